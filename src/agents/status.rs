@@ -1,0 +1,143 @@
+//! Finds OSC 7501 status sequences in an agent's output: `ESC ] 7501 ; state=working:app=pi ESC \`.
+
+use base64::Engine;
+
+use crate::model::text;
+use crate::model::tracker::Report;
+
+/// Some agents report only to a terminal that answers their query with this.
+pub const ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
+
+const ESC: u8 = 0x1b;
+const BEL: u8 = 0x07;
+const LONGEST: usize = 8 << 10;
+const MOST_DIALOGS: usize = 64;
+
+#[derive(Debug, PartialEq)]
+pub enum Found {
+    Query,
+    Report(Report),
+}
+
+#[derive(Default)]
+enum Place {
+    #[default]
+    Text,
+    AfterEscape,
+    InSequence(Vec<u8>),
+}
+
+/// Keeps its place between reads, since a sequence can be split anywhere.
+#[derive(Default)]
+pub struct Scanner {
+    place: Place,
+    /// What the agent last said of itself as a whole.
+    whole: Option<Report>,
+    /// The parts of it, by id, that wait for an answer.
+    dialogs: Vec<(String, Report)>,
+}
+
+impl Scanner {
+    pub fn scan(&mut self, bytes: &[u8]) -> Vec<Found> {
+        let mut found = Vec::new();
+        if matches!(self.place, Place::Text) && !bytes.contains(&ESC) {
+            return found;
+        }
+        for &byte in bytes {
+            match (&mut self.place, byte) {
+                (Place::InSequence(body), ESC | BEL) => {
+                    let body = std::mem::take(body);
+                    self.place = if byte == ESC { Place::AfterEscape } else { Place::Text };
+                    found.extend(self.sequence(&String::from_utf8_lossy(&body)));
+                }
+                (Place::InSequence(body), _) if body.len() < LONGEST => body.push(byte),
+                (Place::AfterEscape, b']') => self.place = Place::InSequence(Vec::new()),
+                (_, ESC) => self.place = Place::AfterEscape,
+                (Place::Text, _) => {}
+                _ => self.place = Place::Text,
+            }
+        }
+        found
+    }
+
+    fn sequence(&mut self, body: &str) -> Option<Found> {
+        let fields = body.strip_prefix("7501;")?;
+        if fields == "?" {
+            return Some(Found::Query);
+        }
+        let field =
+            |name: &str| fields.split(':').find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+        let message = field("msg").and_then(|encoded| base64::prelude::BASE64_STANDARD.decode(encoded).ok());
+        let detail = message.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let detail = detail
+            .or_else(|| field("kind").map(String::from))
+            .map(|words| text::cut(&text::line(&words), 200));
+        let report = match field("state")? {
+            "idle" => Report::Idle,
+            "working" => Report::Working,
+            "blocked" => Report::Blocked(detail),
+            "done" => Report::Done,
+            "error" => Report::Failed(detail),
+            _ => Report::Clear,
+        };
+        match field("id") {
+            None => {
+                if report == Report::Clear {
+                    self.dialogs.clear();
+                }
+                self.whole = Some(report);
+            }
+            Some(id) => {
+                let open = self.dialogs.len();
+                self.dialogs.retain(|(other, _)| other != id && !other.starts_with(&format!("{id}/")));
+                if matches!(report, Report::Blocked(_)) && self.dialogs.len() < MOST_DIALOGS {
+                    self.dialogs.push((id.to_owned(), report));
+                } else if self.dialogs.len() == open {
+                    return None;
+                }
+            }
+        }
+        let blocked = self.dialogs.last().map(|(_, report)| report);
+        Some(Found::Report(blocked.or(self.whole.as_ref()).cloned().unwrap_or(Report::Clear)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reports(bodies: &[&str]) -> Vec<Found> {
+        Scanner::default()
+            .scan(bodies.iter().map(|body| format!("\x1b]7501;{body}\x1b\\")).collect::<String>().as_bytes())
+    }
+
+    #[test]
+    fn a_sequence_is_found_wherever_a_read_splits_it() {
+        let output =
+            b"text\x1b[1m\x1b]0;title\x07\x1b]7501;state=blocked:app=pi:msg=YmFzaA==\x1b\\\x1b]7501;?\x07";
+        for split in 0..output.len() {
+            let mut scanner = Scanner::default();
+            let mut found = scanner.scan(&output[..split]);
+            found.extend(scanner.scan(&output[split..]));
+            assert_eq!(found, [Found::Report(Report::Blocked(Some("bash".into()))), Found::Query]);
+        }
+    }
+
+    #[test]
+    fn a_part_that_waits_holds_the_whole_and_a_part_that_is_done_does_not_end_it() {
+        let found = reports(&[
+            "state=working",
+            "state=blocked:id=a/b",
+            "state=idle",
+            "state=clear:id=a",
+            "state=done:id=c",
+        ]);
+        let expected = [Report::Working, Report::Blocked(None), Report::Blocked(None), Report::Idle];
+        assert_eq!(found, expected.map(Found::Report));
+    }
+
+    #[test]
+    fn a_state_that_we_do_not_know_is_not_guessed() {
+        assert_eq!(reports(&["state=pondering"]), [Found::Report(Report::Clear)]);
+    }
+}

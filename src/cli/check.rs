@@ -1,0 +1,84 @@
+use serde::Serialize;
+
+use super::session::Session;
+use super::{evidence, json};
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::receipt::{Asker, Receipt, Verdict};
+use crate::model::wording::{Sentence, Tone};
+use crate::ops::check::{self, Checked, Selection};
+use crate::ops::inspect::{self, Content};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The lane's name. Inside its worktree this may be left out
+    lane: Option<String>,
+    /// The checks to run [default: all in its plan]
+    names: Vec<String>,
+    /// A command to run in their place. It leaves a receipt, and does not move the ledger
+    #[arg(last = true, value_name = "CMD", conflicts_with = "names")]
+    command: Vec<String>,
+    /// Show the checks' output as it comes
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    ledger: json::Ledger<'a>,
+    runs: Vec<json::Receipt<'a>>,
+}
+
+pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
+    let unplanned = !args.command.is_empty();
+    let project =
+        if unplanned { session.project_to_change("run an unplanned check")? } else { session.project()? };
+    if let Some(name) = args.lane.take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word)) {
+        args.names.insert(0, name);
+    }
+    let lane = project.find(args.lane.as_deref())?;
+    let Checked { ledger, runs, outcome } = match project.calling_agent() {
+        Some((own, _)) if own != lane.id => {
+            return Err(
+                Error::refused("an agent can check only its own lane").hint("leave out the lane's name")
+            );
+        }
+        Some((_, socket)) => {
+            let outcome = check::through_supervisor(&socket, args.names)?;
+            let ledger = inspect::ledger(&project, &lane, Content::glance(&project, &lane).as_ref());
+            Checked { ledger, runs: Vec::new(), outcome }
+        }
+        None => {
+            let selection =
+                if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(args.names) };
+            check::check(
+                &project,
+                lane.id,
+                &selection,
+                Asker::Operator,
+                &mut session.audience(args.verbose || unplanned)?,
+            )?
+        }
+    };
+    let lines = if unplanned {
+        runs.iter().map(verdict).collect()
+    } else {
+        evidence::describe(&project, &lane, &ledger)
+    };
+    let runs = runs.iter().map(|run| json::receipt(run, &project.layout)).collect();
+    session.console.result(&Report { ledger: json::ledger(&ledger, &project.layout), runs }, &lines);
+    Ok(outcome)
+}
+
+fn verdict(run: &Receipt) -> Sentence {
+    let verdict = run.verdict().unwrap_or(Verdict::Inconclusive);
+    let tone = match verdict {
+        Verdict::Passed => Tone::Good,
+        Verdict::Failed => Tone::Bad,
+        Verdict::Inconclusive | Verdict::Cancelled => Tone::Doubt,
+    };
+    let reason =
+        run.end.iter().flat_map(|end| &end.reason).map(|reason| format!(": {reason}")).collect::<String>();
+    let aside = format!("  receipt {}, on tree {}, outside the plan", run.id, run.snapshot.tree.short());
+    Sentence::new(0, [tone.say(verdict.word()), Tone::Plain.say(reason), Tone::Faint.say(aside)])
+}

@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::session::Session;
+use crate::model::error::Result;
+use crate::model::lane::Lane;
+use crate::model::wording::Tone;
+use crate::ops::close;
+use crate::process::interrupt::Interrupt;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The lanes. Inside a lane's worktree its name may be left out
+    lanes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Closed<'a> {
+    name: &'a str,
+    trash: PathBuf,
+    dropped: Vec<String>,
+    survivors: Vec<u32>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<()> {
+    let project = session.project_to_change("close a lane")?;
+    let lanes = project.find_all(&args.lanes)?;
+    lanes.iter().try_for_each(|lane| close::refuse_unless_closable(&project, lane.id).map(drop))?;
+    let names: Vec<_> = lanes.iter().map(Lane::name).collect();
+    session.confirm(&Tone::Faint.lines(0, close::EXPLANATION), &format!("Close {}?", names.join(", ")))?;
+    // Given from the lane's own shell, the command hangs up its own terminal, and must still finish.
+    Interrupt::catch()?;
+    let (mut report, mut lines) = (Vec::new(), Vec::new());
+    for lane in &lanes {
+        let (closed, name) = (close::close(&project, lane.id)?, lane.name());
+        closed.warning().inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
+        lines
+            .extend(Tone::Plain.lines(0, &format!("Closed {name}. `sluice restore {name}` brings it back.")));
+        let survivors = closed.survivors.iter().map(|process| process.pid).collect();
+        report.push(Closed { name, trash: closed.saved.trash, dropped: closed.saved.dropped, survivors });
+    }
+    session.console.result(&report, &lines);
+    Ok(())
+}

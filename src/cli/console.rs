@@ -1,0 +1,116 @@
+//! Everything that the command line prints. Results go to stdout, and all else to stderr.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+
+use serde::Serialize;
+
+use crate::model::error::Error;
+use crate::model::text;
+use crate::model::wording::{Phrase, Sentence, Tone};
+
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub wants_json: bool,
+}
+
+/// A reader that has gone, such as `head`, is no fault of ours.
+fn write(mut stream: impl Write, bytes: &[u8]) {
+    let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+}
+
+fn paint(phrase: &Phrase, colour: bool) -> String {
+    let code = match phrase.tone {
+        Tone::Plain => None,
+        Tone::Strong => Some(1),
+        Tone::Faint => Some(2),
+        Tone::Bad => Some(31),
+        Tone::Good => Some(32),
+        Tone::Doubt => Some(33),
+        Tone::Active => Some(36),
+    };
+    code.filter(|_| colour)
+        .map_or_else(|| phrase.text.clone(), |code| format!("\x1b[{code}m{}\x1b[0m", phrase.text))
+}
+
+fn print(stream: impl Write + IsTerminal, sentences: &[Sentence]) {
+    let colour = stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let line = |sentence: &Sentence| {
+        let words: String = sentence.phrases.iter().map(|phrase| paint(phrase, colour)).collect();
+        format!("{}{}\n", " ".repeat(sentence.indent), words.trim_end())
+    };
+    write(stream, sentences.iter().map(line).collect::<String>().as_bytes());
+}
+
+impl Console {
+    pub fn new(wants_json: bool) -> Self {
+        Self { wants_json }
+    }
+
+    /// A command's result, in the form that was asked for.
+    pub fn result(self, value: &impl Serialize, sentences: &[Sentence]) {
+        if self.wants_json { self.json(value) } else { print(stdout(), sentences) }
+    }
+
+    pub fn json(self, value: &impl Serialize) {
+        write(stdout(), (serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes());
+    }
+
+    /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made visible.
+    pub fn verbatim(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
+        if !stdout().is_terminal() {
+            return write(stdout(), bytes);
+        }
+        let shown = text::reveal(&String::from_utf8_lossy(bytes));
+        print(
+            stdout(),
+            &shown.lines().map(|line| Sentence::new(0, [tone(line).say(line)])).collect::<Vec<_>>(),
+        );
+    }
+
+    pub fn aside(self, sentences: &[Sentence]) {
+        print(stderr(), sentences);
+    }
+
+    pub fn note(self, words: &str) {
+        self.aside(&Tone::Faint.lines(0, words));
+    }
+
+    pub fn prompt(self, question: &str) {
+        write(stderr(), format!("{} [y/N] ", text::line(question)).as_bytes());
+    }
+
+    pub fn failure(self, error: &Error) {
+        self.aside(&explain(error));
+        if self.wants_json {
+            self.json(&super::json::Failure { error: &error.cause, hint: error.hint.as_deref() });
+        }
+    }
+}
+
+pub fn explain(error: &Error) -> Vec<Sentence> {
+    let labelled = |label: Phrase, words: &str| {
+        let mut lines = Tone::Plain.lines(label.text.len(), words);
+        if let Some(first) = lines.first_mut() {
+            first.indent = 0;
+            first.phrases.insert(0, label);
+        }
+        lines
+    };
+    let mut lines = labelled(Tone::Bad.say("error: "), &error.cause);
+    lines.extend(error.hint.iter().flat_map(|hint| labelled(Tone::Active.say("hint: "), hint)));
+    lines
+}
+
+/// Rows with their columns lined up. A column that is empty in every row takes no room.
+pub fn table<const N: usize>(rows: &[[Phrase; N]]) -> Vec<Sentence> {
+    let width = |column: usize| rows.iter().map(|row| text::width(&row[column].text)).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[Phrase; N]| {
+        let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
+        let padded = cells.flat_map(|(cell, width)| {
+            [cell.clone(), Tone::Plain.say(" ".repeat(width - text::width(&cell.text) + 2))]
+        });
+        Sentence::new(0, padded.collect::<Vec<_>>())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,144 @@
+//! What `--json` prints. Scripts rely on these names, so they are kept apart from the stored records.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::model::attention::Attention;
+use crate::model::change::LineCount;
+use crate::model::ids::{CommitId, ReceiptId, TaskId, Timestamp, TreeId};
+use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
+use crate::model::pane::{Source, State};
+use crate::model::receipt::{self, Exit, Verdict};
+use crate::model::view::{LaneStatus, LaneView};
+use crate::store::Layout;
+
+#[derive(Serialize)]
+pub struct Failure<'a> {
+    pub error: &'a str,
+    pub hint: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Lane<'a> {
+    name: &'a str,
+    task: TaskId,
+    title: &'a str,
+    agent: &'a str,
+    path: &'a Path,
+    branch: &'a str,
+    base: &'a str,
+    status: LaneStatus,
+    state: State,
+    state_detail: Option<String>,
+    state_source: Source,
+    state_since: Option<Timestamp>,
+    exit_code: Option<i32>,
+    evidence: Option<Reading>,
+    checking: bool,
+    attention: Attention,
+    files: usize,
+    lines: LineCount,
+    landed: Option<&'a CommitId>,
+}
+
+#[derive(Serialize)]
+pub struct Ledger<'a> {
+    tree: Option<&'a TreeId>,
+    checks: Vec<Check<'a>>,
+    criteria: &'a [CriterionReading],
+    notices: &'a [Notice],
+}
+
+#[derive(Serialize)]
+pub struct Check<'a> {
+    name: &'a str,
+    reading: Reading,
+    reason: Option<&'a str>,
+    running: bool,
+    on_retry: bool,
+    changed_since: &'a [String],
+    receipt: Option<Receipt<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Receipt<'a> {
+    id: ReceiptId,
+    check: &'a str,
+    argv: &'a [String],
+    tree: &'a TreeId,
+    head: &'a CommitId,
+    started: Timestamp,
+    ended: Option<Timestamp>,
+    verdict: Option<Verdict>,
+    exit_code: Option<i32>,
+    reason: Option<&'a str>,
+    log: PathBuf,
+}
+
+fn code(exit: &Exit) -> Option<i32> {
+    if let Exit::Code(code) = exit { Some(*code) } else { None }
+}
+
+pub fn lane(view: &LaneView) -> Lane<'_> {
+    let (opening, status, pane) = (&view.lane().opening, view.standing.status(), view.standing.pane.as_ref());
+    Lane {
+        name: opening.name.as_str(),
+        task: opening.task,
+        title: &opening.title,
+        agent: &opening.agent,
+        path: &opening.path,
+        branch: &opening.branch,
+        base: &opening.base,
+        status: view.status(),
+        state: status.state,
+        state_detail: status.detail,
+        state_source: status.source,
+        state_since: pane.map(|pane| pane.status.since),
+        exit_code: pane.and_then(|pane| code(pane.exit.as_ref()?)),
+        evidence: view.evidence(),
+        checking: view.is_checking(),
+        attention: Attention::of(view),
+        files: view.changes().len(),
+        lines: LineCount::total(view.changes()),
+        landed: view.lane().landings.last().map(|landing| &landing.commit),
+    }
+}
+
+pub fn lanes(views: &[LaneView]) -> Vec<Lane<'_>> {
+    views.iter().map(lane).collect()
+}
+
+pub fn ledger<'a>(ledger: &'a ledger::Ledger, layout: &Layout) -> Ledger<'a> {
+    let checks = ledger.checks.iter().map(|reading| check(reading, layout)).collect();
+    Ledger { tree: ledger.tree.as_ref(), checks, criteria: &ledger.criteria, notices: &ledger.notices }
+}
+
+pub fn check<'a>(check: &'a CheckReading, layout: &Layout) -> Check<'a> {
+    Check {
+        name: &check.name,
+        reading: check.reading,
+        reason: check.reason.as_deref(),
+        running: check.running,
+        on_retry: check.on_retry,
+        changed_since: &check.changed_since,
+        receipt: check.receipt.as_ref().map(|run| receipt(run, layout)),
+    }
+}
+
+pub fn receipt<'a>(run: &'a receipt::Receipt, layout: &Layout) -> Receipt<'a> {
+    let end = run.end.as_ref();
+    Receipt {
+        id: run.id,
+        check: &run.check,
+        argv: &run.definition.argv,
+        tree: &run.snapshot.tree,
+        head: &run.snapshot.head,
+        started: run.started,
+        ended: end.map(|end| end.at),
+        verdict: run.verdict(),
+        exit_code: end.and_then(|end| code(&end.exit)),
+        reason: end.and_then(|end| end.reason.as_deref()),
+        log: layout.log(run.lane, run.id),
+    }
+}

@@ -1,0 +1,26 @@
+use super::session::Session;
+use super::{console, json};
+use crate::model::error::Result;
+use crate::model::wording;
+use crate::ops::inspect;
+use crate::process;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Closed lanes too
+    #[arg(long, short)]
+    all: bool,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<()> {
+    let (views, unreadable) = inspect::list(&session.project()?, args.all)?;
+    let rows: Vec<_> = views.iter().map(|view| wording::row(view, process::now())).collect();
+    session.console.result(&json::lanes(&views), &console::table(&rows));
+    if views.is_empty() && unreadable.is_empty() && !session.console.wants_json {
+        session.console.note("No lanes. `sluice new PROMPT` opens one.");
+    }
+    for damage in unreadable {
+        session.console.aside(&console::explain(&damage.into()));
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+use super::session::Session;
+use super::{LaneArg, console, json};
+use crate::model::change::LineCount;
+use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::model::text;
+use crate::model::wording::{self, Tone};
+use crate::ops::{Project, inspect};
+use crate::process;
+
+pub fn run(session: &Session, args: LaneArg) -> Result<()> {
+    let project = session.project()?;
+    let view = inspect::view(&project, project.find(args.lane.as_deref())?.id)?;
+    let (opening, now) = (&view.lane().opening, process::now());
+    let mut state = wording::state(&view);
+    if let Some(status) = view.standing.pane.as_ref().map(|pane| &pane.status) {
+        state.text +=
+            &format!(" (for {}, by {})", text::age(now.since(status.since)), status.source.describe());
+    }
+    let place = view.lane().saved().map_or(&opening.path, |saved| &saved.trash);
+    let changes =
+        format!("{}, {}", text::count(view.changes().len(), "file"), LineCount::total(view.changes()));
+    let facts = [
+        ("lane", Tone::Strong.say(opening.name.as_str())),
+        ("task", Tone::Plain.say(&opening.title)),
+        ("agent", Tone::Plain.say(&opening.agent)),
+        ("state", state),
+        ("branch", Tone::Plain.say(format!("{}, to land on {}", opening.branch, opening.base))),
+        ("files", Tone::Plain.say(place.to_string_lossy())),
+        ("changes", Tone::Plain.say(changes)),
+        ("evidence", wording::evidence(&view)),
+    ];
+    let mut lines = console::table(&facts.map(|(label, value)| [Tone::Faint.say(label), value]));
+    lines.extend(wording::landing(&view, now));
+    session.console.result(&json::lane(&view), &lines);
+    Ok(())
+}
+
+/// The result of a command that acted on one lane: the lane itself for a script, and `words` for a person.
+pub fn briefly(session: &Session, project: &Project, lane: LaneId, words: &str) -> Result<()> {
+    if session.console.wants_json {
+        session.console.json(&json::lane(&inspect::view(project, lane)?));
+    } else {
+        session.console.result(&(), &Tone::Plain.lines(0, words));
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! The one table of actions. The key bar, the help and the palette all come from it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    New,
+    Attach,
+    NextUrgent,
+    Check,
+    Land,
+    LandAnyway,
+    Close,
+    Resume,
+    Restart,
+    Replan,
+    Terminal,
+    Changes,
+    Evidence,
+    NextTab,
+    PreviousTab,
+    Down,
+    Up,
+    ScrollDown,
+    ScrollUp,
+    PageDown,
+    PageUp,
+    NextFile,
+    PreviousFile,
+    Zoom,
+    Filter,
+    ShowClosed,
+    Redraw,
+    Palette,
+    Help,
+    Quit,
+}
+
+pub struct Entry {
+    pub action: Action,
+    /// Its name under `[keys]` in the config.
+    pub name: &'static str,
+    /// Its default keys, with spaces between.
+    pub keys: &'static str,
+    /// A word or two for the key bar.
+    pub label: &'static str,
+    pub about: &'static str,
+}
+
+macro_rules! table {
+    ($($action:ident, $name:literal, $keys:literal, $label:literal, $about:literal;)*) => {
+        &[$(Entry { action: Action::$action, name: $name, keys: $keys, label: $label, about: $about }),*]
+    };
+}
+
+pub const ACTIONS: &[Entry] = table! {
+    New, "new", "n", "new", "Open a new lane";
+    Attach, "attach", "Enter", "attach", "Attach to the lane's pane";
+    NextUrgent, "next_urgent", "Space", "next", "Next lane that needs you";
+    Check, "check", "c", "check", "Run the lane's checks";
+    Land, "land", "L", "land", "Land the lane";
+    LandAnyway, "land_anyway", "", "land anyway", "Land anyway, with a reason";
+    Close, "close", "x", "close", "Close the lane";
+    Resume, "resume", "r", "resume", "Resume agent, or restore lane";
+    Restart, "restart", "", "restart", "Restart agent with its brief";
+    Replan, "replan", "", "replan", "Adopt the project's checks";
+    Terminal, "terminal", "t", "terminal", "Show the terminal";
+    Changes, "changes", "d", "changes", "Show the changes";
+    Evidence, "evidence", "e", "evidence", "Show the evidence";
+    NextTab, "next_tab", "Tab l Right", "tab", "Next tab";
+    PreviousTab, "previous_tab", "BackTab h Left", "tab", "Previous tab";
+    Down, "down", "j Down", "down", "Next lane";
+    Up, "up", "k Up", "up", "Previous lane";
+    ScrollDown, "scroll_down", "J", "scroll", "Scroll down";
+    ScrollUp, "scroll_up", "K", "scroll", "Scroll up";
+    PageDown, "page_down", "PageDown Ctrl-d", "page", "Page down";
+    PageUp, "page_up", "PageUp Ctrl-u", "page", "Page up";
+    NextFile, "next_file", "]", "next file", "Next changed file";
+    PreviousFile, "previous_file", "[", "previous file", "Previous changed file";
+    Zoom, "zoom", "z", "zoom", "Give the tab the whole screen";
+    Filter, "filter", "/", "filter", "Filter the lanes";
+    ShowClosed, "show_closed", ".", "closed", "Show or hide closed lanes";
+    Redraw, "redraw", "Ctrl-l", "redraw", "Draw the screen again";
+    Palette, "palette", ":", "commands", "Find any command";
+    Help, "help", "?", "help", "Show the keys";
+    Quit, "quit", "q Ctrl-c", "quit", "Quit; the lanes go on";
+};

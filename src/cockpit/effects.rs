@@ -1,0 +1,197 @@
+//! Runs the cockpit's verbs away from its thread, and posts what came of each.
+
+use std::thread::JoinHandle;
+
+use super::dialog::{Choices, Confirm};
+use super::message::{Message, Post, Verb};
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::ids::LaneId;
+use crate::model::receipt::Asker;
+use crate::model::wording::{self, Phrase, Sentence, Tone};
+use crate::ops::check::Selection;
+use crate::ops::configure::{self, Config};
+use crate::ops::job::{self, Job};
+use crate::ops::{Audience, Place, Project, attach, close, land, new_lane, replan, restore, resume};
+use crate::process;
+use crate::tmux::Size;
+
+pub struct Effects {
+    place: Place,
+    post: Post,
+    workers: Vec<JoinHandle<()>>,
+}
+
+struct Worker {
+    project: Project,
+    post: Post,
+    size: Size,
+    runtime: tokio::runtime::Handle,
+}
+
+impl Effects {
+    pub fn new(place: Place, post: Post) -> Self {
+        Self { place, post, workers: Vec::new() }
+    }
+
+    pub fn run(&mut self, verb: Verb, size: Size) {
+        let (place, post, runtime) =
+            (self.place.clone(), self.post.clone(), tokio::runtime::Handle::current());
+        self.workers.retain(|worker| !worker.is_finished());
+        self.workers.push(std::thread::spawn(move || {
+            let opens_a_lane =
+                matches!(if let Verb::Trust(_, then) = &verb { then } else { &verb }, Verb::New(_));
+            let done = place
+                .open()
+                .and_then(|project| Worker { project, post: post.clone(), size, runtime }.run(verb));
+            let failed =
+                |error| if opens_a_lane { Message::Opened(Err(error)) } else { Message::Done(Err(error)) };
+            let _ = post.send(done.unwrap_or_else(failed));
+        }));
+    }
+
+    /// Quitting cuts no verb short. The long ones are jobs, and are not waited for.
+    pub fn finish(self) {
+        for worker in self.workers {
+            let _ = worker.join();
+        }
+    }
+}
+
+fn news(tone: Tone, words: impl AsRef<str>) -> Message {
+    Message::Done(Ok(tone.say(words)))
+}
+
+impl Worker {
+    fn run(&self, verb: Verb) -> Result<Message> {
+        let project = &self.project;
+        let needs_trust = matches!(verb, Verb::New(_) | Verb::ProposePlan(_) | Verb::ProposeLanding { .. });
+        if let Some(untrusted) =
+            needs_trust.then(|| Config::load(project, None)).transpose()?.and_then(|config| config.untrusted)
+        {
+            let body = untrusted.describe();
+            return Ok(Message::Ask(Confirm::new(
+                "Trust this project".into(),
+                body,
+                "trust",
+                Verb::Trust(untrusted, Box::new(verb)),
+            )));
+        }
+        let name = |lane: LaneId| project.lane(lane).map(|lane| lane.name().to_owned());
+        Ok(match verb {
+            Verb::Trust(untrusted, then) => {
+                configure::trust(project, &untrusted)?;
+                self.run(*then)?
+            }
+            Verb::LoadChoices => Message::Choices(self.choices()?),
+            Verb::New(request) => {
+                let lanes = new_lane::open(project, &request, &mut Audience::none())?;
+                Message::Opened(
+                    lanes.first().map(|lane| lane.id).ok_or_else(|| Error::refused("no agent was chosen")),
+                )
+            }
+            Verb::Attach(lane) => Message::Attach(Box::new(attach::command(project, lane, self.size)?)),
+            Verb::MarkSeen(lane) => attach::mark_seen(project, lane).map(|()| Message::Tick)?,
+            Verb::Check(lane) => self.check(lane)?,
+            Verb::ProposePlan(lane) => self.propose_plan(lane)?,
+            Verb::Replan(lane, plans, detected) => {
+                detected.map(|detected| configure::init(project, &detected, false)).transpose()?;
+                replan::replan(project, &project.lane(lane)?, *plans)?;
+                self.check(lane)?
+            }
+            Verb::ProposeLanding { lane, anyway } => {
+                let proposal = land::propose(project, lane, None, anyway)?;
+                let mut body = proposal.describe();
+                body.push(Sentence::default());
+                body.extend(wording::ledger(&proposal.ledger, process::now()));
+                Message::Ask(Confirm::new(
+                    format!("Land {}", name(lane)?),
+                    body,
+                    "land",
+                    Verb::Land(Box::new(proposal.order)),
+                ))
+            }
+            Verb::Land(order) => {
+                let (name, base) = (name(order.lane)?, order.base.clone());
+                self.job(&Job::Land(order), move |outcome| match outcome {
+                    Ok(_) => Ok(Tone::Good.say(format!("Landed {name} on {base}."))),
+                    Err(error) => Ok(Tone::Bad.say(format!("{name} was not landed: {error}"))),
+                })?
+            }
+            Verb::Close(lane) => match close::close(project, lane)?.warning() {
+                Some(warning) => news(Tone::Doubt, format!("Closed {}, but {warning}", name(lane)?)),
+                None => news(
+                    Tone::Plain,
+                    format!("Closed {}. It can be restored from among the closed lanes.", name(lane)?),
+                ),
+            },
+            Verb::Restore(lane) => match restore::restore(project, lane, self.size)?.as_slice() {
+                [] => news(Tone::Plain, format!("Restored {}.", name(lane)?)),
+                notes => news(Tone::Doubt, format!("Restored {}, but {}", name(lane)?, notes.join("; "))),
+            },
+            Verb::Resume(lane, start) => {
+                resume::resume(project, lane, start, self.size).map(|()| news(Tone::Plain, ""))?
+            }
+        })
+    }
+
+    fn choices(&self) -> Result<Choices> {
+        let project = &self.project;
+        let config = Config::load(project, None)?;
+        let mut agents = config.agents(project.host(), &project.top())?;
+        agents.retain(|agent| agent.installed);
+        let settings = config.preferences();
+        let checks = settings.plan.checks.iter().map(|check| check.name.clone()).collect();
+        Ok(Choices { agents, default: settings.agent.clone(), checks })
+    }
+
+    fn check(&self, lane: LaneId) -> Result<Message> {
+        // The ledger shows the result, so only a failure to run is news.
+        let job = Job::Check { lane, selection: Selection::Planned(Vec::new()), asker: Asker::Operator };
+        self.job(&job, |outcome| outcome.map(|_| Phrase::default()))
+    }
+
+    /// Offers the project's checks to the lane. A project that has none is offered its usual test command.
+    fn propose_plan(&self, id: LaneId) -> Result<Message> {
+        let (project, lane) = (&self.project, self.project.lane(id)?);
+        let mut plans = replan::propose(project, &lane, None)?;
+        let detected = plans.whole.checks.is_empty().then(|| configure::detect(project));
+        if let Some(detected) = &detected {
+            plans.whole = plans.whole.joined(&detected.settings().plan)?;
+        }
+        let config = project.layout.config();
+        if plans.whole.checks.is_empty() {
+            return Err(Error::refused("this project has no checks, and no test command that Sluice knows")
+                .hint(format!("run `sluice init`, and put yours in {}", config.display())));
+        }
+        if plans == lane.opening.plans {
+            return Err(Error::refused(format!("{} has the project's checks already", lane.name())));
+        }
+        let mut body = replan::describe(&lane, &plans);
+        if let Some(detected) = &detected {
+            body.extend(
+                Tone::Plain.lines(0, &format!("For later lanes too, this goes in {}:", config.display())),
+            );
+            body.extend(
+                detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)),
+            );
+        }
+        Ok(Message::Ask(Confirm::new(
+            format!("Check {}", lane.name()),
+            body,
+            "use them",
+            Verb::Replan(id, Box::new(plans), detected),
+        )))
+    }
+
+    /// Starts a job now, and posts its news when it ends, if the cockpit is still open then.
+    fn job(
+        &self,
+        job: &Job,
+        tell: impl FnOnce(Result<Outcome>) -> Result<Phrase> + Send + 'static,
+    ) -> Result<Message> {
+        let _within = self.runtime.enter();
+        let (child, post) = (job.spawn(&self.project.place)?, self.post.clone());
+        self.runtime.spawn(async move { post.send(Message::Done(tell(job::answer(child).await))).is_ok() });
+        Ok(Message::Tick)
+    }
+}

@@ -1,0 +1,75 @@
+//! Syntax colours, from syntect.
+
+use std::sync::LazyLock;
+
+use ratatui::style::{Color, Style};
+use ratatui::text::Span;
+use syntect::easy::HighlightLines;
+use syntect::highlighting;
+use syntect::parsing::{SyntaxReference, SyntaxSet};
+use two_face::theme::{EmbeddedLazyThemeSet, EmbeddedThemeName};
+
+use crate::config::Theme;
+
+/// A grammar can take seconds over one minified line.
+const LONGEST_LINE: usize = 1_000;
+/// How far above a hunk the highlighter starts, to know whether it is inside a comment or a string.
+const LEAD_IN: usize = 200;
+
+static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+static THEMES: LazyLock<EmbeddedLazyThemeSet> = LazyLock::new(two_face::theme::extra);
+
+/// Colours the lines of one text, asked for in rising order.
+pub struct Highlighter<'a> {
+    lines: &'a [&'a str],
+    syntax: &'static SyntaxReference,
+    theme: &'static highlighting::Theme,
+    state: HighlightLines<'static>,
+    next: usize,
+}
+
+impl<'a> Highlighter<'a> {
+    /// `None` for a language that there is no grammar for.
+    pub fn new(path: &str, lines: &'a [&'a str], theme: Theme) -> Option<Self> {
+        let name = path.rsplit('/').next()?;
+        let by_name = [name, name.rsplit('.').next()?]
+            .into_iter()
+            .find_map(|key| SYNTAXES.find_syntax_by_extension(key));
+        let syntax = by_name
+            .or_else(|| SYNTAXES.find_syntax_by_first_line(lines.first().filter(|line| line.len() < 200)?))?;
+        let theme = THEMES.get(match theme {
+            Theme::Terminal => EmbeddedThemeName::Ansi,
+            Theme::Dark => EmbeddedThemeName::OneHalfDark,
+            Theme::Light => EmbeddedThemeName::OneHalfLight,
+        });
+        Some(Self { lines, syntax, theme, state: HighlightLines::new(syntax, theme), next: 0 })
+    }
+
+    pub fn line(&mut self, index: usize) -> Option<Vec<Span<'a>>> {
+        if index > self.next + LEAD_IN {
+            (self.state, self.next) = (HighlightLines::new(self.syntax, self.theme), index - LEAD_IN);
+        }
+        let mut pieces = None;
+        for line in self.lines.get(self.next..=index)? {
+            pieces = (line.len() <= LONGEST_LINE)
+                .then(|| self.state.highlight_line(line, &SYNTAXES).ok())
+                .flatten();
+        }
+        self.next = index + 1;
+        Some(
+            pieces?
+                .into_iter()
+                .map(|(style, piece)| Span::styled(piece, Style::new().fg(colour(style.foreground))))
+                .collect(),
+        )
+    }
+}
+
+/// The terminal theme puts a palette index in the red channel, and says so in the alpha channel.
+fn colour(colour: highlighting::Color) -> Color {
+    match colour.a {
+        0 => Color::Indexed(colour.r),
+        1 => Color::Reset,
+        _ => Color::Rgb(colour.r, colour.g, colour.b),
+    }
+}

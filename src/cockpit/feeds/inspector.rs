@@ -1,0 +1,260 @@
+//! Keeps each lane's review up with its files and its receipts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use super::Contents;
+use crate::cockpit::message::{Message, Post};
+use crate::git;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, LaneId};
+use crate::model::lane::{Lane, Phase};
+use crate::ops::Project;
+use crate::ops::inspect::{self, Content};
+use crate::watch::{Touch, Trees};
+
+/// Edits come in bursts.
+const SETTLE: Duration = Duration::from_millis(60);
+/// A lane rests this many times as long as its last snapshot took, so a busy one cannot hog the machine.
+const REST: u32 = 5;
+const NOTICEABLE: Duration = Duration::from_millis(150);
+/// How often a worktree that cannot be watched is read.
+const UNWATCHED: Duration = Duration::from_secs(3);
+
+pub enum Job {
+    Lanes { present: Vec<LaneId>, changed: Vec<Lane> },
+    Touched(Touch),
+    IncludeClosed,
+}
+
+struct Entry {
+    lane: Lane,
+    /// When its files are next to be read.
+    due: Option<Instant>,
+    rested: Instant,
+    cost: Duration,
+    reshaped: bool,
+    /// Its record has changed since its review was made.
+    news: bool,
+    outdated: bool,
+    failure: Option<Error>,
+}
+
+struct Inspector {
+    project: Project,
+    contents: Contents,
+    post: Post,
+    trees: Option<Trees>,
+    entries: BTreeMap<LaneId, Entry>,
+    include_closed: bool,
+    refs_moved: bool,
+    tips: BTreeMap<String, Option<CommitId>>,
+}
+
+pub fn start(project: Project, contents: Contents, post: Post) -> mpsc::Sender<Job> {
+    let (sender, jobs) = mpsc::channel();
+    let touched = sender.clone();
+    std::thread::spawn(move || {
+        let trees = Trees::new(move |touch| drop(touched.send(Job::Touched(touch))));
+        let (entries, tips) = (BTreeMap::new(), BTreeMap::new());
+        let mut inspector = Inspector {
+            project,
+            contents,
+            post,
+            trees: trees.ok(),
+            entries,
+            include_closed: false,
+            refs_moved: true,
+            tips,
+        };
+        inspector.watch_refs();
+        git::sweep_scratch(&inspector.project.layout.scratch());
+        while !inspector.post.is_closed() {
+            inspector.work();
+            let job = match inspector.next_due() {
+                Some((due, _)) => jobs.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                None => jobs.recv().ok(),
+            };
+            job.into_iter().chain(jobs.try_iter().take(10_000)).for_each(|job| inspector.take(job));
+        }
+    });
+    sender
+}
+
+impl Entry {
+    fn touch(&mut self, reshaped: bool) {
+        self.reshaped |= reshaped;
+        self.due.get_or_insert(self.rested.max(Instant::now() + SETTLE));
+    }
+}
+
+impl Inspector {
+    fn watch_refs(&mut self) {
+        let (Some(trees), common_dir) = (&mut self.trees, &self.project.repo.common_dir) else { return };
+        for git_dir in
+            [common_dir.clone()].into_iter().chain(self.project.checkout().map(|checkout| checkout.git_dir))
+        {
+            let _ = trees.add(Path::new(""), git_dir);
+        }
+        ["refs/heads", "reftable"].iter().for_each(|folder| trees.add_whole(&common_dir.join(folder)));
+    }
+
+    fn take(&mut self, job: Job) {
+        match job {
+            Job::IncludeClosed => self.include_closed = true,
+            Job::Lanes { present, changed } => {
+                self.entries.retain(|lane, _| present.contains(lane));
+                changed.into_iter().for_each(|lane| self.take_lane(lane));
+            }
+            Job::Touched(Touch::Everything) => {
+                self.refs_moved = true;
+                self.entries.values_mut().for_each(|entry| entry.touch(true));
+            }
+            Job::Touched(Touch::Path { path, reshaped }) => {
+                // Reading a split index touches its shared part, and that must not call for another read.
+                let index_or_head = path.ends_with("index") || path.ends_with("HEAD");
+                let within = |entry: &&mut Entry| {
+                    path.starts_with(&entry.lane.opening.path)
+                        || (index_or_head && path.parent() == entry.lane.git_dir.as_deref())
+                };
+                match self.entries.values_mut().filter(|entry| entry.lane.phase == Phase::Open).find(within) {
+                    Some(entry) => entry.touch(reshaped),
+                    None => {
+                        let in_refs = |part: std::path::Component| {
+                            ["HEAD", "refs", "packed-refs", "reftable"]
+                                .iter()
+                                .any(|name| part.as_os_str() == *name)
+                        };
+                        self.refs_moved |= path.components().any(in_refs);
+                    }
+                }
+            }
+        }
+    }
+
+    fn take_lane(&mut self, lane: Lane) {
+        let now = Instant::now();
+        match self.entries.get_mut(&lane.id) {
+            Some(entry) if entry.lane.phase == lane.phase && entry.lane.landings == lane.landings => {
+                (entry.lane, entry.news) = (lane, true);
+            }
+            _ => {
+                self.trees.iter_mut().for_each(|trees| trees.forget(&lane.opening.path));
+                let (cost, failure) = (Duration::ZERO, None);
+                let entry = Entry {
+                    lane,
+                    due: Some(now),
+                    rested: now,
+                    cost,
+                    reshaped: true,
+                    news: false,
+                    outdated: false,
+                    failure,
+                };
+                self.entries.insert(entry.lane.id, entry);
+            }
+        }
+    }
+
+    fn next_due(&self) -> Option<(Instant, LaneId)> {
+        let readable = |entry: &&Entry| {
+            entry.lane.phase == Phase::Open || (self.include_closed && entry.lane.is_closed())
+        };
+        self.entries.values().filter(readable).filter_map(|entry| Some((entry.due?, entry.lane.id))).min()
+    }
+
+    /// The quick things, then at most one snapshot, so that the quick things never wait long.
+    fn work(&mut self) {
+        if std::mem::take(&mut self.refs_moved) {
+            self.read_refs();
+        }
+        let backlog: Duration =
+            self.entries.values().filter(|entry| entry.due.is_some()).map(|entry| entry.cost).sum();
+        for entry in self
+            .entries
+            .values_mut()
+            .filter(|entry| entry.due.is_some() && !entry.outdated && backlog > NOTICEABLE)
+        {
+            entry.outdated = true;
+            let _ = self.post.send(Message::Outdated(entry.lane.id));
+        }
+        let with_news: Vec<_> = self
+            .entries
+            .values()
+            .filter(|entry| entry.news && entry.due.is_none())
+            .map(|entry| entry.lane.id)
+            .collect();
+        with_news.into_iter().for_each(|lane| self.review(lane));
+        if let Some((_, lane)) = self.next_due().filter(|(due, _)| *due <= Instant::now()) {
+            self.read_files(lane);
+            self.review(lane);
+        }
+    }
+
+    fn read_refs(&mut self) {
+        let repo = &self.project.repo;
+        let branch = repo.head_branch(self.project.checkout().as_ref()).ok().flatten();
+        let _ = self.post.send(Message::Base(
+            branch.and_then(|branch| Some((branch.clone(), repo.branch(&branch).ok()??))),
+        ));
+        let before = std::mem::take(&mut self.tips);
+        for entry in self.entries.values_mut().filter(|entry| entry.lane.phase == Phase::Open) {
+            let base = &entry.lane.opening.base;
+            let tip = self.tips.entry(base.clone()).or_insert_with(|| repo.branch(base).ok().flatten());
+            let Some(content) =
+                self.contents.lock().get(&entry.lane.id).cloned().filter(|_| before.get(base) != Some(tip))
+            else {
+                continue;
+            };
+            if repo.fork_point(&entry.lane, &content.snapshot.head).is_ok_and(|fork| fork != content.fork) {
+                entry.touch(false);
+            }
+        }
+    }
+
+    fn read_files(&mut self, lane: LaneId) {
+        let Some(entry) = self.entries.get_mut(&lane) else { return };
+        let (started, top, open) =
+            (Instant::now(), entry.lane.opening.path.clone(), entry.lane.phase == Phase::Open);
+        let mut trees = self.trees.as_mut().filter(|_| open);
+        // The watches come first, so that no edit falls between the snapshot and them.
+        let mut watched: Result<bool> =
+            if open && trees.is_none() { Err(Error::refused("cannot watch files")) } else { Ok(false) };
+        if let Some(trees) = trees.as_mut().filter(|_| std::mem::take(&mut entry.reshaped)) {
+            let git_dir = entry.lane.git_dir.clone().unwrap_or_default();
+            watched = trees.cover(&top).and_then(|()| trees.add(&top, git_dir)).map(|_| false);
+        }
+        let content = Content::glance(&self.project, &entry.lane);
+        if let (Some(trees), Ok(content), true) = (trees, &content, watched.is_ok()) {
+            watched = trees.cover_also(&top, &content.folders);
+        }
+        entry.cost = started.elapsed();
+        (entry.due, entry.rested) = (None, Instant::now() + entry.cost * REST);
+        match watched {
+            Ok(false) => {}
+            Ok(true) => entry.touch(false),
+            Err(error) => {
+                (entry.due, entry.reshaped) = (Some(entry.rested + UNWATCHED), true);
+                let _ = self.post.send(Message::Fault(error.during("edits are noticed late")));
+            }
+        }
+        entry.failure = content.as_ref().err().cloned();
+        // Dropped outside the lock, since that deletes files.
+        let _old = match content {
+            Ok(content) => self.contents.lock().insert(lane, Arc::new(content)),
+            Err(_) => self.contents.lock().remove(&lane),
+        };
+    }
+
+    fn review(&mut self, lane: LaneId) {
+        let Some(entry) = self.entries.get_mut(&lane) else { return };
+        (entry.news, entry.outdated) = (false, false);
+        let content = self.contents.lock().get(&lane).cloned();
+        if let Some(content) = content.as_deref().map(Ok).or(entry.failure.as_ref().map(Err)) {
+            let _ =
+                self.post.send(Message::Reviewed(lane, inspect::review(&self.project, &entry.lane, content)));
+        }
+    }
+}

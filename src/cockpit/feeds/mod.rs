@@ -1,0 +1,89 @@
+//! Where the cockpit's news comes from. Each feed sleeps until something happens.
+
+mod diffs;
+mod highlight;
+mod inspector;
+mod preview;
+mod roster;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+
+use tokio::sync::watch;
+
+use super::message::Post;
+use super::state::{DiffKey, State, Tab};
+use super::view;
+use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::ops::Project;
+use crate::ops::inspect::Content;
+
+/// Each lane's latest snapshot. A diff is drawn from objects that last only as long as that does.
+#[derive(Clone, Default)]
+struct Contents(Arc<Mutex<HashMap<LaneId, Arc<Content>>>>);
+
+impl Contents {
+    fn lock(&self) -> MutexGuard<'_, HashMap<LaneId, Arc<Content>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Feeds {
+    contents: Contents,
+    inspector: mpsc::Sender<inspector::Job>,
+    preview: watch::Sender<Option<preview::Wanted>>,
+    diffs: mpsc::Sender<DiffKey>,
+    diff: Option<DiffKey>,
+    show_closed: bool,
+}
+
+impl Feeds {
+    pub fn start(project: &Project, post: Post) -> Result<Self> {
+        let contents = Contents::default();
+        let inspector = inspector::start(project.place.open()?, contents.clone(), post.clone());
+        roster::start(project.place.open()?, inspector.clone(), post.clone());
+        let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
+        let (preview, wanted) = watch::channel(None);
+        tokio::spawn(preview::feed(project.host().clone(), project.session(), wanted, post));
+        Ok(Self { contents, inspector, preview, diffs, diff: None, show_closed: false })
+    }
+
+    /// Points the feeds at what is on the screen now.
+    pub fn follow(&mut self, state: &State, visible: bool) {
+        let lane = state.lane();
+        let pane = lane.and_then(|view| Some((view.lane().id, view.standing.pane.as_ref()?)));
+        let wanted =
+            pane.filter(|_| visible && state.tab == Tab::Terminal).map(|(lane, pane)| preview::Wanted {
+                lane,
+                generation: pane.generation,
+                address: pane.address.clone(),
+                size: state.size,
+            });
+        self.preview.send_if_modified(|old| std::mem::replace(old, wanted.clone()) != wanted);
+
+        if let Some((view, (changes, at))) =
+            lane.zip(state.changed_file()).filter(|_| state.tab == Tab::Changes)
+        {
+            let key = DiffKey {
+                lane: view.lane().id,
+                change: changes[at].clone(),
+                width: view::diff_width(state),
+                theme: state.theme,
+            };
+            if self.diff.replace(key.clone()).as_ref() != Some(&key) {
+                let _ = self.diffs.send(key);
+            }
+        }
+        if state.show_closed && !std::mem::replace(&mut self.show_closed, true) {
+            let _ = self.inspector.send(inspector::Job::IncludeClosed);
+        }
+    }
+}
+
+impl Drop for Feeds {
+    /// The threads end with the process, and would leave the snapshots' folders behind.
+    fn drop(&mut self) {
+        self.contents.lock().clear();
+    }
+}

@@ -1,0 +1,78 @@
+//! Follows the journal and the locks.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use super::inspector::Job;
+use crate::cockpit::message::{Message, Post, Roster};
+use crate::model::error::Result;
+use crate::model::ids::{LaneId, Revision};
+use crate::model::view::Standing;
+use crate::ops::{Project, inspect};
+use crate::store::Listed;
+use crate::watch::Watch;
+
+/// The close of a dead holder's file is heard a moment before its lock is free.
+const SECOND_LOOK: Duration = Duration::from_millis(100);
+/// Where closes cannot be heard, or there is no watch at all.
+const UNHEARD: Duration = Duration::from_secs(2);
+
+struct Follower {
+    project: Project,
+    inspector: mpsc::Sender<Job>,
+    post: Post,
+    cursor: Revision,
+    lanes: BTreeMap<LaneId, (Listed, Option<Standing>)>,
+}
+
+pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: Post) {
+    std::thread::spawn(move || {
+        let (wake, woken) = mpsc::sync_channel(1);
+        let ring = wake.clone();
+        let watch = Watch::journal(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+        let hears_all = watch.is_ok() && cfg!(target_os = "linux");
+        let mut follower = Follower { project, inspector, post, cursor: Revision(0), lanes: BTreeMap::new() };
+        let mut heard = false;
+        for round in 0_u64.. {
+            if let Err(error) = follower.read(round == 0) {
+                let _ = follower.post.send(Message::Fault(error));
+            }
+            heard = match (heard, hears_all) {
+                (true, _) => woken.recv_timeout(SECOND_LOOK).is_ok(),
+                (false, true) => woken.recv().is_ok(),
+                (false, false) => woken.recv_timeout(UNHEARD).is_ok(),
+            };
+        }
+    });
+}
+
+impl Follower {
+    fn read(&mut self, first: bool) -> Result<()> {
+        let changes = self.project.journal.lanes_since(self.cursor, true)?;
+        self.cursor = changes.revision;
+        let before = self.lanes.len();
+        self.lanes.retain(|lane, _| changes.present.binary_search(lane).is_ok());
+        let lost = self.lanes.len() < before;
+        self.lanes.extend(changes.changed.into_iter().map(|listed| (listed.lane.id, (listed, None))));
+
+        let mut changed = Vec::new();
+        for (listed, shown) in
+            self.lanes.values_mut().filter(|(listed, shown)| shown.is_none() || !listed.lane.is_closed())
+        {
+            let standing = inspect::standing(&self.project, listed.clone());
+            if shown.as_ref() != Some(&standing) {
+                changed.push(shown.insert(standing).clone());
+            }
+        }
+        if first || lost || !changed.is_empty() {
+            let lanes = changed.iter().map(|standing| standing.lane.clone()).collect();
+            let _ = self.post.send(Message::Lanes(Roster { present: changes.present.clone(), changed }));
+            let _ = self.inspector.send(Job::Lanes { present: changes.present, changed: lanes });
+        }
+        for damage in changes.unreadable {
+            let _ = self.post.send(Message::Fault(damage.into()));
+        }
+        Ok(())
+    }
+}

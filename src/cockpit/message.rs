@@ -1,0 +1,83 @@
+//! What comes in to the cockpit's state, and what it asks to have done.
+
+use std::process::Command;
+
+use ratatui::text::Line;
+
+use super::dialog::{Choices, Confirm};
+use super::state::DiffKey;
+use crate::config::detect::Detected;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, LaneId};
+use crate::model::landing::Order;
+use crate::model::lane::Plans;
+use crate::model::view::{Review, Standing};
+use crate::model::wording::Phrase;
+use crate::ops::configure::Untrusted;
+use crate::ops::new_lane::NewLane;
+use crate::ops::resume::Start;
+use crate::tmux::Size;
+
+pub type Post = tokio::sync::mpsc::UnboundedSender<Message>;
+
+pub enum Message {
+    Input(crossterm::event::Event),
+    Tick,
+    Lanes(Roster),
+    Reviewed(LaneId, Review),
+    /// The lane's files have changed, and reading them again will take a noticeable time.
+    Outdated(LaneId),
+    /// The operator's branch and its tip.
+    Base(Option<(String, CommitId)>),
+    Preview(LaneId, Vec<Line<'static>>),
+    /// tmux is not answering, so the preview is an old one.
+    PreviewStalled,
+    Diff(DiffKey, Vec<Line<'static>>),
+    Choices(Choices),
+    /// Something that will stay wrong until the operator mends it.
+    Fault(Error),
+    /// A verb has something to ask before it goes on.
+    Ask(Box<Confirm>),
+    Opened(Result<LaneId>),
+    Attach(Box<Command>),
+    Returned {
+        size: Size,
+        error: Option<Error>,
+    },
+    Done(Result<Phrase>),
+}
+
+pub struct Roster {
+    pub present: Vec<LaneId>,
+    pub changed: Vec<Standing>,
+}
+
+pub enum Effect {
+    Verb(Verb),
+    HandOver(Box<Command>),
+    Redraw,
+    Quit,
+}
+
+/// Work for another thread or process.
+#[derive(Clone, Debug)]
+pub enum Verb {
+    LoadChoices,
+    New(Box<NewLane>),
+    Attach(LaneId),
+    MarkSeen(LaneId),
+    Check(LaneId),
+    ProposePlan(LaneId),
+    /// Writes the detected config first, if there is one.
+    Replan(LaneId, Box<Plans>, Option<Detected>),
+    ProposeLanding {
+        lane: LaneId,
+        anyway: Option<String>,
+    },
+    Land(Box<Order>),
+    Close(LaneId),
+    Restore(LaneId),
+    Resume(LaneId, Start),
+    /// Then goes on with the verb that needed it.
+    Trust(Untrusted, Box<Verb>),
+}

@@ -1,0 +1,102 @@
+//! The full-screen cockpit.
+//!
+//! Keys and events update a plain `State`, and a frame is a pure function of it. All that can wait on git,
+//! tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
+
+mod actions;
+mod dialog;
+mod effects;
+mod feeds;
+mod keys;
+mod message;
+mod screen;
+mod state;
+mod update;
+mod view;
+
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use self::effects::Effects;
+use self::feeds::Feeds;
+use self::message::{Effect, Message};
+use self::screen::Screen;
+pub use self::state::Guide;
+use self::state::State;
+use crate::model::error::{Context, Result};
+use crate::ops::Project;
+use crate::ops::configure::Config;
+use crate::process;
+use crate::tmux::Server;
+
+pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
+    let host = project.host();
+    Server::new(host, &host.tmux_socket)?;
+    host.refresh_ssh_link();
+    let config = Config::load(project, None)?;
+    let mut state =
+        State::new(project.name(), config.preferences(), host.env.get("NO_COLOR").is_none(), guide);
+    state.faults.extend(config.faults);
+    let (post, mut inbox) = mpsc::unbounded_channel();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let mut effects = Effects::new(project.place.clone(), post.clone());
+    let served = runtime.block_on(async {
+        let mut feeds = Feeds::start(project, post)?;
+        serve(state, &mut inbox, &mut feeds, &mut effects).await
+    });
+    effects.finish();
+    served
+}
+
+async fn serve(
+    mut state: State,
+    inbox: &mut mpsc::UnboundedReceiver<Message>,
+    feeds: &mut Feeds,
+    effects: &mut Effects,
+) -> Result<()> {
+    let listen = |kind| signal(kind).context("cannot catch signals");
+    let (mut terminate, mut hangup, mut interrupt) =
+        (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?);
+    let mut screen = Screen::open()?;
+    state.size = screen.size()?;
+    // With the lanes in hand first, the first frame is never an empty one.
+    let mut next = inbox.recv().await;
+    let mut last_news = Instant::now();
+    loop {
+        // All that has piled up is taken in before one frame is drawn.
+        while let Some(message) = next.take().or_else(|| inbox.try_recv().ok()) {
+            if matches!(message, Message::Lanes(_)) {
+                last_news = Instant::now();
+            }
+            state.now = process::now();
+            for effect in update::update(&mut state, message) {
+                match effect {
+                    Effect::Quit => return Ok(()),
+                    Effect::HandOver(command) => screen.hand_over(*command)?,
+                    Effect::Redraw => screen.clear()?,
+                    Effect::Verb(verb) => effects.run(verb, state.size),
+                }
+            }
+        }
+        feeds.follow(&state, screen.is_ours());
+        screen.draw(&state)?;
+        // Ages are in seconds only for their first minute.
+        let tick = Duration::from_secs(if last_news.elapsed().as_secs() <= 60 { 1 } else { 30 });
+        next = Some(tokio::select! {
+            biased;
+            _ = terminate.recv() => return Ok(()),
+            _ = hangup.recv() => return Ok(()),
+            _ = interrupt.recv() => return Ok(()),
+            input = screen.next() => match input? {
+                Some(message) => message,
+                None => return Ok(()),
+            },
+            Some(message) = inbox.recv() => message,
+            () = tokio::time::sleep(tick) => Message::Tick,
+        });
+    }
+}

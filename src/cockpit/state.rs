@@ -1,0 +1,165 @@
+//! All that the cockpit shows, as plain data.
+
+use std::collections::HashSet;
+
+use fuzzy_matcher::FuzzyMatcher;
+use fuzzy_matcher::skim::SkimMatcherV2;
+use ratatui::text::Line;
+
+use super::dialog::{Dialog, NewLaneForm};
+use super::keys::Keymap;
+use crate::config::{Settings, Theme};
+use crate::model::change::FileChange;
+use crate::model::error::Error;
+use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::view::LaneView;
+use crate::model::wording::Phrase;
+use crate::tmux::Size;
+
+/// Gives the demo's next hint, from the lanes, the selected one, and whether its evidence is showing.
+pub type Guide = fn(&[LaneView], Option<&LaneView>, bool) -> &'static str;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Terminal,
+    Changes,
+    Evidence,
+}
+
+impl Tab {
+    pub const ALL: [Self; 3] = [Self::Terminal, Self::Changes, Self::Evidence];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Terminal => "Terminal",
+            Self::Changes => "Changes",
+            Self::Evidence => "Evidence",
+        }
+    }
+}
+
+/// Everything that a drawn diff depends on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiffKey {
+    pub lane: LaneId,
+    pub change: FileChange,
+    pub width: u16,
+    pub theme: Theme,
+}
+
+pub struct Preview {
+    pub lane: LaneId,
+    pub lines: Vec<Line<'static>>,
+    pub stalled: bool,
+}
+
+pub struct State {
+    pub project: String,
+    pub base: Option<(String, CommitId)>,
+    /// In attention order, closed ones too.
+    pub lanes: Vec<LaneView>,
+    /// Lanes whose review is known to be behind their files.
+    pub outdated: HashSet<LaneId>,
+    pub selected: Option<LaneId>,
+    /// Until the operator has pressed a key, the selection stays on whichever lane is most urgent.
+    pub touched: bool,
+    pub show_closed: bool,
+    pub filter: String,
+    pub tab: Tab,
+    pub zoomed: bool,
+    pub scroll: usize,
+    /// The path that the Changes tab shows, if the lane has it.
+    pub file: Option<String>,
+    pub diff: Option<(DiffKey, Vec<Line<'static>>)>,
+    pub preview: Option<Preview>,
+    pub dialog: Option<Dialog>,
+    /// Kept when its dialog closes, so that a prompt is never lost.
+    pub form: NewLaneForm,
+    pub news: Option<Phrase>,
+    pub faults: Vec<Error>,
+    pub keymap: Keymap,
+    pub back_key: String,
+    pub theme: Theme,
+    pub colour: bool,
+    pub guide: Option<Guide>,
+    pub size: Size,
+    pub now: Timestamp,
+}
+
+impl State {
+    pub fn new(project: String, settings: &Settings, colour: bool, guide: Option<Guide>) -> Self {
+        let (keymap, faults) = Keymap::new(&settings.keys);
+        Self {
+            project,
+            base: None,
+            lanes: Vec::new(),
+            outdated: HashSet::new(),
+            selected: None,
+            touched: false,
+            show_closed: false,
+            filter: String::new(),
+            tab: Tab::Terminal,
+            zoomed: false,
+            scroll: 0,
+            file: None,
+            diff: None,
+            preview: None,
+            dialog: None,
+            form: NewLaneForm::default(),
+            news: None,
+            faults,
+            keymap,
+            back_key: crate::ops::attach::back_key(settings).to_owned(),
+            theme: settings.theme.unwrap_or_default(),
+            colour,
+            guide,
+            size: Size { columns: 80, rows: 24 },
+            now: Timestamp(0),
+        }
+    }
+
+    /// The lanes in the table.
+    pub fn rows(&self) -> Vec<&LaneView> {
+        let matcher = (!self.filter.is_empty()).then(SkimMatcherV2::default);
+        let wanted = |view: &&LaneView| {
+            let opening = &view.lane().opening;
+            (self.show_closed || !view.lane().is_closed())
+                && matcher.as_ref().is_none_or(|matcher| {
+                    matcher.fuzzy_match(opening.name.as_str(), &self.filter).is_some()
+                        || [&opening.agent, &opening.title]
+                            .iter()
+                            .any(|words| words.to_lowercase().contains(&self.filter.to_lowercase()))
+                })
+        };
+        self.lanes.iter().filter(wanted).collect()
+    }
+
+    pub fn lane(&self) -> Option<&LaneView> {
+        self.lanes.iter().find(|view| Some(view.lane().id) == self.selected)
+    }
+
+    pub fn row_index(&self) -> Option<usize> {
+        self.rows().iter().position(|view| Some(view.lane().id) == self.selected)
+    }
+
+    pub fn select(&mut self, lane: Option<LaneId>) {
+        if lane != self.selected {
+            (self.selected, self.scroll, self.file) = (lane, 0, None);
+        }
+    }
+
+    /// The selected lane's changes, and which of them is showing.
+    pub fn changed_file(&self) -> Option<(&[FileChange], usize)> {
+        let changes = Some(self.lane()?.changes()).filter(|changes| !changes.is_empty())?;
+        Some((
+            changes,
+            changes.iter().position(|change| Some(&change.path) == self.file.as_ref()).unwrap_or(0),
+        ))
+    }
+
+    /// The lines of that file's diff. While a newer one is being drawn, the last one stays.
+    pub fn diff_lines(&self) -> Option<&[Line<'static>]> {
+        let ((changes, at), (key, lines)) = (self.changed_file()?, self.diff.as_ref()?);
+        (Some(key.lane) == self.selected && key.change.path == changes[at].path).then_some(lines)
+    }
+}

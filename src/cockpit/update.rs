@@ -1,0 +1,104 @@
+//! Takes a message into the state, and says what is to be done about it.
+
+mod input;
+mod perform;
+
+use super::dialog::{Dialog, NewLaneForm};
+use super::message::{Effect, Message, Roster};
+use super::state::{Preview, State, Tab};
+use crate::model::attention;
+use crate::model::error::Error;
+use crate::model::view::LaneView;
+use crate::model::wording::Tone;
+
+pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
+    let row = state.row_index();
+    let mut effects = Vec::new();
+    match message {
+        Message::Input(event) => effects.extend(input::input(state, event)),
+        Message::Tick => {}
+        Message::Lanes(roster) => take_roster(state, roster),
+        Message::Reviewed(lane, review) => {
+            state.outdated.remove(&lane);
+            if let Some(view) = state.lanes.iter_mut().find(|view| view.lane().id == lane) {
+                view.review = Some(review);
+            }
+            attention::sort(&mut state.lanes);
+        }
+        Message::Outdated(lane) => drop(state.outdated.insert(lane)),
+        Message::Base(base) => state.base = base,
+        Message::Preview(lane, lines) => state.preview = Some(Preview { lane, lines, stalled: false }),
+        Message::PreviewStalled => state.preview.iter_mut().for_each(|preview| preview.stalled = true),
+        Message::Diff(key, lines) => state.diff = Some((key, lines)),
+        Message::Choices(choices) => state.form.choices = Some(choices),
+        Message::Fault(fault) if state.faults.contains(&fault) => {}
+        Message::Fault(fault) => state.faults.push(fault),
+        Message::Ask(confirm) => {
+            // A question that the operator has stopped waiting for is not asked.
+            if matches!(state.dialog, Some(Dialog::Preparing(_))) || std::mem::take(&mut state.form.busy) {
+                state.dialog = Some(Dialog::Confirm(confirm));
+            }
+        }
+        Message::Opened(Ok(lane)) => {
+            state.form = NewLaneForm {
+                agent: state.form.chosen().map(|agent| agent.name.clone()),
+                ..NewLaneForm::default()
+            };
+            state.dialog.take_if(|dialog| matches!(dialog, Dialog::NewLane));
+            state.filter.clear();
+            state.tab = Tab::Terminal;
+            state.select(Some(lane));
+        }
+        Message::Opened(Err(error)) => {
+            (state.form.busy, state.form.error) = (false, Some(error.clone()));
+            if !matches!(state.dialog, Some(Dialog::NewLane)) {
+                fail(state, error);
+            }
+        }
+        Message::Attach(command) => {
+            if state.dialog.take_if(|dialog| matches!(dialog, Dialog::Preparing(_))).is_some() {
+                effects.push(Effect::HandOver(command));
+            }
+        }
+        Message::Returned { size, error } => {
+            state.size = size;
+            error.into_iter().for_each(|error| fail(state, error));
+        }
+        Message::Done(Ok(news)) => state.news = Some(news).filter(|news| !news.text.is_empty()),
+        Message::Done(Err(error)) => fail(state, error),
+    }
+    keep_a_selection(state, row);
+    effects
+}
+
+fn take_roster(state: &mut State, roster: Roster) {
+    state.lanes.retain(|view| roster.present.contains(&view.lane().id));
+    for standing in roster.changed {
+        match state.lanes.iter_mut().find(|view| view.lane().id == standing.lane.id) {
+            Some(view) => view.standing = standing,
+            None => state.lanes.push(LaneView { standing, review: None }),
+        }
+    }
+    attention::sort(&mut state.lanes);
+}
+
+/// The selection follows its lane. If that has left the table, the row in its place takes over.
+fn keep_a_selection(state: &mut State, row_before: Option<usize>) {
+    let rows = state.rows();
+    let awaited = state.selected.is_some() && state.lane().is_none() && row_before.is_none();
+    let row = match state.row_index() {
+        _ if !state.touched => 0,
+        None if !awaited => row_before.unwrap_or(0).min(rows.len().saturating_sub(1)),
+        _ => return,
+    };
+    state.select(rows.get(row).map(|view| view.lane().id));
+}
+
+/// Shows an error in full, unless that would take the screen from something that the operator is typing.
+fn fail(state: &mut State, error: Error) {
+    state.news = None;
+    match state.dialog {
+        None | Some(Dialog::Preparing(_)) => state.dialog = Some(Dialog::Failure { error, scroll: 0 }),
+        Some(_) => state.news = Some(Tone::Bad.say(&error.cause)),
+    }
+}

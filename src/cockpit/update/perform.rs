@@ -1,0 +1,147 @@
+//! What each action does to the state.
+
+use crate::cockpit::actions::Action;
+use crate::cockpit::dialog::{self, Confirm, Dialog, Focus, Palette};
+use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::state::{State, Tab};
+use crate::cockpit::view;
+use crate::model::attention::Attention;
+use crate::model::wording::Tone;
+use crate::ops::close;
+use crate::ops::resume::Start;
+
+pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
+    let page = view::page(state);
+    let tab = Tab::ALL.iter().position(|tab| *tab == state.tab).unwrap_or(0);
+    match action {
+        Action::Quit => return Some(Effect::Quit),
+        Action::Redraw => return Some(Effect::Redraw),
+        Action::New => {
+            (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
+            return Some(Effect::Verb(Verb::LoadChoices));
+        }
+        Action::Palette => state.dialog = Some(Dialog::Palette(Palette::default())),
+        Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
+        Action::Filter => (state.dialog, state.zoomed) = (Some(Dialog::Filter), false),
+        Action::ShowClosed => state.show_closed ^= true,
+        Action::Zoom => state.zoomed ^= true,
+        Action::Down => move_by(state, 1),
+        Action::Up => move_by(state, -1),
+        Action::NextUrgent => next_urgent(state),
+        Action::Terminal => return show(state, Tab::Terminal),
+        Action::Changes => return show(state, Tab::Changes),
+        Action::Evidence => return show(state, Tab::Evidence),
+        Action::NextTab => return show(state, Tab::ALL[dialog::step(tab, 1, Tab::ALL.len())]),
+        Action::PreviousTab => return show(state, Tab::ALL[dialog::step(tab, -1, Tab::ALL.len())]),
+        Action::ScrollDown => scroll(state, 1),
+        Action::ScrollUp => scroll(state, -1),
+        Action::PageDown if state.tab == Tab::Changes && state.scroll >= view::overflow(state) => {
+            turn_file(state, 1)
+        }
+        Action::PageUp if state.tab == Tab::Changes && state.scroll == 0 => turn_file(state, -1),
+        Action::PageDown => scroll(state, page),
+        Action::PageUp => scroll(state, -page),
+        Action::NextFile => turn_file(state, 1),
+        Action::PreviousFile => turn_file(state, -1),
+        Action::Attach
+        | Action::Check
+        | Action::Land
+        | Action::LandAnyway
+        | Action::Close
+        | Action::Resume
+        | Action::Restart
+        | Action::Replan => return on_lane(state, action),
+    }
+    None
+}
+
+fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
+    let Some(view) = state.lane() else {
+        state.news =
+            Some(Tone::Doubt.say(format!("There is no lane. {} opens one.", state.keymap.hint(Action::New))));
+        return None;
+    };
+    let (lane, name) = (view.lane().id, view.lane().name());
+    let ask = |title: String, body: &str, label, verb| {
+        Dialog::Confirm(Confirm::new(title, Tone::Plain.lines(0, body), label, verb))
+    };
+    let verb = match action {
+        Action::Resume if view.lane().saved().is_some() => Verb::Restore(lane),
+        Action::Resume => Verb::Resume(lane, Start::Conversation),
+        Action::Check if !view.lane().plan().checks.is_empty() => Verb::Check(lane),
+        Action::Check | Action::Replan => Verb::ProposePlan(lane),
+        Action::Land => Verb::ProposeLanding { lane, anyway: None },
+        Action::Attach => Verb::Attach(lane),
+        _ => {
+            state.dialog = Some(match action {
+                Action::Close => ask(format!("Close {name}"), close::EXPLANATION, "close", Verb::Close(lane)),
+                Action::Restart => {
+                    let body = "The agent starts a new conversation, and is given its brief again.";
+                    ask(format!("Restart {name}"), body, "restart", Verb::Resume(lane, Start::Afresh))
+                }
+                _ => Dialog::Reason(lane, String::new()),
+            });
+            return None;
+        }
+    };
+    Some(begin(state, verb))
+}
+
+/// Shows that a verb is under way, and has it run.
+pub fn begin(state: &mut State, verb: Verb) -> Effect {
+    let shown = if let Verb::Trust(_, then) = &verb { then } else { &verb };
+    let mut wait = |words| state.dialog = Some(Dialog::Preparing(words));
+    match shown {
+        Verb::Attach(_) => wait("Attaching…"),
+        Verb::ProposeLanding { .. } => wait("Taking the lane's content…"),
+        Verb::ProposePlan(_) => wait("Looking for the project's checks…"),
+        Verb::New(_) => {
+            (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
+        }
+        Verb::Check(_) | Verb::Replan(..) | Verb::Land(_) => (state.tab, state.scroll) = (Tab::Evidence, 0),
+        Verb::Close(_) => state.news = Some(Tone::Active.say("Closing…")),
+        Verb::Restore(_) | Verb::Resume(..) => state.news = Some(Tone::Active.say("Starting…")),
+        Verb::LoadChoices | Verb::MarkSeen(_) | Verb::Trust(..) => {}
+    }
+    Effect::Verb(verb)
+}
+
+/// Looking at a lane's work counts as having seen it. Merely passing over its row does not.
+pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
+    if tab != state.tab {
+        (state.tab, state.scroll) = (tab, 0);
+    }
+    let unseen = state.lane().filter(|view| Attention::of(view) == Attention::Unseen)?;
+    Some(Effect::Verb(Verb::MarkSeen(unseen.lane().id)))
+}
+
+pub fn scroll(state: &mut State, by: isize) {
+    // The terminal is anchored at its bottom, and scrolls up from there.
+    let by = if state.tab == Tab::Terminal { -by } else { by };
+    let furthest = view::overflow(state);
+    state.scroll = state.scroll.min(furthest).saturating_add_signed(by).min(furthest);
+}
+
+fn move_by(state: &mut State, by: isize) {
+    let row = state.row_index().map_or(0, |row| row.saturating_add_signed(by));
+    if let Some(lane) = state.rows().get(row).map(|view| view.lane().id) {
+        state.select(Some(lane));
+    }
+}
+
+fn next_urgent(state: &mut State) {
+    let mut rows = state.rows();
+    rows.rotate_left(state.row_index().map_or(0, |row| row + 1));
+    match rows.iter().find(|view| Attention::of(view).needs_operator()).map(|view| view.lane().id) {
+        Some(lane) => state.select(Some(lane)),
+        None => state.news = Some(Tone::Faint.say("No lane needs you.")),
+    }
+}
+
+fn turn_file(state: &mut State, by: isize) {
+    let Some((changes, at)) = state.changed_file() else { return };
+    let next = if state.tab == Tab::Changes { at.checked_add_signed(by) } else { Some(at) };
+    if let Some(path) = next.and_then(|next| changes.get(next)).map(|change| change.path.clone()) {
+        (state.tab, state.file, state.scroll) = (Tab::Changes, Some(path), 0);
+    }
+}

@@ -1,0 +1,119 @@
+//! The one-line bars at the top and the bottom.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use super::prose;
+use crate::cockpit::actions::{ACTIONS, Action};
+use crate::cockpit::dialog::Dialog;
+use crate::cockpit::state::{State, Tab};
+use crate::model::attention::Attention;
+use crate::model::text;
+use crate::model::view::LaneView;
+use crate::model::wording::Tone;
+
+pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
+    let count = |wanted: fn(&LaneView) -> bool| state.lanes.iter().filter(|view| wanted(view)).count();
+    let urgent = count(|view| Attention::of(view).needs_operator());
+    let counts = [
+        (urgent, if urgent == 1 { "needs you" } else { "need you" }, Tone::Doubt),
+        (count(|view| view.lane().is_landing()), "landing", Tone::Active),
+        (
+            count(|view| Attention::of(view) == Attention::Working && !view.lane().is_landing()),
+            "working",
+            Tone::Active,
+        ),
+        (count(|view| view.lane().is_closed()), "closed", Tone::Faint),
+    ];
+    let mut right = Line::default();
+    for (number, words, tone) in counts.into_iter().filter(|(number, ..)| *number > 0) {
+        right.extend((!right.spans.is_empty()).then(|| " · ".dim()));
+        right.push_span(prose::span(&tone.say(format!("{number} {words}"))));
+    }
+    right.push_span(" ");
+
+    let base =
+        state.base.as_ref().map(|(branch, tip)| format!(" · {branch} {}", tip.short())).unwrap_or_default();
+    let filter = if state.filter.is_empty() { String::new() } else { format!("  /{}", state.filter) };
+    let place = text::cut(
+        &text::line(&format!(" {}{base}{filter}", state.project)),
+        usize::from(area.width).saturating_sub(right.width() + 9),
+    );
+    Line::from(vec![" sluice ".cyan().reversed().bold(), place.into()]).render(area, buffer);
+    right.right_aligned().render(area, buffer);
+}
+
+pub fn banner(state: &State, area: Rect, buffer: &mut Buffer) {
+    let (label, words) = match (state.faults.last(), state.guide) {
+        (Some(fault), _) => (" fault  ".red(), fault.cause.as_str()),
+        (None, Some(guide)) => {
+            ("  demo  ".magenta(), guide(&state.lanes, state.lane(), state.tab == Tab::Evidence))
+        }
+        (None, None) => return,
+    };
+    let words = text::cut(&text::line(words), usize::from(area.width).saturating_sub(9));
+    Line::from(vec![label.reversed().bold(), " ".into(), words.into()]).render(area, buffer);
+}
+
+pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
+    let room = usize::from(area.width);
+    let spans = match (&state.dialog, &state.news) {
+        (Some(Dialog::Filter), _) => [" /".cyan()]
+            .into_iter()
+            .chain(prose::field(&state.filter, room.saturating_sub(3), true))
+            .collect(),
+        (Some(Dialog::Preparing(words)), _) => vec![format!(" {words}").cyan()],
+        (_, Some(news)) => {
+            vec![Span::styled(text::cut(&format!(" {}", news.text), room), prose::style(news.tone))]
+        }
+        (Some(_), None) => Vec::new(),
+        (None, None) => key_bar(state, room),
+    };
+    Line::from(spans).render(area, buffer);
+}
+
+/// The actions that make sense now, most useful first.
+fn offered(state: &State) -> Vec<Action> {
+    use Action::*;
+    let Some(view) = state.lane() else {
+        return [New].into_iter().chain(state.lanes.first().map(|_| ShowClosed)).chain([Quit]).collect();
+    };
+    if view.lane().is_closed() {
+        return vec![Resume, Changes, Evidence, ShowClosed, New];
+    }
+    let ended = view.standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
+    let in_tab: &[Action] = match state.tab {
+        Tab::Terminal => &[Changes, Evidence],
+        Tab::Changes => &[NextFile, PageDown, Zoom],
+        Tab::Evidence => &[Changes],
+    };
+    let first = [New, Attach, Check, Land, Close];
+    first
+        .iter()
+        .chain(in_tab)
+        .copied()
+        .chain(ended.then_some(Resume))
+        .chain([NextUrgent, Filter, Quit])
+        .collect()
+}
+
+fn key_bar(state: &State, room: usize) -> Vec<Span<'static>> {
+    let closed = state.lane().is_some_and(|view| view.lane().is_closed());
+    let hint = |action: &Action| {
+        let label = ACTIONS.iter().find(|entry| entry.action == *action)?.label;
+        Some((
+            state.keymap.keys(*action).next()?.to_string(),
+            if closed && *action == Action::Resume { "restore" } else { label },
+        ))
+    };
+    let mut actions = offered(state);
+    loop {
+        let bar = prose::hints(actions.iter().chain(&[Action::Palette, Action::Help]).filter_map(hint));
+        if bar.iter().map(Span::width).sum::<usize>() <= room || actions.pop().is_none() {
+            return bar;
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Draws the new-lane dialog.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin};
+use ratatui::style::{Modifier, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use super::{dialogs, prose, put};
+use crate::cockpit::dialog::{Focus, NewLaneForm};
+use crate::cockpit::state::State;
+use crate::model::name::LaneName;
+use crate::model::text;
+use crate::model::wording::Tone;
+
+const LABEL: usize = 9;
+
+pub fn draw(state: &State, buffer: &mut Buffer) {
+    let (form, width) = (&state.form, dialogs::inner_width(state));
+    let room = usize::from(width).saturating_sub(LABEL + 1);
+    let row = |focus, label: &str, spans: Vec<Span<'static>>| {
+        let label = text::fit(&format!(" {label}"), LABEL);
+        Line::from_iter(
+            [if focus == Some(form.focus) { label.cyan().bold() } else { label.dim() }]
+                .into_iter()
+                .chain(spans),
+        )
+    };
+    let field = |focus, label, value: &str, default: &str| {
+        let default = value.is_empty().then(|| text::line(default).dim());
+        row(
+            Some(focus),
+            label,
+            prose::field(value, room, focus == form.focus).into_iter().chain(default).collect(),
+        )
+    };
+    let opening = form.prompt.lines().iter().find(|line| !line.trim().is_empty()).map_or("", String::as_str);
+    let name = LaneName::draw(opening, form.chosen().map_or("lane", |agent| &agent.name));
+    let checks = match form.choices.as_ref().map(|choices| choices.checks.as_slice()) {
+        None => Span::default(),
+        Some([]) => "none in the project's config yet".yellow(),
+        Some(names) => text::line(&text::list(names)).into(),
+    };
+    let mut fields = vec![Line::from("─".repeat(width.into())).dim()];
+    for (at, spans) in prose::wrap(&agents(form), room).into_iter().enumerate() {
+        fields.push(row(Some(Focus::Agent), if at == 0 { "Agent" } else { "" }, spans));
+    }
+    let about = form.chosen().and_then(|agent| agent.manifest.about.as_deref()).unwrap_or_default();
+    fields.extend([
+        row(None, "", vec![text::line(about).dim()]),
+        field(Focus::Name, "Name", &form.name, name.as_str()),
+        field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch)),
+        field(Focus::Plan, "Plan", &form.plan, "a file of further checks and criteria"),
+        row(None, "Checks", vec![checks]),
+    ]);
+    let outcome = if form.busy {
+        Tone::Active.lines(0, "Opening…")
+    } else {
+        form.error.iter().flat_map(dialogs::explain).collect()
+    };
+    fields.extend(prose::lines(&outcome, width).into_iter().take(7));
+
+    let hints = [("Enter", "start"), ("Ctrl-j", "new line"), ("Tab", "next field"), ("Esc", "put aside")];
+    let area = dialogs::frame(state, "New lane: what should the agent do?", fields.len() + 8, &hints, buffer);
+    let below = Constraint::Length(u16::try_from(fields.len()).unwrap_or(u16::MAX));
+    let [prompt, below] = Layout::vertical([Constraint::Min(2), below]).areas(area);
+    let prompt = prompt.inner(Margin::new(1, 0));
+    if !prompt.is_empty() {
+        form.prompt.render(prompt, buffer);
+    }
+    if form.focus != Focus::Prompt {
+        buffer.set_style(prompt, Style::new().remove_modifier(Modifier::REVERSED));
+    }
+    put(&fields, below, buffer);
+}
+
+fn agents(form: &NewLaneForm) -> Vec<Span<'static>> {
+    let chosen = form.chosen().map(|agent| &agent.name);
+    let mut spans = Vec::new();
+    if !form.agent_query.is_empty() {
+        spans.push(format!("{}: ", text::line(&form.agent_query)).cyan());
+    }
+    for agent in form.agents() {
+        spans.push(if Some(&agent.name) == chosen {
+            format!("[{}]", agent.name).bold()
+        } else {
+            agent.name.clone().into()
+        });
+        spans.push("  ".into());
+    }
+    if form.focus == Focus::Agent {
+        spans.push("(arrows, or type a name)".dim());
+    }
+    spans
+}

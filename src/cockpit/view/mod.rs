@@ -1,0 +1,116 @@
+//! Draws the state. Nothing here changes it.
+
+mod bars;
+mod changes;
+mod dialogs;
+mod form;
+mod lanes;
+mod prose;
+mod tabs;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::style::Color;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+pub use self::changes::diff_width;
+pub use self::dialogs::dialog_overflow;
+pub use self::prose::wrap;
+use super::state::{State, Tab};
+use crate::model::ids::LaneId;
+
+/// Where each part of the screen is.
+struct Areas {
+    header: Rect,
+    banner: Rect,
+    lanes: Rect,
+    tabs: Rect,
+    detail: Rect,
+    footer: Rect,
+}
+
+/// What is under the mouse.
+pub enum Hit {
+    Lane(LaneId),
+    Tab(Tab),
+    File(String),
+    Detail,
+}
+
+fn areas(state: &State) -> Areas {
+    let screen = Rect::new(0, 0, state.size.columns, state.size.rows);
+    let most = if state.zoomed { 1 } else { (screen.height.saturating_sub(3) * 2 / 5).max(1) };
+    let rows = u16::try_from(state.rows().len()).unwrap_or(u16::MAX).min(most);
+    let banner = u16::from(state.guide.is_some() || !state.faults.is_empty());
+    let [header, banner, lanes, tabs, detail, footer] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Length(banner),
+        Constraint::Length(rows),
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(screen);
+    Areas { header, banner, lanes, tabs, detail, footer }
+}
+
+pub fn draw(state: &State, buffer: &mut Buffer) {
+    // The terminal can shrink a moment before we are told.
+    if buffer.area.width < state.size.columns || buffer.area.height < state.size.rows {
+        return;
+    }
+    let areas = areas(state);
+    bars::header(state, areas.header, buffer);
+    bars::banner(state, areas.banner, buffer);
+    lanes::draw(state, areas.lanes, buffer);
+    tabs::draw(state, areas.tabs, areas.detail, buffer);
+    bars::footer(state, areas.footer, buffer);
+    if let Some(dialog) = &state.dialog {
+        dialogs::draw(state, dialog, buffer);
+    }
+    if !state.colour {
+        buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+    }
+}
+
+pub fn hit(state: &State, at: Position) -> Option<Hit> {
+    let areas = areas(state);
+    if areas.lanes.contains(at) {
+        let row = lanes::first_row(state, areas.lanes) + usize::from(at.y - areas.lanes.y);
+        state.rows().get(row).map(|view| Hit::Lane(view.lane().id))
+    } else if areas.tabs.contains(at) {
+        tabs::at(at.x).map(Hit::Tab)
+    } else {
+        changes::file_at(state, areas.detail, at)
+            .map(Hit::File)
+            .or(areas.detail.contains(at).then_some(Hit::Detail))
+    }
+}
+
+/// How far the open tab can scroll.
+pub fn overflow(state: &State) -> usize {
+    let area = areas(state).detail;
+    match state.tab {
+        Tab::Changes => changes::overflow(state, area),
+        Tab::Terminal | Tab::Evidence => tabs::lines(state, area).len().saturating_sub(area.height.into()),
+    }
+}
+
+pub fn page(state: &State) -> isize {
+    usize::from(areas(state).detail.height.saturating_sub(3).max(1)).cast_signed()
+}
+
+/// The first of `length` items to show in `room` lines, so that the one `at` is near the middle.
+fn window(at: usize, length: usize, room: u16) -> usize {
+    at.saturating_sub(usize::from(room) / 2).min(length.saturating_sub(room.into()))
+}
+
+fn put<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, area: Rect, buffer: &mut Buffer) {
+    for (line, row) in lines.into_iter().zip(area.rows()) {
+        line.render(row, buffer);
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,75 @@
+//! Turns words with tones into styled lines that fit.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::model::text;
+use crate::model::wording::{Phrase, Sentence, Tone};
+
+/// Only the terminal's own colours, so that they suit a light background as well as a dark one.
+pub fn style(tone: Tone) -> Style {
+    let plain = Style::new();
+    match tone {
+        Tone::Plain => plain,
+        Tone::Strong => plain.bold(),
+        Tone::Faint => plain.dim(),
+        Tone::Good => plain.green(),
+        Tone::Bad => plain.red(),
+        Tone::Doubt => plain.yellow(),
+        Tone::Active => plain.cyan(),
+    }
+}
+
+pub fn span(phrase: &Phrase) -> Span<'static> {
+    Span::styled(phrase.text.clone(), style(phrase.tone))
+}
+
+/// Breaks styled text into rows of at most `columns`.
+pub fn wrap(spans: &[Span], columns: usize) -> Vec<Vec<Span<'static>>> {
+    let whole: String = spans.iter().map(|span| &*span.content).collect();
+    let mut start = 0;
+    let row = |row: &str| {
+        let (from, to) = (start, start + row.len());
+        start = to;
+        let mut end = 0;
+        let part = |span: &Span| {
+            let begin = end;
+            end += span.content.len();
+            let shared = whole.get(begin.max(from)..end.min(to)).filter(|shared| !shared.is_empty())?;
+            Some(Span::styled(shared.to_owned(), span.style))
+        };
+        spans.iter().filter_map(part).collect()
+    };
+    text::wrap(&whole, columns).into_iter().map(row).collect()
+}
+
+/// With a margin of one column on either side.
+pub fn lines(sentences: &[Sentence], columns: u16) -> Vec<Line<'static>> {
+    let rows = |sentence: &Sentence| {
+        let spans: Vec<_> = sentence.phrases.iter().map(span).collect();
+        let indent = Span::raw(" ".repeat(sentence.indent + 1));
+        let room = usize::from(columns).saturating_sub(sentence.indent + 2).max(8);
+        wrap(&spans, room)
+            .into_iter()
+            .map(move |row| Line::from_iter([indent.clone()].into_iter().chain(row)))
+    };
+    sentences.iter().flat_map(rows).collect()
+}
+
+/// "key what  key what".
+pub fn hints<'a>(hints: impl IntoIterator<Item = (String, &'a str)>) -> Vec<Span<'static>> {
+    let hint = |(key, what): (String, &str)| {
+        [Span::styled(format!(" {key}"), style(Tone::Active).bold()), Span::raw(format!(" {what} "))]
+    };
+    hints.into_iter().flat_map(hint).collect()
+}
+
+/// The end of a one-line field, with a cursor after it if it has the focus.
+pub fn field(value: &str, columns: usize, focused: bool) -> [Span<'static>; 2] {
+    let value = text::line(value);
+    let mut shown = &value[value.ceil_char_boundary(value.len().saturating_sub(columns * 4))..];
+    while text::width(shown) >= columns.max(1) {
+        shown = &shown[shown.ceil_char_boundary(1)..];
+    }
+    [Span::raw(shown.to_owned()), Span::styled(if focused { " " } else { "" }, Style::new().reversed())]
+}

@@ -1,0 +1,221 @@
+//! Reads typed values out of a document, and goes on after a mistake so as to find the rest.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::Source;
+use super::document::{self, Entry, Fault, Node, Value};
+use crate::model::error::{Error, Result};
+use crate::model::plan::Globs;
+use crate::model::text;
+
+const MOST_FAULTS: usize = 50;
+
+type Faults = RefCell<Vec<Fault>>;
+
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub key: &'a str,
+    node: &'a Node,
+    faults: &'a Faults,
+}
+
+/// Remembers which keys were asked for. Any other is a mistake.
+pub struct Table<'a> {
+    field: Field<'a>,
+    entries: &'a [Entry],
+    known: Vec<&'static str>,
+}
+
+/// Reads a whole file, whose top is a table.
+pub fn read<T>(source: &Source, read: impl FnOnce(&mut Table) -> T) -> Result<T> {
+    let mut faults = match document::parse(&source.text, source.name.ends_with(".json")) {
+        Err(faults) => faults,
+        Ok(node) => {
+            let faults = Faults::default();
+            match (Field { key: "the file", node: &node, faults: &faults }.table(read), faults.into_inner()) {
+                (Some(value), faults) if faults.is_empty() => return Ok(value),
+                (_, faults) => faults,
+            }
+        }
+    };
+    faults.sort_by_key(|fault| fault.at);
+    let line = |at: usize| source.text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
+    let listed = faults
+        .iter()
+        .take(MOST_FAULTS)
+        .map(|fault| format!("{}:{}: {}", source.name, line(fault.at), fault.cause));
+    let more = (faults.len() > MOST_FAULTS).then(|| format!("and {} more", faults.len() - MOST_FAULTS));
+    Err(Error::refused(listed.chain(more).collect::<Vec<_>>().join("\n"))
+        .hint("mend the file, and try again"))
+}
+
+impl<'a> Field<'a> {
+    /// Always `None`, so that a reader can end with it.
+    pub fn fault<T>(self, cause: impl Into<String>) -> Option<T> {
+        let mut faults = self.faults.borrow_mut();
+        if faults.len() < 100 * MOST_FAULTS {
+            faults.push(Fault { at: self.node.at, cause: text::cut(&cause.into(), 400) });
+        }
+        None
+    }
+
+    fn must_be<T>(self, kind: &str) -> Option<T> {
+        self.fault(format!("`{}` must be {kind}", self.key))
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self.node.value, Value::Text(_))
+    }
+
+    pub fn text(self) -> Option<String> {
+        match &self.node.value {
+            Value::Text(text) if text.contains('\0') => self.must_be("free of NUL characters"),
+            Value::Text(text) => Some(text.clone()),
+            _ => self.must_be("a string, in quotes"),
+        }
+    }
+
+    pub fn words(self) -> Option<String> {
+        self.text().and_then(|text| {
+            if text.trim().is_empty() { self.must_be("more than blank") } else { Some(text) }
+        })
+    }
+
+    pub fn flag(self) -> Option<bool> {
+        match self.node.value {
+            Value::Bool(flag) => Some(flag),
+            _ => self.must_be("true or false"),
+        }
+    }
+
+    pub fn whole(self, range: RangeInclusive<u32>) -> Option<u32> {
+        match self.node.value {
+            Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => Some(n as u32),
+            _ => self.must_be(&format!("a whole number from {} to {}", range.start(), range.end())),
+        }
+    }
+
+    pub fn duration(self) -> Option<Duration> {
+        let duration = match &self.node.value {
+            Value::Number(seconds) => Duration::try_from_secs_f64(*seconds).ok(),
+            Value::Text(text) => humantime::parse_duration(text).ok(),
+            _ => None,
+        };
+        let sound = duration.filter(|duration| duration.as_millis() > 0);
+        sound.or_else(|| self.must_be("a number of seconds above zero, or a time such as \"10m\""))
+    }
+
+    pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Option<T> {
+        let word = self.text()?;
+        options.iter().find(|(name, _)| *name == word).map(|(_, value)| *value).or_else(|| {
+            let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
+            self.fault(format!("`{}` cannot be \"{word}\"; {}", self.key, text::suggest(&word, &names)))
+        })
+    }
+
+    pub fn list<T>(self, read: impl FnMut(Field<'a>) -> Option<T>) -> Option<Vec<T>> {
+        match &self.node.value {
+            Value::List(nodes) => {
+                Some(nodes.iter().map(|node| Field { node, ..self }).filter_map(read).collect())
+            }
+            _ => self.must_be("a list"),
+        }
+    }
+
+    pub fn texts(self) -> Option<Vec<String>> {
+        self.list(|item| Field { key: if item.is_text() { item.key } else { "each item" }, ..item }.text())
+    }
+
+    pub fn argv(self) -> Option<Vec<String>> {
+        match &self.node.value {
+            Value::Text(line) => {
+                let words =
+                    shlex::split(line).filter(|_| !line.contains(['|', '&', ';', '>', '<', '$', '*']));
+                let words = words.unwrap_or_else(|| vec!["sh".into(), "-c".into(), line.clone()]);
+                self.must_be(&format!("a list, since no shell runs it: {words:?}"))
+            }
+            Value::List(nodes)
+                if nodes.first().is_none_or(|node| matches!(&node.value, Value::Text(t) if t.is_empty())) =>
+            {
+                self.must_be("a list that starts with a program")
+            }
+            _ => self.texts(),
+        }
+    }
+
+    pub fn globs(self) -> Option<Globs> {
+        let glob = |item: Field| {
+            let pattern = item.words()?;
+            Globs::compile(&pattern).map_or_else(|error| item.fault(error.to_string()), |_| Some(pattern))
+        };
+        self.list(glob).map(Globs)
+    }
+
+    pub fn variables(self) -> Option<BTreeMap<String, String>> {
+        self.map(|value| match value.key.is_empty() || value.key.contains(['=', '\0']) {
+            true => value.fault(format!("`{}` cannot name a variable", value.key)),
+            false => value.text(),
+        })
+    }
+
+    /// A table whose keys are the user's own.
+    pub fn map<T>(self, mut read: impl FnMut(Field<'a>) -> Option<T>) -> Option<BTreeMap<String, T>> {
+        Some(
+            self.entries()?
+                .iter()
+                .filter_map(|entry| Some((entry.key.clone(), read(self.of(entry))?)))
+                .collect(),
+        )
+    }
+
+    pub fn table<T>(self, read: impl FnOnce(&mut Table<'a>) -> T) -> Option<T> {
+        let mut table = Table { field: self, entries: self.entries()?, known: Vec::new() };
+        let value = read(&mut table);
+        for entry in
+            table.entries.iter().filter(|entry| !table.known.contains(&entry.key.as_str())).take(MOST_FAULTS)
+        {
+            let cause = format!(
+                "unknown key `{}`; {}",
+                text::cut(&entry.key, 60),
+                text::suggest(&entry.key, &table.known)
+            );
+            self.faults.borrow_mut().push(Fault { at: entry.at, cause });
+        }
+        Some(value)
+    }
+
+    fn entries(self) -> Option<&'a [Entry]> {
+        let Value::Table(entries) = &self.node.value else { return self.must_be("a table") };
+        let mut seen = HashSet::new();
+        for entry in entries.iter().filter(|entry| !seen.insert(&entry.key)) {
+            self.of(entry).fault::<()>(format!("`{}` is given twice", entry.key));
+        }
+        Some(entries)
+    }
+
+    fn of(self, entry: &'a Entry) -> Self {
+        Self { key: &entry.key, node: &entry.node, ..self }
+    }
+}
+
+impl<'a> Table<'a> {
+    /// JSON's `null` counts as absent.
+    pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
+        self.known.push(key);
+        let entry =
+            self.entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::Null));
+        entry.map(|entry| self.field.of(entry))
+    }
+
+    pub fn need(&mut self, key: &'static str) -> Option<Field<'a>> {
+        self.get(key).or_else(|| self.field.fault(format!("`{key}` is missing")))
+    }
+
+    /// The value of a key that may be left out.
+    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(Field<'a>) -> Option<T>) -> Option<T> {
+        self.get(key).and_then(read)
+    }
+}

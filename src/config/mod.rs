@@ -1,0 +1,15 @@
+//! The files that people write: config and plans. All of a file's mistakes are listed together.
+
+pub mod detect;
+mod document;
+mod field;
+mod plan;
+mod settings;
+mod source;
+
+pub use self::plan::read_plan;
+pub use self::settings::{Origin, Settings, Theme};
+pub use self::source::{FILE_LIMIT, Source, read_text};
+
+#[cfg(test)]
+mod tests;

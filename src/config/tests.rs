@@ -1,0 +1,119 @@
+use super::*;
+use crate::model::plan::{Match, Plan};
+
+fn source(name: &str, text: &str) -> Source {
+    Source { name: name.into(), text: text.into() }
+}
+
+fn plan(name: &str, text: &str) -> Result<Plan, String> {
+    read_plan(&source(name, text), &Plan::default()).map_err(|error| error.cause)
+}
+
+const JSON: &str = r#"{
+  "checks": [{ "name": "rounding", "argv": ["sh", "price.sh", "19.995"], "shows": "halves round up",
+               "expect": { "exitCode": 0, "stdout": "20.00\n" } }],
+  "criteria": [{ "text": "19.995 costs 20.00", "checks": ["rounding"] }, { "text": "The help text is clear" }] }"#;
+
+const TOML: &str = r#"
+criteria = [{ text = "19.995 costs 20.00", checks = ["rounding"] }, "The help text is clear"]
+[[checks]]
+name = "rounding"
+argv = ["sh", "price.sh", "19.995"]
+shows = "halves round up"
+expect = { exit_code = 0, stdout = """
+20.00
+""" }
+"#;
+
+#[test]
+fn json_and_toml_give_the_same_plan() {
+    let read = plan("plan.json", JSON).unwrap();
+    assert_eq!(read.checks[0].definition.expect.stdout, [Match::Equals("20.00\n".into())]);
+    assert_eq!(read, plan("plan.toml", TOML).unwrap());
+}
+
+#[test]
+fn the_way_a_file_was_saved_makes_no_difference() {
+    let crlf = TOML.replace('\n', "\r\n");
+    let utf16 =
+        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{crlf}").encode_utf16().flat_map(order).collect();
+    for bytes in [format!("\u{feff}{crlf}").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(read_text(&bytes[..], "plan", FILE_LIMIT).unwrap(), TOML);
+    }
+    assert_eq!(read_text(&b"a\ncaf\xe9"[..], "plan", 9).unwrap_err().cause, "plan:2: this is not UTF-8 text");
+    let endless = read_text(std::io::repeat(b' '), "plan", FILE_LIMIT).unwrap_err();
+    assert_eq!(endless.cause, "plan is over the limit of 4 MiB");
+}
+
+#[test]
+fn every_mistake_in_a_plan_is_listed_with_its_line() {
+    let broken = r#"{ "checks": [
+  { "name": "a", "argv": "cargo test", "expcet": {} },
+  { "name": "a", "argv": [], "when": "setle", "cwd": "../up" },
+  { "argv": ["x", 1], "expect": { "exitCode": 300, "stdout": { "matches": "(" } }, "timeout": -1 },
+  { "name": "lint", "argv": ["x"], "argv": ["y"], "paths": ["[" ] } ],
+  "criteria": [{ "text": "Tidy", "checks": ["lnit"] }] }"#;
+    insta::assert_snapshot!(plan("plan.json", broken).unwrap_err(), @"");
+}
+
+#[test]
+fn broken_syntax_and_deep_nesting_are_refused() {
+    assert!(plan("plan.json", "{\n\"checks\": [\"a\" \"b\"] }").unwrap_err().starts_with("plan.json:2: "));
+    assert!(plan("plan.toml", "\n\nname = oops\n").unwrap_err().starts_with("plan.toml:3: "));
+    assert!(plan("plan.json", &"[".repeat(100_000)).is_err());
+    assert!(plan("plan.toml", &format!("a = {}", "[".repeat(100_000))).is_err());
+    assert!(plan("plan.toml", &format!("{}a = 1", "a.".repeat(100_000))).is_err());
+}
+
+#[test]
+fn every_mistake_in_a_config_is_listed_with_its_line() {
+    let broken = "brnach = 'x'\ntheme = 'dark'\n[hooks]\nsetup = 'npm ci && make'\n[agents.mine]\nargv = ['a', '{promt}']\n";
+    let error = Settings::read(&source("config.toml", broken), Origin::Shared).unwrap_err();
+    insta::assert_snapshot!(error.cause, @"");
+}
+
+#[test]
+fn trust_follows_the_commands_and_not_the_layout() {
+    let digest =
+        |text: &str| Settings::read(&source("c.toml", text), Origin::Shared).unwrap().commands_digest();
+    let check = "[[checks]]\nname = 't'\nargv = ['make']\n";
+    assert_eq!(digest(check), digest(&format!("# ours\nbranch = 'x/{{name}}'\n{check}when = 'land'")));
+    for more in [
+        "env = { A = 'b' }",
+        "cwd = 'sub'",
+        "stdin = 'x'",
+        "[hooks]\nsetup = ['x']",
+        "[agents.pi]\nenv.A = 'b'",
+    ] {
+        assert_ne!(digest(check), digest(&format!("{check}{more}")), "{more}");
+    }
+}
+
+#[test]
+fn the_usual_test_commands_are_detected_and_read_back() {
+    let package = r#"{"scripts": {"test": "vitest"}, "devDependencies": {}}"#;
+    let cases: [(&[(&str, &str)], &[&str]); 7] = [
+        (&[("Cargo.toml", "[package]")], &["check tests: cargo test"]),
+        (
+            &[("package.json", package), ("package-lock.json", "")],
+            &["check tests: npm test", "setup: npm ci"],
+        ),
+        (&[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\""}}"#)], &[]),
+        (&[("test_a.py", "")], &["check tests: PYTHONDONTWRITEBYTECODE=1 python3 -m pytest"]),
+        (
+            &[("pyproject.toml", ""), ("uv.lock", "")],
+            &["check tests: PYTHONDONTWRITEBYTECODE=1 uv run pytest"],
+        ),
+        (
+            &[("go.mod", ""), ("Cargo.toml", "[workspace]")],
+            &["check rust-tests: cargo test --workspace", "check go-tests: go test ./..."],
+        ),
+        (&[], &[]),
+    ];
+    for (files, commands) in cases {
+        let dir = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| std::fs::write(dir.path().join(name), text).unwrap());
+        let written = source("config.toml", &detect::detect(dir.path()).to_toml());
+        assert_eq!(Settings::read(&written, Origin::Shared).unwrap().commands(), commands);
+    }
+}

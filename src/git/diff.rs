@@ -1,0 +1,69 @@
+//! Differences between trees.
+
+use super::{Repo, Scratch, fields, lossy};
+use crate::model::change::{ChangeKind, FileChange, LineCount, Side};
+use crate::model::error::Result;
+use crate::model::ids::{BlobId, TreeId};
+
+impl Repo {
+    pub fn changes(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<FileChange>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let diff =
+            ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--ignore-submodules=none", &from.0, &to.0];
+        Ok(parse(&self.seeing(scratch).args(diff).bytes()?))
+    }
+
+    /// A patch that `git apply` takes.
+    pub fn patch(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<u8>> {
+        let diff = ["diff-tree", "-p", "-M", "--ignore-submodules=none", &from.0, &to.0];
+        self.seeing(scratch).config(&["core.quotePath=false"]).args(diff).bytes()
+    }
+}
+
+/// All the raw entries come first, then the line counts in the same order.
+fn parse(output: &[u8]) -> Vec<FileChange> {
+    let mut fields = fields(output).map(lossy).peekable();
+    let mut changes = Vec::new();
+    while let Some(entry) = fields.next_if(|field| field.starts_with(':')) {
+        let [old_mode, new_mode, old_id, new_id, status] = *entry[1..].split(' ').collect::<Vec<_>>() else {
+            break;
+        };
+        let kind = match status.as_bytes().first() {
+            Some(b'A') => ChangeKind::Added,
+            Some(b'D') => ChangeKind::Deleted,
+            Some(b'R') => ChangeKind::Renamed,
+            _ => ChangeKind::Modified,
+        };
+        let from = fields.next_if(|_| kind == ChangeKind::Renamed);
+        let path = fields.next().unwrap_or_default();
+        changes.push(FileChange {
+            path,
+            kind,
+            from,
+            lines: None,
+            old: side(old_mode, old_id),
+            new: side(new_mode, new_id),
+        });
+    }
+    for change in &mut changes {
+        let entry = fields.next().unwrap_or_default();
+        let mut counts = entry.split('\t').map(|count| count.parse().ok());
+        if let (Some(Some(added)), Some(Some(removed))) = (counts.next(), counts.next()) {
+            change.lines = Some(LineCount { added, removed });
+        }
+        if change.from.is_some() {
+            fields.nth(1);
+        }
+    }
+    changes
+}
+
+fn side(mode: &str, id: &str) -> Side {
+    match mode {
+        "000000" => Side::Absent,
+        "160000" => Side::Submodule(id.into()),
+        _ => Side::File { blob: BlobId(id.into()), mode: mode.into() },
+    }
+}

@@ -1,0 +1,111 @@
+//! Gives a new worktree what a checkout does not: submodules, and the files named in `.worktreeinclude`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::{Checkout, fields, lossy, path_of};
+use crate::model::error::{Context, Result};
+
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+pub(super) struct Submodule {
+    name: String,
+    pub path: String,
+}
+
+impl Checkout {
+    /// `source` is the operator's checkout.
+    pub fn prepare(&self, source: Option<&Checkout>) -> Result<()> {
+        self.fill_submodules(source).map_err(|error| error.during("cannot check out the submodules"))?;
+        source.map_or(Ok(()), |source| self.copy_included(source))
+    }
+
+    pub(super) fn submodules(&self) -> Result<Vec<Submodule>> {
+        if !self.work_tree.join(".gitmodules").is_file() {
+            return Ok(Vec::new());
+        }
+        let asked = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
+        let listing = self.git().args(asked).maybe()?.unwrap_or_default();
+        let submodule = |entry: &str| {
+            let (key, path) = entry.split_once('\n')?;
+            Some(Submodule {
+                name: key.strip_prefix("submodule.")?.strip_suffix(".path")?.into(),
+                path: path.into(),
+            })
+        };
+        Ok(listing.split('\0').filter_map(submodule).collect())
+    }
+
+    fn fill_submodules(&self, source: Option<&Checkout>) -> Result<()> {
+        for Submodule { name, path } in self.submodules()? {
+            let git = || self.git().shielded().arg("--literal-pathspecs");
+            if !git().args(["ls-files", "--stage", "--", &path]).line()?.starts_with("160000") {
+                continue;
+            }
+            let update = ["submodule", "--quiet", "update", "--checkout", "--force"];
+            let inner = || Checkout::at(&self.work_tree.join(&path));
+            // The operator's copy is near, needs no credentials, and has the commits that were never pushed.
+            let near = source.and_then(|source| Checkout::at(&source.work_tree.join(&path)));
+            let mut filled = false;
+            if let Some(near) = &near {
+                let url = format!("submodule.{name}.url={}", near.work_tree.display());
+                let local =
+                    [url.as_str(), &format!("submodule.{name}.active=true"), "protocol.file.allow=always"];
+                if let Some(inner) = inner() {
+                    let _ = inner
+                        .git()
+                        .args(["fetch", "--quiet", "--no-recurse-submodules"])
+                        .arg(&near.work_tree)
+                        .arg("HEAD")
+                        .run();
+                }
+                filled = git().config(&local).args(update).args(["--no-fetch", "--", &path]).run().is_ok();
+                let origin = near.git().args(["config", "remote.origin.url"]).maybe()?;
+                if let (Some(inner), Some(origin)) = (inner(), origin) {
+                    inner.git().args(["config", "remote.origin.url", &origin]).run()?;
+                }
+            }
+            if !filled {
+                git().args(update).args(["--init", "--", &path]).run()?;
+            }
+            inner().map(|inner| inner.fill_submodules(near.as_ref())).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Only files that git ignores here are copied, so that none can slip into a landing.
+    fn copy_included(&self, source: &Checkout) -> Result<()> {
+        if !source.work_tree.join(INCLUDE_FILE).is_file() {
+            return Ok(());
+        }
+        let named =
+            source.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]);
+        let ignored = self.git().args(["check-ignore", "-z", "--stdin"]).input(named.bytes()?).output()?;
+        for path in fields(&ignored.stdout).filter(|path| !path.ends_with(b"/")) {
+            let (from, to) = (source.work_tree.join(path_of(path)), self.work_tree.join(path_of(path)));
+            copy(&from, &to).context(format_args!("cannot copy {} for {INCLUDE_FILE}", lossy(path)))?;
+        }
+        Ok(())
+    }
+
+    /// The blobs of the tracked files with one of these names, in any folder.
+    pub fn blobs_named(&self, names: &[&str]) -> Result<BTreeMap<String, String>> {
+        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
+        let listing = self.git().args(["ls-files", "-z", "--stage", "--"]).args(patterns).line()?;
+        let entries = listing.split('\0').filter_map(|entry| entry.split_once('\t'));
+        Ok(entries.map(|(blob, path)| (path.into(), blob.into())).collect())
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+    to.parent().map(fs::create_dir_all).transpose()?;
+    // What is there may be a link, and writing through it would change some other file.
+    if to.symlink_metadata().is_ok() {
+        fs::remove_file(to)?;
+    }
+    match fs::read_link(from) {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => fs::copy(from, to).map(drop),
+    }
+}

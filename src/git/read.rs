@@ -1,0 +1,186 @@
+//! Refs, history and objects. Each read tries git2, and asks the git program where git2 cannot say.
+
+use git2::Oid;
+
+use super::run::Git;
+use super::{Checkout, Repo, Scratch, fields, lossy};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{BlobId, CommitId, TreeId};
+
+#[derive(Debug, PartialEq)]
+pub enum Blob {
+    Bytes(Vec<u8>),
+    TooLarge(u64),
+}
+
+fn oid(hex: &str) -> Option<Oid> {
+    hex.parse().ok()
+}
+
+impl Repo {
+    fn quickly<T>(&self, read: impl FnOnce(&git2::Repository) -> Option<T>) -> Option<T> {
+        let open = || git2::Repository::open_bare(&self.common_dir).ok();
+        read(self.reader.get_or_init(open).as_ref()?)
+    }
+
+    /// The tip of a local branch.
+    pub fn branch(&self, name: &str) -> Result<Option<CommitId>> {
+        let name = format!("refs/heads/{name}");
+        let quick = self.quickly(|repo| match repo.refname_to_id(&name) {
+            Ok(id) => Some(Some(CommitId(id.to_string()))),
+            Err(error) => (error.code() == git2::ErrorCode::NotFound).then_some(None),
+        });
+        quick.map_or_else(|| commit(self.git(), &name), Ok)
+    }
+
+    pub fn branches(&self) -> Result<Vec<String>> {
+        let quick = self.quickly(|repo| {
+            let branches = repo.branches(Some(git2::BranchType::Local)).ok()?;
+            branches.map(|found| Some(lossy(found.ok()?.0.name_bytes().ok()?))).collect()
+        });
+        let ask = || self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]).line();
+        quick.map_or_else(|| Ok(ask()?.lines().map(String::from).collect()), Ok)
+    }
+
+    /// The tip of the branch that a local branch tracks.
+    pub fn upstream(&self, name: &str) -> Option<CommitId> {
+        let quick = self.quickly(|repo| {
+            let upstream = repo.find_branch(name, git2::BranchType::Local).ok()?.upstream().ok();
+            Some(upstream.and_then(|branch| branch.get().target()).map(|id| CommitId(id.to_string())))
+        });
+        quick.unwrap_or_else(|| commit(self.git(), &format!("{name}@{{upstream}}")).ok().flatten())
+    }
+
+    /// What the user typed, as a commit and as the full name of a ref if it is one.
+    pub fn resolve(&self, from: Option<&Checkout>, revision: &str) -> Result<Option<(CommitId, String)>> {
+        let git = || from.map_or_else(|| self.git(), Checkout::git);
+        let Some(commit) = commit(git(), revision).ok().flatten() else { return Ok(None) };
+        let name =
+            git().args(["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
+        Ok(Some((commit, name.line()?)))
+    }
+
+    /// The branch that HEAD is on: the checkout's, or without one the repository's own.
+    pub fn head_branch(&self, checkout: Option<&Checkout>) -> Result<Option<String>> {
+        let git_dir = checkout.map_or(&self.common_dir, |checkout| &checkout.git_dir);
+        let written = self.quickly(|_| std::fs::read_to_string(git_dir.join("HEAD")).ok());
+        let target = match written {
+            Some(head) => head.trim_end().strip_prefix("ref: ").map(String::from),
+            None => Git::in_dir(git_dir)
+                .arg("--git-dir")
+                .arg(git_dir)
+                .args(["symbolic-ref", "-q", "HEAD"])
+                .maybe()?,
+        };
+        Ok(target.and_then(|target| target.strip_prefix("refs/heads/").map(String::from)))
+    }
+
+    pub fn head(&self, checkout: &Checkout) -> Result<CommitId> {
+        let git_dir = &checkout.git_dir;
+        let found = match self.head_branch(Some(checkout))? {
+            Some(branch) => self.branch(&branch)?,
+            None => commit(Git::in_dir(git_dir).arg("--git-dir").arg(git_dir), "HEAD")?,
+        };
+        found.ok_or_else(|| {
+            Error::refused(format!("HEAD in {} names no commit", checkout.work_tree.display()))
+        })
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        let quick = self.quickly(|repo| Some(repo.find_commit(oid(&commit.0)?).ok()?.tree_id().to_string()));
+        let ask = || self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).line();
+        quick.map_or_else(ask, Ok).map(TreeId)
+    }
+
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        if a == b {
+            return Ok(Some(a.clone()));
+        }
+        let quick =
+            self.quickly(|repo| repo.merge_base(oid(&a.0)?, oid(&b.0)?).ok().map(|id| id.to_string()));
+        let found =
+            quick.map_or_else(|| self.git().args(["merge-base", &a.0, &b.0]).maybe(), |id| Ok(Some(id)))?;
+        Ok(found.map(CommitId))
+    }
+
+    /// A commit that cannot be read is no one's ancestor.
+    pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> bool {
+        self.merge_base(tip, ancestor).is_ok_and(|base| base.as_ref() == Some(ancestor))
+    }
+
+    /// The messages of the commits that `head` has and none of `known` has, oldest first.
+    pub fn messages(&self, head: &CommitId, known: &[&CommitId]) -> Result<Vec<String>> {
+        let log =
+            ["log", "--no-show-signature", "-z", "--reverse", "--no-merges", "--max-count=50", "--format=%B"];
+        let output = self
+            .git()
+            .args(log)
+            .args([&head.0, "--not"])
+            .args(known.iter().map(|id| &id.0))
+            .arg("--")
+            .bytes()?;
+        Ok(fields(&output).map(lossy).collect())
+    }
+
+    /// A file's blob in a commit.
+    pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<BlobId>> {
+        let quick = self.quickly(|repo| {
+            let tree = repo.find_commit(oid(&commit.0)?).ok()?.tree().ok()?;
+            tree.get_path(path.as_ref()).ok().map(|entry| entry.id().to_string())
+        });
+        let ask =
+            || self.git().args(["rev-parse", "--quiet", "--verify", &format!("{commit}:{path}")]).maybe();
+        Ok(quick.map_or_else(ask, |id| Ok(Some(id)))?.map(BlobId))
+    }
+
+    pub fn blob(&self, id: &BlobId, limit: u64, scratch: Option<&Scratch>) -> Result<Blob> {
+        let quick = self.quickly(|repo| {
+            let (objects, id) = (repo.odb().ok()?, oid(&id.0)?);
+            let size = objects.read_header(id).ok()?.0 as u64;
+            Some(if size > limit {
+                Blob::TooLarge(size)
+            } else {
+                Blob::Bytes(objects.read(id).ok()?.data().into())
+            })
+        });
+        let ask = |what: &str| self.seeing(scratch).args(["cat-file", what, &id.0]);
+        match quick {
+            Some(blob) => Ok(blob),
+            None => match ask("-s").line()?.parse().unwrap_or(u64::MAX) {
+                size if size > limit => Ok(Blob::TooLarge(size)),
+                _ => ask("blob").bytes().map(Blob::Bytes),
+            },
+        }
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> bool {
+        !name.starts_with('-')
+            && name != "HEAD"
+            && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
+    }
+
+    /// Keeps an object, and all that it reaches, from git's garbage collection.
+    pub fn keep(&self, name: &str, object: &str) -> Result<()> {
+        let name = format!("refs/sluice/{name}");
+        if self.quickly(|repo| repo.refname_to_id(&name).ok()).is_some_and(|kept| kept.to_string() == object)
+        {
+            return Ok(());
+        }
+        self.git().args(["update-ref", &name, object]).run()
+    }
+
+    /// A bookkeeping commit. It is on no branch, and runs no hook.
+    pub fn synthetic_commit(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
+        let commit = ["commit-tree", "--no-gpg-sign", &tree.0, "-p", &parent.0, "-m", message];
+        self.git().as_sluice().args(commit).line().map(CommitId)
+    }
+
+    pub fn has_identity(&self) -> bool {
+        self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_ok()
+    }
+}
+
+fn commit(git: Git, revision: &str) -> Result<Option<CommitId>> {
+    let asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+    Ok(git.args(asked).maybe()?.map(CommitId))
+}

@@ -1,0 +1,131 @@
+//! One call of the git program.
+
+use std::ffi::OsStr;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use crate::model::error::{Context, Error, Result};
+use crate::model::text;
+use crate::process::{self, env};
+
+pub struct Git {
+    command: Command,
+    input: Option<Vec<u8>>,
+}
+
+impl Git {
+    pub fn in_dir(dir: &Path) -> Self {
+        let mut command = Command::new("git");
+        // An optional lock would make an agent's own git commands fail now and then.
+        command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
+        command.env("LANGUAGE", "en").env_remove(env::LANE_SOCKET);
+        for name in env::GIT_LOCATION {
+            command.env_remove(name);
+        }
+        Self { command, input: None }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Settings for this call alone. They go before the subcommand.
+    pub fn config(self, settings: &[&str]) -> Self {
+        self.args(settings.iter().flat_map(|setting| ["-c", setting]))
+    }
+
+    pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(key, value);
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    /// Out of reach of Ctrl-C, and with no terminal to ask questions on.
+    pub fn shielded(mut self) -> Self {
+        process::detach(&mut self.command);
+        self
+    }
+
+    /// For the bookkeeping commits that Sluice makes for itself, which need no identity of the user's.
+    pub fn as_sluice(self) -> Self {
+        ["AUTHOR", "COMMITTER"].iter().fold(self, |git, role| {
+            git.env(&format!("GIT_{role}_NAME"), "Sluice")
+                .env(&format!("GIT_{role}_EMAIL"), "sluice@localhost")
+        })
+    }
+
+    /// Whatever the exit status.
+    pub fn output(mut self) -> Result<Output> {
+        self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
+        let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = match (spawned, self.command.get_current_dir()) {
+            (Err(_), Some(dir)) if !dir.is_dir() => {
+                return Err(Error::refused(format!("the folder {} does not exist", dir.display())));
+            }
+            (Err(error), _) if error.kind() == ErrorKind::NotFound => {
+                return Err(Error::refused("git is not installed").hint("install git 2.39 or later"));
+            }
+            (spawned, _) => spawned.context("cannot run git")?,
+        };
+        std::thread::scope(|scope| {
+            if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
+                scope.spawn(move || pipe.write_all(input));
+            }
+            child.wait_with_output().context("cannot read from git")
+        })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn line(self) -> Result<String> {
+        self.bytes().map(|bytes| trimmed(&bytes))
+    }
+
+    /// For a question that git answers "no" with exit status 1.
+    pub fn maybe(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0) => Ok(Some(trimmed(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(failure(&output)),
+        }
+    }
+}
+
+fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+pub fn failure(output: &Output) -> Error {
+    let said = complaint(&output.stderr);
+    Error::refused(format!(
+        "git: {}",
+        if said.is_empty() { process::exit_of(output.status).to_string() } else { said }
+    ))
+}
+
+/// The end of what git or a hook said, without git's advice.
+pub fn complaint(stderr: &[u8]) -> String {
+    let said = text::clean(&String::from_utf8_lossy(stderr));
+    let lines: Vec<_> = (said.lines().map(str::trim))
+        .filter(|line| !line.is_empty() && !line.starts_with("hint:"))
+        .map(|line| text::cut(line.trim_start_matches("fatal: ").trim_start_matches("error: "), 300))
+        .collect();
+    lines[lines.len().saturating_sub(12)..].join("\n")
+}

@@ -1,0 +1,228 @@
+//! Takes a worktree's content as a tree, and leaves its index, HEAD and stash alone.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::run::Git;
+use super::{Checkout, Repo, fields, lossy, path_of};
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::TreeId;
+use crate::model::snapshot::{Gap, Snapshot};
+use crate::process;
+
+const UNTRACKED_LIMIT: u64 = 256 << 20;
+
+/// Overrides the settings with which git would take a changed file for unchanged, or write beside our index.
+const STRICT: &[&str] = &[
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.safecrlf=false",
+    "core.hooksPath=/dev/null",
+];
+
+/// A folder of the files that one snapshot needs. It goes when this is dropped.
+#[derive(Debug)]
+pub struct Scratch(TempDir);
+
+pub struct Taken {
+    pub snapshot: Snapshot,
+    /// The folders that hold its files, from the worktree's top.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Scratch {
+    pub fn new(parent: &Path) -> Result<Self> {
+        process::make_dir(parent)?;
+        let dir = tempfile::Builder::new().prefix(&format!("{}-", std::process::id())).tempdir_in(parent);
+        dir.map(Self).context(format_args!("cannot write to {}", parent.display()))
+    }
+
+    /// A private copy of the checkout's index.
+    pub(super) fn copy_index(&self, checkout: &Checkout) -> Result<PathBuf> {
+        let copy = self.0.path().join("index");
+        let Ok(mut index) = File::open(checkout.git_dir.join("index")) else { return Ok(copy) };
+        let mut write = || {
+            let mut file = File::create(&copy)?;
+            std::io::copy(&mut index, &mut file)?;
+            // git distrusts entries that are as new as the index. A fresh time would hide a quick edit.
+            file.set_modified(index.metadata()?.modified()?)
+        };
+        write().context("cannot copy the index").map(|()| copy)
+    }
+}
+
+/// Removes the scratch folders of processes that died.
+pub fn sweep_scratch(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let owner = entry.file_name().to_str().and_then(|name| name.split('-').next()?.parse().ok());
+        if owner.is_some_and(|owner| !process::exists(owner)) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+/// What the index and the disk hold that needs more than `git add`.
+#[derive(Default)]
+struct Survey<'a> {
+    untracked: Vec<&'a [u8]>,
+    assumed: Vec<&'a [u8]>,
+    skipped: Vec<&'a [u8]>,
+    links: BTreeSet<&'a [u8]>,
+    nested: Vec<&'a [u8]>,
+    folders: BTreeSet<&'a [u8]>,
+}
+
+impl Repo {
+    /// A snapshot whose objects are in the repository, for a record to name.
+    pub fn snapshot(&self, checkout: &Checkout, scratch_parent: &Path) -> Result<Snapshot> {
+        Ok(self.take(checkout, &Scratch::new(scratch_parent)?, None)?.snapshot)
+    }
+
+    /// A snapshot that is only looked at. Its new objects go with `scratch`.
+    pub fn glance(&self, checkout: &Checkout, scratch: &Scratch) -> Result<Taken> {
+        self.take(checkout, scratch, Some(scratch))
+    }
+
+    pub(super) fn seeing(&self, scratch: Option<&Scratch>) -> Git {
+        self.with_objects(self.git(), scratch)
+    }
+
+    pub(super) fn with_objects(&self, git: Git, scratch: Option<&Scratch>) -> Git {
+        let Some(scratch) = scratch else { return git };
+        // Quoted, since a colon would otherwise split the path.
+        let ours =
+            self.common_dir.join("objects").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        git.env("GIT_OBJECT_DIRECTORY", scratch.0.path())
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{ours}\""))
+    }
+
+    fn take(&self, checkout: &Checkout, scratch: &Scratch, objects: Option<&Scratch>) -> Result<Taken> {
+        if !checkout.work_tree.is_dir() || !checkout.git_dir.is_dir() {
+            return Err(Error::refused(format!("the worktree {} is gone", checkout.work_tree.display())));
+        }
+        let head = self.head(checkout)?;
+        let index = scratch.copy_index(checkout)?;
+        let git = || self.with_objects(checkout.git(), objects).env("GIT_INDEX_FILE", &index).config(STRICT);
+        let update = |flags: &[&str], paths: &[&[u8]]| match paths {
+            [] => Ok(()),
+            _ => git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths.join(&0)).run(),
+        };
+
+        let listing =
+            git().args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes()?;
+        let mut survey = Survey::of(&listing);
+        for path in &survey.untracked {
+            refuse_if_huge(&checkout.work_tree, path)?;
+        }
+        if !survey.skipped.is_empty() && is_sparse(checkout)? {
+            survey.skipped.retain(|path| checkout.work_tree.join(path_of(path)).symlink_metadata().is_ok());
+        }
+        update(&["--no-assume-unchanged"], &survey.assumed)?;
+        update(&["--no-skip-worktree"], &survey.skipped)?;
+        git().args(["add", "--update", "--sparse"]).run()?;
+        update(&["--add", "--remove", "--replace"], &survey.untracked)?;
+        let tree = TreeId(git().arg("write-tree").line()?);
+
+        let mut folders: BTreeSet<_> =
+            survey.folders.iter().map(|folder| path_of(folder).to_owned()).collect();
+        folders.extend(survey.links.iter().map(|link| path_of(link).to_owned()));
+        Ok(Taken { snapshot: Snapshot { tree, head, gaps: gaps(checkout, &survey)? }, folders })
+    }
+}
+
+impl<'a> Survey<'a> {
+    /// Entries are `? path`, or `<tag> <mode> <object> <stage>\t<path>`.
+    fn of(listing: &'a [u8]) -> Self {
+        let mut survey = Self::default();
+        for entry in fields(listing) {
+            let path = match entry {
+                [b'?', b' ', folder @ .., b'/'] => {
+                    survey.nested.push(folder);
+                    continue;
+                }
+                [b'?', b' ', path @ ..] => {
+                    survey.untracked.push(path);
+                    path
+                }
+                [tag, b' ', rest @ ..] => {
+                    let path = rest.splitn(2, |byte| *byte == b'\t').nth(1).unwrap_or_default();
+                    if tag.is_ascii_lowercase() {
+                        survey.assumed.push(path);
+                    }
+                    if tag.eq_ignore_ascii_case(&b'S') {
+                        survey.skipped.push(path);
+                    }
+                    if rest.starts_with(b"160000") {
+                        survey.links.insert(path);
+                    }
+                    path
+                }
+                _ => continue,
+            };
+            survey.folders.extend(path.iter().rposition(|byte| *byte == b'/').map(|end| &path[..end]));
+        }
+        survey
+    }
+}
+
+fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
+    if work_tree.join(path_of(path)).symlink_metadata().is_ok_and(|file| file.len() > UNTRACKED_LIMIT) {
+        return Err(Error::refused(format!(
+            "the untracked file {} is over the limit of 256 MiB",
+            lossy(path)
+        ))
+        .hint("have git ignore it, or remove it"));
+    }
+    Ok(())
+}
+
+/// In a sparse checkout an absent file is not a deleted one. Anywhere else it is, whatever its bits say.
+fn is_sparse(checkout: &Checkout) -> Result<bool> {
+    Ok(checkout.git().args(["config", "--bool", "core.sparseCheckout"]).maybe()?.as_deref() == Some("true"))
+}
+
+fn gaps(checkout: &Checkout, survey: &Survey) -> Result<Vec<Gap>> {
+    let mut gaps: Vec<_> = survey.nested.iter().map(|path| Gap::NestedRepository(lossy(path))).collect();
+    if survey.links.is_empty() {
+        return Ok(gaps);
+    }
+    let declared = checkout.submodules()?;
+    for link in &survey.links {
+        let (name, folder) = (lossy(link), checkout.work_tree.join(path_of(link)));
+        match Checkout::at(&folder) {
+            Some(_) if !declared.iter().any(|submodule| submodule.path == name) => {
+                gaps.push(Gap::NestedRepository(name));
+            }
+            Some(inner) if !inner.dirty_paths()?.is_empty() => gaps.push(Gap::DirtySubmodule(name)),
+            // git looks at nothing inside a submodule that was never checked out.
+            None if fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some()) => {
+                gaps.push(Gap::DirtySubmodule(name));
+            }
+            _ => {}
+        }
+    }
+    Ok(gaps)
+}
+
+impl Checkout {
+    /// Every path that is staged, edited or untracked.
+    pub(super) fn dirty_paths(&self) -> Result<Vec<String>> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+        ];
+        let output = self.git().config(&["core.fsmonitor=false"]).args(status).bytes()?;
+        Ok(fields(&output).filter_map(|entry| entry.get(3..)).map(lossy).collect())
+    }
+}

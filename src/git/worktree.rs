@@ -1,0 +1,62 @@
+//! Making worktrees, and finding the ones that exist.
+
+use std::path::{Path, PathBuf};
+
+use super::{Checkout, Repo, lossy, path_of};
+use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
+
+#[derive(Clone, Debug, Default)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    pub bare: bool,
+}
+
+impl Repo {
+    /// The primary one comes first.
+    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let listing = self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let mut worktrees: Vec<Worktree> = Vec::new();
+        for line in super::fields(&listing) {
+            match (line.strip_prefix(b"worktree "), worktrees.last_mut()) {
+                (Some(path), _) => {
+                    worktrees.push(Worktree { path: path_of(path).into(), ..Worktree::default() })
+                }
+                (None, Some(last)) if line == b"bare" => last.bare = true,
+                (None, Some(last)) => {
+                    last.branch = line.strip_prefix(b"branch refs/heads/").map(lossy).or(last.branch.take())
+                }
+                (None, None) => {}
+            }
+        }
+        Ok(worktrees)
+    }
+
+    /// The checkout that the git dir belongs to. A bare repository has none.
+    pub fn primary(&self) -> Option<Checkout> {
+        // A submodule's git dir is kept elsewhere, and says where its files are.
+        let top = self.git().args(["config", "core.worktree"]).maybe().ok()?.unwrap_or_else(|| "..".into());
+        let found = Checkout::at(&self.common_dir.join(top).canonicalize().ok()?)?;
+        let bare = self.git().args(["config", "--bool", "core.bare"]).maybe().ok()?;
+        (found.git_dir == self.common_dir && bare.as_deref() != Some("true")).then_some(found)
+    }
+
+    /// A new branch tracks nothing, so that no push from it can reach the base.
+    pub fn add_worktree(&self, path: &Path, branch: Option<&str>, start: &CommitId) -> Result<Checkout> {
+        let add = self.git().shielded().args(["worktree", "add", "--quiet"]);
+        let add = match branch {
+            Some(branch) => add.args(["--no-track", "-b", branch]),
+            // Twice, so that a record of an earlier worktree at this path is no obstacle, even if locked.
+            None => add.args(["--detach", "--force", "--force"]),
+        };
+        add.arg("--").arg(path).arg(&start.0).run()?;
+        Checkout::at(path)
+            .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
+    }
+
+    /// Deletes a branch only if it is still where it was made.
+    pub fn delete_unused_branch(&self, branch: &str, start: &CommitId) {
+        let _ = self.git().args(["update-ref", "-d", &format!("refs/heads/{branch}"), &start.0]).run();
+    }
+}

@@ -1,0 +1,20 @@
+//! Sluice: a terminal cockpit for running several coding agents at once, and landing only work that is
+//! shown to be right.
+//!
+//! Its interface is the `sluice` program. `docs/code-map.md` describes the modules.
+
+mod agents;
+mod cli;
+mod cockpit;
+mod config;
+mod git;
+mod ipc;
+mod model;
+mod ops;
+mod process;
+mod store;
+mod supervisor;
+mod tmux;
+mod watch;
+
+pub use cli::main;

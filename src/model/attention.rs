@@ -1,0 +1,93 @@
+//! Who needs the operator first.
+
+use serde::Serialize;
+
+use super::error::Outcome;
+use super::ledger::Reading;
+use super::pane::State;
+use super::receipt::Exit;
+use super::view::{LaneStatus, LaneView};
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attention {
+    Waiting,
+    Failing,
+    Doubtful,
+    Unseen,
+    Ready,
+    Working,
+    Rest,
+    Closed,
+}
+
+impl Attention {
+    pub fn of(view: &LaneView) -> Self {
+        let status = view.standing.status();
+        let pane = view.standing.pane.as_ref();
+        let agent = pane.filter(|pane| !pane.plain);
+        let open = view.status() == LaneStatus::Open;
+        let evidence = view.evidence().filter(|_| open);
+        let rejected = view.rejection().map(|rejection| rejection.error.outcome);
+        let crashed = agent.is_some_and(|pane| pane.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)));
+        if view.lane().is_closed() {
+            Self::Closed
+        } else if status.state == State::Waiting {
+            Self::Waiting
+        } else if status.state == State::Error
+            || (crashed && open)
+            || evidence == Some(Reading::Failed)
+            || rejected == Some(Outcome::Negative)
+        {
+            Self::Failing
+        } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable) || rejected.is_some() {
+            Self::Doubtful
+        } else if view.is_checking() || view.lane().is_landing() {
+            Self::Working
+        } else if open && agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen {
+            Self::Unseen
+        } else if view.is_ready() {
+            Self::Ready
+        } else if matches!(status.state, State::Working | State::Starting) {
+            Self::Working
+        } else {
+            Self::Rest
+        }
+    }
+
+    pub fn needs_operator(self) -> bool {
+        self <= Self::Ready
+    }
+}
+
+/// Among equals the older lane comes first, so rows move only when something about them changes.
+pub fn sort(views: &mut [LaneView]) {
+    views.sort_by_cached_key(|view| (Attention::of(view), view.lane().id));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ids::Timestamp;
+    use crate::model::view::sample;
+
+    #[test]
+    fn lanes_are_ordered_by_what_they_need() {
+        let mut unseen = sample::lane(5, "unseen", State::Settled, Reading::Stale);
+        unseen.standing.pane.as_mut().unwrap().status.since = Timestamp(1);
+        let mut views = vec![
+            sample::lane(1, "idle", State::Stopped, Reading::NotRun),
+            sample::lane(2, "working", State::Working, Reading::Passed),
+            sample::lane(3, "ready", State::Settled, Reading::Passed),
+            unseen,
+            sample::lane(6, "mixed", State::Settled, Reading::Mixed),
+            sample::lane(7, "failed", State::Settled, Reading::Failed),
+            sample::lane(8, "error", State::Error, Reading::Passed),
+            sample::lane(9, "waiting", State::Waiting, Reading::NotRun),
+        ];
+        sort(&mut views);
+        let names: Vec<_> = views.iter().map(|view| view.lane().name()).collect();
+        assert_eq!(names, ["waiting", "failed", "error", "mixed", "unseen", "ready", "working", "idle"]);
+    }
+}

@@ -1,0 +1,67 @@
+//! The one error type: a cause, a hint and the exit code that it stands for.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// How a command ended. The numbers are its exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done = 0,
+    Negative = 1,
+    Refused = 2,
+    Inconclusive = 3,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    pub outcome: Outcome,
+    pub cause: String,
+    pub hint: Option<String>,
+}
+
+impl Error {
+    /// Bad input, or a precondition that does not hold.
+    pub fn refused(cause: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Refused, cause: cause.into(), hint: None }
+    }
+
+    /// The work was judged, and found wanting.
+    pub fn negative(cause: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Negative, ..Self::refused(cause) }
+    }
+
+    /// Nothing was decided: a time-out, an interruption, a fault of the set-up.
+    pub fn inconclusive(cause: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Inconclusive, ..Self::refused(cause) }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Says what was being done when this happened.
+    pub fn during(self, what: impl Display) -> Self {
+        Self { cause: format!("{what}: {}", self.cause), ..self }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+/// Turns a library's error into ours.
+pub trait Context<T> {
+    fn context(self, what: impl Display) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn context(self, what: impl Display) -> Result<T> {
+        self.map_err(|error| Error::refused(format!("{what}: {error}")))
+    }
+}

@@ -1,0 +1,82 @@
+//! Identifiers and times, each with a type of its own.
+
+use std::fmt::{self, Display, Write};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+macro_rules! counted {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub i64);
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )*};
+}
+
+macro_rules! hashed {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub struct $name(pub String);
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )*};
+}
+
+counted!(TaskId, LaneId, ReceiptId, Revision);
+hashed!(TreeId, CommitId, BlobId, Digest);
+
+fn prefix(hash: &str, length: usize) -> &str {
+    hash.get(..length).unwrap_or(hash)
+}
+
+impl TreeId {
+    pub fn short(&self) -> &str {
+        prefix(&self.0, 7)
+    }
+}
+
+impl CommitId {
+    pub fn short(&self) -> &str {
+        prefix(&self.0, 7)
+    }
+}
+
+impl Digest {
+    /// SHA-256.
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self::finish(Sha256::new_with_prefix(bytes))
+    }
+
+    pub fn finish(hasher: Sha256) -> Self {
+        Self(hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        }))
+    }
+
+    /// Enough to tell apart the things of one machine, and short enough for a socket's name.
+    pub fn short(&self) -> &str {
+        prefix(&self.0, 10)
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub i64);
+
+impl Timestamp {
+    /// Zero if the clock was set back in between.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
+    }
+}

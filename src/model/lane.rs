@@ -1,0 +1,213 @@
+//! A lane: the fold of its events.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{CommitId, LaneId, ReceiptId, TaskId, Timestamp, TreeId};
+use super::landing::{Attempt, Landing, Order, Rejection};
+use super::name::LaneName;
+use super::plan::Plan;
+use super::receipt::{End, Receipt};
+
+/// What is fixed when a lane opens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opening {
+    pub name: LaneName,
+    pub task: TaskId,
+    pub title: String,
+    pub agent: String,
+    pub path: PathBuf,
+    pub branch: String,
+    /// The local branch that it lands on.
+    pub base: String,
+    /// The commit that it started from.
+    pub start: CommitId,
+    pub plans: Plans,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plans {
+    /// What was given for this lane alone.
+    pub own: Plan,
+    /// That, with the project's checks. This is what the lane is held to.
+    pub whole: Plan,
+}
+
+/// What an agent is told at its start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub text: String,
+    /// Without a prompt an agent is started with no first message.
+    pub prompted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lane {
+    pub id: LaneId,
+    #[serde(flatten)]
+    pub opening: Opening,
+    pub opened: Timestamp,
+    pub phase: Phase,
+    /// The worktree's own git dir. Absent until the worktree is made.
+    pub git_dir: Option<PathBuf>,
+    /// Whether the worktree still needs its `setup` hook.
+    pub needs_setup: bool,
+    /// Whether an agent has been given the brief. It is never given twice.
+    pub briefed: bool,
+    /// The agent's own id for its conversation.
+    pub session: Option<String>,
+    pub landings: Vec<Landing>,
+    pub attempt: Option<Attempt>,
+    pub seen: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Opening,
+    Open,
+    Closing(Saved),
+    Closed(Saved),
+    Restoring(Saved),
+}
+
+/// Where a closed lane's work is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub head: CommitId,
+    /// The branch that HEAD was on.
+    pub branch: Option<String>,
+    /// Absent if the files could not be read as a snapshot. The trash holds them either way.
+    pub tree: Option<TreeId>,
+    pub git_dir: Option<PathBuf>,
+    pub trash: PathBuf,
+    /// Rebuildable caches that are not kept.
+    pub dropped: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    Opened {
+        opening: Box<Opening>,
+        brief: Brief,
+    },
+    /// Opening failed, and all that it had made was taken back.
+    Abandoned {
+        cause: String,
+    },
+    WorktreeMade {
+        git_dir: PathBuf,
+    },
+    SetupDone,
+    AgentStarted {
+        session: Option<String>,
+    },
+    Replanned(Box<Plans>),
+    CheckStarted(Box<Receipt>),
+    CheckEnded {
+        receipt: ReceiptId,
+        end: Box<End>,
+    },
+    SetAside {
+        receipt: ReceiptId,
+        reason: String,
+    },
+    Seen,
+    LandingStarted(Box<Order>),
+    BaseMoving(Landing),
+    Landed(Landing),
+    TurnedBack(Rejection),
+    Closing(Saved),
+    Closed,
+    Restoring,
+    Restored {
+        git_dir: PathBuf,
+    },
+}
+
+impl Lane {
+    pub fn new(id: LaneId, opening: Opening, opened: Timestamp) -> Self {
+        Self {
+            id,
+            opening,
+            opened,
+            phase: Phase::Opening,
+            git_dir: None,
+            needs_setup: true,
+            briefed: false,
+            session: None,
+            landings: Vec::new(),
+            attempt: None,
+            seen: opened,
+        }
+    }
+
+    pub fn apply(&mut self, event: &Event, at: Timestamp) {
+        match event {
+            Event::WorktreeMade { git_dir } => {
+                self.git_dir = Some(git_dir.clone());
+                self.phase = Phase::Open;
+            }
+            Event::SetupDone => self.needs_setup = false,
+            Event::AgentStarted { session } => {
+                self.briefed = true;
+                self.session = session.clone().or(self.session.take());
+            }
+            Event::Replanned(plans) => self.opening.plans = (**plans).clone(),
+            Event::Seen => self.seen = at,
+            Event::LandingStarted(order) => {
+                self.attempt = Some(Attempt::Checking { tree: order.tree.clone() })
+            }
+            Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
+            Event::Landed(landing) => {
+                self.attempt = None;
+                self.landings.push(landing.clone());
+            }
+            Event::TurnedBack(rejection) => self.attempt = Some(Attempt::TurnedBack(rejection.clone())),
+            Event::Closing(saved) => self.phase = Phase::Closing(saved.clone()),
+            Event::Closed => self.move_on(Phase::Closed),
+            Event::Restoring => self.move_on(Phase::Restoring),
+            Event::Restored { git_dir } => {
+                self.needs_setup |= self.saved().is_some_and(|saved| !saved.dropped.is_empty());
+                self.git_dir = Some(git_dir.clone());
+                self.phase = Phase::Open;
+            }
+            Event::Opened { .. }
+            | Event::Abandoned { .. }
+            | Event::CheckStarted(_)
+            | Event::CheckEnded { .. }
+            | Event::SetAside { .. } => {}
+        }
+    }
+
+    fn move_on(&mut self, phase: fn(Saved) -> Phase) {
+        if let Some(saved) = self.saved() {
+            self.phase = phase(saved.clone());
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.opening.name.as_str()
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.opening.plans.whole
+    }
+
+    pub fn saved(&self) -> Option<&Saved> {
+        match &self.phase {
+            Phase::Closing(saved) | Phase::Closed(saved) | Phase::Restoring(saved) => Some(saved),
+            Phase::Opening | Phase::Open => None,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(self.phase, Phase::Closed(_))
+    }
+
+    pub fn is_landing(&self) -> bool {
+        matches!(self.attempt, Some(Attempt::Checking { .. } | Attempt::Moving(_)))
+    }
+}

@@ -1,0 +1,203 @@
+//! The reading of each check and criterion for the code as it is now. Derived, never stored.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::TreeId;
+use super::plan::{Check, Plan};
+use super::receipt::{Damaged, Receipt, Verdict};
+use super::snapshot::Snapshot;
+use super::text;
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reading {
+    Failed,
+    Mixed,
+    Inconclusive,
+    Unavailable,
+    Stale,
+    NotRun,
+    Judgment,
+    Passed,
+    NotApplicable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Absent if the worktree cannot be read.
+    pub tree: Option<TreeId>,
+    pub checks: Vec<CheckReading>,
+    pub criteria: Vec<CriterionReading>,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckReading {
+    pub name: String,
+    pub reading: Reading,
+    pub reason: Option<String>,
+    pub running: bool,
+    pub on_retry: bool,
+    /// The run that tells most: the failure if there was one, and for a stale check its last run.
+    pub receipt: Option<Receipt>,
+    /// For a stale check, the paths that differ from what it last ran on.
+    pub changed_since: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CriterionReading {
+    pub text: String,
+    pub reading: Reading,
+    pub checks: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    Unreadable,
+    Gap,
+    Protected,
+    ConfigChanged,
+    SharedBuildFolder,
+}
+
+/// The code that the ledger is about.
+#[derive(Clone, Copy)]
+pub struct Present<'a> {
+    pub snapshot: &'a Snapshot,
+    /// The paths that the lane changed.
+    pub changed: &'a [String],
+}
+
+/// The receipts of one worktree, oldest first.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub receipts: Vec<Receipt>,
+    pub damaged: Vec<Damaged>,
+}
+
+/// The one function that computes readings, for every view and for landing.
+pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Ledger {
+    let protected = present.map(|present| plan.protect.matching(present.changed)).unwrap_or_default();
+    let notices = notices(present, &protected);
+    let doubt = notices.iter().find(|notice| matches!(notice.kind, NoticeKind::Gap | NoticeKind::Protected));
+    let checks: Vec<_> = plan.checks.iter().map(|check| read_check(check, present, doubt, record)).collect();
+    let reading_of =
+        |name: &String| checks.iter().find(|c| c.name == *name).map_or(Reading::Unavailable, |c| c.reading);
+    let criteria = plan.criteria.iter().map(|criterion| CriterionReading {
+        text: criterion.text.clone(),
+        reading: criterion.checks.iter().map(reading_of).min().unwrap_or(Reading::Judgment),
+        checks: criterion.checks.clone(),
+    });
+    let criteria = criteria.collect();
+    Ledger { tree: present.ok().map(|present| present.snapshot.tree.clone()), checks, criteria, notices }
+}
+
+pub fn applies(check: &Check, changed: &[String]) -> bool {
+    check.paths.is_empty() || !check.paths.matching(changed).is_empty()
+}
+
+fn notices(present: Result<Present, &str>, protected: &[String]) -> Vec<Notice> {
+    let notice = |kind, text| Notice { kind, text };
+    let present = match present {
+        Ok(present) => present,
+        Err(cause) => return vec![notice(NoticeKind::Unreadable, cause.to_owned())],
+    };
+    let mut notices: Vec<_> =
+        present.snapshot.gaps.iter().map(|gap| notice(NoticeKind::Gap, gap.to_string())).collect();
+    if !protected.is_empty() {
+        let text = format!("the lane changed protected paths: {}", text::list(protected));
+        notices.push(notice(NoticeKind::Protected, text));
+    }
+    if present.changed.iter().any(|path| path == ".sluice/config.toml") {
+        let text = "the lane changed .sluice/config.toml; its frozen checks still apply".into();
+        notices.push(notice(NoticeKind::ConfigChanged, text));
+    }
+    notices
+}
+
+fn read_check(
+    check: &Check,
+    present: Result<Present, &str>,
+    doubt: Option<&Notice>,
+    record: &Record,
+) -> CheckReading {
+    let runs: Vec<&Receipt> = (record.receipts.iter())
+        .filter(|run| run.check == check.name && run.definition == check.definition)
+        .filter(|run| run.set_aside.is_none() && run.verdict() != Some(Verdict::Cancelled))
+        .collect();
+    let reads = |reading, receipt: Option<&Receipt>, reason: Option<String>| CheckReading {
+        name: check.name.clone(),
+        reading,
+        reason: reason.or_else(|| receipt?.end.as_ref()?.reason.clone()),
+        running: runs.iter().any(|run| run.end.is_none()),
+        on_retry: false,
+        receipt: receipt.cloned(),
+        changed_since: Vec::new(),
+    };
+    let present = match present {
+        Ok(present) => present,
+        Err(cause) => return reads(Reading::Unavailable, None, Some(cause.to_owned())),
+    };
+    if let Some(damaged) = record.damaged.iter().find(|damaged| damaged.check == check.name) {
+        return reads(Reading::Unavailable, None, Some(format!("receipt {}: {}", damaged.id, damaged.cause)));
+    }
+    if !applies(check, present.changed) {
+        return reads(Reading::NotApplicable, None, None);
+    }
+
+    let here = |verdict| -> Vec<&Receipt> {
+        let on_this_code = runs.iter().filter(|run| run.snapshot.tree == present.snapshot.tree);
+        on_this_code.filter(|run| run.verdict() == Some(verdict)).copied().collect()
+    };
+    let (passes, failures, undecided) =
+        (here(Verdict::Passed), here(Verdict::Failed), here(Verdict::Inconclusive));
+    match (passes.last().copied(), failures.last().copied()) {
+        (Some(pass), Some(failure)) if failures.len() > check.retries as usize || failure.id > pass.id => {
+            reads(Reading::Mixed, Some(failure), None)
+        }
+        (Some(pass), failure) => match doubt {
+            Some(doubt) => {
+                reads(Reading::Inconclusive, Some(pass), Some(format!("it passed, but {}", doubt.text)))
+            }
+            None => {
+                let later = undecided.last().filter(|run| run.id > pass.id);
+                let aside = later.and_then(|run| run.end.as_ref()?.reason.as_ref());
+                let aside = aside.map(|reason| format!("a later run was inconclusive: {reason}"));
+                CheckReading { on_retry: failure.is_some(), ..reads(Reading::Passed, Some(pass), aside) }
+            }
+        },
+        (None, Some(failure)) => reads(Reading::Failed, Some(failure), None),
+        (None, None) => match (undecided.last(), runs.iter().rfind(|run| run.end.is_some())) {
+            (Some(run), _) => reads(Reading::Inconclusive, Some(run), None),
+            (None, Some(last)) => reads(Reading::Stale, Some(last), None),
+            (None, None) => reads(Reading::NotRun, None, None),
+        },
+    }
+}
+
+impl Ledger {
+    /// The lane's evidence in a word.
+    pub fn worst(&self) -> Reading {
+        let nothing = if self.tree.is_some() { Reading::NotRun } else { Reading::Unavailable };
+        self.checks.iter().map(|check| check.reading).min().unwrap_or(nothing)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.checks.iter().any(|check| check.running)
+    }
+
+    pub fn check(&self, name: &str) -> Option<&CheckReading> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,26 @@
+//! Types and rules. Nothing here does I/O or reads a clock.
+
+pub mod agent;
+pub mod attention;
+pub mod brief;
+pub mod change;
+pub mod error;
+pub mod ids;
+pub mod landing;
+pub mod lane;
+pub mod ledger;
+pub mod name;
+pub mod pane;
+pub mod plan;
+pub mod receipt;
+pub mod snapshot;
+pub mod text;
+pub mod tracker;
+pub mod verdict;
+pub mod view;
+pub mod wording;
+
+/// Keeps defaults out of stored records, so a new field does not change how an old record is written.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,229 @@
+//! Checks, and the criteria that they support.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::{is_default, text};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub checks: Vec<Check>,
+    pub criteria: Vec<Criterion>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub protect: Globs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub name: String,
+    #[serde(flatten)]
+    pub definition: Definition,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shows: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub when: When,
+    #[serde(skip_serializing_if = "is_default")]
+    pub paths: Globs,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries: u32,
+}
+
+/// All that can change a check's verdict. A receipt counts only for the definition that it ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Definition {
+    pub argv: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stdin: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pass_env: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout_ms: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Expect,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    #[default]
+    Settle,
+    Land,
+    Manual,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Expect {
+    #[serde(skip_serializing_if = "is_default")]
+    pub exit_code: i32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stdout: Vec<Match>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stderr: Vec<Match>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Match {
+    Equals(String),
+    Contains(String),
+    Matches(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Criterion {
+    pub text: String,
+    pub checks: Vec<String>,
+}
+
+impl Definition {
+    pub fn timeout(&self) -> Duration {
+        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+}
+
+impl Check {
+    pub fn new(name: impl Into<String>, argv: Vec<String>) -> Self {
+        Self {
+            name: name.into(),
+            definition: Definition { argv, ..Definition::default() },
+            ..Self::default()
+        }
+    }
+}
+
+impl Plan {
+    pub fn check(&self, name: &str) -> Option<&Check> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+
+    /// The named checks in the plan's order, or all of them if none is named.
+    pub fn select(&self, names: &[String]) -> Result<Vec<&Check>> {
+        if let Some(unknown) = names.iter().find(|name| self.check(name).is_none()) {
+            let known: Vec<_> = self.checks.iter().map(|check| check.name.as_str()).collect();
+            let hint =
+                if known.is_empty() { "it has no checks".into() } else { text::suggest(unknown, &known) };
+            return Err(Error::refused(format!("the lane's plan has no check `{unknown}`")).hint(hint));
+        }
+        Ok(self.checks.iter().filter(|check| names.is_empty() || names.contains(&check.name)).collect())
+    }
+
+    /// A lane's plan: its own part, and the project's.
+    pub fn joined(mut self, project: &Plan) -> Result<Plan> {
+        for check in &project.checks {
+            match self.check(&check.name) {
+                None => self.checks.push(check.clone()),
+                Some(own) if own == check => {}
+                Some(_) => {
+                    let cause = format!("the plan and the project both have a check `{}`", check.name);
+                    return Err(Error::refused(cause).hint("rename the plan's; the project's always applies"));
+                }
+            }
+        }
+        let mut named = self.criteria.iter().flat_map(|criterion| &criterion.checks);
+        if let Some(lost) = named.find(|name| self.check(name).is_none()) {
+            return Err(Error::refused(format!("a criterion names the check `{lost}`, which is gone"))
+                .hint("give a new plan with --plan"));
+        }
+        self.protect.extend(&project.protect);
+        Ok(self)
+    }
+
+    /// What a landing is held to: this frozen plan, and the project's checks as they are today.
+    pub fn for_landing(&self, project: &Plan) -> Plan {
+        let mut plan = self.clone();
+        for check in project.checks.iter().filter(|check| !self.checks.contains(check)) {
+            let mut check = check.clone();
+            while plan.check(&check.name).is_some() {
+                check.name.push_str(" (project)");
+            }
+            plan.checks.push(check);
+        }
+        plan.protect.extend(&project.protect);
+        plan
+    }
+}
+
+/// Patterns for paths from the worktree's top. One that names a folder covers all that is in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Globs(pub Vec<String>);
+
+impl Globs {
+    pub fn compile(pattern: &str) -> Result<globset::GlobMatcher, globset::Error> {
+        let pattern = pattern.trim_start_matches("./").trim_matches('/');
+        let pattern = if matches!(pattern, "" | ".") { "**" } else { pattern };
+        Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn extend(&mut self, more: &Globs) {
+        for pattern in &more.0 {
+            if !self.0.contains(pattern) {
+                self.0.push(pattern.clone());
+            }
+        }
+    }
+
+    /// A pattern that no longer compiles matches everything: a check then runs, and a path is protected.
+    pub fn matching(&self, paths: &[String]) -> Vec<String> {
+        let Ok(globs) = self.0.iter().map(|pattern| Self::compile(pattern)).collect::<Result<Vec<_>, _>>()
+        else {
+            return paths.to_vec();
+        };
+        let covered = |path: &&String| {
+            let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+            folders.chain([path.as_str()]).any(|part| globs.iter().any(|glob| glob.is_match(part)))
+        };
+        paths.iter().filter(covered).cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(name: &str, program: &str) -> Plan {
+        Plan { checks: vec![Check::new(name, vec![program.into()])], ..Plan::default() }
+    }
+
+    #[test]
+    fn a_plan_cannot_replace_a_check_of_the_project() {
+        assert!(plan("tests", "true").joined(&plan("tests", "make")).is_err());
+        assert_eq!(plan("tests", "make").joined(&plan("tests", "make")).unwrap().checks.len(), 1);
+    }
+
+    #[test]
+    fn a_landing_runs_the_frozen_check_and_the_changed_one() {
+        let landing = plan("tests", "old").for_landing(&plan("tests", "new"));
+        let names: Vec<_> = landing.checks.iter().map(|check| check.name.as_str()).collect();
+        assert_eq!(names, ["tests", "tests (project)"]);
+    }
+
+    #[test]
+    fn a_folder_covers_what_is_in_it() {
+        let paths = ["a.rs", "src/a.rs", "src/deep/b.rs", "srcs/c"].map(String::from);
+        let matching = |pattern: &str| Globs(vec![pattern.into()]).matching(&paths);
+        assert_eq!(matching("./src/"), ["src/a.rs", "src/deep/b.rs"]);
+        assert_eq!(matching("src/**"), matching("src"));
+        assert_eq!(matching("*.rs"), ["a.rs"]);
+        assert_eq!(matching("**/*.rs").len(), 3);
+        assert_eq!(matching(".").len(), 4);
+    }
+}

@@ -1,0 +1,127 @@
+//! A lane as the operator sees it: its record, its pane and its code, put together.
+
+use serde::Serialize;
+
+use super::change::FileChange;
+use super::ids::{CommitId, Timestamp};
+use super::landing::{Attempt, Landing, Rejection};
+use super::lane::{Lane, Phase};
+use super::ledger::{Ledger, Reading};
+use super::pane::{Pane, Source, State, Status};
+
+/// What the journal and the locks say. Cheap to read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub lane: Lane,
+    /// Absent unless its supervisor lives.
+    pub pane: Option<Pane>,
+    /// A command holds the lane's lock.
+    pub busy: bool,
+}
+
+/// What the lane's code is and what is known of it. Reading this takes a snapshot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Review {
+    /// The commit that its changes are measured from.
+    pub fork: Option<CommitId>,
+    pub changes: Vec<FileChange>,
+    pub ledger: Ledger,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaneView {
+    pub standing: Standing,
+    /// Absent while the code is still being read.
+    pub review: Option<Review>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaneStatus {
+    Open,
+    Landed,
+    Closed,
+}
+
+impl Standing {
+    pub fn status(&self) -> Status {
+        if let Some(pane) = &self.pane {
+            return pane.status.clone();
+        }
+        let (state, detail) = match (&self.lane.phase, self.busy) {
+            (Phase::Opening | Phase::Restoring(_), true) => (State::Starting, None),
+            (Phase::Open, true) if !self.lane.briefed => (State::Starting, None),
+            (Phase::Opening, false) => (State::Error, Some("opening was cut short")),
+            (Phase::Closing(_), false) => (State::Error, Some("closing was cut short")),
+            (Phase::Restoring(_), false) => (State::Error, Some("restoring was cut short")),
+            (Phase::Open | Phase::Closing(_) | Phase::Closed(_), _) => (State::Stopped, None),
+        };
+        Status { state, source: Source::Process, detail: detail.map(String::from), since: Timestamp(0) }
+    }
+}
+
+impl LaneView {
+    pub fn lane(&self) -> &Lane {
+        &self.standing.lane
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.review.as_ref().map(|review| &review.ledger)
+    }
+
+    pub fn evidence(&self) -> Option<Reading> {
+        self.ledger().map(Ledger::worst)
+    }
+
+    pub fn changes(&self) -> &[FileChange] {
+        self.review.as_ref().map_or(&[], |review| &review.changes)
+    }
+
+    /// The last landing, while the lane holds nothing beyond it.
+    pub fn landed(&self) -> Option<&Landing> {
+        let readable = self.review.as_ref().is_some_and(|review| review.fork.is_some());
+        self.lane().landings.last().filter(|_| readable && self.changes().is_empty())
+    }
+
+    /// Why the present content was turned back.
+    pub fn rejection(&self) -> Option<&Rejection> {
+        match &self.lane().attempt {
+            Some(Attempt::TurnedBack(rejection)) if self.ledger()?.tree.as_ref() == Some(&rejection.tree) => {
+                Some(rejection)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> LaneStatus {
+        match self.landed() {
+            _ if self.lane().is_closed() => LaneStatus::Closed,
+            Some(_) => LaneStatus::Landed,
+            None => LaneStatus::Open,
+        }
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.standing.pane.as_ref().is_some_and(|pane| pane.checking)
+            || self.ledger().is_some_and(Ledger::is_running)
+    }
+
+    /// It has changes, the checks that are due before a landing have passed, and no agent is at work on it.
+    pub fn is_ready(&self) -> bool {
+        let Some(ledger) = self.ledger() else { return false };
+        let due =
+            |name: &str| self.lane().plan().check(name).is_some_and(|c| c.when == super::plan::When::Settle);
+        let fine = |check: &super::ledger::CheckReading| {
+            check.reading >= Reading::Passed || (check.reading >= Reading::Stale && !due(&check.name))
+        };
+        matches!(self.standing.status().state, State::Settled | State::Exited | State::Stopped)
+            && self.lane().phase == Phase::Open
+            && !self.changes().is_empty()
+            && self.rejection().is_none()
+            && ledger.checks.iter().all(fine)
+            && ledger.checks.iter().any(|check| check.reading == Reading::Passed)
+    }
+}
+
+#[cfg(test)]
+pub mod sample;

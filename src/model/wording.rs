@@ -1,0 +1,252 @@
+//! How lanes and ledgers are put into words, once for the command line and the cockpit.
+
+use super::attention::Attention;
+use super::change::LineCount;
+use super::ids::Timestamp;
+use super::landing::Grounds;
+use super::ledger::{CheckReading, Ledger, Reading};
+use super::pane::State;
+use super::text;
+use super::view::LaneView;
+
+/// What a piece of text means, for whoever colours it. The words carry the meaning without it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Bad,
+    Doubt,
+    Active,
+}
+
+/// Text that is safe to put on a terminal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Phrase {
+    pub tone: Tone,
+    pub text: String,
+}
+
+/// One line, which wraps under its own indent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sentence {
+    pub indent: usize,
+    pub phrases: Vec<Phrase>,
+}
+
+impl Tone {
+    pub fn say(self, words: impl AsRef<str>) -> Phrase {
+        Phrase { tone: self, text: text::line(words.as_ref()) }
+    }
+
+    /// A sentence for each line of `words`.
+    pub fn lines(self, indent: usize, words: &str) -> Vec<Sentence> {
+        words.lines().map(|line| Sentence::new(indent, [self.say(line)])).collect()
+    }
+}
+
+impl Sentence {
+    pub fn new(indent: usize, phrases: impl Into<Vec<Phrase>>) -> Self {
+        Self { indent, phrases: phrases.into() }
+    }
+}
+
+impl Reading {
+    pub fn word(self) -> &'static str {
+        self.look().1
+    }
+
+    fn look(self) -> (&'static str, &'static str, Tone) {
+        match self {
+            Self::Failed => ("✗", "failed", Tone::Bad),
+            Self::Mixed => ("±", "mixed", Tone::Doubt),
+            Self::Inconclusive => ("?", "inconclusive", Tone::Doubt),
+            Self::Unavailable => ("?", "unavailable", Tone::Doubt),
+            Self::Stale => ("~", "stale", Tone::Doubt),
+            Self::NotRun => ("·", "not run", Tone::Faint),
+            Self::Judgment => ("?", "yours to judge", Tone::Active),
+            Self::Passed => ("✓", "passed", Tone::Good),
+            Self::NotApplicable => ("-", "not applicable", Tone::Faint),
+        }
+    }
+}
+
+/// The cells of a lane's row: mark, name, agent, state, age, evidence, size and remark.
+pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 8] {
+    let status = view.standing.status();
+    let age = view.standing.pane.as_ref().map(|_| text::age(now.since(status.since)));
+    let size = (!view.changes().is_empty()).then(|| LineCount::total(view.changes()).to_string());
+    [
+        mark(view),
+        Tone::Strong.say(view.lane().name()),
+        Tone::Faint.say(&view.lane().opening.agent),
+        state(view),
+        Tone::Faint.say(age.unwrap_or_default()),
+        evidence(view),
+        Tone::Plain.say(size.unwrap_or_default()),
+        remark(view),
+    ]
+}
+
+fn mark(view: &LaneView) -> Phrase {
+    match Attention::of(view) {
+        Attention::Waiting => Tone::Doubt.say("!"),
+        Attention::Failing => Tone::Bad.say("✗"),
+        Attention::Doubtful => Tone::Doubt.say("?"),
+        Attention::Unseen | Attention::Ready if view.is_ready() => Tone::Good.say("✓"),
+        Attention::Unseen | Attention::Ready => Tone::Active.say("◆"),
+        Attention::Working => Tone::Active.say("●"),
+        Attention::Rest | Attention::Closed => Tone::Faint.say("·"),
+    }
+}
+
+pub fn state(view: &LaneView) -> Phrase {
+    if view.lane().is_closed() {
+        return Tone::Faint.say("closed");
+    }
+    let status = view.standing.status();
+    let tone = match status.state {
+        State::Waiting | State::Unknown => Tone::Doubt,
+        State::Error => Tone::Bad,
+        State::Exited if status.detail.is_some() => Tone::Bad,
+        State::Working | State::Starting => Tone::Active,
+        State::Settled | State::Exited => Tone::Plain,
+        State::Stopped => Tone::Faint,
+    };
+    match status.detail {
+        Some(detail) => tone.say(format!("{}: {detail}", status.state.word())),
+        None => tone.say(status.state.word()),
+    }
+}
+
+pub fn evidence(view: &LaneView) -> Phrase {
+    let Some(ledger) = view.ledger() else { return Tone::Faint.say("…") };
+    let worst = ledger.worst();
+    let (glyph, word, tone) = worst.look();
+    let counted = ledger.checks.iter().filter(|check| check.reading != Reading::NotApplicable).count();
+    let with = |reading| ledger.checks.iter().filter(|check| check.reading == reading).count();
+    match worst {
+        _ if ledger.is_running() => Tone::Active.say("● checking"),
+        Reading::NotRun | Reading::Stale if view.is_checking() => Tone::Active.say("● checks queued"),
+        Reading::NotRun if ledger.checks.is_empty() => tone.say("· no checks"),
+        Reading::NotRun if with(Reading::Passed) > 0 => {
+            Tone::Plain.say(format!("· {} of {counted} passed", with(Reading::Passed)))
+        }
+        Reading::Passed | Reading::Failed => tone.say(format!("{glyph} {} of {counted} {word}", with(worst))),
+        _ => tone.say(format!("{glyph} {word}")),
+    }
+}
+
+fn remark(view: &LaneView) -> Phrase {
+    if view.lane().is_landing() {
+        Tone::Active.say("landing…")
+    } else if let Some(rejection) = view.rejection() {
+        Tone::Bad.say(format!("not landed: {}", rejection.error))
+    } else if let Some(landing) = view.landed() {
+        match landing.grounds {
+            Grounds::Checked | Grounds::AlreadyThere => {
+                Tone::Good.say(format!("landed {}", landing.commit.short()))
+            }
+            Grounds::Unchecked => Tone::Doubt.say("landed unchecked"),
+            Grounds::Anyway(_) => Tone::Doubt.say("landed anyway"),
+        }
+    } else if view.is_ready() {
+        Tone::Good.say("ready to land")
+    } else {
+        Phrase::default()
+    }
+}
+
+/// The criteria with their checks, then the other checks, then the notices.
+pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
+    let mut lines = Vec::new();
+    let mut told: Vec<&str> = Vec::new();
+    for criterion in &ledger.criteria {
+        let (glyph, word, tone) = criterion.reading.look();
+        let mut heading = vec![tone.say(format!("{glyph} ")), Tone::Strong.say(&criterion.text)];
+        if criterion.checks.is_empty() {
+            heading.push(tone.say(format!("  {word}")));
+        }
+        lines.push(Sentence::new(0, heading));
+        for reading in criterion.checks.iter().filter_map(|name| ledger.check(name)) {
+            let shown = if told.contains(&reading.name.as_str()) { 1 } else { usize::MAX };
+            lines.extend(check(reading, 2, now).into_iter().take(shown));
+            told.push(&reading.name);
+        }
+    }
+    for reading in ledger.checks.iter().filter(|reading| !told.contains(&reading.name.as_str())) {
+        lines.extend(check(reading, 0, now));
+    }
+    lines.extend(
+        ledger.notices.iter().map(|notice| Sentence::new(0, [Tone::Doubt.say(format!("! {}", notice.text))])),
+    );
+    lines
+}
+
+/// A check's reading on one line, then why, then the end of its output.
+pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentence> {
+    let (glyph, word, tone) = check.reading.look();
+    let run = check.receipt.as_ref().and_then(|receipt| Some((receipt, receipt.end.as_ref()?)));
+    let mut words = word.to_owned();
+    let mut aside = String::new();
+    if let Some((receipt, end)) = run {
+        words += &match check.reading {
+            Reading::Passed if check.on_retry => " on retry".into(),
+            Reading::Passed | Reading::Failed => " on this code".into(),
+            Reading::Mixed => ": it both passed and failed on this code".into(),
+            Reading::Stale => format!(": {} on other code", end.verdict.word()),
+            _ => String::new(),
+        };
+        let (ago, took) = (text::age(now.since(end.at)), text::took(end.at.since(receipt.started)));
+        aside = format!("  {ago} ago, took {took}, receipt {}", receipt.id);
+    }
+    let mut heading = vec![
+        tone.say(format!("{glyph} ")),
+        Tone::Plain.say(format!("{}  ", check.name)),
+        tone.say(words),
+        Tone::Faint.say(aside),
+    ];
+    if check.running {
+        heading.push(Tone::Active.say("  ● running"));
+    }
+    let mut lines = vec![Sentence::new(indent, heading)];
+    let mut detail = |tone: Tone, words: &str| lines.extend(tone.lines(indent + 4, words));
+    if let Some(reason) = &check.reason {
+        detail(if check.reading <= Reading::Unavailable { Tone::Plain } else { Tone::Faint }, reason);
+    }
+    if !check.changed_since.is_empty() {
+        detail(Tone::Faint, &format!("changed since: {}", text::list(&check.changed_since)));
+    }
+    if let Some((receipt, end)) = run {
+        if end.left_processes {
+            detail(Tone::Faint, "it left processes behind, which were ended");
+        }
+        if check.reading <= Reading::Inconclusive {
+            detail(Tone::Faint, &format!("$ {}", text::command(&receipt.definition.argv)));
+            let output = end.output.iter().flat_map(|output| output.last_lines.lines());
+            output.for_each(|line| detail(Tone::Faint, &format!("│ {line}")));
+        }
+    }
+    lines
+}
+
+/// How the lane's latest landing went, where that still matters.
+pub fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
+    let base = &view.lane().opening.base;
+    if view.lane().is_landing() {
+        return Tone::Active
+            .lines(0, &format!("● Landing on {base}: merging, then checking the merged result"));
+    }
+    if let Some(rejection) = view.rejection() {
+        let mut lines = Tone::Bad.lines(0, &format!("✗ Not landed: {}", rejection.error));
+        lines.extend(rejection.checks.iter().flat_map(|reading| check(reading, 2, now)));
+        lines.extend(rejection.error.hint.iter().flat_map(|hint| Tone::Plain.lines(2, hint)));
+        return lines;
+    }
+    view.landed().map_or_else(Vec::new, |landing| {
+        let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.grounds.describe());
+        remark(view).tone.lines(0, &words)
+    })
+}

@@ -1,0 +1,138 @@
+//! Runs checks in one worktree, and binds each result to the code that was there.
+
+use sha2::{Digest as _, Sha256};
+
+use super::{Audience, Progress, Project};
+use crate::git::Checkout;
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::ids::{Digest, LaneId, ReceiptId};
+use crate::model::plan::{Check, Definition, Match};
+use crate::model::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
+use crate::model::snapshot::Snapshot;
+use crate::model::verdict::{self, Observed};
+use crate::process::guarded::{self, Finished, Limits, Stream};
+use crate::process::{self, env};
+use crate::store::Log;
+
+const LONGEST_COMPARED: usize = 64 << 20;
+
+/// The caller holds the lock of the worktree.
+pub struct Bench<'a> {
+    pub project: &'a Project,
+    pub lane: LaneId,
+    pub checkout: &'a Checkout,
+    pub site: Site,
+    pub asker: Asker,
+    /// The worktree's content. The snapshot after one run is the snapshot before the next.
+    pub snapshot: Snapshot,
+}
+
+/// One stream's digest, and its bytes where an expectation needs them.
+struct Capture {
+    hasher: Sha256,
+    bytes: Option<Vec<u8>>,
+}
+
+impl Capture {
+    fn new(wanted: &[Match]) -> Self {
+        Self { hasher: Sha256::new(), bytes: (!wanted.is_empty()).then(Vec::new) }
+    }
+
+    fn push(&mut self, more: &[u8]) {
+        self.hasher.update(more);
+        self.bytes.take_if(|bytes| bytes.len() + more.len() > LONGEST_COMPARED);
+        self.bytes.iter_mut().for_each(|bytes| bytes.extend(more));
+    }
+}
+
+impl Bench<'_> {
+    /// Runs a check, and again after a failure as often as it declares. Returns every run.
+    pub fn run(&mut self, check: &Check, audience: &mut Audience) -> Result<Vec<Receipt>> {
+        let mut runs: Vec<Receipt> = Vec::new();
+        while runs.len() <= check.retries as usize
+            && runs.last().is_none_or(|run| run.verdict() == Some(Verdict::Failed))
+            && audience.interrupt.raised().is_none()
+        {
+            runs.push(self.once(check, audience)?);
+        }
+        Ok(runs)
+    }
+
+    fn once(&mut self, check: &Check, audience: &mut Audience) -> Result<Receipt> {
+        let Project { repo, journal, layout, .. } = self.project;
+        let before = self.snapshot.clone();
+        repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
+        let started = Receipt {
+            id: ReceiptId::default(),
+            lane: self.lane,
+            site: self.site,
+            check: check.name.clone(),
+            definition: check.definition.clone(),
+            snapshot: before.clone(),
+            asker: self.asker,
+            started: process::now(),
+            end: None,
+            set_aside: None,
+        };
+        let id = journal.write(|writer| writer.start_check(started))?.id;
+        (audience.hear)(Progress::Running(check));
+
+        let expect = &check.definition.expect;
+        let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
+        let mut log = Log::create(&layout.log(self.lane, id))?;
+        let finished = self.execute(&check.definition, audience, &mut |stream, bytes| {
+            if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
+            log.push(bytes);
+        });
+        let at = process::now();
+        let (log_bytes, last_lines) = log.finish()?;
+
+        let after = repo.snapshot(self.checkout, &layout.scratch());
+        let drift = after.clone().and_then(|after| repo.changes(&before.tree, &after.tree, None));
+        let gaps: Vec<_> =
+            before.gaps.iter().chain(after.iter().flat_map(|after| &after.gaps)).cloned().collect();
+        let observed = Observed {
+            exit: &finished.exit,
+            stdout: stdout.bytes.as_deref(),
+            stderr: stderr.bytes.as_deref(),
+            gaps: &gaps,
+            drift: drift.as_deref().map_err(|error| error.cause.as_str()),
+        };
+        let (verdict, reason) = verdict::judge(&check.definition, &observed);
+        let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));
+        let output = Some(Output { stdout, stderr, log_bytes, last_lines });
+        let end =
+            End { at, exit: finished.exit, verdict, reason, output, left_processes: finished.left_processes };
+        let receipt = journal.write(|writer| writer.end_check(self.lane, id, end))?;
+        self.snapshot = after.map_err(|error| Error { outcome: Outcome::Inconclusive, ..error })?;
+        Ok(receipt)
+    }
+
+    fn execute(
+        &self,
+        definition: &Definition,
+        audience: &mut Audience,
+        sink: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Finished {
+        let top = &self.checkout.work_tree;
+        let dir = definition.cwd.as_ref().map_or_else(|| top.clone(), |cwd| top.join(cwd));
+        // The folder could be a link that leads out of the code being checked.
+        if !dir.canonicalize().is_ok_and(|real| top.canonicalize().is_ok_and(|top| real.starts_with(top))) {
+            let cause = format!("{} is no folder of the worktree", dir.display());
+            return Finished { exit: Exit::NotStarted(cause), left_processes: false };
+        }
+        let passed = |name: &str| {
+            definition
+                .pass_env
+                .as_ref()
+                .is_none_or(|names| name == "PATH" || names.iter().any(|other| other == name))
+        };
+        let env = self.project.host().env.clone().outside_lane().without(&[env::TMUX_SOCKET]).only(passed);
+        let command = env.with_all(&definition.env).command_in(&definition.argv, &dir);
+        let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
+        guarded::run(command, definition.stdin.as_deref(), limits, &mut |stream, bytes| {
+            sink(stream, bytes);
+            (audience.hear)(Progress::Output(bytes));
+        })
+    }
+}

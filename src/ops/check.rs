@@ -1,0 +1,158 @@
+//! `check`: runs a lane's checks in its worktree.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::bench::Bench;
+use super::configure::Config;
+use super::inspect::{self, Content};
+use super::project::checkout_of;
+use super::{Audience, Project};
+use crate::ipc::{Connection, Reply, Request};
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::ids::{LaneId, ReceiptId};
+use crate::model::ledger::{CheckReading, Ledger, Reading};
+use crate::model::plan::{Check, Plan, When};
+use crate::model::receipt::{Asker, Receipt, Site, Verdict};
+use crate::model::text;
+use crate::process::lock::{Lock, Purpose};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Selection {
+    /// These checks of the plan, or with no names all of them.
+    Planned(Vec<String>),
+    /// Those that run when an agent settles, unless this code has been through them.
+    Due,
+    /// A command that is not in the plan. It leaves a receipt, and does not move the ledger.
+    Unplanned(Vec<String>),
+}
+
+pub struct Checked {
+    pub ledger: Ledger,
+    pub runs: Vec<Receipt>,
+    pub outcome: Outcome,
+}
+
+pub fn check(
+    project: &Project,
+    id: LaneId,
+    selection: &Selection,
+    asker: Asker,
+    audience: &mut Audience,
+) -> Result<Checked> {
+    let layout = &project.layout;
+    // Refusals come before any waiting.
+    let lane = project.lane(id)?;
+    checkout_of(&lane)?;
+    if let Selection::Planned(names) = selection {
+        lane.plan().select(names)?;
+    }
+    drop(audience.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
+    let _slot = (asker == Asker::Automatic).then(|| slot(project, audience)).transpose()?;
+    let _lock = audience.lock(&layout.lane_lock(id), Purpose::Checks, "the checks that are running")?;
+    inspect::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
+
+    let lane = project.lane(id)?;
+    let checkout = checkout_of(&lane)?;
+    let content = Content::of(project, &lane, project.repo.snapshot(&checkout, &layout.scratch())?, None)?;
+    let chosen = choose(selection, lane.plan(), &inspect::ledger(project, &lane, Ok(&content)))?;
+    let snapshot = content.snapshot.clone();
+    let mut bench = Bench { project, lane: id, checkout: &checkout, site: Site::Lane, asker, snapshot };
+    let mut runs = Vec::new();
+    for check in &chosen {
+        runs.extend(bench.run(check, audience)?);
+    }
+
+    let content = if bench.snapshot == content.snapshot {
+        content
+    } else {
+        Content::of(project, &lane, bench.snapshot, None)?
+    };
+    let ledger = inspect::ledger(project, &lane, Ok(&content));
+    let outcome = match selection {
+        Selection::Unplanned(_) => match runs.last().and_then(Receipt::verdict) {
+            Some(Verdict::Passed) => Outcome::Done,
+            Some(Verdict::Failed) => Outcome::Negative,
+            _ => Outcome::Inconclusive,
+        },
+        Selection::Planned(_) | Selection::Due => outcome(&chosen, &runs, &ledger),
+    };
+    Ok(Checked { ledger, runs, outcome })
+}
+
+fn choose(selection: &Selection, plan: &Plan, ledger: &Ledger) -> Result<Vec<Check>> {
+    let reading = |check: &Check| ledger.check(&check.name).map(|found| found.reading);
+    let checks = match selection {
+        Selection::Unplanned(argv) => return Ok(vec![Check::new(text::command(argv), argv.clone())]),
+        Selection::Planned(names) if !names.is_empty() => plan.select(names)?,
+        Selection::Planned(_) => {
+            plan.checks.iter().filter(|check| reading(check) != Some(Reading::NotApplicable)).collect()
+        }
+        Selection::Due => (plan.checks.iter())
+            .filter(|check| {
+                check.when == When::Settle && matches!(reading(check), Some(Reading::NotRun | Reading::Stale))
+            })
+            .collect(),
+    };
+    Ok(checks.into_iter().cloned().collect())
+}
+
+fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
+    let readings: Vec<&CheckReading> = chosen.iter().filter_map(|check| ledger.check(&check.name)).collect();
+    let passed_now = |check: &&CheckReading| {
+        let last = runs.iter().rfind(|run| run.check == check.name);
+        check.reading >= Reading::Passed && last.and_then(Receipt::verdict) == Some(Verdict::Passed)
+    };
+    if readings.iter().any(|check| check.reading <= Reading::Mixed) {
+        Outcome::Negative
+    } else if !ledger.checks.is_empty() && readings.iter().all(passed_now) {
+        Outcome::Done
+    } else {
+        Outcome::Inconclusive
+    }
+}
+
+/// One of the machine's places for automatic runs. Only the job at the head of the queue looks for one.
+fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
+    let half_the_cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let limit = Config::load(project, None)?
+        .preferences()
+        .max_checks
+        .map_or_else(half_the_cores, |most| most as usize);
+    let run_dir = project.host().run_dir()?;
+    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || audience.interrupt.check())?;
+    loop {
+        for number in 0..limit {
+            if let Some(slot) =
+                Lock::try_take(&run_dir.join(format!("check-{number}.lock")), Purpose::Checks)?
+            {
+                return Ok(slot);
+            }
+        }
+        audience.interrupt.check()?;
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// An agent's checks run under its supervisor, so that nothing in its own environment can sway them.
+pub fn through_supervisor(socket: &Path, names: Vec<String>) -> Result<Outcome> {
+    let mut supervisor = Connection::to(socket)?;
+    supervisor.send(&Request::Check { names })?;
+    match supervisor.receive()? {
+        Reply::Checked { outcome } => Ok(outcome),
+        Reply::Failed { error } => Err(error),
+        _ => Err(Error::inconclusive("the supervisor gave no verdict")),
+    }
+}
+
+/// Takes a run out of the ledger, on the record.
+pub fn set_aside(project: &Project, lane: LaneId, receipt: ReceiptId, reason: &str) -> Result<()> {
+    if reason.trim().is_empty() {
+        return Err(
+            Error::refused("setting a receipt aside takes a reason").hint("say what was wrong with the run")
+        );
+    }
+    project.journal.write(|writer| writer.set_aside(lane, receipt, reason))
+}

@@ -1,0 +1,154 @@
+//! `close`: puts a lane away, and loses nothing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Project, inspect, launch};
+use crate::git::{Checkout, Parts, Scratch};
+use crate::model::error::{Error, Result};
+use crate::model::ids::LaneId;
+use crate::model::lane::{Event, Lane, Phase, Saved};
+use crate::model::text;
+use crate::process::lock::Lock;
+use crate::process::marked::{self, Marked};
+
+pub struct Closed {
+    pub saved: Saved,
+    /// Processes of the lane that could not be ended.
+    pub survivors: Vec<Marked>,
+}
+
+impl Closed {
+    pub fn warning(&self) -> Option<String> {
+        let survivors: Vec<_> =
+            self.survivors.iter().map(|process| format!("{} ({})", process.name, process.pid)).collect();
+        (!survivors.is_empty()).then(|| format!("these processes would not end: {}", text::list(&survivors)))
+    }
+}
+
+/// What the operator is told before being asked.
+pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest.";
+
+pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
+    let lane = inspect::standing_of(project, id)?.lane;
+    let name = lane.name();
+    let refusal = match lane.phase {
+        Phase::Closed(_) => Error::refused(format!("{name} is closed already"))
+            .hint(format!("`sluice restore {name}` brings it back")),
+        Phase::Restoring(_) => Error::refused(format!("{name} is half restored"))
+            .hint(format!("run `sluice restore {name}` first")),
+        _ if lane.is_landing() => {
+            Error::refused(format!("{name} is landing")).hint("close it when that is done")
+        }
+        _ => return Ok(lane),
+    };
+    Err(refusal)
+}
+
+/// Run again after a crash, it finishes what it began.
+pub fn close(project: &Project, id: LaneId) -> Result<Closed> {
+    refuse_unless_closable(project, id)?;
+    let _lock = launch::seize(project, id)?;
+    let lane = refuse_unless_closable(project, id)?;
+    launch::stop(project, id)?;
+    let survivors = marked::end(&project.mark(id));
+
+    let saved = save(project, &lane).map_err(|error| {
+        error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
+    })?;
+    project.journal.write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
+    {
+        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        project.repo.put_away(&parts(project, &lane, &saved))?;
+    }
+    project.journal.append(id, &Event::Closed)?;
+    for cache in &saved.dropped {
+        let _ = fs::remove_dir_all(saved.trash.join(cache));
+    }
+    let _ = fs::remove_dir_all(project.host().run_dir()?.join(project.mark(id)).with_extension("tmux"));
+    Ok(Closed { saved, survivors })
+}
+
+pub(super) fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
+    // A lane whose opening was cut short may have no git dir. This one never exists, so it is not moved.
+    let never = || project.repo.common_dir.join("worktrees").join(project.mark(lane.id));
+    Parts {
+        checkout: Checkout {
+            git_dir: saved.git_dir.clone().unwrap_or_else(never),
+            work_tree: lane.opening.path.clone(),
+        },
+        kept: Checkout { git_dir: project.layout.saved_git_dir(lane.id), work_tree: saved.trash.clone() },
+    }
+}
+
+/// Beside the worktree, so that a rename is all it takes.
+fn trash(work_tree: &Path, name: &str) -> PathBuf {
+    work_tree.with_file_name(".trash").join(name)
+}
+
+/// Keeps under `refs/sluice/` all that git would collect once the worktree is out of its sight.
+fn save(project: &Project, lane: &Lane) -> Result<Saved> {
+    let (repo, path) = (&project.repo, &lane.opening.path);
+    // Once anything has moved, the earlier record is the only true one.
+    if let Some(saved) =
+        lane.saved().filter(|saved| saved.trash.exists() || project.layout.saved_git_dir(lane.id).exists())
+    {
+        return Ok(saved.clone());
+    }
+    let found = Checkout::at(path).map(|checkout| checkout.git_dir);
+    let git_dir = lane.git_dir.clone().or(found.clone()).filter(|git_dir| git_dir.is_dir());
+    if found.is_some()
+        && found != git_dir.as_ref().and_then(|git_dir| git_dir.canonicalize().ok())
+        && !path.join(".git").is_dir()
+    {
+        return Err(Error::refused(format!("{} is no longer the worktree that Sluice made", path.display()))
+            .hint("move it elsewhere, and close again"));
+    }
+    let checkout = git_dir.clone().map(|git_dir| Checkout { git_dir, work_tree: path.clone() });
+    if let Some(moved) = checkout.as_ref().and_then(Checkout::moved_to) {
+        return Err(Error::refused(format!("its worktree is now at {}", moved.display()))
+            .hint(format!("move it back to {} with `git worktree move`", path.display())));
+    }
+    let mut saved = Saved {
+        head: repo.branch(&lane.opening.branch)?.unwrap_or_else(|| lane.opening.start.clone()),
+        branch: Some(lane.opening.branch.clone()),
+        tree: None,
+        git_dir,
+        trash: trash(path, &format!("{}-{}", lane.opening.name.folder(), project.mark(lane.id))),
+        dropped: Vec::new(),
+    };
+    // Each closing has refs of its own, so that a later one does not let go of what an earlier one kept.
+    let closing = format!("lanes/{}/closed/{}", lane.id, crate::process::now().0);
+    if let Some(checkout) = &checkout {
+        if let Ok(head) = repo.head(checkout) {
+            (saved.head, saved.branch) = (head, repo.head_branch(Some(checkout))?);
+        }
+        repo.keep(
+            &format!("{closing}/index"),
+            &checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?.0,
+        )?;
+        // The files are kept whole in the trash, so they need not be readable as a snapshot.
+        saved.tree = repo.snapshot(checkout, &project.layout.scratch()).ok().map(|snapshot| snapshot.tree);
+        saved.dropped = checkout.caches().unwrap_or_default();
+    }
+    repo.keep(&format!("{closing}/head"), &saved.head.0)?;
+    if let Some(tree) = &saved.tree {
+        repo.keep(&format!("{closing}/tree"), &tree.0)?;
+    }
+    Ok(saved)
+}
+
+/// Deletes a worktree that no person or agent has ever worked in. The caller holds the worktrees' lock.
+pub(super) fn discard(project: &Project, checkout: Checkout, name: &str) -> Result<()> {
+    let name = format!("{name}-{}", crate::process::now().0);
+    let kept = Checkout {
+        git_dir: project.layout.scratch().join(format!("discarded-{name}")),
+        work_tree: trash(&checkout.work_tree, &name),
+    };
+    let parts = Parts { checkout, kept };
+    project.repo.put_away(&parts)?;
+    let _ = fs::remove_dir_all(&parts.kept.git_dir);
+    let _ = fs::remove_dir_all(&parts.kept.work_tree);
+    let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! The project's settings: gathering them, trusting them, and writing the first ones.
+
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use crate::agents;
+use crate::config::detect::{self, Detected};
+use crate::config::{self, Origin, Settings, Source};
+use crate::git::Blob;
+use crate::model::agent::Manifest;
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::Digest;
+use crate::model::text;
+use crate::model::wording::{Sentence, Tone};
+use crate::process::host::Host;
+
+const SHARED: &str = ".sluice/config.toml";
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    settings: Settings,
+    /// A file with a mistake is left out, and named here.
+    pub faults: Vec<Error>,
+    pub untrusted: Option<Untrusted>,
+}
+
+/// Commands from the project's committed config that the operator has not seen in this form.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Untrusted {
+    pub file: String,
+    pub commands: Vec<String>,
+    digest: Digest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: String,
+    pub manifest: Manifest,
+    pub installed: bool,
+}
+
+impl Untrusted {
+    /// Every command in full, with nothing hidden in it.
+    pub fn describe(&self) -> Vec<Sentence> {
+        let mut lines = Tone::Plain.lines(0, &format!("{} would have Sluice run these as you:", self.file));
+        lines.extend(self.commands.iter().flat_map(|command| Tone::Strong.lines(2, &text::reveal(command))));
+        lines
+    }
+}
+
+impl Config {
+    /// The user's config alone, for when there is no project.
+    pub fn personal(host: &Host) -> Self {
+        let mut config = Self::default();
+        if let Some(dir) = host.config_dir() {
+            config.add(read(Source::read_if_present(&dir.join("config.toml")), Origin::Personal));
+        }
+        config
+    }
+
+    /// `base` says which commit to read from where the operator has no checkout.
+    pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
+        let mut config = Self::personal(project.host());
+        let source = shared_source(project, base);
+        let file = source.iter().flatten().map(|source| source.name.clone()).next().unwrap_or_default();
+        let shared = read(source, Origin::Shared);
+        if let Ok(settings) = &shared {
+            let (commands, digest) = (settings.commands(), settings.commands_digest());
+            if !commands.is_empty() && !project.journal.is_trusted(&digest)? {
+                config.untrusted = Some(Untrusted { file, commands, digest });
+            }
+        }
+        config.add(shared);
+        config.add(read(Source::read_if_present(&project.layout.config()), Origin::Personal));
+        Ok(config)
+    }
+
+    fn add(&mut self, layer: Result<Settings>) {
+        match layer {
+            Ok(settings) => self.settings.overlay(settings),
+            Err(fault) => self.faults.push(fault),
+        }
+    }
+
+    /// For looks and limits. Nothing may be run from these.
+    pub fn preferences(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// For running things. A file that was left out might have held a check, so a mistake refuses too.
+    pub fn trusted(&self) -> Result<&Settings> {
+        if let Some(first) = self.faults.first() {
+            let causes: Vec<_> = self.faults.iter().map(|fault| fault.cause.as_str()).collect();
+            return Err(Error { cause: causes.join("\n"), ..first.clone() });
+        }
+        match &self.untrusted {
+            Some(untrusted) => {
+                Err(Error::refused(format!("{} has commands that you have not trusted", untrusted.file))
+                    .hint("`sluice trust` shows them and asks"))
+            }
+            None => Ok(&self.settings),
+        }
+    }
+
+    /// Every agent there is a manifest for. `dir` is where a relative program is looked for.
+    pub fn agents(&self, host: &Host, dir: &Path) -> Result<Vec<Agent>> {
+        let agent = |(name, manifest): (String, Manifest)| {
+            let installed =
+                manifest.program(&shell(host)).and_then(|program| host.env.find_program(&program, dir));
+            Agent { name, manifest, installed: installed.is_some() }
+        };
+        Ok(agents::catalogue(&self.settings.agents)?.into_iter().map(agent).collect())
+    }
+
+    /// The named agent, or else the configured one, or else the first that is installed.
+    pub fn agent(&self, host: &Host, dir: &Path, name: Option<&str>) -> Result<Agent> {
+        let agents = self.agents(host, dir)?;
+        let Some(name) = name.or(self.settings.agent.as_deref()) else {
+            let first = agents.into_iter().find(|agent| agent.installed && !agent.manifest.is_plain());
+            return first.ok_or_else(|| {
+                Error::refused("no coding agent is installed")
+                    .hint("`sluice doctor` says how to get one; `--agent shell` opens a plain terminal")
+            });
+        };
+        let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
+        let unknown =
+            || Error::refused(format!("there is no agent `{name}`")).hint(text::suggest(name, &names));
+        let agent = agents.iter().find(|agent| agent.name == name).ok_or_else(unknown)?;
+        match agent.manifest.program(&shell(host)) {
+            _ if agent.installed => Ok(agent.clone()),
+            None => {
+                Err(Error::refused(format!("the agent `{name}` has no `argv`"))
+                    .hint("give it one in the config"))
+            }
+            Some(program) => {
+                let install = agent.manifest.install.as_ref().map(|how| format!("install it with `{how}`"));
+                Err(Error::refused(format!(
+                    "the agent `{name}` is not installed: found no program `{program}`"
+                ))
+                .hint(install.unwrap_or_else(|| "install it, or mend its `argv` in the config".into())))
+            }
+        }
+    }
+}
+
+pub fn shell(host: &Host) -> String {
+    host.env.text("SHELL").unwrap_or("/bin/sh").to_owned()
+}
+
+fn read(source: Result<Option<Source>>, origin: Origin) -> Result<Settings> {
+    source?.map_or_else(|| Ok(Settings::default()), |source| Settings::read(&source, origin))
+}
+
+fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>> {
+    if let Some(top) = &project.place.checkout {
+        return Source::read_if_present(&top.join(SHARED));
+    }
+    let repo = &project.repo;
+    let Some(base) = base.map(String::from).or(repo.head_branch(None)?) else { return Ok(None) };
+    let Some(blob) = repo.branch(&base)?.map(|tip| repo.file(&tip, SHARED)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    let name = format!("{base}:{SHARED}");
+    match repo.blob(&blob, config::FILE_LIMIT as u64, None)? {
+        Blob::Bytes(bytes) => {
+            Ok(Some(Source { text: config::read_text(&bytes[..], &name, config::FILE_LIMIT)?, name }))
+        }
+        Blob::TooLarge(_) => {
+            Err(Error::refused(format!("{name} is over the limit of 4 MiB")).hint("make it smaller"))
+        }
+    }
+}
+
+/// Trusts exactly what was shown. If the file has changed since, it stays untrusted.
+pub fn trust(project: &Project, shown: &Untrusted) -> Result<()> {
+    project.journal.write(|writer| writer.trust(&shown.digest, &shown.commands))
+}
+
+pub fn detect(project: &Project) -> Detected {
+    project.place.checkout.as_deref().map(detect::detect).unwrap_or_default()
+}
+
+/// Writes a config with the detected checks, and never over one that exists.
+pub fn init(project: &Project, detected: &Detected, shared: bool) -> Result<PathBuf> {
+    let path = match &project.place.checkout {
+        _ if !shared => project.layout.config(),
+        Some(top) => top.join(SHARED),
+        None => {
+            return Err(
+                Error::refused("a bare repository has no checkout to write to").hint("leave out --shared")
+            );
+        }
+    };
+    if path.symlink_metadata().is_ok() {
+        return Err(
+            Error::refused(format!("{} exists already", path.display())).hint("edit it, or remove it first")
+        );
+    }
+    let source = Source { name: path.display().to_string(), text: detected.to_toml() };
+    path.parent().map(crate::process::make_dir).transpose()?;
+    std::fs::write(&path, &source.text).context(format_args!("cannot write {}", source.name))?;
+    if shared {
+        let written = Settings::read(&source, Origin::Shared)?;
+        trust(
+            project,
+            &Untrusted { file: source.name, commands: written.commands(), digest: written.commands_digest() },
+        )?;
+    }
+    Ok(path)
+}

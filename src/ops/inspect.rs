@@ -1,0 +1,169 @@
+//! Reads how lanes stand: `ls`, `show`, `diff` and `evidence`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::project::checkout_of;
+use super::{Project, land};
+use crate::git::Scratch;
+use crate::model::attention;
+use crate::model::change::{self, FileChange};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, LaneId, ReceiptId, Revision, TreeId};
+use crate::model::lane::{Lane, Phase};
+use crate::model::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
+use crate::model::receipt::{End, Site};
+use crate::model::snapshot::Snapshot;
+use crate::model::view::{LaneView, Review, Standing};
+use crate::process::{self, lock};
+use crate::store::{Listed, Unreadable};
+
+/// A lane's code, and how it differs from where the lane forked.
+#[derive(Debug)]
+pub struct Content {
+    pub snapshot: Snapshot,
+    pub fork: CommitId,
+    pub changes: Vec<FileChange>,
+    pub folders: BTreeSet<PathBuf>,
+    /// Holds the snapshot's objects, unless the repository does.
+    pub scratch: Option<Scratch>,
+}
+
+impl Content {
+    /// Looks at the worktree, and adds nothing to the repository.
+    pub fn glance(project: &Project, lane: &Lane) -> Result<Self> {
+        if let Phase::Closed(saved) = &lane.phase {
+            let tree =
+                saved.tree.clone().ok_or_else(|| Error::refused("the lane was closed without a snapshot"))?;
+            return Self::of(
+                project,
+                lane,
+                Snapshot { tree, head: saved.head.clone(), gaps: Vec::new() },
+                None,
+            );
+        }
+        let scratch = Scratch::new(&project.layout.scratch())?;
+        let taken = project.repo.glance(&checkout_of(lane)?, &scratch)?;
+        Ok(Self { folders: taken.folders, ..Self::of(project, lane, taken.snapshot, Some(scratch))? })
+    }
+
+    pub fn of(project: &Project, lane: &Lane, snapshot: Snapshot, scratch: Option<Scratch>) -> Result<Self> {
+        let fork = project.repo.fork_point(lane, &snapshot.head)?;
+        let changes =
+            project.repo.changes(&project.repo.tree_of(&fork)?, &snapshot.tree, scratch.as_ref())?;
+        Ok(Self { snapshot, fork, changes, folders: BTreeSet::new(), scratch })
+    }
+
+    pub fn patch(&self, project: &Project) -> Result<Vec<u8>> {
+        project.repo.patch(&project.repo.tree_of(&self.fork)?, &self.snapshot.tree, self.scratch.as_ref())
+    }
+}
+
+/// Adds what the locks say: a dead supervisor's words are disregarded, and a dead landing is wound up.
+pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standing {
+    if lane.is_landing() && !lock::is_held(&project.layout.landing_lock()) {
+        lane = land::recover(project, lane.id).unwrap_or(lane);
+    }
+    let pane = pane.filter(|_| lock::is_held(&project.layout.pane_lock(lane.id)));
+    Standing { busy: lock::is_held(&project.layout.lane_lock(lane.id)), lane, pane }
+}
+
+pub fn standing_of(project: &Project, lane: LaneId) -> Result<Standing> {
+    Ok(standing(project, project.journal.lane(lane)?))
+}
+
+/// Marks runs as interrupted. The caller knows that their job is dead.
+pub(super) fn end_dead_runs(project: &Project, lane: LaneId, runs: &[ReceiptId]) {
+    for run in runs {
+        // A record too damaged to end is reported by the ledger.
+        let _ =
+            project.journal.write(|writer| writer.end_check(lane, *run, End::interrupted(process::now())));
+    }
+}
+
+fn record(project: &Project, lane: LaneId, tree: &TreeId) -> Result<Record> {
+    // Listed before the lock is looked at, so that a job which starts in between is not taken for dead.
+    let unfinished = project.journal.unfinished(lane, Site::Lane)?;
+    if !unfinished.is_empty() && !lock::is_held(&project.layout.lane_lock(lane)) {
+        end_dead_runs(project, lane, &unfinished);
+    }
+    project.journal.record(lane, Site::Lane, tree)
+}
+
+pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+    let known = content
+        .map_err(Error::clone)
+        .and_then(|content| Ok((content, record(project, lane.id, &content.snapshot.tree)?)));
+    let (content, record) = match known {
+        Ok(known) => known,
+        Err(error) => {
+            let cause = error.hint.iter().fold(error.cause.clone(), |cause, hint| format!("{cause}; {hint}"));
+            return ledger::read(lane.plan(), Err(&cause), &Record::default());
+        }
+    };
+    let present = Present { snapshot: &content.snapshot, changed: &change::paths(&content.changes) };
+    let mut ledger = ledger::read(lane.plan(), Ok(present), &record);
+    let mut since: Vec<(TreeId, Vec<String>)> = Vec::new();
+    for check in ledger.checks.iter_mut().filter(|check| check.reading == Reading::Stale) {
+        let Some(then) = check.receipt.as_ref().map(|receipt| &receipt.snapshot.tree) else { continue };
+        if !since.iter().any(|(tree, _)| tree == then) {
+            let changes = project.repo.changes(then, &content.snapshot.tree, content.scratch.as_ref());
+            since.push((then.clone(), change::paths(&changes.unwrap_or_default())));
+        }
+        check.changed_since =
+            since.iter().filter(|(tree, _)| tree == then).flat_map(|(_, paths)| paths.clone()).collect();
+    }
+    ledger.notices.extend(shared_build_folder(project, lane));
+    ledger
+}
+
+fn shared_build_folder(project: &Project, lane: &Lane) -> Option<Notice> {
+    let folder = project.host().env.path("CARGO_TARGET_DIR").filter(|folder| folder.is_absolute())?;
+    let text = format!(
+        "every lane builds in CARGO_TARGET_DIR ({}), so one can run another's binary",
+        folder.display()
+    );
+    lane.opening
+        .path
+        .join("Cargo.toml")
+        .exists()
+        .then_some(Notice { kind: NoticeKind::SharedBuildFolder, text })
+}
+
+pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Review {
+    Review {
+        fork: content.ok().map(|content| content.fork.clone()),
+        changes: content.map(|content| content.changes.clone()).unwrap_or_default(),
+        ledger: ledger(project, lane, content),
+    }
+}
+
+pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
+    let standing = standing_of(project, lane)?;
+    let review = review(project, &standing.lane, Content::glance(project, &standing.lane).as_ref());
+    Ok(LaneView { standing, review: Some(review) })
+}
+
+/// In attention order.
+pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<Unreadable>)> {
+    let found = project.journal.lanes_since(Revision(0), with_closed)?;
+    let ids: Vec<_> = found.changed.iter().map(|listed| listed.lane.id).collect();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    let place = &project.place;
+    let read = |ids: &[LaneId]| {
+        let project = place.open()?;
+        // A lane whose opening fails vanishes between the listing and now.
+        Ok::<_, Error>(ids.iter().filter_map(|id| view(&project, *id).ok()).collect::<Vec<_>>())
+    };
+    let mut views = Vec::new();
+    std::thread::scope(|scope| {
+        let shares: Vec<_> =
+            ids.chunks(ids.len().div_ceil(threads).max(1)).map(|ids| scope.spawn(|| read(ids))).collect();
+        shares.into_iter().try_for_each(|share| {
+            views.extend(share.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            Ok::<_, Error>(())
+        })
+    })?;
+    attention::sort(&mut views);
+    Ok((views, found.unreadable))
+}

@@ -1,0 +1,82 @@
+//! Work that goes on when whoever started it has quit: the same verbs, in a process of their own.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::Stdio;
+
+use serde::{Deserialize, Serialize};
+use tokio::process::Child;
+
+use super::check::{self, Selection};
+use super::{Audience, Place, land};
+use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::ids::LaneId;
+use crate::model::landing::Order;
+use crate::model::receipt::Asker;
+use crate::process;
+use crate::process::interrupt::Interrupt;
+use crate::store::Layout;
+
+/// The hidden command that runs a job.
+pub const COMMAND: &str = "__job";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Job {
+    Check { lane: LaneId, selection: Selection, asker: Asker },
+    Land(Box<Order>),
+}
+
+impl Job {
+    /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
+    pub fn spawn(&self, place: &Place) -> Result<Child> {
+        let lane = match self {
+            Self::Check { lane, .. } => *lane,
+            Self::Land(order) => order.lane,
+        };
+        let layout = Layout::new(&place.common_dir);
+        process::make_dir(&layout.lane_dir(lane))?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(layout.job_log(lane))
+            .context("cannot open the job's log")?;
+        let text = serde_json::to_vec(&(place, self)).context("cannot describe the job")?;
+        let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;
+        // The description holds the environment, which is never stored, and may be more than a pipe holds.
+        if text.len() <= 16 << 10 {
+            pipe.write_all(&text).context("cannot describe the job")?;
+        } else {
+            std::thread::spawn(move || pipe.write_all(&text));
+        }
+        let mut command = place.host.env.clone().outside_lane().command(&place.host.exe);
+        command.arg(COMMAND).current_dir("/").stdin(input).stdout(Stdio::piped()).stderr(log);
+        process::detach(&mut command);
+        tokio::process::Command::from(command).spawn().context("cannot start the job")
+    }
+
+    /// Waits for the job's answer. Dropping the future does not stop the job.
+    pub async fn run_detached(&self, place: &Place) -> Result<Outcome> {
+        answer(self.spawn(place)?).await
+    }
+}
+
+pub async fn answer(job: Child) -> Result<Outcome> {
+    let output = job.wait_with_output().await.context("cannot wait for the job")?;
+    let died = |_| Error::inconclusive(format!("the job ended: {}", process::exit_of(output.status)));
+    serde_json::from_slice(&output.stdout).map_err(died)?
+}
+
+/// The body of a job's process.
+pub fn run(input: impl std::io::Read) -> Result<Outcome> {
+    let mut audience = Audience { interrupt: Interrupt::catch()?, ..Audience::none() };
+    let (place, job): (Place, Job) = serde_json::from_reader(input).context("cannot read the job")?;
+    let project = place.open()?;
+    match job {
+        Job::Check { lane, selection, asker } => {
+            Ok(check::check(&project, lane, &selection, asker, &mut audience)?.outcome)
+        }
+        Job::Land(order) => land::land(&project, &order, &mut audience)
+            .map(|_| Outcome::Done)
+            .map_err(|rejection| rejection.error),
+    }
+}

@@ -1,0 +1,186 @@
+//! Starts a lane's supervisor in a tmux window, and stops it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::configure::{self, Agent};
+use super::{Place, Project};
+use crate::config::Settings;
+use crate::ipc::Listener;
+use crate::model::agent::Fill;
+use crate::model::error::{Error, Result};
+use crate::model::ids::LaneId;
+use crate::model::lane::Lane;
+use crate::process::env::{self, Env};
+use crate::process::lock::{self, Lock, Purpose};
+use crate::process::{self, Signal, host};
+use crate::tmux::{Server, Size, Window};
+
+/// The hidden command that runs a supervisor.
+pub const COMMAND: &str = "__pane";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// All that a supervisor needs. It travels over a socket, since it holds the environment.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub place: Place,
+    pub lane: LaneId,
+    pub dir: PathBuf,
+    pub socket: PathBuf,
+    /// For everything that runs in the pane.
+    pub env: Env,
+    pub setup: Option<Vec<String>>,
+    pub program: Program,
+    pub shell: String,
+    pub back_key: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub plain: bool,
+    pub reports_state: bool,
+    /// It starts with a message to work on.
+    pub prompted: bool,
+    /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
+    pub begins: Option<Beginning>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Beginning {
+    pub session: Option<String>,
+}
+
+impl Program {
+    pub fn shell(project: &Project) -> Self {
+        Self { argv: vec![configure::shell(project.host())], plain: true, ..Self::default() }
+    }
+
+    /// A new conversation, with the brief.
+    pub fn fresh(project: &Project, lane: &Lane, agent: &Agent) -> Result<Self> {
+        let session = agent.manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
+        let (argv, prompted) = fill(project, lane, session.as_deref(), |fill| {
+            (agent.manifest.first_command(fill), fill.brief.prompted)
+        })?;
+        Ok(Self { prompted, begins: Some(Beginning { session }), ..Self::of(agent, argv) })
+    }
+
+    /// The lane's own conversation, if the agent can go back to it.
+    pub fn resumed(project: &Project, lane: &Lane, agent: &Agent) -> Result<Option<Self>> {
+        let argv = fill(project, lane, lane.session.as_deref(), |fill| agent.manifest.resume_command(fill))?;
+        Ok(argv.map(|argv| Self::of(agent, argv)))
+    }
+
+    fn of(agent: &Agent, argv: Vec<String>) -> Self {
+        let manifest = &agent.manifest;
+        let reports_state = manifest.reports_state == Some(true);
+        Self { argv, env: manifest.env.clone(), plain: manifest.is_plain(), reports_state, ..Self::default() }
+    }
+}
+
+fn fill<T>(
+    project: &Project,
+    lane: &Lane,
+    session: Option<&str>,
+    read: impl FnOnce(&Fill) -> T,
+) -> Result<T> {
+    let brief = project.journal.brief(lane.id)?;
+    let file = project.layout.brief(lane.id);
+    process::write_file(&file, &brief.text)?;
+    let (brief_file, shell) = (file.to_string_lossy(), configure::shell(project.host()));
+    Ok(read(&Fill {
+        brief: &brief,
+        brief_file: &brief_file,
+        session: session.unwrap_or_default(),
+        shell: &shell,
+    }))
+}
+
+/// Returns once the supervisor has recorded its first state. The caller holds the lane's lock.
+pub fn start(
+    project: &Project,
+    lane: &Lane,
+    program: Program,
+    settings: &Settings,
+    size: Size,
+) -> Result<()> {
+    let host = project.host();
+    let server = Server::new(host, &host.tmux_socket)?;
+    let socket = host.run_dir()?.join(project.mark(lane.id));
+    let launch = Launch {
+        place: project.place.clone(),
+        lane: lane.id,
+        dir: lane.opening.path.clone(),
+        env: pane_env(project, lane, &socket.with_extension("tmux"))?,
+        socket,
+        setup: settings.setup.clone().filter(|_| lane.needs_setup),
+        program,
+        shell: configure::shell(host),
+        back_key: super::attach::back_key(settings).to_owned(),
+    };
+    // The last supervisor's words must not be taken for the new one's.
+    project.journal.write(|writer| writer.set_pane(lane.id, None))?;
+    let door = launch.socket.with_extension("launch");
+    let listener = Listener::bind(&door)?;
+    let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
+    server.open(host, &Window { session: &project.session(), name: lane.name(), argv: &argv, size })?;
+    let handed = listener.accept(PATIENCE).and_then(|mut supervisor| {
+        supervisor.send(&launch)?;
+        supervisor.receive::<Result<()>>()?
+    });
+    handed.map_err(|error| error.during("the lane's pane did not start"))
+}
+
+fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
+    // With no such folder, tmux would fall back to the one that holds the user's own server.
+    host::make_private(tmux_dir)?;
+    let host = project.host();
+    let env = (host.env.clone().outside_lane())
+        .without(&["TMUX", "TMUX_PANE", "COLUMNS", "LINES", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"])
+        .with("TMUX_TMPDIR", tmux_dir)
+        .with(env::LANE_MARK, project.mark(lane.id))
+        .with(env::LANE_NAME, lane.name());
+    Ok(host.refresh_ssh_link().into_iter().fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
+}
+
+/// Ends the lane's supervisor, which hangs up on its program and takes its window with it.
+pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
+    let path = project.layout.pane_lock(lane);
+    let started = Instant::now();
+    let mut sent = None;
+    let freed = Lock::wait(&path, Purpose::Other, || {
+        let signal = if started.elapsed() < Duration::from_secs(5) { Signal::TERM } else { Signal::KILL };
+        if let Some(holder) = lock::holder(&path)
+            .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some(signal))
+        {
+            process::signal(holder.pid, signal);
+            sent = Some(signal);
+        }
+        if started.elapsed() < PATIENCE {
+            Ok(())
+        } else {
+            Err(Error::inconclusive("the lane's supervisor will not end"))
+        }
+    });
+    freed.map(drop)
+}
+
+/// Takes the lane's lock, and cancels its checks to get it.
+pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
+    let path = project.layout.lane_lock(lane);
+    let started = Instant::now();
+    Lock::wait(&path, Purpose::Other, || {
+        if let Some(holder) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) {
+            process::signal(holder.pid, process::interrupt::CANCEL);
+        }
+        if started.elapsed() < PATIENCE {
+            return Ok(());
+        }
+        Err(Error::inconclusive("another command is still working on the lane")
+            .hint("try again when it is done"))
+    })
+}

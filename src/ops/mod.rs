@@ -1,0 +1,60 @@
+//! The verbs. Each exists once, and the command line, the cockpit and supervisors all call it.
+
+pub mod attach;
+mod bench;
+pub mod check;
+pub mod close;
+pub mod configure;
+pub mod demo;
+pub mod doctor;
+pub mod inspect;
+pub mod job;
+pub mod land;
+pub mod launch;
+pub mod new_lane;
+mod project;
+pub mod replan;
+pub mod restore;
+pub mod resume;
+pub mod wait;
+
+pub use self::project::{Place, Project};
+use crate::model::error::Result;
+use crate::model::plan::Check;
+use crate::process::interrupt::Interrupt;
+use crate::process::lock::{Lock, Purpose};
+
+/// What a long verb has to say while it works.
+pub enum Progress<'a> {
+    Step(&'a str),
+    Running(&'a Check),
+    Output(&'a [u8]),
+}
+
+/// Whoever waits for a long verb: they hear its progress, and can interrupt it.
+pub struct Audience<'a> {
+    pub interrupt: Interrupt,
+    pub hear: Box<dyn FnMut(Progress) + 'a>,
+}
+
+impl Audience<'_> {
+    pub fn none() -> Self {
+        Self { interrupt: Interrupt::default(), hear: Box::new(|_| {}) }
+    }
+
+    fn step(&mut self, words: &str) {
+        (self.hear)(Progress::Step(words));
+    }
+
+    /// Takes a lock. If that means waiting, says once what for.
+    fn lock(&mut self, path: &std::path::Path, purpose: Purpose, awaited: &str) -> Result<Lock> {
+        let mut tries = 0;
+        Lock::wait(path, purpose, || {
+            tries += 1;
+            if tries == 20 {
+                self.step(&format!("waiting for {awaited}"));
+            }
+            self.interrupt.check()
+        })
+    }
+}

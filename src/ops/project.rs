@@ -1,0 +1,166 @@
+//! A repository with its journal, as every verb needs it.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Checkout, Repo};
+use crate::model::error::{Error, Result};
+use crate::model::ids::LaneId;
+use crate::model::lane::{Lane, Phase};
+use crate::model::text;
+use crate::process::env;
+use crate::process::host::Host;
+use crate::store::{Journal, Layout};
+
+/// Enough to open the project again, on another thread or in another process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Place {
+    pub host: Host,
+    pub common_dir: PathBuf,
+    /// The operator's own checkout. Never a lane's, and absent for a bare repository.
+    pub checkout: Option<PathBuf>,
+}
+
+pub struct Project {
+    pub place: Place,
+    pub repo: Repo,
+    pub layout: Layout,
+    pub journal: Journal,
+    /// The lane whose worktree the command was given in.
+    here: Option<LaneId>,
+}
+
+impl Place {
+    pub fn open(&self) -> Result<Project> {
+        let layout = Layout::new(&self.common_dir);
+        let journal = Journal::open(&layout)?;
+        Ok(Project { place: self.clone(), repo: Repo::at(&self.common_dir), layout, journal, here: None })
+    }
+}
+
+impl Project {
+    pub fn discover(host: Host, dir: &Path) -> Result<Self> {
+        let (repo, checkout) = Repo::discover(dir)?;
+        let mut project = Place { host, common_dir: repo.common_dir, checkout: None }.open()?;
+        let top = checkout.map(|checkout| checkout.work_tree);
+        let lanes = project.journal.directory()?;
+        project.here = lanes.iter().find(|(.., path)| Some(path) == top.as_ref()).map(|(id, ..)| *id);
+        let own = top.filter(|top| project.here.is_none() && !top.ends_with(project.integration_folder()));
+        project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
+        Ok(project)
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.place.host
+    }
+
+    pub fn checkout(&self) -> Option<Checkout> {
+        Checkout::at(self.place.checkout.as_ref()?)
+    }
+
+    /// The folder that people think of as the project.
+    pub fn top(&self) -> PathBuf {
+        let common_dir = &self.repo.common_dir;
+        let hidden = common_dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        match common_dir.parent() {
+            Some(parent) if hidden => parent.into(),
+            _ => self.repo.primary().map_or_else(|| common_dir.clone(), |primary| primary.work_tree),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.top().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+
+    /// Its session on Sluice's tmux server.
+    pub fn session(&self) -> String {
+        format!("project-{}", self.layout.key())
+    }
+
+    pub(super) fn integration_folder(&self) -> String {
+        format!(".integration-{}", self.layout.key())
+    }
+
+    /// Names a lane among all on this machine.
+    pub fn mark(&self, lane: LaneId) -> String {
+        format!("{}-{lane}", self.layout.key())
+    }
+
+    /// The supervisor's socket, if this process belongs to one of this project's agents.
+    pub fn calling_agent(&self) -> Option<(LaneId, PathBuf)> {
+        let socket = self.host().env.path(env::LANE_SOCKET)?;
+        let lane = socket
+            .file_name()?
+            .to_str()?
+            .strip_prefix(&self.layout.key())?
+            .strip_prefix('-')?
+            .parse()
+            .ok()?;
+        Some((LaneId(lane), socket))
+    }
+
+    pub fn lane(&self, id: LaneId) -> Result<Lane> {
+        Ok(self.journal.lane(id)?.lane)
+    }
+
+    /// The lane with this name, or without one the lane that the command was given in.
+    pub fn find(&self, name: Option<&str>) -> Result<Lane> {
+        let lanes = self.journal.directory()?;
+        let names: Vec<_> = lanes.iter().map(|(_, name, _)| name.as_str()).collect();
+        let named = |name: &str| lanes.iter().find(|(_, known, _)| known == name).map(|(id, ..)| *id);
+        let Some(id) = name.map_or(self.here, named) else {
+            let hint = match name.and_then(|name| text::nearest(name, names.iter().copied())) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if names.is_empty() => "there are no lanes yet; `sluice new PROMPT` opens one".into(),
+                None => "`sluice ls --all` lists the lanes".into(),
+            };
+            let cause = name.map_or("name a lane: this folder is in none".into(), |name| {
+                format!("there is no lane `{name}`")
+            });
+            return Err(Error::refused(cause).hint(hint));
+        };
+        self.lane(id)
+    }
+
+    /// Each named lane once, or with no names the lane that the command was given in.
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<Lane>> {
+        if names.is_empty() {
+            return Ok(vec![self.find(None)?]);
+        }
+        let first_mentions = names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name));
+        first_mentions.map(|(_, name)| self.find(Some(name))).collect()
+    }
+
+    /// Whether a bare word should be read as something other than a lane's name.
+    pub fn is_within_lane_and_not_a_lane(&self, word: &str) -> bool {
+        self.here.is_some() && self.find(Some(word)).is_err()
+    }
+}
+
+/// The worktree of an open lane.
+pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
+    let name = lane.name();
+    let cut_short = |what: &str, verb: &str| {
+        Error::refused(format!("the {what} of {name} has not finished"))
+            .hint(format!("if it was cut short, run `sluice {verb} {name}`"))
+    };
+    match (&lane.phase, &lane.git_dir) {
+        (Phase::Open, Some(git_dir)) if git_dir.is_dir() && lane.opening.path.is_dir() => {
+            Ok(Checkout { git_dir: git_dir.clone(), work_tree: lane.opening.path.clone() })
+        }
+        (Phase::Open, _) => {
+            Err(Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(
+                format!(
+                    "`sluice close {name}`, then `sluice restore {name}`, brings back what git still has"
+                ),
+            ))
+        }
+        (Phase::Opening, _) => Err(cut_short("opening", "close")),
+        (Phase::Closing(_), _) => Err(cut_short("closing", "close")),
+        (Phase::Restoring(_), _) => Err(cut_short("restoring", "restore")),
+        (Phase::Closed(_), _) => Err(Error::refused(format!("{name} is closed"))
+            .hint(format!("`sluice restore {name}` brings it back"))),
+    }
+}

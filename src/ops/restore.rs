@@ -1,0 +1,66 @@
+//! `restore`: brings a closed lane back.
+
+use super::resume::{self, Start};
+use super::{Project, close, launch};
+use crate::model::error::{Error, Result};
+use crate::model::ids::LaneId;
+use crate::model::lane::{Event, Phase, Saved};
+use crate::process::lock::Lock;
+use crate::tmux::Size;
+
+/// Returns what the operator should know about how it came back.
+pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>> {
+    saved(project, id)?;
+    let _lock = launch::seize(project, id)?;
+    let saved = saved(project, id)?;
+    let lane = project.lane(id)?;
+    let parts = close::parts(project, &lane, &saved);
+    let mut notes = Vec::new();
+    let checkout = {
+        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        if lane.is_closed() && lane.opening.path.symlink_metadata().is_ok() {
+            return Err(Error::refused(format!("{} is in the way", lane.opening.path.display()))
+                .hint("move it elsewhere, and try again"));
+        }
+        let files_lost = !saved.trash.exists() && !lane.opening.path.exists();
+        project.journal.write_durably(|writer| writer.append(id, &Event::Restoring))?;
+        let checkout = project.repo.bring_back(&parts, &saved.head, saved.tree.as_ref())?;
+        if files_lost {
+            notes.push(
+                "its files were not in the trash, so it has what git kept; ignored files are not among that"
+                    .into(),
+            );
+        }
+        if let Some(branch) = &saved.branch
+            && !project.repo.reattach(&checkout, branch, &saved.head)?
+        {
+            notes.push(format!(
+                "{branch} has moved or is checked out elsewhere, so HEAD is detached at {}",
+                saved.head.short()
+            ));
+        }
+        checkout
+    };
+    let lane = project.journal.append(id, &Event::Restored { git_dir: checkout.git_dir })?;
+    let _ = saved.trash.parent().map(std::fs::remove_dir);
+    if lane.briefed
+        && let Err(error) = resume::start_pane(project, &lane, Start::Conversation, size)
+    {
+        notes.push(
+            error
+                .hint
+                .iter()
+                .fold(format!("its agent was not started: {error}"), |note, hint| format!("{note}; {hint}")),
+        );
+    }
+    Ok(notes)
+}
+
+fn saved(project: &Project, id: LaneId) -> Result<Saved> {
+    let lane = project.lane(id)?;
+    match &lane.phase {
+        Phase::Closing(saved) | Phase::Closed(saved) | Phase::Restoring(saved) => Ok(saved.clone()),
+        Phase::Opening | Phase::Open => Err(Error::refused(format!("{} is not closed", lane.name()))
+            .hint("`sluice ls --all` shows which lanes are")),
+    }
+}

@@ -1,0 +1,66 @@
+//! `resume`: gives a lane whose agent has ended a new pane.
+
+use super::configure::Config;
+use super::launch::{self, Program};
+use super::project::checkout_of;
+use super::{Project, inspect};
+use crate::config::Settings;
+use crate::model::error::{Error, Result};
+use crate::model::ids::LaneId;
+use crate::model::lane::Lane;
+use crate::tmux::Size;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The agent's own conversation. An agent that never started gets its brief.
+    Conversation,
+    /// A new conversation, with the brief.
+    Afresh,
+    Shell,
+}
+
+pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result<()> {
+    // Looked at first, so that a refusal cancels no checks, and again under the lock.
+    replaceable(project, id)?;
+    let _lock = launch::seize(project, id)?;
+    start_pane(project, &replaceable(project, id)?, start, size)
+}
+
+fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
+    let standing = inspect::standing_of(project, id)?;
+    let name = standing.lane.name();
+    checkout_of(&standing.lane)?;
+    let cause = match &standing.pane {
+        Some(pane) if pane.shell_open || (pane.plain && pane.exit.is_none()) => {
+            format!("a shell is open in the pane of {name}")
+        }
+        Some(pane) if pane.exit.is_none() => format!("the agent of {name} is still running"),
+        _ => return Ok(standing.lane),
+    };
+    Err(Error::refused(cause).hint(format!("`sluice attach {name}` takes you to it")))
+}
+
+/// The caller holds the lane's lock.
+pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> Result<()> {
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let (program, settings) = if start == Start::Shell {
+        // A shell is the way to a lane's files when all else fails, so it depends on no config.
+        (Program::shell(project), Settings { setup: None, ..config.preferences().clone() })
+    } else {
+        let settings = config.trusted()?.clone();
+        let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;
+        let cannot = || {
+            Error::refused(format!("{} cannot go back to its conversation", agent.name))
+                .hint(format!("`sluice resume {} --fresh` starts it again with its brief", lane.name()))
+        };
+        let program = match start {
+            Start::Conversation if lane.briefed => {
+                Program::resumed(project, lane, &agent)?.ok_or_else(cannot)?
+            }
+            _ => Program::fresh(project, lane, &agent)?,
+        };
+        (program, settings)
+    };
+    launch::stop(project, lane.id)?;
+    launch::start(project, lane, program, &settings, size)
+}

@@ -1,0 +1,87 @@
+//! Where Sluice's things are on this machine, worked out once from an environment.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::env::{self, Env};
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::Digest;
+
+/// A socket's path fails at 104 bytes on macOS. This leaves room for the longest name in the folder.
+const LONGEST_RUN_DIR: usize = 60;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Host {
+    /// The operator's environment.
+    pub env: Env,
+    /// This program, for starting supervisors and jobs.
+    pub exe: PathBuf,
+    pub tmux_socket: PathBuf,
+}
+
+impl Host {
+    pub fn current() -> Result<Self> {
+        Self::with_env(Env::current())
+    }
+
+    pub fn with_env(env: Env) -> Result<Self> {
+        let exe = std::env::current_exe().context("cannot find Sluice's own program")?;
+        let tmux_socket = env.path(env::TMUX_SOCKET).unwrap_or_else(|| {
+            let asked = env.path("TMUX_TMPDIR").and_then(|dir| dir.canonicalize().ok());
+            asked.unwrap_or_else(|| "/tmp".into()).join(format!("tmux-{}/sluice", uid()))
+        });
+        Ok(Self { env: env.with(env::TMUX_SOCKET, &tmux_socket), exe, tmux_socket })
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.env.path("HOME")
+    }
+
+    pub fn config_dir(&self) -> Option<PathBuf> {
+        let asked = self.env.path("XDG_CONFIG_HOME").filter(|dir| dir.is_absolute());
+        Some(asked.or_else(|| Some(self.home()?.join(".config")))?.join("sluice"))
+    }
+
+    /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves room.
+    pub fn run_dir(&self) -> Result<PathBuf> {
+        let mut dir = self.tmux_socket.with_extension("d");
+        if dir.as_os_str().len() > LONGEST_RUN_DIR {
+            let key = Digest::of(dir.as_os_str().as_encoded_bytes());
+            dir = format!("/tmp/sluice-{}-{}", uid(), key.short()).into();
+        }
+        if let Some(parent) = self.tmux_socket.parent() {
+            make_private(parent)?;
+        }
+        make_private(&dir)?;
+        Ok(dir)
+    }
+
+    /// Points a stable link at the operator's present ssh agent, so that old panes follow a new login.
+    pub fn refresh_ssh_link(&self) -> Option<PathBuf> {
+        let link = self.run_dir().ok()?.join("ssh-agent");
+        let agent = self.env.path("SSH_AUTH_SOCK")?;
+        if agent != link && agent.exists() {
+            let draft = link.with_extension(std::process::id().to_string());
+            std::os::unix::fs::symlink(&agent, &draft).and_then(|()| std::fs::rename(&draft, &link)).ok()?;
+        }
+        Some(link)
+    }
+}
+
+fn uid() -> u32 {
+    rustix::process::getuid().as_raw()
+}
+
+pub fn make_private(dir: &Path) -> Result<()> {
+    let what = format!("cannot use {}", dir.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).context(&what)?;
+    let found = std::fs::symlink_metadata(dir).context(&what)?;
+    if found.uid() != uid() || found.mode() & 0o022 != 0 {
+        return Err(Error::refused(format!("{what}: others can write to it"))
+            .hint("remove it, or point TMUX_TMPDIR at a folder of your own"));
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Turns signals into a flag, so that a job can record how it ended.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
+
+use super::Signal;
+use crate::model::error::{Context, Error, Result};
+use crate::model::receipt::Exit;
+
+/// Tells a job that its answer is no longer wanted.
+pub const CANCEL: Signal = Signal::USR1;
+
+const INTERRUPTED: usize = 1;
+const CANCELLED: usize = 2;
+
+/// The default one is never raised.
+#[derive(Clone, Default)]
+pub struct Interrupt(Arc<AtomicUsize>);
+
+impl Interrupt {
+    /// From here on the signals only raise the flag. A second Ctrl-C still ends the process.
+    pub fn catch() -> Result<Self> {
+        let pressed = Arc::new(AtomicBool::new(false));
+        signal_hook::flag::register_conditional_default(SIGINT, pressed.clone())
+            .and_then(|_| signal_hook::flag::register(SIGINT, pressed))
+            .context("cannot catch signals")?;
+        let flag = Self::default();
+        for (signal, value) in
+            [(SIGINT, INTERRUPTED), (SIGTERM, INTERRUPTED), (SIGHUP, INTERRUPTED), (SIGUSR1, CANCELLED)]
+        {
+            signal_hook::flag::register_usize(signal, flag.0.clone(), value)
+                .context("cannot catch signals")?;
+        }
+        Ok(flag)
+    }
+
+    pub fn raised(&self) -> Option<Exit> {
+        match self.0.load(Ordering::Relaxed) {
+            INTERRUPTED => Some(Exit::Interrupted),
+            CANCELLED => Some(Exit::Cancelled),
+            _ => None,
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.raised().map_or(Ok(()), |how| Err(Error::inconclusive(how.to_string())))
+    }
+}

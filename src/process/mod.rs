@@ -1,0 +1,77 @@
+//! Spawning, ptys, locks, and what differs between systems.
+
+pub mod env;
+pub mod guarded;
+pub mod host;
+pub mod interrupt;
+pub mod lock;
+pub mod marked;
+pub mod pty;
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use rustix::process::Signal;
+
+use crate::model::error::{Context, Result};
+use crate::model::ids::Timestamp;
+use crate::model::receipt::Exit;
+
+pub fn now() -> Timestamp {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Timestamp(i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX))
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
+}
+
+/// Gives a command a session of its own: it has no terminal, and no Ctrl-C or hang-up reaches it.
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+fn pid(id: u32) -> Option<rustix::process::Pid> {
+    rustix::process::Pid::from_raw(i32::try_from(id).ok().filter(|id| *id > 1)?)
+}
+
+/// Whether the process was there to be signalled.
+pub fn signal(id: u32, signal: Signal) -> bool {
+    pid(id).is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
+}
+
+pub fn signal_group(id: u32, signal: Signal) -> bool {
+    pid(id).is_some_and(|pid| rustix::process::kill_process_group(pid, signal).is_ok())
+}
+
+pub fn exists(id: u32) -> bool {
+    pid(id).is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+pub fn make_dir(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).context(format_args!("cannot create {}", path.display()))
+}
+
+/// Replaces a file in one step, so that no reader sees half of it.
+pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    make_dir(folder)?;
+    let write = || {
+        let draft = tempfile::NamedTempFile::new_in(folder)?;
+        std::fs::write(&draft, content)?;
+        draft.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Hands freed memory back to the system, for a process that mostly waits.
+pub fn trim_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -1,0 +1,220 @@
+//! Lanes in the journal: their events, and the row that holds each one's fold.
+
+use std::path::PathBuf;
+
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use super::{Journal, Writer, decode, encode};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{LaneId, Revision, Timestamp};
+use crate::model::lane::{Brief, Event, Lane, Opening};
+use crate::model::pane::Pane;
+
+/// A lane, and what its supervisor last wrote. That supervisor may be long dead.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub lane: Lane,
+    pub pane: Option<Pane>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unreadable {
+    pub name: String,
+    pub cause: String,
+}
+
+/// What a follower has yet to see.
+pub struct Changes {
+    pub revision: Revision,
+    /// Every lane that there is now.
+    pub present: Vec<LaneId>,
+    pub changed: Vec<Listed>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl From<Unreadable> for Error {
+    fn from(damage: Unreadable) -> Self {
+        Self::refused(format!("the record of lane {} is damaged: {}", damage.name, damage.cause))
+            .hint("its worktree and branch are untouched")
+    }
+}
+
+const COLUMNS: &str = "id, name, body, pane";
+
+impl Journal {
+    /// The lanes that changed after `cursor`. One bad record hides no other.
+    pub fn lanes_since(&self, cursor: Revision, with_closed: bool) -> Result<Changes> {
+        let view = self.db.unchecked_transaction()?;
+        let revision = Revision(view.query_row("SELECT revision FROM clock", [], |row| row.get(0))?);
+        let mut changes =
+            Changes { revision, present: Vec::new(), changed: Vec::new(), unreadable: Vec::new() };
+        let mut query =
+            view.prepare(&format!("SELECT {COLUMNS}, revision FROM lanes WHERE closed <= ? ORDER BY id"))?;
+        let mut rows = query.query([with_closed])?;
+        while let Some(row) = rows.next()? {
+            changes.present.push(LaneId(row.get(0)?));
+            if Revision(row.get(4)?) > cursor {
+                match listed(&view, row)? {
+                    Ok(listed) => changes.changed.push(listed),
+                    Err(damage) => changes.unreadable.push(damage),
+                }
+            }
+        }
+        Ok(changes)
+    }
+
+    pub fn lane(&self, id: LaneId) -> Result<Listed> {
+        lane(&self.db, id)
+    }
+
+    /// Every lane's id, name and folder, closed ones too, without reading their records.
+    pub fn directory(&self) -> Result<Vec<(LaneId, String, PathBuf)>> {
+        let mut query = self.db.prepare("SELECT id, name, path FROM lanes ORDER BY id")?;
+        let entry = |row: &Row| Ok((LaneId(row.get(0)?), row.get(1)?, row.get::<_, String>(2)?.into()));
+        Ok(query.query_map([], entry)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn brief(&self, id: LaneId) -> Result<Brief> {
+        let first = "SELECT body FROM events WHERE stream = ? ORDER BY seq LIMIT 1";
+        match self.db.query_row(first, [stream(id)], |row| Ok(decode(row, 0)))? {
+            Ok(Event::Opened { brief, .. }) => Ok(brief),
+            _ => Err(Error::refused("the record of the lane's brief is damaged")),
+        }
+    }
+
+    pub fn append(&self, id: LaneId, event: &Event) -> Result<Lane> {
+        self.write(|writer| writer.append(id, event))
+    }
+}
+
+impl Writer<'_> {
+    pub fn lane(&self, id: LaneId) -> Result<Lane> {
+        Ok(lane(&self.db, id)?.lane)
+    }
+
+    pub fn open_lane(&self, opening: Opening, brief: Brief) -> Result<Lane> {
+        let insert = "INSERT INTO lanes (name, path, closed, revision, body) VALUES (?, ?, 0, 0, '')";
+        self.db.execute(insert, params![opening.name.as_str(), opening.path.to_string_lossy()])?;
+        let lane = Lane::new(LaneId(self.db.last_insert_rowid()), opening.clone(), self.at);
+        self.log(&stream(lane.id), &Event::Opened { opening: Box::new(opening), brief })?;
+        self.save(&lane)?;
+        Ok(lane)
+    }
+
+    pub fn append(&self, id: LaneId, event: &Event) -> Result<Lane> {
+        let mut lane = self.lane(id)?;
+        lane.apply(event, self.at);
+        self.log(&stream(id), event)?;
+        self.save(&lane)?;
+        Ok(lane)
+    }
+
+    /// Frees the lane's name. Its events stay.
+    pub fn abandon(&self, lane: &Lane, cause: &str) -> Result<()> {
+        self.log(&stream(lane.id), &Event::Abandoned { cause: cause.to_owned() })?;
+        self.db.execute("DELETE FROM lanes WHERE id = ?", [lane.id.0])?;
+        let unused = "DELETE FROM tasks WHERE id = ?1 AND NOT EXISTS
+            (SELECT 1 FROM lanes WHERE json_valid(body) AND body ->> 'task' = ?1)";
+        self.db.execute(unused, [lane.opening.task.0])?;
+        Ok(())
+    }
+
+    pub fn set_pane(&self, id: LaneId, pane: Option<&Pane>) -> Result<()> {
+        let update = "UPDATE lanes SET pane = ?, revision = ? WHERE id = ?";
+        self.db.execute(update, params![pane.map(encode).transpose()?, self.revision.0, id.0])?;
+        Ok(())
+    }
+
+    fn save(&self, lane: &Lane) -> Result<()> {
+        let update = "UPDATE lanes SET body = ?, closed = ?, revision = ? WHERE id = ?";
+        self.db.execute(update, params![encode(lane)?, lane.is_closed(), self.revision.0, lane.id.0])?;
+        Ok(())
+    }
+}
+
+fn stream(id: LaneId) -> String {
+    format!("lane/{id}")
+}
+
+fn lane(db: &Connection, id: LaneId) -> Result<Listed> {
+    let query = format!("SELECT {COLUMNS} FROM lanes WHERE id = ?");
+    let found = db.query_row(&query, [id.0], |row| Ok(listed(db, row))).optional()?;
+    Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
+}
+
+/// The row is only a cache of the fold, so a damaged one is replayed from the events.
+fn listed(db: &Connection, row: &Row) -> Result<Result<Listed, Unreadable>> {
+    let lane = match decode(row, 2) {
+        Ok(lane) => Ok(lane),
+        Err(_) => replay(db, LaneId(row.get(0)?))?,
+    };
+    let name = row.get(1)?;
+    Ok(lane
+        .map(|lane| Listed { lane, pane: decode(row, 3).ok() })
+        .map_err(|cause| Unreadable { name, cause }))
+}
+
+fn replay(db: &Connection, id: LaneId) -> Result<Result<Lane, String>> {
+    let mut query = db.prepare("SELECT body, at FROM events WHERE stream = ? ORDER BY seq")?;
+    let mut rows = query.query([stream(id)])?;
+    let mut lane = None;
+    while let Some(row) = rows.next()? {
+        let at = Timestamp(row.get(1)?);
+        match (decode(row, 0), &mut lane) {
+            (Ok(Event::Opened { opening, .. }), None) => lane = Some(Lane::new(id, *opening, at)),
+            (Ok(event), Some(lane)) => lane.apply(&event, at),
+            (Ok(_), None) => break,
+            (Err(cause), _) => return Ok(Err(cause)),
+        }
+    }
+    Ok(lane.ok_or_else(|| "its first event is missing".to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Layout;
+    use super::*;
+    use crate::model::ledger::Reading;
+    use crate::model::pane::State;
+    use crate::model::view::sample;
+
+    fn open(journal: &Journal, name: &str) -> LaneId {
+        let opening = sample::lane(1, name, State::Stopped, Reading::NotRun).standing.lane.opening;
+        journal.write(|writer| writer.open_lane(opening, Brief::default())).unwrap().id
+    }
+
+    #[test]
+    fn a_follower_reads_only_what_changed() {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Journal::open(&Layout::new(dir.path())).unwrap();
+        let (first, second) = (open(&journal, "a"), open(&journal, "b"));
+        let cursor = journal.lanes_since(Revision(0), true).unwrap().revision;
+        journal.append(second, &Event::SetupDone).unwrap();
+        let changes = journal.lanes_since(cursor, true).unwrap();
+        assert_eq!(changes.present, [first, second]);
+        assert_eq!(changes.changed.iter().map(|listed| listed.lane.id).collect::<Vec<_>>(), [second]);
+    }
+
+    #[test]
+    fn a_damaged_row_is_replayed_and_a_damaged_stream_hides_no_other_lane() {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Journal::open(&Layout::new(dir.path())).unwrap();
+        let (first, _) = (open(&journal, "a"), open(&journal, "b"));
+        let live = journal.append(first, &Event::WorktreeMade { git_dir: "/g".into() }).unwrap();
+        let damage = "UPDATE lanes SET body = x'ff'; UPDATE events SET body = '{' WHERE stream = 'lane/2'";
+        journal.db.execute_batch(damage).unwrap();
+        let changes = journal.lanes_since(Revision(0), true).unwrap();
+        assert_eq!(changes.changed[0].lane, live);
+        assert_eq!(changes.unreadable[0].name, "b");
+    }
+
+    #[test]
+    fn a_newer_format_is_refused_for_opening_and_for_writing() {
+        let dir = tempfile::tempdir().unwrap();
+        let layout = Layout::new(dir.path());
+        let journal = Journal::open(&layout).unwrap();
+        journal.db.pragma_update(None, "user_version", 999).unwrap();
+        assert!(Journal::open(&layout).err().unwrap().cause.contains("format 999"));
+        assert!(journal.write(|writer| writer.open_task("", "")).is_err());
+    }
+}

@@ -1,0 +1,98 @@
+//! The files under `<git common dir>/sluice/`.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::ids::{Digest, LaneId, ReceiptId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout(PathBuf);
+
+impl Layout {
+    pub fn new(common_dir: &Path) -> Self {
+        Self(common_dir.join("sluice"))
+    }
+
+    /// Tells this project from the others on the machine.
+    pub fn key(&self) -> String {
+        Digest::of(self.0.as_os_str().as_encoded_bytes()).short().to_owned()
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal.db")
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    /// Indexes and objects of snapshots that are only looked at.
+    pub fn scratch(&self) -> PathBuf {
+        self.0.join("scratch")
+    }
+
+    /// The locks and the signal, together so that one watch covers both.
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("locks")
+    }
+
+    /// Written after each commit. The WAL's own events come too early to read by.
+    pub fn signal(&self) -> PathBuf {
+        self.locks().join("changed")
+    }
+
+    pub fn schema_lock(&self) -> PathBuf {
+        self.locks().join("schema")
+    }
+
+    /// Locks are taken in this order: landing, lane, worktrees.
+    pub fn landing_lock(&self) -> PathBuf {
+        self.locks().join("landing")
+    }
+
+    pub fn lane_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("lane-{lane}"))
+    }
+
+    pub fn worktrees_lock(&self) -> PathBuf {
+        self.locks().join("worktrees")
+    }
+
+    /// Held by a lane's supervisor for life.
+    pub fn pane_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("pane-{lane}"))
+    }
+
+    /// Held while a lane's `setup` hook runs.
+    pub fn setup_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("setup-{lane}"))
+    }
+
+    pub fn lane_dir(&self, lane: LaneId) -> PathBuf {
+        self.0.join(format!("lanes/{lane}"))
+    }
+
+    pub fn brief(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("brief.md")
+    }
+
+    pub fn log(&self, lane: LaneId, receipt: ReceiptId) -> PathBuf {
+        self.lane_dir(lane).join(format!("logs/{receipt}.log"))
+    }
+
+    /// What the lane's detached jobs had to say.
+    pub fn job_log(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("jobs.log")
+    }
+
+    /// The output of the last `setup` in the integration worktree.
+    pub fn integration_log(&self) -> PathBuf {
+        self.0.join("integration-setup.log")
+    }
+
+    /// A closed lane's git dir: its index, its HEAD, its reflog and its submodules' repositories.
+    pub fn saved_git_dir(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("git-dir")
+    }
+}

@@ -1,0 +1,137 @@
+//! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
+
+mod lanes;
+mod layout;
+mod log;
+mod receipts;
+mod schema;
+
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use serde::Serialize;
+
+pub use self::lanes::{Listed, Unreadable};
+pub use self::layout::Layout;
+pub use self::log::Log;
+pub use self::schema::FORMAT;
+use crate::model::error::{Context, Error, Result};
+use crate::model::ids::{Digest, Revision, TaskId, Timestamp};
+use crate::process;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Journal {
+    db: Connection,
+    layout: Layout,
+}
+
+/// One transaction. Nothing outside the journal may happen in it.
+pub struct Writer<'a> {
+    db: Transaction<'a>,
+    at: Timestamp,
+    revision: Revision,
+}
+
+/// The events of the streams that are not a lane's.
+#[derive(Serialize)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+enum ProjectEvent<'a> {
+    TaskOpened { title: &'a str, prompt: &'a str },
+    Trusted { digest: &'a Digest, commands: &'a [String] },
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
+        let failed = Self::refused(format!("the journal failed: {error}"));
+        match error.sqlite_error_code() {
+            Some(DiskFull) => failed.hint("free some disk space, and try again"),
+            Some(DatabaseCorrupt | NotADatabase) => failed.hint(
+                "sluice/journal.db in the git dir is damaged; your worktrees and branches are untouched",
+            ),
+            _ => failed,
+        }
+    }
+}
+
+impl Journal {
+    pub fn open(layout: &Layout) -> Result<Self> {
+        process::make_dir(&layout.locks())?;
+        let mut db = Connection::open(layout.journal())?;
+        db.busy_timeout(PATIENCE)?;
+        schema::prepare(&mut db, layout)?;
+        Ok(Self { db, layout: layout.clone() })
+    }
+
+    /// Decides and appends in one transaction, then wakes the followers.
+    pub fn write<T>(&self, decide: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        let db = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        schema::require_ours(&db)?;
+        let revision = Revision(db.query_row(
+            "UPDATE clock SET revision = revision + 1 RETURNING revision",
+            [],
+            |row| row.get(0),
+        )?);
+        let writer = Writer { db, at: process::now(), revision };
+        let decided = decide(&writer)?;
+        writer.db.commit()?;
+        // The write stands even if the signal fails: followers catch up at the next one.
+        let _ = std::fs::write(self.layout.signal(), revision.to_string());
+        Ok(decided)
+    }
+
+    /// A write that survives a power cut, for the intent to move someone's work.
+    pub fn write_durably<T>(&self, decide: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        self.db.pragma_update(None, "synchronous", "FULL")?;
+        let decided = self.write(decide);
+        self.db.pragma_update(None, "synchronous", "NORMAL")?;
+        decided
+    }
+
+    pub fn is_trusted(&self, digest: &Digest) -> Result<bool> {
+        let row = self.db.query_row("SELECT 1 FROM trusted WHERE digest = ?", [&digest.0], |_| Ok(()));
+        Ok(row.optional()?.is_some())
+    }
+
+    /// SQLite's own account of what is wrong with the file, if anything is.
+    pub fn damage(&self) -> Result<Option<String>> {
+        let finding: String = self.db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        Ok((finding != "ok").then_some(finding))
+    }
+
+    pub fn release_memory(&self) {
+        let _ = self.db.release_memory();
+    }
+}
+
+impl Writer<'_> {
+    pub fn open_task(&self, title: &str, prompt: &str) -> Result<TaskId> {
+        self.db.execute("INSERT INTO tasks (title) VALUES (?)", [title])?;
+        let id = TaskId(self.db.last_insert_rowid());
+        self.log(&format!("task/{id}"), &ProjectEvent::TaskOpened { title, prompt })?;
+        Ok(id)
+    }
+
+    pub fn trust(&self, digest: &Digest, commands: &[String]) -> Result<()> {
+        self.db.execute("INSERT OR IGNORE INTO trusted (digest) VALUES (?)", [&digest.0])?;
+        self.log("project", &ProjectEvent::Trusted { digest, commands })
+    }
+
+    fn log(&self, stream: &str, event: &impl Serialize) -> Result<()> {
+        let insert = "INSERT INTO events (stream, at, body) VALUES (?, ?, ?)";
+        self.db.execute(insert, params![stream, self.at.0, encode(event)?])?;
+        Ok(())
+    }
+}
+
+fn encode(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).context("cannot write to the journal")
+}
+
+/// Reads a stored column, whatever has become of it.
+fn decode<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T, String> {
+    let value = row.get_ref(column).map_err(|error| error.to_string())?;
+    serde_json::from_slice(value.as_bytes().map_err(|error| error.to_string())?)
+        .map_err(|error| error.to_string())
+}

@@ -1,0 +1,157 @@
+//! Runs one program on a pty, and passes bytes between it and the pane.
+
+use std::io;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::termios::Termios;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+use crate::agents::status::{self, Found, Scanner};
+use crate::model::receipt::Exit;
+use crate::model::text;
+use crate::model::tracker::Report;
+use crate::process::exit_of;
+use crate::process::pty::Terminal;
+
+/// How long a program that does not report its state may be silent before that state is unknown.
+const SILENCE: Duration = Duration::from_secs(10);
+/// How long after a key or output a shell has started its command, or is back at its prompt.
+const FOREGROUND_DELAY: Duration = Duration::from_millis(150);
+/// Past this much unread input we stop taking more, and tmux holds it instead.
+const INPUT_BACKLOG: usize = 1 << 16;
+
+/// Leaves the alternate screen, and turns off what a program that was killed could not.
+const RESET: &str =
+    "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[>4;0m";
+
+pub enum Seen {
+    Started,
+    Output,
+    Silence,
+    Report(Report),
+    Foreground { busy: bool },
+}
+
+/// The pane's own terminal.
+pub struct Console {
+    pane: Terminal,
+    /// The modes that each program starts with.
+    cooked: Termios,
+    resized: Signal,
+    shown: watch::Sender<()>,
+}
+
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}
+
+impl Console {
+    pub fn open() -> io::Result<Self> {
+        let (pane, cooked) = Terminal::own()?;
+        Ok(Self {
+            pane,
+            cooked,
+            resized: signal(SignalKind::window_change())?,
+            shown: watch::Sender::new(()),
+        })
+    }
+
+    /// Changes whenever the pane has shown something new.
+    pub fn shown(&self) -> watch::Receiver<()> {
+        self.shown.subscribe()
+    }
+
+    async fn show(&self, bytes: &[u8]) {
+        // A pane that is gone shows as the end of input.
+        let _ = self.pane.write_all(bytes).await;
+        self.shown.send_replace(());
+    }
+
+    pub async fn say(&self, words: &str) {
+        self.show(format!("\x1b[2m[sluice] {}\x1b[0m\r\n", text::line(words)).as_bytes()).await;
+    }
+
+    pub async fn reset(&self) {
+        self.show(format!("{RESET}\r\n").as_bytes()).await;
+    }
+
+    /// `None` if the pane is gone.
+    pub async fn wait_for_enter(&self) -> Option<()> {
+        let mut keys = [0; 1];
+        while keys != *b"\r" {
+            (self.pane.read(&mut keys).await > 0).then_some(())?;
+        }
+        Some(())
+    }
+
+    /// Relays until the program ends, or the pane is gone and gives `None`. Dropping it hangs up on the program.
+    ///
+    /// `hear` answers whether it wants to hear of silence.
+    pub async fn run(&mut self, mut command: Command, mut hear: impl FnMut(Seen) -> bool) -> Option<Exit> {
+        let name = command.get_program().to_string_lossy().into_owned();
+        let started = Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?)
+            .and_then(|pty| Ok((pty, tokio::process::Command::from(command).spawn()?)));
+        let (pty, mut child) = match started {
+            Ok(started) => started,
+            Err(error) => return Some(Exit::NotStarted(format!("{name}: {error}"))),
+        };
+        crate::process::trim_memory();
+        let (mut keys, mut output) = ([0; 1024], [0; 4096]);
+        let (mut input, mut scanner, mut pty_open) = (Vec::new(), Scanner::default(), true);
+        let after = |wanted: bool, delay| wanted.then(|| Instant::now() + delay);
+        let mut silence = after(hear(Seen::Started), SILENCE);
+        let mut foreground = after(true, FOREGROUND_DELAY);
+        let mut scan = |bytes: &[u8], input: &mut Vec<u8>, hear: &mut dyn FnMut(Seen) -> bool| {
+            let mut minds_silence = hear(Seen::Output);
+            for found in scanner.scan(bytes) {
+                match found {
+                    Found::Query if input.len() < INPUT_BACKLOG => input.extend(status::ANSWER),
+                    Found::Query => {}
+                    Found::Report(report) => minds_silence = hear(Seen::Report(report)),
+                }
+            }
+            minds_silence
+        };
+        let status = loop {
+            tokio::select! {
+                length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
+                    input.extend(keys.get(..length).filter(|keys| !keys.is_empty())?);
+                    foreground = foreground.or(after(true, FOREGROUND_DELAY));
+                }
+                written = pty.write(&input), if !input.is_empty() => {
+                    input.drain(..written.unwrap_or(input.len()));
+                }
+                length = pty.read(&mut output), if pty_open => {
+                    pty_open = length > 0;
+                    self.show(&output[..length]).await;
+                    silence = after(scan(&output[..length], &mut input, &mut hear), SILENCE);
+                    foreground = foreground.or(after(true, FOREGROUND_DELAY));
+                }
+                _ = self.resized.recv() => {
+                    let _ = self.pane.size().and_then(|size| pty.resize(size));
+                    self.shown.send_replace(());
+                }
+                () = until(silence) => silence = after(hear(Seen::Silence), SILENCE),
+                () = until(foreground) => {
+                    foreground = None;
+                    hear(Seen::Foreground { busy: pty.foreground() != child.id() });
+                }
+                status = child.wait() => break status,
+            }
+        };
+        // Its last words. Bounded, since something that it left behind may go on writing.
+        for _ in 0..256 {
+            match pty.read_now(&mut output) {
+                0 => break,
+                length => self.show(&output[..length]).await,
+            }
+        }
+        Some(status.map_or(Exit::Interrupted, exit_of))
+    }
+}

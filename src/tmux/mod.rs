@@ -1,0 +1,182 @@
+//! Sluice's private tmux server. Only this module speaks to tmux.
+
+mod control;
+mod protocol;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tmux_interface::{NewSession, NewWindow, SetOption, TmuxCommand};
+
+pub use self::control::Control;
+use crate::model::error::{Context, Error, Result};
+use crate::model::pane::Address;
+use crate::process::env::Env;
+use crate::process::host::Host;
+use crate::process::lock::Lock;
+
+const CONFIG: &str = include_str!("../../assets/tmux.conf");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+pub struct Window<'a> {
+    pub session: &'a str,
+    pub name: &'a str,
+    /// Two or more words, so that tmux runs them with no shell.
+    pub argv: &'a [&'a str],
+    /// The operator's terminal.
+    pub size: Size,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    program: PathBuf,
+    socket: PathBuf,
+    env: Env,
+}
+
+impl Size {
+    /// What is left for a pane under the status line.
+    fn of_pane(self) -> (usize, usize) {
+        (self.columns.max(20).into(), (self.rows.max(6) - 1).into())
+    }
+}
+
+impl Server {
+    pub fn new(host: &Host, socket: &Path) -> Result<Self> {
+        let program = host.env.find_program("tmux", Path::new("/")).ok_or_else(|| {
+            Error::refused("tmux is not installed")
+                .hint("install tmux 3.2 or later with your package manager")
+        })?;
+        // A server keeps the environment that started it. Panes get theirs another way, so it needs little.
+        let needed = |name: &str| {
+            ["PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "COLORTERM"].contains(&name)
+                || ["LC_", "TERMINFO", "LD_LIBRARY_PATH", "LOCALE_ARCHIVE"]
+                    .iter()
+                    .any(|start| name.starts_with(start))
+        };
+        Ok(Self { program, socket: socket.into(), env: host.env.clone().only(needed) })
+    }
+
+    /// Such as `3.3a`.
+    pub fn version(&self) -> Result<String> {
+        Ok(output(self.env.command(&self.program).arg("-V"))?.trim_start_matches("tmux ").to_owned())
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.env.command(&self.program);
+        command.current_dir("/").arg("-u").arg("-S").arg(&self.socket);
+        command
+    }
+
+    /// Opens a window, and the session and the server if need be.
+    pub fn open(&self, host: &Host, window: &Window) -> Result<()> {
+        let run_dir = host.run_dir()?;
+        let _turn = Lock::take(&run_dir.join("server.lock"))?;
+        let (columns, rows) = window.size.of_pane();
+        let (session, name) = (format!("={}:", window.session), literal(window.name));
+        let running = |mut command: TmuxCommand<'_>| {
+            command.push_param("--");
+            words(command).into_iter().chain(window.argv.iter().map(|word| word.to_string())).collect()
+        };
+        let size =
+            SetOption::new().global().option("default-size").value(format!("{columns}x{rows}")).build();
+        let add = NewWindow::new().detached().target_window(&session).window_name(&name).build();
+        if output(self.command().args(sequence([words(size), running(add)]))).is_ok() {
+            return Ok(());
+        }
+        let config = run_dir.join("tmux.conf");
+        crate::process::write_file(&config, self.config(host))?;
+        let start = NewSession::new().detached().session_name(window.session).window_name(&name);
+        let start = sequence([running(start.width(columns).height(rows).build())]);
+        let attempt =
+            || output(crate::process::detach(&mut self.command()).arg("-f").arg(&config).args(&start));
+        // A server whose last window has just closed takes one connection with it.
+        attempt().or_else(|_| attempt()).map(drop)
+    }
+
+    fn config(&self, host: &Host) -> String {
+        let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
+        let terminal = Some("tmux-256color").filter(known).unwrap_or("screen-256color");
+        let own = host.config_dir().map(|dir| protocol::quote(&dir.join("tmux.conf").to_string_lossy()));
+        let own = own.map(|file| format!("source-file -q {file}\n")).unwrap_or_default();
+        format!("{CONFIG}set -g default-terminal {terminal}\n{own}")
+    }
+
+    /// The command that shows a pane's window on the caller's terminal until `back` is pressed.
+    ///
+    /// It gets a session of its own with only that window. Two terminals can then show two lanes, and when
+    /// a lane ends, the keys meant for it do not fall through to another.
+    pub fn attach(&self, address: &Address, back: &Key) -> Command {
+        let view = format!("view-{}", uuid::Uuid::new_v4().simple());
+        let mut command = self.command();
+        let text = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+        command.args(sequence([
+            text(&["has-session", "-t", &address.tmux_pane]),
+            text(&["bind-key", "-n", &back.tmux, "detach-client"]),
+            words(SetOption::new().global().option("@sluice-back").value(&back.label).build()),
+            text(&["new-session", "-s", &view, "-n", "starting", "--", "cat", "-"]),
+            words(SetOption::new().option("destroy-unattached").value("on").build()),
+            text(&["link-window", "-k", "-s", &address.tmux_pane, "-t", &format!("={view}:^")]),
+        ]));
+        command
+    }
+
+    pub fn kill(&self) {
+        let _ = output(self.command().arg("kill-server"));
+    }
+}
+
+/// The key that returns from a lane.
+#[derive(Clone, Debug)]
+pub struct Key {
+    tmux: String,
+    label: String,
+}
+
+impl Key {
+    /// `label` is spelled as in the config: `Ctrl-]`, `Alt-q`, `F12`.
+    pub fn new(label: &str) -> Self {
+        Self { tmux: label.replacen("Ctrl-", "C-", 1).replacen("Alt-", "M-", 1), label: label.into() }
+    }
+}
+
+/// Opens a window in the tmux session that the caller is in. This is the only touch of the user's own server.
+pub fn open_in_users_session(host: &Host, name: &str, argv: &[&str]) -> Result<()> {
+    if host.env.get("TMUX").is_none() {
+        return Err(Error::refused("this terminal is not inside tmux").hint("attach without --window"));
+    }
+    let mut open = words(NewWindow::new().window_name(literal(name)).build());
+    open.extend(["--"].iter().chain(argv).map(|word| word.to_string()));
+    output(host.env.command("tmux").args(sequence([open]))).map(drop)
+}
+
+/// tmux expands formats in names, and `#(...)` would run a command.
+fn literal(name: &str) -> String {
+    name.replace('#', "##")
+}
+
+fn words(command: TmuxCommand) -> Vec<String> {
+    command.to_vec().into_iter().map(String::from).collect()
+}
+
+/// Commands as one command line. tmux takes a `;` at the end of any argument for a separator.
+fn sequence<const N: usize>(commands: [Vec<String>; N]) -> Vec<String> {
+    let escape = |word: String| word.strip_suffix(';').map(|start| format!("{start}\\;")).unwrap_or(word);
+    commands.map(|command| command.into_iter().map(escape).collect::<Vec<_>>()).join(&";".to_owned())
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output().context("cannot run tmux")?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+    // A server that cannot make its socket complains, and its client exits 0 all the same.
+    if output.status.success() && !output.stderr.starts_with(b"error creating") {
+        Ok(text(&output.stdout))
+    } else {
+        Err(Error::refused(format!("tmux: {}", text(&output.stderr))))
+    }
+}
