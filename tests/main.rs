@@ -1,1 +1,13 @@
+//! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
+mod closing;
+mod cockpit;
+mod demo;
+mod evidence;
+mod landing;
+mod lanes;
+mod layers;
+mod pi;
+mod refusals;
+mod repositories;
+mod support;

@@ -1,11 +1,10 @@
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::session::Session;
 use super::{json, trust};
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::{Error, Result};
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::inspect;
@@ -70,9 +69,7 @@ fn read_prompt(session: &Session, file: &Path) -> Result<String> {
     if file == Path::new("-") {
         return config::read_text(std::io::stdin().lock(), "the prompt", PROMPT_LIMIT);
     }
-    let name = file.display().to_string();
-    let opened = File::open(session.dir.join(file)).context(format_args!("cannot read {name}"));
-    config::read_text(opened.map_err(|error| error.hint("check the path"))?, &name, PROMPT_LIMIT)
+    config::read_file(&session.dir.join(file), PROMPT_LIMIT)
 }
 
 fn opened(view: &LaneView) -> Sentence {

@@ -59,7 +59,7 @@ pub const ACTIONS: &[Entry] = table! {
     Land, "land", "L", "land", "Land the lane";
     LandAnyway, "land_anyway", "", "land anyway", "Land anyway, with a reason";
     Close, "close", "x", "close", "Close the lane";
-    Resume, "resume", "r", "resume", "Resume agent, or restore lane";
+    Resume, "resume", "r", "resume", "Resume, or restore";
     Restart, "restart", "", "restart", "Restart agent with its brief";
     Replan, "replan", "", "replan", "Adopt the project's checks";
     Terminal, "terminal", "t", "terminal", "Show the terminal";
@@ -75,7 +75,7 @@ pub const ACTIONS: &[Entry] = table! {
     PageUp, "page_up", "PageUp Ctrl-u", "page", "Page up";
     NextFile, "next_file", "]", "next file", "Next changed file";
     PreviousFile, "previous_file", "[", "previous file", "Previous changed file";
-    Zoom, "zoom", "z", "zoom", "Give the tab the whole screen";
+    Zoom, "zoom", "z", "zoom", "Zoom in on the tab";
     Filter, "filter", "/", "filter", "Filter the lanes";
     ShowClosed, "show_closed", ".", "closed", "Show or hide closed lanes";
     Redraw, "redraw", "Ctrl-l", "redraw", "Draw the screen again";

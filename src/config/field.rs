@@ -126,7 +126,9 @@ impl<'a> Field<'a> {
     }
 
     pub fn texts(self) -> Option<Vec<String>> {
-        self.list(|item| Field { key: if item.is_text() { item.key } else { "each item" }, ..item }.text())
+        self.list(|item| {
+            if item.is_text() { item.text() } else { item.must_be("a list of strings, each in quotes") }
+        })
     }
 
     pub fn argv(self) -> Option<Vec<String>> {

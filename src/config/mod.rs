@@ -9,7 +9,7 @@ mod source;
 
 pub use self::plan::read_plan;
 pub use self::settings::{Origin, Settings, Theme};
-pub use self::source::{FILE_LIMIT, Source, read_text};
+pub use self::source::{FILE_LIMIT, Source, read_file, read_text};
 
 #[cfg(test)]
 mod tests;

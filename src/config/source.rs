@@ -16,14 +16,18 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let file = File::open(path).context(format_args!("cannot read {name}"))?;
-        Ok(Self { text: read_text(file, &name, FILE_LIMIT)?, name })
+        Ok(Self { text: read_file(path, FILE_LIMIT)?, name: path.display().to_string() })
     }
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
         path.symlink_metadata().is_ok().then(|| Self::read(path)).transpose()
     }
+}
+
+pub fn read_file(path: &Path, limit: usize) -> Result<String> {
+    let name = path.display().to_string();
+    let file = File::open(path).context(format_args!("cannot read {name}"));
+    read_text(file.map_err(|error| error.hint("check the path and its permissions"))?, &name, limit)
 }
 
 /// UTF-8, or what a byte-order mark says. Line ends become `\n`.

@@ -53,7 +53,22 @@ fn every_mistake_in_a_plan_is_listed_with_its_line() {
   { "argv": ["x", 1], "expect": { "exitCode": 300, "stdout": { "matches": "(" } }, "timeout": -1 },
   { "name": "lint", "argv": ["x"], "argv": ["y"], "paths": ["[" ] } ],
   "criteria": [{ "text": "Tidy", "checks": ["lnit"] }] }"#;
-    insta::assert_snapshot!(plan("plan.json", broken).unwrap_err(), @"");
+    insta::assert_snapshot!(plan("plan.json", broken).unwrap_err(), @r#"
+    plan.json:2: `argv` must be a list, since no shell runs it: ["cargo", "test"]
+    plan.json:2: unknown key `expcet`; did you mean `expect`?
+    plan.json:3: two checks are named `a`
+    plan.json:3: `argv` must be a list that starts with a program
+    plan.json:3: `when` cannot be "setle"; did you mean `settle`?
+    plan.json:3: `cwd` must stay inside the worktree
+    plan.json:4: `name` is missing
+    plan.json:4: `argv` must be a list of strings, each in quotes
+    plan.json:4: `exitCode` must be a whole number from 0 to 255
+    plan.json:4: invalid pattern: found open group without closing ')'
+    plan.json:4: `timeout` must be a number of seconds above zero, or a time such as "10m"
+    plan.json:5: `argv` is given twice
+    plan.json:5: error parsing glob '[': unclosed character class; missing ']'
+    plan.json:6: there is no check `lnit`; did you mean `lint`?
+    "#);
 }
 
 #[test]
@@ -69,7 +84,12 @@ fn broken_syntax_and_deep_nesting_are_refused() {
 fn every_mistake_in_a_config_is_listed_with_its_line() {
     let broken = "brnach = 'x'\ntheme = 'dark'\n[hooks]\nsetup = 'npm ci && make'\n[agents.mine]\nargv = ['a', '{promt}']\n";
     let error = Settings::read(&source("config.toml", broken), Origin::Shared).unwrap_err();
-    insta::assert_snapshot!(error.cause, @"");
+    insta::assert_snapshot!(error.cause, @r#"
+    config.toml:1: unknown key `brnach`; did you mean `branch`?
+    config.toml:2: `theme` belongs in a user's own config
+    config.toml:4: `setup` must be a list, since no shell runs it: ["sh", "-c", "npm ci && make"]
+    config.toml:6: unknown placeholder {promt}; did you mean {prompt}?
+    "#);
 }
 
 #[test]

@@ -60,7 +60,7 @@ impl Checkout {
             return Ok(());
         }
         crate::process::write_file(&self.git_dir.join("info/sparse-checkout"), "/*\n")?;
-        self.git().args(["read-tree", "--reset", "-u", "HEAD"]).run()
+        self.git().config(&["index.sparse=false"]).args(["sparse-checkout", "reapply"]).run()
     }
 
     /// Puts `tree` in the index and on disk, with HEAD where it is.

@@ -120,6 +120,8 @@ pub enum Event {
     Landed(Landing),
     TurnedBack(Rejection),
     Closing(Saved),
+    /// Closing failed before anything had moved.
+    NotClosed,
     Closed,
     Restoring,
     Restored {
@@ -167,6 +169,9 @@ impl Lane {
             }
             Event::TurnedBack(rejection) => self.attempt = Some(Attempt::TurnedBack(rejection.clone())),
             Event::Closing(saved) => self.phase = Phase::Closing(saved.clone()),
+            Event::NotClosed => {
+                self.phase = if self.git_dir.is_some() { Phase::Open } else { Phase::Opening }
+            }
             Event::Closed => self.move_on(Phase::Closed),
             Event::Restoring => self.move_on(Phase::Restoring),
             Event::Restored { git_dir } => {

@@ -108,7 +108,8 @@ pub fn wrap(text: &str, columns: usize) -> Vec<&str> {
 /// "a, b, c and 4 more".
 pub fn list<T: AsRef<str>>(items: &[T]) -> String {
     const SHOWN: usize = 5;
-    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    let shown =
+        items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ").replace('\n', "\\n");
     match items.len().saturating_sub(SHOWN) {
         0 => shown,
         more => format!("{shown} and {more} more"),

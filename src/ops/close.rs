@@ -57,10 +57,12 @@ pub fn close(project: &Project, id: LaneId) -> Result<Closed> {
         error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
     })?;
     project.journal.write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
-    {
-        let _turn = Lock::take(&project.layout.worktrees_lock())?;
-        project.repo.put_away(&parts(project, &lane, &saved))?;
+    let moved = Lock::take(&project.layout.worktrees_lock())
+        .and_then(|_turn| project.repo.put_away(&parts(project, &lane, &saved)));
+    if moved.is_err() && !has_moved(project, &lane, &saved) {
+        project.journal.append(id, &Event::NotClosed)?;
     }
+    moved?;
     project.journal.append(id, &Event::Closed)?;
     for cache in &saved.dropped {
         let _ = fs::remove_dir_all(saved.trash.join(cache));
@@ -81,6 +83,10 @@ pub(super) fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
     }
 }
 
+fn has_moved(project: &Project, lane: &Lane, saved: &Saved) -> bool {
+    saved.trash.exists() || project.layout.saved_git_dir(lane.id).exists()
+}
+
 /// Beside the worktree, so that a rename is all it takes.
 fn trash(work_tree: &Path, name: &str) -> PathBuf {
     work_tree.with_file_name(".trash").join(name)
@@ -90,9 +96,7 @@ fn trash(work_tree: &Path, name: &str) -> PathBuf {
 fn save(project: &Project, lane: &Lane) -> Result<Saved> {
     let (repo, path) = (&project.repo, &lane.opening.path);
     // Once anything has moved, the earlier record is the only true one.
-    if let Some(saved) =
-        lane.saved().filter(|saved| saved.trash.exists() || project.layout.saved_git_dir(lane.id).exists())
-    {
+    if let Some(saved) = lane.saved().filter(|saved| has_moved(project, lane, saved)) {
         return Ok(saved.clone());
     }
     let found = Checkout::at(path).map(|checkout| checkout.git_dir);

@@ -168,6 +168,9 @@ impl<'a> Page<'a> {
         };
         let mut spans: Vec<_> =
             coloured.unwrap_or_else(|| vec![Span::raw(source)]).into_iter().map(safe).collect();
+        if (sign, self.key.theme) == ('-', Theme::Terminal) {
+            spans.iter_mut().for_each(|span| span.style = Style::new().red());
+        }
         match source.strip_suffix('\n') {
             _ if sign == ' ' => {}
             Some(rest) if rest.ends_with('\r') => spans.push("\\r".dim()),

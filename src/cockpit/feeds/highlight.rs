@@ -68,6 +68,9 @@ impl<'a> Highlighter<'a> {
 /// The terminal theme puts a palette index in the red channel, and says so in the alpha channel.
 fn colour(colour: highlighting::Color) -> Color {
     match colour.a {
+        // Red and green are kept for what was removed and added.
+        0 if colour.r == 1 => Color::Magenta,
+        0 if colour.r == 2 => Color::Cyan,
         0 => Color::Indexed(colour.r),
         1 => Color::Reset,
         _ => Color::Rgb(colour.r, colour.g, colour.b),

@@ -50,7 +50,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         row(None, "", vec![text::line(about).dim()]),
         field(Focus::Name, "Name", &form.name, name.as_str()),
         field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch)),
-        field(Focus::Plan, "Plan", &form.plan, "a file of further checks and criteria"),
+        field(Focus::Plan, "Plan", &form.plan, "(optional: a file of further checks and criteria)"),
         row(None, "Checks", vec![checks]),
     ]);
     let outcome = if form.busy {

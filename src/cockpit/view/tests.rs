@@ -1,1 +1,136 @@
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
+use super::*;
+use crate::cockpit::message::{Message, Roster};
+use crate::cockpit::update::update;
+use crate::config::Settings;
+use crate::model::ids::{CommitId, Timestamp};
+use crate::model::ledger::Reading;
+use crate::model::pane::State as Agent;
+use crate::model::text;
+use crate::model::view::{LaneView, sample};
+use crate::tmux::Size;
+
+fn cockpit(lanes: Vec<LaneView>) -> State {
+    let mut state = State::new("api".into(), &Settings::default(), true, None);
+    (state.base, state.now) = (Some(("main".into(), CommitId("3f2a1c9".into()))), Timestamp(240_000));
+    tell(&mut state, lanes);
+    state
+}
+
+fn tell(state: &mut State, lanes: Vec<LaneView>) {
+    let present = lanes.iter().map(|view| view.lane().id).collect();
+    update(
+        state,
+        Message::Lanes(Roster { present, changed: lanes.iter().map(|view| view.standing.clone()).collect() }),
+    );
+    for view in lanes {
+        update(state, Message::Reviewed(view.lane().id, view.review.unwrap()));
+    }
+}
+
+fn usual() -> Vec<LaneView> {
+    vec![
+        sample::lane(1, "docs-pass", Agent::Working, Reading::NotRun),
+        sample::lane(2, "retry-uploads", Agent::Settled, Reading::Passed),
+        sample::lane(3, "rename-config", Agent::Stopped, Reading::Stale),
+        sample::lane(4, "fix-rounding", Agent::Waiting, Reading::Failed),
+    ]
+}
+
+fn press(state: &mut State, keys: &str) {
+    for key in keys.chars() {
+        update(
+            state,
+            Message::Input(Event::Key(if key == '\x1b' { KeyCode::Esc } else { KeyCode::Char(key) }.into())),
+        );
+    }
+}
+
+fn frame(state: &State) -> Buffer {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, state.size.columns, state.size.rows));
+    draw(state, &mut buffer);
+    buffer
+}
+
+fn screen(state: &State) -> String {
+    let buffer = frame(state);
+    let row = |cells: &[ratatui::buffer::Cell]| {
+        cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()
+    };
+    buffer.content.chunks(buffer.area.width.into()).map(row).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn screens_at_80_by_24() {
+    for (name, lanes, keys) in [
+        ("empty", vec![], ""),
+        ("evidence", usual(), "e"),
+        ("help", usual(), "?"),
+        ("palette", usual(), ":lan"),
+        ("new", usual(), "nFix it"),
+    ] {
+        let mut state = cockpit(lanes);
+        press(&mut state, keys);
+        insta::with_settings!({ snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots"), prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(format!("cockpit_{name}"), screen(&state));
+        });
+    }
+}
+
+#[test]
+fn the_selection_follows_its_lane_and_the_mouse() {
+    let selected = |state: &State| state.lane().unwrap().lane().name().to_owned();
+    let mut state = cockpit(usual());
+    assert_eq!(selected(&state), "fix-rounding");
+    press(&mut state, "jj");
+    let mut lanes = usual();
+    lanes[0] = sample::lane(1, "docs-pass", Agent::Waiting, Reading::NotRun);
+    tell(&mut state, lanes);
+    assert_eq!((selected(&state).as_str(), state.row_index()), ("docs-pass", Some(0)));
+    press(&mut state, "   ");
+    assert_eq!(selected(&state), "docs-pass");
+    let click = MouseEvent {
+        kind: MouseEventKind::Down(MouseButton::Left),
+        column: 9,
+        row: 4,
+        modifiers: KeyModifiers::NONE,
+    };
+    update(&mut state, Message::Input(Event::Mouse(click)));
+    assert_eq!(selected(&state), "rename-config");
+    press(&mut state, "/upl");
+    assert_eq!((selected(&state).as_str(), state.rows().len()), ("retry-uploads", 1));
+}
+
+#[test]
+fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
+    let nasty = "日本語👩‍👩‍👧\u{202f}\x1b]0;title\x07\x1b[2J\u{202e}\n".repeat(6);
+    let mut lanes = usual();
+    lanes.push(sample::lane(5, "価格の丸めを直す価格の丸めを直す", Agent::Waiting, Reading::Failed));
+    for view in &mut lanes {
+        view.standing.lane.opening.title = nasty.clone();
+        view.standing.pane.iter_mut().for_each(|pane| pane.status.detail = Some(nasty.clone()));
+        let review = view.review.as_mut().unwrap();
+        (review.changes[0].path, review.ledger.checks[0].reason) = (nasty.clone(), Some(nasty.clone()));
+    }
+    let mut state = cockpit(lanes);
+    state.colour = false;
+    for (columns, rows) in [0, 1, 2, 5, 9, 20, 41, 80, 111]
+        .into_iter()
+        .flat_map(|columns| [0, 1, 3, 6, 24].map(|rows| (columns, rows)))
+    {
+        state.size = Size { columns, rows };
+        for keys in ["t", "dJ]", "eJ", "z", "?j", ":日", "n日本\u{202f}", "x", "/日本"] {
+            press(&mut state, keys);
+            for cell in frame(&state).content {
+                assert_eq!((text::line(cell.symbol()).as_str(), cell.fg), (cell.symbol(), Color::Reset));
+            }
+            press(&mut state, "\x1b\x1b");
+        }
+    }
+    state.size = Size { columns: 120, rows: 24 };
+    let buffer = frame(&state);
+    let agent_at =
+        |row| (0..120).find(|x| buffer[(*x, row)].symbol() == "p" && buffer[(x + 1, row)].symbol() == "i");
+    assert!((1..=5).all(|row| agent_at(row).is_some() && agent_at(row) == agent_at(1)));
+}

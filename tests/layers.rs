@@ -1,0 +1,84 @@
+//! Holds the architecture by reading the source.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Bottom first.
+const LAYERS: [&[&str]; 5] = [
+    &["model"],
+    &["process"],
+    &["agents", "config", "git", "ipc", "store", "tmux", "watch"],
+    &["ops"],
+    &["cli", "cockpit", "supervisor"],
+];
+
+/// What only one module may mention.
+const OWNED: [(&str, &str); 8] = [
+    ("rusqlite", "store"),
+    ("git2", "git"),
+    ("new(\"git\")", "git"),
+    ("tmux_interface", "tmux"),
+    ("command(\"tmux\")", "tmux"),
+    ("notify::", "watch"),
+    ("ratatui::", "cockpit"),
+    ("clap::", "cli"),
+];
+
+/// Each file below a module's folder, with that module's name and the file's text less its tests.
+fn sources() -> Vec<(String, PathBuf, String)> {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = ignore::Walk::new(&src).map(|entry| entry.unwrap().into_path());
+    let source = |path: PathBuf| {
+        let module = path.strip_prefix(&src).unwrap().parent()?.iter().next()?.to_str()?.to_owned();
+        let text = fs::read_to_string(&path).ok()?;
+        Some((module, path, text.split("#[cfg(test)]\nmod tests").next()?.to_owned()))
+    };
+    files.filter_map(source).collect()
+}
+
+fn layer(module: &str) -> usize {
+    LAYERS
+        .iter()
+        .position(|layer| layer.contains(&module))
+        .unwrap_or_else(|| panic!("{module} is in no layer"))
+}
+
+/// The modules named after `crate::`, alone or in braces.
+fn imports(text: &str) -> Vec<&str> {
+    fn name(path: &str) -> &str {
+        path.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()
+    }
+    let named = text.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(group) => group[..group.find('}').unwrap()].split(',').map(name).collect(),
+        None => vec![name(rest)],
+    });
+    named.filter(|name| !name.is_empty()).collect()
+}
+
+#[test]
+fn imports_point_down_and_outside_modules_keep_apart() {
+    let sources = sources();
+    assert!(sources.len() > 50);
+    for (module, path, text) in &sources {
+        for imported in imports(text).into_iter().filter(|imported| imported != module) {
+            let both_fronts = layer(module) == LAYERS.len() - 1;
+            assert!(layer(imported) < layer(module) || both_fronts, "{} imports {imported}", path.display());
+        }
+        let depth = path.iter().rev().take_while(|part| *part != "src").count()
+            - usize::from(path.ends_with("mod.rs"));
+        assert!(!text.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", path.display());
+    }
+}
+
+#[test]
+fn each_outside_thing_has_one_owner_and_the_model_touches_none() {
+    for (module, path, text) in sources() {
+        let foreign = OWNED.iter().filter(|(_, owner)| *owner != module).map(|(words, _)| *words);
+        let impure =
+            ["std::fs", "std::io", "std::process", "std::env", "std::net", "SystemTime", "Instant", "tokio"];
+        let printing = ["println!", "dbg!"];
+        for words in foreign.chain(impure.into_iter().filter(|_| module == "model")).chain(printing) {
+            assert!(!text.contains(words), "{} mentions {words}", path.display());
+        }
+    }
+}

@@ -1,0 +1,40 @@
+pub mod model;
+pub mod real;
+mod terminal;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use self::terminal::Terminal;
+pub use self::world::World;
+
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// Waits for `probe` to give a value. Until it does, it says what it saw instead.
+#[track_caller]
+pub fn eventually<T>(mut probe: impl FnMut() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match probe() {
+            Ok(value) => return value,
+            Err(seen) => assert!(started.elapsed() < PATIENCE, "gave up waiting: {seen}"),
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(|| if holds() { Ok(()) } else { Err(what.to_owned()) });
+}
+
+/// A zombie does not count: it has ended, and only waits to be collected.
+pub fn is_running(pid: &str) -> bool {
+    let output = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    output.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
+pub fn kill(pid: &str) {
+    // SAFETY: `kill` has no preconditions.
+    unsafe { libc::kill(pid.trim().parse().unwrap(), libc::SIGKILL) };
+}

@@ -1,0 +1,70 @@
+//! Runs a test with a real agent, in a network that has only loopback.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::World;
+
+const INSIDE: &str = "SLUICE_TEST_LOOPBACK_ONLY";
+
+/// Where `scripts/test` installs the agents and their Node.
+fn programs() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/agents/node_modules/.bin")
+}
+
+/// Past the harness's capture, so that the reason is seen although the test counts as passed.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "skipped {}: {reason}", thread.name().unwrap()).unwrap();
+}
+
+/// Runs `test` in a copy of this process that is cut off from the network, with `program` on its PATH.
+pub fn with_agent(program: &str, test: impl FnOnce(World)) {
+    if !programs().join(program).exists() {
+        return skip(&format!("{program} is not installed; scripts/test installs it"));
+    }
+    if std::env::var_os(INSIDE).is_some() {
+        raise_loopback();
+        let mut world = World::new();
+        world.env.insert("PATH".into(), format!("{}:{}", programs().display(), world.env["PATH"]));
+        return test(world);
+    }
+    let works = |flags: &&str| {
+        Command::new("unshare").args([flags, "true"]).output().is_ok_and(|ran| ran.status.success())
+    };
+    let Some(flags) = ["-n", "-rn"].into_iter().find(works) else {
+        return skip("`unshare` cannot make a network namespace here, and agents run only in one");
+    };
+    let thread = std::thread::current();
+    let mut inner = Command::new("unshare");
+    inner.arg(flags).arg(std::env::current_exe().unwrap()).args([
+        "--exact",
+        thread.name().unwrap(),
+        "--include-ignored",
+    ]);
+    let ran = inner.env(INSIDE, "1").output().unwrap();
+    let said = String::from_utf8_lossy(&ran.stdout);
+    assert!(
+        ran.status.success() && said.contains("1 passed"),
+        "{said}\n{}",
+        String::from_utf8_lossy(&ran.stderr)
+    );
+}
+
+#[cfg(target_os = "linux")]
+fn raise_loopback() {
+    use std::os::fd::AsRawFd;
+    let socket = std::os::unix::net::UnixDatagram::unbound().unwrap();
+    // SAFETY: an all-zero `ifreq` is valid, and the call only reads it.
+    let raised = unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        (request.ifr_name[0], request.ifr_name[1]) = (b'l' as _, b'o' as _);
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
+    };
+    assert_eq!(raised, 0, "{}", std::io::Error::last_os_error());
+}
+
+#[cfg(not(target_os = "linux"))]
+fn raise_loopback() {}
