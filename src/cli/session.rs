@@ -60,7 +60,11 @@ impl Session {
 
     /// Returns only if the answer is yes.
     pub fn confirm(&self, what: &[Sentence], question: &str) -> Result<()> {
-        if self.yes { Ok(self.console.aside(what)) } else { self.ask(what, question) }
+        if !self.yes {
+            return self.ask(what, question);
+        }
+        self.console.aside(what);
+        Ok(())
     }
 
     /// Like `confirm`, for a question that `--yes` was not given in answer to.

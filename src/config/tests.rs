@@ -112,7 +112,7 @@ fn trust_follows_the_commands_and_not_the_layout() {
 #[test]
 fn the_usual_test_commands_are_detected_and_read_back() {
     let package = r#"{"scripts": {"test": "vitest"}, "devDependencies": {}}"#;
-    let cases: [(&[(&str, &str)], &[&str]); 7] = [
+    let cases: [(&[_], &[&str]); 7] = [
         (&[("Cargo.toml", "[package]")], &["check tests: cargo test"]),
         (
             &[("package.json", package), ("package-lock.json", "")],

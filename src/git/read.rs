@@ -172,7 +172,7 @@ impl Repo {
     /// A bookkeeping commit. It is on no branch, and runs no hook.
     pub fn synthetic_commit(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
         let commit = ["commit-tree", "--no-gpg-sign", &tree.0, "-p", &parent.0, "-m", message];
-        self.git().as_sluice().args(commit).line().map(CommitId)
+        self.git().by_sluice().args(commit).line().map(CommitId)
     }
 
     pub fn has_identity(&self) -> bool {

@@ -56,7 +56,7 @@ impl Git {
     }
 
     /// For the bookkeeping commits that Sluice makes for itself, which need no identity of the user's.
-    pub fn as_sluice(self) -> Self {
+    pub fn by_sluice(self) -> Self {
         ["AUTHOR", "COMMITTER"].iter().fold(self, |git, role| {
             git.env(&format!("GIT_{role}_NAME"), "Sluice")
                 .env(&format!("GIT_{role}_EMAIL"), "sluice@localhost")

@@ -16,7 +16,9 @@ fn programs() -> PathBuf {
 /// Past the harness's capture, so that the reason is seen although the test counts as passed.
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
-    writeln!(std::io::stderr(), "skipped {}: {reason}", thread.name().unwrap()).unwrap();
+    std::io::stderr()
+        .write_all(format!("skipped {}: {reason}\n", thread.name().unwrap()).as_bytes())
+        .unwrap();
 }
 
 /// Runs `test` in a copy of this process that is cut off from the network, with `program` on its PATH.
