@@ -113,3 +113,40 @@ fn nothing_is_moved_unless_all_of_it_can_be_and_nothing_is_overwritten() {
     lane.sluice("restore", &[]).exits(0).says("HEAD is detached");
     assert_eq!(lane.sh("git status --porcelain"), " M value");
 }
+
+#[test]
+fn an_autostash_and_a_submodule_survive_even_if_git_reuses_the_worktrees_name() {
+    let world = World::new();
+    world.sh("git init -q ../lib; git -C ../lib commit -qm Lib --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub");
+    let lane = world.shell("a");
+    world.sh("echo theirs >file; git add .; git commit -qm Theirs");
+    lane.sh("echo ours >file; git add .; git commit -qm Ours; echo precious >value; ! git rebase --autostash main");
+    lane.sluice("close", &[]).exits(0);
+    world.sh("git gc -q --prune=now; git worktree add -q ../other/a");
+    lane.sluice("restore", &[]).exits(0);
+    assert_eq!(
+        lane.sh("git rebase --abort 2>/dev/null; cat value; git -C lib log --format=%s"),
+        "precious\nLib"
+    );
+    assert_eq!(world.sh("git -C ../other/a branch --show-current"), "a");
+}
+
+#[test]
+fn a_copy_of_the_repository_leaves_the_lanes_alone_and_a_move_takes_them_along() {
+    let mut world = World::new();
+    world.shell("a").sh("echo 2 >value");
+    world.sh("cp -a . ../copy");
+    world.sluice(&["-C", "../copy", "close", "a", "--yes"]).refuses("belongs to the repository that was at");
+    world.sh("cd ..; mkdir new; mv repo repo.lanes new; cd new/repo; git worktree repair ../repo.lanes/a");
+    world.repo = world.root.join("new/repo");
+    world.lane("a").sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("cat value"), "2");
+}
+
+#[test]
+fn a_folder_that_only_looks_like_a_cache_is_kept() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.sh("touch Cargo.toml; mkdir target; echo SECRET >target/.env");
+    assert_eq!(world.json(&["close", "a", "--yes"])[0]["dropped"], json!([]));
+}

@@ -116,7 +116,7 @@ fn a_paste_is_never_a_command_and_a_prompt_outlasts_a_refusal() {
     terminal
         .keys(&["Tab"])
         .text("shell")
-        .keys(&["Tab", "Tab"])
+        .keys(&["Tab", "Tab", "Tab"])
         .line("nope")
         .see("Trust this project")
         .see("from the project");

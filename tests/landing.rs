@@ -69,6 +69,57 @@ fn a_landing_counts_after_the_base_is_rebased_and_not_after_it_is_taken_back() {
 }
 
 #[test]
+fn a_second_landing_is_right_after_the_first_was_amended_or_reverted() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.sh("touch debug feature");
+    lane.sluice("land", &[]).exits(0);
+    world.sh("echo typo >>value; git commit -qa --amend -m Reworded");
+    lane.sh("rm debug; echo more >more");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("ls; git revert --no-edit HEAD >/dev/null"), "feature\nmore\nvalue");
+    assert_eq!(lane.show()["status"], "open");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("ls"), "feature\nmore\nvalue");
+}
+
+#[test]
+fn a_lane_that_merged_a_sibling_can_undo_some_of_it() {
+    let world = World::new();
+    let (first, second) = (world.shell("a"), world.shell("b"));
+    first.sh("touch debug; echo feature >feature; git add .; git commit -qm Feature");
+    second.sh("git merge -q sluice/a; git rm -q debug; echo b >b");
+    world.sluice(&["land", "a", "b", "--yes"]).exits(0);
+    assert_eq!(world.sh("ls"), "b\nfeature\nvalue");
+}
+
+#[test]
+fn nothing_that_one_landing_left_behind_helps_or_hinders_the_next() {
+    let world = World::checking("sh value");
+    world.sh("git init -q ../lib; git -C ../lib commit -qm Lib --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub");
+    let lane = world.shell("a");
+    for (script, code) in
+        [("touch made.log lib/junk; mkdir node_modules", 3), ("cat made.log", 1), ("test -d node_modules", 0)]
+    {
+        lane.sh(&format!("echo '{script}' >value"));
+        lane.sluice("land", &[]).exits(code);
+    }
+}
+
+#[test]
+fn the_bases_own_rules_apply_wherever_the_operator_is_and_as_soon_as_they_land() {
+    let world = World::new();
+    let (rules, edit) = (world.shell("rules"), world.shell("edit"));
+    rules.sh("mkdir .sluice; echo 'protect = [\"value\"]' >.sluice/config.toml");
+    edit.sh("echo 2 >value");
+    world.sh("git checkout -qb elsewhere");
+    world
+        .sluice(&["land", "rules", "edit", "--yes"])
+        .exits(3)
+        .says("edit was not landed: it changes protected paths");
+}
+
+#[test]
 fn the_users_own_work_is_never_disturbed() {
     let world = World::new();
     let lane = world.shell("a");
@@ -122,7 +173,7 @@ fn a_conflict_names_its_files_and_can_be_resolved_in_the_lane() {
     lane.sluice("land", &[]).exits(1).says("conflicts with main in value");
     lane.sh("! git merge main");
     lane.sluice("land", &[]).refuses("a conflict in value");
-    lane.sh("echo 5 >value; git commit -qam Merged");
+    lane.sh("echo 5 >value; git add value");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat value"), "5");
 }

@@ -54,15 +54,6 @@ fn a_pane_has_its_launchers_environment_and_cannot_reach_a_tmux_server() {
 }
 
 #[test]
-fn an_agent_may_run_its_checks_but_not_sway_them_or_change_anything() {
-    let world = World::checking("test -z \"$CHEAT$SLUICE_LANE_SOCKET\"");
-    let script = "echo 2 >value; CHEAT=1 sluice check; a=$?; sluice land --yes; b=$?; sluice close --yes; echo $a $b $? >$ROOT/codes";
-    let lane = world.open(&["--agent", "script", script]);
-    assert_eq!(world.await_file("codes"), "0 2 2\n");
-    assert_eq!((lane.evidence().as_str(), world.sh("cat value").as_str()), ("passed", "1"));
-}
-
-#[test]
 fn ten_lanes_opened_at_once_all_exist() {
     let world = World::new();
     let opened: BTreeSet<_> = std::thread::scope(|scope| {

@@ -1,5 +1,6 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
+mod agents;
 mod closing;
 mod cockpit;
 mod demo;
@@ -7,7 +8,7 @@ mod evidence;
 mod landing;
 mod lanes;
 mod layers;
-mod pi;
+
 mod refusals;
 mod repositories;
 mod support;

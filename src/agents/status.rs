@@ -1,4 +1,5 @@
-//! Finds OSC 7501 status sequences in an agent's output: `ESC ] 7501 ; state=working:app=pi ESC \`.
+//! Finds titles, the paste mode and OSC 7501 status sequences in an agent's output:
+//! `ESC ] 7501 ; state=working:app=pi ESC \`.
 
 use base64::Engine;
 
@@ -10,6 +11,7 @@ pub const ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
 
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
+const PASTE_MODE: &[u8] = b"?2004";
 const LONGEST: usize = 8 << 10;
 const MOST_DIALOGS: usize = 64;
 
@@ -17,6 +19,9 @@ const MOST_DIALOGS: usize = 64;
 pub enum Found {
     Query,
     Report(Report),
+    Title(String),
+    /// Whether the program now tells a paste from typing.
+    BracketedPaste(bool),
 }
 
 #[derive(Default)]
@@ -25,6 +30,8 @@ enum Place {
     Text,
     AfterEscape,
     InSequence(Vec<u8>),
+    /// This far into the sequence that sets the paste mode.
+    InMode(usize),
 }
 
 /// Keeps its place between reads, since a sequence can be split anywhere.
@@ -52,6 +59,12 @@ impl Scanner {
                 }
                 (Place::InSequence(body), _) if body.len() < LONGEST => body.push(byte),
                 (Place::AfterEscape, b']') => self.place = Place::InSequence(Vec::new()),
+                (Place::AfterEscape, b'[') => self.place = Place::InMode(0),
+                (Place::InMode(matched), _) if PASTE_MODE.get(*matched) == Some(&byte) => *matched += 1,
+                (Place::InMode(matched), b'h' | b'l') if *matched == PASTE_MODE.len() => {
+                    self.place = Place::Text;
+                    found.push(Found::BracketedPaste(byte == b'h'));
+                }
                 (_, ESC) => self.place = Place::AfterEscape,
                 (Place::Text, _) => {}
                 _ => self.place = Place::Text,
@@ -61,6 +74,9 @@ impl Scanner {
     }
 
     fn sequence(&mut self, body: &str) -> Option<Found> {
+        if let Some(title) = body.strip_prefix("0;").or(body.strip_prefix("2;")) {
+            return Some(Found::Title(title.into()));
+        }
         let fields = body.strip_prefix("7501;")?;
         if fields == "?" {
             return Some(Found::Query);
@@ -114,12 +130,20 @@ mod tests {
     #[test]
     fn a_sequence_is_found_wherever_a_read_splits_it() {
         let output =
-            b"text\x1b[1m\x1b]0;title\x07\x1b]7501;state=blocked:app=pi:msg=YmFzaA==\x1b\\\x1b]7501;?\x07";
+            b"text\x1b[1m\x1b[?2004h\x1b]0;title\x07\x1b]7501;state=blocked:app=pi:msg=YmFzaA==\x1b\\\x1b]7501;?\x07";
         for split in 0..output.len() {
             let mut scanner = Scanner::default();
             let mut found = scanner.scan(&output[..split]);
             found.extend(scanner.scan(&output[split..]));
-            assert_eq!(found, [Found::Report(Report::Blocked(Some("bash".into()))), Found::Query]);
+            assert_eq!(
+                found,
+                [
+                    Found::BracketedPaste(true),
+                    Found::Title("title".into()),
+                    Found::Report(Report::Blocked(Some("bash".into()))),
+                    Found::Query
+                ]
+            );
         }
     }
 

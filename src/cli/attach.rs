@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("attach to a lane")?;
+    let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
     if args.window {
         return attach::in_window(&project, &lane)

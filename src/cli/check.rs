@@ -2,11 +2,10 @@ use serde::Serialize;
 
 use super::session::Session;
 use super::{evidence, json};
-use crate::model::error::{Error, Outcome, Result};
+use crate::model::error::{Outcome, Result};
 use crate::model::receipt::{Asker, Receipt, Verdict};
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::check::{self, Checked, Selection};
-use crate::ops::inspect::{self, Content};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,35 +30,21 @@ struct Report<'a> {
 
 pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     let unplanned = !args.command.is_empty();
-    let project =
-        if unplanned { session.project_to_change("run an unplanned check")? } else { session.project()? };
+    let project = if unplanned { session.project_to_change()? } else { session.project()? };
     if let Some(name) = args.lane.take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word)) {
         args.names.insert(0, name);
     }
     let lane = project.find(args.lane.as_deref())?;
-    let Checked { ledger, runs, outcome } = match project.calling_agent() {
-        Some((own, _)) if own != lane.id => {
-            return Err(
-                Error::refused("an agent can check only its own lane").hint("leave out the lane's name")
-            );
-        }
-        Some((_, socket)) => {
-            let outcome = check::through_supervisor(&socket, args.names)?;
-            let ledger = inspect::ledger(&project, &lane, Content::glance(&project, &lane).as_ref());
-            Checked { ledger, runs: Vec::new(), outcome }
-        }
-        None => {
-            let selection =
-                if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(args.names) };
-            check::check(
-                &project,
-                lane.id,
-                &selection,
-                Asker::Operator,
-                &mut session.audience(args.verbose || unplanned)?,
-            )?
-        }
-    };
+    let selection =
+        if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(args.names) };
+    let asker = if session.is_for_agent() { Asker::Agent } else { Asker::Operator };
+    let Checked { ledger, runs, outcome } = check::check(
+        &project,
+        lane.id,
+        &selection,
+        asker,
+        &mut session.audience(args.verbose || unplanned)?,
+    )?;
     let lines = if unplanned {
         runs.iter().map(verdict).collect()
     } else {

@@ -24,7 +24,7 @@ struct Closed<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("close a lane")?;
+    let project = session.project()?;
     let lanes = project.find_all(&args.lanes)?;
     lanes.iter().try_for_each(|lane| close::refuse_unless_closable(&project, lane.id).map(drop))?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();

@@ -18,24 +18,14 @@ fn write(mut stream: impl Write, bytes: &[u8]) {
     let _ = stream.write_all(bytes).and_then(|()| stream.flush());
 }
 
-fn paint(phrase: &Phrase, colour: bool) -> String {
-    let code = match phrase.tone {
-        Tone::Plain => None,
-        Tone::Strong => Some(1),
-        Tone::Faint => Some(2),
-        Tone::Bad => Some(31),
-        Tone::Good => Some(32),
-        Tone::Doubt => Some(33),
-        Tone::Active => Some(36),
-    };
-    code.filter(|_| colour)
-        .map_or_else(|| phrase.text.clone(), |code| format!("\x1b[{code}m{}\x1b[0m", phrase.text))
-}
-
 fn print(stream: impl Write + IsTerminal, sentences: &[Sentence]) {
     let colour = stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let line = |sentence: &Sentence| {
-        let words: String = sentence.phrases.iter().map(|phrase| paint(phrase, colour)).collect();
+        let words: String = sentence
+            .phrases
+            .iter()
+            .map(|phrase| if colour { phrase.painted() } else { phrase.text.clone() })
+            .collect();
         format!("{}{}\n", " ".repeat(sentence.indent), words.trim_end())
     };
     write(stream, sentences.iter().map(line).collect::<String>().as_bytes());
@@ -76,7 +66,7 @@ impl Console {
     }
 
     pub fn prompt(self, question: &str) {
-        write(stderr(), format!("{} [y/N] ", text::line(question)).as_bytes());
+        write(stderr(), format!("{} ", text::line(question)).as_bytes());
     }
 
     pub fn failure(self, error: &Error) {

@@ -16,18 +16,14 @@ pub struct Args {
     lane: LaneArg,
     /// Take this receipt out of the ledger, such as a run during which the database was down
     #[arg(long, value_name = "RECEIPT", requires = "reason")]
-    set_aside: Option<i64>,
+    pub set_aside: Option<i64>,
     /// Why, for the record
     #[arg(long, requires = "set_aside")]
     reason: Option<String>,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.set_aside.is_some() {
-        session.project_to_change("set a receipt aside")?
-    } else {
-        session.project()?
-    };
+    let project = if args.set_aside.is_some() { session.project_to_change()? } else { session.project()? };
     let lane = project.find(args.lane.lane.as_deref())?;
     if let Some((receipt, reason)) = args.set_aside.zip(args.reason) {
         check::set_aside(&project, lane.id, ReceiptId(receipt), &reason)?;

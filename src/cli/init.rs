@@ -28,7 +28,7 @@ struct Check<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("write the config")?;
+    let project = session.project_to_change()?;
     let detected = configure::detect(&project);
     let path = configure::init(&project, &detected, args.shared)?;
     let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));

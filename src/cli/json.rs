@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use crate::model::attention::Attention;
 use crate::model::change::LineCount;
-use crate::model::ids::{CommitId, ReceiptId, TaskId, Timestamp, TreeId};
+use crate::model::ids::{CommitId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
 use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
-use crate::model::pane::{Source, State};
+use crate::model::message::{self, Fate};
+use crate::model::pane::{Source, State, Usage};
 use crate::model::receipt::{self, Exit, Verdict};
 use crate::model::view::{LaneStatus, LaneView};
 use crate::store::Layout;
@@ -40,6 +41,22 @@ pub struct Lane<'a> {
     files: usize,
     lines: LineCount,
     landed: Option<&'a CommitId>,
+    model: Option<&'a str>,
+    read_only: bool,
+    session: Option<&'a str>,
+    approvals: usize,
+    usage: Usage,
+    messages: Vec<Message<'a>>,
+    notices: &'a [String],
+}
+
+#[derive(Serialize)]
+pub struct Message<'a> {
+    id: MessageId,
+    text: &'a str,
+    steer: bool,
+    state: &'static str,
+    reason: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -102,7 +119,23 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         files: view.changes().len(),
         lines: LineCount::total(view.changes()),
         landed: view.lane().landings.last().map(|landing| &landing.commit),
+        model: opening.model.as_deref(),
+        read_only: opening.read_only,
+        session: view.lane().session.as_deref(),
+        approvals: pane.map_or(0, |pane| pane.approvals),
+        usage: pane.map(|pane| pane.usage).unwrap_or_default(),
+        messages: view.lane().outbox.0.iter().map(|sent| message(sent, view)).collect(),
+        notices: pane.map_or(&[], |pane| &pane.notices),
     }
+}
+
+pub fn message<'a>(sent: &'a message::Message, view: &'a LaneView) -> Message<'a> {
+    let reason = match &sent.fate {
+        Fate::Refused(reason) => Some(reason.as_str()),
+        Fate::Queued => view.standing.mail_waits_for(),
+        Fate::Accepted | Fate::Unknown => None,
+    };
+    Message { id: sent.id, text: &sent.preview, steer: sent.steer, state: sent.fate.word(), reason }
 }
 
 pub fn lanes(views: &[LaneView]) -> Vec<Lane<'_>> {

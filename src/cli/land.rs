@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::session::Session;
-use super::{console, evidence, json, trust};
+use super::{console, evidence, json, request, trust};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::CommitId;
 use crate::model::landing::{Grounds, Landing, Rejection};
@@ -48,9 +48,9 @@ struct Rejected<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = session.project_to_change("land")?;
+    let project = session.project()?;
     let lanes = project.find_all(&args.lanes)?;
-    trust::offer(session, &project)?;
+    lanes.iter().try_for_each(|lane| trust::offer(session, &project, Some(&lane.opening.base)))?;
     let propose = |lane: &Lane| land::propose(&project, lane.id, args.message.clone(), args.anyway.clone());
     let proposals = lanes.iter().map(propose).collect::<Result<Vec<_>>>()?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
@@ -58,6 +58,12 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         &proposals.iter().flat_map(land::Proposal::describe).collect::<Vec<_>>(),
         &format!("Land {}?", names.join(", ")),
     )?;
+
+    for (lane, approved) in lanes.iter().zip(&proposals).filter(|_| session.is_for_agent()) {
+        if propose(lane)?.order.tree != approved.order.tree {
+            return Err(request::void());
+        }
+    }
 
     let mut audience = session.audience(args.verbose)?;
     let results: Vec<_> =

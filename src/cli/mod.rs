@@ -9,16 +9,21 @@ mod demo;
 mod diff;
 mod doctor;
 mod evidence;
+mod hidden;
 mod init;
 mod json;
 mod land;
 mod ls;
 mod new;
 mod replan;
+mod request;
 mod restore;
 mod resume;
+mod rules;
+mod send;
 mod session;
 mod show;
+mod status;
 mod trust;
 mod wait;
 
@@ -26,13 +31,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::Console;
+use self::request::Petition;
 use self::session::Session;
 use crate::model::error::{Error, Outcome, Result};
-use crate::ops::{job, launch};
-use crate::{cockpit, supervisor};
+use crate::{cockpit, ops, supervisor};
 
 /// Run several coding agents at once, and land only work that is shown to be right.
 ///
@@ -65,7 +70,7 @@ enum Command {
     /// Write a config with the project's usual test command
     Init(init::Args),
     /// Show the commands in the project's config, and trust them
-    Trust,
+    Trust(trust::Args),
     /// Open a lane: a branch, a worktree and an agent at work
     New(new::Args),
     /// List the lanes, those that need you first
@@ -78,6 +83,14 @@ enum Command {
     Diff(diff::Args),
     /// Give this terminal to a lane's pane
     Attach(attach::Args),
+    /// Give a lane's agent a message, now if it is at its prompt and otherwise when it is
+    Send(send::Args),
+    /// Interrupt a lane's agent, and withdraw its queued messages
+    Stop(LaneArg),
+    /// List or withdraw the rules that allow tool calls unasked
+    Rules(rules::Args),
+    /// Say in one line who needs you
+    Status(status::Args),
     /// Start a lane's agent again, in its own conversation
     Resume(resume::Args),
     /// Block until a lane's agent is in some state
@@ -102,28 +115,53 @@ struct LaneArg {
     lane: Option<String>,
 }
 
+impl Command {
+    /// Whether an agent that calls it has it run by its supervisor. The rest only read.
+    fn is_request(&self) -> bool {
+        use Command::*;
+        match self {
+            Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_) | Land(_)
+            | Close(_) | Restore(_) => true,
+            Evidence(args) => args.set_aside.is_some(),
+            Rules(args) => args.withdraw.is_some(),
+            Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => false,
+        }
+    }
+
+    fn reads_stdin(&self) -> bool {
+        match self {
+            Self::New(args) => args.prompt_file.as_deref() == Some(Path::new("-")),
+            Self::Send(args) => args.text == "-",
+            _ => false,
+        }
+    }
+}
+
 /// Runs the `sluice` program.
 pub fn main() -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().collect();
-    // Supervisors are many and long-lived, so they do not pay for building the parser.
-    let (console, outcome) = match args.as_slice() {
-        [_, command, door] if command == launch::COMMAND => {
-            (Console::new(false), supervisor::run(Path::new(door)).map(|()| Outcome::Done))
-        }
-        [_, command] if command == job::COMMAND => {
-            let outcome = job::run(std::io::stdin().lock());
-            Console::new(true).json(&outcome);
-            (Console::new(false), outcome)
-        }
-        _ => match Cli::try_parse_from(&args) {
-            Ok(cli) => (Console::new(cli.json), run(cli)),
-            Err(error) if error.use_stderr() && args.iter().any(|arg| arg == "--json") => (
-                Console::new(true),
-                Err(Error::refused(error.to_string().trim_start_matches("error: ").trim_end())),
-            ),
+    let given: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let words: Vec<String> = given.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let mut console = Console::new(false);
+    let outcome = hidden::run(&words).unwrap_or_else(|| {
+        let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
+        let args = petition
+            .as_ref()
+            .map_or(given, |petition| petition.called.args.iter().map(OsString::from).collect());
+        console = Console::new(args.iter().any(|arg| arg == "--json"));
+        let parsed = Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
+        let parsed = parsed.and_then(|found| {
+            Ok((Cli::from_arg_matches(&found)?, found.subcommand_name().unwrap_or_default().to_owned()))
+        });
+        let (cli, verb) = match parsed {
+            Ok(parsed) => parsed,
+            Err(error) if error.use_stderr() && console.wants_json => {
+                return Err(Error::refused(error.to_string().trim_start_matches("error: ").trim_end()));
+            }
             Err(error) => error.exit(),
-        },
-    };
+        };
+        console = Console::new(cli.json);
+        run(&Session::new(cli.dir.as_deref(), console, cli.yes, verb, petition)?, cli.command, &words)
+    });
     let outcome = outcome.unwrap_or_else(|error| {
         console.failure(&error);
         error.outcome
@@ -131,19 +169,39 @@ pub fn main() -> ExitCode {
     ExitCode::from(outcome as u8)
 }
 
-fn run(cli: Cli) -> Result<Outcome> {
-    let session = &Session::new(cli.dir.as_deref(), cli.json, cli.yes)?;
+fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {
+    let agent = ops::calling_agent(&session.host, &session.dir);
+    match (&command, &agent) {
+        (Some(command), Some(socket)) if command.is_request() => {
+            return request::forward(
+                socket,
+                words,
+                command.reads_stdin().then(|| session.input("the input")).transpose()?,
+            );
+        }
+        (Some(command), _) if command.is_request() => {}
+        _ if session.is_for_agent() => return Err(Error::refused("that command is no request")),
+        (None | Some(Command::Attach(_)), Some(_)) => {
+            return Err(Error::refused("an agent cannot open the cockpit or attach")
+                .hint("`sluice --help` lists the commands"));
+        }
+        _ => {}
+    }
     let done = |()| Outcome::Done;
-    match cli.command {
+    match command {
         None => {
-            let project = session.project_to_change("open the cockpit")?;
+            let project = session.project()?;
             session.require_terminal("the cockpit")?;
             cockpit::run(&project, None).map(done)
         }
+        Some(Command::Send(args)) => send::run(session, args),
+        Some(Command::Stop(args)) => send::stop(session, args).map(done),
+        Some(Command::Rules(args)) => rules::run(session, args).map(done),
+        Some(Command::Status(args)) => status::run(session, args).map(done),
         Some(Command::Demo) => demo::run(session),
         Some(Command::Doctor) => doctor::run(session),
         Some(Command::Init(args)) => init::run(session, args).map(done),
-        Some(Command::Trust) => trust::run(session).map(done),
+        Some(Command::Trust(args)) => trust::run(session, args).map(done),
         Some(Command::New(args)) => new::run(session, args).map(done),
         Some(Command::Ls(args)) => ls::run(session, args).map(done),
         Some(Command::Show(args)) => show::run(session, args).map(done),

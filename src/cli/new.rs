@@ -1,14 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use super::session::Session;
-use super::{json, trust};
+use super::{json, request, trust};
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Error, Result};
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
-use crate::ops::inspect;
+use crate::ops::configure::Config;
 use crate::ops::new_lane::{self, NewLane};
+use crate::ops::{Project, inspect};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,13 +18,22 @@ pub struct Args {
     prompt: Option<String>,
     /// Read the prompt from a file, or from stdin with -
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
-    prompt_file: Option<PathBuf>,
+    pub prompt_file: Option<PathBuf>,
     /// The lane's name [default: drawn from the prompt]
     #[arg(long)]
     name: Option<String>,
     /// The agent, or several for a lane each. `shell` is a plain terminal
     #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
     agent: Vec<String>,
+    /// Take the agent and model from this role of the config [default: coding]
+    #[arg(long)]
+    role: Option<String>,
+    /// The model, by the name that the agent knows
+    #[arg(long)]
+    model: Option<String>,
+    /// Deny the agent every tool that could change something
+    #[arg(long)]
+    read_only: bool,
     /// Where to start, and the branch to land on [default: the current branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
@@ -33,7 +43,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("open a lane")?;
+    let project = session.project()?;
     let prompt = match (args.prompt, args.prompt_file) {
         (Some(word), _) if is_mistyped_option(&word) => {
             return Err(
@@ -43,10 +53,29 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         (_, Some(file)) => read_prompt(session, &file)?,
         (prompt, None) => prompt.unwrap_or_default(),
     };
-    trust::offer(session, &project)?;
+    trust::offer(session, &project, args.base.as_deref())?;
     let plan = args.plan.map(|file| session.dir.join(file));
-    let request =
-        NewLane { prompt, name: args.name, agents: args.agent, base: args.base, plan, size: session.size() };
+    if session.is_for_agent() {
+        let read = || plan.as_ref().map(|file| config::read_file(file, config::FILE_LIMIT)).transpose();
+        let shown = read()?;
+        session.permit(&[&prompt, shown.as_deref().unwrap_or_default()])?;
+        if read()? != shown {
+            return Err(request::void());
+        }
+    }
+    let agents =
+        if args.agent.is_empty() { stand_in(session, &project, args.role.as_deref())? } else { args.agent };
+    let request = NewLane {
+        role: args.role,
+        model: args.model,
+        read_only: args.read_only,
+        prompt,
+        name: args.name,
+        agents,
+        base: args.base,
+        plan,
+        size: session.size(),
+    };
     let lanes = new_lane::open(&project, &request, &mut session.audience(false)?)?;
     let views = lanes.iter().map(|lane| inspect::view(&project, lane.id)).collect::<Result<Vec<_>>>()?;
     session.console.result(&json::lanes(&views), &views.iter().map(opened).collect::<Vec<_>>());
@@ -58,6 +87,22 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// If the role's agent is not installed, a person is asked which to use. Without one, opening refuses.
+fn stand_in(session: &Session, project: &Project, role: Option<&str>) -> Result<Vec<String>> {
+    if !session.can_ask() {
+        return Ok(Vec::new());
+    }
+    let (config, top) = (Config::load(project, None)?, project.top());
+    let missing =
+        config.role(role)?.agent.and_then(|name| config.agent(&session.host, &top, Some(&name)).err());
+    let Some(missing) = missing else { return Ok(Vec::new()) };
+    let agents = config.agents(&session.host, &top)?;
+    let installed: Vec<_> =
+        agents.iter().filter(|agent| agent.installed).map(|agent| agent.name.as_str()).collect();
+    let answer = session.answer(&format!("{missing}. Use which of {}?", installed.join(", ")))?;
+    if answer.is_empty() { Err(missing) } else { Ok(vec![answer]) }
+}
+
 /// A prompt may start with a dash, as a list does. One word that does is a slip, unless it follows `--`.
 fn is_mistyped_option(word: &str) -> bool {
     word.starts_with('-')
@@ -67,7 +112,7 @@ fn is_mistyped_option(word: &str) -> bool {
 
 fn read_prompt(session: &Session, file: &Path) -> Result<String> {
     if file == Path::new("-") {
-        return config::read_text(std::io::stdin().lock(), "the prompt", PROMPT_LIMIT);
+        return session.input("the prompt");
     }
     config::read_file(&session.dir.join(file), PROMPT_LIMIT)
 }

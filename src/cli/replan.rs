@@ -15,9 +15,9 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("revise a plan")?;
+    let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
-    trust::offer(session, &project)?;
+    trust::offer(session, &project, Some(&lane.opening.base))?;
     let plans = replan::propose(&project, &lane, args.plan.map(|file| session.dir.join(file)).as_deref())?;
     if plans == lane.opening.plans {
         return show::briefly(

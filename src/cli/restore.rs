@@ -11,7 +11,7 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("restore a lane")?;
+    let project = session.project_to_change()?;
     let lane = project.find(Some(&args.lane))?;
     for note in restore::restore(&project, lane.id, session.size())? {
         session.console.aside(&Tone::Doubt.lines(0, &note));

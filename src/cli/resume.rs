@@ -1,7 +1,9 @@
 use super::session::Session;
-use super::{LaneArg, show, trust};
+use super::{LaneArg, console, json, show, trust};
 use crate::model::error::Result;
+use crate::model::wording::Tone;
 use crate::ops::resume::{self, Start};
+use crate::ops::{Project, inspect};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -10,12 +12,18 @@ pub struct Args {
     /// Start a new conversation, with the brief
     #[arg(long)]
     fresh: bool,
+    /// Every lane that has lost its pane, as after a reboot
+    #[arg(long, conflicts_with_all = ["lane", "fresh"])]
+    all: bool,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change("resume a lane")?;
+    let project = session.project_to_change()?;
+    trust::offer(session, &project, None)?;
+    if args.all {
+        return all(session, &project);
+    }
     let lane = project.find(args.lane.lane.as_deref())?;
-    trust::offer(session, &project)?;
     resume::resume(
         &project,
         lane.id,
@@ -23,4 +31,17 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         session.size(),
     )?;
     show::briefly(session, &project, lane.id, &format!("Started {} in {}", lane.opening.agent, lane.name()))
+}
+
+fn all(session: &Session, project: &Project) -> Result<()> {
+    let (mut views, mut lines) = (Vec::new(), Vec::new());
+    for (lane, resumed) in resume::resume_all(project, session.size())? {
+        match resumed {
+            Ok(()) => lines.extend(Tone::Plain.lines(0, &format!("Resumed {}", lane.name()))),
+            Err(error) => session.console.aside(&console::explain(&error.during(lane.name()))),
+        }
+        views.push(inspect::view(project, lane.id)?);
+    }
+    session.console.result(&json::lanes(&views), &lines);
+    Ok(())
 }

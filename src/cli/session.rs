@@ -4,6 +4,9 @@ use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::path::{Path, PathBuf};
 
 use super::console::Console;
+use super::request::Petition;
+use crate::config;
+use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Context, Error, Result};
 use crate::model::text;
 use crate::model::wording::Sentence;
@@ -17,28 +20,49 @@ pub struct Session {
     pub dir: PathBuf,
     pub console: Console,
     yes: bool,
+    verb: String,
+    /// Present when the command runs for an agent.
+    petition: Option<Petition>,
 }
 
 impl Session {
-    pub fn new(dir: Option<&Path>, json: bool, yes: bool) -> Result<Self> {
+    pub fn new(
+        dir: Option<&Path>,
+        console: Console,
+        yes: bool,
+        verb: String,
+        petition: Option<Petition>,
+    ) -> Result<Self> {
         let dir = dir.unwrap_or(Path::new("."));
         let found = dir.canonicalize().context(format_args!("cannot use the folder {}", dir.display()));
         let dir = found.map_err(|error| error.hint("name a folder that exists with -C"))?;
-        Ok(Self { host: Host::current()?, dir, console: Console::new(json), yes })
+        Ok(Self { host: Host::current()?, dir, console, yes, verb, petition })
     }
 
     pub fn project(&self) -> Result<Project> {
         Project::discover(self.host.clone(), &self.dir)
     }
 
-    /// For what only the operator may do.
-    pub fn project_to_change(&self, what: &str) -> Result<Project> {
-        let project = self.project()?;
-        match project.calling_agent() {
-            Some(_) => {
-                Err(Error::refused(format!("an agent cannot {what}")).hint("ask the operator to do it"))
-            }
-            None => Ok(project),
+    /// For a command whose arguments say all that it does.
+    pub fn project_to_change(&self) -> Result<Project> {
+        self.permit(&[]).and_then(|()| self.project())
+    }
+
+    pub fn is_for_agent(&self) -> bool {
+        self.petition.is_some()
+    }
+
+    /// For what the operator may do unasked. An agent needs an approval, with `details` on its card.
+    pub fn permit(&self, details: &[&str]) -> Result<()> {
+        self.petition.as_ref().map_or(Ok(()), |petition| {
+            petition.submit(&self.verb, details.iter().map(|words| words.to_string()))
+        })
+    }
+
+    pub fn input(&self, name: &str) -> Result<String> {
+        match &self.petition {
+            Some(petition) => Ok(petition.called.input.clone().unwrap_or_default()),
+            None => config::read_text(stdin().lock(), name, PROMPT_LIMIT),
         }
     }
 
@@ -58,8 +82,11 @@ impl Session {
         stdin().is_terminal() && stderr().is_terminal()
     }
 
-    /// Returns only if the answer is yes.
+    /// Returns only if the answer is yes. An agent's `--yes` is no answer.
     pub fn confirm(&self, what: &[Sentence], question: &str) -> Result<()> {
+        if let Some(petition) = &self.petition {
+            return petition.submit(&self.verb, what.iter().map(Sentence::plain));
+        }
         if !self.yes {
             return self.ask(what, question);
         }
@@ -74,14 +101,18 @@ impl Session {
             return Err(Error::refused(format!("there is no terminal to ask on: {question}"))
                 .hint("pass --yes to go ahead"));
         }
-        self.console.prompt(question);
-        let mut answer = String::new();
-        stdin().read_line(&mut answer).context("cannot read the answer")?;
-        if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        if matches!(self.answer(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes") {
             Ok(())
         } else {
             Err(Error::refused("declined; nothing was done"))
         }
+    }
+
+    pub fn answer(&self, question: &str) -> Result<String> {
+        self.console.prompt(question);
+        let mut answer = String::new();
+        stdin().read_line(&mut answer).context("cannot read the answer")?;
+        Ok(answer.trim().to_owned())
     }
 
     /// Tells of a verb's progress on stderr. From here on Ctrl-C stops the verb in good order.

@@ -13,9 +13,16 @@ struct Trusted<'a> {
     trusted: &'a [String],
 }
 
-pub fn run(session: &Session) -> Result<()> {
-    let project = session.project_to_change("trust commands")?;
-    let config = Config::load(&project, None)?;
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config on this branch, rather than the one in your checkout
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<()> {
+    let project = session.project()?;
+    let config = Config::load(&project, args.base.as_deref())?;
     let Some(untrusted) = &config.untrusted else {
         config.trusted()?;
         session
@@ -33,10 +40,10 @@ pub fn run(session: &Session) -> Result<()> {
 }
 
 /// Saves a person the detour through `sluice trust`. Another command's `--yes` is no answer to this.
-pub fn offer(session: &Session, project: &Project) -> Result<()> {
+pub fn offer(session: &Session, project: &Project, base: Option<&str>) -> Result<()> {
     if let Some(untrusted) = session
         .can_ask()
-        .then(|| Config::load(project, None))
+        .then(|| Config::load(project, base))
         .transpose()?
         .and_then(|config| config.untrusted)
     {

@@ -5,6 +5,11 @@ pub enum Action {
     New,
     Attach,
     NextUrgent,
+    Approvals,
+    Rules,
+    Message,
+    Stop,
+    ResumeAll,
     Check,
     Land,
     LandAnyway,
@@ -55,11 +60,16 @@ pub const ACTIONS: &[Entry] = table! {
     New, "new", "n", "new", "Open a new lane";
     Attach, "attach", "Enter", "attach", "Attach to the lane's pane";
     NextUrgent, "next_urgent", "Space", "next", "Next lane that needs you";
+    Approvals, "approvals", "a", "approvals", "Open the approvals";
+    Rules, "rules", "A", "rules", "See and withdraw rules";
+    Message, "message", "i", "message", "Message the agent";
+    Stop, "stop", "S", "stop", "Interrupt the agent";
     Check, "check", "c", "check", "Run the lane's checks";
     Land, "land", "L", "land", "Land the lane";
     LandAnyway, "land_anyway", "", "land anyway", "Land anyway, with a reason";
     Close, "close", "x", "close", "Close the lane";
     Resume, "resume", "r", "resume", "Resume, or restore";
+    ResumeAll, "resume_all", "R", "resume all", "Resume all stopped lanes";
     Restart, "restart", "", "restart", "Restart agent with its brief";
     Replan, "replan", "", "replan", "Adopt the project's checks";
     Terminal, "terminal", "t", "terminal", "Show the terminal";

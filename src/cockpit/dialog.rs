@@ -10,9 +10,7 @@ use super::message::Verb;
 use crate::model::error::Error;
 use crate::model::ids::LaneId;
 use crate::model::wording::Sentence;
-use crate::ops::configure::Agent;
-use crate::ops::new_lane::NewLane;
-use crate::tmux::Size;
+use crate::ops::rules::Listed;
 
 pub enum Dialog {
     /// Its content is the state's `form`.
@@ -26,6 +24,13 @@ pub enum Dialog {
     },
     Palette(Palette),
     Filter,
+    Inbox,
+    Rules {
+        rules: Vec<Listed>,
+        at: usize,
+    },
+    /// Its content is the state's `letter`.
+    Message,
     /// Asks why a lane should land whatever its checks say.
     Reason(LaneId, String),
     Help {
@@ -61,8 +66,51 @@ pub fn type_into(field: &mut String, key: KeyEvent) {
     }
 }
 
+pub fn editor(start: &str) -> TextArea<'static> {
+    let mut editor = TextArea::default();
+    editor.set_wrap_mode(WrapMode::WordOrGlyph);
+    editor.set_cursor_line_style(Default::default());
+    editor.insert_str(start);
+    editor
+}
+
+/// Any key but a plain Enter, which is the dialog's own.
+pub fn edit(editor: &mut TextArea, key: KeyEvent) {
+    match (key.code, key.modifiers) {
+        (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => editor.insert_newline(),
+        (KeyCode::Char('u'), KeyModifiers::CONTROL) => {
+            editor.delete_line_by_head();
+        }
+        _ => {
+            editor.input(key);
+        }
+    }
+}
+
+/// Terminals send a pasted line break as a carriage return.
+pub fn unpaste(pasted: &str) -> String {
+    pasted.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+pub fn scroll_by(key: KeyCode) -> isize {
+    match key {
+        KeyCode::Down | KeyCode::Char('j') => 1,
+        KeyCode::Up | KeyCode::Char('k') => -1,
+        KeyCode::PageDown => 10,
+        KeyCode::PageUp => -10,
+        _ => 0,
+    }
+}
+
+/// A message that is being written.
+pub struct Letter {
+    pub lane: LaneId,
+    pub text: TextArea<'static>,
+    pub error: Option<Error>,
+}
+
 /// The items that match, best first.
-fn ranked<'a, T>(items: &'a [T], query: &str, words: impl Fn(&T) -> [&str; 2]) -> Vec<&'a T> {
+pub fn ranked<'a, T>(items: &'a [T], query: &str, words: impl Fn(&T) -> [&str; 2]) -> Vec<&'a T> {
     let matcher = SkimMatcherV2::default().ignore_case();
     let score = |item: &T| {
         let [name, about] = words(item);
@@ -88,149 +136,5 @@ pub struct Palette {
 impl Palette {
     pub fn matches(&self) -> Vec<&'static Entry> {
         ranked(ACTIONS, &self.query, |entry| [entry.name, entry.about])
-    }
-}
-
-/// What a new lane can be opened with.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub agents: Vec<Agent>,
-    pub default: Option<String>,
-    pub checks: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Focus {
-    #[default]
-    Prompt,
-    Agent,
-    Name,
-    Base,
-    Plan,
-}
-
-pub struct NewLaneForm {
-    pub prompt: TextArea<'static>,
-    pub focus: Focus,
-    /// Absent until they are loaded.
-    pub choices: Option<Choices>,
-    pub agent: Option<String>,
-    pub agent_query: String,
-    pub name: String,
-    pub base: String,
-    pub plan: String,
-    pub error: Option<Error>,
-    /// The lane is being opened.
-    pub busy: bool,
-}
-
-impl Default for NewLaneForm {
-    fn default() -> Self {
-        let mut prompt = TextArea::default();
-        prompt.set_wrap_mode(WrapMode::WordOrGlyph);
-        prompt.set_cursor_line_style(Default::default());
-        Self {
-            prompt,
-            focus: Focus::Prompt,
-            choices: None,
-            agent: None,
-            agent_query: String::new(),
-            name: String::new(),
-            base: String::new(),
-            plan: String::new(),
-            error: None,
-            busy: false,
-        }
-    }
-}
-
-impl NewLaneForm {
-    pub fn agents(&self) -> Vec<&Agent> {
-        let agents = self.choices.as_ref().map_or(&[][..], |choices| &choices.agents);
-        ranked(agents, &self.agent_query, |agent| [&agent.name, &agent.name])
-    }
-
-    /// The one that was picked if it is on offer, else the best match or the default.
-    pub fn chosen(&self) -> Option<&Agent> {
-        let offered = self.agents();
-        let named =
-            |name: &Option<String>| offered.iter().find(|agent| Some(&agent.name) == name.as_ref()).copied();
-        let default =
-            self.choices.as_ref().map(|choices| &choices.default).filter(|_| self.agent_query.is_empty());
-        match default {
-            // A default that is not installed is never silently swapped for another.
-            Some(default @ Some(_)) => named(&self.agent).or_else(|| named(default)),
-            _ => named(&self.agent).or(offered.first().copied()),
-        }
-    }
-
-    pub fn paste(&mut self, pasted: &str) {
-        // Terminals send a pasted line break as a carriage return.
-        let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
-        match self.line() {
-            Some(field) => field.push_str(pasted.lines().next().unwrap_or_default()),
-            None => drop(self.prompt.insert_str(pasted)),
-        }
-    }
-
-    fn line(&mut self) -> Option<&mut String> {
-        match self.focus {
-            Focus::Prompt => None,
-            Focus::Agent => Some(&mut self.agent_query),
-            Focus::Name => Some(&mut self.name),
-            Focus::Base => Some(&mut self.base),
-            Focus::Plan => Some(&mut self.plan),
-        }
-    }
-
-    /// Says whether the key submits the form.
-    pub fn key(&mut self, key: KeyEvent) -> bool {
-        const ORDER: [Focus; 5] = [Focus::Prompt, Focus::Agent, Focus::Name, Focus::Base, Focus::Plan];
-        let at = ORDER.iter().position(|focus| *focus == self.focus).unwrap_or(0);
-        match (key.code, key.modifiers, self.focus) {
-            (KeyCode::Enter, KeyModifiers::NONE, _) => return true,
-            (KeyCode::Enter, _, Focus::Prompt)
-            | (KeyCode::Char('j'), KeyModifiers::CONTROL, Focus::Prompt) => {
-                self.prompt.insert_newline();
-            }
-            (KeyCode::Tab, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
-            (KeyCode::BackTab, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
-            (KeyCode::Char('u'), KeyModifiers::CONTROL, Focus::Prompt) => {
-                self.prompt.delete_line_by_head();
-            }
-            (_, _, Focus::Prompt) => drop(self.prompt.input(key)),
-            (KeyCode::Down | KeyCode::Right, _, Focus::Agent) => self.pick(1),
-            (KeyCode::Up | KeyCode::Left, _, Focus::Agent) => self.pick(-1),
-            (KeyCode::Down, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
-            (KeyCode::Up, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
-            _ => {
-                self.agent.take_if(|_| self.focus == Focus::Agent);
-                self.line().into_iter().for_each(|field| type_into(field, key));
-            }
-        }
-        false
-    }
-
-    fn pick(&mut self, by: isize) {
-        let (offered, chosen) = (self.agents(), self.chosen().map(|agent| &agent.name));
-        let at = offered
-            .iter()
-            .position(|agent| Some(&agent.name) == chosen)
-            .map_or(0, |at| step(at, by, offered.len()));
-        self.agent = offered.get(at).map(|agent| agent.name.clone());
-    }
-
-    pub fn request(&self, size: Size) -> NewLane {
-        let given = |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
-        // With none chosen, the verb resolves what was typed or the default, and says what is wrong with it.
-        let agent = self.chosen().map(|agent| agent.name.clone()).or_else(|| given(&self.agent_query));
-        NewLane {
-            prompt: self.prompt.lines().join("\n"),
-            name: given(&self.name),
-            agents: agent.into_iter().collect(),
-            base: given(&self.base),
-            plan: given(&self.plan).map(Into::into),
-            size,
-        }
     }
 }

@@ -2,16 +2,21 @@
 
 use std::thread::JoinHandle;
 
-use super::dialog::{Choices, Confirm};
+use super::dialog::Confirm;
+use super::form::Choices;
 use super::message::{Message, Post, Verb};
 use crate::model::error::{Error, Outcome, Result};
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, MessageId};
 use crate::model::receipt::Asker;
+use crate::model::text;
+use crate::model::view::LaneView;
 use crate::model::wording::{self, Phrase, Sentence, Tone};
 use crate::ops::check::Selection;
 use crate::ops::configure::{self, Config};
 use crate::ops::job::{self, Job};
-use crate::ops::{Audience, Place, Project, attach, close, land, new_lane, replan, restore, resume};
+use crate::ops::{
+    Audience, Place, Project, attach, close, inspect, land, new_lane, replan, restore, resume, rules, send,
+};
 use crate::process;
 use crate::tmux::Size;
 
@@ -64,10 +69,14 @@ fn news(tone: Tone, words: impl AsRef<str>) -> Message {
 impl Worker {
     fn run(&self, verb: Verb) -> Result<Message> {
         let project = &self.project;
-        let needs_trust = matches!(verb, Verb::New(_) | Verb::ProposePlan(_) | Verb::ProposeLanding { .. });
-        if let Some(untrusted) =
-            needs_trust.then(|| Config::load(project, None)).transpose()?.and_then(|config| config.untrusted)
-        {
+        let config = match &verb {
+            Verb::New(request) => Some(Config::load(project, request.base.as_deref())?),
+            Verb::ProposePlan(lane) | Verb::ProposeLanding { lane, .. } => {
+                Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?)
+            }
+            _ => None,
+        };
+        if let Some(untrusted) = config.and_then(|config| config.untrusted) {
             let body = untrusted.describe();
             return Ok(Message::Ask(Confirm::new(
                 "Trust this project".into(),
@@ -92,6 +101,28 @@ impl Worker {
             Verb::Attach(lane) => Message::Attach(Box::new(attach::command(project, lane, self.size)?)),
             Verb::MarkSeen(lane) => attach::mark_seen(project, lane).map(|()| Message::Tick)?,
             Verb::Check(lane) => self.check(lane)?,
+            Verb::Send { lane, text, steer } => match send::send(project, lane, &text, steer) {
+                Ok(id) => self.fate(lane, id)?,
+                Err(error) => Message::Unsent { lane, text, error },
+            },
+            Verb::Withdraw(lane) => send::withdraw(project, lane).map(|_| Message::Tick)?,
+            Verb::Stop(lane) => send::stop(project, lane).map(|_| news(Tone::Plain, ""))?,
+            Verb::Rules(withdrawn) => {
+                withdrawn.map(|rule| rules::withdraw(project, rule)).transpose()?;
+                Message::Rules(rules::list(project)?)
+            }
+            Verb::ResumeAll => {
+                let results = resume::resume_all(project, self.size)?;
+                let failures = results.iter().filter_map(|(lane, resumed)| {
+                    Some(format!("{}: {}", lane.name(), resumed.as_ref().err()?))
+                });
+                match failures.collect::<Vec<_>>().as_slice() {
+                    [] => news(Tone::Plain, format!("Resumed {}.", text::count(results.len(), "lane"))),
+                    failures => {
+                        return Err(Error::refused(failures.join("\n")).hint("the others were resumed"));
+                    }
+                }
+            }
             Verb::ProposePlan(lane) => self.propose_plan(lane)?,
             Verb::Replan(lane, plans, detected) => {
                 detected.map(|detected| configure::init(project, &detected, false)).transpose()?;
@@ -134,6 +165,14 @@ impl Worker {
         })
     }
 
+    fn fate(&self, lane: LaneId, id: MessageId) -> Result<Message> {
+        let view = LaneView { standing: inspect::standing_of(&self.project, lane)?, review: None };
+        let fate = view.lane().outbox.get(id).map(|message| wording::fate(message, &view));
+        Ok(Message::Done(Ok(fate.map_or_else(Phrase::default, |fate| {
+            fate.tone.say(format!("Message to {}: {}", view.lane().name(), fate.text))
+        }))))
+    }
+
     fn choices(&self) -> Result<Choices> {
         let project = &self.project;
         let config = Config::load(project, None)?;
@@ -141,7 +180,12 @@ impl Worker {
         agents.retain(|agent| agent.installed);
         let settings = config.preferences();
         let checks = settings.plan.checks.iter().map(|check| check.name.clone()).collect();
-        Ok(Choices { agents, default: settings.agent.clone(), checks })
+        let role = |name: &str| Ok((name.to_owned(), config.role(Some(name))?));
+        Ok(Choices {
+            agents,
+            roles: config.role_names().into_iter().map(role).collect::<Result<_>>()?,
+            checks,
+        })
     }
 
     fn check(&self, lane: LaneId) -> Result<Message> {
@@ -161,7 +205,7 @@ impl Worker {
         let config = project.layout.config();
         if plans.whole.checks.is_empty() {
             return Err(Error::refused("this project has no checks, and no test command that Sluice knows")
-                .hint(format!("run `sluice init`, and put yours in {}", config.display())));
+                .hint(configure::how_to_add_checks(project)));
         }
         if plans == lane.opening.plans {
             return Err(Error::refused(format!("{} has the project's checks already", lane.name())));

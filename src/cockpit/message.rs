@@ -4,11 +4,13 @@ use std::process::Command;
 
 use ratatui::text::Line;
 
-use super::dialog::{Choices, Confirm};
+use super::dialog::Confirm;
+use super::form::Choices;
 use super::state::DiffKey;
 use crate::config::detect::Detected;
+use crate::model::approval::{Ask, Decision};
 use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, LaneId};
+use crate::model::ids::{CommitId, Digest, LaneId, RuleId};
 use crate::model::landing::Order;
 use crate::model::lane::Plans;
 use crate::model::view::{Review, Standing};
@@ -16,6 +18,7 @@ use crate::model::wording::Phrase;
 use crate::ops::configure::Untrusted;
 use crate::ops::new_lane::NewLane;
 use crate::ops::resume::Start;
+use crate::ops::rules::Listed;
 use crate::tmux::Size;
 
 pub type Post = tokio::sync::mpsc::UnboundedSender<Message>;
@@ -34,6 +37,17 @@ pub enum Message {
     PreviewStalled,
     Diff(DiffKey, Vec<Line<'static>>),
     Choices(Choices),
+    Asked(Box<Ask>),
+    Withdrawn(Digest),
+    /// No key has come for as long as the inbox asked, in the wait with this number.
+    Quiet(u64),
+    Rules(Vec<Listed>),
+    /// A message was not queued, and its text goes back to the operator.
+    Unsent {
+        lane: LaneId,
+        text: String,
+        error: Error,
+    },
     /// Something that will stay wrong until the operator mends it.
     Fault(Error),
     /// A verb has something to ask before it goes on.
@@ -55,6 +69,7 @@ pub struct Roster {
 pub enum Effect {
     Verb(Verb),
     HandOver(Box<Command>),
+    Decide(Decision),
     Redraw,
     Quit,
 }
@@ -75,6 +90,16 @@ pub enum Verb {
         anyway: Option<String>,
     },
     Land(Box<Order>),
+    Send {
+        lane: LaneId,
+        text: String,
+        steer: bool,
+    },
+    Withdraw(LaneId),
+    Stop(LaneId),
+    ResumeAll,
+    /// Lists them, after withdrawing this one.
+    Rules(Option<RuleId>),
     Close(LaneId),
     Restore(LaneId),
     Resume(LaneId, Start),

@@ -4,9 +4,12 @@
 //! tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
 
 mod actions;
+mod alert;
 mod dialog;
 mod effects;
 mod feeds;
+mod form;
+mod inbox;
 mod keys;
 mod message;
 mod screen;
@@ -20,6 +23,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use self::alert::Alerts;
+use self::dialog::Dialog;
 use self::effects::Effects;
 use self::feeds::Feeds;
 use self::message::{Effect, Message};
@@ -39,6 +44,7 @@ pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
     let config = Config::load(project, None)?;
     let mut state =
         State::new(project.name(), config.preferences(), host.env.get("NO_COLOR").is_none(), guide);
+    let alerts = Alerts::new(config.preferences().notify.unwrap_or_default(), host.env.get("TMUX").is_some());
     state.faults.extend(config.faults);
     let (post, mut inbox) = mpsc::unbounded_channel();
     let runtime =
@@ -46,7 +52,7 @@ pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
     let mut effects = Effects::new(project.place.clone(), post.clone());
     let served = runtime.block_on(async {
         let mut feeds = Feeds::start(project, post)?;
-        serve(state, &mut inbox, &mut feeds, &mut effects).await
+        serve(state, alerts, &mut inbox, &mut feeds, &mut effects).await
     });
     effects.finish();
     served
@@ -54,6 +60,7 @@ pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
 
 async fn serve(
     mut state: State,
+    mut alerts: Alerts,
     inbox: &mut mpsc::UnboundedReceiver<Message>,
     feeds: &mut Feeds,
     effects: &mut Effects,
@@ -66,6 +73,7 @@ async fn serve(
     // With the lanes in hand first, the first frame is never an empty one.
     let mut next = inbox.recv().await;
     let mut last_news = Instant::now();
+    let mut quiet: Option<(u64, Instant)> = None;
     loop {
         // All that has piled up is taken in before one frame is drawn.
         while let Some(message) = next.take().or_else(|| inbox.try_recv().ok()) {
@@ -77,6 +85,7 @@ async fn serve(
                 match effect {
                     Effect::Quit => return Ok(()),
                     Effect::HandOver(command) => screen.hand_over(*command)?,
+                    Effect::Decide(decision) => drop(feeds.decisions.send(decision)),
                     Effect::Redraw => screen.clear()?,
                     Effect::Verb(verb) => effects.run(verb, state.size),
                 }
@@ -84,6 +93,13 @@ async fn serve(
         }
         feeds.follow(&state, screen.is_ours());
         screen.draw(&state)?;
+        screen.emit(&alerts.news(&state, !screen.is_ours()));
+        // Counted from now, when the card is on the screen.
+        let awaited = state.inbox.awaited_quiet().filter(|_| matches!(state.dialog, Some(Dialog::Inbox)));
+        quiet = awaited.map(|(epoch, wait)| {
+            quiet.filter(|(same, _)| *same == epoch).unwrap_or((epoch, Instant::now() + wait))
+        });
+        let (epoch, deadline) = quiet.unwrap_or((0, last_news));
         // Ages are in seconds only for their first minute.
         let tick = Duration::from_secs(if last_news.elapsed().as_secs() <= 60 { 1 } else { 30 });
         next = Some(tokio::select! {
@@ -95,6 +111,7 @@ async fn serve(
                 Some(message) => message,
                 None => return Ok(()),
             },
+            () = tokio::time::sleep_until(deadline), if quiet.is_some() => Message::Quiet(epoch),
             Some(message) = inbox.recv() => message,
             () = tokio::time::sleep(tick) => Message::Tick,
         });

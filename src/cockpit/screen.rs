@@ -22,6 +22,8 @@ use crate::tmux::Size;
 
 /// Clicks and the wheel. crossterm's own command also reports every movement, which would wake us for nothing.
 const MOUSE: &str = "\x1b[?1000h\x1b[?1006h";
+const SAVE_TITLE: &str = "\x1b[22;2t";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
 const FAILED: &str = "cannot use the terminal";
 
 enum Holder {
@@ -37,13 +39,20 @@ pub struct Screen {
 
 fn take() -> Result<Holder> {
     terminal::enable_raw_mode().context(FAILED)?;
-    execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE)).context(FAILED)?;
+    execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE), Print(SAVE_TITLE))
+        .context(FAILED)?;
     Ok(Holder::Cockpit(EventStream::new()))
 }
 
 fn give_back() {
-    let _ =
-        execute!(stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+    let _ = execute!(
+        stdout(),
+        DisableMouseCapture,
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        Print(RESTORE_TITLE),
+        cursor::Show
+    );
     let _ = terminal::disable_raw_mode();
 }
 
@@ -79,6 +88,12 @@ impl Screen {
             self.terminal.draw(|frame| view::draw(state, frame.buffer_mut())).context(FAILED)?;
         }
         Ok(())
+    }
+
+    pub fn emit(&self, sequences: &str) {
+        if !sequences.is_empty() {
+            let _ = execute!(stdout(), Print(sequences));
+        }
     }
 
     pub fn hand_over(&mut self, command: Command) -> Result<()> {

@@ -6,7 +6,9 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::text::Line;
 
-use super::dialog::{Dialog, NewLaneForm};
+use super::dialog::{Dialog, Letter};
+use super::form::NewLaneForm;
+use super::inbox::Inbox;
 use super::keys::Keymap;
 use crate::config::{Settings, Theme};
 use crate::model::change::FileChange;
@@ -75,6 +77,9 @@ pub struct State {
     pub dialog: Option<Dialog>,
     /// Kept when its dialog closes, so that a prompt is never lost.
     pub form: NewLaneForm,
+    /// Kept like the form.
+    pub letter: Option<Letter>,
+    pub inbox: Inbox,
     pub news: Option<Phrase>,
     pub faults: Vec<Error>,
     pub keymap: Keymap,
@@ -106,6 +111,8 @@ impl State {
             preview: None,
             dialog: None,
             form: NewLaneForm::default(),
+            letter: None,
+            inbox: Inbox::new(settings.approval_phrase == Some(true)),
             news: None,
             faults,
             keymap,

@@ -3,13 +3,15 @@
 mod input;
 mod perform;
 
-use super::dialog::{Dialog, NewLaneForm};
+use super::actions::Action;
+use super::dialog::{self, Dialog, Letter};
+use super::form::NewLaneForm;
 use super::message::{Effect, Message, Roster};
 use super::state::{Preview, State, Tab};
-use crate::model::attention;
 use crate::model::error::Error;
 use crate::model::view::LaneView;
 use crate::model::wording::Tone;
+use crate::model::{attention, text};
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     let row = state.row_index();
@@ -30,6 +32,21 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Preview(lane, lines) => state.preview = Some(Preview { lane, lines, stalled: false }),
         Message::PreviewStalled => state.preview.iter_mut().for_each(|preview| preview.stalled = true),
         Message::Diff(key, lines) => state.diff = Some((key, lines)),
+        Message::Asked(ask) => state.inbox.add(*ask),
+        Message::Withdrawn(digest) => state.inbox.remove(&digest),
+        Message::Quiet(epoch) => effects.extend(state.inbox.quiet(epoch).map(Effect::Decide)),
+        Message::Rules(listed) => {
+            if let Some(Dialog::Rules { rules, at }) = &mut state.dialog {
+                (*at, *rules) = ((*at).min(listed.len().saturating_sub(1)), listed);
+            }
+        }
+        Message::Unsent { lane, text, error } => {
+            state.news = Some(Tone::Bad.say(&error.cause));
+            let since =
+                state.letter.take().map(|letter| letter.text.into_lines().join("\n")).unwrap_or_default();
+            state.letter = Some(Letter { lane, text: dialog::editor(&(text + &since)), error: Some(error) });
+            state.dialog.get_or_insert(Dialog::Message);
+        }
         Message::Choices(choices) => state.form.choices = Some(choices),
         Message::Fault(fault) if state.faults.contains(&fault) => {}
         Message::Fault(fault) => state.faults.push(fault),
@@ -41,7 +58,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         }
         Message::Opened(Ok(lane)) => {
             state.form = NewLaneForm {
-                agent: state.form.chosen().map(|agent| agent.name.clone()),
+                agent: state.form.agent.take().filter(|_| state.form.role == 0),
                 ..NewLaneForm::default()
             };
             state.dialog.take_if(|dialog| matches!(dialog, Dialog::NewLane));
@@ -67,11 +84,22 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Done(Ok(news)) => state.news = Some(news).filter(|news| !news.text.is_empty()),
         Message::Done(Err(error)) => fail(state, error),
     }
+    // The last decision closes the inbox. A withdrawal does not, or the key meant for it would be a command.
+    if state.inbox.cards.is_empty() && effects.iter().any(|effect| matches!(effect, Effect::Decide(_))) {
+        state.dialog = None;
+    }
     keep_a_selection(state, row);
     effects
 }
 
 fn take_roster(state: &mut State, roster: Roster) {
+    let cut_off = roster.changed.iter().filter(|standing| standing.was_cut_off()).count();
+    if state.lanes.is_empty() && cut_off > 0 {
+        let key = state.keymap.hint(Action::ResumeAll);
+        state.news = Some(
+            Tone::Doubt.say(format!("{} lost the agent. {key} resumes all.", text::count(cut_off, "lane"))),
+        );
+    }
     state.lanes.retain(|view| roster.present.contains(&view.lane().id));
     for standing in roster.changed {
         match state.lanes.iter_mut().find(|view| view.lane().id == standing.lane.id) {

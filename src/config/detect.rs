@@ -32,6 +32,9 @@ pub fn detect(top: &Path) -> Detected {
         ("go", has("go.mod").then(|| "go test ./...".into())),
     ];
     let found: Vec<_> = found.into_iter().filter_map(|(language, test)| Some((language, test?))).collect();
+    let make = fs::read_to_string(top.join("Makefile"))
+        .is_ok_and(|text| text.lines().any(|line| line.starts_with("test:")));
+    let found = if found.is_empty() && make { vec![("make", "make test".into())] } else { found };
     let check = |(language, test): &(&str, String)| {
         let name = if found.len() == 1 { "tests".into() } else { format!("{language}-tests") };
         let mut check = Check::new(name, argv(test));

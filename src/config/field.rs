@@ -9,7 +9,7 @@ use super::Source;
 use super::document::{self, Entry, Fault, Node, Value};
 use crate::model::error::{Error, Result};
 use crate::model::plan::Globs;
-use crate::model::text;
+use crate::model::{text, verdict};
 
 const MOST_FAULTS: usize = 50;
 
@@ -148,6 +148,12 @@ impl<'a> Field<'a> {
         }
     }
 
+    pub fn pattern(self) -> Option<String> {
+        let pattern = self.text()?;
+        verdict::pattern_of(&pattern)
+            .map_or_else(|error| self.fault(format!("invalid pattern: {error}")), |_| Some(pattern))
+    }
+
     pub fn globs(self) -> Option<Globs> {
         let glob = |item: Field| {
             let pattern = item.words()?;
@@ -210,6 +216,12 @@ impl<'a> Table<'a> {
         let entry =
             self.entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::Null));
         entry.map(|entry| self.field.of(entry))
+    }
+
+    pub fn refuse_if_empty(&self, cause: &str) {
+        if self.entries.is_empty() {
+            self.field.fault::<()>(cause);
+        }
     }
 
     pub fn need(&mut self, key: &'static str) -> Option<Field<'a>> {

@@ -1,5 +1,6 @@
 //! The files that people write: config and plans. All of a file's mistakes are listed together.
 
+mod agent;
 pub mod detect;
 mod document;
 mod field;
@@ -7,8 +8,9 @@ mod plan;
 mod settings;
 mod source;
 
+pub use self::agent::{McpServer, Role, read_manifest};
 pub use self::plan::read_plan;
-pub use self::settings::{Origin, Settings, Theme};
+pub use self::settings::{Notify, Origin, Settings, Theme};
 pub use self::source::{FILE_LIMIT, Source, read_file, read_text};
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use super::Source;
 use super::field::{self, Field, Table};
 use crate::model::error::Result;
 use crate::model::plan::{Check, Criterion, Definition, Expect, Match, Plan, When};
-use crate::model::{text, verdict};
+use crate::model::text;
 
 /// A criterion may name the checks of `project` as well as the plan's own.
 pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {
@@ -18,6 +18,7 @@ pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {
             plan.checks.iter().chain(&project.checks).map(|check| check.name.as_str()).collect();
         let criteria = top.read("criteria", |criteria| criteria.list(|item| criterion(item, &known)));
         plan.criteria = criteria.unwrap_or_default();
+        top.refuse_if_empty("the plan is empty");
         plan
     })
 }
@@ -83,15 +84,13 @@ fn matches(field: Field) -> Option<Vec<Match>> {
     if field.is_text() {
         return Some(vec![Match::Equals(field.text()?)]);
     }
-    let pattern = |field: Field| {
-        let pattern = field.text()?;
-        verdict::pattern_of(&pattern)
-            .map_or_else(|error| field.fault(format!("invalid pattern: {error}")), |_| Some(pattern))
-    };
     field.table(|table| {
         let equals = table.read("equals", Field::text).map(Match::Equals);
         let contains = table.read("contains", Field::text).map(Match::Contains);
-        [equals, contains, table.read("matches", pattern).map(Match::Matches)].into_iter().flatten().collect()
+        [equals, contains, table.read("matches", Field::pattern).map(Match::Matches)]
+            .into_iter()
+            .flatten()
+            .collect()
     })
 }
 

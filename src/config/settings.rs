@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Source;
+use super::agent::{self, McpServer, Role};
 use super::field::{self, Field, Table};
-use crate::model::agent::{Manifest, PLACEHOLDERS};
+use crate::model::agent::Manifest;
 use crate::model::error::Result;
 use crate::model::ids::Digest;
-use crate::model::name::LaneName;
+
 use crate::model::plan::Plan;
 use crate::model::text;
 
@@ -28,14 +29,29 @@ pub enum Theme {
     Light,
 }
 
+/// How the operator's terminal is told that a lane needs them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Notify {
+    #[default]
+    Bell,
+    Osc9,
+    Osc777,
+    Off,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
-    pub agent: Option<String>,
+    pub roles: BTreeMap<String, Role>,
     pub branch: Option<String>,
     pub lanes_dir: Option<String>,
     pub plan: Plan,
     pub setup: Option<Vec<String>>,
+    pub attention: Option<Vec<String>>,
     pub agents: BTreeMap<String, Manifest>,
+    pub mcp: BTreeMap<String, McpServer>,
+    pub notify: Option<Notify>,
+    /// Every approval takes a typed phrase.
+    pub approval_phrase: Option<bool>,
     pub max_checks: Option<u32>,
     pub theme: Option<Theme>,
     pub back_key: Option<String>,
@@ -60,17 +76,31 @@ impl Settings {
             let theme = personal("theme").and_then(|field| field.choice(&themes));
             let back_key = personal("back_key").and_then(back_key);
             let keys = personal("keys").and_then(|field| field.map(Field::text)).unwrap_or_default();
+            let ways = [
+                ("bell", Notify::Bell),
+                ("osc9", Notify::Osc9),
+                ("osc777", Notify::Osc777),
+                ("off", Notify::Off),
+            ];
+            let notify = personal("notify").and_then(|field| field.choice(&ways));
+            let approval_phrase = personal("approval_phrase").and_then(Field::flag);
+            let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
+            let hooks =
+                |hooks: &mut Table| (hooks.read("setup", Field::argv), hooks.read("attention", Field::argv));
+            let (setup, attention) = top.read("hooks", |field| field.table(hooks)).unwrap_or_default();
             top.read("integrate", |field| field.choice(&[("local", ())]));
             let warm = top.read("warm", Field::texts);
             Self {
-                agent: top.read("agent", Field::words),
+                roles: top.read("roles", |roles| roles.map(agent::role)).unwrap_or_default(),
                 branch: top.read("branch", branch),
                 lanes_dir: top.read("lanes_dir", Field::words),
                 plan: super::plan::checks_and_protect(top),
-                setup: top
-                    .read("hooks", |hooks| hooks.table(|hooks| hooks.read("setup", Field::argv)))
-                    .flatten(),
-                agents: top.read("agents", |agents| agents.map(agent)).unwrap_or_default(),
+                setup,
+                attention,
+                mcp,
+                notify,
+                approval_phrase,
+                agents: top.read("agents", |agents| agents.map(agent::agent)).unwrap_or_default(),
                 max_checks,
                 theme,
                 back_key,
@@ -85,7 +115,11 @@ impl Settings {
     /// A later check replaces an earlier one of the same name. Protected paths add up.
     pub fn overlay(&mut self, over: Settings) {
         let Settings {
-            agent,
+            roles,
+            attention,
+            mcp,
+            notify,
+            approval_phrase,
             branch,
             lanes_dir,
             plan,
@@ -97,7 +131,11 @@ impl Settings {
             keys,
             warnings,
         } = over;
-        self.agent = agent.or(self.agent.take());
+        self.roles.extend(roles);
+        self.mcp.extend(mcp);
+        self.attention = attention.or(self.attention.take());
+        self.notify = notify.or(self.notify);
+        self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
         self.setup = setup.or(self.setup.take());
@@ -125,11 +163,14 @@ impl Settings {
             let stdin = run.stdin.as_ref().map(|stdin| format!(" (given {stdin:?})")).unwrap_or_default();
             format!("check {}: {}{}{cwd}{stdin}", check.name, variables(&run.env), text::command(&run.argv))
         });
-        let setup = self.setup.iter().map(|argv| format!("setup: {}", text::command(argv)));
+        let hooks = [("setup", &self.setup), ("attention", &self.attention)];
+        let hooks = hooks
+            .into_iter()
+            .filter_map(|(name, argv)| Some(format!("{name}: {}", text::command(argv.as_ref()?))));
         let agents = self.agents.iter().map(|(name, manifest)| {
             format!("agent {name}: {}", serde_json::to_string(manifest).unwrap_or_default())
         });
-        checks.chain(setup).chain(agents).collect()
+        checks.chain(hooks).chain(agents).collect()
     }
 
     /// Changes when any command does.
@@ -157,32 +198,4 @@ fn back_key(field: Field) -> Option<String> {
         return Some(key);
     }
     field.fault("`back_key` must be a key such as \"Ctrl-]\", \"Alt-q\" or \"F12\"")
-}
-
-fn agent(field: Field) -> Option<Manifest> {
-    if LaneName::parse(field.key).is_err() {
-        return field.fault(format!("`{}` cannot name an agent; use letters, digits, - and _", field.key));
-    }
-    field.table(|table: &mut Table| Manifest {
-        about: table.read("about", Field::text),
-        install: table.read("install", Field::text),
-        argv: table.read("argv", |field| placeholders(field, field.argv()?)),
-        start: table.read("start", |field| placeholders(field, field.texts()?)),
-        prompt: table.read("prompt", |field| placeholders(field, field.texts()?)),
-        resume: table.read("resume", |field| placeholders(field, field.texts()?)),
-        env: table.read("env", Field::variables).unwrap_or_default(),
-        reports_state: table.read("reports_state", Field::flag),
-        plain: table.read("plain", Field::flag),
-    })
-}
-
-/// Braces may be the agent's own, so only an argument that is a near miss is refused.
-fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
-    for arg in args.iter().filter(|arg| arg.starts_with('{') && arg.ends_with('}') && arg.len() < 20) {
-        let known = PLACEHOLDERS.iter().any(|name| arg.contains(name));
-        if let Some(near) = text::nearest(arg, PLACEHOLDERS).filter(|_| !known) {
-            field.fault::<()>(format!("unknown placeholder {arg}; did you mean {near}?"));
-        }
-    }
-    Some(args)
 }

@@ -1,44 +1,108 @@
 //! Finds the commit that a lane's own changes are measured from.
 
-use super::Repo;
+use super::{Merged, Repo};
+use crate::model::change;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::landing::Landing;
+use crate::model::landing::{Grounds, Landing};
 use crate::model::lane::Lane;
+use crate::model::snapshot::Snapshot;
 
 impl Repo {
-    /// The merge base for the lane's diffs and landings, given its present HEAD.
-    pub fn fork_point(&self, lane: &Lane, head: &CommitId) -> Result<CommitId> {
-        let base = &lane.opening.base;
+    /// The merge base for the lane's diffs and landings. `others` gives every landing on the same base.
+    pub fn fork_point(
+        &self,
+        lane: &Lane,
+        snapshot: &Snapshot,
+        others: impl FnOnce() -> Result<Vec<Landing>>,
+    ) -> Result<CommitId> {
+        let (base, start) = (&lane.opening.base, &lane.opening.start);
         let tip = self.branch(base)?;
-        let standing =
-            |landing: &&Landing| tip.as_ref().is_none_or(|tip| self.still_has(tip, &landing.commit));
-        let landed = lane.landings.iter().rev().find(standing);
+        let stands = |landing: &Landing| {
+            tip.as_ref().is_none_or(|tip| self.has(tip, &landing.commit) && !self.reverted(tip, landing))
+        };
+        let newer = |fork: Option<&CommitId>, other: &CommitId| -> Result<Option<CommitId>> {
+            let mut best = None;
+            for head in [&snapshot.head].into_iter().chain(&snapshot.merging) {
+                let is_newer = |shared: &CommitId| {
+                    best.as_ref().or(fork).is_none_or(|fork| fork != shared && self.contains(shared, fork))
+                };
+                best = self.merge_base(head, other)?.filter(is_newer).or(best);
+            }
+            Ok(best)
+        };
 
         // What the lane shares with the base, with its start and with the base's upstream is not its own.
         // The last two matter when the local base is behind its remote, or was rewritten.
-        let mut fork: Option<CommitId> = None;
-        let start = Some(lane.opening.start.clone());
-        for other in [tip.clone(), start, self.upstream(base)].iter().flatten() {
-            let Some(shared) = self.merge_base(head, other)? else { continue };
-            if fork.as_ref().is_none_or(|fork| self.contains(&shared, fork)) {
-                fork = Some(shared);
-            }
+        let mut fork = None;
+        for other in [tip.clone(), Some(start.clone()), self.upstream(base)].iter().flatten() {
+            fork = newer(fork.as_ref(), other)?.or(fork);
         }
-        let fork = fork.unwrap_or_else(|| lane.opening.start.clone());
+        let mut fork = fork.unwrap_or_else(|| start.clone());
+
         // A squash leaves no trace in the lane's history, until the lane takes in a base that has it.
-        Ok(match landed {
-            Some(landing) if !self.still_has(&fork, &landing.commit) => landing.taken.clone(),
-            _ => fork,
-        })
+        if let Some(own) = lane
+            .landings
+            .iter()
+            .rev()
+            .find(|landing| stands(landing))
+            .filter(|own| !self.has(&fork, &own.commit))
+        {
+            return Ok(own.taken.clone());
+        }
+        // The same goes for the commits of another lane that this one has merged.
+        for landing in if fork == snapshot.head { Vec::new() } else { others()? } {
+            fork = newer(Some(&fork), &landing.taken)
+                .ok()
+                .flatten()
+                .filter(|_| stands(&landing))
+                .unwrap_or(fork);
+        }
+        Ok(fork)
     }
 
-    /// Whether `tip` has the commit, or the same change after a rebase.
-    fn still_has(&self, tip: &CommitId, commit: &CommitId) -> bool {
+    /// Whether `tip` has the commit, be it rebased, amended or squashed into another.
+    fn has(&self, tip: &CommitId, commit: &CommitId) -> bool {
         if self.contains(tip, commit) || self.contains(commit, tip) {
             return self.contains(tip, commit);
         }
-        let twin = self.git().args(["cherry", &tip.0, &commit.0, &format!("{commit}^")]).line();
-        twin.is_ok_and(|answer| answer.starts_with('-'))
+        let log = |range: &[&str]| {
+            self.git()
+                .args(["log", "--no-show-signature", "--format=%at %ae %s"])
+                .args(range)
+                .arg("--")
+                .line()
+        };
+        let rewritten = log(&["-1", &commit.0])
+            .and_then(|own| Ok(log(&[&format!("{commit}..{tip}")])?.lines().any(|line| line == own)));
+        let adds_nothing = || {
+            let ours = self.tree_of(tip)?;
+            Ok(
+                matches!(self.merge(None, &parent(commit), &ours, &self.tree_of(commit)?)?, Merged::Clean(tree) if tree == ours),
+            )
+        };
+        rewritten.and_then(|rewritten| if rewritten { Ok(true) } else { adds_nothing() }).unwrap_or(false)
     }
+
+    /// Whether every path that the landing changed is back as it was.
+    fn reverted(&self, tip: &CommitId, landing: &Landing) -> bool {
+        let since_before = |commit| {
+            let changes = self.changes(
+                &self.tree_of(&parent(&landing.commit)).ok()?,
+                &self.tree_of(commit).ok()?,
+                None,
+            );
+            changes.ok().map(|changes| change::paths(&changes))
+        };
+        let untouched = || {
+            since_before(&landing.commit)
+                .zip(since_before(tip))
+                .map(|(landed, now)| !landed.iter().any(|path| now.contains(path)))
+        };
+        *tip != landing.commit && landing.grounds != Grounds::AlreadyThere && untouched() == Some(true)
+    }
+}
+
+fn parent(commit: &CommitId) -> CommitId {
+    CommitId(format!("{commit}^"))
 }

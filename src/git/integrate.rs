@@ -2,9 +2,11 @@
 
 use super::run::{self, Git};
 use super::{Checkout, Repo, fields, lossy};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{CommitId, TreeId};
+use crate::model::receipt::Exit;
 use crate::model::text;
+use crate::process::guarded::{self, Limits};
 
 pub enum Merged {
     Clean(TreeId),
@@ -15,16 +17,16 @@ impl Repo {
     /// Applies what changed from `fork` to `theirs` onto `ours`. The checkout supplies the merge drivers.
     pub fn merge(
         &self,
-        checkout: &Checkout,
+        checkout: Option<&Checkout>,
         fork: &CommitId,
         ours: &TreeId,
         theirs: &TreeId,
     ) -> Result<Merged> {
         // git 2.39 cannot be told the merge base, so both sides are made children of it.
-        let side = |tree| self.synthetic_commit(tree, fork, "One side of a merge");
+        let side = |tree| self.synthetic_commit(tree, std::slice::from_ref(fork), "One side of a merge");
         let (ours, theirs) = (side(ours)?, side(theirs)?);
         let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours.0, &theirs.0];
-        let output = checkout.git().args(merge).output()?;
+        let output = checkout.map_or_else(|| self.git(), Checkout::git).args(merge).output()?;
         let mut fields = fields(&output.stdout).map(lossy);
         match (output.status.code(), fields.next()) {
             (Some(0), Some(tree)) => Ok(Merged::Clean(TreeId(tree))),
@@ -51,7 +53,35 @@ impl Checkout {
             let _ = std::fs::remove_file(self.git_dir.join(lock));
         }
         self.quietly().args(["checkout", "--quiet", "--force", "--detach", &commit.0]).run()?;
-        self.quietly().args(["clean", "--quiet", "-ffd"]).run()
+        self.quietly().args(["clean", "--quiet", "-ffd"]).run()?;
+        let inner = self
+            .submodules()?
+            .into_iter()
+            .filter_map(|submodule| Checkout::at(&self.work_tree.join(submodule.path)));
+        inner
+            .filter(|inner| inner.git_dir.starts_with(&self.git_dir))
+            .try_for_each(|inner| inner.force_to(&CommitId("HEAD".into())))
+    }
+
+    /// Deletes the ignored files, but for `kept` and build caches. Only for the integration worktree.
+    ///
+    /// Python's bytecode goes too: it is trusted by a file's size and second, which two landings can share.
+    pub fn delete_ignored(&self, kept: &[Vec<u8>]) -> Result<()> {
+        for path in self.ignored()?.iter().filter(|path| !kept.contains(path)) {
+            let (name, place) = (lossy(path), self.work_tree.join(super::path_of(path)));
+            let removed = match name.strip_suffix('/') {
+                Some(folder)
+                    if (self.is_cache(folder) || place.join("CACHEDIR.TAG").exists())
+                        && !folder.ends_with("__pycache__") =>
+                {
+                    Ok(())
+                }
+                Some(_) => std::fs::remove_dir_all(&place),
+                None => std::fs::remove_file(&place),
+            };
+            removed.context(format_args!("cannot remove {}", place.display()))?;
+        }
+        Ok(())
     }
 
     /// A new worktree inherits a sparse checkout, and a landing's checks should see every file.
@@ -69,21 +99,25 @@ impl Checkout {
     }
 
     /// Commits the index as the user, with their hooks and signing.
-    pub fn commit(&self, message: &str) -> Result<()> {
+    pub fn commit(&self, message: &str, limits: Limits) -> Result<()> {
         let commit = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-        let output = self
-            .git()
-            .shielded()
-            .config(&["gc.auto=0", "maintenance.auto=false"])
-            .args(commit)
-            .input(message)
-            .output()?;
-        if output.status.success() {
-            return Ok(());
-        }
-        let said = run::complaint(&[output.stdout, output.stderr].concat());
+        let command = self.git().config(&["gc.auto=0", "maintenance.auto=false"]).args(commit).into_command();
+        let mut output = Vec::new();
+        let finished = guarded::run(command, Some(message), limits, &mut |_, bytes| {
+            output.extend(bytes);
+            output.drain(..output.len().saturating_sub(1 << 16));
+        });
+        let code = match finished.exit {
+            Exit::Code(0) => return Ok(()),
+            Exit::Code(code) => code,
+            other => {
+                return Err(Error::inconclusive(format!("the commit did not finish: {other}"))
+                    .hint("the base is unchanged"));
+            }
+        };
+        let said = run::complaint(&output);
         // git exits 1 when a hook says no, and 128 when it cannot do the work itself.
-        Err(if output.status.code() == Some(1) {
+        Err(if code == 1 {
             Error::negative(format!("a commit hook refused the result\n{said}"))
         } else if said.contains("sign") || said.contains("failed to write commit object") {
             Error::inconclusive(format!("the commit could not be signed\n{said}"))

@@ -10,7 +10,7 @@ use crate::model::error::{Context, Result};
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
 pub(super) struct Submodule {
-    name: String,
+    pub name: String,
     pub path: String,
 }
 
@@ -67,7 +67,11 @@ impl Checkout {
                 }
             }
             if !filled {
-                git().args(update).args(["--init", "--", &path]).run()?;
+                git().args(update).args(["--init", "--", &path]).run().map_err(|error| {
+                    error.during(&path).hint(
+                        "a commit that was made in a submodule must be pushed, or be in your checkout's copy",
+                    )
+                })?;
             }
             inner().map(|inner| inner.fill_submodules(near.as_ref())).transpose()?;
         }

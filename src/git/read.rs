@@ -14,7 +14,7 @@ pub enum Blob {
 }
 
 fn oid(hex: &str) -> Option<Oid> {
-    hex.parse().ok()
+    hex.parse().ok().filter(|_| hex.len() == 40)
 }
 
 impl Repo {
@@ -170,9 +170,14 @@ impl Repo {
     }
 
     /// A bookkeeping commit. It is on no branch, and runs no hook.
-    pub fn synthetic_commit(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
-        let commit = ["commit-tree", "--no-gpg-sign", &tree.0, "-p", &parent.0, "-m", message];
-        self.git().by_sluice().args(commit).line().map(CommitId)
+    pub fn synthetic_commit(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        let commit = ["commit-tree", "--no-gpg-sign", &tree.0, "-m", message];
+        self.git()
+            .by_sluice()
+            .args(commit)
+            .args(parents.iter().flat_map(|parent| ["-p", &parent.0]))
+            .line()
+            .map(CommitId)
     }
 
     pub fn has_identity(&self) -> bool {

@@ -63,6 +63,10 @@ impl Git {
         })
     }
 
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
     /// Whatever the exit status.
     pub fn output(mut self) -> Result<Output> {
         self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
@@ -116,7 +120,11 @@ pub fn failure(output: &Output) -> Error {
     let said = complaint(&output.stderr);
     Error::refused(format!(
         "git: {}",
-        if said.is_empty() { process::exit_of(output.status).to_string() } else { said }
+        if said.is_empty() {
+            format!("{} with no message, as when a hook of yours fails", process::exit_of(output.status))
+        } else {
+            said
+        }
     ))
 }
 

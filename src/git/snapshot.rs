@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::run::Git;
 use super::{Checkout, Repo, fields, lossy, path_of};
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::TreeId;
+use crate::model::ids::{CommitId, TreeId};
 use crate::model::snapshot::{Gap, Snapshot};
 use crate::process;
 
@@ -108,6 +108,10 @@ impl Repo {
             return Err(Error::refused(format!("the worktree {} is gone", checkout.work_tree.display())));
         }
         let head = self.head(checkout)?;
+        let merging = fs::read_to_string(checkout.git_dir.join("MERGE_HEAD"))
+            .ok()
+            .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
+        let merging = merging.filter(|commit| self.tree_of(commit).is_ok());
         let index = scratch.copy_index(checkout)?;
         let git = || self.with_objects(checkout.git(), objects).env("GIT_INDEX_FILE", &index).config(STRICT);
         let update = |flags: &[&str], paths: &[&[u8]]| match paths {
@@ -133,7 +137,7 @@ impl Repo {
         let mut folders: BTreeSet<_> =
             survey.folders.iter().map(|folder| path_of(folder).to_owned()).collect();
         folders.extend(survey.links.iter().map(|link| path_of(link).to_owned()));
-        Ok(Taken { snapshot: Snapshot { tree, head, gaps: gaps(checkout, &survey)? }, folders })
+        Ok(Taken { snapshot: Snapshot { tree, head, merging, gaps: gaps(checkout, &survey)? }, folders })
     }
 }
 

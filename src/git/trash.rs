@@ -1,5 +1,6 @@
 //! Puts a worktree away whole, and brings it back. Every step can be repeated after a crash.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,33 +21,81 @@ pub struct Parts {
 }
 
 impl Checkout {
-    /// Where the git dir says that its files are.
-    fn registered_at(&self) -> Option<PathBuf> {
-        let link = fs::read_to_string(self.git_dir.join("gitdir")).ok()?;
-        let top = self.git_dir.join(link.trim_end()).parent()?.to_owned();
-        Some(top.canonicalize().unwrap_or(top))
+    /// The linked worktree that a git dir serves, if each still points at the other.
+    pub fn of_git_dir(git_dir: &Path) -> Option<Self> {
+        Self::at(&registered_at(git_dir)?).filter(|found| found.git_dir == git_dir)
     }
 
     /// The other place, if the git dir now serves a worktree somewhere else.
     pub fn moved_to(&self) -> Option<PathBuf> {
-        self.registered_at().filter(|top| *top != self.work_tree && top.exists())
+        registered_at(&self.git_dir).filter(|top| *top != self.work_tree && top.exists())
+    }
+
+    /// What git ignores here. A folder that is itself ignored stands for all that is in it, and ends in `/`.
+    pub fn ignored(&self) -> Result<Vec<Vec<u8>>> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignored=matching",
+            "--untracked-files=all",
+            "--ignore-submodules",
+        ];
+        Ok(fields(&self.git().args(status).bytes()?)
+            .filter_map(|entry| entry.strip_prefix(b"!! "))
+            .map(Vec::from)
+            .collect())
     }
 
     /// The ignored folders that can be rebuilt.
     pub fn caches(&self) -> Result<Vec<String>> {
-        let ignored = self
-            .git()
-            .args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
-            .bytes()?;
-        let is_cache = |folder: &String| {
-            let path = self.work_tree.join(folder);
-            let built = || {
-                ["CACHEDIR.TAG", "../Cargo.toml", "../pom.xml"].iter().any(|sign| path.join(sign).exists())
-            };
-            let name = folder.rsplit('/').next().unwrap_or_default();
-            CACHES.contains(&name) || (name == "target" && built())
+        let ignored = self.ignored()?;
+        Ok(ignored
+            .iter()
+            .filter_map(|path| path.strip_suffix(b"/"))
+            .map(lossy)
+            .filter(|folder| self.is_cache(folder))
+            .collect())
+    }
+
+    pub(super) fn is_cache(&self, folder: &str) -> bool {
+        let built = || {
+            ["CACHEDIR.TAG", "../Cargo.toml", "../pom.xml"]
+                .iter()
+                .any(|sign| self.work_tree.join(folder).join(sign).exists())
         };
-        Ok(fields(&ignored).filter_map(|path| path.strip_suffix(b"/")).map(lossy).filter(is_cache).collect())
+        let name = folder.rsplit('/').next().unwrap_or_default();
+        CACHES.contains(&name) || (name == "target" && built())
+    }
+
+    /// Every commit that the git dir names: its reflog, an autostash, the heads of a merge or a rebase.
+    pub fn named_commits(&self) -> Result<Vec<CommitId>> {
+        let mut walk = ignore::WalkBuilder::new(&self.git_dir);
+        walk.standard_filters(false)
+            .filter_entry(|entry| !["modules", "index", "lfs"].iter().any(|name| entry.file_name() == *name));
+        let texts: Vec<_> = walk.build().flatten().filter_map(|entry| fs::read(entry.path()).ok()).collect();
+        let words = texts.iter().flat_map(|text| text.split(|byte| !byte.is_ascii_hexdigit()));
+        let mut ids: BTreeSet<_> = words.filter(|word| [40, 64].contains(&word.len())).map(lossy).collect();
+        let git =
+            || Git::in_dir(&self.git_dir).arg("--git-dir").arg(&self.git_dir).env("GIT_NO_LAZY_FETCH", "1");
+        // With reftable, the reflog is no text file.
+        ids.extend(
+            git()
+                .args(["rev-list", "--walk-reflogs", "HEAD"])
+                .line()
+                .unwrap_or_default()
+                .lines()
+                .map(String::from),
+        );
+        let asked: String = ids.iter().map(|id| format!("{id}\n")).collect();
+        let found =
+            git().args(["cat-file", "--batch-check=%(objectname) %(objecttype)"]).input(asked).line()?;
+        Ok(found
+            .lines()
+            .filter_map(|line| line.strip_suffix(" commit"))
+            .map(|id| CommitId(id.into()))
+            .collect())
     }
 
     /// A tree that holds every blob of the index, to keep staged-only versions from garbage collection.
@@ -89,18 +138,17 @@ impl Repo {
     ) -> Result<Checkout> {
         let had_files = kept.work_tree.exists() || checkout.work_tree.exists();
         move_both([(&kept.work_tree, &checkout.work_tree), (&kept.git_dir, &checkout.git_dir)])?;
-        let link = |checkout: &Checkout| {
-            process::write_file(
-                &checkout.work_tree.join(".git"),
-                format!("gitdir: {}\n", checkout.git_dir.display()),
-            )
-        };
-        let belongs = checkout.registered_at().as_ref() == Some(&checkout.work_tree);
+        let belongs = registered_at(&checkout.git_dir).as_ref() == Some(&checkout.work_tree);
         match (had_files, belongs) {
-            (true, true) if checkout.work_tree.join(".git").exists() => Ok(checkout.clone()),
-            (true, true) => link(checkout).map(|()| checkout.clone()),
+            (true, true)
+                if checkout.work_tree.join(".git").is_dir()
+                    || Checkout::at(&checkout.work_tree).as_ref() == Some(checkout) =>
+            {
+                Ok(checkout.clone())
+            }
+            (true, true) => checkout.relink().map(|()| checkout.clone()),
             (false, true) => {
-                link(checkout)?;
+                checkout.relink()?;
                 let scratch = Scratch::new(&checkout.git_dir)?;
                 let index = scratch.copy_index(checkout)?;
                 let git = || checkout.git().env("GIT_INDEX_FILE", &index);
@@ -111,7 +159,7 @@ impl Repo {
             (true, false) => {
                 let git_dir = self.register(&checkout.work_tree, head)?;
                 let checkout = Checkout { git_dir, work_tree: checkout.work_tree.clone() };
-                link(&checkout)?;
+                checkout.relink()?;
                 checkout.git().args(["read-tree", &head.0]).run().map(|()| checkout)
             }
         }
@@ -171,4 +219,28 @@ fn move_both(moves: [(&PathBuf, &PathBuf); 2]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Where a git dir says that its files are.
+fn registered_at(git_dir: &Path) -> Option<PathBuf> {
+    let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+    let top = git_dir.join(link.trim_end()).parent()?.to_owned();
+    Some(top.canonicalize().unwrap_or(top))
+}
+
+impl Checkout {
+    /// Points the worktree's `.git` at its git dir, and its submodules' at theirs inside that.
+    fn relink(&self) -> Result<()> {
+        process::write_file(&self.work_tree.join(".git"), format!("gitdir: {}\n", self.git_dir.display()))?;
+        for submodule in self.submodules()? {
+            let inner = Self {
+                git_dir: self.git_dir.join("modules").join(&submodule.name),
+                work_tree: self.work_tree.join(&submodule.path),
+            };
+            if inner.git_dir.is_dir() && inner.work_tree.join(".git").is_file() {
+                inner.relink()?;
+            }
+        }
+        Ok(())
+    }
 }

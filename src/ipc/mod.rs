@@ -1,36 +1,22 @@
 //! Sluice's unix sockets. They carry one JSON value a line.
 
+mod requests;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
-use crate::model::error::{Context, Error, Outcome, Result};
+pub use self::requests::{Called, Reply, Request};
+use crate::model::error::{Context, Error, Result};
 
-const LINE_LIMIT: u64 = 16 << 20;
-
-/// What a supervisor can be asked.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(tag = "request", rename_all = "snake_case")]
-pub enum Request {
-    /// Answered with a `Tick` whenever the pane has shown something new.
-    Watch,
-    /// Run planned checks, with the operator's environment rather than the asker's.
-    Check { names: Vec<String> },
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(tag = "reply", rename_all = "snake_case")]
-pub enum Reply {
-    Tick,
-    Checked { outcome: Outcome },
-    Failed { error: Error },
-}
+pub const LINE_LIMIT: u64 = 16 << 20;
 
 fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut line = serde_json::to_vec(value).context("cannot encode a message")?;
@@ -107,6 +93,31 @@ impl Connection {
         Ok(Self(BufReader::new(stream)))
     }
 
+    /// The socket that a supervisor gave this process as its standard input.
+    pub fn inherited() -> Result<Self> {
+        let socket = io::stdin().as_fd().try_clone_to_owned().context("cannot use the standard input")?;
+        Ok(Self(BufReader::new(socket.into())))
+    }
+
+    /// One request and its reply.
+    pub fn request(path: &Path, request: &Request) -> Result<Reply> {
+        Self::to(path)?.call(request)
+    }
+
+    pub fn call(&mut self, request: &Request) -> Result<Reply> {
+        self.send(request)?;
+        self.receive::<Reply>()?.checked()
+    }
+
+    /// Joins the socket to our standard streams, until the other side is done.
+    pub fn splice(mut self) -> io::Result<()> {
+        let mut sending = self.0.get_ref().try_clone()?;
+        std::thread::spawn(move || {
+            pass(&mut io::stdin(), &mut sending).and_then(|()| sending.shutdown(std::net::Shutdown::Write))
+        });
+        pass(&mut self.0, &mut io::stdout())
+    }
+
     pub fn send(&mut self, value: &impl Serialize) -> Result<()> {
         self.0.get_mut().write_all(&encode(value)?).context("cannot send a message")
     }
@@ -114,6 +125,17 @@ impl Connection {
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut line = Vec::new();
         decode((&mut self.0).take(LINE_LIMIT).read_until(b'\n', &mut line), &line)
+    }
+}
+
+/// Copies without holding anything back, as `io::copy` may.
+fn pass(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    let mut buffer = [0; 8192];
+    loop {
+        match from.read(&mut buffer)? {
+            0 => return Ok(()),
+            length => to.write_all(&buffer[..length]).and_then(|()| to.flush())?,
+        }
     }
 }
 
@@ -131,6 +153,24 @@ impl Link {
     pub async fn to(path: &Path) -> Result<Self> {
         let stream = tokio::net::UnixStream::connect(path).await;
         stream.map(Self::new).context(format_args!("cannot reach {}", path.display()))
+    }
+
+    /// A link, and its other end for a child process.
+    pub fn pair() -> io::Result<(Self, OwnedFd)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        Ok((Self::new(tokio::net::UnixStream::from_std(ours)?), theirs.into()))
+    }
+
+    /// The socket itself, for a child process. Nothing may have been sent past the last message.
+    pub fn into_fd(self) -> io::Result<OwnedFd> {
+        let socket = self.stream.into_inner().into_std()?;
+        socket.set_nonblocking(false).map(|()| socket.into())
+    }
+
+    /// The process at the other end.
+    pub fn peer(&self) -> Option<u32> {
+        self.stream.get_ref().peer_cred().ok()?.pid()?.try_into().ok()
     }
 
     pub async fn send(&mut self, value: &impl Serialize) -> Result<()> {

@@ -6,40 +6,102 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use super::lane::Brief;
+use super::tracker::Report;
 
 /// Linux refuses a single argument of 128 KiB.
 const LONGEST_ARGUMENT: usize = 120 << 10;
-pub const PLACEHOLDERS: [&str; 4] = ["{prompt}", "{prompt_file}", "{session}", "{shell}"];
+pub const PLACEHOLDERS: [&str; 5] = ["{prompt}", "{prompt_file}", "{session}", "{shell}", "{model}"];
 
-/// Every field is optional, so that one manifest can be laid over another.
+/// Every field is optional, so that one manifest can be laid over another. `docs/agents.md` has their meanings.
+macro_rules! manifest {
+    ($($field:ident: $kind:ty,)*) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Manifest {
+            $(#[serde(skip_serializing_if = "is_default")] pub $field: Option<$kind>,)*
+            #[serde(skip_serializing_if = "is_default")]
+            pub env: BTreeMap<String, String>,
+        }
+
+        impl Manifest {
+            pub fn overlay(&mut self, over: Manifest) {
+                $(self.$field = over.$field.or(self.$field.take());)*
+                self.env.extend(over.env);
+            }
+        }
+    };
+}
+
+manifest! {
+    about: String,
+    install: String,
+    argv: Vec<String>,
+    start: Vec<String>,
+    prompt: Vec<String>,
+    resume: Vec<String>,
+    model: Vec<String>,
+    read_only: Vec<String>,
+    brief: Handover,
+    bridge: Bridge,
+    extensions: Vec<String>,
+    approvals: Approvals,
+    reports_state: bool,
+    title: Vec<Sign>,
+    screen: Vec<Sign>,
+    interrupt: String,
+    clear: String,
+    plain: bool,
+    version: Vec<String>,
+    tried: Vec<String>,
+    login: Login,
+}
+
+/// How Sluice hears the agent's own events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bridge {
+    None,
+    Pi,
+    Claude,
+    Codex,
+    Opencode,
+    PiRpc,
+    Acp,
+}
+
+/// How the brief gets to the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Handover {
+    Argument,
+    Stdin,
+    /// As its first message.
+    Message,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approvals {
+    Cockpit,
+    Native,
+}
+
+/// A pattern in a title or on a screen, and the state that it stands for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sign {
+    pub pattern: String,
+    pub report: Report,
+}
+
+/// Ways to tell that the agent has credentials, none of which calls a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Manifest {
-    #[serde(skip_serializing_if = "is_default")]
-    pub about: Option<String>,
-    /// How to get it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub install: Option<String>,
-    /// The program, and the arguments that it always gets.
-    #[serde(skip_serializing_if = "is_default")]
-    pub argv: Option<Vec<String>>,
-    /// Added for a new conversation.
-    #[serde(skip_serializing_if = "is_default")]
-    pub start: Option<Vec<String>>,
-    /// Added after that, if there is a prompt and `argv` has no place for it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub prompt: Option<Vec<String>>,
-    /// Added to go back to a conversation. Without it the agent cannot be resumed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub resume: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub env: BTreeMap<String, String>,
-    /// It says when it works and when it is done.
-    #[serde(skip_serializing_if = "is_default")]
-    pub reports_state: Option<bool>,
-    /// It is the operator's own terminal, not an agent.
-    #[serde(skip_serializing_if = "is_default")]
-    pub plain: Option<bool>,
+pub struct Login {
+    pub args: Option<Vec<String>>,
+    /// What those print when it has none, if they exit 0 either way.
+    pub logged_out: Option<String>,
+    pub variables: Vec<String>,
+    /// From the home folder.
+    pub files: Vec<String>,
 }
 
 /// What the placeholders stand for.
@@ -48,20 +110,27 @@ pub struct Fill<'a> {
     pub brief_file: &'a str,
     pub session: &'a str,
     pub shell: &'a str,
+    pub model: Option<&'a str>,
+    pub read_only: bool,
+    /// The arguments that connect the agent to Sluice.
+    pub wiring: &'a [String],
 }
 
 impl Manifest {
-    pub fn overlay(&mut self, over: Manifest) {
-        let Manifest { about, install, argv, start, prompt, resume, env, reports_state, plain } = over;
-        self.about = about.or(self.about.take());
-        self.install = install.or(self.install.take());
-        self.argv = argv.or(self.argv.take());
-        self.start = start.or(self.start.take());
-        self.prompt = prompt.or(self.prompt.take());
-        self.resume = resume.or(self.resume.take());
-        self.env.extend(env);
-        self.reports_state = reports_state.or(self.reports_state);
-        self.plain = plain.or(self.plain);
+    pub fn bridge(&self) -> Bridge {
+        self.bridge.unwrap_or(Bridge::None)
+    }
+
+    /// A protocol has no other way to take a brief than as a message.
+    pub fn handover(&self) -> Handover {
+        if self.bridge().is_driven() { Handover::Message } else { self.brief.unwrap_or(Handover::Argument) }
+    }
+
+    pub fn will_report(&self) -> bool {
+        self.reports_state == Some(true)
+            || self.bridge() != Bridge::None
+            || self.title.is_some()
+            || self.is_plain()
     }
 
     pub fn is_plain(&self) -> bool {
@@ -79,19 +148,50 @@ impl Manifest {
 
     pub fn first_command(&self, fill: &Fill) -> Vec<String> {
         let has_place = self.argv.iter().flatten().any(|arg| holds_brief(arg));
-        let prompt = self.prompt.iter().filter(|_| fill.brief.prompted && !has_place);
-        let args = self.argv.iter().chain(&self.start).chain(prompt).flatten();
-        args.filter(|arg| fill.brief.prompted || *arg != "{prompt}").map(|arg| fill.expand(arg)).collect()
+        let by_argument = fill.brief.prompted && self.handover() == Handover::Argument;
+        let prompt = self.prompt.iter().filter(|_| by_argument && !has_place);
+        self.command(fill, |arg| by_argument || arg != "{prompt}", self.start.iter().chain(prompt).flatten())
     }
 
     /// The brief is left out: an agent that got it again would do the work again.
     pub fn resume_command(&self, fill: &Fill) -> Option<Vec<String>> {
-        let resume = self.resume.as_ref()?;
-        if fill.session.is_empty() && resume.iter().any(|arg| arg.contains("{session}")) {
-            return None;
-        }
-        let args = self.argv.iter().flatten().filter(|arg| !holds_brief(arg)).chain(resume);
-        Some(args.map(|arg| fill.expand(arg)).collect())
+        let resume = self.resume.as_deref().or((self.bridge() == Bridge::Acp).then_some(&[]))?;
+        let needs_session =
+            self.bridge() == Bridge::Acp || resume.iter().any(|arg| arg.contains("{session}"));
+        (!needs_session || !fill.session.is_empty())
+            .then(|| self.command(fill, |arg| !holds_brief(arg), resume.iter()))
+    }
+
+    fn command<'a>(
+        &'a self,
+        fill: &Fill,
+        keep: impl Fn(&str) -> bool,
+        last: impl Iterator<Item = &'a String>,
+    ) -> Vec<String> {
+        let argv = self.argv.as_deref().unwrap_or_default();
+        // Options go before a `--`, which would make them part of the prompt.
+        let (options, operands) =
+            argv.split_at(argv.iter().rposition(|arg| arg == "--").unwrap_or(argv.len()));
+        let model = self.model.iter().filter(|_| fill.model.is_some());
+        let options =
+            options.iter().chain(model.chain(self.read_only.iter().filter(|_| fill.read_only)).flatten());
+        let expand = |arg: &String| keep(arg).then(|| fill.expand(arg));
+        options
+            .filter_map(expand)
+            .chain(fill.wiring.iter().cloned())
+            .chain(operands.iter().chain(last).filter_map(expand))
+            .collect()
+    }
+}
+
+impl Bridge {
+    /// Sluice is the agent's client, and shows the conversation itself.
+    pub fn is_driven(self) -> bool {
+        matches!(self, Self::PiRpc | Self::Acp)
+    }
+
+    pub fn can_steer(self) -> bool {
+        matches!(self, Self::Pi | Self::PiRpc | Self::Opencode)
     }
 }
 
@@ -107,7 +207,7 @@ impl Fill<'_> {
             self.brief_file
         );
         let prompt = if self.brief.text.len() > LONGEST_ARGUMENT { &pointer } else { &self.brief.text };
-        let values = [prompt, self.brief_file, self.session, self.shell];
+        let values = [prompt, self.brief_file, self.session, self.shell, self.model.unwrap_or_default()];
         let mut expanded = String::new();
         let mut rest = arg;
         while let Some(at) = rest.find('{') {
@@ -136,7 +236,15 @@ mod tests {
 
     fn commands(argv: &[&str], text: &str) -> (Vec<String>, Option<Vec<String>>) {
         let brief = Brief { text: text.into(), prompted: !text.is_empty() };
-        let fill = Fill { brief: &brief, brief_file: "/b.md", session: "s1", shell: "sh" };
+        let fill = Fill {
+            brief: &brief,
+            brief_file: "/b.md",
+            session: "s1",
+            shell: "sh",
+            model: None,
+            read_only: false,
+            wiring: &[],
+        };
         (manifest(argv).first_command(&fill), manifest(argv).resume_command(&fill))
     }
 

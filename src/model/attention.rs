@@ -7,6 +7,7 @@ use super::ledger::Reading;
 use super::pane::State;
 use super::receipt::Exit;
 use super::view::{LaneStatus, LaneView};
+use super::wording::{Phrase, Tone};
 
 /// Most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,7 +44,12 @@ impl Attention {
             Self::Failing
         } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable) || rejected.is_some() {
             Self::Doubtful
-        } else if view.is_checking() || view.lane().is_landing() {
+        } else if view.is_checking()
+            || view.lane().is_landing()
+            || (status.state == State::Settled
+                && view.standing.has_mail()
+                && view.standing.mail_waits_for().is_none())
+        {
             Self::Working
         } else if open && agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen {
             Self::Unseen
@@ -58,6 +64,45 @@ impl Attention {
 
     pub fn needs_operator(self) -> bool {
         self <= Self::Ready
+    }
+}
+
+/// How many lanes need what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub need_you: usize,
+    pub approvals: usize,
+    pub landing: usize,
+    pub working: usize,
+}
+
+impl Tally {
+    pub fn of(views: &[LaneView]) -> Self {
+        let mut tally = Self::default();
+        for view in views {
+            let (attention, landing) = (Attention::of(view), view.lane().is_landing());
+            tally.need_you += usize::from(attention.needs_operator());
+            tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
+            tally.landing += usize::from(landing);
+            tally.working += usize::from(attention == Attention::Working && !landing);
+        }
+        tally
+    }
+
+    /// Those that are not zero.
+    pub fn phrases(self) -> Vec<Phrase> {
+        let plural = |count: usize, one, many| if count == 1 { one } else { many };
+        let counts = [
+            (self.need_you, plural(self.need_you, "needs you", "need you"), Tone::Doubt),
+            (self.approvals, plural(self.approvals, "approval", "approvals"), Tone::Doubt),
+            (self.landing, "landing", Tone::Active),
+            (self.working, "working", Tone::Active),
+        ];
+        counts
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, words, tone)| tone.say(format!("{count} {words}")))
+            .collect()
     }
 }
 

@@ -32,7 +32,7 @@ macro_rules! hashed {
     )*};
 }
 
-counted!(TaskId, LaneId, ReceiptId, Revision);
+counted!(TaskId, LaneId, ReceiptId, MessageId, RuleId, Revision);
 hashed!(TreeId, CommitId, BlobId, Digest);
 
 fn prefix(hash: &str, length: usize) -> &str {

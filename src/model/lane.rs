@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CommitId, LaneId, ReceiptId, TaskId, Timestamp, TreeId};
+use super::approval::{Answer, Subject};
+use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
 use super::landing::{Attempt, Landing, Order, Rejection};
+use super::message::{Fate, Outbox};
 use super::name::LaneName;
 use super::plan::Plan;
 use super::receipt::{End, Receipt};
@@ -17,6 +19,8 @@ pub struct Opening {
     pub task: TaskId,
     pub title: String,
     pub agent: String,
+    pub model: Option<String>,
+    pub read_only: bool,
     pub path: PathBuf,
     pub branch: String,
     /// The local branch that it lands on.
@@ -57,6 +61,7 @@ pub struct Lane {
     pub briefed: bool,
     /// The agent's own id for its conversation.
     pub session: Option<String>,
+    pub outbox: Outbox,
     pub landings: Vec<Landing>,
     pub attempt: Option<Attempt>,
     pub seen: Timestamp,
@@ -100,9 +105,37 @@ pub enum Event {
     WorktreeMade {
         git_dir: PathBuf,
     },
+    /// The repository was moved, and git has been told where the worktree is now.
+    Moved {
+        path: PathBuf,
+        git_dir: PathBuf,
+    },
     SetupDone,
     AgentStarted {
         session: Option<String>,
+    },
+    /// The agent has named its conversation, or moved to another.
+    Conversation {
+        session: String,
+    },
+    MessageQueued {
+        id: MessageId,
+        text: String,
+        steer: bool,
+    },
+    /// `Unknown` is recorded before a message is sent.
+    MessageFate {
+        id: MessageId,
+        fate: Fate,
+    },
+    Asked {
+        digest: Digest,
+        subject: Subject,
+    },
+    Answered {
+        digest: Digest,
+        answer: Answer,
+        by: Answerer,
     },
     Replanned(Box<Plans>),
     CheckStarted(Box<Receipt>),
@@ -129,6 +162,16 @@ pub enum Event {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answerer {
+    Operator,
+    /// A rule of the operator's, or the pane's being read-only.
+    Rule,
+    /// It was withdrawn, answered in the pane, or left too long.
+    Nobody,
+}
+
 impl Lane {
     pub fn new(id: LaneId, opening: Opening, opened: Timestamp) -> Self {
         Self {
@@ -140,6 +183,7 @@ impl Lane {
             needs_setup: true,
             briefed: false,
             session: None,
+            outbox: Outbox::default(),
             landings: Vec::new(),
             attempt: None,
             seen: opened,
@@ -152,11 +196,17 @@ impl Lane {
                 self.git_dir = Some(git_dir.clone());
                 self.phase = Phase::Open;
             }
+            Event::Moved { path, git_dir } => {
+                (self.opening.path, self.git_dir) = (path.clone(), Some(git_dir.clone()))
+            }
             Event::SetupDone => self.needs_setup = false,
             Event::AgentStarted { session } => {
                 self.briefed = true;
-                self.session = session.clone().or(self.session.take());
+                self.session = session.clone();
             }
+            Event::Conversation { session } => self.session = Some(session.clone()),
+            Event::MessageQueued { id, text, steer } => self.outbox.add(*id, text, *steer),
+            Event::MessageFate { id, fate } => self.outbox.set(*id, fate),
             Event::Replanned(plans) => self.opening.plans = (**plans).clone(),
             Event::Seen => self.seen = at,
             Event::LandingStarted(order) => {
@@ -181,6 +231,8 @@ impl Lane {
             }
             Event::Opened { .. }
             | Event::Abandoned { .. }
+            | Event::Asked { .. }
+            | Event::Answered { .. }
             | Event::CheckStarted(_)
             | Event::CheckEnded { .. }
             | Event::SetAside { .. } => {}

@@ -1,6 +1,7 @@
 //! Types and rules. Nothing here does I/O or reads a clock.
 
 pub mod agent;
+pub mod approval;
 pub mod attention;
 pub mod brief;
 pub mod change;
@@ -9,13 +10,17 @@ pub mod ids;
 pub mod landing;
 pub mod lane;
 pub mod ledger;
+pub mod message;
 pub mod name;
 pub mod pane;
 pub mod plan;
 pub mod receipt;
+pub mod rule;
+pub mod signal;
 pub mod snapshot;
 pub mod text;
 pub mod tracker;
+pub mod typing;
 pub mod verdict;
 pub mod view;
 pub mod wording;

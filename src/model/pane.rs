@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::Timestamp;
+use super::ids::{MessageId, Timestamp};
 use super::receipt::Exit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,9 +26,14 @@ pub enum State {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
+    /// Its extension, its hooks or its protocol.
+    Events,
     /// An OSC 7501 status sequence.
     Status,
+    Title,
     Process,
+    /// The rules in its manifest.
+    Screen,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +53,7 @@ pub struct Address {
     pub socket: PathBuf,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
     /// Tells a pane from the one that it replaced.
     pub generation: Timestamp,
@@ -61,6 +66,72 @@ pub struct Pane {
     pub shell_open: bool,
     /// Automatic checks are queued or running.
     pub checking: bool,
+    /// How many of its requests wait for the operator.
+    pub approvals: usize,
+    /// It takes messages in the middle of a turn.
+    pub steerable: bool,
+    /// The message that is on its way.
+    pub sending: Option<MessageId>,
+    /// What the next message waits for.
+    pub held_for: Option<String>,
+    pub usage: Usage,
+    /// What has gone wrong without stopping the agent.
+    pub notices: Vec<String>,
+}
+
+/// Totals for the conversation. What an agent does not report stays absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Cached input included.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+}
+
+impl Pane {
+    pub fn new(address: Address, plain: bool, now: Timestamp) -> Self {
+        Self {
+            generation: now,
+            address,
+            plain,
+            status: Status { state: State::Starting, source: Source::Process, detail: None, since: now },
+            exit: None,
+            shell_open: false,
+            checking: false,
+            approvals: 0,
+            steerable: false,
+            sending: None,
+            held_for: None,
+            usage: Usage::default(),
+            notices: Vec::new(),
+        }
+    }
+}
+
+impl Usage {
+    /// Such as "12k in, 800 out, $0.04, context 6%".
+    pub fn describe(&self) -> Option<String> {
+        let short = |tokens: u64| match tokens {
+            ..10_000 => tokens.to_string(),
+            ..1_000_000 => format!("{}k", tokens / 1_000),
+            _ => format!("{:.1}M", tokens as f64 / 1e6),
+        };
+        let context = |used: u64| {
+            used.saturating_mul(100)
+                .checked_div(self.context_window.unwrap_or(0))
+                .map_or_else(|| short(used), |share| format!("{share}%"))
+        };
+        let parts = [
+            self.input_tokens.map(|tokens| format!("{} in", short(tokens))),
+            self.output_tokens.map(|tokens| format!("{} out", short(tokens))),
+            self.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.2}")),
+            self.context_tokens.map(|used| format!("context {}", context(used))),
+        ];
+        parts.into_iter().flatten().reduce(|words, part| format!("{words}, {part}"))
+    }
 }
 
 impl State {
@@ -97,7 +168,10 @@ impl State {
 impl Source {
     pub fn describe(self) -> &'static str {
         match self {
+            Self::Events => "its own events",
             Self::Status => "its status sequence",
+            Self::Title => "its title",
+            Self::Screen => "its screen",
             Self::Process => "its process",
         }
     }

@@ -146,7 +146,10 @@ impl Plan {
     /// What a landing is held to: this frozen plan, and the project's checks as they are today.
     pub fn for_landing(&self, project: &Plan) -> Plan {
         let mut plan = self.clone();
-        for check in project.checks.iter().filter(|check| !self.checks.contains(check)) {
+        let is_there = |check: &Check| {
+            self.checks.iter().any(|own| *own == Check { name: own.name.clone(), ..check.clone() })
+        };
+        for check in project.checks.iter().filter(|check| !is_there(check)) {
             let mut check = check.clone();
             while plan.check(&check.name).is_some() {
                 check.name.push_str(" (project)");

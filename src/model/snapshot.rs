@@ -10,6 +10,9 @@ use super::ids::{CommitId, TreeId};
 pub struct Snapshot {
     pub tree: TreeId,
     pub head: CommitId,
+    /// The other side of a merge that is not yet committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merging: Option<CommitId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
 }

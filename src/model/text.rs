@@ -82,6 +82,16 @@ pub fn cut(text: &str, columns: usize) -> String {
     }
 }
 
+/// The longest end of `text` that takes at most `columns`.
+pub fn tail(text: &str, columns: usize) -> &str {
+    let mut used = 0;
+    let over = text.grapheme_indices(true).rev().find(|(_, grapheme)| {
+        used += grapheme.width();
+        used > columns
+    });
+    over.map_or(text, |(at, grapheme)| &text[at + grapheme.len()..])
+}
+
 /// Cuts or pads to exactly `columns`.
 pub fn fit(text: &str, columns: usize) -> String {
     let text = cut(text, columns);

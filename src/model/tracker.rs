@@ -1,23 +1,28 @@
-//! Works out an agent's state from what its supervisor sees.
+//! Works out an agent's state from the best source there is.
+
+use serde::{Deserialize, Serialize};
 
 use super::pane::{Source, State};
 use super::receipt::Exit;
 
-/// What an agent says of itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a source says of the agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", content = "detail", rename_all = "snake_case")]
 pub enum Report {
     Idle,
     Working,
     Blocked(Option<String>),
     Done,
     Failed(Option<String>),
-    /// It withdraws what it said.
+    /// The source withdraws what it said.
     Clear,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
-    Reported(Report),
+    Said(Source, Report),
+    /// A connection that reports every change has opened or closed. Hooks leave gaps, and it does not.
+    Bridged(bool),
     Output,
     /// No output for a good while.
     Silence,
@@ -25,85 +30,200 @@ pub enum Observation {
     Foreground {
         busy: bool,
     },
+    /// An agent that is driven by a protocol went away, or did not answer.
+    Lost(String),
     Ended(Exit),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Tracker {
     pub state: State,
     pub source: Source,
     pub detail: Option<String>,
+    pub bridged: bool,
+    events: Option<Report>,
+    /// By status sequence or title.
+    terminal: Option<(Source, Report)>,
+    terminal_is_newer: bool,
+    screen: Option<Report>,
+    /// What the process alone suggests.
+    process: (State, Option<String>),
+    /// It is expected to report, so its output alone says nothing.
+    will_report: bool,
     /// It was given a prompt that it has not begun on, so its being idle does not mean that it is done.
     turn_owed: bool,
-    /// Its manifest says that it reports its state, so output before the first report is only start-up.
-    will_report: bool,
-    /// It has finished a turn since the last call of `take_finished`.
+    in_turn: bool,
     finished: bool,
+    lost: bool,
+    over: bool,
+}
+
+impl Report {
+    fn state(&self) -> (State, Option<String>) {
+        match self {
+            Self::Idle | Self::Done => (State::Settled, None),
+            Self::Working => (State::Working, None),
+            Self::Blocked(detail) => (State::Waiting, detail.clone()),
+            Self::Failed(detail) => (State::Error, detail.clone()),
+            Self::Clear => (State::Unknown, None),
+        }
+    }
 }
 
 impl Tracker {
     pub fn new(prompted: bool, will_report: bool) -> Self {
+        let state = if will_report { State::Starting } else { State::Working };
         Self {
-            state: if will_report { State::Starting } else { State::Working },
+            state,
             source: Source::Process,
             detail: None,
-            turn_owed: prompted,
+            bridged: false,
+            events: None,
+            terminal: None,
+            terminal_is_newer: false,
+            screen: None,
+            process: (state, None),
             will_report,
+            turn_owed: prompted,
+            in_turn: false,
             finished: false,
+            lost: false,
+            over: false,
         }
     }
 
-    pub fn observe(&mut self, observation: Observation) {
-        if self.state == State::Exited {
-            return;
+    /// Says whether anything that is shown has changed.
+    pub fn observe(&mut self, observation: Observation) -> bool {
+        if self.over {
+            return false;
         }
         match observation {
-            Observation::Reported(report) => self.report(report),
-            Observation::Output if self.source == Source::Process && !self.will_report => {
-                self.set(State::Working, Source::Process, None);
+            Observation::Said(source, report) => self.hear(source, report),
+            Observation::Bridged(bridged) => {
+                self.bridged = bridged;
+                self.events.take_if(|_| !bridged);
             }
-            Observation::Silence if self.minds_silence() => {
-                self.set(State::Unknown, Source::Process, Some("silent".into()));
-            }
-            Observation::Output | Observation::Silence => {}
+            Observation::Output if self.will_report || self.source != Source::Process => return false,
+            Observation::Output => self.process = (State::Working, None),
+            Observation::Silence => self.distrust(),
             Observation::Foreground { busy } => {
-                self.set(if busy { State::Working } else { State::Settled }, Source::Process, None);
+                self.process = (if busy { State::Working } else { State::Settled }, None)
+            }
+            Observation::Lost(cause) => {
+                self.lost = true;
+                self.fall_back((State::Unknown, Some(cause)));
             }
             Observation::Ended(exit) => {
-                self.finished = true;
-                self.set(State::Exited, Source::Process, (exit != Exit::Code(0)).then(|| exit.to_string()));
+                let lost = self.lost;
+                let detail = (exit != Exit::Code(0)).then(|| exit.to_string());
+                self.fall_back(if lost { self.process.clone() } else { (State::Exited, detail) });
+                (self.over, self.bridged, self.finished) =
+                    (true, false, !lost && !matches!(exit, Exit::NotStarted(_)));
             }
+        }
+        let (source, (mut state, detail)) = self
+            .best()
+            .map_or((Source::Process, self.process.clone()), |(source, report)| (source, report.state()));
+        if source != Source::Process {
+            self.turn_owed &= matches!(state, State::Settled | State::Waiting);
+            if self.turn_owed && state == State::Settled {
+                state = State::Starting;
+            }
+            self.finished |= self.in_turn && state == State::Settled;
+            self.in_turn = state == State::Working || (self.in_turn && state == State::Waiting);
+        }
+        let changed = (self.state, self.source, &self.detail) != (state, source, &detail);
+        (self.state, self.source, self.detail) = (state, source, detail);
+        changed || self.over
+    }
+
+    fn hear(&mut self, source: Source, report: Report) {
+        if report == Report::Done && self.state != State::Settled {
+            (self.turn_owed, self.in_turn) = (false, true);
+        }
+        let report = Some(report).filter(|report| *report != Report::Clear);
+        if report.is_some() {
+            (self.will_report, self.lost, self.process) = (true, false, (State::Unknown, None));
+        }
+        match source {
+            Source::Events => (self.events, self.terminal_is_newer) = (report, false),
+            Source::Title if matches!(self.terminal, Some((Source::Status, _))) => {}
+            // A repeat is no news, and must not outrank an event that came in between.
+            Source::Status | Source::Title
+                if self.terminal.as_ref().map(|(_, last)| last) == report.as_ref() => {}
+            Source::Status | Source::Title => {
+                (self.terminal, self.terminal_is_newer, self.screen) =
+                    (report.map(|report| (source, report)), true, None);
+            }
+            Source::Screen | Source::Process => self.screen = report,
         }
     }
 
-    fn report(&mut self, report: Report) {
-        let (state, detail) = match report {
-            Report::Idle if self.turn_owed => (State::Starting, None),
-            Report::Idle | Report::Done => {
-                let in_turn =
-                    self.source == Source::Status && matches!(self.state, State::Working | State::Waiting);
-                self.finished |= in_turn || (report == Report::Done && self.state != State::Settled);
-                (State::Settled, None)
-            }
-            Report::Working => (State::Working, None),
-            Report::Blocked(detail) => (State::Waiting, detail),
-            Report::Failed(detail) => (State::Error, detail),
-            Report::Clear => return self.set(State::Unknown, Source::Process, None),
+    fn fall_back(&mut self, process: (State, Option<String>)) {
+        (self.events, self.terminal, self.screen, self.process) = (None, None, None, process);
+    }
+
+    /// An agent at work keeps its spinner turning, so in a long silence a source that is alone in saying
+    /// "working" has stopped arriving.
+    fn distrust(&mut self) {
+        if !self.minds_silence() {
+            return;
+        }
+        match self.source {
+            _ if self.state == State::Starting => self.fall_back(self.process.clone()),
+            Source::Events => self.events = None,
+            Source::Status | Source::Title => self.terminal = None,
+            Source::Screen | Source::Process => {}
+        }
+        self.process = (State::Unknown, Some("silent".into()));
+    }
+
+    fn best(&self) -> Option<(Source, &Report)> {
+        use Report::{Blocked, Done, Failed, Idle, Working};
+        let screen = self.screen.as_ref().map(|report| (Source::Screen, report));
+        let terminal = self.terminal.as_ref().map(|(source, report)| (*source, report));
+        let Some(events) = &self.events else {
+            // A title knows of no errors and of few dialogs, so the screen may add those.
+            let adds = |(_, report): &(Source, &Report)| matches!(report, Blocked(_) | Failed(_));
+            return match terminal {
+                Some((Source::Title, Idle)) => screen.filter(adds).or(terminal),
+                _ => terminal.or(screen),
+            };
         };
-        self.turn_owed &= matches!(state, State::Starting | State::Waiting);
-        self.set(state, Source::Status, detail);
+        let terminal_wins = terminal.is_some_and(|(_, terminal)| match (events, terminal) {
+            _ if events.state().0 == terminal.state().0 => false,
+            (_, Blocked(_)) => true,
+            _ if self.bridged => false,
+            (Failed(_), Idle | Done) => false,
+            // A hook says that a turn is over even when a queued one follows, and never that it failed.
+            (Idle | Done, Working | Failed(_)) => true,
+            _ => self.terminal_is_newer,
+        });
+        if terminal_wins { terminal } else { Some((Source::Events, events)) }
     }
 
-    fn set(&mut self, state: State, source: Source, detail: Option<String>) {
-        (self.state, self.source, self.detail) = (state, source, detail);
+    fn minds_silence(&self) -> bool {
+        let working = |report: Option<&Report>| report.map(|report| *report == Report::Working);
+        let terminal = working(self.terminal.as_ref().map(|(_, report)| report));
+        match (self.state, self.source) {
+            _ if self.bridged => false,
+            (State::Starting, _) | (State::Working, Source::Process) => true,
+            (State::Working, Source::Events) => terminal != Some(true),
+            (State::Working, Source::Status | Source::Title) => {
+                working(self.events.as_ref()) == Some(false) && !self.terminal_is_newer
+            }
+            _ => false,
+        }
     }
 
-    /// Whether silence would change the state. No timer runs otherwise.
-    pub fn minds_silence(&self) -> bool {
-        self.state == State::Starting || (self.state == State::Working && self.source == Source::Process)
+    /// Whether the screen could add to what is known.
+    pub fn wants_screen(&self) -> bool {
+        !self.over
+            && self.events.is_none()
+            && matches!(self.terminal, None | Some((Source::Title, Report::Idle)))
     }
 
-    /// Whether there is new work to check.
+    /// Whether there is new work to check, since the last time of asking.
     pub fn take_finished(&mut self) -> bool {
         std::mem::take(&mut self.finished)
     }
@@ -111,43 +231,79 @@ impl Tracker {
 
 #[cfg(test)]
 mod tests {
-    use Observation::*;
-
     use super::*;
 
-    fn after(mut tracker: Tracker, observations: &[Observation]) -> (State, bool) {
-        observations.iter().for_each(|observation| tracker.observe(observation.clone()));
-        (tracker.state, tracker.take_finished())
+    /// A word is a source's letter and a report (`e:work`, `s:done`), or another observation.
+    fn after(prompted: bool, will_report: bool, story: &str) -> (State, Source, bool) {
+        let mut tracker = Tracker::new(prompted, will_report);
+        for word in story.split(' ') {
+            let said = |source, report| {
+                let reports = [
+                    ("idle", Report::Idle),
+                    ("work", Report::Working),
+                    ("ask", Report::Blocked(None)),
+                    ("done", Report::Done),
+                    ("fail", Report::Failed(None)),
+                ];
+                Observation::Said(
+                    source,
+                    reports
+                        .into_iter()
+                        .find(|(name, _)| *name == report)
+                        .map_or(Report::Clear, |(_, report)| report),
+                )
+            };
+            tracker.observe(match word.split_once(':').unwrap_or((word, "")) {
+                ("e", report) => said(Source::Events, report),
+                ("s", report) => said(Source::Status, report),
+                ("t", report) => said(Source::Title, report),
+                ("x", report) => said(Source::Screen, report),
+                ("bridge", how) => Observation::Bridged(how == "up"),
+                ("output", _) => Observation::Output,
+                ("silence", _) => Observation::Silence,
+                ("lost", _) => Observation::Lost("gone".into()),
+                _ => Observation::Ended(Exit::Signal(9)),
+            });
+        }
+        (tracker.state, tracker.source, tracker.take_finished())
     }
 
     #[test]
-    fn idle_before_the_first_turn_is_not_settled() {
-        let prompted = || Tracker::new(true, true);
-        assert_eq!(after(prompted(), &[Output, Reported(Report::Idle)]), (State::Starting, false));
-        assert_eq!(after(prompted(), &[Reported(Report::Idle), Silence]), (State::Unknown, false));
-        let dialog = [Reported(Report::Blocked(None)), Reported(Report::Idle)];
-        assert_eq!(after(prompted(), &dialog), (State::Starting, false));
-        let turn =
-            [Reported(Report::Idle), Reported(Report::Working), Reported(Report::Idle), Output, Silence];
-        assert_eq!(after(prompted(), &turn), (State::Settled, true));
+    fn each_source_covers_the_gaps_of_the_one_before() {
+        use {Source::*, State::*};
+        for (story, outcome) in [
+            ("output s:idle", (Starting, Status, false)),
+            ("s:ask s:idle e:idle", (Starting, Events, false)),
+            ("s:idle silence", (Unknown, Process, false)),
+            ("e:work s:work e:done s:done output silence", (Settled, Events, true)),
+            // Esc, and a model error, with no hook.
+            ("e:work s:work s:idle", (Settled, Status, true)),
+            ("e:work s:work s:fail", (Error, Status, false)),
+            ("e:work s:work e:fail s:idle", (Error, Events, false)),
+            // A queued turn follows the first Stop.
+            ("e:work s:work e:done", (Working, Status, false)),
+            ("e:work s:work s:ask e:work", (Waiting, Status, false)),
+            // Signals that stop arriving.
+            ("e:work s:work e:done silence", (Settled, Events, true)),
+            ("e:work silence", (Unknown, Process, false)),
+            ("e:work silence x:idle", (Settled, Screen, true)),
+            ("bridge:up e:work silence", (Working, Events, false)),
+            ("bridge:up e:work s:work bridge:down s:done", (Settled, Status, true)),
+            ("t:work t:idle x:fail", (Error, Screen, true)),
+            ("t:work x:idle", (Working, Title, false)),
+            ("x:work x:unfamiliar", (Unknown, Process, false)),
+            ("s:work killed s:work", (Exited, Process, true)),
+            ("bridge:up e:work lost killed", (Unknown, Process, false)),
+        ] {
+            assert_eq!(after(true, true, story), outcome, "{story}");
+        }
     }
 
     #[test]
-    fn an_agent_with_no_prompt_settles_with_nothing_to_check() {
-        assert_eq!(after(Tracker::new(false, true), &[Reported(Report::Idle)]), (State::Settled, false));
-    }
-
-    #[test]
-    fn silence_is_unknown_and_never_settled() {
-        let mute = || Tracker::new(true, false);
-        assert_eq!(after(mute(), &[Output, Silence]), (State::Unknown, false));
-        assert_eq!(after(mute(), &[Silence, Output]), (State::Working, false));
-        assert_eq!(after(mute(), &[Reported(Report::Working), Silence]), (State::Working, false));
-    }
-
-    #[test]
-    fn an_exit_is_final() {
-        let late = [Ended(Exit::Signal(9)), Reported(Report::Working)];
-        assert_eq!(after(Tracker::new(true, true), &late), (State::Exited, true));
+    fn without_reports_silence_is_unknown_and_never_settled() {
+        assert_eq!(after(true, false, "output silence").0, State::Unknown);
+        assert_eq!(after(true, false, "silence output").0, State::Working);
+        assert_eq!(after(true, false, "s:work silence").0, State::Working);
+        assert_eq!(after(false, true, "s:idle"), (State::Settled, Source::Status, false));
     }
 }

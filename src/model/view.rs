@@ -58,6 +58,20 @@ impl Standing {
         };
         Status { state, source: Source::Process, detail: detail.map(String::from), since: Timestamp(0) }
     }
+
+    /// A message is queued or on its way, so the agent's being at its prompt is not the end of its work.
+    pub fn has_mail(&self) -> bool {
+        self.lane.outbox.next().is_some() || self.pane.as_ref().is_some_and(|pane| pane.sending.is_some())
+    }
+
+    pub fn mail_waits_for(&self) -> Option<&str> {
+        self.pane.as_ref().map_or(Some("the agent to be resumed"), |pane| pane.held_for.as_deref())
+    }
+
+    /// It has lost its pane, and had an agent in it.
+    pub fn was_cut_off(&self) -> bool {
+        self.pane.is_none() && self.lane.phase == Phase::Open && self.lane.briefed && !self.busy
+    }
 }
 
 impl LaneView {

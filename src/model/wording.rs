@@ -1,10 +1,13 @@
 //! How lanes and ledgers are put into words, once for the command line and the cockpit.
 
+use super::approval::{Act, Subject};
 use super::attention::Attention;
 use super::change::LineCount;
 use super::ids::Timestamp;
 use super::landing::Grounds;
+use super::lane::Lane;
 use super::ledger::{CheckReading, Ledger, Reading};
+use super::message::{Fate, Message};
 use super::pane::State;
 use super::text;
 use super::view::LaneView;
@@ -47,7 +50,26 @@ impl Tone {
     }
 }
 
+impl Phrase {
+    /// With the escape sequences for its tone.
+    pub fn painted(&self) -> String {
+        let code = match self.tone {
+            Tone::Plain => return self.text.clone(),
+            Tone::Strong => 1,
+            Tone::Faint => 2,
+            Tone::Bad => 31,
+            Tone::Good => 32,
+            Tone::Doubt => 33,
+            Tone::Active => 36,
+        };
+        format!("\x1b[{code}m{}\x1b[0m", self.text)
+    }
+}
+
 impl Sentence {
+    pub fn plain(&self) -> String {
+        self.phrases.iter().fold(" ".repeat(self.indent), |line, phrase| line + &phrase.text)
+    }
     pub fn new(indent: usize, phrases: impl Into<Vec<Phrase>>) -> Self {
         Self { indent, phrases: phrases.into() }
     }
@@ -142,6 +164,8 @@ pub fn evidence(view: &LaneView) -> Phrase {
 fn remark(view: &LaneView) -> Phrase {
     if view.lane().is_landing() {
         Tone::Active.say("landing…")
+    } else if let queued @ 1.. = view.lane().outbox.queued().count() {
+        Tone::Active.say(format!("{} queued", text::count(queued, "message")))
     } else if let Some(rejection) = view.rejection() {
         Tone::Bad.say(format!("not landed: {}", rejection.error))
     } else if let Some(landing) = view.landed() {
@@ -249,4 +273,68 @@ pub fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
         let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.grounds.describe());
         remark(view).tone.lines(0, &words)
     })
+}
+
+pub fn fate(message: &Message, view: &LaneView) -> Phrase {
+    match (&message.fate, view.standing.mail_waits_for()) {
+        _ if view.standing.pane.as_ref().is_some_and(|pane| pane.sending == Some(message.id)) => {
+            Tone::Active.say("sending")
+        }
+        (Fate::Queued, Some(held)) => Tone::Active.say(format!("queued, waits for {held}")),
+        (Fate::Queued, None) => Tone::Active.say("queued"),
+        (Fate::Accepted, _) => Tone::Good.say("accepted"),
+        (Fate::Refused(why), _) => Tone::Bad.say(format!("refused, {why}")),
+        (Fate::Unknown, _) => Tone::Doubt.say("unknown, look in its pane"),
+    }
+}
+
+/// The lane's recent messages, and what became of each.
+pub fn messages(view: &LaneView) -> Vec<Sentence> {
+    let line = |message: &Message| {
+        Sentence::new(0, [fate(message, view), Tone::Plain.say(format!(": {}", message.preview))])
+    };
+    view.lane().outbox.0.iter().map(line).collect()
+}
+
+/// The whole content of a request, with nothing hidden in it.
+pub fn subject(subject: &Subject) -> Vec<Sentence> {
+    let whole = |tone: Tone, indent, words: &str| tone.lines(indent, &text::reveal(words));
+    match subject {
+        Subject::Command { lines, .. } => lines.iter().flat_map(|line| whole(Tone::Plain, 0, line)).collect(),
+        Subject::Dialog { title, message, .. } => {
+            [whole(Tone::Strong, 0, title), whole(Tone::Plain, 0, message)].concat()
+        }
+        Subject::Tool(call) => {
+            let mut lines = match &call.act {
+                Act::Read(target) | Act::Write(target)
+                    if !target.in_worktree && target.path.is_absolute() =>
+                {
+                    whole(
+                        Tone::Doubt,
+                        0,
+                        &format!("Not among the worktree's files: {}", target.path.display()),
+                    )
+                }
+                _ => Vec::new(),
+            };
+            for (name, value) in &call.arguments {
+                let is_command = matches!(&call.act, Act::Shell(command) if command == value);
+                lines.extend(whole(Tone::Faint, 0, name));
+                lines.extend(whole(if is_command { Tone::Strong } else { Tone::Plain }, 2, value));
+            }
+            lines
+        }
+    }
+}
+
+/// The agent, with its model and its limits if it was given any.
+pub fn agent(lane: &Lane) -> String {
+    let opening = &lane.opening;
+    let extras = opening.model.as_deref().into_iter().chain(opening.read_only.then_some("read-only"));
+    extras.fold(opening.agent.clone(), |words, extra| format!("{words}, {extra}"))
+}
+
+pub fn notices(view: &LaneView) -> Vec<Sentence> {
+    let notices = view.standing.pane.iter().flat_map(|pane| &pane.notices);
+    notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {notice}"))).collect()
 }

@@ -1,6 +1,5 @@
 //! `check`: runs a lane's checks in its worktree.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use super::configure::Config;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
 use super::{Audience, Project};
-use crate::ipc::{Connection, Reply, Request};
+
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{LaneId, ReceiptId};
 use crate::model::ledger::{CheckReading, Ledger, Reading};
@@ -133,17 +132,6 @@ fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
         }
         audience.interrupt.check()?;
         std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-/// An agent's checks run under its supervisor, so that nothing in its own environment can sway them.
-pub fn through_supervisor(socket: &Path, names: Vec<String>) -> Result<Outcome> {
-    let mut supervisor = Connection::to(socket)?;
-    supervisor.send(&Request::Check { names })?;
-    match supervisor.receive()? {
-        Reply::Checked { outcome } => Ok(outcome),
-        Reply::Failed { error } => Err(error),
-        _ => Err(Error::inconclusive("the supervisor gave no verdict")),
     }
 }
 

@@ -30,7 +30,7 @@ impl Closed {
 pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
-    let lane = inspect::standing_of(project, id)?.lane;
+    let lane = project.at_home(inspect::standing_of(project, id)?.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
         Phase::Closed(_) => Error::refused(format!("{name} is closed already"))
@@ -67,7 +67,7 @@ pub fn close(project: &Project, id: LaneId) -> Result<Closed> {
     for cache in &saved.dropped {
         let _ = fs::remove_dir_all(saved.trash.join(cache));
     }
-    let _ = fs::remove_dir_all(project.host().run_dir()?.join(project.mark(id)).with_extension("tmux"));
+    let _ = fs::remove_dir_all(project.socket(id)?.with_extension("tmux"));
     Ok(Closed { saved, survivors })
 }
 
@@ -131,6 +131,14 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
             &format!("{closing}/index"),
             &checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?.0,
         )?;
+        for (part, commits) in checkout.named_commits()?.chunks(500).enumerate() {
+            let holder = repo.synthetic_commit(
+                &repo.tree_of(&saved.head)?,
+                commits,
+                "The commits that a closed lane had named",
+            )?;
+            repo.keep(&format!("{closing}/named-{part}"), &holder.0)?;
+        }
         // The files are kept whole in the trash, so they need not be readable as a snapshot.
         saved.tree = repo.snapshot(checkout, &project.layout.scratch()).ok().map(|snapshot| snapshot.tree);
         saved.dropped = checkout.caches().unwrap_or_default();

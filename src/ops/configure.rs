@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Project;
 use crate::agents;
 use crate::config::detect::{self, Detected};
-use crate::config::{self, Origin, Settings, Source};
+use crate::config::{self, Origin, Role, Settings, Source};
 use crate::git::Blob;
 use crate::model::agent::Manifest;
 use crate::model::error::{Context, Error, Result};
@@ -14,6 +14,7 @@ use crate::model::text;
 use crate::model::wording::{Sentence, Tone};
 use crate::process::host::Host;
 
+const ROLES: [&str; 3] = ["coding", "everyday", "review"];
 const SHARED: &str = ".sluice/config.toml";
 
 #[derive(Clone, Debug, Default)]
@@ -58,7 +59,7 @@ impl Config {
         config
     }
 
-    /// `base` says which commit to read from where the operator has no checkout.
+    /// The committed file comes from the operator's checkout, or from `base` if that is not on it.
     pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
         let mut config = Self::personal(project.host());
         let source = shared_source(project, base);
@@ -96,26 +97,59 @@ impl Config {
         match &self.untrusted {
             Some(untrusted) => {
                 Err(Error::refused(format!("{} has commands that you have not trusted", untrusted.file))
-                    .hint("`sluice trust` shows them and asks"))
+                    .hint(match untrusted.file.strip_suffix(&format!(":{SHARED}")) {
+                        Some(base) => format!("`sluice trust --base {base}` shows them and asks"),
+                        None => "`sluice trust` shows them and asks".into(),
+                    }))
             }
             None => Ok(&self.settings),
         }
     }
 
-    /// Every agent there is a manifest for. `dir` is where a relative program is looked for.
+    /// The user's own agents, then the built-in ones. `dir` is where a relative program is looked for.
     pub fn agents(&self, host: &Host, dir: &Path) -> Result<Vec<Agent>> {
         let agent = |(name, manifest): (String, Manifest)| {
             let installed =
                 manifest.program(&shell(host)).and_then(|program| host.env.find_program(&program, dir));
             Agent { name, manifest, installed: installed.is_some() }
         };
-        Ok(agents::catalogue(&self.settings.agents)?.into_iter().map(agent).collect())
+        let mut own = self.settings.agents.clone();
+        let mut built_in = Vec::new();
+        for (name, text) in agents::MANIFESTS {
+            let mut manifest =
+                config::read_manifest(&Source { name: format!("{name}.toml"), text: text.to_string() })?;
+            manifest.overlay(own.remove(*name).unwrap_or_default());
+            built_in.push((name.to_string(), manifest));
+        }
+        Ok(own.into_iter().chain(built_in).map(agent).collect())
     }
 
-    /// The named agent, or else the configured one, or else the first that is installed.
+    /// With no name, the role `coding`. `everyday` and `review` fall back on its agent and model.
+    pub fn role(&self, name: Option<&str>) -> Result<Role> {
+        let (roles, name) = (&self.settings.roles, name.unwrap_or(ROLES[0]));
+        let coding = roles.get(ROLES[0]).cloned().unwrap_or_default();
+        let mut role = match roles.get(name).cloned() {
+            Some(role) if role.agent.is_some() => role,
+            Some(role) => Role { agent: coding.agent, model: role.model.or(coding.model), ..role },
+            None if ROLES.contains(&name) => Role { read_only: None, ..coding },
+            None => {
+                return Err(Error::refused(format!("there is no role `{name}`"))
+                    .hint(text::suggest(name, &self.role_names())));
+            }
+        };
+        role.read_only.get_or_insert(name == "review");
+        Ok(role)
+    }
+
+    pub fn role_names(&self) -> Vec<&str> {
+        let own = self.settings.roles.keys().map(String::as_str).filter(|name| !ROLES.contains(name));
+        ROLES.into_iter().chain(own).collect()
+    }
+
+    /// The named agent, or else the first that is installed. One that is missing is never swapped for another.
     pub fn agent(&self, host: &Host, dir: &Path, name: Option<&str>) -> Result<Agent> {
         let agents = self.agents(host, dir)?;
-        let Some(name) = name.or(self.settings.agent.as_deref()) else {
+        let Some(name) = name else {
             let first = agents.into_iter().find(|agent| agent.installed && !agent.manifest.is_plain());
             return first.ok_or_else(|| {
                 Error::refused("no coding agent is installed")
@@ -152,13 +186,19 @@ fn read(source: Result<Option<Source>>, origin: Origin) -> Result<Settings> {
 }
 
 fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>> {
-    if let Some(top) = &project.place.checkout {
-        return Source::read_if_present(&top.join(SHARED));
-    }
-    let repo = &project.repo;
-    let Some(base) = base.map(String::from).or(repo.head_branch(None)?) else { return Ok(None) };
-    let Some(blob) = repo.branch(&base)?.map(|tip| repo.file(&tip, SHARED)).transpose()?.flatten() else {
-        return Ok(None);
+    let (repo, checkout) = (&project.repo, project.checkout());
+    let on_disk = || {
+        checkout
+            .as_ref()
+            .map_or(Ok(None), |checkout| Source::read_if_present(&checkout.work_tree.join(SHARED)))
+    };
+    let current = repo.head_branch(checkout.as_ref())?;
+    let base = base.filter(|base| repo.is_branch_name(base)).or(current.as_deref());
+    let Some(base) = base.filter(|base| checkout.is_none() || Some(*base) != current.as_deref()) else {
+        return on_disk();
+    };
+    let Some(blob) = repo.branch(base)?.map(|tip| repo.file(&tip, SHARED)).transpose()?.flatten() else {
+        return on_disk();
     };
     let name = format!("{base}:{SHARED}");
     match repo.blob(&blob, config::FILE_LIMIT as u64, None)? {
@@ -174,6 +214,15 @@ fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>
 /// Trusts exactly what was shown. If the file has changed since, it stays untrusted.
 pub fn trust(project: &Project, shown: &Untrusted) -> Result<()> {
     project.journal.write(|writer| writer.trust(&shown.digest, &shown.commands))
+}
+
+pub fn how_to_add_checks(project: &Project) -> String {
+    let config = project.layout.config();
+    if config.exists() {
+        format!("put your test command under [[checks]] in {}", config.display())
+    } else {
+        "`sluice init` writes a config, with the test command if it finds one".into()
+    }
 }
 
 pub fn detect(project: &Project) -> Detected {

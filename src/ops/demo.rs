@@ -55,9 +55,10 @@ impl Demo {
                 prompt: PROMPT.into(),
                 name: Some(name.into()),
                 agents: vec![format!("scripted-{name}")],
-                base: None,
+
                 plan: Some(demo.dir.path().join("plan.toml")),
                 size,
+                ..NewLane::default()
             };
             demo.lanes.extend(new_lane::open(&demo.project, &request, &mut Audience::none())?);
         }

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Project;
-use super::configure::Config;
+use super::configure::{self, Agent, Config};
+use super::probe::{self, Probed};
 use crate::model::error::{Error, Result};
 use crate::model::text;
 use crate::process::host::Host;
@@ -27,15 +28,21 @@ pub struct Finding {
     pub health: Health,
     pub detail: String,
     pub hint: Option<String>,
+    /// For an agent that is installed.
+    pub agent: Option<Probed>,
 }
 
 impl Finding {
     fn of(name: &str, found: Result<String>, otherwise: Health) -> Self {
         match found {
-            Ok(detail) => Self { name: name.into(), health: Health::Fine, detail, hint: None },
-            Err(error) => {
-                Self { name: name.into(), health: otherwise, detail: error.cause, hint: error.hint }
-            }
+            Ok(detail) => Self { name: name.into(), health: Health::Fine, detail, hint: None, agent: None },
+            Err(error) => Self {
+                name: name.into(),
+                health: otherwise,
+                detail: error.cause,
+                hint: error.hint,
+                agent: None,
+            },
         }
     }
 }
@@ -57,7 +64,7 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
             findings.push(Finding::of("journal", journal(&project), Health::Problem));
             let config = Config::load(&project, None)?;
             if config.faults.is_empty() {
-                findings.push(Finding::of("checks", checks(&config), Health::Note));
+                findings.push(Finding::of("checks", checks(&project, &config), Health::Note));
             }
             config
         }
@@ -71,16 +78,48 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
     let warnings = config.preferences().warnings.iter();
     findings
         .extend(warnings.map(|warning| Finding::of("config", Err(Error::refused(warning)), Health::Note)));
-    for agent in config.agents(host, dir)? {
-        let about = agent.manifest.about.clone().unwrap_or_else(|| "installed".into());
-        let missing = Error { hint: agent.manifest.install.clone(), ..Error::refused("not installed") };
-        findings.push(Finding::of(
-            &agent.name,
-            agent.installed.then_some(about).ok_or(missing),
-            Health::Note,
-        ));
+    let agents = config.agents(host, dir)?;
+    std::thread::scope(|scope| {
+        let probes: Vec<_> =
+            agents.iter().map(|agent| scope.spawn(move || examine_agent(host, dir, agent))).collect();
+        findings.extend(probes.into_iter().filter_map(|probe| probe.join().ok()));
+    });
+    for (name, role) in &config.preferences().roles {
+        let agent = role.agent.as_deref().map(|agent| config.agent(host, dir, Some(agent)));
+        findings.extend(
+            agent
+                .and_then(Result::err)
+                .map(|error| Finding::of(&format!("role {name}"), Err(error), Health::Note)),
+        );
+    }
+    for (name, server) in &config.preferences().mcp {
+        let unknown = server.agents.iter().find(|name| !agents.iter().any(|agent| agent.name == **name));
+        let found =
+            match (unknown, server.argv.first().and_then(|program| host.env.find_program(program, dir))) {
+                (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
+                (_, None) => Err(Error::refused("its program is not installed")),
+                _ => Ok(format!("for {}", server.agents.join(", "))),
+            };
+        findings.push(Finding::of(&format!("mcp {name}"), found, Health::Note));
     }
     Ok(findings)
+}
+
+fn examine_agent(host: &Host, dir: &Path, agent: &Agent) -> Finding {
+    let probed = (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
+    let found = match &probed {
+        Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
+        Some(probed) => Ok(probed.describe()),
+        None if agent.installed => Ok("a plain terminal".into()),
+        None => Err(Error::refused(
+            agent
+                .manifest
+                .install
+                .iter()
+                .fold("not installed".into(), |words, how| format!("{words}: {how}")),
+        )),
+    };
+    Finding { agent: probed, ..Finding::of(&agent.name, found, Health::Note) }
 }
 
 fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
@@ -106,11 +145,12 @@ fn journal(project: &Project) -> Result<String> {
     }
 }
 
-fn checks(config: &Config) -> Result<String> {
+fn checks(project: &Project, config: &Config) -> Result<String> {
     let names: Vec<_> = config.trusted()?.plan.checks.iter().map(|check| &check.name).collect();
     if names.is_empty() {
-        return Err(Error::refused("none, so landings are unchecked")
-            .hint("`sluice init` looks for the test command"));
+        return Err(
+            Error::refused("none, so landings are unchecked").hint(configure::how_to_add_checks(project))
+        );
     }
     Ok(text::list(&names))
 }

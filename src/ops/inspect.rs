@@ -38,7 +38,7 @@ impl Content {
             return Self::of(
                 project,
                 lane,
-                Snapshot { tree, head: saved.head.clone(), gaps: Vec::new() },
+                Snapshot { tree, head: saved.head.clone(), ..Snapshot::default() },
                 None,
             );
         }
@@ -48,7 +48,7 @@ impl Content {
     }
 
     pub fn of(project: &Project, lane: &Lane, snapshot: Snapshot, scratch: Option<Scratch>) -> Result<Self> {
-        let fork = project.repo.fork_point(lane, &snapshot.head)?;
+        let fork = fork_point(project, lane, &snapshot)?;
         let changes =
             project.repo.changes(&project.repo.tree_of(&fork)?, &snapshot.tree, scratch.as_ref())?;
         Ok(Self { snapshot, fork, changes, folders: BTreeSet::new(), scratch })
@@ -59,8 +59,13 @@ impl Content {
     }
 }
 
+pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
+    project.repo.fork_point(lane, snapshot, || project.journal.landings(&lane.opening.base))
+}
+
 /// Adds what the locks say: a dead supervisor's words are disregarded, and a dead landing is wound up.
 pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standing {
+    lane = project.at_home(lane.clone()).unwrap_or(lane);
     if lane.is_landing() && !lock::is_held(&project.layout.landing_lock()) {
         lane = land::recover(project, lane.id).unwrap_or(lane);
     }
@@ -142,6 +147,15 @@ pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
     let standing = standing_of(project, lane)?;
     let review = review(project, &standing.lane, Content::glance(project, &standing.lane).as_ref());
     Ok(LaneView { standing, review: Some(review) })
+}
+
+/// The open lanes, without reading their code.
+pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
+    let listed = project.journal.lanes_since(Revision(0), false)?.changed;
+    Ok(listed
+        .into_iter()
+        .map(|listed| LaneView { standing: standing(project, listed), review: None })
+        .collect())
 }
 
 /// In attention order.

@@ -53,13 +53,9 @@ impl Job {
         process::detach(&mut command);
         tokio::process::Command::from(command).spawn().context("cannot start the job")
     }
-
-    /// Waits for the job's answer. Dropping the future does not stop the job.
-    pub async fn run_detached(&self, place: &Place) -> Result<Outcome> {
-        answer(self.spawn(place)?).await
-    }
 }
 
+/// Dropping the future does not stop the job.
 pub async fn answer(job: Child) -> Result<Outcome> {
     let output = job.wait_with_output().await.context("cannot wait for the job")?;
     let died = |_| Error::inconclusive(format!("the job ended: {}", process::exit_of(output.status)));

@@ -1,16 +1,16 @@
 //! Starts a lane's supervisor in a tmux window, and stops it.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::configure::{self, Agent};
+use super::configure;
+use super::program::Program;
 use super::{Place, Project};
 use crate::config::Settings;
 use crate::ipc::Listener;
-use crate::model::agent::Fill;
+
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
 use crate::model::lane::Lane;
@@ -33,71 +33,10 @@ pub struct Launch {
     /// For everything that runs in the pane.
     pub env: Env,
     pub setup: Option<Vec<String>>,
+    pub attention: Option<Vec<String>>,
     pub program: Program,
     pub shell: String,
     pub back_key: String,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Program {
-    pub argv: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub plain: bool,
-    pub reports_state: bool,
-    /// It starts with a message to work on.
-    pub prompted: bool,
-    /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
-    pub begins: Option<Beginning>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Beginning {
-    pub session: Option<String>,
-}
-
-impl Program {
-    pub fn shell(project: &Project) -> Self {
-        Self { argv: vec![configure::shell(project.host())], plain: true, ..Self::default() }
-    }
-
-    /// A new conversation, with the brief.
-    pub fn fresh(project: &Project, lane: &Lane, agent: &Agent) -> Result<Self> {
-        let session = agent.manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
-        let (argv, prompted) = fill(project, lane, session.as_deref(), |fill| {
-            (agent.manifest.first_command(fill), fill.brief.prompted)
-        })?;
-        Ok(Self { prompted, begins: Some(Beginning { session }), ..Self::of(agent, argv) })
-    }
-
-    /// The lane's own conversation, if the agent can go back to it.
-    pub fn resumed(project: &Project, lane: &Lane, agent: &Agent) -> Result<Option<Self>> {
-        let argv = fill(project, lane, lane.session.as_deref(), |fill| agent.manifest.resume_command(fill))?;
-        Ok(argv.map(|argv| Self::of(agent, argv)))
-    }
-
-    fn of(agent: &Agent, argv: Vec<String>) -> Self {
-        let manifest = &agent.manifest;
-        let reports_state = manifest.reports_state == Some(true);
-        Self { argv, env: manifest.env.clone(), plain: manifest.is_plain(), reports_state, ..Self::default() }
-    }
-}
-
-fn fill<T>(
-    project: &Project,
-    lane: &Lane,
-    session: Option<&str>,
-    read: impl FnOnce(&Fill) -> T,
-) -> Result<T> {
-    let brief = project.journal.brief(lane.id)?;
-    let file = project.layout.brief(lane.id);
-    process::write_file(&file, &brief.text)?;
-    let (brief_file, shell) = (file.to_string_lossy(), configure::shell(project.host()));
-    Ok(read(&Fill {
-        brief: &brief,
-        brief_file: &brief_file,
-        session: session.unwrap_or_default(),
-        shell: &shell,
-    }))
 }
 
 /// Returns once the supervisor has recorded its first state. The caller holds the lane's lock.
@@ -110,7 +49,7 @@ pub fn start(
 ) -> Result<()> {
     let host = project.host();
     let server = Server::new(host, &host.tmux_socket)?;
-    let socket = host.run_dir()?.join(project.mark(lane.id));
+    let socket = project.socket(lane.id)?;
     let launch = Launch {
         place: project.place.clone(),
         lane: lane.id,
@@ -118,6 +57,7 @@ pub fn start(
         env: pane_env(project, lane, &socket.with_extension("tmux"))?,
         socket,
         setup: settings.setup.clone().filter(|_| lane.needs_setup),
+        attention: settings.attention.clone(),
         program,
         shell: configure::shell(host),
         back_key: super::attach::back_key(settings).to_owned(),

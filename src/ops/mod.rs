@@ -12,13 +12,17 @@ pub mod job;
 pub mod land;
 pub mod launch;
 pub mod new_lane;
+mod probe;
+pub mod program;
 mod project;
 pub mod replan;
 pub mod restore;
 pub mod resume;
+pub mod rules;
+pub mod send;
 pub mod wait;
 
-pub use self::project::{Place, Project};
+pub use self::project::{Place, Project, calling_agent};
 use crate::model::error::Result;
 use crate::model::plan::Check;
 use crate::process::interrupt::Interrupt;

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::configure::{Agent, Config};
-use super::launch::{self, Program};
+use super::launch;
+use super::program::{self, Program};
 use super::{Audience, Project, close};
-use crate::config::{self, Settings, Source};
+use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
 use crate::model::brief;
 use crate::model::error::{Context, Error, Result};
@@ -17,12 +18,15 @@ use crate::model::plan::Plan;
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct NewLane {
     pub prompt: String,
     pub name: Option<String>,
-    /// Empty for the default agent.
+    /// Empty for the role's agent.
     pub agents: Vec<String>,
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub read_only: bool,
     pub base: Option<String>,
     pub plan: Option<PathBuf>,
     pub size: Size,
@@ -33,6 +37,7 @@ struct Draft<'a> {
     project: &'a Project,
     request: &'a NewLane,
     settings: &'a Settings,
+    role: Role,
     base: String,
     start: CommitId,
     plans: Plans,
@@ -50,11 +55,24 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     settings.warnings.iter().for_each(|warning| audience.step(warning));
     let plans = plans(request.plan.as_deref(), &Plan::default(), settings)?;
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    let role = config.role(request.role.as_deref())?;
     let names: Vec<_> = request.agents.iter().map(|name| Some(name.as_str())).collect();
-    let names = if names.is_empty() { vec![None] } else { names };
+    let names = if names.is_empty() { vec![role.agent.as_deref()] } else { names };
     let agents = names.into_iter().map(|name| config.agent(host, &top, name)).collect::<Result<Vec<_>>>()?;
-    let draft =
-        Draft { project, request, settings, base, start, plans, lanes_dir: lanes_dir(project, settings)? };
+    let draft = Draft {
+        project,
+        request,
+        settings,
+        role,
+        base,
+        start,
+        plans,
+        lanes_dir: lanes_dir(project, settings)?,
+    };
+
+    for agent in &agents {
+        program::require_support(agent, draft.model(agent).as_deref(), draft.read_only())?;
+    }
 
     let mut lanes: Vec<Lane> = Vec::new();
     for agent in &agents {
@@ -133,6 +151,16 @@ fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
 }
 
 impl Draft<'_> {
+    /// A role's model is for the role's agent. Another would not know its name.
+    fn model(&self, agent: &Agent) -> Option<String> {
+        let is_its_agent =
+            self.role.agent.as_ref().is_none_or(|name| *name == agent.name) && !agent.manifest.is_plain();
+        self.request.model.clone().or(self.role.model.clone().filter(|_| is_its_agent))
+    }
+
+    fn read_only(&self) -> bool {
+        self.request.read_only || self.role.read_only == Some(true)
+    }
     fn open(
         &self,
         wanted: &LaneName,
@@ -148,9 +176,21 @@ impl Draft<'_> {
             let (name, branch, path) = self.place(wanted, exact, &branches)?;
             let title = brief::title(prompt, name.as_str());
             let task = task.map_or_else(|| writer.open_task(&title, prompt), Ok)?;
+            let (model, read_only) = (self.model(agent), self.read_only());
             let (agent, base, start) = (agent.name.clone(), self.base.clone(), self.start.clone());
-            let opening =
-                Opening { name, task, title, agent, path, branch, base, start, plans: self.plans.clone() };
+            let opening = Opening {
+                name,
+                task,
+                title,
+                agent,
+                model,
+                read_only,
+                path,
+                branch,
+                base,
+                start,
+                plans: self.plans.clone(),
+            };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
@@ -234,7 +274,7 @@ impl Draft<'_> {
         launch::start(
             project,
             &lane,
-            Program::fresh(project, &lane, agent)?,
+            Program::fresh(project, &lane, agent, self.settings)?,
             self.settings,
             self.request.size,
         )?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::{Checkout, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
-use crate::model::lane::{Lane, Phase};
+use crate::model::lane::{Event, Lane, Phase};
 use crate::model::text;
 use crate::process::env;
 use crate::process::host::Host;
@@ -88,21 +88,30 @@ impl Project {
         format!("{}-{lane}", self.layout.key())
     }
 
-    /// The supervisor's socket, if this process belongs to one of this project's agents.
-    pub fn calling_agent(&self) -> Option<(LaneId, PathBuf)> {
-        let socket = self.host().env.path(env::LANE_SOCKET)?;
-        let lane = socket
-            .file_name()?
-            .to_str()?
-            .strip_prefix(&self.layout.key())?
-            .strip_prefix('-')?
-            .parse()
-            .ok()?;
-        Some((LaneId(lane), socket))
+    pub fn socket(&self, lane: LaneId) -> Result<PathBuf> {
+        Ok(self.host().run_dir()?.join(self.mark(lane)))
+    }
+
+    /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's `TMUX_TMPDIR`.
+    pub fn approvals_socket(&self) -> Option<PathBuf> {
+        std::fs::read_link(self.layout.approvals_link()).ok()
     }
 
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
-        Ok(self.journal.lane(id)?.lane)
+        self.at_home(self.journal.lane(id)?.lane)
+    }
+
+    /// A record holds whole paths, so in a copy of the repository it would lead to the original's files.
+    pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
+        let worktrees = self.repo.common_dir.join("worktrees");
+        let Some(old) = lane.git_dir.as_ref().filter(|git_dir| git_dir.parent() != Some(&worktrees)) else {
+            return Ok(lane);
+        };
+        match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default())).filter(|_| lane.phase == Phase::Open) {
+Some(Checkout { git_dir, work_tree }) => self.journal.append(lane.id, &Event::Moved { path: work_tree, git_dir }),
+None => Err(Error::refused(format!("{} belongs to the repository that was at {}", lane.name(), old.ancestors().nth(2).unwrap_or(old).display()))
+.hint("use it from there; if that was moved here, `git worktree repair FOLDER` brings an open lane along")),
+}
     }
 
     /// The lane with this name, or without one the lane that the command was given in.
@@ -137,6 +146,13 @@ impl Project {
     pub fn is_within_lane_and_not_a_lane(&self, word: &str) -> bool {
         self.here.is_some() && self.find(Some(word)).is_err()
     }
+}
+
+/// The supervisor's socket, if this process belongs to an agent of the project that `dir` is in.
+pub fn calling_agent(host: &Host, dir: &Path) -> Option<PathBuf> {
+    let socket = host.env.path(env::LANE_SOCKET)?;
+    let key = Layout::new(&Repo::discover(dir).ok()?.0.common_dir).key();
+    socket.file_name()?.to_str()?.starts_with(&key).then_some(socket)
 }
 
 /// The worktree of an open lane.

@@ -14,7 +14,12 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
     let _lock = launch::seize(project, id)?;
     let saved = saved(project, id)?;
     let lane = project.lane(id)?;
-    let parts = close::parts(project, &lane, &saved);
+    let mut parts = close::parts(project, &lane, &saved);
+    // git may have given the name of its git dir to another worktree since.
+    let spare = parts.checkout.git_dir.with_file_name(project.mark(id));
+    if spare.exists() || (parts.kept.git_dir.exists() && parts.checkout.git_dir.exists()) {
+        parts.checkout.git_dir = spare;
+    }
     let mut notes = Vec::new();
     let checkout = {
         let _turn = Lock::take(&project.layout.worktrees_lock())?;

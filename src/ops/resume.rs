@@ -1,13 +1,15 @@
 //! `resume`: gives a lane whose agent has ended a new pane.
 
 use super::configure::Config;
-use super::launch::{self, Program};
+use super::launch;
+use super::program::Program;
 use super::project::checkout_of;
 use super::{Project, inspect};
 use crate::config::Settings;
 use crate::model::error::{Error, Result};
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
+use crate::model::view::Standing;
 use crate::tmux::Size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +26,19 @@ pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result
     replaceable(project, id)?;
     let _lock = launch::seize(project, id)?;
     start_pane(project, &replaceable(project, id)?, start, size)
+}
+
+/// Resumes every lane that has lost its pane, as after a reboot, and says how each went.
+pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>)>> {
+    let listed = project.journal.lanes_since(Revision(0), false)?.changed;
+    let cut_off =
+        listed.into_iter().map(|listed| inspect::standing(project, listed)).filter(Standing::was_cut_off);
+    Ok(cut_off
+        .map(|Standing { lane, .. }| {
+            let resumed = resume(project, lane.id, Start::Conversation, size);
+            (lane, resumed)
+        })
+        .collect())
 }
 
 fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
@@ -45,7 +60,7 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
     let config = Config::load(project, Some(&lane.opening.base))?;
     let (program, settings) = if start == Start::Shell {
         // A shell is the way to a lane's files when all else fails, so it depends on no config.
-        (Program::shell(project), Settings { setup: None, ..config.preferences().clone() })
+        (Program::shell(project), Settings { setup: None, attention: None, ..config.preferences().clone() })
     } else {
         let settings = config.trusted()?.clone();
         let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;
@@ -55,9 +70,9 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
         };
         let program = match start {
             Start::Conversation if lane.briefed => {
-                Program::resumed(project, lane, &agent)?.ok_or_else(cannot)?
+                Program::resumed(project, lane, &agent, &settings)?.ok_or_else(cannot)?
             }
-            _ => Program::fresh(project, lane, &agent)?,
+            _ => Program::fresh(project, lane, &agent, &settings)?,
         };
         (program, settings)
     };

@@ -24,6 +24,10 @@ impl Until {
     fn holds(self, standing: &Standing) -> bool {
         let state = standing.status().state;
         match self {
+            // It is about to be given more to do.
+            Self::State(State::Settled) | Self::Checked if state == State::Settled && standing.has_mail() => {
+                false
+            }
             Self::State(wanted) => state == wanted,
             Self::Checked => state.is_at_rest() && standing.pane.as_ref().is_some_and(|pane| !pane.checking),
         }

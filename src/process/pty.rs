@@ -24,11 +24,7 @@ impl Terminal {
     /// Our own terminal, switched to raw, and the modes that it had.
     pub fn own() -> io::Result<(Self, Termios)> {
         let fd = io::stdin().as_fd().try_clone_to_owned()?;
-        let cooked = termios::tcgetattr(&fd)?;
-        let mut raw = cooked.clone();
-        raw.make_raw();
-        termios::tcsetattr(&fd, OptionalActions::Now, &raw)?;
-        Ok((Self::new(fd)?, cooked))
+        Ok((Self::new(fd)?, go_raw()?))
     }
 
     /// A new pty, with `command` set up to lead a session on it.
@@ -46,7 +42,7 @@ impl Terminal {
         unsafe {
             command.pre_exec(|| {
                 rustix::process::setsid()?;
-                Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+                Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdout())?)
             });
         }
         Self::new(master)
@@ -100,4 +96,13 @@ impl Terminal {
 /// Drops keys that were typed for a program that has since given the terminal back.
 pub fn discard_typed_ahead() {
     let _ = termios::tcflush(io::stdin(), termios::QueueSelector::IFlush);
+}
+
+/// Switches our own terminal to raw, and returns the modes that it had.
+pub fn go_raw() -> io::Result<Termios> {
+    let cooked = termios::tcgetattr(io::stdin())?;
+    let mut raw = cooked.clone();
+    raw.make_raw();
+    termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+    Ok(cooked)
 }

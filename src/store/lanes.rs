@@ -6,7 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Journal, Writer, decode, encode};
 use crate::model::error::{Error, Result};
-use crate::model::ids::{LaneId, Revision, Timestamp};
+use crate::model::ids::{LaneId, MessageId, Revision, Timestamp};
+use crate::model::landing::Landing;
 use crate::model::lane::{Brief, Event, Lane, Opening};
 use crate::model::pane::Pane;
 
@@ -82,6 +83,28 @@ impl Journal {
         }
     }
 
+    pub fn landings(&self, base: &str) -> Result<Vec<Landing>> {
+        let mut query = self
+            .db
+            .prepare("SELECT body -> 'landings' FROM lanes WHERE json_valid(body) AND body ->> 'base' = ?")?;
+        let lists = query.query_map([base], |row| Ok(decode::<Vec<Landing>>(row, 0).unwrap_or_default()))?;
+        Ok(lists.collect::<rusqlite::Result<Vec<_>>>()?.concat())
+    }
+
+    /// A message's whole text.
+    pub fn message(&self, lane: LaneId, wanted: MessageId) -> Result<String> {
+        let mut query = self.db.prepare("SELECT body FROM events WHERE stream = ? ORDER BY seq DESC")?;
+        let mut rows = query.query([stream(lane)])?;
+        while let Some(row) = rows.next()? {
+            if let Ok(Event::MessageQueued { id, text, .. }) = decode(row, 0)
+                && id == wanted
+            {
+                return Ok(text);
+            }
+        }
+        Err(Error::refused("its record is damaged"))
+    }
+
     pub fn append(&self, id: LaneId, event: &Event) -> Result<Lane> {
         self.write(|writer| writer.append(id, event))
     }
@@ -126,8 +149,17 @@ impl Writer<'_> {
     }
 
     fn save(&self, lane: &Lane) -> Result<()> {
-        let update = "UPDATE lanes SET body = ?, closed = ?, revision = ? WHERE id = ?";
-        self.db.execute(update, params![encode(lane)?, lane.is_closed(), self.revision.0, lane.id.0])?;
+        let update = "UPDATE lanes SET body = ?, path = ?, closed = ?, revision = ? WHERE id = ?";
+        self.db.execute(
+            update,
+            params![
+                encode(lane)?,
+                lane.opening.path.to_string_lossy(),
+                lane.is_closed(),
+                self.revision.0,
+                lane.id.0
+            ],
+        )?;
         Ok(())
     }
 }

@@ -59,6 +59,16 @@ impl Layout {
         self.locks().join("worktrees")
     }
 
+    /// Held by the cockpit that takes the project's approvals.
+    pub fn approvals_lock(&self) -> PathBuf {
+        self.locks().join("approvals")
+    }
+
+    /// Points at that cockpit's socket.
+    pub fn approvals_link(&self) -> PathBuf {
+        self.0.join("approvals.socket")
+    }
+
     /// Held by a lane's supervisor for life.
     pub fn pane_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("pane-{lane}"))

@@ -4,6 +4,7 @@ mod lanes;
 mod layout;
 mod log;
 mod receipts;
+mod rules;
 mod schema;
 
 use std::time::Duration;
@@ -16,7 +17,8 @@ pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{Digest, Revision, TaskId, Timestamp};
+use crate::model::ids::{Digest, Revision, RuleId, TaskId, Timestamp};
+use crate::model::rule::Rule;
 use crate::process;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -39,6 +41,8 @@ pub struct Writer<'a> {
 enum ProjectEvent<'a> {
     TaskOpened { title: &'a str, prompt: &'a str },
     Trusted { digest: &'a Digest, commands: &'a [String] },
+    RuleMade(&'a Rule),
+    RuleWithdrawn { id: RuleId },
 }
 
 impl From<rusqlite::Error> for Error {

@@ -22,7 +22,7 @@ impl Checks {
     }
 
     /// Says whether a job is now under way. One that was already is left to finish, and this one follows it.
-    pub fn start(&mut self) -> bool {
+    pub fn start(&self) -> bool {
         let Recorder { project, lane, .. } = &*self.recorder;
         if !project
             .lane(*lane)
@@ -47,7 +47,7 @@ impl Checks {
     }
 
     /// Says whether there was a job to cancel.
-    pub fn cancel(&mut self) -> bool {
+    pub fn cancel(&self) -> bool {
         let jobs = self.jobs.take();
         for pid in &jobs {
             process::signal(*pid, interrupt::CANCEL);

@@ -1,7 +1,12 @@
 //! The process in every pane. It runs the lane's program on a pty of its own and relays bytes unchanged,
 //! so it knows the program's state with no cockpit open and without polling.
 
+mod asking;
 mod checks;
+mod courier;
+pub mod driver;
+mod hub;
+mod lookout;
 mod recorder;
 mod relay;
 mod service;
@@ -10,8 +15,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::spawn_local;
 
-use self::checks::Checks;
+use self::hub::Hub;
 use self::recorder::Recorder;
 use self::relay::{Console, Seen};
 use crate::ipc::{Connection, Listener};
@@ -20,10 +26,13 @@ use crate::model::lane::Event;
 use crate::model::pane::{Source, State};
 use crate::model::receipt::Exit;
 use crate::model::text;
-use crate::model::tracker::{Observation, Tracker};
-use crate::ops::launch::{Launch, Program};
+use crate::model::tracker::Observation;
+use crate::ops::launch::Launch;
 use crate::process::env::{self, Env};
 use crate::process::lock::{Lock, Purpose};
+
+/// The hidden command that runs a command for an agent.
+pub const ASKED_COMMAND: &str = "__asked";
 
 /// Fetches its orders through the launcher's socket, and runs until the pane is closed.
 pub fn run(door: &Path) -> Result<()> {
@@ -50,10 +59,10 @@ pub fn run(door: &Path) -> Result<()> {
 }
 
 struct Supervisor {
-    launch: Launch,
+    hub: Rc<Hub>,
     console: Console,
-    recorder: Rc<Recorder>,
-    checks: Checks,
+    /// Holds the brief, so it is let go once it has been used.
+    argv: Vec<String>,
     setup_lock: Option<Lock>,
     _socket: Listener,
     /// Dropped last: while it is held, the rest is believed to be there.
@@ -77,11 +86,15 @@ impl Supervisor {
             launch.env = own.get(name).into_iter().fold(launch.env, |env, value| env.with(name, value));
         }
         let socket = Listener::bind(&launch.socket)?;
-        let console = Console::open().context("cannot use the pane's terminal")?;
+        let (keys, typed) = tokio::sync::mpsc::unbounded_channel();
+        let console = Console::open(typed).context("cannot use the pane's terminal")?;
         let recorder = Rc::new(Recorder::new(project, &launch, own.text("TMUX_PANE").unwrap_or_default())?);
-        tokio::task::spawn_local(service::serve(socket.incoming()?, recorder.clone(), console.shown()));
-        let checks = Checks::new(recorder.clone());
-        Ok(Self { launch, console, recorder, checks, setup_lock, _socket: socket, _life: life })
+        let argv = std::mem::take(&mut launch.program.argv);
+        let hub = Rc::new(Hub::new(launch, recorder, keys)?);
+        spawn_local(service::serve(socket.incoming()?, hub.clone(), console.shown()));
+        spawn_local(courier::run(hub.clone()));
+        spawn_local(lookout::announce(hub.clone()));
+        Ok(Self { hub, console, argv, setup_lock, _socket: socket, _life: life })
     }
 
     /// Returns only when the pane's terminal is gone.
@@ -95,16 +108,17 @@ impl Supervisor {
 
     /// What went wrong, if anything did.
     async fn set_up(&mut self) -> Option<Option<String>> {
-        let Some(argv) = self.launch.setup.take() else { return Some(None) };
-        self.recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
-        self.console.say(&format!("setup: {}", text::command(&argv))).await;
-        let exit = self.console.run(self.launch.env.command_in(&argv, &self.launch.dir), |_| false).await?;
+        let Hub { launch, recorder, .. } = &*self.hub;
+        let Some(argv) = &launch.setup else { return Some(None) };
+        recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
+        self.console.say(&format!("setup: {}", text::command(argv))).await;
+        let exit = self.console.run(launch.env.command_in(argv, &launch.dir), None, |_| {}).await?;
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
-            None => self.recorder.event(&Event::SetupDone),
-            Some(_) => self
-                .recorder
-                .status(State::Error, Source::Process, failure.clone(), |pane| pane.exit = Some(exit)),
+            None => recorder.event(&Event::SetupDone),
+            Some(_) => {
+                recorder.status(State::Error, Source::Process, failure.clone(), |pane| pane.exit = Some(exit))
+            }
         }
         self.setup_lock = None;
         Some(failure.map(|failure| format!("{failure}. The agent was not started")))
@@ -112,64 +126,54 @@ impl Supervisor {
 
     /// Runs the agent or the shell to its end, and says how that came.
     async fn run_program(&mut self) -> Option<String> {
-        let Program { argv, env, plain, reports_state, prompted, begins } =
-            std::mem::take(&mut self.launch.program);
-        let mut env = self.launch.env.clone().with_all(&env);
-        if !plain {
-            env = env.with(env::LANE_SOCKET, &self.launch.socket);
-        }
-        let command = env.command_in(&argv, &self.launch.dir);
-        let name = argv.into_iter().next().unwrap_or_default();
-        drop(env);
-        if let Some(beginning) = begins {
-            self.recorder.event(&Event::AgentStarted { session: beginning.session });
-        }
-
-        let mut tracker = Tracker::new(prompted, reports_state || plain);
-        let (recorder, checks) = (&self.recorder, &mut self.checks);
-        let mut observe = |observation: Observation| {
-            let exit = if let Observation::Ended(exit) = &observation { Some(exit.clone()) } else { None };
-            tracker.observe(observation);
-            let started =
-                tracker.take_finished() && !matches!(exit, Some(Exit::NotStarted(_))) && checks.start();
-            let cancelled = tracker.state == State::Working && checks.cancel();
-            recorder.status(tracker.state, tracker.source, tracker.detail.clone(), |pane| {
-                pane.checking = started || (pane.checking && !cancelled);
-                pane.exit = exit;
-            });
-            tracker.minds_silence()
+        let hub = &self.hub;
+        let (launch, program) = (&hub.launch, &hub.launch.program);
+        let plain = program.manifest.is_plain();
+        let command = {
+            let env = launch.env.clone().with_all(&program.env);
+            let env = if plain { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
+            env.command_in(&std::mem::take(&mut self.argv), &launch.dir)
         };
-        let exit = self.console.run(command, |seen| match seen {
-            Seen::Foreground { busy } if plain => observe(Observation::Foreground { busy }),
-            Seen::Started | Seen::Output if !plain => observe(Observation::Output),
-            Seen::Report(report) if !plain => observe(Observation::Reported(report)),
-            Seen::Silence if !plain => observe(Observation::Silence),
-            _ => false,
+        if let Some(beginning) = &program.begins {
+            hub.recorder.event(&Event::AgentStarted { session: beginning.session.clone() });
+        }
+        spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
+        let ran = self.console.run(command, program.stdin.as_deref(), |seen| match seen {
+            Seen::Started => hub.publish(|_| {}),
+            Seen::Foreground { busy } if plain => hub.observe(Observation::Foreground { busy }),
+            Seen::Foreground { .. } => {}
+            _ if plain => {}
+            Seen::Output => hub.observe(Observation::Output),
+            Seen::Silence => hub.observe(Observation::Silence),
+            Seen::Sequence(found) => hub.sequence(found),
+            Seen::Keys(bytes) => hub.operator_typed(bytes),
         });
-        let exit = exit.await?;
-        observe(Observation::Ended(exit.clone()));
+        let exit = ran.await?;
+        hub.asks.withdraw_all();
+        hub.observe(Observation::Ended(exit.clone()));
+        let what = if plain { "the shell" } else { "the agent" };
         Some(if matches!(exit, Exit::NotStarted(_)) {
             exit.to_string()
         } else {
-            format!("{name} has ended: {exit}")
+            format!("{what} has ended: {exit}")
         })
     }
 
     /// Keeps the program's last words on the screen, and offers a shell in its place.
-    async fn linger(&mut self, ending: &str) -> Option<()> {
-        let mut ending = ending;
+    async fn linger(&mut self, mut ending: &str) -> Option<()> {
+        let Hub { launch, recorder, checks, .. } = &*self.hub;
         loop {
             self.console.reset().await;
             self.console
-                .say(&format!("{ending}. Enter opens a shell here; {} goes back.", self.launch.back_key))
+                .say(&format!("{ending}. Enter opens a shell here; {} goes back.", launch.back_key))
                 .await;
             self.console.wait_for_enter().await?;
-            self.recorder.change(|pane| pane.shell_open = true);
-            let shell =
-                self.launch.env.command_in(std::slice::from_ref(&self.launch.shell), &self.launch.dir);
-            self.console.run(shell, |_| false).await?;
-            let started = self.checks.start();
-            self.recorder.change(|pane| (pane.shell_open, pane.checking) = (false, started));
+            recorder.change(|pane| pane.shell_open = true);
+            self.console
+                .run(launch.env.command_in(std::slice::from_ref(&launch.shell), &launch.dir), None, |_| {})
+                .await?;
+            let started = checks.start();
+            recorder.change(|pane| (pane.shell_open, pane.checking) = (false, started));
             ending = "the shell has ended";
         }
     }

@@ -1,6 +1,8 @@
 //! Writes a pane's state to the journal, when and only when it changes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
+
+use tokio::sync::watch;
 
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
@@ -8,6 +10,7 @@ use crate::model::lane::Event;
 use crate::model::pane::{Address, Pane, Source, State, Status};
 use crate::ops::Project;
 use crate::ops::launch::Launch;
+use crate::ops::program::Program;
 use crate::process;
 
 pub struct Recorder {
@@ -16,26 +19,31 @@ pub struct Recorder {
     pane: RefCell<Pane>,
     /// The last write failed, as on a full disk. The program goes on, and the next change tries again.
     behind: Cell<bool>,
+    /// Wakes the tasks that act on the state.
+    pub changed: watch::Sender<()>,
 }
 
 impl Recorder {
     pub fn new(project: Project, launch: &Launch, tmux_pane: &str) -> Result<Self> {
-        let now = process::now();
+        let address = Address {
+            tmux_socket: launch.place.host.tmux_socket.clone(),
+            tmux_pane: tmux_pane.into(),
+            socket: launch.socket.clone(),
+        };
+        let Program { manifest, notices, .. } = &launch.program;
         let pane = Pane {
-            generation: now,
-            address: Address {
-                tmux_socket: launch.place.host.tmux_socket.clone(),
-                tmux_pane: tmux_pane.into(),
-                socket: launch.socket.clone(),
-            },
-            plain: launch.program.plain,
-            status: Status { state: State::Starting, source: Source::Process, detail: None, since: now },
-            exit: None,
-            shell_open: false,
-            checking: false,
+            steerable: manifest.bridge().can_steer(),
+            notices: notices.clone(),
+            ..Pane::new(address, manifest.is_plain(), process::now())
         };
         project.journal.write(|writer| writer.set_pane(launch.lane, Some(&pane)))?;
-        Ok(Self { project, lane: launch.lane, pane: pane.into(), behind: false.into() })
+        Ok(Self {
+            project,
+            lane: launch.lane,
+            pane: pane.into(),
+            behind: false.into(),
+            changed: watch::Sender::new(()),
+        })
     }
 
     /// Sets the status, and whatever must be seen to change with it.
@@ -55,7 +63,12 @@ impl Recorder {
             self.behind
                 .set(self.project.journal.write(|writer| writer.set_pane(self.lane, Some(&pane))).is_err());
             self.rest();
+            self.changed.send_replace(());
         }
+    }
+
+    pub fn pane(&self) -> Ref<'_, Pane> {
+        self.pane.borrow()
     }
 
     pub fn event(&self, event: &Event) {

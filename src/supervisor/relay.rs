@@ -1,18 +1,20 @@
 //! Runs one program on a pty, and passes bytes between it and the pane.
 
+use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use rustix::termios::Termios;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::agents::status::{self, Found, Scanner};
 use crate::model::receipt::Exit;
 use crate::model::text;
-use crate::model::tracker::Report;
+
 use crate::process::exit_of;
 use crate::process::pty::Terminal;
 
@@ -27,11 +29,12 @@ const INPUT_BACKLOG: usize = 1 << 16;
 const RESET: &str =
     "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[>4;0m";
 
-pub enum Seen {
+pub enum Seen<'a> {
     Started,
     Output,
     Silence,
-    Report(Report),
+    Sequence(Found),
+    Keys(&'a [u8]),
     Foreground { busy: bool },
 }
 
@@ -42,6 +45,8 @@ pub struct Console {
     cooked: Termios,
     resized: Signal,
     shown: watch::Sender<()>,
+    /// Keys of Sluice's own for the program.
+    typed: mpsc::UnboundedReceiver<Vec<u8>>,
 }
 
 async fn until(deadline: Option<Instant>) {
@@ -52,13 +57,14 @@ async fn until(deadline: Option<Instant>) {
 }
 
 impl Console {
-    pub fn open() -> io::Result<Self> {
+    pub fn open(typed: mpsc::UnboundedReceiver<Vec<u8>>) -> io::Result<Self> {
         let (pane, cooked) = Terminal::own()?;
         Ok(Self {
             pane,
             cooked,
             resized: signal(SignalKind::window_change())?,
             shown: watch::Sender::new(()),
+            typed,
         })
     }
 
@@ -91,12 +97,21 @@ impl Console {
     }
 
     /// Relays until the program ends, or the pane is gone and gives `None`. Dropping it hangs up on the program.
-    ///
-    /// `hear` answers whether it wants to hear of silence.
-    pub async fn run(&mut self, mut command: Command, mut hear: impl FnMut(Seen) -> bool) -> Option<Exit> {
+    pub async fn run(
+        &mut self,
+        mut command: Command,
+        stdin: Option<&Path>,
+        mut hear: impl FnMut(Seen),
+    ) -> Option<Exit> {
         let name = command.get_program().to_string_lossy().into_owned();
-        let started = Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?)
-            .and_then(|pty| Ok((pty, tokio::process::Command::from(command).spawn()?)));
+        let started = Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?).and_then(|pty| {
+            if let Some(path) = stdin {
+                command.stdin(File::open(path)?);
+            }
+            Ok((pty, tokio::process::Command::from(command).spawn()?))
+        });
+        // They were meant for the program before this one.
+        while self.typed.try_recv().is_ok() {}
         let (pty, mut child) = match started {
             Ok(started) => started,
             Err(error) => return Some(Exit::NotStarted(format!("{name}: {error}"))),
@@ -104,40 +119,47 @@ impl Console {
         crate::process::trim_memory();
         let (mut keys, mut output) = ([0; 1024], [0; 4096]);
         let (mut input, mut scanner, mut pty_open) = (Vec::new(), Scanner::default(), true);
-        let after = |wanted: bool, delay| wanted.then(|| Instant::now() + delay);
-        let mut silence = after(hear(Seen::Started), SILENCE);
-        let mut foreground = after(true, FOREGROUND_DELAY);
-        let mut scan = |bytes: &[u8], input: &mut Vec<u8>, hear: &mut dyn FnMut(Seen) -> bool| {
-            let mut minds_silence = hear(Seen::Output);
+        let after = |delay| Some(Instant::now() + delay);
+        hear(Seen::Started);
+        let mut silence = after(SILENCE);
+        let mut foreground = after(FOREGROUND_DELAY);
+        let mut scan = |bytes: &[u8], input: &mut Vec<u8>, hear: &mut dyn FnMut(Seen)| {
+            hear(Seen::Output);
             for found in scanner.scan(bytes) {
                 match found {
                     Found::Query if input.len() < INPUT_BACKLOG => input.extend(status::ANSWER),
                     Found::Query => {}
-                    Found::Report(report) => minds_silence = hear(Seen::Report(report)),
+                    found => hear(Seen::Sequence(found)),
                 }
             }
-            minds_silence
         };
         let status = loop {
             tokio::select! {
                 length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
-                    input.extend(keys.get(..length).filter(|keys| !keys.is_empty())?);
-                    foreground = foreground.or(after(true, FOREGROUND_DELAY));
+                    let keys = keys.get(..length).filter(|keys| !keys.is_empty())?;
+                    hear(Seen::Keys(keys));
+                    input.extend(keys);
+                    foreground = foreground.or(after(FOREGROUND_DELAY));
                 }
+                Some(keys) = self.typed.recv() => input.extend(keys),
                 written = pty.write(&input), if !input.is_empty() => {
                     input.drain(..written.unwrap_or(input.len()));
                 }
                 length = pty.read(&mut output), if pty_open => {
                     pty_open = length > 0;
                     self.show(&output[..length]).await;
-                    silence = after(scan(&output[..length], &mut input, &mut hear), SILENCE);
-                    foreground = foreground.or(after(true, FOREGROUND_DELAY));
+                    scan(&output[..length], &mut input, &mut hear);
+                    silence = after(SILENCE);
+                    foreground = foreground.or(after(FOREGROUND_DELAY));
                 }
                 _ = self.resized.recv() => {
                     let _ = self.pane.size().and_then(|size| pty.resize(size));
                     self.shown.send_replace(());
                 }
-                () = until(silence) => silence = after(hear(Seen::Silence), SILENCE),
+                () = until(silence) => {
+                    silence = None;
+                    hear(Seen::Silence);
+                }
                 () = until(foreground) => {
                     foreground = None;
                     hear(Seen::Foreground { busy: pty.foreground() != child.id() });

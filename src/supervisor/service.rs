@@ -1,30 +1,53 @@
 //! Answers on the supervisor's socket.
 
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
-use super::recorder::Recorder;
-use crate::ipc::{Incoming, Link, Reply, Request};
-use crate::model::error::Result;
-use crate::model::receipt::Asker;
-use crate::ops::check::Selection;
-use crate::ops::job::Job;
+use super::hub::Hub;
+use super::{ASKED_COMMAND, asking, courier};
+use crate::ipc::{Called, Incoming, Link, Reply, Request};
+use crate::model::approval::{Answer, Subject};
+use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::receipt::Exit;
+use crate::model::tracker::Observation;
+use crate::process::{self, env};
 
 const TICK_GAP: Duration = Duration::from_millis(34);
 
-pub async fn serve(incoming: Incoming, recorder: Rc<Recorder>, shown: watch::Receiver<()>) {
+pub async fn serve(incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<()>) {
     loop {
         let link = incoming.next().await;
-        tokio::task::spawn_local(answer(link, recorder.clone(), shown.clone()));
+        tokio::task::spawn_local(answer(link, hub.clone(), shown.clone()));
     }
 }
 
-async fn answer(mut link: Link, recorder: Rc<Recorder>, shown: watch::Receiver<()>) -> Result<()> {
+async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Result<()> {
+    let answered = |answer| Reply::Answered { answer };
     let reply = match link.receive().await {
         Ok(Request::Watch) => return tick(link, shown).await,
-        Ok(Request::Check { names }) => check(&recorder, names).await,
+        Ok(Request::Bridge) => return bridge(link, &hub).await,
+        Ok(Request::Mcp { name }) => return mcp(link, hub, name).await,
+        Ok(Request::Signals { signals }) => {
+            signals.into_iter().for_each(|signal| hub.signal(signal));
+            Ok(Reply::Done)
+        }
+        Ok(Request::Tool { stage, name, input }) => {
+            asking::tool(&hub, stage, hub.surroundings.call(&name, &input), link.closed()).await.map(answered)
+        }
+        Ok(Request::Dialog { title, message, form }) => {
+            let asked = asking::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
+            asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
+        }
+        Ok(Request::Run(called)) => run(&mut link, &hub, called).await,
+        Ok(Request::Deliver) => {
+            let mut rested = hub.courier_rested.subscribe();
+            hub.wake();
+            rested.changed().await.map(|()| Reply::Done).context("the courier has stopped")
+        }
+        Ok(Request::Stop) => courier::stop(&hub).await.map(|()| Reply::Done),
         Err(error) => Err(error),
     };
     link.send(&reply.unwrap_or_else(|error| Reply::Failed { error })).await
@@ -40,7 +63,95 @@ async fn tick(mut link: Link, mut shown: watch::Receiver<()>) -> Result<()> {
     }
 }
 
-async fn check(recorder: &Recorder, names: Vec<String>) -> Result<Reply> {
-    let job = Job::Check { lane: recorder.lane, selection: Selection::Planned(names), asker: Asker::Agent };
-    Ok(Reply::Checked { outcome: job.run_detached(&recorder.project.place).await? })
+async fn bridge(mut link: Link, hub: &Hub) -> Result<()> {
+    // An agent that starts a new conversation reconnects. A second agent that it has started does not get in.
+    if !hub.until(Duration::from_secs(1), || hub.orders.borrow().is_none()).await {
+        return Ok(());
+    }
+    let (sender, mut orders) = mpsc::unbounded_channel();
+    hub.orders.replace(Some(sender));
+    hub.observe(Observation::Bridged(true));
+    let ended = loop {
+        let step = tokio::select! {
+            signal = link.receive() => signal.map(|signal| hub.signal(signal)),
+            Some(order) = orders.recv() => link.send(&order).await,
+        };
+        if step.is_err() {
+            break step;
+        }
+    };
+    hub.orders.take();
+    hub.observe(Observation::Bridged(false));
+    hub.wake();
+    ended
+}
+
+/// Runs the agent's command in a process of ours, which asks before it changes anything.
+async fn run(caller: &mut Link, hub: &Hub, called: Called) -> Result<Reply> {
+    let host = &hub.launch.place.host;
+    let (mut child_link, its_end) = Link::pair().context("cannot make a socket")?;
+    let mut command = host.env.clone().outside_lane().command(&host.exe);
+    command
+        .arg(ASKED_COMMAND)
+        .current_dir(&called.dir)
+        .stdin(its_end)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    process::detach(&mut command);
+    let child = tokio::process::Command::from(command).spawn().context("cannot run the command")?;
+    let relay = async move {
+        child_link.send(&called).await?;
+        while let Ok(subject) = child_link.receive().await {
+            let answer = asking::ask(hub, subject, caller.closed()).await?;
+            child_link.send(&answer).await?;
+        }
+        Ok::<_, Error>(())
+    };
+    let (output, _) = tokio::join!(child.wait_with_output(), relay);
+    let output = output.context("cannot wait for the command")?;
+    let outcomes = [Outcome::Done, Outcome::Negative, Outcome::Refused];
+    let outcome = outcomes.into_iter().find(|outcome| Some(*outcome as i32) == output.status.code());
+    let text =
+        |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(1 << 20)..]).into_owned();
+    Ok(Reply::Ran {
+        outcome: outcome.unwrap_or(Outcome::Inconclusive),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    })
+}
+
+/// The server is our child and not the agent's, so its secrets are in no argument and no file.
+async fn mcp(mut link: Link, hub: Rc<Hub>, name: String) -> Result<()> {
+    let Some(server) = hub.launch.program.mcp.get(&name) else {
+        return link
+            .send(&Reply::Failed { error: Error::refused(format!("this agent has no MCP server {name}")) })
+            .await;
+    };
+    link.send(&Reply::Done).await?;
+    let socket = link.into_fd().context("cannot hand the socket over")?;
+    let its_own = |name: &str| {
+        ["PATH", "HOME", env::LANE_MARK].contains(&name) || server.pass_env.iter().any(|other| other == name)
+    };
+    let mut command =
+        hub.launch.env.clone().only(its_own).with_all(&server.env).command_in(&server.argv, &hub.launch.dir);
+    command
+        .stdin(socket.try_clone().context("cannot hand the socket over")?)
+        .stdout(socket)
+        .stderr(Stdio::null());
+    watch_helper(hub.clone(), format!("the MCP server {name}"), command).await;
+    Ok(())
+}
+
+/// Runs something whose failure is worth a notice, and no more.
+pub async fn watch_helper(hub: Rc<Hub>, what: String, command: Command) {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let started = tokio::process::Command::from(command).kill_on_drop(true).spawn();
+    let exit = match started {
+        Ok(mut child) => child.wait().await.map_or(Exit::Interrupted, process::exit_of),
+        Err(error) => Exit::NotStarted(format!("{program}: {error}")),
+    };
+    hub.recorder.change(|pane| {
+        pane.notices.retain(|notice| !notice.starts_with(&format!("{what} failed")));
+        pane.notices.extend((exit != Exit::Code(0)).then(|| format!("{what} failed: {exit}")));
+    });
 }

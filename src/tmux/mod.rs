@@ -6,7 +6,7 @@ mod protocol;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use tmux_interface::{NewSession, NewWindow, SetOption, TmuxCommand};
+use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand};
 
 pub use self::control::Control;
 use crate::model::error::{Context, Error, Result};
@@ -17,7 +17,7 @@ use crate::process::lock::Lock;
 
 const CONFIG: &str = include_str!("../../assets/tmux.conf");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Size {
     pub columns: u16,
     pub rows: u16,
@@ -123,6 +123,22 @@ impl Server {
             words(SetOption::new().option("destroy-unattached").value("on").build()),
             text(&["link-window", "-k", "-s", &address.tmux_pane, "-t", &format!("={view}:^")]),
         ]));
+        command
+    }
+
+    /// The command that puts what a lane needs in every status line, or with no words takes it out.
+    pub fn announce(&self, pane: &str, words: &str) -> Command {
+        let mut command = self.command();
+        command.args(self::words(
+            SetOption::new().window().target_pane(pane).option("@sluice-needs").value(words).build(),
+        ));
+        command
+    }
+
+    /// The command that prints a pane's screen as plain text.
+    pub fn capture(&self, pane: &str) -> Command {
+        let mut command = self.command();
+        command.args(words(CapturePane::new().stdout().target_pane(pane).build()));
         command
     }
 

@@ -6,9 +6,9 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use self::terminal::Terminal;
-pub use self::world::World;
+pub use self::world::{Lane, World};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits for `probe` to give a value. Until it does, it says what it saw instead.
 #[track_caller]

@@ -1,4 +1,4 @@
-//! A model server on loopback that gives the answers a test has lined up.
+//! A model server on loopback. It speaks the wire format of each real agent, and says what a test has scripted.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -6,15 +6,25 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
+pub const LAST_WORD: &str = "That is all.";
+
+#[derive(Clone)]
 pub enum Turn {
     Say(&'static str),
+    /// Only the chat format carries the reasoning.
+    Think(&'static str),
     Call(&'static str, Value),
+    /// Never answers, however often it is asked.
+    Hang,
+    /// Fails, however often it is asked.
+    Fail,
 }
 
 #[derive(Default)]
 struct Script {
-    turns: VecDeque<Turn>,
-    requests: Vec<String>,
+    cues: Vec<(String, VecDeque<Turn>)>,
+    requests: Vec<(String, String)>,
+    hanging: Vec<Request>,
 }
 
 pub struct Model {
@@ -28,17 +38,28 @@ impl Model {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let model = Self { url: format!("http://{}", server.server_addr()), server, script: Arc::default() };
         let (server, script) = (model.server.clone(), model.script.clone());
-        std::thread::spawn(move || server.incoming_requests().for_each(|request| answer(request, &script)));
+        std::thread::spawn(move || {
+            server.incoming_requests().for_each(|request| answer(request, &mut script.lock().unwrap()))
+        });
         model
     }
 
-    pub fn will(&self, turns: impl IntoIterator<Item = Turn>) {
-        self.script.lock().unwrap().turns.extend(turns);
+    /// While `cue` is the newest cue in the conversation, the model gives these turns and then its last word.
+    pub fn on<'a>(&self, cue: &'a str, turns: impl IntoIterator<Item = Turn>) -> &'a str {
+        self.script.lock().unwrap().cues.push((cue.into(), turns.into_iter().collect()));
+        cue
     }
 
-    /// The bodies of the requests so far.
-    pub fn requests(&self) -> Vec<String> {
-        self.script.lock().unwrap().requests.clone()
+    /// The bodies of the requests so far in which `cue` was the newest.
+    pub fn requests(&self, cue: &str) -> Vec<String> {
+        self.script
+            .lock()
+            .unwrap()
+            .requests
+            .iter()
+            .filter(|(newest, _)| newest == cue)
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 }
 
@@ -48,14 +69,62 @@ impl Drop for Model {
     }
 }
 
-fn answer(mut request: Request, script: &Mutex<Script>) {
+fn answer(mut request: Request, script: &mut Script) {
     let mut body = String::new();
-    request.as_reader().read_to_string(&mut body).unwrap();
-    let mut script = script.lock().unwrap();
-    script.requests.push(body);
-    let id = format!("call_{}", script.requests.len());
-    let (delta, finish) = match script.turns.pop_front().unwrap_or(Turn::Say("The script has run out.")) {
-        Turn::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+    let _ = request.as_reader().read_to_string(&mut body);
+    let path = request.url().split('?').next().unwrap().to_owned();
+    // Agents also ask for titles and summaries, with no tools on offer.
+    let is_a_turn = serde_json::from_str::<Value>(&body)
+        .is_ok_and(|body| body["tools"].as_array().is_some_and(|tools| !tools.is_empty()))
+        || body.contains("exec_command");
+    let mut turn = Turn::Say(LAST_WORD);
+    if let Some((cue, turns)) = script.cues.iter_mut().rev().find(|(cue, _)| is_a_turn && body.contains(cue))
+    {
+        script.requests.push((cue.clone(), body));
+        turn = match turns.front() {
+            Some(lasting @ (Turn::Hang | Turn::Fail)) => lasting.clone(),
+            _ => turns.pop_front().unwrap_or(turn),
+        };
+    }
+    let id = format!("id{}", uuid::Uuid::new_v4().simple());
+    let (status, kind, text) = match (&turn, path.rsplit(['/', ':']).next().unwrap()) {
+        (Turn::Hang, _) => return script.hanging.push(request),
+        (Turn::Fail, _) => {
+            let error = json!({"type": "invalid_request_error", "code": 400, "message": "scripted failure"});
+            (400, "application/json", json!({"type": "error", "error": error}).to_string())
+        }
+        (_, "completions") => (200, "text/event-stream", stream(&[chat(&turn, &id)]) + "data: [DONE]\n\n"),
+        (_, "responses") => (200, "text/event-stream", stream(&responses(&turn, &id))),
+        (_, "messages") => (200, "text/event-stream", stream(&messages(&turn, &id))),
+        (_, "streamGenerateContent") => (200, "text/event-stream", stream(&[gemini(&turn)])),
+        (_, "generateContent") => (200, "application/json", gemini(&turn).to_string()),
+        _ => (404, "application/json", "{}".into()),
+    };
+    let _ = request.respond(
+        Response::from_string(text)
+            .with_status_code(status)
+            .with_header(Header::from_bytes("content-type", kind).unwrap()),
+    );
+}
+
+fn stream(events: &[Value]) -> String {
+    let frame = |event: &Value| {
+        format!(
+            "{}data: {event}\n\n",
+            event["type"].as_str().map(|kind| format!("event: {kind}\n")).unwrap_or_default()
+        )
+    };
+    events.iter().map(frame).collect()
+}
+
+impl Turn {
+    fn words(&self) -> &'static str {
+        if let Self::Say(words) = self { words } else { LAST_WORD }
+    }
+}
+
+fn chat(turn: &Turn, id: &str) -> Value {
+    let (delta, finish) = match turn {
         Turn::Call(name, arguments) => {
             let function = json!({"name": name, "arguments": arguments.to_string()});
             (
@@ -63,9 +132,60 @@ fn answer(mut request: Request, script: &Mutex<Script>) {
                 "tool_calls",
             )
         }
+        Turn::Think(thought) => {
+            (json!({"role": "assistant", "reasoning_content": thought, "content": LAST_WORD}), "stop")
+        }
+        _ => (json!({"role": "assistant", "content": turn.words()}), "stop"),
     };
-    let chunk = json!({"id": id, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-    let kind = Header::from_bytes("content-type", "text/event-stream").unwrap();
-    let _ = request
-        .respond(Response::from_string(format!("data: {chunk}\n\ndata: [DONE]\n\n")).with_header(kind));
+    let usage = json!({"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120});
+    json!({"id": id, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": usage})
+}
+
+fn responses(turn: &Turn, id: &str) -> [Value; 2] {
+    let item = match turn {
+        Turn::Call(name, arguments) => {
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()})
+        }
+        _ => {
+            json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": turn.words()}]})
+        }
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 20, "total_tokens": 120});
+    [
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+    ]
+}
+
+fn messages(turn: &Turn, id: &str) -> [Value; 6] {
+    let (block, delta, stop) = match turn {
+        Turn::Call(name, arguments) => (
+            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": arguments.to_string()}),
+            "tool_use",
+        ),
+        _ => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": turn.words()}),
+            "end_turn",
+        ),
+    };
+    let message = json!({"id": id, "type": "message", "role": "assistant", "model": "m1", "content": [], "usage": {"input_tokens": 100, "output_tokens": 0}});
+    [
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 20}}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn gemini(turn: &Turn) -> Value {
+    let part = match turn {
+        Turn::Call(name, arguments) => json!({"functionCall": {"name": name, "args": arguments}}),
+        _ => json!({"text": turn.words()}),
+    };
+    let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120});
+    json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})
 }

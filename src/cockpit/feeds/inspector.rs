@@ -208,7 +208,9 @@ impl Inspector {
             else {
                 continue;
             };
-            if repo.fork_point(&entry.lane, &content.snapshot.head).is_ok_and(|fork| fork != content.fork) {
+            if inspect::fork_point(&self.project, &entry.lane, &content.snapshot)
+                .is_ok_and(|fork| fork != content.fork)
+            {
                 entry.touch(false);
             }
         }

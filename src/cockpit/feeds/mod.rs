@@ -1,5 +1,6 @@
 //! Where the cockpit's news comes from. Each feed sleeps until something happens.
 
+mod desk;
 mod diffs;
 mod highlight;
 mod inspector;
@@ -9,11 +10,12 @@ mod roster;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use super::message::Post;
 use super::state::{DiffKey, State, Tab};
 use super::view;
+use crate::model::approval::Decision;
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
 use crate::ops::Project;
@@ -30,6 +32,7 @@ impl Contents {
 }
 
 pub struct Feeds {
+    pub decisions: broadcast::Sender<Decision>,
     contents: Contents,
     inspector: mpsc::Sender<inspector::Job>,
     preview: watch::Sender<Option<preview::Wanted>>,
@@ -40,13 +43,14 @@ pub struct Feeds {
 
 impl Feeds {
     pub fn start(project: &Project, post: Post) -> Result<Self> {
+        let decisions = desk::start(project, post.clone())?;
         let contents = Contents::default();
         let inspector = inspector::start(project.place.open()?, contents.clone(), post.clone());
         roster::start(project.place.open()?, inspector.clone(), post.clone());
         let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let (preview, wanted) = watch::channel(None);
         tokio::spawn(preview::feed(project.host().clone(), project.session(), wanted, post));
-        Ok(Self { contents, inspector, preview, diffs, diff: None, show_closed: false })
+        Ok(Self { decisions, contents, inspector, preview, diffs, diff: None, show_closed: false })
     }
 
     /// Points the feeds at what is on the screen now.

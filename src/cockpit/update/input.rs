@@ -29,6 +29,10 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
         // A paste is text, never commands.
         Event::Paste(pasted) => match &mut state.dialog {
             Some(Dialog::NewLane) if !state.form.busy => state.form.paste(&pasted),
+            Some(Dialog::Inbox) => state.inbox.deafen(),
+            Some(Dialog::Message) => state.letter.iter_mut().for_each(|letter| {
+                letter.text.insert_str(dialog::unpaste(&pasted));
+            }),
             Some(Dialog::Filter) => state.filter += &text::line(&pasted),
             Some(Dialog::Reason(_, reason)) => *reason += &text::line(&pasted),
             _ => {}
@@ -48,13 +52,7 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         return None;
     }
     let enter = key.code == KeyCode::Enter;
-    let scroll_by = match key.code {
-        KeyCode::Down | KeyCode::Char('j') => 1,
-        KeyCode::Up | KeyCode::Char('k') => -1,
-        KeyCode::PageDown => 10,
-        KeyCode::PageUp => -10,
-        _ => 0,
-    };
+    let scroll_by = dialog::scroll_by(key.code);
     let furthest = view::dialog_overflow(state, &open);
     let scrolled = |scroll: usize| scroll.saturating_add_signed(scroll_by).min(furthest);
     let mut effect = None;
@@ -63,6 +61,26 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             effect = Some(perform::begin(state, Verb::New(Box::new(state.form.request(state.size)))));
         }
         Dialog::NewLane | Dialog::Preparing(_) => {}
+        Dialog::Inbox => state.inbox.key(key, view::card_overflow(state)),
+        Dialog::Rules { rules, at } if key.code == KeyCode::Char('x') => {
+            effect = rules.get(*at).map(|listed| Effect::Verb(Verb::Rules(Some(listed.rule.id))));
+        }
+        Dialog::Rules { rules, at } => *at = dialog::step(*at, scroll_by, rules.len()),
+        Dialog::Message => {
+            let letter = state.letter.as_mut()?;
+            let (lane, text) = (letter.lane, letter.text.lines().join("\n"));
+            match (key.code, key.modifiers) {
+                (KeyCode::Enter, KeyModifiers::NONE) | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
+                    state.letter = None;
+                    return (!text.trim().is_empty())
+                        .then(|| perform::begin(state, Verb::Send { lane, text, steer: !enter }));
+                }
+                (KeyCode::Char('x'), KeyModifiers::CONTROL) => {
+                    effect = Some(Effect::Verb(Verb::Withdraw(lane)))
+                }
+                _ => dialog::edit(&mut letter.text, key),
+            }
+        }
         // Trust can be asked for right after an Enter, so a second one must not grant it.
         Dialog::Confirm(confirm)
             if key.code == KeyCode::Char('y') || (enter && !matches!(confirm.verb, Verb::Trust(..))) =>

@@ -1,7 +1,8 @@
 //! What each action does to the state.
 
 use crate::cockpit::actions::Action;
-use crate::cockpit::dialog::{self, Confirm, Dialog, Focus, Palette};
+use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
+use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view;
@@ -20,6 +21,16 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
             (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
             return Some(Effect::Verb(Verb::LoadChoices));
         }
+        Action::Approvals => {
+            let own = state.inbox.cards.iter().position(|card| Some(card.ask.lane) == state.selected);
+            state.inbox.turn_to(own.unwrap_or(0));
+            state.dialog = Some(Dialog::Inbox);
+        }
+        Action::Rules => {
+            state.dialog = Some(Dialog::Rules { rules: Vec::new(), at: 0 });
+            return Some(Effect::Verb(Verb::Rules(None)));
+        }
+        Action::ResumeAll => return Some(begin(state, Verb::ResumeAll)),
         Action::Palette => state.dialog = Some(Dialog::Palette(Palette::default())),
         Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Filter => (state.dialog, state.zoomed) = (Some(Dialog::Filter), false),
@@ -44,6 +55,8 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::NextFile => turn_file(state, 1),
         Action::PreviousFile => turn_file(state, -1),
         Action::Attach
+        | Action::Message
+        | Action::Stop
         | Action::Check
         | Action::Land
         | Action::LandAnyway
@@ -72,6 +85,12 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
         Action::Check | Action::Replan => Verb::ProposePlan(lane),
         Action::Land => Verb::ProposeLanding { lane, anyway: None },
         Action::Attach => Verb::Attach(lane),
+        Action::Stop => Verb::Stop(lane),
+        Action::Message => {
+            let text = state.letter.take().map_or_else(|| dialog::editor(""), |letter| letter.text);
+            (state.letter, state.dialog) = (Some(Letter { lane, text, error: None }), Some(Dialog::Message));
+            return None;
+        }
         _ => {
             state.dialog = Some(match action {
                 Action::Close => ask(format!("Close {name}"), close::EXPLANATION, "close", Verb::Close(lane)),
@@ -100,8 +119,12 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         }
         Verb::Check(_) | Verb::Replan(..) | Verb::Land(_) => (state.tab, state.scroll) = (Tab::Evidence, 0),
         Verb::Close(_) => state.news = Some(Tone::Active.say("Closing…")),
-        Verb::Restore(_) | Verb::Resume(..) => state.news = Some(Tone::Active.say("Starting…")),
-        Verb::LoadChoices | Verb::MarkSeen(_) | Verb::Trust(..) => {}
+        Verb::Send { .. } => state.news = Some(Tone::Active.say("Sending…")),
+        Verb::Stop(_) => state.news = Some(Tone::Active.say("Stopping…")),
+        Verb::Restore(_) | Verb::Resume(..) | Verb::ResumeAll => {
+            state.news = Some(Tone::Active.say("Starting…"))
+        }
+        Verb::LoadChoices | Verb::Withdraw(_) | Verb::Rules(_) | Verb::MarkSeen(_) | Verb::Trust(..) => {}
     }
     Effect::Verb(verb)
 }

@@ -10,28 +10,18 @@ use super::prose;
 use crate::cockpit::actions::{ACTIONS, Action};
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::state::{State, Tab};
-use crate::model::attention::Attention;
+use crate::model::attention::Tally;
 use crate::model::text;
-use crate::model::view::LaneView;
+
 use crate::model::wording::Tone;
 
 pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
-    let count = |wanted: fn(&LaneView) -> bool| state.lanes.iter().filter(|view| wanted(view)).count();
-    let urgent = count(|view| Attention::of(view).needs_operator());
-    let counts = [
-        (urgent, if urgent == 1 { "needs you" } else { "need you" }, Tone::Doubt),
-        (count(|view| view.lane().is_landing()), "landing", Tone::Active),
-        (
-            count(|view| Attention::of(view) == Attention::Working && !view.lane().is_landing()),
-            "working",
-            Tone::Active,
-        ),
-        (count(|view| view.lane().is_closed()), "closed", Tone::Faint),
-    ];
+    let closed = state.lanes.iter().filter(|view| view.lane().is_closed()).count();
+    let closed = (closed > 0).then(|| Tone::Faint.say(format!("{closed} closed")));
     let mut right = Line::default();
-    for (number, words, tone) in counts.into_iter().filter(|(number, ..)| *number > 0) {
+    for phrase in Tally::of(&state.lanes).phrases().into_iter().chain(closed) {
         right.extend((!right.spans.is_empty()).then(|| " · ".dim()));
-        right.push_span(prose::span(&tone.say(format!("{number} {words}"))));
+        right.push_span(prose::span(&phrase));
     }
     right.push_span(" ");
 
@@ -90,7 +80,10 @@ fn offered(state: &State) -> Vec<Action> {
         Tab::Changes => &[NextFile, PageDown, Zoom],
         Tab::Evidence => &[Changes],
     };
-    let first = [New, Attach, Check, Land, Close];
+    let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
+    let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
+    first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
+    first.extend(agent.filter(|pane| pane.status.state == crate::model::pane::State::Working).map(|_| Stop));
     first
         .iter()
         .chain(in_tab)

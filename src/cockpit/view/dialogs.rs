@@ -6,7 +6,7 @@ use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{form, prose, put, window};
+use super::{form, inbox, prose, put, window};
 use crate::cockpit::actions::{ACTIONS, Entry};
 use crate::cockpit::dialog::{Dialog, Palette};
 use crate::cockpit::state::State;
@@ -77,6 +77,9 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
         }
         Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
         Dialog::Help { scroll } => read("Keys", *scroll, &[("Esc", "close")]),
+        Dialog::Inbox => inbox::card(state, buffer),
+        Dialog::Rules { rules, at } => inbox::rules(state, rules, *at, buffer),
+        Dialog::Message => state.letter.iter().for_each(|letter| inbox::letter(state, letter, buffer)),
         Dialog::NewLane => form::draw(state, buffer),
         Dialog::Palette(palette) => draw_palette(state, palette, buffer),
         Dialog::Reason(_, reason) => {

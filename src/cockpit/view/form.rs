@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::{dialogs, prose, put};
-use crate::cockpit::dialog::{Focus, NewLaneForm};
+use crate::cockpit::form::{Focus, NewLaneForm};
 use crate::cockpit::state::State;
 use crate::model::name::LaneName;
 use crate::model::text;
@@ -45,9 +45,17 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     for (at, spans) in prose::wrap(&agents(form), room).into_iter().enumerate() {
         fields.push(row(Some(Focus::Agent), if at == 0 { "Agent" } else { "" }, spans));
     }
-    let about = form.chosen().and_then(|agent| agent.manifest.about.as_deref()).unwrap_or_default();
+    let about = match (form.chosen(), form.role().and_then(|(_, role)| role.agent.as_ref())) {
+        (None, Some(missing)) if form.agent_query.is_empty() => {
+            text::line(&format!("{missing} is not installed; choose another")).yellow()
+        }
+        (chosen, _) => {
+            text::line(chosen.and_then(|agent| agent.manifest.about.as_deref()).unwrap_or_default()).dim()
+        }
+    };
     fields.extend([
-        row(None, "", vec![text::line(about).dim()]),
+        row(None, "", vec![about]),
+        row(Some(Focus::Role), "Role", roles(form)),
         field(Focus::Name, "Name", &form.name, name.as_str()),
         field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch)),
         field(Focus::Plan, "Plan", &form.plan, "(optional: a file of further checks and criteria)"),
@@ -92,4 +100,22 @@ fn agents(form: &NewLaneForm) -> Vec<Span<'static>> {
         spans.push("(arrows, or type a name)".dim());
     }
     spans
+}
+
+fn roles(form: &NewLaneForm) -> Vec<Span<'static>> {
+    let roles = form.choices.iter().flat_map(|choices| &choices.roles).enumerate();
+    let name = |(at, (name, _)): (usize, &(String, _))| {
+        if at == form.role {
+            format!("[{}]  ", text::line(name)).bold()
+        } else {
+            format!("{}  ", text::line(name)).into()
+        }
+    };
+    let extras = form.role().into_iter().flat_map(|(_, role)| {
+        let model = role.model.clone().filter(|_| {
+            role.agent.is_none() || role.agent.as_ref() == form.chosen().map(|agent| &agent.name)
+        });
+        model.into_iter().chain((role.read_only == Some(true)).then(|| "read-only".into()))
+    });
+    roles.map(name).chain(extras.map(|extra| format!("{} ", text::line(&extra)).dim())).collect()
 }

@@ -4,6 +4,7 @@ mod bars;
 mod changes;
 mod dialogs;
 mod form;
+mod inbox;
 mod lanes;
 mod prose;
 mod tabs;
@@ -16,6 +17,7 @@ use ratatui::widgets::Widget;
 
 pub use self::changes::diff_width;
 pub use self::dialogs::dialog_overflow;
+pub use self::inbox::card_overflow;
 pub use self::prose::wrap;
 use super::state::{State, Tab};
 use crate::model::ids::LaneId;

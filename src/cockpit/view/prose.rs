@@ -66,10 +66,6 @@ pub fn hints<'a>(hints: impl IntoIterator<Item = (String, &'a str)>) -> Vec<Span
 
 /// The end of a one-line field, with a cursor after it if it has the focus.
 pub fn field(value: &str, columns: usize, focused: bool) -> [Span<'static>; 2] {
-    let value = text::line(value);
-    let mut shown = &value[value.ceil_char_boundary(value.len().saturating_sub(columns * 4))..];
-    while text::width(shown) >= columns.max(1) {
-        shown = &shown[shown.ceil_char_boundary(1)..];
-    }
-    [Span::raw(shown.to_owned()), Span::styled(if focused { " " } else { "" }, Style::new().reversed())]
+    let shown = text::tail(&text::line(value), columns.saturating_sub(1)).to_owned();
+    [Span::raw(shown), Span::styled(if focused { " " } else { "" }, Style::new().reversed())]
 }

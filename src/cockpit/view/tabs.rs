@@ -9,6 +9,7 @@ use ratatui::widgets::Widget;
 use super::{changes, prose, put};
 use crate::cockpit::actions::Action;
 use crate::cockpit::state::{State, Tab};
+use crate::model::message::Fate;
 use crate::model::pane::State as AgentState;
 use crate::model::text;
 use crate::model::view::LaneView;
@@ -44,11 +45,10 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
         {
             ("tmux is not answering; this is the last screen".into(), Tone::Doubt)
         }
-        rows if rows > super::areas(state).lanes.height.into() => (
-            format!("{} of {rows} · {}", state.row_index().unwrap_or(0) + 1, view.lane().opening.title),
-            Tone::Faint,
-        ),
-        _ => (view.lane().opening.title.clone(), Tone::Faint),
+        rows if rows > super::areas(state).lanes.height.into() => {
+            (format!("{} of {rows} · {}", state.row_index().unwrap_or(0) + 1, about(view)), Tone::Faint)
+        }
+        _ => (about(view), Tone::Faint),
     };
     let note = prose::span(&tone.say(format!(" {} ", text::cut(&note, room))));
     Line::from(vec![note, LEAD.dim()]).right_aligned().render(bar, buffer);
@@ -67,6 +67,15 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
     if state.tab == Tab::Evidence {
         more(state, overflow - first, area, buffer);
     }
+}
+
+fn about(view: &LaneView) -> String {
+    let usage = view.standing.pane.as_ref().and_then(|pane| pane.usage.describe());
+    usage
+        .iter()
+        .fold(text::cut(&view.lane().opening.title, if usage.is_some() { 40 } else { 80 }), |title, usage| {
+            format!("{usage} · {title}")
+        })
 }
 
 /// Says in the bottom corner that there are lines below.
@@ -98,7 +107,15 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             say(format!("This lane is closed. {} restores it.", key(Action::Resume)))
         }
         (Tab::Terminal, _) if view.standing.pane.is_some() => {
-            preview.map(|preview| crop(&preview.lines, area.height)).unwrap_or_default()
+            let mut lines = preview.map(|preview| crop(&preview.lines, area.height)).unwrap_or_default();
+            let queued = view.lane().outbox.0.iter().zip(wording::messages(view)).filter(|(message, _)| {
+                message.fate != Fate::Accepted
+                    && (message.fate == Fate::Queued || Some(*message) == view.lane().outbox.0.last())
+            });
+            let told: Vec<_> =
+                wording::notices(view).into_iter().chain(queued.map(|(_, line)| line).take(3)).collect();
+            lines.extend(prose::lines(&told, area.width));
+            lines
         }
         (Tab::Terminal, _) if view.standing.status().state == AgentState::Starting => say("Starting…".into()),
         (Tab::Terminal, _) if view.standing.status().state == AgentState::Error => say(format!(

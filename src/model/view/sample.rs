@@ -18,21 +18,17 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         task: TaskId(id),
         title: format!("Work on {name}"),
         agent: "pi".into(),
+        model: None,
+        read_only: false,
         path: format!("/src/api.lanes/{name}").into(),
         branch: format!("sluice/{name}"),
         base: "main".into(),
         start: CommitId("3f2a1c9".into()),
         plans: Plans { own: Plan::default(), whole: plan },
     };
-    let pane = Pane {
-        generation: Timestamp(0),
-        address: Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() },
-        plain: false,
-        status: Status { state, source: Source::Status, detail: None, since: Timestamp(0) },
-        exit: None,
-        shell_open: false,
-        checking: false,
-    };
+    let address = Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() };
+    let status = Status { state, source: Source::Status, detail: None, since: Timestamp(0) };
+    let pane = Pane { status, ..Pane::new(address, false, Timestamp(0)) };
     let check = CheckReading {
         name: "tests".into(),
         reading,

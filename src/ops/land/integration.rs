@@ -1,9 +1,11 @@
 //! Sluice's own worktree, in which a landing is built and checked. The caller holds the landing lock.
 //!
-//! It keeps its build caches from one landing to the next, and gets none of a lane's ignored files.
+//! It keeps build caches and what `setup` made from one landing to the next, and no other ignored file.
 
 use std::fs;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
 use crate::git::Checkout;
@@ -45,6 +47,14 @@ const DEPENDENCY_FILES: [&str; 19] = [
     ".nvmrc",
     ".python-version",
 ];
+
+/// The last run of the `setup` hook.
+#[derive(Serialize, Deserialize)]
+struct SetUp {
+    inputs: Digest,
+    /// The ignored paths that it made.
+    made: Vec<Vec<u8>>,
+}
 
 pub struct Integration<'a> {
     project: &'a Project,
@@ -100,7 +110,8 @@ impl<'a> Integration<'a> {
         let (repo, checkout) = (&self.project.repo, &self.checkout);
         self.prepare(tree, settings, audience).map_err(of_setup)?;
         audience.interrupt.check()?;
-        checkout.commit(message)?;
+        audience.step("committing");
+        checkout.commit(message, Limits { timeout: SETUP_TIMEOUT, interrupt: &audience.interrupt })?;
         let head = repo.head(checkout)?;
         // Set-up and hooks may have left files that the commit does not have.
         checkout.force_to(&head)?;
@@ -118,10 +129,25 @@ impl<'a> Integration<'a> {
     fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
         let source = self.project.checkout();
         self.checkout.stage(tree)?;
+        // What an earlier landing's checks left behind must not help this one's.
+        let inputs = settings.setup.as_deref().map(|argv| self.setup_inputs(argv)).transpose()?;
+        let stamp = self.checkout.git_dir.join("sluice-setup");
+        let done = fs::read(&stamp).ok().and_then(|bytes| serde_json::from_slice::<SetUp>(&bytes).ok());
+        let done = done.filter(|done| Some(&done.inputs) == inputs.as_ref());
+        self.checkout.delete_ignored(done.as_ref().map_or(&[], |done| &done.made))?;
         self.checkout.prepare(source.as_ref())?;
-        if let Some(argv) = &settings.setup {
+        if done.is_none() {
+            let _ = fs::remove_file(&stamp);
+        }
+        if let (Some(argv), Some(inputs), None) = (&settings.setup, inputs, done) {
+            let before = self.checkout.ignored()?;
             self.set_up(argv, audience)?;
             self.checkout.stage(tree)?;
+            let made = self.checkout.ignored()?.into_iter().filter(|path| !before.contains(path)).collect();
+            crate::process::write_file(
+                &stamp,
+                serde_json::to_vec(&SetUp { inputs, made }).unwrap_or_default(),
+            )?;
         }
         match source.map(|source| self.checkout.missing_hooks(&source)).transpose()?.flatten() {
             Some(folder) => Err(Error::refused(format!(
@@ -132,17 +158,15 @@ impl<'a> Integration<'a> {
         }
     }
 
-    /// Runs the `setup` hook, unless it has run here for the same command, scripts and dependencies.
-    fn set_up(&self, argv: &[String], audience: &mut Audience) -> Result<()> {
+    /// Changes with the hook's command, its scripts and the dependencies.
+    fn setup_inputs(&self, argv: &[String]) -> Result<Digest> {
         let scripts = argv.iter().filter(|word| self.checkout.work_tree.join(word).is_file());
         let scripts = scripts.filter_map(|script| script.rsplit('/').next());
         let names: Vec<_> = DEPENDENCY_FILES.into_iter().chain(scripts).collect();
-        let inputs = Digest::of(format!("{argv:?}{:?}", self.checkout.blobs_named(&names)?));
-        let stamp = self.checkout.git_dir.join("sluice-setup");
-        if fs::read_to_string(&stamp).is_ok_and(|done| done == inputs.0) {
-            return Ok(());
-        }
-        let _ = fs::remove_file(&stamp);
+        Ok(Digest::of(format!("{argv:?}{:?}", self.checkout.blobs_named(&names)?)))
+    }
+
+    fn set_up(&self, argv: &[String], audience: &mut Audience) -> Result<()> {
         audience.step(&format!("setting up: {}", text::command(argv)));
         let path = self.project.layout.integration_log();
         let mut log = Log::create(&path)?;
@@ -160,7 +184,7 @@ impl<'a> Integration<'a> {
             )
             .hint(format!("no check was run; the hook's output is in {}", path.display())));
         }
-        crate::process::write_file(&stamp, inputs.0)
+        Ok(())
     }
 
     /// Runs the checks that a landing needs, and reads them by the ledger's rules.

@@ -82,7 +82,7 @@ fn try_once(
     let config = Config::load(project, Some(base))?;
     let tip = tip(project, base)?;
     let tip_tree = repo.tree_of(&tip)?;
-    let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), gaps: Vec::new() };
+    let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), ..Snapshot::default() };
     let content = Content::of(project, lane, taken, None)?;
     let landing = |commit, grounds, runs: &[Receipt]| Landing {
         commit,
@@ -94,7 +94,7 @@ fn try_once(
 
     audience.step(&format!("merging onto {base} at {}", tip.short()));
     let integration = Integration::at(project, lane, &tip)?;
-    let tree = match repo.merge(&integration.checkout, &content.fork, &tip_tree, &order.tree)? {
+    let tree = match repo.merge(Some(&integration.checkout), &content.fork, &tip_tree, &order.tree)? {
         Merged::Clean(tree) if tree == tip_tree => return Ok(Some(landing(tip, Grounds::AlreadyThere, &[]))),
         Merged::Clean(tree) => tree,
         Merged::Conflicted(paths) => {
@@ -107,12 +107,14 @@ fn try_once(
     // No point in minutes of checks if the base cannot be moved afterwards.
     repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
 
+    // The landing before this one may have brought new rules.
+    let plan = order.plan.for_landing(&config.trusted()?.plan);
     let merged = integration.commit(&tree, &order.message, config.trusted()?, audience)?;
     let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
-    let (runs, ledger) = integration.check(&order.plan, &merged, &changed, audience)?;
+    let (runs, ledger) = integration.check(&plan, &merged, &changed, audience)?;
     audience.interrupt.check()?;
-    let objections = landing::objections(&order.plan, &ledger, &inspect::ledger(project, lane, Ok(&content)));
-    let protected = order.plan.protect.matching(&changed);
+    let objections = landing::objections(&plan, &ledger, &inspect::ledger(project, lane, Ok(&content)));
+    let protected = plan.protect.matching(&changed);
     let grounds = match &order.anyway {
         _ if objections.is_empty() && protected.is_empty() && runs.is_empty() => Grounds::Unchecked,
         _ if objections.is_empty() && protected.is_empty() => Grounds::Checked,

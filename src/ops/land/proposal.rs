@@ -22,6 +22,8 @@ pub struct Proposal {
     pub ledger: Ledger,
     /// The agent was in the middle of its work when the content was taken.
     pub unfinished: bool,
+    /// The lane builds on commits that the base does not have.
+    pub apart: bool,
 }
 
 pub fn propose(
@@ -68,7 +70,7 @@ pub fn propose(
         tree: snapshot.tree.clone(),
         taken: repo.synthetic_commit(
             &snapshot.tree,
-            &snapshot.head,
+            &[&snapshot.head].into_iter().chain(&snapshot.merging).cloned().collect::<Vec<_>>(),
             &format!("The lane {name}, as taken for landing"),
         )?,
         base: base.clone(),
@@ -78,7 +80,10 @@ pub fn propose(
     };
     let busy = matches!(standing.status().state, State::Working | State::Waiting);
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
+    let apart =
+        !repo.contains(&tip, &lane.opening.start) && repo.contains(&content.fork, &lane.opening.start);
     Ok(Proposal {
+        apart,
         order,
         tip,
         ledger: inspect::ledger(project, lane, Ok(&content)),
@@ -115,6 +120,15 @@ impl Proposal {
         });
         if !manual.is_empty() {
             lines.extend(Tone::Doubt.lines(0, &format!("Not run, being manual: {}.", names(&manual))));
+        }
+        if self.apart {
+            lines.extend(Tone::Doubt.lines(
+                0,
+                &format!(
+                    "The lane started from commits that {} does not have. Only its own changes land.",
+                    order.base
+                ),
+            ));
         }
         if self.unfinished {
             lines.extend(

@@ -1,0 +1,97 @@
+// Sluice's plugin for OpenCode. It reports the state, passes on permission requests and delivers messages.
+
+export const Sluice = async ({ client }) => {
+  let session = lane.session;
+  let failure, voice, busy = false;
+  const children = new Set();
+  const dialogs = new Map();
+  const spent = new Map();
+
+  const report = () => {
+    const [dialog] = dialogs.values();
+    if (dialog) bridge.report("blocked", dialog.title);
+    else if (busy) bridge.report("working");
+    else failure ? bridge.report("failed", failure) : bridge.report("idle");
+  };
+
+  const count = (message) => {
+    // A message goes on with the agent and model of the last one, so that plan mode stays plan mode.
+    if (message.role === "user") voice = { agent: message.agent, model: message.model };
+    if (!message.tokens?.input && !message.tokens?.output) return;
+    const { input, output, reasoning, cache } = message.tokens;
+    spent.set(message.id, { input: input + cache.read + cache.write, output: output + reasoning, cost: message.cost });
+    const sum = (key) => [...spent.values()].reduce((total, part) => total + part[key], 0);
+    const last = spent.get(message.id);
+    bridge.signal("usage", {
+      input_tokens: sum("input"),
+      output_tokens: sum("output"),
+      cost_usd: sum("cost"),
+      context_tokens: last.input + last.output,
+    });
+  };
+
+  const deliver = async (text) => {
+    if (!session) {
+      session = (await client.session.create({ body: {}, throwOnError: true })).data.id;
+      await client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID: session } } });
+    } else if (!voice) {
+      for (const { info } of (await client.session.messages({ path: { id: session }, throwOnError: true })).data) count(info);
+    }
+    await client.session.promptAsync({ path: { id: session }, body: { ...voice, parts: [{ type: "text", text }] }, throwOnError: true });
+    busy = true;
+    report();
+  };
+
+  const bridge = openBridge(({ order, id, text }) => {
+    if (order === "stop") return session && client.session.abort({ path: { id: session } }).catch(() => {});
+    deliver(text).then(
+      () => bridge.signal("accepted", id),
+      (error) => bridge.signal("refused", { id, reason: error?.data?.message ?? error?.message ?? "OpenCode refused it" }),
+    );
+  });
+
+  const permit = async ({ id, sessionID, permission, patterns, metadata }) => {
+    const answered = new AbortController();
+    dialogs.set(id, { title: permission, answered });
+    const { answer } = await askAbout("permission", permission, { ...metadata, patterns }, answered.signal);
+    if (answered.signal.aborted || answer === "pass") return;
+    const body = { response: answer === "allow" ? "once" : "reject" };
+    await client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body });
+  };
+
+  const dismiss = (id) => {
+    dialogs.get(id)?.answered?.abort();
+    dialogs.delete(id);
+  };
+
+  const hear = ({ type, properties }) => {
+    if (type === "session.created" && properties.info.parentID) children.add(properties.info.id);
+    if (type === "permission.asked") permit(properties).catch(() => {});
+    else if (type === "question.asked") dialogs.set(properties.id, { title: "question" });
+    else if (/^(permission|question)\.(replied|rejected)$/.test(type)) dismiss(properties.requestID);
+    else if (children.has(properties.sessionID ?? properties.info?.sessionID)) return;
+    else if (type === "message.updated") return count(properties.info);
+    else if (type === "session.error") {
+      const { name, data } = properties.error ?? {};
+      failure = name === "MessageAbortedError" ? undefined : (data?.message ?? name);
+    } else if (type === "session.status") {
+      const now = properties.status.type !== "idle";
+      if (now && !busy) {
+        failure = undefined;
+        bridge.signal("session", (session = properties.sessionID));
+      }
+      if (properties.sessionID !== session) return;
+      if (!(busy = now)) [...dialogs.keys()].forEach(dismiss);
+    } else return;
+    report();
+  };
+
+  report();
+  return {
+    event: async ({ event }) => hear(event),
+    "tool.execute.before": async ({ tool }, { args }) => {
+      const { answer, reason } = await askAbout("before", tool, args);
+      if (answer === "deny") throw new Error(reason);
+    },
+  };
+};

@@ -1,0 +1,91 @@
+//! The hooks of Claude Code and Codex, which share one shape.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::transcript;
+use crate::model::approval::{Answer, Stage};
+use crate::model::signal::Signal;
+use crate::model::tracker::Report;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+enum Event {
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PermissionRequest,
+    PostToolUse,
+    Stop,
+    StopFailure,
+    Interrupt,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Payload {
+    hook_event_name: Event,
+    session_id: Option<String>,
+    transcript_path: Option<PathBuf>,
+    /// Present in a subagent, which may go on working after the turn has ended.
+    agent_id: Option<String>,
+    source: Option<String>,
+    error: Option<Value>,
+    #[serde(default)]
+    pub tool_name: String,
+    #[serde(default)]
+    pub tool_input: Value,
+}
+
+impl Payload {
+    pub fn stage(&self) -> Option<Stage> {
+        match self.hook_event_name {
+            Event::PreToolUse => Some(Stage::Before),
+            Event::PermissionRequest => Some(Stage::Permission),
+            _ => None,
+        }
+    }
+
+    pub fn signals(&self) -> Vec<Signal> {
+        let session = self.session_id.clone().map(Signal::Session);
+        let usage = || transcript::usage(self.transcript_path.as_deref()?).map(Signal::Usage);
+        let report = |report| self.agent_id.is_none().then_some(Signal::Report(report));
+        let signals = match self.hook_event_name {
+            // Compaction starts a session in the middle of a turn, and Codex starts one with its first prompt.
+            Event::SessionStart if self.source.as_deref() == Some("compact") => [None, None],
+            Event::SessionStart => [session, report(Report::Idle)],
+            Event::UserPromptSubmit => [session, report(Report::Working)],
+            Event::PreToolUse => [report(Report::Working), None],
+            Event::PostToolUse => [
+                Some(Signal::ToolRan { name: self.tool_name.clone(), input: self.tool_input.clone() }),
+                report(Report::Working),
+            ],
+            Event::Stop => [usage(), report(Report::Done)],
+            Event::Interrupt => [usage(), report(Report::Idle)],
+            Event::StopFailure => {
+                [report(Report::Failed(self.error.as_ref().and_then(Value::as_str).map(String::from))), None]
+            }
+            Event::PermissionRequest | Event::Other => [None, None],
+        };
+        signals.into_iter().flatten().collect()
+    }
+
+    /// What the hook prints, if anything.
+    pub fn output(&self, answer: &Answer) -> Option<Value> {
+        let output = match (self.stage()?, answer) {
+            (Stage::Permission, Answer::Allow) => {
+                json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } })
+            }
+            (Stage::Permission, Answer::Deny { reason }) => {
+                json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "deny", "message": reason } })
+            }
+            (_, Answer::Deny { reason }) => {
+                json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason })
+            }
+            _ => return None,
+        };
+        Some(json!({ "hookSpecificOutput": output }))
+    }
+}

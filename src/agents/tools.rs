@@ -1,0 +1,129 @@
+//! Works out what a tool call would do, from the names that agents give their tools.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::model::approval::{Act, Call, Target};
+
+const SHELLS: [&str; 6] = ["bash", "shell", "powershell", "exec_command", "run_shell_command", "execute"];
+const READERS: [&str; 7] = ["read", "grep", "find", "ls", "glob", "list", "search"];
+const WRITERS: [&str; 8] =
+    ["write", "edit", "multiedit", "notebookedit", "patch", "apply_patch", "delete", "move"];
+const INERT: [&str; 7] =
+    ["todowrite", "todoread", "toolsearch", "update_plan", "think", "taskcreate", "taskupdate"];
+const QUESTIONS: [&str; 4] = ["askuserquestion", "exitplanmode", "question", "request_user_input"];
+const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "filepath", "notebook_path"];
+
+/// Where an agent works.
+pub struct Surroundings {
+    pub worktree: PathBuf,
+    pub home: Option<PathBuf>,
+    /// It is told to read this, so that needs no asking.
+    pub brief: PathBuf,
+}
+
+impl Surroundings {
+    pub fn call(&self, tool: &str, input: &Value) -> Call {
+        let name = tool.to_lowercase();
+        let text = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
+        let is = |names: &[&str]| names.contains(&name.as_str());
+        let act = match text(&PATH_KEYS) {
+            // With no command to go by, the whole input stands for it, and no rule can be wider than that.
+            _ if is(&SHELLS) => {
+                Act::Shell(text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from))
+            }
+            path if is(&READERS) => {
+                let target = self.target(path.unwrap_or("."));
+                Act::Read(Target { in_worktree: target.in_worktree || target.path == self.brief, ..target })
+            }
+            Some(path) if is(&WRITERS) => Act::Write(self.target(path)),
+            None if is(&WRITERS) => Act::Write(Target { path: PathBuf::new(), in_worktree: false }),
+            _ if is(&INERT) => Act::Inert,
+            _ if is(&QUESTIONS) => Act::Question,
+            _ => Act::Other,
+        };
+        let shown = |value: &Value| value.as_str().map_or_else(|| format!("{value:#}"), String::from);
+        let mut arguments: Vec<_> = match input {
+            Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), shown(value))).collect(),
+            other => vec![("input".into(), shown(other))],
+        };
+        arguments
+            .sort_by_key(|(key, _)| !["command", "cmd"].iter().chain(&PATH_KEYS).any(|first| first == key));
+        Call { tool: tool.into(), act, arguments }
+    }
+
+    /// Reads a path as Pi does, which is the agent whose file tools run unasked.
+    fn target(&self, written: &str) -> Target {
+        let bare = written.strip_prefix('@').unwrap_or(written);
+        let path = match (Path::new(bare).strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.worktree.join(bare),
+        };
+        let mut flat = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                flat.pop();
+            } else {
+                flat.push(part)
+            }
+        }
+        let existing = flat.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&flat);
+        // A link that leads nowhere yet, a URL, or a space that Pi would turn into another: it is not known where.
+        let unclear = bare.starts_with("file:") || bare.contains(|c: char| c.is_whitespace() && c != ' ');
+        let real = existing.canonicalize().ok().filter(|_| !unclear).zip(flat.strip_prefix(existing).ok());
+        let Some(path) =
+            real.map(|(real, rest)| real.components().chain(rest.components()).collect::<PathBuf>())
+        else {
+            return Target { path: PathBuf::new(), in_worktree: false };
+        };
+        let inside = path
+            .strip_prefix(&self.worktree)
+            .is_ok_and(|rest| !rest.iter().any(|part| part.eq_ignore_ascii_case(".git")));
+        Target { path, in_worktree: inside }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_a_path_leaves_the_worktree_unnoticed() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        let worktree = root.join("lane");
+        std::fs::create_dir(&worktree).unwrap();
+        symlink(&root, worktree.join("out")).unwrap();
+        symlink(root.join("not-yet"), worktree.join("dangling")).unwrap();
+        let absolute = worktree.join("a").display().to_string();
+        let around = Surroundings { worktree, home: Some(root.clone()), brief: root.join("brief.md") };
+        let inside = |tool, path: &str| match around.call(tool, &json!({"path": path})).act {
+            Act::Read(target) | Act::Write(target) => target.in_worktree,
+            other => panic!("{other:?}"),
+        };
+        for path in ["a", "new/deep/a", "@a", "new/../a", "out/lane/a", &absolute] {
+            assert!(inside("write", path), "{path}");
+        }
+        for path in [
+            "../a",
+            "../lane-2/a",
+            "/etc/x",
+            "@/etc/x",
+            "~/a",
+            "out/a",
+            "dangling",
+            "file:///etc/x",
+            ".git",
+            "sub/.GIT/x",
+            "../brief.md",
+        ] {
+            assert!(!inside("write", path), "{path}");
+        }
+        assert!(inside("read", "../brief.md"));
+    }
+}

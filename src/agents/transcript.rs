@@ -1,0 +1,79 @@
+//! Token counts from the transcripts of Claude Code and Codex, whose hooks carry none.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::model::pane::Usage;
+
+#[derive(Deserialize)]
+struct Row {
+    message: Option<ClaudeMessage>,
+    payload: Option<CodexPayload>,
+}
+
+#[derive(Deserialize)]
+struct ClaudeMessage {
+    id: String,
+    usage: Tokens,
+}
+
+#[derive(Deserialize)]
+struct CodexPayload {
+    info: CodexCount,
+}
+
+#[derive(Deserialize)]
+struct CodexCount {
+    total_token_usage: Tokens,
+    last_token_usage: Tokens,
+    model_context_window: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    input_tokens: u32,
+    cache_creation_input_tokens: u32,
+    cache_read_input_tokens: u32,
+    output_tokens: u32,
+}
+
+impl Tokens {
+    fn input(&self) -> u64 {
+        [self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens]
+            .map(u64::from)
+            .iter()
+            .sum()
+    }
+
+    fn all(&self) -> u64 {
+        self.input() + u64::from(self.output_tokens)
+    }
+}
+
+pub fn usage(path: &Path) -> Option<Usage> {
+    let lines =
+        BufReader::new(File::open(path).ok().filter(|_| path.is_file())?).lines().map_while(Result::ok);
+    let rows = lines
+        .filter(|line| line.contains("usage\""))
+        .filter_map(|line| serde_json::from_str::<Row>(&line).ok());
+    // Claude Code writes a row for each block of a message, and each has the whole message's count.
+    let (mut totals, mut usage) = (HashMap::new(), Usage::default());
+    for Row { message, payload } in rows {
+        if let Some(ClaudeMessage { id, usage: tokens }) = message {
+            usage.context_tokens = Some(tokens.all());
+            totals.insert(id, tokens);
+        } else if let Some(CodexPayload { info }) = payload {
+            (usage.context_tokens, usage.context_window) =
+                (Some(info.last_token_usage.all()), info.model_context_window);
+            totals.insert(String::new(), info.total_token_usage);
+        }
+    }
+    usage.input_tokens = Some(totals.values().map(Tokens::input).sum());
+    usage.output_tokens = Some(totals.values().map(|tokens| u64::from(tokens.output_tokens)).sum());
+    (!totals.is_empty()).then_some(usage)
+}

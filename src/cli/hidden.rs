@@ -1,0 +1,51 @@
+//! The commands that Sluice runs for itself. They do not pay for building the parser.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::console::Console;
+use crate::agents::hooks::Payload;
+use crate::agents::wiring;
+use crate::ipc::{Connection, LINE_LIMIT, Request};
+use crate::model::approval::Answer;
+use crate::model::error::{Context, Error, Outcome, Result};
+use crate::ops::{job, launch, program};
+use crate::process::env::{self, Env};
+use crate::supervisor;
+
+/// `None` if the arguments are no such command.
+pub fn run(args: &[String]) -> Option<Result<Outcome>> {
+    let (command, rest) = args.split_first()?;
+    let done = |()| Outcome::Done;
+    Some(match (command.as_str(), rest) {
+        (launch::COMMAND, [door]) => supervisor::run(Path::new(door)).map(done),
+        (job::COMMAND, []) => {
+            let outcome = job::run(std::io::stdin().lock());
+            Console::new(true).json(&outcome);
+            outcome
+        }
+        (wiring::HOOK_COMMAND, []) => hook().map(done),
+        (wiring::DRIVE_COMMAND, [protocol, argv @ ..]) => supervisor::driver::run(protocol, argv).map(done),
+        (program::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
+        _ => return None,
+    })
+}
+
+/// Exit 2 from a hook blocks whatever the agent was doing, so only a tool call may fail.
+fn hook() -> Result<()> {
+    let socket = Env::current().path(env::LANE_SOCKET).unwrap_or_default();
+    let payload: Payload = serde_json::from_reader(std::io::stdin().lock().take(LINE_LIMIT))
+        .map_err(|error| Error::negative(format!("cannot read the hook's input: {error}")))?;
+    let _ = Connection::request(&socket, &Request::Signals { signals: payload.signals() });
+    let Some(stage) = payload.stage() else { return Ok(()) };
+    let request = Request::Tool { stage, name: payload.tool_name.clone(), input: payload.tool_input.clone() };
+    let answer = Answer::from(Connection::request(&socket, &request));
+    payload.output(&answer).iter().for_each(|output| Console::new(true).json(output));
+    Ok(())
+}
+
+fn mcp(socket: &Path, name: &str) -> Result<()> {
+    let mut supervisor = Connection::to(socket)?;
+    supervisor.call(&Request::Mcp { name: name.into() })?;
+    supervisor.splice().context("the MCP connection broke")
+}

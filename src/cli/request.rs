@@ -1,0 +1,64 @@
+//! A changing command that an agent calls is a request. Its supervisor runs it, and the operator is asked.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::path::Path;
+
+use crate::ipc::{Called, Connection, Reply, Request};
+use crate::model::approval::{Answer, Subject};
+use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::text;
+
+/// The agent's side: hands the command over, and prints what came of it.
+pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<Outcome> {
+    let called =
+        Called { args: args.into(), dir: std::env::current_dir().context("this folder is gone")?, input };
+    let unreachable = |error: Error| {
+        error.hint("an agent's commands go through its lane's supervisor; ask the operator instead")
+    };
+    let Reply::Ran { outcome, stdout, stderr } =
+        Connection::request(socket, &Request::Run(called)).map_err(unreachable)?
+    else {
+        return Err(Error::inconclusive("the supervisor gave no result"));
+    };
+    let _ = std::io::stderr().write_all(stderr.as_bytes());
+    let _ = std::io::stdout().write_all(stdout.as_bytes());
+    Ok(outcome)
+}
+
+/// The supervisor's side: the command as it was called, and the way to the operator.
+pub struct Petition {
+    pub called: Called,
+    supervisor: RefCell<Connection>,
+}
+
+impl Petition {
+    pub fn receive() -> Result<Self> {
+        let mut supervisor = Connection::inherited()?;
+        Ok(Self { called: supervisor.receive()?, supervisor: supervisor.into() })
+    }
+
+    /// Returns only if the operator allows the command, having seen it and `details`.
+    pub fn submit(&self, verb: &str, details: impl IntoIterator<Item = String>) -> Result<()> {
+        let command = format!("sluice {}", text::command(&self.called.args));
+        let lines = [command, format!("in {}", self.called.dir.display()), " ".into()]
+            .into_iter()
+            .chain(details)
+            .collect();
+        let mut supervisor = self.supervisor.borrow_mut();
+        supervisor.send(&Subject::Command { verb: verb.into(), lines })?;
+        match supervisor.receive()? {
+            Some(Answer::Allow) => Ok(()),
+            Some(_) => Err(Error::refused("the operator denied this request")
+                .hint("nothing was done; do not ask again unless told to")),
+            None => Err(Error::inconclusive("the operator did not answer within five minutes")
+                .hint("nothing was done")),
+        }
+    }
+}
+
+/// For content that is read again after the operator has seen it.
+pub fn void() -> Error {
+    Error::refused("what was approved has changed since, so the approval is void")
+        .hint("nothing was done; ask again")
+}

@@ -1,0 +1,64 @@
+use serde::Serialize;
+
+use super::session::Session;
+use super::{LaneArg, json, show};
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::message::Fate;
+use crate::model::view::LaneView;
+use crate::model::{text, wording};
+use crate::ops::{inspect, send};
+
+#[derive(clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct Args {
+    /// The lane's name. Inside its worktree this may be left out
+    lane: Option<String>,
+    /// The message, or - to read it from stdin
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    /// Put it into the present turn, rather than after it
+    #[arg(long)]
+    steer: bool,
+}
+
+#[derive(Serialize)]
+struct Sent<'a> {
+    lane: &'a str,
+    #[serde(flatten)]
+    message: json::Message<'a>,
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Outcome> {
+    let project = session.project()?;
+    let lane = project.find(args.lane.as_deref())?;
+    let text = if args.text == "-" { session.input("the message")? } else { args.text };
+    session.permit(&[&text])?;
+    let id = send::send(&project, lane.id, &text, args.steer)?;
+    let mut view = LaneView { standing: inspect::standing_of(&project, lane.id)?, review: None };
+    view.standing.lane.outbox.0.retain(|message| message.id == id);
+    let message = view
+        .lane()
+        .outbox
+        .get(id)
+        .ok_or_else(|| Error::inconclusive("later messages have hidden this one's fate"))?;
+    session.console.result(
+        &Sent { lane: lane.name(), message: json::message(message, &view) },
+        &wording::messages(&view),
+    );
+    Ok(match message.fate {
+        Fate::Queued | Fate::Accepted => Outcome::Done,
+        Fate::Refused(_) => Outcome::Negative,
+        Fate::Unknown => Outcome::Inconclusive,
+    })
+}
+
+pub fn stop(session: &Session, args: LaneArg) -> Result<()> {
+    let project = session.project_to_change()?;
+    let lane = project.find(args.lane.as_deref())?;
+    let withdrawn = match send::stop(&project, lane.id)? {
+        0 => String::new(),
+        count => format!(", and {} withdrawn", text::count(count, "queued message")),
+    };
+    let state = inspect::standing_of(&project, lane.id)?.status().state;
+    show::briefly(session, &project, lane.id, &format!("{} is {}{withdrawn}", lane.name(), state.word()))
+}

@@ -1,0 +1,161 @@
+//! The new-lane dialog: what it holds, and what a key does in it.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui_textarea::TextArea;
+
+use super::dialog::{self, ranked, step, type_into};
+use crate::config::Role;
+use crate::model::error::Error;
+use crate::ops::configure::Agent;
+use crate::ops::new_lane::NewLane;
+use crate::tmux::Size;
+
+/// What a new lane can be opened with.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    pub agents: Vec<Agent>,
+    /// The first is the default.
+    pub roles: Vec<(String, Role)>,
+    pub checks: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Focus {
+    #[default]
+    Prompt,
+    Agent,
+    Role,
+    Name,
+    Base,
+    Plan,
+}
+
+pub struct NewLaneForm {
+    pub prompt: TextArea<'static>,
+    pub focus: Focus,
+    /// Absent until they are loaded.
+    pub choices: Option<Choices>,
+    pub agent: Option<String>,
+    pub agent_query: String,
+    pub role: usize,
+    pub name: String,
+    pub base: String,
+    pub plan: String,
+    pub error: Option<Error>,
+    /// The lane is being opened.
+    pub busy: bool,
+}
+
+impl Default for NewLaneForm {
+    fn default() -> Self {
+        Self {
+            prompt: dialog::editor(""),
+            focus: Focus::Prompt,
+            choices: None,
+            agent: None,
+            agent_query: String::new(),
+            role: 0,
+            name: String::new(),
+            base: String::new(),
+            plan: String::new(),
+            error: None,
+            busy: false,
+        }
+    }
+}
+
+impl NewLaneForm {
+    pub fn role(&self) -> Option<&(String, Role)> {
+        self.choices.as_ref()?.roles.get(self.role)
+    }
+
+    pub fn agents(&self) -> Vec<&Agent> {
+        let agents = self.choices.as_ref().map_or(&[][..], |choices| &choices.agents);
+        ranked(agents, &self.agent_query, |agent| [&agent.name, &agent.name])
+    }
+
+    /// The one that was picked if it is on offer, else the best match or the default.
+    pub fn chosen(&self) -> Option<&Agent> {
+        let offered = self.agents();
+        let named =
+            |name: &Option<String>| offered.iter().find(|agent| Some(&agent.name) == name.as_ref()).copied();
+        let default = self.role().map(|(_, role)| &role.agent).filter(|_| self.agent_query.is_empty());
+        match default {
+            // A default that is not installed is never silently swapped for another.
+            Some(default @ Some(_)) => named(&self.agent).or_else(|| named(default)),
+            _ => named(&self.agent).or(offered.first().copied()),
+        }
+    }
+
+    pub fn paste(&mut self, pasted: &str) {
+        let pasted = dialog::unpaste(pasted);
+        if self.focus == Focus::Prompt {
+            self.prompt.insert_str(pasted);
+        } else if let Some(field) = self.line() {
+            field.push_str(pasted.lines().next().unwrap_or_default());
+        }
+    }
+
+    fn line(&mut self) -> Option<&mut String> {
+        match self.focus {
+            Focus::Prompt | Focus::Role => None,
+            Focus::Agent => Some(&mut self.agent_query),
+            Focus::Name => Some(&mut self.name),
+            Focus::Base => Some(&mut self.base),
+            Focus::Plan => Some(&mut self.plan),
+        }
+    }
+
+    /// Says whether the key submits the form.
+    pub fn key(&mut self, key: KeyEvent) -> bool {
+        const ORDER: [Focus; 6] =
+            [Focus::Prompt, Focus::Agent, Focus::Role, Focus::Name, Focus::Base, Focus::Plan];
+        let at = ORDER.iter().position(|focus| *focus == self.focus).unwrap_or(0);
+        match (key.code, key.modifiers, self.focus) {
+            (KeyCode::Enter, KeyModifiers::NONE, _) => return true,
+            (KeyCode::Tab, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
+            (KeyCode::BackTab, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
+            (_, _, Focus::Prompt) => dialog::edit(&mut self.prompt, key),
+            (KeyCode::Left | KeyCode::Right, _, Focus::Role) => {
+                let roles = self.choices.as_ref().map_or(0, |choices| choices.roles.len());
+                self.role = step(self.role, if key.code == KeyCode::Left { -1 } else { 1 }, roles);
+                (self.agent, self.agent_query) = (None, String::new());
+            }
+            (KeyCode::Down | KeyCode::Right, _, Focus::Agent) => self.pick(1),
+            (KeyCode::Up | KeyCode::Left, _, Focus::Agent) => self.pick(-1),
+            (KeyCode::Down, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
+            (KeyCode::Up, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
+            _ => {
+                self.agent.take_if(|_| self.focus == Focus::Agent);
+                self.line().into_iter().for_each(|field| type_into(field, key));
+            }
+        }
+        false
+    }
+
+    fn pick(&mut self, by: isize) {
+        let (offered, chosen) = (self.agents(), self.chosen().map(|agent| &agent.name));
+        let at = offered
+            .iter()
+            .position(|agent| Some(&agent.name) == chosen)
+            .map_or(0, |at| step(at, by, offered.len()));
+        self.agent = offered.get(at).map(|agent| agent.name.clone());
+    }
+
+    pub fn request(&self, size: Size) -> NewLane {
+        let given = |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
+        // With none chosen, the verb resolves what was typed or the default, and says what is wrong with it.
+        let agent = self.chosen().map(|agent| agent.name.clone()).or_else(|| given(&self.agent_query));
+        NewLane {
+            prompt: self.prompt.lines().join("\n"),
+            name: given(&self.name),
+            agents: agent.into_iter().collect(),
+            role: self.role().map(|(name, _)| name.clone()),
+            model: None,
+            read_only: false,
+            base: given(&self.base),
+            plan: given(&self.plan).map(Into::into),
+            size,
+        }
+    }
+}

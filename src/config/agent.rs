@@ -1,0 +1,135 @@
+//! Reads agents' manifests, roles and MCP connections.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use super::field::{self, Field, Table};
+use crate::model::agent::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
+use crate::model::error::Result;
+use crate::model::name::LaneName;
+use crate::model::text;
+use crate::model::tracker::Report;
+
+/// The agent and model for a kind of work.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Role {
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub read_only: Option<bool>,
+}
+
+/// An MCP server that speaks on its standard streams.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct McpServer {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub agents: Vec<String>,
+}
+
+pub fn read_manifest(source: &Source) -> Result<Manifest> {
+    field::read(source, manifest)
+}
+
+pub(super) fn agent(field: Field) -> Option<Manifest> {
+    if LaneName::parse(field.key).is_err() {
+        return field.fault(format!("`{}` cannot name an agent; use letters, digits, - and _", field.key));
+    }
+    field.table(manifest)
+}
+
+fn manifest(table: &mut Table) -> Manifest {
+    let args = |field: Field| placeholders(field, field.texts()?);
+    let handovers =
+        [("argument", Handover::Argument), ("stdin", Handover::Stdin), ("message", Handover::Message)];
+    let approvals = [("cockpit", Approvals::Cockpit), ("native", Approvals::Native)];
+    let bridges = [
+        ("none", Bridge::None),
+        ("pi", Bridge::Pi),
+        ("claude", Bridge::Claude),
+        ("codex", Bridge::Codex),
+        ("opencode", Bridge::Opencode),
+        ("pi-rpc", Bridge::PiRpc),
+        ("acp", Bridge::Acp),
+    ];
+    Manifest {
+        about: table.read("about", Field::text),
+        install: table.read("install", Field::text),
+        argv: table.read("argv", |field| placeholders(field, field.argv()?)),
+        start: table.read("start", args),
+        prompt: table.read("prompt", args),
+        resume: table.read("resume", args),
+        model: table.read("model", args),
+        read_only: table.read("read_only", args),
+        brief: table.read("brief", |field| field.choice(&handovers)),
+        bridge: table.read("bridge", |field| field.choice(&bridges)),
+        extensions: table.read("extensions", Field::texts),
+        approvals: table.read("approvals", |field| field.choice(&approvals)),
+        env: table.read("env", Field::variables).unwrap_or_default(),
+        reports_state: table.read("reports_state", Field::flag),
+        title: table.read("title", |field| field.list(sign)),
+        screen: table.read("screen", |field| field.list(sign)),
+        interrupt: table.read("interrupt", Field::text),
+        clear: table.read("clear", Field::text),
+        plain: table.read("plain", Field::flag),
+        version: table.read("version", Field::texts),
+        tried: table.read("tried", Field::texts),
+        login: table.read("login", |field| field.table(login)),
+    }
+}
+
+/// Braces may be the agent's own, so only an argument that is a near miss is refused.
+fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
+    for arg in args.iter().filter(|arg| arg.starts_with('{') && arg.ends_with('}') && arg.len() < 20) {
+        let known = PLACEHOLDERS.iter().any(|name| arg.contains(name));
+        if let Some(near) = text::nearest(arg, PLACEHOLDERS).filter(|_| !known) {
+            field.fault::<()>(format!("unknown placeholder {arg}; did you mean {near}?"));
+        }
+    }
+    Some(args)
+}
+
+fn sign(field: Field) -> Option<Sign> {
+    let states = [
+        ("working", &Report::Working),
+        ("waiting", &Report::Blocked(None)),
+        ("settled", &Report::Idle),
+        ("error", &Report::Failed(None)),
+    ];
+    field.table(|table| {
+        let report = table.need("state").and_then(|state| state.choice(&states)).cloned();
+        Some(Sign { pattern: table.need("pattern")?.pattern()?, report: report? })
+    })?
+}
+
+fn login(table: &mut Table) -> Login {
+    Login {
+        args: table.read("args", Field::texts),
+        logged_out: table.read("logged_out", Field::text),
+        variables: table.read("variables", Field::texts).unwrap_or_default(),
+        files: table.read("files", Field::texts).unwrap_or_default(),
+    }
+}
+
+pub(super) fn role(field: Field) -> Option<Role> {
+    field.table(|table| Role {
+        agent: table.read("agent", Field::words),
+        model: table.read("model", Field::words),
+        read_only: table.read("read_only", Field::flag),
+    })
+}
+
+pub(super) fn mcp_server(field: Field) -> Option<McpServer> {
+    if field.key.is_empty() || !field.key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        return field
+            .fault(format!("`{}` cannot name an MCP server; use letters, digits, - and _", field.key));
+    }
+    field.table(|table| McpServer {
+        argv: table.need("argv").and_then(Field::argv).unwrap_or_default(),
+        env: table.read("env", Field::variables).unwrap_or_default(),
+        pass_env: table.read("pass_env", Field::texts).unwrap_or_default(),
+        agents: table.need("agents").and_then(Field::texts).unwrap_or_default(),
+    })
+}

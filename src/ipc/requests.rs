@@ -1,0 +1,73 @@
+//! What a supervisor can be asked. The agent knows its socket, so nothing here grants an approval.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::approval::{Answer, Form, Stage};
+use crate::model::error::{Error, Outcome, Result};
+use crate::model::signal::Signal;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "request", rename_all = "snake_case")]
+pub enum Request {
+    /// Answered with a `Tick` whenever the pane has shown something new.
+    Watch,
+    /// The connection stays open, for signals one way and orders the other.
+    Bridge,
+    Signals {
+        signals: Vec<Signal>,
+    },
+    Tool {
+        stage: Stage,
+        name: String,
+        input: serde_json::Value,
+    },
+    Dialog {
+        title: String,
+        message: String,
+        form: Form,
+    },
+    /// Runs a command of Sluice's for the agent, with the operator's environment rather than its own.
+    Run(Called),
+    /// There is a new message in the journal. Answered once the queue is empty or has to wait.
+    Deliver,
+    Stop,
+    /// After the reply, the connection is that MCP server's standard input and output.
+    Mcp {
+        name: String,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Called {
+    pub args: Vec<String>,
+    pub dir: PathBuf,
+    pub input: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "reply", rename_all = "snake_case")]
+pub enum Reply {
+    Tick,
+    Done,
+    Answered { answer: Answer },
+    Ran { outcome: Outcome, stdout: String, stderr: String },
+    Failed { error: Error },
+}
+
+impl Reply {
+    pub fn checked(self) -> Result<Self> {
+        if let Self::Failed { error } = self { Err(error) } else { Ok(self) }
+    }
+}
+
+/// Whatever went wrong on the way, the answer is no.
+impl From<Result<Reply>> for Answer {
+    fn from(reply: Result<Reply>) -> Self {
+        match reply {
+            Ok(Reply::Answered { answer }) => answer,
+            _ => Self::deny("Sluice could not be reached."),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! What passes between a supervisor and the bridge in its agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::MessageId;
+use super::pane::Usage;
+use super::tracker::Report;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "signal", content = "data", rename_all = "snake_case")]
+pub enum Signal {
+    Report(Report),
+    Session(String),
+    Usage(Usage),
+    Accepted(MessageId),
+    Refused {
+        id: MessageId,
+        reason: String,
+    },
+    /// So any request about it was answered in the pane.
+    ToolRan {
+        name: String,
+        input: serde_json::Value,
+    },
+    Lost(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "order", rename_all = "snake_case")]
+pub enum Order {
+    Message { id: MessageId, text: String, steer: bool },
+    Stop,
+}

@@ -1,0 +1,117 @@
+//! Follows what the operator types in a pane, to know whether the agent's editor is as it left it.
+
+const ESCAPE: u16 = 27;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Typing {
+    /// A paste would be added to the operator's own words.
+    draft: bool,
+    /// Enter was pressed at the prompt and no turn began, as when a command opens a menu.
+    menu: bool,
+    /// A turn was interrupted, and some agents then put its prompt back in the editor.
+    pub interrupted: bool,
+}
+
+enum Key {
+    Text,
+    Enter,
+    Clear,
+    Escape,
+}
+
+impl Typing {
+    pub fn is_touched(self) -> bool {
+        self.draft || self.menu
+    }
+
+    pub fn leave_draft(&mut self) {
+        self.draft = true;
+    }
+
+    pub fn turn_began(&mut self) {
+        (self.menu, self.interrupted) = (false, false);
+    }
+
+    /// Says whether there was a key among the bytes, which also carry the terminal's replies and the mouse.
+    pub fn take(&mut self, bytes: &[u8], at_prompt: bool, at_dialog: bool) -> bool {
+        let mut keys = Keys::default();
+        vte::Parser::new().advance(&mut keys, bytes);
+        keys.found.extend((bytes.last() == Some(&(ESCAPE as u8))).then_some(Key::Escape));
+        for key in &keys.found {
+            match key {
+                Key::Text => self.draft |= !at_dialog,
+                Key::Enter => {
+                    (self.draft, self.menu) =
+                        (self.draft && at_dialog, self.menu || (at_prompt && self.draft))
+                }
+                Key::Clear => (self.draft, self.menu) = (false, false),
+                Key::Escape => (self.menu, self.interrupted) = (false, self.interrupted || !at_prompt),
+            }
+        }
+        !keys.found.is_empty()
+    }
+}
+
+#[derive(Default)]
+struct Keys {
+    found: Vec<Key>,
+    pasting: bool,
+}
+
+impl Keys {
+    fn key(&mut self, code: u16, control: bool) {
+        self.found.push(match (code, control) {
+            _ if self.pasting => Key::Text,
+            (13, false) => Key::Enter,
+            (ESCAPE, _) => Key::Escape,
+            (3 | 21, _) | (99 | 117, true) => Key::Clear,
+            _ => Key::Text,
+        });
+    }
+}
+
+impl vte::Perform for Keys {
+    fn print(&mut self, _: char) {
+        self.found.push(Key::Text);
+    }
+
+    fn execute(&mut self, byte: u8) {
+        self.key(byte.into(), false);
+    }
+
+    fn csi_dispatch(&mut self, params: &vte::Params, intermediates: &[u8], _: bool, action: char) {
+        let numbers: Vec<u16> = params.iter().filter_map(|param| param.first().copied()).collect();
+        match (action, numbers.as_slice()) {
+            _ if !intermediates.is_empty() => {}
+            ('~', [mark @ (200 | 201)]) => self.pasting = *mark == 200,
+            ('u', [code]) => self.key(*code, false),
+            ('u', [code, modifiers]) | ('~', [27, modifiers, code]) => self.key(*code, *modifiers > 1),
+            // Up brings back an earlier prompt.
+            ('A', _) => self.found.push(Key::Text),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_or_a_menu_is_told_from_the_terminals_own_chatter() {
+        for (keys, touched) in [
+            ("\x1b[I\x1b[<0;3;4M\x1b]11;rgb:0/0/0\x1b\\\x1b[?62c\x1bP>|tmux\x1b\\\x1b[?1u", false),
+            ("half a thought", true),
+            ("half\x15", false),
+            ("half\x1b[27;5;117~", false),
+            ("\x1b[200~a\x15\x1b[201~", true),
+            ("/model\r", true),
+            ("/model\r\x1b", false),
+            ("\r", false),
+        ] {
+            let mut typing = Typing::default();
+            typing.take(keys.as_bytes(), true, false);
+            assert_eq!(typing.is_touched(), touched, "{keys:?}");
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! The Agent Client Protocol.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema as acp;
+use agent_client_protocol::{Agent, Client, Lines, on_receive_notification, on_receive_request};
+use serde_json::{Map, Value};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::{Notify, mpsc};
+
+use super::{Input, Pipes, Stage, gone, next_line};
+use crate::ipc::Request;
+use crate::model::approval::{self, Answer};
+use crate::model::error::{Error, Result};
+use crate::model::ids::MessageId;
+use crate::model::pane::Usage;
+use crate::model::signal::Signal;
+use crate::model::tracker::Report;
+use crate::model::wording::Tone;
+
+#[derive(Clone)]
+struct Session {
+    stage: Stage,
+    seen: Arc<Mutex<Seen>>,
+    /// Tells open permission requests that the turn was cancelled.
+    cancelled: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// A permission request names a call, and need not repeat what was said of it.
+    calls: HashMap<acp::ToolCallId, acp::ToolCallUpdateFields>,
+    usage: Usage,
+    /// Old messages are being replayed.
+    loading: bool,
+}
+
+pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<Input>) -> Result<()> {
+    let outgoing = futures_util::sink::unfold(pipes.input, async |mut input, line: String| {
+        input.write_all(format!("{line}\n").as_bytes()).await.map(|()| input)
+    });
+    let incoming = futures_util::stream::unfold(pipes.output, async |mut output| {
+        next_line(&mut output, &mut Vec::new()).await.transpose().map(|line| (line, output))
+    });
+    let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
+    let (listener, asker) = (session.clone(), session.clone());
+    Client
+        .v1()
+        .on_receive_notification(
+            async move |notification: acp::SessionNotification, _| {
+                listener.update(notification.update);
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .on_receive_request(
+            async move |request: acp::RequestPermissionRequest, responder, agent: ConnectionTo<Agent>| {
+                let asker = asker.clone();
+                agent.spawn(async move {
+                    responder.respond(acp::RequestPermissionResponse::new(asker.permit(request).await))
+                })
+            },
+            on_receive_request!(),
+        )
+        .connect_with(
+            Lines::new(Box::pin(outgoing), Box::pin(incoming)),
+            async |agent: ConnectionTo<Agent>| {
+                Ok(tokio::select! {
+                    biased;
+                    () = agent.incoming_closed() => Err(gone()),
+                    ended = session.converse(&agent, inputs) => ended,
+                })
+            },
+        )
+        .await
+        .map_err(|_| gone())?
+}
+
+fn cause(error: &agent_client_protocol::Error) -> String {
+    error.data.iter().fold(error.message.clone(), |message, data| format!("{message}: {data}"))
+}
+
+fn words(block: &acp::ContentBlock) -> &str {
+    if let acp::ContentBlock::Text(text) = block { &text.text } else { "" }
+}
+
+impl Session {
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<acp::SessionId> {
+        let failed = |error| Error::inconclusive(format!("the agent opened no session: {}", cause(&error)));
+        let hello = agent
+            .send_request(acp::InitializeRequest::new(ProtocolVersion::V1))
+            .block_task()
+            .await
+            .map_err(failed)?;
+        let lane = &self.stage.lane;
+        let servers = lane.mcp.iter().map(|mcp| {
+            acp::McpServer::Stdio(acp::McpServerStdio::new(&mcp.name, &mcp.command).args(mcp.args.clone()))
+        });
+        let (servers, dir) = (servers.collect(), std::env::current_dir().unwrap_or_default());
+        let Some(session) = lane.session.clone() else {
+            let opened =
+                agent.send_request(acp::NewSessionRequest::new(dir).mcp_servers(servers)).block_task().await;
+            return Ok(opened.map_err(failed)?.session_id);
+        };
+        if !hello.agent_capabilities.load_session {
+            return Err(Error::inconclusive("the agent cannot load a conversation; resume it with --fresh"));
+        }
+        self.seen().loading = true;
+        agent
+            .send_request(acp::LoadSessionRequest::new(session.clone(), dir).mcp_servers(servers))
+            .block_task()
+            .await
+            .map_err(failed)?;
+        Ok(session.into())
+    }
+
+    async fn converse(
+        &self,
+        agent: &ConnectionTo<Agent>,
+        mut inputs: mpsc::UnboundedReceiver<Input>,
+    ) -> Result<()> {
+        let stage = &self.stage;
+        let session = self.open(agent).await?;
+        stage.signal(Signal::Session(session.to_string()));
+        stage.report(Report::Idle);
+        let mut waiting: VecDeque<(Option<MessageId>, String)> = VecDeque::new();
+        loop {
+            let (id, text) = match waiting.pop_front() {
+                Some(next) => next,
+                None => match inputs.recv().await.ok_or_else(gone)? {
+                    Input::Message { id, text, .. } => (id, text),
+                    Input::Stop => continue,
+                },
+            };
+            self.seen().loading = false;
+            stage.transcript.user(&text);
+            let prompt = acp::PromptRequest::new(
+                session.clone(),
+                vec![acp::ContentBlock::Text(acp::TextContent::new(text))],
+            );
+            let mut turn = std::pin::pin!(agent.send_request(prompt).block_task());
+            stage.report(Report::Working);
+            // The protocol has no acknowledgement short of the turn's end.
+            stage.acknowledge(id, None);
+            let mut stopped = false;
+            let ended = loop {
+                tokio::select! {
+                    ended = &mut turn => break ended,
+                    Some(input) = inputs.recv() => match input {
+                        Input::Message { id, text, .. } => waiting.push_back((id, text)),
+                        Input::Stop => {
+                            stopped = true;
+                            waiting.clear();
+                            agent.send_notification(acp::CancelNotification::new(session.clone())).map_err(|_| gone())?;
+                            self.cancelled.notify_waiters();
+                        }
+                    },
+                }
+            };
+            self.seen().calls.clear();
+            stage.report(match ended {
+                Ok(response) => self.finish(&response),
+                Err(_) if stopped => Report::Done,
+                Err(error) => Report::Failed(Some(cause(&error))),
+            });
+        }
+    }
+
+    fn finish(&self, response: &acp::PromptResponse) -> Report {
+        if let Some(turn) = &response.usage {
+            let usage = &mut self.seen().usage;
+            let add = |total: Option<u64>, more: u64| Some(total.unwrap_or(0).saturating_add(more));
+            (usage.input_tokens, usage.output_tokens) =
+                (add(usage.input_tokens, turn.input_tokens), add(usage.output_tokens, turn.output_tokens));
+            self.stage.signal(Signal::Usage(*usage));
+        }
+        match response.stop_reason {
+            acp::StopReason::EndTurn => Report::Done,
+            acp::StopReason::Cancelled => {
+                self.stage.transcript.note(Tone::Doubt, "stopped");
+                Report::Done
+            }
+            acp::StopReason::Refusal => Report::Failed(Some("the model refused".into())),
+            _ => Report::Failed(Some("the turn reached a limit".into())),
+        }
+    }
+
+    fn update(&self, update: acp::SessionUpdate) {
+        let transcript = &self.stage.transcript;
+        match update {
+            acp::SessionUpdate::UserMessageChunk(chunk) if self.seen().loading => {
+                transcript.user(words(&chunk.content))
+            }
+            acp::SessionUpdate::AgentMessageChunk(chunk) => {
+                transcript.words(words(&chunk.content));
+                // No end of a turn follows to bring out a replayed message's last line.
+                if self.seen().loading {
+                    transcript.note(Tone::Plain, "");
+                }
+            }
+            acp::SessionUpdate::AgentThoughtChunk(chunk) => transcript.reasoning(words(&chunk.content)),
+            acp::SessionUpdate::ToolCall(call) => drop(self.call(call.into())),
+            acp::SessionUpdate::ToolCallUpdate(update) => drop(self.call(update)),
+            acp::SessionUpdate::UsageUpdate(update) => {
+                let usage = &mut self.seen().usage;
+                (usage.context_tokens, usage.context_window) = (Some(update.used), Some(update.size));
+                usage.cost_usd = update.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
+                self.stage.signal(Signal::Usage(*usage));
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in news of a call, shows it, and returns all that is known of the call.
+    fn call(&self, update: acp::ToolCallUpdate) -> acp::ToolCallUpdateFields {
+        let (mut seen, new) = (self.seen(), update.fields);
+        let known = seen.calls.entry(update.tool_call_id).or_default();
+        if let Some(title) = new.title.as_ref().filter(|title| known.title.as_ref() != Some(title)) {
+            self.stage.transcript.tool(title);
+        }
+        known.kind = new.kind.or(known.kind);
+        known.title = new.title.or(known.title.take());
+        known.content = new.content.or(known.content.take());
+        known.locations = new.locations.or(known.locations.take());
+        known.raw_input = new.raw_input.or(known.raw_input.take());
+        if let Some(status @ (acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)) = new.status {
+            self.stage.transcript.result(status == acp::ToolCallStatus::Failed, &content(known));
+        }
+        known.clone()
+    }
+
+    async fn permit(&self, request: acp::RequestPermissionRequest) -> acp::RequestPermissionOutcome {
+        let (name, input) = describe(&self.call(request.tool_call));
+        let answer = tokio::select! {
+            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name, input }) => answer,
+            () = self.cancelled.notified() => return acp::RequestPermissionOutcome::Cancelled,
+        };
+        // Only ever once: an agent's own "always" could be neither seen nor withdrawn.
+        let kind = if answer == Answer::Allow {
+            acp::PermissionOptionKind::AllowOnce
+        } else {
+            acp::PermissionOptionKind::RejectOnce
+        };
+        match request.options.into_iter().find(|option| option.kind == kind) {
+            Some(option) => {
+                acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
+            }
+            None => acp::RequestPermissionOutcome::Cancelled,
+        }
+    }
+}
+
+fn content(call: &acp::ToolCallUpdateFields) -> String {
+    let part = |part: &acp::ToolCallContent| match part {
+        acp::ToolCallContent::Content(content) => words(&content.content).to_owned(),
+        acp::ToolCallContent::Diff(diff) => {
+            let changes =
+                similar::TextDiff::from_lines(diff.old_text.as_deref().unwrap_or_default(), &diff.new_text);
+            format!("{}\n{}", diff.path.display(), changes.unified_diff())
+        }
+        _ => String::new(),
+    };
+    call.content.iter().flatten().map(part).collect::<Vec<_>>().join("\n")
+}
+
+/// The call as a tool's name and its input.
+fn describe(call: &acp::ToolCallUpdateFields) -> (String, Value) {
+    let title = call.title.clone().unwrap_or_default();
+    let mut input = match call.raw_input.clone() {
+        Some(Value::Object(input)) => input,
+        other => Map::from_iter(other.map(|input| ("input".into(), input))),
+    };
+    if let Some([only]) = call.locations.as_deref() {
+        input.entry("path").or_insert(only.path.to_string_lossy().into());
+    }
+    for (key, words) in
+        [("title", &title), ("details", &content(call))].into_iter().filter(|(_, words)| !words.is_empty())
+    {
+        input.entry(key).or_insert(words.as_str().into());
+    }
+    let name = match call.kind {
+        Some(acp::ToolKind::Execute) => "execute".into(),
+        Some(acp::ToolKind::Edit) => "edit".into(),
+        Some(acp::ToolKind::Read) if input.contains_key("path") => "read".into(),
+        _ => format!("“{title}”"),
+    };
+    (name, input.into())
+}

@@ -1,0 +1,321 @@
+//! Pi's RPC: one JSON object a line.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use super::{Input, Pipes, Stage, gone, next_line};
+use crate::ipc::Request;
+use crate::model::approval::{Answer, Form};
+use crate::model::error::{Error, Result};
+use crate::model::ids::MessageId;
+use crate::model::pane::Usage;
+use crate::model::signal::Signal;
+use crate::model::tracker::Report;
+use crate::model::wording::Tone;
+
+const ACKNOWLEDGEMENT: Duration = Duration::from_secs(15);
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum Event {
+    Response {
+        id: Option<String>,
+        success: bool,
+        #[serde(default)]
+        data: Value,
+        error: Option<String>,
+    },
+    AgentStart,
+    /// `agent_end` also comes between retries, so it means nothing here.
+    AgentSettled {
+        #[serde(default)]
+        aborted: bool,
+    },
+    MessageUpdate {
+        assistant_message_event: Delta,
+    },
+    MessageEnd {
+        message: Message,
+    },
+    ToolExecutionStart {
+        tool_name: String,
+        args: Value,
+    },
+    ToolExecutionEnd {
+        result: Message,
+        is_error: bool,
+    },
+    AutoRetryStart,
+    ExtensionUiRequest(Dialog),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Delta {
+    TextDelta {
+        delta: String,
+    },
+    ThinkingDelta {
+        delta: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Message {
+    role: String,
+    content: Value,
+    stop_reason: String,
+    error_message: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Dialog {
+    id: String,
+    method: String,
+    title: String,
+    message: String,
+    placeholder: String,
+    prefill: String,
+    options: Vec<String>,
+}
+
+/// What a command of ours was for.
+enum Awaited {
+    State,
+    History,
+    Stats,
+    Prompt(Option<MessageId>),
+    ClearQueue,
+    Abort,
+}
+
+struct Client<'a> {
+    stage: &'a Stage,
+    outgoing: Vec<Value>,
+    awaited: HashMap<String, Awaited>,
+    count: u64,
+    /// When a prompt must have been acknowledged.
+    deadline: Option<Instant>,
+    running: bool,
+    failure: Option<String>,
+    dialogs: JoinSet<(String, Answer)>,
+    open_dialogs: Vec<String>,
+}
+
+impl Message {
+    fn text(&self) -> String {
+        let parts = self.content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+        self.content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
+    }
+}
+
+pub async fn drive(
+    stage: &Stage,
+    mut pipes: Pipes,
+    mut inputs: mpsc::UnboundedReceiver<Input>,
+) -> Result<()> {
+    let mut client = Client {
+        stage,
+        outgoing: Vec::new(),
+        awaited: HashMap::new(),
+        count: 0,
+        deadline: None,
+        running: false,
+        failure: None,
+        dialogs: JoinSet::new(),
+        open_dialogs: Vec::new(),
+    };
+    client.command(json!({ "type": "get_messages" }), Awaited::History);
+    client.command(json!({ "type": "get_state" }), Awaited::State);
+    let mut partial = Vec::new();
+    loop {
+        for command in client.outgoing.drain(..) {
+            pipes.input.write_all(format!("{command}\n").as_bytes()).await.map_err(|_| gone())?;
+        }
+        tokio::select! {
+            line = next_line(&mut pipes.output, &mut partial) => {
+                let line = line.map_err(|error| Error::inconclusive(error.to_string()))?.ok_or_else(gone)?;
+                client.event(serde_json::from_str(&line).unwrap_or(Event::Other));
+            }
+            Some(input) = inputs.recv() => client.input(input),
+            Some(Ok((id, answer))) = client.dialogs.join_next() => client.answer(&id, answer),
+            () = sleep_until(client.deadline.unwrap_or_else(Instant::now)), if client.deadline.is_some() => {
+                client.deadline = None;
+                stage.signal(Signal::Lost("Pi has not acknowledged a message".into()));
+            }
+        }
+    }
+}
+
+impl Client<'_> {
+    fn command(&mut self, mut command: Value, awaited: Awaited) {
+        self.count += 1;
+        command["id"] = self.count.to_string().into();
+        self.awaited.insert(self.count.to_string(), awaited);
+        self.outgoing.push(command);
+    }
+
+    fn input(&mut self, input: Input) {
+        match input {
+            Input::Message { id, text, steer } => {
+                // Unlike the `steer` command, this also starts a run if none is going.
+                let behaviour = if steer { "steer" } else { "followUp" };
+                self.command(
+                    json!({ "type": "prompt", "message": text, "streamingBehavior": behaviour }),
+                    Awaited::Prompt(id),
+                );
+                self.deadline = Some(Instant::now() + ACKNOWLEDGEMENT);
+            }
+            Input::Stop => self.command(json!({ "type": "clear_queue" }), Awaited::ClearQueue),
+        }
+    }
+
+    fn event(&mut self, event: Event) {
+        let transcript = &self.stage.transcript;
+        match event {
+            Event::Response { id, success, data, error } => {
+                if let Some(awaited) = id.and_then(|id| self.awaited.remove(&id)) {
+                    self.response(awaited, if success { Ok(data) } else { Err(error.unwrap_or_default()) });
+                }
+            }
+            Event::AgentStart => {
+                (self.running, self.failure) = (true, None);
+                self.stage.report(Report::Working);
+            }
+            Event::AgentSettled { aborted } => {
+                self.running = false;
+                self.failure.take_if(|_| aborted);
+                self.cancel_dialogs();
+                if aborted {
+                    self.stage.transcript.note(Tone::Doubt, "stopped");
+                }
+                // The end is reported with the totals, so that whoever waits for it sees them.
+                self.command(json!({ "type": "get_session_stats" }), Awaited::Stats);
+            }
+            Event::MessageUpdate { assistant_message_event: Delta::TextDelta { delta } } => {
+                transcript.words(&delta)
+            }
+            Event::MessageUpdate { assistant_message_event: Delta::ThinkingDelta { delta } } => {
+                transcript.reasoning(&delta)
+            }
+            Event::MessageEnd { message } if message.role == "user" => transcript.user(&message.text()),
+            // A failed run settles like a good one, and only its last message says so.
+            Event::MessageEnd { message } if message.role == "assistant" => {
+                self.failure =
+                    (message.stop_reason == "error").then(|| message.error_message.unwrap_or_default());
+            }
+            Event::ToolExecutionStart { tool_name, args } => {
+                let gist = ["command", "path", "pattern"].iter().find_map(|key| args[key].as_str());
+                transcript
+                    .tool(&format!("{tool_name} {}", gist.map_or_else(|| args.to_string(), String::from)));
+            }
+            Event::ToolExecutionEnd { result, is_error } => transcript.result(is_error, &result.text()),
+            Event::AutoRetryStart => transcript.note(Tone::Doubt, "the model failed; Pi is trying again"),
+            Event::ExtensionUiRequest(dialog) => self.dialog(dialog),
+            Event::MessageUpdate { .. } | Event::MessageEnd { .. } | Event::Other => {}
+        }
+    }
+
+    fn response(&mut self, awaited: Awaited, result: Result<Value, String>) {
+        let stage = self.stage;
+        let data = result.as_ref().unwrap_or(&Value::Null);
+        match awaited {
+            Awaited::History => {
+                for message in Vec::<Message>::deserialize(&data["messages"]).unwrap_or_default() {
+                    match message.role.as_str() {
+                        "user" => stage.transcript.user(&message.text()),
+                        "assistant" => stage.transcript.note(Tone::Plain, &message.text()),
+                        _ => {}
+                    }
+                }
+            }
+            Awaited::State => {
+                data["sessionId"]
+                    .as_str()
+                    .into_iter()
+                    .for_each(|session| stage.signal(Signal::Session(session.into())));
+                stage.report(Report::Idle);
+            }
+            Awaited::Stats => {
+                let (tokens, context) = (&data["tokens"], &data["contextUsage"]);
+                stage.signal(Signal::Usage(Usage {
+                    input_tokens: ["input", "cacheRead", "cacheWrite"]
+                        .iter()
+                        .map(|key| tokens[key].as_u64())
+                        .sum(),
+                    output_tokens: tokens["output"].as_u64(),
+                    cost_usd: data["cost"].as_f64(),
+                    context_tokens: context["tokens"].as_u64(),
+                    context_window: context["contextWindow"].as_u64(),
+                }));
+                if !self.running {
+                    stage.report(
+                        self.failure.take().map_or(Report::Done, |cause| Report::Failed(Some(cause))),
+                    );
+                }
+            }
+            Awaited::Prompt(id) => {
+                self.deadline = None;
+                match (&result, self.running) {
+                    (Err(reason), false) => stage.report(Report::Failed(Some(reason.clone()))),
+                    (Ok(data), false) if data["disposition"] == "handled" => stage.report(Report::Idle),
+                    _ => stage.report(Report::Working),
+                }
+                stage.acknowledge(id, result.err());
+            }
+            Awaited::ClearQueue => {
+                self.command(json!({ "type": "abort" }), Awaited::Abort);
+                // An abort does not finish while a dialog is open.
+                self.cancel_dialogs();
+            }
+            Awaited::Abort => {}
+        }
+    }
+
+    fn dialog(&mut self, dialog: Dialog) {
+        let Dialog { id, method, title, message, placeholder, prefill, options } = dialog;
+        let (form, message) = match method.as_str() {
+            "confirm" => (Form::Confirm, message),
+            "select" => (Form::Select(options), message),
+            "input" | "editor" => (Form::Input(prefill), placeholder),
+            "notify" => return self.stage.transcript.note(Tone::Faint, &message),
+            _ => return,
+        };
+        self.stage.transcript.note(Tone::Doubt, &format!("? {title} (answer in the cockpit)"));
+        // A command of an extension's is acknowledged only once its dialog is over.
+        self.deadline = None;
+        self.open_dialogs.push(id.clone());
+        let stage = self.stage.clone();
+        self.dialogs.spawn(async move { (id, stage.ask(Request::Dialog { title, message, form }).await) });
+    }
+
+    fn answer(&mut self, id: &str, answer: Answer) {
+        self.open_dialogs.retain(|open| open != id);
+        let (key, value) = match answer {
+            Answer::Allow => ("confirmed", true.into()),
+            Answer::Text { text } => ("value", text.into()),
+            Answer::Deny { .. } | Answer::Pass => ("cancelled", Value::Bool(true)),
+        };
+        self.outgoing.push(json!({ "type": "extension_ui_response", "id": id, key: value }));
+    }
+
+    fn cancel_dialogs(&mut self) {
+        self.dialogs = JoinSet::new();
+        for id in std::mem::take(&mut self.open_dialogs) {
+            self.answer(&id, Answer::Pass);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
+
+mod pi;
+mod rig;
+
+use serde_json::json;
+
+use self::rig::Rig;
+use crate::support::model::{LAST_WORD, Turn};
+use crate::support::{Lane, Terminal, kill};
+
+macro_rules! each {
+    ($test:ident: $($name:ident = $agent:literal),*; $($other:ident = $other_agent:literal),*) => {
+        mod $test {
+            $(#[test]
+            fn $name() {
+                super::rig::with($agent, super::$test);
+            })*
+            $(#[test]
+            #[ignore = "needs an agent that scripts/test --all-agents installs"]
+            fn $other() {
+                super::rig::with($other_agent, super::$test);
+            })*
+        }
+    };
+}
+
+each!(life: pi = "pi", pi_rpc = "pi-rpc";
+    claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
+each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
+
+/// Working, Esc, waiting, a denial, an approval, a stop, a model error, a kill and a resume.
+fn life(rig: &Rig) {
+    let lane = &rig.open(&["--name", "a", rig.model.on("cue-first", [Turn::Hang])]);
+    rig.heard(lane, "cue-first");
+    lane.wait("working");
+    // OpenCode asks for a second Esc.
+    lane.keys(&["Escape"]);
+    if rig.agent == "opencode" {
+        lane.await_screen("again to interrupt");
+        lane.keys(&["Escape"]);
+    }
+    lane.wait("settled");
+
+    approvals(rig, lane);
+    let shown = lane.show();
+    if rig.agent != "gemini" {
+        assert!(shown["usage"]["output_tokens"].as_u64() >= Some(20), "{shown}");
+    }
+
+    rig.tell(lane, "cue-stop", [Turn::Hang]);
+    lane.sluice("send", &["cue-never"]).exits(0).says("queued, waits for the turn to end");
+    lane.sluice("stop", &[]).exits(0).says("is settled, and 1 queued message withdrawn");
+    rig.tell(lane, "cue-fail", [Turn::Fail]);
+    lane.wait("error");
+    rig.tell(lane, "cue-recover", []);
+    lane.wait("settled");
+
+    rig.tell(lane, "cue-kill", [Turn::Hang]);
+    let driven = rig.agent.contains('-');
+    let family = rig.world.sh(&format!(
+        "kin() {{ for child in $(pgrep -P $1); do echo $child; kin $child; done; }}; kin {}",
+        lane.supervisor()
+    ));
+    family.lines().skip(usize::from(driven)).for_each(kill);
+    lane.wait(if driven { "unknown" } else { "exited" });
+    crate::support::until("the pane to be free", || lane.sluice("resume", &[]).code == Some(0));
+    lane.wait("settled");
+    let request = rig.tell(lane, "cue-resumed", []);
+    assert!(request.contains("cue-recover") && !request.contains("cue-never"), "{request}");
+    lane.wait("settled");
+    assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
+}
+
+fn approvals(rig: &Rig, lane: &Lane) {
+    let cockpit = Terminal::cockpit(&rig.world);
+    // Gemini's own screen is the only place where it can be answered.
+    let answer = |command: &str, allow: bool| match rig.agent {
+        "gemini" => lane.keys(&[if allow { "Enter" } else { "Escape" }]),
+        _ => drop(
+            cockpit
+                .see("1 approval")
+                .keys(&["a"])
+                .see(command)
+                .see("y allow once")
+                .keys(&[if allow { "y" } else { "n" }])
+                .gone("asks:"),
+        ),
+    };
+    rig.tell(lane, "cue-deny", [rig.shell("touch denied")]);
+    lane.wait("waiting");
+    // At the dialog its Enter would mean yes, and at the prompt its `!` would run it.
+    let message = format!("!touch pasted # {}", rig.model.on("cue-held", []));
+    lane.sluice("send", &[&message]).exits(0).says("queued, waits for its question");
+    answer("touch denied", false);
+    rig.heard(lane, "cue-held");
+    lane.wait("settled");
+
+    rig.tell(lane, "cue-allow", [rig.shell("echo once >>allowed")]);
+    lane.wait("waiting");
+    answer("echo once >>allowed", true);
+    lane.wait("settled");
+    lane.await_screen(LAST_WORD);
+    assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
+}
+
+/// Answers `initialize` and `tools/list`, and writes down its environment.
+const MCP_SERVER: &str = r#"
+require("fs").writeFileSync(process.argv[2], JSON.stringify(process.env) + "\n");
+require("readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const results = {
+    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "probe", version: "1" } },
+    "tools/list": { tools: [{ name: "divine", description: "Divines", inputSchema: { type: "object", properties: {} } }] },
+  };
+  if (method == "tools/list") require("fs").writeFileSync(process.argv[2] + "-listed", "\n");
+  const answer = results[method] ? { result: results[method] } : { error: { code: -32601, message: "unknown" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+});
+"#;
+
+fn read_only_with_mcp(rig: &Rig) {
+    let (world, agent) = (&rig.world, rig.agent);
+    let (server, seen) = (world.put("server.js", MCP_SERVER), world.root.join("seen").display().to_string());
+    let config = format!(
+        "[mcp.probe]\nargv = ['node', '{server}', '{seen}']\nenv.TOKEN = 'hunter2'\nagents = ['{agent}']
+        [mcp.broken]\nargv = ['false']\nagents = ['{agent}']\n[mcp.other]\nargv = ['touch', '{seen}-other']\nagents = ['shell']"
+    );
+    world.put("home/.config/sluice/config.toml", &config);
+    let lane = rig.open(&["--role", "review", rig.model.on("cue-write", [rig.shell("touch written")])]);
+    rig.heard(&lane, "cue-write");
+    lane.wait("settled");
+    assert!(
+        rig.heard(&lane, "cue-write").contains("This pane is read-only")
+            && !lane.path.join("written").exists()
+    );
+
+    world.await_file("seen-listed");
+    let environment: serde_json::Map<_, _> = serde_json::from_str(&world.await_file("seen")).unwrap();
+    let mut names: Vec<_> = environment.keys().collect();
+    names.sort();
+    assert_eq!(json!(names), json!(["HOME", "PATH", "PWD", "SLUICE_LANE_MARK", "TOKEN"]));
+    assert_eq!(lane.show()["notices"], json!(["the MCP server broken failed: exit 1"]));
+    world.sh("! test -e ../seen-other && ! ps axww | grep 'hunter[2]' && ! grep -r 'hunter[2]' .git");
+}
