@@ -1,6 +1,7 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
 mod agents;
+mod approvals;
 mod closing;
 mod cockpit;
 mod demo;
@@ -9,6 +10,7 @@ mod landing;
 mod lanes;
 mod layers;
 
+mod messages;
 mod refusals;
 mod repositories;
 mod support;

@@ -37,6 +37,7 @@ export const Sluice = async ({ client }) => {
     } else if (!voice) {
       for (const { info } of (await client.session.messages({ path: { id: session }, throwOnError: true })).data) count(info);
     }
+    failure = undefined;
     await client.session.promptAsync({ path: { id: session }, body: { ...voice, parts: [{ type: "text", text }] }, throwOnError: true });
     busy = true;
     report();

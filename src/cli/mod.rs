@@ -131,7 +131,7 @@ impl Command {
     fn reads_stdin(&self) -> bool {
         match self {
             Self::New(args) => args.prompt_file.as_deref() == Some(Path::new("-")),
-            Self::Send(args) => args.text == "-",
+            Self::Send(args) => args.text() == "-",
             _ => false,
         }
     }

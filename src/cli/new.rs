@@ -44,12 +44,8 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
+    args.prompt.as_deref().map(refuse_mistyped_option).transpose()?;
     let prompt = match (args.prompt, args.prompt_file) {
-        (Some(word), _) if is_mistyped_option(&word) => {
-            return Err(
-                Error::refused(format!("there is no option `{word}`")).hint("`sluice new --help` lists them")
-            );
-        }
         (_, Some(file)) => read_prompt(session, &file)?,
         (prompt, None) => prompt.unwrap_or_default(),
     };
@@ -104,10 +100,15 @@ fn stand_in(session: &Session, project: &Project, role: Option<&str>) -> Result<
 }
 
 /// A prompt may start with a dash, as a list does. One word that does is a slip, unless it follows `--`.
-fn is_mistyped_option(word: &str) -> bool {
-    word.starts_with('-')
+pub fn refuse_mistyped_option(word: &str) -> Result<()> {
+    if word.len() > 1
+        && word.starts_with('-')
         && !word.contains(char::is_whitespace)
         && !std::env::args_os().any(|arg| arg == "--")
+    {
+        return Err(Error::refused(format!("there is no option `{word}`")).hint("--help lists them"));
+    }
+    Ok(())
 }
 
 fn read_prompt(session: &Session, file: &Path) -> Result<String> {

@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::session::Session;
-use super::{LaneArg, json, show};
+use super::{LaneArg, json, new, show};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::message::Fate;
 use crate::model::view::LaneView;
@@ -9,16 +9,23 @@ use crate::model::{text, wording};
 use crate::ops::{inspect, send};
 
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "sluice send [OPTIONS] [LANE] <TEXT>")]
 pub struct Args {
     /// The lane's name. Inside its worktree this may be left out
-    lane: Option<String>,
+    #[arg(value_name = "LANE", allow_hyphen_values = true)]
+    first: String,
     /// The message, or - to read it from stdin
-    #[arg(allow_hyphen_values = true)]
-    pub text: String,
+    #[arg(value_name = "TEXT", allow_hyphen_values = true)]
+    second: Option<String>,
     /// Put it into the present turn, rather than after it
     #[arg(long)]
     steer: bool,
+}
+
+impl Args {
+    pub fn text(&self) -> &str {
+        self.second.as_ref().unwrap_or(&self.first)
+    }
 }
 
 #[derive(Serialize)]
@@ -30,8 +37,9 @@ struct Sent<'a> {
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project()?;
-    let lane = project.find(args.lane.as_deref())?;
-    let text = if args.text == "-" { session.input("the message")? } else { args.text };
+    new::refuse_mistyped_option(args.text())?;
+    let lane = project.find(args.second.as_ref().map(|_| args.first.as_str()))?;
+    let text = if args.text() == "-" { session.input("the message")? } else { args.text().to_owned() };
     session.permit(&[&text])?;
     let id = send::send(&project, lane.id, &text, args.steer)?;
     let mut view = LaneView { standing: inspect::standing_of(&project, lane.id)?, review: None };

@@ -44,7 +44,7 @@ impl Typing {
                     (self.draft, self.menu) =
                         (self.draft && at_dialog, self.menu || (at_prompt && self.draft))
                 }
-                Key::Clear => (self.draft, self.menu) = (false, false),
+                Key::Clear => (self.draft, self.menu, self.interrupted) = (false, false, !at_prompt),
                 Key::Escape => (self.menu, self.interrupted) = (false, self.interrupted || !at_prompt),
             }
         }

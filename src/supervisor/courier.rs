@@ -56,14 +56,14 @@ async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
     let still_pastable = || route(hub, message) == Ok(Route::Paste);
     if way == Route::Paste {
         sleep(PAUSE).await;
-        if let Some(clear) = hub
-            .launch
-            .program
-            .manifest
-            .clear
-            .as_deref()
-            .filter(|_| still_pastable() && hub.typing.get().interrupted)
+        if let Some(clear) =
+            hub.launch.program.manifest.clear.as_deref().filter(|_| hub.typing.get().interrupted)
         {
+            // The key is Ctrl-C for some, and two of those in quick succession quit.
+            sleep(PAUSE * 2).await;
+            if !still_pastable() {
+                return Ok(());
+            }
             hub.press(clear);
             hub.edit_typing(|typing| typing.interrupted = false);
             sleep(PAUSE).await;

@@ -51,7 +51,11 @@ fn life(rig: &Rig) {
     rig.tell(lane, "cue-stop", [Turn::Hang]);
     lane.sluice("send", &["cue-never"]).exits(0).says("queued, waits for the turn to end");
     lane.sluice("stop", &[]).exits(0).says("is settled, and 1 queued message withdrawn");
-    rig.tell(lane, "cue-fail", [Turn::Fail]);
+    let request = rig.tell(lane, "cue-fail", [Turn::Fail]);
+    assert!(
+        !request.contains("cue-stop cue-fail") && !request.contains("cue-stopcue-fail"),
+        "the editor was not cleared"
+    );
     lane.wait("error");
     rig.tell(lane, "cue-recover", []);
     lane.wait("settled");
@@ -67,7 +71,12 @@ fn life(rig: &Rig) {
     crate::support::until("the pane to be free", || lane.sluice("resume", &[]).code == Some(0));
     lane.wait("settled");
     let request = rig.tell(lane, "cue-resumed", []);
-    assert!(request.contains("cue-recover") && !request.contains("cue-never"), "{request}");
+    let cues: Vec<_> = request
+        .split("cue-")
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next())
+        .collect();
+    assert!(cues.contains(&"recover") && !cues.contains(&"never"), "{cues:?}\n{}", lane.screen());
     lane.wait("settled");
     assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
 }

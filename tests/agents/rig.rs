@@ -41,7 +41,8 @@ impl Rig {
                 let approved = json!({"approved": [&KEY[KEY.len() - 20..]]});
                 let state = json!({"hasCompletedOnboarding": true, "customApiKeyResponses": approved, "projects": {repo: {"hasTrustDialogAccepted": true}}});
                 world.put("home/.claude.json", &state.to_string());
-                world.put("home/.claude/settings.json", r#"{"permissions": {"defaultMode": "default"}}"#);
+                // Left to itself it asks a model, and not the user, whether a command may run.
+                world.configure("agents.claude.argv = ['claude', '--permission-mode', 'manual']");
                 set("ANTHROPIC_BASE_URL", url);
                 set("ANTHROPIC_API_KEY", KEY);
                 set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY", "1");

@@ -287,6 +287,7 @@ impl Client<'_> {
 
     fn dialog(&mut self, dialog: Dialog) {
         let Dialog { id, method, title, message, placeholder, prefill, options } = dialog;
+        let stopping = self.awaited.values().any(|awaited| matches!(awaited, Awaited::Abort));
         let (form, message) = match method.as_str() {
             "confirm" => (Form::Confirm, message),
             "select" => (Form::Select(options), message),
@@ -294,6 +295,9 @@ impl Client<'_> {
             "notify" => return self.stage.transcript.note(Tone::Faint, &message),
             _ => return,
         };
+        if stopping {
+            return self.answer(&id, Answer::Pass);
+        }
         self.stage.transcript.note(Tone::Doubt, &format!("? {title} (answer in the cockpit)"));
         // A command of an extension's is acknowledged only once its dialog is over.
         self.deadline = None;
