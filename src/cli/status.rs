@@ -2,7 +2,7 @@ use super::session::Session;
 use crate::model::attention::Tally;
 use crate::model::error::Result;
 use crate::model::wording::Tone;
-use crate::ops::inspect;
+use crate::ops::{Project, inspect};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,7 +12,13 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let tally = match session.project().and_then(|project| inspect::list_quickly(&project)) {
+    // A status bar runs this in every repository that its user visits, and should leave no journal in them.
+    let views = if args.line && !Project::exists(&session.dir) {
+        Ok(Vec::new())
+    } else {
+        session.project().and_then(|project| inspect::list_quickly(&project))
+    };
+    let tally = match views {
         Err(_) if args.line => Tally::default(),
         views => Tally::of(&views?),
     };

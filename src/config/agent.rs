@@ -71,6 +71,7 @@ fn manifest(table: &mut Table) -> Manifest {
         reports_state: table.read("reports_state", Field::flag),
         title: table.read("title", |field| field.list(sign)),
         screen: table.read("screen", |field| field.list(sign)),
+        resumed: table.read("resumed", Field::pattern),
         interrupt: table.read("interrupt", Field::text),
         clear: table.read("clear", Field::text),
         plain: table.read("plain", Field::flag),
@@ -93,6 +94,7 @@ fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
 
 fn sign(field: Field) -> Option<Sign> {
     let states = [
+        ("starting", &Report::Starting),
         ("working", &Report::Working),
         ("waiting", &Report::Blocked(None)),
         ("settled", &Report::Idle),

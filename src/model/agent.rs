@@ -48,6 +48,7 @@ manifest! {
     reports_state: bool,
     title: Vec<Sign>,
     screen: Vec<Sign>,
+    resumed: String,
     interrupt: String,
     clear: String,
     plain: bool,

@@ -116,7 +116,7 @@ impl Usage {
     pub fn describe(&self) -> Option<String> {
         let short = |tokens: u64| match tokens {
             ..10_000 => tokens.to_string(),
-            ..1_000_000 => format!("{}k", tokens / 1_000),
+            10_000..1_000_000 => format!("{}k", tokens / 1_000),
             _ => format!("{:.1}M", tokens as f64 / 1e6),
         };
         let context = |used: u64| {

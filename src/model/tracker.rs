@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Manifest;
 use super::pane::{Source, State};
 use super::receipt::Exit;
 
@@ -9,6 +10,7 @@ use super::receipt::Exit;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "state", content = "detail", rename_all = "snake_case")]
 pub enum Report {
+    Starting,
     Idle,
     Working,
     Blocked(Option<String>),
@@ -46,6 +48,9 @@ pub struct Tracker {
     terminal: Option<(Source, Report)>,
     terminal_is_newer: bool,
     screen: Option<Report>,
+    /// Its title says "ready" too early and after errors, so that counts only once the screen has been read.
+    title_needs_screen: bool,
+    title_awaits_screen: bool,
     /// What the process alone suggests.
     process: (State, Option<String>),
     /// It is expected to report, so its output alone says nothing.
@@ -62,6 +67,7 @@ impl Report {
     fn state(&self) -> (State, Option<String>) {
         match self {
             Self::Idle | Self::Done => (State::Settled, None),
+            Self::Starting => (State::Starting, None),
             Self::Working => (State::Working, None),
             Self::Blocked(detail) => (State::Waiting, detail.clone()),
             Self::Failed(detail) => (State::Error, detail.clone()),
@@ -71,7 +77,8 @@ impl Report {
 }
 
 impl Tracker {
-    pub fn new(prompted: bool, will_report: bool) -> Self {
+    pub fn new(prompted: bool, manifest: &Manifest) -> Self {
+        let will_report = manifest.will_report();
         let state = if will_report { State::Starting } else { State::Working };
         Self {
             state,
@@ -82,6 +89,8 @@ impl Tracker {
             terminal: None,
             terminal_is_newer: false,
             screen: None,
+            title_needs_screen: manifest.screen.is_some(),
+            title_awaits_screen: false,
             process: (state, None),
             will_report,
             turn_owed: prompted,
@@ -125,7 +134,7 @@ impl Tracker {
             .best()
             .map_or((Source::Process, self.process.clone()), |(source, report)| (source, report.state()));
         if source != Source::Process {
-            self.turn_owed &= matches!(state, State::Settled | State::Waiting);
+            self.turn_owed &= matches!(state, State::Starting | State::Settled | State::Waiting);
             if self.turn_owed && state == State::Settled {
                 state = State::Starting;
             }
@@ -138,6 +147,20 @@ impl Tracker {
     }
 
     fn hear(&mut self, source: Source, report: Report) {
+        if source == Source::Title {
+            let is_news = self.terminal != Some((source, Report::Idle));
+            self.title_awaits_screen = self.title_needs_screen && report == Report::Idle && is_news;
+            if self.title_awaits_screen {
+                return;
+            }
+        }
+        // At the very start a screen that matches nothing may be one that is not yet drawn.
+        if source == Source::Screen
+            && self.title_awaits_screen
+            && (report != Report::Clear || self.terminal.is_some())
+        {
+            (self.terminal, self.title_awaits_screen) = (Some((Source::Title, Report::Idle)), false);
+        }
         if report == Report::Done && self.state != State::Settled {
             (self.turn_owed, self.in_turn) = (false, true);
         }
@@ -184,7 +207,8 @@ impl Tracker {
         let terminal = self.terminal.as_ref().map(|(source, report)| (*source, report));
         let Some(events) = &self.events else {
             // A title knows of no errors and of few dialogs, so the screen may add those.
-            let adds = |(_, report): &(Source, &Report)| matches!(report, Blocked(_) | Failed(_));
+            let adds =
+                |(_, report): &(Source, &Report)| matches!(report, Report::Starting | Blocked(_) | Failed(_));
             return match terminal {
                 Some((Source::Title, Idle)) => screen.filter(adds).or(terminal),
                 _ => terminal.or(screen),
@@ -220,7 +244,8 @@ impl Tracker {
     pub fn wants_screen(&self) -> bool {
         !self.over
             && self.events.is_none()
-            && matches!(self.terminal, None | Some((Source::Title, Report::Idle)))
+            && (self.title_awaits_screen
+                || matches!(self.terminal, None | Some((Source::Title, Report::Idle))))
     }
 
     /// Whether there is new work to check, since the last time of asking.
@@ -235,7 +260,10 @@ mod tests {
 
     /// A word is a source's letter and a report (`e:work`, `s:done`), or another observation.
     fn after(prompted: bool, will_report: bool, story: &str) -> (State, Source, bool) {
-        let mut tracker = Tracker::new(prompted, will_report);
+        let mut tracker = Tracker::new(
+            prompted,
+            &Manifest { reports_state: Some(will_report), screen: Some(Vec::new()), ..Manifest::default() },
+        );
         for word in story.split(' ') {
             let said = |source, report| {
                 let reports = [
@@ -289,7 +317,10 @@ mod tests {
             ("e:work silence x:idle", (Settled, Screen, true)),
             ("bridge:up e:work silence", (Working, Events, false)),
             ("bridge:up e:work s:work bridge:down s:done", (Settled, Status, true)),
-            ("t:work t:idle x:fail", (Error, Screen, true)),
+            ("t:work t:idle", (Working, Title, false)),
+            ("t:work t:idle x:fail", (Error, Screen, false)),
+            ("t:work t:idle x:unfamiliar", (Settled, Title, true)),
+            ("t:idle x:unfamiliar", (Starting, Process, false)),
             ("t:work x:idle", (Working, Title, false)),
             ("x:work x:unfamiliar", (Unknown, Process, false)),
             ("s:work killed s:work", (Exited, Process, true)),

@@ -51,6 +51,11 @@ impl Project {
         Ok(project)
     }
 
+    /// Whether Sluice has been used in the repository that `dir` is in.
+    pub fn exists(dir: &Path) -> bool {
+        Repo::discover(dir).is_ok_and(|(repo, _)| Layout::new(&repo.common_dir).journal().exists())
+    }
+
     pub fn host(&self) -> &Host {
         &self.place.host
     }

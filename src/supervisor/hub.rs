@@ -61,7 +61,7 @@ impl Hub {
                 home: project.host().home(),
                 brief: project.layout.brief(launch.lane),
             },
-            tracker: Tracker::new(launch.program.prompted, manifest.will_report()).into(),
+            tracker: Tracker::new(launch.program.prompted, manifest).into(),
             typing: Cell::default(),
             bracketed_paste: Cell::default(),
             turns: Cell::default(),

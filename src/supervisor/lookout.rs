@@ -11,12 +11,15 @@ use super::hub::Hub;
 use crate::agents::signs::Signs;
 use crate::model::error::Result;
 use crate::model::pane::{Source, State};
-use crate::model::tracker::Observation;
+use crate::model::tracker::{Observation, Report};
+use crate::model::verdict;
 use crate::process::{self, env};
 use crate::tmux::Server;
 
 /// An agent can pass through a state on its way to another.
 const STEADY: Duration = Duration::from_millis(150);
+/// An agent that has drawn nothing for this long has loaded its conversation, if the sign of that was missed.
+const LOADED: Duration = Duration::from_secs(9);
 const SCREEN_GAP: Duration = Duration::from_millis(300);
 
 fn server(hub: &Hub) -> Result<(Server, String)> {
@@ -79,25 +82,32 @@ pub async fn announce(hub: Rc<Hub>) {
 }
 
 pub async fn read_screen(hub: Rc<Hub>, mut shown: watch::Receiver<()>) -> Result<()> {
-    let signs = Signs::new(hub.launch.program.manifest.screen.as_deref().unwrap_or_default());
+    let program = &hub.launch.program;
+    let signs = Signs::new(program.manifest.screen.as_deref().unwrap_or_default());
     if signs.is_empty() {
         return Ok(());
     }
     let (server, pane) = server(&hub)?;
-    while shown.changed().await.is_ok() {
-        tokio::time::sleep(SCREEN_GAP).await;
+    // Some agents show their prompt first, and would take a message without the conversation before it.
+    let loading = program.manifest.resumed.as_deref().filter(|_| program.begins.is_none());
+    let mut loading = loading.and_then(|pattern| verdict::pattern_of(pattern).ok());
+    loop {
+        tokio::select! {
+            Ok(()) = shown.changed() => tokio::time::sleep(SCREEN_GAP).await,
+            () = tokio::time::sleep(LOADED), if loading.is_some() => loading = None,
+            else => return Ok(()),
+        }
         let wanted = || hub.tracker.borrow().wants_screen();
         if !wanted() {
             continue;
         }
-        if let Some(screen) =
+        if let Some(output) =
             Command::from(server.capture(&pane)).stdin(Stdio::null()).output().await.ok().filter(|_| wanted())
         {
-            hub.observe(Observation::Said(
-                Source::Screen,
-                signs.read(String::from_utf8_lossy(&screen.stdout).trim_end()),
-            ));
+            let screen = String::from_utf8_lossy(&output.stdout);
+            loading.take_if(|pattern| pattern.is_match(&screen));
+            let report = if loading.is_some() { Report::Starting } else { signs.read(screen.trim_end()) };
+            hub.observe(Observation::Said(Source::Screen, report));
         }
     }
-    Ok(())
 }

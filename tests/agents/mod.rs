@@ -27,6 +27,7 @@ macro_rules! each {
 
 each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
+each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
 
 /// Working, Esc, waiting, a denial, an approval, a stop, a model error, a kill and a resume.
@@ -111,6 +112,27 @@ fn approvals(rig: &Rig, lane: &Lane) {
     lane.wait("settled");
     lane.await_screen(LAST_WORD);
     assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
+}
+
+/// Codex shows its own dialog only when Sluice stands back. The others show theirs beside the card.
+fn answered_in_the_pane(rig: &Rig) {
+    if rig.agent == "codex" {
+        rig.world.configure("agents.codex.approvals = 'native'");
+    }
+    let command = "touch begun; until test -e $ROOT/go; do sleep 0.1; done";
+    let lane = rig.open(&[rig.model.on("cue-ask", [rig.shell(command)])]);
+    rig.heard(&lane, "cue-ask");
+    lane.wait("waiting");
+    lane.await_screen(if rig.agent == "opencode" { "Allow once" } else { "1. Yes" });
+    crate::support::until("the command to start", || {
+        lane.keys(&["Enter"]);
+        lane.path.join("begun").exists()
+    });
+    lane.wait("working");
+    assert_eq!(lane.show()["approvals"], 0);
+    rig.world.put("go", "");
+    lane.wait("settled");
+    rig.tell(&lane, "cue-after", []);
 }
 
 /// Answers `initialize` and `tools/list`, and writes down its environment.

@@ -11,6 +11,7 @@ use crate::cockpit::actions::{ACTIONS, Action};
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::state::{State, Tab};
 use crate::model::attention::Tally;
+use crate::model::pane::State as AgentState;
 use crate::model::text;
 
 use crate::model::wording::Tone;
@@ -83,7 +84,7 @@ fn offered(state: &State) -> Vec<Action> {
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
     let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
     first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
-    first.extend(agent.filter(|pane| pane.status.state == crate::model::pane::State::Working).map(|_| Stop));
+    first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));
     first
         .iter()
         .chain(in_tab)

@@ -61,12 +61,10 @@ enum Event {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Delta {
-    TextDelta {
-        delta: String,
-    },
-    ThinkingDelta {
-        delta: String,
-    },
+    #[serde(rename = "text_delta")]
+    Text { delta: String },
+    #[serde(rename = "thinking_delta")]
+    Thinking { delta: String },
     #[serde(other)]
     Other,
 }
@@ -205,10 +203,10 @@ impl Client<'_> {
                 // The end is reported with the totals, so that whoever waits for it sees them.
                 self.command(json!({ "type": "get_session_stats" }), Awaited::Stats);
             }
-            Event::MessageUpdate { assistant_message_event: Delta::TextDelta { delta } } => {
+            Event::MessageUpdate { assistant_message_event: Delta::Text { delta } } => {
                 transcript.words(&delta)
             }
-            Event::MessageUpdate { assistant_message_event: Delta::ThinkingDelta { delta } } => {
+            Event::MessageUpdate { assistant_message_event: Delta::Thinking { delta } } => {
                 transcript.reasoning(&delta)
             }
             Event::MessageEnd { message } if message.role == "user" => transcript.user(&message.text()),
