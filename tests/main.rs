@@ -13,4 +13,5 @@ mod layers;
 mod messages;
 mod refusals;
 mod repositories;
+mod review;
 mod support;

@@ -2,7 +2,7 @@
 
 export const Sluice = async ({ client }) => {
   let session = lane.session;
-  let failure, voice, busy = false;
+  let failure, voice, claim, busy = false;
   const children = new Set();
   const dialogs = new Map();
   const spent = new Map();
@@ -72,6 +72,7 @@ export const Sluice = async ({ client }) => {
     else if (/^(permission|question)\.(replied|rejected)$/.test(type)) dismiss(properties.requestID);
     else if (children.has(properties.sessionID ?? properties.info?.sessionID)) return;
     else if (type === "message.updated") return count(properties.info);
+    else if (type === "message.part.updated") return void (claim = properties.part.time?.end && properties.part.type === "text" ? properties.part.text : claim);
     else if (type === "session.error") {
       const { name, data } = properties.error ?? {};
       failure = name === "MessageAbortedError" ? undefined : (data?.message ?? name);
@@ -82,7 +83,12 @@ export const Sluice = async ({ client }) => {
         bridge.signal("session", (session = properties.sessionID));
       }
       if (properties.sessionID !== session) return;
-      if (!(busy = now)) [...dialogs.keys()].forEach(dismiss);
+      if (busy && !now && claim) bridge.signal("claim", claim);
+      busy = now;
+      if (!busy) {
+        claim = undefined;
+        [...dialogs.keys()].forEach(dismiss);
+      }
     } else return;
     report();
   };

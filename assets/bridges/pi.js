@@ -46,9 +46,11 @@ function report(pi) {
     acknowledge();
   });
   pi.on("message_end", ({ message }) => {
-    if (message.role === "assistant") failure = message.stopReason === "error" ? message.errorMessage : undefined;
+    if (message.role !== "assistant") return;
+    failure = message.stopReason === "error" ? message.errorMessage : undefined;
+    if (message.stopReason === "stop") bridge.signal("claim", message.content.map((part) => part.text ?? "").join(""));
   });
-  pi.on("turn_end", (_, now) => void bridge.signal("usage", usageOf(now)));
+  pi.on("tool_execution_start", (_, now) => void bridge.signal("usage", usageOf(now)));
   // `agent_end` also comes between retries. A failed run settles like a good one.
   pi.on("agent_settled", ({ aborted }, now) => {
     bridge.signal("usage", usageOf(now));

@@ -33,6 +33,7 @@ pub struct Payload {
     agent_id: Option<String>,
     source: Option<String>,
     error: Option<Value>,
+    last_assistant_message: Option<String>,
     #[serde(default)]
     pub tool_name: String,
     #[serde(default)]
@@ -69,7 +70,12 @@ impl Payload {
             }
             Event::PermissionRequest | Event::Other => [None, None],
         };
-        signals.into_iter().flatten().collect()
+        let claim = self
+            .last_assistant_message
+            .clone()
+            .filter(|_| self.hook_event_name == Event::Stop)
+            .map(Signal::Claim);
+        claim.into_iter().chain(signals.into_iter().flatten()).collect()
     }
 
     /// What the hook prints, if anything.

@@ -13,6 +13,7 @@ const WRITERS: [&str; 8] =
 const INERT: [&str; 7] =
     ["todowrite", "todoread", "toolsearch", "update_plan", "think", "taskcreate", "taskupdate"];
 const QUESTIONS: [&str; 4] = ["askuserquestion", "exitplanmode", "question", "request_user_input"];
+const PI_TOOLS: [&str; 8] = ["read", "grep", "find", "ls", "write", "edit", "bash", "powershell"];
 const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "filepath", "notebook_path"];
 
 /// Where an agent works.
@@ -24,6 +25,12 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
+    /// A call at Pi's gate, where a name that is not one of Pi's own says nothing about the tool.
+    pub fn gated_call(&self, tool: &str, input: &Value) -> Call {
+        let call = self.call(tool, input);
+        if PI_TOOLS.contains(&tool) { call } else { Call { act: Act::Other, ..call } }
+    }
+
     pub fn call(&self, tool: &str, input: &Value) -> Call {
         let name = tool.to_lowercase();
         let text = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
@@ -31,7 +38,10 @@ impl Surroundings {
         let act = match text(&PATH_KEYS) {
             // With no command to go by, the whole input stands for it, and no rule can be wider than that.
             _ if is(&SHELLS) => {
-                Act::Shell(text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from))
+                let command = text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from);
+                let elsewhere =
+                    text(&["workdir", "cwd", "dir_path"]).filter(|dir| !self.target(dir).in_worktree);
+                Act::Shell(elsewhere.map_or_else(|| command.clone(), |dir| format!("cd {dir} && {command}")))
             }
             path if is(&READERS) => {
                 let target = self.target(path.unwrap_or("."));

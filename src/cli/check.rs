@@ -1,11 +1,12 @@
 use serde::Serialize;
 
 use super::session::Session;
-use super::{evidence, json};
+use super::{evidence, json, show};
 use crate::model::error::{Outcome, Result};
 use crate::model::receipt::{Asker, Receipt, Verdict};
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::check::{self, Checked, Selection};
+use crate::ops::land;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +17,12 @@ pub struct Args {
     /// A command to run in their place. It leaves a receipt, and does not move the ledger
     #[arg(last = true, value_name = "CMD", conflicts_with = "names")]
     command: Vec<String>,
+    /// First run them on the commit that the lane forked from, unless that has been done
+    #[arg(long, conflicts_with = "command")]
+    control: bool,
+    /// Stop the checks that are running, with no verdict
+    #[arg(long, conflicts_with_all = ["names", "command", "control"])]
+    cancel: bool,
     /// Show the checks' output as it comes
     #[arg(long, short)]
     verbose: bool,
@@ -30,21 +37,24 @@ struct Report<'a> {
 
 pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     let unplanned = !args.command.is_empty();
-    let project = if unplanned { session.project_to_change()? } else { session.project()? };
+    let project = if unplanned || args.cancel { session.project_to_change()? } else { session.project()? };
     if let Some(name) = args.lane.take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word)) {
         args.names.insert(0, name);
     }
     let lane = project.find(args.lane.as_deref())?;
+    if args.cancel {
+        let words = if check::cancel(&project, lane.id)? { "Cancelled." } else { "No check was running." };
+        return show::briefly(session, &project, lane.id, words).map(|()| Outcome::Done);
+    }
+    let mut audience = session.audience(args.verbose || unplanned)?;
+    if args.control {
+        land::control(&project, lane.id, &args.names, &mut audience)?;
+    }
     let selection =
         if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(args.names) };
     let asker = if session.is_for_agent() { Asker::Agent } else { Asker::Operator };
-    let Checked { ledger, runs, outcome } = check::check(
-        &project,
-        lane.id,
-        &selection,
-        asker,
-        &mut session.audience(args.verbose || unplanned)?,
-    )?;
+    let Checked { ledger, runs, outcome } =
+        check::check(&project, lane.id, &selection, asker, &mut audience)?;
     let lines = if unplanned {
         runs.iter().map(verdict).collect()
     } else {

@@ -4,9 +4,10 @@ use super::session::Session;
 use super::{LaneArg, console};
 use crate::model::change::FileChange;
 use crate::model::error::Result;
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::ids::TreeId;
 use crate::model::wording::Tone;
 use crate::ops::inspect::Content;
+use crate::ops::provenance;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,11 +16,17 @@ pub struct Args {
     /// Only the files, and how many lines changed in each
     #[arg(long)]
     stat: bool,
+    /// From this checkpoint, rather than from where the lane forked
+    #[arg(long, value_name = "N")]
+    from: Option<usize>,
+    /// To this checkpoint, rather than to the present
+    #[arg(long, value_name = "N")]
+    to: Option<usize>,
 }
 
 #[derive(Serialize)]
 struct Diff<'a> {
-    from: &'a CommitId,
+    from: &'a TreeId,
     tree: &'a TreeId,
     files: &'a [FileChange],
     patch: Option<String>,
@@ -27,8 +34,13 @@ struct Diff<'a> {
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
-    let content = Content::glance(&project, &project.find(args.lane.lane.as_deref())?)?;
-    match (!args.stat).then(|| content.patch(&project)).transpose()? {
+    let lane = project.find(args.lane.lane.as_deref())?;
+    let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
+    let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
+    let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
+    let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
+    let changes = repo.changes(&from, &to, content.scratch.as_ref())?;
+    match (!args.stat).then(|| repo.patch(&from, &to, content.scratch.as_ref())).transpose()? {
         Some(patch) if !session.console.wants_json => session.console.verbatim(&patch, tone),
         patch => {
             let patch = patch.map(|patch| String::from_utf8_lossy(&patch).into_owned());
@@ -39,11 +51,8 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
                     Tone::Faint.say(change.size()),
                 ]
             };
-            let diff =
-                Diff { from: &content.fork, tree: &content.snapshot.tree, files: &content.changes, patch };
-            session
-                .console
-                .result(&diff, &console::table(&content.changes.iter().map(row).collect::<Vec<_>>()));
+            let diff = Diff { from: &from, tree: &to, files: &changes, patch };
+            session.console.result(&diff, &console::table(&changes.iter().map(row).collect::<Vec<_>>()));
         }
     }
     for gap in &content.snapshot.gaps {

@@ -1,13 +1,13 @@
 use super::session::Session;
 use super::{LaneArg, json};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::ids::ReceiptId;
 use crate::model::lane::Lane;
 use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::receipt::Receipt;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::inspect::{self, Content};
-use crate::ops::{Project, check};
+use crate::ops::{Project, check, review};
 use crate::process;
 
 #[derive(clap::Args)]
@@ -16,20 +16,70 @@ pub struct Args {
     lane: LaneArg,
     /// Take this receipt out of the ledger, such as a run during which the database was down
     #[arg(long, value_name = "RECEIPT", requires = "reason")]
-    pub set_aside: Option<i64>,
+    set_aside: Option<i64>,
     /// Why, for the record
     #[arg(long, requires = "set_aside")]
     reason: Option<String>,
+    /// Say that this code meets the criterion with this number, which has no checks
+    #[arg(long, value_name = "N")]
+    tick: Option<usize>,
+    /// Take that back
+    #[arg(long, value_name = "N", conflicts_with = "tick")]
+    untick: Option<usize>,
+    /// As Markdown, with secrets masked, for a pull request or a colleague
+    #[arg(long)]
+    markdown: bool,
+    /// Print the log of this check, as far as it has come
+    #[arg(long, value_name = "CHECK", conflicts_with = "markdown")]
+    log: Option<String>,
+}
+
+impl Args {
+    pub fn changes_something(&self) -> bool {
+        self.set_aside.is_some() || self.tick.or(self.untick).is_some()
+    }
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.set_aside.is_some() { session.project_to_change()? } else { session.project()? };
+    let project = if args.changes_something() { session.project_to_change()? } else { session.project()? };
     let lane = project.find(args.lane.lane.as_deref())?;
     if let Some((receipt, reason)) = args.set_aside.zip(args.reason) {
         check::set_aside(&project, lane.id, ReceiptId(receipt), &reason)?;
     }
-    let ledger = inspect::ledger(&project, &lane, Content::glance(&project, &lane).as_ref());
-    session.console.result(&json::ledger(&ledger, &project.layout), &describe(&project, &lane, &ledger));
+    let content = Content::glance(&project, &lane);
+    if let Some(number) = args.tick.or(args.untick) {
+        review::tick(
+            &project,
+            &lane,
+            number,
+            &content.as_ref().map_err(Error::clone)?.snapshot.tree,
+            args.tick.is_some(),
+        )?;
+    }
+    let lane = project.lane(lane.id)?;
+    let ledger = inspect::ledger(&project, &lane, content.as_ref());
+    let text = match args.log {
+        Some(name) => {
+            lane.plan().select(std::slice::from_ref(&name))?;
+            let never =
+                || Error::refused(format!("{name} has no run to show")).hint("`sluice check` runs it");
+            Some(review::log(
+                &project,
+                lane.id,
+                ledger.check(&name).and_then(CheckReading::shown_run).ok_or_else(never)?,
+                u64::MAX,
+            )?)
+        }
+        None => args.markdown.then(|| review::markdown(&project, &lane, &ledger).into_bytes()),
+    };
+    match text {
+        Some(text) if session.console.wants_json => session.console.json(&String::from_utf8_lossy(&text)),
+        Some(text) => session.console.verbatim(&text, |_| Tone::Plain),
+        None => session.console.result(
+            &json::ledger(&ledger, &project.layout),
+            &[describe(&project, &lane, &ledger), wording::claim(&lane)].concat(),
+        ),
+    }
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
 use crate::model::receipt::{self, Exit, Verdict};
+use crate::model::report::Report;
 use crate::model::view::{LaneStatus, LaneView};
 use crate::store::Layout;
 
@@ -48,6 +49,7 @@ pub struct Lane<'a> {
     usage: Usage,
     messages: Vec<Message<'a>>,
     notices: &'a [String],
+    claim: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -73,6 +75,7 @@ pub struct Check<'a> {
     reading: Reading,
     reason: Option<&'a str>,
     running: bool,
+    control: Option<Verdict>,
     on_retry: bool,
     changed_since: &'a [String],
     receipt: Option<Receipt<'a>>,
@@ -91,6 +94,7 @@ pub struct Receipt<'a> {
     exit_code: Option<i32>,
     reason: Option<&'a str>,
     log: PathBuf,
+    report: Option<&'a Report>,
 }
 
 fn code(exit: &Exit) -> Option<i32> {
@@ -119,6 +123,7 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         files: view.changes().len(),
         lines: LineCount::total(view.changes()),
         landed: view.lane().landings.last().map(|landing| &landing.commit),
+        claim: view.lane().claim.as_deref(),
         model: opening.model.as_deref(),
         read_only: opening.read_only,
         session: view.lane().session.as_deref(),
@@ -152,7 +157,8 @@ pub fn check<'a>(check: &'a CheckReading, layout: &Layout) -> Check<'a> {
         name: &check.name,
         reading: check.reading,
         reason: check.reason.as_deref(),
-        running: check.running,
+        running: check.running.is_some(),
+        control: check.control,
         on_retry: check.on_retry,
         changed_since: &check.changed_since,
         receipt: check.receipt.as_ref().map(|run| receipt(run, layout)),
@@ -173,5 +179,6 @@ pub fn receipt<'a>(run: &'a receipt::Receipt, layout: &Layout) -> Receipt<'a> {
         exit_code: end.and_then(|end| code(&end.exit)),
         reason: end.and_then(|end| end.reason.as_deref()),
         log: layout.log(run.lane, run.id),
+        report: end.and_then(|end| end.report.as_ref()),
     }
 }

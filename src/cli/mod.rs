@@ -15,6 +15,7 @@ mod json;
 mod land;
 mod ls;
 mod new;
+mod provenance;
 mod replan;
 mod request;
 mod restore;
@@ -24,6 +25,7 @@ mod send;
 mod session;
 mod show;
 mod status;
+mod task;
 mod trust;
 mod wait;
 
@@ -101,6 +103,13 @@ enum Command {
     Evidence(evidence::Args),
     /// Give a lane the project's present checks, or a new plan
     Replan(replan::Args),
+    /// Show a lane's history, and its checkpoints
+    Provenance(provenance::Args),
+    /// Put a lane's files back as they were at a checkpoint
+    Rewind(provenance::RewindArgs),
+    /// Keep a backlog of tasks
+    #[command(subcommand)]
+    Task(task::Command),
     /// Merge a lane, check the result, and move the base if it passes
     Land(land::Args),
     /// Put lanes away without losing anything
@@ -121,8 +130,10 @@ impl Command {
         use Command::*;
         match self {
             Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_) | Land(_)
-            | Close(_) | Restore(_) => true,
-            Evidence(args) => args.set_aside.is_some(),
+            | Close(_) | Restore(_) | Rewind(_) => true,
+            Provenance(args) => args.mark,
+            Task(command) => !matches!(command, task::Command::Ls { .. }),
+            Evidence(args) => args.changes_something(),
             Rules(args) => args.withdraw.is_some(),
             Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => false,
         }
@@ -198,6 +209,9 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Stop(args)) => send::stop(session, args).map(done),
         Some(Command::Rules(args)) => rules::run(session, args).map(done),
         Some(Command::Status(args)) => status::run(session, args).map(done),
+        Some(Command::Provenance(args)) => provenance::run(session, args).map(done),
+        Some(Command::Rewind(args)) => provenance::rewind(session, args).map(done),
+        Some(Command::Task(command)) => task::run(session, command).map(done),
         Some(Command::Demo) => demo::run(session),
         Some(Command::Doctor) => doctor::run(session),
         Some(Command::Init(args)) => init::run(session, args).map(done),

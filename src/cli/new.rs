@@ -5,6 +5,7 @@ use super::{json, request, trust};
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Error, Result};
+use crate::model::ids::TaskId;
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::configure::Config;
@@ -34,6 +35,12 @@ pub struct Args {
     /// Deny the agent every tool that could change something
     #[arg(long)]
     read_only: bool,
+    /// Another attempt at this task, with its prompt and plan
+    #[arg(long, value_name = "N")]
+    task: Option<i64>,
+    /// Only prepare the lane. `brief` prints what to paste elsewhere, and `resume` starts the agent
+    #[arg(long)]
+    no_start: bool,
     /// Where to start, and the branch to land on [default: the current branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
@@ -62,6 +69,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let agents =
         if args.agent.is_empty() { stand_in(session, &project, args.role.as_deref())? } else { args.agent };
     let request = NewLane {
+        task: args.task.map(TaskId),
+        prepare_only: args.no_start,
+        jotted: Default::default(),
         role: args.role,
         model: args.model,
         read_only: args.read_only,

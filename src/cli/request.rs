@@ -49,9 +49,9 @@ impl Petition {
         supervisor.send(&Subject::Command { verb: verb.into(), lines })?;
         match supervisor.receive()? {
             Some(Answer::Allow) => Ok(()),
-            Some(_) => Err(Error::refused("the operator denied this request")
+            Some(Answer::Deny { reason }) => Err(Error::refused(format!("the request was denied. {reason}"))
                 .hint("nothing was done; do not ask again unless told to")),
-            None => Err(Error::inconclusive("the operator did not answer within five minutes")
+            _ => Err(Error::inconclusive("the operator did not answer within five minutes")
                 .hint("nothing was done")),
         }
     }

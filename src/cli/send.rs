@@ -38,6 +38,9 @@ struct Sent<'a> {
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project()?;
     new::refuse_mistyped_option(args.text())?;
+    if args.second.is_none() && project.find(Some(&args.first)).is_ok() {
+        return Err(Error::refused("the message is missing").hint("give it after the lane's name"));
+    }
     let lane = project.find(args.second.as_ref().map(|_| args.first.as_str()))?;
     let text = if args.text() == "-" { session.input("the message")? } else { args.text().to_owned() };
     session.permit(&[&text])?;

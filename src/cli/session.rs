@@ -8,7 +8,7 @@ use super::request::Petition;
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Context, Error, Result};
-use crate::model::text;
+
 use crate::model::wording::Sentence;
 use crate::ops::{Audience, Progress, Project};
 use crate::process::host::Host;
@@ -85,7 +85,7 @@ impl Session {
     /// Returns only if the answer is yes. An agent's `--yes` is no answer.
     pub fn confirm(&self, what: &[Sentence], question: &str) -> Result<()> {
         if let Some(petition) = &self.petition {
-            return petition.submit(&self.verb, what.iter().map(Sentence::plain));
+            return petition.submit(&self.verb, what.iter().map(Sentence::plain).chain([question.into()]));
         }
         if !self.yes {
             return self.ask(what, question);
@@ -121,9 +121,7 @@ impl Session {
         let mut unfinished = Vec::new();
         let hear = move |progress: Progress| match progress {
             Progress::Step(words) => console.note(words),
-            Progress::Running(check) => {
-                console.note(&format!("running {}", text::command(&check.definition.argv)))
-            }
+            Progress::Running(check) => console.note(&format!("running {}", check.definition.describe())),
             Progress::Output(bytes) if show_output => {
                 unfinished.extend(bytes);
                 let whole = unfinished.iter().rposition(|byte| *byte == b'\n').map(|at| at + 1);

@@ -20,6 +20,20 @@ pub enum Action {
     Terminal,
     Changes,
     Evidence,
+    Files,
+    History,
+    Tasks,
+    SendBack,
+    Open,
+    Comment,
+    Viewed,
+    OnlyUnread,
+    OtherForm,
+    Copy,
+    Control,
+    CancelChecks,
+    Checkpoint,
+    Rewind,
     NextTab,
     PreviousTab,
     Down,
@@ -75,6 +89,20 @@ pub const ACTIONS: &[Entry] = table! {
     Terminal, "terminal", "t", "terminal", "Show the terminal";
     Changes, "changes", "d", "changes", "Show the changes";
     Evidence, "evidence", "e", "evidence", "Show the evidence";
+    Files, "files", "f", "files", "Show the files";
+    History, "history", "H", "history", "Show the history";
+    Tasks, "tasks", "T", "tasks", "Show the backlog";
+    SendBack, "send_back", "s", "send to agent", "Send failure or comments";
+    Open, "open", "o", "open", "Open log, file, folder, turn";
+    Comment, "comment", "C", "comment", "Comment on the line";
+    Viewed, "viewed", "v", "viewed", "Mark the file as viewed";
+    OnlyUnread, "only_unread", "V", "unread", "Only what is new to you";
+    OtherForm, "other_form", "|", "split", "Side by side; code or diff";
+    Copy, "copy", "y", "copy", "Copy the path, or the brief";
+    Control, "control", "b", "on base", "Run the checks on the base";
+    CancelChecks, "cancel_checks", "X", "cancel", "Cancel the running checks";
+    Checkpoint, "checkpoint", "", "checkpoint", "Keep a checkpoint now";
+    Rewind, "rewind", "W", "rewind", "Rewind to the checkpoint";
     NextTab, "next_tab", "Tab l Right", "tab", "Next tab";
     PreviousTab, "previous_tab", "BackTab h Left", "tab", "Previous tab";
     Down, "down", "j Down", "down", "Next lane";

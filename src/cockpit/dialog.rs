@@ -7,10 +7,12 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use super::actions::{ACTIONS, Entry};
 use super::message::Verb;
+use crate::model::comment::Comment;
 use crate::model::error::Error;
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, ReceiptId};
 use crate::model::wording::Sentence;
 use crate::ops::rules::Listed;
+use crate::ops::tasks;
 
 pub enum Dialog {
     /// Its content is the state's `form`.
@@ -24,6 +26,13 @@ pub enum Dialog {
     },
     Palette(Palette),
     Filter,
+    FindFile,
+    Comment(LaneId, Comment),
+    Log(LogView),
+    Tasks {
+        tasks: Vec<tasks::Listed>,
+        at: usize,
+    },
     Inbox,
     Rules {
         rules: Vec<Listed>,
@@ -98,7 +107,42 @@ pub fn scroll_by(key: KeyCode) -> isize {
         KeyCode::Up | KeyCode::Char('k') => -1,
         KeyCode::PageDown => 10,
         KeyCode::PageUp => -10,
+        KeyCode::End => isize::MAX / 2,
+        KeyCode::Home => isize::MIN / 2,
         _ => 0,
+    }
+}
+
+/// The log of a check's latest run.
+#[derive(Default)]
+pub struct LogView {
+    pub lane: LaneId,
+    pub check: String,
+    pub run: Option<ReceiptId>,
+    pub lines: Vec<String>,
+    /// The selected line. With none, the view follows the end.
+    pub at: Option<usize>,
+    pub query: String,
+    pub searching: bool,
+}
+
+impl LogView {
+    pub fn matches(&self, line: &str) -> bool {
+        !self.query.is_empty() && line.to_lowercase().contains(&self.query.to_lowercase())
+    }
+
+    pub fn key(&mut self, key: KeyEvent) {
+        let (length, here) = (self.lines.len(), self.at.unwrap_or(self.lines.len()));
+        let hit = |at: &usize| self.matches(&self.lines[*at]);
+        let older = || (0..here.min(length)).rev().find(hit).or(self.at);
+        match key.code {
+            KeyCode::Enter if self.searching => (self.at, self.searching) = (older(), false),
+            _ if self.searching => type_into(&mut self.query, key),
+            KeyCode::Char('/') => (self.searching, self.query) = (true, String::new()),
+            KeyCode::Char('n') => self.at = older(),
+            KeyCode::Char('N') => self.at = (here + 1..length).find(hit).or(self.at),
+            code => self.at = Some(here.saturating_add_signed(scroll_by(code))).filter(|at| *at < length),
+        }
     }
 }
 

@@ -6,17 +6,19 @@ use super::dialog::Confirm;
 use super::form::Choices;
 use super::message::{Message, Post, Verb};
 use crate::model::error::{Error, Outcome, Result};
+use crate::model::history::Occasion;
 use crate::model::ids::{LaneId, MessageId};
 use crate::model::receipt::Asker;
 use crate::model::text;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Phrase, Sentence, Tone};
-use crate::ops::check::Selection;
+use crate::ops::check::{self, Selection};
 use crate::ops::configure::{self, Config};
 use crate::ops::job::{self, Job};
 use crate::ops::{
     Audience, Place, Project, attach, close, inspect, land, new_lane, replan, restore, resume, rules, send,
 };
+use crate::ops::{provenance, review, tasks};
 use crate::process;
 use crate::tmux::Size;
 
@@ -43,8 +45,10 @@ impl Effects {
             (self.place.clone(), self.post.clone(), tokio::runtime::Handle::current());
         self.workers.retain(|worker| !worker.is_finished());
         self.workers.push(std::thread::spawn(move || {
-            let opens_a_lane =
-                matches!(if let Verb::Trust(_, then) = &verb { then } else { &verb }, Verb::New(_));
+            let opens_a_lane = matches!(
+                if let Verb::Trust(_, then) = &verb { then } else { &verb },
+                Verb::New(_) | Verb::SaveTask(_)
+            );
             let done = place
                 .open()
                 .and_then(|project| Worker { project, post: post.clone(), size, runtime }.run(verb));
@@ -105,6 +109,64 @@ impl Worker {
                 Ok(id) => self.fate(lane, id)?,
                 Err(error) => Message::Unsent { lane, text, error },
             },
+            Verb::SendFailure(lane) => {
+                self.fate(lane, send::send(project, lane, &review::failure(project, lane)?, false)?)?
+            }
+            Verb::SendComments(lane) => self.fate(lane, review::send_comments(project, lane)?)?,
+            Verb::Control(lane) => self.job(&Job::Control { lane }, |outcome| {
+                outcome.map(|_| Tone::Plain.say("The base has been checked."))
+            })?,
+            Verb::CancelChecks(lane) => news(
+                Tone::Plain,
+                if check::cancel(project, lane)? { "Cancelled." } else { "No check is running." },
+            ),
+            Verb::Tick { lane, number, tree, ticked } => {
+                review::tick(project, &project.lane(lane)?, number, &tree, ticked).map(|()| Message::Tick)?
+            }
+            Verb::ReadLog(lane, run) => {
+                let log =
+                    review::log(project, lane, run, 2 << 20).unwrap_or_else(|error| error.cause.into_bytes());
+                Message::Log(
+                    run,
+                    String::from_utf8_lossy(&log)
+                        .lines()
+                        .map(|line| text::line(&text::cut(line, 2_000)))
+                        .collect(),
+                )
+            }
+            Verb::Comment(lane, comment) => {
+                review::comment(project, lane, comment).map(|()| Message::Tick)?
+            }
+            Verb::MarkViewed { lane, path, version } => {
+                review::mark_viewed(project, lane, path, version).map(|()| Message::Tick)?
+            }
+            Verb::Edit(path) => Message::Attach(Box::new(attach::editor(project, &path)?)),
+            Verb::CopyBrief(lane) => Message::Brief(project.journal.brief(lane)?.text),
+            Verb::ReadHistory(lane) => {
+                Message::History(lane, provenance::history(project, &project.lane(lane)?)?)
+            }
+            Verb::ShowTurn(lane, number) => {
+                let at = |number| provenance::tree_at(project, &project.lane(lane)?, number);
+                Message::Turn(
+                    lane,
+                    number,
+                    project.repo.changes(&at(number.saturating_sub(1))?, &at(number)?, None)?,
+                )
+            }
+            Verb::Checkpoint(lane) => provenance::checkpoint(project, lane, Occasion::Asked)
+                .map(|_| news(Tone::Plain, "Kept a checkpoint."))?,
+            Verb::Rewind(lane, number) => provenance::rewind(project, lane, number)
+                .map(|()| news(Tone::Plain, format!("Rewound to checkpoint {number}.")))?,
+            Verb::Tasks(moved) => {
+                moved
+                    .map(|(id, status)| tasks::save(project, Some(id), |task| task.status = status))
+                    .transpose()?;
+                Message::Tasks(tasks::list(project)?)
+            }
+            Verb::SaveTask(request) => {
+                new_lane::save_as_task(project, &request)?;
+                Message::Tasks(tasks::list(project)?)
+            }
             Verb::Withdraw(lane) => send::withdraw(project, lane).map(|_| Message::Tick)?,
             Verb::Stop(lane) => send::stop(project, lane).map(|_| news(Tone::Plain, ""))?,
             Verb::Rules(withdrawn) => {

@@ -4,8 +4,11 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::TextArea;
 
 use super::dialog::{self, ranked, step, type_into};
+use super::message::Verb;
 use crate::config::Role;
 use crate::model::error::Error;
+use crate::model::ids::TaskId;
+use crate::model::task;
 use crate::ops::configure::Agent;
 use crate::ops::new_lane::NewLane;
 use crate::tmux::Size;
@@ -28,10 +31,14 @@ pub enum Focus {
     Name,
     Base,
     Plan,
+    DoneWhen,
 }
 
 pub struct NewLaneForm {
     pub prompt: TextArea<'static>,
+    /// A plan, jotted down.
+    pub done_when: TextArea<'static>,
+    pub task: Option<TaskId>,
     pub focus: Focus,
     /// Absent until they are loaded.
     pub choices: Option<Choices>,
@@ -50,6 +57,8 @@ impl Default for NewLaneForm {
     fn default() -> Self {
         Self {
             prompt: dialog::editor(""),
+            done_when: dialog::editor(""),
+            task: None,
             focus: Focus::Prompt,
             choices: None,
             agent: None,
@@ -91,6 +100,8 @@ impl NewLaneForm {
         let pasted = dialog::unpaste(pasted);
         if self.focus == Focus::Prompt {
             self.prompt.insert_str(pasted);
+        } else if self.focus == Focus::DoneWhen {
+            self.done_when.insert_str(pasted);
         } else if let Some(field) = self.line() {
             field.push_str(pasted.lines().next().unwrap_or_default());
         }
@@ -98,7 +109,7 @@ impl NewLaneForm {
 
     fn line(&mut self) -> Option<&mut String> {
         match self.focus {
-            Focus::Prompt | Focus::Role => None,
+            Focus::Prompt | Focus::Role | Focus::DoneWhen => None,
             Focus::Agent => Some(&mut self.agent_query),
             Focus::Name => Some(&mut self.name),
             Focus::Base => Some(&mut self.base),
@@ -106,15 +117,32 @@ impl NewLaneForm {
         }
     }
 
-    /// Says whether the key submits the form.
-    pub fn key(&mut self, key: KeyEvent) -> bool {
-        const ORDER: [Focus; 6] =
-            [Focus::Prompt, Focus::Agent, Focus::Role, Focus::Name, Focus::Base, Focus::Plan];
+    /// The verb, if the key submits the form.
+    pub fn key(&mut self, key: KeyEvent, size: Size) -> Option<Verb> {
+        const ORDER: [Focus; 7] = [
+            Focus::Prompt,
+            Focus::Agent,
+            Focus::Role,
+            Focus::Name,
+            Focus::Base,
+            Focus::Plan,
+            Focus::DoneWhen,
+        ];
         let at = ORDER.iter().position(|focus| *focus == self.focus).unwrap_or(0);
         match (key.code, key.modifiers, self.focus) {
-            (KeyCode::Enter, KeyModifiers::NONE, _) => return true,
+            (KeyCode::Enter, KeyModifiers::NONE, _)
+            | (KeyCode::Char('t' | 'r'), KeyModifiers::CONTROL, _) => {
+                let request = self
+                    .request(size, key.code == KeyCode::Char('r'))
+                    .map_err(|error| self.error = Some(error))
+                    .ok()?;
+                return Some(if key.code == KeyCode::Char('t') { Verb::SaveTask } else { Verb::New }(
+                    Box::new(request),
+                ));
+            }
             (KeyCode::Tab, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
             (KeyCode::BackTab, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
+            (_, _, Focus::DoneWhen) => dialog::edit(&mut self.done_when, key),
             (_, _, Focus::Prompt) => dialog::edit(&mut self.prompt, key),
             (KeyCode::Left | KeyCode::Right, _, Focus::Role) => {
                 let roles = self.choices.as_ref().map_or(0, |choices| choices.roles.len());
@@ -130,7 +158,7 @@ impl NewLaneForm {
                 self.line().into_iter().for_each(|field| type_into(field, key));
             }
         }
-        false
+        None
     }
 
     fn pick(&mut self, by: isize) {
@@ -142,11 +170,14 @@ impl NewLaneForm {
         self.agent = offered.get(at).map(|agent| agent.name.clone());
     }
 
-    pub fn request(&self, size: Size) -> NewLane {
+    fn request(&self, size: Size, prepare_only: bool) -> Result<NewLane, Error> {
         let given = |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
         // With none chosen, the verb resolves what was typed or the default, and says what is wrong with it.
         let agent = self.chosen().map(|agent| agent.name.clone()).or_else(|| given(&self.agent_query));
-        NewLane {
+        Ok(NewLane {
+            prepare_only,
+            task: self.task,
+            jotted: task::jotted_plan(self.done_when.lines())?,
             prompt: self.prompt.lines().join("\n"),
             name: given(&self.name),
             agents: agent.into_iter().collect(),
@@ -156,6 +187,6 @@ impl NewLaneForm {
             base: given(&self.base),
             plan: given(&self.plan).map(Into::into),
             size,
-        }
+        })
     }
 }

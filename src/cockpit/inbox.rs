@@ -11,8 +11,10 @@ use super::dialog;
 use crate::model::approval::{Answer, Ask, Decision, Form, Scope, Subject};
 use crate::model::ids::Digest;
 
-const QUIET_BEFORE: Duration = Duration::from_millis(400);
-const QUIET_AFTER: Duration = Duration::from_millis(60);
+/// Together longer than the delay before a held key repeats.
+const QUIET_BEFORE: Duration = Duration::from_millis(500);
+/// Longer than the gap between the letters of a word.
+const QUIET_AFTER: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 enum Readiness {
@@ -122,7 +124,7 @@ impl Inbox {
                     dialog::step(self.choice, if key.code == KeyCode::Up { -1 } else { 1 }, options.len());
                 return;
             }
-            (KeyCode::Down | KeyCode::Up | KeyCode::PageDown | KeyCode::PageUp, _) => {
+            (KeyCode::Down | KeyCode::Up | KeyCode::PageDown | KeyCode::PageUp | KeyCode::End, _) => {
                 self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(key.code)).min(furthest);
                 if !listening {
                     self.deafen();
@@ -146,6 +148,11 @@ impl Inbox {
             }
             _ => return self.deafen(),
         };
+        // Nothing is allowed unseen: the key pages on until the end is in sight.
+        if answer == Answer::Allow && self.scroll < furthest {
+            self.scroll = (self.scroll + 10).min(furthest);
+            return;
+        }
         self.readiness = Readiness::Deciding(Decision { digest: card.digest.clone(), answer, remember });
         self.epoch += 1;
     }

@@ -1,24 +1,31 @@
 //! What comes in to the cockpit's state, and what it asks to have done.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use ratatui::text::Line;
 
+use super::browse::{DiffKey, Row};
 use super::dialog::Confirm;
 use super::form::Choices;
-use super::state::DiffKey;
 use crate::config::detect::Detected;
 use crate::model::approval::{Ask, Decision};
+use crate::model::change::{FileChange, Side};
+use crate::model::comment::Comment;
 use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, Digest, LaneId, RuleId};
+use crate::model::files::FileRow;
+use crate::model::history::History;
+use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, TaskId, TreeId};
 use crate::model::landing::Order;
 use crate::model::lane::Plans;
+use crate::model::task::TaskStatus;
 use crate::model::view::{Review, Standing};
 use crate::model::wording::Phrase;
 use crate::ops::configure::Untrusted;
 use crate::ops::new_lane::NewLane;
 use crate::ops::resume::Start;
 use crate::ops::rules::Listed;
+use crate::ops::tasks;
 use crate::tmux::Size;
 
 pub type Post = tokio::sync::mpsc::UnboundedSender<Message>;
@@ -35,7 +42,14 @@ pub enum Message {
     Preview(LaneId, Vec<Line<'static>>),
     /// tmux is not answering, so the preview is an old one.
     PreviewStalled,
-    Diff(DiffKey, Vec<Line<'static>>),
+    Diff(DiffKey, Vec<Row>),
+    /// The rows, and how many files there are to them.
+    Files(LaneId, Vec<FileRow>, usize),
+    History(LaneId, History),
+    Turn(LaneId, usize, Vec<FileChange>),
+    Log(ReceiptId, Vec<String>),
+    Tasks(Vec<tasks::Listed>),
+    Brief(String),
     Choices(Choices),
     Asked(Box<Ask>),
     Withdrawn(Digest),
@@ -70,6 +84,7 @@ pub enum Effect {
     Verb(Verb),
     HandOver(Box<Command>),
     Decide(Decision),
+    Copy(String),
     Redraw,
     Quit,
 }
@@ -100,6 +115,33 @@ pub enum Verb {
     ResumeAll,
     /// Lists them, after withdrawing this one.
     Rules(Option<RuleId>),
+    SendFailure(LaneId),
+    SendComments(LaneId),
+    Control(LaneId),
+    CancelChecks(LaneId),
+    Tick {
+        lane: LaneId,
+        number: usize,
+        tree: TreeId,
+        ticked: bool,
+    },
+    ReadLog(LaneId, ReceiptId),
+    Comment(LaneId, Comment),
+    MarkViewed {
+        lane: LaneId,
+        path: String,
+        version: Option<Side>,
+    },
+    Edit(PathBuf),
+    CopyBrief(LaneId),
+    ReadHistory(LaneId),
+    ShowTurn(LaneId, usize),
+    Checkpoint(LaneId),
+    Rewind(LaneId, usize),
+    /// Lists them, after moving this one.
+    Tasks(Option<(TaskId, TaskStatus)>),
+    /// Keeps what the form holds as a task, and opens no lane.
+    SaveTask(Box<NewLane>),
     Close(LaneId),
     Restore(LaneId),
     Resume(LaneId, Start),

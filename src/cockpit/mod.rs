@@ -5,6 +5,7 @@
 
 mod actions;
 mod alert;
+mod browse;
 mod dialog;
 mod effects;
 mod feeds;
@@ -86,6 +87,7 @@ async fn serve(
                     Effect::Quit => return Ok(()),
                     Effect::HandOver(command) => screen.hand_over(*command)?,
                     Effect::Decide(decision) => drop(feeds.decisions.send(decision)),
+                    Effect::Copy(text) => screen.copy(&text),
                     Effect::Redraw => screen.clear()?,
                     Effect::Verb(verb) => effects.run(verb, state.size),
                 }
@@ -101,7 +103,13 @@ async fn serve(
         });
         let (epoch, deadline) = quiet.unwrap_or((0, last_news));
         // Ages are in seconds only for their first minute.
-        let tick = Duration::from_secs(if last_news.elapsed().as_secs() <= 60 { 1 } else { 30 });
+        let tick = Duration::from_secs(
+            if last_news.elapsed().as_secs() <= 60 || matches!(state.dialog, Some(Dialog::Log(_))) {
+                1
+            } else {
+                30
+            },
+        );
         next = Some(tokio::select! {
             biased;
             _ = terminate.recv() => return Ok(()),

@@ -28,7 +28,8 @@ const FAILED: &str = "cannot use the terminal";
 
 enum Holder {
     Cockpit(EventStream),
-    Tmux(Child),
+    /// tmux, or an editor.
+    Guest(Child),
     Nobody,
 }
 
@@ -96,6 +97,14 @@ impl Screen {
         }
     }
 
+    /// By OSC 52, which also works over ssh.
+    pub fn copy(&self, text: &str) {
+        self.emit(&format!(
+            "\x1b]52;c;{}\x07",
+            base64::Engine::encode(&base64::prelude::BASE64_STANDARD, text)
+        ));
+    }
+
     pub fn hand_over(&mut self, command: Command) -> Result<()> {
         if !self.is_ours() {
             return Ok(());
@@ -103,10 +112,9 @@ impl Screen {
         // Dropping the stream stops the thread that would go on reading keys.
         self.holder = Holder::Nobody;
         give_back();
-        // tmux draws through stdin's terminal. On stdout it only says that it has detached.
-        let child =
-            tokio::process::Command::from(command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
-        self.holder = Holder::Tmux(child.context("cannot run tmux")?);
+
+        let child = tokio::process::Command::from(command).stderr(Stdio::piped()).spawn();
+        self.holder = Holder::Guest(child.context("cannot hand the terminal over")?);
         Ok(())
     }
 
@@ -115,7 +123,7 @@ impl Screen {
         match &mut self.holder {
             Holder::Cockpit(events) => Ok(events.next().await.and_then(Result::ok).map(Message::Input)),
             Holder::Nobody => Ok(None),
-            Holder::Tmux(child) => {
+            Holder::Guest(child) => {
                 let failed = !child.wait().await.is_ok_and(|status| status.success());
                 let mut said = String::new();
                 if let Some(mut stderr) = child.stderr.take().filter(|_| failed) {
@@ -124,8 +132,7 @@ impl Screen {
                 pty::discard_typed_ahead();
                 self.holder = take()?;
                 self.clear()?;
-                let error =
-                    (!said.trim().is_empty()).then(|| Error::refused(format!("tmux: {}", said.trim())));
+                let error = (!said.trim().is_empty()).then(|| Error::refused(said.trim()));
                 Ok(Some(Message::Returned { size: self.size()?, error }))
             }
         }
@@ -135,8 +142,8 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.holder, Holder::Nobody) {
-            // tmux puts the terminal right itself.
-            Holder::Tmux(child) => {
+            // It puts the terminal right itself.
+            Holder::Guest(child) => {
                 process::signal(child.id().unwrap_or(0), Signal::TERM);
             }
             _ => give_back(),

@@ -6,6 +6,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::text::Line;
 
+use super::browse::{Browse, DiffKey, Form, Row};
 use super::dialog::{Dialog, Letter};
 use super::form::NewLaneForm;
 use super::inbox::Inbox;
@@ -26,27 +27,22 @@ pub enum Tab {
     Terminal,
     Changes,
     Evidence,
+    Files,
+    History,
 }
 
 impl Tab {
-    pub const ALL: [Self; 3] = [Self::Terminal, Self::Changes, Self::Evidence];
+    pub const ALL: [Self; 5] = [Self::Terminal, Self::Changes, Self::Evidence, Self::Files, Self::History];
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Terminal => "Terminal",
             Self::Changes => "Changes",
             Self::Evidence => "Evidence",
+            Self::Files => "Files",
+            Self::History => "History",
         }
     }
-}
-
-/// Everything that a drawn diff depends on.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DiffKey {
-    pub lane: LaneId,
-    pub change: FileChange,
-    pub width: u16,
-    pub theme: Theme,
 }
 
 pub struct Preview {
@@ -70,9 +66,10 @@ pub struct State {
     pub tab: Tab,
     pub zoomed: bool,
     pub scroll: usize,
-    /// The path that the Changes tab shows, if the lane has it.
-    pub file: Option<String>,
-    pub diff: Option<(DiffKey, Vec<Line<'static>>)>,
+    pub browse: Browse,
+    pub only_unread: bool,
+    pub side_by_side: bool,
+    pub diff: Option<(DiffKey, Vec<Row>)>,
     pub preview: Option<Preview>,
     pub dialog: Option<Dialog>,
     /// Kept when its dialog closes, so that a prompt is never lost.
@@ -106,7 +103,9 @@ impl State {
             tab: Tab::Terminal,
             zoomed: false,
             scroll: 0,
-            file: None,
+            browse: Browse::default(),
+            only_unread: false,
+            side_by_side: false,
             diff: None,
             preview: None,
             dialog: None,
@@ -151,22 +150,33 @@ impl State {
 
     pub fn select(&mut self, lane: Option<LaneId>) {
         if lane != self.selected {
-            (self.selected, self.scroll, self.file) = (lane, 0, None);
+            (self.selected, self.scroll, self.browse) = (lane, 0, Browse::default());
         }
     }
 
-    /// The selected lane's changes, and which of them is showing.
-    pub fn changed_file(&self) -> Option<(&[FileChange], usize)> {
-        let changes = Some(self.lane()?.changes()).filter(|changes| !changes.is_empty())?;
-        Some((
-            changes,
-            changes.iter().position(|change| Some(&change.path) == self.file.as_ref()).unwrap_or(0),
-        ))
+    /// The file that the open tab shows, and how.
+    pub fn shown_file(&self) -> Option<(FileChange, Form)> {
+        match self.tab {
+            Tab::Files => self.browse.preview(self.lane()?),
+            Tab::Changes => {
+                let change = self.browse.change()?;
+                let form = if self.side_by_side { Form::SideBySide } else { Form::Unified };
+                Some((
+                    change.clone(),
+                    if change.is_lock_file() && !self.browse.unfolded.contains(&change.path) {
+                        Form::Folded
+                    } else {
+                        form
+                    },
+                ))
+            }
+            Tab::Terminal | Tab::Evidence | Tab::History => None,
+        }
     }
 
-    /// The lines of that file's diff. While a newer one is being drawn, the last one stays.
-    pub fn diff_lines(&self) -> Option<&[Line<'static>]> {
-        let ((changes, at), (key, lines)) = (self.changed_file()?, self.diff.as_ref()?);
-        (Some(key.lane) == self.selected && key.change.path == changes[at].path).then_some(lines)
+    /// Its rows. While newer ones are being drawn, the last stay.
+    pub fn diff_rows(&self) -> Option<&[Row]> {
+        let ((change, _), (key, rows)) = (self.shown_file()?, self.diff.as_ref()?);
+        (Some(key.lane) == self.selected && key.change.path == change.path).then_some(rows)
     }
 }

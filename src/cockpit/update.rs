@@ -2,11 +2,12 @@
 
 mod input;
 mod perform;
+mod review;
 
 use super::actions::Action;
 use super::dialog::{self, Dialog, Letter};
 use super::form::NewLaneForm;
-use super::message::{Effect, Message, Roster};
+use super::message::{Effect, Message, Roster, Verb};
 use super::state::{Preview, State, Tab};
 use crate::model::error::Error;
 use crate::model::view::LaneView;
@@ -16,6 +17,11 @@ use crate::model::{attention, text};
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     let row = state.row_index();
     let mut effects = Vec::new();
+    let (place, news) = (
+        (state.selected, state.tab),
+        matches!(message, Message::Reviewed(lane, _) if Some(lane) == state.selected),
+    );
+    let rereads_log = news || matches!(message, Message::Tick);
     match message {
         Message::Input(event) => effects.extend(input::input(state, event)),
         Message::Tick => {}
@@ -47,6 +53,33 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             state.letter = Some(Letter { lane, text: dialog::editor(&(text + &since)), error: Some(error) });
             state.dialog.get_or_insert(Dialog::Message);
         }
+        Message::Files(lane, ..) | Message::History(lane, _) | Message::Turn(lane, ..)
+            if Some(lane) != state.selected => {}
+        Message::Files(_, rows, matches) => {
+            (state.browse.file_at, state.browse.files, state.browse.matches) =
+                (state.browse.file_at.min(rows.len().saturating_sub(1)), rows, matches)
+        }
+        Message::History(_, history) => state.browse.history = history,
+        Message::Turn(_, number, changes) => {
+            (state.browse.turn, state.tab, state.scroll) = (Some((number, changes)), Tab::Changes, 0)
+        }
+        Message::Log(run, lines) => {
+            if let Some(Dialog::Log(log)) = &mut state.dialog
+                && log.run == Some(run)
+            {
+                log.lines = lines;
+            }
+        }
+        Message::Tasks(listed) => {
+            if std::mem::take(&mut state.form.busy) {
+                (state.form, state.dialog) =
+                    (NewLaneForm::default(), Some(Dialog::Tasks { tasks: Vec::new(), at: 0 }));
+            }
+            if let Some(Dialog::Tasks { tasks, .. }) = &mut state.dialog {
+                *tasks = listed;
+            }
+        }
+        Message::Brief(brief) => effects.extend(review::copy(state, brief, "the brief")),
         Message::Choices(choices) => state.form.choices = Some(choices),
         Message::Fault(fault) if state.faults.contains(&fault) => {}
         Message::Fault(fault) => state.faults.push(fault),
@@ -90,6 +123,24 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     }
     keep_a_selection(state, row);
     effects
+        .extend(keep_up(state, news || place != (state.selected, state.tab), rereads_log).map(Effect::Verb));
+    effects
+}
+
+/// Brings what is derived up with the rest of the state, and says what has to be read for it.
+fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
+    let view = state.lanes.iter().find(|view| Some(view.lane().id) == state.selected)?;
+    state.browse.turn.take_if(|_| state.tab != Tab::Changes);
+    if state.tab == Tab::Changes {
+        state.browse.refresh(view, state.only_unread);
+    }
+    if let Some(Dialog::Log(log)) = &mut state.dialog {
+        let check = view.ledger()?.check(&log.check)?;
+        let run = check.shown_run()?;
+        let growing = rereads_log && (moved || check.running.is_some());
+        return (log.run.replace(run) != Some(run) || growing).then_some(Verb::ReadLog(log.lane, run));
+    }
+    (moved && state.tab == Tab::History).then_some(Verb::ReadHistory(view.lane().id))
 }
 
 fn take_roster(state: &mut State, roster: Roster) {

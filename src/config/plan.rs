@@ -1,12 +1,14 @@
 //! Reads plans, and the checks in a config.
 
 use std::collections::HashSet;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use super::Source;
 use super::field::{self, Field, Table};
+use crate::model::assertion::{Assertion, FileAssertion, GitAssertion};
 use crate::model::error::Result;
 use crate::model::plan::{Check, Criterion, Definition, Expect, Match, Plan, When};
+use crate::model::report::{Declared, Format};
 use crate::model::text;
 
 /// A criterion may name the checks of `project` as well as the plan's own.
@@ -41,8 +43,25 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
         }
     });
     let timeout = table.read("timeout", Field::duration);
+    let assertion = match (table.get("file"), table.get("git")) {
+        (Some(_), Some(git)) => git.fault("a check has `file` or `git`, not both"),
+        (Some(file), None) => file.table(file_assertion).map(Assertion::File),
+        (None, git) => git.and_then(|git| git.table(git_assertion)).map(Assertion::Git),
+    };
+    let argv = match &assertion {
+        None => table.need("argv").and_then(Field::argv),
+        Some(_) => {
+            let stray =
+                ["argv", "expect", "report", "cwd", "stdin"].into_iter().find_map(|key| table.get(key));
+            stray.and_then(|field| {
+                field.fault(format!("an assertion runs no command, so it takes no `{}`", field.key))
+            })
+        }
+    };
     let definition = Definition {
-        argv: table.need("argv").and_then(Field::argv).unwrap_or_default(),
+        argv: argv.unwrap_or_default(),
+        assertion,
+        report: table.read("report", |field| field.table(report)).flatten(),
         cwd: table.read("cwd", inner_path),
         stdin: table.read("stdin", Field::text),
         env: table.read("env", Field::variables).unwrap_or_default(),
@@ -61,10 +80,58 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
     }
 }
 
+fn report(table: &mut Table) -> Option<Declared> {
+    let formats = [
+        ("junit", Format::Junit),
+        ("vitest", Format::Jest),
+        ("jest", Format::Jest),
+        ("eslint", Format::Eslint),
+        ("istanbul", Format::Istanbul),
+        ("lcov", Format::Lcov),
+        ("metric", Format::Metric),
+    ];
+    let format = table.need("format").and_then(|field| field.choice(&formats));
+    let path = table.need("path").and_then(inner_path)?;
+    let path: PathBuf = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
+    Some(Declared { format: format?, path: path.to_string_lossy().into() })
+}
+
+fn file_assertion(table: &mut Table) -> FileAssertion {
+    let (exists, absent) = (table.read("exists", Field::flag), table.read("absent", Field::flag));
+    FileAssertion {
+        path: table.need("path").and_then(inner_path).unwrap_or_default(),
+        absent: absent.unwrap_or(exists == Some(false)),
+        size: table.read("size", |field| field.whole(0..=u32::MAX - 1)).map(u64::from),
+        sha256: table.read("sha256", |field| hex(field, 64)),
+        text: table.read("text", matches).unwrap_or_default(),
+    }
+}
+
+fn git_assertion(table: &mut Table) -> GitAssertion {
+    table.refuse_if_empty("`git` asserts nothing");
+    GitAssertion {
+        clean: table.read("clean", Field::flag),
+        branch: table.read("branch", Field::words),
+        revision: table.read("revision", |field| hex(field, 7)),
+        changed: table.read("changed", Field::globs).unwrap_or_default(),
+        unchanged: table.read("unchanged", Field::globs).unwrap_or_default(),
+    }
+}
+
+fn hex(field: Field, least: usize) -> Option<String> {
+    let digits = field.text()?.to_lowercase();
+    if digits.len() >= least && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Some(digits);
+    }
+    field.fault(format!("`{}` must be at least {least} hexadecimal digits", field.key))
+}
+
 fn inner_path(field: Field) -> Option<String> {
     let path = field.words()?;
-    let inside =
-        Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let inside = Path::new(&path).components().all(|part| {
+        matches!(part, Component::Normal(_) | Component::CurDir)
+            && !part.as_os_str().eq_ignore_ascii_case(".git")
+    });
     if inside { Some(path) } else { field.fault(format!("`{}` must stay inside the worktree", field.key)) }
 }
 

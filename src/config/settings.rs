@@ -161,7 +161,12 @@ impl Settings {
             let run = &check.definition;
             let cwd = run.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
             let stdin = run.stdin.as_ref().map(|stdin| format!(" (given {stdin:?})")).unwrap_or_default();
-            format!("check {}: {}{}{cwd}{stdin}", check.name, variables(&run.env), text::command(&run.argv))
+            let report = run
+                .report
+                .as_ref()
+                .map(|report| format!(" (deletes and reads {})", report.path))
+                .unwrap_or_default();
+            format!("check {}: {}{}{cwd}{stdin}{report}", check.name, variables(&run.env), run.describe())
         });
         let hooks = [("setup", &self.setup), ("attention", &self.attention)];
         let hooks = hooks

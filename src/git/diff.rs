@@ -4,6 +4,7 @@ use super::{Repo, Scratch, fields, lossy};
 use crate::model::change::{ChangeKind, FileChange, LineCount, Side};
 use crate::model::error::Result;
 use crate::model::ids::{BlobId, TreeId};
+use crate::model::notice::EditedLine;
 
 impl Repo {
     pub fn changes(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<FileChange>> {
@@ -13,6 +14,54 @@ impl Repo {
         let diff =
             ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--ignore-submodules=none", &from.0, &to.0];
         Ok(parse(&self.seeing(scratch).args(diff).bytes()?))
+    }
+
+    /// The added and removed lines that have one of `signs` in them.
+    pub fn lines_with<'a>(
+        &self,
+        signs: impl Iterator<Item = &'a str>,
+        from: &TreeId,
+        to: &TreeId,
+        scratch: Option<&Scratch>,
+    ) -> Result<Vec<EditedLine>> {
+        let signs: Vec<_> = signs.collect();
+        let pattern = signs
+            .iter()
+            .map(|sign| sign.replace('[', "\\[").replace('(', "\\(").replace('.', "\\."))
+            .collect::<Vec<_>>()
+            .join("|");
+        let diff = ["diff-tree", "-p", "-M", "-U0", "--no-prefix", "-G", &pattern, &from.0, &to.0];
+        let patch = self
+            .seeing(scratch)
+            .config(&["core.quotePath=false", "core.bigFileThreshold=4m"])
+            .args(diff)
+            .line()?;
+        let (mut lines, mut path, mut in_header) = (Vec::new(), "", false);
+        for line in patch.lines() {
+            in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
+            match line.split_at_checked(if in_header { 4 } else { 1 }) {
+                Some(("--- " | "+++ ", name)) if name != "/dev/null" => path = name.trim_end_matches('\t'),
+                Some((mark @ ("+" | "-"), text))
+                    if text.len() < 500 && signs.iter().any(|sign| text.contains(sign)) =>
+                {
+                    lines.push(EditedLine { path: path.into(), added: mark == "+", text: text.into() })
+                }
+                _ => {}
+            }
+        }
+        Ok(lines)
+    }
+
+    pub fn files(&self, tree: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<(String, Side)>> {
+        let file = |entry: String| {
+            let (facts, path) = entry.split_once('\t')?;
+            let [mode, _, id] = *facts.split(' ').collect::<Vec<_>>() else { return None };
+            Some((path.into(), side(mode, id)))
+        };
+        Ok(fields(&self.seeing(scratch).args(["ls-tree", "-r", "-z", "--full-tree", &tree.0]).bytes()?)
+            .map(lossy)
+            .filter_map(file)
+            .collect())
     }
 
     /// A patch that `git apply` takes.

@@ -80,14 +80,19 @@ struct Survey<'a> {
 }
 
 impl Repo {
-    /// A snapshot whose objects are in the repository, for a record to name.
-    pub fn snapshot(&self, checkout: &Checkout, scratch_parent: &Path) -> Result<Snapshot> {
-        Ok(self.take(checkout, &Scratch::new(scratch_parent)?, None)?.snapshot)
+    /// A snapshot whose objects are in the repository, for a record to name. It leaves out the untracked `reports`.
+    pub fn snapshot(
+        &self,
+        checkout: &Checkout,
+        reports: &[String],
+        scratch_parent: &Path,
+    ) -> Result<Snapshot> {
+        Ok(self.take(checkout, reports, &Scratch::new(scratch_parent)?, None)?.snapshot)
     }
 
     /// A snapshot that is only looked at. Its new objects go with `scratch`.
-    pub fn glance(&self, checkout: &Checkout, scratch: &Scratch) -> Result<Taken> {
-        self.take(checkout, scratch, Some(scratch))
+    pub fn glance(&self, checkout: &Checkout, reports: &[String], scratch: &Scratch) -> Result<Taken> {
+        self.take(checkout, reports, scratch, Some(scratch))
     }
 
     pub(super) fn seeing(&self, scratch: Option<&Scratch>) -> Git {
@@ -103,7 +108,13 @@ impl Repo {
             .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{ours}\""))
     }
 
-    fn take(&self, checkout: &Checkout, scratch: &Scratch, objects: Option<&Scratch>) -> Result<Taken> {
+    fn take(
+        &self,
+        checkout: &Checkout,
+        reports: &[String],
+        scratch: &Scratch,
+        objects: Option<&Scratch>,
+    ) -> Result<Taken> {
         if !checkout.work_tree.is_dir() || !checkout.git_dir.is_dir() {
             return Err(Error::refused(format!("the worktree {} is gone", checkout.work_tree.display())));
         }
@@ -122,6 +133,7 @@ impl Repo {
         let listing =
             git().args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes()?;
         let mut survey = Survey::of(&listing);
+        survey.untracked.retain(|path| !reports.iter().any(|report| report.as_bytes() == *path));
         for path in &survey.untracked {
             refuse_if_huge(&checkout.work_tree, path)?;
         }
@@ -137,7 +149,16 @@ impl Repo {
         let mut folders: BTreeSet<_> =
             survey.folders.iter().map(|folder| path_of(folder).to_owned()).collect();
         folders.extend(survey.links.iter().map(|link| path_of(link).to_owned()));
-        Ok(Taken { snapshot: Snapshot { tree, head, merging, gaps: gaps(checkout, &survey)? }, folders })
+        Ok(Taken {
+            snapshot: Snapshot {
+                tree,
+                head,
+                branch: self.head_branch(Some(checkout))?,
+                merging,
+                gaps: gaps(checkout, &survey)?,
+            },
+            folders,
+        })
     }
 }
 
@@ -216,6 +237,24 @@ fn gaps(checkout: &Checkout, survey: &Survey) -> Result<Vec<Gap>> {
 }
 
 impl Checkout {
+    /// Changes the files from one tree to the other, and leaves HEAD and the index alone. Fails if they are not `from`.
+    pub fn switch_files(&self, from: &TreeId, to: &TreeId, scratch: &Scratch) -> Result<()> {
+        let git = || {
+            self.git()
+                .shielded()
+                .env("GIT_INDEX_FILE", scratch.0.path().join("index"))
+                .config(STRICT)
+                .config(&["submodule.recurse=false"])
+        };
+        git().args(["read-tree", &from.0]).run()?;
+        git().args(["update-index", "-q", "--refresh"]).output()?;
+        git().args(["read-tree", "-m", "-u", &from.0, &to.0]).run()
+    }
+
+    pub fn tracks(&self, path: &str) -> Result<bool> {
+        Ok(!self.git().args(["--literal-pathspecs", "ls-files", "--", path]).bytes()?.is_empty())
+    }
+
     /// Every path that is staged, edited or untracked.
     pub(super) fn dirty_paths(&self) -> Result<Vec<String>> {
         let status = [

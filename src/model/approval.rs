@@ -177,6 +177,12 @@ impl Subject {
         ))
     }
 
+    /// One line for the history.
+    pub fn gist(&self) -> String {
+        let first = if let Self::Tool(call) = self { call.arguments.first() } else { None };
+        first.map_or_else(|| self.label(), |(_, value)| format!("{} {}", self.label(), text::cut(value, 200)))
+    }
+
     /// The rule that the operator could make of it.
     pub fn kind(&self) -> Option<Kind> {
         if let Self::Tool(call) = self { Kind::of(call) } else { None }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::error::{Error, Result};
 use super::lane::Brief;
-use super::plan::{Match, Plan};
+use super::plan::Plan;
 use super::text;
 
 pub const PROMPT_LIMIT: usize = 1 << 20;
@@ -48,6 +48,10 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
     }
     for check in &plan.checks {
         let definition = &check.definition;
+        if let Some(assertion) = &definition.assertion {
+            let _ = writeln!(brief, "- {}: {}", check.name, assertion.describe());
+            continue;
+        }
         let _ = write!(brief, "- {}: `{}`", check.name, text::command(&definition.argv));
         if let Some(cwd) = &definition.cwd {
             let _ = write!(brief, " in {cwd}");
@@ -59,11 +63,7 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
         for (stream, wanted) in [("stdout", &definition.expect.stdout), ("stderr", &definition.expect.stderr)]
         {
             for wanted in wanted {
-                let _ = match wanted {
-                    Match::Equals(text) => write!(brief, "; {stream} must be {text:?}"),
-                    Match::Contains(text) => write!(brief, "; {stream} must contain {text:?}"),
-                    Match::Matches(pattern) => write!(brief, "; {stream} must match /{pattern}/"),
-                };
+                let _ = write!(brief, "; {stream} {}", wanted.describe());
             }
         }
         let _ = writeln!(

@@ -1,8 +1,9 @@
 //! What differs between two trees.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
 use super::ids::BlobId;
@@ -30,7 +31,8 @@ pub enum ChangeKind {
     Renamed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Side {
     Absent,
     File { blob: BlobId, mode: String },
@@ -46,6 +48,12 @@ pub struct LineCount {
 impl FileChange {
     pub fn title(&self) -> String {
         self.from.as_ref().map_or_else(|| self.path.clone(), |from| format!("{from} → {}", self.path))
+    }
+
+    pub fn is_lock_file(&self) -> bool {
+        [".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum"]
+            .iter()
+            .any(|ending| self.path.ends_with(ending))
     }
 
     pub fn size(&self) -> String {
@@ -106,4 +114,55 @@ pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Vec<DiffLine>> {
     };
     let hunk = |ops: &Vec<_>| ops.iter().flat_map(|op| diff.iter_changes(op)).map(line).collect();
     diff.grouped_ops(3).iter().map(hunk).collect()
+}
+
+/// Sets each removed line of a run beside the added line that took its place.
+pub fn pair(run: &[DiffLine]) -> Vec<(Option<usize>, Option<usize>)> {
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    for line in run {
+        left.extend(if let DiffLine::Same { old, .. } | DiffLine::Removed { old } = line {
+            Some(*old)
+        } else {
+            None
+        });
+        right.extend(if let DiffLine::Same { new, .. } | DiffLine::Added { new } = line {
+            Some(*new)
+        } else {
+            None
+        });
+    }
+    (0..left.len().max(right.len())).map(|at| (left.get(at).copied(), right.get(at).copied())).collect()
+}
+
+/// The bytes of each line that the other lacks. None, if the two have too little in common for that to help.
+pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
+    let mut ranges = [Vec::new(), Vec::new()];
+    if old.len() + new.len() > 2_000 {
+        return ranges;
+    }
+    let words: [Vec<&str>; 2] =
+        [old, new].map(|line| unicode_segmentation::UnicodeSegmentation::split_word_bounds(line).collect());
+    let diff = TextDiff::configure().diff_slices(&words[0], &words[1]);
+    let offset =
+        |side: usize, count: usize| words[side][..count].iter().map(|word| word.len()).sum::<usize>();
+    for op in diff.ops().iter().filter(|op| diff.ratio() >= 0.5 && op.tag() != similar::DiffTag::Equal) {
+        for (side, range) in
+            [op.old_range(), op.new_range()].into_iter().enumerate().filter(|(_, range)| !range.is_empty())
+        {
+            ranges[side].push(offset(side, range.start)..offset(side, range.end));
+        }
+    }
+    ranges
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_words_that_differ_are_marked() {
+        let (old, new) = ("let é = price / 10;", "let é = (price + 5) / 10;");
+        let [before, after] = super::changed_words(old, new);
+        assert!(before.is_empty());
+        assert_eq!(after.into_iter().map(|range| &new[range]).collect::<String>().replace(' ', ""), "(+5)");
+        assert!(super::changed_words("one", "two").iter().all(Vec::is_empty));
+    }
 }

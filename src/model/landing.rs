@@ -80,6 +80,8 @@ impl Grounds {
 /// A landing does not run `manual` checks, so one of those objects only if it failed in the lane.
 pub fn objections(plan: &Plan, merged: &Ledger, lane: &Ledger) -> Vec<CheckReading> {
     let objection = |check: &super::plan::Check| match check.when {
+        // Those about HEAD were settled when the landing was proposed.
+        _ if check.definition.is_about_head() => None,
         When::Manual => lane.check(&check.name).filter(|check| check.reading <= Reading::Mixed),
         When::Settle | When::Land => {
             merged.check(&check.name).filter(|check| check.reading < Reading::Passed)

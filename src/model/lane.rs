@@ -1,10 +1,14 @@
 //! A lane: the fold of its events.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::approval::{Answer, Subject};
+use super::change::Side;
+use super::comment::Comment;
+use super::history::Occasion;
 use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
 use super::landing::{Attempt, Landing, Order, Rejection};
 use super::message::{Fate, Outbox};
@@ -62,6 +66,13 @@ pub struct Lane {
     /// The agent's own id for its conversation.
     pub session: Option<String>,
     pub outbox: Outbox,
+    /// The version of each file that the operator last read.
+    pub viewed: BTreeMap<String, Side>,
+    /// Not yet sent.
+    pub comments: Vec<Comment>,
+    /// The agent's last message.
+    pub claim: Option<String>,
+    pub ticks: BTreeMap<String, TreeId>,
     pub landings: Vec<Landing>,
     pub attempt: Option<Attempt>,
     pub seen: Timestamp,
@@ -137,6 +148,27 @@ pub enum Event {
         answer: Answer,
         by: Answerer,
     },
+    Claimed {
+        text: String,
+    },
+    /// With no tree, the tick is taken back.
+    Ticked {
+        criterion: String,
+        tree: Option<TreeId>,
+    },
+    Checkpoint {
+        tree: TreeId,
+        occasion: Occasion,
+    },
+    Rewound {
+        checkpoint: usize,
+    },
+    Viewed {
+        path: String,
+        version: Option<Side>,
+    },
+    Commented(Comment),
+    CommentsSent,
     Replanned(Box<Plans>),
     CheckStarted(Box<Receipt>),
     CheckEnded {
@@ -184,6 +216,10 @@ impl Lane {
             briefed: false,
             session: None,
             outbox: Outbox::default(),
+            viewed: BTreeMap::new(),
+            comments: Vec::new(),
+            claim: None,
+            ticks: BTreeMap::new(),
             landings: Vec::new(),
             attempt: None,
             seen: opened,
@@ -208,6 +244,20 @@ impl Lane {
             Event::MessageQueued { id, text, steer } => self.outbox.add(*id, text, *steer),
             Event::MessageFate { id, fate } => self.outbox.set(*id, fate),
             Event::Replanned(plans) => self.opening.plans = (**plans).clone(),
+            Event::Claimed { text } => self.claim = Some(text.clone()),
+            Event::Ticked { criterion, tree: Some(tree) } => {
+                drop(self.ticks.insert(criterion.clone(), tree.clone()))
+            }
+            Event::Ticked { criterion, tree: None } => drop(self.ticks.remove(criterion)),
+            Event::Viewed { path, version: Some(version) } => {
+                drop(self.viewed.insert(path.clone(), version.clone()))
+            }
+            Event::Viewed { path, version: None } => drop(self.viewed.remove(path)),
+            Event::Commented(comment) => {
+                self.comments.retain(|other| !other.spot.is_at(&comment.spot));
+                self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
+            }
+            Event::CommentsSent => self.comments.clear(),
             Event::Seen => self.seen = at,
             Event::LandingStarted(order) => {
                 self.attempt = Some(Attempt::Checking { tree: order.tree.clone() })
@@ -231,6 +281,8 @@ impl Lane {
             }
             Event::Opened { .. }
             | Event::Abandoned { .. }
+            | Event::Checkpoint { .. }
+            | Event::Rewound { .. }
             | Event::Asked { .. }
             | Event::Answered { .. }
             | Event::CheckStarted(_)

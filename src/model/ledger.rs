@@ -1,9 +1,11 @@
 //! The reading of each check and criterion for the code as it is now. Derived, never stored.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::ids::TreeId;
-use super::plan::{Check, Plan};
+use super::ids::{ReceiptId, TreeId};
+use super::plan::{Check, Criterion, Plan};
 use super::receipt::{Damaged, Receipt, Verdict};
 use super::snapshot::Snapshot;
 use super::text;
@@ -37,7 +39,10 @@ pub struct CheckReading {
     pub name: String,
     pub reading: Reading,
     pub reason: Option<String>,
-    pub running: bool,
+    /// The run that is under way.
+    pub running: Option<ReceiptId>,
+    /// Its verdict on the commit that the lane forked from.
+    pub control: Option<Verdict>,
     pub on_retry: bool,
     /// The run that tells most: the failure if there was one, and for a stale check its last run.
     pub receipt: Option<Receipt>,
@@ -50,6 +55,14 @@ pub struct CriterionReading {
     pub text: String,
     pub reading: Reading,
     pub checks: Vec<String>,
+    /// The operator judged that this code meets it.
+    pub ticked: bool,
+}
+
+impl CriterionReading {
+    pub fn word(&self) -> &'static str {
+        if self.ticked { "ticked by the operator" } else { self.reading.word() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +79,10 @@ pub enum NoticeKind {
     Protected,
     ConfigChanged,
     SharedBuildFolder,
+    TestsDeleted,
+    TestsSkipped,
+    RunnerChanged,
+    FewerTests,
 }
 
 /// The code that the ledger is about.
@@ -81,23 +98,61 @@ pub struct Present<'a> {
 pub struct Record {
     pub receipts: Vec<Receipt>,
     pub damaged: Vec<Damaged>,
+    /// Runs on the commit that the lane forked from.
+    pub controls: Vec<Receipt>,
+    /// The criteria that the operator ticked, and for which code.
+    pub ticks: BTreeMap<String, TreeId>,
+}
+
+impl Record {
+    fn control(&self, check: &Check) -> Option<&Receipt> {
+        self.controls.iter().rfind(|run| run.definition == check.definition)
+    }
 }
 
 /// The one function that computes readings, for every view and for landing.
 pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Ledger {
     let protected = present.map(|present| plan.protect.matching(present.changed)).unwrap_or_default();
-    let notices = notices(present, &protected);
+    let mut notices = notices(present, &protected);
     let doubt = notices.iter().find(|notice| matches!(notice.kind, NoticeKind::Gap | NoticeKind::Protected));
     let checks: Vec<_> = plan.checks.iter().map(|check| read_check(check, present, doubt, record)).collect();
     let reading_of =
         |name: &String| checks.iter().find(|c| c.name == *name).map_or(Reading::Unavailable, |c| c.reading);
+    let ticked = |criterion: &Criterion| {
+        criterion.checks.is_empty()
+            && present.is_ok_and(|present| record.ticks.get(&criterion.text) == Some(&present.snapshot.tree))
+    };
+    notices.extend(
+        plan.checks
+            .iter()
+            .zip(&checks)
+            .filter_map(|(check, reading)| fewer_tests(reading, record.control(check)?)),
+    );
     let criteria = plan.criteria.iter().map(|criterion| CriterionReading {
+        ticked: ticked(criterion),
         text: criterion.text.clone(),
-        reading: criterion.checks.iter().map(reading_of).min().unwrap_or(Reading::Judgment),
+        reading: criterion.checks.iter().map(reading_of).min().unwrap_or(if ticked(criterion) {
+            Reading::Passed
+        } else {
+            Reading::Judgment
+        }),
         checks: criterion.checks.clone(),
     });
     let criteria = criteria.collect();
     Ledger { tree: present.ok().map(|present| present.snapshot.tree.clone()), checks, criteria, notices }
+}
+
+fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
+    let ran = |run: &Receipt| {
+        let report = run.end.as_ref()?.report.as_ref()?;
+        Some(report.number("tests")? - report.number("tests_skipped").unwrap_or(0.0))
+    };
+    let (now, before) =
+        (ran(check.receipt.as_ref().filter(|_| check.reading != Reading::Stale)?)?, ran(control)?);
+    (now < before).then(|| Notice {
+        kind: NoticeKind::FewerTests,
+        text: format!("{} ran {now} tests, and {before} on the base", check.name),
+    })
 }
 
 pub fn applies(check: &Check, changed: &[String]) -> bool {
@@ -137,7 +192,8 @@ fn read_check(
         name: check.name.clone(),
         reading,
         reason: reason.or_else(|| receipt?.end.as_ref()?.reason.clone()),
-        running: runs.iter().any(|run| run.end.is_none()),
+        running: runs.iter().rfind(|run| run.end.is_none()).map(|run| run.id),
+        control: record.control(check).and_then(Receipt::verdict),
         on_retry: false,
         receipt: receipt.cloned(),
         changed_since: Vec::new(),
@@ -154,7 +210,8 @@ fn read_check(
     }
 
     let here = |verdict| -> Vec<&Receipt> {
-        let on_this_code = runs.iter().filter(|run| run.snapshot.tree == present.snapshot.tree);
+        let on_this_code =
+            runs.iter().filter(|run| check.definition.sees_no_difference(&run.snapshot, present.snapshot));
         on_this_code.filter(|run| run.verdict() == Some(verdict)).copied().collect()
     };
     let (passes, failures, undecided) =
@@ -183,6 +240,13 @@ fn read_check(
     }
 }
 
+impl CheckReading {
+    /// The run whose log there is most reason to read.
+    pub fn shown_run(&self) -> Option<ReceiptId> {
+        self.running.or(self.receipt.as_ref().map(|receipt| receipt.id))
+    }
+}
+
 impl Ledger {
     /// The lane's evidence in a word.
     pub fn worst(&self) -> Reading {
@@ -191,7 +255,7 @@ impl Ledger {
     }
 
     pub fn is_running(&self) -> bool {
-        self.checks.iter().any(|check| check.running)
+        self.checks.iter().any(|check| check.running.is_some())
     }
 
     pub fn check(&self, name: &str) -> Option<&CheckReading> {

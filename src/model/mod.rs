@@ -1,23 +1,32 @@
 //! Types and rules. Nothing here does I/O or reads a clock.
 
+pub mod account;
 pub mod agent;
 pub mod approval;
+pub mod assertion;
 pub mod attention;
 pub mod brief;
 pub mod change;
+pub mod comment;
 pub mod error;
+pub mod files;
+pub mod history;
 pub mod ids;
 pub mod landing;
 pub mod lane;
 pub mod ledger;
 pub mod message;
 pub mod name;
+pub mod notice;
 pub mod pane;
 pub mod plan;
 pub mod receipt;
+pub mod report;
 pub mod rule;
+pub mod secrets;
 pub mod signal;
 pub mod snapshot;
+pub mod task;
 pub mod text;
 pub mod tracker;
 pub mod typing;

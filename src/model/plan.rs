@@ -6,7 +6,10 @@ use std::time::Duration;
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
+use super::assertion::Assertion;
 use super::error::{Error, Result};
+use super::report::Declared;
+use super::snapshot::Snapshot;
 use super::{is_default, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -53,6 +56,11 @@ pub struct Definition {
     pub timeout_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     pub expect: Expect,
+    #[serde(skip_serializing_if = "is_default")]
+    pub report: Option<Declared>,
+    /// In place of a command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assertion: Option<Assertion>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +98,33 @@ pub struct Criterion {
     pub checks: Vec<String>,
 }
 
+impl Match {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Equals(text) => format!("must be {text:?}"),
+            Self::Contains(text) => format!("must contain {text:?}"),
+            Self::Matches(pattern) => format!("must match /{pattern}/"),
+        }
+    }
+}
+
 impl Definition {
+    pub fn describe(&self) -> String {
+        self.assertion.as_ref().map_or_else(|| text::command(&self.argv), Assertion::describe)
+    }
+
+    pub fn is_about_git(&self) -> bool {
+        matches!(self.assertion, Some(Assertion::Git(_)))
+    }
+
+    pub fn is_about_head(&self) -> bool {
+        self.assertion.as_ref().is_some_and(Assertion::is_about_head)
+    }
+
+    /// Whether a run on one snapshot says anything about the other.
+    pub fn sees_no_difference(&self, a: &Snapshot, b: &Snapshot) -> bool {
+        a.tree == b.tree && (!self.is_about_git() || (a.head == b.head && a.branch == b.branch))
+    }
     pub fn timeout(&self) -> Duration {
         self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
     }
@@ -111,6 +145,11 @@ impl Plan {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    /// The files that its checks write, which are no part of any snapshot.
+    pub fn reports(&self) -> Vec<String> {
+        self.checks.iter().filter_map(|check| Some(check.definition.report.as_ref()?.path.clone())).collect()
+    }
+
     /// The named checks in the plan's order, or all of them if none is named.
     pub fn select(&self, names: &[String]) -> Result<Vec<&Check>> {
         if let Some(unknown) = names.iter().find(|name| self.check(name).is_none()) {
@@ -120,6 +159,14 @@ impl Plan {
             return Err(Error::refused(format!("the lane's plan has no check `{unknown}`")).hint(hint));
         }
         Ok(self.checks.iter().filter(|check| names.is_empty() || names.contains(&check.name)).collect())
+    }
+
+    pub fn with(mut self, more: &Plan) -> Self {
+        let new: Vec<_> =
+            more.checks.iter().filter(|check| self.check(&check.name).is_none()).cloned().collect();
+        self.checks.extend(new);
+        self.criteria.extend(more.criteria.iter().cloned());
+        self
     }
 
     /// A lane's plan: its own part, and the project's.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{Digest, LaneId, ReceiptId, Timestamp};
 use super::plan::Definition;
+use super::report::Report;
 use super::snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct Receipt {
 pub enum Site {
     Lane,
     Integration,
+    /// The integration worktree, at the commit that the lane forked from.
+    Control,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +54,8 @@ pub struct End {
     pub output: Option<Output>,
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub left_processes: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<Report>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,7 +63,10 @@ pub struct Output {
     pub stdout: Digest,
     pub stderr: Digest,
     pub log_bytes: u64,
+    /// Secrets are masked in this and the next, and in nothing that is in the log itself.
     pub last_lines: String,
+    /// Empty after a pass.
+    pub telling: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +114,7 @@ impl End {
             reason: Some(Exit::Interrupted.to_string()),
             output: None,
             left_processes: false,
+            report: None,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::ids::{LaneId, RuleId};
 
 /// Commands that change nothing, given arguments that `plain_words` accepts.
 const READING: &str = "ls,cat,head,tail,wc,grep,pwd,git status,git diff,git log,git show,git blame,git ls-files,\
-    git rev-parse,sluice brief,sluice diff,sluice show,sluice check";
+    git rev-parse,sluice brief,sluice diff,sluice show";
 /// Commands that stay what they are whatever their arguments. `*` is one word of the user's, such as a script.
 const BUILDING: &str = "git add,git commit,cargo build,cargo check,cargo test,cargo clippy,cargo fmt,cargo doc,\
     go build,go test,go vet,npm test,npm run *,pnpm test,pnpm run *,yarn test,yarn run *,bun test,pytest,\
@@ -87,7 +87,8 @@ impl Display for Kind {
 }
 
 pub fn only_reads(command: &str) -> bool {
-    plain_words(command).is_some_and(|words| prefix(&words, READING).is_some())
+    plain_words(command)
+        .is_some_and(|words| words == ["sluice", "check"] || prefix(&words, READING).is_some())
 }
 
 fn prefix(words: &[String], table: &str) -> Option<Vec<String>> {

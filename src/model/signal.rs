@@ -12,6 +12,8 @@ pub enum Signal {
     Report(Report),
     Session(String),
     Usage(Usage),
+    /// Its last message of a turn.
+    Claim(String),
     Accepted(MessageId),
     Refused {
         id: MessageId,

@@ -10,6 +10,8 @@ use super::ids::{CommitId, TreeId};
 pub struct Snapshot {
     pub tree: TreeId,
     pub head: CommitId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The other side of a merge that is not yet committed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merging: Option<CommitId>,

@@ -46,11 +46,15 @@ pub fn reveal(text: &str) -> String {
         match c {
             '\t' => shown.push_str("    "),
             '\n' => shown.push(c),
-            _ if c.is_control() || is_bidi(c) => shown.extend(c.escape_default()),
+            _ if c.is_control() || is_bidi(c) || is_invisible(c) => shown.extend(c.escape_default()),
             _ => shown.push(c),
         }
     }
     shown
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
 }
 
 fn is_bidi(c: char) -> bool {

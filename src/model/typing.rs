@@ -6,6 +6,12 @@ const ESCAPE: u16 = 27;
 pub struct Typing {
     /// A paste would be added to the operator's own words.
     draft: bool,
+    /// The draft starts with a slash.
+    command: bool,
+    /// How many times Ctrl-U must be pressed before it takes the last line of the draft.
+    further_lines: u32,
+    /// The last key was Esc at the prompt. A second one opens a menu in some agents.
+    escaped: bool,
     /// Enter was pressed at the prompt and no turn began, as when a command opens a menu.
     menu: bool,
     /// A turn was interrupted, and some agents then put its prompt back in the editor.
@@ -13,8 +19,9 @@ pub struct Typing {
 }
 
 enum Key {
-    Text,
+    Text(char),
     Enter,
+    ClearLine,
     Clear,
     Escape,
 }
@@ -38,14 +45,26 @@ impl Typing {
         vte::Parser::new().advance(&mut keys, bytes);
         keys.found.extend((bytes.last() == Some(&(ESCAPE as u8))).then_some(Key::Escape));
         for key in &keys.found {
+            let escaped = std::mem::take(&mut self.escaped);
             match key {
-                Key::Text => self.draft |= !at_dialog,
-                Key::Enter => {
-                    (self.draft, self.menu) =
-                        (self.draft && at_dialog, self.menu || (at_prompt && self.draft))
+                Key::Text(_) | Key::Enter if at_dialog => {}
+                Key::Text(c) => {
+                    self.command = if self.draft { self.command } else { *c == '/' };
+                    self.further_lines =
+                        self.further_lines.saturating_add(2 * u32::from(matches!(c, '\n' | '\r')));
+                    self.draft = true;
                 }
-                Key::Clear => (self.draft, self.menu, self.interrupted) = (false, false, !at_prompt),
-                Key::Escape => (self.menu, self.interrupted) = (false, self.interrupted || !at_prompt),
+                Key::Enter => {
+                    self.menu |= self.draft && (at_prompt || self.command);
+                    (self.draft, self.further_lines) = (false, 0);
+                }
+                Key::ClearLine if self.further_lines > 0 => self.further_lines -= 1,
+                Key::ClearLine => (self.draft, self.menu) = (false, false),
+                Key::Clear => *self = Self { interrupted: !at_prompt, ..Self::default() },
+                Key::Escape => {
+                    self.escaped = at_prompt && !self.menu && !escaped;
+                    (self.menu, self.interrupted) = (escaped, self.interrupted || !at_prompt);
+                }
             }
         }
         !keys.found.is_empty()
@@ -61,18 +80,18 @@ struct Keys {
 impl Keys {
     fn key(&mut self, code: u16, control: bool) {
         self.found.push(match (code, control) {
-            _ if self.pasting => Key::Text,
-            (13, false) => Key::Enter,
-            (ESCAPE, _) => Key::Escape,
-            (3 | 21, _) | (99 | 117, true) => Key::Clear,
-            _ => Key::Text,
+            (13, false) if !self.pasting => Key::Enter,
+            (ESCAPE, _) if !self.pasting => Key::Escape,
+            (3, _) | (99, true) if !self.pasting => Key::Clear,
+            (21, _) | (117, true) if !self.pasting => Key::ClearLine,
+            _ => Key::Text(char::from_u32(code.into()).unwrap_or(' ')),
         });
     }
 }
 
 impl vte::Perform for Keys {
-    fn print(&mut self, _: char) {
-        self.found.push(Key::Text);
+    fn print(&mut self, c: char) {
+        self.found.push(Key::Text(c));
     }
 
     fn execute(&mut self, byte: u8) {
@@ -87,7 +106,7 @@ impl vte::Perform for Keys {
             ('u', [code]) => self.key(*code, false),
             ('u', [code, modifiers]) | ('~', [27, modifiers, code]) => self.key(*code, *modifiers > 1),
             // Up brings back an earlier prompt.
-            ('A', _) => self.found.push(Key::Text),
+            ('A', _) => self.found.push(Key::Text(' ')),
             _ => {}
         }
     }
@@ -108,10 +127,18 @@ mod tests {
             ("/model\r", true),
             ("/model\r\x1b", false),
             ("\r", false),
+            ("one\ntwo\x15", true),
+            ("one\ntwo\x03", false),
+            ("\x1b[27u\x1b[27u", true),
         ] {
             let mut typing = Typing::default();
             typing.take(keys.as_bytes(), true, false);
             assert_eq!(typing.is_touched(), touched, "{keys:?}");
+        }
+        for (keys, touched) in [("/model\r", true), ("and then this\r", false)] {
+            let mut during_a_turn = Typing::default();
+            during_a_turn.take(keys.as_bytes(), false, false);
+            assert_eq!(during_a_turn.is_touched(), touched, "{keys:?}");
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Observed<'a> {
     pub gaps: &'a [Gap],
     /// From the snapshot before to the one after, or why there is none after.
     pub drift: Result<&'a [FileChange], &'a str>,
+    /// What an assertion or a report found wrong, or why it could not be read.
+    pub findings: Result<&'a [String], &'a str>,
 }
 
 /// The verdict, and the reason unless it passed.
@@ -38,7 +40,15 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
         return inconclusive(gap.to_string());
     }
     let expect = &definition.expect;
-    let mut faults = Vec::new();
+    let mut faults = match run.findings {
+        Ok(findings) => findings.to_vec(),
+        Err(cause) => {
+            return inconclusive(format!(
+                "{cause}{}",
+                if code == 0 { String::new() } else { format!(" (exit {code})") }
+            ));
+        }
+    };
     if code != expect.exit_code {
         faults.push(format!("exit {code}, expected {}", expect.exit_code));
     }
@@ -67,7 +77,7 @@ fn drifted(drift: &[FileChange]) -> String {
     }
 }
 
-fn mismatch(wanted: &Match, output: &[u8]) -> Result<Option<String>, regex_lite::Error> {
+pub fn mismatch(wanted: &Match, output: &[u8]) -> Result<Option<String>, regex_lite::Error> {
     let got = String::from_utf8_lossy(output);
     Ok(match wanted {
         Match::Equals(text) => (text.as_bytes() != output).then(|| first_difference(text, &got)),
@@ -123,7 +133,14 @@ mod tests {
     use super::*;
 
     fn run<'a>(exit: &'a Exit, stdout: &'a str) -> Observed<'a> {
-        Observed { exit, stdout: Some(stdout.as_bytes()), stderr: Some(b""), gaps: &[], drift: Ok(&[]) }
+        Observed {
+            exit,
+            stdout: Some(stdout.as_bytes()),
+            stderr: Some(b""),
+            gaps: &[],
+            drift: Ok(&[]),
+            findings: Ok(&[]),
+        }
     }
 
     fn expecting(wanted: Match) -> Definition {

@@ -9,6 +9,7 @@ use super::lane::Lane;
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::message::{Fate, Message};
 use super::pane::State;
+use super::receipt::Verdict;
 use super::text;
 use super::view::LaneView;
 
@@ -151,7 +152,9 @@ pub fn evidence(view: &LaneView) -> Phrase {
     let with = |reading| ledger.checks.iter().filter(|check| check.reading == reading).count();
     match worst {
         _ if ledger.is_running() => Tone::Active.say("● checking"),
-        Reading::NotRun | Reading::Stale if view.is_checking() => Tone::Active.say("● checks queued"),
+        Reading::NotRun | Reading::Stale if view.is_checking() && !ledger.checks.is_empty() => {
+            Tone::Active.say("● checks queued")
+        }
         Reading::NotRun if ledger.checks.is_empty() => tone.say("· no checks"),
         Reading::NotRun if with(Reading::Passed) > 0 => {
             Tone::Plain.say(format!("· {} of {counted} passed", with(Reading::Passed)))
@@ -187,11 +190,11 @@ fn remark(view: &LaneView) -> Phrase {
 pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
     let mut lines = Vec::new();
     let mut told: Vec<&str> = Vec::new();
-    for criterion in &ledger.criteria {
-        let (glyph, word, tone) = criterion.reading.look();
+    for (number, criterion) in (1..).zip(&ledger.criteria) {
+        let (glyph, _, tone) = criterion.reading.look();
         let mut heading = vec![tone.say(format!("{glyph} ")), Tone::Strong.say(&criterion.text)];
         if criterion.checks.is_empty() {
-            heading.push(tone.say(format!("  {word}")));
+            heading.push(tone.say(format!("  {} [{number}]", criterion.word())));
         }
         lines.push(Sentence::new(0, heading));
         for reading in criterion.checks.iter().filter_map(|name| ledger.check(name)) {
@@ -207,6 +210,35 @@ pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
         ledger.notices.iter().map(|notice| Sentence::new(0, [Tone::Doubt.say(format!("! {}", notice.text))])),
     );
     lines
+}
+
+/// What its report counted, and how it went on the base.
+pub fn findings(check: &CheckReading) -> Vec<String> {
+    let report = check
+        .receipt
+        .as_ref()
+        .filter(|_| check.reading != Reading::Stale)
+        .and_then(|receipt| receipt.end.as_ref()?.report.as_ref());
+    let control = check.control.map(|before| match (before == Verdict::Passed, check.reading) {
+        (false, Reading::Passed) => "failed before, passes now",
+        (true, Reading::Passed) => "passed before too",
+        (false, Reading::Failed) => "was already failing",
+        (true, _) => "passed on the base",
+        (false, _) => "failed on the base",
+    });
+    report.map(|report| report.summary()).into_iter().chain(control.map(String::from)).collect()
+}
+
+pub fn claim(lane: &Lane) -> Vec<Sentence> {
+    let said = |claim: &String| {
+        [
+            vec![Sentence::default()],
+            Tone::Strong.lines(0, "The agent's claim, which is not evidence:"),
+            Tone::Faint.lines(2, claim),
+        ]
+        .concat()
+    };
+    lane.claim.iter().flat_map(said).collect()
 }
 
 /// A check's reading on one line, then why, then the end of its output.
@@ -232,7 +264,7 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
         tone.say(words),
         Tone::Faint.say(aside),
     ];
-    if check.running {
+    if check.running.is_some() {
         heading.push(Tone::Active.say("  ● running"));
     }
     let mut lines = vec![Sentence::new(indent, heading)];
@@ -240,6 +272,7 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
     if let Some(reason) = &check.reason {
         detail(if check.reading <= Reading::Unavailable { Tone::Plain } else { Tone::Faint }, reason);
     }
+    detail(Tone::Plain, &findings(check).join("; "));
     if !check.changed_since.is_empty() {
         detail(Tone::Faint, &format!("changed since: {}", text::list(&check.changed_since)));
     }
@@ -248,7 +281,12 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
             detail(Tone::Faint, "it left processes behind, which were ended");
         }
         if check.reading <= Reading::Inconclusive {
-            detail(Tone::Faint, &format!("$ {}", text::command(&receipt.definition.argv)));
+            end.report
+                .iter()
+                .flat_map(|report| &report.failures)
+                .take(15)
+                .for_each(|name| detail(Tone::Bad, &format!("✗ {name}")));
+            detail(Tone::Faint, &format!("$ {}", receipt.definition.describe()));
             let output = end.output.iter().flat_map(|output| output.last_lines.lines());
             output.for_each(|line| detail(Tone::Faint, &format!("│ {line}")));
         }

@@ -1,5 +1,6 @@
 //! `attach`: hands a terminal to a lane's window.
 
+use std::path::Path;
 use std::process::Command;
 
 use super::configure::Config;
@@ -48,6 +49,22 @@ pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
     super::project::checkout_of(lane)?;
     let argv = [&*host.exe.to_string_lossy(), "-C", &dir.to_string_lossy(), "attach", lane.name()];
     tmux::open_in_users_session(host, lane.name(), &argv)
+}
+
+/// The operator's editor, on a file.
+pub fn editor(project: &Project, file: &Path) -> Result<Command> {
+    let (env, dir) = (&project.host().env, file.parent().unwrap_or(file));
+    let words = env.text("VISUAL").or(env.text("EDITOR")).unwrap_or("vi");
+    let argv = shlex::split(words).filter(|argv| {
+        dir.is_dir() && argv.first().is_some_and(|program| env.find_program(program, dir).is_some())
+    });
+    let missing = || {
+        Error::refused(format!("cannot open {} with `{words}`", file.display()))
+            .hint("set EDITOR to an editor that is installed")
+    };
+    let mut command = env.command_in(&argv.ok_or_else(missing)?, dir);
+    command.arg(file);
+    Ok(command)
 }
 
 pub fn mark_seen(project: &Project, id: LaneId) -> Result<()> {

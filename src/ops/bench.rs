@@ -1,15 +1,21 @@
 //! Runs checks in one worktree, and binds each result to the code that was there.
 
+use std::time::SystemTime;
+
 use sha2::{Digest as _, Sha256};
 
-use super::{Audience, Progress, Project};
+use super::{Audience, Progress, Project, observe};
 use crate::git::Checkout;
+use crate::model::assertion::Assertion;
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{Digest, LaneId, ReceiptId};
 use crate::model::plan::{Check, Definition, Match};
 use crate::model::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
+use crate::model::report::Report;
+use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
 use crate::model::verdict::{self, Observed};
+use crate::model::{account, change};
 use crate::process::guarded::{self, Finished, Limits, Stream};
 use crate::process::{self, env};
 use crate::store::Log;
@@ -23,6 +29,9 @@ pub struct Bench<'a> {
     pub checkout: &'a Checkout,
     pub site: Site,
     pub asker: Asker,
+    pub reports: Vec<String>,
+    /// The paths that the lane changed.
+    pub changed: &'a [String],
     /// The worktree's content. The snapshot after one run is the snapshot before the next.
     pub snapshot: Snapshot,
 }
@@ -77,17 +86,31 @@ impl Bench<'_> {
         let id = journal.write(|writer| writer.start_check(started))?.id;
         (audience.hear)(Progress::Running(check));
 
-        let expect = &check.definition.expect;
+        let (definition, expect) = (&check.definition, &check.definition.expect);
         let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
         let mut log = Log::create(&layout.log(self.lane, id))?;
-        let finished = self.execute(&check.definition, audience, &mut |stream, bytes| {
-            if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
-            log.push(bytes);
-        });
+        let started = SystemTime::now();
+        let cleared =
+            definition.report.as_ref().map(|declared| observe::remove_report(self.checkout, declared));
+        let finished = match (&definition.assertion, cleared) {
+            (Some(_), _) => Finished { exit: Exit::Code(0), left_processes: false },
+            (_, Some(Err(cause))) => Finished { exit: Exit::NotStarted(cause), left_processes: false },
+            _ => self.execute(definition, audience, &mut |stream, bytes| {
+                if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
+                log.push(bytes);
+            }),
+        };
         let at = process::now();
-        let (log_bytes, last_lines) = log.finish()?;
+        let secrets = Secrets::among(self.project.host().env.pairs().chain(definition.env.clone()));
+        let (log_bytes, lines) = log.finish(&secrets)?;
+        let report = definition
+            .report
+            .as_ref()
+            .map(|declared| observe::report(&self.checkout.work_tree, declared, started))
+            .transpose();
+        let findings = report.clone().and_then(|report| self.findings(definition, report.as_ref()));
 
-        let after = repo.snapshot(self.checkout, &layout.scratch());
+        let after = repo.snapshot(self.checkout, &self.reports, &layout.scratch());
         let drift = after.clone().and_then(|after| repo.changes(&before.tree, &after.tree, None));
         let gaps: Vec<_> =
             before.gaps.iter().chain(after.iter().flat_map(|after| &after.gaps)).cloned().collect();
@@ -96,16 +119,53 @@ impl Bench<'_> {
             stdout: stdout.bytes.as_deref(),
             stderr: stderr.bytes.as_deref(),
             gaps: &gaps,
+            findings: findings.as_deref().map_err(String::as_str),
             drift: drift.as_deref().map_err(|error| error.cause.as_str()),
         };
         let (verdict, reason) = verdict::judge(&check.definition, &observed);
         let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));
-        let output = Some(Output { stdout, stderr, log_bytes, last_lines });
-        let end =
-            End { at, exit: finished.exit, verdict, reason, output, left_processes: finished.left_processes };
+        let telling = if verdict == Verdict::Passed { String::new() } else { account::telling_part(&lines) };
+        let output =
+            Some(Output { stdout, stderr, log_bytes, last_lines: account::last_lines(&lines), telling });
+        let reason = reason.map(|reason| secrets.mask(&reason));
+        let mut report =
+            report.ok().flatten().filter(|_| matches!(verdict, Verdict::Passed | Verdict::Failed));
+        report.iter_mut().flat_map(|report| &mut report.failures).for_each(|name| *name = secrets.mask(name));
+        let end = End {
+            at,
+            exit: finished.exit,
+            verdict,
+            reason,
+            output,
+            report,
+            left_processes: finished.left_processes,
+        };
         let receipt = journal.write(|writer| writer.end_check(self.lane, id, end))?;
         self.snapshot = after.map_err(|error| Error { outcome: Outcome::Inconclusive, ..error })?;
         Ok(receipt)
+    }
+
+    /// What an assertion finds wrong. A report's failures count too, even after exit 0.
+    fn findings(&self, definition: &Definition, report: Option<&Report>) -> Result<Vec<String>, String> {
+        let repo = &self.project.repo;
+        match &definition.assertion {
+            Some(Assertion::File(file)) => observe::file(&self.checkout.work_tree, file),
+            Some(Assertion::Git(git)) => {
+                let uncommitted = repo
+                    .tree_of(&self.snapshot.head)
+                    .and_then(|head| repo.changes(&head, &self.snapshot.tree, None));
+                Ok(git.faults(
+                    &self.snapshot,
+                    &change::paths(&uncommitted.map_err(|error| error.cause)?),
+                    self.changed,
+                ))
+            }
+            None => Ok(Vec::from_iter(
+                report
+                    .filter(|report| !report.failures.is_empty() && definition.expect.exit_code == 0)
+                    .map(|_| "its report has failures".into()),
+            )),
+        }
     }
 
     fn execute(

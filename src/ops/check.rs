@@ -15,8 +15,8 @@ use crate::model::ids::{LaneId, ReceiptId};
 use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::plan::{Check, Plan, When};
 use crate::model::receipt::{Asker, Receipt, Site, Verdict};
-use crate::model::text;
-use crate::process::lock::{Lock, Purpose};
+use crate::model::{change, text};
+use crate::process::lock::{self, Lock, Purpose};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Selection {
@@ -55,10 +55,25 @@ pub fn check(
 
     let lane = project.lane(id)?;
     let checkout = checkout_of(&lane)?;
-    let content = Content::of(project, &lane, project.repo.snapshot(&checkout, &layout.scratch())?, None)?;
+    let content = Content::of(
+        project,
+        &lane,
+        project.repo.snapshot(&checkout, &lane.plan().reports(), &layout.scratch())?,
+        None,
+    )?;
     let chosen = choose(selection, lane.plan(), &inspect::ledger(project, &lane, Ok(&content)))?;
     let snapshot = content.snapshot.clone();
-    let mut bench = Bench { project, lane: id, checkout: &checkout, site: Site::Lane, asker, snapshot };
+    let changed = &change::paths(&content.changes);
+    let mut bench = Bench {
+        changed,
+        reports: lane.plan().reports(),
+        project,
+        lane: id,
+        checkout: &checkout,
+        site: Site::Lane,
+        asker,
+        snapshot,
+    };
     let mut runs = Vec::new();
     for check in &chosen {
         runs.extend(bench.run(check, audience)?);
@@ -133,6 +148,13 @@ fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
         audience.interrupt.check()?;
         std::thread::sleep(Duration::from_millis(50));
     }
+}
+
+/// Stops the lane's running checks, with no verdict. Says whether there were any.
+pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
+    let running =
+        lock::holder(&project.layout.lane_lock(lane)).is_some_and(|holder| holder.purpose == Purpose::Checks);
+    running.then(|| super::launch::seize(project, lane)).transpose().map(|_| running)
 }
 
 /// Takes a run out of the ledger, on the record.

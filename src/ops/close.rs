@@ -140,7 +140,10 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
             repo.keep(&format!("{closing}/named-{part}"), &holder.0)?;
         }
         // The files are kept whole in the trash, so they need not be readable as a snapshot.
-        saved.tree = repo.snapshot(checkout, &project.layout.scratch()).ok().map(|snapshot| snapshot.tree);
+        saved.tree = repo
+            .snapshot(checkout, &lane.plan().reports(), &project.layout.scratch())
+            .ok()
+            .map(|snapshot| snapshot.tree);
         saved.dropped = checkout.caches().unwrap_or_default();
     }
     repo.keep(&format!("{closing}/head"), &saved.head.0)?;

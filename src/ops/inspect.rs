@@ -12,6 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId, ReceiptId, Revision, TreeId};
 use crate::model::lane::{Lane, Phase};
 use crate::model::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
+use crate::model::notice::{self, EditedLine};
 use crate::model::receipt::{End, Site};
 use crate::model::snapshot::Snapshot;
 use crate::model::view::{LaneView, Review, Standing};
@@ -25,6 +26,8 @@ pub struct Content {
     pub fork: CommitId,
     pub changes: Vec<FileChange>,
     pub folders: BTreeSet<PathBuf>,
+    /// Those that say something about tests.
+    edited_lines: Vec<EditedLine>,
     /// Holds the snapshot's objects, unless the repository does.
     pub scratch: Option<Scratch>,
 }
@@ -43,7 +46,7 @@ impl Content {
             );
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
-        let taken = project.repo.glance(&checkout_of(lane)?, &scratch)?;
+        let taken = project.repo.glance(&checkout_of(lane)?, &lane.plan().reports(), &scratch)?;
         Ok(Self { folders: taken.folders, ..Self::of(project, lane, taken.snapshot, Some(scratch))? })
     }
 
@@ -51,11 +54,16 @@ impl Content {
         let fork = fork_point(project, lane, &snapshot)?;
         let changes =
             project.repo.changes(&project.repo.tree_of(&fork)?, &snapshot.tree, scratch.as_ref())?;
-        Ok(Self { snapshot, fork, changes, folders: BTreeSet::new(), scratch })
-    }
-
-    pub fn patch(&self, project: &Project) -> Result<Vec<u8>> {
-        project.repo.patch(&project.repo.tree_of(&self.fork)?, &self.snapshot.tree, self.scratch.as_ref())
+        let edited_lines = match changes.as_slice() {
+            [] => Vec::new(),
+            _ => project.repo.lines_with(
+                notice::signs(),
+                &project.repo.tree_of(&fork)?,
+                &snapshot.tree,
+                scratch.as_ref(),
+            )?,
+        };
+        Ok(Self { edited_lines, snapshot, fork, changes, folders: BTreeSet::new(), scratch })
     }
 }
 
@@ -86,19 +94,24 @@ pub(super) fn end_dead_runs(project: &Project, lane: LaneId, runs: &[ReceiptId])
     }
 }
 
-fn record(project: &Project, lane: LaneId, tree: &TreeId) -> Result<Record> {
+fn record(project: &Project, whole: &Lane, content: &Content) -> Result<Record> {
+    let lane = whole.id;
     // Listed before the lock is looked at, so that a job which starts in between is not taken for dead.
     let unfinished = project.journal.unfinished(lane, Site::Lane)?;
     if !unfinished.is_empty() && !lock::is_held(&project.layout.lane_lock(lane)) {
         end_dead_runs(project, lane, &unfinished);
     }
-    project.journal.record(lane, Site::Lane, tree)
+    let controls = project.journal.controls(&project.repo.tree_of(&content.fork)?)?;
+    Ok(Record {
+        controls,
+        ticks: whole.ticks.clone(),
+        ..project.journal.record(lane, Site::Lane, &content.snapshot.tree)?
+    })
 }
 
 pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
-    let known = content
-        .map_err(Error::clone)
-        .and_then(|content| Ok((content, record(project, lane.id, &content.snapshot.tree)?)));
+    let known =
+        content.map_err(Error::clone).and_then(|content| Ok((content, record(project, lane, content)?)));
     let (content, record) = match known {
         Ok(known) => known,
         Err(error) => {
@@ -118,6 +131,7 @@ pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         check.changed_since =
             since.iter().filter(|(tree, _)| tree == then).flat_map(|(_, paths)| paths.clone()).collect();
     }
+    ledger.notices.extend(notice::of_changes(lane.plan(), &content.changes, &content.edited_lines));
     ledger.notices.extend(shared_build_folder(project, lane));
     ledger
 }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use super::check::{self, Selection};
-use super::{Audience, Place, land};
+use super::{Audience, Place, land, provenance};
 use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::history::Occasion;
 use crate::model::ids::LaneId;
 use crate::model::landing::Order;
 use crate::model::receipt::Asker;
@@ -23,6 +24,8 @@ pub const COMMAND: &str = "__job";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
     Check { lane: LaneId, selection: Selection, asker: Asker },
+    Control { lane: LaneId },
+    Checkpoint { lane: LaneId, occasion: Occasion },
     Land(Box<Order>),
 }
 
@@ -30,7 +33,7 @@ impl Job {
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
     pub fn spawn(&self, place: &Place) -> Result<Child> {
         let lane = match self {
-            Self::Check { lane, .. } => *lane,
+            Self::Check { lane, .. } | Self::Control { lane } | Self::Checkpoint { lane, .. } => *lane,
             Self::Land(order) => order.lane,
         };
         let layout = Layout::new(&place.common_dir);
@@ -70,6 +73,10 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
     match job {
         Job::Check { lane, selection, asker } => {
             Ok(check::check(&project, lane, &selection, asker, &mut audience)?.outcome)
+        }
+        Job::Control { lane } => land::control(&project, lane, &[], &mut audience).map(|()| Outcome::Done),
+        Job::Checkpoint { lane, occasion } => {
+            provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
         Job::Land(order) => land::land(&project, &order, &mut audience)
             .map(|_| Outcome::Done)

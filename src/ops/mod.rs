@@ -12,14 +12,18 @@ pub mod job;
 pub mod land;
 pub mod launch;
 pub mod new_lane;
+mod observe;
 mod probe;
 pub mod program;
 mod project;
+pub mod provenance;
 pub mod replan;
 pub mod restore;
 pub mod resume;
+pub mod review;
 pub mod rules;
 pub mod send;
+pub mod tasks;
 pub mod wait;
 
 pub use self::project::{Place, Project, calling_agent};

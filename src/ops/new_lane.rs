@@ -15,6 +15,7 @@ use crate::model::ids::{CommitId, TaskId};
 use crate::model::lane::{Event, Lane, Opening, Plans};
 use crate::model::name::LaneName;
 use crate::model::plan::Plan;
+use crate::model::task::{Task, TaskStatus};
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
 
@@ -29,6 +30,12 @@ pub struct NewLane {
     pub read_only: bool,
     pub base: Option<String>,
     pub plan: Option<PathBuf>,
+    /// Added to the plan of the file or the task.
+    pub jotted: Plan,
+    /// Another attempt at this task, whose prompt and plan stand in for any that are not given.
+    pub task: Option<TaskId>,
+    /// Opens a shell, and leaves the agent for `resume`.
+    pub prepare_only: bool,
     pub size: Size,
 }
 
@@ -46,6 +53,11 @@ struct Draft<'a> {
 
 pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Result<Vec<Lane>> {
     let host = project.host();
+    let task = request.task.map(|task| project.journal.task(task)).transpose()?.unwrap_or_default();
+    let request = &NewLane {
+        prompt: if request.prompt.is_empty() { task.prompt } else { request.prompt.clone() },
+        ..request.clone()
+    };
     brief::check_prompt(&request.prompt)?;
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
     let (base, start) = base(project, request.base.as_deref())?;
@@ -53,12 +65,24 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let config = Config::load(project, Some(&base))?;
     let settings = config.trusted()?;
     settings.warnings.iter().for_each(|warning| audience.step(warning));
-    let plans = plans(request.plan.as_deref(), &Plan::default(), settings)?;
+    let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
+    let plans = plans(None, &own, settings)?;
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
     let role = config.role(request.role.as_deref())?;
     let names: Vec<_> = request.agents.iter().map(|name| Some(name.as_str())).collect();
     let names = if names.is_empty() { vec![role.agent.as_deref()] } else { names };
-    let agents = names.into_iter().map(|name| config.agent(host, &top, name)).collect::<Result<Vec<_>>>()?;
+    let agents = names
+        .into_iter()
+        .map(|name| {
+            config.agent(host, &top, name).or_else(|error| {
+                if request.prepare_only && name.is_none() {
+                    config.agent(host, &top, Some("shell"))
+                } else {
+                    Err(error)
+                }
+            })
+        })
+        .collect::<Result<Vec<_>>>()?;
     let draft = Draft {
         project,
         request,
@@ -78,7 +102,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     for agent in &agents {
         let stem = given.clone().unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
         let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
-        let task = lanes.first().map(|lane| lane.opening.task);
+        let task = request.task.or(lanes.first().map(|lane| lane.opening.task));
         let opened = draft.open(&wanted, given.is_some() && agents.len() == 1, agent, task, audience);
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
@@ -90,6 +114,20 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
         lanes.push(opened.map_err(partly)?);
     }
     Ok(lanes)
+}
+
+/// Keeps the request's prompt and plan in the backlog.
+pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
+    let known = Config::load(project, None)?;
+    let from_file = request
+        .plan
+        .as_ref()
+        .map(|file| config::read_plan(&Source::read(file)?, &known.preferences().plan))
+        .transpose()?;
+    super::tasks::save(project, request.task, |task| {
+        task.prompt = request.prompt.clone();
+        task.plan = from_file.unwrap_or(std::mem::take(&mut task.plan)).with(&request.jotted);
+    })
 }
 
 /// The plan in `file`, or else `own`, joined with the project's.
@@ -175,7 +213,13 @@ impl Draft<'_> {
         let (lane, _lock) = journal.write(|writer| {
             let (name, branch, path) = self.place(wanted, exact, &branches)?;
             let title = brief::title(prompt, name.as_str());
-            let task = task.map_or_else(|| writer.open_task(&title, prompt), Ok)?;
+            let new = || Task {
+                title: title.clone(),
+                prompt: prompt.clone(),
+                plan: self.plans.own.clone(),
+                status: TaskStatus::Doing,
+            };
+            let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
             let (model, read_only) = (self.model(agent), self.read_only());
             let (agent, base, start) = (agent.name.clone(), self.base.clone(), self.start.clone());
             let opening = Opening {
@@ -197,7 +241,7 @@ impl Draft<'_> {
             Ok((lane, lock))
         })?;
         self.make(&lane, agent, audience).or_else(|error| {
-            self.unmake(&lane, &error)?;
+            self.unmake(&lane, task.is_none(), &error)?;
             Err(if error.hint.is_none() {
                 error.hint("no lane was made; mend the cause, and try again")
             } else {
@@ -271,13 +315,12 @@ impl Draft<'_> {
         checkout.prepare(project.checkout().as_ref())?;
         audience.interrupt.check()?;
         let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
-        launch::start(
-            project,
-            &lane,
-            Program::fresh(project, &lane, agent, self.settings)?,
-            self.settings,
-            self.request.size,
-        )?;
+        let program = if self.request.prepare_only {
+            Program::shell(project)
+        } else {
+            Program::fresh(project, &lane, agent, self.settings)?
+        };
+        launch::start(project, &lane, program, self.settings, self.request.size)?;
         Ok(lane)
     }
 
@@ -294,7 +337,7 @@ impl Draft<'_> {
     }
 
     /// Takes back a lane that failed to open. One whose agent did start is kept: it may hold work.
-    fn unmake(&self, lane: &Lane, cause: &Error) -> Result<()> {
+    fn unmake(&self, lane: &Lane, with_task: bool, cause: &Error) -> Result<()> {
         let project = self.project;
         launch::stop(project, lane.id)?;
         if project.lane(lane.id)?.briefed {
@@ -307,6 +350,9 @@ impl Draft<'_> {
         project.repo.delete_unused_branch(&lane.opening.branch, &self.start);
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
         let _ = fs::remove_dir(&self.lanes_dir);
-        project.journal.write(|writer| writer.abandon(lane, &cause.cause))
+        project.journal.write(|writer| {
+            with_task.then(|| writer.forget_task(lane.opening.task)).transpose()?;
+            writer.abandon(lane, &cause.cause)
+        })
     }
 }

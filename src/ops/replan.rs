@@ -30,7 +30,7 @@ pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
     for check in &new.checks {
         let news =
             old.check(&check.name).map_or(" (new)", |before| if before == check { "" } else { " (changed)" });
-        tell(Tone::Strong, format!("{}: {}{news}", check.name, text::command(&check.definition.argv)));
+        tell(Tone::Strong, format!("{}: {}{news}", check.name, check.definition.describe()));
     }
     for check in old.checks.iter().filter(|check| new.check(&check.name).is_none()) {
         tell(Tone::Doubt, format!("no longer: {}", check.name));

@@ -9,6 +9,7 @@ use crate::config::Settings;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
+use crate::model::pane::State;
 use crate::model::view::Standing;
 use crate::tmux::Size;
 
@@ -46,6 +47,10 @@ fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
     let name = standing.lane.name();
     checkout_of(&standing.lane)?;
     let cause = match &standing.pane {
+        // The shell of a lane that was only prepared gives way, unless it is running something.
+        Some(pane) if pane.plain && !standing.lane.briefed && pane.status.state == State::Settled => {
+            return Ok(standing.lane);
+        }
         Some(pane) if pane.shell_open || (pane.plain && pane.exit.is_none()) => {
             format!("a shell is open in the pane of {name}")
         }

@@ -13,6 +13,17 @@ use crate::store::Writer;
 
 /// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the lane's outbox.
 pub fn send(project: &Project, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
+    send_and(project, lane, text, steer, |_| Ok(()))
+}
+
+/// `also` is recorded with the message, or not at all.
+pub(super) fn send_and(
+    project: &Project,
+    lane: LaneId,
+    text: &str,
+    steer: bool,
+    also: impl FnOnce(&Writer) -> Result<()>,
+) -> Result<MessageId> {
     brief::check_prompt(text)?;
     if text.trim().is_empty() {
         return Err(Error::refused("the message is empty").hint("say what the agent should do"));
@@ -38,7 +49,7 @@ pub fn send(project: &Project, lane: LaneId, text: &str, steer: bool) -> Result<
         }
         _ => {}
     }
-    let id = project.journal.write(|writer| queue(writer, lane, text, steer))?;
+    let id = project.journal.write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
     if let Some(pane) = standing.pane {
         // A supervisor that cannot be reached leaves the message queued for the next one.
         let _ = Connection::request(&pane.address.socket, &Request::Deliver);
@@ -69,6 +80,11 @@ pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
 pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
     let standing = inspect::standing_of(project, lane)?;
     checkout_of(&standing.lane)?;
+    if standing.status().state == State::Starting {
+        return Err(
+            Error::refused("the agent is still starting").hint("stop it once it works, or close the lane")
+        );
+    }
     let withdrawn = withdraw(project, lane)?;
     if let Some(pane) = standing.pane {
         Connection::request(&pane.address.socket, &Request::Stop)?;

@@ -72,6 +72,10 @@ impl Env {
         self.without(&[LANE_SOCKET, LANE_MARK, LANE_NAME]).without(&GIT_LOCATION)
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (String, String)> {
+        self.iter().map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()))
+    }
+
     fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.0.iter().map(|(key, value)| (OsStr::from_bytes(key), OsStr::from_bytes(value)))
     }

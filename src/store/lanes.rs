@@ -83,6 +83,10 @@ impl Journal {
         }
     }
 
+    pub fn events(&self, id: LaneId) -> Result<Vec<(Timestamp, Result<Event, String>)>> {
+        events(&self.db, id)
+    }
+
     pub fn landings(&self, base: &str) -> Result<Vec<Landing>> {
         let mut query = self
             .db
@@ -136,9 +140,6 @@ impl Writer<'_> {
     pub fn abandon(&self, lane: &Lane, cause: &str) -> Result<()> {
         self.log(&stream(lane.id), &Event::Abandoned { cause: cause.to_owned() })?;
         self.db.execute("DELETE FROM lanes WHERE id = ?", [lane.id.0])?;
-        let unused = "DELETE FROM tasks WHERE id = ?1 AND NOT EXISTS
-            (SELECT 1 FROM lanes WHERE json_valid(body) AND body ->> 'task' = ?1)";
-        self.db.execute(unused, [lane.opening.task.0])?;
         Ok(())
     }
 
@@ -186,13 +187,17 @@ fn listed(db: &Connection, row: &Row) -> Result<Result<Listed, Unreadable>> {
         .map_err(|cause| Unreadable { name, cause }))
 }
 
-fn replay(db: &Connection, id: LaneId) -> Result<Result<Lane, String>> {
+fn events(db: &Connection, id: LaneId) -> Result<Vec<(Timestamp, Result<Event, String>)>> {
     let mut query = db.prepare("SELECT body, at FROM events WHERE stream = ? ORDER BY seq")?;
-    let mut rows = query.query([stream(id)])?;
+    Ok(query
+        .query_map([stream(id)], |row| Ok((Timestamp(row.get(1)?), decode(row, 0))))?
+        .collect::<rusqlite::Result<_>>()?)
+}
+
+fn replay(db: &Connection, id: LaneId) -> Result<Result<Lane, String>> {
     let mut lane = None;
-    while let Some(row) = rows.next()? {
-        let at = Timestamp(row.get(1)?);
-        match (decode(row, 0), &mut lane) {
+    for (at, event) in events(db, id)? {
+        match (event, &mut lane) {
             (Ok(Event::Opened { opening, .. }), None) => lane = Some(Lane::new(id, *opening, at)),
             (Ok(event), Some(lane)) => lane.apply(&event, at),
             (Ok(_), None) => break,
@@ -247,6 +252,6 @@ mod tests {
         let journal = Journal::open(&layout).unwrap();
         journal.db.pragma_update(None, "user_version", 999).unwrap();
         assert!(Journal::open(&layout).err().unwrap().cause.contains("format 999"));
-        assert!(journal.write(|writer| writer.open_task("", "")).is_err());
+        assert!(journal.write(|writer| writer.save_task(None, &Default::default())).is_err());
     }
 }

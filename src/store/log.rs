@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::model::error::{Context, Result};
+use crate::model::secrets::Secrets;
 use crate::model::text;
 use crate::process;
 
 const LIMIT: u64 = 64 << 20;
 const TAIL: usize = 1 << 20;
-const LAST_LINES: usize = 12;
 
 pub struct Log {
     file: File,
@@ -41,7 +41,7 @@ impl Log {
     }
 
     /// The file's size, and the last lines as they would be left on a screen.
-    pub fn finish(mut self) -> Result<(u64, String)> {
+    pub fn finish(mut self, secrets: &Secrets) -> Result<(u64, Vec<String>)> {
         let tail = &*self.tail.make_contiguous();
         let unwritten = self.total.saturating_sub(self.head_limit);
         let kept = unwritten.min(tail.len() as u64);
@@ -54,11 +54,11 @@ impl Log {
             Ok::<_, io::Error>(self.file.metadata()?.len())
         };
         let size = close().context(format_args!("cannot write {}", self.path.display()))?;
-        let end = String::from_utf8_lossy(&tail[tail.len().saturating_sub(1 << 14)..]);
+        let end = secrets.mask(&String::from_utf8_lossy(tail));
         let shown = end.lines().map(|line| text::line(line.rsplit('\r').next().unwrap_or(line)));
         let lines: Vec<_> =
             shown.filter(|line| !line.trim().is_empty()).map(|line| text::cut(&line, 240)).collect();
-        Ok((size, lines[lines.len().saturating_sub(LAST_LINES)..].join("\n")))
+        Ok((size, lines))
     }
 }
 
@@ -74,9 +74,9 @@ mod tests {
         log.push(b"head\n");
         log.push(&vec![b'x'; TAIL + 100]);
         log.push(b"\n10%\r\x1b[1mend\x1b[0m\n");
-        let (size, last) = log.finish().unwrap();
+        let (size, last) = log.finish(&Secrets::among([])).unwrap();
         let kept = std::fs::read_to_string(&path).unwrap();
         assert!(kept.starts_with("head\n\n[117 bytes left out]\nxxx") && kept.ends_with("end\x1b[0m\n"));
-        assert_eq!((size, last.lines().last()), (kept.len() as u64, Some("end")));
+        assert_eq!((size, last.last().map(String::as_str)), (kept.len() as u64, Some("end")));
     }
 }

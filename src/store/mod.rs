@@ -6,6 +6,7 @@ mod log;
 mod receipts;
 mod rules;
 mod schema;
+mod tasks;
 
 use std::time::Duration;
 
@@ -17,8 +18,9 @@ pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{Digest, Revision, RuleId, TaskId, Timestamp};
+use crate::model::ids::{Digest, Revision, RuleId, Timestamp};
 use crate::model::rule::Rule;
+use crate::model::task::Task;
 use crate::process;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -39,7 +41,7 @@ pub struct Writer<'a> {
 #[derive(Serialize)]
 #[serde(tag = "event", content = "data", rename_all = "snake_case")]
 enum ProjectEvent<'a> {
-    TaskOpened { title: &'a str, prompt: &'a str },
+    TaskSaved(&'a Task),
     Trusted { digest: &'a Digest, commands: &'a [String] },
     RuleMade(&'a Rule),
     RuleWithdrawn { id: RuleId },
@@ -110,13 +112,6 @@ impl Journal {
 }
 
 impl Writer<'_> {
-    pub fn open_task(&self, title: &str, prompt: &str) -> Result<TaskId> {
-        self.db.execute("INSERT INTO tasks (title) VALUES (?)", [title])?;
-        let id = TaskId(self.db.last_insert_rowid());
-        self.log(&format!("task/{id}"), &ProjectEvent::TaskOpened { title, prompt })?;
-        Ok(id)
-    }
-
     pub fn trust(&self, digest: &Digest, commands: &[String]) -> Result<()> {
         self.db.execute("INSERT OR IGNORE INTO trusted (digest) VALUES (?)", [&digest.0])?;
         self.log("project", &ProjectEvent::Trusted { digest, commands })

@@ -13,6 +13,7 @@ fn site_key(site: Site) -> &'static str {
     match site {
         Site::Lane => "lane",
         Site::Integration => "integration",
+        Site::Control => "control",
     }
 }
 
@@ -41,6 +42,15 @@ impl Journal {
             }
         }
         Ok(record)
+    }
+
+    /// The control runs on `tree` that have a verdict, whichever lane asked for them.
+    pub fn controls(&self, tree: &TreeId) -> Result<Vec<Receipt>> {
+        let mut query = self.db.prepare("SELECT body FROM receipts WHERE site = 'control' AND tree = ? AND verdict IN ('passed', 'failed') ORDER BY id")?;
+        let runs = query
+            .query_map([&tree.0], |row| Ok(decode::<Receipt>(row, 0).ok()))?
+            .collect::<rusqlite::Result<Vec<_>>>()?;
+        Ok(runs.into_iter().flatten().filter(|run| run.set_aside.is_none()).collect())
     }
 
     fn with_log(&self, receipt: Receipt) -> Result<Receipt, String> {

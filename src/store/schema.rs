@@ -15,13 +15,14 @@ const MIGRATIONS: [&str; 1] = ["
     INSERT INTO clock VALUES (0);
     CREATE TABLE trusted (digest TEXT PRIMARY KEY);
     CREATE TABLE rules (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER, kind TEXT NOT NULL);
-    CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT NOT NULL);
+    CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
     CREATE TABLE lanes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE COLLATE NOCASE, path TEXT NOT NULL,
         closed INTEGER NOT NULL, revision INTEGER NOT NULL, body TEXT NOT NULL, pane TEXT);
     CREATE TABLE receipts (
         id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL, site TEXT NOT NULL, name TEXT NOT NULL,
         tree TEXT NOT NULL, verdict TEXT, body TEXT NOT NULL);
+    CREATE INDEX receipts_by_tree ON receipts (site, tree);
     CREATE INDEX receipts_by_lane ON receipts (lane, site, name, verdict, tree);
 "];
 

@@ -25,7 +25,7 @@ struct Open {
     subject: Subject,
     /// The operator has typed in the pane since, and may have answered the agent's own dialog.
     keyed: bool,
-    /// Dropping it withdraws the request.
+    /// Sending denies the request, and dropping withdraws it.
     withdraw: Option<oneshot::Sender<()>>,
 }
 
@@ -55,8 +55,11 @@ impl Asks {
         self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if asked == call));
     }
 
-    pub fn withdraw_all(&self) {
-        self.withdraw(|_| true);
+    /// For when the turn is over. Merely withdrawn, a request would open the agent's own dialog.
+    pub fn deny_all(&self) {
+        for open in self.open.borrow_mut().iter_mut() {
+            open.withdraw.take().map(|deny| deny.send(()));
+        }
     }
 
     fn withdraw(&self, wanted: impl Fn(&Open) -> bool) {
@@ -106,10 +109,14 @@ pub async fn ask(hub: &Hub, subject: Subject, gone: impl Future<Output = ()>) ->
         withdraw: Some(withdraw),
     });
     hub.publish(|_| {});
+    let mut unanswered = None;
     let decision = tokio::select! {
         biased;
         () = gone => None,
-        _ = withdrawn => None,
+        ended = withdrawn => {
+            unanswered = ended.ok().map(|()| Answer::deny("The turn was stopped."));
+            None
+        }
         () = tokio::time::sleep(PATIENCE), if matches!(ask.subject, Subject::Command { .. }) => None,
         decision = put_to_cockpit(hub, &ask) => Some(decision),
     };
@@ -119,7 +126,8 @@ pub async fn ask(hub: &Hub, subject: Subject, gone: impl Future<Output = ()>) ->
         Some(Decision { answer, remember, .. }) => {
             conclude(hub, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer))
         }
-        None => conclude(hub, &ask, &Answer::Pass, Answerer::Nobody, None).map(|()| None),
+        None => conclude(hub, &ask, unanswered.as_ref().unwrap_or(&Answer::Pass), Answerer::Nobody, None)
+            .map(|()| unanswered),
     }
 }
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::recorder::Recorder;
+use crate::model::history::Occasion;
 use crate::model::plan::When;
 use crate::model::receipt::Asker;
 use crate::ops::check::Selection;
@@ -12,8 +13,8 @@ use crate::process::{self, interrupt};
 
 pub struct Checks {
     recorder: Rc<Recorder>,
-    /// The processes of the jobs whose answers are wanted.
-    jobs: Rc<RefCell<Vec<u32>>>,
+    /// The processes of the jobs whose answers are wanted, and whether each can be cancelled.
+    jobs: Rc<RefCell<Vec<(u32, bool)>>>,
 }
 
 impl Checks {
@@ -21,35 +22,37 @@ impl Checks {
         Self { recorder, jobs: Rc::default() }
     }
 
-    /// Says whether a job is now under way. One that was already is left to finish, and this one follows it.
+    /// Keeps a checkpoint, and starts the checks. Says whether a job is now under way.
     pub fn start(&self) -> bool {
         let Recorder { project, lane, .. } = &*self.recorder;
-        if !project
+        let has_checks = project
             .lane(*lane)
-            .is_ok_and(|lane| lane.plan().checks.iter().any(|check| check.when == When::Settle))
-        {
-            return false;
-        }
-        let job = Job::Check { lane: *lane, selection: Selection::Due, asker: Asker::Automatic };
-        let Ok(child) = job.spawn(&project.place) else {
-            return false;
-        };
-        let pid = child.id();
-        self.jobs.borrow_mut().extend(pid);
-        let (jobs, recorder) = (self.jobs.clone(), self.recorder.clone());
-        tokio::task::spawn_local(async move {
-            // The job writes its own results, and its errors to its log.
-            let _ = child.wait_with_output().await;
-            jobs.borrow_mut().retain(|other| Some(*other) != pid);
-            recorder.change(|pane| pane.checking = !jobs.borrow().is_empty());
+            .is_ok_and(|lane| lane.plan().checks.iter().any(|check| check.when == When::Settle));
+        let checkpoint = Job::Checkpoint { lane: *lane, occasion: Occasion::Settled };
+        let checks = has_checks.then_some(Job::Check {
+            lane: *lane,
+            selection: Selection::Due,
+            asker: Asker::Automatic,
         });
-        true
+        for (job, cancellable) in [(checkpoint, false)].into_iter().chain(checks.map(|job| (job, true))) {
+            let Ok(child) = job.spawn(&project.place) else { continue };
+            let pid = child.id().unwrap_or(0);
+            self.jobs.borrow_mut().push((pid, cancellable));
+            let (jobs, recorder) = (self.jobs.clone(), self.recorder.clone());
+            tokio::task::spawn_local(async move {
+                // The job writes its own results, and its errors to its log.
+                let _ = child.wait_with_output().await;
+                jobs.borrow_mut().retain(|(other, _)| *other != pid);
+                recorder.change(|pane| pane.checking &= !jobs.borrow().is_empty());
+            });
+        }
+        !self.jobs.borrow().is_empty()
     }
 
     /// Says whether there was a job to cancel.
     pub fn cancel(&self) -> bool {
         let jobs = self.jobs.take();
-        for pid in &jobs {
+        for (pid, _) in jobs.iter().filter(|(_, cancellable)| *cancellable) {
             process::signal(*pid, interrupt::CANCEL);
         }
         !jobs.is_empty()

@@ -7,11 +7,13 @@ use tokio::time::sleep;
 
 use super::hub::Hub;
 use crate::model::error::{Error, Result};
+use crate::model::history::Occasion;
 use crate::model::lane::Event;
 use crate::model::message::{self, Fate, Message, Route};
 use crate::model::pane::State;
 use crate::model::signal::Order;
 use crate::model::typing::Typing;
+use crate::ops::job::{self, Job};
 
 /// Before a paste, so that the prompt is really back; and after one, since some agents drop an early Enter.
 const PAUSE: Duration = Duration::from_millis(400);
@@ -54,6 +56,13 @@ fn route(hub: &Hub, message: &Message) -> Result<Route, &'static str> {
 async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
     let (journal, lane, id) = (&hub.recorder.project.journal, hub.launch.lane, message.id);
     let still_pastable = || route(hub, message) == Ok(Route::Paste);
+    // A message goes whether or not the worktree can be read.
+    if let Ok(job) = (Job::Checkpoint { lane, occasion: Occasion::Message }).spawn(&hub.launch.place) {
+        let _ = tokio::time::timeout(ACKNOWLEDGEMENT, job::answer(job)).await;
+    }
+    if route(hub, message) != Ok(way) {
+        return Ok(());
+    }
     if way == Route::Paste {
         sleep(PAUSE).await;
         if let Some(clear) =
@@ -121,11 +130,6 @@ pub async fn stop(hub: &Hub) -> Result<()> {
         matches!(hub.state(), State::Working | State::Waiting | State::Unknown)
             && hub.recorder.pane().exit.is_none()
     };
-    if hub.state() == State::Starting {
-        return Err(
-            Error::refused("the agent is still starting").hint("stop it once it works, or close the lane")
-        );
-    }
     if !busy() {
         return Ok(());
     }
@@ -135,7 +139,7 @@ pub async fn stop(hub: &Hub) -> Result<()> {
     }
     // Requests go only once the agent has let go of them, or a denial would be its cue to carry on.
     hub.until(ACKNOWLEDGEMENT / 4, || !busy()).await;
-    hub.asks.withdraw_all();
+    hub.asks.deny_all();
     if hub.until(ACKNOWLEDGEMENT / 2, || !busy()).await {
         return Ok(());
     }

@@ -158,10 +158,22 @@ impl Hub {
                     self.recorder.event(&Event::Conversation { session });
                 }
             }
+            Signal::Claim(words) if words.trim().is_empty() => {}
+            Signal::Claim(words) => self.recorder.event(&Event::Claimed {
+                text: text::clean(
+                    words.trim().get(..words.trim().floor_char_boundary(2_000)).unwrap_or_default(),
+                ),
+            }),
             Signal::Usage(usage) => self.recorder.change(|pane| pane.usage = usage),
             Signal::Accepted(id) => acknowledge(id, Fate::Accepted),
             Signal::Refused { id, reason } => acknowledge(id, Fate::Refused(short(reason))),
-            Signal::ToolRan { name, input } => self.asks.ran(&self.surroundings.call(&name, &input)),
+            Signal::ToolRan { name, input } => {
+                self.asks.ran(&self.surroundings.call(&name, &input));
+                // A subagent reports no state, so nothing else would say that its dialog is over.
+                if self.tracker.borrow().state == State::Waiting {
+                    self.observe(Observation::Said(Source::Events, Report::Clear));
+                }
+            }
             Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
         }
     }

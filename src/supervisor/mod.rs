@@ -149,7 +149,7 @@ impl Supervisor {
             Seen::Keys(bytes) => hub.operator_typed(bytes),
         });
         let exit = ran.await?;
-        hub.asks.withdraw_all();
+        hub.asks.deny_all();
         hub.observe(Observation::Ended(exit.clone()));
         let what = if plain { "the shell" } else { "the agent" };
         Some(if matches!(exit, Exit::NotStarted(_)) {

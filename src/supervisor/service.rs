@@ -8,8 +8,9 @@ use tokio::sync::{mpsc, watch};
 
 use super::hub::Hub;
 use super::{ASKED_COMMAND, asking, courier};
+use crate::agents::tools::Surroundings;
 use crate::ipc::{Called, Incoming, Link, Reply, Request};
-use crate::model::approval::{Answer, Subject};
+use crate::model::approval::{Answer, Stage, Subject};
 use crate::model::error::{Context, Error, Outcome, Result};
 use crate::model::receipt::Exit;
 use crate::model::tracker::Observation;
@@ -35,7 +36,10 @@ async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Res
             Ok(Reply::Done)
         }
         Ok(Request::Tool { stage, name, input }) => {
-            asking::tool(&hub, stage, hub.surroundings.call(&name, &input), link.closed()).await.map(answered)
+            let read = if stage == Stage::Gate { Surroundings::gated_call } else { Surroundings::call };
+            asking::tool(&hub, stage, read(&hub.surroundings, &name, &input), link.closed())
+                .await
+                .map(answered)
         }
         Ok(Request::Dialog { title, message, form }) => {
             let asked = asking::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
@@ -102,7 +106,11 @@ async fn run(caller: &mut Link, hub: &Hub, called: Called) -> Result<Reply> {
     let relay = async move {
         child_link.send(&called).await?;
         while let Ok(subject) = child_link.receive().await {
-            let answer = asking::ask(hub, subject, caller.closed()).await?;
+            let answer = if hub.policy.read_only {
+                Some(Answer::deny("This pane is read-only."))
+            } else {
+                asking::ask(hub, subject, caller.closed()).await?
+            };
             child_link.send(&answer).await?;
         }
         Ok::<_, Error>(())

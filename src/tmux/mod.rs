@@ -123,6 +123,8 @@ impl Server {
             words(SetOption::new().option("destroy-unattached").value("on").build()),
             text(&["link-window", "-k", "-s", &address.tmux_pane, "-t", &format!("={view}:^")]),
         ]));
+        // tmux draws through the terminal of stdin. On stdout it only says that it has detached.
+        command.stdout(Stdio::null());
         command
     }
 

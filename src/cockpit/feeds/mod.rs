@@ -2,8 +2,10 @@
 
 mod desk;
 mod diffs;
+mod files;
 mod highlight;
 mod inspector;
+mod page;
 mod preview;
 mod roster;
 
@@ -12,8 +14,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use tokio::sync::{broadcast, watch};
 
+use super::browse::{DiffKey, FilesKey};
 use super::message::Post;
-use super::state::{DiffKey, State, Tab};
+use super::state::{State, Tab};
 use super::view;
 use crate::model::approval::Decision;
 use crate::model::error::Result;
@@ -38,6 +41,8 @@ pub struct Feeds {
     preview: watch::Sender<Option<preview::Wanted>>,
     diffs: mpsc::Sender<DiffKey>,
     diff: Option<DiffKey>,
+    files: mpsc::Sender<FilesKey>,
+    listing: Option<FilesKey>,
     show_closed: bool,
 }
 
@@ -48,9 +53,20 @@ impl Feeds {
         let inspector = inspector::start(project.place.open()?, contents.clone(), post.clone());
         roster::start(project.place.open()?, inspector.clone(), post.clone());
         let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
+        let files = files::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let (preview, wanted) = watch::channel(None);
         tokio::spawn(preview::feed(project.host().clone(), project.session(), wanted, post));
-        Ok(Self { decisions, contents, inspector, preview, diffs, diff: None, show_closed: false })
+        Ok(Self {
+            decisions,
+            contents,
+            inspector,
+            preview,
+            diffs,
+            diff: None,
+            files,
+            listing: None,
+            show_closed: false,
+        })
     }
 
     /// Points the feeds at what is on the screen now.
@@ -66,12 +82,23 @@ impl Feeds {
             });
         self.preview.send_if_modified(|old| std::mem::replace(old, wanted.clone()) != wanted);
 
-        if let Some((view, (changes, at))) =
-            lane.zip(state.changed_file()).filter(|_| state.tab == Tab::Changes)
-        {
+        let listed = lane.filter(|_| state.tab == Tab::Files).and_then(|view| {
+            let (tree, browse) = (view.ledger()?.tree.clone()?, &state.browse);
+            Some(FilesKey {
+                lane: view.lane().id,
+                tree,
+                query: browse.query.clone(),
+                open: browse.open.clone(),
+            })
+        });
+        if std::mem::replace(&mut self.listing, listed.clone()) != listed {
+            let _ = listed.map(|key| self.files.send(key));
+        }
+        if let Some((view, (change, form))) = lane.zip(state.shown_file()) {
             let key = DiffKey {
                 lane: view.lane().id,
-                change: changes[at].clone(),
+                change,
+                form,
                 width: view::diff_width(state),
                 theme: state.theme,
             };

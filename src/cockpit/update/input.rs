@@ -4,11 +4,14 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mou
 use ratatui::layout::Position;
 
 use super::perform::{self, perform};
+use super::review;
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{self, Dialog};
+use crate::cockpit::form::NewLaneForm;
 use crate::cockpit::message::{Effect, Verb};
-use crate::cockpit::state::State;
+use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view::{self, Hit};
+use crate::model::task::TaskStatus;
 use crate::model::text;
 use crate::tmux::Size;
 
@@ -20,10 +23,16 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
             return match state.dialog.take() {
                 Some(dialog) => in_dialog(state, dialog, key),
                 None if key.code == KeyCode::Esc => {
-                    (state.zoomed, state.filter) = (false, String::new());
+                    (state.zoomed, state.filter, state.browse.query, state.browse.turn) = Default::default();
                     None
                 }
-                None => perform(state, state.keymap.action(key.into())?),
+                None => match (state.keymap.action(key.into()), key.code) {
+                    (Some(action), _) => perform(state, action),
+                    (None, KeyCode::Char(digit)) if state.tab == Tab::Evidence => {
+                        review::tick(state, digit.to_digit(10)? as usize)
+                    }
+                    _ => None,
+                },
             };
         }
         // A paste is text, never commands.
@@ -34,6 +43,8 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                 letter.text.insert_str(dialog::unpaste(&pasted));
             }),
             Some(Dialog::Filter) => state.filter += &text::line(&pasted),
+            Some(Dialog::Comment(_, comment)) => comment.text += &text::line(&pasted),
+            Some(Dialog::FindFile) => state.browse.query += &text::line(&pasted),
             Some(Dialog::Reason(_, reason)) => *reason += &text::line(&pasted),
             _ => {}
         },
@@ -46,8 +57,10 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
 /// The dialog has been taken out of the state, and stays open only if it is put back.
 fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effect> {
     if key.code == KeyCode::Esc || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL) {
-        if matches!(open, Dialog::Filter) {
-            state.filter.clear();
+        match open {
+            Dialog::Filter => state.filter.clear(),
+            Dialog::FindFile => state.browse.query.clear(),
+            _ => {}
         }
         return None;
     }
@@ -57,9 +70,49 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
     let scrolled = |scroll: usize| scroll.saturating_add_signed(scroll_by).min(furthest);
     let mut effect = None;
     match &mut open {
-        Dialog::NewLane if !state.form.busy && state.form.key(key) => {
-            effect = Some(perform::begin(state, Verb::New(Box::new(state.form.request(state.size)))));
+        Dialog::NewLane if !state.form.busy => {
+            effect = state.form.key(key, state.size).map(|verb| perform::begin(state, verb))
         }
+        Dialog::Comment(lane, comment) if enter => {
+            return Some(Effect::Verb(Verb::Comment(*lane, comment.clone())));
+        }
+        Dialog::Comment(_, comment) => dialog::type_into(&mut comment.text, key),
+        Dialog::FindFile => match key.code {
+            KeyCode::Enter => return None,
+            KeyCode::Down | KeyCode::Up => review::turn_file(state, scroll_by),
+            _ => {
+                dialog::type_into(&mut state.browse.query, key);
+                review::select_file(state, 0);
+            }
+        },
+        Dialog::Log(log) if key.code == KeyCode::Tab => {
+            let checks: Vec<_> =
+                state.lane()?.ledger()?.checks.iter().filter(|check| check.shown_run().is_some()).collect();
+            let next = checks
+                .iter()
+                .position(|check| check.name == log.check)
+                .map_or(0, |at| dialog::step(at, 1, checks.len()));
+            (log.check, log.at) = (checks.get(next)?.name.clone(), None);
+        }
+        Dialog::Log(log) => log.key(key),
+        Dialog::Tasks { tasks, at } => match (key.code, tasks.get(*at)) {
+            (KeyCode::Enter, Some(listed)) => {
+                state.form = NewLaneForm {
+                    task: Some(listed.id),
+                    prompt: dialog::editor(&listed.task.prompt),
+                    ..NewLaneForm::default()
+                };
+                state.dialog = Some(Dialog::NewLane);
+                return Some(Effect::Verb(Verb::LoadChoices));
+            }
+            (KeyCode::Char('n'), _) => return perform(state, Action::New),
+            (KeyCode::Char('s'), Some(listed)) => {
+                let next =
+                    TaskStatus::ALL[dialog::step(listed.task.status as usize, 1, TaskStatus::ALL.len())];
+                effect = Some(Effect::Verb(Verb::Tasks(Some((listed.id, next)))));
+            }
+            _ => *at = at.saturating_add_signed(scroll_by).min(tasks.len().saturating_sub(1)),
+        },
         Dialog::NewLane | Dialog::Preparing(_) => {}
         Dialog::Inbox => state.inbox.key(key, view::card_overflow(state)),
         Dialog::Rules { rules, at } if key.code == KeyCode::Char('x') => {
@@ -126,7 +179,7 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
     match (mouse.kind, hit) {
         (MouseEventKind::Down(_), Hit::Lane(lane)) => state.select(Some(lane)),
         (MouseEventKind::Down(_), Hit::Tab(tab)) => return perform::show(state, tab),
-        (MouseEventKind::Down(_), Hit::File(path)) => (state.file, state.scroll) = (Some(path), 0),
+        (MouseEventKind::Down(_), Hit::File(at)) => review::select_file(state, at),
         (MouseEventKind::ScrollDown, Hit::Lane(_)) => return perform(state, Action::Down),
         (MouseEventKind::ScrollUp, Hit::Lane(_)) => return perform(state, Action::Up),
         (MouseEventKind::ScrollDown, Hit::File(_)) => return perform(state, Action::NextFile),

@@ -1,5 +1,6 @@
 //! What each action does to the state.
 
+use super::review::{self, turn_file};
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
 use crate::cockpit::form::Focus;
@@ -18,6 +19,9 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::Quit => return Some(Effect::Quit),
         Action::Redraw => return Some(Effect::Redraw),
         Action::New => {
+            if state.form.task.is_some() {
+                state.form = Default::default();
+            }
             (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
             return Some(Effect::Verb(Verb::LoadChoices));
         }
@@ -33,6 +37,26 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::ResumeAll => return Some(begin(state, Verb::ResumeAll)),
         Action::Palette => state.dialog = Some(Dialog::Palette(Palette::default())),
         Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
+        Action::Files => return show(state, Tab::Files),
+        Action::History => return show(state, Tab::History),
+        Action::Tasks => {
+            state.dialog = Some(Dialog::Tasks { tasks: Vec::new(), at: 0 });
+            return Some(Effect::Verb(Verb::Tasks(None)));
+        }
+        Action::SendBack
+        | Action::Open
+        | Action::Comment
+        | Action::Viewed
+        | Action::OnlyUnread
+        | Action::OtherForm
+        | Action::Copy
+        | Action::Control
+        | Action::CancelChecks
+        | Action::Checkpoint
+        | Action::Rewind => return review::perform(state, action),
+        Action::ScrollDown if state.tab == Tab::Files => turn_file(state, 1),
+        Action::ScrollUp if state.tab == Tab::Files => turn_file(state, -1),
+        Action::Filter if state.tab == Tab::Files => state.dialog = Some(Dialog::FindFile),
         Action::Filter => (state.dialog, state.zoomed) = (Some(Dialog::Filter), false),
         Action::ShowClosed => state.show_closed ^= true,
         Action::Zoom => state.zoomed ^= true,
@@ -112,19 +136,25 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
     let mut wait = |words| state.dialog = Some(Dialog::Preparing(words));
     match shown {
         Verb::Attach(_) => wait("Attaching…"),
+        Verb::Edit(_) => wait("Opening the editor…"),
         Verb::ProposeLanding { .. } => wait("Taking the lane's content…"),
         Verb::ProposePlan(_) => wait("Looking for the project's checks…"),
-        Verb::New(_) => {
+        Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
         }
         Verb::Check(_) | Verb::Replan(..) | Verb::Land(_) => (state.tab, state.scroll) = (Tab::Evidence, 0),
         Verb::Close(_) => state.news = Some(Tone::Active.say("Closing…")),
-        Verb::Send { .. } => state.news = Some(Tone::Active.say("Sending…")),
+        Verb::Control(_) => {
+            (state.tab, state.news) = (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
+        }
+        Verb::Send { .. } | Verb::SendFailure(_) | Verb::SendComments(_) => {
+            state.news = Some(Tone::Active.say("Sending…"))
+        }
         Verb::Stop(_) => state.news = Some(Tone::Active.say("Stopping…")),
         Verb::Restore(_) | Verb::Resume(..) | Verb::ResumeAll => {
             state.news = Some(Tone::Active.say("Starting…"))
         }
-        Verb::LoadChoices | Verb::Withdraw(_) | Verb::Rules(_) | Verb::MarkSeen(_) | Verb::Trust(..) => {}
+        _ => {}
     }
     Effect::Verb(verb)
 }
@@ -142,7 +172,8 @@ pub fn scroll(state: &mut State, by: isize) {
     // The terminal is anchored at its bottom, and scrolls up from there.
     let by = if state.tab == Tab::Terminal { -by } else { by };
     let furthest = view::overflow(state);
-    state.scroll = state.scroll.min(furthest).saturating_add_signed(by).min(furthest);
+    let at = if state.tab == Tab::History { &mut state.browse.entry_at } else { &mut state.scroll };
+    *at = (*at).min(furthest).saturating_add_signed(by).min(furthest);
 }
 
 fn move_by(state: &mut State, by: isize) {
@@ -158,13 +189,5 @@ fn next_urgent(state: &mut State) {
     match rows.iter().find(|view| Attention::of(view).needs_operator()).map(|view| view.lane().id) {
         Some(lane) => state.select(Some(lane)),
         None => state.news = Some(Tone::Faint.say("No lane needs you.")),
-    }
-}
-
-fn turn_file(state: &mut State, by: isize) {
-    let Some((changes, at)) = state.changed_file() else { return };
-    let next = if state.tab == Tab::Changes { at.checked_add_signed(by) } else { Some(at) };
-    if let Some(path) = next.and_then(|next| changes.get(next)).map(|change| change.path.clone()) {
-        (state.tab, state.file, state.scroll) = (Tab::Changes, Some(path), 0);
     }
 }

@@ -11,6 +11,7 @@ use crate::cockpit::actions::{ACTIONS, Action};
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::state::{State, Tab};
 use crate::model::attention::Tally;
+use crate::model::ledger::Reading;
 use crate::model::pane::State as AgentState;
 use crate::model::text;
 
@@ -56,6 +57,10 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
             .into_iter()
             .chain(prose::field(&state.filter, room.saturating_sub(3), true))
             .collect(),
+        (Some(Dialog::FindFile), _) => [" find: ".cyan()]
+            .into_iter()
+            .chain(prose::field(&state.browse.query, room.saturating_sub(8), true))
+            .collect(),
         (Some(Dialog::Preparing(words)), _) => vec![format!(" {words}").cyan()],
         (_, Some(news)) => {
             vec![Span::styled(text::cut(&format!(" {}", news.text), room), prose::style(news.tone))]
@@ -77,20 +82,32 @@ fn offered(state: &State) -> Vec<Action> {
     }
     let ended = view.standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
     let in_tab: &[Action] = match state.tab {
-        Tab::Terminal => &[Changes, Evidence],
-        Tab::Changes => &[NextFile, PageDown, Zoom],
-        Tab::Evidence => &[Changes],
+        Tab::Terminal => &[],
+        Tab::Changes if view.lane().comments.is_empty() => {
+            &[ScrollDown, Viewed, Comment, Land, OnlyUnread, NextFile, OtherForm]
+        }
+        Tab::Changes => &[SendBack, ScrollDown, Viewed, Comment, OnlyUnread, NextFile],
+        Tab::Evidence if view.is_checking() => &[Open, CancelChecks],
+        Tab::Evidence if view.evidence().is_some_and(|reading| reading <= Reading::Inconclusive) => {
+            &[SendBack, Open, Check, Control]
+        }
+        Tab::Evidence => &[Check, Land, Open, Control],
+        Tab::Files => &[ScrollDown, Open, Filter, Copy],
+        Tab::History => &[ScrollDown, Open, Rewind],
     };
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
+    first.extend(in_tab);
     let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
     first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
     first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));
+    first.extend(
+        [Changes, Evidence].into_iter().chain(ended.then_some(Resume)).chain([NextUrgent, Filter, Quit]),
+    );
     first
         .iter()
-        .chain(in_tab)
-        .copied()
-        .chain(ended.then_some(Resume))
-        .chain([NextUrgent, Filter, Quit])
+        .enumerate()
+        .filter(|(at, action)| !first[..*at].contains(action))
+        .map(|(_, action)| *action)
         .collect()
 }
 

@@ -6,10 +6,11 @@ use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{form, inbox, prose, put, window};
+use super::{form, inbox, lists, prose, put, window};
 use crate::cockpit::actions::{ACTIONS, Entry};
 use crate::cockpit::dialog::{Dialog, Palette};
 use crate::cockpit::state::State;
+use crate::model::comment::Comment;
 use crate::model::error::Error;
 use crate::model::text;
 use crate::model::wording::{Sentence, Tone};
@@ -100,7 +101,27 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
                 buffer,
             );
         }
-        Dialog::Filter | Dialog::Preparing(_) => {}
+        Dialog::Comment(_, Comment { spot, text }) => {
+            let area = frame(
+                state,
+                &format!("Comment on {}:{}", spot.path, spot.line),
+                2,
+                &[("Enter", "keep"), ("Esc", "cancel")],
+                buffer,
+            );
+            let field = prose::field(text, usize::from(area.width).saturating_sub(2), true);
+            put(
+                &[
+                    format!(" {}", text::line(spot.code.trim())).dim().into(),
+                    Line::from_iter([" ".into()].into_iter().chain(field)),
+                ],
+                area,
+                buffer,
+            );
+        }
+        Dialog::Log(log) => lists::log(state, log, buffer),
+        Dialog::Tasks { tasks, at } => lists::tasks(state, tasks, *at, buffer),
+        Dialog::Filter | Dialog::FindFile | Dialog::Preparing(_) => {}
     }
 }
 

@@ -1,7 +1,7 @@
 //! Draws the new-lane dialog.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Margin};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
@@ -58,9 +58,17 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         row(Some(Focus::Role), "Role", roles(form)),
         field(Focus::Name, "Name", &form.name, name.as_str()),
         field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch)),
-        field(Focus::Plan, "Plan", &form.plan, "(optional: a file of further checks and criteria)"),
+        field(Focus::Plan, "Plan", &form.plan, "(optional: a file of checks and criteria)"),
         row(None, "Checks", vec![checks]),
+        row(
+            Some(Focus::DoneWhen),
+            "Done if",
+            vec!["(optional: a criterion a line, and under it `$ command` to check it)".dim()],
+        ),
     ]);
+    let jotted = u16::try_from(fields.len()).unwrap_or(u16::MAX);
+    let jotted_rows = if form.focus == Focus::DoneWhen || !form.done_when.is_empty() { 3 } else { 0 };
+    fields.extend(vec![Line::default(); jotted_rows.into()]);
     let outcome = if form.busy {
         Tone::Active.lines(0, "Opening…")
     } else {
@@ -68,8 +76,22 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     };
     fields.extend(prose::lines(&outcome, width).into_iter().take(7));
 
-    let hints = [("Enter", "start"), ("Ctrl-j", "new line"), ("Tab", "next field"), ("Esc", "put aside")];
-    let area = dialogs::frame(state, "New lane: what should the agent do?", fields.len() + 8, &hints, buffer);
+    let hints = [
+        ("Enter", "start"),
+        ("Ctrl-j", "new line"),
+        ("Tab", "field"),
+        ("Ctrl-t", "backlog"),
+        ("Ctrl-r", "prepare"),
+    ];
+    let area = dialogs::frame(
+        state,
+        &form
+            .task
+            .map_or("New lane: what should the agent do?".into(), |task| format!("New lane for task {task}")),
+        fields.len() + 8,
+        &hints,
+        buffer,
+    );
     let below = Constraint::Length(u16::try_from(fields.len()).unwrap_or(u16::MAX));
     let [prompt, below] = Layout::vertical([Constraint::Min(2), below]).areas(area);
     let prompt = prompt.inner(Margin::new(1, 0));
@@ -80,6 +102,14 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         buffer.set_style(prompt, Style::new().remove_modifier(Modifier::REVERSED));
     }
     put(&fields, below, buffer);
+    let editor =
+        Rect::new(below.x + LABEL as u16, below.y + jotted, room as u16, jotted_rows).intersection(below);
+    if !editor.is_empty() {
+        form.done_when.render(editor, buffer);
+    }
+    if form.focus != Focus::DoneWhen {
+        buffer.set_style(editor, Style::new().remove_modifier(Modifier::REVERSED));
+    }
 }
 
 fn agents(form: &NewLaneForm) -> Vec<Span<'static>> {

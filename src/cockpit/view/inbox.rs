@@ -53,6 +53,12 @@ fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
         ),
         _ => lines.clear(),
     }
+    // On a small screen the content comes first.
+    lines.drain(
+        ..lines
+            .len()
+            .saturating_sub(usize::from(dialogs::most_lines(state)) / 2 + usize::from(card.phrase.is_some())),
+    );
     lines
 }
 
@@ -107,9 +113,11 @@ pub fn card(state: &State, buffer: &mut Buffer) {
     put(&controls, below, buffer);
     let hidden = content.len().saturating_sub(inbox.scroll + usize::from(above.height));
     if let Some(row) = below.rows().next().or(above.rows().next_back()).filter(|_| hidden > 0) {
-        Line::from(format!(" ↓ {} not shown ", text::count(hidden, "more line")).yellow().reversed())
-            .right_aligned()
-            .render(row, buffer);
+        Line::from(
+            format!(" ↓ {} to see, End for the last ", text::count(hidden, "more line")).yellow().reversed(),
+        )
+        .right_aligned()
+        .render(row, buffer);
     }
 }
 

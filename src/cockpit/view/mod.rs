@@ -6,6 +6,7 @@ mod dialogs;
 mod form;
 mod inbox;
 mod lanes;
+mod lists;
 mod prose;
 mod tabs;
 
@@ -36,7 +37,7 @@ struct Areas {
 pub enum Hit {
     Lane(LaneId),
     Tab(Tab),
-    File(String),
+    File(usize),
     Detail,
 }
 
@@ -94,7 +95,8 @@ pub fn hit(state: &State, at: Position) -> Option<Hit> {
 pub fn overflow(state: &State) -> usize {
     let area = areas(state).detail;
     match state.tab {
-        Tab::Changes => changes::overflow(state, area),
+        Tab::Changes | Tab::Files => state.diff_rows().unwrap_or_default().len().saturating_sub(1),
+        Tab::History => state.browse.history.entries.len().saturating_sub(1),
         Tab::Terminal | Tab::Evidence => tabs::lines(state, area).len().saturating_sub(area.height.into()),
     }
 }

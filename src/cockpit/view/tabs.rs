@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use super::{changes, prose, put};
+use super::{changes, lists, prose, put};
 use crate::cockpit::actions::Action;
 use crate::cockpit::state::{State, Tab};
 use crate::model::message::Fate;
@@ -53,8 +53,8 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
     let note = prose::span(&tone.say(format!(" {} ", text::cut(&note, room))));
     Line::from(vec![note, LEAD.dim()]).right_aligned().render(bar, buffer);
 
-    if state.tab == Tab::Changes && state.changed_file().is_some() {
-        return changes::draw(state, area, buffer);
+    if state.tab == Tab::Files || (state.tab == Tab::Changes && !state.browse.changes.is_empty()) {
+        return changes::draw(state, view, area, buffer);
     }
     let lines = lines(state, area);
     let overflow = lines.len().saturating_sub(area.height.into());
@@ -129,11 +129,20 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             key(Action::Attach),
             state.back_key
         )),
+        (Tab::History, _) => lists::history(state, area.height),
+        (Tab::Changes, _) if state.browse.turn.is_some() => {
+            say("The tree was the same at the checkpoint before. Esc goes back to the lane's changes.".into())
+        }
+        (Tab::Changes, _) if !view.changes().is_empty() => {
+            say(format!("You have viewed every change. {} shows them all again.", key(Action::OnlyUnread)))
+        }
         (_, None) => say("Reading the lane's files…".into()),
         (Tab::Changes, Some(review)) if review.fork.is_some() && view.landed().is_none() => {
             say(format!("Nothing has changed yet. {} attaches to the lane.", key(Action::Attach)))
         }
-        (Tab::Changes | Tab::Evidence, Some(_)) => prose::lines(&evidence(state, view), area.width),
+        (Tab::Changes | Tab::Evidence | Tab::Files, Some(_)) => {
+            prose::lines(&evidence(state, view), area.width)
+        }
     }
 }
 
@@ -154,6 +163,7 @@ fn evidence(state: &State, view: &LaneView) -> Vec<Sentence> {
         );
         lines.extend(Tone::Plain.lines(0, &hint));
     }
+    lines.extend(wording::claim(view.lane()));
     lines
 }
 

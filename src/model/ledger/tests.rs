@@ -38,7 +38,7 @@ fn record(runs: &str) -> Record {
             set_aside: None,
         }
     };
-    Record { receipts: runs.split_whitespace().zip(1..).map(receipt).collect(), damaged: Vec::new() }
+    Record { receipts: runs.split_whitespace().zip(1..).map(receipt).collect(), ..Record::default() }
 }
 
 /// The ledger of tree `a`, in which `src/lib.rs` was changed.

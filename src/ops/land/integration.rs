@@ -13,10 +13,11 @@ use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, Digest, LaneId, TreeId};
 use crate::model::lane::Lane;
 use crate::model::ledger::{self, Ledger, Present};
-use crate::model::plan::{Plan, When};
+use crate::model::plan::{Check, Plan, When};
 use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
+use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
-use crate::model::{change, text};
+use crate::model::{account, change, text};
 use crate::ops::bench::Bench;
 use crate::ops::{Audience, Progress, Project, close, inspect};
 use crate::process::guarded::{self, Limits};
@@ -107,15 +108,26 @@ impl<'a> Integration<'a> {
         settings: &Settings,
         audience: &mut Audience,
     ) -> Result<Snapshot> {
-        let (repo, checkout) = (&self.project.repo, &self.checkout);
+        let checkout = &self.checkout;
         self.prepare(tree, settings, audience).map_err(of_setup)?;
         audience.interrupt.check()?;
         audience.step("committing");
         checkout.commit(message, Limits { timeout: SETUP_TIMEOUT, interrupt: &audience.interrupt })?;
+        self.exactly_head()
+    }
+
+    /// Prepares the worktree as it is, for a control run.
+    pub fn prepared(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<Snapshot> {
+        self.prepare(tree, settings, audience).map_err(of_setup)?;
+        self.exactly_head()
+    }
+
+    fn exactly_head(&self) -> Result<Snapshot> {
+        let (repo, checkout) = (&self.project.repo, &self.checkout);
         let head = repo.head(checkout)?;
         // Set-up and hooks may have left files that the commit does not have.
         checkout.force_to(&head)?;
-        let snapshot = repo.snapshot(checkout, &self.project.layout.scratch())?;
+        let snapshot = repo.snapshot(checkout, &[], &self.project.layout.scratch())?;
         let differing = repo.changes(&repo.tree_of(&head)?, &snapshot.tree, None)?;
         if !differing.is_empty() {
             let paths = text::list(&change::paths(&differing));
@@ -177,7 +189,8 @@ impl<'a> Integration<'a> {
             log.push(bytes);
             (audience.hear)(Progress::Output(bytes));
         });
-        let (_, last_lines) = log.finish()?;
+        let last_lines =
+            account::last_lines(&log.finish(&Secrets::among(self.project.host().env.pairs()))?.1);
         if finished.exit != Exit::Code(0) {
             return Err(Error::refused(
                 format!("the `setup` hook failed: {}\n{last_lines}", finished.exit).trim_end(),
@@ -185,6 +198,37 @@ impl<'a> Integration<'a> {
             .hint(format!("no check was run; the hook's output is in {}", path.display())));
         }
         Ok(())
+    }
+
+    /// Runs each check on `code`, which is a snapshot and the paths that it changes.
+    pub fn run(
+        &self,
+        plan: &Plan,
+        checks: Vec<&Check>,
+        code: (&Snapshot, &[String]),
+        site: Site,
+        audience: &mut Audience,
+    ) -> Result<Vec<Receipt>> {
+        let (Self { project, lane, checkout }, (snapshot, changed)) = (self, code);
+        let asker = if site == Site::Control { Asker::Operator } else { Asker::Landing };
+        let mut runs = Vec::new();
+        for check in checks {
+            let mut bench = Bench {
+                project,
+                lane: *lane,
+                checkout,
+                site,
+                asker,
+                reports: plan.reports(),
+                changed,
+                snapshot: snapshot.clone(),
+            };
+            runs.extend(bench.run(check, audience)?);
+            if bench.snapshot != *snapshot {
+                checkout.force_to(&snapshot.head)?;
+            }
+        }
+        Ok(runs)
     }
 
     /// Runs the checks that a landing needs, and reads them by the ledger's rules.
@@ -195,18 +239,17 @@ impl<'a> Integration<'a> {
         changed: &[String],
         audience: &mut Audience,
     ) -> Result<(Vec<Receipt>, Ledger)> {
-        let Self { project, lane, checkout } = self;
-        let mut runs = Vec::new();
-        for check in
-            plan.checks.iter().filter(|check| check.when != When::Manual && ledger::applies(check, changed))
-        {
-            let (site, asker) = (Site::Integration, Asker::Landing);
-            let mut bench = Bench { project, lane: *lane, checkout, site, asker, snapshot: merged.clone() };
-            runs.extend(bench.run(check, audience)?);
-            if bench.snapshot != *merged {
-                checkout.force_to(&merged.head)?;
-            }
-        }
+        let Self { project, lane, .. } = self;
+        let due = |check: &&Check| {
+            check.when != When::Manual && ledger::applies(check, changed) && !check.definition.is_about_head()
+        };
+        let runs = self.run(
+            plan,
+            plan.checks.iter().filter(due).collect(),
+            (merged, changed),
+            Site::Integration,
+            audience,
+        )?;
         // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
         // was, or landing again and again would be a way round `mixed`.
         let mut record = project.journal.record(*lane, Site::Integration, &merged.tree)?;

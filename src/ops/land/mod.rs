@@ -1,8 +1,10 @@
 //! `land`: moves the base branch to a merged commit on which the checks passed.
 
+mod control;
 mod integration;
 mod proposal;
 
+pub use self::control::control;
 use self::integration::Integration;
 pub use self::proposal::{Proposal, propose};
 use super::configure::Config;

@@ -4,7 +4,7 @@ use crate::model::change::{self, FileChange, LineCount};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId};
 use crate::model::landing::{self, Order};
-use crate::model::ledger::{self, Ledger};
+use crate::model::ledger::{self, Ledger, Reading};
 use crate::model::pane::State;
 use crate::model::plan::{Check, When};
 use crate::model::text;
@@ -48,7 +48,12 @@ pub fn propose(
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
     }
-    let content = Content::of(project, lane, repo.snapshot(&checkout, &project.layout.scratch())?, None)?;
+    let content = Content::of(
+        project,
+        lane,
+        repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?,
+        None,
+    )?;
     let snapshot = &content.snapshot;
     if let Some(gap) = snapshot.gaps.first() {
         return Err(Error::refused(format!("{name} cannot land: {gap}"))
@@ -62,6 +67,18 @@ pub fn propose(
     if !repo.has_identity() {
         return Err(Error::refused("git does not know who you are, so it cannot commit")
             .hint("set user.name and user.email with `git config`"));
+    }
+    let ledger = inspect::ledger(project, lane, Ok(&content));
+    let unmet = |check: &&Check| {
+        check.definition.is_about_head()
+            && ledger.check(&check.name).is_none_or(|found| found.reading < Reading::Passed)
+    };
+    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none()) {
+        return Err(Error::refused(format!(
+            "{} is about the lane's HEAD, and has not passed on it",
+            check.name
+        ))
+        .hint(format!("run `sluice check {name}` first")));
     }
     let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
     let commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
@@ -82,14 +99,7 @@ pub fn propose(
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
     let apart =
         !repo.contains(&tip, &lane.opening.start) && repo.contains(&content.fork, &lane.opening.start);
-    Ok(Proposal {
-        apart,
-        order,
-        tip,
-        ledger: inspect::ledger(project, lane, Ok(&content)),
-        changes: content.changes,
-        unfinished,
-    })
+    Ok(Proposal { apart, order, tip, ledger, changes: content.changes, unfinished })
 }
 
 impl Proposal {
@@ -97,7 +107,7 @@ impl Proposal {
     pub fn describe(&self) -> Vec<Sentence> {
         let (order, changed) = (&self.order, change::paths(&self.changes));
         let (manual, run): (Vec<_>, Vec<_>) = (order.plan.checks.iter())
-            .filter(|check| ledger::applies(check, &changed))
+            .filter(|check| ledger::applies(check, &changed) && !check.definition.is_about_head())
             .partition(|check| check.when == When::Manual);
         let names =
             |checks: &[&Check]| text::list(&checks.iter().map(|check| &check.name).collect::<Vec<_>>());

@@ -54,6 +54,9 @@ impl Stage {
         if let Report::Failed(Some(cause)) = &report {
             self.transcript.note(Tone::Bad, &format!("✗ {cause}"));
         }
+        if report == Report::Done {
+            self.signal(Signal::Claim(self.transcript.take_claim()));
+        }
         self.transcript.set_busy(report == Report::Working);
         self.signal(Signal::Report(report));
     }

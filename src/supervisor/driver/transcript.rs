@@ -19,6 +19,8 @@ pub struct Transcript(Arc<Mutex<Page>>);
 struct Page {
     /// The agent's words since its last line break.
     words: String,
+    /// Its words since its last tool call.
+    claim: String,
     reasoning: String,
     /// The last reasoning that was folded.
     folded: String,
@@ -40,6 +42,7 @@ impl Transcript {
     }
 
     pub fn user(&self, words: &str) {
+        self.take_claim();
         self.note(
             Tone::Strong,
             &words.trim().lines().fold(String::new(), |quoted, line| format!("{quoted}\n› {line}")),
@@ -51,6 +54,7 @@ impl Transcript {
         let mut page = self.page();
         page.fold();
         page.words.push_str(more);
+        page.claim.push_str(more);
         if let Some(end) = page.words.rfind('\n') {
             let whole: String = page.words.drain(..=end).collect();
             page.print(Tone::Plain, &whole);
@@ -61,7 +65,12 @@ impl Transcript {
         self.page().reasoning.push_str(more);
     }
 
+    pub fn take_claim(&self) -> String {
+        std::mem::take(&mut self.page().claim)
+    }
+
     pub fn tool(&self, what: &str) {
+        self.take_claim();
         self.note(Tone::Active, &format!("● {}", text::cut(what, 300)));
     }
 

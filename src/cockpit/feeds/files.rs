@@ -1,0 +1,33 @@
+//! Lists and searches a snapshot's files.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use super::Contents;
+use crate::cockpit::browse::FilesKey;
+use crate::cockpit::message::{Message, Post};
+use crate::git::Repo;
+use crate::model::files;
+use crate::model::ids::TreeId;
+
+pub fn start(common_dir: PathBuf, contents: Contents, post: Post) -> mpsc::Sender<FilesKey> {
+    let (sender, keys) = mpsc::channel::<FilesKey>();
+    std::thread::spawn(move || {
+        let (repo, mut listed, mut listing) = (Repo::at(&common_dir), TreeId::default(), Vec::new());
+        while let Ok(key) = keys.recv() {
+            let key = keys.try_iter().last().unwrap_or(key);
+            let Some(content) = contents.lock().get(&key.lane).cloned() else { continue };
+            if content.snapshot.tree != listed {
+                listing = repo.files(&content.snapshot.tree, content.scratch.as_ref()).unwrap_or_default();
+                listed = content.snapshot.tree.clone();
+            }
+            let (rows, count) = if key.query.is_empty() {
+                (files::tree(&listing, &key.open), listing.len())
+            } else {
+                files::search(&listing, &key.query)
+            };
+            let _ = post.send(Message::Files(key.lane, rows, count));
+        }
+    });
+    sender
+}

@@ -1,0 +1,116 @@
+//! A ledger in prose: for the agent that has to mend it, and for a colleague.
+
+use std::fmt::Write;
+
+use super::ledger::{CheckReading, Ledger, Reading};
+use super::secrets::Secrets;
+use super::text;
+use super::wording;
+
+const LAST: usize = 15;
+const MOST: usize = 60;
+
+pub fn last_lines(lines: &[String]) -> String {
+    lines[lines.len().saturating_sub(12)..].join("\n")
+}
+
+/// The lines around the first signs of trouble, and the last ones.
+pub fn telling_part(lines: &[String]) -> String {
+    let troubled = |line: &str| {
+        ["error", "fail", "panic", "assert", "expected", "traceback"]
+            .iter()
+            .any(|sign| line.to_lowercase().contains(sign))
+    };
+    let tail = lines.len().saturating_sub(LAST);
+    let signs = (0..tail).filter(|at| troubled(&lines[*at]) && !lines[*at].ends_with(" ok"));
+    let mut chosen: Vec<_> =
+        signs.flat_map(|at| at.saturating_sub(1)..(at + 5).min(tail)).take(MOST * 6).collect();
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen.truncate(MOST - LAST);
+    let (mut part, mut next) = (String::new(), 0);
+    for at in chosen.into_iter().chain(tail..lines.len()) {
+        let _ = writeln!(part, "{}{}", if at > next { "…\n" } else { "" }, lines[at]);
+        next = at + 1;
+    }
+    part
+}
+
+fn details(check: &CheckReading) -> String {
+    let Some((receipt, end)) =
+        check.receipt.as_ref().and_then(|receipt| Some((receipt, receipt.end.as_ref()?)))
+    else {
+        return check.reason.clone().unwrap_or_default();
+    };
+    let mut text = format!("Check: {}\n", receipt.definition.describe());
+    text.extend(check.reason.iter().map(|reason| format!("Result: {reason}\n")));
+    text.extend(
+        end.report
+            .iter()
+            .flat_map(|report| &report.failures)
+            .take(20)
+            .map(|name| format!("Failing: {name}\n")),
+    );
+    text.extend(
+        end.output
+            .iter()
+            .filter(|output| !output.telling.is_empty())
+            .map(|output| format!("Output:\n{}", output.telling)),
+    );
+    text
+}
+
+/// The message that hands an agent these failures.
+pub fn for_agent(heading: &str, checks: &[&CheckReading], ledger: &Ledger) -> String {
+    checks.iter().fold(format!("{heading}\n"), |mut message, check| {
+        let _ = writeln!(message, "\n## {} ({})", check.name, check.reading.word());
+        let criteria = ledger.criteria.iter().filter(|criterion| criterion.checks.contains(&check.name));
+        message.extend(criteria.map(|criterion| format!("Criterion: {}\n", criterion.text)));
+        message + &details(check)
+    })
+}
+
+pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Secrets) -> String {
+    let plain = |words: &str| {
+        text::line(&secrets.mask(words)).chars().fold(String::new(), |mut safe, c| {
+            safe.extend("\\|<>[]*_`@#".contains(c).then_some('\\').into_iter().chain([c]));
+            safe
+        })
+    };
+    let tree = ledger
+        .tree
+        .as_ref()
+        .map_or("code that cannot be read".into(), |tree| format!("the tree `{}`", tree.short()));
+    let mut page =
+        format!("## {}\n\nSluice's ledger for {tree}: **{}**.\n", plain(title), ledger.worst().word());
+    if !ledger.criteria.is_empty() {
+        page += "\n| Criterion | Reading |\n|---|---|\n";
+    }
+    for criterion in &ledger.criteria {
+        let _ = writeln!(page, "| {} | {} |", plain(&criterion.text), criterion.word());
+    }
+    if !ledger.checks.is_empty() {
+        page += "\n| Check | Reading | |\n|---|---|---|\n";
+    }
+    for check in &ledger.checks {
+        let _ = writeln!(
+            page,
+            "| {} | {} | {} |",
+            plain(&check.name),
+            check.reading.word(),
+            plain(&wording::findings(check).join("; "))
+        );
+    }
+    page.extend(ledger.notices.iter().map(|notice| format!("\n**Notice:** {}\n", plain(&notice.text))));
+    // An indented block cannot be closed early by what is in it.
+    let block = |words: &str| {
+        text::clean(&secrets.mask(words)).lines().map(|line| format!("    {line}\n")).collect::<String>()
+    };
+    for check in ledger.checks.iter().filter(|check| check.reading <= Reading::Unavailable) {
+        let _ = write!(page, "\n### {}\n\n{}", plain(&check.name), block(&details(check)));
+    }
+    page.extend(
+        claim.map(|claim| format!("\nThe agent's claim, which is not evidence:\n\n{}", block(claim))),
+    );
+    page
+}

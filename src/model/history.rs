@@ -1,0 +1,157 @@
+//! A lane's past: what was said, checked and decided, and what its tree was at each point.
+
+use serde::{Deserialize, Serialize};
+
+use super::approval::Answer;
+use super::ids::{Timestamp, TreeId};
+use super::lane::{Answerer, Event};
+use super::message::Fate;
+use super::receipt::{Site, Verdict};
+use super::text;
+use super::wording::{Phrase, Tone};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    Start,
+    Message,
+    Settled,
+    Asked,
+    Rewind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Checkpoint {
+    pub number: usize,
+    pub at: Timestamp,
+    pub occasion: Occasion,
+    pub tree: TreeId,
+    /// The tree differs from the checkpoint before. That does not say who changed it.
+    pub differs: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub words: Phrase,
+    pub checkpoint: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct History {
+    pub entries: Vec<Entry>,
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+impl History {
+    /// `start` is the tree that the lane began with, which is checkpoint 0.
+    pub fn of(events: &[(Timestamp, Result<Event, String>)], start: &TreeId) -> Self {
+        let mut history = Self::default();
+        let (mut checks, mut asks) = (Vec::new(), Vec::new());
+        for (at, event) in events {
+            let mut checkpoint = None;
+            let words = match event {
+                Err(cause) => Tone::Bad.say(format!("a damaged record: {cause}")),
+                Ok(Event::Opened { .. }) => history.mark(*at, Occasion::Start, start, &mut checkpoint),
+                Ok(Event::Checkpoint { tree, occasion }) => {
+                    history.mark(*at, *occasion, tree, &mut checkpoint)
+                }
+                Ok(Event::CheckStarted(receipt)) => {
+                    checks.push(receipt);
+                    continue;
+                }
+                Ok(Event::CheckEnded { receipt, end }) => {
+                    let Some(run) = checks.iter().rfind(|run| run.id == *receipt) else { continue };
+                    let place =
+                        ["", " on the merged result", " on the base"][[Site::Lane, Site::Integration]
+                            .iter()
+                            .position(|site| *site == run.site)
+                            .unwrap_or(2)];
+                    let tone = [(Verdict::Passed, Tone::Good), (Verdict::Failed, Tone::Bad)]
+                        .iter()
+                        .find(|(verdict, _)| *verdict == end.verdict)
+                        .map_or(Tone::Doubt, |(_, tone)| *tone);
+                    tone.say(format!("{} {}{place}, receipt {receipt}", run.check, end.verdict.word()))
+                }
+                Ok(Event::Asked { digest, subject }) => {
+                    asks.push((digest, subject));
+                    continue;
+                }
+                Ok(Event::Answered { digest, answer, by }) => {
+                    let what = asks
+                        .iter()
+                        .rfind(|(asked, _)| *asked == digest)
+                        .map(|(_, subject)| subject.gist())
+                        .unwrap_or_default();
+                    let decision = match answer {
+                        Answer::Allow | Answer::Text { .. } => "allowed",
+                        Answer::Deny { .. } => "denied",
+                        Answer::Pass => "withdrawn",
+                    };
+                    Tone::Plain.say(format!(
+                        "{decision}{}: {what}",
+                        if *by == Answerer::Rule { " by rule" } else { "" }
+                    ))
+                }
+                Ok(event) => match plain(event) {
+                    Some(words) => words,
+                    None => continue,
+                },
+            };
+            history.entries.push(Entry { at: *at, words, checkpoint });
+        }
+        history
+    }
+
+    fn mark(
+        &mut self,
+        at: Timestamp,
+        occasion: Occasion,
+        tree: &TreeId,
+        marked: &mut Option<usize>,
+    ) -> Phrase {
+        let (number, differs) =
+            (self.checkpoints.len(), self.checkpoints.last().is_some_and(|last| last.tree != *tree));
+        self.checkpoints.push(Checkpoint { number, at, occasion, tree: tree.clone(), differs });
+        *marked = Some(number);
+        let when = match occasion {
+            Occasion::Start => "the start",
+            Occasion::Message => "before a message",
+            Occasion::Settled => "the turn ended",
+            Occasion::Asked => "on demand",
+            Occasion::Rewind => "before a rewind",
+        };
+        Tone::Strong.say(format!(
+            "checkpoint {number}: {when}{}",
+            if differs { ", and the tree had changed" } else { "" }
+        ))
+    }
+}
+
+fn plain(event: &Event) -> Option<Phrase> {
+    let short = |words: &str| text::cut(words.trim(), 200);
+    Some(match event {
+        Event::MessageQueued { text, .. } => Tone::Active.say(format!("message: {}", short(text))),
+        Event::MessageFate { fate: Fate::Refused(why), .. } => {
+            Tone::Doubt.say(format!("a message was refused: {why}"))
+        }
+        Event::Claimed { text } => Tone::Faint.say(format!("the agent's claim: {}", short(text))),
+        Event::Ticked { criterion, tree } => {
+            Tone::Plain.say(format!("{}: {criterion}", if tree.is_some() { "ticked" } else { "unticked" }))
+        }
+        Event::SetAside { receipt, reason } => {
+            Tone::Doubt.say(format!("receipt {receipt} set aside: {reason}"))
+        }
+        Event::Replanned(_) => Tone::Doubt.say("the plan was revised"),
+        Event::Rewound { checkpoint } => Tone::Doubt.say(format!("rewound to checkpoint {checkpoint}")),
+        Event::Landed(landing) => {
+            Tone::Good.say(format!("landed as {}, {}", landing.commit.short(), landing.grounds.describe()))
+        }
+        Event::TurnedBack(rejection) => {
+            Tone::Bad.say(format!("not landed: {}", short(&rejection.error.cause)))
+        }
+        Event::Closed => Tone::Plain.say("closed"),
+        Event::Restored { .. } => Tone::Plain.say("restored"),
+        _ => return None,
+    })
+}

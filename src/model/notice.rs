@@ -1,0 +1,133 @@
+//! Signs that a lane made its checks easier, rather than its code better. They block nothing.
+
+use std::collections::BTreeMap;
+
+use super::change::{self, ChangeKind, FileChange};
+use super::ledger::{Notice, NoticeKind};
+use super::plan::Plan;
+use super::text;
+
+const SKIPS: [&str; 12] = [
+    "#[ignore",
+    "mark.skip",
+    "mark.xfail",
+    "unittest.skip",
+    "pytest.skip(",
+    ".skip(",
+    ".only(",
+    "xit(",
+    "xdescribe(",
+    "t.Skip",
+    "@Disabled",
+    "@Ignore",
+];
+const TESTS: [&str; 7] = ["#[test]", "#[tokio::test", "def test", "func Test", "@Test", "it(", "test("];
+const TEST_SCRIPT: &str = "\"test";
+const RUNNER_FILES: [&str; 13] = [
+    "Makefile",
+    "justfile",
+    "pytest.ini",
+    "tox.ini",
+    "conftest.py",
+    "noxfile.py",
+    "nextest.toml",
+    "jest.config.",
+    "vitest.config.",
+    "playwright.config.",
+    ".mocharc",
+    "karma.conf.",
+    ".rspec",
+];
+
+/// A line that the lane added or removed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EditedLine {
+    pub path: String,
+    pub added: bool,
+    pub text: String,
+}
+
+/// The lines that matter here have one of these in them.
+pub fn signs() -> impl Iterator<Item = &'static str> {
+    SKIPS.into_iter().chain(TESTS).chain([TEST_SCRIPT])
+}
+
+fn is_test_file(path: &str) -> bool {
+    path.to_lowercase()
+        .split(['/', '.', '_', '-'])
+        .any(|part| ["test", "tests", "spec", "specs"].contains(&part))
+}
+
+pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> Vec<Notice> {
+    let gained = |counts: &dyn Fn(&EditedLine) -> bool| {
+        let mut net: BTreeMap<&str, i64> = BTreeMap::new();
+        lines
+            .iter()
+            .filter(|line| counts(line))
+            .for_each(|line| *net.entry(&line.path).or_default() += if line.added { 1 } else { -1 });
+        net
+    };
+    let starts =
+        |line: &EditedLine, sign: &str| line.text.trim_start().trim_start_matches("async ").starts_with(sign);
+    // `.skip(` is also what iterators do.
+    let skips = |line: &EditedLine| {
+        SKIPS.iter().any(|sign| match sign.as_bytes()[0] {
+            b'.' => ["it", "test", "describe"].iter().any(|word| starts(line, &format!("{word}{sign}"))),
+            b'x' => starts(line, sign),
+            _ => line.text.contains(sign),
+        })
+    };
+    let skipped: Vec<_> =
+        gained(&skips).into_iter().filter(|(_, net)| *net > 0).map(|(path, _)| path.to_owned()).collect();
+    let tests = gained(&|line| TESTS.iter().any(|sign| starts(line, sign)));
+    let lost = |change: &&FileChange| {
+        let fewer =
+            tests.values().sum::<i64>() < 0 && tests.get(change.path.as_str()).is_some_and(|net| *net < 0);
+        fewer || (change.kind == ChangeKind::Deleted && is_test_file(&change.path))
+    };
+    let deleted: Vec<_> = changes.iter().filter(lost).map(|change| change.path.clone()).collect();
+
+    let named = |path: &String| {
+        plan.checks.iter().any(|check| {
+            let inner = check
+                .definition
+                .cwd
+                .as_ref()
+                .and_then(|cwd| path.strip_prefix(cwd.trim_matches(['.', '/']))?.strip_prefix('/'));
+            let mut words =
+                check.definition.argv.iter().flat_map(|arg| arg.split([' ', ';', '\n'])).enumerate();
+            // A script is the program, or what an interpreter is given. A file further on is only data.
+            words.any(|(at, word)| {
+                [Some(path.as_str()), inner].contains(&Some(word.trim_start_matches("./")))
+                    && (at == 0 || is_script(path))
+            })
+        })
+    };
+    let configures = |path: &String| {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let script = name == "package.json"
+            && lines.iter().any(|line| line.path == *path && starts(line, TEST_SCRIPT));
+        script
+            || path.ends_with(".cargo/config.toml")
+            || RUNNER_FILES.iter().any(|start| name.starts_with(start))
+    };
+    let runner: Vec<_> = change::paths(changes)
+        .into_iter()
+        .filter(|path| !plan.checks.is_empty() && (named(path) || configures(path)))
+        .collect();
+
+    let found = [
+        (NoticeKind::TestsDeleted, "deleted tests", deleted),
+        (NoticeKind::TestsSkipped, "skips tests", skipped),
+        (NoticeKind::RunnerChanged, "changed how the checks run", runner),
+    ];
+    let found = found.into_iter().filter(|(.., paths)| !paths.is_empty());
+    found
+        .map(|(kind, what, paths)| Notice { kind, text: format!("the lane {what}: {}", text::list(&paths)) })
+        .collect()
+}
+
+fn is_script(path: &str) -> bool {
+    [".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl"].iter().any(|ending| path.ends_with(ending))
+        || path.starts_with("scripts/")
+}

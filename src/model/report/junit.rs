@@ -1,0 +1,52 @@
+//! JUnit XML. The cases are counted one by one, since the totals in the file are optional and often wrong.
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use super::{Report, TestOutcome};
+
+pub fn parse(text: &str) -> Result<Report, String> {
+    let (mut reader, mut report) = (Reader::from_str(text), Report::of_tests());
+    let (mut depth, mut has_root) = (0_usize, false);
+    let mut case: Option<(String, TestOutcome)> = None;
+    loop {
+        let event = reader.read_event().map_err(|error| error.to_string())?;
+        if let Event::Start(element) | Event::Empty(element) = &event {
+            match (element.local_name().as_ref(), &mut case) {
+                ("testsuites" | "testsuite", _) => has_root = true,
+                _ if depth == 0 => return Err("it is XML, but not JUnit's".into()),
+                ("testcase", _) => case = Some((name(element), TestOutcome::Passed)),
+                ("failure" | "error", Some((_, outcome))) => *outcome = TestOutcome::Failed,
+                ("failure" | "error", None) => report.test(TestOutcome::Failed, "(outside any test)"),
+                ("skipped", Some((_, outcome @ TestOutcome::Passed))) => *outcome = TestOutcome::Skipped,
+                _ => {}
+            }
+        }
+        let closed = match &event {
+            Event::Start(_) => {
+                depth += 1;
+                continue;
+            }
+            Event::End(element) => {
+                depth = depth.saturating_sub(1);
+                element.local_name()
+            }
+            Event::Empty(element) => element.local_name(),
+            Event::Eof if has_root && depth == 0 => return Ok(report),
+            Event::Eof => return Err("it ends before a test suite does".into()),
+            _ => continue,
+        };
+        if let Some((name, outcome)) = case.take_if(|_| closed.as_ref() == "testcase") {
+            report.test(outcome, &name);
+        }
+    }
+}
+
+fn name(case: &BytesStart) -> String {
+    let attribute = |key: &str| {
+        let raw = case.try_get_attribute(key).ok()??.value.into_owned();
+        Some(quick_xml::escape::unescape(&raw).map_or_else(|_| raw.clone(), String::from))
+            .filter(|value| !value.is_empty())
+    };
+    ["classname", "name"].into_iter().filter_map(attribute).collect::<Vec<_>>().join("::")
+}

@@ -1,0 +1,184 @@
+//! The files that test runners, linters and coverage tools write.
+
+mod json;
+mod junit;
+mod lcov;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::text;
+
+pub const LIMIT: u64 = 64 << 20;
+const MOST_FAILURES: usize = 100;
+const MOST_VALUES: usize = 1_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub format: Format,
+    /// From the worktree's top.
+    pub path: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Junit,
+    /// Vitest writes the same.
+    Jest,
+    Eslint,
+    Istanbul,
+    Lcov,
+    Metric,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub values: BTreeMap<String, Scalar>,
+    /// The first failing tests or errors, by name.
+    pub failures: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Scalar {
+    Flag(bool),
+    Number(f64),
+    Text(String),
+}
+
+pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let report = match format {
+        Format::Junit => junit::parse(&text),
+        Format::Lcov => lcov::parse(&text),
+        Format::Jest => json::jest(&text),
+        Format::Eslint => json::eslint(&text),
+        Format::Istanbul => json::istanbul(&text),
+        Format::Metric => json::metric(&text),
+    }?;
+    if report.values.len() > MOST_VALUES {
+        Err(format!("it has over {MOST_VALUES} values"))
+    } else {
+        Ok(report)
+    }
+}
+
+impl Report {
+    pub fn number(&self, name: &str) -> Option<f64> {
+        if let Scalar::Number(number) = self.values.get(name)? { Some(*number) } else { None }
+    }
+
+    fn add(&mut self, name: &str, more: f64) {
+        self.values.insert(name.into(), Scalar::Number(self.number(name).unwrap_or(0.0) + more));
+    }
+
+    /// With every count at zero.
+    fn counting(names: &[&str]) -> Self {
+        Self {
+            values: names.iter().map(|name| (name.to_string(), Scalar::Number(0.0))).collect(),
+            failures: Vec::new(),
+        }
+    }
+
+    fn of_tests() -> Self {
+        Self::counting(&["tests", "tests_passed", "tests_failed", "tests_skipped"])
+    }
+
+    fn test(&mut self, outcome: TestOutcome, name: &str) {
+        self.add("tests", 1.0);
+        self.add(["tests_passed", "tests_failed", "tests_skipped"][outcome as usize], 1.0);
+        if outcome == TestOutcome::Failed {
+            self.fail(name);
+        }
+    }
+
+    fn fail(&mut self, name: &str) {
+        self.failures.extend((self.failures.len() < MOST_FAILURES).then(|| text::cut(name, 300)));
+    }
+
+    /// Such as "412 passed, 1 skipped".
+    pub fn summary(&self) -> String {
+        let part = |(name, value): (&String, &Scalar)| match (name.strip_prefix("tests"), value) {
+            (Some(""), _) => None,
+            (Some(kind), Scalar::Number(count)) => (*count > 0.0 || kind == "_passed")
+                .then(|| format!("{count} {}", kind.trim_start_matches('_'))),
+            (_, Scalar::Number(number)) => Some(format!("{name} {}", (number * 100.0).round() / 100.0)),
+            (_, Scalar::Flag(flag)) => Some(format!("{name} {flag}")),
+            (_, Scalar::Text(words)) => Some(format!("{name} {}", text::cut(words, 40))),
+        };
+        text::list(&self.values.iter().filter_map(part).collect::<Vec<_>>())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TestOutcome {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    macro_rules! real {
+        ($name:literal) => {
+            include_str!(concat!("../../../tests/reports/", $name))
+        };
+    }
+
+    const REAL: [(Format, &str, &str, &[&str]); 6] = [
+        (Format::Junit, real!("nextest.xml"), "1 failed, 1 passed", &["shop::rounds"]),
+        (
+            Format::Junit,
+            real!("pytest.xml"),
+            "2 failed, 1 passed, 1 skipped",
+            &["test_shop::test_rounds", "test_shop::test_broken"],
+        ),
+        (Format::Jest, real!("vitest.json"), "1 failed, 1 passed, 1 skipped", &["shop rounds"]),
+        (
+            Format::Eslint,
+            real!("eslint.json"),
+            "errors 1, warnings 1",
+            &["/shop/shop.js:6: 'missing' is not defined. (no-undef)"],
+        ),
+        (
+            Format::Istanbul,
+            real!("istanbul.json"),
+            "branches 100, functions 50, lines 57.14, statements 57.14",
+            &[],
+        ),
+        (Format::Lcov, real!("lcov.info"), "branches 100, functions 50, lines 57.14", &[]),
+    ];
+
+    #[test]
+    fn the_files_of_real_tools_are_read() {
+        for (format, text, summary, failures) in REAL {
+            let report = parse(format, text.as_bytes()).unwrap();
+            assert_eq!(
+                (report.summary().as_str(), &report.failures),
+                (summary, &failures.iter().map(|name| name.to_string()).collect())
+            );
+        }
+        assert_eq!(
+            parse(Format::Metric, br#"{"mb_per_s": 401.5, "warm": true}"#).unwrap().summary(),
+            "mb_per_s 401.5, warm true"
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_cut_short_or_of_another_format_yields_nothing() {
+        for (format, text, ..) in REAL {
+            for length in 0..text.trim_end().len() {
+                assert!(parse(format, &text.as_bytes()[..length]).is_err(), "{format:?} cut at {length}");
+            }
+            for (other, ..) in REAL.iter().filter(|(other, ..)| *other != format) {
+                assert!(parse(*other, text.as_bytes()).is_err(), "{format:?} as {other:?}");
+            }
+        }
+        assert!(parse(Format::Metric, br#"{"nested": {"a": 1}}"#).is_err());
+        assert!(parse(Format::Junit, "<testsuite>".repeat(100_000).as_bytes()).is_err());
+    }
+}

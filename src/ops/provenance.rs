@@ -1,0 +1,83 @@
+//! `provenance` and `rewind`: what a lane's tree was at each point, and going back to one.
+
+use super::project::checkout_of;
+use super::{Project, inspect, launch};
+use crate::git::Scratch;
+use crate::model::change::ChangeKind;
+use crate::model::error::{Error, Result};
+use crate::model::history::{History, Occasion};
+use crate::model::ids::{LaneId, TreeId};
+use crate::model::lane::{Event, Lane};
+use crate::model::pane::State;
+use crate::model::snapshot::Snapshot;
+use crate::model::text;
+
+pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files and the agent's conversation stay.";
+
+/// A snapshot that the repository keeps.
+pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
+    let snapshot =
+        project.repo.snapshot(&checkout_of(lane)?, &lane.plan().reports(), &project.layout.scratch())?;
+    project.repo.keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0).map(|()| snapshot)
+}
+
+pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result<Snapshot> {
+    let snapshot = keep(project, &project.lane(lane)?)?;
+    project.journal.write_durably(|writer| {
+        writer.append(lane, &Event::Checkpoint { tree: snapshot.tree.clone(), occasion })
+    })?;
+    Ok(snapshot)
+}
+
+pub fn history(project: &Project, lane: &Lane) -> Result<History> {
+    Ok(History::of(&project.journal.events(lane.id)?, &project.repo.tree_of(&lane.opening.start)?))
+}
+
+pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<TreeId> {
+    let unknown = || {
+        Error::refused(format!("{} has no checkpoint {checkpoint}", lane.name()))
+            .hint("`sluice provenance` lists them")
+    };
+    Ok(history(project, lane)?.checkpoints.into_iter().nth(checkpoint).ok_or_else(unknown)?.tree)
+}
+
+pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
+    let standing = inspect::standing_of(project, id)?;
+    let (lane, name) = (&standing.lane, standing.lane.name());
+    let (checkout, target) = (checkout_of(lane)?, tree_at(project, lane, number)?);
+    let is_agent = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
+    if is_agent && (standing.has_mail() || !matches!(standing.status().state, State::Settled | State::Error))
+    {
+        return Err(Error::refused(format!("the agent of {name} may be at work"))
+            .hint(format!("`sluice stop {name}` first")));
+    }
+    let _lock = launch::seize(project, id)?;
+    let present = checkpoint(project, id, Occasion::Rewind)?;
+    if let Some(gap) = present.gaps.first() {
+        return Err(Error::refused(format!("{name} cannot be saved whole: {gap}"))
+            .hint("commit that work, ignore it or remove it"));
+    }
+    // A file that is there and in no snapshot is an ignored one, which nothing would bring back.
+    let changes = project.repo.changes(&present.tree, &target, None)?;
+    let arriving =
+        changes.iter().filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Renamed));
+    let leaves =
+        |path: &str| changes.iter().any(|change| change.from.as_deref() == Some(path) || change.path == path);
+    let blocked = |path: &&String| {
+        let file_above = path
+            .match_indices('/')
+            .map(|(end, _)| &path[..end])
+            .any(|above| lane.opening.path.join(above).is_file() && !leaves(above));
+        file_above || lane.opening.path.join(path).symlink_metadata().is_ok()
+    };
+    let in_the_way: Vec<_> = arriving.map(|change| &change.path).filter(blocked).collect();
+    if !in_the_way.is_empty() {
+        return Err(Error::refused(format!(
+            "something that no checkpoint holds is in the way of {}",
+            text::list(&in_the_way)
+        ))
+        .hint("move it away, and rewind again"));
+    }
+    checkout.switch_files(&present.tree, &target, &Scratch::new(&project.layout.scratch())?)?;
+    project.journal.append(id, &Event::Rewound { checkpoint: number }).map(drop)
+}
