@@ -73,6 +73,8 @@ fn imports_point_down_and_outside_modules_keep_apart() {
 #[test]
 fn each_outside_thing_has_one_owner_and_the_model_touches_none() {
     for (module, path, text) in sources() {
+        // The notices look for this in a lane's changes.
+        let text = text.replace("\"#[tokio::test", "");
         let foreign = OWNED.iter().filter(|(_, owner)| *owner != module).map(|(words, _)| *words);
         let impure =
             ["std::fs", "std::io", "std::process", "std::env", "std::net", "SystemTime", "Instant", "tokio"];

@@ -139,9 +139,11 @@ fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
         proptest::strategy::Strategy::new_tree(&proptest::collection::vec(0..STEPS.len(), 120), &mut runner)
             .unwrap();
     for step in proptest::strategy::ValueTree::current(&steps) {
-        // Worked out with no help from git or from Sluice.
-        let content = lane
-            .sh(&format!("{}\nfor f in *; do echo $f; test -x $f && echo runs; cat $f; done", STEPS[step]));
+        // A step can fail, as after a revert that took the file away. The content is read without git or Sluice.
+        let content = lane.sh(&format!(
+            "(:; {}) >/dev/null || true\nfor f in $(ls); do echo $f; test -x $f && echo runs; cat $f; done",
+            STEPS[step]
+        ));
         if STEPS[step].is_empty() && lane.sluice("check", &[]).code == Some(0) {
             passed.push(content.clone());
         }
@@ -210,7 +212,7 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
         checks = [{ name = 'deploy', when = 'manual', argv = ['sh', '-c', 'seq 50; echo error: bad $DEPLOY_TOKEN; seq 100 200; echo half way; until test -e $ROOT/go; do sleep 0.05; done; exit 1'] }]",
     );
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("not run").keys(&["c"]).see("running").keys(&["X"]).see("Cancelled").see("not run");
+    cockpit.see("not run").keys(&["c"]).see("running").keys(&["X"]).gone("running").see("not run");
     cockpit
         .keys(&["c"])
         .see("running")

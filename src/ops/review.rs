@@ -71,10 +71,12 @@ pub fn log(project: &Project, lane: LaneId, receipt: ReceiptId, limit: u64) -> R
     let read = File::open(&path).and_then(|mut file| {
         let skipped = file.metadata()?.len().saturating_sub(limit);
         bytes.extend(
-            (skipped > 0)
-                .then(|| format!("[{} left out here]\n", text::count(skipped as usize, "byte")))
-                .unwrap_or_default()
-                .bytes(),
+            if skipped > 0 {
+                format!("[{} left out here]\n", text::count(skipped as usize, "byte"))
+            } else {
+                String::new()
+            }
+            .bytes(),
         );
         file.seek(SeekFrom::Start(skipped))?;
         file.take(limit).read_to_end(&mut bytes)

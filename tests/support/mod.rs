@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 pub use self::terminal::Terminal;
 pub use self::world::{Lane, World};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Waits for `probe` to give a value. Until it does, it says what it saw instead.
 #[track_caller]

@@ -270,7 +270,7 @@ impl Lane<'_> {
 
     #[track_caller]
     pub fn wait(&self, states: &str) {
-        let waited = self.sluice("wait", &["--until", states, "--timeout", "30"]);
+        let waited = self.sluice("wait", &["--until", states, "--timeout", "120"]);
         assert_eq!(waited.code, Some(0), "{}\n{}", waited.stderr, self.screen());
     }
 

@@ -77,7 +77,7 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
         (Action::OtherForm, Tab::Files) => state.browse.as_diff ^= true,
         (Action::OtherForm, _) => (state.side_by_side, state.tab) = (!state.side_by_side, Tab::Changes),
         (Action::Open, Tab::Changes) => {
-            drop(state.browse.unfolded.insert(state.browse.change()?.path.clone()))
+            state.browse.unfolded.insert(state.browse.change()?.path.clone());
         }
         (Action::Open, Tab::Files) => {
             let folder = state.browse.files.get(state.browse.file_at)?.path.clone();
