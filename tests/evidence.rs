@@ -269,3 +269,18 @@ fn init_writes_the_detected_check_once_and_outside_the_checkout() {
     assert_eq!(world.shell("a").ledger()["checks"][0]["name"], "tests");
     world.sluice(&["doctor"]).exits(0).says("format 1, 1 lane");
 }
+
+/// git trusts a file's size and its times in whole seconds, and its guard against that leaves out flagged entries.
+#[test]
+fn a_snapshot_sees_an_overlooked_edit_of_the_same_size_in_the_same_second() {
+    let world = World::new();
+    for flag in ["assume-unchanged", "skip-worktree"] {
+        let lane = world.shell(flag);
+        lane.sh(&format!(
+            "next_second() {{ now=$(date +%s); while test $(date +%s) = $now; do sleep 0.02; done; sleep 0.02; }}
+            next_second; echo 1 >value; git add value; git update-index --{flag} value; echo 2 >value
+            next_second; git update-index --refresh --force-write-index"
+        ));
+        assert_eq!(lane.sluice("diff", &["--stat"]).stdout, "M  value  +1 −1\n", "{flag}");
+    }
+}

@@ -141,14 +141,20 @@ fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
     for step in proptest::strategy::ValueTree::current(&steps) {
         // A step can fail, as after a revert that took the file away. The content is read without git or Sluice.
         let content = lane.sh(&format!(
-            "(:; {}) >/dev/null || true\nfor f in $(ls); do echo $f; test -x $f && echo runs; cat $f; done",
+            "(:; {}) >/dev/null || true\nfor f in $(ls -A | grep -vx .git); do echo $f; test -x $f && echo runs; cat $f; done",
             STEPS[step]
         ));
         if STEPS[step].is_empty() && lane.sluice("check", &[]).code == Some(0) {
             passed.push(content.clone());
         }
         let reads_passed = lane.evidence() == "passed";
-        assert_eq!(reads_passed, passed.contains(&content), "after {}: {content}", STEPS[step]);
+        assert_eq!(
+            reads_passed,
+            passed.contains(&content),
+            "after {}: {content}{}",
+            STEPS[step],
+            lane.ledger()
+        );
         passes_seen += usize::from(reads_passed);
     }
     assert!(passes_seen > 5, "{passes_seen}");

@@ -72,8 +72,10 @@ pub fn sweep_scratch(parent: &Path) {
 #[derive(Default)]
 struct Survey<'a> {
     untracked: Vec<&'a [u8]>,
+    /// Entries with `assume-unchanged`, as `<mode> <object> <stage>\t<path>`.
     assumed: Vec<&'a [u8]>,
-    skipped: Vec<&'a [u8]>,
+    /// Paths with `skip-worktree`, each with its entry.
+    skipped: Vec<(&'a [u8], &'a [u8])>,
     links: BTreeSet<&'a [u8]>,
     nested: Vec<&'a [u8]>,
     folders: BTreeSet<&'a [u8]>,
@@ -125,9 +127,9 @@ impl Repo {
         let merging = merging.filter(|commit| self.tree_of(commit).is_ok());
         let index = scratch.copy_index(checkout)?;
         let git = || self.with_objects(checkout.git(), objects).env("GIT_INDEX_FILE", &index).config(STRICT);
-        let update = |flags: &[&str], paths: &[&[u8]]| match paths {
+        let update = |args: &[&str], records: &[&[u8]]| match records {
             [] => Ok(()),
-            _ => git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths.join(&0)).run(),
+            _ => git().args(["update-index", "-z"]).args(args).input(records.join(&0)).run(),
         };
 
         let listing =
@@ -138,12 +140,16 @@ impl Repo {
             refuse_if_huge(&checkout.work_tree, path)?;
         }
         if !survey.skipped.is_empty() && is_sparse(checkout)? {
-            survey.skipped.retain(|path| checkout.work_tree.join(path_of(path)).symlink_metadata().is_ok());
+            survey
+                .skipped
+                .retain(|(path, _)| checkout.work_tree.join(path_of(path)).symlink_metadata().is_ok());
         }
-        update(&["--no-assume-unchanged"], &survey.assumed)?;
-        update(&["--no-skip-worktree"], &survey.skipped)?;
+        // Entering them anew drops their flags, and also their file times, which git has not kept honest.
+        let overlooked: Vec<_> =
+            survey.assumed.iter().chain(survey.skipped.iter().map(|(_, entry)| entry)).copied().collect();
+        update(&["--index-info"], &overlooked)?;
         git().args(["add", "--update", "--sparse"]).run()?;
-        update(&["--add", "--remove", "--replace"], &survey.untracked)?;
+        update(&["--add", "--remove", "--replace", "--stdin"], &survey.untracked)?;
         let tree = TreeId(git().arg("write-tree").line()?);
 
         let mut folders: BTreeSet<_> =
@@ -178,11 +184,10 @@ impl<'a> Survey<'a> {
                 }
                 [tag, b' ', rest @ ..] => {
                     let path = rest.splitn(2, |byte| *byte == b'\t').nth(1).unwrap_or_default();
-                    if tag.is_ascii_lowercase() {
-                        survey.assumed.push(path);
-                    }
                     if tag.eq_ignore_ascii_case(&b'S') {
-                        survey.skipped.push(path);
+                        survey.skipped.push((path, rest));
+                    } else if tag.is_ascii_lowercase() {
+                        survey.assumed.push(rest);
                     }
                     if rest.starts_with(b"160000") {
                         survey.links.insert(path);
