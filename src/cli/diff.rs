@@ -39,7 +39,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
     let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
     let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
-    let changes = repo.changes(&from, &to, content.scratch.as_ref())?;
+    let between =
+        args.from.or(args.to).map(|_| repo.changes(&from, &to, content.scratch.as_ref())).transpose()?;
+    let changes = between.as_deref().unwrap_or(&content.changes);
     match (!args.stat).then(|| repo.patch(&from, &to, content.scratch.as_ref())).transpose()? {
         Some(patch) if !session.console.wants_json => session.console.verbatim(&patch, tone),
         patch => {
@@ -51,7 +53,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
                     Tone::Faint.say(change.size()),
                 ]
             };
-            let diff = Diff { from: &from, tree: &to, files: &changes, patch };
+            let diff = Diff { from: &from, tree: &to, files: changes, patch };
             session.console.result(&diff, &console::table(&changes.iter().map(row).collect::<Vec<_>>()));
         }
     }

@@ -70,14 +70,9 @@ pub fn log(project: &Project, lane: LaneId, receipt: ReceiptId, limit: u64) -> R
     let (path, mut bytes) = (project.layout.log(lane, receipt), Vec::new());
     let read = File::open(&path).and_then(|mut file| {
         let skipped = file.metadata()?.len().saturating_sub(limit);
-        bytes.extend(
-            if skipped > 0 {
-                format!("[{} left out here]\n", text::count(skipped as usize, "byte"))
-            } else {
-                String::new()
-            }
-            .bytes(),
-        );
+        if skipped > 0 {
+            bytes.extend(format!("[{} left out here]\n", text::count(skipped as usize, "byte")).bytes());
+        }
         file.seek(SeekFrom::Start(skipped))?;
         file.take(limit).read_to_end(&mut bytes)
     });
