@@ -7,6 +7,7 @@ mod agents;
 mod cli;
 mod cockpit;
 mod config;
+mod forge;
 mod git;
 mod ipc;
 mod model;

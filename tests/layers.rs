@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: [&[&str]; 5] = [
     &["model"],
     &["process"],
-    &["agents", "config", "git", "ipc", "store", "tmux", "watch"],
+    &["agents", "config", "forge", "git", "ipc", "store", "tmux", "watch"],
     &["ops"],
     &["cli", "cockpit", "supervisor"],
 ];

@@ -4,11 +4,17 @@ mod agents;
 mod approvals;
 mod closing;
 mod cockpit;
+mod crashes;
 mod demo;
 mod evidence;
+mod formats;
 mod landing;
 mod lanes;
 mod layers;
+mod pulls;
+mod queue;
+mod syncing;
+mod worktrees;
 
 mod messages;
 mod refusals;

@@ -6,13 +6,16 @@ use super::session::Session;
 use crate::model::error::Result;
 use crate::model::lane::Lane;
 use crate::model::wording::Tone;
-use crate::ops::close;
+use crate::ops::{Audience, close};
 use crate::process::interrupt::Interrupt;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The lanes. Inside a lane's worktree its name may be left out
     lanes: Vec<String>,
+    /// Run neither `before_close` nor `after_close`
+    #[arg(long)]
+    no_hooks: bool,
 }
 
 #[derive(Serialize)]
@@ -30,10 +33,10 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     session.confirm(&Tone::Faint.lines(0, close::EXPLANATION), &format!("Close {}?", names.join(", ")))?;
     // Given from the lane's own shell, the command hangs up its own terminal, and must still finish.
-    Interrupt::catch()?;
+    let mut audience = Audience { interrupt: Interrupt::default(), ..session.audience(false)? };
     let (mut report, mut lines) = (Vec::new(), Vec::new());
     for lane in &lanes {
-        let (closed, name) = (close::close(&project, lane.id)?, lane.name());
+        let (closed, name) = (close::close(&project, lane.id, !args.no_hooks, &mut audience)?, lane.name());
         closed.warning().inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
         lines
             .extend(Tone::Plain.lines(0, &format!("Closed {name}. `sluice restore {name}` brings it back.")));

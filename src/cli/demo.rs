@@ -10,6 +10,7 @@ use crate::model::ledger::Reading;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::demo::Demo;
+use crate::ops::land::{Arrival, Wishes};
 use crate::ops::wait::{self, Until};
 use crate::ops::{self, inspect};
 use crate::process;
@@ -46,10 +47,12 @@ pub fn run(session: &Session) -> Result<Outcome> {
         ));
         lines.extend(view.ledger().iter().flat_map(|ledger| wording::ledger(ledger, process::now())));
         if view.is_ready() {
-            let order = ops::land::propose(project, lane.id, None, None)?.order;
-            let landing =
-                ops::land::land(project, &order, &mut audience).map_err(|rejection| rejection.error)?;
-            lines.push(land::landed(lane, &landing));
+            let order = ops::land::propose(project, lane.id, &Wishes::default(), &mut audience)?.order;
+            for arrival in ops::land::land(project, &[order], &mut audience) {
+                if let Arrival::Landed(landing) = arrival.map_err(|rejection| rejection.error)? {
+                    lines.push(land::landed(lane, &landing));
+                }
+            }
         }
     }
     let (views, _) = inspect::list(project, false)?;

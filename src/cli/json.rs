@@ -10,6 +10,8 @@ use crate::model::ids::{CommitId, MessageId, ReceiptId, TaskId, Timestamp, TreeI
 use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
+use crate::model::ports::Ports;
+use crate::model::pull::{self, CiState, PullState, ReviewState};
 use crate::model::receipt::{self, Exit, Verdict};
 use crate::model::report::Report;
 use crate::model::view::{LaneStatus, LaneView};
@@ -50,6 +52,31 @@ pub struct Lane<'a> {
     messages: Vec<Message<'a>>,
     notices: &'a [String],
     claim: Option<&'a str>,
+    conflicts_with_base: &'a [String],
+    pull_request: Option<Pull<'a>>,
+    ports: Option<Ports>,
+    warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+pub struct Pull<'a> {
+    number: u64,
+    url: &'a str,
+    state: PullState,
+    review: Option<ReviewState>,
+    ci: Option<CiState>,
+    head: &'a CommitId,
+}
+
+pub fn pull(pull: &pull::Pull) -> Pull<'_> {
+    Pull {
+        number: pull.number,
+        url: &pull.url,
+        state: pull.state,
+        review: pull.review,
+        ci: pull.ci,
+        head: &pull.head,
+    }
 }
 
 #[derive(Serialize)]
@@ -124,6 +151,10 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         lines: LineCount::total(view.changes()),
         landed: view.lane().landings.last().map(|landing| &landing.commit),
         claim: view.lane().claim.as_deref(),
+        conflicts_with_base: &view.outlook.base,
+        pull_request: view.lane().pull.as_deref().map(pull),
+        ports: pane.and_then(|pane| pane.ports),
+        warnings: &view.lane().warnings,
         model: opening.model.as_deref(),
         read_only: opening.read_only,
         session: view.lane().session.as_deref(),

@@ -4,10 +4,13 @@ use super::session::Session;
 use super::{console, evidence, json, request, trust};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::CommitId;
-use crate::model::landing::{Grounds, Landing, Rejection};
+use crate::model::landing::{Grounds, Landing, Order, Rejection, Style};
 use crate::model::lane::Lane;
+use crate::model::text;
+use crate::model::view::LaneView;
 use crate::model::wording::{self, Sentence, Tone};
-use crate::ops::{Project, land};
+use crate::ops::land::{self, Arrival, Wishes};
+use crate::ops::{Audience, Project, inspect};
 use crate::process;
 
 #[derive(clap::Args)]
@@ -20,6 +23,21 @@ pub struct Args {
     /// The commit's message [default: the agent's own, or the prompt's first line]
     #[arg(long, short)]
     message: Option<String>,
+    /// Have an agent draft the message
+    #[arg(long, conflicts_with = "message")]
+    draft_message: bool,
+    /// Edit the message first
+    #[arg(long, short)]
+    edit: bool,
+    /// squash, merge or rebase [default: the config's, or squash]
+    #[arg(long, value_parser = style)]
+    style: Option<Style>,
+    /// Every lane that is ready to land
+    #[arg(long, conflicts_with = "lanes")]
+    ready: bool,
+    /// Give the orders again that were interrupted, as they were confirmed
+    #[arg(long, conflicts_with_all = ["lanes", "ready", "anyway", "message", "draft_message", "edit", "style"])]
+    resume: bool,
     /// Show the checks' output as it comes
     #[arg(long, short)]
     verbose: bool,
@@ -30,6 +48,14 @@ struct Report<'a> {
     landed: Vec<&'a str>,
     rejected: Vec<Rejected<'a>>,
     landings: Vec<Landed<'a>>,
+    pull_requests: Vec<Published<'a>>,
+}
+
+#[derive(Serialize)]
+struct Published<'a> {
+    lane: &'a str,
+    #[serde(flatten)]
+    pull: json::Pull<'a>,
 }
 
 #[derive(Serialize)]
@@ -47,31 +73,92 @@ struct Rejected<'a> {
     checks: Vec<json::Check<'a>>,
 }
 
+fn style(word: &str) -> Result<Style, String> {
+    let found = Style::ALL.iter().find(|(name, _)| *name == word);
+    found.map(|(_, style)| *style).ok_or_else(|| text::suggest(word, &Style::ALL.map(|(name, _)| name)))
+}
+
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project()?;
-    let lanes = project.find_all(&args.lanes)?;
-    lanes.iter().try_for_each(|lane| trust::offer(session, &project, Some(&lane.opening.base)))?;
-    let propose = |lane: &Lane| land::propose(&project, lane.id, args.message.clone(), args.anyway.clone());
-    let proposals = lanes.iter().map(propose).collect::<Result<Vec<_>>>()?;
-    let names: Vec<_> = lanes.iter().map(Lane::name).collect();
-    session.confirm(
-        &proposals.iter().flat_map(land::Proposal::describe).collect::<Vec<_>>(),
-        &format!("Land {}?", names.join(", ")),
-    )?;
+    if args.resume {
+        return resume(session, &project, args.verbose);
+    }
+    let mut lanes = match args.ready {
+        true => inspect::list(&project, false)?
+            .0
+            .into_iter()
+            .filter(LaneView::is_ready)
+            .map(|view| view.standing.lane)
+            .collect(),
+        false => project.find_all(&args.lanes)?,
+    };
+    lanes.sort_by_key(|lane| args.ready.then_some(lane.id));
+    if lanes.is_empty() {
+        return Err(Error::refused("no lane is ready to land").hint("`sluice ls` shows how each stands"));
+    }
+    let wishes =
+        Wishes { message: args.message, anyway: args.anyway, style: args.style, ..Wishes::default() };
+    let reword = |order: &mut Order| {
+        if args.draft_message {
+            session.permit(&[])?;
+            order.message = land::draft_message(&project, order, &mut Audience::none())?;
+        }
+        if args.edit {
+            session.require_terminal("editing the message")?;
+            order.message = land::edit_message(&project, order)?;
+        }
+        Ok(())
+    };
+    let orders = confirm(session, &project, &lanes, &wishes, reword)?;
+    carry_out(session, &project, &orders, args.verbose)
+}
 
+fn resume(session: &Session, project: &Project, verbose: bool) -> Result<Outcome> {
+    let orders = land::interrupted(project)?;
+    let names = orders
+        .iter()
+        .map(|order| Ok(project.lane(order.lane)?.name().to_owned()))
+        .collect::<Result<Vec<_>>>()?;
+    if !orders.is_empty() {
+        let what =
+            Tone::Plain.lines(0, "Each goes as it was taken then, with the same message, style and reason.");
+        session.confirm(&what, &format!("Land {}?", names.join(", ")))?;
+    } else {
+        session.console.note("No landing was interrupted.");
+    }
+    carry_out(session, project, &orders, verbose)
+}
+
+/// Takes the lanes, and asks.
+pub fn confirm(
+    session: &Session,
+    project: &Project,
+    lanes: &[Lane],
+    wishes: &Wishes,
+    reword: impl Fn(&mut Order) -> Result<()>,
+) -> Result<Vec<Order>> {
+    lanes.iter().try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
+    let propose = |lane: &Lane| land::propose(project, lane.id, wishes, &mut Audience::none());
+    let mut proposals = lanes.iter().map(propose).collect::<Result<Vec<_>>>()?;
+    proposals.iter_mut().try_for_each(|proposal| reword(&mut proposal.order))?;
+    let names: Vec<_> = lanes.iter().map(Lane::name).collect();
+    session
+        .confirm(&land::describe(&proposals), &format!("{} {}?", land::verb(&proposals), names.join(", ")))?;
     for (lane, approved) in lanes.iter().zip(&proposals).filter(|_| session.is_for_agent()) {
         if propose(lane)?.order.tree != approved.order.tree {
             return Err(request::void());
         }
     }
+    Ok(proposals.into_iter().map(|proposal| proposal.order).collect())
+}
 
-    let mut audience = session.audience(args.verbose)?;
-    let results: Vec<_> =
-        proposals.iter().map(|proposal| land::land(&project, &proposal.order, &mut audience)).collect();
+pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose: bool) -> Result<Outcome> {
+    let lanes = orders.iter().map(|order| project.lane(order.lane)).collect::<Result<Vec<_>>>()?;
+    let results = land::land(project, orders, &mut session.audience(verbose)?);
     let (mut report, mut lines) = (Report::default(), Vec::new());
     for (lane, result) in lanes.iter().zip(&results) {
         match result {
-            Ok(landing) => {
+            Ok(Arrival::Landed(landing)) => {
                 report.landed.push(lane.name());
                 report.landings.push(Landed {
                     lane: lane.name(),
@@ -79,6 +166,15 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
                     grounds: grounds(landing),
                 });
                 lines.push(landed(lane, landing));
+            }
+            Ok(Arrival::Published(pull)) => {
+                report.pull_requests.push(Published { lane: lane.name(), pull: json::pull(pull) });
+                lines.extend(
+                    Tone::Good.lines(
+                        0,
+                        &format!("{} is in pull request #{}: {}", lane.name(), pull.number, pull.url),
+                    ),
+                );
             }
             Err(rejection) => {
                 let Error { cause, hint, .. } = &rejection.error;
@@ -90,7 +186,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
                     hint: hint.as_deref(),
                     checks,
                 });
-                session.console.aside(&turned_back(&project, lane, rejection));
+                session.console.aside(&turned_back(project, lane, rejection));
             }
         }
     }
@@ -105,6 +201,7 @@ fn grounds(landing: &Landing) -> &'static str {
         Grounds::Unchecked => "unchecked",
         Grounds::Anyway(_) => "anyway",
         Grounds::AlreadyThere => "already_there",
+        Grounds::Pull(_) => "pull_request",
     }
 }
 
@@ -119,7 +216,7 @@ pub fn landed(lane: &Lane, landing: &Landing) -> Sentence {
         lane.name(),
         lane.opening.base,
         landing.commit.short(),
-        landing.grounds.describe()
+        landing.describe()
     );
     Sentence::new(0, [tone.say(words)])
 }

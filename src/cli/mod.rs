@@ -4,18 +4,22 @@ mod attach;
 mod brief;
 mod check;
 mod close;
+mod conflicts;
 mod console;
 mod demo;
 mod diff;
 mod doctor;
 mod evidence;
+mod gc;
 mod hidden;
 mod init;
 mod json;
 mod land;
 mod ls;
 mod new;
+mod pr;
 mod provenance;
+mod rename;
 mod replan;
 mod request;
 mod restore;
@@ -25,8 +29,10 @@ mod send;
 mod session;
 mod show;
 mod status;
+mod sync;
 mod task;
 mod trust;
+mod undo;
 mod wait;
 
 use std::ffi::OsString;
@@ -110,12 +116,24 @@ enum Command {
     /// Keep a backlog of tasks
     #[command(subcommand)]
     Task(task::Command),
-    /// Merge a lane, check the result, and move the base if it passes
+    /// Merge lanes, check the result, and move the base if it passes
     Land(land::Args),
+    /// Take the last landing back
+    Undo(undo::Args),
+    /// Push a lane, and open or update its pull request
+    Pr(pr::Args),
+    /// Bring lanes up to date with their base
+    Sync(sync::Args),
+    /// List the lanes that conflict with their base or with each other
+    Conflicts,
+    /// Give a lane another name
+    Rename(rename::Args),
     /// Put lanes away without losing anything
     Close(close::Args),
     /// Bring a closed lane back
     Restore(restore::Args),
+    /// Show what takes disk space, and delete closed lanes for good
+    Gc(gc::Args),
 }
 
 #[derive(clap::Args)]
@@ -130,12 +148,13 @@ impl Command {
         use Command::*;
         match self {
             Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_) | Land(_)
-            | Close(_) | Restore(_) | Rewind(_) => true,
+            | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_) | Rename(_) | Gc(_) => true,
             Provenance(args) => args.mark,
             Task(command) => !matches!(command, task::Command::Ls { .. }),
             Evidence(args) => args.changes_something(),
             Rules(args) => args.withdraw.is_some(),
-            Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => false,
+            Conflicts | Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
+            | Wait(_) => false,
         }
     }
 
@@ -228,6 +247,12 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Evidence(args)) => evidence::run(session, args).map(done),
         Some(Command::Replan(args)) => replan::run(session, args).map(done),
         Some(Command::Land(args)) => land::run(session, args),
+        Some(Command::Undo(args)) => undo::run(session, args).map(done),
+        Some(Command::Pr(args)) => pr::run(session, args),
+        Some(Command::Sync(args)) => sync::run(session, args),
+        Some(Command::Conflicts) => conflicts::run(session),
+        Some(Command::Rename(args)) => rename::run(session, args).map(done),
+        Some(Command::Gc(args)) => gc::run(session, args).map(done),
         Some(Command::Close(args)) => close::run(session, args).map(done),
         Some(Command::Restore(args)) => restore::run(session, args).map(done),
     }

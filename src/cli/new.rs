@@ -9,7 +9,7 @@ use crate::model::ids::TaskId;
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::configure::Config;
-use crate::ops::new_lane::{self, NewLane};
+use crate::ops::new_lane::{self, NewLane, Upon};
 use crate::ops::{Project, inspect};
 
 #[derive(clap::Args)]
@@ -44,6 +44,15 @@ pub struct Args {
     /// Where to start, and the branch to land on [default: the current branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// Work on this branch, which exists
+    #[arg(long, group = "upon")]
+    branch: Option<String>,
+    /// Work in this linked worktree, which exists. Sluice never moves or deletes it
+    #[arg(long, value_name = "DIR", group = "upon")]
+    adopt: Option<PathBuf>,
+    /// Stack it on this lane, starting from all that that holds now
+    #[arg(long, value_name = "LANE", group = "upon", conflicts_with = "base")]
+    on: Option<String>,
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -68,7 +77,14 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     }
     let agents =
         if args.agent.is_empty() { stand_in(session, &project, args.role.as_deref())? } else { args.agent };
+    let upon = match (args.branch, args.adopt, args.on) {
+        (Some(branch), ..) => Upon::Branch(branch),
+        (_, Some(dir), _) => Upon::Worktree(session.dir.join(dir)),
+        (.., Some(parent)) => Upon::Lane(project.find(Some(&parent))?.id),
+        _ => Upon::Base,
+    };
     let request = NewLane {
+        upon,
         task: args.task.map(TaskId),
         prepare_only: args.no_start,
         jotted: Default::default(),

@@ -3,10 +3,12 @@ use serde::Serialize;
 use super::session::Session;
 use super::{LaneArg, json, new, show};
 use crate::model::error::{Error, Outcome, Result};
+use crate::model::ids::MessageId;
+use crate::model::lane::Lane;
 use crate::model::message::Fate;
 use crate::model::view::LaneView;
 use crate::model::{text, wording};
-use crate::ops::{inspect, send};
+use crate::ops::{Project, inspect, send};
 
 #[derive(clap::Args)]
 #[command(override_usage = "sluice send [OPTIONS] [LANE] <TEXT>")]
@@ -45,7 +47,12 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let text = if args.text() == "-" { session.input("the message")? } else { args.text().to_owned() };
     session.permit(&[&text])?;
     let id = send::send(&project, lane.id, &text, args.steer)?;
-    let mut view = LaneView { standing: inspect::standing_of(&project, lane.id)?, review: None };
+    report(session, &project, &lane, id)
+}
+
+/// Says what became of a message.
+pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
+    let mut view = LaneView::new(inspect::standing_of(project, lane.id)?, None);
     view.standing.lane.outbox.0.retain(|message| message.id == id);
     let message = view
         .lane()

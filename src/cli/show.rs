@@ -21,19 +21,37 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let changes =
         format!("{}, {}", text::count(view.changes().len(), "file"), LineCount::total(view.changes()));
     let usage = view.standing.pane.as_ref().and_then(|pane| pane.usage.describe());
+    let parent =
+        inspect::unlanded_parent(&project, view.lane()).map(|parent| format!(" after {}", parent.name()));
+    let ports = view.standing.pane.as_ref().and_then(|pane| pane.ports);
     let facts = [
         ("lane", Tone::Strong.say(opening.name.as_str())),
         ("task", Tone::Plain.say(&opening.title)),
         ("agent", Tone::Plain.say(wording::agent(view.lane()))),
         ("state", state),
         ("usage", usage.map_or_else(|| Tone::Faint.say("not reported"), |usage| Tone::Plain.say(usage))),
-        ("branch", Tone::Plain.say(format!("{}, to land on {}", opening.branch, opening.base))),
+        (
+            "branch",
+            Tone::Plain.say(
+                format!("{}, to land on {}", opening.branch, view.lane().base_name())
+                    + &parent.unwrap_or_default(),
+            ),
+        ),
+        (
+            "ports",
+            ports.map_or_else(
+                || Tone::Faint.say("none"),
+                |ports| Tone::Plain.say(format!("{} to {}", ports.first, ports.last)),
+            ),
+        ),
         ("files", Tone::Plain.say(place.to_string_lossy())),
         ("changes", Tone::Plain.say(changes)),
         ("evidence", wording::evidence(&view)),
     ];
     let mut lines = console::table(&facts.map(|(label, value)| [Tone::Faint.say(label), value]));
-    lines.extend([wording::messages(&view), wording::notices(&view), wording::landing(&view, now)].concat());
+    lines.extend(
+        [wording::messages(&view), wording::notices(&view), wording::integration(&view, now)].concat(),
+    );
     session.console.result(&json::lane(&view), &lines);
     Ok(())
 }

@@ -13,6 +13,16 @@ pub enum Action {
     Check,
     Land,
     LandAnyway,
+    Mark,
+    MarkReady,
+    Sync,
+    Undo,
+    Pull,
+    Feedback,
+    Stack,
+    Rename,
+    Collect,
+    Menu,
     Close,
     Resume,
     Restart,
@@ -79,8 +89,18 @@ pub const ACTIONS: &[Entry] = table! {
     Message, "message", "i", "message", "Message the agent";
     Stop, "stop", "S", "stop", "Interrupt the agent";
     Check, "check", "c", "check", "Run the lane's checks";
-    Land, "land", "L", "land", "Land the lane";
+    Land, "land", "L", "land", "Land the lane, or the marked";
     LandAnyway, "land_anyway", "", "land anyway", "Land anyway, with a reason";
+    Mark, "mark", "+", "mark", "Mark the lane, for landing";
+    MarkReady, "mark_ready", "*", "mark ready", "Mark all that are ready";
+    Sync, "sync", "=", "sync", "Sync with the base";
+    Undo, "undo", "U", "undo", "Undo the last landing";
+    Pull, "pr", "P", "pull request", "Open or update pull request";
+    Feedback, "feedback", "F", "send review", "Send CI and review to agent";
+    Stack, "stack", "N", "stack", "New lane on top of this one";
+    Rename, "rename", "", "rename", "Rename the lane";
+    Collect, "gc", "", "gc", "Delete spent closed lanes";
+    Menu, "menu", "m", "menu", "What this lane can do";
     Close, "close", "x", "close", "Close the lane";
     Resume, "resume", "r", "resume", "Resume, or restore";
     ResumeAll, "resume_all", "R", "resume all", "Resume all stopped lanes";
@@ -120,4 +140,13 @@ pub const ACTIONS: &[Entry] = table! {
     Palette, "palette", ":", "commands", "Find any command";
     Help, "help", "?", "help", "Show the keys";
     Quit, "quit", "q Ctrl-c", "quit", "Quit; the lanes go on";
+};
+
+/// The lane menu.
+pub const ON_A_LANE: [Action; 17] = {
+    use Action::*;
+    [
+        Attach, Message, Stop, Check, Sync, Land, LandAnyway, Pull, Feedback, Stack, Rename, Checkpoint,
+        Control, Replan, Resume, Restart, Close,
+    ]
 };

@@ -5,7 +5,8 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui_textarea::{TextArea, WrapMode};
 
-use super::actions::{ACTIONS, Entry};
+use super::actions::{ACTIONS, Entry, ON_A_LANE};
+use super::landing::LandingDialog;
 use super::message::Verb;
 use crate::model::comment::Comment;
 use crate::model::error::Error;
@@ -40,11 +41,19 @@ pub enum Dialog {
     },
     /// Its content is the state's `letter`.
     Message,
-    /// Asks why a lane should land whatever its checks say.
-    Reason(LaneId, String),
+    Field(Wanted, String),
+    Landing(Box<LandingDialog>),
     Help {
         scroll: usize,
     },
+}
+
+/// What a one-line field is for.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    /// Why a lane should land whatever its checks say.
+    Reason(LaneId),
+    Name(LaneId),
 }
 
 pub struct Confirm {
@@ -53,12 +62,14 @@ pub struct Confirm {
     /// What a yes is called.
     pub label: &'static str,
     pub verb: Verb,
+    /// Another answer: its key, what it is called, and what it does.
+    pub other: Option<(&'static str, &'static str, Verb)>,
     pub scroll: usize,
 }
 
 impl Confirm {
     pub fn new(title: String, body: Vec<Sentence>, label: &'static str, verb: Verb) -> Box<Self> {
-        Box::new(Self { title, body, label, verb, scroll: 0 })
+        Box::new(Self { title, body, label, verb, other: None, scroll: 0 })
     }
 }
 
@@ -175,10 +186,14 @@ pub fn step(at: usize, by: isize, length: usize) -> usize {
 pub struct Palette {
     pub query: String,
     pub at: usize,
+    /// It is the lane menu.
+    pub on_a_lane: bool,
 }
 
 impl Palette {
     pub fn matches(&self) -> Vec<&'static Entry> {
-        ranked(ACTIONS, &self.query, |entry| [entry.name, entry.about])
+        let mut found = ranked(ACTIONS, &self.query, |entry| [entry.name, entry.about]);
+        found.retain(|entry| !self.on_a_lane || ON_A_LANE.contains(&entry.action));
+        found
     }
 }

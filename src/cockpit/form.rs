@@ -7,10 +7,10 @@ use super::dialog::{self, ranked, step, type_into};
 use super::message::Verb;
 use crate::config::Role;
 use crate::model::error::Error;
-use crate::model::ids::TaskId;
+use crate::model::ids::{LaneId, TaskId};
 use crate::model::task;
 use crate::ops::configure::Agent;
-use crate::ops::new_lane::NewLane;
+use crate::ops::new_lane::{NewLane, Upon};
 use crate::tmux::Size;
 
 /// What a new lane can be opened with.
@@ -39,6 +39,8 @@ pub struct NewLaneForm {
     /// A plan, jotted down.
     pub done_when: TextArea<'static>,
     pub task: Option<TaskId>,
+    /// The lane to stack it on, and its name.
+    pub parent: Option<(LaneId, String)>,
     pub focus: Focus,
     /// Absent until they are loaded.
     pub choices: Option<Choices>,
@@ -59,6 +61,7 @@ impl Default for NewLaneForm {
             prompt: dialog::editor(""),
             done_when: dialog::editor(""),
             task: None,
+            parent: None,
             focus: Focus::Prompt,
             choices: None,
             agent: None,
@@ -185,6 +188,7 @@ impl NewLaneForm {
             model: None,
             read_only: false,
             base: given(&self.base),
+            upon: self.parent.as_ref().map_or(Upon::Base, |(parent, _)| Upon::Lane(*parent)),
             plan: given(&self.plan).map(Into::into),
             size,
         })

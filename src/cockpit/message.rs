@@ -1,5 +1,6 @@
 //! What comes in to the cockpit's state, and what it asks to have done.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -18,13 +19,17 @@ use crate::model::history::History;
 use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, TaskId, TreeId};
 use crate::model::landing::Order;
 use crate::model::lane::Plans;
+use crate::model::radar::Outlook;
 use crate::model::task::TaskStatus;
 use crate::model::view::{Review, Standing};
 use crate::model::wording::Phrase;
 use crate::ops::configure::Untrusted;
+use crate::ops::gc::Holding;
+use crate::ops::land::{Proposal, Undoing, Wishes};
 use crate::ops::new_lane::NewLane;
 use crate::ops::resume::Start;
 use crate::ops::rules::Listed;
+use crate::ops::sync::OnConflict;
 use crate::ops::tasks;
 use crate::tmux::Size;
 
@@ -67,12 +72,22 @@ pub enum Message {
     /// A verb has something to ask before it goes on.
     Ask(Box<Confirm>),
     Opened(Result<LaneId>),
+    Proposed(Vec<Proposal>),
+    Drafted(LaneId, Result<String>),
+    Outlooks(BTreeMap<LaneId, Outlook>),
+    /// Whether the lane's pull request could be looked at, and why not.
+    Forge(LaneId, Option<String>),
+    /// The paths that are edited in the operator's checkout.
+    Checkout(Vec<String>),
+    LowDisk(Option<String>),
     Attach(Box<Command>),
     Returned {
         size: Size,
         error: Option<Error>,
     },
     Done(Result<Phrase>),
+    /// A verb that might have had a question has none.
+    Finished(Phrase),
 }
 
 pub struct Roster {
@@ -100,11 +115,18 @@ pub enum Verb {
     ProposePlan(LaneId),
     /// Writes the detected config first, if there is one.
     Replan(LaneId, Box<Plans>, Option<Detected>),
-    ProposeLanding {
-        lane: LaneId,
-        anyway: Option<String>,
-    },
-    Land(Box<Order>),
+    ProposeLanding(Vec<LaneId>, Wishes),
+    DraftMessage(Box<Order>),
+    Land(Vec<Order>),
+    ProposeUndo,
+    Undo(Box<Undoing>),
+    Sync(LaneId, OnConflict),
+    AbortSync(LaneId),
+    SendFeedback(LaneId),
+    RefreshPull(LaneId),
+    Rename(LaneId, String),
+    ProposeCollection,
+    Collect(Vec<Holding>),
     Send {
         lane: LaneId,
         text: String,

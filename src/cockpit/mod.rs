@@ -12,6 +12,7 @@ mod feeds;
 mod form;
 mod inbox;
 mod keys;
+mod landing;
 mod message;
 mod screen;
 mod state;

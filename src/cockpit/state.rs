@@ -59,6 +59,13 @@ pub struct State {
     /// Lanes whose review is known to be behind their files.
     pub outdated: HashSet<LaneId>,
     pub selected: Option<LaneId>,
+    /// In the order that they are to land.
+    pub marked: Vec<LaneId>,
+    /// What is edited in the operator's checkout. Absent until it has been read.
+    pub checkout: Option<Vec<String>>,
+    /// Those of its paths that became so while an agent was working.
+    pub strays: Vec<String>,
+    pub low_disk: Option<String>,
     /// Until the operator has pressed a key, the selection stays on whichever lane is most urgent.
     pub touched: bool,
     pub show_closed: bool,
@@ -97,6 +104,10 @@ impl State {
             lanes: Vec::new(),
             outdated: HashSet::new(),
             selected: None,
+            marked: Vec::new(),
+            checkout: None,
+            strays: Vec::new(),
+            low_disk: None,
             touched: false,
             show_closed: false,
             filter: String::new(),

@@ -1,12 +1,14 @@
 //! Takes a message into the state, and says what is to be done about it.
 
 mod input;
+mod integrate;
 mod perform;
 mod review;
 
 use super::actions::Action;
 use super::dialog::{self, Dialog, Letter};
 use super::form::NewLaneForm;
+use super::landing::LandingDialog;
 use super::message::{Effect, Message, Roster, Verb};
 use super::state::{Preview, State, Tab};
 use crate::model::error::Error;
@@ -89,6 +91,30 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 state.dialog = Some(Dialog::Confirm(confirm));
             }
         }
+        Message::Proposed(proposals) => {
+            if matches!(state.dialog, Some(Dialog::Preparing(_))) {
+                state.dialog = Some(Dialog::Landing(LandingDialog::new(proposals)));
+            }
+        }
+        Message::Drafted(lane, draft) => {
+            if let Some(Dialog::Landing(landing)) = &mut state.dialog {
+                landing.drafted(lane, draft);
+            }
+        }
+        Message::Outlooks(mut outlooks) => {
+            state
+                .lanes
+                .iter_mut()
+                .for_each(|view| view.outlook = outlooks.remove(&view.lane().id).unwrap_or_default());
+            attention::sort(&mut state.lanes);
+        }
+        Message::Forge(lane, fault) => state
+            .lanes
+            .iter_mut()
+            .filter(|view| view.lane().id == lane)
+            .for_each(|view| view.forge_fault = fault.clone()),
+        Message::Checkout(edited) => integrate::take_checkout(state, edited),
+        Message::LowDisk(warning) => state.low_disk = warning,
         Message::Opened(Ok(lane)) => {
             state.form = NewLaneForm {
                 agent: state.form.agent.take().filter(|_| state.form.role == 0),
@@ -115,6 +141,10 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             error.into_iter().for_each(|error| fail(state, error));
         }
         Message::Done(Ok(news)) => state.news = Some(news).filter(|news| !news.text.is_empty()),
+        Message::Finished(news) => {
+            state.dialog.take_if(|dialog| matches!(dialog, Dialog::Preparing(_)));
+            state.news = Some(news);
+        }
         Message::Done(Err(error)) => fail(state, error),
     }
     // The last decision closes the inbox. A withdrawal does not, or the key meant for it would be a command.
@@ -155,9 +185,12 @@ fn take_roster(state: &mut State, roster: Roster) {
     for standing in roster.changed {
         match state.lanes.iter_mut().find(|view| view.lane().id == standing.lane.id) {
             Some(view) => view.standing = standing,
-            None => state.lanes.push(LaneView { standing, review: None }),
+            None => state.lanes.push(LaneView::new(standing, None)),
         }
     }
+    state
+        .marked
+        .retain(|lane| state.lanes.iter().any(|view| view.lane().id == *lane && !view.lane().is_closed()));
     attention::sort(&mut state.lanes);
 }
 

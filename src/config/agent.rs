@@ -63,6 +63,7 @@ fn manifest(table: &mut Table) -> Manifest {
         resume: table.read("resume", args),
         model: table.read("model", args),
         read_only: table.read("read_only", args),
+        once: table.read("once", Field::texts),
         brief: table.read("brief", |field| field.choice(&handovers)),
         bridge: table.read("bridge", |field| field.choice(&bridges)),
         extensions: table.read("extensions", Field::texts),

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Settings;
+use crate::model::hook::Hook;
 use crate::model::plan::{Check, Plan};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,7 +85,11 @@ fn python(top: &Path) -> Option<String> {
 impl Detected {
     pub fn settings(&self) -> Settings {
         let plan = Plan { checks: self.checks.clone(), ..Plan::default() };
-        Settings { plan, setup: self.setup.clone(), ..Settings::default() }
+        Settings {
+            plan,
+            hooks: self.setup.iter().map(|argv| (Hook::Setup, argv.clone())).collect(),
+            ..Settings::default()
+        }
     }
 
     pub fn to_toml(&self) -> String {

@@ -10,7 +10,7 @@ mod source;
 
 pub use self::agent::{McpServer, Role, read_manifest};
 pub use self::plan::read_plan;
-pub use self::settings::{Notify, Origin, Settings, Theme};
+pub use self::settings::{Integrate, Notify, Origin, Settings, Theme};
 pub use self::source::{FILE_LIMIT, Source, read_file, read_text};
 
 #[cfg(test)]

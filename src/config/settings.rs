@@ -7,9 +7,11 @@ use super::agent::{self, McpServer, Role};
 use super::field::{self, Field, Table};
 use crate::model::agent::Manifest;
 use crate::model::error::Result;
+use crate::model::hook::Hook;
 use crate::model::ids::Digest;
-
+use crate::model::landing::Style;
 use crate::model::plan::Plan;
+use crate::model::ports::PortPool;
 use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,14 +41,25 @@ pub enum Notify {
     Off,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Integrate {
+    Local,
+    Pull,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub roles: BTreeMap<String, Role>,
     pub branch: Option<String>,
     pub lanes_dir: Option<String>,
     pub plan: Plan,
-    pub setup: Option<Vec<String>>,
-    pub attention: Option<Vec<String>>,
+    pub hooks: BTreeMap<Hook, Vec<String>>,
+    pub integrate: Option<Integrate>,
+    pub style: Option<Style>,
+    pub remote: Option<String>,
+    pub warm: Option<Vec<String>>,
+    pub ports: Option<PortPool>,
+    pub low_disk_gb: Option<u32>,
     pub agents: BTreeMap<String, Manifest>,
     pub mcp: BTreeMap<String, McpServer>,
     pub notify: Option<Notify>,
@@ -57,8 +70,6 @@ pub struct Settings {
     pub back_key: Option<String>,
     /// From an action's name to its key.
     pub keys: BTreeMap<String, String>,
-    /// What was read and has no effect.
-    pub warnings: Vec<String>,
 }
 
 impl Settings {
@@ -85,18 +96,25 @@ impl Settings {
             let notify = personal("notify").and_then(|field| field.choice(&ways));
             let approval_phrase = personal("approval_phrase").and_then(Field::flag);
             let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
-            let hooks =
-                |hooks: &mut Table| (hooks.read("setup", Field::argv), hooks.read("attention", Field::argv));
-            let (setup, attention) = top.read("hooks", |field| field.table(hooks)).unwrap_or_default();
-            top.read("integrate", |field| field.choice(&[("local", ())]));
-            let warm = top.read("warm", Field::texts);
+            let hooks = |hooks: &mut Table| {
+                Hook::ALL
+                    .iter()
+                    .filter_map(|(name, hook)| Some((*hook, hooks.read(name, Field::argv)?)))
+                    .collect()
+            };
+            let routes = [("local", Integrate::Local), ("pr", Integrate::Pull)];
             Self {
                 roles: top.read("roles", |roles| roles.map(agent::role)).unwrap_or_default(),
                 branch: top.read("branch", branch),
                 lanes_dir: top.read("lanes_dir", Field::words),
                 plan: super::plan::checks_and_protect(top),
-                setup,
-                attention,
+                hooks: top.read("hooks", |field| field.table(hooks)).unwrap_or_default(),
+                integrate: top.read("integrate", |field| field.choice(&routes)),
+                style: top.read("style", |field| field.choice(&Style::ALL)),
+                remote: top.read("remote", Field::words),
+                warm: top.read("warm", Field::texts),
+                ports: top.read("ports", ports),
+                low_disk_gb: top.read("low_disk_gb", |field| field.whole(0..=1_000_000)),
                 mcp,
                 notify,
                 approval_phrase,
@@ -105,9 +123,6 @@ impl Settings {
                 theme,
                 back_key,
                 keys,
-                warnings: Vec::from_iter(
-                    warm.map(|_| format!("{}: this version does not act on `warm`", source.name)),
-                ),
             }
         })
     }
@@ -116,34 +131,44 @@ impl Settings {
     pub fn overlay(&mut self, over: Settings) {
         let Settings {
             roles,
-            attention,
+            hooks,
+            integrate,
+            style,
+            remote,
+            warm,
+            ports,
+            low_disk_gb,
             mcp,
             notify,
             approval_phrase,
             branch,
             lanes_dir,
             plan,
-            setup,
             agents,
             max_checks,
             theme,
             back_key,
             keys,
-            warnings,
         } = over;
         self.roles.extend(roles);
         self.mcp.extend(mcp);
-        self.attention = attention.or(self.attention.take());
+        self.hooks.extend(hooks);
+        self.integrate = integrate.or(self.integrate);
+        self.style = style.or(self.style);
+        self.remote = remote.or(self.remote.take());
+        self.warm = warm.or(self.warm.take());
+        self.ports = ports.or(self.ports.take());
+        self.low_disk_gb = low_disk_gb.or(self.low_disk_gb);
         self.notify = notify.or(self.notify);
         self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
-        self.setup = setup.or(self.setup.take());
+
         self.max_checks = max_checks.or(self.max_checks);
         self.theme = theme.or(self.theme);
         self.back_key = back_key.or(self.back_key.take());
         self.keys.extend(keys);
-        self.warnings.extend(warnings);
+
         self.plan.checks.retain(|check| plan.check(&check.name).is_none());
         self.plan.checks.extend(plan.checks);
         self.plan.protect.extend(&plan.protect);
@@ -168,14 +193,20 @@ impl Settings {
                 .unwrap_or_default();
             format!("check {}: {}{}{cwd}{stdin}{report}", check.name, variables(&run.env), run.describe())
         });
-        let hooks = [("setup", &self.setup), ("attention", &self.attention)];
-        let hooks = hooks
-            .into_iter()
-            .filter_map(|(name, argv)| Some(format!("{name}: {}", text::command(argv.as_ref()?))));
+        let hooks = self.hooks.iter().map(|(hook, argv)| format!("{}: {}", hook.name(), text::command(argv)));
         let agents = self.agents.iter().map(|(name, manifest)| {
             format!("agent {name}: {}", serde_json::to_string(manifest).unwrap_or_default())
         });
         checks.chain(hooks).chain(agents).collect()
+    }
+
+    /// The commands that make a new worktree ready, in order.
+    pub fn setup(&self) -> Vec<Vec<String>> {
+        [Hook::BeforeSetup, Hook::Setup, Hook::AfterSetup]
+            .iter()
+            .filter_map(|hook| self.hooks.get(hook))
+            .cloned()
+            .collect()
     }
 
     /// Changes when any command does.
@@ -191,6 +222,35 @@ fn branch(field: Field) -> Option<String> {
         return field.fault("`branch` must hold {name}, and may hold {user}");
     }
     Some(pattern)
+}
+
+fn ports(field: Field) -> Option<PortPool> {
+    let name = |item: Field| {
+        let name = item.words()?;
+        if name.contains("PORT") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Some(name);
+        }
+        item.fault(format!("`{name}` must be the name of a variable, with PORT in it"))
+    };
+    let pool = field.table(|table| {
+        let usual = PortPool::default();
+        let mut number = |key, least, usual| {
+            table.read(key, |field| field.whole(least..=65_535)).map_or(usual, |number| number as u16)
+        };
+        PortPool {
+            from: number("from", 1_024, usual.from),
+            to: number("to", 1_024, usual.to),
+            each: number("each", 1, usual.each),
+            names: table.read("names", |names| names.list(name)).unwrap_or_default(),
+        }
+    })?;
+    match pool.ranges(&[]).count() {
+        0 => field.fault("`ports` must have at least `each` ports from `from` to `to`"),
+        _ if pool.names.len() > pool.each.into() => {
+            field.fault("`ports` has more `names` than `each` lane has ports")
+        }
+        _ => Some(pool),
+    }
 }
 
 fn back_key(field: Field) -> Option<String> {

@@ -98,6 +98,36 @@ impl Repo {
     }
 }
 
+impl Repo {
+    /// Moves `branch` back. `paths` are the ones that differ between the two commits.
+    pub fn retreat(&self, branch: &str, from: &CommitId, to: &CommitId, paths: &[String]) -> Result<()> {
+        let holder = self.clear_way(branch, paths)?;
+        if self.branch(branch)?.as_ref() != Some(from) {
+            return Err(Error::inconclusive(format!("{branch} has just moved"))
+                .hint("nothing was changed; try again"));
+        }
+        // `reset --keep` would unstage the user's work. A checkout carries it over, and moves the branch in the same step.
+        let git = match holder {
+            Some(checkout) => checkout
+                .git()
+                .env("GIT_REFLOG_ACTION", "sluice undo")
+                .config(&["submodule.recurse=false"])
+                .args(["checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, &to.0]),
+            None => self.git().args([
+                "update-ref",
+                "-m",
+                "sluice undo",
+                &format!("refs/heads/{branch}"),
+                &to.0,
+                &from.0,
+            ]),
+        };
+        git.shielded()
+            .run()
+            .or_else(|error| if self.branch(branch)?.as_ref() == Some(to) { Ok(()) } else { Err(error) })
+    }
+}
+
 impl Checkout {
     /// git would refuse most of these itself, but it puts back a file that the user deleted.
     fn refuse_overlap(&self, paths: &[String]) -> Result<()> {

@@ -4,7 +4,7 @@ use super::{Merged, Repo};
 use crate::model::change;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::landing::{Grounds, Landing};
+use crate::model::landing::{Landing, Style};
 use crate::model::lane::Lane;
 use crate::model::snapshot::Snapshot;
 
@@ -14,10 +14,14 @@ impl Repo {
         &self,
         lane: &Lane,
         snapshot: &Snapshot,
+        tip: Option<CommitId>,
         others: impl FnOnce() -> Result<Vec<Landing>>,
     ) -> Result<CommitId> {
-        let (base, start) = (&lane.opening.base, &lane.opening.start);
-        let tip = self.branch(base)?;
+        let stands_on = |commit: &&CommitId| {
+            [&snapshot.head].into_iter().chain(&snapshot.merging).any(|head| self.contains(head, commit))
+        };
+        let footing = lane.footings.iter().rev().map(|footing| &footing.commit).find(stands_on);
+        let (base, start) = (&lane.opening.base, footing.unwrap_or(&lane.opening.start));
         let stands = |landing: &Landing| {
             tip.as_ref().is_none_or(|tip| self.has(tip, &landing.commit) && !self.reverted(tip, landing))
         };
@@ -40,6 +44,14 @@ impl Repo {
         }
         let mut fork = fork.unwrap_or_else(|| start.clone());
 
+        // A merge that was reverted stays in the base's history, although its changes are gone.
+        if let Some(undone) = lane
+            .undone
+            .as_ref()
+            .filter(|undone| undone.style == Style::Merge && self.contains(&undone.taken, &fork))
+        {
+            fork = undone.fork.clone().unwrap_or(fork);
+        }
         // A squash leaves no trace in the lane's history, until the lane takes in a base that has it.
         if let Some(own) = lane
             .landings
@@ -88,7 +100,7 @@ impl Repo {
     fn reverted(&self, tip: &CommitId, landing: &Landing) -> bool {
         let since_before = |commit| {
             let changes = self.changes(
-                &self.tree_of(&parent(&landing.commit)).ok()?,
+                &self.tree_of(&landing.before.clone().unwrap_or_else(|| parent(&landing.commit))).ok()?,
                 &self.tree_of(commit).ok()?,
                 None,
             );
@@ -99,7 +111,7 @@ impl Repo {
                 .zip(since_before(tip))
                 .map(|(landed, now)| !landed.iter().any(|path| now.contains(path)))
         };
-        *tip != landing.commit && landing.grounds != Grounds::AlreadyThere && untouched() == Some(true)
+        *tip != landing.commit && landing.is_local() && untouched() == Some(true)
     }
 }
 

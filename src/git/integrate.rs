@@ -1,40 +1,21 @@
 //! Builds the result of a landing, in a worktree that is Sluice's own.
 
 use super::run::{self, Git};
-use super::{Checkout, Repo, fields, lossy};
+use super::{Checkout, Repo, lossy};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::receipt::Exit;
 use crate::model::text;
 use crate::process::guarded::{self, Limits};
 
-pub enum Merged {
-    Clean(TreeId),
-    Conflicted(Vec<String>),
+/// Where a commit's message comes from.
+pub enum Wording<'a> {
+    Given(&'a str),
+    /// That commit's, and its author too.
+    Of(&'a CommitId),
 }
 
 impl Repo {
-    /// Applies what changed from `fork` to `theirs` onto `ours`. The checkout supplies the merge drivers.
-    pub fn merge(
-        &self,
-        checkout: Option<&Checkout>,
-        fork: &CommitId,
-        ours: &TreeId,
-        theirs: &TreeId,
-    ) -> Result<Merged> {
-        // git 2.39 cannot be told the merge base, so both sides are made children of it.
-        let side = |tree| self.synthetic_commit(tree, std::slice::from_ref(fork), "One side of a merge");
-        let (ours, theirs) = (side(ours)?, side(theirs)?);
-        let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours.0, &theirs.0];
-        let output = checkout.map_or_else(|| self.git(), Checkout::git).args(merge).output()?;
-        let mut fields = fields(&output.stdout).map(lossy);
-        match (output.status.code(), fields.next()) {
-            (Some(0), Some(tree)) => Ok(Merged::Clean(TreeId(tree))),
-            (Some(1), Some(_)) => Ok(Merged::Conflicted(fields.collect())),
-            _ => Err(run::failure(&output)),
-        }
-    }
-
     /// Adds to the commit's note under `refs/notes/sluice`.
     pub fn note(&self, commit: &CommitId, text: &str) -> Result<()> {
         self.git().args(["notes", "--ref=sluice", "append", "--file=-", &commit.0]).input(text).run()
@@ -99,11 +80,25 @@ impl Checkout {
     }
 
     /// Commits the index as the user, with their hooks and signing.
-    pub fn commit(&self, message: &str, limits: Limits) -> Result<()> {
-        let commit = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-        let command = self.git().config(&["gc.auto=0", "maintenance.auto=false"]).args(commit).into_command();
+    pub fn commit(&self, wording: Wording, merging: Option<&CommitId>, limits: Limits) -> Result<()> {
+        merging
+            .map(|commit| crate::process::write_file(&self.git_dir.join("MERGE_HEAD"), format!("{commit}\n")))
+            .transpose()?;
+        // Without this, git drops a parent that the other contains.
+        merging.map(|_| crate::process::write_file(&self.git_dir.join("MERGE_MODE"), "no-ff")).transpose()?;
+        let git = self.git().config(&["gc.auto=0", "maintenance.auto=false"]).args([
+            "commit",
+            "--quiet",
+            "--cleanup=whitespace",
+        ]);
+        let (command, message) = match wording {
+            Wording::Given(message) => (git.arg("--file=-").into_command(), Some(message)),
+            Wording::Of(commit) => {
+                (git.args(["--allow-empty", "--allow-empty-message", "-C", &commit.0]).into_command(), None)
+            }
+        };
         let mut output = Vec::new();
-        let finished = guarded::run(command, Some(message), limits, &mut |_, bytes| {
+        let finished = guarded::run(command, message, limits, &mut |_, bytes| {
             output.extend(bytes);
             output.drain(..output.len().saturating_sub(1 << 16));
         });

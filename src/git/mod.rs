@@ -4,11 +4,14 @@
 //! the git program, because git2 gives wrong answers there.
 
 mod advance;
+mod catch_up;
 mod diff;
 mod fork;
 mod integrate;
+mod merge;
 mod prepare;
 mod read;
+mod remote;
 mod run;
 mod snapshot;
 mod trash;
@@ -18,7 +21,8 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 pub use self::advance::Advance;
-pub use self::integrate::Merged;
+pub use self::integrate::Wording;
+pub use self::merge::{Marked, Merged, Replayed};
 pub use self::read::Blob;
 use self::run::Git;
 pub use self::snapshot::{Scratch, sweep_scratch};

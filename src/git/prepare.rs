@@ -37,7 +37,7 @@ impl Checkout {
         Ok(listing.split('\0').filter_map(submodule).collect())
     }
 
-    fn fill_submodules(&self, source: Option<&Checkout>) -> Result<()> {
+    pub fn fill_submodules(&self, source: Option<&Checkout>) -> Result<()> {
         for Submodule { name, path } in self.submodules()? {
             let git = || self.git().shielded().arg("--literal-pathspecs");
             if !git().args(["ls-files", "--stage", "--", &path]).line()?.starts_with("160000") {
@@ -91,6 +91,10 @@ impl Checkout {
             copy(&from, &to).context(format_args!("cannot copy {} for {INCLUDE_FILE}", lossy(path)))?;
         }
         Ok(())
+    }
+
+    pub fn ignores_folder(&self, path: &str) -> bool {
+        self.git().args(["check-ignore", "--quiet", "--", &format!("{path}/")]).run().is_ok()
     }
 
     /// The blobs of the tracked files with one of these names, in any folder.

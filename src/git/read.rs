@@ -1,11 +1,14 @@
 //! Refs, history and objects. Each read tries git2, and asks the git program where git2 cannot say.
 
+use std::path::Path;
+
 use git2::Oid;
 
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, fields, lossy};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{BlobId, CommitId, TreeId};
+use crate::model::lane::Lane;
 
 #[derive(Debug, PartialEq)]
 pub enum Blob {
@@ -25,12 +28,23 @@ impl Repo {
 
     /// The tip of a local branch.
     pub fn branch(&self, name: &str) -> Result<Option<CommitId>> {
-        let name = format!("refs/heads/{name}");
-        let quick = self.quickly(|repo| match repo.refname_to_id(&name) {
+        self.reference(&format!("refs/heads/{name}"))
+    }
+
+    /// The tip of the branch that a lane is measured against.
+    pub fn base_tip(&self, lane: &Lane) -> Result<Option<CommitId>> {
+        match &lane.opening.remote {
+            Some(remote) => self.remote_branch(remote, &lane.opening.base),
+            None => self.branch(&lane.opening.base),
+        }
+    }
+
+    pub(super) fn reference(&self, name: &str) -> Result<Option<CommitId>> {
+        let quick = self.quickly(|repo| match repo.refname_to_id(name) {
             Ok(id) => Some(Some(CommitId(id.to_string()))),
             Err(error) => (error.code() == git2::ErrorCode::NotFound).then_some(None),
         });
-        quick.map_or_else(|| commit(self.git(), &name), Ok)
+        quick.map_or_else(|| commit(self.git(), name), Ok)
     }
 
     pub fn branches(&self) -> Result<Vec<String>> {
@@ -90,6 +104,16 @@ impl Repo {
         let quick = self.quickly(|repo| Some(repo.find_commit(oid(&commit.0)?).ok()?.tree_id().to_string()));
         let ask = || self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).line();
         quick.map_or_else(ask, Ok).map(TreeId)
+    }
+
+    pub fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
+        Ok(self
+            .git()
+            .args(["rev-parse", &format!("{commit}^@")])
+            .line()?
+            .lines()
+            .map(|id| CommitId(id.into()))
+            .collect())
     }
 
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
@@ -167,6 +191,29 @@ impl Repo {
             return Ok(());
         }
         self.git().args(["update-ref", &name, object]).run()
+    }
+
+    pub fn keeps(&self, name: &str) -> bool {
+        self.reference(&format!("refs/sluice/{name}")).is_ok_and(|kept| kept.is_some())
+    }
+
+    /// Lets go of the kept objects with these names, or in these folders.
+    pub fn release(&self, names: &[String]) -> Result<()> {
+        let listed =
+            self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/sluice"]).line()?;
+        let wanted = |kept: &&str| names.iter().any(|name| Path::new(kept).starts_with(name));
+        let orders: String =
+            listed.lines().filter(wanted).map(|kept| format!("delete refs/sluice/{kept}\n")).collect();
+        self.git().args(["update-ref", "--stdin"]).input(orders).run()
+    }
+
+    /// Whether a remote's branch had the commit when it was last fetched or pushed.
+    pub fn is_pushed(&self, commit: &CommitId) -> Result<bool> {
+        Ok(!self
+            .git()
+            .args(["for-each-ref", "--count=1", "--contains", &commit.0, "refs/remotes"])
+            .bytes()?
+            .is_empty())
     }
 
     /// A bookkeeping commit. It is on no branch, and runs no hook.

@@ -98,16 +98,22 @@ impl Repo {
     }
 
     pub(super) fn seeing(&self, scratch: Option<&Scratch>) -> Git {
-        self.with_objects(self.git(), scratch)
+        self.with_objects(self.git(), scratch.as_slice())
     }
 
-    pub(super) fn with_objects(&self, git: Git, scratch: Option<&Scratch>) -> Git {
-        let Some(scratch) = scratch else { return git };
+    /// git then writes to the first, and reads all of them and the repository.
+    pub(super) fn with_objects(&self, git: Git, scratches: &[&Scratch]) -> Git {
+        let Some((own, others)) = scratches.split_first() else { return git };
         // Quoted, since a colon would otherwise split the path.
-        let ours =
-            self.common_dir.join("objects").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-        git.env("GIT_OBJECT_DIRECTORY", scratch.0.path())
-            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{ours}\""))
+        let quoted = |path: &Path| {
+            format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+        };
+        let read: Vec<_> = others
+            .iter()
+            .map(|other| quoted(other.0.path()))
+            .chain([quoted(&self.common_dir.join("objects"))])
+            .collect();
+        git.env("GIT_OBJECT_DIRECTORY", own.0.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", read.join(":"))
     }
 
     fn take(
@@ -126,7 +132,9 @@ impl Repo {
             .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
         let merging = merging.filter(|commit| self.tree_of(commit).is_ok());
         let index = scratch.copy_index(checkout)?;
-        let git = || self.with_objects(checkout.git(), objects).env("GIT_INDEX_FILE", &index).config(STRICT);
+        let git = || {
+            self.with_objects(checkout.git(), objects.as_slice()).env("GIT_INDEX_FILE", &index).config(STRICT)
+        };
         let update = |args: &[&str], records: &[&[u8]]| match records {
             [] => Ok(()),
             _ => git().args(["update-index", "-z"]).args(args).input(records.join(&0)).run(),
@@ -261,7 +269,7 @@ impl Checkout {
     }
 
     /// Every path that is staged, edited or untracked.
-    pub(super) fn dirty_paths(&self) -> Result<Vec<String>> {
+    pub fn dirty_paths(&self) -> Result<Vec<String>> {
         let status = [
             "status",
             "--porcelain",

@@ -55,6 +55,21 @@ impl Repo {
             .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
     }
 
+    /// A worktree on a branch that exists.
+    pub fn check_out_branch(&self, path: &Path, branch: &str) -> Result<Checkout> {
+        self.git().shielded().args(["worktree", "add", "--quiet", "--"]).arg(path).arg(branch).run()?;
+        Checkout::at(path)
+            .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
+    }
+
+    pub fn make_branch(&self, branch: &str, at: &CommitId) -> Result<()> {
+        self.git().args(["update-ref", &format!("refs/heads/{branch}"), &at.0, ""]).run()
+    }
+
+    pub fn rename_branch(&self, from: &str, to: &str) -> Result<()> {
+        self.git().args(["branch", "--move", "--", from, to]).run()
+    }
+
     /// Deletes a branch only if it is still where it was made.
     pub fn delete_unused_branch(&self, branch: &str, start: &CommitId) {
         let _ = self.git().args(["update-ref", "-d", &format!("refs/heads/{branch}"), &start.0]).run();

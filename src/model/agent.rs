@@ -41,6 +41,7 @@ manifest! {
     resume: Vec<String>,
     model: Vec<String>,
     read_only: Vec<String>,
+    once: Vec<String>,
     brief: Handover,
     bridge: Bridge,
     extensions: Vec<String>,
@@ -152,6 +153,21 @@ impl Manifest {
         let by_argument = fill.brief.prompted && self.handover() == Handover::Argument;
         let prompt = self.prompt.iter().filter(|_| by_argument && !has_place);
         self.command(fill, |arg| by_argument || arg != "{prompt}", self.start.iter().chain(prompt).flatten())
+    }
+
+    /// The command that answers one question on its standard input, with no conversation.
+    pub fn once_command(&self, model: Option<&str>) -> Option<Vec<String>> {
+        let choice = self.model.iter().flatten().filter_map(|arg| Some(arg.replace("{model}", model?)));
+        Some(
+            self.argv
+                .as_ref()?
+                .first()
+                .into_iter()
+                .chain(self.once.as_ref()?)
+                .cloned()
+                .chain(choice)
+                .collect(),
+        )
     }
 
     /// The brief is left out: an agent that got it again would do the work again.

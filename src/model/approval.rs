@@ -156,7 +156,11 @@ impl Ask {
     /// What must be typed to allow it, if one key is not enough.
     pub fn phrase(&self, everywhere: bool) -> Option<String> {
         let word = match &self.subject {
-            Subject::Command { verb, .. } if ["land", "close", "trust"].contains(&verb.as_str()) => verb,
+            Subject::Command { verb, .. }
+                if ["land", "close", "trust", "pr", "undo", "gc"].contains(&verb.as_str()) =>
+            {
+                verb
+            }
             Subject::Dialog { form: Form::Select(_) | Form::Input(_), .. } => return None,
             _ => everywhere.then_some("allow")?,
         };

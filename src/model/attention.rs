@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::error::Outcome;
 use super::ledger::Reading;
 use super::pane::State;
+use super::pull::Pull;
 use super::receipt::Exit;
 use super::view::{LaneStatus, LaneView};
 use super::wording::{Phrase, Tone};
@@ -32,6 +33,8 @@ impl Attention {
         let evidence = view.evidence().filter(|_| open);
         let rejected = view.rejection().map(|rejection| rejection.error.outcome);
         let crashed = agent.is_some_and(|pane| pane.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)));
+        let idle =
+            open && !matches!(status.state, State::Working | State::Starting) && !view.lane().is_landing();
         if view.lane().is_closed() {
             Self::Closed
         } else if status.state == State::Waiting {
@@ -40,9 +43,13 @@ impl Attention {
             || (crashed && open)
             || evidence == Some(Reading::Failed)
             || rejected == Some(Outcome::Negative)
+            || (idle && view.is_published() && view.lane().open_pull().is_some_and(Pull::wants_work))
         {
             Self::Failing
-        } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable) || rejected.is_some() {
+        } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
+            || rejected.is_some()
+            || (idle && (!view.outlook.base.is_empty() || view.open_sync().is_some()))
+        {
             Self::Doubtful
         } else if view.is_checking()
             || view.lane().is_landing()

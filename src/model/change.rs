@@ -87,6 +87,29 @@ impl std::fmt::Display for LineCount {
     }
 }
 
+/// When one of these changes, what `setup` installed is out of date.
+pub const DEPENDENCY_FILES: [&str; 19] = [
+    "*.lock",
+    "*.lockb",
+    "*.lockfile",
+    "*-lock.json",
+    "*-lock.yaml",
+    "*.lock.json",
+    "npm-shrinkwrap.json",
+    "package.json",
+    "go.mod",
+    "go.sum",
+    "requirements*.txt",
+    "pyproject.toml",
+    "setup.py",
+    "Gemfile",
+    "pom.xml",
+    "Package.resolved",
+    ".tool-versions",
+    ".nvmrc",
+    ".python-version",
+];
+
 /// Every path that the changes touch. A rename touches two.
 pub fn paths(changes: &[FileChange]) -> Vec<String> {
     changes.iter().flat_map(|change| change.from.iter().chain([&change.path])).cloned().collect()

@@ -18,6 +18,7 @@ pub enum Occasion {
     Settled,
     Asked,
     Rewind,
+    Sync,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -120,6 +121,7 @@ impl History {
             Occasion::Settled => "the turn ended",
             Occasion::Asked => "on demand",
             Occasion::Rewind => "before a rewind",
+            Occasion::Sync => "before a sync",
         };
         Tone::Strong.say(format!(
             "checkpoint {number}: {when}{}",
@@ -145,11 +147,27 @@ fn plain(event: &Event) -> Option<Phrase> {
         Event::Replanned(_) => Tone::Doubt.say("the plan was revised"),
         Event::Rewound { checkpoint } => Tone::Doubt.say(format!("rewound to checkpoint {checkpoint}")),
         Event::Landed(landing) => {
-            Tone::Good.say(format!("landed as {}, {}", landing.commit.short(), landing.grounds.describe()))
+            Tone::Good.say(format!("landed as {}, {}", landing.commit.short(), landing.describe()))
         }
         Event::TurnedBack(rejection) => {
             Tone::Bad.say(format!("not landed: {}", short(&rejection.error.cause)))
         }
+        Event::Undone { commit, revert } => Tone::Doubt.say(format!(
+            "{} was {}",
+            commit.short(),
+            if revert.is_some() { "reverted" } else { "taken off the base" }
+        )),
+        Event::Pushed(pushed) => {
+            Tone::Plain.say(format!("pushed {} to {}", pushed.commit.short(), pushed.remote))
+        }
+        Event::PullSeen(pull) => pull.phrase(),
+        Event::Synced { onto } => Tone::Plain.say(format!("synced onto {}", onto.short())),
+        Event::SyncStopped { conflicts } => {
+            Tone::Doubt.say(format!("a sync left conflicts in {}", text::list(conflicts)))
+        }
+        Event::SyncAborted => Tone::Plain.say("backed out of the sync"),
+        Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),
+        Event::Warned { text } => Tone::Doubt.say(short(text)),
         Event::Closed => Tone::Plain.say("closed"),
         Event::Restored { .. } => Tone::Plain.say("restored"),
         _ => return None,

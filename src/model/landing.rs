@@ -19,9 +19,81 @@ pub struct Order {
     pub message: String,
     /// Why the checks' verdict is overridden.
     pub anyway: Option<String>,
+    #[serde(default)]
+    pub style: Style,
+    #[serde(default)]
+    pub route: Route,
+    /// Its turn among the orders that were given with it.
+    #[serde(default)]
+    pub place: usize,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    #[default]
+    Squash,
+    Merge,
+    Rebase,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    #[default]
+    Local,
+    /// With `checked`, nothing is pushed unless the checks pass on the merged result.
+    Pull { remote: String, draft: bool, checked: bool },
+}
+
+/// An order in the queue. It is kept after an interruption, to be given again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub at: Timestamp,
+    pub order: Order,
+}
+
+/// How far a landing has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Waiting,
+    #[default]
+    Merging,
+    /// It is among the first `prefix` lanes of a batch of `of`, which are being checked.
+    Checking {
+        prefix: usize,
+        of: usize,
+    },
+    /// Its batch failed, and the lanes before it are being checked without it.
+    Aside,
+    Pushing,
+}
+
+impl Style {
+    pub const ALL: [(&str, Self); 3] =
+        [("squash", Self::Squash), ("merge", Self::Merge), ("rebase", Self::Rebase)];
+
+    pub fn word(self) -> &'static str {
+        Self::ALL[self as usize].0
+    }
+}
+
+impl Step {
+    pub fn describe(self) -> String {
+        match self {
+            Self::Waiting => "in the queue".into(),
+            Self::Merging => "merging".into(),
+            Self::Checking { of: 1, .. } => "checking the merged result".into(),
+            Self::Checking { prefix, of } if prefix == of => format!("checking {of} lanes together"),
+            Self::Checking { prefix, of } => format!("bisecting: checking {prefix} of {of}"),
+            Self::Aside => "bisecting: waits its turn".into(),
+            Self::Pushing => "pushing".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     pub commit: CommitId,
     /// The merge base of the lane's later diffs and landings. Without it a second squash would be wrong.
@@ -29,17 +101,49 @@ pub struct Landing {
     pub tree: TreeId,
     pub grounds: Grounds,
     pub receipts: Vec<ReceiptId>,
+    /// What its first commit was made on. Where absent, that is the parent of `commit`.
+    #[serde(default)]
+    pub before: Option<CommitId>,
+    /// What the lane's changes were measured from.
+    #[serde(default)]
+    pub fork: Option<CommitId>,
+    #[serde(default)]
+    pub style: Style,
+    /// The tip that the checks ran on, if other lanes landed with it.
+    #[serde(default)]
+    pub batch: Option<CommitId>,
+    #[serde(default)]
+    pub at: Timestamp,
+}
+
+impl Landing {
+    pub fn describe(&self) -> String {
+        match &self.batch {
+            Some(tip) if self.grounds == Grounds::Checked => {
+                format!("checked in a batch, at {}", tip.short())
+            }
+            _ => self.grounds.describe(),
+        }
+    }
+
+    /// Sluice itself moved the local base for it.
+    pub fn is_local(&self) -> bool {
+        !matches!(self.grounds, Grounds::AlreadyThere | Grounds::Pull(_))
+    }
 }
 
 /// Why the base was allowed to move.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grounds {
     Checked,
+    #[default]
     Unchecked,
     Anyway(String),
     /// The base held the lane's changes already, and did not move.
     AlreadyThere,
+    /// Its pull request, with this number, was merged.
+    Pull(u64),
 }
 
 /// A lane's latest landing, unless that succeeded.
@@ -48,6 +152,8 @@ pub enum Grounds {
 pub enum Attempt {
     Checking {
         tree: TreeId,
+        #[serde(default)]
+        step: Step,
     },
     /// The base is being moved. After a crash, the base itself says whether it was.
     Moving(Landing),
@@ -62,6 +168,9 @@ pub struct Rejection {
     pub error: Error,
     /// The checks that stood in the way.
     pub checks: Vec<CheckReading>,
+    /// Nothing was decided, and the same order can be given again.
+    #[serde(default)]
+    pub interrupted: bool,
 }
 
 impl Grounds {
@@ -71,6 +180,7 @@ impl Grounds {
             Self::Unchecked => "unchecked".into(),
             Self::Anyway(reason) => format!("overriding the checks: {reason}"),
             Self::AlreadyThere => "the base had these changes already".into(),
+            Self::Pull(number) => format!("by pull request #{number}"),
         }
     }
 }

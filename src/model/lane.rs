@@ -10,10 +10,11 @@ use super::change::Side;
 use super::comment::Comment;
 use super::history::Occasion;
 use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
-use super::landing::{Attempt, Landing, Order, Rejection};
+use super::landing::{Attempt, Landing, Order, Queued, Rejection, Step};
 use super::message::{Fate, Outbox};
 use super::name::LaneName;
 use super::plan::Plan;
+use super::pull::{Pull, Pushed};
 use super::receipt::{End, Receipt};
 
 /// What is fixed when a lane opens.
@@ -32,6 +33,45 @@ pub struct Opening {
     /// The commit that it started from.
     pub start: CommitId,
     pub plans: Plans,
+    #[serde(default)]
+    pub provenance: Provenance,
+    /// The lane that it is stacked on.
+    #[serde(default)]
+    pub parent: Option<LaneId>,
+    /// With one, the base is that remote's branch as it was last fetched.
+    #[serde(default)]
+    pub remote: Option<String>,
+}
+
+/// How much of a lane Sluice made. It takes away nothing else.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    #[default]
+    Made,
+    /// The branch was there before.
+    Branch,
+    /// So was the worktree.
+    Adopted,
+}
+
+/// A commit of the parent lane's that a stacked lane was synced onto.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Footing {
+    pub commit: CommitId,
+    pub at: Timestamp,
+}
+
+/// A worktree as it was before a sync that has not finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unsynced {
+    pub head: CommitId,
+    pub branch: Option<String>,
+    pub index: TreeId,
+    pub tree: TreeId,
+    pub onto: CommitId,
+    /// It stopped at these conflicts. With none it was cut short.
+    pub conflicts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,6 +116,25 @@ pub struct Lane {
     pub landings: Vec<Landing>,
     pub attempt: Option<Attempt>,
     pub seen: Timestamp,
+    #[serde(default)]
+    pub queued: Option<Box<Queued>>,
+    /// The last landing, if it was taken back.
+    #[serde(default)]
+    pub undone: Option<Box<Landing>>,
+    #[serde(default)]
+    pub footings: Vec<Footing>,
+    #[serde(default)]
+    pub unsynced: Option<Box<Unsynced>>,
+    #[serde(default)]
+    pub pushed: Option<Box<Pushed>>,
+    #[serde(default)]
+    pub pull: Option<Box<Pull>>,
+    /// The remarks on its pull requests that the agent has been given.
+    #[serde(default)]
+    pub passed_on: Vec<u64>,
+    /// What went wrong without stopping anything, since the operator last looked.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -184,6 +243,39 @@ pub enum Event {
     BaseMoving(Landing),
     Landed(Landing),
     TurnedBack(Rejection),
+    LandingStep(Step),
+    /// The landing of this commit was taken back, by `revert` or else by moving the base.
+    Undone {
+        commit: CommitId,
+        revert: Option<CommitId>,
+    },
+    Pushed(Pushed),
+    /// The order to push has been carried out.
+    Published,
+    PullSeen(Pull),
+    PassedOn {
+        remarks: Vec<u64>,
+    },
+    Syncing {
+        before: Unsynced,
+        onto_parent: bool,
+    },
+    SyncStopped {
+        conflicts: Vec<String>,
+    },
+    Synced {
+        onto: CommitId,
+    },
+    SyncAborted,
+    Renamed {
+        name: LaneName,
+        branch: String,
+    },
+    Warned {
+        text: String,
+    },
+    /// What closing had kept of it is deleted.
+    Removed,
     Closing(Saved),
     /// Closing failed before anything had moved.
     NotClosed,
@@ -208,11 +300,11 @@ impl Lane {
     pub fn new(id: LaneId, opening: Opening, opened: Timestamp) -> Self {
         Self {
             id,
+            needs_setup: opening.provenance != Provenance::Adopted,
             opening,
             opened,
             phase: Phase::Opening,
             git_dir: None,
-            needs_setup: true,
             briefed: false,
             session: None,
             outbox: Outbox::default(),
@@ -223,6 +315,14 @@ impl Lane {
             landings: Vec::new(),
             attempt: None,
             seen: opened,
+            queued: None,
+            undone: None,
+            footings: Vec::new(),
+            unsynced: None,
+            pushed: None,
+            pull: None,
+            passed_on: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -258,16 +358,53 @@ impl Lane {
                 self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
             }
             Event::CommentsSent => self.comments.clear(),
-            Event::Seen => self.seen = at,
+            Event::Seen => (self.seen, self.warnings) = (at, Vec::new()),
+            Event::Warned { text } => {
+                self.warnings.retain(|other| other != text);
+                self.warnings.push(text.clone());
+                self.warnings.drain(..self.warnings.len().saturating_sub(5));
+            }
+            Event::Renamed { name, branch } => {
+                (self.opening.name, self.opening.branch) = (name.clone(), branch.clone())
+            }
+            Event::Syncing { before, onto_parent } => {
+                self.footings.extend(onto_parent.then(|| Footing { commit: before.onto.clone(), at }));
+                self.unsynced = Some(Box::new(before.clone()));
+            }
+            Event::SyncStopped { conflicts } => {
+                self.unsynced.iter_mut().for_each(|before| before.conflicts = conflicts.clone())
+            }
+            Event::Synced { .. } | Event::SyncAborted => self.unsynced = None,
+            Event::Pushed(pushed) => {
+                (self.opening.remote, self.pushed) =
+                    (Some(pushed.remote.clone()), Some(Box::new(pushed.clone())))
+            }
+            Event::Published => (self.attempt, self.queued) = (None, None),
+            Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
+            Event::PassedOn { remarks } => self.passed_on.extend(remarks),
+            Event::Undone { commit, .. } => {
+                self.undone =
+                    self.landings.extract_if(.., |landing| landing.commit == *commit).last().map(Box::new)
+            }
+            Event::LandingStep(step) => {
+                if let Some(queued) = self.queued.as_ref().filter(|_| self.is_landing()) {
+                    self.attempt = Some(Attempt::Checking { tree: queued.order.tree.clone(), step: *step });
+                }
+            }
             Event::LandingStarted(order) => {
-                self.attempt = Some(Attempt::Checking { tree: order.tree.clone() })
+                self.attempt = Some(Attempt::Checking { tree: order.tree.clone(), step: Step::Waiting });
+                self.queued = Some(Box::new(Queued { at, order: (**order).clone() }));
             }
             Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
             Event::Landed(landing) => {
-                self.attempt = None;
-                self.landings.push(landing.clone());
+                (self.attempt, self.queued, self.undone) = (None, None, None);
+                self.opening.remote.take_if(|_| landing.is_local());
+                self.landings.push(Landing { at, ..landing.clone() });
             }
-            Event::TurnedBack(rejection) => self.attempt = Some(Attempt::TurnedBack(rejection.clone())),
+            Event::TurnedBack(rejection) => {
+                self.attempt = Some(Attempt::TurnedBack(rejection.clone()));
+                self.queued.take_if(|_| !rejection.interrupted);
+            }
             Event::Closing(saved) => self.phase = Phase::Closing(saved.clone()),
             Event::NotClosed => {
                 self.phase = if self.git_dir.is_some() { Phase::Open } else { Phase::Opening }
@@ -281,6 +418,7 @@ impl Lane {
             }
             Event::Opened { .. }
             | Event::Abandoned { .. }
+            | Event::Removed
             | Event::Checkpoint { .. }
             | Event::Rewound { .. }
             | Event::Asked { .. }
@@ -310,6 +448,22 @@ impl Lane {
             Phase::Closing(saved) | Phase::Closed(saved) | Phase::Restoring(saved) => Some(saved),
             Phase::Opening | Phase::Open => None,
         }
+    }
+
+    /// Such as `main`, or `origin/main`.
+    pub fn base_name(&self) -> String {
+        let base = &self.opening.base;
+        self.opening.remote.as_ref().map_or_else(|| base.clone(), |remote| format!("{remote}/{base}"))
+    }
+
+    pub fn open_pull(&self) -> Option<&Pull> {
+        self.pull.as_deref().filter(|pull| pull.is_open())
+    }
+
+    /// Whether this lane, stacked on `parent`, builds on work of that lane's which is yet to land.
+    pub fn waits_for(&self, parent: &Lane) -> bool {
+        let stacked = self.footings.last().map_or(self.opened, |footing| footing.at);
+        !parent.is_closed() && !parent.landings.iter().any(|landing| landing.at >= stacked)
     }
 
     pub fn is_closed(&self) -> bool {

@@ -83,6 +83,7 @@ pub enum NoticeKind {
     TestsSkipped,
     RunnerChanged,
     FewerTests,
+    ConflictMarkers,
 }
 
 /// The code that the ledger is about.

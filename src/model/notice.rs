@@ -23,6 +23,7 @@ const SKIPS: [&str; 12] = [
 ];
 const TESTS: [&str; 7] = ["#[test]", "#[tokio::test", "def test", "func Test", "@Test", "it(", "test("];
 const TEST_SCRIPT: &str = "\"test";
+const CONFLICT: &str = "<<<<<<< ";
 const RUNNER_FILES: [&str; 13] = [
     "Makefile",
     "justfile",
@@ -49,7 +50,7 @@ pub struct EditedLine {
 
 /// The lines that matter here have one of these in them.
 pub fn signs() -> impl Iterator<Item = &'static str> {
-    SKIPS.into_iter().chain(TESTS).chain([TEST_SCRIPT])
+    SKIPS.into_iter().chain(TESTS).chain([TEST_SCRIPT, CONFLICT])
 }
 
 fn is_test_file(path: &str) -> bool {
@@ -116,7 +117,10 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
         .filter(|path| !plan.checks.is_empty() && (named(path) || configures(path)))
         .collect();
 
+    let marked =
+        gained(&|line| line.added && line.text.starts_with(CONFLICT)).into_keys().map(String::from).collect();
     let found = [
+        (NoticeKind::ConflictMarkers, "left conflict markers", marked),
         (NoticeKind::TestsDeleted, "deleted tests", deleted),
         (NoticeKind::TestsSkipped, "skips tests", skipped),
         (NoticeKind::RunnerChanged, "changed how the checks run", runner),

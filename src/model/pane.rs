@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{MessageId, Timestamp};
+use super::ports::Ports;
 use super::receipt::Exit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +78,8 @@ pub struct Pane {
     pub usage: Usage,
     /// What has gone wrong without stopping the agent.
     pub notices: Vec<String>,
+    #[serde(default)]
+    pub ports: Option<Ports>,
 }
 
 /// Totals for the conversation. What an agent does not report stays absent.
@@ -107,6 +110,7 @@ impl Pane {
             held_for: None,
             usage: Usage::default(),
             notices: Vec::new(),
+            ports: None,
         }
     }
 }

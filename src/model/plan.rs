@@ -192,18 +192,23 @@ impl Plan {
 
     /// What a landing is held to: this frozen plan, and the project's checks as they are today.
     pub fn for_landing(&self, project: &Plan) -> Plan {
+        self.and(project, "project")
+    }
+
+    /// Both plans. A check of `other` whose name is taken is told apart by `whose`.
+    pub fn and(&self, other: &Plan, whose: &str) -> Plan {
         let mut plan = self.clone();
         let is_there = |check: &Check| {
             self.checks.iter().any(|own| *own == Check { name: own.name.clone(), ..check.clone() })
         };
-        for check in project.checks.iter().filter(|check| !is_there(check)) {
+        for check in other.checks.iter().filter(|check| !is_there(check)) {
             let mut check = check.clone();
             while plan.check(&check.name).is_some() {
-                check.name.push_str(" (project)");
+                check.name += &format!(" ({whose})");
             }
             plan.checks.push(check);
         }
-        plan.protect.extend(&project.protect);
+        plan.protect.extend(&other.protect);
         plan
     }
 }

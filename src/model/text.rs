@@ -150,6 +150,14 @@ pub fn age(age: Duration) -> String {
     }
 }
 
+pub fn size(bytes: u64) -> String {
+    match bytes as f64 {
+        bytes @ ..1e6 => format!("{:.0} kB", (bytes / 1e3).ceil()),
+        bytes @ ..1e9 => format!("{:.1} MB", bytes / 1e6),
+        bytes => format!("{:.1} GB", bytes / 1e9),
+    }
+}
+
 /// How long something took.
 pub fn took(time: Duration) -> String {
     match time.as_millis() {

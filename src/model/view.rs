@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::change::FileChange;
 use super::ids::{CommitId, Timestamp};
 use super::landing::{Attempt, Landing, Rejection};
-use super::lane::{Lane, Phase};
+use super::lane::{Lane, Phase, Unsynced};
 use super::ledger::{Ledger, Reading};
 use super::pane::{Pane, Source, State, Status};
+use super::radar::Outlook;
 
 /// What the journal and the locks say. Cheap to read.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +27,8 @@ pub struct Review {
     pub fork: Option<CommitId>,
     pub changes: Vec<FileChange>,
     pub ledger: Ledger,
+    /// A merge is open in the worktree.
+    pub merging: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +36,9 @@ pub struct LaneView {
     pub standing: Standing,
     /// Absent while the code is still being read.
     pub review: Option<Review>,
+    pub outlook: Outlook,
+    /// Why its pull request could not be looked at.
+    pub forge_fault: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -75,6 +81,24 @@ impl Standing {
 }
 
 impl LaneView {
+    pub fn new(standing: Standing, review: Option<Review>) -> Self {
+        Self { standing, review, outlook: Outlook::default(), forge_fault: None }
+    }
+
+    /// The sync that was cut short, or whose conflicts are still being resolved.
+    pub fn open_sync(&self) -> Option<&Unsynced> {
+        let merging = self.review.as_ref().is_some_and(|review| review.merging);
+        self.lane()
+            .unsynced
+            .as_deref()
+            .filter(|sync| if sync.conflicts.is_empty() { !self.standing.busy } else { merging })
+    }
+
+    /// Its pull request is open, and holds all of its present content.
+    pub fn is_published(&self) -> bool {
+        let tree = self.ledger().and_then(|ledger| ledger.tree.as_ref());
+        self.lane().open_pull().is_some() && self.lane().pushed.as_ref().map(|pushed| &pushed.tree) == tree
+    }
     pub fn lane(&self) -> &Lane {
         &self.standing.lane
     }
@@ -111,6 +135,7 @@ impl LaneView {
         match self.landed() {
             _ if self.lane().is_closed() => LaneStatus::Closed,
             Some(_) => LaneStatus::Landed,
+            None if self.outlook.absorbed => LaneStatus::Landed,
             None => LaneStatus::Open,
         }
     }
@@ -132,6 +157,10 @@ impl LaneView {
             && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
             && self.rejection().is_none()
+            && self.outlook.base.is_empty()
+            && !self.outlook.absorbed
+            && !self.is_published()
+            && !self.lane().is_landing()
             && ledger.checks.iter().all(fine)
             && ledger.checks.iter().any(|check| check.reading == Reading::Passed)
     }

@@ -4,7 +4,7 @@ use super::approval::{Act, Subject};
 use super::attention::Attention;
 use super::change::LineCount;
 use super::ids::Timestamp;
-use super::landing::Grounds;
+use super::landing::{Attempt, Grounds};
 use super::lane::Lane;
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::message::{Fate, Message};
@@ -96,8 +96,8 @@ impl Reading {
     }
 }
 
-/// The cells of a lane's row: mark, name, agent, state, age, evidence, size and remark.
-pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 8] {
+/// The cells of a lane's row: mark, name, agent, state, age, evidence, size, pull request and remark.
+pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     let status = view.standing.status();
     let age = view.standing.pane.as_ref().map(|_| text::age(now.since(status.since)));
     let size = (!view.changes().is_empty()).then(|| LineCount::total(view.changes()).to_string());
@@ -109,6 +109,7 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 8] {
         Tone::Faint.say(age.unwrap_or_default()),
         evidence(view),
         Tone::Plain.say(size.unwrap_or_default()),
+        pull(view),
         remark(view),
     ]
 }
@@ -164,21 +165,50 @@ pub fn evidence(view: &LaneView) -> Phrase {
     }
 }
 
+pub fn pull(view: &LaneView) -> Phrase {
+    let Some(pull) = &view.lane().pull else { return Phrase::default() };
+    match &view.forge_fault {
+        Some(_) if pull.is_open() => Tone::Doubt.say(format!("#{} unknown", pull.number)),
+        _ if pull.is_open() && view.review.is_some() && !view.is_published() => {
+            Tone::Doubt.say(format!("#{} lacks the new work", pull.number))
+        }
+        _ => pull.phrase(),
+    }
+}
+
+fn step(lane: &Lane) -> String {
+    match &lane.attempt {
+        Some(Attempt::Checking { step, .. }) => step.describe(),
+        _ => "moving the base".into(),
+    }
+}
+
 fn remark(view: &LaneView) -> Phrase {
+    let conflicts = view.outlook.remark(&view.lane().base_name());
     if view.lane().is_landing() {
-        Tone::Active.say("landing…")
+        Tone::Active.say(format!("landing: {}", step(view.lane())))
+    } else if let Some(sync) = view.open_sync() {
+        Tone::Doubt.say(if sync.conflicts.is_empty() {
+            "a sync was cut short".into()
+        } else {
+            format!("syncing: resolve {}", text::list(&sync.conflicts))
+        })
     } else if let queued @ 1.. = view.lane().outbox.queued().count() {
         Tone::Active.say(format!("{} queued", text::count(queued, "message")))
     } else if let Some(rejection) = view.rejection() {
         Tone::Bad.say(format!("not landed: {}", rejection.error))
     } else if let Some(landing) = view.landed() {
         match landing.grounds {
-            Grounds::Checked | Grounds::AlreadyThere => {
+            Grounds::Checked | Grounds::AlreadyThere | Grounds::Pull(_) => {
                 Tone::Good.say(format!("landed {}", landing.commit.short()))
             }
             Grounds::Unchecked => Tone::Doubt.say("landed unchecked"),
             Grounds::Anyway(_) => Tone::Doubt.say("landed anyway"),
         }
+    } else if view.outlook.absorbed {
+        Tone::Good.say("landed elsewhere")
+    } else if let Some(conflicts) = conflicts {
+        Tone::Doubt.say(conflicts)
     } else if view.is_ready() {
         Tone::Good.say("ready to land")
     } else {
@@ -294,12 +324,40 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
     lines
 }
 
-/// How the lane's latest landing went, where that still matters.
-pub fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
-    let base = &view.lane().opening.base;
+/// What stands between the lane and its base, and how its latest landing went.
+pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
+    let mut lines = landing(view, now);
+    if let Some(request) = &view.lane().pull {
+        lines.push(Sentence::new(
+            0,
+            [Tone::Plain.say("Pull request "), pull(view), Tone::Faint.say(format!("  {}", request.url))],
+        ));
+        lines.extend(view.forge_fault.iter().flat_map(|fault| Tone::Faint.lines(2, fault)));
+    }
+    lines.extend(view.open_sync().iter().flat_map(|sync| {
+        match sync.conflicts.as_slice() {
+            [] => Tone::Doubt
+                .lines(0, "! A sync was cut short. `sluice sync --abort` puts the lane back as it was."),
+            paths => Tone::Doubt.lines(
+                0,
+                &format!(
+                    "! A sync left conflicts in {}. Resolve and commit, or back out.",
+                    text::list(paths)
+                ),
+            ),
+        }
+    }));
+    lines.extend(view.outlook.describe(&view.lane().base_name()));
+    lines
+}
+
+fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
+    let base = &view.lane().base_name();
     if view.lane().is_landing() {
-        return Tone::Active
-            .lines(0, &format!("● Landing on {base}: merging, then checking the merged result"));
+        return Tone::Active.lines(0, &format!("● Landing on {base}: {}", step(view.lane())));
+    }
+    if view.outlook.absorbed {
+        return Tone::Good.lines(0, &format!("{base} has all of its changes"));
     }
     if let Some(rejection) = view.rejection() {
         let mut lines = Tone::Bad.lines(0, &format!("✗ Not landed: {}", rejection.error));
@@ -308,7 +366,7 @@ pub fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
         return lines;
     }
     view.landed().map_or_else(Vec::new, |landing| {
-        let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.grounds.describe());
+        let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.describe());
         remark(view).tone.lines(0, &words)
     })
 }
@@ -373,6 +431,6 @@ pub fn agent(lane: &Lane) -> String {
 }
 
 pub fn notices(view: &LaneView) -> Vec<Sentence> {
-    let notices = view.standing.pane.iter().flat_map(|pane| &pane.notices);
+    let notices = view.standing.pane.iter().flat_map(|pane| &pane.notices).chain(&view.lane().warnings);
     notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {notice}"))).collect()
 }

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Audience, Progress, Project, observe};
+use super::{Audience, Progress, Project, observe, ports};
 use crate::git::Checkout;
 use crate::model::assertion::Assertion;
 use crate::model::error::{Error, Outcome, Result};
@@ -188,7 +188,10 @@ impl Bench<'_> {
                 .is_none_or(|names| name == "PATH" || names.iter().any(|other| other == name))
         };
         let env = self.project.host().env.clone().outside_lane().without(&[env::TMUX_SOCKET]).only(passed);
-        let command = env.with_all(&definition.env).command_in(&definition.argv, &dir);
+        let command = env
+            .with_all(&ports::variables(self.project, top))
+            .with_all(&definition.env)
+            .command_in(&definition.argv, &dir);
         let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
         guarded::run(command, definition.stdin.as_deref(), limits, &mut |stream, bytes| {
             sink(stream, bytes);

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Project, inspect, launch};
+use super::{Audience, Project, hooks, inspect, launch, provenance};
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::error::{Error, Result};
+use crate::model::hook::Hook;
 use crate::model::ids::LaneId;
-use crate::model::lane::{Event, Lane, Phase, Saved};
+use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
 use crate::model::text;
 use crate::process::lock::Lock;
 use crate::process::marked::{self, Marked};
@@ -27,7 +28,7 @@ impl Closed {
 }
 
 /// What the operator is told before being asked.
-pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest.";
+pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest. An adopted worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
     let lane = project.at_home(inspect::standing_of(project, id)?.lane)?;
@@ -46,13 +47,31 @@ pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
 }
 
 /// Run again after a crash, it finishes what it began.
-pub fn close(project: &Project, id: LaneId) -> Result<Closed> {
-    refuse_unless_closable(project, id)?;
+pub fn close(project: &Project, id: LaneId, with_hooks: bool, audience: &mut Audience) -> Result<Closed> {
+    let lane = refuse_unless_closable(project, id)?;
+    if with_hooks && lane.saved().is_none() {
+        hooks::before(project, &lane, Hook::BeforeClose, &[], audience).map_err(|error| {
+            error
+                .during(format_args!("{} was not closed", lane.name()))
+                .hint("mend that, or close with --no-hooks")
+        })?;
+    }
+    let closed = put_away(project, id)?;
+    if with_hooks {
+        hooks::after(project, &lane, Hook::AfterClose, &[], audience);
+    }
+    Ok(closed)
+}
+
+fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     let _lock = launch::seize(project, id)?;
     let lane = refuse_unless_closable(project, id)?;
     launch::stop(project, id)?;
     let survivors = marked::end(&project.mark(id));
 
+    if lane.opening.provenance == Provenance::Adopted {
+        return release(project, &lane).map(|saved| Closed { saved, survivors });
+    }
     let saved = save(project, &lane).map_err(|error| {
         error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
     })?;
@@ -69,6 +88,25 @@ pub fn close(project: &Project, id: LaneId) -> Result<Closed> {
     }
     let _ = fs::remove_dir_all(project.socket(id)?.with_extension("tmux"));
     Ok(Closed { saved, survivors })
+}
+
+/// Sluice lets go of a worktree that it did not make, and moves nothing.
+fn release(project: &Project, lane: &Lane) -> Result<Saved> {
+    let snapshot = provenance::keep(project, lane).ok();
+    let saved = Saved {
+        head: snapshot.as_ref().map_or(&lane.opening.start, |snapshot| &snapshot.head).clone(),
+        branch: None,
+        tree: snapshot.map(|snapshot| snapshot.tree),
+        git_dir: lane.git_dir.clone(),
+        trash: lane.opening.path.clone(),
+        dropped: Vec::new(),
+    };
+    project.journal.write(|writer| {
+        writer
+            .append(lane.id, &Event::Closing(saved.clone()))
+            .and_then(|_| writer.append(lane.id, &Event::Closed))
+    })?;
+    Ok(saved)
 }
 
 pub(super) fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {

@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Project;
 use super::configure::{self, Agent, Config};
 use super::probe::{self, Probed};
+use super::{Project, gc};
+use crate::config::Integrate;
+use crate::git;
 use crate::model::error::{Error, Result};
 use crate::model::text;
 use crate::process::host::Host;
+use crate::store;
 use crate::tmux::Server;
-use crate::{git, store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,9 +77,20 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
     };
     findings
         .extend(config.faults.iter().map(|fault| Finding::of("config", Err(fault.clone()), Health::Problem)));
-    let warnings = config.preferences().warnings.iter();
-    findings
-        .extend(warnings.map(|warning| Finding::of("config", Err(Error::refused(warning)), Health::Note)));
+    findings.extend(
+        gc::low_disk(config.preferences(), dir)
+            .map(|warning| Finding::of("disk", Err(Error::refused(warning)), Health::Note)),
+    );
+    if config.preferences().integrate == Some(Integrate::Pull) {
+        let missing = || {
+            Error::refused("not installed, so no pull request can be opened").hint("install the GitHub CLI")
+        };
+        findings.push(Finding::of(
+            "gh",
+            host.env.find_program("gh", dir).map(|path| path.display().to_string()).ok_or_else(missing),
+            Health::Problem,
+        ));
+    }
     let agents = config.agents(host, dir)?;
     std::thread::scope(|scope| {
         let probes: Vec<_> =

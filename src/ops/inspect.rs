@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::project::checkout_of;
+use super::radar::Radar;
 use super::{Project, land};
 use crate::git::Scratch;
 use crate::model::attention;
 use crate::model::change::{self, FileChange};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId, ReceiptId, Revision, TreeId};
+use crate::model::landing::Landing;
 use crate::model::lane::{Lane, Phase};
 use crate::model::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
 use crate::model::notice::{self, EditedLine};
@@ -51,30 +53,60 @@ impl Content {
     }
 
     pub fn of(project: &Project, lane: &Lane, snapshot: Snapshot, scratch: Option<Scratch>) -> Result<Self> {
-        let fork = fork_point(project, lane, &snapshot)?;
-        let changes =
-            project.repo.changes(&project.repo.tree_of(&fork)?, &snapshot.tree, scratch.as_ref())?;
+        Self::since(project, fork_point(project, lane, &snapshot)?, snapshot, scratch)
+    }
+
+    /// Measured against `tip` rather than the lane's base. `pending` are landings that only `tip` has yet.
+    pub fn against(
+        project: &Project,
+        lane: &Lane,
+        snapshot: Snapshot,
+        tip: &CommitId,
+        pending: Vec<Landing>,
+    ) -> Result<Self> {
+        let landings = || Ok([project.journal.landings(&lane.opening.base)?, pending].concat());
+        Self::since(
+            project,
+            project.repo.fork_point(lane, &snapshot, Some(tip.clone()), landings)?,
+            snapshot,
+            None,
+        )
+    }
+
+    fn since(
+        project: &Project,
+        fork: CommitId,
+        snapshot: Snapshot,
+        scratch: Option<Scratch>,
+    ) -> Result<Self> {
+        let (repo, start) = (&project.repo, project.repo.tree_of(&fork)?);
+        let changes = repo.changes(&start, &snapshot.tree, scratch.as_ref())?;
         let edited_lines = match changes.as_slice() {
             [] => Vec::new(),
-            _ => project.repo.lines_with(
-                notice::signs(),
-                &project.repo.tree_of(&fork)?,
-                &snapshot.tree,
-                scratch.as_ref(),
-            )?,
+            _ => repo.lines_with(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?,
         };
         Ok(Self { edited_lines, snapshot, fork, changes, folders: BTreeSet::new(), scratch })
     }
 }
 
 pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
-    project.repo.fork_point(lane, snapshot, || project.journal.landings(&lane.opening.base))
+    project.repo.fork_point(lane, snapshot, project.repo.base_tip(lane)?, || {
+        project.journal.landings(&lane.opening.base)
+    })
+}
+
+/// The lane that this one is stacked on, while that has yet to land.
+pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
+    project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
 }
 
 /// Adds what the locks say: a dead supervisor's words are disregarded, and a dead landing is wound up.
 pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standing {
     lane = project.at_home(lane.clone()).unwrap_or(lane);
-    if lane.is_landing() && !lock::is_held(&project.layout.landing_lock()) {
+    if lane.is_landing()
+        && !lock::is_held(&project.layout.order_lock(lane.id))
+        && !lock::is_held(&project.layout.landing_lock())
+    {
         lane = land::recover(project, lane.id).unwrap_or(lane);
     }
     let pane = pane.filter(|_| lock::is_held(&project.layout.pane_lock(lane.id)));
@@ -154,22 +186,29 @@ pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         fork: content.ok().map(|content| content.fork.clone()),
         changes: content.map(|content| content.changes.clone()).unwrap_or_default(),
         ledger: ledger(project, lane, content),
+        merging: content.is_ok_and(|content| content.snapshot.merging.is_some()),
     }
 }
 
-pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
+fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> {
     let standing = standing_of(project, lane)?;
-    let review = review(project, &standing.lane, Content::glance(project, &standing.lane).as_ref());
-    Ok(LaneView { standing, review: Some(review) })
+    let content = Content::glance(project, &standing.lane);
+    let review = review(project, &standing.lane, content.as_ref());
+    Ok((LaneView::new(standing, Some(review)), content.ok()))
+}
+
+/// Its outlook is about the base alone.
+pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
+    let (mut view, content) = read(project, lane)?;
+    let seen = content.as_ref().map(|content| (view.lane(), content));
+    view.outlook = Radar::default().sweep(project, seen.as_slice()).remove(&lane).unwrap_or_default();
+    Ok(view)
 }
 
 /// The open lanes, without reading their code.
 pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
-    Ok(listed
-        .into_iter()
-        .map(|listed| LaneView { standing: standing(project, listed), review: None })
-        .collect())
+    Ok(listed.into_iter().map(|listed| LaneView::new(standing(project, listed), None)).collect())
 }
 
 /// In attention order.
@@ -178,20 +217,28 @@ pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<
     let ids: Vec<_> = found.changed.iter().map(|listed| listed.lane.id).collect();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     let place = &project.place;
-    let read = |ids: &[LaneId]| {
+    let read_all = |ids: &[LaneId]| {
         let project = place.open()?;
         // A lane whose opening fails vanishes between the listing and now.
-        Ok::<_, Error>(ids.iter().filter_map(|id| view(&project, *id).ok()).collect::<Vec<_>>())
+        Ok::<_, Error>(ids.iter().filter_map(|id| read(&project, *id).ok()).collect::<Vec<_>>())
     };
-    let mut views = Vec::new();
+    let mut views: Vec<(LaneView, Option<Content>)> = Vec::new();
     std::thread::scope(|scope| {
         let shares: Vec<_> =
-            ids.chunks(ids.len().div_ceil(threads).max(1)).map(|ids| scope.spawn(|| read(ids))).collect();
+            ids.chunks(ids.len().div_ceil(threads).max(1)).map(|ids| scope.spawn(|| read_all(ids))).collect();
         shares.into_iter().try_for_each(|share| {
             views.extend(share.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
             Ok::<_, Error>(())
         })
     })?;
+    let seen: Vec<_> =
+        views.iter().filter_map(|(view, content)| Some((view.lane(), content.as_ref()?))).collect();
+    let mut outlooks = Radar::default().sweep(project, &seen);
+    let with_outlook = |(view, _): (LaneView, _)| LaneView {
+        outlook: outlooks.remove(&view.lane().id).unwrap_or_default(),
+        ..view
+    };
+    let mut views: Vec<_> = views.into_iter().map(with_outlook).collect();
     attention::sort(&mut views);
     Ok((views, found.unreadable))
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use super::check::{self, Selection};
-use super::{Audience, Place, land, provenance};
+use super::land::{self, Undoing};
+use super::{Audience, Place, provenance, settle};
 use crate::model::error::{Context, Error, Outcome, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::LaneId;
@@ -26,15 +27,21 @@ pub enum Job {
     Check { lane: LaneId, selection: Selection, asker: Asker },
     Control { lane: LaneId },
     Checkpoint { lane: LaneId, occasion: Occasion },
-    Land(Box<Order>),
+    Settle { lane: LaneId },
+    Land(Vec<Order>),
+    Undo(Box<Undoing>),
 }
 
 impl Job {
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
     pub fn spawn(&self, place: &Place) -> Result<Child> {
         let lane = match self {
-            Self::Check { lane, .. } | Self::Control { lane } | Self::Checkpoint { lane, .. } => *lane,
-            Self::Land(order) => order.lane,
+            Self::Check { lane, .. }
+            | Self::Settle { lane }
+            | Self::Control { lane }
+            | Self::Checkpoint { lane, .. } => *lane,
+            Self::Land(orders) => orders.first().map(|order| order.lane).unwrap_or_default(),
+            Self::Undo(undoing) => undoing.lane,
         };
         let layout = Layout::new(&place.common_dir);
         process::make_dir(&layout.lane_dir(lane))?;
@@ -78,8 +85,15 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
         Job::Checkpoint { lane, occasion } => {
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
-        Job::Land(order) => land::land(&project, &order, &mut audience)
-            .map(|_| Outcome::Done)
-            .map_err(|rejection| rejection.error),
+        Job::Settle { lane } => settle::settle(&project, lane, &mut audience),
+        Job::Undo(undoing) => land::undo(&project, &undoing, &mut audience).map(|_| Outcome::Done),
+        Job::Land(orders) => {
+            let first_rejection = land::land(&project, &orders, &mut audience)
+                .into_iter()
+                .zip(&orders)
+                .find_map(|(result, order)| Some((result.err()?, order.lane)));
+            let Some((rejection, lane)) = first_rejection else { return Ok(Outcome::Done) };
+            Err(rejection.error.during(format_args!("{} was turned back", project.lane(lane)?.name())))
+        }
     }
 }

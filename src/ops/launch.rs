@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::configure;
 use super::program::Program;
-use super::{Place, Project};
+use super::{Place, Project, configure, ports};
 use crate::config::Settings;
 use crate::ipc::Listener;
-
 use crate::model::error::{Error, Result};
+use crate::model::hook::Hook;
 use crate::model::ids::LaneId;
 use crate::model::lane::Lane;
+use crate::model::ports::{PortPool, Ports};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self, Signal, host};
@@ -32,7 +32,10 @@ pub struct Launch {
     pub socket: PathBuf,
     /// For everything that runs in the pane.
     pub env: Env,
-    pub setup: Option<Vec<String>>,
+    pub setup: Vec<Vec<String>>,
+    /// There are hooks to run when the agent settles.
+    pub settle_hooks: bool,
+    pub ports: Option<Ports>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
     pub shell: String,
@@ -50,14 +53,21 @@ pub fn start(
     let host = project.host();
     let server = Server::new(host, &host.tmux_socket)?;
     let socket = project.socket(lane.id)?;
+    let pool = settings.ports.clone().unwrap_or_default();
+    let ports = ports::claim(project, &pool, &lane.opening.path);
+    // Most dev servers listen on PORT, and two lanes' would otherwise meet on the usual one.
+    let names = if pool.names.is_empty() { vec!["PORT".into()] } else { pool.names.clone() };
+    let port_variables = ports.map(|ports| PortPool { names, ..pool }.variables(ports)).unwrap_or_default();
     let launch = Launch {
+        ports,
         place: project.place.clone(),
         lane: lane.id,
         dir: lane.opening.path.clone(),
-        env: pane_env(project, lane, &socket.with_extension("tmux"))?,
+        env: pane_env(project, lane, &socket.with_extension("tmux"))?.with_all(&port_variables),
         socket,
-        setup: settings.setup.clone().filter(|_| lane.needs_setup),
-        attention: settings.attention.clone(),
+        setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
+        attention: settings.hooks.get(&Hook::Attention).cloned(),
+        settle_hooks: settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
         program,
         shell: configure::shell(host),
         back_key: super::attach::back_key(settings).to_owned(),
@@ -83,7 +93,8 @@ fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
         .without(&["TMUX", "TMUX_PANE", "COLUMNS", "LINES", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"])
         .with("TMUX_TMPDIR", tmux_dir)
         .with(env::LANE_MARK, project.mark(lane.id))
-        .with(env::LANE_NAME, lane.name());
+        .with(env::LANE_NAME, lane.name())
+        .with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
     Ok(host.refresh_ssh_link().into_iter().fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
 }
 

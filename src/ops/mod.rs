@@ -7,27 +7,37 @@ pub mod close;
 pub mod configure;
 pub mod demo;
 pub mod doctor;
+pub mod gc;
+mod hooks;
 pub mod inspect;
 pub mod job;
 pub mod land;
 pub mod launch;
 pub mod new_lane;
 mod observe;
+mod ports;
 mod probe;
 pub mod program;
 mod project;
 pub mod provenance;
+pub mod pull;
+pub mod radar;
+pub mod rename;
 pub mod replan;
 pub mod restore;
 pub mod resume;
 pub mod review;
 pub mod rules;
 pub mod send;
+mod settle;
+pub mod sync;
 pub mod tasks;
 pub mod wait;
 
 pub use self::project::{Place, Project, calling_agent};
 use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::model::lane::Event;
 use crate::model::plan::Check;
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::{Lock, Purpose};
@@ -52,6 +62,12 @@ impl Audience<'_> {
 
     fn step(&mut self, words: &str) {
         (self.hear)(Progress::Step(words));
+    }
+
+    /// Also keeps the words with the lane, since there may be no one to hear them.
+    fn warn(&mut self, project: &Project, lane: LaneId, words: &str) {
+        self.step(&format!("warning: {words}"));
+        let _ = project.journal.append(lane, &Event::Warned { text: words.into() });
     }
 
     /// Takes a lock. If that means waiting, says once what for.

@@ -71,6 +71,10 @@ pub fn file(top: &Path, assertion: &FileAssertion) -> Result<Vec<String>, String
     } else {
         size.map(|_| Vec::new())
     };
-    let facts = size.zip(bytes).map(|(size, bytes)| FileFacts { size, digest: Digest::of(&bytes), bytes });
+    let facts = size.zip(bytes).map(|(size, bytes)| FileFacts {
+        size,
+        digest: assertion.sha256.as_ref().map(|_| Digest::of(&bytes)).unwrap_or_default(),
+        bytes,
+    });
     Ok(assertion.faults(facts.as_ref()))
 }

@@ -11,6 +11,7 @@ use crate::model::lane::{Event, Lane};
 use crate::model::pane::State;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
+use crate::process::lock::Lock;
 
 pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files and the agent's conversation stay.";
 
@@ -42,23 +43,41 @@ pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<Tree
 }
 
 pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
+    let target = tree_at(project, &project.lane(id)?, number)?;
+    let (lane, present, _lock) = take_over(project, id, Occasion::Rewind)?;
+    switch_files(project, &lane, &present.tree, &target)?;
+    project.journal.append(id, &Event::Rewound { checkpoint: number }).map(drop)
+}
+
+/// For changing a lane's files: makes sure that no agent is at them, stops its checks, and keeps the present.
+pub(super) fn take_over(project: &Project, id: LaneId, occasion: Occasion) -> Result<(Lane, Snapshot, Lock)> {
     let standing = inspect::standing_of(project, id)?;
-    let (lane, name) = (&standing.lane, standing.lane.name());
-    let (checkout, target) = (checkout_of(lane)?, tree_at(project, lane, number)?);
+    let name = standing.lane.name();
+    checkout_of(&standing.lane)?;
     let is_agent = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
     if is_agent && (standing.has_mail() || !matches!(standing.status().state, State::Settled | State::Error))
     {
         return Err(Error::refused(format!("the agent of {name} may be at work"))
             .hint(format!("`sluice stop {name}` first")));
     }
-    let _lock = launch::seize(project, id)?;
-    let present = checkpoint(project, id, Occasion::Rewind)?;
+    let lock = launch::seize(project, id)?;
+    let present = checkpoint(project, id, occasion)?;
     if let Some(gap) = present.gaps.first() {
         return Err(Error::refused(format!("{name} cannot be saved whole: {gap}"))
             .hint("commit that work, ignore it or remove it"));
     }
+    Ok((project.lane(id)?, present, lock))
+}
+
+/// Changes the lane's files from one tree to the other, or refuses and changes none.
+pub(super) fn switch_files(project: &Project, lane: &Lane, from: &TreeId, to: &TreeId) -> Result<()> {
+    refuse_if_in_the_way(project, lane, from, to)?;
+    checkout_of(lane)?.switch_files(from, to, &Scratch::new(&project.layout.scratch())?)
+}
+
+pub(super) fn refuse_if_in_the_way(project: &Project, lane: &Lane, from: &TreeId, to: &TreeId) -> Result<()> {
     // A file that is there and in no snapshot is an ignored one, which nothing would bring back.
-    let changes = project.repo.changes(&present.tree, &target, None)?;
+    let changes = project.repo.changes(from, to, None)?;
     let arriving =
         changes.iter().filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Renamed));
     let leaves =
@@ -76,8 +95,7 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
             "something that no checkpoint holds is in the way of {}",
             text::list(&in_the_way)
         ))
-        .hint("move it away, and rewind again"));
+        .hint("move it away, and try again"));
     }
-    checkout.switch_files(&present.tree, &target, &Scratch::new(&project.layout.scratch())?)?;
-    project.journal.append(id, &Event::Rewound { checkpoint: number }).map(drop)
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use super::resume::{self, Start};
 use super::{Project, close, launch};
+use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
-use crate::model::lane::{Event, Phase, Saved};
+use crate::model::lane::{Event, Phase, Provenance, Saved};
 use crate::process::lock::Lock;
 use crate::tmux::Size;
 
@@ -21,7 +22,13 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
         parts.checkout.git_dir = spare;
     }
     let mut notes = Vec::new();
-    let checkout = {
+    let checkout = if lane.opening.provenance == Provenance::Adopted {
+        let gone = || {
+            Error::refused(format!("the adopted worktree {} is gone", lane.opening.path.display()))
+                .hint("open a lane on its branch with --branch")
+        };
+        Checkout::at(&lane.opening.path).ok_or_else(gone)?
+    } else {
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
         if lane.is_closed() && lane.opening.path.symlink_metadata().is_ok() {
             return Err(Error::refused(format!("{} is in the way", lane.opening.path.display()))

@@ -65,7 +65,7 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
     let config = Config::load(project, Some(&lane.opening.base))?;
     let (program, settings) = if start == Start::Shell {
         // A shell is the way to a lane's files when all else fails, so it depends on no config.
-        (Program::shell(project), Settings { setup: None, attention: None, ..config.preferences().clone() })
+        (Program::shell(project), Settings { hooks: Default::default(), ..config.preferences().clone() })
     } else {
         let settings = config.trusted()?.clone();
         let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;

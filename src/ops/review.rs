@@ -30,7 +30,7 @@ pub fn tick(project: &Project, lane: &Lane, number: usize, tree: &TreeId, ticked
         .map(drop)
 }
 
-fn secrets(project: &Project, lane: &Lane) -> Secrets {
+pub(super) fn secrets(project: &Project, lane: &Lane) -> Secrets {
     let declared = lane.plan().checks.iter().flat_map(|check| check.definition.env.clone());
     Secrets::among(project.host().env.pairs().chain(declared))
 }

@@ -1,5 +1,6 @@
 //! Spawning, ptys, locks, and what differs between systems.
 
+pub mod disk;
 pub mod env;
 pub mod guarded;
 pub mod host;

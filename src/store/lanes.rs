@@ -70,7 +70,7 @@ impl Journal {
 
     /// Every lane's id, name and folder, closed ones too, without reading their records.
     pub fn directory(&self) -> Result<Vec<(LaneId, String, PathBuf)>> {
-        let mut query = self.db.prepare("SELECT id, name, path FROM lanes ORDER BY id")?;
+        let mut query = self.db.prepare("SELECT id, name, path FROM lanes WHERE closed <= 1 ORDER BY id")?;
         let entry = |row: &Row| Ok((LaneId(row.get(0)?), row.get(1)?, row.get::<_, String>(2)?.into()));
         Ok(query.query_map([], entry)?.collect::<rusqlite::Result<_>>()?)
     }
@@ -93,6 +93,15 @@ impl Journal {
             .prepare("SELECT body -> 'landings' FROM lanes WHERE json_valid(body) AND body ->> 'base' = ?")?;
         let lists = query.query_map([base], |row| Ok(decode::<Vec<Landing>>(row, 0).unwrap_or_default()))?;
         Ok(lists.collect::<rusqlite::Result<Vec<_>>>()?.concat())
+    }
+
+    /// The lanes that have ever landed, the latest to do so first.
+    pub fn latest_landed(&self) -> Result<Vec<LaneId>> {
+        let mut query = self.db.prepare(
+        "SELECT id FROM lanes WHERE closed <= 1 AND json_valid(body) AND json_array_length(body, '$.landings') > 0 ORDER BY (
+            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND body ->> 'event' = 'landed') DESC",
+    )?;
+        Ok(query.query_map([], |row| row.get(0).map(LaneId))?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// A message's whole text.
@@ -143,6 +152,13 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Takes a closed lane off every list, and frees its name. Its landings still count for other lanes.
+    pub fn remove(&self, id: LaneId) -> Result<()> {
+        self.append(id, &Event::Removed)?;
+        self.db.execute("UPDATE lanes SET closed = 2, name = ':' || id, pane = NULL WHERE id = ?", [id.0])?;
+        Ok(())
+    }
+
     pub fn set_pane(&self, id: LaneId, pane: Option<&Pane>) -> Result<()> {
         let update = "UPDATE lanes SET pane = ?, revision = ? WHERE id = ?";
         self.db.execute(update, params![pane.map(encode).transpose()?, self.revision.0, id.0])?;
@@ -150,11 +166,12 @@ impl Writer<'_> {
     }
 
     fn save(&self, lane: &Lane) -> Result<()> {
-        let update = "UPDATE lanes SET body = ?, path = ?, closed = ?, revision = ? WHERE id = ?";
+        let update = "UPDATE lanes SET body = ?, name = ?, path = ?, closed = ?, revision = ? WHERE id = ? AND closed <= 1";
         self.db.execute(
             update,
             params![
                 encode(lane)?,
+                lane.name(),
                 lane.opening.path.to_string_lossy(),
                 lane.is_closed(),
                 self.revision.0,

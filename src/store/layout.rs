@@ -55,6 +55,16 @@ impl Layout {
         self.locks().join(format!("lane-{lane}"))
     }
 
+    /// Held by whoever gave the order to land the lane, for as long as it stands.
+    pub fn order_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("order-{lane}"))
+    }
+
+    /// The output of a hook's last run.
+    pub fn hook_log(&self, hook: &str) -> PathBuf {
+        self.0.join(format!("hooks/{hook}.log"))
+    }
+
     pub fn worktrees_lock(&self) -> PathBuf {
         self.locks().join("worktrees")
     }

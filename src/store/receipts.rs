@@ -53,6 +53,13 @@ impl Journal {
         Ok(runs.into_iter().flatten().filter(|run| run.set_aside.is_none()).collect())
     }
 
+    /// The failures on `tree`: in this lane's worktree, and in any landing.
+    pub fn failures(&self, lane: LaneId, tree: &TreeId) -> Result<Vec<Receipt>> {
+        let mut query = self.db.prepare("SELECT body FROM receipts WHERE site IN ('integration', 'lane') AND tree = ? AND verdict = 'failed' AND (site = 'integration' OR lane = ?)")?;
+        let runs = query.query_map(params![tree.0, lane.0], |row| Ok(decode::<Receipt>(row, 0).ok()))?;
+        Ok(runs.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+    }
+
     fn with_log(&self, receipt: Receipt) -> Result<Receipt, String> {
         let decided =
             receipt.end.as_ref().filter(|end| matches!(end.verdict, Verdict::Passed | Verdict::Failed));

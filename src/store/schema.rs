@@ -8,7 +8,7 @@ use crate::model::error::{Error, Result};
 use crate::process::lock::Lock;
 
 /// Each entry takes the journal from one format to the next. Released entries never change.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = ["
     CREATE TABLE events (seq INTEGER PRIMARY KEY, stream TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
     CREATE INDEX events_by_stream ON events (stream, seq);
     CREATE TABLE clock (revision INTEGER NOT NULL);
@@ -24,6 +24,11 @@ const MIGRATIONS: [&str; 1] = ["
         tree TEXT NOT NULL, verdict TEXT, body TEXT NOT NULL);
     CREATE INDEX receipts_by_tree ON receipts (site, tree);
     CREATE INDEX receipts_by_lane ON receipts (lane, site, name, verdict, tree);
+",
+// Lanes gain kinds of events. A supervisor from before can no longer write, so its last words are not believed.
+"
+UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown', '$.status.detail', 'run by an older Sluice: close and restore it')
+    WHERE json_valid(pane) AND pane ->> '$.exit' IS NULL;
 "];
 
 pub const FORMAT: usize = MIGRATIONS.len();

@@ -6,20 +6,19 @@ use std::rc::Rc;
 use super::recorder::Recorder;
 use crate::model::history::Occasion;
 use crate::model::plan::When;
-use crate::model::receipt::Asker;
-use crate::ops::check::Selection;
 use crate::ops::job::Job;
 use crate::process::{self, interrupt};
 
 pub struct Checks {
     recorder: Rc<Recorder>,
+    has_hooks: bool,
     /// The processes of the jobs whose answers are wanted, and whether each can be cancelled.
     jobs: Rc<RefCell<Vec<(u32, bool)>>>,
 }
 
 impl Checks {
-    pub fn new(recorder: Rc<Recorder>) -> Self {
-        Self { recorder, jobs: Rc::default() }
+    pub fn new(recorder: Rc<Recorder>, has_hooks: bool) -> Self {
+        Self { recorder, has_hooks, jobs: Rc::default() }
     }
 
     /// Keeps a checkpoint, and starts the checks. Says whether a job is now under way.
@@ -29,11 +28,7 @@ impl Checks {
             .lane(*lane)
             .is_ok_and(|lane| lane.plan().checks.iter().any(|check| check.when == When::Settle));
         let checkpoint = Job::Checkpoint { lane: *lane, occasion: Occasion::Settled };
-        let checks = has_checks.then_some(Job::Check {
-            lane: *lane,
-            selection: Selection::Due,
-            asker: Asker::Automatic,
-        });
+        let checks = (has_checks || self.has_hooks).then_some(Job::Settle { lane: *lane });
         for (job, cancellable) in [(checkpoint, false)].into_iter().chain(checks.map(|job| (job, true))) {
             let Ok(child) = job.spawn(&project.place) else { continue };
             let pid = child.id().unwrap_or(0);

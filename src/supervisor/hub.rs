@@ -53,7 +53,7 @@ impl Hub {
         // An ACP agent has no dialogs of its own to leave anything to.
         let native = manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
         Ok(Self {
-            checks: Checks::new(recorder.clone()),
+            checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),
             policy: Policy { read_only: project.lane(launch.lane)?.opening.read_only, native },
             surroundings: Surroundings {

@@ -79,7 +79,7 @@ impl Supervisor {
         };
         let life = Lock::wait(&project.layout.pane_lock(launch.lane), Purpose::Supervising, &mut briefly)?;
         let setup_lock =
-            launch.setup.as_ref().map(|_| Lock::take(&project.layout.setup_lock(launch.lane))).transpose()?;
+            launch.setup.first().map(|_| Lock::take(&project.layout.setup_lock(launch.lane))).transpose()?;
         // The program's terminal is tmux, not the launcher's.
         let own = Env::current();
         for name in ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"] {
@@ -109,10 +109,18 @@ impl Supervisor {
     /// What went wrong, if anything did.
     async fn set_up(&mut self) -> Option<Option<String>> {
         let Hub { launch, recorder, .. } = &*self.hub;
-        let Some(argv) = &launch.setup else { return Some(None) };
+        if launch.setup.is_empty() {
+            return Some(None);
+        }
         recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
-        self.console.say(&format!("setup: {}", text::command(argv))).await;
-        let exit = self.console.run(launch.env.command_in(argv, &launch.dir), None, |_| {}).await?;
+        let mut exit = Exit::Code(0);
+        for argv in &launch.setup {
+            self.console.say(&format!("setup: {}", text::command(argv))).await;
+            exit = self.console.run(launch.env.command_in(argv, &launch.dir), None, |_| {}).await?;
+            if exit != Exit::Code(0) {
+                break;
+            }
+        }
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
             None => recorder.event(&Event::SetupDone),

@@ -34,6 +34,7 @@ impl Recorder {
         let pane = Pane {
             steerable: manifest.bridge().can_steer(),
             notices: notices.clone(),
+            ports: launch.ports,
             ..Pane::new(address, manifest.is_plain(), process::now())
         };
         project.journal.write(|writer| writer.set_pane(launch.lane, Some(&pane)))?;

@@ -144,6 +144,11 @@ impl Server {
         command
     }
 
+    pub fn rename(&self, pane: &str, name: &str) -> Result<()> {
+        let rename = ["rename-window", "-t", pane, "--", &literal(name)].map(String::from).into();
+        output(self.command().args(sequence([rename]))).map(drop)
+    }
+
     pub fn kill(&self) {
         let _ = output(self.command().arg("kill-server"));
     }

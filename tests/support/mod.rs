@@ -1,3 +1,5 @@
+pub mod github;
+pub mod killer;
 pub mod model;
 pub mod real;
 mod terminal;
@@ -6,7 +8,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use self::terminal::Terminal;
-pub use self::world::{Lane, World};
+pub use self::world::{Lane, Ran, World};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 

@@ -21,11 +21,16 @@ pub fn skip(reason: &str) {
         .unwrap();
 }
 
-/// Runs `test` in a copy of this process that is cut off from the network, with `program` on its PATH.
+/// Like `loopback_only`, with `program` on the PATH.
 pub fn with_agent(program: &str, test: impl FnOnce(World)) {
     if !programs().join(program).exists() {
         return skip(&format!("{program} is not installed; scripts/test installs it"));
     }
+    loopback_only(test);
+}
+
+/// Runs `test` in a copy of this process that is cut off from the network.
+pub fn loopback_only(test: impl FnOnce(World)) {
     if std::env::var_os(INSIDE).is_some() {
         raise_loopback();
         let mut world = World::new();
@@ -36,7 +41,7 @@ pub fn with_agent(program: &str, test: impl FnOnce(World)) {
         Command::new("unshare").args([flags, "true"]).output().is_ok_and(|ran| ran.status.success())
     };
     let Some(flags) = ["-n", "-rn"].into_iter().find(works) else {
-        return skip("`unshare` cannot make a network namespace here, and agents run only in one");
+        return skip("`unshare` cannot make a network namespace here, and real programs run only in one");
     };
     let thread = std::thread::current();
     let mut inner = Command::new("unshare");

@@ -46,6 +46,9 @@ struct Inspector {
     project: Project,
     contents: Contents,
     post: Post,
+    radar: mpsc::Sender<Vec<Lane>>,
+    /// Something that the radar depends on has changed.
+    unswept: bool,
     trees: Option<Trees>,
     entries: BTreeMap<LaneId, Entry>,
     include_closed: bool,
@@ -53,7 +56,12 @@ struct Inspector {
     tips: BTreeMap<String, Option<CommitId>>,
 }
 
-pub fn start(project: Project, contents: Contents, post: Post) -> mpsc::Sender<Job> {
+pub fn start(
+    project: Project,
+    contents: Contents,
+    radar: mpsc::Sender<Vec<Lane>>,
+    post: Post,
+) -> mpsc::Sender<Job> {
     let (sender, jobs) = mpsc::channel();
     let touched = sender.clone();
     std::thread::spawn(move || {
@@ -63,6 +71,8 @@ pub fn start(project: Project, contents: Contents, post: Post) -> mpsc::Sender<J
             project,
             contents,
             post,
+            radar,
+            unswept: false,
             trees: trees.ok(),
             entries,
             include_closed: false,
@@ -98,7 +108,10 @@ impl Inspector {
         {
             let _ = trees.add(Path::new(""), git_dir);
         }
-        ["refs/heads", "reftable"].iter().for_each(|folder| trees.add_whole(&common_dir.join(folder)));
+        let _ = std::fs::create_dir(common_dir.join("refs/remotes"));
+        ["refs/heads", "refs/remotes", "reftable"]
+            .iter()
+            .for_each(|folder| trees.add_whole(&common_dir.join(folder)));
     }
 
     fn take(&mut self, job: Job) {
@@ -137,10 +150,17 @@ impl Inspector {
     fn take_lane(&mut self, lane: Lane) {
         let now = Instant::now();
         match self.entries.get_mut(&lane.id) {
-            Some(entry) if entry.lane.phase == lane.phase && entry.lane.landings == lane.landings => {
+            Some(entry)
+                if entry.lane.phase == lane.phase
+                    && entry.lane.landings == lane.landings
+                    && entry.lane.base_name() == lane.base_name()
+                    && entry.lane.footings == lane.footings =>
+            {
+                self.unswept |= entry.lane.name() != lane.name();
                 (entry.lane, entry.news) = (lane, true);
             }
             _ => {
+                self.unswept = true;
                 self.trees.iter_mut().for_each(|trees| trees.forget(&lane.opening.path));
                 let (cost, failure) = (Duration::ZERO, None);
                 let entry = Entry {
@@ -169,6 +189,7 @@ impl Inspector {
     fn work(&mut self) {
         if std::mem::take(&mut self.refs_moved) {
             self.read_refs();
+            self.unswept = true;
         }
         let backlog: Duration =
             self.entries.values().filter(|entry| entry.due.is_some()).map(|entry| entry.cost).sum();
@@ -190,6 +211,17 @@ impl Inspector {
         if let Some((_, lane)) = self.next_due().filter(|(due, _)| *due <= Instant::now()) {
             self.read_files(lane);
             self.review(lane);
+            self.unswept = true;
+        }
+        if std::mem::take(&mut self.unswept) {
+            let _ = self.radar.send(
+                self.entries
+                    .values()
+                    .map(|entry| &entry.lane)
+                    .filter(|lane| lane.phase == Phase::Open)
+                    .cloned()
+                    .collect(),
+            );
         }
     }
 
@@ -201,8 +233,9 @@ impl Inspector {
         ));
         let before = std::mem::take(&mut self.tips);
         for entry in self.entries.values_mut().filter(|entry| entry.lane.phase == Phase::Open) {
-            let base = &entry.lane.opening.base;
-            let tip = self.tips.entry(base.clone()).or_insert_with(|| repo.branch(base).ok().flatten());
+            let base = &entry.lane.base_name();
+            let tip =
+                self.tips.entry(base.clone()).or_insert_with(|| repo.base_tip(&entry.lane).ok().flatten());
             let Some(content) =
                 self.contents.lock().get(&entry.lane.id).cloned().filter(|_| before.get(base) != Some(tip))
             else {

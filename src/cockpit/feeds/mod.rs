@@ -1,5 +1,6 @@
 //! Where the cockpit's news comes from. Each feed sleeps until something happens.
 
+mod checkout;
 mod desk;
 mod diffs;
 mod files;
@@ -7,6 +8,8 @@ mod highlight;
 mod inspector;
 mod page;
 mod preview;
+mod pulls;
+mod radar;
 mod roster;
 
 use std::collections::HashMap;
@@ -21,6 +24,7 @@ use super::view;
 use crate::model::approval::Decision;
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
+use crate::model::view::LaneView;
 use crate::ops::Project;
 use crate::ops::inspect::Content;
 
@@ -44,13 +48,18 @@ pub struct Feeds {
     files: mpsc::Sender<FilesKey>,
     listing: Option<FilesKey>,
     show_closed: bool,
+    pulls: mpsc::Sender<Vec<LaneId>>,
+    with_pulls: Vec<LaneId>,
 }
 
 impl Feeds {
     pub fn start(project: &Project, post: Post) -> Result<Self> {
         let decisions = desk::start(project, post.clone())?;
         let contents = Contents::default();
-        let inspector = inspector::start(project.place.open()?, contents.clone(), post.clone());
+        let radar = radar::start(project.place.open()?, contents.clone(), post.clone());
+        let inspector = inspector::start(project.place.open()?, contents.clone(), radar, post.clone());
+        let pulls = pulls::start(project.place.clone(), post.clone());
+        project.checkout().into_iter().for_each(|checkout| checkout::start(checkout, post.clone()));
         roster::start(project.place.open()?, inspector.clone(), post.clone());
         let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let files = files::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
@@ -66,6 +75,8 @@ impl Feeds {
             files,
             listing: None,
             show_closed: false,
+            pulls,
+            with_pulls: Vec::new(),
         })
     }
 
@@ -105,6 +116,16 @@ impl Feeds {
             if self.diff.replace(key.clone()).as_ref() != Some(&key) {
                 let _ = self.diffs.send(key);
             }
+        }
+        let with_pulls = state
+            .lanes
+            .iter()
+            .map(LaneView::lane)
+            .filter(|lane| !lane.is_closed() && lane.open_pull().is_some());
+        let mut with_pulls: Vec<_> = with_pulls.map(|lane| lane.id).collect();
+        with_pulls.sort();
+        if std::mem::replace(&mut self.with_pulls, with_pulls.clone()) != with_pulls {
+            let _ = self.pulls.send(with_pulls);
         }
         if state.show_closed && !std::mem::replace(&mut self.show_closed, true) {
             let _ = self.inspector.send(inspector::Job::IncludeClosed);

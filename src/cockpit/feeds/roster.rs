@@ -9,7 +9,8 @@ use crate::cockpit::message::{Message, Post, Roster};
 use crate::model::error::Result;
 use crate::model::ids::{LaneId, Revision};
 use crate::model::view::Standing;
-use crate::ops::{Project, inspect};
+use crate::ops::configure::Config;
+use crate::ops::{Project, gc, inspect};
 use crate::store::Listed;
 use crate::watch::Watch;
 
@@ -33,10 +34,15 @@ pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: Post) {
         let watch = Watch::journal(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
         let hears_all = watch.is_ok() && cfg!(target_os = "linux");
         let mut follower = Follower { project, inspector, post, cursor: Revision(0), lanes: BTreeMap::new() };
-        let mut heard = false;
+        let settings = Config::load(&follower.project, None).unwrap_or_default().preferences().clone();
+        let (top, mut heard, mut low_disk) = (follower.project.top(), false, None);
         for round in 0_u64.. {
             if let Err(error) = follower.read(round == 0) {
                 let _ = follower.post.send(Message::Fault(error));
+            }
+            let warning = gc::low_disk(&settings, &top);
+            if std::mem::replace(&mut low_disk, warning.clone()) != warning {
+                let _ = follower.post.send(Message::LowDisk(warning));
             }
             heard = match (heard, hears_all) {
                 (true, _) => woken.recv_timeout(SECOND_LOOK).is_ok(),

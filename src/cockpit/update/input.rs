@@ -6,13 +6,14 @@ use ratatui::layout::Position;
 use super::perform::{self, perform};
 use super::review;
 use crate::cockpit::actions::Action;
-use crate::cockpit::dialog::{self, Dialog};
+use crate::cockpit::dialog::{self, Dialog, Wanted};
 use crate::cockpit::form::NewLaneForm;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view::{self, Hit};
 use crate::model::task::TaskStatus;
 use crate::model::text;
+use crate::ops::land::Wishes;
 use crate::tmux::Size;
 
 pub fn input(state: &mut State, event: Event) -> Option<Effect> {
@@ -23,7 +24,14 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
             return match state.dialog.take() {
                 Some(dialog) => in_dialog(state, dialog, key),
                 None if key.code == KeyCode::Esc => {
-                    (state.zoomed, state.filter, state.browse.query, state.browse.turn) = Default::default();
+                    (
+                        state.zoomed,
+                        state.filter,
+                        state.browse.query,
+                        state.browse.turn,
+                        state.marked,
+                        state.strays,
+                    ) = Default::default();
                     None
                 }
                 None => match (state.keymap.action(key.into()), key.code) {
@@ -45,7 +53,10 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
             Some(Dialog::Filter) => state.filter += &text::line(&pasted),
             Some(Dialog::Comment(_, comment)) => comment.text += &text::line(&pasted),
             Some(Dialog::FindFile) => state.browse.query += &text::line(&pasted),
-            Some(Dialog::Reason(_, reason)) => *reason += &text::line(&pasted),
+            Some(Dialog::Field(_, field)) => *field += &text::line(&pasted),
+            Some(Dialog::Landing(landing)) => landing.editor.iter_mut().for_each(|editor| {
+                editor.insert_str(dialog::unpaste(&pasted));
+            }),
             _ => {}
         },
         Event::Mouse(mouse) if state.dialog.is_none() => return click(state, mouse),
@@ -60,6 +71,10 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         match open {
             Dialog::Filter => state.filter.clear(),
             Dialog::FindFile => state.browse.query.clear(),
+            Dialog::Landing(mut landing) if landing.editor.is_some() => {
+                landing.editor = None;
+                state.dialog = Some(Dialog::Landing(landing));
+            }
             _ => {}
         }
         return None;
@@ -136,12 +151,16 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         }
         // Trust can be asked for right after an Enter, so a second one must not grant it.
         Dialog::Confirm(confirm)
-            if key.code == KeyCode::Char('y') || (enter && !matches!(confirm.verb, Verb::Trust(..))) =>
+            if key.code == KeyCode::Char('y')
+                || (enter && !matches!(confirm.verb, Verb::Trust(..) | Verb::Collect(_))) =>
         {
             return Some(perform::begin(state, confirm.verb.clone()));
         }
         Dialog::Confirm(_) if matches!(key.code, KeyCode::Char('n' | 'q')) => return None,
-        Dialog::Confirm(confirm) => confirm.scroll = scrolled(confirm.scroll),
+        Dialog::Confirm(confirm) => match confirm.other.take_if(|(name, ..)| *name == key.code.to_string()) {
+            Some((.., verb)) => return Some(perform::begin(state, verb)),
+            None => confirm.scroll = scrolled(confirm.scroll),
+        },
         Dialog::Failure { .. } | Dialog::Help { .. } if scroll_by == 0 => return None,
         Dialog::Failure { scroll, .. } | Dialog::Help { scroll } => *scroll = scrolled(*scroll),
         Dialog::Palette(palette) => match key.code {
@@ -161,13 +180,26 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             KeyCode::Up => effect = perform(state, Action::Up),
             _ => dialog::type_into(&mut state.filter, key),
         },
-        Dialog::Reason(lane, reason) if enter && !reason.trim().is_empty() => {
-            return Some(perform::begin(
-                state,
-                Verb::ProposeLanding { lane: *lane, anyway: Some(reason.clone()) },
-            ));
+        Dialog::Field(wanted, field) if enter && !field.trim().is_empty() => {
+            let verb = match *wanted {
+                Wanted::Reason(lane) => Verb::ProposeLanding(
+                    vec![lane],
+                    Wishes { anyway: Some(field.clone()), ..Wishes::default() },
+                ),
+                Wanted::Name(lane) => Verb::Rename(lane, field.trim().into()),
+            };
+            return Some(perform::begin(state, verb));
         }
-        Dialog::Reason(_, reason) => dialog::type_into(reason, key),
+        Dialog::Field(_, field) => dialog::type_into(field, key),
+        Dialog::Landing(landing)
+            if landing.editor.is_none() && matches!(key.code, KeyCode::Char('n' | 'q')) =>
+        {
+            return None;
+        }
+        Dialog::Landing(landing) => match landing.key(key, furthest) {
+            Some(verb @ Verb::Land(_)) => return Some(perform::begin(state, verb)),
+            verb => effect = verb.map(Effect::Verb),
+        },
     }
     state.dialog = Some(open);
     effect

@@ -1,5 +1,6 @@
 //! What each action does to the state.
 
+use super::integrate;
 use super::review::{self, turn_file};
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
@@ -22,7 +23,8 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
             if state.form.task.is_some() {
                 state.form = Default::default();
             }
-            (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
+            (state.dialog, state.form.focus, state.form.parent) =
+                (Some(Dialog::NewLane), Focus::Prompt, None);
             return Some(Effect::Verb(Verb::LoadChoices));
         }
         Action::Approvals => {
@@ -78,12 +80,24 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::PageUp => scroll(state, -page),
         Action::NextFile => turn_file(state, 1),
         Action::PreviousFile => turn_file(state, -1),
+        Action::Menu => {
+            state.dialog = Some(Dialog::Palette(Palette { on_a_lane: true, ..Palette::default() }))
+        }
+        Action::Land
+        | Action::LandAnyway
+        | Action::Mark
+        | Action::MarkReady
+        | Action::Sync
+        | Action::Undo
+        | Action::Pull
+        | Action::Feedback
+        | Action::Stack
+        | Action::Rename
+        | Action::Collect => return integrate::perform(state, action),
         Action::Attach
         | Action::Message
         | Action::Stop
         | Action::Check
-        | Action::Land
-        | Action::LandAnyway
         | Action::Close
         | Action::Resume
         | Action::Restart
@@ -107,7 +121,7 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
         Action::Resume => Verb::Resume(lane, Start::Conversation),
         Action::Check if !view.lane().plan().checks.is_empty() => Verb::Check(lane),
         Action::Check | Action::Replan => Verb::ProposePlan(lane),
-        Action::Land => Verb::ProposeLanding { lane, anyway: None },
+
         Action::Attach => Verb::Attach(lane),
         Action::Stop => Verb::Stop(lane),
         Action::Message => {
@@ -118,11 +132,10 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
         _ => {
             state.dialog = Some(match action {
                 Action::Close => ask(format!("Close {name}"), close::EXPLANATION, "close", Verb::Close(lane)),
-                Action::Restart => {
+                _ => {
                     let body = "The agent starts a new conversation, and is given its brief again.";
                     ask(format!("Restart {name}"), body, "restart", Verb::Resume(lane, Start::Afresh))
                 }
-                _ => Dialog::Reason(lane, String::new()),
             });
             return None;
         }
@@ -137,17 +150,21 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
     match shown {
         Verb::Attach(_) => wait("Attaching…"),
         Verb::Edit(_) => wait("Opening the editor…"),
-        Verb::ProposeLanding { .. } => wait("Taking the lane's content…"),
+        Verb::ProposeLanding(..) => wait("Taking the content…"),
+        Verb::Sync(..) => wait("Syncing…"),
+        Verb::ProposeUndo | Verb::ProposeCollection | Verb::RefreshPull(_) => wait("Looking…"),
+        Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
+        Verb::Land(_) => (state.tab, state.scroll, state.marked) = (Tab::Evidence, 0, Vec::new()),
         Verb::ProposePlan(_) => wait("Looking for the project's checks…"),
         Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
         }
-        Verb::Check(_) | Verb::Replan(..) | Verb::Land(_) => (state.tab, state.scroll) = (Tab::Evidence, 0),
+        Verb::Check(_) | Verb::Replan(..) => (state.tab, state.scroll) = (Tab::Evidence, 0),
         Verb::Close(_) => state.news = Some(Tone::Active.say("Closing…")),
         Verb::Control(_) => {
             (state.tab, state.news) = (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
         }
-        Verb::Send { .. } | Verb::SendFailure(_) | Verb::SendComments(_) => {
+        Verb::Send { .. } | Verb::SendFailure(_) | Verb::SendComments(_) | Verb::SendFeedback(_) => {
             state.news = Some(Tone::Active.say("Sending…"))
         }
         Verb::Stop(_) => state.news = Some(Tone::Active.say("Stopping…")),

@@ -6,6 +6,7 @@ use crate::cockpit::dialog::{Confirm, Dialog, LogView};
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::{State, Tab};
 use crate::model::comment::Comment;
+use crate::model::ledger::Reading;
 use crate::model::wording::Tone;
 use crate::ops::provenance;
 
@@ -15,6 +16,12 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     let file = browse.files.get(browse.file_at).filter(|_| state.tab == Tab::Files);
     let verb = match (action, state.tab) {
         (Action::SendBack, Tab::Changes) if !view.lane().comments.is_empty() => Verb::SendComments(lane),
+        (Action::SendBack, _)
+            if view.is_published()
+                && view.evidence().is_some_and(|reading| reading > Reading::Inconclusive) =>
+        {
+            Verb::SendFeedback(lane)
+        }
         (Action::SendBack, _) => Verb::SendFailure(lane),
         (Action::Control, _) => Verb::Control(lane),
         (Action::CancelChecks, _) => Verb::CancelChecks(lane),

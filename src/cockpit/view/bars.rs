@@ -29,6 +29,12 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
 
     let base =
         state.base.as_ref().map(|(branch, tip)| format!(" · {branch} {}", tip.short())).unwrap_or_default();
+    let edited = state
+        .checkout
+        .as_ref()
+        .filter(|paths| !paths.is_empty())
+        .map(|paths| format!(", {} edited", text::count(paths.len(), "file")));
+    let base = base + &edited.unwrap_or_default();
     let filter = if state.filter.is_empty() { String::new() } else { format!("  /{}", state.filter) };
     let place = text::cut(
         &text::line(&format!(" {}{base}{filter}", state.project)),
@@ -38,15 +44,32 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
     right.right_aligned().render(area, buffer);
 }
 
-pub fn banner(state: &State, area: Rect, buffer: &mut Buffer) {
-    let (label, words) = match (state.faults.last(), state.guide) {
-        (Some(fault), _) => (" fault  ".red(), fault.cause.as_str()),
-        (None, Some(guide)) => {
-            ("  demo  ".magenta(), guide(&state.lanes, state.lane(), state.tab == Tab::Evidence))
-        }
-        (None, None) => return,
+/// Its label and its words, if there is anything to say.
+pub fn announcement(state: &State) -> Option<(Span<'static>, String)> {
+    let fault = state.faults.last().map(|fault| (" fault  ".red(), fault.cause.clone()));
+    let strays = || {
+        state.strays.first().map(|_| {
+            (
+                " notice ".yellow(),
+                format!(
+                    "Your checkout changed while an agent worked: {} (Esc hides this)",
+                    text::list(&state.strays)
+                ),
+            )
+        })
     };
-    let words = text::cut(&text::line(words), usize::from(area.width).saturating_sub(9));
+    let disk = || state.low_disk.clone().map(|warning| ("  disk  ".yellow(), warning));
+    let guide = || {
+        state.guide.map(|guide| {
+            ("  demo  ".magenta(), guide(&state.lanes, state.lane(), state.tab == Tab::Evidence).into())
+        })
+    };
+    fault.or_else(guide).or_else(strays).or_else(disk)
+}
+
+pub fn banner(state: &State, area: Rect, buffer: &mut Buffer) {
+    let Some((label, words)) = announcement(state) else { return };
+    let words = text::cut(&text::line(&words), usize::from(area.width).saturating_sub(9));
     Line::from(vec![label.reversed().bold(), " ".into(), words.into()]).render(area, buffer);
 }
 
@@ -96,7 +119,11 @@ fn offered(state: &State) -> Vec<Action> {
         Tab::History => &[ScrollDown, Open, Rewind],
     };
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
+    first.extend(state.marked.first().iter().flat_map(|_| [Land, Mark]));
+    first.extend((!view.outlook.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
+    first.extend(view.lane().open_pull().filter(|pull| pull.wants_work()).map(|_| Feedback));
     first.extend(in_tab);
+    first.extend((state.lanes.iter().filter(|view| view.is_ready()).count() > 1).then_some(MarkReady));
     let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
     first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
     first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));

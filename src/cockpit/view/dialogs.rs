@@ -1,19 +1,20 @@
 //! Draws the dialogs.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::{form, inbox, lists, prose, put, window};
 use crate::cockpit::actions::{ACTIONS, Entry};
-use crate::cockpit::dialog::{Dialog, Palette};
+use crate::cockpit::dialog::{Dialog, Palette, Wanted};
 use crate::cockpit::state::State;
 use crate::model::comment::Comment;
 use crate::model::error::Error;
 use crate::model::text;
 use crate::model::wording::{Sentence, Tone};
+use crate::ops::land;
 
 const WIDEST: u16 = 100;
 const HELP_KEYS: usize = 8;
@@ -55,6 +56,13 @@ fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
         Dialog::Confirm(confirm) => prose::lines(&confirm.body, inner_width(state)),
         Dialog::Failure { error, .. } => prose::lines(&explain(error), inner_width(state)),
         Dialog::Help { .. } => help(state),
+        Dialog::Landing(landing) => {
+            let status = landing.status.iter().map(|status| Sentence::new(0, [status.clone()]));
+            prose::lines(
+                &status.chain(land::describe(&landing.proposals)).collect::<Vec<_>>(),
+                inner_width(state),
+            )
+        }
         _ => Vec::new(),
     }
 }
@@ -74,7 +82,50 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
     };
     match dialog {
         Dialog::Confirm(confirm) => {
-            read(&confirm.title, confirm.scroll, &[("y", confirm.label), ("Esc", "cancel")])
+            let other = confirm.other.as_ref().map(|(key, label, _)| (*key, *label));
+            read(
+                &confirm.title,
+                confirm.scroll,
+                &[Some(("y", confirm.label)), other, Some(("Esc", "cancel"))]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>(),
+            )
+        }
+        Dialog::Landing(landing) => {
+            let name = landing.proposals.get(landing.at).map_or("", |proposal| &proposal.name);
+            let Some(editor) = &landing.editor else {
+                let several = landing.proposals.len() > 1;
+                let whose =
+                    if several { format!("edit {}'s", text::cut(name, 10)) } else { "edit message".into() };
+                let hints = [
+                    (true, "y", if landing.is_local() { "land" } else { "push" }),
+                    (true, "e", &whose),
+                    (true, "w", "agent drafts"),
+                    (landing.is_local(), "s", "style"),
+                    (several, "Tab", "lane"),
+                    (!several, "Esc", "cancel"),
+                ];
+                return read(
+                    &landing.title(),
+                    landing.scroll,
+                    &hints
+                        .iter()
+                        .filter(|hint| hint.0)
+                        .map(|(_, key, what)| (*key, *what))
+                        .collect::<Vec<_>>(),
+                );
+            };
+            let area = frame(
+                state,
+                &format!("The message for {name}"),
+                12,
+                &[("Enter", "keep"), ("Ctrl-j", "new line"), ("Esc", "discard")],
+                buffer,
+            );
+            if let Some(area) = Some(area.inner(Margin::new(1, 0))).filter(|area| !area.is_empty()) {
+                editor.render(area, buffer);
+            }
         }
         Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
         Dialog::Help { scroll } => read("Keys", *scroll, &[("Esc", "close")]),
@@ -83,20 +134,17 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
         Dialog::Message => state.letter.iter().for_each(|letter| inbox::letter(state, letter, buffer)),
         Dialog::NewLane => form::draw(state, buffer),
         Dialog::Palette(palette) => draw_palette(state, palette, buffer),
-        Dialog::Reason(_, reason) => {
-            let area = frame(
-                state,
-                "Land whatever the checks say",
-                2,
-                &[("Enter", "go on"), ("Esc", "cancel")],
-                buffer,
-            );
+        Dialog::Field(wanted, reason) => {
+            let (title, question) = match wanted {
+                Wanted::Reason(_) => ("Land whatever the checks say", " Why? The reason goes on the record."),
+                Wanted::Name(_) => {
+                    ("Rename the lane", " Its branch follows, unless it was pushed. Its folder stays.")
+                }
+            };
+            let area = frame(state, title, 2, &[("Enter", "go on"), ("Esc", "cancel")], buffer);
             let field = prose::field(reason, usize::from(area.width).saturating_sub(2), true);
             put(
-                &[
-                    Line::from(" Why? The reason goes on the record."),
-                    Line::from_iter([" ".into()].into_iter().chain(field)),
-                ],
+                &[Line::from(question), Line::from_iter([" ".into()].into_iter().chain(field))],
                 area,
                 buffer,
             );
@@ -126,7 +174,13 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
 }
 
 fn draw_palette(state: &State, palette: &Palette, buffer: &mut Buffer) {
-    let area = frame(state, "Commands", 13, &[("Enter", "run"), ("Esc", "cancel")], buffer);
+    let area = frame(
+        state,
+        state.lane().filter(|_| palette.on_a_lane).map_or("Commands", |view| view.lane().name()),
+        if palette.on_a_lane { 18 } else { 13 },
+        &[("Enter", "run"), ("Esc", "cancel")],
+        buffer,
+    );
     let room = usize::from(area.width);
     let matches = palette.matches();
     let mut lines = vec![Line::from_iter([" : ".cyan()].into_iter().chain(prose::field(

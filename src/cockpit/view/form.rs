@@ -57,7 +57,14 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         row(None, "", vec![about]),
         row(Some(Focus::Role), "Role", roles(form)),
         field(Focus::Name, "Name", &form.name, name.as_str()),
-        field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch)),
+        match &form.parent {
+            Some((_, parent)) => {
+                row(Some(Focus::Base), "Base", vec![text::line(&format!("stacked on {parent}")).into()])
+            }
+            None => {
+                field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch))
+            }
+        },
         field(Focus::Plan, "Plan", &form.plan, "(optional: a file of checks and criteria)"),
         row(None, "Checks", vec![checks]),
         row(

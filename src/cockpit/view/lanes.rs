@@ -11,15 +11,29 @@ use crate::model::text;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Phrase, Tone};
 
-const COLUMNS: usize = 8;
+const COLUMNS: usize = 9;
 const EVIDENCE: usize = 5;
-const REMARK: usize = 7;
+const REMARK: usize = 8;
 /// Room for each column's usual words, so that the table does not shift as they change.
-const STEADY: [usize; COLUMNS] = [1, 0, 0, 8, 3, 15, 0, 0];
-const WIDEST: [usize; COLUMNS] = [1, 32, 18, 36, 4, 20, 16, usize::MAX];
+const STEADY: [usize; COLUMNS] = [1, 0, 0, 8, 3, 15, 0, 0, 0];
+const WIDEST: [usize; COLUMNS] = [1, 32, 18, 36, 4, 20, 16, 34, usize::MAX];
 /// When the table is too wide, these columns are cut to these widths, in this order.
-const SACRIFICES: [(usize, usize); 11] =
-    [(REMARK, 16), (3, 16), (2, 8), (1, 20), (4, 0), (3, 10), (6, 0), (1, 14), (2, 0), (REMARK, 0), (1, 6)];
+const SACRIFICES: [(usize, usize); 14] = [
+    (REMARK, 30),
+    (3, 16),
+    (2, 8),
+    (1, 20),
+    (4, 0),
+    (3, 10),
+    (6, 0),
+    (7, 14),
+    (2, 0),
+    (REMARK, 16),
+    (1, 14),
+    (REMARK, 0),
+    (7, 0),
+    (1, 6),
+];
 
 pub fn first_row(state: &State, area: Rect) -> usize {
     window(state.row_index().unwrap_or(0), state.rows().len(), area.height)
@@ -32,6 +46,9 @@ pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
         let mut cells = wording::row(view, state.now);
         if state.outdated.contains(&view.lane().id) && cells[EVIDENCE].tone == Tone::Good {
             (cells[EVIDENCE], cells[REMARK]) = (Tone::Faint.say("… rereading"), Phrase::default());
+        }
+        if let Some(place) = state.marked.iter().position(|lane| *lane == view.lane().id) {
+            cells[1] = Tone::Active.say(format!("{}. {}", place + 1, cells[1].text));
         }
         (cells, Some(view.lane().id) == state.selected)
     };

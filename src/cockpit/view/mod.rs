@@ -45,7 +45,7 @@ fn areas(state: &State) -> Areas {
     let screen = Rect::new(0, 0, state.size.columns, state.size.rows);
     let most = if state.zoomed { 1 } else { (screen.height.saturating_sub(3) * 2 / 5).max(1) };
     let rows = u16::try_from(state.rows().len()).unwrap_or(u16::MAX).min(most);
-    let banner = u16::from(state.guide.is_some() || !state.faults.is_empty());
+    let banner = u16::from(bars::announcement(state).is_some());
     let [header, banner, lanes, tabs, detail, footer] = Layout::vertical([
         Constraint::Length(1),
         Constraint::Length(banner),

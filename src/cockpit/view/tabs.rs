@@ -148,7 +148,7 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
 
 fn evidence(state: &State, view: &LaneView) -> Vec<Sentence> {
     let Some(ledger) = view.ledger() else { return Vec::new() };
-    let mut lines = wording::landing(view, state.now);
+    let mut lines = wording::integration(view, state.now);
     if !lines.is_empty() {
         lines.push(Sentence::default());
     }

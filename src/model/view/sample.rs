@@ -25,6 +25,9 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         base: "main".into(),
         start: CommitId("3f2a1c9".into()),
         plans: Plans { own: Plan::default(), whole: plan },
+        provenance: Default::default(),
+        parent: None,
+        remote: None,
     };
     let address = Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() };
     let status = Status { state, source: Source::Status, detail: None, since: Timestamp(0) };
@@ -56,6 +59,13 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
     let lane = Lane { phase: Phase::Open, briefed: true, ..Lane::new(LaneId(id), opening, Timestamp(0)) };
     LaneView {
         standing: Standing { lane, pane: (state != State::Stopped).then_some(pane), busy: false },
-        review: Some(Review { fork: Some(CommitId("3f2a1c9".into())), changes: vec![change], ledger }),
+        review: Some(Review {
+            fork: Some(CommitId("3f2a1c9".into())),
+            changes: vec![change],
+            ledger,
+            merging: false,
+        }),
+        outlook: Default::default(),
+        forge_fault: None,
     }
 }

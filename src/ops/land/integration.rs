@@ -8,46 +8,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
-use crate::git::Checkout;
+use crate::git::{Checkout, Wording};
+use crate::model::change::{self, DEPENDENCY_FILES};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, Digest, LaneId, TreeId};
+use crate::model::landing::Order;
 use crate::model::lane::Lane;
 use crate::model::ledger::{self, Ledger, Present};
 use crate::model::plan::{Check, Plan, When};
-use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
-use crate::model::secrets::Secrets;
+use crate::model::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::snapshot::Snapshot;
-use crate::model::{account, change, text};
+use crate::model::text;
 use crate::ops::bench::Bench;
-use crate::ops::{Audience, Progress, Project, close, inspect};
-use crate::process::guarded::{self, Limits};
+use crate::ops::{Audience, Project, close, hooks, inspect, ports};
+use crate::process::guarded::Limits;
 use crate::process::lock::Lock;
-use crate::store::Log;
 
-const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// When one of these changes, what `setup` installed is out of date.
-const DEPENDENCY_FILES: [&str; 19] = [
-    "*.lock",
-    "*.lockb",
-    "*.lockfile",
-    "*-lock.json",
-    "*-lock.yaml",
-    "*.lock.json",
-    "npm-shrinkwrap.json",
-    "package.json",
-    "go.mod",
-    "go.sum",
-    "requirements*.txt",
-    "pyproject.toml",
-    "setup.py",
-    "Gemfile",
-    "pom.xml",
-    "Package.resolved",
-    ".tool-versions",
-    ".nvmrc",
-    ".python-version",
-];
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// The last run of the `setup` hook.
 #[derive(Serialize, Deserialize)]
@@ -59,7 +36,8 @@ struct SetUp {
 
 pub struct Integration<'a> {
     project: &'a Project,
-    lane: LaneId,
+    /// Whose receipts the runs are.
+    pub lane: LaneId,
     pub checkout: Checkout,
 }
 
@@ -100,29 +78,54 @@ impl<'a> Integration<'a> {
         Ok(Self { project, lane: lane.id, checkout })
     }
 
-    /// Prepares the worktree with `tree` in it, and commits that. The worktree is then exactly the commit.
+    /// Commits `tree` on HEAD as the user, with their hooks and signing.
     pub fn commit(
         &self,
         tree: &TreeId,
-        message: &str,
-        settings: &Settings,
+        wording: Wording,
+        merging: Option<&CommitId>,
         audience: &mut Audience,
-    ) -> Result<Snapshot> {
-        let checkout = &self.checkout;
-        self.prepare(tree, settings, audience).map_err(of_setup)?;
+    ) -> Result<()> {
         audience.interrupt.check()?;
-        audience.step("committing");
-        checkout.commit(message, Limits { timeout: SETUP_TIMEOUT, interrupt: &audience.interrupt })?;
-        self.exactly_head()
+        self.checkout.stage(tree)?;
+        self.checkout.commit(
+            wording,
+            merging,
+            Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt },
+        )
     }
 
-    /// Prepares the worktree as it is, for a control run.
+    /// The lane's HEAD, or `on`, with one more commit if that lacks some of what was taken.
+    pub fn commit_of_lane(
+        &self,
+        order: &Order,
+        on: Option<&CommitId>,
+        audience: &mut Audience,
+    ) -> Result<CommitId> {
+        let repo = &self.project.repo;
+        let parents = repo.parents(&order.taken)?;
+        let head = on.or(parents.first()).unwrap_or(&order.taken);
+        let merging = parents.get(1).filter(|other| !repo.contains(head, other));
+        if merging.is_none() && repo.tree_of(head)? == order.tree {
+            return Ok(head.clone());
+        }
+        self.checkout.force_to(head)?;
+        self.commit(&order.tree, Wording::Given(&order.message), merging, audience)?;
+        repo.head(&self.checkout)
+    }
+
+    /// Prepares the worktree at a commit that exists.
     pub fn prepared(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<Snapshot> {
-        self.prepare(tree, settings, audience).map_err(of_setup)?;
+        self.prepare(tree, settings, audience)?;
         self.exactly_head()
     }
 
-    fn exactly_head(&self) -> Result<Snapshot> {
+    /// Puts `tree` in the worktree, with all that its checks and the user's hooks need.
+    pub fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
+        self.furnish(tree, settings, audience).map_err(of_setup)
+    }
+
+    pub fn exactly_head(&self) -> Result<Snapshot> {
         let (repo, checkout) = (&self.project.repo, &self.checkout);
         let head = repo.head(checkout)?;
         // Set-up and hooks may have left files that the commit does not have.
@@ -138,11 +141,12 @@ impl<'a> Integration<'a> {
         Ok(snapshot)
     }
 
-    fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
+    fn furnish(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
+        let steps = settings.setup();
         let source = self.project.checkout();
         self.checkout.stage(tree)?;
         // What an earlier landing's checks left behind must not help this one's.
-        let inputs = settings.setup.as_deref().map(|argv| self.setup_inputs(argv)).transpose()?;
+        let inputs = steps.first().map(|_| self.setup_inputs(&steps.concat())).transpose()?;
         let stamp = self.checkout.git_dir.join("sluice-setup");
         let done = fs::read(&stamp).ok().and_then(|bytes| serde_json::from_slice::<SetUp>(&bytes).ok());
         let done = done.filter(|done| Some(&done.inputs) == inputs.as_ref());
@@ -151,9 +155,9 @@ impl<'a> Integration<'a> {
         if done.is_none() {
             let _ = fs::remove_file(&stamp);
         }
-        if let (Some(argv), Some(inputs), None) = (&settings.setup, inputs, done) {
+        if let (Some(inputs), None) = (inputs, done) {
             let before = self.checkout.ignored()?;
-            self.set_up(argv, audience)?;
+            steps.iter().try_for_each(|argv| self.set_up(argv, audience))?;
             self.checkout.stage(tree)?;
             let made = self.checkout.ignored()?.into_iter().filter(|path| !before.contains(path)).collect();
             crate::process::write_file(
@@ -180,24 +184,10 @@ impl<'a> Integration<'a> {
 
     fn set_up(&self, argv: &[String], audience: &mut Audience) -> Result<()> {
         audience.step(&format!("setting up: {}", text::command(argv)));
-        let path = self.project.layout.integration_log();
-        let mut log = Log::create(&path)?;
-        let command =
-            self.project.host().env.clone().outside_lane().command_in(argv, &self.checkout.work_tree);
-        let limits = Limits { timeout: SETUP_TIMEOUT, interrupt: &audience.interrupt };
-        let finished = guarded::run(command, None, limits, &mut |_, bytes| {
-            log.push(bytes);
-            (audience.hear)(Progress::Output(bytes));
-        });
-        let last_lines =
-            account::last_lines(&log.finish(&Secrets::among(self.project.host().env.pairs()))?.1);
-        if finished.exit != Exit::Code(0) {
-            return Err(Error::refused(
-                format!("the `setup` hook failed: {}\n{last_lines}", finished.exit).trim_end(),
-            )
-            .hint(format!("no check was run; the hook's output is in {}", path.display())));
-        }
-        Ok(())
+        let (project, top) = (self.project, &self.checkout.work_tree);
+        let env = project.host().env.clone().outside_lane().with_all(&ports::variables(project, top));
+        let env = env.with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
+        hooks::run(project, "setup", env.command_in(argv, top), &project.layout.integration_log(), audience)
     }
 
     /// Runs each check on `code`, which is a snapshot and the paths that it changes.
@@ -231,6 +221,10 @@ impl<'a> Integration<'a> {
         Ok(runs)
     }
 
+    pub fn is_due(check: &Check, changed: &[String]) -> bool {
+        check.when != When::Manual && ledger::applies(check, changed) && !check.definition.is_about_head()
+    }
+
     /// Runs the checks that a landing needs, and reads them by the ledger's rules.
     pub fn check(
         &self,
@@ -239,10 +233,7 @@ impl<'a> Integration<'a> {
         changed: &[String],
         audience: &mut Audience,
     ) -> Result<(Vec<Receipt>, Ledger)> {
-        let Self { project, lane, .. } = self;
-        let due = |check: &&Check| {
-            check.when != When::Manual && ledger::applies(check, changed) && !check.definition.is_about_head()
-        };
+        let due = |check: &&Check| Self::is_due(check, changed);
         let runs = self.run(
             plan,
             plan.checks.iter().filter(due).collect(),
@@ -252,11 +243,11 @@ impl<'a> Integration<'a> {
         )?;
         // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
         // was, or landing again and again would be a way round `mixed`.
-        let mut record = project.journal.record(*lane, Site::Integration, &merged.tree)?;
-        record.receipts.extend(project.journal.record(*lane, Site::Lane, &merged.tree)?.receipts);
+        let mut record = self.project.journal.record(self.lane, Site::Integration, &merged.tree)?;
         record.receipts.retain(|receipt| {
-            receipt.verdict() == Some(Verdict::Failed) || runs.iter().any(|run| run.id == receipt.id)
+            receipt.verdict() != Some(Verdict::Failed) && runs.iter().any(|run| run.id == receipt.id)
         });
+        record.receipts.extend(self.project.journal.failures(self.lane, &merged.tree)?);
         record.receipts.sort_by_key(|receipt| receipt.id);
         Ok((runs, ledger::read(plan, Ok(Present { snapshot: merged, changed }), &record)))
     }

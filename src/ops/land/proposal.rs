@@ -1,22 +1,25 @@
 //! Takes a lane's content for landing, and says what landing it would do.
 
+use crate::config::Integrate;
 use crate::model::change::{self, FileChange, LineCount};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId};
-use crate::model::landing::{self, Order};
+use crate::model::landing::{self, Order, Route, Style};
 use crate::model::ledger::{self, Ledger, Reading};
 use crate::model::pane::State;
 use crate::model::plan::{Check, When};
 use crate::model::text;
-use crate::model::wording::{Sentence, Tone};
-use crate::ops::Project;
+use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
+use crate::ops::{Audience, Project, pull};
+use crate::process;
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
     pub order: Order,
+    pub name: String,
     pub tip: CommitId,
     pub changes: Vec<FileChange>,
     pub ledger: Ledger,
@@ -26,34 +29,47 @@ pub struct Proposal {
     pub apart: bool,
 }
 
-pub fn propose(
-    project: &Project,
-    id: LaneId,
-    message: Option<String>,
-    anyway: Option<String>,
-) -> Result<Proposal> {
+/// What the operator asked for beyond the config.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub message: Option<String>,
+    pub anyway: Option<String>,
+    pub style: Option<Style>,
+    /// A pull request whatever the config says, and with no run of the checks.
+    pub pull: bool,
+    pub draft: bool,
+}
+
+pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Audience) -> Result<Proposal> {
+    let Wishes { message, anyway, .. } = wishes.clone();
     if [&message, &anyway].into_iter().flatten().any(|words| words.trim().is_empty()) {
         return Err(Error::refused("a message or a reason cannot be blank")
             .hint("put it in words: it goes on the record"));
     }
+    // Its pull request may have been merged, which changes what is left to land.
+    let _ = pull::refresh(project, id, audience);
     let (repo, standing) = (&project.repo, inspect::standing_of(project, id)?);
     let (lane, name, base) = (&standing.lane, standing.lane.name(), &standing.lane.opening.base);
     let checkout = checkout_of(lane)?;
     if lane.is_landing() {
         return Err(Error::refused(format!("{name} is landing already")).hint("wait for that to finish"));
     }
-    let plan = lane.plan().for_landing(&Config::load(project, Some(base))?.trusted()?.plan);
-    let tip = super::tip(project, base)?;
+    let config = Config::load(project, Some(base))?;
+    let settings = config.trusted()?;
+    let plan = lane.plan().for_landing(&settings.plan);
+    let (route, tip) = if wishes.pull || settings.integrate == Some(Integrate::Pull) {
+        let remote = repo.remote_for(base, settings.remote.as_deref())?;
+        let tip = pull::fetch_base(project, &remote, base, audience)?;
+        (Route::Pull { remote, draft: wishes.draft, checked: !wishes.pull }, tip)
+    } else {
+        (Route::Local, super::tip(project, base)?)
+    };
     if let Some(operation) = checkout.unresolved()? {
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
     }
-    let content = Content::of(
-        project,
-        lane,
-        repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?,
-        None,
-    )?;
+    let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
+    let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
     let snapshot = &content.snapshot;
     if let Some(gap) = snapshot.gaps.first() {
         return Err(Error::refused(format!("{name} cannot land: {gap}"))
@@ -73,7 +89,7 @@ pub fn propose(
         check.definition.is_about_head()
             && ledger.check(&check.name).is_none_or(|found| found.reading < Reading::Passed)
     };
-    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none()) {
+    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none() && !wishes.pull) {
         return Err(Error::refused(format!(
             "{} is about the lane's HEAD, and has not passed on it",
             check.name
@@ -94,57 +110,151 @@ pub fn propose(
         plan,
         message: message.unwrap_or_else(|| landing::message(&lane.opening.title, &commits, uncommitted)),
         anyway,
+        style: wishes.style.or(settings.style).unwrap_or_default(),
+        route,
+        place: 0,
     };
     let busy = matches!(standing.status().state, State::Working | State::Waiting);
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
-    let apart =
-        !repo.contains(&tip, &lane.opening.start) && repo.contains(&content.fork, &lane.opening.start);
-    Ok(Proposal { apart, order, tip, ledger, changes: content.changes, unfinished })
+    let apart = !repo.contains(&tip, &content.fork)
+        && lane.landings.iter().all(|landing| landing.taken != content.fork);
+    let sync_first = |cause: String| {
+        Err(Error::refused(cause)
+            .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))
+    };
+    match (&order.route, inspect::unlanded_parent(project, lane)) {
+        (Route::Local, _) if apart && order.style == Style::Merge => {
+            return sync_first(format!("a merge of {name} would bring commits that are not its own"));
+        }
+        (Route::Local, _) => {}
+        (_, Some(parent)) => {
+            return Err(Error::refused(format!(
+                "{name} is stacked on {}, which has not landed",
+                parent.name()
+            ))
+            .hint("open its pull request once that is merged"));
+        }
+        _ if lane.opening.branch == *base => {
+            return Err(Error::refused(format!("{name} is on {base} itself"))
+                .hint("a pull request needs another branch"));
+        }
+        _ if !repo.contains(&tip, &content.fork) && !lane.landings.is_empty() => {
+            return sync_first(format!("the history of {name} holds work that has landed already"));
+        }
+        _ => {}
+    }
+    Ok(Proposal { name: name.into(), apart, order, tip, ledger, changes: content.changes, unfinished })
+}
+
+pub fn verb(proposals: &[Proposal]) -> &'static str {
+    if proposals.iter().any(|proposal| proposal.order.route == Route::Local) { "Land" } else { "Push" }
+}
+
+/// What the operator is shown before being asked: what will happen, and then each lane.
+pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
+    let mut lines = Vec::new();
+    if proposals.len() > 1 && proposals.iter().all(|proposal| proposal.order.route == Route::Local) {
+        let names: Vec<_> = proposals.iter().map(|proposal| proposal.name.as_str()).collect();
+        lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
+    }
+    for proposal in proposals {
+        lines.extend((!lines.is_empty()).then(Sentence::default));
+        lines.extend(proposal.describe(proposals.len() > 1));
+    }
+    lines
 }
 
 impl Proposal {
-    /// What the operator is shown before being asked.
-    pub fn describe(&self) -> Vec<Sentence> {
+    fn describe(&self, briefly: bool) -> Vec<Sentence> {
+        let order = &self.order;
+        let size = format!(
+            "{}: {} ({})",
+            self.name,
+            text::count(self.changes.len(), "file"),
+            LineCount::total(&self.changes)
+        );
+        let how = match &order.route {
+            Route::Local => {
+                format!("{size}, to {} onto {} at {}", order.style.word(), order.base, self.tip.short())
+            }
+            Route::Pull { remote, .. } => {
+                format!("{size}, to push to {remote} for a pull request to {}", order.base)
+            }
+        };
+        let mut lines = Tone::Strong.lines(0, &how);
+        let message: Vec<_> = order
+            .message
+            .lines()
+            .take(if briefly { 1 } else { 12 })
+            .map(|line| format!("│ {line}"))
+            .collect();
+        let kept = (order.style == Style::Rebase && order.route == Route::Local)
+            .then_some("Its commits keep their messages. Uncommitted work gets:");
+        lines.extend(kept.iter().flat_map(|words| Tone::Faint.lines(2, words)));
+        lines.extend(Tone::Plain.lines(2, &message.join("\n")));
+        let shown = if briefly { 3 } else { 10 };
+        for change in self.changes.iter().take(shown) {
+            lines.extend(Tone::Faint.lines(
+                2,
+                &format!(
+                    "{} {}  {}",
+                    change.kind.letter(),
+                    text::reveal(&change.title()).replace('\n', "\\n"),
+                    change.size()
+                ),
+            ));
+        }
+        lines.extend(
+            self.changes
+                .get(shown)
+                .iter()
+                .flat_map(|_| Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))),
+        );
+        lines.extend(self.conditions().iter().flat_map(|(tone, words)| tone.lines(2, words)));
+        let ledger = wording::ledger(&self.ledger, process::now()).into_iter().filter(|line| line.indent < 4);
+        lines.extend(ledger.map(|line| Sentence { indent: line.indent + 2, ..line }));
+        lines
+    }
+
+    fn conditions(&self) -> Vec<(Tone, String)> {
         let (order, changed) = (&self.order, change::paths(&self.changes));
         let (manual, run): (Vec<_>, Vec<_>) = (order.plan.checks.iter())
             .filter(|check| ledger::applies(check, &changed) && !check.definition.is_about_head())
             .partition(|check| check.when == When::Manual);
         let names =
             |checks: &[&Check]| text::list(&checks.iter().map(|check| &check.name).collect::<Vec<_>>());
-        let size =
-            format!("{} ({})", text::count(self.changes.len(), "file"), LineCount::total(&self.changes));
-        let mut lines =
-            Tone::Plain.lines(0, &format!("Squash {size} onto {} at {}:", order.base, self.tip.short()));
-        lines.extend(Tone::Strong.lines(2, order.message.lines().next().unwrap_or_default()));
-        lines.extend(Tone::Faint.lines(2, &text::list(&changed)));
-        lines.extend(match (&order.anyway, run.as_slice()) {
-            (_, []) => Tone::Doubt.lines(0, "No check will run: the landing will be labelled unchecked."),
-            (None, run) => Tone::Plain.lines(
-                0,
-                &format!("{} moves only if these pass on the merged result: {}.", order.base, names(run)),
-            ),
-            (Some(reason), run) => Tone::Doubt.lines(
-                0,
-                &format!("{} moves even if these fail: {}. Reason: {reason}", order.base, names(run)),
-            ),
-        });
-        if !manual.is_empty() {
-            lines.extend(Tone::Doubt.lines(0, &format!("Not run, being manual: {}.", names(&manual))));
-        }
-        if self.apart {
-            lines.extend(Tone::Doubt.lines(
-                0,
-                &format!(
-                    "The lane started from commits that {} does not have. Only its own changes land.",
-                    order.base
-                ),
-            ));
-        }
-        if self.unfinished {
-            lines.extend(
-                Tone::Doubt.lines(0, "The agent is still at work. Its later edits stay in the lane."),
-            );
-        }
-        lines
+        let effect =
+            if order.route == Route::Local { format!("{} moves", order.base) } else { "It is pushed".into() };
+        let mut told = vec![match (&order.anyway, &order.route) {
+            (_, Route::Pull { checked: false, .. }) => {
+                (Tone::Plain, "No check is run. The pull request shows the ledger as it is.".into())
+            }
+            _ if run.is_empty() => {
+                (Tone::Doubt, "No check will run: the landing will be labelled unchecked.".into())
+            }
+            (None, _) => {
+                (Tone::Plain, format!("{effect} only if these pass on the merged result: {}.", names(&run)))
+            }
+            (Some(reason), _) => {
+                (Tone::Doubt, format!("{effect} even if these fail: {}. Reason: {reason}", names(&run)))
+            }
+        }];
+        told.extend(
+            manual.first().map(|_| (Tone::Doubt, format!("Not run, being manual: {}.", names(&manual)))),
+        );
+        let fate = if order.route == Route::Local {
+            "Only its own changes land"
+        } else {
+            "The pull request will hold those too"
+        };
+        told.extend(self.apart.then(|| {
+            (Tone::Doubt, format!("The lane started from commits that {} does not have. {fate}.", order.base))
+        }));
+        told.extend(
+            self.unfinished.then(|| {
+                (Tone::Doubt, "The agent is still at work. Its later edits stay in the lane.".into())
+            }),
+        );
+        told
     }
 }

@@ -1,21 +1,28 @@
 //! `new`: opens a task, and a lane on it for each agent.
 
+mod outset;
+mod warm;
+
+pub use self::outset::Upon;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use super::configure::{Agent, Config};
-use super::launch;
-use super::program::{self, Program};
-use super::{Audience, Project, close};
+use self::outset::Outset;
+use super::{gc, hooks};
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
 use crate::model::brief;
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{CommitId, TaskId};
+use crate::model::hook::Hook;
+use crate::model::ids::TaskId;
 use crate::model::lane::{Event, Lane, Opening, Plans};
 use crate::model::name::LaneName;
 use crate::model::plan::Plan;
 use crate::model::task::{Task, TaskStatus};
+use crate::ops::configure::{Agent, Config};
+use crate::ops::program::{self, Program};
+use crate::ops::{Audience, Project, close, launch};
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
 
@@ -29,6 +36,7 @@ pub struct NewLane {
     pub model: Option<String>,
     pub read_only: bool,
     pub base: Option<String>,
+    pub upon: Upon,
     pub plan: Option<PathBuf>,
     /// Added to the plan of the file or the task.
     pub jotted: Plan,
@@ -45,8 +53,7 @@ struct Draft<'a> {
     request: &'a NewLane,
     settings: &'a Settings,
     role: Role,
-    base: String,
-    start: CommitId,
+    outset: Outset,
     plans: Plans,
     lanes_dir: PathBuf,
 }
@@ -60,11 +67,14 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     };
     brief::check_prompt(&request.prompt)?;
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
-    let (base, start) = base(project, request.base.as_deref())?;
     Server::new(host, &host.tmux_socket)?;
-    let config = Config::load(project, Some(&base))?;
+    let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
+    if outset.branch.is_some() && request.agents.len() > 1 {
+        return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
+    }
+    let config = Config::load(project, Some(&outset.base))?;
     let settings = config.trusted()?;
-    settings.warnings.iter().for_each(|warning| audience.step(warning));
+
     let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
     let plans = plans(None, &own, settings)?;
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
@@ -83,16 +93,8 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             })
         })
         .collect::<Result<Vec<_>>>()?;
-    let draft = Draft {
-        project,
-        request,
-        settings,
-        role,
-        base,
-        start,
-        plans,
-        lanes_dir: lanes_dir(project, settings)?,
-    };
+    let draft =
+        Draft { project, request, settings, role, outset, plans, lanes_dir: lanes_dir(project, settings)? };
 
     for agent in &agents {
         program::require_support(agent, draft.model(agent).as_deref(), draft.read_only())?;
@@ -100,7 +102,13 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
 
     let mut lanes: Vec<Lane> = Vec::new();
     for agent in &agents {
-        let stem = given.clone().unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
+        let taken_over = draft
+            .outset
+            .branch
+            .as_ref()
+            .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
+        let stem =
+            given.clone().or(taken_over).unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
         let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
         let task = request.task.or(lanes.first().map(|lane| lane.opening.task));
         let opened = draft.open(&wanted, given.is_some() && agents.len() == 1, agent, task, audience);
@@ -124,50 +132,31 @@ pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
         .as_ref()
         .map(|file| config::read_plan(&Source::read(file)?, &known.preferences().plan))
         .transpose()?;
-    super::tasks::save(project, request.task, |task| {
+    crate::ops::tasks::save(project, request.task, |task| {
         task.prompt = request.prompt.clone();
         task.plan = from_file.unwrap_or(std::mem::take(&mut task.plan)).with(&request.jotted);
     })
 }
 
 /// The plan in `file`, or else `own`, joined with the project's.
-pub(super) fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
+pub(in crate::ops) fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
     let read = |file| config::read_plan(&Source::read(file)?, &settings.plan);
     let own = file.map_or_else(|| Ok(own.clone()), read)?;
     Ok(Plans { whole: own.clone().joined(&settings.plan)?, own })
 }
 
-/// The branch to land on, and the commit to start from.
-fn base(project: &Project, asked: Option<&str>) -> Result<(String, CommitId)> {
-    let (repo, checkout) = (&project.repo, project.checkout());
-    let current = || {
-        let detached = || {
-            Error::refused("HEAD is on no branch, so there is none to land on")
-                .hint("name a branch with --base")
-        };
-        let branch = repo.head_branch(checkout.as_ref())?.ok_or_else(detached)?;
-        let unborn = || {
-            Error::refused(format!("the branch {branch} has no commits"))
-                .hint("make a first commit, or name another branch with --base")
-        };
-        Ok((branch.clone(), repo.branch(&branch)?.ok_or_else(unborn)?))
-    };
-    let Some(asked) = asked else { return current() };
-    if let Some(tip) = repo.branch(asked).ok().flatten().filter(|_| repo.is_branch_name(asked)) {
-        return Ok((asked.to_owned(), tip));
+pub(in crate::ops) fn branch_of(project: &Project, settings: &Settings, name: &LaneName) -> Result<String> {
+    let user = project.host().env.text("USER").filter(|user| LaneName::parse(user).is_ok()).unwrap_or("user");
+    let branch = settings
+        .branch
+        .as_deref()
+        .unwrap_or("sluice/{name}")
+        .replace("{user}", user)
+        .replace("{name}", name.as_str());
+    if project.repo.is_branch_name(&branch) {
+        return Ok(branch);
     }
-    let unknown = || {
-        Error::refused(format!("`{asked}` names no branch or commit"))
-            .hint("`git branch --all` lists the branches")
-    };
-    let (start, full_name) = repo.resolve(checkout.as_ref(), asked)?.ok_or_else(unknown)?;
-    let remote = full_name.strip_prefix("refs/remotes/").and_then(|name| Some(name.split_once('/')?.1));
-    match full_name.strip_prefix("refs/heads/").or(remote) {
-        Some(branch) if repo.branch(branch)?.is_some() => Ok((branch.to_owned(), start)),
-        Some(branch) => Err(Error::refused(format!("there is no local branch {branch} to land on"))
-            .hint(format!("make it with `git branch {branch} {asked}`"))),
-        None => Ok((current()?.0, start)),
-    }
+    Err(Error::refused(format!("`{branch}` cannot name a branch")).hint("mend `branch` in the config"))
 }
 
 fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
@@ -221,19 +210,22 @@ impl Draft<'_> {
             };
             let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
             let (model, read_only) = (self.model(agent), self.read_only());
-            let (agent, base, start) = (agent.name.clone(), self.base.clone(), self.start.clone());
+            let Outset { base, start, remote, parent, .. } = &self.outset;
             let opening = Opening {
                 name,
                 task,
                 title,
-                agent,
+                agent: agent.name.clone(),
                 model,
                 read_only,
                 path,
                 branch,
-                base,
-                start,
+                base: base.clone(),
+                start: start.clone(),
                 plans: self.plans.clone(),
+                provenance: self.outset.provenance(),
+                parent: *parent,
+                remote: remote.clone(),
             };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
@@ -258,22 +250,12 @@ impl Draft<'_> {
         branches: &[String],
     ) -> Result<(LaneName, String, PathBuf)> {
         let lanes = self.project.journal.directory()?;
-        let user = self
-            .project
-            .host()
-            .env
-            .text("USER")
-            .filter(|user| LaneName::parse(user).is_ok())
-            .unwrap_or("user");
-        let pattern = self.settings.branch.as_deref().unwrap_or("sluice/{name}").replace("{user}", user);
         let mut obstacle = String::new();
         for number in 1..=if exact { 1 } else { 10_000 } {
             let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
-            let branch = pattern.replace("{name}", name.as_str());
-            if !self.project.repo.is_branch_name(&branch) {
-                return Err(Error::refused(format!("`{branch}` cannot name a branch"))
-                    .hint("mend `branch` in the config"));
-            }
+            let existing = self.outset.branch.as_ref().map(|(branch, _)| branch.clone());
+            let branches = if existing.is_some() { &[] } else { branches };
+            let branch = existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
             let within = |a: &str, b: &str| {
                 a.strip_prefix(b).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             };
@@ -294,7 +276,8 @@ impl Draft<'_> {
                 let free = |path: &PathBuf| {
                     path.symlink_metadata().is_err() && !lanes.iter().any(|(.., other)| other == path)
                 };
-                let path = (1..).map(folder).find(free).unwrap_or_default();
+                let adopted = self.outset.adopted.as_ref().map(|checkout| checkout.work_tree.clone());
+                let path = adopted.or_else(|| (1..).map(folder).find(free)).unwrap_or_default();
                 return Ok((name, branch, path));
             }
         }
@@ -303,18 +286,13 @@ impl Draft<'_> {
 
     fn make(&self, lane: &Lane, agent: &Agent, audience: &mut Audience) -> Result<Lane> {
         let project = self.project;
-        let checkout = {
-            let _turn = audience.lock(
-                &project.layout.worktrees_lock(),
-                Purpose::Other,
-                "another worktree to be made",
-            )?;
-            self.make_lanes_dir()?;
-            project.repo.add_worktree(&lane.opening.path, Some(&lane.opening.branch), &self.start)?
-        };
-        checkout.prepare(project.checkout().as_ref())?;
+        hooks::before(project, lane, Hook::BeforeCreate, &[], audience)?;
+        let checkout = self.outset.adopted.clone().map_or_else(|| self.make_worktree(lane, audience), Ok)?;
         audience.interrupt.check()?;
         let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
+        gc::low_disk(self.settings, &lane.opening.path)
+            .inspect(|warning| audience.warn(project, lane.id, warning));
+        hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
         let program = if self.request.prepare_only {
             Program::shell(project)
         } else {
@@ -322,6 +300,36 @@ impl Draft<'_> {
         };
         launch::start(project, &lane, program, self.settings, self.request.size)?;
         Ok(lane)
+    }
+
+    fn make_worktree(&self, lane: &Lane, audience: &mut Audience) -> Result<Checkout> {
+        let (project, Opening { path, branch, start, .. }, made) =
+            (self.project, &lane.opening, SystemTime::now());
+        let checkout = {
+            let _turn = audience.lock(
+                &project.layout.worktrees_lock(),
+                Purpose::Other,
+                "another worktree to be made",
+            )?;
+            self.make_lanes_dir()?;
+            match &self.outset.branch {
+                None => project.repo.add_worktree(path, Some(branch), start)?,
+                Some((_, tip)) => {
+                    project
+                        .repo
+                        .branch(branch)?
+                        .is_none()
+                        .then(|| project.repo.make_branch(branch, tip))
+                        .transpose()?;
+                    project.repo.check_out_branch(path, branch)?
+                }
+            }
+        };
+        let source = project.checkout();
+        for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
+            audience.warn(project, lane.id, &warning);
+        }
+        checkout.prepare(source.as_ref()).map(|()| checkout)
     }
 
     fn make_lanes_dir(&self) -> Result<()> {
@@ -344,10 +352,12 @@ impl Draft<'_> {
             return Ok(());
         }
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
-        if let Some(checkout) = Checkout::at(&lane.opening.path) {
+        if let Some(checkout) = Checkout::at(&lane.opening.path).filter(|_| self.outset.adopted.is_none()) {
             close::discard(project, checkout, &project.mark(lane.id))?;
         }
-        project.repo.delete_unused_branch(&lane.opening.branch, &self.start);
+        if self.outset.branch.is_none() {
+            project.repo.delete_unused_branch(&lane.opening.branch, &self.outset.start);
+        }
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
         let _ = fs::remove_dir(&self.lanes_dir);
         project.journal.write(|writer| {

@@ -1,5 +1,7 @@
 //! Runs the cockpit's verbs away from its thread, and posts what came of each.
 
+mod integrate;
+
 use std::thread::JoinHandle;
 
 use super::dialog::Confirm;
@@ -11,15 +13,14 @@ use crate::model::ids::{LaneId, MessageId};
 use crate::model::receipt::Asker;
 use crate::model::text;
 use crate::model::view::LaneView;
-use crate::model::wording::{self, Phrase, Sentence, Tone};
+use crate::model::wording::{self, Phrase, Tone};
 use crate::ops::check::{self, Selection};
 use crate::ops::configure::{self, Config};
 use crate::ops::job::{self, Job};
 use crate::ops::{
-    Audience, Place, Project, attach, close, inspect, land, new_lane, replan, restore, resume, rules, send,
+    Audience, Place, Project, attach, close, gc, inspect, land, new_lane, provenance, pull, rename, replan,
+    restore, resume, review, rules, send, sync, tasks,
 };
-use crate::ops::{provenance, review, tasks};
-use crate::process;
 use crate::tmux::Size;
 
 pub struct Effects {
@@ -75,9 +76,11 @@ impl Worker {
         let project = &self.project;
         let config = match &verb {
             Verb::New(request) => Some(Config::load(project, request.base.as_deref())?),
-            Verb::ProposePlan(lane) | Verb::ProposeLanding { lane, .. } => {
-                Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?)
-            }
+            Verb::ProposePlan(lane) => Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?),
+            Verb::ProposeLanding(lanes, _) => lanes
+                .first()
+                .map(|lane| Config::load(project, Some(&project.lane(*lane)?.opening.base)))
+                .transpose()?,
             _ => None,
         };
         if let Some(untrusted) = config.and_then(|config| config.untrusted) {
@@ -191,26 +194,44 @@ impl Worker {
                 replan::replan(project, &project.lane(lane)?, *plans)?;
                 self.check(lane)?
             }
-            Verb::ProposeLanding { lane, anyway } => {
-                let proposal = land::propose(project, lane, None, anyway)?;
-                let mut body = proposal.describe();
-                body.push(Sentence::default());
-                body.extend(wording::ledger(&proposal.ledger, process::now()));
+            Verb::ProposeLanding(lanes, wishes) => {
+                let propose = |lane| land::propose(project, lane, &wishes, &mut Audience::none());
+                Message::Proposed(lanes.into_iter().map(propose).collect::<Result<_>>()?)
+            }
+            Verb::DraftMessage(order) => {
+                Message::Drafted(order.lane, land::draft_message(project, &order, &mut Audience::none()))
+            }
+            Verb::Land(orders) => self.land(orders)?,
+            Verb::ProposeUndo => {
+                let undoing = land::propose_undo(project, None, None)?;
                 Message::Ask(Confirm::new(
-                    format!("Land {}", name(lane)?),
-                    body,
-                    "land",
-                    Verb::Land(Box::new(proposal.order)),
+                    "Undo the last landing".into(),
+                    undoing.describe(),
+                    "undo",
+                    Verb::Undo(Box::new(undoing)),
                 ))
             }
-            Verb::Land(order) => {
-                let (name, base) = (name(order.lane)?, order.base.clone());
-                self.job(&Job::Land(order), move |outcome| match outcome {
-                    Ok(_) => Ok(Tone::Good.say(format!("Landed {name} on {base}."))),
-                    Err(error) => Ok(Tone::Bad.say(format!("{name} was not landed: {error}"))),
-                })?
+            Verb::Undo(undoing) => {
+                let done = Tone::Plain.say(format!("Took back {}.", text::list(&undoing.names)));
+                self.job(&Job::Undo(undoing), |outcome| outcome.map(|_| done))?
             }
-            Verb::Close(lane) => match close::close(project, lane)?.warning() {
+            Verb::Sync(lane, way) => self.sync(lane, way)?,
+            Verb::AbortSync(lane) => sync::abort(project, lane).map(|()| news(Tone::Plain, "Backed out."))?,
+            Verb::SendFeedback(lane) => {
+                self.fate(lane, pull::send_feedback(project, lane, &mut Audience::none())?)?
+            }
+            Verb::RefreshPull(lane) => {
+                let seen = pull::refresh(project, lane, &mut Audience::none())?.pull;
+                let _ = self.post.send(Message::Forge(lane, None));
+                Message::Finished(seen.map(|pull| pull.phrase()).unwrap_or_default())
+            }
+            Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
+            Verb::ProposeCollection => self.propose_collection()?,
+            Verb::Collect(spent) => {
+                spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Audience::none()))?;
+                news(Tone::Plain, format!("Deleted {}.", text::count(spent.len(), "lane")))
+            }
+            Verb::Close(lane) => match close::close(project, lane, true, &mut Audience::none())?.warning() {
                 Some(warning) => news(Tone::Doubt, format!("Closed {}, but {warning}", name(lane)?)),
                 None => news(
                     Tone::Plain,
@@ -228,7 +249,7 @@ impl Worker {
     }
 
     fn fate(&self, lane: LaneId, id: MessageId) -> Result<Message> {
-        let view = LaneView { standing: inspect::standing_of(&self.project, lane)?, review: None };
+        let view = LaneView::new(inspect::standing_of(&self.project, lane)?, None);
         let fate = view.lane().outbox.get(id).map(|message| wording::fate(message, &view));
         Ok(Message::Done(Ok(fate.map_or_else(Phrase::default, |fate| {
             fate.tone.say(format!("Message to {}: {}", view.lane().name(), fate.text))

@@ -1,0 +1,66 @@
+//! The verbs of integration that have more to say than done or not.
+
+use super::Worker;
+use crate::cockpit::dialog::Confirm;
+use crate::cockpit::message::{Message, Verb};
+use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::model::landing::{Order, Route};
+use crate::model::text;
+use crate::model::wording::Tone;
+use crate::ops::gc::{self, Holding};
+use crate::ops::job::Job;
+use crate::ops::sync::{self, OnConflict};
+use crate::ops::{Audience, inspect};
+
+impl Worker {
+    pub(super) fn land(&self, orders: Vec<Order>) -> Result<Message> {
+        let names = orders
+            .iter()
+            .map(|order| Ok(self.project.lane(order.lane)?.name().to_owned()))
+            .collect::<Result<Vec<_>>>()?;
+        let done = match orders.first() {
+            Some(Order { route: Route::Local, base, .. }) => {
+                format!("Landed {} on {base}.", text::list(&names))
+            }
+            _ => format!("Pushed {}.", text::list(&names)),
+        };
+        self.job(&Job::Land(orders), move |outcome| {
+            Ok(outcome.map_or_else(|error| Tone::Bad.say(error.cause), |_| Tone::Good.say(done)))
+        })
+    }
+
+    pub(super) fn sync(&self, lane: LaneId, way: OnConflict) -> Result<Message> {
+        let synced = sync::sync(&self.project, lane, way, &mut Audience::none())?;
+        let standing = inspect::standing_of(&self.project, lane)?;
+        let words = synced.describe(standing.lane.name());
+        if synced.conflicts.is_empty() || way != OnConflict::Stop {
+            return Ok(Message::Finished(Tone::Plain.say(words)));
+        }
+        let body = Tone::Plain.lines(0, &format!("{words}\n\nGoing on commits its uncommitted work, and leaves the merge open in its worktree. Syncing again backs out."));
+        let (title, by_hand) = ("Resolve the conflict".into(), Verb::Sync(lane, OnConflict::ByHand));
+        if standing.pane.is_some_and(|pane| pane.plain) {
+            return Ok(Message::Ask(Confirm::new(title, body, "by hand", by_hand)));
+        }
+        let mut confirm =
+            Confirm::new(title, body, "hand it to the agent", Verb::Sync(lane, OnConflict::Agent));
+        confirm.other = Some(("h", "by hand", by_hand));
+        Ok(Message::Ask(confirm))
+    }
+
+    pub(super) fn propose_collection(&self) -> Result<Message> {
+        let mut spent = gc::survey(&self.project)?.lanes;
+        spent.retain(Holding::is_spent);
+        Ok(match spent.as_slice() {
+            [] => Message::Finished(
+                Tone::Plain.say("No closed lane is spent. `sluice gc --dry-run` shows what takes room."),
+            ),
+            _ => Message::Ask(Confirm::new(
+                "Delete closed lanes".into(),
+                gc::describe(&spent),
+                "delete",
+                Verb::Collect(spent),
+            )),
+        })
+    }
+}

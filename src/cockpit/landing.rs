@@ -1,0 +1,89 @@
+//! The landing dialog: what it holds, and what a key does in it.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui_textarea::TextArea;
+
+use super::dialog;
+use super::message::Verb;
+use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::model::landing::{Route, Style};
+use crate::model::text;
+use crate::model::wording::{Phrase, Tone};
+use crate::ops::land::{self, Proposal};
+
+pub struct LandingDialog {
+    pub proposals: Vec<Proposal>,
+    /// The lane whose message the keys are about.
+    pub at: usize,
+    pub scroll: usize,
+    pub editor: Option<TextArea<'static>>,
+    pub status: Option<Phrase>,
+}
+
+impl LandingDialog {
+    pub fn new(proposals: Vec<Proposal>) -> Box<Self> {
+        Box::new(Self { proposals, at: 0, scroll: 0, editor: None, status: None })
+    }
+
+    pub fn title(&self) -> String {
+        format!(
+            "{} {}",
+            land::verb(&self.proposals),
+            text::list(&self.proposals.iter().map(|proposal| &proposal.name).collect::<Vec<_>>())
+        )
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.proposals.iter().all(|proposal| proposal.order.route == Route::Local)
+    }
+
+    /// The agent's draft opens in the editor, so that it is read before it is used.
+    pub fn drafted(&mut self, lane: LaneId, draft: Result<String>) {
+        self.status = draft.as_ref().err().map(|error| Tone::Bad.say(&error.cause));
+        let at = self.proposals.iter().position(|proposal| proposal.order.lane == lane);
+        if let Some((at, draft)) = at.zip(draft.ok()).filter(|_| self.editor.is_none()) {
+            (self.at, self.editor) = (at, Some(dialog::editor(&draft)));
+        }
+    }
+
+    /// `furthest` is how far it can scroll.
+    pub fn key(&mut self, key: KeyEvent, furthest: usize) -> Option<Verb> {
+        let order = &mut self.proposals.get_mut(self.at)?.order;
+        match (&mut self.editor, key.code) {
+            (Some(editor), KeyCode::Enter) if key.modifiers.is_empty() => {
+                let message = editor.lines().join("\n").trim().to_owned();
+                if !message.is_empty() {
+                    (order.message, self.editor) = (message, None);
+                }
+            }
+            (Some(editor), _) => dialog::edit(editor, key),
+            (None, KeyCode::Enter | KeyCode::Char('y')) => {
+                return Some(Verb::Land(
+                    self.proposals.iter().map(|proposal| proposal.order.clone()).collect(),
+                ));
+            }
+            (None, KeyCode::Char('e')) => self.editor = Some(dialog::editor(&order.message)),
+            (None, KeyCode::Char('w')) => {
+                self.status = Some(Tone::Active.say("An agent is writing the message…"));
+                return Some(Verb::DraftMessage(Box::new(order.clone())));
+            }
+            (None, KeyCode::Char('s')) => self.next_style(),
+            (None, KeyCode::Tab) => self.at = dialog::step(self.at, 1, self.proposals.len()),
+            (None, code) => {
+                self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest)
+            }
+        }
+        None
+    }
+
+    fn next_style(&mut self) {
+        let can_merge = !self.proposals.iter().any(|proposal| proposal.apart);
+        let style = match self.proposals[self.at].order.style {
+            Style::Squash if can_merge => Style::Merge,
+            Style::Squash | Style::Merge => Style::Rebase,
+            Style::Rebase => Style::Squash,
+        };
+        self.proposals.iter_mut().for_each(|proposal| proposal.order.style = style);
+    }
+}

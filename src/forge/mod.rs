@@ -1,0 +1,219 @@
+//! GitHub, through the user's own `gh`. Every call ends by itself, however `gh` behaves.
+
+mod replies;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use self::replies::{Comment, Listed, Viewed};
+use crate::model::error::{Error, Result};
+use crate::model::pull::{CiFailure, Pull, Remark};
+use crate::model::receipt::Exit;
+use crate::model::{account, text};
+use crate::process::env::Env;
+use crate::process::guarded::{self, Limits, Stream};
+use crate::process::interrupt::Interrupt;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_REPLY: usize = 16 << 20;
+const MOST_LOGS: usize = 3;
+
+pub struct Forge {
+    env: Env,
+    dir: PathBuf,
+    interrupt: Interrupt,
+}
+
+pub struct NewPull<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+    pub draft: bool,
+}
+
+/// What CI and people have said.
+pub struct Feedback {
+    pub failures: Vec<CiFailure>,
+    pub remarks: Vec<Remark>,
+    /// How many remarks were left out, being from people who are not of the repository.
+    pub strangers: usize,
+}
+
+/// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
+fn repository(url: &str) -> Option<String> {
+    let (host, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/')?,
+        None => url.split_once(':')?,
+    };
+    let host = host.rsplit('@').next()?.split(':').next()?.trim_start_matches("ssh.");
+    let path = path.trim_matches('/').trim_end_matches(".git");
+    (host.contains('.') && path.split('/').count() == 2).then(|| format!("{host}/{path}"))
+}
+
+impl Forge {
+    /// `url` is the remote's. Left to itself, `gh` prefers a remote called `upstream`.
+    pub fn new(env: Env, dir: PathBuf, url: Option<&str>, interrupt: Interrupt) -> Self {
+        let named = url.and_then(repository).filter(|_| env.get("GH_REPO").is_none());
+        let env = named.into_iter().fold(env, |env, name| {
+            env.with("GH_HOST", name.split('/').next().unwrap_or_default()).with("GH_REPO", &name)
+        });
+        let quiet = ["GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "NO_COLOR"];
+        Self {
+            env: quiet
+                .into_iter()
+                .fold(env.without(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]), |env, name| env.with(name, "1")),
+            dir,
+            interrupt,
+        }
+    }
+
+    fn gh(&self, args: &[&str], input: Option<&str>) -> Result<Vec<u8>> {
+        let missing = || {
+            Error::inconclusive("gh is not installed").hint("install the GitHub CLI, and run `gh auth login`")
+        };
+        let mut command = self.env.command(self.env.find_program("gh", &self.dir).ok_or_else(missing)?);
+        command.args(args).current_dir(&self.dir);
+        let timeout = self
+            .env
+            .text("SLUICE_GH_TIMEOUT")
+            .and_then(|words| humantime::parse_duration(words).ok())
+            .unwrap_or(PATIENCE);
+        let (mut out, mut said) = (VecDeque::new(), VecDeque::new());
+        let finished = guarded::run(
+            command,
+            input,
+            Limits { timeout, interrupt: &self.interrupt },
+            &mut |stream, bytes| {
+                let kept = if stream == Stream::Out { &mut out } else { &mut said };
+                kept.extend(bytes);
+                kept.drain(..kept.len().saturating_sub(LONGEST_REPLY));
+            },
+        );
+        Err(match finished.exit {
+            Exit::Code(0) => return Ok(out.into()),
+            Exit::Code(4) => Error::inconclusive("gh is not logged in").hint("run `gh auth login`"),
+            Exit::Code(_) => Error::inconclusive(format!(
+                "gh: {}",
+                text::cut(text::line(&String::from_utf8_lossy(said.make_contiguous())).trim(), 400)
+            )),
+            Exit::TimedOut => {
+                Error::inconclusive(format!("gh did not answer within {}", text::took(timeout)))
+            }
+            other => Error::inconclusive(format!("gh: {other}")),
+        })
+    }
+
+    /// One value for each page.
+    fn read<T: DeserializeOwned>(&self, args: &[&str]) -> Result<Vec<T>> {
+        let pages =
+            serde_json::Deserializer::from_slice(&self.gh(args, None)?).into_iter().collect::<Result<_, _>>();
+        pages.map_err(|error| Error::inconclusive(format!("cannot read what gh said: {error}")))
+    }
+
+    fn view(&self, number: u64) -> Result<Viewed> {
+        let viewed = self.read(&["pr", "view", &number.to_string(), "--json", Viewed::FIELDS])?.pop();
+        viewed.ok_or_else(|| Error::inconclusive("gh said nothing"))
+    }
+
+    pub fn pull(&self, number: u64) -> Result<Pull> {
+        self.view(number).map(|viewed| viewed.pull())
+    }
+
+    /// The open pull request from this repository's branch.
+    pub fn find(&self, branch: &str) -> Result<Option<u64>> {
+        let listed: Vec<Vec<Listed>> = self.read(&[
+            "pr",
+            "list",
+            "--state=open",
+            &format!("--head={branch}"),
+            "--json",
+            Listed::FIELDS,
+        ])?;
+        Ok(listed.into_iter().flatten().find(|pull| !pull.is_cross_repository).map(|pull| pull.number))
+    }
+
+    pub fn create(&self, new: &NewPull) -> Result<u64> {
+        let named = [
+            format!("--head={}", new.branch),
+            format!("--base={}", new.base),
+            format!("--title={}", new.title),
+        ];
+        let args = ["pr", "create", "--body-file=-"]
+            .into_iter()
+            .chain(named.iter().map(String::as_str))
+            .chain(new.draft.then_some("--draft"));
+        let url = String::from_utf8_lossy(&self.gh(&args.collect::<Vec<_>>(), Some(new.body))?).into_owned();
+        let number = url.trim().rsplit('/').next().and_then(|number| number.parse().ok());
+        number.ok_or_else(|| Error::inconclusive("gh did not name the pull request"))
+    }
+
+    /// Not `gh pr edit`, which also asks for things that a token may not be allowed to see.
+    pub fn rewrite_body(&self, number: u64, rewrite: impl FnOnce(&str) -> String) -> Result<()> {
+        let change = serde_json::json!({"body": rewrite(&self.view(number)?.body)}).to_string();
+        self.gh(
+            &["api", "--method=PATCH", &format!("repos/{{owner}}/{{repo}}/pulls/{number}"), "--input=-"],
+            Some(&change),
+        )
+        .map(drop)
+    }
+
+    pub fn feedback(&self, number: u64) -> Result<Feedback> {
+        let mut failures = self.view(number)?.failures();
+        for failure in failures.iter_mut().take(MOST_LOGS) {
+            failure.log = self.job_log(&failure.url).unwrap_or_default();
+        }
+        let mut comments: Vec<Comment> = Vec::new();
+        for list in [
+            format!("pulls/{number}/reviews"),
+            format!("pulls/{number}/comments"),
+            format!("issues/{number}/comments"),
+        ] {
+            comments.extend(
+                self.read::<Vec<Comment>>(&[
+                    "api",
+                    "--paginate",
+                    &format!("repos/{{owner}}/{{repo}}/{list}"),
+                ])?
+                .into_iter()
+                .flatten(),
+            );
+        }
+        let (known, strangers): (Vec<_>, Vec<_>) =
+            comments.into_iter().filter(Comment::says_something).partition(Comment::is_from_within);
+        Ok(Feedback {
+            failures,
+            remarks: known.into_iter().map(Comment::remark).collect(),
+            strangers: strangers.len(),
+        })
+    }
+
+    /// Only a job of GitHub Actions has a log that GitHub serves.
+    fn job_log(&self, url: &str) -> Option<String> {
+        let job: u64 = url.split_once("/actions/runs/")?.1.rsplit_once('/')?.1.parse().ok()?;
+        let log =
+            self.gh(&["api", &format!("repos/{{owner}}/{{repo}}/actions/jobs/{job}/logs")], None).ok()?;
+        let untimed =
+            |line: &str| text::cut(&text::line(line.split_once("Z ").map_or(line, |(_, rest)| rest)), 240);
+        Some(account::telling_part(&String::from_utf8_lossy(&log).lines().map(untimed).collect::<Vec<_>>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_remote_names_its_repository_unless_only_gh_can_tell() {
+        for (url, expected) in [
+            ("git@github.com:acme/shop.git", Some("github.com/acme/shop")),
+            ("https://token@git.example.com/acme/shop/", Some("git.example.com/acme/shop")),
+            ("ssh://git@ssh.github.com:443/acme/shop", Some("github.com/acme/shop")),
+            ("work:acme/shop", None),
+            ("../shop.git", None),
+        ] {
+            assert_eq!(super::repository(url).as_deref(), expected);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! What `gh` prints.
+
+use serde::Deserialize;
+
+use crate::model::ids::CommitId;
+use crate::model::pull::{CiFailure, CiState, Pull, PullState, Remark, ReviewState};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    pub number: u64,
+    pub is_cross_repository: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Viewed {
+    number: u64,
+    url: String,
+    pub body: String,
+    state: String,
+    is_draft: bool,
+    review_decision: Option<String>,
+    head_ref_oid: String,
+    merge_commit: Option<Commit>,
+    status_check_rollup: Option<Vec<Run>>,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    oid: String,
+}
+
+/// A check run, or a commit status, which has other names for the same things.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Run {
+    #[serde(alias = "context")]
+    name: String,
+    #[serde(alias = "state")]
+    conclusion: String,
+    #[serde(rename = "detailsUrl", alias = "targetUrl")]
+    url: String,
+}
+
+/// A review, a comment on a line, or one on the whole.
+#[derive(Deserialize)]
+pub struct Comment {
+    id: u64,
+    body: Option<String>,
+    user: Option<User>,
+    author_association: String,
+    path: Option<String>,
+    line: Option<u64>,
+    state: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    login: String,
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+impl Listed {
+    pub const FIELDS: &str = "number,isCrossRepository";
+}
+
+impl Run {
+    /// `None` for one that was skipped. A word that is not known is no pass.
+    fn state(&self) -> Option<CiState> {
+        match self.conclusion.as_str() {
+            "SUCCESS" => Some(CiState::Passed),
+            "NEUTRAL" | "SKIPPED" => None,
+            "" | "PENDING" | "EXPECTED" => Some(CiState::Running),
+            _ => Some(CiState::Failed),
+        }
+    }
+}
+
+impl Viewed {
+    pub const FIELDS: &str =
+        "number,url,body,state,isDraft,reviewDecision,headRefOid,mergeCommit,statusCheckRollup";
+
+    pub fn pull(&self) -> Pull {
+        Pull {
+            number: self.number,
+            url: self.url.clone(),
+            state: match self.state.as_str() {
+                "MERGED" => PullState::Merged,
+                "CLOSED" => PullState::Closed,
+                _ if self.is_draft => PullState::Draft,
+                _ => PullState::Open,
+            },
+            review: match self.review_decision.as_deref() {
+                Some("APPROVED") => Some(ReviewState::Approved),
+                Some("CHANGES_REQUESTED") => Some(ReviewState::ChangesRequested),
+                Some("REVIEW_REQUIRED") => Some(ReviewState::Required),
+                _ => None,
+            },
+            ci: self.status_check_rollup.iter().flatten().filter_map(Run::state).min(),
+            head: CommitId(self.head_ref_oid.clone()),
+            merged_as: self.merge_commit.as_ref().map(|commit| CommitId(commit.oid.clone())),
+        }
+    }
+
+    pub fn failures(self) -> Vec<CiFailure> {
+        let failed =
+            self.status_check_rollup.into_iter().flatten().filter(|run| run.state() == Some(CiState::Failed));
+        failed.map(|run| CiFailure { name: run.name, url: run.url, log: String::new() }).collect()
+    }
+}
+
+impl Comment {
+    pub fn says_something(&self) -> bool {
+        self.body.as_ref().is_some_and(|body| !body.trim().is_empty())
+            && !matches!(self.state.as_deref(), Some("PENDING" | "DISMISSED"))
+    }
+
+    /// On a public repository anyone can write a comment, and an agent would take it for an order.
+    pub fn is_from_within(&self) -> bool {
+        ["OWNER", "MEMBER", "COLLABORATOR"].contains(&self.author_association.as_str())
+            || self.user.as_ref().is_some_and(|user| user.kind == "Bot")
+    }
+
+    pub fn remark(self) -> Remark {
+        let place = self.path.map(|path| self.line.iter().fold(path, |path, line| format!("{path}:{line}")));
+        Remark {
+            id: self.id,
+            author: self.user.map(|user| user.login).unwrap_or_default(),
+            place,
+            text: self.body.unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! `gc`: says what takes room, and deletes closed lanes for good.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Audience, Project, close, hooks, inspect, launch};
+use crate::config::Settings;
+use crate::git::Checkout;
+use crate::model::error::{Context, Error, Result};
+use crate::model::hook::Hook;
+use crate::model::ids::{LaneId, TreeId};
+use crate::model::lane::{Event, Lane, Provenance};
+use crate::model::text;
+use crate::model::view::LaneView;
+use crate::model::wording::{Phrase, Sentence, Tone};
+use crate::process::disk;
+use crate::process::lock::{Lock, Purpose};
+
+#[derive(Clone, Debug)]
+pub struct Holding {
+    pub lane: Lane,
+    pub bytes: u64,
+    /// It has changes that have not landed, or cannot be read.
+    pub unlanded: bool,
+}
+
+pub struct Survey {
+    pub lanes: Vec<Holding>,
+    pub integration: u64,
+    pub free: Option<u64>,
+}
+
+/// Sluice's own folders of a lane. An adopted worktree is not one.
+fn folders(project: &Project, lane: &Lane) -> Vec<PathBuf> {
+    let files = lane.saved().map_or(&lane.opening.path, |saved| &saved.trash);
+    let files = (lane.opening.provenance != Provenance::Adopted).then(|| files.clone());
+    files.into_iter().chain([project.layout.lane_dir(lane.id)]).collect()
+}
+
+fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
+    let worktrees = project
+        .repo
+        .worktrees()?
+        .into_iter()
+        .filter(|worktree| worktree.path.ends_with(project.integration_folder()));
+    Ok(worktrees.filter_map(|worktree| Checkout::at(&worktree.path)).collect())
+}
+
+pub fn survey(project: &Project) -> Result<Survey> {
+    let holding = |view: LaneView| {
+        let readable = view.review.as_ref().is_some_and(|review| review.fork.is_some());
+        let unlanded = !readable || !(view.changes().is_empty() || view.outlook.absorbed);
+        Holding {
+            bytes: folders(project, view.lane()).iter().map(|folder| disk::used(folder)).sum(),
+            unlanded,
+            lane: view.standing.lane,
+        }
+    };
+    Ok(Survey {
+        lanes: inspect::list(project, true)?.0.into_iter().map(holding).collect(),
+        integration: integration_worktrees(project)?
+            .iter()
+            .map(|checkout| disk::used(&checkout.work_tree))
+            .sum(),
+        free: disk::free(&project.top()),
+    })
+}
+
+impl Holding {
+    /// A closed lane that `gc` takes without being told to.
+    pub fn is_spent(&self) -> bool {
+        self.lane.is_closed() && !self.unlanded
+    }
+
+    pub fn row(&self) -> [Phrase; 3] {
+        let standing = match (self.lane.is_closed(), self.unlanded) {
+            (false, _) => Tone::Faint.say("open"),
+            (true, false) => Tone::Plain.say("closed, nothing left to land"),
+            (true, true) => Tone::Doubt.say("closed, with work that has not landed"),
+        };
+        [
+            Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
+            Tone::Strong.say(self.lane.name()),
+            standing,
+        ]
+    }
+}
+
+/// What the operator is told before being asked.
+pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
+    let total = text::size(chosen.iter().map(|holding| holding.bytes).sum());
+    let mut lines = Tone::Plain.lines(0, &format!("This deletes {total} for good: each lane's files, ignored ones too, its logs and its checkpoints."));
+    lines.extend(chosen.iter().map(|holding| {
+        Sentence::new(0, holding.row().map(|cell| cell.tone.say(format!("{}  ", cell.text))))
+    }));
+    lines
+}
+
+/// Run again after a crash, it finishes what it began.
+pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> Result<()> {
+    let (repo, id) = (&project.repo, holding.lane.id);
+    let _lock = launch::seize(project, id)?;
+    let lane = project.lane(id)?;
+    let Some(saved) = lane.saved().filter(|_| lane.is_closed() && lane.phase == holding.lane.phase) else {
+        return Err(
+            Error::refused(format!("{} is not closed", lane.name())).hint("only closed lanes are deleted")
+        );
+    };
+    hooks::before(project, &lane, Hook::BeforeRemove, &[], audience)?;
+    for folder in folders(project, &lane).iter().filter(|folder| folder.exists()) {
+        fs::remove_dir_all(folder).context(format_args!("cannot delete {}", folder.display()))?;
+    }
+    if lane.opening.provenance != Provenance::Adopted {
+        let _ = saved.trash.parent().map(fs::remove_dir);
+    }
+    let branch = &lane.opening.branch;
+    let in_use = repo.worktrees()?.iter().any(|worktree| worktree.branch.as_ref() == Some(branch));
+    if lane.opening.provenance == Provenance::Made && !holding.unlanded && !in_use {
+        repo.delete_unused_branch(branch, &saved.head);
+    }
+    let mut trees = kept_trees(project, id)?;
+    for (other, ..) in project.journal.directory()?.into_iter().filter(|(other, ..)| *other != id) {
+        trees = &trees - &kept_trees(project, other)?;
+    }
+    project.journal.write(|writer| writer.remove(id))?;
+    // What its landings took stays, as the merge base of lanes that were built on it.
+    let own = ["closed", "sync", "pushed"].map(|kind| format!("lanes/{id}/{kind}"));
+    repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
+    hooks::after(project, &lane, Hook::AfterRemove, &[], audience);
+    Ok(())
+}
+
+fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
+    let named = |(_, event)| match event {
+        Ok(Event::Checkpoint { tree, .. }) => Some(tree),
+        Ok(Event::CheckStarted(receipt)) => Some(receipt.snapshot.tree),
+        _ => None,
+    };
+    Ok(project.journal.events(lane)?.into_iter().filter_map(named).collect())
+}
+
+/// The next landing makes it again, and builds from cold.
+pub fn remove_integration(project: &Project, audience: &mut Audience) -> Result<()> {
+    let _landing = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+    let _turn = Lock::take(&project.layout.worktrees_lock())?;
+    integration_worktrees(project)?
+        .into_iter()
+        .try_for_each(|checkout| close::discard(project, checkout, "integration"))
+}
+
+/// A warning, if the disk that `path` is on is nearly full.
+pub fn low_disk(settings: &Settings, path: &Path) -> Option<String> {
+    let free = disk::free(path).filter(|free| *free < reserve(settings))?;
+    Some(format!("only {} of disk is free; `sluice gc` shows what takes room", text::size(free)))
+}
+
+pub(super) fn reserve(settings: &Settings) -> u64 {
+    u64::from(settings.low_disk_gb.unwrap_or(2)) * 1_000_000_000
+}

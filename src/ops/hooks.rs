@@ -1,0 +1,76 @@
+//! Runs the user's lifecycle hooks.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::configure::Config;
+use super::{Audience, Progress, Project, ports};
+use crate::model::error::{Error, Result};
+use crate::model::hook::Hook;
+use crate::model::lane::Lane;
+use crate::model::receipt::Exit;
+use crate::model::secrets::Secrets;
+use crate::model::{account, text};
+use crate::process::env;
+use crate::process::guarded::{self, Limits};
+use crate::store::Log;
+
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// Variables that only this hook gets.
+type Extra<'a> = &'a [(&'a str, &'a str)];
+
+/// A failure refuses what was about to be done.
+pub fn before(
+    project: &Project,
+    lane: &Lane,
+    hook: Hook,
+    extra: Extra,
+    audience: &mut Audience,
+) -> Result<()> {
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let Some(argv) = config.preferences().hooks.get(&hook) else { return Ok(()) };
+    config.trusted().map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
+    let (opening, top) = (&lane.opening, project.place.checkout.clone().unwrap_or_else(|| project.top()));
+    let env = (project.host().env.clone().outside_lane())
+        .with("SLUICE_HOOK", hook.name())
+        .with("SLUICE_PROJECT", &top)
+        .with(env::LANE_NAME, lane.name())
+        .with("SLUICE_AGENT", &opening.agent)
+        .with("SLUICE_WORKTREE", &opening.path)
+        .with("SLUICE_BRANCH", &opening.branch)
+        .with("SLUICE_BASE", &opening.base)
+        .with_all(&ports::variables(project, &opening.path));
+    let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
+    audience.step(&format!("{}: {}", hook.name(), text::command(argv)));
+    let command = env.command_in(argv, if hook.runs_in_the_lane() { &opening.path } else { &top });
+    run(project, hook.name(), command, &project.layout.hook_log(hook.name()), audience)
+}
+
+/// What is done is done, so a failure only warns.
+pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, audience: &mut Audience) {
+    if let Err(error) = before(project, lane, hook, extra, audience) {
+        audience.warn(project, lane.id, &error.cause);
+    }
+}
+
+pub fn run(
+    project: &Project,
+    name: &str,
+    command: std::process::Command,
+    log_path: &Path,
+    audience: &mut Audience,
+) -> Result<()> {
+    let mut log = Log::create(log_path)?;
+    let limits = Limits { timeout: TIMEOUT, interrupt: &audience.interrupt };
+    let finished = guarded::run(command, None, limits, &mut |_, bytes| {
+        log.push(bytes);
+        (audience.hear)(Progress::Output(bytes));
+    });
+    let last_lines = account::last_lines(&log.finish(&Secrets::among(project.host().env.pairs()))?.1);
+    if finished.exit == Exit::Code(0) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end())
+        .hint(format!("its output is in {}", log_path.display())))
+}

@@ -1,0 +1,301 @@
+//! A batch: lanes committed one on another in the integration worktree, of which any prefix can be checked.
+
+use super::Stop;
+use super::integration::Integration;
+use crate::git::{Merged, Replayed, Wording};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
+use crate::model::lane::{Event, Lane};
+use crate::model::ledger::{Ledger, Reading};
+use crate::model::plan::{Check, Plan, When};
+use crate::model::queue::{self, Entrant};
+use crate::model::receipt::{Receipt, Site, Verdict};
+use crate::model::snapshot::Snapshot;
+use crate::model::{change, text};
+use crate::ops::configure::Config;
+use crate::ops::inspect::{self, Content};
+use crate::ops::{Audience, Project};
+
+pub struct Link {
+    pub lane: Lane,
+    pub order: Order,
+    /// All but its grounds.
+    pub landing: Landing,
+    pub merged: Snapshot,
+    plan: Plan,
+    changed: Vec<String>,
+    /// What was known of it in its own worktree.
+    ledger: Ledger,
+}
+
+pub struct Chain<'a> {
+    project: &'a Project,
+    integration: Integration<'a>,
+    config: Config,
+    pub tip: CommitId,
+    pub links: Vec<Link>,
+    /// How many links the worktree is ready to be checked with.
+    ready: Option<usize>,
+}
+
+pub enum Added {
+    Linked,
+    AlreadyThere(Box<Landing>),
+    /// It has to be checked without the lanes before it.
+    Apart,
+}
+
+pub struct Passed {
+    pub runs: Vec<Receipt>,
+    overridden: Option<String>,
+}
+
+impl Passed {
+    pub fn grounds(&self, link: &Link) -> Grounds {
+        let was_checked = link.plan.checks.iter().any(|check| Integration::is_due(check, &link.changed));
+        self.overridden
+            .clone()
+            .map_or(if was_checked { Grounds::Checked } else { Grounds::Unchecked }, Grounds::Anyway)
+    }
+}
+
+fn entrant<'a>(order: &Order, plan: &'a Plan, changed: &'a [String], ledger: &Ledger) -> Entrant<'a> {
+    let failed_by_hand = |check: &Check| {
+        check.when == When::Manual
+            && ledger.check(&check.name).is_some_and(|check| check.reading <= Reading::Mixed)
+    };
+    Entrant { plan, changed, exceptional: order.anyway.is_some() || plan.checks.iter().any(failed_by_hand) }
+}
+
+impl<'a> Chain<'a> {
+    pub fn on(project: &'a Project, lane: &Lane, tip: CommitId) -> Result<Self> {
+        let config = Config::load(project, Some(&lane.opening.base))?;
+        Ok(Self {
+            project,
+            integration: Integration::at(project, lane, &tip)?,
+            config,
+            tip,
+            links: Vec::new(),
+            ready: Some(0),
+        })
+    }
+
+    pub fn add(&mut self, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<Added> {
+        let (project, repo, base) = (self.project, &self.project.repo, &order.base);
+        project.journal.append(lane.id, &Event::LandingStep(Step::Merging))?;
+        let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
+        if let Some(parent) = inspect::unlanded_parent(project, lane).filter(|parent| !is_linked(parent)) {
+            return Err(Error::refused(format!("it is stacked on {}, which has not landed", parent.name()))
+                .hint("land that first, or both together"));
+        }
+        let top = self.links.last().map_or(&self.tip, |link| &link.landing.commit).clone();
+        let top_tree = repo.tree_of(&top)?;
+        let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), ..Snapshot::default() };
+        let content = Content::against(
+            project,
+            lane,
+            taken,
+            &top,
+            self.links.iter().map(|link| link.landing.clone()).collect(),
+        )?;
+        let landing = Landing {
+            commit: top.clone(),
+            taken: order.taken.clone(),
+            tree: order.tree.clone(),
+            ..Landing::default()
+        };
+
+        audience.step(&format!("merging {} onto {base} at {}", lane.name(), top.short()));
+        if self.ready != Some(self.links.len()) {
+            self.integration.checkout.force_to(&top)?;
+        }
+        let tree =
+            match repo.merge(Some(&self.integration.checkout), &content.fork, &top_tree, &order.tree)? {
+                Merged::Clean(tree) if tree == top_tree => {
+                    return Ok(Added::AlreadyThere(Box::new(Landing {
+                        grounds: Grounds::AlreadyThere,
+                        ..landing
+                    })));
+                }
+                Merged::Clean(tree) => tree,
+                Merged::Conflicted(paths) => {
+                    let error =
+                        Error::negative(format!("it conflicts with {base} in {}", text::list(&paths)));
+                    return Err(error.hint(format!(
+                        "`sluice sync {}` brings it up to date; then land again",
+                        lane.name()
+                    )));
+                }
+            };
+        // The landing before this one may have brought new rules.
+        let plan = order.plan.for_landing(&self.config.trusted()?.plan);
+        let (changed, ledger) = (
+            change::paths(&repo.changes(&top_tree, &tree, None)?),
+            inspect::ledger(project, lane, Ok(&content)),
+        );
+        let batch: Vec<_> = self
+            .links
+            .iter()
+            .map(|link| entrant(&link.order, &link.plan, &link.changed, &link.ledger))
+            .collect();
+        if !queue::can_join(&batch, entrant(order, &plan, &changed, &ledger)) {
+            project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?;
+            return Ok(Added::Apart);
+        }
+        if order.route == Route::Local {
+            // No point in minutes of checks if the base cannot be moved afterwards.
+            repo.clear_way(base, &changed)?;
+        }
+
+        self.ready = None;
+        let merged = self.commit(order, &content.fork, &top, &tree, audience)?;
+        let landing = Landing {
+            commit: merged.head.clone(),
+            before: Some(top),
+            fork: Some(content.fork),
+            style: order.style,
+            ..landing
+        };
+        self.links.push(Link {
+            lane: lane.clone(),
+            order: order.clone(),
+            landing,
+            merged,
+            plan,
+            changed,
+            ledger,
+        });
+        self.ready = Some(self.links.len());
+        Ok(Added::Linked)
+    }
+
+    /// Whatever the style, the last commit has `tree`, but for what the user's hooks do to it.
+    fn commit(
+        &self,
+        order: &Order,
+        fork: &CommitId,
+        top: &CommitId,
+        tree: &TreeId,
+        audience: &mut Audience,
+    ) -> Result<Snapshot> {
+        let (repo, integration) = (&self.project.repo, &self.integration);
+        let given = || Wording::Given(&order.message);
+        let replayed = match order.style {
+            Style::Rebase => self.replay(order, fork, top)?,
+            Style::Squash | Style::Merge => Vec::new(),
+        };
+        integration.prepare(tree, self.config.trusted()?, audience)?;
+        audience.step("committing");
+        let merging = (order.style == Style::Merge)
+            .then(|| integration.commit_of_lane(order, None, audience))
+            .transpose()?;
+        merging.as_ref().map(|_| integration.checkout.force_to(top)).transpose()?;
+        for Replayed { commit, tree } in &replayed {
+            integration.commit(tree, Wording::Of(commit), None, audience)?;
+        }
+        if replayed.last().is_none_or(|last| last.tree != *tree)
+            && repo.tree_of(&repo.head(&integration.checkout)?)? != *tree
+        {
+            integration.commit(tree, given(), merging.as_ref(), audience)?;
+        }
+        integration.exactly_head()
+    }
+
+    fn replay(&self, order: &Order, fork: &CommitId, top: &CommitId) -> Result<Vec<Replayed>> {
+        let repo = &self.project.repo;
+        let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
+        repo.replay(&self.integration.checkout, &head, &[fork, top], &repo.tree_of(top)?)?.map_err(|commit| {
+            Error::negative(format!("its commit {} conflicts when it is replayed alone", commit.short()))
+                .hint("the lane as a whole does not: land it with --style squash or merge")
+        })
+    }
+
+    /// Checks the first `length` links together, under all their plans. The receipts go to the last of them.
+    pub fn judge(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+        let of = self.links.len();
+        self.project.journal.write(|writer| {
+            self.links.iter().enumerate().try_for_each(|(at, link)| {
+                let step = if at < length { Step::Checking { prefix: length, of } } else { Step::Aside };
+                writer.append(link.lane.id, &Event::LandingStep(step)).map(drop)
+            })
+        })?;
+        if of > 1 {
+            audience.step(&Step::Checking { prefix: length, of }.describe());
+        }
+        let verdict = self.check(length, audience).unwrap_or_else(|error| Err(error.into()));
+        audience.interrupt.check().map(|()| verdict)
+    }
+
+    fn check(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+        let (repo, links) = (&self.project.repo, &self.links[..length]);
+        let last = &links[length - 1];
+        self.integration.lane = last.lane.id;
+        if self.ready.take() != Some(length) {
+            self.integration.checkout.force_to(&last.merged.head)?;
+            self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
+        }
+        let plan = links
+            .iter()
+            .rev()
+            .skip(1)
+            .fold(last.plan.clone(), |plan, link| plan.and(&link.plan, link.lane.name()));
+        // What one lane changed and another changed back still calls for the checks of those paths.
+        let mut changed = change::paths(&repo.changes(&repo.tree_of(&self.tip)?, &last.merged.tree, None)?);
+        changed.extend(links.iter().flat_map(|link| link.changed.clone()));
+        changed.sort();
+        changed.dedup();
+        let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, audience)?;
+        Ok(
+            match (
+                Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protect.matching(&changed)),
+                &last.order.anyway,
+            ) {
+                (Some(stop), None) => Err(stop),
+                (stop, reason) => Ok(Passed { runs, overridden: stop.and(reason.clone()) }),
+            },
+        )
+    }
+
+    /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop` names.
+    pub fn fault_of_the_base(&mut self, stop: &Stop, audience: &mut Audience) -> Result<Option<Error>> {
+        let (settings, base) = (self.config.trusted()?, &self.links[0].order.base);
+        let objected = |check: &&Check| {
+            stop.checks.iter().flat_map(|check| &check.receipt).any(|run| run.definition == check.definition)
+        };
+        let checks: Vec<_> = settings
+            .plan
+            .checks
+            .iter()
+            .filter(objected)
+            .filter(|check| !check.definition.is_about_git())
+            .collect();
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        audience.step(&format!("checking {base} alone"));
+        (self.ready, self.integration.lane) = (None, self.links[0].lane.id);
+        self.integration.checkout.force_to(&self.tip)?;
+        let snapshot =
+            self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, audience)?;
+        let runs = self.integration.run(
+            &settings.plan,
+            checks.clone(),
+            (&snapshot, &[]),
+            Site::Control,
+            audience,
+        )?;
+        audience.interrupt.check()?;
+        let passes = |name: &String| {
+            runs.iter().any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
+        };
+        let failing: Vec<_> = checks.iter().map(|check| &check.name).filter(|name| !passes(name)).collect();
+        Ok((!failing.is_empty()).then(|| {
+            Error::inconclusive(format!(
+                "{base} does not pass {} by itself, so no lane is blamed",
+                text::list(&failing)
+            ))
+            .hint("mend that first, or land the lane that mends it alone")
+        }))
+    }
+}

@@ -1,0 +1,128 @@
+//! Carries out an order to push a lane, and to open or update its pull request.
+
+use super::Stop;
+use super::chain::{Added, Chain};
+use super::integration::Integration;
+use crate::forge::NewPull;
+use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
+use crate::model::landing::{Order, Route, Step, Style};
+use crate::model::lane::{Event, Lane};
+use crate::model::pull::{self, Pushed};
+use crate::model::receipt::Verdict;
+use crate::model::snapshot::Snapshot;
+use crate::model::text;
+use crate::ops::configure::Config;
+use crate::ops::inspect::{self, Content};
+use crate::ops::pull::{fetch_base, forge};
+use crate::ops::{Audience, Project, review};
+
+pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<(), Stop> {
+    let Route::Pull { remote, draft, checked } = &order.route else { return Ok(()) };
+    let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, audience)?);
+    let mut merged = String::new();
+    if *checked {
+        let mut chain = Chain::on(project, lane, tip.clone())?;
+        if let Added::AlreadyThere(landing) =
+            chain.add(lane, &Order { style: Style::Squash, ..order.clone() }, audience)?
+        {
+            journal.append(lane.id, &Event::Landed(*landing))?;
+            return Ok(());
+        }
+        let passed = chain.judge(1, audience)??;
+        let runs = passed.runs.iter().map(|run| {
+            format!("\n    {}: {}", text::line(&run.check), run.verdict().map_or("unfinished", Verdict::word))
+        });
+        merged = format!(
+            "\nMerged with {}, before the push:\n\n    {}{}\n",
+            tip.short(),
+            text::line(&passed.grounds(&chain.links[0]).describe()),
+            runs.collect::<String>()
+        );
+    }
+    journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
+    let pushed = push(project, lane, order, remote, &tip, audience)?;
+    let lane = journal.append(lane.id, &Event::Pushed(pushed.clone()))?;
+
+    let mut parents = project.repo.parents(&order.taken)?.into_iter();
+    let (head, merging) = (parents.next().unwrap_or_default(), parents.next());
+    let taken = Snapshot {
+        tree: order.tree.clone(),
+        head,
+        merging,
+        branch: Some(lane.opening.branch.clone()),
+        gaps: Vec::new(),
+    };
+    let secrets = review::secrets(project, &lane);
+    let mut ledger = review::markdown(
+        project,
+        &lane,
+        &inspect::ledger(project, &lane, Content::of(project, &lane, taken, None).as_ref()),
+    ) + &secrets.mask(&merged);
+    if project.repo.tree_of(&pushed.commit)? != order.tree {
+        ledger += "\n**Notice:** a commit hook changed the content after that.\n";
+    }
+    let message = secrets.mask(&order.message);
+    let (title, text) = message.split_once('\n').unwrap_or((&message, ""));
+    let forge = forge(project, remote, audience);
+    let open = || match forge.find(&pushed.branch)? {
+        Some(number) => forge.rewrite_body(number, |old| pull::body(old, &ledger)).map(|()| number),
+        None => forge.create(&NewPull {
+            branch: &pushed.branch,
+            base: &order.base,
+            title,
+            body: &pull::body(text, &ledger),
+            draft: *draft,
+        }),
+    };
+    let request = open().and_then(|number| forge.pull(number)).map_err(|error| {
+        let hint = error.hint.clone().unwrap_or_else(|| "mend that".into());
+        error
+            .during(format_args!("{} was pushed, but its pull request was not written", pushed.branch))
+            .hint(format!("{hint}; then run `sluice pr {}`", lane.name()))
+    })?;
+    journal.write(|writer| {
+        writer
+            .append(lane.id, &Event::PullSeen(request))
+            .and_then(|_| writer.append(lane.id, &Event::Published))
+    })?;
+    Ok(())
+}
+
+/// Uncommitted work goes as one more commit, which the lane itself does not get.
+fn push(
+    project: &Project,
+    lane: &Lane,
+    order: &Order,
+    remote: &str,
+    tip: &CommitId,
+    audience: &mut Audience,
+) -> Result<Pushed> {
+    let (repo, branch) = (&project.repo, &lane.opening.branch);
+    let there = repo.fetch(remote, branch, &audience.interrupt)?;
+    let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
+    let is_ours = |commit: &CommitId| repo.keeps(&format!("lanes/{}/pushed/{commit}", lane.id));
+    if there.as_ref().is_some_and(|there| !is_ours(there) && !repo.contains(&order.taken, there)) {
+        return Err(Error::refused(format!("{remote}/{branch} has commits that the lane lacks"))
+            .hint(format!("`sluice sync {}` takes them in", lane.name())));
+    }
+    // Going on from the last push keeps an update a fast-forward.
+    let on = there
+        .as_ref()
+        .filter(|there| is_ours(there) && repo.contains(there, &head) && lane.open_pull().is_some());
+    let integration = Integration::at(project, lane, tip)?;
+    if repo.tree_of(on.unwrap_or(&head))? != order.tree {
+        integration.prepare(&order.tree, Config::load(project, Some(&order.base))?.trusted()?, audience)?;
+    }
+    let commit = integration.commit_of_lane(order, on, audience)?;
+    repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
+    audience.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
+    repo.push(remote, &commit, branch, there.as_ref(), &audience.interrupt)?;
+    Ok(Pushed {
+        remote: remote.into(),
+        branch: branch.clone(),
+        commit,
+        taken: order.taken.clone(),
+        tree: order.tree.clone(),
+    })
+}

@@ -1,0 +1,178 @@
+//! `undo`: takes a landing back.
+
+use serde::{Deserialize, Serialize};
+
+use super::integration::Integration;
+use super::{Stop, tip};
+use crate::git::{Advance, Merged, Wording};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, LaneId};
+use crate::model::landing::{self, Grounds, Landing};
+use crate::model::lane::{Event, Lane};
+use crate::model::plan::Plan;
+use crate::model::wording::{Sentence, Tone};
+use crate::model::{change, text};
+use crate::ops::configure::Config;
+use crate::ops::{Audience, Project};
+use crate::process::lock::Purpose;
+
+/// What the operator confirms.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undoing {
+    /// The last of `landed`.
+    pub lane: LaneId,
+    /// Each lane with its landed commit, oldest first.
+    pub landed: Vec<(LaneId, CommitId)>,
+    pub names: Vec<String>,
+    pub base: String,
+    tip: CommitId,
+    before: CommitId,
+    after: CommitId,
+    /// Why the branch cannot just be moved back.
+    pub revert: Option<String>,
+    anyway: Option<String>,
+}
+
+/// With no lane, the latest landing and the rest of its batch.
+pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<String>) -> Result<Undoing> {
+    let repo = &project.repo;
+    let ids = only.map_or_else(|| project.journal.latest_landed(), |lane| Ok(vec![lane]))?;
+    let lanes = ids.into_iter().map(|lane| project.lane(lane)).collect::<Result<Vec<_>>>()?;
+    let latest: Vec<(&Lane, &Landing)> =
+        lanes.iter().filter_map(|lane| Some((lane, lane.landings.last()?))).collect();
+    let Some((lane, last)) = latest.first().copied() else {
+        return Err(Error::refused("there is no landing to take back")
+            .hint("`sluice ls --all` shows which lanes have landed"));
+    };
+    let (base, tip) = (&lane.opening.base, tip(project, &lane.opening.base)?);
+    if !last.is_local() || !repo.contains(&tip, &last.commit) {
+        return Err(Error::refused(format!(
+            "Sluice did not put the changes of {} where {base} has them now",
+            lane.name()
+        ))
+        .hint("take them back with git, or on the forge"));
+    }
+    let before = |landing: &Landing| {
+        landing
+            .before
+            .clone()
+            .or_else(|| repo.parents(&landing.commit).ok()?.into_iter().next())
+            .unwrap_or_default()
+    };
+    let mut group = vec![(lane, last)];
+    while let Some(earlier) = latest.iter().find(|(_, other)| {
+        last.batch.is_some() && other.batch == last.batch && other.commit == before(group[0].1)
+    }) {
+        group.insert(0, *earlier);
+    }
+    let start = before(group[0].1);
+    let within_a_batch = project
+        .journal
+        .landings(base)?
+        .iter()
+        .any(|other| other.commit == start && other.batch.as_ref().is_some_and(|tip| *tip != start));
+    let revert = [
+        (tip != last.commit, "other commits have followed it"),
+        (repo.is_pushed(&group[0].1.commit)?, "it was pushed"),
+        (within_a_batch, "the commit before it was checked only as part of a batch"),
+    ];
+    Ok(Undoing {
+        lane: lane.id,
+        landed: group.iter().map(|(lane, landing)| (lane.id, landing.commit.clone())).collect(),
+        names: group.iter().map(|(lane, _)| lane.name().into()).collect(),
+        base: base.clone(),
+        tip,
+        before: start,
+        after: last.commit.clone(),
+        revert: revert.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why.into()),
+        anyway,
+    })
+}
+
+impl Undoing {
+    pub fn describe(&self) -> Vec<Sentence> {
+        let (names, base) = (self.names.join(", "), &self.base);
+        let how = match (&self.revert, &self.anyway) {
+            (None, _) => format!("{base} moves back from {} to {}.", self.tip.short(), self.before.short()),
+            (Some(why), None) => {
+                format!("Since {why}, a revert lands on {base}, if the project's checks pass on it.")
+            }
+            (Some(why), Some(reason)) => {
+                format!("Since {why}, a revert lands on {base}, whatever the checks say: {reason}")
+            }
+        };
+        Tone::Plain.lines(0, &format!("Take back the landing of {names}. The lanes keep their work.\n{how}"))
+    }
+}
+
+/// Returns the base's new tip.
+pub fn undo(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
+    let (repo, Undoing { base, tip: from, before, after, .. }) = (&project.repo, undoing);
+    let _lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+    if tip(project, base)? != *from {
+        return Err(Error::refused(format!("{base} has moved since you were asked"))
+            .hint("nothing was changed; undo again"));
+    }
+    repo.keep(&format!("undone/{after}"), &after.0)?;
+    let revert = undoing.revert.as_ref().map(|_| revert(project, undoing, audience)).transpose()?;
+    if revert.is_none() {
+        repo.retreat(
+            base,
+            from,
+            before,
+            &change::paths(&repo.changes(&repo.tree_of(from)?, &repo.tree_of(before)?, None)?),
+        )?;
+    }
+    project.journal.write(|writer| {
+        undoing.landed.iter().try_for_each(|(lane, commit)| {
+            writer.append(*lane, &Event::Undone { commit: commit.clone(), revert: revert.clone() }).map(drop)
+        })
+    })?;
+    Ok(revert.unwrap_or_else(|| before.clone()))
+}
+
+fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
+    let (repo, Undoing { base, tip, before, after, .. }) = (&project.repo, undoing);
+    let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
+    let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
+    let tree = match repo.merge(Some(&integration.checkout), after, &tip_tree, &repo.tree_of(before)?)? {
+        Merged::Clean(tree) if tree == tip_tree => return Ok(tip.clone()),
+        Merged::Clean(tree) => tree,
+        Merged::Conflicted(paths) => {
+            return Err(Error::negative(format!(
+                "the revert conflicts with later commits in {}",
+                text::list(&paths)
+            ))
+            .hint(format!("open a lane, and run `git revert {}` in it", after.short())));
+        }
+    };
+    repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
+    let commits: String =
+        undoing.landed.iter().map(|(_, commit)| format!("\nThis reverts commit {commit}.")).collect();
+    integration.prepare(&tree, config.trusted()?, audience)?;
+    integration.commit(
+        &tree,
+        Wording::Given(&format!("Revert {}\n{commits}", text::list(&undoing.names))),
+        None,
+        audience,
+    )?;
+    let merged = integration.exactly_head()?;
+    // Protected paths go back to what they were, which needs no guarding.
+    let plan = Plan { protect: Default::default(), ..config.trusted()?.plan.clone() };
+    let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
+    let (runs, ledger) = integration.check(&plan, &merged, &changed, audience)?;
+    audience.interrupt.check()?;
+    let grounds = match (Stop::of(landing::objections(&plan, &ledger, &ledger), &[]), &undoing.anyway) {
+        (Some(stop), None) => {
+            return Err(stop.error.during("the revert was not landed").hint("override with --anyway REASON"));
+        }
+        (Some(_), Some(reason)) => Grounds::Anyway(reason.clone()),
+        (None, _) if runs.is_empty() => Grounds::Unchecked,
+        (None, _) => Grounds::Checked,
+    };
+    if repo.advance(base, tip, &merged.head, &changed)? == Advance::Overtaken {
+        return Err(Error::inconclusive(format!("{base} moved while the checks ran")).hint("undo again"));
+    }
+    let _ = repo.note(&merged.head, &format!("Reverted by Sluice, {}.\n", grounds.describe()));
+    Ok(merged.head)
+}

@@ -1,0 +1,52 @@
+//! Gives each worktree on the machine a range of ports that no other has.
+//!
+//! A claim is a link from the range's name to the worktree, so it lapses when the worktree goes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::Project;
+use super::configure::Config;
+use crate::model::ports::{PortPool, Ports};
+use crate::process;
+use crate::process::lock::Lock;
+
+/// `None` if the worktree is not there, or every range is taken.
+pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Ports> {
+    let dir = project.host().run_dir().ok().filter(|_| work_tree.is_dir())?.join("ports");
+    process::make_dir(&dir).ok()?;
+    let _turn = Lock::take(&dir.join("lock")).ok()?;
+    let mut taken = Vec::new();
+    for link in fs::read_dir(&dir).ok()?.flatten().map(|entry| entry.path()) {
+        let range = || {
+            let (first, last) = link.file_name()?.to_str()?.split_once('-')?;
+            Some(Ports { first: first.parse().ok()?, last: last.parse().ok()? })
+        };
+        match (range(), fs::read_link(&link)) {
+            (Some(range), Ok(holder))
+                if holder == work_tree && pool.ranges(&[]).any(|other| other == range) =>
+            {
+                return Some(range);
+            }
+            (Some(range), Ok(holder)) if holder.is_dir() => taken.push(range),
+            (Some(_), _) => drop(fs::remove_file(&link)),
+            (None, _) => {}
+        }
+    }
+    let is_free =
+        |range: &Ports| taken.iter().all(|other| other.last < range.first || range.last < other.first);
+    let range = pool.ranges(work_tree.as_os_str().as_encoded_bytes()).find(is_free)?;
+    std::os::unix::fs::symlink(work_tree, dir.join(format!("{}-{}", range.first, range.last)))
+        .ok()
+        .map(|()| range)
+}
+
+/// What a check or a hook is told of the worktree's ports.
+pub fn variables(project: &Project, work_tree: &Path) -> BTreeMap<String, String> {
+    let pool = Config::load(project, None)
+        .ok()
+        .and_then(|config| config.preferences().ports.clone())
+        .unwrap_or_default();
+    claim(project, &pool, work_tree).map(|ports| pool.variables(ports)).unwrap_or_default()
+}

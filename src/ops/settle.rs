@@ -1,0 +1,31 @@
+//! What follows an agent's turn: the hooks, and between them the automatic checks.
+
+use super::check::{self, Selection};
+use super::{Audience, Project, hooks};
+use crate::model::error::{Outcome, Result};
+use crate::model::hook::Hook;
+use crate::model::ids::LaneId;
+use crate::model::ledger::Reading;
+use crate::model::plan::When;
+use crate::model::receipt::Asker;
+
+pub fn settle(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
+    let lane = project.lane(id)?;
+    let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], audience);
+    audience.interrupt.check()?;
+    blocked.inspect_err(|error| audience.warn(project, id, &format!("no check was run: {error}")))?;
+    let has_checks = lane.plan().checks.iter().any(|check| check.when == When::Settle);
+    let checked = has_checks
+        .then(|| check::check(project, id, &Selection::Due, Asker::Automatic, audience))
+        .transpose()?;
+    audience.interrupt.check()?;
+    let evidence = checked.as_ref().map_or(Reading::NotRun, |checked| checked.ledger.worst());
+    hooks::after(
+        project,
+        &lane,
+        Hook::AfterSettle,
+        &[("SLUICE_EVIDENCE", &evidence.word().replace(' ', "_"))],
+        audience,
+    );
+    Ok(checked.map_or(Outcome::Done, |checked| checked.outcome))
+}
