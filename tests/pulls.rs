@@ -156,7 +156,7 @@ fn a_gh_that_is_missing_logged_out_or_hanging_costs_only_its_column() {
         let hanging = Terminal::cockpit(world);
         hanging.row(&["a", "#1 open"]).keys(&["c"]).row(&["a", "1 of 1 passed"]).quit();
         until("gh to end with the cockpit", || {
-            world.sh("ps -eo args= | grep -c '[g]h pr view 1 ' || true") == "0"
+            world.sh("grep -las \"GH_PROMPT_DISABLED=[1]\" /proc/[0-9]*/environ | xargs -r grep -las HOME=$HOME | wc -l") == "0"
         });
         Terminal::run(world, "SLUICE_GH_TIMEOUT=200ms sluice")
             .row(&["a", "1 of 1 passed", "#1 unknown"])

@@ -90,7 +90,7 @@ fn a_batch_is_held_to_every_plan_and_a_broken_base_blames_no_lane() {
     assert_eq!(report["landed"], json!(["picky", "l3"]));
     assert_eq!(
         (&report["rejected"][0]["reason"], &report["rejected"][1]["reason"]),
-        (&json!("it conflicts with main in value"), &json!("on the merged result, alone (picky) failed"))
+        (&json!("it conflicts with main in value"), &json!("on the merged result, alone failed"))
     );
 }
 

@@ -150,7 +150,7 @@ fn a_sync_moves_submodules_and_keeps_a_sparse_checkout_sparse() {
     world.sh("git init -q ../lib; git -C ../lib commit -qm Lib --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib lib
         mkdir in out; touch in/a out/a; git add .; git commit -qm Sub");
     let lane = world.shell("a");
-    lane.sh("git sparse-checkout set in lib; echo 2 >value");
+    lane.sh("git sparse-checkout set in; echo 2 >value");
     world.sh("git -C lib commit -qm Next --allow-empty; echo 1 | tee in/b out/a >out/b; git add .; git commit -qm Theirs");
     lane.sluice("sync", &[]).exits(0);
     assert_eq!(lane.sh("git status --porcelain; test ! -e out/b; cat in/b"), " M value\n1");

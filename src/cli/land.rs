@@ -138,16 +138,17 @@ pub fn confirm(
     reword: impl Fn(&mut Order) -> Result<()>,
 ) -> Result<Vec<Order>> {
     lanes.iter().try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
-    let propose = |lane: &Lane| land::propose(project, lane.id, wishes, &mut Audience::none());
-    let mut proposals = lanes.iter().map(propose).collect::<Result<Vec<_>>>()?;
+    let propose =
+        || land::propose_all(project, &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(), wishes);
+    let mut proposals = propose()?;
     proposals.iter_mut().try_for_each(|proposal| reword(&mut proposal.order))?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     session
         .confirm(&land::describe(&proposals), &format!("{} {}?", land::verb(&proposals), names.join(", ")))?;
-    for (lane, approved) in lanes.iter().zip(&proposals).filter(|_| session.is_for_agent()) {
-        if propose(lane)?.order.tree != approved.order.tree {
-            return Err(request::void());
-        }
+    if session.is_for_agent()
+        && propose()?.iter().zip(&proposals).any(|(now, approved)| now.order.tree != approved.order.tree)
+    {
+        return Err(request::void());
     }
     Ok(proposals.into_iter().map(|proposal| proposal.order).collect())
 }

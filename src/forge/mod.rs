@@ -93,13 +93,13 @@ impl Forge {
                 kept.drain(..kept.len().saturating_sub(LONGEST_REPLY));
             },
         );
+        let said = text::line(&String::from_utf8_lossy(said.make_contiguous()));
         Err(match finished.exit {
             Exit::Code(0) => return Ok(out.into()),
-            Exit::Code(4) => Error::inconclusive("gh is not logged in").hint("run `gh auth login`"),
-            Exit::Code(_) => Error::inconclusive(format!(
-                "gh: {}",
-                text::cut(text::line(&String::from_utf8_lossy(said.make_contiguous())).trim(), 400)
-            )),
+            Exit::Code(code) if code == 4 || said.contains("HTTP 401") => {
+                Error::inconclusive("gh is not logged in").hint("run `gh auth login`")
+            }
+            Exit::Code(_) => Error::inconclusive(format!("gh: {}", text::cut(said.trim(), 400))),
             Exit::TimedOut => {
                 Error::inconclusive(format!("gh did not answer within {}", text::took(timeout)))
             }

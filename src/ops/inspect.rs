@@ -107,7 +107,7 @@ pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standin
         && !lock::is_held(&project.layout.order_lock(lane.id))
         && !lock::is_held(&project.layout.landing_lock())
     {
-        lane = land::recover(project, lane.id).unwrap_or(lane);
+        lane = land::recover(project).and_then(|()| project.lane(lane.id)).unwrap_or(lane);
     }
     let pane = pane.filter(|_| lock::is_held(&project.layout.pane_lock(lane.id)));
     Standing { busy: lock::is_held(&project.layout.lane_lock(lane.id)), lane, pane }
@@ -214,7 +214,8 @@ pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
 /// In attention order.
 pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<Unreadable>)> {
     let found = project.journal.lanes_since(Revision(0), with_closed)?;
-    let ids: Vec<_> = found.changed.iter().map(|listed| listed.lane.id).collect();
+    // Before the threads, which would take each other's winding up for a landing under way.
+    let ids: Vec<_> = found.changed.into_iter().map(|listed| standing(project, listed).lane.id).collect();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     let place = &project.place;
     let read_all = |ids: &[LaneId]| {

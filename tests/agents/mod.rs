@@ -27,6 +27,7 @@ macro_rules! each {
 
 each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
+each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
 
@@ -173,4 +174,12 @@ fn read_only_with_mcp(rig: &Rig) {
     assert_eq!(json!(names), json!(["HOME", "PATH", "PWD", "SLUICE_LANE_MARK", "TOKEN"]));
     assert_eq!(lane.show()["notices"], json!(["the MCP server broken failed: exit 1"]));
     world.sh("! test -e ../seen-other && ! ps axww | grep 'hunter[2]' && ! grep -r 'hunter[2]' .git");
+}
+
+fn drafts_a_message(rig: &Rig) {
+    rig.world.configure(&format!("roles.everyday.agent = '{}'", rig.agent));
+    let lane = rig.world.shell("a");
+    lane.sh("echo 2 >value");
+    lane.sluice("land", &["--draft-message"]).exits(0);
+    assert_eq!(rig.world.sh("git log -1 --format=%B"), LAST_WORD);
 }

@@ -28,8 +28,10 @@ impl GitHub {
             &format!("version: 1\nhttp_unix_socket: {}\n", socket.display()),
         );
         world.env.insert("GH_TOKEN".into(), "dummy-token".into());
-        world.sh("git clone -q --bare . ../remote; git remote add origin https://github.com/acme/shop.git
-            git config url.$ROOT/remote.insteadOf https://github.com/acme/shop.git; git fetch -q; git branch -qu origin/main");
+        world.put("ssh", "#!/bin/sh\ncd $ROOT; eval \"$2\"");
+        world.sh("git clone -q --bare . ../remote; mkdir ../acme; ln -s ../remote ../acme/shop.git; chmod +x ../ssh
+            git config core.sshCommand $ROOT/ssh; git config ssh.variant simple
+            git remote add origin git@github.com:acme/shop.git; git fetch -q; git branch -qu origin/main");
         let github = Self { server: Arc::new(Server::http_unix(&socket).unwrap()), hub: Arc::default() };
         let (server, hub) = (github.server.clone(), github.hub.clone());
         std::thread::spawn(move || {
@@ -59,6 +61,9 @@ impl Hub {
     fn answer(&mut self, mut request: Request) {
         if self.hangs {
             return self.hanging.push(request);
+        }
+        if !request.headers().iter().any(|header| header.value.as_str().ends_with("dummy-token")) {
+            return drop(request.respond(Response::empty(401)));
         }
         let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
         let path = request.url().split('?').next().unwrap().to_owned();

@@ -195,8 +195,7 @@ impl Worker {
                 self.check(lane)?
             }
             Verb::ProposeLanding(lanes, wishes) => {
-                let propose = |lane| land::propose(project, lane, &wishes, &mut Audience::none());
-                Message::Proposed(lanes.into_iter().map(propose).collect::<Result<_>>()?)
+                Message::Proposed(land::propose_all(project, &lanes, &wishes)?)
             }
             Verb::DraftMessage(order) => {
                 Message::Drafted(order.lane, land::draft_message(project, &order, &mut Audience::none()))
@@ -223,7 +222,7 @@ impl Worker {
             Verb::RefreshPull(lane) => {
                 let seen = pull::refresh(project, lane, &mut Audience::none())?.pull;
                 let _ = self.post.send(Message::Forge(lane, None));
-                Message::Finished(seen.map(|pull| pull.phrase()).unwrap_or_default())
+                Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
             Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
             Verb::ProposeCollection => self.propose_collection()?,

@@ -11,7 +11,7 @@ mod undo;
 
 pub use self::control::control;
 pub use self::message::{draft_message, edit_message};
-pub use self::proposal::{Proposal, Wishes, describe, propose, verb};
+pub use self::proposal::{Proposal, Wishes, describe, propose, propose_all, verb};
 pub(super) use self::queue::recover;
 pub use self::queue::{Arrival, interrupted, land};
 pub use self::undo::{Undoing, propose_undo, undo};

@@ -40,6 +40,17 @@ pub struct Wishes {
     pub draft: bool,
 }
 
+/// In the order given, except that a stacked lane comes after its parent.
+pub fn propose_all(project: &Project, ids: &[LaneId], wishes: &Wishes) -> Result<Vec<Proposal>> {
+    let mut ordered = Vec::new();
+    for id in ids {
+        let line = std::iter::successors(Some(*id), |id| project.lane(*id).ok()?.opening.parent);
+        let new: Vec<_> = line.filter(|id| ids.contains(id) && !ordered.contains(id)).collect();
+        ordered.extend(new.into_iter().rev());
+    }
+    ordered.into_iter().map(|id| propose(project, id, wishes, &mut Audience::none())).collect()
+}
+
 pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Audience) -> Result<Proposal> {
     let Wishes { message, anyway, .. } = wishes.clone();
     if [&message, &anyway].into_iter().flatten().any(|words| words.trim().is_empty()) {

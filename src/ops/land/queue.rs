@@ -9,7 +9,7 @@ use crate::git::Advance;
 use crate::model::change;
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
-use crate::model::ids::{LaneId, Revision};
+use crate::model::ids::Revision;
 use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
 use crate::model::lane::{Event, Lane};
 use crate::model::pull::Pull;
@@ -243,12 +243,12 @@ pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
     Ok(queued.into_iter().map(|queued| queued.order).collect())
 }
 
-/// Records how a landing ended whose process died, unless another landing is under way and will do so.
-pub fn recover(project: &Project, lane: LaneId) -> Result<Lane> {
-    match Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? {
-        Some(_lock) => wind_up(project, project.lane(lane)?),
-        None => project.lane(lane),
-    }
+/// Records how the landings ended whose process died, unless another is under way and will do so.
+pub fn recover(project: &Project) -> Result<()> {
+    Lock::try_take(&project.layout.landing_lock(), Purpose::Other)?
+        .map(|_lock| waiting(project))
+        .transpose()
+        .map(drop)
 }
 
 /// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.

@@ -36,6 +36,7 @@ pub struct Undoing {
 /// With no lane, the latest landing and the rest of its batch.
 pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<String>) -> Result<Undoing> {
     let repo = &project.repo;
+    super::recover(project)?;
     let ids = only.map_or_else(|| project.journal.latest_landed(), |lane| Ok(vec![lane]))?;
     let lanes = ids.into_iter().map(|lane| project.lane(lane)).collect::<Result<Vec<_>>>()?;
     let latest: Vec<(&Lane, &Landing)> =
