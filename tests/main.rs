@@ -7,6 +7,8 @@ mod cockpit;
 mod crashes;
 mod demo;
 mod evidence;
+mod flows;
+mod forks;
 mod formats;
 mod landing;
 mod lanes;

@@ -86,6 +86,8 @@ fn a_lane_lands_by_pull_request_and_the_local_base_never_moves() {
         github.with(|hub| {
             (hub.pulls[0]["state"], hub.pulls[0]["mergeCommit"]) = (json!("MERGED"), json!({"oid": merged}))
         });
+        github
+            .with(|hub| hub.pulls[0]["headRefOid"] = json!(world.sh("git -C ../remote rev-parse sluice/a")));
         let shown = &world.json(&["pr", "a", "--status"])[0];
         assert_eq!((&shown["status"], &shown["landed"]), (&json!("landed"), &json!(merged)));
 

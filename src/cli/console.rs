@@ -57,6 +57,11 @@ impl Console {
         );
     }
 
+    /// A result that is one text: as it is, or as a JSON string.
+    pub fn text(self, text: &str) {
+        if self.wants_json { self.json(&text) } else { self.verbatim(text.as_bytes(), |_| Tone::Plain) }
+    }
+
     pub fn aside(self, sentences: &[Sentence]) {
         print(stderr(), sentences);
     }

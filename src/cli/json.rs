@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::model::attention::Attention;
 use crate::model::change::LineCount;
-use crate::model::ids::{CommitId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
+use crate::model::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Timestamp, TreeId};
 use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
@@ -56,6 +56,8 @@ pub struct Lane<'a> {
     pull_request: Option<Pull<'a>>,
     ports: Option<Ports>,
     warnings: &'a [String],
+    run: Option<RunId>,
+    node: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -155,6 +157,8 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         pull_request: view.lane().pull.as_deref().map(pull),
         ports: pane.and_then(|pane| pane.ports),
         warnings: &view.lane().warnings,
+        run: view.standing.run_id(),
+        node: opening.part.as_ref().map(|part| part.node.as_str()),
         model: opening.model.as_deref(),
         read_only: opening.read_only,
         session: view.lane().session.as_deref(),

@@ -10,7 +10,9 @@ mod demo;
 mod diff;
 mod doctor;
 mod evidence;
+mod flow;
 mod gc;
+mod goal;
 mod hidden;
 mod init;
 mod json;
@@ -116,6 +118,11 @@ enum Command {
     /// Keep a backlog of tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// Run a graph of tasks, checks, gates, questions and loops
+    #[command(subcommand)]
+    Flow(flow::Command),
+    /// Have an agent turn prose into a workflow, and run that once you approve
+    Goal(goal::Args),
     /// Merge lanes, check the result, and move the base if it passes
     Land(land::Args),
     /// Take the last landing back
@@ -148,7 +155,10 @@ impl Command {
         use Command::*;
         match self {
             Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_) | Land(_)
-            | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_) | Rename(_) | Gc(_) => true,
+            | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_) | Rename(_) | Gc(_) | Goal(_) => {
+                true
+            }
+            Flow(command) => command.changes_something(),
             Provenance(args) => args.mark,
             Task(command) => !matches!(command, task::Command::Ls { .. }),
             Evidence(args) => args.changes_something(),
@@ -162,6 +172,7 @@ impl Command {
         match self {
             Self::New(args) => args.prompt_file.as_deref() == Some(Path::new("-")),
             Self::Send(args) => args.text() == "-",
+            Self::Goal(args) => args.text == "-",
             _ => false,
         }
     }
@@ -247,6 +258,8 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Evidence(args)) => evidence::run(session, args).map(done),
         Some(Command::Replan(args)) => replan::run(session, args).map(done),
         Some(Command::Land(args)) => land::run(session, args),
+        Some(Command::Flow(command)) => flow::run(session, command),
+        Some(Command::Goal(args)) => goal::run(session, args),
         Some(Command::Undo(args)) => undo::run(session, args).map(done),
         Some(Command::Pr(args)) => pr::run(session, args),
         Some(Command::Sync(args)) => sync::run(session, args),

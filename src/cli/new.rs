@@ -87,7 +87,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         upon,
         task: args.task.map(TaskId),
         prepare_only: args.no_start,
-        jotted: Default::default(),
+
         role: args.role,
         model: args.model,
         read_only: args.read_only,
@@ -97,6 +97,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         base: args.base,
         plan,
         size: session.size(),
+        ..NewLane::default()
     };
     let lanes = new_lane::open(&project, &request, &mut session.audience(false)?)?;
     let views = lanes.iter().map(|lane| inspect::view(&project, lane.id)).collect::<Result<Vec<_>>>()?;

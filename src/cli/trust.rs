@@ -4,7 +4,7 @@ use super::session::Session;
 use crate::model::error::Result;
 use crate::model::wording::Tone;
 use crate::ops::Project;
-use crate::ops::configure::{self, Config};
+use crate::ops::configure::{self, Config, Untrusted};
 
 const QUESTION: &str = "Trust these commands?";
 
@@ -51,4 +51,13 @@ pub fn offer(session: &Session, project: &Project, base: Option<&str>) -> Result
         configure::trust(project, &untrusted)?;
     }
     Ok(())
+}
+
+/// For a file of the project's that was given by its name. `--yes` is no answer to this either.
+pub fn require(session: &Session, project: &Project, untrusted: &Untrusted) -> Result<()> {
+    let asked = session.ask(&untrusted.describe(), QUESTION);
+    asked.map_err(|error| {
+        error.hint(format!("a file that is given by its path is trusted by that: {}", untrusted.file))
+    })?;
+    configure::trust(project, untrusted)
 }

@@ -31,6 +31,10 @@ pub enum Action {
     Changes,
     Evidence,
     Files,
+    Graph,
+    Goal,
+    PanLeft,
+    PanRight,
     History,
     Tasks,
     SendBack,
@@ -110,6 +114,8 @@ pub const ACTIONS: &[Entry] = table! {
     Changes, "changes", "d", "changes", "Show the changes";
     Evidence, "evidence", "e", "evidence", "Show the evidence";
     Files, "files", "f", "files", "Show the files";
+    Graph, "graph", "g", "graph", "Show the workflow's graph";
+    Goal, "goal", "G", "goal", "Plan a workflow for a goal";
     History, "history", "H", "history", "Show the history";
     Tasks, "tasks", "T", "tasks", "Show the backlog";
     SendBack, "send_back", "s", "send to agent", "Send failure or comments";
@@ -131,6 +137,8 @@ pub const ACTIONS: &[Entry] = table! {
     ScrollUp, "scroll_up", "K", "scroll", "Scroll up";
     PageDown, "page_down", "PageDown Ctrl-d", "page", "Page down";
     PageUp, "page_up", "PageUp Ctrl-u", "page", "Page up";
+    PanLeft, "pan_left", "<", "pan", "Pan the graph left";
+    PanRight, "pan_right", ">", "pan", "Pan the graph right";
     NextFile, "next_file", "]", "next file", "Next changed file";
     PreviousFile, "previous_file", "[", "previous file", "Previous changed file";
     Zoom, "zoom", "z", "zoom", "Zoom in on the tab";
@@ -150,3 +158,17 @@ pub const ON_A_LANE: [Action; 17] = {
         Control, Replan, Resume, Restart, Close,
     ]
 };
+
+/// What actions are called in the Graph tab, where they are about the run and its nodes.
+pub const IN_THE_GRAPH: [(Action, &str); 10] = [
+    (Action::Attach, "details"),
+    (Action::Open, "attach"),
+    (Action::NextUrgent, "next active"),
+    (Action::OtherForm, "density"),
+    (Action::PreviousFile, "earlier"),
+    (Action::NextFile, "later"),
+    (Action::Stop, "pause"),
+    (Action::CancelChecks, "cancel run"),
+    (Action::Sync, "resolve"),
+    (Action::Copy, "Mermaid"),
+];

@@ -42,6 +42,12 @@ pub enum Dialog {
     /// Its content is the state's `letter`.
     Message,
     Field(Wanted, String),
+    /// Its content is the state's `goal`.
+    Goal,
+    /// The selected node of the graph, as it is now.
+    Node {
+        scroll: usize,
+    },
     Landing(Box<LandingDialog>),
     Help {
         scroll: usize,
@@ -135,6 +141,8 @@ pub struct LogView {
     pub at: Option<usize>,
     pub query: String,
     pub searching: bool,
+    /// It is of one run, and follows no check of the ledger.
+    pub fixed: bool,
 }
 
 impl LogView {

@@ -185,12 +185,12 @@ impl NewLaneForm {
             name: given(&self.name),
             agents: agent.into_iter().collect(),
             role: self.role().map(|(name, _)| name.clone()),
-            model: None,
-            read_only: false,
+
             base: given(&self.base),
             upon: self.parent.as_ref().map_or(Upon::Base, |(parent, _)| Upon::Lane(*parent)),
             plan: given(&self.plan).map(Into::into),
             size,
+            ..NewLane::default()
         })
     }
 }

@@ -9,6 +9,7 @@ use ratatui::text::Line;
 use super::browse::{DiffKey, Row};
 use super::dialog::Confirm;
 use super::form::Choices;
+use super::graph::Shown;
 use crate::config::detect::Detected;
 use crate::model::approval::{Ask, Decision};
 use crate::model::change::{FileChange, Side};
@@ -16,14 +17,16 @@ use crate::model::comment::Comment;
 use crate::model::error::{Error, Result};
 use crate::model::files::FileRow;
 use crate::model::history::History;
-use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, TaskId, TreeId};
+use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, RunId, TaskId, TreeId};
 use crate::model::landing::Order;
 use crate::model::lane::Plans;
 use crate::model::radar::Outlook;
 use crate::model::task::TaskStatus;
 use crate::model::view::{Review, Standing};
 use crate::model::wording::Phrase;
+use crate::model::workflow::event::Ticket;
 use crate::ops::configure::Untrusted;
+use crate::ops::flow::control::Resumption;
 use crate::ops::gc::Holding;
 use crate::ops::land::{Proposal, Undoing, Wishes};
 use crate::ops::new_lane::NewLane;
@@ -55,6 +58,9 @@ pub enum Message {
     Log(ReceiptId, Vec<String>),
     Tasks(Vec<tasks::Listed>),
     Brief(String),
+    Graph(Box<Shown>),
+    /// A goal was not turned into a workflow, and its text goes back to the operator.
+    Unplanned(String, Error),
     Choices(Choices),
     Asked(Box<Ask>),
     Withdrawn(Digest),
@@ -126,6 +132,16 @@ pub enum Verb {
     RefreshPull(LaneId),
     Rename(LaneId, String),
     ProposeCollection,
+    Goal(String),
+    ResumeRun(RunId, Resumption),
+    PauseRun(RunId),
+    CancelRun(RunId),
+    Answer {
+        run: RunId,
+        node: String,
+        ticket: Ticket,
+        answer: String,
+    },
     Collect(Vec<Holding>),
     Send {
         lane: LaneId,

@@ -10,6 +10,7 @@ mod dialog;
 mod effects;
 mod feeds;
 mod form;
+mod graph;
 mod inbox;
 mod keys;
 mod landing;

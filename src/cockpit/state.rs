@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::text::Line;
+use ratatui_textarea::TextArea;
 
 use super::browse::{Browse, DiffKey, Form, Row};
-use super::dialog::{Dialog, Letter};
+use super::dialog::{self, Dialog, Letter};
 use super::form::NewLaneForm;
+use super::graph::{GraphView, Shown};
 use super::inbox::Inbox;
 use super::keys::Keymap;
 use crate::config::{Settings, Theme};
@@ -17,6 +19,7 @@ use crate::model::error::Error;
 use crate::model::ids::{CommitId, LaneId, Timestamp};
 use crate::model::view::LaneView;
 use crate::model::wording::Phrase;
+use crate::model::workflow::summary::Summary;
 use crate::tmux::Size;
 
 /// Gives the demo's next hint, from the lanes, the selected one, and whether its evidence is showing.
@@ -28,11 +31,13 @@ pub enum Tab {
     Changes,
     Evidence,
     Files,
+    Graph,
     History,
 }
 
 impl Tab {
-    pub const ALL: [Self; 5] = [Self::Terminal, Self::Changes, Self::Evidence, Self::Files, Self::History];
+    pub const ALL: [Self; 6] =
+        [Self::Terminal, Self::Changes, Self::Evidence, Self::Files, Self::Graph, Self::History];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -40,6 +45,7 @@ impl Tab {
             Self::Changes => "Changes",
             Self::Evidence => "Evidence",
             Self::Files => "Files",
+            Self::Graph => "Graph",
             Self::History => "History",
         }
     }
@@ -74,6 +80,9 @@ pub struct State {
     pub zoomed: bool,
     pub scroll: usize,
     pub browse: Browse,
+    pub graph: GraphView,
+    /// Kept like the form.
+    pub goal: TextArea<'static>,
     pub only_unread: bool,
     pub side_by_side: bool,
     pub diff: Option<(DiffKey, Vec<Row>)>,
@@ -115,6 +124,8 @@ impl State {
             zoomed: false,
             scroll: 0,
             browse: Browse::default(),
+            graph: GraphView::default(),
+            goal: dialog::editor(""),
             only_unread: false,
             side_by_side: false,
             diff: None,
@@ -155,13 +166,31 @@ impl State {
         self.lanes.iter().find(|view| Some(view.lane().id) == self.selected)
     }
 
+    /// The run that the selected lane belongs to.
+    pub fn run(&self) -> Option<&Summary> {
+        let id = self.lane()?.standing.run_id()?;
+        self.lanes.iter().filter_map(|view| view.standing.run.as_ref()).find(|run| run.id == id)
+    }
+
+    /// That run, once it is loaded and while its tab is open.
+    pub fn shown_graph(&self) -> Option<&Shown> {
+        self.graph
+            .shown
+            .as_deref()
+            .filter(|shown| self.tab == Tab::Graph && self.run().is_some_and(|run| run.id == shown.key.run))
+    }
+
     pub fn row_index(&self) -> Option<usize> {
         self.rows().iter().position(|view| Some(view.lane().id) == self.selected)
     }
 
     pub fn select(&mut self, lane: Option<LaneId>) {
         if lane != self.selected {
+            let run = self.run().map(|run| run.id);
             (self.selected, self.scroll, self.browse) = (lane, 0, Browse::default());
+            if run != self.run().map(|run| run.id) {
+                self.graph = GraphView::default();
+            }
         }
     }
 
@@ -181,7 +210,7 @@ impl State {
                     },
                 ))
             }
-            Tab::Terminal | Tab::Evidence | Tab::History => None,
+            Tab::Terminal | Tab::Evidence | Tab::Graph | Tab::History => None,
         }
     }
 

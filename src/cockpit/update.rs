@@ -1,5 +1,6 @@
 //! Takes a message into the state, and says what is to be done about it.
 
+mod graph;
 mod input;
 mod integrate;
 mod perform;
@@ -11,6 +12,7 @@ use super::form::NewLaneForm;
 use super::landing::LandingDialog;
 use super::message::{Effect, Message, Roster, Verb};
 use super::state::{Preview, State, Tab};
+use super::view;
 use crate::model::error::Error;
 use crate::model::view::LaneView;
 use crate::model::wording::Tone;
@@ -27,7 +29,22 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     match message {
         Message::Input(event) => effects.extend(input::input(state, event)),
         Message::Tick => {}
-        Message::Lanes(roster) => take_roster(state, roster),
+        Message::Lanes(roster) => {
+            take_roster(state, roster);
+            graph::take_runs(state);
+        }
+        Message::Graph(shown) => {
+            state.graph.shown = Some(shown);
+            if state.graph.node.is_none() {
+                state.graph.reveal(view::graph_room(state));
+            }
+        }
+        Message::Unplanned(goal, error) => {
+            if state.goal.is_empty() {
+                state.goal = dialog::editor(&goal);
+            }
+            fail(state, error);
+        }
         Message::Reviewed(lane, review) => {
             state.outdated.remove(&lane);
             if let Some(view) = state.lanes.iter_mut().find(|view| view.lane().id == lane) {
@@ -42,7 +59,9 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Diff(key, lines) => state.diff = Some((key, lines)),
         Message::Asked(ask) => state.inbox.add(*ask),
         Message::Withdrawn(digest) => state.inbox.remove(&digest),
-        Message::Quiet(epoch) => effects.extend(state.inbox.quiet(epoch).map(Effect::Decide)),
+        Message::Quiet(epoch) => {
+            effects.extend(state.inbox.quiet(epoch).map(|decision| graph::decide(state, decision)))
+        }
         Message::Rules(listed) => {
             if let Some(Dialog::Rules { rules, at }) = &mut state.dialog {
                 (*at, *rules) = ((*at).min(listed.len().saturating_sub(1)), listed);
@@ -148,7 +167,11 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Done(Err(error)) => fail(state, error),
     }
     // The last decision closes the inbox. A withdrawal does not, or the key meant for it would be a command.
-    if state.inbox.cards.is_empty() && effects.iter().any(|effect| matches!(effect, Effect::Decide(_))) {
+    if state.inbox.cards.is_empty()
+        && effects
+            .iter()
+            .any(|effect| matches!(effect, Effect::Decide(_) | Effect::Verb(Verb::Answer { .. })))
+    {
         state.dialog = None;
     }
     keep_a_selection(state, row);
@@ -164,7 +187,9 @@ fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
     if state.tab == Tab::Changes {
         state.browse.refresh(view, state.only_unread);
     }
-    if let Some(Dialog::Log(log)) = &mut state.dialog {
+    if let Some(Dialog::Log(log)) = &mut state.dialog
+        && !log.fixed
+    {
         let check = view.ledger()?.check(&log.check)?;
         let run = check.shown_run()?;
         let growing = rereads_log && (moved || check.running.is_some());

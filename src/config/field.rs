@@ -31,9 +31,19 @@ pub struct Table<'a> {
 
 /// Reads a whole file, whose top is a table.
 pub fn read<T>(source: &Source, read: impl FnOnce(&mut Table) -> T) -> Result<T> {
+    read_filled(source, None, read)
+}
+
+/// Like `read`. With `given`, each `{{name}}` in the file's strings first becomes the value of its `[params]`.
+pub fn read_filled<T>(
+    source: &Source,
+    given: Option<&BTreeMap<String, String>>,
+    read: impl FnOnce(&mut Table) -> T,
+) -> Result<T> {
     let mut faults = match document::parse(&source.text, source.name.ends_with(".json")) {
         Err(faults) => faults,
-        Ok(node) => {
+        Ok(mut node) => {
+            given.map(|given| super::params::fill(&mut node, given, &source.name)).transpose()?;
             let faults = Faults::default();
             match (Field { key: "the file", node: &node, faults: &faults }.table(read), faults.into_inner()) {
                 (Some(value), faults) if faults.is_empty() => return Ok(value),
@@ -95,6 +105,13 @@ impl<'a> Field<'a> {
         match self.node.value {
             Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => Some(n as u32),
             _ => self.must_be(&format!("a whole number from {} to {}", range.start(), range.end())),
+        }
+    }
+
+    pub fn number(self) -> Option<f64> {
+        match self.node.value {
+            Value::Number(number) if number.is_finite() && number >= 0.0 => Some(number),
+            _ => self.must_be("a number, zero or more"),
         }
     }
 
@@ -216,6 +233,10 @@ impl<'a> Table<'a> {
         let entry =
             self.entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::Null));
         entry.map(|entry| self.field.of(entry))
+    }
+
+    pub fn fault<T>(&self, cause: &str) -> Option<T> {
+        self.field.fault(cause)
     }
 
     pub fn refuse_if_empty(&self, cause: &str) {

@@ -4,11 +4,14 @@ mod agent;
 pub mod detect;
 mod document;
 mod field;
+mod params;
 mod plan;
 mod settings;
 mod source;
+pub mod workflow;
 
 pub use self::agent::{McpServer, Role, read_manifest};
+pub use self::params::{about, params};
 pub use self::plan::read_plan;
 pub use self::settings::{Integrate, Notify, Origin, Settings, Theme};
 pub use self::source::{FILE_LIMIT, Source, read_file, read_text};

@@ -26,11 +26,14 @@ pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {
 }
 
 pub(super) fn checks_and_protect(top: &mut Table) -> Plan {
-    let mut names = HashSet::new();
-    let checks =
-        top.read("checks", |checks| checks.list(|item| item.table(|table| check(table, &mut names))));
+    let checks = top.read("checks", checks);
     let protect = top.read("protect", Field::globs).unwrap_or_default();
     Plan { checks: checks.unwrap_or_default(), criteria: Vec::new(), protect }
+}
+
+pub(super) fn checks(field: Field) -> Option<Vec<Check>> {
+    let mut names = HashSet::new();
+    field.list(|item| item.table(|table| check(table, &mut names)))
 }
 
 fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
@@ -42,6 +45,11 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
             field.fault(format!("two checks are named `{name}`"))
         }
     });
+    named_check(table, name.unwrap_or_default())
+}
+
+/// All of a check but its name.
+pub(super) fn named_check(table: &mut Table, name: String) -> Check {
     let timeout = table.read("timeout", Field::duration);
     let assertion = match (table.get("file"), table.get("git")) {
         (Some(_), Some(git)) => git.fault("a check has `file` or `git`, not both"),
@@ -71,7 +79,7 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
     };
     let times = [("settle", When::Settle), ("land", When::Land), ("manual", When::Manual)];
     Check {
-        name: name.unwrap_or_default(),
+        name,
         definition,
         shows: table.read("shows", Field::text),
         when: table.read("when", |field| field.choice(&times)).unwrap_or_default(),
@@ -161,7 +169,7 @@ fn matches(field: Field) -> Option<Vec<Match>> {
     })
 }
 
-fn criterion(field: Field, known: &[&str]) -> Option<Criterion> {
+pub(super) fn criterion(field: Field, known: &[&str]) -> Option<Criterion> {
     if field.is_text() {
         return Some(Criterion { text: field.words()?, checks: Vec::new() });
     }

@@ -10,7 +10,7 @@ use crate::model::error::Result;
 use crate::model::hook::Hook;
 use crate::model::ids::Digest;
 use crate::model::landing::Style;
-use crate::model::plan::Plan;
+use crate::model::plan::{Check, Plan};
 use crate::model::ports::PortPool;
 use crate::model::text;
 
@@ -179,20 +179,7 @@ impl Settings {
 
     /// Everything here that runs something, in full, for the operator to read.
     pub fn commands(&self) -> Vec<String> {
-        let variables = |env: &BTreeMap<String, String>| -> String {
-            env.iter().map(|(name, value)| format!("{name}={} ", text::command(&[value]))).collect()
-        };
-        let checks = self.plan.checks.iter().map(|check| {
-            let run = &check.definition;
-            let cwd = run.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
-            let stdin = run.stdin.as_ref().map(|stdin| format!(" (given {stdin:?})")).unwrap_or_default();
-            let report = run
-                .report
-                .as_ref()
-                .map(|report| format!(" (deletes and reads {})", report.path))
-                .unwrap_or_default();
-            format!("check {}: {}{}{cwd}{stdin}{report}", check.name, variables(&run.env), run.describe())
-        });
+        let checks = self.plan.checks.iter().map(Check::in_full);
         let hooks = self.hooks.iter().map(|(hook, argv)| format!("{}: {}", hook.name(), text::command(argv)));
         let agents = self.agents.iter().map(|(name, manifest)| {
             format!("agent {name}: {}", serde_json::to_string(manifest).unwrap_or_default())

@@ -1,10 +1,9 @@
 //! Finds the commit that a lane's own changes are measured from.
 
 use super::{Merged, Repo};
-use crate::model::change;
-use crate::model::error::Result;
-use crate::model::ids::CommitId;
-use crate::model::landing::{Landing, Style};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::landing::Landing;
 use crate::model::lane::Lane;
 use crate::model::snapshot::Snapshot;
 
@@ -43,34 +42,56 @@ impl Repo {
             fork = newer(fork.as_ref(), other)?.or(fork);
         }
         let mut fork = fork.unwrap_or_else(|| start.clone());
-
-        // A merge that was reverted stays in the base's history, although its changes are gone.
-        if let Some(undone) = lane
-            .undone
-            .as_ref()
-            .filter(|undone| undone.style == Style::Merge && self.contains(&undone.taken, &fork))
-        {
-            fork = undone.fork.clone().unwrap_or(fork);
+        // A lane that stands on other work and has merged the base has two such commits, and both are not its own.
+        if stands_on(&start) && !self.contains(&fork, start) {
+            let both = self.join(None, &fork, start)?;
+            if both.paths.is_empty() {
+                fork = self.imagined_commit(&both.tree, &[&fork, start])?;
+            }
         }
         // A squash leaves no trace in the lane's history, until the lane takes in a base that has it.
-        if let Some(own) = lane
-            .landings
-            .iter()
-            .rev()
-            .find(|landing| stands(landing))
-            .filter(|own| !self.has(&fork, &own.commit))
-        {
+        let standing = lane.landings.iter().rposition(stands);
+        if let Some(own) = standing.map(|at| &lane.landings[at]).filter(|own| !self.has(&fork, &own.commit)) {
             return Ok(own.taken.clone());
         }
-        // The same goes for the commits of another lane that this one has merged.
+        // The same goes for the commits of another lane that this one has merged, though not for what that stood on.
         for landing in if fork == snapshot.head { Vec::new() } else { others()? } {
-            fork = newer(Some(&fork), &landing.taken)
-                .ok()
-                .flatten()
-                .filter(|_| stands(&landing))
+            let began_on_the_base = |began: &CommitId| {
+                self.contains(&fork, began) || tip.as_ref().is_some_and(|tip| self.contains(tip, began))
+            };
+            let shared = newer(Some(&fork), &landing.taken).ok().flatten();
+            fork = shared
+                .filter(|_| landing.fork.as_ref().is_none_or(began_on_the_base) && stands(&landing))
                 .unwrap_or(fork);
         }
-        Ok(fork)
+        let fallen = lane.landings[standing.map_or(0, |at| at + 1)..].iter().chain(lane.undone.iter().rev());
+        fallen.rev().try_fold(fork, |fork, landing| self.without(fork, landing))
+    }
+
+    /// A landing that was taken back is the lane's own work again, even where the lane's history has it from the base.
+    fn without(&self, fork: CommitId, landing: &Landing) -> Result<CommitId> {
+        let before = before(landing);
+        let shared = self.merge_base(&fork, &landing.commit).ok().flatten();
+        if !landing.is_local() || shared.is_none_or(|shared| self.contains(&before, &shared)) {
+            return Ok(fork);
+        }
+        let present = self.tree_of(&fork)?;
+        match self.merge(None, &landing.commit, &present, &self.tree_of(&before)?)? {
+            Merged::Clean(tree) if tree != present => self.imagined_commit(&tree, &[&fork]),
+            Merged::Conflicted(_) if self.contains(&landing.taken, &fork) => {
+                Ok(landing.fork.clone().unwrap_or(fork))
+            }
+            _ => Ok(fork),
+        }
+    }
+
+    /// A fork that no history has. It is the same commit every time.
+    fn imagined_commit(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
+        let git = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"]
+            .iter()
+            .fold(self.git().by_sluice(), |git, name| git.env(name, "@1 +0000"));
+        let git = git.args(["commit-tree", "--no-gpg-sign", &tree.0, "-m", "What is not a lane's own"]);
+        git.args(parents.iter().flat_map(|parent| ["-p", &parent.0])).line().map(CommitId)
     }
 
     /// Whether `tip` has the commit, be it rebased, amended or squashed into another.
@@ -96,23 +117,20 @@ impl Repo {
         rewritten.and_then(|rewritten| if rewritten { Ok(true) } else { adds_nothing() }).unwrap_or(false)
     }
 
-    /// Whether every path that the landing changed is back as it was.
+    /// Whether taking the landing back would change nothing.
     fn reverted(&self, tip: &CommitId, landing: &Landing) -> bool {
-        let since_before = |commit| {
-            let changes = self.changes(
-                &self.tree_of(&landing.before.clone().unwrap_or_else(|| parent(&landing.commit))).ok()?,
-                &self.tree_of(commit).ok()?,
-                None,
-            );
-            changes.ok().map(|changes| change::paths(&changes))
+        let is_gone = || {
+            let present = self.tree_of(tip)?;
+            Ok::<_, Error>(
+                matches!(self.merge(None, &landing.commit, &present, &self.tree_of(&before(landing))?)?, Merged::Clean(tree) if tree == present),
+            )
         };
-        let untouched = || {
-            since_before(&landing.commit)
-                .zip(since_before(tip))
-                .map(|(landed, now)| !landed.iter().any(|path| now.contains(path)))
-        };
-        *tip != landing.commit && landing.is_local() && untouched() == Some(true)
+        *tip != landing.commit && landing.is_local() && is_gone() == Ok(true)
     }
+}
+
+fn before(landing: &Landing) -> CommitId {
+    landing.before.clone().unwrap_or_else(|| parent(&landing.commit))
 }
 
 fn parent(commit: &CommitId) -> CommitId {

@@ -49,6 +49,11 @@ impl Repo {
         merge_tree(git(), [&side(git(), fork, trees[0])?, &side(git(), fork, trees[1])?])
     }
 
+    /// Merges two commits by their own histories.
+    pub fn join(&self, checkout: Option<&Checkout>, a: &CommitId, b: &CommitId) -> Result<Marked> {
+        merge_tree(checkout.map_or_else(|| self.git(), Checkout::git), [&a.0, &b.0])
+    }
+
     /// A merge for someone to finish. Its markers are labelled `<name>/lane` and `<name>/base`.
     pub fn merge_labelled(
         &self,

@@ -207,6 +207,26 @@ impl Repo {
         self.git().args(["update-ref", "--stdin"]).input(orders).run()
     }
 
+    /// Whether one of the commits is on no branch or tag, and never was on `branch`.
+    pub fn any_stray(&self, commits: &[CommitId], branch: &str) -> Result<bool> {
+        let past = self
+            .git()
+            .args(["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"])
+            .line()
+            .unwrap_or_default();
+        let asked: String = commits
+            .iter()
+            .map(|commit| format!("{commit}\n"))
+            .chain(past.lines().map(|commit| format!("^{commit}\n")))
+            .collect();
+        Ok(!self
+            .git()
+            .args(["rev-list", "--max-count=1", "--stdin", "--not", "--branches", "--tags", "--remotes"])
+            .input(asked)
+            .bytes()?
+            .is_empty())
+    }
+
     /// Whether a remote's branch had the commit when it was last fetched or pushed.
     pub fn is_pushed(&self, commit: &CommitId) -> Result<bool> {
         Ok(!self

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::ledger::{CheckReading, Ledger, Reading};
+use super::receipt::Receipt;
 use super::secrets::Secrets;
-use super::text;
-use super::wording;
+use super::{text, wording};
 
 const LAST: usize = 15;
 const MOST: usize = 60;
@@ -37,27 +37,23 @@ pub fn telling_part(lines: &[String]) -> String {
 }
 
 fn details(check: &CheckReading) -> String {
-    let Some((receipt, end)) =
-        check.receipt.as_ref().and_then(|receipt| Some((receipt, receipt.end.as_ref()?)))
-    else {
-        return check.reason.clone().unwrap_or_default();
-    };
+    let ended = check.receipt.as_ref().filter(|receipt| receipt.end.is_some());
+    ended.map_or_else(
+        || check.reason.clone().unwrap_or_default(),
+        |receipt| of_run(receipt, check.reason.as_deref()),
+    )
+}
+
+pub fn failing(receipt: &Receipt) -> String {
+    let names = receipt.end.iter().flat_map(|end| &end.report).flat_map(|report| &report.failures);
+    names.take(20).map(|name| format!("Failing: {name}\n")).collect()
+}
+
+pub fn of_run(receipt: &Receipt, reason: Option<&str>) -> String {
     let mut text = format!("Check: {}\n", receipt.definition.describe());
-    text.extend(check.reason.iter().map(|reason| format!("Result: {reason}\n")));
-    text.extend(
-        end.report
-            .iter()
-            .flat_map(|report| &report.failures)
-            .take(20)
-            .map(|name| format!("Failing: {name}\n")),
-    );
-    text.extend(
-        end.output
-            .iter()
-            .filter(|output| !output.telling.is_empty())
-            .map(|output| format!("Output:\n{}", output.telling)),
-    );
-    text
+    text.extend(reason.map(|reason| format!("Result: {reason}\n")));
+    let outputs = receipt.end.iter().flat_map(|end| &end.output).filter(|output| !output.telling.is_empty());
+    outputs.fold(text + &failing(receipt), |text, output| format!("{text}Output:\n{}", output.telling))
 }
 
 /// The message that hands an agent these failures.

@@ -39,6 +39,13 @@ impl Attention {
             Self::Closed
         } else if status.state == State::Waiting {
             Self::Waiting
+        } else if view.lane().opening.part.is_some() {
+            // What else there is to say of it, its run says.
+            if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
+                Self::Working
+            } else {
+                Self::Rest
+            }
         } else if status.state == State::Error
             || (crashed && open)
             || evidence == Some(Reading::Failed)
@@ -58,6 +65,8 @@ impl Attention {
                 && view.standing.mail_waits_for().is_none())
         {
             Self::Working
+        } else if open && view.standing.run.is_some() && status.state == State::Settled && !view.is_ready() {
+            Self::Unseen
         } else if open && agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen {
             Self::Unseen
         } else if view.is_ready() {
@@ -89,6 +98,7 @@ impl Tally {
         for view in views {
             let (attention, landing) = (Attention::of(view), view.lane().is_landing());
             tally.need_you += usize::from(attention.needs_operator());
+            tally.approvals += view.standing.run.as_ref().map_or(0, |run| run.questions.len());
             tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
             tally.landing += usize::from(landing);
             tally.working += usize::from(attention == Attention::Working && !landing);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::approval::Answer;
-use super::ids::{Timestamp, TreeId};
+use super::ids::{CommitId, Timestamp, TreeId};
 use super::lane::{Answerer, Event};
 use super::message::Fate;
 use super::receipt::{Site, Verdict};
@@ -29,6 +29,8 @@ pub struct Checkpoint {
     pub tree: TreeId,
     /// The tree differs from the checkpoint before. That does not say who changed it.
     pub differs: bool,
+    #[serde(skip)]
+    pub ground: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,9 +55,11 @@ impl History {
             let mut checkpoint = None;
             let words = match event {
                 Err(cause) => Tone::Bad.say(format!("a damaged record: {cause}")),
-                Ok(Event::Opened { .. }) => history.mark(*at, Occasion::Start, start, &mut checkpoint),
-                Ok(Event::Checkpoint { tree, occasion }) => {
-                    history.mark(*at, *occasion, tree, &mut checkpoint)
+                Ok(Event::Opened { opening, .. }) => {
+                    history.mark(*at, Occasion::Start, (start, Some(&opening.start)), &mut checkpoint)
+                }
+                Ok(Event::Checkpoint { tree, occasion, ground }) => {
+                    history.mark(*at, *occasion, (tree, ground.as_ref()), &mut checkpoint)
                 }
                 Ok(Event::CheckStarted(receipt)) => {
                     checks.push(receipt);
@@ -63,11 +67,12 @@ impl History {
                 }
                 Ok(Event::CheckEnded { receipt, end }) => {
                     let Some(run) = checks.iter().rfind(|run| run.id == *receipt) else { continue };
-                    let place =
-                        ["", " on the merged result", " on the base"][[Site::Lane, Site::Integration]
-                            .iter()
-                            .position(|site| *site == run.site)
-                            .unwrap_or(2)];
+                    let place = match run.site {
+                        Site::Lane => "",
+                        Site::Integration => " on the merged result",
+                        Site::Control => " on the base",
+                        Site::Workflow => " in the workflow",
+                    };
                     let tone = [(Verdict::Passed, Tone::Good), (Verdict::Failed, Tone::Bad)]
                         .iter()
                         .find(|(verdict, _)| *verdict == end.verdict)
@@ -108,12 +113,19 @@ impl History {
         &mut self,
         at: Timestamp,
         occasion: Occasion,
-        tree: &TreeId,
+        (tree, ground): (&TreeId, Option<&CommitId>),
         marked: &mut Option<usize>,
     ) -> Phrase {
         let (number, differs) =
             (self.checkpoints.len(), self.checkpoints.last().is_some_and(|last| last.tree != *tree));
-        self.checkpoints.push(Checkpoint { number, at, occasion, tree: tree.clone(), differs });
+        self.checkpoints.push(Checkpoint {
+            number,
+            at,
+            occasion,
+            tree: tree.clone(),
+            differs,
+            ground: ground.cloned(),
+        });
         *marked = Some(number);
         let when = match occasion {
             Occasion::Start => "the start",

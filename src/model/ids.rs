@@ -32,7 +32,7 @@ macro_rules! hashed {
     )*};
 }
 
-counted!(TaskId, LaneId, ReceiptId, MessageId, RuleId, Revision);
+counted!(TaskId, LaneId, ReceiptId, MessageId, RuleId, RunId, Revision);
 hashed!(TreeId, CommitId, BlobId, Digest);
 
 fn prefix(hash: &str, length: usize) -> &str {

@@ -16,6 +16,7 @@ use super::name::LaneName;
 use super::plan::Plan;
 use super::pull::{Pull, Pushed};
 use super::receipt::{End, Receipt};
+use super::workflow::summary::Part;
 
 /// What is fixed when a lane opens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +42,8 @@ pub struct Opening {
     /// With one, the base is that remote's branch as it was last fetched.
     #[serde(default)]
     pub remote: Option<String>,
+    #[serde(default)]
+    pub part: Option<Part>,
 }
 
 /// How much of a lane Sluice made. It takes away nothing else.
@@ -55,11 +58,21 @@ pub enum Provenance {
     Adopted,
 }
 
-/// A commit of the parent lane's that a stacked lane was synced onto.
+/// A commit that a lane was synced onto.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Footing {
     pub commit: CommitId,
     pub at: Timestamp,
+    pub of_parent: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Onto {
+    Base,
+    Parent,
+    /// What others pushed to its branch, which becomes the lane's own.
+    OwnBranch,
 }
 
 /// A worktree as it was before a sync that has not finished.
@@ -118,9 +131,9 @@ pub struct Lane {
     pub seen: Timestamp,
     #[serde(default)]
     pub queued: Option<Box<Queued>>,
-    /// The last landing, if it was taken back.
+    /// The landings that were taken back since the last that stands, in that order.
     #[serde(default)]
-    pub undone: Option<Box<Landing>>,
+    pub undone: Vec<Landing>,
     #[serde(default)]
     pub footings: Vec<Footing>,
     #[serde(default)]
@@ -159,6 +172,9 @@ pub struct Saved {
     pub trash: PathBuf,
     /// Rebuildable caches that are not kept.
     pub dropped: Vec<String>,
+    /// `tree` is known to have all of its work: there is no nested repository, staged version or stray commit.
+    #[serde(default)]
+    pub whole: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -218,6 +234,9 @@ pub enum Event {
     Checkpoint {
         tree: TreeId,
         occasion: Occasion,
+        /// What the lane then had from its base.
+        #[serde(default)]
+        ground: Option<CommitId>,
     },
     Rewound {
         checkpoint: usize,
@@ -258,7 +277,7 @@ pub enum Event {
     },
     Syncing {
         before: Unsynced,
-        onto_parent: bool,
+        onto: Onto,
     },
     SyncStopped {
         conflicts: Vec<String>,
@@ -316,7 +335,7 @@ impl Lane {
             attempt: None,
             seen: opened,
             queued: None,
-            undone: None,
+            undone: Vec::new(),
             footings: Vec::new(),
             unsynced: None,
             pushed: None,
@@ -367,8 +386,13 @@ impl Lane {
             Event::Renamed { name, branch } => {
                 (self.opening.name, self.opening.branch) = (name.clone(), branch.clone())
             }
-            Event::Syncing { before, onto_parent } => {
-                self.footings.extend(onto_parent.then(|| Footing { commit: before.onto.clone(), at }));
+            Event::Syncing { before, onto } => {
+                self.footings.extend((*onto != Onto::OwnBranch).then(|| Footing {
+                    commit: before.onto.clone(),
+                    at,
+                    of_parent: *onto == Onto::Parent,
+                }));
+                self.footings.drain(..self.footings.len().saturating_sub(8));
                 self.unsynced = Some(Box::new(before.clone()));
             }
             Event::SyncStopped { conflicts } => {
@@ -383,8 +407,7 @@ impl Lane {
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),
             Event::Undone { commit, .. } => {
-                self.undone =
-                    self.landings.extract_if(.., |landing| landing.commit == *commit).last().map(Box::new)
+                self.undone.extend(self.landings.extract_if(.., |landing| landing.commit == *commit))
             }
             Event::LandingStep(step) => {
                 if let Some(queued) = self.queued.as_ref().filter(|_| self.is_landing()) {
@@ -397,7 +420,7 @@ impl Lane {
             }
             Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
             Event::Landed(landing) => {
-                (self.attempt, self.queued, self.undone) = (None, None, None);
+                (self.attempt, self.queued, self.undone) = (None, None, Vec::new());
                 self.opening.remote.take_if(|_| landing.is_local());
                 self.landings.push(Landing { at, ..landing.clone() });
             }
@@ -462,7 +485,8 @@ impl Lane {
 
     /// Whether this lane, stacked on `parent`, builds on work of that lane's which is yet to land.
     pub fn waits_for(&self, parent: &Lane) -> bool {
-        let stacked = self.footings.last().map_or(self.opened, |footing| footing.at);
+        let stacked =
+            self.footings.iter().rfind(|footing| footing.of_parent).map_or(self.opened, |footing| footing.at);
         !parent.is_closed() && !parent.landings.iter().any(|landing| landing.at >= stacked)
     }
 

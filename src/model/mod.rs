@@ -38,6 +38,7 @@ pub mod typing;
 pub mod verdict;
 pub mod view;
 pub mod wording;
+pub mod workflow;
 
 /// Keeps defaults out of stored records, so a new field does not change how an old record is written.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

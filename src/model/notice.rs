@@ -23,7 +23,7 @@ const SKIPS: [&str; 12] = [
 ];
 const TESTS: [&str; 7] = ["#[test]", "#[tokio::test", "def test", "func Test", "@Test", "it(", "test("];
 const TEST_SCRIPT: &str = "\"test";
-const CONFLICT: &str = "<<<<<<< ";
+pub const CONFLICT: &str = "<<<<<<< ";
 const RUNNER_FILES: [&str; 13] = [
     "Makefile",
     "justfile",

@@ -131,6 +131,20 @@ impl Definition {
 }
 
 impl Check {
+    /// All that running it does, for the operator to trust.
+    pub fn in_full(&self) -> String {
+        let run = &self.definition;
+        let variables: String =
+            run.env.iter().map(|(name, value)| format!("{name}={} ", text::command(&[value]))).collect();
+        let cwd = run.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
+        let stdin = run.stdin.as_ref().map(|stdin| format!(" (given {stdin:?})")).unwrap_or_default();
+        let report = run
+            .report
+            .as_ref()
+            .map(|report| format!(" (deletes and reads {})", report.path))
+            .unwrap_or_default();
+        format!("check {}: {variables}{}{cwd}{stdin}{report}", self.name, run.describe())
+    }
     pub fn new(name: impl Into<String>, argv: Vec<String>) -> Self {
         Self {
             name: name.into(),

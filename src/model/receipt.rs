@@ -32,6 +32,8 @@ pub enum Site {
     Integration,
     /// The integration worktree, at the commit that the lane forked from.
     Control,
+    /// A worktree for the checks of workflows.
+    Workflow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,7 @@ pub enum Asker {
     Agent,
     Automatic,
     Landing,
+    Workflow,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

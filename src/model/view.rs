@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::change::FileChange;
-use super::ids::{CommitId, Timestamp};
+use super::ids::{CommitId, RunId, Timestamp};
 use super::landing::{Attempt, Landing, Rejection};
 use super::lane::{Lane, Phase, Unsynced};
 use super::ledger::{Ledger, Reading};
 use super::pane::{Pane, Source, State, Status};
 use super::radar::Outlook;
+use super::workflow::summary::Summary;
 
 /// What the journal and the locks say. Cheap to read.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,8 @@ pub struct Standing {
     pub pane: Option<Pane>,
     /// A command holds the lane's lock.
     pub busy: bool,
+    /// The run whose own lane it is.
+    pub run: Option<Summary>,
 }
 
 /// What the lane's code is and what is known of it. Reading this takes a snapshot.
@@ -51,6 +54,12 @@ pub enum LaneStatus {
 
 impl Standing {
     pub fn status(&self) -> Status {
+        let is_the_runs = self.pane.as_ref().is_none_or(|pane| pane.plain)
+            && self.lane.phase == Phase::Open
+            && self.lane.landings.is_empty();
+        if let Some((state, detail)) = self.run.as_ref().filter(|_| is_the_runs).map(Summary::status) {
+            return Status { state, source: Source::Process, detail: Some(detail), since: Timestamp(0) };
+        }
         if let Some(pane) = &self.pane {
             return pane.status.clone();
         }
@@ -65,6 +74,11 @@ impl Standing {
         Status { state, source: Source::Process, detail: detail.map(String::from), since: Timestamp(0) }
     }
 
+    /// The run that it is the lane of, or a part of.
+    pub fn run_id(&self) -> Option<RunId> {
+        self.run.as_ref().map(|run| run.id).or(self.lane.opening.part.as_ref().map(|part| part.run))
+    }
+
     /// A message is queued or on its way, so the agent's being at its prompt is not the end of its work.
     pub fn has_mail(&self) -> bool {
         self.lane.outbox.next().is_some() || self.pane.as_ref().is_some_and(|pane| pane.sending.is_some())
@@ -76,7 +90,11 @@ impl Standing {
 
     /// It has lost its pane, and had an agent in it.
     pub fn was_cut_off(&self) -> bool {
-        self.pane.is_none() && self.lane.phase == Phase::Open && self.lane.briefed && !self.busy
+        self.pane.is_none()
+            && self.lane.phase == Phase::Open
+            && self.lane.briefed
+            && !self.busy
+            && self.lane.opening.part.is_none()
     }
 }
 
@@ -156,6 +174,7 @@ impl LaneView {
         matches!(self.standing.status().state, State::Settled | State::Exited | State::Stopped)
             && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
+            && self.lane().opening.part.is_none()
             && self.rejection().is_none()
             && self.outlook.base.is_empty()
             && !self.outlook.absorbed

@@ -104,7 +104,13 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     [
         mark(view),
         Tone::Strong.say(view.lane().name()),
-        Tone::Faint.say(&view.lane().opening.agent),
+        Tone::Faint.say(
+            view.standing
+                .run
+                .as_ref()
+                .filter(|_| !view.lane().briefed)
+                .map_or_else(|| view.lane().opening.agent.clone(), |run| format!("run {}", run.id)),
+        ),
         state(view),
         Tone::Faint.say(age.unwrap_or_default()),
         evidence(view),
@@ -205,6 +211,8 @@ fn remark(view: &LaneView) -> Phrase {
             Grounds::Unchecked => Tone::Doubt.say("landed unchecked"),
             Grounds::Anyway(_) => Tone::Doubt.say("landed anyway"),
         }
+    } else if let Some(part) = &view.lane().opening.part {
+        Tone::Faint.say(format!("{} of run {}", part.node, part.run))
     } else if view.outlook.absorbed {
         Tone::Good.say("landed elsewhere")
     } else if let Some(conflicts) = conflicts {

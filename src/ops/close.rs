@@ -7,10 +7,11 @@ use super::{Audience, Project, hooks, inspect, launch, provenance};
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, TreeId};
 use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
-use crate::model::text;
-use crate::process::lock::Lock;
+use crate::model::snapshot::Snapshot;
+use crate::model::{change, text};
+use crate::process::lock::{self, Lock};
 use crate::process::marked::{self, Marked};
 
 pub struct Closed {
@@ -31,13 +32,18 @@ impl Closed {
 pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest. An adopted worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
-    let lane = project.at_home(inspect::standing_of(project, id)?.lane)?;
+    let standing = inspect::standing_of(project, id)?;
+    let lane = project.at_home(standing.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
         Phase::Closed(_) => Error::refused(format!("{name} is closed already"))
             .hint(format!("`sluice restore {name}` brings it back")),
         Phase::Restoring(_) => Error::refused(format!("{name} is half restored"))
             .hint(format!("run `sluice restore {name}` first")),
+        _ if standing.run.is_some_and(|run| lock::is_held(&project.layout.run_lock(run.id))) => {
+            Error::refused(format!("the run of {name} is under way"))
+                .hint(format!("`sluice flow cancel {name}` ends it"))
+        }
         _ if lane.is_landing() => {
             Error::refused(format!("{name} is landing")).hint("close it when that is done")
         }
@@ -100,6 +106,7 @@ fn release(project: &Project, lane: &Lane) -> Result<Saved> {
         git_dir: lane.git_dir.clone(),
         trash: lane.opening.path.clone(),
         dropped: Vec::new(),
+        whole: false,
     };
     project.journal.write(|writer| {
         writer
@@ -158,6 +165,7 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         git_dir,
         trash: trash(path, &format!("{}-{}", lane.opening.name.folder(), project.mark(lane.id))),
         dropped: Vec::new(),
+        whole: false,
     };
     // Each closing has refs of its own, so that a later one does not let go of what an earlier one kept.
     let closing = format!("lanes/{}/closed/{}", lane.id, crate::process::now().0);
@@ -165,11 +173,10 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         if let Ok(head) = repo.head(checkout) {
             (saved.head, saved.branch) = (head, repo.head_branch(Some(checkout))?);
         }
-        repo.keep(
-            &format!("{closing}/index"),
-            &checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?.0,
-        )?;
-        for (part, commits) in checkout.named_commits()?.chunks(500).enumerate() {
+        let (index, named) =
+            (checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?, checkout.named_commits()?);
+        repo.keep(&format!("{closing}/index"), &index.0)?;
+        for (part, commits) in named.chunks(500).enumerate() {
             let holder = repo.synthetic_commit(
                 &repo.tree_of(&saved.head)?,
                 commits,
@@ -178,10 +185,19 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
             repo.keep(&format!("{closing}/named-{part}"), &holder.0)?;
         }
         // The files are kept whole in the trash, so they need not be readable as a snapshot.
-        saved.tree = repo
-            .snapshot(checkout, &lane.plan().reports(), &project.layout.scratch())
-            .ok()
-            .map(|snapshot| snapshot.tree);
+        let snapshot = repo.snapshot(checkout, &lane.plan().reports(), &project.layout.scratch()).ok();
+        let is_whole = |snapshot: &Snapshot| {
+            let differing =
+                |tree: &TreeId| repo.changes(&index, tree, None).map(|changes| change::paths(&changes));
+            let (staged, edited) = (differing(&repo.tree_of(&snapshot.head)?)?, differing(&snapshot.tree)?);
+            Ok::<_, Error>(
+                snapshot.gaps.is_empty()
+                    && !staged.iter().any(|path| edited.contains(path))
+                    && !repo.any_stray(&named, &lane.opening.branch)?,
+            )
+        };
+        saved.whole = snapshot.as_ref().is_some_and(|snapshot| is_whole(snapshot) == Ok(true));
+        saved.tree = snapshot.map(|snapshot| snapshot.tree);
         saved.dropped = checkout.caches().unwrap_or_default();
     }
     repo.keep(&format!("{closing}/head"), &saved.head.0)?;

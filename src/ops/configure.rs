@@ -41,6 +41,15 @@ pub struct Agent {
 }
 
 impl Untrusted {
+    /// `None` if there are no commands, or exactly these have been trusted.
+    pub(super) fn among(project: &Project, file: &str, commands: Vec<String>) -> Result<Option<Self>> {
+        let digest = Digest::of(commands.join("\0"));
+        Ok((!commands.is_empty() && !project.journal.is_trusted(&digest)?).then(|| Self {
+            file: file.into(),
+            commands,
+            digest,
+        }))
+    }
     /// Every command in full, with nothing hidden in it.
     pub fn describe(&self) -> Vec<Sentence> {
         let mut lines = Tone::Plain.lines(0, &format!("{} would have Sluice run these as you:", self.file));
@@ -66,10 +75,7 @@ impl Config {
         let file = source.iter().flatten().map(|source| source.name.clone()).next().unwrap_or_default();
         let shared = read(source, Origin::Shared);
         if let Ok(settings) = &shared {
-            let (commands, digest) = (settings.commands(), settings.commands_digest());
-            if !commands.is_empty() && !project.journal.is_trusted(&digest)? {
-                config.untrusted = Some(Untrusted { file, commands, digest });
-            }
+            config.untrusted = Untrusted::among(project, &file, settings.commands())?;
         }
         config.add(shared);
         config.add(read(Source::read_if_present(&project.layout.config()), Origin::Personal));

@@ -21,7 +21,7 @@ use crate::process::lock::{Lock, Purpose};
 pub struct Holding {
     pub lane: Lane,
     pub bytes: u64,
-    /// It has changes that have not landed, or cannot be read.
+    /// It has work that has not landed, or that cannot be ruled out.
     pub unlanded: bool,
 }
 
@@ -39,18 +39,18 @@ fn folders(project: &Project, lane: &Lane) -> Vec<PathBuf> {
 }
 
 fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
-    let worktrees = project
-        .repo
-        .worktrees()?
-        .into_iter()
-        .filter(|worktree| worktree.path.ends_with(project.integration_folder()));
+    let worktrees =
+        project.repo.worktrees()?.into_iter().filter(|worktree| project.is_for_checks(&worktree.path));
     Ok(worktrees.filter_map(|worktree| Checkout::at(&worktree.path)).collect())
 }
 
 pub fn survey(project: &Project) -> Result<Survey> {
     let holding = |view: LaneView| {
         let readable = view.review.as_ref().is_some_and(|review| review.fork.is_some());
-        let unlanded = !readable || !(view.changes().is_empty() || view.outlook.absorbed);
+        let is_ours = view.lane().opening.provenance != Provenance::Adopted;
+        let unlanded = !readable
+            || view.lane().saved().is_some_and(|saved| is_ours && !saved.whole)
+            || !(view.changes().is_empty() || view.outlook.absorbed);
         Holding {
             bytes: folders(project, view.lane()).iter().map(|folder| disk::used(folder)).sum(),
             unlanded,
@@ -77,7 +77,7 @@ impl Holding {
         let standing = match (self.lane.is_closed(), self.unlanded) {
             (false, _) => Tone::Faint.say("open"),
             (true, false) => Tone::Plain.say("closed, nothing left to land"),
-            (true, true) => Tone::Doubt.say("closed, with work that has not landed"),
+            (true, true) => Tone::Doubt.say("closed, may have work that has not landed"),
         };
         [
             Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
@@ -125,7 +125,7 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
     }
     project.journal.write(|writer| writer.remove(id))?;
     // What its landings took stays, as the merge base of lanes that were built on it.
-    let own = ["closed", "sync", "pushed"].map(|kind| format!("lanes/{id}/{kind}"));
+    let own = ["closed", "sync", "pushed", "products"].map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
     hooks::after(project, &lane, Hook::AfterRemove, &[], audience);
     Ok(())
@@ -143,10 +143,17 @@ fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
 /// The next landing makes it again, and builds from cold.
 pub fn remove_integration(project: &Project, audience: &mut Audience) -> Result<()> {
     let _landing = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
-    let _turn = Lock::take(&project.layout.worktrees_lock())?;
-    integration_worktrees(project)?
-        .into_iter()
-        .try_for_each(|checkout| close::discard(project, checkout, "integration"))
+    for checkout in integration_worktrees(project)? {
+        let bench = checkout.work_tree.extension().and_then(|number| number.to_str()?.parse().ok());
+        let _bench = bench
+            .map(|number| {
+                audience.lock(&project.layout.bench_lock(number), Purpose::Other, "a workflow's check")
+            })
+            .transpose()?;
+        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        close::discard(project, checkout, "integration")?;
+    }
+    Ok(())
 }
 
 /// A warning, if the disk that `path` is on is nearly full.

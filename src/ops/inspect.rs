@@ -18,6 +18,7 @@ use crate::model::notice::{self, EditedLine};
 use crate::model::receipt::{End, Site};
 use crate::model::snapshot::Snapshot;
 use crate::model::view::{LaneView, Review, Standing};
+use crate::model::workflow::event::RunState;
 use crate::process::{self, lock};
 use crate::store::{Listed, Unreadable};
 
@@ -100,8 +101,8 @@ pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
     project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
 }
 
-/// Adds what the locks say: a dead supervisor's words are disregarded, and a dead landing is wound up.
-pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standing {
+/// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up, and a run with no driver is paused.
+pub fn standing(project: &Project, Listed { mut lane, pane, mut run }: Listed) -> Standing {
     lane = project.at_home(lane.clone()).unwrap_or(lane);
     if lane.is_landing()
         && !lock::is_held(&project.layout.order_lock(lane.id))
@@ -110,7 +111,13 @@ pub fn standing(project: &Project, Listed { mut lane, pane }: Listed) -> Standin
         lane = land::recover(project).and_then(|()| project.lane(lane.id)).unwrap_or(lane);
     }
     let pane = pane.filter(|_| lock::is_held(&project.layout.pane_lock(lane.id)));
-    Standing { busy: lock::is_held(&project.layout.lane_lock(lane.id)), lane, pane }
+    for run in run
+        .iter_mut()
+        .filter(|run| run.state == RunState::Running && !lock::is_held(&project.layout.run_lock(run.id)))
+    {
+        run.state = RunState::Paused;
+    }
+    Standing { run, busy: lock::is_held(&project.layout.lane_lock(lane.id)), lane, pane }
 }
 
 pub fn standing_of(project: &Project, lane: LaneId) -> Result<Standing> {

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use super::check::{self, Selection};
+use super::flow::{self, Goal};
 use super::land::{self, Undoing};
 use super::{Audience, Place, provenance, settle};
 use crate::model::error::{Context, Error, Outcome, Result};
 use crate::model::history::Occasion;
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, RunId};
 use crate::model::landing::Order;
 use crate::model::receipt::Asker;
 use crate::process;
@@ -30,26 +31,35 @@ pub enum Job {
     Settle { lane: LaneId },
     Land(Vec<Order>),
     Undo(Box<Undoing>),
+    Flow { run: RunId },
+    Goal { text: String },
 }
 
 impl Job {
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
     pub fn spawn(&self, place: &Place) -> Result<Child> {
+        tokio::process::Command::from(self.command(place)?).spawn().context("cannot start the job")
+    }
+
+    /// Like `spawn`, for a caller with no async runtime.
+    pub fn start(&self, place: &Place) -> Result<std::process::Child> {
+        self.command(place)?.spawn().context("cannot start the job")
+    }
+
+    fn command(&self, place: &Place) -> Result<std::process::Command> {
         let lane = match self {
             Self::Check { lane, .. }
             | Self::Settle { lane }
             | Self::Control { lane }
-            | Self::Checkpoint { lane, .. } => *lane,
-            Self::Land(orders) => orders.first().map(|order| order.lane).unwrap_or_default(),
-            Self::Undo(undoing) => undoing.lane,
+            | Self::Checkpoint { lane, .. } => Some(*lane),
+            Self::Land(orders) => orders.first().map(|order| order.lane),
+            Self::Undo(undoing) => Some(undoing.lane),
+            Self::Flow { .. } | Self::Goal { .. } => None,
         };
-        let layout = Layout::new(&place.common_dir);
-        process::make_dir(&layout.lane_dir(lane))?;
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(layout.job_log(lane))
-            .context("cannot open the job's log")?;
+        let path = Layout::new(&place.common_dir).job_log(lane);
+        path.parent().map(process::make_dir).transpose()?;
+        let log =
+            File::options().create(true).append(true).open(path).context("cannot open the job's log")?;
         let text = serde_json::to_vec(&(place, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;
         // The description holds the environment, which is never stored, and may be more than a pipe holds.
@@ -61,7 +71,7 @@ impl Job {
         let mut command = place.host.env.clone().outside_lane().command(&place.host.exe);
         command.arg(COMMAND).current_dir("/").stdin(input).stdout(Stdio::piped()).stderr(log);
         process::detach(&mut command);
-        tokio::process::Command::from(command).spawn().context("cannot start the job")
+        Ok(command)
     }
 }
 
@@ -84,6 +94,10 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
         Job::Control { lane } => land::control(&project, lane, &[], &mut audience).map(|()| Outcome::Done),
         Job::Checkpoint { lane, occasion } => {
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
+        }
+        Job::Flow { run } => flow::drive(&project, run, &mut audience).map(|flow| flow.outcome()),
+        Job::Goal { text } => {
+            flow::goal(&project, &Goal { text, ..Goal::default() }, &mut audience).map(|_| Outcome::Done)
         }
         Job::Settle { lane } => settle::settle(&project, lane, &mut audience),
         Job::Undo(undoing) => land::undo(&project, &undoing, &mut audience).map(|_| Outcome::Done),

@@ -7,6 +7,7 @@ pub mod close;
 pub mod configure;
 pub mod demo;
 pub mod doctor;
+pub mod flow;
 pub mod gc;
 mod hooks;
 pub mod inspect;

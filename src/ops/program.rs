@@ -57,7 +57,18 @@ impl Program {
 
     /// A new conversation, with the brief.
     pub fn fresh(project: &Project, lane: &Lane, agent: &Agent, settings: &Settings) -> Result<Self> {
-        let (manifest, brief) = (&agent.manifest, project.journal.brief(lane.id)?);
+        Self::briefed(project, lane, agent, settings, project.journal.brief(lane.id)?)
+    }
+
+    /// A new conversation, with this in the brief's place.
+    pub fn briefed(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+        brief: Brief,
+    ) -> Result<Self> {
+        let manifest = &agent.manifest;
         let session = manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
         let draft = Draft { project, lane, agent, settings, brief: &brief };
         let mut program =

@@ -46,7 +46,7 @@ impl Project {
         let top = checkout.map(|checkout| checkout.work_tree);
         let lanes = project.journal.directory()?;
         project.here = lanes.iter().find(|(.., path)| Some(path) == top.as_ref()).map(|(id, ..)| *id);
-        let own = top.filter(|top| project.here.is_none() && !top.ends_with(project.integration_folder()));
+        let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
         Ok(project)
     }
@@ -86,6 +86,14 @@ impl Project {
 
     pub(super) fn integration_folder(&self) -> String {
         format!(".integration-{}", self.layout.key())
+    }
+
+    /// Whether this is the integration worktree, or one of those in which workflows run their checks.
+    pub(super) fn is_for_checks(&self, work_tree: &Path) -> bool {
+        work_tree
+            .file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(|name| name.starts_with(&self.integration_folder()))
     }
 
     /// Names a lane among all on this machine.

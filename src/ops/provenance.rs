@@ -1,19 +1,19 @@
 //! `provenance` and `rewind`: what a lane's tree was at each point, and going back to one.
 
 use super::project::checkout_of;
-use super::{Project, inspect, launch};
-use crate::git::Scratch;
-use crate::model::change::ChangeKind;
+use super::{Audience, Project, inspect, launch};
+use crate::git::{Merged, Scratch};
+use crate::model::change::{self, ChangeKind};
 use crate::model::error::{Error, Result};
 use crate::model::history::{History, Occasion};
-use crate::model::ids::{LaneId, TreeId};
+use crate::model::ids::{CommitId, LaneId, TreeId};
 use crate::model::lane::{Event, Lane};
 use crate::model::pane::State;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::process::lock::Lock;
 
-pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files and the agent's conversation stay.";
+pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files, what it has had from its base since, and the agent's conversation stay.";
 
 /// A snapshot that the repository keeps.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
@@ -23,11 +23,19 @@ pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
 }
 
 pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result<Snapshot> {
-    let snapshot = keep(project, &project.lane(lane)?)?;
+    let whole = project.lane(lane)?;
+    let snapshot = keep(project, &whole)?;
+    let ground = ground(project, &whole, &snapshot).ok();
     project.journal.write_durably(|writer| {
-        writer.append(lane, &Event::Checkpoint { tree: snapshot.tree.clone(), occasion })
+        writer.append(lane, &Event::Checkpoint { tree: snapshot.tree.clone(), occasion, ground })
     })?;
     Ok(snapshot)
+}
+
+/// The lane's fork, were none of its own work landed.
+fn ground(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
+    let unlanded = Lane { landings: Vec::new(), undone: Vec::new(), ..lane.clone() };
+    project.repo.fork_point(&unlanded, snapshot, project.repo.base_tip(lane)?, || Ok(Vec::new()))
 }
 
 pub fn history(project: &Project, lane: &Lane) -> Result<History> {
@@ -43,9 +51,38 @@ pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<Tree
 }
 
 pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
-    let target = tree_at(project, &project.lane(id)?, number)?;
+    let mut target = tree_at(project, &project.lane(id)?, number)?;
     let (lane, present, _lock) = take_over(project, id, Occasion::Rewind)?;
+    // Otherwise landing the lane would take back what it has had from the base since.
+    let now = ground(project, &lane, &present)?;
+    if let Some(then) =
+        history(project, &lane)?.checkpoints.swap_remove(number).ground.filter(|then| *then != now)
+    {
+        target = match project.repo.merge(
+            Some(&checkout_of(&lane)?),
+            &then,
+            &project.repo.tree_of(&now)?,
+            &target,
+        )? {
+            Merged::Clean(tree) => tree,
+            Merged::Conflicted(paths) => {
+                return Err(Error::refused(format!(
+                    "checkpoint {number} conflicts in {} with what the lane has had from its base since",
+                    text::list(&paths)
+                ))
+                .hint(format!("`sluice diff --from {number}` shows what differs")));
+            }
+        };
+    }
     switch_files(project, &lane, &present.tree, &target)?;
+    let uncovered = change::paths(&project.repo.changes(&target, &keep(project, &lane)?.tree, None)?);
+    if !uncovered.is_empty() {
+        Audience::none().warn(
+            project,
+            id,
+            &format!("since the rewind git no longer ignores {}, so it would land", text::list(&uncovered)),
+        );
+    }
     project.journal.append(id, &Event::Rewound { checkpoint: number }).map(drop)
 }
 
@@ -87,7 +124,12 @@ pub(super) fn refuse_if_in_the_way(project: &Project, lane: &Lane, from: &TreeId
             .match_indices('/')
             .map(|(end, _)| &path[..end])
             .any(|above| lane.opening.path.join(above).is_file() && !leaves(above));
-        file_above || lane.opening.path.join(path).symlink_metadata().is_ok()
+        let stays = |entry: walkdir::DirEntry| {
+            let inner = entry.path().strip_prefix(&lane.opening.path).unwrap_or(entry.path());
+            !entry.file_type().is_dir() && (entry.depth() == 0 || !leaves(&inner.to_string_lossy()))
+        };
+        let place = lane.opening.path.join(path);
+        file_above || place.is_symlink() || walkdir::WalkDir::new(place).into_iter().flatten().any(stays)
     };
     let in_the_way: Vec<_> = arriving.map(|change| &change.path).filter(blocked).collect();
     if !in_the_way.is_empty() {

@@ -59,7 +59,14 @@ pub fn refresh(project: &Project, id: LaneId, audience: &mut Audience) -> Result
     let merged = (pull.state == PullState::Merged)
         .then(|| fetch_base(project, &pushed.remote, &lane.opening.base, audience))
         .transpose()?;
-    let landing = merged.map(|tip| Landing {
+    // It may have been aimed at another branch, or had our commits pushed away.
+    let is_ours = |tip: &CommitId| {
+        let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
+        let fetched = || project.repo.fetch(&pushed.remote, &pushed.branch, &audience.interrupt).is_ok();
+        pull.merged_as.as_ref().is_some_and(|commit| project.repo.contains(tip, commit))
+            && (holds_the_push() || (fetched() && holds_the_push()))
+    };
+    let landing = merged.filter(is_ours).map(|tip| Landing {
         commit: pull.merged_as.clone().unwrap_or(tip),
         taken: pushed.taken.clone(),
         tree: pushed.tree.clone(),

@@ -37,6 +37,10 @@ struct Blip<'a> {
     tip: CommitId,
     /// Where its history leaves the base. That is below its fork while it is stacked on work that has not landed.
     root: CommitId,
+    /// The paths that only the work under it changed.
+    inherited: Vec<String>,
+    /// The lanes that it is stacked on, all the way down.
+    below: Vec<LaneId>,
 }
 
 struct Sweep<'a> {
@@ -48,8 +52,9 @@ struct Sweep<'a> {
 
 impl Radar {
     pub fn sweep(&mut self, project: &Project, lanes: &[(&Lane, &Content)]) -> BTreeMap<LaneId, Outlook> {
-        let live =
-            lanes.iter().filter(|(lane, content)| lane.phase == Phase::Open && !content.changes.is_empty());
+        let live = lanes.iter().filter(|(lane, content)| {
+            lane.phase == Phase::Open && lane.opening.part.is_none() && !content.changes.is_empty()
+        });
         let mut blips: Vec<_> = live.filter_map(|(lane, content)| Blip::of(project, lane, content)).collect();
         blips.sort_by_key(|blip| blip.lane.id);
         let mut sweep = Sweep { project, last: std::mem::take(self), next: Self::default(), scratch: None };
@@ -97,13 +102,14 @@ impl<'a> Blip<'a> {
         let tip = project.repo.base_tip(lane).ok()??;
         let stacked = inspect::unlanded_parent(project, lane)
             .and_then(|_| project.repo.merge_base(&content.fork, &tip).ok()?);
-        Some(Self {
-            lane,
-            content,
-            footprint: Footprint::of(&content.changes),
-            tip,
-            root: stacked.unwrap_or_else(|| content.fork.clone()),
-        })
+        let (repo, root) = (&project.repo, stacked.unwrap_or_else(|| content.fork.clone()));
+        let mut inherited = change::paths(
+            &repo.changes(&repo.tree_of(&root).ok()?, &repo.tree_of(&content.fork).ok()?, None).ok()?,
+        );
+        inherited.retain(|path| !content.changes.iter().any(|change| change.path == *path));
+        let below =
+            std::iter::successors(lane.opening.parent, |id| project.lane(*id).ok()?.opening.parent).collect();
+        Some(Self { lane, content, footprint: Footprint::of(&content.changes), tip, root, inherited, below })
     }
 
     fn tree(&self) -> &TreeId {
@@ -112,8 +118,7 @@ impl<'a> Blip<'a> {
 
     /// Less the paths that only its parent changed.
     fn own(&self, mut paths: Vec<String>) -> Vec<String> {
-        let changed = change::paths(&self.content.changes);
-        paths.retain(|path| self.root == self.content.fork || changed.contains(path));
+        paths.retain(|path| !self.inherited.contains(path));
         paths
     }
 }
@@ -141,7 +146,19 @@ impl Sweep<'_> {
     /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the base already.
     fn with_lane(&mut self, a: &Blip, b: &Blip, with_base: [&[String]; 2]) -> Result<Vec<String>> {
         let repo = &self.project.repo;
-        let direct = a.content.fork == b.content.fork || b.lane.opening.parent == Some(a.lane.id);
+        if b.below.contains(&a.lane.id) {
+            // Only what `a` has done since they parted can be in the way.
+            let parted = self.parted(a, b)?;
+            let question = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
+            let merge = |sweep: &mut Self| {
+                sweep.merge(&[a, b], &parted, [a.tree(), b.tree()]).map(|merged| Answer {
+                    adds_nothing: merged.paths.is_empty() && merged.tree == *a.tree(),
+                    paths: merged.paths,
+                })
+            };
+            return self.ask(question, merge).map(|answer| answer.paths);
+        }
+        let direct = a.content.fork == b.content.fork;
         let (roots, tip) = if direct {
             ([&b.content.fork; 2], None)
         } else {
@@ -156,6 +173,16 @@ impl Sweep<'_> {
         let mut paths = a.own(b.own(answer.paths));
         paths.retain(|path| direct || !with_base.iter().any(|paths| paths.contains(path)));
         Ok(paths)
+    }
+
+    /// The commit of `a`'s that the stack under `b` stands on.
+    fn parted(&self, a: &Blip, b: &Blip) -> Result<CommitId> {
+        match b.below.iter().take_while(|id| **id != a.lane.id).last() {
+            None => Ok(b.content.fork.clone()),
+            Some(child) => self.project.lane(*child).map(|child| {
+                child.footings.last().map_or(child.opening.start, |footing| footing.commit.clone())
+            }),
+        }
     }
 
     fn ask(&mut self, question: Question, work: impl FnOnce(&mut Self) -> Result<Answer>) -> Result<Answer> {

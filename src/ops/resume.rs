@@ -1,11 +1,11 @@
 //! `resume`: gives a lane whose agent has ended a new pane.
 
 use super::configure::Config;
-use super::launch;
 use super::program::Program;
 use super::project::checkout_of;
-use super::{Project, inspect};
+use super::{Project, inspect, launch};
 use crate::config::Settings;
+use crate::model::brief;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
@@ -27,6 +27,18 @@ pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result
     replaceable(project, id)?;
     let _lock = launch::seize(project, id)?;
     start_pane(project, &replaceable(project, id)?, start, size)
+}
+
+/// Starts the agent in a new conversation, on another prompt than the lane's first.
+pub(super) fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Result<()> {
+    let _lock = launch::seize(project, id)?;
+    let lane = replaceable(project, id)?;
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;
+    let program =
+        Program::briefed(project, &lane, &agent, config.trusted()?, brief::compose(prompt, lane.plan()))?;
+    launch::stop(project, id)?;
+    launch::start(project, &lane, program, config.trusted()?, size)
 }
 
 /// Resumes every lane that has lost its pane, as after a reboot, and says how each went.

@@ -12,7 +12,7 @@ use crate::model::change::{self, Side};
 use crate::model::error::{Error, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{CommitId, LaneId, TreeId};
-use crate::model::lane::{Event, Lane, Provenance, Unsynced};
+use crate::model::lane::{Event, Lane, Onto, Provenance, Unsynced};
 use crate::model::plan::Globs;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
@@ -41,7 +41,7 @@ struct Target {
     commit: CommitId,
     /// What the lane's own changes are measured from.
     fork: CommitId,
-    is_parent: bool,
+    onto: Onto,
     /// Others may have the lane's commits, so those must stay.
     keep_commits: bool,
 }
@@ -145,7 +145,7 @@ fn pushed_by_others(
         name: format!("{remote}/{}", lane.opening.branch),
         commit,
         fork,
-        is_parent: false,
+        onto: Onto::OwnBranch,
         keep_commits: true,
     }))
 }
@@ -165,7 +165,13 @@ fn upstream(
         } else {
             commit
         };
-        return Ok(Some(Target { name: parent.name().into(), commit, fork, is_parent: true, keep_commits }));
+        return Ok(Some(Target {
+            name: parent.name().into(),
+            commit,
+            fork,
+            onto: Onto::Parent,
+            keep_commits,
+        }));
     }
     let config = Config::load(project, Some(&lane.opening.base))?;
     let (settings, base) = (config.preferences(), &lane.opening.base);
@@ -178,7 +184,7 @@ fn upstream(
         None => (base.clone(), land::tip(project, base)?),
     };
     let fork = Content::against(project, lane, present.clone(), &commit, Vec::new())?.fork;
-    Ok(Some(Target { name, commit, fork, is_parent: false, keep_commits }))
+    Ok(Some(Target { name, commit, fork, onto: Onto::Base, keep_commits }))
 }
 
 /// A commit of all that is in the lane now: its HEAD, if that is all.
@@ -236,9 +242,7 @@ fn take_in(
         onto: target.commit.clone(),
         conflicts: Vec::new(),
     };
-    journal.write_durably(|writer| {
-        writer.append(lane.id, &Event::Syncing { before, onto_parent: target.is_parent })
-    })?;
+    journal.write_durably(|writer| writer.append(lane.id, &Event::Syncing { before, onto: target.onto }))?;
     let put = || {
         put_in_place(project, lane, present, &head, [&merged.tree, &index])?;
         merged.paths.first().map(|_| checkout.open_merge(&merged, &target.commit, &message)).transpose()
@@ -311,10 +315,18 @@ fn new_history(
         }
     };
     let head_tree = repo.tree_of(&head)?;
-    Ok((head, clean(repo.merge(Some(checkout), &present.head, &head_tree, staged)?).unwrap_or(head_tree)))
+    match repo.merge(Some(checkout), &present.head, &head_tree, staged)? {
+        Merged::Clean(index) => Ok((head, index)),
+        Merged::Conflicted(paths) => Err(Error::refused(format!(
+            "what is staged of {} conflicts with {}",
+            text::list(&paths),
+            target.name
+        ))
+        .hint("nothing was changed; commit or unstage that, and sync again")),
+    }
 }
 
-fn put_in_place(
+pub(super) fn put_in_place(
     project: &Project,
     lane: &Lane,
     present: &Snapshot,

@@ -15,7 +15,7 @@ pub const CANCEL: Signal = Signal::USR1;
 const INTERRUPTED: usize = 1;
 const CANCELLED: usize = 2;
 
-/// The default one is never raised.
+/// The default one is raised by no signal.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicUsize>);
 
@@ -34,6 +34,10 @@ impl Interrupt {
                 .context("cannot catch signals")?;
         }
         Ok(flag)
+    }
+
+    pub fn raise(&self) {
+        self.0.store(INTERRUPTED, Ordering::Relaxed);
     }
 
     pub fn raised(&self) -> Option<Exit> {

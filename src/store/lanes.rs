@@ -10,12 +10,15 @@ use crate::model::ids::{LaneId, MessageId, Revision, Timestamp};
 use crate::model::landing::Landing;
 use crate::model::lane::{Brief, Event, Lane, Opening};
 use crate::model::pane::Pane;
+use crate::model::workflow::summary::Summary;
 
 /// A lane, and what its supervisor last wrote. That supervisor may be long dead.
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub lane: Lane,
     pub pane: Option<Pane>,
+    /// The run whose own lane it is.
+    pub run: Option<Summary>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +43,7 @@ impl From<Unreadable> for Error {
     }
 }
 
-const COLUMNS: &str = "id, name, body, pane";
+const COLUMNS: &str = "id, name, body, pane, (SELECT summary FROM runs WHERE lane = lanes.id)";
 
 impl Journal {
     /// The lanes that changed after `cursor`. One bad record hides no other.
@@ -54,7 +57,7 @@ impl Journal {
         let mut rows = query.query([with_closed])?;
         while let Some(row) = rows.next()? {
             changes.present.push(LaneId(row.get(0)?));
-            if Revision(row.get(4)?) > cursor {
+            if Revision(row.get(5)?) > cursor {
                 match listed(&view, row)? {
                     Ok(listed) => changes.changed.push(listed),
                     Err(damage) => changes.unreadable.push(damage),
@@ -99,7 +102,8 @@ impl Journal {
     pub fn latest_landed(&self) -> Result<Vec<LaneId>> {
         let mut query = self.db.prepare(
         "SELECT id FROM lanes WHERE closed <= 1 AND json_valid(body) AND json_array_length(body, '$.landings') > 0 ORDER BY (
-            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND body ->> 'event' = 'landed') DESC",
+            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND body ->> 'event' = 'landed'
+                    AND body ->> '$.data.commit' = lanes.body ->> '$.landings[#-1].commit') DESC",
     )?;
         Ok(query.query_map([], |row| row.get(0).map(LaneId))?.collect::<rusqlite::Result<_>>()?)
     }
@@ -200,7 +204,7 @@ fn listed(db: &Connection, row: &Row) -> Result<Result<Listed, Unreadable>> {
     };
     let name = row.get(1)?;
     Ok(lane
-        .map(|lane| Listed { lane, pane: decode(row, 3).ok() })
+        .map(|lane| Listed { lane, pane: decode(row, 3).ok(), run: decode(row, 4).ok() })
         .map_err(|cause| Unreadable { name, cause }))
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{Digest, LaneId, ReceiptId};
+use crate::model::ids::{Digest, LaneId, ReceiptId, RunId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Layout(PathBuf);
@@ -65,6 +65,16 @@ impl Layout {
         self.0.join(format!("hooks/{hook}.log"))
     }
 
+    /// Held by a run's driver.
+    pub fn run_lock(&self, run: RunId) -> PathBuf {
+        self.locks().join(format!("run-{run}"))
+    }
+
+    /// Held by whoever uses that worktree for the checks of workflows.
+    pub fn bench_lock(&self, number: usize) -> PathBuf {
+        self.locks().join(format!("bench-{number}"))
+    }
+
     pub fn worktrees_lock(&self) -> PathBuf {
         self.locks().join("worktrees")
     }
@@ -101,9 +111,9 @@ impl Layout {
         self.lane_dir(lane).join(format!("logs/{receipt}.log"))
     }
 
-    /// What the lane's detached jobs had to say.
-    pub fn job_log(&self, lane: LaneId) -> PathBuf {
-        self.lane_dir(lane).join("jobs.log")
+    /// What the detached jobs had to say, of one lane or of none.
+    pub fn job_log(&self, lane: Option<LaneId>) -> PathBuf {
+        lane.map_or_else(|| self.0.clone(), |lane| self.lane_dir(lane)).join("jobs.log")
     }
 
     /// The output of the last `setup` in the integration worktree.

@@ -5,6 +5,7 @@ mod layout;
 mod log;
 mod receipts;
 mod rules;
+mod runs;
 mod schema;
 mod tasks;
 

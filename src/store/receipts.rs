@@ -14,6 +14,7 @@ fn site_key(site: Site) -> &'static str {
         Site::Lane => "lane",
         Site::Integration => "integration",
         Site::Control => "control",
+        Site::Workflow => "workflow",
     }
 }
 

@@ -25,8 +25,9 @@ const MIGRATIONS: [&str; 2] = ["
     CREATE INDEX receipts_by_tree ON receipts (site, tree);
     CREATE INDEX receipts_by_lane ON receipts (lane, site, name, verdict, tree);
 ",
-// Lanes gain kinds of events. A supervisor from before can no longer write, so its last words are not believed.
+// Workflows, and more kinds of events for lanes. A supervisor from before can no longer write, so its last words are not believed.
 "
+CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL UNIQUE, summary TEXT NOT NULL);
 UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown', '$.status.detail', 'run by an older Sluice: close and restore it')
     WHERE json_valid(pane) AND pane ->> '$.exit' IS NULL;
 "];

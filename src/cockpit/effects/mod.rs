@@ -2,6 +2,7 @@
 
 mod integrate;
 
+use crate::ops::flow::control;
 use std::thread::JoinHandle;
 
 use super::dialog::Confirm;
@@ -76,6 +77,7 @@ impl Worker {
         let project = &self.project;
         let config = match &verb {
             Verb::New(request) => Some(Config::load(project, request.base.as_deref())?),
+            Verb::Goal(_) => Some(Config::load(project, None)?),
             Verb::ProposePlan(lane) => Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?),
             Verb::ProposeLanding(lanes, _) => lanes
                 .first()
@@ -225,6 +227,28 @@ impl Worker {
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
             Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
+            Verb::Goal(text) => self
+                .job_then(&Job::Goal { text: text.clone() }, |outcome| match outcome {
+                    Ok(_) => news(
+                        Tone::Good,
+                        "The workflow waits for your approval: select its run, and resume it in the graph.",
+                    ),
+                    Err(error) => Message::Unplanned(text, error),
+                })
+                .map(|_| {
+                    Message::Finished(
+                        Tone::Active.say("An agent is planning. The run will ask for your approval."),
+                    )
+                })?,
+            Verb::ResumeRun(run, how) => control::resume(project, run, &how)
+                .and_then(|_| control::drive_apart(project, run))
+                .map(|()| Message::Tick)?,
+            Verb::PauseRun(run) => control::pause(project, run)
+                .map(|_| news(Tone::Plain, "Paused. What is at work goes on to its end."))?,
+            Verb::CancelRun(run) => control::cancel(project, run).map(|_| Message::Tick)?,
+            Verb::Answer { run, node, ticket, answer } => {
+                control::answer(project, run, &node, Some(ticket), &answer).map(|_| Message::Tick)?
+            }
             Verb::ProposeCollection => self.propose_collection()?,
             Verb::Collect(spent) => {
                 spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Audience::none()))?;
@@ -315,9 +339,17 @@ impl Worker {
         job: &Job,
         tell: impl FnOnce(Result<Outcome>) -> Result<Phrase> + Send + 'static,
     ) -> Result<Message> {
+        self.job_then(job, |outcome| Message::Done(tell(outcome)))
+    }
+
+    fn job_then(
+        &self,
+        job: &Job,
+        tell: impl FnOnce(Result<Outcome>) -> Message + Send + 'static,
+    ) -> Result<Message> {
         let _within = self.runtime.enter();
         let (child, post) = (job.spawn(&self.project.place)?, self.post.clone());
-        self.runtime.spawn(async move { post.send(Message::Done(tell(job::answer(child).await))).is_ok() });
+        self.runtime.spawn(async move { post.send(tell(job::answer(child).await)).is_ok() });
         Ok(Message::Tick)
     }
 }

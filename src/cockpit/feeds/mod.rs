@@ -4,6 +4,7 @@ mod checkout;
 mod desk;
 mod diffs;
 mod files;
+mod graph;
 mod highlight;
 mod inspector;
 mod page;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use tokio::sync::{broadcast, watch};
 
 use super::browse::{DiffKey, FilesKey};
+use super::graph::GraphKey;
 use super::message::Post;
 use super::state::{State, Tab};
 use super::view;
@@ -50,6 +52,8 @@ pub struct Feeds {
     show_closed: bool,
     pulls: mpsc::Sender<Vec<LaneId>>,
     with_pulls: Vec<LaneId>,
+    graphs: mpsc::Sender<GraphKey>,
+    graph: Option<GraphKey>,
 }
 
 impl Feeds {
@@ -58,6 +62,7 @@ impl Feeds {
         let contents = Contents::default();
         let radar = radar::start(project.place.open()?, contents.clone(), post.clone());
         let inspector = inspector::start(project.place.open()?, contents.clone(), radar, post.clone());
+        let graphs = graph::start(project.place.clone(), post.clone());
         let pulls = pulls::start(project.place.clone(), post.clone());
         project.checkout().into_iter().for_each(|checkout| checkout::start(checkout, post.clone()));
         roster::start(project.place.open()?, inspector.clone(), post.clone());
@@ -77,6 +82,8 @@ impl Feeds {
             show_closed: false,
             pulls,
             with_pulls: Vec::new(),
+            graphs,
+            graph: None,
         })
     }
 
@@ -116,6 +123,15 @@ impl Feeds {
             if self.diff.replace(key.clone()).as_ref() != Some(&key) {
                 let _ = self.diffs.send(key);
             }
+        }
+        let graph = state.run().filter(|_| state.tab == Tab::Graph).map(|run| GraphKey {
+            run: run.id,
+            length: run.length,
+            state: run.state,
+            at: state.graph.at,
+        });
+        if std::mem::replace(&mut self.graph, graph.clone()) != graph {
+            let _ = graph.map(|key| self.graphs.send(key));
         }
         let with_pulls = state
             .lanes

@@ -23,6 +23,12 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
             (state.touched, state.news) = (true, None);
             return match state.dialog.take() {
                 Some(dialog) => in_dialog(state, dialog, key),
+                None if key.code == KeyCode::Esc && state.shown_graph().is_some() => {
+                    if state.graph.at.take().is_none() {
+                        (state.tab, state.zoomed) = (Tab::Terminal, false);
+                    }
+                    None
+                }
                 None if key.code == KeyCode::Esc => {
                     (
                         state.zoomed,
@@ -35,6 +41,8 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                     None
                 }
                 None => match (state.keymap.action(key.into()), key.code) {
+                    // In the graph the arrows move between nodes, and Tab still leaves it.
+                    (Some(action), KeyCode::Tab | KeyCode::BackTab) => perform::anywhere(state, action),
                     (Some(action), _) => perform(state, action),
                     (None, KeyCode::Char(digit)) if state.tab == Tab::Evidence => {
                         review::tick(state, digit.to_digit(10)? as usize)
@@ -47,6 +55,7 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
         Event::Paste(pasted) => match &mut state.dialog {
             Some(Dialog::NewLane) if !state.form.busy => state.form.paste(&pasted),
             Some(Dialog::Inbox) => state.inbox.deafen(),
+            Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
             Some(Dialog::Message) => state.letter.iter_mut().for_each(|letter| {
                 letter.text.insert_str(dialog::unpaste(&pasted));
             }),
@@ -100,7 +109,15 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                 review::select_file(state, 0);
             }
         },
-        Dialog::Log(log) if key.code == KeyCode::Tab => {
+        Dialog::Goal if enter && key.modifiers.is_empty() => {
+            let goal = std::mem::replace(&mut state.goal, dialog::editor("")).into_lines().join("\n");
+            return (!goal.trim().is_empty()).then(|| perform::begin(state, Verb::Goal(goal)));
+        }
+        Dialog::Goal => dialog::edit(&mut state.goal, key),
+        Dialog::Node { .. } if state.keymap.action(key.into()) == Some(Action::Open) => {
+            return perform(state, Action::Open);
+        }
+        Dialog::Log(log) if key.code == KeyCode::Tab && !log.fixed => {
             let checks: Vec<_> =
                 state.lane()?.ledger()?.checks.iter().filter(|check| check.shown_run().is_some()).collect();
             let next = checks
@@ -152,7 +169,8 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         // Trust can be asked for right after an Enter, so a second one must not grant it.
         Dialog::Confirm(confirm)
             if key.code == KeyCode::Char('y')
-                || (enter && !matches!(confirm.verb, Verb::Trust(..) | Verb::Collect(_))) =>
+                || (enter
+                    && !matches!(confirm.verb, Verb::Trust(..) | Verb::Collect(_) | Verb::ResumeRun(..))) =>
         {
             return Some(perform::begin(state, confirm.verb.clone()));
         }
@@ -161,8 +179,10 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             Some((.., verb)) => return Some(perform::begin(state, verb)),
             None => confirm.scroll = scrolled(confirm.scroll),
         },
-        Dialog::Failure { .. } | Dialog::Help { .. } if scroll_by == 0 => return None,
-        Dialog::Failure { scroll, .. } | Dialog::Help { scroll } => *scroll = scrolled(*scroll),
+        Dialog::Failure { .. } | Dialog::Help { .. } | Dialog::Node { .. } if scroll_by == 0 => return None,
+        Dialog::Failure { scroll, .. } | Dialog::Help { scroll } | Dialog::Node { scroll } => {
+            *scroll = scrolled(*scroll)
+        }
         Dialog::Palette(palette) => match key.code {
             KeyCode::Enter => return perform(state, palette.matches().get(palette.at)?.action),
             KeyCode::Down | KeyCode::Tab => palette.at = dialog::step(palette.at, 1, palette.matches().len()),
@@ -176,8 +196,8 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         },
         Dialog::Filter => match key.code {
             KeyCode::Enter => return None,
-            KeyCode::Down => effect = perform(state, Action::Down),
-            KeyCode::Up => effect = perform(state, Action::Up),
+            KeyCode::Down => effect = perform::anywhere(state, Action::Down),
+            KeyCode::Up => effect = perform::anywhere(state, Action::Up),
             _ => dialog::type_into(&mut state.filter, key),
         },
         Dialog::Field(wanted, field) if enter && !field.trim().is_empty() => {
@@ -212,8 +232,23 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
         (MouseEventKind::Down(_), Hit::Lane(lane)) => state.select(Some(lane)),
         (MouseEventKind::Down(_), Hit::Tab(tab)) => return perform::show(state, tab),
         (MouseEventKind::Down(_), Hit::File(at)) => review::select_file(state, at),
-        (MouseEventKind::ScrollDown, Hit::Lane(_)) => return perform(state, Action::Down),
-        (MouseEventKind::ScrollUp, Hit::Lane(_)) => return perform(state, Action::Up),
+        (MouseEventKind::ScrollDown, Hit::Lane(_)) => return perform::anywhere(state, Action::Down),
+        (MouseEventKind::ScrollUp, Hit::Lane(_)) => return perform::anywhere(state, Action::Up),
+        (MouseEventKind::Down(_), Hit::Graph(Some(at)))
+            if state.graph.selected() == Some(at) && state.graph.node.is_some() =>
+        {
+            return perform(state, Action::Attach);
+        }
+        (MouseEventKind::Down(_), Hit::Graph(Some(at))) => state.graph.select(at, view::graph_room(state)),
+        (kind, Hit::Graph(_)) => {
+            let ways = [
+                (MouseEventKind::ScrollDown, (0, 2)),
+                (MouseEventKind::ScrollUp, (0, -2)),
+                (MouseEventKind::ScrollRight, (6, 0)),
+                (MouseEventKind::ScrollLeft, (-6, 0)),
+            ];
+            state.graph.pan(ways.iter().find(|(other, _)| *other == kind)?.1, view::graph_room(state));
+        }
         (MouseEventKind::ScrollDown, Hit::File(_)) => return perform(state, Action::NextFile),
         (MouseEventKind::ScrollUp, Hit::File(_)) => return perform(state, Action::PreviousFile),
         (MouseEventKind::ScrollDown, _) => perform::scroll(state, 3),

@@ -1,5 +1,6 @@
 //! What each action does to the state.
 
+use super::graph;
 use super::integrate;
 use super::review::{self, turn_file};
 use crate::cockpit::actions::Action;
@@ -14,6 +15,11 @@ use crate::ops::close;
 use crate::ops::resume::Start;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
+    graph::perform(state, action).unwrap_or_else(|| anywhere(state, action))
+}
+
+/// What the action means outside the Graph tab.
+pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
     let page = view::page(state);
     let tab = Tab::ALL.iter().position(|tab| *tab == state.tab).unwrap_or(0);
     match action {
@@ -41,6 +47,17 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Files => return show(state, Tab::Files),
         Action::History => return show(state, Tab::History),
+        Action::Graph | Action::PanLeft | Action::PanRight => return show(state, Tab::Graph),
+        Action::Goal => state.dialog = Some(Dialog::Goal),
+        Action::Resume | Action::Attach
+            if state.tab != Tab::Graph
+                && state.lane().is_some_and(|view| {
+                    view.lane().saved().is_none()
+                        && view.standing.run.as_ref().is_some_and(|run| !run.state.has_ended())
+                }) =>
+        {
+            return show(state, Tab::Graph);
+        }
         Action::Tasks => {
             state.dialog = Some(Dialog::Tasks { tasks: Vec::new(), at: 0 });
             return Some(Effect::Verb(Verb::Tasks(None)));
@@ -154,6 +171,7 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Sync(..) => wait("Syncing…"),
         Verb::ProposeUndo | Verb::ProposeCollection => wait("Looking…"),
         Verb::RefreshPull(_) => state.news = Some(Tone::Active.say("Asking GitHub…")),
+        Verb::Goal(_) => wait("Starting an agent to plan…"),
         Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
         Verb::Land(_) => (state.tab, state.scroll, state.marked) = (Tab::Evidence, 0, Vec::new()),
         Verb::ProposePlan(_) => wait("Looking for the project's checks…"),

@@ -7,15 +7,15 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::prose;
-use crate::cockpit::actions::{ACTIONS, Action};
+use crate::cockpit::actions::{ACTIONS, Action, IN_THE_GRAPH};
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::state::{State, Tab};
 use crate::model::attention::Tally;
 use crate::model::ledger::Reading;
 use crate::model::pane::State as AgentState;
 use crate::model::text;
-
 use crate::model::wording::Tone;
+use crate::model::workflow::event::{Ending, RunState};
 
 pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
     let closed = state.lanes.iter().filter(|view| view.lane().is_closed()).count();
@@ -103,9 +103,32 @@ fn offered(state: &State) -> Vec<Action> {
     if view.lane().is_closed() {
         return vec![Resume, Changes, Evidence, ShowClosed, New];
     }
+    if let Some(shown) = state.shown_graph() {
+        let (run, idle) = (&shown.run, !shown.key.state.has_ended() && shown.key.state != RunState::Running);
+        let conflicts =
+            run.obstacles().any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+        let urgent = [
+            (state.inbox.card().is_some(), Approvals),
+            (conflicts, Sync),
+            (idle && run.asking().next().is_none(), Resume),
+            (shown.key.state == RunState::Succeeded, Land),
+            (shown.key.at.is_some(), NextFile),
+        ];
+        let steering = [Stop, CancelChecks].into_iter().filter(|_| !shown.key.state.has_ended());
+        return urgent
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, action)| action)
+            .chain([Attach, Open, NextUrgent, OtherForm, PreviousFile])
+            .chain(steering)
+            .chain([PanRight, Zoom, Copy])
+            .collect();
+    }
     let ended = view.standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
     let in_tab: &[Action] = match state.tab {
+        Tab::Terminal if view.standing.run_id().is_some() => &[Graph],
         Tab::Terminal => &[],
+        Tab::Graph => &[Goal],
         Tab::Changes if view.lane().comments.is_empty() => {
             &[ScrollDown, Viewed, Comment, Land, OnlyUnread, NextFile, OtherForm]
         }
@@ -141,7 +164,9 @@ fn offered(state: &State) -> Vec<Action> {
 fn key_bar(state: &State, room: usize) -> Vec<Span<'static>> {
     let closed = state.lane().is_some_and(|view| view.lane().is_closed());
     let hint = |action: &Action| {
-        let label = ACTIONS.iter().find(|entry| entry.action == *action)?.label;
+        let own = IN_THE_GRAPH.iter().find(|(other, _)| other == action && state.shown_graph().is_some());
+        let label =
+            own.map_or(ACTIONS.iter().find(|entry| entry.action == *action)?.label, |(_, label)| label);
         Some((
             state.keymap.keys(*action).next()?.to_string(),
             if closed && *action == Action::Resume { "restore" } else { label },

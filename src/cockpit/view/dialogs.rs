@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::{form, inbox, lists, prose, put, window};
-use crate::cockpit::actions::{ACTIONS, Entry};
+use crate::cockpit::actions::{ACTIONS, Action, Entry};
 use crate::cockpit::dialog::{Dialog, Palette, Wanted};
 use crate::cockpit::state::State;
 use crate::model::comment::Comment;
@@ -56,6 +56,11 @@ fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
         Dialog::Confirm(confirm) => prose::lines(&confirm.body, inner_width(state)),
         Dialog::Failure { error, .. } => prose::lines(&explain(error), inner_width(state)),
         Dialog::Help { .. } => help(state),
+        Dialog::Node { .. } => state
+            .shown_graph()
+            .zip(state.graph.selected())
+            .map(|(shown, at)| prose::lines(&shown.run.details(at, false), inner_width(state)))
+            .unwrap_or_default(),
         Dialog::Landing(landing) => {
             let status = landing.status.iter().map(|status| Sentence::new(0, [status.clone()]));
             prose::lines(
@@ -129,6 +134,28 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
         }
         Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
         Dialog::Help { scroll } => read("Keys", *scroll, &[("Esc", "close")]),
+        Dialog::Node { scroll } => {
+            let node =
+                state.shown_graph().zip(state.graph.selected()).map(|(shown, at)| shown.run.graph.node(at));
+            let title = node.map(|node| format!("The {} {}", node.kind.word(), node.id)).unwrap_or_default();
+            read(
+                &title,
+                *scroll,
+                &[(&state.keymap.hint(Action::Open), "attach, or its log"), ("Esc", "close")],
+            );
+        }
+        Dialog::Goal => {
+            let area = frame(
+                state,
+                "Goal: prose or a pasted plan, for an agent to turn into a workflow",
+                12,
+                &[("Enter", "plan"), ("Ctrl-j", "new line"), ("Esc", "close")],
+                buffer,
+            );
+            if let Some(area) = Some(area.inner(Margin::new(1, 0))).filter(|area| !area.is_empty()) {
+                state.goal.render(area, buffer);
+            }
+        }
         Dialog::Inbox => inbox::card(state, buffer),
         Dialog::Rules { rules, at } => inbox::rules(state, rules, *at, buffer),
         Dialog::Message => state.letter.iter().for_each(|letter| inbox::letter(state, letter, buffer)),

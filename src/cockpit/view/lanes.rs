@@ -82,6 +82,14 @@ fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) ->
             };
         }
     }
+    // Dropping a whole column can free more than was needed.
+    let used: usize = widths
+        .iter()
+        .enumerate()
+        .filter(|(_, width)| **width > 0)
+        .map(|(column, width)| width + gap(column))
+        .sum();
+    widths[REMARK] += if widths[REMARK] > 0 { room.saturating_sub(used) } else { 0 };
     widths
 }
 

@@ -4,6 +4,7 @@ mod bars;
 mod changes;
 mod dialogs;
 mod form;
+mod graph;
 mod inbox;
 mod lanes;
 mod lists;
@@ -18,6 +19,7 @@ use ratatui::widgets::Widget;
 
 pub use self::changes::diff_width;
 pub use self::dialogs::dialog_overflow;
+pub use self::graph::graph_room;
 pub use self::inbox::card_overflow;
 pub use self::prose::wrap;
 use super::state::{State, Tab};
@@ -38,12 +40,18 @@ pub enum Hit {
     Lane(LaneId),
     Tab(Tab),
     File(usize),
+    /// The drawing, and the node there if there is one.
+    Graph(Option<usize>),
     Detail,
 }
 
 fn areas(state: &State) -> Areas {
     let screen = Rect::new(0, 0, state.size.columns, state.size.rows);
-    let most = if state.zoomed { 1 } else { (screen.height.saturating_sub(3) * 2 / 5).max(1) };
+    let most = if state.zoomed {
+        1
+    } else {
+        (screen.height.saturating_sub(3) * if state.shown_graph().is_some() { 1 } else { 2 } / 5).max(1)
+    };
     let rows = u16::try_from(state.rows().len()).unwrap_or(u16::MAX).min(most);
     let banner = u16::from(bars::announcement(state).is_some());
     let [header, banner, lanes, tabs, detail, footer] = Layout::vertical([
@@ -84,6 +92,8 @@ pub fn hit(state: &State, at: Position) -> Option<Hit> {
         state.rows().get(row).map(|view| Hit::Lane(view.lane().id))
     } else if areas.tabs.contains(at) {
         tabs::at(at.x).map(Hit::Tab)
+    } else if state.shown_graph().is_some() {
+        graph::hit(state, at)
     } else {
         changes::file_at(state, areas.detail, at)
             .map(Hit::File)
@@ -97,7 +107,9 @@ pub fn overflow(state: &State) -> usize {
     match state.tab {
         Tab::Changes | Tab::Files => state.diff_rows().unwrap_or_default().len().saturating_sub(1),
         Tab::History => state.browse.history.entries.len().saturating_sub(1),
-        Tab::Terminal | Tab::Evidence => tabs::lines(state, area).len().saturating_sub(area.height.into()),
+        Tab::Terminal | Tab::Evidence | Tab::Graph => {
+            tabs::lines(state, area).len().saturating_sub(area.height.into())
+        }
     }
 }
 

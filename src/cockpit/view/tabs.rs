@@ -53,6 +53,9 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
     let note = prose::span(&tone.say(format!(" {} ", text::cut(&note, room))));
     Line::from(vec![note, LEAD.dim()]).right_aligned().render(bar, buffer);
 
+    if let Some(shown) = state.shown_graph() {
+        return super::graph::draw(state, shown, buffer);
+    }
     if state.tab == Tab::Files || (state.tab == Tab::Changes && !state.browse.changes.is_empty()) {
         return changes::draw(state, view, area, buffer);
     }
@@ -117,6 +120,14 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             lines.extend(prose::lines(&told, area.width));
             lines
         }
+        (Tab::Terminal, _) if view.standing.run.is_some() => {
+            say(format!("This lane gets the result of a workflow. {} shows the graph.", key(Action::Graph)))
+        }
+        (Tab::Graph, _) if state.run().is_some() => Vec::new(),
+        (Tab::Graph, _) => say(format!(
+            "This lane is part of no workflow. {} has an agent plan one for a goal, and `sluice flow run` starts one from a file.",
+            key(Action::Goal)
+        )),
         (Tab::Terminal, _) if view.standing.status().state == AgentState::Starting => say("Starting…".into()),
         (Tab::Terminal, _) if view.standing.status().state == AgentState::Error => say(format!(
             "Its {}. {} closes it, and loses nothing.",

@@ -1,14 +1,21 @@
+use std::sync::Arc;
+
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::*;
+use crate::cockpit::graph::{GraphKey, Shown};
 use crate::cockpit::message::{Message, Roster};
 use crate::cockpit::update::update;
 use crate::config::Settings;
-use crate::model::ids::{CommitId, Timestamp};
+use crate::model::ids::{CommitId, RunId, Timestamp};
 use crate::model::ledger::Reading;
 use crate::model::pane::State as Agent;
 use crate::model::text;
 use crate::model::view::{LaneView, sample};
+use crate::model::workflow::event::Ending;
+use crate::model::workflow::layout::{Density, Drawing};
+use crate::model::workflow::summary::Summary;
+use crate::model::workflow::tests::Rehearsal;
 use crate::tmux::Size;
 
 fn cockpit(lanes: Vec<LaneView>) -> State {
@@ -135,4 +142,86 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
     let agent_at =
         |row| (0..120).find(|x| buffer[(*x, row)].symbol() == "p" && buffer[(x + 1, row)].symbol() == "i");
     assert!((1..=5).all(|row| agent_at(row).is_some() && agent_at(row) == agent_at(1)));
+}
+
+fn graph(rehearsal: &Rehearsal) -> State {
+    let (run, mut view) = (&rehearsal.run, sample::lane(1, "speed-up", Agent::Stopped, Reading::NotRun));
+    let summary = Summary::of(RunId(1), run, rehearsal.events.len());
+    let key = GraphKey { run: summary.id, length: summary.length, state: run.state, at: None };
+    (view.standing.run, view.standing.lane.briefed) = (Some(summary), false);
+    let mut state = cockpit(vec![view]);
+    press(&mut state, "g");
+    let drawings = Arc::new(Density::ALL.map(|density| Drawing::of(&run.graph, density)));
+    update(
+        &mut state,
+        Message::Graph(Box::new(Shown {
+            key,
+            lane: LaneId(1),
+            run: run.clone(),
+            drawings,
+            last_event: String::new(),
+        })),
+    );
+    state
+}
+
+#[test]
+fn graphs_at_80_by_24() {
+    use crate::model::workflow::tests::{check, gate, made, measured, repeat, task};
+    let scored = |score, done| Ending::Checked(Box::new(measured("c", Some(score), done)));
+    let mut diamond = Rehearsal::of(
+        vec![task("plan", ""), task("api", "plan"), task("client", "plan"), check("tests", "api client")],
+        Vec::new(),
+    );
+    diamond.end("plan", made("c")).end("api", made("c"));
+    let mut routed = Rehearsal::of(
+        vec![
+            check("bench", ""),
+            gate("lean", "bench", "bench.done", "document", "review"),
+            task("document", ""),
+            task("review", ""),
+            task("release", "document review"),
+        ],
+        Vec::new(),
+    );
+    routed.end("bench", scored(1.0, true));
+    let nodes = vec![
+        task("tune", ""),
+        check("bench", "tune"),
+        task("shrink", ""),
+        check("size", "shrink"),
+        task("report", "bench size"),
+    ];
+    let mut loops =
+        Rehearsal::of(nodes, vec![repeat("speed", "tune bench", 6), repeat("small", "shrink size", 3)]);
+    for score in [120.0, 180.0, 150.0, 310.0] {
+        loops.end("tune", made("c")).end("bench", scored(score, false));
+    }
+    loops.end("shrink", made("c")).end("size", scored(7.5, true));
+    let cell = |at: usize| {
+        let needs =
+            [at.checked_sub(10), at.checked_sub(11).filter(|_| at % 10 % 3 == 1)].into_iter().flatten();
+        task(&format!("step-{at}"), &needs.map(|need| format!("step-{need} ")).collect::<String>())
+    };
+    let mut hundred = Rehearsal::of((0..100).map(cell).collect(), Vec::new());
+    (0..23).for_each(|at| _ = hundred.end(&format!("step-{at}"), made("c")));
+    for (name, rehearsal, keys) in [
+        ("diamond", &diamond, ""),
+        ("gate", &routed, ""),
+        ("loops", &loops, ""),
+        ("hundred", &hundred, ""),
+        ("hundred_panned", &hundred, "lllljj"),
+        ("hundred_dots", &hundred, "|"),
+    ] {
+        let mut state = graph(rehearsal);
+        press(&mut state, keys);
+        insta::with_settings!({ snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots"), prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(format!("graph_{name}"), screen(&state));
+        });
+        for (columns, rows) in [(0, 0), (3, 5), (9, 6), (30, 9)] {
+            state.size = Size { columns, rows };
+            press(&mut state, "|l j><JK");
+            assert_eq!(frame(&state).area.width, columns);
+        }
+    }
 }

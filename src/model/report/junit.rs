@@ -7,13 +7,17 @@ use super::{Report, TestOutcome};
 
 pub fn parse(text: &str) -> Result<Report, String> {
     let (mut reader, mut report) = (Reader::from_str(text), Report::of_tests());
-    let (mut depth, mut has_root) = (0_usize, false);
+    let (mut depth, mut has_root, mut admits_failures) = (0_usize, false, false);
     let mut case: Option<(String, TestOutcome)> = None;
     loop {
         let event = reader.read_event().map_err(|error| error.to_string())?;
         if let Event::Start(element) | Event::Empty(element) = &event {
             match (element.local_name().as_ref(), &mut case) {
-                ("testsuites" | "testsuite", _) => has_root = true,
+                ("testsuites" | "testsuite", _) => {
+                    has_root = true;
+                    let total = |key: &str| element.try_get_attribute(key).ok()??.value.parse::<u64>().ok();
+                    admits_failures |= total("failures").max(total("errors")) > Some(0);
+                }
                 _ if depth == 0 => return Err("it is XML, but not JUnit's".into()),
                 ("testcase", _) => case = Some((name(element), TestOutcome::Passed)),
                 ("failure" | "error", Some((_, outcome))) => *outcome = TestOutcome::Failed,
@@ -32,6 +36,11 @@ pub fn parse(text: &str) -> Result<Report, String> {
                 element.local_name()
             }
             Event::Empty(element) => element.local_name(),
+            Event::Eof
+                if has_root && depth == 0 && admits_failures && report.number("tests") == Some(0.0) =>
+            {
+                return Err("it counts failures, and lists no test".into());
+            }
             Event::Eof if has_root && depth == 0 => return Ok(report),
             Event::Eof => return Err("it ends before a test suite does".into()),
             _ => continue,

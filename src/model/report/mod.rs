@@ -48,6 +48,16 @@ pub enum Scalar {
     Text(String),
 }
 
+impl std::fmt::Display for Scalar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(words) => write!(f, "{:?}", text::cut(words, 200)),
+        }
+    }
+}
+
 pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     let report = match format {

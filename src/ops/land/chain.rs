@@ -150,6 +150,14 @@ impl<'a> Chain<'a> {
 
         self.ready = None;
         let merged = self.commit(order, &content.fork, &top, &tree, audience)?;
+        let hooked = change::paths(&repo.changes(&tree, &merged.tree, None)?);
+        if !hooked.is_empty() {
+            audience.warn(
+                project,
+                lane.id,
+                &format!("a commit hook of yours changed {} on the way", text::list(&hooked)),
+            );
+        }
         let landing = Landing {
             commit: merged.head.clone(),
             before: Some(top),

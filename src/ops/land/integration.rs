@@ -50,7 +50,7 @@ fn of_setup(error: Error) -> Error {
     if error.hint.is_some() {
         error
     } else {
-        error.hint("this says nothing about the lane; mend the cause, and land again")
+        error.hint("this says nothing about the lane; mend the cause, and try again")
     }
 }
 
@@ -58,17 +58,19 @@ impl<'a> Integration<'a> {
     /// The worktree, made if need be, at exactly `tip`.
     pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
         inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
-        let path = lane.opening.path.with_file_name(project.integration_folder());
+        Self::in_folder(project, lane, &project.integration_folder(), tip)
+    }
+
+    /// Another worktree of the same kind, whose lock the caller holds.
+    pub fn in_folder(project: &'a Project, lane: &Lane, folder: &str, tip: &CommitId) -> Result<Self> {
+        let path = lane.opening.path.with_file_name(folder);
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         let checkout = match ours {
             Some(checkout) if checkout.force_to(tip).is_ok() => checkout,
             broken => {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
-                let lost = || Checkout {
-                    git_dir: worktrees.join(project.integration_folder()),
-                    work_tree: path.clone(),
-                };
+                let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
                 close::discard(project, broken.unwrap_or_else(lost), "integration").map_err(of_setup)?;
                 let checkout = project.repo.add_worktree(&path, None, tip).map_err(of_setup)?;
                 checkout.fill_if_sparse().and_then(|()| checkout.force_to(tip)).map_err(of_setup)?;

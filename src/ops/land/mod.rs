@@ -10,6 +10,7 @@ mod queue;
 mod undo;
 
 pub use self::control::control;
+pub(super) use self::integration::Integration;
 pub use self::message::{draft_message, edit_message};
 pub use self::proposal::{Proposal, Wishes, describe, propose, propose_all, verb};
 pub(super) use self::queue::recover;

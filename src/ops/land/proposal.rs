@@ -168,6 +168,14 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
         let names: Vec<_> = proposals.iter().map(|proposal| proposal.name.as_str()).collect();
         lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
     }
+    let noticed: Vec<_> = proposals
+        .iter()
+        .filter(|proposal| proposals.len() > 1 && !proposal.ledger.notices.is_empty())
+        .map(|proposal| proposal.name.as_str())
+        .collect();
+    lines.extend(noticed.first().iter().flat_map(|_| {
+        Tone::Doubt.lines(0, &format!("! There are notices below, on {}.", noticed.join(", ")))
+    }));
     for proposal in proposals {
         lines.extend((!lines.is_empty()).then(Sentence::default));
         lines.extend(proposal.describe(proposals.len() > 1));

@@ -41,7 +41,11 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
     let lanes = ids.into_iter().map(|lane| project.lane(lane)).collect::<Result<Vec<_>>>()?;
     let latest: Vec<(&Lane, &Landing)> =
         lanes.iter().filter_map(|lane| Some((lane, lane.landings.last()?))).collect();
-    let Some((lane, last)) = latest.first().copied() else {
+    let Some((lane, last)) = latest
+        .iter()
+        .find(|(_, landing)| only.is_some() || landing.grounds != Grounds::AlreadyThere)
+        .copied()
+    else {
         return Err(Error::refused("there is no landing to take back")
             .hint("`sluice ls --all` shows which lanes have landed"));
     };

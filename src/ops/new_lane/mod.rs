@@ -20,6 +20,7 @@ use crate::model::lane::{Event, Lane, Opening, Plans};
 use crate::model::name::LaneName;
 use crate::model::plan::Plan;
 use crate::model::task::{Task, TaskStatus};
+use crate::model::workflow::summary::Part;
 use crate::ops::configure::{Agent, Config};
 use crate::ops::program::{self, Program};
 use crate::ops::{Audience, Project, close, launch};
@@ -44,6 +45,11 @@ pub struct NewLane {
     pub task: Option<TaskId>,
     /// Opens a shell, and leaves the agent for `resume`.
     pub prepare_only: bool,
+    /// With `prepare_only`, not even a shell.
+    pub no_pane: bool,
+    /// A name that gets a number if it is taken.
+    pub stem: Option<LaneName>,
+    pub part: Option<Part>,
     pub size: Size,
 }
 
@@ -107,8 +113,11 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             .branch
             .as_ref()
             .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
-        let stem =
-            given.clone().or(taken_over).unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
+        let stem = given
+            .clone()
+            .or(request.stem.clone())
+            .or(taken_over)
+            .unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
         let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
         let task = request.task.or(lanes.first().map(|lane| lane.opening.task));
         let opened = draft.open(&wanted, given.is_some() && agents.len() == 1, agent, task, audience);
@@ -226,6 +235,7 @@ impl Draft<'_> {
                 provenance: self.outset.provenance(),
                 parent: *parent,
                 remote: remote.clone(),
+                part: self.request.part.clone(),
             };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
@@ -293,6 +303,9 @@ impl Draft<'_> {
         gc::low_disk(self.settings, &lane.opening.path)
             .inspect(|warning| audience.warn(project, lane.id, warning));
         hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
+        if self.request.no_pane {
+            return Ok(lane);
+        }
         let program = if self.request.prepare_only {
             Program::shell(project)
         } else {

@@ -21,6 +21,8 @@ pub enum Upon {
     Worktree(PathBuf),
     /// All that another lane holds now.
     Lane(LaneId),
+    /// A commit, with the base of another lane.
+    Commit(CommitId, LaneId),
 }
 
 #[derive(Default)]
@@ -42,6 +44,10 @@ impl Outset {
         audience: &mut Audience,
     ) -> Result<Self> {
         let repo = &project.repo;
+        if let Upon::Commit(start, like) = upon {
+            let Opening { base, remote, .. } = project.lane(*like)?.opening;
+            return Ok(Self { base, remote, start: start.clone(), ..Self::default() });
+        }
         if let Upon::Lane(parent) = upon {
             let parent = project.lane(*parent)?;
             let is_empty = Content::glance(project, &parent)?.changes.is_empty();
@@ -61,7 +67,7 @@ impl Outset {
         let mut outset = Self { base, start, ..Self::default() };
         outset.follow_remote(project, asked, audience)?;
         let (branch, tip) = match upon {
-            Upon::Base | Upon::Lane(_) => return Ok(outset),
+            Upon::Base | Upon::Lane(_) | Upon::Commit(..) => return Ok(outset),
             Upon::Branch(name) => existing_branch(project, name)?,
             Upon::Worktree(path) => {
                 let checkout = outset.adopted.insert(existing_worktree(project, path)?);
@@ -146,7 +152,7 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
     let refuse = |cause: &str, hint: &str| Error::refused(format!("{} {cause}", path.display())).hint(hint);
     let worktrees = project.repo.common_dir.join("worktrees");
     let linked = |found: &Checkout| {
-        found.git_dir.parent() == Some(&worktrees) && !found.work_tree.ends_with(project.integration_folder())
+        found.git_dir.parent() == Some(&worktrees) && !project.is_for_checks(&found.work_tree)
     };
     let checkout = path.canonicalize().ok().and_then(|top| Checkout::at(&top)).filter(linked);
     let checkout = checkout.ok_or_else(|| {

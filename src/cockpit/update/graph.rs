@@ -1,0 +1,199 @@
+//! The Graph tab's actions, and a run's questions in the inbox.
+
+use super::perform::begin;
+use crate::cockpit::actions::Action;
+use crate::cockpit::dialog::{self, Confirm, Dialog, LogView};
+use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::state::State;
+use crate::cockpit::view;
+use crate::model::approval::{Answer, Ask, Decision, Form, Subject};
+use crate::model::ids::{RunId, Timestamp};
+use crate::model::wording::Tone;
+use crate::model::workflow::event::RunState;
+use crate::model::workflow::layout::Density;
+use crate::model::workflow::summary::OpenQuestion;
+use crate::model::workflow::{Question, mermaid, picture};
+use crate::ops::flow::control::Resumption;
+
+/// `None` if the action means here what it does anywhere.
+pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
+    let (shown, room, at) = (state.shown_graph()?, view::graph_room(state), state.graph.selected()?);
+    let (id, run, page) = (shown.key.run, &shown.run, (room.1 / 2).max(1).cast_signed());
+    let confirm = |title: &str, body, label, verb| {
+        Some(Dialog::Confirm(Confirm::new(format!("{title} run {id}"), body, label, verb)))
+    };
+    let mut verb = None;
+    match action {
+        Action::Down | Action::Up | Action::NextTab | Action::PreviousTab => {
+            let way = [(Action::Down, (0, 1)), (Action::Up, (0, -1)), (Action::NextTab, (1, 0))]
+                .iter()
+                .find(|(other, _)| *other == action)
+                .map_or((-1, 0), |(_, way)| *way);
+            state.graph.select(state.graph.neighbour(way, room).unwrap_or(at), room);
+        }
+        Action::NextUrgent => {
+            let lively = shown.lively();
+            let next = lively
+                .iter()
+                .position(|other| *other == at)
+                .map_or(0, |place| dialog::step(place, 1, lively.len()));
+            state.graph.select(*lively.get(next)?, room);
+        }
+        Action::ScrollDown | Action::PageDown => state.graph.pan((0, page), room),
+        Action::ScrollUp | Action::PageUp => state.graph.pan((0, -page), room),
+        Action::PanRight => state.graph.pan(((room.0 / 3).cast_signed(), 0), room),
+        Action::PanLeft => state.graph.pan((-(room.0 / 3).cast_signed(), 0), room),
+        Action::OtherForm => {
+            state.graph.density = state
+                .graph
+                .drawing(room)
+                .map(|drawing| Density::ALL[dialog::step(drawing.density as usize, 1, Density::ALL.len())]);
+            state.graph.reveal(room);
+        }
+        Action::PreviousFile | Action::NextFile => {
+            let (length, by) = (shown.key.length, if action == Action::NextFile { 1 } else { -1 });
+            state.graph.at = Some(state.graph.at.unwrap_or(length).saturating_add_signed(by).max(1))
+                .filter(|at| *at < length);
+        }
+        Action::Attach if state.graph.at.is_none() && run.asking().any(|other| other == at) => {
+            let card =
+                state.inbox.cards.iter().position(|card| {
+                    card.ask.lane == shown.lane && card.ask.number == run.slots[at].ticket.0
+                });
+            state.inbox.turn_to(card?);
+            state.dialog = Some(Dialog::Inbox);
+        }
+        Action::Attach => state.dialog = Some(Dialog::Node { scroll: 0 }),
+        Action::Open => {
+            match (run.slots[at].told.map(|(lane, _)| lane).or(run.slots[at].lane), run.receipt(at)) {
+                (_, Some(receipt)) => {
+                    verb = Some(Verb::ReadLog(shown.lane, receipt));
+                    state.dialog = Some(Dialog::Log(LogView {
+                        lane: shown.lane,
+                        check: run.graph.node(at).id.clone(),
+                        run: Some(receipt),
+                        fixed: true,
+                        ..LogView::default()
+                    }));
+                }
+                (Some(lane), _) => verb = Some(Verb::Attach(lane)),
+                _ => state.news = Some(Tone::Faint.say("This node has no lane and no log.")),
+            }
+        }
+        Action::Copy => {
+            return Some(super::review::copy(state, mermaid::mermaid(run, true), "the graph, as Mermaid,"));
+        }
+        Action::Stop => verb = Some(Verb::PauseRun(id)),
+        Action::CancelChecks => {
+            state.dialog = confirm(
+                "Cancel",
+                Tone::Plain.lines(0, "Its agents are stopped, and it cannot be resumed. Its lanes stay."),
+                "cancel it",
+                Verb::CancelRun(id),
+            )
+        }
+        Action::Sync if shown.key.state.has_ended() => return None,
+        Action::Sync => {
+            verb = Some(Verb::ResumeRun(id, Resumption { hand_over: true, ..Resumption::default() }))
+        }
+        Action::Resume if state.lane()?.lane().is_closed() || shown.key.state.has_ended() => return None,
+        // What is approved is the workflow as it is now.
+        Action::Resume if state.graph.at.is_some() => state.graph.at = None,
+        Action::Resume if run.proposed => {
+            let body = [
+                picture::sentences(run, usize::from(state.size.columns.min(104)).saturating_sub(6)),
+                run.graph.workflow.describe(),
+            ]
+            .concat();
+            state.dialog = confirm("Approve", body, "run it", Verb::ResumeRun(id, Resumption::default()));
+        }
+        Action::Resume if shown.key.state == RunState::OutOfBudget => {
+            let doubled = |most: Option<u32>, used: u64| {
+                most.filter(|most| used >= u64::from(*most))
+                    .map(|_| u32::try_from(used.saturating_mul(2)).unwrap_or(u32::MAX))
+            };
+            let raised = Resumption {
+                turns: doubled(run.budget.turns, run.turns.into()),
+                tokens: doubled(run.budget.tokens, run.tokens),
+                hand_over: false,
+            };
+            state.dialog = confirm(
+                "Raise the budget of",
+                Tone::Plain.lines(0, &format!("It has used {}. It would get as much again.", run.spending())),
+                "raise it",
+                Verb::ResumeRun(id, raised),
+            );
+        }
+        Action::Resume => verb = Some(Verb::ResumeRun(id, Resumption::default())),
+        _ => return None,
+    }
+    Some(verb.map(|verb| begin(state, verb)))
+}
+
+fn questions(state: &State) -> impl Iterator<Item = (RunId, &OpenQuestion, Ask)> {
+    let runs = state
+        .lanes
+        .iter()
+        .filter(|view| !view.lane().is_closed())
+        .filter_map(|view| Some((view.lane(), view.standing.run.as_ref()?)));
+    runs.flat_map(|(lane, run)| {
+        run.questions.iter().map(move |open| {
+            let Question { text, options, .. } = open.question.clone();
+            let form = if options.is_empty() { Form::Input(String::new()) } else { Form::Select(options) };
+            let subject = Subject::Dialog { title: open.node.clone(), message: text, form };
+            (
+                run.id,
+                open,
+                Ask {
+                    lane: lane.id,
+                    lane_name: lane.name().into(),
+                    agent: format!("run {}", run.id),
+                    generation: Timestamp(0),
+                    number: open.ticket.0,
+                    subject,
+                },
+            )
+        })
+    })
+}
+
+/// Keeps a card in the inbox for each open question, and for no other.
+pub fn take_runs(state: &mut State) {
+    let asks: Vec<_> = questions(state).map(|(.., ask)| ask).collect();
+    // No pane has this generation.
+    let gone: Vec<_> = state
+        .inbox
+        .cards
+        .iter()
+        .filter(|card| card.ask.generation == Timestamp(0) && !asks.contains(&card.ask))
+        .map(|card| card.digest.clone())
+        .collect();
+    gone.iter().for_each(|digest| state.inbox.remove(digest));
+    for ask in asks {
+        if !state.inbox.cards.iter().any(|card| card.ask == ask) {
+            state.inbox.add(ask);
+        }
+    }
+}
+
+/// A question's answer goes to the journal, and any other decision back to whoever asked.
+pub fn decide(state: &mut State, decision: Decision) -> Effect {
+    let asked = questions(state)
+        .find(|(.., ask)| ask.digest() == decision.digest)
+        .map(|(run, open, _)| (run, open.clone()));
+    match (asked, &decision.answer) {
+        (Some((run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
+            if !text.trim().is_empty() =>
+        {
+            Effect::Verb(Verb::Answer { run, node, ticket, answer: text.clone() })
+        }
+        (Some(_), _) => {
+            take_runs(state);
+            state.news = Some(
+                Tone::Doubt.say("The question stays open until it is answered, or its run is cancelled."),
+            );
+            Effect::Redraw
+        }
+        (None, _) => Effect::Decide(decision),
+    }
+}

@@ -1,0 +1,122 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{BUILT_IN, Known, SCHEMA, read};
+use crate::config::Source;
+use crate::model::error::Result;
+use crate::model::plan::Check;
+use crate::model::workflow::Workflow;
+
+fn parse(text: &str, given: &[(&str, &str)]) -> Result<Workflow> {
+    let known = Known {
+        checks: vec![Check::new("tests", vec!["true".into()])],
+        agents: vec!["pi".into()],
+        roles: Vec::new(),
+    };
+    read(
+        &Source { name: "flow".into(), text: text.into() },
+        &known,
+        &given.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+    )
+}
+
+#[test]
+fn every_fault_is_listed_with_its_line() {
+    let text = r#"objective = "x"
+        [[nodes]]
+        id = "a"
+        needs = ["b"]
+        task = { prompt = "x", paths = ["../up"], verify = ["test"], agnet = "pi" }
+        [[nodes]]
+        id = "b"
+        needs = ["a", "nothing"]
+        check = { argv = ["true"] }
+        [[nodes]]
+        id = "b"
+        ask = { question = "x" }
+        [[nodes]]
+        id = "words"
+        ask = { question = "x" }
+        [[nodes]]
+        id = "choice"
+        ask = { question = "x", options = ["yes", "no"] }
+        [[nodes]]
+        id = "g"
+        needs = ["words", "choice", "c"]
+        gate = { when = "b.passed or words.answer == 'x' or choice.answer == 'yse' or c.passed > 1", then = ["lost"] }
+        [[nodes]]
+        id = "c"
+        check.use = "tests"
+        [[loops]]
+        id = "one"
+        nodes = ["c", "g"]
+        max_iterations = 2
+        [[loops]]
+        id = "two"
+        nodes = ["c"]
+        until = "c.speed >""#;
+    insta::assert_snapshot!(parse(text, &[]).unwrap_err().cause, @"");
+}
+
+#[test]
+fn the_built_in_workflows_and_the_example_for_planners_are_valid() {
+    for (name, text) in BUILT_IN {
+        assert_eq!(
+            parse(text, &[("task", "Say {{check}} \"it\"")]).unwrap().objective,
+            "Say {{check}} \"it\"",
+            "{name}"
+        );
+    }
+    assert!(parse(BUILT_IN[1].1, &[]).unwrap_err().cause.contains("needs a value for `task`"));
+    assert_eq!(parse(BUILT_IN[0].1, &[("tsak", "")]).unwrap_err().hint.unwrap(), "did you mean `task`?");
+    let example = include_str!("../../../assets/goal.md").split("```").nth(1).unwrap();
+    assert_eq!(parse(example.trim_start_matches("toml"), &[]).unwrap().nodes.len(), 4);
+}
+
+#[test]
+fn a_chain_of_the_most_nodes_is_read_and_one_more_is_refused() {
+    let chain = |count: usize| {
+        let node = |at: usize| json!({"id": format!("n{at}"), "needs": Vec::from_iter(at.checked_sub(1).map(|last| format!("n{last}"))), "task": {"prompt": "x"}});
+        parse(&json!({"objective": "x", "nodes": (0..count).map(node).collect::<Vec<_>>()}).to_string(), &[])
+    };
+    assert_eq!(chain(2_000).unwrap().nodes.len(), 2_000);
+    assert!(chain(2_001).unwrap_err().cause.contains("over the limit of 2000"));
+}
+
+#[test]
+fn the_schema_has_the_keys_that_the_reader_has() {
+    let (schema, odd): (Value, _) = (serde_json::from_str(SCHEMA).unwrap(), json!({"0000": 0}));
+    let node = |kind: &str| json!({"nodes": [{kind: odd}]});
+    let mut places = vec![
+        ("", odd.clone()),
+        ("budget", json!({"budget": odd})),
+        ("node", json!({"nodes": [odd]})),
+        ("loop", json!({"loops": [odd]})),
+    ];
+    places.extend([
+        ("named_check", json!({"checks": [odd]})),
+        ("progress", json!({"loops": [{"progress": odd}]})),
+    ]);
+    places.extend(["task", "check", "gate", "ask"].map(|kind| (kind, node(kind))));
+    places.extend(
+        ["retry", "report", "expect", "file", "git"]
+            .map(|key| (key, json!({"nodes": [{"check": {key: odd}}]}))),
+    );
+    for (name, file) in places {
+        let cause = parse(&file.to_string(), &[]).unwrap_err().cause;
+        let known: BTreeSet<_> = cause
+            .lines()
+            .find_map(|line| line.split_once("`0000`; choose from "))
+            .unwrap()
+            .1
+            .split(", ")
+            .collect();
+        let described = if name.is_empty() { &schema } else { &schema["$defs"][name] };
+        assert_eq!(
+            known,
+            described["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
+            "{name}"
+        );
+    }
+}

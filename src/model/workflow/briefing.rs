@@ -1,0 +1,128 @@
+//! What a task's agent is told at each turn.
+
+use std::collections::HashSet;
+
+use super::event::{Checked, Ending};
+use super::run::Run;
+use super::{Disclosure, Kind, TaskNode};
+use crate::model::report::Scalar;
+use crate::model::text;
+
+impl Run {
+    /// For a new conversation: the task, and all that a turn is told.
+    pub fn briefing(&self, at: usize, task: &TaskNode) -> String {
+        let mut text = format!(
+            "{}\n\n# Context\n\nThis is one step of a workflow whose objective is: {}\n",
+            task.prompt, self.graph.workflow.objective
+        );
+        text += "Other steps do the rest. Your files are taken as they are when your turn ends, so there is no need to commit.\n";
+        if !task.paths.is_empty() {
+            text += &format!("Change nothing outside {}.\n", task.paths.0.join(", "));
+        }
+        text + &self.news(at)
+            + &self.setback(at).map(|why| format!("\n# The last attempt\n\n{why}\n")).unwrap_or_default()
+    }
+
+    /// For a conversation that has had the task.
+    pub fn follow_up(&self, at: usize, task: &TaskNode) -> String {
+        let again =
+            |opening: &str| format!("{opening}\n{}\n# Your task, again\n\n{}", self.news(at), task.prompt);
+        match (&self.slots[at].ending, self.setback(at)) {
+            (Some(Ending::Unmet { why }), _) => why.clone(),
+            (_, Some(setback)) => again(&setback),
+            (_, None) => again("The workflow has come back to you, and your files are its present code."),
+        }
+    }
+
+    /// Why this turn is another try at the same thing, if it is.
+    pub fn setback(&self, at: usize) -> Option<String> {
+        match self.slots[at].ending.as_ref()? {
+            Ending::Unmet { why } => Some(why.clone()),
+            Ending::Interrupted | Ending::Stuck { .. } if self.slots[at].has_begun => {
+                Some("Your last turn was cut short. Please go on with the task.".into())
+            }
+            _ => None,
+        }
+    }
+
+    fn news(&self, at: usize) -> String {
+        let mut text = String::new();
+        // Through gates and questions, as far as the nearest work.
+        let (mut open, mut seen) = (self.graph.needs[at].clone(), HashSet::new());
+        while let Some(need) = open.pop() {
+            let (node, slot) = (self.graph.node(need), &self.slots[need]);
+            match (&node.kind, &slot.answer, &slot.checked) {
+                _ if !seen.insert(need) => continue,
+                (Kind::Ask(question), Some(Scalar::Text(answer)), _) => {
+                    text +=
+                        &format!("\n# The operator was asked\n\n{}\nThe answer: {answer}\n", question.text)
+                }
+                (Kind::Check(_), _, Some(checked)) => {
+                    text += &format!("\n# The check {}\n\n{}", node.id, self.disclose(need, checked))
+                }
+                _ => {}
+            }
+            if matches!(node.kind, Kind::Gate(_) | Kind::Ask(_)) {
+                open.extend(&self.graph.needs[need]);
+            }
+        }
+        text + &self.graph.loop_of[at].map(|each| self.loop_news(each)).unwrap_or_default()
+    }
+
+    fn loop_news(&self, each: usize) -> String {
+        let (rules, round) = (&self.graph.workflow.loops[each], &self.rounds[each]);
+        let evaluator = self.graph.members[each].last().copied().unwrap_or_default();
+        let until = rules.until.as_ref().map(|until| format!(" and {until}")).unwrap_or_default();
+        let mut text = format!(
+            "\n# Iteration {} of at most {}\n\nIt is done when {} passes{until}.\n",
+            round.iterations,
+            rules.max_iterations,
+            self.graph.node(evaluator).id
+        );
+        if let Kind::Check(node) = &self.graph.node(evaluator).kind {
+            text.extend(
+                (node.feedback == Disclosure::Full)
+                    .then(|| format!("That is `{}`.\n", node.check.definition.describe())),
+            );
+            text.extend(node.protect.0.first().map(|_| {
+                format!("A change to {} makes the evaluation invalid.\n", node.protect.0.join(", "))
+            }));
+        }
+        if let Some((aim, (best, _))) = rules.progress.as_ref().zip(round.best.as_ref()) {
+            text += &format!(
+                "The best {} so far is {}, from iteration {}.\n",
+                aim.metric,
+                best.metric.unwrap_or_default(),
+                best.iteration
+            );
+        }
+        if let Some(latest) = &round.latest {
+            let evaluation = round.evaluations.last();
+            text += if evaluation.is_some_and(|last| !last.valid) {
+                "\nThe latest evaluation was invalid. "
+            } else {
+                "\nThe latest evaluation: "
+            };
+            text.extend(
+                evaluation.and_then(|last| last.metric).map(|metric| format!("the metric was {metric}. ")),
+            );
+            text += &self.disclose(evaluator, latest);
+        }
+        text
+    }
+
+    fn disclose(&self, at: usize, checked: &Checked) -> String {
+        if !checked.tampered.is_empty() {
+            return format!(
+                "Protected files were changed: {}. Put them back.\n",
+                text::list(&checked.tampered)
+            );
+        }
+        let mut text = format!("It {}.\n", if checked.passed { "passed" } else { "failed" });
+        if matches!(&self.graph.node(at).kind, Kind::Check(node) if node.feedback != Disclosure::Aggregate) {
+            text.extend(checked.facts.iter().take(40).map(|(name, value)| format!("{name} = {value}\n")));
+            text += &checked.feedback;
+        }
+        text
+    }
+}

@@ -1,0 +1,186 @@
+//! The engine: from a run's state to the next thing to record, and the code that each node is given.
+//!
+//! A driver records what `next` gives until it gives nothing, and carries out each `Started`.
+
+use std::collections::HashSet;
+
+use super::Kind;
+use super::event::{Ending, RunEvent, RunState};
+use super::graph::Graph;
+use super::loops::{LoopPhase, LoopStop};
+use super::run::{Code, NodeState, Run};
+use crate::model::ids::{CommitId, Timestamp};
+use crate::model::plan::Check;
+
+impl Run {
+    pub fn next(&self, now: Timestamp) -> Option<RunEvent> {
+        let (agenda, name) = (&self.agenda, |at: usize| self.graph.node(at).id.clone());
+        let end = |at: usize, ending| RunEvent::Finished {
+            node: name(at),
+            ticket: self.slots[at].ticket,
+            ending,
+            tokens: None,
+        };
+        if self.state != RunState::Running {
+            return None;
+        }
+        if self.failure.is_some() {
+            let unwanted = self.working().chain(self.asking()).find(|at| *at != self.graph.result());
+            return unwanted.map(|at| end(at, Ending::Dropped)).or_else(|| self.wind_up(RunState::Failed));
+        }
+        if let Some(each) = agenda.loops.first() {
+            return Some(self.decide(*each));
+        }
+        if let Some(&(_, at)) = agenda.instant.first() {
+            return Some(match &self.graph.node(at).kind {
+                Kind::Gate(gate) => {
+                    RunEvent::Routed { node: name(at), holds: gate.when.holds(&|fact| self.fact(fact)) }
+                }
+                _ => RunEvent::Started { node: name(at) },
+            });
+        }
+        let deadline = self.deadline();
+        if let Some((_, at)) = deadline.filter(|(deadline, _)| *deadline <= now) {
+            return Some(end(at, Ending::Expired));
+        }
+        let oldest = agenda
+            .turns
+            .first()
+            .filter(|_| self.can_afford_a_turn())
+            .into_iter()
+            .chain(agenda.checks.first())
+            .min();
+        if let Some(&(_, at)) = oldest.filter(|_| agenda.working.len() < self.budget.parallel as usize) {
+            let spent = self
+                .graph
+                .evaluated_by(at)
+                .filter(|each| !self.takes_a_turn(at) && !self.can_evaluate(*each));
+            let stop = |each: usize| RunEvent::Evaluated {
+                id: self.graph.workflow.loops[each].id.clone(),
+                evaluation: None,
+                stop: Some(LoopStop::EvaluationBudget),
+                why: None,
+            };
+            return Some(spent.map_or_else(|| RunEvent::Started { node: name(at) }, stop));
+        }
+        if !agenda.working.is_empty() || deadline.is_some() {
+            None
+        } else if !agenda.turns.is_empty() {
+            self.wind_up(RunState::OutOfBudget)
+        } else if self.obstacles().any(|at| at != self.graph.result()) {
+            Some(RunEvent::Halted { state: RunState::Blocked })
+        } else {
+            self.wind_up(RunState::Succeeded)
+        }
+    }
+
+    /// The first that an open question has, and its node.
+    pub fn deadline(&self) -> Option<(Timestamp, usize)> {
+        let of = |at: usize| {
+            let Kind::Ask(question) = &self.graph.node(at).kind else { return None };
+            let wait = i64::try_from(question.deadline?.as_millis()).unwrap_or(i64::MAX);
+            Some((Timestamp(self.slots[at].started.0.saturating_add(wait)), at))
+        };
+        self.asking().filter_map(of).min()
+    }
+
+    pub fn can_afford_a_turn(&self) -> bool {
+        self.budget.turns.is_none_or(|most| self.turns < most)
+            && self.budget.tokens.is_none_or(|most| self.tokens < most.into())
+    }
+
+    /// The nodes that keep it from going on by itself.
+    pub fn obstacles(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|at| match self.slots[*at].state {
+            NodeState::Waiting | NodeState::Failed => true,
+            NodeState::Blocked => self.slots[*at].ending.is_some(),
+            _ => false,
+        })
+    }
+
+    /// However it ends, what succeeded goes to its lane first.
+    fn wind_up(&self, state: RunState) -> Option<RunEvent> {
+        let (result, code) = (self.graph.result(), self.unjoined_inputs(self.graph.result()));
+        let slot = &self.slots[result];
+        Some(match slot.state {
+            NodeState::Running | NodeState::Waiting => return None,
+            _ if code.is_empty()
+                || self.delivered.as_ref().is_some_and(|(delivered, _)| *delivered == code) =>
+            {
+                RunEvent::Halted { state }
+            }
+            NodeState::Blocked if state == RunState::Succeeded => {
+                RunEvent::Halted { state: RunState::Blocked }
+            }
+            _ if slot.state == NodeState::Blocked || slot.resolving => RunEvent::Halted { state },
+            _ => RunEvent::Started { node: self.graph.node(result).id.clone() },
+        })
+    }
+
+    /// What the node starts from.
+    pub fn inputs(&self, at: usize) -> Code {
+        let code = self.unjoined_inputs(at);
+        self.slots[at]
+            .joined
+            .as_ref()
+            .filter(|(joined, _)| *joined == code)
+            .map_or(code, |(_, commit)| vec![commit.clone()])
+    }
+
+    pub(super) fn unjoined_inputs(&self, at: usize) -> Code {
+        if let Some(latest) = self.graph.entered_by(at).and_then(|each| self.rounds[each].latest.as_ref()) {
+            return vec![latest.commit.clone()];
+        }
+        let sources = if at == self.graph.result() { &self.leaves() } else { &self.graph.needs[at] };
+        let mut seen = HashSet::new();
+        let code: Code = sources
+            .iter()
+            .flat_map(|source| self.product(*source, at))
+            .filter(|commit| seen.insert(*commit))
+            .cloned()
+            .collect();
+        if code.is_empty() && at != self.graph.result() { vec![self.base.clone()] } else { code }
+    }
+
+    /// To a node outside it, a loop gives one thing whichever of its nodes is needed.
+    fn product(&self, source: usize, at: usize) -> &[CommitId] {
+        match self.graph.loop_between(source, at).map(|each| &self.rounds[each]) {
+            Some(round) if round.latest.is_some() || round.stop().is_some() => {
+                round.offer().map_or(&round.start, |offer| std::slice::from_ref(&offer.commit))
+            }
+            _ => &self.slots[source].product,
+        }
+    }
+
+    /// The nodes that have a product and no such node below them, in the file's order.
+    fn leaves(&self) -> Vec<usize> {
+        let has_product = |at: &usize| match self.graph.loop_of[*at].map(|each| &self.rounds[each]) {
+            Some(round) if round.phase != LoopPhase::Skipped && round.latest.is_some() => true,
+            _ => self.slots[*at].state == NodeState::Succeeded,
+        };
+        let done: Vec<_> = (0..self.graph.result()).filter(has_product).collect();
+        let covered =
+            Graph::reach(&self.graph.needs, done.iter().flat_map(|at| self.graph.needs[*at].clone()));
+        done.into_iter().filter(|at| !covered[*at]).collect()
+    }
+
+    /// The checks that passed on the last work of each branch, which the result is then held to.
+    pub fn vouching(&self) -> Vec<Check> {
+        let succeeded = |at: &usize| self.slots[*at].state == NodeState::Succeeded;
+        let tasks = (0..self.graph.result())
+            .filter(succeeded)
+            .filter(|at| matches!(self.graph.node(*at).kind, Kind::Task(_)));
+        let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
+        let checks = |at: usize| match &self.graph.node(at).kind {
+            Kind::Task(task) => self.graph.workflow.verifying(task).cloned().collect(),
+            Kind::Check(node)
+                if node.feedback == super::Disclosure::Full
+                    && self.slots[at].checked.as_ref().is_some_and(|checked| checked.passed) =>
+            {
+                vec![node.check.clone()]
+            }
+            _ => Vec::new(),
+        };
+        (0..self.graph.result()).filter(succeeded).filter(|at| !outdated[*at]).flat_map(checks).collect()
+    }
+}

@@ -1,0 +1,209 @@
+//! What happens in a run. Its state is the fold of these.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Workflow;
+use super::loops::{Evaluation, LoopStop};
+use crate::model::ids::{CommitId, LaneId, ReceiptId};
+use crate::model::report::Scalar;
+use crate::model::wording::Tone;
+
+/// Tells one start of a node from every other. Word about an older one is not heard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Ticket(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    Running,
+    Paused,
+    Blocked,
+    Succeeded,
+    Failed,
+    Cancelled,
+    OutOfBudget,
+}
+
+pub type Facts = BTreeMap<String, Scalar>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+pub enum RunEvent {
+    /// One that is only proposed waits, paused, for the operator's approval.
+    Created {
+        workflow: Box<Workflow>,
+        base: CommitId,
+        proposed: bool,
+    },
+    Started {
+        node: String,
+    },
+    /// The agent in this lane has been given the turn's message.
+    Told {
+        node: String,
+        ticket: Ticket,
+        lane: LaneId,
+    },
+    /// Its agent needs the operator, or no longer does.
+    Waiting {
+        node: String,
+        ticket: Ticket,
+        waiting: bool,
+    },
+    /// `tokens` is the total that its agent has reported.
+    Finished {
+        node: String,
+        ticket: Ticket,
+        ending: Ending,
+        tokens: Option<u64>,
+    },
+    Routed {
+        node: String,
+        holds: Result<bool, String>,
+    },
+    /// The conflict that blocks it goes to an agent.
+    Handed {
+        node: String,
+    },
+    Iterating {
+        id: String,
+    },
+    /// With no evaluation, the loop met a limit or an error before it had one.
+    Evaluated {
+        id: String,
+        evaluation: Option<Evaluation>,
+        stop: Option<LoopStop>,
+        why: Option<String>,
+    },
+    Paused,
+    Resumed,
+    Raised {
+        turns: Option<u32>,
+        tokens: Option<u32>,
+    },
+    Revised {
+        workflow: Box<Workflow>,
+        by_agent: bool,
+    },
+    Halted {
+        state: RunState,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Made {
+        commit: CommitId,
+        verified: bool,
+    },
+    /// A turn left work that its checks or its paths turn back.
+    Unmet {
+        why: String,
+    },
+    Checked(Box<Checked>),
+    Inconclusive {
+        why: String,
+        receipt: Option<ReceiptId>,
+    },
+    Conflict {
+        paths: Vec<String>,
+    },
+    /// An agent has merged its inputs.
+    Joined {
+        commit: CommitId,
+    },
+    Answered {
+        answer: String,
+    },
+    Expired,
+    /// Its process died, and left no result.
+    Interrupted,
+    /// Something outside the workflow has to be mended first.
+    Stuck {
+        why: String,
+    },
+    /// Its result is no longer wanted.
+    Dropped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub commit: CommitId,
+    pub passed: bool,
+    pub facts: Facts,
+    /// The protected paths that were changed.
+    pub tampered: Vec<String>,
+    /// As much of the failure as an agent may see.
+    pub feedback: String,
+    pub receipt: Option<ReceiptId>,
+}
+
+impl RunState {
+    pub fn word(self) -> &'static str {
+        ["running", "paused", "blocked", "succeeded", "failed", "cancelled", "out of budget"][self as usize]
+    }
+
+    pub fn tone(self) -> Tone {
+        [Tone::Active, Tone::Doubt, Tone::Doubt, Tone::Good, Tone::Bad, Tone::Faint, Tone::Doubt]
+            [self as usize]
+    }
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl RunEvent {
+    /// The node or the loop that it is about.
+    pub fn subject(&self) -> Option<&str> {
+        match self {
+            Self::Started { node }
+            | Self::Told { node, .. }
+            | Self::Waiting { node, .. }
+            | Self::Finished { node, .. }
+            | Self::Routed { node, .. }
+            | Self::Handed { node } => Some(node),
+            Self::Iterating { id } | Self::Evaluated { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub const KINDS: [&str; 14] = [
+        "created",
+        "started",
+        "told",
+        "waiting",
+        "finished",
+        "routed",
+        "handed",
+        "iterating",
+        "evaluated",
+        "paused",
+        "resumed",
+        "raised",
+        "revised",
+        "halted",
+    ];
+
+    pub fn kind(&self) -> &'static str {
+        Self::KINDS[match self {
+            Self::Created { .. } => 0,
+            Self::Started { .. } => 1,
+            Self::Told { .. } => 2,
+            Self::Waiting { .. } => 3,
+            Self::Finished { .. } => 4,
+            Self::Routed { .. } => 5,
+            Self::Handed { .. } => 6,
+            Self::Iterating { .. } => 7,
+            Self::Evaluated { .. } => 8,
+            Self::Paused => 9,
+            Self::Resumed => 10,
+            Self::Raised { .. } => 11,
+            Self::Revised { .. } => 12,
+            Self::Halted { .. } => 13,
+        }]
+    }
+}

@@ -1,0 +1,497 @@
+//! A run: the fold of its events. An event costs only what the nodes beside it do.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::condition::Fact;
+use super::event::{Checked, Ending, RunEvent, RunState, Ticket};
+use super::graph::Graph;
+use super::loops::{Evaluation, LoopPhase, LoopStop, Round};
+use super::{Budget, Kind, OnFailure, Purpose, Workflow};
+use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::report::Scalar;
+use crate::model::text;
+
+/// Commits whose merge is the code.
+pub type Code = Vec<CommitId>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeState {
+    #[default]
+    Pending,
+    Ready,
+    Running,
+    Waiting,
+    Succeeded,
+    Failed,
+    Blocked,
+    Skipped,
+    Cancelled,
+}
+
+/// How one node stands.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Slot {
+    pub state: NodeState,
+    pub ticket: Ticket,
+    pub started: Timestamp,
+    /// Failed attempts or retries, in this iteration.
+    pub tries: u32,
+    pub product: Code,
+    /// How its last start ended, until the next does.
+    pub ending: Option<Ending>,
+    pub checked: Option<Box<Checked>>,
+    pub answer: Option<Scalar>,
+    pub route: Option<Result<bool, String>>,
+    pub lane: Option<LaneId>,
+    /// The lane that has been given this start's message, and when.
+    pub told: Option<(LaneId, Timestamp)>,
+    /// Its agent has been given the task in this iteration.
+    pub has_begun: bool,
+    /// Its next start is an agent's turn at merging its inputs.
+    pub resolving: bool,
+    pub joined: Option<(Code, CommitId)>,
+    tokens: u64,
+    /// How many of its needs are known to be through.
+    pub(super) passed_needs: usize,
+    /// When it became ready, counted in such occasions.
+    pub(super) place: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub graph: Arc<Graph>,
+    pub base: CommitId,
+    pub state: RunState,
+    pub proposed: bool,
+    pub slots: Vec<Slot>,
+    pub rounds: Vec<Round>,
+    pub budget: Budget,
+    pub turns: u32,
+    pub tokens: u64,
+    /// Some turn reported none.
+    pub tokens_unknown: bool,
+    pub evaluations: BTreeMap<Purpose, u32>,
+    /// Why it fails.
+    pub failure: Option<String>,
+    /// What its lane was last given, and the merge of that.
+    pub delivered: Option<(Code, CommitId)>,
+    pub(super) agenda: Agenda,
+}
+
+/// The nodes that the engine may have to act on, so that it never looks through all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Agenda {
+    /// Ready nodes, oldest first, by what a start takes: a turn, a place among the parallel, or nothing.
+    pub turns: BTreeSet<(u64, usize)>,
+    pub checks: BTreeSet<(u64, usize)>,
+    pub instant: BTreeSet<(u64, usize)>,
+    pub working: BTreeSet<usize>,
+    pub asking: BTreeSet<usize>,
+    pub loops: BTreeSet<usize>,
+    places: u64,
+    tickets: u64,
+}
+
+impl Run {
+    pub fn new(workflow: Workflow, base: CommitId, proposed: bool) -> Self {
+        let mut run = Self {
+            slots: vec![Slot::default(); workflow.nodes.len() + 1],
+            rounds: vec![Round::default(); workflow.loops.len()],
+            budget: workflow.budget.clone(),
+            graph: Arc::new(Graph::new(workflow)),
+            base,
+            state: if proposed { RunState::Paused } else { RunState::Running },
+            proposed,
+            turns: 0,
+            tokens: 0,
+            tokens_unknown: false,
+            evaluations: BTreeMap::new(),
+            failure: None,
+            delivered: None,
+            agenda: Agenda::default(),
+        };
+        run.consider((0..run.graph.result()).collect());
+        run
+    }
+
+    pub fn replay<'a>(events: impl IntoIterator<Item = &'a (Timestamp, RunEvent)>) -> Option<Self> {
+        let mut events = events.into_iter();
+        let (_, RunEvent::Created { workflow, base, proposed }) = events.next()? else { return None };
+        let mut run = Self::new((**workflow).clone(), base.clone(), *proposed);
+        events.for_each(|(at, event)| run.apply(event, *at));
+        Some(run)
+    }
+
+    pub fn fact(&self, fact: &Fact) -> Option<&Scalar> {
+        let slot = &self.slots[self.graph.find(&fact.node)?];
+        slot.checked.as_ref().map_or(slot.answer.as_ref().filter(|_| fact.name == "answer"), |checked| {
+            checked.facts.get(&fact.name)
+        })
+    }
+
+    /// The node, if this start of it is still wanted.
+    pub fn holder(&self, node: &str, ticket: Ticket) -> Option<usize> {
+        self.graph.find(node).filter(|at| {
+            self.slots[*at].ticket == ticket
+                && matches!(self.slots[*at].state, NodeState::Running | NodeState::Waiting)
+        })
+    }
+
+    pub fn takes_a_turn(&self, at: usize) -> bool {
+        self.slots[at].resolving || matches!(self.graph.node(at).kind, Kind::Task(_))
+    }
+
+    pub fn working(&self) -> impl Iterator<Item = usize> {
+        self.agenda.working.iter().copied()
+    }
+
+    pub fn asking(&self) -> impl Iterator<Item = usize> {
+        self.agenda.asking.iter().copied()
+    }
+
+    pub fn apply(&mut self, event: &RunEvent, now: Timestamp) {
+        let (node, each) = (event.subject().and_then(|id| self.graph.find(id)), || {
+            event.subject().and_then(|id| self.graph.find_loop(id))
+        });
+        match (event, node) {
+            (RunEvent::Started { .. }, Some(at)) => self.start(at, now),
+            (
+                RunEvent::Told { node, ticket, .. }
+                | RunEvent::Waiting { node, ticket, .. }
+                | RunEvent::Finished { node, ticket, .. },
+                _,
+            ) if self.holder(node, *ticket).is_none() => {}
+            (RunEvent::Told { lane, .. }, Some(at)) => {
+                let slot = &mut self.slots[at];
+                slot.told = Some((*lane, now));
+                slot.has_begun |= !slot.resolving;
+                slot.lane = Some(*lane).filter(|_| !slot.resolving).or(slot.lane);
+            }
+            (RunEvent::Waiting { waiting, .. }, Some(at)) => {
+                self.set(at, if *waiting { NodeState::Waiting } else { NodeState::Running })
+            }
+            (RunEvent::Finished { ending, tokens, .. }, Some(at)) => self.finish(at, ending, *tokens),
+            (RunEvent::Routed { holds, .. }, Some(at)) => {
+                self.slots[at].route = Some(holds.clone());
+                match holds {
+                    Ok(_) => self.succeed(at, self.inputs(at)),
+                    Err(why) => self.fail(at, why),
+                }
+            }
+            (RunEvent::Handed { .. }, Some(at)) => {
+                self.slots[at].resolving = true;
+                self.set(at, NodeState::Ready);
+            }
+            (RunEvent::Iterating { .. }, _) => each().into_iter().for_each(|at| self.iterate(at)),
+            (RunEvent::Evaluated { evaluation, stop, why, .. }, _) => {
+                each().into_iter().for_each(|at| self.evaluated(at, *evaluation, *stop, why.clone()))
+            }
+            (RunEvent::Paused, _) => self.state = RunState::Paused,
+            (RunEvent::Resumed, _) => {
+                (self.state, self.proposed) = (RunState::Running, false);
+                for at in 0..self.slots.len() {
+                    // One that never started is blocked by a loop, which only a revision mends.
+                    if self.slots[at].state == NodeState::Blocked && self.slots[at].ending.is_some() {
+                        self.set(at, NodeState::Ready);
+                    }
+                }
+            }
+            (RunEvent::Raised { turns, tokens }, _) => {
+                (self.budget.turns, self.budget.tokens) =
+                    (turns.or(self.budget.turns), tokens.or(self.budget.tokens))
+            }
+            (RunEvent::Revised { workflow, .. }, _) => self.revise((**workflow).clone()),
+            (RunEvent::Halted { state }, _) => {
+                self.state = *state;
+                let undecided = |slot: &Slot| {
+                    matches!(
+                        slot.state,
+                        NodeState::Pending | NodeState::Ready | NodeState::Running | NodeState::Waiting
+                    )
+                };
+                for at in 0..self.slots.len() {
+                    if matches!(state, RunState::Failed | RunState::Cancelled) && undecided(&self.slots[at]) {
+                        self.set(at, NodeState::Cancelled);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The only place where a node changes state, so that the agenda follows.
+    pub(super) fn set(&mut self, at: usize, state: NodeState) {
+        let (takes_a_turn, agenda, slot) = (self.takes_a_turn(at), &mut self.agenda, &mut self.slots[at]);
+        for ready in [&mut agenda.turns, &mut agenda.checks, &mut agenda.instant] {
+            ready.remove(&(slot.place, at));
+        }
+        agenda.working.remove(&at);
+        agenda.asking.remove(&at);
+        slot.state = state;
+        if state == NodeState::Ready {
+            agenda.places += 1;
+            slot.place = agenda.places;
+        }
+        match (state, &self.graph.node(at).kind) {
+            (NodeState::Ready, _) if takes_a_turn => agenda.turns.insert((slot.place, at)),
+            (NodeState::Ready, Kind::Gate(_) | Kind::Ask(_)) => agenda.instant.insert((slot.place, at)),
+            (NodeState::Ready, _) => agenda.checks.insert((slot.place, at)),
+            (NodeState::Waiting, Kind::Ask(_)) => agenda.asking.insert(at),
+            (NodeState::Running | NodeState::Waiting, _) => agenda.working.insert(at),
+            _ => false,
+        };
+    }
+
+    fn start(&mut self, at: usize, now: Timestamp) {
+        self.agenda.tickets += 1;
+        let slot = &mut self.slots[at];
+        (slot.ticket, slot.started, slot.told) = (Ticket(self.agenda.tickets), now, None);
+        let kind = &self.graph.node(at).kind;
+        if self.takes_a_turn(at) {
+            self.turns += 1;
+        } else if let (Some(each), Kind::Check(node)) = (self.graph.evaluated_by(at), kind) {
+            self.rounds[each].charged += 1;
+            *self.evaluations.entry(node.purpose).or_default() += 1;
+        }
+        self.set(at, if matches!(kind, Kind::Ask(_)) { NodeState::Waiting } else { NodeState::Running });
+    }
+
+    fn finish(&mut self, at: usize, ending: &Ending, tokens: Option<u64>) {
+        let (graph, inputs) = (self.graph.clone(), self.inputs(at));
+        self.count_tokens(at, tokens);
+        let resolving = std::mem::take(&mut self.slots[at].resolving);
+        self.slots[at].ending = Some(ending.clone());
+        let each = graph.loop_of[at];
+        let retries = |node: &super::CheckNode, wanted: bool| {
+            wanted
+                && self.slots[at].tries < node.retry.count
+                && graph.evaluated_by(at).is_none_or(|each| self.can_evaluate(each))
+        };
+        match (ending, &graph.node(at).kind) {
+            (Ending::Made { commit, .. }, Kind::Result) => {
+                self.delivered = Some((self.unjoined_inputs(at), commit.clone()));
+                self.set(at, NodeState::Succeeded);
+            }
+            (Ending::Made { commit, .. }, _) => self.succeed(at, vec![commit.clone()]),
+            (Ending::Unmet { .. }, Kind::Task(task)) if self.slots[at].tries + 1 < task.attempts => {
+                self.again(at)
+            }
+            (Ending::Unmet { .. }, _) => self.fail(
+                at,
+                &format!("it was turned back {}", text::count(self.slots[at].tries as usize + 1, "time")),
+            ),
+            (Ending::Checked(checked), Kind::Check(node))
+                if retries(node, node.retry.failed && !checked.passed && checked.tampered.is_empty()) =>
+            {
+                self.again(at)
+            }
+            (Ending::Inconclusive { .. }, Kind::Check(node)) if retries(node, node.retry.inconclusive) => {
+                self.again(at)
+            }
+            (Ending::Checked(checked), kind) => {
+                self.slots[at].checked = Some(checked.clone());
+                if checked.passed
+                    || graph.evaluated_by(at).is_some()
+                    || matches!(kind, Kind::Check(node) if node.allow_failure)
+                {
+                    self.succeed(at, vec![checked.commit.clone()]);
+                } else {
+                    self.fail(
+                        at,
+                        if checked.tampered.is_empty() {
+                            "the check failed"
+                        } else {
+                            "its protected files were changed"
+                        },
+                    );
+                }
+            }
+            (Ending::Joined { commit }, _) => {
+                self.slots[at].joined = Some((self.unjoined_inputs(at), commit.clone()));
+                self.set(at, NodeState::Ready);
+            }
+            (Ending::Answered { answer }, _)
+            | (Ending::Expired, Kind::Ask(super::Question { default: Some(answer), .. })) => {
+                self.slots[at].answer = Some(Scalar::Text(answer.clone()));
+                if self.state == RunState::Blocked {
+                    self.state = RunState::Running;
+                }
+                self.succeed(at, inputs.clone());
+            }
+            (Ending::Expired, _) => self.fail(at, "no answer came by the deadline"),
+            (Ending::Interrupted, _) => {
+                self.slots[at].resolving = resolving;
+                self.set(at, NodeState::Ready);
+            }
+            (Ending::Inconclusive { .. } | Ending::Conflict { .. } | Ending::Stuck { .. }, _) => {
+                self.set(at, NodeState::Blocked)
+            }
+            (Ending::Dropped, _) => self.set(at, NodeState::Cancelled),
+        }
+        if let Some(each) =
+            each.filter(|each| graph.entered_by(at).is_some() && self.rounds[*each].latest.is_none())
+        {
+            self.rounds[each].start = inputs;
+        }
+    }
+
+    fn count_tokens(&mut self, at: usize, total: Option<u64>) {
+        let slot = &mut self.slots[at];
+        match total {
+            None => self.tokens_unknown |= slot.told.is_some(),
+            Some(total) if slot.resolving => self.tokens = self.tokens.saturating_add(total),
+            // A lower total is that of a new conversation.
+            Some(total) => {
+                self.tokens = self.tokens.saturating_add(
+                    total.checked_sub(std::mem::replace(&mut slot.tokens, total)).unwrap_or(total),
+                )
+            }
+        }
+    }
+
+    fn again(&mut self, at: usize) {
+        self.slots[at].tries += 1;
+        self.set(at, NodeState::Ready);
+    }
+
+    fn fail(&mut self, at: usize, why: &str) {
+        self.failure.get_or_insert_with(|| format!("{}: {why}", self.graph.node(at).id));
+        self.set(at, NodeState::Failed);
+    }
+
+    fn succeed(&mut self, at: usize, product: Code) {
+        self.slots[at].product = product;
+        self.set(at, NodeState::Succeeded);
+        self.agenda.loops.extend(self.graph.evaluated_by(at));
+        self.consider(self.graph.dependants[at].iter().copied().collect());
+    }
+
+    pub(super) fn is_met(&self, need: usize, at: usize) -> bool {
+        let decided = || matches!(self.slots[need].state, NodeState::Succeeded | NodeState::Skipped);
+        self.graph.loop_between(need, at).map_or_else(decided, |each| self.is_through(each))
+    }
+
+    /// The gate that took the other side, if one did.
+    pub fn routed_away(&self, at: usize) -> Option<usize> {
+        let away = |need: &usize| match (&self.graph.node(*need).kind, &self.slots[*need].route) {
+            (Kind::Gate(gate), Some(Ok(route))) => gate.side_of(&self.graph.node(at).id) == Some(!route),
+            _ => false,
+        };
+        self.graph.needs[at].iter().copied().find(away)
+    }
+
+    /// Makes pending nodes ready or skipped, if all that they need is through.
+    pub(super) fn consider(&mut self, mut nodes: VecDeque<usize>) {
+        let graph = self.graph.clone();
+        while let Some(at) = nodes.pop_front() {
+            let needs = &graph.needs[at];
+            while needs.get(self.slots[at].passed_needs).is_some_and(|need| self.is_met(*need, at)) {
+                self.slots[at].passed_needs += 1;
+            }
+            let entered =
+                graph.entered_by(at).filter(|each| self.rounds[*each].phase != LoopPhase::Iterating);
+            let stopped = graph.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some());
+            if self.slots[at].state != NodeState::Pending
+                || self.slots[at].passed_needs < needs.len()
+                || stopped
+            {
+                continue;
+            }
+            let was_skipped = |need: &usize| match graph.loop_between(*need, at) {
+                Some(each) => {
+                    self.rounds[each].phase == LoopPhase::Skipped
+                        || self.slots[*need].state == NodeState::Skipped
+                }
+                None => self.slots[*need].state == NodeState::Skipped,
+            };
+            if self.routed_away(at).is_none() && (needs.is_empty() || !needs.iter().all(was_skipped)) {
+                match entered {
+                    Some(each) => drop(self.agenda.loops.insert(each)),
+                    None => self.set(at, NodeState::Ready),
+                }
+                continue;
+            }
+            let product = self.inputs(at);
+            let whole = entered.map_or(std::slice::from_ref(&at), |each| &graph.members[each]);
+            entered.into_iter().for_each(|each| self.rounds[each].phase = LoopPhase::Skipped);
+            self.agenda.loops.extend(graph.evaluated_by(at).filter(|_| entered.is_none()));
+            for &skipped in whole {
+                self.slots[skipped].product = product.clone();
+                self.set(skipped, NodeState::Skipped);
+                nodes.extend(&graph.dependants[skipped]);
+            }
+        }
+    }
+
+    /// Forgets all but the conversation.
+    pub(super) fn reset(&mut self, at: usize) {
+        self.set(at, NodeState::Pending);
+        let Slot { lane, tokens, joined, .. } = std::mem::take(&mut self.slots[at]);
+        self.slots[at] = Slot { lane, tokens, joined, ..Slot::default() };
+    }
+
+    fn iterate(&mut self, each: usize) {
+        let members = self.graph.members[each].clone();
+        self.agenda.loops.remove(&each);
+        let round = &mut self.rounds[each];
+        (round.phase, round.iterations) = (LoopPhase::Iterating, round.iterations + 1);
+        members.iter().for_each(|member| self.reset(*member));
+        self.consider(members.into());
+    }
+
+    fn evaluated(
+        &mut self,
+        each: usize,
+        evaluation: Option<Evaluation>,
+        stop: Option<LoopStop>,
+        why: Option<String>,
+    ) {
+        let graph = self.graph.clone();
+        let (rules, members) = (&graph.workflow.loops[each], &graph.members[each]);
+        let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) else { return };
+        let inputs = self.inputs(entry);
+        let round = &mut self.rounds[each];
+        if round.latest.is_none() {
+            round.start = inputs;
+        }
+        if let Some((evaluation, checked)) = evaluation.zip(self.slots[evaluator].checked.clone()) {
+            round.evaluations.push(evaluation);
+            round.best = evaluation.improved.then(|| (evaluation, checked.clone())).or(round.best.take());
+            round.latest = Some(checked);
+        }
+        (round.phase, round.why) = (stop.map_or(LoopPhase::Between, LoopPhase::Stopped), why);
+        let Some(stop) = stop else { return };
+        self.agenda.loops.remove(&each);
+        for &member in members {
+            if matches!(self.slots[member].state, NodeState::Pending | NodeState::Ready) {
+                self.set(member, NodeState::Cancelled);
+            }
+        }
+        if self.is_through(each) {
+            // Those that follow run on the offered code, so the facts that they see are of that.
+            self.slots[evaluator].checked = self.rounds[each].offer().cloned().map(Box::new);
+            return self
+                .consider(members.iter().flat_map(|member| graph.dependants[*member].clone()).collect());
+        }
+        self.set(evaluator, NodeState::Failed);
+        if rules.on_failure == OnFailure::FailWorkflow {
+            self.failure
+                .get_or_insert_with(|| format!("the loop {} stopped short: {}", rules.id, stop.word()));
+        } else {
+            self.block_below(each);
+        }
+    }
+
+    pub(super) fn block_below(&mut self, each: usize) {
+        let below = Graph::reach(&self.graph.dependants, self.graph.members[each].iter().copied());
+        for at in (0..below.len()).filter(|at| below[*at]) {
+            if self.slots[at].state == NodeState::Pending {
+                self.set(at, NodeState::Blocked);
+            }
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Random graphs, driven by random outcomes. The seed is fixed.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::any;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
+use super::{Rehearsal, check, gate, made, measured, node, repeat, task};
+use crate::model::ids::{CommitId, Timestamp};
+use crate::model::report::{Declared, Format};
+use crate::model::workflow::event::{Checked, Ending, RunEvent, RunState};
+use crate::model::workflow::graph::Graph;
+use crate::model::workflow::layout::{DOWN, Density, Drawing, Item, LEFT, RIGHT, UP};
+use crate::model::workflow::run::{NodeState, Run};
+use crate::model::workflow::{Budget, Kind, Loop, OnFailure, Question, Retry, Workflow, picture, validate};
+
+/// A tape of choices, which shrinks well. Past its end every choice is the first.
+struct Dice(std::vec::IntoIter<u8>);
+
+impl Dice {
+    fn below(&mut self, count: usize) -> usize {
+        usize::from(self.0.next().unwrap_or(0)) % count
+    }
+
+    fn limit(&mut self, most: usize) -> Option<u32> {
+        (self.below(3) == 1).then(|| 1 + self.below(most) as u32)
+    }
+}
+
+fn with_dice(test: impl Fn(&mut Dice)) {
+    let config = Config { cases: 400, failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let tapes = proptest::collection::vec(any::<u8>(), 0..500);
+    let tested = runner.run(&tapes, |tape| {
+        test(&mut Dice(tape.into_iter()));
+        Ok(())
+    });
+    tested.unwrap();
+}
+
+fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
+    let budget = Budget { turns: dice.limit(20), parallel: 1 + dice.below(3) as u32, ..Budget::default() };
+    let mut workflow = Workflow { budget, ..Workflow::default() };
+    for number in 0..1 + dice.below(12) {
+        let known = workflow.nodes.len();
+        let needs = (0..dice.below(4).min(known))
+            .map(|_| workflow.nodes[dice.below(known)].id.clone())
+            .collect::<Vec<_>>()
+            .join(" ");
+        let [a, b, c, d] = ["a", "b", "c", "d"].map(|letter| format!("{letter}{number}"));
+        let checked = |id: &str, needs: &str, dice: &mut Dice| {
+            let mut node = check(id, needs);
+            if let Kind::Check(check) = &mut node.kind {
+                (check.allow_failure, check.retry) = (
+                    dice.below(3) < 2,
+                    Retry {
+                        failed: true,
+                        inconclusive: true,
+                        count: dice.below(3) as u32,
+                        ..Retry::default()
+                    },
+                );
+                check.check.definition.report =
+                    Some(Declared { format: Format::Metric, path: "report".into() });
+            }
+            node
+        };
+        let nodes = match dice.below(if with_loops { 7 } else { 5 }) {
+            0 | 1 => vec![task(&a, &needs)],
+            2 => vec![checked(&a, &needs, dice)],
+            3 => vec![node(&a, &needs, Kind::Ask(Question::default()))],
+            4 => vec![
+                checked(&a, &needs, dice),
+                gate(&b, &a, &format!("{a}.done"), &c, &d),
+                task(&c, ""),
+                task(&d, ""),
+            ],
+            shape => {
+                let inner = if shape == 5 {
+                    vec![task(&b, &a)]
+                } else {
+                    vec![gate(&b, &a, ["true", "false"][dice.below(2)], &c, ""), task(&c, "")]
+                };
+                let ids = inner.iter().map(|node| node.id.as_str()).collect::<Vec<_>>().join(" ");
+                let on_failure =
+                    [OnFailure::RecordAndContinue, OnFailure::BlockDependants, OnFailure::FailWorkflow]
+                        [dice.below(3)];
+                let (max_invalid, max_evaluations) = (dice.limit(2), dice.limit(4));
+                workflow.loops.push(Loop {
+                    on_failure,
+                    max_invalid,
+                    max_evaluations,
+                    ..repeat(&format!("l{number}"), &format!("{a} {ids} {d}"), 1 + dice.below(4) as u32)
+                });
+                [vec![task(&a, &needs)], inner, vec![checked(&d, &ids, dice)]].concat()
+            }
+        };
+        workflow.nodes.extend(nodes);
+    }
+    assert!(validate::flaws(&Graph::new(workflow.clone())).is_empty());
+    workflow
+}
+
+fn ending(dice: &mut Dice, run: &Run, at: usize) -> Ending {
+    let (slot, commit) = (&run.slots[at], format!("c{}", run.slots[at].ticket.0));
+    match (dice.below(24), &run.graph.node(at).kind) {
+        (_, Kind::Ask(_)) => Ending::Answered { answer: "yes".into() },
+        (20, _) => Ending::Interrupted,
+        (21, _) => Ending::Conflict { paths: vec!["file".into()] },
+        _ if slot.resolving => Ending::Joined { commit: CommitId(commit) },
+        (22, Kind::Check(_)) => Ending::Inconclusive { why: "timed out".into(), receipt: None },
+        (roll, Kind::Check(_)) => {
+            let tampered = Vec::from_iter((roll == 23).then(|| "script".into()));
+            Ending::Checked(Box::new(Checked {
+                passed: roll < 17,
+                tampered,
+                ..measured(&commit, Some(roll as f64), roll % 2 == 0)
+            }))
+        }
+        (18.., Kind::Task(_)) => Ending::Unmet { why: "no".into() },
+        _ => made(&commit),
+    }
+}
+
+fn assert_may_start(run: &Run, at: usize) {
+    let above = Graph::reach(&run.graph.needs, run.graph.needs[at].iter().copied());
+    for need in (0..above.len()).filter(|need| above[*need]) {
+        let through = run.graph.loop_between(need, at).map(|each| run.is_through(each));
+        assert!(
+            through.unwrap_or(matches!(run.slots[need].state, NodeState::Succeeded | NodeState::Skipped)),
+            "{at} before {need}"
+        );
+    }
+    assert!(run.routed_away(at).is_none() && (run.failure.is_none() || at == run.graph.result()));
+}
+
+fn assert_within_limits(run: &Run) {
+    assert!(
+        run.working().count() <= run.budget.parallel as usize
+            && run.budget.turns.is_none_or(|most| run.turns <= most)
+    );
+    for (rules, round) in run.graph.workflow.loops.iter().zip(&run.rounds) {
+        let invalid = round.evaluations.iter().filter(|seen| !seen.valid).count() as u32;
+        assert!(
+            round.iterations <= rules.max_iterations
+                && round.charged <= rules.max_evaluations.unwrap_or(u32::MAX)
+                && invalid <= rules.max_invalid.unwrap_or(u32::MAX)
+        );
+    }
+    for (node, slot) in run.graph.workflow.nodes.iter().zip(&run.slots) {
+        assert!(slot.tries <= if let Kind::Check(check) = &node.kind { check.retry.count } else { 1 });
+    }
+}
+
+#[test]
+fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
+    with_dice(|dice| {
+        let mut rehearsal = Rehearsal::unstarted(workflow(dice, true));
+        loop {
+            while let Some(event) = rehearsal.run.next(Timestamp(0)) {
+                if let RunEvent::Started { node } | RunEvent::Routed { node, .. } = &event {
+                    assert_may_start(&rehearsal.run, rehearsal.run.graph.find(node).unwrap());
+                }
+                rehearsal.record(event);
+                assert_within_limits(&rehearsal.run);
+                assert!(rehearsal.events.len() < 5_000, "it does not end");
+            }
+            let run = &rehearsal.run;
+            let (active, conflicted): (Vec<_>, _) = (
+                run.working().chain(run.asking()).collect(),
+                run.obstacles().find(|at| matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))),
+            );
+            assert!(
+                run.state != RunState::Running || run.working().next().is_some(),
+                "it runs, and nothing does"
+            );
+            assert!(
+                matches!(run.state, RunState::Running | RunState::Paused | RunState::Succeeded)
+                    || !run.reasons().is_empty(),
+                "{:?}",
+                run.state
+            );
+            let event = match (dice.below(30), conflicted) {
+                (29, _) if run.state == RunState::Running => RunEvent::Paused,
+                (28, _) => {
+                    let mut workflow = run.graph.workflow.clone();
+                    if let Kind::Task(task) = &mut workflow.nodes[dice.below(run.graph.result())].kind {
+                        task.prompt += " again";
+                    }
+                    RunEvent::Revised { workflow: Box::new(workflow), by_agent: false }
+                }
+                (10..20, Some(at)) if !run.state.has_ended() => {
+                    RunEvent::Handed { node: run.graph.node(at).id.clone() }
+                }
+                _ if !active.is_empty() => {
+                    let at = active[dice.below(active.len())];
+                    RunEvent::Finished {
+                        node: run.graph.node(at).id.clone(),
+                        ticket: run.slots[at].ticket,
+                        ending: ending(dice, run, at),
+                        tokens: Some(10),
+                    }
+                }
+                (roll, _) if run.state == RunState::Paused || (roll > 5 && !run.state.has_ended()) => {
+                    RunEvent::Resumed
+                }
+                _ => break,
+            };
+            let handed = matches!(event, RunEvent::Handed { .. });
+            [event]
+                .into_iter()
+                .chain(handed.then_some(RunEvent::Resumed))
+                .for_each(|event| rehearsal.record(event));
+        }
+        let run = &rehearsal.run;
+        if run.state == RunState::Succeeded {
+            assert!(
+                run.obstacles().next().is_none()
+                    && (0..run.graph.result())
+                        .all(|at| matches!(run.slots[at].state, NodeState::Succeeded | NodeState::Skipped)
+                            || run.graph.loop_of[at].is_some())
+            );
+        }
+        let stored: Vec<(Timestamp, RunEvent)> =
+            serde_json::from_str(&serde_json::to_string(&rehearsal.events).unwrap()).unwrap();
+        assert!(Run::replay(&stored).as_ref() == Some(run));
+        assert!(
+            (0..run.graph.result()).all(|at| run.why(at).len() > 8)
+                && !picture::sentences(run, 2_000).is_empty()
+        );
+    });
+}
+
+/// The nodes that the eye comes to, following the lines from one.
+fn followed(drawing: &Drawing, from: usize) -> BTreeSet<usize> {
+    let area = drawing.areas[&Item::Node(from)];
+    let (mut open, mut reached) = (vec![(area.x + area.width, drawing.row_of(from), RIGHT)], BTreeSet::new());
+    while let Some((x, y, heading)) = open.pop() {
+        let Some(wire) = drawing.wires.get(&(y, x)) else {
+            reached.extend(drawing.areas.iter().filter_map(|(item, area)| {
+                if let (Item::Node(at), true) = (item, area.contains(x, y)) { Some(*at) } else { None }
+            }));
+            continue;
+        };
+        let passes_under = heading == RIGHT && wire.ways & LEFT == 0;
+        let ways = if passes_under { RIGHT } else { wire.ways };
+        let turns = [(RIGHT, LEFT, x + 1, y), (DOWN, UP, x, y + 1), (UP, DOWN, x, y.saturating_sub(1))];
+        open.extend(
+            turns
+                .into_iter()
+                .filter(|(way, back, ..)| ways & way != 0 && heading != *back)
+                .map(|(way, _, x, y)| (x, y, way)),
+        );
+    }
+    reached
+}
+
+#[test]
+fn the_lines_of_a_drawing_lead_from_each_node_to_its_dependants_and_nowhere_else() {
+    with_dice(|dice| {
+        let graph = Graph::new(workflow(dice, false));
+        for drawing in Density::ALL.map(|density| Drawing::of(&graph, density)) {
+            for at in 0..graph.result() {
+                assert_eq!(
+                    followed(&drawing, at),
+                    BTreeSet::from_iter(graph.dependants[at].clone()),
+                    "from {at} in {:?}",
+                    drawing.density
+                );
+            }
+        }
+    });
+}

@@ -1,0 +1,143 @@
+//! Check nodes. They run in worktrees of Sluice's own, where no agent works.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::worker::Worker;
+use crate::model::account;
+use crate::model::change::{self, ChangeKind, FileChange};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
+use crate::model::report::Scalar;
+use crate::model::workflow::event::{Checked, Ending};
+use crate::model::workflow::{CheckNode, Disclosure};
+use crate::ops::bench::Bench;
+use crate::ops::configure::Config;
+use crate::ops::inspect;
+use crate::ops::land::Integration;
+use crate::process::lock::{Lock, Purpose};
+
+impl Worker<'_> {
+    pub fn check(&self, node: &CheckNode, code: &CommitId) -> Result<Ending> {
+        let (project, repo, lane) = (self.project, &self.project.repo, self.project.lane(self.flow.lane)?);
+        let earlier = project.journal.last_workflow_check(lane.id, &node.check.name)?;
+        if let Some(receipt) =
+            earlier.filter(|receipt| self.picked_up && receipt.started >= self.slot().started)
+        {
+            inspect::end_dead_runs(project, lane.id, &[receipt.id]);
+            return Ok(ending(node, code, &receipt));
+        }
+        let (tree, since) = (repo.tree_of(code)?, Instant::now());
+        let changes = repo.changes(&repo.tree_of(&self.flow.run.base)?, &tree, None)?;
+        let invalid = |tampered| {
+            Ending::Checked(Box::new(Checked {
+                commit: code.clone(),
+                tampered,
+                facts: [("passed".into(), Scalar::Flag(false))].into(),
+                ..Checked::default()
+            }))
+        };
+        if let tampered @ [_, ..] = self.tampered(node, &changes, &tree)?.as_slice() {
+            return Ok(invalid(tampered.to_vec()));
+        }
+        while self.slot().tries > 0 && since.elapsed() < node.retry.delay {
+            self.stop.check()?;
+            std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
+        }
+
+        let free = |number| {
+            Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)
+                .map(|lock| Some((number, lock?)))
+                .transpose()
+        };
+        let (number, _lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
+        let (worktree, mut audience) = (
+            Integration::in_folder(
+                project,
+                &lane,
+                &format!("{}.{number}", project.integration_folder()),
+                code,
+            )?,
+            self.audience(),
+        );
+        let snapshot = worktree.prepared(
+            &tree,
+            Config::load(project, Some(&lane.opening.base))?.trusted()?,
+            &mut audience,
+        )?;
+        let (reports, changed) = (
+            Vec::from_iter(node.check.definition.report.as_ref().map(|report| report.path.clone())),
+            &change::paths(&changes),
+        );
+        let mut bench = Bench {
+            project,
+            lane: lane.id,
+            checkout: &worktree.checkout,
+            site: Site::Workflow,
+            asker: Asker::Workflow,
+            reports,
+            changed,
+            snapshot,
+        };
+        let runs = bench.run(&node.check, &mut audience)?;
+        let tampered =
+            node.protect.matching(&change::paths(&repo.changes(&tree, &bench.snapshot.tree, None)?));
+        Ok(if tampered.is_empty() {
+            runs.last().map_or(Ending::Interrupted, |receipt| ending(node, code, receipt))
+        } else {
+            invalid(tampered)
+        })
+    }
+
+    /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.
+    fn tampered(&self, node: &CheckNode, changes: &[FileChange], tree: &TreeId) -> Result<Vec<String>> {
+        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let Some(each) = run.graph.loop_of[self.at].filter(|_| !node.protect.is_empty()) else {
+            return Ok(node.protect.matching(&change::paths(changes)));
+        };
+        let start = if run.rounds[each].start.is_empty() {
+            run.inputs(self.at)
+        } else {
+            run.rounds[each].start.clone()
+        };
+        let mut suspect = repo.changes(&repo.tree_of(&self.join(&start)?.0)?, tree, None)?;
+        suspect.extend(changes.iter().filter(|change| change.kind != ChangeKind::Added).cloned());
+        Ok(Vec::from_iter(BTreeSet::from_iter(node.protect.matching(&change::paths(&suspect)))))
+    }
+}
+
+fn ending(node: &CheckNode, code: &CommitId, receipt: &Receipt) -> Ending {
+    let Some(end) =
+        receipt.end.as_ref().filter(|end| !matches!(end.exit, Exit::Interrupted | Exit::Cancelled))
+    else {
+        return Ending::Interrupted;
+    };
+    let (Exit::Code(exit_code), Verdict::Passed | Verdict::Failed) = (&end.exit, end.verdict) else {
+        return Ending::Inconclusive {
+            why: end.reason.clone().unwrap_or_default(),
+            receipt: Some(receipt.id),
+        };
+    };
+    let passed = end.verdict == Verdict::Passed;
+    let mut facts = end.report.as_ref().map(|report| report.values.clone()).unwrap_or_default();
+    let own = [
+        ("passed", Scalar::Flag(passed)),
+        ("exit_code", Scalar::Number((*exit_code).into())),
+        ("duration_ms", Scalar::Number(end.at.since(receipt.started).as_millis() as f64)),
+    ];
+    facts.extend(own.map(|(name, value)| (name.to_owned(), value)));
+    let feedback = match node.feedback {
+        Disclosure::Full if !passed => account::of_run(receipt, end.reason.as_deref()),
+        Disclosure::Diagnostics => account::failing(receipt),
+        Disclosure::Full | Disclosure::Aggregate => String::new(),
+    };
+    Ending::Checked(Box::new(Checked {
+        commit: code.clone(),
+        passed,
+        facts,
+        tampered: Vec::new(),
+        feedback,
+        receipt: Some(receipt.id),
+    }))
+}

@@ -1,0 +1,123 @@
+//! Finds workflows by name or by path, and reads them against what the project has.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+
+use crate::config::Source;
+use crate::config::workflow::{self, BUILT_IN, Known};
+use crate::model::error::{Error, Result};
+use crate::model::text;
+use crate::model::workflow::{Kind, Workflow};
+use crate::ops::Project;
+use crate::ops::configure::{Config, Untrusted};
+
+pub struct Found {
+    pub name: String,
+    pub source: Source,
+    /// It is the project's, and so may have arrived with a clone.
+    pub shared: bool,
+}
+
+/// The built-in ones, then the user's, then the project's. A later one hides an earlier of its name.
+pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> Vec<Result<Found>> {
+    let embedded = built_in.iter().map(|(name, text)| {
+        (name.to_string(), Ok(Source { name: format!("{name}.toml"), text: text.to_string() }), false)
+    });
+    let places = [
+        (project.host().config_dir(), false),
+        (project.place.checkout.as_ref().map(|top| top.join(".sluice")), true),
+    ];
+    let files = places
+        .into_iter()
+        .filter_map(|(dir, shared)| Some((fs::read_dir(dir?.join(folder)).ok()?, shared)))
+        .flat_map(|(entries, shared)| {
+            let paths = entries
+                .flatten()
+                .map(|entry| entry.path())
+                .filter(|path| path.extension().is_some_and(|ending| ending == "toml" || ending == "json"));
+            paths.map(move |path| {
+                (
+                    path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                    Source::read(&path),
+                    shared,
+                )
+            })
+        });
+    let named: BTreeMap<_, _> =
+        embedded.chain(files).map(|(name, source, shared)| (name, (source, shared))).collect();
+    named.into_iter().map(|(name, (source, shared))| Ok(Found { name, source: source?, shared })).collect()
+}
+
+/// A file, if `name` is one from `dir`, and otherwise one of `known`.
+pub fn choose(dir: &Path, name: &str, known: Vec<Result<Found>>) -> Result<Found> {
+    if dir.join(name).is_file() || name.contains(['/', '.']) {
+        return Ok(Found {
+            name: name.into(),
+            source: Source { name: name.into(), ..Source::read(&dir.join(name))? },
+            shared: false,
+        });
+    }
+    let mut known: Vec<_> = known.into_iter().flatten().collect();
+    match known.iter().position(|found| found.name == name) {
+        Some(at) => Ok(known.swap_remove(at)),
+        None => Err(Error::refused(format!("there is nothing called `{name}`"))
+            .hint(text::suggest(name, &known.iter().map(|found| found.name.as_str()).collect::<Vec<_>>()))),
+    }
+}
+
+pub fn workflows(project: &Project) -> Vec<Result<Found>> {
+    catalogue(project, "workflows", &BUILT_IN)
+}
+
+pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {
+    let config = Config::load(project, base)?;
+    config.faults.first().map(|_| config.trusted()).transpose()?;
+    let agents =
+        config.agents(project.host(), &project.top())?.into_iter().filter(|agent| !agent.manifest.is_plain());
+    Ok(Known {
+        checks: config.preferences().plan.checks.clone(),
+        agents: agents.map(|agent| agent.name).collect(),
+        roles: config.role_names().into_iter().map(String::from).collect(),
+    })
+}
+
+pub fn read(
+    project: &Project,
+    source: &Source,
+    base: Option<&str>,
+    given: &BTreeMap<String, String>,
+) -> Result<Workflow> {
+    workflow::read(source, &known(project, base)?, given)
+}
+
+/// The commands of a project's workflow, if the operator has not seen them in this form.
+pub fn untrusted(project: &Project, found: &Found, commands: Vec<String>) -> Result<Option<Untrusted>> {
+    Ok(Untrusted::among(project, &found.source.name, commands)?.filter(|_| found.shared))
+}
+
+/// So that a run does not get half way before it finds an agent missing.
+pub(super) fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -> Result<()> {
+    let wanted: BTreeSet<_> = workflow
+        .nodes
+        .iter()
+        .filter_map(
+            |node| if let Kind::Task(task) = &node.kind { Some((&task.agent, &task.role)) } else { None },
+        )
+        .collect();
+    for (agent, role) in wanted {
+        let agent = config.agent(
+            project.host(),
+            &project.top(),
+            agent.clone().or(config.role(role.as_deref())?.agent).as_deref(),
+        )?;
+        if agent.manifest.is_plain() {
+            return Err(Error::refused(format!(
+                "{} is a plain terminal, which cannot take a task",
+                agent.name
+            ))
+            .hint("give the task an `agent`"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,257 @@
+//! The nodes that take an agent's turn: tasks, and conflicts that were handed over.
+
+use std::collections::BTreeSet;
+
+use super::turn::{self, TurnEnd};
+use super::worker::Worker;
+use crate::model::error::{Context, Error, Result};
+use crate::model::history::Occasion;
+use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::lane::{Lane, Phase};
+use crate::model::ledger::{CheckReading, Ledger, Reading};
+use crate::model::name::LaneName;
+use crate::model::pane::{Pane, State};
+use crate::model::plan::Plan;
+use crate::model::receipt::{Asker, Exit};
+use crate::model::view::Standing;
+use crate::model::workflow::TaskNode;
+use crate::model::workflow::event::{Ending, RunEvent};
+use crate::model::workflow::run::NodeState;
+use crate::model::workflow::summary::Part;
+use crate::model::{account, brief, change, notice, text};
+use crate::ops::check::Selection;
+use crate::ops::inspect::{self, Content};
+use crate::ops::job::Job;
+use crate::ops::new_lane::{self, NewLane, Upon};
+use crate::ops::project::checkout_of;
+use crate::ops::resume::{self, Start};
+use crate::ops::{close, provenance, review, send, sync};
+use crate::process;
+use crate::store::Writer;
+
+impl Worker<'_> {
+    /// The lane that was opened for this start, if one was.
+    pub fn own_lane(&self) -> Result<Option<Lane>> {
+        let lanes = self
+            .project
+            .journal
+            .parts(self.flow.id)?
+            .into_iter()
+            .filter_map(|lane| self.project.lane(lane).ok());
+        Ok(lanes
+            .rev()
+            .find(|lane| lane.opening.part.as_ref().is_some_and(|part| part.ticket == self.slot().ticket)))
+    }
+
+    pub fn task(&mut self, task: &TaskNode, input: &CommitId) -> Result<Ending> {
+        let (lane, pane) = match self.turn(task, input)? {
+            Ok(ended) => ended,
+            Err(ending) => return Ok(ending),
+        };
+        if let Some(exit) = pane.exit.filter(|exit| *exit != Exit::Code(0)) {
+            return Ok(Ending::Unmet { why: format!("Your program ended with {exit}.") });
+        }
+        let (content, ledger) = self.verify(lane, task)?;
+        let (project, snapshot) = (self.project, &content.snapshot);
+        let changed =
+            change::paths(&project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?);
+        let allowed = task.paths.matching(&changed);
+        let strays: Vec<_> =
+            changed.iter().filter(|path| !task.paths.is_empty() && !allowed.contains(path)).collect();
+        let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
+        let failing: Vec<_> =
+            readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
+        let why = match (snapshot.gaps.first(), strays.as_slice(), failing.as_slice()) {
+            (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
+            (_, [_, ..], _) => format!(
+                "You changed {}, and may change only {}. Put the rest back.",
+                text::list(&strays),
+                task.paths.0.join(", ")
+            ),
+            (.., [_, ..]) => {
+                let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
+                account::for_agent(
+                    &format!("Your work did not pass {}. Please mend the cause.", text::list(&names)),
+                    &failing,
+                    &ledger,
+                )
+            }
+            _ => {
+                let commit = self.keep(
+                    &snapshot.tree,
+                    std::slice::from_ref(input),
+                    &brief::title(&task.prompt, &self.id()),
+                )?;
+                return Ok(Ending::Made {
+                    commit,
+                    verified: readings.iter().any(|check| check.reading == Reading::Passed),
+                });
+            }
+        };
+        Ok(Ending::Unmet { why: review::secrets(project, &project.lane(lane)?).mask(&why) })
+    }
+
+    pub fn resolve(&mut self, marked: &CommitId, conflicts: &[String]) -> Result<Ending> {
+        let files: String = conflicts.iter().map(|path| format!("- {path}\n")).collect();
+        let prompt = format!(
+            "Resolve a merge conflict.\n\nThe work of several steps was merged, and conflicts in:\n\n{files}\nKeep the intent of every side, and remove the markers. Change nothing else."
+        );
+        let lane = match self.turn(&TaskNode { prompt, ..TaskNode::default() }, marked)? {
+            Ok((lane, _)) => self.project.lane(lane)?,
+            Err(ending) => return Ok(ending),
+        };
+        let (repo, tree) = (&self.project.repo, provenance::keep(self.project, &lane)?.tree);
+        let markers = repo.lines_with(
+            [notice::CONFLICT].into_iter(),
+            &repo.tree_of(&self.flow.run.base)?,
+            &tree,
+            None,
+        )?;
+        let left: BTreeSet<_> = markers
+            .into_iter()
+            .filter(|line| line.added && conflicts.contains(&line.path))
+            .map(|line| line.path)
+            .collect();
+        if !left.is_empty() {
+            return Ok(Ending::Conflict { paths: left.into_iter().collect() });
+        }
+        Ok(Ending::Joined {
+            commit: self.keep(&tree, std::slice::from_ref(marked), "Resolve the conflicts")?,
+        })
+    }
+
+    /// The lane and its pane at the end of the turn, or how the node ends instead.
+    fn turn(&mut self, task: &TaskNode, input: &CommitId) -> Result<Result<(LaneId, Pane), Ending>> {
+        let (project, node, ticket) = (self.project, self.id(), self.slot().ticket);
+        let (lane, told) = self.slot().told.map_or_else(|| self.tell(task, input), Ok)?;
+        // The agent of a new lane has had its brief since before anyone recorded that.
+        let is_first = project.lane(lane)?.opening.part.is_some_and(|part| part.ticket == ticket);
+        let mut shown = self.slot().state == NodeState::Waiting;
+        let waits = |waiting| match std::mem::replace(&mut shown, waiting) == waiting {
+            true => Ok(()),
+            false => project.journal.write(|writer| {
+                self.record_in(writer, RunEvent::Waiting { node: node.clone(), ticket, waiting })
+            }),
+        };
+        Ok(
+            match turn::end_of(project, lane, if is_first { Timestamp(0) } else { told }, &self.stop, waits)?
+            {
+                TurnEnd::Done(pane) => {
+                    self.tokens = pane
+                        .usage
+                        .input_tokens
+                        .zip(pane.usage.output_tokens)
+                        .map(|(input, output)| input.saturating_add(output));
+                    Ok((lane, *pane))
+                }
+                TurnEnd::Lost if self.picked_up => Err(Ending::Interrupted),
+                TurnEnd::Lost => Err(Ending::Stuck { why: "its agent is gone".into() }),
+                TurnEnd::Failed(why) => Err(Ending::Stuck { why }),
+            },
+        )
+    }
+
+    fn tell(&self, task: &TaskNode, input: &CommitId) -> Result<(LaneId, Timestamp)> {
+        let (project, run, slot) = (self.project, &self.flow.run, self.slot());
+        let told = |lane| {
+            move |writer: &Writer| {
+                self.record_in(writer, RunEvent::Told { node: self.id(), ticket: slot.ticket, lane })
+            }
+        };
+        let Some(lane) = slot.lane.filter(|lane| {
+            !slot.resolving && project.lane(*lane).is_ok_and(|lane| checkout_of(&lane).is_ok())
+        }) else {
+            let lane = self.open(task, input)?;
+            return project.journal.write(told(lane)).map(|()| (lane, Timestamp(0)));
+        };
+        turn::watch(project, lane, &self.stop, |standing| {
+            let at_rest = standing.pane.as_ref().is_none_or(|pane| {
+                pane.exit.is_some() || matches!(pane.status.state, State::Settled | State::Error)
+            });
+            Ok(at_rest.then_some(()))
+        })?;
+        if !slot.has_begun {
+            send::withdraw(project, lane)?;
+            let (whole, present, _lock) = provenance::take_over(project, lane, Occasion::Message)?;
+            let tree = project.repo.tree_of(input)?;
+            (tree != present.tree)
+                .then(|| sync::put_in_place(project, &whole, &present, input, [&tree, &tree]))
+                .transpose()?;
+        }
+        let now = process::now();
+        turn::tell(project, lane, &run.follow_up(self.at, task), &run.briefing(self.at, task), told(lane))
+            .map(|()| (lane, now))
+    }
+
+    /// A lane that an earlier driver had begun to open is finished, or put away.
+    fn open(&self, task: &TaskNode, input: &CommitId) -> Result<LaneId> {
+        let (project, run) = (self.project, &self.flow.run);
+        match self.own_lane()? {
+            Some(lane) if lane.phase == Phase::Open => {
+                let never_started = !lane.briefed && inspect::standing_of(project, lane.id)?.pane.is_none();
+                return never_started
+                    .then(|| resume::resume(project, lane.id, Start::Conversation, turn::SIZE))
+                    .transpose()
+                    .map(|_| lane.id);
+            }
+            Some(lane) => drop(close::close(project, lane.id, false, &mut self.audience())?),
+            None => {}
+        }
+        let own = project.lane(self.flow.lane)?;
+        let name =
+            format!("{}.{}", own.name(), if self.slot().resolving { "merge".into() } else { self.id() });
+        let request = NewLane {
+            prompt: if self.slot().resolving { task.prompt.clone() } else { run.briefing(self.at, task) },
+            stem: LaneName::parse(&name).ok(),
+            agents: Vec::from_iter(task.agent.clone()),
+            role: task.role.clone(),
+            model: task.model.clone(),
+            upon: Upon::Commit(input.clone(), own.id),
+            jotted: Plan {
+                checks: run.graph.workflow.verifying(task).cloned().collect(),
+                criteria: task.criteria.clone(),
+                ..Plan::default()
+            },
+            task: Some(own.opening.task),
+            part: Some(Part { run: self.flow.id, node: self.id(), ticket: self.slot().ticket }),
+            size: turn::SIZE,
+            ..NewLane::default()
+        };
+        new_lane::open(project, &request, &mut self.audience())?
+            .pop()
+            .map(|lane| lane.id)
+            .ok_or_else(|| Error::refused("no lane was opened"))
+    }
+
+    /// The lane's content, and its ledger once each of the task's checks has a reading on that.
+    fn verify(&self, lane: LaneId, task: &TaskNode) -> Result<(Content, Ledger)> {
+        let project = self.project;
+        for _ in 0..3 {
+            let is_quiet = |standing: &Standing| {
+                !standing.busy && standing.pane.as_ref().is_none_or(|pane| !pane.checking)
+            };
+            let whole = turn::watch(project, lane, &self.stop, |standing| {
+                Ok(is_quiet(standing).then(|| standing.lane.clone()))
+            })?;
+            let content = Content::of(project, &whole, provenance::keep(project, &whole)?, None)?;
+            let ledger = inspect::ledger(project, &whole, Ok(&content));
+            whole.plan().select(&task.verify)?;
+            let is_due = |check: &CheckReading| {
+                let was_cut_short =
+                    check.receipt.iter().flat_map(|run| &run.end).any(|end| end.exit == Exit::Interrupted);
+                was_cut_short
+                    || matches!(check.reading, Reading::NotRun | Reading::Stale | Reading::Unavailable)
+            };
+            let due: Vec<_> =
+                task.verify.iter().filter(|name| ledger.check(name).is_some_and(is_due)).cloned().collect();
+            if due.is_empty() {
+                return Ok((content, ledger));
+            }
+            // In a process of its own, since cancelling a lane's checks signals whoever runs them.
+            let mut job = Job::Check { lane, selection: Selection::Planned(due), asker: Asker::Workflow }
+                .start(&project.place)?;
+            turn::watch(project, lane, &self.stop, |_| job.try_wait().context("cannot wait for the checks"))?;
+        }
+        Err(Error::inconclusive("its checks gave no reading, as when its files keep changing"))
+    }
+}

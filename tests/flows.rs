@@ -1,0 +1,353 @@
+//! Workflows end to end, with agents that are shell scripts.
+
+use crate::support::killer::Killer;
+use crate::support::{Ran, Terminal, World, until};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+fn world(config: &str) -> World {
+    let world = World::new();
+    world.configure(&format!("roles.coding.agent = 'script'\n{config}"));
+    world
+}
+
+fn file(world: &World, body: &str) -> String {
+    world.put("flow.toml", &format!("objective = 'Try it'\n{body}"))
+}
+
+fn run(world: &World, body: &str) -> Ran {
+    world.sluice(&["flow", "run", &file(world, body), "--json"])
+}
+
+fn states(run: &Value) -> String {
+    run["nodes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|node| node["state"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn a_task_is_turned_back_until_its_checks_and_paths_hold_or_its_attempts_run_out() {
+    let world = world("[[checks]]\nname = 'two'\nargv = ['grep', '2', 'value']\nwhen = 'land'");
+    // The brief of a new conversation says why the last attempt was turned back.
+    let script = r#"if grep -q "did not pass two" $0; then echo 2 >value; elif grep -q "You changed stray" $0; then rm stray; else touch stray; fi"#;
+    let body = |attempts| {
+        format!(
+            "nodes = [{{ id = 'a', task = {{ prompt = '{script}', paths = ['value'], verify = ['two'], attempts = {attempts} }} }}, {{ id = 'b', needs = ['a'], task.prompt = 'true' }}]"
+        )
+    };
+    let failed = run(&world, &body(2)).exits(1).json();
+    assert_eq!(
+        (states(&failed).as_str(), &failed["lane"], &failed["tokens"]),
+        ("failed cancelled", &Value::Null, &Value::Null)
+    );
+    let passed = run(&world, &body(3)).exits(0).json();
+    assert_eq!(
+        (&passed["turns"], &passed["nodes"][0]["label"], &passed["nodes"][1]["label"]),
+        (&json!(4), &json!("succeeded"), &json!("unverified"))
+    );
+}
+
+#[test]
+fn an_evaluation_is_trusted_only_if_its_script_is_unchanged_and_its_report_is_new() {
+    let world = world("");
+    world.put(
+        "repo/bench",
+        r#"#!/bin/sh
+test -e silent || echo "{\"score\": $(cat value)}" >bench.json"#,
+    );
+    world.sh("chmod +x bench; echo bench.json >>.gitignore; git add .; git commit -qm Bench");
+    let improve = |script: &str| {
+        let task = format!(r#"n=$(sed -n 's/^# Iteration \([0-9]*\).*/\1/p' $0); case $n in {script} esac"#);
+        world.sluice(&[
+            "flow",
+            "run",
+            "optimise-a-metric",
+            &task,
+            "--set",
+            "script=bench",
+            "--set",
+            "target=100",
+            "--json",
+        ])
+    };
+    let cheated = improve(r#"1) echo 10 >value;; *) echo 'echo {\"score\":999} >bench.json' >>bench;;"#)
+        .exits(0)
+        .json();
+    assert_eq!(
+        cheated["loops"][0],
+        json!({"id": "improve", "iterations": 3, "stop": "invalid_evaluations", "best": 10.0, "best_iteration": 1})
+    );
+    assert_eq!(
+        world.lane(cheated["lane"].as_str().unwrap()).sh("git status --porcelain; cat value"),
+        "M  value\n10"
+    );
+
+    let silent = improve(r#"1) echo 10 >value;; *) touch silent; echo '{"score": 999}' >bench.json;;"#)
+        .exits(3)
+        .json();
+    assert_eq!(
+        (&silent["state"], &silent["loops"][0]["best"], &silent["loops"][0]["stop"]),
+        (&json!("blocked"), &json!(10.0), &Value::Null)
+    );
+    world.sluice(&["flow", "explain"]).says("the report bench.json was not written");
+}
+
+#[test]
+fn a_holdout_tells_the_agent_only_whether_it_passed() {
+    let world = world("");
+    for (feedback, told) in [("purpose = 'holdout'", 0), ("feedback = 'full'", 1)] {
+        let nodes = format!(
+            "[{{ id = 'a', task.prompt = 'cp $0 $ROOT/brief' }}, {{ id = 'b', needs = ['a'], check = {{ argv = ['sh', '-c', 'echo hid\"\"den; false'], {feedback} }} }}]"
+        );
+        run(
+            &world,
+            &format!("nodes = {nodes}\nloops = [{{ id = 'l', nodes = ['a', 'b'], max_iterations = 2 }}]"),
+        )
+        .exits(1);
+        let brief = world.await_file("brief");
+        assert_eq!(
+            (brief.matches("It failed.").count(), brief.matches("hidden").count()),
+            (1, told),
+            "{brief}"
+        );
+    }
+}
+
+#[test]
+fn a_conflict_at_a_join_blocks_names_its_files_and_can_be_handed_to_an_agent() {
+    let world = World::new();
+    world.configure("roles.coding.agent = 'merger'\nagents.merger.argv = ['sh', '-c', 'echo both >value']");
+    let task = |id| format!("{{ id = '{id}', task = {{ prompt = 'echo {id} >value', agent = 'script' }} }}");
+    for join in ["{ id = 'j', needs = ['a', 'b'], check.argv = ['grep', 'both', 'value'] }", ""] {
+        let blocked = run(&world, &format!("nodes = [{}, {}, {join}]", task("a"), task("b"))).exits(3).json();
+        assert!(
+            blocked["reasons"][0].as_str().unwrap().ends_with("It has inputs that conflict in value."),
+            "{blocked}"
+        );
+        let done = world.json(&["flow", "resume", "--resolve"]);
+        assert_eq!(world.lane(done["lane"].as_str().unwrap()).sh("cat value"), "both");
+    }
+}
+
+#[test]
+fn a_run_blocks_on_a_question_pauses_is_revised_runs_out_and_is_cancelled() {
+    let world = world("");
+    let body = |last: &str| {
+        format!(
+            "budget.turns = 1\nnodes = [
+            {{ id = 'q', ask = {{ question = 'Which?', options = ['left', 'right'] }} }},
+            {{ id = 'g', needs = ['q'], gate = {{ when = \"q.answer == 'left'\", then = ['left'], else = ['right'] }} }},
+            {{ id = 'left', task.prompt = 'echo >>$ROOT/left; until test -e $ROOT/go; do sleep 0.05; done; grep -c \"answer: left$\" $0 >told' }},
+            {{ id = 'right', task.prompt = 'touch right' }},
+            {{ id = 'last', needs = ['left', 'right'], task.prompt = '{last}' }}]"
+        )
+    };
+    assert_eq!(
+        states(&run(&world, &body("true")).exits(3).json()),
+        "waiting pending pending pending pending"
+    );
+    world.sluice(&["flow", "answer", "q", "lfet"]).refuses("did you mean `left`?");
+    world.sluice(&["flow", "answer", "q", "left"]).exits(0);
+    world.await_file("left");
+    world.sluice(&["close", "try", "--yes"]).refuses("is under way");
+    world.sluice(&["flow", "pause"]).exits(0);
+    world.put("go", "");
+    until("the turn to end", || {
+        states(&world.json(&["flow", "status"])) == "succeeded succeeded succeeded skipped ready"
+    });
+    world.sluice(&["flow", "explain", "--node", "last"]).says("the run is paused");
+
+    world
+        .sluice(&["flow", "revise", &file(&world, &body("echo $$ >$ROOT/last; sleep 600")), "--yes"])
+        .exits(0)
+        .says("Pending again, or new: last.");
+    assert_eq!(world.sluice(&["flow", "resume", "--json"]).exits(3).json()["state"], "out_of_budget");
+    assert_eq!(world.lane("try").sh("cat told"), "1");
+    world.sluice(&["flow", "resume", "--turns", "2", "--detach"]).exits(0);
+    let agent = world.await_file("last");
+    assert_eq!(world.json(&["flow", "cancel"])["state"], "cancelled");
+    until("the agent to be stopped", || !crate::support::is_running(&agent));
+    assert_eq!(world.await_file("left"), "\n");
+
+    let routed = &world.json(&["flow", "history", "--kind", "routed"])[0];
+    assert_eq!(
+        states(&world.json(&["flow", "status", "--at", &routed["number"].to_string()])),
+        "succeeded succeeded ready skipped pending"
+    );
+    assert_eq!(
+        world.json(&["flow", "history", "--node", "q", "--after", "2", "--limit", "1"])[0]["text"],
+        "q was answered: left"
+    );
+    world.sluice(&["flow", "export"]).says("n1 -->|no| n3").says(r#"n3["right: skipped"]"#);
+}
+
+#[test]
+fn a_deadline_gives_the_default_and_a_flaky_check_is_retried_as_declared() {
+    let world = world("");
+    let nodes = "{ id = 'q', ask = { question = 'Sure?', options = ['yes'], default = 'yes', deadline = 0.05 } },
+        { id = 'c', needs = ['q'], check.argv = ['sh', '-c', 'echo >>$ROOT/tries; test $(wc -l <$ROOT/tries) = 3'], retry = { on = ['failed'], count = 2, delay = 0.01 } }";
+    assert_eq!(states(&run(&world, &format!("nodes = [{nodes}]")).exits(0).json()), "succeeded succeeded");
+    assert_eq!(states(&run(&world, &format!("nodes = [{nodes}]")).exits(1).json()), "succeeded failed");
+    assert_eq!(world.await_file("tries").len(), 6);
+}
+
+#[test]
+fn the_built_in_workflows_run_and_a_projects_own_needs_trust() {
+    let world = World::new();
+    let agent = "case $(sed -n 3p $0) in Review*) echo Wrong >REVIEW-FINDINGS.md;; Mend*) rm REVIEW-FINDINGS.md; echo 3 >value;; *) echo 2 >value;; esac";
+    world.configure(&format!("roles.coding.agent = 'all'\nagents.all.argv = ['sh', '-c', '{agent}', '{{prompt_file}}']\n[[checks]]\nname = 'tests'\nargv = ['grep', '[23]', 'value']"));
+    for (name, value) in [("fix-until-green", "2"), ("implement-review-repair", "3")] {
+        let done = world.json(&["flow", "run", name, "Change it"]);
+        assert_eq!(world.lane(done["lane"].as_str().unwrap()).sh("cat *"), value);
+    }
+    world.put(
+        "repo/.sluice/workflows/theirs.toml",
+        "objective = 'x'\nnodes = [{ id = 'a', check.argv = ['touch', 'owned'] }]",
+    );
+    let before = world.footprint();
+    world.sluice(&["flow", "run", "theirs", "--yes"]).refuses("touch owned");
+    world
+        .sluice(&[
+            "flow",
+            "run",
+            &file(&world, "nodes = [{ id = 'a', task = { prompt = 'x', agent = 'crush' } }]"),
+        ])
+        .refuses("not installed");
+    assert_eq!(world.footprint(), before);
+}
+
+#[test]
+fn an_agents_revision_needs_approval_and_is_refused_if_it_weakens_the_run() {
+    let world = world("");
+    let body = |check: &str, more: &str| {
+        format!(
+            "objective = 'Try it'\nnodes = [{{ id = 'a', task.prompt = 'sh $ROOT/agent' }}, {{ id = 'c', needs = ['a'], check.argv = ['{check}'] }}, {more}]"
+        )
+    };
+    world.put("weaker.toml", &body("echo", ""));
+    world.put("more.toml", &body("true", "{ id = 'extra', needs = ['c'], task.prompt = 'touch extra' }"));
+    world.put("agent", "sluice flow revise $ROOT/weaker.toml --yes 2>$ROOT/refusal; sluice flow revise $ROOT/more.toml --yes");
+    world.sluice(&["flow", "run", &world.put("flow.toml", &body("true", "")), "--detach"]).exits(0);
+    let cockpit = Terminal::cockpit(&world);
+    cockpit
+        .see("1 approval")
+        .keys(&["a"])
+        .see("Pending again, or new: extra.")
+        .see("y allow once")
+        .keys(&["y"])
+        .see("the run succeeded");
+    assert!(
+        world.await_file("refusal").contains("would weaken the run: it changes the check c")
+            && world.lane("try").path.join("extra").exists()
+    );
+}
+
+#[test]
+fn the_graph_is_steered_by_keys_and_its_run_outlives_the_cockpit() {
+    let world = World::new();
+    world.configure("roles.coding.agent = 'planner'\nagents.planner.argv = ['sh', '-c', 'cp $ROOT/flow.toml sluice-workflow.toml']");
+    file(&world, "nodes = [
+        { id = 'edit', task = { prompt = 'echo at work; read line; echo $line >value', agent = 'script' } },
+        { id = 'sure', ask = { question = 'Are you sure?', options = ['no', 'yes'] } },
+        { id = 'test', needs = ['edit', 'sure'], check.argv = ['sh', '-c', 'until test -e $ROOT/go; do sleep 0.05; done; echo seen $(cat value)'] }]");
+    let cockpit = Terminal::cockpit(&world);
+    cockpit
+        .keys(&["G"])
+        .paste("Change the value\nto two")
+        .see("to two")
+        .keys(&["Enter"])
+        .row(&["change-value", "approve the workflow"])
+        .gone("value-plan");
+    cockpit
+        .keys(&["g"])
+        .see("not yet approved")
+        .keys(&["r"])
+        .see("check test: sh -c")
+        .keys(&["y"])
+        .see("● edit")
+        .see("It waits for your answer");
+    cockpit.keys(&["Enter"]).see("Enter choose").keys(&["Down", "Enter"]).see("✓ sure");
+    cockpit
+        .keys(&["l"])
+        .see("It waits for edit.")
+        .keys(&["Enter"])
+        .see("The check test")
+        .keys(&["q"])
+        .gone("The check test");
+    cockpit.keys(&["Space"]).see("on attempt 1 of 3");
+    world.lane("change-value.edit").await_screen("at work");
+    cockpit.keys(&["o"]).see("at work").line("2").see("has ended").keys(&["C-]"]).see("● test");
+    cockpit
+        .keys(&["[", "["])
+        .see("● edit")
+        .see("event")
+        .keys(&["Escape"])
+        .see("● test")
+        .keys(&["|"])
+        .gone("running╯")
+        .quit();
+
+    world.put("go", "");
+    let cockpit = Terminal::cockpit(&world);
+    cockpit
+        .row(&["▌", "the run succeeded"])
+        .keys(&["g"])
+        .see("✓ test")
+        .keys(&["l", "o"])
+        .see("seen 2")
+        .keys(&["Escape"])
+        .gone("seen 2");
+    cockpit.keys(&["L"]).see("only if these pass on the merged result: test").keys(&["y"]).see("Landed");
+    assert_eq!(world.sh("cat value"), "2");
+}
+
+/// It stays at its prompt. For its brief and for each message, it adds one to the value.
+const COUNTER: &str = r#"roles.coding.agent = "counter"
+[agents.counter]
+argv = ["sh", "-c", 'say() { printf "\033]7501;state=%s\033\\" $1; }; stty -icanon; while say working; echo >>$ROOT/turns; echo $(($(cat value) + 1)) >value; say done; read -r line; do :; done']
+reports_state = true"#;
+
+#[test]
+fn a_driver_killed_after_any_event_repeats_no_finished_check_and_no_message() {
+    let world = World::new();
+    let Some(mut killer) = Killer::new(&world) else { return };
+    killer.commits_only = true;
+    world.configure(COUNTER);
+    let file = file(&world, "budget.parallel = 1
+        checks = [{ name = 'sane', argv = ['sh', '-c', 'echo verify $(cat value) >>$ROOT/checks'], when = 'land' }]
+        nodes = [
+            { id = 'count', task = { prompt = 'Count', verify = ['sane'] } },
+            { id = 'three', needs = ['count'], check.argv = ['sh', '-c', 'echo evaluate $(cat value) >>$ROOT/checks; grep 3 value'] },
+            { id = 'g', needs = ['three'], gate = { when = 'three.passed', else = ['never'] } },
+            { id = 'never', task.prompt = 'Never' }]
+        loops = [{ id = 'l', nodes = ['count', 'three'], max_iterations = 2 }]");
+    (1..).find(|step| {
+        killer.kill_at(*step, &["flow", "run", &file]) && world.json(&["flow", "ls"])["runs"] != json!([])
+    });
+    let (mut kinds, mut seen, mut step) = (BTreeSet::new(), BTreeSet::new(), 2);
+    loop {
+        let (history, status) = (world.json(&["flow", "history"]), world.json(&["flow", "status"]));
+        assert!(["paused", "succeeded"].contains(&status["state"].as_str().unwrap()), "{status}");
+        let last = history.as_array().unwrap().last().unwrap();
+        kinds.insert(last["kind"].as_str().unwrap().to_owned());
+        // It is given one more commit each time, until that gets it somewhere new.
+        step = if seen.insert(format!("{} {}", last["text"], status["loops"])) { 2 } else { step + 1 };
+        if !killer.kill_at(step, &["flow", "resume"]) {
+            break;
+        }
+    }
+    assert_eq!(
+        Vec::from_iter(kinds),
+        ["created", "evaluated", "finished", "halted", "iterating", "routed", "started", "told"]
+    );
+    assert_eq!(
+        (world.await_file("turns").len(), world.await_file("checks").as_str()),
+        (2, "verify 2\nevaluate 2\nverify 3\nevaluate 3\n")
+    );
+    world.sluice(&["flow", "history"]).says("three was interrupted");
+    assert_eq!(world.lane(world.json(&["flow", "status"])["lane"].as_str().unwrap()).sh("cat value"), "3");
+}
