@@ -33,7 +33,7 @@ fn states(run: &Value) -> String {
 fn a_task_is_turned_back_until_its_checks_and_paths_hold_or_its_attempts_run_out() {
     let world = world("[[checks]]\nname = 'two'\nargv = ['grep', '2', 'value']\nwhen = 'land'");
     // The brief of a new conversation says why the last attempt was turned back.
-    let script = r#"if grep -q "did not pass two" $0; then echo 2 >value; elif grep -q "You changed stray" $0; then rm stray; else touch stray; fi"#;
+    let script = r#"if grep -q "[d]id not pass two" $0; then echo 2 >value; elif grep -q "[Y]ou changed stray" $0; then rm stray; else touch stray; fi"#;
     let body = |attempts| {
         format!(
             "nodes = [{{ id = 'a', task = {{ prompt = '{script}', paths = ['value'], verify = ['two'], attempts = {attempts} }} }}, {{ id = 'b', needs = ['a'], task.prompt = 'true' }}]"

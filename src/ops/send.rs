@@ -9,6 +9,7 @@ use crate::model::ids::{LaneId, MessageId};
 use crate::model::lane::Event;
 use crate::model::message::Fate;
 use crate::model::pane::State;
+use crate::model::view::Standing;
 use crate::store::Writer;
 
 /// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the lane's outbox.
@@ -50,11 +51,15 @@ pub(super) fn send_and(
         _ => {}
     }
     let id = project.journal.write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
-    if let Some(pane) = standing.pane {
-        // A supervisor that cannot be reached leaves the message queued for the next one.
+    nudge(&standing);
+    Ok(id)
+}
+
+/// Has the supervisor look at the queue. One that cannot be reached leaves that for the next.
+pub(super) fn nudge(standing: &Standing) {
+    if let Some(pane) = &standing.pane {
         let _ = Connection::request(&pane.address.socket, &Request::Deliver);
     }
-    Ok(id)
 }
 
 pub(super) fn queue(writer: &Writer, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {

@@ -56,7 +56,23 @@ fn every_fault_is_listed_with_its_line() {
         id = "two"
         nodes = ["c"]
         until = "c.speed >""#;
-    insta::assert_snapshot!(parse(text, &[]).unwrap_err().cause, @"");
+    insta::assert_snapshot!(parse(text, &[]).unwrap_err().cause, @r#"
+    flow:4: this is a cycle: a needs b needs a; repeat work with [[loops]]
+    flow:5: ../up in `paths` leaves the worktree
+    flow:5: there is no check `test`; did you mean `tests`?
+    flow:5: unknown key `agnet`; did you mean `agent`?
+    flow:8: there is no node `nothing`
+    flow:11: two nodes are called `b`
+    flow:22: b.passed is not upstream of here; add `b` to `needs`
+    flow:22: words.answer is free text, which never routes; give the question `options`
+    flow:22: "yse" is not among the options of choice.answer
+    flow:22: the types do not match in c.passed > 1
+    flow:22: there is no node `lost`
+    flow:28: `g` needs `words` from outside the loop, which only its entry `c` may
+    flow:30: `max_iterations` is missing
+    flow:32: `c` is in two loops, and loops neither overlap nor nest
+    flow:33: in `until`, it ends where a value should be
+    "#);
 }
 
 #[test]

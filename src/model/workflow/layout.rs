@@ -353,9 +353,9 @@ fn place(before: &[Cell], column: &mut [Cell], nets: &[Net]) {
     for at in order {
         let cell = &mut column[at];
         let is_clear = |row: usize| {
-            leaving.get(&row).is_none_or(|net| {
-                net.targets == [at] || (net.targets.contains(&at) && net.sources.len() == cell.from.len())
-            })
+            leaving
+                .get(&row)
+                .is_none_or(|net| net.targets.contains(&at) && net.sources.len() == cell.from.len())
         };
         let wanted = rows(cell).into_iter().min().unwrap_or(0).max(free + cell.port);
         cell.y = (wanted..).find(|row| is_clear(*row)).unwrap_or(wanted) - cell.port;

@@ -55,6 +55,8 @@ pub fn end_of(
     stop: &Interrupt,
     mut waits: impl FnMut(bool) -> Result<()>,
 ) -> Result<TurnEnd> {
+    // Whoever queued the message may have died before saying so.
+    send::nudge(&inspect::standing_of(project, lane)?);
     let (mut waiting, mut stirred) = (None, Instant::now());
     watch(project, lane, stop, |standing| {
         let Some(pane) = &standing.pane else { return Ok((!standing.busy).then_some(TurnEnd::Lost)) };
