@@ -179,8 +179,7 @@ impl Drawing {
 
     /// Draws the edges into a column, and returns where that starts. The widths in `before` have become right ends.
     fn connect(&mut self, graph: &Graph, before: &[Cell], column: &[Cell], nets: &[Net]) -> usize {
-        let (left, mut tracks) =
-            (self.width + usize::from(self.density != Density::Dots), Vec::<Vec<(usize, usize)>>::new());
+        let (left, mut tracks) = (self.width + 1, Vec::<Vec<(usize, usize)>>::new());
         let mut uprights = Vec::new();
         for net in nets {
             let rows = || {
@@ -238,6 +237,17 @@ impl Drawing {
                 .for_each(|at| self.across(before[*at].width..x, before[*at].row(), before[*at].item));
             for target in net.targets.iter().map(|at| &column[*at]) {
                 self.across(x + usize::from(upright.is_some())..right, target.row(), target.item);
+            }
+        }
+        // A line that joined an upright with several targets would seem to lead to all of them, so it passes under.
+        for (net, x) in upright().filter(|(net, _)| net.targets.len() > 1) {
+            for target in net
+                .targets
+                .iter()
+                .map(|at| &column[*at])
+                .filter(|target| net.sources.iter().all(|at| before[*at].row() != target.row()))
+            {
+                self.wire(x, target.row(), 0, target.item).ways &= !LEFT;
             }
         }
         for (cell, label) in
@@ -353,9 +363,9 @@ fn place(before: &[Cell], column: &mut [Cell], nets: &[Net]) {
     for at in order {
         let cell = &mut column[at];
         let is_clear = |row: usize| {
-            leaving
-                .get(&row)
-                .is_none_or(|net| net.targets.contains(&at) && net.sources.len() == cell.from.len())
+            leaving.get(&row).is_none_or(|net| {
+                net.targets == [at] || (net.targets.contains(&at) && net.sources.len() == cell.from.len())
+            })
         };
         let wanted = rows(cell).into_iter().min().unwrap_or(0).max(free + cell.port);
         cell.y = (wanted..).find(|row| is_clear(*row)).unwrap_or(wanted) - cell.port;

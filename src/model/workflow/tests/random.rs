@@ -28,7 +28,7 @@ impl Dice {
 }
 
 fn with_dice(test: impl Fn(&mut Dice)) {
-    let config = Config { cases: 400, failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 400, max_shrink_iters: 300, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let tapes = proptest::collection::vec(any::<u8>(), 0..500);
     let tested = runner.run(&tapes, |tape| {
@@ -264,8 +264,14 @@ fn the_lines_of_a_drawing_lead_from_each_node_to_its_dependants_and_nowhere_else
                 assert_eq!(
                     followed(&drawing, at),
                     BTreeSet::from_iter(graph.dependants[at].clone()),
-                    "from {at} in {:?}",
-                    drawing.density
+                    "from {at} in\n{}",
+                    picture::sentences(
+                        &Run::new(graph.workflow.clone(), CommitId::default(), true),
+                        drawing.width
+                    )
+                    .iter()
+                    .map(|line| line.plain() + "\n")
+                    .collect::<String>()
                 );
             }
         }
