@@ -351,3 +351,40 @@ fn a_driver_killed_after_any_event_repeats_no_finished_check_and_no_message() {
     world.sluice(&["flow", "history"]).says("three was interrupted");
     assert_eq!(world.lane(world.json(&["flow", "status"])["lane"].as_str().unwrap()).sh("cat value"), "3");
 }
+
+#[test]
+fn a_revised_check_decides_and_a_gate_at_a_loops_entry_does_not_lift_its_protection() {
+    let world = world("");
+    let body = |check| {
+        format!(
+            "checks = [{{ name = 'v', argv = ['{check}'] }}]\nnodes = [{{ id = 'a', task = {{ prompt = 'touch a', verify = ['v'], attempts = 1 }} }}]"
+        )
+    };
+    run(&world, &body("true")).exits(0);
+    world.sluice(&["flow", "revise", &file(&world, &body("false")), "--yes"]).exits(0);
+    world.sluice(&["flow", "resume"]).exits(1);
+    assert_eq!(world.lane("try").sh("git status --porcelain"), "");
+    world.sluice(&["flow", "status", "--at", "999"]).refuses("has only");
+    let planted = run(
+        &world,
+        "nodes = [
+  { id = 'g', gate = { when = 'true', then = ['a'] } },
+  { id = 'a', task.prompt = 'mkdir tests; touch tests/skip' },
+  { id = 'e', needs = ['a'], check = { argv = ['test', '-e', 'tests/skip'], protect = ['tests/**'] } }]
+loops = [{ id = 'l', nodes = ['g', 'a', 'e'], max_iterations = 1 }]",
+    )
+    .exits(1)
+    .json();
+    assert!(planted["reasons"][0].as_str().unwrap().contains("max iterations"), "{planted}");
+}
+
+#[test]
+fn a_conflict_with_no_markers_that_the_agent_leaves_alone_is_told_of() {
+    let world = World::new();
+    world.configure("roles.coding.agent = 'idle'\nagents.idle.argv = ['true']");
+    let task =
+        |id| format!(r#"{{ id = '{id}', task = {{ prompt = 'printf "{id}\0" >bin', agent = 'script' }} }}"#);
+    run(&world, &format!("nodes = [{}, {}]", task("a"), task("b"))).exits(3);
+    world.sluice(&["flow", "resume", "--resolve"]).exits(0);
+    assert!(world.lane("try").show()["warnings"][0].as_str().unwrap().ends_with("kept only one side of bin"));
+}

@@ -13,8 +13,10 @@ mod formats;
 mod landing;
 mod lanes;
 mod layers;
+mod panes;
 mod pulls;
 mod queue;
+mod rituals;
 mod syncing;
 mod worktrees;
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::model::attention::Attention;
 use crate::model::change::LineCount;
 use crate::model::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Timestamp, TreeId};
+use crate::model::lane::{Isolation, Showing};
 use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
@@ -58,6 +59,8 @@ pub struct Lane<'a> {
     warnings: &'a [String],
     run: Option<RunId>,
     node: Option<&'a str>,
+    isolation: &'static str,
+    showing: Showing,
 }
 
 #[derive(Serialize)]
@@ -158,6 +161,12 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         ports: pane.and_then(|pane| pane.ports),
         warnings: &view.lane().warnings,
         run: view.standing.run_id(),
+        showing: view.lane().showing,
+        isolation: match opening.isolation {
+            Isolation::Worktree => "worktree",
+            Isolation::Shared(..) => "shared",
+            Isolation::None => "none",
+        },
         node: opening.part.as_ref().map(|part| part.node.as_str()),
         model: opening.model.as_deref(),
         read_only: opening.read_only,

@@ -1,12 +1,11 @@
 use serde::Serialize;
 
-use super::session::Session;
+use super::session::{Session, one_of};
 use super::{console, evidence, json, request, trust};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::CommitId;
 use crate::model::landing::{Grounds, Landing, Order, Rejection, Style};
 use crate::model::lane::Lane;
-use crate::model::text;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::land::{self, Arrival, Wishes};
@@ -30,7 +29,7 @@ pub struct Args {
     #[arg(long, short)]
     edit: bool,
     /// squash, merge or rebase [default: the config's, or squash]
-    #[arg(long, value_parser = style)]
+    #[arg(long, value_parser = |word: &str| one_of(&Style::ALL, word))]
     style: Option<Style>,
     /// Every lane that is ready to land
     #[arg(long, conflicts_with = "lanes")]
@@ -71,11 +70,6 @@ struct Rejected<'a> {
     reason: &'a str,
     hint: Option<&'a str>,
     checks: Vec<json::Check<'a>>,
-}
-
-fn style(word: &str) -> Result<Style, String> {
-    let found = Style::ALL.iter().find(|(name, _)| *name == word);
-    found.map(|(_, style)| *style).ok_or_else(|| text::suggest(word, &Style::ALL.map(|(name, _)| name)))
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {

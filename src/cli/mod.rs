@@ -19,6 +19,7 @@ mod json;
 mod land;
 mod ls;
 mod new;
+mod pane;
 mod pr;
 mod provenance;
 mod rename;
@@ -26,6 +27,7 @@ mod replan;
 mod request;
 mod restore;
 mod resume;
+mod ritual;
 mod rules;
 mod send;
 mod session;
@@ -118,6 +120,12 @@ enum Command {
     /// Keep a backlog of tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// Add an agent or a terminal to a lane; hide, pin or close one
+    #[command(subcommand)]
+    Pane(pane::Command),
+    /// Open a known set-up of lanes and panes, or record the present one
+    #[command(subcommand)]
+    Ritual(ritual::Command),
     /// Run a graph of tasks, checks, gates, questions and loops
     #[command(subcommand)]
     Flow(flow::Command),
@@ -159,6 +167,8 @@ impl Command {
                 true
             }
             Flow(command) => command.changes_something(),
+            Pane(_) => true,
+            Ritual(command) => !matches!(command, ritual::Command::Ls),
             Provenance(args) => args.mark,
             Task(command) => !matches!(command, task::Command::Ls { .. }),
             Evidence(args) => args.changes_something(),
@@ -260,6 +270,8 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Land(args)) => land::run(session, args),
         Some(Command::Flow(command)) => flow::run(session, command),
         Some(Command::Goal(args)) => goal::run(session, args),
+        Some(Command::Pane(command)) => pane::run(session, command).map(done),
+        Some(Command::Ritual(command)) => ritual::run(session, command).map(done),
         Some(Command::Undo(args)) => undo::run(session, args).map(done),
         Some(Command::Pr(args)) => pr::run(session, args),
         Some(Command::Sync(args)) => sync::run(session, args),

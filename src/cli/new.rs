@@ -1,11 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use super::session::Session;
+use super::session::{Session, one_of};
 use super::{json, request, trust};
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Error, Result};
 use crate::model::ids::TaskId;
+use crate::model::lane::Tiling;
+use crate::model::ritual::Seat;
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::configure::Config;
@@ -53,6 +55,9 @@ pub struct Args {
     /// Stack it on this lane, starting from all that that holds now
     #[arg(long, value_name = "LANE", group = "upon", conflicts_with = "base")]
     on: Option<String>,
+    /// worktree: one of its own. shared: the agents share one, or join the lane that you are in. none: your checkout
+    #[arg(long, default_value = "worktree", value_parser = |word: &str| one_of(&Seat::ALL, word))]
+    isolation: Seat,
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -75,7 +80,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
             return Err(request::void());
         }
     }
-    let agents =
+    let mut agents =
         if args.agent.is_empty() { stand_in(session, &project, args.role.as_deref())? } else { args.agent };
     let upon = match (args.branch, args.adopt, args.on) {
         (Some(branch), ..) => Upon::Branch(branch),
@@ -83,6 +88,25 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         (.., Some(parent)) => Upon::Lane(project.find(Some(&parent))?.id),
         _ => Upon::Base,
     };
+    let upon = match (args.isolation, upon) {
+        (Seat::Worktree, upon) => upon,
+        (Seat::Shared, upon) if agents.len() > 1 => upon,
+        (Seat::Shared, Upon::Base) => Upon::Pane(
+            project
+                .find(None)
+                .map_err(|error| error.hint("name several agents, or use `sluice pane add LANE`"))?
+                .id,
+            Tiling::Main,
+        ),
+        (Seat::None, Upon::Base) if args.base.is_none() => Upon::Checkout,
+        _ => {
+            return Err(
+                Error::refused("that start needs a worktree of the lane's own").hint("leave out --isolation")
+            );
+        }
+    };
+    let sharing =
+        if args.isolation == Seat::Shared { agents.split_off(agents.len().min(1)) } else { Vec::new() };
     let request = NewLane {
         upon,
         task: args.task.map(TaskId),
@@ -99,10 +123,20 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         size: session.size(),
         ..NewLane::default()
     };
-    let lanes = new_lane::open(&project, &request, &mut session.audience(false)?)?;
+    let mut audience = session.audience(false)?;
+    let mut lanes = new_lane::open(&project, &request, &mut audience)?;
+    if let Some(host) = lanes.first().filter(|_| !sharing.is_empty()) {
+        let panes =
+            NewLane { agents: sharing, name: None, upon: Upon::Pane(host.id, Tiling::Main), ..request };
+        lanes.extend(new_lane::open(&project, &panes, &mut audience).map_err(|error| {
+            error.during(format_args!("opened {}, but not its further panes", host.name()))
+        })?);
+    }
     let views = lanes.iter().map(|lane| inspect::view(&project, lane.id)).collect::<Result<Vec<_>>>()?;
     session.console.result(&json::lanes(&views), &views.iter().map(opened).collect::<Vec<_>>());
-    if lanes.iter().any(|lane| lane.plan().checks.is_empty()) && !session.console.wants_json {
+    if lanes.iter().any(|lane| lane.plan().checks.is_empty() && lane.host().is_none())
+        && !session.console.wants_json
+    {
         session.console.note(
             "It has no checks. `sluice init` finds the project's, and `sluice replan` gives them to it.",
         );
@@ -145,7 +179,7 @@ fn read_prompt(session: &Session, file: &Path) -> Result<String> {
     config::read_file(&session.dir.join(file), PROMPT_LIMIT)
 }
 
-fn opened(view: &LaneView) -> Sentence {
+pub fn opened(view: &LaneView) -> Sentence {
     let opening = &view.lane().opening;
     let place = format!(": {} in {}", opening.agent, opening.path.display());
     Sentence::new(

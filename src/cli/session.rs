@@ -8,12 +8,22 @@ use super::request::Petition;
 use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Context, Error, Result};
-
+use crate::model::text;
 use crate::model::wording::Sentence;
 use crate::ops::{Audience, Progress, Project};
 use crate::process::host::Host;
 use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;
+
+/// For clap: the value that goes with a word.
+pub fn one_of<T: Copy>(options: &[(&str, T)], word: &str) -> Result<T, String> {
+    let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
+    options
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map(|(_, value)| *value)
+        .ok_or_else(|| text::suggest(word, &names))
+}
 
 pub struct Session {
     pub host: Host,

@@ -42,7 +42,11 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         true => inspect::list(&project, false)?
             .0
             .into_iter()
-            .filter(|view| view.status() == LaneStatus::Open && view.standing.run_id().is_none())
+            .filter(|view| {
+                view.status() == LaneStatus::Open
+                    && view.standing.run_id().is_none()
+                    && view.lane().require_own_worktree().is_ok()
+            })
             .map(|view| view.standing.lane)
             .collect(),
         false => project.find_all(&args.lanes)?,

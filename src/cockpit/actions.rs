@@ -20,6 +20,12 @@ pub enum Action {
     Pull,
     Feedback,
     Stack,
+    Rituals,
+    AddAgent,
+    AddTerminal,
+    Hide,
+    Pin,
+    Wall,
     Rename,
     Collect,
     Menu,
@@ -86,6 +92,7 @@ macro_rules! table {
 
 pub const ACTIONS: &[Entry] = table! {
     New, "new", "n", "new", "Open a new lane";
+    Rituals, "rituals", "u", "rituals", "Open a known set-up";
     Attach, "attach", "Enter", "attach", "Attach to the lane's pane";
     NextUrgent, "next_urgent", "Space", "next", "Next lane that needs you";
     Approvals, "approvals", "a", "approvals", "Open the approvals";
@@ -102,6 +109,11 @@ pub const ACTIONS: &[Entry] = table! {
     Pull, "pr", "P", "pull request", "Open or update pull request";
     Feedback, "feedback", "F", "send review", "Send CI and review to agent";
     Stack, "stack", "N", "stack", "New lane on top of this one";
+    AddAgent, "add_agent", "", "add agent", "Add an agent to the lane";
+    AddTerminal, "add_terminal", "!", "add terminal", "Add a terminal to the lane";
+    Hide, "hide", "-", "hide", "Hide the pane, or show it";
+    Pin, "pin", "p", "pin", "Pin the pane to the wall";
+    Wall, "wall", "w", "wall", "Show the wall of live panes";
     Rename, "rename", "", "rename", "Rename the lane";
     Collect, "gc", "", "gc", "Delete spent closed lanes";
     Menu, "menu", "m", "menu", "What this lane can do";
@@ -143,7 +155,7 @@ pub const ACTIONS: &[Entry] = table! {
     PreviousFile, "previous_file", "[", "previous file", "Previous changed file";
     Zoom, "zoom", "z", "zoom", "Zoom in on the tab";
     Filter, "filter", "/", "filter", "Filter the lanes";
-    ShowClosed, "show_closed", ".", "closed", "Show or hide closed lanes";
+    ShowClosed, "show_closed", ".", "closed", "Show closed and hidden lanes";
     Redraw, "redraw", "Ctrl-l", "redraw", "Draw the screen again";
     Palette, "palette", ":", "commands", "Find any command";
     Help, "help", "?", "help", "Show the keys";
@@ -151,11 +163,30 @@ pub const ACTIONS: &[Entry] = table! {
 };
 
 /// The lane menu.
-pub const ON_A_LANE: [Action; 17] = {
+pub const ON_A_LANE: [Action; 21] = {
     use Action::*;
     [
-        Attach, Message, Stop, Check, Sync, Land, LandAnyway, Pull, Feedback, Stack, Rename, Checkpoint,
-        Control, Replan, Resume, Restart, Close,
+        Attach,
+        Message,
+        Stop,
+        Check,
+        Sync,
+        Land,
+        LandAnyway,
+        Pull,
+        Feedback,
+        Stack,
+        AddAgent,
+        AddTerminal,
+        Hide,
+        Pin,
+        Rename,
+        Checkpoint,
+        Control,
+        Replan,
+        Resume,
+        Restart,
+        Close,
     ]
 };
 

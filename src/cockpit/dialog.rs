@@ -8,6 +8,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 use super::actions::{ACTIONS, Entry, ON_A_LANE};
 use super::landing::LandingDialog;
 use super::message::Verb;
+use super::rituals::RitualPicker;
 use crate::model::comment::Comment;
 use crate::model::error::Error;
 use crate::model::ids::{LaneId, ReceiptId};
@@ -42,6 +43,7 @@ pub enum Dialog {
     /// Its content is the state's `letter`.
     Message,
     Field(Wanted, String),
+    Rituals(RitualPicker),
     /// Its content is the state's `goal`.
     Goal,
     /// The selected node of the graph, as it is now.

@@ -7,7 +7,7 @@ use super::dialog::{self, ranked, step, type_into};
 use super::message::Verb;
 use crate::config::Role;
 use crate::model::error::Error;
-use crate::model::ids::{LaneId, TaskId};
+use crate::model::ids::TaskId;
 use crate::model::task;
 use crate::ops::configure::Agent;
 use crate::ops::new_lane::{NewLane, Upon};
@@ -39,8 +39,8 @@ pub struct NewLaneForm {
     /// A plan, jotted down.
     pub done_when: TextArea<'static>,
     pub task: Option<TaskId>,
-    /// The lane to stack it on, and its name.
-    pub parent: Option<(LaneId, String)>,
+    /// What it starts from if not a base, and that in words.
+    pub upon: Option<(Upon, String)>,
     pub focus: Focus,
     /// Absent until they are loaded.
     pub choices: Option<Choices>,
@@ -61,7 +61,7 @@ impl Default for NewLaneForm {
             prompt: dialog::editor(""),
             done_when: dialog::editor(""),
             task: None,
-            parent: None,
+            upon: None,
             focus: Focus::Prompt,
             choices: None,
             agent: None,
@@ -187,7 +187,7 @@ impl NewLaneForm {
             role: self.role().map(|(name, _)| name.clone()),
 
             base: given(&self.base),
-            upon: self.parent.as_ref().map_or(Upon::Base, |(parent, _)| Upon::Lane(*parent)),
+            upon: self.upon.clone().unwrap_or_default().0,
             plan: given(&self.plan).map(Into::into),
             size,
             ..NewLane::default()

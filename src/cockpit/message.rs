@@ -19,7 +19,7 @@ use crate::model::files::FileRow;
 use crate::model::history::History;
 use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, RunId, TaskId, TreeId};
 use crate::model::landing::Order;
-use crate::model::lane::Plans;
+use crate::model::lane::{Plans, Showing};
 use crate::model::radar::Outlook;
 use crate::model::task::TaskStatus;
 use crate::model::view::{Review, Standing};
@@ -29,8 +29,10 @@ use crate::ops::configure::Untrusted;
 use crate::ops::flow::control::Resumption;
 use crate::ops::gc::Holding;
 use crate::ops::land::{Proposal, Undoing, Wishes};
+use crate::ops::library::Found;
 use crate::ops::new_lane::NewLane;
 use crate::ops::resume::Start;
+use crate::ops::ritual::{Launched, Offer};
 use crate::ops::rules::Listed;
 use crate::ops::sync::OnConflict;
 use crate::ops::tasks;
@@ -58,6 +60,10 @@ pub enum Message {
     Log(ReceiptId, Vec<String>),
     Tasks(Vec<tasks::Listed>),
     Brief(String),
+    Select(LaneId),
+    Rituals(Vec<Offer>),
+    /// The screen of a pane on the wall.
+    Tile(LaneId, Vec<Line<'static>>),
     Graph(Box<Shown>),
     /// A goal was not turned into a workflow, and its text goes back to the operator.
     Unplanned(String, Error),
@@ -132,6 +138,11 @@ pub enum Verb {
     RefreshPull(LaneId),
     Rename(LaneId, String),
     ProposeCollection,
+    LoadRituals,
+    Ritual(Box<Found>, BTreeMap<String, String>),
+    UndoRitual(Launched),
+    AddTerminal(LaneId),
+    Arrange(LaneId, Showing),
     Goal(String),
     ResumeRun(RunId, Resumption),
     PauseRun(RunId),

@@ -15,6 +15,7 @@ mod inbox;
 mod keys;
 mod landing;
 mod message;
+mod rituals;
 mod screen;
 mod state;
 mod update;

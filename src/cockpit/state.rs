@@ -1,6 +1,6 @@
 //! All that the cockpit shows, as plain data.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
@@ -14,9 +14,11 @@ use super::graph::{GraphView, Shown};
 use super::inbox::Inbox;
 use super::keys::Keymap;
 use crate::config::{Settings, Theme};
+use crate::model::attention::Attention;
 use crate::model::change::FileChange;
 use crate::model::error::Error;
 use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::lane::Showing;
 use crate::model::view::LaneView;
 use crate::model::wording::Phrase;
 use crate::model::workflow::summary::Summary;
@@ -78,6 +80,8 @@ pub struct State {
     pub filter: String,
     pub tab: Tab,
     pub zoomed: bool,
+    /// The wall's screens, while it is up.
+    pub wall: Option<HashMap<LaneId, Vec<Line<'static>>>>,
     pub scroll: usize,
     pub browse: Browse,
     pub graph: GraphView,
@@ -122,6 +126,7 @@ impl State {
             filter: String::new(),
             tab: Tab::Terminal,
             zoomed: false,
+            wall: None,
             scroll: 0,
             browse: Browse::default(),
             graph: GraphView::default(),
@@ -146,12 +151,15 @@ impl State {
         }
     }
 
-    /// The lanes in the table.
+    /// The lanes in the table, or on the wall.
     pub fn rows(&self) -> Vec<&LaneView> {
         let matcher = (!self.filter.is_empty()).then(SkimMatcherV2::default);
         let wanted = |view: &&LaneView| {
             let opening = &view.lane().opening;
-            (self.show_closed || !view.lane().is_closed())
+            (self.show_closed
+                || !(view.lane().is_closed()
+                    || (view.lane().showing == Showing::Hidden && Attention::of(view) > Attention::Failing)))
+                && (self.wall.is_none() || view.standing.pane.is_some())
                 && matcher.as_ref().is_none_or(|matcher| {
                     matcher.fuzzy_match(opening.name.as_str(), &self.filter).is_some()
                         || [&opening.agent, &opening.title]
@@ -159,7 +167,12 @@ impl State {
                             .any(|words| words.to_lowercase().contains(&self.filter.to_lowercase()))
                 })
         };
-        self.lanes.iter().filter(wanted).collect()
+        let mut rows: Vec<_> = self.lanes.iter().filter(wanted).collect();
+        // On the wall a pane keeps its place, whatever it needs.
+        rows.sort_by_key(|view| {
+            self.wall.as_ref().map(|_| (view.lane().showing != Showing::Pinned, view.lane().id))
+        });
+        rows
     }
 
     pub fn lane(&self) -> Option<&LaneView> {
@@ -174,10 +187,11 @@ impl State {
 
     /// That run, once it is loaded and while its tab is open.
     pub fn shown_graph(&self) -> Option<&Shown> {
-        self.graph
-            .shown
-            .as_deref()
-            .filter(|shown| self.tab == Tab::Graph && self.run().is_some_and(|run| run.id == shown.key.run))
+        self.graph.shown.as_deref().filter(|shown| {
+            self.tab == Tab::Graph
+                && self.wall.is_none()
+                && self.run().is_some_and(|run| run.id == shown.key.run)
+        })
     }
 
     pub fn row_index(&self) -> Option<usize> {

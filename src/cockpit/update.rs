@@ -39,6 +39,21 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 state.graph.reveal(view::graph_room(state));
             }
         }
+        Message::Rituals(offers) => {
+            if let Some(Dialog::Rituals(picker)) = &mut state.dialog
+                && let Some(verb) = picker.loaded(offers)
+            {
+                effects.push(perform::begin(state, verb));
+            }
+        }
+        Message::Tile(lane, lines) => {
+            state.wall.iter_mut().for_each(|wall| drop(wall.insert(lane, lines.clone())))
+        }
+        Message::Select(lane) => {
+            state.filter.clear();
+            state.tab = Tab::Terminal;
+            state.select(Some(lane));
+        }
         Message::Unplanned(goal, error) => {
             if state.goal.is_empty() {
                 state.goal = dialog::editor(&goal);

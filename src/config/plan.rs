@@ -15,14 +15,17 @@ use crate::model::text;
 pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {
     field::read(source, |top| {
         top.get("$schema");
-        let mut plan = checks_and_protect(top);
-        let known: Vec<_> =
-            plan.checks.iter().chain(&project.checks).map(|check| check.name.as_str()).collect();
-        let criteria = top.read("criteria", |criteria| criteria.list(|item| criterion(item, &known)));
-        plan.criteria = criteria.unwrap_or_default();
-        top.refuse_if_empty("the plan is empty");
-        plan
+        plan(top, &project.checks)
     })
+}
+
+pub(super) fn plan(table: &mut Table, project: &[Check]) -> Plan {
+    let mut plan = checks_and_protect(table);
+    let known: Vec<_> = plan.checks.iter().chain(project).map(|check| check.name.as_str()).collect();
+    let criteria = table.read("criteria", |criteria| criteria.list(|item| criterion(item, &known)));
+    plan.criteria = criteria.unwrap_or_default();
+    table.refuse_if_empty("the plan is empty");
+    plan
 }
 
 pub(super) fn checks_and_protect(top: &mut Table) -> Plan {

@@ -57,6 +57,7 @@ pub struct Settings {
     pub integrate: Option<Integrate>,
     pub style: Option<Style>,
     pub remote: Option<String>,
+    pub ritual: Option<String>,
     pub warm: Option<Vec<String>>,
     pub ports: Option<PortPool>,
     pub low_disk_gb: Option<u32>,
@@ -112,6 +113,7 @@ impl Settings {
                 integrate: top.read("integrate", |field| field.choice(&routes)),
                 style: top.read("style", |field| field.choice(&Style::ALL)),
                 remote: top.read("remote", Field::words),
+                ritual: top.read("ritual", Field::words),
                 warm: top.read("warm", Field::texts),
                 ports: top.read("ports", ports),
                 low_disk_gb: top.read("low_disk_gb", |field| field.whole(0..=1_000_000)),
@@ -135,6 +137,7 @@ impl Settings {
             integrate,
             style,
             remote,
+            ritual,
             warm,
             ports,
             low_disk_gb,
@@ -156,6 +159,7 @@ impl Settings {
         self.integrate = integrate.or(self.integrate);
         self.style = style.or(self.style);
         self.remote = remote.or(self.remote.take());
+        self.ritual = ritual.or(self.ritual.take());
         self.warm = warm.or(self.warm.take());
         self.ports = ports.or(self.ports.take());
         self.low_disk_gb = low_disk_gb.or(self.low_disk_gb);

@@ -8,6 +8,7 @@ use crate::model::error::{Context, Error, Result};
 
 pub const FILE_LIMIT: usize = 4 << 20;
 
+#[derive(Clone, Debug)]
 pub struct Source {
     /// How errors name it.
     pub name: String,

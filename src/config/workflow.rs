@@ -17,10 +17,11 @@ use crate::model::workflow::{
 
 pub const SCHEMA: &str = include_str!("../../assets/schemas/workflow.json");
 
-pub const BUILT_IN: [(&str, &str); 3] = [
+pub const BUILT_IN: [(&str, &str); 4] = [
     ("fix-until-green", include_str!("../../rituals/workflows/fix-until-green.toml")),
     ("implement-review-repair", include_str!("../../rituals/workflows/implement-review-repair.toml")),
     ("optimise-a-metric", include_str!("../../rituals/workflows/optimise-a-metric.toml")),
+    ("test-first", include_str!("../../rituals/workflows/test-first.toml")),
 ];
 
 const PURPOSES: [(&str, Purpose); 3] =

@@ -1,5 +1,7 @@
 //! Who needs the operator first.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::error::Outcome;
@@ -97,7 +99,11 @@ impl Tally {
         let mut tally = Self::default();
         for view in views {
             let (attention, landing) = (Attention::of(view), view.lane().is_landing());
-            tally.need_you += usize::from(attention.needs_operator());
+            // A pane that waits is counted with its lane.
+            tally.need_you += usize::from(
+                attention.needs_operator()
+                    && (attention != Attention::Waiting || view.lane().host().is_none()),
+            );
             tally.approvals += view.standing.run.as_ref().map_or(0, |run| run.questions.len());
             tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
             tally.landing += usize::from(landing);
@@ -124,8 +130,13 @@ impl Tally {
 }
 
 /// Among equals the older lane comes first, so rows move only when something about them changes.
+/// Further panes follow their lane.
 pub fn sort(views: &mut [LaneView]) {
-    views.sort_by_cached_key(|view| (Attention::of(view), view.lane().id));
+    let own: HashMap<_, _> = views.iter().map(|view| (view.lane().id, Attention::of(view))).collect();
+    views.sort_by_cached_key(|view| {
+        let lane = view.lane().host().unwrap_or(view.lane().id);
+        (own.get(&lane).copied(), lane, view.lane().id)
+    });
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::approval::{Answer, Subject};
 use super::change::Side;
 use super::comment::Comment;
+use super::error::{Error, Result};
 use super::history::Occasion;
 use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
 use super::landing::{Attempt, Landing, Order, Queued, Rejection, Step};
@@ -44,6 +45,50 @@ pub struct Opening {
     pub remote: Option<String>,
     #[serde(default)]
     pub part: Option<Part>,
+    #[serde(default)]
+    pub isolation: Isolation,
+    /// What its terminal ran at the start, in place of a shell.
+    #[serde(default)]
+    pub command: Option<String>,
+}
+
+/// Whose files a lane works in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    #[default]
+    Worktree,
+    /// It is a further pane of that lane.
+    Shared(LaneId, Tiling),
+    /// The operator's checkout.
+    None,
+}
+
+/// How the panes of a lane share its window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tiling {
+    /// The first on the left, and the others one above another beside it.
+    #[default]
+    Main,
+    Columns,
+    Rows,
+    Tiled,
+}
+
+impl Tiling {
+    pub const ALL: [(&str, Self); 4] =
+        [("main", Self::Main), ("columns", Self::Columns), ("rows", Self::Rows), ("tiled", Self::Tiled)];
+}
+
+/// Where a pane is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Showing {
+    Pinned,
+    #[default]
+    Usual,
+    Hidden,
 }
 
 /// How much of a lane Sluice made. It takes away nothing else.
@@ -148,6 +193,11 @@ pub struct Lane {
     /// What went wrong without stopping anything, since the operator last looked.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// Its further panes, closed ones too.
+    #[serde(default)]
+    pub guests: Vec<LaneId>,
+    #[serde(default)]
+    pub showing: Showing,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -293,6 +343,10 @@ pub enum Event {
     Warned {
         text: String,
     },
+    PaneAdded {
+        pane: LaneId,
+    },
+    Arranged(Showing),
     /// What closing had kept of it is deleted.
     Removed,
     Closing(Saved),
@@ -342,6 +396,8 @@ impl Lane {
             pull: None,
             passed_on: Vec::new(),
             warnings: Vec::new(),
+            guests: Vec::new(),
+            showing: Showing::Usual,
         }
     }
 
@@ -403,6 +459,8 @@ impl Lane {
                 (self.opening.remote, self.pushed) =
                     (Some(pushed.remote.clone()), Some(Box::new(pushed.clone())))
             }
+            Event::PaneAdded { pane } => self.guests.push(*pane),
+            Event::Arranged(showing) => self.showing = *showing,
             Event::Published => (self.attempt, self.queued) = (None, None),
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),
@@ -477,6 +535,23 @@ impl Lane {
     pub fn base_name(&self) -> String {
         let base = &self.opening.base;
         self.opening.remote.as_ref().map_or_else(|| base.clone(), |remote| format!("{remote}/{base}"))
+    }
+
+    /// The lane that this is a further pane of.
+    pub fn host(&self) -> Option<LaneId> {
+        if let Isolation::Shared(host, _) = self.opening.isolation { Some(host) } else { None }
+    }
+
+    /// For what only a worktree's own lane can have done to it, such as being landed.
+    pub fn require_own_worktree(&self) -> Result<()> {
+        match self.opening.isolation {
+            Isolation::Worktree => Ok(()),
+            Isolation::Shared(..) => {
+                Err(Error::refused(format!("{} is only a pane", self.name())).hint("name its lane"))
+            }
+            Isolation::None => Err(Error::refused(format!("{} works in your own checkout", self.name()))
+                .hint("use git there yourself")),
+        }
     }
 
     pub fn open_pull(&self) -> Option<&Pull> {

@@ -27,6 +27,7 @@ pub mod queue;
 pub mod radar;
 pub mod receipt;
 pub mod report;
+pub mod ritual;
 pub mod rule;
 pub mod secrets;
 pub mod signal;

@@ -60,6 +60,11 @@ impl LaneName {
         Self::parse(&(stem + &suffix))
     }
 
+    /// `lane:pane`.
+    pub fn pane(&self, pane: &str) -> Self {
+        Self(format!("{self}:{pane}"))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

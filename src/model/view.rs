@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::change::FileChange;
 use super::ids::{CommitId, RunId, Timestamp};
 use super::landing::{Attempt, Landing, Rejection};
-use super::lane::{Lane, Phase, Unsynced};
+use super::lane::{Isolation, Lane, Phase, Unsynced};
 use super::ledger::{Ledger, Reading};
 use super::pane::{Pane, Source, State, Status};
 use super::radar::Outlook;
@@ -21,6 +21,8 @@ pub struct Standing {
     pub busy: bool,
     /// The run whose own lane it is.
     pub run: Option<Summary>,
+    /// The status of a further pane of its that needs the operator.
+    pub waiting_pane: Option<Status>,
 }
 
 /// What the lane's code is and what is known of it. Reading this takes a snapshot.
@@ -60,8 +62,8 @@ impl Standing {
         if let Some((state, detail)) = self.run.as_ref().filter(|_| is_the_runs).map(Summary::status) {
             return Status { state, source: Source::Process, detail: Some(detail), since: Timestamp(0) };
         }
-        if let Some(pane) = &self.pane {
-            return pane.status.clone();
+        if let Some(status) = self.waiting_pane.as_ref().or(self.pane.as_ref().map(|pane| &pane.status)) {
+            return status.clone();
         }
         let (state, detail) = match (&self.lane.phase, self.busy) {
             (Phase::Opening | Phase::Restoring(_), true) => (State::Starting, None),
@@ -175,6 +177,7 @@ impl LaneView {
             && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
             && self.lane().opening.part.is_none()
+            && self.lane().opening.isolation == Isolation::Worktree
             && self.rejection().is_none()
             && self.outlook.base.is_empty()
             && !self.outlook.absorbed

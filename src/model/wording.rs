@@ -5,7 +5,7 @@ use super::attention::Attention;
 use super::change::LineCount;
 use super::ids::Timestamp;
 use super::landing::{Attempt, Grounds};
-use super::lane::Lane;
+use super::lane::{Isolation, Lane, Showing};
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::message::{Fate, Message};
 use super::pane::State;
@@ -100,7 +100,8 @@ impl Reading {
 pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     let status = view.standing.status();
     let age = view.standing.pane.as_ref().map(|_| text::age(now.since(status.since)));
-    let size = (!view.changes().is_empty()).then(|| LineCount::total(view.changes()).to_string());
+    let size = (!view.changes().is_empty() && view.lane().host().is_none())
+        .then(|| LineCount::total(view.changes()).to_string());
     [
         mark(view),
         Tone::Strong.say(view.lane().name()),
@@ -152,6 +153,9 @@ pub fn state(view: &LaneView) -> Phrase {
 }
 
 pub fn evidence(view: &LaneView) -> Phrase {
+    if view.lane().host().is_some() {
+        return Phrase::default();
+    }
     let Some(ledger) = view.ledger() else { return Tone::Faint.say("…") };
     let worst = ledger.worst();
     let (glyph, word, tone) = worst.look();
@@ -219,6 +223,10 @@ fn remark(view: &LaneView) -> Phrase {
         Tone::Doubt.say(conflicts)
     } else if view.is_ready() {
         Tone::Good.say("ready to land")
+    } else if view.lane().showing != Showing::Usual {
+        Tone::Faint.say(if view.lane().showing == Showing::Hidden { "hidden" } else { "pinned" })
+    } else if view.lane().opening.isolation == Isolation::None {
+        Tone::Faint.say("in your checkout")
     } else {
         Phrase::default()
     }

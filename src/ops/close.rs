@@ -62,6 +62,9 @@ pub fn close(project: &Project, id: LaneId, with_hooks: bool, audience: &mut Aud
                 .hint("mend that, or close with --no-hooks")
         })?;
     }
+    for guest in inspect::guests(project, &lane) {
+        put_away(project, guest.lane.id)?;
+    }
     let closed = put_away(project, id)?;
     if with_hooks {
         hooks::after(project, &lane, Hook::AfterClose, &[], audience);

@@ -51,6 +51,7 @@ pub fn survey(project: &Project) -> Result<Survey> {
         let unlanded = !readable
             || view.lane().saved().is_some_and(|saved| is_ours && !saved.whole)
             || !(view.changes().is_empty() || view.outlook.absorbed);
+        let unlanded = unlanded && view.lane().require_own_worktree().is_ok();
         Holding {
             bytes: folders(project, view.lane()).iter().map(|folder| disk::used(folder)).sum(),
             unlanded,

@@ -29,7 +29,9 @@ pub fn before(
     audience: &mut Audience,
 ) -> Result<()> {
     let config = Config::load(project, Some(&lane.opening.base))?;
-    let Some(argv) = config.preferences().hooks.get(&hook) else { return Ok(()) };
+    let Some(argv) = config.preferences().hooks.get(&hook).filter(|_| lane.host().is_none()) else {
+        return Ok(());
+    };
     config.trusted().map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
     let (opening, top) = (&lane.opening, project.place.checkout.clone().unwrap_or_else(|| project.top()));
     let env = (project.host().env.clone().outside_lane())

@@ -1,5 +1,6 @@
 //! Reads how lanes stand: `ls`, `show`, `diff` and `evidence`.
 
+use crate::model::pane::{State, Status};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -96,6 +97,15 @@ pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result
     })
 }
 
+/// The lane's further panes that are not closed.
+pub fn guests(project: &Project, lane: &Lane) -> Vec<Standing> {
+    lane.guests
+        .iter()
+        .filter_map(|guest| standing_of(project, *guest).ok())
+        .filter(|guest| !guest.lane.is_closed())
+        .collect()
+}
+
 /// The lane that this one is stacked on, while that has yet to land.
 pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
     project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
@@ -117,7 +127,18 @@ pub fn standing(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
     {
         run.state = RunState::Paused;
     }
-    Standing { run, busy: lock::is_held(&project.layout.lane_lock(lane.id)), lane, pane }
+    let waiting = |guest: &LaneId| {
+        let guest = standing_of(project, *guest).ok()?;
+        let status = guest.pane.filter(|pane| pane.status.state == State::Waiting)?.status;
+        Some(Status { detail: guest.lane.name().rsplit(':').next().map(String::from), ..status })
+    };
+    Standing {
+        waiting_pane: lane.guests.iter().find_map(waiting),
+        run,
+        busy: lock::is_held(&project.layout.lane_lock(lane.id)),
+        lane,
+        pane,
+    }
 }
 
 pub fn standing_of(project: &Project, lane: LaneId) -> Result<Standing> {

@@ -12,7 +12,7 @@ use crate::ipc::Listener;
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::LaneId;
-use crate::model::lane::Lane;
+use crate::model::lane::{Lane, Showing};
 use crate::model::ports::{PortPool, Ports};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
@@ -33,9 +33,11 @@ pub struct Launch {
     /// For everything that runs in the pane.
     pub env: Env,
     pub setup: Vec<Vec<String>>,
-    /// There are hooks to run when the agent settles.
+    /// There are hooks, or another lane's checks, to run when the agent settles.
     pub settle_hooks: bool,
     pub ports: Option<Ports>,
+    /// The lane that it is a further pane of.
+    pub host: Option<LaneId>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
     pub shell: String,
@@ -60,6 +62,7 @@ pub fn start(
     let port_variables = ports.map(|ports| PortPool { names, ..pool }.variables(ports)).unwrap_or_default();
     let launch = Launch {
         ports,
+        host: lane.host(),
         place: project.place.clone(),
         lane: lane.id,
         dir: lane.opening.path.clone(),
@@ -67,7 +70,7 @@ pub fn start(
         socket,
         setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
         attention: settings.hooks.get(&Hook::Attention).cloned(),
-        settle_hooks: settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
+        settle_hooks: lane.host().is_some() || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
         program,
         shell: configure::shell(host),
         back_key: super::attach::back_key(settings).to_owned(),
@@ -77,7 +80,11 @@ pub fn start(
     let door = launch.socket.with_extension("launch");
     let listener = Listener::bind(&door)?;
     let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
-    server.open(host, &Window { session: &project.session(), name: lane.name(), argv: &argv, size })?;
+    // With no room beside its lane's pane, it gets a window of its own.
+    let beside = super::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
+    if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
+        server.open(host, &Window { session: &project.session(), name: lane.name(), argv: &argv, size })?;
+    }
     let handed = listener.accept(PATIENCE).and_then(|mut supervisor| {
         supervisor.send(&launch)?;
         supervisor.receive::<Result<()>>()?

@@ -55,6 +55,21 @@ impl Program {
         Self { argv: vec![configure::shell(project.host())], manifest, ..Self::default() }
     }
 
+    /// A line for `sh`, in which `sluice` is this program.
+    pub fn command(project: &Project, line: &str) -> Self {
+        let host = project.host();
+        let path = format!(
+            "{}:{}",
+            host.env.text("PATH").unwrap_or_default(),
+            host.exe.parent().unwrap_or(&host.exe).display()
+        );
+        Self {
+            argv: ["/bin/sh", "-c", line].map(String::from).into(),
+            env: [("PATH".into(), path)].into(),
+            ..Self::shell(project)
+        }
+    }
+
     /// A new conversation, with the brief.
     pub fn fresh(project: &Project, lane: &Lane, agent: &Agent, settings: &Settings) -> Result<Self> {
         Self::briefed(project, lane, agent, settings, project.journal.brief(lane.id)?)

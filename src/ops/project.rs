@@ -45,7 +45,14 @@ impl Project {
         let mut project = Place { host, common_dir: repo.common_dir, checkout: None }.open()?;
         let top = checkout.map(|checkout| checkout.work_tree);
         let lanes = project.journal.directory()?;
-        project.here = lanes.iter().find(|(.., path)| Some(path) == top.as_ref()).map(|(id, ..)| *id);
+        let has_own_worktree = |id: &LaneId| {
+            !project.journal.lane(*id).is_ok_and(|listed| listed.lane.require_own_worktree().is_err())
+        };
+        project.here = lanes
+            .iter()
+            .filter(|(.., path)| Some(path) == top.as_ref())
+            .map(|(id, ..)| *id)
+            .find(has_own_worktree);
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
         Ok(project)
@@ -117,7 +124,11 @@ impl Project {
     /// A record holds whole paths, so in a copy of the repository it would lead to the original's files.
     pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
         let worktrees = self.repo.common_dir.join("worktrees");
-        let Some(old) = lane.git_dir.as_ref().filter(|git_dir| git_dir.parent() != Some(&worktrees)) else {
+        let Some(old) = lane
+            .git_dir
+            .as_ref()
+            .filter(|git_dir| git_dir.parent() != Some(&worktrees) && **git_dir != self.repo.common_dir)
+        else {
             return Ok(lane);
         };
         match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default())).filter(|_| lane.phase == Phase::Open) {

@@ -11,6 +11,7 @@ use crate::model::lane::{Event, Lane};
 use crate::model::pane::State;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
+use crate::model::view::Standing;
 use crate::process::lock::Lock;
 
 pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files, what it has had from its base since, and the agent's conversation stay.";
@@ -90,12 +91,21 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
 pub(super) fn take_over(project: &Project, id: LaneId, occasion: Occasion) -> Result<(Lane, Snapshot, Lock)> {
     let standing = inspect::standing_of(project, id)?;
     let name = standing.lane.name();
-    checkout_of(&standing.lane)?;
-    let is_agent = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
-    if is_agent && (standing.has_mail() || !matches!(standing.status().state, State::Settled | State::Error))
+    checkout_of(&standing.lane).and_then(|_| standing.lane.require_own_worktree())?;
+    let is_at_work = |standing: &&Standing| {
+        let agent = standing.pane.as_ref().filter(|pane| !pane.plain && pane.exit.is_none());
+        agent.is_some_and(|pane| {
+            standing.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)
+        })
+    };
+    if let Some(busy) = [&standing]
+        .into_iter()
+        .chain(&inspect::guests(project, &standing.lane))
+        .find(is_at_work)
+        .map(|busy| busy.lane.name().to_owned())
     {
-        return Err(Error::refused(format!("the agent of {name} may be at work"))
-            .hint(format!("`sluice stop {name}` first")));
+        return Err(Error::refused(format!("the agent of {busy} may be at work"))
+            .hint(format!("`sluice stop {busy}` first")));
     }
     let lock = launch::seize(project, id)?;
     let present = checkpoint(project, id, occasion)?;

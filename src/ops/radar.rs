@@ -53,7 +53,10 @@ struct Sweep<'a> {
 impl Radar {
     pub fn sweep(&mut self, project: &Project, lanes: &[(&Lane, &Content)]) -> BTreeMap<LaneId, Outlook> {
         let live = lanes.iter().filter(|(lane, content)| {
-            lane.phase == Phase::Open && lane.opening.part.is_none() && !content.changes.is_empty()
+            lane.phase == Phase::Open
+                && lane.opening.part.is_none()
+                && lane.require_own_worktree().is_ok()
+                && !content.changes.is_empty()
         });
         let mut blips: Vec<_> = live.filter_map(|(lane, content)| Blip::of(project, lane, content)).collect();
         blips.sort_by_key(|blip| blip.lane.id);

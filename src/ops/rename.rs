@@ -11,6 +11,7 @@ use crate::tmux::Server;
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
     let (name, standing) = (LaneName::parse(name)?, inspect::standing_of(project, id)?);
     let (lane, repo) = (&standing.lane, &project.repo);
+    lane.host().map(|_| lane.require_own_worktree()).transpose()?;
     if lane.is_landing() {
         return Err(Error::refused(format!("{} is landing", lane.name())).hint("rename it when that is done"));
     }
@@ -38,7 +39,17 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
             .map_err(|error| error.hint("nothing was changed; choose another name"))?;
     }
     let renamed = project.journal.write(|writer| {
-        refuse_if_taken().and_then(|()| writer.append(id, &Event::Renamed { name: name.clone(), branch }))
+        refuse_if_taken()?;
+        for guest in lane.guests.iter().filter_map(|guest| writer.lane(*guest).ok()) {
+            writer.append(
+                guest.id,
+                &Event::Renamed {
+                    name: name.pane(guest.name().rsplit(':').next().unwrap_or_default()),
+                    branch: branch.clone(),
+                },
+            )?;
+        }
+        writer.append(id, &Event::Renamed { name: name.clone(), branch })
     })?;
     if let Some(pane) = &standing.pane {
         let _ = Server::new(project.host(), &pane.address.tmux_socket)

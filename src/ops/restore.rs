@@ -23,10 +23,13 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
     }
     let mut notes = Vec::new();
     let checkout = if lane.opening.provenance == Provenance::Adopted {
-        let gone = || {
-            Error::refused(format!("the adopted worktree {} is gone", lane.opening.path.display()))
-                .hint("open a lane on its branch with --branch")
+        let hint = if lane.host().is_some() {
+            "restore its lane first"
+        } else {
+            "open a lane on its branch with --branch"
         };
+        let gone =
+            || Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(hint);
         Checkout::at(&lane.opening.path).ok_or_else(gone)?
     } else {
         let _turn = Lock::take(&project.layout.worktrees_lock())?;

@@ -10,6 +10,8 @@ use crate::model::plan::When;
 use crate::model::receipt::Asker;
 
 pub fn settle(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
+    // A further pane's work is its lane's.
+    let id = project.lane(id)?.host().unwrap_or(id);
     let lane = project.lane(id)?;
     let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], audience);
     audience.interrupt.check()?;

@@ -13,6 +13,7 @@ mod service;
 
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_local;
@@ -29,7 +30,7 @@ use crate::model::text;
 use crate::model::tracker::Observation;
 use crate::ops::launch::Launch;
 use crate::process::env::{self, Env};
-use crate::process::lock::{Lock, Purpose};
+use crate::process::lock::{self, Lock, Purpose};
 
 /// The hidden command that runs a command for an agent.
 pub const ASKED_COMMAND: &str = "__asked";
@@ -109,6 +110,9 @@ impl Supervisor {
     /// What went wrong, if anything did.
     async fn set_up(&mut self) -> Option<Option<String>> {
         let Hub { launch, recorder, .. } = &*self.hub;
+        while launch.host.is_some_and(|host| lock::is_held(&recorder.project.layout.setup_lock(host))) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
         if launch.setup.is_empty() {
             return Some(None);
         }

@@ -10,6 +10,7 @@ use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand}
 
 pub use self::control::Control;
 use crate::model::error::{Context, Error, Result};
+use crate::model::lane::Tiling;
 use crate::model::pane::Address;
 use crate::process::env::Env;
 use crate::process::host::Host;
@@ -117,6 +118,7 @@ impl Server {
         let text = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
         command.args(sequence([
             text(&["has-session", "-t", &address.tmux_pane]),
+            text(&["select-pane", "-t", &address.tmux_pane]),
             text(&["bind-key", "-n", &back.tmux, "detach-client"]),
             words(SetOption::new().global().option("@sluice-back").value(&back.label).build()),
             text(&["new-session", "-s", &view, "-n", "starting", "--", "cat", "-"]),
@@ -144,9 +146,54 @@ impl Server {
         command
     }
 
+    /// Runs `argv` in a new pane of the window that `pane` is in.
+    pub fn split(&self, pane: &str, argv: &[&str], tiling: Tiling) -> Result<()> {
+        self.run(&[&["split-window", "-d", "-t", pane, "--"], argv].concat())?;
+        let _ = self.tile(pane, tiling);
+        Ok(())
+    }
+
+    /// Moves a pane into the window of another, or with none into a window of its own.
+    pub fn move_pane(
+        &self,
+        pane: &str,
+        beside: Option<(&str, Tiling)>,
+        session: &str,
+        name: &str,
+    ) -> Result<()> {
+        match beside {
+            Some((other, tiling)) => self
+                .run(&["join-pane", "-d", "-s", pane, "-t", other])
+                .and_then(|()| self.tile(other, tiling)),
+            None => self.run(&[
+                "break-pane",
+                "-d",
+                "-s",
+                pane,
+                "-t",
+                &format!("={session}:"),
+                "-n",
+                &literal(name),
+            ]),
+        }
+    }
+
+    fn tile(&self, pane: &str, tiling: Tiling) -> Result<()> {
+        self.run(&["set-option", "-w", "-t", pane, "main-pane-width", "55%"])?;
+        self.run(&[
+            "select-layout",
+            "-t",
+            pane,
+            ["main-vertical", "even-horizontal", "even-vertical", "tiled"][tiling as usize],
+        ])
+    }
+
+    fn run(&self, words: &[&str]) -> Result<()> {
+        output(self.command().args(sequence([words.iter().map(|word| word.to_string()).collect()]))).map(drop)
+    }
+
     pub fn rename(&self, pane: &str, name: &str) -> Result<()> {
-        let rename = ["rename-window", "-t", pane, "--", &literal(name)].map(String::from).into();
-        output(self.command().args(sequence([rename]))).map(drop)
+        self.run(&["rename-window", "-t", pane, "--", &literal(name)])
     }
 
     pub fn kill(&self) {

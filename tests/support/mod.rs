@@ -10,7 +10,12 @@ use std::time::{Duration, Instant};
 pub use self::terminal::Terminal;
 pub use self::world::{Lane, Ran, World};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+/// `SLUICE_TEST_PATIENCE` gives other seconds, so that a test in the making fails sooner.
+fn patience() -> Duration {
+    Duration::from_secs(
+        std::env::var("SLUICE_TEST_PATIENCE").ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(90),
+    )
+}
 
 /// Waits for `probe` to give a value. Until it does, it says what it saw instead.
 #[track_caller]
@@ -19,7 +24,7 @@ pub fn eventually<T>(mut probe: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match probe() {
             Ok(value) => return value,
-            Err(seen) => assert!(started.elapsed() < PATIENCE, "gave up waiting: {seen}"),
+            Err(seen) => assert!(started.elapsed() < patience(), "gave up waiting: {seen}"),
         }
         std::thread::sleep(Duration::from_millis(20));
     }

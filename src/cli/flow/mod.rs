@@ -12,8 +12,8 @@ use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::run::Run;
 use crate::model::workflow::{Workflow, mermaid, picture};
 use crate::ops::flow::control::{self, Resumption};
-use crate::ops::flow::library::Found;
-use crate::ops::flow::{self, Flow, library};
+use crate::ops::flow::{self, Flow};
+use crate::ops::library::{self, Found};
 use crate::ops::{Audience, Project};
 
 #[derive(clap::Subcommand)]
@@ -174,7 +174,14 @@ impl FileArg {
 impl Moment {
     fn load(self, project: &Project) -> Result<Flow> {
         let id = flow::find(project, self.run.run.as_deref())?;
-        self.at.map_or_else(|| Flow::look(project, id), |at| Flow::load_until(project, id, at as usize))
+        let Some(at) = self.at.map(|at| at as usize) else { return Flow::look(project, id) };
+        match Flow::load_until(project, id, at)? {
+            flow if flow.length < at => {
+                Err(Error::refused(format!("run {id} has only {} events", flow.length))
+                    .hint("`sluice flow history` lists them"))
+            }
+            flow => Ok(flow),
+        }
     }
 }
 

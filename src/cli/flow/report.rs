@@ -15,8 +15,8 @@ use crate::model::workflow::event::{Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run, Slot};
 use crate::model::workflow::{Workflow, picture};
-use crate::ops::flow::{self, Flow, control, library};
-use crate::ops::{self, Project, inspect};
+use crate::ops::flow::{self, Flow, control};
+use crate::ops::{self, Project, inspect, library};
 use crate::process;
 
 #[derive(Serialize)]
@@ -100,11 +100,16 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
     lines.extend(status.reasons.iter().flat_map(|reason| Tone::Plain.lines(2, reason)));
     let has = |wanted: fn(&Slot) -> bool| run.slots.iter().any(wanted);
     let next = [
+        (
+            run.state.has_ended() && run.state != RunState::Succeeded && has(|slot| slot.lane.is_some()),
+            "The lanes of its tasks stay open, with their work.".into(),
+        ),
         (run.asking().next().is_some(), format!("`sluice flow answer {} NODE ANSWER` answers.", flow.id)),
         (
-            has(|slot| {
-                slot.state == NodeState::Blocked && matches!(slot.ending, Some(Ending::Conflict { .. }))
-            }),
+            !run.state.has_ended()
+                && has(|slot| {
+                    slot.state == NodeState::Blocked && matches!(slot.ending, Some(Ending::Conflict { .. }))
+                }),
             format!("`sluice flow resume {} --resolve` hands a conflict to an agent.", flow.id),
         ),
         (

@@ -1,8 +1,8 @@
 //! Runs the cockpit's verbs away from its thread, and posts what came of each.
 
 mod integrate;
+mod rituals;
 
-use crate::ops::flow::control;
 use std::thread::JoinHandle;
 
 use super::dialog::Confirm;
@@ -11,16 +11,19 @@ use super::message::{Message, Post, Verb};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{LaneId, MessageId};
+use crate::model::lane::Tiling;
 use crate::model::receipt::Asker;
 use crate::model::text;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Phrase, Tone};
 use crate::ops::check::{self, Selection};
 use crate::ops::configure::{self, Config};
+use crate::ops::flow::control;
 use crate::ops::job::{self, Job};
+use crate::ops::new_lane::{self, NewLane, Upon};
 use crate::ops::{
-    Audience, Place, Project, attach, close, gc, inspect, land, new_lane, provenance, pull, rename, replan,
-    restore, resume, review, rules, send, sync, tasks,
+    Audience, Place, Project, attach, close, gc, inspect, land, panes, provenance, pull, rename, replan,
+    restore, resume, review, ritual, rules, send, sync, tasks,
 };
 use crate::tmux::Size;
 
@@ -77,7 +80,7 @@ impl Worker {
         let project = &self.project;
         let config = match &verb {
             Verb::New(request) => Some(Config::load(project, request.base.as_deref())?),
-            Verb::Goal(_) => Some(Config::load(project, None)?),
+            Verb::Goal(_) | Verb::Ritual(..) | Verb::AddTerminal(_) => Some(Config::load(project, None)?),
             Verb::ProposePlan(lane) => Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?),
             Verb::ProposeLanding(lanes, _) => lanes
                 .first()
@@ -249,6 +252,27 @@ impl Worker {
             Verb::Answer { run, node, ticket, answer } => {
                 control::answer(project, run, &node, Some(ticket), &answer).map(|_| Message::Tick)?
             }
+            Verb::LoadRituals => {
+                let (offers, faults) = ritual::offers(project)?;
+                faults.into_iter().for_each(|fault| drop(self.post.send(Message::Fault(fault))));
+                Message::Rituals(offers)
+            }
+            Verb::Ritual(found, given) => self.ritual(found, given)?,
+            Verb::UndoRitual(launched) => {
+                launched.undo(&mut Audience::none()).map(|()| news(Tone::Plain, "Closed them."))?
+            }
+            Verb::AddTerminal(lane) => {
+                let request = NewLane {
+                    agents: vec!["shell".into()],
+                    upon: Upon::Pane(lane, Tiling::Main),
+                    size: self.size,
+                    ..NewLane::default()
+                };
+                new_lane::open(project, &request, &mut Audience::none())?
+                    .first()
+                    .map_or(Message::Tick, |pane| Message::Select(pane.id))
+            }
+            Verb::Arrange(lane, showing) => panes::arrange(project, lane, showing).map(|()| Message::Tick)?,
             Verb::ProposeCollection => self.propose_collection()?,
             Verb::Collect(spent) => {
                 spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Audience::none()))?;

@@ -10,7 +10,7 @@ use crate::cockpit::message::{Message, Post};
 use crate::git;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId};
-use crate::model::lane::{Lane, Phase};
+use crate::model::lane::{Isolation, Lane, Phase};
 use crate::ops::Project;
 use crate::ops::inspect::{self, Content};
 use crate::watch::{Touch, Trees};
@@ -132,17 +132,22 @@ impl Inspector {
                     path.starts_with(&entry.lane.opening.path)
                         || (index_or_head && path.parent() == entry.lane.git_dir.as_deref())
                 };
-                match self.entries.values_mut().filter(|entry| entry.lane.phase == Phase::Open).find(within) {
-                    Some(entry) => entry.touch(reshaped),
-                    None => {
-                        let in_refs = |part: std::path::Component| {
-                            ["HEAD", "refs", "packed-refs", "reftable"]
-                                .iter()
-                                .any(|name| part.as_os_str() == *name)
-                        };
-                        self.refs_moved |= path.components().any(in_refs);
-                    }
+                let (mut is_a_lanes, is_gits) = (false, path.starts_with(&self.project.repo.common_dir));
+                // Several lanes can work in the operator's checkout, which also holds the git dir.
+                for entry in self
+                    .entries
+                    .values_mut()
+                    .filter(|entry| entry.lane.phase == Phase::Open)
+                    .filter(within)
+                    .filter(|_| !is_gits || index_or_head)
+                {
+                    entry.touch(reshaped);
+                    is_a_lanes = true;
                 }
+                let in_refs = |part: std::path::Component| {
+                    ["HEAD", "refs", "packed-refs", "reftable"].iter().any(|name| part.as_os_str() == *name)
+                };
+                self.refs_moved |= (is_gits || !is_a_lanes) && path.components().any(in_refs);
             }
         }
     }
@@ -161,7 +166,11 @@ impl Inspector {
             }
             _ => {
                 self.unswept = true;
-                self.trees.iter_mut().for_each(|trees| trees.forget(&lane.opening.path));
+                // The checkout's watches may serve another lane too.
+                self.trees
+                    .iter_mut()
+                    .filter(|_| lane.opening.isolation != Isolation::None)
+                    .for_each(|trees| trees.forget(&lane.opening.path));
                 let (cost, failure) = (Duration::ZERO, None);
                 let entry = Entry {
                     lane,

@@ -12,6 +12,7 @@ mod preview;
 mod pulls;
 mod radar;
 mod roster;
+mod wall;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
@@ -26,6 +27,7 @@ use super::view;
 use crate::model::approval::Decision;
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
+use crate::model::pane::Address;
 use crate::model::view::LaneView;
 use crate::ops::Project;
 use crate::ops::inspect::Content;
@@ -54,6 +56,7 @@ pub struct Feeds {
     with_pulls: Vec<LaneId>,
     graphs: mpsc::Sender<GraphKey>,
     graph: Option<GraphKey>,
+    wall: watch::Sender<Vec<(LaneId, Address)>>,
 }
 
 impl Feeds {
@@ -68,6 +71,8 @@ impl Feeds {
         roster::start(project.place.open()?, inspector.clone(), post.clone());
         let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let files = files::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
+        let (wall, tiles) = watch::channel(Vec::new());
+        tokio::spawn(wall::feed(project.host().clone(), project.session(), tiles, post.clone()));
         let (preview, wanted) = watch::channel(None);
         tokio::spawn(preview::feed(project.host().clone(), project.session(), wanted, post));
         Ok(Self {
@@ -84,6 +89,7 @@ impl Feeds {
             with_pulls: Vec::new(),
             graphs,
             graph: None,
+            wall,
         })
     }
 
@@ -91,13 +97,14 @@ impl Feeds {
     pub fn follow(&mut self, state: &State, visible: bool) {
         let lane = state.lane();
         let pane = lane.and_then(|view| Some((view.lane().id, view.standing.pane.as_ref()?)));
-        let wanted =
-            pane.filter(|_| visible && state.tab == Tab::Terminal).map(|(lane, pane)| preview::Wanted {
+        let wanted = pane.filter(|_| visible && state.tab == Tab::Terminal && state.wall.is_none()).map(
+            |(lane, pane)| preview::Wanted {
                 lane,
                 generation: pane.generation,
                 address: pane.address.clone(),
                 size: state.size,
-            });
+            },
+        );
         self.preview.send_if_modified(|old| std::mem::replace(old, wanted.clone()) != wanted);
 
         let listed = lane.filter(|_| state.tab == Tab::Files).and_then(|view| {
@@ -124,6 +131,12 @@ impl Feeds {
                 let _ = self.diffs.send(key);
             }
         }
+        let tiles = view::wall_tiles(state)
+            .into_iter()
+            .filter(|_| visible)
+            .filter_map(|(view, _)| Some((view.lane().id, view.standing.pane.as_ref()?.address.clone())));
+        let tiles: Vec<_> = tiles.collect();
+        self.wall.send_if_modified(|old| std::mem::replace(old, tiles.clone()) != tiles);
         let graph = state.run().filter(|_| state.tab == Tab::Graph).map(|run| GraphKey {
             run: run.id,
             length: run.length,

@@ -20,7 +20,7 @@ use crate::process::host::Host;
 use crate::tmux::{Control, Server, Size};
 
 /// A tick can reach us before its output has reached tmux's screen, so one more look follows the last.
-const LAST_LOOK: Duration = Duration::from_millis(80);
+pub const LAST_LOOK: Duration = Duration::from_millis(80);
 const STALL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +113,7 @@ async fn patiently<T>(answer: impl Future<Output = Result<T>>, post: &Post) -> R
     Ok((answer.await?, true))
 }
 
-fn lines(captured: &str) -> Vec<Line<'static>> {
+pub fn lines(captured: &str) -> Vec<Line<'static>> {
     // The converter takes an underline's colour for blinking, and loses the text of a hyperlink.
     static UNREAD: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"\x1b\[5[89][0-9;:]*m|\x1b\][^\x1b\x07]*(\x1b\\|\x07)").ok());

@@ -72,7 +72,11 @@ impl Follower {
             }
         }
         if first || lost || !changed.is_empty() {
-            let lanes = changed.iter().map(|standing| standing.lane.clone()).collect();
+            let lanes = changed
+                .iter()
+                .map(|standing| standing.lane.clone())
+                .filter(|lane| lane.host().is_none())
+                .collect();
             let _ = self.post.send(Message::Lanes(Roster { present: changes.present.clone(), changed }));
             let _ = self.inspector.send(Job::Lanes { present: changes.present, changed: lanes });
         }

@@ -37,6 +37,7 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                         state.browse.turn,
                         state.marked,
                         state.strays,
+                        state.wall,
                     ) = Default::default();
                     None
                 }
@@ -55,6 +56,7 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
         Event::Paste(pasted) => match &mut state.dialog {
             Some(Dialog::NewLane) if !state.form.busy => state.form.paste(&pasted),
             Some(Dialog::Inbox) => state.inbox.deafen(),
+            Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(&pasted),
             Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
             Some(Dialog::Message) => state.letter.iter_mut().for_each(|letter| {
                 letter.text.insert_str(dialog::unpaste(&pasted));
@@ -112,6 +114,11 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         Dialog::Goal if enter && key.modifiers.is_empty() => {
             let goal = std::mem::replace(&mut state.goal, dialog::editor("")).into_lines().join("\n");
             return (!goal.trim().is_empty()).then(|| perform::begin(state, Verb::Goal(goal)));
+        }
+        Dialog::Rituals(picker) => {
+            if let Some(verb) = picker.key(key) {
+                return Some(perform::begin(state, verb));
+            }
         }
         Dialog::Goal => dialog::edit(&mut state.goal, key),
         Dialog::Node { .. } if state.keymap.action(key.into()) == Some(Action::Open) => {

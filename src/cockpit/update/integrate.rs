@@ -9,10 +9,12 @@ use crate::cockpit::dialog::{Confirm, Dialog, Wanted};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
+use crate::model::lane::Isolation;
 use crate::model::pane::{Pane, State as AgentState};
 use crate::model::view::LaneView;
 use crate::model::wording::Tone;
 use crate::ops::land::Wishes;
+use crate::ops::new_lane::Upon;
 use crate::ops::sync::OnConflict;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
@@ -56,8 +58,11 @@ fn on_lane(state: &mut State, action: Action) -> Option<Verb> {
         }
         Action::Sync => return Some(Verb::Sync(lane, OnConflict::Stop)),
         Action::Stack => {
-            (state.dialog, state.form.focus, state.form.parent) =
-                (Some(Dialog::NewLane), Focus::Prompt, Some((lane, name)));
+            (state.dialog, state.form.focus, state.form.upon) = (
+                Some(Dialog::NewLane),
+                Focus::Prompt,
+                Some((Upon::Lane(lane), format!("stacked on {name}"))),
+            );
             return Some(Verb::LoadChoices);
         }
         Action::Rename => state.dialog = Some(Dialog::Field(Wanted::Name(lane), name)),
@@ -78,7 +83,10 @@ pub fn take_checkout(state: &mut State, edited: Vec<String>) {
                     || just_stopped(pane))
         })
     };
-    if let Some(before) = state.checkout.as_ref().filter(|_| state.lanes.iter().any(is_working)) {
+    let is_meant =
+        state.lanes.iter().any(|view| view.lane().opening.isolation == Isolation::None && is_working(view));
+    if let Some(before) = state.checkout.as_ref().filter(|_| !is_meant && state.lanes.iter().any(is_working))
+    {
         let before: HashSet<_> = before.iter().collect();
         state.strays.extend(edited.iter().filter(|path| !before.contains(path)).cloned());
     }

@@ -1,17 +1,21 @@
 //! What each action does to the state.
 
-use super::graph;
-use super::integrate;
+use std::collections::HashMap;
+
 use super::review::{self, turn_file};
+use super::{graph, integrate};
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view;
 use crate::model::attention::Attention;
+use crate::model::lane::{Showing, Tiling};
 use crate::model::wording::Tone;
 use crate::ops::close;
+use crate::ops::new_lane::Upon;
 use crate::ops::resume::Start;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
@@ -29,8 +33,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             if state.form.task.is_some() {
                 state.form = Default::default();
             }
-            (state.dialog, state.form.focus, state.form.parent) =
-                (Some(Dialog::NewLane), Focus::Prompt, None);
+            (state.dialog, state.form.focus, state.form.upon) = (Some(Dialog::NewLane), Focus::Prompt, None);
             return Some(Effect::Verb(Verb::LoadChoices));
         }
         Action::Approvals => {
@@ -43,6 +46,22 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             return Some(Effect::Verb(Verb::Rules(None)));
         }
         Action::ResumeAll => return Some(begin(state, Verb::ResumeAll)),
+        Action::Rituals => {
+            state.dialog = Some(Dialog::Rituals(RitualPicker::default()));
+            return Some(Effect::Verb(Verb::LoadRituals));
+        }
+        Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
+        Action::Down | Action::Up | Action::NextTab | Action::PreviousTab if state.wall.is_some() => {
+            let across = view::wall_grid(state).0.cast_signed();
+            move_by(
+                state,
+                [(Action::Down, across), (Action::Up, -across), (Action::NextTab, 1)]
+                    .iter()
+                    .find(|(other, _)| *other == action)
+                    .map_or(-1, |(_, by)| *by),
+            );
+        }
+        Action::AddAgent | Action::AddTerminal | Action::Hide | Action::Pin => return on_lane(state, action),
         Action::Palette => state.dialog = Some(Dialog::Palette(Palette::default())),
         Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Files => return show(state, Tab::Files),
@@ -136,11 +155,23 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     let verb = match action {
         Action::Resume if view.lane().saved().is_some() => Verb::Restore(lane),
         Action::Resume => Verb::Resume(lane, Start::Conversation),
+        Action::Check if view.lane().host().is_some() => Verb::Check(view.lane().host()?),
         Action::Check if !view.lane().plan().checks.is_empty() => Verb::Check(lane),
         Action::Check | Action::Replan => Verb::ProposePlan(lane),
 
         Action::Attach => Verb::Attach(lane),
         Action::Stop => Verb::Stop(lane),
+        Action::AddTerminal => Verb::AddTerminal(lane),
+        Action::AddAgent => {
+            state.form.upon = Some((Upon::Pane(lane, Tiling::Main), format!("a further pane of {name}")));
+            (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
+            Verb::LoadChoices
+        }
+        Action::Hide | Action::Pin => {
+            let wanted = if action == Action::Hide { Showing::Hidden } else { Showing::Pinned };
+            Verb::Arrange(lane, if view.lane().showing == wanted { Showing::Usual } else { wanted })
+        }
+
         Action::Message => {
             let text = state.letter.take().map_or_else(|| dialog::editor(""), |letter| letter.text);
             (state.letter, state.dialog) = (Some(Letter { lane, text, error: None }), Some(Dialog::Message));
@@ -171,6 +202,7 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Sync(..) => wait("Syncing…"),
         Verb::ProposeUndo | Verb::ProposeCollection => wait("Looking…"),
         Verb::RefreshPull(_) => state.news = Some(Tone::Active.say("Asking GitHub…")),
+        Verb::Ritual(..) => wait("Opening…"),
         Verb::Goal(_) => wait("Starting an agent to plan…"),
         Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
         Verb::Land(_) => (state.tab, state.scroll, state.marked) = (Tab::Evidence, 0, Vec::new()),
@@ -197,6 +229,15 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
 
 /// Looking at a lane's work counts as having seen it. Merely passing over its row does not.
 pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
+    state.wall = None;
+    // The files and the evidence are the lane's, whichever of its panes wrote them.
+    if let Some(host) = state
+        .lane()
+        .and_then(|view| view.lane().host())
+        .filter(|_| !matches!(tab, Tab::Terminal | Tab::History))
+    {
+        state.select(Some(host));
+    }
     if tab != state.tab {
         (state.tab, state.scroll) = (tab, 0);
     }

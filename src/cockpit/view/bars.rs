@@ -98,8 +98,15 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
 fn offered(state: &State) -> Vec<Action> {
     use Action::*;
     let Some(view) = state.lane() else {
-        return [New].into_iter().chain(state.lanes.first().map(|_| ShowClosed)).chain([Quit]).collect();
+        return [New, Rituals]
+            .into_iter()
+            .chain(state.lanes.first().map(|_| ShowClosed))
+            .chain([Quit])
+            .collect();
     };
+    if state.wall.is_some() {
+        return vec![Attach, Message, Pin, Hide, Wall, Approvals, Close];
+    }
     if view.lane().is_closed() {
         return vec![Resume, Changes, Evidence, ShowClosed, New];
     }
@@ -151,7 +158,10 @@ fn offered(state: &State) -> Vec<Action> {
     first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
     first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));
     first.extend(
-        [Changes, Evidence].into_iter().chain(ended.then_some(Resume)).chain([NextUrgent, Filter, Quit]),
+        [Changes, Evidence]
+            .into_iter()
+            .chain(ended.then_some(Resume))
+            .chain([NextUrgent, Rituals, Wall, Filter, Quit]),
     );
     first
         .iter()

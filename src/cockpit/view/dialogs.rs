@@ -157,6 +157,7 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             }
         }
         Dialog::Inbox => inbox::card(state, buffer),
+        Dialog::Rituals(picker) => super::rituals::draw(state, picker, buffer),
         Dialog::Rules { rules, at } => inbox::rules(state, rules, *at, buffer),
         Dialog::Message => state.letter.iter().for_each(|letter| inbox::letter(state, letter, buffer)),
         Dialog::NewLane => form::draw(state, buffer),

@@ -57,10 +57,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         row(None, "", vec![about]),
         row(Some(Focus::Role), "Role", roles(form)),
         field(Focus::Name, "Name", &form.name, name.as_str()),
-        match &form.parent {
-            Some((_, parent)) => {
-                row(Some(Focus::Base), "Base", vec![text::line(&format!("stacked on {parent}")).into()])
-            }
+        match &form.upon {
+            Some((_, words)) => row(Some(Focus::Base), "Base", vec![text::line(words).into()]),
             None => {
                 field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch))
             }

@@ -9,7 +9,9 @@ mod inbox;
 mod lanes;
 mod lists;
 mod prose;
+mod rituals;
 mod tabs;
+mod wall;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
@@ -22,6 +24,7 @@ pub use self::dialogs::dialog_overflow;
 pub use self::graph::graph_room;
 pub use self::inbox::card_overflow;
 pub use self::prose::wrap;
+pub use self::wall::{wall_grid, wall_tiles};
 use super::state::{State, Tab};
 use crate::model::ids::LaneId;
 
@@ -74,8 +77,12 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let areas = areas(state);
     bars::header(state, areas.header, buffer);
     bars::banner(state, areas.banner, buffer);
-    lanes::draw(state, areas.lanes, buffer);
-    tabs::draw(state, areas.tabs, areas.detail, buffer);
+    if state.wall.is_some() {
+        wall::draw(state, buffer);
+    } else {
+        lanes::draw(state, areas.lanes, buffer);
+        tabs::draw(state, areas.tabs, areas.detail, buffer);
+    }
     bars::footer(state, areas.footer, buffer);
     if let Some(dialog) = &state.dialog {
         dialogs::draw(state, dialog, buffer);
@@ -87,7 +94,12 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
 
 pub fn hit(state: &State, at: Position) -> Option<Hit> {
     let areas = areas(state);
-    if areas.lanes.contains(at) {
+    if state.wall.is_some() {
+        wall_tiles(state)
+            .into_iter()
+            .find(|(_, tile)| tile.contains(at))
+            .map(|(view, _)| Hit::Lane(view.lane().id))
+    } else if areas.lanes.contains(at) {
         let row = lanes::first_row(state, areas.lanes) + usize::from(at.y - areas.lanes.y);
         state.rows().get(row).map(|view| Hit::Lane(view.lane().id))
     } else if areas.tabs.contains(at) {

@@ -147,6 +147,9 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
         (Tab::Changes, _) if !view.changes().is_empty() => {
             say(format!("You have viewed every change. {} shows them all again.", key(Action::OnlyUnread)))
         }
+        (_, None) if view.lane().host().is_some() => {
+            say("This is a further pane. The files and the evidence are its lane's, above.".into())
+        }
         (_, None) => say("Reading the lane's files…".into()),
         (Tab::Changes, Some(review)) if review.fork.is_some() && view.landed().is_none() => {
             say(format!("Nothing has changed yet. {} attaches to the lane.", key(Action::Attach)))
@@ -179,7 +182,7 @@ fn evidence(state: &State, view: &LaneView) -> Vec<Sentence> {
 }
 
 /// A full-screen agent has its words at the top and its prompt at the bottom, so empty rows go first.
-fn crop(screen: &[Line<'static>], room: u16) -> Vec<Line<'static>> {
+pub fn crop(screen: &[Line<'static>], room: u16) -> Vec<Line<'static>> {
     let blank = |line: &Line| line.spans.iter().all(|span| span.content.trim().is_empty());
     let mut lines =
         screen[..screen.iter().rposition(|line| !blank(line)).map_or(0, |last| last + 1)].to_vec();

@@ -127,9 +127,24 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
         .flat_map(|columns| [0, 1, 3, 6, 24].map(|rows| (columns, rows)))
     {
         state.size = Size { columns, rows };
-        for keys in
-            ["t", "dJ]", "eJ", "z", "?j", ":日", "n日本\u{202f}", "x", "f/日本", "H", "T", "dC|", "t/日本"]
-        {
+        for keys in [
+            "t",
+            "dJ]",
+            "eJ",
+            "z",
+            "?j",
+            ":日",
+            "n日本\u{202f}",
+            "x",
+            "f/日本",
+            "H",
+            "T",
+            "dC|",
+            "t/日本",
+            "wjl",
+            "u日本",
+            "G日本",
+        ] {
             press(&mut state, keys);
             for cell in frame(&state).content {
                 assert_eq!((text::line(cell.symbol()).as_str(), cell.fg), (cell.symbol(), Color::Reset));

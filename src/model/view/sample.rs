@@ -29,6 +29,8 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         parent: None,
         remote: None,
         part: None,
+        isolation: Default::default(),
+        command: None,
     };
     let address = Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() };
     let status = Status { state, source: Source::Status, detail: None, since: Timestamp(0) };
@@ -59,7 +61,13 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
     };
     let lane = Lane { phase: Phase::Open, briefed: true, ..Lane::new(LaneId(id), opening, Timestamp(0)) };
     LaneView {
-        standing: Standing { lane, pane: (state != State::Stopped).then_some(pane), busy: false, run: None },
+        standing: Standing {
+            lane,
+            pane: (state != State::Stopped).then_some(pane),
+            busy: false,
+            run: None,
+            waiting_pane: None,
+        },
         review: Some(Review {
             fork: Some(CommitId("3f2a1c9".into())),
             changes: vec![change],

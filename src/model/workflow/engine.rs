@@ -50,7 +50,9 @@ impl Run {
             .into_iter()
             .chain(agenda.checks.first())
             .min();
-        if let Some(&(_, at)) = oldest.filter(|_| agenda.working.len() < self.budget.parallel as usize) {
+        // The result waits for whatever could still add to it.
+        let room = |at: usize| if at == self.graph.result() { 1 } else { self.budget.parallel as usize };
+        if let Some(&(_, at)) = oldest.filter(|(_, at)| agenda.working.len() < room(*at)) {
             let spent = self
                 .graph
                 .evaluated_by(at)
@@ -104,9 +106,7 @@ impl Run {
         let slot = &self.slots[result];
         Some(match slot.state {
             NodeState::Running | NodeState::Waiting => return None,
-            _ if code.is_empty()
-                || self.delivered.as_ref().is_some_and(|(delivered, _)| *delivered == code) =>
-            {
+            _ if self.delivered.as_ref().map_or(code.is_empty(), |(delivered, _)| *delivered == code) => {
                 RunEvent::Halted { state }
             }
             NodeState::Blocked if state == RunState::Succeeded => {
@@ -119,7 +119,8 @@ impl Run {
 
     /// What the node starts from.
     pub fn inputs(&self, at: usize) -> Code {
-        let code = self.unjoined_inputs(at);
+        let is_at_work = matches!(self.slots[at].state, NodeState::Running | NodeState::Waiting);
+        let code = if is_at_work { self.slots[at].given.clone() } else { self.unjoined_inputs(at) };
         self.slots[at]
             .joined
             .as_ref()

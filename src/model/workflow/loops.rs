@@ -1,10 +1,12 @@
 //! A loop's evaluations, and the rule that says whether it goes on.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
 use super::event::{Checked, RunEvent};
-use super::run::{Code, NodeState, Run};
+use super::run::{Code, NodeState, Run, Slot};
 use super::{Aim, Kind, OnFailure};
 use crate::model::report::Scalar;
 
@@ -49,6 +51,8 @@ pub struct Round {
     pub start: Code,
     pub latest: Option<Box<Checked>>,
     pub best: Option<(Evaluation, Box<Checked>)>,
+    /// Its nodes as they stood at the best evaluation.
+    pub(super) at_best: BTreeMap<String, Slot>,
     pub why: Option<String>,
 }
 
@@ -169,7 +173,7 @@ impl Run {
     }
 
     /// The first limit that is reached, with `newest` counted in.
-    fn limit(&self, at: usize, newest: Option<Evaluation>) -> Option<LoopStop> {
+    pub(super) fn limit(&self, at: usize, newest: Option<Evaluation>) -> Option<LoopStop> {
         let (rules, round) = (&self.graph.workflow.loops[at], &self.rounds[at]);
         let all = || round.evaluations.iter().chain(&newest);
         let reaches = |count: usize, limit: Option<u32>| limit.is_some_and(|limit| count >= limit as usize);

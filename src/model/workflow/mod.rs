@@ -14,6 +14,7 @@ pub mod revision;
 pub mod run;
 pub mod summary;
 pub mod validate;
+pub mod weakening;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Changing the workflow of a run, and which changes an agent may propose.
+//! Changing the workflow of a run.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,7 +7,23 @@ use super::event::RunState;
 use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
 use super::run::{NodeState, Run, Slot};
-use super::{Kind, Loop, Node, OnFailure, TaskNode, Workflow};
+use super::{Budget, Kind, Loop, OnFailure, Workflow};
+use crate::model::error::{Error, Result};
+
+/// Whether the node is in both, with the same work and the same checks on it.
+pub(super) fn does_the_same(old: &Graph, new: &Graph, id: &str) -> bool {
+    let Some((was, now)) =
+        old.find(id).zip(new.find(id)).map(|(was, now)| (&old.node(was).kind, &new.node(now).kind))
+    else {
+        return false;
+    };
+    was == now
+        && if let Kind::Task(task) = now {
+            old.workflow.verifying(task).eq(new.workflow.verifying(task))
+        } else {
+            true
+        }
+}
 
 /// The nodes of `new` that are not in `old` as they are.
 fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
@@ -17,16 +33,10 @@ fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
     let rules = |graph: &Graph, at: usize| graph.loop_of[at].map(|each| graph.workflow.loops[each].clone());
     let same = |at: usize| {
         let (node, was) = (new.node(at), old.find(&new.node(at).id)?);
-        let same_checks = if let Kind::Task(task) = &node.kind {
-            old.workflow.verifying(task).eq(new.workflow.verifying(task))
-        } else {
-            true
-        };
         Some(
-            old.node(was).kind == node.kind
+            does_the_same(old, new, &node.id)
                 && needs(old, was) == needs(new, at)
-                && rules(old, was) == rules(new, at)
-                && same_checks,
+                && rules(old, was) == rules(new, at),
         )
     };
     (0..=new.result()).map(|at| same(at) != Some(true)).collect()
@@ -42,20 +52,46 @@ pub fn outdated(old: &Graph, new: &Graph) -> Vec<bool> {
 }
 
 impl Run {
+    /// A limit that the operator has set since stays, unless the revision changes that one.
+    pub(super) fn budget_under(&self, revised: &Workflow) -> Budget {
+        let (was, now) = (&self.graph.workflow.budget, revised.budget.clone());
+        Budget {
+            turns: if was.turns == now.turns { self.budget.turns } else { now.turns },
+            tokens: if was.tokens == now.tokens { self.budget.tokens } else { now.tokens },
+            ..now
+        }
+    }
+
+    /// The run as it would be. It is refused if a loop would have to run again and could not, since that would drop its work.
+    pub fn revised(&self, workflow: &Workflow) -> Result<Self> {
+        let mut run = self.clone();
+        run.revise(workflow.clone());
+        let outdated = outdated(&self.graph, &run.graph);
+        let again =
+            (0..run.rounds.len()).filter(|each| run.graph.members[*each].iter().any(|at| outdated[*at]));
+        let spent = again.filter_map(|each| Some((&workflow.loops[each].id, run.limit(each, None)?))).next();
+        spent.map_or(Ok(run), |(id, stop)| {
+            Err(Error::refused(format!(
+                "the loop {id} would have to run again, and would stop at once: {}",
+                stop.word()
+            ))
+            .hint("raise that limit of the loop in the same revision"))
+        })
+    }
+
     pub(super) fn revise(&mut self, workflow: Workflow) {
         let (old, new) = (self.graph.clone(), Arc::new(Graph::new(workflow)));
         let (outdated, slots, rounds) =
             (outdated(&old, &new), self.slots.clone(), std::mem::take(&mut self.rounds));
         (0..slots.len()).for_each(|at| self.set(at, NodeState::Pending));
         self.agenda.loops.clear();
-        if old.workflow.budget != new.workflow.budget {
-            self.budget = new.workflow.budget.clone();
-        }
+        self.budget = self.budget_under(&new.workflow);
         self.graph = new.clone();
         let kept = |at: usize| {
-            let is_alike =
-                |was: &usize| outdated[at].then(|| old.node(*was).kind == new.node(at).kind).unwrap_or(true);
-            old.find(&new.node(at).id).filter(is_alike).map_or_else(Slot::default, |was| slots[was].clone())
+            let id = &new.node(at).id;
+            old.find(id)
+                .filter(|_| does_the_same(&old, &new, id))
+                .map_or_else(Slot::default, |was| slots[was].clone())
         };
         self.slots = (0..=new.result()).map(kept).collect();
         self.rounds =
@@ -114,7 +150,8 @@ fn carry(old: &Graph, new: &Graph, rounds: &[Round], each: usize, outdated: &[bo
     else {
         return Round::default();
     };
-    let (round, before) = (rounds[was].clone(), &old.workflow.loops[was]);
+    let (mut round, before) = (rounds[was].clone(), &old.workflow.loops[was]);
+    round.at_best.retain(|id, _| does_the_same(old, new, id));
     let needs = |graph: &Graph, entry: usize| {
         graph.needs[entry].iter().map(|need| graph.node(*need).id.clone()).collect::<Vec<_>>()
     };
@@ -132,103 +169,4 @@ fn carry(old: &Graph, new: &Graph, rounds: &[Round], each: usize, outdated: &[bo
         (true, true, false) => Round { start: round.start, latest: round.latest, ..spent },
         (true, false, _) => spent,
     }
-}
-
-/// The ways in which `new` would be easier to succeed at.
-pub fn weakenings(old: &Graph, new: &Graph) -> Vec<String> {
-    let (was, now) = (&old.workflow, &new.workflow);
-    let mut found =
-        Vec::from_iter((was.objective != now.objective).then(|| "it changes the objective".to_owned()));
-    let evaluations = was
-        .budget
-        .evaluations
-        .iter()
-        .any(|(purpose, most)| higher(Some(*most), now.budget.evaluations.get(purpose).copied()));
-    let raised = higher(was.budget.turns, now.budget.turns)
-        || higher(was.budget.tokens, now.budget.tokens)
-        || now.budget.parallel > was.budget.parallel;
-    found.extend((raised || evaluations).then(|| "it raises the budget".into()));
-    found.extend(
-        was.checks
-            .iter()
-            .filter(|check| !now.checks.contains(check))
-            .map(|check| format!("it changes the check {}", check.name)),
-    );
-    for (at, Node { id, kind, .. }) in was.nodes.iter().enumerate() {
-        let Some(there) = new.find(id) else {
-            found.push(format!("it removes {id}"));
-            continue;
-        };
-        let needs: Vec<_> = new.needs[there].iter().map(|need| new.node(*need)).collect();
-        let lost = old.needs[at]
-            .iter()
-            .map(|need| &old.node(*need).id)
-            .filter(|need| !needs.iter().any(|node| node.id == **need));
-        found.extend(lost.map(|need| format!("it removes the edge from {need} to {id}")));
-        let has_new_gate = needs.iter().any(|need| {
-            old.find(&need.id).is_none()
-                && matches!(&need.kind, Kind::Gate(gate) if gate.side_of(id).is_some())
-        });
-        let above = || {
-            Graph::reach(&new.needs, [there])
-                .into_iter()
-                .enumerate()
-                .filter(|(_, above)| *above)
-                .map(|(at, _)| new.node(at))
-        };
-        let could_be_skipped = has_new_gate
-            || (old.needs[at].is_empty()
-                && above().any(|node| node.id != *id && matches!(node.kind, Kind::Gate(_))));
-        found.extend(could_be_skipped.then(|| format!("it lets a gate skip {id}")));
-        found.extend(
-            (old.loop_of[at].is_none() && new.loop_of[there].is_some())
-                .then(|| format!("it puts {id} in a loop")),
-        );
-        found.extend(match (kind, &new.node(there).kind) {
-            (Kind::Task(before), Kind::Task(after)) => {
-                looser(before, after).map(|how| format!("it {how} of {id}"))
-            }
-            (before, after) => (before != after).then(|| format!("it changes the {} {id}", before.word())),
-        });
-    }
-    for before in &was.loops {
-        let Some(after) = now.loops.iter().find(|after| after.id == before.id) else {
-            found.push(format!("it removes the loop {}", before.id));
-            continue;
-        };
-        let raised = after.max_iterations > before.max_iterations
-            || higher(before.max_invalid, after.max_invalid)
-            || higher(before.max_evaluations, after.max_evaluations);
-        found.extend(raised.then(|| format!("it raises a limit of the loop {}", before.id)));
-        let success = |each: &Loop| {
-            (
-                each.until.clone(),
-                each.valid_when.clone(),
-                each.progress.clone(),
-                each.on_failure,
-                each.nodes.last().cloned(),
-            )
-        };
-        found.extend(
-            (success(before) != success(after))
-                .then(|| format!("it changes when the loop {} succeeds", before.id)),
-        );
-    }
-    found
-}
-
-fn higher(before: Option<u32>, after: Option<u32>) -> bool {
-    before.is_some_and(|before| after.is_none_or(|after| after > before))
-}
-
-fn looser(before: &TaskNode, after: &TaskNode) -> Option<&'static str> {
-    let wider = !before.paths.is_empty()
-        && (after.paths.is_empty() || after.paths.0.iter().any(|path| !before.paths.0.contains(path)));
-    let ways = [
-        (wider, "widens the paths"),
-        (before.verify.iter().any(|name| !after.verify.contains(name)), "drops a check"),
-        (before.criteria.iter().any(|criterion| !after.criteria.contains(criterion)), "drops a criterion"),
-        (after.attempts > before.attempts, "raises the attempts"),
-    ];
-    ways.into_iter().find(|(holds, _)| *holds).map(|(_, how)| how)
 }

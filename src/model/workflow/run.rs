@@ -54,6 +54,8 @@ pub struct Slot {
     /// Its next start is an agent's turn at merging its inputs.
     pub resolving: bool,
     pub joined: Option<(Code, CommitId)>,
+    /// Its inputs as they were at its last start.
+    pub(super) given: Code,
     tokens: u64,
     /// How many of its needs are known to be through.
     pub(super) passed_needs: usize,
@@ -234,7 +236,7 @@ impl Run {
         slot.state = state;
         if state == NodeState::Ready {
             agenda.places += 1;
-            slot.place = agenda.places;
+            slot.place = if at == self.graph.result() { u64::MAX } else { agenda.places };
         }
         match (state, &self.graph.node(at).kind) {
             (NodeState::Ready, _) if takes_a_turn => agenda.turns.insert((slot.place, at)),
@@ -248,6 +250,7 @@ impl Run {
 
     fn start(&mut self, at: usize, now: Timestamp) {
         self.agenda.tickets += 1;
+        self.slots[at].given = self.unjoined_inputs(at);
         let slot = &mut self.slots[at];
         (slot.ticket, slot.started, slot.told) = (Ticket(self.agenda.tickets), now, None);
         let kind = &self.graph.node(at).kind;
@@ -273,7 +276,7 @@ impl Run {
         };
         match (ending, &graph.node(at).kind) {
             (Ending::Made { commit, .. }, Kind::Result) => {
-                self.delivered = Some((self.unjoined_inputs(at), commit.clone()));
+                self.delivered = Some((self.slots[at].given.clone(), commit.clone()));
                 self.set(at, NodeState::Succeeded);
             }
             (Ending::Made { commit, .. }, _) => self.succeed(at, vec![commit.clone()]),
@@ -311,7 +314,7 @@ impl Run {
                 }
             }
             (Ending::Joined { commit }, _) => {
-                self.slots[at].joined = Some((self.unjoined_inputs(at), commit.clone()));
+                self.slots[at].joined = Some((self.slots[at].given.clone(), commit.clone()));
                 self.set(at, NodeState::Ready);
             }
             (Ending::Answered { answer }, _)
@@ -440,6 +443,9 @@ impl Run {
         let round = &mut self.rounds[each];
         (round.phase, round.iterations) = (LoopPhase::Iterating, round.iterations + 1);
         members.iter().for_each(|member| self.reset(*member));
+        if let Some(entry) = members.first().filter(|_| self.rounds[each].latest.is_none()) {
+            self.rounds[each].start = self.inputs(*entry);
+        }
         self.consider(members.into());
     }
 
@@ -460,7 +466,11 @@ impl Run {
         }
         if let Some((evaluation, checked)) = evaluation.zip(self.slots[evaluator].checked.clone()) {
             round.evaluations.push(evaluation);
-            round.best = evaluation.improved.then(|| (evaluation, checked.clone())).or(round.best.take());
+            if evaluation.improved {
+                round.best = Some((evaluation, checked.clone()));
+                round.at_best =
+                    members.iter().map(|at| (graph.node(*at).id.clone(), self.slots[*at].clone())).collect();
+            }
             round.latest = Some(checked);
         }
         (round.phase, round.why) = (stop.map_or(LoopPhase::Between, LoopPhase::Stopped), why);
@@ -472,8 +482,9 @@ impl Run {
             }
         }
         if self.is_through(each) {
-            // Those that follow run on the offered code, so the facts that they see are of that.
-            self.slots[evaluator].checked = self.rounds[each].offer().cloned().map(Box::new);
+            if stop != LoopStop::Success {
+                members.iter().for_each(|member| self.recall_best(each, *member));
+            }
             return self
                 .consider(members.iter().flat_map(|member| graph.dependants[*member].clone()).collect());
         }
@@ -484,6 +495,16 @@ impl Run {
         } else {
             self.block_below(each);
         }
+    }
+
+    /// What follows a loop that stopped short runs on its best code, so it has to see the facts of that.
+    fn recall_best(&mut self, each: usize, at: usize) {
+        let best = self.rounds[each].at_best.get(&self.graph.node(at).id).cloned();
+        let slot = &mut self.slots[at];
+        let Some(best) = best else { return (slot.checked, slot.answer) = (None, None) };
+        (slot.checked, slot.answer, slot.route, slot.ending) =
+            (best.checked, best.answer, best.route, best.ending);
+        self.set(at, best.state);
     }
 
     pub(super) fn block_below(&mut self, each: usize) {

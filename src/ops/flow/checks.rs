@@ -96,12 +96,8 @@ impl Worker<'_> {
         let Some(each) = run.graph.loop_of[self.at].filter(|_| !node.protect.is_empty()) else {
             return Ok(node.protect.matching(&change::paths(changes)));
         };
-        let start = if run.rounds[each].start.is_empty() {
-            run.inputs(self.at)
-        } else {
-            run.rounds[each].start.clone()
-        };
-        let mut suspect = repo.changes(&repo.tree_of(&self.join(&start)?.0)?, tree, None)?;
+
+        let mut suspect = repo.changes(&repo.tree_of(&self.join(&run.rounds[each].start)?.0)?, tree, None)?;
         suspect.extend(changes.iter().filter(|change| change.kind != ChangeKind::Added).cloned());
         Ok(Vec::from_iter(BTreeSet::from_iter(node.protect.matching(&change::paths(&suspect)))))
     }

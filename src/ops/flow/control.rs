@@ -9,7 +9,7 @@ use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::event::{Ending, RunEvent, RunState, Ticket};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::run::Run;
-use crate::model::workflow::{Kind, Workflow, revision};
+use crate::model::workflow::{Kind, Workflow, revision, weakening};
 use crate::model::{brief, text};
 use crate::ops::Project;
 use crate::ops::configure::Config;
@@ -72,7 +72,7 @@ pub fn resume(
 ) -> Result<Flow> {
     change(project, id, |run| {
         if run.state.has_ended() {
-            return Ok(Vec::new());
+            return hand_over.then(|| refuse_if_ended(id, run)).transpose().map(|_| Vec::new());
         }
         let conflicted = run
             .obstacles()
@@ -149,7 +149,7 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
         return Err(Error::refused("the revision changes nothing")
             .hint("`sluice flow resume` tries blocked nodes again"));
     }
-    let weakenings = revision::weakenings(old, &new);
+    let weakenings = weakening::weakenings(&flow.run, &new);
     if by_agent && !weakenings.is_empty() {
         return Err(Error::refused(format!("the revision would weaken the run: {}", weakenings.join("; ")))
             .hint("only the operator may do that"));
@@ -161,6 +161,10 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
         .map(|(_, node)| node.id.as_str())
         .collect();
     let mut lines = workflow.describe();
+    lines.extend(
+        Tone::Plain
+            .lines(0, &format!("The budget would stand at {}.", flow.run.revised(workflow)?.spending())),
+    );
     lines.extend(Tone::Plain.lines(
         0,
         &if again.is_empty() {
@@ -186,6 +190,7 @@ pub fn revise(project: &Project, shown: &Flow, workflow: Workflow, by_agent: boo
                 Error::refused("the run was revised or cancelled meanwhile").hint("nothing was changed")
             );
         }
+        run.revised(&workflow)?;
         Ok(vec![RunEvent::Revised { workflow: Box::new(workflow), by_agent }])
     })
 }

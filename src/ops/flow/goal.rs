@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use super::library;
 use super::turn::{self, TurnEnd};
 use crate::config::Source;
 use crate::model::error::{Context, Error, Result};
@@ -13,6 +12,7 @@ use crate::model::name::LaneName;
 use crate::model::task::TaskStatus;
 use crate::model::workflow::Workflow;
 use crate::ops::configure::Config;
+use crate::ops::library;
 use crate::ops::new_lane::{self, NewLane};
 use crate::ops::{Audience, Project, close, tasks};
 use crate::process;

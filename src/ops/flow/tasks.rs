@@ -93,10 +93,16 @@ impl Worker<'_> {
 
     pub fn resolve(&mut self, marked: &CommitId, conflicts: &[String]) -> Result<Ending> {
         let files: String = conflicts.iter().map(|path| format!("- {path}\n")).collect();
+        let sides: Vec<_> =
+            self.flow.run.inputs(self.at).iter().map(|commit| commit.short().to_owned()).collect();
         let prompt = format!(
-            "Resolve a merge conflict.\n\nThe work of several steps was merged, and conflicts in:\n\n{files}\nKeep the intent of every side, and remove the markers. Change nothing else."
+            "Resolve a merge conflict.\n\nThe work of several steps was merged, and conflicts in:\n\n{files}\nKeep the intent of every side, and remove the markers. Change nothing else.\nA file with no markers is binary, or was deleted on one side, and holds one side only. The sides are the commits {}.",
+            sides.join(", ")
         );
         let lane = match self.turn(&TaskNode { prompt, ..TaskNode::default() }, marked)? {
+            Ok((_, pane)) if pane.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)) => {
+                return Ok(Ending::Conflict { paths: conflicts.into() });
+            }
             Ok((lane, _)) => self.project.lane(lane)?,
             Err(ending) => return Ok(ending),
         };
@@ -114,6 +120,21 @@ impl Worker<'_> {
             .collect();
         if !left.is_empty() {
             return Ok(Ending::Conflict { paths: left.into_iter().collect() });
+        }
+        let edited = change::paths(&repo.changes(&repo.tree_of(marked)?, &tree, None)?);
+        let (untouched, beyond): (Vec<_>, Vec<_>) = (
+            conflicts.iter().filter(|path| !edited.contains(path)).collect(),
+            edited.iter().filter(|path| !conflicts.contains(path)).collect(),
+        );
+        for (paths, what) in [(untouched, "kept only one side of"), (beyond, "also changed")]
+            .iter()
+            .filter(|(paths, _)| !paths.is_empty())
+        {
+            self.audience().warn(
+                self.project,
+                self.flow.lane,
+                &format!("the agent that merged the inputs of {} {what} {}", self.id(), text::list(paths)),
+            );
         }
         Ok(Ending::Joined {
             commit: self.keep(&tree, std::slice::from_ref(marked), "Resolve the conflicts")?,

@@ -61,6 +61,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let _ = pull::refresh(project, id, audience);
     let (repo, standing) = (&project.repo, inspect::standing_of(project, id)?);
     let (lane, name, base) = (&standing.lane, standing.lane.name(), &standing.lane.opening.base);
+    lane.require_own_worktree()?;
     let checkout = checkout_of(lane)?;
     if lane.is_landing() {
         return Err(Error::refused(format!("{name} is landing already")).hint("wait for that to finish"));

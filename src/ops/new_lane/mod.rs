@@ -16,7 +16,7 @@ use crate::model::brief;
 use crate::model::error::{Context, Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::TaskId;
-use crate::model::lane::{Event, Lane, Opening, Plans};
+use crate::model::lane::{Event, Isolation, Lane, Opening, Plans};
 use crate::model::name::LaneName;
 use crate::model::plan::Plan;
 use crate::model::task::{Task, TaskStatus};
@@ -50,6 +50,8 @@ pub struct NewLane {
     /// A name that gets a number if it is taken.
     pub stem: Option<LaneName>,
     pub part: Option<Part>,
+    /// For a plain terminal: a line for `sh`, which it runs in place of a shell.
+    pub command: Option<String>,
     pub size: Size,
 }
 
@@ -75,14 +77,17 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
     Server::new(host, &host.tmux_socket)?;
     let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
-    if outset.branch.is_some() && request.agents.len() > 1 {
+    if outset.branch.is_some() && outset.isolation == Isolation::Worktree && request.agents.len() > 1 {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
     let config = Config::load(project, Some(&outset.base))?;
     let settings = config.trusted()?;
 
     let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
-    let plans = plans(None, &own, settings)?;
+    let host_lane =
+        if let Isolation::Shared(host, _) = outset.isolation { Some(project.lane(host)?) } else { None };
+    // Its lane has the checks.
+    let plans = if host_lane.is_some() { Plans::default() } else { plans(None, &own, settings)? };
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
     let role = config.role(request.role.as_deref())?;
     let names: Vec<_> = request.agents.iter().map(|name| Some(name.as_str())).collect();
@@ -112,14 +117,16 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             .outset
             .branch
             .as_ref()
+            .filter(|_| draft.outset.isolation == Isolation::Worktree)
             .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
-        let stem = given
-            .clone()
-            .or(request.stem.clone())
-            .or(taken_over)
-            .unwrap_or_else(|| LaneName::draw(&request.prompt, &agent.name));
+        let stem = given.clone().or(request.stem.clone()).or(taken_over).unwrap_or_else(|| {
+            LaneName::draw(if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
+        });
         let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
-        let task = request.task.or(lanes.first().map(|lane| lane.opening.task));
+        let task = request
+            .task
+            .or(host_lane.as_ref().map(|host| host.opening.task))
+            .or(lanes.first().map(|lane| lane.opening.task));
         let opened = draft.open(&wanted, given.is_some() && agents.len() == 1, agent, task, audience);
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
@@ -236,8 +243,11 @@ impl Draft<'_> {
                 parent: *parent,
                 remote: remote.clone(),
                 part: self.request.part.clone(),
+                isolation: self.outset.isolation,
+                command: self.request.command.clone(),
             };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
+            lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
             Ok((lane, lock))
@@ -263,6 +273,11 @@ impl Draft<'_> {
         let mut obstacle = String::new();
         for number in 1..=if exact { 1 } else { 10_000 } {
             let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
+            let name = if let Isolation::Shared(host, _) = self.outset.isolation {
+                self.project.lane(host)?.opening.name.pane(name.as_str())
+            } else {
+                name
+            };
             let existing = self.outset.branch.as_ref().map(|(branch, _)| branch.clone());
             let branches = if existing.is_some() { &[] } else { branches };
             let branch = existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
@@ -306,7 +321,9 @@ impl Draft<'_> {
         if self.request.no_pane {
             return Ok(lane);
         }
-        let program = if self.request.prepare_only {
+        let program = if let Some(command) = &self.request.command {
+            Program::command(project, command)
+        } else if self.request.prepare_only {
             Program::shell(project)
         } else {
             Program::fresh(project, &lane, agent, self.settings)?

@@ -6,9 +6,10 @@ use crate::config::Integrate;
 use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId};
-use crate::model::lane::{Opening, Provenance};
+use crate::model::lane::{Isolation, Opening, Provenance, Tiling};
 use crate::ops::configure::Config;
 use crate::ops::inspect::Content;
+use crate::ops::project::checkout_of;
 use crate::ops::{Audience, Project, pull, sync};
 
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,10 @@ pub enum Upon {
     Lane(LaneId),
     /// A commit, with the base of another lane.
     Commit(CommitId, LaneId),
+    /// That lane's own worktree, as a further pane of it.
+    Pane(LaneId, Tiling),
+    /// The operator's checkout.
+    Checkout,
 }
 
 #[derive(Default)]
@@ -34,6 +39,7 @@ pub struct Outset {
     /// The branch that the lane takes over, and its tip.
     pub branch: Option<(String, CommitId)>,
     pub adopted: Option<Checkout>,
+    pub isolation: Isolation,
 }
 
 impl Outset {
@@ -44,12 +50,42 @@ impl Outset {
         audience: &mut Audience,
     ) -> Result<Self> {
         let repo = &project.repo;
+        if let Upon::Pane(host, tiling) = upon {
+            let host = project.lane(project.lane(*host)?.host().unwrap_or(*host))?;
+            let (adopted, Opening { base, remote, start, branch, .. }) =
+                (Some(checkout_of(&host)?), host.opening);
+            return Ok(Self {
+                base,
+                remote,
+                branch: Some((branch, start.clone())),
+                start,
+                adopted,
+                isolation: Isolation::Shared(host.id, *tiling),
+                parent: None,
+            });
+        }
+        if let Upon::Checkout = upon {
+            let bare = || {
+                Error::refused("a bare repository has no checkout to work in")
+                    .hint("give the lane a worktree")
+            };
+            let ((base, start), adopted) = (base(project, None)?, Some(project.checkout().ok_or_else(bare)?));
+            return Ok(Self {
+                branch: Some((base.clone(), start.clone())),
+                base,
+                start,
+                adopted,
+                isolation: Isolation::None,
+                ..Self::default()
+            });
+        }
         if let Upon::Commit(start, like) = upon {
             let Opening { base, remote, .. } = project.lane(*like)?.opening;
             return Ok(Self { base, remote, start: start.clone(), ..Self::default() });
         }
         if let Upon::Lane(parent) = upon {
             let parent = project.lane(*parent)?;
+            parent.require_own_worktree()?;
             let is_empty = Content::glance(project, &parent)?.changes.is_empty();
             let Opening { base, remote, .. } = parent.opening.clone();
             if is_empty && !parent.landings.is_empty() {
@@ -67,7 +103,9 @@ impl Outset {
         let mut outset = Self { base, start, ..Self::default() };
         outset.follow_remote(project, asked, audience)?;
         let (branch, tip) = match upon {
-            Upon::Base | Upon::Lane(_) | Upon::Commit(..) => return Ok(outset),
+            Upon::Base | Upon::Lane(_) | Upon::Commit(..) | Upon::Pane(..) | Upon::Checkout => {
+                return Ok(outset);
+            }
             Upon::Branch(name) => existing_branch(project, name)?,
             Upon::Worktree(path) => {
                 let checkout = outset.adopted.insert(existing_worktree(project, path)?);

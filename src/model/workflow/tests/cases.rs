@@ -4,7 +4,7 @@ use super::{Rehearsal, check, gate, made, measured, repeat, task};
 use crate::model::workflow::event::{Checked, Ending, RunEvent, RunState};
 use crate::model::workflow::graph::{Graph, RESULT};
 use crate::model::workflow::loops::LoopStop::{self, *};
-use crate::model::workflow::{Kind, Loop, OnFailure, Workflow, revision};
+use crate::model::workflow::{Kind, Loop, Node, OnFailure, Workflow, weakening};
 
 fn evaluated(checked: Checked) -> Ending {
     Ending::Checked(Box::new(checked))
@@ -198,6 +198,88 @@ fn an_agents_revision_may_add_work_and_may_not_weaken() {
     for (change, expected) in cases {
         let mut new = old.clone();
         change(&mut new);
-        assert_eq!(revision::weakenings(&Graph::new(old.clone()), &Graph::new(new)).join("; "), expected);
+        assert_eq!(
+            weakening::weakenings(&Rehearsal::unstarted(old.clone()).run, &Graph::new(new)).join("; "),
+            expected
+        );
     }
+}
+
+#[test]
+fn an_agent_cannot_get_around_paths_protection_or_the_operators_budget() {
+    let mut nodes = vec![task("work", ""), check("eval", "work")];
+    if let [Node { kind: Kind::Task(task), .. }, Node { kind: Kind::Check(check), .. }] = nodes.as_mut_slice()
+    {
+        (task.paths.0, check.protect.0) = (vec!["src".into()], vec!["tests".into()]);
+    }
+    let mut rehearsal = Rehearsal::of(nodes, vec![repeat("l", "work eval", 3)]);
+    rehearsal.record(RunEvent::Raised { turns: Some(5), tokens: None });
+    let cases: [(fn(&mut Workflow), &str); 4] = [
+        (|new| new.nodes.push(task("more", "eval")), "it lets more change paths that no task may"),
+        (
+            |new| {
+                new.nodes.push(Node { id: "first".into(), ..new.nodes[0].clone() });
+                new.nodes[0].needs.push("first".into())
+            },
+            "it lets first change what a protected loop starts from",
+        ),
+        (|new| new.budget.turns = Some(6), "it raises the budget"),
+        (|new| new.budget.parallel = 1, ""),
+    ];
+    for (change, expected) in cases {
+        let mut new = rehearsal.run.graph.workflow.clone();
+        change(&mut new);
+        assert_eq!(weakening::weakenings(&rehearsal.run, &Graph::new(new)).join("; "), expected);
+    }
+    assert_eq!(rehearsal.revise(|new| new.budget.parallel = 1).run.budget.turns, Some(5));
+}
+
+#[test]
+fn a_result_that_an_agent_merges_waits_for_the_work_that_is_left() {
+    let mut rehearsal = Rehearsal::of(vec![task("a", ""), task("b", ""), task("c", "a")], Vec::new());
+    rehearsal.record(RunEvent::Raised { turns: Some(2), tokens: None });
+    rehearsal
+        .end("a", made("ca"))
+        .end("b", made("cb"))
+        .end(RESULT, Ending::Conflict { paths: vec!["value".into()] });
+    for event in [
+        RunEvent::Handed { node: RESULT.into() },
+        RunEvent::Raised { turns: Some(9), tokens: None },
+        RunEvent::Resumed,
+    ] {
+        rehearsal.record(event);
+    }
+    rehearsal.advance();
+    assert_eq!(rehearsal.run.working().count(), 1);
+    assert_eq!(rehearsal.end("c", made("cc")).inputs(RESULT), "cb cc");
+}
+
+#[test]
+fn after_a_loop_that_stopped_short_every_fact_is_of_the_code_that_goes_on() {
+    let nodes = vec![
+        task("work", ""),
+        check("t", "work"),
+        check("eval", "t"),
+        gate("g", "eval", "t.done", "ship", "mend"),
+        task("ship", ""),
+        task("mend", ""),
+    ];
+    let mut rehearsal = Rehearsal::of(
+        nodes,
+        vec![Loop { on_failure: OnFailure::RecordAndContinue, ..repeat("l", "work t eval", 2) }],
+    );
+    for (commit, score, done) in [("c1", 10.0, false), ("c2", 5.0, true)] {
+        rehearsal
+            .end("work", made(commit))
+            .end("t", evaluated(measured(commit, None, done)))
+            .end("eval", evaluated(measured(commit, Some(score), false)));
+    }
+    assert!(rehearsal.states().ends_with("skipped running") && rehearsal.inputs("mend") == "c1");
+    let mut revised = rehearsal.run.graph.workflow.clone();
+    revised.loops[0].until = None;
+    assert!(
+        rehearsal.run.revised(&revised).unwrap_err().cause.ends_with("would stop at once: max iterations")
+    );
+    revised.loops[0].max_iterations = 3;
+    assert!(rehearsal.run.revised(&revised).is_ok());
 }

@@ -1,17 +1,18 @@
-//! Finds workflows by name or by path, and reads them against what the project has.
+//! Finds workflows and rituals by name or by path, and reads them against what the project has.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use crate::config::Source;
 use crate::config::workflow::{self, BUILT_IN, Known};
+use crate::config::{self, Source};
 use crate::model::error::{Error, Result};
 use crate::model::text;
 use crate::model::workflow::{Kind, Workflow};
 use crate::ops::Project;
 use crate::ops::configure::{Config, Untrusted};
 
+#[derive(Clone, Debug)]
 pub struct Found {
     pub name: String,
     pub source: Source,
@@ -58,6 +59,10 @@ pub fn choose(dir: &Path, name: &str, known: Vec<Result<Found>>) -> Result<Found
             shared: false,
         });
     }
+    named(name, known)
+}
+
+pub fn named(name: &str, known: Vec<Result<Found>>) -> Result<Found> {
     let mut known: Vec<_> = known.into_iter().flatten().collect();
     match known.iter().position(|found| found.name == name) {
         Some(at) => Ok(known.swap_remove(at)),
@@ -68,6 +73,10 @@ pub fn choose(dir: &Path, name: &str, known: Vec<Result<Found>>) -> Result<Found
 
 pub fn workflows(project: &Project) -> Vec<Result<Found>> {
     catalogue(project, "workflows", &BUILT_IN)
+}
+
+pub fn rituals(project: &Project) -> Vec<Result<Found>> {
+    catalogue(project, "rituals", &config::ritual::BUILT_IN)
 }
 
 pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {

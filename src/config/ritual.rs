@@ -1,0 +1,124 @@
+//! Reads a ritual, in Sluice's form or in Psyche Build's.
+
+use std::collections::BTreeMap;
+
+use super::field::{self, Field, Table};
+use super::workflow::Known;
+use super::{Source, plan};
+use crate::model::error::Result;
+use crate::model::lane::Tiling;
+use crate::model::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
+
+pub const BUILT_IN: [(&str, &str); 6] = [
+    ("start-coding", include_str!("../../rituals/start-coding.toml")),
+    ("terminal-first", include_str!("../../rituals/terminal-first.toml")),
+    ("review-stack", include_str!("../../rituals/review-stack.toml")),
+    ("test-first-bug-fix", include_str!("../../rituals/test-first-bug-fix.toml")),
+    ("best-of-n", include_str!("../../rituals/best-of-n.toml")),
+    ("release-check", include_str!("../../rituals/release-check.toml")),
+];
+
+const MOST_PANES: usize = 100;
+
+pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) -> Result<Ritual> {
+    field::read_filled(source, Some(given), |top| {
+        for key in ["$schema", "about", "id", "name", "description", "scope"] {
+            top.read(key, Field::text);
+        }
+        top.read("version", |field| field.whole(1..=1));
+        top.read("params", super::params::check);
+        let mut lanes = top
+            .read("lanes", |field| field.list(|item| item.table(|table| lane(table, known))))
+            .unwrap_or_default();
+        lanes.extend(
+            top.read("projects", |field| field.list(|item| item.table(psyche_project)))
+                .unwrap_or_default()
+                .concat(),
+        );
+        let workflow = |table: &mut Table| {
+            let set = table.read("set", |field| field.map(Field::text)).unwrap_or_default();
+            Some((table.need("name")?.words()?, set))
+        };
+        let ritual = Ritual { lanes, workflow: top.read("workflow", |field| field.table(workflow)?) };
+        let panes = |lane: &LaneRecipe| {
+            (1 + lane.panes.len()) * (1 + lane.more_copies as usize) * lane.first.agents().len().max(1)
+        };
+        match ritual.lanes.first() {
+            None if ritual.workflow.is_none() => top.fault("a ritual has `lanes` or a `workflow`"),
+            Some(first) if first.isolation == Seat::Shared => {
+                top.fault("the first lane has no worktree before it to share")
+            }
+            _ if ritual.lanes.iter().map(panes).sum::<usize>() > MOST_PANES => {
+                top.fault(&format!("it opens more than the limit of {MOST_PANES} panes"))
+            }
+            _ => Some(()),
+        };
+        ritual
+    })
+}
+
+/// A parameter that was left empty leaves its key out.
+fn given(field: Field) -> Option<String> {
+    field.text().filter(|text| !text.trim().is_empty())
+}
+
+fn pane(table: &mut Table) -> PaneRecipe {
+    let pane = PaneRecipe {
+        name: table.read("name", given),
+        agent: table.read("agent", given),
+        role: table.read("role", given),
+        model: table.read("model", given),
+        read_only: table.read("read_only", Field::flag).unwrap_or(false),
+        prompt: table.read("prompt", given),
+        command: table.read("command", given),
+    };
+    if pane.command.is_some() && pane.agents() != ["shell"] {
+        table.fault::<()>("a pane has an `agent` or a `command`, not both");
+    }
+    pane
+}
+
+fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
+    // A parameter's value is text.
+    let copies = |field: Field| match field.is_text() {
+        true => field
+            .text()?
+            .trim()
+            .parse()
+            .ok()
+            .filter(|copies| (1..=20).contains(copies))
+            .or_else(|| field.fault("`copies` must be a whole number from 1 to 20")),
+        false => field.whole(1..=20),
+    };
+    LaneRecipe {
+        first: pane(table),
+        isolation: table.read("isolation", |field| field.choice(&Seat::ALL)).unwrap_or_default(),
+        layout: table.read("layout", |field| field.choice(&Tiling::ALL)).unwrap_or_default(),
+        panes: table.read("panes", |field| field.list(|item| item.table(pane))).unwrap_or_default(),
+        base: table.read("base", given),
+        plan: table
+            .read("plan", |field| field.table(|table| plan::plan(table, &known.checks)))
+            .unwrap_or_default(),
+        more_copies: table.read("copies", copies).unwrap_or(1) - 1,
+        project: None,
+    }
+}
+
+/// There an agent has a worktree of its own, and a terminal is in the project's folder.
+fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
+    let project = table.read("projectRoot", given).filter(|root| root != ".");
+    let lane = |table: &mut Table| {
+        let is_terminal =
+            table.need("kind").and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
+                == Some(true);
+        let mut first = pane(table);
+        first.agent = is_terminal.then(|| "shell".into()).or(first.agent);
+        LaneRecipe {
+            first,
+            isolation: if is_terminal { Seat::None } else { Seat::Worktree },
+            project: project.clone(),
+            ..LaneRecipe::default()
+        }
+    };
+    table.need("panes").and_then(|field| field.list(|item| item.table(lane))).unwrap_or_default()
+}

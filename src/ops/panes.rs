@@ -1,0 +1,33 @@
+//! `pane`: where a lane's further panes are shown. They are opened and closed as lanes are.
+
+use super::{Project, inspect};
+use crate::model::error::Result;
+use crate::model::ids::LaneId;
+use crate::model::lane::{Event, Isolation, Lane, Showing, Tiling};
+use crate::model::view::Standing;
+use crate::tmux::Server;
+
+/// tmux's id of the pane that this one belongs beside, while that is there.
+pub(super) fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
+    let Isolation::Shared(host, tiling) = lane.opening.isolation else { return None };
+    Some((inspect::standing_of(project, host).ok()?.pane?.address.tmux_pane, tiling))
+}
+
+/// A hidden pane goes on running, in a window of its own.
+pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
+    let Standing { lane, pane, .. } = inspect::standing_of(project, id)?;
+    project.journal.append(id, &Event::Arranged(showing))?;
+    let hides = showing == Showing::Hidden;
+    if let Some((pane, (other, tiling))) =
+        pane.zip(place(project, &lane)).filter(|_| hides != (lane.showing == Showing::Hidden))
+    {
+        let beside = (!hides).then_some((other.as_str(), tiling));
+        Server::new(project.host(), &pane.address.tmux_socket)?.move_pane(
+            &pane.address.tmux_pane,
+            beside,
+            &project.session(),
+            lane.name(),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Rituals: each built-in one by keystrokes, and files of the user's, the project's and Psyche Build's.
+
+use crate::support::{Terminal, World};
+use serde_json::json;
+
+/// One agent for every role, which adds a failing test or mends it as its brief asks.
+const CONFIG: &str = r#"roles.coding.agent = "all"
+agents.all = { argv = ["sh", "-c", 'case $(sed -n 3p $0) in Add*) touch red;; "A new test"*) rm red;; Build*) echo 2 >value;; esac; echo I am $SLUICE_LANE', "{prompt_file}"], read_only = [] }
+checks = [{ name = "tests", argv = ["test", "!", "-e", "red"] }]"#;
+
+fn names(world: &World) -> String {
+    let mut names: Vec<_> = world
+        .json(&["ls"])
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|lane| lane["name"].as_str().unwrap().to_owned())
+        .collect();
+    names.sort();
+    names.join(" ")
+}
+
+#[test]
+fn each_built_in_ritual_opens_by_a_few_letters() {
+    for (letters, value, shown, lanes) in [
+        ("start", "", "I am coding", "coding"),
+        ("term", "", "settled", "terminal"),
+        ("stack", "Build it", "1 of 1 passed", "build build:checks build:review"),
+        ("bug", "Rounding", "the run succeeded", "fix-rounding"),
+        ("best", "Build it", "build-3", "build build-2 build-3"),
+        ("release", "", "1 of 1 passed", "release release:checks"),
+    ] {
+        let world = World::new();
+        world.configure(CONFIG);
+        let cockpit = Terminal::cockpit(&world);
+        cockpit.keys(&["u"]).see("in a worktree of its own").line(letters);
+        if !value.is_empty() {
+            cockpit.gone("Rituals").line(value);
+        }
+        cockpit.see("Opened").see(shown);
+        crate::support::eventually(|| Some(names(&world)).filter(|names| names != lanes).map_or(Ok(()), Err));
+        if letters == "stack" {
+            assert_eq!(world.json(&["show", "build:review"])["read_only"], true);
+            cockpit.keys(&["w"]).see("✓ tests");
+        }
+    }
+}
+
+#[test]
+fn a_file_of_psyche_builds_opens_unchanged_and_a_saved_layout_opens_again() {
+    let world = World::new();
+    let file = world.put(
+        "pair.json",
+        r#"{ "version": 1, "id": "pair", "name": "Pair", "projects": [{ "projectRoot": ".", "panes": [
+        { "kind": "agent", "name": "Build", "agent": "script", "prompt": "echo \"it's\" >>$ROOT/built" },
+        { "kind": "terminal", "name": "Watch it", "command": "pwd >>$ROOT/watched" } ] }] }"#,
+    );
+    let opened = world.json(&["ritual", "run", &file]);
+    assert_eq!(
+        (&opened[0]["isolation"], &opened[1]["name"], world.await_file("watched").trim()),
+        (&json!("worktree"), &json!("watch"), world.repo.to_str().unwrap())
+    );
+    world.await_file("built");
+    world.sh("sluice pane add Build --name log --command 'echo $SLUICE_LANE >>$ROOT/logged' --layout rows; sluice ritual save mine");
+    world.await_file("logged");
+    world.sluice(&["ritual", "save", "mine"]).refuses("exists already");
+    world.configure("ritual = 'mine'");
+    world.sh("sluice close Build watch --yes; rm $ROOT/built $ROOT/logged; sluice ritual run");
+    assert_eq!(
+        (names(&world).as_str(), world.await_file("built") + &world.await_file("logged")),
+        ("Build-2 Build-2:log watch-2", "it's\nBuild-2:log\n".into())
+    );
+}
+
+#[test]
+fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone() {
+    let world = World::new();
+    world.put(
+        "repo/.sluice/rituals/half.toml",
+        "lanes = [{ name = 'one', command = 'cat' }, { name = 'two', agent = 'crush' }]",
+    );
+    world.put("repo/.sluice/rituals/broken.toml", "lanes = [{ agnet = 'x' }]");
+    let before = world.footprint();
+    world.sluice(&["ritual", "run", "half", "--yes"]).refuses("terminal: cat");
+    world.sluice(&["ritual", "run", "broken"]).refuses("broken.toml:1: unknown key `agnet`");
+    world.sluice(&["ritual", "run", "review-stack"]).refuses("needs a value for `task`");
+    world.sluice(&["ritual", "run", "half", "-n"]).exits(0).says("one: $ cat");
+    assert_eq!(world.footprint(), before);
+
+    let cockpit = Terminal::cockpit(&world);
+    cockpit
+        .keys(&["u"])
+        .see("Rituals")
+        .line("half")
+        .see("Trust this ritual")
+        .keys(&["y"])
+        .see("stopped after opening one")
+        .keys(&["y"])
+        .see("Closed them");
+    assert_eq!(names(&world), "");
+    world
+        .sluice(&["ritual", "run", "half"])
+        .refuses("not installed")
+        .says("`sluice close one-2` undoes that");
+}
