@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 const LAYERS: [&[&str]; 5] = [
     &["model"],
     &["process"],
-    &["agents", "config", "forge", "git", "ipc", "store", "tmux", "watch"],
+    &["agents", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch"],
     &["ops"],
-    &["cli", "cockpit", "supervisor"],
+    &["cli", "cockpit", "mcp", "supervisor"],
 ];
 
 /// What only one module may mention.
-const OWNED: [(&str, &str); 8] = [
+const OWNED: [(&str, &str); 10] = [
+    ("rmcp::", "mcp"),
+    ("\"bwrap\"", "sandbox"),
     ("rusqlite", "store"),
     ("git2", "git"),
     ("new(\"git\")", "git"),

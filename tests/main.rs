@@ -13,10 +13,13 @@ mod formats;
 mod landing;
 mod lanes;
 mod layers;
+mod leases;
 mod panes;
+mod projects;
 mod pulls;
 mod queue;
 mod rituals;
+mod sandbox;
 mod syncing;
 mod worktrees;
 

@@ -8,7 +8,7 @@ use crate::model::wording::{Sentence, Tone};
 use crate::ops::check::{self, Checked, Selection};
 use crate::ops::land;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Args {
     /// The lane's name. Inside its worktree this may be left out
     lane: Option<String>,
@@ -33,6 +33,12 @@ struct Report<'a> {
     #[serde(flatten)]
     ledger: json::Ledger<'a>,
     runs: Vec<json::Receipt<'a>>,
+}
+
+impl Args {
+    pub fn of(names: Vec<String>) -> Self {
+        Self { names, ..Self::default() }
+    }
 }
 
 pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {

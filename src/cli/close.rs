@@ -12,10 +12,10 @@ use crate::process::interrupt::Interrupt;
 #[derive(clap::Args)]
 pub struct Args {
     /// The lanes. Inside a lane's worktree its name may be left out
-    lanes: Vec<String>,
+    pub lanes: Vec<String>,
     /// Run neither `before_close` nor `after_close`
     #[arg(long)]
-    no_hooks: bool,
+    pub no_hooks: bool,
 }
 
 #[derive(Serialize)]

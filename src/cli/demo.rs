@@ -28,7 +28,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
     let demo = Demo::start(&session.host, session.size())?;
     let project = &demo.project;
     if session.has_terminal() {
-        cockpit::run(project, Some(guide))?;
+        cockpit::run(project, Vec::new(), Some(guide))?;
         session
             .console
             .note("The demo's repository is gone. In one of your own, run `sluice init` and then `sluice`.");

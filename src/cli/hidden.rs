@@ -1,5 +1,6 @@
 //! The commands that Sluice runs for itself. They do not pay for building the parser.
 
+use crate::sandbox;
 use std::io::Read;
 use std::path::Path;
 
@@ -26,6 +27,10 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
         }
         (wiring::HOOK_COMMAND, []) => hook().map(done),
         (wiring::DRIVE_COMMAND, [protocol, argv @ ..]) => supervisor::driver::run(protocol, argv).map(done),
+        (sandbox::COMMAND, [boundary, ..]) => {
+            let argv: Vec<_> = std::env::args_os().skip(3).collect();
+            sandbox::enter(boundary, argv.first()?, &argv[1..]).map(done)
+        }
         (program::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
         _ => return None,
     })

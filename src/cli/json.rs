@@ -1,5 +1,6 @@
 //! What `--json` prints. Scripts rely on these names, so they are kept apart from the stored records.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -8,6 +9,7 @@ use crate::model::attention::Attention;
 use crate::model::change::LineCount;
 use crate::model::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Timestamp, TreeId};
 use crate::model::lane::{Isolation, Showing};
+use crate::model::lease::{self, Capability};
 use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
@@ -15,7 +17,9 @@ use crate::model::ports::Ports;
 use crate::model::pull::{self, CiState, PullState, ReviewState};
 use crate::model::receipt::{self, Exit, Verdict};
 use crate::model::report::Report;
+use crate::model::sandbox::Sandbox;
 use crate::model::view::{LaneStatus, LaneView};
+use crate::process;
 use crate::store::Layout;
 
 #[derive(Serialize)]
@@ -61,6 +65,16 @@ pub struct Lane<'a> {
     node: Option<&'a str>,
     isolation: &'static str,
     showing: Showing,
+    sandbox: Option<Sandbox>,
+    lease: Option<Lease<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Lease<'a> {
+    capabilities: &'a BTreeSet<Capability>,
+    lanes: usize,
+    new_lanes: u32,
+    until: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -162,6 +176,13 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         warnings: &view.lane().warnings,
         run: view.standing.run_id(),
         showing: view.lane().showing,
+        sandbox: opening.sandbox,
+        lease: lease::Lease::of(&view.standing, process::now()).ok().map(|held| Lease {
+            capabilities: &held.can,
+            lanes: held.targets.len(),
+            new_lanes: held.new_lanes,
+            until: held.until,
+        }),
         isolation: match opening.isolation {
             Isolation::Worktree => "worktree",
             Isolation::Shared(..) => "shared",

@@ -6,6 +6,7 @@ mod check;
 mod close;
 mod conflicts;
 mod console;
+mod control;
 mod demo;
 mod diff;
 mod doctor;
@@ -17,10 +18,12 @@ mod hidden;
 mod init;
 mod json;
 mod land;
+mod lease;
 mod ls;
 mod new;
 mod pane;
 mod pr;
+mod project;
 mod provenance;
 mod rename;
 mod replan;
@@ -43,13 +46,19 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use Command::*;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::Console;
 use self::request::Petition;
 use self::session::Session;
+use crate::cockpit;
+use crate::ipc::Errand;
+use crate::mcp;
 use crate::model::error::{Error, Outcome, Result};
-use crate::{cockpit, ops, supervisor};
+use crate::ops;
+use crate::process::env;
+use crate::supervisor;
 
 /// Run several coding agents at once, and land only work that is shown to be right.
 ///
@@ -101,6 +110,14 @@ enum Command {
     Stop(LaneArg),
     /// List or withdraw the rules that allow tool calls unasked
     Rules(rules::Args),
+    /// List the leases that agents hold on other lanes, or end one
+    Leases(lease::Args),
+    /// Serve Sluice's tools to a lane's agent, over MCP on the standard streams
+    Mcp {
+        /// Its supervisor's socket [default: $SLUICE_LANE_SOCKET]
+        #[arg(long)]
+        socket: Option<PathBuf>,
+    },
     /// Say in one line who needs you
     Status(status::Args),
     /// Start a lane's agent again, in its own conversation
@@ -120,6 +137,9 @@ enum Command {
     /// Keep a backlog of tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// Choose the projects that every cockpit shows
+    #[command(subcommand)]
+    Project(project::Command),
     /// Add an agent or a terminal to a lane; hide, pin or close one
     #[command(subcommand)]
     Pane(pane::Command),
@@ -168,14 +188,33 @@ impl Command {
             }
             Flow(command) => command.changes_something(),
             Pane(_) => true,
+            Project(command) => !matches!(command, project::Command::Ls),
             Ritual(command) => !matches!(command, ritual::Command::Ls),
             Provenance(args) => args.mark,
             Task(command) => !matches!(command, task::Command::Ls { .. }),
             Evidence(args) => args.changes_something(),
             Rules(args) => args.withdraw.is_some(),
+            Leases(args) => args.end.is_some(),
+            Mcp { .. } => false,
             Conflicts | Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
             | Wait(_) => false,
         }
+    }
+
+    /// Whether a sandboxed agent may call it. It then sees no lane but its own.
+    fn suits_a_sandbox(&self) -> bool {
+        matches!(
+            self,
+            Show(_)
+                | Brief(_)
+                | Diff(_)
+                | Evidence(_)
+                | Check(_)
+                | Provenance(_)
+                | Land(_)
+                | Pr(_)
+                | Close(_)
+        )
     }
 
     fn reads_stdin(&self) -> bool {
@@ -195,9 +234,18 @@ pub fn main() -> ExitCode {
     let mut console = Console::new(false);
     let outcome = hidden::run(&words).unwrap_or_else(|| {
         let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
-        let args = petition
-            .as_ref()
-            .map_or(given, |petition| petition.called.args.iter().map(OsString::from).collect());
+        let args = match petition.as_ref().map(|petition| &petition.commission.errand) {
+            None => given,
+            Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
+            Some(Errand::Tool(tool)) => {
+                let tool = tool.clone();
+                console = Console::new(true);
+                return control::run(
+                    &Session::new(None, console, false, control::verb(&tool).into(), petition)?,
+                    tool,
+                );
+            }
+        };
         console = Console::new(args.iter().any(|arg| arg == "--json"));
         let parsed = Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
         let parsed = parsed.and_then(|found| {
@@ -222,8 +270,25 @@ pub fn main() -> ExitCode {
 
 fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {
     let agent = ops::calling_agent(&session.host, &session.dir);
+    let (is_inside, is_from_inside) = (
+        session.host.env.get(env::SANDBOXED).is_some(),
+        session.petition.as_ref().is_some_and(|petition| petition.commission.is_sandboxed),
+    );
     match (&command, &agent) {
-        (Some(command), Some(socket)) if command.is_request() => {
+        (Some(Command::Mcp { .. }), _) if !session.is_for_agent() => {}
+        (Some(command), None) if is_from_inside && command.suits_a_sandbox() => {}
+        _ if is_from_inside
+            || (is_inside
+                && !command
+                    .as_ref()
+                    .zip(agent.as_ref())
+                    .is_some_and(|(command, _)| command.suits_a_sandbox())) =>
+        {
+            return Err(Error::refused("that command is out of a sandbox's reach").hint(
+                "an agent there has show, brief, diff, evidence, check, provenance, land, pr and close",
+            ));
+        }
+        (Some(command), Some(socket)) if command.is_request() || is_inside => {
             return request::forward(
                 socket,
                 words,
@@ -241,9 +306,9 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     let done = |()| Outcome::Done;
     match command {
         None => {
-            let project = session.project()?;
+            let (project, others) = ops::projects::for_cockpit(&session.host, &session.dir)?;
             session.require_terminal("the cockpit")?;
-            cockpit::run(&project, None).map(done)
+            cockpit::run(&project, others, None).map(done)
         }
         Some(Command::Send(args)) => send::run(session, args),
         Some(Command::Stop(args)) => send::stop(session, args).map(done),
@@ -252,6 +317,15 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Provenance(args)) => provenance::run(session, args).map(done),
         Some(Command::Rewind(args)) => provenance::rewind(session, args).map(done),
         Some(Command::Task(command)) => task::run(session, command).map(done),
+        Some(Command::Leases(args)) => lease::run(session, args).map(done),
+        Some(Command::Mcp { socket }) => {
+            let nowhere = || {
+                Error::refused("`sluice mcp` serves a lane's agent, and this is in no lane")
+                    .hint("Sluice offers it to each agent that it starts")
+            };
+            mcp::serve(&socket.or(session.host.env.path(env::LANE_SOCKET)).ok_or_else(nowhere)?).map(done)
+        }
+        Some(Command::Project(command)) => project::run(session, command).map(done),
         Some(Command::Demo) => demo::run(session),
         Some(Command::Doctor) => doctor::run(session),
         Some(Command::Init(args)) => init::run(session, args).map(done),

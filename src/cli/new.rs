@@ -8,6 +8,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::TaskId;
 use crate::model::lane::Tiling;
 use crate::model::ritual::Seat;
+use crate::model::sandbox::Sandbox;
 use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::configure::Config;
@@ -58,6 +59,9 @@ pub struct Args {
     /// worktree: one of its own. shared: the agents share one, or join the lane that you are in. none: your checkout
     #[arg(long, default_value = "worktree", value_parser = |word: &str| one_of(&Seat::ALL, word))]
     isolation: Seat,
+    /// Run its agent and its checks in a sandbox. With =offline, that has no network
+    #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
+    sandbox: Option<Sandbox>,
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -115,6 +119,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         role: args.role,
         model: args.model,
         read_only: args.read_only,
+        sandbox: args.sandbox,
         prompt,
         name: args.name,
         agents,

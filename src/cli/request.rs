@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::path::Path;
 
-use crate::ipc::{Called, Connection, Reply, Request};
+use crate::ipc::{Called, Commission, Connection, Errand, Reply, Request};
 use crate::model::approval::{Answer, Subject};
 use crate::model::error::{Context, Error, Outcome, Result};
 use crate::model::text;
@@ -28,27 +28,39 @@ pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<
 
 /// The supervisor's side: the command as it was called, and the way to the operator.
 pub struct Petition {
-    pub called: Called,
+    pub commission: Commission,
     supervisor: RefCell<Connection>,
 }
 
 impl Petition {
     pub fn receive() -> Result<Self> {
         let mut supervisor = Connection::inherited()?;
-        Ok(Self { called: supervisor.receive()?, supervisor: supervisor.into() })
+        Ok(Self { commission: supervisor.receive()?, supervisor: supervisor.into() })
+    }
+
+    pub fn called(&self) -> Option<&Called> {
+        if let Errand::Command(called) = &self.commission.errand { Some(called) } else { None }
     }
 
     /// Returns only if the operator allows the command, having seen it and `details`.
     pub fn submit(&self, verb: &str, details: impl IntoIterator<Item = String>) -> Result<()> {
-        let command = format!("sluice {}", text::command(&self.called.args));
-        let lines = [command, format!("in {}", self.called.dir.display()), " ".into()]
-            .into_iter()
-            .chain(details)
-            .collect();
+        let heading = self.called().into_iter().flat_map(|called| {
+            [
+                format!("sluice {}", text::command(&called.args)),
+                format!("in {}", called.dir.display()),
+                " ".into(),
+            ]
+        });
+        self.ask(&Subject::Command { verb: verb.into(), lines: heading.chain(details).collect() }).map(drop)
+    }
+
+    /// The text of the answer, if it has any.
+    pub fn ask(&self, subject: &Subject) -> Result<String> {
         let mut supervisor = self.supervisor.borrow_mut();
-        supervisor.send(&Subject::Command { verb: verb.into(), lines })?;
+        supervisor.send(subject)?;
         match supervisor.receive()? {
-            Some(Answer::Allow) => Ok(()),
+            Some(Answer::Allow) => Ok(String::new()),
+            Some(Answer::Text { text }) => Ok(text),
             Some(Answer::Deny { reason }) => Err(Error::refused(format!("the request was denied. {reason}"))
                 .hint("nothing was done; do not ask again unless told to")),
             _ => Err(Error::inconclusive("the operator did not answer within five minutes")

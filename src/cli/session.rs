@@ -32,7 +32,7 @@ pub struct Session {
     yes: bool,
     verb: String,
     /// Present when the command runs for an agent.
-    petition: Option<Petition>,
+    pub petition: Option<Petition>,
 }
 
 impl Session {
@@ -43,6 +43,9 @@ impl Session {
         verb: String,
         petition: Option<Petition>,
     ) -> Result<Self> {
+        if dir.is_some() && petition.as_ref().is_some_and(|petition| petition.commission.is_sandboxed) {
+            return Err(Error::refused("-C would lead out of the sandbox").hint("leave it out"));
+        }
         let dir = dir.unwrap_or(Path::new("."));
         let found = dir.canonicalize().context(format_args!("cannot use the folder {}", dir.display()));
         let dir = found.map_err(|error| error.hint("name a folder that exists with -C"))?;
@@ -50,7 +53,17 @@ impl Session {
     }
 
     pub fn project(&self) -> Result<Project> {
-        Project::discover(self.host.clone(), &self.dir)
+        let project = Project::discover(self.host.clone(), &self.dir)?;
+        let Some(petition) = self
+            .petition
+            .as_ref()
+            .filter(|petition| petition.commission.is_sandboxed || petition.called().is_none())
+        else {
+            return Ok(project);
+        };
+        // A tool that reaches another lane has a lease or an approval for that.
+        let lane = project.lane(petition.commission.lane)?;
+        Ok(project.seen_from(lane.host().unwrap_or(lane.id), petition.called().is_some()))
     }
 
     /// For a command whose arguments say all that it does.
@@ -71,7 +84,9 @@ impl Session {
 
     pub fn input(&self, name: &str) -> Result<String> {
         match &self.petition {
-            Some(petition) => Ok(petition.called.input.clone().unwrap_or_default()),
+            Some(petition) => {
+                Ok(petition.called().and_then(|called| called.input.clone()).unwrap_or_default())
+            }
             None => config::read_text(stdin().lock(), name, PROMPT_LIMIT),
         }
     }

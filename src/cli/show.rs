@@ -44,7 +44,14 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
                 |ports| Tone::Plain.say(format!("{} to {}", ports.first, ports.last)),
             ),
         ),
-        ("files", Tone::Plain.say(place.to_string_lossy())),
+        (
+            "files",
+            Tone::Plain.say(
+                opening.sandbox.iter().fold(place.display().to_string(), |place, sandbox| {
+                    format!("{place} ({})", sandbox.word())
+                }),
+            ),
+        ),
         ("changes", Tone::Plain.say(changes)),
         ("evidence", wording::evidence(&view)),
     ];

@@ -26,6 +26,8 @@ pub enum Action {
     Hide,
     Pin,
     Wall,
+    NextProject,
+    EndLease,
     Rename,
     Collect,
     Menu,
@@ -114,7 +116,10 @@ pub const ACTIONS: &[Entry] = table! {
     Hide, "hide", "-", "hide", "Hide the pane, or show it";
     Pin, "pin", "p", "pin", "Pin the pane to the wall";
     Wall, "wall", "w", "wall", "Show the wall of live panes";
-    Rename, "rename", "", "rename", "Rename the lane";
+    NextProject, "next_project", "O", "project", "Go to the next project";
+    EndLease, "end_lease", "", "end lease", "End the agent's lease";
+
+Rename, "rename", "", "rename", "Rename the lane";
     Collect, "gc", "", "gc", "Delete spent closed lanes";
     Menu, "menu", "m", "menu", "What this lane can do";
     Close, "close", "x", "close", "Close the lane";
@@ -163,7 +168,7 @@ pub const ACTIONS: &[Entry] = table! {
 };
 
 /// The lane menu.
-pub const ON_A_LANE: [Action; 21] = {
+pub const ON_A_LANE: [Action; 22] = {
     use Action::*;
     [
         Attach,
@@ -180,6 +185,7 @@ pub const ON_A_LANE: [Action; 21] = {
         AddTerminal,
         Hide,
         Pin,
+        EndLease,
         Rename,
         Checkpoint,
         Control,

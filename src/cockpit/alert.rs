@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::board::{Board, Row, Spot};
 use super::state::State;
 use crate::config::Notify;
 use crate::model::attention::{Attention, Tally};
-use crate::model::ids::{LaneId, Timestamp};
+use crate::model::ids::Timestamp;
 use crate::model::pane::State as AgentState;
 use crate::model::view::LaneView;
 use crate::model::{text, wording};
@@ -14,7 +15,7 @@ use crate::model::{text, wording};
 pub struct Alerts {
     notify: Notify,
     inside_tmux: bool,
-    told: Option<HashMap<LaneId, Timestamp>>,
+    told: Option<HashMap<Spot, Timestamp>>,
     title: String,
 }
 
@@ -35,14 +36,21 @@ impl Alerts {
         let Self { notify, inside_tmux, .. } = *self;
         let first = self.told.is_none();
         let told = self.told.get_or_insert_default();
-        let mut is_new = |view: &&LaneView| {
-            since(view).is_some_and(|since| told.insert(view.lane().id, since) != Some(since))
-        };
-        let fresh: Vec<_> = state.lanes.iter().filter(&mut is_new).collect();
+        let is_new =
+            |row: &Row| since(row.view).is_some_and(|since| told.insert(row.spot(), since) != Some(since));
+        let fresh: Vec<_> = state.boards().flat_map(Board::rows).filter(is_new).collect();
         let mut out = String::new();
-        if let Some(view) = fresh.first().filter(|_| !first && notify != Notify::Off) {
-            let words = text::cut(&format!("{} is {}", view.lane().name(), wording::state(view).text), 120)
-                .replace(';', ",");
+        if let Some(Row { board, view }) = fresh.first().filter(|_| !first && notify != Notify::Off) {
+            let words = text::cut(
+                &format!(
+                    "{}{} is {}",
+                    state.prefix(board.number),
+                    view.lane().name(),
+                    wording::state(view).text
+                ),
+                120,
+            )
+            .replace(';', ",");
             let note = match notify {
                 Notify::Osc9 if !lent => format!("\x1b]9;sluice: {words}\x07"),
                 Notify::Osc777 if !lent => format!("\x1b]777;notify;sluice;{words}\x07"),
@@ -51,8 +59,8 @@ impl Alerts {
             let wrapped = (inside_tmux && !note.is_empty()).then(|| format!("\x1bPtmux;\x1b{note}\x1b\\"));
             out = wrapped.unwrap_or(note) + "\x07";
         }
-        let needs = Tally { working: 0, landing: 0, ..Tally::of(&state.lanes) }.phrases();
-        let title = needs.iter().fold(format!("sluice {}", text::line(&state.project)), |title, need| {
+        let needs = Tally { working: 0, landing: 0, ..Tally::of(state.views()) }.phrases();
+        let title = needs.iter().fold(format!("sluice {}", text::line(&state.here.name)), |title, need| {
             format!("{title} · {}", need.text)
         });
         if !lent && title != self.title {

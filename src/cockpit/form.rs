@@ -1,5 +1,6 @@
 //! The new-lane dialog: what it holds, and what a key does in it.
 
+use crate::model::sandbox::Sandbox;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::TextArea;
 
@@ -32,6 +33,7 @@ pub enum Focus {
     Base,
     Plan,
     DoneWhen,
+    Sandbox,
 }
 
 pub struct NewLaneForm {
@@ -47,6 +49,8 @@ pub struct NewLaneForm {
     pub agent: Option<String>,
     pub agent_query: String,
     pub role: usize,
+    /// Its place in `Sandbox::ALL`, counted from one.
+    pub sandbox: usize,
     pub name: String,
     pub base: String,
     pub plan: String,
@@ -67,6 +71,7 @@ impl Default for NewLaneForm {
             agent: None,
             agent_query: String::new(),
             role: 0,
+            sandbox: 0,
             name: String::new(),
             base: String::new(),
             plan: String::new(),
@@ -112,7 +117,7 @@ impl NewLaneForm {
 
     fn line(&mut self) -> Option<&mut String> {
         match self.focus {
-            Focus::Prompt | Focus::Role | Focus::DoneWhen => None,
+            Focus::Prompt | Focus::Role | Focus::Sandbox | Focus::DoneWhen => None,
             Focus::Agent => Some(&mut self.agent_query),
             Focus::Name => Some(&mut self.name),
             Focus::Base => Some(&mut self.base),
@@ -122,13 +127,14 @@ impl NewLaneForm {
 
     /// The verb, if the key submits the form.
     pub fn key(&mut self, key: KeyEvent, size: Size) -> Option<Verb> {
-        const ORDER: [Focus; 7] = [
+        const ORDER: [Focus; 8] = [
             Focus::Prompt,
             Focus::Agent,
             Focus::Role,
             Focus::Name,
             Focus::Base,
             Focus::Plan,
+            Focus::Sandbox,
             Focus::DoneWhen,
         ];
         let at = ORDER.iter().position(|focus| *focus == self.focus).unwrap_or(0);
@@ -151,6 +157,10 @@ impl NewLaneForm {
                 let roles = self.choices.as_ref().map_or(0, |choices| choices.roles.len());
                 self.role = step(self.role, if key.code == KeyCode::Left { -1 } else { 1 }, roles);
                 (self.agent, self.agent_query) = (None, String::new());
+            }
+            (KeyCode::Left | KeyCode::Right, _, Focus::Sandbox) => {
+                self.sandbox =
+                    step(self.sandbox, if key.code == KeyCode::Left { -1 } else { 1 }, Sandbox::ALL.len() + 1)
             }
             (KeyCode::Down | KeyCode::Right, _, Focus::Agent) => self.pick(1),
             (KeyCode::Up | KeyCode::Left, _, Focus::Agent) => self.pick(-1),
@@ -179,6 +189,7 @@ impl NewLaneForm {
         let agent = self.chosen().map(|agent| agent.name.clone()).or_else(|| given(&self.agent_query));
         Ok(NewLane {
             prepare_only,
+            sandbox: self.sandbox.checked_sub(1).map(|at| Sandbox::ALL[at].1),
             task: self.task,
             jotted: task::jotted_plan(self.done_when.lines())?,
             prompt: self.prompt.lines().join("\n"),

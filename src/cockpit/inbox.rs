@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use super::board::ProjectNo;
 use super::dialog;
 use crate::model::approval::{Answer, Ask, Decision, Form, Scope, Subject};
 use crate::model::ids::Digest;
@@ -25,6 +26,7 @@ enum Readiness {
 }
 
 pub struct Card {
+    pub project: ProjectNo,
     pub ask: Ask,
     pub digest: Digest,
     /// What must be typed to allow it, if one key is not enough.
@@ -56,8 +58,13 @@ impl Inbox {
         self.readiness != Readiness::Deaf
     }
 
-    pub fn add(&mut self, ask: Ask) {
-        self.cards.push(Card { digest: ask.digest(), phrase: ask.phrase(self.phrase_everywhere), ask });
+    pub fn add(&mut self, project: ProjectNo, ask: Ask) {
+        self.cards.push(Card {
+            project,
+            digest: ask.digest(),
+            phrase: ask.phrase(self.phrase_everywhere),
+            ask,
+        });
         if self.cards.len() == 1 {
             self.turn_to(0);
         }
@@ -179,7 +186,7 @@ mod tests {
     /// `.` is a quiet moment, and `-` the withdrawal of the card on show.
     fn decide(subject: &Subject, keys: &str) -> Vec<(Answer, Option<Scope>)> {
         let (mut inbox, mut decisions) = (Inbox::default(), Vec::new());
-        (1..=2).for_each(|number| inbox.add(ask(number, subject.clone())));
+        (1..=2).for_each(|number| inbox.add(ProjectNo(0), ask(number, subject.clone())));
         for key in keys.replace("PHRASE", inbox.cards[0].phrase.as_deref().unwrap_or_default()).chars() {
             match key {
                 '.' => decisions.extend(inbox.awaited_quiet().and_then(|(epoch, _)| inbox.quiet(epoch))),

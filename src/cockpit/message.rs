@@ -6,6 +6,7 @@ use std::process::Command;
 
 use ratatui::text::Line;
 
+use super::board::ProjectNo;
 use super::browse::{DiffKey, Row};
 use super::dialog::Confirm;
 use super::form::Choices;
@@ -38,7 +39,23 @@ use crate::ops::sync::OnConflict;
 use crate::ops::tasks;
 use crate::tmux::Size;
 
-pub type Post = tokio::sync::mpsc::UnboundedSender<Message>;
+/// Takes the messages of one project's feeds and verbs.
+#[derive(Clone)]
+pub struct Post {
+    pub from: ProjectNo,
+    pub to: tokio::sync::mpsc::UnboundedSender<(ProjectNo, Message)>,
+}
+
+impl Post {
+    /// Fails once the cockpit has quit.
+    pub fn send(&self, message: Message) -> Result<()> {
+        self.to.send((self.from, message)).map_err(|_| Error::inconclusive("the cockpit has quit"))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.to.is_closed()
+    }
+}
 
 pub enum Message {
     Input(crossterm::event::Event),
@@ -108,7 +125,9 @@ pub struct Roster {
 }
 
 pub enum Effect {
+    /// In the present project.
     Verb(Verb),
+    VerbIn(ProjectNo, Verb),
     HandOver(Box<Command>),
     Decide(Decision),
     Copy(String),
@@ -137,6 +156,7 @@ pub enum Verb {
     SendFeedback(LaneId),
     RefreshPull(LaneId),
     Rename(LaneId, String),
+    EndLease(LaneId),
     ProposeCollection,
     LoadRituals,
     Ritual(Box<Found>, BTreeMap<String, String>),

@@ -5,6 +5,7 @@
 
 mod actions;
 mod alert;
+mod board;
 mod browse;
 mod dialog;
 mod effects;
@@ -21,6 +22,9 @@ mod state;
 mod update;
 mod view;
 
+use self::board::{Board, ProjectNo};
+use self::message::Post;
+use crate::ops::projects;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -41,7 +45,8 @@ use crate::ops::configure::Config;
 use crate::process;
 use crate::tmux::Server;
 
-pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
+/// It starts in `project`. `others` are the rest that it shows, or why one cannot be.
+pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>) -> Result<()> {
     let host = project.host();
     Server::new(host, &host.tmux_socket)?;
     host.refresh_ssh_link();
@@ -50,24 +55,41 @@ pub fn run(project: &Project, guide: Option<Guide>) -> Result<()> {
         State::new(project.name(), config.preferences(), host.env.get("NO_COLOR").is_none(), guide);
     let alerts = Alerts::new(config.preferences().notify.unwrap_or_default(), host.env.get("TMUX").is_some());
     state.faults.extend(config.faults);
-    let (post, mut inbox) = mpsc::unbounded_channel();
+    let others: Vec<_> =
+        others.into_iter().filter_map(|other| other.map_err(|fault| state.faults.push(fault)).ok()).collect();
+    let all: Vec<_> = [project].into_iter().chain(&others).collect();
+    let mut boards = projects::names(&all).into_iter().zip(0..).map(|(name, number)| Board {
+        number: ProjectNo(number),
+        name,
+        ..Board::default()
+    });
+    (state.here, state.others) = (boards.next().unwrap_or_default(), boards.collect());
+
+    let (to, mut inbox) = mpsc::unbounded_channel();
+    let posted = || {
+        all.iter()
+            .zip(0..)
+            .map(|(project, number)| (project, Post { from: ProjectNo(number), to: to.clone() }))
+    };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let mut effects = Effects::new(project.place.clone(), post.clone());
+    let mut effects: Vec<_> =
+        posted().map(|(project, post)| Effects::new(project.place.clone(), post)).collect();
     let served = runtime.block_on(async {
-        let mut feeds = Feeds::start(project, post)?;
+        let mut feeds =
+            posted().map(|(project, post)| Feeds::start(project, post)).collect::<Result<Vec<_>>>()?;
         serve(state, alerts, &mut inbox, &mut feeds, &mut effects).await
     });
-    effects.finish();
+    effects.into_iter().for_each(Effects::finish);
     served
 }
 
 async fn serve(
     mut state: State,
     mut alerts: Alerts,
-    inbox: &mut mpsc::UnboundedReceiver<Message>,
-    feeds: &mut Feeds,
-    effects: &mut Effects,
+    inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
+    feeds: &mut [Feeds],
+    effects: &mut [Effects],
 ) -> Result<()> {
     let listen = |kind| signal(kind).context("cannot catch signals");
     let (mut terminate, mut hangup, mut interrupt) =
@@ -80,23 +102,29 @@ async fn serve(
     let mut quiet: Option<(u64, Instant)> = None;
     loop {
         // All that has piled up is taken in before one frame is drawn.
-        while let Some(message) = next.take().or_else(|| inbox.try_recv().ok()) {
+        while let Some((from, message)) = next.take().or_else(|| inbox.try_recv().ok()) {
             if matches!(message, Message::Lanes(_)) {
                 last_news = Instant::now();
             }
             state.now = process::now();
-            for effect in update::update(&mut state, message) {
+            for effect in update::update(&mut state, from, message) {
                 match effect {
                     Effect::Quit => return Ok(()),
                     Effect::HandOver(command) => screen.hand_over(*command)?,
-                    Effect::Decide(decision) => drop(feeds.decisions.send(decision)),
+                    Effect::Decide(decision) => {
+                        feeds.iter().for_each(|feeds| drop(feeds.decisions.send(decision.clone())))
+                    }
                     Effect::Copy(text) => screen.copy(&text),
                     Effect::Redraw => screen.clear()?,
-                    Effect::Verb(verb) => effects.run(verb, state.size),
+                    Effect::Verb(verb) => effects[state.here.number.0].run(verb, state.size),
+                    Effect::VerbIn(project, verb) => effects[project.0].run(verb, state.size),
                 }
             }
         }
-        feeds.follow(&state, screen.is_ours());
+        feeds
+            .iter_mut()
+            .zip(state.boards())
+            .for_each(|(feeds, board)| feeds.follow(&state, board, screen.is_ours()));
         screen.draw(&state)?;
         screen.emit(&alerts.news(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
@@ -113,18 +141,19 @@ async fn serve(
                 30
             },
         );
+        let here = state.here.number;
         next = Some(tokio::select! {
             biased;
             _ = terminate.recv() => return Ok(()),
             _ = hangup.recv() => return Ok(()),
             _ = interrupt.recv() => return Ok(()),
             input = screen.next() => match input? {
-                Some(message) => message,
+                Some(message) => (here, message),
                 None => return Ok(()),
             },
-            () = tokio::time::sleep_until(deadline), if quiet.is_some() => Message::Quiet(epoch),
+            () = tokio::time::sleep_until(deadline), if quiet.is_some() => (here, Message::Quiet(epoch)),
             Some(message) = inbox.recv() => message,
-            () = tokio::time::sleep(tick) => Message::Tick,
+            () = tokio::time::sleep(tick) => (here, Message::Tick),
         });
     }
 }

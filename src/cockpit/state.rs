@@ -1,13 +1,14 @@
 //! All that the cockpit shows, as plain data.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::text::Line;
 use ratatui_textarea::TextArea;
 
-use super::browse::{Browse, DiffKey, Form, Row};
+use super::board::{Board, ProjectNo, Row, Spot};
+use super::browse::{self, Browse, DiffKey, Form};
 use super::dialog::{self, Dialog, Letter};
 use super::form::NewLaneForm;
 use super::graph::{GraphView, Shown};
@@ -17,8 +18,9 @@ use crate::config::{Settings, Theme};
 use crate::model::attention::Attention;
 use crate::model::change::FileChange;
 use crate::model::error::Error;
-use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::ids::{LaneId, Timestamp};
 use crate::model::lane::Showing;
+use crate::model::text;
 use crate::model::view::LaneView;
 use crate::model::wording::Phrase;
 use crate::model::workflow::summary::Summary;
@@ -60,20 +62,10 @@ pub struct Preview {
 }
 
 pub struct State {
-    pub project: String,
-    pub base: Option<(String, CommitId)>,
-    /// In attention order, closed ones too.
-    pub lanes: Vec<LaneView>,
-    /// Lanes whose review is known to be behind their files.
-    pub outdated: HashSet<LaneId>,
+    /// The project of the selected lane, which every key acts on.
+    pub here: Board,
+    pub others: Vec<Board>,
     pub selected: Option<LaneId>,
-    /// In the order that they are to land.
-    pub marked: Vec<LaneId>,
-    /// What is edited in the operator's checkout. Absent until it has been read.
-    pub checkout: Option<Vec<String>>,
-    /// Those of its paths that became so while an agent was working.
-    pub strays: Vec<String>,
-    pub low_disk: Option<String>,
     /// Until the operator has pressed a key, the selection stays on whichever lane is most urgent.
     pub touched: bool,
     pub show_closed: bool,
@@ -81,7 +73,7 @@ pub struct State {
     pub tab: Tab,
     pub zoomed: bool,
     /// The wall's screens, while it is up.
-    pub wall: Option<HashMap<LaneId, Vec<Line<'static>>>>,
+    pub wall: Option<HashMap<Spot, Vec<Line<'static>>>>,
     pub scroll: usize,
     pub browse: Browse,
     pub graph: GraphView,
@@ -89,7 +81,7 @@ pub struct State {
     pub goal: TextArea<'static>,
     pub only_unread: bool,
     pub side_by_side: bool,
-    pub diff: Option<(DiffKey, Vec<Row>)>,
+    pub diff: Option<(DiffKey, Vec<browse::Row>)>,
     pub preview: Option<Preview>,
     pub dialog: Option<Dialog>,
     /// Kept when its dialog closes, so that a prompt is never lost.
@@ -112,15 +104,9 @@ impl State {
     pub fn new(project: String, settings: &Settings, colour: bool, guide: Option<Guide>) -> Self {
         let (keymap, faults) = Keymap::new(&settings.keys);
         Self {
-            project,
-            base: None,
-            lanes: Vec::new(),
-            outdated: HashSet::new(),
+            here: Board { name: project, ..Board::default() },
+            others: Vec::new(),
             selected: None,
-            marked: Vec::new(),
-            checkout: None,
-            strays: Vec::new(),
-            low_disk: None,
             touched: false,
             show_closed: false,
             filter: String::new(),
@@ -151,10 +137,33 @@ impl State {
         }
     }
 
+    pub fn boards(&self) -> impl Iterator<Item = &Board> {
+        let (before, after) =
+            self.others.split_at(self.others.partition_point(|board| board.number < self.here.number));
+        before.iter().chain([&self.here]).chain(after)
+    }
+
+    pub fn board_mut(&mut self, number: ProjectNo) -> &mut Board {
+        self.others.iter_mut().find(|board| board.number == number).unwrap_or(&mut self.here)
+    }
+
+    /// The lanes of every project.
+    pub fn views(&self) -> impl Iterator<Item = &LaneView> {
+        self.boards().flat_map(|board| &board.lanes)
+    }
+
+    /// What goes before a lane's name, where there are several projects.
+    pub fn prefix(&self, number: ProjectNo) -> String {
+        self.boards()
+            .filter(|board| board.number == number && !self.others.is_empty())
+            .map(|board| format!("{} › ", text::cut(&text::line(&board.name), 14)))
+            .collect()
+    }
+
     /// The lanes in the table, or on the wall.
-    pub fn rows(&self) -> Vec<&LaneView> {
+    pub fn rows(&self) -> Vec<Row<'_>> {
         let matcher = (!self.filter.is_empty()).then(SkimMatcherV2::default);
-        let wanted = |view: &&LaneView| {
+        let wanted = |Row { board, view }: &Row| {
             let opening = &view.lane().opening;
             (self.show_closed
                 || !(view.lane().is_closed()
@@ -163,26 +172,35 @@ impl State {
                 && matcher.as_ref().is_none_or(|matcher| {
                     matcher.fuzzy_match(opening.name.as_str(), &self.filter).is_some()
                         || [&opening.agent, &opening.title]
-                            .iter()
+                            .into_iter()
+                            .chain(self.others.first().map(|_| &board.name))
                             .any(|words| words.to_lowercase().contains(&self.filter.to_lowercase()))
                 })
         };
-        let mut rows: Vec<_> = self.lanes.iter().filter(wanted).collect();
-        // On the wall a pane keeps its place, whatever it needs.
-        rows.sort_by_key(|view| {
-            self.wall.as_ref().map(|_| (view.lane().showing != Showing::Pinned, view.lane().id))
-        });
+        let mut rows: Vec<_> = self.boards().flat_map(Board::rows).filter(wanted).collect();
+        if self.wall.is_some() {
+            // On the wall a pane keeps its place, whatever it needs.
+            rows.sort_by_key(|row| (row.view.lane().showing != Showing::Pinned, row.spot()));
+        } else if !self.others.is_empty() {
+            rows.sort_by_cached_key(|Row { board, view }| {
+                let host = view
+                    .lane()
+                    .host()
+                    .and_then(|host| board.lanes.iter().find(|other| other.lane().id == host));
+                Attention::of(host.unwrap_or(view))
+            });
+        }
         rows
     }
 
     pub fn lane(&self) -> Option<&LaneView> {
-        self.lanes.iter().find(|view| Some(view.lane().id) == self.selected)
+        self.here.lanes.iter().find(|view| Some(view.lane().id) == self.selected)
     }
 
     /// The run that the selected lane belongs to.
     pub fn run(&self) -> Option<&Summary> {
         let id = self.lane()?.standing.run_id()?;
-        self.lanes.iter().filter_map(|view| view.standing.run.as_ref()).find(|run| run.id == id)
+        self.here.lanes.iter().filter_map(|view| view.standing.run.as_ref()).find(|run| run.id == id)
     }
 
     /// That run, once it is loaded and while its tab is open.
@@ -195,7 +213,25 @@ impl State {
     }
 
     pub fn row_index(&self) -> Option<usize> {
-        self.rows().iter().position(|view| Some(view.lane().id) == self.selected)
+        self.rows().iter().position(|row| self.is_selected(row))
+    }
+
+    pub fn is_selected(&self, row: &Row) -> bool {
+        row.board.number == self.here.number && Some(row.view.lane().id) == self.selected
+    }
+
+    pub fn go_to(&mut self, (project, lane): Spot) {
+        self.enter(project);
+        self.select(Some(lane));
+    }
+
+    /// Forgets all that holds an id of the project that it leaves.
+    pub fn enter(&mut self, project: ProjectNo) {
+        let Some(other) = self.others.iter_mut().find(|board| board.number == project) else { return };
+        std::mem::swap(&mut self.here, other);
+        self.others.sort_by_key(|board| board.number);
+        (self.selected, self.scroll, self.browse, self.graph, self.diff, self.preview) = Default::default();
+        (self.form.task, self.form.upon, self.form.choices, self.form.role) = Default::default();
     }
 
     pub fn select(&mut self, lane: Option<LaneId>) {
@@ -229,7 +265,7 @@ impl State {
     }
 
     /// Its rows. While newer ones are being drawn, the last stay.
-    pub fn diff_rows(&self) -> Option<&[Row]> {
+    pub fn diff_rows(&self) -> Option<&[browse::Row]> {
         let ((change, _), (key, rows)) = (self.shown_file()?, self.diff.as_ref()?);
         (Some(key.lane) == self.selected && key.change.path == change.path).then_some(rows)
     }

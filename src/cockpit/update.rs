@@ -4,9 +4,11 @@ mod graph;
 mod input;
 mod integrate;
 mod perform;
+mod projects;
 mod review;
 
 use super::actions::Action;
+use super::board::ProjectNo;
 use super::dialog::{self, Dialog, Letter};
 use super::form::NewLaneForm;
 use super::landing::LandingDialog;
@@ -14,23 +16,22 @@ use super::message::{Effect, Message, Roster, Verb};
 use super::state::{Preview, State, Tab};
 use super::view;
 use crate::model::error::Error;
-use crate::model::view::LaneView;
 use crate::model::wording::Tone;
 use crate::model::{attention, text};
 
-pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
+pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effect> {
     let row = state.row_index();
     let mut effects = Vec::new();
     let (place, news) = (
-        (state.selected, state.tab),
-        matches!(message, Message::Reviewed(lane, _) if Some(lane) == state.selected),
+        (state.here.number, state.selected, state.tab),
+        matches!(message, Message::Reviewed(lane, _) if from == state.here.number && Some(lane) == state.selected),
     );
     let rereads_log = news || matches!(message, Message::Tick);
-    match message {
+    match projects::sift(state, from, message) {
         Message::Input(event) => effects.extend(input::input(state, event)),
         Message::Tick => {}
         Message::Lanes(roster) => {
-            take_roster(state, roster);
+            take_roster(state, from, roster);
             graph::take_runs(state);
         }
         Message::Graph(shown) => {
@@ -47,7 +48,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             }
         }
         Message::Tile(lane, lines) => {
-            state.wall.iter_mut().for_each(|wall| drop(wall.insert(lane, lines.clone())))
+            state.wall.iter_mut().for_each(|wall| drop(wall.insert((from, lane), lines.clone())))
         }
         Message::Select(lane) => {
             state.filter.clear();
@@ -61,18 +62,16 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             fail(state, error);
         }
         Message::Reviewed(lane, review) => {
-            state.outdated.remove(&lane);
-            if let Some(view) = state.lanes.iter_mut().find(|view| view.lane().id == lane) {
-                view.review = Some(review);
-            }
-            attention::sort(&mut state.lanes);
+            let board = state.board_mut(from);
+            board.outdated.remove(&lane);
+            board.change(lane, |view| view.review = Some(review));
         }
-        Message::Outdated(lane) => drop(state.outdated.insert(lane)),
-        Message::Base(base) => state.base = base,
+        Message::Outdated(lane) => drop(state.board_mut(from).outdated.insert(lane)),
+        Message::Base(base) => state.board_mut(from).base = base,
         Message::Preview(lane, lines) => state.preview = Some(Preview { lane, lines, stalled: false }),
         Message::PreviewStalled => state.preview.iter_mut().for_each(|preview| preview.stalled = true),
         Message::Diff(key, lines) => state.diff = Some((key, lines)),
-        Message::Asked(ask) => state.inbox.add(*ask),
+        Message::Asked(ask) => state.inbox.add(from, *ask),
         Message::Withdrawn(digest) => state.inbox.remove(&digest),
         Message::Quiet(epoch) => {
             effects.extend(state.inbox.quiet(epoch).map(|decision| graph::decide(state, decision)))
@@ -136,19 +135,18 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             }
         }
         Message::Outlooks(mut outlooks) => {
-            state
-                .lanes
+            let lanes = &mut state.board_mut(from).lanes;
+            lanes
                 .iter_mut()
                 .for_each(|view| view.outlook = outlooks.remove(&view.lane().id).unwrap_or_default());
-            attention::sort(&mut state.lanes);
+            attention::sort(lanes);
         }
-        Message::Forge(lane, fault) => state
-            .lanes
-            .iter_mut()
-            .filter(|view| view.lane().id == lane)
-            .for_each(|view| view.forge_fault = fault.clone()),
-        Message::Checkout(edited) => integrate::take_checkout(state, edited),
-        Message::LowDisk(warning) => state.low_disk = warning,
+        Message::Forge(lane, fault) => state.board_mut(from).change(lane, |view| view.forge_fault = fault),
+        Message::Checkout(edited) => {
+            let now = state.now;
+            state.board_mut(from).take_checkout(edited, now);
+        }
+        Message::LowDisk(warning) => state.board_mut(from).low_disk = warning,
         Message::Opened(Ok(lane)) => {
             state.form = NewLaneForm {
                 agent: state.form.agent.take().filter(|_| state.form.role == 0),
@@ -185,19 +183,21 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     if state.inbox.cards.is_empty()
         && effects
             .iter()
-            .any(|effect| matches!(effect, Effect::Decide(_) | Effect::Verb(Verb::Answer { .. })))
+            .any(|effect| matches!(effect, Effect::Decide(_) | Effect::VerbIn(_, Verb::Answer { .. })))
     {
         state.dialog = None;
     }
     keep_a_selection(state, row);
-    effects
-        .extend(keep_up(state, news || place != (state.selected, state.tab), rereads_log).map(Effect::Verb));
+    effects.extend(
+        keep_up(state, news || place != (state.here.number, state.selected, state.tab), rereads_log)
+            .map(Effect::Verb),
+    );
     effects
 }
 
 /// Brings what is derived up with the rest of the state, and says what has to be read for it.
 fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
-    let view = state.lanes.iter().find(|view| Some(view.lane().id) == state.selected)?;
+    let view = state.here.lanes.iter().find(|view| Some(view.lane().id) == state.selected)?;
     state.browse.turn.take_if(|_| state.tab != Tab::Changes);
     if state.tab == Tab::Changes {
         state.browse.refresh(view, state.only_unread);
@@ -213,37 +213,35 @@ fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
     (moved && state.tab == Tab::History).then_some(Verb::ReadHistory(view.lane().id))
 }
 
-fn take_roster(state: &mut State, roster: Roster) {
+fn take_roster(state: &mut State, from: ProjectNo, roster: Roster) {
     let cut_off = roster.changed.iter().filter(|standing| standing.was_cut_off()).count();
-    if state.lanes.is_empty() && cut_off > 0 {
+    if from == state.here.number && state.here.lanes.is_empty() && cut_off > 0 {
         let key = state.keymap.hint(Action::ResumeAll);
         state.news = Some(
             Tone::Doubt.say(format!("{} lost the agent. {key} resumes all.", text::count(cut_off, "lane"))),
         );
     }
-    state.lanes.retain(|view| roster.present.contains(&view.lane().id));
-    for standing in roster.changed {
-        match state.lanes.iter_mut().find(|view| view.lane().id == standing.lane.id) {
-            Some(view) => view.standing = standing,
-            None => state.lanes.push(LaneView::new(standing, None)),
-        }
-    }
-    state
-        .marked
-        .retain(|lane| state.lanes.iter().any(|view| view.lane().id == *lane && !view.lane().is_closed()));
-    attention::sort(&mut state.lanes);
+    state.board_mut(from).take_roster(roster);
 }
 
 /// The selection follows its lane. If that has left the table, the row in its place takes over.
+///
+/// Only a filter moves it to another project, or the next lane would open where the operator does not expect.
 fn keep_a_selection(state: &mut State, row_before: Option<usize>) {
     let rows = state.rows();
     let awaited = state.selected.is_some() && state.lane().is_none() && row_before.is_none();
-    let row = match state.row_index() {
+    let wanted = match state.row_index() {
         _ if !state.touched => 0,
-        None if !awaited => row_before.unwrap_or(0).min(rows.len().saturating_sub(1)),
+        None if !awaited => row_before.unwrap_or(0),
         _ => return,
     };
-    state.select(rows.get(row).map(|view| view.lane().id));
+    let may_leave = matches!(state.dialog, Some(Dialog::Filter));
+    let candidates =
+        rows.iter().enumerate().filter(|(_, row)| may_leave || row.board.number == state.here.number);
+    match candidates.min_by_key(|(at, _)| at.abs_diff(wanted)).map(|(_, row)| row.spot()) {
+        Some(spot) => state.go_to(spot),
+        None => state.select(None),
+    }
 }
 
 /// Shows an error in full, unless that would take the screen from something that the operator is typing.

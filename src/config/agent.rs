@@ -76,6 +76,8 @@ fn manifest(table: &mut Table) -> Manifest {
         interrupt: table.read("interrupt", Field::text),
         clear: table.read("clear", Field::text),
         plain: table.read("plain", Field::flag),
+        control: table.read("control", Field::flag),
+        state: table.read("state", Field::texts),
         version: table.read("version", Field::texts),
         tried: table.read("tried", Field::texts),
         login: table.read("login", |field| field.table(login)),

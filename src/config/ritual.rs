@@ -8,6 +8,7 @@ use super::{Source, plan};
 use crate::model::error::Result;
 use crate::model::lane::Tiling;
 use crate::model::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
+use crate::model::sandbox::Sandbox;
 
 pub const BUILT_IN: [(&str, &str); 6] = [
     ("start-coding", include_str!("../../rituals/start-coding.toml")),
@@ -96,6 +97,7 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
         layout: table.read("layout", |field| field.choice(&Tiling::ALL)).unwrap_or_default(),
         panes: table.read("panes", |field| field.list(|item| item.table(pane))).unwrap_or_default(),
         base: table.read("base", given),
+        sandbox: table.read("sandbox", |field| field.choice(&Sandbox::ALL)),
         plan: table
             .read("plan", |field| field.table(|table| plan::plan(table, &known.checks)))
             .unwrap_or_default(),

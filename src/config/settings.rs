@@ -12,6 +12,7 @@ use crate::model::ids::Digest;
 use crate::model::landing::Style;
 use crate::model::plan::{Check, Plan};
 use crate::model::ports::PortPool;
+use crate::model::sandbox::Allowances;
 use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +65,7 @@ pub struct Settings {
     pub agents: BTreeMap<String, Manifest>,
     pub mcp: BTreeMap<String, McpServer>,
     pub notify: Option<Notify>,
+    pub sandbox: Option<Allowances>,
     /// Every approval takes a typed phrase.
     pub approval_phrase: Option<bool>,
     pub max_checks: Option<u32>,
@@ -97,6 +99,7 @@ impl Settings {
             let notify = personal("notify").and_then(|field| field.choice(&ways));
             let approval_phrase = personal("approval_phrase").and_then(Field::flag);
             let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
+            let sandbox = personal("sandbox").and_then(|field| field.table(allowances));
             let hooks = |hooks: &mut Table| {
                 Hook::ALL
                     .iter()
@@ -119,6 +122,7 @@ impl Settings {
                 low_disk_gb: top.read("low_disk_gb", |field| field.whole(0..=1_000_000)),
                 mcp,
                 notify,
+                sandbox,
                 approval_phrase,
                 agents: top.read("agents", |agents| agents.map(agent::agent)).unwrap_or_default(),
                 max_checks,
@@ -143,6 +147,7 @@ impl Settings {
             low_disk_gb,
             mcp,
             notify,
+            sandbox,
             approval_phrase,
             branch,
             lanes_dir,
@@ -164,6 +169,7 @@ impl Settings {
         self.ports = ports.or(self.ports.take());
         self.low_disk_gb = low_disk_gb.or(self.low_disk_gb);
         self.notify = notify.or(self.notify);
+        self.sandbox = sandbox.or(self.sandbox.take());
         self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
@@ -213,6 +219,19 @@ fn branch(field: Field) -> Option<String> {
         return field.fault("`branch` must hold {name}, and may hold {user}");
     }
     Some(pattern)
+}
+
+fn allowances(table: &mut Table) -> Allowances {
+    let path = |item: Field| {
+        item.words()
+            .filter(|path| path.starts_with('/') || path.starts_with("~/"))
+            .or_else(|| item.fault("a path for the sandbox starts with / or ~/"))
+    };
+    Allowances {
+        always: table.read("always", Field::flag).unwrap_or(false),
+        read: table.read("read", |paths| paths.list(path)).unwrap_or_default(),
+        write: table.read("write", |paths| paths.list(path)).unwrap_or_default(),
+    }
 }
 
 fn ports(field: Field) -> Option<PortPool> {

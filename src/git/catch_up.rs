@@ -36,7 +36,7 @@ impl Repo {
 }
 
 impl Checkout {
-    fn unhooked(&self) -> Git {
+    pub(super) fn unhooked(&self) -> Git {
         self.git().shielded().config(&["core.hooksPath=/dev/null", "submodule.recurse=false"])
     }
 

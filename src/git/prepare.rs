@@ -34,7 +34,14 @@ impl Checkout {
                 path: path.into(),
             })
         };
-        Ok(listing.split('\0').filter_map(submodule).collect())
+        let stays = |path: &str| {
+            Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)))
+        };
+        Ok(listing
+            .split('\0')
+            .filter_map(submodule)
+            .filter(|found| stays(&found.name) && stays(&found.path))
+            .collect())
     }
 
     pub fn fill_submodules(&self, source: Option<&Checkout>) -> Result<()> {

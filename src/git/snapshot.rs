@@ -44,6 +44,10 @@ impl Scratch {
         dir.map(Self).context(format_args!("cannot write to {}", parent.display()))
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// A private copy of the checkout's index.
     pub(super) fn copy_index(&self, checkout: &Checkout) -> Result<PathBuf> {
         let copy = self.0.path().join("index");
@@ -222,7 +226,7 @@ fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
 }
 
 /// In a sparse checkout an absent file is not a deleted one. Anywhere else it is, whatever its bits say.
-fn is_sparse(checkout: &Checkout) -> Result<bool> {
+pub(super) fn is_sparse(checkout: &Checkout) -> Result<bool> {
     Ok(checkout.git().args(["config", "--bool", "core.sparseCheckout"]).maybe()?.as_deref() == Some("true"))
 }
 

@@ -151,7 +151,7 @@ impl Repo {
                 checkout.relink()?;
                 let scratch = Scratch::new(&checkout.git_dir)?;
                 let index = scratch.copy_index(checkout)?;
-                let git = || checkout.git().env("GIT_INDEX_FILE", &index);
+                let git = || checkout.unhooked().env("GIT_INDEX_FILE", &index);
                 tree.map(|tree| git().args(["read-tree", &tree.0]).run()).transpose()?;
                 git().args(["checkout-index", "--all"]).run().map(|()| checkout.clone())
             }
@@ -160,7 +160,7 @@ impl Repo {
                 let git_dir = self.register(&checkout.work_tree, head)?;
                 let checkout = Checkout { git_dir, work_tree: checkout.work_tree.clone() };
                 checkout.relink()?;
-                checkout.git().args(["read-tree", &head.0]).run().map(|()| checkout)
+                checkout.unhooked().args(["read-tree", &head.0]).run().map(|()| checkout)
             }
         }
     }
@@ -196,7 +196,7 @@ impl Repo {
         } else {
             &["update-ref", "--no-deref", "HEAD", &head.0]
         };
-        checkout.git().args(point).run().map(|()| free)
+        checkout.unhooked().args(point).run().map(|()| free)
     }
 }
 

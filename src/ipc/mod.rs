@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
-pub use self::requests::{Called, Reply, Request};
+pub use self::requests::{Called, Commission, Errand, Reply, Request};
 use crate::model::error::{Context, Error, Result};
 
 pub const LINE_LIMIT: u64 = 16 << 20;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::model::approval::{Answer, Form, Stage};
+use crate::model::control::Tool;
 use crate::model::error::{Error, Outcome, Result};
+use crate::model::ids::LaneId;
 use crate::model::signal::Signal;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,6 +32,10 @@ pub enum Request {
     },
     /// Runs a command of Sluice's for the agent, with the operator's environment rather than its own.
     Run(Called),
+    /// Likewise, for one of the tools that `sluice mcp` offers.
+    Use {
+        tool: Tool,
+    },
     /// There is a new message in the journal. Answered once the queue is empty or has to wait.
     Deliver,
     Stop,
@@ -44,6 +50,20 @@ pub struct Called {
     pub args: Vec<String>,
     pub dir: PathBuf,
     pub input: Option<String>,
+}
+
+/// What a supervisor has a process do for its agent. Only the errand is the agent's word.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Commission {
+    pub lane: LaneId,
+    pub is_sandboxed: bool,
+    pub errand: Errand,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Errand {
+    Command(Called),
+    Tool(Tool),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

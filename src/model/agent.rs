@@ -53,6 +53,8 @@ manifest! {
     interrupt: String,
     clear: String,
     plain: bool,
+control: bool,
+state: Vec<String>,
     version: Vec<String>,
     tried: Vec<String>,
     login: Login,

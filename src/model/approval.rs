@@ -157,7 +157,7 @@ impl Ask {
     pub fn phrase(&self, everywhere: bool) -> Option<String> {
         let word = match &self.subject {
             Subject::Command { verb, .. }
-                if ["land", "close", "trust", "pr", "undo", "gc"].contains(&verb.as_str()) =>
+                if ["land", "close", "trust", "pr", "undo", "gc", "lease"].contains(&verb.as_str()) =>
             {
                 verb
             }

@@ -95,7 +95,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of(views: &[LaneView]) -> Self {
+    pub fn of<'a>(views: impl IntoIterator<Item = &'a LaneView>) -> Self {
         let mut tally = Self::default();
         for view in views {
             let (attention, landing) = (Attention::of(view), view.lane().is_landing());

@@ -12,11 +12,13 @@ use super::error::{Error, Result};
 use super::history::Occasion;
 use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
 use super::landing::{Attempt, Landing, Order, Queued, Rejection, Step};
+use super::lease::Lease;
 use super::message::{Fate, Outbox};
 use super::name::LaneName;
 use super::plan::Plan;
 use super::pull::{Pull, Pushed};
 use super::receipt::{End, Receipt};
+use super::sandbox::Sandbox;
 use super::workflow::summary::Part;
 
 /// What is fixed when a lane opens.
@@ -50,6 +52,8 @@ pub struct Opening {
     /// What its terminal ran at the start, in place of a shell.
     #[serde(default)]
     pub command: Option<String>,
+    #[serde(default)]
+    pub sandbox: Option<Sandbox>,
 }
 
 /// Whose files a lane works in.
@@ -198,6 +202,9 @@ pub struct Lane {
     pub guests: Vec<LaneId>,
     #[serde(default)]
     pub showing: Showing,
+    /// The last that it was granted, which may be dead.
+    #[serde(default)]
+    pub lease: Option<Box<Lease>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -347,6 +354,8 @@ pub enum Event {
         pane: LaneId,
     },
     Arranged(Showing),
+    /// As it stands after it was granted, used to open a lane, or ended.
+    Leased(Option<Box<Lease>>),
     /// What closing had kept of it is deleted.
     Removed,
     Closing(Saved),
@@ -398,6 +407,7 @@ impl Lane {
             warnings: Vec::new(),
             guests: Vec::new(),
             showing: Showing::Usual,
+            lease: None,
         }
     }
 
@@ -461,6 +471,7 @@ impl Lane {
             }
             Event::PaneAdded { pane } => self.guests.push(*pane),
             Event::Arranged(showing) => self.showing = *showing,
+            Event::Leased(lease) => self.lease = lease.clone(),
             Event::Published => (self.attempt, self.queued) = (None, None),
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),

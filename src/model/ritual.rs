@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::lane::Tiling;
 use super::plan::{Check, Plan};
+use super::sandbox::Sandbox;
 use super::wording::{Sentence, Tone};
 use super::{is_default, text};
 
@@ -25,6 +26,7 @@ pub struct LaneRecipe {
     pub isolation: Seat,
     #[serde(skip_serializing_if = "is_default")]
     pub layout: Tiling,
+    pub sandbox: Option<Sandbox>,
     #[serde(skip_serializing_if = "is_default")]
     pub panes: Vec<PaneRecipe>,
     #[serde(skip)]
@@ -122,7 +124,13 @@ impl Ritual {
                 .as_ref()
                 .map(|project| format!(", in the project {project}"))
                 .unwrap_or_default();
-            lines.extend(lane.first.describe(0, &format!(", {place}{copies}{project}")));
+            lines.extend(lane.first.describe(
+                0,
+                &format!(
+                    ", {place}{}{copies}{project}",
+                    lane.sandbox.map(|kind| format!(", {}", kind.word())).unwrap_or_default()
+                ),
+            ));
             lines.extend(lane.panes.iter().flat_map(|pane| pane.describe(2, ", beside it")));
             lines.extend(
                 lane.plan

@@ -147,6 +147,12 @@ impl Tracker {
     }
 
     fn hear(&mut self, source: Source, report: Report) {
+        // A bridge's greeting can be overtaken by the terminal's word that the first turn has begun.
+        let is_greeting =
+            source == Source::Events && self.bridged && self.events.is_none() && report == Report::Idle;
+        if is_greeting && self.terminal == Some((Source::Status, Report::Working)) {
+            return;
+        }
         if source == Source::Title {
             let is_news = self.terminal != Some((source, Report::Idle));
             self.title_awaits_screen = self.title_needs_screen && report == Report::Idle && is_news;
@@ -315,6 +321,7 @@ mod tests {
             ("e:work s:work e:done silence", (Settled, Events, true)),
             ("e:work silence", (Unknown, Process, false)),
             ("e:work silence x:idle", (Settled, Screen, true)),
+            ("s:work bridge:up e:idle", (Working, Status, false)),
             ("bridge:up e:work silence", (Working, Events, false)),
             ("bridge:up e:work s:work bridge:down s:done", (Settled, Status, true)),
             ("t:work t:idle", (Working, Title, false)),

@@ -6,6 +6,7 @@ use super::change::LineCount;
 use super::ids::Timestamp;
 use super::landing::{Attempt, Grounds};
 use super::lane::{Isolation, Lane, Showing};
+use super::lease::Lease;
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::message::{Fate, Message};
 use super::pane::State;
@@ -117,7 +118,7 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
         evidence(view),
         Tone::Plain.say(size.unwrap_or_default()),
         pull(view),
-        remark(view),
+        remark(view, now),
     ]
 }
 
@@ -193,7 +194,7 @@ fn step(lane: &Lane) -> String {
     }
 }
 
-fn remark(view: &LaneView) -> Phrase {
+fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     let conflicts = view.outlook.remark(&view.lane().base_name());
     if view.lane().is_landing() {
         Tone::Active.say(format!("landing: {}", step(view.lane())))
@@ -203,6 +204,8 @@ fn remark(view: &LaneView) -> Phrase {
         } else {
             format!("syncing: resolve {}", text::list(&sync.conflicts))
         })
+    } else if let Ok(lease) = Lease::of(&view.standing, now) {
+        Tone::Doubt.say(lease.describe(now))
     } else if let queued @ 1.. = view.lane().outbox.queued().count() {
         Tone::Active.say(format!("{} queued", text::count(queued, "message")))
     } else if let Some(rejection) = view.rejection() {
@@ -228,7 +231,7 @@ fn remark(view: &LaneView) -> Phrase {
     } else if view.lane().opening.isolation == Isolation::None {
         Tone::Faint.say("in your checkout")
     } else {
-        Phrase::default()
+        view.lane().opening.sandbox.map(|sandbox| Tone::Faint.say(sandbox.word())).unwrap_or_default()
     }
 }
 
@@ -383,7 +386,7 @@ fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
     }
     view.landed().map_or_else(Vec::new, |landing| {
         let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.describe());
-        remark(view).tone.lines(0, &words)
+        remark(view, now).tone.lines(0, &words)
     })
 }
 

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Audience, Progress, Project, observe, ports};
+use super::{Audience, Progress, Project, confine, observe, ports};
 use crate::git::Checkout;
 use crate::model::assertion::Assertion;
 use crate::model::error::{Error, Outcome, Result};
@@ -16,7 +16,7 @@ use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
 use crate::model::verdict::{self, Observed};
 use crate::model::{account, change};
-use crate::process::guarded::{self, Finished, Limits, Stream};
+use crate::process::guarded::{Finished, Limits, Stream};
 use crate::process::{self, env};
 use crate::store::Log;
 
@@ -193,9 +193,21 @@ impl Bench<'_> {
             .with_all(&definition.env)
             .command_in(&definition.argv, &dir);
         let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
-        guarded::run(command, definition.stdin.as_deref(), limits, &mut |stream, bytes| {
-            sink(stream, bytes);
-            (audience.hear)(Progress::Output(bytes));
-        })
+        let lane = match self.project.lane(self.lane) {
+            Ok(lane) => lane,
+            Err(error) => return Finished { exit: Exit::NotStarted(error.cause), left_processes: false },
+        };
+        confine::run(
+            self.project,
+            &lane,
+            self.checkout,
+            command,
+            definition.stdin.as_deref(),
+            limits,
+            &mut |stream, bytes| {
+                sink(stream, bytes);
+                (audience.hear)(Progress::Output(bytes));
+            },
+        )
     }
 }

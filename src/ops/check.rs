@@ -8,8 +8,7 @@ use super::bench::Bench;
 use super::configure::Config;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
-use super::{Audience, Project};
-
+use super::{Audience, Project, confine};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{LaneId, ReceiptId};
 use crate::model::ledger::{CheckReading, Ledger, Reading};
@@ -55,6 +54,7 @@ pub fn check(
 
     let lane = project.lane(id)?;
     let checkout = checkout_of(&lane)?;
+    confine::reconcile(project, &lane);
     let content = Content::of(
         project,
         &lane,

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Audience, Project, hooks, inspect, launch, provenance};
+use super::project::checkout_of;
+use super::{Audience, Project, confine, hooks, inspect, launch, provenance};
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
@@ -81,6 +82,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     if lane.opening.provenance == Provenance::Adopted {
         return release(project, &lane).map(|saved| Closed { saved, survivors });
     }
+    let _ = checkout_of(&lane).map(|_| confine::reconcile(project, &lane));
     let saved = save(project, &lane).map_err(|error| {
         error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
     })?;
@@ -199,7 +201,9 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
                     && !repo.any_stray(&named, &lane.opening.branch)?,
             )
         };
-        saved.whole = snapshot.as_ref().is_some_and(|snapshot| is_whole(snapshot) == Ok(true));
+        // A sandbox's repository may hold a stash, or other branches.
+        saved.whole = lane.opening.sandbox.is_none()
+            && snapshot.as_ref().is_some_and(|snapshot| is_whole(snapshot) == Ok(true));
         saved.tree = snapshot.map(|snapshot| snapshot.tree);
         saved.dropped = checkout.caches().unwrap_or_default();
     }

@@ -1,5 +1,6 @@
 //! `doctor`: what is installed, and whether it can be used.
 
+use crate::sandbox;
 use std::path::Path;
 
 use serde::Serialize;
@@ -56,6 +57,7 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
         Finding::of("tmux", tmux.and_then(|version| at_least(version, (3, 2))), Health::Problem),
         Finding::of("sockets", host.run_dir().map(|dir| dir.display().to_string()), Health::Problem),
     ];
+    findings.push(Finding::of("sandbox", sandbox::version(host), Health::Note));
     let project = match git::Repo::discover(dir) {
         Ok(_) => Project::discover(host.clone(), dir).map_err(|error| (error, Health::Problem)),
         Err(error) => Err((error, Health::Note)),

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::configure::Config;
-use super::{Audience, Progress, Project, ports};
+use super::project::checkout_of;
+use super::{Audience, Progress, Project, confine, ports};
+use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::lane::Lane;
@@ -46,7 +48,15 @@ pub fn before(
     let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
     audience.step(&format!("{}: {}", hook.name(), text::command(argv)));
     let command = env.command_in(argv, if hook.runs_in_the_lane() { &opening.path } else { &top });
-    run(project, hook.name(), command, &project.layout.hook_log(hook.name()), audience)
+    let checkout = hook.runs_in_the_lane().then(|| checkout_of(lane)).transpose()?;
+    run(
+        project,
+        hook.name(),
+        command,
+        checkout.as_ref().map(|checkout| (lane, checkout)),
+        &project.layout.hook_log(hook.name()),
+        audience,
+    )
 }
 
 /// What is done is done, so a failure only warns.
@@ -56,19 +66,25 @@ pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, audience:
     }
 }
 
+/// `on` is the lane whose code it runs on, and where that is.
 pub fn run(
     project: &Project,
     name: &str,
     command: std::process::Command,
+    on: Option<(&Lane, &Checkout)>,
     log_path: &Path,
     audience: &mut Audience,
 ) -> Result<()> {
     let mut log = Log::create(log_path)?;
     let limits = Limits { timeout: TIMEOUT, interrupt: &audience.interrupt };
-    let finished = guarded::run(command, None, limits, &mut |_, bytes| {
+    let sink = &mut |_, bytes: &[u8]| {
         log.push(bytes);
         (audience.hear)(Progress::Output(bytes));
-    });
+    };
+    let finished = match on {
+        Some((lane, checkout)) => confine::run(project, lane, checkout, command, None, limits, sink),
+        None => guarded::run(command, None, limits, sink),
+    };
     let last_lines = account::last_lines(&log.finish(&Secrets::among(project.host().env.pairs()))?.1);
     if finished.exit == Exit::Code(0) {
         return Ok(());

@@ -1,12 +1,13 @@
 //! Starts a lane's supervisor in a tmux window, and stops it.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
-use super::{Place, Project, configure, ports};
+use super::{Place, Project, configure, confine, ports};
 use crate::config::Settings;
 use crate::ipc::Listener;
 use crate::model::error::{Error, Result};
@@ -17,6 +18,7 @@ use crate::model::ports::{PortPool, Ports};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self, Signal, host};
+use crate::sandbox::Cell;
 use crate::tmux::{Server, Size, Window};
 
 /// The hidden command that runs a supervisor.
@@ -40,8 +42,28 @@ pub struct Launch {
     pub host: Option<LaneId>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
+    pub cell: Option<Box<Cell>>,
+    /// No agent has had the files yet, so its set-up needs no sandbox.
+    pub is_pristine: bool,
     pub shell: String,
     pub back_key: String,
+}
+
+impl Launch {
+    /// A command for the pane, in its sandbox if it has one.
+    pub fn command(&self, env: &Env, argv: &[String]) -> Command {
+        let command = env.command_in(argv, &self.dir);
+        self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(command)
+    }
+
+    /// Where the operator's own helpers run. They must not pick up code that a sandbox wrote.
+    pub fn helpers_dir(&self) -> &Path {
+        if self.cell.is_some() {
+            self.place.checkout.as_ref().unwrap_or(&self.place.common_dir)
+        } else {
+            &self.dir
+        }
+    }
 }
 
 /// Returns once the supervisor has recorded its first state. The caller holds the lane's lock.
@@ -71,6 +93,11 @@ pub fn start(
         setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
         attention: settings.hooks.get(&Hook::Attention).cloned(),
         settle_hooks: lane.host().is_some() || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
+        cell: confine::for_pane(project, lane, &program.manifest)?.map(Box::new),
+        is_pristine: !lane.briefed
+            && lane.guests.is_empty()
+            && lane.opening.part.is_none()
+            && lane.opening.parent.is_none(),
         program,
         shell: configure::shell(host),
         back_key: super::attach::back_key(settings).to_owned(),

@@ -1,6 +1,6 @@
 //! What a check needs read from the worktree: its report, or the file that it asserts something of.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -10,6 +10,7 @@ use crate::model::assertion::{FileAssertion, FileFacts};
 use crate::model::ids::Digest;
 use crate::model::report::{self, Declared, Report};
 use crate::model::text;
+use crate::process;
 
 /// A path of the worktree whose folder no link has led out of it.
 pub fn inside(top: &Path, path: &str) -> Result<PathBuf, String> {
@@ -19,7 +20,7 @@ pub fn inside(top: &Path, path: &str) -> Result<PathBuf, String> {
     if stays { Ok(whole) } else { Err(format!("{path} leads out of the worktree")) }
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>, String> {
+fn read(top: &Path, path: &Path) -> Result<Option<Vec<u8>>, String> {
     match path.metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -29,7 +30,8 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>, String> {
         _ => {}
     }
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(report::LIMIT).read_to_end(&mut bytes));
+    let read =
+        process::open_beneath(top, path).and_then(|file| file.take(report::LIMIT).read_to_end(&mut bytes));
     read.map(|_| Some(bytes)).map_err(|error| format!("cannot be read: {error}"))
 }
 
@@ -46,7 +48,7 @@ pub fn remove_report(checkout: &Checkout, declared: &Declared) -> Result<(), Str
 
 pub fn report(top: &Path, declared: &Declared, started: SystemTime) -> Result<Report, String> {
     let path = inside(top, &declared.path)?;
-    let parsed = read(&path).and_then(|bytes| {
+    let parsed = read(top, &path).and_then(|bytes| {
         let bytes = bytes.ok_or("was not written")?;
         // File systems round times, some to two seconds.
         if path
@@ -67,7 +69,7 @@ pub fn file(top: &Path, assertion: &FileAssertion) -> Result<Vec<String>, String
     let needs_content = assertion.sha256.is_some() || !assertion.text.is_empty();
     let size = path.metadata().or_else(|_| path.symlink_metadata()).ok().map(|found| found.len());
     let bytes = if needs_content {
-        read(&path).map_err(|fault| format!("{} {fault}", assertion.path))?
+        read(top, &path).map_err(|fault| format!("{} {fault}", assertion.path))?
     } else {
         size.map(|_| Vec::new())
     };

@@ -1,5 +1,6 @@
 //! What a pane runs: an agent's command, wired to Sluice, and all that its supervisor must know of it.
 
+use crate::model::control;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -24,6 +25,8 @@ pub struct Program {
     pub stdin: Option<PathBuf>,
     pub manifest: Manifest,
     pub mcp: BTreeMap<String, McpServer>,
+    /// It is given Sluice's own MCP server.
+    pub has_control: bool,
     pub notices: Vec<String>,
     /// It starts with a message to work on.
     pub prompted: bool,
@@ -151,10 +154,18 @@ impl Draft<'_> {
             command: exe.clone(),
             args: vec![MCP_COMMAND.into(), socket.clone(), name.clone()],
         };
+        let has_control = manifest.bridge() != Bridge::None
+            && manifest.control != Some(false)
+            && !mcp.contains_key(control::SERVER);
+        let own = has_control.then(|| Connector {
+            name: control::SERVER.into(),
+            command: exe.clone(),
+            args: vec!["mcp".into(), "--socket".into(), socket.clone()],
+        });
         let told = wiring::Lane {
             session: session.map(String::from),
             driven: manifest.bridge().is_driven(),
-            mcp: mcp.keys().map(connector).collect(),
+            mcp: mcp.keys().map(connector).chain(own).collect(),
         };
         let wiring = wiring::wire(
             manifest,
@@ -176,6 +187,7 @@ impl Draft<'_> {
             argv: [wiring.driver, argv].concat(),
             env: manifest.env.clone().into_iter().chain(wiring.env).collect(),
             manifest: manifest.clone(),
+            has_control,
             mcp,
             notices,
             ..Program::default()

@@ -29,13 +29,22 @@ pub struct Project {
     pub journal: Journal,
     /// The lane whose worktree the command was given in.
     here: Option<LaneId>,
+    /// No other lane can be found.
+    is_confined: bool,
 }
 
 impl Place {
     pub fn open(&self) -> Result<Project> {
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
-        Ok(Project { place: self.clone(), repo: Repo::at(&self.common_dir), layout, journal, here: None })
+        Ok(Project {
+            place: self.clone(),
+            repo: Repo::at(&self.common_dir),
+            layout,
+            journal,
+            here: None,
+            is_confined: false,
+        })
     }
 }
 
@@ -56,6 +65,11 @@ impl Project {
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
         Ok(project)
+    }
+
+    /// The project as that lane sees it.
+    pub fn seen_from(self, lane: LaneId, is_confined: bool) -> Self {
+        Self { here: Some(lane), is_confined, ..self }
     }
 
     /// Whether Sluice has been used in the repository that `dir` is in.
@@ -140,7 +154,8 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
 
     /// The lane with this name, or without one the lane that the command was given in.
     pub fn find(&self, name: Option<&str>) -> Result<Lane> {
-        let lanes = self.journal.directory()?;
+        let mut lanes = self.journal.directory()?;
+        lanes.retain(|(id, ..)| !self.is_confined || Some(*id) == self.here);
         let names: Vec<_> = lanes.iter().map(|(_, name, _)| name.as_str()).collect();
         let named = |name: &str| lanes.iter().find(|(_, known, _)| known == name).map(|(id, ..)| *id);
         let Some(id) = name.map_or(self.here, named) else {
@@ -175,6 +190,9 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
 /// The supervisor's socket, if this process belongs to an agent of the project that `dir` is in.
 pub fn calling_agent(host: &Host, dir: &Path) -> Option<PathBuf> {
     let socket = host.env.path(env::LANE_SOCKET)?;
+    if host.env.get(env::SANDBOXED).is_some() {
+        return Some(socket);
+    }
     let key = Layout::new(&Repo::discover(dir).ok()?.0.common_dir).key();
     socket.file_name()?.to_str()?.starts_with(&key).then_some(socket)
 }

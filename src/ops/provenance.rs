@@ -1,7 +1,7 @@
 //! `provenance` and `rewind`: what a lane's tree was at each point, and going back to one.
 
 use super::project::checkout_of;
-use super::{Audience, Project, inspect, launch};
+use super::{Audience, Project, confine, inspect, launch};
 use crate::git::{Merged, Scratch};
 use crate::model::change::{self, ChangeKind};
 use crate::model::error::{Error, Result};
@@ -18,6 +18,7 @@ pub const REWIND_EXPLANATION: &str = "The lane's files become those of the check
 
 /// A snapshot that the repository keeps.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
+    checkout_of(lane).map(|_| confine::reconcile(project, lane))?;
     let snapshot =
         project.repo.snapshot(&checkout_of(lane)?, &lane.plan().reports(), &project.layout.scratch())?;
     project.repo.keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0).map(|()| snapshot)

@@ -97,7 +97,7 @@ pub fn launch(project: &Project, prepared: &Prepared, size: Size, audience: &mut
             open_lanes(elsewhere.as_ref().unwrap_or(project), recipe, size, &mut launched.lanes, audience)?;
         }
         let Some(workflow) = &prepared.workflow else { return Ok(()) };
-        let run = flow::create(project, workflow.clone(), None, false, audience)?;
+        let run = flow::create(project, workflow.clone(), None, None, false, audience)?;
         launched.lanes.push((project.place.clone(), project.lane(Flow::load(project, run)?.lane)?));
         control::drive_apart(project, run)
     };
@@ -146,6 +146,7 @@ fn open_lanes(
         let lane = open(NewLane {
             task,
             base: recipe.base.clone(),
+            sandbox: recipe.sandbox,
             jotted: if task.is_none() { recipe.plan.clone() } else { Plan::default() },
             ..first
         })?;
@@ -224,6 +225,7 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
         let guests = inspect::guests(project, view.lane());
         ritual.lanes.push(LaneRecipe {
             first: pane(view.lane())?,
+            sandbox: view.lane().opening.sandbox,
             isolation: if view.lane().opening.isolation == Isolation::None {
                 Seat::None
             } else {

@@ -5,7 +5,7 @@
 use super::configure::Config;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
-use super::{Audience, Project, land, provenance, pull, send};
+use super::{Audience, Project, confine, land, provenance, pull, send};
 use crate::config::Integrate;
 use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording};
 use crate::model::change::{self, Side};
@@ -214,6 +214,7 @@ fn take_in(
     if target.fork == target.commit {
         return Ok(synced);
     }
+    lane.opening.sandbox.map(|_| repo.refuse_submodules(&target.commit)).transpose()?;
     let refs = format!("lanes/{}/sync", lane.id);
     let merged =
         repo.merge_labelled(&checkout, &refs, &target.fork, [&present.tree, &repo.tree_of(&target.commit)?])?;
@@ -258,6 +259,7 @@ fn take_in(
         Event::SyncStopped { conflicts: merged.paths }
     };
     journal.append(lane.id, &ending)?;
+    confine::reconcile(project, lane);
     let dependencies = Globs(change::DEPENDENCY_FILES.iter().map(|name| format!("**/{name}")).collect());
     if let paths @ [_, ..] =
         dependencies.matching(&change::paths(&repo.changes(&present.tree, &merged.tree, None)?)).as_slice()
@@ -362,5 +364,6 @@ pub fn abort(project: &Project, id: LaneId) -> Result<()> {
     project.repo.keep(&format!("lanes/{id}/sync/{}-head", process::now().0), &present.head.0)?;
     put_in_place(project, &lane, &present, &before.head, [&before.tree, &before.index])?;
     checkout_of(&lane)?.forget_merge()?;
+    confine::reconcile(project, &lane);
     project.journal.append(id, &Event::SyncAborted).map(drop)
 }

@@ -12,6 +12,8 @@ pub const LANE_SOCKET: &str = "SLUICE_LANE_SOCKET";
 /// Marks every process of a lane's panes, so that closing finds them all.
 pub const LANE_MARK: &str = "SLUICE_LANE_MARK";
 pub const LANE_NAME: &str = "SLUICE_LANE";
+/// Set inside a sandbox, where Sluice can reach nothing but the supervisor.
+pub const SANDBOXED: &str = "SLUICE_SANDBOXED";
 pub const TMUX_SOCKET: &str = "SLUICE_TMUX_SOCKET";
 
 /// These would point git at the repository of whoever called us, such as a git hook.

@@ -76,3 +76,26 @@ pub fn trim_memory() {
         libc::malloc_trim(0);
     }
 }
+
+/// Opens a regular file for reading, unless links have led out of `top`. It is the open file that is judged.
+pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    let file = std::fs::File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(top.join(path))?;
+    let real = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
+        .or_else(|_| top.join(path).canonicalize())?;
+    match (real.starts_with(top.canonicalize()?), file.metadata()?.is_file()) {
+        (false, _) => Err(std::io::Error::other("it is outside the worktree")),
+        (_, false) => Err(std::io::Error::other("it is no regular file")),
+        _ => Ok(file),
+    }
+}
+
+/// Whether the process is the one that a sandbox was made for, and not a child of that.
+pub fn leads_a_sandbox(id: u32) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or_default();
+    status.lines().any(|line| line.starts_with("NSpid:") && line.ends_with("\t2"))
+}

@@ -103,6 +103,16 @@ impl Layout {
         self.0.join(format!("lanes/{lane}"))
     }
 
+    /// The sandbox's repository, and what Sluice keeps beside it.
+    pub fn sandbox_dir(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("sandbox")
+    }
+
+    /// Held while that repository is made, or brought into step with the worktree's.
+    pub fn sandbox_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("sandbox-{lane}"))
+    }
+
     pub fn brief(&self, lane: LaneId) -> PathBuf {
         self.lane_dir(lane).join("brief.md")
     }

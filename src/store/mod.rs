@@ -4,6 +4,7 @@ mod lanes;
 mod layout;
 mod log;
 mod receipts;
+mod requests;
 mod rules;
 mod runs;
 mod schema;

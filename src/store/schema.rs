@@ -8,7 +8,7 @@ use crate::model::error::{Error, Result};
 use crate::process::lock::Lock;
 
 /// Each entry takes the journal from one format to the next. Released entries never change.
-const MIGRATIONS: [&str; 2] = ["
+const MIGRATIONS: [&str; 3] = ["
     CREATE TABLE events (seq INTEGER PRIMARY KEY, stream TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
     CREATE INDEX events_by_stream ON events (stream, seq);
     CREATE TABLE clock (revision INTEGER NOT NULL);
@@ -30,6 +30,9 @@ const MIGRATIONS: [&str; 2] = ["
 CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL UNIQUE, summary TEXT NOT NULL);
 UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown', '$.status.detail', 'run by an older Sluice: close and restore it')
     WHERE json_valid(pane) AND pane ->> '$.exit' IS NULL;
+",
+"
+    CREATE TABLE requests (lane INTEGER NOT NULL, key TEXT NOT NULL, digest TEXT NOT NULL, result TEXT, PRIMARY KEY (lane, key));
 "];
 
 pub const FORMAT: usize = MIGRATIONS.len();

@@ -65,7 +65,7 @@ pub async fn announce(hub: Rc<Hub>) {
                 .outside_lane()
                 .with(env::LANE_NAME, name)
                 .with("SLUICE_ATTENTION", reason);
-            let mut hook = env.command_in(argv, &hub.launch.dir);
+            let mut hook = env.command_in(argv, hub.launch.helpers_dir());
             process::detach(&mut hook).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             tokio::task::spawn_local(super::service::watch_helper(
                 hub.clone(),

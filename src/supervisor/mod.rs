@@ -5,6 +5,7 @@ mod asking;
 mod checks;
 mod courier;
 pub mod driver;
+mod errands;
 mod hub;
 mod lookout;
 mod recorder;
@@ -120,7 +121,12 @@ impl Supervisor {
         let mut exit = Exit::Code(0);
         for argv in &launch.setup {
             self.console.say(&format!("setup: {}", text::command(argv))).await;
-            exit = self.console.run(launch.env.command_in(argv, &launch.dir), None, |_| {}).await?;
+            let command = if launch.is_pristine {
+                launch.env.command_in(argv, &launch.dir)
+            } else {
+                launch.command(&launch.env, argv)
+            };
+            exit = self.console.run(command, None, |_| {}).await?;
             if exit != Exit::Code(0) {
                 break;
             }
@@ -144,7 +150,7 @@ impl Supervisor {
         let command = {
             let env = launch.env.clone().with_all(&program.env);
             let env = if plain { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
-            env.command_in(&std::mem::take(&mut self.argv), &launch.dir)
+            launch.command(&env, &std::mem::take(&mut self.argv))
         };
         if let Some(beginning) = &program.begins {
             hub.recorder.event(&Event::AgentStarted { session: beginning.session.clone() });
@@ -182,7 +188,7 @@ impl Supervisor {
             self.console.wait_for_enter().await?;
             recorder.change(|pane| pane.shell_open = true);
             self.console
-                .run(launch.env.command_in(std::slice::from_ref(&launch.shell), &launch.dir), None, |_| {})
+                .run(launch.command(&launch.env, std::slice::from_ref(&launch.shell)), None, |_| {})
                 .await?;
             let started = checks.start();
             recorder.change(|pane| (pane.shell_open, pane.checking) = (false, started));

@@ -7,11 +7,12 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 use super::hub::Hub;
-use super::{ASKED_COMMAND, asking, courier};
+use super::{asking, courier, errands};
 use crate::agents::tools::Surroundings;
-use crate::ipc::{Called, Incoming, Link, Reply, Request};
+use crate::ipc::{Errand, Incoming, Link, Reply, Request};
 use crate::model::approval::{Answer, Stage, Subject};
-use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::control::Tool;
+use crate::model::error::{Context, Error, Result};
 use crate::model::receipt::Exit;
 use crate::model::tracker::Observation;
 use crate::process::{self, env};
@@ -35,6 +36,9 @@ async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Res
             signals.into_iter().for_each(|signal| hub.signal(signal));
             Ok(Reply::Done)
         }
+        Ok(Request::Tool { stage, name, .. }) if hub.launch.program.has_control && Tool::is_named(&name) => {
+            Ok(answered(if stage == Stage::Before { Answer::Pass } else { Answer::Allow }))
+        }
         Ok(Request::Tool { stage, name, input }) => {
             let read = if stage == Stage::Gate { Surroundings::gated_call } else { Surroundings::call };
             asking::tool(&hub, stage, read(&hub.surroundings, &name, &input), link.closed())
@@ -45,7 +49,8 @@ async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Res
             let asked = asking::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
             asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
         }
-        Ok(Request::Run(called)) => run(&mut link, &hub, called).await,
+        Ok(Request::Run(called)) => errands::run(&mut link, &hub, Errand::Command(called)).await,
+        Ok(Request::Use { tool }) => errands::run(&mut link, &hub, Errand::Tool(tool)).await,
         Ok(Request::Deliver) => {
             let mut rested = hub.courier_rested.subscribe();
             hub.wake();
@@ -90,44 +95,6 @@ async fn bridge(mut link: Link, hub: &Hub) -> Result<()> {
     ended
 }
 
-/// Runs the agent's command in a process of ours, which asks before it changes anything.
-async fn run(caller: &mut Link, hub: &Hub, called: Called) -> Result<Reply> {
-    let host = &hub.launch.place.host;
-    let (mut child_link, its_end) = Link::pair().context("cannot make a socket")?;
-    let mut command = host.env.clone().outside_lane().command(&host.exe);
-    command
-        .arg(ASKED_COMMAND)
-        .current_dir(&called.dir)
-        .stdin(its_end)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    process::detach(&mut command);
-    let child = tokio::process::Command::from(command).spawn().context("cannot run the command")?;
-    let relay = async move {
-        child_link.send(&called).await?;
-        while let Ok(subject) = child_link.receive().await {
-            let answer = if hub.policy.read_only {
-                Some(Answer::deny("This pane is read-only."))
-            } else {
-                asking::ask(hub, subject, caller.closed()).await?
-            };
-            child_link.send(&answer).await?;
-        }
-        Ok::<_, Error>(())
-    };
-    let (output, _) = tokio::join!(child.wait_with_output(), relay);
-    let output = output.context("cannot wait for the command")?;
-    let outcomes = [Outcome::Done, Outcome::Negative, Outcome::Refused];
-    let outcome = outcomes.into_iter().find(|outcome| Some(*outcome as i32) == output.status.code());
-    let text =
-        |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(1 << 20)..]).into_owned();
-    Ok(Reply::Ran {
-        outcome: outcome.unwrap_or(Outcome::Inconclusive),
-        stdout: text(&output.stdout),
-        stderr: text(&output.stderr),
-    })
-}
-
 /// The server is our child and not the agent's, so its secrets are in no argument and no file.
 async fn mcp(mut link: Link, hub: Rc<Hub>, name: String) -> Result<()> {
     let Some(server) = hub.launch.program.mcp.get(&name) else {
@@ -140,8 +107,13 @@ async fn mcp(mut link: Link, hub: Rc<Hub>, name: String) -> Result<()> {
     let its_own = |name: &str| {
         ["PATH", "HOME", env::LANE_MARK].contains(&name) || server.pass_env.iter().any(|other| other == name)
     };
-    let mut command =
-        hub.launch.env.clone().only(its_own).with_all(&server.env).command_in(&server.argv, &hub.launch.dir);
+    let mut command = hub
+        .launch
+        .env
+        .clone()
+        .only(its_own)
+        .with_all(&server.env)
+        .command_in(&server.argv, hub.launch.helpers_dir());
     command
         .stdin(socket.try_clone().context("cannot hand the socket over")?)
         .stdout(socket)

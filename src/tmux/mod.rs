@@ -146,6 +146,13 @@ impl Server {
         command
     }
 
+    /// Like `capture`, with that much of what has scrolled off, and wrapped lines joined.
+    pub fn capture_back(&self, pane: &str, lines: u32) -> Command {
+        let mut command = self.capture(pane);
+        command.args(["-J", "-S", &format!("-{lines}")]);
+        command
+    }
+
     /// Runs `argv` in a new pane of the window that `pane` is in.
     pub fn split(&self, pane: &str, argv: &[&str], tiling: Tiling) -> Result<()> {
         self.run(&[&["split-window", "-d", "-t", pane, "--"], argv].concat())?;

@@ -100,6 +100,20 @@ impl<'a> Terminal<'a> {
         })
     }
 
+    /// Opens the inbox at the card that says `words`, and types its phrase.
+    #[track_caller]
+    pub fn allow_by_phrase(&self, words: &str) -> &Self {
+        self.see("1 approval")
+            .keys(&["a"])
+            .see("To allow it, type: ")
+            .keys(&["End"])
+            .see(words)
+            .see("Enter send");
+        let screen = self.screen();
+        let phrase: Vec<_> = screen.split("type: ").nth(1).unwrap().split_whitespace().take(2).collect();
+        self.line(&phrase.join(" ")).gone("To allow it")
+    }
+
     #[track_caller]
     pub fn quit(&self) {
         self.keys(&["q"]).see("cockpit ended with 0");

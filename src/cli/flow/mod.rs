@@ -2,12 +2,13 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use super::session::Session;
+use super::session::{Session, one_of};
 use super::trust;
 use crate::config::workflow::SCHEMA;
 use crate::config::{self, Source};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, RunId};
+use crate::model::sandbox::Sandbox;
 use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::run::Run;
 use crate::model::workflow::{Workflow, mermaid, picture};
@@ -29,6 +30,9 @@ pub enum Command {
         /// Where to start, and the branch to land on [default: the current branch]
         #[arg(long, value_name = "REF")]
         base: Option<String>,
+        /// Run its agents and its checks in sandboxes. With =offline, those have no network
+        #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
+        sandbox: Option<Sandbox>,
         /// Return at once, and let it run
         #[arg(long)]
         detach: bool,
@@ -193,7 +197,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     let project = &session.project()?;
     let find = |run: Option<&String>| flow::find(project, run.map(String::as_str));
     match command {
-        Command::Run { file, base, detach } => {
+        Command::Run { file, base, sandbox, detach } => {
             let workflow = file.admit(session, project, base.as_deref())?;
             session.permit(&[&workflow
                 .describe()
@@ -202,7 +206,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 .collect::<Vec<_>>()
                 .join("\n")])?;
             let mut audience = session.audience(false)?;
-            let id = flow::create(project, workflow, base, false, &mut audience)?;
+            let id = flow::create(project, workflow, base, sandbox, false, &mut audience)?;
             return go(session, project, id, detach, &mut audience);
         }
         Command::Resume { run, turns, tokens, resolve, detach } => {
@@ -244,12 +248,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             let file = FileArg { file: words.pop().unwrap_or_default(), first: None, set };
             let shown = Flow::load(project, find(words.first())?)?;
             let workflow = file.admit(session, project, Some(&project.lane(shown.lane)?.opening.base))?;
-            session.confirm(
-                &control::propose_revision(&shown, &workflow, session.is_for_agent())?,
-                &format!("Revise run {}?", shown.id),
-            )?;
-            control::revise(project, &shown, workflow, session.is_for_agent())?;
-            report::status(session, project, &Flow::look(project, shown.id)?)?;
+            revise(session, project, &shown, workflow)?;
         }
         Command::Validate(file) => report::valid(session, file.read(session, project, None)?.1),
         Command::Status(moment) => report::status(session, project, &moment.load(project)?)?,
@@ -278,6 +277,15 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Schema => {}
     }
     Ok(Outcome::Done)
+}
+
+pub fn revise(session: &Session, project: &Project, shown: &Flow, workflow: Workflow) -> Result<()> {
+    session.confirm(
+        &control::propose_revision(shown, &workflow, session.is_for_agent())?,
+        &format!("Revise run {}?", shown.id),
+    )?;
+    control::revise(project, shown, workflow, session.is_for_agent())?;
+    report::status(session, project, &Flow::look(project, shown.id)?)
 }
 
 /// Shows a proposed run's graph and commands, and asks.

@@ -22,8 +22,8 @@ use crate::ops::flow::control;
 use crate::ops::job::{self, Job};
 use crate::ops::new_lane::{self, NewLane, Upon};
 use crate::ops::{
-    Audience, Place, Project, attach, close, gc, inspect, land, panes, provenance, pull, rename, replan,
-    restore, resume, review, ritual, rules, send, sync, tasks,
+    Audience, Place, Project, attach, close, gc, inspect, land, lead, panes, provenance, pull, rename,
+    replan, restore, resume, review, ritual, rules, send, sync, tasks,
 };
 use crate::tmux::Size;
 
@@ -230,6 +230,10 @@ impl Worker {
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
             Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
+            Verb::EndLease(lane) => news(
+                Tone::Plain,
+                if lead::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
+            ),
             Verb::Goal(text) => self
                 .job_then(&Job::Goal { text: text.clone() }, |outcome| match outcome {
                     Ok(_) => news(

@@ -14,6 +14,7 @@ mod radar;
 mod roster;
 mod wall;
 
+use super::board::{Board, Row};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
@@ -94,8 +95,9 @@ impl Feeds {
     }
 
     /// Points the feeds at what is on the screen now.
-    pub fn follow(&mut self, state: &State, visible: bool) {
-        let lane = state.lane();
+    pub fn follow(&mut self, state: &State, board: &Board, visible: bool) {
+        let lane = state.lane().filter(|_| board.number == state.here.number);
+        self.diff.take_if(|_| lane.is_none());
         let pane = lane.and_then(|view| Some((view.lane().id, view.standing.pane.as_ref()?)));
         let wanted = pane.filter(|_| visible && state.tab == Tab::Terminal && state.wall.is_none()).map(
             |(lane, pane)| preview::Wanted {
@@ -133,11 +135,13 @@ impl Feeds {
         }
         let tiles = view::wall_tiles(state)
             .into_iter()
-            .filter(|_| visible)
-            .filter_map(|(view, _)| Some((view.lane().id, view.standing.pane.as_ref()?.address.clone())));
+            .filter(|(row, _)| visible && row.board.number == board.number)
+            .filter_map(|(Row { view, .. }, _)| {
+                Some((view.lane().id, view.standing.pane.as_ref()?.address.clone()))
+            });
         let tiles: Vec<_> = tiles.collect();
         self.wall.send_if_modified(|old| std::mem::replace(old, tiles.clone()) != tiles);
-        let graph = state.run().filter(|_| state.tab == Tab::Graph).map(|run| GraphKey {
+        let graph = state.run().filter(|_| lane.is_some() && state.tab == Tab::Graph).map(|run| GraphKey {
             run: run.id,
             length: run.length,
             state: run.state,
@@ -146,7 +150,7 @@ impl Feeds {
         if std::mem::replace(&mut self.graph, graph.clone()) != graph {
             let _ = graph.map(|key| self.graphs.send(key));
         }
-        let with_pulls = state
+        let with_pulls = board
             .lanes
             .iter()
             .map(LaneView::lane)

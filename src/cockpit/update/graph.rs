@@ -2,7 +2,9 @@
 
 use super::perform::begin;
 use crate::cockpit::actions::Action;
+use crate::cockpit::board::{Board, ProjectNo};
 use crate::cockpit::dialog::{self, Confirm, Dialog, LogView};
+use crate::cockpit::inbox::Card;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
 use crate::cockpit::view;
@@ -56,10 +58,10 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                 .filter(|at| *at < length);
         }
         Action::Attach if state.graph.at.is_none() && run.asking().any(|other| other == at) => {
-            let card =
-                state.inbox.cards.iter().position(|card| {
-                    card.ask.lane == shown.lane && card.ask.number == run.slots[at].ticket.0
-                });
+            let card = state.inbox.cards.iter().position(|card| {
+                (card.project, card.ask.lane) == (state.here.number, shown.lane)
+                    && card.ask.number == run.slots[at].ticket.0
+            });
             state.inbox.turn_to(card?);
             state.dialog = Some(Dialog::Inbox);
         }
@@ -130,25 +132,25 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
     Some(verb.map(|verb| begin(state, verb)))
 }
 
-fn questions(state: &State) -> impl Iterator<Item = (RunId, &OpenQuestion, Ask)> {
-    let runs = state
-        .lanes
-        .iter()
-        .filter(|view| !view.lane().is_closed())
-        .filter_map(|view| Some((view.lane(), view.standing.run.as_ref()?)));
-    runs.flat_map(|(lane, run)| {
+fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQuestion, Ask)> {
+    let open = state.boards().flat_map(Board::rows).filter(|row| !row.view.lane().is_closed());
+    let runs =
+        open.filter_map(|row| Some((row.board.number, row.view.lane(), row.view.standing.run.as_ref()?)));
+    runs.flat_map(|(project, lane, run)| {
         run.questions.iter().map(move |open| {
             let Question { text, options, .. } = open.question.clone();
             let form = if options.is_empty() { Form::Input(String::new()) } else { Form::Select(options) };
             let subject = Subject::Dialog { title: open.node.clone(), message: text, form };
             (
+                project,
                 run.id,
                 open,
                 Ask {
                     lane: lane.id,
                     lane_name: lane.name().into(),
                     agent: format!("run {}", run.id),
-                    generation: Timestamp(0),
+                    // No pane has such a generation, and it tells the projects' questions apart.
+                    generation: Timestamp(-(project.0 as i64)),
                     number: open.ticket.0,
                     subject,
                 },
@@ -159,19 +161,14 @@ fn questions(state: &State) -> impl Iterator<Item = (RunId, &OpenQuestion, Ask)>
 
 /// Keeps a card in the inbox for each open question, and for no other.
 pub fn take_runs(state: &mut State) {
-    let asks: Vec<_> = questions(state).map(|(.., ask)| ask).collect();
-    // No pane has this generation.
-    let gone: Vec<_> = state
-        .inbox
-        .cards
-        .iter()
-        .filter(|card| card.ask.generation == Timestamp(0) && !asks.contains(&card.ask))
-        .map(|card| card.digest.clone())
-        .collect();
+    let asks: Vec<_> = questions(state).map(|(project, .., ask)| (project, ask)).collect();
+    let is_gone =
+        |card: &&Card| card.ask.generation <= Timestamp(0) && !asks.iter().any(|(_, ask)| *ask == card.ask);
+    let gone: Vec<_> = state.inbox.cards.iter().filter(is_gone).map(|card| card.digest.clone()).collect();
     gone.iter().for_each(|digest| state.inbox.remove(digest));
-    for ask in asks {
+    for (project, ask) in asks {
         if !state.inbox.cards.iter().any(|card| card.ask == ask) {
-            state.inbox.add(ask);
+            state.inbox.add(project, ask);
         }
     }
 }
@@ -180,12 +177,12 @@ pub fn take_runs(state: &mut State) {
 pub fn decide(state: &mut State, decision: Decision) -> Effect {
     let asked = questions(state)
         .find(|(.., ask)| ask.digest() == decision.digest)
-        .map(|(run, open, _)| (run, open.clone()));
+        .map(|(project, run, open, _)| (project, run, open.clone()));
     match (asked, &decision.answer) {
-        (Some((run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
+        (Some((project, run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
             if !text.trim().is_empty() =>
         {
-            Effect::Verb(Verb::Answer { run, node, ticket, answer: text.clone() })
+            Effect::VerbIn(project, Verb::Answer { run, node, ticket, answer: text.clone() })
         }
         (Some(_), _) => {
             take_runs(state);

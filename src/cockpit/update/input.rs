@@ -30,15 +30,11 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                     None
                 }
                 None if key.code == KeyCode::Esc => {
-                    (
-                        state.zoomed,
-                        state.filter,
-                        state.browse.query,
-                        state.browse.turn,
-                        state.marked,
-                        state.strays,
-                        state.wall,
-                    ) = Default::default();
+                    (state.zoomed, state.filter, state.browse.query, state.browse.turn, state.wall) =
+                        Default::default();
+                    for board in state.others.iter_mut().chain([&mut state.here]) {
+                        (board.marked, board.strays) = Default::default();
+                    }
                     None
                 }
                 None => match (state.keymap.action(key.into()), key.code) {
@@ -236,7 +232,7 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
     let hit = view::hit(state, Position::new(mouse.column, mouse.row))?;
     state.touched = true;
     match (mouse.kind, hit) {
-        (MouseEventKind::Down(_), Hit::Lane(lane)) => state.select(Some(lane)),
+        (MouseEventKind::Down(_), Hit::Lane(spot)) => state.go_to(spot),
         (MouseEventKind::Down(_), Hit::Tab(tab)) => return perform::show(state, tab),
         (MouseEventKind::Down(_), Hit::File(at)) => review::select_file(state, at),
         (MouseEventKind::ScrollDown, Hit::Lane(_)) => return perform::anywhere(state, Action::Down),

@@ -1,17 +1,11 @@
 //! The actions that take lanes to their base.
 
-use std::collections::HashSet;
-use std::time::Duration;
-
 use super::perform::begin;
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{Confirm, Dialog, Wanted};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
-use crate::model::lane::Isolation;
-use crate::model::pane::{Pane, State as AgentState};
-use crate::model::view::LaneView;
 use crate::model::wording::Tone;
 use crate::ops::land::Wishes;
 use crate::ops::new_lane::Upon;
@@ -22,11 +16,15 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         Action::Undo => Verb::ProposeUndo,
         Action::Collect => Verb::ProposeCollection,
         Action::MarkReady => {
-            let mut ready: Vec<_> =
-                state.rows().into_iter().filter(|view| view.is_ready()).map(|view| view.lane().id).collect();
+            let mut ready: Vec<_> = state
+                .rows()
+                .into_iter()
+                .filter(|row| row.board.number == state.here.number && row.view.is_ready())
+                .map(|row| row.spot().1)
+                .collect();
             ready.sort();
             state.news = ready.is_empty().then(|| Tone::Faint.say("No lane is ready to land."));
-            state.marked = if state.marked == ready { Vec::new() } else { ready };
+            state.here.marked = if state.here.marked == ready { Vec::new() } else { ready };
             return None;
         }
         _ => on_lane(state, action)?,
@@ -37,10 +35,10 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
 fn on_lane(state: &mut State, action: Action) -> Option<Verb> {
     let view = state.lane()?;
     let (lane, name) = (view.lane().id, view.lane().name().to_owned());
-    let chosen = if state.marked.is_empty() { vec![lane] } else { state.marked.clone() };
+    let chosen = if state.here.marked.is_empty() { vec![lane] } else { state.here.marked.clone() };
     match action {
         Action::Land => return Some(Verb::ProposeLanding(chosen, Wishes::default())),
-        Action::Pull if view.is_published() && state.marked.is_empty() => {
+        Action::Pull if view.is_published() && state.here.marked.is_empty() => {
             return Some(Verb::RefreshPull(lane));
         }
         Action::Pull => {
@@ -67,30 +65,8 @@ fn on_lane(state: &mut State, action: Action) -> Option<Verb> {
         }
         Action::Rename => state.dialog = Some(Dialog::Field(Wanted::Name(lane), name)),
         Action::LandAnyway => state.dialog = Some(Dialog::Field(Wanted::Reason(lane), String::new())),
-        _ if state.marked.contains(&lane) => state.marked.retain(|other| *other != lane),
-        _ => state.marked.push(lane),
+        _ if state.here.marked.contains(&lane) => state.here.marked.retain(|other| *other != lane),
+        _ => state.here.marked.push(lane),
     }
     None
-}
-
-/// Sluice cannot tell who wrote a file, only that an agent was at work when it changed.
-pub fn take_checkout(state: &mut State, edited: Vec<String>) {
-    let is_working = |view: &LaneView| {
-        let just_stopped = |pane: &Pane| state.now.since(pane.status.since) < Duration::from_secs(3);
-        view.standing.pane.as_ref().is_some_and(|pane| {
-            !pane.plain
-                && (!pane.status.state.is_at_rest() && pane.status.state != AgentState::Waiting
-                    || just_stopped(pane))
-        })
-    };
-    let is_meant =
-        state.lanes.iter().any(|view| view.lane().opening.isolation == Isolation::None && is_working(view));
-    if let Some(before) = state.checkout.as_ref().filter(|_| !is_meant && state.lanes.iter().any(is_working))
-    {
-        let before: HashSet<_> = before.iter().collect();
-        state.strays.extend(edited.iter().filter(|path| !before.contains(path)).cloned());
-    }
-    let now: HashSet<_> = edited.iter().collect();
-    state.strays.retain(|path| now.contains(path));
-    state.checkout = Some(edited);
 }

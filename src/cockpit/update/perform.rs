@@ -1,5 +1,6 @@
 //! What each action does to the state.
 
+use crate::cockpit::board::{ProjectNo, Row};
 use std::collections::HashMap;
 
 use super::review::{self, turn_file};
@@ -37,7 +38,10 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             return Some(Effect::Verb(Verb::LoadChoices));
         }
         Action::Approvals => {
-            let own = state.inbox.cards.iter().position(|card| Some(card.ask.lane) == state.selected);
+            let own =
+                state.inbox.cards.iter().position(|card| {
+                    card.project == state.here.number && Some(card.ask.lane) == state.selected
+                });
             state.inbox.turn_to(own.unwrap_or(0));
             state.dialog = Some(Dialog::Inbox);
         }
@@ -50,6 +54,12 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             state.dialog = Some(Dialog::Rituals(RitualPicker::default()));
             return Some(Effect::Verb(Verb::LoadRituals));
         }
+        Action::NextProject if state.others.is_empty() => {
+            state.news = Some(Tone::Faint.say("There is one project. `sluice project add` adds others."))
+        }
+        Action::NextProject => {
+            state.enter(ProjectNo(dialog::step(state.here.number.0, 1, state.others.len() + 1)))
+        }
         Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab if state.wall.is_some() => {
             let across = view::wall_grid(state).0.cast_signed();
@@ -61,7 +71,9 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
                     .map_or(-1, |(_, by)| *by),
             );
         }
-        Action::AddAgent | Action::AddTerminal | Action::Hide | Action::Pin => return on_lane(state, action),
+        Action::AddAgent | Action::AddTerminal | Action::Hide | Action::Pin | Action::EndLease => {
+            return on_lane(state, action);
+        }
         Action::Palette => state.dialog = Some(Dialog::Palette(Palette::default())),
         Action::Help => state.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Files => return show(state, Tab::Files),
@@ -161,6 +173,7 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
 
         Action::Attach => Verb::Attach(lane),
         Action::Stop => Verb::Stop(lane),
+        Action::EndLease => Verb::EndLease(lane),
         Action::AddTerminal => Verb::AddTerminal(lane),
         Action::AddAgent => {
             state.form.upon = Some((Upon::Pane(lane, Tiling::Main), format!("a further pane of {name}")));
@@ -205,7 +218,7 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Ritual(..) => wait("Opening…"),
         Verb::Goal(_) => wait("Starting an agent to plan…"),
         Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
-        Verb::Land(_) => (state.tab, state.scroll, state.marked) = (Tab::Evidence, 0, Vec::new()),
+        Verb::Land(_) => (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new()),
         Verb::ProposePlan(_) => wait("Looking for the project's checks…"),
         Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
@@ -255,16 +268,16 @@ pub fn scroll(state: &mut State, by: isize) {
 
 fn move_by(state: &mut State, by: isize) {
     let row = state.row_index().map_or(0, |row| row.saturating_add_signed(by));
-    if let Some(lane) = state.rows().get(row).map(|view| view.lane().id) {
-        state.select(Some(lane));
+    if let Some(spot) = state.rows().get(row).map(Row::spot) {
+        state.go_to(spot);
     }
 }
 
 fn next_urgent(state: &mut State) {
     let mut rows = state.rows();
     rows.rotate_left(state.row_index().map_or(0, |row| row + 1));
-    match rows.iter().find(|view| Attention::of(view).needs_operator()).map(|view| view.lane().id) {
-        Some(lane) => state.select(Some(lane)),
+    match rows.iter().find(|row| Attention::of(row.view).needs_operator()).map(Row::spot) {
+        Some(spot) => state.go_to(spot),
         None => state.news = Some(Tone::Faint.say("No lane needs you.")),
     }
 }

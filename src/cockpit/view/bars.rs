@@ -18,18 +18,23 @@ use crate::model::wording::Tone;
 use crate::model::workflow::event::{Ending, RunState};
 
 pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
-    let closed = state.lanes.iter().filter(|view| view.lane().is_closed()).count();
+    let closed = state.views().filter(|view| view.lane().is_closed()).count();
     let closed = (closed > 0).then(|| Tone::Faint.say(format!("{closed} closed")));
     let mut right = Line::default();
-    for phrase in Tally::of(&state.lanes).phrases().into_iter().chain(closed) {
+    for phrase in Tally::of(state.views()).phrases().into_iter().chain(closed) {
         right.extend((!right.spans.is_empty()).then(|| " · ".dim()));
         right.push_span(prose::span(&phrase));
     }
     right.push_span(" ");
 
-    let base =
-        state.base.as_ref().map(|(branch, tip)| format!(" · {branch} {}", tip.short())).unwrap_or_default();
+    let base = state
+        .here
+        .base
+        .as_ref()
+        .map(|(branch, tip)| format!(" · {branch} {}", tip.short()))
+        .unwrap_or_default();
     let edited = state
+        .here
         .checkout
         .as_ref()
         .filter(|paths| !paths.is_empty())
@@ -37,7 +42,7 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
     let base = base + &edited.unwrap_or_default();
     let filter = if state.filter.is_empty() { String::new() } else { format!("  /{}", state.filter) };
     let place = text::cut(
-        &text::line(&format!(" {}{base}{filter}", state.project)),
+        &text::line(&format!(" {}{base}{filter}", state.here.name)),
         usize::from(area.width).saturating_sub(right.width() + 9),
     );
     Line::from(vec![" sluice ".cyan().reversed().bold(), place.into()]).render(area, buffer);
@@ -48,20 +53,23 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
 pub fn announcement(state: &State) -> Option<(Span<'static>, String)> {
     let fault = state.faults.last().map(|fault| (" fault  ".red(), fault.cause.clone()));
     let strays = || {
-        state.strays.first().map(|_| {
+        state.boards().find(|board| !board.strays.is_empty()).map(|board| {
             (
                 " notice ".yellow(),
                 format!(
-                    "Your checkout changed while an agent worked: {} (Esc hides this)",
-                    text::list(&state.strays)
+                    "{}Your checkout changed while an agent worked: {} (Esc hides this)",
+                    state.prefix(board.number),
+                    text::list(&board.strays)
                 ),
             )
         })
     };
-    let disk = || state.low_disk.clone().map(|warning| ("  disk  ".yellow(), warning));
+    let disk = || {
+        state.boards().find_map(|board| board.low_disk.clone()).map(|warning| ("  disk  ".yellow(), warning))
+    };
     let guide = || {
         state.guide.map(|guide| {
-            ("  demo  ".magenta(), guide(&state.lanes, state.lane(), state.tab == Tab::Evidence).into())
+            ("  demo  ".magenta(), guide(&state.here.lanes, state.lane(), state.tab == Tab::Evidence).into())
         })
     };
     fault.or_else(guide).or_else(strays).or_else(disk)
@@ -100,7 +108,9 @@ fn offered(state: &State) -> Vec<Action> {
     let Some(view) = state.lane() else {
         return [New, Rituals]
             .into_iter()
-            .chain(state.lanes.first().map(|_| ShowClosed))
+            .chain(state.inbox.card().map(|_| Approvals))
+            .chain(state.others.first().map(|_| NextProject))
+            .chain(state.here.lanes.first().map(|_| ShowClosed))
             .chain([Quit])
             .collect();
     };
@@ -149,11 +159,12 @@ fn offered(state: &State) -> Vec<Action> {
         Tab::History => &[ScrollDown, Open, Rewind],
     };
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
-    first.extend(state.marked.first().iter().flat_map(|_| [Land, Mark]));
+    first.extend(state.here.marked.first().iter().flat_map(|_| [Land, Mark]));
     first.extend((!view.outlook.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
     first.extend(view.lane().open_pull().filter(|pull| pull.wants_work()).map(|_| Feedback));
     first.extend(in_tab);
-    first.extend((state.lanes.iter().filter(|view| view.is_ready()).count() > 1).then_some(MarkReady));
+    first.extend(state.others.first().map(|_| NextProject));
+    first.extend((state.here.lanes.iter().filter(|view| view.is_ready()).count() > 1).then_some(MarkReady));
     let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
     first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
     first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));

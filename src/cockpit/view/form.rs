@@ -1,5 +1,6 @@
 //! Draws the new-lane dialog.
 
+use crate::model::sandbox::Sandbox;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Modifier, Style, Stylize};
@@ -59,11 +60,15 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         field(Focus::Name, "Name", &form.name, name.as_str()),
         match &form.upon {
             Some((_, words)) => row(Some(Focus::Base), "Base", vec![text::line(words).into()]),
-            None => {
-                field(Focus::Base, "Base", &form.base, state.base.as_ref().map_or("", |(branch, _)| branch))
-            }
+            None => field(
+                Focus::Base,
+                "Base",
+                &form.base,
+                state.here.base.as_ref().map_or("", |(branch, _)| branch),
+            ),
         },
         field(Focus::Plan, "Plan", &form.plan, "(optional: a file of checks and criteria)"),
+        row(Some(Focus::Sandbox), "Sandbox", sandboxes(form)),
         row(None, "Checks", vec![checks]),
         row(
             Some(Focus::DoneWhen),
@@ -90,9 +95,10 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     ];
     let area = dialogs::frame(
         state,
-        &form
-            .task
-            .map_or("New lane: what should the agent do?".into(), |task| format!("New lane for task {task}")),
+        &(state.prefix(state.here.number)
+            + &form.task.map_or("New lane: what should the agent do?".into(), |task| {
+                format!("New lane for task {task}")
+            })),
         fields.len() + 8,
         &hints,
         buffer,
@@ -153,4 +159,11 @@ fn roles(form: &NewLaneForm) -> Vec<Span<'static>> {
         model.into_iter().chain((role.read_only == Some(true)).then(|| "read-only".into()))
     });
     roles.map(name).chain(extras.map(|extra| format!("{} ", text::line(&extra)).dim())).collect()
+}
+
+fn sandboxes(form: &NewLaneForm) -> Vec<Span<'static>> {
+    let name = |(at, name): (usize, &str)| {
+        if at == form.sandbox { format!("[{name}]  ").bold() } else { format!("{name}  ").into() }
+    };
+    ["as configured"].into_iter().chain(Sandbox::ALL.map(|(name, _)| name)).enumerate().map(name).collect()
 }

@@ -70,8 +70,7 @@ pub fn card_overflow(state: &State) -> usize {
 pub fn card(state: &State, buffer: &mut Buffer) {
     let inbox = &state.inbox;
     let Some(card) = inbox.card() else {
-        let elsewhere =
-            state.lanes.iter().flat_map(|view| &view.standing.pane).any(|pane| pane.approvals > 0);
+        let elsewhere = state.views().flat_map(|view| &view.standing.pane).any(|pane| pane.approvals > 0);
         let words = if elsewhere {
             " A request is on its way, or is with another cockpit."
         } else {
@@ -99,8 +98,9 @@ pub fn card(state: &State, buffer: &mut Buffer) {
     hints.push(("Esc", "later"));
     let ask = &card.ask;
     let title = format!(
-        "{} in {} asks: {} ({} of {})",
+        "{} in {}{} asks: {} ({} of {})",
         ask.agent,
+        state.prefix(card.project),
         ask.lane_name,
         ask.subject.label(),
         inbox.at + 1,
@@ -145,7 +145,7 @@ pub fn rules(state: &State, rules: &[Listed], at: usize, buffer: &mut Buffer) {
 }
 
 pub fn letter(state: &State, letter: &Letter, buffer: &mut Buffer) {
-    let Some(view) = state.lanes.iter().find(|view| view.lane().id == letter.lane) else { return };
+    let Some(view) = state.here.lanes.iter().find(|view| view.lane().id == letter.lane) else { return };
     let mut told: Vec<Sentence> = wording::messages(view);
     told.drain(..told.len().saturating_sub(5));
     told.extend(letter.error.iter().flat_map(dialogs::explain));

@@ -6,9 +6,9 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::{prose, put, window};
+use crate::cockpit::board::Row;
 use crate::cockpit::state::State;
 use crate::model::text;
-use crate::model::view::LaneView;
 use crate::model::wording::{self, Phrase, Tone};
 
 const COLUMNS: usize = 9;
@@ -16,7 +16,7 @@ const EVIDENCE: usize = 5;
 const REMARK: usize = 8;
 /// Room for each column's usual words, so that the table does not shift as they change.
 const STEADY: [usize; COLUMNS] = [1, 0, 0, 8, 3, 15, 0, 0, 0];
-const WIDEST: [usize; COLUMNS] = [1, 32, 18, 36, 4, 20, 16, 34, usize::MAX];
+const WIDEST: [usize; COLUMNS] = [1, 44, 18, 36, 4, 20, 16, 34, usize::MAX];
 /// When the table is too wide, these columns are cut to these widths, in this order.
 const SACRIFICES: [(usize, usize); 14] = [
     (REMARK, 30),
@@ -42,15 +42,17 @@ pub fn first_row(state: &State, area: Rect) -> usize {
 pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
     let views = state.rows();
     let shown = views.iter().skip(first_row(state, area)).take(area.height.into());
-    let cells = |view: &&LaneView| {
+    let cells = |row: &Row| {
+        let Row { board, view } = row;
         let mut cells = wording::row(view, state.now);
-        if state.outdated.contains(&view.lane().id) && cells[EVIDENCE].tone == Tone::Good {
+        if board.outdated.contains(&view.lane().id) && cells[EVIDENCE].tone == Tone::Good {
             (cells[EVIDENCE], cells[REMARK]) = (Tone::Faint.say("… rereading"), Phrase::default());
         }
-        if let Some(place) = state.marked.iter().position(|lane| *lane == view.lane().id) {
+        cells[1].text.insert_str(0, &state.prefix(board.number));
+        if let Some(place) = board.marked.iter().position(|lane| *lane == view.lane().id) {
             cells[1] = Tone::Active.say(format!("{}. {}", place + 1, cells[1].text));
         }
-        (cells, Some(view.lane().id) == state.selected)
+        (cells, state.is_selected(row))
     };
     let rows: Vec<_> = shown.map(cells).collect();
     let widths = widths(rows.iter().map(|(cells, _)| cells), area.width.into());

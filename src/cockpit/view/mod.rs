@@ -25,8 +25,8 @@ pub use self::graph::graph_room;
 pub use self::inbox::card_overflow;
 pub use self::prose::wrap;
 pub use self::wall::{wall_grid, wall_tiles};
+use super::board::Spot;
 use super::state::{State, Tab};
-use crate::model::ids::LaneId;
 
 /// Where each part of the screen is.
 struct Areas {
@@ -40,7 +40,7 @@ struct Areas {
 
 /// What is under the mouse.
 pub enum Hit {
-    Lane(LaneId),
+    Lane(Spot),
     Tab(Tab),
     File(usize),
     /// The drawing, and the node there if there is one.
@@ -98,10 +98,10 @@ pub fn hit(state: &State, at: Position) -> Option<Hit> {
         wall_tiles(state)
             .into_iter()
             .find(|(_, tile)| tile.contains(at))
-            .map(|(view, _)| Hit::Lane(view.lane().id))
+            .map(|(row, _)| Hit::Lane(row.spot()))
     } else if areas.lanes.contains(at) {
         let row = lanes::first_row(state, areas.lanes) + usize::from(at.y - areas.lanes.y);
-        state.rows().get(row).map(|view| Hit::Lane(view.lane().id))
+        state.rows().get(row).map(|row| Hit::Lane(row.spot()))
     } else if areas.tabs.contains(at) {
         tabs::at(at.x).map(Hit::Tab)
     } else if state.shown_graph().is_some() {

@@ -5,9 +5,8 @@ use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, Mo
 use super::*;
 use crate::cockpit::graph::{GraphKey, Shown};
 use crate::cockpit::message::{Message, Roster};
-use crate::cockpit::update::update;
 use crate::config::Settings;
-use crate::model::ids::{CommitId, RunId, Timestamp};
+use crate::model::ids::{CommitId, LaneId, RunId, Timestamp};
 use crate::model::ledger::Reading;
 use crate::model::pane::State as Agent;
 use crate::model::text;
@@ -18,9 +17,13 @@ use crate::model::workflow::summary::Summary;
 use crate::model::workflow::tests::Rehearsal;
 use crate::tmux::Size;
 
+fn update(state: &mut State, message: Message) {
+    crate::cockpit::update::update(state, Default::default(), message);
+}
+
 fn cockpit(lanes: Vec<LaneView>) -> State {
     let mut state = State::new("api".into(), &Settings::default(), true, None);
-    (state.base, state.now) = (Some(("main".into(), CommitId("3f2a1c9".into()))), Timestamp(240_000));
+    (state.here.base, state.now) = (Some(("main".into(), CommitId("3f2a1c9".into()))), Timestamp(240_000));
     tell(&mut state, lanes);
     state
 }

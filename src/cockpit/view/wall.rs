@@ -2,17 +2,16 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::{prose, put, tabs};
 use crate::cockpit::actions::Action;
+use crate::cockpit::board::Row;
 use crate::cockpit::state::State;
 use crate::model::lane::Showing;
-use crate::model::view::LaneView;
 use crate::model::wording;
-use ratatui::style::Style;
 
 /// The least that a pane is worth showing in.
 const TILE: (u16, u16) = (38, 7);
@@ -30,7 +29,7 @@ pub fn wall_grid(state: &State) -> (usize, usize) {
 }
 
 /// The page that has the selection.
-pub fn wall_tiles(state: &State) -> Vec<(&LaneView, Rect)> {
+pub fn wall_tiles(state: &State) -> Vec<(Row<'_>, Rect)> {
     if state.wall.is_none() {
         return Vec::new();
     }
@@ -61,15 +60,15 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             buffer,
         );
     }
-    for (view, tile) in &tiles {
-        let ([mark, name, _, status, ..], selected) =
-            (wording::row(view, state.now), Some(view.lane().id) == state.selected);
+    for (row @ Row { board, view }, tile) in &tiles {
+        let ([mark, name, _, status, ..], selected) = (wording::row(view, state.now), state.is_selected(row));
         let pin = if view.lane().showing == Showing::Pinned { "pinned " } else { "" };
         let name = if selected { prose::span(&name).reversed() } else { prose::span(&name) };
         let title = Line::from(vec![
             " ".into(),
             prose::span(&mark),
             " ".into(),
+            state.prefix(board.number).dim(),
             name,
             " ".into(),
             prose::span(&status),
@@ -83,7 +82,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             block.border_style(Style::new().dim())
         };
         let (inner, screen) =
-            (block.inner(*tile), state.wall.as_ref().and_then(|wall| wall.get(&view.lane().id)));
+            (block.inner(*tile), state.wall.as_ref().and_then(|wall| wall.get(&row.spot())));
         block.render(*tile, buffer);
         let lines = screen.map(|screen| tabs::crop(screen, inner.height)).unwrap_or_default();
         put(&lines[lines.len().saturating_sub(inner.height.into())..], inner, buffer);

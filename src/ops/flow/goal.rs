@@ -62,6 +62,7 @@ pub fn goal(project: &Project, goal: &Goal, audience: &mut Audience) -> Result<R
         project,
         Workflow { objective: goal.text.clone(), ..draft },
         goal.base.clone(),
+        None,
         true,
         audience,
     )?;

@@ -15,6 +15,7 @@ use super::new_lane::{self, NewLane};
 use super::{Audience, Project, inspect, library};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{LaneId, Revision, RunId, Timestamp};
+use crate::model::sandbox::Sandbox;
 use crate::model::workflow::Workflow;
 use crate::model::workflow::event::{RunEvent, RunState};
 use crate::model::workflow::run::Run;
@@ -59,6 +60,7 @@ pub fn create(
     project: &Project,
     workflow: Workflow,
     base: Option<String>,
+    sandbox: Option<Sandbox>,
     proposed: bool,
     audience: &mut Audience,
 ) -> Result<RunId> {
@@ -67,6 +69,7 @@ pub fn create(
     let request = NewLane {
         prompt: workflow.objective.clone(),
         base,
+        sandbox,
         prepare_only: true,
         no_pane: true,
         ..NewLane::default()

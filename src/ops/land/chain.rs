@@ -83,6 +83,9 @@ impl<'a> Chain<'a> {
 
     pub fn add(&mut self, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<Added> {
         let (project, repo, base) = (self.project, &self.project.repo, &order.base);
+        if self.links.first().is_some_and(|first| first.lane.opening.sandbox != lane.opening.sandbox) {
+            return Ok(Added::Apart);
+        }
         project.journal.append(lane.id, &Event::LandingStep(Step::Merging))?;
         let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
         if let Some(parent) = inspect::unlanded_parent(project, lane).filter(|parent| !is_linked(parent)) {

@@ -63,7 +63,13 @@ impl<'a> Integration<'a> {
 
     /// Another worktree of the same kind, whose lock the caller holds.
     pub fn in_folder(project: &'a Project, lane: &Lane, folder: &str, tip: &CommitId) -> Result<Self> {
+        // What sandboxed code leaves in the caches must never be run outside.
+        let folder = &format!(
+            "{folder}{}",
+            ["", ".online", ".offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)]
+        );
         let path = lane.opening.path.with_file_name(folder);
+        lane.opening.sandbox.map(|_| project.repo.refuse_submodules(tip)).transpose()?;
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         let checkout = match ours {
@@ -189,7 +195,14 @@ impl<'a> Integration<'a> {
         let (project, top) = (self.project, &self.checkout.work_tree);
         let env = project.host().env.clone().outside_lane().with_all(&ports::variables(project, top));
         let env = env.with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
-        hooks::run(project, "setup", env.command_in(argv, top), &project.layout.integration_log(), audience)
+        hooks::run(
+            project,
+            "setup",
+            env.command_in(argv, top),
+            Some((&project.lane(self.lane)?, &self.checkout)),
+            &project.layout.integration_log(),
+            audience,
+        )
     }
 
     /// Runs each check on `code`, which is a snapshot and the paths that it changes.

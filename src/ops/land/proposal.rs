@@ -13,7 +13,7 @@ use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project, pull};
+use crate::ops::{Audience, Project, confine, pull};
 use crate::process;
 
 #[derive(Clone, Debug)]
@@ -80,6 +80,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
     }
+    confine::reconcile(project, &lane);
     let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
     let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
     let snapshot = &content.snapshot;

@@ -19,6 +19,7 @@ use crate::model::ids::TaskId;
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans};
 use crate::model::name::LaneName;
 use crate::model::plan::Plan;
+use crate::model::sandbox::Sandbox;
 use crate::model::task::{Task, TaskStatus};
 use crate::model::workflow::summary::Part;
 use crate::ops::configure::{Agent, Config};
@@ -52,6 +53,8 @@ pub struct NewLane {
     pub part: Option<Part>,
     /// For a plain terminal: a line for `sh`, which it runs in place of a shell.
     pub command: Option<String>,
+    /// A lane has at least the sandbox of the one that it is made from.
+    pub sandbox: Option<Sandbox>,
     pub size: Size,
 }
 
@@ -61,6 +64,7 @@ struct Draft<'a> {
     request: &'a NewLane,
     settings: &'a Settings,
     role: Role,
+    sandbox: Option<Sandbox>,
     outset: Outset,
     plans: Plans,
     lanes_dir: PathBuf,
@@ -104,8 +108,17 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             })
         })
         .collect::<Result<Vec<_>>>()?;
-    let draft =
-        Draft { project, request, settings, role, outset, plans, lanes_dir: lanes_dir(project, settings)? };
+    let sandbox = sandbox(project, request, settings, &agents)?;
+    let draft = Draft {
+        project,
+        request,
+        settings,
+        role,
+        sandbox,
+        outset,
+        plans,
+        lanes_dir: lanes_dir(project, settings)?,
+    };
 
     for agent in &agents {
         program::require_support(agent, draft.model(agent).as_deref(), draft.read_only())?;
@@ -138,6 +151,40 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
         lanes.push(opened.map_err(partly)?);
     }
     Ok(lanes)
+}
+
+fn sandbox(
+    project: &Project,
+    request: &NewLane,
+    settings: &Settings,
+    agents: &[Agent],
+) -> Result<Option<Sandbox>> {
+    let always = settings.sandbox.as_ref().filter(|allowances| allowances.always).map(|_| Sandbox::Online);
+    let wanted = match request.upon {
+        Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
+            own if own < request.sandbox => {
+                return Err(Error::refused("a further pane has the sandbox of its lane")
+                    .hint("open a lane with --sandbox"));
+            }
+            own => own,
+        },
+        Upon::Checkout
+            if request
+                .sandbox
+                .or(always.filter(|_| agents.iter().any(|agent| !agent.manifest.is_plain())))
+                .is_some() =>
+        {
+            return Err(
+                Error::refused("your own checkout cannot be sandboxed").hint("give the lane a worktree")
+            );
+        }
+        Upon::Checkout => None,
+        Upon::Lane(lane) | Upon::Commit(_, lane) => {
+            project.lane(lane)?.opening.sandbox.max(request.sandbox).max(always)
+        }
+        Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
+    };
+    wanted.map(|kind| crate::sandbox::bubblewrap(project.host()).map(|_| kind)).transpose()
 }
 
 /// Keeps the request's prompt and plan in the backlog.
@@ -245,6 +292,7 @@ impl Draft<'_> {
                 part: self.request.part.clone(),
                 isolation: self.outset.isolation,
                 command: self.request.command.clone(),
+                sandbox: self.sandbox,
             };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
             lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;

@@ -1,0 +1,53 @@
+//! Keeps the projects of one cockpit apart.
+
+use crate::cockpit::board::ProjectNo;
+use crate::cockpit::dialog::{self, Dialog, Letter};
+use crate::cockpit::message::Message;
+use crate::cockpit::state::State;
+
+/// What is left of a message from a project that the operator is not in. Its ids would mean other things here.
+pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
+    use Message::*;
+    match message {
+        _ if from == state.here.number => message,
+        Input(_)
+        | Tick
+        | Lanes(_)
+        | Reviewed(..)
+        | Outdated(_)
+        | Base(_)
+        | Outlooks(_)
+        | Forge(..)
+        | Checkout(_)
+        | LowDisk(_)
+        | Tile(..)
+        | Asked(_)
+        | Withdrawn(_)
+        | Quiet(_)
+        | Fault(_)
+        | Unplanned(..)
+        | Returned { .. }
+        | Done(_)
+        | Opened(Err(_)) => message,
+        Finished(news) => Done(Ok(news)),
+        Opened(Ok(_)) if matches!(state.dialog, None | Some(Dialog::NewLane)) => {
+            state.enter(from);
+            message
+        }
+        Unsent { lane, text, error } => {
+            state
+                .letter
+                .get_or_insert_with(|| Letter { lane, text: dialog::editor(""), error: None })
+                .text
+                .insert_str(text);
+            Done(Err(error))
+        }
+        Opened(_) | Ask(_) | Tasks(_) => {
+            state.form.busy = false;
+            Tick
+        }
+        Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..) | Brief(_)
+        | Select(_) | Rituals(_) | Graph(_) | Choices(_) | Rules(_) | Proposed(_) | Drafted(..)
+        | Attach(_) => Tick,
+    }
+}

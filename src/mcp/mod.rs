@@ -1,0 +1,148 @@
+//! `sluice mcp`: Sluice's tools for a lane's agent. It only carries each call to the lane's supervisor, so it works in a sandbox.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use schemars::generate::SchemaSettings;
+use serde_json::json;
+
+use crate::ipc::{Link, Reply, Request};
+use crate::model::control::{self, Tool};
+use crate::model::error::{Context, Error, Outcome, Result};
+
+const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as evidence. Other lanes need a lease from the operator.";
+/// A client gives up on a call that is silent for a minute.
+const PULSE: Duration = Duration::from_secs(10);
+const LONGEST_RESULT: usize = 64 << 10;
+
+struct Server {
+    socket: PathBuf,
+}
+
+pub fn serve(socket: &Path) -> Result<()> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let served = runtime.block_on(async {
+        let running = Server { socket: socket.into() }
+            .serve(rmcp::transport::stdio())
+            .await
+            .context("no MCP client spoke")?;
+        running.waiting().await.map(drop).context("the MCP connection broke")
+    });
+    // The thread that reads the standard input may never return.
+    runtime.shutdown_background();
+    served
+}
+
+fn tools() -> Vec<rmcp::model::Tool> {
+    let schema = SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator()
+        .into_root_schema_for::<Tool>()
+        .to_value();
+    let tool = |variant: &serde_json::Value| {
+        let mut input = variant["properties"]["arguments"].as_object()?.clone();
+        let required = input.get("required").cloned().unwrap_or(json!([]));
+        // Some model providers refuse a list of types, and an object with no properties.
+        for property in input.entry("properties").or_insert(json!({})).as_object_mut()?.values_mut() {
+            if let Some(first) = property["type"].get(0).cloned() {
+                property["type"] = first;
+            }
+            property.as_object_mut()?.remove("format");
+        }
+        input.insert("required".into(), required);
+        Some(rmcp::model::Tool::new(
+            variant["properties"]["tool"]["const"].as_str()?.to_owned(),
+            variant["description"].as_str()?.to_owned(),
+            input,
+        ))
+    };
+    schema["oneOf"].as_array().into_iter().flatten().filter_map(tool).collect()
+}
+
+impl Server {
+    async fn call(&self, request: CallToolRequestParams) -> Result<(Outcome, String)> {
+        let tool = serde_json::from_value(
+            json!({ "tool": request.name, "arguments": request.arguments.unwrap_or_default() }),
+        )
+        .context("the call is not valid")?;
+        let mut supervisor = Link::to(&self.socket).await?;
+        supervisor.send(&Request::Use { tool }).await?;
+        let Reply::Ran { outcome, stdout, stderr } = supervisor.receive::<Reply>().await?.checked()? else {
+            return Err(Error::inconclusive("the supervisor gave no result"));
+        };
+        let mut text =
+            serde_json::from_str::<serde_json::Value>(&stdout).map_or(stderr, |value| value.to_string());
+        if text.len() > LONGEST_RESULT {
+            text.truncate(text.floor_char_boundary(LONGEST_RESULT));
+            text += "… (cut at 64 KiB)";
+        }
+        Ok((outcome, text))
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(control::SERVER, env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let pulse = async {
+            for beat in 1_u32.. {
+                tokio::time::sleep(PULSE).await;
+                if let Some(token) = context.meta.get_progress_token() {
+                    let _ = context
+                        .peer
+                        .notify_progress(ProgressNotificationParam::new(token, beat.into()))
+                        .await;
+                }
+            }
+        };
+        // Dropping the call hangs up, which withdraws any question from the operator.
+        let called = tokio::select! {
+        called = self.call(request) => called,
+        () = context.ct.cancelled() => Err(Error::inconclusive("the call was cancelled")),
+        () = pulse => Err(Error::inconclusive("the call took too long")),
+        };
+        let (outcome, text) = called.unwrap_or_else(|error| {
+            (error.outcome, json!({ "error": error.cause, "hint": error.hint }).to_string())
+        });
+        let content = vec![ContentBlock::text(text)];
+        Ok(if outcome == Outcome::Done {
+            CallToolResult::success(content)
+        } else {
+            CallToolResult::error(content)
+        }
+        .into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tools_that_pass_the_gate_are_those_on_offer() {
+        assert_eq!(tools().iter().map(|tool| tool.name.as_ref()).collect::<Vec<_>>().join(" "), Tool::NAMES);
+    }
+}

@@ -1,0 +1,92 @@
+//! The first thing that runs in a sandbox. It looks for what should be out of reach, and only then starts the command.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::fs::Access;
+use serde::{Deserialize, Serialize};
+
+use super::Cell;
+use crate::model::error::{Context, Error, Result};
+use crate::model::receipt::Exit;
+use crate::model::sandbox::Sandbox;
+use crate::process;
+
+/// The hidden command.
+pub const COMMAND: &str = "__cell";
+pub(super) const NOTE: &str = "/.sluice-exit";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Boundary {
+    /// Files, folders and namespaces, each with what it is outside.
+    outside: Vec<(PathBuf, (u64, u64))>,
+    read_only: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    notes_exit: bool,
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
+}
+
+impl Boundary {
+    pub fn of(cell: &Cell, sockets: &[PathBuf], notes_exit: bool) -> Self {
+        let spaces = ["pid", "mnt"]
+            .into_iter()
+            .chain((cell.kind == Sandbox::Offline).then_some("net"))
+            .map(|space| Path::new("/proc/self/ns").join(space));
+        let sockets = sockets
+            .iter()
+            .filter(|socket| !cell.lent.contains(socket) && !socket.starts_with(&cell.worktree))
+            .take(500);
+        let paths = cell
+            .hidden
+            .iter()
+            .chain(sockets)
+            .cloned()
+            .chain([cell.worktree.join(".git"), "/dev/pts".into()])
+            .chain(spaces);
+        Self {
+            outside: paths.filter_map(|path| identity(&path).map(|identity| (path, identity))).collect(),
+            read_only: cell.lent.iter().filter(|path| path.is_dir()).cloned().collect(),
+            writable: vec![cell.worktree.clone(), cell.repository.clone()],
+            notes_exit,
+        }
+    }
+
+    fn breach(&self) -> Option<String> {
+        let can_write = |path: &Path| rustix::fs::access(path, Access::WRITE_OK).is_ok();
+        let reached = self
+            .outside
+            .iter()
+            .find(|(path, outside)| identity(path) == Some(*outside))
+            .map(|(path, _)| (path, "is within reach"));
+        let written = self.read_only.iter().find(|path| can_write(path)).map(|path| (path, "can be written"));
+        let shut = self.writable.iter().find(|path| !can_write(path)).map(|path| (path, "cannot be written"));
+        reached
+            .or(written)
+            .or(shut)
+            .map(|(path, fault)| format!("the sandbox does not hold: {} {fault}", path.display()))
+    }
+}
+
+pub fn enter(boundary: &str, program: &std::ffi::OsStr, args: &[std::ffi::OsString]) -> Result<()> {
+    let boundary: Boundary = serde_json::from_str(boundary).context("cannot read the boundary")?;
+    if let Some(breach) = boundary.breach() {
+        return Err(Error::refused(breach));
+    }
+    let mut command = Command::new(program);
+    let not_started = |error| format!("{}: {error}", program.display());
+    if !boundary.notes_exit {
+        return Err(Error::refused(not_started(command.args(args).exec()))
+            .hint("if it is installed, name its folder in `sandbox.read`"));
+    }
+    let exit = command
+        .args(args)
+        .status()
+        .map_or_else(|error| Exit::NotStarted(not_started(error)), process::exit_of);
+    fs::write(NOTE, serde_json::to_vec(&exit).unwrap_or_default()).context("cannot note the exit")
+}

@@ -1,0 +1,118 @@
+//! The file system that a sandbox sees, as bubblewrap's arguments.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::Cell;
+use super::inside::NOTE;
+
+const SYSTEM: [&str; 12] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/etc",
+    "/opt",
+    "/nix/store",
+    "/sys",
+    "/run/current-system",
+];
+
+/// Of two at one path the later wins.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Mount {
+    Read,
+    Write,
+    /// Empty, and gone with the sandbox.
+    Scratch,
+    /// Empty, and not writable.
+    Hidden,
+    Cover(PathBuf),
+    Lent,
+    Own,
+}
+
+pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
+    let is_hidden = |path: &Path| cell.hidden.iter().any(|hidden| path.starts_with(hidden));
+    let all = |paths: &[PathBuf], mount: Mount| {
+        paths.iter().map(|path| (path.clone(), mount.clone())).collect::<Vec<_>>()
+    };
+    // It is often a link into /run.
+    let system: Vec<_> =
+        SYSTEM.iter().map(PathBuf::from).chain(Path::new("/etc/resolv.conf").canonicalize()).collect();
+    let granted =
+        [all(&system, Mount::Read), all(&cell.read, Mount::Read), all(&cell.write, Mount::Write)].concat();
+    // Each at its real path, so that no link gives a second way to what is hidden.
+    let granted: Vec<_> = granted
+        .into_iter()
+        .filter_map(|(path, mount)| {
+            Some((
+                path.canonicalize().ok().filter(|real| !is_hidden(real) && !is_hidden(&path))?,
+                path,
+                mount,
+            ))
+        })
+        .collect();
+    let is_granted = |path: &Path| granted.iter().any(|(real, ..)| path.starts_with(real));
+    let mut mounts: Vec<_> = granted.iter().map(|(real, _, mount)| (real.clone(), mount.clone())).collect();
+    let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()].into_iter().chain(cell.home.clone());
+    mounts.extend(
+        scratch
+            .filter(|path| !is_granted(path) && path.parent().is_some())
+            .map(|path| (path, Mount::Scratch)),
+    );
+    let (folders, files): (Vec<_>, Vec<_>) = cell
+        .hidden
+        .iter()
+        .chain(sockets)
+        .filter(|path| path.exists())
+        .cloned()
+        .partition(|path| path.is_dir());
+    mounts.extend(all(&folders, Mount::Hidden));
+    mounts.extend(
+        files
+            .into_iter()
+            .filter(|file| is_granted(file) && !folders.iter().any(|folder| file.starts_with(folder)))
+            .map(|file| (file, Mount::Cover("/dev/null".into()))),
+    );
+    mounts.extend(all(&cell.lent, Mount::Lent));
+    mounts.extend([
+        (cell.exe.clone(), Mount::Lent),
+        (cell.worktree.clone(), Mount::Own),
+        (cell.repository.clone(), Mount::Own),
+        (cell.worktree.join(".git"), Mount::Cover(cell.link.clone())),
+    ]);
+    // A path sorts after those that it is in.
+    mounts.sort();
+    mounts.dedup();
+
+    let mut words: Vec<OsString> = Vec::new();
+    let mut say = |flag: &str, paths: &[&Path]| {
+        words.extend([flag.into()].into_iter().chain(paths.iter().map(OsString::from)))
+    };
+    for (path, mount) in &mounts {
+        match mount {
+            Mount::Read | Mount::Lent => say("--ro-bind-try", &[path, path]),
+            Mount::Write | Mount::Own => say("--bind", &[path, path]),
+            Mount::Scratch | Mount::Hidden => say("--tmpfs", &[path]),
+            Mount::Cover(other) => say("--ro-bind", &[other, path]),
+        }
+    }
+    let mut links: Vec<_> =
+        granted.iter().filter(|(_, path, _)| !is_granted(path)).map(|(real, path, _)| (path, real)).collect();
+    links.sort();
+    links.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
+    links.iter().for_each(|(path, real)| say("--symlink", &[real, path]));
+    say("--proc", &["/proc".as_ref()]);
+    say("--dev", &["/dev".as_ref()]);
+    note.into_iter().for_each(|note| say("--bind", &[note, NOTE.as_ref()]));
+    folders
+        .iter()
+        .map(PathBuf::as_path)
+        .chain(["/".as_ref()])
+        .for_each(|folder| say("--remount-ro", &[folder]));
+    words
+}

@@ -1,0 +1,78 @@
+//! What a sandbox needs of the machine to be of use, and what on it must be kept out.
+
+use std::path::{Path, PathBuf};
+
+use crate::process::host::Host;
+
+/// Where tools that are on the PATH keep the rest of themselves, from the home folder.
+const TOOLCHAINS: [&str; 10] = [
+    ".rustup",
+    ".asdf",
+    ".volta",
+    "go/pkg",
+    ".m2/repository",
+    ".local/lib",
+    ".local/share/mise",
+    ".local/share/uv",
+    ".local/share/pipx",
+    ".local/share/pnpm",
+];
+const CREDENTIALS: [&str; 12] = [
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".git-credentials",
+    ".config/gh",
+    ".config/gcloud",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".npmrc",
+];
+
+/// The folders on the PATH, each with the installation that it is the `bin` of, and the one that `program` really is in.
+pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
+    let home = host.home().unwrap_or_default();
+    let is_too_wide = |dir: &Path| {
+        [home.join(".local/share"), "/tmp".into(), "/var".into(), "/run".into()]
+            .iter()
+            .any(|wide| wide.starts_with(dir))
+    };
+    let installation = |dir: PathBuf| {
+        let packages = dir.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        let parent = dir.parent().filter(|_| dir.ends_with("bin") || dir.ends_with("shims"));
+        [packages, parent, Some(&dir)].into_iter().flatten().find(|dir| !is_too_wide(dir)).map(PathBuf::from)
+    };
+    let real = program.and_then(|program| {
+        Some(host.env.find_program(program, Path::new("/"))?.canonicalize().ok()?.parent()?.to_owned())
+    });
+    let path = std::env::split_paths(host.env.get("PATH").unwrap_or_default())
+        .chain(real)
+        .filter(|dir| dir.is_absolute())
+        .filter_map(installation);
+    let named = ["RUSTUP_HOME", "CARGO_HOME", "JAVA_HOME", "GOROOT"]
+        .into_iter()
+        .filter_map(|name| host.env.path(name))
+        .filter(|dir| !is_too_wide(dir));
+    path.chain(named)
+        .chain(TOOLCHAINS.iter().map(|folder| home.join(folder)))
+        .filter(|dir| dir.is_absolute())
+        .collect()
+}
+
+pub fn credentials(host: &Host) -> Vec<PathBuf> {
+    let cargo = host.env.path("CARGO_HOME").map(|dir| dir.join("credentials.toml"));
+    host.home().iter().flat_map(|home| CREDENTIALS.map(|path| home.join(path))).chain(cargo).collect()
+}
+
+/// Every unix socket that has a path. A read-only mount does not stop a connection.
+pub(super) fn sockets() -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let paths = String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(|line| Path::new(&line[line.find(" /")? + 1..]).canonicalize().ok())
+        .collect::<std::collections::BTreeSet<_>>();
+    paths.into_iter().collect()
+}
