@@ -4,6 +4,7 @@
 //! Its interface is the `sluice` program. `docs/code-map.md` describes the modules.
 
 mod agents;
+mod cassette;
 mod cli;
 mod cockpit;
 mod config;

@@ -155,7 +155,7 @@ fn an_agents_changing_commands_are_requests_whatever_it_says_with_yes() {
 
     for (meanwhile, code, value) in [("echo 3 >value", 2, "1"), ("true", 0, "3")] {
         asks(&lane, "land");
-        let screen = card(&cockpit, "Squash 1 file").keys(&["y", "Enter"]).see("> y").screen();
+        let screen = card(&cockpit, "to squash onto main").keys(&["y", "Enter"]).see("> y").screen();
         lane.sh(meanwhile);
         cockpit.keys(&["C-u"]).line(&screen.split_once("type: ").unwrap().1[..9]);
         logged(&world, &format!("{code} land"));

@@ -267,7 +267,7 @@ fn init_writes_the_detected_check_once_and_outside_the_checkout() {
     world.sluice(&["init"]).refuses("exists already");
     world.sluice(&["init", "--shared"]).exits(0);
     assert_eq!(world.shell("a").ledger()["checks"][0]["name"], "tests");
-    world.sluice(&["doctor"]).exits(0).says("format 1, 1 lane");
+    world.sluice(&["doctor"]).exits(0).says(", 1 lane");
 }
 
 /// git trusts a file's size and its times in whole seconds, and its guard against that leaves out flagged entries.

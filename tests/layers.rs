@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: [&[&str]; 5] = [
     &["model"],
     &["process"],
-    &["agents", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch"],
+    &["agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch"],
     &["ops"],
     &["cli", "cockpit", "mcp", "supervisor"],
 ];

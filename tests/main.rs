@@ -1,5 +1,7 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
+mod comparing;
+mod experiments;
 mod agents;
 mod approvals;
 mod closing;

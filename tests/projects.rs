@@ -7,7 +7,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     let world = World::new();
     world.sh("mkdir ../x; for name in x/repo empty gone; do git clone -q . ../$name; sluice project add ../$name; done; sluice project add; sluice project add; rm -rf ../gone");
     assert_eq!(world.json(&["project", "ls"]).as_array().unwrap().len(), 4);
-    let own = world.shell("same");
+    let own = world.open(&["--agent", "script", "--name", "same", r#"printf 'over here\033]7501;state=working\033\\'; cat"#]);
     world.sh("cd ../x/repo; sluice new --name same --agent script 'echo over there; sluice task add Theirs; echo >$ROOT/allowed; cat'");
     world.put(
         "flow.toml",
@@ -15,7 +15,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     );
 
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("gone does not exist").see("1 approval").row(&["▌", "/repo › same", "shell"]);
+    cockpit.see("gone does not exist").see("1 approval").row(&["▌", "/repo › same", "working"]);
     cockpit.when("the urgent lane is not first", |screen| {
         screen.find("x/repo › same") < screen.find('▌') && screen.contains("x/repo › same")
     });
@@ -39,7 +39,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .keys(&["Enter"])
         .row(&["x/repo › ask", "the run succeeded"]);
     // The two lanes have one name and one id.
-    own.keys(&["echo over here", "Enter"]);
+    
     cockpit
         .see("over here")
         .keys(&["w"])
@@ -52,7 +52,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     cockpit
         .keys(&["/"])
         .keys(&["C-u"])
-        .line("script")
+        .line("there")
         .see("over there")
         .keys(&["x"])
         .see("Close same")

@@ -3,9 +3,12 @@ import net from "node:net";
 
 const lane = JSON.parse(process.env.SLUICE_BRIDGE ?? "{}");
 
+// Output that was cut in the middle of a character would not be read as JSON.
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 function connect(request, hear) {
   const socket = net.connect(process.env.SLUICE_LANE_SOCKET ?? "");
-  const send = (value) => socket.write(`${JSON.stringify(value)}\n`);
+  const send = (value) => socket.write(`${JSON.stringify(value, wellFormed)}\n`);
   let pending = "";
   socket.setEncoding("utf8");
   socket.on("error", () => {});

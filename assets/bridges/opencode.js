@@ -60,6 +60,14 @@ export const Sluice = async ({ client }) => {
     await client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body });
   };
 
+  const finished = new Set();
+  const chronicle = ({ callID: id, tool, state }) => {
+    if (!["completed", "error"].includes(state.status) || finished.has(id)) return;
+    finished.add(id);
+    bridge.signal("tool_called", { id, name: tool, input: state.input ?? null });
+    bridge.signal("tool_returned", { id, failed: state.status === "error", result: state.output ?? state.error ?? null });
+  };
+
   const dismiss = (id) => {
     dialogs.get(id)?.answered?.abort();
     dialogs.delete(id);
@@ -72,6 +80,7 @@ export const Sluice = async ({ client }) => {
     else if (/^(permission|question)\.(replied|rejected)$/.test(type)) dismiss(properties.requestID);
     else if (children.has(properties.sessionID ?? properties.info?.sessionID)) return;
     else if (type === "message.updated") return count(properties.info);
+    else if (type === "message.part.updated" && properties.part.type === "tool") return chronicle(properties.part);
     else if (type === "message.part.updated") return void (claim = properties.part.time?.end && properties.part.type === "text" ? properties.part.text : claim);
     else if (type === "session.error") {
       const { name, data } = properties.error ?? {};

@@ -50,7 +50,13 @@ function report(pi) {
     failure = message.stopReason === "error" ? message.errorMessage : undefined;
     if (message.stopReason === "stop") bridge.signal("claim", message.content.map((part) => part.text ?? "").join(""));
   });
-  pi.on("tool_execution_start", (_, now) => void bridge.signal("usage", usageOf(now)));
+  pi.on("tool_execution_start", ({ toolCallId, toolName, args }, now) => {
+    bridge.signal("usage", usageOf(now));
+    bridge.signal("tool_called", { id: toolCallId, name: toolName, input: args ?? null });
+  });
+  pi.on("tool_execution_end", ({ toolCallId, result, isError }) => {
+    bridge.signal("tool_returned", { id: toolCallId, failed: isError, result: result?.content ?? null });
+  });
   // `agent_end` also comes between retries. A failed run settles like a good one.
   pi.on("agent_settled", ({ aborted }, now) => {
     bridge.signal("usage", usageOf(now));

@@ -1,5 +1,6 @@
 //! What is known of particular agents: their manifests, how each is connected, and the signals that they send.
 
+pub mod sessions;
 pub mod hooks;
 pub mod signs;
 pub mod status;

@@ -35,7 +35,8 @@ struct Diff<'a> {
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
-    let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
+    confine::reconcile(&project, &lane);
+let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
     let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
     let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
     let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
@@ -43,7 +44,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         args.from.or(args.to).map(|_| repo.changes(&from, &to, content.scratch.as_ref())).transpose()?;
     let changes = between.as_deref().unwrap_or(&content.changes);
     match (!args.stat).then(|| repo.patch(&from, &to, content.scratch.as_ref())).transpose()? {
-        Some(patch) if !session.console.wants_json => session.console.verbatim(&patch, tone),
+        Some(patch) if !session.console.wants_json => session.console.verbatim(&patch, Tone::of_diff_line),
         patch => {
             let patch = patch.map(|patch| String::from_utf8_lossy(&patch).into_owned());
             let row = |change: &FileChange| {
@@ -63,12 +64,3 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn tone(line: &str) -> Tone {
-    match line.as_bytes().first() {
-        Some(b'+') => Tone::Good,
-        Some(b'-') => Tone::Bad,
-        Some(b'@') => Tone::Active,
-        Some(b' ') => Tone::Plain,
-        _ => Tone::Strong,
-    }
-}

@@ -1,5 +1,9 @@
 //! The command line. Each command has a file, which turns arguments into a verb and its result into output.
 
+mod compare;
+mod timeline;
+mod experiment;
+mod cassette;
 mod attach;
 mod brief;
 mod check;
@@ -151,7 +155,17 @@ enum Command {
     Flow(flow::Command),
     /// Have an agent turn prose into a workflow, and run that once you approve
     Goal(goal::Args),
-    /// Merge lanes, check the result, and move the base if it passes
+    /// Set attempts side by side, and compare two runs layer by layer
+Compare(compare::Args),
+/// Show what a lane's agent did, or what a saved session holds
+Timeline(timeline::Args),
+/// Run tasks under several conditions many times, and report the rates
+#[command(subcommand)]
+Experiment(experiment::Command),
+/// Record a model's replies, and serve them again
+#[command(subcommand)]
+Cassette(cassette::Command),
+/// Merge lanes, check the result, and move the base if it passes
     Land(land::Args),
     /// Take the last landing back
     Undo(undo::Args),
@@ -195,7 +209,8 @@ impl Command {
             Evidence(args) => args.changes_something(),
             Rules(args) => args.withdraw.is_some(),
             Leases(args) => args.end.is_some(),
-            Mcp { .. } => false,
+            Experiment(command) => matches!(command, experiment::Command::Run { .. }),
+Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
             Conflicts | Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
             | Wait(_) => false,
         }
@@ -210,8 +225,7 @@ impl Command {
                 | Diff(_)
                 | Evidence(_)
                 | Check(_)
-                | Provenance(_)
-                | Land(_)
+                | Provenance(_) | Wait(_) | Land(_)
                 | Pr(_)
                 | Close(_)
         )
@@ -285,7 +299,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
                     .is_some_and(|(command, _)| command.suits_a_sandbox())) =>
         {
             return Err(Error::refused("that command is out of a sandbox's reach").hint(
-                "an agent there has show, brief, diff, evidence, check, provenance, land, pr and close",
+                "it has show, brief, diff, evidence, check, wait, provenance, land, pr and close",
             ));
         }
         (Some(command), Some(socket)) if command.is_request() || is_inside => {
@@ -326,7 +340,11 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
             mcp::serve(&socket.or(session.host.env.path(env::LANE_SOCKET)).ok_or_else(nowhere)?).map(done)
         }
         Some(Command::Project(command)) => project::run(session, command).map(done),
-        Some(Command::Demo) => demo::run(session),
+        Some(Command::Compare(args)) => compare::run(session, args),
+Some(Command::Timeline(args)) => timeline::run(session, args).map(done),
+Some(Command::Experiment(command)) => experiment::run(session, command),
+Some(Command::Cassette(command)) => cassette::run(session, command),
+Some(Command::Demo) => demo::run(session),
         Some(Command::Doctor) => doctor::run(session),
         Some(Command::Init(args)) => init::run(session, args).map(done),
         Some(Command::Trust(args)) => trust::run(session, args).map(done),

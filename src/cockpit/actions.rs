@@ -25,8 +25,7 @@ pub enum Action {
     AddTerminal,
     Hide,
     Pin,
-    Wall,
-    NextProject,
+    Wall, Compare, NextProject,
     EndLease,
     Rename,
     Collect,
@@ -116,7 +115,9 @@ pub const ACTIONS: &[Entry] = table! {
     Hide, "hide", "-", "hide", "Hide the pane, or show it";
     Pin, "pin", "p", "pin", "Pin the pane to the wall";
     Wall, "wall", "w", "wall", "Show the wall of live panes";
-    NextProject, "next_project", "O", "project", "Go to the next project";
+    Compare, "compare", "B", "compare", "Compare the task's attempts";
+   
+NextProject, "next_project", "O", "project", "Go to the next project";
     EndLease, "end_lease", "", "end lease", "End the agent's lease";
 
 Rename, "rename", "", "rename", "Rename the lane";

@@ -1,5 +1,6 @@
 //! The dialogs: what each holds, and what a key does in it.
 
+use super::compare::Compare;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
@@ -44,6 +45,7 @@ pub enum Dialog {
     Message,
     Field(Wanted, String),
     Rituals(RitualPicker),
+Compare(Compare),
     /// Its content is the state's `goal`.
     Goal,
     /// The selected node of the graph, as it is now.

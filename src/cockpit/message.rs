@@ -79,6 +79,9 @@ pub enum Message {
     Brief(String),
     Select(LaneId),
     Rituals(Vec<Offer>),
+Efforts(HashMap<LaneId, Effort>),
+/// Its title, and its lines.
+LaneDiff(String, Vec<Sentence>),
     /// The screen of a pane on the wall.
     Tile(LaneId, Vec<Line<'static>>),
     Graph(Box<Shown>),
@@ -157,6 +160,8 @@ pub enum Verb {
     RefreshPull(LaneId),
     Rename(LaneId, String),
     EndLease(LaneId),
+ReadEfforts(Vec<LaneId>),
+DiffLanes(LaneId, LaneId),
     ProposeCollection,
     LoadRituals,
     Ritual(Box<Found>, BTreeMap<String, String>),

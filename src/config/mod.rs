@@ -1,5 +1,6 @@
 //! The files that people write: config and plans. All of a file's mistakes are listed together.
 
+pub mod experiment;
 mod agent;
 pub mod detect;
 mod document;

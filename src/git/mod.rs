@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 pub use self::advance::Advance;
 pub use self::integrate::Wording;
 pub use self::merge::{Marked, Merged, Replayed};
-pub use self::private::{Position, Private};
+pub use self::private::{Inner, Position, Private};
 pub use self::read::Blob;
 use self::run::Git;
 pub use self::snapshot::{Scratch, sweep_scratch};

@@ -41,8 +41,8 @@ impl Attention {
             Self::Closed
         } else if status.state == State::Waiting {
             Self::Waiting
-        } else if view.lane().opening.part.is_some() {
-            // What else there is to say of it, its run says.
+        } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
+// What else there is to say of it, its run or its experiment says.
             if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
                 Self::Working
             } else {

@@ -54,6 +54,8 @@ pub struct Opening {
     pub command: Option<String>,
     #[serde(default)]
     pub sandbox: Option<Sandbox>,
+#[serde(default)]
+pub trial: Option<Box<Enrolment>>,
 }
 
 /// Whose files a lane works in.
@@ -565,7 +567,12 @@ impl Lane {
         }
     }
 
-    pub fn open_pull(&self) -> Option<&Pull> {
+    /// Whether the two are attempts at one task. The lanes of a run, and further panes, are parts of one attempt.
+pub fn competes_with(&self, other: &Lane) -> bool {
+self.id != other.id && self.opening.task == other.opening.task && [self, other].iter().all(|lane| lane.host().is_none() && lane.opening.part.is_none())
+}
+
+pub fn open_pull(&self) -> Option<&Pull> {
         self.pull.as_deref().filter(|pull| pull.is_open())
     }
 

@@ -1,5 +1,9 @@
 //! Types and rules. Nothing here does I/O or reads a clock.
 
+pub mod timeline;
+pub mod comparison;
+pub mod experiment;
+pub mod statistics;
 pub mod account;
 pub mod agent;
 pub mod approval;

@@ -24,7 +24,10 @@ pub enum Signal {
         name: String,
         input: serde_json::Value,
     },
-    Lost(String),
+    /// For the timeline.
+ToolCalled { id: String, name: String, input: serde_json::Value },
+ToolReturned { id: String, failed: Option<bool>, result: serde_json::Value },
+Lost(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

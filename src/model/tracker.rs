@@ -1,5 +1,6 @@
 //! Works out an agent's state from the best source there is.
 
+use super::agent::Bridge;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Manifest;
@@ -57,6 +58,8 @@ pub struct Tracker {
     will_report: bool,
     /// It was given a prompt that it has not begun on, so its being idle does not mean that it is done.
     turn_owed: bool,
+/// Its terminal says that it is at its prompt before it can take a message. Its bridge says when it can.
+greeting_owed: bool,
     in_turn: bool,
     finished: bool,
     lost: bool,
@@ -94,6 +97,7 @@ impl Tracker {
             process: (state, None),
             will_report,
             turn_owed: prompted,
+greeting_owed: manifest.bridge() == Bridge::Pi,
             in_turn: false,
             finished: false,
             lost: false,
@@ -135,7 +139,8 @@ impl Tracker {
             .map_or((Source::Process, self.process.clone()), |(source, report)| (source, report.state()));
         if source != Source::Process {
             self.turn_owed &= matches!(state, State::Starting | State::Settled | State::Waiting);
-            if self.turn_owed && state == State::Settled {
+            self.greeting_owed &= source != Source::Events && state != State::Working;
+if (self.turn_owed || self.greeting_owed) && state == State::Settled {
                 state = State::Starting;
             }
             self.finished |= self.in_turn && state == State::Settled;

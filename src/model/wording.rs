@@ -42,6 +42,10 @@ pub struct Sentence {
 }
 
 impl Tone {
+pub fn of_diff_line(line: &str) -> Self {
+match line.as_bytes().first() { Some(b'+') => Self::Good, Some(b'-') => Self::Bad, Some(b'@') => Self::Active, Some(b' ') => Self::Plain, _ => Self::Strong }
+}
+
     pub fn say(self, words: impl AsRef<str>) -> Phrase {
         Phrase { tone: self, text: text::line(words.as_ref()) }
     }
@@ -220,10 +224,8 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         }
     } else if let Some(part) = &view.lane().opening.part {
         Tone::Faint.say(format!("{} of run {}", part.node, part.run))
-    } else if view.outlook.absorbed {
-        Tone::Good.say("landed elsewhere")
-    } else if let Some(conflicts) = conflicts {
-        Tone::Doubt.say(conflicts)
+    } else if let Some(trial) = &view.lane().opening.trial { Tone::Faint.say(format!("of the experiment {}", trial.experiment)) } else if view.outlook.absorbed { Tone::Good.say("landed elsewhere")
+    } else if let Some(conflicts) = conflicts { Tone::Doubt.say(if view.is_ready() { format!("ready to land; {conflicts}") } else { conflicts })
     } else if view.is_ready() {
         Tone::Good.say("ready to land")
     } else if view.lane().showing != Showing::Usual {

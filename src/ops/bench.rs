@@ -25,7 +25,7 @@ const LONGEST_COMPARED: usize = 64 << 20;
 /// The caller holds the lock of the worktree.
 pub struct Bench<'a> {
     pub project: &'a Project,
-    pub lane: LaneId,
+    pub lane: &'a Lane,
     pub checkout: &'a Checkout,
     pub site: Site,
     pub asker: Asker,
@@ -73,8 +73,7 @@ impl Bench<'_> {
         repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
         let started = Receipt {
             id: ReceiptId::default(),
-            lane: self.lane,
-            site: self.site,
+            lane: self.lane.id, site: self.site,
             check: check.name.clone(),
             definition: check.definition.clone(),
             snapshot: before.clone(),
@@ -88,7 +87,7 @@ impl Bench<'_> {
 
         let (definition, expect) = (&check.definition, &check.definition.expect);
         let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
-        let mut log = Log::create(&layout.log(self.lane, id))?;
+        let mut log = Log::create(&layout.log(self.lane.id, id))?;
         let started = SystemTime::now();
         let cleared =
             definition.report.as_ref().map(|declared| observe::remove_report(self.checkout, declared));
@@ -140,7 +139,7 @@ impl Bench<'_> {
             report,
             left_processes: finished.left_processes,
         };
-        let receipt = journal.write(|writer| writer.end_check(self.lane, id, end))?;
+        let receipt = journal.write(|writer| writer.end_check(self.lane.id, id, end))?;
         self.snapshot = after.map_err(|error| Error { outcome: Outcome::Inconclusive, ..error })?;
         Ok(receipt)
     }
@@ -193,13 +192,7 @@ impl Bench<'_> {
             .with_all(&definition.env)
             .command_in(&definition.argv, &dir);
         let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
-        let lane = match self.project.lane(self.lane) {
-            Ok(lane) => lane,
-            Err(error) => return Finished { exit: Exit::NotStarted(error.cause), left_processes: false },
-        };
-        confine::run(
-            self.project,
-            &lane,
+confine::run(self.project, self.lane,
             self.checkout,
             command,
             definition.stdin.as_deref(),

@@ -67,9 +67,7 @@ pub fn check(
     let mut bench = Bench {
         changed,
         reports: lane.plan().reports(),
-        project,
-        lane: id,
-        checkout: &checkout,
+        project, lane: &lane, checkout: &checkout,
         site: Site::Lane,
         asker,
         snapshot,

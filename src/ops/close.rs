@@ -82,7 +82,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     if lane.opening.provenance == Provenance::Adopted {
         return release(project, &lane).map(|saved| Closed { saved, survivors });
     }
-    let _ = checkout_of(&lane).map(|_| confine::reconcile(project, &lane));
+    confine::reconcile(project, &lane);
     let saved = save(project, &lane).map_err(|error| {
         error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
     })?;

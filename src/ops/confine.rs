@@ -1,5 +1,6 @@
 //! Gives a lane's processes their sandbox, and keeps the sandbox's repository in step with the worktree's.
 
+use super::projects;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use super::configure::Config;
 use super::project::checkout_of;
 use super::{Audience, Project};
-use crate::git::{Checkout, Position, Private, Scratch};
+use crate::git::{Checkout, Inner, Position, Private, Scratch};
 use crate::model::agent::Manifest;
 use crate::model::error::{Context, Error, Result};
 use crate::model::lane::Lane;
@@ -67,7 +68,7 @@ pub(super) fn for_pane(project: &Project, lane: &Lane, manifest: &Manifest) -> R
     cell.lent.extend(files.filter(|path| {
         path.extension().is_some_and(|ending| ending == "md" || ending == "js" || ending == "json")
     }));
-    cell.lent.extend((!manifest.is_plain()).then(|| project.socket(lane.id)).transpose()?);
+    cell.lent.push(project.socket(lane.id)?);
     inside(project, &cell, &["/bin/sh", "-c", ":"], "")
         .map_err(|error| error.hint("nothing was run unprotected; `sluice doctor` tries bubblewrap"))?;
     reconcile(project, lane);
@@ -90,6 +91,9 @@ fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Cell> {
     cell(project, lane, kind, &checkout, &dir)
 }
 
+/// Earlier trials' submissions are among the project's objects.
+fn is_sealed(lane: &Lane) -> bool { lane.opening.trial.as_ref().is_some_and(|trial| !trial.hidden.is_empty()) }
+
 fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> Result<()> {
     let repo = &project.repo;
     let (head, base) =
@@ -100,21 +104,23 @@ fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> R
     repo.make_private(
         checkout,
         &dir.join("repository"),
-        &[(&lane.opening.branch, &head), (&lane.opening.base, &base)],
-    )
+        &[(&lane.opening.branch, &head), (&lane.opening.base, if is_sealed(lane) { &lane.opening.start } else { &base })], is_sealed(lane))
 }
 
 fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir: &Path) -> Result<Cell> {
     let host = project.host();
     let allowances =
         Config::load(project, Some(&lane.opening.base))?.preferences().sandbox.clone().unwrap_or_default();
-    let mut hidden = reach::credentials(host);
+    let Enrolment { mut hidden, cases, .. } = lane.opening.trial.as_deref().cloned().unwrap_or_default();
+hidden.extend(reach::credentials(host));
     hidden.extend(project.repo.worktrees()?.into_iter().map(|worktree| worktree.path));
     hidden.extend([
         project.repo.common_dir.clone(),
         host.run_dir()?,
-        checkout.work_tree.with_file_name(".trash"),
-    ]);
+        checkout.work_tree.with_file_name(".trash")]);
+// Lanes that open later go there too.
+hidden.extend(checkout.work_tree.parent().filter(|folder| host.home().is_none_or(|home| !home.starts_with(folder)) && *folder != Path::new("/tmp")).map(PathBuf::from));
+hidden.extend(projects::list(host).unwrap_or_default());
     hidden.extend(
         host.config_dir()
             .into_iter()
@@ -139,7 +145,7 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
         hidden,
         read: [reach::tools(host, None), paths(&allowances.read)].concat(),
         write: paths(&allowances.write),
-        lent: project.repo.object_folders(),
+        lent: project.repo.object_folders().into_iter().filter(|_| !is_sealed(lane)).chain(cases).collect(),
         repository: dir.join("repository"),
     })
 }
@@ -175,50 +181,46 @@ fn agree(dir: &Path, position: &Position) -> Result<()> {
 }
 
 /// Whichever side has moved since they last agreed, the other follows. The files are the work, so a failure only warns.
-pub(super) fn reconcile(project: &Project, lane: &Lane) {
-    if let Some(Err(error)) = lane.opening.sandbox.map(|kind| bring_into_step(project, lane, kind)) {
-        Audience::none().warn(
-            project,
-            lane.id,
-            &format!("the commits in its sandbox were not taken: {error}"),
-        );
-    }
+pub fn reconcile(project: &Project, lane: &Lane) { let _ = unresolved_inside(project, lane); }
+
+/// What git is in the middle of in the lane, inside its sandbox or out.
+pub(super) fn unresolved(project: &Project, lane: &Lane) -> Result<Option<String>> {
+let checkout = checkout_of(lane)?;
+unresolved_inside(project, lane).map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
 }
 
-fn bring_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<()> {
-    let (repo, owner, checkout, cell) =
-        (&project.repo, lane.host().unwrap_or(lane.id), checkout_of(lane)?, own_cell(project, lane, kind)?);
-    let (dir, _turn) = (project.layout.sandbox_dir(owner), Lock::take(&project.layout.sandbox_lock(owner))?);
-    let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
-    let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
-        .context("cannot tell where they stood")?;
-    let (inner, outer) = (private.head()?, repo.position(&checkout)?);
-    if inner != agreed.head {
-        repo.import(&private, &inner, &agreed.head)?;
-        repo.keep(&format!("lanes/{owner}/sandbox/{inner}"), &inner.0)?;
-    }
-    if outer != agreed {
-        private.follow(&outer, repo.base_tip(lane)?.as_ref().map(|tip| (lane.opening.base.as_str(), tip)))?;
-        if inner != agreed.head && inner != outer.head {
-            Audience::none().warn(
-                project,
-                lane.id,
-                &format!(
-                    "its branch moved outside the sandbox too, so the work of {} is uncommitted again",
-                    inner.short()
-                ),
-            );
-        }
-    } else if inner != agreed.head {
-        checkout.set_index(&repo.tree_of(&inner)?)?;
-        checkout.move_head(&outer.head, &inner)?;
-        outer
-            .merging
-            .filter(|other| repo.contains(&inner, other))
-            .map(|_| checkout.forget_merge())
-            .transpose()?;
-    } else {
-        return Ok(());
-    }
-    agree(&dir, &repo.position(&checkout)?)
+fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
+let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
+bring_into_step(project, lane, kind).inspect_err(|error| Audience::none().warn(project, lane.id, &format!("the commits in its sandbox were not taken: {error}"))).ok()?
+}
+
+fn bring_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Option<String>> {
+let (repo, owner, checkout, cell) = (&project.repo, lane.host().unwrap_or(lane.id), checkout_of(lane)?, own_cell(project, lane, kind)?);
+let (dir, _turn) = (project.layout.sandbox_dir(owner), Lock::take(&project.layout.sandbox_lock(owner))?);
+let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
+if !is_sealed(lane) {
+let landmarks = repo.landmarks(&lane.opening.base, repo.base_tip(lane)?)?;
+if fs::read(dir.join("landmarks")).ok().is_none_or(|known| known != landmarks.as_bytes()) && private.set_refs(&landmarks).is_ok() {
+process::write_file(&dir.join("landmarks"), landmarks)?;
+}
+}
+let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default()).context("cannot tell where they stood")?;
+let (Inner { head, is_merging, unresolved }, outer) = (private.inner()?, repo.position(&checkout)?);
+if head != agreed.head {
+repo.import(&private, &head, &agreed.head)?;
+repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
+}
+if outer != agreed {
+private.follow(&checkout, &outer)?;
+if head != agreed.head && head != outer.head {
+Audience::none().warn(project, lane.id, &format!("its branch moved outside the sandbox too, so the work of {} is uncommitted again", head.short()));
+}
+} else if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
+checkout.set_index(&repo.tree_of(&head)?)?;
+checkout.move_head(&outer.head, &head)?;
+outer.merging.filter(|_| !is_merging).map(|_| checkout.forget_merge()).transpose()?;
+} else {
+return Ok(unresolved);
+}
+agree(&dir, &repo.position(&checkout)?).map(|()| None)
 }

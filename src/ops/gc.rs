@@ -124,9 +124,10 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
     for (other, ..) in project.journal.directory()?.into_iter().filter(|(other, ..)| *other != id) {
         trees = &trees - &kept_trees(project, other)?;
     }
-    project.journal.write(|writer| writer.remove(id))?;
+    lane.guests.iter().for_each(|guest| drop(fs::remove_dir_all(project.layout.lane_dir(*guest))));
+project.journal.write(|writer| lane.guests.iter().filter(|guest| writer.lane(**guest).is_ok()).chain([&id]).try_for_each(|lane| writer.remove(*lane)))?;
     // What its landings took stays, as the merge base of lanes that were built on it.
-    let own = ["closed", "sync", "pushed", "products"].map(|kind| format!("lanes/{id}/{kind}"));
+    let own = ["closed", "sync", "pushed", "products", "sandbox"].map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
     hooks::after(project, &lane, Hook::AfterRemove, &[], audience);
     Ok(())

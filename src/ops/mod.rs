@@ -1,5 +1,7 @@
 //! The verbs. Each exists once, and the command line, the cockpit and supervisors all call it.
 
+pub mod compare;
+pub mod experiment;
 pub mod attach;
 mod bench;
 pub mod check;

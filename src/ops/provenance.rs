@@ -18,7 +18,7 @@ pub const REWIND_EXPLANATION: &str = "The lane's files become those of the check
 
 /// A snapshot that the repository keeps.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
-    checkout_of(lane).map(|_| confine::reconcile(project, lane))?;
+    confine::reconcile(project, lane);
     let snapshot =
         project.repo.snapshot(&checkout_of(lane)?, &lane.plan().reports(), &project.layout.scratch())?;
     project.repo.keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0).map(|()| snapshot)

@@ -76,7 +76,7 @@ pub fn sync(
     let mut synced = Synced::default();
     for find in [pushed_by_others, upstream] {
         let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Sync)?;
-        refuse_unless_at_rest(&lane, &present)?;
+        refuse_unless_at_rest(project, &lane, &present)?;
         if let Some(target) = find(project, &lane, &present, audience)? {
             let step = take_in(project, &lane, &present, &target, on_conflict, audience)?;
             synced =
@@ -97,15 +97,14 @@ pub fn sync(
     Ok(synced)
 }
 
-fn refuse_unless_at_rest(lane: &Lane, present: &Snapshot) -> Result<()> {
+fn refuse_unless_at_rest(project: &Project, lane: &Lane, present: &Snapshot) -> Result<()> {
     let cut_short = lane
         .unsynced
         .as_ref()
         .filter(|sync| sync.conflicts.is_empty())
         .map(|_| "a sync that was cut short".into());
     let landing = lane.is_landing().then(|| "a landing".into());
-    match checkout_of(lane)?
-        .unresolved()?
+    match confine::unresolved(project, lane)?
         .or(cut_short)
         .or(landing)
         .or(present.merging.as_ref().map(|_| "a merge".into()))
@@ -189,7 +188,7 @@ fn upstream(
 
 /// A commit of all that is in the lane now: its HEAD, if that is all.
 pub(super) fn content_commit(project: &Project, lane: &Lane) -> Result<CommitId> {
-    if let Some(operation) = checkout_of(lane)?.unresolved()? {
+    if let Some(operation) = confine::unresolved(project, lane)? {
         return Err(Error::refused(format!("{} is in the middle of {operation}", lane.name()))
             .hint("finish that first"));
     }

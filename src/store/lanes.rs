@@ -159,6 +159,7 @@ impl Writer<'_> {
     /// Takes a closed lane off every list, and frees its name. Its landings still count for other lanes.
     pub fn remove(&self, id: LaneId) -> Result<()> {
         self.append(id, &Event::Removed)?;
+self.db.execute("DELETE FROM events WHERE stream = ?", [format!("timeline/{id}")])?;
         self.db.execute("UPDATE lanes SET closed = 2, name = ':' || id, pane = NULL WHERE id = ?", [id.0])?;
         Ok(())
     }

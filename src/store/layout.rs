@@ -75,7 +75,10 @@ impl Layout {
         self.locks().join(format!("bench-{number}"))
     }
 
-    pub fn worktrees_lock(&self) -> PathBuf {
+    /// Held by whoever runs the experiment.
+pub fn experiment_lock(&self, name: &str) -> PathBuf { self.locks().join(format!("experiment-{}", Digest::of(name).short())) }
+
+pub fn worktrees_lock(&self) -> PathBuf {
         self.locks().join("worktrees")
     }
 

@@ -1,5 +1,6 @@
 //! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
 
+mod streams;
 mod lanes;
 mod layout;
 mod log;

@@ -1,5 +1,6 @@
 //! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
 
+mod replay;
 mod control;
 mod flows;
 mod pi;

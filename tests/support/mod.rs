@@ -1,3 +1,4 @@
+pub mod cassette;
 pub mod github;
 pub mod killer;
 pub mod model;

@@ -30,7 +30,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         | Done(_)
         | Opened(Err(_)) => message,
         Finished(news) => Done(Ok(news)),
-        Opened(Ok(_)) if matches!(state.dialog, None | Some(Dialog::NewLane)) => {
+        Opened(Ok(_)) if matches!(state.dialog, Some(Dialog::NewLane)) => {
             state.enter(from);
             message
         }
@@ -47,7 +47,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
             Tick
         }
         Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..) | Brief(_)
-        | Select(_) | Rituals(_) | Graph(_) | Choices(_) | Rules(_) | Proposed(_) | Drafted(..)
+        | Select(_) | Rituals(_) | Efforts(_) | LaneDiff(..) | Graph(_) | Choices(_) | Rules(_) | Proposed(_) | Drafted(..)
         | Attach(_) => Tick,
     }
 }

@@ -1,5 +1,6 @@
 //! Draws the state. Nothing here changes it.
 
+mod compare;
 mod bars;
 mod changes;
 mod dialogs;

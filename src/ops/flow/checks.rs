@@ -46,22 +46,8 @@ impl Worker<'_> {
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-        let free = |number| {
-            Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)
-                .map(|lock| Some((number, lock?)))
-                .transpose()
-        };
-        let (number, _lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
-        let (worktree, mut audience) = (
-            Integration::in_folder(
-                project,
-                &lane,
-                &format!("{}.{number}", project.integration_folder()),
-                code,
-            )?,
-            self.audience(),
-        );
-        let snapshot = worktree.prepared(
+let ((worktree, _lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
+let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             &mut audience,
@@ -71,9 +57,7 @@ impl Worker<'_> {
             &change::paths(&changes),
         );
         let mut bench = Bench {
-            project,
-            lane: lane.id,
-            checkout: &worktree.checkout,
+            project, lane: &lane, checkout: &worktree.checkout,
             site: Site::Workflow,
             asker: Asker::Workflow,
             reports,

@@ -5,7 +5,7 @@ pub mod control;
 mod driver;
 mod goal;
 mod tasks;
-mod turn;
+pub(super) mod turn;
 mod worker;
 
 pub use self::driver::drive;

@@ -241,7 +241,7 @@ impl<'a> Chain<'a> {
     fn check(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
         let (repo, links) = (&self.project.repo, &self.links[..length]);
         let last = &links[length - 1];
-        self.integration.lane = last.lane.id;
+        self.integration.lane = last.lane.clone();
         if self.ready.take() != Some(length) {
             self.integration.checkout.force_to(&last.merged.head)?;
             self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
@@ -285,7 +285,7 @@ impl<'a> Chain<'a> {
             return Ok(None);
         }
         audience.step(&format!("checking {base} alone"));
-        (self.ready, self.integration.lane) = (None, self.links[0].lane.id);
+        (self.ready, self.integration.lane) = (None, self.links[0].lane.clone());
         self.integration.checkout.force_to(&self.tip)?;
         let snapshot =
             self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, audience)?;

@@ -2,6 +2,7 @@
 //!
 //! It keeps build caches and what `setup` made from one landing to the next, and no other ignored file.
 
+use crate::process::lock::Purpose;
 use std::fs;
 use std::time::Duration;
 
@@ -36,8 +37,8 @@ struct SetUp {
 
 pub struct Integration<'a> {
     project: &'a Project,
-    /// Whose receipts the runs are.
-    pub lane: LaneId,
+    /// Whose receipts the runs are, and whose sandbox they get.
+pub lane: Lane,
     pub checkout: Checkout,
 }
 
@@ -58,22 +59,33 @@ impl<'a> Integration<'a> {
     /// The worktree, made if need be, at exactly `tip`.
     pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
         inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
-        Self::in_folder(project, lane, &project.integration_folder(), tip)
-    }
+        Self::in_folder(project, lane, "", tip) }
 
-    /// Another worktree of the same kind, whose lock the caller holds.
-    pub fn in_folder(project: &'a Project, lane: &Lane, folder: &str, tip: &CommitId) -> Result<Self> {
-        // What sandboxed code leaves in the caches must never be run outside.
-        let folder = &format!(
-            "{folder}{}",
-            ["", ".online", ".offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)]
-        );
-        let path = lane.opening.path.with_file_name(folder);
+/// Another worktree of the same kind, which is the caller's for as long as it holds the lock.
+pub fn spare(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<(Self, Lock)> {
+let free = |number| Lock::try_take(&project.layout.bench_lock(number), Purpose::Other).map(|lock| Some((number, lock?))).transpose();
+let (number, lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
+Ok((Self::in_folder(project, lane, &format!(".{number}"), tip)?, lock))
+}
+
+/// So that nothing of this use is left for the next.
+pub fn discard(self) -> Result<()> {
+let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
+close::discard(self.project, self.checkout, "integration")
+}
+
+fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
+// What sandboxed code leaves in the caches must never be run outside.
+let kind = ["", "-online", "-offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)];
+let kind = if lane.opening.trial.is_some() { "-trial" } else { kind };
+let folder = &format!("{}{kind}{ending}", project.integration_folder());
+let path = lane.opening.path.with_file_name(folder);
         lane.opening.sandbox.map(|_| project.repo.refuse_submodules(tip)).transpose()?;
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         let checkout = match ours {
-            Some(checkout) if checkout.force_to(tip).is_ok() => checkout,
+            // A judge's is never used twice.
+Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
             broken => {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
                 let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
@@ -83,7 +95,7 @@ impl<'a> Integration<'a> {
                 checkout
             }
         };
-        Ok(Self { project, lane: lane.id, checkout })
+        Ok(Self { project, lane: lane.clone(), checkout })
     }
 
     /// Commits `tree` on HEAD as the user, with their hooks and signing.
@@ -199,7 +211,7 @@ impl<'a> Integration<'a> {
             project,
             "setup",
             env.command_in(argv, top),
-            Some((&project.lane(self.lane)?, &self.checkout)),
+            Some((&self.lane, &self.checkout)),
             &project.layout.integration_log(),
             audience,
         )
@@ -219,8 +231,7 @@ impl<'a> Integration<'a> {
         let mut runs = Vec::new();
         for check in checks {
             let mut bench = Bench {
-                project,
-                lane: *lane,
+                project, lane,
                 checkout,
                 site,
                 asker,
@@ -258,11 +269,11 @@ impl<'a> Integration<'a> {
         )?;
         // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
         // was, or landing again and again would be a way round `mixed`.
-        let mut record = self.project.journal.record(self.lane, Site::Integration, &merged.tree)?;
+        let mut record = self.project.journal.record(self.lane.id, Site::Integration, &merged.tree)?;
         record.receipts.retain(|receipt| {
             receipt.verdict() != Some(Verdict::Failed) && runs.iter().any(|run| run.id == receipt.id)
         });
-        record.receipts.extend(self.project.journal.failures(self.lane, &merged.tree)?);
+        record.receipts.extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
         record.receipts.sort_by_key(|receipt| receipt.id);
         Ok((runs, ledger::read(plan, Ok(Present { snapshot: merged, changed }), &record)))
     }

@@ -1,5 +1,6 @@
 //! Takes a lane's content for landing, and says what landing it would do.
 
+use crate::ops::compare;
 use crate::config::Integrate;
 use crate::model::change::{self, FileChange, LineCount};
 use crate::model::error::{Error, Result};
@@ -27,6 +28,8 @@ pub struct Proposal {
     pub unfinished: bool,
     /// The lane builds on commits that the base does not have.
     pub apart: bool,
+/// The names of those that the order closes.
+pub rivals: Vec<String>,
 }
 
 /// What the operator asked for beyond the config.
@@ -38,6 +41,8 @@ pub struct Wishes {
     /// A pull request whatever the config says, and with no run of the checks.
     pub pull: bool,
     pub draft: bool,
+/// Close the task's other attempts afterwards.
+pub pick: bool,
 }
 
 /// In the order given, except that a stacked lane comes after its parent.
@@ -76,11 +81,11 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     } else {
         (Route::Local, super::tip(project, base)?)
     };
-    if let Some(operation) = checkout.unresolved()? {
+    if let Some(operation) = confine::unresolved(project, lane)? {
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
     }
-    confine::reconcile(project, &lane);
+    
     let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
     let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
     let snapshot = &content.snapshot;
@@ -111,8 +116,9 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     }
     let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
     let commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
-    let order = Order {
-        lane: id,
+    let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
+rivals.retain(|other| other.id != id);
+let order = Order { closes: rivals.iter().map(|other| other.id).collect(), lane: id,
         tree: snapshot.tree.clone(),
         taken: repo.synthetic_commit(
             &snapshot.tree,
@@ -156,7 +162,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         }
         _ => {}
     }
-    Ok(Proposal { name: name.into(), apart, order, tip, ledger, changes: content.changes, unfinished })
+    Ok(Proposal { rivals: rivals.iter().map(|other| other.name().into()).collect(), name: name.into(), apart, order, tip, ledger, changes: content.changes, unfinished })
 }
 
 pub fn verb(proposals: &[Proposal]) -> &'static str {
@@ -203,6 +209,7 @@ impl Proposal {
             }
         };
         let mut lines = Tone::Strong.lines(0, &how);
+lines.extend(self.rivals.first().iter().flat_map(|_| Tone::Doubt.lines(2, &format!("Then these are closed, and can be restored: {}", self.rivals.join(", ")))));
         let message: Vec<_> = order
             .message
             .lines()

@@ -3,6 +3,7 @@
 //! An order stands while its giver holds the lane's order lock. Every giver waits for the landing lock, so no
 //! order is left without a runner.
 
+use crate::ops::close;
 use super::chain::{Added, Chain, Link, Passed};
 use super::{Stop, publish, tip};
 use crate::git::Advance;
@@ -61,8 +62,16 @@ pub fn land(
                 .ok_or_else(|| stop(Error::inconclusive("its outcome was not recorded"))),
         }
     };
-    orders.iter().zip(held).map(outcome).collect()
+    let results: Vec<_> = orders.iter().zip(held).map(outcome).collect();
+for (order, _) in orders.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
+for rival in order.closes.iter().filter_map(|rival| project.lane(*rival).ok()).filter(|rival| !rival.is_closed()) {
+match close::close(project, rival.id, true, audience) {
+Ok(_) => audience.step(&format!("closed {}", rival.name())),
+Err(error) => audience.warn(project, order.lane, &error.cause),
 }
+}
+}
+results }
 
 fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock> {
     let lane = inspect::standing_of(project, order.lane)?.lane;

@@ -55,6 +55,9 @@ pub struct NewLane {
     pub command: Option<String>,
     /// A lane has at least the sandbox of the one that it is made from.
     pub sandbox: Option<Sandbox>,
+pub trial: Option<Box<Enrolment>>,
+/// More attempts by each agent.
+pub more_attempts: u32,
     pub size: Size,
 }
 
@@ -81,7 +84,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
     Server::new(host, &host.tmux_socket)?;
     let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
-    if outset.branch.is_some() && outset.isolation == Isolation::Worktree && request.agents.len() > 1 {
+    if outset.branch.is_some() && outset.isolation == Isolation::Worktree && (request.agents.len() > 1 || request.more_attempts > 0) {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
     let config = Config::load(project, Some(&outset.base))?;
@@ -125,7 +128,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     }
 
     let mut lanes: Vec<Lane> = Vec::new();
-    for agent in &agents {
+for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
         let taken_over = draft
             .outset
             .branch
@@ -140,7 +143,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             .task
             .or(host_lane.as_ref().map(|host| host.opening.task))
             .or(lanes.first().map(|lane| lane.opening.task));
-        let opened = draft.open(&wanted, given.is_some() && agents.len() == 1, agent, task, audience);
+        let opened = draft.open(&wanted, given.is_some() && agents.len() == 1 && request.more_attempts == 0, agent, task, audience);
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
             [] => error,
@@ -161,7 +164,8 @@ fn sandbox(
 ) -> Result<Option<Sandbox>> {
     let always = settings.sandbox.as_ref().filter(|allowances| allowances.always).map(|_| Sandbox::Online);
     let wanted = match request.upon {
-        Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
+        Upon::Pane(lane, _) if project.lane(lane)?.opening.trial.is_some() => return Err(Error::refused("a trial has one pane").hint("open another lane")),
+Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
             own if own < request.sandbox => {
                 return Err(Error::refused("a further pane has the sandbox of its lane")
                     .hint("open a lane with --sandbox"));
@@ -293,6 +297,7 @@ impl Draft<'_> {
                 isolation: self.outset.isolation,
                 command: self.request.command.clone(),
                 sandbox: self.sandbox,
+trial: self.request.trial.clone(),
             };
             let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
             lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;
