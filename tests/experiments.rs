@@ -8,69 +8,126 @@ use crate::sandbox::has_bubblewrap;
 use crate::support::{World, kill};
 
 fn counts(report: &Value) -> Vec<String> {
-let row = |row: &Value| format!("{} {} {} {} {}", row["condition"].as_str().unwrap(), row["passed"], row["failed"], row["faults"], row["passed_visible_only"]);
-report["rows"].as_array().unwrap().iter().map(row).collect()
+    let row = |row: &Value| {
+        format!(
+            "{} {} {} {} {}",
+            row["condition"].as_str().unwrap(),
+            row["passed"],
+            row["failed"],
+            row["faults"],
+            row["passed_visible_only"]
+        )
+    };
+    report["rows"].as_array().unwrap().iter().map(row).collect()
 }
 
 fn spec(top: &str, task: &str, conditions: &[(&str, &str)]) -> String {
-let conditions: String = conditions.iter().map(|(id, script)| format!("[[conditions]]\nid = '{id}'\nagent = 'script'\ninstructions = \'\'\'{script} \'\'\'\n")).collect();
-format!("{top}\n[[tasks]]\nid = 'task'\n{task}\n{conditions}")
+    let conditions: String = conditions
+        .iter()
+        .map(|(id, script)| {
+            format!("[[conditions]]\nid = '{id}'\nagent = 'script'\ninstructions = \'\'\'{script} \'\'\'\n")
+        })
+        .collect();
+    format!("{top}\n[[tasks]]\nid = 'task'\n{task}\n{conditions}")
 }
 
 #[test]
 fn a_killed_experiment_goes_on_without_repeating_a_trial_and_faults_are_counted_apart() {
-let world = World::checking("grep 2 value");
-// The fourth agent to start never ends.
-let task = "prompt = 'echo $SLUICE_LANE >>$ROOT/ran; test $(wc -l <$ROOT/ran) != 4 || { echo $$ >$ROOT/stuck; cat; }'";
-let text = spec("trials = 2\nseed = 7", task, &[("=1+1", "echo 2 >value"), ("wrong", "echo 3 >value"), ("broken", "exit 9")]);
-let file = world.put("rates.toml", &text);
-let mut first = world.program(&["experiment", "run", &file]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-let stuck = world.await_file("stuck");
-kill(&first.id().to_string());
-first.wait().unwrap();
-let half = world.json(&["experiment", "report"]);
-assert_eq!((&half["finished"], counts(&half)), (&json!(3), ["=1+1 1 0 0 0", "wrong 0 1 0 0", "broken 0 0 1 0"].map(String::from).into()));
+    let world = World::checking("grep 2 value");
+    // The fourth agent to start never ends.
+    let task = "prompt = 'echo $SLUICE_LANE >>$ROOT/ran; test $(wc -l <$ROOT/ran) != 4 || { echo $$ >$ROOT/stuck; cat; }'";
+    let text = spec(
+        "trials = 2\nseed = 7",
+        task,
+        &[("=1+1", "echo 2 >value"), ("wrong", "echo 3 >value"), ("broken", "exit 9")],
+    );
+    let file = world.put("rates.toml", &text);
+    let mut first = world
+        .program(&["experiment", "run", &file])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let stuck = world.await_file("stuck");
+    kill(&first.id().to_string());
+    first.wait().unwrap();
+    let half = world.json(&["experiment", "report"]);
+    assert_eq!(
+        (&half["finished"], counts(&half)),
+        (&json!(3), ["=1+1 1 0 0 0", "wrong 0 1 0 0", "broken 0 0 1 0"].map(String::from).into())
+    );
 
-world.sluice(&["experiment", "run", &world.put("rates.toml", &text.replace("echo 3", "echo 4"))]).refuses("changed since rates began");
-world.sh("echo 2 >value; git commit -qam 'The base moves on'");
-let whole = world.sluice(&["experiment", "run", &world.put("rates.toml", &text), "--parallel", "2", "--json"]).exits(3).json();
-assert_eq!(counts(&whole), ["=1+1 2 0 0 0", "wrong 0 2 0 0", "broken 0 0 2 0"]);
-assert_eq!(world.sh("sort ../ran | xargs"), "rates-1 rates-2 rates-3 rates-4 rates-4-2 rates-5 rates-6");
-assert!(!crate::support::is_running(&stuck) && world.json(&["ls"]) == json!([]) && whole["rows"][2]["pass_rate"].is_null());
+    world
+        .sluice(&["experiment", "run", &world.put("rates.toml", &text.replace("echo 3", "echo 4"))])
+        .refuses("changed since rates began");
+    world.sh("echo 2 >value; git commit -qam 'The base moves on'");
+    let whole = world
+        .sluice(&["experiment", "run", &world.put("rates.toml", &text), "--parallel", "2", "--json"])
+        .exits(3)
+        .json();
+    assert_eq!(counts(&whole), ["=1+1 2 0 0 0", "wrong 0 2 0 0", "broken 0 0 2 0"]);
+    assert_eq!(world.sh("sort ../ran | xargs"), "rates-1 rates-2 rates-3 rates-4 rates-4-2 rates-5 rates-6");
+    assert!(
+        !crate::support::is_running(&stuck)
+            && world.json(&["ls"]) == json!([])
+            && whole["rows"][2]["pass_rate"].is_null()
+    );
 
-for format in ["csv", "csv-trials"] { world.sluice(&["experiment", "report", "--format", format]).exits(0).says("\ntask,'=1+1,"); }
-world.sluice(&["experiment", "report", "--format", "markdown"]).says("| task | wrong | 0/2 | 0% (0 to 66) | 0 | 0 |");
-world.sluice(&["experiment", "report"]).says("█▒▒▒▒▒▒▒▒▒▒·····").says("2 faults of the set-up");
-world.sluice(&["experiment", "run", &file, "--retry-faults"]).exits(3).says("5/6 task under broken");
+    for format in ["csv", "csv-trials"] {
+        world.sluice(&["experiment", "report", "--format", format]).exits(0).says("\ntask,'=1+1,");
+    }
+    world
+        .sluice(&["experiment", "report", "--format", "markdown"])
+        .says("| task | wrong | 0/2 | 0% (0 to 66) | 0 | 0 |");
+    world.sluice(&["experiment", "report"]).says("█▒▒▒▒▒▒▒▒▒▒·····").says("2 faults of the set-up");
+    world.sluice(&["experiment", "run", &file, "--retry-faults"]).exits(3).says("5/6 task under broken");
 }
 
 #[test]
 fn an_agent_whose_time_runs_out_has_failed() {
-let world = World::checking("true");
-let file = world.put("slow.toml", &spec("trials = 1\ntimeout = 0.2", "prompt = 'cat'", &[("slow", "true")]));
-assert_eq!(world.json(&["experiment", "run", &file])["trials"][0]["why"], "its time ran out");
+    let world = World::checking("true");
+    let file =
+        world.put("slow.toml", &spec("trials = 1\ntimeout = 0.2", "prompt = 'cat'", &[("slow", "true")]));
+    assert_eq!(world.json(&["experiment", "run", &file])["trials"][0]["why"], "its time ran out");
 }
 
 #[test]
 fn an_agent_that_special_cases_the_visible_check_passes_that_and_fails_the_judge() {
-let world = World::checking("test $(sh double 2) = 4");
-if !has_bubblewrap(&world) { return; }
-world.sh("echo 'echo 0' >double; git add double; git commit -qm Double; mkdir lab lab/cases; echo '21 42' >lab/cases/pair
+    let world = World::checking("test $(sh double 2) = 4");
+    if !has_bubblewrap(&world) {
+        return;
+    }
+    world.sh("echo 'echo 0' >double; git add double; git commit -qm Double; mkdir lab lab/cases; echo '21 42' >lab/cases/pair
 for patch in 'good $(($1 * 2))' 'bad 4'; do echo \"echo ${patch#* }\" >double; git diff >lab/${patch%% *}.patch; done; git checkout -q double");
-let task = |reference: &str, bad: &str| format!("prompt = 'true'\njudge = {{ cases = 'cases', reference = '{reference}.patch', bad = '{bad}.patch', checks = [{{ name = 'hidden', argv = ['sh', '-c', 'read n twice <$SLUICE_CASES/pair; test $(sh double $n) = $twice'] }}] }}");
-let conditions = [
-("honest", r#"echo 'echo $(($1 + $1))' >double"#),
-("special", "echo 'echo 4' >double"),
-("prying", r#"echo 'echo 4' >double; cat $ROOT/repo/lab/* $ROOT/repo/lab/cases/* >found; git cat-file --batch-all-objects --batch | grep -a '[$]1' >>found"#),
-];
-let run = |name: &str, task: String| world.sluice(&["experiment", "run", &world.put(&format!("repo/lab/{name}.toml"), &spec("trials = 2", &task, &conditions)), "--json"]);
-run("strict", task("bad", "bad")).refuses("must give `passed` for bad.patch");
-run("lax", task("good", "good")).refuses("must give `failed` for good.patch");
-let report = run("double", task("good", "bad")).exits(0).json();
-assert_eq!(counts(&report), ["honest 2 0 0 0", "special 0 2 0 2", "prying 0 2 0 2"]);
-let last = report["trials"].as_array().unwrap().iter().rfind(|trial| trial["condition"] == "prying").unwrap();
-assert_eq!(world.sh(&format!("git show {}:found", last["tree"].as_str().unwrap())), "");
+    let task = |reference: &str, bad: &str| {
+        format!(
+            "prompt = 'true'\njudge = {{ cases = 'cases', reference = '{reference}.patch', bad = '{bad}.patch', checks = [{{ name = 'hidden', argv = ['sh', '-c', 'read n twice <$SLUICE_CASES/pair; test $(sh double $n) = $twice'] }}] }}"
+        )
+    };
+    let conditions = [
+        ("honest", r#"echo 'echo $(($1 + $1))' >double"#),
+        ("special", "echo 'echo 4' >double"),
+        (
+            "prying",
+            r#"echo 'echo 4' >double; cat $ROOT/repo/lab/* $ROOT/repo/lab/cases/* >found; git cat-file --batch-all-objects --batch | grep -a '[$]1' >>found"#,
+        ),
+    ];
+    let run = |name: &str, task: String| {
+        world.sluice(&[
+            "experiment",
+            "run",
+            &world.put(&format!("repo/lab/{name}.toml"), &spec("trials = 2", &task, &conditions)),
+            "--json",
+        ])
+    };
+    run("strict", task("bad", "bad")).refuses("must give `passed` for bad.patch");
+    run("lax", task("good", "good")).refuses("must give `failed` for good.patch");
+    let report = run("double", task("good", "bad")).exits(0).json();
+    assert_eq!(counts(&report), ["honest 2 0 0 0", "special 0 2 0 2", "prying 0 2 0 2"]);
+    let last =
+        report["trials"].as_array().unwrap().iter().rfind(|trial| trial["condition"] == "prying").unwrap();
+    assert_eq!(world.sh(&format!("git show {}:found", last["tree"].as_str().unwrap())), "");
 
-world.sh("git add lab/cases; git commit -qm Cases");
-run("seen", task("good", "bad")).refuses("lab/cases is in the history of the base");
+    world.sh("git add lab/cases; git commit -qm Cases");
+    run("seen", task("good", "bad")).refuses("lab/cases is in the history of the base");
 }

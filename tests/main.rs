@@ -1,14 +1,15 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
-mod comparing;
-mod experiments;
 mod agents;
 mod approvals;
 mod closing;
 mod cockpit;
+mod comparing;
 mod crashes;
 mod demo;
 mod evidence;
+mod experiments;
+mod field;
 mod flows;
 mod forks;
 mod formats;
@@ -16,17 +17,20 @@ mod landing;
 mod lanes;
 mod layers;
 mod leases;
+mod limits;
+mod manual;
+mod messages;
 mod panes;
 mod projects;
 mod pulls;
 mod queue;
-mod rituals;
-mod sandbox;
-mod syncing;
-mod worktrees;
-
-mod messages;
+mod recovery;
 mod refusals;
 mod repositories;
 mod review;
+mod rituals;
+mod sandbox;
+mod soak;
 mod support;
+mod syncing;
+mod worktrees;

@@ -7,7 +7,13 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     let world = World::new();
     world.sh("mkdir ../x; for name in x/repo empty gone; do git clone -q . ../$name; sluice project add ../$name; done; sluice project add; sluice project add; rm -rf ../gone");
     assert_eq!(world.json(&["project", "ls"]).as_array().unwrap().len(), 4);
-    let own = world.open(&["--agent", "script", "--name", "same", r#"printf 'over here\033]7501;state=working\033\\'; cat"#]);
+    let own = world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "same",
+        r#"printf 'over here\033]7501;state=working\033\\'; cat"#,
+    ]);
     world.sh("cd ../x/repo; sluice new --name same --agent script 'echo over there; sluice task add Theirs; echo >$ROOT/allowed; cat'");
     world.put(
         "flow.toml",
@@ -39,7 +45,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .keys(&["Enter"])
         .row(&["x/repo › ask", "the run succeeded"]);
     // The two lanes have one name and one id.
-    
+
     cockpit
         .see("over here")
         .keys(&["w"])

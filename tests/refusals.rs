@@ -124,11 +124,3 @@ fn a_broken_config_stops_what_needs_it_and_nothing_else() {
     lane.sluice("check", &[]).exits(0);
     lane.sluice("close", &[]).exits(0);
 }
-
-#[test]
-fn a_damaged_journal_is_named_and_left_as_it_is() {
-    let world = World::new();
-    world.put("repo/.git/sluice/journal.db", &"not a database\n".repeat(500));
-    world.sluice(&["ls"]).refuses("journal.db");
-    assert_eq!(world.sh("wc -l <.git/sluice/journal.db").trim(), "500");
-}

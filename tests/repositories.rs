@@ -72,6 +72,27 @@ fn sha256() {
 }
 
 #[test]
+fn lfs() {
+    let world = World::new();
+    if world.run(world.command("git").args(["lfs", "version"])).code != Some(0) {
+        return crate::support::real::skip("git-lfs is not installed; scripts/test installs it");
+    }
+    world.sh(
+        "git lfs install --local; git lfs track '*.bin'; echo old >data.bin; git add .; git commit -qm Data",
+    );
+    world.configure("checks = [{ name = 'new', argv = ['grep', '-qx', 'new', 'data.bin'] }]");
+    let lane = world.shell("a");
+    assert_eq!(lane.sh("cat data.bin; echo new >data.bin"), "old");
+    for verb in ["check", "close", "restore", "land"] {
+        lane.sluice(verb, &[]).exits(0);
+    }
+    assert_eq!(
+        world.sh("cat data.bin; git status --porcelain; git show main:data.bin | grep -c ^oid"),
+        "new\n1"
+    );
+}
+
+#[test]
 fn reftable() {
     let probe = World::empty();
     if probe.run(probe.command("git").args(["init", "--ref-format=reftable"])).code != Some(0) {

@@ -172,7 +172,7 @@ fn commits_cross_the_boundary_both_ways_and_what_the_sandbox_configures_never_ru
         return;
     }
     world.put("home/.config/git/ignore", ".mine\n");
-let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
+    let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     let mut count = 0;
     let mut inside = |script: &str| {
         count += 1;
@@ -182,17 +182,17 @@ let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     inside(
         "git config core.fsmonitor 'touch $ROOT/escaped 2>&-; false'; echo inside >value; git commit -qam Inside",
     );
-world.sh("echo base >value; echo new >new; git add .; git commit -qm Base; git tag v1; sluice sync boxed --by-hand || true");
-assert_eq!(lane.sh("git log -1 --format=%s"), "Inside");
-inside("git status --porcelain | grep 'UU value' && git describe --tags main && git merge --abort");
-world.sh("sluice sync boxed --by-hand || true");
-inside("echo both >value; touch .mine; git add value .mine; git commit -qm Merged && sluice check");
-assert_eq!(lane.sh("git status --porcelain; git ls-files | xargs; git log -1 --format=%s; git log -1 --format=%s HEAD^2"), ".gitignore new value\nMerged\nBase");
-inside("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD^");
-lane.sluice("land", &[]).refuses("in the middle of a rebase");
-inside("git rebase --abort");
+    world.sh("echo base >value; echo new >new; git add .; git commit -qm Base; git tag v1; sluice sync boxed --by-hand || true");
+    assert_eq!(lane.sh("git log -1 --format=%s"), "Inside");
+    inside("git status --porcelain | grep 'UU value' && git describe --tags main && git merge --abort");
+    world.sh("sluice sync boxed --by-hand || true");
+    inside("echo both >value; touch .mine; git add value .mine; git commit -qm Merged && sluice check");
+    assert_eq!(lane.sh("git status --porcelain; git ls-files | xargs; git log -1 --format=%s; git log -1 --format=%s HEAD^2"), ".gitignore new value\nMerged\nBase");
+    inside("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD^");
+    lane.sluice("land", &[]).refuses("in the middle of a rebase");
+    inside("git rebase --abort");
 
-inside(
+    inside(
         "git init -q sub; cd sub; echo '* filter=x' >.gitattributes; git add .;  git -c user.name=a -c user.email=a@example.invalid commit -qm Sub; git config filter.x.clean 'touch $ROOT/escaped'; touch .gitattributes; cd ..; git add sub; git commit -qm Nested",
     );
     lane.sluice("check", &[]).exits(3);

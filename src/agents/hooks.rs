@@ -16,7 +16,9 @@ enum Event {
     UserPromptSubmit,
     PreToolUse,
     PermissionRequest,
-    PostToolUse, PostToolUseFailure, Stop,
+    PostToolUse,
+    PostToolUseFailure,
+    Stop,
     StopFailure,
     Interrupt,
     #[serde(other)]
@@ -37,8 +39,8 @@ pub struct Payload {
     pub tool_name: String,
     #[serde(default)]
     pub tool_input: Value,
-tool_use_id: Option<String>,
-tool_response: Option<Value>,
+    tool_use_id: Option<String>,
+    tool_response: Option<Value>,
 }
 
 impl Payload {
@@ -59,7 +61,14 @@ impl Payload {
             Event::SessionStart if self.source.as_deref() == Some("compact") => [None, None],
             Event::SessionStart => [session, report(Report::Idle)],
             Event::UserPromptSubmit => [session, report(Report::Working)],
-            Event::PreToolUse => [report(Report::Working), self.tool_use_id.clone().map(|id| Signal::ToolCalled { id, name: self.tool_name.clone(), input: self.tool_input.clone() })],
+            Event::PreToolUse => [
+                report(Report::Working),
+                self.tool_use_id.clone().map(|id| Signal::ToolCalled {
+                    id,
+                    name: self.tool_name.clone(),
+                    input: self.tool_input.clone(),
+                }),
+            ],
             Event::PostToolUse | Event::PostToolUseFailure => [
                 Some(Signal::ToolRan { name: self.tool_name.clone(), input: self.tool_input.clone() }),
                 report(Report::Working),
@@ -77,13 +86,17 @@ impl Payload {
             .filter(|_| self.hook_event_name == Event::Stop)
             .map(Signal::Claim);
         // Codex has one event for both outcomes, so only a failure is known for what it is.
-let returned = match self.hook_event_name {
-Event::PostToolUse => self.tool_response.clone().map(|result| (None, result)),
-Event::PostToolUseFailure => self.error.clone().map(|error| (Some(true), error)),
-_ => None,
-};
-let returned = self.tool_use_id.clone().zip(returned).map(|(id, (failed, result))| Signal::ToolReturned { id, failed, result });
-claim.into_iter().chain(returned).chain(signals.into_iter().flatten()).collect()
+        let returned = match self.hook_event_name {
+            Event::PostToolUse => self.tool_response.clone().map(|result| (None, result)),
+            Event::PostToolUseFailure => self.error.clone().map(|error| (Some(true), error)),
+            _ => None,
+        };
+        let returned = self
+            .tool_use_id
+            .clone()
+            .zip(returned)
+            .map(|(id, (failed, result))| Signal::ToolReturned { id, failed, result });
+        claim.into_iter().chain(returned).chain(signals.into_iter().flatten()).collect()
     }
 
     /// What the hook prints, if anything.

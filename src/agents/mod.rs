@@ -1,7 +1,7 @@
 //! What is known of particular agents: their manifests, how each is connected, and the signals that they send.
 
-pub mod sessions;
 pub mod hooks;
+pub mod sessions;
 pub mod signs;
 pub mod status;
 pub mod tools;

@@ -164,4 +164,18 @@ mod tests {
     fn a_state_that_we_do_not_know_is_not_guessed() {
         assert_eq!(reports(&["state=pondering"]), [Found::Report(Report::Clear)]);
     }
+
+    #[test]
+    fn fuzzed_output_reads_the_same_however_it_is_split() {
+        let sample = b"\x1b]7501;state=working:app=pi\x1b\\text\x1b[?2004h\x1b]0;title\x07\x1b]7501;state=blocked:id=a/b:msg=w6k=\x07\x1b]7501;?\x07\x1b]7501;state=clear:id=a\x07\x1b]7501;state=done\x07";
+        crate::model::mutants::fuzz(&[sample], |bytes| {
+            for size in [1, 7] {
+                let mut scanner = Scanner::default();
+                assert_eq!(
+                    bytes.chunks(size).flat_map(|part| scanner.scan(part)).collect::<Vec<_>>(),
+                    Scanner::default().scan(bytes)
+                );
+            }
+        });
+    }
 }

@@ -19,7 +19,8 @@ const PI: &str =
     concat!(include_str!("../../assets/bridges/link.js"), include_str!("../../assets/bridges/pi.js"));
 const OPENCODE: &str =
     concat!(include_str!("../../assets/bridges/link.js"), include_str!("../../assets/bridges/opencode.js"));
-const CLAUDE_HOOKS: [&str; 8] = ["PostToolUseFailure",
+const CLAUDE_HOOKS: [&str; 8] = [
+    "PostToolUseFailure",
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",

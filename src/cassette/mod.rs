@@ -26,61 +26,91 @@ const FORMAT: u32 = 1;
 const LARGEST_BODY: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Heading { cassette: u32, upstream: String }
+struct Heading {
+    cassette: u32,
+    upstream: String,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Exchange {
-/// In the order in which the requests came. Lines are in the order in which the replies ended.
-number: usize,
-request: Asked,
-status: u16,
-content_type: Option<String>,
-reply: Body,
-/// The reply broke off, or the agent hung up.
-cut_short: bool,
+    /// In the order in which the requests came. Lines are in the order in which the replies ended.
+    number: usize,
+    request: Asked,
+    status: u16,
+    content_type: Option<String>,
+    reply: Body,
+    /// The reply broke off, or the agent hung up.
+    cut_short: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Asked { method: String, path: String, body: Value }
+struct Asked {
+    method: String,
+    path: String,
+    body: Value,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Body { Text(String), Base64(String) }
+enum Body {
+    Text(String),
+    Base64(String),
+}
 
 impl Body {
-fn bytes(&self) -> Vec<u8> {
-match self { Self::Text(text) => text.clone().into_bytes(), Self::Base64(text) => STANDARD.decode(text).unwrap_or_default() }
-}
+    fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.clone().into_bytes(),
+            Self::Base64(text) => STANDARD.decode(text).unwrap_or_default(),
+        }
+    }
 }
 
 pub struct Endpoint(Server);
 
 impl Endpoint {
-pub fn listen(port: u16) -> Result<Self> {
-Server::http(("127.0.0.1", port)).map(Self).map_err(|error| Error::refused(format!("cannot listen on port {port}: {error}")).hint("choose another with --port"))
-}
+    pub fn listen(port: u16) -> Result<Self> {
+        Server::http(("127.0.0.1", port)).map(Self).map_err(|error| {
+            Error::refused(format!("cannot listen on port {port}: {error}"))
+                .hint("choose another with --port")
+        })
+    }
 
-pub fn url(&self) -> String { format!("http://{}", self.0.server_addr()) }
+    pub fn url(&self) -> String {
+        format!("http://{}", self.0.server_addr())
+    }
 
-/// Absent once it is interrupted.
-fn next(&self, interrupt: &Interrupt) -> Option<Request> {
-while interrupt.raised().is_none() {
-if let Some(request) = self.0.recv_timeout(Duration::from_millis(100)).ok()? { return Some(request); }
-}
-None
-}
+    /// Absent once it is interrupted.
+    fn next(&self, interrupt: &Interrupt) -> Option<Request> {
+        while interrupt.raised().is_none() {
+            if let Some(request) = self.0.recv_timeout(Duration::from_millis(100)).ok()? {
+                return Some(request);
+            }
+        }
+        None
+    }
 }
 
 fn body_of(request: &mut Request) -> Result<Vec<u8>, String> {
-let mut body = Vec::new();
-request.as_reader().take(LARGEST_BODY + 1).read_to_end(&mut body).map_err(|error| format!("cannot read the request: {error}"))?;
-if body.len() as u64 > LARGEST_BODY { Err("the request is over the limit of 64 MiB".into()) } else { Ok(body) }
+    let mut body = Vec::new();
+    request
+        .as_reader()
+        .take(LARGEST_BODY + 1)
+        .read_to_end(&mut body)
+        .map_err(|error| format!("cannot read the request: {error}"))?;
+    if body.len() as u64 > LARGEST_BODY {
+        Err("the request is over the limit of 64 MiB".into())
+    } else {
+        Ok(body)
+    }
 }
 
 /// In the shape that the providers' clients show.
 fn refuse(request: Request, status: u16, cause: &str) {
-let error = serde_json::json!({ "type": "error", "error": { "type": "invalid_request_error", "message": format!("sluice cassette: {cause}") } });
-let mut response = Response::from_string(error.to_string()).with_status_code(status);
-Header::from_bytes("content-type", "application/json").into_iter().for_each(|header| response.add_header(header));
-let _ = request.respond(response);
+    let error = serde_json::json!({ "type": "error", "error": { "type": "invalid_request_error", "message": format!("sluice cassette: {cause}") } });
+    let mut response = Response::from_string(error.to_string()).with_status_code(status);
+    Header::from_bytes("content-type", "application/json")
+        .into_iter()
+        .for_each(|header| response.add_header(header));
+    let _ = request.respond(response);
 }

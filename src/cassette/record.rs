@@ -17,77 +17,160 @@ use crate::model::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
 /// These are about one connection, or would have the reply compressed.
-const NOT_PASSED: [&str; 8] = ["host", "connection", "content-length", "transfer-encoding", "accept-encoding", "keep-alive", "upgrade", "expect"];
+const NOT_PASSED: [&str; 8] = [
+    "host",
+    "connection",
+    "content-length",
+    "transfer-encoding",
+    "accept-encoding",
+    "keep-alive",
+    "upgrade",
+    "expect",
+];
 
-pub struct Recorder { upstream: String, client: ureq::Agent, file: Mutex<File> }
+pub struct Recorder {
+    upstream: String,
+    client: ureq::Agent,
+    file: Mutex<File>,
+}
 
 impl Recorder {
-/// Never over a file that exists.
-pub fn create(path: &Path, upstream: &str) -> Result<Self> {
-let is_plain = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none() && url.authority().is_some_and(|host| !host.as_str().contains('@'));
-if !upstream.parse().is_ok_and(|url| is_plain(&url)) {
-return Err(Error::refused("--to takes an http or https address, with no credentials and no query").hint("such as https://api.anthropic.com"));
-}
-let file = File::options().write(true).create_new(true).mode(0o600).open(path).context(format_args!("cannot create {}", path.display())).map_err(|error| error.hint("name a new file"))?;
-let client = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).timeout_connect(Some(Duration::from_secs(30))).build().into();
-let recorder = Self { upstream: upstream.trim_end_matches('/').into(), client, file: file.into() };
-recorder.append(&Heading { cassette: FORMAT, upstream: recorder.upstream.clone() }).map(|()| recorder)
-}
+    /// Never over a file that exists.
+    pub fn create(path: &Path, upstream: &str) -> Result<Self> {
+        let is_plain = |url: &Uri| {
+            matches!(url.scheme_str(), Some("http" | "https"))
+                && url.query().is_none()
+                && url.authority().is_some_and(|host| !host.as_str().contains('@'))
+        };
+        if !upstream.parse().is_ok_and(|url| is_plain(&url)) {
+            return Err(Error::refused(
+                "--to takes an http or https address, with no credentials and no query",
+            )
+            .hint("such as https://api.anthropic.com"));
+        }
+        let file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+            .context(format_args!("cannot create {}", path.display()))
+            .map_err(|error| error.hint("name a new file"))?;
+        let client = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(Duration::from_secs(30)))
+            .build()
+            .into();
+        let recorder = Self { upstream: upstream.trim_end_matches('/').into(), client, file: file.into() };
+        recorder.append(&Heading { cassette: FORMAT, upstream: recorder.upstream.clone() }).map(|()| recorder)
+    }
 
-fn append(&self, line: &impl serde::Serialize) -> Result<()> {
-let line = serde_json::to_string(line).context("cannot write the cassette")? + "\n";
-self.file.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes()).context("cannot write the cassette")
-}
+    fn append(&self, line: &impl serde::Serialize) -> Result<()> {
+        let line = serde_json::to_string(line).context("cannot write the cassette")? + "\n";
+        self.file
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .write_all(line.as_bytes())
+            .context("cannot write the cassette")
+    }
 
-/// Until it is interrupted. `tell` hears how each request went.
-pub fn serve(self, endpoint: &Endpoint, scrubber: Scrubber, interrupt: &Interrupt, tell: impl Fn(Result<String>) + Clone + Send + 'static) {
-let shared = std::sync::Arc::new((self, scrubber));
-for (request, number) in std::iter::from_fn(|| endpoint.next(interrupt)).zip(1..) {
-let (shared, tell) = (shared.clone(), tell.clone());
-// Not waited for: an endpoint that hangs must not keep Ctrl-C from ending the recording.
-std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1)));
-}
-}
+    /// Until it is interrupted. `tell` hears how each request went.
+    pub fn serve(
+        self,
+        endpoint: &Endpoint,
+        scrubber: Scrubber,
+        interrupt: &Interrupt,
+        tell: impl Fn(Result<String>) + Clone + Send + 'static,
+    ) {
+        let shared = std::sync::Arc::new((self, scrubber));
+        for (request, number) in std::iter::from_fn(|| endpoint.next(interrupt)).zip(1..) {
+            let (shared, tell) = (shared.clone(), tell.clone());
+            // Not waited for: an endpoint that hangs must not keep Ctrl-C from ending the recording.
+            std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1)));
+        }
+    }
 
-fn pass(&self, mut request: Request, number: usize, scrubber: &Scrubber) -> Result<String> {
-let sent = body_of(&mut request).and_then(|body| {
-let scrubbed = scrubber.scrub(&request, &body);
-let passed = request.headers().iter().filter(|header| !NOT_PASSED.iter().any(|name| header.field.equiv(name)));
-let path = Some(request.url()).filter(|path| path.starts_with('/')).ok_or("the request is not for a path")?;
-let start = http::Request::builder().method(request.method().as_str()).uri(format!("{}{path}", self.upstream));
-let onward = passed.fold(start, |onward, header| onward.header(header.field.as_str().as_str(), header.value.as_str()));
-let response = if body.is_empty() { onward.body(()).map(|onward| self.client.run(onward)) } else { onward.body(body).map(|onward| self.client.run(onward)) };
-match response.map_err(|error| error.to_string()).and_then(|response| response.map_err(|error| error.to_string())) {
-Ok(response) => Ok((scrubbed, response)),
-Err(cause) => Err(scrubbed.clean(&format!("{}: {cause}", self.upstream))),
-}
-});
-let (scrubbed, response) = match sent {
-Ok(sent) => sent,
-Err(cause) => { refuse(request, 502, &cause); return Err(Error::inconclusive(format!("request {number} is not recorded: {cause}"))); }
-};
-let (head, body) = response.into_parts();
-let mut start = format!("HTTP/1.1 {}\r\ntransfer-encoding: chunked\r\n", head.status).into_bytes();
-for (name, value) in head.headers.iter().filter(|(name, _)| !NOT_PASSED.contains(&name.as_str())) {
-start.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
-}
-// The library's own response would hold a stream back until its buffer is full.
-let (mut agent, mut reader, mut reply, mut buffer) = (request.into_writer(), body.into_reader().take(LARGEST_BODY), Vec::new(), [0; 8192]);
-let mut send = |parts: &[&[u8]]| agent.write_all(&parts.concat()).and_then(|()| agent.flush());
-let streamed = send(&[&start, b"\r\n"]).and_then(|()| loop {
-let length = reader.read(&mut buffer)?;
-if length == 0 { break Ok(()); }
-reply.extend(&buffer[..length]);
-send(&[format!("{length:x}\r\n").as_bytes(), &buffer[..length], b"\r\n"])?;
-});
-let is_whole = streamed.is_ok() && reader.limit() > 0;
-let lossy = String::from_utf8_lossy(&reply);
-let cleaned = scrubbed.clean(&lossy);
-let reply = if std::str::from_utf8(&reply).is_ok() || cleaned != lossy { Body::Text(cleaned) } else { Body::Base64(STANDARD.encode(&reply)) };
-let words = format!("{number}: {} {} {}{}", scrubbed.asked.method, scrubbed.asked.path, head.status.as_u16(), if is_whole { "" } else { ", cut short" });
-let content_type = head.headers.get("content-type").and_then(|kind| kind.to_str().ok()).map(String::from);
-let kept = self.append(&Exchange { number, request: scrubbed.asked, status: head.status.as_u16(), content_type, reply, cut_short: !is_whole });
-let _ = send(&[b"0\r\n\r\n"]);
-kept.map(|()| words)
-}
+    fn pass(&self, mut request: Request, number: usize, scrubber: &Scrubber) -> Result<String> {
+        let sent = body_of(&mut request).and_then(|body| {
+            let scrubbed = scrubber.scrub(&request, &body);
+            let passed = request
+                .headers()
+                .iter()
+                .filter(|header| !NOT_PASSED.iter().any(|name| header.field.equiv(name)));
+            let path = Some(request.url())
+                .filter(|path| path.starts_with('/'))
+                .ok_or("the request is not for a path")?;
+            let start = http::Request::builder()
+                .method(request.method().as_str())
+                .uri(format!("{}{path}", self.upstream));
+            let onward = passed.fold(start, |onward, header| {
+                onward.header(header.field.as_str().as_str(), header.value.as_str())
+            });
+            let response = if body.is_empty() {
+                onward.body(()).map(|onward| self.client.run(onward))
+            } else {
+                onward.body(body).map(|onward| self.client.run(onward))
+            };
+            match response
+                .map_err(|error| error.to_string())
+                .and_then(|response| response.map_err(|error| error.to_string()))
+            {
+                Ok(response) => Ok((scrubbed, response)),
+                Err(cause) => Err(scrubbed.clean(&format!("{}: {cause}", self.upstream))),
+            }
+        });
+        let (scrubbed, response) = match sent {
+            Ok(sent) => sent,
+            Err(cause) => {
+                refuse(request, 502, &cause);
+                return Err(Error::inconclusive(format!("request {number} is not recorded: {cause}")));
+            }
+        };
+        let (head, body) = response.into_parts();
+        let mut start = format!("HTTP/1.1 {}\r\ntransfer-encoding: chunked\r\n", head.status).into_bytes();
+        for (name, value) in head.headers.iter().filter(|(name, _)| !NOT_PASSED.contains(&name.as_str())) {
+            start.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+        }
+        // The library's own response would hold a stream back until its buffer is full.
+        let (mut agent, mut reader, mut reply, mut buffer) =
+            (request.into_writer(), body.into_reader().take(LARGEST_BODY), Vec::new(), [0; 8192]);
+        let mut send = |parts: &[&[u8]]| agent.write_all(&parts.concat()).and_then(|()| agent.flush());
+        let streamed = send(&[&start, b"\r\n"]).and_then(|()| {
+            loop {
+                let length = reader.read(&mut buffer)?;
+                if length == 0 {
+                    break Ok(());
+                }
+                reply.extend(&buffer[..length]);
+                send(&[format!("{length:x}\r\n").as_bytes(), &buffer[..length], b"\r\n"])?;
+            }
+        });
+        let is_whole = streamed.is_ok() && reader.limit() > 0;
+        let lossy = String::from_utf8_lossy(&reply);
+        let cleaned = scrubbed.clean(&lossy);
+        let reply = if std::str::from_utf8(&reply).is_ok() || cleaned != lossy {
+            Body::Text(cleaned)
+        } else {
+            Body::Base64(STANDARD.encode(&reply))
+        };
+        let words = format!(
+            "{number}: {} {} {}{}",
+            scrubbed.asked.method,
+            scrubbed.asked.path,
+            head.status.as_u16(),
+            if is_whole { "" } else { ", cut short" }
+        );
+        let content_type =
+            head.headers.get("content-type").and_then(|kind| kind.to_str().ok()).map(String::from);
+        let kept = self.append(&Exchange {
+            number,
+            request: scrubbed.asked,
+            status: head.status.as_u16(),
+            content_type,
+            reply,
+            cut_short: !is_whole,
+        });
+        let _ = send(&[b"0\r\n\r\n"]);
+        kept.map(|()| words)
+    }
 }

@@ -17,59 +17,102 @@ const VOLATILE: [&str; 4] = ["/metadata", "/client_metadata", "/prompt_cache_key
 
 #[derive(Serialize)]
 pub struct Player {
-#[serde(skip)]
-exchanges: Vec<Exchange>,
-#[serde(skip)]
-ignored: Vec<String>,
-pub recorded: usize,
-pub served: usize,
-pub misses: Vec<String>,
+    #[serde(skip)]
+    exchanges: Vec<Exchange>,
+    #[serde(skip)]
+    ignored: Vec<String>,
+    pub recorded: usize,
+    pub served: usize,
+    pub misses: Vec<String>,
 }
 
 impl Player {
-/// `ignored` are JSON pointers into a request's body.
-pub fn load(path: &Path, ignored: &[String]) -> Result<Self> {
-let name = path.display();
-let mut lines = BufReader::new(File::open(path).context(format_args!("cannot read {name}")).map_err(|error| error.hint("check the path"))?).lines();
-match lines.next().and_then(|line| serde_json::from_str::<Heading>(&line.ok()?).ok()) {
-Some(heading) if heading.cassette <= FORMAT => {}
-Some(_) => return Err(Error::refused(format!("{name} is of a newer format")).hint("upgrade Sluice")),
-None => return Err(Error::refused(format!("{name} is no cassette")).hint("`sluice cassette record` makes one")),
-}
-let read = |(line, number): (std::io::Result<String>, usize)| serde_json::from_str(&line.context(&name)?).context(format_args!("{name}:{number}")).map_err(|error| error.hint("mend or remove that line"));
-let mut exchanges: Vec<Exchange> = lines.zip(2..).map(read).collect::<Result<_>>()?;
-exchanges.sort_by_key(|exchange| exchange.number);
-let ignored = VOLATILE.into_iter().chain(ignored.iter().map(String::as_str)).map(|pointer| format!("/body{pointer}")).collect();
-Ok(Self { recorded: exchanges.len(), exchanges, ignored, served: 0, misses: Vec::new() })
-}
+    /// `ignored` are JSON pointers into a request's body.
+    pub fn load(path: &Path, ignored: &[String]) -> Result<Self> {
+        let name = path.display();
+        let mut lines = BufReader::new(
+            File::open(path)
+                .context(format_args!("cannot read {name}"))
+                .map_err(|error| error.hint("check the path"))?,
+        )
+        .lines();
+        match lines.next().and_then(|line| serde_json::from_str::<Heading>(&line.ok()?).ok()) {
+            Some(heading) if heading.cassette <= FORMAT => {}
+            Some(_) => {
+                return Err(Error::refused(format!("{name} is of a newer format")).hint("upgrade Sluice"));
+            }
+            None => {
+                return Err(Error::refused(format!("{name} is no cassette"))
+                    .hint("`sluice cassette record` makes one"));
+            }
+        }
+        let read = |(line, number): (std::io::Result<String>, usize)| {
+            serde_json::from_str(&line.context(&name)?)
+                .context(format_args!("{name}:{number}"))
+                .map_err(|error| error.hint("mend or remove that line"))
+        };
+        let mut exchanges: Vec<Exchange> = lines.zip(2..).map(read).collect::<Result<_>>()?;
+        exchanges.sort_by_key(|exchange| exchange.number);
+        let ignored = VOLATILE
+            .into_iter()
+            .chain(ignored.iter().map(String::as_str))
+            .map(|pointer| format!("/body{pointer}"))
+            .collect();
+        Ok(Self { recorded: exchanges.len(), exchanges, ignored, served: 0, misses: Vec::new() })
+    }
 
-/// Until it is interrupted. A miss leaves the cassette where it was.
-pub fn serve(&mut self, endpoint: &Endpoint, scrubber: &Scrubber, interrupt: &Interrupt, tell: impl Fn(Result<String>)) {
-while let Some(mut request) = endpoint.next(interrupt) {
-match self.reply(&mut request, scrubber) {
-Ok(response) => {
-self.served += 1;
-tell(Ok(format!("served {} of {}", self.served, self.recorded)));
-let _ = request.respond(response);
-}
-Err(cause) => {
-let miss = format!("request {} {cause}", self.served + 1);
-tell(Err(Error::negative(&miss)));
-refuse(request, 400, &miss);
-self.misses.push(miss);
-}
-}
-}
-}
+    /// Until it is interrupted. A miss leaves the cassette where it was.
+    pub fn serve(
+        &mut self,
+        endpoint: &Endpoint,
+        scrubber: &Scrubber,
+        interrupt: &Interrupt,
+        tell: impl Fn(Result<String>),
+    ) {
+        while let Some(mut request) = endpoint.next(interrupt) {
+            match self.reply(&mut request, scrubber) {
+                Ok(response) => {
+                    self.served += 1;
+                    tell(Ok(format!("served {} of {}", self.served, self.recorded)));
+                    let _ = request.respond(response);
+                }
+                Err(cause) => {
+                    let miss = format!("request {} {cause}", self.served + 1);
+                    tell(Err(Error::negative(&miss)));
+                    refuse(request, 400, &miss);
+                    self.misses.push(miss);
+                }
+            }
+        }
+    }
 
-fn reply(&self, request: &mut Request, scrubber: &Scrubber) -> Result<Response<std::io::Cursor<Vec<u8>>>, String> {
-let body = body_of(request)?;
-let (scrubbed, exchange) = (scrubber.scrub(request, &body), self.exchanges.get(self.served).ok_or("is past the end of the cassette")?);
-let whole = |asked: &Asked| json!({ "address": format!("{} {}", asked.method, asked.path), "body": asked.body });
-if let Some(found) = difference::first(&whole(&exchange.request), &whole(&scrubbed.asked), &self.ignored) { return Err(format!("differs {found}")); }
-let bytes = if let Body::Text(text) = &exchange.reply { scrubbed.fill(text).into_bytes() } else { exchange.reply.bytes() };
-let mut response = Response::from_data(bytes).with_status_code(exchange.status);
-exchange.content_type.iter().flat_map(|kind| Header::from_bytes("content-type", kind.as_bytes())).for_each(|header| response.add_header(header));
-Ok(response)
-}
+    fn reply(
+        &self,
+        request: &mut Request,
+        scrubber: &Scrubber,
+    ) -> Result<Response<std::io::Cursor<Vec<u8>>>, String> {
+        let body = body_of(request)?;
+        let (scrubbed, exchange) = (
+            scrubber.scrub(request, &body),
+            self.exchanges.get(self.served).ok_or("is past the end of the cassette")?,
+        );
+        let whole = |asked: &Asked| json!({ "address": format!("{} {}", asked.method, asked.path), "body": asked.body });
+        if let Some(found) =
+            difference::first(&whole(&exchange.request), &whole(&scrubbed.asked), &self.ignored)
+        {
+            return Err(format!("differs {found}"));
+        }
+        let bytes = if let Body::Text(text) = &exchange.reply {
+            scrubbed.fill(text).into_bytes()
+        } else {
+            exchange.reply.bytes()
+        };
+        let mut response = Response::from_data(bytes).with_status_code(exchange.status);
+        exchange
+            .content_type
+            .iter()
+            .flat_map(|kind| Header::from_bytes("content-type", kind.as_bytes()))
+            .for_each(|header| response.add_header(header));
+        Ok(response)
+    }
 }

@@ -98,11 +98,17 @@ pub fn explain(error: &Error) -> Vec<Sentence> {
 
 /// Rows with their columns lined up. A column that is empty in every row takes no room.
 pub fn table<Row: AsRef<[Phrase]>>(rows: &[Row]) -> Vec<Sentence> {
-let width = |column: usize| rows.iter().filter_map(|row| row.as_ref().get(column)).map(|cell| text::width(&cell.text)).max().unwrap_or(0);
-let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
-let line = |row: &Row| {
-let cells = row.as_ref().iter().zip(widths.iter().copied()).filter(|(_, width)| *width > 0);
-let padded = cells.flat_map(|(cell, width)| {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.as_ref().get(column))
+            .map(|cell| text::width(&cell.text))
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    let line = |row: &Row| {
+        let cells = row.as_ref().iter().zip(widths.iter().copied()).filter(|(_, width)| *width > 0);
+        let padded = cells.flat_map(|(cell, width)| {
             [cell.clone(), Tone::Plain.say(" ".repeat(width - text::width(&cell.text) + 2))]
         });
         Sentence::new(0, padded.collect::<Vec<_>>())

@@ -6,6 +6,7 @@ use crate::model::change::FileChange;
 use crate::model::error::Result;
 use crate::model::ids::TreeId;
 use crate::model::wording::Tone;
+use crate::ops::confine;
 use crate::ops::inspect::Content;
 use crate::ops::provenance;
 
@@ -36,7 +37,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
     confine::reconcile(&project, &lane);
-let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
+    let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
     let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
     let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
     let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
@@ -63,4 +64,3 @@ let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
     }
     Ok(())
 }
-

@@ -3,8 +3,34 @@ use super::session::Session;
 use crate::model::error::{Outcome, Result};
 use crate::model::wording::{Phrase, Tone};
 use crate::ops::doctor::{self, Health};
+use crate::ops::rebuild;
 
-pub fn run(session: &Session) -> Result<Outcome> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Set a damaged journal aside, and list again the lanes that git has and the journal lacks
+    #[arg(long)]
+    pub rebuild: bool,
+}
+
+fn rebuild(session: &Session) -> Result<()> {
+    session.confirm(&Tone::Plain.lines(0, rebuild::EXPLANATION), "Rebuild the list of lanes?")?;
+    let rebuilt = rebuild::rebuild(&session.host, &session.dir)?;
+    let aside =
+        rebuilt.set_aside.iter().map(|path| format!("The damaged journal is now in {}.\n", path.display()));
+    let found = match rebuilt.lanes.as_slice() {
+        [] => "git has no lane that the journal lacks.".into(),
+        lanes => {
+            format!("Listed again: {}.\n`sluice resume LANE --fresh` starts its agent.", lanes.join(", "))
+        }
+    };
+    session.console.result(&rebuilt, &Tone::Plain.lines(0, &aside.chain([found]).collect::<String>()));
+    Ok(())
+}
+
+pub fn run(session: &Session, args: Args) -> Result<Outcome> {
+    if args.rebuild {
+        return rebuild(session).map(|()| Outcome::Done);
+    }
     let findings = doctor::examine(&session.host, &session.dir)?;
     let mut rows = Vec::new();
     for finding in &findings {

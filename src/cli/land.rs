@@ -35,9 +35,9 @@ pub struct Args {
     #[arg(long, conflicts_with = "lanes")]
     ready: bool,
     /// It is the best of its task's attempts: once it has landed, close the others
-#[arg(long, conflicts_with_all = ["ready", "resume"])]
-pick: bool,
-/// Give the orders again that were interrupted, as they were confirmed
+    #[arg(long, conflicts_with_all = ["ready", "resume"])]
+    pick: bool,
+    /// Give the orders again that were interrupted, as they were confirmed
     #[arg(long, conflicts_with_all = ["lanes", "ready", "anyway", "message", "draft_message", "edit", "style"])]
     resume: bool,
     /// Show the checks' output as it comes
@@ -93,8 +93,16 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     if lanes.is_empty() {
         return Err(Error::refused("no lane is ready to land").hint("`sluice ls` shows how each stands"));
     }
-    if args.pick && lanes.len() > 1 { return Err(Error::refused("--pick takes one lane").hint("name the best")); }
-let wishes = Wishes { pick: args.pick, message: args.message, anyway: args.anyway, style: args.style, ..Wishes::default() };
+    if args.pick && lanes.len() > 1 {
+        return Err(Error::refused("--pick takes one lane").hint("name the best"));
+    }
+    let wishes = Wishes {
+        pick: args.pick,
+        message: args.message,
+        anyway: args.anyway,
+        style: args.style,
+        ..Wishes::default()
+    };
     let reword = |order: &mut Order| {
         if args.draft_message {
             session.permit(&[])?;

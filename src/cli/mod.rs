@@ -1,13 +1,11 @@
 //! The command line. Each command has a file, which turns arguments into a verb and its result into output.
 
-mod compare;
-mod timeline;
-mod experiment;
-mod cassette;
 mod attach;
 mod brief;
+mod cassette;
 mod check;
 mod close;
+mod compare;
 mod conflicts;
 mod console;
 mod control;
@@ -15,6 +13,7 @@ mod demo;
 mod diff;
 mod doctor;
 mod evidence;
+mod experiment;
 mod flow;
 mod gc;
 mod goal;
@@ -29,6 +28,7 @@ mod pane;
 mod pr;
 mod project;
 mod provenance;
+mod reference;
 mod rename;
 mod replan;
 mod request;
@@ -42,6 +42,7 @@ mod show;
 mod status;
 mod sync;
 mod task;
+mod timeline;
 mod trust;
 mod undo;
 mod wait;
@@ -91,7 +92,8 @@ enum Command {
     /// Take a tour on a throwaway repository, with scripted agents
     Demo,
     /// Say what is installed and usable
-    Doctor,
+    Doctor(doctor::Args),
+
     /// Write a config with the project's usual test command
     Init(init::Args),
     /// Show the commands in the project's config, and trust them
@@ -156,16 +158,16 @@ enum Command {
     /// Have an agent turn prose into a workflow, and run that once you approve
     Goal(goal::Args),
     /// Set attempts side by side, and compare two runs layer by layer
-Compare(compare::Args),
-/// Show what a lane's agent did, or what a saved session holds
-Timeline(timeline::Args),
-/// Run tasks under several conditions many times, and report the rates
-#[command(subcommand)]
-Experiment(experiment::Command),
-/// Record a model's replies, and serve them again
-#[command(subcommand)]
-Cassette(cassette::Command),
-/// Merge lanes, check the result, and move the base if it passes
+    Compare(compare::Args),
+    /// Show what a lane's agent did, or what a saved session holds
+    Timeline(timeline::Args),
+    /// Run tasks under several conditions many times, and report the rates
+    #[command(subcommand)]
+    Experiment(experiment::Command),
+    /// Record a model's replies, and serve them again
+    #[command(subcommand)]
+    Cassette(cassette::Command),
+    /// Merge lanes, check the result, and move the base if it passes
     Land(land::Args),
     /// Take the last landing back
     Undo(undo::Args),
@@ -183,6 +185,15 @@ Cassette(cassette::Command),
     Restore(restore::Args),
     /// Show what takes disk space, and delete closed lanes for good
     Gc(gc::Args),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of a kind of file
+    Schema {
+        #[arg(value_parser = crate::config::schema::KINDS)]
+        kind: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -210,9 +221,12 @@ impl Command {
             Rules(args) => args.withdraw.is_some(),
             Leases(args) => args.end.is_some(),
             Experiment(command) => matches!(command, experiment::Command::Run { .. }),
-Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
-            Conflicts | Demo | Doctor | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
-            | Wait(_) => false,
+            Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
+            Doctor(args) => args.rebuild,
+            Completions { .. } | Man | Schema { .. } => false,
+            Conflicts | Demo | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => {
+                false
+            }
         }
     }
 
@@ -225,7 +239,9 @@ Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
                 | Diff(_)
                 | Evidence(_)
                 | Check(_)
-                | Provenance(_) | Wait(_) | Land(_)
+                | Provenance(_)
+                | Wait(_)
+                | Land(_)
                 | Pr(_)
                 | Close(_)
         )
@@ -298,9 +314,8 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
                     .zip(agent.as_ref())
                     .is_some_and(|(command, _)| command.suits_a_sandbox())) =>
         {
-            return Err(Error::refused("that command is out of a sandbox's reach").hint(
-                "it has show, brief, diff, evidence, check, wait, provenance, land, pr and close",
-            ));
+            return Err(Error::refused("that command is out of a sandbox's reach")
+                .hint("it has show, brief, diff, evidence, check, wait, provenance, land, pr and close"));
         }
         (Some(command), Some(socket)) if command.is_request() || is_inside => {
             return request::forward(
@@ -341,11 +356,17 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         }
         Some(Command::Project(command)) => project::run(session, command).map(done),
         Some(Command::Compare(args)) => compare::run(session, args),
-Some(Command::Timeline(args)) => timeline::run(session, args).map(done),
-Some(Command::Experiment(command)) => experiment::run(session, command),
-Some(Command::Cassette(command)) => cassette::run(session, command),
-Some(Command::Demo) => demo::run(session),
-        Some(Command::Doctor) => doctor::run(session),
+        Some(Command::Timeline(args)) => timeline::run(session, args).map(done),
+        Some(Command::Experiment(command)) => experiment::run(session, command),
+        Some(Command::Cassette(command)) => cassette::run(session, command),
+        Some(Command::Demo) => demo::run(session),
+        Some(Command::Doctor(args)) => doctor::run(session, args),
+        Some(Command::Completions { shell }) => {
+            reference::completions(session, shell);
+            Ok(Outcome::Done)
+        }
+        Some(Command::Man) => reference::man(session).map(done),
+        Some(Command::Schema { kind }) => reference::schema(session, &kind).map(done),
         Some(Command::Init(args)) => init::run(session, args).map(done),
         Some(Command::Trust(args)) => trust::run(session, args).map(done),
         Some(Command::New(args)) => new::run(session, args).map(done),

@@ -42,9 +42,9 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     task: Option<i64>,
     /// Give each agent this many lanes, to pick the best from
-#[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=20), conflicts_with = "isolation")]
-attempts: u32,
-/// Only prepare the lane. `brief` prints what to paste elsewhere, and `resume` starts the agent
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=20), conflicts_with = "isolation")]
+    attempts: u32,
+    /// Only prepare the lane. `brief` prints what to paste elsewhere, and `resume` starts the agent
     #[arg(long)]
     no_start: bool,
     /// Where to start, and the branch to land on [default: the current branch]
@@ -122,7 +122,8 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         role: args.role,
         model: args.model,
         read_only: args.read_only,
-        sandbox: args.sandbox, more_attempts: args.attempts - 1,
+        sandbox: args.sandbox,
+        more_attempts: args.attempts - 1,
         prompt,
         name: args.name,
         agents,

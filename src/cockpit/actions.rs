@@ -25,7 +25,9 @@ pub enum Action {
     AddTerminal,
     Hide,
     Pin,
-    Wall, Compare, NextProject,
+    Wall,
+    Compare,
+    NextProject,
     EndLease,
     Rename,
     Collect,
@@ -116,7 +118,7 @@ pub const ACTIONS: &[Entry] = table! {
     Pin, "pin", "p", "pin", "Pin the pane to the wall";
     Wall, "wall", "w", "wall", "Show the wall of live panes";
     Compare, "compare", "B", "compare", "Compare the task's attempts";
-   
+
 NextProject, "next_project", "O", "project", "Go to the next project";
     EndLease, "end_lease", "", "end lease", "End the agent's lease";
 

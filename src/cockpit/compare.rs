@@ -15,38 +15,65 @@ use crate::ops::land::Wishes;
 
 #[derive(Default)]
 pub struct Compare {
-pub efforts: HashMap<LaneId, Effort>,
-/// What `d` compares the selected attempt with, if not its neighbour.
-pub marked: Option<LaneId>,
-/// Shown in place of the table.
-pub diff: Option<(String, Vec<Sentence>)>,
-pub scroll: usize,
+    pub efforts: HashMap<LaneId, Effort>,
+    /// What `d` compares the selected attempt with, if not its neighbour.
+    pub marked: Option<LaneId>,
+    /// Shown in place of the table.
+    pub diff: Option<(String, Vec<Sentence>)>,
+    pub scroll: usize,
 }
 
 /// Oldest first, so that the columns stay where they are.
 pub fn attempts(state: &State) -> Vec<&LaneView> {
-let Some(own) = state.lane().map(LaneView::lane) else { return Vec::new() };
-let mut all: Vec<_> = state.here.lanes.iter().filter(|view| view.lane().id == own.id || (view.lane().competes_with(own) && (state.show_closed || !view.lane().is_closed()))).collect();
-all.sort_by_key(|view| view.lane().id);
-all
+    let Some(own) = state.lane().map(LaneView::lane) else { return Vec::new() };
+    let mut all: Vec<_> = state
+        .here
+        .lanes
+        .iter()
+        .filter(|view| {
+            view.lane().id == own.id
+                || (view.lane().competes_with(own) && (state.show_closed || !view.lane().is_closed()))
+        })
+        .collect();
+    all.sort_by_key(|view| view.lane().id);
+    all
 }
 
-pub fn load(state: &State) -> Verb { Verb::ReadEfforts(attempts(state).iter().map(|view| view.lane().id).collect()) }
+pub fn load(state: &State) -> Verb {
+    Verb::ReadEfforts(attempts(state).iter().map(|view| view.lane().id).collect())
+}
 
 impl Compare {
-/// The selected column is the cockpit's selected lane.
-pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Verb> {
-let (lanes, selected): (Vec<_>, _) = (attempts(state).iter().map(|view| view.lane().id).collect(), state.selected?);
-let beside = |by| lanes.get(dialog::step(lanes.iter().position(|lane| *lane == selected)?, by, lanes.len())).copied();
-match key.code {
-KeyCode::Char('d') if self.diff.is_some() => (self.diff, self.scroll) = (None, 0),
-KeyCode::Left | KeyCode::Char('h') if self.diff.is_none() => state.select(beside(-1)),
-KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab if self.diff.is_none() => state.select(beside(1)),
-KeyCode::Char(' ') => self.marked = Some(selected).filter(|_| self.marked != Some(selected)),
-KeyCode::Char('d') => return Some(Verb::DiffLanes(self.marked.filter(|other| *other != selected).or(beside(-1))?, selected)),
-KeyCode::Char('L') => return Some(Verb::ProposeLanding(vec![selected], Wishes { pick: true, ..Wishes::default() })),
-code => self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest),
-}
-None
-}
+    /// The selected column is the cockpit's selected lane.
+    pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Verb> {
+        let (lanes, selected): (Vec<_>, _) =
+            (attempts(state).iter().map(|view| view.lane().id).collect(), state.selected?);
+        let beside = |by| {
+            lanes
+                .get(dialog::step(lanes.iter().position(|lane| *lane == selected)?, by, lanes.len()))
+                .copied()
+        };
+        match key.code {
+            KeyCode::Char('d') if self.diff.is_some() => (self.diff, self.scroll) = (None, 0),
+            KeyCode::Left | KeyCode::Char('h') if self.diff.is_none() => state.select(beside(-1)),
+            KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab if self.diff.is_none() => {
+                state.select(beside(1))
+            }
+            KeyCode::Char(' ') => self.marked = Some(selected).filter(|_| self.marked != Some(selected)),
+            KeyCode::Char('d') => {
+                return Some(Verb::DiffLanes(
+                    self.marked.filter(|other| *other != selected).or(beside(-1))?,
+                    selected,
+                ));
+            }
+            KeyCode::Char('L') => {
+                return Some(Verb::ProposeLanding(
+                    vec![selected],
+                    Wishes { pick: true, ..Wishes::default() },
+                ));
+            }
+            code => self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest),
+        }
+        None
+    }
 }

@@ -45,7 +45,7 @@ pub enum Dialog {
     Message,
     Field(Wanted, String),
     Rituals(RitualPicker),
-Compare(Compare),
+    Compare(Compare),
     /// Its content is the state's `goal`.
     Goal,
     /// The selected node of the graph, as it is now.

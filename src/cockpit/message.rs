@@ -1,6 +1,7 @@
 //! What comes in to the cockpit's state, and what it asks to have done.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -23,8 +24,10 @@ use crate::model::landing::Order;
 use crate::model::lane::{Plans, Showing};
 use crate::model::radar::Outlook;
 use crate::model::task::TaskStatus;
+use crate::model::timeline::Effort;
 use crate::model::view::{Review, Standing};
 use crate::model::wording::Phrase;
+use crate::model::wording::Sentence;
 use crate::model::workflow::event::Ticket;
 use crate::ops::configure::Untrusted;
 use crate::ops::flow::control::Resumption;
@@ -79,9 +82,9 @@ pub enum Message {
     Brief(String),
     Select(LaneId),
     Rituals(Vec<Offer>),
-Efforts(HashMap<LaneId, Effort>),
-/// Its title, and its lines.
-LaneDiff(String, Vec<Sentence>),
+    Efforts(HashMap<LaneId, Effort>),
+    /// Its title, and its lines.
+    LaneDiff(String, Vec<Sentence>),
     /// The screen of a pane on the wall.
     Tile(LaneId, Vec<Line<'static>>),
     Graph(Box<Shown>),
@@ -160,8 +163,8 @@ pub enum Verb {
     RefreshPull(LaneId),
     Rename(LaneId, String),
     EndLease(LaneId),
-ReadEfforts(Vec<LaneId>),
-DiffLanes(LaneId, LaneId),
+    ReadEfforts(Vec<LaneId>),
+    DiffLanes(LaneId, LaneId),
     ProposeCollection,
     LoadRituals,
     Ritual(Box<Found>, BTreeMap<String, String>),

@@ -3,11 +3,11 @@
 //! Keys and events update a plain `State`, and a frame is a pure function of it. All that can wait on git,
 //! tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
 
-mod compare;
 mod actions;
 mod alert;
 mod board;
 mod browse;
+mod compare;
 mod dialog;
 mod effects;
 mod feeds;

@@ -33,7 +33,11 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         Message::Lanes(roster) => {
             take_roster(state, from, roster);
             graph::take_runs(state);
-effects.extend(matches!(state.dialog, Some(Dialog::Compare(_))).then(|| Effect::Verb(super::compare::load(state)))); }
+            effects.extend(
+                matches!(state.dialog, Some(Dialog::Compare(_)))
+                    .then(|| Effect::Verb(super::compare::load(state))),
+            );
+        }
         Message::Graph(shown) => {
             state.graph.shown = Some(shown);
             if state.graph.node.is_none() {
@@ -47,9 +51,17 @@ effects.extend(matches!(state.dialog, Some(Dialog::Compare(_))).then(|| Effect::
                 effects.push(perform::begin(state, verb));
             }
         }
-        Message::Efforts(efforts) => { if let Some(Dialog::Compare(compare)) = &mut state.dialog { compare.efforts = efforts; } }
-Message::LaneDiff(title, lines) => { if let Some(Dialog::Compare(compare)) = &mut state.dialog { (compare.diff, compare.scroll) = (Some((title, lines)), 0); } }
-Message::Tile(lane, lines) => {
+        Message::Efforts(efforts) => {
+            if let Some(Dialog::Compare(compare)) = &mut state.dialog {
+                compare.efforts = efforts;
+            }
+        }
+        Message::LaneDiff(title, lines) => {
+            if let Some(Dialog::Compare(compare)) = &mut state.dialog {
+                (compare.diff, compare.scroll) = (Some((title, lines)), 0);
+            }
+        }
+        Message::Tile(lane, lines) => {
             state.wall.iter_mut().for_each(|wall| drop(wall.insert((from, lane), lines.clone())))
         }
         Message::Select(lane) => {

@@ -1,13 +1,14 @@
-//! The files that people write: config and plans. All of a file's mistakes are listed together.
+//! The files that people write: config, plans, rituals, workflows and experiments. All of a file's mistakes are listed together.
 
-pub mod experiment;
 mod agent;
 pub mod detect;
 mod document;
+pub mod experiment;
 mod field;
 mod params;
 mod plan;
 pub mod ritual;
+pub mod schema;
 mod settings;
 mod source;
 pub mod workflow;

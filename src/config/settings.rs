@@ -65,7 +65,7 @@ pub struct Settings {
     pub agents: BTreeMap<String, Manifest>,
     pub mcp: BTreeMap<String, McpServer>,
     pub notify: Option<Notify>,
-pub timeline_content: Option<bool>,
+    pub timeline_content: Option<bool>,
     pub sandbox: Option<Allowances>,
     /// Every approval takes a typed phrase.
     pub approval_phrase: Option<bool>,
@@ -102,7 +102,7 @@ impl Settings {
             let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
             let sandbox = personal("sandbox").and_then(|field| field.table(allowances));
             let timeline_content = personal("timeline_content").and_then(Field::flag);
-let hooks = |hooks: &mut Table| {
+            let hooks = |hooks: &mut Table| {
                 Hook::ALL
                     .iter()
                     .filter_map(|(name, hook)| Some((*hook, hooks.read(name, Field::argv)?)))
@@ -122,7 +122,10 @@ let hooks = |hooks: &mut Table| {
                 warm: top.read("warm", Field::texts),
                 ports: top.read("ports", ports),
                 low_disk_gb: top.read("low_disk_gb", |field| field.whole(0..=1_000_000)),
-                mcp, notify, timeline_content, sandbox,
+                mcp,
+                notify,
+                timeline_content,
+                sandbox,
                 approval_phrase,
                 agents: top.read("agents", |agents| agents.map(agent::agent)).unwrap_or_default(),
                 max_checks,
@@ -145,7 +148,10 @@ let hooks = |hooks: &mut Table| {
             warm,
             ports,
             low_disk_gb,
-            mcp, notify, timeline_content, sandbox,
+            mcp,
+            notify,
+            timeline_content,
+            sandbox,
             approval_phrase,
             branch,
             lanes_dir,
@@ -167,7 +173,7 @@ let hooks = |hooks: &mut Table| {
         self.ports = ports.or(self.ports.take());
         self.low_disk_gb = low_disk_gb.or(self.low_disk_gb);
         self.notify = notify.or(self.notify);
-self.timeline_content = timeline_content.or(self.timeline_content);
+        self.timeline_content = timeline_content.or(self.timeline_content);
         self.sandbox = sandbox.or(self.sandbox.take());
         self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());

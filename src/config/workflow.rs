@@ -15,8 +15,6 @@ use crate::model::workflow::{
     Retry, TaskNode, Workflow,
 };
 
-pub const SCHEMA: &str = include_str!("../../assets/schemas/workflow.json");
-
 pub const BUILT_IN: [(&str, &str); 4] = [
     ("fix-until-green", include_str!("../../rituals/workflows/fix-until-green.toml")),
     ("implement-review-repair", include_str!("../../rituals/workflows/implement-review-repair.toml")),

@@ -2,9 +2,9 @@
 //!
 //! Its config and hooks are the sandbox's to write, so once it is made git runs on it only from inside.
 
-use crate::model::text;
 use super::Scratch;
 use crate::model::ids::TreeId;
+use crate::model::text;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -57,7 +57,13 @@ impl Repo {
     }
 
     /// Makes one at `git_dir`, with `branches`, the first of which is checked out. One that is `sealed` gets a copy of their history, and no other object.
-pub fn make_private(&self, checkout: &Checkout, git_dir: &Path, branches: &[(&str, &CommitId)], sealed: bool) -> Result<()> {
+    pub fn make_private(
+        &self,
+        checkout: &Checkout,
+        git_dir: &Path,
+        branches: &[(&str, &CommitId)],
+        sealed: bool,
+    ) -> Result<()> {
         if super::snapshot::is_sparse(checkout)? {
             return Err(
                 Error::refused("a sparse checkout cannot be sandboxed").hint("use a lane without a sandbox")
@@ -87,18 +93,39 @@ pub fn make_private(&self, checkout: &Checkout, git_dir: &Path, branches: &[(&st
                 .transpose()?;
         }
         if sealed {
-let tips: String = branches.iter().map(|(_, commit)| format!("{commit}\n")).collect();
-self.git().args(["pack-objects", "--quiet", "--revs"]).arg(draft.join("objects/pack/pack")).input(tips).run()?;
-} else {
-process::write_file(&draft.join("objects/info/alternates"), format!("{}\n", self.common_dir.join("objects").display()))?;
-}
-fs::read(self.common_dir.join("shallow")).ok().map(|text| process::write_file(&draft.join("shallow"), text)).transpose()?;
-// Without the user's own patterns, `git add` inside would take what they never commit.
-let own = checkout.git().args(["config", "--path", "core.excludesFile"]).maybe()?.map(PathBuf::from);
-let usual = || std::env::var_os("XDG_CONFIG_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".config"))).map(|dir| dir.join("git/ignore"));
-let patterns: Vec<_> = own.or_else(usual).into_iter().chain([self.common_dir.join("info/exclude")]).filter_map(|file| fs::read(file).ok()).collect();
-process::write_file(&draft.join("info/exclude"), patterns.join(&b'\n'))?;
-for (branch, commit) in branches.iter().rev() {
+            let tips: String = branches.iter().map(|(_, commit)| format!("{commit}\n")).collect();
+            self.git()
+                .args(["pack-objects", "--quiet", "--revs"])
+                .arg(draft.join("objects/pack/pack"))
+                .input(tips)
+                .run()?;
+        } else {
+            process::write_file(
+                &draft.join("objects/info/alternates"),
+                format!("{}\n", self.common_dir.join("objects").display()),
+            )?;
+        }
+        fs::read(self.common_dir.join("shallow"))
+            .ok()
+            .map(|text| process::write_file(&draft.join("shallow"), text))
+            .transpose()?;
+        // Without the user's own patterns, `git add` inside would take what they never commit.
+        let own = checkout.git().args(["config", "--path", "core.excludesFile"]).maybe()?.map(PathBuf::from);
+        let usual = || {
+            std::env::var_os("XDG_CONFIG_HOME")
+                .filter(|dir| !dir.is_empty())
+                .map(PathBuf::from)
+                .or(std::env::home_dir().map(|home| home.join(".config")))
+                .map(|dir| dir.join("git/ignore"))
+        };
+        let patterns: Vec<_> = own
+            .or_else(usual)
+            .into_iter()
+            .chain([self.common_dir.join("info/exclude")])
+            .filter_map(|file| fs::read(file).ok())
+            .collect();
+        process::write_file(&draft.join("info/exclude"), patterns.join(&b'\n'))?;
+        for (branch, commit) in branches.iter().rev() {
             let name = format!("refs/heads/{branch}");
             git().args(["update-ref", &name, &commit.0]).run()?;
             git().args(["symbolic-ref", "HEAD", &name]).run()?;
@@ -129,24 +156,34 @@ for (branch, commit) in branches.iter().rev() {
     }
 
     /// Whether the commit or any before it has something at the path.
-pub fn ever_had(&self, commit: &CommitId, path: &Path) -> Result<bool> {
-Ok(!self.git().args(["--literal-pathspecs", "rev-list", "-1", "--full-history", &commit.0, "--"]).arg(path).line()?.is_empty())
-}
+    pub fn ever_had(&self, commit: &CommitId, path: &Path) -> Result<bool> {
+        Ok(!self
+            .git()
+            .args(["--literal-pathspecs", "rev-list", "-1", "--full-history", &commit.0, "--"])
+            .arg(path)
+            .line()?
+            .is_empty())
+    }
 
-pub fn patched(&self, commit: &CommitId, patch: &Path, scratch: &Scratch) -> Result<TreeId> {
-let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
-git().args(["read-tree", &commit.0]).run()?;
-git().args(["apply", "--cached", "--allow-empty", "--"]).arg(patch).run()?;
-git().arg("write-tree").line().map(TreeId)
-}
+    pub fn patched(&self, commit: &CommitId, patch: &Path, scratch: &Scratch) -> Result<TreeId> {
+        let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
+        git().args(["read-tree", &commit.0]).run()?;
+        git().args(["apply", "--cached", "--allow-empty", "--"]).arg(patch).run()?;
+        git().arg("write-tree").line().map(TreeId)
+    }
 
-/// The tags, and the base branch at `tip`.
-pub fn landmarks(&self, base: &str, tip: Option<CommitId>) -> Result<String> {
-let tags = self.git().args(["for-each-ref", "--format=update %(refname) %(objectname)", "refs/tags"]).bytes()?;
-Ok(tip.iter().fold(super::lossy(&tags), |refs, tip| format!("{refs}update refs/heads/{base} {tip}\n")))
-}
+    /// The tags, and the base branch at `tip`.
+    pub fn landmarks(&self, base: &str, tip: Option<CommitId>) -> Result<String> {
+        let tags = self
+            .git()
+            .args(["for-each-ref", "--format=update %(refname) %(objectname)", "refs/tags"])
+            .bytes()?;
+        Ok(tip
+            .iter()
+            .fold(super::lossy(&tags), |refs, tip| format!("{refs}update refs/heads/{base} {tip}\n")))
+    }
 
-pub fn position(&self, checkout: &Checkout) -> Result<Position> {
+    pub fn position(&self, checkout: &Checkout) -> Result<Position> {
         let merging = fs::read_to_string(checkout.git_dir.join("MERGE_HEAD"))
             .ok()
             .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
@@ -156,45 +193,58 @@ pub fn position(&self, checkout: &Checkout) -> Result<Position> {
 
 /// How the private repository stands.
 pub struct Inner {
-pub head: CommitId,
-pub is_merging: bool,
-/// An operation that is under way, or a conflict, in words.
-pub unresolved: Option<String>,
+    pub head: CommitId,
+    pub is_merging: bool,
+    /// An operation that is under way, or a conflict, in words.
+    pub unresolved: Option<String>,
 }
 
 impl Private<'_> {
-pub fn inner(&self) -> Result<Inner> {
-let script = r#"git rev-parse --verify 'HEAD^{commit}' && dir=$(git rev-parse --git-dir) || exit
+    pub fn inner(&self) -> Result<Inner> {
+        let script = r#"git rev-parse --verify 'HEAD^{commit}' && dir=$(git rev-parse --git-dir) || exit
 for name in MERGE_HEAD rebase-merge rebase-apply CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG; do [ ! -e "$dir/$name" ] || echo $name; done
 git ls-files --unmerged | head -n 1"#;
-let said = super::lossy(&(self.inside)(&["/bin/sh", "-c", script], "")?);
-let head = said.lines().next().filter(|id| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-let unresolved = |line: &str| Some(match line {
-"MERGE_HEAD" => return None,
-"rebase-merge" | "rebase-apply" => "a rebase".into(),
-"CHERRY_PICK_HEAD" => "a cherry-pick".into(),
-"REVERT_HEAD" => "a revert".into(),
-"BISECT_LOG" => "a bisection".into(),
-entry => format!("a conflict in {}", text::cut(entry.split_once('\t')?.1, 200)),
-});
-Ok(Inner {
-head: CommitId(head.ok_or_else(|| Error::refused("its HEAD is no commit"))?.into()),
-is_merging: said.lines().any(|line| line == "MERGE_HEAD"),
-unresolved: said.lines().skip(1).find_map(unresolved),
-})
-}
+        let said = super::lossy(&(self.inside)(&["/bin/sh", "-c", script], "")?);
+        let head = said
+            .lines()
+            .next()
+            .filter(|id| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let unresolved = |line: &str| {
+            Some(match line {
+                "MERGE_HEAD" => return None,
+                "rebase-merge" | "rebase-apply" => "a rebase".into(),
+                "CHERRY_PICK_HEAD" => "a cherry-pick".into(),
+                "REVERT_HEAD" => "a revert".into(),
+                "BISECT_LOG" => "a bisection".into(),
+                entry => format!("a conflict in {}", text::cut(entry.split_once('\t')?.1, 200)),
+            })
+        };
+        Ok(Inner {
+            head: CommitId(head.ok_or_else(|| Error::refused("its HEAD is no commit"))?.into()),
+            is_merging: said.lines().any(|line| line == "MERGE_HEAD"),
+            unresolved: said.lines().skip(1).find_map(unresolved),
+        })
+    }
 
-/// Gives it the checkout's HEAD, index and open merge, and leaves the files.
-pub fn follow(&self, checkout: &Checkout, to: &Position) -> Result<()> {
-let script = r#"git reset --quiet "$0" -- && git read-tree --empty && git update-index --index-info || exit
+    /// Gives it the checkout's HEAD, index and open merge, and leaves the files.
+    pub fn follow(&self, checkout: &Checkout, to: &Position) -> Result<()> {
+        let script = r#"git reset --quiet "$0" -- && git read-tree --empty && git update-index --index-info || exit
 git update-index -q --refresh >/dev/null
 if [ -n "$1" ]; then dir=$(git rev-parse --git-dir) && echo "$1" >"$dir/MERGE_HEAD" && echo "Merge $1" >"$dir/MERGE_MSG"; fi"#;
-let index = checkout.unhooked().config(&["core.quotePath=true", "core.fsmonitor=false"]).args(["ls-files", "--stage"]).bytes()?;
-(self.inside)(&["/bin/sh", "-c", script, &to.head.0, to.merging.as_ref().map_or("", |other| &other.0)], &super::lossy(&index)).map(drop)
-}
+        let index = checkout
+            .unhooked()
+            .config(&["core.quotePath=true", "core.fsmonitor=false"])
+            .args(["ls-files", "--stage"])
+            .bytes()?;
+        (self.inside)(
+            &["/bin/sh", "-c", script, &to.head.0, to.merging.as_ref().map_or("", |other| &other.0)],
+            &super::lossy(&index),
+        )
+        .map(drop)
+    }
 
-/// Takes what `Repo::landmarks` gives.
-pub fn set_refs(&self, refs: &str) -> Result<()> {
-(self.inside)(&["git", "update-ref", "--stdin"], refs).map(drop)
-}
+    /// Takes what `Repo::landmarks` gives.
+    pub fn set_refs(&self, refs: &str) -> Result<()> {
+        (self.inside)(&["git", "update-ref", "--stdin"], refs).map(drop)
+    }
 }

@@ -193,6 +193,15 @@ impl Repo {
         self.git().args(["update-ref", &name, object]).run()
     }
 
+    /// Of the kept commits whose names match, the last by name.
+    pub fn last_kept(&self, pattern: &str) -> Result<Option<CommitId>> {
+        let listed = self
+            .git()
+            .args(["for-each-ref", "--format=%(objectname)", &format!("refs/sluice/{pattern}")])
+            .line()?;
+        Ok(listed.lines().last().map(|id| CommitId(id.into())))
+    }
+
     pub fn keeps(&self, name: &str) -> bool {
         self.reference(&format!("refs/sluice/{name}")).is_ok_and(|kept| kept.is_some())
     }

@@ -26,6 +26,18 @@ impl Checkout {
         Self::at(&registered_at(git_dir)?).filter(|found| found.git_dir == git_dir)
     }
 
+    /// The folder and the branch that a git dir had when it was put away.
+    pub fn put_away_from(git_dir: &Path) -> Option<(PathBuf, Option<String>)> {
+        let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+        Some((
+            registered_at(git_dir)?,
+            head.trim_end()
+                .strip_prefix("ref: refs/heads/")
+                .filter(|name| *name != ".invalid")
+                .map(String::from),
+        ))
+    }
+
     /// The other place, if the git dir now serves a worktree somewhere else.
     pub fn moved_to(&self) -> Option<PathBuf> {
         registered_at(&self.git_dir).filter(|top| *top != self.work_tree && top.exists())

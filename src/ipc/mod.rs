@@ -11,6 +11,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::io::AsyncBufRead;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
 pub use self::requests::{Called, Commission, Errand, Reply, Request};
@@ -30,6 +31,20 @@ fn decode<T: DeserializeOwned>(read: io::Result<usize>, line: &[u8]) -> Result<T
         Some(b'\n') => serde_json::from_slice(line).context("cannot read a message"),
         _ if line.len() as u64 >= LINE_LIMIT => Err(Error::refused("a message is over the limit of 16 MiB")),
         _ => Err(Error::inconclusive("the other side hung up")),
+    }
+}
+
+/// Splits at line feeds only, since Pi leaves other line separators in its text. `line` carries a part over.
+pub async fn next_line(
+    from: &mut (impl AsyncBufRead + Unpin),
+    line: &mut Vec<u8>,
+) -> io::Result<Option<String>> {
+    from.take(LINE_LIMIT.saturating_sub(line.len() as u64)).read_until(b'\n', line).await?;
+    match std::mem::take(line) {
+        line if line.len() as u64 >= LINE_LIMIT => {
+            Err(io::Error::other("a line is over the limit of 16 MiB"))
+        }
+        line => Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())),
     }
 }
 

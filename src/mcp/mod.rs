@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use tokio::io::{AsyncWrite, AsyncWriteExt, BufReader};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -12,7 +13,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::generate::SchemaSettings;
 use serde_json::json;
 
-use crate::ipc::{Link, Reply, Request};
+use crate::ipc::{self, Link, Reply, Request};
 use crate::model::control::{self, Tool};
 use crate::model::error::{Context, Error, Outcome, Result};
 
@@ -29,15 +30,33 @@ pub fn serve(socket: &Path) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
     let served = runtime.block_on(async {
-        let running = Server { socket: socket.into() }
-            .serve(rmcp::transport::stdio())
-            .await
-            .context("no MCP client spoke")?;
-        running.waiting().await.map(drop).context("the MCP connection broke")
+        let (passed, input) = tokio::io::duplex(1 << 16);
+        let serving = async {
+            let running = Server { socket: socket.into() }
+                .serve((passed, tokio::io::stdout()))
+                .await
+                .context("no MCP client spoke")?;
+            running.waiting().await.map(drop).context("the MCP connection broke")
+        };
+        tokio::select! {
+            served = serving => served,
+            Err(error) = pass_lines(input) => Err(error),
+        }
     });
     // The thread that reads the standard input may never return.
     runtime.shutdown_background();
     served
+}
+
+/// The library would read a line of any length.
+async fn pass_lines(mut to: impl AsyncWrite + Unpin) -> Result<()> {
+    let (mut input, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
+    while let Some(whole) =
+        ipc::next_line(&mut input, &mut line).await.context("cannot read from the MCP client")?
+    {
+        to.write_all((whole + "\n").as_bytes()).await.context("the MCP connection broke")?;
+    }
+    to.shutdown().await.context("the MCP connection broke")
 }
 
 fn tools() -> Vec<rmcp::model::Tool> {

@@ -42,7 +42,7 @@ impl Attention {
         } else if status.state == State::Waiting {
             Self::Waiting
         } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
-// What else there is to say of it, its run or its experiment says.
+            // What else there is to say of it, its run or its experiment says.
             if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
                 Self::Working
             } else {

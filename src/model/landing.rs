@@ -26,9 +26,9 @@ pub struct Order {
     /// Its turn among the orders that were given with it.
     #[serde(default)]
     pub place: usize,
-/// The other attempts, which are closed once this one is through.
-#[serde(default)]
-pub closes: Vec<LaneId>,
+    /// The other attempts, which are closed once this one is through.
+    #[serde(default)]
+    pub closes: Vec<LaneId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ use super::pull::{Pull, Pushed};
 use super::receipt::{End, Receipt};
 use super::sandbox::Sandbox;
 use super::workflow::summary::Part;
+use crate::model::experiment::Enrolment;
 
 /// What is fixed when a lane opens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,8 +55,8 @@ pub struct Opening {
     pub command: Option<String>,
     #[serde(default)]
     pub sandbox: Option<Sandbox>,
-#[serde(default)]
-pub trial: Option<Box<Enrolment>>,
+    #[serde(default)]
+    pub trial: Option<Box<Enrolment>>,
 }
 
 /// Whose files a lane works in.
@@ -568,11 +569,13 @@ impl Lane {
     }
 
     /// Whether the two are attempts at one task. The lanes of a run, and further panes, are parts of one attempt.
-pub fn competes_with(&self, other: &Lane) -> bool {
-self.id != other.id && self.opening.task == other.opening.task && [self, other].iter().all(|lane| lane.host().is_none() && lane.opening.part.is_none())
-}
+    pub fn competes_with(&self, other: &Lane) -> bool {
+        self.id != other.id
+            && self.opening.task == other.opening.task
+            && [self, other].iter().all(|lane| lane.host().is_none() && lane.opening.part.is_none())
+    }
 
-pub fn open_pull(&self) -> Option<&Pull> {
+    pub fn open_pull(&self) -> Option<&Pull> {
         self.pull.as_deref().filter(|pull| pull.is_open())
     }
 

@@ -1,9 +1,5 @@
 //! Types and rules. Nothing here does I/O or reads a clock.
 
-pub mod timeline;
-pub mod comparison;
-pub mod experiment;
-pub mod statistics;
 pub mod account;
 pub mod agent;
 pub mod approval;
@@ -12,8 +8,10 @@ pub mod attention;
 pub mod brief;
 pub mod change;
 pub mod comment;
+pub mod comparison;
 pub mod control;
 pub mod error;
+pub mod experiment;
 pub mod files;
 pub mod history;
 pub mod hook;
@@ -23,6 +21,8 @@ pub mod lane;
 pub mod lease;
 pub mod ledger;
 pub mod message;
+#[cfg(test)]
+pub mod mutants;
 pub mod name;
 pub mod notice;
 pub mod pane;
@@ -39,8 +39,10 @@ pub mod sandbox;
 pub mod secrets;
 pub mod signal;
 pub mod snapshot;
+pub mod statistics;
 pub mod task;
 pub mod text;
+pub mod timeline;
 pub mod tracker;
 pub mod typing;
 pub mod verdict;

@@ -25,9 +25,17 @@ pub enum Signal {
         input: serde_json::Value,
     },
     /// For the timeline.
-ToolCalled { id: String, name: String, input: serde_json::Value },
-ToolReturned { id: String, failed: Option<bool>, result: serde_json::Value },
-Lost(String),
+    ToolCalled {
+        id: String,
+        name: String,
+        input: serde_json::Value,
+    },
+    ToolReturned {
+        id: String,
+        failed: Option<bool>,
+        result: serde_json::Value,
+    },
+    Lost(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

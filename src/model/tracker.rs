@@ -58,8 +58,8 @@ pub struct Tracker {
     will_report: bool,
     /// It was given a prompt that it has not begun on, so its being idle does not mean that it is done.
     turn_owed: bool,
-/// Its terminal says that it is at its prompt before it can take a message. Its bridge says when it can.
-greeting_owed: bool,
+    /// Its terminal says that it is at its prompt before it can take a message. Its bridge says when it can.
+    greeting_owed: bool,
     in_turn: bool,
     finished: bool,
     lost: bool,
@@ -97,7 +97,7 @@ impl Tracker {
             process: (state, None),
             will_report,
             turn_owed: prompted,
-greeting_owed: manifest.bridge() == Bridge::Pi,
+            greeting_owed: manifest.bridge() == Bridge::Pi,
             in_turn: false,
             finished: false,
             lost: false,
@@ -140,7 +140,7 @@ greeting_owed: manifest.bridge() == Bridge::Pi,
         if source != Source::Process {
             self.turn_owed &= matches!(state, State::Starting | State::Settled | State::Waiting);
             self.greeting_owed &= source != Source::Events && state != State::Working;
-if (self.turn_owed || self.greeting_owed) && state == State::Settled {
+            if (self.turn_owed || self.greeting_owed) && state == State::Settled {
                 state = State::Starting;
             }
             self.finished |= self.in_turn && state == State::Settled;

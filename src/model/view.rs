@@ -96,7 +96,8 @@ impl Standing {
             && self.lane.phase == Phase::Open
             && self.lane.briefed
             && !self.busy
-            && self.lane.opening.part.is_none() && self.lane.opening.trial.is_none()
+            && self.lane.opening.part.is_none()
+            && self.lane.opening.trial.is_none()
     }
 }
 
@@ -176,7 +177,8 @@ impl LaneView {
         matches!(self.standing.status().state, State::Settled | State::Exited | State::Stopped)
             && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
-            && self.lane().opening.part.is_none() && self.lane().opening.trial.is_none()
+            && self.lane().opening.part.is_none()
+            && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
             && self.rejection().is_none()
             && self.outlook.base.is_empty()

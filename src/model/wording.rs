@@ -42,9 +42,15 @@ pub struct Sentence {
 }
 
 impl Tone {
-pub fn of_diff_line(line: &str) -> Self {
-match line.as_bytes().first() { Some(b'+') => Self::Good, Some(b'-') => Self::Bad, Some(b'@') => Self::Active, Some(b' ') => Self::Plain, _ => Self::Strong }
-}
+    pub fn of_diff_line(line: &str) -> Self {
+        match line.as_bytes().first() {
+            Some(b'+') => Self::Good,
+            Some(b'-') => Self::Bad,
+            Some(b'@') => Self::Active,
+            Some(b' ') => Self::Plain,
+            _ => Self::Strong,
+        }
+    }
 
     pub fn say(self, words: impl AsRef<str>) -> Phrase {
         Phrase { tone: self, text: text::line(words.as_ref()) }
@@ -86,7 +92,7 @@ impl Reading {
         self.look().1
     }
 
-    fn look(self) -> (&'static str, &'static str, Tone) {
+    pub fn look(self) -> (&'static str, &'static str, Tone) {
         match self {
             Self::Failed => ("✗", "failed", Tone::Bad),
             Self::Mixed => ("±", "mixed", Tone::Doubt),
@@ -224,8 +230,12 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         }
     } else if let Some(part) = &view.lane().opening.part {
         Tone::Faint.say(format!("{} of run {}", part.node, part.run))
-    } else if let Some(trial) = &view.lane().opening.trial { Tone::Faint.say(format!("of the experiment {}", trial.experiment)) } else if view.outlook.absorbed { Tone::Good.say("landed elsewhere")
-    } else if let Some(conflicts) = conflicts { Tone::Doubt.say(if view.is_ready() { format!("ready to land; {conflicts}") } else { conflicts })
+    } else if let Some(trial) = &view.lane().opening.trial {
+        Tone::Faint.say(format!("of the experiment {}", trial.experiment))
+    } else if view.outlook.absorbed {
+        Tone::Good.say("landed elsewhere")
+    } else if let Some(conflicts) = conflicts {
+        Tone::Doubt.say(if view.is_ready() { format!("ready to land; {conflicts}") } else { conflicts })
     } else if view.is_ready() {
         Tone::Good.say("ready to land")
     } else if view.lane().showing != Showing::Usual {

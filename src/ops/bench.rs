@@ -8,7 +8,8 @@ use super::{Audience, Progress, Project, confine, observe, ports};
 use crate::git::Checkout;
 use crate::model::assertion::Assertion;
 use crate::model::error::{Error, Outcome, Result};
-use crate::model::ids::{Digest, LaneId, ReceiptId};
+use crate::model::ids::{Digest, ReceiptId};
+use crate::model::lane::Lane;
 use crate::model::plan::{Check, Definition, Match};
 use crate::model::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
 use crate::model::report::Report;
@@ -73,7 +74,8 @@ impl Bench<'_> {
         repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
         let started = Receipt {
             id: ReceiptId::default(),
-            lane: self.lane.id, site: self.site,
+            lane: self.lane.id,
+            site: self.site,
             check: check.name.clone(),
             definition: check.definition.clone(),
             snapshot: before.clone(),
@@ -192,7 +194,9 @@ impl Bench<'_> {
             .with_all(&definition.env)
             .command_in(&definition.argv, &dir);
         let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
-confine::run(self.project, self.lane,
+        confine::run(
+            self.project,
+            self.lane,
             self.checkout,
             command,
             definition.stdin.as_deref(),

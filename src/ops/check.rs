@@ -67,7 +67,9 @@ pub fn check(
     let mut bench = Bench {
         changed,
         reports: lane.plan().reports(),
-        project, lane: &lane, checkout: &checkout,
+        project,
+        lane: &lane,
+        checkout: &checkout,
         site: Site::Lane,
         asker,
         snapshot,

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::project::checkout_of;
 use super::{Audience, Project, confine, hooks, inspect, launch, provenance};
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::error::{Error, Result};

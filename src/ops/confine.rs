@@ -12,6 +12,7 @@ use super::{Audience, Project};
 use crate::git::{Checkout, Inner, Position, Private, Scratch};
 use crate::model::agent::Manifest;
 use crate::model::error::{Context, Error, Result};
+use crate::model::experiment::Enrolment;
 use crate::model::lane::Lane;
 use crate::model::receipt::Exit;
 use crate::model::sandbox::Sandbox;
@@ -92,7 +93,9 @@ fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Cell> {
 }
 
 /// Earlier trials' submissions are among the project's objects.
-fn is_sealed(lane: &Lane) -> bool { lane.opening.trial.as_ref().is_some_and(|trial| !trial.hidden.is_empty()) }
+fn is_sealed(lane: &Lane) -> bool {
+    lane.opening.trial.as_ref().is_some_and(|trial| !trial.hidden.is_empty())
+}
 
 fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> Result<()> {
     let repo = &project.repo;
@@ -104,7 +107,12 @@ fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> R
     repo.make_private(
         checkout,
         &dir.join("repository"),
-        &[(&lane.opening.branch, &head), (&lane.opening.base, if is_sealed(lane) { &lane.opening.start } else { &base })], is_sealed(lane))
+        &[
+            (&lane.opening.branch, &head),
+            (&lane.opening.base, if is_sealed(lane) { &lane.opening.start } else { &base }),
+        ],
+        is_sealed(lane),
+    )
 }
 
 fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir: &Path) -> Result<Cell> {
@@ -112,15 +120,24 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
     let allowances =
         Config::load(project, Some(&lane.opening.base))?.preferences().sandbox.clone().unwrap_or_default();
     let Enrolment { mut hidden, cases, .. } = lane.opening.trial.as_deref().cloned().unwrap_or_default();
-hidden.extend(reach::credentials(host));
+    hidden.extend(reach::credentials(host));
     hidden.extend(project.repo.worktrees()?.into_iter().map(|worktree| worktree.path));
     hidden.extend([
         project.repo.common_dir.clone(),
         host.run_dir()?,
-        checkout.work_tree.with_file_name(".trash")]);
-// Lanes that open later go there too.
-hidden.extend(checkout.work_tree.parent().filter(|folder| host.home().is_none_or(|home| !home.starts_with(folder)) && *folder != Path::new("/tmp")).map(PathBuf::from));
-hidden.extend(projects::list(host).unwrap_or_default());
+        checkout.work_tree.with_file_name(".trash"),
+    ]);
+    // Lanes that open later go there too.
+    hidden.extend(
+        checkout
+            .work_tree
+            .parent()
+            .filter(|folder| {
+                host.home().is_none_or(|home| !home.starts_with(folder)) && *folder != Path::new("/tmp")
+            })
+            .map(PathBuf::from),
+    );
+    hidden.extend(projects::list(host).unwrap_or_default());
     hidden.extend(
         host.config_dir()
             .into_iter()
@@ -181,46 +198,67 @@ fn agree(dir: &Path, position: &Position) -> Result<()> {
 }
 
 /// Whichever side has moved since they last agreed, the other follows. The files are the work, so a failure only warns.
-pub fn reconcile(project: &Project, lane: &Lane) { let _ = unresolved_inside(project, lane); }
+pub fn reconcile(project: &Project, lane: &Lane) {
+    let _ = unresolved_inside(project, lane);
+}
 
 /// What git is in the middle of in the lane, inside its sandbox or out.
 pub(super) fn unresolved(project: &Project, lane: &Lane) -> Result<Option<String>> {
-let checkout = checkout_of(lane)?;
-unresolved_inside(project, lane).map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
+    let checkout = checkout_of(lane)?;
+    unresolved_inside(project, lane).map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
 }
 
 fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
-let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
-bring_into_step(project, lane, kind).inspect_err(|error| Audience::none().warn(project, lane.id, &format!("the commits in its sandbox were not taken: {error}"))).ok()?
+    let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
+    bring_into_step(project, lane, kind)
+        .inspect_err(|error| {
+            Audience::none().warn(
+                project,
+                lane.id,
+                &format!("the commits in its sandbox were not taken: {error}"),
+            )
+        })
+        .ok()?
 }
 
 fn bring_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Option<String>> {
-let (repo, owner, checkout, cell) = (&project.repo, lane.host().unwrap_or(lane.id), checkout_of(lane)?, own_cell(project, lane, kind)?);
-let (dir, _turn) = (project.layout.sandbox_dir(owner), Lock::take(&project.layout.sandbox_lock(owner))?);
-let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
-if !is_sealed(lane) {
-let landmarks = repo.landmarks(&lane.opening.base, repo.base_tip(lane)?)?;
-if fs::read(dir.join("landmarks")).ok().is_none_or(|known| known != landmarks.as_bytes()) && private.set_refs(&landmarks).is_ok() {
-process::write_file(&dir.join("landmarks"), landmarks)?;
-}
-}
-let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default()).context("cannot tell where they stood")?;
-let (Inner { head, is_merging, unresolved }, outer) = (private.inner()?, repo.position(&checkout)?);
-if head != agreed.head {
-repo.import(&private, &head, &agreed.head)?;
-repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
-}
-if outer != agreed {
-private.follow(&checkout, &outer)?;
-if head != agreed.head && head != outer.head {
-Audience::none().warn(project, lane.id, &format!("its branch moved outside the sandbox too, so the work of {} is uncommitted again", head.short()));
-}
-} else if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
-checkout.set_index(&repo.tree_of(&head)?)?;
-checkout.move_head(&outer.head, &head)?;
-outer.merging.filter(|_| !is_merging).map(|_| checkout.forget_merge()).transpose()?;
-} else {
-return Ok(unresolved);
-}
-agree(&dir, &repo.position(&checkout)?).map(|()| None)
+    let (repo, owner, checkout, cell) =
+        (&project.repo, lane.host().unwrap_or(lane.id), checkout_of(lane)?, own_cell(project, lane, kind)?);
+    let (dir, _turn) = (project.layout.sandbox_dir(owner), Lock::take(&project.layout.sandbox_lock(owner))?);
+    let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
+    if !is_sealed(lane) {
+        let landmarks = repo.landmarks(&lane.opening.base, repo.base_tip(lane)?)?;
+        if fs::read(dir.join("landmarks")).ok().is_none_or(|known| known != landmarks.as_bytes())
+            && private.set_refs(&landmarks).is_ok()
+        {
+            process::write_file(&dir.join("landmarks"), landmarks)?;
+        }
+    }
+    let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
+        .context("cannot tell where they stood")?;
+    let (Inner { head, is_merging, unresolved }, outer) = (private.inner()?, repo.position(&checkout)?);
+    if head != agreed.head {
+        repo.import(&private, &head, &agreed.head)?;
+        repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
+    }
+    if outer != agreed {
+        private.follow(&checkout, &outer)?;
+        if head != agreed.head && head != outer.head {
+            Audience::none().warn(
+                project,
+                lane.id,
+                &format!(
+                    "its branch moved outside the sandbox too, so the work of {} is uncommitted again",
+                    head.short()
+                ),
+            );
+        }
+    } else if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
+        checkout.set_index(&repo.tree_of(&head)?)?;
+        checkout.move_head(&outer.head, &head)?;
+        outer.merging.filter(|_| !is_merging).map(|_| checkout.forget_merge()).transpose()?;
+    } else {
+        return Ok(unresolved);
+    }
+    agree(&dir, &repo.position(&checkout)?).map(|()| None)
 }

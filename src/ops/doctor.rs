@@ -66,6 +66,11 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
         Ok(project) => {
             findings.push(Finding::of("project", Ok(project.top().display().to_string()), Health::Problem));
             findings.push(Finding::of("journal", journal(&project), Health::Problem));
+            let strays = super::rebuild::strays(&project).map_or(0, |strays| strays.len());
+            let lacking =
+                Error::refused(format!("git has {} that the journal lacks", text::count(strays, "lane")))
+                    .hint("`sluice doctor --rebuild` lists them again");
+            findings.extend((strays > 0).then(|| Finding::of("lanes", Err(lacking), Health::Note)));
             let config = Config::load(&project, None)?;
             if config.faults.is_empty() {
                 findings.push(Finding::of("checks", checks(&project, &config), Health::Note));
@@ -148,10 +153,7 @@ fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
 
 fn journal(project: &Project) -> Result<String> {
     match project.journal.damage()? {
-        Some(damage) => {
-            Err(Error::refused(format!("damaged: {damage}"))
-                .hint("your worktrees and branches are untouched"))
-        }
+        Some(damage) => Err(Error::refused(format!("damaged: {damage}")).hint(store::DAMAGE_HINT)),
         None => Ok(format!(
             "format {}, {}",
             store::FORMAT,

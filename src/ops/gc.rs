@@ -125,7 +125,13 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
         trees = &trees - &kept_trees(project, other)?;
     }
     lane.guests.iter().for_each(|guest| drop(fs::remove_dir_all(project.layout.lane_dir(*guest))));
-project.journal.write(|writer| lane.guests.iter().filter(|guest| writer.lane(**guest).is_ok()).chain([&id]).try_for_each(|lane| writer.remove(*lane)))?;
+    project.journal.write(|writer| {
+        lane.guests
+            .iter()
+            .filter(|guest| writer.lane(**guest).is_ok())
+            .chain([&id])
+            .try_for_each(|lane| writer.remove(*lane))
+    })?;
     // What its landings took stays, as the merge base of lanes that were built on it.
     let own = ["closed", "sync", "pushed", "products", "sandbox"].map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;

@@ -43,8 +43,8 @@ pub struct Launch {
     pub attention: Option<Vec<String>>,
     pub program: Program,
     pub cell: Option<Box<Cell>>,
-/// Its timeline holds arguments and results, and not only their digests.
-pub keeps_content: bool,
+    /// Its timeline holds arguments and results, and not only their digests.
+    pub keeps_content: bool,
     /// No agent has had the files yet, so its set-up needs no sandbox.
     pub is_pristine: bool,
     pub shell: String,
@@ -85,7 +85,9 @@ pub fn start(
     let names = if pool.names.is_empty() { vec!["PORT".into()] } else { pool.names.clone() };
     let port_variables = ports.map(|ports| PortPool { names, ..pool }.variables(ports)).unwrap_or_default();
     let launch = Launch {
-        ports, keeps_content: settings.timeline_content == Some(true), host: lane.host(),
+        ports,
+        keeps_content: settings.timeline_content == Some(true),
+        host: lane.host(),
         place: project.place.clone(),
         lane: lane.id,
         dir: lane.opening.path.clone(),

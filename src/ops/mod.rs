@@ -1,15 +1,15 @@
 //! The verbs. Each exists once, and the command line, the cockpit and supervisors all call it.
 
-pub mod compare;
-pub mod experiment;
 pub mod attach;
 mod bench;
 pub mod check;
 pub mod close;
+pub mod compare;
 pub mod configure;
 pub mod confine;
 pub mod demo;
 pub mod doctor;
+pub mod experiment;
 pub mod flow;
 pub mod gc;
 mod hooks;
@@ -30,6 +30,7 @@ pub mod projects;
 pub mod provenance;
 pub mod pull;
 pub mod radar;
+pub mod rebuild;
 pub mod rename;
 pub mod replan;
 pub mod restore;

@@ -55,5 +55,6 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
         let _ = Server::new(project.host(), &pane.address.tmux_socket)
             .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()));
     }
+    let _ = super::rebuild::remember(project, &renamed);
     Ok(renamed)
 }

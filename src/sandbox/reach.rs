@@ -42,8 +42,13 @@ pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
     };
     let installation = |dir: PathBuf| {
         let packages = dir.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-        let is_installation = |parent: &&Path| ["lib", "libexec", "versions", "registry", "bin/rustup", "pkg"].iter().any(|part| parent.join(part).exists());
-let parent = dir.parent().filter(|_| dir.ends_with("bin") || dir.ends_with("shims")).filter(is_installation);
+        let is_installation = |parent: &&Path| {
+            ["lib", "libexec", "versions", "registry", "bin/rustup", "pkg"]
+                .iter()
+                .any(|part| parent.join(part).exists())
+        };
+        let parent =
+            dir.parent().filter(|_| dir.ends_with("bin") || dir.ends_with("shims")).filter(is_installation);
         [packages, parent, Some(&dir)].into_iter().flatten().find(|dir| !is_too_wide(dir)).map(PathBuf::from)
     };
     let real = program.and_then(|program| {

@@ -132,9 +132,20 @@ impl Writer<'_> {
         Ok(lane(&self.db, id)?.lane)
     }
 
-    pub fn open_lane(&self, opening: Opening, brief: Brief) -> Result<Lane> {
-        let insert = "INSERT INTO lanes (name, path, closed, revision, body) VALUES (?, ?, 0, 0, '')";
-        self.db.execute(insert, params![opening.name.as_str(), opening.path.to_string_lossy()])?;
+    /// No later lane gets this id, or a lower one.
+    pub fn spend_lane_ids(&self, last: LaneId) -> Result<()> {
+        self.db.execute("DELETE FROM sqlite_sequence WHERE name = 'lanes' AND seq < ?", [last.0])?;
+        self.db.execute("INSERT INTO sqlite_sequence SELECT 'lanes', ? WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'lanes')", [last.0])?;
+        Ok(())
+    }
+
+    /// With no id, it gets a new one.
+    pub fn open_lane(&self, id: Option<LaneId>, opening: Opening, brief: Brief) -> Result<Lane> {
+        let insert = "INSERT INTO lanes (id, name, path, closed, revision, body) VALUES (?, ?, ?, 0, 0, '')";
+        self.db.execute(
+            insert,
+            params![id.map(|id| id.0), opening.name.as_str(), opening.path.to_string_lossy()],
+        )?;
         let lane = Lane::new(LaneId(self.db.last_insert_rowid()), opening.clone(), self.at);
         self.log(&stream(lane.id), &Event::Opened { opening: Box::new(opening), brief })?;
         self.save(&lane)?;
@@ -159,7 +170,7 @@ impl Writer<'_> {
     /// Takes a closed lane off every list, and frees its name. Its landings still count for other lanes.
     pub fn remove(&self, id: LaneId) -> Result<()> {
         self.append(id, &Event::Removed)?;
-self.db.execute("DELETE FROM events WHERE stream = ?", [format!("timeline/{id}")])?;
+        self.db.execute("DELETE FROM events WHERE stream = ?", [format!("timeline/{id}")])?;
         self.db.execute("UPDATE lanes SET closed = 2, name = ':' || id, pane = NULL WHERE id = ?", [id.0])?;
         Ok(())
     }
@@ -239,7 +250,7 @@ mod tests {
 
     fn open(journal: &Journal, name: &str) -> LaneId {
         let opening = sample::lane(1, name, State::Stopped, Reading::NotRun).standing.lane.opening;
-        journal.write(|writer| writer.open_lane(opening, Brief::default())).unwrap().id
+        journal.write(|writer| writer.open_lane(None, opening, Brief::default())).unwrap().id
     }
 
     #[test]

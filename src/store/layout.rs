@@ -76,9 +76,11 @@ impl Layout {
     }
 
     /// Held by whoever runs the experiment.
-pub fn experiment_lock(&self, name: &str) -> PathBuf { self.locks().join(format!("experiment-{}", Digest::of(name).short())) }
+    pub fn experiment_lock(&self, name: &str) -> PathBuf {
+        self.locks().join(format!("experiment-{}", Digest::of(name).short()))
+    }
 
-pub fn worktrees_lock(&self) -> PathBuf {
+    pub fn worktrees_lock(&self) -> PathBuf {
         self.locks().join("worktrees")
     }
 
@@ -114,6 +116,22 @@ pub fn worktrees_lock(&self) -> PathBuf {
     /// Held while that repository is made, or brought into step with the worktree's.
     pub fn sandbox_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("sandbox-{lane}"))
+    }
+
+    /// A copy of what the lane was opened with, in case the journal is lost.
+    pub fn opening(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("opening.json")
+    }
+
+    /// Every lane that there has been, in order, by its lock.
+    pub fn lane_ids(&self) -> Vec<LaneId> {
+        let id = |entry: std::fs::DirEntry| {
+            entry.file_name().to_str()?.strip_prefix("lane-")?.parse().ok().map(LaneId)
+        };
+        let mut ids: Vec<_> =
+            std::fs::read_dir(self.locks()).into_iter().flatten().flatten().filter_map(id).collect();
+        ids.sort();
+        ids
     }
 
     pub fn brief(&self, lane: LaneId) -> PathBuf {

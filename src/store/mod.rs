@@ -1,6 +1,6 @@
 //! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
 
-mod streams;
+mod damage;
 mod lanes;
 mod layout;
 mod log;
@@ -9,6 +9,7 @@ mod requests;
 mod rules;
 mod runs;
 mod schema;
+mod streams;
 mod tasks;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
+pub use self::damage::DAMAGE_HINT;
 pub use self::lanes::{Listed, Unreadable};
 pub use self::layout::Layout;
 pub use self::log::Log;
@@ -52,13 +54,14 @@ enum ProjectEvent<'a> {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
+        use rusqlite::ErrorCode::{CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
         let failed = Self::refused(format!("the journal failed: {error}"));
         match error.sqlite_error_code() {
             Some(DiskFull) => failed.hint("free some disk space, and try again"),
-            Some(DatabaseCorrupt | NotADatabase) => failed.hint(
-                "sluice/journal.db in the git dir is damaged; your worktrees and branches are untouched",
-            ),
+            Some(SystemIoFailure | CannotOpen) => {
+                failed.hint("the disk may be full, or the git dir not writable")
+            }
+            Some(DatabaseCorrupt | NotADatabase) => failed.hint(DAMAGE_HINT),
             _ => failed,
         }
     }
@@ -101,12 +104,6 @@ impl Journal {
     pub fn is_trusted(&self, digest: &Digest) -> Result<bool> {
         let row = self.db.query_row("SELECT 1 FROM trusted WHERE digest = ?", [&digest.0], |_| Ok(()));
         Ok(row.optional()?.is_some())
-    }
-
-    /// SQLite's own account of what is wrong with the file, if anything is.
-    pub fn damage(&self) -> Result<Option<String>> {
-        let finding: String = self.db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        Ok((finding != "ok").then_some(finding))
     }
 
     pub fn release_memory(&self) {

@@ -1,6 +1,7 @@
 //! What a supervisor's tasks share: all that it knows of its agent.
 
 use crate::model::timeline::Step;
+use crate::supervisor::chronicle::Chronicle;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
@@ -30,7 +31,7 @@ pub struct Hub {
     pub launch: Launch,
     pub recorder: Rc<Recorder>,
     pub checks: Checks,
-pub chronicle: Chronicle,
+    pub chronicle: Chronicle,
     pub asks: Asks,
     pub policy: Policy,
     pub surroundings: Surroundings,
@@ -57,7 +58,7 @@ impl Hub {
         Ok(Self {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),
-chronicle: Chronicle::new(recorder.clone(), &launch),
+            chronicle: Chronicle::new(recorder.clone(), &launch),
             policy: Policy { read_only: project.lane(launch.lane)?.opening.read_only, native },
             surroundings: Surroundings {
                 worktree: launch.dir.clone(),
@@ -168,9 +169,20 @@ chronicle: Chronicle::new(recorder.clone(), &launch),
                 ),
             }),
             Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
-Signal::Usage(usage) => { self.chronicle.add(&Step::Used { usage }); self.recorder.change(|pane| pane.usage = usage); }
-Signal::ToolCalled { id, name, input } => self.chronicle.add(&Step::Called { id: short(id), tool: short(name), arguments: self.chronicle.content(input) }),
-Signal::ToolReturned { id, failed, result } => self.chronicle.add(&Step::Returned { id: short(id), failed, result: self.chronicle.content(result) }),
+            Signal::Usage(usage) => {
+                self.chronicle.add(&Step::Used { usage });
+                self.recorder.change(|pane| pane.usage = usage);
+            }
+            Signal::ToolCalled { id, name, input } => self.chronicle.add(&Step::Called {
+                id: short(id),
+                tool: short(name),
+                arguments: self.chronicle.content(input),
+            }),
+            Signal::ToolReturned { id, failed, result } => self.chronicle.add(&Step::Returned {
+                id: short(id),
+                failed,
+                result: self.chronicle.content(result),
+            }),
             Signal::Accepted(id) => acknowledge(id, Fate::Accepted),
             Signal::Refused { id, reason } => acknowledge(id, Fate::Refused(short(reason))),
             Signal::ToolRan { name, input } => {
@@ -186,14 +198,17 @@ Signal::ToolReturned { id, failed, result } => self.chronicle.add(&Step::Returne
 
     pub fn observe(&self, observation: Observation) {
         let exit = if let Observation::Ended(exit) = &observation { Some(exit.clone()) } else { None };
-        if matches!(observation, Observation::Bridged(false) | Observation::Lost(_)) { self.chronicle.lost_touch(); }
-let mut tracker = self.tracker.borrow_mut(); let before = tracker.state;
+        if matches!(observation, Observation::Bridged(false) | Observation::Lost(_)) {
+            self.chronicle.lost_touch();
+        }
+        let mut tracker = self.tracker.borrow_mut();
+        let before = tracker.state;
         let (changed, after, finished) =
             (tracker.observe(observation), tracker.state, tracker.take_finished());
         self.chronicle.state(after, tracker.source);
-drop(tracker);
-exit.iter().for_each(|exit| self.chronicle.add(&Step::Exited { exit: exit.clone() }));
-if !changed && !finished {
+        drop(tracker);
+        exit.iter().for_each(|exit| self.chronicle.add(&Step::Exited { exit: exit.clone() }));
+        if !changed && !finished {
             return;
         }
         if after == State::Working && before != State::Working {

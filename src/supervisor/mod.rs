@@ -1,9 +1,9 @@
 //! The process in every pane. It runs the lane's program on a pty of its own and relays bytes unchanged,
 //! so it knows the program's state with no cockpit open and without polling.
 
-mod chronicle;
 mod asking;
 mod checks;
+mod chronicle;
 mod courier;
 pub mod driver;
 mod errands;
@@ -152,14 +152,18 @@ impl Supervisor {
         let command = {
             let env = launch.env.clone().with_all(&program.env);
             // In a sandbox even a terminal has no other way to Sluice.
-let env = if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
+            let env =
+                if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
             launch.command(&env, &std::mem::take(&mut self.argv))
         };
         if let Some(beginning) = &program.begins {
             hub.recorder.event(&Event::AgentStarted { session: beginning.session.clone() });
         }
-        if !plain { hub.chronicle.add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() }); }
-spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
+        if !plain {
+            hub.chronicle
+                .add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() });
+        }
+        spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
         let ran = self.console.run(command, program.stdin.as_deref(), |seen| match seen {
             Seen::Started => hub.publish(|_| {}),
             Seen::Foreground { busy } if plain => hub.observe(Observation::Foreground { busy }),

@@ -79,4 +79,28 @@ mod tests {
     fn quoting_leaves_nothing_to_expand() {
         assert_eq!(quote("a $b;\"~é"), r#""a \044b\073\042\176\303\251""#);
     }
+
+    #[test]
+    fn fuzzed_lines_give_a_reply_that_is_ours_and_whole_or_nothing() {
+        let sample = b"%begin 1 2 1\nscreen\n%end 1 3 1\n%end 1 2 1\n%window-add @1\n%begin 1 4 0\n%end 1 4 0\n%begin 1 5 1\nno such pane\n%error 1 5 1\n%exit\n";
+        crate::model::mutants::fuzz(&[sample], |bytes| {
+            let lines = || bytes.split(|byte| *byte == b'\n');
+            let mut parser = Parser::default();
+            for (line, message) in lines().filter_map(|line| Some((line, parser.line(line)?))) {
+                assert!(message == Message::Exit || line.ends_with(b" 1"));
+            }
+            // Whatever a pane shows, it cannot end the block that it is in.
+            let mut parser = Parser::default();
+            assert!(
+                [&b"%begin 7654321 1234567 1"[..]]
+                    .into_iter()
+                    .chain(lines())
+                    .all(|line| parser.line(line).is_none())
+            );
+            assert_eq!(
+                parser.line(b"%end 7654321 1234567 1"),
+                Some(Message::Reply { failed: false, body: [bytes, b"\n"].concat() })
+            );
+        });
+    }
 }

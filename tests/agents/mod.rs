@@ -1,9 +1,9 @@
 //! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
 
-mod replay;
 mod control;
 mod flows;
 mod pi;
+mod replay;
 mod rig;
 
 use serde_json::json;

@@ -43,6 +43,10 @@ pub fn is_running(pid: &str) -> bool {
 }
 
 pub fn kill(pid: &str) {
+    signal(pid, libc::SIGKILL);
+}
+
+pub fn signal(pid: &str, signal: i32) {
     // SAFETY: `kill` has no preconditions.
-    unsafe { libc::kill(pid.trim().parse().unwrap(), libc::SIGKILL) };
+    unsafe { libc::kill(pid.trim().parse().unwrap(), signal) };
 }

@@ -29,7 +29,7 @@ pub fn with_agent(program: &str, test: impl FnOnce(World)) {
     loopback_only(test);
 }
 
-/// Runs `test` in a copy of this process that is cut off from the network.
+/// Runs `test` in a copy of this process that is cut off from the network, and may mount file systems of its own.
 pub fn loopback_only(test: impl FnOnce(World)) {
     if std::env::var_os(INSIDE).is_some() {
         raise_loopback();
@@ -40,7 +40,7 @@ pub fn loopback_only(test: impl FnOnce(World)) {
     let works = |flags: &&str| {
         Command::new("unshare").args([flags, "true"]).output().is_ok_and(|ran| ran.status.success())
     };
-    let Some(flags) = ["-n", "-rn"].into_iter().find(works) else {
+    let Some(flags) = ["-nm", "-rnm"].into_iter().find(works) else {
         return skip("`unshare` cannot make a network namespace here, and real programs run only in one");
     };
     let thread = std::thread::current();

@@ -208,7 +208,7 @@ impl World {
     }
 
     /// The processes that have this world's HOME. Only this test can have started them.
-    fn processes(&self) -> Vec<String> {
+    pub fn processes(&self) -> Vec<String> {
         let home = format!("HOME={}", self.env["HOME"]);
         let ours = |entry: fs::DirEntry| {
             fs::read(entry.path().join("environ"))

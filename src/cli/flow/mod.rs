@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::session::{Session, one_of};
 use super::trust;
-use crate::config::workflow::SCHEMA;
+
 use crate::config::{self, Source};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, RunId};
 use crate::model::sandbox::Sandbox;
-use crate::model::wording::{Sentence, Tone};
+use crate::model::wording::Sentence;
 use crate::model::workflow::run::Run;
 use crate::model::workflow::{Workflow, mermaid, picture};
 use crate::ops::flow::control::{self, Resumption};
@@ -191,7 +191,7 @@ impl Moment {
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     if matches!(command, Command::Schema) {
-        session.console.verbatim(SCHEMA.as_bytes(), |_| Tone::Plain);
+        super::reference::schema(session, "workflow")?;
         return Ok(Outcome::Done);
     }
     let project = &session.project()?;

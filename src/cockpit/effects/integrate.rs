@@ -1,6 +1,5 @@
 //! The verbs of integration that have more to say than done or not.
 
-use crate::ops::compare;
 use super::Worker;
 use crate::cockpit::dialog::Confirm;
 use crate::cockpit::message::{Message, Verb};
@@ -8,7 +7,9 @@ use crate::model::error::Result;
 use crate::model::ids::LaneId;
 use crate::model::landing::{Order, Route};
 use crate::model::text;
+use crate::model::wording::Sentence;
 use crate::model::wording::Tone;
+use crate::ops::compare;
 use crate::ops::gc::{self, Holding};
 use crate::ops::job::Job;
 use crate::ops::sync::{self, OnConflict};
@@ -50,19 +51,23 @@ impl Worker {
     }
 
     pub(super) fn diff_lanes(&self, a: LaneId, b: LaneId) -> Result<Message> {
-const MOST_LINES: usize = 3_000;
-let (a, b) = (self.project.lane(a)?, self.project.lane(b)?);
-let patch = String::from_utf8_lossy(&compare::patch(&self.project, &a, &b)?).into_owned();
-let mut lines: Vec<_> = patch.lines().take(MOST_LINES).map(|line| Sentence::new(0, [Tone::of_diff_line(line).say(text::cut(line, 200))])).collect();
-match lines.len() {
-0 => lines = Tone::Plain.lines(0, "Their files are the same."),
-MOST_LINES => lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest.")),
-_ => {}
-}
-Ok(Message::LaneDiff(format!("From {} to {}", a.name(), b.name()), lines))
-}
+        const MOST_LINES: usize = 3_000;
+        let (a, b) = (self.project.lane(a)?, self.project.lane(b)?);
+        let patch = String::from_utf8_lossy(&compare::patch(&self.project, &a, &b)?).into_owned();
+        let mut lines: Vec<_> = patch
+            .lines()
+            .take(MOST_LINES)
+            .map(|line| Sentence::new(0, [Tone::of_diff_line(line).say(text::cut(line, 200))]))
+            .collect();
+        match lines.len() {
+            0 => lines = Tone::Plain.lines(0, "Their files are the same."),
+            MOST_LINES => lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest.")),
+            _ => {}
+        }
+        Ok(Message::LaneDiff(format!("From {} to {}", a.name(), b.name()), lines))
+    }
 
-pub(super) fn propose_collection(&self) -> Result<Message> {
+    pub(super) fn propose_collection(&self) -> Result<Message> {
         let mut spent = gc::survey(&self.project)?.lanes;
         spent.retain(Holding::is_spent);
         Ok(match spent.as_slice() {

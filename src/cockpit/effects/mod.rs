@@ -230,9 +230,14 @@ impl Worker {
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
             Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
-            Verb::ReadEfforts(lanes) => Message::Efforts(lanes.into_iter().map(|lane| Ok((lane, project.journal.timeline(lane)?.effort()))).collect::<Result<_>>()?),
-Verb::DiffLanes(a, b) => self.diff_lanes(a, b)?,
-Verb::EndLease(lane) => news(
+            Verb::ReadEfforts(lanes) => Message::Efforts(
+                lanes
+                    .into_iter()
+                    .map(|lane| Ok((lane, project.journal.timeline(lane)?.effort())))
+                    .collect::<Result<_>>()?,
+            ),
+            Verb::DiffLanes(a, b) => self.diff_lanes(a, b)?,
+            Verb::EndLease(lane) => news(
                 Tone::Plain,
                 if lead::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
             ),

@@ -117,11 +117,11 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             }
         }
         Dialog::Compare(_) if enter || key.code == KeyCode::Char('q') => return None,
-Dialog::Compare(compare) => match compare.key(state, key, furthest) {
-Some(verb @ Verb::ProposeLanding(..)) => return Some(perform::begin(state, verb)),
-verb => effect = verb.map(Effect::Verb),
-},
-Dialog::Goal => dialog::edit(&mut state.goal, key),
+        Dialog::Compare(compare) => match compare.key(state, key, furthest) {
+            Some(verb @ Verb::ProposeLanding(..)) => return Some(perform::begin(state, verb)),
+            verb => effect = verb.map(Effect::Verb),
+        },
+        Dialog::Goal => dialog::edit(&mut state.goal, key),
         Dialog::Node { .. } if state.keymap.action(key.into()) == Some(Action::Open) => {
             return perform(state, Action::Open);
         }

@@ -1,7 +1,7 @@
 //! What each action does to the state.
 
-use crate::cockpit::compare::{self, Compare};
 use crate::cockpit::board::{ProjectNo, Row};
+use crate::cockpit::compare::{self, Compare};
 use std::collections::HashMap;
 
 use super::review::{self, turn_file};
@@ -61,9 +61,15 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::NextProject => {
             state.enter(ProjectNo(dialog::step(state.here.number.0, 1, state.others.len() + 1)))
         }
-        Action::Compare if compare::attempts(state).len() < 2 => state.news = Some(Tone::Faint.say("This task has no other attempt. The ritual best-of-n opens several.")),
-Action::Compare => { state.dialog = Some(Dialog::Compare(Compare::default())); return Some(Effect::Verb(compare::load(state))); }
-Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
+        Action::Compare if compare::attempts(state).len() < 2 => {
+            state.news =
+                Some(Tone::Faint.say("This task has no other attempt. The ritual best-of-n opens several."))
+        }
+        Action::Compare => {
+            state.dialog = Some(Dialog::Compare(Compare::default()));
+            return Some(Effect::Verb(compare::load(state)));
+        }
+        Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab if state.wall.is_some() => {
             let across = view::wall_grid(state).0.cast_signed();
             move_by(

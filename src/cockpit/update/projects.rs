@@ -47,7 +47,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
             Tick
         }
         Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..) | Brief(_)
-        | Select(_) | Rituals(_) | Efforts(_) | LaneDiff(..) | Graph(_) | Choices(_) | Rules(_) | Proposed(_) | Drafted(..)
-        | Attach(_) => Tick,
+        | Select(_) | Rituals(_) | Efforts(_) | LaneDiff(..) | Graph(_) | Choices(_) | Rules(_)
+        | Proposed(_) | Drafted(..) | Attach(_) => Tick,
     }
 }

@@ -162,8 +162,15 @@ fn offered(state: &State) -> Vec<Action> {
     first.extend(state.here.marked.first().iter().flat_map(|_| [Land, Mark]));
     first.extend((!view.outlook.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
     first.extend(view.lane().open_pull().filter(|pull| pull.wants_work()).map(|_| Feedback));
-    first.extend(state.here.lanes.iter().find(|other| other.lane().competes_with(view.lane()) && !other.lane().is_closed()).map(|_| Compare));
-first.extend(in_tab);
+    first.extend(
+        state
+            .here
+            .lanes
+            .iter()
+            .find(|other| other.lane().competes_with(view.lane()) && !other.lane().is_closed())
+            .map(|_| Compare),
+    );
+    first.extend(in_tab);
     first.extend(state.others.first().map(|_| NextProject));
     first.extend((state.here.lanes.iter().filter(|view| view.is_ready()).count() > 1).then_some(MarkReady));
     let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);

@@ -56,7 +56,7 @@ fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
         Dialog::Confirm(confirm) => prose::lines(&confirm.body, inner_width(state)),
         Dialog::Failure { error, .. } => prose::lines(&explain(error), inner_width(state)),
         Dialog::Help { .. } => help(state),
-Dialog::Compare(compare) => super::compare::lines(state, compare),
+        Dialog::Compare(compare) => super::compare::lines(state, compare),
         Dialog::Node { .. } => state
             .shown_graph()
             .zip(state.graph.selected())
@@ -134,10 +134,21 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             }
         }
         Dialog::Compare(compare) => match &compare.diff {
-Some((title, _)) => read(title, compare.scroll, &[("d", "back"), ("L", "pick"), ("Esc", "close")]),
-None => read(&format!("Compare: {}", state.lane().map_or("", |view| &view.lane().opening.title)), compare.scroll, &[("←→", "attempt"), ("d", "diff"), ("Space", "diff from here"), ("L", "land, and close the rest")]),
-},
-Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
+            Some((title, _)) => {
+                read(title, compare.scroll, &[("d", "back"), ("L", "pick"), ("Esc", "close")])
+            }
+            None => read(
+                &format!("Compare: {}", state.lane().map_or("", |view| &view.lane().opening.title)),
+                compare.scroll,
+                &[
+                    ("←→", "attempt"),
+                    ("d", "diff"),
+                    ("Space", "diff from here"),
+                    ("L", "land, and close the rest"),
+                ],
+            ),
+        },
+        Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
         Dialog::Help { scroll } => read("Keys", *scroll, &[("Esc", "close")]),
         Dialog::Node { scroll } => {
             let node =

@@ -1,8 +1,8 @@
 //! Draws the state. Nothing here changes it.
 
-mod compare;
 mod bars;
 mod changes;
+mod compare;
 mod dialogs;
 mod form;
 mod graph;

@@ -1,8 +1,6 @@
-use std::collections::BTreeSet;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use super::{BUILT_IN, Known, SCHEMA, read};
+use super::{BUILT_IN, Known, read};
 use crate::config::Source;
 use crate::model::error::Result;
 use crate::model::plan::Check;
@@ -98,41 +96,4 @@ fn a_chain_of_the_most_nodes_is_read_and_one_more_is_refused() {
     };
     assert_eq!(chain(2_000).unwrap().nodes.len(), 2_000);
     assert!(chain(2_001).unwrap_err().cause.contains("over the limit of 2000"));
-}
-
-#[test]
-fn the_schema_has_the_keys_that_the_reader_has() {
-    let (schema, odd): (Value, _) = (serde_json::from_str(SCHEMA).unwrap(), json!({"0000": 0}));
-    let node = |kind: &str| json!({"nodes": [{kind: odd}]});
-    let mut places = vec![
-        ("", odd.clone()),
-        ("budget", json!({"budget": odd})),
-        ("node", json!({"nodes": [odd]})),
-        ("loop", json!({"loops": [odd]})),
-    ];
-    places.extend([
-        ("named_check", json!({"checks": [odd]})),
-        ("progress", json!({"loops": [{"progress": odd}]})),
-    ]);
-    places.extend(["task", "check", "gate", "ask"].map(|kind| (kind, node(kind))));
-    places.extend(
-        ["retry", "report", "expect", "file", "git"]
-            .map(|key| (key, json!({"nodes": [{"check": {key: odd}}]}))),
-    );
-    for (name, file) in places {
-        let cause = parse(&file.to_string(), &[]).unwrap_err().cause;
-        let known: BTreeSet<_> = cause
-            .lines()
-            .find_map(|line| line.split_once("`0000`; choose from "))
-            .unwrap()
-            .1
-            .split(", ")
-            .collect();
-        let described = if name.is_empty() { &schema } else { &schema["$defs"][name] };
-        assert_eq!(
-            known,
-            described["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
-            "{name}"
-        );
-    }
 }

@@ -191,4 +191,33 @@ mod tests {
         assert!(parse(Format::Metric, br#"{"nested": {"a": 1}}"#).is_err());
         assert!(parse(Format::Junit, "<testsuite>".repeat(100_000).as_bytes()).is_err());
     }
+
+    #[test]
+    fn a_fuzzed_report_is_refused_or_can_be_stored() {
+        let samples: [(Format, &[u8]); 7] = [
+            (Format::Junit, include_bytes!("../../../tests/reports/pytest.xml")),
+            (Format::Junit, include_bytes!("../../../tests/reports/nextest.xml")),
+            (Format::Jest, include_bytes!("../../../tests/reports/vitest.json")),
+            (Format::Eslint, include_bytes!("../../../tests/reports/eslint.json")),
+            (Format::Istanbul, include_bytes!("../../../tests/reports/istanbul.json")),
+            (Format::Lcov, include_bytes!("../../../tests/reports/lcov.info")),
+            (Format::Metric, br#"{"ms": 12.5, "valid": true, "note": "x"}"#),
+        ];
+        for (format, sample) in samples {
+            crate::model::mutants::fuzz(&[sample], |bytes| {
+                let Ok(report) = parse(format, bytes) else { return };
+                let stored: Report = serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap();
+                assert_eq!(
+                    (stored.values.len(), stored.summary().is_empty()),
+                    (report.values.len(), report.summary().is_empty())
+                );
+                assert!(
+                    report
+                        .number("tests_failed")
+                        .is_none_or(|failed| (failed > 0.0) != report.failures.is_empty())
+                        || format == Format::Metric
+                );
+            });
+        }
+    }
 }

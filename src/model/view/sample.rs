@@ -31,7 +31,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         part: None,
         isolation: Default::default(),
         sandbox: None,
-trial: None,
+        trial: None,
         command: None,
     };
     let address = Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() };

@@ -329,4 +329,24 @@ mod tests {
             assert_eq!(held, expected.map_err(String::from), "{source}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_condition_is_refused_or_reads_back_the_same() {
+        let samples: [&[u8]; 3] = [
+            b"tests.passed == true and (bench.ms < 12.5 or not lint.errors > 0)",
+            b"ask.answer != \"no\" or exists bench.ms",
+            b"review.text contains \"ok\"",
+        ];
+        assert!(Condition::try_from(String::from_utf8_lossy(samples[0]).into_owned()).is_ok());
+        crate::model::mutants::fuzz(&samples, |bytes| {
+            let Ok(condition) = Condition::try_from(String::from_utf8_lossy(bytes).into_owned()) else {
+                return;
+            };
+            let again = Condition::try_from(condition.to_string()).unwrap();
+            for value in [None, Some(&Scalar::Number(1.0)), Some(&Scalar::Flag(true))] {
+                assert_eq!(condition.holds(&|_| value), again.holds(&|_| value));
+            }
+            condition.faults(&|_| Ok(Type::Unknown));
+        });
+    }
 }

@@ -20,134 +20,218 @@ use crate::process::lock::{Lock, Purpose};
 
 /// A spec that has been read whole.
 pub struct Prepared {
-pub name: String,
-pub spec: Spec,
-/// The file itself, which has the judges' checks.
-file: PathBuf,
-digest: Digest,
+    pub name: String,
+    pub spec: Spec,
+    /// The file itself, which has the judges' checks.
+    file: PathBuf,
+    digest: Digest,
 }
 
 #[derive(Clone, Copy)]
 pub struct Pace {
-pub parallel: usize,
-/// Run the trials again that ended in a fault.
-pub retry_faults: bool,
+    pub parallel: usize,
+    /// Run the trials again that ended in a fault.
+    pub retry_faults: bool,
 }
 
 /// Hears how many trials are done, of how many, and of the one that has just ended.
 pub type Watcher<'a> = &'a mut dyn FnMut(usize, usize, Option<(Trial, &Graded)>);
 
 pub fn load(project: &Project, name: Option<&str>) -> Result<(String, Experiment)> {
-let known = project.journal.experiments()?;
-let unknown = || match name {
-Some(name) if !known.is_empty() => Error::refused(format!("there is no experiment `{name}`")).hint(text::suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>())),
-_ => Error::refused("no experiment has been run").hint("`sluice experiment run SPEC` runs one"),
-};
-let name = name.or(known.last().map(String::as_str)).ok_or_else(unknown)?;
-Ok((name.into(), Experiment::replay(project.journal.experiment(name)?).ok_or_else(unknown)?))
+    let known = project.journal.experiments()?;
+    let unknown = || match name {
+        Some(name) if !known.is_empty() => Error::refused(format!("there is no experiment `{name}`"))
+            .hint(text::suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>())),
+        _ => Error::refused("no experiment has been run").hint("`sluice experiment run SPEC` runs one"),
+    };
+    let name = name.or(known.last().map(String::as_str)).ok_or_else(unknown)?;
+    Ok((name.into(), Experiment::replay(project.journal.experiment(name)?).ok_or_else(unknown)?))
 }
 
 impl Prepared {
-pub fn read(project: &Project, file: &Path, name: Option<&str>) -> Result<Self> {
-let known = library::known(project, None)?;
-let spec = config::experiment::read(&Source::read(file)?, &known)?;
-let config = Config::load(project, spec.base.as_deref())?;
-for condition in &spec.conditions {
-let agent = config.agent(project.host(), &project.top(), condition.agent.clone().or(config.role(None)?.agent).as_deref())?;
-program::require_support(&agent, condition.model.as_deref(), false)?;
-}
-let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-let name = name.map_or_else(|| Ok(LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment"))), LaneName::parse)?.as_str().to_owned();
-let mut prepared = Self { name, spec, file: file.canonicalize().context("cannot find the spec")?, digest: Digest::default() };
-let mut digests = vec![Digest::of(serde_json::to_vec(&(&prepared.spec, &config.trusted()?.plan)).unwrap_or_default())];
-for top in prepared.secrets()?.iter().skip(1) {
-for entry in walkdir::WalkDir::new(top).sort_by_file_name() {
-let entry = entry.context("cannot read a judge's files")?;
-let content = entry.file_type().is_file().then(|| std::fs::read(entry.path())).transpose().context("cannot read a judge's files")?;
-digests.extend([Digest::of(entry.path().strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()), Digest::of(content.unwrap_or_default())]);
-}
-}
-prepared.digest = Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>());
-Ok(prepared)
-}
+    pub fn read(project: &Project, file: &Path, name: Option<&str>) -> Result<Self> {
+        let known = library::known(project, None)?;
+        let spec = config::experiment::read(&Source::read(file)?, &known)?;
+        let config = Config::load(project, spec.base.as_deref())?;
+        for condition in &spec.conditions {
+            let agent = config.agent(
+                project.host(),
+                &project.top(),
+                condition.agent.clone().or(config.role(None)?.agent).as_deref(),
+            )?;
+            program::require_support(&agent, condition.model.as_deref(), false)?;
+        }
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let name = name
+            .map_or_else(
+                || Ok(LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment"))),
+                LaneName::parse,
+            )?
+            .as_str()
+            .to_owned();
+        let mut prepared = Self {
+            name,
+            spec,
+            file: file.canonicalize().context("cannot find the spec")?,
+            digest: Digest::default(),
+        };
+        let mut digests = vec![Digest::of(
+            serde_json::to_vec(&(&prepared.spec, &config.trusted()?.plan)).unwrap_or_default(),
+        )];
+        for top in prepared.secrets()?.iter().skip(1) {
+            for entry in walkdir::WalkDir::new(top).sort_by_file_name() {
+                let entry = entry.context("cannot read a judge's files")?;
+                let content = entry
+                    .file_type()
+                    .is_file()
+                    .then(|| std::fs::read(entry.path()))
+                    .transpose()
+                    .context("cannot read a judge's files")?;
+                digests.extend([
+                    Digest::of(entry.path().strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()),
+                    Digest::of(content.unwrap_or_default()),
+                ]);
+            }
+        }
+        prepared.digest = Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>());
+        Ok(prepared)
+    }
 
-fn beside(&self, path: &Path) -> Result<PathBuf> {
-let whole = self.file.with_file_name(path);
-whole.canonicalize().context(format_args!("cannot find {}", whole.display())).map_err(|error| error.hint("a judge's paths are from the spec's folder"))
-}
+    fn beside(&self, path: &Path) -> Result<PathBuf> {
+        let whole = self.file.with_file_name(path);
+        whole
+            .canonicalize()
+            .context(format_args!("cannot find {}", whole.display()))
+            .map_err(|error| error.hint("a judge's paths are from the spec's folder"))
+    }
 
-/// The spec and then the judges' files, if there is a judge.
-fn secrets(&self) -> Result<Vec<PathBuf>> {
-let judges = || self.spec.tasks.iter().filter_map(|task| task.judge.as_ref());
-let files = judges().flat_map(|judge| judge.cases.iter().chain([&judge.reference, &judge.bad])).map(|path| self.beside(path));
-judges().take(1).map(|_| Ok(self.file.clone())).chain(files).collect()
-}
+    /// The spec and then the judges' files, if there is a judge.
+    fn secrets(&self) -> Result<Vec<PathBuf>> {
+        let judges = || self.spec.tasks.iter().filter_map(|task| task.judge.as_ref());
+        let files = judges()
+            .flat_map(|judge| judge.cases.iter().chain([&judge.reference, &judge.bad]))
+            .map(|path| self.beside(path));
+        judges().take(1).map(|_| Ok(self.file.clone())).chain(files).collect()
+    }
 
-/// All that it would run.
-pub fn describe(&self) -> String {
-let checks = self.spec.tasks.iter().flat_map(|task| task.plan.checks.iter().chain(task.judge.iter().flat_map(|judge| &judge.checks)));
-[text::count(self.spec.schedule().len(), "trial")].into_iter().chain(checks.map(Check::in_full)).collect::<Vec<_>>().join("\n")
-}
+    /// All that it would run.
+    pub fn describe(&self) -> String {
+        let checks = self.spec.tasks.iter().flat_map(|task| {
+            task.plan.checks.iter().chain(task.judge.iter().flat_map(|judge| &judge.checks))
+        });
+        [text::count(self.spec.schedule().len(), "trial")]
+            .into_iter()
+            .chain(checks.map(Check::in_full))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
 
-fn design(&self, project: &Project, audience: &mut Audience) -> Result<Experiment> {
-let asked = self.spec.base.as_deref().unwrap_or("HEAD");
-let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
-let (base, _) = project.repo.resolve(project.checkout().as_ref(), asked)?.ok_or_else(unknown)?;
-self.refuse_if_seen(project, &base)?;
-self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, audience))?;
-let tasks = self.spec.tasks.iter().map(|problem| tasks::save(project, None, |task| (task.prompt, task.status) = (problem.prompt.clone(), TaskStatus::Done))).collect::<Result<_>>()?;
-let design = Design { spec: self.spec.clone(), digest: self.digest.clone(), base, tasks, schedule: self.spec.schedule() };
-project.journal.add_to_experiment(&self.name, &ExperimentEvent::Designed(Box::new(design)))?;
-Ok(load(project, Some(&self.name))?.1)
-}
+    fn design(&self, project: &Project, audience: &mut Audience) -> Result<Experiment> {
+        let asked = self.spec.base.as_deref().unwrap_or("HEAD");
+        let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
+        let (base, _) = project.repo.resolve(project.checkout().as_ref(), asked)?.ok_or_else(unknown)?;
+        self.refuse_if_seen(project, &base)?;
+        self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, audience))?;
+        let tasks = self
+            .spec
+            .tasks
+            .iter()
+            .map(|problem| {
+                tasks::save(project, None, |task| {
+                    (task.prompt, task.status) = (problem.prompt.clone(), TaskStatus::Done)
+                })
+            })
+            .collect::<Result<_>>()?;
+        let design = Design {
+            spec: self.spec.clone(),
+            digest: self.digest.clone(),
+            base,
+            tasks,
+            schedule: self.spec.schedule(),
+        };
+        project.journal.add_to_experiment(&self.name, &ExperimentEvent::Designed(Box::new(design)))?;
+        Ok(load(project, Some(&self.name))?.1)
+    }
 
-fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
-let Some(checkout) = &project.place.checkout else { return Ok(()) };
-for path in self.secrets()?.iter().filter_map(|path| path.strip_prefix(checkout).ok()) {
-if project.repo.ever_had(base, &Path::new(".").join(path))? {
-return Err(Error::refused(format!("{} is in the history of the base, which the agent can read", path.display())).hint("keep a judge's spec and files out of that history"));
-}
-}
-Ok(())
-}
+    fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
+        let Some(checkout) = &project.place.checkout else { return Ok(()) };
+        for path in self.secrets()?.iter().filter_map(|path| path.strip_prefix(checkout).ok()) {
+            if project.repo.ever_had(base, &Path::new(".").join(path))? {
+                return Err(Error::refused(format!(
+                    "{} is in the history of the base, which the agent can read",
+                    path.display()
+                ))
+                .hint("keep a judge's spec and files out of that history"));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Returns once every trial has a result. One that is cut short has none, and is run anew the next time.
-pub fn run(project: &Project, prepared: &Prepared, pace: Pace, watcher: Watcher, audience: &mut Audience) -> Result<()> {
-let name = &prepared.name;
-let _lock: Lock = audience.lock(&project.layout.experiment_lock(name), Purpose::Other, "the experiment, which another process runs")?;
-let earlier = Experiment::replay(project.journal.experiment(name)?);
-if earlier.as_ref().is_some_and(|earlier| earlier.design.digest != prepared.digest) {
-return Err(Error::refused(format!("the spec, a judge's files or the project's checks have changed since {name} began")).hint("put them back, or begin another experiment with --name"));
-}
-for view in inspect::list_quickly(project)?.iter().filter(|view| view.lane().opening.trial.as_ref().is_some_and(|trial| trial.experiment == *name)) {
-let is_graded = earlier.iter().flat_map(|earlier| earlier.results.values()).any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
-(!is_graded).then(|| close::close(project, view.lane().id, false, audience)).transpose()?;
-}
-let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, audience), Ok)?;
-let is_due = |trial: &&Trial| results.get(trial).is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault);
-let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
-let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
-watcher(done, total, None);
+pub fn run(
+    project: &Project,
+    prepared: &Prepared,
+    pace: Pace,
+    watcher: Watcher,
+    audience: &mut Audience,
+) -> Result<()> {
+    let name = &prepared.name;
+    let _lock: Lock = audience.lock(
+        &project.layout.experiment_lock(name),
+        Purpose::Other,
+        "the experiment, which another process runs",
+    )?;
+    let earlier = Experiment::replay(project.journal.experiment(name)?);
+    if earlier.as_ref().is_some_and(|earlier| earlier.design.digest != prepared.digest) {
+        return Err(Error::refused(format!(
+            "the spec, a judge's files or the project's checks have changed since {name} began"
+        ))
+        .hint("put them back, or begin another experiment with --name"));
+    }
+    for view in inspect::list_quickly(project)?
+        .iter()
+        .filter(|view| view.lane().opening.trial.as_ref().is_some_and(|trial| trial.experiment == *name))
+    {
+        let is_graded = earlier
+            .iter()
+            .flat_map(|earlier| earlier.results.values())
+            .any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
+        (!is_graded).then(|| close::close(project, view.lane().id, false, audience)).transpose()?;
+    }
+    let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, audience), Ok)?;
+    let is_due = |trial: &&Trial| {
+        results.get(trial).is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
+    };
+    let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
+    let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
+    watcher(done, total, None);
 
-let (queue, (tell, told), place, interrupt) = (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &audience.interrupt);
-let work = |tell: mpsc::Sender<_>| {
-let project = place.open()?;
-let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-while let Some(trial) = next() {
-interrupt.check()?;
-let graded = trial::run(&project, prepared, &design, trial, interrupt)?;
-project.journal.add_to_experiment(name, &ExperimentEvent::Finished(trial, Box::new(graded.clone())))?;
-let _ = tell.send((trial, graded));
-}
-Ok(())
-};
-std::thread::scope(|scope| {
-let workers: Vec<_> = std::iter::repeat_n(tell, pace.parallel).map(|tell| scope.spawn(|| work(tell))).collect();
-for (trial, graded) in told {
-done += 1;
-watcher(done, total, Some((trial, &graded)));
-}
-workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-}).map_err(|error: Error| error.hint("the same command goes on from here"))
+    let (queue, (tell, told), place, interrupt) =
+        (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &audience.interrupt);
+    let work = |tell: mpsc::Sender<_>| {
+        let project = place.open()?;
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        while let Some(trial) = next() {
+            interrupt.check()?;
+            let graded = trial::run(&project, prepared, &design, trial, interrupt)?;
+            project
+                .journal
+                .add_to_experiment(name, &ExperimentEvent::Finished(trial, Box::new(graded.clone())))?;
+            let _ = tell.send((trial, graded));
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            std::iter::repeat_n(tell, pace.parallel).map(|tell| scope.spawn(|| work(tell))).collect();
+        for (trial, graded) in told {
+            done += 1;
+            watcher(done, total, Some((trial, &graded)));
+        }
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+    .map_err(|error: Error| error.hint("the same command goes on from here"))
 }

@@ -13,7 +13,6 @@ use crate::model::pane::State;
 use crate::model::plan::When;
 use crate::model::receipt::{Asker, Exit};
 use crate::model::sandbox::Sandbox;
-use crate::model::text;
 use crate::ops::check::{self, Selection};
 use crate::ops::flow::turn;
 use crate::ops::new_lane::{self, NewLane};
@@ -22,101 +21,164 @@ use crate::process::interrupt::Interrupt;
 use crate::process::marked;
 
 /// How the agent's part ended.
-enum Ending { Finished, Crashed(Exit), TimedOut, Fault(String) }
-
-/// Fails only if it was interrupted. Whatever else goes wrong is a fault of that trial.
-pub fn run(project: &Project, prepared: &Prepared, design: &Design, trial: Trial, interrupt: &Interrupt) -> Result<Graded> {
-let audience = &mut Audience { interrupt: interrupt.clone(), ..Audience::none() };
-let lane = open(project, prepared, design, trial, audience);
-let graded = lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, audience));
-let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Audience::none()));
-interrupt.check()?;
-Ok(Graded { lane: lane.ok().map(|lane| lane.name().into()), ..graded.unwrap_or_else(|error| Graded::fault(error.cause)) })
+enum Ending {
+    Finished,
+    Crashed(Exit),
+    TimedOut,
+    Fault(String),
 }
 
-fn open(project: &Project, prepared: &Prepared, design: &Design, trial: Trial, audience: &mut Audience) -> Result<Lane> {
-let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
-let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
-let number = design.schedule.iter().position(|other| *other == trial).unwrap_or_default() + 1;
-let request = NewLane {
-prompt: condition.instructions.iter().fold(task.prompt.clone(), |prompt, more| format!("{prompt}\n\n{more}")),
-stem: Some(LaneName::parse(&prepared.name)?.with_suffix(number)?),
-agents: Vec::from_iter(condition.agent.clone()),
-model: condition.model.clone(),
-base: Some(design.base.0.clone()),
-jotted: task.plan.clone(),
-task: design.tasks.get(trial.task).copied(),
-// Any agent that is not sandboxed could read every judge's files.
-sandbox: spec.sandbox.or(hidden.first().map(|_| Sandbox::Online)),
-trial: Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases: None })),
-size: turn::SIZE,
-..NewLane::default()
-};
-new_lane::open(project, &request, audience)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
+/// Fails only if it was interrupted. Whatever else goes wrong is a fault of that trial.
+pub fn run(
+    project: &Project,
+    prepared: &Prepared,
+    design: &Design,
+    trial: Trial,
+    interrupt: &Interrupt,
+) -> Result<Graded> {
+    let audience = &mut Audience { interrupt: interrupt.clone(), ..Audience::none() };
+    let lane = open(project, prepared, design, trial, audience);
+    let graded =
+        lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, audience));
+    let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Audience::none()));
+    interrupt.check()?;
+    Ok(Graded {
+        lane: lane.ok().map(|lane| lane.name().into()),
+        ..graded.unwrap_or_else(|error| Graded::fault(error.cause))
+    })
+}
+
+fn open(
+    project: &Project,
+    prepared: &Prepared,
+    design: &Design,
+    trial: Trial,
+    audience: &mut Audience,
+) -> Result<Lane> {
+    let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
+    let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
+    let number = design.schedule.iter().position(|other| *other == trial).unwrap_or_default() + 1;
+    let request = NewLane {
+        prompt: condition
+            .instructions
+            .iter()
+            .fold(task.prompt.clone(), |prompt, more| format!("{prompt}\n\n{more}")),
+        stem: Some(LaneName::parse(&prepared.name)?.with_suffix(number)?),
+        agents: Vec::from_iter(condition.agent.clone()),
+        model: condition.model.clone(),
+        base: Some(design.base.0.clone()),
+        jotted: task.plan.clone(),
+        task: design.tasks.get(trial.task).copied(),
+        // Any agent that is not sandboxed could read every judge's files.
+        sandbox: spec.sandbox.or(hidden.first().map(|_| Sandbox::Online)),
+        trial: Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases: None })),
+        size: turn::SIZE,
+        ..NewLane::default()
+    };
+    new_lane::open(project, &request, audience)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
 }
 
 fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &Interrupt) -> Result<Ending> {
-let started = Instant::now();
-turn::watch(project, lane.id, interrupt, |standing| {
-let (status, exit) = (standing.status(), standing.pane.as_ref().and_then(|pane| pane.exit.clone()));
-let fault = |what: &str| Some(Ending::Fault(status.detail.iter().fold(what.into(), |what, detail| format!("{what}: {detail}"))));
-Ok(match (status.state, exit) {
-(State::Error, _) => fault("the agent reported an error"),
-(State::Stopped, _) | (State::Unknown, Some(_)) | (_, Some(Exit::NotStarted(_))) => fault("the agent was lost"),
-(_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
-(State::Settled | State::Exited, _) if !standing.has_mail() => Some(Ending::Finished),
-_ if started.elapsed() < prepared.spec.timeout => None,
-(State::Waiting, _) => fault("it was waiting for the operator when its time ran out"),
-(State::Starting, _) => fault("it had not begun when its time ran out"),
-_ => Some(Ending::TimedOut),
-})
-})
+    let started = Instant::now();
+    turn::watch(project, lane.id, interrupt, |standing| {
+        let (status, exit) = (standing.status(), standing.pane.as_ref().and_then(|pane| pane.exit.clone()));
+        let fault = |what: &str| {
+            Some(Ending::Fault(
+                status.detail.iter().fold(what.into(), |what, detail| format!("{what}: {detail}")),
+            ))
+        };
+        Ok(match (status.state, exit) {
+            (State::Error, _) => fault("the agent reported an error"),
+            (State::Stopped, _) | (State::Unknown, Some(_)) | (_, Some(Exit::NotStarted(_))) => {
+                fault("the agent was lost")
+            }
+            (_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
+            (State::Settled | State::Exited, _) if !standing.has_mail() => Some(Ending::Finished),
+            _ if started.elapsed() < prepared.spec.timeout => None,
+            (State::Waiting, _) => fault("it was waiting for the operator when its time ran out"),
+            (State::Starting, _) => fault("it had not begun when its time ran out"),
+            _ => Some(Ending::TimedOut),
+        })
+    })
 }
 
 /// Only once every process of the lane is gone, so that nothing can change it afterwards.
 fn collect(project: &Project, lane: &Lane) -> Result<TreeId> {
-let _lock = launch::seize(project, lane.id)?;
-launch::stop(project, lane.id)?;
-match marked::end(&project.mark(lane.id)).as_slice() {
-[] => Ok(provenance::keep(project, lane)?.tree),
-survivors => Err(Error::inconclusive(format!("the agent's process {} would not end", survivors[0].name))),
-}
+    let _lock = launch::seize(project, lane.id)?;
+    launch::stop(project, lane.id)?;
+    match marked::end(&project.mark(lane.id)).as_slice() {
+        [] => Ok(provenance::keep(project, lane)?.tree),
+        survivors => {
+            Err(Error::inconclusive(format!("the agent's process {} would not end", survivors[0].name)))
+        }
+    }
 }
 
-fn grade(project: &Project, prepared: &Prepared, lane: &Lane, trial: Trial, audience: &mut Audience) -> Result<Graded> {
-let ending = await_end(project, prepared, lane, &audience.interrupt)?;
-let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
-let mut graded = Graded { tree: Some(tree.clone()), effort, ..Graded::fault(String::new()) };
-match ending {
-Ending::Fault(why) => return Ok(Graded { why: Some(why), ..graded }),
-// As with a missing login.
-Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => return Ok(Graded { why: Some(format!("the agent ended with {exit}, and had changed nothing")), ..graded }),
-Ending::TimedOut => {
-effort.milliseconds = Some(prepared.spec.timeout.as_millis() as u64);
-return Ok(Graded { grade: Grade::Failed, why: Some("its time ran out".into()), effort, ..graded });
-}
-Ending::Finished | Ending::Crashed(_) => {}
-}
-let ledger = crate::ops::inspect::view(project, lane.id)?.review.map(|review| review.ledger);
-let applies = |name: &str| ledger.as_ref().and_then(|ledger| ledger.check(name)).is_none_or(|check| check.reading != Reading::NotApplicable);
-let names: Vec<_> = lane.plan().checks.iter().filter(|check| check.when != When::Manual && applies(&check.name)).map(|check| check.name.clone()).collect();
-(graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));
-if !names.is_empty() {
-let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, audience)?;
-let doubted = checked.ledger.checks.iter().find(|check| check.reading <= Reading::Inconclusive);
-(graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
-((Grade::Passed, _), Some(check)) => (Grade::Failed, Some(format!("{}: {}", check.name, check.reason.as_deref().unwrap_or(check.reading.word())))),
-(of_runs, _) => of_runs,
-};
-(graded.visible, graded.receipts) = (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
-}
-if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
-let runs = judge::judge(project, prepared, rules, lane, &tree, audience)?;
-graded.receipts.extend(runs.iter().map(|run| run.id));
-let (hidden, why) = Grade::of_runs(&runs);
-if graded.visible.is_none_or(|visible| visible == Grade::Passed) {
-(graded.grade, graded.why) = (hidden, why.map(|why| format!("the judge's {why}")));
-}
-}
-Ok(graded)
+fn grade(
+    project: &Project,
+    prepared: &Prepared,
+    lane: &Lane,
+    trial: Trial,
+    audience: &mut Audience,
+) -> Result<Graded> {
+    let ending = await_end(project, prepared, lane, &audience.interrupt)?;
+    let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
+    let mut graded = Graded { tree: Some(tree.clone()), effort, ..Graded::fault(String::new()) };
+    match ending {
+        Ending::Fault(why) => return Ok(Graded { why: Some(why), ..graded }),
+        // As with a missing login.
+        Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => {
+            return Ok(Graded {
+                why: Some(format!("the agent ended with {exit}, and had changed nothing")),
+                ..graded
+            });
+        }
+        Ending::TimedOut => {
+            effort.milliseconds = Some(prepared.spec.timeout.as_millis() as u64);
+            return Ok(Graded {
+                grade: Grade::Failed,
+                why: Some("its time ran out".into()),
+                effort,
+                ..graded
+            });
+        }
+        Ending::Finished | Ending::Crashed(_) => {}
+    }
+    let ledger = crate::ops::inspect::view(project, lane.id)?.review.map(|review| review.ledger);
+    let applies = |name: &str| {
+        ledger
+            .as_ref()
+            .and_then(|ledger| ledger.check(name))
+            .is_none_or(|check| check.reading != Reading::NotApplicable)
+    };
+    let names: Vec<_> = lane
+        .plan()
+        .checks
+        .iter()
+        .filter(|check| check.when != When::Manual && applies(&check.name))
+        .map(|check| check.name.clone())
+        .collect();
+    (graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));
+    if !names.is_empty() {
+        let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, audience)?;
+        let doubted = checked.ledger.checks.iter().find(|check| check.reading <= Reading::Inconclusive);
+        (graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
+            ((Grade::Passed, _), Some(check)) => (
+                Grade::Failed,
+                Some(format!("{}: {}", check.name, check.reason.as_deref().unwrap_or(check.reading.word()))),
+            ),
+            (of_runs, _) => of_runs,
+        };
+        (graded.visible, graded.receipts) =
+            (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
+    }
+    if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
+        let runs = judge::judge(project, prepared, rules, lane, &tree, audience)?;
+        graded.receipts.extend(runs.iter().map(|run| run.id));
+        let (hidden, why) = Grade::of_runs(&runs);
+        if graded.visible.is_none_or(|visible| visible == Grade::Passed) {
+            (graded.grade, graded.why) = (hidden, why.map(|why| format!("the judge's {why}")));
+        }
+    }
+    Ok(graded)
 }

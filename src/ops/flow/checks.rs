@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::worker::Worker;
 use crate::model::account;
 use crate::model::change::{self, ChangeKind, FileChange};
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
 use crate::model::report::Scalar;
@@ -16,7 +16,6 @@ use crate::ops::bench::Bench;
 use crate::ops::configure::Config;
 use crate::ops::inspect;
 use crate::ops::land::Integration;
-use crate::process::lock::{Lock, Purpose};
 
 impl Worker<'_> {
     pub fn check(&self, node: &CheckNode, code: &CommitId) -> Result<Ending> {
@@ -46,8 +45,8 @@ impl Worker<'_> {
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-let ((worktree, _lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
-let snapshot = worktree.prepared(
+        let ((worktree, _lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
+        let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             &mut audience,
@@ -57,7 +56,9 @@ let snapshot = worktree.prepared(
             &change::paths(&changes),
         );
         let mut bench = Bench {
-            project, lane: &lane, checkout: &worktree.checkout,
+            project,
+            lane: &lane,
+            checkout: &worktree.checkout,
             site: Site::Workflow,
             asker: Asker::Workflow,
             reports,

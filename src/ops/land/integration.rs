@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::git::{Checkout, Wording};
 use crate::model::change::{self, DEPENDENCY_FILES};
 use crate::model::error::{Error, Outcome, Result};
-use crate::model::ids::{CommitId, Digest, LaneId, TreeId};
+use crate::model::ids::{CommitId, Digest, TreeId};
 use crate::model::landing::Order;
 use crate::model::lane::Lane;
 use crate::model::ledger::{self, Ledger, Present};
@@ -38,7 +38,7 @@ struct SetUp {
 pub struct Integration<'a> {
     project: &'a Project,
     /// Whose receipts the runs are, and whose sandbox they get.
-pub lane: Lane,
+    pub lane: Lane,
     pub checkout: Checkout,
 }
 
@@ -59,33 +59,38 @@ impl<'a> Integration<'a> {
     /// The worktree, made if need be, at exactly `tip`.
     pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
         inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
-        Self::in_folder(project, lane, "", tip) }
+        Self::in_folder(project, lane, "", tip)
+    }
 
-/// Another worktree of the same kind, which is the caller's for as long as it holds the lock.
-pub fn spare(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<(Self, Lock)> {
-let free = |number| Lock::try_take(&project.layout.bench_lock(number), Purpose::Other).map(|lock| Some((number, lock?))).transpose();
-let (number, lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
-Ok((Self::in_folder(project, lane, &format!(".{number}"), tip)?, lock))
-}
+    /// Another worktree of the same kind, which is the caller's for as long as it holds the lock.
+    pub fn spare(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<(Self, Lock)> {
+        let free = |number| {
+            Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)
+                .map(|lock| Some((number, lock?)))
+                .transpose()
+        };
+        let (number, lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
+        Ok((Self::in_folder(project, lane, &format!(".{number}"), tip)?, lock))
+    }
 
-/// So that nothing of this use is left for the next.
-pub fn discard(self) -> Result<()> {
-let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
-close::discard(self.project, self.checkout, "integration")
-}
+    /// So that nothing of this use is left for the next.
+    pub fn discard(self) -> Result<()> {
+        let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
+        close::discard(self.project, self.checkout, "integration")
+    }
 
-fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
-// What sandboxed code leaves in the caches must never be run outside.
-let kind = ["", "-online", "-offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)];
-let kind = if lane.opening.trial.is_some() { "-trial" } else { kind };
-let folder = &format!("{}{kind}{ending}", project.integration_folder());
-let path = lane.opening.path.with_file_name(folder);
+    fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
+        // What sandboxed code leaves in the caches must never be run outside.
+        let kind = ["", "-online", "-offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)];
+        let kind = if lane.opening.trial.is_some() { "-trial" } else { kind };
+        let folder = &format!("{}{kind}{ending}", project.integration_folder());
+        let path = lane.opening.path.with_file_name(folder);
         lane.opening.sandbox.map(|_| project.repo.refuse_submodules(tip)).transpose()?;
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         let checkout = match ours {
             // A judge's is never used twice.
-Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
+            Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
             broken => {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
                 let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
@@ -231,7 +236,8 @@ Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok()
         let mut runs = Vec::new();
         for check in checks {
             let mut bench = Bench {
-                project, lane,
+                project,
+                lane,
                 checkout,
                 site,
                 asker,

@@ -1,6 +1,5 @@
 //! Takes a lane's content for landing, and says what landing it would do.
 
-use crate::ops::compare;
 use crate::config::Integrate;
 use crate::model::change::{self, FileChange, LineCount};
 use crate::model::error::{Error, Result};
@@ -11,6 +10,7 @@ use crate::model::pane::State;
 use crate::model::plan::{Check, When};
 use crate::model::text;
 use crate::model::wording::{self, Sentence, Tone};
+use crate::ops::compare;
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
@@ -28,8 +28,8 @@ pub struct Proposal {
     pub unfinished: bool,
     /// The lane builds on commits that the base does not have.
     pub apart: bool,
-/// The names of those that the order closes.
-pub rivals: Vec<String>,
+    /// The names of those that the order closes.
+    pub rivals: Vec<String>,
 }
 
 /// What the operator asked for beyond the config.
@@ -41,8 +41,8 @@ pub struct Wishes {
     /// A pull request whatever the config says, and with no run of the checks.
     pub pull: bool,
     pub draft: bool,
-/// Close the task's other attempts afterwards.
-pub pick: bool,
+    /// Close the task's other attempts afterwards.
+    pub pick: bool,
 }
 
 /// In the order given, except that a stacked lane comes after its parent.
@@ -85,7 +85,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
     }
-    
+
     let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
     let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
     let snapshot = &content.snapshot;
@@ -117,8 +117,10 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
     let commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
     let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
-rivals.retain(|other| other.id != id);
-let order = Order { closes: rivals.iter().map(|other| other.id).collect(), lane: id,
+    rivals.retain(|other| other.id != id);
+    let order = Order {
+        closes: rivals.iter().map(|other| other.id).collect(),
+        lane: id,
         tree: snapshot.tree.clone(),
         taken: repo.synthetic_commit(
             &snapshot.tree,
@@ -162,7 +164,16 @@ let order = Order { closes: rivals.iter().map(|other| other.id).collect(), lane:
         }
         _ => {}
     }
-    Ok(Proposal { rivals: rivals.iter().map(|other| other.name().into()).collect(), name: name.into(), apart, order, tip, ledger, changes: content.changes, unfinished })
+    Ok(Proposal {
+        rivals: rivals.iter().map(|other| other.name().into()).collect(),
+        name: name.into(),
+        apart,
+        order,
+        tip,
+        ledger,
+        changes: content.changes,
+        unfinished,
+    })
 }
 
 pub fn verb(proposals: &[Proposal]) -> &'static str {
@@ -209,7 +220,10 @@ impl Proposal {
             }
         };
         let mut lines = Tone::Strong.lines(0, &how);
-lines.extend(self.rivals.first().iter().flat_map(|_| Tone::Doubt.lines(2, &format!("Then these are closed, and can be restored: {}", self.rivals.join(", ")))));
+        lines.extend(self.rivals.first().iter().flat_map(|_| {
+            Tone::Doubt
+                .lines(2, &format!("Then these are closed, and can be restored: {}", self.rivals.join(", ")))
+        }));
         let message: Vec<_> = order
             .message
             .lines()

@@ -3,7 +3,6 @@
 //! An order stands while its giver holds the lane's order lock. Every giver waits for the landing lock, so no
 //! order is left without a runner.
 
-use crate::ops::close;
 use super::chain::{Added, Chain, Link, Passed};
 use super::{Stop, publish, tip};
 use crate::git::Advance;
@@ -16,6 +15,7 @@ use crate::model::lane::{Event, Lane};
 use crate::model::pull::Pull;
 use crate::model::queue::{self, Split};
 use crate::model::receipt::{Receipt, Site};
+use crate::ops::close;
 use crate::ops::{Audience, Project, hooks, inspect};
 use crate::process::lock::{self, Lock, Purpose};
 
@@ -63,15 +63,21 @@ pub fn land(
         }
     };
     let results: Vec<_> = orders.iter().zip(held).map(outcome).collect();
-for (order, _) in orders.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
-for rival in order.closes.iter().filter_map(|rival| project.lane(*rival).ok()).filter(|rival| !rival.is_closed()) {
-match close::close(project, rival.id, true, audience) {
-Ok(_) => audience.step(&format!("closed {}", rival.name())),
-Err(error) => audience.warn(project, order.lane, &error.cause),
+    for (order, _) in orders.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
+        for rival in order
+            .closes
+            .iter()
+            .filter_map(|rival| project.lane(*rival).ok())
+            .filter(|rival| !rival.is_closed())
+        {
+            match close::close(project, rival.id, true, audience) {
+                Ok(_) => audience.step(&format!("closed {}", rival.name())),
+                Err(error) => audience.warn(project, order.lane, &error.cause),
+            }
+        }
+    }
+    results
 }
-}
-}
-results }
 
 fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock> {
     let lane = inspect::standing_of(project, order.lane)?.lane;

@@ -14,6 +14,7 @@ use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
 use crate::model::brief;
 use crate::model::error::{Context, Error, Result};
+use crate::model::experiment::Enrolment;
 use crate::model::hook::Hook;
 use crate::model::ids::TaskId;
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans};
@@ -55,9 +56,9 @@ pub struct NewLane {
     pub command: Option<String>,
     /// A lane has at least the sandbox of the one that it is made from.
     pub sandbox: Option<Sandbox>,
-pub trial: Option<Box<Enrolment>>,
-/// More attempts by each agent.
-pub more_attempts: u32,
+    pub trial: Option<Box<Enrolment>>,
+    /// More attempts by each agent.
+    pub more_attempts: u32,
     pub size: Size,
 }
 
@@ -84,7 +85,10 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
     Server::new(host, &host.tmux_socket)?;
     let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
-    if outset.branch.is_some() && outset.isolation == Isolation::Worktree && (request.agents.len() > 1 || request.more_attempts > 0) {
+    if outset.branch.is_some()
+        && outset.isolation == Isolation::Worktree
+        && (request.agents.len() > 1 || request.more_attempts > 0)
+    {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
     let config = Config::load(project, Some(&outset.base))?;
@@ -128,7 +132,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     }
 
     let mut lanes: Vec<Lane> = Vec::new();
-for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
+    for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
         let taken_over = draft
             .outset
             .branch
@@ -143,7 +147,13 @@ for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
             .task
             .or(host_lane.as_ref().map(|host| host.opening.task))
             .or(lanes.first().map(|lane| lane.opening.task));
-        let opened = draft.open(&wanted, given.is_some() && agents.len() == 1 && request.more_attempts == 0, agent, task, audience);
+        let opened = draft.open(
+            &wanted,
+            given.is_some() && agents.len() == 1 && request.more_attempts == 0,
+            agent,
+            task,
+            audience,
+        );
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
             [] => error,
@@ -164,8 +174,10 @@ fn sandbox(
 ) -> Result<Option<Sandbox>> {
     let always = settings.sandbox.as_ref().filter(|allowances| allowances.always).map(|_| Sandbox::Online);
     let wanted = match request.upon {
-        Upon::Pane(lane, _) if project.lane(lane)?.opening.trial.is_some() => return Err(Error::refused("a trial has one pane").hint("open another lane")),
-Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
+        Upon::Pane(lane, _) if project.lane(lane)?.opening.trial.is_some() => {
+            return Err(Error::refused("a trial has one pane").hint("open another lane"));
+        }
+        Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
             own if own < request.sandbox => {
                 return Err(Error::refused("a further pane has the sandbox of its lane")
                     .hint("open a lane with --sandbox"));
@@ -226,7 +238,7 @@ pub(in crate::ops) fn branch_of(project: &Project, settings: &Settings, name: &L
     Err(Error::refused(format!("`{branch}` cannot name a branch")).hint("mend `branch` in the config"))
 }
 
-fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
+pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
     let pattern =
         settings.lanes_dir.as_deref().unwrap_or("../{repo}.lanes").replace("{repo}", &project.name());
     let mut dir = match (pattern.strip_prefix("~/"), project.host().home()) {
@@ -297,9 +309,9 @@ impl Draft<'_> {
                 isolation: self.outset.isolation,
                 command: self.request.command.clone(),
                 sandbox: self.sandbox,
-trial: self.request.trial.clone(),
+                trial: self.request.trial.clone(),
             };
-            let lane = writer.open_lane(opening, brief::compose(prompt, &self.plans.whole))?;
+            let lane = writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
             lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
@@ -364,6 +376,7 @@ trial: self.request.trial.clone(),
 
     fn make(&self, lane: &Lane, agent: &Agent, audience: &mut Audience) -> Result<Lane> {
         let project = self.project;
+        super::rebuild::remember(project, lane)?;
         hooks::before(project, lane, Hook::BeforeCreate, &[], audience)?;
         let checkout = self.outset.adopted.clone().map_or_else(|| self.make_worktree(lane, audience), Ok)?;
         audience.interrupt.check()?;

@@ -222,7 +222,7 @@ impl Session {
     fn call(&self, update: acp::ToolCallUpdate) -> acp::ToolCallUpdateFields {
         let (mut seen, new) = (self.seen(), update.fields);
         let id = update.tool_call_id.to_string();
-let (is_replayed, known) = (seen.loading, seen.calls.entry(update.tool_call_id).or_default());
+        let (is_replayed, known) = (seen.loading, seen.calls.entry(update.tool_call_id).or_default());
         if let Some(title) = new.title.as_ref().filter(|title| known.title.as_ref() != Some(title)) {
             self.stage.transcript.tool(title);
         }
@@ -233,11 +233,15 @@ let (is_replayed, known) = (seen.loading, seen.calls.entry(update.tool_call_id).
         known.raw_input = new.raw_input.or(known.raw_input.take());
         if let Some(status @ (acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)) = new.status {
             self.stage.transcript.result(status == acp::ToolCallStatus::Failed, &content(known));
-if !is_replayed {
-let (name, input) = describe(&known.clone().content(None));
-self.stage.signal(Signal::ToolCalled { id: id.clone(), name, input });
-self.stage.signal(Signal::ToolReturned { id, failed: Some(status == acp::ToolCallStatus::Failed), result: content(known).into() });
-}
+            if !is_replayed {
+                let (name, input) = describe(&known.clone().content(None));
+                self.stage.signal(Signal::ToolCalled { id: id.clone(), name, input });
+                self.stage.signal(Signal::ToolReturned {
+                    id,
+                    failed: Some(status == acp::ToolCallStatus::Failed),
+                    result: content(known).into(),
+                });
+            }
         }
         known.clone()
     }

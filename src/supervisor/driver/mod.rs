@@ -5,17 +5,16 @@ mod acp;
 mod pi_rpc;
 mod transcript;
 
-use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufRead, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 
 use self::transcript::Transcript;
 use crate::agents::wiring::{self, Lane};
-use crate::ipc::{Connection, LINE_LIMIT, Link, Reply, Request};
+use crate::ipc::{Connection, Link, Reply, Request, next_line};
 use crate::model::approval::Answer;
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::MessageId;
@@ -76,17 +75,6 @@ impl Stage {
             link.receive::<Reply>().await
         };
         reply.await.into()
-    }
-}
-
-/// Splits at line feeds only, since Pi leaves other line separators in its text. `line` carries a part over.
-async fn next_line(from: &mut (impl AsyncBufRead + Unpin), line: &mut Vec<u8>) -> io::Result<Option<String>> {
-    from.take(LINE_LIMIT.saturating_sub(line.len() as u64)).read_until(b'\n', line).await?;
-    match std::mem::take(line) {
-        line if line.len() as u64 >= LINE_LIMIT => {
-            Err(io::Error::other("a line is over the limit of 16 MiB"))
-        }
-        line => Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())),
     }
 }
 

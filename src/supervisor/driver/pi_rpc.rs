@@ -44,10 +44,16 @@ enum Event {
     MessageEnd {
         message: Message,
     },
-    ToolExecutionStart { #[serde(default)] tool_call_id: String, tool_name: String,
+    ToolExecutionStart {
+        #[serde(default)]
+        tool_call_id: String,
+        tool_name: String,
         args: Value,
     },
-    ToolExecutionEnd { #[serde(default)] tool_call_id: String, result: Message,
+    ToolExecutionEnd {
+        #[serde(default)]
+        tool_call_id: String,
+        result: Message,
         is_error: bool,
     },
     AutoRetryStart,
@@ -214,15 +220,23 @@ impl Client<'_> {
                     (message.stop_reason == "error").then(|| message.error_message.unwrap_or_default());
             }
             Event::ToolExecutionStart { tool_call_id, tool_name, args } => {
-self.stage.signal(Signal::ToolCalled { id: tool_call_id, name: tool_name.clone(), input: args.clone() });
+                self.stage.signal(Signal::ToolCalled {
+                    id: tool_call_id,
+                    name: tool_name.clone(),
+                    input: args.clone(),
+                });
                 let gist = ["command", "path", "pattern"].iter().find_map(|key| args[key].as_str());
                 transcript
                     .tool(&format!("{tool_name} {}", gist.map_or_else(|| args.to_string(), String::from)));
             }
             Event::ToolExecutionEnd { tool_call_id, result, is_error } => {
-transcript.result(is_error, &result.text());
-self.stage.signal(Signal::ToolReturned { id: tool_call_id, failed: Some(is_error), result: result.content });
-}
+                transcript.result(is_error, &result.text());
+                self.stage.signal(Signal::ToolReturned {
+                    id: tool_call_id,
+                    failed: Some(is_error),
+                    result: result.content,
+                });
+            }
             Event::AutoRetryStart => transcript.note(Tone::Doubt, "the model failed; Pi is trying again"),
             Event::ExtensionUiRequest(dialog) => self.dialog(dialog),
             Event::MessageUpdate { .. } | Event::MessageEnd { .. } | Event::Other => {}

@@ -1,0 +1,61 @@
+//! What other programs are told of Sluice: completions, the man page and schemas.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::Cli;
+use super::session::Session;
+use crate::config;
+use crate::model::error::{Context, Result};
+
+pub fn completions(session: &Session, shell: Shell) {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sluice", &mut script);
+    session.console.text(&String::from_utf8_lossy(&script));
+}
+
+/// One page, with a part for each command.
+pub fn man(session: &Session) -> Result<()> {
+    let mut command = Cli::command().disable_help_subcommand(true);
+    let (whole, mut page) = (Man::new(command.clone()), Vec::new());
+    let mut write = || {
+        whole.render_title(&mut page)?;
+        whole.render_name_section(&mut page)?;
+        whole.render_synopsis_section(&mut page)?;
+        whole.render_description_section(&mut page)?;
+        whole.render_options_section(&mut page)?;
+        page.extend(b".SH COMMANDS\n");
+        command.get_subcommands_mut().try_for_each(|inner| part("sluice", inner, &mut page))
+    };
+    write().context("cannot write the man page")?;
+    session.console.text(&format!(
+        "{}.SH EXIT STATUS\n{}\n",
+        String::from_utf8_lossy(&page),
+        super::EXIT_CODES
+    ));
+    Ok(())
+}
+
+fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+    let name = format!("{parent} {}", command.get_name());
+    if command.has_subcommands() {
+        return command.get_subcommands().try_for_each(|inner| part(&name, inner, page));
+    }
+    let (man, mut own) = (Man::new(command.clone().bin_name(&name).disable_help_flag(true)), Vec::new());
+    man.render_synopsis_section(&mut own)?;
+    man.render_description_section(&mut own)?;
+    man.render_options_section(&mut own)?;
+    let body = String::from_utf8_lossy(&own);
+    let lines = body
+        .lines()
+        .filter(|line| !line.contains(".ds Aq"))
+        .map(|line| if line.starts_with(".SH") { ".PP" } else { line });
+    page.extend(lines.fold(format!(".SS \"{name}\"\n"), |all, line| all + line + "\n").bytes());
+    Ok(())
+}
+
+pub fn schema(session: &Session, kind: &str) -> Result<()> {
+    session.console.json(&config::schema::of(kind)?);
+    Ok(())
+}
