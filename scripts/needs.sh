@@ -42,3 +42,10 @@ need_basics() {
     need git
     need tmux
 }
+
+# A terminal emulator for Python, under target/.
+need_pyte() {
+    need python3
+    [ -d target/python/pyte ] || python3 -m pip install --quiet --target target/python pyte==0.8.2
+    export PYTHONPATH="$PWD/target/python:$PWD/benches/whole"
+}

@@ -37,7 +37,7 @@ fn what_fits_in_a_file() {
         })
     };
     validate("flow.toml", nodes(2_000)).exits(0);
-    for count in [2_001, 80_000] {
+    for count in [2_001, 14_000] {
         validate("flow.toml", nodes(count)).refuses("2000");
     }
     for (open, close, depth) in [("(", ")", 33), ("(", ")", 1_000_000), ("not ", "", 1_000_000)] {
@@ -54,9 +54,9 @@ fn what_fits_in_a_file() {
         ("flow.toml", "a", ".a"),
         ("flow.toml", "", "=\n"),
         ("flow.toml", "a = [", "1,"),
-        ("flow.json", "[", "[],"),
+        ("flow.toml", "a = [", "{a=1},"), ("flow.json", "[", "[],"),
     ] {
-        validate(name, start.to_owned() + &part.repeat(4_000_000 / part.len())).refuses(name);
+        for times in [50_000, 240_000, 4_000_000 / part.len()] { validate(name, start.to_owned() + &part.repeat(times)).refuses(name); }
     }
 }
 

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+pub const DISK_FULL: &str = "the disk is full: free some space, and try again";
+
 /// How a command ended. The numbers are its exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +28,10 @@ pub struct Error {
 impl Error {
     /// Bad input, or a precondition that does not hold.
     pub fn refused(cause: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Refused, cause: cause.into(), hint: None }
+        let cause = cause.into();
+// Any write can meet it, git's too, and whatever else a caller would advise is then beside the point.
+let is_full = ["No space left on device", "Out of diskspace", "quota exceeded"].iter().any(|words| cause.contains(words));
+Self { outcome: Outcome::Refused, cause, hint: is_full.then(|| DISK_FULL.into()) }
     }
 
     /// The work was judged, and found wanting.
@@ -40,7 +45,7 @@ impl Error {
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self { hint: self.hint.filter(|hint| hint == DISK_FULL).or(Some(hint.into())), ..self }
     }
 
     /// Says what was being done when this happened.

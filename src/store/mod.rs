@@ -22,6 +22,7 @@ pub use self::lanes::{Listed, Unreadable};
 pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
+use crate::model::error::DISK_FULL;
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{Digest, Revision, RuleId, Timestamp};
 use crate::model::rule::Rule;
@@ -57,9 +58,9 @@ impl From<rusqlite::Error> for Error {
         use rusqlite::ErrorCode::{CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
         let failed = Self::refused(format!("the journal failed: {error}"));
         match error.sqlite_error_code() {
-            Some(DiskFull) => failed.hint("free some disk space, and try again"),
+            Some(DiskFull) => failed.hint(DISK_FULL),
             Some(SystemIoFailure | CannotOpen) => {
-                failed.hint("the disk may be full, or the git dir not writable")
+                failed.hint("see whether the disk is full, and whether the git dir is writable")
             }
             Some(DatabaseCorrupt | NotADatabase) => failed.hint(DAMAGE_HINT),
             _ => failed,

@@ -1,5 +1,6 @@
 //! The Agent Client Protocol.
 
+use std::sync::OnceLock;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -42,10 +43,13 @@ pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<
     let outgoing = futures_util::sink::unfold(pipes.input, async |mut input, line: String| {
         input.write_all(format!("{line}\n").as_bytes()).await.map(|()| input)
     });
-    let incoming = futures_util::stream::unfold(pipes.output, async |mut output| {
-        next_line(&mut output, &mut Vec::new()).await.transpose().map(|line| (line, output))
-    });
-    let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
+    // The library keeps no word of why its input ended.
+let unread = Arc::new(OnceLock::new());
+let incoming = futures_util::stream::unfold((pipes.output, unread.clone()), async |(mut output, unread)| {
+    let line = next_line(&mut output, &mut Vec::new()).await.inspect_err(|error| drop(unread.set(error.to_string())));
+    line.transpose().map(|line| (line, (output, unread)))
+});
+let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
     let (listener, asker) = (session.clone(), session.clone());
     Client
         .v1()
@@ -75,9 +79,7 @@ pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<
                 })
             },
         )
-        .await
-        .map_err(|_| gone())?
-}
+        .await.unwrap_or_else(|_| Err(gone())).map_err(|error| unread.get().map_or(error, Error::inconclusive)) }
 
 fn cause(error: &agent_client_protocol::Error) -> String {
     error.data.iter().fold(error.message.clone(), |message, data| format!("{message}: {data}"))
