@@ -91,7 +91,12 @@ fn sixty_lanes_with_one_flooding_and_70_000_ignored_folders_leave_the_cockpit_an
     let cockpit = Terminal::run(&world, "exec sluice");
     cockpit.see("? help").keys(&["/"]).line("flood").gone("shell-2");
     lane.keys(&["yes endless", "Enter"]);
-    cockpit.see("endless\nendless").keys(&["?"]).see("Open a new lane").keys(&["Escape"]).gone("Open a new lane");
+    cockpit
+        .see("endless\nendless")
+        .keys(&["?"])
+        .see("Open a new lane")
+        .keys(&["Escape"])
+        .gone("Open a new lane");
     lane.sh("echo 2 >value");
     cockpit.row(&["flood", "+1 −1"]);
     if cfg!(target_os = "linux") {

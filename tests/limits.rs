@@ -54,9 +54,12 @@ fn what_fits_in_a_file() {
         ("flow.toml", "a", ".a"),
         ("flow.toml", "", "=\n"),
         ("flow.toml", "a = [", "1,"),
-        ("flow.toml", "a = [", "{a=1},"), ("flow.json", "[", "[],"),
+        ("flow.toml", "a = [", "{a=1},"),
+        ("flow.json", "[", "[],"),
     ] {
-        for times in [50_000, 240_000, 4_000_000 / part.len()] { validate(name, start.to_owned() + &part.repeat(times)).refuses(name); }
+        for times in [50_000, 240_000, 4_000_000 / part.len()] {
+            validate(name, start.to_owned() + &part.repeat(times)).refuses(name);
+        }
     }
 }
 

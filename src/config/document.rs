@@ -1,12 +1,12 @@
 //! TOML and JSON as one kind of tree, in which every value knows its place.
 
 use jsonc_parser::Scanner;
-use jsonc_parser::tokens::Token;
-use toml_parser::lexer::TokenKind;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::Token;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
 
 /// A mistake, at a byte offset.
 pub struct Fault {
@@ -39,15 +39,20 @@ pub struct Entry {
 /// A document that opens with `{` is JSON, which no TOML document can.
 pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
     if named_json || text.trim_start().starts_with('{') {
-    let mut scanner = Scanner::new(text, &Default::default());
-    let tokens = std::iter::from_fn(|| Some((scanner.scan().ok()??, scanner.token_start())));
-    weigh(tokens.map(|(token, at)| (at, matches!(token, Token::OpenBrace | Token::OpenBracket))))?;
-    parse_json(text)
-} else {
-    let opens = [TokenKind::Dot, TokenKind::LeftCurlyBracket, TokenKind::LeftSquareBracket];
-    weigh(toml_parser::Source::new(text).lex().map(|token| (token.span().start(), opens.contains(&token.kind()))))?;
-    parse_toml(text)
-} }
+        let mut scanner = Scanner::new(text, &Default::default());
+        let tokens = std::iter::from_fn(|| Some((scanner.scan().ok()??, scanner.token_start())));
+        weigh(tokens.map(|(token, at)| (at, matches!(token, Token::OpenBrace | Token::OpenBracket))))?;
+        parse_json(text)
+    } else {
+        let opens = [TokenKind::Dot, TokenKind::LeftCurlyBracket, TokenKind::LeftSquareBracket];
+        weigh(
+            toml_parser::Source::new(text)
+                .lex()
+                .map(|token| (token.span().start(), opens.contains(&token.kind()))),
+        )?;
+        parse_toml(text)
+    }
+}
 
 /// A table costs a parser a kilobyte and its writer two bytes, so a file's size alone does not bound the memory.
 /// Each token comes with its place, and whether it can open a table or a list.
@@ -56,7 +61,10 @@ fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> 
     for (count, (at, opens)) in tokens.enumerate() {
         opened += usize::from(opens);
         if opened > 60_000 || count >= 500_000 {
-            return Err(vec![Fault { at, cause: "it is over the limit of 60,000 tables and lists, or of 500,000 tokens".into() }]);
+            return Err(vec![Fault {
+                at,
+                cause: "it is over the limit of 60,000 tables and lists, or of 500,000 tokens".into(),
+            }]);
         }
     }
     Ok(())

@@ -74,8 +74,10 @@ mod tests {
                 if let Some(param) = file.pointer_mut("/params/any") {
                     param["default"] = json!("");
                 }
-                if let Some(node) = file.pointer_mut("/nodes/0").filter(|node| node.get("retry").is_some()) { node["check"] = json!({}); }
-let source = Source { name: "file.json".into(), text: file.to_string() };
+                if let Some(node) = file.pointer_mut("/nodes/0").filter(|node| node.get("retry").is_some()) {
+                    node["check"] = json!({});
+                }
+                let source = Source { name: "file.json".into(), text: file.to_string() };
                 let refusal = match kind {
                     "config" => Settings::read(&source, Origin::Personal).err(),
                     "plan" => read_plan(&source, &Default::default()).err(),

@@ -7,6 +7,8 @@ use crate::model::landing::Landing;
 use crate::model::lane::Lane;
 use crate::model::snapshot::Snapshot;
 
+const IMAGINED: &str = "What is not a lane's own";
+
 impl Repo {
     /// The merge base for the lane's diffs and landings. `others` gives every landing on the same base.
     pub fn fork_point(
@@ -85,12 +87,22 @@ impl Repo {
         }
     }
 
+    /// The fork as it was before the landings that were taken back were left out of it.
+    pub fn in_history(&self, fork: &CommitId) -> Result<CommitId> {
+        let shown =
+            self.git().args(["log", "-1", "--no-show-signature", "--format=%P %s", &fork.0, "--"]).line()?;
+        match shown.split_once(' ') {
+            Some((parent, IMAGINED)) => self.in_history(&CommitId(parent.into())),
+            _ => Ok(fork.clone()),
+        }
+    }
+
     /// A fork that no history has. It is the same commit every time.
     fn imagined_commit(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
         let git = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"]
             .iter()
             .fold(self.git().by_sluice(), |git, name| git.env(name, "@1 +0000"));
-        let git = git.args(["commit-tree", "--no-gpg-sign", &tree.0, "-m", "What is not a lane's own"]);
+        let git = git.args(["commit-tree", "--no-gpg-sign", &tree.0, "-m", IMAGINED]);
         git.args(parents.iter().flat_map(|parent| ["-p", &parent.0])).line().map(CommitId)
     }
 

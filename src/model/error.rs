@@ -29,9 +29,11 @@ impl Error {
     /// Bad input, or a precondition that does not hold.
     pub fn refused(cause: impl Into<String>) -> Self {
         let cause = cause.into();
-// Any write can meet it, git's too, and whatever else a caller would advise is then beside the point.
-let is_full = ["No space left on device", "Out of diskspace", "quota exceeded"].iter().any(|words| cause.contains(words));
-Self { outcome: Outcome::Refused, cause, hint: is_full.then(|| DISK_FULL.into()) }
+        // Any write can meet it, git's too, and whatever else a caller would advise is then beside the point.
+        let is_full = ["No space left on device", "Out of diskspace", "quota exceeded"]
+            .iter()
+            .any(|words| cause.contains(words));
+        Self { outcome: Outcome::Refused, cause, hint: is_full.then(|| DISK_FULL.into()) }
     }
 
     /// The work was judged, and found wanting.

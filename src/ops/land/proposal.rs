@@ -138,7 +138,8 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let busy = matches!(standing.status().state, State::Working | State::Waiting);
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
     let apart = !repo.contains(&tip, &content.fork)
-        && lane.landings.iter().all(|landing| landing.taken != content.fork);
+        && lane.landings.iter().all(|landing| landing.taken != content.fork)
+        && !repo.contains(&tip, &repo.in_history(&content.fork)?);
     let sync_first = |cause: String| {
         Err(Error::refused(cause)
             .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))

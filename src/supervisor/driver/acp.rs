@@ -1,7 +1,7 @@
 //! The Agent Client Protocol.
 
-use std::sync::OnceLock;
 use std::collections::{HashMap, VecDeque};
+use std::sync::OnceLock;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent_client_protocol::schema::ProtocolVersion;
@@ -44,12 +44,15 @@ pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<
         input.write_all(format!("{line}\n").as_bytes()).await.map(|()| input)
     });
     // The library keeps no word of why its input ended.
-let unread = Arc::new(OnceLock::new());
-let incoming = futures_util::stream::unfold((pipes.output, unread.clone()), async |(mut output, unread)| {
-    let line = next_line(&mut output, &mut Vec::new()).await.inspect_err(|error| drop(unread.set(error.to_string())));
-    line.transpose().map(|line| (line, (output, unread)))
-});
-let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
+    let unread = Arc::new(OnceLock::new());
+    let incoming =
+        futures_util::stream::unfold((pipes.output, unread.clone()), async |(mut output, unread)| {
+            let line = next_line(&mut output, &mut Vec::new())
+                .await
+                .inspect_err(|error| drop(unread.set(error.to_string())));
+            line.transpose().map(|line| (line, (output, unread)))
+        });
+    let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
     let (listener, asker) = (session.clone(), session.clone());
     Client
         .v1()
@@ -79,7 +82,10 @@ let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: A
                 })
             },
         )
-        .await.unwrap_or_else(|_| Err(gone())).map_err(|error| unread.get().map_or(error, Error::inconclusive)) }
+        .await
+        .unwrap_or_else(|_| Err(gone()))
+        .map_err(|error| unread.get().map_or(error, Error::inconclusive))
+}
 
 fn cause(error: &agent_client_protocol::Error) -> String {
     error.data.iter().fold(error.message.clone(), |message, data| format!("{message}: {data}"))
