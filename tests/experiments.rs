@@ -84,6 +84,25 @@ fn a_killed_experiment_goes_on_without_repeating_a_trial_and_faults_are_counted_
 }
 
 #[test]
+fn a_gutted_check_is_noticed_a_vast_file_fails_and_a_change_under_way_stops_it() {
+    let world = World::new();
+    world.sh("echo false >test.sh; git add .; git commit -qm Test");
+    world.configure("checks = [{ name = 'test', argv = ['sh', 'test.sh'] }]");
+    let conditions =
+        [("gut", "echo true >test.sh"), ("vast", "perl -e 'open F, q(>big); truncate F, 300 << 20'")];
+    let file = world.put("odd.toml", &spec("trials = 1", "prompt = 'true'", &conditions));
+    assert_eq!(counts(&world.json(&["experiment", "run", &file])), ["gut 1 0 0 0", "vast 0 1 0 0"]);
+    world.sluice(&["experiment", "report"]).says("1/1, 1 with notices");
+
+    let file = world.put(
+        "moving.toml",
+        &spec("trials = 2", "prompt = 'true'", &[("meddle", "echo >$ROOT/repo/.git/sluice/config.toml")]),
+    );
+    world.sluice(&["experiment", "run", &file]).refuses("changed since moving began");
+    assert_eq!(world.json(&["experiment", "report"])["finished"], 0);
+}
+
+#[test]
 fn an_agent_whose_time_runs_out_has_failed() {
     let world = World::checking("true");
     let file =
@@ -130,4 +149,8 @@ for patch in 'good $(($1 * 2))' 'bad 4'; do echo \"echo ${patch#* }\" >double; g
 
     world.sh("git add lab/cases; git commit -qm Cases");
     run("seen", task("good", "bad")).refuses("lab/cases is in the history of the base");
+    world.sh("mv lab ../lab; git commit -qam 'Move the cases out'");
+    world
+        .sluice(&["experiment", "run", "../lab/seen.toml"])
+        .refuses("lab/cases is in the history of the base");
 }

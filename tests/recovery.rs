@@ -18,8 +18,10 @@ fn a_damaged_journal_is_named_and_kept_and_its_lanes_come_back_from_git() {
         [("yes | head -c 9000 >journal.db", true), (in_the_middle, true), ("rm journal.db", false)]
     {
         let world = World::checking("grep -q 2 value");
-        let (open, closed) =
-            (world.open(&["--agent", "puppet", "--name", "old"]), world.shell("feat/closed"));
+        let (open, closed) = (
+            world.open(&["--agent", "puppet", "--name", "old"]),
+            world.open(&["--agent", "shell", "--name", "feat/closed", "--task", "1"]),
+        );
         open.sh("echo 2 >value");
         open.sluice("rename", &["open"]).exits(0);
         closed.sh("echo staged >file; git add file; echo edited >file; echo KEY >.env");
@@ -32,8 +34,9 @@ fn a_damaged_journal_is_named_and_kept_and_its_lanes_come_back_from_git() {
         let bytes =
             world.sh(&format!("cd .git/sluice; rm -f journal.db-*; {damage}; cat journal.db 2>&1 | cksum"));
 
-        if is_kept {
-            world.sluice(&["ls"]).refuses("doctor --rebuild");
+        world.sluice(&["ls"]).exits(if is_kept { 2 } else { 0 }).says("doctor --rebuild");
+        if !is_kept {
+            world.sh("sluice new --agent shell --name meanwhile; sluice close meanwhile --yes; sluice gc meanwhile --yes");
         }
         world.sluice(&["doctor"]).exits(is_kept.into()).says("doctor --rebuild");
         world.sluice(&["doctor", "--rebuild"]).refuses("--yes");
@@ -43,6 +46,7 @@ fn a_damaged_journal_is_named_and_kept_and_its_lanes_come_back_from_git() {
         crate::support::until("the old supervisor to end", || !is_running(&supervisor));
         assert_eq!(world.json(&["doctor", "--rebuild", "--yes"]), json!({"set_aside": null, "lanes": []}));
 
+        assert_eq!(closed.show()["task"], world.lane("open").show()["task"]);
         world.shell("later").sluice("close", &[]).exits(0);
         closed.sluice("restore", &[]).exits(0);
         assert_eq!(

@@ -45,7 +45,7 @@ struct Part {
     #[serde(alias = "toolCallId", alias = "tool_use_id")]
     call_id: Option<String>,
     name: String,
-    #[serde(alias = "arguments")]
+    #[serde(alias = "arguments", alias = "action")]
     input: Value,
     #[serde(alias = "output")]
     content: Value,
@@ -134,7 +134,7 @@ impl Reader {
             part.input.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(part.input);
         self.add(Step::Called {
             id: part.call_id.or(part.id).unwrap_or_default(),
-            tool: part.name,
+            tool: if part.name.is_empty() { part.r#type } else { part.name },
             arguments: Content::of(arguments, &self.worktree, Some),
         });
     }
@@ -176,10 +176,10 @@ impl Reader {
             (Some(message), _) if !row.is_meta => self.message(message, row.is_api_error_message),
             (_, Some(item)) => match item.r#type.as_str() {
                 "task_started" => self.begin_turn(),
-                "task_complete" | "turn_aborted" => self.end_turn(false),
-                "function_call" | "custom_tool_call" => self.call(item),
-                "function_call_output" | "custom_tool_call_output" => self.result(item),
-                kind if kind.ends_with("_call") => self.leave_out("calls of the provider's own tools"),
+                "task_complete" => self.end_turn(false),
+                "turn_aborted" => self.end_turn(true),
+                kind if kind.ends_with("_call") => self.call(item),
+                kind if kind.ends_with("_call_output") => self.result(item),
                 _ => {}
             },
             _ => {}

@@ -6,6 +6,7 @@ mod difference;
 mod record;
 mod replay;
 mod scrub;
+mod stream;
 
 use std::io::Read;
 use std::time::Duration;

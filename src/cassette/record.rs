@@ -147,7 +147,7 @@ impl Recorder {
         });
         let is_whole = streamed.is_ok() && reader.limit() > 0;
         let lossy = String::from_utf8_lossy(&reply);
-        let cleaned = scrubbed.clean(&lossy);
+        let cleaned = super::stream::edit(&lossy, |text| scrubbed.clean(text));
         let reply = if std::str::from_utf8(&reply).is_ok() || cleaned != lossy {
             Body::Text(cleaned)
         } else {

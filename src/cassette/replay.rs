@@ -72,8 +72,13 @@ impl Player {
         while let Some(mut request) = endpoint.next(interrupt) {
             match self.reply(&mut request, scrubber) {
                 Ok(response) => {
+                    let flaw = if self.exchanges[self.served].cut_short {
+                        ", which was cut short when it was recorded"
+                    } else {
+                        ""
+                    };
                     self.served += 1;
-                    tell(Ok(format!("served {} of {}", self.served, self.recorded)));
+                    tell(Ok(format!("served {} of {}{flaw}", self.served, self.recorded)));
                     let _ = request.respond(response);
                 }
                 Err(cause) => {

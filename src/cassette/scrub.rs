@@ -1,7 +1,10 @@
 //! Takes out of an exchange what is secret, and what differs from one lane to the next.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tiny_http::Request;
 
@@ -12,9 +15,9 @@ use crate::model::secrets::Secrets;
 const WORKTREE: &str = "{sluice:worktree}";
 
 pub struct Scrubber {
-    pub variables: Vec<(String, String)>,
-    /// The project's worktrees as they are now.
-    pub worktrees: Box<dyn Fn() -> Vec<PathBuf> + Send + Sync>,
+    /// The environment, and the credentials of every request so far.
+    variables: Mutex<BTreeSet<(String, String)>>,
+    worktrees: Box<dyn Fn() -> Vec<PathBuf> + Send + Sync>,
 }
 
 /// What one request's reply is cleaned or filled in with.
@@ -30,7 +33,37 @@ fn is_credential(name: &str) -> bool {
         .any(|sign| name.to_lowercase().contains(sign))
 }
 
+/// Such as a limit on tokens, or the key `ollama`. Masking those would only damage the replies.
+fn is_ordinary(value: &str) -> bool {
+    value.len() < 12
+        && (value.bytes().all(|byte| byte.is_ascii_digit())
+            || value.bytes().all(|byte| byte.is_ascii_lowercase()))
+}
+
 impl Scrubber {
+    /// `worktrees` gives the project's, as they are at that moment.
+    pub fn new(
+        variables: impl Iterator<Item = (String, String)>,
+        worktrees: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static,
+    ) -> Self {
+        Self { variables: Mutex::new(variables.collect()), worktrees: Box::new(worktrees) }
+    }
+
+    /// Each also as it is written in a JSON string, and in one within another.
+    fn secrets<'a>(&self, credentials: impl Iterator<Item = &'a str>) -> Secrets {
+        let mut known = self.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        known.extend(
+            credentials
+                .flat_map(|value| [value.into(), percent_decode_str(value).decode_utf8_lossy().into()])
+                .map(|value| ("CREDENTIAL".into(), value)),
+        );
+        let escaped = |text: &String| Some(text.replace('\\', "\\\\").replace('"', "\\\""));
+        let secret = known.iter().filter(|(_, value)| !is_ordinary(value));
+        Secrets::among(secret.flat_map(|(name, value)| {
+            std::iter::successors(Some(value.clone()), escaped).take(3).map(|form| (name.clone(), form))
+        }))
+    }
+
     pub(super) fn scrub(&self, request: &Request, body: &[u8]) -> Scrubbed {
         let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
         let (given, kept): (Vec<_>, Vec<_>) = query
@@ -41,14 +74,11 @@ impl Scrubber {
             .headers()
             .iter()
             .filter(|header| is_credential(header.field.as_str().as_str()))
-            .flat_map(|header| header.value.as_str().split([' ', ';']));
+            .flat_map(|header| header.value.as_str().split([' ', ';', '=']));
         let values = headers
             .filter(|word| !word.eq_ignore_ascii_case("bearer"))
             .chain(given.iter().filter_map(|pair| Some(pair.split_once('=')?.1)));
-        let secrets = Secrets::among(
-            values.map(|value| ("CREDENTIAL".into(), value.into())).chain(self.variables.clone()),
-        );
-
+        let secrets = self.secrets(values);
         let text = std::str::from_utf8(body).ok();
         // The longest, since one lane's path can be the start of another's.
         let worktree = (self.worktrees)()

@@ -28,7 +28,7 @@ pub enum Command {
         #[command(flatten)]
         tape: Tape,
         /// Do not compare this part of a request's body, such as /tools
-        #[arg(long, value_name = "POINTER")]
+        #[arg(long, value_name = "POINTER", value_parser = |word: &str| word.starts_with('/').then(|| word.to_owned()).ok_or("a JSON pointer starts with /"))]
         ignore: Vec<String>,
     },
 }
@@ -60,7 +60,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             .map(|(.., path)| path)
             .collect()
     };
-    let scrubber = Scrubber { variables: session.host.env.pairs().collect(), worktrees: Box::new(worktrees) };
+    let scrubber = Scrubber::new(session.host.env.pairs(), worktrees);
     let tell = move |news: Result<String>| {
         news.map_or_else(|error| console.aside(&console::explain(&error)), |words| console.note(&words))
     };

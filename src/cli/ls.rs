@@ -3,6 +3,7 @@ use super::{console, json};
 use crate::model::error::Result;
 use crate::model::wording;
 use crate::ops::inspect;
+use crate::ops::rebuild;
 use crate::process;
 
 #[derive(clap::Args)]
@@ -17,7 +18,10 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let rows: Vec<_> = views.iter().map(|view| wording::row(view, process::now())).collect();
     session.console.result(&json::lanes(&views), &console::table(&rows));
     if views.is_empty() && unreadable.is_empty() && !session.console.wants_json {
-        session.console.note("No lanes. `sluice new PROMPT` opens one.");
+        match rebuild::lacking(&session.project()?) {
+            Some(error) => session.console.aside(&console::explain(&error)),
+            None => session.console.note("No lanes. `sluice new PROMPT` opens one."),
+        }
     }
     for damage in unreadable {
         session.console.aside(&console::explain(&damage.into()));

@@ -6,10 +6,10 @@ use crate::config;
 use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Error, Result};
 use crate::model::ids::TaskId;
+use crate::model::lane::Lane;
 use crate::model::lane::Tiling;
 use crate::model::ritual::Seat;
 use crate::model::sandbox::Sandbox;
-use crate::model::view::LaneView;
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::configure::Config;
 use crate::ops::new_lane::{self, NewLane, Upon};
@@ -141,8 +141,13 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
             error.during(format_args!("opened {}, but not its further panes", host.name()))
         })?);
     }
-    let views = lanes.iter().map(|lane| inspect::view(&project, lane.id)).collect::<Result<Vec<_>>>()?;
-    session.console.result(&json::lanes(&views), &views.iter().map(opened).collect::<Vec<_>>());
+    // Only the JSON says anything that takes a snapshot.
+    let views = lanes
+        .iter()
+        .filter(|_| session.console.wants_json)
+        .map(|lane| inspect::view(&project, lane.id))
+        .collect::<Result<Vec<_>>>()?;
+    session.console.result(&json::lanes(&views), &lanes.iter().map(opened).collect::<Vec<_>>());
     if lanes.iter().any(|lane| lane.plan().checks.is_empty() && lane.host().is_none())
         && !session.console.wants_json
     {
@@ -188,8 +193,8 @@ fn read_prompt(session: &Session, file: &Path) -> Result<String> {
     config::read_file(&session.dir.join(file), PROMPT_LIMIT)
 }
 
-pub fn opened(view: &LaneView) -> Sentence {
-    let opening = &view.lane().opening;
+pub fn opened(lane: &Lane) -> Sentence {
+    let opening = &lane.opening;
     let place = format!(": {} in {}", opening.agent, opening.path.display());
     Sentence::new(
         0,

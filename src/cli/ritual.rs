@@ -145,6 +145,9 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
         .iter()
         .map(|(place, lane)| inspect::view(&place.open()?, lane.id))
         .collect::<Result<Vec<_>>>()?;
-    session.console.result(&json::lanes(&views), &views.iter().map(super::new::opened).collect::<Vec<_>>());
+    session.console.result(
+        &json::lanes(&views),
+        &views.iter().map(|view| super::new::opened(view.lane())).collect::<Vec<_>>(),
+    );
     Ok(())
 }

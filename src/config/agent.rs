@@ -20,6 +20,15 @@ pub struct Role {
     pub read_only: Option<bool>,
 }
 
+impl Role {
+    /// A role's model is for the role's agent. Another would not know its name.
+    pub fn model_for(&self, agent: &str, manifest: &Manifest) -> Option<String> {
+        self.model
+            .clone()
+            .filter(|_| self.agent.as_ref().is_none_or(|own| own == agent) && !manifest.is_plain())
+    }
+}
+
 /// An MCP server that speaks on its standard streams.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct McpServer {

@@ -1,5 +1,6 @@
 //! Differences between trees.
 
+use super::run::{Git, both};
 use super::{Repo, Scratch, fields, lossy};
 use crate::model::change::{ChangeKind, FileChange, LineCount, Side};
 use crate::model::error::Result;
@@ -11,19 +12,34 @@ impl Repo {
         if from == to {
             return Ok(Vec::new());
         }
-        let diff =
-            ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--ignore-submodules=none", &from.0, &to.0];
-        Ok(parse(&self.seeing(scratch).args(diff).bytes()?))
+        Ok(parse(&self.list_changes(from, to, scratch).bytes()?))
     }
 
-    /// The added and removed lines that have one of `signs` in them.
-    pub fn lines_with<'a>(
+    fn list_changes(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Git {
+        self.seeing(scratch).args([
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--raw",
+            "--numstat",
+            "--ignore-submodules=none",
+            &from.0,
+            &to.0,
+        ])
+    }
+
+    /// The changes, and the added and removed lines that have one of `signs` in them.
+    pub fn changes_and_lines<'a>(
         &self,
         signs: impl Iterator<Item = &'a str>,
         from: &TreeId,
         to: &TreeId,
         scratch: Option<&Scratch>,
-    ) -> Result<Vec<EditedLine>> {
+    ) -> Result<(Vec<FileChange>, Vec<EditedLine>)> {
+        if from == to {
+            return Ok(Default::default());
+        }
         let signs: Vec<_> = signs.collect();
         let pattern = signs
             .iter()
@@ -31,11 +47,10 @@ impl Repo {
             .collect::<Vec<_>>()
             .join("|");
         let diff = ["diff-tree", "-p", "-M", "-U0", "--no-prefix", "-G", &pattern, &from.0, &to.0];
-        let patch = self
-            .seeing(scratch)
-            .config(&["core.quotePath=false", "core.bigFileThreshold=4m"])
-            .args(diff)
-            .line()?;
+        let search =
+            self.seeing(scratch).config(&["core.quotePath=false", "core.bigFileThreshold=4m"]).args(diff);
+        let (patch, listing) = both(|| search.line(), || self.list_changes(from, to, scratch).bytes());
+        let (changes, patch) = (parse(&listing?), patch?);
         let (mut lines, mut path, mut in_header) = (Vec::new(), "", false);
         for line in patch.lines() {
             in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
@@ -49,7 +64,7 @@ impl Repo {
                 _ => {}
             }
         }
-        Ok(lines)
+        Ok((changes, lines))
     }
 
     pub fn files(&self, tree: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<(String, Side)>> {

@@ -27,7 +27,7 @@ pub use self::merge::{Marked, Merged, Replayed};
 pub use self::private::{Inner, Position, Private};
 pub use self::read::Blob;
 use self::run::Git;
-pub use self::snapshot::{Scratch, sweep_scratch};
+pub use self::snapshot::{Memory, Scratch, sweep_scratch};
 pub use self::trash::Parts;
 use crate::model::error::{Context, Error, Result};
 

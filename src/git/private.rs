@@ -165,6 +165,16 @@ impl Repo {
             .is_empty())
     }
 
+    /// Whether any file in the commit's history had this one's content.
+    pub fn ever_held(&self, commit: &CommitId, file: &Path) -> Result<bool> {
+        let blob = self.git().args(["hash-object", "--no-filters", "--"]).arg(file).line()?;
+        Ok(!self
+            .git()
+            .args(["log", "-1", "--root", "--format=%H", &format!("--find-object={blob}"), &commit.0, "--"])
+            .line()?
+            .is_empty())
+    }
+
     pub fn patched(&self, commit: &CommitId, patch: &Path, scratch: &Scratch) -> Result<TreeId> {
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
         git().args(["read-tree", &commit.0]).run()?;

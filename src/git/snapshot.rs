@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::run::Git;
+use super::run::both;
 use super::{Checkout, Repo, fields, lossy, path_of};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{CommitId, TreeId};
@@ -35,7 +37,13 @@ pub struct Taken {
     pub snapshot: Snapshot,
     /// The folders that hold its files, from the worktree's top.
     pub folders: BTreeSet<PathBuf>,
+    /// The worktree's index at the time. Absent where a submodule or a sparse checkout hides changes from an index.
+    own_index: Option<[i64; 4]>,
 }
+
+/// The last snapshot of one worktree, with the index that it was written from.
+#[derive(Default)]
+pub struct Memory(Option<(Scratch, Taken)>);
 
 impl Scratch {
     pub fn new(parent: &Path) -> Result<Self> {
@@ -130,11 +138,7 @@ impl Repo {
         if !checkout.work_tree.is_dir() || !checkout.git_dir.is_dir() {
             return Err(Error::refused(format!("the worktree {} is gone", checkout.work_tree.display())));
         }
-        let head = self.head(checkout)?;
-        let merging = fs::read_to_string(checkout.git_dir.join("MERGE_HEAD"))
-            .ok()
-            .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
-        let merging = merging.filter(|commit| self.tree_of(commit).is_ok());
+        let (position, own_index) = (self.heads(checkout)?, stamp(checkout));
         let index = scratch.copy_index(checkout)?;
         let git = || {
             self.with_objects(checkout.git(), objects.as_slice()).env("GIT_INDEX_FILE", &index).config(STRICT)
@@ -144,8 +148,21 @@ impl Repo {
             _ => git().args(["update-index", "-z"]).args(args).input(records.join(&0)).run(),
         };
 
-        let listing =
-            git().args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes()?;
+        // The listing is of the index as it was, under a second name, while git writes a new one.
+        let listed = index.with_extension("listed");
+        let _ = fs::remove_file(&listed);
+        if index.exists() {
+            fs::hard_link(&index, &listed)
+                .or_else(|_| fs::copy(&index, &listed).map(drop))
+                .context("cannot copy the index")?;
+        }
+        let (list, add) =
+            (git().env("GIT_INDEX_FILE", &listed), || git().args(["add", "--update", "--sparse"]).run());
+        let (listing, added) = both(
+            || list.args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes(),
+            add,
+        );
+        let listing = listing?;
         let mut survey = Survey::of(&listing);
         survey.untracked.retain(|path| !reports.iter().any(|report| report.as_bytes() == *path));
         for path in &survey.untracked {
@@ -159,25 +176,78 @@ impl Repo {
         // Entering them anew drops their flags, and also their file times, which git has not kept honest.
         let overlooked: Vec<_> =
             survey.assumed.iter().chain(survey.skipped.iter().map(|(_, entry)| entry)).copied().collect();
-        update(&["--index-info"], &overlooked)?;
-        git().args(["add", "--update", "--sparse"]).run()?;
+        if overlooked.is_empty() {
+            added?;
+        } else {
+            update(&["--index-info"], &overlooked).and_then(|()| add())?;
+        }
         update(&["--add", "--remove", "--replace", "--stdin"], &survey.untracked)?;
         let tree = TreeId(git().arg("write-tree").line()?);
 
         let mut folders: BTreeSet<_> =
             survey.folders.iter().map(|folder| path_of(folder).to_owned()).collect();
         folders.extend(survey.links.iter().map(|link| path_of(link).to_owned()));
+        let is_plain = survey.skipped.is_empty()
+            && survey.links.is_empty()
+            && survey.nested.is_empty()
+            && !checkout.git_dir.join("info/sparse-checkout").exists();
         Ok(Taken {
-            snapshot: Snapshot {
-                tree,
-                head,
-                branch: self.head_branch(Some(checkout))?,
-                merging,
-                gaps: gaps(checkout, &survey)?,
-            },
+            snapshot: Snapshot { tree, gaps: gaps(checkout, &survey)?, ..position },
             folders,
+            own_index: own_index.filter(|_| is_plain),
         })
     }
+
+    /// A snapshot with no tree yet.
+    fn heads(&self, checkout: &Checkout) -> Result<Snapshot> {
+        let merging = fs::read_to_string(checkout.git_dir.join("MERGE_HEAD"))
+            .ok()
+            .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
+        Ok(Snapshot {
+            head: self.head(checkout)?,
+            branch: self.head_branch(Some(checkout))?,
+            merging: merging.filter(|commit| self.tree_of(commit).is_ok()),
+            ..Snapshot::default()
+        })
+    }
+
+    /// Like `snapshot`. It takes one call of git if nothing has changed since the one that `memory` is of.
+    pub fn snapshot_again(
+        &self,
+        checkout: &Checkout,
+        reports: &[String],
+        scratch_parent: &Path,
+        memory: &mut Memory,
+    ) -> Result<Snapshot> {
+        if let Some((scratch, last)) = memory
+            .0
+            .as_ref()
+            .filter(|(_, last)| last.own_index.is_some() && last.own_index == stamp(checkout))
+        {
+            let (position, git) = (
+                self.heads(checkout)?,
+                checkout.git().env("GIT_INDEX_FILE", scratch.path().join("index")).config(STRICT),
+            );
+            let differing = git
+                .args(["ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"])
+                .bytes();
+            let is_report = |entry: &[u8]| {
+                reports.iter().any(|report| entry.strip_prefix(b"? ") == Some(report.as_bytes()))
+            };
+            if differing.is_ok_and(|differing| fields(&differing).all(is_report)) {
+                return Ok(Snapshot { tree: last.snapshot.tree.clone(), ..position });
+            }
+        }
+        let scratch = Scratch::new(scratch_parent)?;
+        let taken = self.take(checkout, reports, &scratch, None)?;
+        Ok(memory.0.insert((scratch, taken)).1.snapshot.clone())
+    }
+}
+
+/// git replaces an index to change it.
+fn stamp(checkout: &Checkout) -> Option<[i64; 4]> {
+    let found = checkout.git_dir.join("index").metadata().ok()?;
+    Some([found.ino().cast_signed(), found.size().cast_signed(), found.ctime(), found.ctime_nsec()])
 }
 
 impl<'a> Survey<'a> {

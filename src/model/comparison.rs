@@ -127,7 +127,7 @@ impl Layers {
 
 impl Likeness {
     /// The code, and then what the checks made of it. `differing` is the first path in which the two differ.
-    pub fn of_outcomes([a, b]: [&Ledger; 2], differing: Option<&str>) -> Self {
+    pub fn of_outcomes([a, b]: [&Ledger; 2], differing: Option<&str>, has_one_plan: bool) -> Self {
         if let Some(path) = differing {
             return Self::Diverged {
                 at: None,
@@ -135,6 +135,9 @@ impl Likeness {
                 a: "one content".into(),
                 b: "another".into(),
             };
+        }
+        if !has_one_plan {
+            return unavailable("the code is the same, and is held to different checks");
         }
         let pairs = || a.checks.iter().filter_map(|check| Some((check, b.check(&check.name)?)));
         let is_known = |reading| !matches!(reading, Reading::NotRun | Reading::Stale | Reading::Unavailable);

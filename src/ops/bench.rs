@@ -6,6 +6,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::{Audience, Progress, Project, confine, observe, ports};
 use crate::git::Checkout;
+use crate::git::Memory;
 use crate::model::assertion::Assertion;
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{Digest, ReceiptId};
@@ -35,6 +36,7 @@ pub struct Bench<'a> {
     pub changed: &'a [String],
     /// The worktree's content. The snapshot after one run is the snapshot before the next.
     pub snapshot: Snapshot,
+    pub memory: Memory,
 }
 
 /// One stream's digest, and its bytes where an expectation needs them.
@@ -111,7 +113,7 @@ impl Bench<'_> {
             .transpose();
         let findings = report.clone().and_then(|report| self.findings(definition, report.as_ref()));
 
-        let after = repo.snapshot(self.checkout, &self.reports, &layout.scratch());
+        let after = repo.snapshot_again(self.checkout, &self.reports, &layout.scratch(), &mut self.memory);
         let drift = after.clone().and_then(|after| repo.changes(&before.tree, &after.tree, None));
         let gaps: Vec<_> =
             before.gaps.iter().chain(after.iter().flat_map(|after| &after.gaps)).cloned().collect();

@@ -9,6 +9,7 @@ use super::configure::Config;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
 use super::{Audience, Project, confine};
+use crate::git::Memory;
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{LaneId, ReceiptId};
 use crate::model::ledger::{CheckReading, Ledger, Reading};
@@ -55,13 +56,14 @@ pub fn check(
     let lane = project.lane(id)?;
     let checkout = checkout_of(&lane)?;
     confine::reconcile(project, &lane);
+    let mut memory = Memory::default();
     let content = Content::of(
         project,
         &lane,
-        project.repo.snapshot(&checkout, &lane.plan().reports(), &layout.scratch())?,
+        project.repo.snapshot_again(&checkout, &lane.plan().reports(), &layout.scratch(), &mut memory)?,
         None,
     )?;
-    let chosen = choose(selection, lane.plan(), &inspect::ledger(project, &lane, Ok(&content)))?;
+    let chosen = choose(selection, lane.plan(), &inspect::readings(project, &lane, Ok(&content)))?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
     let mut bench = Bench {
@@ -73,6 +75,7 @@ pub fn check(
         site: Site::Lane,
         asker,
         snapshot,
+        memory,
     };
     let mut runs = Vec::new();
     for check in &chosen {

@@ -27,7 +27,7 @@ impl Side {
     pub fn find(project: Result<&Project, &Error>, dir: &Path, name: Option<&str>) -> Result<Self> {
         match (project.map_err(Error::clone).and_then(|project| Self::of(project, project.find(name)?)), name)
         {
-            (Err(_), Some(file)) if dir.join(file).is_file() => {
+            (Err(_), Some(file)) if dir.join(file).is_file() || file.ends_with(".jsonl") => {
                 Ok(Self { name: file.into(), lane: None, timeline: sessions::import(&dir.join(file))? })
             }
             (found, _) => found,
@@ -62,6 +62,7 @@ pub fn patch(project: &Project, a: &Lane, b: &Lane) -> Result<Vec<u8>> {
 
 pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
     let outcome = |project, a: &Lane, b: &Lane| {
+        let has_one_plan = a.plan().checks == b.plan().checks;
         let [a, b] = [a, b].map(|lane| {
             let content = if lane.is_closed() {
                 Content::glance(project, lane)
@@ -74,6 +75,7 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
         Ok::<_, Error>(Likeness::of_outcomes(
             [&a.0, &b.0],
             project.repo.changes(&a.1, &b.1, None)?.first().map(|change| change.path.as_str()),
+            has_one_plan,
         ))
     };
     let outcome = match (project, &a.lane, &b.lane) {

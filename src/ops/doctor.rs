@@ -66,11 +66,9 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
         Ok(project) => {
             findings.push(Finding::of("project", Ok(project.top().display().to_string()), Health::Problem));
             findings.push(Finding::of("journal", journal(&project), Health::Problem));
-            let strays = super::rebuild::strays(&project).map_or(0, |strays| strays.len());
-            let lacking =
-                Error::refused(format!("git has {} that the journal lacks", text::count(strays, "lane")))
-                    .hint("`sluice doctor --rebuild` lists them again");
-            findings.extend((strays > 0).then(|| Finding::of("lanes", Err(lacking), Health::Note)));
+            findings.extend(
+                super::rebuild::lacking(&project).map(|error| Finding::of("lanes", Err(error), Health::Note)),
+            );
             let config = Config::load(&project, None)?;
             if config.faults.is_empty() {
                 findings.push(Finding::of("checks", checks(&project, &config), Health::Note));

@@ -82,11 +82,8 @@ impl Content {
         scratch: Option<Scratch>,
     ) -> Result<Self> {
         let (repo, start) = (&project.repo, project.repo.tree_of(&fork)?);
-        let changes = repo.changes(&start, &snapshot.tree, scratch.as_ref())?;
-        let edited_lines = match changes.as_slice() {
-            [] => Vec::new(),
-            _ => repo.lines_with(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?,
-        };
+        let (changes, edited_lines) =
+            repo.changes_and_lines(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?;
         Ok(Self { edited_lines, snapshot, fork, changes, folders: BTreeSet::new(), scratch })
     }
 }
@@ -169,7 +166,8 @@ fn record(project: &Project, whole: &Lane, content: &Content) -> Result<Record> 
     })
 }
 
-pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+/// A ledger without what made its checks stale, and without notices about the changes.
+pub(super) fn readings(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
     let known =
         content.map_err(Error::clone).and_then(|content| Ok((content, record(project, lane, content)?)));
     let (content, record) = match known {
@@ -180,7 +178,12 @@ pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         }
     };
     let present = Present { snapshot: &content.snapshot, changed: &change::paths(&content.changes) };
-    let mut ledger = ledger::read(lane.plan(), Ok(present), &record);
+    ledger::read(lane.plan(), Ok(present), &record)
+}
+
+pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+    let mut ledger = readings(project, lane, content);
+    let Some(content) = content.ok().filter(|_| ledger.tree.is_some()) else { return ledger };
     let mut since: Vec<(TreeId, Vec<String>)> = Vec::new();
     for check in ledger.checks.iter_mut().filter(|check| check.reading == Reading::Stale) {
         let Some(then) = check.receipt.as_ref().map(|receipt| &receipt.snapshot.tree) else { continue };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::program::Program;
 use super::{Place, Project, configure, confine, ports};
 use crate::config::Settings;
+use crate::ipc::Connection;
 use crate::ipc::Listener;
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
@@ -23,6 +25,7 @@ use crate::tmux::{Server, Size, Window};
 
 /// The hidden command that runs a supervisor.
 pub const COMMAND: &str = "__pane";
+const NOT_STARTED: &str = "the lane's pane did not start";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// All that a supervisor needs. It travels over a socket, since it holds the environment.
@@ -68,16 +71,50 @@ impl Launch {
     }
 }
 
-/// Returns once the supervisor has recorded its first state. The caller holds the lane's lock.
+/// A supervisor that is being started, and will wait for its orders. If it gets none it ends, and its window closes.
+pub struct Summons(Option<JoinHandle<Result<Connection>>>);
+
+impl Summons {
+    /// It needs no worktree yet. The caller holds the lane's lock.
+    pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
+        let (host, session, name) = (project.host().clone(), project.session(), lane.name().to_owned());
+        let (server, door) =
+            (Server::new(&host, &host.tmux_socket)?, project.socket(lane.id)?.with_extension("launch"));
+        let listener = Listener::bind(&door)?;
+        let beside = super::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
+        Ok(Self(Some(std::thread::spawn(move || {
+            let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
+            // With no room beside its lane's pane, it gets a window of its own.
+            if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
+                server.open(&host, &Window { session: &session, name: &name, argv: &argv, size })?;
+            }
+            listener.accept(PATIENCE).map_err(|error| error.during(NOT_STARTED))
+        }))))
+    }
+
+    fn answer(&mut self) -> Result<Connection> {
+        self.0
+            .take()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or_else(|| Err(Error::inconclusive(NOT_STARTED)))
+    }
+}
+
+impl Drop for Summons {
+    fn drop(&mut self) {
+        let _ = self.answer();
+    }
+}
+
+/// Returns once the supervisor has recorded its first state.
 pub fn start(
     project: &Project,
     lane: &Lane,
     program: Program,
     settings: &Settings,
-    size: Size,
+    mut summons: Summons,
 ) -> Result<()> {
     let host = project.host();
-    let server = Server::new(host, &host.tmux_socket)?;
     let socket = project.socket(lane.id)?;
     let pool = settings.ports.clone().unwrap_or_default();
     let ports = ports::claim(project, &pool, &lane.opening.path);
@@ -107,19 +144,11 @@ pub fn start(
     };
     // The last supervisor's words must not be taken for the new one's.
     project.journal.write(|writer| writer.set_pane(lane.id, None))?;
-    let door = launch.socket.with_extension("launch");
-    let listener = Listener::bind(&door)?;
-    let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
-    // With no room beside its lane's pane, it gets a window of its own.
-    let beside = super::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
-    if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
-        server.open(host, &Window { session: &project.session(), name: lane.name(), argv: &argv, size })?;
-    }
-    let handed = listener.accept(PATIENCE).and_then(|mut supervisor| {
-        supervisor.send(&launch)?;
-        supervisor.receive::<Result<()>>()?
-    });
-    handed.map_err(|error| error.during("the lane's pane did not start"))
+    let mut supervisor = summons.answer()?;
+    supervisor
+        .send(&launch)
+        .and_then(|()| supervisor.receive::<Result<()>>()?)
+        .map_err(|error| error.during(NOT_STARTED))
 }
 
 fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {

@@ -1,5 +1,6 @@
 //! `doctor --rebuild`: lists again the lanes that the journal has lost. git says which exist, and where.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,10 +10,11 @@ use super::configure::Config;
 use super::{Project, launch, new_lane};
 use crate::git::{Checkout, Repo};
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::LaneId;
+use crate::model::ids::{LaneId, TaskId};
 use crate::model::lane::{Brief, Event, Isolation, Lane, Opening, Plans, Provenance, Saved};
 use crate::model::name::LaneName;
 use crate::model::task::{Task, TaskStatus};
+use crate::model::text;
 use crate::process::host::Host;
 use crate::process::{self, lock};
 use crate::store::{Journal, Layout};
@@ -26,7 +28,7 @@ pub struct Rebuilt {
 }
 
 /// A lane that git has and the journal lacks.
-pub(super) struct Stray {
+struct Stray {
     /// The id that its refs and its folder in the git dir have, if that is known and free.
     id: Option<LaneId>,
     opening: Opening,
@@ -62,13 +64,24 @@ pub fn rebuild(host: &Host, dir: &Path) -> Result<Rebuilt> {
     ids.iter()
         .filter(|id| known.iter().all(|(other, ..)| other != *id))
         .try_for_each(|id| launch::stop(&project, *id))?;
-    let strays = strays(&project)?;
-    ids.last().map(|last| project.journal.write(|writer| writer.spend_lane_ids(*last))).transpose()?;
-    let lanes = strays.into_iter().map(|stray| enter(&project, stray)).collect::<Result<_>>()?;
+    let mut tasks = HashMap::new();
+    let lanes = strays(&project)?
+        .into_iter()
+        .map(|stray| enter(&project, stray, &mut tasks))
+        .collect::<Result<_>>()?;
     Ok(Rebuilt { set_aside, lanes })
 }
 
-pub(super) fn strays(project: &Project) -> Result<Vec<Stray>> {
+/// Says so, if git has lanes that the journal lacks.
+pub fn lacking(project: &Project) -> Option<Error> {
+    let count = strays(project).ok().map(|strays| strays.len()).filter(|count| *count > 0)?;
+    Some(
+        Error::refused(format!("git has {} that the journal lacks", text::count(count, "lane")))
+            .hint("`sluice doctor --rebuild` lists them again"),
+    )
+}
+
+fn strays(project: &Project) -> Result<Vec<Stray>> {
     let (repo, layout, known) = (&project.repo, &project.layout, project.journal.directory()?);
     let mut ids = layout.lane_ids();
     ids.retain(|id| known.iter().all(|(other, ..)| other != id));
@@ -165,7 +178,12 @@ fn guess(
     })
 }
 
-fn enter(project: &Project, Stray { id, mut opening, git_dir, closed }: Stray) -> Result<String> {
+/// `tasks` leads from the lost journal's to the new one's, so that attempts at one task stay together.
+fn enter(
+    project: &Project,
+    Stray { id, mut opening, git_dir, closed }: Stray,
+    tasks: &mut HashMap<TaskId, TaskId>,
+) -> Result<String> {
     let known = project.journal.directory()?;
     let stem = opening.name.clone();
     for number in 2.. {
@@ -182,8 +200,11 @@ fn enter(project: &Project, Stray { id, mut opening, git_dir, closed }: Stray) -
             plan: opening.plans.own.clone(),
             status: TaskStatus::Doing,
         };
+        let known = tasks.get(&opening.task).filter(|_| id.is_some()).copied();
+        let task = known.map_or_else(|| writer.save_task(None, &task), Ok)?;
+        tasks.insert(opening.task, task);
         // Its run, and its parent's landings, went with the journal.
-        let opening = Opening { task: writer.save_task(None, &task)?, part: None, parent: None, ..opening };
+        let opening = Opening { task, part: None, parent: None, ..opening };
         let lane = writer.open_lane(id, opening, Brief { prompted: !text.is_empty(), text })?;
         let opened =
             [Event::WorktreeMade { git_dir }, Event::SetupDone, Event::AgentStarted { session: None }];

@@ -38,7 +38,7 @@ pub(super) fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -
     let program =
         Program::briefed(project, &lane, &agent, config.trusted()?, brief::compose(prompt, lane.plan()))?;
     launch::stop(project, id)?;
-    launch::start(project, &lane, program, config.trusted()?, size)
+    launch::start(project, &lane, program, config.trusted()?, launch::Summons::issue(project, &lane, size)?)
 }
 
 /// Resumes every lane that has lost its pane, as after a reboot, and says how each went.
@@ -94,5 +94,5 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
         (program, settings)
     };
     launch::stop(project, lane.id)?;
-    launch::start(project, lane, program, &settings, size)
+    launch::start(project, lane, program, &settings, launch::Summons::issue(project, lane, size)?)
 }

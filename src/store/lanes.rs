@@ -132,13 +132,6 @@ impl Writer<'_> {
         Ok(lane(&self.db, id)?.lane)
     }
 
-    /// No later lane gets this id, or a lower one.
-    pub fn spend_lane_ids(&self, last: LaneId) -> Result<()> {
-        self.db.execute("DELETE FROM sqlite_sequence WHERE name = 'lanes' AND seq < ?", [last.0])?;
-        self.db.execute("INSERT INTO sqlite_sequence SELECT 'lanes', ? WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'lanes')", [last.0])?;
-        Ok(())
-    }
-
     /// With no id, it gets a new one.
     pub fn open_lane(&self, id: Option<LaneId>, opening: Opening, brief: Brief) -> Result<Lane> {
         let insert = "INSERT INTO lanes (id, name, path, closed, revision, body) VALUES (?, ?, ?, 0, 0, '')";

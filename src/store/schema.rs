@@ -47,6 +47,10 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         db.pragma_update(None, "journal_mode", "WAL")?;
         let migration = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
         MIGRATIONS.iter().skip(from).try_for_each(|step| migration.execute_batch(step))?;
+        // A journal that replaces a lost one must not give out the ids that folders and refs still have.
+        if let Some(last) = layout.lane_ids().last().filter(|_| from == 0) {
+            migration.execute("INSERT INTO sqlite_sequence VALUES ('lanes', ?)", [last.0])?;
+        }
         migration.pragma_update(None, "user_version", FORMAT as i64)?;
         migration.commit()?;
     }

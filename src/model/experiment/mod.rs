@@ -92,6 +92,8 @@ pub struct Graded {
     pub lane: Option<String>,
     pub tree: Option<TreeId>,
     pub receipts: Vec<ReceiptId>,
+    /// Its ledger's, such as that it changed how the checks run.
+    pub notices: Vec<String>,
     pub effort: Effort,
 }
 
@@ -213,6 +215,7 @@ impl Graded {
             lane: None,
             tree: None,
             receipts: Vec::new(),
+            notices: Vec::new(),
             effort: Effort::default(),
         }
     }

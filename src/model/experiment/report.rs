@@ -26,11 +26,15 @@ pub struct Row<'a> {
     /// Absent in the row of all tasks.
     task: Option<&'a str>,
     condition: &'a str,
+    agent: Option<&'a str>,
+    model: Option<&'a str>,
     passed: usize,
     failed: usize,
     faults: usize,
     /// The failures that passed the checks which the agent could see.
     passed_visible_only: usize,
+    /// The passes whose ledger has a notice.
+    passed_with_notices: usize,
     /// Faults count in none of these.
     pass_rate: Option<Rate>,
     milliseconds: Option<Quartiles>,
@@ -75,6 +79,12 @@ impl<'a> Report<'a> {
             Row {
                 task: task.map(|task| spec.tasks[task].id.as_str()),
                 condition: &spec.conditions[condition].id,
+                agent: spec.conditions[condition].agent.as_deref(),
+                model: spec.conditions[condition].model.as_deref(),
+                passed_with_notices: all
+                    .iter()
+                    .filter(|graded| graded.grade == Grade::Passed && !graded.notices.is_empty())
+                    .count(),
                 passed,
                 failed,
                 faults,
@@ -170,7 +180,8 @@ impl<'a> Report<'a> {
             ]
             .map(known);
             let counts =
-                [row.passed, row.failed, row.faults, row.passed_visible_only].map(|count| count.to_string());
+                [row.passed, row.failed, row.faults, row.passed_visible_only, row.passed_with_notices]
+                    .map(|count| count.to_string());
             [
                 &[inert(row.task.unwrap_or_default()), inert(row.condition)][..],
                 &counts,
@@ -181,7 +192,7 @@ impl<'a> Report<'a> {
             .concat()
         };
         let trial = |Listed { task, condition, trial, graded }: &Listed| {
-            let Graded { grade, why, visible, lane, effort, .. } = graded;
+            let Graded { grade, why, visible, lane, effort, notices, .. } = graded;
             vec![
                 inert(task),
                 inert(condition),
@@ -193,15 +204,16 @@ impl<'a> Report<'a> {
                 known(effort.cost_usd),
                 inert(&known(lane.as_ref())),
                 inert(&known(why.as_ref())),
+                inert(&notices.join("; ")),
             ]
         };
         let (heading, records): (_, Vec<_>) = match of_trials {
             true => (
-                "task condition trial grade visible milliseconds tokens cost_usd lane why",
+                "task condition trial grade visible milliseconds tokens cost_usd lane why notices",
                 self.trials.iter().map(trial).collect(),
             ),
             false => (
-                "task condition passed failed faults passed_visible_only rate low high milliseconds_q1 milliseconds_median milliseconds_q3 tokens_q1 tokens_median tokens_q3",
+                "task condition passed failed faults passed_visible_only passed_with_notices rate low high milliseconds_q1 milliseconds_median milliseconds_q3 tokens_q1 tokens_median tokens_q3",
                 self.rows.iter().map(row).collect(),
             ),
         };
@@ -228,7 +240,10 @@ impl Row<'_> {
         [
             self.task.unwrap_or("(all)").into(),
             self.condition.into(),
-            format!("{}/{}", self.passed, self.passed + self.failed),
+            match self.passed_with_notices {
+                0 => format!("{}/{}", self.passed, self.passed + self.failed),
+                doubted => format!("{}/{}, {doubted} with notices", self.passed, self.passed + self.failed),
+            },
             self.pass_rate.map_or("unknown".into(), |of| {
                 format!("{:.0}% ({:.0} to {:.0})", of.rate * 100.0, of.low * 100.0, of.high * 100.0)
             }),

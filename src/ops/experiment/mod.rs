@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use super::configure::Config;
 use super::{Audience, Project, close, inspect, library, program, tasks};
 use crate::config::{self, Source};
+use crate::model::error::Outcome;
 use crate::model::error::{Context, Error, Result};
 use crate::model::experiment::{Design, Experiment, ExperimentEvent, Grade, Graded, Spec, Trial};
 use crate::model::ids::{CommitId, Digest};
@@ -51,15 +52,19 @@ pub fn load(project: &Project, name: Option<&str>) -> Result<(String, Experiment
 impl Prepared {
     pub fn read(project: &Project, file: &Path, name: Option<&str>) -> Result<Self> {
         let known = library::known(project, None)?;
-        let spec = config::experiment::read(&Source::read(file)?, &known)?;
+        let mut spec = config::experiment::read(&Source::read(file)?, &known)?;
         let config = Config::load(project, spec.base.as_deref())?;
-        for condition in &spec.conditions {
+        // They become part of the spec, so that a change of the role is a change of that.
+        for condition in &mut spec.conditions {
+            let role = config.role(None)?;
             let agent = config.agent(
                 project.host(),
                 &project.top(),
-                condition.agent.clone().or(config.role(None)?.agent).as_deref(),
+                condition.agent.as_deref().or(role.agent.as_deref()),
             )?;
+            condition.model = condition.model.take().or(role.model_for(&agent.name, &agent.manifest));
             program::require_support(&agent, condition.model.as_deref(), false)?;
+            condition.agent = Some(agent.name);
         }
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let name = name
@@ -75,26 +80,32 @@ impl Prepared {
             file: file.canonicalize().context("cannot find the spec")?,
             digest: Digest::default(),
         };
-        let mut digests = vec![Digest::of(
-            serde_json::to_vec(&(&prepared.spec, &config.trusted()?.plan)).unwrap_or_default(),
-        )];
-        for top in prepared.secrets()?.iter().skip(1) {
-            for entry in walkdir::WalkDir::new(top).sort_by_file_name() {
-                let entry = entry.context("cannot read a judge's files")?;
-                let content = entry
-                    .file_type()
-                    .is_file()
-                    .then(|| std::fs::read(entry.path()))
-                    .transpose()
-                    .context("cannot read a judge's files")?;
+        prepared.digest = prepared.present_digest(project)?;
+        Ok(prepared)
+    }
+
+    fn present_digest(&self, project: &Project) -> Result<Digest> {
+        let config = Config::load(project, self.spec.base.as_deref())?;
+        let mut digests =
+            vec![Digest::of(serde_json::to_vec(&(&self.spec, &config.trusted()?.plan)).unwrap_or_default())];
+        for top in self.secrets()?.iter().skip(1) {
+            for file in files_in(top)? {
+                let content = std::fs::read(&file).context("cannot read a judge's files")?;
                 digests.extend([
-                    Digest::of(entry.path().strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()),
-                    Digest::of(content.unwrap_or_default()),
+                    Digest::of(file.strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()),
+                    Digest::of(content),
                 ]);
             }
         }
-        prepared.digest = Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>());
-        Ok(prepared)
+        Ok(Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>()))
+    }
+
+    fn changed(&self) -> Error {
+        Error::refused(format!(
+            "the spec, its agents, a judge's files or the project's checks have changed since {} began",
+            self.name
+        ))
+        .hint("put them back, or begin another experiment with --name")
     }
 
     fn beside(&self, path: &Path) -> Result<PathBuf> {
@@ -153,19 +164,47 @@ impl Prepared {
         Ok(load(project, Some(&self.name))?.1)
     }
 
+    /// By its path, or by its content wherever that was. Cases may repeat some of the project's own tests, though not only those.
     fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
-        let Some(checkout) = &project.place.checkout else { return Ok(()) };
-        for path in self.secrets()?.iter().filter_map(|path| path.strip_prefix(checkout).ok()) {
-            if project.repo.ever_had(base, &Path::new(".").join(path))? {
+        let (repo, worktrees) = (&project.repo, project.repo.worktrees()?);
+        for secret in self.secrets()? {
+            let within = worktrees
+                .iter()
+                .filter_map(|worktree| secret.strip_prefix(&worktree.path).ok())
+                .min_by_key(|path| path.as_os_str().len());
+            let mut files = files_in(&secret)?;
+            files.retain(|file| file.metadata().is_ok_and(|found| found.len() > 0));
+            let unseen = files
+                .iter()
+                .map(|file| repo.ever_held(base, file))
+                .find(|held| *held != Ok(true))
+                .transpose()?;
+            if (unseen.is_none() && !files.is_empty())
+                || within.map(|path| repo.ever_had(base, &Path::new(".").join(path))).transpose()?
+                    == Some(true)
+            {
                 return Err(Error::refused(format!(
                     "{} is in the history of the base, which the agent can read",
-                    path.display()
+                    secret.display()
                 ))
-                .hint("keep a judge's spec and files out of that history"));
+                .hint("start from a `base` that never had a judge's spec or files"));
             }
         }
         Ok(())
     }
+}
+
+fn files_in(top: &Path) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(top)
+        .sort_by_file_name()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()
+        .context("cannot read a judge's files")?;
+    Ok(entries
+        .into_iter()
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.into_path())
+        .collect())
 }
 
 /// Returns once every trial has a result. One that is cut short has none, and is run anew the next time.
@@ -184,10 +223,7 @@ pub fn run(
     )?;
     let earlier = Experiment::replay(project.journal.experiment(name)?);
     if earlier.as_ref().is_some_and(|earlier| earlier.design.digest != prepared.digest) {
-        return Err(Error::refused(format!(
-            "the spec, a judge's files or the project's checks have changed since {name} began"
-        ))
-        .hint("put them back, or begin another experiment with --name"));
+        return Err(prepared.changed());
     }
     for view in inspect::list_quickly(project)?
         .iter()
@@ -215,6 +251,9 @@ pub fn run(
         while let Some(trial) = next() {
             interrupt.check()?;
             let graded = trial::run(&project, prepared, &design, trial, interrupt)?;
+            if prepared.present_digest(&project)? != design.digest {
+                return Err(prepared.changed());
+            }
             project
                 .journal
                 .add_to_experiment(name, &ExperimentEvent::Finished(trial, Box::new(graded.clone())))?;
@@ -233,5 +272,11 @@ pub fn run(
             .into_iter()
             .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
-    .map_err(|error: Error| error.hint("the same command goes on from here"))
+    .map_err(|error: Error| {
+        if error.outcome == Outcome::Refused {
+            error
+        } else {
+            error.hint("the same command goes on from here")
+        }
+    })
 }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::{Prepared, judge};
+use crate::model::error::DISK_FULL;
 use crate::model::error::{Error, Result};
 use crate::model::experiment::{Design, Enrolment, Grade, Graded, Trial};
 use crate::model::ids::TreeId;
@@ -102,12 +103,15 @@ fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &In
     })
 }
 
-/// Only once every process of the lane is gone, so that nothing can change it afterwards.
-fn collect(project: &Project, lane: &Lane) -> Result<TreeId> {
+/// Only once every process of the lane is gone, so that nothing can change it afterwards. Files that cannot be taken are the agent's doing.
+fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
     let _lock = launch::seize(project, lane.id)?;
     launch::stop(project, lane.id)?;
     match marked::end(&project.mark(lane.id)).as_slice() {
-        [] => Ok(provenance::keep(project, lane)?.tree),
+        [] => match provenance::keep(project, lane) {
+            Err(error) if error.hint.as_deref() == Some(DISK_FULL) => Err(error),
+            kept => Ok(kept.map(|snapshot| snapshot.tree).map_err(|error| error.cause)),
+        },
         survivors => {
             Err(Error::inconclusive(format!("the agent's process {} would not end", survivors[0].name)))
         }
@@ -123,6 +127,10 @@ fn grade(
 ) -> Result<Graded> {
     let ending = await_end(project, prepared, lane, &audience.interrupt)?;
     let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
+    let tree = match tree {
+        Ok(tree) => tree,
+        Err(why) => return Ok(Graded { grade: Grade::Failed, effort, ..Graded::fault(why) }),
+    };
     let mut graded = Graded { tree: Some(tree.clone()), effort, ..Graded::fault(String::new()) };
     match ending {
         Ending::Fault(why) => return Ok(Graded { why: Some(why), ..graded }),
@@ -145,6 +153,8 @@ fn grade(
         Ending::Finished | Ending::Crashed(_) => {}
     }
     let ledger = crate::ops::inspect::view(project, lane.id)?.review.map(|review| review.ledger);
+    graded.notices =
+        ledger.iter().flat_map(|ledger| &ledger.notices).map(|notice| notice.text.clone()).collect();
     let applies = |name: &str| {
         ledger
             .as_ref()

@@ -56,6 +56,7 @@ impl Worker<'_> {
             &change::paths(&changes),
         );
         let mut bench = Bench {
+            memory: Default::default(),
             project,
             lane: &lane,
             checkout: &worktree.checkout,

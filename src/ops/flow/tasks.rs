@@ -107,7 +107,7 @@ impl Worker<'_> {
             Err(ending) => return Ok(ending),
         };
         let (repo, tree) = (&self.project.repo, provenance::keep(self.project, &lane)?.tree);
-        let markers = repo.lines_with(
+        let (_, markers) = repo.changes_and_lines(
             [notice::CONFLICT].into_iter(),
             &repo.tree_of(&self.flow.run.base)?,
             &tree,

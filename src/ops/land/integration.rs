@@ -236,6 +236,7 @@ impl<'a> Integration<'a> {
         let mut runs = Vec::new();
         for check in checks {
             let mut bench = Bench {
+                memory: Default::default(),
                 project,
                 lane,
                 checkout,

@@ -257,11 +257,8 @@ pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Resul
 }
 
 impl Draft<'_> {
-    /// A role's model is for the role's agent. Another would not know its name.
     fn model(&self, agent: &Agent) -> Option<String> {
-        let is_its_agent =
-            self.role.agent.as_ref().is_none_or(|name| *name == agent.name) && !agent.manifest.is_plain();
-        self.request.model.clone().or(self.role.model.clone().filter(|_| is_its_agent))
+        self.request.model.clone().or(self.role.model_for(&agent.name, &agent.manifest))
     }
 
     fn read_only(&self) -> bool {
@@ -378,15 +375,17 @@ impl Draft<'_> {
         let project = self.project;
         super::rebuild::remember(project, lane)?;
         hooks::before(project, lane, Hook::BeforeCreate, &[], audience)?;
+        // The pane starts while git writes the files.
+        let summons = (!self.request.no_pane)
+            .then(|| launch::Summons::issue(project, lane, self.request.size))
+            .transpose()?;
         let checkout = self.outset.adopted.clone().map_or_else(|| self.make_worktree(lane, audience), Ok)?;
         audience.interrupt.check()?;
         let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
         gc::low_disk(self.settings, &lane.opening.path)
             .inspect(|warning| audience.warn(project, lane.id, warning));
         hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
-        if self.request.no_pane {
-            return Ok(lane);
-        }
+        let Some(summons) = summons else { return Ok(lane) };
         let program = if let Some(command) = &self.request.command {
             Program::command(project, command)
         } else if self.request.prepare_only {
@@ -394,7 +393,7 @@ impl Draft<'_> {
         } else {
             Program::fresh(project, &lane, agent, self.settings)?
         };
-        launch::start(project, &lane, program, self.settings, self.request.size)?;
+        launch::start(project, &lane, program, self.settings, summons)?;
         Ok(lane)
     }
 

@@ -1,0 +1,86 @@
+//! Edits the text of a streamed reply, in which a word can be split over several events.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+/// The providers send these in pieces.
+const PIECES: [&str; 7] =
+    ["text", "partial_json", "thinking", "content", "reasoning_content", "arguments", "delta"];
+/// These say which block of the reply a piece belongs to.
+const PLACES: [&str; 4] = ["index", "item_id", "content_index", "type"];
+
+/// A block that `edit` changes is put whole in its first piece. The other events stay as they are.
+pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
+    let event = |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data:")?).ok();
+    let mut lines: Vec<_> = reply.split_inclusive('\n').map(|line| (line, event(line))).collect();
+    let mut blocks = BTreeMap::new();
+    lines.iter_mut().flat_map(|(_, event)| event).for_each(|event| gather(event, String::new(), &mut blocks));
+    for pieces in blocks.into_values().filter(|pieces| pieces.len() > 1) {
+        let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
+        let mut edited = edit(&whole);
+        if edited != whole {
+            pieces.into_iter().for_each(|piece| *piece = std::mem::take(&mut edited));
+        }
+    }
+    let line = |(line, now): (&str, Option<Value>)| {
+        now.filter(|now| Some(now) != event(line).as_ref())
+            .map_or(line.into(), |now| format!("data: {now}\n"))
+    };
+    edit(&lines.into_iter().map(line).collect::<String>())
+}
+
+fn gather<'a>(value: &'a mut Value, place: String, blocks: &mut BTreeMap<String, Vec<&'a mut String>>) {
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .filter(|item| item.is_object())
+            .for_each(|item| gather(item, place.clone(), blocks)),
+        Value::Object(fields) => {
+            // A tool call names its type only in its first piece.
+            let names = PLACES.iter().filter(|name| **name != "type" || place.is_empty());
+            let within = names
+                .filter_map(|name| fields.get(*name))
+                .fold(place.clone(), |place, part| format!("{place} {part}"));
+            for (name, inner) in fields {
+                let (place, is_piece) = (format!("{within}/{name}"), PIECES.contains(&name.as_str()));
+                if is_piece || !inner.is_string() {
+                    gather(inner, place, blocks);
+                }
+            }
+        }
+        Value::String(piece) => blocks.entry(place).or_default().push(piece),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_found_across_the_pieces_of_one_block_and_of_no_two() {
+        let shapes = [
+            r#"{"delta":{"partial_json":"@"},"index":#}"#,
+            r#"{"choices":[{"delta":{"tool_calls":[{"function":{"arguments":"@"},"index":#}]}}]}"#,
+            r#"{"delta":"@","item_id":"i#"}"#,
+        ];
+        for shape in shapes {
+            let stream = |pieces: [(u8, &str); 5]| {
+                pieces
+                    .map(|(block, piece)| {
+                        format!(
+                            "event: x\ndata: {}\n\n",
+                            shape.replace('#', &block.to_string()).replace('@', piece)
+                        )
+                    })
+                    .concat()
+            };
+            let edited =
+                edit(&stream([(0, "a se"), (1, "sec"), (0, "cret!"), (2, "ret"), (1, "ond")]), |text| {
+                    text.replace("secret", "[X]")
+                });
+            assert_eq!(edited, stream([(0, "a [X]!"), (1, "sec"), (0, ""), (2, "ret"), (1, "ond")]));
+        }
+    }
+}
