@@ -67,9 +67,10 @@ impl Attention {
                 && view.standing.mail_waits_for().is_none())
         {
             Self::Working
-        } else if open && view.standing.run.is_some() && status.state == State::Settled && !view.is_ready() {
-            Self::Unseen
-        } else if open && agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen {
+        } else if open
+            && ((view.standing.run.is_some() && status.state == State::Settled && !view.is_ready())
+                || (agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen))
+        {
             Self::Unseen
         } else if view.is_ready() {
             Self::Ready

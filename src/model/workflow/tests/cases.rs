@@ -179,11 +179,13 @@ fn no_loop_starves_another_and_a_higher_limit_lets_one_go_on_from_its_code() {
     );
 }
 
+type Revision = fn(&mut Workflow);
+
 #[test]
 fn an_agents_revision_may_add_work_and_may_not_weaken() {
     let nodes = vec![task("work", ""), check("eval", "work"), check("last", "eval")];
     let old = Workflow { nodes, loops: vec![repeat("l", "work eval", 3)], ..Workflow::default() };
-    let cases: [(fn(&mut Workflow), &str); 10] = [
+    let cases: [(Revision, &str); 10] = [
         (|new| new.nodes.push(task("more", "last")), ""),
         (|new| new.loops[0].max_iterations = 2, ""),
         (|new| new.objective = "Less".into(), "it changes the objective"),
@@ -214,7 +216,7 @@ fn an_agent_cannot_get_around_paths_protection_or_the_operators_budget() {
     }
     let mut rehearsal = Rehearsal::of(nodes, vec![repeat("l", "work eval", 3)]);
     rehearsal.record(RunEvent::Raised { turns: Some(5), tokens: None });
-    let cases: [(fn(&mut Workflow), &str); 4] = [
+    let cases: [(Revision, &str); 4] = [
         (|new| new.nodes.push(task("more", "eval")), "it lets more change paths that no task may"),
         (
             |new| {

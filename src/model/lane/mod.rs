@@ -1,92 +1,24 @@
 //! A lane: the fold of its events.
 
+mod event;
+mod opening;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Answer, Subject};
+pub use self::event::{Answerer, Event};
+pub use self::opening::{Brief, Isolation, Opening, Plans, Provenance, Tiling};
 use super::change::Side;
 use super::comment::Comment;
 use super::error::{Error, Result};
-use super::history::Occasion;
-use super::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TaskId, Timestamp, TreeId};
-use super::landing::{Attempt, Landing, Order, Queued, Rejection, Step};
+use super::ids::{CommitId, LaneId, Timestamp, TreeId};
+use super::landing::{Attempt, Landing, Queued, Step};
 use super::lease::Lease;
-use super::message::{Fate, Outbox};
-use super::name::LaneName;
+use super::message::Outbox;
 use super::plan::Plan;
 use super::pull::{Pull, Pushed};
-use super::receipt::{End, Receipt};
-use super::sandbox::Sandbox;
-use super::workflow::summary::Part;
-use crate::model::experiment::Enrolment;
-
-/// What is fixed when a lane opens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Opening {
-    pub name: LaneName,
-    pub task: TaskId,
-    pub title: String,
-    pub agent: String,
-    pub model: Option<String>,
-    pub read_only: bool,
-    pub path: PathBuf,
-    pub branch: String,
-    /// The local branch that it lands on.
-    pub base: String,
-    /// The commit that it started from.
-    pub start: CommitId,
-    pub plans: Plans,
-    #[serde(default)]
-    pub provenance: Provenance,
-    /// The lane that it is stacked on.
-    #[serde(default)]
-    pub parent: Option<LaneId>,
-    /// With one, the base is that remote's branch as it was last fetched.
-    #[serde(default)]
-    pub remote: Option<String>,
-    #[serde(default)]
-    pub part: Option<Part>,
-    #[serde(default)]
-    pub isolation: Isolation,
-    /// What its terminal ran at the start, in place of a shell.
-    #[serde(default)]
-    pub command: Option<String>,
-    #[serde(default)]
-    pub sandbox: Option<Sandbox>,
-    #[serde(default)]
-    pub trial: Option<Box<Enrolment>>,
-}
-
-/// Whose files a lane works in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Isolation {
-    #[default]
-    Worktree,
-    /// It is a further pane of that lane.
-    Shared(LaneId, Tiling),
-    /// The operator's checkout.
-    None,
-}
-
-/// How the panes of a lane share its window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tiling {
-    /// The first on the left, and the others one above another beside it.
-    #[default]
-    Main,
-    Columns,
-    Rows,
-    Tiled,
-}
-
-impl Tiling {
-    pub const ALL: [(&str, Self); 4] =
-        [("main", Self::Main), ("columns", Self::Columns), ("rows", Self::Rows), ("tiled", Self::Tiled)];
-}
 
 /// Where a pane is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,18 +28,6 @@ pub enum Showing {
     #[default]
     Usual,
     Hidden,
-}
-
-/// How much of a lane Sluice made. It takes away nothing else.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Provenance {
-    #[default]
-    Made,
-    /// The branch was there before.
-    Branch,
-    /// So was the worktree.
-    Adopted,
 }
 
 /// A commit that a lane was synced onto.
@@ -137,22 +57,6 @@ pub struct Unsynced {
     pub onto: CommitId,
     /// It stopped at these conflicts. With none it was cut short.
     pub conflicts: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Plans {
-    /// What was given for this lane alone.
-    pub own: Plan,
-    /// That, with the project's checks. This is what the lane is held to.
-    pub whole: Plan,
-}
-
-/// What an agent is told at its start.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Brief {
-    pub text: String,
-    /// Without a prompt an agent is started with no first message.
-    pub prompted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -235,150 +139,6 @@ pub struct Saved {
     /// `tree` is known to have all of its work: there is no nested repository, staged version or stray commit.
     #[serde(default)]
     pub whole: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "event", content = "data", rename_all = "snake_case")]
-pub enum Event {
-    Opened {
-        opening: Box<Opening>,
-        brief: Brief,
-    },
-    /// Opening failed, and all that it had made was taken back.
-    Abandoned {
-        cause: String,
-    },
-    WorktreeMade {
-        git_dir: PathBuf,
-    },
-    /// The repository was moved, and git has been told where the worktree is now.
-    Moved {
-        path: PathBuf,
-        git_dir: PathBuf,
-    },
-    SetupDone,
-    AgentStarted {
-        session: Option<String>,
-    },
-    /// The agent has named its conversation, or moved to another.
-    Conversation {
-        session: String,
-    },
-    MessageQueued {
-        id: MessageId,
-        text: String,
-        steer: bool,
-    },
-    /// `Unknown` is recorded before a message is sent.
-    MessageFate {
-        id: MessageId,
-        fate: Fate,
-    },
-    Asked {
-        digest: Digest,
-        subject: Subject,
-    },
-    Answered {
-        digest: Digest,
-        answer: Answer,
-        by: Answerer,
-    },
-    Claimed {
-        text: String,
-    },
-    /// With no tree, the tick is taken back.
-    Ticked {
-        criterion: String,
-        tree: Option<TreeId>,
-    },
-    Checkpoint {
-        tree: TreeId,
-        occasion: Occasion,
-        /// What the lane then had from its base.
-        #[serde(default)]
-        ground: Option<CommitId>,
-    },
-    Rewound {
-        checkpoint: usize,
-    },
-    Viewed {
-        path: String,
-        version: Option<Side>,
-    },
-    Commented(Comment),
-    CommentsSent,
-    Replanned(Box<Plans>),
-    CheckStarted(Box<Receipt>),
-    CheckEnded {
-        receipt: ReceiptId,
-        end: Box<End>,
-    },
-    SetAside {
-        receipt: ReceiptId,
-        reason: String,
-    },
-    Seen,
-    LandingStarted(Box<Order>),
-    BaseMoving(Landing),
-    Landed(Landing),
-    TurnedBack(Rejection),
-    LandingStep(Step),
-    /// The landing of this commit was taken back, by `revert` or else by moving the base.
-    Undone {
-        commit: CommitId,
-        revert: Option<CommitId>,
-    },
-    Pushed(Pushed),
-    /// The order to push has been carried out.
-    Published,
-    PullSeen(Pull),
-    PassedOn {
-        remarks: Vec<u64>,
-    },
-    Syncing {
-        before: Unsynced,
-        onto: Onto,
-    },
-    SyncStopped {
-        conflicts: Vec<String>,
-    },
-    Synced {
-        onto: CommitId,
-    },
-    SyncAborted,
-    Renamed {
-        name: LaneName,
-        branch: String,
-    },
-    Warned {
-        text: String,
-    },
-    PaneAdded {
-        pane: LaneId,
-    },
-    Arranged(Showing),
-    /// As it stands after it was granted, used to open a lane, or ended.
-    Leased(Option<Box<Lease>>),
-    /// What closing had kept of it is deleted.
-    Removed,
-    Closing(Saved),
-    /// Closing failed before anything had moved.
-    NotClosed,
-    Closed,
-    Restoring,
-    Restored {
-        git_dir: PathBuf,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Answerer {
-    Operator,
-    /// A rule of the operator's, or the pane's being read-only.
-    Rule,
-    /// It was withdrawn, answered in the pane, or left too long.
-    Nobody,
 }
 
 impl Lane {

@@ -1,0 +1,162 @@
+//! What can happen to a lane. These forms are the journal's format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Brief, Onto, Opening, Plans, Saved, Showing, Unsynced};
+use crate::model::approval::{Answer, Subject};
+use crate::model::change::Side;
+use crate::model::comment::Comment;
+use crate::model::history::Occasion;
+use crate::model::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TreeId};
+use crate::model::landing::{Landing, Order, Rejection, Step};
+use crate::model::lease::Lease;
+use crate::model::message::Fate;
+use crate::model::name::LaneName;
+use crate::model::pull::{Pull, Pushed};
+use crate::model::receipt::{End, Receipt};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    Opened {
+        opening: Box<Opening>,
+        brief: Brief,
+    },
+    /// Opening failed, and all that it had made was taken back.
+    Abandoned {
+        cause: String,
+    },
+    WorktreeMade {
+        git_dir: PathBuf,
+    },
+    /// The repository was moved, and git has been told where the worktree is now.
+    Moved {
+        path: PathBuf,
+        git_dir: PathBuf,
+    },
+    SetupDone,
+    AgentStarted {
+        session: Option<String>,
+    },
+    /// The agent has named its conversation, or moved to another.
+    Conversation {
+        session: String,
+    },
+    MessageQueued {
+        id: MessageId,
+        text: String,
+        steer: bool,
+    },
+    /// `Unknown` is recorded before a message is sent.
+    MessageFate {
+        id: MessageId,
+        fate: Fate,
+    },
+    Asked {
+        digest: Digest,
+        subject: Subject,
+    },
+    Answered {
+        digest: Digest,
+        answer: Answer,
+        by: Answerer,
+    },
+    Claimed {
+        text: String,
+    },
+    /// With no tree, the tick is taken back.
+    Ticked {
+        criterion: String,
+        tree: Option<TreeId>,
+    },
+    Checkpoint {
+        tree: TreeId,
+        occasion: Occasion,
+        /// What the lane then had from its base.
+        #[serde(default)]
+        ground: Option<CommitId>,
+    },
+    Rewound {
+        checkpoint: usize,
+    },
+    Viewed {
+        path: String,
+        version: Option<Side>,
+    },
+    Commented(Comment),
+    CommentsSent,
+    Replanned(Box<Plans>),
+    CheckStarted(Box<Receipt>),
+    CheckEnded {
+        receipt: ReceiptId,
+        end: Box<End>,
+    },
+    SetAside {
+        receipt: ReceiptId,
+        reason: String,
+    },
+    Seen,
+    LandingStarted(Box<Order>),
+    BaseMoving(Landing),
+    Landed(Landing),
+    TurnedBack(Rejection),
+    LandingStep(Step),
+    /// The landing of this commit was taken back, by `revert` or else by moving the base.
+    Undone {
+        commit: CommitId,
+        revert: Option<CommitId>,
+    },
+    Pushed(Pushed),
+    /// The order to push has been carried out.
+    Published,
+    PullSeen(Pull),
+    PassedOn {
+        remarks: Vec<u64>,
+    },
+    Syncing {
+        before: Unsynced,
+        onto: Onto,
+    },
+    SyncStopped {
+        conflicts: Vec<String>,
+    },
+    Synced {
+        onto: CommitId,
+    },
+    SyncAborted,
+    Renamed {
+        name: LaneName,
+        branch: String,
+    },
+    Warned {
+        text: String,
+    },
+    PaneAdded {
+        pane: LaneId,
+    },
+    Arranged(Showing),
+    /// As it stands after it was granted, used to open a lane, or ended.
+    Leased(Option<Box<Lease>>),
+    /// What closing had kept of it is deleted.
+    Removed,
+    Closing(Saved),
+    /// Closing failed before anything had moved.
+    NotClosed,
+    Closed,
+    Restoring,
+    Restored {
+        git_dir: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answerer {
+    Operator,
+    /// A rule of the operator's, or the pane's being read-only.
+    Rule,
+    /// It was withdrawn, answered in the pane, or left too long.
+    Nobody,
+}
