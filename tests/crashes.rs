@@ -103,3 +103,30 @@ fn a_sync_killed_at_any_step_is_whole_or_can_be_backed_out_of() {
     }
     assert!(aborted > 3, "{aborted}");
 }
+
+#[test]
+fn backing_out_of_a_killed_sync_keeps_what_was_done_since() {
+    let world = World::new();
+    let Some(killer) = Killer::new(&world) else { return };
+    let lane = world.shell("a");
+    let mut aborted = 0;
+    for step in 1.. {
+        lane.sh("git reset -q --hard $(git merge-base HEAD main); git clean -fq");
+        let before = lane.sh("cat value; ls theirs* || true");
+        world.sh(&format!("echo x{step} >value; touch theirs{step}; git add .; git commit -qm Next"));
+        if !killer.kill_at(step, &["sync", "a"]) {
+            break;
+        }
+        lane.sh(&format!(
+            "touch kept{step}; git add kept{step}; git commit -qm Kept kept{step}; touch loose{step}"
+        ));
+        let is_half_synced = world.sluice(&["land", "a"]).stderr.contains("in the middle of a sync");
+        assert_eq!(lane.sluice("sync", &["--abort"]).code == Some(0), is_half_synced, "step {step}");
+        lane.sh(&format!("ls kept{step} loose{step}"));
+        if is_half_synced {
+            aborted += 1;
+            assert_eq!(lane.sh("cat value; ls theirs* || true"), before, "step {step}");
+        }
+    }
+    assert!(aborted > 3, "{aborted}");
+}

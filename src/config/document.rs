@@ -71,7 +71,14 @@ fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> 
 }
 
 fn parse_toml(text: &str) -> Result<Node, Vec<Fault>> {
-    let (table, errors) = DeTable::parse_recoverable(text);
+    // Each byte can be a mistake, so a large file gets only its first.
+    let (table, errors) = match text.len() > 128 << 10 {
+        true => match DeTable::parse(text) {
+            Ok(table) => (table, Vec::new()),
+            Err(first) => (Spanned::new(0..0, DeTable::new()), vec![first]),
+        },
+        false => DeTable::parse_recoverable(text),
+    };
     if errors.is_empty() {
         return Ok(Node { at: 0, value: toml_table(table.into_inner()) });
     }

@@ -2,12 +2,31 @@
 
 use super::merge::Marked;
 use super::run::Git;
-use super::{Checkout, Repo, Wording};
+use super::{Checkout, Repo, Scratch, Wording};
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, TreeId};
 use crate::process;
 
 impl Repo {
+    /// `tree`, with each path that differs between `from` and `to` as it is in `to`.
+    pub fn with_changes(&self, tree: &TreeId, [from, to]: [&TreeId; 2], scratch: &Scratch) -> Result<TreeId> {
+        let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
+        let raw = git().args(["diff-tree", "-r", "-z", "--no-renames", &from.0, &to.0]).bytes()?;
+        let fields: Vec<_> = raw.split(|byte| *byte == 0).collect();
+        let entries = fields.chunks_exact(2).filter_map(|change| {
+            match change[0].split(|byte| *byte == b' ').collect::<Vec<_>>()[..] {
+                [_, mode, _, object, _] => Some([mode, b" ", object, b"\t", change[1], b"\0"].concat()),
+                _ => None,
+            }
+        });
+        git().args(["read-tree", &tree.0]).run()?;
+        git()
+            .args(["update-index", "-z", "--index-info"])
+            .input(entries.flatten().collect::<Vec<_>>())
+            .run()?;
+        git().arg("write-tree").line().map(TreeId)
+    }
+
     /// A commit of the user's, signed if they sign.
     pub fn own_commit(&self, tree: &TreeId, parents: &[&CommitId], wording: Wording) -> Result<CommitId> {
         let signs =

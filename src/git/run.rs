@@ -135,6 +135,9 @@ pub fn failure(output: &Output) -> Error {
         "git: {}",
         if said.is_empty() {
             format!("{} with no message, as when a hook of yours fails", process::exit_of(output.status))
+        } else if said.contains("couldn't write") || said.to_lowercase().contains("unable to write") {
+            // git often leaves out why.
+            format!("{said} (see whether the disk is full)")
         } else {
             said
         }

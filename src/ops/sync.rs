@@ -98,11 +98,7 @@ pub fn sync(
 }
 
 fn refuse_unless_at_rest(project: &Project, lane: &Lane, present: &Snapshot) -> Result<()> {
-    let cut_short = lane
-        .unsynced
-        .as_ref()
-        .filter(|sync| sync.conflicts.is_empty())
-        .map(|_| "a sync that was cut short".into());
+    let cut_short = lane.is_half_synced().then(|| "a sync that was cut short".into());
     let landing = lane.is_landing().then(|| "a landing".into());
     match confine::unresolved(project, lane)?
         .or(cut_short)
@@ -232,7 +228,8 @@ fn take_in(
 
     let kept = format!("{refs}/{}", process::now().0);
     repo.keep(&format!("{kept}-head"), &present.head.0)
-        .and_then(|()| repo.keep(&format!("{kept}-index"), &staged.0))?;
+        .and_then(|()| repo.keep(&format!("{kept}-index"), &staged.0))
+        .and_then(|()| repo.keep(&format!("{kept}-aim"), &merged.tree.0))?;
     let Snapshot { tree, branch, .. } = present.clone();
     let before = Unsynced {
         head: present.head.clone(),
@@ -240,6 +237,7 @@ fn take_in(
         index: staged,
         tree,
         onto: target.commit.clone(),
+        aim: Some(merged.tree.clone()),
         conflicts: Vec::new(),
     };
     journal.write_durably(|writer| writer.append(lane.id, &Event::Syncing { before, onto: target.onto }))?;
@@ -350,6 +348,8 @@ pub(super) fn put_in_place(
 }
 
 /// Puts HEAD, the index and the files back as they were before the open sync. The present is kept as a checkpoint.
+///
+/// Nobody may have noticed that a sync was cut short, so then only what it could have changed goes back.
 pub fn abort(project: &Project, id: LaneId) -> Result<()> {
     let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Rewind)?;
     let is_open = |sync: &&Unsynced| {
@@ -361,7 +361,22 @@ pub fn abort(project: &Project, id: LaneId) -> Result<()> {
             .hint("`sluice rewind` goes back to a checkpoint"));
     };
     project.repo.keep(&format!("lanes/{id}/sync/{}-head", process::now().0), &present.head.0)?;
-    put_in_place(project, &lane, &present, &before.head, [&before.tree, &before.index])?;
+    let repo = &project.repo;
+    let files = match before.aim.as_ref().filter(|_| lane.is_half_synced()) {
+        Some(aim) => {
+            repo.with_changes(&present.tree, [aim, &before.tree], &Scratch::new(&project.layout.scratch())?)?
+        }
+        None => before.tree.clone(),
+    };
+    let has_own_commits = lane.is_half_synced()
+        && present.head != before.head
+        && repo.contains(&present.head, &before.head)
+        && !repo.contains(&present.head, &before.onto);
+    let (head, index) = match has_own_commits {
+        true => (&present.head, repo.tree_of(&present.head)?),
+        false => (&before.head, before.index.clone()),
+    };
+    put_in_place(project, &lane, &present, head, [&files, &index])?;
     checkout_of(&lane)?.forget_merge()?;
     confine::reconcile(project, &lane);
     project.journal.append(id, &Event::SyncAborted).map(drop)

@@ -55,6 +55,9 @@ pub struct Unsynced {
     pub index: TreeId,
     pub tree: TreeId,
     pub onto: CommitId,
+    /// The files that the sync set out to leave.
+    #[serde(default)]
+    pub aim: Option<TreeId>,
     /// It stopped at these conflicts. With none it was cut short.
     pub conflicts: Vec<String>,
 }
@@ -344,6 +347,11 @@ impl Lane {
         let stacked =
             self.footings.iter().rfind(|footing| footing.of_parent).map_or(self.opened, |footing| footing.at);
         !parent.is_closed() && !parent.landings.iter().any(|landing| landing.at >= stacked)
+    }
+
+    /// A sync has begun to change its files, and has neither finished nor stopped at a conflict.
+    pub fn is_half_synced(&self) -> bool {
+        self.unsynced.as_ref().is_some_and(|sync| sync.conflicts.is_empty())
     }
 
     pub fn is_closed(&self) -> bool {

@@ -81,6 +81,10 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     } else {
         (Route::Local, super::tip(project, base)?)
     };
+    if lane.is_half_synced() {
+        return Err(Error::refused(format!("{name} is in the middle of a sync"))
+            .hint(format!("if that was cut short, `sluice sync {name} --abort` backs out of it")));
+    }
     if let Some(operation) = confine::unresolved(project, lane)? {
         return Err(Error::refused(format!("{name} is in the middle of {operation}"))
             .hint("finish or abort that in the lane, and land again"));
