@@ -5,7 +5,7 @@ import shutil
 
 from rig import ROOT, Site, Terminal
 
-COLUMNS, ROWS, WIDTH, HEIGHT, MARGIN = 104, 17, 8.4, 19, 14
+COLUMNS, ROWS, WIDTH, HEIGHT, MARGIN = 118, 20, 8.4, 19, 14
 PAPER, INK, FAINT = "#16181d", "#d5d9e0", "#7d8590"
 PALETTE = {"cd0000": "#f47067", "00cd00": "#6bc46d", "cdcd00": "#daaa3f", "0000ee": "#6cb6ff", "cd00cd": "#dcbdfb", "00cdcd": "#56d4dd"}
 AGENT = r"""agents.stand-in = { argv = ["sh", "-c", 'say() { printf "\033]7501;state=%s\007" "$1"; }; say working; eval "$STEP"; cat'], reports_state = true }
@@ -17,7 +17,7 @@ LANES = [
     ("rename-config", "Rename the config keys", "seq 40 >config; say done"),
     ("split-config", "Split the config", "seq 20 | tac >config; say done"),
     ("drop-tables", "Drop the unused tables", "seq 12 >migration.sql; say blocked:kind=permission"),
-    ("fix-rounding", "Round prices to the nearest cent", "echo '# Rounds halves up' >>price.sh; say done"),
+    ("fix-rounding", "Round prices to the nearest cent", "echo 'Halves round up' >NOTES; say done"),
 ]
 
 

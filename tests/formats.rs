@@ -3,19 +3,29 @@
 use crate::support::World;
 use serde_json::json;
 
-#[test]
-fn a_project_of_format_1_opens_and_goes_on() {
+fn unpacked(format: u32) -> (World, rusqlite::Connection) {
     let world = World::empty();
-    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/1.tar.gz");
+    let archive = format!("{}/tests/formats/{format}.tar.gz", env!("CARGO_MANIFEST_DIR"));
     let dump = world.sh(&format!("cd ..; tar --no-same-owner -xzf '{archive}'; grep -rlI @ROOT@ . | xargs perl -pi -e 's/[@]ROOT[@]/$ENV{{ROOT}}/g'; cat journal.sql"));
     let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
     journal.execute_batch(&dump).unwrap();
+    (world, journal)
+}
+
+#[test]
+fn the_lanes_of_each_format_open_and_go_on() {
+    [1, 3].into_iter().for_each(lanes_open_and_go_on);
+}
+
+fn lanes_open_and_go_on(format: u32) {
+    let (world, journal) = unpacked(format);
     let standing = || {
         let lanes = world.json(&["ls", "--all"]);
         lanes
             .as_array()
             .unwrap()
             .iter()
+            .filter(|lane| ["failing", "landed", "closed"].iter().any(|name| lane["name"] == *name))
             .map(|lane| json!([lane["name"], lane["status"], lane["evidence"]]))
             .collect::<Vec<_>>()
     };
@@ -34,4 +44,14 @@ fn a_project_of_format_1_opens_and_goes_on() {
     world.sluice(&["restore", "closed"]).exits(0);
     world.sluice(&["land", "landed", "closed", "--yes"]).exits(0);
     assert_eq!(world.sh("cat value note"), "2\nnote");
+}
+
+#[test]
+fn a_project_of_format_3_keeps_its_runs_and_experiments() {
+    let (world, _journal) = unpacked(3);
+    assert_eq!(world.json(&["flow", "ls"])["runs"][0]["state"], "succeeded");
+    let run = world.json(&["flow", "status", "1"]);
+    assert_eq!(run["nodes"][1]["state"], "succeeded");
+    assert_eq!(world.json(&["timeline", "two.set"])["steps"][0]["step"], "began");
+    assert_eq!(world.json(&["experiment", "report"])["trials"][0]["grade"], "passed");
 }

@@ -48,6 +48,7 @@ class Site(contextlib.ExitStack):
                     "LANG": "C.UTF-8", "TERM": "xterm-256color", "WORKMUX_NO_UPDATE_CHECK": "1"}
         self.callback(self.end_processes)
         self.put("bin/idler", AGENT).chmod(0o755)
+        self.put(".profile", f"PATH={path}\n")
         self.put(".gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n")
         self.started = self.pipe("started")
         self.pipes = {}

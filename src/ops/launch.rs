@@ -71,7 +71,7 @@ impl Launch {
     }
 }
 
-/// A supervisor that is being started, and will wait for its orders. If it gets none it ends, and its window closes.
+/// A supervisor that is being started, to open the project and wait for its orders. If it gets none it ends, and its window closes.
 pub struct Summons(Option<JoinHandle<Result<Connection>>>);
 
 impl Summons {
@@ -82,13 +82,15 @@ impl Summons {
             (Server::new(&host, &host.tmux_socket)?, project.socket(lane.id)?.with_extension("launch"));
         let listener = Listener::bind(&door)?;
         let beside = super::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
+        let place = project.place.clone();
         Ok(Self(Some(std::thread::spawn(move || {
             let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
             // With no room beside its lane's pane, it gets a window of its own.
             if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
                 server.open(&host, &Window { session: &session, name: &name, argv: &argv, size })?;
             }
-            listener.accept(PATIENCE).map_err(|error| error.during(NOT_STARTED))
+            let mut supervisor = listener.accept(PATIENCE).map_err(|error| error.during(NOT_STARTED))?;
+            supervisor.send(&place).map(|()| supervisor).map_err(|error| error.during(NOT_STARTED))
         }))))
     }
 
@@ -143,7 +145,9 @@ pub fn start(
         back_key: super::attach::back_key(settings).to_owned(),
     };
     // The last supervisor's words must not be taken for the new one's.
-    project.journal.write(|writer| writer.set_pane(lane.id, None))?;
+    if project.journal.lane(lane.id)?.pane.is_some() {
+        project.journal.write(|writer| writer.set_pane(lane.id, None))?;
+    }
     let mut supervisor = summons.answer()?;
     supervisor
         .send(&launch)

@@ -90,7 +90,10 @@ impl Journal {
         let decided = decide(&writer)?;
         writer.db.commit()?;
         // The write stands even if the signal fails: followers catch up at the next one.
-        let _ = std::fs::write(self.layout.signal(), revision.to_string());
+        // It is overwritten in place, since ext4 starts writing a truncated file to the disk as it is closed.
+        let signal =
+            std::fs::File::options().create(true).truncate(false).write(true).open(self.layout.signal());
+        let _ = signal.and_then(|mut signal| std::io::Write::write_all(&mut signal, b"."));
         Ok(decided)
     }
 

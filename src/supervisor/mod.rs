@@ -32,6 +32,7 @@ use crate::model::receipt::Exit;
 use crate::model::text;
 use crate::model::tracker::Observation;
 use crate::ops::launch::Launch;
+use crate::ops::{Place, Project};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 
@@ -41,11 +42,12 @@ pub const ASKED_COMMAND: &str = "__asked";
 /// Fetches its orders through the launcher's socket, and runs until the pane is closed.
 pub fn run(door: &Path) -> Result<()> {
     let mut launcher = Connection::to(door)?;
-    let launch: Launch = launcher.receive()?;
+    let project = launcher.receive::<Place>()?.open();
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_io_events_per_tick(16).build();
+    let launch: Launch = launcher.receive()?;
     tokio::task::LocalSet::new().block_on(&runtime.context("cannot start")?, async {
-        let opened = Supervisor::open(launch);
+        let opened = project.and_then(|project| Supervisor::open(project, launch));
         launcher.send(&opened.as_ref().map(drop))?;
         drop(launcher);
         let mut supervisor = opened?;
@@ -74,8 +76,7 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn open(mut launch: Launch) -> Result<Self> {
-        let project = launch.place.open()?;
+    fn open(project: Project, mut launch: Launch) -> Result<Self> {
         let mut tries = 0;
         let mut briefly = || {
             tries += 1;
@@ -157,7 +158,11 @@ impl Supervisor {
             launch.command(&env, &std::mem::take(&mut self.argv))
         };
         if let Some(beginning) = &program.begins {
-            hub.recorder.event(&Event::AgentStarted { session: beginning.session.clone() });
+            let _ = hub
+                .recorder
+                .project
+                .journal
+                .append(launch.lane, &Event::AgentStarted { session: beginning.session.clone() });
         }
         if !plain {
             hub.chronicle
