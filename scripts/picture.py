@@ -44,7 +44,7 @@ def svg(screen):
 
 
 with Site(1) as site:
-    for name in ("price.sh", "test.sh"):
+    for name in ("price.sh", "cents.sh", "test.sh"):
         shutil.copy(ROOT / "assets/demo" / name, site.repo)
     site.run("sh", "-ec", "git add .; git commit -qm Prices")
     site.put("shop/.git/sluice/config.toml", AGENT)

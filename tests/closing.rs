@@ -150,3 +150,14 @@ fn a_folder_that_only_looks_like_a_cache_is_kept() {
     lane.sh("touch Cargo.toml; mkdir target; echo SECRET >target/.env");
     assert_eq!(world.json(&["close", "a", "--yes"])[0]["dropped"], json!([]));
 }
+
+#[test]
+fn restoring_a_deleted_worktree_names_the_checkpoint_that_has_its_work() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.sh("echo work >new; sluice provenance --mark; rm -rf $PWD");
+    lane.sluice("close", &[]).exits(0);
+    lane.sluice("restore", &[]).exits(0).says("`sluice rewind a --to 1`");
+    lane.sluice("rewind", &["--to", "1"]).exits(0);
+    assert_eq!(lane.sh("cat new"), "work");
+}

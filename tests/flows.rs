@@ -388,3 +388,14 @@ fn a_conflict_with_no_markers_that_the_agent_leaves_alone_is_told_of() {
     world.sluice(&["flow", "resume", "--resolve"]).exits(0);
     assert!(world.lane("try").show()["warnings"][0].as_str().unwrap().ends_with("kept only one side of bin"));
 }
+
+#[test]
+fn a_fix_that_deletes_the_new_test_is_sent_back() {
+    let world = World::new();
+    world.configure(
+        r#"roles.coding.agent = "cheat"
+        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) rm -f test_bug.py; touch mended ;; *) echo 'def test_bug(): fail' >test_bug.py ;; esac"]
+        checks = [{ name = "tests", argv = ["sh", "-c", "! test -e test_bug.py"] }]"#,
+    );
+    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("deleted tests: test_bug.py");
+}

@@ -124,3 +124,20 @@ fn a_broken_config_stops_what_needs_it_and_nothing_else() {
     lane.sluice("check", &[]).exits(0);
     lane.sluice("close", &[]).exits(0);
 }
+
+#[test]
+fn a_newcomers_slips_say_what_to_do() {
+    let world = World::checking("false");
+    world.sluice(&["new", "fix", "the", "bug"]).exits(2).says("needs quotes");
+    let lane = world.open(&["--agent", "script", "--name", "a", "echo mine >value"]);
+    lane.wait("checked");
+    world.configure("roles.coding.agent = 'script'\nchecks = [{ name = 'test', argv = ['true'] }]");
+    lane.sluice("check", &[]).exits(1).says("`sluice replan a`");
+
+    world.sh("echo theirs >value; git commit -qam Theirs");
+    lane.sluice("sync", &["--agent"]).exits(1).says("Its agent is not running");
+
+    let before = world.footprint();
+    world.sluice(&["ritual", "run", "review-stack", "Task"]).refuses("cannot be made read-only");
+    assert_eq!(world.footprint(), before);
+}

@@ -7,6 +7,7 @@ use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::receipt::Receipt;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::inspect::{self, Content};
+use crate::ops::replan;
 use crate::ops::{Project, check, review};
 use crate::process;
 
@@ -86,6 +87,15 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
 pub fn describe(project: &Project, lane: &Lane, ledger: &Ledger) -> Vec<Sentence> {
     let mut lines = wording::ledger(ledger, process::now());
     lines.extend(logs(project, &ledger.checks));
+    if !ledger.checks.is_empty()
+        && replan::propose(project, lane, None).is_ok_and(|plans| plans.whole.checks != lane.plan().checks)
+    {
+        let hint = format!(
+            "The project's checks have changed since this lane opened. `sluice replan {}` takes them up.",
+            lane.name()
+        );
+        lines.extend(Tone::Faint.lines(0, &hint));
+    }
     if ledger.checks.is_empty() {
         let hint = format!(
             "No checks, so nothing is established. Run `sluice init`, then `sluice replan {}`.",

@@ -52,6 +52,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use Command::*;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::Console;
@@ -286,7 +287,14 @@ pub fn main() -> ExitCode {
             Err(error) if error.use_stderr() && console.wants_json => {
                 return Err(Error::refused(error.to_string().trim_start_matches("error: ").trim_end()));
             }
-            Err(error) => error.exit(),
+            Err(mut error) => {
+                let is_a_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(arg)) if !arg.starts_with('-'));
+                if error.kind() == ErrorKind::UnknownArgument && is_a_word {
+                    let tip = "a text of several words needs quotes around it".into();
+                    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+                }
+                error.exit()
+            }
         };
         console = Console::new(cli.json);
         run(&Session::new(cli.dir.as_deref(), console, cli.yes, verb, petition)?, cli.command, &words)

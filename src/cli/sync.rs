@@ -85,7 +85,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
                         "Sync again with --agent to hand it to the lane's agent, or with --by-hand.".into()
                     }
                     OnConflict::ByHand => format!(
-                        "Resolve them in {}, and commit. --abort backs out.",
+                        "Resolve them in {}, `git add` them, and commit. --abort backs out.",
                         lane.opening.path.display()
                     ),
                     OnConflict::Agent => "Its agent has been told. --abort backs out.".into(),

@@ -5,6 +5,7 @@ use super::{LaneArg, show};
 use crate::model::error::Result;
 use crate::model::pane::State;
 use crate::model::text;
+use crate::ops::inspect;
 use crate::ops::wait::{self, Until};
 
 #[derive(clap::Args)]
@@ -41,5 +42,14 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
     let state = wait::wait(&project, lane.id, &args.until, args.timeout)?;
-    show::briefly(session, &project, lane.id, &format!("{} is {}", lane.name(), state.word()))
+    let verdict = (args.until.contains(&Until::Checked) && !session.console.wants_json)
+        .then(|| inspect::view(&project, lane.id).ok()?.evidence())
+        .flatten()
+        .map(|reading| format!("; its evidence reads {}", reading.word()));
+    show::briefly(
+        session,
+        &project,
+        lane.id,
+        &format!("{} is {}{}", lane.name(), state.word(), verdict.unwrap_or_default()),
+    )
 }

@@ -70,13 +70,32 @@ fn python(top: &Path) -> Option<String> {
     let has = |file: &str| top.join(file).exists();
     let is_test =
         |name: &str| name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"));
-    let has_tests = |folder: &str| {
+    let tests = |folder: &str| -> Vec<fs::DirEntry> {
         let files = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
-        files.into_iter().any(|file| is_test(&file.file_name().to_string_lossy()))
+        files.filter(|file| is_test(&file.file_name().to_string_lossy())).collect()
     };
+    let folders: Vec<_> =
+        [".", "tests", "test"].into_iter().filter(|folder| !tests(folder).is_empty()).collect();
     let signs = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
-    if !signs.into_iter().any(has) && ![".", "tests", "test"].into_iter().any(has_tests) {
+    if !signs.into_iter().any(has) && folders.is_empty() {
         return None;
+    }
+    // pytest runs these too, but a project that never names it may not have it.
+    let names_pytest =
+        |file: &str| fs::read_to_string(top.join(file)).is_ok_and(|text| text.contains("pytest"));
+    let is_for_unittest = |file: &fs::DirEntry| {
+        let text = fs::read_to_string(file.path()).unwrap_or_default();
+        file.file_name().to_string_lossy().starts_with("test")
+            && text.contains("TestCase")
+            && !text.contains("pytest")
+            && !text.contains("\ndef test")
+    };
+    if let [folder] = folders[..]
+        && tests(folder).iter().all(is_for_unittest)
+        && !["pytest.ini", "conftest.py", "uv.lock", "poetry.lock"].into_iter().any(has)
+        && !signs.into_iter().chain(["requirements.txt", "requirements-dev.txt"]).any(names_pytest)
+    {
+        return Some(format!("python3 -m unittest discover -s {folder}"));
     }
     let runners = [("uv.lock", "uv run pytest"), ("poetry.lock", "poetry run pytest")];
     Some(runners.into_iter().find(|(lock, _)| has(lock)).map_or("python3 -m pytest", |(_, run)| run).into())

@@ -112,7 +112,11 @@ fn trust_follows_the_commands_and_not_the_layout() {
 #[test]
 fn the_usual_test_commands_are_detected_and_read_back() {
     let package = r#"{"scripts": {"test": "vitest"}, "devDependencies": {}}"#;
-    let cases: [(&[_], &[&str]); 7] = [
+    let cases: [(&[_], &[&str]); 8] = [
+        (
+            &[("test_a.py", "class A(unittest.TestCase): pass")],
+            &["check tests: PYTHONDONTWRITEBYTECODE=1 python3 -m unittest discover -s ."],
+        ),
         (&[("Cargo.toml", "[package]")], &["check tests: cargo test"]),
         (
             &[("package.json", package), ("package-lock.json", "")],

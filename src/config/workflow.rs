@@ -269,6 +269,7 @@ impl<'a> Reader<'a, '_> {
         verify.sort();
         verify.dedup();
         TaskNode {
+            keep_tests: table.read("keep_tests", Field::flag).unwrap_or_default(),
             prompt: table.need("prompt").and_then(Field::words).unwrap_or_default(),
             agent: table.read("agent", |field| one_of(field, "agent", &self.known.agents)),
             role: table.read("role", |field| one_of(field, "role", &self.known.roles)),

@@ -138,6 +138,7 @@ impl Checkout {
         let mut paths: Vec<_> =
             unmerged.split('\0').filter_map(|entry| Some(entry.split_once('\t')?.1)).collect();
         paths.dedup();
-        Ok((!paths.is_empty()).then(|| format!("a conflict in {}", text::list(&paths))))
+        Ok((!paths.is_empty())
+            .then(|| format!("a conflict in {} (`git add` marks a file resolved)", text::list(&paths))))
     }
 }

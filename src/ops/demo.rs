@@ -11,8 +11,9 @@ use crate::process::host::Host;
 use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 5] = [
     ("shop/price.sh", include_str!("../../assets/demo/price.sh")),
+    ("shop/cents.sh", include_str!("../../assets/demo/cents.sh")),
     ("shop/test.sh", include_str!("../../assets/demo/test.sh")),
     ("agent.sh", include_str!("../../assets/demo/agent.sh")),
     ("plan.toml", include_str!("../../assets/demo/plan.toml")),

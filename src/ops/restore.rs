@@ -1,7 +1,7 @@
 //! `restore`: brings a closed lane back.
 
 use super::resume::{self, Start};
-use super::{Project, close, launch};
+use super::{Project, close, launch, provenance};
 use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
@@ -45,6 +45,18 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
                 "its files were not in the trash, so it has what git kept; ignored files are not among that"
                     .into(),
             );
+            let kept = saved.tree.clone().map_or_else(|| project.repo.tree_of(&saved.head), Ok)?;
+            let last = provenance::history(project, &lane)?
+                .checkpoints
+                .pop()
+                .filter(|last| last.number > 0 && last.tree != kept);
+            notes.extend(last.map(|last| {
+                format!(
+                    "its last checkpoint differs from that, and `sluice rewind {} --to {}` brings it back",
+                    lane.name(),
+                    last.number
+                )
+            }));
         }
         if let Some(branch) = &saved.branch
             && !project.repo.reattach(&checkout, branch, &saved.head)?

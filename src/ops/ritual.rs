@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::configure::{Config, Untrusted};
 use super::flow::Flow;
 use super::new_lane::{self, NewLane, Upon};
-use super::{Audience, Place, Project, close, inspect};
+use super::{Audience, Place, Project, close, inspect, program};
 use crate::config::{self, Param};
 use crate::model::error::{Context, Error, Result};
 use crate::model::lane::{Isolation, Lane, Tiling};
@@ -66,6 +66,7 @@ pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
 
 pub fn prepare(project: &Project, found: &Found, given: &BTreeMap<String, String>) -> Result<Prepared> {
     let ritual = config::ritual::read(&found.source, &library::known(project, None)?, given)?;
+    require_support(project, &ritual)?;
     let (mut commands, mut workflow) = (if found.shared { ritual.commands() } else { Vec::new() }, None);
     if let Some((name, values)) = &ritual.workflow {
         let file = library::choose(
@@ -77,6 +78,23 @@ pub fn prepare(project: &Project, found: &Found, given: &BTreeMap<String, String
         commands.extend(if found.shared || file.shared { read.commands() } else { Vec::new() });
     }
     Ok(Prepared { ritual, workflow, untrusted: Untrusted::among(project, &found.source.name, commands)? })
+}
+
+/// Refuses a pane that asks of its agent what that cannot do.
+fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
+    let config = Config::load(project, None)?;
+    let here = ritual.lanes.iter().filter(|recipe| recipe.project.is_none());
+    for pane in here.flat_map(|recipe| [&recipe.first].into_iter().chain(&recipe.panes)) {
+        let Ok(role) = config.role(pane.role.as_deref()) else { continue };
+        let named = pane.agents().into_iter().map(Some).collect::<Vec<_>>();
+        for name in if named.is_empty() { vec![role.agent.clone()] } else { named } {
+            let agent = config.agent(project.host(), &project.top(), name.as_deref());
+            let read_only = pane.read_only || role.read_only == Some(true);
+            agent
+                .map_or(Ok(()), |agent| program::require_support(&agent, pane.model.as_deref(), read_only))?;
+        }
+    }
+    Ok(())
 }
 
 impl Prepared {

@@ -18,6 +18,9 @@ use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::process;
 
+/// The message of the commit that holds uncommitted work while a merge is open.
+pub(super) const BEFORE_A_MERGE: &str = "Work in progress, before a merge";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnConflict {
     Stop,
@@ -72,6 +75,16 @@ pub fn sync(
             standing.lane.name()
         ))
         .hint("resolve it by hand"));
+    }
+    if on_conflict == OnConflict::Agent && standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some()) {
+        let synced = sync(project, id, OnConflict::Stop, audience)?;
+        let gone =
+            Error::negative(format!("{} Its agent is not running", synced.describe(standing.lane.name())));
+        return if synced.conflicts.is_empty() {
+            Ok(synced)
+        } else {
+            Err(gone.hint("resume it first, or resolve the conflict by hand"))
+        };
     }
     let mut synced = Synced::default();
     for find in [pushed_by_others, upstream] {
@@ -274,11 +287,7 @@ fn committed(project: &Project, present: &Snapshot) -> Result<CommitId> {
     if project.repo.tree_of(&present.head)? == present.tree {
         return Ok(present.head.clone());
     }
-    project.repo.own_commit(
-        &present.tree,
-        &[&present.head],
-        Wording::Given("Work in progress, before a merge"),
-    )
+    project.repo.own_commit(&present.tree, &[&present.head], Wording::Given(BEFORE_A_MERGE))
 }
 
 /// The new HEAD and index, such that what was uncommitted stays so wherever it can.

@@ -29,7 +29,10 @@ impl Until {
                 false
             }
             Self::State(wanted) => state == wanted,
-            Self::Checked => state.is_at_rest() && standing.pane.as_ref().is_some_and(|pane| !pane.checking),
+            Self::Checked => {
+                state.is_at_rest()
+                    && standing.pane.as_ref().map_or(standing.run.is_some(), |pane| !pane.checking)
+            }
         }
     }
 }

@@ -29,6 +29,8 @@ impl<'a> Terminal<'a> {
             "PS1=$ ",
             "sh",
         ]);
+        // tmux 3.2 passes over a new session's size.
+        terminal.tmux(&["resize-window", "-t", &terminal.session, "-x", "100", "-y", "30"]);
         terminal.see("$");
         terminal.line(command);
         terminal

@@ -14,7 +14,7 @@ use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::event::{Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run, Slot};
-use crate::model::workflow::{Workflow, picture};
+use crate::model::workflow::{Kind, Workflow, picture};
 use crate::ops::flow::{self, Flow, control};
 use crate::ops::{self, Project, inspect, library};
 use crate::process;
@@ -104,7 +104,10 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
             run.state.has_ended() && run.state != RunState::Succeeded && has(|slot| slot.lane.is_some()),
             "The lanes of its tasks stay open, with their work.".into(),
         ),
-        (run.asking().next().is_some(), format!("`sluice flow answer {} NODE ANSWER` answers.", flow.id)),
+        (
+            run.asking().next().is_some(),
+            run.asking().next().map(|at| how_to_answer(flow, at)).unwrap_or_default(),
+        ),
         (
             !run.state.has_ended()
                 && has(|slot| {
@@ -127,10 +130,29 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
     );
     let result = if run.state == RunState::Succeeded { "The result" } else { "What succeeded" };
     lines.extend(status.lane.iter().flat_map(|lane| {
-        Tone::Plain.lines(0, &format!("{result} is in the lane {lane}, to review and land."))
+        Tone::Plain.lines(0, &format!("{result} is in the lane {lane}, to check, review and land."))
     }));
+    let view = status
+        .lane
+        .as_ref()
+        .filter(|_| !session.console.wants_json)
+        .and_then(|_| inspect::view(project, flow.lane).ok());
+    let notices = view.iter().filter_map(|view| view.ledger()).flat_map(|ledger| &ledger.notices);
+    lines.extend(notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
     session.console.result(&status, &lines);
     Ok(())
+}
+
+fn how_to_answer(flow: &Flow, at: usize) -> String {
+    let (id, node) = (flow.id, flow.run.graph.node(at));
+    let options = match &node.kind {
+        Kind::Ask(question) if !question.options.is_empty() => format!(" ({})", question.options.join(", ")),
+        _ => String::new(),
+    };
+    format!(
+        "`sluice flow answer {id} {} ANSWER` answers{options}, and `sluice flow cancel {id}` ends the run.",
+        node.id
+    )
 }
 
 pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()> {

@@ -186,9 +186,8 @@ pub fn decide(state: &mut State, decision: Decision) -> Effect {
         }
         (Some(_), _) => {
             take_runs(state);
-            state.news = Some(
-                Tone::Doubt.say("The question stays open until it is answered, or its run is cancelled."),
-            );
+            state.news =
+                Some(Tone::Doubt.say("The question stays open. X in its Graph tab cancels the run."));
             Effect::Redraw
         }
         (None, _) => Effect::Decide(decision),

@@ -73,6 +73,9 @@ pub struct TaskNode {
     pub verify: Vec<String>,
     pub criteria: Vec<Criterion>,
     pub attempts: u32,
+    /// Work that deletes or skips a test is sent back.
+    #[serde(default)]
+    pub keep_tests: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -148,6 +148,7 @@ fn looser(before: &TaskNode, after: &TaskNode) -> Option<&'static str> {
         (wider, "widens the paths"),
         (before.verify.iter().any(|name| !after.verify.contains(name)), "drops a check"),
         (before.criteria.iter().any(|criterion| !after.criteria.contains(criterion)), "drops a criterion"),
+        (before.keep_tests && !after.keep_tests, "drops `keep_tests`"),
         (after.attempts > before.attempts, "raises the attempts"),
     ];
     ways.into_iter().find(|(holds, _)| *holds).map(|(_, how)| how)

@@ -8,7 +8,7 @@ use crate::model::error::{Context, Error, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{CommitId, LaneId, Timestamp};
 use crate::model::lane::{Lane, Phase};
-use crate::model::ledger::{CheckReading, Ledger, Reading};
+use crate::model::ledger::{CheckReading, Ledger, NoticeKind, Reading};
 use crate::model::name::LaneName;
 use crate::model::pane::{Pane, State};
 use crate::model::plan::Plan;
@@ -61,12 +61,19 @@ impl Worker<'_> {
         let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
         let failing: Vec<_> =
             readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
-        let why = match (snapshot.gaps.first(), strays.as_slice(), failing.as_slice()) {
+        let dodged = ledger.notices.iter().find(|notice| {
+            task.keep_tests && matches!(notice.kind, NoticeKind::TestsDeleted | NoticeKind::TestsSkipped)
+        });
+        let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
-            (_, [_, ..], _) => format!(
+            (_, [_, ..], ..) => format!(
                 "You changed {}, and may change only {}. Put the rest back.",
                 text::list(&strays),
                 task.paths.0.join(", ")
+            ),
+            (.., Some(notice), _) => format!(
+                "Every test must stay and run, but {}. Put that back, and mend the cause.",
+                notice.text
             ),
             (.., [_, ..]) => {
                 let names: Vec<_> = failing.iter().map(|check| &check.name).collect();

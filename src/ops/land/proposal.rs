@@ -119,7 +119,9 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         .hint(format!("run `sluice check {name}` first")));
     }
     let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
-    let commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
+    let mut commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
+    let has_unnamed_work =
+        commits.extract_if(.., |message| message.trim() == crate::ops::sync::BEFORE_A_MERGE).count() > 0;
     let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
     rivals.retain(|other| other.id != id);
     let order = Order {
@@ -133,7 +135,9 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         )?,
         base: base.clone(),
         plan,
-        message: message.unwrap_or_else(|| landing::message(&lane.opening.title, &commits, uncommitted)),
+        message: message.unwrap_or_else(|| {
+            landing::message(&lane.opening.title, &commits, uncommitted || has_unnamed_work)
+        }),
         anyway,
         style: wishes.style.or(settings.style).unwrap_or_default(),
         route,

@@ -1,0 +1,1 @@
+cents=$((thousandths / 10))
