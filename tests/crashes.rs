@@ -18,8 +18,9 @@ fn a_landing_killed_at_any_step_leaves_the_old_base_or_the_new_and_can_be_resume
     let start = world.sh(&format!("{DIRTY}; git rev-parse main"));
     let own = "git status --porcelain --ignored; git show :mine; cat mine untracked";
     let (mine, work) = (world.sh(own), a.sh("git status --porcelain --ignored; cat value"));
-    let (mut moved, mut resumed) = (0, 0);
-    for step in 1.. {
+    let (mut moved, mut resumed, mut step, mut passes) = (0, 0, 0, 0);
+    loop {
+        step += 1;
         let killed = killer.kill_at(step, &["land", "a", "b", "--yes"]);
         assert_eq!(
             (world.sh(own), a.sh("git status --porcelain --ignored; cat value")),
@@ -47,14 +48,18 @@ fn a_landing_killed_at_any_step_leaves_the_old_base_or_the_new_and_can_be_resume
             }
             resumed += 1;
         } else {
-            moved += 1;
+            moved += usize::from(killed);
         }
         assert_eq!(
             (statuses(), world.sh("git log --format=%s; cat value b").as_str()),
             (vec!["landed".into(); 2], "b\na\nFirst\n2\nb"),
             "step {step}"
         );
+        // The number of steps varies a little, so one pass can miss some of the last.
         if !killed {
+            (step, passes) = (step - 8, passes + 1);
+        }
+        if passes == 3 {
             break;
         }
         assert_eq!(world.json(&["undo", "--yes"])["commit"], start, "step {step}");
