@@ -83,6 +83,7 @@ fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone(
     let before = world.footprint();
     world.sluice(&["ritual", "run", "half", "--yes"]).refuses("terminal: cat");
     world.sluice(&["ritual", "run", "broken"]).refuses("broken.toml:1: unknown key `agnet`");
+    world.sluice(&["ritual", "run", &world.put("torn.toml", "[params"), "Task"]).refuses("torn.toml:1");
     world.sluice(&["ritual", "run", "review-stack"]).refuses("needs a value for `task`");
     world.sluice(&["ritual", "run", "half", "-n"]).exits(0).says("one: $ cat");
     assert_eq!(world.footprint(), before);

@@ -47,6 +47,10 @@ pub fn params(source: &Source) -> Vec<Param> {
         .unwrap_or_default()
 }
 
+pub fn parses(source: &Source) -> bool {
+    document::parse(&source.text, source.name.ends_with(".json")).is_ok()
+}
+
 /// The line that a list shows for the file.
 pub fn about(source: &Source) -> String {
     let top = document::parse(&source.text, source.name.ends_with(".json")).ok();

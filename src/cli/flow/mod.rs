@@ -134,7 +134,9 @@ pub fn values(
 ) -> Result<BTreeMap<String, String>> {
     let takes_none =
         || Error::refused(format!("{} has no parameters", source.name)).hint("give only its name");
+    // Reading a file that does not parse will say where.
     let first = first
+        .filter(|_| config::parses(source))
         .map(|value| {
             Ok::<_, Error>((config::params(source).into_iter().next().ok_or_else(takes_none)?.name, value))
         })
