@@ -34,7 +34,8 @@ fn card<'a>(cockpit: &'a Terminal, words: &str) -> &'a Terminal<'a> {
 #[test]
 fn a_request_waits_for_a_cockpit_and_goes_to_the_next_if_that_quits() {
     let world = World::new();
-    let (lane, _other) = (hooked(&world, "asker"), world.shell("other"));
+    let (lane, other) = (hooked(&world, "asker"), world.shell("other"));
+    other.wait("settled");
     asks(&lane, "touch made");
     assert_eq!(
         (&lane.show()["state"], world.sh("sluice status --line").as_str()),
