@@ -7,8 +7,7 @@ use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::receipt::Receipt;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::inspect::{self, Content};
-use crate::ops::replan;
-use crate::ops::{Project, check, review};
+use crate::ops::{Project, check, replan, review};
 use crate::process;
 
 #[derive(clap::Args)]

@@ -2,8 +2,7 @@ use super::session::Session;
 use super::{console, json};
 use crate::model::error::Result;
 use crate::model::wording;
-use crate::ops::inspect;
-use crate::ops::rebuild;
+use crate::ops::{inspect, rebuild};
 use crate::process;
 
 #[derive(clap::Args)]

@@ -76,16 +76,9 @@ pub fn sync(
         ))
         .hint("resolve it by hand"));
     }
-    if on_conflict == OnConflict::Agent && standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some()) {
-        let synced = sync(project, id, OnConflict::Stop, audience)?;
-        let gone =
-            Error::negative(format!("{} Its agent is not running", synced.describe(standing.lane.name())));
-        return if synced.conflicts.is_empty() {
-            Ok(synced)
-        } else {
-            Err(gone.hint("resume it first, or resolve the conflict by hand"))
-        };
-    }
+    let agent_is_gone =
+        on_conflict == OnConflict::Agent && standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
+    let on_conflict = if agent_is_gone { OnConflict::Stop } else { on_conflict };
     let mut synced = Synced::default();
     for find in [pushed_by_others, upstream] {
         let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Sync)?;
@@ -98,6 +91,13 @@ pub fn sync(
         if !synced.conflicts.is_empty() {
             break;
         }
+    }
+    if agent_is_gone && !synced.conflicts.is_empty() {
+        return Err(Error::negative(format!(
+            "{} Its agent is not running",
+            synced.describe(standing.lane.name())
+        ))
+        .hint("resume it first, or resolve the conflict by hand"));
     }
     if on_conflict == OnConflict::Agent && !synced.conflicts.is_empty() {
         let files: String = synced.conflicts.iter().map(|path| format!("- {path}\n")).collect();

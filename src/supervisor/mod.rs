@@ -158,6 +158,7 @@ impl Supervisor {
             launch.command(&env, &std::mem::take(&mut self.argv))
         };
         if let Some(beginning) = &program.begins {
+            // Not `Recorder::event`, whose trimming of memory would keep the agent waiting.
             let _ = hub
                 .recorder
                 .project
