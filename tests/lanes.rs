@@ -1,6 +1,7 @@
 //! Opening lanes, and knowing how they stand.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 
 use serde_json::json;
 
@@ -142,6 +143,26 @@ fn the_state_follows_the_agent_and_a_dead_supervisor_is_not_believed() {
     world.await_no_processes();
     idle.sluice("resume", &[]).exits(0);
     idle.wait("settled");
+}
+
+#[test]
+fn a_dead_supervisors_last_words_stay_dead_while_its_lane_is_closed_or_another_starts() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.wait("settled");
+    kill(&lane.supervisor());
+    lane.wait("stopped");
+    let lock = world.sh("ls $PWD/.git/sluice/locks/pane-*");
+
+    let mut successor = std::fs::File::options().write(true).truncate(true).open(&lock).unwrap();
+    successor.lock().unwrap();
+    write!(successor, "{}", json!({"pid": std::process::id(), "purpose": "supervising"})).unwrap();
+    assert_eq!(lane.show()["state"], "stopped");
+    successor.unlock().unwrap();
+
+    // Closing would wait for this reader in vain if it took the lock itself.
+    successor.lock_shared().unwrap();
+    lane.sluice("close", &[]).exits(0);
 }
 
 #[test]

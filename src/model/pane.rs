@@ -80,6 +80,9 @@ pub struct Pane {
     pub notices: Vec<String>,
     #[serde(default)]
     pub ports: Option<Ports>,
+    /// The process that wrote this. It counts only while that one holds the pane's lock.
+    #[serde(default)]
+    pub supervisor: Option<u32>,
 }
 
 /// Totals for the conversation. What an agent does not report stays absent.
@@ -111,6 +114,7 @@ impl Pane {
             usage: Usage::default(),
             notices: Vec::new(),
             ports: None,
+            supervisor: None,
         }
     }
 }

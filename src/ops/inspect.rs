@@ -117,7 +117,7 @@ pub fn standing(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
     {
         lane = land::recover(project).and_then(|()| project.lane(lane.id)).unwrap_or(lane);
     }
-    let pane = pane.filter(|_| lock::is_held(&project.layout.pane_lock(lane.id)));
+    let pane = pane.filter(|pane| lock::is_held_by(&project.layout.pane_lock(lane.id), pane.supervisor));
     for run in run
         .iter_mut()
         .filter(|run| run.state == RunState::Running && !lock::is_held(&project.layout.run_lock(run.id)))

@@ -173,21 +173,21 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
     let path = project.layout.pane_lock(lane);
     let started = Instant::now();
     let mut sent = None;
-    let freed = Lock::wait(&path, Purpose::Other, || {
+    // Taking the lock, even for a moment, would pass for a living supervisor.
+    lock::await_release(&path, || {
         let signal = if started.elapsed() < Duration::from_secs(5) { Signal::TERM } else { Signal::KILL };
         if let Some(holder) = lock::holder(&path)
-            .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some(signal))
+            .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some((holder.pid, signal)))
         {
             process::signal(holder.pid, signal);
-            sent = Some(signal);
+            sent = Some((holder.pid, signal));
         }
         if started.elapsed() < PATIENCE {
             Ok(())
         } else {
             Err(Error::inconclusive("the lane's supervisor will not end"))
         }
-    });
-    freed.map(drop)
+    })
 }
 
 /// Takes the lane's lock, and cancels its checks to get it.

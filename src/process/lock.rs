@@ -105,7 +105,25 @@ pub fn is_held(path: &Path) -> bool {
 }
 
 pub fn holder(path: &Path) -> Option<Holder> {
-    is_held(path).then(|| serde_json::from_slice(&std::fs::read(path).ok()?).ok())?
+    is_held(path).then(|| note(path))?
+}
+
+/// Whether it is held, and not by another process than `pid`. A holder that left no note may be anyone.
+pub fn is_held_by(path: &Path, pid: Option<u32>) -> bool {
+    is_held(path) && pid.is_none_or(|pid| note(path).is_none_or(|holder| holder.pid == pid))
+}
+
+/// Waits for the lock to be free, and leaves it so. `patience` is as for `Lock::wait`.
+pub fn await_release(path: &Path, mut patience: impl FnMut() -> Result<()>) -> Result<()> {
+    while is_held(path) {
+        patience()?;
+        std::thread::sleep(RETRY);
+    }
+    Ok(())
+}
+
+fn note(path: &Path) -> Option<Holder> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
 }
 
 #[cfg(test)]

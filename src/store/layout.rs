@@ -94,7 +94,7 @@ impl Layout {
         self.0.join("approvals.socket")
     }
 
-    /// Held by a lane's supervisor for life.
+    /// Held by a lane's supervisor for life, and by nothing else.
     pub fn pane_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("pane-{lane}"))
     }

@@ -35,6 +35,7 @@ impl Recorder {
             steerable: manifest.bridge().can_steer(),
             notices: notices.clone(),
             ports: launch.ports,
+            supervisor: Some(std::process::id()),
             ..Pane::new(address, manifest.is_plain(), process::now())
         };
         project.journal.write(|writer| writer.set_pane(launch.lane, Some(&pane)))?;
