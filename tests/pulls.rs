@@ -103,6 +103,38 @@ fn a_lane_lands_by_pull_request_and_the_local_base_never_moves() {
 }
 
 #[test]
+fn the_branch_goes_to_the_fork_that_git_pushes_to() {
+    with_github("integrate = 'pr'", |world, github| {
+        let namesake = json!({"number": 1, "state": "OPEN", "headRefName": "sluice/a", "body": "Theirs",
+            "isCrossRepository": true, "headRepositoryOwner": {"login": "stranger"}});
+        github.with(|hub| hub.pulls.push(namesake.clone()));
+        let lane = world.shell("a");
+        lane.sh("echo 2 >value; git config remote.pushDefault mine");
+        lane.sluice("land", &[]).refuses("remote.pushDefault is `mine`, and there is no such remote");
+        world.sh("git clone -q --bare . ../me/shop.git; git remote add mine ../me/shop.git");
+        lane.sluice("land", &[]).refuses("names no fork on GitHub");
+
+        world.sh("git remote set-url mine git@github.com:me/shop.git");
+        lane.sluice("land", &[]).exits(0).says("push to mine for a pull request to origin/main").says("#2");
+        assert_eq!(world.sh("git -C ../remote branch --format='%(refname)'"), "refs/heads/main");
+
+        // An open pull request stays with its fork, and what a maintainer adds there is taken in.
+        world.sh("git config --unset remote.pushDefault; git clone -qb sluice/a ../me/shop.git ../theirs; cd ../theirs
+            touch suggested; git add .; git commit -qm Suggestion; git push -q");
+        lane.sh("echo 3 >value");
+        lane.sluice("pr", &[]).refuses("mine/sluice/a has commits that the lane lacks");
+        lane.sluice("sync", &[]).exits(0);
+        lane.sluice("pr", &[]).exits(0).says("#2");
+        assert_eq!(world.sh("cd ../me/shop.git; git show sluice/a:value sluice/a:suggested"), "3");
+        let pulls = github.with(|hub| hub.pulls.clone());
+        assert_eq!(
+            (pulls.len(), &pulls[0], &pulls[1]["headRepositoryOwner"]["login"]),
+            (2, &namesake, &json!("me"))
+        );
+    });
+}
+
+#[test]
 fn a_row_shows_ci_and_review_and_one_key_hands_them_to_the_agent() {
     with_github("", |world, github| {
         let lane = world.open(&["--agent", "listener", "--name", "a"]);

@@ -192,6 +192,19 @@ fn undo_moves_the_branch_only_where_that_is_safe() {
 }
 
 #[test]
+fn undo_does_not_pass_over_the_landing_of_a_deleted_lane() {
+    let world = World::checking("true");
+    let lanes = lanes(&world, 2);
+    lanes.iter().for_each(|lane| drop(lane.sluice("land", &[]).exits(0)));
+    lanes[1].sluice("close", &[]).exits(0);
+    world.sluice(&["gc", "--yes"]).exits(0);
+    world.sluice(&["undo", "--yes"]).refuses("the last landing is of l2, which `gc` has deleted");
+    assert_eq!(world.sh("ls | xargs"), "file1 file2 value");
+    world.sluice(&["undo", "l1", "--yes"]).exits(0);
+    assert_eq!(world.sh("ls | xargs"), "file2 value");
+}
+
+#[test]
 fn the_message_can_come_from_an_agent_and_an_editor() {
     let world = World::new();
     world.configure("roles.everyday.agent = 'scribe'\n[agents.scribe]\nargv = ['sh']\nonce = ['-c', 'echo Drafted for $(grep ^+good)']");

@@ -27,8 +27,16 @@ pub struct Forge {
     interrupt: Interrupt,
 }
 
-pub struct NewPull<'a> {
+/// The branch that a pull request is from.
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    /// The account whose fork has it.
+    pub owner: Option<&'a str>,
     pub branch: &'a str,
+}
+
+pub struct NewPull<'a> {
+    pub head: Head<'a>,
     pub base: &'a str,
     pub title: &'a str,
     pub body: &'a str,
@@ -43,15 +51,24 @@ pub struct Feedback {
     pub strangers: usize,
 }
 
-/// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
-fn repository(url: &str) -> Option<String> {
+/// The host, owner and name in a remote's address.
+fn parts(url: &str) -> Option<[&str; 3]> {
     let (host, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
         None => url.split_once(':')?,
     };
     let host = host.rsplit('@').next()?.split(':').next()?.trim_start_matches("ssh.");
-    let path = path.trim_matches('/').trim_end_matches(".git");
-    (host.contains('.') && path.split('/').count() == 2).then(|| format!("{host}/{path}"))
+    let (owner, name) = path.trim_matches('/').trim_end_matches(".git").split_once('/')?;
+    (!host.is_empty() && !name.contains('/')).then_some([host, owner, name])
+}
+
+/// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
+fn repository(url: &str) -> Option<String> {
+    parts(url).filter(|[host, ..]| host.contains('.')).map(|parts| parts.join("/"))
+}
+
+pub fn owner(url: &str) -> Option<String> {
+    parts(url).map(|[_, owner, _]| owner.into())
 }
 
 impl Forge {
@@ -123,8 +140,8 @@ impl Forge {
         self.view(number).map(|viewed| viewed.pull())
     }
 
-    /// The open pull request from this repository's branch.
-    pub fn find(&self, branch: &str) -> Result<Option<u64>> {
+    /// The open pull request from that branch. Anyone's fork may have a branch of the same name.
+    pub fn find(&self, Head { owner, branch }: Head) -> Result<Option<u64>> {
         let listed: Vec<Vec<Listed>> = self.read(&[
             "pr",
             "list",
@@ -133,12 +150,16 @@ impl Forge {
             "--json",
             Listed::FIELDS,
         ])?;
-        Ok(listed.into_iter().flatten().find(|pull| !pull.is_cross_repository).map(|pull| pull.number))
+        Ok(listed.into_iter().flatten().find(|pull| pull.is_from(owner)).map(|pull| pull.number))
     }
 
     pub fn create(&self, new: &NewPull) -> Result<u64> {
         let named = [
-            format!("--head={}", new.branch),
+            format!(
+                "--head={}{}",
+                new.head.owner.map(|owner| format!("{owner}:")).unwrap_or_default(),
+                new.head.branch
+            ),
             format!("--base={}", new.base),
             format!("--title={}", new.title),
         ];

@@ -9,7 +9,14 @@ use crate::model::pull::{CiFailure, CiState, Pull, PullState, Remark, ReviewStat
 #[serde(rename_all = "camelCase")]
 pub struct Listed {
     pub number: u64,
-    pub is_cross_repository: bool,
+    is_cross_repository: bool,
+    head_repository_owner: Option<Owner>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    login: String,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +70,14 @@ struct User {
 }
 
 impl Listed {
-    pub const FIELDS: &str = "number,isCrossRepository";
+    pub const FIELDS: &str = "number,isCrossRepository,headRepositoryOwner";
+
+    /// Whether its branch is in that account's fork, or with none in the repository itself.
+    pub fn is_from(&self, fork: Option<&str>) -> bool {
+        fork.map_or(!self.is_cross_repository, |fork| {
+            self.head_repository_owner.as_ref().is_some_and(|owner| owner.login.eq_ignore_ascii_case(fork))
+        })
+    }
 }
 
 impl Run {

@@ -170,7 +170,7 @@ fn plain(event: &Event) -> Option<Phrase> {
             if revert.is_some() { "reverted" } else { "taken off the base" }
         )),
         Event::Pushed(pushed) => {
-            Tone::Plain.say(format!("pushed {} to {}", pushed.commit.short(), pushed.remote))
+            Tone::Plain.say(format!("pushed {} to {}", pushed.commit.short(), pushed.destination()))
         }
         Event::PullSeen(pull) => pull.phrase(),
         Event::Synced { onto } => Tone::Plain.say(format!("synced onto {}", onto.short())),

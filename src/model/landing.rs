@@ -46,7 +46,14 @@ pub enum Route {
     #[default]
     Local,
     /// With `checked`, nothing is pushed unless the checks pass on the merged result.
-    Pull { remote: String, draft: bool, checked: bool },
+    Pull {
+        remote: String,
+        /// Where the branch goes, if not to `remote`.
+        #[serde(default)]
+        fork: Option<String>,
+        draft: bool,
+        checked: bool,
+    },
 }
 
 /// An order in the queue. It is kept after an interruption, to be given again.

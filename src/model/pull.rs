@@ -9,12 +9,22 @@ use super::wording::{Phrase, Tone};
 /// What was last pushed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pushed {
+    /// The remote that has the base and the pull request.
     pub remote: String,
+    /// The remote that has the branch, if that is another.
+    #[serde(default)]
+    pub fork: Option<String>,
     pub branch: String,
     pub commit: CommitId,
     /// The lane's content that the commit stands for, as in a landing.
     pub taken: CommitId,
     pub tree: TreeId,
+}
+
+impl Pushed {
+    pub fn destination(&self) -> &str {
+        self.fork.as_ref().unwrap_or(&self.remote)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

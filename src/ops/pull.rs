@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Audience, Project, hooks, review, send};
-use crate::forge::{Feedback, Forge};
+use crate::forge::{self, Feedback, Forge};
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::{CommitId, LaneId, MessageId};
@@ -21,6 +21,24 @@ pub(super) fn forge(project: &Project, remote: &str, audience: &Audience) -> For
         project.repo.remote_url(remote).as_deref(),
         audience.interrupt.clone(),
     )
+}
+
+/// The remote that has the lane's branch, if that is not `remote`. An open pull request stays where it is.
+pub(super) fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<String>> {
+    match lane.pushed.as_ref().filter(|pushed| pushed.remote == remote && lane.open_pull().is_some()) {
+        Some(pushed) => Ok(pushed.fork.clone()),
+        None => project.repo.fork_for(&lane.opening.branch, &lane.opening.base, remote),
+    }
+}
+
+/// Whose fork it is. `None` if the two remotes are one account's, as when they differ only in how they connect.
+pub(super) fn fork_owner(project: &Project, fork: &str, remote: &str) -> Result<Option<String>> {
+    let owner = |remote| forge::owner(&project.repo.remote_url(remote)?);
+    let theirs = owner(fork).ok_or_else(|| {
+        Error::refused(format!("git pushes to {fork}, whose address names no fork on GitHub"))
+            .hint(format!("`git config remote.pushDefault {remote}` sends branches to {remote} instead"))
+    })?;
+    Ok(Some(theirs).filter(|theirs| owner(remote).is_none_or(|ours| !ours.eq_ignore_ascii_case(theirs))))
 }
 
 pub(super) fn fetch_base(
@@ -62,7 +80,8 @@ pub fn refresh(project: &Project, id: LaneId, audience: &mut Audience) -> Result
     // It may have been aimed at another branch, or had our commits pushed away.
     let is_ours = |tip: &CommitId| {
         let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
-        let fetched = || project.repo.fetch(&pushed.remote, &pushed.branch, &audience.interrupt).is_ok();
+        let fetched =
+            || project.repo.fetch(pushed.destination(), &pushed.branch, &audience.interrupt).is_ok();
         pull.merged_as.as_ref().is_some_and(|commit| project.repo.contains(tip, commit))
             && (holds_the_push() || (fetched() && holds_the_push()))
     };

@@ -138,6 +138,7 @@ fn pushed_by_others(
         .as_ref()
         .filter(|_| lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made);
     let Some(remote) = remote else { return Ok(None) };
+    let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
     let there = repo.fetch(remote, &lane.opening.branch, &audience.interrupt)?;
     let is_news = |there: &CommitId| {
         !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id)) && !repo.contains(&present.head, there)

@@ -98,10 +98,10 @@ impl Journal {
         Ok(lists.collect::<rusqlite::Result<Vec<_>>>()?.concat())
     }
 
-    /// The lanes that have ever landed, the latest to do so first.
+    /// The lanes that have ever landed, deleted ones too, the latest to do so first.
     pub fn latest_landed(&self) -> Result<Vec<LaneId>> {
         let mut query = self.db.prepare(
-        "SELECT id FROM lanes WHERE closed <= 1 AND json_valid(body) AND json_array_length(body, '$.landings') > 0 ORDER BY (
+        "SELECT id FROM lanes WHERE json_valid(body) AND json_array_length(body, '$.landings') > 0 ORDER BY (
             SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND body ->> 'event' = 'landed'
                     AND body ->> '$.data.commit' = lanes.body ->> '$.landings[#-1].commit') DESC",
     )?;

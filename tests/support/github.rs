@@ -93,9 +93,12 @@ impl Hub {
         if query.contains("createPullRequest") {
             let (input, number) = (&variables["input"], self.pulls.len() + 1);
             let url = format!("https://github.com/acme/shop/pull/{number}");
+            let head = input["headRefName"].as_str().unwrap();
+            let (owner, branch) = head.split_once(':').unwrap_or(("acme", head));
             self.pulls.push(json!({
                 "id": "P", "number": number, "url": url, "state": "OPEN", "title": input["title"], "body": input["body"], "isDraft": input["draft"],
-                "headRefName": input["headRefName"], "baseRefName": input["baseRefName"], "isCrossRepository": false,
+                "headRefName": branch, "baseRefName": input["baseRefName"],
+                "isCrossRepository": owner != "acme", "headRepositoryOwner": {"login": owner},
             }));
             json!({"createPullRequest": {"pullRequest": {"id": "P", "url": url}}})
         } else if query.contains("pullRequests(") {

@@ -77,7 +77,8 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let (route, tip) = if wishes.pull || settings.integrate == Some(Integrate::Pull) {
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
         let tip = pull::fetch_base(project, &remote, base, audience)?;
-        (Route::Pull { remote, draft: wishes.draft, checked: !wishes.pull }, tip)
+        let fork = pull::fork(project, lane, &remote)?;
+        (Route::Pull { remote, fork, draft: wishes.draft, checked: !wishes.pull }, tip)
     } else {
         (Route::Local, super::tip(project, base)?)
     };
@@ -223,6 +224,9 @@ impl Proposal {
         let how = match &order.route {
             Route::Local => {
                 format!("{size}, to {} onto {} at {}", order.style.word(), order.base, self.tip.short())
+            }
+            Route::Pull { remote, fork: Some(fork), .. } => {
+                format!("{size}, to push to {fork} for a pull request to {remote}/{}", order.base)
             }
             Route::Pull { remote, .. } => {
                 format!("{size}, to push to {remote} for a pull request to {}", order.base)

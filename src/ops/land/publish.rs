@@ -3,7 +3,7 @@
 use super::Stop;
 use super::chain::{Added, Chain};
 use super::integration::Integration;
-use crate::forge::NewPull;
+use crate::forge::{Head, NewPull};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::landing::{Order, Route, Step, Style};
@@ -14,11 +14,12 @@ use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
-use crate::ops::pull::{fetch_base, forge};
+use crate::ops::pull::{fetch_base, forge, fork_owner};
 use crate::ops::{Audience, Project, review};
 
 pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<(), Stop> {
-    let Route::Pull { remote, draft, checked } = &order.route else { return Ok(()) };
+    let Route::Pull { remote, fork, draft, checked } = &order.route else { return Ok(()) };
+    let owner = fork.as_ref().map(|fork| fork_owner(project, fork, remote)).transpose()?.flatten();
     let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, audience)?);
     let mut merged = String::new();
     if *checked {
@@ -41,7 +42,14 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
         );
     }
     journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
-    let pushed = push(project, lane, order, remote, &tip, audience)?;
+    let pushed = Pushed {
+        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, audience)?,
+        remote: remote.clone(),
+        fork: fork.clone(),
+        branch: lane.opening.branch.clone(),
+        taken: order.taken.clone(),
+        tree: order.tree.clone(),
+    };
     let lane = journal.append(lane.id, &Event::Pushed(pushed.clone()))?;
 
     let mut parents = project.repo.parents(&order.taken)?.into_iter();
@@ -65,10 +73,11 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
     let message = secrets.mask(&order.message);
     let (title, text) = message.split_once('\n').unwrap_or((&message, ""));
     let forge = forge(project, remote, audience);
-    let open = || match forge.find(&pushed.branch)? {
+    let head = Head { owner: owner.as_deref(), branch: &pushed.branch };
+    let open = || match forge.find(head)? {
         Some(number) => forge.rewrite_body(number, |old| pull::body(old, &ledger)).map(|()| number),
         None => forge.create(&NewPull {
-            branch: &pushed.branch,
+            head,
             base: &order.base,
             title,
             body: &pull::body(text, &ledger),
@@ -97,7 +106,7 @@ fn push(
     remote: &str,
     tip: &CommitId,
     audience: &mut Audience,
-) -> Result<Pushed> {
+) -> Result<CommitId> {
     let (repo, branch) = (&project.repo, &lane.opening.branch);
     let there = repo.fetch(remote, branch, &audience.interrupt)?;
     let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
@@ -118,11 +127,5 @@ fn push(
     repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
     audience.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
     repo.push(remote, &commit, branch, there.as_ref(), &audience.interrupt)?;
-    Ok(Pushed {
-        remote: remote.into(),
-        branch: branch.clone(),
-        commit,
-        taken: order.taken.clone(),
-        tree: order.tree.clone(),
-    })
+    Ok(commit)
 }

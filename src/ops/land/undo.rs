@@ -71,6 +71,18 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         group.insert(0, *earlier);
     }
     let start = before(group[0].1);
+    let present = project.journal.directory()?;
+    if let Some((gone, _)) = group.iter().find(|(lane, _)| present.iter().all(|(id, ..)| *id != lane.id)) {
+        return Err(Error::refused(format!(
+            "the last landing is of {}, which `gc` has deleted",
+            gone.name()
+        ))
+        .hint(format!(
+            "it is {}..{}: revert that with git, or name another lane",
+            start.short(),
+            last.commit.short()
+        )));
+    }
     let within_a_batch = project
         .journal
         .landings(base)?
