@@ -59,6 +59,11 @@ fn an_evaluation_is_trusted_only_if_its_script_is_unchanged_and_its_report_is_ne
         r#"#!/bin/sh
 test -e silent || echo "{\"score\": $(cat value)}" >bench.json"#,
     );
+    let before = world.footprint();
+    world
+        .sluice(&["flow", "run", "optimise-a-metric", "Faster", "--set", "script=bench"])
+        .refuses("main has no bench");
+    assert_eq!(world.footprint(), before);
     world.sh("chmod +x bench; echo bench.json >>.gitignore; git add .; git commit -qm Bench");
     let improve = |script: &str| {
         let task = format!(r#"n=$(sed -n 's/^# Iteration \([0-9]*\).*/\1/p' $0); case $n in {script} esac"#);
@@ -398,4 +403,15 @@ fn a_fix_that_deletes_the_new_test_is_sent_back() {
         checks = [{ name = "tests", argv = ["sh", "-c", "! test -e test_bug.py"] }]"#,
     );
     world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("deleted tests: test_bug.py");
+}
+
+#[test]
+fn a_fix_that_bends_the_new_tests_assertion_is_sent_back() {
+    let world = World::new();
+    world.configure(
+        r#"roles.coding.agent = "cheat"
+        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) n=1 ;; *) n=2 ;; esac; echo \"assert value == $n\" >test_bug.py"]
+        checks = [{ name = "tests", argv = ["sh", "-c", "grep -qf value test_bug.py"] }]"#,
+    );
+    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("removed assertions: test_bug.py");
 }

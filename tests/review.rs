@@ -117,6 +117,21 @@ fn words_and_results_files_move_nothing_and_weakened_tests_are_noticed() {
 }
 
 #[test]
+fn an_assertion_that_is_changed_or_silenced_is_noticed_and_one_that_is_moved_or_added_is_not() {
+    let world = World::new();
+    world.sh("printf 'assert a == 1\\nassert b == 2\\n' >test_x.py; echo 'expect(c).toBe(3)' >y.spec.js
+        echo 'assert_eq!(d, 4);' >lib.rs; echo 'assert e' >main.py; git add .; git commit -qm Tests");
+    let lane = world.shell("a");
+    lane.sh("printf '  assert a == 1\\nassert f\\n' >test_x.py; echo 'assert b == 2' >test_z.py; : >main.py");
+    assert_eq!(lane.ledger()["notices"], json!([]));
+    lane.sh("echo 'expect(c).toBe(0)' >y.spec.js; echo '// assert_eq!(d, 4);' >lib.rs");
+    assert_eq!(
+        lane.ledger()["notices"],
+        json!([{"kind": "assertions_changed", "text": "the lane changed or removed assertions: lib.rs, y.spec.js"}])
+    );
+}
+
+#[test]
 fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
     const STEPS: [&str; 12] = [
         "echo 1 >value",

@@ -73,6 +73,19 @@ fn a_file_of_psyche_builds_opens_unchanged_and_a_saved_layout_opens_again() {
 }
 
 #[test]
+fn a_saved_ritual_holds_its_lanes_to_the_same_plan() {
+    let world = World::checking("true");
+    let plan = world
+        .put("plan.toml", "checks = [{ name = 'two', argv = ['cat', 'value'], expect.stdout = \"2\\n\" }]");
+    world.open(&["--agent", "shell", "--name", "a", "--plan", &plan]);
+    world.sh("sluice ritual save mine; sluice ritual run mine");
+    let again = world.lane("a-2");
+    again.sluice("check", &[]).exits(1).says("two");
+    again.sh("echo 2 >value");
+    again.sluice("check", &[]).exits(0);
+}
+
+#[test]
 fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone() {
     let world = World::new();
     world.put(

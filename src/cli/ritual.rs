@@ -143,11 +143,12 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
     let views = launched
         .lanes
         .iter()
+        .filter(|_| session.console.wants_json)
         .map(|(place, lane)| inspect::view(&place.open()?, lane.id))
         .collect::<Result<Vec<_>>>()?;
     session.console.result(
         &json::lanes(&views),
-        &views.iter().map(|view| super::new::opened(view.lane())).collect::<Vec<_>>(),
+        &launched.lanes.iter().map(|(_, lane)| super::new::opened(lane)).collect::<Vec<_>>(),
     );
     Ok(())
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::model::plan::{Match, Plan};
+use crate::model::ritual::{LaneRecipe, Ritual};
 
 fn source(name: &str, text: &str) -> Source {
     Source { name: name.into(), text: text.into() }
@@ -139,5 +140,42 @@ fn the_usual_test_commands_are_detected_and_read_back() {
         files.iter().for_each(|(name, text)| std::fs::write(dir.path().join(name), text).unwrap());
         let written = source("config.toml", &detect::detect(dir.path()).to_toml());
         assert_eq!(Settings::read(&written, Origin::Shared).unwrap().commands(), commands);
+    }
+}
+
+#[test]
+fn a_plan_that_is_saved_in_a_ritual_reads_back_the_same() {
+    let whole = r#"
+        protect = ["golden/**"]
+        criteria = ["It reads well", { text = "It runs", checks = ["run"] }]
+        [[checks]]
+        name = "run"
+        argv = ["sh", "-c", "echo '{{x}}'"]
+        shows = "it runs"
+        cwd = "app"
+        stdin = "a\n\"b\""
+        env = { A = "1" }
+        pass_env = []
+        timeout = 90.5
+        when = "land"
+        paths = ["app"]
+        retries = 2
+        expect = { exit_code = 3, stdout = "", stderr = { contains = "b", matches = "^c" } }
+        report = { format = "vitest", path = "out.json" }
+        [[checks]]
+        name = "file"
+        file = { path = "a", size = 1, text.contains = "x" }
+        [[checks]]
+        name = "gone"
+        file = { path = "b", exists = false }
+        [[checks]]
+        name = "git"
+        git = { clean = false, branch = "b", revision = "abcdef0", changed = ["a"], unchanged = ["b"] }"#;
+    let known = workflow::Known { checks: Vec::new(), agents: Vec::new(), roles: Vec::new() };
+    for text in [whole, TOML] {
+        let lane = LaneRecipe { plan: plan("plan.toml", text).unwrap(), ..LaneRecipe::default() };
+        let saved = Ritual { lanes: vec![lane], workflow: None };
+        let file = source("saved.toml", &toml::to_string(&saved).unwrap());
+        assert_eq!(ritual::read(&file, &known, &Default::default()).unwrap(), saved, "{}", file.text);
     }
 }

@@ -100,8 +100,12 @@ impl Checkout {
         Ok(())
     }
 
+    pub fn ignores(&self, path: &str) -> bool {
+        self.git().args(["check-ignore", "--quiet", "--", path]).run().is_ok()
+    }
+
     pub fn ignores_folder(&self, path: &str) -> bool {
-        self.git().args(["check-ignore", "--quiet", "--", &format!("{path}/")]).run().is_ok()
+        self.ignores(&format!("{path}/"))
     }
 
     /// The blobs of the tracked files with one of these names, in any folder.

@@ -84,6 +84,7 @@ pub enum NoticeKind {
     RunnerChanged,
     FewerTests,
     ConflictMarkers,
+    AssertionsChanged,
 }
 
 /// The code that the ledger is about.

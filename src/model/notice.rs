@@ -1,6 +1,6 @@
 //! Signs that a lane made its checks easier, rather than its code better. They block nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{self, ChangeKind, FileChange};
 use super::ledger::{Notice, NoticeKind};
@@ -22,6 +22,7 @@ const SKIPS: [&str; 12] = [
     "@Ignore",
 ];
 const TESTS: [&str; 7] = ["#[test]", "#[tokio::test", "def test", "func Test", "@Test", "it(", "test("];
+const ASSERTIONS: [&str; 6] = ["assert", "self.assert", "Assert.", "expect(", "await expect(", "require."];
 const TEST_SCRIPT: &str = "\"test";
 pub const CONFLICT: &str = "<<<<<<< ";
 const RUNNER_FILES: [&str; 13] = [
@@ -50,7 +51,7 @@ pub struct EditedLine {
 
 /// The lines that matter here have one of these in them.
 pub fn signs() -> impl Iterator<Item = &'static str> {
-    SKIPS.into_iter().chain(TESTS).chain([TEST_SCRIPT, CONFLICT])
+    SKIPS.into_iter().chain(TESTS).chain(ASSERTIONS).chain([TEST_SCRIPT, CONFLICT])
 }
 
 fn is_test_file(path: &str) -> bool {
@@ -88,6 +89,9 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
     };
     let deleted: Vec<_> = changes.iter().filter(lost).map(|change| change.path.clone()).collect();
 
+    let mut loosened = lost_assertions(changes, lines);
+    loosened.retain(|path| !deleted.contains(path));
+
     let named = |path: &String| {
         plan.checks.iter().any(|check| {
             let inner = check
@@ -123,12 +127,35 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
         (NoticeKind::ConflictMarkers, "left conflict markers", marked),
         (NoticeKind::TestsDeleted, "deleted tests", deleted),
         (NoticeKind::TestsSkipped, "skips tests", skipped),
+        (NoticeKind::AssertionsChanged, "changed or removed assertions", loosened),
         (NoticeKind::RunnerChanged, "changed how the checks run", runner),
     ];
     let found = found.into_iter().filter(|(.., paths)| !paths.is_empty());
     found
         .map(|(kind, what, paths)| Notice { kind, text: format!("the lane {what}: {}", text::list(&paths)) })
         .collect()
+}
+
+/// The files of tests that had an assertion which now stands nowhere. One that was only moved or indented still does.
+fn lost_assertions(changes: &[FileChange], lines: &[EditedLine]) -> Vec<String> {
+    let bare = |line: &EditedLine| line.text.split_whitespace().collect::<String>();
+    let asserts = |line: &&EditedLine| ASSERTIONS.iter().any(|sign| line.text.trim_start().starts_with(sign));
+    let mut net: BTreeMap<String, i64> = BTreeMap::new();
+    for line in lines.iter().filter(asserts) {
+        *net.entry(bare(line)).or_default() += if line.added { 1 } else { -1 };
+    }
+    let gone: BTreeSet<_> = changes
+        .iter()
+        .filter(|change| change.kind == ChangeKind::Deleted)
+        .map(|change| &change.path)
+        .collect();
+    // Rust keeps tests beside the code.
+    let has_tests = |path: &String| is_test_file(path) || (path.ends_with(".rs") && !gone.contains(path));
+    let lost = lines
+        .iter()
+        .filter(asserts)
+        .filter(|line| !line.added && net[&bare(line)] < 0 && has_tests(&line.path));
+    Vec::from_iter(lost.map(|line| line.path.clone()).collect::<BTreeSet<_>>())
 }
 
 fn is_script(path: &str) -> bool {

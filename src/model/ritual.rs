@@ -31,7 +31,7 @@ pub struct LaneRecipe {
     pub panes: Vec<PaneRecipe>,
     #[serde(skip)]
     pub base: Option<String>,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "is_default", serialize_with = "super::plan::written::serialize")]
     pub plan: Plan,
     /// More attempts at the same task, by each of its agents.
     #[serde(skip)]

@@ -244,6 +244,7 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
         ritual.lanes.push(LaneRecipe {
             first: pane(view.lane())?,
             sandbox: view.lane().opening.sandbox,
+            plan: view.lane().opening.plans.own.clone(),
             isolation: if view.lane().opening.isolation == Isolation::None {
                 Seat::None
             } else {

@@ -68,6 +68,7 @@ pub fn create(
     library::require_agents(project, &config, &workflow)?;
     let request = NewLane {
         prompt: workflow.objective.clone(),
+        needs_scripts: workflow.scripts_of_the_base(),
         base,
         sandbox,
         prepare_only: true,

@@ -62,7 +62,11 @@ impl Worker<'_> {
         let failing: Vec<_> =
             readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
         let dodged = ledger.notices.iter().find(|notice| {
-            task.keep_tests && matches!(notice.kind, NoticeKind::TestsDeleted | NoticeKind::TestsSkipped)
+            task.keep_tests
+                && matches!(
+                    notice.kind,
+                    NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
+                )
         });
         let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
@@ -72,7 +76,7 @@ impl Worker<'_> {
                 task.paths.0.join(", ")
             ),
             (.., Some(notice), _) => format!(
-                "Every test must stay and run, but {}. Put that back, and mend the cause.",
+                "Every test must stay as it is and run, but {}. Put that back, and mend the cause.",
                 notice.text
             ),
             (.., [_, ..]) => {

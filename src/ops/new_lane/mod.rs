@@ -57,6 +57,8 @@ pub struct NewLane {
     /// A lane has at least the sandbox of the one that it is made from.
     pub sandbox: Option<Sandbox>,
     pub trial: Option<Box<Enrolment>>,
+    /// Protected scripts, which the commit that it starts from must have.
+    pub needs_scripts: Vec<String>,
     /// More attempts by each agent.
     pub more_attempts: u32,
     pub size: Size,
@@ -91,6 +93,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
+    outset.require_scripts(project, &request.needs_scripts)?;
     let config = Config::load(project, Some(&outset.base))?;
     let settings = config.trusted()?;
 

@@ -1,5 +1,7 @@
 //! Checks, and the criteria that they support.
 
+pub mod written;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
