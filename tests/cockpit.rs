@@ -1,6 +1,6 @@
 //! The cockpit, by keystrokes in a real tmux.
 
-use crate::support::{Terminal, World, kill, until};
+use crate::support::{Terminal, World, kill, signal, until};
 
 #[test]
 fn open_fail_attach_fix_pass_and_land() {
@@ -86,6 +86,23 @@ fn it_follows_edits_other_commands_and_deaths_unasked() {
     terminal.row(&["a", "stopped"]).keys(&["r"]).row(&["a", "settled"]);
     lane.keys(&["echo back-in-$SLUICE_LANE", "Enter"]);
     terminal.see("back-in-a");
+}
+
+#[test]
+fn a_cockpit_that_is_killed_along_with_tmux_leaves_no_client_to_hold_the_server() {
+    let world = World::new();
+    world.shell("a").keys(&["echo in-$SLUICE_LANE", "Enter"]);
+    let terminal = Terminal::cockpit(&world);
+    terminal.see("in-a");
+    let client = world.tmux(&["list-clients", "-F", "#{client_pid}"]).stdout;
+    let (server, cockpit) =
+        (world.tmux(&["display", "-p", "#{pid}"]).stdout, world.sh(&format!("ps -o ppid= -p {client}")));
+    // Stopped, the server cannot tell its client to go.
+    signal(&server, libc::SIGSTOP);
+    kill(&cockpit);
+    until("the client to end", || !crate::support::is_running(&client));
+    [libc::SIGTERM, libc::SIGCONT].into_iter().for_each(|each| signal(&server, each));
+    until("the server to end", || !crate::support::is_running(&server));
 }
 
 #[test]

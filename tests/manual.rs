@@ -68,15 +68,47 @@ fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !["", "help"].contains(name))
         .collect();
-    let completed = world.sh(r#"sluice completions bash >../bash; bash -c '. ../bash; COMP_WORDS=(sluice ""); COMP_CWORD=1; _sluice sluice "" sluice; printf "%s\n" "${COMPREPLY[@]}"'"#);
+    let completed = complete(&world, "''");
     assert!(commands.len() > 30);
     for command in commands {
         assert!(
             manual.contains(&format!("`{command}"))
                 && man.contains(&format!(".SS \"sluice {command}"))
-                && completed.lines().any(|word| word == command),
+                && completed.split(' ').any(|word| word == command),
             "{command}"
         );
     }
     assert_eq!(world.json(&["schema", "workflow"]), world.json(&["flow", "schema"]));
+}
+
+/// What bash would offer for the last of these words.
+fn complete(world: &World, words: &str) -> String {
+    let script = format!(
+        r#"eval "$(sluice completions bash)"; COMP_WORDS=(sluice {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        ask=$(complete -p sluice); ask=${{ask#*-F }}; $ask "${{COMP_WORDS[-1]}}"; printf '%s\n' "${{COMPREPLY[@]}}" | grep -v ^- | xargs"#
+    );
+    world.run(world.command("bash").args(["-c", &script])).exits(0).stdout.trim().into()
+}
+
+#[test]
+fn completions_know_the_projects_names_and_leave_an_unused_repository_alone() {
+    let world = World::new();
+    assert_eq!(complete(&world, "land ''"), "");
+    assert!(!world.repo.join(".git/sluice").exists());
+    world.sh("for name in alpha also beta; do sluice new --agent shell --name $name; done; sluice close also --yes");
+    for (words, offered) in [
+        ("land ''", "alpha beta"),
+        ("send al", "alpha"),
+        ("restore ''", "also"),
+        ("new --agent pup", "puppet"),
+        ("new --base ma", "main"),
+        ("ritual run rev", "review-stack"),
+    ] {
+        assert_eq!(complete(&world, words), offered, "{words}");
+    }
+    if which::which("fish").is_ok() {
+        let fish =
+            "cd /; fish -c 'sluice completions fish | source; complete -C \"sluice -C $ROOT/repo check b\"'";
+        assert!(world.sh(fish).starts_with("beta"));
+    }
 }

@@ -83,3 +83,16 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     world.sh("sluice project remove gone");
     Terminal::run(&world, "cd ..; sluice").see("empty › terminal").gone("fault");
 }
+
+#[test]
+fn a_project_that_is_added_joins_an_open_cockpit_with_its_approvals() {
+    let world = World::new();
+    world.shell("first");
+    let cockpit = Terminal::cockpit(&world);
+    world.sh("git clone -q . ../late; sluice project add; sluice project add ../late; cd ../late
+        sluice new --name second --agent script 'sluice task add Theirs; echo >$ROOT/allowed; cat'");
+    cockpit.see("repo › first").see("late › second").see("1 approval");
+    cockpit.keys(&["a"]).see("y allow once").keys(&["y"]).gone("1 approval");
+    world.await_file("allowed");
+    assert_eq!(cockpit.screen().matches("› first").count(), 1);
+}

@@ -6,6 +6,7 @@ mod cassette;
 mod check;
 mod close;
 mod compare;
+mod complete;
 mod conflicts;
 mod console;
 mod control;
@@ -264,7 +265,8 @@ pub fn main() -> ExitCode {
     let words: Vec<String> = given.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let mut console = Console::new(false);
     let outcome = hidden::run(&words).unwrap_or_else(|| {
-        let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
+        if complete::answer()? { return Ok(Outcome::Done); }
+let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
         let args = match petition.as_ref().map(|petition| &petition.commission.errand) {
             None => given,
             Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
@@ -370,7 +372,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Demo) => demo::run(session),
         Some(Command::Doctor(args)) => doctor::run(session, args),
         Some(Command::Completions { shell }) => {
-            reference::completions(session, shell);
+            session.console.text(&complete::script(shell));
             Ok(Outcome::Done)
         }
         Some(Command::Man) => reference::man(session).map(done),

@@ -1,19 +1,13 @@
-//! What other programs are told of Sluice: completions, the man page and schemas.
+//! What other programs are told of Sluice: the man page and schemas.
 
 use clap::CommandFactory;
-use clap_complete::Shell;
+
 use clap_mangen::Man;
 
 use super::Cli;
 use super::session::Session;
 use crate::config;
 use crate::model::error::{Context, Result};
-
-pub fn completions(session: &Session, shell: Shell) {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "sluice", &mut script);
-    session.console.text(&String::from_utf8_lossy(&script));
-}
 
 /// One page, with a part for each command.
 pub fn man(session: &Session) -> Result<()> {
@@ -43,7 +37,10 @@ fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::R
         return command.get_subcommands().try_for_each(|inner| part(&name, inner, page));
     }
     let (man, mut own) = (Man::new(command.clone().bin_name(&name).disable_help_flag(true)), Vec::new());
-    man.render_synopsis_section(&mut own)?;
+    // The page's own synopsis would leave out the options' values.
+    let usage = command.clone().bin_name(&name).disable_help_flag(true).render_usage().to_string();
+    let usage = usage.trim_start_matches("Usage:").trim().replace('-', "\\-");
+    own.extend(format!(".PP\n\\fB{usage}\\fR\n").bytes());
     man.render_description_section(&mut own)?;
     man.render_options_section(&mut own)?;
     let body = String::from_utf8_lossy(&own);

@@ -10,7 +10,7 @@ use crate::model::lane::Isolation;
 use crate::model::pane::{Pane, State};
 use crate::model::view::LaneView;
 
-/// A project's place among those that the cockpit was started with.
+/// A project's place among those that the cockpit shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProjectNo(pub usize);
 

@@ -17,15 +17,13 @@ mod inbox;
 mod keys;
 mod landing;
 mod message;
+mod projects;
 mod rituals;
 mod screen;
 mod state;
 mod update;
 mod view;
 
-use self::board::{Board, ProjectNo};
-use self::message::Post;
-use crate::ops::projects;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -33,10 +31,10 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use self::alert::Alerts;
+use self::board::ProjectNo;
 use self::dialog::Dialog;
-use self::effects::Effects;
-use self::feeds::Feeds;
 use self::message::{Effect, Message};
+use self::projects::Projects;
 use self::screen::Screen;
 pub use self::state::Guide;
 use self::state::State;
@@ -56,32 +54,22 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
         State::new(project.name(), config.preferences(), host.env.get("NO_COLOR").is_none(), guide);
     let alerts = Alerts::new(config.preferences().notify.unwrap_or_default(), host.env.get("TMUX").is_some());
     state.faults.extend(config.faults);
-    let others: Vec<_> =
-        others.into_iter().filter_map(|other| other.map_err(|fault| state.faults.push(fault)).ok()).collect();
-    let all: Vec<_> = [project].into_iter().chain(&others).collect();
-    let mut boards = projects::names(&all).into_iter().zip(0..).map(|(name, number)| Board {
-        number: ProjectNo(number),
-        name,
-        ..Board::default()
-    });
-    (state.here, state.others) = (boards.next().unwrap_or_default(), boards.collect());
 
-    let (to, mut inbox) = mpsc::unbounded_channel();
-    let posted = || {
-        all.iter()
-            .zip(0..)
-            .map(|(project, number)| (project, Post { from: ProjectNo(number), to: to.clone() }))
-    };
+    let ((to, mut inbox), (adding, mut added)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    // The demo shows no project but its own.
+    let _list = guide.is_none().then(|| projects::watch_list(host, adding));
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let mut effects: Vec<_> =
-        posted().map(|(project, post)| Effects::new(project.place.clone(), post)).collect();
+    let mut shown = Projects::new(to);
     let served = runtime.block_on(async {
-        let mut feeds =
-            posted().map(|(project, post)| Feeds::start(project, post)).collect::<Result<Vec<_>>>()?;
-        serve(state, alerts, &mut inbox, &mut feeds, &mut effects).await
+        shown.add(&mut state, project)?;
+        for other in others {
+            let fault = other.and_then(|other| shown.add(&mut state, &other)).err();
+            state.faults.extend(fault);
+        }
+        serve(state, alerts, &mut inbox, &mut added, &mut shown).await
     });
-    effects.into_iter().for_each(Effects::finish);
+    shown.finish();
     served
 }
 
@@ -89,8 +77,8 @@ async fn serve(
     mut state: State,
     mut alerts: Alerts,
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
-    feeds: &mut [Feeds],
-    effects: &mut [Effects],
+    added: &mut mpsc::UnboundedReceiver<Result<Project>>,
+    shown: &mut Projects,
 ) -> Result<()> {
     let listen = |kind| signal(kind).context("cannot catch signals");
     let (mut terminate, mut hangup, mut interrupt) =
@@ -102,6 +90,7 @@ async fn serve(
     let mut last_news = Instant::now();
     let mut quiet: Option<(u64, Instant)> = None;
     loop {
+        let Projects { feeds, effects, .. } = shown;
         // All that has piled up is taken in before one frame is drawn.
         while let Some((from, message)) = next.take().or_else(|| inbox.try_recv().ok()) {
             if matches!(message, Message::Lanes(_)) {
@@ -154,6 +143,10 @@ async fn serve(
             },
             () = tokio::time::sleep_until(deadline), if quiet.is_some() => (here, Message::Quiet(epoch)),
             Some(message) = inbox.recv() => message,
+            Some(project) = added.recv() => {
+                let outcome = project.and_then(|project| shown.add(&mut state, &project));
+                (here, outcome.map_or_else(Message::Fault, |()| Message::Tick))
+            }
             () = tokio::time::sleep(tick) => (here, Message::Tick),
         });
     }

@@ -38,37 +38,82 @@ pub fn tree(files: &[(String, Side)], open: &BTreeSet<String>) -> Vec<FileRow> {
     rows
 }
 
-/// The best matches first, and how many there are in all.
-pub fn search(files: &[(String, Side)], query: &str) -> (Vec<FileRow>, usize) {
-    let query = query.to_ascii_lowercase().replace(' ', "");
-    let holds = |text: &str| {
-        let mut rest = text.bytes();
-        query.bytes().all(|wanted| rest.any(|byte| byte.to_ascii_lowercase() == wanted))
-    };
-    let glance =
-        |path: &str| (!path.contains(&query), !holds(path.rsplit('/').next().unwrap_or(path)), path.len());
-    let mut found: Vec<_> =
-        files.iter().filter(|(path, _)| holds(path)).map(|file| (glance(&file.0), file)).collect();
-    let count = found.len();
-    if count > SCORED {
-        found.select_nth_unstable_by_key(SCORED, |(rank, _)| *rank);
-        found.truncate(SCORED);
+/// The files of a listing, made ready for one search after another.
+#[derive(Default)]
+pub struct Finder {
+    /// Every path in lower case, end to end.
+    text: String,
+    /// Shortest first.
+    all: Vec<Entry>,
+    /// The last query and its matches. A longer query matches no other file.
+    last: (String, Vec<Entry>),
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Its place in the listing.
+    file: usize,
+    /// Where its path and its name start in `text`, and where both end.
+    bounds: [usize; 3],
+}
+
+fn holds(text: &str, query: &str) -> bool {
+    let mut rest = text.bytes();
+    query.bytes().all(|wanted| rest.any(|byte| byte == wanted))
+}
+
+impl Finder {
+    pub fn new(files: &[(String, Side)]) -> Self {
+        let (mut finder, mut order) = (Self::default(), Vec::from_iter(0..files.len()));
+        order.sort_by_key(|file| files[*file].0.len());
+        for file in order {
+            let (start, path) = (finder.text.len(), &files[file].0);
+            finder.text += path;
+            let name = start + path.rfind('/').map_or(0, |slash| slash + 1);
+            finder.all.push(Entry { file, bounds: [start, name, finder.text.len()] });
+        }
+        finder.text.make_ascii_lowercase();
+        finder
     }
-    let matcher = SkimMatcherV2::default().ignore_case();
-    found.sort_by_cached_key(|(rank, (path, _))| {
-        (rank.0, -matcher.fuzzy_match(path, &query).unwrap_or(0), *rank, path)
-    });
-    (
-        found
+
+    /// The best matches first, and how many there are in all. `files` are those that it was made from.
+    pub fn search(&mut self, files: &[(String, Side)], query: &str) -> (Vec<FileRow>, usize) {
+        let query = query.to_ascii_lowercase().replace(' ', "");
+        let narrows = !self.last.0.is_empty() && query.starts_with(&self.last.0);
+        let among = if narrows { &self.last.1 } else { &self.all };
+        // By whether the query stands whole in the path, and then by whether the name alone matches.
+        let (mut found, mut classes): (_, [Vec<usize>; 4]) =
+            (Vec::with_capacity(among.len()), Default::default());
+        for entry @ Entry { file, bounds: [start, name, end] } in among.iter().copied() {
+            let path = &self.text[start..end];
+            if !holds(path, &query) {
+                continue;
+            }
+            found.push(entry);
+            if classes[0].len() < SCORED {
+                let class = 2 * usize::from(!path.contains(&query))
+                    + usize::from(!holds(&self.text[name..end], &query));
+                classes[class].push(file);
+            }
+        }
+        let ranked = classes
             .iter()
-            .map(|(_, (path, content))| FileRow {
-                path: path.clone(),
-                depth: 0,
-                content: Some(content.clone()),
-            })
-            .collect(),
-        count,
-    )
+            .enumerate()
+            .flat_map(|(class, files)| files.iter().map(move |file| (class, *file)));
+        let (mut best, matcher) =
+            (Vec::from_iter(ranked.take(SCORED)), SkimMatcherV2::default().ignore_case());
+        best.sort_by_cached_key(|(class, file)| {
+            (class / 2, -matcher.fuzzy_match(&files[*file].0, &query).unwrap_or(0))
+        });
+        let row = |(_, file): (usize, usize)| FileRow {
+            path: files[file].0.clone(),
+            depth: 0,
+            content: Some(files[file].1.clone()),
+        };
+        let count = found.len();
+        self.last = (query, found);
+        (best.into_iter().map(row).collect(), count)
+    }
 }
 
 #[cfg(test)]
@@ -84,7 +129,9 @@ mod tests {
             paths(tree(&files, &["src".into()].into())),
             ["a.rs", "docs", "src", "src/lex", "src/lib.rs", "src/long_example.rs"]
         );
-        assert_eq!(paths(search(&files, "LexMod").0), ["src/lex/mod.rs"]);
-        assert_eq!(paths(search(&files, "lex").0).last().unwrap(), "src/long_example.rs");
+        let mut finder = Finder::new(&files);
+        assert_eq!(finder.search(&files, "l").1, 4);
+        assert_eq!(paths(finder.search(&files, "LexMod").0), ["src/lex/mod.rs"]);
+        assert_eq!(paths(finder.search(&files, "lex").0).last().unwrap(), "src/long_example.rs");
     }
 }

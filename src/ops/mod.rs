@@ -19,6 +19,7 @@ pub mod land;
 pub mod launch;
 pub mod lead;
 pub mod library;
+pub mod names;
 pub mod new_lane;
 mod observe;
 pub mod panes;

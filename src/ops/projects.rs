@@ -26,8 +26,13 @@ pub fn list(host: &Host) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
+/// Held for each change to the list, so a cockpit that watches it hears of one.
+pub fn lock(host: &Host) -> Result<PathBuf> {
+    Ok(host.run_dir()?.join("projects.lock"))
+}
+
 fn change(host: &Host, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
-    let _turn = Lock::take(&host.run_dir()?.join("projects.lock"))?;
+    let _turn = Lock::take(&lock(host)?)?;
     let (mut paths, file) = (list(host)?, file(host)?);
     change(&mut paths)?;
     // It may be a link into the user's dotfiles.
@@ -84,15 +89,11 @@ pub fn for_cockpit(host: &Host, dir: &Path) -> Result<(Project, Vec<Result<Proje
 }
 
 /// Two of one name are told apart by the folders that they are in.
-pub fn names(projects: &[&Project]) -> Vec<String> {
-    let plain: Vec<_> = projects.iter().map(|project| project.name()).collect();
+pub fn names(projects: &[(String, PathBuf)]) -> Vec<String> {
     let name =
-        |(project, name): (&&Project, &String)| match plain.iter().filter(|other| *other == name).count() {
+        |(name, top): &(String, PathBuf)| match projects.iter().filter(|(other, _)| other == name).count() {
             1 => name.clone(),
-            _ => format!(
-                "{}/{name}",
-                project.top().parent().and_then(Path::file_name).unwrap_or_default().display()
-            ),
+            _ => format!("{}/{name}", top.parent().and_then(Path::file_name).unwrap_or_default().display()),
         };
-    projects.iter().zip(&plain).map(name).collect()
+    projects.iter().map(name).collect()
 }

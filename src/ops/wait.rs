@@ -40,7 +40,7 @@ impl Until {
 pub fn wait(project: &Project, lane: LaneId, until: &[Until], timeout: Option<Duration>) -> Result<State> {
     let (wake, woken) = mpsc::sync_channel(1);
     // Without a watch, waiting is only slower.
-    let _watch = Watch::journal(&project.layout.locks(), {
+    let _watch = Watch::locks(&project.layout.locks(), {
         let wake = wake.clone();
         move || {
             let _ = wake.try_send(());

@@ -31,7 +31,8 @@ impl Server {
             "-t",
             &format!("={session}"),
         ]);
-        crate::process::detach(&mut command)
+        // A client that outlived a killed cockpit would keep a dying server from ending.
+        crate::process::detach(crate::process::tie_to_thread(&mut command))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());

@@ -13,8 +13,8 @@ use crate::model::error::{Context, Result};
 pub struct Watch(RecommendedWatcher);
 
 impl Watch {
-    /// Hears the journal's signal, and every lock in its folder being taken, freed or dropped by a death.
-    pub fn journal(folder: &Path, wake: impl Fn() + Send + 'static) -> Result<Self> {
+    /// Hears a lock, or every lock in a folder, being taken, freed or dropped by a death. The journal's signal is among them.
+    pub fn locks(folder: &Path, wake: impl Fn() + Send + 'static) -> Result<Self> {
         let kinds = EventKindMask::MODIFY_DATA | EventKindMask::ACCESS_CLOSE | EventKindMask::CREATE;
         let mut watch = Self::new(kinds, move |_| wake())?;
         watch.0.watch(folder, RecursiveMode::NonRecursive).context("cannot watch the journal")?;

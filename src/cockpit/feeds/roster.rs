@@ -31,7 +31,7 @@ pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: Post) {
     std::thread::spawn(move || {
         let (wake, woken) = mpsc::sync_channel(1);
         let ring = wake.clone();
-        let watch = Watch::journal(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+        let watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
         let hears_all = watch.is_ok() && cfg!(target_os = "linux");
         let mut follower = Follower { project, inspector, post, cursor: Revision(0), lanes: BTreeMap::new() };
         let settings = Config::load(&follower.project, None).unwrap_or_default().preferences().clone();

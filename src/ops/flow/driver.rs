@@ -57,7 +57,7 @@ fn work<'scope>(
 ) -> Result<()> {
     let (wake, woken) = mpsc::sync_channel(1);
     let ring = wake.clone();
-    let _watch = Watch::journal(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+    let _watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
     let inherited: Vec<_> = flow.run.working().map(|at| flow.run.slots[at].ticket).collect();
     let mut told = flow.cursor;
     loop {

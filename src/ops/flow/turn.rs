@@ -37,7 +37,7 @@ pub fn watch<T>(
 ) -> Result<T> {
     let (wake, woken) = mpsc::sync_channel(1);
     let ring = wake.clone();
-    let _watch = Watch::journal(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+    let _watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
     loop {
         stop.check()?;
         if let Some(answer) = decide(&inspect::standing_of(project, lane)?)? {

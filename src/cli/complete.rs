@@ -1,0 +1,80 @@
+//! Completions. The shell asks the program at each Tab, so they know the project's lanes and never go stale.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, Shell};
+
+use super::Cli;
+use crate::model::error::{Error, Result};
+use crate::model::text;
+use crate::ops::names::{self, Kind};
+use crate::process::host::Host;
+
+const VARIABLE: &str = "SLUICE_COMPLETE";
+
+/// What a shell is to load.
+pub fn script(shell: Shell) -> String {
+    match shell {
+        Shell::Zsh => format!(
+            "#compdef sluice\nsource <({VARIABLE}=zsh sluice)\n[[ $funcstack[1] != _sluice ]] || $_comps[sluice] \"$@\"\n"
+        ),
+        Shell::Fish => format!("{VARIABLE}=fish sluice | source\n"),
+        Shell::Elvish => format!("eval (E:{VARIABLE}=elvish sluice | slurp)\n"),
+        Shell::PowerShell => format!(
+            "$env:{VARIABLE} = 'powershell'; sluice | Out-String | Invoke-Expression; Remove-Item Env:{VARIABLE}\n"
+        ),
+        _ => format!("eval \"$({VARIABLE}=bash sluice)\"\n"),
+    }
+}
+
+/// Answers a shell, and says whether it was one that called.
+pub fn answer() -> Result<bool> {
+    let asked = CompleteEnv::with_factory(|| with_names(Cli::command(), "")).var(VARIABLE);
+    asked
+        .try_complete(std::env::args_os(), Some(".".as_ref()))
+        .map_err(|error| Error::refused(error.to_string().trim_end()))
+}
+
+/// `verb` is the command's words after `sluice`.
+fn with_names(command: clap::Command, verb: &str) -> clap::Command {
+    let named = |arg: clap::Arg| match kind(verb, arg.get_id().as_str())
+        .filter(|_| arg.get_action().takes_values())
+    {
+        Some(kind) => arg.add(ArgValueCandidates::new(move || candidates(kind).unwrap_or_default())),
+        None => arg,
+    };
+    command.mut_args(named).mut_subcommands(|inner| {
+        let verb = format!("{verb} {}", inner.get_name());
+        with_names(inner, verb.trim_start())
+    })
+}
+
+fn kind(verb: &str, argument: &str) -> Option<Kind> {
+    Some(match (verb, argument) {
+        ("restore", "lane") | ("gc", "lanes") => Kind::ClosedLane,
+        (_, "lane" | "lanes" | "on" | "run")
+        | ("send", "first")
+        | ("compare", "names")
+        | ("timeline", "name") => Kind::Lane,
+        (_, "agent") => Kind::Agent,
+        (_, "role") => Kind::Role,
+        (_, "base" | "branch") => Kind::Branch,
+        ("ritual run", "name") => Kind::Ritual,
+        _ => return None,
+    })
+}
+
+fn candidates(kind: Kind) -> Result<Vec<CompletionCandidate>> {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let dir = words
+        .windows(2)
+        .find(|pair| pair[0] == "-C")
+        .map_or_else(|| ".".into(), |pair| PathBuf::from(&pair[1]));
+    let candidate = |(name, about): (String, String)| {
+        CompletionCandidate::new(text::line(&name))
+            .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))
+    };
+    Ok(names::of(&Host::current()?, &dir, kind)?.into_iter().map(candidate).collect())
+}

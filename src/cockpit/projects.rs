@@ -1,0 +1,70 @@
+//! The feeds and verbs of each project that the cockpit shows, and news of one that is added.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use tokio::sync::mpsc;
+
+use super::board::{Board, ProjectNo};
+use super::effects::Effects;
+use super::feeds::Feeds;
+use super::message::{Message, Post};
+use super::state::State;
+use crate::model::error::Result;
+use crate::ops::{Project, projects};
+use crate::process::host::Host;
+use crate::process::lock::Lock;
+use crate::watch::Watch;
+
+/// Each list is in the order of the projects' numbers.
+pub struct Projects {
+    pub feeds: Vec<Feeds>,
+    pub effects: Vec<Effects>,
+    /// Each one's own name, and its folder.
+    folders: Vec<(String, PathBuf)>,
+    to: mpsc::UnboundedSender<(ProjectNo, Message)>,
+}
+
+impl Projects {
+    pub fn new(to: mpsc::UnboundedSender<(ProjectNo, Message)>) -> Self {
+        Self { feeds: Vec::new(), effects: Vec::new(), folders: Vec::new(), to }
+    }
+
+    /// The first takes the board that the state began with. One that is shown already is passed over.
+    pub fn add(&mut self, state: &mut State, project: &Project) -> Result<()> {
+        let (number, top) = (ProjectNo(self.feeds.len()), project.top());
+        if self.folders.iter().any(|(_, other)| *other == top) {
+            return Ok(());
+        }
+        let post = Post { from: number, to: self.to.clone() };
+        self.feeds.push(Feeds::start(project, post.clone())?);
+        self.effects.push(Effects::new(project.place.clone(), post));
+        self.folders.push((project.name(), top));
+        state.others.extend((number != state.here.number).then(|| Board { number, ..Board::default() }));
+        for (number, name) in projects::names(&self.folders).into_iter().enumerate() {
+            state.board_mut(ProjectNo(number)).name = name;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) {
+        drop(self.feeds);
+        self.effects.into_iter().for_each(Effects::finish);
+    }
+}
+
+/// Sends each project that comes onto the list, for as long as the watch lives.
+pub fn watch_list(host: &Host, to: mpsc::UnboundedSender<Result<Project>>) -> Result<Watch> {
+    let (host, lock) = (host.clone(), projects::lock(host)?);
+    let _turn = Lock::take(&lock)?;
+    let seen =
+        std::sync::Mutex::new(HashSet::<PathBuf>::from_iter(projects::list(&host).unwrap_or_default()));
+    Watch::locks(&lock, move || {
+        let Ok(mut seen) = seen.lock() else { return };
+        for path in
+            projects::list(&host).unwrap_or_default().into_iter().filter(|path| seen.insert(path.clone()))
+        {
+            let _ = to.send(projects::open(&host, &path));
+        }
+    })
+}

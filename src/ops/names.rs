@@ -1,0 +1,53 @@
+//! The names that a command could be given, for a shell to complete.
+
+use std::path::Path;
+
+use super::configure::Config;
+use super::{Project, library};
+use crate::config;
+use crate::model::error::Result;
+use crate::model::ids::Revision;
+use crate::process::host::Host;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Lane,
+    ClosedLane,
+    Agent,
+    Role,
+    Branch,
+    Ritual,
+}
+
+/// Each with a few words about it. Where Sluice has never been used there are none, since a Tab must make no journal.
+pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
+    if !Project::exists(dir) {
+        return Ok(Vec::new());
+    }
+    let project = Project::discover(host.clone(), dir)?;
+    let bare = |name: &str| (name.to_owned(), String::new());
+    Ok(match kind {
+        Kind::Lane | Kind::ClosedLane => {
+            let closed = kind == Kind::ClosedLane;
+            let lanes = project
+                .journal
+                .lanes_since(Revision(0), closed)?
+                .changed
+                .into_iter()
+                .map(|listed| listed.lane);
+            let lanes = lanes.filter(|lane| lane.is_closed() == closed && lane.host().is_none());
+            lanes.map(|lane| (lane.name().to_owned(), lane.opening.title)).collect()
+        }
+        Kind::Agent => {
+            let agents = Config::load(&project, None)?.agents(host, &project.top())?;
+            agents.iter().filter(|agent| agent.installed).map(|agent| bare(&agent.name)).collect()
+        }
+        Kind::Role => Config::load(&project, None)?.role_names().into_iter().map(bare).collect(),
+        Kind::Branch => project.repo.branches()?.iter().map(|branch| bare(branch)).collect(),
+        Kind::Ritual => library::rituals(&project)
+            .into_iter()
+            .flatten()
+            .map(|found| (found.name, config::about(&found.source)))
+            .collect(),
+    })
+}
