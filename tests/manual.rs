@@ -103,6 +103,9 @@ fn completions_know_the_projects_names_and_leave_an_unused_repository_alone() {
         ("new --agent pup", "puppet"),
         ("new --base ma", "main"),
         ("ritual run rev", "review-stack"),
+        ("flow run fix", "fix-until-green"),
+        ("flow run val", "value"),
+        ("new --plan val", "value"),
     ] {
         assert_eq!(complete(&world, words), offered, "{words}");
     }

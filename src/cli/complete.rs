@@ -1,10 +1,11 @@
 //! Completions. The shell asks the program at each Tab, so they know the project's lanes and never go stale.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, Shell};
+use clap_complete::engine::ValueCompleter;
+use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter, Shell};
 
 use super::Cli;
 use crate::model::error::{Error, Result};
@@ -39,10 +40,10 @@ pub fn answer() -> Result<bool> {
 
 /// `verb` is the command's words after `sluice`.
 fn with_names(command: clap::Command, verb: &str) -> clap::Command {
-    let named = |arg: clap::Arg| match kind(verb, arg.get_id().as_str())
+    let named = |arg: clap::Arg| match offer(verb, arg.get_id().as_str())
         .filter(|_| arg.get_action().takes_values())
     {
-        Some(kind) => arg.add(ArgValueCandidates::new(move || candidates(kind).unwrap_or_default())),
+        Some(offer) => arg.add(ArgValueCompleter::new(move |typed: &OsStr| offer.candidates(typed))),
         None => arg,
     };
     command.mut_args(named).mut_subcommands(|inner| {
@@ -51,30 +52,45 @@ fn with_names(command: clap::Command, verb: &str) -> clap::Command {
     })
 }
 
-fn kind(verb: &str, argument: &str) -> Option<Kind> {
+#[derive(Clone, Copy)]
+enum Offer {
+    Names(Kind),
+    NamesAndFiles(Kind),
+}
+
+fn offer(verb: &str, argument: &str) -> Option<Offer> {
+    use Offer::*;
     Some(match (verb, argument) {
-        ("restore", "lane") | ("gc", "lanes") => Kind::ClosedLane,
-        (_, "lane" | "lanes" | "on" | "run")
-        | ("send", "first")
-        | ("compare", "names")
-        | ("timeline", "name") => Kind::Lane,
-        (_, "agent") => Kind::Agent,
-        (_, "role") => Kind::Role,
-        (_, "base" | "branch") => Kind::Branch,
-        ("ritual run", "name") => Kind::Ritual,
+        ("restore", "lane") | ("gc", "lanes") => Names(Kind::ClosedLane),
+        (_, "lane" | "lanes" | "on" | "run") | ("send", "first") => Names(Kind::Lane),
+        (_, "agent") => Names(Kind::Agent),
+        (_, "role") => Names(Kind::Role),
+        (_, "base" | "branch") => Names(Kind::Branch),
+        ("flow show", "name") => Names(Kind::Workflow),
+        ("compare", "names") | ("timeline", "name") => NamesAndFiles(Kind::Lane),
+        ("ritual run", "name") => NamesAndFiles(Kind::Ritual),
+        ("flow run" | "flow validate", "file") | ("flow export", "what") | ("flow revise", "words") => {
+            NamesAndFiles(Kind::Workflow)
+        }
         _ => return None,
     })
 }
 
-fn candidates(kind: Kind) -> Result<Vec<CompletionCandidate>> {
-    let words: Vec<OsString> = std::env::args_os().collect();
-    let dir = words
-        .windows(2)
-        .find(|pair| pair[0] == "-C")
-        .map_or_else(|| ".".into(), |pair| PathBuf::from(&pair[1]));
-    let candidate = |(name, about): (String, String)| {
-        CompletionCandidate::new(text::line(&name))
-            .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))
-    };
-    Ok(names::of(&Host::current()?, &dir, kind)?.into_iter().map(candidate).collect())
+impl Offer {
+    fn candidates(self, typed: &OsStr) -> Vec<CompletionCandidate> {
+        let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
+        let words: Vec<OsString> = std::env::args_os().collect();
+        let dir = words
+            .windows(2)
+            .find(|pair| pair[0] == "-C")
+            .map_or_else(|| ".".into(), |pair| PathBuf::from(&pair[1]));
+        let known = Host::current().and_then(|host| names::of(&host, &dir, kind)).unwrap_or_default();
+        let candidate = |(name, about): (String, String)| {
+            CompletionCandidate::new(text::line(&name))
+                .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))
+        };
+        let fitting = known.into_iter().filter(|(name, _)| name.starts_with(&*typed.to_string_lossy()));
+        let files = matches!(self, Self::NamesAndFiles(_)).then(|| PathCompleter::any().complete(typed));
+        fitting.map(candidate).chain(files.unwrap_or_default()).collect()
+    }
 }

@@ -17,6 +17,7 @@ pub enum Kind {
     Role,
     Branch,
     Ritual,
+    Workflow,
 }
 
 /// Each with a few words about it. Where Sluice has never been used there are none, since a Tab must make no journal.
@@ -44,10 +45,11 @@ pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> 
         }
         Kind::Role => Config::load(&project, None)?.role_names().into_iter().map(bare).collect(),
         Kind::Branch => project.repo.branches()?.iter().map(|branch| bare(branch)).collect(),
-        Kind::Ritual => library::rituals(&project)
-            .into_iter()
-            .flatten()
-            .map(|found| (found.name, config::about(&found.source)))
-            .collect(),
+        Kind::Ritual => library::rituals(&project).into_iter().flatten().map(described).collect(),
+        Kind::Workflow => library::workflows(&project).into_iter().flatten().map(described).collect(),
     })
+}
+
+fn described(found: library::Found) -> (String, String) {
+    (found.name, config::about(&found.source))
 }

@@ -228,6 +228,8 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        // A test may have failed while it had one stopped.
+        self.processes().iter().for_each(|pid| super::signal(pid, libc::SIGCONT));
         for server in ["ui", "sluice"] {
             let _ = self.command("tmux").current_dir("/").args(["-L", server, "kill-server"]).output();
         }
