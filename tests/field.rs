@@ -1,7 +1,7 @@
 //! Ordinary situations that have broken similar tools, and belong to no one verb.
 
 use crate::support::real::skip;
-use crate::support::{Terminal, World, signal};
+use crate::support::{Terminal, World, signal, until};
 
 #[test]
 fn while_tmux_stalls_the_last_screen_is_marked_and_keys_still_work() {
@@ -76,7 +76,8 @@ fn two_cockpits_each_open_a_lane_and_both_show_both() {
     for cockpit in &cockpits {
         cockpit.row(&["same-words ", "puppet"]).row(&["same-words-2", "puppet"]);
     }
-    assert_eq!(world.sh("git branch | wc -l").trim(), "3");
+    // A lane is listed from the moment that its name is taken.
+    until("both branches", || world.sh("git branch | wc -l").trim() == "3");
 }
 
 #[test]

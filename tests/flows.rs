@@ -395,6 +395,30 @@ fn a_conflict_with_no_markers_that_the_agent_leaves_alone_is_told_of() {
 }
 
 #[test]
+fn wait_follows_a_run_through_its_lane() {
+    let world = World::new();
+    let check = "{ id = 'slow', check.argv = ['sh', '-c', 'until test -e $ROOT/go; do sleep 0.05; done'] }";
+    let file = world.put("flow.toml", &format!("objective = 'Slow'\nnodes = [{check}]"));
+    world.sluice(&["flow", "run", &file, "--detach"]).exits(0);
+    let lane = world.lane("slow");
+    lane.sluice("wait", &["--until", "checked", "--timeout", "0.1"]).exits(3).says("timed out");
+    world.put("go", "");
+    lane.sluice("wait", &["--until", "checked"]).exits(0).says("settled");
+}
+
+#[test]
+fn a_protected_script_may_lie_behind_a_link_but_cannot_come_from_a_later_task() {
+    let world = World::new();
+    let flow = "nodes = [{ id = 'tune', task = { prompt = 'true', agent = 'script' } },
+        { id = 'measure', needs = ['tune'], check = { argv = ['scripts/bench'], protect = ['scripts'] } },
+        { id = 'after', needs = ['measure'], task = { prompt = 'true', agent = 'script' } }]
+        loops = [{ id = 'again', nodes = ['tune', 'measure'], max_iterations = 1 }]";
+    run(&world, flow).refuses("main has no scripts/bench");
+    world.sh("mkdir tools; echo '#!/bin/sh' >tools/bench; chmod +x tools/bench; ln -s tools scripts; git add .; git commit -qm Bench");
+    run(&world, flow).exits(0);
+}
+
+#[test]
 fn a_fix_that_deletes_the_new_test_is_sent_back() {
     let world = World::new();
     world.configure(

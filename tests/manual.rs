@@ -95,11 +95,14 @@ fn completions_know_the_projects_names_and_leave_an_unused_repository_alone() {
     let world = World::new();
     assert_eq!(complete(&world, "land ''"), "");
     assert!(!world.repo.join(".git/sluice").exists());
-    world.sh("for name in alpha also beta; do sluice new --agent shell --name $name; done; sluice close also --yes");
+    world.sh("for name in alpha also beta; do sluice new --agent shell --name $name; done; sluice close also --yes; sluice pane add beta --name log --command cat");
     for (words, offered) in [
         ("land ''", "alpha beta"),
         ("send al", "alpha"),
         ("restore ''", "also"),
+        ("pane hide b", "beta beta:log"),
+        ("-C../repo close b", "beta"),
+        ("-C.. close b", ""),
         ("new --agent pup", "puppet"),
         ("new --base ma", "main"),
         ("ritual run rev", "review-stack"),

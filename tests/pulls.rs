@@ -112,11 +112,20 @@ fn the_branch_goes_to_the_fork_that_git_pushes_to() {
         lane.sh("echo 2 >value; git config remote.pushDefault mine");
         lane.sluice("land", &[]).refuses("remote.pushDefault is `mine`, and there is no such remote");
         world.sh("git clone -q --bare . ../me/shop.git; git remote add mine ../me/shop.git");
-        lane.sluice("land", &[]).refuses("names no fork on GitHub");
+        lane.sluice("land", &[]).refuses("is no fork of origin");
 
-        world.sh("git remote set-url mine git@github.com:me/shop.git");
+        world.sh(
+            "git remote set-url mine git@github.com:me/shop.git; git config branch.main.pushRemote no_push",
+        );
         lane.sluice("land", &[]).exits(0).says("push to mine for a pull request to origin/main").says("#2");
         assert_eq!(world.sh("git -C ../remote branch --format='%(refname)'"), "refs/heads/main");
+
+        // A branch that was taken over from the repository itself stays there.
+        elsewhere(world, "git push -q origin HEAD:refs/heads/shared");
+        world.sh("git fetch -q");
+        let shared = world.open(&["--agent", "shell", "--branch", "shared"]);
+        shared.sh("touch more");
+        shared.sluice("pr", &[]).exits(0).says("push to origin for");
 
         // An open pull request stays with its fork, and what a maintainer adds there is taken in.
         world.sh("git config --unset remote.pushDefault; git clone -qb sluice/a ../me/shop.git ../theirs; cd ../theirs
@@ -129,7 +138,7 @@ fn the_branch_goes_to_the_fork_that_git_pushes_to() {
         let pulls = github.with(|hub| hub.pulls.clone());
         assert_eq!(
             (pulls.len(), &pulls[0], &pulls[1]["headRepositoryOwner"]["login"]),
-            (2, &namesake, &json!("me"))
+            (3, &namesake, &json!("me"))
         );
     });
 }

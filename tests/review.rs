@@ -117,14 +117,20 @@ fn words_and_results_files_move_nothing_and_weakened_tests_are_noticed() {
 }
 
 #[test]
-fn an_assertion_that_is_changed_or_silenced_is_noticed_and_one_that_is_moved_or_added_is_not() {
+fn an_assertion_of_a_test_is_noticed_if_it_is_changed_and_not_if_it_is_moved_or_laid_out_anew() {
     let world = World::new();
-    world.sh("printf 'assert a == 1\\nassert b == 2\\n' >test_x.py; echo 'expect(c).toBe(3)' >y.spec.js
-        echo 'assert_eq!(d, 4);' >lib.rs; echo 'assert e' >main.py; git add .; git commit -qm Tests");
+    let rust = |own: &str, test: &str| {
+        format!("printf 'fn f() {{\n  {own}\n}}\nmod tests {{\n  {test}\n}}\n' >lib.rs")
+    };
+    world.sh(&rust("assert!(n < 9);", "assert_eq!(d, 4);"));
+    world.sh(r"printf 'assert a == 1\nassert b == 2\nassertions.push(1)\n' >test_x.py; echo 'expect(c).toBe(3)' >y.spec.js
+        echo 'assert e' >main.py; git add .; git commit -qm Tests");
     let lane = world.shell("a");
-    lane.sh("printf '  assert a == 1\\nassert f\\n' >test_x.py; echo 'assert b == 2' >test_z.py; : >main.py");
+    lane.sh(&rust("assert!(n <= 9);", r"assert_eq!(\n d,\n 4,\n );"));
+    lane.sh(r"printf '  assert a == 1  # one\nassert f\n' >test_x.py; echo 'assert b == 2' >test_z.py; : >main.py");
     assert_eq!(lane.ledger()["notices"], json!([]));
-    lane.sh("echo 'expect(c).toBe(0)' >y.spec.js; echo '// assert_eq!(d, 4);' >lib.rs");
+    lane.sh(&rust("assert!(n <= 9);", r"assert_eq!(\n d,\n 5,\n );"));
+    lane.sh("mv y.spec.js NOTES.md; echo '// expect(c).toBe(3)' >y.spec.js");
     assert_eq!(
         lane.ledger()["notices"],
         json!([{"kind": "assertions_changed", "text": "the lane changed or removed assertions: lib.rs, y.spec.js"}])

@@ -1,6 +1,6 @@
 //! Completions. The shell asks the program at each Tab, so they know the project's lanes and never go stale.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use clap::CommandFactory;
@@ -26,16 +26,33 @@ pub fn script(shell: Shell) -> String {
         Shell::PowerShell => format!(
             "$env:{VARIABLE} = 'powershell'; sluice | Out-String | Invoke-Expression; Remove-Item Env:{VARIABLE}\n"
         ),
-        _ => format!("eval \"$({VARIABLE}=bash sluice)\"\n"),
+        _ => format!("eval \"$({VARIABLE}=bash sluice)\"\ncompopt -o default sluice 2>/dev/null\n"),
     }
 }
 
 /// Answers a shell, and says whether it was one that called.
 pub fn answer() -> Result<bool> {
+    if std::env::var_os(VARIABLE).is_none() {
+        return Ok(false);
+    }
     let asked = CompleteEnv::with_factory(|| with_names(Cli::command(), "")).var(VARIABLE);
     asked
-        .try_complete(std::env::args_os(), Some(".".as_ref()))
+        .try_complete(std::env::args_os(), Some(&dir()))
         .map_err(|error| Error::refused(error.to_string().trim_end()))
+}
+
+/// What `-C` names on the line, which the shell has not expanded yet. The last word is still being typed.
+fn dir() -> PathBuf {
+    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let named = |(at, word): (usize, &String)| match word.strip_prefix("-C")? {
+        "" => words.get(at + 1).filter(|_| at + 2 < words.len()).cloned(),
+        joined => Some(joined.to_owned()).filter(|_| at + 1 < words.len()),
+    };
+    let given = words.iter().enumerate().find_map(named).unwrap_or_else(|| ".".into());
+    given
+        .strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or_else(|| given.clone().into(), |(rest, home)| home.join(rest))
 }
 
 /// `verb` is the command's words after `sluice`.
@@ -62,7 +79,10 @@ fn offer(verb: &str, argument: &str) -> Option<Offer> {
     use Offer::*;
     Some(match (verb, argument) {
         ("restore", "lane") | ("gc", "lanes") => Names(Kind::ClosedLane),
-        (_, "lane" | "lanes" | "on" | "run") | ("send", "first") => Names(Kind::Lane),
+        (_, "pane") | ("attach" | "stop" | "resume" | "wait", "lane") | ("send", "first") => {
+            Names(Kind::LaneOrPane)
+        }
+        (_, "lane" | "lanes" | "on" | "run") => Names(Kind::Lane),
         (_, "agent") => Names(Kind::Agent),
         (_, "role") => Names(Kind::Role),
         (_, "base" | "branch") => Names(Kind::Branch),
@@ -79,18 +99,15 @@ fn offer(verb: &str, argument: &str) -> Option<Offer> {
 impl Offer {
     fn candidates(self, typed: &OsStr) -> Vec<CompletionCandidate> {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
-        let words: Vec<OsString> = std::env::args_os().collect();
-        let dir = words
-            .windows(2)
-            .find(|pair| pair[0] == "-C")
-            .map_or_else(|| ".".into(), |pair| PathBuf::from(&pair[1]));
+        let dir = dir();
         let known = Host::current().and_then(|host| names::of(&host, &dir, kind)).unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))
                 .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))
         };
         let fitting = known.into_iter().filter(|(name, _)| name.starts_with(&*typed.to_string_lossy()));
-        let files = matches!(self, Self::NamesAndFiles(_)).then(|| PathCompleter::any().complete(typed));
+        let files = matches!(self, Self::NamesAndFiles(_))
+            .then(|| PathCompleter::any().current_dir(dir).complete(typed));
         fitting.map(candidate).chain(files.unwrap_or_default()).collect()
     }
 }

@@ -264,48 +264,58 @@ pub fn main() -> ExitCode {
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words: Vec<String> = given.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let mut console = Console::new(false);
-    let outcome = hidden::run(&words).unwrap_or_else(|| {
-        if complete::answer()? { return Ok(Outcome::Done); }
-let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
-        let args = match petition.as_ref().map(|petition| &petition.commission.errand) {
-            None => given,
-            Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
-            Some(Errand::Tool(tool)) => {
-                let tool = tool.clone();
-                console = Console::new(true);
-                return control::run(
-                    &Session::new(None, console, false, control::verb(&tool).into(), petition)?,
-                    tool,
-                );
-            }
-        };
-        console = Console::new(args.iter().any(|arg| arg == "--json"));
-        let parsed = Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
-        let parsed = parsed.and_then(|found| {
-            Ok((Cli::from_arg_matches(&found)?, found.subcommand_name().unwrap_or_default().to_owned()))
-        });
-        let (cli, verb) = match parsed {
-            Ok(parsed) => parsed,
-            Err(error) if error.use_stderr() && console.wants_json => {
-                return Err(Error::refused(error.to_string().trim_start_matches("error: ").trim_end()));
-            }
-            Err(mut error) => {
-                let is_a_word = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(arg)) if !arg.starts_with('-'));
-                if error.kind() == ErrorKind::UnknownArgument && is_a_word {
-                    let tip = "a text of several words needs quotes around it".into();
-                    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
-                }
-                error.exit()
-            }
-        };
-        console = Console::new(cli.json);
-        run(&Session::new(cli.dir.as_deref(), console, cli.yes, verb, petition)?, cli.command, &words)
-    });
+    let outcome = hidden::run(&words).unwrap_or_else(|| start(given, &words, &mut console));
     let outcome = outcome.unwrap_or_else(|error| {
         console.failure(&error);
         error.outcome
     });
     ExitCode::from(outcome as u8)
+}
+
+/// Leaves `console` fit to report a failure in the form that was asked for.
+fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Result<Outcome> {
+    if complete::answer()? {
+        return Ok(Outcome::Done);
+    }
+    let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
+    let args = match petition.as_ref().map(|petition| &petition.commission.errand) {
+        None => given,
+        Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
+        Some(Errand::Tool(tool)) => {
+            let tool = tool.clone();
+            *console = Console::new(true);
+            return control::run(
+                &Session::new(None, *console, false, control::verb(&tool).into(), petition)?,
+                tool,
+            );
+        }
+    };
+    *console = Console::new(args.iter().any(|arg| arg == "--json"));
+    let (cli, verb) = parse(args, console.wants_json)?;
+    *console = Console::new(cli.json);
+    run(&Session::new(cli.dir.as_deref(), *console, cli.yes, verb, petition)?, cli.command, words)
+}
+
+/// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is wanted.
+fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
+    let found = Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
+    let parsed = found.and_then(|found| {
+        Ok((Cli::from_arg_matches(&found)?, found.subcommand_name().unwrap_or_default().to_owned()))
+    });
+    parsed.map_err(|mut error| {
+        if error.use_stderr() && wants_json {
+            return Error::refused(error.to_string().trim_start_matches("error: ").trim_end());
+        }
+        let is_a_word =
+            |arg: &ContextValue| matches!(arg, ContextValue::String(arg) if !arg.starts_with('-'));
+        if error.kind() == ErrorKind::UnknownArgument
+            && error.get(ContextKind::InvalidArg).is_some_and(is_a_word)
+        {
+            let tip = "a text of several words needs quotes around it".into();
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+        }
+        error.exit()
+    })
 }
 
 fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {

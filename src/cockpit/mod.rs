@@ -77,7 +77,7 @@ async fn serve(
     mut state: State,
     mut alerts: Alerts,
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
-    added: &mut mpsc::UnboundedReceiver<Result<Project>>,
+    added: &mut mpsc::UnboundedReceiver<Project>,
     shown: &mut Projects,
 ) -> Result<()> {
     let listen = |kind| signal(kind).context("cannot catch signals");
@@ -144,8 +144,7 @@ async fn serve(
             () = tokio::time::sleep_until(deadline), if quiet.is_some() => (here, Message::Quiet(epoch)),
             Some(message) = inbox.recv() => message,
             Some(project) = added.recv() => {
-                let outcome = project.and_then(|project| shown.add(&mut state, &project));
-                (here, outcome.map_or_else(Message::Fault, |()| Message::Tick))
+                (here, shown.add(&mut state, &project).map_or_else(Message::Fault, |()| Message::Tick))
             }
             () = tokio::time::sleep(tick) => (here, Message::Tick),
         });

@@ -1,6 +1,5 @@
 //! The feeds and verbs of each project that the cockpit shows, and news of one that is added.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use tokio::sync::mpsc;
@@ -13,7 +12,7 @@ use super::state::State;
 use crate::model::error::Result;
 use crate::ops::{Project, projects};
 use crate::process::host::Host;
-use crate::process::lock::Lock;
+use crate::process::lock::{Lock, Purpose};
 use crate::watch::Watch;
 
 /// Each list is in the order of the projects' numbers.
@@ -53,18 +52,16 @@ impl Projects {
     }
 }
 
-/// Sends each project that comes onto the list, for as long as the watch lives.
-pub fn watch_list(host: &Host, to: mpsc::UnboundedSender<Result<Project>>) -> Result<Watch> {
+/// After each change to the list, sends those on it that open. `project add` has named any that do not.
+pub fn watch_list(host: &Host, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
     let (host, lock) = (host.clone(), projects::lock(host)?);
-    let _turn = Lock::take(&lock)?;
-    let seen =
-        std::sync::Mutex::new(HashSet::<PathBuf>::from_iter(projects::list(&host).unwrap_or_default()));
+    // Only a file that exists can be watched.
+    drop(Lock::try_take(&lock, Purpose::Other)?);
     Watch::locks(&lock, move || {
-        let Ok(mut seen) = seen.lock() else { return };
-        for path in
-            projects::list(&host).unwrap_or_default().into_iter().filter(|path| seen.insert(path.clone()))
-        {
-            let _ = to.send(projects::open(&host, &path));
-        }
+        let listed = projects::list(&host).unwrap_or_default();
+        listed
+            .iter()
+            .filter_map(|path| projects::open(&host, path).ok())
+            .for_each(|project| drop(to.send(project)));
     })
 }

@@ -1,5 +1,6 @@
 //! GitHub, through the user's own `gh`. Every call ends by itself, however `gh` behaves.
 
+mod address;
 mod replies;
 
 use std::collections::VecDeque;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
+pub use self::address::{Kinship, kinship};
 use self::replies::{Comment, Listed, Viewed};
 use crate::model::error::{Error, Result};
 use crate::model::pull::{CiFailure, Pull, Remark};
@@ -51,30 +53,10 @@ pub struct Feedback {
     pub strangers: usize,
 }
 
-/// The host, owner and name in a remote's address.
-fn parts(url: &str) -> Option<[&str; 3]> {
-    let (host, path) = match url.split_once("://") {
-        Some((_, rest)) => rest.split_once('/')?,
-        None => url.split_once(':')?,
-    };
-    let host = host.rsplit('@').next()?.split(':').next()?.trim_start_matches("ssh.");
-    let (owner, name) = path.trim_matches('/').trim_end_matches(".git").split_once('/')?;
-    (!host.is_empty() && !name.contains('/')).then_some([host, owner, name])
-}
-
-/// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
-fn repository(url: &str) -> Option<String> {
-    parts(url).filter(|[host, ..]| host.contains('.')).map(|parts| parts.join("/"))
-}
-
-pub fn owner(url: &str) -> Option<String> {
-    parts(url).map(|[_, owner, _]| owner.into())
-}
-
 impl Forge {
     /// `url` is the remote's. Left to itself, `gh` prefers a remote called `upstream`.
     pub fn new(env: Env, dir: PathBuf, url: Option<&str>, interrupt: Interrupt) -> Self {
-        let named = url.and_then(repository).filter(|_| env.get("GH_REPO").is_none());
+        let named = url.and_then(address::repository).filter(|_| env.get("GH_REPO").is_none());
         let env = named.into_iter().fold(env, |env, name| {
             env.with("GH_HOST", name.split('/').next().unwrap_or_default()).with("GH_REPO", &name)
         });
@@ -220,21 +202,5 @@ impl Forge {
         let untimed =
             |line: &str| text::cut(&text::line(line.split_once("Z ").map_or(line, |(_, rest)| rest)), 240);
         Some(account::telling_part(&String::from_utf8_lossy(&log).lines().map(untimed).collect::<Vec<_>>()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_remote_names_its_repository_unless_only_gh_can_tell() {
-        for (url, expected) in [
-            ("git@github.com:acme/shop.git", Some("github.com/acme/shop")),
-            ("https://token@git.example.com/acme/shop/", Some("git.example.com/acme/shop")),
-            ("ssh://git@ssh.github.com:443/acme/shop", Some("github.com/acme/shop")),
-            ("work:acme/shop", None),
-            ("../shop.git", None),
-        ] {
-            assert_eq!(super::repository(url).as_deref(), expected);
-        }
     }
 }

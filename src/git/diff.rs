@@ -52,14 +52,28 @@ impl Repo {
         let (patch, listing) = both(|| search.line(), || self.list_changes(from, to, scratch).bytes());
         let (changes, patch) = (parse(&listing?), patch?);
         let (mut lines, mut path, mut in_header) = (Vec::new(), "", false);
-        for line in patch.lines() {
+        let (mut rest, mut within) = (patch.lines(), "");
+        while let Some(line) = rest.next() {
+            within = line
+                .strip_prefix("@@ ")
+                .and_then(|hunk| hunk.split_once("@@"))
+                .map_or(within, |(_, heading)| heading);
             in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
             match line.split_at_checked(if in_header { 4 } else { 1 }) {
                 Some(("--- " | "+++ ", name)) if name != "/dev/null" => path = name.trim_end_matches('\t'),
                 Some((mark @ ("+" | "-"), text))
                     if text.len() < 500 && signs.iter().any(|sign| text.contains(sign)) =>
                 {
-                    lines.push(EditedLine { path: path.into(), added: mark == "+", text: text.into() })
+                    let following = rest
+                        .clone()
+                        .map_while(|next| next.strip_prefix(mark).filter(|text| text.len() < 500));
+                    lines.push(EditedLine {
+                        path: path.into(),
+                        added: mark == "+",
+                        text: text.into(),
+                        following: following.take(12).collect::<Vec<_>>().join("\n"),
+                        within: within.into(),
+                    })
                 }
                 _ => {}
             }

@@ -35,13 +35,9 @@ impl Repo {
             .hint("add it with `git remote add`, or name another with `remote` in the config"))
     }
 
-    /// Where `git push` would send a branch made from `base`, if that is not `remote`.
-    pub fn fork_for(&self, branch: &str, base: &str, remote: &str) -> Result<Option<String>> {
-        let keys = [
-            format!("branch.{branch}.pushRemote"),
-            format!("branch.{base}.pushRemote"),
-            "remote.pushDefault".into(),
-        ];
+    /// Where `git push` would send the branch, if that is not `remote`.
+    pub fn fork_for(&self, branch: &str, remote: &str) -> Result<Option<String>> {
+        let keys = [format!("branch.{branch}.pushRemote"), "remote.pushDefault".into()];
         match keys.into_iter().find_map(|key| Some((self.setting(&key)?, key))) {
             Some((fork, key)) if !self.is_branch_name(&fork) || self.remote_url(&fork).is_none() => {
                 Err(Error::refused(format!("git's {key} is `{fork}`, and there is no such remote"))

@@ -47,6 +47,10 @@ pub struct EditedLine {
     pub path: String,
     pub added: bool,
     pub text: String,
+    /// The lines after it that were edited in the same way, as far as a statement is likely to go.
+    pub following: String,
+    /// What git names as the place of the edit, such as `mod tests {`.
+    pub within: String,
 }
 
 /// The lines that matter here have one of these in them.
@@ -89,8 +93,7 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
     };
     let deleted: Vec<_> = changes.iter().filter(lost).map(|change| change.path.clone()).collect();
 
-    let mut loosened = lost_assertions(changes, lines);
-    loosened.retain(|path| !deleted.contains(path));
+    let loosened = lost_assertions(lines).into_iter().filter(|path| !deleted.contains(path)).collect();
 
     let named = |path: &String| {
         plan.checks.iter().any(|check| {
@@ -136,26 +139,45 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
         .collect()
 }
 
-/// The files of tests that had an assertion which now stands nowhere. One that was only moved or indented still does.
-fn lost_assertions(changes: &[FileChange], lines: &[EditedLine]) -> Vec<String> {
-    let bare = |line: &EditedLine| line.text.split_whitespace().collect::<String>();
-    let asserts = |line: &&EditedLine| ASSERTIONS.iter().any(|sign| line.text.trim_start().starts_with(sign));
-    let mut net: BTreeMap<String, i64> = BTreeMap::new();
-    for line in lines.iter().filter(asserts) {
-        *net.entry(bare(line)).or_default() += if line.added { 1 } else { -1 };
+/// The assertion that starts on the line, without its layout or a comment after it.
+fn assertion(line: &EditedLine) -> Option<String> {
+    let text = line.text.trim_start();
+    let is_a_word = |sign: &&str| {
+        text.strip_prefix(*sign)
+            .is_some_and(|rest| !sign.ends_with("assert") || !rest.starts_with(char::is_lowercase))
+    };
+    // Rust keeps tests beside the code, which has assertions of its own.
+    let is_in_a_test =
+        is_test_file(&line.path) || (line.path.ends_with(".rs") && line.within.contains("mod test"));
+    ASSERTIONS.iter().find(|sign| is_a_word(sign)).filter(|_| is_in_a_test)?;
+    let mut statement = String::new();
+    for part in [text].into_iter().chain(line.following.lines()) {
+        let is_code = |(at, _): &(usize, &str)| {
+            ['"', '\''].iter().all(|quote| part[..*at].matches(*quote).count() % 2 == 0)
+        };
+        let comment = part
+            .match_indices(" //")
+            .chain(part.match_indices(" # "))
+            .filter(is_code)
+            .map(|(at, _)| at)
+            .min();
+        statement.extend(part[..comment.unwrap_or(part.len())].split_whitespace());
+        if statement.matches('(').count() <= statement.matches(')').count() {
+            break;
+        }
     }
-    let gone: BTreeSet<_> = changes
-        .iter()
-        .filter(|change| change.kind == ChangeKind::Deleted)
-        .map(|change| &change.path)
-        .collect();
-    // Rust keeps tests beside the code.
-    let has_tests = |path: &String| is_test_file(path) || (path.ends_with(".rs") && !gone.contains(path));
-    let lost = lines
-        .iter()
-        .filter(asserts)
-        .filter(|line| !line.added && net[&bare(line)] < 0 && has_tests(&line.path));
-    Vec::from_iter(lost.map(|line| line.path.clone()).collect::<BTreeSet<_>>())
+    Some(statement.replace(",)", ")"))
+}
+
+/// The files that had an assertion which now stands in no test. One that was only moved or laid out anew still does.
+fn lost_assertions(lines: &[EditedLine]) -> BTreeSet<String> {
+    let found: Vec<_> = lines.iter().filter_map(|line| Some((assertion(line)?, line))).collect();
+    let mut net: BTreeMap<&str, i64> = BTreeMap::new();
+    for (statement, line) in &found {
+        *net.entry(statement).or_default() += if line.added { 1 } else { -1 };
+    }
+    let lost = found.iter().filter(|(statement, line)| !line.added && net[statement.as_str()] < 0);
+    lost.map(|(_, line)| line.path.clone()).collect()
 }
 
 fn is_script(path: &str) -> bool {

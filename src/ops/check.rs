@@ -1,6 +1,6 @@
 //! `check`: runs a lane's checks in its worktree.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,10 @@ use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::plan::{Check, Plan, When};
 use crate::model::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::{change, text};
+use crate::process;
 use crate::process::lock::{self, Lock, Purpose};
+
+const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Selection {
@@ -153,11 +156,20 @@ fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
     }
 }
 
-/// Stops the lane's running checks, with no verdict. Says whether there were any.
+/// Stops the lane's running checks, with no verdict, and none that start after them. Says whether there were any.
 pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
-    let running =
-        lock::holder(&project.layout.lane_lock(lane)).is_some_and(|holder| holder.purpose == Purpose::Checks);
-    running.then(|| super::launch::seize(project, lane)).transpose().map(|_| running)
+    let (path, started) = (project.layout.lane_lock(lane), Instant::now());
+    let Some(job) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) else {
+        return Ok(false);
+    };
+    process::signal(job.pid, process::interrupt::CANCEL);
+    while lock::holder(&path) == Some(job) {
+        if started.elapsed() > CANCEL_PATIENCE {
+            return Err(Error::inconclusive("the checks have not ended yet").hint("try again in a moment"));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(true)
 }
 
 /// Takes a run out of the ledger, on the record.

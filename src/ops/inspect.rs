@@ -109,7 +109,20 @@ pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
 }
 
 /// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up, and a run with no driver is paused.
-pub fn standing(project: &Project, Listed { mut lane, pane, mut run }: Listed) -> Standing {
+pub fn standing(project: &Project, mut listed: Listed) -> Standing {
+    loop {
+        let standing = by_the_locks(project, listed.clone());
+        // A free lock is a death only if the record stands: its holder may have finished since that was read.
+        let in_doubt = !standing.lane.is_closed()
+            && (standing.run != listed.run || (standing.pane.is_none() && !standing.busy));
+        match in_doubt.then(|| project.journal.lane(listed.lane.id)) {
+            Some(Ok(again)) if again != listed => listed = again,
+            _ => return standing,
+        }
+    }
+}
+
+fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -> Standing {
     lane = project.at_home(lane.clone()).unwrap_or(lane);
     if lane.is_landing()
         && !lock::is_held(&project.layout.order_lock(lane.id))

@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::config::workflow::{self, BUILT_IN, Known};
 use crate::config::{self, Source};
 use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::model::workflow::{Kind, Workflow};
 use crate::ops::Project;
@@ -126,6 +127,29 @@ pub(super) fn require_agents(project: &Project, config: &Config, workflow: &Work
                 agent.name
             ))
             .hint("give the task an `agent`"));
+        }
+    }
+    Ok(())
+}
+
+/// So that no turn is spent before a check finds its script missing. `start` is the commit of `base` that the run begins with.
+pub(super) fn require_scripts(
+    project: &Project,
+    base: &str,
+    start: &CommitId,
+    scripts: &[String],
+) -> Result<()> {
+    for script in scripts {
+        // A link or a submodule may lead to it, and an ignored one may come from the set-up.
+        let leads_to_it = |(path, _): &(String, _)| Path::new(script).starts_with(path);
+        if project.repo.file(start, script)?.is_none()
+            && !project.repo.files(&project.repo.tree_of(start)?, None)?.iter().any(leads_to_it)
+            && !project.checkout().is_some_and(|checkout| checkout.ignores(script))
+        {
+            return Err(Error::refused(format!(
+                "{base} has no {script}, which a check runs and no agent may add"
+            ))
+            .hint("commit it, or name another script"));
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ use crate::process::host::Host;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Lane,
+    LaneOrPane,
     ClosedLane,
     Agent,
     Role,
@@ -28,7 +29,7 @@ pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> 
     let project = Project::discover(host.clone(), dir)?;
     let bare = |name: &str| (name.to_owned(), String::new());
     Ok(match kind {
-        Kind::Lane | Kind::ClosedLane => {
+        Kind::Lane | Kind::LaneOrPane | Kind::ClosedLane => {
             let closed = kind == Kind::ClosedLane;
             let lanes = project
                 .journal
@@ -36,7 +37,9 @@ pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> 
                 .changed
                 .into_iter()
                 .map(|listed| listed.lane);
-            let lanes = lanes.filter(|lane| lane.is_closed() == closed && lane.host().is_none());
+            let lanes = lanes.filter(|lane| {
+                lane.is_closed() == closed && (lane.host().is_none() || kind == Kind::LaneOrPane)
+            });
             lanes.map(|lane| (lane.name().to_owned(), lane.opening.title)).collect()
         }
         Kind::Agent => {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Audience, Project, hooks, review, send};
-use crate::forge::{self, Feedback, Forge};
+use crate::forge::{self, Feedback, Forge, Kinship};
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::{CommitId, LaneId, MessageId};
 use crate::model::landing::{Grounds, Landing};
-use crate::model::lane::{Event, Lane};
+use crate::model::lane::{Event, Lane, Provenance};
 use crate::model::pull::{self, PullState};
 use crate::model::text;
 use crate::process::interrupt::Interrupt;
@@ -23,22 +23,34 @@ pub(super) fn forge(project: &Project, remote: &str, audience: &Audience) -> For
     )
 }
 
-/// The remote that has the lane's branch, if that is not `remote`. An open pull request stays where it is.
+/// The remote that has the lane's branch, if that is not `remote`. A branch that is published already stays where it is.
 pub(super) fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<String>> {
-    match lane.pushed.as_ref().filter(|pushed| pushed.remote == remote && lane.open_pull().is_some()) {
-        Some(pushed) => Ok(pushed.fork.clone()),
-        None => project.repo.fork_for(&lane.opening.branch, &lane.opening.base, remote),
+    let (repo, branch) = (&project.repo, &lane.opening.branch);
+    if let Some(pushed) =
+        lane.pushed.as_ref().filter(|pushed| pushed.remote == remote && lane.open_pull().is_some())
+    {
+        return Ok(pushed.fork.clone());
     }
+    if lane.opening.provenance != Provenance::Made && repo.remote_branch(remote, branch)?.is_some() {
+        return Ok(None);
+    }
+    repo.fork_for(branch, remote)
 }
 
-/// Whose fork it is. `None` if the two remotes are one account's, as when they differ only in how they connect.
-pub(super) fn fork_owner(project: &Project, fork: &str, remote: &str) -> Result<Option<String>> {
-    let owner = |remote| forge::owner(&project.repo.remote_url(remote)?);
-    let theirs = owner(fork).ok_or_else(|| {
-        Error::refused(format!("git pushes to {fork}, whose address names no fork on GitHub"))
-            .hint(format!("`git config remote.pushDefault {remote}` sends branches to {remote} instead"))
-    })?;
-    Ok(Some(theirs).filter(|theirs| owner(remote).is_none_or(|ours| !ours.eq_ignore_ascii_case(theirs))))
+/// Whose fork it is. `None` if the two remotes are one repository, reached in two ways.
+pub(super) fn fork_owner(project: &Project, lane: &Lane, fork: &str, remote: &str) -> Result<Option<String>> {
+    let url = |remote| project.repo.remote_url(remote).unwrap_or_default();
+    match forge::kinship(&url(fork), &url(remote)) {
+        Kinship::Same => Ok(None),
+        Kinship::ForkOf(owner) => Ok(Some(owner)),
+        Kinship::Unrelated => Err(Error::refused(format!(
+            "git pushes to {fork}, which is no fork of {remote} that a pull request could come from"
+        ))
+        .hint(format!(
+            "`git config branch.{}.pushRemote {remote}` sends this lane there instead",
+            lane.opening.branch
+        ))),
+    }
 }
 
 pub(super) fn fetch_base(

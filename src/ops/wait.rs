@@ -54,7 +54,9 @@ pub fn wait(project: &Project, lane: LaneId, until: &[Until], timeout: Option<Du
         }
         let (name, state) = (standing.lane.name(), standing.status().state);
         let ended = standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some() && !pane.checking);
-        if ended && !standing.busy && !until.contains(&Until::State(State::Stopped)) {
+        // A run goes on without a pane, and one that waits does so for the operator, as an agent would.
+        let is_in_a_run = standing.run.is_some() && matches!(state, State::Working | State::Waiting);
+        if ended && !is_in_a_run && !standing.busy && !until.contains(&Until::State(State::Stopped)) {
             return Err(Error::inconclusive(format!("{name} is {}, and will stay so", state.word()))
                 .hint("add that state to --until if it will do"));
         }

@@ -13,7 +13,7 @@ use crate::model::pane::Pane;
 use crate::model::workflow::summary::Summary;
 
 /// A lane, and what its supervisor last wrote. That supervisor may be long dead.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Listed {
     pub lane: Lane,
     pub pane: Option<Pane>,

@@ -94,6 +94,30 @@ impl Graph {
         self.loop_of[need].filter(|each| self.loop_of[at] != Some(*each))
     }
 
+    /// The programs that checks both run and protect, where no task could bring them: only one before a check's loop may.
+    pub fn scripts_of_the_base(&self) -> Vec<String> {
+        let mut follows_a_task = vec![false; self.needs.len()];
+        for &at in &self.order {
+            let brings =
+                |need: &usize| follows_a_task[*need] || matches!(self.node(*need).kind, Kind::Task(_));
+            follows_a_task[at] = self.needs[at].iter().any(brings);
+        }
+        let script = |at: usize| {
+            let Kind::Check(own) = &self.node(at).kind else { return None };
+            let definition = &own.check.definition;
+            let path = definition
+                .argv
+                .first()
+                .filter(|program| program.find('/') > Some(0) && definition.cwd.is_none())?;
+            let entry = self.loop_of[at].and_then(|each| self.members[each].first());
+            own.protect
+                .matching(&[path.trim_start_matches("./").into()])
+                .pop()
+                .filter(|_| entry.is_none_or(|entry| !follows_a_task[*entry]))
+        };
+        (0..self.result()).filter_map(script).collect()
+    }
+
     /// These nodes, and all that `edges` lead to from them.
     pub fn reach(edges: &[Vec<usize>], from: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let (mut reached, mut open) = (vec![false; edges.len()], Vec::from_iter(from));

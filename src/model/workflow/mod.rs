@@ -194,25 +194,6 @@ impl Kind {
 }
 
 impl Workflow {
-    /// The programs that checks both run and protect, where no task could bring them: only one before a check's loop may.
-    pub fn scripts_of_the_base(&self) -> Vec<String> {
-        let script = |node: &Node| {
-            let Kind::Check(own) = &node.kind else { return None };
-            let definition = &own.check.definition;
-            let path = definition
-                .argv
-                .first()
-                .filter(|program| program.find('/') > Some(0) && definition.cwd.is_none())?;
-            let could_be_added = self.loops.iter().filter(|each| each.nodes.contains(&node.id)).any(|each| {
-                self.nodes
-                    .iter()
-                    .any(|other| matches!(other.kind, Kind::Task(_)) && !each.nodes.contains(&other.id))
-            });
-            own.protect.matching(&[path.trim_start_matches("./").into()]).pop().filter(|_| !could_be_added)
-        };
-        self.nodes.iter().filter_map(script).collect()
-    }
-
     pub fn verifying<'a>(&'a self, task: &'a TaskNode) -> impl Iterator<Item = &'a Check> {
         self.checks.iter().filter(|check| task.verify.contains(&check.name))
     }

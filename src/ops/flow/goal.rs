@@ -11,6 +11,7 @@ use crate::model::lane::Lane;
 use crate::model::name::LaneName;
 use crate::model::task::TaskStatus;
 use crate::model::workflow::Workflow;
+use crate::model::workflow::graph::Graph;
 use crate::ops::configure::Config;
 use crate::ops::library;
 use crate::ops::new_lane::{self, NewLane};
@@ -111,6 +112,8 @@ fn drafts(
                 goal.base.as_deref(),
                 &BTreeMap::new(),
             )?;
+            let scripts = Graph::new(workflow.clone()).scripts_of_the_base();
+            library::require_scripts(project, &lane.opening.base, &lane.opening.start, &scripts)?;
             library::require_agents(project, &Config::load(project, goal.base.as_deref())?, &workflow)
                 .map(|()| workflow)
         };

@@ -18,6 +18,7 @@ use crate::model::ids::{LaneId, Revision, RunId, Timestamp};
 use crate::model::sandbox::Sandbox;
 use crate::model::workflow::Workflow;
 use crate::model::workflow::event::{RunEvent, RunState};
+use crate::model::workflow::graph::Graph;
 use crate::model::workflow::run::Run;
 use crate::model::workflow::summary::Summary;
 use crate::process::lock;
@@ -68,7 +69,7 @@ pub fn create(
     library::require_agents(project, &config, &workflow)?;
     let request = NewLane {
         prompt: workflow.objective.clone(),
-        needs_scripts: workflow.scripts_of_the_base(),
+        needs_scripts: Graph::new(workflow.clone()).scripts_of_the_base(),
         base,
         sandbox,
         prepare_only: true,

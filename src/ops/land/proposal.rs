@@ -78,6 +78,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
         let tip = pull::fetch_base(project, &remote, base, audience)?;
         let fork = pull::fork(project, lane, &remote)?;
+        fork.as_ref().map(|fork| pull::fork_owner(project, lane, fork, &remote)).transpose()?;
         (Route::Pull { remote, fork, draft: wishes.draft, checked: !wishes.pull }, tip)
     } else {
         (Route::Local, super::tip(project, base)?)

@@ -19,7 +19,7 @@ use crate::ops::{Audience, Project, review};
 
 pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<(), Stop> {
     let Route::Pull { remote, fork, draft, checked } = &order.route else { return Ok(()) };
-    let owner = fork.as_ref().map(|fork| fork_owner(project, fork, remote)).transpose()?.flatten();
+    let owner = fork.as_ref().map(|fork| fork_owner(project, lane, fork, remote)).transpose()?.flatten();
     let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, audience)?);
     let mut merged = String::new();
     if *checked {

@@ -49,14 +49,6 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         return Err(Error::refused("there is no landing to take back")
             .hint("`sluice ls --all` shows which lanes have landed"));
     };
-    let (base, tip) = (&lane.opening.base, tip(project, &lane.opening.base)?);
-    if !last.is_local() || !repo.contains(&tip, &last.commit) {
-        return Err(Error::refused(format!(
-            "Sluice did not put the changes of {} where {base} has them now",
-            lane.name()
-        ))
-        .hint("take them back with git, or on the forge"));
-    }
     let before = |landing: &Landing| {
         landing
             .before
@@ -78,10 +70,18 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
             gone.name()
         ))
         .hint(format!(
-            "it is {}..{}: revert that with git, or name another lane",
+            "name another lane; that one, {}..{}, can be taken back only with git",
             start.short(),
             last.commit.short()
         )));
+    }
+    let (base, tip) = (&lane.opening.base, tip(project, &lane.opening.base)?);
+    if !last.is_local() || !repo.contains(&tip, &last.commit) {
+        return Err(Error::refused(format!(
+            "Sluice did not put the changes of {} where {base} has them now",
+            lane.name()
+        ))
+        .hint("take them back with git, or on the forge"));
     }
     let within_a_batch = project
         .journal

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use self::outset::Outset;
-use super::{gc, hooks};
+use super::{gc, hooks, library};
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
 use crate::model::brief;
@@ -93,7 +93,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
-    outset.require_scripts(project, &request.needs_scripts)?;
+    library::require_scripts(project, &outset.base, &outset.start, &request.needs_scripts)?;
     let config = Config::load(project, Some(&outset.base))?;
     let settings = config.trusted()?;
 

@@ -153,22 +153,6 @@ impl Outset {
         Ok(())
     }
 
-    /// An ignored one may come from the set-up.
-    pub fn require_scripts(&self, project: &Project, scripts: &[String]) -> Result<()> {
-        for script in scripts {
-            if project.repo.file(&self.start, script)?.is_none()
-                && !project.checkout().is_some_and(|checkout| checkout.ignores(script))
-            {
-                return Err(Error::refused(format!(
-                    "{} has no {script}, which a check runs and no agent may add",
-                    self.base
-                ))
-                .hint("commit it, or name another script"));
-            }
-        }
-        Ok(())
-    }
-
     pub fn provenance(&self) -> Provenance {
         match (&self.adopted, &self.branch) {
             (Some(_), _) => Provenance::Adopted,
