@@ -68,7 +68,10 @@ fn no_paste_typed_ahead_key_or_socket_approves_anything() {
     world.sh(&format!("ln -s {run_dir}/fake .git/sluice/approvals.socket"));
     let cockpit = Terminal::cockpit(&world);
     cockpit.see("a approvals");
-    assert!(impostor.accept().is_err());
+    // A supervisor may knock between the cockpit's taking the lock and its publishing its own socket.
+    while let Ok((knock, _)) = impostor.accept() {
+        assert_eq!(std::io::read_to_string(knock).unwrap(), "");
+    }
     for socket in world.sh(&format!("ls {run_dir}/*-1 {run_dir}/*.asks")).lines() {
         let mut stream = UnixStream::connect(socket).unwrap();
         writeln!(stream, "{allow}").unwrap();

@@ -201,7 +201,8 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
     {
         state.dialog = None;
     }
-    keep_a_selection(state, row);
+    // A lane that was just chosen has left no row, though it may not have one yet.
+    keep_a_selection(state, row.filter(|_| state.selected.is_none() || state.selected == place.1));
     effects.extend(
         keep_up(state, news || place != (state.here.number, state.selected, state.tab), rereads_log)
             .map(Effect::Verb),

@@ -89,6 +89,16 @@ fn screens_at_80_by_24() {
 }
 
 #[test]
+fn a_new_lane_is_selected_even_if_word_of_its_opening_comes_before_its_row() {
+    let mut state = cockpit(usual());
+    press(&mut state, "j");
+    update(&mut state, Message::Opened(Ok(LaneId(5))));
+    update(&mut state, Message::Tick);
+    tell(&mut state, [usual(), vec![sample::lane(5, "fresh", Agent::Working, Reading::NotRun)]].concat());
+    assert_eq!(state.lane().unwrap().lane().name(), "fresh");
+}
+
+#[test]
 fn the_selection_follows_its_lane_and_the_mouse() {
     let selected = |state: &State| state.lane().unwrap().lane().name().to_owned();
     let mut state = cockpit(usual());
