@@ -114,6 +114,19 @@ fn a_conflict_is_left_alone_backed_out_of_resolved_by_hand_or_handed_to_the_agen
 }
 
 #[test]
+fn the_cockpit_sees_a_merge_end_though_no_file_changes() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.sh("echo mine >value");
+    world.sh("echo theirs >value; git commit -qam Theirs");
+    lane.sluice("sync", &["--by-hand"]).exits(1);
+    let cockpit = Terminal::cockpit(&world);
+    cockpit.see("syncing: resolve value");
+    lane.sh("git merge --quit");
+    cockpit.gone("syncing: resolve value");
+}
+
+#[test]
 fn a_stacked_lane_follows_its_parent_and_then_keeps_only_its_own_changes() {
     let world = World::checking("true");
     let parent = world.shell("parent");

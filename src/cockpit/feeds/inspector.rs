@@ -127,7 +127,9 @@ impl Inspector {
             }
             Job::Touched(Touch::Path { path, reshaped }) => {
                 // Reading a split index touches its shared part, and that must not call for another read.
-                let index_or_head = path.ends_with("index") || path.ends_with("HEAD");
+                // MERGE_HEAD goes last when a merge ends, and a commit's only trace here may be HEAD's lock.
+                let index_or_head =
+                    ["index", "HEAD", "HEAD.lock", "MERGE_HEAD"].iter().any(|name| path.ends_with(name));
                 let within = |entry: &&mut Entry| {
                     path.starts_with(&entry.lane.opening.path)
                         || (index_or_head && path.parent() == entry.lane.git_dir.as_deref())
