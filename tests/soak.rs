@@ -146,6 +146,7 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
         (World::new(), Rng::with_seed(setting("SLUICE_SOAK_SEED", 1)), AtomicBool::new(false));
     world.configure(CONFIG);
     world.put("flow.toml", FLOW);
+    let has_landed = AtomicBool::new(false);
     let operators: Vec<_> = std::thread::scope(|scope| {
         let threads = ["a", "b", "c"].map(|name| {
             let mut operator = Operator {
@@ -156,11 +157,17 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
                 written: Vec::new(),
                 done: BTreeMap::new(),
             };
-            let over = &over;
+            let (over, has_landed) = (&over, &has_landed);
             scope.spawn(move || {
-                (0..)
-                    .take_while(|step| *step < 40 || !over.load(Ordering::Relaxed))
-                    .for_each(|step| operator.act(step));
+                // The kills may have spoilt every landing, and a run without one would show little.
+                for step in 0.. {
+                    has_landed.fetch_or(operator.done.get("land") > Some(&0), Ordering::Relaxed);
+                    let shows_enough = has_landed.load(Ordering::Relaxed) && operator.written.len() > 3;
+                    if over.load(Ordering::Relaxed) && step >= if shows_enough { 40 } else { 1_000 } {
+                        break;
+                    }
+                    operator.act(step);
+                }
                 operator
             })
         });

@@ -24,6 +24,7 @@ mod state;
 mod update;
 mod view;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -73,6 +74,22 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
     served
 }
 
+/// All that comes until the project's lanes do, so that neither the first frame nor the first key finds none.
+async fn until_lanes(
+    inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
+    project: ProjectNo,
+) -> VecDeque<(ProjectNo, Message)> {
+    let (mut early, deadline) = (VecDeque::new(), Instant::now() + Duration::from_secs(3));
+    while let Ok(Some((from, message))) = tokio::time::timeout_at(deadline, inbox.recv()).await {
+        let is_awaited = from == project && matches!(message, Message::Lanes(_) | Message::Fault(_));
+        early.push_back((from, message));
+        if is_awaited {
+            break;
+        }
+    }
+    early
+}
+
 async fn serve(
     mut state: State,
     mut alerts: Alerts,
@@ -85,14 +102,13 @@ async fn serve(
         (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?);
     let mut screen = Screen::open()?;
     state.size = screen.size()?;
-    // With the lanes in hand first, the first frame is never an empty one.
-    let mut next = inbox.recv().await;
+    let mut next = until_lanes(inbox, state.here.number).await;
     let mut last_news = Instant::now();
     let mut quiet: Option<(u64, Instant)> = None;
     loop {
         let Projects { feeds, effects, .. } = shown;
         // All that has piled up is taken in before one frame is drawn.
-        while let Some((from, message)) = next.take().or_else(|| inbox.try_recv().ok()) {
+        while let Some((from, message)) = next.pop_front().or_else(|| inbox.try_recv().ok()) {
             if matches!(message, Message::Lanes(_)) {
                 last_news = Instant::now();
             }
@@ -132,7 +148,7 @@ async fn serve(
             },
         );
         let here = state.here.number;
-        next = Some(tokio::select! {
+        next.push_back(tokio::select! {
             biased;
             _ = terminate.recv() => return Ok(()),
             _ = hangup.recv() => return Ok(()),
