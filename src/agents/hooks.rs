@@ -73,7 +73,10 @@ impl Payload {
                 Some(Signal::ToolRan { name: self.tool_name.clone(), input: self.tool_input.clone() }),
                 report(Report::Working),
             ],
-            Event::Stop => [usage(), report(Report::Done)],
+            Event::Stop => {
+                self.transcript_path.iter().for_each(|path| transcript::await_last_reply(path));
+                [usage(), report(Report::Done)]
+            }
             Event::Interrupt => [usage(), report(Report::Idle)],
             Event::StopFailure => {
                 [report(Report::Failed(self.error.as_ref().and_then(Value::as_str).map(String::from))), None]

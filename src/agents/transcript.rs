@@ -2,12 +2,16 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
 use crate::model::pane::Usage;
+
+const TAIL: u64 = 256 << 10;
+const FLUSH: Duration = Duration::from_millis(500);
 
 #[derive(Deserialize)]
 struct Row {
@@ -53,6 +57,33 @@ impl Tokens {
     fn all(&self) -> u64 {
         self.input() + u64::from(self.output_tokens)
     }
+}
+
+/// Claude Code may say that a turn is over a moment before it writes the turn's last reply.
+pub fn await_last_reply(path: &Path) {
+    let started = Instant::now();
+    while is_mid_turn(path) == Some(true) && started.elapsed() < FLUSH {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// `None` if it does not end in rows of Claude Code's.
+fn is_mid_turn(path: &Path) -> Option<bool> {
+    #[derive(Deserialize)]
+    struct Spoken {
+        message: Speech,
+    }
+    #[derive(Deserialize)]
+    struct Speech {
+        role: String,
+        stop_reason: Option<String>,
+    }
+    let (mut file, mut tail) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
+    file.take(TAIL).read_to_end(&mut tail).ok()?;
+    let Spoken { message } =
+        tail.rsplit(|byte| *byte == b'\n').find_map(|row| serde_json::from_slice(row).ok())?;
+    Some(message.role == "user" || message.stop_reason.as_deref() == Some("tool_use"))
 }
 
 pub fn usage(path: &Path) -> Option<Usage> {
