@@ -1,7 +1,6 @@
 //! What other programs are told of Sluice: the man page and schemas.
 
 use clap::CommandFactory;
-
 use clap_mangen::Man;
 
 use super::Cli;
@@ -36,9 +35,10 @@ fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::R
     if command.has_subcommands() {
         return command.get_subcommands().try_for_each(|inner| part(&name, inner, page));
     }
-    let (man, mut own) = (Man::new(command.clone().bin_name(&name).disable_help_flag(true)), Vec::new());
+    let (mut command, mut own) = (command.clone().bin_name(&name).disable_help_flag(true), Vec::new());
+    let man = Man::new(command.clone());
     // The page's own synopsis would leave out the options' values.
-    let usage = command.clone().bin_name(&name).disable_help_flag(true).render_usage().to_string();
+    let usage = command.render_usage().to_string();
     let usage = usage.trim_start_matches("Usage:").trim().replace('-', "\\-");
     own.extend(format!(".PP\n\\fB{usage}\\fR\n").bytes());
     man.render_description_section(&mut own)?;

@@ -96,12 +96,9 @@ impl Graph {
 
     /// The programs that checks both run and protect, where no task could bring them: only one before a check's loop may.
     pub fn scripts_of_the_base(&self) -> Vec<String> {
-        let mut follows_a_task = vec![false; self.needs.len()];
-        for &at in &self.order {
-            let brings =
-                |need: &usize| follows_a_task[*need] || matches!(self.node(*need).kind, Kind::Task(_));
-            follows_a_task[at] = self.needs[at].iter().any(brings);
-        }
+        let tasks = (0..self.result()).filter(|at| matches!(self.node(*at).kind, Kind::Task(_)));
+        let follows_a_task =
+            Self::reach(&self.dependants, tasks.flat_map(|at| self.dependants[at].iter().copied()));
         let script = |at: usize| {
             let Kind::Check(own) = &self.node(at).kind else { return None };
             let definition = &own.check.definition;
