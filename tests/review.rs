@@ -139,8 +139,10 @@ fn an_assertion_of_a_test_is_noticed_if_it_is_changed_and_not_if_it_is_moved_or_
 
 #[test]
 fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
-    const STEPS: [&str; 12] = [
+    const CHECK: &str = "";
+    const STEPS: [&str; 14] = [
         "echo 1 >value",
+        "echo 2 >value",
         "echo 2 >value",
         "echo x >extra",
         "rm -f extra",
@@ -148,37 +150,38 @@ fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
         "chmod -x value",
         "git add -A; git commit -qm c --allow-empty",
         "git commit -qa --amend -m a --allow-empty",
-        "git revert --no-edit HEAD >/dev/null 2>&1 || git reset -q --hard",
+        // With a new index, since whether git will replace an assumed file depends on the second it was written in.
+        "git read-tree HEAD; git reset -q --hard; git revert --no-edit HEAD",
         "git update-index --assume-unchanged value",
-        "",
-        "",
+        CHECK,
+        CHECK,
+        CHECK,
     ];
     let world = World::checking("grep -q 2 value");
-    let (lane, mut passed, mut passes_seen) = (world.shell("a"), Vec::new(), 0);
+    let (lane, mut passed) = (world.shell("a"), Vec::new());
+    // How often the reading left `passed`, and how often it came back with no new check.
+    let (mut read_passed, mut lost, mut regained) = (false, 0, 0);
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     let steps =
         proptest::strategy::Strategy::new_tree(&proptest::collection::vec(0..STEPS.len(), 120), &mut runner)
             .unwrap();
-    for step in proptest::strategy::ValueTree::current(&steps) {
+    for step in proptest::strategy::ValueTree::current(&steps).into_iter().map(|step| STEPS[step]) {
         // A step can fail, as after a revert that took the file away. The content is read without git or Sluice.
         let content = lane.sh(&format!(
-            "(:; {}) >/dev/null || true\nfor f in $(ls -A | grep -vx .git); do echo $f; test -x $f && echo runs; cat $f; done",
-            STEPS[step]
+            "(:; {step}) >/dev/null || true\nfor f in $(ls -A | grep -vx .git); do echo $f; test -x $f && echo runs; cat $f; done"
         ));
-        if STEPS[step].is_empty() && lane.sluice("check", &[]).code == Some(0) {
-            passed.push(content.clone());
+        if step == CHECK {
+            let right = content.ends_with('2');
+            lane.sluice("check", &[]).exits(i32::from(!right));
+            passed.extend(right.then(|| content.clone()));
         }
         let reads_passed = lane.evidence() == "passed";
-        assert_eq!(
-            reads_passed,
-            passed.contains(&content),
-            "after {}: {content}{}",
-            STEPS[step],
-            lane.ledger()
-        );
-        passes_seen += usize::from(reads_passed);
+        assert_eq!(reads_passed, passed.contains(&content), "after {step}: {content}{}", lane.ledger());
+        lost += usize::from(read_passed && !reads_passed);
+        regained += usize::from(!read_passed && reads_passed && step != CHECK);
+        read_passed = reads_passed;
     }
-    assert!(passes_seen > 5, "{passes_seen}");
+    assert!(lost > 2 && regained > 2, "the walk is too tame: {lost} passes lost, {regained} regained");
 }
 
 #[test]
