@@ -6,6 +6,7 @@ pub mod engine;
 pub mod event;
 pub mod explain;
 pub mod graph;
+mod iterating;
 pub mod layout;
 pub mod loops;
 pub mod mermaid;
