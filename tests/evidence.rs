@@ -200,6 +200,25 @@ fn an_automatic_run_is_cancelled_without_a_verdict_when_the_agent_goes_back_to_w
 }
 
 #[test]
+fn cancelling_ends_the_running_check_without_a_verdict_and_not_one_that_waits_its_turn() {
+    let world = World::checking(HELD);
+    let lane = world.shell("a");
+    lane.sluice("check", &["--cancel"]).exits(0).says("No check was running");
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| lane.sluice("check", &[]));
+        let check = world.await_file("started-a");
+        let second = scope.spawn(|| world.sh("sluice check a 2>$ROOT/second"));
+        until("the second to wait", || world.await_file("second").contains("aiting"));
+        lane.sluice("check", &["--cancel"]).exits(0).says("Cancelled");
+        assert!(!is_running(&check));
+        world.put("go", "");
+        first.join().unwrap().exits(3);
+        second.join().unwrap();
+    });
+    assert_eq!(lane.evidence(), "passed");
+}
+
+#[test]
 fn automatic_runs_share_one_limit_across_projects() {
     let world = World::new();
     let alone = format!("mkdir $ROOT/busy && {{ {HELD}; rmdir $ROOT/busy; }}");

@@ -21,6 +21,18 @@ pub struct Role {
 }
 
 impl Role {
+    /// The agents that were named, or else the role's own. `None` stands for the first that is installed.
+    pub fn agents<'a>(&'a self, named: &'a [String]) -> Vec<Option<&'a str>> {
+        match named {
+            [] => vec![self.agent.as_deref()],
+            named => named.iter().map(|name| Some(name.as_str())).collect(),
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.read_only == Some(true)
+    }
+
     /// A role's model is for the role's agent. Another would not know its name.
     pub fn model_for(&self, agent: &str, manifest: &Manifest) -> Option<String> {
         self.model

@@ -163,12 +163,13 @@ pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
         return Ok(false);
     };
     process::signal(job.pid, process::interrupt::CANCEL);
-    while lock::holder(&path) == Some(job) {
-        if started.elapsed() > CANCEL_PATIENCE {
-            return Err(Error::inconclusive("the checks have not ended yet").hint("try again in a moment"));
+    lock::await_release(&path, Some(job), || {
+        if started.elapsed() < CANCEL_PATIENCE {
+            Ok(())
+        } else {
+            Err(Error::inconclusive("the checks have not ended yet").hint("try again in a moment"))
         }
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    })?;
     Ok(true)
 }
 

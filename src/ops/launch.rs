@@ -174,7 +174,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
     let started = Instant::now();
     let mut sent = None;
     // Taking the lock, even for a moment, would pass for a living supervisor.
-    lock::await_release(&path, || {
+    lock::await_release(&path, None, || {
         let signal = if started.elapsed() < Duration::from_secs(5) { Signal::TERM } else { Signal::KILL };
         if let Some(holder) = lock::holder(&path)
             .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some((holder.pid, signal)))

@@ -75,7 +75,7 @@ pub fn open(host: &Host, path: &Path) -> Result<Project> {
     })
 }
 
-/// The project that `dir` is in, or else the first on the list; and the rest of the list.
+/// The project that `dir` is in, or else the first on the list; and the rest of the list, which may name it again.
 pub fn for_cockpit(host: &Host, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
     let mut listed: Vec<_> = list(host)
         .map_or_else(|error| vec![Err(error)], |paths| paths.iter().map(|path| open(host, path)).collect());
@@ -83,8 +83,7 @@ pub fn for_cockpit(host: &Host, dir: &Path) -> Result<(Project, Vec<Result<Proje
         Some(at) if Repo::discover(dir).is_err() => listed.remove(at)?,
         _ => Project::discover(host.clone(), dir)?,
     };
-    let mut seen = std::collections::HashSet::from([first.repo.common_dir.clone()]);
-    listed.retain(|other| other.as_ref().map_or(true, |other| seen.insert(other.repo.common_dir.clone())));
+
     Ok((first, listed))
 }
 

@@ -86,10 +86,9 @@ fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
     let here = ritual.lanes.iter().filter(|recipe| recipe.project.is_none());
     for pane in here.flat_map(|recipe| [&recipe.first].into_iter().chain(&recipe.panes)) {
         let Ok(role) = config.role(pane.role.as_deref()) else { continue };
-        let named = pane.agents().into_iter().map(Some).collect::<Vec<_>>();
-        for name in if named.is_empty() { vec![role.agent.clone()] } else { named } {
-            let agent = config.agent(project.host(), &project.top(), name.as_deref());
-            let read_only = pane.read_only || role.read_only == Some(true);
+        for name in role.agents(&pane.agents()) {
+            let agent = config.agent(project.host(), &project.top(), name);
+            let read_only = pane.read_only || role.is_read_only();
             agent
                 .map_or(Ok(()), |agent| program::require_support(&agent, pane.model.as_deref(), read_only))?;
         }

@@ -113,9 +113,13 @@ pub fn is_held_by(path: &Path, pid: Option<u32>) -> bool {
     is_held(path) && pid.is_none_or(|pid| note(path).is_none_or(|holder| holder.pid == pid))
 }
 
-/// Waits for the lock to be free, and leaves it so. `patience` is as for `Lock::wait`.
-pub fn await_release(path: &Path, mut patience: impl FnMut() -> Result<()>) -> Result<()> {
-    while is_held(path) {
+/// Waits for the lock to be let go, `by` one holder or else by all, and never takes it. `patience` is as for `Lock::wait`.
+pub fn await_release(
+    path: &Path,
+    by: Option<Holder>,
+    mut patience: impl FnMut() -> Result<()>,
+) -> Result<()> {
+    while if by.is_some() { holder(path) == by } else { is_held(path) } {
         patience()?;
         std::thread::sleep(RETRY);
     }

@@ -156,7 +156,7 @@ fn roles(form: &NewLaneForm) -> Vec<Span<'static>> {
         let model = role.model.clone().filter(|_| {
             role.agent.is_none() || role.agent.as_ref() == form.chosen().map(|agent| &agent.name)
         });
-        model.into_iter().chain((role.read_only == Some(true)).then(|| "read-only".into()))
+        model.into_iter().chain(role.is_read_only().then(|| "read-only".into()))
     });
     roles.map(name).chain(extras.map(|extra| format!("{} ", text::line(&extra)).dim())).collect()
 }

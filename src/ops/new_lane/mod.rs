@@ -104,9 +104,8 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let plans = if host_lane.is_some() { Plans::default() } else { plans(None, &own, settings)? };
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
     let role = config.role(request.role.as_deref())?;
-    let names: Vec<_> = request.agents.iter().map(|name| Some(name.as_str())).collect();
-    let names = if names.is_empty() { vec![role.agent.as_deref()] } else { names };
-    let agents = names
+    let agents = role
+        .agents(&request.agents)
         .into_iter()
         .map(|name| {
             config.agent(host, &top, name).or_else(|error| {
@@ -265,7 +264,7 @@ impl Draft<'_> {
     }
 
     fn read_only(&self) -> bool {
-        self.request.read_only || self.role.read_only == Some(true)
+        self.request.read_only || self.role.is_read_only()
     }
     fn open(
         &self,
