@@ -72,7 +72,7 @@ fn a_rewind_keeps_what_the_lane_has_had_from_the_base_since() {
 #[test]
 fn a_sync_loses_no_staged_version_and_lets_a_folder_become_a_file() {
     play(
-        "new a; edit a 'echo staged >value; git add value; echo 1 >value'; echo 2 >value; advance m; ! s sync a; edit a 'git show :value | grep -q staged'",
+        "new a; edit a 'echo staged >value; git add value; echo 1 >value'; echo 2 >value; advance m; s sync a && exit 1; edit a 'git show :value | grep -q staged'",
     );
     assert_eq!(
         play(

@@ -267,7 +267,9 @@ fn a_lane_from_the_remote_tracks_nothing_and_lands_only_its_own_changes() {
     world.sh("git clone -q . ../remote; git remote add origin ../remote; git config push.default upstream
         cd ../remote; touch ahead; git add .; git commit -qm Ahead; cd ../repo; git fetch -q");
     let lane = world.open(&["--agent", "shell", "--base", "origin/main"]);
-    lane.sh("test -e ahead; ! git rev-parse -q --verify '@{upstream}' 2>/dev/null; echo 2 >value; git commit -qam 'Make it two'");
+    lane.sh(
+        "test -e ahead; git rev-parse '@{upstream}' && exit 1; echo 2 >value; git commit -qam 'Make it two'",
+    );
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("git show --format=%s --name-only main"), "Make it two\n\nvalue");
 }

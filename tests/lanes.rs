@@ -51,7 +51,7 @@ fn a_pane_has_its_launchers_environment_and_cannot_reach_a_tmux_server() {
     world.open(&["--agent", "script", script]).wait("exited");
     assert_eq!(world.await_file("seen"), "hunter2 []\n");
     world.lane(&first).wait("settled");
-    world.sh("tmux -L ui has-session; ! grep -r hunter2 .git; ! tmux -L sluice show-environment -g SECRET");
+    world.sh("tmux -L ui has-session; ! grep -r hunter2 .git && ! tmux -L sluice show-environment -g SECRET");
 }
 
 #[test]

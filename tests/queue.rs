@@ -4,8 +4,8 @@ use crate::support::{Lane, Terminal, World, until};
 use serde_json::json;
 use std::process::Stdio;
 
-/// Keeps the commit and the verdict of each run.
-const LOGGED: &str = "if grep -r bad .; then v=failed; else v=passed; fi; echo $(git rev-parse HEAD) $v >>$ROOT/runs; test $v = passed";
+/// Keeps the commit and the verdict of each run. It leaves out `.git`, whose hex digits can spell anything.
+const LOGGED: &str = "if grep bad * /dev/null; then v=failed; else v=passed; fi; echo $(git rev-parse HEAD) $v >>$ROOT/runs; test $v = passed";
 
 fn lanes(world: &World, count: usize) -> Vec<Lane<'_>> {
     let open = |number| {
@@ -56,7 +56,7 @@ fn eight_good_lanes_take_one_run_and_one_bad_among_them_at_most_six() {
         );
         assert_eq!(
             world.sh(&format!("cat {}", rejected["checks"][0]["receipt"]["log"])),
-            format!("./file{}:bad", at + 1)
+            format!("file{}:bad", at + 1)
         );
         assert!(runs(&world) <= 6);
         assert_eq!(world.sh("cat file* | xargs; git status --porcelain"), ["good"; 7].join(" "));

@@ -213,12 +213,12 @@ fn comments_on_two_lines_reach_the_agent_as_one_message() {
 fn a_viewed_file_comes_back_with_only_what_is_new() {
     let world = World::new();
     let lane = world.shell("a");
-    lane.sh("seq 100 120 >long");
+    lane.sh("seq -f row%g 100 120 >long");
     let cockpit = Terminal::cockpit(&world);
     cockpit
         .see("+21")
         .keys(&["d"])
-        .see("101")
+        .see("row101")
         .keys(&["v"])
         .see("· viewed")
         .keys(&["V"])
@@ -226,10 +226,10 @@ fn a_viewed_file_comes_back_with_only_what_is_new() {
     lane.sh("echo late >>long");
     cockpit
         .row(&["22 +", "late"])
-        .gone("101")
+        .gone("row101")
         .keys(&["|"])
-        .when("no two columns", |screen| screen.lines().any(|line| line.matches("21   120").count() == 2));
-    cockpit.keys(&["V"]).see("101").gone("· viewed");
+        .when("no two columns", |screen| screen.lines().any(|line| line.matches("21   row120").count() == 2));
+    cockpit.keys(&["V"]).see("row101").gone("· viewed");
 }
 
 #[test]
@@ -239,7 +239,7 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
     let lane = listener(
         &world,
         "criteria = [{ text = 'It deploys', checks = ['deploy'] }, 'It is tidy']
-        checks = [{ name = 'deploy', when = 'manual', argv = ['sh', '-c', 'seq 50; echo error: bad $DEPLOY_TOKEN; seq 100 200; echo half way; until test -e $ROOT/go; do sleep 0.05; done; exit 1'] }]",
+        checks = [{ name = 'deploy', when = 'manual', argv = ['sh', '-c', 'seq 50; echo error: bad $DEPLOY_TOKEN; seq -f row%g 100 200; echo half way; until test -e $ROOT/go; do sleep 0.05; done; exit 1'] }]",
     );
     let cockpit = Terminal::cockpit(&world);
     cockpit.see("not run").keys(&["c"]).see("running").keys(&["X"]).gone("running").see("not run");
@@ -268,7 +268,7 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
             .all(|words| heard.contains(words)),
         "{heard}"
     );
-    assert!(!heard.contains("hunter2") && !heard.contains(" 150 ") && !page.contains("hunter2"));
+    assert!(!heard.contains("hunter2") && !heard.contains("row150") && !page.contains("hunter2"));
 }
 
 #[test]

@@ -158,7 +158,7 @@ fn read_only_with_mcp(rig: &Rig) {
     let (world, agent) = (&rig.world, rig.agent);
     let (server, seen) = (world.put("server.js", MCP_SERVER), world.root.join("seen").display().to_string());
     let config = format!(
-        "[mcp.probe]\nargv = ['node', '{server}', '{seen}']\nenv.TOKEN = 'hunter2'\nagents = ['{agent}']
+        "[mcp.probe]\nargv = ['node', '{server}', '{seen}']\nenv.TOKEN = 'swordfish'\nagents = ['{agent}']
         [mcp.broken]\nargv = ['false']\nagents = ['{agent}']\n[mcp.other]\nargv = ['touch', '{seen}-other']\nagents = ['shell']"
     );
     world.put("home/.config/sluice/config.toml", &config);
@@ -176,7 +176,7 @@ fn read_only_with_mcp(rig: &Rig) {
     names.sort();
     assert_eq!(json!(names), json!(["HOME", "PATH", "PWD", "SLUICE_LANE_MARK", "TOKEN"]));
     assert_eq!(lane.show()["notices"], json!(["the MCP server broken failed: exit 1"]));
-    world.sh("! test -e ../seen-other && ! ps axww | grep 'hunter[2]' && ! grep -r 'hunter[2]' .git");
+    world.sh("! test -e ../seen-other && ! ps axww | grep 'swordfis[h]' && ! grep -r 'swordfis[h]' .git");
 }
 
 fn drafts_a_message(rig: &Rig) {
