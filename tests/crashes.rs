@@ -19,8 +19,14 @@ fn a_landing_killed_at_any_step_leaves_the_old_base_or_the_new_and_can_be_resume
     let own = "git status --porcelain --ignored; git show :mine; cat mine untracked";
     let (mine, work) = (world.sh(own), a.sh("git status --porcelain --ignored; cat value"));
     let (mut moved, mut resumed, mut step, mut passes) = (0, 0, 0, 0);
+    let orders = || -> u32 {
+        let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
+        let query = "SELECT count(*) FROM events WHERE body ->> 'event' = 'landing_started'";
+        journal.query_row(query, [], |row| row.get(0)).unwrap()
+    };
     loop {
         step += 1;
+        let given = orders();
         let killed = killer.kill_at(step, &["land", "a", "b", "--yes"]);
         assert_eq!(
             (world.sh(own), a.sh("git status --porcelain --ignored; cat value")),
@@ -42,8 +48,10 @@ fn a_landing_killed_at_any_step_leaves_the_old_base_or_the_new_and_can_be_resume
                 (vec!["open".into(); 2], "1"),
                 "step {step}"
             );
-            if world.json(&["land", "--resume", "--yes"])["landed"][0].is_null() {
-                assert_eq!(resumed + moved, 0, "step {step} lost an order");
+            let was_recorded = orders() > given;
+            let landed = &world.json(&["land", "--resume", "--yes"])["landed"];
+            assert_eq!(landed[0].is_string(), was_recorded, "step {step}");
+            if !was_recorded {
                 continue;
             }
             resumed += 1;
