@@ -1,6 +1,6 @@
 //! The cockpit, by keystrokes in a real tmux.
 
-use crate::support::{Terminal, World, kill, signal, until};
+use crate::support::{Terminal, World, kill, until};
 
 #[test]
 fn open_fail_attach_fix_pass_and_land() {
@@ -88,21 +88,22 @@ fn it_follows_edits_other_commands_and_deaths_unasked() {
     terminal.see("back-in-a");
 }
 
+/// A client that stayed would hold a dying server, and a control client can crash one.
 #[test]
-fn a_cockpit_that_is_killed_along_with_tmux_leaves_no_client_to_hold_the_server() {
+fn panes_are_previewed_at_the_size_of_attaching_with_no_client_that_stays() {
     let world = World::new();
-    world.shell("a").keys(&["echo in-$SLUICE_LANE", "Enter"]);
+    let lane = world.shell("a");
     let terminal = Terminal::cockpit(&world);
-    terminal.see("in-a");
-    let client = world.tmux(&["list-clients", "-F", "#{client_pid}"]).stdout;
-    let (server, cockpit) =
-        (world.tmux(&["display", "-p", "#{pid}"]).stdout, world.sh(&format!("ps -o ppid= -p {client}")));
-    // Stopped, the server cannot tell its client to go.
-    signal(&server, libc::SIGSTOP);
-    kill(&cockpit);
-    until("the client to end", || !crate::support::is_running(&client));
-    [libc::SIGTERM, libc::SIGCONT].into_iter().for_each(|each| signal(&server, each));
-    until("the server to end", || !crate::support::is_running(&server));
+    let window = "#{window_width}x#{window_height} #{window-size}";
+    until("the window to fit", || {
+        world.tmux(&["list-windows", "-a", "-F", window]).stdout == "100x29 latest\n"
+    });
+    for (key, number) in [("t", 1), ("w", 2)] {
+        terminal.keys(&[key]);
+        lane.keys(&[&format!("echo seen-$(({number}))"), "Enter"]);
+        terminal.see(&format!("seen-{number}"));
+        assert_eq!(world.tmux(&["list-clients"]).exits(0).stdout, "");
+    }
 }
 
 #[test]

@@ -35,16 +35,6 @@ pub fn detach(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }
 
-/// Has the system kill a command when the thread that starts it ends, however that comes. Only Linux can.
-pub fn tie_to_thread(command: &mut Command) -> &mut Command {
-    #[cfg(target_os = "linux")]
-    // SAFETY: `prctl` is async-signal-safe.
-    unsafe {
-        command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
-    }
-    command
-}
-
 fn pid(id: u32) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(i32::try_from(id).ok().filter(|id| *id > 1)?)
 }

@@ -1,14 +1,14 @@
 //! Sluice's private tmux server. Only this module speaks to tmux.
 
-mod control;
-mod protocol;
+mod screens;
+
+use std::fmt::Write;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand};
 
-pub use self::control::Control;
 use crate::model::error::{Context, Error, Result};
 use crate::model::lane::Tiling;
 use crate::model::pane::Address;
@@ -103,7 +103,7 @@ impl Server {
     fn config(&self, host: &Host) -> String {
         let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
         let terminal = Some("tmux-256color").filter(known).unwrap_or("screen-256color");
-        let own = host.config_dir().map(|dir| protocol::quote(&dir.join("tmux.conf").to_string_lossy()));
+        let own = host.config_dir().map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
         let own = own.map(|file| format!("source-file -q {file}\n")).unwrap_or_default();
         format!("{CONFIG}set -g default-terminal {terminal}\n{own}")
     }
@@ -115,7 +115,7 @@ impl Server {
     pub fn attach(&self, address: &Address, back: &Key) -> Command {
         let view = format!("view-{}", uuid::Uuid::new_v4().simple());
         let mut command = self.command();
-        let text = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+
         command.args(sequence([
             text(&["has-session", "-t", &address.tmux_pane]),
             text(&["select-pane", "-t", &address.tmux_pane]),
@@ -196,7 +196,7 @@ impl Server {
     }
 
     fn run(&self, words: &[&str]) -> Result<()> {
-        output(self.command().args(sequence([words.iter().map(|word| word.to_string()).collect()]))).map(drop)
+        output(self.command().args(sequence([text(words)]))).map(drop)
     }
 
     pub fn rename(&self, pane: &str, name: &str) -> Result<()> {
@@ -237,14 +237,33 @@ fn literal(name: &str) -> String {
     name.replace('#', "##")
 }
 
+/// One word of a command that tmux parses. Anything that it might expand is written in octal.
+fn quote(word: &str) -> String {
+    let mut quoted = String::from('"');
+    for byte in word.bytes() {
+        if byte.is_ascii_alphanumeric() || b" /_.-".contains(&byte) {
+            quoted.push(byte.into());
+        } else {
+            let _ = write!(quoted, "\\{byte:03o}");
+        }
+    }
+    quoted + "\""
+}
+
+fn text(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| word.to_string()).collect()
+}
+
 fn words(command: TmuxCommand) -> Vec<String> {
     command.to_vec().into_iter().map(String::from).collect()
 }
 
 /// Commands as one command line. tmux takes a `;` at the end of any argument for a separator.
-fn sequence<const N: usize>(commands: [Vec<String>; N]) -> Vec<String> {
+fn sequence(commands: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     let escape = |word: String| word.strip_suffix(';').map(|start| format!("{start}\\;")).unwrap_or(word);
-    commands.map(|command| command.into_iter().map(escape).collect::<Vec<_>>()).join(&";".to_owned())
+    let commands: Vec<Vec<_>> =
+        commands.into_iter().map(|command| command.into_iter().map(escape).collect()).collect();
+    commands.join(&";".to_owned())
 }
 
 fn output(command: &mut Command) -> Result<String> {
@@ -255,5 +274,15 @@ fn output(command: &mut Command) -> Result<String> {
         Ok(text(&output.stdout))
     } else {
         Err(Error::refused(format!("tmux: {}", text(&output.stderr))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoting_leaves_nothing_to_expand() {
+        assert_eq!(quote("a $b;\"~é"), r#""a \044b\073\042\176\303\251""#);
     }
 }

@@ -73,9 +73,9 @@ impl Feeds {
         let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let files = files::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
         let (wall, tiles) = watch::channel(Vec::new());
-        tokio::spawn(wall::feed(project.host().clone(), project.session(), tiles, post.clone()));
+        tokio::spawn(wall::feed(project.host().clone(), tiles, post.clone()));
         let (preview, wanted) = watch::channel(None);
-        tokio::spawn(preview::feed(project.host().clone(), project.session(), wanted, post));
+        tokio::spawn(preview::feed(project.host().clone(), wanted, post));
         Ok(Self {
             decisions,
             contents,

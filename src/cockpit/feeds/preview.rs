@@ -1,6 +1,5 @@
 //! The selected pane's screen. Its supervisor says when there is more, and tmux says what.
 
-use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use ansi_to_tui::IntoText;
 use ratatui::text::Line;
 use regex_lite::Regex;
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::cockpit::message::{Message, Post};
 use crate::ipc::{Link, Reply, Request};
@@ -17,10 +16,10 @@ use crate::model::ids::{LaneId, Timestamp};
 use crate::model::pane::Address;
 use crate::model::text;
 use crate::process::host::Host;
-use crate::tmux::{Control, Server, Size};
+use crate::tmux::{Server, Size};
 
-/// A tick can reach us before its output has reached tmux's screen, so one more look follows the last.
-pub const LAST_LOOK: Duration = Duration::from_millis(80);
+/// Each look is a process, so they are this far apart. By then the output that a tick told of is on tmux's screen.
+pub const LOOK_GAP: Duration = Duration::from_millis(80);
 const STALL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,14 +32,12 @@ pub struct Wanted {
 
 struct Feed {
     host: Host,
-    session: String,
     post: Post,
     wanted: watch::Receiver<Option<Wanted>>,
-    control: Option<(PathBuf, Control)>,
 }
 
-pub async fn feed(host: Host, session: String, wanted: watch::Receiver<Option<Wanted>>, post: Post) {
-    let mut feed = Feed { host, session, post, wanted, control: None };
+pub async fn feed(host: Host, wanted: watch::Receiver<Option<Wanted>>, post: Post) {
+    let mut feed = Feed { host, post, wanted };
     let mut failures = 0;
     loop {
         let wanted = feed.wanted.borrow_and_update().clone();
@@ -48,29 +45,18 @@ pub async fn feed(host: Host, session: String, wanted: watch::Receiver<Option<Wa
             if feed.show(&wanted).await.is_ok() {
                 failures = 0;
             } else {
-                // The connection may be to a session that has ended since.
-                (feed.control, failures) = (None, failures + 1);
-                sleep(LAST_LOOK).await;
+                failures += 1;
+                sleep(LOOK_GAP).await;
             }
             continue;
         }
         if failures > 0 {
             let _ = feed.post.send(Message::PreviewStalled);
         }
-        tokio::select! {
-            changed = feed.wanted.changed() => match changed {
-                Ok(()) => failures = 0,
-                Err(_) => return,
-            },
-            () = ended(&mut feed.control) => feed.control = None,
+        if feed.wanted.changed().await.is_err() {
+            return;
         }
-    }
-}
-
-async fn ended(control: &mut Option<(PathBuf, Control)>) {
-    match control {
-        Some((_, control)) => control.ended().await,
-        None => std::future::pending().await,
+        failures = 0;
     }
 }
 
@@ -78,29 +64,34 @@ impl Feed {
     /// Returns once something else is wanted.
     async fn show(&mut self, wanted: &Wanted) -> Result<()> {
         let Address { tmux_socket, tmux_pane, socket } = &wanted.address;
-        let mut ticks = Link::to(socket).await?;
+        let (server, mut ticks) = (Server::new(&self.host, tmux_socket)?, Link::to(socket).await?);
         ticks.send(&Request::Watch).await?;
-        let (_, control) = match &mut self.control {
-            Some(open) if open.0 == *tmux_socket => open,
-            other => other
-                .insert((tmux_socket.clone(), Server::new(&self.host, tmux_socket)?.control(&self.session)?)),
-        };
-        patiently(control.fit(tmux_pane, wanted.size), &self.post).await?;
         let (mut shown, mut ticked) = (None, true);
         loop {
-            let screen = patiently(control.capture(tmux_pane), &self.post).await?;
-            if shown.as_ref() != Some(&screen.0) || screen.1 {
-                let _ = self.post.send(Message::Preview(wanted.lane, lines(&screen.0)));
+            let size = shown.is_none().then_some(wanted.size);
+            let (screen, was_stalled) = patiently(server.screen(tmux_pane, size), &self.post).await?;
+            if shown.as_ref() != Some(&screen) || was_stalled {
+                let _ = self.post.send(Message::Preview(wanted.lane, lines(&screen)));
             }
-            shown = Some(screen.0);
+            shown = Some(screen);
             tokio::select! {
                 changed = self.wanted.changed() => return changed.map_err(|_| Error::inconclusive("the cockpit has quit")),
-                tick = ticks.receive::<Reply>() => ticked = tick.map(|_| true)?,
-                () = sleep(LAST_LOOK), if ticked => ticked = false,
-                () = control.ended() => return Err(Error::inconclusive("tmux has gone")),
+                heard = next_look(&mut ticks, ticked) => ticked = heard?,
             }
         }
     }
+}
+
+/// Waits until a look is due: for a tick, or for the gap if the last look followed one. Says whether any came.
+async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
+    if !ticked {
+        return ticks.receive::<Reply>().await.map(|_| true);
+    }
+    let (due, mut heard) = (Instant::now() + LOOK_GAP, false);
+    while let Ok(tick) = timeout_at(due, ticks.receive::<Reply>()).await {
+        heard = tick.map(|_| true)?;
+    }
+    Ok(heard)
 }
 
 /// Waits as long as it takes, and has the preview marked meanwhile. Also says whether it was.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::preview::{self, LAST_LOOK};
+use super::preview::{self, LOOK_GAP};
 use crate::cockpit::message::{Message, Post};
 use crate::ipc::{Link, Reply, Request};
 use crate::model::error::Result;
@@ -17,12 +17,12 @@ use crate::tmux::Server;
 
 type Tiles = Vec<(LaneId, Address)>;
 
-pub async fn feed(host: Host, session: String, mut wanted: watch::Receiver<Tiles>, post: Post) {
+pub async fn feed(host: Host, mut wanted: watch::Receiver<Tiles>, post: Post) {
     loop {
         let tiles = wanted.borrow_and_update().clone();
         let shown = async {
             // Without tmux the tiles keep their last screens, and say how each pane stands.
-            let _ = show(&host, &session, &tiles, &post).await;
+            let _ = show(&host, &tiles, &post).await;
             std::future::pending().await
         };
         tokio::select! {
@@ -32,24 +32,25 @@ pub async fn feed(host: Host, session: String, mut wanted: watch::Receiver<Tiles
     }
 }
 
-async fn show(host: &Host, session: &str, tiles: &Tiles, post: &Post) -> Result<()> {
+async fn show(host: &Host, tiles: &Tiles, post: &Post) -> Result<()> {
     let Some((_, first)) = tiles.first() else { return Ok(()) };
-    let mut control = Server::new(host, &first.tmux_socket)?.control(session)?;
+    let server = Server::new(host, &first.tmux_socket)?;
     let ((tick, mut ticks), mut listeners) = (mpsc::unbounded_channel(), JoinSet::new());
     for (at, (_, address)) in tiles.iter().enumerate() {
         listeners.spawn(listen(at, address.socket.clone(), tick.clone()));
     }
+    let mut due = BTreeSet::new();
     loop {
-        let first = tokio::select! {
-            Some(at) = ticks.recv() => at,
-            () = control.ended() => return Ok(()),
-        };
-        // By then the output has reached tmux's screen.
-        tokio::time::sleep(LAST_LOOK).await;
-        for at in std::iter::from_fn(|| ticks.try_recv().ok()).chain([first]).collect::<BTreeSet<_>>() {
-            if let Ok(screen) = control.capture(&tiles[at].1.tmux_pane).await {
-                let _ = post.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
-            }
+        if due.is_empty() {
+            due.extend(ticks.recv().await);
+        }
+        tokio::time::sleep(LOOK_GAP).await;
+        due.extend(std::iter::from_fn(|| ticks.try_recv().ok()));
+        let panes: Vec<_> = due.iter().map(|at| tiles[*at].1.tmux_pane.as_str()).collect();
+        let mut screens = server.screens(&panes).await?.into_iter();
+        // The first with no screen has gone, and those after it have their turn next time.
+        while let Some((at, screen)) = due.pop_first().zip(screens.next()) {
+            let _ = post.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
         }
     }
 }
