@@ -55,6 +55,7 @@ fn attempts_are_set_side_by_side_and_picking_one_closes_the_rest_only_if_it_land
         .keys(&["y"])
         .see("2 closed");
     assert_eq!((world.sh("cat value").as_str(), other.show()["status"].as_str()), ("try-2", Some("open")));
+    world.sluice(&["compare", "try-2"]).says("landed");
     world.sh("sluice restore try-3; grep try-3 ../repo.lanes/try-3/value");
 }
 

@@ -154,3 +154,14 @@ for patch in 'good $(($1 * 2))' 'bad 4'; do echo \"echo ${patch#* }\" >double; g
         .sluice(&["experiment", "run", "../lab/seen.toml"])
         .refuses("lab/cases is in the history of the base");
 }
+
+#[test]
+fn a_tasks_own_manual_check_counts_and_the_projects_does_not() {
+    let world = World::new();
+    world.configure("checks = [{ name = 'ready', argv = ['true'] }, { name = 'deploy', argv = ['false'], when = 'manual' }]");
+    let task =
+        "prompt = 'true'\nplan.checks = [{ name = 'two', argv = ['grep', '2', 'value'], when = 'manual' }]";
+    let conditions = [("right", "echo 2 >value"), ("wrong", "echo 3 >value")];
+    let file = world.put("manual.toml", &spec("trials = 1", task, &conditions));
+    assert_eq!(counts(&world.json(&["experiment", "run", &file])), ["right 1 0 0 0", "wrong 0 1 0 0"]);
+}

@@ -4,6 +4,7 @@ use crate::support::killer::Killer;
 use crate::support::{Ran, Terminal, World, until};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::process::Stdio;
 
 fn world(config: &str) -> World {
     let world = World::new();
@@ -438,4 +439,106 @@ fn a_fix_that_bends_the_new_tests_assertion_is_sent_back() {
         checks = [{ name = "tests", argv = ["sh", "-c", "grep -qf value test_bug.py"] }]"#,
     );
     world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("removed assertions: test_bug.py");
+}
+
+#[test]
+fn the_lane_of_a_failed_run_is_held_to_the_check_that_failed_until_a_revision_mends_that() {
+    let world = World::checking("true");
+    let body = |wanted| {
+        format!(
+            "nodes = [{{ id = 'a', task = {{ prompt = 'echo 2 >value', agent = 'script' }} }},
+            {{ id = 'test', needs = ['a'], check.argv = ['grep', '{wanted}', 'value'] }}]"
+        )
+    };
+    run(&world, &body(3)).exits(1);
+    world.sluice(&["flow", "status"]).says("`sluice flow revise 1 FILE`");
+    world.sluice(&["flow", "revise", &file(&world, &body(3)), "--yes"]).refuses("only if it changes");
+    world.lane("try").sluice("land", &[]).exits(1).says("test (run)");
+    assert_eq!(world.sh("cat value"), "1");
+
+    world.sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"]).exits(0);
+    world.sluice(&["flow", "resume"]).exits(0);
+    world.lane("try").sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("cat value"), "2");
+}
+
+#[test]
+fn a_run_that_a_loop_blocks_for_good_gives_up_what_succeeded_and_names_the_way_on() {
+    let world = world("");
+    let body = |iterations| {
+        format!(
+            "nodes = [{{ id = 'beside', task.prompt = 'touch beside' }},
+            {{ id = 'count', task.prompt = 'echo $(($(cat value) + 1)) >value' }},
+            {{ id = 'three', needs = ['count'], check.argv = ['grep', '3', 'value'] }},
+            {{ id = 'after', needs = ['three'], task.prompt = 'touch after' }}]
+            loops = [{{ id = 'l', nodes = ['count', 'three'], max_iterations = {iterations}, on_failure = 'block_dependants' }}]"
+        )
+    };
+    let blocked = world.sluice(&["flow", "run", &file(&world, &body(1))]).exits(3).says("flow revise 1 FILE");
+    assert!(!blocked.stdout.contains("goes on."), "{}", blocked.stdout);
+    let lane = world.lane("try");
+    assert_eq!(lane.sh("ls; cat value"), "beside\nvalue\n2");
+    lane.sluice("land", &[]).exits(1).says("three");
+
+    world.sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"]).exits(0);
+    world.sluice(&["flow", "resume"]).exits(0);
+    assert_eq!(lane.sh("ls; cat value"), "after\nbeside\nvalue\n3");
+}
+
+#[test]
+fn a_tasks_lane_that_was_edited_after_its_work_was_taken_stays_open_and_is_told_of() {
+    let world = world("");
+    let nodes = "nodes = [{ id = 'a', task.prompt = 'touch a' }, { id = 'b', task.prompt = 'touch b' },
+        { id = 'q', needs = ['a', 'b'], ask.question = 'Go on?' }]";
+    run(&world, nodes).exits(3);
+    world.lane("try.a").sh("echo mine >later");
+    world.sluice(&["flow", "pause"]).exits(0);
+    world.sluice(&["flow", "answer", "q", "Yes"]).exits(0);
+    world.sluice(&["flow", "resume"]).exits(0).says("try.a stays open");
+    let open = world.json(&["ls"]);
+    let names: BTreeSet<_> =
+        open.as_array().unwrap().iter().map(|lane| lane["name"].as_str().unwrap()).collect();
+    assert_eq!(Vec::from_iter(names), ["try", "try.a"]);
+    assert_eq!(world.lane("try.a").sh("cat later"), "mine");
+    assert!(world.lane("try").show()["warnings"][0].as_str().unwrap().ends_with("the result lacks: later"));
+}
+
+#[test]
+fn an_answer_to_a_run_that_has_lost_its_driver_says_that_it_is_paused() {
+    let world = world("");
+    let nodes = "nodes = [{ id = 'q', ask.question = 'Go on?' }, { id = 'a', task.prompt = 'echo >$ROOT/begun; cat' }]";
+    let mut driver = world
+        .program(&["flow", "run", &file(&world, nodes)])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    world.await_file("begun");
+    driver.kill().and_then(|()| driver.wait()).unwrap();
+    world.sluice(&["flow", "answer", "q", "Yes"]).exits(0).says("Run 1: paused").says("flow resume 1");
+}
+
+#[test]
+fn a_run_says_when_it_changed_nothing_and_explains_a_result_that_is_blocked() {
+    let world = world("");
+    let idle = world.sluice(&["flow", "run", &file(&world, "nodes = [{ id = 'c', check.argv = ['true'] }]")]);
+    assert!(!idle.exits(0).says("It changed no file").stdout.contains("review and land"));
+    let task = |id| format!("{{ id = '{id}', task.prompt = 'echo {id} >value' }}");
+    run(&world, &format!("nodes = [{}, {}]", task("a"), task("b"))).exits(3);
+    world.sluice(&["flow", "explain"]).says("It has inputs that conflict in value.");
+}
+
+#[test]
+fn a_run_whose_first_part_has_landed_still_shows_its_state() {
+    let world = world("");
+    let nodes = "budget.turns = 1
+        nodes = [{ id = 'a', task.prompt = 'touch a' }, { id = 'b', needs = ['a'], task.prompt = 'touch b' }]";
+    run(&world, nodes).exits(3);
+    let lane = world.lane("try");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(lane.show()["state"], "waiting");
+    world.sluice(&["flow", "resume", "--turns", "2"]).exits(0);
+    assert_eq!(lane.show()["state"], "settled");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("ls"), "a\nb\nvalue");
 }

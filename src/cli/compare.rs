@@ -147,9 +147,9 @@ fn differences(a: Effort, b: Effort) -> Differences {
 impl Differences {
     fn describe(&self) -> String {
         let parts = [
-            ("time", self.milliseconds.map(|time| format!("{:+.1} s", time / 1e3))),
+            ("time", self.milliseconds.map(|time| format!("{:+.3} s", time / 1e3))),
             ("tokens", self.tokens.map(|tokens| format!("{tokens:+}"))),
-            ("cost", self.cost_usd.map(|cost| format!("{cost:+.2} USD"))),
+            ("cost", self.cost_usd.map(|cost| format!("{cost:+.4} USD"))),
         ];
         format!(
             "The second less the first: {}",

@@ -10,7 +10,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::board::ProjectNo;
 use super::dialog;
 use crate::model::approval::{Answer, Ask, Decision, Form, Scope, Subject};
-use crate::model::ids::Digest;
+use crate::model::ids::{Digest, Timestamp};
 
 /// Together longer than the delay before a held key repeats.
 const QUIET_BEFORE: Duration = Duration::from_millis(500);
@@ -31,6 +31,13 @@ pub struct Card {
     pub digest: Digest,
     /// What must be typed to allow it, if one key is not enough.
     pub phrase: Option<String>,
+}
+
+impl Card {
+    /// A run's question has no pane behind it, and cannot be denied.
+    pub fn is_a_runs_question(&self) -> bool {
+        self.ask.generation <= Timestamp(0)
+    }
 }
 
 #[derive(Default)]

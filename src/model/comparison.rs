@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::agent::Bridge;
-use super::change::LineCount;
+use super::change::{FileChange, LineCount, Side};
 use super::ledger::{Ledger, Reading};
 use super::text;
 use super::timeline::{Effort, Step, Timeline, ToolUse};
@@ -126,15 +126,15 @@ impl Layers {
 }
 
 impl Likeness {
-    /// The code, and then what the checks made of it. `differing` is the first path in which the two differ.
-    pub fn of_outcomes([a, b]: [&Ledger; 2], differing: Option<&str>, has_one_plan: bool) -> Self {
-        if let Some(path) = differing {
-            return Self::Diverged {
-                at: None,
-                place: path.into(),
-                a: "one content".into(),
-                b: "another".into(),
-            };
+    /// The code, and then what the checks made of it. `differing` is the first file in which the two differ.
+    pub fn of_outcomes([a, b]: [&Ledger; 2], differing: Option<&FileChange>, has_one_plan: bool) -> Self {
+        if let Some(change) = differing {
+            let [a, b] = [&change.old, &change.new].map(|side| match side {
+                Side::Absent => "no such file".into(),
+                Side::File { blob, mode } => format!("blob {:.7} ({mode})", blob.0),
+                Side::Submodule(commit) => format!("a submodule at {commit:.7}"),
+            });
+            return Self::Diverged { at: None, place: change.title(), a, b };
         }
         if !has_one_plan {
             return unavailable("the code is the same, and is held to different checks");
@@ -207,6 +207,9 @@ pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
         }));
     }
     rows.push(row(Tone::Faint.say("changes"), &|view| {
+        if view.landed().is_some() {
+            return Some(Tone::Good.say("landed"));
+        }
         view.review.as_ref().map(|review| {
             Tone::Plain.say(format!(
                 "{} in {}",

@@ -9,6 +9,7 @@ use super::lane::{Isolation, Lane, Phase, Unsynced};
 use super::ledger::{Ledger, Reading};
 use super::pane::{Pane, Source, State, Status};
 use super::radar::Outlook;
+use super::workflow::event::RunState;
 use super::workflow::summary::Summary;
 
 /// What the journal and the locks say. Cheap to read.
@@ -56,10 +57,14 @@ pub enum LaneStatus {
 
 impl Standing {
     pub fn status(&self) -> Status {
-        let is_the_runs = self.pane.as_ref().is_none_or(|pane| pane.plain)
-            && self.lane.phase == Phase::Open
-            && self.lane.landings.is_empty();
-        if let Some((state, detail)) = self.run.as_ref().filter(|_| is_the_runs).map(Summary::status) {
+        let is_the_runs = |run: &&Summary| {
+            // To land what a failed run left is to have dealt with it.
+            let is_dealt_with = run.state == RunState::Failed && !self.lane.landings.is_empty();
+            self.pane.as_ref().is_none_or(|pane| pane.plain)
+                && self.lane.phase == Phase::Open
+                && !is_dealt_with
+        };
+        if let Some((state, detail)) = self.run.as_ref().filter(is_the_runs).map(Summary::status) {
             return Status { state, source: Source::Process, detail: Some(detail), since: Timestamp(0) };
         }
         if let Some(status) = self.waiting_pane.as_ref().or(self.pane.as_ref().map(|pane| &pane.status)) {

@@ -74,7 +74,7 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
         let (a, b) = (a?, b?);
         Ok::<_, Error>(Likeness::of_outcomes(
             [&a.0, &b.0],
-            project.repo.changes(&a.1, &b.1, None)?.first().map(|change| change.path.as_str()),
+            project.repo.changes(&a.1, &b.1, None)?.first(),
             has_one_plan,
         ))
     };

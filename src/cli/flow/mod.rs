@@ -240,11 +240,8 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Answer { words } => {
             let [run @ .., node, answer] = words.as_slice() else { return Ok(Outcome::Refused) };
             session.permit(&[])?;
-            report::status(
-                session,
-                project,
-                &control::answer(project, find(run.first())?, node, None, answer)?,
-            )?;
+            let answered = control::answer(project, find(run.first())?, node, None, answer)?;
+            report::status(session, project, &Flow::look(project, answered.id)?)?;
         }
         Command::Revise { mut words, set } => {
             let file = FileArg { file: words.pop().unwrap_or_default(), first: None, set };

@@ -9,11 +9,11 @@ use crate::config;
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, LaneId, ReceiptId, RunId, Timestamp};
 use crate::model::text;
-use crate::model::view::Standing;
+use crate::model::view::{LaneStatus, LaneView, Standing};
 use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::event::{Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopStop;
-use crate::model::workflow::run::{NodeState, Run, Slot};
+use crate::model::workflow::run::{NodeState, Run};
 use crate::model::workflow::{Kind, Workflow, picture};
 use crate::ops::flow::{self, Flow, control};
 use crate::ops::{self, Project, inspect, library};
@@ -98,49 +98,59 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
         ],
     ));
     lines.extend(status.reasons.iter().flat_map(|reason| Tone::Plain.lines(2, reason)));
-    let has = |wanted: fn(&Slot) -> bool| run.slots.iter().any(wanted);
-    let next = [
-        (
-            run.state.has_ended() && run.state != RunState::Succeeded && has(|slot| slot.lane.is_some()),
-            "The lanes of its tasks stay open, with their work.".into(),
-        ),
-        (
-            run.asking().next().is_some(),
-            run.asking().next().map(|at| how_to_answer(flow, at)).unwrap_or_default(),
-        ),
-        (
-            !run.state.has_ended()
-                && has(|slot| {
-                    slot.state == NodeState::Blocked && matches!(slot.ending, Some(Ending::Conflict { .. }))
-                }),
-            format!("`sluice flow resume {} --resolve` hands a conflict to an agent.", flow.id),
-        ),
-        (
-            run.state == RunState::OutOfBudget,
-            format!("`sluice flow resume {}` with --turns or --tokens raises the budget.", flow.id),
-        ),
-        (
-            run.state == RunState::Paused
-                || (run.state == RunState::Blocked && run.asking().next().is_none()),
-            format!("`sluice flow resume {}` goes on.", flow.id),
-        ),
-    ];
-    lines.extend(
-        next.iter().find(|(applies, _)| *applies).iter().flat_map(|(_, words)| Tone::Faint.lines(0, words)),
-    );
-    let result = if run.state == RunState::Succeeded { "The result" } else { "What succeeded" };
-    lines.extend(status.lane.iter().flat_map(|lane| {
-        Tone::Plain.lines(0, &format!("{result} is in the lane {lane}, to check, review and land."))
-    }));
+    lines.extend(way_on(flow).iter().flat_map(|words| Tone::Faint.lines(0, words)));
+    if run.state.has_ended()
+        && run.state != RunState::Succeeded
+        && run.slots.iter().any(|slot| slot.lane.is_some())
+    {
+        lines.extend(Tone::Faint.lines(0, "The lanes of its tasks stay open, with their work."));
+    }
     let view = status
         .lane
         .as_ref()
         .filter(|_| !session.console.wants_json)
         .and_then(|_| inspect::view(project, flow.lane).ok());
+    lines.extend(view.iter().flat_map(|view| Tone::Plain.lines(0, &whereabouts(run, view))));
     let notices = view.iter().filter_map(|view| view.ledger()).flat_map(|ledger| &ledger.notices);
     lines.extend(notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
     session.console.result(&status, &lines);
     Ok(())
+}
+
+/// The command that gets a run going again, if it has stopped.
+fn way_on(flow: &Flow) -> Option<String> {
+    let (id, run) = (flow.id, &flow.run);
+    if let Some(at) = run.asking().next() {
+        return Some(how_to_answer(flow, at));
+    }
+    let has_conflict =
+        run.obstacles().any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+    let revise = || format!("`sluice flow revise {id} FILE` changes what failed, and keeps the rest.");
+    Some(match run.state {
+        RunState::Succeeded | RunState::Cancelled => return None,
+        RunState::Failed => revise(),
+        _ if has_conflict => format!("`sluice flow resume {id} --resolve` hands a conflict to an agent."),
+        RunState::Running => return None,
+        RunState::OutOfBudget => {
+            format!("`sluice flow resume {id}` with --turns or --tokens raises the budget.")
+        }
+        RunState::Blocked if run.needs_a_revision() => revise(),
+        RunState::Blocked | RunState::Paused => format!("`sluice flow resume {id}` goes on."),
+    })
+}
+
+/// What has become of the work that the run gave to its lane.
+fn whereabouts(run: &Run, view: &LaneView) -> String {
+    let (what, lane) =
+        (if run.state == RunState::Succeeded { "The result" } else { "What succeeded" }, view.lane().name());
+    match view.status() {
+        LaneStatus::Landed => format!("{what} has landed, from the lane {lane}."),
+        LaneStatus::Closed => format!("Its lane {lane} is closed."),
+        LaneStatus::Open if view.review.is_some() && view.changes().is_empty() => {
+            "It changed no file.".into()
+        }
+        LaneStatus::Open => format!("{what} is in the lane {lane}, to check, review and land."),
+    }
 }
 
 fn how_to_answer(flow: &Flow, at: usize) -> String {
@@ -158,7 +168,9 @@ fn how_to_answer(flow: &Flow, at: usize) -> String {
 pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()> {
     let run = &flow.run;
     let chosen = only.map(|id| control::node(run, id)).transpose()?;
-    let nodes = chosen.map_or(0..run.graph.result(), |at| at..at + 1);
+    let result = run.graph.result();
+    let nodes = chosen
+        .map_or(0..result + usize::from(run.slots[result].state == NodeState::Blocked), |at| at..at + 1);
     let row = |at: usize| {
         [
             run.look(at).1.say(run.look(at).0.to_string()),

@@ -162,8 +162,7 @@ fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQues
 /// Keeps a card in the inbox for each open question, and for no other.
 pub fn take_runs(state: &mut State) {
     let asks: Vec<_> = questions(state).map(|(project, .., ask)| (project, ask)).collect();
-    let is_gone =
-        |card: &&Card| card.ask.generation <= Timestamp(0) && !asks.iter().any(|(_, ask)| *ask == card.ask);
+    let is_gone = |card: &&Card| card.is_a_runs_question() && !asks.iter().any(|(_, ask)| *ask == card.ask);
     let gone: Vec<_> = state.inbox.cards.iter().filter(is_gone).map(|card| card.digest.clone()).collect();
     gone.iter().for_each(|digest| state.inbox.remove(digest));
     for (project, ask) in asks {

@@ -94,6 +94,7 @@ pub fn card(state: &State, buffer: &mut Buffer) {
         }
         _ => vec![("y", "allow once"), ("n", "deny")],
     };
+    hints.retain(|(_, what)| *what != "deny" || !card.is_a_runs_question());
     hints.extend((inbox.cards.len() > 1).then_some(("Tab", "next")));
     hints.push(("Esc", "later"));
     let ask = &card.ask;

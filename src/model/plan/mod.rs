@@ -133,6 +133,13 @@ impl Definition {
 }
 
 impl Check {
+    /// A lane that is held to this is held to `other` too, whatever the two are called.
+    pub fn covers(&self, other: &Check) -> bool {
+        self.definition == other.definition
+            && (self.when != When::Manual || other.when == When::Manual)
+            && (self.paths.is_empty() || self.paths == other.paths)
+    }
+
     /// All that running it does, for the operator to trust.
     pub fn in_full(&self) -> String {
         let run = &self.definition;

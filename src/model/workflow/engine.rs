@@ -4,13 +4,13 @@
 
 use std::collections::HashSet;
 
-use super::Kind;
 use super::event::{Ending, RunEvent, RunState};
 use super::graph::Graph;
 use super::loops::{LoopPhase, LoopStop};
-use super::run::{Code, NodeState, Run};
+use super::run::{Code, Delivery, NodeState, Run};
+use super::{Disclosure, Kind};
 use crate::model::ids::{CommitId, Timestamp};
-use crate::model::plan::Check;
+use crate::model::plan::{Check, Globs, When};
 
 impl Run {
     pub fn next(&self, now: Timestamp) -> Option<RunEvent> {
@@ -69,6 +69,8 @@ impl Run {
             None
         } else if !agenda.turns.is_empty() {
             self.wind_up(RunState::OutOfBudget)
+        } else if self.needs_a_revision() {
+            self.wind_up(RunState::Blocked)
         } else if self.obstacles().any(|at| at != self.graph.result()) {
             Some(RunEvent::Halted { state: RunState::Blocked })
         } else {
@@ -100,15 +102,20 @@ impl Run {
         })
     }
 
+    /// Nodes have failed, and nothing else is in its way, so resuming would do no good.
+    pub fn needs_a_revision(&self) -> bool {
+        let mut obstacles = self.obstacles().filter(|at| *at != self.graph.result()).peekable();
+        obstacles.peek().is_some() && obstacles.all(|at| self.slots[at].state == NodeState::Failed)
+    }
+
     /// However it ends, what succeeded goes to its lane first.
     fn wind_up(&self, state: RunState) -> Option<RunEvent> {
         let (result, code) = (self.graph.result(), self.unjoined_inputs(self.graph.result()));
         let slot = &self.slots[result];
+        let is_current = |last: &Delivery| last.code == code && last.checks == self.result_checks();
         Some(match slot.state {
             NodeState::Running | NodeState::Waiting => return None,
-            _ if self.delivered.as_ref().map_or(code.is_empty(), |(delivered, _)| *delivered == code) => {
-                RunEvent::Halted { state }
-            }
+            _ if self.delivered.as_ref().map_or(code.is_empty(), is_current) => RunEvent::Halted { state },
             NodeState::Blocked if state == RunState::Succeeded => {
                 RunEvent::Halted { state: RunState::Blocked }
             }
@@ -165,23 +172,29 @@ impl Run {
         done.into_iter().filter(|at| !covered[*at]).collect()
     }
 
-    /// The checks that passed on the last work of each branch, which the result is then held to.
-    pub fn vouching(&self) -> Vec<Check> {
-        let succeeded = |at: &usize| self.slots[*at].state == NodeState::Succeeded;
-        let tasks = (0..self.graph.result())
-            .filter(succeeded)
-            .filter(|at| matches!(self.graph.node(*at).kind, Kind::Task(_)));
+    /// What the result is held to: the checks that passed on the last work of each branch, and those that failed it.
+    pub fn result_checks(&self) -> Vec<Check> {
+        let tasks = (0..self.graph.result()).filter(|at| {
+            self.slots[*at].state == NodeState::Succeeded
+                && matches!(self.graph.node(*at).kind, Kind::Task(_))
+        });
         let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
-        let checks = |at: usize| match &self.graph.node(at).kind {
-            Kind::Task(task) => self.graph.workflow.verifying(task).cloned().collect(),
-            Kind::Check(node)
-                if node.feedback == super::Disclosure::Full
-                    && self.slots[at].checked.as_ref().is_some_and(|checked| checked.passed) =>
+        let checks = |at: usize| match (&self.graph.node(at).kind, &self.slots[at]) {
+            (Kind::Task(task), slot) if slot.state == NodeState::Succeeded => {
+                self.graph.workflow.verifying(task).cloned().collect()
+            }
+            (Kind::Check(node), _) if node.feedback != Disclosure::Full => Vec::new(),
+            (Kind::Check(node), slot) if slot.state == NodeState::Failed => {
+                vec![Check { when: When::Settle, paths: Globs::default(), ..node.check.clone() }]
+            }
+            (Kind::Check(node), slot)
+                if slot.state == NodeState::Succeeded
+                    && slot.checked.as_ref().is_some_and(|checked| checked.passed) =>
             {
                 vec![node.check.clone()]
             }
             _ => Vec::new(),
         };
-        (0..self.graph.result()).filter(succeeded).filter(|at| !outdated[*at]).flat_map(checks).collect()
+        (0..self.graph.result()).filter(|at| !outdated[*at]).flat_map(checks).collect()
     }
 }

@@ -146,11 +146,20 @@ impl Workflow {
 }
 
 impl Run {
+    /// It is the evaluator of a loop that has ended with nothing to offer.
+    fn was_never_valid(&self, at: usize) -> bool {
+        let round = self.graph.evaluated_by(at).map(|each| &self.rounds[each]);
+        round.is_some_and(|round| round.stop().is_some() && round.offer().is_none())
+    }
+
     /// The mark and its tone. A check that failed is never drawn as a pass, even where the run goes on.
     pub fn look(&self, at: usize) -> (char, Tone) {
         let slot = &self.slots[at];
         match slot.state {
-            NodeState::Succeeded if slot.checked.as_ref().is_some_and(|checked| !checked.passed) => {
+            NodeState::Succeeded
+                if self.was_never_valid(at)
+                    || slot.checked.as_ref().is_some_and(|checked| !checked.passed) =>
+            {
                 ('✗', Tone::Doubt)
             }
             NodeState::Succeeded if matches!(slot.ending, Some(Ending::Made { verified: false, .. })) => {
@@ -172,6 +181,7 @@ impl Run {
     pub fn label(&self, at: usize) -> &'static str {
         let slot = &self.slots[at];
         match (slot.state, &slot.checked, &slot.route) {
+            (NodeState::Succeeded, ..) if self.was_never_valid(at) => "invalid",
             (NodeState::Succeeded, Some(checked), _) if !checked.tampered.is_empty() => "invalid",
             (NodeState::Succeeded, Some(checked), _) => {
                 if checked.passed {
@@ -274,6 +284,9 @@ impl Run {
                     "Its loop stopped short: {}{why}.",
                     round.and_then(|round| round.stop()).map_or("", |stop| stop.word())
                 )
+            }
+            (NodeState::Succeeded, _) if self.was_never_valid(at) => {
+                "No evaluation counted, so its loop passes on the code that it began with.".into()
             }
             (_, Kind::Gate(gate)) => match &slot.route {
                 Some(Err(why)) => format!("It cannot decide: {why}."),

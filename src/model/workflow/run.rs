@@ -11,6 +11,7 @@ use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
 use super::{Budget, Kind, Purpose, Workflow};
 use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::plan::Check;
 use crate::model::report::Scalar;
 use crate::model::text;
 
@@ -79,9 +80,16 @@ pub struct Run {
     pub evaluations: BTreeMap<Purpose, u32>,
     /// Why it fails.
     pub failure: Option<String>,
-    /// What its lane was last given, and the merge of that.
-    pub delivered: Option<(Code, CommitId)>,
+    pub delivered: Option<Delivery>,
     pub(super) agenda: Agenda,
+}
+
+/// What a run's lane was last given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub code: Code,
+    pub merged: CommitId,
+    pub checks: Vec<Check>,
 }
 
 /// The nodes that the engine may have to act on, so that it never looks through all.
@@ -276,7 +284,8 @@ impl Run {
         };
         match (ending, &graph.node(at).kind) {
             (Ending::Made { commit, .. }, Kind::Result) => {
-                self.delivered = Some((self.slots[at].given.clone(), commit.clone()));
+                let (code, checks) = (self.slots[at].given.clone(), self.result_checks());
+                self.delivered = Some(Delivery { code, merged: commit.clone(), checks });
                 self.set(at, NodeState::Succeeded);
             }
             (Ending::Made { commit, .. }, _) => self.succeed(at, vec![commit.clone()]),

@@ -137,7 +137,7 @@ fn grade(
         // As with a missing login.
         Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => {
             return Ok(Graded {
-                why: Some(format!("the agent ended with {exit}, and had changed nothing")),
+                why: Some(format!("the agent failed ({exit}), and had changed nothing")),
                 ..graded
             });
         }
@@ -165,7 +165,8 @@ fn grade(
         .plan()
         .checks
         .iter()
-        .filter(|check| check.when != When::Manual && applies(&check.name))
+        .filter(|check| check.when != When::Manual || lane.opening.plans.own.check(&check.name).is_some())
+        .filter(|check| applies(&check.name))
         .map(|check| check.name.clone())
         .collect();
     (graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));

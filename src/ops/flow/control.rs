@@ -146,8 +146,13 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
         refuse_if_ended(flow.id, &flow.run)?;
     }
     if old.workflow == *workflow {
-        return Err(Error::refused("the revision changes nothing")
-            .hint("`sluice flow resume` tries blocked nodes again"));
+        let hint = match flow.run.needs_a_revision() || flow.run.state.has_ended() {
+            true => {
+                "a node runs again only if it changes, as by more `attempts` or a higher limit of its loop"
+            }
+            false => "`sluice flow resume` tries blocked nodes again",
+        };
+        return Err(Error::refused("the revision changes nothing").hint(hint));
     }
     let weakenings = weakening::weakenings(&flow.run, &new);
     if by_agent && !weakenings.is_empty() {

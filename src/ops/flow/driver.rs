@@ -4,12 +4,12 @@ use std::sync::mpsc;
 use std::thread::ScopedJoinHandle;
 use std::time::Duration;
 
-use super::Flow;
 use super::worker::Worker;
+use super::{Flow, parts};
 use crate::model::error::Result;
 use crate::model::ids::RunId;
 use crate::model::workflow::event::{RunEvent, RunState, Ticket};
-use crate::ops::{Audience, Project, close};
+use crate::ops::{Audience, Project};
 use crate::process;
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::Purpose;
@@ -40,10 +40,8 @@ pub fn drive(project: &Project, id: RunId, audience: &mut Audience) -> Result<Fl
         driven
     })?;
     flow.catch_up(project)?;
-    for lane in if flow.run.state == RunState::Succeeded { project.journal.parts(id)? } else { Vec::new() } {
-        if let Err(error) = close::close(project, lane, true, &mut Audience::none()) {
-            audience.warn(project, flow.lane, &error.cause);
-        }
+    if flow.run.state == RunState::Succeeded {
+        parts::close_all(project, &flow, audience)?;
     }
     Ok(flow)
 }

@@ -4,6 +4,7 @@ mod checks;
 pub mod control;
 mod driver;
 mod goal;
+mod parts;
 mod tasks;
 pub(super) mod turn;
 mod worker;

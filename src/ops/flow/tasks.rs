@@ -49,7 +49,7 @@ impl Worker<'_> {
             Err(ending) => return Ok(ending),
         };
         if let Some(exit) = pane.exit.filter(|exit| *exit != Exit::Code(0)) {
-            return Ok(Ending::Unmet { why: format!("Your program ended with {exit}.") });
+            return Ok(Ending::Unmet { why: format!("Your program failed ({exit}).") });
         }
         let (content, ledger) = self.verify(lane, task)?;
         let (project, snapshot) = (self.project, &content.snapshot);

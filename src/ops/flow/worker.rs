@@ -124,7 +124,7 @@ impl Worker<'_> {
     fn deliver(&self, result: &CommitId) -> Result<Ending> {
         let (project, run) = (self.project, &self.flow.run);
         let (lane, present, _lock) = provenance::take_over(project, self.flow.lane, Occasion::Asked)?;
-        let last = run.delivered.as_ref().map_or(&run.base, |(_, commit)| commit);
+        let last = run.delivered.as_ref().map_or(&run.base, |last| &last.merged);
         let tree = match project.repo.merge(
             Some(&checkout_of(&lane)?),
             last,
@@ -144,13 +144,14 @@ impl Worker<'_> {
         sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
         let config = Config::load(project, Some(&lane.opening.base))?;
         let (settings, mut own) = (config.trusted()?, Plan::default());
-        for check in run.vouching() {
-            let is_there = own
-                .checks
-                .iter()
-                .chain(&settings.plan.checks)
-                .any(|other| other.name == check.name || other.definition == check.definition);
-            own.checks.extend((!is_there).then_some(check));
+        for mut check in run.result_checks() {
+            let others = || own.checks.iter().chain(&settings.plan.checks);
+            if !others().any(|other| other.covers(&check)) {
+                while others().any(|other| other.name == check.name) {
+                    check.name += " (run)";
+                }
+                own.checks.push(check);
+            }
         }
         project
             .journal

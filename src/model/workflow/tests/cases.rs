@@ -285,3 +285,14 @@ fn after_a_loop_that_stopped_short_every_fact_is_of_the_code_that_goes_on() {
     revised.loops[0].max_iterations = 3;
     assert!(rehearsal.run.revised(&revised).is_ok());
 }
+
+#[test]
+fn an_evaluator_that_was_never_valid_is_not_drawn_as_a_pass() {
+    let each = Loop { on_failure: OnFailure::RecordAndContinue, ..repeat("l", "work eval", 2) };
+    let mut rehearsal =
+        Rehearsal::of(vec![task("work", ""), check("eval", "work"), task("after", "eval")], vec![each]);
+    iterate(&mut rehearsal, "9!? 9!?");
+    let run = &rehearsal.run;
+    assert_eq!((run.look(1).0, run.label(1), rehearsal.inputs("after").as_str()), ('✗', "invalid", "base"));
+    assert!(run.why(1).starts_with("No evaluation counted"));
+}
