@@ -111,3 +111,15 @@ fn the_radar_reads_a_stack_as_it_will_land() {
     world.sh("git mv f f2; perl -pi -e 's/^1$/main/' f2; git commit -qam Moved");
     assert_eq!(world.json(&["conflicts"]), json!([{"lanes": ["b", "main"], "paths": ["f2"]}]));
 }
+
+#[test]
+fn a_child_does_not_wait_for_a_parent_that_has_nothing_left_to_land() {
+    let stack = "new a; commit a x; new b --on a; commit b y";
+    let elsewhere =
+        format!("{stack}; git merge -q --squash sluice/a >&2; git commit -qm Squashed; advance m");
+    assert_eq!(play(&format!("{elsewhere}; s land b")), "m value x y");
+    assert_eq!(play(&format!("{elsewhere}; s sync b; cd ../repo.lanes/b")), "m value x y");
+    assert_eq!(play(&format!("{stack}; edit a 'rm x'; s land b")), "value y");
+    let through_an_empty_one = "new a; commit a x; new b --on a; new c --on b; commit c z";
+    assert_eq!(play(&format!("{through_an_empty_one}; s land c || s land c a")), "value x z");
+}

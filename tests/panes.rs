@@ -103,3 +103,15 @@ fn the_wall_shows_live_panes_which_can_be_pinned_hidden_and_attached_to() {
         .gone("first:shell");
     cockpit.keys(&["w"]).see("Terminal").keys(&["."]).row(&["first:shell", "hidden"]);
 }
+
+#[test]
+fn a_command_is_working_until_it_ends_and_a_restored_lane_names_its_closed_panes() {
+    let world = World::new();
+    let lane = world.shell("a");
+    world.sh("sluice pane add a --name log --command 'echo begun; read line'");
+    let pane = world.lane("a:log");
+    pane.wait("working");
+    pane.sluice("wait", &["--until", "settled", "--timeout", "1"]).exits(3).says("timed out");
+    lane.sluice("close", &[]).exits(0);
+    lane.sluice("restore", &[]).exits(0).says("`sluice restore a:log`");
+}

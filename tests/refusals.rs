@@ -36,7 +36,7 @@ fn a_lane_that_cannot_be_opened_leaves_nothing() {
         (&["--agent", "shell", "--prompt-file", &long], "over the limit of 1 MiB"),
         (&["--agent", "shell", "--base", "nope"], "names no branch or commit"),
         (&["--agent", "shell", "--base=--all"], "names no branch or commit"),
-        (&["--agent", "shell", "--name", "../up"], "cannot name a lane"),
+        (&["--agent", "shell", "--name", "../up"], "cannot be a name"),
         (&["--agent", "shell", "--name", "taken"], "sluice/taken is in the way"),
         (&["--agnet"], "there is no option"),
     ] {

@@ -117,3 +117,9 @@ fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone(
         .refuses("not installed")
         .says("`sluice close one-2` undoes that");
 }
+
+#[test]
+fn a_fault_that_comes_from_a_parameter_names_it() {
+    let world = World::checking("true");
+    world.sluice(&["ritual", "run", "test-first-bug-fix", "A bug"]).refuses("--set check=VALUE");
+}

@@ -200,3 +200,18 @@ fn commits_cross_the_boundary_both_ways_and_what_the_sandbox_configures_never_ru
     inside("git reset -q HEAD^; rm -rf sub");
     world.sh("sluice close boxed --yes; sluice restore boxed; sluice land boxed --yes; grep both value; test ! -e ../escaped");
 }
+
+#[test]
+fn a_sync_keeps_what_was_staged_in_the_sandbox() {
+    let world = World::new();
+    if !has_bubblewrap(&world) {
+        return;
+    }
+    let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
+    let staging = "echo staged | tee value >gone; git add value gone; echo later >value; rm gone";
+    lane.keys(&[&format!("{staging}; echo done-$((1))"), "Enter"]);
+    lane.await_screen("done-1");
+    world.sh("touch new; git add new; git commit -qm Base; sluice sync boxed");
+    lane.keys(&["echo seen: $(git status --porcelain; git show :value :gone; cat value; ls)", "Enter"]);
+    lane.await_screen("seen: AD gone MM value staged staged later new value");
+}

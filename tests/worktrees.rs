@@ -210,3 +210,21 @@ fn the_edits_of_an_agent_that_cannot_commit_land_all_the_same() {
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat value"), "2");
 }
+
+#[test]
+fn a_landing_is_not_checked_inside_a_checkout_whose_ignored_files_could_help_it() {
+    // As Node looks for a package.
+    let check = "until test -e node_modules/pad; do test $PWD != $ROOT -a $PWD != / && cd .. || exit; done";
+    for (config, opening) in [("", "--adopt node_modules/a"), ("lanes_dir = 'inner'", "--name a")] {
+        let world = World::new();
+        world
+            .configure(&format!("{config}\nchecks = [{{ name = 'finds', argv = ['sh', '-c', '{check}'] }}]"));
+        world.sh("mkdir -p node_modules/pad; git worktree add -q -b a node_modules/a");
+        world.sh(&format!("sluice new --agent shell {opening}"));
+        let lane = world.lane("a");
+        lane.sh("echo 2 >value; sluice check");
+        lane.sluice("land", &[]).exits(1).says("finds failed");
+        world.sh("sluice gc --integration --yes");
+        assert_eq!(world.sh("git status --porcelain; find $ROOT -name '.integration*' -type d"), "");
+    }
+}

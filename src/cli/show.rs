@@ -5,7 +5,7 @@ use crate::model::error::Result;
 use crate::model::ids::LaneId;
 use crate::model::text;
 use crate::model::wording::{self, Tone};
-use crate::ops::{Project, inspect};
+use crate::ops::{Project, inspect, stack};
 use crate::process;
 
 pub fn run(session: &Session, args: LaneArg) -> Result<()> {
@@ -22,7 +22,7 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
         format!("{}, {}", text::count(view.changes().len(), "file"), LineCount::total(view.changes()));
     let usage = view.standing.pane.as_ref().and_then(|pane| pane.usage.describe());
     let parent =
-        inspect::unlanded_parent(&project, view.lane()).map(|parent| format!(" after {}", parent.name()));
+        stack::awaited(&project, view.lane(), |_| false).map(|parent| format!(" after {}", parent.name()));
     let ports = view.standing.pane.as_ref().and_then(|pane| pane.ports);
     let facts = [
         ("lane", Tone::Strong.say(opening.name.as_str())),

@@ -74,7 +74,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
                 outcome = error.outcome;
             }
             Ok(_) if args.abort => {
-                lines.extend(Tone::Plain.lines(0, &format!("{} is as it was before the sync.", lane.name())))
+                lines.extend(Tone::Plain.lines(0, &format!("{0} is as it was before the sync. What it held just now is the last checkpoint of `sluice provenance {0}`.", lane.name())))
             }
             Ok(synced) if synced.conflicts.is_empty() => {
                 lines.extend(Tone::Plain.lines(0, &synced.describe(lane.name())))

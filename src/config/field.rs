@@ -40,10 +40,13 @@ pub fn read_filled<T>(
     given: Option<&BTreeMap<String, String>>,
     read: impl FnOnce(&mut Table) -> T,
 ) -> Result<T> {
+    let mut filled = BTreeMap::new();
     let mut faults = match document::parse(&source.text, source.name.ends_with(".json")) {
         Err(faults) => faults,
         Ok(mut node) => {
-            given.map(|given| super::params::fill(&mut node, given, &source.name)).transpose()?;
+            if let Some(given) = given {
+                filled = super::params::fill(&mut node, given, &source.name)?;
+            }
             let faults = Faults::default();
             match (Field { key: "the file", node: &node, faults: &faults }.table(read), faults.into_inner()) {
                 (Some(value), faults) if faults.is_empty() => return Ok(value),
@@ -58,8 +61,11 @@ pub fn read_filled<T>(
         .take(MOST_FAULTS)
         .map(|fault| format!("{}:{}: {}", source.name, line(fault.at), fault.cause));
     let more = (faults.len() > MOST_FAULTS).then(|| format!("and {} more", faults.len() - MOST_FAULTS));
-    Err(Error::refused(listed.chain(more).collect::<Vec<_>>().join("\n"))
-        .hint("mend the file, and try again"))
+    let hint = match faults.iter().find_map(|fault| filled.get(&fault.at)) {
+        Some(name) => format!("the parameter `{name}` goes there; --set {name}=VALUE gives another"),
+        None => "mend the file, and try again".into(),
+    };
+    Err(Error::refused(listed.chain(more).collect::<Vec<_>>().join("\n")).hint(hint))
 }
 
 impl<'a> Field<'a> {

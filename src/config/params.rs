@@ -69,7 +69,12 @@ pub(super) fn check(field: Field) -> Option<()> {
         .map(drop)
 }
 
-pub(super) fn fill(top: &mut Node, given: &BTreeMap<String, String>, file: &str) -> Result<()> {
+/// Returns where each string with a value in it starts, and the first such parameter of it.
+pub(super) fn fill(
+    top: &mut Node,
+    given: &BTreeMap<String, String>,
+    file: &str,
+) -> Result<BTreeMap<usize, String>> {
     let params = declared(top);
     if let Some(unknown) = given.keys().find(|name| !params.iter().any(|param| param.name == **name)) {
         let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
@@ -85,9 +90,15 @@ pub(super) fn fill(top: &mut Node, given: &BTreeMap<String, String>, file: &str)
     };
     let values = params.into_iter().map(value).collect::<Result<Vec<_>>>()?;
     let (mut open, mut room) = (vec![top], 16 * super::FILE_LIMIT);
+    let mut filled = BTreeMap::new();
     while let Some(node) = open.pop() {
         match &mut node.value {
             Value::Text(text) => {
+                let used = text
+                    .contains("{{")
+                    .then(|| values.iter().find(|(name, _)| text.contains(name)))
+                    .flatten();
+                filled.extend(used.map(|(name, _)| (node.at, name.trim_matches(['{', '}']).into())));
                 *text = expand(text, &values, &mut room).ok_or_else(|| {
                     Error::refused(format!("{file} is over 64 MiB with its parameters"))
                         .hint("make it smaller")
@@ -98,7 +109,7 @@ pub(super) fn fill(top: &mut Node, given: &BTreeMap<String, String>, file: &str)
             _ => {}
         }
     }
-    Ok(())
+    Ok(filled)
 }
 
 /// One pass, so that braces in a value stay as they are.

@@ -53,7 +53,7 @@ impl Repo {
             if let Some((_, operation)) = operation {
                 let cause =
                     format!("{operation} of {branch} is in progress in {}", checkout.work_tree.display());
-                return Err(Error::refused(cause).hint("finish or abort it, and land again"));
+                return Err(Error::refused(cause).hint("finish or abort it, and try again"));
             }
             if has_branch {
                 checkout.refuse_overlap(paths)?;
@@ -143,6 +143,6 @@ impl Checkout {
             self.work_tree.display(),
             text::list(&overlap)
         );
-        Err(Error::refused(cause).hint("commit or stash them, and land again"))
+        Err(Error::refused(cause).hint("commit or stash them, and try again"))
     }
 }

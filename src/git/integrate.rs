@@ -107,7 +107,7 @@ impl Checkout {
             Exit::Code(code) => code,
             other => {
                 return Err(Error::inconclusive(format!("the commit did not finish: {other}"))
-                    .hint("the base is unchanged"));
+                    .hint("the base does not have it"));
             }
         };
         let said = run::complaint(&output);
@@ -129,9 +129,13 @@ impl Checkout {
             .filter(|folder| source.work_tree.join(folder).is_dir() && !self.work_tree.join(folder).is_dir()))
     }
 
+    pub(super) fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply"].iter().any(|folder| self.git_dir.join(folder).exists())
+    }
+
     /// What is half done here, if the files are not yet what anyone meant them to be.
     pub fn unresolved(&self) -> Result<Option<String>> {
-        if ["rebase-merge", "rebase-apply"].iter().any(|folder| self.git_dir.join(folder).exists()) {
+        if self.is_rebasing() {
             return Ok(Some("a rebase".into()));
         }
         let unmerged = self.git().args(["ls-files", "-z", "--unmerged"]).line()?;

@@ -209,16 +209,19 @@ pub struct Inner {
     pub unresolved: Option<String>,
 }
 
+fn first_commit(said: &str) -> Option<CommitId> {
+    let is_an_id =
+        |id: &&str| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    said.lines().next().filter(is_an_id).map(|id| CommitId(id.into()))
+}
+
 impl Private<'_> {
     pub fn inner(&self) -> Result<Inner> {
         let script = r#"git rev-parse --verify 'HEAD^{commit}' && dir=$(git rev-parse --git-dir) || exit
 for name in MERGE_HEAD rebase-merge rebase-apply CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG; do [ ! -e "$dir/$name" ] || echo $name; done
 git ls-files --unmerged | head -n 1"#;
         let said = super::lossy(&(self.inside)(&["/bin/sh", "-c", script], "")?);
-        let head = said
-            .lines()
-            .next()
-            .filter(|id| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+
         let unresolved = |line: &str| {
             Some(match line {
                 "MERGE_HEAD" => return None,
@@ -230,10 +233,18 @@ git ls-files --unmerged | head -n 1"#;
             })
         };
         Ok(Inner {
-            head: CommitId(head.ok_or_else(|| Error::refused("its HEAD is no commit"))?.into()),
+            head: first_commit(&said).ok_or_else(|| Error::refused("its HEAD is no commit"))?,
             is_merging: said.lines().any(|line| line == "MERGE_HEAD"),
             unresolved: said.lines().skip(1).find_map(unresolved),
         })
+    }
+
+    /// A commit of its index, on its HEAD.
+    pub fn staged(&self) -> Result<CommitId> {
+        let script = r#"tree=$(git write-tree) || exit
+git -c user.name=Sluice -c user.email=sluice@localhost commit-tree --no-gpg-sign -p HEAD -m Staged "$tree""#;
+        let said = super::lossy(&(self.inside)(&["/bin/sh", "-c", script], "")?);
+        first_commit(&said).ok_or_else(|| Error::refused("its index cannot be read"))
     }
 
     /// Gives it the checkout's HEAD, index and open merge, and leaves the files.

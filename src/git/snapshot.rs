@@ -37,6 +37,8 @@ pub struct Taken {
     pub snapshot: Snapshot,
     /// The folders that hold its files, from the worktree's top.
     pub folders: BTreeSet<PathBuf>,
+    /// Its index has a conflict, or a rebase is under way.
+    pub unresolved: bool,
     /// The worktree's index at the time. Absent where a submodule or a sparse checkout hides changes from an index.
     own_index: Option<[i64; 4]>,
 }
@@ -91,6 +93,7 @@ struct Survey<'a> {
     links: BTreeSet<&'a [u8]>,
     nested: Vec<&'a [u8]>,
     folders: BTreeSet<&'a [u8]>,
+    unmerged: bool,
 }
 
 impl Repo {
@@ -194,6 +197,7 @@ impl Repo {
         Ok(Taken {
             snapshot: Snapshot { tree, gaps: gaps(checkout, &survey)?, ..position },
             folders,
+            unresolved: survey.unmerged || checkout.is_rebasing(),
             own_index: own_index.filter(|_| is_plain),
         })
     }
@@ -266,6 +270,7 @@ impl<'a> Survey<'a> {
                 }
                 [tag, b' ', rest @ ..] => {
                     let path = rest.splitn(2, |byte| *byte == b'\t').nth(1).unwrap_or_default();
+                    survey.unmerged |= tag.eq_ignore_ascii_case(&b'M');
                     if tag.eq_ignore_ascii_case(&b'S') {
                         survey.skipped.push((path, rest));
                     } else if tag.is_ascii_lowercase() {

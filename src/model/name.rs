@@ -28,7 +28,7 @@ impl LaneName {
         if name.len() <= LONGEST && name.split('/').all(fine) {
             return Ok(Self(name.to_owned()));
         }
-        Err(Error::refused(format!("`{}` cannot name a lane", text::cut(name, 60))).hint(format!(
+        Err(Error::refused(format!("`{}` cannot be a name", text::cut(name, 60))).hint(format!(
             "start with a letter or digit, go on with those or - _ . /, and stay within {LONGEST} bytes"
         )))
     }

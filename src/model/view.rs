@@ -6,7 +6,7 @@ use super::change::FileChange;
 use super::ids::{CommitId, RunId, Timestamp};
 use super::landing::{Attempt, Landing, Rejection};
 use super::lane::{Isolation, Lane, Phase, Unsynced};
-use super::ledger::{Ledger, Reading};
+use super::ledger::{Ledger, NoticeKind, Reading};
 use super::pane::{Pane, Source, State, Status};
 use super::radar::Outlook;
 use super::workflow::event::RunState;
@@ -35,6 +35,8 @@ pub struct Review {
     pub ledger: Ledger,
     /// A merge is open in the worktree.
     pub merging: bool,
+    /// Its index has a conflict, or a rebase is under way.
+    pub unresolved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -171,6 +173,14 @@ impl LaneView {
             || self.ledger().is_some_and(Ledger::is_running)
     }
 
+    /// git knows of one, or its markers are in the files.
+    pub fn has_open_conflict(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| {
+            review.unresolved
+                || review.ledger.notices.iter().any(|notice| notice.kind == NoticeKind::ConflictMarkers)
+        })
+    }
+
     /// It has changes, the checks that are due before a landing have passed, and no agent is at work on it.
     pub fn is_ready(&self) -> bool {
         let Some(ledger) = self.ledger() else { return false };
@@ -186,6 +196,7 @@ impl LaneView {
             && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
             && self.rejection().is_none()
+            && !self.has_open_conflict()
             && self.outlook.base.is_empty()
             && !self.outlook.absorbed
             && !self.is_published()

@@ -234,10 +234,19 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         Tone::Faint.say(format!("of the experiment {}", trial.experiment))
     } else if view.outlook.absorbed {
         Tone::Good.say("landed elsewhere")
-    } else if let Some(conflicts) = conflicts {
-        Tone::Doubt.say(if view.is_ready() { format!("ready to land; {conflicts}") } else { conflicts })
+    } else if view.has_open_conflict() {
+        Tone::Doubt.say("a conflict is left open")
     } else if view.is_ready() {
-        Tone::Good.say("ready to land")
+        let notices = view.ledger().map(|ledger| ledger.notices.len()).filter(|count| *count > 0);
+        let doubts: String = notices
+            .map(|count| text::count(count, "notice"))
+            .into_iter()
+            .chain(conflicts)
+            .map(|doubt| format!("; {doubt}"))
+            .collect();
+        if doubts.is_empty() { Tone::Good } else { Tone::Doubt }.say(format!("ready to land{doubts}"))
+    } else if let Some(conflicts) = conflicts {
+        Tone::Doubt.say(conflicts)
     } else if view.lane().showing != Showing::Usual {
         Tone::Faint.say(if view.lane().showing == Showing::Hidden { "hidden" } else { "pinned" })
     } else if view.lane().opening.isolation == Isolation::None {

@@ -13,6 +13,7 @@ use crate::git::{Checkout, Inner, Position, Private, Scratch};
 use crate::model::agent::Manifest;
 use crate::model::error::{Context, Error, Result};
 use crate::model::experiment::Enrolment;
+use crate::model::ids::{CommitId, TreeId};
 use crate::model::lane::Lane;
 use crate::model::receipt::Exit;
 use crate::model::sandbox::Sandbox;
@@ -208,13 +209,27 @@ pub(super) fn unresolved(project: &Project, lane: &Lane) -> Result<Option<String
     unresolved_inside(project, lane).map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
 }
 
+/// The lane's index, with what is staged inside its sandbox. The two are in step, and have no conflict.
+pub(super) fn staged(project: &Project, lane: &Lane, head: &CommitId) -> Result<TreeId> {
+    let (repo, scratch) = (&project.repo, || Scratch::new(&project.layout.scratch()));
+    let outer = checkout_of(lane)?.index_tree(&scratch()?)?;
+    let Some(kind) = lane.opening.sandbox else { return Ok(outer) };
+    let cell = own_cell(project, lane, kind)?;
+    let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
+    let inner = private
+        .staged()
+        .and_then(|commit| repo.import(&private, &commit, head).map(|()| commit))
+        .map_err(|error| error.during("what is staged in its sandbox cannot be taken"))?;
+    repo.with_changes(&outer, [&repo.tree_of(head)?, &repo.tree_of(&inner)?], &scratch()?)
+}
+
 fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
     let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
     bring_into_step(project, lane, kind)
         .inspect_err(|error| {
             Audience::none().warn(
                 project,
-                lane.id,
+                lane.host().unwrap_or(lane.id),
                 &format!("the commits in its sandbox were not taken: {error}"),
             )
         })
@@ -246,7 +261,7 @@ fn bring_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Opti
         if head != agreed.head && head != outer.head {
             Audience::none().warn(
                 project,
-                lane.id,
+                owner,
                 &format!(
                     "its branch moved outside the sandbox too, so the work of {} is uncommitted again",
                     head.short()

@@ -30,6 +30,7 @@ pub struct Content {
     pub fork: CommitId,
     pub changes: Vec<FileChange>,
     pub folders: BTreeSet<PathBuf>,
+    unresolved: bool,
     /// Those that say something about tests.
     edited_lines: Vec<EditedLine>,
     /// Holds the snapshot's objects, unless the repository does.
@@ -51,7 +52,11 @@ impl Content {
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
         let taken = project.repo.glance(&checkout_of(lane)?, &lane.plan().reports(), &scratch)?;
-        Ok(Self { folders: taken.folders, ..Self::of(project, lane, taken.snapshot, Some(scratch))? })
+        Ok(Self {
+            folders: taken.folders,
+            unresolved: taken.unresolved,
+            ..Self::of(project, lane, taken.snapshot, Some(scratch))?
+        })
     }
 
     pub fn of(project: &Project, lane: &Lane, snapshot: Snapshot, scratch: Option<Scratch>) -> Result<Self> {
@@ -84,7 +89,15 @@ impl Content {
         let (repo, start) = (&project.repo, project.repo.tree_of(&fork)?);
         let (changes, edited_lines) =
             repo.changes_and_lines(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?;
-        Ok(Self { edited_lines, snapshot, fork, changes, folders: BTreeSet::new(), scratch })
+        Ok(Self {
+            edited_lines,
+            snapshot,
+            fork,
+            changes,
+            folders: BTreeSet::new(),
+            unresolved: false,
+            scratch,
+        })
     }
 }
 
@@ -101,11 +114,6 @@ pub fn guests(project: &Project, lane: &Lane) -> Vec<Standing> {
         .filter_map(|guest| standing_of(project, *guest).ok())
         .filter(|guest| !guest.lane.is_closed())
         .collect()
-}
-
-/// The lane that this one is stacked on, while that has yet to land.
-pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
-    project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
 }
 
 /// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up, and a run with no driver is paused.
@@ -231,6 +239,7 @@ pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         changes: content.map(|content| content.changes.clone()).unwrap_or_default(),
         ledger: ledger(project, lane, content),
         merging: content.is_ok_and(|content| content.snapshot.merging.is_some()),
+        unresolved: content.is_ok_and(|content| content.unresolved),
     }
 }
 

@@ -41,6 +41,7 @@ pub mod ritual;
 pub mod rules;
 pub mod send;
 mod settle;
+pub mod stack;
 pub mod sync;
 pub mod tasks;
 pub mod wait;

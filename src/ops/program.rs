@@ -28,6 +28,8 @@ pub struct Program {
     /// It is given Sluice's own MCP server.
     pub has_control: bool,
     pub notices: Vec<String>,
+    /// It is a terminal with no prompt to be at.
+    pub is_one_command: bool,
     /// It starts with a message to work on.
     pub prompted: bool,
     /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
@@ -69,6 +71,7 @@ impl Program {
         Self {
             argv: ["/bin/sh", "-c", line].map(String::from).into(),
             env: [("PATH".into(), path)].into(),
+            is_one_command: true,
             ..Self::shell(project)
         }
     }

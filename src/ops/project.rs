@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::{Checkout, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
-use crate::model::lane::{Event, Lane, Phase};
+use crate::model::lane::{Event, Lane, Phase, Provenance};
 use crate::model::text;
 use crate::process::env;
 use crate::process::host::Host;
@@ -209,11 +209,13 @@ pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
             Ok(Checkout { git_dir: git_dir.clone(), work_tree: lane.opening.path.clone() })
         }
         (Phase::Open, _) => {
-            Err(Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(
-                format!(
+            let hint = match lane.opening.provenance {
+                Provenance::Adopted => format!("`sluice close {name}` lets go of it"),
+                _ => format!(
                     "`sluice close {name}`, then `sluice restore {name}`, brings back what git still has"
                 ),
-            ))
+            };
+            Err(Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(hint))
         }
         (Phase::Opening, _) => Err(cut_short("opening", "close")),
         (Phase::Closing(_), _) => Err(cut_short("closing", "close")),

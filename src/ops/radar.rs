@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::Project;
-use super::inspect::{self, Content};
+use super::inspect::Content;
 use super::project::checkout_of;
+use super::{Project, stack};
 use crate::git::{Marked, Scratch};
 use crate::model::change;
 use crate::model::error::Result;
@@ -103,7 +103,7 @@ impl Radar {
 impl<'a> Blip<'a> {
     fn of(project: &Project, lane: &'a Lane, content: &'a Content) -> Option<Self> {
         let tip = project.repo.base_tip(lane).ok()??;
-        let stacked = inspect::unlanded_parent(project, lane)
+        let stacked = stack::unlanded_parent(project, lane)
             .and_then(|_| project.repo.merge_base(&content.fork, &tip).ok()?);
         let (repo, root) = (&project.repo, stacked.unwrap_or_else(|| content.fork.clone()));
         let mut inherited = change::paths(

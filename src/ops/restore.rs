@@ -5,7 +5,8 @@ use super::{Project, close, launch, provenance};
 use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
-use crate::model::lane::{Event, Phase, Provenance, Saved};
+use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
+use crate::model::text;
 use crate::process::lock::Lock;
 use crate::tmux::Size;
 
@@ -80,6 +81,11 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
                 .fold(format!("its agent was not started: {error}"), |note, hint| format!("{note}; {hint}")),
         );
     }
+    let panes = lane.guests.iter().filter_map(|guest| project.lane(*guest).ok()).filter(Lane::is_closed);
+    let commands: Vec<_> = panes.map(|pane| format!("`sluice restore {}`", pane.name())).collect();
+    notes.extend(
+        commands.first().map(|_| format!("its further panes stay closed until {}", text::list(&commands))),
+    );
     Ok(notes)
 }
 

@@ -5,7 +5,7 @@
 use super::configure::Config;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
-use super::{Audience, Project, confine, land, provenance, pull, send};
+use super::{Audience, Project, confine, land, provenance, pull, send, stack};
 use crate::config::Integrate;
 use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording};
 use crate::model::change::{self, Side};
@@ -166,7 +166,7 @@ fn upstream(
     audience: &mut Audience,
 ) -> Result<Option<Target>> {
     let keep_commits = lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made;
-    if let Some(parent) = inspect::unlanded_parent(project, lane) {
+    if let Some(parent) = stack::parent_to_follow(project, lane) {
         let fork = inspect::fork_point(project, lane, present)?;
         let commit = content_commit(project, &parent)?;
         let commit = if project.repo.tree_of(&commit)? == project.repo.tree_of(&fork)? {
@@ -218,7 +218,7 @@ fn take_in(
     on_conflict: OnConflict,
     audience: &mut Audience,
 ) -> Result<Synced> {
-    let (Project { repo, journal, layout, .. }, checkout) = (project, checkout_of(lane)?);
+    let (Project { repo, journal, .. }, checkout) = (project, checkout_of(lane)?);
     let mut synced = Synced { onto: target.name.clone(), ..Synced::default() };
     if target.fork == target.commit {
         return Ok(synced);
@@ -232,7 +232,7 @@ fn take_in(
         return Ok(synced);
     }
     provenance::refuse_if_in_the_way(project, lane, &present.tree, &merged.tree)?;
-    let staged = checkout.index_tree(&Scratch::new(&layout.scratch())?)?;
+    let staged = confine::staged(project, lane, &present.head)?;
     let message = format!("Merge {} into {}", target.name, lane.opening.branch);
     let (head, index) = match merged.paths.as_slice() {
         [] => new_history(project, &checkout, present, target, (&merged, &staged), &message)?,

@@ -45,6 +45,15 @@ impl Host {
         Some(asked.or_else(|| Some(self.home()?.join(".config")))?.join("sluice"))
     }
 
+    /// Made if need be, and with no link in its path.
+    pub fn cache_dir(&self) -> Result<PathBuf> {
+        let asked = self.env.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
+        let homeless = || Error::refused("there is no cache folder").hint("set HOME or XDG_CACHE_HOME");
+        let dir = asked.or_else(|| Some(self.home()?.join(".cache"))).ok_or_else(homeless)?.join("sluice");
+        super::make_dir(&dir)?;
+        dir.canonicalize().context(format_args!("cannot use {}", dir.display()))
+    }
+
     /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves room.
     pub fn run_dir(&self) -> Result<PathBuf> {
         let mut dir = self.tmux_socket.with_extension("d");

@@ -172,7 +172,9 @@ impl Supervisor {
         spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
         let ran = self.console.run(command, program.stdin.as_deref(), |seen| match seen {
             Seen::Started => hub.publish(|_| {}),
-            Seen::Foreground { busy } if plain => hub.observe(Observation::Foreground { busy }),
+            Seen::Foreground { busy } if plain => {
+                hub.observe(Observation::Foreground { busy: busy || program.is_one_command })
+            }
             Seen::Foreground { .. } => {}
             _ if plain => {}
             Seen::Output => hub.observe(Observation::Output),

@@ -135,38 +135,39 @@ impl Console {
         };
         let status = loop {
             tokio::select! {
-                            length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
-                                let keys = keys.get(..length).filter(|keys| !keys.is_empty())?;
-                                hear(Seen::Keys(keys));
-                                input.extend(keys);
-                                foreground = foreground.or(after(FOREGROUND_DELAY));
-                            }
-                            Some(keys) = self.typed.recv() => input.extend(keys),
-                            written = pty.write(&input), if !input.is_empty() => {
-                                input.drain(..written.unwrap_or(input.len()));
-                            }
-                            length = pty.read(&mut output), if pty_open => {
-                                pty_open = length > 0;
-                                self.show(&output[..length]).await;
-                                scan(&output[..length], &mut input, &mut hear);
-                                silence = after(SILENCE);
-                                foreground = foreground.or(after(FOREGROUND_DELAY));
-                            }
-                            _ = self.resized.recv() => {
-                                let _ = self.pane.size().and_then(|size| pty.resize(size));
-                                self.shown.send_replace(());
-                            }
-                            () = until(silence) => {
-                                silence = None;
-                                hear(Seen::Silence);
-                            }
-                            () = until(foreground) => {
-                                foreground = None;
-                                let group = pty.foreground();
-            hear(Seen::Foreground { busy: group != child.id() && !group.is_some_and(crate::process::leads_a_sandbox) });
-                            }
-                            status = child.wait() => break status,
-                        }
+                length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
+                    let keys = keys.get(..length).filter(|keys| !keys.is_empty())?;
+                    hear(Seen::Keys(keys));
+                    input.extend(keys);
+                    foreground = foreground.or(after(FOREGROUND_DELAY));
+                }
+                Some(keys) = self.typed.recv() => input.extend(keys),
+                written = pty.write(&input), if !input.is_empty() => {
+                    input.drain(..written.unwrap_or(input.len()));
+                }
+                length = pty.read(&mut output), if pty_open => {
+                    pty_open = length > 0;
+                    self.show(&output[..length]).await;
+                    scan(&output[..length], &mut input, &mut hear);
+                    silence = after(SILENCE);
+                    foreground = foreground.or(after(FOREGROUND_DELAY));
+                }
+                _ = self.resized.recv() => {
+                    let _ = self.pane.size().and_then(|size| pty.resize(size));
+                    self.shown.send_replace(());
+                }
+                () = until(silence) => {
+                    silence = None;
+                    hear(Seen::Silence);
+                }
+                () = until(foreground) => {
+                    foreground = None;
+                    let group = pty.foreground();
+                    let is_own = group == child.id() || group.is_some_and(crate::process::leads_a_sandbox);
+                    hear(Seen::Foreground { busy: !is_own });
+                }
+                status = child.wait() => break status,
+            }
         };
         // Its last words. Bounded, since something that it left behind may go on writing.
         for _ in 0..256 {

@@ -75,6 +75,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
             changes: vec![change],
             ledger,
             merging: false,
+            unresolved: false,
         }),
         outlook: Default::default(),
         forge_fault: None,

@@ -15,7 +15,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::{change, text};
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
-use crate::ops::{Audience, Project};
+use crate::ops::{Audience, Project, stack};
 
 pub struct Link {
     pub lane: Lane,
@@ -88,7 +88,7 @@ impl<'a> Chain<'a> {
         }
         project.journal.append(lane.id, &Event::LandingStep(Step::Merging))?;
         let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
-        if let Some(parent) = inspect::unlanded_parent(project, lane).filter(|parent| !is_linked(parent)) {
+        if let Some(parent) = stack::awaited(project, lane, is_linked) {
             return Err(Error::refused(format!("it is stacked on {}, which has not landed", parent.name()))
                 .hint("land that first, or both together"));
         }

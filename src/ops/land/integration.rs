@@ -2,8 +2,8 @@
 //!
 //! It keeps build caches and what `setup` made from one landing to the next, and no other ignored file.
 
-use crate::process::lock::Purpose;
 use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -14,16 +14,17 @@ use crate::model::change::{self, DEPENDENCY_FILES};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, Digest, TreeId};
 use crate::model::landing::Order;
-use crate::model::lane::Lane;
+use crate::model::lane::{Lane, Provenance};
 use crate::model::ledger::{self, Ledger, Present};
 use crate::model::plan::{Check, Plan, When};
 use crate::model::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::bench::Bench;
-use crate::ops::{Audience, Project, close, hooks, inspect, ports};
+use crate::ops::configure::Config;
+use crate::ops::{Audience, Project, close, hooks, inspect, new_lane, ports};
 use crate::process::guarded::Limits;
-use crate::process::lock::Lock;
+use crate::process::lock::{Lock, Purpose};
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -52,6 +53,19 @@ fn of_setup(error: Error) -> Error {
         error
     } else {
         error.hint("this says nothing about the lane; mend the cause, and try again")
+    }
+}
+
+/// Beside the lanes, unless that is within a checkout: tools look upwards, and would find its ignored files.
+fn home(project: &Project, lane: &Lane) -> Result<PathBuf> {
+    let lanes = match lane.opening.path.parent().filter(|_| lane.opening.provenance != Provenance::Adopted) {
+        Some(folder) => folder.into(),
+        None => new_lane::lanes_dir(project, Config::load(project, Some(&lane.opening.base))?.preferences())?,
+    };
+    let is_ours = |checkout: Checkout| checkout.git_dir.starts_with(&project.repo.common_dir);
+    match lanes.ancestors().filter_map(Checkout::at).any(is_ours) {
+        true => project.host().cache_dir().map_err(of_setup),
+        false => Ok(lanes),
     }
 }
 
@@ -84,7 +98,7 @@ impl<'a> Integration<'a> {
         let kind = ["", "-online", "-offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)];
         let kind = if lane.opening.trial.is_some() { "-trial" } else { kind };
         let folder = &format!("{}{kind}{ending}", project.integration_folder());
-        let path = lane.opening.path.with_file_name(folder);
+        let path = home(project, lane)?.join(folder);
         lane.opening.sandbox.map(|_| project.repo.refuse_submodules(tip)).transpose()?;
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));

@@ -64,7 +64,7 @@ impl Stop {
         };
         Some(Self {
             error: error.hint(
-                "the base is unchanged; mend the lane and land again, `replan` it if a check is out of date, or override with --anyway REASON",
+                "the base does not have it; mend the lane and land again, `replan` it if a check is out of date, or override with --anyway REASON",
             ),
             checks,
         })

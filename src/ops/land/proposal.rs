@@ -14,7 +14,7 @@ use crate::ops::compare;
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project, confine, pull};
+use crate::ops::{Audience, Project, confine, pull, stack};
 use crate::process;
 
 #[derive(Clone, Debug)]
@@ -154,7 +154,8 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         Err(Error::refused(cause)
             .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))
     };
-    match (&order.route, inspect::unlanded_parent(project, lane)) {
+    let awaited = (order.route != Route::Local).then(|| stack::parent_to_follow(project, lane)).flatten();
+    match (&order.route, awaited) {
         (Route::Local, _) if apart && order.style == Style::Merge => {
             return sync_first(format!("a merge of {name} would bring commits that are not its own"));
         }
@@ -196,7 +197,7 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
     let mut lines = Vec::new();
     if proposals.len() > 1 && proposals.iter().all(|proposal| proposal.order.route == Route::Local) {
         let names: Vec<_> = proposals.iter().map(|proposal| proposal.name.as_str()).collect();
-        lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
+        lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together where they can be. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
     }
     let noticed: Vec<_> = proposals
         .iter()

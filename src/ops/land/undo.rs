@@ -6,7 +6,7 @@ use super::integration::Integration;
 use super::{Stop, tip};
 use crate::git::{Advance, Merged, Wording};
 use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, LaneId};
+use crate::model::ids::{CommitId, LaneId, TreeId};
 use crate::model::landing::{self, Grounds, Landing};
 use crate::model::lane::{Event, Lane};
 use crate::model::plan::Plan;
@@ -26,6 +26,8 @@ pub struct Undoing {
     pub names: Vec<String>,
     pub base: String,
     tip: CommitId,
+    /// From before to after each unbroken run of those landings, oldest first.
+    spans: Vec<[CommitId; 2]>,
     before: CommitId,
     after: CommitId,
     /// Why the branch cannot just be moved back.
@@ -56,11 +58,19 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
             .or_else(|| repo.parents(&landing.commit).ok()?.into_iter().next())
             .unwrap_or_default()
     };
-    let mut group = vec![(lane, last)];
-    while let Some(earlier) = latest.iter().find(|(_, other)| {
-        last.batch.is_some() && other.batch == last.batch && other.commit == before(group[0].1)
-    }) {
-        group.insert(0, *earlier);
+    let is_of_the_batch = |(other, landing): &(&Lane, &Landing)| {
+        other.id == lane.id
+            || (last.batch.is_some()
+                && landing.batch == last.batch
+                && repo.contains(&last.commit, &landing.commit))
+    };
+    let group: Vec<_> = latest.iter().rev().copied().filter(is_of_the_batch).collect();
+    let mut spans: Vec<[CommitId; 2]> = Vec::new();
+    for (_, landing) in &group {
+        let first = spans
+            .pop_if(|[_, after]| *after == before(landing))
+            .map_or_else(|| before(landing), |[first, _]| first);
+        spans.push([first, landing.commit.clone()]);
     }
     let start = before(group[0].1);
     let present = project.journal.directory()?;
@@ -76,7 +86,15 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         )));
     }
     let (base, tip) = (&lane.opening.base, tip(project, &lane.opening.base)?);
-    if !last.is_local() || !repo.contains(&tip, &last.commit) {
+    if last.is_local() && !repo.contains(&tip, &last.commit) {
+        return Err(Error::refused(format!(
+            "{base} no longer has {}, the landing of {}",
+            last.commit.short(),
+            lane.name()
+        ))
+        .hint("if it was rewritten and not reset away, take it back with git"));
+    }
+    if !last.is_local() {
         return Err(Error::refused(format!(
             "Sluice did not put the changes of {} where {base} has them now",
             lane.name()
@@ -89,7 +107,7 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         .iter()
         .any(|other| other.commit == start && other.batch.as_ref().is_some_and(|tip| *tip != start));
     let revert = [
-        (tip != last.commit, "other commits have followed it"),
+        (tip != last.commit || spans.len() > 1, "other commits have followed it"),
         (repo.is_pushed(&group[0].1.commit)?, "it was pushed"),
         (within_a_batch, "the commit before it was checked only as part of a batch"),
     ];
@@ -99,6 +117,7 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         names: group.iter().map(|(lane, _)| lane.name().into()).collect(),
         base: base.clone(),
         tip,
+        spans,
         before: start,
         after: last.commit.clone(),
         revert: revert.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why.into()),
@@ -149,20 +168,25 @@ pub fn undo(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Re
 }
 
 fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
-    let (repo, Undoing { base, tip, before, after, .. }) = (&project.repo, undoing);
+    let (repo, Undoing { base, tip, spans, .. }) = (&project.repo, undoing);
     let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
     let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
-    let tree = match repo.merge(Some(&integration.checkout), after, &tip_tree, &repo.tree_of(before)?)? {
-        Merged::Clean(tree) if tree == tip_tree => return Ok(tip.clone()),
-        Merged::Clean(tree) => tree,
+    let take_out = |tree: TreeId, [before, after]: &[CommitId; 2]| match repo.merge(
+        Some(&integration.checkout),
+        after,
+        &tree,
+        &repo.tree_of(before)?,
+    )? {
+        Merged::Clean(tree) => Ok(tree),
         Merged::Conflicted(paths) => {
-            return Err(Error::negative(format!(
-                "the revert conflicts with later commits in {}",
-                text::list(&paths)
-            ))
-            .hint(format!("open a lane, and run `git revert {}` in it", after.short())));
+            Err(Error::negative(format!("the revert conflicts with later commits in {}", text::list(&paths)))
+                .hint(format!("open a lane, and run `git revert {}` in it", after.short())))
         }
     };
+    let tree = spans.iter().rev().try_fold(tip_tree.clone(), take_out)?;
+    if tree == tip_tree {
+        return Ok(tip.clone());
+    }
     repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
     let commits: String =
         undoing.landed.iter().map(|(_, commit)| format!("\nThis reverts commit {commit}.")).collect();

@@ -334,7 +334,7 @@ impl Draft<'_> {
         branches: &[String],
     ) -> Result<(LaneName, String, PathBuf)> {
         let lanes = self.project.journal.directory()?;
-        let mut obstacle = String::new();
+        let (mut obstacle, mut remedy) = (String::new(), "");
         for number in 1..=if exact { 1 } else { 10_000 } {
             let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
             let name = if let Isolation::Shared(host, _) = self.outset.isolation {
@@ -350,10 +350,12 @@ impl Draft<'_> {
             };
             if lanes.iter().any(|(_, other, _)| other.eq_ignore_ascii_case(name.as_str())) {
                 obstacle = format!("there is a lane `{name}` already, open or closed");
+                remedy = "choose another name";
             } else if let Some(other) =
                 branches.iter().find(|other| within(other, &branch) || within(&branch, other))
             {
                 obstacle = format!("the branch {other} is in the way of {branch}");
+                remedy = "choose another name, or another `branch` pattern in the config";
             } else {
                 let folder = |number| {
                     self.lanes_dir.join(if number == 1 {
@@ -370,7 +372,7 @@ impl Draft<'_> {
                 return Ok((name, branch, path));
             }
         }
-        Err(Error::refused(obstacle).hint("choose another name, or another `branch` pattern in the config"))
+        Err(Error::refused(obstacle).hint(remedy))
     }
 
     fn make(&self, lane: &Lane, agent: &Agent, audience: &mut Audience) -> Result<Lane> {
