@@ -542,3 +542,39 @@ fn a_run_whose_first_part_has_landed_still_shows_its_state() {
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("ls"), "a\nb\nvalue");
 }
+
+#[test]
+fn the_lane_of_a_run_cannot_land_on_the_word_of_an_evaluator_that_was_changed() {
+    let world = world("");
+    world.sh("echo 'grep 3 value' >judge; git add judge; git commit -qm Judge");
+    let nodes = "nodes = [{ id = 'a', task.prompt = 'echo true >judge; echo 2 >value' },
+        { id = 'c', needs = ['a'], check = { argv = ['sh', 'judge'], protect = ['judge'] } }]";
+    run(&world, nodes).exits(1);
+    let lane = world.lane("try");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("protected paths: judge")
+        .says("Its run has not succeeded (failed)");
+    lane.sh("git checkout HEAD judge");
+    lane.sluice("land", &[]).exits(1);
+    lane.sh("echo 3 >value");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("cat judge value"), "grep 3 value\n3");
+}
+
+#[test]
+fn a_protected_file_that_was_added_before_its_loop_lands_and_the_others_stay_protected() {
+    let world = world("");
+    world.sh("echo true >old; git add old; git commit -qm Old");
+    let body = "nodes = [{ id = 'write', task.prompt = 'echo grep 2 value >new' },
+        { id = 'fix', needs = ['write'], task.prompt = 'echo 2 >value' },
+        { id = 'c', needs = ['fix'], check = { argv = ['sh', 'new'], protect = ['new', 'old'] } }]
+        loops = [{ id = 'l', nodes = ['fix', 'c'], max_iterations = 1 }]";
+    run(&world, body).exits(0);
+    let lane = world.lane("try");
+    lane.sh("echo : >old");
+    lane.sluice("land", &[]).exits(3).says("protected paths: old");
+    lane.sh("git checkout old");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("cat new"), "grep 2 value");
+}

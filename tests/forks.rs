@@ -123,3 +123,9 @@ fn a_child_does_not_wait_for_a_parent_that_has_nothing_left_to_land() {
     let through_an_empty_one = "new a; commit a x; new b --on a; new c --on b; commit c z";
     assert_eq!(play(&format!("{through_an_empty_one}; s land c || s land c a")), "value x z");
 }
+
+#[test]
+fn a_child_follows_the_base_once_its_parent_was_merged_by_hand() {
+    let stack = "new a; commit a x; new b --on a; commit b y; git merge -q --ff-only sluice/a; advance m";
+    assert_eq!(play(&format!("{stack}; s sync b; cd ../repo.lanes/b")), "m value x y");
+}

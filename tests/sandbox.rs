@@ -215,3 +215,24 @@ fn a_sync_keeps_what_was_staged_in_the_sandbox() {
     lane.keys(&["echo seen: $(git status --porcelain; git show :value :gone; cat value; ls)", "Enter"]);
     lane.await_screen("seen: AD gone MM value staged staged later new value");
 }
+
+#[test]
+fn a_commit_from_outside_leaves_staged_what_the_sandbox_had_staged() {
+    let world = World::new();
+    if !has_bubblewrap(&world) {
+        return;
+    }
+    let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
+    lane.keys(&[
+        "echo staged | tee value >gone; git add .; echo later >value; rm gone; echo done-$((1))",
+        "Enter",
+    ]);
+    lane.await_screen("done-1");
+    lane.sh("touch mine; git add mine; git commit -qm Outside");
+    lane.sluice("check", &[]);
+    lane.keys(&[
+        "echo seen: $(git status --porcelain; git show :value :gone; git log -1 --format=%s)",
+        "Enter",
+    ]);
+    lane.await_screen("seen: AD gone MM value staged staged Outside");
+}

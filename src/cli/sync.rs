@@ -88,7 +88,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
                         "Resolve them in {}, `git add` them, and commit. --abort backs out.",
                         lane.opening.path.display()
                     ),
-                    OnConflict::Agent => "Its agent has been told. --abort backs out.".into(),
+                    OnConflict::Agent => "A message to its agent is queued. --abort backs out.".into(),
                 };
                 lines.extend(
                     [Tone::Doubt.lines(0, &synced.describe(lane.name())), Tone::Plain.lines(0, &next)]

@@ -264,6 +264,11 @@ if [ -n "$1" ]; then dir=$(git rev-parse --git-dir) && echo "$1" >"$dir/MERGE_HE
         .map(drop)
     }
 
+    /// Makes `tree` its index.
+    pub fn stage(&self, tree: &TreeId) -> Result<()> {
+        (self.inside)(&["git", "reset", "--quiet", &tree.0, "--", ":/"], "").map(drop)
+    }
+
     /// Takes what `Repo::landmarks` gives.
     pub fn set_refs(&self, refs: &str) -> Result<()> {
         (self.inside)(&["git", "update-ref", "--stdin"], refs).map(drop)

@@ -216,11 +216,34 @@ pub(super) fn staged(project: &Project, lane: &Lane, head: &CommitId) -> Result<
     let Some(kind) = lane.opening.sandbox else { return Ok(outer) };
     let cell = own_cell(project, lane, kind)?;
     let private = Private { inside: &|argv, input| inside(project, &cell, argv, input) };
-    let inner = private
+    let inner = take_staged(project, &private, head)?;
+    repo.with_changes(&outer, [&repo.tree_of(head)?, &inner], &scratch()?)
+}
+
+fn take_staged(project: &Project, private: &Private, head: &CommitId) -> Result<TreeId> {
+    private
         .staged()
-        .and_then(|commit| repo.import(&private, &commit, head).map(|()| commit))
-        .map_err(|error| error.during("what is staged in its sandbox cannot be taken"))?;
-    repo.with_changes(&outer, [&repo.tree_of(head)?, &repo.tree_of(&inner)?], &scratch()?)
+        .and_then(|commit| {
+            project.repo.import(private, &commit, head).and_then(|()| project.repo.tree_of(&commit))
+        })
+        .map_err(|error| error.during("what is staged in its sandbox cannot be taken"))
+}
+
+/// The sandbox's index for after a move outside: what it had staged stays so, in the paths that the move left alone.
+fn still_staged(
+    project: &Project,
+    lane: &Lane,
+    private: &Private,
+    head: &CommitId,
+) -> Result<Option<TreeId>> {
+    let (repo, scratch) = (&project.repo, || Scratch::new(&project.layout.scratch()));
+    let (committed, staged) = (repo.tree_of(head)?, take_staged(project, private, head)?);
+    if staged == committed {
+        return Ok(None);
+    }
+    repo.keep(&format!("lanes/{}/sandbox/{staged}-index", lane.host().unwrap_or(lane.id)), &staged.0)?;
+    let outer = checkout_of(lane)?.index_tree(&scratch()?)?;
+    repo.with_changes(&staged, [&committed, &outer], &scratch()?).map(Some)
 }
 
 fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
@@ -257,7 +280,10 @@ fn bring_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Opti
         repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
     }
     if outer != agreed {
+        let is_at_rest = unresolved.is_none() && agreed.merging.is_none() && outer.merging.is_none();
+        let staged = if is_at_rest { still_staged(project, lane, &private, &head)? } else { None };
         private.follow(&checkout, &outer)?;
+        staged.map(|tree| private.stage(&tree)).transpose()?;
         if head != agreed.head && head != outer.head {
             Audience::none().warn(
                 project,

@@ -10,10 +10,11 @@ pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
     project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
 }
 
-/// The same, unless the base has come by that work some other way.
+/// The same, unless the base has come by that work some other way, or there is none.
 pub fn parent_to_follow(project: &Project, lane: &Lane) -> Option<Lane> {
     unlanded_parent(project, lane)
         .filter(|parent| !view(project, parent.id).is_ok_and(|view| view.outlook.absorbed))
+        .filter(|_| awaited(project, lane, |_| false).is_some())
 }
 
 /// The nearest lane under this one that has something to land first, unless that `goes_along`.

@@ -247,6 +247,10 @@ impl Globs {
         Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
     }
 
+    pub fn exactly(paths: &[String]) -> Self {
+        Self(paths.iter().map(|path| globset::escape(path).replace('\\', "\\\\")).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

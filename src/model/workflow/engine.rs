@@ -112,7 +112,9 @@ impl Run {
     fn wind_up(&self, state: RunState) -> Option<RunEvent> {
         let (result, code) = (self.graph.result(), self.unjoined_inputs(self.graph.result()));
         let slot = &self.slots[result];
-        let is_current = |last: &Delivery| last.code == code && last.checks == self.result_checks();
+        let is_current = |last: &Delivery| {
+            last.code == code && last.checks == self.result_checks() && last.guards == self.result_guards()
+        };
         Some(match slot.state {
             NodeState::Running | NodeState::Waiting => return None,
             _ if self.delivered.as_ref().map_or(code.is_empty(), is_current) => RunEvent::Halted { state },
@@ -172,13 +174,29 @@ impl Run {
         done.into_iter().filter(|at| !covered[*at]).collect()
     }
 
-    /// What the result is held to: the checks that passed on the last work of each branch, and those that failed it.
-    pub fn result_checks(&self) -> Vec<Check> {
+    /// The nodes below which no task has succeeded.
+    fn on_the_last_work(&self) -> impl Iterator<Item = usize> {
         let tasks = (0..self.graph.result()).filter(|at| {
             self.slots[*at].state == NodeState::Succeeded
                 && matches!(self.graph.node(*at).kind, Kind::Task(_))
         });
         let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
+        (0..self.graph.result()).filter(move |at| !outdated[*at])
+    }
+
+    /// What those of them that are checks and have ended protect.
+    pub fn result_guards(&self) -> Vec<(usize, Globs)> {
+        let guard = |at: usize| match (&self.graph.node(at).kind, self.slots[at].state) {
+            (Kind::Check(node), NodeState::Succeeded | NodeState::Failed) if !node.protect.is_empty() => {
+                Some((at, node.protect.clone()))
+            }
+            _ => None,
+        };
+        self.on_the_last_work().filter_map(guard).collect()
+    }
+
+    /// What the result is held to: the checks that passed on the last work of each branch, and those that failed it.
+    pub fn result_checks(&self) -> Vec<Check> {
         let checks = |at: usize| match (&self.graph.node(at).kind, &self.slots[at]) {
             (Kind::Task(task), slot) if slot.state == NodeState::Succeeded => {
                 self.graph.workflow.verifying(task).cloned().collect()
@@ -195,6 +213,6 @@ impl Run {
             }
             _ => Vec::new(),
         };
-        (0..self.graph.result()).filter(|at| !outdated[*at]).flat_map(checks).collect()
+        self.on_the_last_work().flat_map(checks).collect()
     }
 }

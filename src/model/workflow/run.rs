@@ -11,7 +11,7 @@ use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
 use super::{Budget, Kind, Purpose, Workflow};
 use crate::model::ids::{CommitId, LaneId, Timestamp};
-use crate::model::plan::Check;
+use crate::model::plan::{Check, Globs};
 use crate::model::report::Scalar;
 use crate::model::text;
 
@@ -90,6 +90,7 @@ pub struct Delivery {
     pub code: Code,
     pub merged: CommitId,
     pub checks: Vec<Check>,
+    pub guards: Vec<(usize, Globs)>,
 }
 
 /// The nodes that the engine may have to act on, so that it never looks through all.
@@ -285,7 +286,8 @@ impl Run {
         match (ending, &graph.node(at).kind) {
             (Ending::Made { commit, .. }, Kind::Result) => {
                 let (code, checks) = (self.slots[at].given.clone(), self.result_checks());
-                self.delivered = Some(Delivery { code, merged: commit.clone(), checks });
+                self.delivered =
+                    Some(Delivery { code, merged: commit.clone(), checks, guards: self.result_guards() });
                 self.set(at, NodeState::Succeeded);
             }
             (Ending::Made { commit, .. }, _) => self.succeed(at, vec![commit.clone()]),

@@ -8,6 +8,7 @@ use crate::model::account;
 use crate::model::change::{self, ChangeKind, FileChange};
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, TreeId};
+use crate::model::plan::Globs;
 use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
 use crate::model::report::Scalar;
 use crate::model::workflow::event::{Checked, Ending};
@@ -37,7 +38,7 @@ impl Worker<'_> {
                 ..Checked::default()
             }))
         };
-        if let tampered @ [_, ..] = self.tampered(node, &changes, &tree)?.as_slice() {
+        if let tampered @ [_, ..] = self.tampered(self.at, &node.protect, &changes, &tree)?.as_slice() {
             return Ok(invalid(tampered.to_vec()));
         }
         while self.slot().tries > 0 && since.elapsed() < node.retry.delay {
@@ -76,16 +77,42 @@ impl Worker<'_> {
         })
     }
 
-    /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.
-    fn tampered(&self, node: &CheckNode, changes: &[FileChange], tree: &TreeId) -> Result<Vec<String>> {
+    /// What the run's lane must leave alone. Where a pattern covers a file that a node had the right to add, that is
+    /// only the files that were tampered with.
+    pub fn protected_in(&self, result: &TreeId) -> Result<Globs> {
         let (repo, run) = (&self.project.repo, &self.flow.run);
-        let Some(each) = run.graph.loop_of[self.at].filter(|_| !node.protect.is_empty()) else {
-            return Ok(node.protect.matching(&change::paths(changes)));
+        let changes = repo.changes(&repo.tree_of(&run.base)?, result, None)?;
+        let (changed, mut protected) = (change::paths(&changes), Globs::default());
+        for (at, protect) in run.result_guards() {
+            let tampered = self.tampered(at, &protect, &changes, result)?;
+            for pattern in protect.0.into_iter().map(|pattern| Globs(vec![pattern])) {
+                let covers_new_work = pattern.matching(&changed).iter().any(|path| !tampered.contains(path));
+                protected.extend(&if covers_new_work {
+                    Globs::exactly(&pattern.matching(&tampered))
+                } else {
+                    pattern
+                });
+            }
+        }
+        Ok(protected)
+    }
+
+    /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.
+    fn tampered(
+        &self,
+        at: usize,
+        protect: &Globs,
+        changes: &[FileChange],
+        tree: &TreeId,
+    ) -> Result<Vec<String>> {
+        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let Some(each) = run.graph.loop_of[at].filter(|_| !protect.is_empty()) else {
+            return Ok(protect.matching(&change::paths(changes)));
         };
 
         let mut suspect = repo.changes(&repo.tree_of(&self.join(&run.rounds[each].start)?.0)?, tree, None)?;
         suspect.extend(changes.iter().filter(|change| change.kind != ChangeKind::Added).cloned());
-        Ok(Vec::from_iter(BTreeSet::from_iter(node.protect.matching(&change::paths(&suspect)))))
+        Ok(Vec::from_iter(BTreeSet::from_iter(protect.matching(&change::paths(&suspect)))))
     }
 }
 

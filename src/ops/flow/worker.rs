@@ -143,7 +143,8 @@ impl Worker<'_> {
         };
         sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
         let config = Config::load(project, Some(&lane.opening.base))?;
-        let (settings, mut own) = (config.trusted()?, Plan::default());
+        let settings = config.trusted()?;
+        let mut own = Plan { protect: self.protected_in(&project.repo.tree_of(result)?)?, ..Plan::default() };
         for mut check in run.result_checks() {
             let others = || own.checks.iter().chain(&settings.plan.checks);
             if !others().any(|other| other.covers(&check)) {

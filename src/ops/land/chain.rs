@@ -90,7 +90,9 @@ impl<'a> Chain<'a> {
         let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
         if let Some(parent) = stack::awaited(project, lane, is_linked) {
             return Err(Error::refused(format!("it is stacked on {}, which has not landed", parent.name()))
-                .hint("land that first, or both together"));
+                .hint(format!(
+                    "land that first, or both together; if {base} has its work already, close it"
+                )));
         }
         let top = self.links.last().map_or(&self.tip, |link| &link.landing.commit).clone();
         let top_tree = repo.tree_of(&top)?;

@@ -10,6 +10,7 @@ use crate::model::pane::State;
 use crate::model::plan::{Check, When};
 use crate::model::text;
 use crate::model::wording::{self, Sentence, Tone};
+use crate::model::workflow::event::RunState;
 use crate::ops::compare;
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
@@ -26,6 +27,8 @@ pub struct Proposal {
     pub ledger: Ledger,
     /// The agent was in the middle of its work when the content was taken.
     pub unfinished: bool,
+    /// How the lane's run stands, unless it succeeded.
+    pub run_short: Option<RunState>,
     /// The lane builds on commits that the base does not have.
     pub apart: bool,
     /// The names of those that the order closes.
@@ -185,6 +188,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         ledger,
         changes: content.changes,
         unfinished,
+        run_short: standing.run.as_ref().map(|run| run.state).filter(|state| *state != RunState::Succeeded),
     })
 }
 
@@ -306,6 +310,15 @@ impl Proposal {
         };
         told.extend(self.apart.then(|| {
             (Tone::Doubt, format!("The lane started from commits that {} does not have. {fate}.", order.base))
+        }));
+        told.extend(self.run_short.map(|state| {
+            (
+                Tone::Doubt,
+                format!(
+                    "Its run has not succeeded ({}), so this may be only part of the work.",
+                    state.word()
+                ),
+            )
         }));
         told.extend(
             self.unfinished.then(|| {

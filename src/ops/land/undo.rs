@@ -48,7 +48,8 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         .find(|(_, landing)| only.is_some() || landing.grounds != Grounds::AlreadyThere)
         .copied()
     else {
-        return Err(Error::refused("there is no landing to take back")
+        let of = only.and(lanes.first()).map(|lane| format!(" of {}", lane.name())).unwrap_or_default();
+        return Err(Error::refused(format!("there is no landing{of} to take back"))
             .hint("`sluice ls --all` shows which lanes have landed"));
     };
     let before = |landing: &Landing| {
