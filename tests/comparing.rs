@@ -102,3 +102,44 @@ fn a_recording_streams_at_once_and_keeps_no_credential_wherever_it_was() {
     );
     assert_eq!(player.stop().0, 1);
 }
+
+#[test]
+fn a_recording_hides_no_broken_reply_and_says_what_it_left_out() {
+    let (world, upstream) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (file, to) = (world.root.join("tape").display().to_string(), upstream.local_addr().unwrap());
+    let recorder = Cassette::start(&world, &["record", &file, "--to", &format!("http://{to}")]);
+    let ask = |cassette: &Cassette| {
+        let url = cassette.url.clone();
+        // The header is `me:Basic-secret`.
+        let body = r#"{"api_key":"Body\/secret","said":"Basic-secret"}"#;
+        std::thread::spawn(move || {
+            let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+            client
+                .post(url)
+                .header("authorization", "Basic bWU6QmFzaWMtc2VjcmV0")
+                .send(body)?
+                .body_mut()
+                .read_to_string()
+        })
+    };
+    let answer = |rest: &str| {
+        let (mut server, _) = upstream.accept().unwrap();
+        BufReader::new(&server).read_until(b'}', &mut Vec::new()).unwrap();
+        write!(server, "HTTP/1.1 200 OK\r\nconnection: close\r\n{rest}").unwrap();
+        server
+    };
+    let (half, client) = ("transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n", ask(&recorder));
+    answer(half);
+    assert!(client.join().unwrap().is_err());
+    let client = ask(&recorder);
+    answer("content-encoding: br\r\ncontent-length: 6\r\n\r\npacked");
+    assert_eq!(client.join().unwrap().unwrap(), "packed");
+    let (client, _open) = (ask(&recorder), answer(half));
+    assert_eq!(recorder.stop(), (3, json!({"recorded": 1, "failed": 2})));
+    assert!(client.join().unwrap().is_err());
+    assert!(!std::fs::read_to_string(&file).unwrap().contains("secret"));
+
+    let player = Cassette::start(&world, &["replay", &file]);
+    assert!(ask(&player).join().unwrap().is_err());
+    assert_eq!(player.stop(), (0, json!({"recorded": 1, "served": 1, "misses": []})));
+}

@@ -25,6 +25,8 @@ use crate::process::interrupt::Interrupt;
 
 const FORMAT: u32 = 1;
 const LARGEST_BODY: u64 = 64 << 20;
+/// The server's library cannot hang up, but a client that reads this in place of a chunk fails as if it had.
+const NO_CHUNK: &[u8] = b"broken off\r\n";
 
 #[derive(Serialize, Deserialize)]
 struct Heading {
@@ -42,6 +44,9 @@ struct Exchange {
     reply: Body,
     /// The reply broke off, or the agent hung up.
     cut_short: bool,
+    /// It was the endpoint that broke off.
+    #[serde(default)]
+    broke_off: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,6 +109,10 @@ fn body_of(request: &mut Request) -> Result<Vec<u8>, String> {
     } else {
         Ok(body)
     }
+}
+
+fn chunk(bytes: &[u8]) -> Vec<u8> {
+    [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat()
 }
 
 /// In the shape that the providers' clients show.

@@ -5,14 +5,17 @@ use std::io::{Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tiny_http::Request;
 use ureq::http::{self, Uri};
 
-use super::{Body, Endpoint, Exchange, FORMAT, Heading, LARGEST_BODY, Scrubber, body_of, refuse};
+use super::{
+    Body, Endpoint, Exchange, FORMAT, Heading, LARGEST_BODY, NO_CHUNK, Scrubber, body_of, chunk, refuse,
+};
 use crate::model::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
@@ -82,11 +85,24 @@ impl Recorder {
         interrupt: &Interrupt,
         tell: impl Fn(Result<String>) + Clone + Send + 'static,
     ) {
-        let shared = std::sync::Arc::new((self, scrubber));
+        let (shared, mut passing) = (std::sync::Arc::new((self, scrubber)), Vec::new());
         for (request, number) in std::iter::from_fn(|| endpoint.next(interrupt)).zip(1..) {
             let (shared, tell) = (shared.clone(), tell.clone());
-            // Not waited for: an endpoint that hangs must not keep Ctrl-C from ending the recording.
-            std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1)));
+            passing.retain(|(_, thread): &(usize, JoinHandle<()>)| !thread.is_finished());
+            passing
+                .push((number, std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1)))));
+        }
+        // An endpoint that hangs must not keep Ctrl-C from ending the recording.
+        let since = Instant::now();
+        while since.elapsed() < Duration::from_secs(1)
+            && passing.iter().any(|(_, thread)| !thread.is_finished())
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        for (number, _) in passing.iter().filter(|(_, thread)| !thread.is_finished()) {
+            tell(Err(Error::inconclusive(format!(
+                "request {number} is not recorded: its reply had not ended"
+            ))));
         }
     }
 
@@ -102,7 +118,8 @@ impl Recorder {
                 .ok_or("the request is not for a path")?;
             let start = http::Request::builder()
                 .method(request.method().as_str())
-                .uri(format!("{}{path}", self.upstream));
+                .uri(format!("{}{path}", self.upstream))
+                .header("accept-encoding", "identity");
             let onward = passed.fold(start, |onward, header| {
                 onward.header(header.field.as_str().as_str(), header.value.as_str())
             });
@@ -135,17 +152,24 @@ impl Recorder {
         let (mut agent, mut reader, mut reply, mut buffer) =
             (request.into_writer(), body.into_reader().take(LARGEST_BODY), Vec::new(), [0; 8192]);
         let mut send = |parts: &[&[u8]]| agent.write_all(&parts.concat()).and_then(|()| agent.flush());
-        let streamed = send(&[&start, b"\r\n"]).and_then(|()| {
-            loop {
-                let length = reader.read(&mut buffer)?;
-                if length == 0 {
-                    break Ok(());
+        let (mut is_heard, mut broke_off) = (send(&[&start, b"\r\n"]).is_ok(), false);
+        while is_heard && !broke_off {
+            match reader.read(&mut buffer) {
+                Ok(0) if reader.limit() > 0 => break,
+                Ok(0) | Err(_) => broke_off = true,
+                Ok(length) => {
+                    reply.extend(&buffer[..length]);
+                    is_heard = send(&[&chunk(&buffer[..length])]).is_ok();
                 }
-                reply.extend(&buffer[..length]);
-                send(&[format!("{length:x}\r\n").as_bytes(), &buffer[..length], b"\r\n"])?;
             }
-        });
-        let is_whole = streamed.is_ok() && reader.limit() > 0;
+        }
+        let (is_whole, last) = (is_heard && !broke_off, if broke_off { NO_CHUNK.into() } else { chunk(&[]) });
+        if head.headers.get("content-encoding").is_some_and(|encoding| encoding != "identity") {
+            let _ = send(&[&last]);
+            return Err(Error::inconclusive(format!(
+                "request {number} is not recorded: its reply is compressed, which could hide a credential"
+            )));
+        }
         let lossy = String::from_utf8_lossy(&reply);
         let cleaned = super::stream::edit(&lossy, |text| scrubbed.clean(text));
         let reply = if std::str::from_utf8(&reply).is_ok() || cleaned != lossy {
@@ -169,8 +193,9 @@ impl Recorder {
             content_type,
             reply,
             cut_short: !is_whole,
+            broke_off,
         });
-        let _ = send(&[b"0\r\n\r\n"]);
+        let _ = send(&[&last]);
         kept.map(|()| words)
     }
 }

@@ -1,14 +1,16 @@
 //! Serves a cassette's replies in their order. Nothing here can reach a live endpoint.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
 use tiny_http::{Header, Request, Response};
 
-use super::{Asked, Body, Endpoint, Exchange, FORMAT, Heading, Scrubber, body_of, difference, refuse};
+use super::{
+    Asked, Body, Endpoint, Exchange, FORMAT, Heading, NO_CHUNK, Scrubber, body_of, chunk, difference, refuse,
+};
 use crate::model::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
@@ -71,7 +73,7 @@ impl Player {
     ) {
         while let Some(mut request) = endpoint.next(interrupt) {
             match self.reply(&mut request, scrubber) {
-                Ok(response) => {
+                Ok(reply) => {
                     let flaw = if self.exchanges[self.served].cut_short {
                         ", which was cut short when it was recorded"
                     } else {
@@ -79,7 +81,7 @@ impl Player {
                     };
                     self.served += 1;
                     tell(Ok(format!("served {} of {}{flaw}", self.served, self.recorded)));
-                    let _ = request.respond(response);
+                    let _ = respond(request, &self.exchanges[self.served - 1], &reply);
                 }
                 Err(cause) => {
                     let miss = format!("request {} {cause}", self.served + 1);
@@ -91,11 +93,7 @@ impl Player {
         }
     }
 
-    fn reply(
-        &self,
-        request: &mut Request,
-        scrubber: &Scrubber,
-    ) -> Result<Response<std::io::Cursor<Vec<u8>>>, String> {
+    fn reply(&self, request: &mut Request, scrubber: &Scrubber) -> Result<Vec<u8>, String> {
         let body = body_of(request)?;
         let (scrubbed, exchange) = (
             scrubber.scrub(request, &body),
@@ -107,17 +105,26 @@ impl Player {
         {
             return Err(format!("differs {found}"));
         }
-        let bytes = if let Body::Text(text) = &exchange.reply {
+        Ok(if let Body::Text(text) = &exchange.reply {
             scrubbed.fill(text).into_bytes()
         } else {
             exchange.reply.bytes()
-        };
-        let mut response = Response::from_data(bytes).with_status_code(exchange.status);
-        exchange
-            .content_type
-            .iter()
-            .flat_map(|kind| Header::from_bytes("content-type", kind.as_bytes()))
-            .for_each(|header| response.add_header(header));
-        Ok(response)
+        })
     }
+}
+
+fn respond(request: Request, exchange: &Exchange, reply: &[u8]) -> std::io::Result<()> {
+    let kind = exchange
+        .content_type
+        .as_ref()
+        .and_then(|kind| Header::from_bytes("content-type", kind.as_bytes()).ok());
+    if exchange.broke_off {
+        let kind: String = kind.iter().map(|header| format!("{header}\r\n")).collect();
+        let start = format!("HTTP/1.1 {} \r\n{kind}transfer-encoding: chunked\r\n\r\n", exchange.status);
+        let (mut agent, sent) =
+            (request.into_writer(), if reply.is_empty() { Vec::new() } else { chunk(reply) });
+        return agent.write_all(&[start.as_bytes(), &sent, NO_CHUNK].concat()).and_then(|()| agent.flush());
+    }
+    let response = Response::from_data(reply).with_status_code(exchange.status);
+    request.respond(kind.into_iter().fold(response, Response::with_header))
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tiny_http::Request;
@@ -13,6 +15,8 @@ use crate::model::ids::Digest;
 use crate::model::secrets::Secrets;
 
 const WORKTREE: &str = "{sluice:worktree}";
+const BODY_CREDENTIALS: [&str; 6] =
+    ["api_key", "apiKey", "access_token", "refresh_token", "client_secret", "password"];
 
 pub struct Scrubber {
     /// The environment, and the credentials of every request so far.
@@ -31,6 +35,13 @@ fn is_credential(name: &str) -> bool {
     ["key", "token", "auth", "secret", "cookie", "password", "sig", "credential"]
         .iter()
         .any(|sign| name.to_lowercase().contains(sign))
+}
+
+fn basic_password(header: &str) -> Option<String> {
+    let (_, encoded) = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+    let pair = String::from_utf8(STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    // Some services take their key as the user, with no password.
+    pair.split_once(':').map(|(user, password)| if password.is_empty() { user } else { password }.into())
 }
 
 /// Such as a limit on tokens, or the key `ollama`. Masking those would only damage the replies.
@@ -78,8 +89,14 @@ impl Scrubber {
         let values = headers
             .filter(|word| !word.eq_ignore_ascii_case("bearer"))
             .chain(given.iter().filter_map(|pair| Some(pair.split_once('=')?.1)));
-        let secrets = self.secrets(values);
-        let text = std::str::from_utf8(body).ok();
+        let json = serde_json::from_slice::<Value>(body).ok();
+        let in_the_body = BODY_CREDENTIALS.iter().filter_map(|name| json.as_ref()?.get(name)?.as_str());
+        let passwords: Vec<_> =
+            request.headers().iter().filter_map(|header| basic_password(header.value.as_str())).collect();
+        let secrets = self.secrets(values.chain(in_the_body).chain(passwords.iter().map(String::as_str)));
+        // Written anew, it has no escape that could hide a secret.
+        let plain = json.as_ref().map(Value::to_string);
+        let text = plain.as_deref().or(std::str::from_utf8(body).ok());
         // The longest, since one lane's path can be the start of another's.
         let worktree = (self.worktrees)()
             .into_iter()

@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 /// The providers send these in pieces.
-const PIECES: [&str; 7] =
-    ["text", "partial_json", "thinking", "content", "reasoning_content", "arguments", "delta"];
+const PIECES: [&str; 8] =
+    ["response", "text", "partial_json", "thinking", "content", "reasoning_content", "arguments", "delta"];
 /// These say which block of the reply a piece belongs to.
 const PLACES: [&str; 4] = ["index", "item_id", "content_index", "type"];
 
 /// A block that `edit` changes is put whole in its first piece. The other events stay as they are.
+///
+/// Events are server-sent, or lines of JSON.
 pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
-    let event = |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data:")?).ok();
-    let mut lines: Vec<_> = reply.split_inclusive('\n').map(|line| (line, event(line))).collect();
+    let event = |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data:").unwrap_or(line)).ok();
+    let parts = if event(reply).is_some() { vec![reply] } else { reply.split_inclusive('\n').collect() };
+    let mut lines: Vec<_> = parts.into_iter().map(|line| (line, event(line))).collect();
     let mut blocks = BTreeMap::new();
     lines.iter_mut().flat_map(|(_, event)| event).for_each(|event| gather(event, String::new(), &mut blocks));
     for pieces in blocks.into_values().filter(|pieces| pieces.len() > 1) {
@@ -24,8 +27,11 @@ pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
         }
     }
     let line = |(line, now): (&str, Option<Value>)| {
-        now.filter(|now| Some(now) != event(line).as_ref())
-            .map_or(line.into(), |now| format!("data: {now}\n"))
+        // Written anew, it also loses the escapes that could hide a word from `edit`.
+        let differs = |now: &Value| event(&edit(&now.to_string())) != event(&edit(line));
+        let (start, end) =
+            (if line.starts_with("data:") { "data: " } else { "" }, &line[line.trim_end().len()..]);
+        now.filter(differs).map_or(line.into(), |now| format!("{start}{now}{end}"))
     };
     edit(&lines.into_iter().map(line).collect::<String>())
 }
@@ -82,5 +88,17 @@ mod tests {
                 });
             assert_eq!(edited, stream([(0, "a [X]!"), (1, "sec"), (0, ""), (2, "ret"), (1, "ond")]));
         }
+    }
+
+    #[test]
+    fn a_word_is_found_behind_escapes_and_across_lines_of_json() {
+        let edited = |reply| edit(reply, |text| text.replace("a/b+c", "[X]"));
+        assert_eq!(edited("{\n \"said\": \"a\\/b\\u002Bc\"\n}\n"), "{\"said\":\"[X]\"}\n");
+        assert_eq!(
+            edited("{\"response\":\"a/\"}\n{\"response\":\"b+c\"}\n"),
+            "{\"response\":\"[X]\"}\n{\"response\":\"\"}\n"
+        );
+        let untouched = "data: { \"z\": \"a\\/b\" }\r\n\r\ndata: [DONE]\n";
+        assert_eq!(edited(untouched), untouched);
     }
 }
