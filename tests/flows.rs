@@ -568,13 +568,35 @@ fn a_protected_file_that_was_added_before_its_loop_lands_and_the_others_stay_pro
     world.sh("echo true >old; git add old; git commit -qm Old");
     let body = "nodes = [{ id = 'write', task.prompt = 'echo grep 2 value >new' },
         { id = 'fix', needs = ['write'], task.prompt = 'echo 2 >value' },
-        { id = 'c', needs = ['fix'], check = { argv = ['sh', 'new'], protect = ['new', 'old'] } }]
+        { id = 'c', needs = ['fix'], check = { argv = ['sh', 'new'], protect = ['{new,old}'] } }]
         loops = [{ id = 'l', nodes = ['fix', 'c'], max_iterations = 1 }]";
     run(&world, body).exits(0);
     let lane = world.lane("try");
     lane.sh("echo : >old");
+    world.sh("rm .git/sluice/journal.db*; sluice doctor --rebuild --yes");
     lane.sluice("land", &[]).exits(3).says("protected paths: old");
     lane.sh("git checkout old");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat new"), "grep 2 value");
+}
+
+#[test]
+fn a_later_task_does_not_lift_what_a_check_protects() {
+    let world = world("");
+    world.sh("echo true >judge; git add judge; git commit -qm Judge");
+    let nodes = "nodes = [{ id = 'c', check = { argv = ['sh', 'judge'], protect = ['judge'] } },
+        { id = 'tidy', needs = ['c'], task.prompt = 'echo : >judge' }]";
+    run(&world, nodes).exits(0);
+    world.lane("try").sluice("land", &[]).exits(3).says("protected paths: judge");
+}
+
+#[test]
+fn a_fix_that_guts_a_new_test_of_any_language_is_sent_back() {
+    let world = World::new();
+    world.configure(
+        r#"roles.coding.agent = "cheat"
+        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) echo true ;; *) echo grep 2 value ;; esac >test.sh"]
+        checks = [{ name = "tests", argv = ["sh", "test.sh"] }]"#,
+    );
+    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("rewrote lines of test.sh");
 }

@@ -253,3 +253,17 @@ fn a_lane_with_a_conflict_left_open_is_not_ready_and_holds_up_no_other() {
     assert_eq!(rows.matches("a conflict is left open").count(), 2, "{rows}");
     assert_eq!(world.json(&["land", "--ready", "--yes"])["landed"], json!(["noticed"]));
 }
+
+#[test]
+fn an_edited_message_outlasts_a_landing_that_is_turned_back_and_no_other() {
+    let world = World::checking("! grep bad value");
+    let lane = world.shell("a");
+    lane.sh("echo bad >value");
+    Terminal::run(&world, "EDITOR='perl -pi -e s/^/Mine:/' sluice land a --edit")
+        .see("│ Mine:")
+        .line("y")
+        .see("was not landed");
+    lane.sh("echo 2 >value; sluice land a --yes; echo bad >value; ! sluice land a --yes");
+    lane.sh("echo 3 >value; sluice land a --yes");
+    assert_eq!(world.sh("git log --format=%s"), "a\nMine:a\nFirst");
+}

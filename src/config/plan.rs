@@ -31,7 +31,7 @@ pub(super) fn plan(table: &mut Table, project: &[Check]) -> Plan {
 pub(super) fn checks_and_protect(top: &mut Table) -> Plan {
     let checks = top.read("checks", checks);
     let protect = top.read("protect", Field::globs).unwrap_or_default();
-    Plan { checks: checks.unwrap_or_default(), criteria: Vec::new(), protect }
+    Plan { checks: checks.unwrap_or_default(), protect, ..Plan::default() }
 }
 
 pub(super) fn checks(field: Field) -> Option<Vec<Check>> {

@@ -114,7 +114,7 @@ impl Record {
 
 /// The one function that computes readings, for every view and for landing.
 pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Ledger {
-    let protected = present.map(|present| plan.protect.matching(present.changed)).unwrap_or_default();
+    let protected = present.map(|present| plan.protected(present.changed)).unwrap_or_default();
     let mut notices = notices(present, &protected);
     let doubt = notices.iter().find(|notice| matches!(notice.kind, NoticeKind::Gap | NoticeKind::Protected));
     let checks: Vec<_> = plan.checks.iter().map(|check| read_check(check, present, doubt, record)).collect();

@@ -58,7 +58,7 @@ pub fn signs() -> impl Iterator<Item = &'static str> {
     SKIPS.into_iter().chain(TESTS).chain(ASSERTIONS).chain([TEST_SCRIPT, CONFLICT])
 }
 
-fn is_test_file(path: &str) -> bool {
+pub fn is_test_file(path: &str) -> bool {
     path.to_lowercase()
         .split(['/', '.', '_', '-'])
         .any(|part| ["test", "tests", "spec", "specs"].contains(&part))

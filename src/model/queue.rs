@@ -27,8 +27,7 @@ pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
     let all = || batch.iter().chain([&next]);
     let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
     let brings_rules = batch.iter().any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
-    let sound =
-        |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protect.matching(&changed).is_empty();
+    let sound = |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
     batch.is_empty() || (!brings_rules && all().all(sound))
 }
 

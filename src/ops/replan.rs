@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::configure::Config;
 use super::project::checkout_of;
-use super::{Project, new_lane};
+use super::{Project, new_lane, rebuild};
 use crate::model::error::Result;
 use crate::model::lane::{Event, Lane, Plans};
 use crate::model::text;
@@ -18,7 +18,8 @@ pub fn propose(project: &Project, lane: &Lane, file: Option<&Path>) -> Result<Pl
 }
 
 pub fn replan(project: &Project, lane: &Lane, plans: Plans) -> Result<Lane> {
-    project.journal.append(lane.id, &Event::Replanned(Box::new(plans)))
+    let lane = project.journal.append(lane.id, &Event::Replanned(Box::new(plans)))?;
+    rebuild::remember(project, &lane).map(|()| lane)
 }
 
 /// What the lane would be held to, and what no longer.
@@ -35,7 +36,9 @@ pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
     for check in old.checks.iter().filter(|check| new.check(&check.name).is_none()) {
         tell(Tone::Doubt, format!("no longer: {}", check.name));
     }
-    for pattern in old.protect.0.iter().filter(|pattern| !new.protect.0.contains(pattern)) {
+    let guarded =
+        old.guards.iter().filter(|guard| !new.guards.contains(guard)).flat_map(|guard| &guard.paths.0);
+    for pattern in old.protect.0.iter().chain(guarded).filter(|pattern| !new.protect.0.contains(pattern)) {
         tell(Tone::Doubt, format!("no longer protected: {pattern}"));
     }
     lines

@@ -2,7 +2,7 @@
 
 pub mod written;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use globset::GlobBuilder;
@@ -23,6 +23,16 @@ pub struct Plan {
     pub criteria: Vec<Criterion>,
     #[serde(skip_serializing_if = "is_default")]
     pub protect: Globs,
+    /// A run gives these to its lane. No file can.
+    #[serde(skip_serializing_if = "is_default")]
+    pub guards: Vec<Guard>,
+}
+
+/// Protects paths, except the files among them that the lane was meant to add.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Guard {
+    pub paths: Globs,
+    pub except: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -232,7 +242,20 @@ impl Plan {
             plan.checks.push(check);
         }
         plan.protect.extend(&other.protect);
+        plan.guards.extend(other.guards.iter().cloned());
         plan
+    }
+
+    /// Those of the paths that the lane may not change.
+    pub fn protected(&self, changed: &[String]) -> Vec<String> {
+        let guarded = |guard: &Guard| {
+            let mut paths = guard.paths.matching(changed);
+            paths.retain(|path| !guard.except.contains(path));
+            paths
+        };
+        let all: BTreeSet<_> =
+            self.protect.matching(changed).into_iter().chain(self.guards.iter().flat_map(guarded)).collect();
+        all.into_iter().collect()
     }
 }
 
@@ -245,10 +268,6 @@ impl Globs {
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
         let pattern = if matches!(pattern, "" | ".") { "**" } else { pattern };
         Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
-    }
-
-    pub fn exactly(paths: &[String]) -> Self {
-        Self(paths.iter().map(|path| globset::escape(path).replace('\\', "\\\\")).collect())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -87,7 +87,7 @@ enum Asserted<'a> {
 
 /// For TOML, which leaves out what is `None`.
 pub fn serialize<S: Serializer>(plan: &Plan, serializer: S) -> Result<S::Ok, S::Error> {
-    let Plan { checks, criteria, protect } = plan;
+    let Plan { checks, criteria, protect, guards: _ } = plan;
     WrittenPlan { protect: protect.clone(), checks: checks.iter().map(check).collect(), criteria }
         .serialize(serializer)
 }

@@ -174,17 +174,7 @@ impl Run {
         done.into_iter().filter(|at| !covered[*at]).collect()
     }
 
-    /// The nodes below which no task has succeeded.
-    fn on_the_last_work(&self) -> impl Iterator<Item = usize> {
-        let tasks = (0..self.graph.result()).filter(|at| {
-            self.slots[*at].state == NodeState::Succeeded
-                && matches!(self.graph.node(*at).kind, Kind::Task(_))
-        });
-        let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
-        (0..self.graph.result()).filter(move |at| !outdated[*at])
-    }
-
-    /// What those of them that are checks and have ended protect.
+    /// What each check that has ended protects.
     pub fn result_guards(&self) -> Vec<(usize, Globs)> {
         let guard = |at: usize| match (&self.graph.node(at).kind, self.slots[at].state) {
             (Kind::Check(node), NodeState::Succeeded | NodeState::Failed) if !node.protect.is_empty() => {
@@ -192,11 +182,16 @@ impl Run {
             }
             _ => None,
         };
-        self.on_the_last_work().filter_map(guard).collect()
+        (0..self.graph.result()).filter_map(guard).collect()
     }
 
     /// What the result is held to: the checks that passed on the last work of each branch, and those that failed it.
     pub fn result_checks(&self) -> Vec<Check> {
+        let tasks = (0..self.graph.result()).filter(|at| {
+            self.slots[*at].state == NodeState::Succeeded
+                && matches!(self.graph.node(*at).kind, Kind::Task(_))
+        });
+        let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
         let checks = |at: usize| match (&self.graph.node(at).kind, &self.slots[at]) {
             (Kind::Task(task), slot) if slot.state == NodeState::Succeeded => {
                 self.graph.workflow.verifying(task).cloned().collect()
@@ -213,6 +208,6 @@ impl Run {
             }
             _ => Vec::new(),
         };
-        self.on_the_last_work().flat_map(checks).collect()
+        (0..self.graph.result()).filter(|at| !outdated[*at]).flat_map(checks).collect()
     }
 }

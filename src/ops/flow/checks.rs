@@ -8,7 +8,7 @@ use crate::model::account;
 use crate::model::change::{self, ChangeKind, FileChange};
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, TreeId};
-use crate::model::plan::Globs;
+use crate::model::plan::{Globs, Guard, Plan};
 use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
 use crate::model::report::Scalar;
 use crate::model::workflow::event::{Checked, Ending};
@@ -77,24 +77,22 @@ impl Worker<'_> {
         })
     }
 
-    /// What the run's lane must leave alone. Where a pattern covers a file that a node had the right to add, that is
-    /// only the files that were tampered with.
-    pub fn protected_in(&self, result: &TreeId) -> Result<Globs> {
+    /// A plan that protects what the run's checks did, but for the files that were added before their loops.
+    pub fn protecting(&self, result: &TreeId) -> Result<Plan> {
         let (repo, run) = (&self.project.repo, &self.flow.run);
         let changes = repo.changes(&repo.tree_of(&run.base)?, result, None)?;
-        let (changed, mut protected) = (change::paths(&changes), Globs::default());
-        for (at, protect) in run.result_guards() {
-            let tampered = self.tampered(at, &protect, &changes, result)?;
-            for pattern in protect.0.into_iter().map(|pattern| Globs(vec![pattern])) {
-                let covers_new_work = pattern.matching(&changed).iter().any(|path| !tampered.contains(path));
-                protected.extend(&if covers_new_work {
-                    Globs::exactly(&pattern.matching(&tampered))
-                } else {
-                    pattern
-                });
+        let mut plan = Plan::default();
+        for (at, paths) in run.result_guards() {
+            let (tampered, mut except) =
+                (self.tampered(at, &paths, &changes, result)?, paths.matching(&change::paths(&changes)));
+            except.retain(|path| !tampered.contains(path));
+            if except.is_empty() {
+                plan.protect.extend(&paths)
+            } else {
+                plan.guards.push(Guard { paths, except })
             }
         }
-        Ok(protected)
+        Ok(plan)
     }
 
     /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.

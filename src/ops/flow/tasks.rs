@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::turn::{self, TurnEnd};
 use super::worker::Worker;
+use crate::model::change::FileChange;
 use crate::model::error::{Context, Error, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{CommitId, LaneId, Timestamp};
@@ -53,21 +54,15 @@ impl Worker<'_> {
         }
         let (content, ledger) = self.verify(lane, task)?;
         let (project, snapshot) = (self.project, &content.snapshot);
-        let changed =
-            change::paths(&project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?);
+        let changes = project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?;
+        let changed = change::paths(&changes);
         let allowed = task.paths.matching(&changed);
         let strays: Vec<_> =
             changed.iter().filter(|path| !task.paths.is_empty() && !allowed.contains(path)).collect();
         let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
         let failing: Vec<_> =
             readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
-        let dodged = ledger.notices.iter().find(|notice| {
-            task.keep_tests
-                && matches!(
-                    notice.kind,
-                    NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
-                )
-        });
+        let dodged = if task.keep_tests { self.dodged(&ledger, input, &changes)? } else { None };
         let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
             (_, [_, ..], ..) => format!(
@@ -75,9 +70,8 @@ impl Worker<'_> {
                 text::list(&strays),
                 task.paths.0.join(", ")
             ),
-            (.., Some(notice), _) => format!(
-                "Every test must stay as it is and run, but {}. Put that back, and mend the cause.",
-                notice.text
+            (.., Some(how), _) => format!(
+                "Every test must stay as it is and run, but {how}. Put that back, and mend the cause."
             ),
             (.., [_, ..]) => {
                 let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
@@ -100,6 +94,27 @@ impl Worker<'_> {
             }
         };
         Ok(Ending::Unmet { why: review::secrets(project, &project.lane(lane)?).mask(&why) })
+    }
+
+    /// How the work made the tests easier. One that an earlier node wrote is not in the base, so no later diff would show that.
+    fn dodged(&self, ledger: &Ledger, input: &CommitId, changes: &[FileChange]) -> Result<Option<String>> {
+        let repo = &self.project.repo;
+        let noticed = ledger.notices.iter().find(|notice| {
+            matches!(
+                notice.kind,
+                NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
+            )
+        });
+        let written =
+            change::paths(&repo.changes(&repo.tree_of(&self.flow.run.base)?, &repo.tree_of(input)?, None)?);
+        let rewritten: Vec<_> = (changes.iter())
+            .filter(|change| change.lines.is_none_or(|lines| lines.removed > 0))
+            .map(|change| change.from.as_ref().unwrap_or(&change.path))
+            .filter(|path| notice::is_test_file(path) && written.contains(path))
+            .collect();
+        let rewrote =
+            || rewritten.first().map(|_| format!("the lane rewrote lines of {}", text::list(&rewritten)));
+        Ok(noticed.map(|notice| notice.text.clone()).or_else(rewrote))
     }
 
     pub fn resolve(&mut self, marked: &CommitId, conflicts: &[String]) -> Result<Ending> {

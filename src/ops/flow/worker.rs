@@ -7,15 +7,13 @@ use crate::git::Merged;
 use crate::model::error::{Error, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{CommitId, TreeId};
-use crate::model::lane::Event;
-use crate::model::plan::Plan;
 use crate::model::text;
 use crate::model::workflow::Kind;
 use crate::model::workflow::event::{Ending, RunEvent};
 use crate::model::workflow::run::Slot;
 use crate::ops::configure::Config;
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project, new_lane, provenance, sync};
+use crate::ops::{Audience, Project, new_lane, provenance, replan, sync};
 use crate::process::interrupt::Interrupt;
 use crate::store::Writer;
 
@@ -143,8 +141,7 @@ impl Worker<'_> {
         };
         sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
         let config = Config::load(project, Some(&lane.opening.base))?;
-        let settings = config.trusted()?;
-        let mut own = Plan { protect: self.protected_in(&project.repo.tree_of(result)?)?, ..Plan::default() };
+        let (settings, mut own) = (config.trusted()?, self.protecting(&project.repo.tree_of(result)?)?);
         for mut check in run.result_checks() {
             let others = || own.checks.iter().chain(&settings.plan.checks);
             if !others().any(|other| other.covers(&check)) {
@@ -154,9 +151,7 @@ impl Worker<'_> {
                 own.checks.push(check);
             }
         }
-        project
-            .journal
-            .append(lane.id, &Event::Replanned(Box::new(new_lane::plans(None, &own, settings)?)))?;
+        replan::replan(project, &lane, new_lane::plans(None, &own, settings)?)?;
         Ok(Ending::Made { commit: result.clone(), verified: true })
     }
 }

@@ -261,7 +261,7 @@ impl<'a> Chain<'a> {
         let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, audience)?;
         Ok(
             match (
-                Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protect.matching(&changed)),
+                Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed)),
                 &last.order.anyway,
             ) {
                 (Some(stop), None) => Err(stop),
