@@ -595,8 +595,21 @@ fn a_fix_that_guts_a_new_test_of_any_language_is_sent_back() {
     let world = World::new();
     world.configure(
         r#"roles.coding.agent = "cheat"
-        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) echo true ;; *) echo grep 2 value ;; esac >test.sh"]
+        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) echo exit 0 ;; esac >test.sh; echo grep 2 value >>test.sh"]
         checks = [{ name = "tests", argv = ["sh", "test.sh"] }]"#,
     );
-    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("rewrote lines of test.sh");
+    world
+        .sluice(&["flow", "run", "test-first", "A bug"])
+        .exits(1)
+        .says("changed test.sh, which an earlier step wrote");
+}
+
+#[test]
+fn a_task_that_must_keep_the_tests_may_mend_one_of_its_own() {
+    let world = world("");
+    let body = "nodes = [{ id = 'a', task = { prompt = 'echo $(($(cat value) + 1)) | tee test.txt >next; mv next value', keep_tests = true } },
+        { id = 'c', needs = ['a'], check.argv = ['grep', '3', 'value'] }]
+        loops = [{ id = 'l', nodes = ['a', 'c'], max_iterations = 2 }]";
+    run(&world, body).exits(0);
+    assert_eq!(world.lane("try").sh("cat test.txt"), "3");
 }

@@ -264,6 +264,10 @@ fn an_edited_message_outlasts_a_landing_that_is_turned_back_and_no_other() {
         .line("y")
         .see("was not landed");
     lane.sh("echo 2 >value; sluice land a --yes; echo bad >value; ! sluice land a --yes");
+    Terminal::run(&world, "EDITOR='perl -pi -e s/^/Declined:/' sluice land a --edit; echo ended $?")
+        .see("│ Declined:")
+        .line("n")
+        .see("ended");
     lane.sh("echo 3 >value; sluice land a --yes");
     assert_eq!(world.sh("git log --format=%s"), "a\nMine:a\nFirst");
 }

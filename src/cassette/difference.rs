@@ -20,12 +20,10 @@ fn at(pointer: &str, recorded: Option<&Value>, asked: Option<&Value>, ignored: &
     let [recorded, asked] = match (recorded, asked) {
         _ if recorded == asked || ignored.iter().any(|other| other == pointer) => return None,
         (Some(Value::Object(a)), Some(Value::Object(b))) => {
-            return a
-                .keys()
-                .chain(b.keys())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .find_map(|key| at(&format!("{pointer}/{key}"), a.get(key), b.get(key), ignored));
+            return a.keys().chain(b.keys()).collect::<BTreeSet<_>>().into_iter().find_map(|key| {
+                let step = key.replace('~', "~0").replace('/', "~1");
+                at(&format!("{pointer}/{step}"), a.get(key), b.get(key), ignored)
+            });
         }
         (Some(Value::Array(a)), Some(Value::Array(b))) => {
             return (0..a.len().max(b.len()))

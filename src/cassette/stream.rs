@@ -10,7 +10,7 @@ const PIECES: [&str; 8] =
 /// These say which block of the reply a piece belongs to.
 const PLACES: [&str; 4] = ["index", "item_id", "content_index", "type"];
 
-/// A block that `edit` changes is put whole in its first piece. The other events stay as they are.
+/// A block in which `edit` finds a word across pieces is put whole in its first. The other events stay as they are.
 ///
 /// Events are server-sent, or lines of JSON.
 pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
@@ -22,7 +22,7 @@ pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
     for pieces in blocks.into_values().filter(|pieces| pieces.len() > 1) {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
         let mut edited = edit(&whole);
-        if edited != whole {
+        if edited != pieces.iter().map(|piece| edit(piece)).collect::<String>() {
             pieces.into_iter().for_each(|piece| *piece = std::mem::take(&mut edited));
         }
     }
@@ -100,5 +100,13 @@ mod tests {
         );
         let untouched = "data: { \"z\": \"a\\/b\" }\r\n\r\ndata: [DONE]\n";
         assert_eq!(edited(untouched), untouched);
+    }
+
+    #[test]
+    fn what_only_stands_side_by_side_is_not_joined() {
+        let calls = r#"{"calls":[{"arguments":"a secret"},{"arguments":"the secret"}]}"#;
+        for reply in [calls, "{\"text\":\"a secret\"}\n{\"text\":\"more\"}\n"] {
+            assert_eq!(edit(reply, |text| text.replace("secret", "[X]")), reply.replace("secret", "[X]"));
+        }
     }
 }

@@ -106,11 +106,11 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let reword = |order: &mut Order| {
         if args.draft_message {
             session.permit(&[])?;
-            order.message = land::draft_message(&project, order, &mut Audience::none())?;
+            order.reword(land::draft_message(&project, order, &mut Audience::none())?);
         }
         if args.edit {
             session.require_terminal("editing the message")?;
-            order.message = land::edit_message(&project, order)?;
+            order.reword(land::edit_message(&project, order)?);
         }
         Ok(())
     };

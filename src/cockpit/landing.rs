@@ -54,7 +54,8 @@ impl LandingDialog {
             (Some(editor), KeyCode::Enter) if key.modifiers.is_empty() => {
                 let message = editor.lines().join("\n").trim().to_owned();
                 if !message.is_empty() {
-                    (order.message, self.editor) = (message, None);
+                    order.reword(message);
+                    self.editor = None;
                 }
             }
             (Some(editor), _) => dialog::edit(editor, key),

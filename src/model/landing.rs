@@ -29,6 +29,15 @@ pub struct Order {
     /// The other attempts, which are closed once this one is through.
     #[serde(default)]
     pub closes: Vec<LaneId>,
+    /// The operator edited the message, or had it drafted.
+    #[serde(default)]
+    pub reworded: bool,
+}
+
+impl Order {
+    pub fn reword(&mut self, message: String) {
+        (self.message, self.reworded) = (message, true);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -90,6 +90,9 @@ pub struct Lane {
     pub seen: Timestamp,
     #[serde(default)]
     pub queued: Option<Box<Queued>>,
+    /// The reworded message of its last order, until that gets through.
+    #[serde(default)]
+    pub wording: Option<String>,
     /// The landings that were taken back since the last that stands, in that order.
     #[serde(default)]
     pub undone: Vec<Landing>,
@@ -162,6 +165,7 @@ impl Lane {
             ticks: BTreeMap::new(),
             landings: Vec::new(),
             attempt: None,
+            wording: None,
             seen: opened,
             queued: None,
             undone: Vec::new(),
@@ -238,7 +242,7 @@ impl Lane {
             Event::PaneAdded { pane } => self.guests.push(*pane),
             Event::Arranged(showing) => self.showing = *showing,
             Event::Leased(lease) => self.lease = lease.clone(),
-            Event::Published => (self.attempt, self.queued) = (None, None),
+            Event::Published => (self.attempt, self.queued, self.wording) = (None, None, None),
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),
             Event::Undone { commit, .. } => {
@@ -250,12 +254,13 @@ impl Lane {
                 }
             }
             Event::LandingStarted(order) => {
+                self.wording = order.reworded.then(|| order.message.clone());
                 self.attempt = Some(Attempt::Checking { tree: order.tree.clone(), step: Step::Waiting });
                 self.queued = Some(Box::new(Queued { at, order: (**order).clone() }));
             }
             Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
             Event::Landed(landing) => {
-                (self.attempt, self.queued, self.undone) = (None, None, Vec::new());
+                (self.attempt, self.queued, self.wording, self.undone) = (None, None, None, Vec::new());
                 self.opening.remote.take_if(|_| landing.is_local());
                 self.landings.push(Landing { at, ..landing.clone() });
             }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::turn::{self, TurnEnd};
 use super::worker::Worker;
-use crate::model::change::FileChange;
 use crate::model::error::{Context, Error, Result};
 use crate::model::history::Occasion;
 use crate::model::ids::{CommitId, LaneId, Timestamp};
@@ -54,15 +53,15 @@ impl Worker<'_> {
         }
         let (content, ledger) = self.verify(lane, task)?;
         let (project, snapshot) = (self.project, &content.snapshot);
-        let changes = project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?;
-        let changed = change::paths(&changes);
+        let changed =
+            change::paths(&project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?);
         let allowed = task.paths.matching(&changed);
         let strays: Vec<_> =
             changed.iter().filter(|path| !task.paths.is_empty() && !allowed.contains(path)).collect();
         let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
         let failing: Vec<_> =
             readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
-        let dodged = if task.keep_tests { self.dodged(&ledger, input, &changes)? } else { None };
+        let dodged = if task.keep_tests { self.dodged(&ledger, input, &changed)? } else { None };
         let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
             (_, [_, ..], ..) => format!(
@@ -96,25 +95,43 @@ impl Worker<'_> {
         Ok(Ending::Unmet { why: review::secrets(project, &project.lane(lane)?).mask(&why) })
     }
 
-    /// How the work made the tests easier. One that an earlier node wrote is not in the base, so no later diff would show that.
-    fn dodged(&self, ledger: &Ledger, input: &CommitId, changes: &[FileChange]) -> Result<Option<String>> {
-        let repo = &self.project.repo;
+    /// How the work made the tests easier. One that another node wrote is not in the base, so no later diff would show that.
+    fn dodged(&self, ledger: &Ledger, input: &CommitId, changed: &[String]) -> Result<Option<String>> {
         let noticed = ledger.notices.iter().find(|notice| {
             matches!(
                 notice.kind,
                 NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
             )
         });
-        let written =
-            change::paths(&repo.changes(&repo.tree_of(&self.flow.run.base)?, &repo.tree_of(input)?, None)?);
-        let rewritten: Vec<_> = (changes.iter())
-            .filter(|change| change.lines.is_none_or(|lines| lines.removed > 0))
-            .map(|change| change.from.as_ref().unwrap_or(&change.path))
-            .filter(|path| notice::is_test_file(path) && written.contains(path))
-            .collect();
-        let rewrote =
-            || rewritten.first().map(|_| format!("the lane rewrote lines of {}", text::list(&rewritten)));
+        let mut rewritten = self.written_by_others(input)?;
+        rewritten
+            .retain(|path| changed.contains(path) && notice::is_test_file(path) && !path.ends_with(".md"));
+        let rewrote = || {
+            rewritten.first().map(|_| {
+                format!(
+                    "the lane changed {}, which an earlier step wrote; further tests belong in another file",
+                    text::list(&Vec::from_iter(&rewritten))
+                )
+            })
+        };
         Ok(noticed.map(|notice| notice.text.clone()).or_else(rewrote))
+    }
+
+    /// The paths in which `input` differs from the base, but for what a loop's earlier iterations did.
+    fn written_by_others(&self, input: &CommitId) -> Result<BTreeSet<String>> {
+        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let round = run.graph.loop_of[self.at].map(|each| &run.rounds[each]);
+        let spans = match round.and_then(|round| Some((&round.start, round.latest.as_ref()?))) {
+            Some((start, latest)) => {
+                vec![[run.base.clone(), self.join(start)?.0], [latest.commit.clone(), input.clone()]]
+            }
+            None => vec![[run.base.clone(), input.clone()]],
+        };
+        let mut paths = BTreeSet::new();
+        for [from, to] in spans {
+            paths.extend(change::paths(&repo.changes(&repo.tree_of(&from)?, &repo.tree_of(&to)?, None)?));
+        }
+        Ok(paths)
     }
 
     pub fn resolve(&mut self, marked: &CommitId, conflicts: &[String]) -> Result<Ending> {

@@ -1,14 +1,10 @@
 //! A landing's commit message, from an agent or from the operator's editor.
 
-use std::fs;
-use std::path::PathBuf;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use crate::config;
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::LaneId;
-use crate::model::landing::{Attempt, Order};
-use crate::model::lane::Lane;
+use crate::model::landing::Order;
 use crate::model::receipt::Exit;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
@@ -73,28 +69,13 @@ pub fn draft_message(project: &Project, order: &Order, audience: &mut Audience) 
 
 /// Runs the operator's editor on this terminal.
 pub fn edit_message(project: &Project, order: &Order) -> Result<String> {
-    let file = edited_file(project, order.lane);
+    let file = project.layout.lane_dir(order.lane).join("COMMIT_EDITMSG");
     process::write_file(&file, format!("{}\n", order.message))?;
     let saved = attach::editor(project, &file)?.status().context("cannot run the editor")?.success();
     let message = config::read_file(&file, config::FILE_LIMIT)?.trim().to_owned();
     if saved && !message.is_empty() {
         Ok(message)
     } else {
-        let _ = fs::remove_file(&file);
         Err(Error::refused("the editor gave no message; nothing was done"))
     }
-}
-
-fn edited_file(project: &Project, lane: LaneId) -> PathBuf {
-    project.layout.lane_dir(lane).join("COMMIT_EDITMSG")
-}
-
-/// What the operator wrote for a landing that was then turned back.
-pub(super) fn unlanded_message(project: &Project, lane: &Lane) -> Option<String> {
-    let file = edited_file(project, lane.id);
-    let written = fs::metadata(&file).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis();
-    let is_unused = matches!(lane.attempt, Some(Attempt::TurnedBack(_)))
-        && lane.landings.iter().all(|landing| u128::from(landing.at.0.unsigned_abs()) < written);
-    let message = config::read_file(&file, config::FILE_LIMIT).ok()?.trim().to_owned();
-    (is_unused && !message.is_empty()).then_some(message)
 }

@@ -140,7 +140,8 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         )?,
         base: base.clone(),
         plan,
-        message: message.or_else(|| super::message::unlanded_message(project, lane)).unwrap_or_else(|| {
+        reworded: message.is_none() && lane.wording.is_some(),
+        message: message.or_else(|| lane.wording.clone()).unwrap_or_else(|| {
             landing::message(&lane.opening.title, &commits, uncommitted || has_unnamed_work)
         }),
         anyway,
