@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Audience, Progress, Project, confine, observe, ports};
+use super::execute::execute;
+use super::{Audience, Progress, Project, observe};
 use crate::git::Checkout;
 use crate::git::Memory;
 use crate::model::assertion::Assertion;
@@ -18,8 +19,8 @@ use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
 use crate::model::verdict::{self, Observed};
 use crate::model::{account, change};
-use crate::process::guarded::{Finished, Limits, Stream};
-use crate::process::{self, env};
+use crate::process;
+use crate::process::guarded::{Finished, Stream};
 use crate::store::Log;
 
 const LONGEST_COMPARED: usize = 64 << 20;
@@ -98,10 +99,13 @@ impl Bench<'_> {
         let finished = match (&definition.assertion, cleared) {
             (Some(_), _) => Finished { exit: Exit::Code(0), left_processes: false },
             (_, Some(Err(cause))) => Finished { exit: Exit::NotStarted(cause), left_processes: false },
-            _ => self.execute(definition, audience, &mut |stream, bytes| {
-                if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
-                log.push(bytes);
-            }),
+            _ => {
+                let mut sink = |stream, bytes: &[u8]| {
+                    if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
+                    log.push(bytes);
+                };
+                execute(self.project, Some(self.lane), self.checkout, definition, audience, &mut sink)
+            }
         };
         let at = process::now();
         let secrets = Secrets::among(self.project.host().env.pairs().chain(definition.env.clone()));
@@ -169,44 +173,5 @@ impl Bench<'_> {
                     .map(|_| "its report has failures".into()),
             )),
         }
-    }
-
-    fn execute(
-        &self,
-        definition: &Definition,
-        audience: &mut Audience,
-        sink: &mut dyn FnMut(Stream, &[u8]),
-    ) -> Finished {
-        let top = &self.checkout.work_tree;
-        let dir = definition.cwd.as_ref().map_or_else(|| top.clone(), |cwd| top.join(cwd));
-        // The folder could be a link that leads out of the code being checked.
-        if !dir.canonicalize().is_ok_and(|real| top.canonicalize().is_ok_and(|top| real.starts_with(top))) {
-            let cause = format!("{} is no folder of the worktree", dir.display());
-            return Finished { exit: Exit::NotStarted(cause), left_processes: false };
-        }
-        let passed = |name: &str| {
-            definition
-                .pass_env
-                .as_ref()
-                .is_none_or(|names| name == "PATH" || names.iter().any(|other| other == name))
-        };
-        let env = self.project.host().env.clone().outside_lane().without(&[env::TMUX_SOCKET]).only(passed);
-        let command = env
-            .with_all(&ports::variables(self.project, top))
-            .with_all(&definition.env)
-            .command_in(&definition.argv, &dir);
-        let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
-        confine::run(
-            self.project,
-            self.lane,
-            self.checkout,
-            command,
-            definition.stdin.as_deref(),
-            limits,
-            &mut |stream, bytes| {
-                sink(stream, bytes);
-                (audience.hear)(Progress::Output(bytes));
-            },
-        )
     }
 }

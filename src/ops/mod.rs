@@ -9,6 +9,8 @@ pub mod configure;
 pub mod confine;
 pub mod demo;
 pub mod doctor;
+pub mod environment;
+mod execute;
 pub mod experiment;
 pub mod flow;
 pub mod gc;

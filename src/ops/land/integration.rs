@@ -22,7 +22,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::bench::Bench;
 use crate::ops::configure::Config;
-use crate::ops::{Audience, Project, close, hooks, inspect, new_lane, ports};
+use crate::ops::{Audience, Project, close, environment, hooks, inspect, new_lane};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
 
@@ -224,8 +224,7 @@ impl<'a> Integration<'a> {
     fn set_up(&self, argv: &[String], audience: &mut Audience) -> Result<()> {
         audience.step(&format!("setting up: {}", text::command(argv)));
         let (project, top) = (self.project, &self.checkout.work_tree);
-        let env = project.host().env.clone().outside_lane().with_all(&ports::variables(project, top));
-        let env = env.with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
+        let env = environment::for_setup(project, top);
         hooks::run(
             project,
             "setup",

@@ -1,0 +1,141 @@
+//! Tells by its path whether a file is a test, a test's data, or something that runs tests.
+
+/// Everything in a folder with one of these names belongs to the tests.
+const TEST_FOLDERS: [&str; 16] = [
+    "test",
+    "tests",
+    "spec",
+    "specs",
+    "e2e",
+    "testdata",
+    "test-data",
+    "test_data",
+    "testsuite",
+    "fixtures",
+    "golden",
+    "snapshots",
+    "__tests__",
+    "__snapshots__",
+    "__mocks__",
+    "__fixtures__",
+];
+
+/// The names of files that configure or start a test runner, a linter or a type checker.
+const RUNNER_NAMES: [&str; 33] = [
+    "makefile",
+    "gnumakefile",
+    "justfile",
+    ".justfile",
+    "taskfile.yml",
+    "rakefile",
+    "conftest.py",
+    "noxfile.py",
+    "manage.py",
+    "sitecustomize.py",
+    "pytest.py",
+    "unittest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "tox.ini",
+    "tox.toml",
+    ".coveragerc",
+    "mypy.ini",
+    ".mypy.ini",
+    "pyrightconfig.json",
+    "ruff.toml",
+    ".ruff.toml",
+    ".flake8",
+    "nextest.toml",
+    "clippy.toml",
+    ".clippy.toml",
+    ".npmrc",
+    "bunfig.toml",
+    "turbo.json",
+    "gradlew",
+    "mvnw",
+    ".rspec",
+];
+
+/// The same, for names that go on with an extension of the project's choice.
+const RUNNER_PREFIXES: [&str; 17] = [
+    "jest.config.",
+    "jest.setup.",
+    "vitest.config.",
+    "vitest.setup.",
+    "vitest.workspace.",
+    "vite.config.",
+    "setuptests.",
+    "playwright.config.",
+    "ava.config.",
+    "karma.conf.",
+    ".mocharc",
+    ".eslintrc",
+    ".eslintignore",
+    "eslint.config.",
+    "biome.json",
+    "tsconfig.",
+    ".golangci.",
+];
+
+const RUNNER_PATHS: [&str; 3] = [".cargo/config.toml", ".cargo/config", ".mvn/maven.config"];
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether the file is a test, or data or a helper of the tests.
+pub fn is_test(path: &str) -> bool {
+    let name = file_name(path);
+    if name.starts_with("README") {
+        return false;
+    }
+    let mut folders = path.split('/').rev().skip(1);
+    if folders.any(|folder| TEST_FOLDERS.contains(&folder.to_lowercase().as_str())) {
+        return true;
+    }
+    let Some((stem, extension)) = name.rsplit_once('.') else { return name == "test" };
+    match extension {
+        "md" | "rst" | "yml" | "yaml" | "json" | "toml" | "ini" => false,
+        "snap" | "golden" | "bats" => true,
+        "java" | "kt" | "scala" | "cs" | "swift" | "php" => {
+            ["Test", "Tests", "IT", "Spec"].iter().any(|ending| stem.ends_with(ending))
+        }
+        _ => {
+            let last_word = stem.rsplit(['.', '_', '-']).next().unwrap_or(stem);
+            stem.starts_with("test_")
+                || stem.starts_with("test-")
+                || ["test", "tests"].contains(&last_word)
+                || stem.ends_with(".spec")
+                || name.ends_with("_spec.rb")
+        }
+    }
+}
+
+/// Whether the whole file decides how tests, a linter or a type checker run.
+pub fn is_runner(path: &str) -> bool {
+    let name = file_name(path).to_lowercase();
+    RUNNER_NAMES.contains(&name.as_str())
+        || name.ends_with(".mk")
+        || RUNNER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || RUNNER_PATHS.iter().any(|ending| path.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_from_code_with_similar_names() {
+        let tests = "tests/data/a.json test_a.py a/tests.py a_test.go a.test.ts a.spec.js test.sh \
+            src/test/java/A.java APriceTest.kt a/__snapshots__/b.snap pkg/testdata/in";
+        for path in tests.split_whitespace() {
+            assert!(is_test(path), "{path}");
+        }
+        let code = "src/click/testing.py latest.py contest/a.py src/spec.rs api_spec.py tests/README.md \
+            .github/workflows/test.yml Contest.java";
+        for path in code.split_whitespace() {
+            assert!(!is_test(path), "{path}");
+        }
+    }
+}
