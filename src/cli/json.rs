@@ -124,6 +124,8 @@ pub struct Check<'a> {
     control: Option<Verdict>,
     on_retry: bool,
     changed_since: &'a [String],
+    tests: Option<u64>,
+    report: Option<&'a Report>,
     receipt: Option<Receipt<'a>>,
 }
 
@@ -226,6 +228,8 @@ pub fn check<'a>(check: &'a CheckReading, layout: &Layout) -> Check<'a> {
         control: check.control,
         on_retry: check.on_retry,
         changed_since: &check.changed_since,
+        tests: check.present_end().and_then(|end| end.tests),
+        report: check.present_end().and_then(|end| end.report.as_ref()),
         receipt: check.receipt.as_ref().map(|run| receipt(run, layout)),
     }
 }

@@ -86,6 +86,10 @@ impl<'a> Field<'a> {
         matches!(self.node.value, Value::Text(_))
     }
 
+    pub fn is_list(self) -> bool {
+        matches!(self.node.value, Value::List(_))
+    }
+
     pub fn text(self) -> Option<String> {
         match &self.node.value {
             Value::Text(text) if text.contains('\0') => self.must_be("free of NUL characters"),

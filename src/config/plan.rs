@@ -7,7 +7,7 @@ use super::Source;
 use super::field::{self, Field, Table};
 use crate::model::assertion::{Assertion, FileAssertion, GitAssertion};
 use crate::model::error::Result;
-use crate::model::plan::{Check, Criterion, Definition, Expect, Match, Plan, When};
+use crate::model::plan::{Check, Criterion, Definition, Expect, Globs, Match, Plan, When};
 use crate::model::report::{Declared, Format};
 use crate::model::text;
 
@@ -99,12 +99,22 @@ fn report(table: &mut Table) -> Option<Declared> {
         ("eslint", Format::Eslint),
         ("istanbul", Format::Istanbul),
         ("lcov", Format::Lcov),
+        ("cobertura", Format::Cobertura),
         ("metric", Format::Metric),
     ];
     let format = table.need("format").and_then(|field| field.choice(&formats));
-    let path = table.need("path").and_then(inner_path)?;
+    let field = table.need("path")?;
+    let path = inner_path(field)?;
     let path: PathBuf = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
-    Some(Declared { format: format?, path: path.to_string_lossy().into() })
+    let path = path.to_string_lossy().into_owned();
+    // Sluice deletes what the path matches before each run, and leaves it out of snapshots.
+    if path.is_empty() || path.ends_with('*') {
+        return field.fault("a report's `path` must name its files, as in `reports/*.xml`");
+    }
+    if let (true, Err(error)) = (path.contains('*'), Globs::compile(&path)) {
+        return field.fault(error.to_string());
+    }
+    Some(Declared { format: format?, path })
 }
 
 fn file_assertion(table: &mut Table) -> FileAssertion {
@@ -147,15 +157,29 @@ fn inner_path(field: Field) -> Option<String> {
 }
 
 fn expect(table: &mut Table) -> Expect {
-    let code = match (table.get("exitCode"), table.get("exit_code")) {
+    let codes = match (table.get("exitCode"), table.get("exit_code")) {
         (Some(_), Some(second)) => second.fault("give `exitCode` or `exit_code`, not both"),
-        (first, second) => first.or(second).and_then(|code| code.whole(0..=255)),
+        (first, second) => first.or(second).and_then(exit_codes),
     };
+    let mut codes = codes.unwrap_or_default().into_iter();
     Expect {
-        exit_code: code.unwrap_or(0).cast_signed(),
+        exit_code: codes.next().unwrap_or(0),
+        other_exit_codes: codes.collect(),
         stdout: table.read("stdout", matches).unwrap_or_default(),
         stderr: table.read("stderr", matches).unwrap_or_default(),
     }
+}
+
+fn exit_codes(field: Field) -> Option<Vec<i32>> {
+    let code = |field: Field| field.whole(0..=255).map(u32::cast_signed);
+    if !field.is_list() {
+        return Some(vec![code(field)?]);
+    }
+    let codes = field.list(code)?;
+    if codes.is_empty() {
+        return field.fault(format!("`{}` must have at least one exit code", field.key));
+    }
+    Some(codes)
 }
 
 fn matches(field: Field) -> Option<Vec<Match>> {

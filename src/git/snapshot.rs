@@ -12,6 +12,7 @@ use super::run::both;
 use super::{Checkout, Repo, fields, lossy, path_of};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{CommitId, TreeId};
+use crate::model::report;
 use crate::model::snapshot::{Gap, Snapshot};
 use crate::process;
 
@@ -167,7 +168,7 @@ impl Repo {
         );
         let listing = listing?;
         let mut survey = Survey::of(&listing);
-        survey.untracked.retain(|path| !reports.iter().any(|report| report.as_bytes() == *path));
+        survey.untracked.retain(|path| !is_report(reports, path));
         for path in &survey.untracked {
             refuse_if_huge(&checkout.work_tree, path)?;
         }
@@ -235,10 +236,9 @@ impl Repo {
             let differing = git
                 .args(["ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"])
                 .bytes();
-            let is_report = |entry: &[u8]| {
-                reports.iter().any(|report| entry.strip_prefix(b"? ") == Some(report.as_bytes()))
-            };
-            if differing.is_ok_and(|differing| fields(&differing).all(is_report)) {
+            let is_left_out =
+                |entry: &[u8]| entry.strip_prefix(b"? ").is_some_and(|path| is_report(reports, path));
+            if differing.is_ok_and(|differing| fields(&differing).all(is_left_out)) {
                 return Ok(Snapshot { tree: last.snapshot.tree.clone(), ..position });
             }
         }
@@ -246,6 +246,10 @@ impl Repo {
         let taken = self.take(checkout, reports, &scratch, None)?;
         Ok(memory.0.insert((scratch, taken)).1.snapshot.clone())
     }
+}
+
+fn is_report(reports: &[String], path: &[u8]) -> bool {
+    reports.iter().any(|declared| report::includes(declared, &lossy(path)))
 }
 
 /// git replaces an index to change it.
@@ -343,8 +347,15 @@ impl Checkout {
         git().args(["read-tree", "-m", "-u", &from.0, &to.0]).run()
     }
 
-    pub fn tracks(&self, path: &str) -> Result<bool> {
-        Ok(!self.git().args(["--literal-pathspecs", "ls-files", "--", path]).bytes()?.is_empty())
+    pub fn first_tracked(&self, paths: &[String]) -> Result<Option<String>> {
+        for some in paths.chunks(500) {
+            let listed =
+                self.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(some).bytes()?;
+            if let Some(path) = fields(&listed).next() {
+                return Ok(Some(lossy(path)));
+            }
+        }
+        Ok(None)
     }
 
     /// Every path that is staged, edited or untracked.

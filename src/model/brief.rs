@@ -59,7 +59,7 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
         if let Some(stdin) = &definition.stdin {
             let _ = write!(brief, ", given {stdin:?} on stdin,");
         }
-        let _ = write!(brief, " must exit {}", definition.expect.exit_code);
+        let _ = write!(brief, " must exit {}", definition.expect.describe_exit_codes());
         for (stream, wanted) in [("stdout", &definition.expect.stdout), ("stderr", &definition.expect.stderr)]
         {
             for wanted in wanted {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{ReceiptId, TreeId};
 use super::plan::{Check, Criterion, Plan};
-use super::receipt::{Damaged, Receipt, Verdict};
+use super::receipt::{Damaged, End, Receipt, Verdict};
 use super::snapshot::Snapshot;
 use super::text;
 
@@ -243,6 +243,11 @@ fn read_check(
 }
 
 impl CheckReading {
+    /// How its run on the present code ended.
+    pub fn present_end(&self) -> Option<&End> {
+        self.receipt.as_ref().filter(|_| self.reading != Reading::Stale)?.end.as_ref()
+    }
+
     /// The run whose log there is most reason to read.
     pub fn shown_run(&self) -> Option<ReceiptId> {
         self.running.or(self.receipt.as_ref().map(|receipt| receipt.id))

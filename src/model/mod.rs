@@ -41,6 +41,7 @@ pub mod signal;
 pub mod snapshot;
 pub mod statistics;
 pub mod task;
+pub mod test_count;
 pub mod test_files;
 pub mod text;
 pub mod timeline;

@@ -59,6 +59,9 @@ pub struct End {
     pub left_processes: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<Report>,
+    /// How many tests ran, if its report or its output said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,6 +121,7 @@ impl End {
             output: None,
             left_processes: false,
             report: None,
+            tests: None,
         }
     }
 }

@@ -6,6 +6,9 @@ use super::receipt::{Exit, Verdict};
 use super::snapshot::Gap;
 use super::text;
 
+/// The exit code of pytest and unittest when they find nothing to run.
+const PYTHON_FOUND_NO_TESTS: i32 = 5;
+
 /// All that was seen of a run.
 pub struct Observed<'a> {
     pub exit: &'a Exit,
@@ -18,6 +21,8 @@ pub struct Observed<'a> {
     pub drift: Result<&'a [FileChange], &'a str>,
     /// What an assertion or a report found wrong, or why it could not be read.
     pub findings: Result<&'a [String], &'a str>,
+    /// How many tests ran, if its report or its output says.
+    pub tests: Option<u64>,
 }
 
 /// The verdict, and the reason unless it passed.
@@ -49,8 +54,13 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
             ));
         }
     };
-    if code != expect.exit_code {
-        faults.push(format!("exit {code}, expected {}", expect.exit_code));
+    let is_accepted = expect.exit_codes().contains(&code);
+    let ran_nothing = run.tests == Some(0) && faults.is_empty() && !expect.states_output();
+    if ran_nothing && (is_accepted || code == PYTHON_FOUND_NO_TESTS) {
+        return inconclusive("it ran no tests".into());
+    }
+    if !is_accepted {
+        faults.push(format!("exit {code}, expected {}", expect.describe_exit_codes()));
     }
     for (stream, output, wanted) in
         [("stdout", run.stdout, &expect.stdout), ("stderr", run.stderr, &expect.stderr)]
@@ -140,6 +150,7 @@ mod tests {
             gaps: &[],
             drift: Ok(&[]),
             findings: Ok(&[]),
+            tests: None,
         }
     }
 

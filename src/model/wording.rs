@@ -284,11 +284,12 @@ pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
 
 /// What its report counted, and how it went on the base.
 pub fn findings(check: &CheckReading) -> Vec<String> {
-    let report = check
-        .receipt
-        .as_ref()
-        .filter(|_| check.reading != Reading::Stale)
-        .and_then(|receipt| receipt.end.as_ref()?.report.as_ref());
+    let end = check.present_end();
+    let report = end.and_then(|end| end.report.as_ref());
+    let counted = end
+        .and_then(|end| end.tests)
+        .filter(|tests| *tests > 0 && report.is_none_or(|report| report.tests_run().is_none()))
+        .map(|tests| format!("{} ran", text::count(tests as usize, "test")));
     let control = check.control.map(|before| match (before == Verdict::Passed, check.reading) {
         (false, Reading::Passed) => "failed before, passes now",
         (true, Reading::Passed) => "passed before too",
@@ -296,7 +297,11 @@ pub fn findings(check: &CheckReading) -> Vec<String> {
         (true, _) => "passed on the base",
         (false, _) => "failed on the base",
     });
-    report.map(|report| report.summary()).into_iter().chain(control.map(String::from)).collect()
+    counted
+        .into_iter()
+        .chain(report.map(|report| report.summary()))
+        .chain(control.map(String::from))
+        .collect()
 }
 
 pub fn claim(lane: &Lane) -> Vec<Sentence> {

@@ -18,7 +18,7 @@ use crate::model::report::Report;
 use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
 use crate::model::verdict::{self, Observed};
-use crate::model::{account, change};
+use crate::model::{account, change, test_count};
 use crate::process;
 use crate::process::guarded::{Finished, Stream};
 use crate::store::Log;
@@ -121,7 +121,10 @@ impl Bench<'_> {
         let drift = after.clone().and_then(|after| repo.changes(&before.tree, &after.tree, None));
         let gaps: Vec<_> =
             before.gaps.iter().chain(after.iter().flat_map(|after| &after.gaps)).cloned().collect();
+        let reported = report.as_ref().ok().and_then(|report| report.as_ref()?.tests_run());
+        let tests = reported.or_else(|| test_count::in_output(&lines));
         let observed = Observed {
+            tests,
             exit: &finished.exit,
             stdout: stdout.bytes.as_deref(),
             stderr: stderr.bytes.as_deref(),
@@ -145,6 +148,7 @@ impl Bench<'_> {
             reason,
             output,
             report,
+            tests,
             left_processes: finished.left_processes,
         };
         let receipt = journal.write(|writer| writer.end_check(self.lane.id, id, end))?;
@@ -169,7 +173,7 @@ impl Bench<'_> {
             }
             None => Ok(Vec::from_iter(
                 report
-                    .filter(|report| !report.failures.is_empty() && definition.expect.exit_code == 0)
+                    .filter(|report| !report.failures.is_empty() && definition.expect.accepts_only_success())
                     .map(|_| "its report has failures".into()),
             )),
         }

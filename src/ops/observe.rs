@@ -35,33 +35,65 @@ fn read(top: &Path, path: &Path) -> Result<Option<Vec<u8>>, String> {
     read.map(|_| Some(bytes)).map_err(|error| format!("cannot be read: {error}"))
 }
 
-/// So that an old one cannot be taken for this run's.
-pub fn remove_report(checkout: &Checkout, declared: &Declared) -> Result<(), String> {
-    let path = inside(&checkout.work_tree, &declared.path)?;
-    if checkout.tracks(&declared.path).map_err(|error| error.cause)? {
-        return Err(format!("its report {} is tracked by git", declared.path));
+/// The paths of the files that a report's declaration stands for now.
+fn report_files(top: &Path, declared: &Declared) -> Result<Vec<String>, String> {
+    let fixed: Vec<&str> = declared.path.split('/').take_while(|part| !part.contains('*')).collect();
+    let start = if fixed.is_empty() { top.to_owned() } else { inside(top, &fixed.join("/"))? };
+    if !declared.path.contains('*') && !start.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return Ok(vec![declared.path.clone()]);
     }
-    let failure = fs::remove_file(path).err().filter(|error| error.kind() != ErrorKind::NotFound);
-    failure
-        .map_or(Ok(()), |error| Err(format!("the old report {} cannot be removed: {error}", declared.path)))
+    let walk = walkdir::WalkDir::new(start).follow_root_links(false).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| entry.file_name() != ".git").flatten();
+    let paths = entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_str()?.to_owned()));
+    Ok(paths.filter(|path| report::includes(&declared.path, path)).collect())
+}
+
+/// Removes the files of an old report, so that they cannot be taken for this run's.
+pub fn remove_report(checkout: &Checkout, declared: &Declared) -> Result<(), String> {
+    let files = report_files(&checkout.work_tree, declared)?;
+    if let Some(path) = checkout.first_tracked(&files).map_err(|error| error.cause)? {
+        return Err(format!("its report {path} is tracked by git"));
+    }
+    for path in files {
+        match fs::remove_file(inside(&checkout.work_tree, &path)?) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(format!("the old report {path} cannot be removed: {error}"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 pub fn report(top: &Path, declared: &Declared, started: SystemTime) -> Result<Report, String> {
-    let path = inside(top, &declared.path)?;
-    let parsed = read(top, &path).and_then(|bytes| {
-        let bytes = bytes.ok_or("was not written")?;
-        // File systems round times, some to two seconds.
-        if path
-            .metadata()
-            .and_then(|found| found.modified())
-            .is_ok_and(|written| written + Duration::from_secs(2) < started)
-        {
-            return Err("is older than this run".into());
+    let mut files = Vec::new();
+    let mut size = 0;
+    for name in report_files(top, declared)? {
+        let bytes = read_report(top, &name, started).map_err(|fault| format!("the report {name} {fault}"))?;
+        size += bytes.len() as u64;
+        if size > report::LIMIT {
+            return Err(format!("the report {} is over the limit of 64 MiB", declared.path));
         }
-        report::parse(declared.format, &bytes)
-            .map_err(|cause| format!("is malformed: {}", text::cut(&cause, 200)))
-    });
-    parsed.map_err(|fault| format!("the report {} {fault}", declared.path))
+        files.push((name, bytes));
+    }
+    if files.is_empty() {
+        return Err(format!("the report {} was not written", declared.path));
+    }
+    report::parse_all(declared.format, &files)
+        .map_err(|cause| format!("the report {} is malformed: {}", declared.path, text::cut(&cause, 200)))
+}
+
+fn read_report(top: &Path, name: &str, started: SystemTime) -> Result<Vec<u8>, String> {
+    let path = inside(top, name)?;
+    let bytes = read(top, &path)?.ok_or("was not written")?;
+    // File systems round times, some to two seconds.
+    let written = path.metadata().and_then(|found| found.modified());
+    if written.is_ok_and(|written| written + Duration::from_secs(2) < started) {
+        return Err("is older than this run".into());
+    }
+    Ok(bytes)
 }
 
 pub fn file(top: &Path, assertion: &FileAssertion) -> Result<Vec<String>, String> {

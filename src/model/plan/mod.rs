@@ -89,6 +89,9 @@ pub enum When {
 pub struct Expect {
     #[serde(skip_serializing_if = "is_default")]
     pub exit_code: i32,
+    /// These are accepted too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_exit_codes: Vec<i32>,
     #[serde(skip_serializing_if = "is_default")]
     pub stdout: Vec<Match>,
     #[serde(skip_serializing_if = "is_default")]
@@ -108,6 +111,25 @@ pub enum Match {
 pub struct Criterion {
     pub text: String,
     pub checks: Vec<String>,
+}
+
+impl Expect {
+    pub fn exit_codes(&self) -> Vec<i32> {
+        [&[self.exit_code][..], &self.other_exit_codes].concat()
+    }
+
+    /// Such as "0 or 1".
+    pub fn describe_exit_codes(&self) -> String {
+        self.exit_codes().iter().map(i32::to_string).collect::<Vec<_>>().join(" or ")
+    }
+
+    pub fn accepts_only_success(&self) -> bool {
+        self.exit_codes().iter().all(|code| *code == 0)
+    }
+
+    pub fn states_output(&self) -> bool {
+        !self.stdout.is_empty() || !self.stderr.is_empty()
+    }
 }
 
 impl Match {

@@ -47,12 +47,18 @@ struct WrittenCheck<'a> {
 
 #[derive(Default, PartialEq, Serialize)]
 struct Expected<'a> {
-    #[serde(skip_serializing_if = "is_default")]
-    exit_code: i32,
+    exit_code: Option<ExitCodes>,
     #[serde(skip_serializing_if = "is_default")]
     stdout: Wanted<'a>,
     #[serde(skip_serializing_if = "is_default")]
     stderr: Wanted<'a>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(untagged)]
+enum ExitCodes {
+    One(i32),
+    Several(Vec<i32>),
 }
 
 #[derive(Default, PartialEq, Serialize)]
@@ -108,7 +114,11 @@ fn check(Check { name, definition, shows, when, paths, retries }: &Check) -> Wri
         paths: paths.clone(),
         retries: *retries,
         expect: Expected {
-            exit_code: expect.exit_code,
+            exit_code: match expect.exit_codes()[..] {
+                [0] => None,
+                [code] => Some(ExitCodes::One(code)),
+                _ => Some(ExitCodes::Several(expect.exit_codes())),
+            },
             stdout: wanted(&expect.stdout),
             stderr: wanted(&expect.stderr),
         },

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use super::{Report, Scalar, TestOutcome};
 
@@ -99,14 +100,34 @@ pub fn istanbul(text: &str) -> Result<Report, String> {
     Ok(report)
 }
 
+/// A nested value is named by its path, such as `time.p50`, and a list gives only its length.
 pub fn metric(text: &str) -> Result<Report, String> {
-    let values: BTreeMap<String, Scalar> = read(text)
-        .map_err(|error| format!("it must be one object of numbers, strings and booleans: {error}"))?;
-    if values
-        .iter()
-        .any(|(name, value)| name.len() > 200 || matches!(value, Scalar::Text(words) if words.len() > 1_000))
-    {
-        return Err("a name is over 200 bytes, or a string over 1,000".into());
+    let top: Map<String, Value> =
+        read(text).map_err(|error| format!("it must be one JSON object: {error}"))?;
+    let mut report = Report::default();
+    let mut pending: Vec<(String, Value)> = top.into_iter().collect();
+    while let Some((name, value)) = pending.pop() {
+        if name.len() > 200 {
+            return Err("a name is over 200 bytes".into());
+        }
+        let scalar = match value {
+            Value::Null => continue,
+            Value::Object(fields) => {
+                pending.extend(fields.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)));
+                continue;
+            }
+            Value::Array(items) => {
+                pending.push((format!("{name}.count"), items.len().into()));
+                continue;
+            }
+            Value::Bool(flag) => Scalar::Flag(flag),
+            Value::Number(number) => Scalar::Number(number.as_f64().unwrap_or_default()),
+            Value::String(words) if words.len() > 1_000 => return Err(format!("{name} is over 1,000 bytes")),
+            Value::String(words) => Scalar::Text(words),
+        };
+        if report.values.insert(name.clone(), scalar).is_some() {
+            return Err(format!("two values are named {name}"));
+        }
     }
-    Ok(Report { values, failures: Vec::new() })
+    Ok(report)
 }

@@ -19,7 +19,7 @@ pub fn parse(text: &str) -> Result<Report, String> {
                     admits_failures |= total("failures").max(total("errors")) > Some(0);
                 }
                 _ if depth == 0 => return Err("it is XML, but not JUnit's".into()),
-                ("testcase", _) => case = Some((name(element), TestOutcome::Passed)),
+                ("testcase", _) => case = Some((name(element), stated_outcome(element))),
                 ("failure" | "error", Some((_, outcome))) => *outcome = TestOutcome::Failed,
                 ("failure" | "error", None) => report.test(TestOutcome::Failed, "(outside any test)"),
                 ("skipped", Some((_, outcome @ TestOutcome::Passed))) => *outcome = TestOutcome::Skipped,
@@ -49,6 +49,21 @@ pub fn parse(text: &str) -> Result<Report, String> {
             report.test(outcome, &name);
         }
     }
+}
+
+/// GoogleTest, CTest and others mark a test in an attribute, and give it no child element.
+fn stated_outcome(case: &BytesStart) -> TestOutcome {
+    for key in ["status", "result"] {
+        let Ok(Some(attribute)) = case.try_get_attribute(key) else { continue };
+        match attribute.value.to_lowercase().as_str() {
+            "notrun" | "disabled" | "skipped" | "suppressed" | "ignored" | "pending" => {
+                return TestOutcome::Skipped;
+            }
+            "fail" | "failed" => return TestOutcome::Failed,
+            _ => {}
+        }
+    }
+    TestOutcome::Passed
 }
 
 fn name(case: &BytesStart) -> String {

@@ -1,5 +1,6 @@
 //! The files that test runners, linters and coverage tools write.
 
+mod cobertura;
 mod json;
 mod junit;
 mod lcov;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::Globs;
 use super::text;
 
 pub const LIMIT: u64 = 64 << 20;
@@ -17,7 +19,7 @@ const MOST_VALUES: usize = 1_000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub format: Format,
-    /// From the worktree's top.
+    /// A file, a folder of XML files or a pattern, from the worktree's top.
     pub path: String,
 }
 
@@ -30,6 +32,7 @@ pub enum Format {
     Eslint,
     Istanbul,
     Lcov,
+    Cobertura,
     Metric,
 }
 
@@ -63,6 +66,7 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
     let report = match format {
         Format::Junit => junit::parse(&text),
         Format::Lcov => lcov::parse(&text),
+        Format::Cobertura => cobertura::parse(&text),
         Format::Jest => json::jest(&text),
         Format::Eslint => json::eslint(&text),
         Format::Istanbul => json::istanbul(&text),
@@ -75,7 +79,55 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
     }
 }
 
+/// Reads the files of one run as one report. An error names the file at fault, if there are several.
+pub fn parse_all(format: Format, files: &[(String, Vec<u8>)]) -> Result<Report, String> {
+    if let [(_, only)] = files {
+        return parse(format, only);
+    }
+    let mut whole = Report::default();
+    for (name, bytes) in files {
+        let part = parse(format, bytes).map_err(|cause| format!("{name}: {cause}"))?;
+        for name in part.values.keys() {
+            whole.add(name, part.number(name).unwrap_or(0.0));
+        }
+        for failure in &part.failures {
+            whole.fail(failure);
+        }
+    }
+    match format {
+        Format::Junit | Format::Jest | Format::Eslint => Ok(whole),
+        Format::Lcov => {
+            let texts: Vec<_> = files.iter().map(|(_, bytes)| encoding_rs::UTF_8.decode(bytes).0).collect();
+            lcov::parse(&texts.join("\n"))
+        }
+        Format::Istanbul | Format::Cobertura | Format::Metric => {
+            Err(format!("it matches {} files, and this format must be one file", files.len()))
+        }
+    }
+}
+
+/// Whether `path` is one of the files that a report's `declared` path stands for.
+pub fn includes(declared: &str, path: &str) -> bool {
+    if declared.contains('*') {
+        return Globs::compile(declared).is_ok_and(|pattern| pattern.is_match(path));
+    }
+    let is_in_folder = path.strip_prefix(declared).is_some_and(|rest| rest.starts_with('/'));
+    path == declared || (is_in_folder && path.ends_with(".xml"))
+}
+
 impl Report {
+    /// How many tests passed or failed, if the report is about tests.
+    pub fn tests_run(&self) -> Option<u64> {
+        Some((self.number("tests_passed")? + self.number("tests_failed")?) as u64)
+    }
+
+    /// Adds nothing where there was nothing to cover.
+    fn add_percentage(&mut self, name: &str, covered: f64, total: f64) {
+        if total >= 1.0 {
+            self.add(name, 100.0 * covered / total);
+        }
+    }
+
     pub fn number(&self, name: &str) -> Option<f64> {
         if let Scalar::Number(number) = self.values.get(name)? { Some(*number) } else { None }
     }
@@ -179,6 +231,41 @@ mod tests {
     }
 
     #[test]
+    fn the_variants_that_other_tools_write_are_read() {
+        let cases = [
+            (
+                Format::Junit,
+                r#"<testsuite><testcase name="a"/><testcase name="b" status="notrun" result="suppressed"/>
+                <testcase name="c" result="skipped"/><testcase name="d" status="fail"/></testsuite>"#,
+                "1 failed, 1 passed, 2 skipped",
+            ),
+            (
+                Format::Lcov,
+                "SF:a\nDA:1,1\nDA:2,0\nBRDA:1,0,0,-\nend_of_record\n\
+                 SF:a\nDA:1,0\nDA:2,4\nBRDA:1,0,0,2\nend_of_record\n\
+                 SF:b\nDA:1,18446744073709551615\nDA:2,1.2e+07\nend_of_record\n",
+                "branches 100, lines 75",
+            ),
+            (
+                Format::Cobertura,
+                r#"<?xml version="1.0"?><!DOCTYPE coverage><coverage line-rate="0.6667" lines-valid="3"
+                lines-covered="2" branch-rate="0" branches-valid="0" branches-covered="0"><packages/></coverage>"#,
+                "lines 66.67",
+            ),
+            (Format::Cobertura, r#"<coverage line-rate="0.5" branch-rate="0.25"/>"#, "branches 25, lines 50"),
+            (
+                Format::Metric,
+                r#"{"time": {"p50": 3, "warm": {"p99": 9}}, "errors": [{"line": 1}], "note": null}"#,
+                "errors.count 1, time.p50 3, time.warm.p99 9",
+            ),
+        ];
+        for (format, text, summary) in cases {
+            assert_eq!(parse(format, text.as_bytes()).map(|report| report.summary()), Ok(summary.into()));
+        }
+        assert!(parse(Format::Cobertura, br#"<coverage line-rate="1"><packages>"#).is_err());
+    }
+
+    #[test]
     fn a_file_that_is_cut_short_or_of_another_format_yields_nothing() {
         for (format, text, ..) in REAL {
             for length in 0..text.trim_end().len() {
@@ -188,7 +275,7 @@ mod tests {
                 assert!(parse(*other, text.as_bytes()).is_err(), "{format:?} as {other:?}");
             }
         }
-        assert!(parse(Format::Metric, br#"{"nested": {"a": 1}}"#).is_err());
+        assert!(parse(Format::Metric, b"[1]").is_err());
         assert!(parse(Format::Junit, "<testsuite>".repeat(100_000).as_bytes()).is_err());
     }
 
