@@ -216,7 +216,7 @@ fn the_integration_worktree_is_prepared_like_a_lane_and_a_failed_setup_blames_no
     let lane = world.shell("a");
     lane.wait("settled");
     let setups = || world.await_file("setups").matches("integration").count();
-    for (edit, count) in [("echo 2 >value", 1), ("echo 3 >value", 1), ("echo 2 >deps.lock", 2)] {
+    for (edit, count) in [("echo 2 >value", 1), ("echo 3 >value", 2), ("echo 2 >deps.lock", 3)] {
         lane.sh(edit);
         lane.sluice("land", &[]).exits(0);
         assert_eq!(setups(), count, "{edit}");

@@ -7,6 +7,7 @@ mod cockpit;
 mod comparing;
 mod crashes;
 mod demo;
+mod environment;
 mod evidence;
 mod experiments;
 mod field;

@@ -65,6 +65,21 @@ impl Checkout {
         Ok(())
     }
 
+    /// Deletes the caches that a set-up installs or builds into: `made`, and installed packages.
+    ///
+    /// Cargo's folder stays, since Cargo rebuilds what has changed. Only for the integration worktree.
+    pub fn delete_installed(&self, made: &[Vec<u8>]) -> Result<()> {
+        for path in self.ignored()? {
+            let Some(folder) = path.strip_suffix(b"/") else { continue };
+            let place = self.work_tree.join(super::path_of(folder));
+            let is_installed = place.ends_with("node_modules") || place.join("pyvenv.cfg").exists();
+            if is_installed || (made.contains(&path) && !place.join(".rustc_info.json").exists()) {
+                std::fs::remove_dir_all(&place).context(format_args!("cannot remove {}", place.display()))?;
+            }
+        }
+        Ok(())
+    }
+
     /// A new worktree inherits a sparse checkout, and a landing's checks should see every file.
     pub fn fill_if_sparse(&self) -> Result<()> {
         if !self.git_dir.join("info/sparse-checkout").exists() {

@@ -8,6 +8,7 @@ mod catch_up;
 mod diff;
 mod fork;
 mod integrate;
+mod links;
 mod merge;
 mod prepare;
 mod private;

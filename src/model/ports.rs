@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::Digest;
 
+/// The variable that gets the first port when the config names none.
+pub const DEFAULT_NAME: &str = "PORT";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ports {
     pub first: u16,
@@ -43,7 +46,9 @@ impl PortPool {
 
     pub fn variables(&self, ports: Ports) -> BTreeMap<String, String> {
         let ends = [("SLUICE_PORT", ports.first), ("SLUICE_PORT_LAST", ports.last)];
-        let named = self.names.iter().map(String::as_str).zip(ports.first..=ports.last);
+        // Most dev servers listen on PORT, and two worktrees' would otherwise meet on the usual one.
+        let default = self.names.is_empty().then_some(DEFAULT_NAME);
+        let named = self.names.iter().map(String::as_str).chain(default).zip(ports.first..=ports.last);
         named.chain(ends).map(|(name, port)| (name.into(), port.to_string())).collect()
     }
 }

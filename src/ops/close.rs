@@ -225,5 +225,6 @@ pub(super) fn discard(project: &Project, checkout: Checkout, name: &str) -> Resu
     let _ = fs::remove_dir_all(&parts.kept.git_dir);
     let _ = fs::remove_dir_all(&parts.kept.work_tree);
     let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
+    super::environment::state::sweep(project.host());
     Ok(())
 }

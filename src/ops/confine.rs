@@ -153,6 +153,7 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
     hidden.sort();
     hidden.dedup();
     let paths = |written: &[String]| written.iter().map(|path| expand(project, path)).collect::<Vec<_>>();
+    let state = super::environment::state::folder(host, &checkout.work_tree)?;
     Ok(Cell {
         kind,
         bubblewrap: sandbox::bubblewrap(host)?,
@@ -163,7 +164,14 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
         hidden,
         read: [reach::tools(host, None), paths(&allowances.read)].concat(),
         write: paths(&allowances.write),
-        lent: project.repo.object_folders().into_iter().filter(|_| !is_sealed(lane)).chain(cases).collect(),
+        lent: project
+            .repo
+            .object_folders()
+            .into_iter()
+            .filter(|_| !is_sealed(lane))
+            .chain(cases)
+            .chain([state])
+            .collect(),
         repository: dir.join("repository"),
     })
 }

@@ -135,6 +135,7 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
     // What its landings took stays, as the merge base of lanes that were built on it.
     let own = ["closed", "sync", "pushed", "products", "sandbox"].map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
+    super::environment::state::sweep(project.host());
     hooks::after(project, &lane, Hook::AfterRemove, &[], audience);
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::configure::Config;
+use super::environment::{Environment, Location};
 use super::project::checkout_of;
 use super::{Audience, Progress, Project, confine, ports};
 use crate::git::Checkout;
@@ -47,8 +48,13 @@ pub fn before(
         .with_all(&ports::variables(project, &opening.path));
     let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
     audience.step(&format!("{}: {}", hook.name(), text::command(argv)));
-    let command = env.command_in(argv, if hook.runs_in_the_lane() { &opening.path } else { &top });
     let checkout = hook.runs_in_the_lane().then(|| checkout_of(lane)).transpose()?;
+    let command = if checkout.is_some() {
+        Environment::new(project, Location::at_top(&opening.path, opening.sandbox.is_some()), env)?
+            .command(argv)
+    } else {
+        env.command_in(argv, &top)
+    };
     run(
         project,
         hook.name(),

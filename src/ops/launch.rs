@@ -7,7 +7,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::environment::links::SetAside;
+use super::environment::{Environment, Location};
 use super::program::Program;
+use super::project::checkout_of;
 use super::{Place, Project, configure, confine, ports};
 use crate::config::Settings;
 use crate::ipc::Connection;
@@ -16,7 +19,7 @@ use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::LaneId;
 use crate::model::lane::{Lane, Showing};
-use crate::model::ports::{PortPool, Ports};
+use crate::model::ports::Ports;
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self, Signal, host};
@@ -35,7 +38,7 @@ pub struct Launch {
     pub lane: LaneId,
     pub dir: PathBuf,
     pub socket: PathBuf,
-    /// For everything that runs in the pane.
+    /// For everything that runs in the pane, once it has been pointed at the worktree.
     pub env: Env,
     pub setup: Vec<Vec<String>>,
     /// There are hooks, or another lane's checks, to run when the agent settles.
@@ -56,9 +59,26 @@ pub struct Launch {
 
 impl Launch {
     /// A command for the pane, in its sandbox if it has one.
-    pub fn command(&self, env: &Env, argv: &[String]) -> Command {
-        let command = env.command_in(argv, &self.dir);
-        self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(command)
+    ///
+    /// The environment is worked out each time, since the set-up may have made a virtual environment.
+    /// `argv` may hold a prompt, so it stays as it is.
+    pub fn command(&self, project: &Project, env: Env, argv: &[String]) -> Result<Command> {
+        let environment = Environment::new(project, Location::at_top(&self.dir, self.cell.is_some()), env)?;
+        let command = environment.env.command_in(argv, &self.dir);
+        Ok(self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(command))
+    }
+
+    pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
+        let cell = self.cell.as_ref().filter(|_| !self.is_pristine);
+        let location = Location::at_top(&self.dir, cell.is_some());
+        let command = Environment::new(project, location, self.env.clone())?.command(argv);
+        Ok(cell.map(|cell| cell.wrap(&command)).unwrap_or(command))
+    }
+
+    /// Takes away the links that the set-up must not run through, until the result is dropped.
+    pub fn set_links_aside(&self, project: &Project) -> Result<SetAside> {
+        let lane = project.lane(self.lane)?;
+        SetAside::take(project, &lane, &checkout_of(&lane)?, self.is_pristine)
     }
 
     /// Where the operator's own helpers run. They must not pick up code that a sandbox wrote.
@@ -120,9 +140,7 @@ pub fn start(
     let socket = project.socket(lane.id)?;
     let pool = settings.ports.clone().unwrap_or_default();
     let ports = ports::claim(project, &pool, &lane.opening.path);
-    // Most dev servers listen on PORT, and two lanes' would otherwise meet on the usual one.
-    let names = if pool.names.is_empty() { vec!["PORT".into()] } else { pool.names.clone() };
-    let port_variables = ports.map(|ports| PortPool { names, ..pool }.variables(ports)).unwrap_or_default();
+    let port_variables = ports.map(|ports| pool.variables(ports)).unwrap_or_default();
     let launch = Launch {
         ports,
         keeps_content: settings.timeline_content == Some(true),

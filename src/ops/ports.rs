@@ -8,11 +8,11 @@ use std::path::Path;
 
 use super::Project;
 use super::configure::Config;
-use crate::model::ports::{PortPool, Ports};
-use crate::process;
+use crate::model::ports::{DEFAULT_NAME, PortPool, Ports};
 use crate::process::lock::Lock;
+use crate::process::{self, port};
 
-/// `None` if the worktree is not there, or every range is taken.
+/// `None` if the worktree is not there, or every range is taken or has a listener.
 pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Ports> {
     let dir = project.host().run_dir().ok().filter(|_| work_tree.is_dir())?.join("ports");
     process::make_dir(&dir).ok()?;
@@ -36,17 +36,36 @@ pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Por
     }
     let is_free =
         |range: &Ports| taken.iter().all(|other| other.last < range.first || range.last < other.first);
-    let range = pool.ranges(work_tree.as_os_str().as_encoded_bytes()).find(is_free)?;
+    let range = pool
+        .ranges(work_tree.as_os_str().as_encoded_bytes())
+        .filter(is_free)
+        .find(|range| (range.first..=range.last).all(port::is_free))?;
     std::os::unix::fs::symlink(work_tree, dir.join(format!("{}-{}", range.first, range.last)))
         .ok()
         .map(|()| range)
 }
 
-/// What a check or a hook is told of the worktree's ports.
+fn pool(project: &Project) -> PortPool {
+    Config::load(project, None).ok().and_then(|config| config.preferences().ports.clone()).unwrap_or_default()
+}
+
+/// What a hook is told of the worktree's ports.
 pub fn variables(project: &Project, work_tree: &Path) -> BTreeMap<String, String> {
-    let pool = Config::load(project, None)
-        .ok()
-        .and_then(|config| config.preferences().ports.clone())
-        .unwrap_or_default();
+    let pool = pool(project);
     claim(project, &pool, work_tree).map(|ports| pool.variables(ports)).unwrap_or_default()
+}
+
+/// The same for a check, whose default PORT is always free: a dev server there would answer in its place.
+pub fn variables_for_check(project: &Project, work_tree: &Path) -> BTreeMap<String, String> {
+    let pool = pool(project);
+    let range = claim(project, &pool, work_tree);
+    let mut variables = range.map(|ports| pool.variables(ports)).unwrap_or_default();
+    if pool.names.is_empty() {
+        let in_range =
+            range.and_then(|range| (range.first..=range.last).find(|number| port::is_free(*number)));
+        if let Some(number) = in_range.or_else(port::any_free) {
+            variables.insert(DEFAULT_NAME.into(), number.to_string());
+        }
+    }
+    variables
 }

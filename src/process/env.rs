@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub const LANE_SOCKET: &str = "SLUICE_LANE_SOCKET";
 /// Marks every process of a lane's panes, so that closing finds them all.
 pub const LANE_MARK: &str = "SLUICE_LANE_MARK";
+/// Marks every process of one run of a check, so that one that leaves its process group is found.
+pub const CHECK_MARK: &str = "SLUICE_CHECK_MARK";
 pub const LANE_NAME: &str = "SLUICE_LANE";
 /// Set inside a sandbox, where Sluice can reach nothing but the supervisor.
 pub const SANDBOXED: &str = "SLUICE_SANDBOXED";
@@ -71,7 +73,7 @@ impl Env {
 
     /// Without what a lane's pane adds.
     pub fn outside_lane(self) -> Self {
-        self.without(&[LANE_SOCKET, LANE_MARK, LANE_NAME]).without(&GIT_LOCATION)
+        self.without(&[LANE_SOCKET, LANE_MARK, LANE_NAME, CHECK_MARK]).without(&GIT_LOCATION)
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (String, String)> {

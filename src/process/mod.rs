@@ -7,6 +7,7 @@ pub mod host;
 pub mod interrupt;
 pub mod lock;
 pub mod marked;
+pub mod port;
 pub mod pty;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};

@@ -121,19 +121,7 @@ impl Supervisor {
             return Some(None);
         }
         recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
-        let mut exit = Exit::Code(0);
-        for argv in &launch.setup {
-            self.console.say(&format!("setup: {}", text::command(argv))).await;
-            let command = if launch.is_pristine {
-                launch.env.command_in(argv, &launch.dir)
-            } else {
-                launch.command(&launch.env, argv)
-            };
-            exit = self.console.run(command, None, |_| {}).await?;
-            if exit != Exit::Code(0) {
-                break;
-            }
-        }
+        let exit = Self::run_setup_steps(&self.hub, &mut self.console).await?;
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
             None => recorder.event(&Event::SetupDone),
@@ -143,6 +131,29 @@ impl Supervisor {
         }
         self.setup_lock = None;
         Some(failure.map(|failure| format!("{failure}. The agent was not started")))
+    }
+
+    /// Stops at the first step that fails.
+    async fn run_setup_steps(hub: &Hub, console: &mut Console) -> Option<Exit> {
+        let project = &hub.recorder.project;
+        let links = match hub.launch.set_links_aside(project) {
+            Ok(links) => links,
+            Err(error) => return Some(Exit::NotStarted(error.cause)),
+        };
+        for note in links.notes() {
+            console.say(&note).await;
+        }
+        for argv in &hub.launch.setup {
+            console.say(&format!("setup: {}", text::command(argv))).await;
+            let exit = match hub.launch.setup_command(project, argv) {
+                Ok(command) => console.run(command, None, |_| {}).await?,
+                Err(error) => Exit::NotStarted(error.cause),
+            };
+            if exit != Exit::Code(0) {
+                return Some(exit);
+            }
+        }
+        Some(Exit::Code(0))
     }
 
     /// Runs the agent or the shell to its end, and says how that came.
@@ -155,7 +166,15 @@ impl Supervisor {
             // In a sandbox even a terminal has no other way to Sluice.
             let env =
                 if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
-            launch.command(&env, &std::mem::take(&mut self.argv))
+            launch.command(&hub.recorder.project, env, &std::mem::take(&mut self.argv))
+        };
+        let command = match command {
+            Ok(command) => command,
+            Err(error) => {
+                let exit = Exit::NotStarted(error.cause);
+                hub.observe(Observation::Ended(exit.clone()));
+                return Some(exit.to_string());
+            }
         };
         if let Some(beginning) = &program.begins {
             // Not `Recorder::event`, whose trimming of memory would keep the agent waiting.
@@ -203,9 +222,10 @@ impl Supervisor {
                 .await;
             self.console.wait_for_enter().await?;
             recorder.change(|pane| pane.shell_open = true);
-            self.console
-                .run(launch.command(&launch.env, std::slice::from_ref(&launch.shell)), None, |_| {})
-                .await?;
+            match launch.command(&recorder.project, launch.env.clone(), std::slice::from_ref(&launch.shell)) {
+                Ok(shell) => drop(self.console.run(shell, None, |_| {}).await?),
+                Err(error) => self.console.say(&error.cause).await,
+            }
             let started = checks.start();
             recorder.change(|pane| (pane.shell_open, pane.checking) = (false, started));
             ending = "the shell has ended";

@@ -246,8 +246,8 @@ impl<'a> Chain<'a> {
         self.integration.lane = last.lane.clone();
         if self.ready.take() != Some(length) {
             self.integration.checkout.force_to(&last.merged.head)?;
-            self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
         }
+        self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
         let plan = links
             .iter()
             .rev()

@@ -1,18 +1,16 @@
 //! Sluice's own worktree, in which a landing is built and checked. The caller holds the landing lock.
 //!
-//! It keeps build caches and what `setup` made from one landing to the next, and no other ignored file.
+//! It keeps build caches from one landing to the next. Checks find no other ignored file of an earlier tree.
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+use super::setup::{Reuse, Setup};
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
-use crate::model::change::{self, DEPENDENCY_FILES};
+use crate::model::change;
 use crate::model::error::{Error, Outcome, Result};
-use crate::model::ids::{CommitId, Digest, TreeId};
+use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Order;
 use crate::model::lane::{Lane, Provenance};
 use crate::model::ledger::{self, Ledger, Present};
@@ -22,19 +20,11 @@ use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::bench::Bench;
 use crate::ops::configure::Config;
-use crate::ops::{Audience, Project, close, environment, hooks, inspect, new_lane};
+use crate::ops::{Audience, Project, close, inspect, new_lane};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// The last run of the `setup` hook.
-#[derive(Serialize, Deserialize)]
-struct SetUp {
-    inputs: Digest,
-    /// The ignored paths that it made.
-    made: Vec<Vec<u8>>,
-}
 
 pub struct Integration<'a> {
     project: &'a Project,
@@ -153,15 +143,15 @@ impl<'a> Integration<'a> {
         repo.head(&self.checkout)
     }
 
-    /// Prepares the worktree at a commit that exists.
+    /// Prepares the worktree for checks, at a commit that exists. Its set-up has run on this very tree.
     pub fn prepared(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<Snapshot> {
-        self.prepare(tree, settings, audience)?;
+        self.furnish(tree, settings, Reuse::SameTree, audience).map_err(of_setup)?;
         self.exactly_head()
     }
 
-    /// Puts `tree` in the worktree, with all that its checks and the user's hooks need.
+    /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need `prepared`.
     pub fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
-        self.furnish(tree, settings, audience).map_err(of_setup)
+        self.furnish(tree, settings, Reuse::SameDependencies, audience).map_err(of_setup)
     }
 
     pub fn exactly_head(&self) -> Result<Snapshot> {
@@ -180,30 +170,21 @@ impl<'a> Integration<'a> {
         Ok(snapshot)
     }
 
-    fn furnish(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
-        let steps = settings.setup();
+    fn furnish(
+        &self,
+        tree: &TreeId,
+        settings: &Settings,
+        reuse: Reuse,
+        audience: &mut Audience,
+    ) -> Result<()> {
+        let setup = Setup {
+            project: self.project,
+            lane: &self.lane,
+            checkout: &self.checkout,
+            steps: settings.setup(),
+        };
+        setup.furnish(tree, reuse, audience)?;
         let source = self.project.checkout();
-        self.checkout.stage(tree)?;
-        // What an earlier landing's checks left behind must not help this one's.
-        let inputs = steps.first().map(|_| self.setup_inputs(&steps.concat())).transpose()?;
-        let stamp = self.checkout.git_dir.join("sluice-setup");
-        let done = fs::read(&stamp).ok().and_then(|bytes| serde_json::from_slice::<SetUp>(&bytes).ok());
-        let done = done.filter(|done| Some(&done.inputs) == inputs.as_ref());
-        self.checkout.delete_ignored(done.as_ref().map_or(&[], |done| &done.made))?;
-        self.checkout.prepare(source.as_ref())?;
-        if done.is_none() {
-            let _ = fs::remove_file(&stamp);
-        }
-        if let (Some(inputs), None) = (inputs, done) {
-            let before = self.checkout.ignored()?;
-            steps.iter().try_for_each(|argv| self.set_up(argv, audience))?;
-            self.checkout.stage(tree)?;
-            let made = self.checkout.ignored()?.into_iter().filter(|path| !before.contains(path)).collect();
-            crate::process::write_file(
-                &stamp,
-                serde_json::to_vec(&SetUp { inputs, made }).unwrap_or_default(),
-            )?;
-        }
         match source.map(|source| self.checkout.missing_hooks(&source)).transpose()?.flatten() {
             Some(folder) => Err(Error::refused(format!(
                 "your hooks folder {folder} is not there, so git would skip your hooks"
@@ -211,28 +192,6 @@ impl<'a> Integration<'a> {
             .hint("have the `setup` hook make it, or name it in .worktreeinclude")),
             None => Ok(()),
         }
-    }
-
-    /// Changes with the hook's command, its scripts and the dependencies.
-    fn setup_inputs(&self, argv: &[String]) -> Result<Digest> {
-        let scripts = argv.iter().filter(|word| self.checkout.work_tree.join(word).is_file());
-        let scripts = scripts.filter_map(|script| script.rsplit('/').next());
-        let names: Vec<_> = DEPENDENCY_FILES.into_iter().chain(scripts).collect();
-        Ok(Digest::of(format!("{argv:?}{:?}", self.checkout.blobs_named(&names)?)))
-    }
-
-    fn set_up(&self, argv: &[String], audience: &mut Audience) -> Result<()> {
-        audience.step(&format!("setting up: {}", text::command(argv)));
-        let (project, top) = (self.project, &self.checkout.work_tree);
-        let env = environment::for_setup(project, top);
-        hooks::run(
-            project,
-            "setup",
-            env.command_in(argv, top),
-            Some((&self.lane, &self.checkout)),
-            &project.layout.integration_log(),
-            audience,
-        )
     }
 
     /// Runs each check on `code`, which is a snapshot and the paths that it changes.

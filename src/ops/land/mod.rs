@@ -7,6 +7,7 @@ mod message;
 mod proposal;
 mod publish;
 mod queue;
+mod setup;
 mod undo;
 
 pub use self::control::control;

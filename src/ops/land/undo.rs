@@ -198,7 +198,8 @@ fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Resu
         None,
         audience,
     )?;
-    let merged = integration.exactly_head()?;
+    let committed = repo.tree_of(&repo.head(&integration.checkout)?)?;
+    let merged = integration.prepared(&committed, config.trusted()?, audience)?;
     // Protected paths go back to what they were, which needs no guarding.
     let plan = Plan { protect: Default::default(), ..config.trusted()?.plan.clone() };
     let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
