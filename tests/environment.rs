@@ -87,6 +87,10 @@ fn an_agent_has_the_operators_packages_and_its_installs_stay_out_of_them() {
     }
     world.sh(&format!("test ! -e {packages}/extra.py; test -d {thin}"));
     lane.sluice("close", &[]).exits(0);
+    world.shell("b").sluice("check", &[]).exits(0);
+    lane.sluice("restore", &[]).exits(0);
+    lane.sluice("check", &["--", "python3", "-c", "import extra"]).exits(0);
+    lane.sluice("close", &[]).exits(0);
     lane.sluice("gc", &[]).exits(0);
     world.sh(&format!("test ! -e {thin}"));
 }

@@ -86,6 +86,8 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
         error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
     })?;
     project.journal.write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
+    let Parts { checkout, kept } = parts(project, &lane, &saved);
+    super::environment::state::keep_while_closed(project.host(), &checkout, &kept.git_dir);
     let moved = Lock::take(&project.layout.worktrees_lock())
         .and_then(|_turn| project.repo.put_away(&parts(project, &lane, &saved)));
     if moved.is_err() && !has_moved(project, &lane, &saved) {
@@ -93,6 +95,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     }
     moved?;
     project.journal.append(id, &Event::Closed)?;
+    super::ports::release(project, &lane.opening.path);
     for cache in &saved.dropped {
         let _ = fs::remove_dir_all(saved.trash.join(cache));
     }
@@ -225,6 +228,7 @@ pub(super) fn discard(project: &Project, checkout: Checkout, name: &str) -> Resu
     let _ = fs::remove_dir_all(&parts.kept.git_dir);
     let _ = fs::remove_dir_all(&parts.kept.work_tree);
     let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
+    super::ports::release(project, &parts.checkout.work_tree);
     super::environment::state::sweep(project.host());
     Ok(())
 }

@@ -153,7 +153,7 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
     hidden.sort();
     hidden.dedup();
     let paths = |written: &[String]| written.iter().map(|path| expand(project, path)).collect::<Vec<_>>();
-    let state = super::environment::state::folder(host, &checkout.work_tree)?;
+    let state = super::environment::state::folder(host, checkout)?;
     Ok(Cell {
         kind,
         bubblewrap: sandbox::bubblewrap(host)?,

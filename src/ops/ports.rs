@@ -45,6 +45,16 @@ pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Por
         .map(|()| range)
 }
 
+/// Gives up the range of a worktree that is gone, so that the next one at its path does not take it untested.
+pub fn release(project: &Project, work_tree: &Path) {
+    let Ok(dir) = project.host().run_dir().map(|dir| dir.join("ports")) else { return };
+    for link in fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if fs::read_link(&link).is_ok_and(|holder| holder == work_tree) {
+            let _ = fs::remove_file(link);
+        }
+    }
+}
+
 fn pool(project: &Project) -> PortPool {
     Config::load(project, None).ok().and_then(|config| config.preferences().ports.clone()).unwrap_or_default()
 }
