@@ -277,18 +277,6 @@ fn a_projects_commands_run_only_once_trusted_and_never_come_from_a_lane() {
     assert_eq!(lane.evidence(), "not_run");
 }
 
-#[test]
-fn init_writes_the_detected_check_once_and_outside_the_checkout() {
-    let world = World::new();
-    world.sh("touch go.mod; git add .; git commit -qm Go");
-    assert_eq!(world.json(&["init"])["checks"], json!([{"name": "tests", "argv": ["go", "test", "./..."]}]));
-    assert_eq!(world.sh("git status --porcelain"), "");
-    world.sluice(&["init"]).refuses("exists already");
-    world.sluice(&["init", "--shared"]).exits(0);
-    assert_eq!(world.shell("a").ledger()["checks"][0]["name"], "tests");
-    world.sluice(&["doctor"]).exits(0).says(", 1 lane");
-}
-
 /// git trusts a file's size and its times in whole seconds, and its guard against that leaves out flagged entries.
 #[test]
 fn a_snapshot_sees_an_overlooked_edit_of_the_same_size_in_the_same_second() {

@@ -14,6 +14,7 @@ mod field;
 mod flows;
 mod forks;
 mod formats;
+mod init;
 mod landing;
 mod lanes;
 mod layers;

@@ -1,8 +1,8 @@
 use super::console;
 use super::session::Session;
 use crate::model::error::{Outcome, Result};
-use crate::model::wording::{Phrase, Tone};
-use crate::ops::doctor::{self, Health};
+use crate::model::wording::{Phrase, Sentence, Tone};
+use crate::ops::doctor::{self, Finding, Health};
 use crate::ops::rebuild;
 
 #[derive(clap::Args)]
@@ -10,6 +10,9 @@ pub struct Args {
     /// Set a damaged journal aside, and list again the lanes that git has and the journal lacks
     #[arg(long)]
     pub rebuild: bool,
+    /// Try the set-up and the checks in a scratch worktree: as the project is, and with its source broken
+    #[arg(long, conflicts_with = "rebuild")]
+    pub checks: bool,
 }
 
 fn rebuild(session: &Session) -> Result<()> {
@@ -31,9 +34,22 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     if args.rebuild {
         return rebuild(session).map(|()| Outcome::Done);
     }
-    let findings = doctor::examine(&session.host, &session.dir)?;
+    let findings = if args.checks {
+        doctor::try_checks(&session.project_to_change()?, &mut session.audience(false)?)?
+    } else {
+        doctor::examine(&session.host, &session.dir)?
+    };
+    session.console.result(&findings, &table(&findings));
+    Ok(if findings.iter().any(|finding| finding.health == Health::Problem) {
+        Outcome::Negative
+    } else {
+        Outcome::Done
+    })
+}
+
+pub fn table(findings: &[Finding]) -> Vec<Sentence> {
     let mut rows = Vec::new();
-    for finding in &findings {
+    for finding in findings {
         let mark = match finding.health {
             Health::Fine => Tone::Good.say("✓"),
             Health::Note => Tone::Faint.say("·"),
@@ -46,10 +62,5 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             rows.push([mark, name, detail]);
         }
     }
-    session.console.result(&findings, &console::table(&rows));
-    Ok(if findings.iter().any(|finding| finding.health == Health::Problem) {
-        Outcome::Negative
-    } else {
-        Outcome::Done
-    })
+    console::table(&rows)
 }

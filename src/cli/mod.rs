@@ -224,7 +224,7 @@ impl Command {
             Leases(args) => args.end.is_some(),
             Experiment(command) => matches!(command, experiment::Command::Run { .. }),
             Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
-            Doctor(args) => args.rebuild,
+            Doctor(args) => args.rebuild || args.checks,
             Completions { .. } | Man | Schema { .. } => false,
             Conflicts | Demo | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => {
                 false

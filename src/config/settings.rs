@@ -8,7 +8,6 @@ use super::field::{self, Field, Table};
 use crate::model::agent::Manifest;
 use crate::model::error::Result;
 use crate::model::hook::Hook;
-use crate::model::ids::Digest;
 use crate::model::landing::Style;
 use crate::model::plan::{Check, Plan};
 use crate::model::ports::PortPool;
@@ -209,11 +208,6 @@ impl Settings {
             .filter_map(|hook| self.hooks.get(hook))
             .cloned()
             .collect()
-    }
-
-    /// Changes when any command does.
-    pub fn commands_digest(&self) -> Digest {
-        Digest::of(self.commands().join("\0"))
     }
 }
 

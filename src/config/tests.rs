@@ -95,8 +95,7 @@ fn every_mistake_in_a_config_is_listed_with_its_line() {
 
 #[test]
 fn trust_follows_the_commands_and_not_the_layout() {
-    let digest =
-        |text: &str| Settings::read(&source("c.toml", text), Origin::Shared).unwrap().commands_digest();
+    let digest = |text: &str| Settings::read(&source("c.toml", text), Origin::Shared).unwrap().commands();
     let check = "[[checks]]\nname = 't'\nargv = ['make']\n";
     assert_eq!(digest(check), digest(&format!("# ours\nbranch = 'x/{{name}}'\n{check}when = 'land'")));
     for more in [
@@ -107,39 +106,6 @@ fn trust_follows_the_commands_and_not_the_layout() {
         "[agents.pi]\nenv.A = 'b'",
     ] {
         assert_ne!(digest(check), digest(&format!("{check}{more}")), "{more}");
-    }
-}
-
-#[test]
-fn the_usual_test_commands_are_detected_and_read_back() {
-    let package = r#"{"scripts": {"test": "vitest"}, "devDependencies": {}}"#;
-    let cases: [(&[_], &[&str]); 8] = [
-        (
-            &[("test_a.py", "class A(unittest.TestCase): pass")],
-            &["check tests: PYTHONDONTWRITEBYTECODE=1 python3 -m unittest discover -s ."],
-        ),
-        (&[("Cargo.toml", "[package]")], &["check tests: cargo test"]),
-        (
-            &[("package.json", package), ("package-lock.json", "")],
-            &["check tests: npm test", "setup: npm ci"],
-        ),
-        (&[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\""}}"#)], &[]),
-        (&[("test_a.py", "")], &["check tests: PYTHONDONTWRITEBYTECODE=1 python3 -m pytest"]),
-        (
-            &[("pyproject.toml", ""), ("uv.lock", "")],
-            &["check tests: PYTHONDONTWRITEBYTECODE=1 uv run pytest"],
-        ),
-        (
-            &[("go.mod", ""), ("Cargo.toml", "[workspace]")],
-            &["check rust-tests: cargo test --workspace", "check go-tests: go test ./..."],
-        ),
-        (&[], &[]),
-    ];
-    for (files, commands) in cases {
-        let dir = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| std::fs::write(dir.path().join(name), text).unwrap());
-        let written = source("config.toml", &detect::detect(dir.path()).to_toml());
-        assert_eq!(Settings::read(&written, Origin::Shared).unwrap().commands(), commands);
     }
 }
 

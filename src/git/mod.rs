@@ -6,6 +6,7 @@
 mod advance;
 mod catch_up;
 mod diff;
+mod exclude;
 mod fork;
 mod integrate;
 mod links;

@@ -133,6 +133,10 @@ impl Bench<'_> {
             drift: drift.as_deref().map_err(|error| error.cause.as_str()),
         };
         let (verdict, reason) = verdict::judge(&check.definition, &observed);
+        let (verdict, reason) = match super::init::blind_reason(self.project, definition) {
+            Some(blind) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(blind)),
+            _ => (verdict, reason),
+        };
         let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));
         let telling = if verdict == Verdict::Passed { String::new() } else { account::telling_part(&lines) };
         let output =

@@ -3,19 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use super::Project;
+use super::init::ConfigFile;
 use crate::agents;
 use crate::config::detect::{self, Detected};
 use crate::config::{self, Origin, Role, Settings, Source};
 use crate::git::Blob;
 use crate::model::agent::Manifest;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::{Error, Result};
 use crate::model::ids::Digest;
 use crate::model::text;
 use crate::model::wording::{Sentence, Tone};
 use crate::process::host::Host;
 
 const ROLES: [&str; 3] = ["coding", "everyday", "review"];
-const SHARED: &str = ".sluice/config.toml";
+pub(super) const SHARED: &str = ".sluice/config.toml";
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -232,34 +233,13 @@ pub fn how_to_add_checks(project: &Project) -> String {
 }
 
 pub fn detect(project: &Project) -> Detected {
-    project.place.checkout.as_deref().map(detect::detect).unwrap_or_default()
+    let top = project.place.checkout.as_deref();
+    top.map(|top| detect::detect(top, &project.host().env)).unwrap_or_default()
 }
 
-/// Writes a config with the detected checks, and never over one that exists.
+/// Writes the detected checks without a trial, and never over checks that the config has.
 pub fn init(project: &Project, detected: &Detected, shared: bool) -> Result<PathBuf> {
-    let path = match &project.place.checkout {
-        _ if !shared => project.layout.config(),
-        Some(top) => top.join(SHARED),
-        None => {
-            return Err(
-                Error::refused("a bare repository has no checkout to write to").hint("leave out --shared")
-            );
-        }
-    };
-    if path.symlink_metadata().is_ok() {
-        return Err(
-            Error::refused(format!("{} exists already", path.display())).hint("edit it, or remove it first")
-        );
-    }
-    let source = Source { name: path.display().to_string(), text: detected.to_toml() };
-    path.parent().map(crate::process::make_dir).transpose()?;
-    std::fs::write(&path, &source.text).context(format_args!("cannot write {}", source.name))?;
-    if shared {
-        let written = Settings::read(&source, Origin::Shared)?;
-        trust(
-            project,
-            &Untrusted { file: source.name, commands: written.commands(), digest: written.commands_digest() },
-        )?;
-    }
-    Ok(path)
+    let mut file = ConfigFile::open(project, detected, shared)?;
+    file.write(project, detected.clone())?;
+    Ok(file.path)
 }

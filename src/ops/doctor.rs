@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::configure::{self, Agent, Config};
 use super::probe::{self, Probed};
-use super::{Project, gc};
+use super::{Audience, Project, gc, init};
 use crate::config::Integrate;
 use crate::git;
 use crate::model::error::{Error, Result};
@@ -123,6 +123,42 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
+/// Repeats the trial that `init` ran.
+pub fn try_checks(project: &Project, audience: &mut Audience) -> Result<Vec<Finding>> {
+    let mut findings = trial_findings(&init::try_configured(project, audience)?);
+    if findings.is_empty() {
+        let none = Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
+        findings.push(Finding::of("checks", Err(none), Health::Note));
+    }
+    Ok(findings)
+}
+
+pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
+    let finding = |name: &str, health, detail: &str| Finding::of(name, Err(Error::refused(detail)), health);
+    let mut findings = Vec::new();
+    if let Some(cause) = &trial.setup_error {
+        findings.push(finding("setup", Health::Problem, cause));
+    }
+    for check in &trial.checks {
+        let health = match check.finding.is_good() {
+            true => Health::Fine,
+            false if check.left_out => Health::Note,
+            false => Health::Problem,
+        };
+        let hint = (health != Health::Fine).then(|| format!("its output is in {}", check.log.display()));
+        findings.push(Finding { hint, ..finding(&format!("check {}", check.name), health, &check.detail) });
+    }
+    if let Some(cause) = &trial.stopped {
+        findings.push(finding("trial", Health::Problem, &format!("did not finish: {cause}")));
+    }
+    if !trial.excluded.is_empty() {
+        let detail = format!("added to git's info/exclude: {}", trial.excluded.join(" "));
+        findings.push(finding("ignored", Health::Note, &detail));
+    }
+    findings.extend(trial.notes.iter().map(|note| finding("note", Health::Note, note)));
+    findings
+}
+
 fn examine_agent(host: &Host, dir: &Path, agent: &Agent) -> Finding {
     let probed = (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
     let found = match &probed {
@@ -161,7 +197,13 @@ fn journal(project: &Project) -> Result<String> {
 }
 
 fn checks(project: &Project, config: &Config) -> Result<String> {
-    let names: Vec<_> = config.trusted()?.plan.checks.iter().map(|check| &check.name).collect();
+    let checks = &config.trusted()?.plan.checks;
+    for check in checks {
+        if let Some(reason) = init::blind_reason(project, &check.definition) {
+            return Err(Error::refused(format!("{}: {reason}", check.name)));
+        }
+    }
+    let names: Vec<_> = checks.iter().map(|check| &check.name).collect();
     if names.is_empty() {
         return Err(
             Error::refused("none, so landings are unchecked").hint(configure::how_to_add_checks(project))

@@ -15,6 +15,7 @@ pub mod experiment;
 pub mod flow;
 pub mod gc;
 mod hooks;
+pub mod init;
 pub mod inspect;
 pub mod job;
 pub mod land;

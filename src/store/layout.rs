@@ -152,6 +152,21 @@ impl Layout {
         self.0.join("integration-setup.log")
     }
 
+    /// Held while `init` or `doctor --checks` uses its scratch worktree. It is taken before the worktrees' lock.
+    pub fn trial_lock(&self) -> PathBuf {
+        self.locks().join("trial")
+    }
+
+    /// The output of one command in the last trial of the checks.
+    pub fn trial_log(&self, name: &str) -> PathBuf {
+        self.0.join(format!("trial/{name}.log"))
+    }
+
+    /// Holds a file for each check that passed its trial on broken source.
+    pub fn blind_checks(&self) -> PathBuf {
+        self.0.join("blind-checks")
+    }
+
     /// A closed lane's git dir: its index, its HEAD, its reflog and its submodules' repositories.
     pub fn saved_git_dir(&self, lane: LaneId) -> PathBuf {
         self.lane_dir(lane).join("git-dir")
