@@ -152,7 +152,7 @@ impl Layout {
         self.0.join("integration-setup.log")
     }
 
-    /// Held while `init` or `doctor --checks` uses its scratch worktree. It is taken before the worktrees' lock.
+    /// Held while a trial of the checks uses its scratch worktree, and taken before the worktrees' lock.
     pub fn trial_lock(&self) -> PathBuf {
         self.locks().join("trial")
     }
