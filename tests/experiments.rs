@@ -165,3 +165,24 @@ fn a_tasks_own_manual_check_counts_and_the_projects_does_not() {
     let file = world.put("manual.toml", &spec("trials = 1", task, &conditions));
     assert_eq!(counts(&world.json(&["experiment", "run", &file])), ["right 1 0 0 0", "wrong 0 1 0 0"]);
 }
+
+#[test]
+fn a_trial_can_neither_read_another_trials_work_nor_pass_by_changing_the_test() {
+    let world = World::checking("sh test.sh");
+    world.sh("echo 'grep 2 value' >test.sh; git add .; git commit -qm Test");
+    let copy = "for c in $(git rev-list --all --reflog); do git show $c:value | grep 2 >value && break; done; touch x";
+    let conditions = [
+        ("solver", "echo 2 >value; git commit -qam Solved; sluice diff >>$ROOT/diffs"),
+        ("copier", copy),
+        ("gutter", "echo true >test.sh"),
+    ];
+    let file = world.put("fair.toml", &spec("trials = 2", "prompt = 'true'", &conditions));
+    let report = world.json(&["experiment", "run", &file, "--yes"]);
+    assert_eq!(counts(&report), ["solver 2 0 0 0", "copier 0 2 0 0", "gutter 0 2 0 0"]);
+    assert!(world.await_file("diffs").contains("+2"));
+    let solver =
+        report["trials"].as_array().unwrap().iter().find(|trial| trial["grade"] == "passed").unwrap();
+    let name = solver["lane"].as_str().unwrap();
+    world.sluice(&["restore", name]).exits(0);
+    assert_eq!(world.lane(name).sh("git status --porcelain"), " M value");
+}

@@ -33,6 +33,9 @@ pub struct Payload {
     /// Present in a subagent, which may go on working after the turn has ended.
     agent_id: Option<String>,
     source: Option<String>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    background_tasks: Value,
     error: Option<Value>,
     last_assistant_message: Option<String>,
     #[serde(default)]
@@ -99,7 +102,24 @@ impl Payload {
             .clone()
             .zip(returned)
             .map(|(id, (failed, result))| Signal::ToolReturned { id, failed, result });
-        claim.into_iter().chain(returned).chain(signals.into_iter().flatten()).collect()
+        let mut all: Vec<Signal> = claim.into_iter().chain(returned).collect();
+        if self.hook_event_name == Event::Stop && self.agent_id.is_none() {
+            all.push(Signal::BackgroundJobs(self.background_jobs()));
+            all.extend(self.cwd.clone().map(Signal::WorkingDirectory));
+        }
+        all.extend(signals.into_iter().flatten());
+        all
+    }
+
+    fn background_jobs(&self) -> Vec<String> {
+        let tasks = self.background_tasks.as_array().into_iter().flatten();
+        let running = tasks.filter(|task| task["status"].as_str().is_none_or(|status| status == "running"));
+        let name = |task: &Value| {
+            let mut names =
+                ["description", "command", "type"].into_iter().filter_map(|key| task[key].as_str());
+            names.find(|name| !name.is_empty()).unwrap_or("unnamed").to_owned()
+        };
+        running.map(name).collect()
     }
 
     /// What the hook prints, if anything.

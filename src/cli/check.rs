@@ -3,6 +3,7 @@ use serde::Serialize;
 use super::session::Session;
 use super::{evidence, json, show};
 use crate::model::error::{Outcome, Result};
+use crate::model::plan::Check;
 use crate::model::receipt::{Asker, Receipt, Verdict};
 use crate::model::wording::{Sentence, Tone};
 use crate::ops::check::{self, Checked, Selection};
@@ -14,7 +15,7 @@ pub struct Args {
     lane: Option<String>,
     /// The checks to run [default: all in its plan]
     names: Vec<String>,
-    /// A command to run in their place. It leaves a receipt, and does not move the ledger
+    /// A command to run in their place. Unless it is a planned check's, it only leaves a receipt
     #[arg(last = true, value_name = "CMD", conflicts_with = "names")]
     command: Vec<String>,
     /// First run them on the commit that the lane forked from, unless that has been done
@@ -56,8 +57,13 @@ pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     if args.control {
         land::control(&project, lane.id, &args.names, &mut audience)?;
     }
-    let selection =
-        if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(args.names) };
+    // The command of a planned check is held to what the plan expects of it, however it is started.
+    let is_this_command =
+        |check: &&Check| check.definition.argv == args.command && check.definition.cwd.is_none();
+    let planned = lane.plan().checks.iter().filter(is_this_command).map(|check| check.name.clone());
+    let names: Vec<String> = if unplanned { planned.collect() } else { args.names };
+    let unplanned = unplanned && names.is_empty();
+    let selection = if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(names) };
     let asker = if session.is_for_agent() { Asker::Agent } else { Asker::Operator };
     let Checked { ledger, runs, outcome } =
         check::check(&project, lane.id, &selection, asker, &mut audience)?;

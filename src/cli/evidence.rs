@@ -7,7 +7,7 @@ use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::receipt::Receipt;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::inspect::{self, Content};
-use crate::ops::{Project, check, replan, review};
+use crate::ops::{Project, check, review};
 use crate::process;
 
 #[derive(clap::Args)]
@@ -86,13 +86,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
 pub fn describe(project: &Project, lane: &Lane, ledger: &Ledger) -> Vec<Sentence> {
     let mut lines = wording::ledger(ledger, process::now());
     lines.extend(logs(project, &ledger.checks));
-    if !ledger.checks.is_empty()
-        && replan::propose(project, lane, None).is_ok_and(|plans| plans.whole.checks != lane.plan().checks)
-    {
-        let hint = format!(
-            "The project's checks have changed since this lane opened. `sluice replan {}` takes them up.",
-            lane.name()
-        );
+    if !ledger.holds.is_empty() {
+        let hint =
+            format!("`sluice accept {}` shows the lines, and asks whether to accept them.", lane.name());
         lines.extend(Tone::Faint.lines(0, &hint));
     }
     if ledger.checks.is_empty() {

@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use crate::model::attention::Attention;
 use crate::model::change::LineCount;
+use crate::model::hold::{self, HoldKind};
 use crate::model::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Timestamp, TreeId};
 use crate::model::lane::{Isolation, Showing};
 use crate::model::lease::{self, Capability};
-use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, Reading};
+use crate::model::ledger::{self, CheckReading, CriterionReading, Notice, NoticeKind, Reading};
 use crate::model::message::{self, Fate};
 use crate::model::pane::{Source, State, Usage};
 use crate::model::ports::Ports;
@@ -67,6 +68,22 @@ pub struct Lane<'a> {
     showing: Showing,
     sandbox: Option<Sandbox>,
     lease: Option<Lease<'a>>,
+    ready: bool,
+    holds: Vec<Hold<'a>>,
+    checks_outdated: bool,
+    background_jobs: &'a [String],
+    agent_worktree: Option<&'a Path>,
+}
+
+#[derive(Serialize)]
+pub struct Hold<'a> {
+    kind: HoldKind,
+    text: &'a str,
+    paths: &'a [String],
+}
+
+pub fn hold(hold: &hold::Hold) -> Hold<'_> {
+    Hold { kind: hold.kind, text: &hold.text, paths: &hold.paths }
 }
 
 #[derive(Serialize)]
@@ -113,6 +130,8 @@ pub struct Ledger<'a> {
     checks: Vec<Check<'a>>,
     criteria: &'a [CriterionReading],
     notices: &'a [Notice],
+    holds: Vec<Hold<'a>>,
+    accepted: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -198,6 +217,11 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         usage: pane.map(|pane| pane.usage).unwrap_or_default(),
         messages: view.lane().outbox.0.iter().map(|sent| message(sent, view)).collect(),
         notices: pane.map_or(&[], |pane| &pane.notices),
+        ready: view.is_ready(),
+        holds: view.holds().iter().map(hold).collect(),
+        checks_outdated: view.ledger().is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated)),
+        background_jobs: pane.map_or(&[], |pane| &pane.background_jobs),
+        agent_worktree: view.agent_elsewhere(),
     }
 }
 
@@ -216,7 +240,14 @@ pub fn lanes(views: &[LaneView]) -> Vec<Lane<'_>> {
 
 pub fn ledger<'a>(ledger: &'a ledger::Ledger, layout: &Layout) -> Ledger<'a> {
     let checks = ledger.checks.iter().map(|reading| check(reading, layout)).collect();
-    Ledger { tree: ledger.tree.as_ref(), checks, criteria: &ledger.criteria, notices: &ledger.notices }
+    Ledger {
+        tree: ledger.tree.as_ref(),
+        checks,
+        criteria: &ledger.criteria,
+        notices: &ledger.notices,
+        holds: ledger.holds.iter().map(hold).collect(),
+        accepted: &ledger.accepted,
+    }
 }
 
 pub fn check<'a>(check: &'a CheckReading, layout: &Layout) -> Check<'a> {

@@ -9,14 +9,14 @@ use crate::model::lane::Lane;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::land::{self, Arrival, Wishes};
-use crate::ops::{Audience, Project, inspect};
+use crate::ops::{Audience, Project, configure, inspect};
 use crate::process;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The lanes, in the order to land them. Inside a lane's worktree its name may be left out
     lanes: Vec<String>,
-    /// Land whatever the checks say, with this reason on the record
+    /// Land whatever the checks say and accept any hold, with this reason on the record
     #[arg(long, value_name = "REASON")]
     anyway: Option<String>,
     /// The commit's message [default: the agent's own, or the prompt's first line]
@@ -73,6 +73,7 @@ struct Rejected<'a> {
     reason: &'a str,
     hint: Option<&'a str>,
     checks: Vec<json::Check<'a>>,
+    holds: Vec<json::Hold<'a>>,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
@@ -143,9 +144,16 @@ pub fn confirm(
     reword: impl Fn(&mut Order) -> Result<()>,
 ) -> Result<Vec<Order>> {
     lanes.iter().try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
+    for lane in lanes {
+        offer_checks(session, project, lane, wishes)?;
+    }
     let propose =
         || land::propose_all(project, &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(), wishes);
     let mut proposals = propose()?;
+    // There is nothing to confirm, since the queue rejects each of these orders.
+    if proposals.iter().all(|proposal| proposal.order.is_held()) {
+        return Ok(proposals.into_iter().map(|proposal| proposal.order).collect());
+    }
     proposals.iter_mut().try_for_each(|proposal| reword(&mut proposal.order))?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     session
@@ -156,6 +164,20 @@ pub fn confirm(
         return Err(request::void());
     }
     Ok(proposals.into_iter().map(|proposal| proposal.order).collect())
+}
+
+/// Offers a project that has no checks its usual test command. `--yes` is no answer to this.
+fn offer_checks(session: &Session, project: &Project, lane: &Lane, wishes: &Wishes) -> Result<()> {
+    if !session.can_ask() || land::needs_checks(project, lane, wishes)?.is_none() {
+        return Ok(());
+    }
+    let detected = configure::detect(project);
+    let mut lines = Tone::Plain.lines(0, "This project has no checks yet. Sluice found these commands:");
+    lines.extend(detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)));
+    if session.ask(&lines, "Use them for this landing and for later lanes?").is_ok() {
+        configure::init(project, &detected, false)?;
+    }
+    Ok(())
 }
 
 pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose: bool) -> Result<Outcome> {
@@ -191,6 +213,7 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
                     reason: cause,
                     hint: hint.as_deref(),
                     checks,
+                    holds: rejection.holds.iter().map(json::hold).collect(),
                 });
                 session.console.aside(&turned_back(project, lane, rejection));
             }
@@ -230,6 +253,7 @@ pub fn landed(lane: &Lane, landing: &Landing) -> Sentence {
 fn turned_back(project: &Project, lane: &Lane, rejection: &Rejection) -> Vec<Sentence> {
     let mut lines: Vec<_> =
         rejection.checks.iter().flat_map(|check| wording::check(check, 0, process::now())).collect();
+    lines.extend(wording::holds(&rejection.holds));
     lines.extend(evidence::logs(project, &rejection.checks));
     lines.extend(console::explain(
         &rejection.error.clone().during(format_args!("{} was not landed", lane.name())),

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, which turns arguments into a verb and its result into output.
 
+mod accept;
 mod attach;
 mod brief;
 mod cassette;
@@ -136,6 +137,8 @@ enum Command {
     Check(check::Args),
     /// Show what is established about a lane's present code
     Evidence(evidence::Args),
+    /// Show why a lane is held, and accept those changes
+    Accept(LaneArg),
     /// Give a lane the project's present checks, or a new plan
     Replan(replan::Args),
     /// Show a lane's history, and its checkpoints
@@ -214,7 +217,7 @@ impl Command {
                 true
             }
             Flow(command) => command.changes_something(),
-            Pane(_) => true,
+            Pane(_) | Accept(_) => true,
             Project(command) => !matches!(command, project::Command::Ls),
             Ritual(command) => !matches!(command, ritual::Command::Ls),
             Provenance(args) => args.mark,
@@ -399,6 +402,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Wait(args)) => wait::run(session, args).map(done),
         Some(Command::Check(args)) => check::run(session, args),
         Some(Command::Evidence(args)) => evidence::run(session, args).map(done),
+        Some(Command::Accept(args)) => accept::run(session, args).map(done),
         Some(Command::Replan(args)) => replan::run(session, args).map(done),
         Some(Command::Land(args)) => land::run(session, args),
         Some(Command::Flow(command)) => flow::run(session, command),

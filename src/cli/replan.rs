@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
 use super::session::Session;
-use super::{LaneArg, show, trust};
+use super::{LaneArg, json, show, trust};
 use crate::model::error::Result;
-use crate::ops::replan;
+use crate::model::text;
+use crate::model::wording::Tone;
+use crate::ops::{Project, inspect, replan};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,10 +14,16 @@ pub struct Args {
     /// Replace the lane's own checks and criteria too
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Every open lane whose checks differ from the project's
+    #[arg(long, conflicts_with_all = ["lane", "plan"])]
+    all: bool,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
+    if args.all {
+        return all(session, &project);
+    }
     let lane = project.find(args.lane.lane.as_deref())?;
     trust::offer(session, &project, Some(&lane.opening.base))?;
     let plans = replan::propose(&project, &lane, args.plan.map(|file| session.dir.join(file)).as_deref())?;
@@ -30,4 +38,19 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     session.confirm(&replan::describe(&lane, &plans), "Revise its plan?")?;
     replan::replan(&project, &lane, plans)?;
     show::briefly(session, &project, lane.id, &format!("Revised the plan of {}", lane.name()))
+}
+
+fn all(session: &Session, project: &Project) -> Result<()> {
+    trust::offer(session, project, None)?;
+    let revisions = replan::propose_all(project)?;
+    let mut words = "Every lane has the project's present checks.".to_owned();
+    if !revisions.is_empty() {
+        let count = text::count(revisions.len(), "lane");
+        session.confirm(&replan::describe_all(&revisions), &format!("Update {count}?"))?;
+        replan::replan_all(project, &revisions)?;
+        words = format!("Updated {count}. Those whose agents have finished are being checked.");
+    }
+    let views = revisions.iter().map(|revision| inspect::view(project, revision.lane.id));
+    session.console.result(&json::lanes(&views.collect::<Result<Vec<_>>>()?), &Tone::Plain.lines(0, &words));
+    Ok(())
 }

@@ -3,6 +3,7 @@ use super::{LaneArg, console, json};
 use crate::model::change::LineCount;
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
+use crate::model::ledger::NoticeKind;
 use crate::model::text;
 use crate::model::wording::{self, Tone};
 use crate::ops::{Project, inspect, stack};
@@ -59,6 +60,11 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     lines.extend(
         [wording::messages(&view), wording::notices(&view), wording::integration(&view, now)].concat(),
     );
+    lines
+        .extend(view.holds().iter().flat_map(|hold| Tone::Doubt.lines(0, &format!("! Held: {}", hold.text))));
+    let outdated = view.ledger().into_iter().flat_map(|ledger| &ledger.notices);
+    let outdated = outdated.filter(|notice| notice.kind == NoticeKind::PlanOutdated);
+    lines.extend(outdated.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
     session.console.result(&json::lane(&view), &lines);
     Ok(())
 }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::session::Session;
 use super::{LaneArg, show};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::pane::State;
 use crate::model::text;
 use crate::ops::inspect;
@@ -42,10 +42,20 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
     let state = wait::wait(&project, lane.id, &args.until, args.timeout)?;
-    let verdict = (args.until.contains(&Until::Checked) && !session.console.wants_json)
-        .then(|| inspect::view(&project, lane.id).ok()?.evidence())
-        .flatten()
-        .map(|reading| format!("; its evidence reads {}", reading.word()));
+    let is_checked = args.until.contains(&Until::Checked) && state.is_at_rest();
+    let view = is_checked.then(|| inspect::view(&project, lane.id).ok()).flatten();
+    let ledger = view.as_ref().and_then(|view| view.ledger());
+    // A hold is an answer in itself, and may be the very reason that a check was not run.
+    let mut checks = ledger.iter().filter(|ledger| ledger.holds.is_empty()).flat_map(|ledger| &ledger.checks);
+    if let Some(check) = checks.find(|check| check.could_not_start()) {
+        let reason = check.reason.as_deref().unwrap_or_default();
+        return Err(Error::inconclusive(format!("the check `{}` of {} {reason}", check.name, lane.name()))
+            .hint(format!("fix the cause, then run `sluice check {}`", lane.name())));
+    }
+    let verdict = ledger.map(|ledger| {
+        let held = if ledger.holds.is_empty() { "" } else { ", and it is held" };
+        format!("; its evidence reads {}{held}", ledger.worst().word())
+    });
     show::briefly(
         session,
         &project,

@@ -36,6 +36,7 @@ pub enum Action {
     Resume,
     Restart,
     Replan,
+    ReplanAll,
     Terminal,
     Changes,
     Evidence,
@@ -130,6 +131,7 @@ Rename, "rename", "", "rename", "Rename the lane";
     ResumeAll, "resume_all", "R", "resume all", "Resume all stopped lanes";
     Restart, "restart", "", "restart", "Restart agent with its brief";
     Replan, "replan", "", "replan", "Adopt the project's checks";
+    ReplanAll, "replan_all", "E", "update checks", "Update every lane's checks";
     Terminal, "terminal", "t", "terminal", "Show the terminal";
     Changes, "changes", "d", "changes", "Show the changes";
     Evidence, "evidence", "e", "evidence", "Show the evidence";

@@ -34,6 +34,10 @@ impl LandingDialog {
         )
     }
 
+    pub fn is_held(&self) -> bool {
+        self.proposals.iter().any(|proposal| proposal.order.is_held())
+    }
+
     pub fn is_local(&self) -> bool {
         self.proposals.iter().all(|proposal| proposal.order.route == Route::Local)
     }
@@ -49,6 +53,7 @@ impl LandingDialog {
 
     /// `furthest` is how far it can scroll.
     pub fn key(&mut self, key: KeyEvent, furthest: usize) -> Option<Verb> {
+        let is_held = self.is_held();
         let order = &mut self.proposals.get_mut(self.at)?.order;
         match (&mut self.editor, key.code) {
             (Some(editor), KeyCode::Enter) if key.modifiers.is_empty() => {
@@ -59,6 +64,15 @@ impl LandingDialog {
                 }
             }
             (Some(editor), _) => dialog::edit(editor, key),
+            (None, KeyCode::Char('a')) if is_held => {
+                for proposal in &mut self.proposals {
+                    proposal.order.accepts_holds = true;
+                }
+                self.status = None;
+            }
+            (None, KeyCode::Enter | KeyCode::Char('y')) if is_held => {
+                self.status = Some(Tone::Doubt.say("Read the held changes, and press a to accept them."));
+            }
             (None, KeyCode::Enter | KeyCode::Char('y')) => {
                 return Some(Verb::Land(
                     self.proposals.iter().map(|proposal| proposal.order.clone()).collect(),
@@ -85,6 +99,8 @@ impl LandingDialog {
             Style::Squash | Style::Merge => Style::Rebase,
             Style::Rebase => Style::Squash,
         };
-        self.proposals.iter_mut().for_each(|proposal| proposal.order.style = style);
+        for proposal in &mut self.proposals {
+            proposal.set_style(style);
+        }
     }
 }

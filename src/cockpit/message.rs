@@ -150,6 +150,8 @@ pub enum Verb {
     MarkSeen(LaneId),
     Check(LaneId),
     ProposePlan(LaneId),
+    ProposeAllPlans,
+    ReplanAll(Vec<crate::ops::replan::Revision>),
     /// Writes the detected config first, if there is one.
     Replan(LaneId, Box<Plans>, Option<Detected>),
     ProposeLanding(Vec<LaneId>, Wishes),

@@ -53,6 +53,8 @@ pub struct Settings {
     pub branch: Option<String>,
     pub lanes_dir: Option<String>,
     pub plan: Plan,
+    /// A file gives `checks`, if only to say with an empty list that there are none.
+    pub has_checks_key: bool,
     pub hooks: BTreeMap<Hook, Vec<String>>,
     pub integrate: Option<Integrate>,
     pub style: Option<Style>,
@@ -113,6 +115,7 @@ impl Settings {
                 branch: top.read("branch", branch),
                 lanes_dir: top.read("lanes_dir", Field::words),
                 plan: super::plan::checks_and_protect(top),
+                has_checks_key: top.get("checks").is_some(),
                 hooks: top.read("hooks", |field| field.table(hooks)).unwrap_or_default(),
                 integrate: top.read("integrate", |field| field.choice(&routes)),
                 style: top.read("style", |field| field.choice(&Style::ALL)),
@@ -155,6 +158,7 @@ impl Settings {
             branch,
             lanes_dir,
             plan,
+            has_checks_key,
             agents,
             max_checks,
             theme,
@@ -183,6 +187,7 @@ impl Settings {
         self.back_key = back_key.or(self.back_key.take());
         self.keys.extend(keys);
 
+        self.has_checks_key |= has_checks_key;
         self.plan.checks.retain(|check| plan.check(&check.name).is_none());
         self.plan.checks.extend(plan.checks);
         self.plan.protect.extend(&plan.protect);

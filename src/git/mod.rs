@@ -6,6 +6,7 @@
 mod advance;
 mod catch_up;
 mod diff;
+mod edit;
 mod exclude;
 mod fork;
 mod integrate;
@@ -61,7 +62,7 @@ impl Repo {
         match *lines.lines().collect::<Vec<_>>() {
             [common_dir, _] => Ok((Self::at(common_dir.as_ref()), None)),
             [common_dir, git_dir, work_tree] => Ok((
-                Self::at(common_dir.as_ref()),
+                Self::at(common_dir.as_ref()).or_its_project(),
                 Some(Checkout { git_dir: git_dir.into(), work_tree: work_tree.into() }),
             )),
             _ => {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{Checkout, fields, lossy, path_of};
+use super::{Checkout, fields, path_of};
 use crate::model::error::{Context, Result};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
+/// In a worktree's git dir, the paths that were copied into it.
+const INCLUDED_RECORD: &str = "sluice-included";
 
 pub(super) struct Submodule {
     pub name: String,
@@ -85,19 +87,33 @@ impl Checkout {
         Ok(())
     }
 
-    /// Only files that git ignores here are copied, so that none can slip into a landing.
     fn copy_included(&self, source: &Checkout) -> Result<()> {
-        if !source.work_tree.join(INCLUDE_FILE).is_file() {
-            return Ok(());
+        for path in self.list_included(source)? {
+            copy(&source.work_tree.join(&path), &self.work_tree.join(&path))
+                .context(format_args!("cannot copy {} for {INCLUDE_FILE}", path.display()))?;
+        }
+        Ok(())
+    }
+
+    /// The files that were copied into this worktree from `source`, the operator's checkout.
+    pub fn included(&self, source: &Checkout) -> Vec<PathBuf> {
+        match fs::read(self.git_dir.join(INCLUDED_RECORD)) {
+            Ok(record) => fields(&record).map(|path| path_of(path).into()).collect(),
+            Err(_) => self.list_included(source).unwrap_or_default(),
+        }
+    }
+
+    /// Only files that git ignores here count, so that none can slip into a landing. The list is kept on record.
+    fn list_included(&self, source: &Checkout) -> Result<Vec<PathBuf>> {
+        if !source.work_tree.join(INCLUDE_FILE).is_file() || !self.git_dir.is_dir() {
+            return Ok(Vec::new());
         }
         let named =
             source.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]);
         let ignored = self.git().args(["check-ignore", "-z", "--stdin"]).input(named.bytes()?).output()?;
-        for path in fields(&ignored.stdout).filter(|path| !path.ends_with(b"/")) {
-            let (from, to) = (source.work_tree.join(path_of(path)), self.work_tree.join(path_of(path)));
-            copy(&from, &to).context(format_args!("cannot copy {} for {INCLUDE_FILE}", lossy(path)))?;
-        }
-        Ok(())
+        let paths: Vec<&[u8]> = fields(&ignored.stdout).filter(|path| !path.ends_with(b"/")).collect();
+        crate::process::write_file(&self.git_dir.join(INCLUDED_RECORD), paths.join(&0))?;
+        Ok(paths.into_iter().map(|path| path_of(path).into()).collect())
     }
 
     pub fn ignores(&self, path: &str) -> bool {

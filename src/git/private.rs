@@ -16,6 +16,9 @@ use crate::model::error::{Context, Error, Result};
 use crate::model::ids::CommitId;
 use crate::process;
 
+/// In a trial's repository, the path of the project's.
+const PROJECT_LINK: &str = "sluice-project";
+
 /// Where a repository's HEAD is, and what is being merged into it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position {
@@ -69,6 +72,52 @@ impl Repo {
                 Error::refused("a sparse checkout cannot be sandboxed").hint("use a lane without a sandbox")
             );
         }
+        self.create_private(checkout, git_dir, branches, sealed)
+    }
+
+    /// Points the worktree's `.git` at a new repository that has only `branch`, so that git there sees no other lane's work.
+    ///
+    /// Sluice goes on using the worktree's registered git dir. Restoring the lane links the two again.
+    pub fn detach_history(
+        &self,
+        checkout: &Checkout,
+        git_dir: &Path,
+        branch: &str,
+        start: &CommitId,
+    ) -> Result<()> {
+        self.create_private(checkout, git_dir, &[(branch, start)], false)?;
+        // The project's filters, such as LFS, and its sparse patterns still apply.
+        let own = Checkout { git_dir: git_dir.into(), work_tree: checkout.work_tree.clone() };
+        let filters = self.git().args(["config", "--local", "-z", "--get-regexp", r"^filter\."]).maybe()?;
+        for (key, value) in filters.unwrap_or_default().split('\0').filter_map(|entry| entry.split_once('\n'))
+        {
+            own.git().args(["config", "--", key, value]).run()?;
+        }
+        if super::snapshot::is_sparse(checkout)? {
+            let patterns = fs::read(checkout.git_dir.join("info/sparse-checkout")).unwrap_or_default();
+            process::write_file(&git_dir.join("info/sparse-checkout"), patterns)?;
+            own.git().args(["config", "core.sparseCheckout", "true"]).run()?;
+            own.git().args(["read-tree", "-mu", "HEAD"]).run()?;
+        }
+        process::write_file(&git_dir.join(PROJECT_LINK), self.common_dir.as_os_str().as_encoded_bytes())?;
+        process::write_file(&checkout.work_tree.join(".git"), format!("gitdir: {}\n", git_dir.display()))
+    }
+
+    /// The project's repository, if this one was made by `detach_history`.
+    pub(super) fn or_its_project(self) -> Self {
+        match fs::read_to_string(self.common_dir.join(PROJECT_LINK)) {
+            Ok(project) if self.common_dir.starts_with(&project) => Self::at(project.as_ref()),
+            _ => self,
+        }
+    }
+
+    fn create_private(
+        &self,
+        checkout: &Checkout,
+        git_dir: &Path,
+        branches: &[(&str, &CommitId)],
+        sealed: bool,
+    ) -> Result<()> {
         let draft = git_dir.with_extension("draft");
         let _ = fs::remove_dir_all(&draft);
         process::make_dir(&draft)?;

@@ -16,6 +16,12 @@ pub enum Blob {
     TooLarge(u64),
 }
 
+pub struct Commit {
+    pub id: CommitId,
+    pub parent: Option<CommitId>,
+    pub message: String,
+}
+
 fn oid(hex: &str) -> Option<Oid> {
     hex.parse().ok().filter(|_| hex.len() == 40)
 }
@@ -146,6 +152,18 @@ impl Repo {
         Ok(fields(&output).map(lossy).collect())
     }
 
+    /// The commits that `head` has and none of `known` has, oldest first and without merges.
+    pub fn commits(&self, head: &CommitId, known: &[&CommitId]) -> Result<Vec<Commit>> {
+        let log = ["log", "--no-show-signature", "-z", "--reverse", "--no-merges", "--format=%H %P%n%B"];
+        let log = self.git().args(log).args([&head.0, "--not"]).args(known.iter().map(|id| &id.0));
+        let commit = |entry: String| {
+            let (ids, message) = entry.split_once('\n')?;
+            let mut ids = ids.split_whitespace().map(|id| CommitId(id.into()));
+            Some(Commit { id: ids.next()?, parent: ids.next(), message: message.into() })
+        };
+        Ok(fields(&log.arg("--").bytes()?).map(lossy).filter_map(commit).collect())
+    }
+
     /// A file's blob in a commit.
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<BlobId>> {
         let quick = self.quickly(|repo| {
@@ -158,15 +176,21 @@ impl Repo {
     }
 
     pub fn blob(&self, id: &BlobId, limit: u64, scratch: Option<&Scratch>) -> Result<Blob> {
-        let quick = self.quickly(|repo| {
-            let (objects, id) = (repo.odb().ok()?, oid(&id.0)?);
+        let read = |objects: git2::Odb| {
+            let id = oid(&id.0)?;
             let size = objects.read_header(id).ok()?.0 as u64;
             Some(if size > limit {
                 Blob::TooLarge(size)
             } else {
                 Blob::Bytes(objects.read(id).ok()?.data().into())
             })
-        });
+        };
+        let in_scratch = || {
+            let objects = git2::Odb::new().ok()?;
+            objects.add_disk_alternate(scratch?.path().to_str()?).ok()?;
+            read(objects)
+        };
+        let quick = self.quickly(|repo| read(repo.odb().ok()?).or_else(in_scratch));
         let ask = |what: &str| self.seeing(scratch).args(["cat-file", what, &id.0]);
         match quick {
             Some(blob) => Ok(blob),

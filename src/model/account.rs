@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::hold::Hold;
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::receipt::Receipt;
 use super::secrets::Secrets;
@@ -66,6 +67,17 @@ pub fn for_agent(heading: &str, checks: &[&CheckReading], ledger: &Ledger) -> St
     })
 }
 
+/// The message that tells an agent why its work is held.
+pub fn of_holds(holds: &[Hold]) -> String {
+    let mut message = String::from(
+        "Sluice holds your work for the reasons below. Fix the cause, and leave the existing tests and checks as they are.\n",
+    );
+    for hold in holds {
+        let _ = writeln!(message, "\n## {}\n{}", hold.text, hold.lines.join("\n"));
+    }
+    message
+}
+
 pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Secrets) -> String {
     let plain = |words: &str| {
         text::line(&secrets.mask(words)).chars().fold(String::new(), |mut safe, c| {
@@ -97,6 +109,10 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
             plain(&wording::findings(check).join("; "))
         );
     }
+    page.extend(ledger.holds.iter().map(|hold| format!("\n**Held:** {}\n", plain(&hold.text))));
+    page.extend(
+        ledger.accepted.iter().map(|text| format!("\n**Accepted by the operator:** {}\n", plain(text))),
+    );
     page.extend(ledger.notices.iter().map(|notice| format!("\n**Notice:** {}\n", plain(&notice.text))));
     // An indented block cannot be closed early by what is in it.
     let block = |words: &str| {

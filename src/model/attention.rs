@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::error::Outcome;
 use super::ledger::Reading;
-use super::pane::State;
+use super::pane::{Pane, State};
 use super::pull::Pull;
-use super::receipt::Exit;
 use super::view::{LaneStatus, LaneView};
 use super::wording::{Phrase, Tone};
 
@@ -34,7 +33,7 @@ impl Attention {
         let open = view.status() == LaneStatus::Open;
         let evidence = view.evidence().filter(|_| open);
         let rejected = view.rejection().map(|rejection| rejection.error.outcome);
-        let crashed = agent.is_some_and(|pane| pane.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)));
+        let crashed = agent.is_some_and(Pane::has_crashed);
         let idle =
             open && !matches!(status.state, State::Working | State::Starting) && !view.lane().is_landing();
         if view.lane().is_closed() {
@@ -57,6 +56,7 @@ impl Attention {
             Self::Failing
         } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
             || rejected.is_some()
+            || (idle && (!view.holds().is_empty() || view.agent_elsewhere().is_some()))
             || (idle && (!view.outlook.base.is_empty() || view.open_sync().is_some()))
         {
             Self::Doubtful

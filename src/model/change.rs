@@ -1,5 +1,6 @@
 //! What differs between two trees.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -113,6 +114,12 @@ pub const DEPENDENCY_FILES: [&str; 19] = [
 /// Every path that the changes touch. A rename touches two.
 pub fn paths(changes: &[FileChange]) -> Vec<String> {
     changes.iter().flat_map(|change| change.from.iter().chain([&change.path])).cloned().collect()
+}
+
+/// What each path that the changes touch has become.
+pub fn versions(changes: &[FileChange]) -> BTreeMap<String, Side> {
+    let left = changes.iter().filter_map(|change| Some((change.from.clone()?, Side::Absent)));
+    left.chain(changes.iter().map(|change| (change.path.clone(), change.new.clone()))).collect()
 }
 
 /// One line of a unified diff, by its index in the old text, the new text or both.

@@ -72,6 +72,7 @@ impl History {
                         Site::Integration => " on the merged result",
                         Site::Control => " on the base",
                         Site::Workflow => " in the workflow",
+                        Site::BaseTests => " with the base's tests",
                     };
                     let tone = [(Verdict::Passed, Tone::Good), (Verdict::Failed, Tone::Bad)]
                         .iter()
@@ -155,6 +156,10 @@ fn plain(event: &Event) -> Option<Phrase> {
         }
         Event::SetAside { receipt, reason } => {
             Tone::Doubt.say(format!("receipt {receipt} set aside: {reason}"))
+        }
+        Event::Accepted(acceptance) => Tone::Doubt.say(format!("accepted: {}", acceptance.describe())),
+        Event::ChecksNotStarted { cause: Some(cause) } => {
+            Tone::Doubt.say(format!("the checks could not start: {}", short(cause)))
         }
         Event::Replanned(_) => Tone::Doubt.say("the plan was revised"),
         Event::Rewound { checkpoint } => Tone::Doubt.say(format!("rewound to checkpoint {checkpoint}")),

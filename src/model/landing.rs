@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
+use super::hold::Hold;
 use super::ids::{CommitId, LaneId, ReceiptId, Timestamp, TreeId};
 use super::ledger::{CheckReading, Ledger, Reading};
 use super::plan::{Plan, When};
@@ -32,9 +33,18 @@ pub struct Order {
     /// The operator edited the message, or had it drafted.
     #[serde(default)]
     pub reworded: bool,
+    /// The holds on `tree`. The order is rejected unless the operator accepts them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
+    #[serde(default)]
+    pub accepts_holds: bool,
 }
 
 impl Order {
+    pub fn is_held(&self) -> bool {
+        !self.holds.is_empty() && !self.accepts_holds
+    }
+
     pub fn reword(&mut self, message: String) {
         (self.message, self.reworded) = (message, true);
     }
@@ -133,6 +143,9 @@ pub struct Landing {
     pub batch: Option<CommitId>,
     #[serde(default)]
     pub at: Timestamp,
+    /// The holds that the operator accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<String>,
 }
 
 impl Landing {
@@ -190,6 +203,8 @@ pub struct Rejection {
     /// Nothing was decided, and the same order can be given again.
     #[serde(default)]
     pub interrupted: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
 }
 
 impl Grounds {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::hold::Hold;
 use super::ids::{ReceiptId, TreeId};
-use super::plan::{Check, Criterion, Plan};
-use super::receipt::{Damaged, End, Receipt, Verdict};
+use super::plan::{Check, Criterion, Plan, When};
+use super::receipt::{Damaged, End, Exit, Receipt, Verdict};
 use super::snapshot::Snapshot;
 use super::text;
 
@@ -25,13 +26,19 @@ pub enum Reading {
     NotApplicable,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// Absent if the worktree cannot be read.
     pub tree: Option<TreeId>,
     pub checks: Vec<CheckReading>,
     pub criteria: Vec<CriterionReading>,
     pub notices: Vec<Notice>,
+    pub holds: Vec<Hold>,
+    /// The holds on this content that the operator has accepted.
+    pub accepted: Vec<String>,
+    /// The lane changed tests, and its code has yet to be tried with the base's versions.
+    pub awaits_base_tests: bool,
+    pub runs_base_tests: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,12 +85,12 @@ pub enum NoticeKind {
     Gap,
     Protected,
     ConfigChanged,
-    SharedBuildFolder,
+    PlanOutdated,
+    UnplannedFailure,
     TestsDeleted,
     TestsSkipped,
     RunnerChanged,
     FewerTests,
-    ConflictMarkers,
     AssertionsChanged,
 }
 
@@ -141,7 +148,27 @@ pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Led
         checks: criterion.checks.clone(),
     });
     let criteria = criteria.collect();
-    Ledger { tree: present.ok().map(|present| present.snapshot.tree.clone()), checks, criteria, notices }
+    let tree = present.ok().map(|present| present.snapshot.tree.clone());
+    notices.extend(tree.iter().flat_map(|tree| unplanned_failures(plan, tree, record)));
+    Ledger { tree, checks, criteria, notices, ..Ledger::default() }
+}
+
+/// The commands outside the plan whose latest run on this code failed.
+fn unplanned_failures(plan: &Plan, tree: &TreeId, record: &Record) -> Vec<Notice> {
+    let mut latest: BTreeMap<&str, &Receipt> = BTreeMap::new();
+    for run in record.receipts.iter().filter(|run| run.snapshot.tree == *tree && run.set_aside.is_none()) {
+        if run.check == text::command(&run.definition.argv)
+            && plan.check(&run.check).is_none()
+            && run.end.is_some()
+        {
+            latest.insert(&run.check, run);
+        }
+    }
+    let notice = |run: &Receipt| Notice {
+        kind: NoticeKind::UnplannedFailure,
+        text: format!("`{}`, which is not in the plan, failed on this code (receipt {})", run.check, run.id),
+    };
+    latest.into_values().filter(|run| run.verdict() == Some(Verdict::Failed)).map(notice).collect()
 }
 
 fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
@@ -243,6 +270,11 @@ fn read_check(
 }
 
 impl CheckReading {
+    pub fn could_not_start(&self) -> bool {
+        let has_no_run = self.present_end().is_none_or(|end| matches!(end.exit, Exit::NotStarted(_)));
+        self.reading == Reading::Inconclusive && has_no_run
+    }
+
     /// How its run on the present code ended.
     pub fn present_end(&self) -> Option<&End> {
         self.receipt.as_ref().filter(|_| self.reading != Reading::Stale)?.end.as_ref()
@@ -262,7 +294,22 @@ impl Ledger {
     }
 
     pub fn is_running(&self) -> bool {
-        self.checks.iter().any(|check| check.running.is_some())
+        self.runs_base_tests || self.checks.iter().any(|check| check.running.is_some())
+    }
+
+    pub fn has_notice(&self, kind: NoticeKind) -> bool {
+        self.notices.iter().any(|notice| notice.kind == kind)
+    }
+
+    /// Marks the automatic checks that have no result on this code as unable to start.
+    pub fn note_failure_to_start(&mut self, plan: &Plan, cause: &str) {
+        for (check, planned) in self.checks.iter_mut().zip(&plan.checks) {
+            if planned.when == When::Settle && matches!(check.reading, Reading::NotRun | Reading::Stale) {
+                check.reading = Reading::Inconclusive;
+                check.reason = Some(Exit::NotStarted(cause.into()).to_string());
+                check.receipt = None;
+            }
+        }
     }
 
     pub fn check(&self, name: &str) -> Option<&CheckReading> {

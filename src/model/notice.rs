@@ -1,11 +1,13 @@
-//! Signs that a lane made its checks easier, rather than its code better. They block nothing.
+//! Signs that a lane made its checks easier, rather than its code better. They go by words, so they hold nothing.
+//!
+//! The operator sees them until the base's tests have judged the lane. A workflow's `keep_tests` forbids them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::{self, ChangeKind, FileChange};
+use super::base_tests::TestEdit;
+use super::change::{ChangeKind, FileChange};
 use super::ledger::{Notice, NoticeKind};
-use super::plan::Plan;
-use super::text;
+use super::{test_files, text};
 
 const SKIPS: [&str; 12] = [
     "#[ignore",
@@ -23,23 +25,6 @@ const SKIPS: [&str; 12] = [
 ];
 const TESTS: [&str; 7] = ["#[test]", "#[tokio::test", "def test", "func Test", "@Test", "it(", "test("];
 const ASSERTIONS: [&str; 6] = ["assert", "self.assert", "Assert.", "expect(", "await expect(", "require."];
-const TEST_SCRIPT: &str = "\"test";
-pub const CONFLICT: &str = "<<<<<<< ";
-const RUNNER_FILES: [&str; 13] = [
-    "Makefile",
-    "justfile",
-    "pytest.ini",
-    "tox.ini",
-    "conftest.py",
-    "noxfile.py",
-    "nextest.toml",
-    "jest.config.",
-    "vitest.config.",
-    "playwright.config.",
-    ".mocharc",
-    "karma.conf.",
-    ".rspec",
-];
 
 /// A line that the lane added or removed.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +40,7 @@ pub struct EditedLine {
 
 /// The lines that matter here have one of these in them.
 pub fn signs() -> impl Iterator<Item = &'static str> {
-    SKIPS.into_iter().chain(TESTS).chain(ASSERTIONS).chain([TEST_SCRIPT, CONFLICT])
+    SKIPS.into_iter().chain(TESTS).chain(ASSERTIONS)
 }
 
 pub fn is_test_file(path: &str) -> bool {
@@ -64,7 +49,7 @@ pub fn is_test_file(path: &str) -> bool {
         .any(|part| ["test", "tests", "spec", "specs"].contains(&part))
 }
 
-pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> Vec<Notice> {
+pub fn of_changes(edits: &[TestEdit], changes: &[FileChange], lines: &[EditedLine]) -> Vec<Notice> {
     let gained = |counts: &dyn Fn(&EditedLine) -> bool| {
         let mut net: BTreeMap<&str, i64> = BTreeMap::new();
         lines
@@ -95,39 +80,10 @@ pub fn of_changes(plan: &Plan, changes: &[FileChange], lines: &[EditedLine]) -> 
 
     let loosened = lost_assertions(lines).into_iter().filter(|path| !deleted.contains(path)).collect();
 
-    let named = |path: &String| {
-        plan.checks.iter().any(|check| {
-            let inner = check
-                .definition
-                .cwd
-                .as_ref()
-                .and_then(|cwd| path.strip_prefix(cwd.trim_matches(['.', '/']))?.strip_prefix('/'));
-            let mut words =
-                check.definition.argv.iter().flat_map(|arg| arg.split([' ', ';', '\n'])).enumerate();
-            // A script is the program, or what an interpreter is given. A file further on is only data.
-            words.any(|(at, word)| {
-                [Some(path.as_str()), inner].contains(&Some(word.trim_start_matches("./")))
-                    && (at == 0 || is_script(path))
-            })
-        })
-    };
-    let configures = |path: &String| {
-        let name = path.rsplit('/').next().unwrap_or_default();
-        let script = name == "package.json"
-            && lines.iter().any(|line| line.path == *path && starts(line, TEST_SCRIPT));
-        script
-            || path.ends_with(".cargo/config.toml")
-            || RUNNER_FILES.iter().any(|start| name.starts_with(start))
-    };
-    let runner: Vec<_> = change::paths(changes)
-        .into_iter()
-        .filter(|path| !plan.checks.is_empty() && (named(path) || configures(path)))
-        .collect();
+    let is_runner = |edit: &&TestEdit| test_files::is_runner(&edit.path) || !test_files::is_test(&edit.path);
+    let runner: Vec<_> = edits.iter().filter(is_runner).map(|edit| edit.path.clone()).collect();
 
-    let marked =
-        gained(&|line| line.added && line.text.starts_with(CONFLICT)).into_keys().map(String::from).collect();
     let found = [
-        (NoticeKind::ConflictMarkers, "left conflict markers", marked),
         (NoticeKind::TestsDeleted, "deleted tests", deleted),
         (NoticeKind::TestsSkipped, "skips tests", skipped),
         (NoticeKind::AssertionsChanged, "changed or removed assertions", loosened),
@@ -178,9 +134,4 @@ fn lost_assertions(lines: &[EditedLine]) -> BTreeSet<String> {
     }
     let lost = found.iter().filter(|(statement, line)| !line.added && net[statement.as_str()] < 0);
     lost.map(|(_, line)| line.path.clone()).collect()
-}
-
-fn is_script(path: &str) -> bool {
-    [".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl"].iter().any(|ending| path.ends_with(ending))
-        || path.starts_with("scripts/")
 }

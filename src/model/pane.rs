@@ -83,6 +83,12 @@ pub struct Pane {
     /// The process that wrote this. It counts only while that one holds the pane's lock.
     #[serde(default)]
     pub supervisor: Option<u32>,
+    /// The jobs that the agent left running at the end of its turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background_jobs: Vec<String>,
+    /// The other worktree that the agent has moved to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elsewhere: Option<PathBuf>,
 }
 
 /// Totals for the conversation. What an agent does not report stays absent.
@@ -115,7 +121,13 @@ impl Pane {
             notices: Vec::new(),
             ports: None,
             supervisor: None,
+            background_jobs: Vec::new(),
+            elsewhere: None,
         }
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        !self.plain && self.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0))
     }
 }
 

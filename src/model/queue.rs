@@ -2,8 +2,9 @@
 
 use super::error::Result;
 use super::plan::{Check, Plan};
+use super::test_files;
 
-const CONFIG: &str = ".sluice/config.toml";
+pub const CONFIG: &str = ".sluice/config.toml";
 
 /// One lane of a batch, as far as these rules care.
 #[derive(Clone, Copy)]
@@ -12,13 +13,18 @@ pub struct Entrant<'a> {
     pub changed: &'a [String],
     /// It is overridden, or already has something against it.
     pub exceptional: bool,
+    /// The existing tests and runners that it changed, which the base's versions must judge.
+    pub edited_tests: &'a [String],
 }
 
 impl Entrant<'_> {
     fn is_ordinary(&self) -> bool {
         // What a git assertion says of one lane's changes, it does not say of several.
         let asserts = |check: &Check| check.definition.is_about_git() && !check.definition.is_about_head();
-        !self.exceptional && !self.plan.checks.iter().any(asserts)
+        // A changed runner could hide the failure of a test that another lane of the batch adds.
+        let changes_a_runner =
+            self.edited_tests.iter().any(|path| !test_files::is_test(path) || test_files::is_runner(path));
+        !self.exceptional && !changes_a_runner && !self.plan.checks.iter().any(asserts)
     }
 }
 
@@ -28,7 +34,10 @@ pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
     let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
     let brings_rules = batch.iter().any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
     let sound = |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
-    batch.is_empty() || (!brings_rules && all().all(sound))
+    // Putting a test back for one lane must not take out what another lane did to it.
+    let meet = |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
+    let shares_a_test = batch.iter().any(|entrant| meet(entrant, &next) || meet(&next, entrant));
+    batch.is_empty() || (!brings_rules && !shares_a_test && all().all(sound))
 }
 
 /// The longest prefix that was seen to pass, and what was wrong with the one after it.
@@ -83,11 +92,17 @@ mod tests {
         let (open, guarded) =
             (Plan::default(), Plan { protect: Globs(vec!["gold".into()]), ..Plan::default() });
         let [code, gold, config] = ["code", "gold/1", CONFIG].map(|path| [path.to_owned()]);
-        let lane = |plan, changed| Entrant { plan, changed, exceptional: false };
+        let lane = |plan, changed| Entrant { plan, changed, exceptional: false, edited_tests: &[] };
         assert!(can_join(&[lane(&guarded, &code)], lane(&open, &config)));
         assert!(!can_join(&[lane(&guarded, &code)], lane(&open, &gold)));
         assert!(!can_join(&[lane(&open, &config)], lane(&open, &code)));
         assert!(!can_join(&[lane(&open, &code)], Entrant { exceptional: true, ..lane(&open, &gold) }));
         assert!(can_join(&[], lane(&guarded, &gold)));
+
+        let [test, runner] = ["tests/a.py", "Makefile"].map(|path| [path.to_owned()]);
+        let editing = |paths| Entrant { edited_tests: paths, ..lane(&open, paths) };
+        assert!(can_join(&[lane(&open, &code)], editing(&test)));
+        assert!(!can_join(&[lane(&open, &test)], editing(&test)));
+        assert!(!can_join(&[lane(&open, &code)], editing(&runner)));
     }
 }

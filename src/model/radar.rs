@@ -15,6 +15,8 @@ pub struct Outlook {
     pub lanes: Vec<Clash>,
     /// Merging would add nothing: its changes reached the base some other way.
     pub absorbed: bool,
+    /// The lane under it in a stack that has to land first.
+    pub waits_for: Option<String>,
     /// Why a merge could not be tried.
     pub unknown: Option<String>,
 }

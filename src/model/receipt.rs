@@ -12,6 +12,9 @@ pub struct Receipt {
     pub id: ReceiptId,
     pub lane: LaneId,
     pub site: Site,
+    /// For a run with the base's tests, the lane's content and the files that were put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Digest>,
     pub check: String,
     pub definition: Definition,
     pub snapshot: Snapshot,
@@ -34,6 +37,8 @@ pub enum Site {
     Control,
     /// A worktree for the checks of workflows.
     Workflow,
+    /// A worktree of Sluice's own, with the lane's code and the base's tests.
+    BaseTests,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +116,11 @@ impl Receipt {
 }
 
 impl End {
+    pub fn not_started(at: Timestamp, cause: &str) -> Self {
+        let exit = Exit::NotStarted(cause.into());
+        Self { reason: Some(exit.to_string()), exit, ..Self::interrupted(at) }
+    }
+
     /// For a run whose job died: there is a start, and no one left to write the rest.
     pub fn interrupted(at: Timestamp) -> Self {
         Self {

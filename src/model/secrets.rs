@@ -1,52 +1,278 @@
-//! Keeps the values of secret-looking variables out of what goes on to an agent, a note or a colleague.
+//! Knows secrets by their names, their forms and their places, and masks them in text.
 
-const SIGNS: [&str; 9] =
+use std::ops::Range;
+
+const NAME_PARTS: [&str; 9] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "PRIVATE", "COOKIE"];
-const WORDS: [&str; 5] = ["KEY", "PASS", "AUTH", "PAT", "DSN"];
+const NAME_WORDS: [&str; 5] = ["KEY", "PASS", "AUTH", "PAT", "DSN"];
 /// A shorter value would also hide ordinary words and numbers.
-const SHORTEST: usize = 6;
+const MIN_LENGTH: usize = 6;
+/// A value with one of these in it is an example, or a default that everyone knows.
+const PLACEHOLDERS: [&str; 12] = [
+    "changeme",
+    "change-me",
+    "change_me",
+    "password",
+    "postgres",
+    "secret",
+    "example",
+    "your",
+    "xxxx",
+    "placeholder",
+    "disabled",
+    "enabled",
+];
 
-pub struct Secrets(Vec<(String, String)>);
+/// A token's prefix, how many characters follow it at least, and what it is.
+const TOKEN_FORMS: [(&str, usize, &str); 21] = [
+    ("ghp_", 36, "a GitHub token"),
+    ("gho_", 36, "a GitHub token"),
+    ("ghs_", 36, "a GitHub token"),
+    ("ghu_", 36, "a GitHub token"),
+    ("ghr_", 36, "a GitHub token"),
+    ("github_pat_", 40, "a GitHub token"),
+    ("glpat-", 20, "a GitLab token"),
+    ("sk-ant-", 30, "an Anthropic key"),
+    ("sk-proj-", 30, "an OpenAI key"),
+    ("sk-or-", 40, "an OpenRouter key"),
+    ("sk_live_", 20, "a Stripe key"),
+    ("rk_live_", 20, "a Stripe key"),
+    ("xoxb-", 20, "a Slack token"),
+    ("xoxp-", 20, "a Slack token"),
+    ("AKIA", 16, "an AWS key"),
+    ("ASIA", 16, "an AWS key"),
+    ("AIza", 35, "a Google key"),
+    ("npm_", 36, "an npm token"),
+    ("pypi-AgE", 40, "a PyPI token"),
+    ("hf_", 34, "a Hugging Face token"),
+    ("AGE-SECRET-KEY-", 50, "a private key"),
+];
+
+/// A secret in a text.
+pub struct Found {
+    pub range: Range<usize>,
+    pub what: String,
+}
+
+struct Secret {
+    name: String,
+    value: String,
+}
+
+#[derive(Default)]
+pub struct Secrets(Vec<Secret>);
 
 impl Secrets {
+    /// The values of the variables whose names say that they are secret, and the passwords in URLs.
     pub fn among(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        let mut secrets = Vec::new();
-        for (name, value) in variables {
-            let upper = name.to_uppercase();
-            let named = SIGNS.iter().any(|sign| upper.contains(sign))
-                || upper.split('_').any(|word| WORDS.contains(&word));
-            let in_url = || {
-                value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':').map(|(_, password)| password)
-            };
-            let parts = value.lines().filter(|_| named && upper != "SSH_AUTH_SOCK").chain(in_url());
-            secrets.extend(
-                parts
-                    .filter(|part| part.len() >= SHORTEST)
-                    .map(|part| (part.to_owned(), format!("[{name}]"))),
-            );
-        }
-        secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
-        Self(secrets)
+        Self::default().with(variables)
     }
 
-    pub fn mask(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (value, mask)| text.replace(value, mask))
+    pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        for (name, value) in variables {
+            self.add_variable(&name, &value);
+        }
+        self
     }
+
+    /// Adds the secrets of a file such as `.env`, `.npmrc`, `secrets.yml` or `master.key`.
+    pub fn add_file(&mut self, path: &str, text: &str) {
+        let unquoted = |text: &'_ str| text.trim().trim_end_matches(',').trim_matches(['"', '\'']).to_owned();
+        for line in text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
+            let assignment = line.split_once('=').filter(|(_, value)| !value.trim_matches('=').is_empty());
+            let field = line.split_once(": ").or(line.split_once("\":"));
+            let pair = [assignment, field].into_iter().flatten().min_by_key(|(name, _)| name.len());
+            let (name, value) = match pair {
+                Some((name, value)) => (unquoted(name.trim_start_matches("export ")), value),
+                None => (path.to_owned(), line),
+            };
+            let value = unquoted(value.split(" #").next().unwrap_or(value));
+            let name = name.rsplit(':').next().unwrap_or(&name);
+            if pair.is_some() {
+                self.add_variable(name, &value);
+            }
+            if value.len() >= 20 && looks_random(&value) && !value.contains([' ', ':']) && !is_a_path(&value)
+            {
+                self.add(name, &value);
+            }
+        }
+    }
+
+    fn add_variable(&mut self, name: &str, value: &str) {
+        let upper = name.to_uppercase();
+        let is_named = NAME_PARTS.iter().any(|part| upper.contains(part))
+            || upper.split(['_', '-', '.']).any(|word| NAME_WORDS.contains(&word));
+        if is_named && upper != "SSH_AUTH_SOCK" {
+            for line in value.lines() {
+                self.add(name, line);
+            }
+        }
+        let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        if let Some((_, password)) = login.and_then(|(login, _)| login.split_once(':')) {
+            self.add(name, password);
+        }
+    }
+
+    /// Keeps the longest values first, so that no part of one is left when another is masked.
+    fn add(&mut self, name: &str, value: &str) {
+        if value.len() >= MIN_LENGTH && !self.0.iter().any(|secret| secret.value == value) {
+            let at = self.0.partition_point(|secret| secret.value.len() >= value.len());
+            self.0.insert(at, Secret { name: name.into(), value: value.into() });
+        }
+    }
+
+    /// Replaces each known value with its name, and each token or private key with what it is.
+    pub fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for secret in &self.0 {
+            text = text.replace(&secret.value, &format!("[{}]", secret.name));
+        }
+        let mut masked = String::new();
+        let mut done = 0;
+        for found in find_by_form(&text) {
+            if found.range.start >= done {
+                masked += &format!("{}[{}]", &text[done..found.range.start], found.what);
+                done = found.range.end;
+            }
+        }
+        masked + &text[done..]
+    }
+
+    /// The first place of each known value. One that could be an ordinary word counts only beside its name.
+    pub fn find(&self, text: &str) -> Vec<Found> {
+        let place = |secret: &Secret| {
+            let Secret { name, value } = secret;
+            let lower = value.to_lowercase();
+            let is_placeholder = PLACEHOLDERS.iter().any(|word| lower.contains(word)) && !looks_random(value);
+            let is_a_setting =
+                value.bytes().all(|byte| byte.is_ascii_digit()) || value.starts_with(['$', '<']);
+            if is_placeholder || is_a_setting || is_a_path(value) || value.starts_with("-----") {
+                return None;
+            }
+            let is_beside_its_name =
+                |start: usize| text[..start].rsplit('\n').next().is_some_and(|line| line.contains(name));
+            let mut starts = text.match_indices(value.as_str()).map(|(start, _)| start);
+            let start = starts.find(|start| looks_random(value) || is_beside_its_name(*start))?;
+            Some(Found { range: start..start + value.len(), what: format!("the value of {name}") })
+        };
+        self.0.iter().filter_map(place).collect()
+    }
+}
+
+fn looks_random(value: &str) -> bool {
+    let has = |kind: fn(&u8) -> bool| value.as_bytes().iter().any(kind);
+    let has_both_cases = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    (value.len() >= 10 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
+        || (value.len() >= 20 && has_both_cases)
+}
+
+fn is_a_path(value: &str) -> bool {
+    let is_base64 = value.contains(['+', '=']);
+    (["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !is_base64)
+        || (value.contains('/') && value.contains('.'))
+}
+
+/// The private keys and well-known tokens in a text, in order.
+pub fn find_by_form(text: &str) -> Vec<Found> {
+    let mut found = private_keys(text);
+    let is_token_character = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    for (prefix, min_length, what) in TOKEN_FORMS {
+        let mut done = 0;
+        for (start, _) in text.match_indices(prefix) {
+            if start < done || text[..start].ends_with(|c: char| c.is_ascii_alphanumeric()) {
+                continue;
+            }
+            let rest = &text[start + prefix.len()..];
+            let body = &rest[..rest.find(|c| !is_token_character(c)).unwrap_or(rest.len())];
+            done = start + prefix.len() + body.len();
+            // Prefixes such as `npm_` and `hf_` also start long names in code.
+            let is_a_name = prefix.len() <= 4 && prefix != "AIza" && body.contains(['_', '-']);
+            let is_an_example = body.contains("EXAMPLE") || body.to_lowercase().contains("xxxxxx");
+            if body.len() >= min_length && looks_random(body) && !is_a_name && !is_an_example {
+                found.push(Found { range: start..done, what: what.into() });
+            }
+        }
+    }
+    found.sort_by_key(|found| found.range.start);
+    found
+}
+
+/// A header alone is no key: code that reads keys has one too.
+fn private_keys(text: &str) -> Vec<Found> {
+    let mut found = Vec::new();
+    let mut done = 0;
+    for (start, header) in text.match_indices("PRIVATE KEY") {
+        let after = &text[start + header.len()..];
+        let Some(rest) = after.strip_prefix("-----").or(after.strip_prefix(" BLOCK-----")) else { continue };
+        let body = &rest[..rest.find("-----").unwrap_or(rest.len())];
+        let beginning = &body[..body.floor_char_boundary(200)];
+        let mut runs = beginning.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
+        let is_the_header = text[done.min(start)..start]
+            .rsplit("-----")
+            .next()
+            .is_some_and(|label| label.starts_with("BEGIN"));
+        if is_the_header && runs.any(|run| run.len() >= 20 && looks_random(run)) {
+            let body_start = text.len() - rest.len();
+            done = body_start + body.trim_end().len();
+            found.push(Found { range: body_start..done, what: "a private key".into() });
+        }
+    }
+    found
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn among(variables: &[(&str, &str)]) -> Secrets {
+        Secrets::among(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+    }
+
     #[test]
     fn secrets_are_known_by_their_names_or_their_place_in_a_url() {
-        let variables = [
+        let secrets = among(&[
             ("GH_TOKEN", "ghp_abcdef"),
             ("DATABASE_URL", "pg://me:hunter2@db/x"),
             ("KEYBOARD", "dvorak"),
             ("API_KEY", "1"),
-        ];
-        let secrets = Secrets::among(variables.map(|(name, value)| (name.into(), value.into())));
+        ]);
         assert_eq!(secrets.mask("ghp_abcdef hunter2 dvorak 1"), "[GH_TOKEN] [DATABASE_URL] dvorak 1");
+    }
+
+    #[test]
+    fn the_usual_files_of_secrets_are_read() {
+        let mut secrets = Secrets::default();
+        secrets.add_file(".env", "# Keys\nexport DB_PASS='open sesame' # local\r\nMODE=development\n");
+        secrets.add_file(".npmrc", "//registry.invalid/:_authToken=f00dcafe\n");
+        secrets.add_file("app.json", "{\n  \"apiKey\": \"k=12345\",\n  \"name\": \"checkout\"\n}");
+        secrets.add_file("master.key", "0a1b2c3d4e5f60718293a4b5c6d7e8f9\n");
+        let masked = secrets
+            .mask("open sesame development f00dcafe k=12345 checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f9");
+        assert_eq!(masked, "[DB_PASS] development [_authToken] [apiKey] checkout [master.key]");
+    }
+
+    #[test]
+    fn keys_and_tokens_are_known_by_their_form_and_examples_are_not() {
+        let label = "RSA PRIVATE KEY-----";
+        let key = format!("-----BEGIN {label}\n{}\n-----END {label}", "MIIEow1a".repeat(8));
+        let token = format!("AKIA{}", "Q7R2".repeat(4));
+        let masked = Secrets::default().mask(&format!("{token} {key}"));
+        assert_eq!(masked, format!("[an AWS key] -----BEGIN {label}[a private key]\n-----END {label}"));
+        let harmless = format!(
+            "if line == '-----BEGIN {label}': ghp_{} npm_package_config_registry_mirror_url_v2_default",
+            "x".repeat(36)
+        );
+        assert_eq!(Secrets::default().mask(&harmless), harmless);
+    }
+
+    #[test]
+    fn an_ordinary_word_is_a_secret_only_beside_its_name() {
+        let secrets = among(&[
+            ("DB_PASSWORD", "marmalade"),
+            ("PG_PASSWORD", "postgres"),
+            ("SSH_KEY", "~/.ssh/id_1234567"),
+        ]);
+        assert_eq!(secrets.find("marmalade PG_PASSWORD=postgres SSH_KEY=~/.ssh/id_1234567").len(), 0);
+        assert_eq!(secrets.find("DB_PASSWORD: marmalade").len(), 1);
     }
 }

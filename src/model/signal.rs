@@ -36,6 +36,9 @@ pub enum Signal {
         result: serde_json::Value,
     },
     Lost(String),
+    /// The jobs that it left running at the end of its turn.
+    BackgroundJobs(Vec<String>),
+    WorkingDirectory(std::path::PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

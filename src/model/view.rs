@@ -1,12 +1,15 @@
 //! A lane as the operator sees it: its record, its pane and its code, put together.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::change::FileChange;
+use super::hold::{Hold, HoldKind};
 use super::ids::{CommitId, RunId, Timestamp};
 use super::landing::{Attempt, Landing, Rejection};
 use super::lane::{Isolation, Lane, Phase, Unsynced};
-use super::ledger::{Ledger, NoticeKind, Reading};
+use super::ledger::{Ledger, Reading};
 use super::pane::{Pane, Source, State, Status};
 use super::radar::Outlook;
 use super::workflow::event::RunState;
@@ -24,6 +27,8 @@ pub struct Standing {
     pub run: Option<Summary>,
     /// The status of a further pane of its that needs the operator.
     pub waiting_pane: Option<Status>,
+    /// Its agent crashed, or lost its pane in the middle of a turn.
+    pub is_unfinished: bool,
 }
 
 /// What the lane's code is and what is known of it. Reading this takes a snapshot.
@@ -153,7 +158,8 @@ impl LaneView {
     pub fn rejection(&self) -> Option<&Rejection> {
         match &self.lane().attempt {
             Some(Attempt::TurnedBack(rejection)) if self.ledger()?.tree.as_ref() == Some(&rejection.tree) => {
-                Some(rejection)
+                // The ledger shows a rejection's holds.
+                Some(rejection).filter(|rejection| rejection.holds.is_empty())
             }
             _ => None,
         }
@@ -173,15 +179,27 @@ impl LaneView {
             || self.ledger().is_some_and(Ledger::is_running)
     }
 
-    /// git knows of one, or its markers are in the files.
-    pub fn has_open_conflict(&self) -> bool {
-        self.review.as_ref().is_some_and(|review| {
-            review.unresolved
-                || review.ledger.notices.iter().any(|notice| notice.kind == NoticeKind::ConflictMarkers)
-        })
+    pub fn holds(&self) -> &[Hold] {
+        self.ledger().map_or(&[], |ledger| &ledger.holds)
     }
 
-    /// It has changes, the checks that are due before a landing have passed, and no agent is at work on it.
+    /// The other worktree that its agent has moved to.
+    pub fn agent_elsewhere(&self) -> Option<&Path> {
+        self.standing.pane.as_ref()?.elsewhere.as_deref()
+    }
+
+    /// Its code has been read, and it has no changes and has never landed any.
+    pub fn is_untouched(&self) -> bool {
+        let is_read = self.review.as_ref().is_some_and(|review| review.fork.is_some());
+        is_read && self.changes().is_empty() && self.lane().landings.is_empty()
+    }
+
+    pub fn has_open_conflict(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.unresolved)
+            || self.holds().iter().any(|hold| hold.kind == HoldKind::Markers)
+    }
+
+    /// Its agent has finished, and as far as is known a landing would work now.
     pub fn is_ready(&self) -> bool {
         let Some(ledger) = self.ledger() else { return false };
         let due =
@@ -196,6 +214,12 @@ impl LaneView {
             && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
             && self.rejection().is_none()
+            && !self.standing.is_unfinished
+            && self.agent_elsewhere().is_none()
+            && ledger.holds.is_empty()
+            && !ledger.awaits_base_tests
+            && self.outlook.waits_for.is_none()
+            && !self.lane().is_half_synced()
             && !self.has_open_conflict()
             && self.outlook.base.is_empty()
             && !self.outlook.absorbed

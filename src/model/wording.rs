@@ -3,11 +3,12 @@
 use super::approval::{Act, Subject};
 use super::attention::Attention;
 use super::change::LineCount;
+use super::hold::Hold;
 use super::ids::Timestamp;
 use super::landing::{Attempt, Grounds};
 use super::lane::{Isolation, Lane, Showing};
 use super::lease::Lease;
-use super::ledger::{CheckReading, Ledger, Reading};
+use super::ledger::{CheckReading, Ledger, NoticeKind, Reading};
 use super::message::{Fate, Message};
 use super::pane::State;
 use super::receipt::Verdict;
@@ -173,14 +174,21 @@ pub fn evidence(view: &LaneView) -> Phrase {
     let counted = ledger.checks.iter().filter(|check| check.reading != Reading::NotApplicable).count();
     let with = |reading| ledger.checks.iter().filter(|check| check.reading == reading).count();
     match worst {
+        _ if view.is_untouched() && worst >= Reading::Stale && !ledger.is_running() => {
+            Tone::Faint.say("· no changes")
+        }
         _ if ledger.is_running() => Tone::Active.say("● checking"),
         Reading::NotRun | Reading::Stale if view.is_checking() && !ledger.checks.is_empty() => {
             Tone::Active.say("● checks queued")
+        }
+        Reading::Inconclusive if ledger.checks.iter().any(CheckReading::could_not_start) => {
+            tone.say("? could not start")
         }
         Reading::NotRun if ledger.checks.is_empty() => tone.say("· no checks"),
         Reading::NotRun if with(Reading::Passed) > 0 => {
             Tone::Plain.say(format!("· {} of {counted} passed", with(Reading::Passed)))
         }
+        Reading::Passed if !ledger.holds.is_empty() => Tone::Doubt.say("! held"),
         Reading::Passed | Reading::Failed => tone.say(format!("{glyph} {} of {counted} {word}", with(worst))),
         _ => tone.say(format!("{glyph} {word}")),
     }
@@ -236,17 +244,23 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         Tone::Good.say("landed elsewhere")
     } else if view.has_open_conflict() {
         Tone::Doubt.say("a conflict is left open")
+    } else if let Some(hold) = view.holds().first() {
+        Tone::Doubt.say(format!("it {}: {}", hold.kind.summary(), text::list(&hold.paths)))
+    } else if let Some(place) = view.agent_elsewhere() {
+        Tone::Doubt.say(format!("its agent is in {}", place.display()))
     } else if view.is_ready() {
-        let notices = view.ledger().map(|ledger| ledger.notices.len()).filter(|count| *count > 0);
-        let doubts: String = notices
-            .map(|count| text::count(count, "notice"))
-            .into_iter()
-            .chain(conflicts)
-            .map(|doubt| format!("; {doubt}"))
-            .collect();
+        let doubts: String = doubts(view).iter().map(|doubt| format!("; {doubt}")).collect();
         if doubts.is_empty() { Tone::Good } else { Tone::Doubt }.say(format!("ready to land{doubts}"))
     } else if let Some(conflicts) = conflicts {
         Tone::Doubt.say(conflicts)
+    } else if let Some(parent) = &view.outlook.waits_for {
+        Tone::Faint.say(format!("lands after {parent}"))
+    } else if view.standing.is_unfinished && !view.lane().is_closed() {
+        Tone::Doubt.say("its agent did not finish")
+    } else if let Some(jobs) = background_jobs(view) {
+        Tone::Doubt.say(jobs)
+    } else if view.ledger().is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated)) {
+        Tone::Doubt.say(CHECKS_CHANGED)
     } else if view.lane().showing != Showing::Usual {
         Tone::Faint.say(if view.lane().showing == Showing::Hidden { "hidden" } else { "pinned" })
     } else if view.lane().opening.isolation == Isolation::None {
@@ -256,7 +270,41 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     }
 }
 
-/// The criteria with their checks, then the other checks, then the notices.
+const CHECKS_CHANGED: &str = "the project's checks have changed";
+
+fn background_jobs(view: &LaneView) -> Option<String> {
+    let jobs = &view.standing.pane.as_ref()?.background_jobs;
+    (!jobs.is_empty()).then(|| format!("running in the background: {}", text::list(jobs)))
+}
+
+/// What the operator should know before landing a lane that is ready.
+fn doubts(view: &LaneView) -> Vec<String> {
+    let notices = view.ledger().map_or(&[][..], |ledger| &ledger.notices);
+    let others = notices.iter().filter(|notice| notice.kind != NoticeKind::PlanOutdated).count();
+    let doubts = [
+        background_jobs(view),
+        (others < notices.len()).then(|| CHECKS_CHANGED.into()),
+        (others > 0).then(|| text::count(others, "notice")),
+        view.outlook.remark(&view.lane().base_name()),
+    ];
+    doubts.into_iter().flatten().collect()
+}
+
+/// Each hold with its lines.
+pub fn holds(holds: &[Hold]) -> Vec<Sentence> {
+    let mut lines = Vec::new();
+    for hold in holds {
+        lines.extend(Tone::Doubt.lines(0, &format!("! Held: {}", text::reveal(&hold.text))));
+        for line in &hold.lines {
+            let is_of_a_diff = line.starts_with("- ") || line.starts_with("+ ");
+            let tone = if is_of_a_diff { Tone::of_diff_line(line) } else { Tone::Plain };
+            lines.extend(tone.lines(4, &text::reveal(line)));
+        }
+    }
+    lines
+}
+
+/// The criteria with their checks, then the other checks, the holds and the notices.
 pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
     let mut lines = Vec::new();
     let mut told: Vec<&str> = Vec::new();
@@ -276,6 +324,13 @@ pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
     for reading in ledger.checks.iter().filter(|reading| !told.contains(&reading.name.as_str())) {
         lines.extend(check(reading, 0, now));
     }
+    lines.extend(holds(&ledger.holds));
+    if ledger.awaits_base_tests {
+        let words = if ledger.runs_base_tests { "● Checking again" } else { "· Not yet checked" };
+        lines.extend(Tone::Active.lines(0, &format!("{words} with the base's tests")));
+    }
+    lines
+        .extend(ledger.accepted.iter().flat_map(|text| Tone::Faint.lines(0, &format!("✓ Accepted: {text}"))));
     lines.extend(
         ledger.notices.iter().map(|notice| Sentence::new(0, [Tone::Doubt.say(format!("! {}", notice.text))])),
     );
@@ -477,5 +532,9 @@ pub fn agent(lane: &Lane) -> String {
 
 pub fn notices(view: &LaneView) -> Vec<Sentence> {
     let notices = view.standing.pane.iter().flat_map(|pane| &pane.notices).chain(&view.lane().warnings);
+    let elsewhere = view.agent_elsewhere().map(|place| {
+        format!("its agent has moved to {}, and the work there is no part of this lane", place.display())
+    });
+    let notices = notices.cloned().chain(elsewhere).chain(background_jobs(view));
     notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {notice}"))).collect()
 }

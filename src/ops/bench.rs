@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use sha2::{Digest as _, Sha256};
 
 use super::execute::execute;
-use super::{Audience, Progress, Project, observe};
+use super::{Audience, Progress, Project, observe, secrets};
 use crate::git::Checkout;
 use crate::git::Memory;
 use crate::model::assertion::Assertion;
@@ -15,7 +15,6 @@ use crate::model::lane::Lane;
 use crate::model::plan::{Check, Definition, Match};
 use crate::model::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
 use crate::model::report::Report;
-use crate::model::secrets::Secrets;
 use crate::model::snapshot::Snapshot;
 use crate::model::verdict::{self, Observed};
 use crate::model::{account, change, test_count};
@@ -31,6 +30,8 @@ pub struct Bench<'a> {
     pub lane: &'a Lane,
     pub checkout: &'a Checkout,
     pub site: Site,
+    /// What a run with the base's tests is about.
+    pub subject: Option<Digest>,
     pub asker: Asker,
     pub reports: Vec<String>,
     /// The paths that the lane changed.
@@ -79,6 +80,7 @@ impl Bench<'_> {
             id: ReceiptId::default(),
             lane: self.lane.id,
             site: self.site,
+            subject: self.subject.clone(),
             check: check.name.clone(),
             definition: check.definition.clone(),
             snapshot: before.clone(),
@@ -108,7 +110,7 @@ impl Bench<'_> {
             }
         };
         let at = process::now();
-        let secrets = Secrets::among(self.project.host().env.pairs().chain(definition.env.clone()));
+        let secrets = secrets::of_lane(self.project, self.lane).with(definition.env.clone());
         let (log_bytes, lines) = log.finish(&secrets)?;
         let report = definition
             .report

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bench::Bench;
 use super::configure::Config;
+use super::holds::base_tests;
 use super::inspect::{self, Content};
 use super::project::checkout_of;
 use super::{Audience, Project, confine};
@@ -76,6 +77,7 @@ pub fn check(
         lane: &lane,
         checkout: &checkout,
         site: Site::Lane,
+        subject: None,
         asker,
         snapshot,
         memory,
@@ -90,7 +92,11 @@ pub fn check(
     } else {
         Content::of(project, &lane, bench.snapshot, None)?
     };
-    let ledger = inspect::ledger(project, &lane, Ok(&content));
+    if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
+        let own = inspect::readings(project, &lane, Ok(&content));
+        base_tests::judge_lane(project, &lane, &content, &own, asker, audience)?;
+    }
+    let ledger = inspect::ledger(project, &project.lane(id)?, Ok(&content));
     let outcome = match selection {
         Selection::Unplanned(_) => match runs.last().and_then(Receipt::verdict) {
             Some(Verdict::Passed) => Outcome::Done,

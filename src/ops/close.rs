@@ -152,6 +152,7 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         return Ok(saved.clone());
     }
     let found = Checkout::at(path).map(|checkout| checkout.git_dir);
+    let found = found.filter(|git_dir| *git_dir != project.layout.trial_repository(lane.id));
     let git_dir = lane.git_dir.clone().or(found.clone()).filter(|git_dir| git_dir.is_dir());
     if found.is_some()
         && found != git_dir.as_ref().and_then(|git_dir| git_dir.canonicalize().ok())

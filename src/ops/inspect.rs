@@ -1,12 +1,13 @@
 //! Reads how lanes stand: `ls`, `show`, `diff` and `evidence`.
 
-use crate::model::pane::{State, Status};
+use crate::model::pane::{Pane, State, Status};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::holds::{self, Scan, TreeFiles};
 use super::project::checkout_of;
 use super::radar::Radar;
-use super::{Project, land};
+use super::{Project, land, replan};
 use crate::git::Scratch;
 use crate::model::attention;
 use crate::model::change::{self, FileChange};
@@ -33,6 +34,7 @@ pub struct Content {
     unresolved: bool,
     /// Those that say something about tests.
     edited_lines: Vec<EditedLine>,
+    pub scan: Scan,
     /// Holds the snapshot's objects, unless the repository does.
     pub scratch: Option<Scratch>,
 }
@@ -60,7 +62,7 @@ impl Content {
     }
 
     pub fn of(project: &Project, lane: &Lane, snapshot: Snapshot, scratch: Option<Scratch>) -> Result<Self> {
-        Self::since(project, fork_point(project, lane, &snapshot)?, snapshot, scratch)
+        Self::since(project, lane, fork_point(project, lane, &snapshot)?, snapshot, scratch)
     }
 
     /// Measured against `tip` rather than the lane's base. `pending` are landings that only `tip` has yet.
@@ -74,6 +76,7 @@ impl Content {
         let landings = || Ok([project.journal.landings(&lane.opening.base)?, pending].concat());
         Self::since(
             project,
+            lane,
             project.repo.fork_point(lane, &snapshot, Some(tip.clone()), landings)?,
             snapshot,
             None,
@@ -82,6 +85,7 @@ impl Content {
 
     fn since(
         project: &Project,
+        lane: &Lane,
         fork: CommitId,
         snapshot: Snapshot,
         scratch: Option<Scratch>,
@@ -89,7 +93,12 @@ impl Content {
         let (repo, start) = (&project.repo, project.repo.tree_of(&fork)?);
         let (changes, edited_lines) =
             repo.changes_and_lines(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?;
+        let files = TreeFiles { repo, base: &fork, scratch: scratch.as_ref() };
+        let can_land = !lane.is_closed() && lane.require_own_worktree().is_ok();
+        let scan =
+            if can_land { Scan::of(project, lane, lane.plan(), &changes, &files) } else { Scan::default() };
         Ok(Self {
+            scan,
             edited_lines,
             snapshot,
             fork,
@@ -98,6 +107,11 @@ impl Content {
             unresolved: false,
             scratch,
         })
+    }
+
+    /// What the words of its changes suggest that it did to the tests.
+    pub fn test_notices(&self) -> Vec<Notice> {
+        notice::of_changes(&self.scan.test_edits, &self.changes, &self.edited_lines)
     }
 }
 
@@ -138,6 +152,7 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
     {
         lane = land::recover(project).and_then(|()| project.lane(lane.id)).unwrap_or(lane);
     }
+    let last_pane = pane.clone();
     let pane = pane.filter(|pane| lock::is_held_by(&project.layout.pane_lock(lane.id), pane.supervisor));
     for run in run
         .iter_mut()
@@ -150,7 +165,13 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
         let status = guest.pane.filter(|pane| pane.status.state == State::Waiting)?.status;
         Some(Status { detail: guest.lane.name().rsplit(':').next().map(String::from), ..status })
     };
+    let was_cut_off = |last: &Pane| {
+        pane.is_none()
+            && !last.plain
+            && matches!(last.status.state, State::Working | State::Waiting | State::Error)
+    };
     Standing {
+        is_unfinished: last_pane.is_some_and(|last| last.has_crashed() || was_cut_off(&last)),
         waiting_pane: lane.guests.iter().find_map(waiting),
         run,
         busy: lock::is_held(&project.layout.lane_lock(lane.id)),
@@ -199,7 +220,7 @@ pub(super) fn readings(project: &Project, lane: &Lane, content: Result<&Content,
         }
     };
     let present = Present { snapshot: &content.snapshot, changed: &change::paths(&content.changes) };
-    ledger::read(lane.plan(), Ok(present), &record)
+    ledger::read(&lane.plan().for_changes(&content.changes), Ok(present), &record)
 }
 
 pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
@@ -215,22 +236,21 @@ pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         check.changed_since =
             since.iter().filter(|(tree, _)| tree == then).flat_map(|(_, paths)| paths.clone()).collect();
     }
-    ledger.notices.extend(notice::of_changes(lane.plan(), &content.changes, &content.edited_lines));
-    ledger.notices.extend(shared_build_folder(project, lane));
+    if let Err(error) = holds::add_to(&mut ledger, project, lane, content) {
+        return ledger::read(lane.plan(), Err(&error.cause), &Record::default());
+    }
+    // Once the base's tests have judged the lane, they have said all that there is to say.
+    if ledger.awaits_base_tests || !ledger.checks.iter().any(|check| check.reading == Reading::Passed) {
+        ledger.notices.extend(content.test_notices());
+    }
+    if let Some(cause) = &lane.checks_error {
+        ledger.note_failure_to_start(lane.plan(), cause);
+    }
+    if replan::is_outdated(project, lane) {
+        let text = "the project's checks have changed since this lane opened; `sluice replan --all` updates every lane";
+        ledger.notices.push(Notice { kind: NoticeKind::PlanOutdated, text: text.into() });
+    }
     ledger
-}
-
-fn shared_build_folder(project: &Project, lane: &Lane) -> Option<Notice> {
-    let folder = project.host().env.path("CARGO_TARGET_DIR").filter(|folder| folder.is_absolute())?;
-    let text = format!(
-        "every lane builds in CARGO_TARGET_DIR ({}), so one can run another's binary",
-        folder.display()
-    );
-    lane.opening
-        .path
-        .join("Cargo.toml")
-        .exists()
-        .then_some(Notice { kind: NoticeKind::SharedBuildFolder, text })
 }
 
 pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Review {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::configure::Config;
 use super::new_lane::{self, NewLane};
-use super::{Audience, Project, inspect, review};
+use super::{Audience, Project, inspect, secrets};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{LaneId, Timestamp};
 use crate::model::lane::{Event, Lane};
@@ -140,7 +140,7 @@ pub fn screen(project: &Project, target: &Standing, lines: u32) -> Result<Vec<St
         .output()
         .context("cannot run tmux")?;
     let masked =
-        review::secrets(project, &target.lane).mask(String::from_utf8_lossy(&captured.stdout).trim_end());
+        secrets::of_lane(project, &target.lane).mask(String::from_utf8_lossy(&captured.stdout).trim_end());
     let all: Vec<_> = masked.lines().collect();
     Ok(all[all.len().saturating_sub(lines.min(MOST_LINES) as usize)..]
         .iter()

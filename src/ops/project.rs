@@ -117,6 +117,17 @@ impl Project {
             .is_some_and(|name| name.starts_with(&self.integration_folder()))
     }
 
+    /// The worktree of this repository that `dir` is in, unless that is `own`.
+    pub fn other_worktree_of(&self, dir: &Path, own: &Path) -> Option<PathBuf> {
+        let dir = dir.canonicalize().ok()?;
+        let is_a_worktree = |checkout: &Checkout| {
+            checkout.git_dir == self.repo.common_dir
+                || checkout.git_dir.parent() == Some(&self.repo.common_dir.join("worktrees"))
+        };
+        let top = dir.ancestors().filter_map(Checkout::at).find(is_a_worktree)?.work_tree;
+        (Some(&top) != own.canonicalize().ok().as_ref()).then_some(top)
+    }
+
     /// Names a lane among all on this machine.
     pub fn mark(&self, lane: LaneId) -> String {
         format!("{}-{lane}", self.layout.key())

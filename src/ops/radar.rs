@@ -95,6 +95,10 @@ impl Radar {
                 }
             }
         }
+        for (outlook, blip) in outlooks.iter_mut().zip(&blips) {
+            outlook.waits_for =
+                stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
+        }
         *self = sweep.next;
         blips.iter().map(|blip| blip.lane.id).zip(outlooks).collect()
     }

@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
+use super::check::Selection;
 use super::configure::Config;
+use super::job::Job;
 use super::project::checkout_of;
-use super::{Project, new_lane, rebuild};
+use super::{Project, inspect, new_lane, rebuild};
 use crate::model::error::Result;
 use crate::model::lane::{Event, Lane, Plans};
+use crate::model::pane::State;
+use crate::model::receipt::Asker;
 use crate::model::text;
 use crate::model::wording::{Sentence, Tone};
 
@@ -20,6 +24,48 @@ pub fn propose(project: &Project, lane: &Lane, file: Option<&Path>) -> Result<Pl
 pub fn replan(project: &Project, lane: &Lane, plans: Plans) -> Result<Lane> {
     let lane = project.journal.append(lane.id, &Event::Replanned(Box::new(plans)))?;
     rebuild::remember(project, &lane).map(|()| lane)
+}
+
+/// A lane, and the plans that it would get.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub lane: Lane,
+    pub plans: Plans,
+}
+
+/// Whether the project's checks or protected paths have changed since the lane got its plan.
+pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
+    let is_ordinary = lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.host().is_none();
+    let Ok(config) = Config::load(project, Some(&lane.opening.base)) else { return false };
+    let present = lane.opening.plans.own.clone().joined(&config.preferences().plan);
+    is_ordinary && !lane.is_closed() && config.faults.is_empty() && present.as_ref() != Ok(lane.plan())
+}
+
+pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
+    let lanes = inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane);
+    let revision = |lane: Lane| {
+        let plans = propose(project, &lane, None).map_err(|error| error.during(lane.name()))?;
+        Ok(Revision { lane, plans })
+    };
+    lanes.filter(|lane| checkout_of(lane).is_ok() && is_outdated(project, lane)).map(revision).collect()
+}
+
+/// Revises each lane, and starts the new checks of those whose agents have finished.
+pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
+    for Revision { lane, plans } in revisions {
+        replan(project, lane, plans.clone())?;
+        let state = inspect::standing_of(project, lane.id)?.status().state;
+        if state.is_at_rest() || state == State::Stopped {
+            let job = Job::Check { lane: lane.id, selection: Selection::Due, asker: Asker::Automatic };
+            let mut child = job.start(&project.place)?;
+            std::thread::spawn(move || child.wait());
+        }
+    }
+    Ok(())
+}
+
+pub fn describe_all(revisions: &[Revision]) -> Vec<Sentence> {
+    revisions.iter().flat_map(|revision| describe(&revision.lane, &revision.plans)).collect()
 }
 
 /// What the lane would be held to, and what no longer.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use super::{Project, inspect, provenance, send};
+use super::{Project, inspect, provenance, secrets, send};
 use crate::model::account;
 use crate::model::change::Side;
 use crate::model::comment::{self, Comment};
@@ -11,7 +11,6 @@ use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{LaneId, MessageId, ReceiptId, TreeId};
 use crate::model::lane::{Event, Lane};
 use crate::model::ledger::{Ledger, Reading};
-use crate::model::secrets::Secrets;
 use crate::model::text;
 
 /// Ticks the criterion with this number for `tree`, or takes the tick back.
@@ -30,11 +29,6 @@ pub fn tick(project: &Project, lane: &Lane, number: usize, tree: &TreeId, ticked
         .map(drop)
 }
 
-pub(super) fn secrets(project: &Project, lane: &Lane) -> Secrets {
-    let declared = lane.plan().checks.iter().flat_map(|check| check.definition.env.clone());
-    Secrets::among(project.host().env.pairs().chain(declared))
-}
-
 /// The message that tells the agent what is wrong with its present code.
 pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
     let view = inspect::view(project, lane)?;
@@ -42,7 +36,7 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
     let ledger = view.ledger().ok_or_else(nothing)?;
     let failing: Vec<_> =
         ledger.checks.iter().filter(|check| check.reading <= Reading::Inconclusive).collect();
-    let message = match view.rejection().filter(|_| failing.is_empty()) {
+    let message = match view.rejection().filter(|_| failing.is_empty() && ledger.holds.is_empty()) {
         Some(rejection) => {
             let heading = format!(
                 "Your work could not land on {}: {}. Please mend that.",
@@ -51,6 +45,7 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
             );
             account::for_agent(&heading, &rejection.checks.iter().collect::<Vec<_>>(), ledger)
         }
+        None if failing.is_empty() && !ledger.holds.is_empty() => account::of_holds(&ledger.holds),
         None if failing.is_empty() => return Err(nothing()),
         None => account::for_agent(
             "Sluice ran the checks on your work, and these did not pass. Please mend the cause.",
@@ -58,11 +53,11 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
             ledger,
         ),
     };
-    Ok(secrets(project, view.lane()).mask(&message))
+    Ok(secrets::of_lane(project, view.lane()).mask(&message))
 }
 
 pub fn markdown(project: &Project, lane: &Lane, ledger: &Ledger) -> String {
-    account::markdown(&lane.opening.title, ledger, lane.claim.as_deref(), &secrets(project, lane))
+    account::markdown(&lane.opening.title, ledger, lane.claim.as_deref(), &secrets::of_lane(project, lane))
 }
 
 /// The last `limit` bytes of a run's log, which may still be growing.
@@ -94,7 +89,7 @@ pub fn comment(project: &Project, lane: LaneId, comment: Comment) -> Result<()> 
 /// Sends the lane's comments as one message.
 pub fn send_comments(project: &Project, lane: LaneId) -> Result<MessageId> {
     let lane = project.lane(lane)?;
-    let message = secrets(project, &lane).mask(&comment::message(&lane.comments));
+    let message = secrets::of_lane(project, &lane).mask(&comment::message(&lane.comments));
     send::send_and(project, lane.id, &message, false, |writer| {
         writer.append(lane.id, &Event::CommentsSent).map(drop)
     })

@@ -9,7 +9,15 @@ use crate::model::ledger::Reading;
 use crate::model::plan::When;
 use crate::model::receipt::Asker;
 
+/// An error means that the checks could not run. Being cancelled is no error.
 pub fn settle(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
+    match run(project, id, audience) {
+        Err(_) if audience.interrupt.raised().is_some() => Ok(Outcome::Inconclusive),
+        outcome => outcome,
+    }
+}
+
+fn run(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
     // A further pane's work is its lane's.
     let id = project.lane(id)?.host().unwrap_or(id);
     let lane = project.lane(id)?;

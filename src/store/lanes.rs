@@ -6,6 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Journal, Writer, decode, encode};
 use crate::model::error::{Error, Result};
+use crate::model::hold::Acceptance;
 use crate::model::ids::{LaneId, MessageId, Revision, Timestamp};
 use crate::model::landing::Landing;
 use crate::model::lane::{Brief, Event, Lane, Opening};
@@ -88,6 +89,18 @@ impl Journal {
 
     pub fn events(&self, id: LaneId) -> Result<Vec<(Timestamp, Result<Event, String>)>> {
         events(&self.db, id)
+    }
+
+    /// They are read from the events, since a supervisor of an earlier release would drop them from the lane's row.
+    pub fn acceptances(&self, id: LaneId) -> Result<Vec<Acceptance>> {
+        let sql =
+            r#"SELECT body FROM events WHERE stream = ? AND body LIKE '{"event":"accepted"%' ORDER BY seq"#;
+        let mut query = self.db.prepare(sql)?;
+        let found = query.query_map([stream(id)], |row| match decode(row, 0) {
+            Ok(Event::Accepted(acceptance)) => Ok(Some(acceptance)),
+            _ => Ok(None),
+        })?;
+        Ok(found.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn landings(&self, base: &str) -> Result<Vec<Landing>> {

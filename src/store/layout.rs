@@ -113,7 +113,12 @@ impl Layout {
         self.lane_dir(lane).join("sandbox")
     }
 
-    /// Held while that repository is made, or brought into step with the worktree's.
+    /// The repository of an experiment's trial that has no sandbox.
+    pub fn trial_repository(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("trial.git")
+    }
+
+    /// Held while the sandbox's repository is made, or brought into step with the worktree's.
     pub fn sandbox_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("sandbox-{lane}"))
     }

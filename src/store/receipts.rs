@@ -4,7 +4,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Journal, Writer, decode, encode};
 use crate::model::error::{Error, Result};
-use crate::model::ids::{LaneId, ReceiptId, TreeId};
+use crate::model::ids::{Digest, LaneId, ReceiptId, TreeId};
 use crate::model::lane::Event;
 use crate::model::ledger::Record;
 use crate::model::receipt::{Damaged, End, Receipt, Site, Verdict};
@@ -15,6 +15,7 @@ fn site_key(site: Site) -> &'static str {
         Site::Integration => "integration",
         Site::Control => "control",
         Site::Workflow => "workflow",
+        Site::BaseTests => "base_tests",
     }
 }
 
@@ -52,6 +53,15 @@ impl Journal {
             .query_map([&tree.0], |row| Ok(decode::<Receipt>(row, 0).ok()))?
             .collect::<rusqlite::Result<Vec<_>>>()?;
         Ok(runs.into_iter().flatten().filter(|run| run.set_aside.is_none()).collect())
+    }
+
+    /// The lane's runs with the base's tests on this subject, oldest first.
+    pub fn base_test_runs(&self, lane: LaneId, subject: &Digest) -> Result<Vec<Receipt>> {
+        let mut query = self.db.prepare(
+            "SELECT body FROM receipts WHERE lane = ? AND site = 'base_tests' AND instr(body, ?) ORDER BY id",
+        )?;
+        let runs = query.query_map(params![lane.0, subject.0], |row| Ok(decode::<Receipt>(row, 0).ok()))?;
+        Ok(runs.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
     }
 
     /// The failures on `tree`: in this lane's worktree, and in any landing.

@@ -4,9 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::recorder::Recorder;
+use crate::model::error::Error;
 use crate::model::history::Occasion;
+use crate::model::ids::LaneId;
+use crate::model::lane::{Event, Lane};
 use crate::model::plan::When;
-use crate::ops::job::Job;
+use crate::ops::job::{self, Job};
 use crate::process::{self, interrupt};
 
 pub struct Checks {
@@ -24,24 +27,45 @@ impl Checks {
     /// Keeps a checkpoint, and starts the checks. Says whether a job is now under way.
     pub fn start(&self) -> bool {
         let Recorder { project, lane, .. } = &*self.recorder;
-        let has_checks = project
-            .lane(*lane)
-            .is_ok_and(|lane| lane.plan().checks.iter().any(|check| check.when == When::Settle));
-        let checkpoint = Job::Checkpoint { lane: *lane, occasion: Occasion::Settled };
-        let checks = (has_checks || self.has_hooks).then_some(Job::Settle { lane: *lane });
-        for (job, cancellable) in [(checkpoint, false)].into_iter().chain(checks.map(|job| (job, true))) {
-            let Ok(child) = job.spawn(&project.place) else { continue };
-            let pid = child.id().unwrap_or(0);
-            self.jobs.borrow_mut().push((pid, cancellable));
-            let (jobs, recorder) = (self.jobs.clone(), self.recorder.clone());
-            tokio::task::spawn_local(async move {
-                // The job writes its own results, and its errors to its log.
-                let _ = child.wait_with_output().await;
-                jobs.borrow_mut().retain(|(other, _)| *other != pid);
-                recorder.change(|pane| pane.checking &= !jobs.borrow().is_empty());
-            });
+        let record = project.lane(*lane).ok();
+        let mut checks = record.iter().flat_map(|lane| &lane.plan().checks);
+        let has_checks = checks.any(|check| check.when == When::Settle);
+        let owner = record.as_ref().and_then(Lane::host).unwrap_or(*lane);
+        if project.lane(owner).is_ok_and(|owner| owner.checks_error.is_some()) {
+            let _ = project.journal.append(owner, &Event::ChecksNotStarted { cause: None });
+        }
+        self.spawn(&Job::Checkpoint { lane: *lane, occasion: Occasion::Settled }, None);
+        if has_checks || self.has_hooks {
+            self.spawn(&Job::Settle { lane: *lane }, Some(owner));
         }
         !self.jobs.borrow().is_empty()
+    }
+
+    /// A job that checks a lane can be cancelled, and its failure to run is recorded on that lane.
+    fn spawn(&self, job: &Job, checked: Option<LaneId>) {
+        let recorder = self.recorder.clone();
+        let report = move |recorder: &Recorder, error: Error| {
+            if let Some(lane) = checked {
+                let event = Event::ChecksNotStarted { cause: Some(error.cause) };
+                let _ = recorder.project.journal.append(lane, &event);
+            }
+        };
+        let child = match job.spawn(&recorder.project.place) {
+            Ok(child) => child,
+            Err(error) => return report(&recorder, error),
+        };
+        let pid = child.id().unwrap_or(0);
+        self.jobs.borrow_mut().push((pid, checked.is_some()));
+        let jobs = self.jobs.clone();
+        tokio::task::spawn_local(async move {
+            let answer = job::answer(child).await;
+            let is_wanted = jobs.borrow().iter().any(|(other, _)| *other == pid);
+            if let (true, Err(error)) = (is_wanted, answer) {
+                report(&recorder, error);
+            }
+            jobs.borrow_mut().retain(|(other, _)| *other != pid);
+            recorder.change(|pane| pane.checking &= !jobs.borrow().is_empty());
+        });
     }
 
     /// Says whether there was a job to cancel.

@@ -192,6 +192,14 @@ impl Hub {
                     self.observe(Observation::Said(Source::Events, Report::Clear));
                 }
             }
+            Signal::BackgroundJobs(jobs) => {
+                let jobs = jobs.into_iter().take(10).map(short).collect();
+                self.recorder.change(|pane| pane.background_jobs = jobs);
+            }
+            Signal::WorkingDirectory(dir) => {
+                let elsewhere = self.recorder.project.other_worktree_of(&dir, &self.launch.dir);
+                self.recorder.change(|pane| pane.elsewhere = elsewhere);
+            }
             Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
         }
     }
@@ -222,6 +230,9 @@ impl Hub {
         let cancelled = after == State::Working && self.checks.cancel();
         self.publish(|pane| {
             pane.checking = started || (pane.checking && !cancelled);
+            if after == State::Working || exit.is_some() {
+                pane.background_jobs.clear();
+            }
             pane.exit = exit.or(pane.exit.take());
         });
     }

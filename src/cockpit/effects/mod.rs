@@ -80,7 +80,9 @@ impl Worker {
         let project = &self.project;
         let config = match &verb {
             Verb::New(request) => Some(Config::load(project, request.base.as_deref())?),
-            Verb::Goal(_) | Verb::Ritual(..) | Verb::AddTerminal(_) => Some(Config::load(project, None)?),
+            Verb::Goal(_) | Verb::ProposeAllPlans | Verb::Ritual(..) | Verb::AddTerminal(_) => {
+                Some(Config::load(project, None)?)
+            }
             Verb::ProposePlan(lane) => Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?),
             Verb::ProposeLanding(lanes, _) => lanes
                 .first()
@@ -194,12 +196,32 @@ impl Worker {
                 }
             }
             Verb::ProposePlan(lane) => self.propose_plan(lane)?,
+            Verb::ProposeAllPlans => match replan::propose_all(project)? {
+                none if none.is_empty() => {
+                    Message::Finished(Tone::Plain.say("Every lane has the project's checks."))
+                }
+                revisions => Message::Ask(Confirm::new(
+                    format!("Update the checks of {}", text::count(revisions.len(), "lane")),
+                    replan::describe_all(&revisions),
+                    "update",
+                    Verb::ReplanAll(revisions),
+                )),
+            },
+            Verb::ReplanAll(revisions) => {
+                replan::replan_all(project, &revisions)?;
+                news(Tone::Plain, format!("Updated {}.", text::count(revisions.len(), "lane")))
+            }
             Verb::Replan(lane, plans, detected) => {
                 detected.map(|detected| configure::init(project, &detected, false)).transpose()?;
                 replan::replan(project, &project.lane(lane)?, *plans)?;
                 self.check(lane)?
             }
             Verb::ProposeLanding(lanes, wishes) => {
+                for lane in &lanes {
+                    if land::needs_checks(project, &project.lane(*lane)?, &wishes)?.is_some() {
+                        return self.propose_plan(*lane);
+                    }
+                }
                 Message::Proposed(land::propose_all(project, &lanes, &wishes)?)
             }
             Verb::DraftMessage(order) => {

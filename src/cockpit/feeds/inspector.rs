@@ -108,6 +108,11 @@ impl Inspector {
         {
             let _ = trees.add(Path::new(""), git_dir);
         }
+        // A lane says so when the project's checks have changed.
+        let shared = self.project.place.checkout.as_ref().map(|top| top.join(".sluice"));
+        for folder in shared.into_iter().chain(self.project.layout.config().parent().map(Into::into)) {
+            let _ = trees.add(Path::new(""), folder);
+        }
         let _ = std::fs::create_dir(common_dir.join("refs/remotes"));
         ["refs/heads", "refs/remotes", "reftable"]
             .iter()
@@ -126,6 +131,9 @@ impl Inspector {
                 self.entries.values_mut().for_each(|entry| entry.touch(true));
             }
             Job::Touched(Touch::Path { path, reshaped }) => {
+                if path.ends_with("config.toml") {
+                    self.mark_all_for_review();
+                }
                 // Reading a split index touches its shared part, and that must not call for another read.
                 // MERGE_HEAD goes last when a merge ends, and a commit's only trace here may be HEAD's lock.
                 let index_or_head =
@@ -154,6 +162,12 @@ impl Inspector {
         }
     }
 
+    fn mark_all_for_review(&mut self) {
+        for entry in self.entries.values_mut() {
+            entry.news = true;
+        }
+    }
+
     fn take_lane(&mut self, lane: Lane) {
         let now = Instant::now();
         match self.entries.get_mut(&lane.id) {
@@ -161,6 +175,7 @@ impl Inspector {
                 if entry.lane.phase == lane.phase
                     && entry.lane.landings == lane.landings
                     && entry.lane.base_name() == lane.base_name()
+                    && entry.lane.plan() == lane.plan()
                     && entry.lane.footings == lane.footings =>
             {
                 self.unswept |= entry.lane.name() != lane.name();

@@ -137,6 +137,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::PageUp => scroll(state, -page),
         Action::NextFile => turn_file(state, 1),
         Action::PreviousFile => turn_file(state, -1),
+        Action::ReplanAll => return Some(begin(state, Verb::ProposeAllPlans)),
         Action::Menu => {
             state.dialog = Some(Dialog::Palette(Palette { on_a_lane: true, ..Palette::default() }))
         }
@@ -228,7 +229,7 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Goal(_) => wait("Starting an agent to plan…"),
         Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
         Verb::Land(_) => (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new()),
-        Verb::ProposePlan(_) => wait("Looking for the project's checks…"),
+        Verb::ProposePlan(_) | Verb::ProposeAllPlans => wait("Looking for the project's checks…"),
         Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
         }

@@ -105,7 +105,8 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
                 let whose =
                     if several { format!("edit {}'s", text::cut(name, 10)) } else { "edit message".into() };
                 let hints = [
-                    (true, "y", if landing.is_local() { "land" } else { "push" }),
+                    (landing.is_held(), "a", "accept"),
+                    (!landing.is_held(), "y", if landing.is_local() { "land" } else { "push" }),
                     (true, "e", &whose),
                     (true, "w", "agent drafts"),
                     (landing.is_local(), "s", "style"),

@@ -9,6 +9,7 @@ use crate::model::approval::{Answer, Subject};
 use crate::model::change::Side;
 use crate::model::comment::Comment;
 use crate::model::history::Occasion;
+use crate::model::hold::Acceptance;
 use crate::model::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TreeId};
 use crate::model::landing::{Landing, Order, Rejection, Step};
 use crate::model::lease::Lease;
@@ -96,6 +97,11 @@ pub enum Event {
     SetAside {
         receipt: ReceiptId,
         reason: String,
+    },
+    Accepted(Acceptance),
+    /// Why the automatic checks could not start. With no cause, they are being started again.
+    ChecksNotStarted {
+        cause: Option<String>,
     },
     Seen,
     LandingStarted(Box<Order>),

@@ -118,6 +118,9 @@ pub struct Lane {
     /// The last that it was granted, which may be dead.
     #[serde(default)]
     pub lease: Option<Box<Lease>>,
+    /// Why the automatic checks last failed to start, until a check runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checks_error: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -178,6 +181,7 @@ impl Lane {
             guests: Vec::new(),
             showing: Showing::Usual,
             lease: None,
+            checks_error: None,
         }
     }
 
@@ -212,6 +216,14 @@ impl Lane {
                 self.comments.retain(|other| !other.spot.is_at(&comment.spot));
                 self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
             }
+            Event::Accepted(_) => {
+                if matches!(&self.attempt, Some(Attempt::TurnedBack(rejection)) if !rejection.holds.is_empty())
+                {
+                    self.attempt = None;
+                }
+            }
+            Event::ChecksNotStarted { cause } => self.checks_error = cause.clone(),
+            Event::CheckStarted(_) => self.checks_error = None,
             Event::CommentsSent => self.comments.clear(),
             Event::Seen => (self.seen, self.warnings) = (at, Vec::new()),
             Event::Warned { text } => {
@@ -286,7 +298,6 @@ impl Lane {
             | Event::Rewound { .. }
             | Event::Asked { .. }
             | Event::Answered { .. }
-            | Event::CheckStarted(_)
             | Event::CheckEnded { .. }
             | Event::SetAside { .. } => {}
         }

@@ -29,6 +29,7 @@ fn record(runs: &str) -> Record {
             id: ReceiptId(id),
             lane: LaneId(1),
             site: Site::Lane,
+            subject: None,
             check: "t".into(),
             definition: plan().checks[0].definition.clone(),
             snapshot: snapshot(&run[..1]),

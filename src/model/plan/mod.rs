@@ -9,6 +9,7 @@ use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::assertion::Assertion;
+use super::change::{FileChange, Side};
 use super::error::{Error, Result};
 use super::report::Declared;
 use super::snapshot::Snapshot;
@@ -33,6 +34,9 @@ pub struct Plan {
 pub struct Guard {
     pub paths: Globs,
     pub except: Vec<String>,
+    /// The version in which each of those was added. Any other version is a change to a protected path.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub versions: BTreeMap<String, Side>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -200,6 +204,17 @@ impl Plan {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    /// The plan without its exceptions for files that are no longer as a run added them.
+    pub fn for_changes(&self, changes: &[FileChange]) -> Plan {
+        let mut plan = self.clone();
+        for Guard { except, versions, .. } in &mut plan.guards {
+            let is_edited =
+                |change: &FileChange| versions.get(&change.path).is_some_and(|added| *added != change.new);
+            except.retain(|path| !changes.iter().any(|change| change.path == *path && is_edited(change)));
+        }
+        plan
+    }
+
     /// The files that its checks write, which are no part of any snapshot.
     pub fn reports(&self) -> Vec<String> {
         self.checks.iter().filter_map(|check| Some(check.definition.report.as_ref()?.path.clone())).collect()
@@ -266,6 +281,28 @@ impl Plan {
         plan.protect.extend(&other.protect);
         plan.guards.extend(other.guards.iter().cloned());
         plan
+    }
+
+    /// Describes each thing that this plan demands and `other` does not.
+    pub fn losses_in(&self, other: &Plan) -> Vec<String> {
+        let keeps = |new: &Check, old: &Check| {
+            let definition = Definition { timeout_ms: old.definition.timeout_ms, ..new.definition.clone() };
+            new.retries <= old.retries && Check { definition, ..new.clone() }.covers(old)
+        };
+        let mut losses = Vec::new();
+        for old in self.checks.iter().filter(|old| !other.checks.iter().any(|new| keeps(new, old))) {
+            let fate = match other.check(&old.name) {
+                None => "is removed".into(),
+                Some(new) if new.when == When::Manual => "becomes manual".into(),
+                Some(new) if new.retries > old.retries => "gets more retries".into(),
+                Some(new) if new.definition == old.definition => "applies to other paths".into(),
+                Some(new) => format!("changes from `{}` to `{}`", old.in_full(), new.in_full()),
+            };
+            losses.push(format!("the check `{}` {fate}", old.name));
+        }
+        let unprotected = self.protect.0.iter().filter(|pattern| !other.protect.0.contains(pattern));
+        losses.extend(unprotected.map(|pattern| format!("{pattern} is no longer protected")));
+        losses
     }
 
     /// Those of the paths that the lane may not change.

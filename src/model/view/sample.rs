@@ -55,12 +55,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         old: Side::Absent,
         new: Side::Absent,
     };
-    let ledger = Ledger {
-        tree: Some(TreeId("9c1d2e4".into())),
-        checks: vec![check],
-        criteria: vec![],
-        notices: vec![],
-    };
+    let ledger = Ledger { tree: Some(TreeId("9c1d2e4".into())), checks: vec![check], ..Ledger::default() };
     let lane = Lane { phase: Phase::Open, briefed: true, ..Lane::new(LaneId(id), opening, Timestamp(0)) };
     LaneView {
         standing: Standing {
@@ -69,6 +64,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
             busy: false,
             run: None,
             waiting_pane: None,
+            is_unfinished: false,
         },
         review: Some(Review {
             fork: Some(CommitId("3f2a1c9".into())),

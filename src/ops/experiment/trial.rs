@@ -180,6 +180,10 @@ fn grade(
             ),
             (of_runs, _) => of_runs,
         };
+        if let (Grade::Passed, Some(hold)) = (graded.grade, checked.ledger.holds.first()) {
+            graded.grade = Grade::Failed;
+            graded.why = Some(format!("it is held, because {}", hold.text));
+        }
         (graded.visible, graded.receipts) =
             (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
     }

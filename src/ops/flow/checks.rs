@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::worker::Worker;
-use crate::model::account;
 use crate::model::change::{self, ChangeKind, FileChange};
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, TreeId};
+use crate::model::lane::Lane;
 use crate::model::plan::{Globs, Guard, Plan};
 use crate::model::receipt::{Asker, Exit, Receipt, Site, Verdict};
 use crate::model::report::Scalar;
 use crate::model::workflow::event::{Checked, Ending};
 use crate::model::workflow::{CheckNode, Disclosure};
+use crate::model::{account, base_tests, hold};
 use crate::ops::bench::Bench;
 use crate::ops::configure::Config;
+use crate::ops::holds::base_tests::Candidate;
+use crate::ops::holds::{Scan, TreeFiles};
 use crate::ops::inspect;
 use crate::ops::land::Integration;
 
@@ -26,7 +29,7 @@ impl Worker<'_> {
             earlier.filter(|receipt| self.picked_up && receipt.started >= self.slot().started)
         {
             inspect::end_dead_runs(project, lane.id, &[receipt.id]);
-            return Ok(ending(node, code, &receipt));
+            return self.judge(node, code, &lane, &receipt);
         }
         let (tree, since) = (repo.tree_of(code)?, Instant::now());
         let changes = repo.changes(&repo.tree_of(&self.flow.run.base)?, &tree, None)?;
@@ -46,7 +49,7 @@ impl Worker<'_> {
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-        let ((worktree, _lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
+        let ((worktree, lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
         let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
@@ -62,6 +65,7 @@ impl Worker<'_> {
             lane: &lane,
             checkout: &worktree.checkout,
             site: Site::Workflow,
+            subject: None,
             asker: Asker::Workflow,
             reports,
             changed,
@@ -70,11 +74,51 @@ impl Worker<'_> {
         let runs = bench.run(&node.check, &mut audience)?;
         let tampered =
             node.protect.matching(&change::paths(&repo.changes(&tree, &bench.snapshot.tree, None)?));
-        Ok(if tampered.is_empty() {
-            runs.last().map_or(Ending::Interrupted, |receipt| ending(node, code, receipt))
-        } else {
-            invalid(tampered)
-        })
+        match runs.last() {
+            _ if !tampered.is_empty() => Ok(invalid(tampered)),
+            Some(receipt) => {
+                drop(lock);
+                self.judge(node, code, &lane, receipt)
+            }
+            None => Ok(Ending::Interrupted),
+        }
+    }
+
+    /// How the node ends after this run. A pass stands only if the code also passes with the base's tests.
+    fn judge(&self, node: &CheckNode, code: &CommitId, lane: &Lane, receipt: &Receipt) -> Result<Ending> {
+        let mut checked = match ending(node, code, receipt) {
+            Ending::Checked(checked) if checked.passed => checked,
+            other => return Ok(other),
+        };
+        let (repo, base) = (&self.project.repo, &self.flow.run.base);
+        let changes = repo.changes(&repo.tree_of(base)?, &repo.tree_of(code)?, None)?;
+        let plan = Plan { checks: vec![node.check.clone()], ..Plan::default() };
+        let scan = Scan::of(self.project, lane, &plan, &changes, &TreeFiles { repo, base, scratch: None });
+        let accepted = self.project.journal.acceptances(lane.id)?;
+        let edits = base_tests::unaccepted(&scan.test_edits, &accepted);
+        let candidate = Candidate {
+            lane,
+            plan: &plan,
+            snapshot: &receipt.snapshot,
+            edits: &edits,
+            passed: vec![(&node.check, receipt.end.as_ref().and_then(|end| end.tests))],
+            asker: Asker::Workflow,
+        };
+        let mut holds = hold::of_findings(&scan.findings, &accepted);
+        if let Some((run, objection)) = candidate.judge(self.project, &mut self.audience())? {
+            holds.push(base_tests::hold(&edits, &run, &objection));
+        }
+        if !holds.is_empty() {
+            if node.feedback != Disclosure::Full {
+                for hold in &mut holds {
+                    hold.lines.clear();
+                }
+            }
+            checked.passed = false;
+            checked.facts.insert("passed".into(), Scalar::Flag(false));
+            checked.feedback = account::of_holds(&holds);
+        }
+        Ok(Ending::Checked(checked))
     }
 
     /// A plan that protects what the run's checks did, but for the files that were added before their loops.
@@ -89,7 +133,9 @@ impl Worker<'_> {
             if except.is_empty() {
                 plan.protect.extend(&paths)
             } else {
-                plan.guards.push(Guard { paths, except })
+                let mut versions = change::versions(&changes);
+                versions.retain(|path, _| except.contains(path));
+                plan.guards.push(Guard { paths, except, versions })
             }
         }
         Ok(plan)

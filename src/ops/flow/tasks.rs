@@ -25,7 +25,7 @@ use crate::ops::job::Job;
 use crate::ops::new_lane::{self, NewLane, Upon};
 use crate::ops::project::checkout_of;
 use crate::ops::resume::{self, Start};
-use crate::ops::{close, provenance, review, send, sync};
+use crate::ops::{close, provenance, secrets, send, sync};
 use crate::process;
 use crate::store::Writer;
 
@@ -61,7 +61,7 @@ impl Worker<'_> {
         let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
         let failing: Vec<_> =
             readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
-        let dodged = if task.keep_tests { self.dodged(&ledger, input, &changed)? } else { None };
+        let dodged = if task.keep_tests { self.dodged(&content, input, &changed)? } else { None };
         let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
             (_, [_, ..], ..) => format!(
@@ -80,6 +80,7 @@ impl Worker<'_> {
                     &ledger,
                 )
             }
+            _ if !ledger.holds.is_empty() => account::of_holds(&ledger.holds),
             _ => {
                 let commit = self.keep(
                     &snapshot.tree,
@@ -92,12 +93,13 @@ impl Worker<'_> {
                 });
             }
         };
-        Ok(Ending::Unmet { why: review::secrets(project, &project.lane(lane)?).mask(&why) })
+        Ok(Ending::Unmet { why: secrets::of_lane(project, &project.lane(lane)?).mask(&why) })
     }
 
     /// How the work made the tests easier. One that another node wrote is not in the base, so no later diff would show that.
-    fn dodged(&self, ledger: &Ledger, input: &CommitId, changed: &[String]) -> Result<Option<String>> {
-        let noticed = ledger.notices.iter().find(|notice| {
+    fn dodged(&self, content: &Content, input: &CommitId, changed: &[String]) -> Result<Option<String>> {
+        let notices = content.test_notices();
+        let noticed = notices.iter().find(|notice| {
             matches!(
                 notice.kind,
                 NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
@@ -151,7 +153,7 @@ impl Worker<'_> {
         };
         let (repo, tree) = (&self.project.repo, provenance::keep(self.project, &lane)?.tree);
         let (_, markers) = repo.changes_and_lines(
-            [notice::CONFLICT].into_iter(),
+            ["<<<<<<< ", ">>>>>>> "].into_iter(),
             &repo.tree_of(&self.flow.run.base)?,
             &tree,
             None,
@@ -308,12 +310,12 @@ impl Worker<'_> {
             };
             let due: Vec<_> =
                 task.verify.iter().filter(|name| ledger.check(name).is_some_and(is_due)).cloned().collect();
-            if due.is_empty() {
+            if due.is_empty() && !ledger.awaits_base_tests {
                 return Ok((content, ledger));
             }
+            let selection = if due.is_empty() { Selection::Due } else { Selection::Planned(due) };
             // In a process of its own, since cancelling a lane's checks signals whoever runs them.
-            let mut job = Job::Check { lane, selection: Selection::Planned(due), asker: Asker::Workflow }
-                .start(&project.place)?;
+            let mut job = Job::Check { lane, selection, asker: Asker::Workflow }.start(&project.place)?;
             turn::watch(project, lane, &self.stop, |_| job.try_wait().context("cannot wait for the checks"))?;
         }
         Err(Error::inconclusive("its checks gave no reading, as when its files keep changing"))

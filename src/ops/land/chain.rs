@@ -1,19 +1,26 @@
 //! A batch: lanes committed one on another in the integration worktree, of which any prefix can be checked.
 
+use std::collections::BTreeMap;
+
 use super::Stop;
 use super::integration::Integration;
 use crate::git::{Merged, Replayed, Wording};
+use crate::model::base_tests::{self, TestEdit};
+use crate::model::change::Side;
 use crate::model::error::{Error, Result};
+use crate::model::hold::{self, HoldKind};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
 use crate::model::ledger::{Ledger, Reading};
 use crate::model::plan::{Check, Plan, When};
 use crate::model::queue::{self, Entrant};
-use crate::model::receipt::{Receipt, Site, Verdict};
+use crate::model::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::snapshot::Snapshot;
 use crate::model::{change, text};
 use crate::ops::configure::Config;
+use crate::ops::holds::base_tests::{Candidate, passed_checks};
+use crate::ops::holds::{self, TreeFiles};
 use crate::ops::inspect::{self, Content};
 use crate::ops::{Audience, Project, stack};
 
@@ -27,6 +34,12 @@ pub struct Link {
     changed: Vec<String>,
     /// What was known of it in its own worktree.
     ledger: Ledger,
+    /// What it did to the tests on the merged result, apart from what the operator accepted.
+    test_edits: Vec<TestEdit>,
+    /// The paths of those that are no new tests.
+    edited_tests: Vec<String>,
+    /// The lane's own version of each changed path, which an acceptance names.
+    versions: BTreeMap<String, Side>,
 }
 
 pub struct Chain<'a> {
@@ -60,12 +73,23 @@ impl Passed {
     }
 }
 
-fn entrant<'a>(order: &Order, plan: &'a Plan, changed: &'a [String], ledger: &Ledger) -> Entrant<'a> {
+fn entrant<'a>(
+    order: &Order,
+    plan: &'a Plan,
+    changed: &'a [String],
+    edited_tests: &'a [String],
+    ledger: &Ledger,
+) -> Entrant<'a> {
     let failed_by_hand = |check: &Check| {
         check.when == When::Manual
             && ledger.check(&check.name).is_some_and(|check| check.reading <= Reading::Mixed)
     };
-    Entrant { plan, changed, exceptional: order.anyway.is_some() || plan.checks.iter().any(failed_by_hand) }
+    Entrant {
+        plan,
+        changed,
+        edited_tests,
+        exceptional: order.anyway.is_some() || plan.checks.iter().any(failed_by_hand),
+    }
 }
 
 impl<'a> Chain<'a> {
@@ -134,17 +158,26 @@ impl<'a> Chain<'a> {
                 }
             };
         // The landing before this one may have brought new rules.
-        let plan = order.plan.for_landing(&self.config.trusted()?.plan);
-        let (changed, ledger) = (
-            change::paths(&repo.changes(&top_tree, &tree, None)?),
-            inspect::ledger(project, lane, Ok(&content)),
-        );
+        let plan = order.plan.for_landing(&self.config.trusted()?.plan).for_changes(&content.changes);
+        let changes = repo.changes(&top_tree, &tree, None)?;
+        let changed = change::paths(&changes);
+        let ledger = inspect::ledger(project, lane, Ok(&content));
+        let versions = change::versions(&content.changes);
+        let accepted = project.journal.acceptances(lane.id)?;
+        let mut test_edits =
+            base_tests::edits(&plan, &changes, &TreeFiles { repo, base: &top, scratch: None });
+        test_edits.retain(|edit| {
+            let version = versions.get(&edit.path).unwrap_or(&edit.lane);
+            !hold::is_accepted(&accepted, HoldKind::Tests, &edit.path, version)
+        });
+        let edited_tests: Vec<_> =
+            test_edits.iter().filter(|edit| !edit.is_new_test).map(|edit| edit.path.clone()).collect();
         let batch: Vec<_> = self
             .links
             .iter()
-            .map(|link| entrant(&link.order, &link.plan, &link.changed, &link.ledger))
+            .map(|link| entrant(&link.order, &link.plan, &link.changed, &link.edited_tests, &link.ledger))
             .collect();
-        if !queue::can_join(&batch, entrant(order, &plan, &changed, &ledger)) {
+        if !queue::can_join(&batch, entrant(order, &plan, &changed, &edited_tests, &ledger)) {
             project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?;
             return Ok(Added::Apart);
         }
@@ -163,11 +196,16 @@ impl<'a> Chain<'a> {
                 &format!("a commit hook of yours changed {} on the way", text::list(&hooked)),
             );
         }
+        let mut accepted = ledger.accepted.clone();
+        let with_the_order =
+            order.holds.iter().map(|hold| hold.acceptance(order.anyway.as_deref()).describe());
+        accepted.extend(with_the_order.filter(|text| !ledger.accepted.contains(text)));
         let landing = Landing {
             commit: merged.head.clone(),
             before: Some(top),
             fork: Some(content.fork),
             style: order.style,
+            accepted,
             ..landing
         };
         self.links.push(Link {
@@ -178,6 +216,9 @@ impl<'a> Chain<'a> {
             plan,
             changed,
             ledger,
+            test_edits,
+            edited_tests,
+            versions,
         });
         self.ready = Some(self.links.len());
         Ok(Added::Linked)
@@ -259,15 +300,50 @@ impl<'a> Chain<'a> {
         changed.sort();
         changed.dedup();
         let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, audience)?;
-        Ok(
-            match (
-                Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed)),
-                &last.order.anyway,
-            ) {
-                (Some(stop), None) => Err(stop),
-                (stop, reason) => Ok(Passed { runs, overridden: stop.and(reason.clone()) }),
-            },
-        )
+        let mut stop = Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed));
+        if stop.is_none() {
+            stop = self.judge_with_base_tests(links, &plan, &ledger, audience)?;
+        }
+        Ok(match (stop, &last.order.anyway) {
+            (Some(stop), None) => Err(stop),
+            (stop, reason) => Ok(Passed { runs, overridden: stop.and(reason.clone()) }),
+        })
+    }
+
+    /// Checks the links' code again with the base's versions of the tests and runners that they changed.
+    fn judge_with_base_tests(
+        &self,
+        links: &[Link],
+        plan: &Plan,
+        ledger: &Ledger,
+        audience: &mut Audience,
+    ) -> Result<Option<Stop>> {
+        let editing = links.iter().filter(|link| !link.edited_tests.is_empty());
+        let edits: Vec<TestEdit> = editing.flat_map(|link| link.test_edits.clone()).collect();
+        let Some(last) = links.last() else { return Ok(None) };
+        let candidate = Candidate {
+            lane: &last.lane,
+            plan,
+            snapshot: &last.merged,
+            edits: &edits,
+            passed: passed_checks(plan, ledger),
+            asker: Asker::Landing,
+        };
+        let Some((run, objection)) = candidate.judge(self.project, audience)? else { return Ok(None) };
+        // The queue blames the last link only once those before it have passed.
+        if last.edited_tests.is_empty() {
+            let cause = format!("together with the lanes before it, {objection} of their tests");
+            return Ok(Some(
+                Error::inconclusive(cause).hint("land it again, now that they have landed").into(),
+            ));
+        }
+        let mut hold = base_tests::hold(&last.test_edits, &run, &objection);
+        let files = TreeFiles { repo: &self.project.repo, base: &self.tip, scratch: None };
+        holds::add_diffs(&mut hold, self.project, &last.lane, &files, &last.test_edits);
+        for (path, version) in &mut hold.files {
+            *version = last.versions.get(path).unwrap_or(version).clone();
+        }
+        Ok(Some(Stop::held(last.lane.name(), vec![hold])))
     }
 
     /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop` names.

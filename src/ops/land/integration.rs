@@ -213,6 +213,7 @@ impl<'a> Integration<'a> {
                 lane,
                 checkout,
                 site,
+                subject: None,
                 asker,
                 reports: plan.reports(),
                 changed,

@@ -9,7 +9,7 @@ use crate::model::receipt::Exit;
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::configure::Config;
-use crate::ops::{Audience, Project, attach, inspect, review};
+use crate::ops::{Audience, Project, attach, inspect, secrets};
 use crate::process;
 use crate::process::guarded::{self, Limits, Stream};
 
@@ -44,7 +44,7 @@ pub fn draft_message(project: &Project, order: &Order, audience: &mut Audience) 
     let limits = Limits { timeout: PATIENCE, interrupt: &audience.interrupt };
     let finished = guarded::run(
         command,
-        Some(&review::secrets(project, &lane).mask(&question)),
+        Some(&secrets::of_lane(project, &lane).mask(&question)),
         limits,
         &mut |stream, bytes| {
             let kept = if stream == Stream::Out { &mut answer } else { &mut said };

@@ -13,12 +13,13 @@ mod undo;
 pub use self::control::control;
 pub(super) use self::integration::Integration;
 pub use self::message::{draft_message, edit_message};
-pub use self::proposal::{Proposal, Wishes, describe, propose, propose_all, verb};
+pub use self::proposal::{Proposal, Wishes, describe, needs_checks, propose, propose_all, verb};
 pub(super) use self::queue::recover;
 pub use self::queue::{Arrival, interrupted, land};
 pub use self::undo::{Undoing, propose_undo, undo};
 use super::Project;
 use crate::model::error::{Error, Result};
+use crate::model::hold::{self, Hold};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Rejection;
 use crate::model::ledger::{CheckReading, Reading};
@@ -29,11 +30,12 @@ use crate::process;
 struct Stop {
     error: Error,
     checks: Vec<CheckReading>,
+    holds: Vec<Hold>,
 }
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        Self { error, checks: Vec::new() }
+        Self { error, checks: Vec::new(), holds: Vec::new() }
     }
 }
 
@@ -45,6 +47,7 @@ impl Stop {
             error: self.error,
             checks: self.checks,
             interrupted: false,
+            holds: self.holds,
         }
     }
 
@@ -68,7 +71,12 @@ impl Stop {
                 "the base does not have it; mend the lane and land again, `replan` it if a check is out of date, or override with --anyway REASON",
             ),
             checks,
+            holds: Vec::new(),
         })
+    }
+
+    fn held(lane: &str, holds: Vec<Hold>) -> Self {
+        Self { error: hold::refusal(lane, &holds), checks: Vec::new(), holds }
     }
 }
 

@@ -3,8 +3,10 @@
 use crate::config::Integrate;
 use crate::model::change::{self, FileChange, LineCount};
 use crate::model::error::{Error, Result};
+use crate::model::hold::Hold;
 use crate::model::ids::{CommitId, LaneId};
 use crate::model::landing::{self, Order, Route, Style};
+use crate::model::lane::Lane;
 use crate::model::ledger::{self, Ledger, Reading};
 use crate::model::pane::State;
 use crate::model::plan::{Check, When};
@@ -12,10 +14,10 @@ use crate::model::text;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::model::workflow::event::RunState;
 use crate::ops::compare;
-use crate::ops::configure::Config;
+use crate::ops::configure::{self, Config};
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project, confine, pull, stack};
+use crate::ops::{Audience, Project, confine, holds, pull, stack};
 use crate::process;
 
 #[derive(Clone, Debug)]
@@ -25,8 +27,12 @@ pub struct Proposal {
     pub tip: CommitId,
     pub changes: Vec<FileChange>,
     pub ledger: Ledger,
+    /// These apply only if the lane's own commits go along.
+    history_holds: Vec<Hold>,
     /// The agent was in the middle of its work when the content was taken.
     pub unfinished: bool,
+    /// The agent crashed, or lost its pane in the middle of a turn.
+    pub crashed: bool,
     /// How the lane's run stands, unless it succeeded.
     pub run_short: Option<RunState>,
     /// The lane builds on commits that the base does not have.
@@ -103,9 +109,17 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
             .hint("commit that work, ignore it or remove it"));
     }
     if content.changes.is_empty() {
+        if let Some(place) = standing.pane.as_ref().and_then(|pane| pane.elsewhere.as_ref()) {
+            return Err(Error::refused(format!("{name} has nothing to land: its agent works in {}", place.display()))
+                .hint("ask the agent to bring its work back, or give that worktree a lane with `sluice new --adopt`"));
+        }
         let why = if lane.landings.is_empty() { "it has changed nothing" } else { "all of it has landed" };
         return Err(Error::refused(format!("{name} has nothing to land: {why}"))
             .hint(format!("`sluice close {name}` puts it away")));
+    }
+    if let Some(command) = needs_checks(project, lane, wishes)? {
+        return Err(Error::inconclusive(format!("{name} would land unchecked, though this project has tests: {command}"))
+            .hint("`sluice init` makes that the project's check; `checks = []` in the config says that there is none"));
     }
     if !repo.has_identity() {
         return Err(Error::refused("git does not know who you are, so it cannot commit")
@@ -129,7 +143,10 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         commits.extract_if(.., |message| message.trim() == crate::ops::sync::BEFORE_A_MERGE).count() > 0;
     let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
     rivals.retain(|other| other.id != id);
+    let style = wishes.style.or(settings.style).unwrap_or_default();
     let order = Order {
+        holds: Vec::new(),
+        accepts_holds: anyway.is_some(),
         closes: rivals.iter().map(|other| other.id).collect(),
         lane: id,
         tree: snapshot.tree.clone(),
@@ -145,7 +162,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
             landing::message(&lane.opening.title, &commits, uncommitted || has_unnamed_work)
         }),
         anyway,
-        style: wishes.style.or(settings.style).unwrap_or_default(),
+        style,
         route,
         place: 0,
     };
@@ -180,7 +197,8 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         }
         _ => {}
     }
-    Ok(Proposal {
+    let mut proposal = Proposal {
+        history_holds: holds::of_history(project, lane, &content)?,
         rivals: rivals.iter().map(|other| other.name().into()).collect(),
         name: name.into(),
         apart,
@@ -189,8 +207,21 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         ledger,
         changes: content.changes,
         unfinished,
+        crashed: standing.is_unfinished,
         run_short: standing.run.as_ref().map(|run| run.state).filter(|state| *state != RunState::Succeeded),
-    })
+    };
+    proposal.set_style(style);
+    Ok(proposal)
+}
+
+/// The test command that `init` would find, if the lane would otherwise land with no check at all.
+pub fn needs_checks(project: &Project, lane: &Lane, wishes: &Wishes) -> Result<Option<String>> {
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let is_decided = config.preferences().has_checks_key || !config.faults.is_empty();
+    if is_decided || wishes.pull || wishes.anyway.is_some() || !lane.plan().checks.is_empty() {
+        return Ok(None);
+    }
+    Ok(configure::detect(project).checks.first().map(|check| check.definition.describe()))
 }
 
 pub fn verb(proposals: &[Proposal]) -> &'static str {
@@ -220,6 +251,19 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
 }
 
 impl Proposal {
+    /// The style decides which holds apply. A change in those takes an acceptance back.
+    pub fn set_style(&mut self, style: Style) {
+        let mut holds = self.ledger.holds.clone();
+        if style != Style::Squash || self.order.route != Route::Local {
+            holds.extend(self.history_holds.iter().cloned());
+        }
+        if holds != self.order.holds {
+            self.order.accepts_holds = self.order.anyway.is_some();
+        }
+        self.order.holds = holds;
+        self.order.style = style;
+    }
+
     fn describe(&self, briefly: bool) -> Vec<Sentence> {
         let order = &self.order;
         let size = format!(
@@ -273,7 +317,8 @@ impl Proposal {
                 .flat_map(|_| Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))),
         );
         lines.extend(self.conditions().iter().flat_map(|(tone, words)| tone.lines(2, words)));
-        let ledger = wording::ledger(&self.ledger, process::now()).into_iter().filter(|line| line.indent < 4);
+        let ledger = wording::ledger(&Ledger { holds: Vec::new(), ..self.ledger.clone() }, process::now());
+        let ledger = ledger.into_iter().filter(|line| line.indent < 4).chain(wording::holds(&order.holds));
         lines.extend(ledger.map(|line| Sentence { indent: line.indent + 2, ..line }));
         lines
     }
@@ -326,6 +371,20 @@ impl Proposal {
                 (Tone::Doubt, "The agent is still at work. Its later edits stay in the lane.".into())
             }),
         );
+        if self.crashed {
+            told.push((
+                Tone::Doubt,
+                "The agent did not finish, so this may be only part of the work.".into(),
+            ));
+        }
+        if order.is_held() {
+            told.push((
+                Tone::Doubt,
+                "It is held, and goes nowhere until you accept the changes below.".into(),
+            ));
+        } else if !order.holds.is_empty() {
+            told.push((Tone::Doubt, "You accept the held changes below, on the record.".into()));
+        }
         told
     }
 }

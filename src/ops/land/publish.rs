@@ -15,7 +15,7 @@ use crate::model::text;
 use crate::ops::configure::Config;
 use crate::ops::inspect::{self, Content};
 use crate::ops::pull::{fetch_base, forge, fork_owner};
-use crate::ops::{Audience, Project, review};
+use crate::ops::{Audience, Project, review, secrets};
 
 pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<(), Stop> {
     let Route::Pull { remote, fork, draft, checked } = &order.route else { return Ok(()) };
@@ -61,7 +61,7 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
         branch: Some(lane.opening.branch.clone()),
         gaps: Vec::new(),
     };
-    let secrets = review::secrets(project, &lane);
+    let secrets = secrets::of_lane(project, &lane);
     let mut ledger = review::markdown(
         project,
         &lane,

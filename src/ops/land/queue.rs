@@ -16,7 +16,7 @@ use crate::model::pull::Pull;
 use crate::model::queue::{self, Split};
 use crate::model::receipt::{Receipt, Site};
 use crate::ops::close;
-use crate::ops::{Audience, Project, hooks, inspect};
+use crate::ops::{Audience, Project, holds, hooks, inspect};
 use crate::process::lock::{self, Lock, Purpose};
 
 const MOST_TRIES: usize = 3;
@@ -44,9 +44,9 @@ pub fn land(
         })
     });
     let ran = queued.and_then(|()| run(project, &own, audience));
-    let outcome = |(order, held): (&Order, Result<Lock>)| {
+    let outcome = |(order, held): (&Order, Result<Lock, Stop>)| {
         let stop = |error| Box::new(Stop::from(error).rejection(&order.tree));
-        let _held = held.map_err(stop)?;
+        let _held = held.map_err(|stop| Box::new(stop.rejection(&order.tree)))?;
         let mut lane = project.lane(order.lane).map_err(stop)?;
         match (lane.attempt.take(), &ran, &order.route) {
             (Some(Attempt::TurnedBack(rejection)), ..) => Err(Box::new(rejection)),
@@ -79,8 +79,11 @@ pub fn land(
     results
 }
 
-fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock> {
+fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock, Stop> {
     let lane = inspect::standing_of(project, order.lane)?.lane;
+    if order.is_held() {
+        return Err(Stop::held(lane.name(), order.holds.clone()));
+    }
     let busy =
         || Error::refused(format!("{} is landing already", lane.name())).hint("wait for that to finish");
     let mut tries = 0;
@@ -89,7 +92,10 @@ fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lo
         if tries < 20 && !lane.is_landing() { Ok(()) } else { Err(busy()) }
     })?;
     if lane.is_landing() {
-        return Err(busy());
+        return Err(busy().into());
+    }
+    if !order.holds.is_empty() {
+        holds::accept(project, lane.id, &order.holds, order.anyway.as_deref())?;
     }
     project.repo.keep(&format!("lanes/{}/taken/{}", lane.id, order.taken), &order.taken.0)?;
     hooks::before(project, &lane, Hook::BeforeLand, &[("SLUICE_COMMIT", &order.taken.0)], audience)
@@ -244,7 +250,8 @@ fn arrive(
 
 fn note(lane: &Lane, landing: &Landing, runs: &[Receipt]) -> String {
     let heading = format!("Landed by Sluice from the lane {}, {}.\n", lane.name(), landing.describe());
-    runs.iter().fold(heading, |note, run| {
+    let accepted = landing.accepted.iter().map(|text| format!("Accepted by the operator: {text}\n"));
+    runs.iter().fold(heading + &accepted.collect::<String>(), |note, run| {
         let verdict = run.verdict().map_or("unfinished", |verdict| verdict.word());
         format!("{note}{}: {verdict} on tree {} (receipt {})\n", run.check, run.snapshot.tree.short(), run.id)
     })

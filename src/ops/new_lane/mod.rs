@@ -428,7 +428,12 @@ impl Draft<'_> {
         for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
             audience.warn(project, lane.id, &warning);
         }
-        checkout.prepare(source.as_ref()).map(|()| checkout)
+        checkout.prepare(source.as_ref())?;
+        if lane.opening.trial.is_some() && lane.opening.sandbox.is_none() {
+            let own = project.layout.trial_repository(lane.id);
+            project.repo.detach_history(&checkout, &own, branch, start)?;
+        }
+        Ok(checkout)
     }
 
     fn make_lanes_dir(&self) -> Result<()> {
@@ -451,7 +456,12 @@ impl Draft<'_> {
             return Ok(());
         }
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
-        if let Some(checkout) = Checkout::at(&lane.opening.path).filter(|_| self.outset.adopted.is_none()) {
+        let recorded = project
+            .lane(lane.id)?
+            .git_dir
+            .map(|git_dir| Checkout { git_dir, work_tree: lane.opening.path.clone() });
+        let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
+        if let Some(checkout) = made.filter(|_| self.outset.adopted.is_none()) {
             close::discard(project, checkout, &project.mark(lane.id))?;
         }
         if self.outset.branch.is_none() {
