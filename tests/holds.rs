@@ -85,7 +85,7 @@ fn an_acceptance_covers_exactly_the_content_that_was_shown() {
     let world = shop();
     let lane = checked(&world, "dearer", "echo 2 | tee value >tests/data/wanted");
     world.sluice(&["accept", "dearer"]).refuses("no terminal");
-    assert_eq!(lane.world.json(&["accept", "dearer", "--yes"])["accepted"][0]["kind"], "tests");
+    assert_eq!(world.json(&["accept", "dearer", "--yes"])["accepted"][0]["kind"], "tests");
     assert_eq!(lane.show()["ready"], true);
 
     lane.sh("echo x >notes; echo '# Tidied' >>tests/other.sh");
