@@ -62,6 +62,20 @@ fn every_kind_of_editable_install_imports_the_lanes_code() {
 }
 
 #[test]
+fn an_import_hook_may_keep_the_redirected_finder_as_its_own_attribute_as_pytest_does() {
+    let mut world = python_project();
+    let packages = activate(&mut world, "repo/.venv");
+    world.sh(&format!("echo $PWD/src >{packages}/shop.pth"));
+    let hook = "from importlib.machinery import PathFinder
+class Hook:
+    find = PathFinder.find_spec
+print(Hook().find('json', None).name, Hook().find('shop').origin)";
+    world.put("hook.py", hook);
+    let lane = world.open(&["--agent", "script", "--name", "a", "python3 $ROOT/hook.py >$ROOT/seen 2>&1"]);
+    assert_eq!(world.await_file("seen"), format!("json {}/src/shop/__init__.py\n", lane.path.display()));
+}
+
+#[test]
 fn an_agent_has_the_operators_packages_and_its_installs_stay_out_of_them() {
     let mut world = python_project();
     let packages = activate(&mut world, "repo/.venv");

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
+from types import MethodType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,6 +118,7 @@ def watch(finder: Any) -> None:
     find_original = finder.find_spec
 
     def find_spec(
+        _finder: Any,
         fullname: str,
         path: Sequence[str] | None = None,
         target: ModuleType | None = None,
@@ -132,7 +134,8 @@ def watch(finder: Any) -> None:
             return spec
         return redirect_spec(spec)
 
-    finder.find_spec = staticmethod(find_spec) if isinstance(finder, type) else find_spec
+    # A bound method, like the original: pytest keeps it as an attribute of a class of its own.
+    finder.find_spec = MethodType(find_spec, finder)
 
 
 class MetadataFinder:

@@ -43,12 +43,6 @@ pub fn signs() -> impl Iterator<Item = &'static str> {
     SKIPS.into_iter().chain(TESTS).chain(ASSERTIONS)
 }
 
-pub fn is_test_file(path: &str) -> bool {
-    path.to_lowercase()
-        .split(['/', '.', '_', '-'])
-        .any(|part| ["test", "tests", "spec", "specs"].contains(&part))
-}
-
 pub fn of_changes(edits: &[TestEdit], changes: &[FileChange], lines: &[EditedLine]) -> Vec<Notice> {
     let gained = |counts: &dyn Fn(&EditedLine) -> bool| {
         let mut net: BTreeMap<&str, i64> = BTreeMap::new();
@@ -74,7 +68,7 @@ pub fn of_changes(edits: &[TestEdit], changes: &[FileChange], lines: &[EditedLin
     let lost = |change: &&FileChange| {
         let fewer =
             tests.values().sum::<i64>() < 0 && tests.get(change.path.as_str()).is_some_and(|net| *net < 0);
-        fewer || (change.kind == ChangeKind::Deleted && is_test_file(&change.path))
+        fewer || (change.kind == ChangeKind::Deleted && test_files::is_test(&change.path))
     };
     let deleted: Vec<_> = changes.iter().filter(lost).map(|change| change.path.clone()).collect();
 
@@ -104,7 +98,7 @@ fn assertion(line: &EditedLine) -> Option<String> {
     };
     // Rust keeps tests beside the code, which has assertions of its own.
     let is_in_a_test =
-        is_test_file(&line.path) || (line.path.ends_with(".rs") && line.within.contains("mod test"));
+        test_files::is_test(&line.path) || (line.path.ends_with(".rs") && line.within.contains("mod test"));
     ASSERTIONS.iter().find(|sign| is_a_word(sign)).filter(|_| is_in_a_test)?;
     let mut statement = String::new();
     for part in [text].into_iter().chain(line.following.lines()) {

@@ -169,6 +169,7 @@ impl Detected {
         let plan = Plan { checks: self.checks.clone(), ..Plan::default() };
         Settings {
             plan,
+            has_checks_key: !self.checks.is_empty(),
             hooks: self.setup.iter().map(|argv| (Hook::Setup, argv.clone())).collect(),
             ..Settings::default()
         }

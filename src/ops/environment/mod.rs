@@ -80,11 +80,3 @@ pub fn setup(project: &Project, location: Location) -> Result<Environment> {
     let env = env.with_all(&ports::variables(project, location.top)).with("SLUICE_PROJECT", checkout);
     Environment::new(project, location, env)
 }
-
-/// The variables of `setup`. If they cannot be made safe there is only a PATH that finds no program.
-pub fn for_setup(project: &Project, top: &Path) -> Env {
-    match setup(project, Location::at_top(top, false)) {
-        Ok(environment) => environment.env,
-        Err(_) => Env::default().with("PATH", "/dev/null"),
-    }
-}

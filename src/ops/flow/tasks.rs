@@ -18,7 +18,7 @@ use crate::model::workflow::TaskNode;
 use crate::model::workflow::event::{Ending, RunEvent};
 use crate::model::workflow::run::NodeState;
 use crate::model::workflow::summary::Part;
-use crate::model::{account, brief, change, notice, text};
+use crate::model::{account, brief, change, test_files, text};
 use crate::ops::check::Selection;
 use crate::ops::inspect::{self, Content};
 use crate::ops::job::Job;
@@ -107,7 +107,7 @@ impl Worker<'_> {
         });
         let mut rewritten = self.written_by_others(input)?;
         rewritten
-            .retain(|path| changed.contains(path) && notice::is_test_file(path) && !path.ends_with(".md"));
+            .retain(|path| changed.contains(path) && test_files::is_test(path) && !path.ends_with(".md"));
         let rewrote = || {
             rewritten.first().map(|_| {
                 format!(

@@ -13,6 +13,7 @@ use crate::model::receipt::Verdict;
 use crate::model::secrets::Secrets;
 use crate::model::verdict::{self, Observed};
 use crate::model::{account, test_count, text};
+use crate::ops::environment::Location;
 use crate::ops::execute::execute;
 use crate::ops::{Audience, Project, environment, hooks, observe};
 use crate::process::guarded::Stream;
@@ -110,7 +111,7 @@ impl Trial<'_, '_> {
         let top = &self.worktree.checkout.work_tree;
         for argv in steps {
             self.audience.step(&format!("setting up: {}", text::command(argv)));
-            let command = environment::for_setup(self.project, top).command_in(argv, top);
+            let command = environment::setup(self.project, Location::at_top(top, false))?.command(argv);
             let log = self.project.layout.trial_log("setup");
             hooks::run(self.project, "setup", command, None, &log, self.audience)?;
         }
