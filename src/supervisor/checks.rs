@@ -32,7 +32,7 @@ impl Checks {
         let has_checks = checks.any(|check| check.when == When::Settle);
         let owner = record.as_ref().and_then(Lane::host).unwrap_or(*lane);
         if project.lane(owner).is_ok_and(|owner| owner.checks_error.is_some()) {
-            let _ = project.journal.append(owner, &Event::ChecksNotStarted { cause: None });
+            self.recorder.append(owner, Event::ChecksNotStarted { cause: None });
         }
         self.spawn(&Job::Checkpoint { lane: *lane, occasion: Occasion::Settled }, None);
         if has_checks || self.has_hooks {
@@ -46,8 +46,7 @@ impl Checks {
         let recorder = self.recorder.clone();
         let report = move |recorder: &Recorder, error: Error| {
             if let Some(lane) = checked {
-                let event = Event::ChecksNotStarted { cause: Some(error.cause) };
-                let _ = recorder.project.journal.append(lane, &event);
+                recorder.append(lane, Event::ChecksNotStarted { cause: Some(error.cause) });
             }
         };
         let child = match job.spawn(&recorder.project.place) {

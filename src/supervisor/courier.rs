@@ -101,7 +101,10 @@ async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
         }
         Route::Paste => paste(hub, &text, still_pastable).await.then_some(Fate::Accepted),
     };
-    fate.map_or(Ok(()), record)
+    if let Some(fate) = fate {
+        hub.recorder.append(lane, Event::MessageFate { id, fate });
+    }
+    Ok(())
 }
 
 /// Says whether a turn began.

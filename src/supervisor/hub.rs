@@ -55,6 +55,7 @@ impl Hub {
         let (manifest, project) = (&launch.program.manifest, &recorder.project);
         // An ACP agent has no dialogs of its own to leave anything to.
         let native = manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
+        tokio::task::spawn_local(recorder.clone().retry_failed_writes());
         Ok(Self {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),

@@ -1,8 +1,13 @@
 //! Writes a pane's state to the journal, when and only when it changes.
+//!
+//! A write that fails, as on a full disk, is tried again until it succeeds. The program goes on meanwhile.
 
 use std::cell::{Cell, Ref, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::model::error::Result;
 use crate::model::ids::LaneId;
@@ -13,12 +18,19 @@ use crate::ops::launch::Launch;
 use crate::ops::program::Program;
 use crate::process;
 
+const RETRY: Duration = Duration::from_secs(1);
+/// Past this many events that could not be written, the newest are dropped.
+const MOST_UNWRITTEN: usize = 1_000;
+
 pub struct Recorder {
     pub project: Project,
     pub lane: LaneId,
     pane: RefCell<Pane>,
-    /// The last write failed, as on a full disk. The program goes on, and the next change tries again.
+    /// The journal does not have the pane as it is now.
     behind: Cell<bool>,
+    /// The events that the journal does not have yet, oldest first.
+    unwritten: RefCell<VecDeque<(LaneId, Event)>>,
+    write_failed: Notify,
     /// Wakes the tasks that act on the state.
     pub changed: watch::Sender<()>,
 }
@@ -44,6 +56,8 @@ impl Recorder {
             lane: launch.lane,
             pane: pane.into(),
             behind: false.into(),
+            unwritten: RefCell::default(),
+            write_failed: Notify::new(),
             changed: watch::Sender::new(()),
         })
     }
@@ -62,8 +76,9 @@ impl Recorder {
         let before = pane.clone();
         change(&mut pane);
         if *pane != before || self.behind.get() {
-            self.behind
-                .set(self.project.journal.write(|writer| writer.set_pane(self.lane, Some(&pane))).is_err());
+            drop(pane);
+            self.behind.set(true);
+            self.flush();
             self.rest();
             self.changed.send_replace(());
         }
@@ -74,8 +89,49 @@ impl Recorder {
     }
 
     pub fn event(&self, event: &Event) {
-        let _ = self.project.journal.append(self.lane, event);
+        self.append(self.lane, event.clone());
         self.rest();
+    }
+
+    pub fn append(&self, lane: LaneId, event: Event) {
+        let mut unwritten = self.unwritten.borrow_mut();
+        if matches!(event, Event::Claimed { .. }) {
+            unwritten.retain(|(_, earlier)| !matches!(earlier, Event::Claimed { .. }));
+        }
+        if unwritten.len() < MOST_UNWRITTEN {
+            unwritten.push_back((lane, event));
+        }
+        drop(unwritten);
+        self.flush();
+    }
+
+    /// Writes what the journal lacks, and says whether it has everything now.
+    fn flush(&self) -> bool {
+        let journal = &self.project.journal;
+        let mut unwritten = self.unwritten.borrow_mut();
+        while unwritten.front().is_some_and(|(lane, event)| journal.append(*lane, event).is_ok()) {
+            unwritten.pop_front();
+        }
+        if self.behind.get() {
+            let written = journal.write(|writer| writer.set_pane(self.lane, Some(&self.pane.borrow())));
+            self.behind.set(written.is_err());
+        }
+        let is_caught_up = unwritten.is_empty() && !self.behind.get();
+        if !is_caught_up {
+            self.write_failed.notify_one();
+        }
+        is_caught_up
+    }
+
+    /// Sleeps until a write fails, so it costs nothing otherwise.
+    pub async fn retry_failed_writes(self: Rc<Self>) {
+        loop {
+            self.write_failed.notified().await;
+            tokio::time::sleep(RETRY).await;
+            if self.flush() {
+                self.changed.send_replace(());
+            }
+        }
     }
 
     fn rest(&self) {
