@@ -613,3 +613,25 @@ fn a_task_that_must_keep_the_tests_may_mend_one_of_its_own() {
     run(&world, body).exits(0);
     assert_eq!(world.lane("try").sh("cat test.txt"), "3");
 }
+
+#[test]
+fn a_cancelled_run_delivers_its_finished_nodes_with_or_without_a_driver() {
+    for has_a_driver in [true, false] {
+        let world = world("");
+        let nodes = "nodes = [{ id = 'a', task.prompt = 'touch a' }, { id = 'side', task.prompt = 'touch side' },
+            { id = 'b', needs = ['a'], task.prompt = 'touch b' },
+            { id = 'c', needs = ['b', 'side'], task.prompt = 'touch half; echo >$ROOT/hangs; exec sleep 600' }]";
+        let mut driver = world.program(&["flow", "run", &file(&world, nodes)]);
+        let mut driver = driver.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        world.await_file("hangs");
+        if !has_a_driver {
+            driver.kill().unwrap();
+        }
+        let cancelled = world.json(&["flow", "cancel"]);
+        driver.wait().unwrap();
+        assert_eq!([&cancelled["state"], &cancelled["lane"]], ["cancelled", "try"]);
+        assert_eq!(states(&cancelled), "succeeded succeeded succeeded cancelled");
+        world.lane("try").sluice("land", &[]).exits(0);
+        assert_eq!(world.sh("ls | xargs"), "a b side value");
+    }
+}

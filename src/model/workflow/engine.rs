@@ -21,6 +21,11 @@ impl Run {
             ending,
             tokens: None,
         };
+        if self.state == RunState::Cancelled {
+            return self
+                .wind_up(RunState::Cancelled)
+                .filter(|event| matches!(event, RunEvent::Started { .. }));
+        }
         if self.state != RunState::Running {
             return None;
         }

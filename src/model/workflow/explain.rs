@@ -313,7 +313,8 @@ impl Run {
 
     /// Why it is in its state, unless that is plain.
     pub fn reasons(&self) -> Vec<String> {
-        let obstacles = self.obstacles().filter(|_| self.state != RunState::Cancelled);
+        let obstacles =
+            self.obstacles().filter(|at| self.state != RunState::Cancelled || *at == self.graph.result());
         let spent = (self.state == RunState::OutOfBudget)
             .then(|| format!("The budget is spent: {}.", self.spending()));
         spent

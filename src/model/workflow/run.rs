@@ -229,6 +229,10 @@ impl Run {
                         self.set(at, NodeState::Cancelled);
                     }
                 }
+                // The result is still delivered, but no agent is started for it.
+                if *state == RunState::Cancelled {
+                    self.slots[self.graph.result()].resolving = false;
+                }
             }
             _ => {}
         }

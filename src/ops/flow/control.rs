@@ -1,4 +1,4 @@
-//! What the operator can do to a run. Each of these only records; a driver acts on it.
+//! What the operator can do to a run. Each of these records a decision, and a driver acts on it.
 
 use std::time::Duration;
 
@@ -8,12 +8,12 @@ use crate::model::ids::RunId;
 use crate::model::wording::{Sentence, Tone};
 use crate::model::workflow::event::{Ending, RunEvent, RunState, Ticket};
 use crate::model::workflow::graph::Graph;
-use crate::model::workflow::run::Run;
+use crate::model::workflow::run::{NodeState, Run};
 use crate::model::workflow::{Kind, Workflow, revision, weakening};
 use crate::model::{brief, text};
-use crate::ops::Project;
 use crate::ops::configure::Config;
 use crate::ops::job::Job;
+use crate::ops::{Audience, Project};
 use crate::process::lock;
 
 fn change(project: &Project, id: RunId, decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>) -> Result<Flow> {
@@ -72,7 +72,14 @@ pub fn resume(
 ) -> Result<Flow> {
     change(project, id, |run| {
         if run.state.has_ended() {
-            return hand_over.then(|| refuse_if_ended(id, run)).transpose().map(|_| Vec::new());
+            if *hand_over {
+                refuse_if_ended(id, run)?;
+            }
+            let result = run.graph.result();
+            let is_undelivered =
+                run.state == RunState::Cancelled && run.slots[result].state == NodeState::Blocked;
+            let again = RunEvent::Started { node: run.graph.node(result).id.clone() };
+            return Ok(Vec::from_iter(is_undelivered.then_some(again)));
         }
         let conflicted = run
             .obstacles()
@@ -92,7 +99,7 @@ pub fn resume(
     })
 }
 
-/// Its lanes stay, with their work.
+/// Its lanes stay, and the run's own gets the work of the nodes that succeeded.
 pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     let flow = change(project, id, |run| {
         refuse_if_ended(id, run).map(|()| vec![RunEvent::Halted { state: RunState::Cancelled }])
@@ -100,7 +107,11 @@ pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     for lane in project.journal.parts(id)? {
         super::turn::stop(project, lane);
     }
-    Ok(flow)
+    match flow.run.next(crate::process::now()) {
+        // A driver that is still alive delivers the work itself, and this waits for it.
+        Some(_) => super::drive(project, id, &mut Audience::none()),
+        None => Ok(flow),
+    }
 }
 
 /// With a ticket, only that asking of the question is answered. A run that waited only for this goes on.
