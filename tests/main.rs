@@ -1,6 +1,7 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
 mod agents;
+mod all_or_nothing;
 mod approvals;
 mod closing;
 mod cockpit;
@@ -15,6 +16,7 @@ mod flows;
 mod forks;
 mod formats;
 mod holds;
+mod ignored_work;
 mod init;
 mod landing;
 mod lanes;

@@ -117,3 +117,77 @@ fn a_full_disk_is_named_at_whatever_step_it_fills_and_nothing_is_lost() {
         world.sh("git fsck --no-dangling; sluice doctor; cd /; umount -l $ROOT/disk");
     });
 }
+
+#[test]
+fn a_state_that_a_full_disk_kept_from_the_journal_is_caught_up() {
+    loopback_only(|mut world| {
+        world.sh("mkdir ../disk; mount -t tmpfs -o size=24m none ../disk; cp -a . ../disk/repo");
+        world.repo = world.root.join("disk/repo");
+        world.configure("low_disk_gb = 0");
+        let lane = world.open(&["--agent", "puppet", "--name", "a"]);
+        lane.keys(&["working", "Enter"]);
+        lane.wait("working");
+        // With an empty log, the journal needs new space for any write.
+        let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
+        journal.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).unwrap();
+        world.sh("cat /dev/zero >../filler || true");
+        lane.keys(&["blocked", "Enter"]);
+        lane.await_screen("blocked");
+        lane.keys(&["typed afterwards"]);
+        lane.await_screen("typed afterwards");
+        assert_eq!(lane.show()["state"], "working");
+        world.sh("rm ../filler");
+        lane.wait("waiting");
+        world.sh("cd /; umount -l $ROOT/disk");
+    });
+}
+
+fn lose_the_journal(world: &World) {
+    world.sh("rm .git/sluice/journal.db*; sluice doctor --rebuild --yes");
+}
+
+#[test]
+fn a_rebuild_recovers_landings_from_their_backup_or_from_git() {
+    // Earlier releases kept no backup.
+    for (loss, style) in
+        [("true", "squash"), ("rm -r .git/sluice/backup", "squash"), ("rm -r .git/sluice/backup", "rebase")]
+    {
+        let world = World::new();
+        let (a, b) = (world.shell("a"), world.shell("b"));
+        b.sh("echo b >b; sluice land --yes; sluice undo --yes");
+        a.sh("echo on >debug; echo 2 >value; sluice land --yes; echo 1 >one; git add .; git commit -qm One");
+        a.sluice("sync", &[]).exits(0);
+        a.sh("echo 2 >two; git add .; git commit -qm Two; echo 3 >three");
+        let before_the_last = world.sh("git rev-parse main");
+        a.sluice("land", &["--style", style]).exits(0);
+        a.sluice("rename", &["renamed"]).exits(0);
+        world.sh(loss);
+        lose_the_journal(&world);
+
+        let a = world.lane("renamed");
+        assert_eq!([&a.show()["status"], &b.show()["status"]], ["landed", "open"], "{loss} {style}");
+        a.sh("rm three; echo 3 >value; sluice land --yes");
+        assert_eq!(world.sh("ls | xargs; cat value"), "debug one two value\n3");
+        world.sh("sluice undo --yes");
+        assert_eq!(world.json(&["undo", "--yes"])["commit"], before_the_last, "{loss} {style}");
+    }
+}
+
+#[test]
+fn a_rebuild_keeps_stacks_the_order_of_landings_and_those_of_deleted_lanes() {
+    let world = World::new();
+    let (late, gone, follower) = (world.shell("late"), world.shell("gone"), world.shell("follower"));
+    gone.sh("echo on >debug; git add .; git commit -qm Debug");
+    follower.sh("git merge -q sluice/gone; git rm -q debug; echo fix >fix");
+    world.sh("sluice land gone --yes; sluice close gone --yes; sluice gc --yes");
+    world.shell("early").sh("touch early; sluice land --yes");
+    late.sh("touch late; sluice land --yes; touch more; git add .; git commit -qm More");
+    let child = world.open(&["--agent", "shell", "--name", "child", "--on", "late"]);
+    child.sh("touch child");
+    lose_the_journal(&world);
+
+    child.sluice("land", &[]).refuses("stacked on late");
+    assert_eq!(world.json(&["undo", "--yes"])["undone"], json!(["late"]));
+    follower.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("ls | xargs"), "early fix value");
+}

@@ -153,7 +153,7 @@ fn closing_or_landing_never_removes_a_bare_repositorys_main_worktree() {
 fn gc_shows_sizes_and_takes_unlanded_work_only_when_told_to() {
     let world = World::new();
     let [done, unfinished, open] = ["done", "unfinished", "open"].map(|name| world.shell(name));
-    done.sh("echo 2 >value; head -c 3000000 /dev/urandom >big.log");
+    done.sh("echo 2 >value; head -c 3000000 /dev/urandom >big.log; cp big.log $ROOT/repo");
     unfinished.sh("touch work; git add .; git commit -qm Work");
     world.sh("sluice land done --yes; sluice close done unfinished --yes");
     world.sluice(&["gc", "-n"]).exits(0).says("3.1 MB  done").says("work that has not landed");

@@ -36,6 +36,8 @@ struct Entry<'a> {
     bytes: u64,
     closed: bool,
     unlanded: bool,
+    ignored_work: &'a [String],
+    locked: bool,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
@@ -46,9 +48,12 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
             Error::refused(format!("{} is not closed", open.name())).hint("only closed lanes are deleted")
         );
     }
+    for lane in named.iter().filter(|_| !args.dry_run) {
+        gc::refuse_if_locked(&project, lane)?;
+    }
     let survey = gc::survey(&project)?;
     let wanted = |holding: &&Holding| match named.as_slice() {
-        [] => holding.is_spent() || (args.all && holding.lane.is_closed()),
+        [] => holding.is_spent() || (args.all && holding.lane.is_closed() && holding.lock.is_none()),
         named => named.iter().any(|lane| lane.id == holding.lane.id),
     };
     let chosen: Vec<_> = survey.lanes.iter().filter(wanted).filter(|_| !args.dry_run).cloned().collect();
@@ -72,12 +77,25 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         chosen.iter().try_for_each(|holding| gc::remove(&project, holding, &mut audience))?;
         with_integration.then(|| gc::remove_integration(&project, &mut audience)).transpose()?;
         lines = Tone::Plain.lines(0, &format!("Deleted {}.", text::count(chosen.len(), "lane")));
+        let is_kept = |holding: &&Holding| named.is_empty() && holding.lane.is_closed() && !wanted(holding);
+        let kept: Vec<_> = survey.lanes.iter().filter(is_kept).map(Holding::row).collect();
+        if !kept.is_empty() {
+            lines.extend(Tone::Plain.lines(0, "Kept:"));
+            lines.extend(console::table(&kept));
+        }
     }
-    let lanes = survey.lanes.iter().map(|Holding { lane, bytes, unlanded }| Entry {
-        name: lane.name(),
-        bytes: *bytes,
-        closed: lane.is_closed(),
-        unlanded: *unlanded,
+    let is_kept_for_files = |holding: &Holding| !holding.ignored_work.is_empty() && !wanted(&holding);
+    if named.is_empty() && survey.lanes.iter().any(is_kept_for_files) {
+        let hint = "`sluice restore LANE` brings a lane's files back, and `sluice gc LANE` deletes them.";
+        lines.extend(Tone::Faint.lines(0, hint));
+    }
+    let lanes = survey.lanes.iter().map(|holding| Entry {
+        name: holding.lane.name(),
+        bytes: holding.bytes,
+        closed: holding.lane.is_closed(),
+        unlanded: holding.has_work(),
+        ignored_work: &holding.ignored_work,
+        locked: holding.lock.is_some(),
     });
     let deleted = chosen.iter().map(|holding| holding.lane.name()).collect();
     session.console.result(

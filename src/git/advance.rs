@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
+use super::rollback::{Move, Rollback};
 use super::{Checkout, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::text;
+use crate::process::disk;
 
 const OPERATIONS: [(&str, &str); 5] = [
     ("MERGE_HEAD", "a merge"),
@@ -57,78 +60,100 @@ impl Repo {
             }
             if has_branch {
                 checkout.refuse_overlap(paths)?;
+                checkout.refuse_read_only(paths)?;
                 holder = holder.or(Some(checkout));
             }
         }
         Ok(holder)
     }
 
-    /// Fast-forwards `branch`. `paths` are the ones that differ between the two commits.
-    pub fn advance(&self, branch: &str, from: &CommitId, to: &CommitId, paths: &[String]) -> Result<Advance> {
+    /// Fast-forwards `branch`, or changes nothing. `paths` are the ones that differ between the two commits.
+    pub fn advance(
+        &self,
+        branch: &str,
+        from: &CommitId,
+        to: &CommitId,
+        paths: &[String],
+        rollback: &Rollback,
+    ) -> Result<Advance> {
         let holder = self.clear_way(branch, paths)?;
         let is_at = |commit: &CommitId| Ok::<_, Error>(self.branch(branch)?.as_ref() == Some(commit));
-        let moved = match &holder {
+        let git = match &holder {
             _ if !is_at(from)? => return Ok(Advance::Overtaken),
             Some(checkout) if self.head_branch(Some(checkout))?.as_deref() != Some(branch) => {
                 return Ok(Advance::Overtaken);
             }
-            Some(checkout) => (checkout.git().shielded().env("GIT_REFLOG_ACTION", "sluice land"))
+            Some(checkout) => (checkout.git().env("GIT_REFLOG_ACTION", "sluice land"))
                 .config(&[&format!("branch.{branch}.mergeOptions="), "submodule.recurse=false"])
-                .args([
-                    "merge",
-                    "--quiet",
-                    "--ff-only",
-                    "--no-autostash",
-                    "--no-overwrite-ignore",
-                    "--no-verify-signatures",
-                    &to.0,
-                ])
-                .run(),
-            None => (self.git().shielded())
-                .args(["update-ref", "-m", "sluice land", &format!("refs/heads/{branch}"), &to.0, &from.0])
-                .run(),
-        };
-        match moved {
-            _ if self.branch(branch)?.is_some_and(|tip| self.contains(&tip, to)) => Ok(Advance::Moved),
-            Err(error) if is_at(from)? => {
-                Err(error.during(format_args!("cannot move {branch}")).hint("nothing was changed"))
+                .args(["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"])
+                .args(["--no-verify-signatures", &to.0]),
+            None => {
+                let name = format!("refs/heads/{branch}");
+                self.git().args(["update-ref", "-m", "sluice land", &name, &to.0, &from.0])
             }
+        };
+        match rollback.run(self, &planned(branch, from, to, holder), git) {
+            _ if self.branch(branch)?.is_some_and(|tip| self.contains(&tip, to)) => Ok(Advance::Moved),
+            Err(error) if is_at(from)? => Err(error.during(format_args!("cannot move {branch}"))),
             _ => Ok(Advance::Overtaken),
         }
     }
-}
 
-impl Repo {
-    /// Moves `branch` back. `paths` are the ones that differ between the two commits.
-    pub fn retreat(&self, branch: &str, from: &CommitId, to: &CommitId, paths: &[String]) -> Result<()> {
+    /// Moves `branch` back, or changes nothing. `paths` are the ones that differ between the two commits.
+    pub fn retreat(
+        &self,
+        branch: &str,
+        from: &CommitId,
+        to: &CommitId,
+        paths: &[String],
+        rollback: &Rollback,
+    ) -> Result<()> {
         let holder = self.clear_way(branch, paths)?;
         if self.branch(branch)?.as_ref() != Some(from) {
             return Err(Error::inconclusive(format!("{branch} has just moved"))
                 .hint("nothing was changed; try again"));
         }
         // `reset --keep` would unstage the user's work. A checkout carries it over, and moves the branch in the same step.
-        let git = match holder {
+        let git = match &holder {
             Some(checkout) => checkout
                 .git()
                 .env("GIT_REFLOG_ACTION", "sluice undo")
                 .config(&["submodule.recurse=false"])
                 .args(["checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, &to.0]),
-            None => self.git().args([
-                "update-ref",
-                "-m",
-                "sluice undo",
-                &format!("refs/heads/{branch}"),
-                &to.0,
-                &from.0,
-            ]),
+            None => {
+                let name = format!("refs/heads/{branch}");
+                self.git().args(["update-ref", "-m", "sluice undo", &name, &to.0, &from.0])
+            }
         };
-        git.shielded()
-            .run()
-            .or_else(|error| if self.branch(branch)?.as_ref() == Some(to) { Ok(()) } else { Err(error) })
+        match rollback.run(self, &planned(branch, from, to, holder), git) {
+            Err(error) if self.branch(branch)?.as_ref() != Some(to) => {
+                Err(error.during(format_args!("cannot move {branch}")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
+fn planned(branch: &str, from: &CommitId, to: &CommitId, holder: Option<Checkout>) -> Move {
+    let work_tree = holder.map(|checkout| checkout.work_tree);
+    Move { branch: branch.into(), from: from.clone(), to: to.clone(), work_tree }
+}
+
 impl Checkout {
+    /// git only warns of a file that it cannot delete, and moves the branch all the same.
+    fn refuse_read_only(&self, paths: &[String]) -> Result<()> {
+        let parents: BTreeSet<_> = paths.iter().filter_map(|path| Path::new(path).parent()).collect();
+        for parent in parents {
+            let mut folders = parent.ancestors().map(|folder| self.work_tree.join(folder));
+            let nearest = folders.find(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
+            if let Some(folder) = nearest.filter(|folder| !disk::is_writable(folder)) {
+                return Err(Error::refused(format!("the folder {} is read-only", folder.display()))
+                    .hint("nothing was changed; make it writable, and try again"));
+            }
+        }
+        Ok(())
+    }
+
     /// git would refuse most of these itself, but it puts back a file that the user deleted.
     fn refuse_overlap(&self, paths: &[String]) -> Result<()> {
         let paths: BTreeSet<_> = paths.iter().collect();

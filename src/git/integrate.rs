@@ -2,10 +2,11 @@
 
 use super::run::{self, Git};
 use super::{Checkout, Repo, lossy};
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::receipt::Exit;
 use crate::model::text;
+use crate::process::disk;
 use crate::process::guarded::{self, Limits};
 
 /// Where a commit's message comes from.
@@ -16,8 +17,12 @@ pub enum Wording<'a> {
 }
 
 impl Repo {
-    /// Adds to the commit's note under `refs/notes/sluice`.
+    /// Adds to the commit's note under `refs/notes/sluice`, unless that has the text already.
     pub fn note(&self, commit: &CommitId, text: &str) -> Result<()> {
+        let present = self.git().args(["notes", "--ref=sluice", "show", &commit.0]).line();
+        if present.is_ok_and(|present| present.contains(text.trim())) {
+            return Ok(());
+        }
         self.git().args(["notes", "--ref=sluice", "append", "--file=-", &commit.0]).input(text).run()
     }
 }
@@ -27,14 +32,22 @@ impl Checkout {
         self.git().config(&["core.hooksPath=/dev/null", "submodule.recurse=false"])
     }
 
+    /// A check may leave read-only folders, as Go's module cache has. Only for the integration worktree.
+    fn despite_read_only(&self, change: impl Fn() -> Result<()>) -> Result<()> {
+        change()
+            .or_else(|error| if disk::make_folders_writable(&self.work_tree) { change() } else { Err(error) })
+    }
+
     /// Makes the worktree exactly `commit`, but for ignored files. Only for the integration worktree.
     pub fn force_to(&self, commit: &CommitId) -> Result<()> {
         // The landing lock is ours, so a lock file here was left by a git that was killed.
         for lock in ["index.lock", "HEAD.lock"] {
             let _ = std::fs::remove_file(self.git_dir.join(lock));
         }
-        self.quietly().args(["checkout", "--quiet", "--force", "--detach", &commit.0]).run()?;
-        self.quietly().args(["clean", "--quiet", "-ffd"]).run()?;
+        self.despite_read_only(|| {
+            self.quietly().args(["checkout", "--quiet", "--force", "--detach", &commit.0]).run()?;
+            self.quietly().args(["clean", "--quiet", "-ffd"]).run()
+        })?;
         let inner = self
             .submodules()?
             .into_iter()
@@ -50,17 +63,13 @@ impl Checkout {
     pub fn delete_ignored(&self, kept: &[Vec<u8>]) -> Result<()> {
         for path in self.ignored()?.iter().filter(|path| !kept.contains(path)) {
             let (name, place) = (lossy(path), self.work_tree.join(super::path_of(path)));
-            let removed = match name.strip_suffix('/') {
-                Some(folder)
-                    if (self.is_cache(folder) || place.join("CACHEDIR.TAG").exists())
-                        && !folder.ends_with("__pycache__") =>
-                {
-                    Ok(())
-                }
-                Some(_) => std::fs::remove_dir_all(&place),
-                None => std::fs::remove_file(&place),
-            };
-            removed.context(format_args!("cannot remove {}", place.display()))?;
+            let is_cache = name.strip_suffix('/').is_some_and(|folder| {
+                (self.is_cache(folder) || place.join("CACHEDIR.TAG").exists())
+                    && !folder.ends_with("__pycache__")
+            });
+            if !is_cache {
+                self.despite_read_only(|| disk::remove(&place))?;
+            }
         }
         Ok(())
     }
@@ -74,7 +83,7 @@ impl Checkout {
             let place = self.work_tree.join(super::path_of(folder));
             let is_installed = place.ends_with("node_modules") || place.join("pyvenv.cfg").exists();
             if is_installed || (made.contains(&path) && !place.join(".rustc_info.json").exists()) {
-                std::fs::remove_dir_all(&place).context(format_args!("cannot remove {}", place.display()))?;
+                self.despite_read_only(|| disk::remove(&place))?;
             }
         }
         Ok(())
@@ -91,7 +100,7 @@ impl Checkout {
 
     /// Puts `tree` in the index and on disk, with HEAD where it is.
     pub fn stage(&self, tree: &TreeId) -> Result<()> {
-        self.quietly().args(["read-tree", "--reset", "-u", &tree.0]).run()
+        self.despite_read_only(|| self.quietly().args(["read-tree", "--reset", "-u", &tree.0]).run())
     }
 
     /// Commits the index as the user, with their hooks and signing.

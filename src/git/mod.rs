@@ -10,15 +10,19 @@ mod edit;
 mod exclude;
 mod fork;
 mod integrate;
+mod landed;
 mod links;
 mod merge;
+mod nested;
 mod prepare;
 mod private;
 mod read;
 mod remote;
+mod rollback;
 mod run;
 mod snapshot;
 mod trash;
+mod unsaved;
 mod worktree;
 
 use std::cell::OnceCell;
@@ -26,12 +30,16 @@ use std::path::{Path, PathBuf};
 
 pub use self::advance::Advance;
 pub use self::integrate::Wording;
+pub use self::landed::{LandingSearch, NOTE_HEADING};
 pub use self::merge::{Marked, Merged, Replayed};
+pub use self::nested::WorktreeLock;
 pub use self::private::{Inner, Position, Private};
 pub use self::read::Blob;
+pub use self::rollback::Rollback;
 use self::run::Git;
 pub use self::snapshot::{Memory, Scratch, sweep_scratch};
 pub use self::trash::Parts;
+pub use self::unsaved::{Stamp, Unsaved, UnsavedKind, UnsavedSearch};
 use crate::model::error::{Context, Error, Result};
 
 /// A repository's objects and refs, whatever worktree they are reached from.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::run::Git;
-use super::{Checkout, Repo, Scratch, fields, lossy};
+use super::{Checkout, Repo, Scratch, fields, lossy, nested};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{CommitId, TreeId};
 use crate::process;
@@ -60,7 +60,7 @@ impl Checkout {
             .collect())
     }
 
-    /// The ignored folders that can be rebuilt.
+    /// The ignored folders that can be rebuilt. One with a repository in it cannot.
     pub fn caches(&self) -> Result<Vec<String>> {
         let ignored = self.ignored()?;
         Ok(ignored
@@ -68,6 +68,7 @@ impl Checkout {
             .filter_map(|path| path.strip_suffix(b"/"))
             .map(lossy)
             .filter(|folder| self.is_cache(folder))
+            .filter(|folder| nested::repositories_in(&self.work_tree.join(folder)).next().is_none())
             .collect())
     }
 
@@ -137,7 +138,8 @@ impl Repo {
             return Err(Error::refused(format!("{} is not a linked worktree", checkout.work_tree.display())));
         }
         // The git dir goes first: with the files gone before it, `git worktree prune` would delete it.
-        move_both([(&checkout.git_dir, &kept.git_dir), (&checkout.work_tree, &kept.work_tree)])
+        move_both([(&checkout.git_dir, &kept.git_dir), (&checkout.work_tree, &kept.work_tree)])?;
+        nested::follow_move(&checkout.work_tree, &kept.work_tree)
     }
 
     /// Returns the checkout, which is a new one if git had already lost the old.
@@ -150,6 +152,7 @@ impl Repo {
     ) -> Result<Checkout> {
         let had_files = kept.work_tree.exists() || checkout.work_tree.exists();
         move_both([(&kept.work_tree, &checkout.work_tree), (&kept.git_dir, &checkout.git_dir)])?;
+        nested::follow_move(&kept.work_tree, &checkout.work_tree)?;
         let belongs = registered_at(&checkout.git_dir).as_ref() == Some(&checkout.work_tree);
         match (had_files, belongs) {
             (true, true)

@@ -11,6 +11,7 @@ use crate::model::ids::{LaneId, TreeId};
 use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
 use crate::model::snapshot::Snapshot;
 use crate::model::{change, text};
+use crate::process::disk;
 use crate::process::lock::{self, Lock};
 use crate::process::marked::{self, Marked};
 
@@ -47,9 +48,28 @@ pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
         _ if lane.is_landing() => {
             Error::refused(format!("{name} is landing")).hint("close it when that is done")
         }
-        _ => return Ok(lane),
+        _ => return refuse_unless_movable(project, &lane).map(|()| lane),
     };
     Err(refusal)
+}
+
+fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
+    // git itself locks a worktree while making it, so an opening that was cut short may have left a lock.
+    let is_moved = lane.phase == Phase::Open && lane.opening.provenance != Provenance::Adopted;
+    let Some(git_dir) = lane.git_dir.clone().filter(|_| is_moved) else { return Ok(()) };
+    let top = &lane.opening.path;
+    if let Some(lock) = project.repo.lock_within(&Checkout { git_dir, work_tree: top.clone() }) {
+        let unlock = text::command(&["git", "worktree", "unlock", &lock.path.to_string_lossy()]);
+        return Err(Error::refused(format!("{} was not closed: {}", lane.name(), lock.describe()))
+            .hint(format!("`{unlock}` unlocks it")));
+    }
+    for (id, name, path) in project.journal.directory()? {
+        if path.starts_with(top) && path != *top && project.lane(id).is_ok_and(|inner| !inner.is_closed()) {
+            return Err(Error::refused(format!("the worktree of {name} is inside that of {}", lane.name()))
+                .hint(format!("close {name} first")));
+        }
+    }
+    Ok(())
 }
 
 /// Run again after a crash, it finishes what it began.
@@ -97,7 +117,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     project.journal.append(id, &Event::Closed)?;
     super::ports::release(project, &lane.opening.path);
     for cache in &saved.dropped {
-        let _ = fs::remove_dir_all(saved.trash.join(cache));
+        let _ = disk::remove(&saved.trash.join(cache));
     }
     let _ = fs::remove_dir_all(project.socket(id)?.with_extension("tmux"));
     Ok(Closed { saved, survivors })
@@ -226,8 +246,8 @@ pub(super) fn discard(project: &Project, checkout: Checkout, name: &str) -> Resu
     };
     let parts = Parts { checkout, kept };
     project.repo.put_away(&parts)?;
-    let _ = fs::remove_dir_all(&parts.kept.git_dir);
-    let _ = fs::remove_dir_all(&parts.kept.work_tree);
+    let _ = disk::remove(&parts.kept.git_dir);
+    let _ = disk::remove(&parts.kept.work_tree);
     let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
     super::ports::release(project, &parts.checkout.work_tree);
     super::environment::state::sweep(project.host());

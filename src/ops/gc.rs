@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Audience, Project, close, hooks, inspect, launch};
+use super::{Audience, Project, close, hooks, ignored_work, inspect, launch};
 use crate::config::Settings;
-use crate::git::Checkout;
-use crate::model::error::{Context, Error, Result};
+use crate::git::{Checkout, WorktreeLock};
+use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
 use crate::model::ids::{LaneId, TreeId};
 use crate::model::lane::{Event, Lane, Provenance};
@@ -23,6 +23,10 @@ pub struct Holding {
     pub bytes: u64,
     /// It has work that has not landed, or that cannot be ruled out.
     pub unlanded: bool,
+    /// The ignored files and nested repositories that only its folder in the trash holds.
+    pub ignored_work: Vec<String>,
+    /// With one, nothing deletes the lane.
+    pub lock: Option<WorktreeLock>,
 }
 
 pub struct Survey {
@@ -44,6 +48,26 @@ fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
     Ok(worktrees.filter_map(|worktree| Checkout::at(&worktree.path)).collect())
 }
 
+fn find_ignored_work(project: &Project, lane: &Lane) -> Result<Vec<String>> {
+    match lane.saved().filter(|_| lane.is_closed()) {
+        Some(saved) => ignored_work::in_closed_lane(project, lane, saved),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn lock_of(project: &Project, lane: &Lane) -> Option<WorktreeLock> {
+    let saved =
+        lane.saved().filter(|_| lane.is_closed() && lane.opening.provenance != Provenance::Adopted)?;
+    project.repo.lock_within(&close::parts(project, lane, saved).kept)
+}
+
+pub fn refuse_if_locked(project: &Project, lane: &Lane) -> Result<()> {
+    let Some(lock) = lock_of(project, lane) else { return Ok(()) };
+    let name = lane.name();
+    Err(Error::refused(format!("{name} was not deleted: {}", lock.describe()))
+        .hint(format!("`sluice restore {name}`, then `git worktree unlock`, and close it again")))
+}
+
 pub fn survey(project: &Project) -> Result<Survey> {
     let holding = |view: LaneView| {
         let readable = view.review.as_ref().is_some_and(|review| review.fork.is_some());
@@ -52,9 +76,12 @@ pub fn survey(project: &Project) -> Result<Survey> {
             || view.lane().saved().is_some_and(|saved| is_ours && !saved.whole)
             || !(view.changes().is_empty() || view.outlook.absorbed);
         let unlanded = unlanded && view.lane().require_own_worktree().is_ok();
+        let ignored_work = find_ignored_work(project, view.lane());
         Holding {
+            lock: lock_of(project, view.lane()),
             bytes: folders(project, view.lane()).iter().map(|folder| disk::used(folder)).sum(),
-            unlanded,
+            unlanded: unlanded || ignored_work.is_err(),
+            ignored_work: ignored_work.unwrap_or_default(),
             lane: view.standing.lane,
         }
     };
@@ -71,14 +98,25 @@ pub fn survey(project: &Project) -> Result<Survey> {
 impl Holding {
     /// A closed lane that `gc` takes without being told to.
     pub fn is_spent(&self) -> bool {
-        self.lane.is_closed() && !self.unlanded
+        self.lane.is_closed() && !self.has_work() && self.lock.is_none()
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.unlanded || !self.ignored_work.is_empty()
     }
 
     pub fn row(&self) -> [Phrase; 3] {
-        let standing = match (self.lane.is_closed(), self.unlanded) {
-            (false, _) => Tone::Faint.say("open"),
-            (true, false) => Tone::Plain.say("closed, nothing left to land"),
-            (true, true) => Tone::Doubt.say("closed, may have work that has not landed"),
+        let ignored = text::line(&text::list(&self.ignored_work));
+        let standing = match &self.lock {
+            _ if !self.lane.is_closed() => Tone::Faint.say("open"),
+            Some(lock) if lock.reason.is_empty() => Tone::Doubt.say("closed, locked"),
+            Some(lock) => Tone::Doubt.say(format!("closed, locked: {}", lock.reason)),
+            None if !self.has_work() => Tone::Plain.say("closed, nothing left to land"),
+            None if !self.unlanded => Tone::Doubt.say(format!("closed, has the only copy of {ignored}")),
+            None if ignored.is_empty() => Tone::Doubt.say("closed, may have work that has not landed"),
+            None => Tone::Doubt.say(format!(
+                "closed, may have work that has not landed, and has the only copy of {ignored}"
+            )),
         };
         [
             Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
@@ -108,9 +146,17 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
             Error::refused(format!("{} is not closed", lane.name())).hint("only closed lanes are deleted")
         );
     };
+    refuse_if_locked(project, &lane)?;
+    // The operator may have been asked long ago, and a shell or an editor can still write to the trash.
+    let mut work = find_ignored_work(project, &lane).unwrap_or_default();
+    work.retain(|path| !holding.ignored_work.contains(path));
+    if !work.is_empty() {
+        return Err(Error::refused(format!("{} has new files: {}", lane.name(), text::list(&work)))
+            .hint("it was not deleted; run `sluice gc` again"));
+    }
     hooks::before(project, &lane, Hook::BeforeRemove, &[], audience)?;
-    for folder in folders(project, &lane).iter().filter(|folder| folder.exists()) {
-        fs::remove_dir_all(folder).context(format_args!("cannot delete {}", folder.display()))?;
+    for folder in folders(project, &lane) {
+        disk::remove(&folder)?;
     }
     if lane.opening.provenance != Provenance::Adopted {
         let _ = saved.trash.parent().map(fs::remove_dir);
@@ -124,7 +170,9 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
     for (other, ..) in project.journal.directory()?.into_iter().filter(|(other, ..)| *other != id) {
         trees = &trees - &kept_trees(project, other)?;
     }
-    lane.guests.iter().for_each(|guest| drop(fs::remove_dir_all(project.layout.lane_dir(*guest))));
+    for guest in &lane.guests {
+        let _ = disk::remove(&project.layout.lane_dir(*guest));
+    }
     project.journal.write(|writer| {
         lane.guests
             .iter()
@@ -153,6 +201,9 @@ fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
 pub fn remove_integration(project: &Project, audience: &mut Audience) -> Result<()> {
     let _landing = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
     for checkout in integration_worktrees(project)? {
+        if let Some(lock) = project.repo.lock_within(&checkout) {
+            return Err(Error::refused(lock.describe()).hint("`git worktree unlock` unlocks it"));
+        }
         let bench = checkout.work_tree.extension().and_then(|number| number.to_str()?.parse().ok());
         let _bench = bench
             .map(|number| {

@@ -16,6 +16,7 @@ pub mod flow;
 pub mod gc;
 pub mod holds;
 mod hooks;
+pub mod ignored_work;
 pub mod init;
 pub mod inspect;
 pub mod job;

@@ -64,6 +64,7 @@ impl Project {
             .find(has_own_worktree);
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
+        super::land::recover_base_move(&project);
         Ok(project)
     }
 

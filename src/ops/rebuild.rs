@@ -1,6 +1,6 @@
 //! `doctor --rebuild`: lists again the lanes that the journal has lost. git says which exist, and where.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,18 +8,19 @@ use serde::Serialize;
 
 use super::configure::Config;
 use super::{Project, launch, new_lane};
-use crate::git::{Checkout, Repo};
+use crate::git::{Checkout, LandingSearch, Repo};
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{LaneId, TaskId};
+use crate::model::ids::{LaneId, TaskId, Timestamp};
+use crate::model::landing::Landing;
 use crate::model::lane::{Brief, Event, Isolation, Lane, Opening, Plans, Provenance, Saved};
 use crate::model::name::LaneName;
 use crate::model::task::{Task, TaskStatus};
 use crate::model::text;
 use crate::process::host::Host;
 use crate::process::{self, lock};
-use crate::store::{Journal, Layout};
+use crate::store::{Backup, Journal, Layout, PastEvent, Writer};
 
-pub const EXPLANATION: &str = "A damaged journal is moved aside whole, and its lanes' agents are ended. Lanes come back from git with their files and branches, and without their receipts, history, messages or runs. No worktree or branch is changed.";
+pub const EXPLANATION: &str = "A damaged journal is moved aside whole, and its lanes' agents are ended. Lanes come back from git with their files, branches and landings, and without their receipts, history, messages or runs. No worktree or branch is changed.";
 
 #[derive(Serialize)]
 pub struct Rebuilt {
@@ -34,6 +35,12 @@ struct Stray {
     opening: Opening,
     git_dir: PathBuf,
     closed: Option<Saved>,
+}
+
+/// What a lane had done when the journal was lost.
+struct Past {
+    opened: Option<Timestamp>,
+    events: Vec<PastEvent>,
 }
 
 /// Keeps beside the journal what git cannot say of a lane, such as its plan and its sandbox.
@@ -64,12 +71,11 @@ pub fn rebuild(host: &Host, dir: &Path) -> Result<Rebuilt> {
     ids.iter()
         .filter(|id| known.iter().all(|(other, ..)| other != *id))
         .try_for_each(|id| launch::stop(&project, *id))?;
-    let mut tasks = HashMap::new();
-    let lanes = strays(&project)?
-        .into_iter()
-        .map(|stray| enter(&project, stray, &mut tasks))
-        .collect::<Result<_>>()?;
-    Ok(Rebuilt { set_aside, lanes })
+    let lanes = enter_all(&project, strays(&project)?)?;
+    for lane in &lanes {
+        remember(&project, lane)?;
+    }
+    Ok(Rebuilt { set_aside, lanes: lanes.iter().map(|lane| lane.name().into()).collect() })
 }
 
 /// Says so, if git has lanes that the journal lacks.
@@ -178,38 +184,140 @@ fn guess(
     })
 }
 
-/// `tasks` leads from the lost journal's to the new one's, so that attempts at one task stay together.
-fn enter(
-    project: &Project,
-    Stray { id, mut opening, git_dir, closed }: Stray,
-    tasks: &mut HashMap<TaskId, TaskId>,
-) -> Result<String> {
-    let known = project.journal.directory()?;
-    let stem = opening.name.clone();
-    for number in 2.. {
-        if known.iter().all(|(_, name, _)| !name.eq_ignore_ascii_case(opening.name.as_str())) {
-            break;
-        }
-        opening.name = stem.with_suffix(number)?;
+/// The lane's backup, and any later landings that git shows. A lane of an earlier release has only those.
+fn past(project: &Project, id: Option<LaneId>, opening: &Opening) -> Result<Past> {
+    let repo = &project.repo;
+    let backup = id.and_then(|id| Backup::read(&project.layout, id));
+    let opened = backup.as_ref().map(|backup| backup.opened);
+    let mut events = backup.map(|backup| backup.events).unwrap_or_default();
+    let tip = repo.branch(&opening.base)?;
+    let has = |landing: &Landing| tip.as_ref().is_some_and(|tip| repo.contains(tip, &landing.commit));
+    // The journal may have been lost between moving the base and recording that.
+    if let Some(last) = events.last_mut()
+        && let Event::BaseMoving(landing) = &last.event
+        && has(landing)
+    {
+        last.event = Event::Landed(landing.clone());
     }
-    let text = id.and_then(|id| fs::read_to_string(project.layout.brief(id)).ok()).unwrap_or_default();
-    let lane = project.journal.write(|writer| {
+    events.retain(|past| !matches!(past.event, Event::BaseMoving(_) | Event::Removed));
+    for past in &mut events {
+        // The new journal gives those numbers to other receipts.
+        if let Event::Landed(landing) = &mut past.event {
+            landing.receipts.clear();
+        }
+    }
+    let last = events.iter().rev().find_map(|past| match &past.event {
+        Event::Landed(landing) => Some(landing),
+        _ => None,
+    });
+    let Some(tip) = &tip else { return Ok(Past { opened, events }) };
+    let later = repo.find_landings(&LandingSearch {
+        id,
+        name: opening.name.as_str(),
+        tip,
+        after: last.filter(|landing| has(landing)).map_or(&opening.start, |landing| &landing.commit),
+        last_taken: last.map(|landing| &landing.taken),
+    })?;
+    for landing in later {
+        let at = events.last().map_or(landing.at, |last| last.at.max(landing.at));
+        events.push(PastEvent { at, number: i64::MAX, event: Event::Landed(landing) });
+    }
+    Ok(Past { opened, events })
+}
+
+/// The lanes that landed and that `gc` then deleted. Lanes that merged their commits are measured by them.
+fn deleted_lanes(project: &Project) -> Vec<(LaneId, Backup)> {
+    let ids = project.layout.lane_ids().into_iter().filter(|id| project.journal.lane(*id).is_err());
+    let backups = ids.filter_map(|id| Some((id, Backup::read(&project.layout, id)?)));
+    backups.filter(|(_, backup)| backup.events.iter().any(|past| past.event == Event::Removed)).collect()
+}
+
+/// In one write, since `undo` goes by the order of all lanes' landings.
+fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
+    // A lane comes after the one that it is stacked on, and new ids come after the old.
+    strays.sort_by_key(|stray| (stray.id.is_none(), stray.id));
+    let pasts = strays.iter().map(|stray| past(project, stray.id, &stray.opening));
+    let pasts = pasts.collect::<Result<Vec<_>>>()?;
+    let deleted = deleted_lanes(project);
+    let names = project.journal.directory()?.into_iter().map(|(_, name, _)| name.to_ascii_lowercase());
+    let mut entrance = Entrance { project, names: names.collect(), tasks: HashMap::new() };
+    project.journal.write(|writer| {
+        let mut events = Vec::new();
+        let mut ids = Vec::new();
+        for (stray, past) in strays.into_iter().zip(pasts) {
+            let id = entrance.enter(writer, stray, past.opened)?;
+            events.extend(past.events.into_iter().map(|past| (id, past)));
+            ids.push(id);
+        }
+        // These come last, so that none takes the name of a lane that still exists.
+        let mut removed = Vec::new();
+        for (id, Backup { mut opening, opened, events: own }) in deleted {
+            opening.name = entrance.claim_name(&opening.name)?;
+            writer.backdated(opened, || writer.open_lane(Some(id), opening, Brief::default()))?;
+            let landings =
+                own.into_iter().filter(|past| matches!(past.event, Event::Landed(_) | Event::Undone { .. }));
+            events.extend(landings.map(|past| (id, past)));
+            removed.push(id);
+        }
+        events.sort_by_key(|(_, past)| (past.at, past.number));
+        for (id, past) in events {
+            writer.backdated(past.at, || writer.append(id, &past.event))?;
+        }
+        for id in removed {
+            writer.remove(id)?;
+        }
+        ids.into_iter().map(|id| writer.lane(id)).collect()
+    })
+}
+
+/// What is needed to put lanes in the journal one after another.
+struct Entrance<'a> {
+    project: &'a Project,
+    /// The names that are taken, in lower case.
+    names: HashSet<String>,
+    /// From the lost journal's tasks to the new one's, so that attempts at one task stay together.
+    tasks: HashMap<TaskId, TaskId>,
+}
+
+impl Entrance<'_> {
+    fn claim_name(&mut self, wanted: &LaneName) -> Result<LaneName> {
+        let mut name = wanted.clone();
+        for number in 2.. {
+            if self.names.insert(name.as_str().to_ascii_lowercase()) {
+                break;
+            }
+            name = wanted.with_suffix(number)?;
+        }
+        Ok(name)
+    }
+
+    fn enter(&mut self, writer: &Writer, stray: Stray, opened: Option<Timestamp>) -> Result<LaneId> {
+        let Stray { id, opening, git_dir, closed } = stray;
+        let name = self.claim_name(&opening.name)?;
+        let text =
+            id.and_then(|id| fs::read_to_string(self.project.layout.brief(id)).ok()).unwrap_or_default();
         let task = Task {
             title: opening.title.clone(),
             prompt: opening.title.clone(),
             plan: opening.plans.own.clone(),
             status: TaskStatus::Doing,
         };
-        let known = tasks.get(&opening.task).filter(|_| id.is_some()).copied();
+        let known = self.tasks.get(&opening.task).filter(|_| id.is_some()).copied();
         let task = known.map_or_else(|| writer.save_task(None, &task), Ok)?;
-        tasks.insert(opening.task, task);
-        // Its run, and its parent's landings, went with the journal.
-        let opening = Opening { task, part: None, parent: None, ..opening };
-        let lane = writer.open_lane(id, opening, Brief { prompted: !text.is_empty(), text })?;
-        let opened =
+        self.tasks.insert(opening.task, task);
+        // Whether it still waits for its parent depends on when it was opened. Its run went with the journal.
+        let parent = opening.parent.filter(|parent| opened.is_some() && writer.lane(*parent).is_ok());
+        let opening = Opening { name, task, part: None, parent, ..opening };
+        let brief = Brief { prompted: !text.is_empty(), text };
+        let id = writer
+            .backdated(opened.unwrap_or_else(process::now), || writer.open_lane(id, opening, brief))?
+            .id;
+        let started =
             [Event::WorktreeMade { git_dir }, Event::SetupDone, Event::AgentStarted { session: None }];
         let closed = closed.into_iter().flat_map(|saved| [Event::Closing(saved), Event::Closed]);
-        opened.into_iter().chain(closed).try_fold(lane, |lane, event| writer.append(lane.id, &event))
-    })?;
-    remember(project, &lane).map(|()| lane.name().into())
+        for event in started.into_iter().chain(closed) {
+            writer.append(id, &event)?;
+        }
+        Ok(id)
+    }
 }

@@ -1,8 +1,12 @@
-//! How much room there is, and how much a folder takes.
+//! How much room there is, how much a folder takes, and deleting one.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
+
+use crate::model::error::{Context, Result};
 
 /// On the file system that `path` is on, or would be.
 pub fn free(path: &Path) -> Option<u64> {
@@ -16,6 +20,43 @@ pub fn used(path: &Path) -> u64 {
     let files = walkdir::WalkDir::new(path)
         .into_iter()
         .flatten()
-        .filter_map(|entry| std::fs::symlink_metadata(entry.path()).ok());
+        .filter_map(|entry| fs::symlink_metadata(entry.path()).ok());
     files.filter(|file| file.nlink() == 1 || seen.insert(file.ino())).map(|file| file.blocks() * 512).sum()
+}
+
+/// Deletes a file, a link or a whole folder, if it is there. Read-only folders in it are no obstacle.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_folders_writable(path);
+            fs::remove_dir_all(path)
+        }),
+        Ok(_) => fs::remove_file(path),
+        Err(error) => Err(error),
+    };
+    match removed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.context(format_args!("cannot delete {}", path.display())),
+    }
+}
+
+/// Gives the owner every right to `top` and the folders in it. It follows no link, and says whether it changed any.
+pub fn make_folders_writable(top: &Path) -> bool {
+    let mut changed = false;
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let Some(found) = folder.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { continue };
+        if found.mode() & 0o700 != 0o700 {
+            changed |= fs::set_permissions(&folder, fs::Permissions::from_mode(found.mode() | 0o700)).is_ok();
+        }
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inner.map(|entry| entry.path()));
+    }
+    changed
+}
+
+/// Whether this process may add and delete files in the folder.
+pub fn is_writable(folder: &Path) -> bool {
+    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
 }

@@ -66,6 +66,11 @@ impl Lock {
         Ok(try_lock(&file, path)?.then(|| Self::sign(file, purpose)))
     }
 
+    /// A handle for a child. If this process dies, the lock stays held until the child has ended too.
+    pub fn share(&self) -> Result<File> {
+        self.0.try_clone().context("cannot share a lock")
+    }
+
     fn sign(file: File, purpose: Purpose) -> Self {
         let holder = serde_json::to_vec(&Holder { pid: std::process::id(), purpose }).unwrap_or_default();
         // The note only helps others to reach the holder. On a full disk the lock still has to work.

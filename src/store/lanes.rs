@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Journal, Writer, decode, encode};
+use super::{Journal, Writer, backup, decode, encode};
 use crate::model::error::{Error, Result};
 use crate::model::hold::Acceptance;
 use crate::model::ids::{LaneId, MessageId, Revision, Timestamp};
@@ -152,7 +152,7 @@ impl Writer<'_> {
             insert,
             params![id.map(|id| id.0), opening.name.as_str(), opening.path.to_string_lossy()],
         )?;
-        let lane = Lane::new(LaneId(self.db.last_insert_rowid()), opening.clone(), self.at);
+        let lane = Lane::new(LaneId(self.db.last_insert_rowid()), opening.clone(), self.at.get());
         self.log(&stream(lane.id), &Event::Opened { opening: Box::new(opening), brief })?;
         self.save(&lane)?;
         Ok(lane)
@@ -160,7 +160,10 @@ impl Writer<'_> {
 
     pub fn append(&self, id: LaneId, event: &Event) -> Result<Lane> {
         let mut lane = self.lane(id)?;
-        lane.apply(event, self.at);
+        lane.apply(event, self.at.get());
+        if backup::is_outdated_by(&lane, event) {
+            self.outdated.borrow_mut().insert(id);
+        }
         self.log(&stream(id), event)?;
         self.save(&lane)?;
         Ok(lane)
@@ -204,7 +207,7 @@ impl Writer<'_> {
     }
 }
 
-fn stream(id: LaneId) -> String {
+pub(super) fn stream(id: LaneId) -> String {
     format!("lane/{id}")
 }
 

@@ -128,6 +128,31 @@ impl Layout {
         self.lane_dir(lane).join("opening.json")
     }
 
+    /// The files that Sluice and the `setup` hook put in the lane, by which `gc` tells them from work.
+    pub fn provided_files(&self, lane: LaneId) -> PathBuf {
+        self.lane_dir(lane).join("provided.json")
+    }
+
+    /// A copy of the lane's landings and syncs, in case the journal is lost. It outlives the lane's folder.
+    pub fn backup(&self, lane: LaneId) -> PathBuf {
+        self.0.join(format!("backup/{lane}.json"))
+    }
+
+    /// Exists while a landing or an undo moves the base, with copies of the files that git is changing.
+    pub fn base_move(&self) -> PathBuf {
+        self.0.join("base-move")
+    }
+
+    /// Held by the git that moves the base.
+    pub fn base_move_lock(&self) -> PathBuf {
+        self.locks().join("base-move")
+    }
+
+    /// Exists from just before an undo moves the base until the journal has the outcome.
+    pub fn pending_undo(&self) -> PathBuf {
+        self.0.join("pending-undo.json")
+    }
+
     /// Every lane that there has been, in order, by its lock.
     pub fn lane_ids(&self) -> Vec<LaneId> {
         let id = |entry: std::fs::DirEntry| {

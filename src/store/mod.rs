@@ -1,5 +1,6 @@
 //! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
 
+mod backup;
 mod damage;
 mod lanes;
 mod layout;
@@ -12,11 +13,14 @@ mod schema;
 mod streams;
 mod tasks;
 
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
+pub use self::backup::{Backup, PastEvent};
 pub use self::damage::DAMAGE_HINT;
 pub use self::lanes::{Listed, Unreadable};
 pub use self::layout::Layout;
@@ -24,7 +28,7 @@ pub use self::log::Log;
 pub use self::schema::FORMAT;
 use crate::model::error::DISK_FULL;
 use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{Digest, Revision, RuleId, Timestamp};
+use crate::model::ids::{Digest, LaneId, Revision, RuleId, Timestamp};
 use crate::model::rule::Rule;
 use crate::model::task::Task;
 use crate::process;
@@ -39,8 +43,10 @@ pub struct Journal {
 /// One transaction. Nothing outside the journal may happen in it.
 pub struct Writer<'a> {
     db: Transaction<'a>,
-    at: Timestamp,
+    at: Cell<Timestamp>,
     revision: Revision,
+    /// The lanes whose backups are written again after the commit.
+    outdated: RefCell<BTreeSet<LaneId>>,
 }
 
 /// The events of the streams that are not a lane's.
@@ -86,7 +92,7 @@ impl Journal {
             [],
             |row| row.get(0),
         )?);
-        let writer = Writer { db, at: process::now(), revision };
+        let writer = Writer { db, at: process::now().into(), revision, outdated: RefCell::default() };
         let decided = decide(&writer)?;
         writer.db.commit()?;
         // The write stands even if the signal fails: followers catch up at the next one.
@@ -94,6 +100,9 @@ impl Journal {
         let signal =
             std::fs::File::options().create(true).truncate(false).write(true).open(self.layout.signal());
         let _ = signal.and_then(|mut signal| std::io::Write::write_all(&mut signal, b"."));
+        for lane in writer.outdated.into_inner() {
+            let _ = self.back_up(lane);
+        }
         Ok(decided)
     }
 
@@ -116,6 +125,14 @@ impl Journal {
 }
 
 impl Writer<'_> {
+    /// Dates what `write` records in the past, for events that are recovered from a lost journal.
+    pub fn backdated<T>(&self, at: Timestamp, write: impl FnOnce() -> T) -> T {
+        let now = self.at.replace(at);
+        let written = write();
+        self.at.set(now);
+        written
+    }
+
     pub fn trust(&self, digest: &Digest, commands: &[String]) -> Result<()> {
         self.db.execute("INSERT OR IGNORE INTO trusted (digest) VALUES (?)", [&digest.0])?;
         self.log("project", &ProjectEvent::Trusted { digest, commands })
@@ -123,7 +140,7 @@ impl Writer<'_> {
 
     fn log(&self, stream: &str, event: &impl Serialize) -> Result<()> {
         let insert = "INSERT INTO events (stream, at, body) VALUES (?, ?, ?)";
-        self.db.execute(insert, params![stream, self.at.0, encode(event)?])?;
+        self.db.execute(insert, params![stream, self.at.get().0, encode(event)?])?;
         Ok(())
     }
 }

@@ -46,6 +46,12 @@ impl Journal {
         Ok(record)
     }
 
+    /// `None` if it is missing or damaged.
+    pub fn find_receipt(&self, id: ReceiptId) -> Option<Receipt> {
+        let query = "SELECT body FROM receipts WHERE id = ?";
+        self.db.query_row(query, [id.0], |row| Ok(decode(row, 0).ok())).ok()?
+    }
+
     /// The control runs on `tree` that have a verdict, whichever lane asked for them.
     pub fn controls(&self, tree: &TreeId) -> Result<Vec<Receipt>> {
         let mut query = self.db.prepare("SELECT body FROM receipts WHERE site = 'control' AND tree = ? AND verdict IN ('passed', 'failed') ORDER BY id")?;

@@ -31,6 +31,7 @@ use crate::model::pane::{Source, State};
 use crate::model::receipt::Exit;
 use crate::model::text;
 use crate::model::tracker::Observation;
+use crate::ops::ignored_work::Provision;
 use crate::ops::launch::Launch;
 use crate::ops::{Place, Project};
 use crate::process::env::{self, Env};
@@ -121,7 +122,9 @@ impl Supervisor {
             return Some(None);
         }
         recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
+        let provision = Provision::begin(&recorder.project, launch.lane);
         let exit = Self::run_setup_steps(&self.hub, &mut self.console).await?;
+        provision.finish(&recorder.project, launch.lane);
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
             None => recorder.event(&Event::SetupDone),
@@ -178,11 +181,8 @@ impl Supervisor {
         };
         if let Some(beginning) = &program.begins {
             // Not `Recorder::event`, whose trimming of memory would keep the agent waiting.
-            let _ = hub
-                .recorder
-                .project
-                .journal
-                .append(launch.lane, &Event::AgentStarted { session: beginning.session.clone() });
+            let event = Event::AgentStarted { session: beginning.session.clone() };
+            hub.recorder.append(launch.lane, event);
         }
         if !plain {
             hub.chronicle

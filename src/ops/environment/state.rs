@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::git::Checkout;
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::Digest;
+use crate::process::disk;
 use crate::process::host::{self, Host};
 use crate::process::lock::Lock;
 
@@ -98,11 +99,7 @@ pub fn keep_while_closed(host: &Host, checkout: &Checkout, saved_git_dir: &Path)
 /// Removes what was installed into the worktree's thin virtual environments.
 pub fn remove_installed(host: &Host, top: &Path) -> Result<()> {
     let state = State::of(host, top)?;
-    let venvs = state.venvs();
-    if venvs.exists() {
-        fs::remove_dir_all(&venvs).context(format_args!("cannot remove {}", venvs.display()))?;
-    }
-    Ok(())
+    disk::remove(&state.venvs())
 }
 
 /// Removes the state of the worktrees that are gone.
@@ -115,7 +112,7 @@ pub fn sweep(host: &Host) {
         };
         // A folder with no link yet is just being made.
         if entry.path().join(GIT_DIR).is_symlink() && !is_named_by(GIT_DIR) && !is_named_by(CLOSED_GIT_DIR) {
-            let _ = fs::remove_dir_all(entry.path());
+            let _ = disk::remove(&entry.path());
         }
     }
 }

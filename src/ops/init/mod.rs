@@ -1,6 +1,6 @@
 //! `init`: writes a project's first config, tries it in a scratch worktree, and corrects it by what happened.
 
-mod artefacts;
+pub(super) mod artefacts;
 mod blind;
 mod breaking;
 mod file;

@@ -3,6 +3,7 @@
 mod chain;
 mod control;
 mod integration;
+mod interrupted;
 mod message;
 mod proposal;
 mod publish;
@@ -12,6 +13,7 @@ mod undo;
 
 pub use self::control::control;
 pub(super) use self::integration::Integration;
+pub(super) use self::interrupted::recover_base_move;
 pub use self::message::{draft_message, edit_message};
 pub use self::proposal::{Proposal, Wishes, describe, needs_checks, propose, propose_all, verb};
 pub(super) use self::queue::recover;

@@ -4,6 +4,7 @@
 //! order is left without a runner.
 
 use super::chain::{Added, Chain, Link, Passed};
+use super::interrupted::{has_arrived, rollback, settle_base_move, write_note};
 use super::{Stop, publish, tip};
 use crate::git::Advance;
 use crate::model::change;
@@ -14,7 +15,7 @@ use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
 use crate::model::lane::{Event, Lane};
 use crate::model::pull::Pull;
 use crate::model::queue::{self, Split};
-use crate::model::receipt::{Receipt, Site};
+use crate::model::receipt::Site;
 use crate::ops::close;
 use crate::ops::{Audience, Project, holds, hooks, inspect};
 use crate::process::lock::{self, Lock, Purpose};
@@ -50,6 +51,14 @@ pub fn land(
         let mut lane = project.lane(order.lane).map_err(stop)?;
         match (lane.attempt.take(), &ran, &order.route) {
             (Some(Attempt::TurnedBack(rejection)), ..) => Err(Box::new(rejection)),
+            (Some(Attempt::Moving(landing)), Err(error), _) if has_arrived(project, &lane, &landing) => {
+                let name = lane.name();
+                audience
+                    .step(&format!("warning: {name} has landed, and the next command records that: {error}"));
+                let commit = [("SLUICE_COMMIT", landing.commit.0.as_str())];
+                hooks::after(project, &lane, Hook::AfterLand, &commit, audience);
+                Ok(Arrival::Landed(landing))
+            }
             (Some(_), Err(error), _) => {
                 Err(stop(error.clone().hint("`sluice land --resume` gives the order again")))
             }
@@ -114,7 +123,7 @@ fn arrival(project: &Project, mut lane: Lane, order: &Order, audience: &mut Audi
 }
 
 fn run(project: &Project, own: &[&Order], audience: &mut Audience) -> Result<()> {
-    let _lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
+    let _lock = take_landing_lock(project, audience)?;
     let mut tries = 0;
     loop {
         let waiting = waiting(project)?;
@@ -141,6 +150,13 @@ fn run(project: &Project, own: &[&Order], audience: &mut Audience) -> Result<()>
     }
 }
 
+/// Also waits for the git of a landing that died, and puts back what that left half done.
+pub(super) fn take_landing_lock(project: &Project, audience: &mut Audience) -> Result<Lock> {
+    let lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
+    audience.lock(&project.layout.base_move_lock(), Purpose::Other, "git to finish an earlier landing")?;
+    settle_base_move(project).map(|()| lock)
+}
+
 /// The orders that stand, oldest first. The caller holds the landing lock.
 fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     let mut waiting = Vec::new();
@@ -154,16 +170,17 @@ fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     Ok(waiting.into_iter().map(|(_, lane, order)| (lane, order)).collect())
 }
 
-/// An order that is decided already stays as it is.
+/// An order that is decided already stays as it is, and so does one for which the base has moved.
 fn turn_back(project: &Project, order: &Order, stop: Stop) -> Result<()> {
-    project.journal.write(|writer| {
-        let landed =
-            writer.lane(order.lane)?.landings.last().is_some_and(|landing| landing.taken == order.taken);
-        (!landed)
-            .then(|| writer.append(order.lane, &Event::TurnedBack(stop.rejection(&order.tree))))
-            .transpose()
-            .map(drop)
-    })
+    let lane = project.lane(order.lane)?;
+    let has_landed = match &lane.attempt {
+        Some(Attempt::Moving(landing)) => has_arrived(project, &lane, landing),
+        _ => lane.landings.last().is_some_and(|landing| landing.taken == order.taken),
+    };
+    if !has_landed {
+        project.journal.append(order.lane, &Event::TurnedBack(stop.rejection(&order.tree)))?;
+    }
+    Ok(())
 }
 
 /// Builds one batch, and lands as much of it as passes. Says whether any order was decided.
@@ -236,25 +253,17 @@ fn arrive(
     };
     record(Event::BaseMoving)?;
     let changed = change::paths(&repo.changes(&repo.tree_of(&chain.tip)?, &last.merged.tree, None)?);
-    if repo.advance(&last.order.base, &chain.tip, to, &changed)? == Advance::Overtaken {
+    if repo.advance(&last.order.base, &chain.tip, to, &changed, &rollback(project))? == Advance::Overtaken {
         return Ok(false);
     }
-    record(Event::Landed)?;
+    // The notes come first: until the landing is on record, the next command would add a missing one.
     for link in links {
-        if let Err(error) = repo.note(&link.landing.commit, &note(&link.lane, &landing(link), &passed.runs)) {
-            audience.step(&format!("the commit got no note: {error}"));
+        if let Err(error) = write_note(project, &link.lane, &landing(link)) {
+            audience.step(&format!("the commit has no note yet: {error}"));
         }
     }
+    record(Event::Landed)?;
     Ok(true)
-}
-
-fn note(lane: &Lane, landing: &Landing, runs: &[Receipt]) -> String {
-    let heading = format!("Landed by Sluice from the lane {}, {}.\n", lane.name(), landing.describe());
-    let accepted = landing.accepted.iter().map(|text| format!("Accepted by the operator: {text}\n"));
-    runs.iter().fold(heading + &accepted.collect::<String>(), |note, run| {
-        let verdict = run.verdict().map_or("unfinished", |verdict| verdict.word());
-        format!("{note}{}: {verdict} on tree {} (receipt {})\n", run.check, run.snapshot.tree.short(), run.id)
-    })
 }
 
 /// The orders whose giver died, in the order that they were given.
@@ -267,20 +276,22 @@ pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
 
 /// Records how the landings ended whose process died, unless another is under way and will do so.
 pub fn recover(project: &Project) -> Result<()> {
-    Lock::try_take(&project.layout.landing_lock(), Purpose::Other)?
-        .map(|_lock| waiting(project))
-        .transpose()
-        .map(drop)
+    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else { return Ok(()) };
+    let settled = if rollback(project).git_is_running() { Ok(()) } else { settle_base_move(project) };
+    waiting(project).and(settled)
 }
 
 /// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
 fn wind_up(project: &Project, lane: Lane) -> Result<Lane> {
-    let arrived = |landing: &Landing| {
-        tip(project, &lane.opening.base).is_ok_and(|tip| project.repo.contains(&tip, &landing.commit))
-    };
     let stands = || lock::is_held(&project.layout.order_lock(lane.id));
+    let is_moving = matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
     let event = match &lane.attempt {
-        Some(Attempt::Moving(landing)) if arrived(landing) => Event::Landed(landing.clone()),
+        Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
+            let _ = write_note(project, &lane, landing);
+            Event::Landed(landing.clone())
+        }
+        // git outlives a landing that was killed, and may still move the base.
+        Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
         Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. }) if !stands() => {
             let error = Error::inconclusive("the landing was interrupted")
                 .hint("the base does not have it; land again, or `sluice land --resume` for all");

@@ -3,18 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::integration::Integration;
+use super::interrupted::{PendingUndo, rollback, settle_base_move};
+use super::queue::take_landing_lock;
 use super::{Stop, tip};
 use crate::git::{Advance, Merged, Wording};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, LaneId, TreeId};
 use crate::model::landing::{self, Grounds, Landing};
-use crate::model::lane::{Event, Lane};
+use crate::model::lane::Lane;
 use crate::model::plan::Plan;
 use crate::model::wording::{Sentence, Tone};
 use crate::model::{change, text};
 use crate::ops::configure::Config;
 use crate::ops::{Audience, Project};
-use crate::process::lock::Purpose;
 
 /// What the operator confirms.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -142,33 +143,59 @@ impl Undoing {
     }
 }
 
+struct Revert {
+    commit: CommitId,
+    grounds: Grounds,
+}
+
 /// Returns the base's new tip.
 pub fn undo(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
     let (repo, Undoing { base, tip: from, before, after, .. }) = (&project.repo, undoing);
-    let _lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+    let _lock = take_landing_lock(project, audience)?;
     if tip(project, base)? != *from {
         return Err(Error::refused(format!("{base} has moved since you were asked"))
             .hint("nothing was changed; undo again"));
     }
     repo.keep(&format!("undone/{after}"), &after.0)?;
-    let revert = undoing.revert.as_ref().map(|_| revert(project, undoing, audience)).transpose()?;
-    if revert.is_none() {
-        repo.retreat(
-            base,
-            from,
-            before,
-            &change::paths(&repo.changes(&repo.tree_of(from)?, &repo.tree_of(before)?, None)?),
-        )?;
+    let revert = undoing.revert.as_ref().map(|_| prepare_revert(project, undoing, audience)).transpose()?;
+    let pending = PendingUndo {
+        base: base.clone(),
+        from: from.clone(),
+        to: revert.as_ref().map_or(before, |revert| &revert.commit).clone(),
+        landed: undoing.landed.clone(),
+        revert_note: revert.map(|revert| format!("Reverted by Sluice, {}.\n", revert.grounds.describe())),
+    };
+    pending.begin(project)?;
+    if let Err(error) = move_base(project, &pending) {
+        let _ = settle_base_move(project);
+        return Err(error);
     }
-    project.journal.write(|writer| {
-        undoing.landed.iter().try_for_each(|(lane, commit)| {
-            writer.append(*lane, &Event::Undone { commit: commit.clone(), revert: revert.clone() }).map(drop)
-        })
-    })?;
-    Ok(revert.unwrap_or_else(|| before.clone()))
+    if let Err(error) = pending.finish(project) {
+        audience.step(&format!("warning: {base} has moved, and the next command records that: {error}"));
+    }
+    Ok(pending.to)
 }
 
-fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
+fn move_base(project: &Project, undo: &PendingUndo) -> Result<()> {
+    let PendingUndo { base, from, to, .. } = undo;
+    let repo = &project.repo;
+    if from == to {
+        return Ok(());
+    }
+    let changed = change::paths(&repo.changes(&repo.tree_of(from)?, &repo.tree_of(to)?, None)?);
+    if undo.revert_note.is_none() {
+        return repo.retreat(base, from, to, &changed, &rollback(project));
+    }
+    match repo.advance(base, from, to, &changed, &rollback(project))? {
+        Advance::Moved => Ok(()),
+        Advance::Overtaken => {
+            Err(Error::inconclusive(format!("{base} moved while the checks ran")).hint("undo again"))
+        }
+    }
+}
+
+/// Commits the revert in the integration worktree, and checks it. The base does not move yet.
+fn prepare_revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<Revert> {
     let (repo, Undoing { base, tip, spans, .. }) = (&project.repo, undoing);
     let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
     let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
@@ -186,7 +213,7 @@ fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Resu
     };
     let tree = spans.iter().rev().try_fold(tip_tree.clone(), take_out)?;
     if tree == tip_tree {
-        return Ok(tip.clone());
+        return Ok(Revert { commit: tip.clone(), grounds: Grounds::AlreadyThere });
     }
     repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
     let commits: String =
@@ -213,9 +240,5 @@ fn revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Resu
         (None, _) if runs.is_empty() => Grounds::Unchecked,
         (None, _) => Grounds::Checked,
     };
-    if repo.advance(base, tip, &merged.head, &changed)? == Advance::Overtaken {
-        return Err(Error::inconclusive(format!("{base} moved while the checks ran")).hint("undo again"));
-    }
-    let _ = repo.note(&merged.head, &format!("Reverted by Sluice, {}.\n", grounds.describe()));
-    Ok(merged.head)
+    Ok(Revert { commit: merged.head, grounds })
 }

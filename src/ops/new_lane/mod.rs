@@ -389,6 +389,7 @@ impl Draft<'_> {
         gc::low_disk(self.settings, &lane.opening.path)
             .inspect(|warning| audience.warn(project, lane.id, warning));
         hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
+        super::ignored_work::Provision::default().finish(project, lane.id);
         let Some(summons) = summons else { return Ok(lane) };
         let program = if let Some(command) = &self.request.command {
             Program::command(project, command)
