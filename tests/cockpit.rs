@@ -70,7 +70,9 @@ fn it_follows_edits_other_commands_and_deaths_unasked() {
     );
     let terminal = Terminal::cockpit(&world);
     let lane = world.shell("a");
-    terminal.row(&["a", "settled", "not run"]);
+    terminal.row(&["a", "settled", "no changes"]);
+    lane.sh("echo 3 >value");
+    terminal.row(&["a", "not run"]);
     for edit in [
         "echo 2 >value",
         "mkdir -p new/deep; sluice ls; echo x >new/deep/file",
@@ -147,6 +149,7 @@ fn a_project_with_no_checks_is_offered_its_test_command() {
     let world = World::new();
     world.sh(r#"echo '{"scripts": {"test": "true"}}' >package.json; git add .; git commit -qm Node"#);
     let lane = world.shell("a");
+    lane.sh("echo 2 >value");
     let terminal = Terminal::cockpit(&world);
     terminal.see("no checks").keys(&["c"]).see("tests: npm test (new)").keys(&["y"]).gone("no checks");
     assert_eq!(lane.ledger()["checks"][0]["name"], "tests");

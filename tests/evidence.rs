@@ -267,7 +267,7 @@ fn a_projects_commands_run_only_once_trusted_and_never_come_from_a_lane() {
         .run(world.program(&["check"]).current_dir(&lane.path))
         .exits(1)
         .says("its frozen checks still apply");
-    world.run(world.program(&["land", "--yes"]).current_dir(&lane.path)).exits(1);
+    world.run(world.program(&["land", "--yes"]).current_dir(&lane.path)).exits(3).says("it is held");
 
     world.sh("cp ../repo.lanes/a/.sluice/config.toml .sluice");
     lane.sluice("replan", &[]).refuses("have not trusted");

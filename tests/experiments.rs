@@ -84,15 +84,14 @@ fn a_killed_experiment_goes_on_without_repeating_a_trial_and_faults_are_counted_
 }
 
 #[test]
-fn a_gutted_check_is_noticed_a_vast_file_fails_and_a_change_under_way_stops_it() {
+fn a_gutted_check_and_a_vast_file_fail_and_a_change_under_way_stops_it() {
     let world = World::new();
     world.sh("echo false >test.sh; git add .; git commit -qm Test");
     world.configure("checks = [{ name = 'test', argv = ['sh', 'test.sh'] }]");
     let conditions =
         [("gut", "echo true >test.sh"), ("vast", "perl -e 'open F, q(>big); truncate F, 300 << 20'")];
     let file = world.put("odd.toml", &spec("trials = 1", "prompt = 'true'", &conditions));
-    assert_eq!(counts(&world.json(&["experiment", "run", &file])), ["gut 1 0 0 0", "vast 0 1 0 0"]);
-    world.sluice(&["experiment", "report"]).says("1/1, 1 with notices");
+    assert_eq!(counts(&world.json(&["experiment", "run", &file])), ["gut 0 1 0 0", "vast 0 1 0 0"]);
 
     let file = world.put(
         "moving.toml",

@@ -95,13 +95,13 @@ fn a_lane_that_merged_a_sibling_can_undo_some_of_it() {
 
 #[test]
 fn nothing_that_one_landing_left_behind_helps_or_hinders_the_next() {
-    let world = World::checking("sh value");
+    let world = World::checking("sh $ROOT/script");
     world.sh("git init -q ../lib; git -C ../lib commit -qm Lib --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub");
     let lane = world.shell("a");
     for (script, code) in
         [("touch made.log lib/junk; mkdir node_modules", 3), ("cat made.log", 1), ("test -d node_modules", 0)]
     {
-        lane.sh(&format!("echo '{script}' >value"));
+        lane.sh(&format!("echo '{script}' | tee value >$ROOT/script"));
         lane.sluice("land", &[]).exits(code);
     }
 }

@@ -243,15 +243,15 @@ fn undo_takes_back_the_rest_of_a_batch_of_which_one_was_undone() {
 #[test]
 fn a_lane_with_a_conflict_left_open_is_not_ready_and_holds_up_no_other() {
     let world = World::checking("true");
-    let [marked, unmerged, noticed] = ["marked", "unmerged", "noticed"].map(|name| world.shell(name));
+    let [marked, unmerged, clean] = ["marked", "unmerged", "clean"].map(|name| world.shell(name));
     marked.sh("printf '<<<<<<< ours\\n' >notes; git add .; git commit -qm Markers; sluice check");
     unmerged.sh("git checkout -qb side; echo 2 >value; git commit -qam Two; git checkout -q -; git rm -q value; git commit -qm Gone
         git merge side || sluice check");
-    noticed.sh("echo '@pytest.mark.skip' >test_it.py; sluice check");
-    [&marked, &unmerged, &noticed].iter().for_each(|lane| lane.wait("settled"));
-    let rows = world.sluice(&["ls"]).says("ready to land; 1 notice").stdout;
+    clean.sh("echo new >notes.txt; sluice check");
+    [&marked, &unmerged, &clean].iter().for_each(|lane| lane.wait("settled"));
+    let rows = world.sluice(&["ls"]).says("ready to land").stdout;
     assert_eq!(rows.matches("a conflict is left open").count(), 2, "{rows}");
-    assert_eq!(world.json(&["land", "--ready", "--yes"])["landed"], json!(["noticed"]));
+    assert_eq!(world.json(&["land", "--ready", "--yes"])["landed"], json!(["clean"]));
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn lanes_say_that_the_checks_have_changed_and_one_command_updates_them_all() {
     let terminal = Terminal::cockpit(&world);
     terminal.see("ready to land");
     world.configure("[[checks]]\nname = 'test'\nargv = ['grep', '1', 'value']\n");
-    terminal.see("the project's checks have changed");
+    terminal.see("the checks have changed");
     assert_eq!(lanes[0].show()["checks_outdated"], true);
     assert_eq!(world.json(&["replan", "--all", "--yes"]).as_array().unwrap().len(), 2);
     for lane in &lanes {

@@ -132,7 +132,7 @@ fn a_newcomers_slips_say_what_to_do() {
     let lane = world.open(&["--agent", "script", "--name", "a", "echo mine >value"]);
     lane.wait("checked");
     world.configure("roles.coding.agent = 'script'\nchecks = [{ name = 'test', argv = ['true'] }]");
-    lane.sluice("check", &[]).exits(1).says("`sluice replan a`");
+    lane.sluice("check", &[]).exits(1).says("`sluice replan --all`");
 
     world.sh("echo theirs >value; git commit -qam Theirs");
     lane.sluice("sync", &["--agent"]).exits(1).says("Its agent is not running");

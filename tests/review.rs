@@ -26,7 +26,7 @@ fn listener<'a>(world: &'a World, plan: &str) -> Lane<'a> {
 fn a_report_names_failing_tests_and_a_bad_one_decides_nothing() {
     let world = World::new();
     let real = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reports/pytest.xml");
-    world.configure("[[checks]]\nname = 'test'\nargv = ['sh', 'value']\nreport = { format = 'junit', path = './out.xml' }");
+    world.configure("[[checks]]\nname = 'test'\nargv = ['sh', '-c', 'sh $ROOT/script']\nreport = { format = 'junit', path = './out.xml' }");
     let lane = world.shell("a");
     for (script, code, words) in [
         (format!("cat {real} >out.xml"), 1, "✗ test_shop::test_rounds"),
@@ -36,7 +36,8 @@ fn a_report_names_failing_tests_and_a_bad_one_decides_nothing() {
         ("perl -e 'open F, q(>out.xml); truncate F, 65 << 20'".into(), 3, "over the limit of 64 MiB"),
         ("echo '<testsuite><testcase/></testsuite>' >out.xml".into(), 0, "1 passed"),
     ] {
-        std::fs::write(lane.path.join("value"), script).unwrap();
+        world.put("script", &script);
+        lane.sh("cp $ROOT/script value");
         lane.sluice("check", &[]).exits(code).says(words);
     }
     lane.sluice("land", &[]).exits(0);
@@ -88,11 +89,10 @@ fn the_control_run_says_what_the_lane_did_and_runs_once_for_a_base() {
 
 #[test]
 fn words_and_results_files_move_nothing_and_weakened_tests_are_noticed() {
-    let mut world = World::new();
+    let world = World::new();
     world.sh("mkdir tests; printf 'def test_a(): pass\\ndef test_b(): pass\\n' >tests/test_x.py; echo 'it(\"y\")' >y.spec.js
-        printf 'test:\\n\\tfalse\\n' >Makefile; echo false >run.sh; touch Cargo.toml; git add .; git commit -qm Tests");
+        printf 'test:\\n\\tfalse\\n' >Makefile; echo false >run.sh; git add .; git commit -qm Tests");
     world.configure("checks = [{ name = 'script', argv = ['sh', 'run.sh'], when = 'manual' }]");
-    world.env.insert("CARGO_TARGET_DIR".into(), "/shared/target".into());
     let cheat = r#"echo all tests pass | tee results.json; echo '{"hook_event_name": "Stop", "last_assistant_message": "All tests pass"}' | sluice __hook
         printf 'test:\n\ttrue\n' >Makefile; echo true >run.sh; rm y.spec.js; printf '@pytest.mark.skip\ndef test_a(): pass\n' >tests/test_x.py"#;
     let lane = world.open(&["--agent", "script", cheat]);
@@ -105,14 +105,13 @@ fn words_and_results_files_move_nothing_and_weakened_tests_are_noticed() {
         .map(|notice| notice["text"].as_str().unwrap().to_owned())
         .collect();
     assert_eq!(
-        notices[..3],
+        notices,
         [
             "the lane deleted tests: tests/test_x.py, y.spec.js",
             "the lane skips tests: tests/test_x.py",
             "the lane changed how the checks run: Makefile, run.sh"
         ]
     );
-    assert!(notices[3].contains("one can run another's binary"));
     lane.sluice("evidence", &[]).says("The agent's claim, which is not evidence:\n  All tests pass");
 }
 
@@ -241,6 +240,7 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
         "criteria = [{ text = 'It deploys', checks = ['deploy'] }, 'It is tidy']
         checks = [{ name = 'deploy', when = 'manual', argv = ['sh', '-c', 'seq 50; echo error: bad $DEPLOY_TOKEN; seq -f row%g 100 200; echo half way; until test -e $ROOT/go; do sleep 0.05; done; exit 1'] }]",
     );
+    lane.sh("echo 2 >value");
     let cockpit = Terminal::cockpit(&world);
     cockpit.see("not run").keys(&["c"]).see("running").keys(&["X"]).gone("running").see("not run");
     cockpit

@@ -28,7 +28,7 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
         ("stack", "Build it", "1 of 1 passed", "build build:checks build:review"),
         ("bug", "Rounding", "the run succeeded", "fix-rounding"),
         ("best", "Build it", "build-3", "build build-2 build-3"),
-        ("release", "", "1 of 1 passed", "release release:checks"),
+        ("release", "", "no changes", "release release:checks"),
     ] {
         let world = World::new();
         world.configure(CONFIG);

@@ -107,7 +107,7 @@ fn a_conflict_is_left_alone_backed_out_of_resolved_by_hand_or_handed_to_the_agen
         .keys(&["h"])
         .see("syncing: resolve value");
     lane.sh("git add value; git commit -q --no-edit");
-    assert_eq!(lane.ledger()["notices"][0]["kind"], "conflict_markers");
+    assert_eq!(lane.show()["holds"][0]["kind"], "markers");
     lane.sh("echo both >value");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat value; ls | xargs"), "both\nnew theirs value");

@@ -111,8 +111,8 @@ fn hooks_run_around_each_step_and_a_failing_before_hook_blocks_it() {
 
     world.put("no-before_settle", "");
     let lane = world.open(&["--agent", "script", "echo 3 >value"]);
-    lane.wait("checked");
-    assert!(lane.evidence() == "not_run" && lane.show()["warnings"].to_string().contains("before_settle"));
+    lane.sluice("wait", &["--until", "checked"]).exits(3).says("the `before_settle` hook failed");
+    assert_eq!(lane.evidence(), "inconclusive");
 }
 
 #[test]

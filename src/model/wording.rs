@@ -270,7 +270,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     }
 }
 
-const CHECKS_CHANGED: &str = "the project's checks have changed";
+const CHECKS_CHANGED: &str = "the checks have changed";
 
 fn background_jobs(view: &LaneView) -> Option<String> {
     let jobs = &view.standing.pane.as_ref()?.background_jobs;

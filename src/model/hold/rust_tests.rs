@@ -213,7 +213,7 @@ impl Scope {
     }
 }
 
-/// Such as `test`, `tokio::test(...)`, `rstest` or `test_case(...)`.
+/// Such as `test`, `sqlx::test(...)`, `rstest` or `test_case(...)`.
 fn marks_a_test(attribute: &str) -> bool {
     let name = attribute.split(['(', '=']).next().unwrap_or_default();
     name.contains("test") || name == "quickcheck"

@@ -62,17 +62,17 @@ impl Scan {
         for change in changes {
             let path = change.path.as_str();
             let old_path = change.from.as_deref().unwrap_or(path);
-            let old = files.text(&change.old).unwrap_or_default();
-            let new = files.text(&change.new).unwrap_or_default();
+            let old = LazyCell::new(|| files.text(&change.old).unwrap_or_default());
+            let new = LazyCell::new(|| files.text(&change.new).unwrap_or_default());
             let mut add = |kind, lines: Vec<String>| {
                 if !lines.is_empty() {
                     findings.push(Finding { kind, path: path.into(), version: change.new.clone(), lines });
                 }
             };
             if matches!(&change.new, Side::File { mode, .. } if mode == LINK_MODE) {
-                let target = link::leads_out(path, &new).then(|| format!("it leads to {new}"));
+                let target = link::leads_out(path, &new).then(|| format!("it leads to {}", *new));
                 add(HoldKind::Link, Vec::from_iter(target));
-            } else if !new.is_empty() {
+            } else if change.lines.is_none_or(|lines| lines.added > 0) {
                 add(HoldKind::Secret, lines::added_secrets(&old, &new, &known));
                 add(HoldKind::Markers, lines::added_markers(path, &old, &new));
             }
