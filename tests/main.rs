@@ -21,6 +21,7 @@ mod init;
 mod landing;
 mod lanes;
 mod layers;
+mod leaks;
 mod leases;
 mod limits;
 mod manual;

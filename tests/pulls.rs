@@ -5,7 +5,7 @@ use crate::support::real::{loopback_only, skip};
 use crate::support::{Terminal, World, until};
 use serde_json::json;
 
-fn with_github(config: &str, test: impl FnOnce(&World, &GitHub)) {
+pub fn with_github(config: &str, test: impl FnOnce(&World, &GitHub)) {
     if which::which("gh").is_err() {
         return skip("gh is not installed; scripts/test installs it");
     }

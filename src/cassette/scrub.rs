@@ -1,6 +1,5 @@
 //! Takes out of an exchange what is secret, and what differs from one lane to the next.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -19,8 +18,8 @@ const BODY_CREDENTIALS: [&str; 6] =
     ["api_key", "apiKey", "access_token", "refresh_token", "client_secret", "password"];
 
 pub struct Scrubber {
-    /// The environment, and the credentials of every request so far.
-    variables: Mutex<BTreeSet<(String, String)>>,
+    /// The project's secrets, and the credentials of every request so far.
+    known: Mutex<Secrets>,
     worktrees: Box<dyn Fn() -> Vec<PathBuf> + Send + Sync>,
 }
 
@@ -44,35 +43,27 @@ fn basic_password(header: &str) -> Option<String> {
     pair.split_once(':').map(|(user, password)| if password.is_empty() { user } else { password }.into())
 }
 
-/// Such as a limit on tokens, or the key `ollama`. Masking those would only damage the replies.
-fn is_ordinary(value: &str) -> bool {
-    value.len() < 12
-        && (value.bytes().all(|byte| byte.is_ascii_digit())
-            || value.bytes().all(|byte| byte.is_ascii_lowercase()))
+/// The value of `name=value`. Any other word stays whole, with the padding of its Base64.
+fn value_of(word: &str) -> &str {
+    word.split_once('=')
+        .map(|(_, value)| value)
+        .filter(|value| !value.trim_matches('=').is_empty())
+        .unwrap_or(word)
 }
 
 impl Scrubber {
     /// `worktrees` gives the project's, as they are at that moment.
-    pub fn new(
-        variables: impl Iterator<Item = (String, String)>,
-        worktrees: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static,
-    ) -> Self {
-        Self { variables: Mutex::new(variables.collect()), worktrees: Box::new(worktrees) }
+    pub fn new(known: Secrets, worktrees: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static) -> Self {
+        Self { known: Mutex::new(known), worktrees: Box::new(worktrees) }
     }
 
-    /// Each also as it is written in a JSON string, and in one within another.
     fn secrets<'a>(&self, credentials: impl Iterator<Item = &'a str>) -> Secrets {
-        let mut known = self.variables.lock().unwrap_or_else(PoisonError::into_inner);
-        known.extend(
-            credentials
-                .flat_map(|value| [value.into(), percent_decode_str(value).decode_utf8_lossy().into()])
-                .map(|value| ("CREDENTIAL".into(), value)),
-        );
-        let escaped = |text: &String| Some(text.replace('\\', "\\\\").replace('"', "\\\""));
-        let secret = known.iter().filter(|(_, value)| !is_ordinary(value));
-        Secrets::among(secret.flat_map(|(name, value)| {
-            std::iter::successors(Some(value.clone()), escaped).take(3).map(|form| (name.clone(), form))
-        }))
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        for value in credentials {
+            known.add("CREDENTIAL", value);
+            known.add("CREDENTIAL", &percent_decode_str(value).decode_utf8_lossy());
+        }
+        known.with_json_escapes()
     }
 
     pub(super) fn scrub(&self, request: &Request, body: &[u8]) -> Scrubbed {
@@ -85,7 +76,7 @@ impl Scrubber {
             .headers()
             .iter()
             .filter(|header| is_credential(header.field.as_str().as_str()))
-            .flat_map(|header| header.value.as_str().split([' ', ';', '=']));
+            .flat_map(|header| header.value.as_str().split([' ', ';']).map(value_of));
         let values = headers
             .filter(|word| !word.eq_ignore_ascii_case("bearer"))
             .chain(given.iter().filter_map(|pair| Some(pair.split_once('=')?.1)));

@@ -8,9 +8,11 @@ use super::console;
 use super::session::Session;
 use crate::cassette::{Endpoint, Player, Recorder, Scrubber};
 use crate::model::error::{Outcome, Result};
+use crate::model::secrets::Secrets;
 use crate::model::text;
 use crate::model::wording::Tone;
 use crate::ops::Project;
+use crate::ops::secrets;
 use crate::process::interrupt::Interrupt;
 
 #[derive(clap::Subcommand)]
@@ -51,7 +53,10 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     let (Command::Record { tape, .. } | Command::Replay { tape, .. }) = &command;
     let (file, endpoint, interrupt, console) =
         (session.dir.join(&tape.file), Endpoint::listen(tape.port)?, Interrupt::catch()?, session.console);
-    let place = session.project().ok().map(|project| project.place);
+    let project = session.project().ok();
+    let known =
+        project.as_ref().map_or_else(|| Secrets::among(session.host.env.pairs()), secrets::of_project);
+    let place = project.map(|project| project.place);
     let worktrees = move || {
         place
             .iter()
@@ -60,7 +65,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             .map(|(.., path)| path)
             .collect()
     };
-    let scrubber = Scrubber::new(session.host.env.pairs(), worktrees);
+    let scrubber = Scrubber::new(known, worktrees);
     let tell = move |news: Result<String>| {
         news.map_or_else(|error| console.aside(&console::explain(&error)), |words| console.note(&words))
     };

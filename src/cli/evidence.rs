@@ -7,7 +7,7 @@ use crate::model::ledger::{CheckReading, Ledger, Reading};
 use crate::model::receipt::Receipt;
 use crate::model::wording::{self, Sentence, Tone};
 use crate::ops::inspect::{self, Content};
-use crate::ops::{Project, check, review};
+use crate::ops::{Project, check, review, secrets};
 use crate::process;
 
 #[derive(clap::Args)]
@@ -63,12 +63,12 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
             lane.plan().select(std::slice::from_ref(&name))?;
             let never =
                 || Error::refused(format!("{name} has no run to show")).hint("`sluice check` runs it");
-            Some(review::log(
-                &project,
-                lane.id,
-                ledger.check(&name).and_then(CheckReading::shown_run).ok_or_else(never)?,
-                u64::MAX,
-            )?)
+            let run = ledger.check(&name).and_then(CheckReading::shown_run).ok_or_else(never)?;
+            let mut log = review::log(&project, lane.id, run, u64::MAX)?;
+            if session.is_read_by_agent() {
+                log = secrets::of_lane(&project, &lane).mask(&String::from_utf8_lossy(&log)).into_bytes();
+            }
+            Some(log)
         }
         None => args.markdown.then(|| review::markdown(&project, &lane, &ledger).into_bytes()),
     };

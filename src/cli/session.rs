@@ -10,6 +10,7 @@ use crate::model::brief::PROMPT_LIMIT;
 use crate::model::error::{Context, Error, Result};
 use crate::model::text;
 use crate::model::wording::Sentence;
+use crate::ops::secrets;
 use crate::ops::{Audience, Progress, Project};
 use crate::process::host::Host;
 use crate::process::interrupt::Interrupt;
@@ -73,6 +74,11 @@ impl Session {
 
     pub fn is_for_agent(&self) -> bool {
         self.petition.is_some()
+    }
+
+    /// Whether the output goes to an agent, and so to its model.
+    pub fn is_read_by_agent(&self) -> bool {
+        self.is_for_agent() || self.host.env.get(crate::process::env::LANE_SOCKET).is_some()
     }
 
     /// For what the operator may do unasked. An agent needs an approval, with `details` on its card.
@@ -144,6 +150,8 @@ impl Session {
     pub fn audience(&self, show_output: bool) -> Result<Audience<'static>> {
         let console = self.console;
         let mut unfinished = Vec::new();
+        let project = if show_output && self.is_read_by_agent() { self.project().ok() } else { None };
+        let secrets = project.as_ref().map(secrets::of_project);
         let hear = move |progress: Progress| match progress {
             Progress::Step(words) => console.note(words),
             Progress::Running(check) => console.note(&format!("running {}", check.definition.describe())),
@@ -151,7 +159,8 @@ impl Session {
                 unfinished.extend(bytes);
                 let whole = unfinished.iter().rposition(|byte| *byte == b'\n').map(|at| at + 1);
                 if let Some(end) = whole.or((unfinished.len() > 1 << 16).then_some(unfinished.len())) {
-                    console.note(&String::from_utf8_lossy(unfinished.drain(..end).as_slice()));
+                    let lines = String::from_utf8_lossy(unfinished.drain(..end).as_slice()).into_owned();
+                    console.note(&secrets.as_ref().map(|secrets| secrets.mask(&lines)).unwrap_or(lines));
                 }
             }
             Progress::Output(_) => {}

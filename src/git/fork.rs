@@ -40,7 +40,8 @@ impl Repo {
         // What the lane shares with the base, with its start and with the base's upstream is not its own.
         // The last two matter when the local base is behind its remote, or was rewritten.
         let mut fork = None;
-        for other in [tip.clone(), Some(start.clone()), self.upstream(base)].iter().flatten() {
+        let unpushed = self.unpushed_base(lane, &snapshot.head, tip.as_ref())?;
+        for other in [tip.clone(), Some(start.clone()), self.upstream(base), unpushed].iter().flatten() {
             fork = newer(fork.as_ref(), other)?.or(fork);
         }
         let mut fork = fork.unwrap_or_else(|| start.clone());
@@ -68,6 +69,23 @@ impl Repo {
         }
         let fallen = lane.landings[standing.map_or(0, |at| at + 1)..].iter().chain(lane.undone.iter().rev());
         fallen.rev().try_fold(fork, |fork, landing| self.without(fork, landing))
+    }
+
+    /// What a lane that is measured against a remote has taken in from the operator's local base.
+    fn unpushed_base(
+        &self,
+        lane: &Lane,
+        head: &CommitId,
+        tip: Option<&CommitId>,
+    ) -> Result<Option<CommitId>> {
+        let Some(local) = self.branch(&lane.opening.base)?.filter(|local| Some(local) != tip) else {
+            return Ok(None);
+        };
+        // Otherwise it is the operator who has merged the lane's own work into the base.
+        let is_the_operators = |shared: &CommitId| {
+            shared != head && lane.pushed.as_ref().is_none_or(|pushed| !self.contains(&pushed.commit, shared))
+        };
+        Ok(self.merge_base(head, &local)?.filter(is_the_operators))
     }
 
     /// A landing that was taken back is the lane's own work again, even where the lane's history has it from the base.

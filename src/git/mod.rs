@@ -5,6 +5,7 @@
 
 mod advance;
 mod catch_up;
+mod copies;
 mod diff;
 mod edit;
 mod exclude;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use super::{Checkout, fields, path_of};
 use crate::model::error::{Context, Result};
 
-const INCLUDE_FILE: &str = ".worktreeinclude";
+pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 /// In a worktree's git dir, the paths that were copied into it.
-const INCLUDED_RECORD: &str = "sluice-included";
+pub(super) const INCLUDED_RECORD: &str = "sluice-included";
 
 pub(super) struct Submodule {
     pub name: String,

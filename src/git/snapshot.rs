@@ -86,6 +86,7 @@ pub fn sweep_scratch(parent: &Path) {
 /// What the index and the disk hold that needs more than `git add`.
 #[derive(Default)]
 struct Survey<'a> {
+    tracked: Vec<&'a [u8]>,
     untracked: Vec<&'a [u8]>,
     /// Entries with `assume-unchanged`, as `<mode> <object> <stage>\t<path>`.
     assumed: Vec<&'a [u8]>,
@@ -98,7 +99,9 @@ struct Survey<'a> {
 }
 
 impl Repo {
-    /// A snapshot whose objects are in the repository, for a record to name. It leaves out the untracked `reports`.
+    /// A snapshot whose objects are in the repository, for a record to name.
+    ///
+    /// It leaves out the untracked `reports`, and the files that `.worktreeinclude` copied in.
     pub fn snapshot(
         &self,
         checkout: &Checkout,
@@ -168,7 +171,9 @@ impl Repo {
         );
         let listing = listing?;
         let mut survey = Survey::of(&listing);
-        survey.untracked.retain(|path| !is_report(reports, path));
+        let copies = self.copies_in(checkout);
+        survey.untracked.retain(|path| !is_report(reports, path) && !copies.contains(path));
+        survey.tracked.retain(|path| copies.contains(path));
         for path in &survey.untracked {
             refuse_if_huge(&checkout.work_tree, path)?;
         }
@@ -186,6 +191,7 @@ impl Repo {
             update(&["--index-info"], &overlooked).and_then(|()| add())?;
         }
         update(&["--add", "--remove", "--replace", "--stdin"], &survey.untracked)?;
+        update(&["--force-remove", "--stdin"], &self.tracked_only_by_lanes(&survey.tracked)?)?;
         let tree = TreeId(git().arg("write-tree").line()?);
 
         let mut folders: BTreeSet<_> =
@@ -236,8 +242,12 @@ impl Repo {
             let differing = git
                 .args(["ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"])
                 .bytes();
-            let is_left_out =
-                |entry: &[u8]| entry.strip_prefix(b"? ").is_some_and(|path| is_report(reports, path));
+            let copies = self.copies_in(checkout);
+            let is_left_out = |entry: &[u8]| {
+                entry
+                    .strip_prefix(b"? ")
+                    .is_some_and(|path| is_report(reports, path) || copies.contains(path))
+            };
             if differing.is_ok_and(|differing| fields(&differing).all(is_left_out)) {
                 return Ok(Snapshot { tree: last.snapshot.tree.clone(), ..position });
             }
@@ -274,6 +284,7 @@ impl<'a> Survey<'a> {
                 }
                 [tag, b' ', rest @ ..] => {
                     let path = rest.splitn(2, |byte| *byte == b'\t').nth(1).unwrap_or_default();
+                    survey.tracked.push(path);
                     survey.unmerged |= tag.eq_ignore_ascii_case(&b'M');
                     if tag.eq_ignore_ascii_case(&b'S') {
                         survey.skipped.push((path, rest));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Checkout, Repo, lossy, path_of};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
+use crate::process::privacy::restrict_like;
 
 #[derive(Clone, Debug, Default)]
 pub struct Worktree {
@@ -51,6 +52,7 @@ impl Repo {
             None => add.args(["--detach", "--force", "--force"]),
         };
         add.arg("--").arg(path).arg(&start.0).run()?;
+        restrict_like(path, &self.common_dir)?;
         Checkout::at(path)
             .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
     }
@@ -58,6 +60,7 @@ impl Repo {
     /// A worktree on a branch that exists.
     pub fn check_out_branch(&self, path: &Path, branch: &str) -> Result<Checkout> {
         self.git().shielded().args(["worktree", "add", "--quiet", "--"]).arg(path).arg(branch).run()?;
+        restrict_like(path, &self.common_dir)?;
         Checkout::at(path)
             .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
     }

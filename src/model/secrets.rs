@@ -23,6 +23,31 @@ const PLACEHOLDERS: [&str; 12] = [
     "enabled",
 ];
 
+/// A value that is exactly one of these is no secret, and masking it would only damage ordinary text.
+const WELL_KNOWN_VALUES: [&str; 16] = [
+    "anything",
+    "changeme",
+    "default",
+    "development",
+    "disabled",
+    "enabled",
+    "example",
+    "keychain",
+    "lm-studio",
+    "ollama",
+    "optional",
+    "password",
+    "postgres",
+    "production",
+    "required",
+    "secret",
+];
+/// A number whose name has one of these words is a setting, such as `MAX_OUTPUT_TOKENS`.
+const QUANTITY_WORDS: [&str; 12] = [
+    "MAX", "MIN", "LIMIT", "TOKENS", "TTL", "TIMEOUT", "EXPIRY", "EXPIRES", "LIFETIME", "SIZE", "MS",
+    "SECONDS",
+];
+
 /// A token's prefix, how many characters follow it at least, and what it is.
 const TOKEN_FORMS: [(&str, usize, &str); 21] = [
     ("ghp_", 36, "a GitHub token"),
@@ -54,12 +79,13 @@ pub struct Found {
     pub what: String,
 }
 
+#[derive(Clone)]
 struct Secret {
     name: String,
     value: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrets(Vec<Secret>);
 
 impl Secrets {
@@ -102,7 +128,9 @@ impl Secrets {
         let upper = name.to_uppercase();
         let is_named = NAME_PARTS.iter().any(|part| upper.contains(part))
             || upper.split(['_', '-', '.']).any(|word| NAME_WORDS.contains(&word));
-        if is_named && upper != "SSH_AUTH_SOCK" {
+        let is_a_quantity =
+            is_a_number(value) && upper.split(['_', '-', '.']).any(|word| QUANTITY_WORDS.contains(&word));
+        if is_named && !is_a_quantity && upper != "SSH_AUTH_SOCK" {
             for line in value.lines() {
                 self.add(name, line);
             }
@@ -114,18 +142,30 @@ impl Secrets {
     }
 
     /// Keeps the longest values first, so that no part of one is left when another is masked.
-    fn add(&mut self, name: &str, value: &str) {
-        if value.len() >= MIN_LENGTH && !self.0.iter().any(|secret| secret.value == value) {
+    pub fn add(&mut self, name: &str, value: &str) {
+        let is_well_known = WELL_KNOWN_VALUES.contains(&value);
+        if value.len() >= MIN_LENGTH && !is_well_known && !self.0.iter().any(|secret| secret.value == value) {
             let at = self.0.partition_point(|secret| secret.value.len() >= value.len());
             self.0.insert(at, Secret { name: name.into(), value: value.into() });
         }
+    }
+
+    /// These secrets, each also as it is written in a JSON string, and in a JSON string within another.
+    pub fn with_json_escapes(&self) -> Self {
+        let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
+        let mut all = self.clone();
+        for Secret { name, value } in &self.0 {
+            all.add(name, &escape(value));
+            all.add(name, &escape(&escape(value)));
+        }
+        all
     }
 
     /// Replaces each known value with its name, and each token or private key with what it is.
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {
-            text = text.replace(&secret.value, &format!("[{}]", secret.name));
+            text = secret.mask(&text);
         }
         let mut masked = String::new();
         let mut done = 0;
@@ -144,8 +184,7 @@ impl Secrets {
             let Secret { name, value } = secret;
             let lower = value.to_lowercase();
             let is_placeholder = PLACEHOLDERS.iter().any(|word| lower.contains(word)) && !looks_random(value);
-            let is_a_setting =
-                value.bytes().all(|byte| byte.is_ascii_digit()) || value.starts_with(['$', '<']);
+            let is_a_setting = is_a_number(value) || value.starts_with(['$', '<']);
             if is_placeholder || is_a_setting || is_a_path(value) || value.starts_with("-----") {
                 return None;
             }
@@ -157,6 +196,28 @@ impl Secrets {
         };
         self.0.iter().filter_map(place).collect()
     }
+}
+
+impl Secret {
+    /// A number is left alone where it is only a part of a longer number.
+    fn mask(&self, text: &str) -> String {
+        let is_digit = |character: char| character.is_ascii_digit();
+        let mut masked = String::new();
+        let mut done = 0;
+        for (start, _) in text.match_indices(&self.value) {
+            let end = start + self.value.len();
+            let has_more_digits = text[..start].ends_with(is_digit) || text[end..].starts_with(is_digit);
+            if !(has_more_digits && is_a_number(&self.value)) {
+                masked += &format!("{}[{}]", &text[done..start], self.name);
+                done = end;
+            }
+        }
+        masked + &text[done..]
+    }
+}
+
+fn is_a_number(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn looks_random(value: &str) -> bool {
@@ -237,6 +298,18 @@ mod tests {
             ("API_KEY", "1"),
         ]);
         assert_eq!(secrets.mask("ghp_abcdef hunter2 dvorak 1"), "[GH_TOKEN] [DATABASE_URL] dvorak 1");
+    }
+
+    #[test]
+    fn a_short_password_is_masked_and_a_limit_or_a_well_known_default_is_not() {
+        let secrets = among(&[
+            ("DB_PASSWORD", "swordfish"),
+            ("VAULT_PASS", "482913"),
+            ("MAX_TOKENS", "200000"),
+            ("OPENAI_API_KEY", "ollama"),
+        ]);
+        let masked = secrets.mask("swordfish 482913 1748291300 200000 ollama");
+        assert_eq!(masked, "[DB_PASSWORD] [VAULT_PASS] 1748291300 200000 ollama");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::configure::Config;
 use super::environment::{Environment, Location};
 use super::project::checkout_of;
-use super::{Audience, Progress, Project, confine, ports};
+use super::{Audience, Progress, Project, confine, ports, secrets};
 use crate::git::Checkout;
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
@@ -91,10 +91,10 @@ pub fn run(
         Some((lane, checkout)) => confine::run(project, lane, checkout, command, None, limits, sink),
         None => guarded::run(command, None, limits, sink),
     };
-    let last_lines = account::last_lines(&log.finish(&Secrets::among(project.host().env.pairs()))?.1);
     if finished.exit == Exit::Code(0) {
-        return Ok(());
+        return log.finish(&Secrets::default()).map(drop);
     }
+    let last_lines = account::last_lines(&log.finish(&secrets::of_project(project))?.1);
     Err(Error::refused(format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end())
         .hint(format!("its output is in {}", log_path.display())))
 }

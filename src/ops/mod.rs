@@ -44,7 +44,7 @@ pub mod resume;
 pub mod review;
 pub mod ritual;
 pub mod rules;
-mod secrets;
+pub mod secrets;
 pub mod send;
 mod settle;
 pub mod stack;

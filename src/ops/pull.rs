@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Audience, Project, hooks, secrets, send};
+use super::{Audience, Project, hooks, send};
 use crate::forge::{self, Feedback, Forge, Kinship};
 use crate::model::error::{Error, Result};
 use crate::model::hook::Hook;
@@ -145,7 +145,7 @@ pub fn send_feedback(project: &Project, id: LaneId, audience: &mut Audience) -> 
         return Err(Error::refused(format!("#{} has no CI failure and no new comment", request.number))
             .hint("there is nothing to send"));
     }
-    let message = secrets::of_lane(project, &lane).mask(&pull::feedback(request, &failures, &remarks));
+    let message = pull::feedback(request, &failures, &remarks);
     let passed_on = Event::PassedOn { remarks: remarks.iter().map(|remark| remark.id).collect() };
     send::send_and(project, id, &message, false, |writer| writer.append(id, &passed_on).map(drop))
 }

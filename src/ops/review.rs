@@ -89,7 +89,7 @@ pub fn comment(project: &Project, lane: LaneId, comment: Comment) -> Result<()> 
 /// Sends the lane's comments as one message.
 pub fn send_comments(project: &Project, lane: LaneId) -> Result<MessageId> {
     let lane = project.lane(lane)?;
-    let message = secrets::of_lane(project, &lane).mask(&comment::message(&lane.comments));
+    let message = comment::message(&lane.comments);
     send::send_and(project, lane.id, &message, false, |writer| {
         writer.append(lane.id, &Event::CommentsSent).map(drop)
     })

@@ -1,7 +1,7 @@
 //! `send` and `stop`: messages to a lane's agent, and interrupting it.
 
 use super::project::checkout_of;
-use super::{Project, inspect};
+use super::{Project, inspect, secrets};
 use crate::ipc::{Connection, Request};
 use crate::model::brief;
 use crate::model::error::{Error, Result};
@@ -50,6 +50,7 @@ pub(super) fn send_and(
         }
         _ => {}
     }
+    let text = &secrets::of_lane(project, &standing.lane).mask(text);
     let id = project.journal.write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
     nudge(&standing);
     Ok(id)

@@ -50,7 +50,7 @@ impl Host {
         let asked = self.env.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
         let homeless = || Error::refused("there is no cache folder").hint("set HOME or XDG_CACHE_HOME");
         let dir = asked.or_else(|| Some(self.home()?.join(".cache"))).ok_or_else(homeless)?.join("sluice");
-        super::make_dir(&dir)?;
+        super::privacy::make_private_dir(&dir)?;
         dir.canonicalize().context(format_args!("cannot use {}", dir.display()))
     }
 

@@ -8,6 +8,7 @@ pub mod interrupt;
 pub mod lock;
 pub mod marked;
 pub mod port;
+pub mod privacy;
 pub mod pty;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};

@@ -14,6 +14,10 @@ impl Layout {
         Self(common_dir.join("sluice"))
     }
 
+    pub fn top(&self) -> &Path {
+        &self.0
+    }
+
     /// Tells this project from the others on the machine.
     pub fn key(&self) -> String {
         Digest::of(self.0.as_os_str().as_encoded_bytes()).short().to_owned()

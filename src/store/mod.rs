@@ -76,6 +76,7 @@ impl From<rusqlite::Error> for Error {
 
 impl Journal {
     pub fn open(layout: &Layout) -> Result<Self> {
+        process::privacy::make_private_dir(layout.top())?;
         process::make_dir(&layout.locks())?;
         let mut db = Connection::open(layout.journal())?;
         db.busy_timeout(PATIENCE)?;

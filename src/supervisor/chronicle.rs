@@ -10,6 +10,7 @@ use crate::model::pane::{Source, State};
 use crate::model::secrets::Secrets;
 use crate::model::timeline::{Content, Step};
 use crate::ops::launch::Launch;
+use crate::ops::secrets;
 
 pub struct Chronicle {
     recorder: Rc<Recorder>,
@@ -23,9 +24,9 @@ pub struct Chronicle {
 
 impl Chronicle {
     pub fn new(recorder: Rc<Recorder>, launch: &Launch) -> Self {
-        let secrets = launch
-            .keeps_content
-            .then(|| Secrets::among(launch.env.pairs().chain(launch.program.env.clone())));
+        let secrets = launch.keeps_content.then(|| {
+            secrets::of_project(&recorder.project).with(launch.env.pairs().chain(launch.program.env.clone()))
+        });
         Self {
             recorder,
             worktree: launch.dir.display().to_string(),

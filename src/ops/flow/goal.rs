@@ -8,13 +8,13 @@ use crate::config::Source;
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::{RunId, Timestamp};
 use crate::model::lane::Lane;
-use crate::model::name::LaneName;
 use crate::model::task::TaskStatus;
 use crate::model::workflow::Workflow;
 use crate::model::workflow::graph::Graph;
 use crate::ops::configure::Config;
 use crate::ops::library;
 use crate::ops::new_lane::{self, NewLane};
+use crate::ops::secrets;
 use crate::ops::{Audience, Project, close, tasks};
 use crate::process;
 
@@ -48,7 +48,7 @@ pub fn goal(project: &Project, goal: &Goal, audience: &mut Audience) -> Result<R
     );
     let request = NewLane {
         prompt: prompt.clone(),
-        stem: Some(LaneName::draw(&goal.text, "goal").with_suffix("plan")?),
+        stem: Some(secrets::lane_name(project, &goal.text, "goal").with_suffix("plan")?),
         agents: Vec::from_iter(goal.agent.clone()),
         base: goal.base.clone(),
         size: turn::SIZE,

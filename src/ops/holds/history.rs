@@ -1,5 +1,8 @@
 //! Finds secrets that only a lane's commits have. A squash leaves those behind, but a push or a merge does not.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use super::TreeFiles;
 use crate::model::base_tests::Files;
 use crate::model::change::Side;
@@ -7,6 +10,7 @@ use crate::model::error::Result;
 use crate::model::hold::{self, Finding, Hold, HoldKind, lines};
 use crate::model::lane::Lane;
 use crate::ops::inspect::Content;
+use crate::ops::project::checkout_of;
 use crate::ops::{Project, secrets};
 
 pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<Vec<Hold>> {
@@ -14,6 +18,9 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
     let known = secrets::of_lane(project, lane);
     let files = TreeFiles { repo, base: &content.fork, scratch: None };
     let tip = repo.base_tip(lane)?.unwrap_or_else(|| content.fork.clone());
+    let worktree = checkout_of(lane)?;
+    let copies: BTreeSet<_> =
+        project.checkout().iter().flat_map(|source| worktree.included(source)).collect();
     let mut findings = Vec::new();
     let mut add = |path: String, version: &Side, lines: Vec<String>| {
         if !lines.is_empty() {
@@ -37,6 +44,11 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
                 }
                 _ => None,
             });
+            if change.old == Side::Absent && present.is_none() && copies.contains(Path::new(&change.path)) {
+                let line = "Sluice copied this file from your checkout, as .worktreeinclude asks".into();
+                add(format!("{} in {place}", change.path), &change.new, vec![line]);
+                continue;
+            }
             let elsewhere = files.text(&change.old).unwrap_or_default() + &present_text.unwrap_or_default();
             let new = files.text(&change.new).unwrap_or_default();
             add(

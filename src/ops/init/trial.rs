@@ -10,12 +10,11 @@ use super::{artefacts, blind, breaking};
 use crate::model::error::Result;
 use crate::model::plan::{Check, Definition};
 use crate::model::receipt::Verdict;
-use crate::model::secrets::Secrets;
 use crate::model::verdict::{self, Observed};
 use crate::model::{account, test_count, text};
 use crate::ops::environment::Location;
 use crate::ops::execute::execute;
-use crate::ops::{Audience, Project, environment, hooks, observe};
+use crate::ops::{Audience, Project, environment, hooks, observe, secrets};
 use crate::process::guarded::Stream;
 use crate::store::Log;
 
@@ -227,7 +226,7 @@ impl Trial<'_, '_> {
         let started = SystemTime::now();
         let finished = execute(self.project, None, checkout, definition, self.audience, &mut sink);
         self.audience.interrupt.check()?;
-        let secrets = Secrets::among(self.project.host().env.pairs().chain(definition.env.clone()));
+        let secrets = secrets::of_project(self.project).with(definition.env.clone());
         let (_, lines) = log.finish(&secrets)?;
         let report = cleared.and_then(|_| {
             declared.map(|declared| observe::report(&checkout.work_tree, declared, started)).transpose()

@@ -5,6 +5,7 @@ mod control;
 mod integration;
 mod interrupted;
 mod message;
+mod own_commits;
 mod proposal;
 mod publish;
 mod queue;

@@ -17,7 +17,7 @@ use crate::ops::compare;
 use crate::ops::configure::{self, Config};
 use crate::ops::inspect::{self, Content};
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project, confine, holds, pull, stack};
+use crate::ops::{Audience, Project, confine, holds, pull, secrets, stack};
 use crate::process;
 
 #[derive(Clone, Debug)]
@@ -144,7 +144,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
     rivals.retain(|other| other.id != id);
     let style = wishes.style.or(settings.style).unwrap_or_default();
-    let order = Order {
+    let mut order = Order {
         holds: Vec::new(),
         accepts_holds: anyway.is_some(),
         closes: rivals.iter().map(|other| other.id).collect(),
@@ -166,11 +166,11 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         route,
         place: 0,
     };
+    secrets::mask_order(project, lane, &mut order);
     let busy = matches!(standing.status().state, State::Working | State::Waiting);
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
-    let apart = !repo.contains(&tip, &content.fork)
-        && lane.landings.iter().all(|landing| landing.taken != content.fork)
-        && !repo.contains(&tip, &repo.in_history(&content.fork)?);
+    let apart = lane.landings.iter().all(|landing| landing.taken != content.fork)
+        && super::publish::stands_apart(project, &content.fork, &tip)?;
     let sync_first = |cause: String| {
         Err(Error::refused(cause)
             .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))
@@ -352,7 +352,7 @@ impl Proposal {
         let fate = if order.route == Route::Local {
             "Only its own changes land"
         } else {
-            "The pull request will hold those too"
+            "Only its own changes are pushed"
         };
         told.extend(self.apart.then(|| {
             (Tone::Doubt, format!("The lane started from commits that {} does not have. {fate}.", order.base))

@@ -3,6 +3,7 @@
 use super::Stop;
 use super::chain::{Added, Chain};
 use super::integration::Integration;
+use super::own_commits::{OwnCommits, Published};
 use crate::forge::{Head, NewPull};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
@@ -42,16 +43,6 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
         );
     }
     journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
-    let pushed = Pushed {
-        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, audience)?,
-        remote: remote.clone(),
-        fork: fork.clone(),
-        branch: lane.opening.branch.clone(),
-        taken: order.taken.clone(),
-        tree: order.tree.clone(),
-    };
-    let lane = journal.append(lane.id, &Event::Pushed(pushed.clone()))?;
-
     let mut parents = project.repo.parents(&order.taken)?.into_iter();
     let (head, merging) = (parents.next().unwrap_or_default(), parents.next());
     let taken = Snapshot {
@@ -61,13 +52,26 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
         branch: Some(lane.opening.branch.clone()),
         gaps: Vec::new(),
     };
+    let content = Content::against(project, lane, taken, &tip, Vec::new())?;
+    let is_apart = stands_apart(project, &content.fork, &tip)?;
+    let unpushed_fork = is_apart.then_some(&content.fork);
+    let pushed = Pushed {
+        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, unpushed_fork, audience)?,
+        remote: remote.clone(),
+        fork: fork.clone(),
+        branch: lane.opening.branch.clone(),
+        taken: order.taken.clone(),
+        tree: order.tree.clone(),
+    };
+    let lane = journal.append(lane.id, &Event::Pushed(pushed.clone()))?;
+
     let secrets = secrets::of_lane(project, &lane);
-    let mut ledger = review::markdown(
-        project,
-        &lane,
-        &inspect::ledger(project, &lane, Content::of(project, &lane, taken, None).as_ref()),
-    ) + &secrets.mask(&merged);
-    if project.repo.tree_of(&pushed.commit)? != order.tree {
+    let mut ledger = review::markdown(project, &lane, &inspect::ledger(project, &lane, Ok(&content)))
+        + &secrets.mask(&merged);
+    if is_apart {
+        ledger +=
+            "\n**Notice:** the lane's own checks ran on top of commits that are not in this pull request.\n";
+    } else if project.repo.tree_of(&pushed.commit)? != order.tree {
         ledger += "\n**Notice:** a commit hook changed the content after that.\n";
     }
     let message = secrets.mask(&order.message);
@@ -98,13 +102,22 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
     Ok(())
 }
 
+/// Whether the lane's changes begin at commits that `tip` does not have.
+pub fn stands_apart(project: &Project, fork: &CommitId, tip: &CommitId) -> Result<bool> {
+    let repo = &project.repo;
+    Ok(!repo.contains(tip, fork) && !repo.contains(tip, &repo.in_history(fork)?))
+}
+
 /// Uncommitted work goes as one more commit, which the lane itself does not get.
+///
+/// `unpushed_fork` is where the lane's own changes begin, if the remote does not have that commit.
 fn push(
     project: &Project,
     lane: &Lane,
     order: &Order,
     remote: &str,
     tip: &CommitId,
+    unpushed_fork: Option<&CommitId>,
     audience: &mut Audience,
 ) -> Result<CommitId> {
     let (repo, branch) = (&project.repo, &lane.opening.branch);
@@ -120,10 +133,23 @@ fn push(
         .as_ref()
         .filter(|there| is_ours(there) && repo.contains(there, &head) && lane.open_pull().is_some());
     let integration = Integration::at(project, lane, tip)?;
-    if repo.tree_of(on.unwrap_or(&head))? != order.tree {
-        integration.prepare(&order.tree, Config::load(project, Some(&order.base))?.trusted()?, audience)?;
-    }
-    let commit = integration.commit_of_lane(order, on, audience)?;
+    let commit = if let Some(fork) = unpushed_fork {
+        let published = match &there {
+            None => Published::Nothing,
+            Some(there) if is_ours(there) => Published::BySluice(there),
+            Some(there) => Published::ByOthers(there),
+        };
+        OwnCommits { project, integration: &integration, order, fork, tip }.build(published, audience)?
+    } else {
+        if repo.tree_of(on.unwrap_or(&head))? != order.tree {
+            integration.prepare(
+                &order.tree,
+                Config::load(project, Some(&order.base))?.trusted()?,
+                audience,
+            )?;
+        }
+        integration.commit_of_lane(order, on, audience)?
+    };
     repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
     audience.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
     repo.push(remote, &commit, branch, there.as_ref(), &audience.interrupt)?;

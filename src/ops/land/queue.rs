@@ -17,7 +17,7 @@ use crate::model::pull::Pull;
 use crate::model::queue::{self, Split};
 use crate::model::receipt::Site;
 use crate::ops::close;
-use crate::ops::{Audience, Project, holds, hooks, inspect};
+use crate::ops::{Audience, Project, holds, hooks, inspect, secrets};
 use crate::process::lock::{self, Lock, Purpose};
 
 const MOST_TRIES: usize = 3;
@@ -34,6 +34,13 @@ pub fn land(
     orders: &[Order],
     audience: &mut Audience,
 ) -> Vec<Result<Arrival, Box<Rejection>>> {
+    // The operator may have edited a message since it was proposed.
+    let mut orders = orders.to_vec();
+    for order in &mut orders {
+        if let Ok(lane) = project.lane(order.lane) {
+            secrets::mask_order(project, &lane, order);
+        }
+    }
     let held: Vec<_> = orders.iter().map(|order| admit(project, order, audience)).collect();
     let own: Vec<_> =
         orders.iter().zip(&held).filter(|(_, held)| held.is_ok()).map(|(order, _)| order).collect();

@@ -25,6 +25,7 @@ use crate::model::task::{Task, TaskStatus};
 use crate::model::workflow::summary::Part;
 use crate::ops::configure::{Agent, Config};
 use crate::ops::program::{self, Program};
+use crate::ops::secrets;
 use crate::ops::{Audience, Project, close, launch};
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
@@ -142,7 +143,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             .filter(|_| draft.outset.isolation == Isolation::Worktree)
             .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
         let stem = given.clone().or(request.stem.clone()).or(taken_over).unwrap_or_else(|| {
-            LaneName::draw(if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
+            secrets::lane_name(project, if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
         });
         let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
         let task = request
