@@ -62,7 +62,7 @@ pub struct Args {
     /// worktree: one of its own. shared: the agents share one, or join the lane that you are in. none: your checkout
     #[arg(long, default_value = "worktree", value_parser = |word: &str| one_of(&Seat::ALL, word))]
     isolation: Seat,
-    /// Run its agent and its checks in a sandbox. With =offline, that has no network
+    /// Run its agent and its checks in a sandbox. With =model it reaches only the agent's model, and with =offline nothing
     #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
     sandbox: Option<Sandbox>,
     /// Checks and criteria for this lane, in TOML or JSON

@@ -9,6 +9,7 @@ use super::field::{self, Field, Table};
 use crate::model::agent::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
 use crate::model::error::Result;
 use crate::model::name::LaneName;
+use crate::model::sandbox::AgentNeeds;
 use crate::model::text;
 use crate::model::tracker::Report;
 
@@ -99,6 +100,7 @@ fn manifest(table: &mut Table) -> Manifest {
         plain: table.read("plain", Field::flag),
         control: table.read("control", Field::flag),
         state: table.read("state", Field::texts),
+        sandbox: table.read("sandbox", |field| field.table(sandbox_needs)).unwrap_or_default(),
         version: table.read("version", Field::texts),
         tried: table.read("tried", Field::texts),
         login: table.read("login", |field| field.table(login)),
@@ -128,6 +130,34 @@ fn sign(field: Field) -> Option<Sign> {
         let report = table.need("state").and_then(|state| state.choice(&states)).cloned();
         Some(Sign { pattern: table.need("pattern")?.pattern()?, report: report? })
     })?
+}
+
+fn sandbox_needs(table: &mut Table) -> AgentNeeds {
+    let path = |item: Field| {
+        item.words()
+            .filter(|path| path.starts_with(['/', '$']) || path.starts_with("~/"))
+            .or_else(|| item.fault("a path for the sandbox starts with /, ~/ or a $VARIABLE"))
+    };
+    let mut paths = |key| table.read(key, |paths| paths.list(path)).unwrap_or_default();
+    AgentNeeds {
+        provider_settings: paths("provider_settings"),
+        history: paths("history"),
+        logins: paths("logins"),
+        env: table.read("env", variable_names).unwrap_or_default(),
+        endpoints: table.read("endpoints", Field::texts).unwrap_or_default(),
+        providers: table.read("providers", Field::texts).unwrap_or_default(),
+        moved_by: table.read("moved_by", Field::variables).unwrap_or_default(),
+    }
+}
+
+pub(super) fn variable_names(field: Field) -> Option<Vec<String>> {
+    field.list(|item| {
+        let name = item.words()?;
+        if name.strip_suffix('*').unwrap_or(&name).chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Some(name);
+        }
+        item.fault(format!("`{name}` must be the name of a variable, or the start of one and `*`"))
+    })
 }
 
 fn login(table: &mut Table) -> Login {

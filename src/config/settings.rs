@@ -67,7 +67,7 @@ pub struct Settings {
     pub mcp: BTreeMap<String, McpServer>,
     pub notify: Option<Notify>,
     pub timeline_content: Option<bool>,
-    pub sandbox: Option<Allowances>,
+    pub sandbox: Allowances,
     /// Every approval takes a typed phrase.
     pub approval_phrase: Option<bool>,
     pub max_checks: Option<u32>,
@@ -101,7 +101,7 @@ impl Settings {
             let notify = personal("notify").and_then(|field| field.choice(&ways));
             let approval_phrase = personal("approval_phrase").and_then(Field::flag);
             let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
-            let sandbox = personal("sandbox").and_then(|field| field.table(allowances));
+            let sandbox = personal("sandbox").and_then(|field| field.table(allowances)).unwrap_or_default();
             let timeline_content = personal("timeline_content").and_then(Field::flag);
             let hooks = |hooks: &mut Table| {
                 Hook::ALL
@@ -177,7 +177,7 @@ impl Settings {
         self.low_disk_gb = low_disk_gb.or(self.low_disk_gb);
         self.notify = notify.or(self.notify);
         self.timeline_content = timeline_content.or(self.timeline_content);
-        self.sandbox = sandbox.or(self.sandbox.take());
+        self.sandbox.overlay(sandbox);
         self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
@@ -232,9 +232,10 @@ fn allowances(table: &mut Table) -> Allowances {
             .or_else(|| item.fault("a path for the sandbox starts with / or ~/"))
     };
     Allowances {
-        always: table.read("always", Field::flag).unwrap_or(false),
+        always: table.read("always", Field::flag),
         read: table.read("read", |paths| paths.list(path)).unwrap_or_default(),
         write: table.read("write", |paths| paths.list(path)).unwrap_or_default(),
+        env: table.read("env", agent::variable_names).unwrap_or_default(),
     }
 }
 

@@ -21,6 +21,7 @@ mod read;
 mod remote;
 mod rollback;
 mod run;
+mod sandboxed;
 mod snapshot;
 mod trash;
 mod unsaved;
@@ -38,6 +39,7 @@ pub use self::private::{Inner, Position, Private};
 pub use self::read::Blob;
 pub use self::rollback::Rollback;
 use self::run::Git;
+pub use self::run::complaint;
 pub use self::snapshot::{Memory, Scratch, sweep_scratch};
 pub use self::trash::Parts;
 pub use self::unsaved::{Stamp, Unsaved, UnsavedKind, UnsavedSearch};
@@ -48,6 +50,7 @@ pub struct Repo {
     pub common_dir: PathBuf,
     /// Absent where git2 cannot open the repository.
     reader: OnceCell<Option<git2::Repository>>,
+    runs_no_hooks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,7 +61,7 @@ pub struct Checkout {
 
 impl Repo {
     pub fn at(common_dir: &Path) -> Self {
-        Self { common_dir: common_dir.into(), reader: OnceCell::new() }
+        Self { common_dir: common_dir.into(), reader: OnceCell::new(), runs_no_hooks: false }
     }
 
     /// The repository that `dir` is in, and the checkout if it is in one.
@@ -104,7 +107,7 @@ impl Repo {
     }
 
     fn git(&self) -> Git {
-        Git::in_dir(&self.common_dir).arg("--git-dir").arg(&self.common_dir)
+        Git::in_dir(&self.common_dir).without_hooks(self.runs_no_hooks).arg("--git-dir").arg(&self.common_dir)
     }
 }
 
@@ -121,6 +124,7 @@ impl Checkout {
 
     fn git(&self) -> Git {
         Git::in_dir(&self.work_tree)
+            .without_hooks(self.is_sandboxed())
             .arg("--git-dir")
             .arg(&self.git_dir)
             .arg("--work-tree")

@@ -11,13 +11,19 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::run::Git;
-use super::{Checkout, Repo, fields};
+use super::{Checkout, Repo};
 use crate::model::error::{Context, Error, Result};
 use crate::model::ids::CommitId;
 use crate::process;
 
 /// In a trial's repository, the path of the project's.
 const PROJECT_LINK: &str = "sluice-project";
+
+/// Stands in for the operator's filters, which a sandbox has no keys for. Without it `git commit -a` in there would
+/// take a git-crypt file in the clear. Sluice's snapshots are made outside, and take such a file through its filter.
+const UNFILTERED: &str = r#"unfiltered() { git cat-file blob ":0:$1" 2>/dev/null && return
+echo "$1 needs a git filter that the sandbox lacks: leave it uncommitted, and it lands all the same" >&2; false; }
+unfiltered %f"#;
 
 /// Where a repository's HEAD is, and what is being merged into it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,19 +52,6 @@ impl Repo {
             .collect()
     }
 
-    /// git looks into a submodule with the config that it finds there, which a sandbox could write.
-    pub fn refuse_submodules(&self, commit: &CommitId) -> Result<()> {
-        let listing = self.git().args(["ls-tree", "-r", "-d", "-z", &commit.0]).bytes()?;
-        if fields(&listing).any(|entry| entry.starts_with(b"160000")) {
-            return Err(Error::refused(format!(
-                "{} has a submodule, which a sandbox cannot hold safely",
-                commit.short()
-            ))
-            .hint("use a lane without a sandbox"));
-        }
-        Ok(())
-    }
-
     /// Makes one at `git_dir`, with `branches`, the first of which is checked out. One that is `sealed` gets a copy of their history, and no other object.
     pub fn make_private(
         &self,
@@ -67,12 +60,32 @@ impl Repo {
         branches: &[(&str, &CommitId)],
         sealed: bool,
     ) -> Result<()> {
-        if super::snapshot::is_sparse(checkout)? {
-            return Err(
-                Error::refused("a sparse checkout cannot be sandboxed").hint("use a lane without a sandbox")
-            );
+        let draft = git_dir.with_extension("new");
+        let _ = fs::remove_dir_all(&draft);
+        self.create_private(checkout, &draft, branches, sealed)?;
+        let own = Checkout { git_dir: draft.clone(), work_tree: checkout.work_tree.clone() };
+        let git = || own.unhooked().config(&["core.splitIndex=false", "core.fsmonitor=false"]);
+        let set = |key: &str, value: &str| git().args(["config", "--add", "--", key, value]).run();
+        for setting in checkout.settings(r"^filter\..*\.(clean|process)$")? {
+            let filter = setting.key.rsplit_once('.').unwrap_or_default().0;
+            set(&format!("{filter}.clean"), UNFILTERED)?;
+            set(&format!("{filter}.smudge"), "cat")?;
+            set(&format!("{filter}.required"), "true")?;
         }
-        self.create_private(checkout, git_dir, branches, sealed)
+        for path in
+            checkout.gitlinks()?.iter().filter(|path| checkout.work_tree.join(path).join(".git").exists())
+        {
+            set("submodule.active", &format!(":(literal){}", path.display()))?;
+        }
+        if super::snapshot::is_sparse(checkout)? {
+            let patterns = fs::read(checkout.git_dir.join("info/sparse-checkout")).unwrap_or_default();
+            process::write_file(&draft.join("info/sparse-checkout"), patterns)?;
+            for setting in checkout.settings(r"^core\.sparsecheckout")? {
+                set(&setting.key, &setting.value)?;
+            }
+            git().args(["update-index", "--skip-worktree", "--stdin"]).input(checkout.left_out()?).run()?;
+        }
+        fs::rename(&draft, git_dir).context("cannot make the sandbox's repository")
     }
 
     /// Points the worktree's `.git` at a new repository that has only `branch`, so that git there sees no other lane's work.
@@ -133,7 +146,7 @@ impl Repo {
             .args(["init", "--quiet", "--bare", "--template=", &format!("--object-format={format}")])
             .run()?;
         git().args(["config", "core.bare", "false"]).run()?;
-        for key in ["user.name", "user.email", "core.autocrlf"] {
+        for key in ["user.name", "user.email", "author.name", "author.email", "core.autocrlf"] {
             checkout
                 .git()
                 .args(["config", key])
@@ -184,7 +197,13 @@ impl Repo {
     }
 
     /// Takes in what `head` has beyond `known`. Every object is hashed and examined anew.
-    pub fn import(&self, private: &Private, head: &CommitId, known: &CommitId) -> Result<()> {
+    pub fn import(
+        &self,
+        private: &Private,
+        checkout: &Checkout,
+        head: &CommitId,
+        known: &CommitId,
+    ) -> Result<()> {
         let pack = (private.inside)(
             &["git", "pack-objects", "--quiet", "--revs", "--stdout"],
             &format!("{head}\n^{known}\n"),
@@ -201,7 +220,7 @@ impl Repo {
                 "--",
             ])
             .run()?;
-        self.refuse_submodules(head)
+        self.refuse_new_submodules(checkout, head)
     }
 
     /// Whether the commit or any before it has something at the path.
@@ -247,6 +266,18 @@ impl Repo {
             .ok()
             .and_then(|ids| Some(CommitId(ids.lines().next()?.into())));
         Ok(Position { head: self.head(checkout)?, merging })
+    }
+}
+
+impl Checkout {
+    /// The paths that a sparse checkout leaves out, one to a line and quoted as git reads them.
+    fn left_out(&self) -> Result<String> {
+        if !super::snapshot::is_sparse(self)? {
+            return Ok(String::new());
+        }
+        let git = self.unhooked().config(&["core.quotePath=true", "core.fsmonitor=false"]);
+        let listing = git.args(["ls-files", "-t"]).line()?;
+        Ok(listing.lines().filter_map(|line| line.strip_prefix("S ")).flat_map(|path| [path, "\n"]).collect())
     }
 }
 
@@ -309,8 +340,17 @@ if [ -n "$1" ]; then dir=$(git rev-parse --git-dir) && echo "$1" >"$dir/MERGE_HE
         (self.inside)(
             &["/bin/sh", "-c", script, &to.head.0, to.merging.as_ref().map_or("", |other| &other.0)],
             &super::lossy(&index),
-        )
-        .map(drop)
+        )?;
+        let left_out = checkout.left_out()?;
+        if !left_out.is_empty() {
+            (self.inside)(&["git", "update-index", "--skip-worktree", "--stdin"], &left_out)?;
+        }
+        Ok(())
+    }
+
+    /// Records the files' times, so that git does not write again those that have not changed.
+    pub fn refresh(&self) -> Result<()> {
+        (self.inside)(&["/bin/sh", "-c", "git update-index -q --refresh >/dev/null; true"], "").map(drop)
     }
 
     /// Makes `tree` its index.

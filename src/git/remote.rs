@@ -96,6 +96,7 @@ impl Repo {
         let git = git.args([
             "push",
             "--quiet",
+            if self.runs_no_hooks { "--no-verify" } else { "--verify" },
             "--no-follow-tags",
             &lease,
             "--",

@@ -12,6 +12,7 @@ use crate::process::{self, env};
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
+    runs_no_hooks: bool,
 }
 
 impl Git {
@@ -23,7 +24,7 @@ impl Git {
         for name in env::GIT_LOCATION {
             command.env_remove(name);
         }
-        Self { command, input: None }
+        Self { command, input: None, runs_no_hooks: false }
     }
 
     pub fn within(mut self, dir: &Path) -> Self {
@@ -68,12 +69,32 @@ impl Git {
         })
     }
 
-    pub fn into_command(self) -> Command {
+    pub fn without_hooks(self, runs_no_hooks: bool) -> Self {
+        Self { runs_no_hooks, ..self }
+    }
+
+    /// A question about the config still gets the operator's own settings for an answer.
+    fn turn_hooks_off(&mut self) {
+        const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+        let is_about_config = || {
+            let mut args = self.command.get_args().take_while(|arg| *arg != "--");
+            args.any(|arg| arg == "config" || arg == "--git-path")
+        };
+        if self.runs_no_hooks && !is_about_config() {
+            let given = std::env::var(VARIABLE).unwrap_or_default();
+            let settings = format!("{given} 'core.hooksPath=/dev/null' 'core.fsmonitor=false'");
+            self.command.env(VARIABLE, settings.trim_start());
+        }
+    }
+
+    pub fn into_command(mut self) -> Command {
+        self.turn_hooks_off();
         self.command
     }
 
     /// Whatever the exit status.
     pub fn output(mut self) -> Result<Output> {
+        self.turn_hooks_off();
         self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = match (spawned, self.command.get_current_dir()) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use super::lane::Brief;
+use super::sandbox::AgentNeeds;
 use super::tracker::Report;
 
 /// Linux refuses a single argument of 128 KiB.
@@ -21,12 +22,15 @@ macro_rules! manifest {
             $(#[serde(skip_serializing_if = "is_default")] pub $field: Option<$kind>,)*
             #[serde(skip_serializing_if = "is_default")]
             pub env: BTreeMap<String, String>,
+            #[serde(skip_serializing_if = "is_default")]
+            pub sandbox: AgentNeeds,
         }
 
         impl Manifest {
             pub fn overlay(&mut self, over: Manifest) {
                 $(self.$field = over.$field.or(self.$field.take());)*
                 self.env.extend(over.env);
+                self.sandbox.overlay(over.sandbox);
             }
         }
     };

@@ -1,4 +1,6 @@
-//! Whether a lane is sandboxed, and what the operator's config lets into a sandbox.
+//! Whether a lane is sandboxed, and what the operator's config and an agent's manifest let into a sandbox.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -7,21 +9,101 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum Sandbox {
     Online,
+    /// The agent reaches its model, and nothing else reaches anything.
+    Model,
     Offline,
 }
 
+impl Sandbox {
+    pub const ALL: [(&str, Self); 3] =
+        [("online", Self::Online), ("model", Self::Model), ("offline", Self::Offline)];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].0
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Online => "sandboxed",
+            Self::Model => "sandboxed, model only",
+            Self::Offline => "sandboxed, offline",
+        }
+    }
+}
+
+/// The journal's form of a sandbox, for a flattened field.
+///
+/// The journal's format has no `model`. That is stored as `offline` with a flag, so a program that drops the flag
+/// leaves the lane more confined and never less.
+pub mod stored {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Sandbox;
+    use crate::model::is_default;
+
+    #[derive(Serialize, Deserialize)]
+    struct Fields {
+        #[serde(default)]
+        sandbox: Option<Sandbox>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        reaches_model: bool,
+    }
+
+    pub fn serialize<S: Serializer>(sandbox: &Option<Sandbox>, serializer: S) -> Result<S::Ok, S::Error> {
+        let reaches_model = *sandbox == Some(Sandbox::Model);
+        let sandbox = if reaches_model { Some(Sandbox::Offline) } else { *sandbox };
+        Fields { sandbox, reaches_model }.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sandbox>, D::Error> {
+        let fields = Fields::deserialize(deserializer)?;
+        Ok(if fields.reaches_model { Some(Sandbox::Model) } else { fields.sandbox })
+    }
+}
+
+/// The `[sandbox]` table of the operator's config.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allowances {
     /// Every new lane gets a sandbox.
-    pub always: bool,
+    pub always: Option<bool>,
     pub read: Vec<String>,
     pub write: Vec<String>,
+    /// Names of variables, each of which may end in `*`.
+    pub env: Vec<String>,
 }
 
-impl Sandbox {
-    pub const ALL: [(&str, Self); 2] = [("online", Self::Online), ("offline", Self::Offline)];
+impl Allowances {
+    pub fn overlay(&mut self, over: Self) {
+        self.always = over.always.or(self.always);
+        self.read.extend(over.read);
+        self.write.extend(over.write);
+        self.env.extend(over.env);
+    }
+}
 
-    pub fn word(self) -> &'static str {
-        ["sandboxed", "sandboxed, offline"][self as usize]
+/// The `sandbox` table of an agent's manifest. `docs/security.md` has the meanings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentNeeds {
+    pub env: Vec<String>,
+    pub endpoints: Vec<String>,
+    pub providers: Vec<String>,
+    pub provider_settings: Vec<String>,
+    pub history: Vec<String>,
+    pub logins: Vec<String>,
+    /// From a variable to the path that it moves.
+    pub moved_by: BTreeMap<String, String>,
+}
+
+impl AgentNeeds {
+    /// The lists add up, so that naming one more variable does not take the agent's own away.
+    pub fn overlay(&mut self, over: Self) {
+        self.env.extend(over.env);
+        self.endpoints.extend(over.endpoints);
+        self.providers.extend(over.providers);
+        self.provider_settings.extend(over.provider_settings);
+        self.history.extend(over.history);
+        self.logins.extend(over.logins);
+        self.moved_by.extend(over.moved_by);
     }
 }

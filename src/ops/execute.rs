@@ -34,7 +34,7 @@ pub fn execute(
     };
     let stdin = definition.stdin.as_deref();
     let mut finished = match lane {
-        Some(lane) => confine::run(project, lane, checkout, command, stdin, limits, &mut sink),
+        Some(lane) => confine::run_check(project, lane, checkout, command, definition, limits, &mut sink),
         None => guarded::run(command, stdin, limits, &mut sink),
     };
     let strays = marked::end_strays(&mark);

@@ -155,6 +155,7 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
             .hint("it was not deleted; run `sluice gc` again"));
     }
     hooks::before(project, &lane, Hook::BeforeRemove, &[], audience)?;
+    super::confine::delete_agent_state(project, &lane);
     for folder in folders(project, &lane) {
         disk::remove(&folder)?;
     }

@@ -65,14 +65,14 @@ impl Launch {
     pub fn command(&self, project: &Project, env: Env, argv: &[String]) -> Result<Command> {
         let environment = Environment::new(project, Location::at_top(&self.dir, self.cell.is_some()), env)?;
         let command = environment.env.command_in(argv, &self.dir);
-        Ok(self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(command))
+        self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(Ok(command))
     }
 
     pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
         let cell = self.cell.as_ref().filter(|_| !self.is_pristine);
         let location = Location::at_top(&self.dir, cell.is_some());
         let command = Environment::new(project, location, self.env.clone())?.command(argv);
-        Ok(cell.map(|cell| cell.wrap(&command)).unwrap_or(command))
+        cell.map(|cell| cell.without_agent().wrap(&command)).unwrap_or(Ok(command))
     }
 
     /// Takes away the links that the set-up must not run through, until the result is dropped.
@@ -153,7 +153,7 @@ pub fn start(
         setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
         attention: settings.hooks.get(&Hook::Attention).cloned(),
         settle_hooks: lane.host().is_some() || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
-        cell: confine::for_pane(project, lane, &program.manifest)?.map(Box::new),
+        cell: confine::for_pane(project, lane, &program)?.map(Box::new),
         is_pristine: !lane.briefed
             && lane.guests.is_empty()
             && lane.opening.part.is_none()

@@ -223,7 +223,7 @@ fn take_in(
     if target.fork == target.commit {
         return Ok(synced);
     }
-    lane.opening.sandbox.map(|_| repo.refuse_submodules(&target.commit)).transpose()?;
+    lane.opening.sandbox.map(|_| repo.refuse_new_submodules(&checkout, &target.commit)).transpose()?;
     let refs = format!("lanes/{}/sync", lane.id);
     let merged =
         repo.merge_labelled(&checkout, &refs, &target.fork, [&present.tree, &repo.tree_of(&target.commit)?])?;

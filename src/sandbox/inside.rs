@@ -9,7 +9,8 @@ use std::process::Command;
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 
-use super::Cell;
+use super::gateway::Handover;
+use super::{Cell, Pin};
 use crate::model::error::{Context, Error, Result};
 use crate::model::receipt::Exit;
 use crate::model::sandbox::Sandbox;
@@ -26,6 +27,7 @@ pub(super) struct Boundary {
     read_only: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     notes_exit: bool,
+    handover: Option<Handover>,
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {
@@ -33,27 +35,35 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 }
 
 impl Boundary {
-    pub fn of(cell: &Cell, sockets: &[PathBuf], notes_exit: bool) -> Self {
+    pub fn of(cell: &Cell, sockets: &[PathBuf], notes_exit: bool, handover: Option<Handover>) -> Self {
         let spaces = ["pid", "mnt"]
             .into_iter()
-            .chain((cell.kind == Sandbox::Offline).then_some("net"))
+            .chain((cell.kind != Sandbox::Online).then_some("net"))
             .map(|space| Path::new("/proc/self/ns").join(space));
         let sockets = sockets
             .iter()
             .filter(|socket| !cell.lent.contains(socket) && !socket.starts_with(&cell.worktree))
             .take(500);
+        let links = cell.pins.iter().filter_map(|pin| match pin {
+            Pin::Submodule { folder, .. } => Some(folder.join(".git")),
+            Pin::ReadOnly(_) => None,
+        });
+        let state = cell.agent.state.mounts.iter().filter(|mount| mount.is_writable);
         let paths = cell
             .hidden
             .iter()
             .chain(sockets)
             .cloned()
             .chain([cell.worktree.join(".git"), "/dev/pts".into()])
+            .chain(links)
+            .chain(state.map(|mount| mount.at.clone()))
             .chain(spaces);
         Self {
             outside: paths.filter_map(|path| identity(&path).map(|identity| (path, identity))).collect(),
             read_only: cell.lent.iter().filter(|path| path.is_dir()).cloned().collect(),
             writable: vec![cell.worktree.clone(), cell.repository.clone()],
             notes_exit,
+            handover,
         }
     }
 
@@ -73,12 +83,36 @@ impl Boundary {
     }
 }
 
+/// Abstract sockets, such as an X server's, come with a shared network. Landlock closes them off from Linux 6.12.
+#[cfg(target_os = "linux")]
+fn close_off_abstract_sockets() {
+    const SCOPE_ABSTRACT_UNIX_SOCKET: u64 = 1;
+    // The kernel's `landlock_ruleset_attr`: rights to files, rights to the network, and scopes.
+    let rules = [0, 0, SCOPE_ABSTRACT_UNIX_SOCKET];
+    // SAFETY: the kernel only reads `rules`, and the descriptor that it returns is ours to close.
+    unsafe {
+        let ruleset =
+            libc::syscall(libc::SYS_landlock_create_ruleset, rules.as_ptr(), size_of_val(&rules), 0);
+        if ruleset >= 0 {
+            libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0);
+            libc::close(ruleset as libc::c_int);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn close_off_abstract_sockets() {}
+
 pub fn enter(boundary: &str, program: &std::ffi::OsStr, args: &[std::ffi::OsString]) -> Result<()> {
     let boundary: Boundary = serde_json::from_str(boundary).context("cannot read the boundary")?;
     if let Some(breach) = boundary.breach() {
         return Err(Error::refused(breach));
     }
+    close_off_abstract_sockets();
     let mut command = Command::new(program);
+    if let Some(handover) = &boundary.handover {
+        handover.complete(&mut command)?;
+    }
     let not_started = |error| format!("{}: {error}", program.display());
     if !boundary.notes_exit {
         return Err(Error::refused(not_started(command.args(args).exec()))

@@ -1,8 +1,14 @@
 //! A sandbox made with bubblewrap. It starts empty, and holds only what is named here.
 
+mod agent_state;
+mod gateway;
 mod inside;
+mod locator;
 mod mounts;
+mod providers;
 pub mod reach;
+mod settings_file;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,8 +16,14 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use self::agent_state::AgentState;
+pub use self::agent_state::StateSource;
+pub use self::gateway::Gateway;
 use self::inside::Boundary;
 pub use self::inside::{COMMAND, enter};
+pub use self::locator::Locator;
+pub use self::providers::ModelAccess;
+use self::settings_file::LoginSharing;
 use crate::model::error::{Context, Error, Result};
 use crate::model::receipt::Exit;
 use crate::model::sandbox::Sandbox;
@@ -25,7 +37,8 @@ pub struct Cell {
     pub bubblewrap: PathBuf,
     /// Sluice itself, which probes the boundary from inside.
     pub exe: PathBuf,
-    pub home: Option<PathBuf>,
+    /// The home folder and its like, which are empty and go with the sandbox.
+    pub scratch: Vec<PathBuf>,
     pub worktree: PathBuf,
     /// The file that stands in for the worktree's `.git`.
     pub link: PathBuf,
@@ -36,6 +49,30 @@ pub struct Cell {
     /// Sluice's own exceptions within what is hidden.
     pub lent: Vec<PathBuf>,
     pub repository: PathBuf,
+    pub pins: Vec<Pin>,
+    /// The variables that go in besides the harmless ones.
+    pub variables: Vec<String>,
+    pub agent: AgentAccess,
+}
+
+/// A part of the worktree that the sandbox can neither move nor replace.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Pin {
+    ReadOnly(PathBuf),
+    /// `link` stands in for the folder's `.git`, and leads to `repository`.
+    Submodule {
+        folder: PathBuf,
+        link: PathBuf,
+        repository: PathBuf,
+    },
+}
+
+/// What the agent gets, and its checks and set-up do not.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct AgentAccess {
+    pub variables: Vec<String>,
+    pub state: AgentState,
+    pub gateway: Option<Gateway>,
 }
 
 pub fn bubblewrap(host: &Host) -> Result<PathBuf> {
@@ -69,27 +106,29 @@ pub fn version(host: &Host) -> Result<String> {
 }
 
 impl Cell {
+    pub fn without_agent(&self) -> Self {
+        Self { agent: AgentAccess::default(), ..self.clone() }
+    }
+
+    /// Keeps the agent's logins the same inside and out, until the result is dropped.
+    pub fn share_logins(&self) -> Option<LoginSharing> {
+        let logins = &self.agent.state.logins;
+        (!logins.is_empty()).then(|| LoginSharing::start(logins.clone()))
+    }
+
     /// `command`, with its whole environment set, as it runs inside. It never starts unless the boundary holds.
-    pub fn wrap(&self, command: &Command) -> Command {
+    pub fn wrap(&self, command: &Command) -> Result<Command> {
         self.wrap_noting(command, None)
     }
 
-    fn wrap_noting(&self, command: &Command, note: Option<&Path>) -> Command {
+    fn wrap_noting(&self, command: &Command, note: Option<&Path>) -> Result<Command> {
         let mut wrapped = Command::new(&self.bubblewrap);
-        wrapped
-            .current_dir("/")
-            .env_clear()
-            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        for name in [
-            "SSH_AUTH_SOCK",
-            "TMUX",
-            "TMUX_PANE",
-            "TMUX_TMPDIR",
-            "TMPDIR",
-            "XDG_RUNTIME_DIR",
-            env::TMUX_SOCKET,
-        ] {
-            wrapped.env_remove(name);
+        wrapped.current_dir("/").env_clear();
+        let named = [self.variables.as_slice(), &self.agent.variables].concat();
+        for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
+            if variables::passes(&name.to_string_lossy(), &value.to_string_lossy(), &named) {
+                wrapped.env(name, value);
+            }
         }
         wrapped.env(env::SANDBOXED, "1");
         wrapped.args([
@@ -101,19 +140,21 @@ impl Cell {
             "--cap-drop",
             "ALL",
         ]);
-        wrapped.args((self.kind == Sandbox::Offline).then_some("--unshare-net"));
+        wrapped.args((self.kind != Sandbox::Online).then_some("--unshare-net"));
         let sockets = reach::sockets();
         wrapped.args(mounts::arguments(self, &sockets, note));
         wrapped.arg("--chdir").arg(command.get_current_dir().unwrap_or(&self.worktree));
-        let boundary =
-            serde_json::to_string(&Boundary::of(self, &sockets, note.is_some())).unwrap_or_default();
+        let handover = self.agent.gateway.as_ref().map(|gateway| gateway.serve(&mut wrapped)).transpose();
+        let handover = handover.context("cannot open the sandbox's way to the model")?;
+        let boundary = Boundary::of(self, &sockets, note.is_some(), handover);
+        let boundary = serde_json::to_string(&boundary).context("cannot describe the sandbox")?;
         wrapped
             .arg("--")
             .arg(&self.exe)
             .args([COMMAND, &boundary])
             .arg(command.get_program())
             .args(command.get_args());
-        wrapped
+        Ok(wrapped)
     }
 
     /// Like `guarded::run`. bubblewrap's own exit code could be taken for the command's, so that comes by a file.
@@ -124,22 +165,20 @@ impl Cell {
         limits: Limits,
         sink: &mut dyn FnMut(Stream, &[u8]),
     ) -> Finished {
-        let note = match NamedTempFile::new_in(self.link.parent().unwrap_or(&self.link))
-            .context("cannot prepare the sandbox")
-        {
-            Ok(note) => note,
+        let prepare = || {
+            let folder = self.link.parent().unwrap_or(&self.link);
+            let note = NamedTempFile::new_in(folder).context("cannot prepare the sandbox")?;
+            Ok::<_, Error>((self.wrap_noting(command, Some(note.path()))?, note))
+        };
+        let (wrapped, note) = match prepare() {
+            Ok(prepared) => prepared,
             Err(error) => return Finished { exit: Exit::NotStarted(error.cause), left_processes: false },
         };
         let mut said = Vec::new();
-        let finished = guarded::run(
-            self.wrap_noting(command, Some(note.path())),
-            stdin,
-            limits,
-            &mut |stream, bytes| {
-                said.extend(bytes.iter().take(400_usize.saturating_sub(said.len())));
-                sink(stream, bytes);
-            },
-        );
+        let finished = guarded::run(wrapped, stdin, limits, &mut |stream, bytes| {
+            said.extend(bytes.iter().take(400_usize.saturating_sub(said.len())));
+            sink(stream, bytes);
+        });
         let noted = || serde_json::from_reader(std::io::Read::take(&note, 4_096)).ok();
         let exit = match finished.exit {
             Exit::Code(_) => noted().unwrap_or_else(|| {

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::Cell;
 use super::inside::NOTE;
+use super::{Cell, Pin};
 
 const SYSTEM: [&str; 12] = [
     "/usr",
@@ -30,7 +30,10 @@ enum Mount {
     Scratch,
     /// Empty, and not writable.
     Hidden,
+    /// Another file or folder in its place, not writable.
     Cover(PathBuf),
+    /// Another file or folder in its place, writable.
+    Copy(PathBuf),
     Lent,
     Own,
 }
@@ -58,10 +61,10 @@ pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<O
         .collect();
     let is_granted = |path: &Path| granted.iter().any(|(real, ..)| path.starts_with(real));
     let mut mounts: Vec<_> = granted.iter().map(|(real, _, mount)| (real.clone(), mount.clone())).collect();
-    let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()].into_iter().chain(cell.home.clone());
+    let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()].into_iter().chain(cell.scratch.clone());
     mounts.extend(
         scratch
-            .filter(|path| !is_granted(path) && path.parent().is_some())
+            .filter(|path| !is_granted(path) && !is_hidden(path) && path.parent().is_some())
             .map(|path| (path, Mount::Scratch)),
     );
     let (folders, files): (Vec<_>, Vec<_>) = cell
@@ -85,6 +88,13 @@ pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<O
         (cell.repository.clone(), Mount::Own),
         (cell.worktree.join(".git"), Mount::Cover(cell.link.clone())),
     ]);
+    for pin in &cell.pins {
+        mounts.extend(pinned(pin, &cell.worktree));
+    }
+    for state in &cell.agent.state.mounts {
+        let mount = if state.is_writable { Mount::Copy } else { Mount::Cover };
+        mounts.push((state.at.clone(), mount(state.source.clone())));
+    }
     // A path sorts after those that it is in.
     mounts.sort();
     mounts.dedup();
@@ -99,10 +109,15 @@ pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<O
             Mount::Write | Mount::Own => say("--bind", &[path, path]),
             Mount::Scratch | Mount::Hidden => say("--tmpfs", &[path]),
             Mount::Cover(other) => say("--ro-bind", &[other, path]),
+            Mount::Copy(other) => say("--bind", &[other, path]),
         }
     }
+    // The agent's state has its own links, in the copy.
+    let is_there = |path: &Path| {
+        is_granted(path) || cell.agent.state.mounts.iter().any(|state| path.starts_with(&state.at))
+    };
     let mut links: Vec<_> =
-        granted.iter().filter(|(_, path, _)| !is_granted(path)).map(|(real, path, _)| (path, real)).collect();
+        granted.iter().filter(|(_, path, _)| !is_there(path)).map(|(real, path, _)| (path, real)).collect();
     links.sort();
     links.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
     links.iter().for_each(|(path, real)| say("--symlink", &[real, path]));
@@ -115,4 +130,19 @@ pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<O
         .chain(["/".as_ref()])
         .for_each(|folder| say("--remount-ro", &[folder]));
     words
+}
+
+/// A mount point cannot be renamed or removed, so each folder on the way to the pin is made one.
+fn pinned(pin: &Pin, worktree: &Path) -> Vec<(PathBuf, Mount)> {
+    let (fixed, mount) = match pin {
+        Pin::ReadOnly(path) => (path.clone(), Mount::Lent),
+        Pin::Submodule { folder, link, .. } => (folder.join(".git"), Mount::Cover(link.clone())),
+    };
+    let folders = fixed.ancestors().skip(1).take_while(|folder| *folder != worktree);
+    let mut mounts: Vec<_> = folders.map(|folder| (folder.to_owned(), Mount::Own)).collect();
+    mounts.push((fixed, mount));
+    if let Pin::Submodule { repository, .. } = pin {
+        mounts.push((repository.clone(), Mount::Own));
+    }
+    mounts
 }

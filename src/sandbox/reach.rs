@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::locator::{Locator, XDG_FOLDERS};
+use super::variables::CERTIFICATES;
 use crate::process::host::Host;
 
 /// Where tools that are on the PATH keep the rest of themselves, from the home folder.
@@ -60,6 +62,7 @@ pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
         .filter_map(installation);
     let named = ["RUSTUP_HOME", "CARGO_HOME", "JAVA_HOME", "GOROOT"]
         .into_iter()
+        .chain(CERTIFICATES)
         .filter_map(|name| host.env.path(name))
         .filter(|dir| !is_too_wide(dir));
     path.chain(named)
@@ -70,7 +73,16 @@ pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
 
 pub fn credentials(host: &Host) -> Vec<PathBuf> {
     let cargo = host.env.path("CARGO_HOME").map(|dir| dir.join("credentials.toml"));
-    host.home().iter().flat_map(|home| CREDENTIALS.map(|path| home.join(path))).chain(cargo).collect()
+    let locator = Locator { env: &host.env, moved_by: &Default::default() };
+    let moved = CREDENTIALS.iter().filter_map(|path| locator.locate(&format!("~/{path}")));
+    let usual = host.home().into_iter().flat_map(|home| CREDENTIALS.map(|path| home.join(path)));
+    usual.chain(moved).chain(cargo).collect()
+}
+
+/// The home folder, and the parts of it that the operator keeps elsewhere.
+pub fn homes(host: &Host) -> Vec<PathBuf> {
+    let moved = XDG_FOLDERS.iter().filter_map(|(variable, _)| host.env.path(variable));
+    host.home().into_iter().chain(moved.filter(|dir| dir.is_absolute())).collect()
 }
 
 /// Every unix socket that has a path. A read-only mount does not stop a connection.

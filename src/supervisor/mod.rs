@@ -105,6 +105,7 @@ impl Supervisor {
 
     /// Returns only when the pane's terminal is gone.
     async fn work(&mut self) -> Option<()> {
+        let _logins = self.hub.launch.cell.as_ref().and_then(|cell| cell.share_logins());
         let ending = match self.set_up().await? {
             Some(failure) => failure,
             None => self.run_program().await?,

@@ -5,6 +5,7 @@ mod flows;
 mod pi;
 mod replay;
 mod rig;
+mod sandbox;
 
 use serde_json::json;
 

@@ -30,6 +30,9 @@ pub struct Lane<'a> {
 
 /// `script` runs the prompt as a shell script. `puppet` reports each line typed to it as its state.
 const AGENTS: &str = r#"
+[sandbox]
+env = ["ROOT"]
+
 [agents.script]
 argv = ["sh", "-c", "eval \"$(sed '1,2d; /^# /,$d' \"$0\")\"", "{prompt_file}"]
 

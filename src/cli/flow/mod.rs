@@ -30,7 +30,7 @@ pub enum Command {
         /// Where to start, and the branch to land on [default: the current branch]
         #[arg(long, value_name = "REF")]
         base: Option<String>,
-        /// Run its agents and its checks in sandboxes. With =offline, those have no network
+        /// Run its agents and its checks in sandboxes. With =model they reach only the agents' models, and with =offline nothing
         #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
         sandbox: Option<Sandbox>,
         /// Return at once, and let it run

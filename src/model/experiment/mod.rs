@@ -24,6 +24,7 @@ pub struct Spec {
     pub trials: u32,
     pub timeout: Duration,
     pub base: Option<String>,
+    #[serde(flatten, with = "super::sandbox::stored")]
     pub sandbox: Option<Sandbox>,
     pub tasks: Vec<Problem>,
     pub conditions: Vec<Condition>,

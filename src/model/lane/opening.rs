@@ -42,7 +42,7 @@ pub struct Opening {
     /// What its terminal ran at the start, in place of a shell.
     #[serde(default)]
     pub command: Option<String>,
-    #[serde(default)]
+    #[serde(flatten, with = "crate::model::sandbox::stored")]
     pub sandbox: Option<Sandbox>,
     #[serde(default)]
     pub trial: Option<Box<Enrolment>>,

@@ -20,7 +20,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::bench::Bench;
 use crate::ops::configure::Config;
-use crate::ops::{Audience, Project, close, inspect, new_lane};
+use crate::ops::{Audience, Project, close, confine, inspect, new_lane};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
 
@@ -85,11 +85,10 @@ impl<'a> Integration<'a> {
 
     fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
         // What sandboxed code leaves in the caches must never be run outside.
-        let kind = ["", "-online", "-offline"][lane.opening.sandbox.map_or(0, |kind| kind as usize + 1)];
-        let kind = if lane.opening.trial.is_some() { "-trial" } else { kind };
+        let kind = lane.opening.sandbox.map(|kind| format!("-{}", kind.name())).unwrap_or_default();
+        let kind = if lane.opening.trial.is_some() { "-trial" } else { &kind };
         let folder = &format!("{}{kind}{ending}", project.integration_folder());
         let path = home(project, lane)?.join(folder);
-        lane.opening.sandbox.map(|_| project.repo.refuse_submodules(tip)).transpose()?;
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         let checkout = match ours {
@@ -99,11 +98,16 @@ impl<'a> Integration<'a> {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
                 let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
                 close::discard(project, broken.unwrap_or_else(lost), "integration").map_err(of_setup)?;
-                let checkout = project.repo.add_worktree(&path, None, tip).map_err(of_setup)?;
+                let checkout = confine::repo_to_check_out(project, lane, tip)?
+                    .add_worktree(&path, None, tip)
+                    .map_err(of_setup)?;
                 checkout.fill_if_sparse().and_then(|()| checkout.force_to(tip)).map_err(of_setup)?;
                 checkout
             }
         };
+        if lane.opening.sandbox.is_some() {
+            checkout.mark_sandboxed()?;
+        }
         Ok(Self { project, lane: lane.clone(), checkout })
     }
 
@@ -117,11 +121,11 @@ impl<'a> Integration<'a> {
     ) -> Result<()> {
         audience.interrupt.check()?;
         self.checkout.stage(tree)?;
-        self.checkout.commit(
-            wording,
-            merging,
-            Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt },
-        )
+        let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt };
+        if let Some(hooks) = confine::GitHooks::of(self.project, &self.lane, &self.checkout) {
+            return hooks.commit(wording, merging, limits);
+        }
+        self.checkout.commit(wording, merging, limits)
     }
 
     /// The lane's HEAD, or `on`, with one more commit if that lacks some of what was taken.

@@ -6,6 +6,7 @@ mod integration;
 mod interrupted;
 mod message;
 mod own_commits;
+mod pre_push;
 mod proposal;
 mod publish;
 mod queue;

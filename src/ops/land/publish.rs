@@ -152,6 +152,8 @@ fn push(
     };
     repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
     audience.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
+    let repo =
+        super::pre_push::repo_to_push_with(project, &integration, &commit, remote, there.as_ref(), audience)?;
     repo.push(remote, &commit, branch, there.as_ref(), &audience.interrupt)?;
     Ok(commit)
 }

@@ -175,7 +175,7 @@ fn sandbox(
     settings: &Settings,
     agents: &[Agent],
 ) -> Result<Option<Sandbox>> {
-    let always = settings.sandbox.as_ref().filter(|allowances| allowances.always).map(|_| Sandbox::Online);
+    let always = (settings.sandbox.always == Some(true)).then_some(Sandbox::Online);
     let wanted = match request.upon {
         Upon::Pane(lane, _) if project.lane(lane)?.opening.trial.is_some() => {
             return Err(Error::refused("a trial has one pane").hint("open another lane"));
@@ -413,8 +413,9 @@ impl Draft<'_> {
                 "another worktree to be made",
             )?;
             self.make_lanes_dir()?;
+            let repo = super::confine::repo_to_check_out(project, lane, start)?;
             match &self.outset.branch {
-                None => project.repo.add_worktree(path, Some(branch), start)?,
+                None => repo.add_worktree(path, Some(branch), start)?,
                 Some((_, tip)) => {
                     project
                         .repo
@@ -422,7 +423,7 @@ impl Draft<'_> {
                         .is_none()
                         .then(|| project.repo.make_branch(branch, tip))
                         .transpose()?;
-                    project.repo.check_out_branch(path, branch)?
+                    repo.check_out_branch(path, branch)?
                 }
             }
         };

@@ -1,9 +1,14 @@
 //! The sandbox, tried from inside on files and servers that the test has made.
 
+mod agents;
+mod git_hooks;
+pub mod network;
+mod repositories;
+
 use std::net::TcpListener;
 
 use crate::support::real::skip;
-use crate::support::{Terminal, World, until};
+use crate::support::{Lane, Terminal, World, until};
 
 /// Prints a line for each attempt that gets through.
 pub const ATTEMPTS: &str = r#"
@@ -52,6 +57,19 @@ pub fn has_bubblewrap(world: &World) -> bool {
         skip("bubblewrap is missing, or cannot make namespaces here");
     }
     works
+}
+
+/// Runs a script in the lane's shell, and returns what it printed. It must succeed.
+#[track_caller]
+fn inside(lane: &Lane, script: &str) -> String {
+    let [input, output, status] = ["script", "output", "status"].map(|name| format!("inside-{name}.log"));
+    let _ = std::fs::remove_file(lane.path.join(&status));
+    std::fs::write(lane.path.join(&input), script).unwrap();
+    lane.keys(&[&format!("sh -e {input} >{output} 2>&1; echo $? >{status}"), "Enter"]);
+    let read = |name: &str| std::fs::read_to_string(lane.path.join(name)).unwrap_or_default();
+    until("the script to end", || read(&status).ends_with('\n'));
+    assert_eq!(read(&status), "0\n", "{script}\n{}", read(&output));
+    read(&output).trim_end().into()
 }
 
 impl<'a> Outside<'a> {
