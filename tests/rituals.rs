@@ -123,3 +123,52 @@ fn a_fault_that_comes_from_a_parameter_names_it() {
     let world = World::checking("true");
     world.sluice(&["ritual", "run", "test-first-bug-fix", "A bug"]).refuses("--set check=VALUE");
 }
+
+const AWKWARD: &str = "it's \"$(touch ran)\" `touch ran`; * \\ {{task}}\n# $HOME";
+
+#[test]
+fn a_parameter_is_data_wherever_a_command_has_it() {
+    let world = World::new();
+    let ritual = r##"params.task = {}
+        params.count = { default = "2" }
+        [[lanes]]
+        name = "log"
+        command = """# Here's a comment
+(: $((1 + 1))); printf '<%s>' {{task}} "a {{task}}" 'b {{task}}' "$(printf %s {{task}})" $(({{count}} + 1)) >$ROOT/log; echo >>$ROOT/log"""
+        "##;
+    world.sluice(&["ritual", "run", &world.put("log.toml", ritual), AWKWARD]).exits(0);
+    let expected = format!("<{AWKWARD}><a {AWKWARD}><b {AWKWARD}><{AWKWARD}><3>\n");
+    assert_eq!(world.await_file("log"), expected);
+    assert_eq!(world.sh("find .. -name ran"), "");
+}
+
+#[test]
+fn a_parameter_is_data_in_a_workflows_checks() {
+    let world = World::new();
+    let workflow = r#"objective = "Print it"
+        params.task = {}
+        nodes = [
+            { id = "script", check.argv = ["env", "bash", "-eo", "pipefail", "-c", "printf '<%s>' {{task}} >>$ROOT/log"] },
+            { id = "argument", needs = ["script"], check.argv = ["sh", "-c", 'printf "<%s>" "$0" >>$ROOT/log', "{{task}}"] },
+            { id = "input", needs = ["argument"], check = { argv = ["sh"], stdin = "printf '<%s>' {{task}} >>$ROOT/log" } },
+        ]"#;
+    world.sluice(&["flow", "run", &world.put("print.toml", workflow), AWKWARD, "--yes"]).exits(0);
+    assert_eq!(world.sh("cat ../log"), format!("<{AWKWARD}>").repeat(3));
+}
+
+#[test]
+fn text_is_refused_where_it_would_be_read_as_code_again() {
+    let world = World::new();
+    for recipe in [
+        "command = '''sh -c \"echo {{task}}\"'''",
+        "command = '''true && ssh host echo {{task}}'''",
+        "command = '''cat <<END\n{{task}}\nEND'''",
+        "command = '''echo $(( {{task}} ))'''",
+        "plan.checks = [{ name = 'x', argv = ['python3', '-c', 'print({{task}})'] }]",
+    ] {
+        let file = world.put("nested.toml", &format!("params.task = {{}}\n[[lanes]]\n{recipe}"));
+        world.sluice(&["ritual", "run", &file, AWKWARD]).refuses("{{task}} would be run as code");
+        world.sluice(&["ritual", "run", &file, "-n", "42"]).exits(0).says("42");
+    }
+    assert_eq!(names(&world), "");
+}

@@ -9,6 +9,7 @@ mod params;
 mod plan;
 pub mod ritual;
 pub mod schema;
+mod script;
 mod settings;
 mod source;
 pub mod workflow;

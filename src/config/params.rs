@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use super::Source;
 use super::document::{self, Entry, Node, Value};
 use super::field::Field;
+use super::script::{Language, Piece};
 use crate::model::error::{Error, Result};
 use crate::model::text;
+
+const MOST_WORDS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Param {
@@ -89,38 +92,105 @@ pub(super) fn fill(
         Ok((format!("{{{{{name}}}}}"), given.get(&name).cloned().or(default).ok_or_else(missing)?))
     };
     let values = params.into_iter().map(value).collect::<Result<Vec<_>>>()?;
-    let (mut open, mut room) = (vec![top], 16 * super::FILE_LIMIT);
-    let mut filled = BTreeMap::new();
-    while let Some(node) = open.pop() {
-        match &mut node.value {
-            Value::Text(text) => {
-                let used = text
-                    .contains("{{")
-                    .then(|| values.iter().find(|(name, _)| text.contains(name)))
-                    .flatten();
-                filled.extend(used.map(|(name, _)| (node.at, name.trim_matches(['{', '}']).into())));
-                *text = expand(text, &values, &mut room).ok_or_else(|| {
-                    Error::refused(format!("{file} is over 64 MiB with its parameters"))
-                        .hint("make it smaller")
-                })?
-            }
-            Value::List(nodes) => open.extend(nodes),
-            Value::Table(entries) => open.extend(entries.iter_mut().map(|entry| &mut entry.node)),
-            _ => {}
-        }
-    }
-    Ok(filled)
+    let mut filler = Filler { values: &values, file, room: 16 * super::FILE_LIMIT, filled: BTreeMap::new() };
+    filler.fill(top, Language::Data)?;
+    Ok(filler.filled)
 }
 
-/// One pass, so that braces in a value stay as they are.
-fn expand(text: &str, values: &[(String, String)], room: &mut usize) -> Option<String> {
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some(at) = rest.find("{{") {
-        let found = values.iter().find(|(name, _)| rest[at..].starts_with(name));
-        let (name, value) = found.map_or(("{", "{"), |(name, value)| (name.as_str(), value.as_str()));
-        *room = room.checked_sub(value.len())?;
-        expanded = expanded + &rest[..at] + value;
-        rest = &rest[at + name.len()..];
+struct Filler<'a> {
+    /// Each parameter's name in its braces, and its value.
+    values: &'a [(String, String)],
+    file: &'a str,
+    /// How many more bytes the values may add.
+    room: usize,
+    filled: BTreeMap<usize, String>,
+}
+
+impl Filler<'_> {
+    fn fill(&mut self, node: &mut Node, language: Language) -> Result<()> {
+        match &mut node.value {
+            Value::Text(text) if text.contains("{{") => *text = self.expand(text, node.at, language)?,
+            Value::List(nodes) => {
+                for node in nodes {
+                    self.fill(node, Language::Data)?;
+                }
+            }
+            Value::Table(entries) => self.fill_table(entries)?,
+            _ => {}
+        }
+        Ok(())
     }
-    Some(expanded + rest)
+
+    fn fill_table(&mut self, entries: &mut [Entry]) -> Result<()> {
+        let mut argv = Vec::new();
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.key == "argv") {
+            argv = self.fill_argv(&mut entry.node)?;
+        }
+        for entry in entries {
+            match (entry.key.as_str(), &mut entry.node.value) {
+                ("argv", _) => {}
+                // The keys of these are the user's own, and one may be called `command`.
+                ("set" | "env", Value::Table(own)) => {
+                    for entry in own {
+                        self.fill(&mut entry.node, Language::Data)?;
+                    }
+                }
+                ("command", _) => self.fill(&mut entry.node, Language::Shell)?,
+                ("stdin", _) => self.fill(&mut entry.node, Language::of_input(&argv))?,
+                _ => self.fill(&mut entry.node, Language::Data)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the command's first words, which say how its later ones are read.
+    fn fill_argv(&mut self, argv: &mut Node) -> Result<Vec<String>> {
+        let mut words = Vec::new();
+        let Value::List(nodes) = &mut argv.value else { return Ok(words) };
+        for node in nodes {
+            if let Value::Text(word) = &mut node.value {
+                if word.contains("{{") {
+                    *word = self.expand(word, node.at, Language::of_argument(&words))?;
+                }
+                if words.len() < MOST_WORDS {
+                    words.push(word.clone());
+                }
+            }
+        }
+        Ok(words)
+    }
+
+    /// One pass, so that braces in a value stay as they are.
+    fn expand(&mut self, text: &str, at: usize, language: Language) -> Result<String> {
+        let file = self.file;
+        let mut pieces = Vec::new();
+        let mut names = Vec::new();
+        let mut rest = text;
+        while let Some(start) = rest.find("{{") {
+            let Some((name, value)) = self.values.iter().find(|(name, _)| rest[start..].starts_with(name))
+            else {
+                pieces.push(Piece::Written(&rest[..=start]));
+                rest = &rest[start + 1..];
+                continue;
+            };
+            self.room = self.room.checked_sub(value.len()).ok_or_else(|| {
+                Error::refused(format!("{file} is over 64 MiB with its parameters")).hint("make it smaller")
+            })?;
+            self.filled.entry(at).or_insert_with(|| name.trim_matches(['{', '}']).into());
+            if !names.contains(&name.as_str()) {
+                names.push(name.as_str());
+            }
+            pieces.extend([Piece::Written(&rest[..start]), Piece::Value(value)]);
+            rest = &rest[start + name.len()..];
+        }
+        pieces.push(Piece::Written(rest));
+        language.join(&pieces).ok_or_else(|| {
+            let shown = text::cut(&text::line(text), 80);
+            Error::refused(format!(
+                "{file}: the value of {} would be run as code in `{shown}`",
+                names.join(" or ")
+            ))
+            .hint("only a single word or number can go there; pass other text as an argument of its own")
+        })
+    }
 }

@@ -54,7 +54,7 @@ pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
         let asked = params
             .iter()
             .filter(|param| param.default.is_none())
-            .map(|param| (param.name.clone(), format!("<{}>", param.name)));
+            .map(|param| (param.name.clone(), param.name.to_uppercase()));
         let preview = config::ritual::read(&found.source, &known, &asked.collect())
             .map_or_else(|error| Tone::Bad.lines(0, &error.cause), |ritual| ritual.describe());
         offers.push(Offer { about: config::about(&found.source), params, preview, found });
