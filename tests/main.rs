@@ -15,6 +15,7 @@ mod field;
 mod flows;
 mod forks;
 mod formats;
+mod git_guard;
 mod holds;
 mod ignored_work;
 mod init;

@@ -10,7 +10,7 @@ use crate::agents::wiring;
 use crate::ipc::{Connection, LINE_LIMIT, Request};
 use crate::model::approval::Answer;
 use crate::model::error::{Context, Error, Outcome, Result};
-use crate::ops::{job, launch, program};
+use crate::ops::{git_guard, job, launch, program};
 use crate::process::env::{self, Env};
 use crate::supervisor;
 
@@ -31,6 +31,12 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
             let argv: Vec<_> = std::env::args_os().skip(3).collect();
             sandbox::enter(boundary, argv.first()?, &argv[1..]).map(done)
         }
+        (git_guard::front::COMMAND, [folder, ..]) => {
+            git_guard::front::run(Path::new(folder), std::env::args_os().skip(3).collect()).map(done)
+        }
+        (git_guard::hook::COMMAND, [folder, name, ..]) => {
+            git_guard::hook::run(Path::new(folder), name, &std::env::args_os().skip(4).collect::<Vec<_>>())
+        }
         (program::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
         _ => return None,
     })
@@ -43,7 +49,11 @@ fn hook() -> Result<()> {
         .map_err(|error| Error::negative(format!("cannot read the hook's input: {error}")))?;
     let _ = Connection::request(&socket, &Request::Signals { signals: payload.signals() });
     let Some(stage) = payload.stage() else { return Ok(()) };
-    let request = Request::Tool { stage, name: payload.tool_name.clone(), input: payload.tool_input.clone() };
+    let request = Request::Tool {
+        stage,
+        name: payload.tool_name.clone(),
+        input: payload.tool_input.clone(),
+    };
     let answer = Answer::from(Connection::request(&socket, &request));
     payload.output(&answer).iter().for_each(|output| Console::new(true).json(output));
     Ok(())

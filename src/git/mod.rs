@@ -4,6 +4,7 @@
 //! the git program, because git2 gives wrong answers there.
 
 mod advance;
+mod agents_git;
 mod catch_up;
 mod copies;
 mod diff;
@@ -23,6 +24,7 @@ mod rollback;
 mod run;
 mod sandboxed;
 mod snapshot;
+mod stash;
 mod trash;
 mod unsaved;
 mod worktree;
@@ -31,6 +33,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 pub use self::advance::Advance;
+pub use self::agents_git::AgentsGit;
 pub use self::integrate::Wording;
 pub use self::landed::{LandingSearch, NOTE_HEADING};
 pub use self::merge::{Marked, Merged, Replayed};

@@ -14,6 +14,7 @@ pub mod control;
 pub mod error;
 pub mod experiment;
 pub mod files;
+pub mod git_guard;
 pub mod history;
 pub mod hold;
 pub mod hook;

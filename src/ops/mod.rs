@@ -14,6 +14,7 @@ mod execute;
 pub mod experiment;
 pub mod flow;
 pub mod gc;
+pub mod git_guard;
 pub mod holds;
 mod hooks;
 pub mod ignored_work;

@@ -39,6 +39,12 @@ impl Env {
         Self(std::env::vars_os().map(|(key, value)| (key.into_vec(), value.into_vec())).collect())
     }
 
+    /// The variables that have been set on a command.
+    pub fn of(command: &Command) -> Self {
+        let set = command.get_envs().filter_map(|(key, value)| Some((key, value?)));
+        Self(set.map(|(key, value)| (key.as_bytes().into(), value.as_bytes().into())).collect())
+    }
+
     /// An empty value counts as none.
     pub fn get(&self, key: &str) -> Option<&OsStr> {
         self.iter().find(|(name, value)| *name == key && !value.is_empty()).map(|(_, value)| value)
@@ -80,7 +86,7 @@ impl Env {
         self.iter().map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()))
     }
 
-    fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.0.iter().map(|(key, value)| (OsStr::from_bytes(key), OsStr::from_bytes(value)))
     }
 

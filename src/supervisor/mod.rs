@@ -33,7 +33,7 @@ use crate::model::text;
 use crate::model::tracker::Observation;
 use crate::ops::ignored_work::Provision;
 use crate::ops::launch::Launch;
-use crate::ops::{Place, Project};
+use crate::ops::{Place, Project, git_guard};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 
@@ -172,6 +172,7 @@ impl Supervisor {
                 if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
             launch.command(&hub.recorder.project, env, &std::mem::take(&mut self.argv))
         };
+        let command = command.and_then(|command| git_guard::protect(&hub.recorder.project, launch, command));
         let command = match command {
             Ok(command) => command,
             Err(error) => {
