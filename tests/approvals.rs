@@ -179,3 +179,47 @@ fn a_request_dies_with_its_pane_and_a_setting_asks_for_the_phrase_everywhere() {
     cockpit.see("Nothing waits for approval");
     assert!(!lane.path.join("made").exists());
 }
+
+#[test]
+fn a_rule_does_not_follow_a_link_out_of_the_worktree() {
+    let world = World::new();
+    let lane = hooked(&world, "a");
+    world.put("one/key", "1");
+    world.put("two/key", "2");
+    lane.sh("ln -s value near; ln -s $ROOT/one shared");
+    let cockpit = Terminal::cockpit(&world);
+    asks(&lane, "cat value");
+    card(&cockpit, "cat value").keys(&["l"]);
+    logged(&world, "ran cat value");
+    lane.keys(&["cat near", "Enter"]);
+    logged(&world, "ran cat near");
+
+    asks(&lane, "cat shared/key");
+    card(&cockpit, "a link leads to").keys(&["l"]);
+    logged(&world, "ran cat shared/key");
+    lane.sh("rm shared; ln -s $ROOT/two shared");
+    asks(&lane, "cat shared/key");
+}
+
+#[test]
+fn an_agents_commands_are_requests_in_another_project_too() {
+    let world = World::new();
+    world.sh("git clone -q . ../other");
+    let opened = world.json(&["-C", "../other", "new", "--agent", "shell", "--name", "wip"]);
+    world.sh(&format!("echo 2 >{}/value", opened[0]["path"].as_str().unwrap()));
+    let script = "cd $ROOT/other; while read -r line; do sluice $line --yes >$ROOT/said 2>&1; echo \"$? $line\" >>$ROOT/log; done";
+    let lane = world.open(&["--agent", "script", "--name", "a", script]);
+    let cockpit = Terminal::cockpit(&world);
+    lane.keys(&["show wip", "Enter"]);
+    logged(&world, "0 show wip");
+    for command in ["land wip", "close wip", "check wip", "project add . -C /"] {
+        asks(&lane, command);
+        card(&cockpit, &format!("sluice {command}")).keys(&["C-n"]);
+        logged(&world, &format!("2 {command}"));
+    }
+    assert_eq!(world.sh("cat ../other/value"), "1");
+    asks(&lane, "land wip");
+    cockpit.allow_by_phrase("Land wip?");
+    logged(&world, "0 land wip");
+    assert_eq!(world.sh("cat ../other/value"), "2");
+}

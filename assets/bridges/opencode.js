@@ -104,6 +104,12 @@ export const Sluice = async ({ client }) => {
 
   report();
   return {
+    // In a read-only lane each call is judged below, which lets the commands that only read through.
+    config: async (config) => {
+      for (const { permission } of [config, ...Object.values(config.agent ?? {})]) {
+        for (const name of lane.denied_until_loaded ?? []) delete permission?.[name];
+      }
+    },
     event: async ({ event }) => hear(event),
     "tool.execute.before": async ({ tool }, { args }) => {
       const { answer, reason } = await askAbout("before", tool, args);

@@ -33,7 +33,7 @@ pub struct Payload {
     /// Present in a subagent, which may go on working after the turn has ended.
     agent_id: Option<String>,
     source: Option<String>,
-    cwd: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
     #[serde(default)]
     background_tasks: Value,
     error: Option<Value>,

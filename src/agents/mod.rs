@@ -1,6 +1,8 @@
 //! What is known of particular agents: their manifests, how each is connected, and the signals that they send.
 
+mod claude_settings;
 pub mod hooks;
+mod options;
 pub mod sessions;
 pub mod signs;
 pub mod status;

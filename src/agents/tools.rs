@@ -32,15 +32,22 @@ impl Surroundings {
     }
 
     pub fn call(&self, tool: &str, input: &Value) -> Call {
+        self.call_from(None, tool, input)
+    }
+
+    /// `shell_dir` is the folder that the agent's shell is in, if that is known.
+    pub fn call_from(&self, shell_dir: Option<&Path>, tool: &str, input: &Value) -> Call {
         let name = tool.to_lowercase();
         let text = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
         let is = |names: &[&str]| names.contains(&name.as_str());
+        let mut links_out = Vec::new();
         let act = match text(&PATH_KEYS) {
             // With no command to go by, the whole input stands for it, and no rule can be wider than that.
             _ if is(&SHELLS) => {
                 let command = text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from);
-                let elsewhere =
-                    text(&["workdir", "cwd", "dir_path"]).filter(|dir| !self.target(dir).in_worktree);
+                let dir = text(&["workdir", "cwd", "dir_path"]).or(shell_dir.and_then(Path::to_str));
+                links_out = self.links_out(&command, &self.target(dir.unwrap_or(".")).path);
+                let elsewhere = dir.filter(|dir| !self.target(dir).in_worktree);
                 Act::Shell(elsewhere.map_or_else(|| command.clone(), |dir| format!("cd {dir} && {command}")))
             }
             path if is(&READERS) => {
@@ -60,7 +67,43 @@ impl Surroundings {
         };
         arguments
             .sort_by_key(|(key, _)| !["command", "cmd"].iter().chain(&PATH_KEYS).any(|first| first == key));
-        Call { tool: tool.into(), act, arguments }
+        Call { tool: tool.into(), act, arguments, links_out }
+    }
+
+    /// The places outside the worktree to which links take the words of a command that runs in `dir`.
+    fn links_out(&self, command: &str, dir: &Path) -> Vec<PathBuf> {
+        let mut places = Vec::new();
+        for word in shlex::split(command).unwrap_or_default() {
+            let mut paths: Vec<&str> = word.split(['=', ':', ',']).chain([word.as_str()]).collect();
+            if word.starts_with('-') && !word.starts_with("--") {
+                // A short option can have its path attached, after any number of other letters.
+                paths.extend((2..word.len().min(12)).filter_map(|start| word.get(start..)));
+            }
+            places.extend(paths.into_iter().filter_map(|path| self.link_out(&dir.join(path))));
+        }
+        places.sort();
+        places.dedup();
+        places
+    }
+
+    fn link_out(&self, path: &Path) -> Option<PathBuf> {
+        let within = path.strip_prefix(&self.worktree).ok()?;
+        let mut step = self.worktree.clone();
+        let mut has_link = false;
+        for part in within.components() {
+            let next = step.join(part);
+            let Ok(found) = next.symlink_metadata() else { break };
+            has_link |= found.is_symlink();
+            step = next;
+        }
+        if !has_link {
+            return None;
+        }
+        match step.canonicalize() {
+            Ok(real) => Some(real).filter(|real| !real.starts_with(&self.worktree)),
+            // It leads nowhere yet, and a command may write through it.
+            Err(_) => step.read_link().ok(),
+        }
     }
 
     /// Reads a path as Pi does, which is the agent whose file tools run unasked.
@@ -135,5 +178,32 @@ mod tests {
             assert!(!inside("write", path), "{path}");
         }
         assert!(inside("read", "../brief.md"));
+    }
+
+    #[test]
+    fn a_commands_words_are_followed_through_links() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        let worktree = root.join("lane");
+        std::fs::create_dir_all(worktree.join("src")).unwrap();
+        symlink(&root, worktree.join("out")).unwrap();
+        symlink("../out", worktree.join("src/deep")).unwrap();
+        symlink("src", worktree.join("near")).unwrap();
+        symlink(root.join("not-yet"), worktree.join("dangling")).unwrap();
+        let around = Surroundings { worktree: worktree.clone(), home: None, brief: root.join("brief.md") };
+        for (dir, command, leaves) in [
+            ("", "cat out/key", true),
+            ("", "cat 'near/deep/key'", true),
+            ("", "grep -ifout/key src", true),
+            ("", "cargo build --target-dir=dangling", true),
+            ("src", "cat deep/key", true),
+            ("", "cat deep/key near/a out/lane/src", false),
+            ("", "git commit -m 'Check out\nthe rest'", false),
+        ] {
+            let call = around.call_from(Some(&worktree.join(dir)), "Bash", &json!({"command": command}));
+            assert_eq!(!call.links_out.is_empty(), leaves, "{command}");
+        }
+        let moved = around.call_from(Some(&worktree.join("out")), "Bash", &json!({"command": "cat key"}));
+        assert_eq!(moved.act, Act::Shell(format!("cd {}/out && cat key", worktree.display())));
     }
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{claude_settings, options};
 use crate::model::agent::{Bridge, Manifest};
+use crate::model::control;
 use crate::model::error::{Context, Error, Result};
 use crate::process::{self, env::Env};
 
@@ -38,6 +40,12 @@ const CODEX_HOOKS: [&str; 7] = [
     "Stop",
     "Interrupt",
 ];
+/// These would outrank the read-only sandbox that Codex's manifest gives it, as `--sandbox` would.
+const CODEX_UNBOUNDED: [&str; 4] =
+    ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--approve-for-me"];
+/// OpenCode's permissions for whatever could change something. The last is for the tools of MCP servers.
+/// As patterns they are keys of their own, so they come after the user's rules and replace none.
+const OPENCODE_CHANGING: [&str; 4] = ["bash*", "edit*", "task*", "*_*"];
 /// A day, in seconds: a request waits as long as its agent does.
 const PERMISSION_TIMEOUT: u32 = 86_400;
 
@@ -48,6 +56,21 @@ pub struct Lane {
     pub session: Option<String>,
     pub driven: bool,
     pub mcp: Vec<Connector>,
+    /// The permissions that OpenCode is denied until the plugin is there to judge each call.
+    #[serde(default)]
+    pub denied_until_loaded: Vec<String>,
+}
+
+/// Where an agent is to run.
+pub struct Site<'a> {
+    pub exe: &'a str,
+    /// Takes the files that the agent is to load.
+    pub folder: &'a Path,
+    pub worktree: &'a Path,
+    /// What the agent would get without Sluice.
+    pub env: &'a Env,
+    pub is_read_only: bool,
+    pub is_sandboxed: bool,
 }
 
 /// A command that reaches an MCP server through the supervisor. It holds none of the server's secrets.
@@ -66,9 +89,14 @@ pub struct Wiring {
     pub env: BTreeMap<String, String>,
 }
 
-/// `folder` takes the files that the agent is to load, and `env` is what it would get without us.
-pub fn wire(manifest: &Manifest, lane: &Lane, exe: &str, folder: &Path, env: &Env) -> Result<Wiring> {
+/// Takes out of `manifest` the options that the wiring stands in for.
+pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiring> {
+    let Site { exe, folder, env, .. } = *site;
     let bridge = manifest.bridge();
+    if bridge == Bridge::Opencode && site.is_read_only {
+        lane.denied_until_loaded = OPENCODE_CHANGING.map(String::from).into();
+    }
+    let lane = &lane;
     let file = |name: &str, text: &str| {
         process::write_file(&folder.join(name), text).map(|()| folder.join(name).display().to_string())
     };
@@ -91,10 +119,8 @@ pub fn wire(manifest: &Manifest, lane: &Lane, exe: &str, folder: &Path, env: &En
             wiring.args.extend(extensions.into_iter().flat_map(|extension| ["-e".into(), extension]));
         }
         Bridge::Claude => {
-            let hooks: BTreeMap<_, _> = CLAUDE_HOOKS.iter().map(|event| (event, hook(event))).collect();
-            wiring
-                .args
-                .push(format!("--settings={}", file("claude.json", &json!({ "hooks": hooks }).to_string())?));
+            let settings = settings_for_claude(manifest, lane, site)?;
+            wiring.args.push(format!("--settings={}", file("claude.json", &settings.to_string())?));
             let server =
                 |mcp: &Connector| (mcp.name.clone(), json!({ "command": mcp.command, "args": mcp.args }));
             let servers: BTreeMap<_, _> = lane.mcp.iter().map(server).collect();
@@ -103,6 +129,10 @@ pub fn wire(manifest: &Manifest, lane: &Lane, exe: &str, folder: &Path, env: &En
             );
         }
         Bridge::Codex => {
+            if let Some(argv) = manifest.argv.as_mut().filter(|_| site.is_read_only) {
+                options::remove_flags(argv, &CODEX_UNBOUNDED);
+                options::take_values(argv, &["--sandbox", "-s"]);
+            }
             let hooks = CODEX_HOOKS.iter().map(|event| (format!("hooks.{event}"), hook(event)));
             let servers = lane.mcp.iter().map(|mcp| {
                 (format!("mcp_servers.{}", mcp.name), json!({ "command": mcp.command, "args": mcp.args }))
@@ -125,6 +155,26 @@ pub fn wire(manifest: &Manifest, lane: &Lane, exe: &str, folder: &Path, env: &En
             .into();
     }
     Ok(wiring)
+}
+
+fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Result<Value> {
+    let read_only = manifest.read_only.iter_mut().filter(|_| site.is_read_only);
+    let lists =
+        manifest.argv.iter_mut().chain(&mut manifest.start).chain(&mut manifest.resume).chain(read_only);
+    let mut given: Vec<_> =
+        lists.filter_map(|args| options::take_values(args, &["--settings"]).pop()).collect();
+    given.dedup();
+    let mut settings = json!({});
+    for own in given {
+        claude_settings::merge(&mut settings, claude_settings::read(&own, site)?);
+    }
+    let hooks: BTreeMap<_, _> = CLAUDE_HOOKS.iter().map(|event| (event, hook(event))).collect();
+    claude_settings::merge(&mut settings, json!({ "hooks": hooks }));
+    if site.is_read_only {
+        let servers = lane.mcp.iter().map(|mcp| mcp.name.as_str()).filter(|name| *name != control::SERVER);
+        claude_settings::merge(&mut settings, claude_settings::read_only(servers));
+    }
+    Ok(settings)
 }
 
 /// The command is the same for every lane, since Codex asks the user to trust each one that it has not seen.
@@ -160,5 +210,21 @@ fn opencode_config(existing: Option<&str>, plugin: &str, lane: &Lane) -> Result<
         let servers = config.entry("mcp").or_insert(json!({})).as_object_mut().ok_or_else(invalid)?;
         servers.insert(mcp.name.clone(), json!({ "type": "local", "command": command }));
     }
-    Ok(Value::Object(config).to_string())
+    let mut config = Value::Object(config);
+    if !lane.denied_until_loaded.is_empty() {
+        // The rules of OpenCode's own agents come after the general ones.
+        for path in [&["permission"][..], &["agent", "build", "permission"], &["agent", "plan", "permission"]]
+        {
+            let mut rules = &mut config;
+            for key in path {
+                rules = rules.as_object_mut().ok_or_else(invalid)?.entry(*key).or_insert(json!({}));
+            }
+            if rules.is_string() {
+                *rules = json!({ "*": rules.take() });
+            }
+            let denials = lane.denied_until_loaded.iter().map(|name| (name.clone(), json!("deny")));
+            rules.as_object_mut().ok_or_else(invalid)?.extend(denials);
+        }
+    }
+    Ok(config.to_string())
 }

@@ -44,7 +44,10 @@ impl Args {
 
 pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     let unplanned = !args.command.is_empty();
-    let project = if unplanned || args.cancel { session.project_to_change()? } else { session.project()? };
+    let project = session.project()?;
+    if unplanned || args.cancel || session.is_for_agent_of_another(&project) {
+        session.permit(&[])?;
+    }
     if let Some(name) = args.lane.take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word)) {
         args.names.insert(0, name);
     }

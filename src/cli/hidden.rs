@@ -53,6 +53,7 @@ fn hook() -> Result<()> {
         stage,
         name: payload.tool_name.clone(),
         input: payload.tool_input.clone(),
+        dir: payload.cwd.clone(),
     };
     let answer = Answer::from(Connection::request(&socket, &request));
     payload.output(&answer).iter().for_each(|output| Console::new(true).json(output));

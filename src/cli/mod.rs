@@ -322,7 +322,7 @@ fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
 }
 
 fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {
-    let agent = ops::calling_agent(&session.host, &session.dir);
+    let agent = ops::calling_agent(&session.host);
     let (is_inside, is_from_inside) = (
         session.host.env.get(env::SANDBOXED).is_some(),
         session.petition.as_ref().is_some_and(|petition| petition.commission.is_sandboxed),

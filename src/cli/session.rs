@@ -81,6 +81,12 @@ impl Session {
         self.is_for_agent() || self.host.env.get(crate::process::env::LANE_SOCKET).is_some()
     }
 
+    /// What an agent may do unasked, it may do only in its own project.
+    pub fn is_for_agent_of_another(&self, project: &Project) -> bool {
+        let own = self.petition.as_ref().and_then(|petition| petition.commission.common_dir.as_ref());
+        own.is_some_and(|own| *own != project.place.common_dir)
+    }
+
     /// For what the operator may do unasked. An agent needs an approval, with `details` on its card.
     pub fn permit(&self, details: &[&str]) -> Result<()> {
         self.petition.as_ref().map_or(Ok(()), |petition| {

@@ -24,6 +24,9 @@ pub enum Request {
         stage: Stage,
         name: String,
         input: serde_json::Value,
+        /// The folder that the agent's shell is in, if the agent says.
+        #[serde(default)]
+        dir: Option<PathBuf>,
     },
     Dialog {
         title: String,
@@ -56,6 +59,9 @@ pub struct Called {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Commission {
     pub lane: LaneId,
+    /// The git common dir of the agent's own project.
+    #[serde(default)]
+    pub common_dir: Option<PathBuf>,
     pub is_sandboxed: bool,
     pub errand: Errand,
 }

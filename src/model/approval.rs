@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Bridge;
 use super::ids::{Digest, LaneId, Timestamp};
 use super::rule::{self, Kind, Rule};
 use super::text;
@@ -15,6 +16,9 @@ pub struct Call {
     pub act: Act,
     /// Its arguments in full, one after another.
     pub arguments: Vec<(String, String)>,
+    /// Where the words of a command lead, if that is through a link and out of the worktree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links_out: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,11 +53,12 @@ pub enum Stage {
     Permission,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Policy {
     pub read_only: bool,
     /// Tool calls are left to the agent's own dialogs.
     pub native: bool,
+    pub bridge: Bridge,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,9 +142,15 @@ pub fn settle(call: &Call, stage: Stage, policy: Policy, rules: &[Rule]) -> Opti
         Act::Write(_) | Act::Other => false,
     };
     let in_worktree = matches!(&call.act, Act::Read(target) | Act::Write(target) if target.in_worktree);
+    // In a read-only lane Sluice has Claude Code ask about every command, in case its hooks are off.
+    let asks_only_for_sluice = policy.read_only
+        && policy.bridge == Bridge::Claude
+        && matches!(call.act, Act::Shell(_))
+        && call.links_out.is_empty();
     match stage {
         _ if policy.read_only && !only_reads => Some(Answer::deny("This pane is read-only.")),
         Stage::Before => Some(Answer::Pass),
+        Stage::Permission if asks_only_for_sluice => Some(Answer::Allow),
         _ if policy.native => Some(Answer::Pass),
         Stage::Permission if call.act == Act::Question => Some(Answer::Pass),
         Stage::Gate if in_worktree => Some(Answer::Allow),
@@ -199,18 +210,17 @@ pub mod tests {
     use crate::model::ids::RuleId;
 
     pub fn call(act: Act) -> Call {
-        Call { tool: "tool".into(), act, arguments: Vec::new() }
+        Call { tool: "tool".into(), act, arguments: Vec::new(), links_out: Vec::new() }
     }
 
     #[test]
     fn only_file_tools_inside_the_worktree_pass_the_gate_unasked() {
         let target = |in_worktree| Target { path: "x".into(), in_worktree };
         let rules = [Rule { id: RuleId(1), lane: None, kind: Kind::Command("rm x".into()) }];
-        let (open, read_only, native) = (
-            Policy::default(),
-            Policy { read_only: true, native: true },
-            Policy { read_only: false, native: true },
-        );
+        let open = Policy { read_only: false, native: false, bridge: Bridge::Codex };
+        let native = Policy { native: true, ..open };
+        let read_only = Policy { read_only: true, ..native };
+        let claude = Policy { read_only: true, bridge: Bridge::Claude, ..open };
         let denied = Some(Answer::deny("This pane is read-only."));
         for (act, stage, policy, answer) in [
             (Act::Write(target(true)), Stage::Gate, open, Some(Answer::Allow)),
@@ -225,6 +235,9 @@ pub mod tests {
             (Act::Shell("rm x".into()), Stage::Gate, read_only, denied.clone()),
             (Act::Write(target(true)), Stage::Before, read_only, denied.clone()),
             (Act::Shell("git diff".into()), Stage::Before, read_only, Some(Answer::Pass)),
+            (Act::Shell("git diff".into()), Stage::Permission, read_only, Some(Answer::Pass)),
+            (Act::Shell("git diff".into()), Stage::Permission, claude, Some(Answer::Allow)),
+            (Act::Shell("git commit".into()), Stage::Permission, claude, denied.clone()),
         ] {
             assert_eq!(
                 settle(&call(act.clone()), stage, policy, &rules),

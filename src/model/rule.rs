@@ -53,10 +53,16 @@ pub enum Kind {
 impl Kind {
     pub fn of(call: &Call) -> Option<Self> {
         Some(match &call.act {
+            // The rule names where the links lead, so it no longer holds once one leads somewhere else.
+            Act::Shell(command) if !call.links_out.is_empty() => {
+                let places: Vec<_> = call.links_out.iter().map(|path| path.display().to_string()).collect();
+                Self::Command(format!("{command} # a link leads to {}", places.join(", ")))
+            }
             Act::Shell(command) => {
                 let prefix =
                     |words: Vec<String>| prefix(&words, READING).or_else(|| prefix(&words, BUILDING));
                 plain_words(command)
+                    .filter(|words| !follows_every_link(words))
                     .and_then(prefix)
                     .map_or_else(|| Self::Command(command.clone()), Self::Prefix)
             }
@@ -89,6 +95,19 @@ impl Display for Kind {
 pub fn only_reads(command: &str) -> bool {
     plain_words(command)
         .is_some_and(|words| words == ["sluice", "check"] || prefix(&words, READING).is_some())
+}
+
+/// Whether the command walks folders and follows the links that it finds there, which its words do not name.
+fn follows_every_link(words: &[String]) -> bool {
+    let letters: &[char] = match words.first().map(String::as_str) {
+        Some("grep") => &['R', 'S'],
+        Some("ls") => &['L'],
+        _ => return false,
+    };
+    words.iter().any(|word| match word.strip_prefix("--") {
+        Some(name) => name.starts_with("der"),
+        None => word.starts_with('-') && word.contains(letters),
+    })
 }
 
 fn prefix(words: &[String], table: &str) -> Option<Vec<String>> {
@@ -179,6 +198,9 @@ mod tests {
         }
         for (allowed, command) in [
             ("git status", "git push"),
+            ("grep -r key .", "grep -nR key ."),
+            ("grep -r key .", "grep --dereference-recursive key ."),
+            ("ls", "ls -RL"),
             ("git status", "GIT_DIR=x git status"),
             ("git status", "git -c core.pager=sh status"),
             ("npm run lint", "npm run deploy"),

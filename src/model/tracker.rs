@@ -44,6 +44,8 @@ pub struct Tracker {
     pub source: Source,
     pub detail: Option<String>,
     pub bridged: bool,
+    /// A hook or a bridge has spoken at least once.
+    pub has_heard_events: bool,
     events: Option<Report>,
     /// By status sequence or title.
     terminal: Option<(Source, Report)>,
@@ -88,6 +90,7 @@ impl Tracker {
             source: Source::Process,
             detail: None,
             bridged: false,
+            has_heard_events: false,
             events: None,
             terminal: None,
             terminal_is_newer: false,
@@ -152,6 +155,7 @@ impl Tracker {
     }
 
     fn hear(&mut self, source: Source, report: Report) {
+        self.has_heard_events |= source == Source::Events;
         // A bridge's greeting can be overtaken by the terminal's word that the first turn has begun.
         let is_greeting =
             source == Source::Events && self.bridged && self.events.is_none() && report == Report::Idle;

@@ -92,8 +92,9 @@ impl Program {
         let manifest = &agent.manifest;
         let session = manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
         let draft = Draft { project, lane, agent, settings, brief: &brief };
-        let mut program =
-            draft.program(session.as_deref(), |fill| Some(manifest.first_command(fill)))?.unwrap_or_default();
+        let mut program = draft
+            .program(session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))?
+            .unwrap_or_default();
         match manifest.handover() {
             _ if !brief.prompted => {}
             Handover::Argument => program.prompted = true,
@@ -119,7 +120,7 @@ impl Program {
         settings: &Settings,
     ) -> Result<Option<Self>> {
         let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
-        draft.program(lane.session.as_deref(), |fill| agent.manifest.resume_command(fill))
+        draft.program(lane.session.as_deref(), Manifest::resume_command)
     }
 }
 
@@ -135,7 +136,7 @@ impl Draft<'_> {
     fn program(
         &self,
         session: Option<&str>,
-        command: impl FnOnce(&Fill) -> Option<Vec<String>>,
+        command: impl FnOnce(&Manifest, &Fill) -> Option<Vec<String>>,
     ) -> Result<Option<Program>> {
         let Self { project, lane, agent, settings, brief } = *self;
         let (host, manifest, opening) = (project.host(), &agent.manifest, &lane.opening);
@@ -169,23 +170,30 @@ impl Draft<'_> {
             session: session.map(String::from),
             driven: manifest.bridge().is_driven(),
             mcp: mcp.keys().map(connector).chain(own).collect(),
+            ..wiring::Lane::default()
         };
-        let wiring = wiring::wire(
-            manifest,
-            &told,
-            &exe,
-            &project.layout.lane_dir(lane.id),
-            &host.env.clone().with_all(&manifest.env),
-        )?;
-        let argv = command(&Fill {
-            brief,
-            brief_file: &file.to_string_lossy(),
-            session: session.unwrap_or_default(),
-            shell: &configure::shell(host),
-            model: opening.model.as_deref(),
-            read_only: opening.read_only,
-            wiring: &wiring.args,
-        });
+        let site = wiring::Site {
+            exe: &exe,
+            folder: &project.layout.lane_dir(lane.id),
+            worktree: &opening.path,
+            env: &host.env.clone().with_all(&manifest.env),
+            is_read_only: opening.read_only,
+            is_sandboxed: opening.sandbox.is_some(),
+        };
+        let mut wired = manifest.clone();
+        let wiring = wiring::wire(&mut wired, told, &site)?;
+        let argv = command(
+            &wired,
+            &Fill {
+                brief,
+                brief_file: &file.to_string_lossy(),
+                session: session.unwrap_or_default(),
+                shell: &configure::shell(host),
+                model: opening.model.as_deref(),
+                read_only: opening.read_only,
+                wiring: &wiring.args,
+            },
+        );
         Ok(argv.map(|argv| Program {
             argv: [wiring.driver, argv].concat(),
             env: manifest.env.clone().into_iter().chain(wiring.env).collect(),

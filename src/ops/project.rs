@@ -199,14 +199,9 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
     }
 }
 
-/// The supervisor's socket, if this process belongs to an agent of the project that `dir` is in.
-pub fn calling_agent(host: &Host, dir: &Path) -> Option<PathBuf> {
-    let socket = host.env.path(env::LANE_SOCKET)?;
-    if host.env.get(env::SANDBOXED).is_some() {
-        return Some(socket);
-    }
-    let key = Layout::new(&Repo::discover(dir).ok()?.0.common_dir).key();
-    socket.file_name()?.to_str()?.starts_with(&key).then_some(socket)
+/// The supervisor's socket, if this process belongs to an agent. It is no operator in any other project either.
+pub fn calling_agent(host: &Host) -> Option<PathBuf> {
+    host.env.path(env::LANE_SOCKET)
 }
 
 /// The worktree of an open lane.

@@ -52,7 +52,8 @@ impl Asks {
     }
 
     pub fn ran(&self, call: &Call) {
-        self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if asked == call));
+        let is_the_call = |asked: &Call| asked.tool == call.tool && asked.arguments == call.arguments;
+        self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if is_the_call(asked)));
     }
 
     /// For when the turn is over. Merely withdrawn, a request would open the agent's own dialog.

@@ -44,7 +44,12 @@ async fn carry_out(caller: &mut Link, hub: &Hub, errand: Errand, turned_down: &C
     let child = tokio::process::Command::from(command).spawn().context("cannot run the command")?;
     let relay = async move {
         child_link
-            .send(&Commission { lane: launch.lane, is_sandboxed: launch.cell.is_some(), errand })
+            .send(&Commission {
+                lane: launch.lane,
+                common_dir: Some(launch.place.common_dir.clone()),
+                is_sandboxed: launch.cell.is_some(),
+                errand,
+            })
             .await?;
         while let Ok(subject) = child_link.receive().await {
             turned_down.set(true);

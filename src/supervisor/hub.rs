@@ -60,7 +60,11 @@ impl Hub {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),
             chronicle: Chronicle::new(recorder.clone(), &launch),
-            policy: Policy { read_only: project.lane(launch.lane)?.opening.read_only, native },
+            policy: Policy {
+                read_only: project.lane(launch.lane)?.opening.read_only,
+                native,
+                bridge: manifest.bridge(),
+            },
             surroundings: Surroundings {
                 worktree: launch.dir.clone(),
                 home: project.host().home(),

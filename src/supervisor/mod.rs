@@ -12,6 +12,7 @@ mod lookout;
 mod recorder;
 mod relay;
 mod service;
+mod unheard;
 
 use crate::model::timeline::Step;
 use std::path::Path;
@@ -99,6 +100,7 @@ impl Supervisor {
         let hub = Rc::new(Hub::new(launch, recorder, keys)?);
         spawn_local(service::serve(socket.incoming()?, hub.clone(), console.shown()));
         spawn_local(courier::run(hub.clone()));
+        spawn_local(unheard::watch(hub.clone()));
         spawn_local(lookout::announce(hub.clone()));
         Ok(Self { hub, console, argv, setup_lock, _socket: socket, _life: life })
     }

@@ -8,7 +8,6 @@ use tokio::sync::{mpsc, watch};
 
 use super::hub::Hub;
 use super::{asking, courier, errands};
-use crate::agents::tools::Surroundings;
 use crate::ipc::{Errand, Incoming, Link, Reply, Request};
 use crate::model::approval::{Answer, Stage, Subject};
 use crate::model::control::Tool;
@@ -39,11 +38,12 @@ async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Res
         Ok(Request::Tool { stage, name, .. }) if hub.launch.program.has_control && Tool::is_named(&name) => {
             Ok(answered(if stage == Stage::Before { Answer::Pass } else { Answer::Allow }))
         }
-        Ok(Request::Tool { stage, name, input }) => {
-            let read = if stage == Stage::Gate { Surroundings::gated_call } else { Surroundings::call };
-            asking::tool(&hub, stage, read(&hub.surroundings, &name, &input), link.closed())
-                .await
-                .map(answered)
+        Ok(Request::Tool { stage, name, input, dir }) => {
+            let call = match stage {
+                Stage::Gate => hub.surroundings.gated_call(&name, &input),
+                _ => hub.surroundings.call_from(dir.as_deref(), &name, &input),
+            };
+            asking::tool(&hub, stage, call, link.closed()).await.map(answered)
         }
         Ok(Request::Dialog { title, message, form }) => {
             let asked = asking::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;

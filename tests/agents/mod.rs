@@ -2,6 +2,7 @@
 
 mod control;
 mod flows;
+mod guard;
 mod pi;
 mod replay;
 mod rig;
@@ -9,6 +10,10 @@ mod sandbox;
 
 use serde_json::json;
 
+use self::guard::{
+    keeps_the_users_own_settings, read_only_still_reads, read_only_with_no_hook,
+    works_with_git_and_leaves_the_base_alone,
+};
 use self::rig::Rig;
 use crate::support::model::{LAST_WORD, Turn};
 use crate::support::{Lane, Terminal, kill};
@@ -34,6 +39,10 @@ each!(life: pi = "pi", pi_rpc = "pi-rpc";
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
+each!(read_only_with_no_hook: ; claude = "claude", codex = "codex", opencode = "opencode");
+each!(read_only_still_reads: ; claude = "claude", codex = "codex", opencode = "opencode");
+each!(keeps_the_users_own_settings: ; claude = "claude");
+each!(works_with_git_and_leaves_the_base_alone: ; claude = "claude", codex = "codex");
 
 /// Working, Esc, waiting, a denial, an approval, a stop, a model error, a kill and a resume.
 fn life(rig: &Rig) {

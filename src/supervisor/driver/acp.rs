@@ -257,7 +257,7 @@ impl Session {
     async fn permit(&self, request: acp::RequestPermissionRequest) -> acp::RequestPermissionOutcome {
         let (name, input) = describe(&self.call(request.tool_call));
         let answer = tokio::select! {
-            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name, input }) => answer,
+            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name, input, dir: None }) => answer,
             () = self.cancelled.notified() => return acp::RequestPermissionOutcome::Cancelled,
         };
         // Only ever once: an agent's own "always" could be neither seen nor withdrawn.
