@@ -16,6 +16,7 @@ mod flows;
 mod forks;
 mod formats;
 mod git_guard;
+mod habits;
 mod holds;
 mod ignored_work;
 mod init;

@@ -398,7 +398,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Brief(args)) => brief::run(session, args).map(done),
         Some(Command::Diff(args)) => diff::run(session, args).map(done),
         Some(Command::Attach(args)) => attach::run(session, args).map(done),
-        Some(Command::Resume(args)) => resume::run(session, args).map(done),
+        Some(Command::Resume(args)) => resume::run(session, args),
         Some(Command::Wait(args)) => wait::run(session, args).map(done),
         Some(Command::Check(args)) => check::run(session, args),
         Some(Command::Evidence(args)) => evidence::run(session, args).map(done),

@@ -1,6 +1,6 @@
 use super::session::Session;
 use super::{LaneArg, console, json, show, trust};
-use crate::model::error::Result;
+use crate::model::error::{Outcome, Result};
 use crate::model::wording::Tone;
 use crate::ops::resume::{self, Start};
 use crate::ops::{Project, inspect};
@@ -17,7 +17,7 @@ pub struct Args {
     all: bool,
 }
 
-pub fn run(session: &Session, args: Args) -> Result<()> {
+pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project_to_change()?;
     trust::offer(session, &project, None)?;
     if args.all {
@@ -30,18 +30,27 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         if args.fresh { Start::Afresh } else { Start::Conversation },
         session.size(),
     )?;
-    show::briefly(session, &project, lane.id, &format!("Started {} in {}", lane.opening.agent, lane.name()))
+    show::briefly(session, &project, lane.id, &format!("Started {} in {}", lane.opening.agent, lane.name()))?;
+    Ok(Outcome::Done)
 }
 
-fn all(session: &Session, project: &Project) -> Result<()> {
+/// Fails if any lane could not be resumed, after it has tried them all.
+fn all(session: &Session, project: &Project) -> Result<Outcome> {
+    let mut outcome = Outcome::Done;
     let (mut views, mut lines) = (Vec::new(), Vec::new());
     for (lane, resumed) in resume::resume_all(project, session.size())? {
         match resumed {
             Ok(()) => lines.extend(Tone::Plain.lines(0, &format!("Resumed {}", lane.name()))),
-            Err(error) => session.console.aside(&console::explain(&error.during(lane.name()))),
+            Err(error) => {
+                outcome = error.outcome;
+                session.console.aside(&console::explain(&error.during(lane.name())));
+            }
         }
         views.push(inspect::view(project, lane.id)?);
     }
+    if views.is_empty() {
+        lines.extend(Tone::Plain.lines(0, "No agent has lost its pane."));
+    }
     session.console.result(&json::lanes(&views), &lines);
-    Ok(())
+    Ok(outcome)
 }

@@ -3,6 +3,7 @@
 use crate::model::pane::{Pane, State, Status};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::holds::{self, Scan, TreeFiles};
 use super::project::checkout_of;
@@ -21,8 +22,10 @@ use crate::model::receipt::{End, Site};
 use crate::model::snapshot::Snapshot;
 use crate::model::view::{LaneView, Review, Standing};
 use crate::model::workflow::event::RunState;
-use crate::process::{self, lock};
+use crate::process::{self, Signal, lock};
 use crate::store::{Listed, Unreadable};
+
+const SOCKET_PATIENCE: Duration = Duration::from_millis(500);
 
 /// A lane's code, and how it differs from where the lane forked.
 #[derive(Debug)]
@@ -154,6 +157,9 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
     }
     let last_pane = pane.clone();
     let pane = pane.filter(|pane| lock::is_held_by(&project.layout.pane_lock(lane.id), pane.supervisor));
+    if let Some(pane) = &pane {
+        recover_socket(pane);
+    }
     for run in run
         .iter_mut()
         .filter(|run| run.state == RunState::Running && !lock::is_held(&project.layout.run_lock(run.id)))
@@ -177,6 +183,17 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
         busy: lock::is_held(&project.layout.lane_lock(lane.id)),
         lane,
         pane,
+    }
+}
+
+/// Wakes a supervisor whose socket a cleaner of `/tmp` has removed, so that it makes another.
+fn recover_socket(pane: &Pane) {
+    let socket = &pane.address.socket;
+    if !socket.exists() && pane.supervisor.is_some_and(|pid| process::signal(pid, Signal::WINCH)) {
+        let started = Instant::now();
+        while !socket.exists() && started.elapsed() < SOCKET_PATIENCE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
     }
 }
 

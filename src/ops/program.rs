@@ -34,6 +34,8 @@ pub struct Program {
     pub prompted: bool,
     /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
     pub begins: Option<Beginning>,
+    /// What to run instead if the agent turns out to have saved no conversation to resume.
+    pub if_no_conversation: Option<Vec<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -110,6 +112,17 @@ impl Program {
             }
         }
         Ok(Self { begins: Some(Beginning { session }), ..program })
+    }
+
+    /// The first command again, with the same id for its conversation. An agent that has that one refuses it.
+    pub fn first_again(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+    ) -> Result<Option<Self>> {
+        let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
+        draft.program(lane.session.as_deref(), |fill| Some(agent.manifest.first_command(fill)))
     }
 
     /// The lane's own conversation, if the agent can go back to it.

@@ -11,6 +11,7 @@ use crate::model::lane::{Event, Lane, Phase, Provenance};
 use crate::model::text;
 use crate::process::env;
 use crate::process::host::Host;
+use crate::process::{env, kept};
 use crate::store::{Journal, Layout};
 
 /// Enough to open the project again, on another thread or in another process.
@@ -37,6 +38,7 @@ impl Place {
     pub fn open(&self) -> Result<Project> {
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
+        let host = Host { exe: kept::program(&self.host), ..self.host.clone() };
         Ok(Project {
             place: self.clone(),
             repo: Repo::at(&self.common_dir),

@@ -1,15 +1,17 @@
 //! `resume`: gives a lane whose agent has ended a new pane.
 
-use super::configure::Config;
+use super::configure::{Agent, Config};
 use super::program::Program;
 use super::project::checkout_of;
 use super::{Project, inspect, launch};
 use crate::config::Settings;
+use crate::model::agent::{Bridge, Handover};
 use crate::model::brief;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
 use crate::model::pane::State;
+use crate::model::timeline::Step;
 use crate::model::view::Standing;
 use crate::tmux::Size;
 
@@ -87,7 +89,7 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
         };
         let program = match start {
             Start::Conversation if lane.briefed => {
-                Program::resumed(project, lane, &agent, &settings)?.ok_or_else(cannot)?
+                conversation(project, lane, &agent, &settings)?.ok_or_else(cannot)?
             }
             _ => Program::fresh(project, lane, &agent, &settings)?,
         };
@@ -95,4 +97,42 @@ pub(super) fn start_pane(project: &Project, lane: &Lane, start: Start, size: Siz
     };
     launch::stop(project, lane.id)?;
     launch::start(project, lane, program, &settings, launch::Summons::issue(project, lane, size)?)
+}
+
+/// The program that goes back to the lane's conversation. Most agents save none until their first prompt.
+fn conversation(
+    project: &Project,
+    lane: &Lane,
+    agent: &Agent,
+    settings: &Settings,
+) -> Result<Option<Program>> {
+    let resumed = Program::resumed(project, lane, agent, settings)?;
+    if !has_had_no_turn(project, lane)? {
+        return Ok(resumed);
+    }
+    let manifest = &agent.manifest;
+    let has_prompt = project.journal.brief(lane.id)?.prompted;
+    // Only an agent that reports its turns is known not to have worked on its prompt.
+    let may_repeat_prompt = manifest.bridge() != Bridge::None && manifest.handover() == Handover::Argument;
+    match resumed {
+        // The operator may have typed to it or loaded another conversation, so the agent is left to say.
+        Some(program) if !manifest.bridge().is_driven() && (!has_prompt || may_repeat_prompt) => {
+            let first = Program::first_again(project, lane, agent, settings)?;
+            Ok(Some(Program { if_no_conversation: first.map(|first| first.argv), ..program }))
+        }
+        _ if !has_prompt => Program::fresh(project, lane, agent, settings).map(Some),
+        resumed => Ok(resumed),
+    }
+}
+
+/// Whether the timeline shows the start of the present conversation, and no work after that.
+fn has_had_no_turn(project: &Project, lane: &Lane) -> Result<bool> {
+    for entry in project.journal.timeline(lane.id)?.steps.iter().rev() {
+        match entry.step {
+            Step::Began { fresh: true, .. } => return Ok(true),
+            Step::Began { .. } | Step::Exited { .. } | Step::Used { .. } => {}
+            _ => break,
+        }
+    }
+    Ok(false)
 }

@@ -17,7 +17,7 @@ const LONGEST_RUN_DIR: usize = 60;
 pub struct Host {
     /// The operator's environment.
     pub env: Env,
-    /// This program, for starting supervisors and jobs.
+    /// This program, for starting supervisors and jobs. In an open project it is a copy that outlasts an upgrade.
     pub exe: PathBuf,
     pub tmux_socket: PathBuf,
 }
@@ -80,7 +80,7 @@ impl Host {
     }
 }
 
-fn uid() -> u32 {
+pub fn uid() -> u32 {
     rustix::process::getuid().as_raw()
 }
 

@@ -95,7 +95,7 @@ fn end_all(others: impl Fn() -> Vec<Marked>) -> Vec<Marked> {
 }
 
 #[cfg(target_os = "linux")]
-fn find(entry: &str) -> Vec<Marked> {
+pub fn find(entry: &str) -> Vec<Marked> {
     let marked = |process: std::fs::DirEntry| {
         let pid = process.file_name().to_str()?.parse().ok()?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
@@ -115,7 +115,7 @@ fn find(entry: &str) -> Vec<Marked> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn find(entry: &str) -> Vec<Marked> {
+pub fn find(entry: &str) -> Vec<Marked> {
     let mut ps = std::process::Command::new("/bin/ps");
     let listing = ps.env_clear().args(["-Eww", "-x", "-o", "pid=,ppid=,command="]).output();
     let listing =

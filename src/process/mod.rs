@@ -5,6 +5,7 @@ pub mod env;
 pub mod guarded;
 pub mod host;
 pub mod interrupt;
+pub mod kept;
 pub mod lock;
 pub mod marked;
 pub mod port;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::OpenptFlags;
-use rustix::termios::{self, OptionalActions, Termios, Winsize};
+use rustix::termios::{self, LocalModes, OptionalActions, Termios, Winsize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -59,6 +59,11 @@ impl Terminal {
     /// The process group that has the terminal.
     pub fn foreground(&self) -> Option<u32> {
         termios::tcgetpgrp(&self.0).ok().map(|group| group.as_raw_nonzero().get().cast_unsigned())
+    }
+
+    /// Whether the program takes keys one by one, rather than whole lines.
+    pub fn is_raw(&self) -> bool {
+        termios::tcgetattr(&self.0).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
     }
 
     /// Zero once the other side is gone.

@@ -8,16 +8,18 @@ mod courier;
 pub mod driver;
 mod errands;
 mod hub;
+mod listening;
 mod lookout;
 mod recorder;
 mod relay;
 mod service;
+mod suspend;
 mod unheard;
 
 use crate::model::timeline::Step;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_local;
@@ -26,6 +28,7 @@ use self::hub::Hub;
 use self::recorder::Recorder;
 use self::relay::{Console, Seen};
 use crate::ipc::{Connection, Listener};
+use crate::model::agent::Bridge;
 use crate::model::error::{Context, Error, Result};
 use crate::model::lane::Event;
 use crate::model::pane::{Source, State};
@@ -40,6 +43,8 @@ use crate::process::lock::{self, Lock, Purpose};
 
 /// The hidden command that runs a command for an agent.
 pub const ASKED_COMMAND: &str = "__asked";
+/// An agent that reports nothing is taken to have loaded its conversation after this long.
+const LONGEST_START: Duration = Duration::from_secs(60);
 
 /// Fetches its orders through the launcher's socket, and runs until the pane is closed.
 pub fn run(door: &Path) -> Result<()> {
@@ -64,6 +69,16 @@ pub fn run(door: &Path) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Whether the agent ended with an error before it had loaded a conversation.
+fn failed_to_resume(hub: &Hub, exit: &Exit, started: Instant) -> bool {
+    let has_loaded = if hub.launch.program.manifest.bridge() == Bridge::None {
+        started.elapsed() > LONGEST_START
+    } else {
+        hub.tracker.borrow().source == Source::Events
+    };
+    matches!(exit, Exit::Code(1..)) && !has_loaded && hub.turns.get() == 0
 }
 
 struct Supervisor {
@@ -98,7 +113,7 @@ impl Supervisor {
         let recorder = Rc::new(Recorder::new(project, &launch, own.text("TMUX_PANE").unwrap_or_default())?);
         let argv = std::mem::take(&mut launch.program.argv);
         let hub = Rc::new(Hub::new(launch, recorder, keys)?);
-        spawn_local(service::serve(socket.incoming()?, hub.clone(), console.shown()));
+        spawn_local(listening::serve(socket.incoming()?, hub.clone(), console.shown()));
         spawn_local(courier::run(hub.clone()));
         spawn_local(unheard::watch(hub.clone()));
         spawn_local(lookout::announce(hub.clone()));
@@ -167,15 +182,15 @@ impl Supervisor {
         let hub = &self.hub;
         let (launch, program) = (&hub.launch, &hub.launch.program);
         let plain = program.manifest.is_plain();
-        let command = {
+        let command = |argv: Vec<String>| {
             let env = launch.env.clone().with_all(&program.env);
             // In a sandbox even a terminal has no other way to Sluice.
             let env =
                 if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
-            launch.command(&hub.recorder.project, env, &std::mem::take(&mut self.argv))
+            let command = launch.command(&hub.recorder.project, env, &argv)?;
+            git_guard::protect(&hub.recorder.project, launch, command)
         };
-        let command = command.and_then(|command| git_guard::protect(&hub.recorder.project, launch, command));
-        let command = match command {
+        let first = match command(std::mem::take(&mut self.argv)) {
             Ok(command) => command,
             Err(error) => {
                 let exit = Exit::NotStarted(error.cause);
@@ -193,7 +208,7 @@ impl Supervisor {
                 .add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() });
         }
         spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
-        let ran = self.console.run(command, program.stdin.as_deref(), |seen| match seen {
+        let hear = |seen: Seen| match seen {
             Seen::Started => hub.publish(|_| {}),
             Seen::Foreground { busy } if plain => {
                 hub.observe(Observation::Foreground { busy: busy || program.is_one_command })
@@ -204,8 +219,17 @@ impl Supervisor {
             Seen::Silence => hub.observe(Observation::Silence),
             Seen::Sequence(found) => hub.sequence(found),
             Seen::Keys(bytes) => hub.operator_typed(bytes),
-        });
-        let exit = ran.await?;
+        };
+        let started = Instant::now();
+        let mut exit = self.console.run(first, program.stdin.as_deref(), hear).await?;
+        if let Some(argv) = &program.if_no_conversation
+            && failed_to_resume(hub, &exit, started)
+            && let Ok(command) = command(argv.clone())
+        {
+            self.console.reset().await;
+            self.console.say("the agent was never prompted, so it starts a new conversation").await;
+            exit = self.console.run(command, None, hear).await?;
+        }
         hub.asks.deny_all();
         hub.observe(Observation::Ended(exit.clone()));
         let what = if plain { "the shell" } else { "the agent" };

@@ -11,6 +11,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
+use super::suspend::Waker;
 use crate::agents::status::{self, Found, Scanner};
 use crate::model::receipt::Exit;
 use crate::model::text;
@@ -123,6 +124,7 @@ impl Console {
         hear(Seen::Started);
         let mut silence = after(SILENCE);
         let mut foreground = after(FOREGROUND_DELAY);
+        let mut waker = Waker::default();
         let mut scan = |bytes: &[u8], input: &mut Vec<u8>, hear: &mut dyn FnMut(Seen)| {
             hear(Seen::Output);
             for found in scanner.scan(bytes) {
@@ -138,6 +140,7 @@ impl Console {
                 length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
                     let keys = keys.get(..length).filter(|keys| !keys.is_empty())?;
                     hear(Seen::Keys(keys));
+                    waker.typed(keys, &pty);
                     input.extend(keys);
                     foreground = foreground.or(after(FOREGROUND_DELAY));
                 }
@@ -147,6 +150,7 @@ impl Console {
                 }
                 length = pty.read(&mut output), if pty_open => {
                     pty_open = length > 0;
+                    waker.printed();
                     self.show(&output[..length]).await;
                     scan(&output[..length], &mut input, &mut hear);
                     silence = after(SILENCE);
@@ -166,6 +170,7 @@ impl Console {
                     let is_own = group == child.id() || group.is_some_and(crate::process::leads_a_sandbox);
                     hear(Seen::Foreground { busy: !is_own });
                 }
+                () = until(waker.next_look) => waker.look(&pty, child.id()),
                 status = child.wait() => break status,
             }
         };

@@ -1,5 +1,6 @@
 //! Sluice's private tmux server. Only this module speaks to tmux.
 
+mod revive;
 mod screens;
 
 use std::fmt::Write;
@@ -53,6 +54,7 @@ impl Server {
             Error::refused("tmux is not installed")
                 .hint("install tmux 3.2 or later with your package manager")
         })?;
+        revive::socket(host, socket)?;
         // A server keeps the environment that started it. Panes get theirs another way, so it needs little.
         let needed = |name: &str| {
             ["PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "COLORTERM"].contains(&name)
@@ -77,7 +79,7 @@ impl Server {
     /// Opens a window, and the session and the server if need be.
     pub fn open(&self, host: &Host, window: &Window) -> Result<()> {
         let run_dir = host.run_dir()?;
-        let _turn = Lock::take(&run_dir.join("server.lock"))?;
+        let _turn = Lock::take(&run_dir.join(revive::START_LOCK))?;
         let (columns, rows) = window.size.of_pane();
         let (session, name) = (format!("={}:", window.session), literal(window.name));
         let running = |mut command: TmuxCommand<'_>| {
@@ -94,8 +96,11 @@ impl Server {
         crate::process::write_file(&config, self.config(host))?;
         let start = NewSession::new().detached().session_name(window.session).window_name(&name);
         let start = sequence([running(start.width(columns).height(rows).build())]);
-        let attempt =
-            || output(crate::process::detach(&mut self.command()).arg("-f").arg(&config).args(&start));
+        let attempt = || {
+            let mut command = self.command();
+            command.env(revive::SERVER_MARK, &self.socket).arg("-f").arg(&config).args(&start);
+            output(crate::process::detach(&mut command))
+        };
         // A server whose last window has just closed takes one connection with it.
         attempt().or_else(|_| attempt()).map(drop)
     }

@@ -3,6 +3,7 @@
 mod control;
 mod flows;
 mod guard;
+mod habits;
 mod pi;
 mod replay;
 mod rig;
@@ -14,6 +15,7 @@ use self::guard::{
     keeps_the_users_own_settings, read_only_still_reads, read_only_with_no_hook,
     works_with_git_and_leaves_the_base_alone,
 };
+use self::habits::resumed_unprompted_and_suspended;
 use self::rig::Rig;
 use crate::support::model::{LAST_WORD, Turn};
 use crate::support::{Lane, Terminal, kill};
@@ -36,6 +38,7 @@ macro_rules! each {
 
 each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
+each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");

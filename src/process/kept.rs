@@ -1,0 +1,85 @@
+//! Keeps a copy of this program for agents, supervisors and jobs, since an upgrade may remove the installed one.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::OnceLock;
+
+use super::env;
+use super::host::{self, Host};
+use crate::model::ids::Digest;
+
+const NAME: &str = "sluice";
+/// A copy is made only on a disk with this many times its size free.
+const ROOM_FACTOR: u64 = 4;
+
+/// The copy that this process uses. Its folder has a shared lock for as long as the process lives.
+struct Kept {
+    program: PathBuf,
+    _lock: File,
+}
+
+/// The program to start Sluice's other processes from. Where no copy can be kept, it is the installed one.
+pub fn program(host: &Host) -> PathBuf {
+    static KEPT: OnceLock<Option<Kept>> = OnceLock::new();
+    KEPT.get_or_init(|| keep(host)).as_ref().map_or(&host.exe, |kept| &kept.program).clone()
+}
+
+fn keep(host: &Host) -> Option<Kept> {
+    if host.env.get(env::SANDBOXED).is_some() {
+        return None;
+    }
+    let asked = host.env.path("XDG_STATE_HOME").filter(|dir| dir.is_absolute());
+    let programs = asked.or_else(|| Some(host.home()?.join(".local/state")))?.join("sluice/programs");
+    host::make_private(&programs).ok()?;
+    let programs = programs.canonicalize().ok()?;
+    let folder = match host.exe.parent().filter(|folder| folder.parent() == Some(&programs)) {
+        Some(own) => own.into(),
+        None => {
+            let file = host.exe.metadata().ok()?;
+            let identity =
+                format!("{:?} {} {} {:?}", host.exe, file.ino(), file.len(), file.modified().ok()?);
+            programs.join(Digest::of(identity).short())
+        }
+    };
+    host::make_private(&folder).ok()?;
+    let lock = File::open(&folder).ok()?;
+    lock.lock_shared().ok()?;
+    let program = folder.join(NAME);
+    if !program.exists() {
+        remove_unused(&programs, &folder);
+        copy(host, &folder)?;
+    }
+    Some(Kept { program: program.canonicalize().ok()?, _lock: lock })
+}
+
+fn copy(host: &Host, folder: &Path) -> Option<()> {
+    let scratch = tempfile::tempdir_in(folder).ok()?;
+    let draft = scratch.path().join(NAME);
+    if fs::hard_link(&host.exe, &draft).is_err() {
+        if super::disk::free(folder)? < host.exe.metadata().ok()?.len().saturating_mul(ROOM_FACTOR) {
+            return None;
+        }
+        fs::copy(&host.exe, &draft).ok()?;
+    }
+    let mut trial = host.env.command(&draft);
+    trial.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // The folder may forbid programs, or this one may need libraries beside it. A link saves trying again.
+    if !trial.status().is_ok_and(|status| status.success()) {
+        fs::remove_file(&draft).ok()?;
+        std::os::unix::fs::symlink(&host.exe, &draft).ok()?;
+    }
+    fs::rename(&draft, folder.join(NAME)).ok()
+}
+
+fn remove_unused(programs: &Path, own: &Path) {
+    for folder in fs::read_dir(programs).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if folder != own
+            && let Ok(lock) = File::open(&folder)
+            && lock.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(&folder);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Listens on the supervisor's socket, and makes it again if a cleaner of `/tmp` has removed it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::hub::Hub;
+use super::service;
+use crate::ipc::{Incoming, Listener};
+use crate::model::error::Result;
+use crate::process::host;
+
+const LOOK_GAP: Duration = Duration::from_millis(250);
+
+/// It looks at the socket only when the pane prints or is resized, so an idle lane costs nothing.
+pub async fn serve(mut incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<()>) {
+    let mut activity = shown.clone();
+    // To drop one would remove the socket of the next.
+    let mut replacements = Vec::new();
+    loop {
+        let replaced = async {
+            loop {
+                activity.changed().await.ok()?;
+                if !hub.launch.socket.exists()
+                    && let Ok(listening) = listen_again(&hub)
+                {
+                    return Some(listening);
+                }
+                tokio::time::sleep(LOOK_GAP).await;
+            }
+        };
+        tokio::select! {
+            () = service::serve(incoming, hub.clone(), shown.clone()) => return,
+            replacement = replaced => match replacement {
+                Some((next, listener)) => {
+                    incoming = next;
+                    replacements.push(listener);
+                }
+                None => return,
+            },
+        }
+        // A message may have been queued while nobody could say so.
+        hub.wake();
+    }
+}
+
+fn listen_again(hub: &Hub) -> Result<(Incoming, Listener)> {
+    hub.recorder.project.host().run_dir()?;
+    // With no such folder, the lane's `tmux` would fall back to the user's own server.
+    host::make_private(&hub.launch.socket.with_extension("tmux"))?;
+    let listener = Listener::bind(&hub.launch.socket)?;
+    Ok((listener.incoming()?, listener))
+}
