@@ -223,7 +223,7 @@ fn the_integration_worktree_is_prepared_like_a_lane_and_a_failed_setup_blames_no
     }
     lane.sh("echo 3 >deps.lock; touch $ROOT/offline");
     lane.sluice("land", &[]).exits(3).says("could not be set up");
-    world.sh("rm -r $ROOT/offline ../repo.lanes/.integration-*");
+    world.sh("rm -r $ROOT/offline ../repo.lanes/integration-*");
     lane.sluice("land", &[]).exits(0);
 }
 

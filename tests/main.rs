@@ -3,6 +3,7 @@
 mod agents;
 mod all_or_nothing;
 mod approvals;
+mod branches;
 mod closing;
 mod cockpit;
 mod comparing;
@@ -19,6 +20,7 @@ mod git_guard;
 mod habits;
 mod holds;
 mod ignored_work;
+mod including;
 mod init;
 mod landing;
 mod lanes;

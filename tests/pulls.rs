@@ -207,3 +207,15 @@ fn a_gh_that_is_missing_logged_out_or_hanging_costs_only_its_column() {
             .see("gh did not answer");
     });
 }
+
+#[test]
+fn a_pull_request_keeps_its_branch_when_that_is_renamed_here() {
+    with_github("integrate = 'pr'", |world, github| {
+        let lane = world.shell("a");
+        lane.sh("git branch -m first; echo 2 >value; sluice pr --yes");
+        lane.sh("git branch -m second; echo 3 >value; sluice pr --yes");
+        assert_eq!(lane.show()["branch"], "second");
+        assert_eq!(world.sh("cd ../remote; git branch | xargs; git show first:value"), "first * main\n3");
+        assert_eq!(github.with(|hub| hub.pulls.len()), 1);
+    });
+}

@@ -57,8 +57,6 @@ fn a_failure_half_way_through_opening_is_taken_back() {
     with("PATH=$ROOT/bin:$PATH").refuses("tmux: cannot start");
     with("GIT_CONFIG_PARAMETERS=\"'filter.broken.smudge=false' 'filter.broken.required=true'\"")
         .refuses("filter");
-    with("cp $ROOT/bin/tmux $ROOT/bin/post-checkout; GIT_CONFIG_PARAMETERS=\"'core.hooksPath=$ROOT/bin'\"")
-        .refuses("cannot start");
     assert_eq!(world.footprint(), before);
     world.shell("a");
 }

@@ -1,5 +1,7 @@
 //! The whole round, in repositories that git2 or a careless command line would get wrong.
 
+use std::process::Stdio;
+
 use crate::support::World;
 
 const FILES: &str =
@@ -99,4 +101,141 @@ fn reftable() {
         return crate::support::real::skip("this git has no reftable");
     }
     round(&format!("git init -q --ref-format=reftable; {FILES}"), "");
+}
+
+fn hook(world: &World, name: &str, script: &str) {
+    let path = world.put(&format!("repo/.git/hooks/{name}"), &format!("#!/bin/sh\n{script}\n"));
+    world.sh(&format!("chmod +x '{path}'"));
+}
+
+#[test]
+fn git_crypt() {
+    let world = World::new();
+    if which::which("git-crypt").is_err() {
+        return crate::support::real::skip("git-crypt is not installed");
+    }
+    // The integration worktree is older than the key.
+    world.shell("early").sh("touch early; sluice land --yes");
+    world.sh("git-crypt init; git-crypt init -k other
+        printf 'one filter=git-crypt\\ntwo filter=git-crypt-other\\n' >.gitattributes
+        echo plain >one; echo plain >two; git add .; git commit -qm Secrets");
+    world.configure("checks = [{ name = 'new', argv = ['grep', '-qx', 'changed', 'one'] }]");
+    let lane = world.shell("a");
+    assert_eq!(lane.sh("cat one two; echo changed >one"), "plain\nplain");
+    for verb in ["check", "close", "restore", "land"] {
+        lane.sluice(verb, &[]).exits(0);
+    }
+    assert_eq!(world.sh("cat one; git cat-file blob main:one | grep -ac GITCRYPT"), "changed\n1");
+    world.sh("sluice sync early; grep -q changed ../repo.lanes/early/one");
+    world
+        .sh("sluice close a --yes; sluice gc --all --integration --yes; test -s .git/git-crypt/keys/default");
+}
+
+#[test]
+fn submodules_that_the_operator_does_without_stop_nothing() {
+    let world = World::new();
+    world.sh("for name in public private skipped behind; do
+            git init -q ../$name; cd ../$name; touch code; git add .; git commit -qm $name; cd ../repo
+            git -c protocol.file.allow=always submodule -q add $ROOT/$name $name
+        done
+        git -C behind commit -qm Unpushed --allow-empty; git config -f .gitmodules submodule.skipped.update none
+        git commit -qam Submodules; git submodule -q deinit --all -f; rm -rf ../private .git/modules
+        git config --global protocol.file.allow always");
+    let config = world.sh("cat .git/config");
+    let lane = world.shell("a");
+    assert_eq!(lane.sh("ls */code; git status --porcelain"), "public/code");
+    let warnings = lane.show()["warnings"].to_string();
+    assert!(
+        warnings.contains("private is left empty") && warnings.contains("behind is left empty"),
+        "{warnings}"
+    );
+    assert!(!warnings.contains("skipped"), "{warnings}");
+    lane.sh("echo 2 >value; sluice land --yes");
+    assert_eq!(world.sh("cat value; git show --format= --name-only"), "2\nvalue");
+    assert_eq!(world.sh("cat .git/config"), config);
+
+    lane.sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),private");
+    lane.sluice("land", &[]).exits(3).says("cannot check out the submodule private");
+}
+
+#[test]
+fn a_failing_post_checkout_hook_is_named_and_stops_nothing() {
+    let world = World::new();
+    hook(&world, "post-checkout", "echo $1 $3 $(cat value) >>$ROOT/ran; echo cannot install >&2; exit 1");
+    world.sh("git branch old");
+    let opened = world.sluice(&["new", "--agent", "shell", "--branch", "old"]);
+    opened.exits(0).says("your post-checkout hook failed: cannot install");
+    world.lane("old").sh("echo 2 >value; sluice land --yes");
+    assert_eq!(world.await_file("ran"), format!("{} 1 1\n", "0".repeat(40)));
+}
+
+#[test]
+fn commit_hooks_see_a_branch_named_after_the_lanes_in_every_style() {
+    let world = World::new();
+    world.configure("branch = 'feature/{name}'");
+    world.sh("git branch feature/tax-12-landing");
+    hook(&world, "pre-commit", "git branch --show-current | grep -q ^feature/ && ! grep -q bad value");
+    hook(&world, "prepare-commit-msg", "git symbolic-ref HEAD | grep -o 'tax-[0-9]*' >>$1");
+    let lane = world.shell("tax-12");
+    let branches = world.sh("git branch; git rev-parse feature/tax-12-landing");
+    for style in ["merge", "rebase", "squash"] {
+        lane.sh(&format!("sluice sync; echo {style} >value; git commit -qam Edit; touch {style}"));
+        lane.sluice("land", &["--style", style, "-m", "Change\n\nTicket:"]).exits(0);
+        assert!(world.sh("git log -1 --format=%B").ends_with("tax-12"), "{style}");
+    }
+    lane.sh("echo bad >value");
+    lane.sluice("land", &[]).exits(1).says("a commit hook refused");
+    assert_eq!(world.sh("git branch; git rev-parse feature/tax-12-landing"), branches);
+}
+
+#[test]
+fn the_branch_of_a_killed_landing_goes_with_the_next() {
+    let world = World::new();
+    let lane = world.shell("a");
+    lane.sh("echo 2 >value");
+    hook(&world, "pre-commit", "test -e $ROOT/hook || { echo $PPID >$ROOT/hook; sleep 600; }");
+    let mut landing = world.program(&["land", "a", "--yes"]).stderr(Stdio::null()).spawn().unwrap();
+    let git = world.await_file("hook");
+    landing.kill().unwrap();
+    landing.wait().unwrap();
+    crate::support::kill(&git);
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("git branch --format='%(refname:short)' | xargs"), "main sluice/a");
+}
+
+#[test]
+fn no_landing_is_checked_under_a_dot_folder() {
+    for (folder, lanes_dir) in [("repo", "~/.sluice/lanes"), ("repo", ".lanes"), (".config/app", "../lanes")]
+    {
+        let mut world = World::empty();
+        world.repo = world.root.join(folder);
+        std::fs::create_dir_all(&world.repo).unwrap();
+        world.sh(&format!("git init -q; {FILES}"));
+        world.configure(&format!(
+            "lanes_dir = '{lanes_dir}'\nchecks = [{{ name = 'where', argv = ['sh', '-c', 'pwd -P >$ROOT/where'] }}]"
+        ));
+        world.shell("a").sh("echo 2 >value; sluice land --yes");
+        let place = world.await_file("where");
+        assert!(place.contains("integration") && !place.contains("/."), "{place}");
+        world.sh(&format!("sluice gc --integration --yes; test ! -e {place}"));
+    }
+}
+
+#[test]
+fn a_file_that_git_would_only_store_differently_is_no_change() {
+    let world = World::checking("true");
+    world.sh(r"printf 'a\r\nb\r\n' >all.bat; printf 'a\r\nb\n' >mixed.bat; printf 'a\r\n' >plain.txt; echo a >old.up
+        cp all.bat edited.bat; cp all.bat program.bat; git add .; git commit -qm Files
+        git config filter.up.clean 'tr a-z A-Z'
+        printf '*.bat text eol=crlf\n*.txt text\n*.up filter=up\n' >.gitattributes; git add .gitattributes; git commit -qm Rules");
+    let lane = world.shell("a");
+    lane.sh("touch -t 200001010000 *");
+    assert_eq!(lane.show()["files"], 0);
+    lane.sh("echo 2 >value; sluice check; sluice land --yes");
+    assert_eq!(world.sh("git show --format= --name-only"), "value");
+    lane.sh(r"printf 'c\r\n' >>edited.bat; chmod +x program.bat");
+    assert_eq!(lane.show()["files"], 2);
+    world.sh("git add --renormalize all.bat; git commit -qm Normalize");
+    lane.sluice("sync", &[]).exits(0);
+    assert_eq!(lane.show()["files"], 2);
 }

@@ -106,7 +106,7 @@ fn hooks_run_around_each_step_and_a_failing_before_hook_blocks_it() {
     blocked("before_close", &["close", "a", "--yes"]);
     blocked("before_remove", &["gc", "--yes"]);
     let expected = "before_create repo a, after_create repo a, before_setup a a, after_setup a a, before_settle a a, after_settle a a passed, before_land repo a, \
-        before_setup .integration, after_setup .integration, before_close repo a, after_close repo a, before_remove repo a, after_remove repo a, ";
+        before_setup integration-, after_setup integration-, before_close repo a, after_close repo a, before_remove repo a, after_remove repo a, ";
     assert_eq!(world.await_file("ran").replace('\n', ", "), expected);
 
     world.put("no-before_settle", "");
@@ -225,6 +225,6 @@ fn a_landing_is_not_checked_inside_a_checkout_whose_ignored_files_could_help_it(
         lane.sh("echo 2 >value; sluice check");
         lane.sluice("land", &[]).exits(1).says("finds failed");
         world.sh("sluice gc --integration --yes");
-        assert_eq!(world.sh("git status --porcelain; find $ROOT -name '.integration*' -type d"), "");
+        assert_eq!(world.sh("git status --porcelain; find $ROOT -name 'integration-*' -type d"), "");
     }
 }

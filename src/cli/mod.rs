@@ -36,6 +36,7 @@ mod replan;
 mod request;
 mod restore;
 mod resume;
+mod retarget;
 mod ritual;
 mod rules;
 mod send;
@@ -184,6 +185,8 @@ enum Command {
     Conflicts,
     /// Give a lane another name
     Rename(rename::Args),
+    /// Give a lane another base branch to land on
+    Retarget(retarget::Args),
     /// Put lanes away without losing anything
     Close(close::Args),
     /// Bring a closed lane back
@@ -217,7 +220,7 @@ impl Command {
                 true
             }
             Flow(command) => command.changes_something(),
-            Pane(_) | Accept(_) => true,
+            Pane(_) | Accept(_) | Retarget(_) => true,
             Project(command) => !matches!(command, project::Command::Ls),
             Ritual(command) => !matches!(command, ritual::Command::Ls),
             Provenance(args) => args.mark,
@@ -414,6 +417,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
         Some(Command::Sync(args)) => sync::run(session, args),
         Some(Command::Conflicts) => conflicts::run(session),
         Some(Command::Rename(args)) => rename::run(session, args).map(done),
+        Some(Command::Retarget(args)) => retarget::run(session, args).map(done),
         Some(Command::Gc(args)) => gc::run(session, args).map(done),
         Some(Command::Close(args)) => close::run(session, args).map(done),
         Some(Command::Restore(args)) => restore::run(session, args).map(done),

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::prepare::{INCLUDE_FILE, INCLUDED_RECORD};
+use super::include::{INCLUDE_FILE, INCLUDED_RECORD};
 use super::{Checkout, Repo, fields, path_of};
 use crate::model::error::Result;
 

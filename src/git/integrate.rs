@@ -44,6 +44,7 @@ impl Checkout {
         for lock in ["index.lock", "HEAD.lock"] {
             let _ = std::fs::remove_file(self.git_dir.join(lock));
         }
+        self.leave_landing_branch()?;
         self.despite_read_only(|| {
             self.quietly().args(["checkout", "--quiet", "--force", "--detach", &commit.0]).run()?;
             self.quietly().args(["clean", "--quiet", "-ffd"]).run()

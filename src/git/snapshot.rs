@@ -163,8 +163,9 @@ impl Repo {
                 .or_else(|_| fs::copy(&index, &listed).map(drop))
                 .context("cannot copy the index")?;
         }
-        let (list, add) =
-            (git().env("GIT_INDEX_FILE", &listed), || git().args(["add", "--update", "--sparse"]).run());
+        let (list, add) = (git().env("GIT_INDEX_FILE", &listed), || {
+            git().args(["add", "--update", "--sparse", "--verbose"]).bytes()
+        });
         let (listing, added) = both(
             || list.args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes(),
             add,
@@ -185,11 +186,13 @@ impl Repo {
         // Entering them anew drops their flags, and also their file times, which git has not kept honest.
         let overlooked: Vec<_> =
             survey.assumed.iter().chain(survey.skipped.iter().map(|(_, entry)| entry)).copied().collect();
-        if overlooked.is_empty() {
-            added?;
+        let added = if overlooked.is_empty() {
+            added?
         } else {
-            update(&["--index-info"], &overlooked).and_then(|()| add())?;
-        }
+            update(&["--index-info"], &overlooked)?;
+            [added.unwrap_or_default(), add()?].concat()
+        };
+        update(&["--index-info"], &checkout.untouched_entries(&listing, &added))?;
         update(&["--add", "--remove", "--replace", "--stdin"], &survey.untracked)?;
         update(&["--force-remove", "--stdin"], &self.tracked_only_by_lanes(&survey.tracked)?)?;
         let tree = TreeId(git().arg("write-tree").line()?);
@@ -355,7 +358,9 @@ impl Checkout {
         };
         git().args(["read-tree", &from.0]).run()?;
         git().args(["update-index", "-q", "--refresh"]).output()?;
-        git().args(["read-tree", "-m", "-u", &from.0, &to.0]).run()
+        let switch = |from: &TreeId| git().args(["read-tree", "-m", "-u", &from.0, &to.0]).run();
+        switch(from)
+            .or_else(|error| self.renormalize(git).ok().flatten().map_or(Err(error), |from| switch(&from)))
     }
 
     pub fn first_tracked(&self, paths: &[String]) -> Result<Option<String>> {

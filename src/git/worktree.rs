@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::run::Git;
 use super::{Checkout, Repo, lossy, path_of};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
@@ -43,26 +44,52 @@ impl Repo {
         (found.git_dir == self.common_dir && bare.as_deref() != Some("true")).then_some(found)
     }
 
-    /// A new branch tracks nothing, so that no push from it can reach the base.
+    /// A new branch tracks nothing, so that no push from it can reach the base. `post-checkout` does not run.
     pub fn add_worktree(&self, path: &Path, branch: Option<&str>, start: &CommitId) -> Result<Checkout> {
-        let add = self.git().shielded().args(["worktree", "add", "--quiet"]);
-        let add = match branch {
-            Some(branch) => add.args(["--no-track", "-b", branch]),
+        match branch {
+            Some(branch) => self.add(path, &["--no-track", "-b", branch], &start.0),
             // Twice, so that a record of an earlier worktree at this path is no obstacle, even if locked.
-            None => add.args(["--detach", "--force", "--force"]),
-        };
-        add.arg("--").arg(path).arg(&start.0).run()?;
-        restrict_like(path, &self.common_dir)?;
-        Checkout::at(path)
-            .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
+            None => self.add(path, &["--detach", "--force", "--force"], &start.0),
+        }
     }
 
     /// A worktree on a branch that exists.
     pub fn check_out_branch(&self, path: &Path, branch: &str) -> Result<Checkout> {
-        self.git().shielded().args(["worktree", "add", "--quiet", "--"]).arg(path).arg(branch).run()?;
-        restrict_like(path, &self.common_dir)?;
-        Checkout::at(path)
-            .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))
+        self.add(path, &[], branch)
+    }
+
+    /// Takes the steps of `git worktree add` apart, since a filter may need something in the new git dir.
+    fn add(&self, path: &Path, options: &[&str], start: &str) -> Result<Checkout> {
+        let add = self.git().shielded().args(["worktree", "add", "--quiet", "--no-checkout"]);
+        add.args(options).arg("--").arg(path).arg(start).run()?;
+        let checkout = Checkout::at(path)
+            .ok_or_else(|| Error::refused(format!("git made no worktree at {}", path.display())))?;
+        let write_files = ["reset", "--quiet", "--hard", "--no-recurse-submodules"];
+        let filled =
+            restrict_like(path, &self.common_dir).and_then(|()| self.share_crypt_keys(&checkout)).and_then(
+                |()| checkout.git().without_hooks(self.runs_no_hooks).shielded().args(write_files).run(),
+            );
+        if filled.is_err() {
+            // git does the same with a worktree that it could not fill.
+            let _ = self.git().shielded().args(["worktree", "remove", "--force", "--"]).arg(path).run();
+        }
+        filled.map(|()| checkout)
+    }
+
+    /// Runs the hook that `git worktree add` would, if it were given in `source`, the operator's checkout.
+    pub fn run_post_checkout(&self, checkout: &Checkout, source: Option<&Checkout>) -> Result<()> {
+        if self.runs_no_hooks {
+            return Ok(());
+        }
+        let asked = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
+        let hooks = source.map_or_else(|| self.git(), Checkout::git).args(asked).line()?;
+        let head = self.head(checkout)?;
+        Git::in_dir(&checkout.work_tree)
+            .shielded()
+            .config(&[&format!("core.hooksPath={hooks}")])
+            .args(["hook", "run", "--ignore-missing", "post-checkout", "--"])
+            .args([&"0".repeat(head.0.len()), &head.0, "1"])
+            .run()
     }
 
     pub fn make_branch(&self, branch: &str, at: &CommitId) -> Result<()> {

@@ -183,6 +183,7 @@ fn plain(event: &Event) -> Option<Phrase> {
             Tone::Doubt.say(format!("a sync left conflicts in {}", text::list(conflicts)))
         }
         Event::SyncAborted => Tone::Plain.say("backed out of the sync"),
+        Event::BaseChanged { base, .. } => Tone::Plain.say(format!("its base became {base}")),
         Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),
         Event::Warned { text } => Tone::Doubt.say(short(text)),
         Event::Closed => Tone::Plain.say("closed"),

@@ -17,6 +17,8 @@ pub struct Outlook {
     pub absorbed: bool,
     /// The lane under it in a stack that has to land first.
     pub waits_for: Option<String>,
+    /// The branch that it was to land on has been deleted.
+    pub base_is_gone: bool,
     /// Why a merge could not be tried.
     pub unknown: Option<String>,
 }
@@ -68,6 +70,9 @@ impl Footprint {
 impl Outlook {
     /// A few words for a lane's row.
     pub fn remark(&self, base: &str) -> Option<String> {
+        if self.base_is_gone {
+            return Some(format!("its base {base} is gone"));
+        }
         let lanes = self.lanes.iter().filter(|clash| !clash.rival);
         let clashes: Vec<_> = (!self.base.is_empty())
             .then_some((base, &self.base))
@@ -89,8 +94,10 @@ impl Outlook {
             format!("! It conflicts with {}{rival} in {}", clash.name, text::list(&clash.paths))
         });
         let unknown = self.unknown.iter().map(|cause| format!("? Whether it conflicts is unknown: {cause}"));
+        let gone = format!("! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another.");
         with_base
             .into_iter()
+            .chain(self.base_is_gone.then_some(gone))
             .chain(with_lanes)
             .chain(unknown)
             .flat_map(|line| Tone::Doubt.lines(0, &line))

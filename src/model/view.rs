@@ -223,6 +223,7 @@ impl LaneView {
             && !self.has_open_conflict()
             && self.outlook.base.is_empty()
             && !self.outlook.absorbed
+            && !self.outlook.base_is_gone
             && !self.is_published()
             && !self.lane().is_landing()
             && ledger.checks.iter().all(fine)

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::holds::{self, Scan, TreeFiles};
 use super::project::checkout_of;
 use super::radar::Radar;
-use super::{Project, land, replan};
+use super::{Project, land, replan, retarget};
 use crate::git::Scratch;
 use crate::model::attention;
 use crate::model::change::{self, FileChange};
@@ -148,7 +148,9 @@ pub fn standing(project: &Project, mut listed: Listed) -> Standing {
 }
 
 fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -> Standing {
-    lane = project.at_home(lane.clone()).unwrap_or(lane);
+    if let Ok(own) = project.at_home(lane.clone()) {
+        lane = retarget::follow_renames(project, own);
+    }
     if lane.is_landing()
         && !lock::is_held(&project.layout.order_lock(lane.id))
         && !lock::is_held(&project.layout.landing_lock())

@@ -42,6 +42,7 @@ pub mod rename;
 pub mod replan;
 pub mod restore;
 pub mod resume;
+pub mod retarget;
 pub mod review;
 pub mod ritual;
 pub mod rules;

@@ -9,7 +9,6 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::LaneId;
 use crate::model::lane::{Event, Lane, Phase, Provenance};
 use crate::model::text;
-use crate::process::env;
 use crate::process::host::Host;
 use crate::process::{env, kept};
 use crate::store::{Journal, Layout};
@@ -40,7 +39,7 @@ impl Place {
         let journal = Journal::open(&layout)?;
         let host = Host { exe: kept::program(&self.host), ..self.host.clone() };
         Ok(Project {
-            place: self.clone(),
+            place: Place { host, ..self.clone() },
             repo: Repo::at(&self.common_dir),
             layout,
             journal,
@@ -109,7 +108,7 @@ impl Project {
     }
 
     pub(super) fn integration_folder(&self) -> String {
-        format!(".integration-{}", self.layout.key())
+        format!("integration-{}", self.layout.key())
     }
 
     /// Whether this is the integration worktree, or one of those in which workflows run their checks.
@@ -117,7 +116,7 @@ impl Project {
         work_tree
             .file_name()
             .and_then(|name| name.to_str())
-            .is_some_and(|name| name.starts_with(&self.integration_folder()))
+            .is_some_and(|name| name.trim_start_matches('.').starts_with(&self.integration_folder()))
     }
 
     /// The worktree of this repository that `dir` is in, unless that is `own`.
@@ -146,7 +145,7 @@ impl Project {
     }
 
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
-        self.at_home(self.journal.lane(id)?.lane)
+        Ok(super::retarget::follow_renames(self, self.at_home(self.journal.lane(id)?.lane)?))
     }
 
     /// A record holds whole paths, so in a copy of the repository it would lead to the original's files.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::inspect::Content;
 use super::project::checkout_of;
 use super::{Project, stack};
-use crate::git::{Marked, Scratch};
+use crate::git::{Marked, Scratch, Work};
 use crate::model::change;
 use crate::model::error::Result;
 use crate::model::ids::{CommitId, LaneId, TreeId};
@@ -53,7 +53,8 @@ struct Sweep<'a> {
 impl Radar {
     pub fn sweep(&mut self, project: &Project, lanes: &[(&Lane, &Content)]) -> BTreeMap<LaneId, Outlook> {
         let live = lanes.iter().filter(|(lane, content)| {
-            lane.phase == Phase::Open
+            // `gc` has to know whether a closed lane has landed elsewhere.
+            (lane.phase == Phase::Open || lane.is_closed())
                 && lane.opening.part.is_none()
                 && lane.require_own_worktree().is_ok()
                 && !content.changes.is_empty()
@@ -64,6 +65,9 @@ impl Radar {
         let mut outlooks: Vec<_> = blips
             .iter()
             .map(|blip| match sweep.with_base(blip) {
+                answer if blip.lane.is_closed() => {
+                    Outlook { absorbed: answer.is_ok_and(|answer| answer.adds_nothing), ..Outlook::default() }
+                }
                 Ok(Answer { paths, adds_nothing }) => {
                     Outlook { base: paths, absorbed: adds_nothing, ..Outlook::default() }
                 }
@@ -74,6 +78,8 @@ impl Radar {
             for (first, a) in blips[..second].iter().enumerate() {
                 let gone = outlooks[first].absorbed || outlooks[second].absorbed;
                 if gone
+                    || a.lane.is_closed()
+                    || b.lane.is_closed()
                     || a.lane.opening.base != b.lane.opening.base
                     || !a.footprint.can_collide(&b.footprint)
                 {
@@ -95,12 +101,18 @@ impl Radar {
                 }
             }
         }
-        for (outlook, blip) in outlooks.iter_mut().zip(&blips) {
+        for (outlook, blip) in outlooks.iter_mut().zip(&blips).filter(|(_, blip)| !blip.lane.is_closed()) {
             outlook.waits_for =
                 stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
         }
         *self = sweep.next;
-        blips.iter().map(|blip| blip.lane.id).zip(outlooks).collect()
+        let mut outlooks: BTreeMap<_, _> = blips.iter().map(|blip| blip.lane.id).zip(outlooks).collect();
+        for (lane, _) in lanes.iter().filter(|(lane, _)| lane.phase == Phase::Open) {
+            if lane.require_own_worktree().is_ok() && project.repo.base_tip(lane) == Ok(None) {
+                outlooks.entry(lane.id).or_default().base_is_gone = true;
+            }
+        }
+        outlooks
     }
 }
 
@@ -145,9 +157,21 @@ impl Sweep<'_> {
         }
         let answer = self.ask(vec![span.0, span.1.clone(), blip.tree().clone()], |sweep| {
             let merged = sweep.merge(&[blip], &blip.root, [&span.1, blip.tree()])?;
-            Ok(Answer { adds_nothing: merged.paths.is_empty() && merged.tree == span.1, paths: merged.paths })
+            if (merged.paths.is_empty() && merged.tree == span.1) || sweep.was_squashed(blip)? {
+                return Ok(Answer { adds_nothing: true, paths: Vec::new() });
+            }
+            Ok(Answer { adds_nothing: false, paths: merged.paths })
         })?;
         Ok(Answer { paths: blip.own(answer.paths), ..answer })
+    }
+
+    /// It follows a merge, which has made the sweep's scratch folder.
+    fn was_squashed(&self, blip: &Blip) -> Result<bool> {
+        let scratches: Vec<_> = self.scratch.iter().chain(&blip.content.scratch).collect();
+        let checkout = checkout_of(blip.lane).ok();
+        let work =
+            Work { fork: &blip.root, tree: blip.tree(), checkout: checkout.as_ref(), scratches: &scratches };
+        self.project.repo.was_squashed(&work, &blip.tip)
     }
 
     /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the base already.

@@ -27,11 +27,14 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
     };
     refuse_if_taken()?;
     let old = &lane.opening.branch;
-    let is_private = lane.opening.provenance == Provenance::Made
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    // A branch that someone has named by hand keeps that name.
+    let is_private = new_lane::branch_of(project, config.preferences(), &lane.opening.name).as_ref()
+        == Ok(old)
+        && lane.opening.provenance == Provenance::Made
         && lane.pushed.is_none()
         && lane.phase == Phase::Open
         && repo.branch(old)?.is_some();
-    let config = Config::load(project, Some(&lane.opening.base))?;
     let branch =
         if is_private { new_lane::branch_of(project, config.preferences(), &name)? } else { old.clone() };
     if branch != *old {

@@ -7,7 +7,7 @@ use super::inspect::{self, Content};
 use super::project::checkout_of;
 use super::{Audience, Project, confine, land, provenance, pull, send, stack};
 use crate::config::Integrate;
-use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording};
+use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording, Work};
 use crate::model::change::{self, Side};
 use crate::model::error::{Error, Result};
 use crate::model::history::Occasion;
@@ -139,7 +139,7 @@ fn pushed_by_others(
         .filter(|_| lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made);
     let Some(remote) = remote else { return Ok(None) };
     let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
-    let there = repo.fetch(remote, &lane.opening.branch, &audience.interrupt)?;
+    let there = repo.fetch(remote, lane.remote_branch(), &audience.interrupt)?;
     let is_news = |there: &CommitId| {
         !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id)) && !repo.contains(&present.head, there)
     };
@@ -151,7 +151,7 @@ fn pushed_by_others(
         .filter(|last| repo.contains(&commit, last) && !repo.contains(&present.head, last));
     let Some(fork) = last.or(repo.merge_base(&present.head, &commit)?) else { return Ok(None) };
     Ok(Some(Target {
-        name: format!("{remote}/{}", lane.opening.branch),
+        name: format!("{remote}/{}", lane.remote_branch()),
         commit,
         fork,
         onto: Onto::OwnBranch,
@@ -193,7 +193,25 @@ fn upstream(
         None => (base.clone(), land::tip(project, base)?),
     };
     let fork = Content::against(project, lane, present.clone(), &commit, Vec::new())?.fork;
+    let fork = past_squashed_work(project, lane, present, fork, &commit)?;
     Ok(Some(Target { name, commit, fork, onto: Onto::Base, keep_commits }))
+}
+
+/// What the base has squashed elsewhere must not be merged again: it would conflict with later edits of its lines.
+fn past_squashed_work(
+    project: &Project,
+    lane: &Lane,
+    present: &Snapshot,
+    fork: CommitId,
+    tip: &CommitId,
+) -> Result<CommitId> {
+    let repo = &project.repo;
+    let checkout = checkout_of(lane)?;
+    let work = Work { fork: &fork, tree: &present.tree, checkout: Some(&checkout), scratches: &[] };
+    if repo.tree_of(&present.head)? != present.tree && repo.was_squashed(&work, tip)? {
+        return content_commit(project, lane);
+    }
+    Ok(repo.last_squashed(&checkout, &fork, &present.head, tip)?.unwrap_or(fork))
 }
 
 /// A commit of all that is in the lane now: its HEAD, if that is all.
@@ -224,6 +242,7 @@ fn take_in(
         return Ok(synced);
     }
     lane.opening.sandbox.map(|_| repo.refuse_new_submodules(&checkout, &target.commit)).transpose()?;
+    repo.share_crypt_keys(&checkout)?;
     let refs = format!("lanes/{}/sync", lane.id);
     let merged =
         repo.merge_labelled(&checkout, &refs, &target.fork, [&present.tree, &repo.tree_of(&target.commit)?])?;
@@ -351,7 +370,9 @@ pub(super) fn put_in_place(
         .any(|change| matches!(change.new, Side::Submodule(_)))
     {
         checkout.set_index(files)?;
-        checkout.fill_submodules(project.checkout().as_ref())?;
+        for submodule in checkout.fill_submodules(project.checkout().as_ref())? {
+            Audience::none().warn(project, lane.id, &submodule.warning());
+        }
     }
     checkout.set_index(index)?;
     checkout.move_head(&present.head, head)

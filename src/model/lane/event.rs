@@ -136,6 +136,11 @@ pub enum Event {
         name: LaneName,
         branch: String,
     },
+    /// With a fork, the lane's own changes go on being measured from that commit.
+    BaseChanged {
+        base: String,
+        fork: Option<CommitId>,
+    },
     Warned {
         text: String,
     },

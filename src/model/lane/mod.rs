@@ -234,6 +234,10 @@ impl Lane {
             Event::Renamed { name, branch } => {
                 (self.opening.name, self.opening.branch) = (name.clone(), branch.clone())
             }
+            Event::BaseChanged { base, fork } => {
+                self.opening.base = base.clone();
+                self.footings.extend(fork.clone().map(|commit| Footing { commit, at, of_parent: false }));
+            }
             Event::Syncing { before, onto } => {
                 self.footings.extend((*onto != Onto::OwnBranch).then(|| Footing {
                     commit: before.onto.clone(),
@@ -352,6 +356,12 @@ impl Lane {
         self.id != other.id
             && self.opening.task == other.opening.task
             && [self, other].iter().all(|lane| lane.host().is_none() && lane.opening.part.is_none())
+    }
+
+    /// The name of its branch on a remote. An open pull request keeps its branch, whatever that is called here.
+    pub fn remote_branch(&self) -> &str {
+        let pushed = self.pushed.as_ref().filter(|_| self.open_pull().is_some());
+        pushed.map_or(&self.opening.branch, |pushed| &pushed.branch)
     }
 
     pub fn open_pull(&self) -> Option<&Pull> {

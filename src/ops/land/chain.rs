@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Stop;
 use super::integration::Integration;
-use crate::git::{Merged, Replayed, Wording};
+use crate::git::{Merged, Replayed, Wording, Work};
 use crate::model::base_tests::{self, TestEdit};
 use crate::model::change::Side;
 use crate::model::error::{Error, Result};
@@ -139,24 +139,20 @@ impl<'a> Chain<'a> {
         if self.ready != Some(self.links.len()) {
             self.integration.checkout.force_to(&top)?;
         }
-        let tree =
-            match repo.merge(Some(&self.integration.checkout), &content.fork, &top_tree, &order.tree)? {
-                Merged::Clean(tree) if tree == top_tree => {
-                    return Ok(Added::AlreadyThere(Box::new(Landing {
-                        grounds: Grounds::AlreadyThere,
-                        ..landing
-                    })));
-                }
-                Merged::Clean(tree) => tree,
-                Merged::Conflicted(paths) => {
-                    let error =
-                        Error::negative(format!("it conflicts with {base} in {}", text::list(&paths)));
-                    return Err(error.hint(format!(
-                        "`sluice sync {}` brings it up to date; then land again",
-                        lane.name()
-                    )));
-                }
-            };
+        let checkout = Some(&self.integration.checkout);
+        let merged = repo.merge(checkout, &content.fork, &top_tree, &order.tree)?;
+        let work = Work { fork: &content.fork, tree: &order.tree, checkout, scratches: &[] };
+        if matches!(&merged, Merged::Clean(tree) if *tree == top_tree) || repo.was_squashed(&work, &top)? {
+            return Ok(Added::AlreadyThere(Box::new(Landing { grounds: Grounds::AlreadyThere, ..landing })));
+        }
+        let tree = match merged {
+            Merged::Clean(tree) => tree,
+            Merged::Conflicted(paths) => {
+                let error = Error::negative(format!("it conflicts with {base} in {}", text::list(&paths)));
+                return Err(error
+                    .hint(format!("`sluice sync {}` brings it up to date; then land again", lane.name())));
+            }
+        };
         // The landing before this one may have brought new rules.
         let plan = order.plan.for_landing(&self.config.trusted()?.plan).for_changes(&content.changes);
         let changes = repo.changes(&top_tree, &tree, None)?;
@@ -187,6 +183,7 @@ impl<'a> Chain<'a> {
         }
 
         self.ready = None;
+        self.integration.lane = lane.clone();
         let merged = self.commit(order, &content.fork, &top, &tree, audience)?;
         let hooked = change::paths(&repo.changes(&tree, &merged.tree, None)?);
         if !hooked.is_empty() {

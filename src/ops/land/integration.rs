@@ -2,9 +2,10 @@
 //!
 //! It keeps build caches from one landing to the next. Checks find no other ignored file of an earlier tree.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
+use super::home;
 use super::setup::{Reuse, Setup};
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
@@ -12,15 +13,14 @@ use crate::model::change;
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Order;
-use crate::model::lane::{Lane, Provenance};
+use crate::model::lane::Lane;
 use crate::model::ledger::{self, Ledger, Present};
 use crate::model::plan::{Check, Plan, When};
 use crate::model::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::snapshot::Snapshot;
 use crate::model::text;
 use crate::ops::bench::Bench;
-use crate::ops::configure::Config;
-use crate::ops::{Audience, Project, close, confine, inspect, new_lane};
+use crate::ops::{Audience, Project, close, confine, inspect};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
 
@@ -46,16 +46,20 @@ fn of_setup(error: Error) -> Error {
     }
 }
 
-/// Beside the lanes, unless that is within a checkout: tools look upwards, and would find its ignored files.
-fn home(project: &Project, lane: &Lane) -> Result<PathBuf> {
-    let lanes = match lane.opening.path.parent().filter(|_| lane.opening.provenance != Provenance::Adopted) {
-        Some(folder) => folder.into(),
-        None => new_lane::lanes_dir(project, Config::load(project, Some(&lane.opening.base))?.preferences())?,
+/// The same worktree in the folder or under the hidden name that it had before would only take room.
+fn discard_if_elsewhere(project: &Project, path: &Path) {
+    let name = |top: &Path| {
+        let name = top.file_name().unwrap_or_default().to_string_lossy();
+        name.trim_start_matches('.').to_owned()
     };
-    let is_ours = |checkout: Checkout| checkout.git_dir.starts_with(&project.repo.common_dir);
-    match lanes.ancestors().filter_map(Checkout::at).any(is_ours) {
-        true => project.host().cache_dir().map_err(of_setup),
-        false => Ok(lanes),
+    for top in project.repo.worktree_tops() {
+        if top != path
+            && name(&top) == name(path)
+            && let Some(checkout) = Checkout::at(&top)
+        {
+            let _ = checkout.leave_landing_branch();
+            let _ = close::discard(project, checkout, "integration");
+        }
     }
 }
 
@@ -88,14 +92,18 @@ impl<'a> Integration<'a> {
         let kind = lane.opening.sandbox.map(|kind| format!("-{}", kind.name())).unwrap_or_default();
         let kind = if lane.opening.trial.is_some() { "-trial" } else { &kind };
         let folder = &format!("{}{kind}{ending}", project.integration_folder());
-        let path = home(project, lane)?.join(folder);
+        let path = home::choose(project, lane).map_err(of_setup)?.join(folder);
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
+        if let Some(checkout) = &ours {
+            project.repo.share_crypt_keys(checkout).map_err(of_setup)?;
+        }
         let checkout = match ours {
             // A judge's is never used twice.
             Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
             broken => {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
+                discard_if_elsewhere(project, &path);
                 let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
                 close::discard(project, broken.unwrap_or_else(lost), "integration").map_err(of_setup)?;
                 let checkout = confine::repo_to_check_out(project, lane, tip)?
@@ -122,10 +130,15 @@ impl<'a> Integration<'a> {
         audience.interrupt.check()?;
         self.checkout.stage(tree)?;
         let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt };
-        if let Some(hooks) = confine::GitHooks::of(self.project, &self.lane, &self.checkout) {
-            return hooks.commit(wording, merging, limits);
-        }
-        self.checkout.commit(wording, merging, limits)
+        self.project
+            .repo
+            .enter_landing_branch(&self.checkout, &self.lane.opening.branch)
+            .map_err(of_setup)?;
+        let committed = match confine::GitHooks::of(self.project, &self.lane, &self.checkout) {
+            Some(hooks) => hooks.commit(wording, merging, limits),
+            None => self.checkout.commit(wording, merging, limits),
+        };
+        committed.and(self.checkout.leave_landing_branch())
     }
 
     /// The lane's HEAD, or `on`, with one more commit if that lacks some of what was taken.
@@ -193,7 +206,7 @@ impl<'a> Integration<'a> {
             Some(folder) => Err(Error::refused(format!(
                 "your hooks folder {folder} is not there, so git would skip your hooks"
             ))
-            .hint("have the `setup` hook make it, or name it in .worktreeinclude")),
+            .hint("commit it, have git ignore it so that it is copied, or have the `setup` hook make it")),
             None => Ok(()),
         }
     }

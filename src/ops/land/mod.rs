@@ -2,6 +2,7 @@
 
 mod chain;
 mod control;
+mod home;
 mod integration;
 mod interrupted;
 mod message;
@@ -87,7 +88,7 @@ impl Stop {
 pub(super) fn tip(project: &Project, base: &str) -> Result<CommitId> {
     let gone = || {
         Error::refused(format!("the base branch {base} no longer exists"))
-            .hint("make it again with `git branch`")
+            .hint("`sluice retarget LANE BRANCH` gives a lane another base")
     };
     project.repo.branch(base)?.ok_or_else(gone)
 }

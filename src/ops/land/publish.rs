@@ -59,7 +59,7 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
         commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, unpushed_fork, audience)?,
         remote: remote.clone(),
         fork: fork.clone(),
-        branch: lane.opening.branch.clone(),
+        branch: lane.remote_branch().into(),
         taken: order.taken.clone(),
         tree: order.tree.clone(),
     };
@@ -120,7 +120,7 @@ fn push(
     unpushed_fork: Option<&CommitId>,
     audience: &mut Audience,
 ) -> Result<CommitId> {
-    let (repo, branch) = (&project.repo, &lane.opening.branch);
+    let (repo, branch) = (&project.repo, lane.remote_branch());
     let there = repo.fetch(remote, branch, &audience.interrupt)?;
     let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
     let is_ours = |commit: &CommitId| repo.keeps(&format!("lanes/{}/pushed/{commit}", lane.id));

@@ -58,7 +58,7 @@ impl Setup<'_> {
             {
                 // What an earlier landing's checks left behind must not help this one's.
                 checkout.delete_ignored(&last.made)?;
-                checkout.prepare(self.project.checkout().as_ref())?;
+                self.prepare(audience)?;
                 return self.save(&LastRun {
                     inputs: last.inputs.clone(),
                     made: last.made.clone(),
@@ -74,8 +74,15 @@ impl Setup<'_> {
         }
         match inputs {
             Some(inputs) => self.run(tree, inputs, audience),
-            None => checkout.prepare(self.project.checkout().as_ref()),
+            None => self.prepare(audience),
         }
+    }
+
+    fn prepare(&self, audience: &mut Audience) -> Result<()> {
+        for warning in self.checkout.prepare(self.project.checkout().as_ref())? {
+            audience.step(&format!("warning: {warning}"));
+        }
+        Ok(())
     }
 
     fn run(&self, tree: &TreeId, inputs: Digest, audience: &mut Audience) -> Result<()> {
@@ -84,7 +91,7 @@ impl Setup<'_> {
         for note in links.notes() {
             audience.step(&note);
         }
-        checkout.prepare(project.checkout().as_ref())?;
+        self.prepare(audience)?;
         let before = checkout.ignored()?;
         let location = Location::at_top(&checkout.work_tree, lane.opening.sandbox.is_some());
         for argv in &self.steps {

@@ -22,6 +22,7 @@ use crate::model::name::LaneName;
 use crate::model::plan::Plan;
 use crate::model::sandbox::Sandbox;
 use crate::model::task::{Task, TaskStatus};
+use crate::model::text;
 use crate::model::workflow::summary::Part;
 use crate::ops::configure::{Agent, Config};
 use crate::ops::program::{self, Program};
@@ -406,6 +407,7 @@ impl Draft<'_> {
     fn make_worktree(&self, lane: &Lane, audience: &mut Audience) -> Result<Checkout> {
         let (project, Opening { path, branch, start, .. }, made) =
             (self.project, &lane.opening, SystemTime::now());
+        let repo = super::confine::repo_to_check_out(project, lane, start)?;
         let checkout = {
             let _turn = audience.lock(
                 &project.layout.worktrees_lock(),
@@ -413,7 +415,6 @@ impl Draft<'_> {
                 "another worktree to be made",
             )?;
             self.make_lanes_dir()?;
-            let repo = super::confine::repo_to_check_out(project, lane, start)?;
             match &self.outset.branch {
                 None => repo.add_worktree(path, Some(branch), start)?,
                 Some((_, tip)) => {
@@ -428,10 +429,16 @@ impl Draft<'_> {
             }
         };
         let source = project.checkout();
+        if let Err(error) = repo.run_post_checkout(&checkout, source.as_ref()) {
+            let said = text::cut(error.cause.trim_start_matches("git: "), 300);
+            audience.warn(project, lane.id, &text::line(&format!("your post-checkout hook failed: {said}")));
+        }
         for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
             audience.warn(project, lane.id, &warning);
         }
-        checkout.prepare(source.as_ref())?;
+        for warning in checkout.prepare(source.as_ref())? {
+            audience.warn(project, lane.id, &warning);
+        }
         if lane.opening.trial.is_some() && lane.opening.sandbox.is_none() {
             let own = project.layout.trial_repository(lane.id);
             project.repo.detach_history(&checkout, &own, branch, start)?;
