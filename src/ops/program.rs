@@ -122,7 +122,7 @@ impl Program {
         settings: &Settings,
     ) -> Result<Option<Self>> {
         let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
-        draft.program(lane.session.as_deref(), |fill| Some(agent.manifest.first_command(fill)))
+        draft.program(lane.session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))
     }
 
     /// The lane's own conversation, if the agent can go back to it.

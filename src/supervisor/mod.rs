@@ -76,7 +76,7 @@ fn failed_to_resume(hub: &Hub, exit: &Exit, started: Instant) -> bool {
     let has_loaded = if hub.launch.program.manifest.bridge() == Bridge::None {
         started.elapsed() > LONGEST_START
     } else {
-        hub.tracker.borrow().source == Source::Events
+        hub.tracker.borrow().has_heard_events
     };
     matches!(exit, Exit::Code(1..)) && !has_loaded && hub.turns.get() == 0
 }
