@@ -90,7 +90,9 @@ fn after_sluice_and_git_are_both_killed_the_next_command_puts_the_checkout_back_
 
 #[test]
 fn a_landing_whose_git_outlives_it_is_recorded_with_its_note() {
-    let world = world_with_a_lane();
+    let mut world = world_with_a_lane();
+    // As in a landing that is slow enough for git to show its progress.
+    world.env.insert("GIT_PROGRESS_DELAY".into(), "0".into());
     world.configure("checks = [{ name = 'two', argv = ['grep', '2', 'value'] }]");
     world.put("filter", WAIT);
     let git = kill_when_reached(&world, &["land", "a", "--yes"]);

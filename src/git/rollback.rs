@@ -65,7 +65,8 @@ impl Rollback {
         let lock = Lock::take(&self.lock)?;
         self.recover(repo)?;
         let output = self.prepare(repo, planned).and_then(|()| {
-            let mut command = git.shielded().into_command();
+            // Even a quiet git shows progress after two seconds, and dies of that if Sluice is gone.
+            let mut command = git.shielded().env("GIT_PROGRESS_DELAY", "86400").into_command();
             command.stdin(lock.share()?).output().context("cannot run git")
         });
         let output = match output {
