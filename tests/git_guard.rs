@@ -285,3 +285,12 @@ fn the_guard_holds_in_a_folder_with_an_odd_name() {
     }
     assert_eq!(world.sh("cat value"), "1");
 }
+
+#[test]
+fn the_guard_follows_a_lane_to_its_new_base() {
+    let world = World::new();
+    let agent = Agent::open(&world, "a", &[]);
+    agent.run("git branch release; git commit -q --allow-empty -m One").exits(0);
+    agent.lane.sluice("retarget", &["release"]).exits(0);
+    agent.is_refused("git branch -f release HEAD");
+}
