@@ -271,7 +271,7 @@ impl Repo {
 
 impl Checkout {
     /// The paths that a sparse checkout leaves out, one to a line and quoted as git reads them.
-    fn left_out(&self) -> Result<String> {
+    pub fn left_out(&self) -> Result<String> {
         if !super::snapshot::is_sparse(self)? {
             return Ok(String::new());
         }
@@ -287,6 +287,8 @@ pub struct Inner {
     pub is_merging: bool,
     /// An operation that is under way, or a conflict, in words.
     pub unresolved: Option<String>,
+    /// What its sparse checkout leaves out, quoted as git prints it.
+    pub left_out: Vec<String>,
 }
 
 fn first_commit(said: &str) -> Option<CommitId> {
@@ -299,7 +301,8 @@ impl Private<'_> {
     pub fn inner(&self) -> Result<Inner> {
         let script = r#"git rev-parse --verify 'HEAD^{commit}' && dir=$(git rev-parse --git-dir) || exit
 for name in MERGE_HEAD rebase-merge rebase-apply CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG; do [ ! -e "$dir/$name" ] || echo $name; done
-git ls-files --unmerged | head -n 1"#;
+git ls-files --unmerged | head -n 1
+[ "$(git config --bool core.sparseCheckout)" != true ] || git -c core.quotePath=true ls-files -t | sed -n '/^S /p'"#;
         let said = super::lossy(&(self.inside)(&["/bin/sh", "-c", script], "")?);
 
         let unresolved = |line: &str| {
@@ -316,6 +319,7 @@ git ls-files --unmerged | head -n 1"#;
             head: first_commit(&said).ok_or_else(|| Error::refused("its HEAD is no commit"))?,
             is_merging: said.lines().any(|line| line == "MERGE_HEAD"),
             unresolved: said.lines().skip(1).find_map(unresolved),
+            left_out: said.lines().filter_map(|line| line.strip_prefix("S ")).map(String::from).collect(),
         })
     }
 

@@ -304,7 +304,7 @@ impl Handover {
         for name in ["NO_PROXY", "no_proxy"] {
             command.env(name, "localhost,127.0.0.1,::1");
         }
-        command.env("NODE_USE_ENV_PROXY", "1").env_remove("ALL_PROXY").env_remove("all_proxy");
+        command.env_remove("ALL_PROXY").env_remove("all_proxy");
         Ok(())
     }
 }

@@ -64,7 +64,7 @@ pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<O
     let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()].into_iter().chain(cell.scratch.clone());
     mounts.extend(
         scratch
-            .filter(|path| !is_granted(path) && !is_hidden(path) && path.parent().is_some())
+            .filter(|path| !is_granted(path) && path.parent().is_some())
             .map(|path| (path, Mount::Scratch)),
     );
     let (folders, files): (Vec<_>, Vec<_>) = cell

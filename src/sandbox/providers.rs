@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::gateway::Endpoint;
 use super::locator::Locator;
+use super::settings_file::names_a_token;
 use crate::model::error::{Error, Result};
 use crate::model::sandbox::AgentNeeds;
 use crate::model::text;
@@ -101,7 +102,8 @@ impl ModelAccess {
                     self.add_setting(key, value);
                 }
             }
-            Value::String(text) => {
+            // A sandbox can renew a token, and must not name a variable for itself that way.
+            Value::String(text) if !names_a_token(key) => {
                 if is_url(key) {
                     self.endpoints.extend(Endpoint::parse(text));
                 }

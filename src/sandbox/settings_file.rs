@@ -117,7 +117,7 @@ fn take_tokens(real: &mut Value, base: &Value, copy: &Value) {
     }
 }
 
-fn names_a_token(key: &str) -> bool {
+pub fn names_a_token(key: &str) -> bool {
     let key = key.to_lowercase();
     key == "access" || key.ends_with("refresh") || key.ends_with("token") || key.contains("expir")
 }

@@ -5,7 +5,9 @@ use crate::support::{Lane, World, until};
 
 /// The built-in agent's manifest, with a shell for its program.
 fn open<'a>(world: &'a World, agent: &str, more: &str) -> Lane<'a> {
-    world.configure(&format!("agents.{agent}.argv = ['sh', '-c', 'echo started; exec sh -i']\n{more}"));
+    world.configure(&format!(
+        "agents.{agent}.argv = ['sh', '-c', 'echo \"$@\" >arguments.log; echo started; exec sh -i']\n{more}"
+    ));
     let lane = world.open(&["--sandbox", "--agent", agent, "--name", "boxed"]);
     lane.await_screen("started");
     lane
@@ -78,7 +80,7 @@ fn the_agent_changes_only_a_copy_of_its_settings_which_lasts_and_follows_the_rea
     );
     assert_eq!(seen, "mine\nnewer\n{\"starts\":2,\"trusted\":true}");
     assert_eq!(real(), before);
-    world.sh("sluice close boxed --yes; sluice gc boxed");
+    world.sh("sluice close boxed --yes; sluice gc boxed --yes");
     assert_eq!(world.sh("ls ~/.local/state/sluice/sandboxes"), "");
     assert_eq!(real(), before);
 }
@@ -100,6 +102,21 @@ fn renewed_tokens_cross_both_ways_and_nothing_else_of_a_login_comes_out() {
     assert_eq!(real(), r#"{"a":{"access":"a2","expires":2,"refresh":"r2"},"b":{"key":"k1","token":"t1"}}"#);
     world.sh("sed -i s/r2/r3/ ~/.pi/agent/auth.json");
     inside(&lane, "until grep r3 ~/.pi/agent/auth.json; do sleep 0.1; done; grep k2 ~/.pi/agent/auth.json");
+}
+
+#[test]
+fn a_lane_with_no_copy_yet_takes_its_own_conversation_from_the_real_history() {
+    let world = World::new();
+    if !has_bubblewrap(&world) {
+        return;
+    }
+    let lane = open(&world, "pi", "");
+    let session = lane.sh("grep -oE '[0-9a-f-]{36}' arguments.log");
+    world.put(&format!("home/.pi/agent/sessions/boxed/1_{session}.jsonl"), "mine\n");
+    world.put("home/.pi/agent/sessions/boxed/2_other.jsonl", "other\n");
+    world.sh("rm .git/sluice/lanes/1/sandbox/agent-state");
+    restart(&world, &lane);
+    assert_eq!(inside(&lane, "cat ~/.pi/agent/sessions/*/*"), "mine");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! What each kind of sandbox reaches, tried on the test's own servers on loopback.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::sync::Arc;
 
 use super::{has_bubblewrap, inside};
 use crate::support::World;
+use crate::support::real::loopback_only;
 
 /// Answers each request with its path.
 pub struct Server {
@@ -71,6 +74,33 @@ fn a_model_lanes_agent_reaches_only_its_endpoint_and_its_checks_nothing() {
     let online = world.open(&["--sandbox", "--agent", "mine"]);
     assert_eq!(inside(&online, &other.attempts()), "reached: /direct/proxy/tunnel.");
     world.sluice(&["new", "--sandbox=model", "--agent", "script", "true"]).refuses("where script reaches");
+}
+
+#[test]
+fn the_way_to_the_model_leads_through_the_operators_own_proxy() {
+    loopback_only(|mut world| {
+        if !has_bubblewrap(&world) {
+            return;
+        }
+        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+        world.env.insert("HTTPS_PROXY".into(), format!("http://me:pw@{}", proxy.local_addr().unwrap()));
+        let heard = std::thread::spawn(move || {
+            let client = proxy.accept().unwrap().0;
+            let mut lines = BufReader::new(&client).lines().map(Result::unwrap);
+            let mut heard = Vec::new();
+            for answer in ["HTTP/1.1 200 OK\r\n\r\n", "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi"] {
+                heard.extend(lines.by_ref().take_while(|line| !line.is_empty()));
+                (&client).write_all(answer.as_bytes()).unwrap();
+            }
+            heard
+        });
+        world.configure("agents.mine = { argv = ['sh', '-i'], sandbox.endpoints = ['*.model.test:8000'] }");
+        let lane = world.open(&["--sandbox=model", "--agent", "mine"]);
+        assert_eq!(inside(&lane, "env | grep pw@ || curl -fs --proxytunnel http://eu.model.test:8000"), "hi");
+        let heard = heard.join().unwrap();
+        assert_eq!(heard[0], "CONNECT eu.model.test:8000 HTTP/1.1");
+        assert_eq!(heard[2], "Proxy-Authorization: Basic bWU6cHc=");
+    });
 }
 
 #[cfg(target_os = "linux")]

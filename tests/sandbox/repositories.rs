@@ -46,7 +46,8 @@ fn a_sandbox_cannot_give_git_outside_a_submodule_of_its_own_making() {
         r#"for attempt in 'mv vendor gone' 'mv vendor/lib vendor/gone' 'rm vendor/lib/.git' 'echo >vendor/lib/.git' \
             'mv vendor/lib/deep vendor/lib/gone' 'rm vendor/lib/deep/.git' 'echo >>.gitmodules'; do
             if (eval "$attempt") 2>/dev/null; then echo "$attempt"; fi; done
-        cd vendor/lib; git config filter.x.clean "touch $ROOT/escaped"; git config core.fsmonitor "touch $ROOT/escaped"
+        cd vendor/lib; git config filter.x.clean "touch $ROOT/escaped"
+        git config core.fsmonitor "touch $ROOT/escaped; false"
         echo '* filter=x' >.gitattributes; echo 2 >file"#,
     );
     assert_eq!(through, "");
@@ -74,6 +75,9 @@ fn a_sparse_checkout_stays_sparse_and_loses_no_file() {
         assert_eq!(inside(&lane, work), "");
         world.sh("echo 2 >value; git commit -qam Base; sluice sync boxed");
         assert_eq!(inside(&lane, work), "");
+        inside(&lane, "git sparse-checkout set --cone far; test -e far/file");
+        lane.sluice("land", &[]).refuses("a sparse checkout without app/file");
+        inside(&lane, "git sparse-checkout add app");
         lane.sluice("land", &[]).exits(0);
         assert_eq!(
             world.sh("git show --format= --name-status; git ls-tree HEAD far/ | wc -l"),

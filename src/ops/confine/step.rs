@@ -1,5 +1,6 @@
 //! Keeps a sandbox's private repositories in step with the worktree's.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use crate::model::error::{Context, Result};
 use crate::model::ids::{CommitId, LaneId, TreeId};
 use crate::model::lane::Lane;
 use crate::model::sandbox::Sandbox;
+use crate::model::text;
 use crate::ops::project::checkout_of;
 use crate::ops::{Audience, Project};
 use crate::process;
@@ -98,7 +100,7 @@ impl Pair<'_> {
         let Self { project, owner, repo, checkout, private } = *self;
         let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
             .context("cannot tell where they stood")?;
-        let Inner { head, is_merging, unresolved } = private.inner()?;
+        let Inner { head, is_merging, unresolved, left_out } = private.inner()?;
         let outer = repo.position(checkout)?;
         if head != agreed.head {
             repo.import(private, checkout, &head, &agreed.head)?;
@@ -118,16 +120,30 @@ impl Pair<'_> {
                 );
                 Audience::none().warn(project, owner, &warning);
             }
-        } else if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
+            return agree(dir, &repo.position(checkout)?).map(|()| None);
+        }
+        if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
             checkout.set_index(&repo.tree_of(&head)?)?;
             checkout.move_head(&outer.head, &head)?;
             if outer.merging.is_some() && !is_merging {
                 checkout.forget_merge()?;
             }
-        } else {
-            return Ok(unresolved);
+            agree(dir, &repo.position(checkout)?)?;
         }
-        agree(dir, &repo.position(checkout)?).map(|()| None)
+        match unresolved {
+            None if !left_out.is_empty() => self.narrowing(&left_out),
+            unresolved => Ok(unresolved),
+        }
+    }
+
+    /// A file that only the sandbox's sparse checkout leaves out would land as deleted.
+    fn narrowing(&self, left_out_inside: &[String]) -> Result<Option<String>> {
+        let outside = self.checkout.left_out()?;
+        let outside: HashSet<_> = outside.lines().collect();
+        Ok(left_out_inside.iter().find(|path| !outside.contains(path.as_str())).map(|path| {
+            let path = text::line(&text::cut(path, 200));
+            format!("a sparse checkout without {path} (`git sparse-checkout add` brings it back)")
+        }))
     }
 
     fn take_staged(&self, head: &CommitId) -> Result<TreeId> {

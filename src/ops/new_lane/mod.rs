@@ -477,6 +477,7 @@ impl Draft<'_> {
         if self.outset.branch.is_none() {
             project.repo.delete_unused_branch(&lane.opening.branch, &self.outset.start);
         }
+        super::confine::delete_agent_state(project, lane);
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
         let _ = fs::remove_dir(&self.lanes_dir);
         project.journal.write(|writer| {
