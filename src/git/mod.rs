@@ -16,6 +16,7 @@ mod include;
 mod integrate;
 mod landed;
 mod landing_branch;
+mod lfs;
 mod links;
 mod merge;
 mod nested;

@@ -85,18 +85,6 @@ impl Repo {
         Self { runs_no_hooks: true, ..Self::at(&self.common_dir) }
     }
 
-    /// Does the work of git-lfs's own `pre-push` hook, for a push that runs none.
-    pub fn push_lfs_objects(&self, remote: &str, commit: &CommitId) -> Result<()> {
-        if !fs::read_dir(self.common_dir.join("lfs/objects"))
-            .is_ok_and(|mut objects| objects.next().is_some())
-        {
-            return Ok(());
-        }
-        let git = self.primary().as_ref().map_or_else(|| self.git(), Checkout::git);
-        let pushed = git.shielded().args(["lfs", "push", remote, &commit.0]).run();
-        pushed.map_err(|error| error.during(format_args!("cannot push LFS files to {remote}")))
-    }
-
     /// A running sandbox has only the submodules fixed in place that the checkout had when it started.
     pub fn refuse_new_submodules(&self, checkout: &Checkout, commit: &CommitId) -> Result<()> {
         let wanted = gitlinks_in(&self.git().args(["ls-tree", "-r", "-d", "-z", &commit.0]).bytes()?);

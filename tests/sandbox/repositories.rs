@@ -102,3 +102,24 @@ fn a_file_that_a_filter_encrypts_is_never_committed_in_the_clear() {
     assert_eq!(world.sh("cat a.enc b.enc; git show HEAD:a.enc"), "new\nnew\narj");
     assert_eq!(world.sh("git log -p --format= -- '*.enc' | grep -E '^.(old|new)$' || true"), "");
 }
+
+#[test]
+fn each_version_of_an_lfs_file_that_is_committed_inside_comes_out() {
+    let world = World::checking("true");
+    if !has_bubblewrap(&world) {
+        return;
+    }
+    if world.sh("command -v git-lfs || true").is_empty() {
+        return crate::support::real::skip("git-lfs is not installed");
+    }
+    world.sh("git lfs install; git lfs track '*.bin'; git add .; git commit -qm Lfs");
+    let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
+    // As a system's config would have it.
+    let install = "git config filter.lfs.process 'git-lfs filter-process'";
+    inside(
+        &lane,
+        &format!("{install}; for n in one two; do echo $n >a.bin; git add .; git commit -qm $n; done"),
+    );
+    lane.sluice("land", &["--style", "rebase"]).exits(0);
+    assert_eq!(world.sh("git cat-file --filters HEAD^:a.bin; cat a.bin"), "one\ntwo");
+}

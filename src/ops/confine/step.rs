@@ -104,6 +104,7 @@ impl Pair<'_> {
         let outer = repo.position(checkout)?;
         if head != agreed.head {
             repo.import(private, checkout, &head, &agreed.head)?;
+            repo.take_lfs_objects(&dir.join("repository"))?;
             repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
         }
         if outer != agreed {
