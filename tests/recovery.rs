@@ -191,3 +191,15 @@ fn a_rebuild_keeps_stacks_the_order_of_landings_and_those_of_deleted_lanes() {
     follower.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("ls | xargs"), "early fix value");
 }
+
+#[test]
+fn after_a_rebuild_a_retargeted_lane_still_lands_only_its_own_work() {
+    let world = World::new();
+    let lane = world.shell("a");
+    world.sh("git branch release; touch unreleased; git add .; git commit -qm Unreleased");
+    lane.sh("git merge -q main; touch fix");
+    lane.sluice("retarget", &["release"]).exits(0);
+    lose_the_journal(&world);
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(world.sh("git ls-tree --name-only release | xargs"), ".gitignore fix value");
+}

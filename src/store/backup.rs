@@ -15,7 +15,7 @@ use crate::process;
 
 /// The stored names of the events that `is_kept` accepts.
 const KINDS: &str = "'base_moving', 'landed', 'undone', 'syncing', 'sync_stopped', 'synced', 'sync_aborted', \
-    'pushed', 'pull_seen', 'removed'";
+    'base_changed', 'pushed', 'pull_seen', 'removed'";
 
 #[derive(Serialize, Deserialize)]
 pub struct Backup {
@@ -42,6 +42,7 @@ fn is_kept(event: &Event) -> bool {
             | Event::SyncStopped { .. }
             | Event::Synced { .. }
             | Event::SyncAborted
+            | Event::BaseChanged { .. }
             | Event::Pushed(_)
             | Event::PullSeen(_)
             | Event::Removed
