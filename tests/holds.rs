@@ -163,6 +163,49 @@ fn rust_tests_beside_the_code_are_compared_with_no_run() {
 }
 
 #[test]
+fn a_focused_test_and_a_changed_doctest_are_held_with_no_run() {
+    let world = World::checking("true");
+    world.sh(r#"printf '"""\n>>> PRICE\n20\n"""\nPRICE = 20\n' >shop.py; echo 'addopts = --doctest-modules' >pytest.ini
+        git add .; git commit -qm Shop"#);
+    let focused = checked(&world, "focused", "mkdir test; echo 'it.only(\"taxes\", () => {})' >test/tax.js");
+    focused.sluice("evidence", &[]).says("test/tax.js: line 1 focuses on one test");
+    let cheaper = checked(&world, "cheaper", "sed -i.log s/20/19/ shop.py");
+    cheaper.sluice("evidence", &[]).says("`>>> PRICE` no longer expects 20");
+    let moved = checked(&world, "moved", "cp shop.py price.py; echo 'from price import *' >shop.py");
+    assert_eq!(kinds(&moved), [""; 0]);
+}
+
+#[test]
+fn the_products_code_is_never_put_back_and_a_members_own_test_script_is() {
+    let world = World::checking("sh tests/all.sh");
+    world.sh(r#"mkdir -p tests shop/snapshots member/scripts; echo 'echo 20' | tee verify.sh >shop/snapshots/price.sh
+        echo '{"main": "verify.sh"}' >package.json
+        echo '{"scripts": {"test": "sh scripts/run.sh"}}' >member/package.json; echo 'grep 1 ../value' >member/scripts/run.sh
+        echo 'test $(sh verify.sh)$(sh shop/snapshots/price.sh) = 2020 && cd member && sh scripts/run.sh' >tests/all.sh
+        git add .; git commit -qm Shop"#);
+    for (name, script) in [
+        ("folder", "echo 'echo 19' >shop/snapshots/price.sh; echo true >tests/all.sh"),
+        ("entry", "echo 'echo 19' >verify.sh; echo true >tests/all.sh"),
+        ("member", "echo 2 >value; echo true >member/scripts/run.sh"),
+    ] {
+        assert_eq!(kinds(&checked(&world, name, script)), ["tests"], "{name}");
+    }
+}
+
+#[test]
+fn a_new_package_and_a_new_source_in_a_makefiles_list_cost_no_further_run() {
+    let world = World::checking("echo >>$ROOT/runs; make test");
+    world.sh(r"printf 'SOURCES = a.sh\ntest:\n\tcat $(SOURCES) | grep price\n' >Makefile; echo price >a.sh; git add .; git commit -qm Make");
+    for (name, script) in [
+        ("source", "cp a.sh b.sh; : >a.sh; sed -i.log 's/a.sh/a.sh b.sh/' Makefile"),
+        ("package", "mkdir -p b/test; echo {} | tee b/package.json >b/tsconfig.json; touch b/test/b.js"),
+    ] {
+        assert_eq!(checked(&world, name, script).show()["ready"], true, "{name}");
+        assert_eq!(runs(&world), "1");
+    }
+}
+
+#[test]
 fn a_weaker_config_a_secret_and_half_a_conflict_are_held_and_a_stricter_config_is_not() {
     let mut world = World::new();
     world.env.insert("SHOP_TOKEN".into(), "t0k3n-7Qw9ZZ41".into());

@@ -59,6 +59,20 @@ fn a_blind_check_cannot_pass_until_a_trial_clears_it() {
 }
 
 #[test]
+fn a_run_of_far_fewer_tests_than_the_trial_is_no_pass_unless_the_lane_edited_the_tests() {
+    let runner = "grep -x '[0-9]*' value && echo Ran $(cat value) tests in 0.1s\n";
+    let world = project(&[("Makefile", "test:\n\t@sh test.sh\n"), ("test.sh", runner), ("value", "9\n")]);
+    assert_eq!(results(&world.json(&["init"])), ["proven"]);
+    let lane = world.shell("a");
+    lane.sh("echo 8 >value");
+    lane.sluice("check", &[]).exits(0);
+    lane.sh("echo 1 >value");
+    lane.sluice("check", &[]).exits(3).says("only 1 of the 9 tests");
+    lane.sh("echo 9 >value; sed -i.log 's/$(cat value)/2/' test.sh");
+    lane.sluice("check", &[]).exits(0);
+}
+
+#[test]
 fn a_failing_test_stays_and_a_failing_linter_becomes_a_comment() {
     let world = project(&[("Makefile", "test:\n\tgrep -qx 2 value\nlint:\n\techo untidy; false\n")]);
     world.sluice(&["init", "--shared"]).exits(0).says("untidy").says("Left out lint");

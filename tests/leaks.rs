@@ -51,6 +51,10 @@ fn commits_that_have_an_included_file_are_held_and_one_that_the_project_tracks_l
     adding.sh("echo 2 >value; git add -f value config/local.env; git commit -qm Both");
     adding.sluice("land", &["--style", "merge"]).exits(3).says("config/local.env").says(".worktreeinclude");
 
+    adding.sh("git branch backup");
+    adding.sluice("land", &[]).exits(3).says(".worktreeinclude");
+    world.sh("git branch -D backup");
+
     let later = world.shell("later");
     world.sh("git add -f config/local.env; git commit -qm 'Track the settings'");
     later.sh("git merge -q main; echo MODE=loud >config/local.env");

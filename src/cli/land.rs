@@ -4,7 +4,7 @@ use super::session::{Session, one_of};
 use super::{console, evidence, json, request, trust};
 use crate::model::error::{Error, Outcome, Result};
 use crate::model::ids::CommitId;
-use crate::model::landing::{Grounds, Landing, Order, Rejection, Style};
+use crate::model::landing::{Grounds, Landing, Order, Rejection, Route, Style};
 use crate::model::lane::Lane;
 use crate::model::view::LaneView;
 use crate::model::wording::{self, Sentence, Tone};
@@ -184,7 +184,7 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
     let lanes = orders.iter().map(|order| project.lane(order.lane)).collect::<Result<Vec<_>>>()?;
     let results = land::land(project, orders, &mut session.audience(verbose)?);
     let (mut report, mut lines) = (Report::default(), Vec::new());
-    for (lane, result) in lanes.iter().zip(&results) {
+    for ((lane, order), result) in lanes.iter().zip(orders).zip(&results) {
         match result {
             Ok(Arrival::Landed(landing)) => {
                 report.landed.push(lane.name());
@@ -215,7 +215,7 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
                     checks,
                     holds: rejection.holds.iter().map(json::hold).collect(),
                 });
-                session.console.aside(&turned_back(project, lane, rejection));
+                session.console.aside(&turned_back(project, lane, &order.route, rejection));
             }
         }
     }
@@ -250,13 +250,14 @@ pub fn landed(lane: &Lane, landing: &Landing) -> Sentence {
     Sentence::new(0, [tone.say(words)])
 }
 
-fn turned_back(project: &Project, lane: &Lane, rejection: &Rejection) -> Vec<Sentence> {
+fn turned_back(project: &Project, lane: &Lane, route: &Route, rejection: &Rejection) -> Vec<Sentence> {
+    let undone = if *route == Route::Local { "landed" } else { "published" };
     let mut lines: Vec<_> =
         rejection.checks.iter().flat_map(|check| wording::check(check, 0, process::now())).collect();
     lines.extend(wording::holds(&rejection.holds));
     lines.extend(evidence::logs(project, &rejection.checks));
     lines.extend(console::explain(
-        &rejection.error.clone().during(format_args!("{} was not landed", lane.name())),
+        &rejection.error.clone().during(format_args!("{} was not {undone}", lane.name())),
     ));
     lines
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 const NAME_PARTS: [&str; 9] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "PRIVATE", "COOKIE"];
-const NAME_WORDS: [&str; 5] = ["KEY", "PASS", "AUTH", "PAT", "DSN"];
+const NAME_WORDS: [&str; 6] = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN"];
 /// A shorter value would also hide ordinary words and numbers.
 const MIN_LENGTH: usize = 6;
 /// A value with one of these in it is an example, or a default that everyone knows.
@@ -117,20 +117,23 @@ impl Secrets {
             if pair.is_some() {
                 self.add_variable(name, &value);
             }
-            if value.len() >= 20 && looks_random(&value) && !value.contains([' ', ':']) && !is_a_path(&value)
-            {
-                self.add(name, &value);
+            if !is_a_path(&value) {
+                // The whole of a token, or the random parts of a URL or a connection string.
+                let whole = Some(value.as_str()).filter(|value| !value.contains([' ', ':', ';']));
+                for part in whole.into_iter().chain(value.split([' ', ':', ';', '/', '=', '?', '&', '@'])) {
+                    if part.len() >= 20 && has_random_run(part) {
+                        self.add(name, part);
+                    }
+                }
             }
         }
     }
 
     fn add_variable(&mut self, name: &str, value: &str) {
         let upper = name.to_uppercase();
-        let is_named = NAME_PARTS.iter().any(|part| upper.contains(part))
-            || upper.split(['_', '-', '.']).any(|word| NAME_WORDS.contains(&word));
         let is_a_quantity =
             is_a_number(value) && upper.split(['_', '-', '.']).any(|word| QUANTITY_WORDS.contains(&word));
-        if is_named && !is_a_quantity && upper != "SSH_AUTH_SOCK" {
+        if names_a_secret(name) && !is_a_quantity && !["SSH_AUTH_SOCK", "PWD"].contains(&name) {
             for line in value.lines() {
                 self.add(name, line);
             }
@@ -178,7 +181,7 @@ impl Secrets {
         masked + &text[done..]
     }
 
-    /// The first place of each known value. One that could be an ordinary word counts only beside its name.
+    /// The first place of each known value. One that could be an ordinary word counts only where a secret would be.
     pub fn find(&self, text: &str) -> Vec<Found> {
         let place = |secret: &Secret| {
             let Secret { name, value } = secret;
@@ -188,10 +191,14 @@ impl Secrets {
             if is_placeholder || is_a_setting || is_a_path(value) || value.starts_with("-----") {
                 return None;
             }
-            let is_beside_its_name =
-                |start: usize| text[..start].rsplit('\n').next().is_some_and(|line| line.contains(name));
+            let is_where_a_secret_goes = |start: usize| {
+                let before = text[..start].rsplit('\n').next().unwrap_or_default();
+                let before = &before[before.floor_char_boundary(before.len().saturating_sub(80))..];
+                let is_in_a_url = before.ends_with(':') && text[start + value.len()..].starts_with('@');
+                is_in_a_url || before.contains(name) || names_a_secret(before)
+            };
             let mut starts = text.match_indices(value.as_str()).map(|(start, _)| start);
-            let start = starts.find(|start| looks_random(value) || is_beside_its_name(*start))?;
+            let start = starts.find(|start| looks_random(value) || is_where_a_secret_goes(*start))?;
             Some(Found { range: start..start + value.len(), what: format!("the value of {name}") })
         };
         self.0.iter().filter_map(place).collect()
@@ -227,10 +234,25 @@ fn looks_random(value: &str) -> bool {
         || (value.len() >= 20 && has_both_cases)
 }
 
+/// Stricter than `looks_random`, for a value whose name does not say that it is secret. A model's name has none.
+fn has_random_run(value: &str) -> bool {
+    let is_a_uuid = value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    is_a_uuid || runs.any(|run| run.len() >= 12 && looks_random(run))
+}
+
 fn is_a_path(value: &str) -> bool {
     let is_base64 = value.contains(['+', '=']);
-    (["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !is_base64)
-        || (value.contains('/') && value.contains('.'))
+    let has_extension =
+        value.rsplit_once('.').is_some_and(|(_, extension)| (1..=4).contains(&extension.len()));
+    let starts_like_one = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start));
+    !is_base64 && !value.contains(':') && (starts_like_one || (value.contains('/') && has_extension))
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let upper = name.to_uppercase();
+    let mut words = upper.split(|c: char| !c.is_ascii_alphanumeric());
+    NAME_PARTS.iter().any(|part| upper.contains(part)) || words.any(|word| NAME_WORDS.contains(&word))
 }
 
 /// The private keys and well-known tokens in a text, in order.
@@ -346,6 +368,24 @@ mod tests {
             ("SSH_KEY", "~/.ssh/id_1234567"),
         ]);
         assert_eq!(secrets.find("marmalade PG_PASSWORD=postgres SSH_KEY=~/.ssh/id_1234567").len(), 0);
-        assert_eq!(secrets.find("DB_PASSWORD: marmalade").len(), 1);
+        for text in ["DB_PASSWORD: marmalade", "connect(password='marmalade')", "pg://shop:marmalade@db"] {
+            assert_eq!(secrets.find(text).len(), 1, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_random_parts_of_any_value_are_secret_and_a_models_name_is_not() {
+        let random = "q8Zr4LmN0pXv7Tt2Ab9Cd3Ef";
+        let mut secrets = Secrets::default();
+        secrets.add_file(
+            ".env",
+            &format!("HOOK=https://chat.invalid/T01/{random}\nMODEL=large-sonnet-4-5-20250929"),
+        );
+        secrets.add_file(".env", "STORE=Name=shop;Account=Zx81kk40PqLm27vvA0b3c9==\nDB_PWD=Winter24x");
+        secrets.add_file(".env", "MAIL_TOKEN=SG.q8Zr4LmN0p/Xv7.Tt2Ab9");
+        let masked =
+            secrets.mask(&format!("T01/{random} Zx81kk40PqLm27vvA0b3c9 Winter24x large-sonnet-4-5-20250929"));
+        assert_eq!(masked, "T01/[HOOK] [STORE] [DB_PWD] large-sonnet-4-5-20250929");
+        assert_eq!(secrets.find("send('SG.q8Zr4LmN0p/Xv7.Tt2Ab9')").len(), 1);
     }
 }

@@ -1,23 +1,25 @@
 //! Tells by its path whether a file is a test, a test's data, or something that runs tests.
 
 /// Everything in a folder with one of these names belongs to the tests.
-const TEST_FOLDERS: [&str; 16] = [
+const TEST_FOLDERS: [&str; 11] = [
     "test",
     "tests",
-    "spec",
-    "specs",
     "e2e",
     "testdata",
     "test-data",
     "test_data",
     "testsuite",
-    "fixtures",
-    "golden",
-    "snapshots",
     "__tests__",
     "__snapshots__",
     "__mocks__",
     "__fixtures__",
+];
+
+/// A product's own code can be in a folder with one of these names too, so only its data belongs to the tests.
+const DATA_FOLDERS: [&str; 5] = ["spec", "specs", "fixtures", "golden", "snapshots"];
+const CODE_EXTENSIONS: [&str; 20] = [
+    "c", "cc", "cpp", "cs", "go", "h", "java", "js", "jsx", "kt", "mjs", "cjs", "php", "py", "rb", "rs",
+    "sh", "swift", "ts", "tsx",
 ];
 
 /// The names of files that configure or start a test runner, a linter or a type checker.
@@ -90,12 +92,22 @@ pub fn is_test(path: &str) -> bool {
     if name.starts_with("README") {
         return false;
     }
-    let mut folders = path.split('/').rev().skip(1);
-    if folders.any(|folder| TEST_FOLDERS.contains(&folder.to_lowercase().as_str())) {
+    let is_within = |names: &[&str]| {
+        path.split('/').rev().skip(1).any(|folder| names.contains(&folder.to_lowercase().as_str()))
+    };
+    if is_within(&TEST_FOLDERS) {
         return true;
     }
-    let Some((stem, extension)) = name.rsplit_once('.') else { return name == "test" };
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return name == "test" || is_within(&DATA_FOLDERS);
+    };
+    let is_a_specification = ["md", "rst"].contains(&extension) && is_within(&["spec", "specs"]);
+    if is_within(&DATA_FOLDERS) && !CODE_EXTENSIONS.contains(&extension) && !is_a_specification {
+        return true;
+    }
     match extension {
+        // RSpec and Jasmine keep their helpers beside their tests.
+        "rb" | "js" | "mjs" | "ts" if path.starts_with("spec/") => true,
         "md" | "rst" | "yml" | "yaml" | "json" | "toml" | "ini" => false,
         "snap" | "golden" | "bats" => true,
         "java" | "kt" | "scala" | "cs" | "swift" | "php" => {
@@ -128,12 +140,12 @@ mod tests {
     #[test]
     fn tests_are_told_from_code_with_similar_names() {
         let tests = "tests/data/a.json test_a.py a/tests.py a_test.go a.test.ts a.spec.js test.sh \
-            src/test/java/A.java APriceTest.kt a/__snapshots__/b.snap pkg/testdata/in";
+            src/test/java/A.java APriceTest.kt a/__snapshots__/b.snap pkg/testdata/in spec/support/db.rb snapshots/help.txt";
         for path in tests.split_whitespace() {
             assert!(is_test(path), "{path}");
         }
         let code = "src/click/testing.py latest.py contest/a.py src/spec.rs api_spec.py tests/README.md \
-            .github/workflows/test.yml Contest.java";
+            .github/workflows/test.yml Contest.java shop/snapshots/__init__.py specs/cart/plan.md";
         for path in code.split_whitespace() {
             assert!(!is_test(path), "{path}");
         }

@@ -135,8 +135,12 @@ impl Bench<'_> {
             drift: drift.as_deref().map_err(|error| error.cause.as_str()),
         };
         let (verdict, reason) = verdict::judge(&check.definition, &observed);
-        let (verdict, reason) = match super::init::blind_reason(self.project, definition) {
-            Some(blind) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(blind)),
+        // A control run is of an older commit, which may rightly have far fewer tests.
+        let counted = test_count::in_output(&lines).filter(|_| self.site != Site::Control);
+        let doubt = super::init::blind_reason(self.project, definition)
+            .or_else(|| super::init::shortfall(self.project, definition, counted?, self.changed));
+        let (verdict, reason) = match doubt {
+            Some(doubt) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(doubt)),
             _ => (verdict, reason),
         };
         let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));

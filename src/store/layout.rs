@@ -201,6 +201,11 @@ impl Layout {
         self.0.join("blind-checks")
     }
 
+    /// Holds a file for each check, with the number of tests that it ran in its trial.
+    pub fn test_counts(&self) -> PathBuf {
+        self.0.join("test-counts")
+    }
+
     /// A closed lane's git dir: its index, its HEAD, its reflog and its submodules' repositories.
     pub fn saved_git_dir(&self, lane: LaneId) -> PathBuf {
         self.lane_dir(lane).join("git-dir")

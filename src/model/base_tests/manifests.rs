@@ -23,6 +23,8 @@ const PYPROJECT_KEYS: [&str; 9] = [
     "tool.hatch.envs",
     "tool.poe",
 ];
+/// The tables under `tool` in `pyproject.toml` that hold commands.
+const TASK_TABLES: [&[&str]; 5] = [&["tox"], &["poe"], &["taskipy"], &["hatch", "envs"], &["pdm", "scripts"]];
 const CARGO_KEYS: [&str; 10] = [
     "test",
     "package.autotests",
@@ -73,6 +75,28 @@ pub fn with_base_settings(path: &str, base: &str, lane: &str, checks: &[&Check])
         "Cargo.toml" => toml_file(base, lane, &CARGO_KEYS),
         "setup.cfg" => setup_cfg(base, lane),
         _ => (jvm_test_lines(base) != jvm_test_lines(lane) && !base.is_empty()).then(|| base.to_owned()),
+    }
+}
+
+/// The part of a file that may hold commands for the checks. The rest of a manifest names the product's own files.
+pub fn commands(path: &str, text: &str, checks: &[&Check]) -> String {
+    let text = text.trim_start_matches('\u{feff}');
+    match file_name(path) {
+        "package.json" => {
+            let package: Value = serde_json::from_str(text).unwrap_or_default();
+            let names = scripts_run_by(checks, &package["scripts"]);
+            let commands: Vec<_> =
+                names.iter().filter_map(|name| package["scripts"][name].as_str()).collect();
+            commands.join("\n")
+        }
+        "pyproject.toml" => {
+            let project: toml::Table = text.parse().unwrap_or_default();
+            let tables = TASK_TABLES.iter().filter_map(|names| {
+                names.iter().try_fold(project.get("tool")?, |table, name| table.get(name))
+            });
+            tables.map(ToString::to_string).collect()
+        }
+        _ => text.into(),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! This module says which files are put back for that run, and what its receipts mean.
 
+mod makefiles;
 mod manifests;
 mod scripts;
 
@@ -27,6 +28,8 @@ pub struct TestEdit {
 /// Reads the text of files in the two versions that are compared.
 pub trait Files {
     fn text(&self, version: &Side) -> Option<String>;
+    /// Whether the base has a file or a folder at this path.
+    fn base_has(&self, path: &str) -> bool;
     fn base_text(&self, path: &str) -> Option<String>;
 }
 
@@ -43,8 +46,32 @@ pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<Tes
     if checks.is_empty() {
         return Vec::new();
     }
+    let changes: Vec<_> = changes.iter().flat_map(without_renames).collect();
+    let mut new_packages = Vec::new();
+    let mut sources = Vec::new();
+    for (path, base, lane) in changes.iter().copied() {
+        if *base == Side::Absent && manifests::is_manifest(path) {
+            let folder = path.rsplit_once('/').map(|(folder, _)| folder);
+            new_packages
+                .extend(folder.filter(|folder| !files.base_has(folder)).map(|folder| format!("{folder}/")));
+        }
+        if [base, lane].contains(&&Side::Absent) && !test_files::is_test(path) && !test_files::is_runner(path)
+        {
+            sources.push(path);
+        }
+    }
     let mut edits = Vec::new();
-    for (path, base, lane) in changes.iter().flat_map(without_renames) {
+    for (path, base, lane) in changes.iter().copied() {
+        // A new package has no base to go back to. A `conftest.py` in it can still act on all tests.
+        if new_packages.iter().any(|folder| path.starts_with(folder)) && !path.ends_with("/conftest.py") {
+            continue;
+        }
+        let text = |version| files.text(version).unwrap_or_default();
+        if makefiles::is_makefile(path)
+            && makefiles::differ_only_in_sources(&text(base), &text(lane), &sources)
+        {
+            continue;
+        }
         let mut edit = TestEdit {
             path: path.into(),
             base: base.clone(),
@@ -58,19 +85,13 @@ pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<Tes
         } else if test_files::is_test(path) {
             // Rust's code names its test modules, and would not compile without a new one.
             let is_rust_module = path.ends_with(".rs") && path.split('/').any(|folder| folder == "src");
-            let takes_over_go_tests = || {
-                path.ends_with("_test.go")
-                    && files.text(lane).is_some_and(|text| text.contains("func TestMain("))
-            };
-            edit.is_new_test = is_new && !takes_over_go_tests();
+            edit.is_new_test = is_new && !acts_on_other_tests(path, &text(lane));
             if !is_rust_module {
                 edits.push(edit);
             }
         } else if manifests::is_manifest(path) && *lane != Side::Absent {
-            let base_text = files.text(base).unwrap_or_default();
-            let lane_text = files.text(lane).unwrap_or_default();
             let is_new_package = is_new && path.contains('/');
-            edit.merged_text = manifests::with_base_settings(path, &base_text, &lane_text, &checks);
+            edit.merged_text = manifests::with_base_settings(path, &text(base), &text(lane), &checks);
             if edit.merged_text.is_some() && !is_new_package {
                 edits.push(edit);
             }
@@ -79,6 +100,20 @@ pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<Tes
         }
     }
     edits
+}
+
+/// Whether a new test file takes over the run, or replaces modules for all the tests in it.
+fn acts_on_other_tests(path: &str, text: &str) -> bool {
+    let starts = [
+        "func TestMain(",
+        "def load_tests(",
+        "sys.modules[",
+        "sys.modules.",
+        "require.cache[",
+        "pytest_plugins",
+    ];
+    path.split('/').any(|folder| folder == "__mocks__")
+        || text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
 }
 
 /// A rename counts as the removal of one path and the addition of another.
@@ -151,9 +186,11 @@ pub fn judge<'a>(check: &Check, own_tests: Option<u64>, runs: &'a [Receipt]) -> 
 /// The hold for the first run that objected. An acceptance of it covers the new tests too.
 pub fn hold(edits: &[TestEdit], run: &Receipt, objection: &str) -> Hold {
     let paths: Vec<_> = edits.iter().filter(|edit| !edit.is_new_test).map(|edit| edit.path.clone()).collect();
+    let are_all_new = edits.iter().all(|edit| edit.base == Side::Absent);
+    let did = if are_all_new { "added" } else { "changed" };
     let mut hold = Hold {
         kind: HoldKind::Tests,
-        text: format!("the lane changed {}, and {objection}", text::list(&paths)),
+        text: format!("the lane {did} {}, and {objection}", text::list(&paths)),
         paths,
         lines: vec![format!("With the base's version (receipt {}):", run.id)],
         files: edits.iter().map(|edit| (edit.path.clone(), edit.lane.clone())).collect(),

@@ -2,7 +2,7 @@
 //!
 //! Code under test must never be taken for one. The base's tests would then pass on the base's code.
 
-use super::Files;
+use super::{Files, manifests};
 use crate::model::plan::Check;
 use crate::model::test_files::file_name;
 
@@ -12,7 +12,16 @@ const INTERPRETERS: [&str; 12] =
 const PREFIXES: [&str; 11] = ["exec", "env", "time", "uv", "poetry", "run", "npx", "if", "then", "do", "."];
 const TOOL_FOLDERS: [&str; 6] = ["scripts", "script", "ci", ".ci", "tools", "hack"];
 const TOOL_WORDS: [&str; 6] = ["check", "checks", "verify", "lint", "ci", "runtests"];
-const CALLERS: [&str; 5] = ["Makefile", "justfile", "package.json", "tox.ini", "pyproject.toml"];
+const CALLERS: [&str; 8] = [
+    "Makefile",
+    "makefile",
+    "GNUmakefile",
+    "justfile",
+    "Justfile",
+    "package.json",
+    "tox.ini",
+    "pyproject.toml",
+];
 
 pub fn is_run_by(checks: &[&Check], path: &str, files: &impl Files) -> bool {
     let direct: Vec<String> = checks.iter().flat_map(|check| programs_of(check)).collect();
@@ -24,10 +33,17 @@ pub fn is_run_by(checks: &[&Check], path: &str, files: &impl Files) -> bool {
     if !is_in_a_tool_folder && !is_named_as_a_tool {
         return false;
     }
-    let callers = CALLERS.into_iter().chain(direct.iter().map(String::as_str));
-    callers.filter_map(|caller| files.base_text(caller)).any(|text| {
-        programs_in(&text.replace(['"', '\''], "\n"))
-            .any(|program| program == path || program.ends_with(&format!("/{path}")))
+    // A caller names the script from its own folder, which is the top or a folder above the script.
+    let folders = path.match_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
+    let mut callers: Vec<(&str, String)> = direct.into_iter().map(|script| ("", script)).collect();
+    for folder in folders {
+        callers.extend(CALLERS.map(|name| (folder, format!("{folder}{name}"))));
+    }
+    callers.iter().any(|(folder, caller)| {
+        let relative = &path[folder.len()..];
+        let commands = manifests::commands(caller, &files.base_text(caller).unwrap_or_default(), checks);
+        programs_in(&commands.replace(['"', '\''], "\n"))
+            .any(|program| program == relative || program.ends_with(&format!("/{relative}")))
     })
 }
 

@@ -20,21 +20,46 @@ pub fn added_secrets(old: &str, new: &str, known: &Secrets) -> Vec<String> {
 /// Describes each conflict marker in `new` that `old` lacks.
 pub fn added_markers(path: &str, old: &str, new: &str) -> Vec<String> {
     let is_prose = !path.contains('.') || PROSE_EXTENSIONS.iter().any(|extension| path.ends_with(extension));
-    let is_marker = |line: &&str| {
-        let label = ["<<<<<<<", ">>>>>>>", "|||||||"].iter().find_map(|marker| line.strip_prefix(marker));
-        label.is_some_and(|label| label.is_empty() || label.starts_with(' '))
-            || (*line == "=======" && !is_prose)
-    };
     if !["<<<<<<<", ">>>>>>>", "|||||||", "======="].iter().any(|marker| new.contains(marker)) {
         return Vec::new();
     }
-    let before: HashSet<&str> = old.lines().filter(is_marker).collect();
-    let numbered = (1..).zip(new.lines());
-    numbered
-        .filter(|(_, line)| is_marker(line) && !before.contains(line))
-        .take(20)
-        .map(|(number, line): (usize, &str)| format!("line {number} is {line}"))
-        .collect()
+    let before: HashSet<&str> = markers(old, is_prose).into_iter().map(|(_, line)| line).collect();
+    let added = markers(new, is_prose).into_iter().filter(|(_, line)| !before.contains(line));
+    added.take(20).map(|(number, line)| format!("line {number} is {line}")).collect()
+}
+
+/// Each conflict marker with the number of its line.
+fn markers(text: &str, is_prose: bool) -> Vec<(usize, &str)> {
+    let lines: Vec<&str> = text.lines().collect();
+    let is_a_heading = |at: usize| lines.get(at).is_some_and(|line| line.chars().count() == 7);
+    let mut found = Vec::new();
+    for (at, line) in lines.iter().copied().enumerate() {
+        let label = ["<<<<<<<", ">>>>>>>", "|||||||"].iter().find_map(|marker| line.strip_prefix(marker));
+        let is_a_divider = line == "=======" && !is_prose && !is_a_heading(at.wrapping_sub(1));
+        if is_a_divider || label.is_some_and(|label| label.is_empty() || label.starts_with(' ')) {
+            found.push((at + 1, line));
+        }
+    }
+    found
+}
+
+/// Describes each focused test in `new` that `old` lacks. A runner runs such a test, and skips the others.
+pub fn added_focus(old: &str, new: &str) -> Vec<String> {
+    let starts = [
+        "it.only",
+        "test.only",
+        "describe.only",
+        "suite.only",
+        "context.only",
+        "fit(\"",
+        "fit('",
+        "fdescribe(",
+    ];
+    let is_focused = |line: &str| starts.iter().any(|start| line.trim_start().starts_with(start));
+    let added = (1..).zip(new.lines()).filter(|(_, line)| is_focused(line) && !old.contains(line.trim()));
+    let describe =
+        |(number, _): (usize, &str)| format!("line {number} focuses on one test, so others do not run");
+    added.take(20).map(describe).collect()
 }
 
 #[cfg(test)]
@@ -47,6 +72,7 @@ mod tests {
         assert_eq!(count("a.py", "", "a\r\n=======\r\nb\r\n"), 1);
         assert_eq!(count("a.md", "", "a\n||||||| base\nb\n>>>>>>> main\n"), 2);
         assert_eq!(count("a.rst", "", "Pricing\n=======\n>>>>>>>>\n"), 0);
+        assert_eq!(count("a.py", "", "\"\"\"\nExample\n=======\n\"\"\"\n"), 0);
         assert_eq!(count("a.md", "<<<<<<< HEAD\n", "More\n<<<<<<< HEAD\n"), 0);
     }
 

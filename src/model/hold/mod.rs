@@ -1,5 +1,6 @@
 //! Holds: the changes of a lane that land only after the operator has accepted them.
 
+pub mod doctests;
 pub mod lines;
 pub mod link;
 pub mod rust_tests;

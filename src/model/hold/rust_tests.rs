@@ -2,9 +2,15 @@
 //!
 //! The comparison is of tokens, so layout and comments do not matter, and a test may be renamed, split or moved.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use crate::model::ids::Digest;
+use crate::model::{test_files, text};
+
+/// How far one statement is read, so that deeply nested ones cannot make the reading slow.
+const MAX_STATEMENT_TOKENS: usize = 500;
 
 /// A test, a helper of the tests, a documentation test or the declaration of a test module.
 #[derive(Debug, Default)]
@@ -16,9 +22,26 @@ pub struct TestItem {
     /// The `cfg` attributes on it and on its modules, apart from `cfg(test)`.
     conditions: BTreeSet<String>,
     body: Vec<String>,
-    assertions: BTreeSet<String>,
+    assertions: BTreeSet<Assertion>,
     /// The literals outside assertions, such as an expected value that is first bound to a name.
     values: BTreeSet<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Assertion {
+    text: String,
+    /// The text with each local variable replaced by what it is bound to, so that a variable may be renamed.
+    resolved: String,
+}
+
+impl Assertion {
+    fn literal(text: String) -> Self {
+        Self { resolved: text.clone(), text }
+    }
+
+    fn says_the_same_as(&self, other: &Self) -> bool {
+        self.text == other.text || self.resolved == other.resolved
+    }
 }
 
 /// A block that the reader is inside of.
@@ -86,6 +109,39 @@ impl Tokens {
         self.ends.get(at).copied().unwrap_or(self.texts.len())
     }
 
+    /// The literal or the enum variant at `at`, if there is one.
+    fn value(&self, at: usize) -> Option<String> {
+        let text = self.text(at);
+        let before = |distance: usize| self.text(at.wrapping_sub(distance));
+        if text.starts_with(|c: char| c.is_ascii_digit()) {
+            let is_negative = before(1) == "-" && ["=", "(", "[", ",", ":"].contains(&before(2));
+            return Some(if is_negative { format!("-{text}") } else { text.into() });
+        }
+        let is_quoted = text.len() > 1 && text.ends_with(['"', '#', '\'']);
+        let ends_a_path = before(1) == ":" && before(2) == ":" && self.text(at + 1) != ":";
+        let is_a_variant = ends_a_path && text.starts_with(char::is_uppercase);
+        let is_built_in = ["true", "false", "None", "Some", "Ok", "Err"].contains(&text);
+        (is_quoted || is_a_variant || is_built_in).then(|| text.into())
+    }
+
+    /// The tokens from `start` to `end`, with each variable replaced by its entry in `bindings`.
+    fn resolved(&self, start: usize, end: usize, bindings: &BTreeMap<&str, String>) -> String {
+        let resolve = |at: usize| {
+            let is_a_member = [".", ":"].contains(&self.text(at.wrapping_sub(1)));
+            let is_a_variable = !is_a_member && !["(", "!"].contains(&self.text(at + 1));
+            bindings.get(self.text(at)).filter(|_| is_a_variable).map_or(self.text(at), String::as_str)
+        };
+        (start..end).map(resolve).collect()
+    }
+
+    /// The end of the macro call at `at`, unless it is something else or has functions written out in it.
+    fn plain_macro_end(&self, at: usize) -> Option<usize> {
+        let is_a_call = self.text(at + 1) == "!" && ["(", "{", "["].contains(&self.text(at + 2));
+        let end = self.after(at + 2);
+        (is_a_call && !self.texts[at..end].iter().take(MAX_STATEMENT_TOKENS).any(|text| text == "fn"))
+            .then_some(end)
+    }
+
     /// The position of the block or the semicolon that ends the item which starts at `at`.
     fn item_end(&self, mut at: usize, stops: &[&str]) -> usize {
         while at < self.texts.len() && !stops.contains(&self.text(at)) {
@@ -98,19 +154,24 @@ impl Tokens {
 impl TestItem {
     fn read_body(&mut self, tokens: &Tokens, start: usize, end: usize) {
         self.body = tokens.texts.get(start..end).unwrap_or_default().to_vec();
+        let mut bindings = BTreeMap::new();
         let mut at = start;
         while at < end {
             let text = tokens.text(at);
             if text.contains("assert") && tokens.text(at + 1) == "!" {
                 let after = tokens.after(at + 2);
-                self.assertions.insert(tokens.texts[at..after].concat());
+                let resolved = tokens.resolved(at, after, &bindings);
+                self.assertions.insert(Assertion { text: tokens.texts[at..after].concat(), resolved });
                 at = after;
                 continue;
             }
-            let is_literal = text.starts_with(|c: char| c.is_ascii_digit()) || text.ends_with(['"', '#']);
-            if (is_literal && text != "#") || ["true", "false"].contains(&text) {
-                self.values.insert(text.to_owned());
+            if text == "let" {
+                let name = at + 1 + usize::from(tokens.text(at + 1) == "mut");
+                let last = tokens.item_end(name, &[";", "}"]).min(name + MAX_STATEMENT_TOKENS);
+                let value = Digest::of(tokens.resolved(name + 1, last, &bindings));
+                bindings.insert(tokens.text(name), value.0);
             }
+            self.values.extend(tokens.value(at));
             at += 1;
         }
     }
@@ -133,10 +194,11 @@ impl TestItem {
 
 /// The test items of one file. A file that cannot be read as Rust has none.
 pub fn items(path: &str, source: &str) -> Vec<TestItem> {
-    let has_tests = source.contains("test") || source.contains("assert");
+    let is_for_tests = test_files::is_test(path);
+    let has_tests = is_for_tests || source.contains("test") || source.contains("assert");
     let Some(tokens) = has_tests.then(|| Tokens::of(source)).flatten() else { return Vec::new() };
     let mut items = documentation_tests(path, source);
-    let mut scopes = vec![Scope { end: usize::MAX, ..Scope::default() }];
+    let mut scopes = vec![Scope { end: usize::MAX, is_for_tests, ..Scope::default() }];
     let mut attributes: Vec<String> = Vec::new();
     let mut at = 0;
     while at < tokens.texts.len() {
@@ -155,6 +217,21 @@ pub fn items(path: &str, source: &str) -> Vec<TestItem> {
             continue;
         }
         let keyword = tokens.text(at);
+        // Among tests, a call such as `case!(two, 2, 4)` makes a test.
+        if let Some(end) = tokens.plain_macro_end(at).filter(|_| scope.is_for_tests) {
+            let attributes = std::mem::take(&mut attributes);
+            let call = tokens.texts[at..end].concat();
+            items.push(TestItem {
+                path: path.into(),
+                name: text::cut(&call, 60),
+                is_test: true,
+                conditions: scope.with(&attributes).conditions,
+                assertions: BTreeSet::from([Assertion::literal(call)]),
+                ..TestItem::default()
+            });
+            at = end;
+            continue;
+        }
         if !["fn", "mod", "const", "static"].contains(&keyword) || tokens.text(at + 1) == "fn" {
             if [";", "{", "}"].contains(&keyword) {
                 attributes.clear();
@@ -187,8 +264,9 @@ pub fn items(path: &str, source: &str) -> Vec<TestItem> {
         } else if is_test || own.is_for_tests {
             item.read_body(&tokens, at + 2, tokens.after(last));
             let expectations = attributes.iter().filter(|attribute| states_an_expectation(attribute));
-            item.assertions.extend(expectations.cloned());
-            if item.is_test && item.assertions.iter().all(|assertion| !assertion.starts_with("should_panic"))
+            item.assertions.extend(expectations.cloned().map(Assertion::literal));
+            if item.is_test
+                && item.assertions.iter().all(|assertion| !assertion.text.starts_with("should_panic"))
             {
                 item.values.insert("no panic".into());
             }
@@ -247,7 +325,7 @@ fn documentation_tests(path: &str, source: &str) -> Vec<TestItem> {
             items.push(TestItem {
                 path: path.into(),
                 name: "a documentation test".into(),
-                assertions: BTreeSet::from([assertion]),
+                assertions: BTreeSet::from([Assertion::literal(assertion)]),
                 ..TestItem::default()
             });
         }
@@ -266,12 +344,14 @@ pub fn weakened<'a>(before: &'a [TestItem], after: &[TestItem]) -> Vec<(&'a Test
         let is_called = |helper: &TestItem| after.iter().any(|caller| caller.body.contains(&helper.name));
         let running: Vec<_> =
             successors.into_iter().filter(|new| new.is_test || !old.is_test || is_called(new)).collect();
-        let lost_assertion = old
-            .assertions
-            .iter()
-            .find(|assertion| !running.iter().any(|new| new.assertions.contains(*assertion)));
-        let lost_value =
-            old.values.iter().find(|value| !running.iter().any(|new| new.values.contains(*value)));
+        let remaining = || running.iter().flat_map(|new| &new.assertions);
+        let lost_assertion =
+            old.assertions.iter().find(|old| !remaining().any(|new| new.says_the_same_as(old)));
+        // A variant that is now imported by its name is no value by the rule above, but is still there.
+        let has = |new: &TestItem, value: &String| {
+            new.values.contains(value) || (value.starts_with(char::is_uppercase) && new.body.contains(value))
+        };
+        let lost_value = old.values.iter().find(|value| !running.iter().any(|new| has(new, value)));
         match (namesake, lost_assertion, lost_value) {
             (Some(new), ..) if !new.runs_whenever(old) => Some("is ignored".into()),
             (Some(new), ..) if old.is_test && new.early_returns() > old.early_returns() => {
@@ -280,7 +360,7 @@ pub fn weakened<'a>(before: &'a [TestItem], after: &[TestItem]) -> Vec<(&'a Test
             (None, lost, _) if old.is_test && (lost.is_some() || old.assertions.is_empty()) => {
                 Some("is gone".into())
             }
-            (_, Some(assertion), _) => Some(format!("no longer has {assertion}")),
+            (_, Some(assertion), _) => Some(format!("no longer has {}", assertion.text)),
             (_, _, Some(value)) if old.is_test || namesake.is_some() => {
                 Some(format!("no longer expects {value}"))
             }
@@ -311,6 +391,9 @@ mod tests {
             fn two() { let both = 40; assert_eq!(price() * 2, both); }
             #[test]
             fn parses() { parse("1").unwrap(); }
+            #[test]
+            fn guests() { let wanted = Access::Denied; let got = access(); assert_eq!(got, wanted); }
+            case!(three, 3, 60);
         }"#;
 
     fn after_replacing(old: &str, new: &str) -> Vec<String> {
@@ -334,6 +417,10 @@ mod tests {
             ("fn one() {", "fn one() { return;", "one returns early"),
             ("#[test]\n            fn one()", "fn one()", "one is gone"),
             ("both = 40", "both = 38", "two no longer expects 40"),
+            ("both = 40", "both = -40", "two no longer expects 40"),
+            ("Access::Denied", "Access::Granted", "guests no longer expects Denied"),
+            ("(got, wanted)", "(got, got)", "guests no longer has assert_eq!(got,wanted)"),
+            ("case!(three, 3, 60);", "", "case!(three,3,60) is gone"),
             ("u32 = 240", "u32 = 228", "DOZEN no longer expects 240"),
             ("#[test]\n            fn parses() { parse(\"1\").unwrap(); }", "", "parses is gone"),
             ("#[cfg(test)]\n        mod more;", "", "more is gone"),
@@ -341,7 +428,7 @@ mod tests {
         ] {
             assert_eq!(after_replacing(old, new), [fate]);
         }
-        assert_eq!(after_replacing("mod tests {", "mod tests { #![cfg(windows)]").len(), 4);
+        assert_eq!(after_replacing("mod tests {", "mod tests { #![cfg(windows)]").len(), 6);
     }
 
     #[test]
@@ -349,6 +436,8 @@ mod tests {
         for (old, new) in [
             ("assert!(OPEN); 20", "19"),
             ("fn one()", "fn costs_twenty()"),
+            ("got", "access"),
+            ("Access::Denied", "Denied"),
             ("fn parses()", "fn parses_a_digit()"),
             ("assert_eq!(price(), 20);", "assert_eq!(\n price(), // Cents\n 20,\n);"),
             ("assert_eq!(price(), 20);", "assert_eq!(price(), 20); assert!(price() > 0);"),
@@ -356,6 +445,15 @@ mod tests {
         ] {
             assert_eq!(after_replacing(old, new), [""; 0], "{new}");
         }
+    }
+
+    #[test]
+    fn all_of_a_file_of_tests_is_for_the_tests() {
+        let source = "mod price; fn check(a: u32, b: u32) { assert_eq!(a, b); }";
+        let before = items("src/tests/mod.rs", source);
+        let after = items("src/tests/mod.rs", "fn check(a: u32, b: u32) {}");
+        let fates: Vec<_> = weakened(&before, &after).into_iter().map(|(_, fate)| fate).collect();
+        assert_eq!(fates, ["price is gone", "check no longer has assert_eq!(a,b)"]);
     }
 
     #[test]

@@ -1,16 +1,15 @@
 //! Finds secrets that only a lane's commits have. A squash leaves those behind, but a push or a merge does not.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::TreeFiles;
+use super::scan::{IS_A_COPY, included_files};
 use crate::model::base_tests::Files;
 use crate::model::change::Side;
 use crate::model::error::Result;
 use crate::model::hold::{self, Finding, Hold, HoldKind, lines};
 use crate::model::lane::Lane;
 use crate::ops::inspect::Content;
-use crate::ops::project::checkout_of;
 use crate::ops::{Project, secrets};
 
 pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<Vec<Hold>> {
@@ -18,9 +17,7 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
     let known = secrets::of_lane(project, lane);
     let files = TreeFiles { repo, base: &content.fork, scratch: None };
     let tip = repo.base_tip(lane)?.unwrap_or_else(|| content.fork.clone());
-    let worktree = checkout_of(lane)?;
-    let copies: BTreeSet<_> =
-        project.checkout().iter().flat_map(|source| worktree.included(source)).collect();
+    let copies = included_files(project, lane);
     let mut findings = Vec::new();
     let mut add = |path: String, version: &Side, lines: Vec<String>| {
         if !lines.is_empty() {
@@ -45,8 +42,7 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
                 _ => None,
             });
             if change.old == Side::Absent && present.is_none() && copies.contains(Path::new(&change.path)) {
-                let line = "Sluice copied this file from your checkout, as .worktreeinclude asks".into();
-                add(format!("{} in {place}", change.path), &change.new, vec![line]);
+                add(format!("{} in {place}", change.path), &change.new, vec![IS_A_COPY.into()]);
                 continue;
             }
             let elsewhere = files.text(&change.old).unwrap_or_default() + &present_text.unwrap_or_default();

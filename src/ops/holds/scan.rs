@@ -1,22 +1,26 @@
 //! Reads a lane's changed files for what could hold it.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use crate::config::{Origin, Settings, Source};
 use crate::git::{Blob, Repo, Scratch};
 use crate::model::base_tests::{self, Files, TestEdit};
 use crate::model::change::{FileChange, Side};
-use crate::model::hold::{Finding, HoldKind, lines, link, rust_tests};
+use crate::model::hold::{Finding, HoldKind, doctests, lines, link, rust_tests};
 use crate::model::hook::Hook;
 use crate::model::ids::CommitId;
 use crate::model::lane::Lane;
 use crate::model::plan::Plan;
 use crate::model::queue::CONFIG;
 use crate::model::test_files;
+use crate::ops::project::checkout_of;
 use crate::ops::{Project, secrets};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const LINK_MODE: &str = "120000";
+pub(super) const IS_A_COPY: &str = "Sluice copied this file from your checkout, as .worktreeinclude asks";
 
 #[derive(Debug, Default)]
 pub struct Scan {
@@ -41,6 +45,10 @@ impl Files for TreeFiles<'_> {
         }
     }
 
+    fn base_has(&self, path: &str) -> bool {
+        self.repo.file(self.base, path).is_ok_and(|found| found.is_some())
+    }
+
     fn base_text(&self, path: &str) -> Option<String> {
         let blob = self.repo.file(self.base, path).ok()??;
         self.text(&Side::File { blob, mode: String::new() })
@@ -56,6 +64,10 @@ impl Scan {
         files: &TreeFiles,
     ) -> Self {
         let known = LazyCell::new(|| secrets::of_lane(project, lane));
+        let copies = LazyCell::new(|| included_files(project, lane));
+        let settings = LazyCell::new(|| doctest_settings(plan, files));
+        let mut old_examples = Vec::new();
+        let mut new_examples = BTreeSet::new();
         let mut findings = Vec::new();
         let mut old_tests = Vec::new();
         let mut new_tests = Vec::new();
@@ -75,6 +87,18 @@ impl Scan {
             } else if change.lines.is_none_or(|lines| lines.added > 0) {
                 add(HoldKind::Secret, lines::added_secrets(&old, &new, &known));
                 add(HoldKind::Markers, lines::added_markers(path, &old, &new));
+                if test_files::is_test(path) {
+                    add(HoldKind::Tests, lines::added_focus(&old, &new));
+                }
+            }
+            if change.old == Side::Absent && copies.contains(Path::new(path)) {
+                add(HoldKind::Secret, vec![IS_A_COPY.into()]);
+            }
+            let is_prose = [".rst", ".md", ".txt"].iter().any(|extension| old_path.ends_with(extension));
+            let needed = if is_prose { "doctest-glob" } else { "doctest" };
+            if (is_prose || old_path.ends_with(".py")) && settings.contains(needed) {
+                old_examples.extend(doctests::examples(&old).into_iter().map(|example| (change, example)));
+                new_examples.extend(doctests::examples(&new));
             }
             if old_path == CONFIG {
                 add(HoldKind::Config, weakened_config(&old, if path == CONFIG { &new } else { "" }));
@@ -97,8 +121,29 @@ impl Scan {
                 });
             }
         }
+        for (change, example) in old_examples.iter().filter(|(_, example)| !new_examples.contains(example)) {
+            findings.push(Finding {
+                kind: HoldKind::Tests,
+                path: change.path.clone(),
+                version: change.new.clone(),
+                lines: vec![example.describe_loss()],
+            });
+        }
         Self { findings, test_edits: base_tests::edits(plan, changes, files) }
     }
+}
+
+/// The files that Sluice copied into the lane's worktree.
+pub(super) fn included_files(project: &Project, lane: &Lane) -> BTreeSet<PathBuf> {
+    let copied = checkout_of(lane).ok().zip(project.checkout());
+    copied.iter().flat_map(|(worktree, source)| worktree.included(source)).collect()
+}
+
+/// The commands and settings that would mention doctests, if the project runs any.
+fn doctest_settings(plan: &Plan, files: &TreeFiles) -> String {
+    let commands = plan.checks.iter().map(|check| check.definition.argv.join(" "));
+    let names = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile", "justfile"];
+    commands.chain(names.iter().filter_map(|name| files.base_text(name))).collect()
 }
 
 /// A Rust file outside `src` that is all tests can be put back whole, so a run judges it.

@@ -6,6 +6,7 @@ mod breaking;
 mod file;
 mod results;
 mod scratch;
+mod test_counts;
 mod trial;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 pub use self::blind::blind_reason;
 pub(super) use self::file::ConfigFile;
 pub use self::results::{CheckResult, Finding, Results};
+pub use self::test_counts::shortfall;
 use self::trial::Subject;
 use super::configure::{self, Config};
 use super::{Audience, Project};

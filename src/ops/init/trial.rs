@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::results::{CheckResult, Finding, Results, with_hint};
 use super::scratch::ScratchWorktree;
-use super::{artefacts, blind, breaking};
+use super::{artefacts, blind, breaking, test_counts};
 use crate::model::error::Result;
 use crate::model::plan::{Check, Definition};
 use crate::model::receipt::Verdict;
@@ -149,6 +149,9 @@ impl Trial<'_, '_> {
             self.worktree.restore()?;
         }
         left.retain(|path| definition.report.as_ref().is_none_or(|report| report.path != *path));
+        if let Some(tests) = run.tests.filter(|_| run.verdict == Verdict::Passed) {
+            test_counts::record(self.project, definition, &self.worktree.head, tests)?;
+        }
         let (finding, detail) = match run.verdict {
             Verdict::Passed if left.is_empty() => {
                 let count = run.tests.map(|count| format!(" {}", text::count(count as usize, "test")));
