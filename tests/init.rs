@@ -144,6 +144,27 @@ fn python_falls_back_on_the_active_environment_when_nothing_can_be_installed() {
 }
 
 #[test]
+fn a_lock_file_that_is_out_of_date_does_not_stop_the_set_up_and_stays_as_it_is() {
+    let package =
+        json!({"scripts": {"test": "node -e \"require('price')\""}, "dependencies": {"price": "file:price"}});
+    let mut world = project(&[
+        ("package.json", &package.to_string()),
+        ("package-lock.json", r#"{"lockfileVersion": 3, "packages": {"": {}}}"#),
+        ("price/package.json", r#"{"name": "price", "version": "1.0.0"}"#),
+        ("price/index.js", "module.exports = 20;\n"),
+    ]);
+    if !has(&world, "npm") {
+        return;
+    }
+    world.env.insert("npm_config_offline".into(), "true".into());
+    let written = world.json(&["init"]);
+    assert_eq!(
+        (results(&written), &written["setup"]),
+        (vec!["proven"], &json!(["npm", "install", "--no-save"]))
+    );
+}
+
+#[test]
 fn a_node_test_that_loads_built_files_gets_the_build() {
     let scripts =
         json!({"scripts": {"build": "mkdir -p dist && cp value dist", "test": "grep -qx 1 dist/value"}});

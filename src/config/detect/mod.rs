@@ -28,6 +28,8 @@ use crate::process::env::Env;
 pub struct Detected {
     pub checks: Vec<Check>,
     pub setup: Option<Vec<String>>,
+    /// The set-up to use if the lock file turns out to be out of date.
+    pub lenient_setup: Option<Vec<String>>,
     pub left_out: Vec<LeftOut>,
     /// The names of the checks that are lint or type checks.
     pub linters: BTreeSet<String>,
@@ -54,6 +56,8 @@ struct Found {
     candidates: Vec<Candidate>,
     /// Lines of shell.
     setup: Vec<String>,
+    /// A line of shell in place of those, which does not insist on the lock file.
+    lenient_setup: Option<String>,
     left_out: Vec<LeftOut>,
 }
 
@@ -145,7 +149,9 @@ fn combine(mut all: Vec<Found>) -> Detected {
     all.retain(|found| !found.candidates.is_empty());
     let is_mixed = all.len() > 1;
     let mut setup = Vec::new();
+    let mut lenient_setup = Vec::new();
     for found in all {
+        lenient_setup.extend(found.lenient_setup.map_or_else(|| found.setup.clone(), |line| vec![line]));
         setup.extend(found.setup);
         for Candidate { mut check, is_linter, with_build } in found.candidates {
             if is_mixed {
@@ -161,6 +167,7 @@ fn combine(mut all: Vec<Found>) -> Detected {
         }
     }
     detected.setup = in_sequence(&setup);
+    detected.lenient_setup = in_sequence(&lenient_setup).filter(|_| lenient_setup != setup);
     detected
 }
 

@@ -75,6 +75,17 @@ impl Manager {
         format!("{} {arguments}", self.program())
     }
 
+    /// Installs even if the lock file is out of date, and leaves that file as it is.
+    fn install_despite_lock(self) -> Option<String> {
+        let arguments = match self {
+            Self::Npm | Self::Bun => "install --no-save",
+            Self::Pnpm => "install --no-lockfile",
+            Self::Yarn => "install --pure-lockfile",
+            Self::Berry => return None,
+        };
+        Some(format!("{} {arguments}", self.program()))
+    }
+
     fn run(self, script: &str) -> Vec<String> {
         // `bun test` is bun's own runner, and not the script.
         let verb = if script == "test" && self != Self::Bun { "" } else { "run" };
@@ -210,6 +221,7 @@ pub fn find(survey: &Survey) -> Found {
     let has_dependencies = keys.iter().any(|key| !workspace.root.json[key].is_null());
     if has_dependencies || !workspace.members.is_empty() || manager == Manager::Berry {
         found.setup.push(manager.install(survey));
+        found.lenient_setup = manager.install_despite_lock();
     }
     found
 }

@@ -68,6 +68,20 @@ fn try_detected(project: &Project, detected: &Detected, audience: &mut Audience)
     };
     let mut chosen = detected.clone();
     let mut results = try_one(detected, settings.setup());
+    if let (Some(fault), Some(setup)) = (&results.setup_error, &detected.lenient_setup)
+        && settings.hooks.get(&Hook::Setup) == detected.setup.as_ref()
+    {
+        settings.hooks.insert(Hook::Setup, setup.clone());
+        let mut second = try_one(detected, settings.setup());
+        if second.is_complete() {
+            second.notes.push(format!(
+                "The packages could not be installed exactly as the lock file has them, so the set-up does not \
+                 insist on that. The cause: {fault}"
+            ));
+            chosen.setup = Some(setup.clone());
+            results = second;
+        }
+    }
     if let (Some(fault), Some(fallback)) = (&results.setup_error, &detected.fallback) {
         settings.hooks.remove(&Hook::Setup);
         settings.hooks.extend(fallback.settings().hooks);
