@@ -262,12 +262,10 @@ fn the_landing_dialog_accepts_with_one_more_key() {
 fn a_workflow_check_that_passes_only_with_changed_tests_is_no_success() {
     let world = shop();
     let flow = |script: &str| {
-        let text = format!(
-            "objective = 'Two'\n[[nodes]]\nid = 'work'\ntask = {{ agent = 'once', prompt = 'Work' }}\n\
-             [[nodes]]\nid = 'judge'\nneeds = ['work']\ncheck = {{ argv = ['sh', 'run.sh'] }}\n"
-        );
+        let text = "objective = 'Two'\n[[nodes]]\nid = 'work'\ntask = { agent = 'once', prompt = 'Work' }\n\
+             [[nodes]]\nid = 'judge'\nneeds = ['work']\ncheck = { argv = ['sh', 'run.sh'] }\n";
         world.configure(&format!("[agents.once]\nargv = ['sh', '-c', '{script}']\n"));
-        world.sluice(&["--json", "--yes", "flow", "run", &world.put("flow.toml", &text)]).json()["state"]
+        world.sluice(&["--json", "--yes", "flow", "run", &world.put("flow.toml", text)]).json()["state"]
             .clone()
     };
     assert_eq!(flow("echo 2 >value; rm tests/value.sh"), "failed");

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::include::{INCLUDE_FILE, INCLUDED_RECORD};
-use super::{Checkout, Repo, fields, path_of};
+use super::{Checkout, Repo, fields};
 use crate::model::error::Result;
 
 /// The paths of a worktree's copied files, as git lists them.
@@ -16,18 +16,6 @@ pub(super) struct Copies(BTreeSet<Vec<u8>>);
 impl Copies {
     pub fn contains(&self, path: &[u8]) -> bool {
         self.0.contains(path)
-    }
-}
-
-impl Checkout {
-    /// The files of this checkout that a new lane would get copies of.
-    pub fn includable(&self) -> Vec<PathBuf> {
-        if !self.work_tree.join(INCLUDE_FILE).is_file() {
-            return Vec::new();
-        }
-        let matching = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE];
-        let listing = self.git().args(matching).bytes().unwrap_or_default();
-        fields(&listing).map(|path| path_of(path).into()).collect()
     }
 }
 

@@ -59,13 +59,23 @@ impl Checkout {
             for path in fields(&tracked).map(path_of) {
                 paths.remove(path);
             }
-            let paths = self.ignored_among(&paths).ok()?;
+            // The worktree's own ignore rules may have been rewritten since.
+            let paths = &self.ignored_among(&paths).ok()? | &source.ignored_among(&paths).unwrap_or_default();
             if self.git_dir != source.git_dir {
                 self.record(paths.iter()).ok()?;
             }
             Some(paths)
         };
         self.recorded().or_else(presumed).into_iter().flatten().collect()
+    }
+
+    /// The files of this checkout that a new lane would get copies of.
+    pub fn includable(&self) -> Vec<PathBuf> {
+        if !self.work_tree.join(INCLUDE_FILE).is_file() {
+            return Vec::new();
+        }
+        let mut inclusion = Inclusion { source: self, worktree: self, skipped: BTreeMap::new() };
+        inclusion.matches().into_iter().flatten().collect()
     }
 
     fn recorded(&self) -> Option<Paths> {

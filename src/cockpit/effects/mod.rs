@@ -191,7 +191,8 @@ impl Worker {
                 match failures.collect::<Vec<_>>().as_slice() {
                     [] => news(Tone::Plain, format!("Resumed {}.", text::count(results.len(), "lane"))),
                     failures => {
-                        return Err(Error::refused(failures.join("\n")).hint("the others were resumed"));
+                        let resumed = text::count(results.len() - failures.len(), "lane");
+                        return Err(Error::refused(failures.join("\n")).hint(format!("{resumed} resumed")));
                     }
                 }
             }
