@@ -50,6 +50,13 @@ impl Checkout {
                 ))
                 .hint("give that setting the script's full path in your own checkout"));
             }
+            if let Some(program) = loader_of_local_code(&words) {
+                return Err(Error::refused(format!(
+                    "git's {key} runs {program}, which loads code from the worktree, so a sandbox could have its \
+                     code run outside"
+                ))
+                .hint("give that setting the full path of an installed program, or give Python the option -P"));
+            }
         }
         Ok(())
     }
@@ -72,6 +79,16 @@ impl Checkout {
         Ok(names.iter().any(|name| folder.join(name).symlink_metadata().is_ok())
             || !self.settings(r"^hook\.")?.is_empty())
     }
+}
+
+/// The program in a command that looks for code in its working folder, as `npx` and `python -m` do.
+fn loader_of_local_code(words: &[String]) -> Option<&str> {
+    const LOADERS: [&str; 12] =
+        ["npx", "npm", "pnpm", "yarn", "bun", "bunx", "bundle", "uv", "poetry", "cargo", "make", "just"];
+    let has_any = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
+    let imports_from_here = has_any(&["-m", "-c"]) && !has_any(&["-P", "-I"]);
+    let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
+    names.find(|name| LOADERS.contains(name) || (name.starts_with("python") && imports_from_here))
 }
 
 fn gitlinks_in(listing: &[u8]) -> Vec<PathBuf> {
