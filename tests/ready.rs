@@ -85,6 +85,21 @@ fn a_project_with_tests_lands_unchecked_only_if_it_says_that_it_has_no_checks() 
 }
 
 #[test]
+fn a_failing_runner_whose_exit_code_is_lost_is_no_pass() {
+    let world = World::checking("python3 -B -m unittest 2>&1 | cat");
+    world.put(
+        "repo/test_value.py",
+        "import unittest\nclass Value(unittest.TestCase):\n    def test_it(self): self.assertLess(int(open('value').read()), 3)\n",
+    );
+    world.sh("git add .; git commit -qm Test");
+    let lane = world.shell("a");
+    lane.sh("echo 3 >value");
+    lane.sluice("land", &[]).exits(3).says("it exited 0, but its output says that a test failed");
+    lane.sh("echo 2 >value");
+    lane.sluice("land", &[]).exits(0);
+}
+
+#[test]
 fn lanes_say_that_the_checks_have_changed_and_one_command_updates_them_all() {
     let world = World::checking("true");
     let lanes =

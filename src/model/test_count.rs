@@ -38,12 +38,40 @@ pub fn in_output(lines: &[String]) -> Option<u64> {
     total.filter(|total| *total > 0 || !has_uncounted)
 }
 
+/// The last line that says how the tests went, if it says that one failed. An earlier failure may have been retried.
+pub fn closing_failure(lines: &[String]) -> Option<&str> {
+    let mut lines = lines.iter().rev().map(|line| line.trim());
+    lines
+        .find(|line| reports_a_failure(line) || summary(line).is_some())
+        .filter(|line| reports_a_failure(line))
+}
+
+fn reports_a_failure(line: &str) -> bool {
+    let words = words(line);
+    let is_some = |word: &str| word.parse::<u64>().is_ok_and(|count| count > 0);
+    let counts_failures = |pair: &[&str]| match *pair {
+        [count, "failed" | "failing" | "fail" | "failure" | "failures" | "error" | "errors"] => {
+            is_some(count)
+        }
+        ["fail" | "Failures:" | "Errors:", count] => is_some(count),
+        _ => false,
+    };
+    match words[..] {
+        ["FAIL" | "FAILED", "0", ..] => false,
+        ["FAIL" | "FAILED", ..] => true,
+        _ => summary(line).is_some() && words.windows(2).any(counts_failures),
+    }
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split([' ', ',', ';', '|', '=', '(', ')']).filter(|word| !word.is_empty()).collect()
+}
+
 fn summary(line: &str) -> Option<Summary> {
     if NOTHING_RAN.iter().any(|words| line.contains(words)) {
         return Some(Summary::Ran(0));
     }
-    let words: Vec<&str> =
-        line.split([' ', ',', ';', '|', '=', '(', ')']).filter(|word| !word.is_empty()).collect();
+    let words = words(line);
     let number = |word: &str| word.parse::<u64>().ok();
     let outcomes = || {
         let counted = ["passed", "failed", "error", "errors", "xfailed", "xpassed", "flaky"];
@@ -84,6 +112,8 @@ fn summary(line: &str) -> Option<Summary> {
         [_, "Tests", "run:", ran, "Failures:", _, "Errors:", _, "Skipped:", skipped] => {
             Some(Summary::Ran(number(ran)?.saturating_sub(number(skipped)?)))
         }
+        // uvu.
+        ["Passed:", count] => number(count).map(Summary::Ran),
         // RSpec.
         [count, "example" | "examples", _, "failure" | "failures", ..] => number(count).map(Summary::Ran),
         // Go and Gradle.
@@ -96,6 +126,27 @@ fn summary(line: &str) -> Option<Summary> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_counts_only_if_nothing_after_it_says_that_the_tests_passed() {
+        for (output, has_failed) in [
+            ("=== 1 failed, 12 passed in 0.21s ===\ndone", true),
+            ("Ran 1 test in 0.000s\nFAILED (failures=1)", true),
+            ("  3 passing (1ms)\n  1 failing\n  1) prices", true),
+            ("# pass 2\n# fail 1", true),
+            ("ok   shop/a 0.002s\nFAIL", true),
+            ("  FAIL  help  \"--help\"\n basic", true),
+            ("# pass 2\n# fail 0", false),
+            ("FAIL shop 0.1s\nok   shop 0.002s", false),
+            ("test result: FAILED. 0 passed; 1 failed\nSummary [ 1s] 1 test run: 1 passed (1 flaky)", false),
+            ("[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 1", false),
+            ("PASSED 7\nFAILED 0", false),
+            ("2 failed logins are logged", false),
+        ] {
+            let lines: Vec<String> = output.lines().map(String::from).collect();
+            assert_eq!(closing_failure(&lines).is_some(), has_failed, "{output}");
+        }
+    }
 
     #[test]
     fn the_summaries_of_common_runners_are_counted() {

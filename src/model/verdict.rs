@@ -23,6 +23,8 @@ pub struct Observed<'a> {
     pub findings: Result<&'a [String], &'a str>,
     /// How many tests ran, if its report or its output says.
     pub tests: Option<u64>,
+    /// The line with which its output leaves the tests as failed.
+    pub closing_failure: Option<&'a str>,
 }
 
 /// The verdict, and the reason unless it passed.
@@ -58,6 +60,12 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
     let ran_nothing = run.tests == Some(0) && faults.is_empty() && !expect.states_output();
     if ran_nothing && (is_accepted || code == PYTHON_FOUND_NO_TESTS) {
         return inconclusive("it ran no tests".into());
+    }
+    // A pipe or `|| true` hides a runner's exit code, and a runner that dies quietly never sets one.
+    let is_judged_by_exit_code =
+        *expect.exit_codes() == [0] && !expect.states_output() && definition.report.is_none();
+    if let Some(line) = run.closing_failure.filter(|_| is_accepted && is_judged_by_exit_code) {
+        return inconclusive(format!("it exited 0, but its output says that a test failed: {}", quote(line)));
     }
     if !is_accepted {
         faults.push(format!("exit {code}, expected {}", expect.describe_exit_codes()));
@@ -151,6 +159,7 @@ mod tests {
             drift: Ok(&[]),
             findings: Ok(&[]),
             tests: None,
+            closing_failure: None,
         }
     }
 

@@ -127,6 +127,7 @@ impl Bench<'_> {
         let tests = reported.or_else(|| test_count::in_output(&lines));
         let observed = Observed {
             tests,
+            closing_failure: test_count::closing_failure(&lines),
             exit: &finished.exit,
             stdout: stdout.bytes.as_deref(),
             stderr: stderr.bytes.as_deref(),

@@ -51,7 +51,8 @@ fn a_path_outside_asks_steering_gets_into_the_turn_and_an_unreachable_gate_denie
             .says("accepted");
         let cockpit = Terminal::cockpit(&rig.world);
         cockpit.see("1 approval").keys(&["a"]).see("Not among the worktree's files").see("y allow once");
-        rig.world.sh("rm $ROOT/tmux-*/sluice.d/*-1");
+        // The supervisor makes a missing socket again, so a file takes its place.
+        rig.world.sh("touch $ROOT/file; mv $ROOT/file $ROOT/tmux-*/sluice.d/*-1");
         cockpit.keys(&["n"]);
         lane.wait("settled");
         let request = rig.heard(&lane, "cue-steer");

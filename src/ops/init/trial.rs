@@ -247,6 +247,7 @@ impl Trial<'_, '_> {
             drift: Ok(&[]),
             findings: findings.as_deref().map_err(String::as_str),
             tests,
+            closing_failure: test_count::closing_failure(&lines),
         };
         let (verdict, reason) = verdict::judge(definition, &observed);
         let reason = secrets.mask(&reason.unwrap_or_default());
