@@ -4,11 +4,14 @@
 #[allow(unused)]
 #[path = "../src/model/mod.rs"]
 mod model;
+#[allow(unused)]
+#[path = "../src/present/mod.rs"]
+mod present;
 
 use std::hint::black_box;
 use std::time::Instant;
 
-use model::ids::{CommitId, Timestamp};
+use model::base::ids::{CommitId, Timestamp};
 use model::workflow::event::{Ending, RunEvent, RunState};
 use model::workflow::run::Run;
 use model::workflow::{Kind, Node, TaskNode, Workflow};

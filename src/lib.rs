@@ -14,6 +14,7 @@ mod ipc;
 mod mcp;
 mod model;
 mod ops;
+mod present;
 mod process;
 mod sandbox;
 mod store;

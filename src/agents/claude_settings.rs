@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::wiring::Site;
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 use crate::process;
 
 const FILE_TOOLS: [&str; 7] = ["Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Glob", "Grep"];

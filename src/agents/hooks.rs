@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::transcript;
-use crate::model::approval::{Answer, Stage};
-use crate::model::signal::Signal;
-use crate::model::tracker::Report;
+use crate::model::agent::approval::{Answer, Stage};
+use crate::model::agent::signal::Signal;
+use crate::model::agent::tracker::Report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 enum Event {

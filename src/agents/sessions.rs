@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::transcript;
-use crate::model::agent::Bridge;
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::Timestamp;
-use crate::model::pane::Usage;
-use crate::model::timeline::{Content, Entry, Step, Timeline};
+use crate::model::agent::manifest::Bridge;
+use crate::model::agent::pane::Usage;
+use crate::model::agent::timeline::{Content, Entry, Step, Timeline};
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::Timestamp;
 
 const LONGEST_LINE: u64 = 16 << 20;
 

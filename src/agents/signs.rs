@@ -2,9 +2,9 @@
 
 use regex_lite::Regex;
 
-use crate::model::agent::Sign;
-use crate::model::tracker::Report;
-use crate::model::verdict::pattern_of;
+use crate::model::agent::manifest::Sign;
+use crate::model::agent::tracker::Report;
+use crate::model::evidence::verdict::pattern_of;
 
 #[derive(Default)]
 pub struct Signs(Vec<(Regex, Report)>);

@@ -3,8 +3,8 @@
 
 use base64::Engine;
 
-use crate::model::text;
-use crate::model::tracker::Report;
+use crate::model::agent::tracker::Report;
+use crate::model::base::text;
 
 /// Some agents report only to a terminal that answers their query with this.
 pub const ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn fuzzed_output_reads_the_same_however_it_is_split() {
         let sample = b"\x1b]7501;state=working:app=pi\x1b\\text\x1b[?2004h\x1b]0;title\x07\x1b]7501;state=blocked:id=a/b:msg=w6k=\x07\x1b]7501;?\x07\x1b]7501;state=clear:id=a\x07\x1b]7501;state=done\x07";
-        crate::model::mutants::fuzz(&[sample], |bytes| {
+        crate::model::base::fuzz_inputs::fuzz(&[sample], |bytes| {
             for size in [1, 7] {
                 let mut scanner = Scanner::default();
                 assert_eq!(

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::model::approval::{Act, Call, Target};
+use crate::model::agent::approval::{Act, Call, Target};
 
 const SHELLS: [&str; 6] = ["bash", "shell", "powershell", "exec_command", "run_shell_command", "execute"];
 const READERS: [&str; 7] = ["read", "grep", "find", "ls", "glob", "list", "search"];

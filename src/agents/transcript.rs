@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::model::pane::Usage;
+use crate::model::agent::pane::Usage;
 
 const TAIL: u64 = 256 << 10;
 const FLUSH: Duration = Duration::from_millis(500);

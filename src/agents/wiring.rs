@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{claude_settings, options};
-use crate::model::agent::{Bridge, Manifest};
-use crate::model::control;
-use crate::model::error::{Context, Error, Result};
-use crate::process::{self, env::Env};
+use crate::model::agent::control;
+use crate::model::agent::manifest::{Bridge, Manifest};
+use crate::model::base::error::{Context, Error, Result};
+use crate::process;
+use crate::process::env::Env;
 
 pub const HOOK_COMMAND: &str = "__hook";
 pub const DRIVE_COMMAND: &str = "__drive";

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use crate::model::text;
+use crate::model::base::text;
 
 /// Agents put the date and their session's id in their prompts.
 static FLEETING: LazyLock<Option<Regex>> =

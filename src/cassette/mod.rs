@@ -20,7 +20,7 @@ use tiny_http::{Header, Request, Response, Server};
 pub use self::record::Recorder;
 pub use self::replay::Player;
 pub use self::scrub::Scrubber;
-use crate::model::error::{Error, Result};
+use crate::model::base::error::{Error, Result};
 use crate::process::interrupt::Interrupt;
 
 const FORMAT: u32 = 1;

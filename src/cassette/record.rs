@@ -16,7 +16,7 @@ use ureq::http::{self, Uri};
 use super::{
     Body, Endpoint, Exchange, FORMAT, Heading, LARGEST_BODY, NO_CHUNK, Scrubber, body_of, chunk, refuse,
 };
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
 /// These are about one connection, or would have the reply compressed.

@@ -11,7 +11,7 @@ use tiny_http::{Header, Request, Response};
 use super::{
     Asked, Body, Endpoint, Exchange, FORMAT, Heading, NO_CHUNK, Scrubber, body_of, chunk, difference, refuse,
 };
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
 /// Providers' clients put a session's or a device's id in these.

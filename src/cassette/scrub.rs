@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use tiny_http::Request;
 
 use super::Asked;
-use crate::model::ids::Digest;
-use crate::model::secrets::Secrets;
+use crate::model::base::ids::Digest;
+use crate::model::base::secrets::Secrets;
 
 const WORKTREE: &str = "{sluice:worktree}";
 const BODY_CREDENTIALS: [&str; 6] =

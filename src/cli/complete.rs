@@ -8,9 +8,9 @@ use clap_complete::engine::ValueCompleter;
 use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter, Shell};
 
 use super::Cli;
-use crate::model::error::{Error, Result};
-use crate::model::text;
-use crate::ops::names::{self, Kind};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
+use crate::ops::project::names::{self, Kind};
 use crate::process::host::Host;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";

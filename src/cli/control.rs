@@ -6,26 +6,31 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::commands::landing::land;
+use super::commands::lanes::{close, send, show};
+use super::commands::review::check;
+use super::commands::workflows::flow;
+use super::output::json;
 use super::session::Session;
-use super::{check, close, flow, json, land, send, show};
 use crate::config::{self, Source};
-use crate::model::approval::{Form, Subject};
-use crate::model::attention::Attention;
-use crate::model::brief;
-use crate::model::control::Tool;
-use crate::model::error::{Context, Error, Outcome, Result};
-use crate::model::ids::LaneId;
-use crate::model::lease::Capability;
-use crate::model::ledger::Reading;
-use crate::model::pane::State;
-use crate::model::plan::{Check, Criterion};
-use crate::model::view::LaneView;
-use crate::ops::flow::Flow;
-use crate::ops::land::Wishes;
-use crate::ops::lead::{self, Terms};
-use crate::ops::new_lane::NewLane;
-use crate::ops::wait::{self, Until};
-use crate::ops::{self, Project, inspect, library};
+use crate::model::agent::approval::{Form, Subject};
+use crate::model::agent::brief;
+use crate::model::agent::control::{Capability, Tool};
+use crate::model::agent::pane::State;
+use crate::model::base::error::{Context, Error, Outcome, Result};
+use crate::model::base::ids::LaneId;
+use crate::model::evidence::ledger::Reading;
+use crate::model::evidence::plan::{Check, Criterion};
+use crate::model::status::attention::Attention;
+use crate::model::status::view::LaneView;
+use crate::ops::Project;
+use crate::ops::agents::leases::{self, Terms};
+use crate::ops::landing::land::Wishes;
+use crate::ops::lanes::inspect;
+use crate::ops::lanes::new_lane::NewLane;
+use crate::ops::lanes::wait::{self, Until};
+use crate::ops::project::catalog;
+use crate::ops::workflows::flow::Flow;
 use crate::process;
 
 const LONGEST_WAIT: u32 = 300;
@@ -89,7 +94,7 @@ pub fn verb(tool: &Tool) -> &'static str {
 pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
     let petition = session.petition.as_ref().ok_or_else(|| Error::refused("no agent asked"))?;
     let (project, holder, console) = (&session.project()?, petition.commission.lane, session.console);
-    let target = |capability, name: &str| lead::target(project, holder, capability, name);
+    let target = |capability, name: &str| leases::target(project, holder, capability, name);
     let is_push = matches!(tool, Tool::Push { .. });
     match tool {
         Tool::Plan {} => {
@@ -136,10 +141,10 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             show::briefly(session, project, holder, "")?;
         }
         Tool::EndLease {} => {
-            lead::end(project, holder).and_then(|_| show::briefly(session, project, holder, ""))?
+            leases::end(project, holder).and_then(|_| show::briefly(session, project, holder, ""))?
         }
         Tool::ListLanes {} => {
-            lead::require(project, holder, Capability::List)?;
+            leases::require(project, holder, Capability::List)?;
             console.json(&inspect::list(project, false)?.0.iter().map(listed).collect::<Vec<_>>());
         }
         Tool::ObserveLane { lane, lines } => observe(session, project, holder, &lane, lines.unwrap_or(40))?,
@@ -156,18 +161,23 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
         }
         Tool::MessageLane { lane, text, .. } => {
             let lane = target(Capability::Message, &lane)?.lane;
-            return send::report(session, project, &lane, ops::send::send(project, lane.id, &text, false)?);
+            return send::report(
+                session,
+                project,
+                &lane,
+                crate::ops::agents::send::send(project, lane.id, &text, false)?,
+            );
         }
         Tool::InterruptLane { lane, .. } => {
             let lane = target(Capability::Interrupt, &lane)?.lane.id;
-            ops::send::stop(project, lane)?;
+            crate::ops::agents::send::stop(project, lane)?;
             console.json(&listed(&inspect::view(project, lane)?));
         }
         Tool::CreateLane { prompt, name, agent, .. } => {
             let request = NewLane { prompt, name, agents: Vec::from_iter(agent), ..NewLane::default() };
             console.json(&listed(&inspect::view(
                 project,
-                lead::create(project, holder, request, &mut session.audience(false)?)?.id,
+                leases::create(project, holder, request, &mut session.audience(false)?)?.id,
             )?));
         }
         Tool::Land { lanes, .. } | Tool::Push { lanes, .. } => {
@@ -186,14 +196,14 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
 }
 
 fn observe(session: &Session, project: &Project, holder: LaneId, name: &str, lines: u32) -> Result<()> {
-    let target = lead::target(project, holder, Capability::Observe, name)?;
+    let target = leases::target(project, holder, Capability::Observe, name)?;
     let view = inspect::view(project, target.lane.id)?;
     session.console.json(&Observed {
         lane: listed(&view),
         changed: view.changes().iter().take(200).map(|change| change.path.as_str()).collect(),
         claim: view.lane().claim.as_deref(),
         ledger: view.ledger().map(|ledger| json::ledger(ledger, &project.layout)),
-        screen: lead::screen(project, &target, lines)?,
+        screen: leases::screen(project, &target, lines)?,
     });
     Ok(())
 }
@@ -208,6 +218,6 @@ fn propose_revision(session: &Session, project: &Project, path: &str) -> Result<
         session,
         project,
         &Flow::load(project, part.run)?,
-        library::read(project, &source, Some(&opening.base), &BTreeMap::new())?,
+        catalog::read(project, &source, Some(&opening.base), &BTreeMap::new())?,
     )
 }

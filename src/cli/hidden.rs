@@ -1,18 +1,17 @@
 //! The commands that Sluice runs for itself. They do not pay for building the parser.
 
-use crate::sandbox;
-use std::io::Read;
-use std::path::Path;
-
-use super::console::Console;
+use super::output::console::Console;
 use crate::agents::hooks::Payload;
 use crate::agents::wiring;
 use crate::ipc::{Connection, LINE_LIMIT, Request};
-use crate::model::approval::Answer;
-use crate::model::error::{Context, Error, Outcome, Result};
-use crate::ops::{git_guard, job, launch, program};
+use crate::model::agent::approval::Answer;
+use crate::model::base::error::{Context, Error, Outcome, Result};
+use crate::ops::agents::{git_guard, launch, program};
+use crate::ops::project::job;
 use crate::process::env::{self, Env};
-use crate::supervisor;
+use crate::{sandbox, supervisor};
+use std::io::Read;
+use std::path::Path;
 
 /// `None` if the arguments are no such command.
 pub fn run(args: &[String]) -> Option<Result<Outcome>> {

@@ -1,54 +1,12 @@
 //! The command line. Each command has a file, which turns arguments into a verb and its result into output.
 
-mod accept;
-mod attach;
-mod brief;
-mod cassette;
-mod check;
-mod close;
-mod compare;
+pub mod commands;
 mod complete;
-mod conflicts;
-mod console;
 mod control;
-mod demo;
-mod diff;
-mod doctor;
-mod evidence;
-mod experiment;
-mod flow;
-mod gc;
-mod goal;
 mod hidden;
-mod init;
-mod json;
-mod land;
-mod lease;
-mod ls;
-mod new;
-mod pane;
-mod pr;
-mod project;
-mod provenance;
-mod reference;
-mod rename;
-mod replan;
+pub mod output;
 mod request;
-mod restore;
-mod resume;
-mod retarget;
-mod ritual;
-mod rules;
-mod send;
 mod session;
-mod show;
-mod status;
-mod sync;
-mod task;
-mod timeline;
-mod trust;
-mod undo;
-mod wait;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -58,16 +16,21 @@ use Command::*;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::console::Console;
+use self::commands::landing::{conflicts, land, pr, sync, undo};
+use self::commands::lanes::{
+    attach, brief, close, gc, lease, ls, new, pane, rename, restore, resume, retarget, rules, send, show,
+    status, task, wait,
+};
+use self::commands::review::{accept, check, compare, diff, evidence, provenance, replan, timeline};
+use self::commands::setup::{demo, doctor, init, project, reference, trust};
+use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
+use self::output::console::Console;
 use self::request::Petition;
 use self::session::Session;
-use crate::cockpit;
 use crate::ipc::Errand;
-use crate::mcp;
-use crate::model::error::{Error, Outcome, Result};
-use crate::ops;
+use crate::model::base::error::{Error, Outcome, Result};
 use crate::process::env;
-use crate::supervisor;
+use crate::{cockpit, mcp, ops, supervisor};
 
 /// Run several coding agents at once, and land only work that is shown to be right.
 ///
@@ -361,7 +324,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     let done = |()| Outcome::Done;
     match command {
         None => {
-            let (project, others) = ops::projects::for_cockpit(&session.host, &session.dir)?;
+            let (project, others) = crate::ops::project::projects::for_cockpit(&session.host, &session.dir)?;
             session.require_terminal("the cockpit")?;
             cockpit::run(&project, others, None).map(done)
         }

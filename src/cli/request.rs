@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::ipc::{Called, Commission, Connection, Errand, Reply, Request};
-use crate::model::approval::{Answer, Subject};
-use crate::model::error::{Context, Error, Outcome, Result};
-use crate::model::text;
+use crate::model::agent::approval::{Answer, Subject};
+use crate::model::base::error::{Context, Error, Outcome, Result};
+use crate::model::base::text;
 
 /// The agent's side: hands the command over, and prints what came of it.
 pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<Outcome> {

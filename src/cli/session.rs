@@ -3,15 +3,15 @@
 use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::path::{Path, PathBuf};
 
-use super::console::Console;
+use super::output::console::Console;
 use super::request::Petition;
 use crate::config;
-use crate::model::brief::PROMPT_LIMIT;
-use crate::model::error::{Context, Error, Result};
-use crate::model::text;
-use crate::model::wording::Sentence;
-use crate::ops::secrets;
+use crate::model::agent::brief::PROMPT_LIMIT;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::text;
+use crate::ops::project::secrets;
 use crate::ops::{Audience, Progress, Project};
+use crate::present::tone::Sentence;
 use crate::process::host::Host;
 use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;

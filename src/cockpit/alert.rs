@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use super::board::{Board, Row, Spot};
 use super::state::State;
 use crate::config::Notify;
-use crate::model::attention::{Attention, Tally};
-use crate::model::ids::Timestamp;
-use crate::model::pane::State as AgentState;
-use crate::model::view::LaneView;
-use crate::model::{text, wording};
+use crate::model::agent::pane::State as AgentState;
+use crate::model::base::ids::Timestamp;
+use crate::model::base::text;
+use crate::model::status::attention::{Attention, Tally};
+use crate::model::status::view::LaneView;
+use crate::present::wording;
 
 /// What has been told already.
 pub struct Alerts {

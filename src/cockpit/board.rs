@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::message::Roster;
-use crate::model::attention;
-use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::agent::pane::{Pane, State};
+use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::lane::Isolation;
-use crate::model::pane::{Pane, State};
-use crate::model::view::LaneView;
+use crate::model::status::attention;
+use crate::model::status::view::LaneView;
 
 /// A project's place among those that the cockpit shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use ratatui::text::Line;
 
 use crate::config::Theme;
-use crate::model::change::{ChangeKind, FileChange, Side};
-use crate::model::comment::Spot;
-use crate::model::files::FileRow;
-use crate::model::history::History;
-use crate::model::ids::{LaneId, TreeId};
-use crate::model::view::LaneView;
+use crate::model::base::change::{ChangeKind, FileChange, Side};
+use crate::model::base::files::FileRow;
+use crate::model::base::ids::{LaneId, TreeId};
+use crate::model::lane::comment::Spot;
+use crate::model::status::view::LaneView;
+use crate::present::history::History;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

@@ -7,11 +7,11 @@ use crossterm::event::{KeyCode, KeyEvent};
 use super::dialog;
 use super::message::Verb;
 use super::state::State;
-use crate::model::ids::LaneId;
-use crate::model::timeline::Effort;
-use crate::model::view::LaneView;
-use crate::model::wording::Sentence;
-use crate::ops::land::Wishes;
+use crate::model::agent::timeline::Effort;
+use crate::model::base::ids::LaneId;
+use crate::model::status::view::LaneView;
+use crate::ops::landing::land::Wishes;
+use crate::present::tone::Sentence;
 
 #[derive(Default)]
 pub struct Compare {

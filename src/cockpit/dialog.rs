@@ -1,21 +1,20 @@
 //! The dialogs: what each holds, and what a key does in it.
 
+use super::actions::{ACTIONS, Entry, ON_A_LANE};
 use super::compare::Compare;
+use super::landing::LandingDialog;
+use super::message::Verb;
+use super::rituals::RitualPicker;
+use crate::model::base::error::Error;
+use crate::model::base::ids::{LaneId, ReceiptId};
+use crate::model::lane::comment::Comment;
+use crate::ops::agents::rules::Listed;
+use crate::ops::lanes::tasks;
+use crate::present::tone::Sentence;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui_textarea::{TextArea, WrapMode};
-
-use super::actions::{ACTIONS, Entry, ON_A_LANE};
-use super::landing::LandingDialog;
-use super::message::Verb;
-use super::rituals::RitualPicker;
-use crate::model::comment::Comment;
-use crate::model::error::Error;
-use crate::model::ids::{LaneId, ReceiptId};
-use crate::model::wording::Sentence;
-use crate::ops::rules::Listed;
-use crate::ops::tasks;
 
 pub enum Dialog {
     /// Its content is the state's `form`.

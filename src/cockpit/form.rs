@@ -1,18 +1,17 @@
 //! The new-lane dialog: what it holds, and what a key does in it.
 
-use crate::model::sandbox::Sandbox;
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui_textarea::TextArea;
-
 use super::dialog::{self, ranked, step, type_into};
 use super::message::Verb;
 use crate::config::Role;
-use crate::model::error::Error;
-use crate::model::ids::TaskId;
-use crate::model::task;
-use crate::ops::configure::Agent;
-use crate::ops::new_lane::{NewLane, Upon};
+use crate::model::base::error::Error;
+use crate::model::base::ids::TaskId;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::lane::task;
+use crate::ops::lanes::new_lane::{NewLane, Upon};
+use crate::ops::project::configure::Agent;
 use crate::tmux::Size;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui_textarea::TextArea;
 
 /// What a new lane can be opened with.
 #[derive(Clone, Debug, Default)]

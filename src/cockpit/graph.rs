@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::model::ids::{LaneId, RunId};
+use crate::model::base::ids::{LaneId, RunId};
 use crate::model::workflow::event::RunState;
-use crate::model::workflow::layout::{Area, Density, Drawing, Item};
 use crate::model::workflow::run::{NodeState, Run};
+use crate::present::workflow::layout::{Area, Density, Drawing, Item};
 
 /// Everything that a loaded run depends on.
 #[derive(Clone, Debug, PartialEq)]

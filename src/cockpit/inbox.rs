@@ -9,8 +9,8 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::board::ProjectNo;
 use super::dialog;
-use crate::model::approval::{Answer, Ask, Decision, Form, Scope, Subject};
-use crate::model::ids::{Digest, Timestamp};
+use crate::model::agent::approval::{Answer, Ask, Decision, Form, Scope, Subject};
+use crate::model::base::ids::{Digest, Timestamp};
 
 /// Together longer than the delay before a held key repeats.
 const QUIET_BEFORE: Duration = Duration::from_millis(500);
@@ -175,9 +175,9 @@ impl Inbox {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::approval::Act;
-    use crate::model::approval::tests::call;
-    use crate::model::ids::{LaneId, Timestamp};
+    use crate::model::agent::approval::Act;
+    use crate::model::agent::approval::tests::call;
+    use crate::model::base::ids::{LaneId, Timestamp};
 
     fn ask(number: u64, subject: Subject) -> Ask {
         Ask {

@@ -6,8 +6,8 @@ use std::fmt::{self, Display};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::actions::{ACTIONS, Action};
-use crate::model::error::Error;
-use crate::model::text;
+use crate::model::base::error::Error;
+use crate::model::base::text;
 
 const NAMED: [(&str, KeyCode); 14] = [
     ("Enter", KeyCode::Enter),

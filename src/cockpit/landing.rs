@@ -5,12 +5,12 @@ use ratatui_textarea::TextArea;
 
 use super::dialog;
 use super::message::Verb;
-use crate::model::error::Result;
-use crate::model::ids::LaneId;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
+use crate::model::base::text;
 use crate::model::landing::{Route, Style};
-use crate::model::text;
-use crate::model::wording::{Phrase, Tone};
-use crate::ops::land::{self, Proposal};
+use crate::ops::landing::land::{self, Proposal};
+use crate::present::tone::{Phrase, Tone};
 
 pub struct LandingDialog {
     pub proposals: Vec<Proposal>,

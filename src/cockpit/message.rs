@@ -13,33 +13,32 @@ use super::dialog::Confirm;
 use super::form::Choices;
 use super::graph::Shown;
 use crate::config::detect::Detected;
-use crate::model::approval::{Ask, Decision};
-use crate::model::change::{FileChange, Side};
-use crate::model::comment::Comment;
-use crate::model::error::{Error, Result};
-use crate::model::files::FileRow;
-use crate::model::history::History;
-use crate::model::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, RunId, TaskId, TreeId};
+use crate::model::agent::approval::{Ask, Decision};
+use crate::model::agent::timeline::Effort;
+use crate::model::base::change::{FileChange, Side};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::files::FileRow;
+use crate::model::base::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, RunId, TaskId, TreeId};
 use crate::model::landing::Order;
+use crate::model::landing::radar::Outlook;
+use crate::model::lane::comment::Comment;
+use crate::model::lane::task::TaskStatus;
 use crate::model::lane::{Plans, Showing};
-use crate::model::radar::Outlook;
-use crate::model::task::TaskStatus;
-use crate::model::timeline::Effort;
-use crate::model::view::{Review, Standing};
-use crate::model::wording::Phrase;
-use crate::model::wording::Sentence;
+use crate::model::status::view::{Review, Standing};
 use crate::model::workflow::event::Ticket;
-use crate::ops::configure::Untrusted;
-use crate::ops::flow::control::Resumption;
-use crate::ops::gc::Holding;
-use crate::ops::land::{Proposal, Undoing, Wishes};
-use crate::ops::library::Found;
-use crate::ops::new_lane::NewLane;
-use crate::ops::resume::Start;
-use crate::ops::ritual::{Launched, Offer};
-use crate::ops::rules::Listed;
-use crate::ops::sync::OnConflict;
-use crate::ops::tasks;
+use crate::ops::agents::resume::Start;
+use crate::ops::agents::rules::Listed;
+use crate::ops::landing::land::{Proposal, Undoing, Wishes};
+use crate::ops::landing::sync::OnConflict;
+use crate::ops::lanes::gc::Holding;
+use crate::ops::lanes::new_lane::NewLane;
+use crate::ops::lanes::tasks;
+use crate::ops::project::catalog::Found;
+use crate::ops::project::configure::Untrusted;
+use crate::ops::workflows::flow::control::Resumption;
+use crate::ops::workflows::ritual::{Launched, Offer};
+use crate::present::history::History;
+use crate::present::tone::{Phrase, Sentence};
 use crate::tmux::Size;
 
 /// Takes the messages of one project's feeds and verbs.
@@ -151,7 +150,7 @@ pub enum Verb {
     Check(LaneId),
     ProposePlan(LaneId),
     ProposeAllPlans,
-    ReplanAll(Vec<crate::ops::replan::Revision>),
+    ReplanAll(Vec<crate::ops::checks::replan::Revision>),
     /// Writes the detected config first, if there is one.
     Replan(LaneId, Box<Plans>, Option<Detected>),
     ProposeLanding(Vec<LaneId>, Wishes),

@@ -39,9 +39,9 @@ use self::projects::Projects;
 use self::screen::Screen;
 pub use self::state::Guide;
 use self::state::State;
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 use crate::ops::Project;
-use crate::ops::configure::Config;
+use crate::ops::project::configure::Config;
 use crate::process;
 use crate::tmux::Server;
 

@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::dialog;
 use super::message::Verb;
-use crate::ops::ritual::Offer;
+use crate::ops::workflows::ritual::Offer;
 
 #[derive(Default)]
 pub struct RitualPicker {

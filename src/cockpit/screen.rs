@@ -16,7 +16,7 @@ use tokio::process::Child;
 use super::message::Message;
 use super::state::State;
 use super::view;
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 use crate::process::{self, Signal, pty};
 use crate::tmux::Size;
 

@@ -15,15 +15,15 @@ use super::graph::{GraphView, Shown};
 use super::inbox::Inbox;
 use super::keys::Keymap;
 use crate::config::{Settings, Theme};
-use crate::model::attention::Attention;
-use crate::model::change::FileChange;
-use crate::model::error::Error;
-use crate::model::ids::{LaneId, Timestamp};
+use crate::model::base::change::FileChange;
+use crate::model::base::error::Error;
+use crate::model::base::ids::{LaneId, Timestamp};
+use crate::model::base::text;
 use crate::model::lane::Showing;
-use crate::model::text;
-use crate::model::view::LaneView;
-use crate::model::wording::Phrase;
+use crate::model::status::attention::Attention;
+use crate::model::status::view::LaneView;
 use crate::model::workflow::summary::Summary;
+use crate::present::tone::Phrase;
 use crate::tmux::Size;
 
 /// Gives the demo's next hint, from the lanes, the selected one, and whether its evidence is showing.
@@ -128,7 +128,7 @@ impl State {
             news: None,
             faults,
             keymap,
-            back_key: crate::ops::attach::back_key(settings).to_owned(),
+            back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),
             theme: settings.theme.unwrap_or_default(),
             colour,
             guide,

@@ -15,9 +15,10 @@ use super::landing::LandingDialog;
 use super::message::{Effect, Message, Roster, Verb};
 use super::state::{Preview, State, Tab};
 use super::view;
-use crate::model::error::Error;
-use crate::model::wording::Tone;
-use crate::model::{attention, text};
+use crate::model::base::error::Error;
+use crate::model::base::text;
+use crate::model::status::attention;
+use crate::present::tone::Tone;
 
 pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effect> {
     let row = state.row_index();

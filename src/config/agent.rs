@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::field::{self, Field, Table};
-use crate::model::agent::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
-use crate::model::error::Result;
-use crate::model::name::LaneName;
-use crate::model::sandbox::AgentNeeds;
-use crate::model::text;
-use crate::model::tracker::Report;
+use crate::model::agent::manifest::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
+use crate::model::agent::tracker::Report;
+use crate::model::base::error::Result;
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::AgentNeeds;
+use crate::model::base::text;
 
 /// The agent and model for a kind of work.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::field::{self, Field, Table};
 use super::workflow::Known;
 use super::{Source, plan};
-use crate::model::error::Result;
-use crate::model::experiment::{Condition, Judge, MOST_TRIALS, Problem, Spec};
-use crate::model::plan::When;
-use crate::model::sandbox::Sandbox;
-use crate::model::text;
+use crate::model::base::error::Result;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::base::text;
+use crate::model::evidence::plan::When;
+use crate::model::workflow::experiment::{Condition, Judge, MOST_TRIALS, Problem, Spec};
 
 pub fn read(source: &Source, known: &Known) -> Result<Spec> {
     field::read(source, |top| {

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use super::Source;
 use super::document::{self, Entry, Fault, Node, Value};
-use crate::model::error::{Error, Result};
-use crate::model::plan::Globs;
-use crate::model::{text, verdict};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
+use crate::model::evidence::plan::Globs;
+use crate::model::evidence::verdict;
 
 const MOST_FAULTS: usize = 50;
 

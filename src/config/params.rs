@@ -6,8 +6,8 @@ use super::Source;
 use super::document::{self, Entry, Node, Value};
 use super::field::Field;
 use super::script::{Language, Piece};
-use crate::model::error::{Error, Result};
-use crate::model::text;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
 
 const MOST_WORDS: usize = 200;
 

@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Source;
 use super::field::{self, Field, Table};
-use crate::model::assertion::{Assertion, FileAssertion, GitAssertion};
-use crate::model::error::Result;
-use crate::model::plan::{Check, Criterion, Definition, Expect, Globs, Match, Plan, When};
-use crate::model::report::{Declared, Format};
-use crate::model::text;
+use crate::model::base::error::Result;
+use crate::model::base::text;
+use crate::model::evidence::assertion::{Assertion, FileAssertion, GitAssertion};
+use crate::model::evidence::plan::{Check, Criterion, Definition, Expect, Globs, Match, Plan, When};
+use crate::model::evidence::report::{Declared, Format};
 
 /// A criterion may name the checks of `project` as well as the plan's own.
 pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {

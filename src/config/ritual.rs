@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::field::{self, Field, Table};
 use super::workflow::Known;
 use super::{Source, plan};
-use crate::model::error::Result;
-use crate::model::lane::Tiling;
-use crate::model::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
-use crate::model::sandbox::Sandbox;
+use crate::model::base::error::Result;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::base::tiling::Tiling;
+use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
 
 pub const BUILT_IN: [(&str, &str); 6] = [
     ("start-coding", include_str!("../../rituals/start-coding.toml")),

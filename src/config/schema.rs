@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 pub const KINDS: [&str; 5] = ["config", "plan", "ritual", "workflow", "experiment"];
 const REFERENCE: &str = "#/$defs/";

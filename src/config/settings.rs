@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::Source;
 use super::agent::{self, McpServer, Role};
 use super::field::{self, Field, Table};
-use crate::model::agent::Manifest;
-use crate::model::error::Result;
-use crate::model::hook::Hook;
+use crate::model::agent::manifest::Manifest;
+use crate::model::base::error::Result;
+use crate::model::base::hook::Hook;
+use crate::model::base::ports::PortPool;
+use crate::model::base::sandbox::Allowances;
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Plan};
 use crate::model::landing::Style;
-use crate::model::plan::{Check, Plan};
-use crate::model::ports::PortPool;
-use crate::model::sandbox::Allowances;
-use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {

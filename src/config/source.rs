@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 
 pub const FILE_LIMIT: usize = 4 << 20;
 

@@ -1,6 +1,6 @@
 use super::*;
-use crate::model::plan::{Match, Plan};
-use crate::model::ritual::{LaneRecipe, Ritual};
+use crate::model::evidence::plan::{Match, Plan};
+use crate::model::workflow::ritual::{LaneRecipe, Ritual};
 
 fn source(name: &str, text: &str) -> Source {
     Source { name: name.into(), text: text.into() }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::field::{self, Field, Table};
 use super::{Source, plan};
-use crate::model::error::Result;
-use crate::model::plan::{Check, Globs, When};
-use crate::model::text;
+use crate::model::base::error::Result;
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Globs, When};
 use crate::model::workflow::condition::{Condition, Fact};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::validate::{self, Owner};

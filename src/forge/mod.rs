@@ -11,10 +11,11 @@ use serde::de::DeserializeOwned;
 
 pub use self::address::{Kinship, kinship};
 use self::replies::{Comment, Listed, Viewed};
-use crate::model::error::{Error, Result};
-use crate::model::pull::{CiFailure, Pull, Remark};
-use crate::model::receipt::Exit;
-use crate::model::{account, text};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
+use crate::model::evidence::receipt::Exit;
+use crate::model::landing::pull::{CiFailure, Pull, Remark};
+use crate::present::ledger;
 use crate::process::env::Env;
 use crate::process::guarded::{self, Limits, Stream};
 use crate::process::interrupt::Interrupt;
@@ -201,6 +202,6 @@ impl Forge {
             self.gh(&["api", &format!("repos/{{owner}}/{{repo}}/actions/jobs/{job}/logs")], None).ok()?;
         let untimed =
             |line: &str| text::cut(&text::line(line.split_once("Z ").map_or(line, |(_, rest)| rest)), 240);
-        Some(account::telling_part(&String::from_utf8_lossy(&log).lines().map(untimed).collect::<Vec<_>>()))
+        Some(ledger::telling_part(&String::from_utf8_lossy(&log).lines().map(untimed).collect::<Vec<_>>()))
     }
 }

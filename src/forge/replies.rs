@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::model::ids::CommitId;
-use crate::model::pull::{CiFailure, CiState, Pull, PullState, Remark, ReviewState};
+use crate::model::base::ids::CommitId;
+use crate::model::landing::pull::{CiFailure, CiState, Pull, PullState, Remark, ReviewState};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

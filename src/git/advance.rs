@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::rollback::{Move, Rollback};
 use super::{Checkout, Repo};
-use crate::model::error::{Error, Result};
-use crate::model::ids::CommitId;
-use crate::model::text;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::CommitId;
+use crate::model::base::text;
 use crate::process::disk;
 
 const OPERATIONS: [(&str, &str); 5] = [

@@ -3,8 +3,8 @@
 use super::merge::Marked;
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, Wording};
-use crate::model::error::Result;
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{CommitId, TreeId};
 use crate::process;
 
 impl Repo {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::include::{INCLUDE_FILE, INCLUDED_RECORD};
 use super::{Checkout, Repo, fields};
-use crate::model::error::Result;
+use crate::model::base::error::Result;
 
 /// The paths of a worktree's copied files, as git lists them.
 #[derive(Default)]

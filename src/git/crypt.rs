@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Checkout, Repo};
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 const KEYS: &str = "git-crypt/keys";
 /// From `worktrees/NAME/git-crypt/keys` to the common dir. The link is relative, so the repository can be moved.

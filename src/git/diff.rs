@@ -2,10 +2,10 @@
 
 use super::run::{Git, both};
 use super::{Repo, Scratch, fields, lossy};
-use crate::model::change::{ChangeKind, FileChange, LineCount, Side};
-use crate::model::error::Result;
-use crate::model::ids::{BlobId, TreeId};
-use crate::model::notice::EditedLine;
+use crate::model::base::change::{ChangeKind, FileChange, LineCount, Side};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{BlobId, TreeId};
+use crate::model::evidence::notice::EditedLine;
 
 impl Repo {
     pub fn changes(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<FileChange>> {

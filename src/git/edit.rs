@@ -1,9 +1,9 @@
 //! Makes a tree that differs from another in a few files, with no worktree.
 
 use super::{Repo, Scratch};
-use crate::model::change::Side;
-use crate::model::error::Result;
-use crate::model::ids::{BlobId, TreeId};
+use crate::model::base::change::Side;
+use crate::model::base::error::Result;
+use crate::model::base::ids::{BlobId, TreeId};
 
 impl Repo {
     pub fn write_blob(&self, text: &str) -> Result<BlobId> {

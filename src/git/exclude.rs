@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use super::Repo;
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 use crate::process;
 
 impl Repo {

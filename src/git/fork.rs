@@ -1,11 +1,11 @@
 //! Finds the commit that a lane's own changes are measured from.
 
 use super::{Merged, Repo};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::snapshot::Snapshot;
 use crate::model::landing::Landing;
 use crate::model::lane::Lane;
-use crate::model::snapshot::Snapshot;
 
 const IMAGINED: &str = "What is not a lane's own";
 

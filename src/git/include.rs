@@ -11,8 +11,8 @@ use std::path::{Component, Path, PathBuf};
 use ignore::gitignore::Gitignore;
 
 use super::{Checkout, fields, lossy, path_of, run};
-use crate::model::error::Result;
-use crate::model::text;
+use crate::model::base::error::Result;
+use crate::model::base::text;
 
 pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 /// In a worktree's git dir, the paths that were copied into it.

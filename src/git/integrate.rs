@@ -2,10 +2,10 @@
 
 use super::run::{self, Git};
 use super::{Checkout, Repo, lossy};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, TreeId};
-use crate::model::receipt::Exit;
-use crate::model::text;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::text;
+use crate::model::evidence::receipt::Exit;
 use crate::process::disk;
 use crate::process::guarded::{self, Limits};
 

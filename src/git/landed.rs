@@ -1,8 +1,8 @@
 //! Works out a lane's landings from git alone: from the commits that they took, and the notes that they left.
 
 use super::{Merged, Repo, fields, lossy};
-use crate::model::error::Result;
-use crate::model::ids::{CommitId, LaneId, Timestamp};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::landing::{Grounds, Landing};
 
 /// How the note on a landed commit begins. The lane's name and a comma follow.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{Checkout, Repo};
-use crate::model::error::Result;
+use crate::model::base::error::Result;
 
 /// In the worktree's git dir, the branch that is to be deleted.
 const RECORD: &str = "sluice-branch";

@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::{Checkout, Repo};
-use crate::model::error::{Context, Result};
-use crate::model::ids::CommitId;
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::CommitId;
 use crate::process;
 
 const OBJECTS: &str = "lfs/objects";

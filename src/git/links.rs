@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Checkout, Repo, fields, path_of};
-use crate::model::error::Result;
-use crate::model::ids::CommitId;
+use crate::model::base::error::Result;
+use crate::model::base::ids::CommitId;
 
 const LINK_MODE: &[u8] = b"120000 ";
 

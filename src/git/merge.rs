@@ -2,8 +2,8 @@
 
 use super::run::{self, Git};
 use super::{Checkout, Repo, Scratch, fields, lossy};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
 
 pub enum Merged {
     Clean(TreeId),

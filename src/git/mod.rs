@@ -55,7 +55,7 @@ pub use self::snapshot::{Memory, Scratch, sweep_scratch};
 pub use self::squash::Work;
 pub use self::trash::Parts;
 pub use self::unsaved::{Stamp, Unsaved, UnsavedKind, UnsavedSearch};
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 
 /// A repository's objects and refs, whatever worktree they are reached from.
 pub struct Repo {

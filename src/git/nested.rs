@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::{Checkout, Repo};
-use crate::model::error::Result;
-use crate::model::text;
+use crate::model::base::error::Result;
+use crate::model::base::text;
 use crate::process;
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Checkout;
-use crate::model::error::Result;
+use crate::model::base::error::Result;
 
 impl Checkout {
     /// `source` is the operator's checkout. Returns warnings about what the worktree has to do without.

@@ -2,19 +2,16 @@
 //!
 //! Its config and hooks are the sandbox's to write, so once it is made git runs on it only from inside.
 
-use super::Scratch;
-use crate::model::ids::TreeId;
-use crate::model::text;
+use super::run::Git;
+use super::{Checkout, Repo, Scratch};
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::text;
+use crate::process;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-
-use super::run::Git;
-use super::{Checkout, Repo};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::CommitId;
-use crate::process;
 
 /// In a trial's repository, the path of the project's.
 const PROJECT_LINK: &str = "sluice-project";

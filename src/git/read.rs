@@ -6,8 +6,8 @@ use git2::Oid;
 
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, fields, lossy};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{BlobId, CommitId, TreeId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{BlobId, CommitId, TreeId};
 use crate::model::lane::Lane;
 
 #[derive(Debug, PartialEq)]

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::run::{self, Git};
 use super::{Checkout, Repo};
-use crate::model::error::{Error, Result};
-use crate::model::ids::CommitId;
-use crate::model::receipt::Exit;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::CommitId;
+use crate::model::evidence::receipt::Exit;
 use crate::process::guarded::{self, Limits};
 use crate::process::interrupt::Interrupt;
 

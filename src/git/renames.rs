@@ -1,7 +1,7 @@
 //! Finds out from the reflogs what a branch has been renamed to.
 
 use super::Repo;
-use crate::model::ids::Timestamp;
+use crate::model::base::ids::Timestamp;
 
 struct Rename<'a> {
     second: i64,

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{self, Git};
 use super::{Checkout, Repo, fields, lossy, path_of};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::CommitId;
-use crate::model::text;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::CommitId;
+use crate::model::base::text;
 use crate::process::lock::{self, Lock};
 use crate::process::{self, disk};
 

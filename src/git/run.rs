@@ -5,8 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use crate::model::error::{Context, Error, Result};
-use crate::model::text;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::text;
 use crate::process::{self, env};
 
 pub struct Git {

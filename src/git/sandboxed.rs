@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::run::Git;
 use super::{Checkout, Repo, fields, lossy, path_of};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::CommitId;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::CommitId;
 use crate::process;
 
 /// In the git dir of a worktree that holds a sandbox's code.

@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::run::Git;
-use super::run::both;
+use super::run::{Git, both};
 use super::{Checkout, Repo, fields, lossy, path_of};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{CommitId, TreeId};
-use crate::model::report;
-use crate::model::snapshot::{Gap, Snapshot};
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::snapshot::{Gap, Snapshot};
+use crate::model::evidence::report;
 use crate::process;
 
 const UNTRACKED_LIMIT: u64 = 256 << 20;

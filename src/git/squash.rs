@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Checkout, Repo, Scratch, fields, lossy, path_of};
-use crate::model::error::Result;
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{CommitId, TreeId};
 
 /// Each try is a merge, and this runs whenever a conflicting lane changes.
 const TRIES: usize = 6;

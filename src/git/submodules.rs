@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Component, Path};
 
 use super::Checkout;
-use crate::model::error::{Error, Result};
-use crate::model::text;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
 
 const UPDATE: [&str; 5] = ["submodule", "--quiet", "update", "--checkout", "--force"];
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, fields, lossy, nested};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
 use crate::process;
 
 /// Ignored folders with these names hold nothing that a build does not make again.

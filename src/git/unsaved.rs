@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 
 use super::run::Git;
 use super::{Checkout, Repo, fields, lossy, nested, path_of};
-use crate::model::error::{Context, Result};
-use crate::model::ids::{Timestamp, TreeId};
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::{Timestamp, TreeId};
 
 /// Changes whenever a file is written, and stays when its worktree is moved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

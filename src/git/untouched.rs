@@ -11,8 +11,8 @@ use std::path::Path;
 
 use super::run::Git;
 use super::{Checkout, fields, lossy, path_of};
-use crate::model::error::Result;
-use crate::model::ids::TreeId;
+use crate::model::base::error::Result;
+use crate::model::base::ids::TreeId;
 
 /// Larger files are not read a second time.
 const MAX_BYTES: u64 = 64 << 20;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::run::Git;
 use super::{Checkout, Repo, lossy, path_of};
-use crate::model::error::{Error, Result};
-use crate::model::ids::CommitId;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::CommitId;
 use crate::process::privacy::restrict_like;
 
 #[derive(Clone, Debug, Default)]

@@ -15,7 +15,7 @@ use tokio::io::AsyncBufRead;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
 pub use self::requests::{Called, Commission, Errand, Reply, Request};
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 
 pub const LINE_LIMIT: u64 = 16 << 20;
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::approval::{Answer, Form, Stage};
-use crate::model::control::Tool;
-use crate::model::error::{Error, Outcome, Result};
-use crate::model::ids::LaneId;
-use crate::model::signal::Signal;
+use crate::model::agent::approval::{Answer, Form, Stage};
+use crate::model::agent::control::Tool;
+use crate::model::agent::signal::Signal;
+use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::base::ids::LaneId;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]

@@ -14,8 +14,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::json;
 
 use crate::ipc::{self, Link, Reply, Request};
-use crate::model::control::{self, Tool};
-use crate::model::error::{Context, Error, Outcome, Result};
+use crate::model::agent::control::{self, Tool};
+use crate::model::base::error::{Context, Error, Outcome, Result};
 
 const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as evidence. Other lanes need a lease from the operator.";
 /// A client gives up on a call that is silent for a minute.

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 /// On the file system that `path` is on, or would be.
 pub fn free(path: &Path) -> Option<u64> {

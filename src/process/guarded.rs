@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::interrupt::Interrupt;
 use super::{Signal, exit_of, signal_group};
-use crate::model::receipt::Exit;
+use crate::model::evidence::receipt::Exit;
 
 /// Leads the group and waits on a pipe that only we hold. If we are killed, the pipe closes.
 const GUARDIAN: &str = "trap '' HUP INT TERM; read line; kill -s KILL 0";

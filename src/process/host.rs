@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::env::{self, Env};
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::Digest;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::Digest;
 
 /// A socket's path fails at 104 bytes on macOS. This leaves room for the longest name in the folder.
 const LONGEST_RUN_DIR: usize = 60;

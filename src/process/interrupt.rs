@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 use super::Signal;
-use crate::model::error::{Context, Error, Result};
-use crate::model::receipt::Exit;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::evidence::receipt::Exit;
 
 /// Tells a job that its answer is no longer wanted.
 pub const CANCEL: Signal = Signal::USR1;

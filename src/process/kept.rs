@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::env;
 use super::host::{self, Host};
-use crate::model::ids::Digest;
+use crate::model::base::ids::Digest;
 
 const NAME: &str = "sluice";
 /// A copy is made only on a disk with this many times its size free.

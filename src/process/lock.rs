@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 const RETRY: Duration = Duration::from_millis(10);
 

@@ -19,9 +19,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use rustix::process::Signal;
 
-use crate::model::error::{Context, Result};
-use crate::model::ids::Timestamp;
-use crate::model::receipt::Exit;
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::Timestamp;
+use crate::model::evidence::receipt::Exit;
 
 pub fn now() -> Timestamp {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();

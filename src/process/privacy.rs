@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 const GROUP: u32 = 0o070;
 const OTHERS: u32 = 0o007;

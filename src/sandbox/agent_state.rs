@@ -13,9 +13,9 @@ use walkdir::WalkDir;
 
 use super::locator::Locator;
 use super::settings_file::SettingsFile;
-use crate::model::error::{Context, Result};
-use crate::model::ids::Digest;
-use crate::model::sandbox::AgentNeeds;
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::Digest;
+use crate::model::base::sandbox::AgentNeeds;
 use crate::process::{self, host};
 
 /// A folder or file with more than this is shown read-only, and not copied.

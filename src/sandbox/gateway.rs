@@ -26,7 +26,7 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 use crate::process::env::Env;
 
 const MOST_LISTENERS: usize = 64;

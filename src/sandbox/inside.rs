@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::gateway::Handover;
 use super::{Cell, Pin};
-use crate::model::error::{Context, Error, Result};
-use crate::model::receipt::Exit;
-use crate::model::sandbox::Sandbox;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::sandbox::Sandbox;
+use crate::model::evidence::receipt::Exit;
 use crate::process;
 
 /// The hidden command.

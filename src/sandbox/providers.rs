@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::gateway::Endpoint;
 use super::locator::Locator;
 use super::settings_file::names_a_token;
-use crate::model::error::{Error, Result};
-use crate::model::sandbox::AgentNeeds;
-use crate::model::text;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::sandbox::AgentNeeds;
+use crate::model::base::text;
 
 /// In `providers`, it stands for each provider that the operator has a key or a login for.
 const ANY: &str = "*";

@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::ids::Digest;
+use crate::model::base::ids::Digest;
 use crate::process;
 
 const LARGEST: u64 = 32 << 20;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::lanes::stream;
 use super::{Journal, Layout, decode};
-use crate::model::error::{Context, Result};
-use crate::model::ids::{LaneId, Timestamp};
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::lane::{Event, Lane, Opening};
 use crate::process;
 

@@ -6,7 +6,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use super::{Journal, Layout, PATIENCE, schema};
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 use crate::process;
 
 pub const DAMAGE_HINT: &str = "sluice/journal.db in the git dir is damaged, and your worktrees and branches are untouched; `sluice doctor --rebuild` lists the lanes again";

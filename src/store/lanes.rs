@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Journal, Writer, backup, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::hold::Acceptance;
-use crate::model::ids::{LaneId, MessageId, Revision, Timestamp};
+use crate::model::agent::brief::Brief;
+use crate::model::agent::pane::Pane;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, MessageId, Revision, Timestamp};
+use crate::model::evidence::hold::Acceptance;
 use crate::model::landing::Landing;
-use crate::model::lane::{Brief, Event, Lane, Opening};
-use crate::model::pane::Pane;
+use crate::model::lane::{Event, Lane, Opening};
 use crate::model::workflow::summary::Summary;
 
 /// A lane, and what its supervisor last wrote. That supervisor may be long dead.
@@ -253,9 +254,9 @@ fn replay(db: &Connection, id: LaneId) -> Result<Result<Lane, String>> {
 mod tests {
     use super::super::Layout;
     use super::*;
-    use crate::model::ledger::Reading;
-    use crate::model::pane::State;
-    use crate::model::view::sample;
+    use crate::model::agent::pane::State;
+    use crate::model::evidence::ledger::Reading;
+    use crate::model::status::view::sample;
 
     fn open(journal: &Journal, name: &str) -> LaneId {
         let opening = sample::lane(1, name, State::Stopped, Reading::NotRun).standing.lane.opening;

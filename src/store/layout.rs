@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{Digest, LaneId, ReceiptId, RunId};
+use crate::model::base::ids::{Digest, LaneId, ReceiptId, RunId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Layout(PathBuf);

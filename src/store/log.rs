@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::model::error::{Context, Result};
-use crate::model::secrets::Secrets;
-use crate::model::text;
+use crate::model::base::error::{Context, Result};
+use crate::model::base::secrets::Secrets;
+use crate::model::base::text;
 use crate::process;
 
 const LIMIT: u64 = 64 << 20;

@@ -26,11 +26,10 @@ pub use self::lanes::{Listed, Unreadable};
 pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
-use crate::model::error::DISK_FULL;
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::{Digest, LaneId, Revision, RuleId, Timestamp};
-use crate::model::rule::Rule;
-use crate::model::task::Task;
+use crate::model::agent::rule::Rule;
+use crate::model::base::error::{Context, DISK_FULL, Error, Result};
+use crate::model::base::ids::{Digest, LaneId, Revision, RuleId, Timestamp};
+use crate::model::lane::task::Task;
 use crate::process;
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -3,11 +3,11 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::{Journal, Writer, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{Digest, LaneId, ReceiptId, TreeId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{Digest, LaneId, ReceiptId, TreeId};
+use crate::model::evidence::ledger::Record;
+use crate::model::evidence::receipt::{Damaged, End, Receipt, Site, Verdict};
 use crate::model::lane::Event;
-use crate::model::ledger::Record;
-use crate::model::receipt::{Damaged, End, Receipt, Site, Verdict};
 
 fn site_key(site: Site) -> &'static str {
     match site {

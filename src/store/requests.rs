@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Writer, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{Digest, LaneId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{Digest, LaneId};
 
 impl Writer<'_> {
     /// The result of the earlier request with this key. With none, the key is now the caller's.

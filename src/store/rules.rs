@@ -3,9 +3,9 @@
 use rusqlite::params;
 
 use super::{Journal, ProjectEvent, Writer, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{LaneId, RuleId};
-use crate::model::rule::{Kind, Rule};
+use crate::model::agent::rule::{Kind, Rule};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, RuleId};
 
 impl Journal {
     /// Oldest first. A rule that cannot be read allows nothing.

@@ -3,9 +3,9 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::{Journal, Writer, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{LaneId, Revision, RunId, Timestamp};
-use crate::model::receipt::Receipt;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, Revision, RunId, Timestamp};
+use crate::model::evidence::receipt::Receipt;
 use crate::model::workflow::event::RunEvent;
 use crate::model::workflow::summary::Summary;
 

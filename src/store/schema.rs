@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::Layout;
-use crate::model::error::{Error, Result};
+use crate::model::base::error::{Error, Result};
 use crate::process::lock::Lock;
 
 /// Each entry takes the journal from one format to the next. Released entries never change.

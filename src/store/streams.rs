@@ -3,10 +3,10 @@
 use serde::de::DeserializeOwned;
 
 use super::{Journal, decode};
-use crate::model::error::{Error, Result};
-use crate::model::experiment::ExperimentEvent;
-use crate::model::ids::{LaneId, Timestamp};
-use crate::model::timeline::{Entry, Step, Timeline};
+use crate::model::agent::timeline::{Entry, Step, Timeline};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, Timestamp};
+use crate::model::workflow::experiment::ExperimentEvent;
 
 impl Journal {
     fn stream<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<(Timestamp, Result<T, String>)>> {

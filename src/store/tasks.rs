@@ -3,9 +3,9 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::{Journal, ProjectEvent, Writer, decode, encode};
-use crate::model::error::{Error, Result};
-use crate::model::ids::TaskId;
-use crate::model::task::Task;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::TaskId;
+use crate::model::lane::task::Task;
 
 impl Journal {
     /// Oldest first. One that cannot be read hides no other.

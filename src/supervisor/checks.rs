@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::recorder::Recorder;
-use crate::model::error::Error;
-use crate::model::history::Occasion;
-use crate::model::ids::LaneId;
+use crate::model::base::error::Error;
+use crate::model::base::ids::LaneId;
+use crate::model::evidence::plan::When;
+use crate::model::lane::history::Occasion;
 use crate::model::lane::{Event, Lane};
-use crate::model::plan::When;
-use crate::ops::job::{self, Job};
+use crate::ops::project::job::{self, Job};
 use crate::process::{self, interrupt};
 
 pub struct Checks {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::hub::Hub;
+use super::context::Hub;
 use super::service;
 use crate::ipc::{Incoming, Listener};
-use crate::model::error::Result;
+use crate::model::base::error::Result;
 use crate::process::host;
 
 const LOOK_GAP: Duration = Duration::from_millis(250);

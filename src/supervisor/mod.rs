@@ -1,45 +1,45 @@
 //! The process in every pane. It runs the lane's program on a pty of its own and relays bytes unchanged,
 //! so it knows the program's state with no cockpit open and without polling.
 
-mod asking;
+mod agent_commands;
+mod approvals;
 mod checks;
-mod chronicle;
-mod courier;
+mod context;
+mod delivery;
 pub mod driver;
-mod errands;
-mod hub;
 mod listening;
-mod lookout;
+mod notifications;
 mod recorder;
 mod relay;
 mod service;
 mod suspend;
+mod timeline;
 mod unheard;
 
-use crate::model::timeline::Step;
+use self::context::Hub;
+use self::recorder::Recorder;
+use self::relay::{Console, Seen};
+use crate::ipc::{Connection, Listener};
+use crate::model::agent::manifest::Bridge;
+use crate::model::agent::pane::{Source, State};
+use crate::model::agent::timeline::Step;
+use crate::model::agent::tracker::Observation;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::text;
+use crate::model::evidence::receipt::Exit;
+use crate::model::lane::Event;
+use crate::ops::agents::git_guard;
+use crate::ops::agents::launch::Launch;
+use crate::ops::lanes::ignored_work::Provision;
+use crate::ops::{Place, Project};
+use crate::process::env::{self, Env};
+use crate::process::lock::{self, Lock, Purpose};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_local;
-
-use self::hub::Hub;
-use self::recorder::Recorder;
-use self::relay::{Console, Seen};
-use crate::ipc::{Connection, Listener};
-use crate::model::agent::Bridge;
-use crate::model::error::{Context, Error, Result};
-use crate::model::lane::Event;
-use crate::model::pane::{Source, State};
-use crate::model::receipt::Exit;
-use crate::model::text;
-use crate::model::tracker::Observation;
-use crate::ops::ignored_work::Provision;
-use crate::ops::launch::Launch;
-use crate::ops::{Place, Project, git_guard};
-use crate::process::env::{self, Env};
-use crate::process::lock::{self, Lock, Purpose};
 
 /// The hidden command that runs a command for an agent.
 pub const ASKED_COMMAND: &str = "__asked";
@@ -114,9 +114,9 @@ impl Supervisor {
         let argv = std::mem::take(&mut launch.program.argv);
         let hub = Rc::new(Hub::new(launch, recorder, keys)?);
         spawn_local(listening::serve(socket.incoming()?, hub.clone(), console.shown()));
-        spawn_local(courier::run(hub.clone()));
+        spawn_local(delivery::run(hub.clone()));
         spawn_local(unheard::watch(hub.clone()));
-        spawn_local(lookout::announce(hub.clone()));
+        spawn_local(notifications::announce(hub.clone()));
         Ok(Self { hub, console, argv, setup_lock, _socket: socket, _life: life })
     }
 
@@ -207,7 +207,7 @@ impl Supervisor {
             hub.chronicle
                 .add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() });
         }
-        spawn_local(lookout::read_screen(hub.clone(), self.console.shown()));
+        spawn_local(notifications::read_screen(hub.clone(), self.console.shown()));
         let hear = |seen: Seen| match seen {
             Seen::Started => hub.publish(|_| {}),
             Seen::Foreground { busy } if plain => {

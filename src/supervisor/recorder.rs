@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 
-use crate::model::error::Result;
-use crate::model::ids::LaneId;
+use crate::model::agent::pane::{Address, Pane, Source, State, Status};
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
 use crate::model::lane::Event;
-use crate::model::pane::{Address, Pane, Source, State, Status};
 use crate::ops::Project;
-use crate::ops::launch::Launch;
-use crate::ops::program::Program;
+use crate::ops::agents::launch::Launch;
+use crate::ops::agents::program::Program;
 use crate::process;
 
 const RETRY: Duration = Duration::from_secs(1);

@@ -13,9 +13,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::suspend::Waker;
 use crate::agents::status::{self, Found, Scanner};
-use crate::model::receipt::Exit;
-use crate::model::text;
-
+use crate::model::base::text;
+use crate::model::evidence::receipt::Exit;
 use crate::process::exit_of;
 use crate::process::pty::Terminal;
 

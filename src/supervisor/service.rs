@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use super::hub::Hub;
-use super::{asking, courier, errands};
+use super::context::Hub;
+use super::{agent_commands, approvals, delivery};
 use crate::ipc::{Errand, Incoming, Link, Reply, Request};
-use crate::model::approval::{Answer, Stage, Subject};
-use crate::model::control::Tool;
-use crate::model::error::{Context, Error, Result};
-use crate::model::receipt::Exit;
-use crate::model::tracker::Observation;
+use crate::model::agent::approval::{Answer, Stage, Subject};
+use crate::model::agent::control::Tool;
+use crate::model::agent::tracker::Observation;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::evidence::receipt::Exit;
 use crate::process::{self, env};
 
 const TICK_GAP: Duration = Duration::from_millis(34);
@@ -43,20 +43,20 @@ async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Res
                 Stage::Gate => hub.surroundings.gated_call(&name, &input),
                 _ => hub.surroundings.call_from(dir.as_deref(), &name, &input),
             };
-            asking::tool(&hub, stage, call, link.closed()).await.map(answered)
+            approvals::tool(&hub, stage, call, link.closed()).await.map(answered)
         }
         Ok(Request::Dialog { title, message, form }) => {
-            let asked = asking::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
+            let asked = approvals::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
             asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
         }
-        Ok(Request::Run(called)) => errands::run(&mut link, &hub, Errand::Command(called)).await,
-        Ok(Request::Use { tool }) => errands::run(&mut link, &hub, Errand::Tool(tool)).await,
+        Ok(Request::Run(called)) => agent_commands::run(&mut link, &hub, Errand::Command(called)).await,
+        Ok(Request::Use { tool }) => agent_commands::run(&mut link, &hub, Errand::Tool(tool)).await,
         Ok(Request::Deliver) => {
             let mut rested = hub.courier_rested.subscribe();
             hub.wake();
             rested.changed().await.map(|()| Reply::Done).context("the courier has stopped")
         }
-        Ok(Request::Stop) => courier::stop(&hub).await.map(|()| Reply::Done),
+        Ok(Request::Stop) => delivery::stop(&hub).await.map(|()| Reply::Done),
         Err(error) => Err(error),
     };
     link.send(&reply.unwrap_or_else(|error| Reply::Failed { error })).await

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::hub::Hub;
-use crate::model::agent::Bridge;
-use crate::model::pane::State;
+use super::context::Hub;
+use crate::model::agent::manifest::Bridge;
+use crate::model::agent::pane::State;
 
 const NOTICE: &str = "no hook of Sluice's has been heard, so only the agent's own restrictions keep this lane \
     read-only: refuse what it asks for in its pane";

@@ -10,9 +10,9 @@ use std::process::{Command, Stdio};
 
 use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand};
 
-use crate::model::error::{Context, Error, Result};
-use crate::model::lane::Tiling;
-use crate::model::pane::Address;
+use crate::model::agent::pane::Address;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::tiling::Tiling;
 use crate::process::env::Env;
 use crate::process::host::Host;
 use crate::process::lock::Lock;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::model::error::Result;
+use crate::model::base::error::Result;
 use crate::process::host::{self, Host};
 use crate::process::lock::Lock;
 use crate::process::{self, Signal, marked};

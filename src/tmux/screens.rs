@@ -8,7 +8,7 @@ use std::process::Stdio;
 use tmux_interface::CapturePane;
 
 use super::{Server, Size, quote, sequence, text, words};
-use crate::model::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Result};
 
 impl Server {
     /// What the pane shows, with its colour sequences.

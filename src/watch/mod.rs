@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 pub use self::trees::{Touch, Trees};
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 /// Calls back while it lives.
 pub struct Watch(RecommendedWatcher);

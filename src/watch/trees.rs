@@ -7,7 +7,7 @@ use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{EventKind, EventKindMask, RecursiveMode};
 
 use super::Watch;
-use crate::model::error::{Context, Result};
+use crate::model::base::error::{Context, Result};
 
 /// inotify needs a watch for each folder. Elsewhere one watch covers a tree at no further cost.
 const BY_FOLDER: bool = cfg!(target_os = "linux");

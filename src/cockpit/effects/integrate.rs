@@ -3,17 +3,17 @@
 use super::Worker;
 use crate::cockpit::dialog::Confirm;
 use crate::cockpit::message::{Message, Verb};
-use crate::model::error::Result;
-use crate::model::ids::LaneId;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
+use crate::model::base::text;
 use crate::model::landing::{Order, Route};
-use crate::model::text;
-use crate::model::wording::Sentence;
-use crate::model::wording::Tone;
-use crate::ops::compare;
-use crate::ops::gc::{self, Holding};
-use crate::ops::job::Job;
-use crate::ops::sync::{self, OnConflict};
-use crate::ops::{Audience, inspect};
+use crate::ops::Audience;
+use crate::ops::landing::sync::{self, OnConflict};
+use crate::ops::lanes::gc::{self, Holding};
+use crate::ops::lanes::inspect;
+use crate::ops::project::job::Job;
+use crate::ops::review::compare;
+use crate::present::tone::{Sentence, Tone};
 
 impl Worker {
     pub(super) fn land(&self, orders: Vec<Order>) -> Result<Message> {

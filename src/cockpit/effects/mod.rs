@@ -8,23 +8,27 @@ use std::thread::JoinHandle;
 use super::dialog::Confirm;
 use super::form::Choices;
 use super::message::{Message, Post, Verb};
-use crate::model::error::{Error, Outcome, Result};
-use crate::model::history::Occasion;
-use crate::model::ids::{LaneId, MessageId};
-use crate::model::lane::Tiling;
-use crate::model::receipt::Asker;
-use crate::model::text;
-use crate::model::view::LaneView;
-use crate::model::wording::{self, Phrase, Tone};
-use crate::ops::check::{self, Selection};
-use crate::ops::configure::{self, Config};
-use crate::ops::flow::control;
-use crate::ops::job::{self, Job};
-use crate::ops::new_lane::{self, NewLane, Upon};
-use crate::ops::{
-    Audience, Place, Project, attach, close, gc, inspect, land, lead, panes, provenance, pull, rename,
-    replan, restore, resume, review, ritual, rules, send, sync, tasks,
-};
+use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::base::ids::{LaneId, MessageId};
+use crate::model::base::text;
+use crate::model::base::tiling::Tiling;
+use crate::model::evidence::receipt::Asker;
+use crate::model::lane::history::Occasion;
+use crate::model::status::view::LaneView;
+use crate::ops::agents::{leases, resume, rules, send};
+use crate::ops::checks::check::{self, Selection};
+use crate::ops::checks::replan;
+use crate::ops::landing::{land, pull, sync};
+use crate::ops::lanes::new_lane::{self, NewLane, Upon};
+use crate::ops::lanes::{attach, close, gc, inspect, panes, rename, restore, tasks};
+use crate::ops::project::configure::{self, Config};
+use crate::ops::project::job::{self, Job};
+use crate::ops::review::{self, provenance};
+use crate::ops::workflows::flow::control;
+use crate::ops::workflows::ritual;
+use crate::ops::{Audience, Place, Project};
+use crate::present::tone::{Phrase, Tone};
+use crate::present::wording;
 use crate::tmux::Size;
 
 pub struct Effects {
@@ -262,7 +266,7 @@ impl Worker {
             Verb::DiffLanes(a, b) => self.diff_lanes(a, b)?,
             Verb::EndLease(lane) => news(
                 Tone::Plain,
-                if lead::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
+                if leases::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
             ),
             Verb::Goal(text) => self
                 .job_then(&Job::Goal { text: text.clone() }, |outcome| match outcome {

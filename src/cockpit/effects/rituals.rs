@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::Worker;
 use crate::cockpit::dialog::Confirm;
 use crate::cockpit::message::{Message, Verb};
-use crate::model::error::Result;
-use crate::model::wording::Tone;
-use crate::ops::library::Found;
-use crate::ops::{Audience, ritual};
+use crate::model::base::error::Result;
+use crate::ops::Audience;
+use crate::ops::project::catalog::Found;
+use crate::ops::workflows::ritual;
+use crate::present::tone::Tone;
 
 impl Worker {
     pub(super) fn ritual(&self, found: Box<Found>, given: BTreeMap<String, String>) -> Result<Message> {

@@ -11,9 +11,9 @@ use super::page::{Page, remark};
 use crate::cockpit::browse::{DiffKey, Form, Row};
 use crate::cockpit::message::{Message, Post};
 use crate::git::{Blob, Repo, Scratch};
-use crate::model::change::{self, DiffLine, Side};
-use crate::model::error::{Error, Result};
-use crate::model::text;
+use crate::model::base::change::{self, DiffLine, Side};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
 
 const LARGEST_FILE: u64 = 4 << 20;
 

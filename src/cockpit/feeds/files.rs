@@ -7,8 +7,8 @@ use super::Contents;
 use crate::cockpit::browse::FilesKey;
 use crate::cockpit::message::{Message, Post};
 use crate::git::Repo;
-use crate::model::files;
-use crate::model::ids::TreeId;
+use crate::model::base::files;
+use crate::model::base::ids::TreeId;
 
 pub fn start(common_dir: PathBuf, contents: Contents, post: Post) -> mpsc::Sender<FilesKey> {
     let (sender, keys) = mpsc::channel::<FilesKey>();

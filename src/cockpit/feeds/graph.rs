@@ -5,9 +5,9 @@ use std::sync::{Arc, mpsc};
 use crate::cockpit::graph::{GraphKey, Shown};
 use crate::cockpit::message::{Message, Post};
 use crate::model::workflow::graph::Graph;
-use crate::model::workflow::layout::{Density, Drawing};
 use crate::ops::Place;
-use crate::ops::flow::{self, Flow};
+use crate::ops::workflows::flow::{self, Flow};
+use crate::present::workflow::layout::{Density, Drawing};
 
 pub fn start(place: Place, post: Post) -> mpsc::Sender<GraphKey> {
     let (sender, keys) = mpsc::channel::<GraphKey>();

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use super::Contents;
 use crate::cockpit::message::{Message, Post};
 use crate::git;
-use crate::model::error::{Error, Result};
-use crate::model::ids::{CommitId, LaneId};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, LaneId};
 use crate::model::lane::{Isolation, Lane, Phase};
 use crate::ops::Project;
-use crate::ops::inspect::{self, Content};
+use crate::ops::lanes::inspect::{self, Content};
 use crate::watch::{Touch, Trees};
 
 /// Edits come in bursts.

@@ -1,7 +1,7 @@
 //! Where the cockpit's news comes from. Each feed sleeps until something happens.
 
+mod approval_server;
 mod checkout;
-mod desk;
 mod diffs;
 mod files;
 mod graph;
@@ -15,23 +15,22 @@ mod roster;
 mod wall;
 
 use super::board::{Board, Row};
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-
-use tokio::sync::{broadcast, watch};
-
 use super::browse::{DiffKey, FilesKey};
 use super::graph::GraphKey;
 use super::message::Post;
 use super::state::{State, Tab};
 use super::view;
-use crate::model::approval::Decision;
-use crate::model::error::Result;
-use crate::model::ids::LaneId;
-use crate::model::pane::Address;
-use crate::model::view::LaneView;
+use crate::model::agent::approval::Decision;
+use crate::model::agent::pane::Address;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
+use crate::model::status::view::LaneView;
 use crate::ops::Project;
-use crate::ops::inspect::Content;
+use crate::ops::lanes::inspect::Content;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+
+use tokio::sync::{broadcast, watch};
 
 /// Each lane's latest snapshot. A diff is drawn from objects that last only as long as that does.
 #[derive(Clone, Default)]
@@ -62,7 +61,7 @@ pub struct Feeds {
 
 impl Feeds {
     pub fn start(project: &Project, post: Post) -> Result<Self> {
-        let decisions = desk::start(project, post.clone())?;
+        let decisions = approval_server::start(project, post.clone())?;
         let contents = Contents::default();
         let radar = radar::start(project.place.open()?, contents.clone(), post.clone());
         let inspector = inspector::start(project.place.open()?, contents.clone(), radar, post.clone());

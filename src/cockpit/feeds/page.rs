@@ -9,9 +9,9 @@ use super::highlight::Highlighter;
 use crate::cockpit::browse::{DiffKey, Form, Row};
 use crate::cockpit::view::wrap;
 use crate::config::Theme;
-use crate::model::change::{self, DiffLine, Side};
-use crate::model::comment::Spot;
-use crate::model::text;
+use crate::model::base::change::{self, DiffLine, Side};
+use crate::model::base::text;
+use crate::model::lane::comment::Spot;
 
 const WIDEST_LINE: usize = 2_000;
 const MOST_ROWS: usize = 20_000;

@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::cockpit::message::{Message, Post};
 use crate::ipc::{Link, Reply, Request};
-use crate::model::error::{Error, Result};
-use crate::model::ids::{LaneId, Timestamp};
-use crate::model::pane::Address;
-use crate::model::text;
+use crate::model::agent::pane::Address;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, Timestamp};
+use crate::model::base::text;
 use crate::process::host::Host;
 use crate::tmux::{Server, Size};
 

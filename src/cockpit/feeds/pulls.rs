@@ -4,8 +4,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::cockpit::message::{Message, Post};
-use crate::model::ids::LaneId;
-use crate::ops::{Audience, Place, pull};
+use crate::model::base::ids::LaneId;
+use crate::ops::landing::pull;
+use crate::ops::{Audience, Place};
 
 const GAP: Duration = Duration::from_secs(60);
 

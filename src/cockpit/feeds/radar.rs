@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::Contents;
 use crate::cockpit::message::{Message, Post};
+use crate::model::landing::radar::Outlook;
 use crate::model::lane::Lane;
-use crate::model::radar::Outlook;
 use crate::ops::Project;
-use crate::ops::radar::Radar;
+use crate::ops::landing::radar::Radar;
 
 /// It rests this many times as long as a sweep took.
 const REST: u32 = 4;

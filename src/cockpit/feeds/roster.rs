@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use super::inspector::Job;
 use crate::cockpit::message::{Message, Post, Roster};
-use crate::model::error::Result;
-use crate::model::ids::{LaneId, Revision};
-use crate::model::view::Standing;
-use crate::ops::configure::Config;
-use crate::ops::{Project, gc, inspect};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{LaneId, Revision};
+use crate::model::status::view::Standing;
+use crate::ops::Project;
+use crate::ops::lanes::{gc, inspect};
+use crate::ops::project::configure::Config;
 use crate::store::Listed;
 use crate::watch::Watch;
 

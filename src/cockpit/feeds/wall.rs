@@ -9,9 +9,9 @@ use tokio::task::JoinSet;
 use super::preview::{self, LOOK_GAP};
 use crate::cockpit::message::{Message, Post};
 use crate::ipc::{Link, Reply, Request};
-use crate::model::error::Result;
-use crate::model::ids::LaneId;
-use crate::model::pane::Address;
+use crate::model::agent::pane::Address;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
 use crate::process::host::Host;
 use crate::tmux::Server;
 

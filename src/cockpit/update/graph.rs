@@ -8,14 +8,15 @@ use crate::cockpit::inbox::Card;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
 use crate::cockpit::view;
-use crate::model::approval::{Answer, Ask, Decision, Form, Subject};
-use crate::model::ids::{RunId, Timestamp};
-use crate::model::wording::Tone;
+use crate::model::agent::approval::{Answer, Ask, Decision, Form, Subject};
+use crate::model::base::ids::{RunId, Timestamp};
+use crate::model::workflow::Question;
 use crate::model::workflow::event::RunState;
-use crate::model::workflow::layout::Density;
 use crate::model::workflow::summary::OpenQuestion;
-use crate::model::workflow::{Question, mermaid, picture};
-use crate::ops::flow::control::Resumption;
+use crate::ops::workflows::flow::control::Resumption;
+use crate::present::tone::Tone;
+use crate::present::workflow::layout::Density;
+use crate::present::workflow::{mermaid, picture};
 
 /// `None` if the action means here what it does anywhere.
 pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {

@@ -11,9 +11,9 @@ use crate::cockpit::form::NewLaneForm;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view::{self, Hit};
-use crate::model::task::TaskStatus;
-use crate::model::text;
-use crate::ops::land::Wishes;
+use crate::model::base::text;
+use crate::model::lane::task::TaskStatus;
+use crate::ops::landing::land::Wishes;
 use crate::tmux::Size;
 
 pub fn input(state: &mut State, event: Event) -> Option<Effect> {

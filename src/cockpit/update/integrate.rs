@@ -6,10 +6,10 @@ use crate::cockpit::dialog::{Confirm, Dialog, Wanted};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
-use crate::model::wording::Tone;
-use crate::ops::land::Wishes;
-use crate::ops::new_lane::Upon;
-use crate::ops::sync::OnConflict;
+use crate::ops::landing::land::Wishes;
+use crate::ops::landing::sync::OnConflict;
+use crate::ops::lanes::new_lane::Upon;
+use crate::present::tone::Tone;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     let verb = match action {

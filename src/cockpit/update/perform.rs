@@ -1,24 +1,24 @@
 //! What each action does to the state.
 
-use crate::cockpit::board::{ProjectNo, Row};
-use crate::cockpit::compare::{self, Compare};
-use std::collections::HashMap;
-
 use super::review::{self, turn_file};
 use super::{graph, integrate};
 use crate::cockpit::actions::Action;
+use crate::cockpit::board::{ProjectNo, Row};
+use crate::cockpit::compare::{self, Compare};
 use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view;
-use crate::model::attention::Attention;
-use crate::model::lane::{Showing, Tiling};
-use crate::model::wording::Tone;
-use crate::ops::close;
-use crate::ops::new_lane::Upon;
-use crate::ops::resume::Start;
+use crate::model::base::tiling::Tiling;
+use crate::model::lane::Showing;
+use crate::model::status::attention::Attention;
+use crate::ops::agents::resume::Start;
+use crate::ops::lanes::close;
+use crate::ops::lanes::new_lane::Upon;
+use crate::present::tone::Tone;
+use std::collections::HashMap;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     graph::perform(state, action).unwrap_or_else(|| anywhere(state, action))

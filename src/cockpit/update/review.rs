@@ -5,10 +5,10 @@ use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{Confirm, Dialog, LogView};
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::{State, Tab};
-use crate::model::comment::Comment;
-use crate::model::ledger::Reading;
-use crate::model::wording::Tone;
-use crate::ops::provenance;
+use crate::model::evidence::ledger::Reading;
+use crate::model::lane::comment::Comment;
+use crate::ops::review::provenance;
+use crate::present::tone::Tone;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     let view = state.lane()?;

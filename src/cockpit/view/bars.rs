@@ -10,12 +10,12 @@ use super::prose;
 use crate::cockpit::actions::{ACTIONS, Action, IN_THE_GRAPH};
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::state::{State, Tab};
-use crate::model::attention::Tally;
-use crate::model::ledger::Reading;
-use crate::model::pane::State as AgentState;
-use crate::model::text;
-use crate::model::wording::Tone;
+use crate::model::agent::pane::State as AgentState;
+use crate::model::base::text;
+use crate::model::evidence::ledger::Reading;
+use crate::model::status::attention::Tally;
 use crate::model::workflow::event::{Ending, RunState};
+use crate::present::tone::Tone;
 
 pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
     let closed = state.views().filter(|view| view.lane().is_closed()).count();

@@ -9,10 +9,10 @@ use ratatui::widgets::{Block, Borders, Widget};
 use super::{put, tabs, window};
 use crate::cockpit::browse::Row;
 use crate::cockpit::state::{State, Tab};
-use crate::model::change::FileChange;
-use crate::model::files::FileRow;
-use crate::model::text;
-use crate::model::view::LaneView;
+use crate::model::base::change::FileChange;
+use crate::model::base::files::FileRow;
+use crate::model::base::text;
+use crate::model::status::view::LaneView;
 
 /// Narrower than this, a diff needs all the room, and its heading says which file it is.
 const WIDE: u16 = 110;

@@ -6,8 +6,9 @@ use ratatui::text::{Line, Span};
 use super::{dialogs, prose, window};
 use crate::cockpit::compare::{self, Compare};
 use crate::cockpit::state::State;
-use crate::model::wording::Tone;
-use crate::model::{comparison, text};
+use crate::model::base::text;
+use crate::present::comparison;
+use crate::present::tone::Tone;
 
 const NARROWEST: usize = 16;
 

@@ -10,11 +10,11 @@ use super::{form, inbox, lists, prose, put, window};
 use crate::cockpit::actions::{ACTIONS, Action, Entry};
 use crate::cockpit::dialog::{Dialog, Palette, Wanted};
 use crate::cockpit::state::State;
-use crate::model::comment::Comment;
-use crate::model::error::Error;
-use crate::model::text;
-use crate::model::wording::{Sentence, Tone};
-use crate::ops::land;
+use crate::model::base::error::Error;
+use crate::model::base::text;
+use crate::model::lane::comment::Comment;
+use crate::ops::landing::land;
+use crate::present::tone::{Sentence, Tone};
 
 const WIDEST: u16 = 100;
 const HELP_KEYS: usize = 8;

@@ -1,18 +1,17 @@
 //! Draws the new-lane dialog.
 
-use crate::model::sandbox::Sandbox;
+use super::{dialogs, prose, put};
+use crate::cockpit::form::{Focus, NewLaneForm};
+use crate::cockpit::state::State;
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::base::text;
+use crate::present::tone::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
-
-use super::{dialogs, prose, put};
-use crate::cockpit::form::{Focus, NewLaneForm};
-use crate::cockpit::state::State;
-use crate::model::name::LaneName;
-use crate::model::text;
-use crate::model::wording::Tone;
 
 const LABEL: usize = 9;
 

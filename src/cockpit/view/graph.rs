@@ -10,10 +10,10 @@ use super::{Hit, prose, put};
 use crate::cockpit::actions::Action;
 use crate::cockpit::graph::Shown;
 use crate::cockpit::state::State;
-use crate::model::text;
-use crate::model::wording::Tone;
-use crate::model::workflow::picture;
+use crate::model::base::text;
 use crate::model::workflow::run::NodeState;
+use crate::present::tone::Tone;
+use crate::present::workflow::picture;
 
 /// The heading, the drawing and the selected node's line.
 fn split(state: &State) -> [Rect; 3] {

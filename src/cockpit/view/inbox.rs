@@ -10,10 +10,11 @@ use super::{dialogs, prose, put, window};
 use crate::cockpit::dialog::Letter;
 use crate::cockpit::inbox::Card;
 use crate::cockpit::state::State;
-use crate::model::approval::{Form, Subject};
-use crate::model::text;
-use crate::model::wording::{self, Sentence, Tone};
-use crate::ops::rules::Listed;
+use crate::model::agent::approval::{Form, Subject};
+use crate::model::base::text;
+use crate::ops::agents::rules::Listed;
+use crate::present::tone::{Sentence, Tone};
+use crate::present::wording;
 
 fn content(state: &State, card: &Card) -> Vec<Line<'static>> {
     prose::lines(&wording::subject(&card.ask.subject), dialogs::inner_width(state))

@@ -8,8 +8,9 @@ use ratatui::text::{Line, Span};
 use super::{prose, put, window};
 use crate::cockpit::board::Row;
 use crate::cockpit::state::State;
-use crate::model::text;
-use crate::model::wording::{self, Phrase, Tone};
+use crate::model::base::text;
+use crate::present::tone::{Phrase, Tone};
+use crate::present::wording;
 
 const COLUMNS: usize = 9;
 const EVIDENCE: usize = 5;

@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use super::{dialogs, prose, put, window};
 use crate::cockpit::dialog::LogView;
 use crate::cockpit::state::State;
-use crate::model::text;
-use crate::ops::tasks::Listed;
+use crate::model::base::text;
+use crate::ops::lanes::tasks::Listed;
 
 fn lead(selected: bool) -> Span<'static> {
     if selected { "▌" } else { " " }.cyan()

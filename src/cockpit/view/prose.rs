@@ -3,8 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::model::text;
-use crate::model::wording::{Phrase, Sentence, Tone};
+use crate::model::base::text;
+use crate::present::tone::{Phrase, Sentence, Tone};
 
 /// Only the terminal's own colours, so that they suit a light background as well as a dark one.
 pub fn style(tone: Tone) -> Style {

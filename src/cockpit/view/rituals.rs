@@ -8,8 +8,8 @@ use super::{dialogs, prose, put, window};
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::State;
 use crate::config::Param;
-use crate::model::text;
-use crate::ops::ritual::Offer;
+use crate::model::base::text;
+use crate::ops::workflows::ritual::Offer;
 
 const LISTED: u16 = 7;
 

@@ -9,11 +9,12 @@ use ratatui::widgets::Widget;
 use super::{changes, lists, prose, put};
 use crate::cockpit::actions::Action;
 use crate::cockpit::state::{State, Tab};
-use crate::model::message::Fate;
-use crate::model::pane::State as AgentState;
-use crate::model::text;
-use crate::model::view::LaneView;
-use crate::model::wording::{self, Sentence, Tone};
+use crate::model::agent::message::Fate;
+use crate::model::agent::pane::State as AgentState;
+use crate::model::base::text;
+use crate::model::status::view::LaneView;
+use crate::present::tone::{Sentence, Tone};
+use crate::present::wording;
 
 const LEAD: &str = "──";
 

@@ -6,15 +6,15 @@ use super::*;
 use crate::cockpit::graph::{GraphKey, Shown};
 use crate::cockpit::message::{Message, Roster};
 use crate::config::Settings;
-use crate::model::ids::{CommitId, LaneId, RunId, Timestamp};
-use crate::model::ledger::Reading;
-use crate::model::pane::State as Agent;
-use crate::model::text;
-use crate::model::view::{LaneView, sample};
+use crate::model::agent::pane::State as Agent;
+use crate::model::base::ids::{CommitId, LaneId, RunId, Timestamp};
+use crate::model::base::text;
+use crate::model::evidence::ledger::Reading;
+use crate::model::status::view::{LaneView, sample};
 use crate::model::workflow::event::Ending;
-use crate::model::workflow::layout::{Density, Drawing};
 use crate::model::workflow::summary::Summary;
 use crate::model::workflow::tests::Rehearsal;
+use crate::present::workflow::layout::{Density, Drawing};
 use crate::tmux::Size;
 
 fn update(state: &mut State, message: Message) {

@@ -11,7 +11,7 @@ use crate::cockpit::actions::Action;
 use crate::cockpit::board::Row;
 use crate::cockpit::state::State;
 use crate::model::lane::Showing;
-use crate::model::wording;
+use crate::present::wording;
 
 /// The least that a pane is worth showing in.
 const TILE: (u16, u16) = (38, 7);

@@ -19,9 +19,9 @@ use serde::Serialize;
 
 use self::survey::Survey;
 use super::Settings;
-use crate::model::hook::Hook;
-use crate::model::plan::{Check, Definition, Plan};
-use crate::model::text;
+use crate::model::base::hook::Hook;
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Definition, Plan};
 use crate::process::env::Env;
 
 #[derive(Clone, Debug, Default, PartialEq)]

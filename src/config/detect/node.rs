@@ -4,8 +4,8 @@ use globset::GlobBuilder;
 use serde_json::Value;
 
 use super::{Candidate, Found, Survey, in_sequence, words};
-use crate::model::plan::{Check, Definition};
-use crate::model::text;
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Definition};
 
 const TEST_SCRIPTS: [&str; 4] = ["test", "test:ci", "test:run", "test:once"];
 const LINT_SCRIPTS: [&str; 3] = ["lint:check", "lint:ci", "lint"];

@@ -2,8 +2,8 @@
 
 use super::requirements::{Kind, List, Requirements};
 use super::{Found, Survey, words};
-use crate::model::test_files::file_name;
-use crate::model::text;
+use crate::model::base::text;
+use crate::model::evidence::test_files::file_name;
 
 const MANIFESTS: [&str; 7] =
     ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt", "manage.py"];

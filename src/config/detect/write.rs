@@ -3,9 +3,9 @@
 use toml_edit::{Array, DocumentMut};
 
 use super::Detected;
-use crate::model::error::{Context, Error, Result};
-use crate::model::plan::Check;
-use crate::model::text;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::text;
+use crate::model::evidence::plan::Check;
 
 const HEADING: &str =
     "# Sluice runs each check when an agent settles, and on the merged result of a landing.\n";

@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::{BUILT_IN, Known, read};
 use crate::config::Source;
-use crate::model::error::Result;
-use crate::model::plan::Check;
+use crate::model::base::error::Result;
+use crate::model::evidence::plan::Check;
 use crate::model::workflow::Workflow;
 
 fn parse(text: &str, given: &[(&str, &str)]) -> Result<Workflow> {

@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Onto, Opening, Plans, Saved, Showing, Unsynced};
-use crate::model::approval::{Answer, Subject};
-use crate::model::change::Side;
-use crate::model::comment::Comment;
-use crate::model::history::Occasion;
-use crate::model::hold::Acceptance;
-use crate::model::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TreeId};
+use super::comment::Comment;
+use super::history::Occasion;
+use super::lease::Lease;
+use super::{Onto, Opening, Plans, Saved, Showing, Unsynced};
+use crate::model::agent::approval::{Answer, Subject};
+use crate::model::agent::brief::Brief;
+use crate::model::agent::message::Fate;
+use crate::model::base::change::Side;
+use crate::model::base::ids::{CommitId, Digest, LaneId, MessageId, ReceiptId, TreeId};
+use crate::model::base::name::LaneName;
+use crate::model::evidence::hold::Acceptance;
+use crate::model::evidence::receipt::{End, Receipt};
+use crate::model::landing::pull::{Pull, Pushed};
 use crate::model::landing::{Landing, Order, Rejection, Step};
-use crate::model::lease::Lease;
-use crate::model::message::Fate;
-use crate::model::name::LaneName;
-use crate::model::pull::{Pull, Pushed};
-use crate::model::receipt::{End, Receipt};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", content = "data", rename_all = "snake_case")]

@@ -1,24 +1,28 @@
 //! A lane: the fold of its events.
 
+pub mod comment;
 mod event;
+pub mod history;
+pub mod lease;
 mod opening;
+pub mod task;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use self::comment::Comment;
 pub use self::event::{Answerer, Event};
-pub use self::opening::{Brief, Isolation, Opening, Plans, Provenance, Tiling};
-use super::change::Side;
-use super::comment::Comment;
-use super::error::{Error, Result};
-use super::ids::{CommitId, LaneId, Timestamp, TreeId};
+use self::lease::Lease;
+pub use self::opening::{Isolation, Opening, Plans, Provenance};
+use super::agent::message::Outbox;
+use super::base::change::Side;
+use super::base::error::{Error, Result};
+use super::base::ids::{CommitId, LaneId, Timestamp, TreeId};
+use super::evidence::plan::Plan;
+use super::landing::pull::{Pull, Pushed};
 use super::landing::{Attempt, Landing, Queued, Step};
-use super::lease::Lease;
-use super::message::Outbox;
-use super::plan::Plan;
-use super::pull::{Pull, Pushed};
 
 /// Where a pane is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::experiment::Enrolment;
-use crate::model::ids::{CommitId, LaneId, TaskId};
-use crate::model::name::LaneName;
-use crate::model::plan::Plan;
-use crate::model::sandbox::Sandbox;
+use crate::model::base::ids::{CommitId, LaneId, TaskId};
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::base::tiling::Tiling;
+use crate::model::evidence::plan::Plan;
+use crate::model::workflow::experiment::Enrolment;
 use crate::model::workflow::summary::Part;
 
 /// What is fixed when a lane opens.
@@ -42,7 +43,7 @@ pub struct Opening {
     /// What its terminal ran at the start, in place of a shell.
     #[serde(default)]
     pub command: Option<String>,
-    #[serde(flatten, with = "crate::model::sandbox::stored")]
+    #[serde(flatten, with = "crate::model::base::sandbox::stored")]
     pub sandbox: Option<Sandbox>,
     #[serde(default)]
     pub trial: Option<Box<Enrolment>>,
@@ -58,23 +59,6 @@ pub enum Isolation {
     Shared(LaneId, Tiling),
     /// The operator's checkout.
     None,
-}
-
-/// How the panes of a lane share its window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tiling {
-    /// The first on the left, and the others one above another beside it.
-    #[default]
-    Main,
-    Columns,
-    Rows,
-    Tiled,
-}
-
-impl Tiling {
-    pub const ALL: [(&str, Self); 4] =
-        [("main", Self::Main), ("columns", Self::Columns), ("rows", Self::Rows), ("tiled", Self::Tiled)];
 }
 
 /// How much of a lane Sluice made. It takes away nothing else.
@@ -95,12 +79,4 @@ pub struct Plans {
     pub own: Plan,
     /// That, with the project's checks. This is what the lane is held to.
     pub whole: Plan,
-}
-
-/// What an agent is told at its start.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Brief {
-    pub text: String,
-    /// Without a prompt an agent is started with no first message.
-    pub prompted: bool,
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::event::{Checked, Ending};
 use super::run::Run;
 use super::{Disclosure, Kind, TaskNode};
-use crate::model::report::Scalar;
-use crate::model::text;
+use crate::model::base::text;
+use crate::model::evidence::report::Scalar;
 
 impl Run {
     /// For a new conversation: the task, and all that a turn is told.

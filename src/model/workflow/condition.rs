@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::report::Scalar;
+use crate::model::evidence::report::Scalar;
 
 const DEEPEST: usize = 32;
 
@@ -338,7 +338,7 @@ mod tests {
             b"review.text contains \"ok\"",
         ];
         assert!(Condition::try_from(String::from_utf8_lossy(samples[0]).into_owned()).is_ok());
-        crate::model::mutants::fuzz(&samples, |bytes| {
+        crate::model::base::fuzz_inputs::fuzz(&samples, |bytes| {
             let Ok(condition) = Condition::try_from(String::from_utf8_lossy(bytes).into_owned()) else {
                 return;
             };

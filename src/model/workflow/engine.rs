@@ -9,8 +9,8 @@ use super::graph::Graph;
 use super::loops::{LoopPhase, LoopStop};
 use super::run::{Code, Delivery, NodeState, Run};
 use super::{Disclosure, Kind};
-use crate::model::ids::{CommitId, Timestamp};
-use crate::model::plan::{Check, Globs, When};
+use crate::model::base::ids::{CommitId, Timestamp};
+use crate::model::evidence::plan::{Check, Globs, When};
 
 impl Run {
     pub fn next(&self, now: Timestamp) -> Option<RunEvent> {

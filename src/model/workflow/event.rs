@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Workflow;
 use super::loops::{Evaluation, LoopStop};
-use crate::model::ids::{CommitId, LaneId, ReceiptId};
-use crate::model::report::Scalar;
-use crate::model::wording::Tone;
+use crate::model::base::ids::{CommitId, LaneId, ReceiptId};
+use crate::model::evidence::report::Scalar;
 
 /// Tells one start of a node from every other. Word about an older one is not heard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -144,11 +143,6 @@ pub struct Checked {
 impl RunState {
     pub fn word(self) -> &'static str {
         ["running", "paused", "blocked", "succeeded", "failed", "cancelled", "out of budget"][self as usize]
-    }
-
-    pub fn tone(self) -> Tone {
-        [Tone::Active, Tone::Doubt, Tone::Doubt, Tone::Good, Tone::Bad, Tone::Faint, Tone::Doubt]
-            [self as usize]
     }
 
     pub fn has_ended(self) -> bool {

@@ -8,7 +8,7 @@ use super::condition::Condition;
 use super::event::{Checked, RunEvent};
 use super::run::{Code, NodeState, Run, Slot};
 use super::{Aim, Kind, OnFailure};
-use crate::model::report::Scalar;
+use crate::model::evidence::report::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,14 +4,12 @@ pub mod briefing;
 pub mod condition;
 pub mod engine;
 pub mod event;
-pub mod explain;
+pub mod experiment;
 pub mod graph;
 mod iterating;
-pub mod layout;
 pub mod loops;
-pub mod mermaid;
-pub mod picture;
 pub mod revision;
+pub mod ritual;
 pub mod run;
 pub mod summary;
 pub mod validate;
@@ -23,7 +21,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::condition::{Condition, Fact};
-use crate::model::plan::{Check, Criterion, Globs};
+use super::evidence::plan::{Check, Criterion, Globs};
 
 pub const MOST_NODES: usize = 2_000;
 

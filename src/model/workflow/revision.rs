@@ -8,7 +8,7 @@ use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
 use super::run::{NodeState, Run, Slot};
 use super::{Budget, Kind, Loop, OnFailure, Workflow};
-use crate::model::error::{Error, Result};
+use crate::model::base::error::{Error, Result};
 
 /// Whether the node is in both, with the same work and the same checks on it.
 pub(super) fn does_the_same(old: &Graph, new: &Graph, id: &str) -> bool {

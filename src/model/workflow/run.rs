@@ -10,10 +10,10 @@ use super::event::{Checked, Ending, RunEvent, RunState, Ticket};
 use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
 use super::{Budget, Kind, Purpose, Workflow};
-use crate::model::ids::{CommitId, LaneId, Timestamp};
-use crate::model::plan::{Check, Globs};
-use crate::model::report::Scalar;
-use crate::model::text;
+use crate::model::base::ids::{CommitId, LaneId, Timestamp};
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Globs};
+use crate::model::evidence::report::Scalar;
 
 /// Commits whose merge is the code.
 pub type Code = Vec<CommitId>;
@@ -388,7 +388,7 @@ impl Run {
         self.consider(self.graph.dependants[at].iter().copied().collect());
     }
 
-    pub(super) fn is_met(&self, need: usize, at: usize) -> bool {
+    pub fn is_met(&self, need: usize, at: usize) -> bool {
         let decided = || matches!(self.slots[need].state, NodeState::Succeeded | NodeState::Skipped);
         self.graph.loop_between(need, at).map_or_else(decided, |each| self.is_through(each))
     }

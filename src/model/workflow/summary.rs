@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::event::{RunState, Ticket};
 use super::run::{NodeState, Run};
 use super::{Kind, Question};
-use crate::model::ids::RunId;
-use crate::model::pane::State;
+use crate::model::agent::pane::State;
+use crate::model::base::ids::RunId;
 
 /// Marks a lane as opened for one node of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use super::condition::{Condition, Fact, Type};
 use super::graph::Graph;
 use super::{Kind, Loop};
-use crate::model::report::Format;
-use crate::model::text;
+use crate::model::base::text;
+use crate::model::evidence::report::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Owner {

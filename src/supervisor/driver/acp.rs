@@ -14,13 +14,13 @@ use tokio::sync::{Notify, mpsc};
 
 use super::{Input, Pipes, Stage, gone, next_line};
 use crate::ipc::Request;
-use crate::model::approval::{self, Answer};
-use crate::model::error::{Error, Result};
-use crate::model::ids::MessageId;
-use crate::model::pane::Usage;
-use crate::model::signal::Signal;
-use crate::model::tracker::Report;
-use crate::model::wording::Tone;
+use crate::model::agent::approval::{self, Answer};
+use crate::model::agent::pane::Usage;
+use crate::model::agent::signal::Signal;
+use crate::model::agent::tracker::Report;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::MessageId;
+use crate::present::tone::Tone;
 
 #[derive(Clone)]
 struct Session {

@@ -15,12 +15,12 @@ use tokio::sync::mpsc;
 use self::transcript::Transcript;
 use crate::agents::wiring::{self, Lane};
 use crate::ipc::{Connection, Link, Reply, Request, next_line};
-use crate::model::approval::Answer;
-use crate::model::error::{Context, Error, Result};
-use crate::model::ids::MessageId;
-use crate::model::signal::{Order, Signal};
-use crate::model::tracker::Report;
-use crate::model::wording::Tone;
+use crate::model::agent::approval::Answer;
+use crate::model::agent::signal::{Order, Signal};
+use crate::model::agent::tracker::Report;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::MessageId;
+use crate::present::tone::Tone;
 use crate::process::env::{self, Env};
 use crate::process::pty;
 

@@ -12,13 +12,13 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Input, Pipes, Stage, gone, next_line};
 use crate::ipc::Request;
-use crate::model::approval::{Answer, Form};
-use crate::model::error::{Error, Result};
-use crate::model::ids::MessageId;
-use crate::model::pane::Usage;
-use crate::model::signal::Signal;
-use crate::model::tracker::Report;
-use crate::model::wording::Tone;
+use crate::model::agent::approval::{Answer, Form};
+use crate::model::agent::pane::Usage;
+use crate::model::agent::signal::Signal;
+use crate::model::agent::tracker::Report;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::MessageId;
+use crate::present::tone::Tone;
 
 const ACKNOWLEDGEMENT: Duration = Duration::from_secs(15);
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::mpsc;
 
 use super::Input;
-use crate::model::text;
-use crate::model::wording::Tone;
+use crate::model::base::text;
+use crate::present::tone::Tone;
 
 const RESULT_LINES: usize = 6;
 const CLEAR_LINE: &str = "\r\x1b[K";

@@ -7,8 +7,8 @@ use super::condition::Fact;
 use super::event::{Checked, Ending, RunEvent};
 use super::run::Run;
 use super::{CheckNode, Gate, Kind, Loop, Node, TaskNode, Workflow};
-use crate::model::ids::{CommitId, Timestamp};
-use crate::model::report::Scalar;
+use crate::model::base::ids::{CommitId, Timestamp};
+use crate::model::evidence::report::Scalar;
 
 fn words(list: &str) -> Vec<String> {
     list.split_whitespace().map(String::from).collect()

@@ -6,13 +6,14 @@ use proptest::prelude::any;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use super::{Rehearsal, check, gate, made, measured, node, repeat, task};
-use crate::model::ids::{CommitId, Timestamp};
-use crate::model::report::{Declared, Format};
+use crate::model::base::ids::{CommitId, Timestamp};
+use crate::model::evidence::report::{Declared, Format};
 use crate::model::workflow::event::{Checked, Ending, RunEvent, RunState};
 use crate::model::workflow::graph::Graph;
-use crate::model::workflow::layout::{DOWN, Density, Drawing, Item, LEFT, RIGHT, UP};
 use crate::model::workflow::run::{NodeState, Run};
-use crate::model::workflow::{Budget, Kind, Loop, OnFailure, Question, Retry, Workflow, picture, validate};
+use crate::model::workflow::{Budget, Kind, Loop, OnFailure, Question, Retry, Workflow, validate};
+use crate::present::workflow::layout::{DOWN, Density, Drawing, Item, LEFT, RIGHT, UP};
+use crate::present::workflow::picture;
 
 /// A tape of choices, which shrinks well. Past its end every choice is the first.
 struct Dice(std::vec::IntoIter<u8>);

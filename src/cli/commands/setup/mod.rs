@@ -1,0 +1,8 @@
+//! The commands that set Sluice and a project up.
+
+pub mod demo;
+pub mod doctor;
+pub mod init;
+pub mod project;
+pub mod reference;
+pub mod trust;

@@ -1,0 +1,14 @@
+//! Agents: how they start, what they report, and what they may do.
+
+pub mod approval;
+pub mod brief;
+pub mod control;
+pub mod git_guard;
+pub mod manifest;
+pub mod message;
+pub mod pane;
+pub mod rule;
+pub mod signal;
+pub mod timeline;
+pub mod tracker;
+pub mod typing;

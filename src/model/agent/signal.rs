@@ -1,0 +1,49 @@
+//! What passes between a supervisor and the bridge in its agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::pane::Usage;
+use super::tracker::Report;
+use crate::model::base::ids::MessageId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "signal", content = "data", rename_all = "snake_case")]
+pub enum Signal {
+    Report(Report),
+    Session(String),
+    Usage(Usage),
+    /// Its last message of a turn.
+    Claim(String),
+    Accepted(MessageId),
+    Refused {
+        id: MessageId,
+        reason: String,
+    },
+    /// So any request about it was answered in the pane.
+    ToolRan {
+        name: String,
+        input: serde_json::Value,
+    },
+    /// For the timeline.
+    ToolCalled {
+        id: String,
+        name: String,
+        input: serde_json::Value,
+    },
+    ToolReturned {
+        id: String,
+        failed: Option<bool>,
+        result: serde_json::Value,
+    },
+    Lost(String),
+    /// The jobs that it left running at the end of its turn.
+    BackgroundJobs(Vec<String>),
+    WorkingDirectory(std::path::PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "order", rename_all = "snake_case")]
+pub enum Order {
+    Message { id: MessageId, text: String, steer: bool },
+    Stop,
+}

@@ -1,0 +1,17 @@
+//! The types that every other part of the model builds on.
+
+pub mod change;
+pub mod error;
+pub mod files;
+#[cfg(test)]
+pub mod fuzz_inputs;
+pub mod hook;
+pub mod ids;
+pub mod name;
+pub mod ports;
+pub mod sandbox;
+pub mod secrets;
+pub mod snapshot;
+pub mod statistics;
+pub mod text;
+pub mod tiling;

@@ -1,0 +1,108 @@
+//! Which lanes can be checked together, and how a failure among them is narrowed down.
+
+use crate::model::base::error::Result;
+use crate::model::evidence::plan::{Check, Plan};
+use crate::model::evidence::test_files;
+
+pub const CONFIG: &str = ".sluice/config.toml";
+
+/// One lane of a batch, as far as these rules care.
+#[derive(Clone, Copy)]
+pub struct Entrant<'a> {
+    pub plan: &'a Plan,
+    pub changed: &'a [String],
+    /// It is overridden, or already has something against it.
+    pub exceptional: bool,
+    /// The existing tests and runners that it changed, which the base's versions must judge.
+    pub edited_tests: &'a [String],
+}
+
+impl Entrant<'_> {
+    fn is_ordinary(&self) -> bool {
+        // What a git assertion says of one lane's changes, it does not say of several.
+        let asserts = |check: &Check| check.definition.is_about_git() && !check.definition.is_about_head();
+        // A changed runner could hide the failure of a test that another lane of the batch adds.
+        let changes_a_runner =
+            self.edited_tests.iter().any(|path| !test_files::is_test(path) || test_files::is_runner(path));
+        !self.exceptional && !changes_a_runner && !self.plan.checks.iter().any(asserts)
+    }
+}
+
+/// Whether one verdict on `batch` with `next` would mean what a verdict on each in turn does.
+pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
+    let all = || batch.iter().chain([&next]);
+    let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
+    let brings_rules = batch.iter().any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
+    let sound = |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
+    // Putting a test back for one lane must not take out what another lane did to it.
+    let meet = |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
+    let shares_a_test = batch.iter().any(|entrant| meet(entrant, &next) || meet(&next, entrant));
+    batch.is_empty() || (!brings_rules && !shares_a_test && all().all(sound))
+}
+
+/// The longest prefix that was seen to pass, and what was wrong with the one after it.
+pub struct Split<Pass, Fail> {
+    pub good: Option<(usize, Pass)>,
+    pub bad: Option<(usize, Fail)>,
+}
+
+/// Tries all `count` lanes, and after a failure prefixes of them. `judge` is given a prefix's length.
+pub fn bisect<Pass, Fail>(
+    count: usize,
+    mut judge: impl FnMut(usize) -> Result<Result<Pass, Fail>>,
+) -> Result<Split<Pass, Fail>> {
+    let (mut split, mut next) = (Split { good: None, bad: None }, count);
+    loop {
+        match judge(next)? {
+            Ok(pass) => split.good = Some((next, pass)),
+            Err(fail) => split.bad = Some((next, fail)),
+        }
+        let good = split.good.as_ref().map_or(0, |(length, _)| *length);
+        match &split.bad {
+            Some((bad, _)) if bad - good > 1 => next = good.midpoint(*bad),
+            _ => return Ok(split),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::evidence::plan::Globs;
+
+    #[test]
+    fn the_first_bad_lane_is_found_in_logarithmically_many_runs() {
+        for count in 1..=33_usize {
+            for bad in 1..=count + 1 {
+                let mut runs = 0;
+                let split = bisect(count, |length| {
+                    runs += 1;
+                    Ok(if length < bad { Ok(length) } else { Err(length) })
+                })
+                .unwrap();
+                assert_eq!(split.good, (bad > 1).then_some((bad - 1, bad - 1)));
+                assert_eq!(split.bad, (bad <= count).then_some((bad, bad)));
+                assert!(runs <= if bad > count { 1 } else { 1 + count.next_power_of_two().ilog2() });
+            }
+        }
+    }
+
+    #[test]
+    fn lanes_whose_rules_touch_each_other_are_checked_apart() {
+        let (open, guarded) =
+            (Plan::default(), Plan { protect: Globs(vec!["gold".into()]), ..Plan::default() });
+        let [code, gold, config] = ["code", "gold/1", CONFIG].map(|path| [path.to_owned()]);
+        let lane = |plan, changed| Entrant { plan, changed, exceptional: false, edited_tests: &[] };
+        assert!(can_join(&[lane(&guarded, &code)], lane(&open, &config)));
+        assert!(!can_join(&[lane(&guarded, &code)], lane(&open, &gold)));
+        assert!(!can_join(&[lane(&open, &config)], lane(&open, &code)));
+        assert!(!can_join(&[lane(&open, &code)], Entrant { exceptional: true, ..lane(&open, &gold) }));
+        assert!(can_join(&[], lane(&guarded, &gold)));
+
+        let [test, runner] = ["tests/a.py", "Makefile"].map(|path| [path.to_owned()]);
+        let editing = |paths| Entrant { edited_tests: paths, ..lane(&open, paths) };
+        assert!(can_join(&[lane(&open, &code)], editing(&test)));
+        assert!(!can_join(&[lane(&open, &test)], editing(&test)));
+        assert!(!can_join(&[lane(&open, &code)], editing(&runner)));
+    }
+}

@@ -1,0 +1,115 @@
+//! What stands between a lane and its base, and between lanes.
+
+use std::collections::BTreeSet;
+
+use crate::model::base::change::{self, FileChange};
+use crate::model::base::ids::LaneId;
+use crate::model::base::text;
+
+/// How a lane's present content would merge.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outlook {
+    /// The paths in which it conflicts with its base.
+    pub base: Vec<String>,
+    pub lanes: Vec<Clash>,
+    /// Merging would add nothing: its changes reached the base some other way.
+    pub absorbed: bool,
+    /// The lane under it in a stack that has to land first.
+    pub waits_for: Option<String>,
+    /// The branch that it was to land on has been deleted.
+    pub base_is_gone: bool,
+    /// Why a merge could not be tried.
+    pub unknown: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clash {
+    pub lane: LaneId,
+    pub name: String,
+    pub paths: Vec<String>,
+    /// Both attempt the same task, so only one of them is meant to land.
+    pub rival: bool,
+}
+
+/// The paths that a set of changes touches, arranged to tell quickly whether another set can conflict with it.
+#[derive(Debug, Default)]
+pub struct Footprint {
+    paths: BTreeSet<String>,
+    /// Every folder above those paths.
+    folders: BTreeSet<String>,
+    /// Folders that files were renamed out of. git moves what the other side added to one.
+    left: BTreeSet<String>,
+}
+
+fn folders_above(path: &str) -> impl Iterator<Item = String> {
+    path.match_indices('/').map(|(end, _)| path[..end].to_owned())
+}
+
+impl Footprint {
+    pub fn of(changes: &[FileChange]) -> Self {
+        let paths: BTreeSet<_> = change::paths(changes).into_iter().collect();
+        let renamed = changes.iter().filter_map(|change| Some((change.from.as_deref()?, &change.path)));
+        let left = renamed.flat_map(|(from, to)| {
+            folders_above(from).filter(move |folder| !to.starts_with(&format!("{folder}/")))
+        });
+        Self {
+            folders: paths.iter().flat_map(|path| folders_above(path)).collect(),
+            left: left.collect(),
+            paths,
+        }
+    }
+
+    pub fn can_collide(&self, other: &Self) -> bool {
+        let one_way =
+            |a: &Self, b: &Self| !a.paths.is_disjoint(&b.folders) || !a.left.is_disjoint(&b.folders);
+        !self.paths.is_disjoint(&other.paths) || one_way(self, other) || one_way(other, self)
+    }
+}
+
+impl Outlook {
+    /// A few words for a lane's row.
+    pub fn remark(&self, base: &str) -> Option<String> {
+        if self.base_is_gone {
+            return Some(format!("its base {base} is gone"));
+        }
+        let lanes = self.lanes.iter().filter(|clash| !clash.rival);
+        let clashes: Vec<_> = (!self.base.is_empty())
+            .then_some((base, &self.base))
+            .into_iter()
+            .chain(lanes.map(|clash| (clash.name.as_str(), &clash.paths)))
+            .collect();
+        let names: Vec<_> = clashes.iter().map(|(name, _)| name).collect();
+        let paths: BTreeSet<_> = clashes.iter().flat_map(|(_, paths)| *paths).collect();
+        (!names.is_empty()).then(|| {
+            format!("conflicts with {} in {}", text::list(&names), text::list(&Vec::from_iter(paths)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::base::change::{ChangeKind, Side};
+
+    fn footprint(change: &str) -> Footprint {
+        let (from, path) =
+            change.split_once('>').map_or((None, change), |(from, to)| (Some(from.into()), to));
+        let (kind, old, new) = (ChangeKind::Modified, Side::Absent, Side::Absent);
+        Footprint::of(&[FileChange { path: path.into(), kind, from, lines: None, old, new }])
+    }
+
+    #[test]
+    fn only_changes_that_git_could_set_against_each_other_can_collide() {
+        for (a, b, expected) in [
+            ("src/a", "src/a", true),
+            ("src/a", "src/b", false),
+            ("src/a", "src/a/b", true),
+            ("old/a>new/a", "old/a", true),
+            ("old/a>new/a", "old/deep/b", true),
+            ("src/a>src/c", "src/b", false),
+        ] {
+            let (a, b) = (footprint(a), footprint(b));
+            assert_eq!((a.can_collide(&b), b.can_collide(&a)), (expected, expected), "{a:?} {b:?}");
+        }
+    }
+}

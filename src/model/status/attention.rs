@@ -1,0 +1,150 @@
+//! Who needs the operator first.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::view::{LaneStatus, LaneView};
+use crate::model::agent::pane::{Pane, State};
+use crate::model::base::error::Outcome;
+use crate::model::evidence::ledger::Reading;
+use crate::model::landing::pull::Pull;
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attention {
+    Waiting,
+    Failing,
+    Doubtful,
+    Unseen,
+    Ready,
+    Working,
+    Rest,
+    Closed,
+}
+
+impl Attention {
+    pub fn of(view: &LaneView) -> Self {
+        let status = view.standing.status();
+        let pane = view.standing.pane.as_ref();
+        let agent = pane.filter(|pane| !pane.plain);
+        let open = view.status() == LaneStatus::Open;
+        let evidence = view.evidence().filter(|_| open);
+        let rejected = view.rejection().map(|rejection| rejection.error.outcome);
+        let crashed = agent.is_some_and(Pane::has_crashed);
+        let idle =
+            open && !matches!(status.state, State::Working | State::Starting) && !view.lane().is_landing();
+        if view.lane().is_closed() {
+            Self::Closed
+        } else if status.state == State::Waiting {
+            Self::Waiting
+        } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
+            // What else there is to say of it, its run or its experiment says.
+            if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
+                Self::Working
+            } else {
+                Self::Rest
+            }
+        } else if status.state == State::Error
+            || (crashed && open)
+            || evidence == Some(Reading::Failed)
+            || rejected == Some(Outcome::Negative)
+            || (idle && view.is_published() && view.lane().open_pull().is_some_and(Pull::wants_work))
+        {
+            Self::Failing
+        } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
+            || rejected.is_some()
+            || (idle && (!view.holds().is_empty() || view.agent_elsewhere().is_some()))
+            || (idle && (!view.outlook.base.is_empty() || view.open_sync().is_some()))
+        {
+            Self::Doubtful
+        } else if view.is_checking()
+            || view.lane().is_landing()
+            || (status.state == State::Settled
+                && view.standing.has_mail()
+                && view.standing.mail_waits_for().is_none())
+        {
+            Self::Working
+        } else if open
+            && ((view.standing.run.is_some() && status.state == State::Settled && !view.is_ready())
+                || (agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen))
+        {
+            Self::Unseen
+        } else if view.is_ready() {
+            Self::Ready
+        } else if matches!(status.state, State::Working | State::Starting) {
+            Self::Working
+        } else {
+            Self::Rest
+        }
+    }
+
+    pub fn needs_operator(self) -> bool {
+        self <= Self::Ready
+    }
+}
+
+/// How many lanes need what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub need_you: usize,
+    pub approvals: usize,
+    pub landing: usize,
+    pub working: usize,
+}
+
+impl Tally {
+    pub fn of<'a>(views: impl IntoIterator<Item = &'a LaneView>) -> Self {
+        let mut tally = Self::default();
+        for view in views {
+            let (attention, landing) = (Attention::of(view), view.lane().is_landing());
+            // A pane that waits is counted with its lane.
+            tally.need_you += usize::from(
+                attention.needs_operator()
+                    && (attention != Attention::Waiting || view.lane().host().is_none()),
+            );
+            tally.approvals += view.standing.run.as_ref().map_or(0, |run| run.questions.len());
+            tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
+            tally.landing += usize::from(landing);
+            tally.working += usize::from(attention == Attention::Working && !landing);
+        }
+        tally
+    }
+}
+
+/// Among equals the older lane comes first, so rows move only when something about them changes.
+/// Further panes follow their lane.
+pub fn sort(views: &mut [LaneView]) {
+    let own: HashMap<_, _> = views.iter().map(|view| (view.lane().id, Attention::of(view))).collect();
+    views.sort_by_cached_key(|view| {
+        let lane = view.lane().host().unwrap_or(view.lane().id);
+        (own.get(&lane).copied(), lane, view.lane().id)
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::base::ids::Timestamp;
+    use crate::model::status::view::sample;
+
+    #[test]
+    fn lanes_are_ordered_by_what_they_need() {
+        let mut unseen = sample::lane(5, "unseen", State::Settled, Reading::Stale);
+        unseen.standing.pane.as_mut().unwrap().status.since = Timestamp(1);
+        let mut views = vec![
+            sample::lane(1, "idle", State::Stopped, Reading::NotRun),
+            sample::lane(2, "working", State::Working, Reading::Passed),
+            sample::lane(3, "ready", State::Settled, Reading::Passed),
+            unseen,
+            sample::lane(6, "mixed", State::Settled, Reading::Mixed),
+            sample::lane(7, "failed", State::Settled, Reading::Failed),
+            sample::lane(8, "error", State::Error, Reading::Passed),
+            sample::lane(9, "waiting", State::Waiting, Reading::NotRun),
+        ];
+        sort(&mut views);
+        let names: Vec<_> = views.iter().map(|view| view.lane().name()).collect();
+        assert_eq!(names, ["waiting", "failed", "error", "mixed", "unseen", "ready", "working", "idle"]);
+    }
+}

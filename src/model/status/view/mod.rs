@@ -1,0 +1,239 @@
+//! A lane as the operator sees it: its record, its pane and its code, put together.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::model::agent::pane::{Pane, Source, State, Status};
+use crate::model::base::change::FileChange;
+use crate::model::base::ids::{CommitId, RunId, Timestamp};
+use crate::model::evidence::hold::{Hold, HoldKind};
+use crate::model::evidence::ledger::{Ledger, Reading};
+use crate::model::landing::radar::Outlook;
+use crate::model::landing::{Attempt, Landing, Rejection};
+use crate::model::lane::{Isolation, Lane, Phase, Unsynced};
+use crate::model::workflow::event::RunState;
+use crate::model::workflow::summary::Summary;
+
+/// What the journal and the locks say. Cheap to read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub lane: Lane,
+    /// Absent unless its supervisor lives.
+    pub pane: Option<Pane>,
+    /// A command holds the lane's lock.
+    pub busy: bool,
+    /// The run whose own lane it is.
+    pub run: Option<Summary>,
+    /// The status of a further pane of its that needs the operator.
+    pub waiting_pane: Option<Status>,
+    /// Its agent crashed, or lost its pane in the middle of a turn.
+    pub is_unfinished: bool,
+}
+
+/// What the lane's code is and what is known of it. Reading this takes a snapshot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Review {
+    /// The commit that its changes are measured from.
+    pub fork: Option<CommitId>,
+    pub changes: Vec<FileChange>,
+    pub ledger: Ledger,
+    /// A merge is open in the worktree.
+    pub merging: bool,
+    /// Its index has a conflict, or a rebase is under way.
+    pub unresolved: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaneView {
+    pub standing: Standing,
+    /// Absent while the code is still being read.
+    pub review: Option<Review>,
+    pub outlook: Outlook,
+    /// Why its pull request could not be looked at.
+    pub forge_fault: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaneStatus {
+    Open,
+    Landed,
+    Closed,
+}
+
+impl Standing {
+    pub fn status(&self) -> Status {
+        let is_the_runs = |run: &&Summary| {
+            // To land what a failed run left is to have dealt with it.
+            let is_dealt_with = run.state == RunState::Failed && !self.lane.landings.is_empty();
+            self.pane.as_ref().is_none_or(|pane| pane.plain)
+                && self.lane.phase == Phase::Open
+                && !is_dealt_with
+        };
+        if let Some((state, detail)) = self.run.as_ref().filter(is_the_runs).map(Summary::status) {
+            return Status { state, source: Source::Process, detail: Some(detail), since: Timestamp(0) };
+        }
+        if let Some(status) = self.waiting_pane.as_ref().or(self.pane.as_ref().map(|pane| &pane.status)) {
+            return status.clone();
+        }
+        let (state, detail) = match (&self.lane.phase, self.busy) {
+            (Phase::Opening | Phase::Restoring(_), true) => (State::Starting, None),
+            (Phase::Open, true) if !self.lane.briefed => (State::Starting, None),
+            (Phase::Opening, false) => (State::Error, Some("opening was cut short")),
+            (Phase::Closing(_), false) => (State::Error, Some("closing was cut short")),
+            (Phase::Restoring(_), false) => (State::Error, Some("restoring was cut short")),
+            (Phase::Open | Phase::Closing(_) | Phase::Closed(_), _) => (State::Stopped, None),
+        };
+        Status { state, source: Source::Process, detail: detail.map(String::from), since: Timestamp(0) }
+    }
+
+    /// The run that it is the lane of, or a part of.
+    pub fn run_id(&self) -> Option<RunId> {
+        self.run.as_ref().map(|run| run.id).or(self.lane.opening.part.as_ref().map(|part| part.run))
+    }
+
+    /// A message is queued or on its way, so the agent's being at its prompt is not the end of its work.
+    pub fn has_mail(&self) -> bool {
+        self.lane.outbox.next().is_some() || self.pane.as_ref().is_some_and(|pane| pane.sending.is_some())
+    }
+
+    pub fn mail_waits_for(&self) -> Option<&str> {
+        self.pane.as_ref().map_or(Some("the agent to be resumed"), |pane| pane.held_for.as_deref())
+    }
+
+    /// It has lost its pane, and had an agent in it.
+    pub fn was_cut_off(&self) -> bool {
+        self.pane.is_none()
+            && self.lane.phase == Phase::Open
+            && self.lane.briefed
+            && !self.busy
+            && self.lane.opening.part.is_none()
+            && self.lane.opening.trial.is_none()
+    }
+}
+
+impl LaneView {
+    pub fn new(standing: Standing, review: Option<Review>) -> Self {
+        Self { standing, review, outlook: Outlook::default(), forge_fault: None }
+    }
+
+    /// The sync that was cut short, or whose conflicts are still being resolved.
+    pub fn open_sync(&self) -> Option<&Unsynced> {
+        let merging = self.review.as_ref().is_some_and(|review| review.merging);
+        self.lane()
+            .unsynced
+            .as_deref()
+            .filter(|sync| if sync.conflicts.is_empty() { !self.standing.busy } else { merging })
+    }
+
+    /// Its pull request is open, and holds all of its present content.
+    pub fn is_published(&self) -> bool {
+        let tree = self.ledger().and_then(|ledger| ledger.tree.as_ref());
+        self.lane().open_pull().is_some() && self.lane().pushed.as_ref().map(|pushed| &pushed.tree) == tree
+    }
+    pub fn lane(&self) -> &Lane {
+        &self.standing.lane
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.review.as_ref().map(|review| &review.ledger)
+    }
+
+    pub fn evidence(&self) -> Option<Reading> {
+        self.ledger().map(Ledger::worst)
+    }
+
+    pub fn changes(&self) -> &[FileChange] {
+        self.review.as_ref().map_or(&[], |review| &review.changes)
+    }
+
+    /// The last landing, while the lane holds nothing beyond it.
+    pub fn landed(&self) -> Option<&Landing> {
+        let readable = self.review.as_ref().is_some_and(|review| review.fork.is_some());
+        self.lane().landings.last().filter(|_| readable && self.changes().is_empty())
+    }
+
+    /// Why the present content was turned back.
+    pub fn rejection(&self) -> Option<&Rejection> {
+        match &self.lane().attempt {
+            Some(Attempt::TurnedBack(rejection)) if self.ledger()?.tree.as_ref() == Some(&rejection.tree) => {
+                // The ledger shows a rejection's holds.
+                Some(rejection).filter(|rejection| rejection.holds.is_empty())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> LaneStatus {
+        match self.landed() {
+            _ if self.lane().is_closed() => LaneStatus::Closed,
+            Some(_) => LaneStatus::Landed,
+            None if self.outlook.absorbed => LaneStatus::Landed,
+            None => LaneStatus::Open,
+        }
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.standing.pane.as_ref().is_some_and(|pane| pane.checking)
+            || self.ledger().is_some_and(Ledger::is_running)
+    }
+
+    pub fn holds(&self) -> &[Hold] {
+        self.ledger().map_or(&[], |ledger| &ledger.holds)
+    }
+
+    /// The other worktree that its agent has moved to.
+    pub fn agent_elsewhere(&self) -> Option<&Path> {
+        self.standing.pane.as_ref()?.elsewhere.as_deref()
+    }
+
+    /// Its code has been read, and it has no changes and has never landed any.
+    pub fn is_untouched(&self) -> bool {
+        let is_read = self.review.as_ref().is_some_and(|review| review.fork.is_some());
+        is_read && self.changes().is_empty() && self.lane().landings.is_empty()
+    }
+
+    pub fn has_open_conflict(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.unresolved)
+            || self.holds().iter().any(|hold| hold.kind == HoldKind::Markers)
+    }
+
+    /// Its agent has finished, and as far as is known a landing would work now.
+    pub fn is_ready(&self) -> bool {
+        let Some(ledger) = self.ledger() else { return false };
+        let due = |name: &str| {
+            self.lane()
+                .plan()
+                .check(name)
+                .is_some_and(|c| c.when == crate::model::evidence::plan::When::Settle)
+        };
+        let fine = |check: &crate::model::evidence::ledger::CheckReading| {
+            check.reading >= Reading::Passed || (check.reading >= Reading::Stale && !due(&check.name))
+        };
+        matches!(self.standing.status().state, State::Settled | State::Exited | State::Stopped)
+            && self.lane().phase == Phase::Open
+            && !self.changes().is_empty()
+            && self.lane().opening.part.is_none()
+            && self.lane().opening.trial.is_none()
+            && self.lane().opening.isolation == Isolation::Worktree
+            && self.rejection().is_none()
+            && !self.standing.is_unfinished
+            && self.agent_elsewhere().is_none()
+            && ledger.holds.is_empty()
+            && !ledger.awaits_base_tests
+            && self.outlook.waits_for.is_none()
+            && !self.lane().is_half_synced()
+            && !self.has_open_conflict()
+            && self.outlook.base.is_empty()
+            && !self.outlook.absorbed
+            && !self.outlook.base_is_gone
+            && !self.is_published()
+            && !self.lane().is_landing()
+            && ledger.checks.iter().all(fine)
+            && ledger.checks.iter().any(|check| check.reading == Reading::Passed)
+    }
+}
+
+#[cfg(test)]
+pub mod sample;

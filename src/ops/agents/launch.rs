@@ -1,0 +1,226 @@
+//! Starts a lane's supervisor in a tmux window, and stops it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::program::Program;
+use crate::config::Settings;
+use crate::ipc::{Connection, Listener};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::hook::Hook;
+use crate::model::base::ids::LaneId;
+use crate::model::base::ports::Ports;
+use crate::model::lane::{Lane, Showing};
+use crate::ops::project::{checkout_of, configure};
+use crate::ops::worktrees::environment::links::SetAside;
+use crate::ops::worktrees::environment::{Environment, Location};
+use crate::ops::worktrees::{ports, sandboxing};
+use crate::ops::{Place, Project};
+use crate::process::env::{self, Env};
+use crate::process::lock::{self, Lock, Purpose};
+use crate::process::{self, Signal, host};
+use crate::sandbox::Cell;
+use crate::tmux::{Server, Size, Window};
+
+/// The hidden command that runs a supervisor.
+pub const COMMAND: &str = "__pane";
+const NOT_STARTED: &str = "the lane's pane did not start";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// All that a supervisor needs. It travels over a socket, since it holds the environment.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub place: Place,
+    pub lane: LaneId,
+    pub dir: PathBuf,
+    pub socket: PathBuf,
+    /// For everything that runs in the pane, once it has been pointed at the worktree.
+    pub env: Env,
+    pub setup: Vec<Vec<String>>,
+    /// There are hooks, or another lane's checks, to run when the agent settles.
+    pub settle_hooks: bool,
+    pub ports: Option<Ports>,
+    /// The lane that it is a further pane of.
+    pub host: Option<LaneId>,
+    pub attention: Option<Vec<String>>,
+    pub program: Program,
+    pub cell: Option<Box<Cell>>,
+    /// Its timeline holds arguments and results, and not only their digests.
+    pub keeps_content: bool,
+    /// No agent has had the files yet, so its set-up needs no sandbox.
+    pub is_pristine: bool,
+    pub shell: String,
+    pub back_key: String,
+}
+
+impl Launch {
+    /// A command for the pane, in its sandbox if it has one.
+    ///
+    /// The environment is worked out each time, since the set-up may have made a virtual environment.
+    /// `argv` may hold a prompt, so it stays as it is.
+    pub fn command(&self, project: &Project, env: Env, argv: &[String]) -> Result<Command> {
+        let environment = Environment::new(project, Location::at_top(&self.dir, self.cell.is_some()), env)?;
+        let command = environment.env.command_in(argv, &self.dir);
+        self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(Ok(command))
+    }
+
+    pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
+        let cell = self.cell.as_ref().filter(|_| !self.is_pristine);
+        let location = Location::at_top(&self.dir, cell.is_some());
+        let command = Environment::new(project, location, self.env.clone())?.command(argv);
+        cell.map(|cell| cell.without_agent().wrap(&command)).unwrap_or(Ok(command))
+    }
+
+    /// Takes away the links that the set-up must not run through, until the result is dropped.
+    pub fn set_links_aside(&self, project: &Project) -> Result<SetAside> {
+        let lane = project.lane(self.lane)?;
+        SetAside::take(project, &lane, &checkout_of(&lane)?, self.is_pristine)
+    }
+
+    /// Where the operator's own helpers run. They must not pick up code that a sandbox wrote.
+    pub fn helpers_dir(&self) -> &Path {
+        if self.cell.is_some() {
+            self.place.checkout.as_ref().unwrap_or(&self.place.common_dir)
+        } else {
+            &self.dir
+        }
+    }
+}
+
+/// A supervisor that is being started, to open the project and wait for its orders. If it gets none it ends, and its window closes.
+pub struct Summons(Option<JoinHandle<Result<Connection>>>);
+
+impl Summons {
+    /// It needs no worktree yet. The caller holds the lane's lock.
+    pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
+        let (host, session, name) = (project.host().clone(), project.session(), lane.name().to_owned());
+        let (server, door) =
+            (Server::new(&host, &host.tmux_socket)?, project.socket(lane.id)?.with_extension("launch"));
+        let listener = Listener::bind(&door)?;
+        let beside =
+            crate::ops::lanes::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
+        let place = project.place.clone();
+        Ok(Self(Some(std::thread::spawn(move || {
+            let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
+            // With no room beside its lane's pane, it gets a window of its own.
+            if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
+                server.open(&host, &Window { session: &session, name: &name, argv: &argv, size })?;
+            }
+            let mut supervisor = listener.accept(PATIENCE).map_err(|error| error.during(NOT_STARTED))?;
+            supervisor.send(&place).map(|()| supervisor).map_err(|error| error.during(NOT_STARTED))
+        }))))
+    }
+
+    fn answer(&mut self) -> Result<Connection> {
+        self.0
+            .take()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or_else(|| Err(Error::inconclusive(NOT_STARTED)))
+    }
+}
+
+impl Drop for Summons {
+    fn drop(&mut self) {
+        let _ = self.answer();
+    }
+}
+
+/// Returns once the supervisor has recorded its first state.
+pub fn start(
+    project: &Project,
+    lane: &Lane,
+    program: Program,
+    settings: &Settings,
+    mut summons: Summons,
+) -> Result<()> {
+    let host = project.host();
+    let socket = project.socket(lane.id)?;
+    let pool = settings.ports.clone().unwrap_or_default();
+    let ports = ports::claim(project, &pool, &lane.opening.path);
+    let port_variables = ports.map(|ports| pool.variables(ports)).unwrap_or_default();
+    let launch = Launch {
+        ports,
+        keeps_content: settings.timeline_content == Some(true),
+        host: lane.host(),
+        place: project.place.clone(),
+        lane: lane.id,
+        dir: lane.opening.path.clone(),
+        env: pane_env(project, lane, &socket.with_extension("tmux"))?.with_all(&port_variables),
+        socket,
+        setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
+        attention: settings.hooks.get(&Hook::Attention).cloned(),
+        settle_hooks: lane.host().is_some() || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
+        cell: sandboxing::for_pane(project, lane, &program)?.map(Box::new),
+        is_pristine: !lane.briefed
+            && lane.guests.is_empty()
+            && lane.opening.part.is_none()
+            && lane.opening.parent.is_none(),
+        program,
+        shell: configure::shell(host),
+        back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),
+    };
+    // The last supervisor's words must not be taken for the new one's.
+    if project.journal.lane(lane.id)?.pane.is_some() {
+        project.journal.write(|writer| writer.set_pane(lane.id, None))?;
+    }
+    let mut supervisor = summons.answer()?;
+    supervisor
+        .send(&launch)
+        .and_then(|()| supervisor.receive::<Result<()>>()?)
+        .map_err(|error| error.during(NOT_STARTED))
+}
+
+fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
+    // With no such folder, tmux would fall back to the one that holds the user's own server.
+    host::make_private(tmux_dir)?;
+    let host = project.host();
+    let env = (host.env.clone().outside_lane())
+        .without(&["TMUX", "TMUX_PANE", "COLUMNS", "LINES", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"])
+        .with("TMUX_TMPDIR", tmux_dir)
+        .with(env::LANE_MARK, project.mark(lane.id))
+        .with(env::LANE_NAME, lane.name())
+        .with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
+    Ok(host.refresh_ssh_link().into_iter().fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
+}
+
+/// Ends the lane's supervisor, which hangs up on its program and takes its window with it.
+pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
+    let path = project.layout.pane_lock(lane);
+    let started = Instant::now();
+    let mut sent = None;
+    // Taking the lock, even for a moment, would pass for a living supervisor.
+    lock::await_release(&path, None, || {
+        let signal = if started.elapsed() < Duration::from_secs(5) { Signal::TERM } else { Signal::KILL };
+        if let Some(holder) = lock::holder(&path)
+            .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some((holder.pid, signal)))
+        {
+            process::signal(holder.pid, signal);
+            sent = Some((holder.pid, signal));
+        }
+        if started.elapsed() < PATIENCE {
+            Ok(())
+        } else {
+            Err(Error::inconclusive("the lane's supervisor will not end"))
+        }
+    })
+}
+
+/// Takes the lane's lock, and cancels its checks to get it.
+pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
+    let path = project.layout.lane_lock(lane);
+    let started = Instant::now();
+    Lock::wait(&path, Purpose::Other, || {
+        if let Some(holder) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) {
+            process::signal(holder.pid, process::interrupt::CANCEL);
+        }
+        if started.elapsed() < PATIENCE {
+            return Ok(());
+        }
+        Err(Error::inconclusive("another command is still working on the lane")
+            .hint("try again when it is done"))
+    })
+}

@@ -1,0 +1,10 @@
+//! Starting a lane's agent, sending it messages, and limiting what it may do.
+
+pub mod git_guard;
+pub mod launch;
+pub mod leases;
+pub mod probe;
+pub mod program;
+pub mod resume;
+pub mod rules;
+pub mod send;

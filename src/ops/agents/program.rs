@@ -1,0 +1,221 @@
+//! What a pane runs: an agent's command, wired to Sluice, and all that its supervisor must know of it.
+
+use super::send;
+use crate::agents::wiring::{self, Connector};
+use crate::config::{McpServer, Settings};
+use crate::model::agent::brief::Brief;
+use crate::model::agent::control;
+use crate::model::agent::manifest::{Bridge, Fill, Handover, Manifest};
+use crate::model::base::error::{Error, Result};
+use crate::model::lane::Lane;
+use crate::ops::Project;
+use crate::ops::project::configure::{self, Agent};
+use crate::process;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The hidden command that connects an agent to an MCP server.
+pub const MCP_COMMAND: &str = "__mcp";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub stdin: Option<PathBuf>,
+    pub manifest: Manifest,
+    pub mcp: BTreeMap<String, McpServer>,
+    /// It is given Sluice's own MCP server.
+    pub has_control: bool,
+    pub notices: Vec<String>,
+    /// It is a terminal with no prompt to be at.
+    pub is_one_command: bool,
+    /// It starts with a message to work on.
+    pub prompted: bool,
+    /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
+    pub begins: Option<Beginning>,
+    /// What to run instead if the agent turns out to have saved no conversation to resume.
+    pub if_no_conversation: Option<Vec<String>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Beginning {
+    pub session: Option<String>,
+}
+
+/// Refuses what the agent could only pretend to honour.
+pub fn require_support(agent: &Agent, model: Option<&str>, read_only: bool) -> Result<()> {
+    let lacks = |what: &str, key: &str| {
+        Err(Error::refused(format!("{} cannot be {what}", agent.name))
+            .hint(format!("choose another agent, or give its manifest `{key}`")))
+    };
+    match &agent.manifest {
+        Manifest { model: None, .. } if model.is_some() => lacks("told which model to use", "model"),
+        Manifest { read_only: None, .. } if read_only => lacks("made read-only", "read_only"),
+        _ => Ok(()),
+    }
+}
+
+impl Program {
+    pub fn shell(project: &Project) -> Self {
+        let manifest = Manifest { plain: Some(true), ..Manifest::default() };
+        Self { argv: vec![configure::shell(project.host())], manifest, ..Self::default() }
+    }
+
+    /// A line for `sh`, in which `sluice` is this program.
+    pub fn command(project: &Project, line: &str) -> Self {
+        let host = project.host();
+        let path = format!(
+            "{}:{}",
+            host.env.text("PATH").unwrap_or_default(),
+            host.exe.parent().unwrap_or(&host.exe).display()
+        );
+        Self {
+            argv: ["/bin/sh", "-c", line].map(String::from).into(),
+            env: [("PATH".into(), path)].into(),
+            is_one_command: true,
+            ..Self::shell(project)
+        }
+    }
+
+    /// A new conversation, with the brief.
+    pub fn fresh(project: &Project, lane: &Lane, agent: &Agent, settings: &Settings) -> Result<Self> {
+        Self::briefed(project, lane, agent, settings, project.journal.brief(lane.id)?)
+    }
+
+    /// A new conversation, with this in the brief's place.
+    pub fn briefed(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+        brief: Brief,
+    ) -> Result<Self> {
+        let manifest = &agent.manifest;
+        let session = manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
+        let draft = Draft { project, lane, agent, settings, brief: &brief };
+        let mut program = draft
+            .program(session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))?
+            .unwrap_or_default();
+        match manifest.handover() {
+            _ if !brief.prompted => {}
+            Handover::Argument => program.prompted = true,
+            Handover::Stdin => {
+                (program.prompted, program.stdin) = (true, Some(project.layout.brief(lane.id)))
+            }
+            Handover::Message => {
+                let is_brief = |id| project.journal.message(lane.id, id).is_ok_and(|text| text == brief.text);
+                // After a failed set-up it is in the queue still.
+                if !lane.outbox.queued().any(|message| is_brief(message.id)) {
+                    project.journal.write(|writer| send::queue(writer, lane.id, &brief.text, true))?;
+                }
+            }
+        }
+        Ok(Self { begins: Some(Beginning { session }), ..program })
+    }
+
+    /// The first command again, with the same id for its conversation. An agent that has that one refuses it.
+    pub fn first_again(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+    ) -> Result<Option<Self>> {
+        let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
+        draft.program(lane.session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))
+    }
+
+    /// The lane's own conversation, if the agent can go back to it.
+    pub fn resumed(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+    ) -> Result<Option<Self>> {
+        let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
+        draft.program(lane.session.as_deref(), Manifest::resume_command)
+    }
+}
+
+struct Draft<'a> {
+    project: &'a Project,
+    lane: &'a Lane,
+    agent: &'a Agent,
+    settings: &'a Settings,
+    brief: &'a Brief,
+}
+
+impl Draft<'_> {
+    fn program(
+        &self,
+        session: Option<&str>,
+        command: impl FnOnce(&Manifest, &Fill) -> Option<Vec<String>>,
+    ) -> Result<Option<Program>> {
+        let Self { project, lane, agent, settings, brief } = *self;
+        let (host, manifest, opening) = (project.host(), &agent.manifest, &lane.opening);
+        require_support(agent, opening.model.as_deref(), opening.read_only)?;
+        let file = project.layout.brief(lane.id);
+        process::write_file(&file, &brief.text)?;
+
+        let (mut mcp, mut notices) = (settings.mcp.clone(), Vec::new());
+        mcp.retain(|_, server| server.agents.contains(&agent.name));
+        if manifest.bridge() == Bridge::None {
+            let unreachable = std::mem::take(&mut mcp).into_keys();
+            notices.extend(
+                unreachable.map(|name| format!("Sluice cannot give the MCP server {name} to {}", agent.name)),
+            );
+        }
+        let (exe, socket) = (host.exe.display().to_string(), project.socket(lane.id)?.display().to_string());
+        let connector = |name: &String| Connector {
+            name: name.clone(),
+            command: exe.clone(),
+            args: vec![MCP_COMMAND.into(), socket.clone(), name.clone()],
+        };
+        let has_control = manifest.bridge() != Bridge::None
+            && manifest.control != Some(false)
+            && !mcp.contains_key(control::SERVER);
+        let own = has_control.then(|| Connector {
+            name: control::SERVER.into(),
+            command: exe.clone(),
+            args: vec!["mcp".into(), "--socket".into(), socket.clone()],
+        });
+        let told = wiring::Lane {
+            session: session.map(String::from),
+            driven: manifest.bridge().is_driven(),
+            mcp: mcp.keys().map(connector).chain(own).collect(),
+            ..wiring::Lane::default()
+        };
+        let site = wiring::Site {
+            exe: &exe,
+            folder: &project.layout.lane_dir(lane.id),
+            worktree: &opening.path,
+            env: &host.env.clone().with_all(&manifest.env),
+            is_read_only: opening.read_only,
+            is_sandboxed: opening.sandbox.is_some(),
+        };
+        let mut wired = manifest.clone();
+        let wiring = wiring::wire(&mut wired, told, &site)?;
+        let argv = command(
+            &wired,
+            &Fill {
+                brief,
+                brief_file: &file.to_string_lossy(),
+                session: session.unwrap_or_default(),
+                shell: &configure::shell(host),
+                model: opening.model.as_deref(),
+                read_only: opening.read_only,
+                wiring: &wiring.args,
+            },
+        );
+        Ok(argv.map(|argv| Program {
+            argv: [wiring.driver, argv].concat(),
+            env: manifest.env.clone().into_iter().chain(wiring.env).collect(),
+            manifest: manifest.clone(),
+            has_control,
+            mcp,
+            notices,
+            ..Program::default()
+        }))
+    }
+}

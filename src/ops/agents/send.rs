@@ -1,0 +1,100 @@
+//! `send` and `stop`: messages to a lane's agent, and interrupting it.
+
+use crate::ipc::{Connection, Request};
+use crate::model::agent::brief;
+use crate::model::agent::message::Fate;
+use crate::model::agent::pane::State;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, MessageId};
+use crate::model::lane::Event;
+use crate::model::status::view::Standing;
+use crate::ops::Project;
+use crate::ops::lanes::inspect;
+use crate::ops::project::{checkout_of, secrets};
+use crate::store::Writer;
+
+/// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the lane's outbox.
+pub fn send(project: &Project, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
+    send_and(project, lane, text, steer, |_| Ok(()))
+}
+
+/// `also` is recorded with the message, or not at all.
+pub fn send_and(
+    project: &Project,
+    lane: LaneId,
+    text: &str,
+    steer: bool,
+    also: impl FnOnce(&Writer) -> Result<()>,
+) -> Result<MessageId> {
+    brief::check_prompt(text)?;
+    if text.trim().is_empty() {
+        return Err(Error::refused("the message is empty").hint("say what the agent should do"));
+    }
+    let standing = inspect::standing_of(project, lane)?;
+    let name = standing.lane.name();
+    checkout_of(&standing.lane)?;
+    match &standing.pane {
+        Some(pane) if pane.plain => {
+            return Err(Error::refused(format!(
+                "{name} has a shell in its pane, which would run the message"
+            ))
+            .hint(format!("`sluice attach {name}` takes you to it")));
+        }
+        Some(pane)
+            if steer && !pane.steerable && matches!(pane.status.state, State::Working | State::Waiting) =>
+        {
+            return Err(Error::refused(format!(
+                "{} takes no message in the middle of a turn",
+                standing.lane.opening.agent
+            ))
+            .hint("send it for after the turn, or stop the agent first"));
+        }
+        _ => {}
+    }
+    let text = &secrets::of_lane(project, &standing.lane).mask(text);
+    let id = project.journal.write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
+    nudge(&standing);
+    Ok(id)
+}
+
+/// Has the supervisor look at the queue. One that cannot be reached leaves that for the next.
+pub fn nudge(standing: &Standing) {
+    if let Some(pane) = &standing.pane {
+        let _ = Connection::request(&pane.address.socket, &Request::Deliver);
+    }
+}
+
+pub fn queue(writer: &Writer, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
+    let id = writer.lane(lane)?.outbox.next_id();
+    writer.append(lane, &Event::MessageQueued { id, text: text.into(), steer }).map(|_| id)
+}
+
+/// Takes back the messages that are still queued, and says how many those were.
+pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
+    project.journal.write(|writer| {
+        let outbox = writer.lane(lane)?.outbox;
+        for message in outbox.queued() {
+            writer.append(
+                lane,
+                &Event::MessageFate { id: message.id, fate: Fate::Refused("withdrawn".into()) },
+            )?;
+        }
+        Ok(outbox.queued().count())
+    })
+}
+
+/// Clears the queue, which would start the agent again, then interrupts its turn and waits for that to end.
+pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
+    let standing = inspect::standing_of(project, lane)?;
+    checkout_of(&standing.lane)?;
+    if standing.status().state == State::Starting {
+        return Err(
+            Error::refused("the agent is still starting").hint("stop it once it works, or close the lane")
+        );
+    }
+    let withdrawn = withdraw(project, lane)?;
+    if let Some(pane) = standing.pane {
+        Connection::request(&pane.address.socket, &Request::Stop)?;
+    }
+    Ok(withdrawn)
+}

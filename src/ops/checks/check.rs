@@ -1,0 +1,191 @@
+//! `check`: runs a lane's checks in its worktree.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::holds::base_tests;
+use super::run::Bench;
+use crate::git::Memory;
+use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::base::ids::{LaneId, ReceiptId};
+use crate::model::base::{change, text};
+use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
+use crate::model::evidence::plan::{Check, Plan, When};
+use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
+use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::project::checkout_of;
+use crate::ops::project::configure::Config;
+use crate::ops::worktrees::sandboxing;
+use crate::ops::{Audience, Project};
+use crate::process::lock::{self, Lock, Purpose};
+use crate::process::{self};
+
+const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Selection {
+    /// These checks of the plan, or with no names all of them.
+    Planned(Vec<String>),
+    /// Those that run when an agent settles, unless this code has been through them.
+    Due,
+    /// A command that is not in the plan. It leaves a receipt, and does not move the ledger.
+    Unplanned(Vec<String>),
+}
+
+pub struct Checked {
+    pub ledger: Ledger,
+    pub runs: Vec<Receipt>,
+    pub outcome: Outcome,
+}
+
+pub fn check(
+    project: &Project,
+    id: LaneId,
+    selection: &Selection,
+    asker: Asker,
+    audience: &mut Audience,
+) -> Result<Checked> {
+    let layout = &project.layout;
+    // Refusals come before any waiting.
+    let lane = project.lane(id)?;
+    checkout_of(&lane)?;
+    if let Selection::Planned(names) = selection {
+        lane.plan().select(names)?;
+    }
+    drop(audience.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
+    let _slot = (asker == Asker::Automatic).then(|| slot(project, audience)).transpose()?;
+    let _lock = audience.lock(&layout.lane_lock(id), Purpose::Checks, "the checks that are running")?;
+    inspect::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
+
+    let lane = project.lane(id)?;
+    let checkout = checkout_of(&lane)?;
+    sandboxing::reconcile(project, &lane);
+    let mut memory = Memory::default();
+    let content = Content::of(
+        project,
+        &lane,
+        project.repo.snapshot_again(&checkout, &lane.plan().reports(), &layout.scratch(), &mut memory)?,
+        None,
+    )?;
+    let chosen = choose(selection, lane.plan(), &inspect::readings(project, &lane, Ok(&content)))?;
+    let snapshot = content.snapshot.clone();
+    let changed = &change::paths(&content.changes);
+    let mut bench = Bench {
+        changed,
+        reports: lane.plan().reports(),
+        project,
+        lane: &lane,
+        checkout: &checkout,
+        site: Site::Lane,
+        subject: None,
+        asker,
+        snapshot,
+        memory,
+    };
+    let mut runs = Vec::new();
+    for check in &chosen {
+        runs.extend(bench.run(check, audience)?);
+    }
+
+    let content = if bench.snapshot == content.snapshot {
+        content
+    } else {
+        Content::of(project, &lane, bench.snapshot, None)?
+    };
+    if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
+        let own = inspect::readings(project, &lane, Ok(&content));
+        base_tests::judge_lane(project, &lane, &content, &own, asker, audience)?;
+    }
+    let ledger = inspect::ledger(project, &project.lane(id)?, Ok(&content));
+    let outcome = match selection {
+        Selection::Unplanned(_) => match runs.last().and_then(Receipt::verdict) {
+            Some(Verdict::Passed) => Outcome::Done,
+            Some(Verdict::Failed) => Outcome::Negative,
+            _ => Outcome::Inconclusive,
+        },
+        Selection::Planned(_) | Selection::Due => outcome(&chosen, &runs, &ledger),
+    };
+    Ok(Checked { ledger, runs, outcome })
+}
+
+fn choose(selection: &Selection, plan: &Plan, ledger: &Ledger) -> Result<Vec<Check>> {
+    let reading = |check: &Check| ledger.check(&check.name).map(|found| found.reading);
+    let checks = match selection {
+        Selection::Unplanned(argv) => return Ok(vec![Check::new(text::command(argv), argv.clone())]),
+        Selection::Planned(names) if !names.is_empty() => plan.select(names)?,
+        Selection::Planned(_) => {
+            plan.checks.iter().filter(|check| reading(check) != Some(Reading::NotApplicable)).collect()
+        }
+        Selection::Due => (plan.checks.iter())
+            .filter(|check| {
+                check.when == When::Settle && matches!(reading(check), Some(Reading::NotRun | Reading::Stale))
+            })
+            .collect(),
+    };
+    Ok(checks.into_iter().cloned().collect())
+}
+
+fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
+    let readings: Vec<&CheckReading> = chosen.iter().filter_map(|check| ledger.check(&check.name)).collect();
+    let passed_now = |check: &&CheckReading| {
+        let last = runs.iter().rfind(|run| run.check == check.name);
+        check.reading >= Reading::Passed && last.and_then(Receipt::verdict) == Some(Verdict::Passed)
+    };
+    if readings.iter().any(|check| check.reading <= Reading::Mixed) {
+        Outcome::Negative
+    } else if !ledger.checks.is_empty() && readings.iter().all(passed_now) {
+        Outcome::Done
+    } else {
+        Outcome::Inconclusive
+    }
+}
+
+/// One of the machine's places for automatic runs. Only the job at the head of the queue looks for one.
+fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
+    let half_the_cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let limit = Config::load(project, None)?
+        .preferences()
+        .max_checks
+        .map_or_else(half_the_cores, |most| most as usize);
+    let run_dir = project.host().run_dir()?;
+    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || audience.interrupt.check())?;
+    loop {
+        for number in 0..limit {
+            if let Some(slot) =
+                Lock::try_take(&run_dir.join(format!("check-{number}.lock")), Purpose::Checks)?
+            {
+                return Ok(slot);
+            }
+        }
+        audience.interrupt.check()?;
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Stops the lane's running checks, with no verdict, and none that start after them. Says whether there were any.
+pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
+    let (path, started) = (project.layout.lane_lock(lane), Instant::now());
+    let Some(job) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) else {
+        return Ok(false);
+    };
+    process::signal(job.pid, process::interrupt::CANCEL);
+    lock::await_release(&path, Some(job), || {
+        if started.elapsed() < CANCEL_PATIENCE {
+            Ok(())
+        } else {
+            Err(Error::inconclusive("the checks have not ended yet").hint("try again in a moment"))
+        }
+    })?;
+    Ok(true)
+}
+
+/// Takes a run out of the ledger, on the record.
+pub fn set_aside(project: &Project, lane: LaneId, receipt: ReceiptId, reason: &str) -> Result<()> {
+    if reason.trim().is_empty() {
+        return Err(
+            Error::refused("setting a receipt aside takes a reason").hint("say what was wrong with the run")
+        );
+    }
+    project.journal.write(|writer| writer.set_aside(lane, receipt, reason))
+}

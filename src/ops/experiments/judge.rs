@@ -1,0 +1,111 @@
+//! Judges a tree on cases that no agent has seen, in a worktree and a sandbox that are made for that alone.
+
+use super::Prepared;
+use crate::git::Scratch;
+use crate::model::base::change;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::evidence::plan::Plan;
+use crate::model::evidence::receipt::{Receipt, Site};
+use crate::model::lane::Lane;
+use crate::model::lane::task::TaskStatus;
+use crate::model::workflow::experiment::{Enrolment, Grade, Judge, Problem};
+use crate::ops::landing::land::Integration;
+use crate::ops::lanes::new_lane::{self, NewLane};
+use crate::ops::lanes::{close, tasks};
+use crate::ops::project::configure::Config;
+use crate::ops::{Audience, Project};
+
+/// The receipts are `lane`'s, whose agent is gone.
+pub fn judge(
+    project: &Project,
+    prepared: &Prepared,
+    rules: &Judge,
+    lane: &Lane,
+    tree: &TreeId,
+    audience: &mut Audience,
+) -> Result<Vec<Receipt>> {
+    let (repo, cases) =
+        (&project.repo, rules.cases.as_ref().map(|cases| prepared.beside(cases)).transpose()?);
+    let mut plan = Plan { checks: rules.checks.clone(), ..Plan::default() };
+    for check in &mut plan.checks {
+        check
+            .definition
+            .env
+            .extend(cases.iter().map(|cases| ("SLUICE_CASES".into(), cases.display().to_string())));
+    }
+    let mut judging = lane.clone();
+    judging.opening.sandbox = Some(if rules.network { Sandbox::Online } else { Sandbox::Offline });
+    let hidden = prepared.secrets()?.into_iter().filter(|path| Some(path) != cases.as_ref()).collect();
+    judging.opening.trial = Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases }));
+
+    let commit = repo.synthetic_commit(tree, std::slice::from_ref(&lane.opening.start), "A submission")?;
+    let changed = change::paths(&repo.changes(&repo.tree_of(&lane.opening.start)?, tree, None)?);
+    let (mut worktree, _lock) = Integration::spare(project, lane, &commit)?;
+    let runs = worktree
+        .prepared(tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, audience)
+        .and_then(|snapshot| {
+            worktree.lane = judging;
+            worktree.run(&plan, plan.checks.iter().collect(), (&snapshot, &changed), Site::Workflow, audience)
+        });
+    worktree.discard().and_then(|()| audience.interrupt.check()).and(runs)
+}
+
+/// A judge that cannot tell a good solution from a bad one would make every result worthless.
+pub fn calibrate(
+    project: &Project,
+    prepared: &Prepared,
+    task: &Problem,
+    base: &CommitId,
+    audience: &mut Audience,
+) -> Result<()> {
+    let Some(rules) = &task.judge else { return Ok(()) };
+    audience.step(&format!("trying the judge of {}", task.id));
+    let request = NewLane {
+        stem: Some(LaneName::parse(&prepared.name)?.with_suffix("judge")?),
+        agents: vec!["shell".into()],
+        base: Some(base.0.clone()),
+        prepare_only: true,
+        no_pane: true,
+        sandbox: prepared.spec.sandbox.or(Some(Sandbox::Online)),
+        trial: Some(Box::new(Enrolment {
+            experiment: prepared.name.clone(),
+            hidden: prepared.secrets()?,
+            cases: None,
+        })),
+        ..NewLane::default()
+    };
+    let lane = new_lane::open(project, &request, audience)?
+        .pop()
+        .ok_or_else(|| Error::refused("no lane was opened"))?;
+    let tried = [(&rules.reference, Grade::Passed), (&rules.bad, Grade::Failed)].into_iter().try_for_each(
+        |(patch, wanted)| {
+            let tree = project
+                .repo
+                .patched(base, &prepared.beside(patch)?, &Scratch::new(&project.layout.scratch())?)
+                .map_err(|error| {
+                    error.during(patch.display()).hint("it must be a patch that applies to the base")
+                })?;
+            let runs = judge(project, prepared, rules, &lane, &tree, audience)?;
+            let (grade, why) = Grade::of_runs(&runs);
+            let log = runs.last().map(|run| project.layout.log(lane.id, run.id)).unwrap_or_default();
+            let cause = format!(
+                "the judge of {} must give `{}` for {}, and gave `{}`",
+                task.id,
+                wanted.word(),
+                patch.display(),
+                grade.word()
+            );
+            if grade == wanted {
+                Ok(())
+            } else {
+                Err(Error::refused(why.iter().fold(cause, |cause, why| format!("{cause}: {why}")))
+                    .hint(format!("no trial was run; its last log is {}", log.display())))
+            }
+        },
+    );
+    close::close(project, lane.id, false, &mut Audience::none())?;
+    tasks::save(project, Some(lane.opening.task), |task| task.status = TaskStatus::Done).and(tried)
+}

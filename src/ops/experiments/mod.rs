@@ -1,0 +1,284 @@
+//! `experiment`: runs a spec's trials, each in a fresh lane, and goes on where it stopped.
+
+mod judge;
+mod trial;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError, mpsc};
+
+use super::agents::program;
+use super::lanes::{close, inspect, tasks};
+use super::project::catalog;
+use super::project::configure::Config;
+use super::{Audience, Project};
+use crate::config::{self, Source};
+use crate::model::base::error::{Context, Error, Outcome, Result};
+use crate::model::base::ids::{CommitId, Digest};
+use crate::model::base::name::LaneName;
+use crate::model::base::text;
+use crate::model::evidence::plan::Check;
+use crate::model::lane::task::TaskStatus;
+use crate::model::workflow::experiment::{Design, Experiment, ExperimentEvent, Grade, Graded, Spec, Trial};
+use crate::process::lock::{Lock, Purpose};
+
+/// A spec that has been read whole.
+pub struct Prepared {
+    pub name: String,
+    pub spec: Spec,
+    /// The file itself, which has the judges' checks.
+    file: PathBuf,
+    digest: Digest,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub parallel: usize,
+    /// Run the trials again that ended in a fault.
+    pub retry_faults: bool,
+}
+
+/// Hears how many trials are done, of how many, and of the one that has just ended.
+pub type Watcher<'a> = &'a mut dyn FnMut(usize, usize, Option<(Trial, &Graded)>);
+
+pub fn load(project: &Project, name: Option<&str>) -> Result<(String, Experiment)> {
+    let known = project.journal.experiments()?;
+    let unknown = || match name {
+        Some(name) if !known.is_empty() => Error::refused(format!("there is no experiment `{name}`"))
+            .hint(text::suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>())),
+        _ => Error::refused("no experiment has been run").hint("`sluice experiment run SPEC` runs one"),
+    };
+    let name = name.or(known.last().map(String::as_str)).ok_or_else(unknown)?;
+    Ok((name.into(), Experiment::replay(project.journal.experiment(name)?).ok_or_else(unknown)?))
+}
+
+impl Prepared {
+    pub fn read(project: &Project, file: &Path, name: Option<&str>) -> Result<Self> {
+        let known = catalog::known(project, None)?;
+        let mut spec = config::experiment::read(&Source::read(file)?, &known)?;
+        let config = Config::load(project, spec.base.as_deref())?;
+        // They become part of the spec, so that a change of the role is a change of that.
+        for condition in &mut spec.conditions {
+            let role = config.role(None)?;
+            let agent = config.agent(
+                project.host(),
+                &project.top(),
+                condition.agent.as_deref().or(role.agent.as_deref()),
+            )?;
+            condition.model = condition.model.take().or(role.model_for(&agent.name, &agent.manifest));
+            program::require_support(&agent, condition.model.as_deref(), false)?;
+            condition.agent = Some(agent.name);
+        }
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let name = name
+            .map_or_else(
+                || Ok(LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment"))),
+                LaneName::parse,
+            )?
+            .as_str()
+            .to_owned();
+        let mut prepared = Self {
+            name,
+            spec,
+            file: file.canonicalize().context("cannot find the spec")?,
+            digest: Digest::default(),
+        };
+        prepared.digest = prepared.present_digest(project)?;
+        Ok(prepared)
+    }
+
+    fn present_digest(&self, project: &Project) -> Result<Digest> {
+        let config = Config::load(project, self.spec.base.as_deref())?;
+        let mut digests =
+            vec![Digest::of(serde_json::to_vec(&(&self.spec, &config.trusted()?.plan)).unwrap_or_default())];
+        for top in self.secrets()?.iter().skip(1) {
+            for file in files_in(top)? {
+                let content = std::fs::read(&file).context("cannot read a judge's files")?;
+                digests.extend([
+                    Digest::of(file.strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()),
+                    Digest::of(content),
+                ]);
+            }
+        }
+        Ok(Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>()))
+    }
+
+    fn changed(&self) -> Error {
+        Error::refused(format!(
+            "the spec, its agents, a judge's files or the project's checks have changed since {} began",
+            self.name
+        ))
+        .hint("put them back, or begin another experiment with --name")
+    }
+
+    fn beside(&self, path: &Path) -> Result<PathBuf> {
+        let whole = self.file.with_file_name(path);
+        whole
+            .canonicalize()
+            .context(format_args!("cannot find {}", whole.display()))
+            .map_err(|error| error.hint("a judge's paths are from the spec's folder"))
+    }
+
+    /// The spec and then the judges' files, if there is a judge.
+    fn secrets(&self) -> Result<Vec<PathBuf>> {
+        let judges = || self.spec.tasks.iter().filter_map(|task| task.judge.as_ref());
+        let files = judges()
+            .flat_map(|judge| judge.cases.iter().chain([&judge.reference, &judge.bad]))
+            .map(|path| self.beside(path));
+        judges().take(1).map(|_| Ok(self.file.clone())).chain(files).collect()
+    }
+
+    /// All that it would run.
+    pub fn describe(&self) -> String {
+        let checks = self.spec.tasks.iter().flat_map(|task| {
+            task.plan.checks.iter().chain(task.judge.iter().flat_map(|judge| &judge.checks))
+        });
+        [text::count(self.spec.schedule().len(), "trial")]
+            .into_iter()
+            .chain(checks.map(Check::in_full))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    fn design(&self, project: &Project, audience: &mut Audience) -> Result<Experiment> {
+        let asked = self.spec.base.as_deref().unwrap_or("HEAD");
+        let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
+        let (base, _) = project.repo.resolve(project.checkout().as_ref(), asked)?.ok_or_else(unknown)?;
+        self.refuse_if_seen(project, &base)?;
+        self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, audience))?;
+        let tasks = self
+            .spec
+            .tasks
+            .iter()
+            .map(|problem| {
+                tasks::save(project, None, |task| {
+                    (task.prompt, task.status) = (problem.prompt.clone(), TaskStatus::Done)
+                })
+            })
+            .collect::<Result<_>>()?;
+        let design = Design {
+            spec: self.spec.clone(),
+            digest: self.digest.clone(),
+            base,
+            tasks,
+            schedule: self.spec.schedule(),
+        };
+        project.journal.add_to_experiment(&self.name, &ExperimentEvent::Designed(Box::new(design)))?;
+        Ok(load(project, Some(&self.name))?.1)
+    }
+
+    /// By its path, or by its content wherever that was. Cases may repeat some of the project's own tests, though not only those.
+    fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
+        let (repo, worktrees) = (&project.repo, project.repo.worktrees()?);
+        for secret in self.secrets()? {
+            let within = worktrees
+                .iter()
+                .filter_map(|worktree| secret.strip_prefix(&worktree.path).ok())
+                .min_by_key(|path| path.as_os_str().len());
+            let mut files = files_in(&secret)?;
+            files.retain(|file| file.metadata().is_ok_and(|found| found.len() > 0));
+            let unseen = files
+                .iter()
+                .map(|file| repo.ever_held(base, file))
+                .find(|held| *held != Ok(true))
+                .transpose()?;
+            if (unseen.is_none() && !files.is_empty())
+                || within.map(|path| repo.ever_had(base, &Path::new(".").join(path))).transpose()?
+                    == Some(true)
+            {
+                return Err(Error::refused(format!(
+                    "{} is in the history of the base, which the agent can read",
+                    secret.display()
+                ))
+                .hint("start from a `base` that never had a judge's spec or files"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn files_in(top: &Path) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(top)
+        .sort_by_file_name()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()
+        .context("cannot read a judge's files")?;
+    Ok(entries
+        .into_iter()
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.into_path())
+        .collect())
+}
+
+/// Returns once every trial has a result. One that is cut short has none, and is run anew the next time.
+pub fn run(
+    project: &Project,
+    prepared: &Prepared,
+    pace: Pace,
+    watcher: Watcher,
+    audience: &mut Audience,
+) -> Result<()> {
+    let name = &prepared.name;
+    let _lock: Lock = audience.lock(
+        &project.layout.experiment_lock(name),
+        Purpose::Other,
+        "the experiment, which another process runs",
+    )?;
+    let earlier = Experiment::replay(project.journal.experiment(name)?);
+    if earlier.as_ref().is_some_and(|earlier| earlier.design.digest != prepared.digest) {
+        return Err(prepared.changed());
+    }
+    for view in inspect::list_quickly(project)?
+        .iter()
+        .filter(|view| view.lane().opening.trial.as_ref().is_some_and(|trial| trial.experiment == *name))
+    {
+        let is_graded = earlier
+            .iter()
+            .flat_map(|earlier| earlier.results.values())
+            .any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
+        (!is_graded).then(|| close::close(project, view.lane().id, false, audience)).transpose()?;
+    }
+    let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, audience), Ok)?;
+    let is_due = |trial: &&Trial| {
+        results.get(trial).is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
+    };
+    let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
+    let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
+    watcher(done, total, None);
+
+    let (queue, (tell, told), place, interrupt) =
+        (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &audience.interrupt);
+    let work = |tell: mpsc::Sender<_>| {
+        let project = place.open()?;
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        while let Some(trial) = next() {
+            interrupt.check()?;
+            let graded = trial::run(&project, prepared, &design, trial, interrupt)?;
+            if prepared.present_digest(&project)? != design.digest {
+                return Err(prepared.changed());
+            }
+            project
+                .journal
+                .add_to_experiment(name, &ExperimentEvent::Finished(trial, Box::new(graded.clone())))?;
+            let _ = tell.send((trial, graded));
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            std::iter::repeat_n(tell, pace.parallel).map(|tell| scope.spawn(|| work(tell))).collect();
+        for (trial, graded) in told {
+            done += 1;
+            watcher(done, total, Some((trial, &graded)));
+        }
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+    .map_err(|error: Error| {
+        if error.outcome == Outcome::Refused {
+            error
+        } else {
+            error.hint("the same command goes on from here")
+        }
+    })
+}

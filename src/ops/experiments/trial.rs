@@ -1,0 +1,201 @@
+//! One trial: the agent's turn in a fresh lane, its submission, and the verdict on that.
+
+use std::time::Instant;
+
+use super::{Prepared, judge};
+use crate::model::agent::pane::State;
+use crate::model::base::error::{DISK_FULL, Error, Result};
+use crate::model::base::ids::TreeId;
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::evidence::ledger::Reading;
+use crate::model::evidence::plan::When;
+use crate::model::evidence::receipt::{Asker, Exit};
+use crate::model::lane::Lane;
+use crate::model::workflow::experiment::{Design, Enrolment, Grade, Graded, Trial};
+use crate::ops::agents::launch;
+use crate::ops::checks::check::{self, Selection};
+use crate::ops::lanes::close;
+use crate::ops::lanes::new_lane::{self, NewLane};
+use crate::ops::review::provenance;
+use crate::ops::workflows::flow::turn;
+use crate::ops::{Audience, Project};
+use crate::process::interrupt::Interrupt;
+use crate::process::marked;
+
+/// How the agent's part ended.
+enum Ending {
+    Finished,
+    Crashed(Exit),
+    TimedOut,
+    Fault(String),
+}
+
+/// Fails only if it was interrupted. Whatever else goes wrong is a fault of that trial.
+pub fn run(
+    project: &Project,
+    prepared: &Prepared,
+    design: &Design,
+    trial: Trial,
+    interrupt: &Interrupt,
+) -> Result<Graded> {
+    let audience = &mut Audience { interrupt: interrupt.clone(), ..Audience::none() };
+    let lane = open(project, prepared, design, trial, audience);
+    let graded =
+        lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, audience));
+    let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Audience::none()));
+    interrupt.check()?;
+    Ok(Graded {
+        lane: lane.ok().map(|lane| lane.name().into()),
+        ..graded.unwrap_or_else(|error| Graded::fault(error.cause))
+    })
+}
+
+fn open(
+    project: &Project,
+    prepared: &Prepared,
+    design: &Design,
+    trial: Trial,
+    audience: &mut Audience,
+) -> Result<Lane> {
+    let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
+    let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
+    let number = design.schedule.iter().position(|other| *other == trial).unwrap_or_default() + 1;
+    let request = NewLane {
+        prompt: condition
+            .instructions
+            .iter()
+            .fold(task.prompt.clone(), |prompt, more| format!("{prompt}\n\n{more}")),
+        stem: Some(LaneName::parse(&prepared.name)?.with_suffix(number)?),
+        agents: Vec::from_iter(condition.agent.clone()),
+        model: condition.model.clone(),
+        base: Some(design.base.0.clone()),
+        jotted: task.plan.clone(),
+        task: design.tasks.get(trial.task).copied(),
+        // Any agent that is not sandboxed could read every judge's files.
+        sandbox: spec.sandbox.or(hidden.first().map(|_| Sandbox::Online)),
+        trial: Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases: None })),
+        size: turn::SIZE,
+        ..NewLane::default()
+    };
+    new_lane::open(project, &request, audience)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
+}
+
+fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &Interrupt) -> Result<Ending> {
+    let started = Instant::now();
+    turn::watch(project, lane.id, interrupt, |standing| {
+        let (status, exit) = (standing.status(), standing.pane.as_ref().and_then(|pane| pane.exit.clone()));
+        let fault = |what: &str| {
+            Some(Ending::Fault(
+                status.detail.iter().fold(what.into(), |what, detail| format!("{what}: {detail}")),
+            ))
+        };
+        Ok(match (status.state, exit) {
+            (State::Error, _) => fault("the agent reported an error"),
+            (State::Stopped, _) | (State::Unknown, Some(_)) | (_, Some(Exit::NotStarted(_))) => {
+                fault("the agent was lost")
+            }
+            (_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
+            (State::Settled | State::Exited, _) if !standing.has_mail() => Some(Ending::Finished),
+            _ if started.elapsed() < prepared.spec.timeout => None,
+            (State::Waiting, _) => fault("it was waiting for the operator when its time ran out"),
+            (State::Starting, _) => fault("it had not begun when its time ran out"),
+            _ => Some(Ending::TimedOut),
+        })
+    })
+}
+
+/// Only once every process of the lane is gone, so that nothing can change it afterwards. Files that cannot be taken are the agent's doing.
+fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
+    let _lock = launch::seize(project, lane.id)?;
+    launch::stop(project, lane.id)?;
+    match marked::end(&project.mark(lane.id)).as_slice() {
+        [] => match provenance::keep(project, lane) {
+            Err(error) if error.hint.as_deref() == Some(DISK_FULL) => Err(error),
+            kept => Ok(kept.map(|snapshot| snapshot.tree).map_err(|error| error.cause)),
+        },
+        survivors => {
+            Err(Error::inconclusive(format!("the agent's process {} would not end", survivors[0].name)))
+        }
+    }
+}
+
+fn grade(
+    project: &Project,
+    prepared: &Prepared,
+    lane: &Lane,
+    trial: Trial,
+    audience: &mut Audience,
+) -> Result<Graded> {
+    let ending = await_end(project, prepared, lane, &audience.interrupt)?;
+    let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
+    let tree = match tree {
+        Ok(tree) => tree,
+        Err(why) => return Ok(Graded { grade: Grade::Failed, effort, ..Graded::fault(why) }),
+    };
+    let mut graded = Graded { tree: Some(tree.clone()), effort, ..Graded::fault(String::new()) };
+    match ending {
+        Ending::Fault(why) => return Ok(Graded { why: Some(why), ..graded }),
+        // As with a missing login.
+        Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => {
+            return Ok(Graded {
+                why: Some(format!("the agent failed ({exit}), and had changed nothing")),
+                ..graded
+            });
+        }
+        Ending::TimedOut => {
+            effort.milliseconds = Some(prepared.spec.timeout.as_millis() as u64);
+            return Ok(Graded {
+                grade: Grade::Failed,
+                why: Some("its time ran out".into()),
+                effort,
+                ..graded
+            });
+        }
+        Ending::Finished | Ending::Crashed(_) => {}
+    }
+    let ledger = crate::ops::lanes::inspect::view(project, lane.id)?.review.map(|review| review.ledger);
+    graded.notices =
+        ledger.iter().flat_map(|ledger| &ledger.notices).map(|notice| notice.text.clone()).collect();
+    let applies = |name: &str| {
+        ledger
+            .as_ref()
+            .and_then(|ledger| ledger.check(name))
+            .is_none_or(|check| check.reading != Reading::NotApplicable)
+    };
+    let names: Vec<_> = lane
+        .plan()
+        .checks
+        .iter()
+        .filter(|check| check.when != When::Manual || lane.opening.plans.own.check(&check.name).is_some())
+        .filter(|check| applies(&check.name))
+        .map(|check| check.name.clone())
+        .collect();
+    (graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));
+    if !names.is_empty() {
+        let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, audience)?;
+        let doubted = checked.ledger.checks.iter().find(|check| check.reading <= Reading::Inconclusive);
+        (graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
+            ((Grade::Passed, _), Some(check)) => (
+                Grade::Failed,
+                Some(format!("{}: {}", check.name, check.reason.as_deref().unwrap_or(check.reading.word()))),
+            ),
+            (of_runs, _) => of_runs,
+        };
+        if let (Grade::Passed, Some(hold)) = (graded.grade, checked.ledger.holds.first()) {
+            graded.grade = Grade::Failed;
+            graded.why = Some(format!("it is held, because {}", hold.text));
+        }
+        (graded.visible, graded.receipts) =
+            (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
+    }
+    if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
+        let runs = judge::judge(project, prepared, rules, lane, &tree, audience)?;
+        graded.receipts.extend(runs.iter().map(|run| run.id));
+        let (hidden, why) = Grade::of_runs(&runs);
+        if graded.visible.is_none_or(|visible| visible == Grade::Passed) {
+            (graded.grade, graded.why) = (hidden, why.map(|why| format!("the judge's {why}")));
+        }
+    }
+    Ok(graded)
+}

@@ -1,0 +1,388 @@
+//! A batch: lanes committed one on another in the integration worktree, of which any prefix can be checked.
+
+use std::collections::BTreeMap;
+
+use super::Stop;
+use super::integration::Integration;
+use crate::git::{Merged, Replayed, Wording, Work};
+use crate::model::base::change::{self, Side};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::snapshot::Snapshot;
+use crate::model::base::text;
+use crate::model::evidence::base_tests::{self, TestEdit};
+use crate::model::evidence::hold::{self, HoldKind};
+use crate::model::evidence::ledger::{Ledger, Reading};
+use crate::model::evidence::plan::{Check, Plan, When};
+use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
+use crate::model::landing::queue::{self, Entrant};
+use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
+use crate::model::lane::{Event, Lane};
+use crate::ops::checks::holds::base_tests::{Candidate, passed_checks};
+use crate::ops::checks::holds::{self, TreeFiles};
+use crate::ops::landing::stack;
+use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::project::configure::Config;
+use crate::ops::{Audience, Project};
+
+pub struct Link {
+    pub lane: Lane,
+    pub order: Order,
+    /// All but its grounds.
+    pub landing: Landing,
+    pub merged: Snapshot,
+    plan: Plan,
+    changed: Vec<String>,
+    /// What was known of it in its own worktree.
+    ledger: Ledger,
+    /// What it did to the tests on the merged result, apart from what the operator accepted.
+    test_edits: Vec<TestEdit>,
+    /// The paths of those that are no new tests.
+    edited_tests: Vec<String>,
+    /// The lane's own version of each changed path, which an acceptance names.
+    versions: BTreeMap<String, Side>,
+}
+
+pub struct Chain<'a> {
+    project: &'a Project,
+    integration: Integration<'a>,
+    config: Config,
+    pub tip: CommitId,
+    pub links: Vec<Link>,
+    /// How many links the worktree is ready to be checked with.
+    ready: Option<usize>,
+}
+
+pub enum Added {
+    Linked,
+    AlreadyThere(Box<Landing>),
+    /// It has to be checked without the lanes before it.
+    Apart,
+}
+
+pub struct Passed {
+    pub runs: Vec<Receipt>,
+    overridden: Option<String>,
+}
+
+impl Passed {
+    pub fn grounds(&self, link: &Link) -> Grounds {
+        let was_checked = link.plan.checks.iter().any(|check| Integration::is_due(check, &link.changed));
+        self.overridden
+            .clone()
+            .map_or(if was_checked { Grounds::Checked } else { Grounds::Unchecked }, Grounds::Anyway)
+    }
+}
+
+fn entrant<'a>(
+    order: &Order,
+    plan: &'a Plan,
+    changed: &'a [String],
+    edited_tests: &'a [String],
+    ledger: &Ledger,
+) -> Entrant<'a> {
+    let failed_by_hand = |check: &Check| {
+        check.when == When::Manual
+            && ledger.check(&check.name).is_some_and(|check| check.reading <= Reading::Mixed)
+    };
+    Entrant {
+        plan,
+        changed,
+        edited_tests,
+        exceptional: order.anyway.is_some() || plan.checks.iter().any(failed_by_hand),
+    }
+}
+
+impl<'a> Chain<'a> {
+    pub fn on(project: &'a Project, lane: &Lane, tip: CommitId) -> Result<Self> {
+        let config = Config::load(project, Some(&lane.opening.base))?;
+        Ok(Self {
+            project,
+            integration: Integration::at(project, lane, &tip)?,
+            config,
+            tip,
+            links: Vec::new(),
+            ready: Some(0),
+        })
+    }
+
+    pub fn add(&mut self, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<Added> {
+        let (project, repo, base) = (self.project, &self.project.repo, &order.base);
+        if self.links.first().is_some_and(|first| first.lane.opening.sandbox != lane.opening.sandbox) {
+            return Ok(Added::Apart);
+        }
+        project.journal.append(lane.id, &Event::LandingStep(Step::Merging))?;
+        let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
+        if let Some(parent) = stack::awaited(project, lane, is_linked) {
+            return Err(Error::refused(format!("it is stacked on {}, which has not landed", parent.name()))
+                .hint(format!(
+                    "land that first, or both together; if {base} has its work already, close it"
+                )));
+        }
+        let top = self.links.last().map_or(&self.tip, |link| &link.landing.commit).clone();
+        let top_tree = repo.tree_of(&top)?;
+        let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), ..Snapshot::default() };
+        let content = Content::against(
+            project,
+            lane,
+            taken,
+            &top,
+            self.links.iter().map(|link| link.landing.clone()).collect(),
+        )?;
+        let landing = Landing {
+            commit: top.clone(),
+            taken: order.taken.clone(),
+            tree: order.tree.clone(),
+            ..Landing::default()
+        };
+
+        audience.step(&format!("merging {} onto {base} at {}", lane.name(), top.short()));
+        if self.ready != Some(self.links.len()) {
+            self.integration.checkout.force_to(&top)?;
+        }
+        let checkout = Some(&self.integration.checkout);
+        let merged = repo.merge(checkout, &content.fork, &top_tree, &order.tree)?;
+        let work = Work { fork: &content.fork, tree: &order.tree, checkout, scratches: &[] };
+        if matches!(&merged, Merged::Clean(tree) if *tree == top_tree) || repo.was_squashed(&work, &top)? {
+            return Ok(Added::AlreadyThere(Box::new(Landing { grounds: Grounds::AlreadyThere, ..landing })));
+        }
+        let tree = match merged {
+            Merged::Clean(tree) => tree,
+            Merged::Conflicted(paths) => {
+                let error = Error::negative(format!("it conflicts with {base} in {}", text::list(&paths)));
+                return Err(error
+                    .hint(format!("`sluice sync {}` brings it up to date; then land again", lane.name())));
+            }
+        };
+        // The landing before this one may have brought new rules.
+        let plan = order.plan.for_landing(&self.config.trusted()?.plan).for_changes(&content.changes);
+        let changes = repo.changes(&top_tree, &tree, None)?;
+        let changed = change::paths(&changes);
+        let ledger = inspect::ledger(project, lane, Ok(&content));
+        let versions = change::versions(&content.changes);
+        let accepted = project.journal.acceptances(lane.id)?;
+        let mut test_edits =
+            base_tests::edits(&plan, &changes, &TreeFiles { repo, base: &top, scratch: None });
+        test_edits.retain(|edit| {
+            let version = versions.get(&edit.path).unwrap_or(&edit.lane);
+            !hold::is_accepted(&accepted, HoldKind::Tests, &edit.path, version)
+        });
+        let edited_tests: Vec<_> =
+            test_edits.iter().filter(|edit| !edit.is_new_test).map(|edit| edit.path.clone()).collect();
+        let batch: Vec<_> = self
+            .links
+            .iter()
+            .map(|link| entrant(&link.order, &link.plan, &link.changed, &link.edited_tests, &link.ledger))
+            .collect();
+        if !queue::can_join(&batch, entrant(order, &plan, &changed, &edited_tests, &ledger)) {
+            project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?;
+            return Ok(Added::Apart);
+        }
+        if order.route == Route::Local {
+            // No point in minutes of checks if the base cannot be moved afterwards.
+            repo.clear_way(base, &changed)?;
+        }
+
+        self.ready = None;
+        self.integration.lane = lane.clone();
+        let merged = self.commit(order, &content.fork, &top, &tree, audience)?;
+        let hooked = change::paths(&repo.changes(&tree, &merged.tree, None)?);
+        if !hooked.is_empty() {
+            audience.warn(
+                project,
+                lane.id,
+                &format!("a commit hook of yours changed {} on the way", text::list(&hooked)),
+            );
+        }
+        let mut accepted = ledger.accepted.clone();
+        let with_the_order =
+            order.holds.iter().map(|hold| hold.acceptance(order.anyway.as_deref()).describe());
+        accepted.extend(with_the_order.filter(|text| !ledger.accepted.contains(text)));
+        let landing = Landing {
+            commit: merged.head.clone(),
+            before: Some(top),
+            fork: Some(content.fork),
+            style: order.style,
+            accepted,
+            ..landing
+        };
+        self.links.push(Link {
+            lane: lane.clone(),
+            order: order.clone(),
+            landing,
+            merged,
+            plan,
+            changed,
+            ledger,
+            test_edits,
+            edited_tests,
+            versions,
+        });
+        self.ready = Some(self.links.len());
+        Ok(Added::Linked)
+    }
+
+    /// Whatever the style, the last commit has `tree`, but for what the user's hooks do to it.
+    fn commit(
+        &self,
+        order: &Order,
+        fork: &CommitId,
+        top: &CommitId,
+        tree: &TreeId,
+        audience: &mut Audience,
+    ) -> Result<Snapshot> {
+        let (repo, integration) = (&self.project.repo, &self.integration);
+        let given = || Wording::Given(&order.message);
+        let replayed = match order.style {
+            Style::Rebase => self.replay(order, fork, top)?,
+            Style::Squash | Style::Merge => Vec::new(),
+        };
+        integration.prepare(tree, self.config.trusted()?, audience)?;
+        audience.step("committing");
+        let merging = (order.style == Style::Merge)
+            .then(|| integration.commit_of_lane(order, None, audience))
+            .transpose()?;
+        merging.as_ref().map(|_| integration.checkout.force_to(top)).transpose()?;
+        for Replayed { commit, tree } in &replayed {
+            integration.commit(tree, Wording::Of(commit), None, audience)?;
+        }
+        if replayed.last().is_none_or(|last| last.tree != *tree)
+            && repo.tree_of(&repo.head(&integration.checkout)?)? != *tree
+        {
+            integration.commit(tree, given(), merging.as_ref(), audience)?;
+        }
+        integration.exactly_head()
+    }
+
+    fn replay(&self, order: &Order, fork: &CommitId, top: &CommitId) -> Result<Vec<Replayed>> {
+        let repo = &self.project.repo;
+        let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
+        repo.replay(&self.integration.checkout, &head, &[fork, top], &repo.tree_of(top)?)?.map_err(|commit| {
+            Error::negative(format!("its commit {} conflicts when it is replayed alone", commit.short()))
+                .hint("the lane as a whole does not: land it with --style squash or merge")
+        })
+    }
+
+    /// Checks the first `length` links together, under all their plans. The receipts go to the last of them.
+    pub fn judge(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+        let of = self.links.len();
+        self.project.journal.write(|writer| {
+            self.links.iter().enumerate().try_for_each(|(at, link)| {
+                let step = if at < length { Step::Checking { prefix: length, of } } else { Step::Aside };
+                writer.append(link.lane.id, &Event::LandingStep(step)).map(drop)
+            })
+        })?;
+        if of > 1 {
+            audience.step(&Step::Checking { prefix: length, of }.describe());
+        }
+        let verdict = self.check(length, audience).unwrap_or_else(|error| Err(error.into()));
+        audience.interrupt.check().map(|()| verdict)
+    }
+
+    fn check(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+        let (repo, links) = (&self.project.repo, &self.links[..length]);
+        let last = &links[length - 1];
+        self.integration.lane = last.lane.clone();
+        if self.ready.take() != Some(length) {
+            self.integration.checkout.force_to(&last.merged.head)?;
+        }
+        self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
+        let plan = links
+            .iter()
+            .rev()
+            .skip(1)
+            .fold(last.plan.clone(), |plan, link| plan.and(&link.plan, link.lane.name()));
+        // What one lane changed and another changed back still calls for the checks of those paths.
+        let mut changed = change::paths(&repo.changes(&repo.tree_of(&self.tip)?, &last.merged.tree, None)?);
+        changed.extend(links.iter().flat_map(|link| link.changed.clone()));
+        changed.sort();
+        changed.dedup();
+        let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, audience)?;
+        let mut stop = Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed));
+        if stop.is_none() {
+            stop = self.judge_with_base_tests(links, &plan, &ledger, audience)?;
+        }
+        Ok(match (stop, &last.order.anyway) {
+            (Some(stop), None) => Err(stop),
+            (stop, reason) => Ok(Passed { runs, overridden: stop.and(reason.clone()) }),
+        })
+    }
+
+    /// Checks the links' code again with the base's versions of the tests and runners that they changed.
+    fn judge_with_base_tests(
+        &self,
+        links: &[Link],
+        plan: &Plan,
+        ledger: &Ledger,
+        audience: &mut Audience,
+    ) -> Result<Option<Stop>> {
+        let editing = links.iter().filter(|link| !link.edited_tests.is_empty());
+        let edits: Vec<TestEdit> = editing.flat_map(|link| link.test_edits.clone()).collect();
+        let Some(last) = links.last() else { return Ok(None) };
+        let candidate = Candidate {
+            lane: &last.lane,
+            plan,
+            snapshot: &last.merged,
+            edits: &edits,
+            passed: passed_checks(plan, ledger),
+            asker: Asker::Landing,
+        };
+        let Some((run, objection)) = candidate.judge(self.project, audience)? else { return Ok(None) };
+        // The queue blames the last link only once those before it have passed.
+        if last.edited_tests.is_empty() {
+            let cause = format!("together with the lanes before it, {objection} of their tests");
+            return Ok(Some(
+                Error::inconclusive(cause).hint("land it again, now that they have landed").into(),
+            ));
+        }
+        let mut hold = base_tests::hold(&last.test_edits, &run, &objection);
+        let files = TreeFiles { repo: &self.project.repo, base: &self.tip, scratch: None };
+        holds::add_diffs(&mut hold, self.project, &last.lane, &files, &last.test_edits);
+        for (path, version) in &mut hold.files {
+            *version = last.versions.get(path).unwrap_or(version).clone();
+        }
+        Ok(Some(Stop::held(last.lane.name(), vec![hold])))
+    }
+
+    /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop` names.
+    pub fn fault_of_the_base(&mut self, stop: &Stop, audience: &mut Audience) -> Result<Option<Error>> {
+        let (settings, base) = (self.config.trusted()?, &self.links[0].order.base);
+        let objected = |check: &&Check| {
+            stop.checks.iter().flat_map(|check| &check.receipt).any(|run| run.definition == check.definition)
+        };
+        let checks: Vec<_> = settings
+            .plan
+            .checks
+            .iter()
+            .filter(objected)
+            .filter(|check| !check.definition.is_about_git())
+            .collect();
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        audience.step(&format!("checking {base} alone"));
+        (self.ready, self.integration.lane) = (None, self.links[0].lane.clone());
+        self.integration.checkout.force_to(&self.tip)?;
+        let snapshot =
+            self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, audience)?;
+        let runs = self.integration.run(
+            &settings.plan,
+            checks.clone(),
+            (&snapshot, &[]),
+            Site::Control,
+            audience,
+        )?;
+        audience.interrupt.check()?;
+        let passes = |name: &String| {
+            runs.iter().any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
+        };
+        let failing: Vec<_> = checks.iter().map(|check| &check.name).filter(|name| !passes(name)).collect();
+        Ok((!failing.is_empty()).then(|| {
+            Error::inconclusive(format!(
+                "{base} does not pass {} by itself, so no lane is blamed",
+                text::list(&failing)
+            ))
+            .hint("mend that first, or land the lane that mends it alone")
+        }))
+    }
+}

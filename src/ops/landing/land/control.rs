@@ -1,0 +1,31 @@
+//! The control run: a lane's checks on the commit that it forked from, to show what its changes did.
+
+use super::integration::Integration;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
+use crate::model::evidence::receipt::Site;
+use crate::ops::lanes::inspect::Content;
+use crate::ops::project::configure::Config;
+use crate::ops::{Audience, Project};
+use crate::process::lock::Purpose;
+
+/// A check that has a verdict on that commit, for any lane, is not run again.
+pub fn control(project: &Project, lane: LaneId, names: &[String], audience: &mut Audience) -> Result<()> {
+    let lane = project.lane(lane)?;
+    let mut checks = lane.plan().select(names)?;
+    let fork = Content::glance(project, &lane)?.fork;
+    let tree = project.repo.tree_of(&fork)?;
+    let _lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+    let known = project.journal.controls(&tree)?;
+    checks.retain(|check| {
+        !check.definition.is_about_git() && !known.iter().any(|run| run.definition == check.definition)
+    });
+    if checks.is_empty() {
+        return Ok(());
+    }
+    audience.step(&format!("checking the base at {}", fork.short()));
+    let integration = Integration::at(project, &lane, &fork)?;
+    let base =
+        integration.prepared(&tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, audience)?;
+    integration.run(lane.plan(), checks, (&base, &[]), Site::Control, audience).map(drop)
+}

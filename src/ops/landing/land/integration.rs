@@ -1,0 +1,278 @@
+//! Sluice's own worktree, in which a landing is built and checked. The caller holds the landing lock.
+//!
+//! It keeps build caches from one landing to the next. Checks find no other ignored file of an earlier tree.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::home;
+use super::setup::{Reuse, Setup};
+use crate::config::Settings;
+use crate::git::{Checkout, Wording};
+use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::snapshot::Snapshot;
+use crate::model::base::{change, text};
+use crate::model::evidence::ledger::{self, Ledger, Present};
+use crate::model::evidence::plan::{Check, Plan, When};
+use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
+use crate::model::landing::Order;
+use crate::model::lane::Lane;
+use crate::ops::checks::run::Bench;
+use crate::ops::lanes::{close, inspect};
+use crate::ops::worktrees::sandboxing;
+use crate::ops::{Audience, Project};
+use crate::process::guarded::Limits;
+use crate::process::lock::{Lock, Purpose};
+
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+pub struct Integration<'a> {
+    project: &'a Project,
+    /// Whose receipts the runs are, and whose sandbox they get.
+    pub lane: Lane,
+    pub checkout: Checkout,
+}
+
+/// A fault of the set-up decides nothing about the lane.
+fn of_setup(error: Error) -> Error {
+    let error = Error {
+        outcome: Outcome::Inconclusive,
+        ..error.during("the integration worktree could not be set up")
+    };
+    if error.hint.is_some() {
+        error
+    } else {
+        error.hint("this says nothing about the lane; mend the cause, and try again")
+    }
+}
+
+/// The same worktree in the folder or under the hidden name that it had before would only take room.
+fn discard_if_elsewhere(project: &Project, path: &Path) {
+    let name = |top: &Path| {
+        let name = top.file_name().unwrap_or_default().to_string_lossy();
+        name.trim_start_matches('.').to_owned()
+    };
+    for top in project.repo.worktree_tops() {
+        if top != path
+            && name(&top) == name(path)
+            && let Some(checkout) = Checkout::at(&top)
+        {
+            let _ = checkout.leave_landing_branch();
+            let _ = close::discard(project, checkout, "integration");
+        }
+    }
+}
+
+impl<'a> Integration<'a> {
+    /// The worktree, made if need be, at exactly `tip`.
+    pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
+        inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
+        Self::in_folder(project, lane, "", tip)
+    }
+
+    /// Another worktree of the same kind, which is the caller's for as long as it holds the lock.
+    pub fn spare(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<(Self, Lock)> {
+        let free = |number| {
+            Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)
+                .map(|lock| Some((number, lock?)))
+                .transpose()
+        };
+        let (number, lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
+        Ok((Self::in_folder(project, lane, &format!(".{number}"), tip)?, lock))
+    }
+
+    /// So that nothing of this use is left for the next.
+    pub fn discard(self) -> Result<()> {
+        let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
+        close::discard(self.project, self.checkout, "integration")
+    }
+
+    fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
+        // What sandboxed code leaves in the caches must never be run outside.
+        let kind = lane.opening.sandbox.map(|kind| format!("-{}", kind.name())).unwrap_or_default();
+        let kind = if lane.opening.trial.is_some() { "-trial" } else { &kind };
+        let folder = &format!("{}{kind}{ending}", project.integration_folder());
+        let path = home::choose(project, lane).map_err(of_setup)?.join(folder);
+        let worktrees = project.repo.common_dir.join("worktrees");
+        let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
+        if let Some(checkout) = &ours {
+            project.repo.share_crypt_keys(checkout).map_err(of_setup)?;
+        }
+        let checkout = match ours {
+            // A judge's is never used twice.
+            Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
+            broken => {
+                let _turn = Lock::take(&project.layout.worktrees_lock())?;
+                discard_if_elsewhere(project, &path);
+                let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
+                close::discard(project, broken.unwrap_or_else(lost), "integration").map_err(of_setup)?;
+                let checkout = sandboxing::repo_to_check_out(project, lane, tip)?
+                    .add_worktree(&path, None, tip)
+                    .map_err(of_setup)?;
+                checkout.fill_if_sparse().and_then(|()| checkout.force_to(tip)).map_err(of_setup)?;
+                checkout
+            }
+        };
+        if lane.opening.sandbox.is_some() {
+            checkout.mark_sandboxed()?;
+        }
+        Ok(Self { project, lane: lane.clone(), checkout })
+    }
+
+    /// Commits `tree` on HEAD as the user, with their hooks and signing.
+    pub fn commit(
+        &self,
+        tree: &TreeId,
+        wording: Wording,
+        merging: Option<&CommitId>,
+        audience: &mut Audience,
+    ) -> Result<()> {
+        audience.interrupt.check()?;
+        self.checkout.stage(tree)?;
+        let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt };
+        self.project
+            .repo
+            .enter_landing_branch(&self.checkout, &self.lane.opening.branch)
+            .map_err(of_setup)?;
+        let committed = match sandboxing::GitHooks::of(self.project, &self.lane, &self.checkout) {
+            Some(hooks) => hooks.commit(wording, merging, limits),
+            None => self.checkout.commit(wording, merging, limits),
+        };
+        committed.and(self.checkout.leave_landing_branch())
+    }
+
+    /// The lane's HEAD, or `on`, with one more commit if that lacks some of what was taken.
+    pub fn commit_of_lane(
+        &self,
+        order: &Order,
+        on: Option<&CommitId>,
+        audience: &mut Audience,
+    ) -> Result<CommitId> {
+        let repo = &self.project.repo;
+        let parents = repo.parents(&order.taken)?;
+        let head = on.or(parents.first()).unwrap_or(&order.taken);
+        let merging = parents.get(1).filter(|other| !repo.contains(head, other));
+        if merging.is_none() && repo.tree_of(head)? == order.tree {
+            return Ok(head.clone());
+        }
+        self.checkout.force_to(head)?;
+        self.commit(&order.tree, Wording::Given(&order.message), merging, audience)?;
+        repo.head(&self.checkout)
+    }
+
+    /// Prepares the worktree for checks, at a commit that exists. Its set-up has run on this very tree.
+    pub fn prepared(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<Snapshot> {
+        self.furnish(tree, settings, Reuse::SameTree, audience).map_err(of_setup)?;
+        self.exactly_head()
+    }
+
+    /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need `prepared`.
+    pub fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
+        self.furnish(tree, settings, Reuse::SameDependencies, audience).map_err(of_setup)
+    }
+
+    pub fn exactly_head(&self) -> Result<Snapshot> {
+        let (repo, checkout) = (&self.project.repo, &self.checkout);
+        let head = repo.head(checkout)?;
+        // Set-up and hooks may have left files that the commit does not have.
+        checkout.force_to(&head)?;
+        let snapshot = repo.snapshot(checkout, &[], &self.project.layout.scratch())?;
+        let differing = repo.changes(&repo.tree_of(&head)?, &snapshot.tree, None)?;
+        if !differing.is_empty() {
+            let paths = text::list(&change::paths(&differing));
+            return Err(of_setup(Error::refused(format!(
+                "a fresh checkout differs from its commit in {paths}"
+            ))));
+        }
+        Ok(snapshot)
+    }
+
+    fn furnish(
+        &self,
+        tree: &TreeId,
+        settings: &Settings,
+        reuse: Reuse,
+        audience: &mut Audience,
+    ) -> Result<()> {
+        let setup = Setup {
+            project: self.project,
+            lane: &self.lane,
+            checkout: &self.checkout,
+            steps: settings.setup(),
+        };
+        setup.furnish(tree, reuse, audience)?;
+        let source = self.project.checkout();
+        match source.map(|source| self.checkout.missing_hooks(&source)).transpose()?.flatten() {
+            Some(folder) => Err(Error::refused(format!(
+                "your hooks folder {folder} is not there, so git would skip your hooks"
+            ))
+            .hint("commit it, have git ignore it so that it is copied, or have the `setup` hook make it")),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs each check on `code`, which is a snapshot and the paths that it changes.
+    pub fn run(
+        &self,
+        plan: &Plan,
+        checks: Vec<&Check>,
+        code: (&Snapshot, &[String]),
+        site: Site,
+        audience: &mut Audience,
+    ) -> Result<Vec<Receipt>> {
+        let (Self { project, lane, checkout }, (snapshot, changed)) = (self, code);
+        let asker = if site == Site::Control { Asker::Operator } else { Asker::Landing };
+        let mut runs = Vec::new();
+        for check in checks {
+            let mut bench = Bench {
+                memory: Default::default(),
+                project,
+                lane,
+                checkout,
+                site,
+                subject: None,
+                asker,
+                reports: plan.reports(),
+                changed,
+                snapshot: snapshot.clone(),
+            };
+            runs.extend(bench.run(check, audience)?);
+            if bench.snapshot != *snapshot {
+                checkout.force_to(&snapshot.head)?;
+            }
+        }
+        Ok(runs)
+    }
+
+    pub fn is_due(check: &Check, changed: &[String]) -> bool {
+        check.when != When::Manual && ledger::applies(check, changed) && !check.definition.is_about_head()
+    }
+
+    /// Runs the checks that a landing needs, and reads them by the ledger's rules.
+    pub fn check(
+        &self,
+        plan: &Plan,
+        merged: &Snapshot,
+        changed: &[String],
+        audience: &mut Audience,
+    ) -> Result<(Vec<Receipt>, Ledger)> {
+        let due = |check: &&Check| Self::is_due(check, changed);
+        let runs = self.run(
+            plan,
+            plan.checks.iter().filter(due).collect(),
+            (merged, changed),
+            Site::Integration,
+            audience,
+        )?;
+        // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
+        // was, or landing again and again would be a way round `mixed`.
+        let mut record = self.project.journal.record(self.lane.id, Site::Integration, &merged.tree)?;
+        record.receipts.retain(|receipt| {
+            receipt.verdict() != Some(Verdict::Failed) && runs.iter().any(|run| run.id == receipt.id)
+        });
+        record.receipts.extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
+        record.receipts.sort_by_key(|receipt| receipt.id);
+        Ok((runs, ledger::read(plan, Ok(Present { snapshot: merged, changed }), &record)))
+    }
+}

@@ -1,0 +1,100 @@
+//! Finishes or takes back a move of the base whose process died, or whose outcome could not be recorded.
+
+use std::fs;
+
+use serde::{Deserialize, Serialize};
+
+use super::tip;
+use crate::git::{NOTE_HEADING, Rollback};
+use crate::model::base::error::{Context, Result};
+use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::landing::Landing;
+use crate::model::lane::{Event, Lane};
+use crate::ops::Project;
+use crate::process::{self, disk};
+
+/// An undo that is about to move the base. It stays on record until the journal has its outcome.
+#[derive(Serialize, Deserialize)]
+pub struct PendingUndo {
+    pub base: String,
+    pub from: CommitId,
+    pub to: CommitId,
+    /// Each lane, with the landed commit that is taken back.
+    pub landed: Vec<(LaneId, CommitId)>,
+    /// The note for `to`, if that is a revert.
+    pub revert_note: Option<String>,
+}
+
+pub fn rollback(project: &Project) -> Rollback {
+    Rollback { folder: project.layout.base_move(), lock: project.layout.base_move_lock() }
+}
+
+/// Every command calls this, so that a half-changed checkout is put back as soon as possible.
+pub fn recover_base_move(project: &Project) {
+    if project.layout.base_move().exists() || project.layout.pending_undo().exists() {
+        // What cannot be recovered now is reported by the next landing.
+        let _ = super::recover(project);
+    }
+}
+
+/// The caller holds the landing lock, and knows that no git is moving the base.
+pub fn settle_base_move(project: &Project) -> Result<()> {
+    let put_back = rollback(project).recover(&project.repo);
+    let record = fs::read(project.layout.pending_undo()).unwrap_or_default();
+    match serde_json::from_slice::<PendingUndo>(&record) {
+        Ok(undo) if undo.has_arrived(project) => undo.finish(project)?,
+        _ => disk::remove(&project.layout.pending_undo())?,
+    }
+    put_back
+}
+
+impl PendingUndo {
+    pub fn begin(&self, project: &Project) -> Result<()> {
+        let record = serde_json::to_vec(self).context("cannot record the undo")?;
+        process::write_file(&project.layout.pending_undo(), record)
+    }
+
+    fn has_arrived(&self, project: &Project) -> bool {
+        let repo = &project.repo;
+        let Ok(tip) = tip(project, &self.base) else { return false };
+        repo.contains(&tip, &self.to) && (self.revert_note.is_some() || !repo.contains(&tip, &self.from))
+    }
+
+    /// Records that the base has moved. It can be run again.
+    pub fn finish(&self, project: &Project) -> Result<()> {
+        if let Some(note) = self.revert_note.as_ref().filter(|_| self.to != self.from) {
+            let _ = project.repo.note(&self.to, note);
+        }
+        let revert = self.revert_note.as_ref().map(|_| self.to.clone());
+        project.journal.write(|writer| {
+            for (lane, commit) in &self.landed {
+                let stands = |lane: Lane| lane.landings.iter().any(|landing| landing.commit == *commit);
+                if writer.lane(*lane).is_ok_and(stands) {
+                    writer
+                        .append(*lane, &Event::Undone { commit: commit.clone(), revert: revert.clone() })?;
+                }
+            }
+            Ok(())
+        })?;
+        disk::remove(&project.layout.pending_undo())
+    }
+}
+
+/// Whether the base has the landing's commit.
+pub fn has_arrived(project: &Project, lane: &Lane, landing: &Landing) -> bool {
+    tip(project, &lane.opening.base).is_ok_and(|tip| project.repo.contains(&tip, &landing.commit))
+}
+
+/// Notes on the landed commit what it was checked with. It can be run again.
+pub fn write_note(project: &Project, lane: &Lane, landing: &Landing) -> Result<()> {
+    let mut note = format!("{NOTE_HEADING}{}, {}.\n", lane.name(), landing.describe());
+    for text in &landing.accepted {
+        note += &format!("Accepted by the operator: {text}\n");
+    }
+    for run in landing.receipts.iter().filter_map(|id| project.journal.find_receipt(*id)) {
+        let verdict = run.verdict().map_or("unfinished", |verdict| verdict.word());
+        let tree = run.snapshot.tree.short();
+        note += &format!("{}: {verdict} on tree {tree} (receipt {})\n", run.check, run.id);
+    }
+    project.repo.note(&landing.commit, &note)
+}

@@ -1,0 +1,94 @@
+//! `land`: moves the base branch to a merged commit on which the checks passed, or opens a pull request.
+
+mod chain;
+mod control;
+mod home;
+mod integration;
+mod interrupted;
+mod message;
+mod own_commits;
+mod pre_push;
+mod proposal;
+mod publish;
+mod queue;
+mod setup;
+mod undo;
+
+pub use self::control::control;
+pub use self::integration::Integration;
+pub use self::interrupted::recover_base_move;
+pub use self::message::{draft_message, edit_message};
+pub use self::proposal::{Proposal, Wishes, describe, needs_checks, propose, propose_all, verb};
+pub use self::queue::recover;
+pub use self::queue::{Arrival, interrupted, land};
+pub use self::undo::{Undoing, propose_undo, undo};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::text;
+use crate::model::evidence::hold::{self, Hold};
+use crate::model::evidence::ledger::{CheckReading, Reading};
+use crate::model::landing::Rejection;
+use crate::ops::Project;
+use crate::process;
+
+/// Why a try stopped.
+struct Stop {
+    error: Error,
+    checks: Vec<CheckReading>,
+    holds: Vec<Hold>,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self { error, checks: Vec::new(), holds: Vec::new() }
+    }
+}
+
+impl Stop {
+    fn rejection(self, tree: &TreeId) -> Rejection {
+        Rejection {
+            at: process::now(),
+            tree: tree.clone(),
+            error: self.error,
+            checks: self.checks,
+            interrupted: false,
+            holds: self.holds,
+        }
+    }
+
+    /// `None` if there is nothing to object to.
+    fn of(checks: Vec<CheckReading>, protected: &[String]) -> Option<Self> {
+        let tell = |check: &CheckReading| match check.reading {
+            Reading::Failed => format!("{} failed", check.name),
+            reading => format!("{} is {}", check.name, reading.word()),
+        };
+        let told =
+            format!("on the merged result, {}", text::list(&checks.iter().map(tell).collect::<Vec<_>>()));
+        let error = if checks.iter().any(|check| check.reading <= Reading::Mixed) {
+            Error::negative(told)
+        } else if !protected.is_empty() {
+            Error::inconclusive(format!("it changes protected paths: {}", text::list(protected)))
+        } else {
+            checks.first().map(|_| Error::inconclusive(told))?
+        };
+        Some(Self {
+            error: error.hint(
+                "the base does not have it; mend the lane and land again, `replan` it if a check is out of date, or override with --anyway REASON",
+            ),
+            checks,
+            holds: Vec::new(),
+        })
+    }
+
+    fn held(lane: &str, holds: Vec<Hold>) -> Self {
+        Self { error: hold::refusal(lane, &holds), checks: Vec::new(), holds }
+    }
+}
+
+pub fn tip(project: &Project, base: &str) -> Result<CommitId> {
+    let gone = || {
+        Error::refused(format!("the base branch {base} no longer exists"))
+            .hint("`sluice retarget LANE BRANCH` gives a lane another base")
+    };
+    project.repo.branch(base)?.ok_or_else(gone)
+}

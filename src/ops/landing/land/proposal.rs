@@ -1,0 +1,395 @@
+//! Takes a lane's content for landing, and says what landing it would do.
+
+use crate::config::Integrate;
+use crate::model::agent::pane::State;
+use crate::model::base::change::{self, FileChange, LineCount};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::base::text;
+use crate::model::evidence::hold::Hold;
+use crate::model::evidence::ledger::{self, Ledger, Reading};
+use crate::model::evidence::plan::{Check, When};
+use crate::model::landing::{self, Order, Route, Style};
+use crate::model::lane::Lane;
+use crate::model::workflow::event::RunState;
+use crate::ops::checks::holds;
+use crate::ops::landing::{pull, stack};
+use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::project::configure::{self, Config};
+use crate::ops::project::{checkout_of, secrets};
+use crate::ops::review::compare;
+use crate::ops::worktrees::sandboxing;
+use crate::ops::{Audience, Project};
+use crate::present::tone::{Sentence, Tone};
+use crate::present::wording;
+use crate::process;
+
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub order: Order,
+    pub name: String,
+    pub tip: CommitId,
+    pub changes: Vec<FileChange>,
+    pub ledger: Ledger,
+    /// These apply only if the lane's own commits go along.
+    history_holds: Vec<Hold>,
+    /// The agent was in the middle of its work when the content was taken.
+    pub unfinished: bool,
+    /// The agent crashed, or lost its pane in the middle of a turn.
+    pub crashed: bool,
+    /// How the lane's run stands, unless it succeeded.
+    pub run_short: Option<RunState>,
+    /// The lane builds on commits that the base does not have.
+    pub apart: bool,
+    /// The names of those that the order closes.
+    pub rivals: Vec<String>,
+}
+
+/// What the operator asked for beyond the config.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub message: Option<String>,
+    pub anyway: Option<String>,
+    pub style: Option<Style>,
+    /// A pull request whatever the config says, and with no run of the checks.
+    pub pull: bool,
+    pub draft: bool,
+    /// Close the task's other attempts afterwards.
+    pub pick: bool,
+}
+
+/// In the order given, except that a stacked lane comes after its parent.
+pub fn propose_all(project: &Project, ids: &[LaneId], wishes: &Wishes) -> Result<Vec<Proposal>> {
+    let mut ordered = Vec::new();
+    for id in ids {
+        let line = std::iter::successors(Some(*id), |id| project.lane(*id).ok()?.opening.parent);
+        let new: Vec<_> = line.filter(|id| ids.contains(id) && !ordered.contains(id)).collect();
+        ordered.extend(new.into_iter().rev());
+    }
+    ordered.into_iter().map(|id| propose(project, id, wishes, &mut Audience::none())).collect()
+}
+
+pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Audience) -> Result<Proposal> {
+    let Wishes { message, anyway, .. } = wishes.clone();
+    if [&message, &anyway].into_iter().flatten().any(|words| words.trim().is_empty()) {
+        return Err(Error::refused("a message or a reason cannot be blank")
+            .hint("put it in words: it goes on the record"));
+    }
+    // Its pull request may have been merged, which changes what is left to land.
+    let _ = pull::refresh(project, id, audience);
+    let (repo, standing) = (&project.repo, inspect::standing_of(project, id)?);
+    let (lane, name, base) = (&standing.lane, standing.lane.name(), &standing.lane.opening.base);
+    lane.require_own_worktree()?;
+    let checkout = checkout_of(lane)?;
+    if lane.is_landing() {
+        return Err(Error::refused(format!("{name} is landing already")).hint("wait for that to finish"));
+    }
+    let config = Config::load(project, Some(base))?;
+    let settings = config.trusted()?;
+    let plan = lane.plan().for_landing(&settings.plan);
+    let (route, tip) = if wishes.pull || settings.integrate == Some(Integrate::Pull) {
+        let remote = repo.remote_for(base, settings.remote.as_deref())?;
+        let tip = pull::fetch_base(project, &remote, base, audience)?;
+        let fork = pull::fork(project, lane, &remote)?;
+        fork.as_ref().map(|fork| pull::fork_owner(project, lane, fork, &remote)).transpose()?;
+        (Route::Pull { remote, fork, draft: wishes.draft, checked: !wishes.pull }, tip)
+    } else {
+        (Route::Local, super::tip(project, base)?)
+    };
+    if lane.is_half_synced() {
+        return Err(Error::refused(format!("{name} is in the middle of a sync"))
+            .hint(format!("if that was cut short, `sluice sync {name} --abort` backs out of it")));
+    }
+    if let Some(operation) = sandboxing::unresolved(project, lane)? {
+        return Err(Error::refused(format!("{name} is in the middle of {operation}"))
+            .hint("finish or abort that in the lane, and land again"));
+    }
+
+    let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
+    let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
+    let snapshot = &content.snapshot;
+    if let Some(gap) = snapshot.gaps.first() {
+        return Err(Error::refused(format!("{name} cannot land: {gap}"))
+            .hint("commit that work, ignore it or remove it"));
+    }
+    if content.changes.is_empty() {
+        if let Some(place) = standing.pane.as_ref().and_then(|pane| pane.elsewhere.as_ref()) {
+            return Err(Error::refused(format!("{name} has nothing to land: its agent works in {}", place.display()))
+                .hint("ask the agent to bring its work back, or give that worktree a lane with `sluice new --adopt`"));
+        }
+        let why = if lane.landings.is_empty() { "it has changed nothing" } else { "all of it has landed" };
+        return Err(Error::refused(format!("{name} has nothing to land: {why}"))
+            .hint(format!("`sluice close {name}` puts it away")));
+    }
+    if let Some(command) = needs_checks(project, lane, wishes)? {
+        return Err(Error::inconclusive(format!("{name} would land unchecked, though this project has tests: {command}"))
+            .hint("`sluice init` makes that the project's check; `checks = []` in the config says that there is none"));
+    }
+    if !repo.has_identity() {
+        return Err(Error::refused("git does not know who you are, so it cannot commit")
+            .hint("set user.name and user.email with `git config`"));
+    }
+    let ledger = inspect::ledger(project, lane, Ok(&content));
+    let unmet = |check: &&Check| {
+        check.definition.is_about_head()
+            && ledger.check(&check.name).is_none_or(|found| found.reading < Reading::Passed)
+    };
+    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none() && !wishes.pull) {
+        return Err(Error::refused(format!(
+            "{} is about the lane's HEAD, and has not passed on it",
+            check.name
+        ))
+        .hint(format!("run `sluice check {name}` first")));
+    }
+    let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
+    let mut commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
+    let has_unnamed_work =
+        commits.extract_if(.., |message| message.trim() == crate::ops::landing::sync::BEFORE_A_MERGE).count()
+            > 0;
+    let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
+    rivals.retain(|other| other.id != id);
+    let style = wishes.style.or(settings.style).unwrap_or_default();
+    let mut order = Order {
+        holds: Vec::new(),
+        accepts_holds: anyway.is_some(),
+        closes: rivals.iter().map(|other| other.id).collect(),
+        lane: id,
+        tree: snapshot.tree.clone(),
+        taken: repo.synthetic_commit(
+            &snapshot.tree,
+            &[&snapshot.head].into_iter().chain(&snapshot.merging).cloned().collect::<Vec<_>>(),
+            &format!("The lane {name}, as taken for landing"),
+        )?,
+        base: base.clone(),
+        plan,
+        reworded: message.is_none() && lane.wording.is_some(),
+        message: message.or_else(|| lane.wording.clone()).unwrap_or_else(|| {
+            landing::message(&lane.opening.title, &commits, uncommitted || has_unnamed_work)
+        }),
+        anyway,
+        style,
+        route,
+        place: 0,
+    };
+    secrets::mask_order(project, lane, &mut order);
+    let busy = matches!(standing.status().state, State::Working | State::Waiting);
+    let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
+    let apart = lane.landings.iter().all(|landing| landing.taken != content.fork)
+        && super::publish::stands_apart(project, &content.fork, &tip)?;
+    let sync_first = |cause: String| {
+        Err(Error::refused(cause)
+            .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))
+    };
+    let awaited = (order.route != Route::Local).then(|| stack::parent_to_follow(project, lane)).flatten();
+    match (&order.route, awaited) {
+        (Route::Local, _) if apart && order.style == Style::Merge => {
+            return sync_first(format!("a merge of {name} would bring commits that are not its own"));
+        }
+        (Route::Local, _) => {}
+        (_, Some(parent)) => {
+            return Err(Error::refused(format!(
+                "{name} is stacked on {}, which has not landed",
+                parent.name()
+            ))
+            .hint("open its pull request once that is merged"));
+        }
+        _ if lane.opening.branch == *base => {
+            return Err(Error::refused(format!("{name} is on {base} itself"))
+                .hint("a pull request needs another branch"));
+        }
+        _ if !repo.contains(&tip, &content.fork) && !lane.landings.is_empty() => {
+            return sync_first(format!("the history of {name} holds work that has landed already"));
+        }
+        _ => {}
+    }
+    let mut proposal = Proposal {
+        history_holds: holds::of_history(project, lane, &content)?,
+        rivals: rivals.iter().map(|other| other.name().into()).collect(),
+        name: name.into(),
+        apart,
+        order,
+        tip,
+        ledger,
+        changes: content.changes,
+        unfinished,
+        crashed: standing.is_unfinished,
+        run_short: standing.run.as_ref().map(|run| run.state).filter(|state| *state != RunState::Succeeded),
+    };
+    proposal.set_style(style);
+    Ok(proposal)
+}
+
+/// The test command that `init` would find, if the lane would otherwise land with no check at all.
+pub fn needs_checks(project: &Project, lane: &Lane, wishes: &Wishes) -> Result<Option<String>> {
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let is_decided = config.preferences().has_checks_key || !config.faults.is_empty();
+    if is_decided || wishes.pull || wishes.anyway.is_some() || !lane.plan().checks.is_empty() {
+        return Ok(None);
+    }
+    Ok(configure::detect(project).checks.first().map(|check| check.definition.describe()))
+}
+
+pub fn verb(proposals: &[Proposal]) -> &'static str {
+    if proposals.iter().any(|proposal| proposal.order.route == Route::Local) { "Land" } else { "Push" }
+}
+
+/// What the operator is shown before being asked: what will happen, and then each lane.
+pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
+    let mut lines = Vec::new();
+    if proposals.len() > 1 && proposals.iter().all(|proposal| proposal.order.route == Route::Local) {
+        let names: Vec<_> = proposals.iter().map(|proposal| proposal.name.as_str()).collect();
+        lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together where they can be. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
+    }
+    let noticed: Vec<_> = proposals
+        .iter()
+        .filter(|proposal| proposals.len() > 1 && !proposal.ledger.notices.is_empty())
+        .map(|proposal| proposal.name.as_str())
+        .collect();
+    lines.extend(noticed.first().iter().flat_map(|_| {
+        Tone::Doubt.lines(0, &format!("! There are notices below, on {}.", noticed.join(", ")))
+    }));
+    for proposal in proposals {
+        lines.extend((!lines.is_empty()).then(Sentence::default));
+        lines.extend(proposal.describe(proposals.len() > 1));
+    }
+    lines
+}
+
+impl Proposal {
+    /// The style decides which holds apply. A change in those takes an acceptance back.
+    pub fn set_style(&mut self, style: Style) {
+        let mut holds = self.ledger.holds.clone();
+        if style != Style::Squash || self.order.route != Route::Local {
+            holds.extend(self.history_holds.iter().cloned());
+        }
+        if holds != self.order.holds {
+            self.order.accepts_holds = self.order.anyway.is_some();
+        }
+        self.order.holds = holds;
+        self.order.style = style;
+    }
+
+    fn describe(&self, briefly: bool) -> Vec<Sentence> {
+        let order = &self.order;
+        let size = format!(
+            "{}: {} ({})",
+            self.name,
+            text::count(self.changes.len(), "file"),
+            LineCount::total(&self.changes)
+        );
+        let how = match &order.route {
+            Route::Local => {
+                format!("{size}, to {} onto {} at {}", order.style.word(), order.base, self.tip.short())
+            }
+            Route::Pull { remote, fork: Some(fork), .. } => {
+                format!("{size}, to push to {fork} for a pull request to {remote}/{}", order.base)
+            }
+            Route::Pull { remote, .. } => {
+                format!("{size}, to push to {remote} for a pull request to {}", order.base)
+            }
+        };
+        let mut lines = Tone::Strong.lines(0, &how);
+        lines.extend(self.rivals.first().iter().flat_map(|_| {
+            Tone::Doubt
+                .lines(2, &format!("Then these are closed, and can be restored: {}", self.rivals.join(", ")))
+        }));
+        let message: Vec<_> = order
+            .message
+            .lines()
+            .take(if briefly { 1 } else { 12 })
+            .map(|line| format!("│ {line}"))
+            .collect();
+        let kept = (order.style == Style::Rebase && order.route == Route::Local)
+            .then_some("Its commits keep their messages. Uncommitted work gets:");
+        lines.extend(kept.iter().flat_map(|words| Tone::Faint.lines(2, words)));
+        lines.extend(Tone::Plain.lines(2, &message.join("\n")));
+        let shown = if briefly { 3 } else { 10 };
+        for change in self.changes.iter().take(shown) {
+            lines.extend(Tone::Faint.lines(
+                2,
+                &format!(
+                    "{} {}  {}",
+                    change.kind.letter(),
+                    text::reveal(&change.title()).replace('\n', "\\n"),
+                    change.size()
+                ),
+            ));
+        }
+        lines.extend(
+            self.changes
+                .get(shown)
+                .iter()
+                .flat_map(|_| Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))),
+        );
+        lines.extend(self.conditions().iter().flat_map(|(tone, words)| tone.lines(2, words)));
+        let ledger = wording::ledger(&Ledger { holds: Vec::new(), ..self.ledger.clone() }, process::now());
+        let ledger = ledger.into_iter().filter(|line| line.indent < 4).chain(wording::holds(&order.holds));
+        lines.extend(ledger.map(|line| Sentence { indent: line.indent + 2, ..line }));
+        lines
+    }
+
+    fn conditions(&self) -> Vec<(Tone, String)> {
+        let (order, changed) = (&self.order, change::paths(&self.changes));
+        let (manual, run): (Vec<_>, Vec<_>) = (order.plan.checks.iter())
+            .filter(|check| ledger::applies(check, &changed) && !check.definition.is_about_head())
+            .partition(|check| check.when == When::Manual);
+        let names =
+            |checks: &[&Check]| text::list(&checks.iter().map(|check| &check.name).collect::<Vec<_>>());
+        let effect =
+            if order.route == Route::Local { format!("{} moves", order.base) } else { "It is pushed".into() };
+        let mut told = vec![match (&order.anyway, &order.route) {
+            (_, Route::Pull { checked: false, .. }) => {
+                (Tone::Plain, "No check is run. The pull request shows the ledger as it is.".into())
+            }
+            _ if run.is_empty() => {
+                (Tone::Doubt, "No check will run: the landing will be labelled unchecked.".into())
+            }
+            (None, _) => {
+                (Tone::Plain, format!("{effect} only if these pass on the merged result: {}.", names(&run)))
+            }
+            (Some(reason), _) => {
+                (Tone::Doubt, format!("{effect} even if these fail: {}. Reason: {reason}", names(&run)))
+            }
+        }];
+        told.extend(
+            manual.first().map(|_| (Tone::Doubt, format!("Not run, being manual: {}.", names(&manual)))),
+        );
+        let fate = if order.route == Route::Local {
+            "Only its own changes land"
+        } else {
+            "Only its own changes are pushed"
+        };
+        told.extend(self.apart.then(|| {
+            (Tone::Doubt, format!("The lane started from commits that {} does not have. {fate}.", order.base))
+        }));
+        told.extend(self.run_short.map(|state| {
+            (
+                Tone::Doubt,
+                format!(
+                    "Its run has not succeeded ({}), so this may be only part of the work.",
+                    state.word()
+                ),
+            )
+        }));
+        told.extend(
+            self.unfinished.then(|| {
+                (Tone::Doubt, "The agent is still at work. Its later edits stay in the lane.".into())
+            }),
+        );
+        if self.crashed {
+            told.push((
+                Tone::Doubt,
+                "The agent did not finish, so this may be only part of the work.".into(),
+            ));
+        }
+        if order.is_held() {
+            told.push((
+                Tone::Doubt,
+                "It is held, and goes nowhere until you accept the changes below.".into(),
+            ));
+        } else if !order.holds.is_empty() {
+            told.push((Tone::Doubt, "You accept the held changes below, on the record.".into()));
+        }
+        told
+    }
+}

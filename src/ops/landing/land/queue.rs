@@ -1,0 +1,317 @@
+//! The landing queue. Its orders are in the journal, and whoever holds the landing lock works through them.
+//!
+//! An order stands while its giver holds the lane's order lock. Every giver waits for the landing lock, so no
+//! order is left without a runner.
+
+use super::chain::{Added, Chain, Link, Passed};
+use super::interrupted::{has_arrived, rollback, settle_base_move, write_note};
+use super::{Stop, publish, tip};
+use crate::git::Advance;
+use crate::model::base::change;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::hook::Hook;
+use crate::model::base::ids::Revision;
+use crate::model::evidence::receipt::Site;
+use crate::model::landing::pull::Pull;
+use crate::model::landing::queue::{self, Split};
+use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
+use crate::model::lane::{Event, Lane};
+use crate::ops::checks::holds;
+use crate::ops::lanes::{close, inspect};
+use crate::ops::project::secrets;
+use crate::ops::worktrees::hooks;
+use crate::ops::{Audience, Project};
+use crate::process::lock::{self, Lock, Purpose};
+
+const MOST_TRIES: usize = 3;
+
+/// What came of an order that was carried out.
+pub enum Arrival {
+    Landed(Landing),
+    Published(Pull),
+}
+
+/// Queues the orders, and returns what came of each once all are decided.
+pub fn land(
+    project: &Project,
+    orders: &[Order],
+    audience: &mut Audience,
+) -> Vec<Result<Arrival, Box<Rejection>>> {
+    // The operator may have edited a message since it was proposed.
+    let mut orders = orders.to_vec();
+    for order in &mut orders {
+        if let Ok(lane) = project.lane(order.lane) {
+            secrets::mask_order(project, &lane, order);
+        }
+    }
+    let held: Vec<_> = orders.iter().map(|order| admit(project, order, audience)).collect();
+    let own: Vec<_> =
+        orders.iter().zip(&held).filter(|(_, held)| held.is_ok()).map(|(order, _)| order).collect();
+    // In one write, so that a runner takes all of them into its batch.
+    let queued = project.journal.write(|writer| {
+        let placed = own.iter().enumerate().map(|(place, order)| Order { place, ..(*order).clone() });
+        placed.into_iter().try_for_each(|order| {
+            writer.append(order.lane, &Event::LandingStarted(Box::new(order))).map(drop)
+        })
+    });
+    let ran = queued.and_then(|()| run(project, &own, audience));
+    let outcome = |(order, held): (&Order, Result<Lock, Stop>)| {
+        let stop = |error| Box::new(Stop::from(error).rejection(&order.tree));
+        let _held = held.map_err(|stop| Box::new(stop.rejection(&order.tree)))?;
+        let mut lane = project.lane(order.lane).map_err(stop)?;
+        match (lane.attempt.take(), &ran, &order.route) {
+            (Some(Attempt::TurnedBack(rejection)), ..) => Err(Box::new(rejection)),
+            (Some(Attempt::Moving(landing)), Err(error), _) if has_arrived(project, &lane, &landing) => {
+                let name = lane.name();
+                audience
+                    .step(&format!("warning: {name} has landed, and the next command records that: {error}"));
+                let commit = [("SLUICE_COMMIT", landing.commit.0.as_str())];
+                hooks::after(project, &lane, Hook::AfterLand, &commit, audience);
+                Ok(Arrival::Landed(landing))
+            }
+            (Some(_), Err(error), _) => {
+                Err(stop(error.clone().hint("`sluice land --resume` gives the order again")))
+            }
+            (None, Err(error), _)
+                if lane.landings.last().is_none_or(|landing| landing.taken != order.taken) =>
+            {
+                Err(stop(error.clone()))
+            }
+            _ => arrival(project, lane, order, audience)
+                .ok_or_else(|| stop(Error::inconclusive("its outcome was not recorded"))),
+        }
+    };
+    let results: Vec<_> = orders.iter().zip(held).map(outcome).collect();
+    for (order, _) in orders.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
+        for rival in order
+            .closes
+            .iter()
+            .filter_map(|rival| project.lane(*rival).ok())
+            .filter(|rival| !rival.is_closed())
+        {
+            match close::close(project, rival.id, true, audience) {
+                Ok(_) => audience.step(&format!("closed {}", rival.name())),
+                Err(error) => audience.warn(project, order.lane, &error.cause),
+            }
+        }
+    }
+    results
+}
+
+fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock, Stop> {
+    let lane = inspect::standing_of(project, order.lane)?.lane;
+    if order.is_held() {
+        return Err(Stop::held(lane.name(), order.holds.clone()));
+    }
+    let busy =
+        || Error::refused(format!("{} is landing already", lane.name())).hint("wait for that to finish");
+    let mut tries = 0;
+    let held = Lock::wait(&project.layout.order_lock(lane.id), Purpose::Other, || {
+        tries += 1;
+        if tries < 20 && !lane.is_landing() { Ok(()) } else { Err(busy()) }
+    })?;
+    if lane.is_landing() {
+        return Err(busy().into());
+    }
+    if !order.holds.is_empty() {
+        holds::accept(project, lane.id, &order.holds, order.anyway.as_deref())?;
+    }
+    project.repo.keep(&format!("lanes/{}/taken/{}", lane.id, order.taken), &order.taken.0)?;
+    hooks::before(project, &lane, Hook::BeforeLand, &[("SLUICE_COMMIT", &order.taken.0)], audience)
+        .inspect_err(|error| {
+            let _ = turn_back(project, order, error.clone().into());
+        })?;
+    Ok(held)
+}
+
+fn arrival(project: &Project, mut lane: Lane, order: &Order, audience: &mut Audience) -> Option<Arrival> {
+    let Some(landing) = lane.landings.pop().filter(|landing| landing.taken == order.taken) else {
+        return lane.pull.map(|pull| Arrival::Published(*pull));
+    };
+    hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], audience);
+    Some(Arrival::Landed(landing))
+}
+
+fn run(project: &Project, own: &[&Order], audience: &mut Audience) -> Result<()> {
+    let _lock = take_landing_lock(project, audience)?;
+    let mut tries = 0;
+    loop {
+        let waiting = waiting(project)?;
+        let has_own = waiting.iter().any(|(lane, _)| own.iter().any(|order| order.lane == lane.id));
+        let Some((lane, first)) = waiting.first().filter(|_| has_own) else { return Ok(()) };
+        audience.interrupt.check()?;
+        let alike = |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
+        let decided = match first.route {
+            Route::Local => round(project, &waiting.iter().filter(alike).collect::<Vec<_>>(), audience),
+            Route::Pull { .. } => publish::publish(project, lane, first, audience).map(|()| true),
+        };
+        tries = if matches!(decided, Ok(false)) { tries + 1 } else { 0 };
+        match decided {
+            Ok(false) if tries % MOST_TRIES == 0 => turn_back(
+                project,
+                first,
+                Error::inconclusive(format!("{} kept moving while the checks ran", first.base))
+                    .hint("land again")
+                    .into(),
+            )?,
+            Err(stop) => audience.interrupt.check().and_then(|()| turn_back(project, first, stop))?,
+            Ok(_) => {}
+        }
+    }
+}
+
+/// Also waits for the git of a landing that died, and puts back what that left half done.
+pub(super) fn take_landing_lock(project: &Project, audience: &mut Audience) -> Result<Lock> {
+    let lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
+    audience.lock(&project.layout.base_move_lock(), Purpose::Other, "git to finish an earlier landing")?;
+    settle_base_move(project).map(|()| lock)
+}
+
+/// The orders that stand, oldest first. The caller holds the landing lock.
+fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
+    let mut waiting = Vec::new();
+    for listed in project.journal.lanes_since(Revision(0), false)?.changed {
+        let lane = wind_up(project, listed.lane)?;
+        waiting.extend(
+            lane.queued.clone().filter(|_| lane.is_landing()).map(|queued| (queued.at, lane, queued.order)),
+        );
+    }
+    waiting.sort_by_key(|(at, _, order)| (*at, order.place));
+    Ok(waiting.into_iter().map(|(_, lane, order)| (lane, order)).collect())
+}
+
+/// An order that is decided already stays as it is, and so does one for which the base has moved.
+fn turn_back(project: &Project, order: &Order, stop: Stop) -> Result<()> {
+    let lane = project.lane(order.lane)?;
+    let has_landed = match &lane.attempt {
+        Some(Attempt::Moving(landing)) => has_arrived(project, &lane, landing),
+        _ => lane.landings.last().is_some_and(|landing| landing.taken == order.taken),
+    };
+    if !has_landed {
+        project.journal.append(order.lane, &Event::TurnedBack(stop.rejection(&order.tree)))?;
+    }
+    Ok(())
+}
+
+/// Builds one batch, and lands as much of it as passes. Says whether any order was decided.
+///
+/// A lane that cannot go on top of the others stays queued: only against the base alone is it blamed.
+fn round(project: &Project, waiting: &[&(Lane, Order)], audience: &mut Audience) -> Result<bool, Stop> {
+    let (lane, first) = waiting[0];
+    let mut chain = Chain::on(project, lane, tip(project, &first.base)?)?;
+    for (lane, order) in waiting {
+        match chain.add(lane, order, audience) {
+            Ok(Added::Linked) => {}
+            Ok(Added::Apart) => break,
+            Ok(Added::AlreadyThere(landing)) if chain.links.is_empty() => {
+                project.journal.append(lane.id, &Event::Landed(*landing))?;
+                return Ok(true);
+            }
+            Err(error) if chain.links.is_empty() || audience.interrupt.raised().is_some() => {
+                return Err(error.into());
+            }
+            Ok(Added::AlreadyThere(_)) | Err(_) => {
+                drop(project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?)
+            }
+        }
+    }
+    let Split { good, bad } = queue::bisect(chain.links.len(), |length| chain.judge(length, audience))?;
+    if let Some((length, passed)) = &good
+        && !arrive(project, &chain, &chain.links[..*length], passed, audience)?
+    {
+        return Ok(false);
+    }
+    let Some((length, stop)) = bad else { return Ok(true) };
+    match (good.is_none() && chain.links.len() > 1)
+        .then(|| chain.fault_of_the_base(&stop, audience))
+        .transpose()?
+        .flatten()
+    {
+        Some(error) => {
+            chain.links.iter().try_for_each(|link| turn_back(project, &link.order, error.clone().into()))?
+        }
+        None => turn_back(project, &chain.links[length - 1].order, stop)?,
+    }
+    Ok(true)
+}
+
+/// Moves the base to the last of `links`. Says whether it did.
+fn arrive(
+    project: &Project,
+    chain: &Chain,
+    links: &[Link],
+    passed: &Passed,
+    audience: &mut Audience,
+) -> Result<bool> {
+    let Project { repo, journal, layout, .. } = project;
+    let Some(last) =
+        links.last().filter(|_| links.iter().all(|link| lock::is_held(&layout.order_lock(link.lane.id))))
+    else {
+        return Ok(false);
+    };
+    let to = &last.landing.commit;
+    let landing = |link: &Link| Landing {
+        grounds: passed.grounds(link),
+        receipts: passed.runs.iter().map(|run| run.id).collect(),
+        batch: (links.len() > 1).then(|| to.clone()),
+        ..link.landing.clone()
+    };
+    let record = |event: fn(Landing) -> Event| {
+        journal.write_durably(|writer| {
+            links.iter().try_for_each(|link| writer.append(link.lane.id, &event(landing(link))).map(drop))
+        })
+    };
+    record(Event::BaseMoving)?;
+    let changed = change::paths(&repo.changes(&repo.tree_of(&chain.tip)?, &last.merged.tree, None)?);
+    if repo.advance(&last.order.base, &chain.tip, to, &changed, &rollback(project))? == Advance::Overtaken {
+        return Ok(false);
+    }
+    // The notes come first: until the landing is on record, the next command would add a missing one.
+    for link in links {
+        if let Err(error) = write_note(project, &link.lane, &landing(link)) {
+            audience.step(&format!("the commit has no note yet: {error}"));
+        }
+    }
+    record(Event::Landed)?;
+    Ok(true)
+}
+
+/// The orders whose giver died, in the order that they were given.
+pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
+    let lanes = inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane);
+    let mut queued: Vec<_> = lanes.filter(|lane| !lane.is_landing()).filter_map(|lane| lane.queued).collect();
+    queued.sort_by_key(|queued| (queued.at, queued.order.place));
+    Ok(queued.into_iter().map(|queued| queued.order).collect())
+}
+
+/// Records how the landings ended whose process died, unless another is under way and will do so.
+pub fn recover(project: &Project) -> Result<()> {
+    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else { return Ok(()) };
+    let settled = if rollback(project).git_is_running() { Ok(()) } else { settle_base_move(project) };
+    waiting(project).and(settled)
+}
+
+/// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
+fn wind_up(project: &Project, lane: Lane) -> Result<Lane> {
+    let stands = || lock::is_held(&project.layout.order_lock(lane.id));
+    let is_moving = matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
+    let event = match &lane.attempt {
+        Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
+            let _ = write_note(project, &lane, landing);
+            Event::Landed(landing.clone())
+        }
+        // git outlives a landing that was killed, and may still move the base.
+        Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
+        Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. }) if !stands() => {
+            let error = Error::inconclusive("the landing was interrupted")
+                .hint("the base does not have it; land again, or `sluice land --resume` for all");
+            Event::TurnedBack(Rejection { interrupted: true, ..Stop::from(error).rejection(tree) })
+        }
+        Some(Attempt::Checking { step: Step::Waiting, .. } | Attempt::TurnedBack(_)) | None => {
+            return Ok(lane);
+        }
+        Some(_) => Event::LandingStep(Step::Waiting),
+    };
+    inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
+    project.journal.append(lane.id, &event)
+}

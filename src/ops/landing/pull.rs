@@ -1,0 +1,148 @@
+//! Follows a lane's pull request, and hands its agent what was said there.
+
+use std::collections::BTreeSet;
+
+use crate::forge::{self, Feedback, Forge, Kinship};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::hook::Hook;
+use crate::model::base::ids::{CommitId, LaneId, MessageId};
+use crate::model::base::text;
+use crate::model::landing::pull::{self, PullState};
+use crate::model::landing::{Grounds, Landing};
+use crate::model::lane::{Event, Lane, Provenance};
+use crate::ops::agents::send;
+use crate::ops::worktrees::hooks;
+use crate::ops::{Audience, Project};
+use crate::process::interrupt::Interrupt;
+
+pub fn forge(project: &Project, remote: &str, audience: &Audience) -> Forge {
+    let dir = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    Forge::new(
+        project.host().env.clone().outside_lane(),
+        dir,
+        project.repo.remote_url(remote).as_deref(),
+        audience.interrupt.clone(),
+    )
+}
+
+/// The remote that has the lane's branch, if that is not `remote`. A branch that is published already stays where it is.
+pub fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<String>> {
+    let (repo, branch) = (&project.repo, &lane.opening.branch);
+    if let Some(pushed) =
+        lane.pushed.as_ref().filter(|pushed| pushed.remote == remote && lane.open_pull().is_some())
+    {
+        return Ok(pushed.fork.clone());
+    }
+    if lane.opening.provenance != Provenance::Made && repo.remote_branch(remote, branch)?.is_some() {
+        return Ok(None);
+    }
+    repo.fork_for(branch, remote)
+}
+
+/// Whose fork it is. `None` if the two remotes are one repository, reached in two ways.
+pub fn fork_owner(project: &Project, lane: &Lane, fork: &str, remote: &str) -> Result<Option<String>> {
+    let url = |remote| project.repo.remote_url(remote).unwrap_or_default();
+    match forge::kinship(&url(fork), &url(remote)) {
+        Kinship::Same => Ok(None),
+        Kinship::ForkOf(owner) => Ok(Some(owner)),
+        Kinship::Unrelated => Err(Error::refused(format!(
+            "git pushes to {fork}, which is no fork of {remote} that a pull request could come from"
+        ))
+        .hint(format!(
+            "`git config branch.{}.pushRemote {remote}` sends this lane there instead",
+            lane.opening.branch
+        ))),
+    }
+}
+
+pub fn fetch_base(project: &Project, remote: &str, base: &str, audience: &mut Audience) -> Result<CommitId> {
+    let missing =
+        || Error::refused(format!("{remote} has no branch {base}")).hint("push it, or choose another base");
+    project.repo.fetch(remote, base, &audience.interrupt)?.ok_or_else(missing)
+}
+
+/// So that the radar sees what others have merged. A failure leaves the last fetch.
+pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
+    let bases = lanes
+        .iter()
+        .filter_map(|lane| project.lane(*lane).ok())
+        .filter_map(|lane| Some((lane.opening.remote?, lane.opening.base)));
+    for (remote, base) in bases.collect::<BTreeSet<_>>() {
+        let _ = project.repo.fetch(&remote, &base, &Interrupt::default());
+    }
+}
+
+/// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has landed.
+pub fn refresh(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Lane> {
+    let lane = project.lane(id)?;
+    let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()).filter(|_| !lane.is_landing())
+    else {
+        return Ok(lane);
+    };
+    let pull = forge(project, &pushed.remote, audience).pull(known.number)?;
+    if pull == *known {
+        return Ok(lane);
+    }
+    let merged = (pull.state == PullState::Merged)
+        .then(|| fetch_base(project, &pushed.remote, &lane.opening.base, audience))
+        .transpose()?;
+    // It may have been aimed at another branch, or had our commits pushed away.
+    let is_ours = |tip: &CommitId| {
+        let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
+        let fetched =
+            || project.repo.fetch(pushed.destination(), &pushed.branch, &audience.interrupt).is_ok();
+        pull.merged_as.as_ref().is_some_and(|commit| project.repo.contains(tip, commit))
+            && (holds_the_push() || (fetched() && holds_the_push()))
+    };
+    let landing = merged.filter(is_ours).map(|tip| Landing {
+        commit: pull.merged_as.clone().unwrap_or(tip),
+        taken: pushed.taken.clone(),
+        tree: pushed.tree.clone(),
+        grounds: Grounds::Pull(pull.number),
+        ..Landing::default()
+    });
+    let (lane, landed) = project.journal.write(|writer| {
+        // Another process may have heard the same meanwhile, or be pushing again.
+        let now = writer.lane(id)?;
+        if now.pull != lane.pull || now.pushed != lane.pushed || now.is_landing() {
+            return Ok((now, None));
+        }
+        let seen = writer.append(id, &Event::PullSeen(pull))?;
+        Ok((landing.clone().map_or(Ok(seen), |landing| writer.append(id, &Event::Landed(landing)))?, landing))
+    })?;
+    if let Some(landing) = landed {
+        hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], audience);
+    }
+    Ok(lane)
+}
+
+/// Sends CI's failures, and the remarks that the agent has not had, as one message.
+pub fn send_feedback(project: &Project, id: LaneId, audience: &mut Audience) -> Result<MessageId> {
+    let lane = refresh(project, id, audience)?;
+    let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
+        return Err(
+            Error::refused(format!("{} has no open pull request", lane.name())).hint("`sluice pr` opens one")
+        );
+    };
+    let Feedback { failures, mut remarks, strangers } =
+        forge(project, &pushed.remote, audience).feedback(request.number)?;
+    if strangers > 0 {
+        audience.warn(
+            project,
+            id,
+            &format!(
+                "{} from outside the repository left out: read {}",
+                text::count(strangers, "comment"),
+                request.url
+            ),
+        );
+    }
+    remarks.retain(|remark| !lane.passed_on.contains(&remark.id));
+    if failures.is_empty() && remarks.is_empty() {
+        return Err(Error::refused(format!("#{} has no CI failure and no new comment", request.number))
+            .hint("there is nothing to send"));
+    }
+    let message = pull::feedback(request, &failures, &remarks);
+    let passed_on = Event::PassedOn { remarks: remarks.iter().map(|remark| remark.id).collect() };
+    send::send_and(project, id, &message, false, |writer| writer.append(id, &passed_on).map(drop))
+}

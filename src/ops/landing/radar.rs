@@ -1,0 +1,237 @@
+//! `conflicts`: tries the merges that are to come, on uncommitted work too, and touches nothing.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::stack;
+use crate::git::{Marked, Scratch, Work};
+use crate::model::base::change;
+use crate::model::base::error::Result;
+use crate::model::base::ids::{CommitId, LaneId, TreeId};
+use crate::model::landing::radar::{Clash, Footprint, Outlook};
+use crate::model::lane::{Lane, Phase};
+use crate::ops::Project;
+use crate::ops::lanes::inspect::Content;
+use crate::ops::project::checkout_of;
+
+/// Trees that were merged: the fork's, ours and theirs, after the base's tip if that came first.
+type Question = Vec<TreeId>;
+
+#[derive(Clone, Default)]
+struct Answer {
+    paths: Vec<String>,
+    adds_nothing: bool,
+}
+
+/// Remembers the last sweep, so that the next merges only what has changed since.
+#[derive(Default)]
+pub struct Radar {
+    answers: HashMap<Question, Answer>,
+    /// What a base has gained, by the trees of a fork and of its tip.
+    gains: HashMap<(TreeId, TreeId), Arc<Footprint>>,
+}
+
+struct Blip<'a> {
+    lane: &'a Lane,
+    content: &'a Content,
+    footprint: Footprint,
+    tip: CommitId,
+    /// Where its history leaves the base. That is below its fork while it is stacked on work that has not landed.
+    root: CommitId,
+    /// The paths that only the work under it changed.
+    inherited: Vec<String>,
+    /// The lanes that it is stacked on, all the way down.
+    below: Vec<LaneId>,
+}
+
+struct Sweep<'a> {
+    project: &'a Project,
+    last: Radar,
+    next: Radar,
+    scratch: Option<Scratch>,
+}
+
+impl Radar {
+    pub fn sweep(&mut self, project: &Project, lanes: &[(&Lane, &Content)]) -> BTreeMap<LaneId, Outlook> {
+        let live = lanes.iter().filter(|(lane, content)| {
+            // `gc` has to know whether a closed lane has landed elsewhere.
+            (lane.phase == Phase::Open || lane.is_closed())
+                && lane.opening.part.is_none()
+                && lane.require_own_worktree().is_ok()
+                && !content.changes.is_empty()
+        });
+        let mut blips: Vec<_> = live.filter_map(|(lane, content)| Blip::of(project, lane, content)).collect();
+        blips.sort_by_key(|blip| blip.lane.id);
+        let mut sweep = Sweep { project, last: std::mem::take(self), next: Self::default(), scratch: None };
+        let mut outlooks: Vec<_> = blips
+            .iter()
+            .map(|blip| match sweep.with_base(blip) {
+                answer if blip.lane.is_closed() => {
+                    Outlook { absorbed: answer.is_ok_and(|answer| answer.adds_nothing), ..Outlook::default() }
+                }
+                Ok(Answer { paths, adds_nothing }) => {
+                    Outlook { base: paths, absorbed: adds_nothing, ..Outlook::default() }
+                }
+                Err(error) => Outlook { unknown: Some(error.cause), ..Outlook::default() },
+            })
+            .collect();
+        for (second, b) in blips.iter().enumerate() {
+            for (first, a) in blips[..second].iter().enumerate() {
+                let gone = outlooks[first].absorbed || outlooks[second].absorbed;
+                if gone
+                    || a.lane.is_closed()
+                    || b.lane.is_closed()
+                    || a.lane.opening.base != b.lane.opening.base
+                    || !a.footprint.can_collide(&b.footprint)
+                {
+                    continue;
+                }
+                let found = sweep.with_lane(a, b, [&outlooks[first].base, &outlooks[second].base]);
+                for (at, other) in [(first, b.lane), (second, a.lane)] {
+                    let rival = a.lane.opening.task == b.lane.opening.task;
+                    match &found {
+                        Ok(paths) if paths.is_empty() => {}
+                        Ok(paths) => outlooks[at].lanes.push(Clash {
+                            lane: other.id,
+                            name: other.name().into(),
+                            paths: paths.clone(),
+                            rival,
+                        }),
+                        Err(error) => outlooks[at].unknown = Some(error.cause.clone()),
+                    }
+                }
+            }
+        }
+        for (outlook, blip) in outlooks.iter_mut().zip(&blips).filter(|(_, blip)| !blip.lane.is_closed()) {
+            outlook.waits_for =
+                stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
+        }
+        *self = sweep.next;
+        let mut outlooks: BTreeMap<_, _> = blips.iter().map(|blip| blip.lane.id).zip(outlooks).collect();
+        for (lane, _) in lanes.iter().filter(|(lane, _)| lane.phase == Phase::Open) {
+            if lane.require_own_worktree().is_ok() && project.repo.base_tip(lane) == Ok(None) {
+                outlooks.entry(lane.id).or_default().base_is_gone = true;
+            }
+        }
+        outlooks
+    }
+}
+
+impl<'a> Blip<'a> {
+    fn of(project: &Project, lane: &'a Lane, content: &'a Content) -> Option<Self> {
+        let tip = project.repo.base_tip(lane).ok()??;
+        let stacked = stack::unlanded_parent(project, lane)
+            .and_then(|_| project.repo.merge_base(&content.fork, &tip).ok()?);
+        let (repo, root) = (&project.repo, stacked.unwrap_or_else(|| content.fork.clone()));
+        let mut inherited = change::paths(
+            &repo.changes(&repo.tree_of(&root).ok()?, &repo.tree_of(&content.fork).ok()?, None).ok()?,
+        );
+        inherited.retain(|path| !content.changes.iter().any(|change| change.path == *path));
+        let below =
+            std::iter::successors(lane.opening.parent, |id| project.lane(*id).ok()?.opening.parent).collect();
+        Some(Self { lane, content, footprint: Footprint::of(&content.changes), tip, root, inherited, below })
+    }
+
+    fn tree(&self) -> &TreeId {
+        &self.content.snapshot.tree
+    }
+
+    /// Less the paths that only its parent changed.
+    fn own(&self, mut paths: Vec<String>) -> Vec<String> {
+        paths.retain(|path| !self.inherited.contains(path));
+        paths
+    }
+}
+
+impl Sweep<'_> {
+    fn with_base(&mut self, blip: &Blip) -> Result<Answer> {
+        let repo = &self.project.repo;
+        let span = (repo.tree_of(&blip.root)?, repo.tree_of(&blip.tip)?);
+        let known = self.next.gains.get(&span).or(self.last.gains.get(&span)).cloned();
+        let gain = known.map_or_else(
+            || repo.changes(&span.0, &span.1, None).map(|changes| Arc::new(Footprint::of(&changes))),
+            Ok,
+        )?;
+        self.next.gains.insert(span.clone(), gain.clone());
+        if !gain.can_collide(&blip.footprint) {
+            return Ok(Answer::default());
+        }
+        let answer = self.ask(vec![span.0, span.1.clone(), blip.tree().clone()], |sweep| {
+            let merged = sweep.merge(&[blip], &blip.root, [&span.1, blip.tree()])?;
+            if (merged.paths.is_empty() && merged.tree == span.1) || sweep.was_squashed(blip)? {
+                return Ok(Answer { adds_nothing: true, paths: Vec::new() });
+            }
+            Ok(Answer { adds_nothing: false, paths: merged.paths })
+        })?;
+        Ok(Answer { paths: blip.own(answer.paths), ..answer })
+    }
+
+    /// It follows a merge, which has made the sweep's scratch folder.
+    fn was_squashed(&self, blip: &Blip) -> Result<bool> {
+        let scratches: Vec<_> = self.scratch.iter().chain(&blip.content.scratch).collect();
+        let checkout = checkout_of(blip.lane).ok();
+        let work =
+            Work { fork: &blip.root, tree: blip.tree(), checkout: checkout.as_ref(), scratches: &scratches };
+        self.project.repo.was_squashed(&work, &blip.tip)
+    }
+
+    /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the base already.
+    fn with_lane(&mut self, a: &Blip, b: &Blip, with_base: [&[String]; 2]) -> Result<Vec<String>> {
+        let repo = &self.project.repo;
+        if b.below.contains(&a.lane.id) {
+            // Only what `a` has done since they parted can be in the way.
+            let parted = self.parted(a, b)?;
+            let question = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
+            let merge = |sweep: &mut Self| {
+                sweep.merge(&[a, b], &parted, [a.tree(), b.tree()]).map(|merged| Answer {
+                    adds_nothing: merged.paths.is_empty() && merged.tree == *a.tree(),
+                    paths: merged.paths,
+                })
+            };
+            return self.ask(question, merge).map(|answer| answer.paths);
+        }
+        let direct = a.content.fork == b.content.fork;
+        let (roots, tip) = if direct {
+            ([&b.content.fork; 2], None)
+        } else {
+            ([&a.root, &b.root], Some(repo.tree_of(&b.tip)?))
+        };
+        let question = [repo.tree_of(roots[0])?, repo.tree_of(roots[1])?, a.tree().clone(), b.tree().clone()];
+        let answer = self.ask(tip.iter().cloned().chain(question).collect(), |sweep| {
+            let landed = tip.as_ref().map(|tip| sweep.merge(&[a], roots[0], [tip, a.tree()])).transpose()?;
+            let ours = landed.as_ref().map_or(a.tree(), |landed| &landed.tree);
+            Ok(Answer { paths: sweep.merge(&[a, b], roots[1], [ours, b.tree()])?.paths, adds_nothing: false })
+        })?;
+        let mut paths = a.own(b.own(answer.paths));
+        paths.retain(|path| direct || !with_base.iter().any(|paths| paths.contains(path)));
+        Ok(paths)
+    }
+
+    /// The commit of `a`'s that the stack under `b` stands on.
+    fn parted(&self, a: &Blip, b: &Blip) -> Result<CommitId> {
+        match b.below.iter().take_while(|id| **id != a.lane.id).last() {
+            None => Ok(b.content.fork.clone()),
+            Some(child) => self.project.lane(*child).map(|child| {
+                child.footings.last().map_or(child.opening.start, |footing| footing.commit.clone())
+            }),
+        }
+    }
+
+    fn ask(&mut self, question: Question, work: impl FnOnce(&mut Self) -> Result<Answer>) -> Result<Answer> {
+        let known = self.next.answers.get(&question).or(self.last.answers.get(&question)).cloned();
+        let answer = known.map_or_else(|| work(self), Ok)?;
+        self.next.answers.insert(question, answer.clone());
+        Ok(answer)
+    }
+
+    fn merge(&mut self, blips: &[&Blip], fork: &CommitId, trees: [&TreeId; 2]) -> Result<Marked> {
+        let own = match &mut self.scratch {
+            Some(scratch) => &*scratch,
+            none => none.insert(Scratch::new(&self.project.layout.scratch())?),
+        };
+        let scratches: Vec<_> =
+            [own].into_iter().chain(blips.iter().filter_map(|blip| blip.content.scratch.as_ref())).collect();
+        let checkout = blips.first().and_then(|blip| checkout_of(blip.lane).ok());
+        self.project.repo.merge_among(checkout.as_ref(), &scratches, fork, trees)
+    }
+}

@@ -1,0 +1,490 @@
+//! `new`: opens a task, and a lane on it for each agent.
+
+mod start_point;
+mod warm;
+
+pub use self::start_point::Upon;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use self::start_point::Outset;
+use super::{close, gc};
+use crate::config::{self, Role, Settings, Source};
+use crate::git::Checkout;
+use crate::model::agent::brief;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::hook::Hook;
+use crate::model::base::ids::TaskId;
+use crate::model::base::name::LaneName;
+use crate::model::base::sandbox::Sandbox;
+use crate::model::base::text;
+use crate::model::evidence::plan::Plan;
+use crate::model::lane::task::{Task, TaskStatus};
+use crate::model::lane::{Event, Isolation, Lane, Opening, Plans};
+use crate::model::workflow::experiment::Enrolment;
+use crate::model::workflow::summary::Part;
+use crate::ops::agents::launch;
+use crate::ops::agents::program::{self, Program};
+use crate::ops::project::configure::{Agent, Config};
+use crate::ops::project::{catalog, secrets};
+use crate::ops::worktrees::hooks;
+use crate::ops::{Audience, Project};
+use crate::process::lock::{Lock, Purpose};
+use crate::tmux::{Server, Size};
+
+#[derive(Clone, Debug, Default)]
+pub struct NewLane {
+    pub prompt: String,
+    pub name: Option<String>,
+    /// Empty for the role's agent.
+    pub agents: Vec<String>,
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub read_only: bool,
+    pub base: Option<String>,
+    pub upon: Upon,
+    pub plan: Option<PathBuf>,
+    /// Added to the plan of the file or the task.
+    pub jotted: Plan,
+    /// Another attempt at this task, whose prompt and plan stand in for any that are not given.
+    pub task: Option<TaskId>,
+    /// Opens a shell, and leaves the agent for `resume`.
+    pub prepare_only: bool,
+    /// With `prepare_only`, not even a shell.
+    pub no_pane: bool,
+    /// A name that gets a number if it is taken.
+    pub stem: Option<LaneName>,
+    pub part: Option<Part>,
+    /// For a plain terminal: a line for `sh`, which it runs in place of a shell.
+    pub command: Option<String>,
+    /// A lane has at least the sandbox of the one that it is made from.
+    pub sandbox: Option<Sandbox>,
+    pub trial: Option<Box<Enrolment>>,
+    /// Protected scripts, which the commit that it starts from must have.
+    pub needs_scripts: Vec<String>,
+    /// More attempts by each agent.
+    pub more_attempts: u32,
+    pub size: Size,
+}
+
+/// A request that has been found sound. Nothing is made before there is one.
+struct Draft<'a> {
+    project: &'a Project,
+    request: &'a NewLane,
+    settings: &'a Settings,
+    role: Role,
+    sandbox: Option<Sandbox>,
+    outset: Outset,
+    plans: Plans,
+    lanes_dir: PathBuf,
+}
+
+pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Result<Vec<Lane>> {
+    let host = project.host();
+    let task = request.task.map(|task| project.journal.task(task)).transpose()?.unwrap_or_default();
+    let request = &NewLane {
+        prompt: if request.prompt.is_empty() { task.prompt } else { request.prompt.clone() },
+        ..request.clone()
+    };
+    brief::check_prompt(&request.prompt)?;
+    let given = request.name.as_deref().map(LaneName::parse).transpose()?;
+    Server::new(host, &host.tmux_socket)?;
+    let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
+    if outset.branch.is_some()
+        && outset.isolation == Isolation::Worktree
+        && (request.agents.len() > 1 || request.more_attempts > 0)
+    {
+        return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
+    }
+    catalog::require_scripts(project, &outset.base, &outset.start, &request.needs_scripts)?;
+    let config = Config::load(project, Some(&outset.base))?;
+    let settings = config.trusted()?;
+
+    let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
+    let host_lane =
+        if let Isolation::Shared(host, _) = outset.isolation { Some(project.lane(host)?) } else { None };
+    // Its lane has the checks.
+    let plans = if host_lane.is_some() { Plans::default() } else { plans(None, &own, settings)? };
+    let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    let role = config.role(request.role.as_deref())?;
+    let agents = role
+        .agents(&request.agents)
+        .into_iter()
+        .map(|name| {
+            config.agent(host, &top, name).or_else(|error| {
+                if request.prepare_only && name.is_none() {
+                    config.agent(host, &top, Some("shell"))
+                } else {
+                    Err(error)
+                }
+            })
+        })
+        .collect::<Result<Vec<_>>>()?;
+    let sandbox = sandbox(project, request, settings, &agents)?;
+    let draft = Draft {
+        project,
+        request,
+        settings,
+        role,
+        sandbox,
+        outset,
+        plans,
+        lanes_dir: lanes_dir(project, settings)?,
+    };
+
+    for agent in &agents {
+        program::require_support(agent, draft.model(agent).as_deref(), draft.read_only())?;
+    }
+
+    let mut lanes: Vec<Lane> = Vec::new();
+    for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
+        let taken_over = draft
+            .outset
+            .branch
+            .as_ref()
+            .filter(|_| draft.outset.isolation == Isolation::Worktree)
+            .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
+        let stem = given.clone().or(request.stem.clone()).or(taken_over).unwrap_or_else(|| {
+            secrets::lane_name(project, if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
+        });
+        let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
+        let task = request
+            .task
+            .or(host_lane.as_ref().map(|host| host.opening.task))
+            .or(lanes.first().map(|lane| lane.opening.task));
+        let opened = draft.open(
+            &wanted,
+            given.is_some() && agents.len() == 1 && request.more_attempts == 0,
+            agent,
+            task,
+            audience,
+        );
+        let others: Vec<_> = lanes.iter().map(Lane::name).collect();
+        let partly = |error: Error| match others.as_slice() {
+            [] => error,
+            others => {
+                error.during(format_args!("opened {}, but no lane for {}", others.join(", "), agent.name))
+            }
+        };
+        lanes.push(opened.map_err(partly)?);
+    }
+    Ok(lanes)
+}
+
+fn sandbox(
+    project: &Project,
+    request: &NewLane,
+    settings: &Settings,
+    agents: &[Agent],
+) -> Result<Option<Sandbox>> {
+    let always = (settings.sandbox.always == Some(true)).then_some(Sandbox::Online);
+    let wanted = match request.upon {
+        Upon::Pane(lane, _) if project.lane(lane)?.opening.trial.is_some() => {
+            return Err(Error::refused("a trial has one pane").hint("open another lane"));
+        }
+        Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
+            own if own < request.sandbox => {
+                return Err(Error::refused("a further pane has the sandbox of its lane")
+                    .hint("open a lane with --sandbox"));
+            }
+            own => own,
+        },
+        Upon::Checkout
+            if request
+                .sandbox
+                .or(always.filter(|_| agents.iter().any(|agent| !agent.manifest.is_plain())))
+                .is_some() =>
+        {
+            return Err(
+                Error::refused("your own checkout cannot be sandboxed").hint("give the lane a worktree")
+            );
+        }
+        Upon::Checkout => None,
+        Upon::Lane(lane) | Upon::Commit(_, lane) => {
+            project.lane(lane)?.opening.sandbox.max(request.sandbox).max(always)
+        }
+        Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
+    };
+    wanted.map(|kind| crate::sandbox::bubblewrap(project.host()).map(|_| kind)).transpose()
+}
+
+/// Keeps the request's prompt and plan in the backlog.
+pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
+    let known = Config::load(project, None)?;
+    let from_file = request
+        .plan
+        .as_ref()
+        .map(|file| config::read_plan(&Source::read(file)?, &known.preferences().plan))
+        .transpose()?;
+    crate::ops::lanes::tasks::save(project, request.task, |task| {
+        task.prompt = request.prompt.clone();
+        task.plan = from_file.unwrap_or(std::mem::take(&mut task.plan)).with(&request.jotted);
+    })
+}
+
+/// The plan in `file`, or else `own`, joined with the project's.
+pub(in crate::ops) fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
+    let read = |file| config::read_plan(&Source::read(file)?, &settings.plan);
+    let own = file.map_or_else(|| Ok(own.clone()), read)?;
+    Ok(Plans { whole: own.clone().joined(&settings.plan)?, own })
+}
+
+pub(in crate::ops) fn branch_of(project: &Project, settings: &Settings, name: &LaneName) -> Result<String> {
+    let user = project.host().env.text("USER").filter(|user| LaneName::parse(user).is_ok()).unwrap_or("user");
+    let branch = settings
+        .branch
+        .as_deref()
+        .unwrap_or("sluice/{name}")
+        .replace("{user}", user)
+        .replace("{name}", name.as_str());
+    if project.repo.is_branch_name(&branch) {
+        return Ok(branch);
+    }
+    Err(Error::refused(format!("`{branch}` cannot name a branch")).hint("mend `branch` in the config"))
+}
+
+pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
+    let pattern =
+        settings.lanes_dir.as_deref().unwrap_or("../{repo}.lanes").replace("{repo}", &project.name());
+    let mut dir = match (pattern.strip_prefix("~/"), project.host().home()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => project.top().join(pattern),
+    };
+    // The folder is made only when a lane is, so what is resolved here is the part that exists.
+    let mut missing = Vec::new();
+    while let Some(name) = dir.file_name().filter(|_| !dir.exists()) {
+        missing.push(name.to_owned());
+        dir.pop();
+    }
+    let mut dir = dir.canonicalize().context(format_args!("cannot use {} for lanes", dir.display()))?;
+    dir.extend(missing.iter().rev());
+    Ok(dir)
+}
+
+impl Draft<'_> {
+    fn model(&self, agent: &Agent) -> Option<String> {
+        self.request.model.clone().or(self.role.model_for(&agent.name, &agent.manifest))
+    }
+
+    fn read_only(&self) -> bool {
+        self.request.read_only || self.role.is_read_only()
+    }
+    fn open(
+        &self,
+        wanted: &LaneName,
+        exact: bool,
+        agent: &Agent,
+        task: Option<TaskId>,
+        audience: &mut Audience,
+    ) -> Result<Lane> {
+        let Project { journal, layout, repo, .. } = self.project;
+        let prompt = &self.request.prompt;
+        let branches = repo.branches()?;
+        let (lane, _lock) = journal.write(|writer| {
+            let (name, branch, path) = self.place(wanted, exact, &branches)?;
+            let title = brief::title(prompt, name.as_str());
+            let new = || Task {
+                title: title.clone(),
+                prompt: prompt.clone(),
+                plan: self.plans.own.clone(),
+                status: TaskStatus::Doing,
+            };
+            let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
+            let (model, read_only) = (self.model(agent), self.read_only());
+            let Outset { base, start, remote, parent, .. } = &self.outset;
+            let opening = Opening {
+                name,
+                task,
+                title,
+                agent: agent.name.clone(),
+                model,
+                read_only,
+                path,
+                branch,
+                base: base.clone(),
+                start: start.clone(),
+                plans: self.plans.clone(),
+                provenance: self.outset.provenance(),
+                parent: *parent,
+                remote: remote.clone(),
+                part: self.request.part.clone(),
+                isolation: self.outset.isolation,
+                command: self.request.command.clone(),
+                sandbox: self.sandbox,
+                trial: self.request.trial.clone(),
+            };
+            let lane = writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
+            lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;
+            // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
+            let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
+            Ok((lane, lock))
+        })?;
+        self.make(&lane, agent, audience).or_else(|error| {
+            self.unmake(&lane, task.is_none(), &error)?;
+            Err(if error.hint.is_none() {
+                error.hint("no lane was made; mend the cause, and try again")
+            } else {
+                error
+            })
+        })
+    }
+
+    /// A free name, with its branch and its folder.
+    fn place(
+        &self,
+        wanted: &LaneName,
+        exact: bool,
+        branches: &[String],
+    ) -> Result<(LaneName, String, PathBuf)> {
+        let lanes = self.project.journal.directory()?;
+        let (mut obstacle, mut remedy) = (String::new(), "");
+        for number in 1..=if exact { 1 } else { 10_000 } {
+            let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
+            let name = if let Isolation::Shared(host, _) = self.outset.isolation {
+                self.project.lane(host)?.opening.name.pane(name.as_str())
+            } else {
+                name
+            };
+            let existing = self.outset.branch.as_ref().map(|(branch, _)| branch.clone());
+            let branches = if existing.is_some() { &[] } else { branches };
+            let branch = existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
+            let within = |a: &str, b: &str| {
+                a.strip_prefix(b).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            if lanes.iter().any(|(_, other, _)| other.eq_ignore_ascii_case(name.as_str())) {
+                obstacle = format!("there is a lane `{name}` already, open or closed");
+                remedy = "choose another name";
+            } else if let Some(other) =
+                branches.iter().find(|other| within(other, &branch) || within(&branch, other))
+            {
+                obstacle = format!("the branch {other} is in the way of {branch}");
+                remedy = "choose another name, or another `branch` pattern in the config";
+            } else {
+                let folder = |number| {
+                    self.lanes_dir.join(if number == 1 {
+                        name.folder()
+                    } else {
+                        format!("{}.{number}", name.folder())
+                    })
+                };
+                let free = |path: &PathBuf| {
+                    path.symlink_metadata().is_err() && !lanes.iter().any(|(.., other)| other == path)
+                };
+                let adopted = self.outset.adopted.as_ref().map(|checkout| checkout.work_tree.clone());
+                let path = adopted.or_else(|| (1..).map(folder).find(free)).unwrap_or_default();
+                return Ok((name, branch, path));
+            }
+        }
+        Err(Error::refused(obstacle).hint(remedy))
+    }
+
+    fn make(&self, lane: &Lane, agent: &Agent, audience: &mut Audience) -> Result<Lane> {
+        let project = self.project;
+        crate::ops::project::rebuild::remember(project, lane)?;
+        hooks::before(project, lane, Hook::BeforeCreate, &[], audience)?;
+        // The pane starts while git writes the files.
+        let summons = (!self.request.no_pane)
+            .then(|| launch::Summons::issue(project, lane, self.request.size))
+            .transpose()?;
+        let checkout = self.outset.adopted.clone().map_or_else(|| self.make_worktree(lane, audience), Ok)?;
+        audience.interrupt.check()?;
+        let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
+        gc::low_disk(self.settings, &lane.opening.path)
+            .inspect(|warning| audience.warn(project, lane.id, warning));
+        hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
+        super::ignored_work::Provision::default().finish(project, lane.id);
+        let Some(summons) = summons else { return Ok(lane) };
+        let program = if let Some(command) = &self.request.command {
+            Program::command(project, command)
+        } else if self.request.prepare_only {
+            Program::shell(project)
+        } else {
+            Program::fresh(project, &lane, agent, self.settings)?
+        };
+        launch::start(project, &lane, program, self.settings, summons)?;
+        Ok(lane)
+    }
+
+    fn make_worktree(&self, lane: &Lane, audience: &mut Audience) -> Result<Checkout> {
+        let (project, Opening { path, branch, start, .. }, made) =
+            (self.project, &lane.opening, SystemTime::now());
+        let repo = crate::ops::worktrees::sandboxing::repo_to_check_out(project, lane, start)?;
+        let checkout = {
+            let _turn = audience.lock(
+                &project.layout.worktrees_lock(),
+                Purpose::Other,
+                "another worktree to be made",
+            )?;
+            self.make_lanes_dir()?;
+            match &self.outset.branch {
+                None => repo.add_worktree(path, Some(branch), start)?,
+                Some((_, tip)) => {
+                    project
+                        .repo
+                        .branch(branch)?
+                        .is_none()
+                        .then(|| project.repo.make_branch(branch, tip))
+                        .transpose()?;
+                    repo.check_out_branch(path, branch)?
+                }
+            }
+        };
+        let source = project.checkout();
+        if let Err(error) = repo.run_post_checkout(&checkout, source.as_ref()) {
+            let said = text::cut(error.cause.trim_start_matches("git: "), 300);
+            audience.warn(project, lane.id, &text::line(&format!("your post-checkout hook failed: {said}")));
+        }
+        for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
+            audience.warn(project, lane.id, &warning);
+        }
+        for warning in checkout.prepare(source.as_ref())? {
+            audience.warn(project, lane.id, &warning);
+        }
+        if lane.opening.trial.is_some() && lane.opening.sandbox.is_none() {
+            let own = project.layout.trial_repository(lane.id);
+            project.repo.detach_history(&checkout, &own, branch, start)?;
+        }
+        Ok(checkout)
+    }
+
+    fn make_lanes_dir(&self) -> Result<()> {
+        if self.lanes_dir.exists() {
+            return Ok(());
+        }
+        crate::process::make_dir(&self.lanes_dir)?;
+        // A folder of ours inside someone's checkout should not show in their `git status`.
+        if self.lanes_dir.ancestors().any(|folder| folder.join(".git").exists()) {
+            crate::process::write_file(&self.lanes_dir.join(".gitignore"), "*\n")?;
+        }
+        Ok(())
+    }
+
+    /// Takes back a lane that failed to open. One whose agent did start is kept: it may hold work.
+    fn unmake(&self, lane: &Lane, with_task: bool, cause: &Error) -> Result<()> {
+        let project = self.project;
+        launch::stop(project, lane.id)?;
+        if project.lane(lane.id)?.briefed {
+            return Ok(());
+        }
+        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        let recorded = project
+            .lane(lane.id)?
+            .git_dir
+            .map(|git_dir| Checkout { git_dir, work_tree: lane.opening.path.clone() });
+        let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
+        if let Some(checkout) = made.filter(|_| self.outset.adopted.is_none()) {
+            close::discard(project, checkout, &project.mark(lane.id))?;
+        }
+        if self.outset.branch.is_none() {
+            project.repo.delete_unused_branch(&lane.opening.branch, &self.outset.start);
+        }
+        crate::ops::worktrees::sandboxing::delete_agent_state(project, lane);
+        let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
+        let _ = fs::remove_dir(&self.lanes_dir);
+        project.journal.write(|writer| {
+            with_task.then(|| writer.forget_task(lane.opening.task)).transpose()?;
+            writer.abandon(lane, &cause.cause)
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! `pane`: where a lane's further panes are shown. They are opened and closed as lanes are.
+
+use super::inspect;
+use crate::model::base::error::Result;
+use crate::model::base::ids::LaneId;
+use crate::model::base::tiling::Tiling;
+use crate::model::lane::{Event, Isolation, Lane, Showing};
+use crate::model::status::view::Standing;
+use crate::ops::Project;
+use crate::tmux::Server;
+
+/// tmux's id of the pane that this one belongs beside, while that is there.
+pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
+    let Isolation::Shared(host, tiling) = lane.opening.isolation else { return None };
+    Some((inspect::standing_of(project, host).ok()?.pane?.address.tmux_pane, tiling))
+}
+
+/// A hidden pane goes on running, in a window of its own.
+pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
+    let Standing { lane, pane, .. } = inspect::standing_of(project, id)?;
+    project.journal.append(id, &Event::Arranged(showing))?;
+    let hides = showing == Showing::Hidden;
+    if let Some((pane, (other, tiling))) =
+        pane.zip(place(project, &lane)).filter(|_| hides != (lane.showing == Showing::Hidden))
+    {
+        let beside = (!hides).then_some((other.as_str(), tiling));
+        Server::new(project.host(), &pane.address.tmux_socket)?.move_pane(
+            &pane.address.tmux_pane,
+            beside,
+            &project.session(),
+            lane.name(),
+        )?;
+    }
+    Ok(())
+}

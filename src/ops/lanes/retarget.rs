@@ -1,0 +1,123 @@
+//! `retarget`: gives a lane another base. A lane also follows its base and its branch when git renames them.
+
+use super::inspect::{self, Content};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::lane::{Event, Lane, Phase};
+use crate::ops::agents::launch;
+use crate::ops::landing::{pull, stack};
+use crate::ops::project::rebuild;
+use crate::ops::{Audience, Project};
+
+/// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the same.
+pub fn retarget(project: &Project, id: LaneId, base: &str, audience: &mut Audience) -> Result<Vec<Lane>> {
+    let lane = inspect::standing_of(project, id)?.lane;
+    let name = lane.name();
+    lane.require_own_worktree()?;
+    if lane.opening.part.is_some() || lane.opening.trial.is_some() {
+        return Err(Error::refused(format!("{name} is part of a run or an experiment"))
+            .hint("only a lane that you land yourself can get another base"));
+    }
+    let base = existing_base(project, &lane, base, audience)?;
+    if let Some(parent) = stack::awaited(project, &lane, |parent| parent.opening.base == base) {
+        return Err(Error::refused(format!("{name} is stacked on {}, which has not landed", parent.name()))
+            .hint(format!("`sluice retarget {} {base}` moves them both", parent.name())));
+    }
+    let mut lanes = vec![lane];
+    // A parent is older than the lanes that are stacked on it.
+    for other in inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane) {
+        let is_stacked_on = |lane: &Lane| other.opening.parent == Some(lane.id) && other.waits_for(lane);
+        if lanes.iter().any(is_stacked_on) {
+            lanes.push(other);
+        }
+    }
+    for lane in &lanes {
+        refuse_unless_free(lane, base)?;
+    }
+    lanes.iter().map(|lane| change_base(project, lane.id, base)).collect()
+}
+
+/// The branch's name, without the remote's.
+fn existing_base<'a>(
+    project: &Project,
+    lane: &Lane,
+    asked: &'a str,
+    audience: &mut Audience,
+) -> Result<&'a str> {
+    let remote = lane.opening.remote.as_ref();
+    let base = remote.and_then(|remote| asked.strip_prefix(&format!("{remote}/"))).unwrap_or(asked);
+    if project.repo.is_branch_name(base) {
+        if let Some(remote) = remote {
+            return pull::fetch_base(project, remote, base, audience).map(|_| base);
+        }
+        if project.repo.branch(base)?.is_some() {
+            return Ok(base);
+        }
+    }
+    Err(Error::refused(format!("there is no local branch `{asked}`")).hint("`git branch` lists the branches"))
+}
+
+fn refuse_unless_free(lane: &Lane, base: &str) -> Result<()> {
+    let name = lane.name();
+    if lane.is_landing() {
+        return Err(Error::refused(format!("{name} is landing")).hint("try again when that is done"));
+    }
+    if lane.opening.branch == base {
+        return Err(
+            Error::refused(format!("{base} is the branch of {name} itself")).hint("name another branch")
+        );
+    }
+    Ok(())
+}
+
+fn change_base(project: &Project, id: LaneId, base: &str) -> Result<Lane> {
+    let _lock = launch::seize(project, id)?;
+    let lane = project.lane(id)?;
+    refuse_unless_free(&lane, base)?;
+    if lane.opening.base == base {
+        return Ok(lane);
+    }
+    // What the lane has taken in from its old base must not become its own work.
+    let content = Content::glance(project, &lane).ok();
+    let fork = content.filter(|content| project.repo.contains(&content.snapshot.head, &content.fork));
+    record_base(project, &lane, base, fork.map(|content| content.fork))
+}
+
+fn record_base(project: &Project, lane: &Lane, base: &str, fork: Option<CommitId>) -> Result<Lane> {
+    record(project, lane, |_| Event::BaseChanged { base: base.into(), fork: fork.clone() })
+}
+
+/// Records an event for the lane and for each of its further panes.
+fn record(project: &Project, lane: &Lane, event: impl Fn(&Lane) -> Event) -> Result<Lane> {
+    let changed = project.journal.write(|writer| {
+        for guest in lane.guests.iter().filter_map(|guest| writer.lane(*guest).ok()) {
+            writer.append(guest.id, &event(&guest))?;
+        }
+        writer.append(lane.id, &event(&writer.lane(lane.id)?))
+    })?;
+    let _ = rebuild::remember(project, &changed);
+    Ok(changed)
+}
+
+/// The lane, with the names that its base and its branch have now.
+pub fn follow_renames(project: &Project, mut lane: Lane) -> Lane {
+    let repo = &project.repo;
+    if lane.is_landing() || lane.phase == Phase::Opening {
+        return lane;
+    }
+    if let Some(base) = repo.new_name_of(&lane.opening.base, lane.opened) {
+        // A remote's branch keeps its name when the local one is renamed.
+        let is_on_remote = |remote: &String| repo.remote_branch(remote, &lane.opening.base) != Ok(None);
+        if !lane.opening.remote.as_ref().is_some_and(is_on_remote) {
+            lane = record_base(project, &lane, &base, None).unwrap_or(lane);
+        }
+    }
+    if lane.phase == Phase::Open
+        && let Some(branch) = repo.new_name_of(&lane.opening.branch, lane.opened)
+    {
+        let renamed =
+            |lane: &Lane| Event::Renamed { name: lane.opening.name.clone(), branch: branch.clone() };
+        lane = record(project, &lane, renamed).unwrap_or(lane);
+    }
+    lane
+}

@@ -1,0 +1,63 @@
+//! `task`: the backlog.
+
+use crate::model::agent::brief;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{Revision, TaskId};
+use crate::model::base::text;
+use crate::model::lane::task::Task;
+use crate::ops::Project;
+use crate::present::tone::{Phrase, Tone};
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub id: TaskId,
+    pub task: Task,
+    /// The lanes that attempt it, closed ones too.
+    pub attempts: Vec<String>,
+}
+
+impl Listed {
+    pub fn row(&self) -> [Phrase; 5] {
+        let checks = Some(self.task.plan.checks.len())
+            .filter(|count| *count > 0)
+            .map(|count| text::count(count, "check"));
+        [
+            Tone::Faint.say(self.id.to_string()),
+            Tone::Active.say(self.task.status.word()),
+            Tone::Strong.say(&self.task.title),
+            Tone::Faint.say(checks.unwrap_or_default()),
+            Tone::Plain.say(text::list(&self.attempts)),
+        ]
+    }
+}
+
+pub fn list(project: &Project) -> Result<Vec<Listed>> {
+    let lanes = project.journal.lanes_since(Revision(0), true)?.changed;
+    let attempts = |id| {
+        lanes
+            .iter()
+            .filter(|listed| listed.lane.opening.task == id)
+            .map(|listed| listed.lane.name().into())
+            .collect()
+    };
+    Ok(project
+        .journal
+        .tasks()?
+        .into_iter()
+        .map(|(id, task)| Listed { id, task, attempts: attempts(id) })
+        .collect())
+}
+
+/// Changes a task, or with no id a new one. The lanes that it has keep the brief and plan that they were given.
+pub fn save(project: &Project, id: Option<TaskId>, change: impl FnOnce(&mut Task)) -> Result<TaskId> {
+    project.journal.write(|writer| {
+        let mut task = id.map(|id| project.journal.task(id)).transpose()?.unwrap_or_default();
+        change(&mut task);
+        brief::check_prompt(&task.prompt)?;
+        task.title = brief::title(&task.prompt, &task.title);
+        if task.title.is_empty() {
+            return Err(Error::refused("the task is empty").hint("say what is to be done"));
+        }
+        writer.save_task(id, &task)
+    })
+}

@@ -1,0 +1,212 @@
+//! `doctor`: what is installed, and whether it can be used.
+
+use super::configure::{self, Agent, Config};
+use super::init;
+use crate::config::Integrate;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
+use crate::ops::agents::probe::{self, Probed};
+use crate::ops::lanes::gc;
+use crate::ops::{Audience, Project};
+use crate::process::host::Host;
+use crate::tmux::Server;
+use crate::{git, sandbox, store};
+use std::path::Path;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Fine,
+    /// Worth knowing. Sluice works without it.
+    Note,
+    Problem,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    pub hint: Option<String>,
+    /// For an agent that is installed.
+    pub agent: Option<Probed>,
+}
+
+impl Finding {
+    fn of(name: &str, found: Result<String>, otherwise: Health) -> Self {
+        match found {
+            Ok(detail) => Self { name: name.into(), health: Health::Fine, detail, hint: None, agent: None },
+            Err(error) => Self {
+                name: name.into(),
+                health: otherwise,
+                detail: error.cause,
+                hint: error.hint,
+                agent: None,
+            },
+        }
+    }
+}
+
+pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
+    let tmux = Server::new(host, &host.tmux_socket).and_then(|server| server.version());
+    let mut findings = vec![
+        Finding::of("git", git::version().and_then(|version| at_least(version, (2, 39))), Health::Problem),
+        Finding::of("tmux", tmux.and_then(|version| at_least(version, (3, 2))), Health::Problem),
+        Finding::of("sockets", host.run_dir().map(|dir| dir.display().to_string()), Health::Problem),
+    ];
+    findings.push(Finding::of("sandbox", sandbox::version(host), Health::Note));
+    let project = match git::Repo::discover(dir) {
+        Ok(_) => Project::discover(host.clone(), dir).map_err(|error| (error, Health::Problem)),
+        Err(error) => Err((error, Health::Note)),
+    };
+    let config = match project {
+        Ok(project) => {
+            findings.push(Finding::of("project", Ok(project.top().display().to_string()), Health::Problem));
+            findings.push(Finding::of("journal", journal(&project), Health::Problem));
+            findings.extend(
+                super::rebuild::lacking(&project).map(|error| Finding::of("lanes", Err(error), Health::Note)),
+            );
+            let config = Config::load(&project, None)?;
+            if config.faults.is_empty() {
+                findings.push(Finding::of("checks", checks(&project, &config), Health::Note));
+            }
+            config
+        }
+        Err((error, health)) => {
+            findings.push(Finding::of("project", Err(error), health));
+            Config::personal(host)
+        }
+    };
+    findings
+        .extend(config.faults.iter().map(|fault| Finding::of("config", Err(fault.clone()), Health::Problem)));
+    findings.extend(
+        gc::low_disk(config.preferences(), dir)
+            .map(|warning| Finding::of("disk", Err(Error::refused(warning)), Health::Note)),
+    );
+    if config.preferences().integrate == Some(Integrate::Pull) {
+        let missing = || {
+            Error::refused("not installed, so no pull request can be opened").hint("install the GitHub CLI")
+        };
+        findings.push(Finding::of(
+            "gh",
+            host.env.find_program("gh", dir).map(|path| path.display().to_string()).ok_or_else(missing),
+            Health::Problem,
+        ));
+    }
+    let agents = config.agents(host, dir)?;
+    std::thread::scope(|scope| {
+        let probes: Vec<_> =
+            agents.iter().map(|agent| scope.spawn(move || examine_agent(host, dir, agent))).collect();
+        findings.extend(probes.into_iter().filter_map(|probe| probe.join().ok()));
+    });
+    for (name, role) in &config.preferences().roles {
+        let agent = role.agent.as_deref().map(|agent| config.agent(host, dir, Some(agent)));
+        findings.extend(
+            agent
+                .and_then(Result::err)
+                .map(|error| Finding::of(&format!("role {name}"), Err(error), Health::Note)),
+        );
+    }
+    for (name, server) in &config.preferences().mcp {
+        let unknown = server.agents.iter().find(|name| !agents.iter().any(|agent| agent.name == **name));
+        let found =
+            match (unknown, server.argv.first().and_then(|program| host.env.find_program(program, dir))) {
+                (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
+                (_, None) => Err(Error::refused("its program is not installed")),
+                _ => Ok(format!("for {}", server.agents.join(", "))),
+            };
+        findings.push(Finding::of(&format!("mcp {name}"), found, Health::Note));
+    }
+    Ok(findings)
+}
+
+/// Repeats the trial that `init` ran.
+pub fn try_checks(project: &Project, audience: &mut Audience) -> Result<Vec<Finding>> {
+    let mut findings = trial_findings(&init::try_configured(project, audience)?);
+    if findings.is_empty() {
+        let none = Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
+        findings.push(Finding::of("checks", Err(none), Health::Note));
+    }
+    Ok(findings)
+}
+
+pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
+    let finding = |name: &str, health, detail: &str| Finding::of(name, Err(Error::refused(detail)), health);
+    let mut findings = Vec::new();
+    if let Some(cause) = &trial.setup_error {
+        findings.push(finding("setup", Health::Problem, cause));
+    }
+    for check in &trial.checks {
+        let health = match check.finding.is_good() {
+            true => Health::Fine,
+            false if check.left_out => Health::Note,
+            false => Health::Problem,
+        };
+        let hint = (health != Health::Fine).then(|| format!("its output is in {}", check.log.display()));
+        findings.push(Finding { hint, ..finding(&format!("check {}", check.name), health, &check.detail) });
+    }
+    if let Some(cause) = &trial.stopped {
+        findings.push(finding("trial", Health::Problem, &format!("did not finish: {cause}")));
+    }
+    if !trial.excluded.is_empty() {
+        let detail = format!("added to git's info/exclude: {}", trial.excluded.join(" "));
+        findings.push(finding("ignored", Health::Note, &detail));
+    }
+    findings.extend(trial.notes.iter().map(|note| finding("note", Health::Note, note)));
+    findings
+}
+
+fn examine_agent(host: &Host, dir: &Path, agent: &Agent) -> Finding {
+    let probed = (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
+    let found = match &probed {
+        Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
+        Some(probed) => Ok(probed.describe()),
+        None if agent.installed => Ok("a plain terminal".into()),
+        None => Err(Error::refused(
+            agent
+                .manifest
+                .install
+                .iter()
+                .fold("not installed".into(), |words, how| format!("{words}: {how}")),
+        )),
+    };
+    Finding { agent: probed, ..Finding::of(&agent.name, found, Health::Note) }
+}
+
+fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    match numbers.next().zip(numbers.next()) {
+        Some(found) if found < needed => Err(Error::refused(format!("{version} is too old"))
+            .hint(format!("install {}.{} or later", needed.0, needed.1))),
+        _ => Ok(version),
+    }
+}
+
+fn journal(project: &Project) -> Result<String> {
+    match project.journal.damage()? {
+        Some(damage) => Err(Error::refused(format!("damaged: {damage}")).hint(store::DAMAGE_HINT)),
+        None => Ok(format!(
+            "format {}, {}",
+            store::FORMAT,
+            text::count(project.journal.directory()?.len(), "lane")
+        )),
+    }
+}
+
+fn checks(project: &Project, config: &Config) -> Result<String> {
+    let checks = &config.trusted()?.plan.checks;
+    for check in checks {
+        if let Some(reason) = init::blind_reason(project, &check.definition) {
+            return Err(Error::refused(format!("{}: {reason}", check.name)));
+        }
+    }
+    let names: Vec<_> = checks.iter().map(|check| &check.name).collect();
+    if names.is_empty() {
+        return Err(
+            Error::refused("none, so landings are unchecked").hint(configure::how_to_add_checks(project))
+        );
+    }
+    Ok(text::list(&names))
+}

@@ -1,0 +1,262 @@
+//! Runs the set-up and the checks in a scratch worktree: as the project is, and then with its source broken.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::results::{CheckResult, Finding, Results, with_hint};
+use super::scratch::ScratchWorktree;
+use super::{artefacts, blind, breaking, test_counts};
+use crate::model::base::error::Result;
+use crate::model::base::text;
+use crate::model::evidence::plan::{Check, Definition};
+use crate::model::evidence::receipt::Verdict;
+use crate::model::evidence::test_count;
+use crate::model::evidence::verdict::{self, Observed};
+use crate::ops::checks::execute::execute;
+use crate::ops::checks::observe;
+use crate::ops::project::secrets;
+use crate::ops::worktrees::environment::{self, Location};
+use crate::ops::worktrees::hooks;
+use crate::ops::{Audience, Project};
+use crate::present::ledger;
+use crate::process::guarded::Stream;
+use crate::store::Log;
+
+const MAX_COMPARED_BYTES: usize = 64 << 20;
+/// Tests may wait for ever for a server that no longer starts, so a run on broken source gets less time.
+const MIN_BROKEN_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Subject<'a> {
+    pub setup: Vec<Vec<String>>,
+    pub checks: &'a [Check],
+    /// By a check's name, what to try if it fails or is blind.
+    pub with_build: &'a BTreeMap<String, Definition>,
+}
+
+struct Trial<'a, 'b> {
+    project: &'a Project,
+    worktree: ScratchWorktree<'a>,
+    audience: &'a mut Audience<'b>,
+    results: &'a mut Results,
+}
+
+struct Run {
+    verdict: Verdict,
+    /// Why it did not pass, with the output that shows it.
+    explanation: String,
+    tests: Option<u64>,
+}
+
+pub fn run(project: &Project, subject: &Subject, audience: &mut Audience) -> Results {
+    let mut results = Results::default();
+    let outcome = ScratchWorktree::of_head(project, audience)
+        .and_then(|worktree| Trial { project, worktree, audience, results: &mut results }.run(subject));
+    if let Err(error) = outcome {
+        results.stopped = Some(with_hint(&error));
+    }
+    let has_failure =
+        results.setup_error.is_some() || results.checks.iter().any(|check| !check.finding.is_good());
+    let is_dirty =
+        || project.checkout().is_some_and(|own| own.dirty_paths().is_ok_and(|paths| !paths.is_empty()));
+    if has_failure && is_dirty() {
+        results.notes.push("The trial used your last commit, without your uncommitted files.".into());
+    }
+    results
+}
+
+impl Trial<'_, '_> {
+    fn run(&mut self, subject: &Subject) -> Result<()> {
+        if let Err(error) = self.set_up(&subject.setup) {
+            self.audience.interrupt.check()?;
+            self.results.setup_error = Some(with_hint(&error));
+            return Ok(());
+        }
+        let left = self.leftovers()?;
+        if !left.is_empty() {
+            self.results.notes.push(format!(
+                "The set-up changes files that git does not ignore, so every lane would land them: {}. \
+                 Commit them, or have git ignore them.",
+                text::list(&left)
+            ));
+            self.worktree.restore()?;
+        }
+        // All run as they are first, since a run on broken source can spoil what is built.
+        for check in subject.checks {
+            let mut result = self.run_untouched(check, &check.definition)?;
+            if let Some(definition) =
+                subject.with_build.get(&check.name).filter(|_| !result.finding.is_good())
+            {
+                let built = self.run_untouched(check, definition)?;
+                if built.finding.is_good() {
+                    result = built;
+                }
+            }
+            self.results.checks.push(result);
+        }
+        for (at, check) in subject.checks.iter().enumerate() {
+            let mut result = self.prove(check, self.results.checks[at].clone())?;
+            if let Some(definition) = subject.with_build.get(&check.name)
+                && result.finding == Finding::Blind
+                && *definition != result.definition
+            {
+                let built = self.run_untouched(check, definition)?;
+                let built = self.prove(check, built)?;
+                if built.finding.is_good() {
+                    result = built;
+                }
+            }
+            self.results.checks[at] = result;
+        }
+        Ok(())
+    }
+
+    fn set_up(&mut self, steps: &[Vec<String>]) -> Result<()> {
+        let top = &self.worktree.checkout.work_tree;
+        for argv in steps {
+            self.audience.step(&format!("setting up: {}", text::command(argv)));
+            let command = environment::setup(self.project, Location::at_top(top, false))?.command(argv);
+            let log = self.project.layout.trial_log("setup");
+            hooks::run(self.project, "setup", command, None, &log, self.audience)?;
+        }
+        Ok(())
+    }
+
+    /// Has git ignore the well-known artefacts, and returns what else differs from the commit.
+    fn leftovers(&mut self) -> Result<Vec<String>> {
+        let ScratchWorktree { checkout, tracked, .. } = &self.worktree;
+        let dirty = checkout.dirty_paths()?;
+        let new_files = dirty.iter().filter(|path| !tracked.contains(path));
+        let mut patterns: Vec<_> = new_files.filter_map(|path| artefacts::pattern(path, tracked)).collect();
+        patterns.sort();
+        patterns.dedup();
+        if patterns.is_empty() {
+            return Ok(dirty);
+        }
+        self.results.excluded.extend(self.project.repo.exclude(&patterns)?);
+        checkout.dirty_paths()
+    }
+
+    fn run_untouched(&mut self, check: &Check, definition: &Definition) -> Result<CheckResult> {
+        self.audience.step(&format!("running {}: {}", check.name, definition.describe()));
+        let is_variant = *definition != check.definition;
+        let log = self.log(check, if is_variant { "-built" } else { "" });
+        let started = Instant::now();
+        let mut run = self.run_once(definition, &log)?;
+        let took = started.elapsed();
+        for _ in 0..check.retries {
+            if run.verdict == Verdict::Failed {
+                run = self.run_once(definition, &log)?;
+            }
+        }
+        let mut left = self.leftovers()?;
+        if !left.is_empty() {
+            self.worktree.restore()?;
+        }
+        left.retain(|path| definition.report.as_ref().is_none_or(|report| report.path != *path));
+        if let Some(tests) = run.tests.filter(|_| run.verdict == Verdict::Passed) {
+            test_counts::record(self.project, definition, &self.worktree.head, tests)?;
+        }
+        let (finding, detail) = match run.verdict {
+            Verdict::Passed if left.is_empty() => {
+                let count = run.tests.map(|count| format!(" {}", text::count(count as usize, "test")));
+                (Finding::Passed, format!("passes{} in {}", count.unwrap_or_default(), text::took(took)))
+            }
+            Verdict::Passed => {
+                let cure = "A run that changes the code proves nothing: commit them, or have git ignore them";
+                (Finding::Inconclusive, format!("it writes files: {}. {cure}", text::list(&left)))
+            }
+            Verdict::Failed => {
+                (Finding::Failed, format!("fails on the project as it is: {}", run.explanation))
+            }
+            _ => (Finding::Inconclusive, run.explanation),
+        };
+        Ok(CheckResult {
+            name: check.name.clone(),
+            finding,
+            detail,
+            took_ms: took.as_millis() as u64,
+            log,
+            left_out: false,
+            definition: definition.clone(),
+        })
+    }
+
+    /// Finds out whether a check that passed would notice broken source, and records the answer.
+    fn prove(&mut self, check: &Check, mut result: CheckResult) -> Result<CheckResult> {
+        if result.finding != Finding::Passed {
+            return Ok(result);
+        }
+        let tried = Check { definition: result.definition.clone(), ..check.clone() };
+        let rounds = breaking::rounds(&tried, &self.worktree.tracked);
+        let timeout = MIN_BROKEN_TIMEOUT.max(Duration::from_millis(result.took_ms) * 5);
+        let timeout_ms = Some(timeout.min(tried.definition.timeout()).as_millis() as u64);
+        let hurried = Definition { timeout_ms, ..tried.definition };
+        for files in &rounds {
+            let count = text::count(files.len(), "file");
+            self.audience.step(&format!("running {} with {count} broken, to see it fail", check.name));
+            self.worktree.break_files(files)?;
+            let run = self.run_once(&hurried, &self.log(check, "-broken"))?;
+            result.finding = if run.verdict == Verdict::Passed { Finding::Blind } else { Finding::Proven };
+            if result.finding == Finding::Proven {
+                break;
+            }
+        }
+        self.worktree.restore()?;
+        result.detail = match result.finding {
+            Finding::Proven => format!("{}, and fails when the source is broken", result.detail),
+            Finding::Blind => format!("{}.\n{}", blind::CAUSE, blind::CURE),
+            _ => format!("{}; there is no source to break", result.detail),
+        };
+        blind::record(self.project, &result.definition, result.finding == Finding::Blind)?;
+        Ok(result)
+    }
+
+    fn log(&self, check: &Check, ending: &str) -> PathBuf {
+        let name = check.name.replace(|c: char| !c.is_alphanumeric(), "-");
+        self.project.layout.trial_log(&format!("check-{name}{ending}"))
+    }
+
+    fn run_once(&mut self, definition: &Definition, log: &Path) -> Result<Run> {
+        let checkout = &self.worktree.checkout;
+        let mut log = Log::create(log)?;
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let mut sink = |stream, bytes: &[u8]| {
+            let kept = if stream == Stream::Out { &mut stdout } else { &mut stderr };
+            if kept.len() <= MAX_COMPARED_BYTES {
+                kept.extend(bytes);
+            }
+            log.push(bytes);
+        };
+        let declared = definition.report.as_ref();
+        let cleared = declared.map(|declared| observe::remove_report(checkout, declared)).transpose();
+        let started = SystemTime::now();
+        let finished = execute(self.project, None, checkout, definition, self.audience, &mut sink);
+        self.audience.interrupt.check()?;
+        let secrets = secrets::of_project(self.project).with(definition.env.clone());
+        let (_, lines) = log.finish(&secrets)?;
+        let report = cleared.and_then(|_| {
+            declared.map(|declared| observe::report(&checkout.work_tree, declared, started)).transpose()
+        });
+        let findings = report.map(|report| match report {
+            Some(report) if !report.failures.is_empty() => vec!["its report has failures".to_owned()],
+            _ => Vec::new(),
+        });
+        let tests = test_count::in_output(&lines);
+        let observed = Observed {
+            exit: &finished.exit,
+            stdout: (stdout.len() <= MAX_COMPARED_BYTES).then_some(&stdout),
+            stderr: (stderr.len() <= MAX_COMPARED_BYTES).then_some(&stderr),
+            gaps: &[],
+            drift: Ok(&[]),
+            findings: findings.as_deref().map_err(String::as_str),
+            tests,
+            closing_failure: test_count::closing_failure(&lines),
+        };
+        let (verdict, reason) = verdict::judge(definition, &observed);
+        let reason = secrets.mask(&reason.unwrap_or_default());
+        let explanation = format!("{reason}\n{}", ledger::last_lines(&lines)).trim_end().to_owned();
+        Ok(Run { verdict, explanation, tests })
+    }
+}

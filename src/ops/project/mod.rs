@@ -1,0 +1,245 @@
+//! A repository with its journal, as every verb needs it.
+
+pub mod catalog;
+pub mod configure;
+pub mod demo;
+pub mod doctor;
+pub mod init;
+pub mod job;
+pub mod names;
+pub mod projects;
+pub mod rebuild;
+pub mod secrets;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Checkout, Repo};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::LaneId;
+use crate::model::base::text;
+use crate::model::lane::{Event, Lane, Phase, Provenance};
+use crate::process::host::Host;
+use crate::process::{env, kept};
+use crate::store::{Journal, Layout};
+
+/// Enough to open the project again, on another thread or in another process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Place {
+    pub host: Host,
+    pub common_dir: PathBuf,
+    /// The operator's own checkout. Never a lane's, and absent for a bare repository.
+    pub checkout: Option<PathBuf>,
+}
+
+pub struct Project {
+    pub place: Place,
+    pub repo: Repo,
+    pub layout: Layout,
+    pub journal: Journal,
+    /// The lane whose worktree the command was given in.
+    here: Option<LaneId>,
+    /// No other lane can be found.
+    is_confined: bool,
+}
+
+impl Place {
+    pub fn open(&self) -> Result<Project> {
+        let layout = Layout::new(&self.common_dir);
+        let journal = Journal::open(&layout)?;
+        let host = Host { exe: kept::program(&self.host), ..self.host.clone() };
+        Ok(Project {
+            place: Place { host, ..self.clone() },
+            repo: Repo::at(&self.common_dir),
+            layout,
+            journal,
+            here: None,
+            is_confined: false,
+        })
+    }
+}
+
+impl Project {
+    pub fn discover(host: Host, dir: &Path) -> Result<Self> {
+        let (repo, checkout) = Repo::discover(dir)?;
+        let mut project = Place { host, common_dir: repo.common_dir, checkout: None }.open()?;
+        let top = checkout.map(|checkout| checkout.work_tree);
+        let lanes = project.journal.directory()?;
+        let has_own_worktree = |id: &LaneId| {
+            !project.journal.lane(*id).is_ok_and(|listed| listed.lane.require_own_worktree().is_err())
+        };
+        project.here = lanes
+            .iter()
+            .filter(|(.., path)| Some(path) == top.as_ref())
+            .map(|(id, ..)| *id)
+            .find(has_own_worktree);
+        let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
+        project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
+        super::landing::land::recover_base_move(&project);
+        Ok(project)
+    }
+
+    /// The project as that lane sees it.
+    pub fn seen_from(self, lane: LaneId, is_confined: bool) -> Self {
+        Self { here: Some(lane), is_confined, ..self }
+    }
+
+    /// Whether Sluice has been used in the repository that `dir` is in.
+    pub fn exists(dir: &Path) -> bool {
+        Repo::discover(dir).is_ok_and(|(repo, _)| Layout::new(&repo.common_dir).journal().exists())
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.place.host
+    }
+
+    pub fn checkout(&self) -> Option<Checkout> {
+        Checkout::at(self.place.checkout.as_ref()?)
+    }
+
+    /// The folder that people think of as the project.
+    pub fn top(&self) -> PathBuf {
+        let common_dir = &self.repo.common_dir;
+        let hidden = common_dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        match common_dir.parent() {
+            Some(parent) if hidden => parent.into(),
+            _ => self.repo.primary().map_or_else(|| common_dir.clone(), |primary| primary.work_tree),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.top().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+
+    /// Its session on Sluice's tmux server.
+    pub fn session(&self) -> String {
+        format!("project-{}", self.layout.key())
+    }
+
+    pub(super) fn integration_folder(&self) -> String {
+        format!("integration-{}", self.layout.key())
+    }
+
+    /// Whether this is the integration worktree, or one of those in which workflows run their checks.
+    pub(super) fn is_for_checks(&self, work_tree: &Path) -> bool {
+        work_tree
+            .file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(|name| name.trim_start_matches('.').starts_with(&self.integration_folder()))
+    }
+
+    /// The worktree of this repository that `dir` is in, unless that is `own`.
+    pub fn other_worktree_of(&self, dir: &Path, own: &Path) -> Option<PathBuf> {
+        let dir = dir.canonicalize().ok()?;
+        let is_a_worktree = |checkout: &Checkout| {
+            checkout.git_dir == self.repo.common_dir
+                || checkout.git_dir.parent() == Some(&self.repo.common_dir.join("worktrees"))
+        };
+        let top = dir.ancestors().filter_map(Checkout::at).find(is_a_worktree)?.work_tree;
+        (Some(&top) != own.canonicalize().ok().as_ref()).then_some(top)
+    }
+
+    /// Names a lane among all on this machine.
+    pub fn mark(&self, lane: LaneId) -> String {
+        format!("{}-{lane}", self.layout.key())
+    }
+
+    pub fn socket(&self, lane: LaneId) -> Result<PathBuf> {
+        Ok(self.host().run_dir()?.join(self.mark(lane)))
+    }
+
+    /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's `TMUX_TMPDIR`.
+    pub fn approvals_socket(&self) -> Option<PathBuf> {
+        std::fs::read_link(self.layout.approvals_link()).ok()
+    }
+
+    pub fn lane(&self, id: LaneId) -> Result<Lane> {
+        Ok(super::lanes::retarget::follow_renames(self, self.at_home(self.journal.lane(id)?.lane)?))
+    }
+
+    /// A record holds whole paths, so in a copy of the repository it would lead to the original's files.
+    pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
+        let worktrees = self.repo.common_dir.join("worktrees");
+        let Some(old) = lane
+            .git_dir
+            .as_ref()
+            .filter(|git_dir| git_dir.parent() != Some(&worktrees) && **git_dir != self.repo.common_dir)
+        else {
+            return Ok(lane);
+        };
+        match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default())).filter(|_| lane.phase == Phase::Open) {
+Some(Checkout { git_dir, work_tree }) => self.journal.append(lane.id, &Event::Moved { path: work_tree, git_dir }),
+None => Err(Error::refused(format!("{} belongs to the repository that was at {}", lane.name(), old.ancestors().nth(2).unwrap_or(old).display()))
+.hint("use it from there; if that was moved here, `git worktree repair FOLDER` brings an open lane along")),
+}
+    }
+
+    /// The lane with this name, or without one the lane that the command was given in.
+    pub fn find(&self, name: Option<&str>) -> Result<Lane> {
+        let mut lanes = self.journal.directory()?;
+        lanes.retain(|(id, ..)| !self.is_confined || Some(*id) == self.here);
+        let names: Vec<_> = lanes.iter().map(|(_, name, _)| name.as_str()).collect();
+        let named = |name: &str| lanes.iter().find(|(_, known, _)| known == name).map(|(id, ..)| *id);
+        let Some(id) = name.map_or(self.here, named) else {
+            let hint = match name.and_then(|name| text::nearest(name, names.iter().copied())) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if names.is_empty() => "there are no lanes yet; `sluice new PROMPT` opens one".into(),
+                None => "`sluice ls --all` lists the lanes".into(),
+            };
+            let cause = name.map_or("name a lane: this folder is in none".into(), |name| {
+                format!("there is no lane `{name}`")
+            });
+            return Err(Error::refused(cause).hint(hint));
+        };
+        self.lane(id)
+    }
+
+    /// Each named lane once, or with no names the lane that the command was given in.
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<Lane>> {
+        if names.is_empty() {
+            return Ok(vec![self.find(None)?]);
+        }
+        let first_mentions = names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name));
+        first_mentions.map(|(_, name)| self.find(Some(name))).collect()
+    }
+
+    /// Whether a bare word should be read as something other than a lane's name.
+    pub fn is_within_lane_and_not_a_lane(&self, word: &str) -> bool {
+        self.here.is_some() && self.find(Some(word)).is_err()
+    }
+}
+
+/// The supervisor's socket, if this process belongs to an agent. It is no operator in any other project either.
+pub fn calling_agent(host: &Host) -> Option<PathBuf> {
+    host.env.path(env::LANE_SOCKET)
+}
+
+/// The worktree of an open lane.
+pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
+    let name = lane.name();
+    let cut_short = |what: &str, verb: &str| {
+        Error::refused(format!("the {what} of {name} has not finished"))
+            .hint(format!("if it was cut short, run `sluice {verb} {name}`"))
+    };
+    match (&lane.phase, &lane.git_dir) {
+        (Phase::Open, Some(git_dir)) if git_dir.is_dir() && lane.opening.path.is_dir() => {
+            Ok(Checkout { git_dir: git_dir.clone(), work_tree: lane.opening.path.clone() })
+        }
+        (Phase::Open, _) => {
+            let hint = match lane.opening.provenance {
+                Provenance::Adopted => format!("`sluice close {name}` lets go of it"),
+                _ => format!(
+                    "`sluice close {name}`, then `sluice restore {name}`, brings back what git still has"
+                ),
+            };
+            Err(Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(hint))
+        }
+        (Phase::Opening, _) => Err(cut_short("opening", "close")),
+        (Phase::Closing(_), _) => Err(cut_short("closing", "close")),
+        (Phase::Restoring(_), _) => Err(cut_short("restoring", "restore")),
+        (Phase::Closed(_), _) => Err(Error::refused(format!("{name} is closed"))
+            .hint(format!("`sluice restore {name}` brings it back"))),
+    }
+}

@@ -1,0 +1,59 @@
+//! The names that a command could be given, for a shell to complete.
+
+use std::path::Path;
+
+use super::catalog;
+use super::configure::Config;
+use crate::config;
+use crate::model::base::error::Result;
+use crate::model::base::ids::Revision;
+use crate::ops::Project;
+use crate::process::host::Host;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Lane,
+    LaneOrPane,
+    ClosedLane,
+    Agent,
+    Role,
+    Branch,
+    Ritual,
+    Workflow,
+}
+
+/// Each with a few words about it. Where Sluice has never been used there are none, since a Tab must make no journal.
+pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
+    if !Project::exists(dir) {
+        return Ok(Vec::new());
+    }
+    let project = Project::discover(host.clone(), dir)?;
+    let bare = |name: &str| (name.to_owned(), String::new());
+    Ok(match kind {
+        Kind::Lane | Kind::LaneOrPane | Kind::ClosedLane => {
+            let closed = kind == Kind::ClosedLane;
+            let lanes = project
+                .journal
+                .lanes_since(Revision(0), closed)?
+                .changed
+                .into_iter()
+                .map(|listed| listed.lane);
+            let lanes = lanes.filter(|lane| {
+                lane.is_closed() == closed && (lane.host().is_none() || kind == Kind::LaneOrPane)
+            });
+            lanes.map(|lane| (lane.name().to_owned(), lane.opening.title)).collect()
+        }
+        Kind::Agent => {
+            let agents = Config::load(&project, None)?.agents(host, &project.top())?;
+            agents.iter().filter(|agent| agent.installed).map(|agent| bare(&agent.name)).collect()
+        }
+        Kind::Role => Config::load(&project, None)?.role_names().into_iter().map(bare).collect(),
+        Kind::Branch => project.repo.branches()?.iter().map(|branch| bare(branch)).collect(),
+        Kind::Ritual => catalog::rituals(&project).into_iter().flatten().map(described).collect(),
+        Kind::Workflow => catalog::workflows(&project).into_iter().flatten().map(described).collect(),
+    })
+}
+
+fn described(found: catalog::Found) -> (String, String) {
+    (found.name, config::about(&found.source))
+}

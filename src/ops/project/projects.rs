@@ -1,0 +1,98 @@
+//! `project`: the repositories that every cockpit shows. They are a file of the user's, with a path a line.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::Source;
+use crate::git::Repo;
+use crate::model::base::error::{Error, Result};
+use crate::ops::Project;
+use crate::process;
+use crate::process::host::Host;
+use crate::process::lock::Lock;
+
+fn file(host: &Host) -> Result<PathBuf> {
+    host.config_dir()
+        .map(|dir| dir.join("projects"))
+        .ok_or_else(|| Error::refused("there is no folder for your config").hint("set HOME"))
+}
+
+pub fn list(host: &Host) -> Result<Vec<PathBuf>> {
+    let source = file(host).ok().map(|file| Source::read_if_present(&file)).transpose()?.flatten();
+    Ok(source
+        .iter()
+        .flat_map(|source| source.text.lines())
+        .filter(|line| !line.trim().is_empty())
+        .map(PathBuf::from)
+        .collect())
+}
+
+/// Held for each change to the list, so a cockpit that watches it hears of one.
+pub fn lock(host: &Host) -> Result<PathBuf> {
+    Ok(host.run_dir()?.join("projects.lock"))
+}
+
+fn change(host: &Host, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
+    let _turn = Lock::take(&lock(host)?)?;
+    let (mut paths, file) = (list(host)?, file(host)?);
+    change(&mut paths)?;
+    // It may be a link into the user's dotfiles.
+    process::write_file(
+        &file.canonicalize().unwrap_or(file),
+        paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>(),
+    )
+}
+
+pub fn add(project: &Project) -> Result<()> {
+    let top = project.top();
+    change(project.host(), |paths| {
+        paths.extend((!paths.contains(&top)).then_some(top));
+        Ok(())
+    })
+}
+
+/// Only the list changes. `wanted` is a folder's name, or a path from `dir`.
+pub fn remove(host: &Host, dir: &Path, wanted: &Path) -> Result<()> {
+    let whole = dir.join(wanted).canonicalize().unwrap_or_else(|_| dir.join(wanted));
+    change(host, |paths| {
+        let is_meant =
+            |path: &PathBuf| if paths.contains(&whole) { *path == whole } else { path.ends_with(wanted) };
+        match paths.iter().filter(|path| is_meant(path)).cloned().collect::<Vec<_>>().as_slice() {
+            [only] => {
+                paths.retain(|path| path != only);
+                Ok(())
+            }
+            [] => Err(Error::refused(format!("{} is not on the list", wanted.display()))
+                .hint("`sluice project ls` shows it")),
+            _ => Err(Error::refused(format!("several projects are called {}", wanted.display()))
+                .hint("give its path")),
+        }
+    })
+}
+
+pub fn open(host: &Host, path: &Path) -> Result<Project> {
+    Project::discover(host.clone(), path).map_err(|error| {
+        error.hint(format!("`sluice project remove {}` takes it off the list", path.display()))
+    })
+}
+
+/// The project that `dir` is in, or else the first on the list; and the rest of the list, which may name it again.
+pub fn for_cockpit(host: &Host, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
+    let mut listed: Vec<_> = list(host)
+        .map_or_else(|error| vec![Err(error)], |paths| paths.iter().map(|path| open(host, path)).collect());
+    let first = match listed.iter().position(Result::is_ok) {
+        Some(at) if Repo::discover(dir).is_err() => listed.remove(at)?,
+        _ => Project::discover(host.clone(), dir)?,
+    };
+
+    Ok((first, listed))
+}
+
+/// Two of one name are told apart by the folders that they are in.
+pub fn names(projects: &[(String, PathBuf)]) -> Vec<String> {
+    let name =
+        |(name, top): &(String, PathBuf)| match projects.iter().filter(|(other, _)| other == name).count() {
+            1 => name.clone(),
+            _ => format!("{}/{name}", top.parent().and_then(Path::file_name).unwrap_or_default().display()),
+        };
+    projects.iter().map(name).collect()
+}

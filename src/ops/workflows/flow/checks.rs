@@ -1,0 +1,197 @@
+//! Check nodes. They run in worktrees of Sluice's own, where no agent works.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::worker::Worker;
+use crate::model::base::change::{self, ChangeKind, FileChange};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::evidence::plan::{Globs, Guard, Plan};
+use crate::model::evidence::receipt::{Asker, Exit, Receipt, Site, Verdict};
+use crate::model::evidence::report::Scalar;
+use crate::model::evidence::{base_tests, hold};
+use crate::model::lane::Lane;
+use crate::model::workflow::event::{Checked, Ending};
+use crate::model::workflow::{CheckNode, Disclosure};
+use crate::ops::checks::holds::base_tests::Candidate;
+use crate::ops::checks::holds::{Scan, TreeFiles};
+use crate::ops::checks::run::Bench;
+use crate::ops::landing::land::Integration;
+use crate::ops::lanes::inspect;
+use crate::ops::project::configure::Config;
+use crate::present::ledger;
+
+impl Worker<'_> {
+    pub fn check(&self, node: &CheckNode, code: &CommitId) -> Result<Ending> {
+        let (project, repo, lane) = (self.project, &self.project.repo, self.project.lane(self.flow.lane)?);
+        let earlier = project.journal.last_workflow_check(lane.id, &node.check.name)?;
+        if let Some(receipt) =
+            earlier.filter(|receipt| self.picked_up && receipt.started >= self.slot().started)
+        {
+            inspect::end_dead_runs(project, lane.id, &[receipt.id]);
+            return self.judge(node, code, &lane, &receipt);
+        }
+        let (tree, since) = (repo.tree_of(code)?, Instant::now());
+        let changes = repo.changes(&repo.tree_of(&self.flow.run.base)?, &tree, None)?;
+        let invalid = |tampered| {
+            Ending::Checked(Box::new(Checked {
+                commit: code.clone(),
+                tampered,
+                facts: [("passed".into(), Scalar::Flag(false))].into(),
+                ..Checked::default()
+            }))
+        };
+        if let tampered @ [_, ..] = self.tampered(self.at, &node.protect, &changes, &tree)?.as_slice() {
+            return Ok(invalid(tampered.to_vec()));
+        }
+        while self.slot().tries > 0 && since.elapsed() < node.retry.delay {
+            self.stop.check()?;
+            std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
+        }
+
+        let ((worktree, lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
+        let snapshot = worktree.prepared(
+            &tree,
+            Config::load(project, Some(&lane.opening.base))?.trusted()?,
+            &mut audience,
+        )?;
+        let (reports, changed) = (
+            Vec::from_iter(node.check.definition.report.as_ref().map(|report| report.path.clone())),
+            &change::paths(&changes),
+        );
+        let mut bench = Bench {
+            memory: Default::default(),
+            project,
+            lane: &lane,
+            checkout: &worktree.checkout,
+            site: Site::Workflow,
+            subject: None,
+            asker: Asker::Workflow,
+            reports,
+            changed,
+            snapshot,
+        };
+        let runs = bench.run(&node.check, &mut audience)?;
+        let tampered =
+            node.protect.matching(&change::paths(&repo.changes(&tree, &bench.snapshot.tree, None)?));
+        match runs.last() {
+            _ if !tampered.is_empty() => Ok(invalid(tampered)),
+            Some(receipt) => {
+                drop(lock);
+                self.judge(node, code, &lane, receipt)
+            }
+            None => Ok(Ending::Interrupted),
+        }
+    }
+
+    /// How the node ends after this run. A pass stands only if the code also passes with the base's tests.
+    fn judge(&self, node: &CheckNode, code: &CommitId, lane: &Lane, receipt: &Receipt) -> Result<Ending> {
+        let mut checked = match ending(node, code, receipt) {
+            Ending::Checked(checked) if checked.passed => checked,
+            other => return Ok(other),
+        };
+        let (repo, base) = (&self.project.repo, &self.flow.run.base);
+        let changes = repo.changes(&repo.tree_of(base)?, &repo.tree_of(code)?, None)?;
+        let plan = Plan { checks: vec![node.check.clone()], ..Plan::default() };
+        let scan = Scan::of(self.project, lane, &plan, &changes, &TreeFiles { repo, base, scratch: None });
+        let accepted = self.project.journal.acceptances(lane.id)?;
+        let edits = base_tests::unaccepted(&scan.test_edits, &accepted);
+        let candidate = Candidate {
+            lane,
+            plan: &plan,
+            snapshot: &receipt.snapshot,
+            edits: &edits,
+            passed: vec![(&node.check, receipt.end.as_ref().and_then(|end| end.tests))],
+            asker: Asker::Workflow,
+        };
+        let mut holds = hold::of_findings(&scan.findings, &accepted);
+        if let Some((run, objection)) = candidate.judge(self.project, &mut self.audience())? {
+            holds.push(base_tests::hold(&edits, &run, &objection));
+        }
+        if !holds.is_empty() {
+            if node.feedback != Disclosure::Full {
+                for hold in &mut holds {
+                    hold.lines.clear();
+                }
+            }
+            checked.passed = false;
+            checked.facts.insert("passed".into(), Scalar::Flag(false));
+            checked.feedback = ledger::of_holds(&holds);
+        }
+        Ok(Ending::Checked(checked))
+    }
+
+    /// A plan that protects what the run's checks did, but for the files that were added before their loops.
+    pub fn protecting(&self, result: &TreeId) -> Result<Plan> {
+        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let changes = repo.changes(&repo.tree_of(&run.base)?, result, None)?;
+        let mut plan = Plan::default();
+        for (at, paths) in run.result_guards() {
+            let (tampered, mut except) =
+                (self.tampered(at, &paths, &changes, result)?, paths.matching(&change::paths(&changes)));
+            except.retain(|path| !tampered.contains(path));
+            if except.is_empty() {
+                plan.protect.extend(&paths)
+            } else {
+                let mut versions = change::versions(&changes);
+                versions.retain(|path, _| except.contains(path));
+                plan.guards.push(Guard { paths, except, versions })
+            }
+        }
+        Ok(plan)
+    }
+
+    /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.
+    fn tampered(
+        &self,
+        at: usize,
+        protect: &Globs,
+        changes: &[FileChange],
+        tree: &TreeId,
+    ) -> Result<Vec<String>> {
+        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let Some(each) = run.graph.loop_of[at].filter(|_| !protect.is_empty()) else {
+            return Ok(protect.matching(&change::paths(changes)));
+        };
+
+        let mut suspect = repo.changes(&repo.tree_of(&self.join(&run.rounds[each].start)?.0)?, tree, None)?;
+        suspect.extend(changes.iter().filter(|change| change.kind != ChangeKind::Added).cloned());
+        Ok(Vec::from_iter(BTreeSet::from_iter(protect.matching(&change::paths(&suspect)))))
+    }
+}
+
+fn ending(node: &CheckNode, code: &CommitId, receipt: &Receipt) -> Ending {
+    let Some(end) =
+        receipt.end.as_ref().filter(|end| !matches!(end.exit, Exit::Interrupted | Exit::Cancelled))
+    else {
+        return Ending::Interrupted;
+    };
+    let (Exit::Code(exit_code), Verdict::Passed | Verdict::Failed) = (&end.exit, end.verdict) else {
+        return Ending::Inconclusive {
+            why: end.reason.clone().unwrap_or_default(),
+            receipt: Some(receipt.id),
+        };
+    };
+    let passed = end.verdict == Verdict::Passed;
+    let mut facts = end.report.as_ref().map(|report| report.values.clone()).unwrap_or_default();
+    let own = [
+        ("passed", Scalar::Flag(passed)),
+        ("exit_code", Scalar::Number((*exit_code).into())),
+        ("duration_ms", Scalar::Number(end.at.since(receipt.started).as_millis() as f64)),
+    ];
+    facts.extend(own.map(|(name, value)| (name.to_owned(), value)));
+    let feedback = match node.feedback {
+        Disclosure::Full if !passed => ledger::of_run(receipt, end.reason.as_deref()),
+        Disclosure::Diagnostics => ledger::failing(receipt),
+        Disclosure::Full | Disclosure::Aggregate => String::new(),
+    };
+    Ending::Checked(Box::new(Checked {
+        commit: code.clone(),
+        passed,
+        facts,
+        tampered: Vec::new(),
+        feedback,
+        receipt: Some(receipt.id),
+    }))
+}

@@ -1,0 +1,63 @@
+//! Puts away the lanes of a run's nodes, once the run has succeeded.
+
+use std::collections::HashMap;
+
+use super::Flow;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::base::{change, text};
+use crate::model::workflow::event::{Ending, RunEvent};
+use crate::ops::lanes::close;
+use crate::ops::review::provenance;
+use crate::ops::{Audience, Project};
+
+/// One that holds more than the run took from it stays open, with a warning on the run's lane.
+pub fn close_all(project: &Project, flow: &Flow, audience: &mut Audience) -> Result<()> {
+    let taken = taken(project, flow)?;
+    for lane in project.journal.parts(flow.id)? {
+        let closed = taken
+            .get(&lane)
+            .map_or(Ok(()), |commit| refuse_if_edited(project, lane, commit))
+            .and_then(|()| close::close(project, lane, true, &mut Audience::none()));
+        if let Err(error) = closed {
+            audience.warn(project, flow.lane, &error.cause);
+        }
+    }
+    Ok(())
+}
+
+/// What was taken from each lane whose last turn gave something.
+fn taken(project: &Project, flow: &Flow) -> Result<HashMap<LaneId, CommitId>> {
+    let (mut lanes, mut taken) = (HashMap::new(), HashMap::new());
+    for (_, event) in super::events(project, flow.id)? {
+        match event {
+            RunEvent::Told { ticket, lane, .. } => {
+                lanes.insert(ticket.0, lane);
+                taken.remove(&lane);
+            }
+            RunEvent::Finished {
+                ticket,
+                ending: Ending::Made { commit, .. } | Ending::Joined { commit },
+                ..
+            } => {
+                taken.extend(lanes.get(&ticket.0).map(|lane| (*lane, commit)));
+            }
+            _ => {}
+        }
+    }
+    Ok(taken)
+}
+
+fn refuse_if_edited(project: &Project, lane: LaneId, taken: &CommitId) -> Result<()> {
+    let (repo, lane) = (&project.repo, project.lane(lane)?);
+    // A lane whose files cannot be read is for `close` to judge.
+    let Ok(present) = provenance::keep(project, &lane) else { return Ok(()) };
+    match change::paths(&repo.changes(&repo.tree_of(taken)?, &present.tree, None)?).as_slice() {
+        [] => Ok(()),
+        paths => Err(Error::refused(format!(
+            "{} stays open, since it has later edits that the result lacks: {}",
+            lane.name(),
+            text::list(paths)
+        ))),
+    }
+}

@@ -1,0 +1,120 @@
+//! One turn of an agent's that Sluice itself asks for: giving it, and waiting for its end.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use crate::model::agent::pane::{Pane, State};
+use crate::model::base::error::Result;
+use crate::model::base::ids::{LaneId, Timestamp};
+use crate::model::status::view::Standing;
+use crate::ops::Project;
+use crate::ops::agents::resume::{self, Start};
+use crate::ops::agents::send;
+use crate::ops::checks::check;
+use crate::ops::lanes::inspect;
+use crate::ops::project::configure::Config;
+use crate::process::interrupt::Interrupt;
+use crate::store::Writer;
+use crate::tmux::Size;
+use crate::watch::Watch;
+
+pub const SIZE: Size = Size { columns: 120, rows: 40 };
+const GLANCE: Duration = Duration::from_millis(250);
+/// How long an agent may rest after a message without beginning on it.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub enum TurnEnd {
+    Done(Box<Pane>),
+    /// There is no agent that has had the message.
+    Lost,
+    Failed(String),
+}
+
+/// Looks at the lane whenever the journal changes, until `decide` has an answer.
+pub fn watch<T>(
+    project: &Project,
+    lane: LaneId,
+    stop: &Interrupt,
+    mut decide: impl FnMut(&Standing) -> Result<Option<T>>,
+) -> Result<T> {
+    let (wake, woken) = mpsc::sync_channel(1);
+    let ring = wake.clone();
+    let _watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+    loop {
+        stop.check()?;
+        if let Some(answer) = decide(&inspect::standing_of(project, lane)?)? {
+            return Ok(answer);
+        }
+        let _ = woken.recv_timeout(GLANCE);
+    }
+}
+
+/// Waits for the turn that was asked for at `since`. `waits` is told when the agent needs the operator, and when no longer.
+pub fn end_of(
+    project: &Project,
+    lane: LaneId,
+    since: Timestamp,
+    stop: &Interrupt,
+    mut waits: impl FnMut(bool) -> Result<()>,
+) -> Result<TurnEnd> {
+    // Whoever queued the message may have died before saying so.
+    send::nudge(&inspect::standing_of(project, lane)?);
+    let (mut waiting, mut stirred) = (None, Instant::now());
+    watch(project, lane, stop, |standing| {
+        let Some(pane) = &standing.pane else { return Ok((!standing.busy).then_some(TurnEnd::Lost)) };
+        let (state, is_news) = (pane.status.state, pane.status.since >= since);
+        if waiting.replace(state == State::Waiting) != Some(state == State::Waiting) {
+            waits(state == State::Waiting)?;
+        }
+        if standing.has_mail() || !matches!(state, State::Settled | State::Error) {
+            stirred = Instant::now();
+        }
+        Ok(match state {
+            State::Exited if standing.has_mail() || !is_news => Some(TurnEnd::Lost),
+            State::Error if pane.exit.is_some() || (is_news && !standing.has_mail()) => {
+                Some(TurnEnd::Failed(
+                    pane.status.detail.clone().unwrap_or_else(|| "its agent reported an error".into()),
+                ))
+            }
+            State::Settled | State::Exited if is_news && !standing.has_mail() => {
+                Some(TurnEnd::Done(Box::new(pane.clone())))
+            }
+            _ => (stirred.elapsed() > GRACE)
+                .then(|| TurnEnd::Failed("its agent did not begin on the message".into())),
+        })
+    })
+}
+
+/// Gives the agent another turn: `message` in its own conversation, or where it has none `briefing` in a new one.
+/// `also` is recorded first, or with the message.
+pub fn tell(
+    project: &Project,
+    lane: LaneId,
+    message: &str,
+    briefing: &str,
+    also: impl FnOnce(&Writer) -> Result<()>,
+) -> Result<()> {
+    let standing = inspect::standing_of(project, lane)?;
+    let is_alive = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
+    send::withdraw(project, lane)?;
+    let opening = &standing.lane.opening;
+    let listens = Config::load(project, Some(&opening.base))?
+        .agent(project.host(), &opening.path, Some(&opening.agent))?
+        .manifest
+        .will_report();
+    if is_alive
+        || (listens
+            && standing.lane.briefed
+            && resume::resume(project, lane, Start::Conversation, SIZE).is_ok())
+    {
+        return send::send_and(project, lane, message, false, also).map(drop);
+    }
+    project.journal.write(also)?;
+    resume::restart(project, lane, briefing, SIZE)
+}
+
+/// For work that is no longer wanted. An agent that will not stop is only a waste.
+pub fn stop(project: &Project, lane: LaneId) {
+    let _ = send::stop(project, lane);
+    let _ = check::cancel(project, lane);
+}

@@ -1,0 +1,161 @@
+//! Carries out one start of one node. Begun again after a crash, it does nothing twice.
+
+use std::collections::BTreeSet;
+
+use super::Flow;
+use crate::git::Merged;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::text;
+use crate::model::lane::history::Occasion;
+use crate::model::workflow::Kind;
+use crate::model::workflow::event::{Ending, RunEvent};
+use crate::model::workflow::run::Slot;
+use crate::ops::checks::replan;
+use crate::ops::landing::sync;
+use crate::ops::lanes::new_lane;
+use crate::ops::project::checkout_of;
+use crate::ops::project::configure::Config;
+use crate::ops::review::provenance;
+use crate::ops::{Audience, Project};
+use crate::process::interrupt::Interrupt;
+use crate::store::Writer;
+
+pub struct Worker<'a> {
+    pub project: &'a Project,
+    /// As it was at the start.
+    pub flow: Flow,
+    pub at: usize,
+    pub stop: Interrupt,
+    /// An earlier driver began this.
+    pub picked_up: bool,
+    pub tokens: Option<u64>,
+}
+
+impl Worker<'_> {
+    pub fn id(&self) -> String {
+        self.flow.run.graph.node(self.at).id.clone()
+    }
+
+    pub fn slot(&self) -> &Slot {
+        &self.flow.run.slots[self.at]
+    }
+
+    pub fn audience(&self) -> Audience<'static> {
+        Audience { interrupt: self.stop.clone(), ..Audience::none() }
+    }
+
+    /// Refuses, and so undoes the transaction, if this start is no longer wanted.
+    pub fn record_in(&self, writer: &Writer, event: RunEvent) -> Result<()> {
+        let unwanted = || Error::inconclusive("it is no longer wanted");
+        self.flow.clone().write_in(self.project, writer, |run| {
+            run.holder(&self.id(), self.slot().ticket).map(|_| vec![event]).ok_or_else(unwanted)
+        })
+    }
+
+    pub fn carry_out(mut self) -> Result<()> {
+        let ending = self.work().unwrap_or_else(|error| match self.stop.raised() {
+            Some(_) => Ending::Interrupted,
+            None => Ending::Stuck {
+                why: error.hint.iter().fold(error.cause.clone(), |cause, hint| format!("{cause}; {hint}")),
+            },
+        });
+        let (node, ticket, mut now) = (self.id(), self.slot().ticket, self.flow.clone());
+        // An agent goes on working when its driver is interrupted, and the next picks it up.
+        let goes_on = self.stop.raised().is_some()
+            && self.flow.run.takes_a_turn(self.at)
+            && ending == Ending::Interrupted;
+        let mut wanted = true;
+        now.write(self.project, |run| {
+            wanted = run.holder(&node, ticket).is_some();
+            Ok(Vec::from_iter((wanted && !goes_on).then_some(RunEvent::Finished {
+                node,
+                ticket,
+                ending,
+                tokens: self.tokens,
+            })))
+        })?;
+        if let Some(lane) = self.own_lane()?.map(|lane| lane.id).or(self.slot().lane).filter(|_| !wanted) {
+            super::turn::stop(self.project, lane);
+        }
+        Ok(())
+    }
+
+    fn work(&mut self) -> Result<Ending> {
+        let graph = self.flow.run.graph.clone();
+        let (input, conflicts) = self.join(&self.flow.run.inputs(self.at))?;
+        match &graph.node(self.at).kind {
+            _ if self.slot().resolving => self.resolve(&input, &conflicts),
+            _ if !conflicts.is_empty() => Ok(Ending::Conflict { paths: conflicts }),
+            Kind::Task(task) => self.task(task, &input),
+            Kind::Check(check) => self.check(check, &input),
+            Kind::Result | Kind::Gate(_) | Kind::Ask(_) => self.deliver(&input),
+        }
+    }
+
+    /// One commit of all the code, with markers in the paths that conflict.
+    pub fn join(&self, code: &[CommitId]) -> Result<(CommitId, Vec<String>)> {
+        let repo = &self.project.repo;
+        let (mut joined, mut conflicts) =
+            (code.first().unwrap_or(&self.flow.run.base).clone(), BTreeSet::new());
+        for commit in code {
+            if repo.contains(commit, &joined) {
+                joined = commit.clone();
+            } else if !repo.contains(&joined, commit) {
+                let merged = repo.join(self.project.checkout().as_ref(), &joined, commit)?;
+                conflicts.extend(merged.paths);
+                joined = self.keep(
+                    &merged.tree,
+                    &[joined, commit.clone()],
+                    &format!("The inputs of {}", self.id()),
+                )?;
+            }
+        }
+        Ok((joined, conflicts.into_iter().collect()))
+    }
+
+    pub fn keep(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        let commit = self.project.repo.synthetic_commit(tree, parents, message)?;
+        self.project
+            .repo
+            .keep(&format!("lanes/{}/products/{commit}", self.flow.lane), &commit.0)
+            .map(|()| commit)
+    }
+
+    /// Puts the result in the run's lane as uncommitted work, around whatever the operator has done there.
+    fn deliver(&self, result: &CommitId) -> Result<Ending> {
+        let (project, run) = (self.project, &self.flow.run);
+        let (lane, present, _lock) = provenance::take_over(project, self.flow.lane, Occasion::Asked)?;
+        let last = run.delivered.as_ref().map_or(&run.base, |last| &last.merged);
+        let tree = match project.repo.merge(
+            Some(&checkout_of(&lane)?),
+            last,
+            &present.tree,
+            &project.repo.tree_of(result)?,
+        )? {
+            Merged::Clean(tree) => tree,
+            Merged::Conflicted(paths) => {
+                return Err(Error::refused(format!(
+                    "the edits in {} conflict with the result in {}",
+                    lane.name(),
+                    text::list(&paths)
+                ))
+                .hint("rewind that lane, and resume"));
+            }
+        };
+        sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
+        let config = Config::load(project, Some(&lane.opening.base))?;
+        let (settings, mut own) = (config.trusted()?, self.protecting(&project.repo.tree_of(result)?)?);
+        for mut check in run.result_checks() {
+            let others = || own.checks.iter().chain(&settings.plan.checks);
+            if !others().any(|other| other.covers(&check)) {
+                while others().any(|other| other.name == check.name) {
+                    check.name += " (run)";
+                }
+                own.checks.push(check);
+            }
+        }
+        replan::replan(project, &lane, new_lane::plans(None, &own, settings)?)?;
+        Ok(Ending::Made { commit: result.clone(), verified: true })
+    }
+}

@@ -1,0 +1,4 @@
+//! Workflows and rituals.
+
+pub mod flow;
+pub mod ritual;

@@ -1,0 +1,271 @@
+//! `ritual`: opens a known set-up, and records the present one.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::flow::{self, Flow, control};
+use crate::config::{self, Param};
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::name::LaneName;
+use crate::model::base::tiling::Tiling;
+use crate::model::evidence::plan::Plan;
+use crate::model::lane::{Isolation, Lane};
+use crate::model::workflow::Workflow;
+use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
+use crate::ops::agents::program;
+use crate::ops::lanes::new_lane::{self, NewLane, Upon};
+use crate::ops::lanes::{close, inspect};
+use crate::ops::project::catalog::{self, Found};
+use crate::ops::project::configure::{Config, Untrusted};
+use crate::ops::{Audience, Place, Project};
+use crate::present::tone::{Sentence, Tone};
+use crate::process;
+use crate::tmux::Size;
+
+/// A ritual that has been read whole. Nothing is opened before there is one.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    pub ritual: Ritual,
+    workflow: Option<Workflow>,
+    pub untrusted: Option<Untrusted>,
+}
+
+/// What a launch made, whether or not it got to its end.
+#[derive(Clone, Default)]
+pub struct Launched {
+    pub lanes: Vec<(Place, Lane)>,
+    pub failure: Option<Error>,
+}
+
+/// A ritual as a list offers it.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub found: Found,
+    pub about: String,
+    pub params: Vec<Param>,
+    /// What it would open, or what is wrong with it.
+    pub preview: Vec<Sentence>,
+}
+
+/// The project's default comes first. A file that cannot be read hides no other.
+pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
+    let (known, mut offers, mut faults) = (catalog::known(project, None)?, Vec::new(), Vec::new());
+    for found in catalog::rituals(project) {
+        let Ok(found) = found.map_err(|error| faults.push(error)) else { continue };
+        let params = config::params(&found.source);
+        let asked = params
+            .iter()
+            .filter(|param| param.default.is_none())
+            .map(|param| (param.name.clone(), param.name.to_uppercase()));
+        let preview = config::ritual::read(&found.source, &known, &asked.collect())
+            .map_or_else(|error| Tone::Bad.lines(0, &error.cause), |ritual| ritual.describe());
+        offers.push(Offer { about: config::about(&found.source), params, preview, found });
+    }
+    let default = Config::load(project, None)?.preferences().ritual.clone();
+    offers.sort_by_key(|offer| Some(&offer.found.name) != default.as_ref());
+    Ok((offers, faults))
+}
+
+pub fn prepare(project: &Project, found: &Found, given: &BTreeMap<String, String>) -> Result<Prepared> {
+    let ritual = config::ritual::read(&found.source, &catalog::known(project, None)?, given)?;
+    require_support(project, &ritual)?;
+    let (mut commands, mut workflow) = (if found.shared { ritual.commands() } else { Vec::new() }, None);
+    if let Some((name, values)) = &ritual.workflow {
+        let file = catalog::choose(
+            project.place.checkout.as_ref().unwrap_or(&project.top()),
+            name,
+            catalog::workflows(project),
+        )?;
+        let read = workflow.insert(catalog::read(project, &file.source, None, values)?);
+        commands.extend(if found.shared || file.shared { read.commands() } else { Vec::new() });
+    }
+    Ok(Prepared { ritual, workflow, untrusted: Untrusted::among(project, &found.source.name, commands)? })
+}
+
+/// Refuses a pane that asks of its agent what that cannot do.
+fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
+    let config = Config::load(project, None)?;
+    let here = ritual.lanes.iter().filter(|recipe| recipe.project.is_none());
+    for pane in here.flat_map(|recipe| [&recipe.first].into_iter().chain(&recipe.panes)) {
+        let Ok(role) = config.role(pane.role.as_deref()) else { continue };
+        for name in role.agents(&pane.agents()) {
+            let agent = config.agent(project.host(), &project.top(), name);
+            let read_only = pane.read_only || role.is_read_only();
+            agent
+                .map_or(Ok(()), |agent| program::require_support(&agent, pane.model.as_deref(), read_only))?;
+        }
+    }
+    Ok(())
+}
+
+impl Prepared {
+    pub fn describe(&self) -> Vec<Sentence> {
+        [self.ritual.describe(), self.workflow.iter().flat_map(Workflow::describe).collect()].concat()
+    }
+}
+
+pub fn launch(project: &Project, prepared: &Prepared, size: Size, audience: &mut Audience) -> Launched {
+    let mut launched = Launched::default();
+    let mut open = || {
+        for recipe in &prepared.ritual.lanes {
+            let elsewhere = recipe
+                .project
+                .as_ref()
+                .map(|root| Project::discover(project.host().clone(), &project.top().join(root)))
+                .transpose()?;
+            open_lanes(elsewhere.as_ref().unwrap_or(project), recipe, size, &mut launched.lanes, audience)?;
+        }
+        let Some(workflow) = &prepared.workflow else { return Ok(()) };
+        let run = flow::create(project, workflow.clone(), None, None, false, audience)?;
+        launched.lanes.push((project.place.clone(), project.lane(Flow::load(project, run)?.lane)?));
+        control::drive_apart(project, run)
+    };
+    launched.failure = open().err();
+    launched
+}
+
+fn open_lanes(
+    project: &Project,
+    recipe: &LaneRecipe,
+    size: Size,
+    opened: &mut Vec<(Place, Lane)>,
+    audience: &mut Audience,
+) -> Result<()> {
+    let request = |pane: &PaneRecipe, agent: Option<&String>, upon| NewLane {
+        prompt: pane.prompt.clone().unwrap_or_default(),
+        stem: pane
+            .name
+            .as_ref()
+            .map(|name| LaneName::parse(name).unwrap_or_else(|_| LaneName::draw(name, "lane"))),
+        agents: Vec::from_iter(agent.cloned()),
+        role: pane.role.clone(),
+        model: pane.model.clone(),
+        read_only: pane.read_only,
+        command: pane.command.clone(),
+        upon,
+        size,
+        ..NewLane::default()
+    };
+    let upon = match (recipe.isolation, opened.last()) {
+        (Seat::Shared, Some((_, before))) => Upon::Pane(before.id, recipe.layout),
+        (Seat::None, _) => Upon::Checkout,
+        _ => Upon::Base,
+    };
+    let mut open = |request: NewLane| {
+        let lane = new_lane::open(project, &request, audience)?
+            .pop()
+            .ok_or_else(|| Error::refused("no lane was opened"))?;
+        opened.push((project.place.clone(), lane.clone()));
+        Ok::<_, Error>(lane)
+    };
+    let (agents, mut task) = (recipe.first.agents(), None);
+    for attempt in 0..agents.len().max(1) * (1 + recipe.more_copies as usize) {
+        let first = request(&recipe.first, agents.get(attempt % agents.len().max(1)), upon.clone());
+        // Later attempts have the plan from their task.
+        let lane = open(NewLane {
+            task,
+            base: recipe.base.clone(),
+            sandbox: recipe.sandbox,
+            jotted: if task.is_none() { recipe.plan.clone() } else { Plan::default() },
+            ..first
+        })?;
+        task = Some(lane.opening.task);
+        for pane in &recipe.panes {
+            open(request(pane, pane.agents().first(), Upon::Pane(lane.id, recipe.layout)))?;
+        }
+    }
+    Ok(())
+}
+
+impl Launched {
+    /// The failure, with what exists in spite of it.
+    pub fn account(&self) -> Option<Error> {
+        let names: Vec<_> = self.lanes.iter().map(|(_, lane)| lane.name()).collect();
+        let failure = self.failure.clone()?;
+        Some(if names.is_empty() {
+            failure
+        } else {
+            failure.during(format_args!("the ritual stopped after opening {}", names.join(", ")))
+        })
+    }
+
+    /// Closes what was opened, so none of it is lost.
+    pub fn undo(&self, audience: &mut Audience) -> Result<()> {
+        self.lanes
+            .iter()
+            .rev()
+            .try_for_each(|(place, lane)| close::close(&place.open()?, lane.id, true, audience).map(drop))
+    }
+}
+
+impl std::fmt::Debug for Launched {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.lanes.iter().map(|(_, lane)| lane.name())).finish()
+    }
+}
+
+/// Writes the open lanes and their panes as a ritual, and never over a file that exists.
+pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
+    let folder = if shared {
+        project.place.checkout.as_ref().map(|top| top.join(".sluice"))
+    } else {
+        project.host().config_dir()
+    };
+    let path = folder
+        .ok_or_else(|| Error::refused("there is no folder to keep it in"))?
+        .join(format!("rituals/{}.toml", LaneName::parse(name)?.folder()));
+    if path.symlink_metadata().is_ok() {
+        return Err(Error::refused(format!("{} exists already", path.display()))
+            .hint("choose another name, or remove it first"));
+    }
+    let pane = |lane: &Lane| {
+        let (opening, brief) = (&lane.opening, project.journal.brief(lane.id)?);
+        // A further pane has its lane's task, and a brief that is only its own prompt.
+        let prompt = if lane.host().is_some() {
+            brief.text.trim_start_matches("# Task").trim().to_owned()
+        } else {
+            project.journal.task(opening.task)?.prompt
+        };
+        Ok(PaneRecipe {
+            name: lane.name().rsplit(':').next().map(String::from),
+            agent: opening.command.is_none().then(|| opening.agent.clone()),
+            role: None,
+            model: opening.model.clone(),
+            read_only: opening.read_only,
+            prompt: brief.prompted.then_some(prompt),
+            command: opening.command.clone(),
+        })
+    };
+    let mut ritual = Ritual::default();
+    for view in inspect::list_quickly(project)?
+        .iter()
+        .filter(|view| view.lane().host().is_none() && view.standing.run_id().is_none())
+    {
+        let guests = inspect::guests(project, view.lane());
+        ritual.lanes.push(LaneRecipe {
+            first: pane(view.lane())?,
+            sandbox: view.lane().opening.sandbox,
+            plan: view.lane().opening.plans.own.clone(),
+            isolation: if view.lane().opening.isolation == Isolation::None {
+                Seat::None
+            } else {
+                Seat::Worktree
+            },
+            layout: guests.last().map_or(Tiling::Main, |last| {
+                if let Isolation::Shared(_, tiling) = last.lane.opening.isolation {
+                    tiling
+                } else {
+                    Tiling::Main
+                }
+            }),
+            panes: guests.iter().map(|guest| pane(&guest.lane)).collect::<Result<_>>()?,
+            ..LaneRecipe::default()
+        });
+    }
+    if ritual.lanes.is_empty() {
+        return Err(
+            Error::refused("no lane is open, so there is nothing to record").hint("open the set-up first")
+        );
+    }
+    process::write_file(&path, toml::to_string(&ritual).context("cannot write the ritual")?).map(|()| path)
+}

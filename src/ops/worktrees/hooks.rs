@@ -1,0 +1,102 @@
+//! Runs the user's lifecycle hooks.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::environment::{Environment, Location};
+use super::{ports, sandboxing};
+use crate::git::Checkout;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::hook::Hook;
+use crate::model::base::secrets::Secrets;
+use crate::model::base::text;
+use crate::model::evidence::receipt::Exit;
+use crate::model::lane::Lane;
+use crate::ops::project::configure::Config;
+use crate::ops::project::{checkout_of, secrets};
+use crate::ops::{Audience, Progress, Project};
+use crate::present::ledger;
+use crate::process::env;
+use crate::process::guarded::{self, Limits};
+use crate::store::Log;
+
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// Variables that only this hook gets.
+type Extra<'a> = &'a [(&'a str, &'a str)];
+
+/// A failure refuses what was about to be done.
+pub fn before(
+    project: &Project,
+    lane: &Lane,
+    hook: Hook,
+    extra: Extra,
+    audience: &mut Audience,
+) -> Result<()> {
+    let config = Config::load(project, Some(&lane.opening.base))?;
+    let Some(argv) = config.preferences().hooks.get(&hook).filter(|_| lane.host().is_none()) else {
+        return Ok(());
+    };
+    config.trusted().map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
+    let (opening, top) = (&lane.opening, project.place.checkout.clone().unwrap_or_else(|| project.top()));
+    let env = (project.host().env.clone().outside_lane())
+        .with("SLUICE_HOOK", hook.name())
+        .with("SLUICE_PROJECT", &top)
+        .with(env::LANE_NAME, lane.name())
+        .with("SLUICE_AGENT", &opening.agent)
+        .with("SLUICE_WORKTREE", &opening.path)
+        .with("SLUICE_BRANCH", &opening.branch)
+        .with("SLUICE_BASE", &opening.base)
+        .with_all(&ports::variables(project, &opening.path));
+    let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
+    audience.step(&format!("{}: {}", hook.name(), text::command(argv)));
+    let checkout = hook.runs_in_the_lane().then(|| checkout_of(lane)).transpose()?;
+    let command = if checkout.is_some() {
+        Environment::new(project, Location::at_top(&opening.path, opening.sandbox.is_some()), env)?
+            .command(argv)
+    } else {
+        env.command_in(argv, &top)
+    };
+    run(
+        project,
+        hook.name(),
+        command,
+        checkout.as_ref().map(|checkout| (lane, checkout)),
+        &project.layout.hook_log(hook.name()),
+        audience,
+    )
+}
+
+/// What is done is done, so a failure only warns.
+pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, audience: &mut Audience) {
+    if let Err(error) = before(project, lane, hook, extra, audience) {
+        audience.warn(project, lane.id, &error.cause);
+    }
+}
+
+/// `on` is the lane whose code it runs on, and where that is.
+pub fn run(
+    project: &Project,
+    name: &str,
+    command: std::process::Command,
+    on: Option<(&Lane, &Checkout)>,
+    log_path: &Path,
+    audience: &mut Audience,
+) -> Result<()> {
+    let mut log = Log::create(log_path)?;
+    let limits = Limits { timeout: TIMEOUT, interrupt: &audience.interrupt };
+    let sink = &mut |_, bytes: &[u8]| {
+        log.push(bytes);
+        (audience.hear)(Progress::Output(bytes));
+    };
+    let finished = match on {
+        Some((lane, checkout)) => sandboxing::run(project, lane, checkout, command, None, limits, sink),
+        None => guarded::run(command, None, limits, sink),
+    };
+    if finished.exit == Exit::Code(0) {
+        return log.finish(&Secrets::default()).map(drop);
+    }
+    let last_lines = ledger::last_lines(&log.finish(&secrets::of_project(project))?.1);
+    Err(Error::refused(format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end())
+        .hint(format!("its output is in {}", log_path.display())))
+}

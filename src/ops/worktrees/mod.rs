@@ -1,0 +1,6 @@
+//! What a command gets when it runs in a worktree: its environment, ports, sandbox and hooks.
+
+pub mod environment;
+pub mod hooks;
+pub mod ports;
+pub mod sandboxing;

@@ -1,0 +1,182 @@
+//! Puts an agent's requests to the operator. A decision comes only as the cockpit's reply to our own call.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::context::Hub;
+use crate::ipc::Link;
+use crate::model::agent::approval::{self, Answer, Ask, Call, Decision, Scope, Stage, Subject};
+use crate::model::agent::pane::Source;
+use crate::model::agent::tracker::{Observation, Report};
+use crate::model::base::error::{Error, Result};
+use crate::model::lane::{Answerer, Event};
+use crate::process::lock;
+
+/// How often to look for a cockpit while there is none.
+const KNOCK: Duration = Duration::from_millis(400);
+/// A tool call waits as long as its agent does, and any other request this long.
+const PATIENCE: Duration = Duration::from_secs(5 * 60);
+const MOST_OPEN: usize = 64;
+
+struct Open {
+    number: u64,
+    subject: Subject,
+    /// The operator has typed in the pane since, and may have answered the agent's own dialog.
+    keyed: bool,
+    /// Sending denies the request, and dropping withdraws it.
+    withdraw: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Default)]
+pub struct Asks {
+    open: RefCell<Vec<Open>>,
+    count: Cell<u64>,
+}
+
+impl Asks {
+    /// How many are open, and what the oldest is about.
+    pub fn summary(&self) -> (usize, Option<String>) {
+        let open = self.open.borrow();
+        (open.len(), open.first().map(|first| first.subject.label()))
+    }
+
+    pub fn note_keys(&self) {
+        self.open.borrow_mut().iter_mut().for_each(|open| open.keyed = true);
+    }
+
+    /// Some agents keep their hook waiting after the pane's dialog has been answered.
+    pub fn dialog_closed(&self) {
+        self.withdraw(|open| open.keyed && matches!(open.subject, Subject::Tool(_)));
+    }
+
+    pub fn ran(&self, call: &Call) {
+        let is_the_call = |asked: &Call| asked.tool == call.tool && asked.arguments == call.arguments;
+        self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if is_the_call(asked)));
+    }
+
+    /// For when the turn is over. Merely withdrawn, a request would open the agent's own dialog.
+    pub fn deny_all(&self) {
+        for open in self.open.borrow_mut().iter_mut() {
+            open.withdraw.take().map(|deny| deny.send(()));
+        }
+    }
+
+    fn withdraw(&self, wanted: impl Fn(&Open) -> bool) {
+        self.open.borrow_mut().iter_mut().filter(|open| wanted(open)).for_each(|open| open.withdraw = None);
+    }
+}
+
+/// `gone` ends when the asker has stopped waiting.
+pub async fn tool(hub: &Hub, stage: Stage, call: Call, gone: impl Future<Output = ()>) -> Result<Answer> {
+    match approval::settle(&call, stage, hub.policy, &[]) {
+        Some(Answer::Pass) if stage == Stage::Permission && !hub.tracker.borrow().bridged => {
+            hub.observe(Observation::Said(
+                Source::Events,
+                Report::Blocked(Some(Subject::Tool(call).label())),
+            ));
+            return Ok(Answer::Pass);
+        }
+        Some(answer @ (Answer::Allow | Answer::Pass)) => return Ok(answer),
+        _ => {}
+    }
+    let mut rules = hub.recorder.project.journal.rules()?;
+    rules.retain(|rule| rule.lane.is_none_or(|lane| lane == hub.launch.lane));
+    let Some(answer) = approval::settle(&call, stage, hub.policy, &rules) else {
+        // Withdrawn, it goes to the agent's own dialog if there is one.
+        let unanswered = if stage == Stage::Permission {
+            Answer::Pass
+        } else {
+            Answer::deny("The request was withdrawn.")
+        };
+        return Ok(ask(hub, Subject::Tool(call), gone).await?.unwrap_or(unanswered));
+    };
+    let ask = record(hub, Subject::Tool(call))?;
+    conclude(hub, &ask, &answer, Answerer::Rule, None).map(|()| answer)
+}
+
+/// `None` if it was withdrawn or left too long.
+pub async fn ask(hub: &Hub, subject: Subject, gone: impl Future<Output = ()>) -> Result<Option<Answer>> {
+    if hub.asks.summary().0 >= MOST_OPEN {
+        return Err(Error::refused(format!("the pane has {MOST_OPEN} requests open already")));
+    }
+    let ask = record(hub, subject)?;
+    let (withdraw, withdrawn) = oneshot::channel();
+    hub.asks.open.borrow_mut().push(Open {
+        number: ask.number,
+        subject: ask.subject.clone(),
+        keyed: false,
+        withdraw: Some(withdraw),
+    });
+    hub.publish(|_| {});
+    let mut unanswered = None;
+    let decision = tokio::select! {
+        biased;
+        () = gone => None,
+        ended = withdrawn => {
+            unanswered = ended.ok().map(|()| Answer::deny("The turn was stopped."));
+            None
+        }
+        () = tokio::time::sleep(PATIENCE), if matches!(ask.subject, Subject::Command { .. }) => None,
+        decision = put_to_cockpit(hub, &ask) => Some(decision),
+    };
+    hub.asks.open.borrow_mut().retain(|open| open.number != ask.number);
+    hub.publish(|_| {});
+    match decision {
+        Some(Decision { answer, remember, .. }) => {
+            conclude(hub, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer))
+        }
+        None => conclude(hub, &ask, unanswered.as_ref().unwrap_or(&Answer::Pass), Answerer::Nobody, None)
+            .map(|()| unanswered),
+    }
+}
+
+fn record(hub: &Hub, subject: Subject) -> Result<Ask> {
+    let (project, generation) = (&hub.recorder.project, hub.recorder.pane().generation);
+    let lane = project.lane(hub.launch.lane)?;
+    hub.asks.count.set(hub.asks.count.get() + 1);
+    let ask = Ask {
+        lane: lane.id,
+        lane_name: lane.name().into(),
+        agent: lane.opening.agent,
+        generation,
+        number: hub.asks.count.get(),
+        subject,
+    };
+    project.journal.append(ask.lane, &Event::Asked { digest: ask.digest(), subject: ask.subject.clone() })?;
+    Ok(ask)
+}
+
+/// An answer that cannot be recorded is not given.
+fn conclude(hub: &Hub, ask: &Ask, answer: &Answer, by: Answerer, remember: Option<Scope>) -> Result<()> {
+    // What is typed into an extension's dialog may be a password.
+    let recorded = if matches!(answer, Answer::Text { .. }) { Answer::Allow } else { answer.clone() };
+    hub.recorder.project.journal.write(|writer| {
+        writer.append(ask.lane, &Event::Answered { digest: ask.digest(), answer: recorded, by })?;
+        match remember.zip(ask.subject.kind()).filter(|_| *answer == Answer::Allow) {
+            Some((scope, kind)) => writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind),
+            None => Ok(()),
+        }
+    })
+}
+
+/// Waits for a cockpit, and asks the next if that one quits.
+async fn put_to_cockpit(hub: &Hub, ask: &Ask) -> Decision {
+    let project = &hub.recorder.project;
+    let once = async || {
+        let holder = lock::holder(&project.layout.approvals_lock())?;
+        let mut cockpit = Link::to(&project.approvals_socket()?)
+            .await
+            .ok()
+            .filter(|link| link.peer() == Some(holder.pid))?;
+        cockpit.send(ask).await.ok()?;
+        cockpit.receive::<Decision>().await.ok().filter(|decision| decision.digest == ask.digest())
+    };
+    loop {
+        if let Some(decision) = once().await {
+            return decision;
+        }
+        tokio::time::sleep(KNOCK).await;
+    }
+}

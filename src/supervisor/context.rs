@@ -1,0 +1,256 @@
+//! What a supervisor's tasks share: all that it knows of its agent.
+
+use super::approvals::Asks;
+use super::checks::Checks;
+use super::recorder::Recorder;
+use super::timeline::Chronicle;
+use crate::agents::signs::Signs;
+use crate::agents::status::Found;
+use crate::agents::tools::Surroundings;
+use crate::model::agent::approval::Policy;
+use crate::model::agent::manifest::{Approvals, Bridge};
+use crate::model::agent::message::Fate;
+use crate::model::agent::pane::{Pane, Source, State};
+use crate::model::agent::signal::{Order, Signal};
+use crate::model::agent::timeline::Step;
+use crate::model::agent::tracker::{Observation, Report, Tracker};
+use crate::model::agent::typing::Typing;
+use crate::model::base::error::Result;
+use crate::model::base::ids::MessageId;
+use crate::model::base::text;
+use crate::model::lane::Event;
+use crate::ops::agents::launch::Launch;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+
+pub struct Hub {
+    pub launch: Launch,
+    pub recorder: Rc<Recorder>,
+    pub checks: Checks,
+    pub chronicle: Chronicle,
+    pub asks: Asks,
+    pub policy: Policy,
+    pub surroundings: Surroundings,
+    pub tracker: RefCell<Tracker>,
+    pub typing: Cell<Typing>,
+    pub bracketed_paste: Cell<bool>,
+    /// Counts the turns that have begun. One more is the receipt for a paste.
+    pub turns: Cell<u64>,
+    /// The bridge's last word on a message.
+    pub receipt: RefCell<Option<(MessageId, Fate)>>,
+    /// Present while a bridge is connected.
+    pub orders: RefCell<Option<mpsc::UnboundedSender<Order>>>,
+    /// Changes whenever the courier has nothing more that it can do.
+    pub courier_rested: watch::Sender<()>,
+    keys: mpsc::UnboundedSender<Vec<u8>>,
+    titles: Signs,
+}
+
+impl Hub {
+    pub fn new(launch: Launch, recorder: Rc<Recorder>, keys: mpsc::UnboundedSender<Vec<u8>>) -> Result<Self> {
+        let (manifest, project) = (&launch.program.manifest, &recorder.project);
+        // An ACP agent has no dialogs of its own to leave anything to.
+        let native = manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
+        tokio::task::spawn_local(recorder.clone().retry_failed_writes());
+        Ok(Self {
+            checks: Checks::new(recorder.clone(), launch.settle_hooks),
+            asks: Asks::default(),
+            chronicle: Chronicle::new(recorder.clone(), &launch),
+            policy: Policy {
+                read_only: project.lane(launch.lane)?.opening.read_only,
+                native,
+                bridge: manifest.bridge(),
+            },
+            surroundings: Surroundings {
+                worktree: launch.dir.clone(),
+                home: project.host().home(),
+                brief: project.layout.brief(launch.lane),
+            },
+            tracker: Tracker::new(launch.program.prompted, manifest).into(),
+            typing: Cell::default(),
+            bracketed_paste: Cell::default(),
+            turns: Cell::default(),
+            receipt: RefCell::default(),
+            orders: RefCell::default(),
+            courier_rested: watch::Sender::new(()),
+            keys,
+            titles: Signs::new(manifest.title.as_deref().unwrap_or_default()),
+            launch,
+            recorder,
+        })
+    }
+
+    pub fn state(&self) -> State {
+        self.recorder.pane().status.state
+    }
+
+    pub fn wake(&self) {
+        self.recorder.changed.send_replace(());
+    }
+
+    /// Waits for something to hold, and says whether it came to.
+    pub async fn until(&self, patience: Duration, holds: impl Fn() -> bool) -> bool {
+        let mut changed = self.recorder.changed.subscribe();
+        let _ =
+            tokio::time::timeout(patience, async { while !holds() && changed.changed().await.is_ok() {} })
+                .await;
+        holds()
+    }
+
+    pub fn press(&self, keys: impl Into<Vec<u8>>) {
+        let _ = self.keys.send(keys.into());
+    }
+
+    /// Says whether there is a bridge to take it.
+    pub fn order(&self, order: Order) -> bool {
+        self.orders.borrow().as_ref().is_some_and(|orders| orders.send(order).is_ok())
+    }
+
+    pub fn edit_typing<T>(&self, edit: impl FnOnce(&mut Typing) -> T) -> T {
+        let mut typing = self.typing.get();
+        let result = edit(&mut typing);
+        if self.typing.replace(typing) != typing {
+            self.wake();
+        }
+        result
+    }
+
+    pub fn operator_typed(&self, bytes: &[u8]) {
+        let state = self.tracker.borrow().state;
+        if self.edit_typing(|typing| {
+            typing.take(bytes, matches!(state, State::Settled | State::Error), state == State::Waiting)
+        }) {
+            self.asks.note_keys();
+        }
+    }
+
+    pub fn sequence(&self, found: Found) {
+        match found {
+            Found::Report(report) => self.observe(Observation::Said(Source::Status, report)),
+            Found::Title(title) if !self.titles.is_empty() => {
+                self.observe(Observation::Said(Source::Title, self.titles.read(&title)))
+            }
+            Found::BracketedPaste(on) => self.bracketed_paste.set(on),
+            Found::Title(_) | Found::Query => {}
+        }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let short = |words: String| text::line(&text::cut(&words, 200));
+        let acknowledge = |id, fate| {
+            self.receipt.replace(Some((id, fate)));
+            self.wake();
+        };
+        match signal {
+            Signal::Report(report) => {
+                let report = match report {
+                    Report::Blocked(detail) => Report::Blocked(detail.map(short)),
+                    Report::Failed(detail) => Report::Failed(detail.map(short)),
+                    other => other,
+                };
+                self.observe(Observation::Said(Source::Events, report));
+            }
+            // It becomes an argument of the agent's, where a leading dash would make it an option.
+            Signal::Session(session)
+                if session.is_empty() || session.len() > 200 || session.starts_with('-') => {}
+            Signal::Session(session) => {
+                if self
+                    .recorder
+                    .project
+                    .lane(self.launch.lane)
+                    .is_ok_and(|lane| lane.session.as_ref() != Some(&session))
+                {
+                    self.recorder.event(&Event::Conversation { session });
+                }
+            }
+            Signal::Claim(words) if words.trim().is_empty() => {}
+            Signal::Claim(words) => self.recorder.event(&Event::Claimed {
+                text: text::clean(
+                    words.trim().get(..words.trim().floor_char_boundary(2_000)).unwrap_or_default(),
+                ),
+            }),
+            Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
+            Signal::Usage(usage) => {
+                self.chronicle.add(&Step::Used { usage });
+                self.recorder.change(|pane| pane.usage = usage);
+            }
+            Signal::ToolCalled { id, name, input } => self.chronicle.add(&Step::Called {
+                id: short(id),
+                tool: short(name),
+                arguments: self.chronicle.content(input),
+            }),
+            Signal::ToolReturned { id, failed, result } => self.chronicle.add(&Step::Returned {
+                id: short(id),
+                failed,
+                result: self.chronicle.content(result),
+            }),
+            Signal::Accepted(id) => acknowledge(id, Fate::Accepted),
+            Signal::Refused { id, reason } => acknowledge(id, Fate::Refused(short(reason))),
+            Signal::ToolRan { name, input } => {
+                self.asks.ran(&self.surroundings.call(&name, &input));
+                // A subagent reports no state, so nothing else would say that its dialog is over.
+                if self.tracker.borrow().state == State::Waiting {
+                    self.observe(Observation::Said(Source::Events, Report::Clear));
+                }
+            }
+            Signal::BackgroundJobs(jobs) => {
+                let jobs = jobs.into_iter().take(10).map(short).collect();
+                self.recorder.change(|pane| pane.background_jobs = jobs);
+            }
+            Signal::WorkingDirectory(dir) => {
+                let elsewhere = self.recorder.project.other_worktree_of(&dir, &self.launch.dir);
+                self.recorder.change(|pane| pane.elsewhere = elsewhere);
+            }
+            Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
+        }
+    }
+
+    pub fn observe(&self, observation: Observation) {
+        let exit = if let Observation::Ended(exit) = &observation { Some(exit.clone()) } else { None };
+        if matches!(observation, Observation::Bridged(false) | Observation::Lost(_)) {
+            self.chronicle.lost_touch();
+        }
+        let mut tracker = self.tracker.borrow_mut();
+        let before = tracker.state;
+        let (changed, after, finished) =
+            (tracker.observe(observation), tracker.state, tracker.take_finished());
+        self.chronicle.state(after, tracker.source);
+        drop(tracker);
+        exit.iter().for_each(|exit| self.chronicle.add(&Step::Exited { exit: exit.clone() }));
+        if !changed && !finished {
+            return;
+        }
+        if after == State::Working && before != State::Working {
+            self.turns.set(self.turns.get() + 1);
+            self.edit_typing(Typing::turn_began);
+        }
+        if before == State::Waiting && after != State::Waiting {
+            self.asks.dialog_closed();
+        }
+        let started = finished && self.checks.start();
+        let cancelled = after == State::Working && self.checks.cancel();
+        self.publish(|pane| {
+            pane.checking = started || (pane.checking && !cancelled);
+            if after == State::Working || exit.is_some() {
+                pane.background_jobs.clear();
+            }
+            pane.exit = exit.or(pane.exit.take());
+        });
+    }
+
+    /// While a request is open the agent waits, whatever it says of itself.
+    pub fn publish(&self, also: impl FnOnce(&mut Pane)) {
+        let (tracker, (approvals, label)) = (self.tracker.borrow(), self.asks.summary());
+        let (state, source, detail) = match label {
+            Some(label) if tracker.state != State::Exited => (State::Waiting, Source::Events, Some(label)),
+            _ => (tracker.state, tracker.source, tracker.detail.clone()),
+        };
+        self.recorder.status(state, source, detail, |pane| {
+            pane.approvals = approvals;
+            also(pane);
+        });
+    }
+}

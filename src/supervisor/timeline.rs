@@ -1,0 +1,66 @@
+//! Writes the agent's timeline.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::recorder::Recorder;
+use crate::model::agent::pane::{Source, State};
+use crate::model::agent::timeline::{Content, Step};
+use crate::model::base::secrets::Secrets;
+use crate::ops::agents::launch::Launch;
+use crate::ops::project::secrets;
+
+pub struct Chronicle {
+    recorder: Rc<Recorder>,
+    worktree: String,
+    /// Present if arguments and results are to be kept.
+    secrets: Option<Secrets>,
+    in_turn: Cell<bool>,
+    /// A step could not be written.
+    behind: Cell<bool>,
+}
+
+impl Chronicle {
+    pub fn new(recorder: Rc<Recorder>, launch: &Launch) -> Self {
+        let secrets = launch.keeps_content.then(|| {
+            secrets::of_project(&recorder.project).with(launch.env.pairs().chain(launch.program.env.clone()))
+        });
+        Self {
+            recorder,
+            worktree: launch.dir.display().to_string(),
+            secrets,
+            in_turn: Cell::default(),
+            behind: Cell::default(),
+        }
+    }
+
+    pub fn add(&self, step: &Step) {
+        let Recorder { project, lane, .. } = &*self.recorder;
+        let gap = self.behind.get().then(|| project.journal.add_step(*lane, &Step::Gap)).transpose();
+        self.behind.set(gap.and_then(|_| project.journal.add_step(*lane, step)).is_err());
+    }
+
+    pub fn content(&self, value: Value) -> Content {
+        Content::of(value, &self.worktree, |text| self.secrets.as_ref().map(|secrets| secrets.mask(&text)))
+    }
+
+    /// A title or a screen is only read by Sluice, and so is no event of the agent's.
+    pub fn state(&self, state: State, source: Source) {
+        match state {
+            _ if !matches!(source, Source::Events | Source::Status) => {}
+            State::Working if !self.in_turn.replace(true) => self.add(&Step::TurnBegan),
+            State::Settled | State::Error if self.in_turn.replace(false) => {
+                self.add(&Step::TurnEnded { failed: state == State::Error })
+            }
+            _ => {}
+        }
+    }
+
+    pub fn lost_touch(&self) {
+        if self.in_turn.get() {
+            self.add(&Step::Gap);
+        }
+    }
+}
