@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::transcript;
 use crate::model::agent::approval::{Answer, Stage};
 use crate::model::agent::signal::Signal;
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 enum Event {
@@ -62,10 +62,10 @@ impl Payload {
         let signals = match self.hook_event_name {
             // Compaction starts a session in the middle of a turn, and Codex starts one with its first prompt.
             Event::SessionStart if self.source.as_deref() == Some("compact") => [None, None],
-            Event::SessionStart => [session, report(Report::Idle)],
-            Event::UserPromptSubmit => [session, report(Report::Working)],
+            Event::SessionStart => [session, report(StateReport::Idle)],
+            Event::UserPromptSubmit => [session, report(StateReport::Working)],
             Event::PreToolUse => [
-                report(Report::Working),
+                report(StateReport::Working),
                 self.tool_use_id.clone().map(|id| Signal::ToolCalled {
                     id,
                     name: self.tool_name.clone(),
@@ -74,16 +74,17 @@ impl Payload {
             ],
             Event::PostToolUse | Event::PostToolUseFailure => [
                 Some(Signal::ToolRan { name: self.tool_name.clone(), input: self.tool_input.clone() }),
-                report(Report::Working),
+                report(StateReport::Working),
             ],
             Event::Stop => {
                 self.transcript_path.iter().for_each(|path| transcript::await_last_reply(path));
-                [usage(), report(Report::Done)]
+                [usage(), report(StateReport::Done)]
             }
-            Event::Interrupt => [usage(), report(Report::Idle)],
-            Event::StopFailure => {
-                [report(Report::Failed(self.error.as_ref().and_then(Value::as_str).map(String::from))), None]
-            }
+            Event::Interrupt => [usage(), report(StateReport::Idle)],
+            Event::StopFailure => [
+                report(StateReport::Failed(self.error.as_ref().and_then(Value::as_str).map(String::from))),
+                None,
+            ],
             Event::PermissionRequest | Event::Other => [None, None],
         };
         let claim = self

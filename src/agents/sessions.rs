@@ -15,7 +15,7 @@ use crate::model::agent::timeline::{Content, Entry, Step, Timeline};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Timestamp;
 
-const LONGEST_LINE: u64 = 16 << 20;
+const MAX_LINE_LENGTH: u64 = 16 << 20;
 
 /// What the three formats' lines have, of what a timeline needs.
 #[derive(Default, Deserialize)]
@@ -72,7 +72,7 @@ pub fn import(path: &Path) -> Result<Timeline> {
     let what = format!("cannot read {}", path.display());
     let (mut input, mut reader, mut line) =
         (BufReader::new(File::open(path).context(&what)?), Reader::default(), Vec::new());
-    while (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line).context(&what)? > 0 {
+    while (&mut input).take(MAX_LINE_LENGTH).read_until(b'\n', &mut line).context(&what)? > 0 {
         match serde_json::from_slice(&line) {
             Ok(row) => reader.take(row),
             Err(_) if line.trim_ascii().is_empty() => {}

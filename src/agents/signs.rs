@@ -3,11 +3,11 @@
 use regex_lite::Regex;
 
 use crate::model::agent::manifest::Sign;
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::evidence::verdict::pattern_of;
 
 #[derive(Default)]
-pub struct Signs(Vec<(Regex, Report)>);
+pub struct Signs(Vec<(Regex, StateReport)>);
 
 impl Signs {
     pub fn new(signs: &[Sign]) -> Self {
@@ -24,10 +24,10 @@ impl Signs {
     }
 
     /// The first pattern that matches decides. What none matches is not guessed at.
-    pub fn read(&self, text: &str) -> Report {
+    pub fn read(&self, text: &str) -> StateReport {
         self.0
             .iter()
             .find(|(pattern, _)| pattern.is_match(text))
-            .map_or(Report::Clear, |(_, report)| report.clone())
+            .map_or(StateReport::Clear, |(_, report)| report.clone())
     }
 }

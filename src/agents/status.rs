@@ -3,7 +3,7 @@
 
 use base64::Engine;
 
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::base::text;
 
 /// Some agents report only to a terminal that answers their query with this.
@@ -13,12 +13,12 @@ const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const PASTE_MODE: &[u8] = b"?2004";
 const LONGEST: usize = 8 << 10;
-const MOST_DIALOGS: usize = 64;
+const MAX_DIALOGS: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub enum Found {
     Query,
-    Report(Report),
+    Report(StateReport),
     Title(String),
     /// Whether the program now tells a paste from typing.
     BracketedPaste(bool),
@@ -39,9 +39,9 @@ enum Place {
 pub struct Scanner {
     place: Place,
     /// What the agent last said of itself as a whole.
-    whole: Option<Report>,
+    whole: Option<StateReport>,
     /// The parts of it, by id, that wait for an answer.
-    dialogs: Vec<(String, Report)>,
+    dialogs: Vec<(String, StateReport)>,
 }
 
 impl Scanner {
@@ -89,16 +89,16 @@ impl Scanner {
             .or_else(|| field("kind").map(String::from))
             .map(|words| text::cut(&text::line(&words), 200));
         let report = match field("state")? {
-            "idle" => Report::Idle,
-            "working" => Report::Working,
-            "blocked" => Report::Blocked(detail),
-            "done" => Report::Done,
-            "error" => Report::Failed(detail),
-            _ => Report::Clear,
+            "idle" => StateReport::Idle,
+            "working" => StateReport::Working,
+            "blocked" => StateReport::Blocked(detail),
+            "done" => StateReport::Done,
+            "error" => StateReport::Failed(detail),
+            _ => StateReport::Clear,
         };
         match field("id") {
             None => {
-                if report == Report::Clear {
+                if report == StateReport::Clear {
                     self.dialogs.clear();
                 }
                 self.whole = Some(report);
@@ -106,7 +106,7 @@ impl Scanner {
             Some(id) => {
                 let open = self.dialogs.len();
                 self.dialogs.retain(|(other, _)| other != id && !other.starts_with(&format!("{id}/")));
-                if matches!(report, Report::Blocked(_)) && self.dialogs.len() < MOST_DIALOGS {
+                if matches!(report, StateReport::Blocked(_)) && self.dialogs.len() < MAX_DIALOGS {
                     self.dialogs.push((id.to_owned(), report));
                 } else if self.dialogs.len() == open {
                     return None;
@@ -114,7 +114,7 @@ impl Scanner {
             }
         }
         let blocked = self.dialogs.last().map(|(_, report)| report);
-        Some(Found::Report(blocked.or(self.whole.as_ref()).cloned().unwrap_or(Report::Clear)))
+        Some(Found::Report(blocked.or(self.whole.as_ref()).cloned().unwrap_or(StateReport::Clear)))
     }
 }
 
@@ -140,7 +140,7 @@ mod tests {
                 [
                     Found::BracketedPaste(true),
                     Found::Title("title".into()),
-                    Found::Report(Report::Blocked(Some("bash".into()))),
+                    Found::Report(StateReport::Blocked(Some("bash".into()))),
                     Found::Query
                 ]
             );
@@ -156,13 +156,14 @@ mod tests {
             "state=clear:id=a",
             "state=done:id=c",
         ]);
-        let expected = [Report::Working, Report::Blocked(None), Report::Blocked(None), Report::Idle];
+        let expected =
+            [StateReport::Working, StateReport::Blocked(None), StateReport::Blocked(None), StateReport::Idle];
         assert_eq!(found, expected.map(Found::Report));
     }
 
     #[test]
     fn a_state_that_we_do_not_know_is_not_guessed() {
-        assert_eq!(reports(&["state=pondering"]), [Found::Report(Report::Clear)]);
+        assert_eq!(reports(&["state=pondering"]), [Found::Report(StateReport::Clear)]);
     }
 
     #[test]

@@ -24,7 +24,7 @@ use crate::model::base::error::{Error, Result};
 use crate::process::interrupt::Interrupt;
 
 const FORMAT: u32 = 1;
-const LARGEST_BODY: u64 = 64 << 20;
+const MAX_BODY_BYTES: u64 = 64 << 20;
 /// The server's library cannot hang up, but a client that reads this in place of a chunk fails as if it had.
 const NO_CHUNK: &[u8] = b"broken off\r\n";
 
@@ -101,10 +101,10 @@ fn body_of(request: &mut Request) -> Result<Vec<u8>, String> {
     let mut body = Vec::new();
     request
         .as_reader()
-        .take(LARGEST_BODY + 1)
+        .take(MAX_BODY_BYTES + 1)
         .read_to_end(&mut body)
         .map_err(|error| format!("cannot read the request: {error}"))?;
-    if body.len() as u64 > LARGEST_BODY {
+    if body.len() as u64 > MAX_BODY_BYTES {
         Err("the request is over the limit of 64 MiB".into())
     } else {
         Ok(body)

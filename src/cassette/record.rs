@@ -14,7 +14,7 @@ use tiny_http::Request;
 use ureq::http::{self, Uri};
 
 use super::{
-    Body, Endpoint, Exchange, FORMAT, Heading, LARGEST_BODY, NO_CHUNK, Scrubber, body_of, chunk, refuse,
+    Body, Endpoint, Exchange, FORMAT, Heading, MAX_BODY_BYTES, NO_CHUNK, Scrubber, body_of, chunk, refuse,
 };
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
@@ -150,7 +150,7 @@ impl Recorder {
         }
         // The library's own response would hold a stream back until its buffer is full.
         let (mut agent, mut reader, mut reply, mut buffer) =
-            (request.into_writer(), body.into_reader().take(LARGEST_BODY), Vec::new(), [0; 8192]);
+            (request.into_writer(), body.into_reader().take(MAX_BODY_BYTES), Vec::new(), [0; 8192]);
         let mut send = |parts: &[&[u8]]| agent.write_all(&parts.concat()).and_then(|()| agent.flush());
         let (mut is_heard, mut broke_off) = (send(&[&start, b"\r\n"]).is_ok(), false);
         while is_heard && !broke_off {

@@ -11,7 +11,7 @@ use super::Cli;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::ops::project::names::{self, Kind};
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";
 
@@ -100,7 +100,7 @@ impl Offer {
     fn candidates(self, typed: &OsStr) -> Vec<CompletionCandidate> {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
         let dir = dir();
-        let known = Host::current().and_then(|host| names::of(&host, &dir, kind)).unwrap_or_default();
+        let known = LocalEnv::current().and_then(|host| names::of(&host, &dir, kind)).unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))
                 .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))

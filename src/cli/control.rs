@@ -25,7 +25,7 @@ use crate::model::status::attention::Attention;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
 use crate::ops::agents::leases::{self, Terms};
-use crate::ops::landing::land::Wishes;
+use crate::ops::landing::land::LandOptions;
 use crate::ops::lanes::inspect;
 use crate::ops::lanes::new_lane::NewLane;
 use crate::ops::lanes::wait::{self, Until};
@@ -33,7 +33,7 @@ use crate::ops::project::catalog;
 use crate::ops::workflows::flow::Flow;
 use crate::process;
 
-const LONGEST_WAIT: u32 = 300;
+const MAX_WAIT_SECONDS: u32 = 300;
 
 #[derive(Serialize)]
 struct Plan<'a> {
@@ -49,7 +49,7 @@ struct Answered {
 
 /// No more than a lease to list shows.
 #[derive(Serialize)]
-struct Listed<'a> {
+struct LeasedLaneRow<'a> {
     name: &'a str,
     title: &'a str,
     agent: &'a str,
@@ -61,16 +61,16 @@ struct Listed<'a> {
 #[derive(Serialize)]
 struct Observed<'a> {
     #[serde(flatten)]
-    lane: Listed<'a>,
+    lane: LeasedLaneRow<'a>,
     changed: Vec<&'a str>,
     claim: Option<&'a str>,
     ledger: Option<json::Ledger<'a>>,
     screen: Vec<String>,
 }
 
-fn listed(view: &LaneView) -> Listed<'_> {
+fn listed(view: &LaneView) -> LeasedLaneRow<'_> {
     let opening = &view.lane().opening;
-    Listed {
+    LeasedLaneRow {
         name: opening.name.as_str(),
         title: &opening.title,
         agent: &opening.agent,
@@ -92,8 +92,8 @@ pub fn verb(tool: &Tool) -> &'static str {
 }
 
 pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
-    let petition = session.petition.as_ref().ok_or_else(|| Error::refused("no agent asked"))?;
-    let (project, holder, console) = (&session.project()?, petition.commission.lane, session.console);
+    let caller = session.caller.as_ref().ok_or_else(|| Error::refused("no agent asked"))?;
+    let (project, holder, console) = (&session.project()?, caller.commission.lane, session.console);
     let target = |capability, name: &str| leases::target(project, holder, capability, name);
     let is_push = matches!(tool, Tool::Push { .. });
     match tool {
@@ -115,7 +115,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             brief::check_prompt(&question)?;
             let form = if options.is_empty() { Form::Input(String::new()) } else { Form::Select(options) };
             console.json(&Answered {
-                answer: petition.ask(&Subject::Dialog {
+                answer: caller.ask(&Subject::Dialog {
                     title: "a question".into(),
                     message: question,
                     form,
@@ -133,7 +133,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 new_lanes,
                 Duration::from_secs(seconds.into()),
             )?;
-            petition.submit(
+            caller.submit(
                 "lease",
                 terms.describe().into_iter().chain([" ".into(), format!("Its reason: {reason}")]),
             )?;
@@ -155,7 +155,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 Until::State(State::Error),
                 Until::State(State::Stopped),
             ];
-            let patience = Duration::from_secs(seconds.unwrap_or(50).min(LONGEST_WAIT).into());
+            let patience = Duration::from_secs(seconds.unwrap_or(50).min(MAX_WAIT_SECONDS).into());
             wait::wait(project, target(Capability::Observe, &lane)?.lane.id, &until, Some(patience))?;
             observe(session, project, holder, &lane, 0)?;
         }
@@ -177,7 +177,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             let request = NewLane { prompt, name, agents: Vec::from_iter(agent), ..NewLane::default() };
             console.json(&listed(&inspect::view(
                 project,
-                leases::create(project, holder, request, &mut session.audience(false)?)?.id,
+                leases::create(project, holder, request, &mut session.reporter(false)?)?.id,
             )?));
         }
         Tool::Land { lanes, .. } | Tool::Push { lanes, .. } => {
@@ -185,7 +185,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 session,
                 project,
                 &project.find_all(&lanes)?,
-                &Wishes { pull: is_push, ..Wishes::default() },
+                &LandOptions { pull: is_push, ..LandOptions::default() },
                 |_| Ok(()),
             )?;
             return land::carry_out(session, project, &orders, false);

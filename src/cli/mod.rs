@@ -25,7 +25,7 @@ use self::commands::review::{accept, check, compare, diff, evidence, provenance,
 use self::commands::setup::{demo, doctor, init, project, reference, trust};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
-use self::request::Petition;
+use self::request::AgentCaller;
 use self::session::Session;
 use crate::ipc::Errand;
 use crate::model::base::error::{Error, Outcome, Result};
@@ -168,7 +168,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct LaneArg {
+pub struct LaneArg {
     /// The lane's name. Inside its worktree this may be left out
     lane: Option<String>,
 }
@@ -246,15 +246,15 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
     if complete::answer()? {
         return Ok(Outcome::Done);
     }
-    let petition = (words == [supervisor::ASKED_COMMAND]).then(Petition::receive).transpose()?;
-    let args = match petition.as_ref().map(|petition| &petition.commission.errand) {
+    let caller = (words == [supervisor::ASKED_COMMAND]).then(AgentCaller::receive).transpose()?;
+    let args = match caller.as_ref().map(|caller| &caller.commission.errand) {
         None => given,
         Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
         Some(Errand::Tool(tool)) => {
             let tool = tool.clone();
             *console = Console::new(true);
             return control::run(
-                &Session::new(None, *console, false, control::verb(&tool).into(), petition)?,
+                &Session::new(None, *console, false, control::verb(&tool).into(), caller)?,
                 tool,
             );
         }
@@ -262,7 +262,7 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
     *console = Console::new(args.iter().any(|arg| arg == "--json"));
     let (cli, verb) = parse(args, console.wants_json)?;
     *console = Console::new(cli.json);
-    run(&Session::new(cli.dir.as_deref(), *console, cli.yes, verb, petition)?, cli.command, words)
+    run(&Session::new(cli.dir.as_deref(), *console, cli.yes, verb, caller)?, cli.command, words)
 }
 
 /// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is wanted.
@@ -291,7 +291,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     let agent = ops::calling_agent(&session.host);
     let (is_inside, is_from_inside) = (
         session.host.env.get(env::SANDBOXED).is_some(),
-        session.petition.as_ref().is_some_and(|petition| petition.commission.is_sandboxed),
+        session.caller.as_ref().is_some_and(|caller| caller.commission.is_sandboxed),
     );
     match (&command, &agent) {
         (Some(Command::Mcp { .. }), _) if !session.is_for_agent() => {}

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::path::Path;
 
-use crate::ipc::{Called, Commission, Connection, Errand, Reply, Request};
+use crate::ipc::{AgentRequest, Called, Connection, Errand, Reply, Request};
 use crate::model::agent::approval::{Answer, Subject};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::text;
@@ -27,12 +27,12 @@ pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<
 }
 
 /// The supervisor's side: the command as it was called, and the way to the operator.
-pub struct Petition {
-    pub commission: Commission,
+pub struct AgentCaller {
+    pub commission: AgentRequest,
     supervisor: RefCell<Connection>,
 }
 
-impl Petition {
+impl AgentCaller {
     pub fn receive() -> Result<Self> {
         let mut supervisor = Connection::inherited()?;
         Ok(Self { commission: supervisor.receive()?, supervisor: supervisor.into() })

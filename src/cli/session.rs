@@ -4,15 +4,15 @@ use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::path::{Path, PathBuf};
 
 use super::output::console::Console;
-use super::request::Petition;
+use super::request::AgentCaller;
 use crate::config;
 use crate::model::agent::brief::PROMPT_LIMIT;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::text;
 use crate::ops::project::secrets;
-use crate::ops::{Audience, Progress, Project};
+use crate::ops::{Progress, Project, Reporter};
 use crate::present::tone::Sentence;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;
 
@@ -27,13 +27,13 @@ pub fn one_of<T: Copy>(options: &[(&str, T)], word: &str) -> Result<T, String> {
 }
 
 pub struct Session {
-    pub host: Host,
+    pub host: LocalEnv,
     pub dir: PathBuf,
     pub console: Console,
     yes: bool,
     verb: String,
     /// Present when the command runs for an agent.
-    pub petition: Option<Petition>,
+    pub caller: Option<AgentCaller>,
 }
 
 impl Session {
@@ -42,29 +42,27 @@ impl Session {
         console: Console,
         yes: bool,
         verb: String,
-        petition: Option<Petition>,
+        caller: Option<AgentCaller>,
     ) -> Result<Self> {
-        if dir.is_some() && petition.as_ref().is_some_and(|petition| petition.commission.is_sandboxed) {
+        if dir.is_some() && caller.as_ref().is_some_and(|caller| caller.commission.is_sandboxed) {
             return Err(Error::refused("-C would lead out of the sandbox").hint("leave it out"));
         }
         let dir = dir.unwrap_or(Path::new("."));
         let found = dir.canonicalize().context(format_args!("cannot use the folder {}", dir.display()));
         let dir = found.map_err(|error| error.hint("name a folder that exists with -C"))?;
-        Ok(Self { host: Host::current()?, dir, console, yes, verb, petition })
+        Ok(Self { host: LocalEnv::current()?, dir, console, yes, verb, caller })
     }
 
     pub fn project(&self) -> Result<Project> {
         let project = Project::discover(self.host.clone(), &self.dir)?;
-        let Some(petition) = self
-            .petition
-            .as_ref()
-            .filter(|petition| petition.commission.is_sandboxed || petition.called().is_none())
+        let Some(caller) =
+            self.caller.as_ref().filter(|caller| caller.commission.is_sandboxed || caller.called().is_none())
         else {
             return Ok(project);
         };
         // A tool that reaches another lane has a lease or an approval for that.
-        let lane = project.lane(petition.commission.lane)?;
-        Ok(project.seen_from(lane.host().unwrap_or(lane.id), petition.called().is_some()))
+        let lane = project.lane(caller.commission.lane)?;
+        Ok(project.seen_from(lane.host().unwrap_or(lane.id), caller.called().is_some()))
     }
 
     /// For a command whose arguments say all that it does.
@@ -73,7 +71,7 @@ impl Session {
     }
 
     pub fn is_for_agent(&self) -> bool {
-        self.petition.is_some()
+        self.caller.is_some()
     }
 
     /// Whether the output goes to an agent, and so to its model.
@@ -83,22 +81,20 @@ impl Session {
 
     /// What an agent may do unasked, it may do only in its own project.
     pub fn is_for_agent_of_another(&self, project: &Project) -> bool {
-        let own = self.petition.as_ref().and_then(|petition| petition.commission.common_dir.as_ref());
+        let own = self.caller.as_ref().and_then(|caller| caller.commission.common_dir.as_ref());
         own.is_some_and(|own| *own != project.place.common_dir)
     }
 
     /// For what the operator may do unasked. An agent needs an approval, with `details` on its card.
     pub fn permit(&self, details: &[&str]) -> Result<()> {
-        self.petition.as_ref().map_or(Ok(()), |petition| {
-            petition.submit(&self.verb, details.iter().map(|words| words.to_string()))
-        })
+        self.caller
+            .as_ref()
+            .map_or(Ok(()), |caller| caller.submit(&self.verb, details.iter().map(|words| words.to_string())))
     }
 
     pub fn input(&self, name: &str) -> Result<String> {
-        match &self.petition {
-            Some(petition) => {
-                Ok(petition.called().and_then(|called| called.input.clone()).unwrap_or_default())
-            }
+        match &self.caller {
+            Some(caller) => Ok(caller.called().and_then(|called| called.input.clone()).unwrap_or_default()),
             None => config::read_text(stdin().lock(), name, PROMPT_LIMIT),
         }
     }
@@ -121,8 +117,8 @@ impl Session {
 
     /// Returns only if the answer is yes. An agent's `--yes` is no answer.
     pub fn confirm(&self, what: &[Sentence], question: &str) -> Result<()> {
-        if let Some(petition) = &self.petition {
-            return petition.submit(&self.verb, what.iter().map(Sentence::plain).chain([question.into()]));
+        if let Some(caller) = &self.caller {
+            return caller.submit(&self.verb, what.iter().map(Sentence::plain).chain([question.into()]));
         }
         if !self.yes {
             return self.ask(what, question);
@@ -153,7 +149,7 @@ impl Session {
     }
 
     /// Tells of a verb's progress on stderr. From here on Ctrl-C stops the verb in good order.
-    pub fn audience(&self, show_output: bool) -> Result<Audience<'static>> {
+    pub fn reporter(&self, show_output: bool) -> Result<Reporter<'static>> {
         let console = self.console;
         let mut unfinished = Vec::new();
         let project = if show_output && self.is_read_by_agent() { self.project().ok() } else { None };
@@ -171,7 +167,7 @@ impl Session {
             }
             Progress::Output(_) => {}
         };
-        Ok(Audience { interrupt: Interrupt::catch()?, hear: Box::new(hear) })
+        Ok(Reporter { interrupt: Interrupt::catch()?, hear: Box::new(hear) })
     }
 
     /// The size that a new window starts with.

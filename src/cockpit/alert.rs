@@ -33,7 +33,7 @@ impl Alerts {
         Self { notify, inside_tmux, told: None, title: String::new() }
     }
     /// The bytes for the terminal. While it is lent to tmux, only a bell is safe among tmux's own output.
-    pub fn news(&mut self, state: &State, lent: bool) -> String {
+    pub fn status_line(&mut self, state: &State, lent: bool) -> String {
         let Self { notify, inside_tmux, .. } = *self;
         let first = self.told.is_none();
         let told = self.told.get_or_insert_default();

@@ -10,7 +10,7 @@ use super::state::State;
 use crate::model::agent::timeline::Effort;
 use crate::model::base::ids::LaneId;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::Wishes;
+use crate::ops::landing::land::LandOptions;
 use crate::present::tone::Sentence;
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Compare {
             KeyCode::Char('L') => {
                 return Some(Verb::ProposeLanding(
                     vec![selected],
-                    Wishes { pick: true, ..Wishes::default() },
+                    LandOptions { pick: true, ..LandOptions::default() },
                 ));
             }
             code => self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest),

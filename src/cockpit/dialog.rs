@@ -8,7 +8,7 @@ use super::rituals::RitualPicker;
 use crate::model::base::error::Error;
 use crate::model::base::ids::{LaneId, ReceiptId};
 use crate::model::lane::comment::Comment;
-use crate::ops::agents::rules::Listed;
+use crate::ops::agents::rules::RuleRow;
 use crate::ops::lanes::tasks;
 use crate::present::tone::Sentence;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -32,12 +32,12 @@ pub enum Dialog {
     Comment(LaneId, Comment),
     Log(LogView),
     Tasks {
-        tasks: Vec<tasks::Listed>,
+        tasks: Vec<tasks::TaskRow>,
         at: usize,
     },
     Inbox,
     Rules {
-        rules: Vec<Listed>,
+        rules: Vec<RuleRow>,
         at: usize,
     },
     /// Its content is the state's `letter`.
@@ -169,7 +169,7 @@ impl LogView {
 }
 
 /// A message that is being written.
-pub struct Letter {
+pub struct MessageDraft {
     pub lane: LaneId,
     pub text: TextArea<'static>,
     pub error: Option<Error>,

@@ -93,10 +93,10 @@ impl Inbox {
             Some(Subject::Dialog { form: Form::Input(start), .. }) => start.clone(),
             _ => String::new(),
         };
-        self.deafen();
+        self.disarm();
     }
 
-    pub fn deafen(&mut self) {
+    pub fn disarm(&mut self) {
         (self.readiness, self.epoch) = (Readiness::Deaf, self.epoch + 1);
     }
 
@@ -141,11 +141,11 @@ impl Inbox {
             (KeyCode::Down | KeyCode::Up | KeyCode::PageDown | KeyCode::PageUp | KeyCode::End, _) => {
                 self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(key.code)).min(furthest);
                 if !listening {
-                    self.deafen();
+                    self.disarm();
                 }
                 return;
             }
-            _ if !listening => return self.deafen(),
+            _ if !listening => return self.disarm(),
             (KeyCode::Char('n'), _) if key.modifiers == KeyModifiers::CONTROL || (plain && !typing) => {
                 denied()
             }
@@ -160,7 +160,7 @@ impl Inbox {
                 remember = Some(if scope == 'l' { Scope::Lane } else { Scope::Project });
                 Answer::Allow
             }
-            _ => return self.deafen(),
+            _ => return self.disarm(),
         };
         // Nothing is allowed unseen: the key pages on until the end is in sight.
         if answer == Answer::Allow && self.scroll < furthest {

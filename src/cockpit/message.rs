@@ -20,15 +20,15 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::files::FileRow;
 use crate::model::base::ids::{CommitId, Digest, LaneId, ReceiptId, RuleId, RunId, TaskId, TreeId};
 use crate::model::landing::Order;
-use crate::model::landing::radar::Outlook;
+use crate::model::landing::radar::ConflictForecast;
 use crate::model::lane::comment::Comment;
 use crate::model::lane::task::TaskStatus;
 use crate::model::lane::{Plans, Showing};
-use crate::model::status::view::{Review, Standing};
+use crate::model::status::view::{LaneState, Review};
 use crate::model::workflow::event::Ticket;
 use crate::ops::agents::resume::Start;
-use crate::ops::agents::rules::Listed;
-use crate::ops::landing::land::{Proposal, Undoing, Wishes};
+use crate::ops::agents::rules::RuleRow;
+use crate::ops::landing::land::{LandOptions, Proposal, Undoing};
 use crate::ops::landing::sync::OnConflict;
 use crate::ops::lanes::gc::Holding;
 use crate::ops::lanes::new_lane::NewLane;
@@ -43,12 +43,12 @@ use crate::tmux::Size;
 
 /// Takes the messages of one project's feeds and verbs.
 #[derive(Clone)]
-pub struct Post {
+pub struct EventSender {
     pub from: ProjectNo,
     pub to: tokio::sync::mpsc::UnboundedSender<(ProjectNo, Message)>,
 }
 
-impl Post {
+impl EventSender {
     /// Fails once the cockpit has quit.
     pub fn send(&self, message: Message) -> Result<()> {
         self.to.send((self.from, message)).map_err(|_| Error::inconclusive("the cockpit has quit"))
@@ -77,7 +77,7 @@ pub enum Message {
     History(LaneId, History),
     Turn(LaneId, usize, Vec<FileChange>),
     Log(ReceiptId, Vec<String>),
-    Tasks(Vec<tasks::Listed>),
+    Tasks(Vec<tasks::TaskRow>),
     Brief(String),
     Select(LaneId),
     Rituals(Vec<Offer>),
@@ -94,7 +94,7 @@ pub enum Message {
     Withdrawn(Digest),
     /// No key has come for as long as the inbox asked, in the wait with this number.
     Quiet(u64),
-    Rules(Vec<Listed>),
+    Rules(Vec<RuleRow>),
     /// A message was not queued, and its text goes back to the operator.
     Unsent {
         lane: LaneId,
@@ -108,7 +108,7 @@ pub enum Message {
     Opened(Result<LaneId>),
     Proposed(Vec<Proposal>),
     Drafted(LaneId, Result<String>),
-    Outlooks(BTreeMap<LaneId, Outlook>),
+    Outlooks(BTreeMap<LaneId, ConflictForecast>),
     /// Whether the lane's pull request could be looked at, and why not.
     Forge(LaneId, Option<String>),
     /// The paths that are edited in the operator's checkout.
@@ -126,7 +126,7 @@ pub enum Message {
 
 pub struct Roster {
     pub present: Vec<LaneId>,
-    pub changed: Vec<Standing>,
+    pub changed: Vec<LaneState>,
 }
 
 pub enum Effect {
@@ -153,7 +153,7 @@ pub enum Verb {
     ReplanAll(Vec<crate::ops::checks::replan::Revision>),
     /// Writes the detected config first, if there is one.
     Replan(LaneId, Box<Plans>, Option<Detected>),
-    ProposeLanding(Vec<LaneId>, Wishes),
+    ProposeLanding(Vec<LaneId>, LandOptions),
     DraftMessage(Box<Order>),
     Land(Vec<Order>),
     ProposeUndo,

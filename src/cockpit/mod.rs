@@ -132,7 +132,7 @@ async fn serve(
             .zip(state.boards())
             .for_each(|(feeds, board)| feeds.follow(&state, board, screen.is_ours()));
         screen.draw(&state)?;
-        screen.emit(&alerts.news(&state, !screen.is_ours()));
+        screen.emit(&alerts.status_line(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
         let awaited = state.inbox.awaited_quiet().filter(|_| matches!(state.dialog, Some(Dialog::Inbox)));
         quiet = awaited.map(|(epoch, wait)| {

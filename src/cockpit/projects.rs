@@ -7,12 +7,12 @@ use tokio::sync::mpsc;
 use super::board::{Board, ProjectNo};
 use super::effects::Effects;
 use super::feeds::Feeds;
-use super::message::{Message, Post};
+use super::message::{EventSender, Message};
 use super::state::State;
 use crate::model::base::error::Result;
 use crate::ops::Project;
 use crate::ops::project::projects;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::lock::{Lock, Purpose};
 use crate::watch::Watch;
 
@@ -36,7 +36,7 @@ impl Projects {
         if self.folders.iter().any(|(_, other)| *other == top) {
             return Ok(());
         }
-        let post = Post { from: number, to: self.to.clone() };
+        let post = EventSender { from: number, to: self.to.clone() };
         self.feeds.push(Feeds::start(project, post.clone())?);
         self.effects.push(Effects::new(project.place.clone(), post));
         self.folders.push((project.name(), top));
@@ -54,7 +54,7 @@ impl Projects {
 }
 
 /// After each change to the list, sends those on it that open. `project add` has named any that do not.
-pub fn watch_list(host: &Host, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
+pub fn watch_list(host: &LocalEnv, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
     let (host, lock) = (host.clone(), projects::lock(host)?);
     // Only a file that exists can be watched.
     drop(Lock::try_take(&lock, Purpose::Other)?);

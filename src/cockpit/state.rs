@@ -9,7 +9,7 @@ use ratatui_textarea::TextArea;
 
 use super::board::{Board, ProjectNo, Row, Spot};
 use super::browse::{self, Browse, DiffKey, Form};
-use super::dialog::{self, Dialog, Letter};
+use super::dialog::{self, Dialog, MessageDraft};
 use super::form::NewLaneForm;
 use super::graph::{GraphView, Shown};
 use super::inbox::Inbox;
@@ -87,9 +87,9 @@ pub struct State {
     /// Kept when its dialog closes, so that a prompt is never lost.
     pub form: NewLaneForm,
     /// Kept like the form.
-    pub letter: Option<Letter>,
+    pub letter: Option<MessageDraft>,
     pub inbox: Inbox,
-    pub news: Option<Phrase>,
+    pub status_line: Option<Phrase>,
     pub faults: Vec<Error>,
     pub keymap: Keymap,
     pub back_key: String,
@@ -125,7 +125,7 @@ impl State {
             form: NewLaneForm::default(),
             letter: None,
             inbox: Inbox::new(settings.approval_phrase == Some(true)),
-            news: None,
+            status_line: None,
             faults,
             keymap,
             back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),

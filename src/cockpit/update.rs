@@ -9,7 +9,7 @@ mod review;
 
 use super::actions::Action;
 use super::board::ProjectNo;
-use super::dialog::{self, Dialog, Letter};
+use super::dialog::{self, Dialog, MessageDraft};
 use super::form::NewLaneForm;
 use super::landing::LandingDialog;
 use super::message::{Effect, Message, Roster, Verb};
@@ -23,11 +23,11 @@ use crate::present::tone::Tone;
 pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effect> {
     let row = state.row_index();
     let mut effects = Vec::new();
-    let (place, news) = (
+    let (place, status_line) = (
         (state.here.number, state.selected, state.tab),
         matches!(message, Message::Reviewed(lane, _) if from == state.here.number && Some(lane) == state.selected),
     );
-    let rereads_log = news || matches!(message, Message::Tick);
+    let rereads_log = status_line || matches!(message, Message::Tick);
     match projects::sift(state, from, message) {
         Message::Input(event) => effects.extend(input::input(state, event)),
         Message::Tick => {}
@@ -97,10 +97,11 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
             }
         }
         Message::Unsent { lane, text, error } => {
-            state.news = Some(Tone::Bad.say(&error.cause));
+            state.status_line = Some(Tone::Bad.say(&error.cause));
             let since =
                 state.letter.take().map(|letter| letter.text.into_lines().join("\n")).unwrap_or_default();
-            state.letter = Some(Letter { lane, text: dialog::editor(&(text + &since)), error: Some(error) });
+            state.letter =
+                Some(MessageDraft { lane, text: dialog::editor(&(text + &since)), error: Some(error) });
             state.dialog.get_or_insert(Dialog::Message);
         }
         Message::Files(lane, ..) | Message::History(lane, _) | Message::Turn(lane, ..)
@@ -153,7 +154,7 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
             let lanes = &mut state.board_mut(from).lanes;
             lanes
                 .iter_mut()
-                .for_each(|view| view.outlook = outlooks.remove(&view.lane().id).unwrap_or_default());
+                .for_each(|view| view.forecast = outlooks.remove(&view.lane().id).unwrap_or_default());
             attention::sort(lanes);
         }
         Message::Forge(lane, fault) => state.board_mut(from).change(lane, |view| view.forge_fault = fault),
@@ -187,10 +188,12 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
             state.size = size;
             error.into_iter().for_each(|error| fail(state, error));
         }
-        Message::Done(Ok(news)) => state.news = Some(news).filter(|news| !news.text.is_empty()),
-        Message::Finished(news) => {
+        Message::Done(Ok(status_line)) => {
+            state.status_line = Some(status_line).filter(|status_line| !status_line.text.is_empty())
+        }
+        Message::Finished(status_line) => {
             state.dialog.take_if(|dialog| matches!(dialog, Dialog::Preparing(_)));
-            state.news = Some(news);
+            state.status_line = Some(status_line);
         }
         Message::Done(Err(error)) => fail(state, error),
     }
@@ -205,7 +208,7 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
     // A lane that was just chosen has left no row, though it may not have one yet.
     keep_a_selection(state, row.filter(|_| state.selected.is_none() || state.selected == place.1));
     effects.extend(
-        keep_up(state, news || place != (state.here.number, state.selected, state.tab), rereads_log)
+        keep_up(state, status_line || place != (state.here.number, state.selected, state.tab), rereads_log)
             .map(Effect::Verb),
     );
     effects
@@ -233,7 +236,7 @@ fn take_roster(state: &mut State, from: ProjectNo, roster: Roster) {
     let cut_off = roster.changed.iter().filter(|standing| standing.was_cut_off()).count();
     if from == state.here.number && state.here.lanes.is_empty() && cut_off > 0 {
         let key = state.keymap.hint(Action::ResumeAll);
-        state.news = Some(
+        state.status_line = Some(
             Tone::Doubt.say(format!("{} lost the agent. {key} resumes all.", text::count(cut_off, "lane"))),
         );
     }
@@ -262,9 +265,9 @@ fn keep_a_selection(state: &mut State, row_before: Option<usize>) {
 
 /// Shows an error in full, unless that would take the screen from something that the operator is typing.
 fn fail(state: &mut State, error: Error) {
-    state.news = None;
+    state.status_line = None;
     match state.dialog {
         None | Some(Dialog::Preparing(_)) => state.dialog = Some(Dialog::Failure { error, scroll: 0 }),
-        Some(_) => state.news = Some(Tone::Bad.say(&error.cause)),
+        Some(_) => state.status_line = Some(Tone::Bad.say(&error.cause)),
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Source;
 use super::field::{self, Field, Table};
 use crate::model::agent::manifest::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::Result;
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::AgentNeeds;
@@ -120,11 +120,11 @@ fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
 
 fn sign(field: Field) -> Option<Sign> {
     let states = [
-        ("starting", &Report::Starting),
-        ("working", &Report::Working),
-        ("waiting", &Report::Blocked(None)),
-        ("settled", &Report::Idle),
-        ("error", &Report::Failed(None)),
+        ("starting", &StateReport::Starting),
+        ("working", &StateReport::Working),
+        ("waiting", &StateReport::Blocked(None)),
+        ("settled", &StateReport::Idle),
+        ("error", &StateReport::Failed(None)),
     ];
     field.table(|table| {
         let report = table.need("state").and_then(|state| state.choice(&states)).cloned();

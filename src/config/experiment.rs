@@ -10,7 +10,7 @@ use crate::model::base::error::Result;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::text;
 use crate::model::evidence::plan::When;
-use crate::model::workflow::experiment::{Condition, Judge, MOST_TRIALS, Problem, Spec};
+use crate::model::workflow::experiment::{Condition, Judge, MAX_TRIALS, Problem, Spec};
 
 pub fn read(source: &Source, known: &Known) -> Result<Spec> {
     field::read(source, |top| {
@@ -25,8 +25,8 @@ pub fn read(source: &Source, known: &Known) -> Result<Spec> {
             tasks: named(top, "tasks", |table, id| problem(table, id, known)),
             conditions: named(top, "conditions", |table, id| condition(table, id, known)),
         };
-        if spec.tasks.len() * spec.conditions.len() * spec.trials as usize > MOST_TRIALS {
-            top.fault::<()>(&format!("it has more than the limit of {MOST_TRIALS} trials"));
+        if spec.tasks.len() * spec.conditions.len() * spec.trials as usize > MAX_TRIALS {
+            top.fault::<()>(&format!("it has more than the limit of {MAX_TRIALS} trials"));
         }
         spec
     })

@@ -12,7 +12,7 @@ use crate::model::base::text;
 use crate::model::evidence::plan::Globs;
 use crate::model::evidence::verdict;
 
-const MOST_FAULTS: usize = 50;
+const MAX_FAULTS: usize = 50;
 
 type Faults = RefCell<Vec<Fault>>;
 
@@ -59,9 +59,9 @@ pub fn read_filled<T>(
     let line = |at: usize| source.text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
     let listed = faults
         .iter()
-        .take(MOST_FAULTS)
+        .take(MAX_FAULTS)
         .map(|fault| format!("{}:{}: {}", source.name, line(fault.at), fault.cause));
-    let more = (faults.len() > MOST_FAULTS).then(|| format!("and {} more", faults.len() - MOST_FAULTS));
+    let more = (faults.len() > MAX_FAULTS).then(|| format!("and {} more", faults.len() - MAX_FAULTS));
     let hint = match faults.iter().find_map(|fault| filled.get(&fault.at)) {
         Some(name) => format!("the parameter `{name}` goes there; --set {name}=VALUE gives another"),
         None => "mend the file, and try again".into(),
@@ -73,7 +73,7 @@ impl<'a> Field<'a> {
     /// Always `None`, so that a reader can end with it.
     pub fn fault<T>(self, cause: impl Into<String>) -> Option<T> {
         let mut faults = self.faults.borrow_mut();
-        if faults.len() < 100 * MOST_FAULTS {
+        if faults.len() < 100 * MAX_FAULTS {
             faults.push(Fault { at: self.node.at, cause: text::cut(&cause.into(), 400) });
         }
         None
@@ -211,7 +211,7 @@ impl<'a> Field<'a> {
         let mut table = Table { field: self, entries: self.entries()?, known: Vec::new() };
         let value = read(&mut table);
         for entry in
-            table.entries.iter().filter(|entry| !table.known.contains(&entry.key.as_str())).take(MOST_FAULTS)
+            table.entries.iter().filter(|entry| !table.known.contains(&entry.key.as_str())).take(MAX_FAULTS)
         {
             let cause = format!(
                 "unknown key `{}`; {}",

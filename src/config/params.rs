@@ -9,7 +9,7 @@ use super::script::{Language, Piece};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 
-const MOST_WORDS: usize = 200;
+const MAX_WORDS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Param {
@@ -152,7 +152,7 @@ impl Filler<'_> {
                 if word.contains("{{") {
                     *word = self.expand(word, node.at, Language::of_argument(&words))?;
                 }
-                if words.len() < MOST_WORDS {
+                if words.len() < MAX_WORDS {
                     words.push(word.clone());
                 }
             }

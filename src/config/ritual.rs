@@ -19,7 +19,7 @@ pub const BUILT_IN: [(&str, &str); 6] = [
     ("release-check", include_str!("../../rituals/release-check.toml")),
 ];
 
-const MOST_PANES: usize = 100;
+const MAX_PANES: usize = 100;
 
 pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) -> Result<Ritual> {
     field::read_filled(source, Some(given), |top| {
@@ -49,8 +49,8 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
             Some(first) if first.isolation == Seat::Shared => {
                 top.fault("the first lane has no worktree before it to share")
             }
-            _ if ritual.lanes.iter().map(panes).sum::<usize>() > MOST_PANES => {
-                top.fault(&format!("it opens more than the limit of {MOST_PANES} panes"))
+            _ if ritual.lanes.iter().map(panes).sum::<usize>() > MAX_PANES => {
+                top.fault(&format!("it opens more than the limit of {MAX_PANES} panes"))
             }
             _ => Some(()),
         };

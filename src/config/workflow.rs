@@ -11,7 +11,7 @@ use crate::model::workflow::condition::{Condition, Fact};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::validate::{self, Owner};
 use crate::model::workflow::{
-    Aim, Budget, CheckNode, Disclosure, Gate, Kind, Loop, MOST_NODES, Node, OnFailure, Purpose, Question,
+    Aim, Budget, CheckNode, Disclosure, Gate, Kind, Loop, MAX_NODES, Node, OnFailure, Purpose, Question,
     Retry, TaskNode, Workflow,
 };
 
@@ -188,8 +188,8 @@ impl<'a> Reader<'a, '_> {
         owner: fn(usize) -> Owner,
         read: fn(&mut Self, &mut Table<'a>) -> T,
     ) -> Option<Vec<T>> {
-        if field.list(|_| Some(()))?.len() > MOST_NODES {
-            return field.fault(format!("`{}` is over the limit of {MOST_NODES}", field.key));
+        if field.list(|_| Some(()))?.len() > MAX_NODES {
+            return field.fault(format!("`{}` is over the limit of {MAX_NODES}", field.key));
         }
         let mut at = 0;
         field.list(|item| {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 pub use self::address::{Kinship, kinship};
-use self::replies::{Comment, Listed, Viewed};
+use self::replies::{Comment, PullRow, Viewed};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
@@ -20,9 +20,9 @@ use crate::process::env::Env;
 use crate::process::guarded::{self, Limits, Stream};
 use crate::process::interrupt::Interrupt;
 
-const PATIENCE: Duration = Duration::from_secs(20);
-const LONGEST_REPLY: usize = 16 << 20;
-const MOST_LOGS: usize = 3;
+const GH_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_LOGS: usize = 3;
 
 pub struct Forge {
     env: Env,
@@ -81,7 +81,7 @@ impl Forge {
             .env
             .text("SLUICE_GH_TIMEOUT")
             .and_then(|words| humantime::parse_duration(words).ok())
-            .unwrap_or(PATIENCE);
+            .unwrap_or(GH_TIMEOUT);
         let (mut out, mut said) = (VecDeque::new(), VecDeque::new());
         let finished = guarded::run(
             command,
@@ -90,7 +90,7 @@ impl Forge {
             &mut |stream, bytes| {
                 let kept = if stream == Stream::Out { &mut out } else { &mut said };
                 kept.extend(bytes);
-                kept.drain(..kept.len().saturating_sub(LONGEST_REPLY));
+                kept.drain(..kept.len().saturating_sub(MAX_REPLY_BYTES));
             },
         );
         let said = text::line(&String::from_utf8_lossy(said.make_contiguous()));
@@ -125,13 +125,13 @@ impl Forge {
 
     /// The open pull request from that branch. Anyone's fork may have a branch of the same name.
     pub fn find(&self, Head { owner, branch }: Head) -> Result<Option<u64>> {
-        let listed: Vec<Vec<Listed>> = self.read(&[
+        let listed: Vec<Vec<PullRow>> = self.read(&[
             "pr",
             "list",
             "--state=open",
             &format!("--head={branch}"),
             "--json",
-            Listed::FIELDS,
+            PullRow::FIELDS,
         ])?;
         Ok(listed.into_iter().flatten().find(|pull| pull.is_from(owner)).map(|pull| pull.number))
     }
@@ -167,7 +167,7 @@ impl Forge {
 
     pub fn feedback(&self, number: u64) -> Result<Feedback> {
         let mut failures = self.view(number)?.failures();
-        for failure in failures.iter_mut().take(MOST_LOGS) {
+        for failure in failures.iter_mut().take(MAX_LOGS) {
             failure.log = self.job_log(&failure.url).unwrap_or_default();
         }
         let mut comments: Vec<Comment> = Vec::new();

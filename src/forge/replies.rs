@@ -7,7 +7,7 @@ use crate::model::landing::pull::{CiFailure, CiState, Pull, PullState, Remark, R
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listed {
+pub struct PullRow {
     pub number: u64,
     is_cross_repository: bool,
     head_repository_owner: Option<Owner>,
@@ -69,7 +69,7 @@ struct User {
     kind: String,
 }
 
-impl Listed {
+impl PullRow {
     pub const FIELDS: &str = "number,isCrossRepository,headRepositoryOwner";
 
     /// Whether its branch is in that account's fork, or with none in the repository itself.

@@ -23,7 +23,7 @@ use crate::process::{self, disk};
 /// A lock file of git's that appeared later than this after the move began is someone else's.
 const LOCKING_TIME: Duration = Duration::from_secs(30);
 /// A lock file that goes within this time belonged to a git that is alive.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Where the copies are kept during a move. Whoever uses it holds the landing lock.
 pub struct Rollback {
@@ -169,8 +169,8 @@ impl Rollback {
         };
         locks.retain(is_of_the_move);
         let started = Instant::now();
-        while !locks.is_empty() && started.elapsed() < LOCK_PATIENCE {
-            std::thread::sleep(LOCK_PATIENCE / 50);
+        while !locks.is_empty() && started.elapsed() < LOCK_TIMEOUT {
+            std::thread::sleep(LOCK_TIMEOUT / 50);
             locks.retain(is_of_the_move);
         }
         for lock in locks {

@@ -111,7 +111,12 @@ impl Repo {
     }
 
     /// A snapshot that is only looked at. Its new objects go with `scratch`.
-    pub fn glance(&self, checkout: &Checkout, reports: &[String], scratch: &Scratch) -> Result<Taken> {
+    pub fn scratch_snapshot(
+        &self,
+        checkout: &Checkout,
+        reports: &[String],
+        scratch: &Scratch,
+    ) -> Result<Taken> {
         self.take(checkout, reports, scratch, Some(scratch))
     }
 

@@ -57,7 +57,7 @@ pub struct Called {
 
 /// What a supervisor has a process do for its agent. Only the errand is the agent's word.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Commission {
+pub struct AgentRequest {
     pub lane: LaneId,
     /// The git common dir of the agent's own project.
     #[serde(default)]

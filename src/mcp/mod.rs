@@ -20,7 +20,7 @@ use crate::model::base::error::{Context, Error, Outcome, Result};
 const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as evidence. Other lanes need a lease from the operator.";
 /// A client gives up on a call that is silent for a minute.
 const PULSE: Duration = Duration::from_secs(10);
-const LONGEST_RESULT: usize = 64 << 10;
+const MAX_RESULT_BYTES: usize = 64 << 10;
 
 struct Server {
     socket: PathBuf,
@@ -98,8 +98,8 @@ impl Server {
         };
         let mut text =
             serde_json::from_str::<serde_json::Value>(&stdout).map_or(stderr, |value| value.to_string());
-        if text.len() > LONGEST_RESULT {
-            text.truncate(text.floor_char_boundary(LONGEST_RESULT));
+        if text.len() > MAX_RESULT_BYTES {
+            text.truncate(text.floor_char_boundary(MAX_RESULT_BYTES));
             text += "… (cut at 64 KiB)";
         }
         Ok((outcome, text))

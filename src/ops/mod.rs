@@ -10,7 +10,7 @@ pub mod review;
 pub mod workflows;
 pub mod worktrees;
 
-pub use self::project::{Place, Project, calling_agent};
+pub use self::project::{Project, ProjectLocation, calling_agent};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::evidence::plan::Check;
@@ -26,12 +26,12 @@ pub enum Progress<'a> {
 }
 
 /// Whoever waits for a long verb: they hear its progress, and can interrupt it.
-pub struct Audience<'a> {
+pub struct Reporter<'a> {
     pub interrupt: Interrupt,
     pub hear: Box<dyn FnMut(Progress) + 'a>,
 }
 
-impl Audience<'_> {
+impl Reporter<'_> {
     pub fn none() -> Self {
         Self { interrupt: Interrupt::default(), hear: Box::new(|_| {}) }
     }

@@ -11,14 +11,14 @@ use crate::model::base::text;
 use crate::model::workflow::experiment::{Experiment, Grade, Graded};
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct ExperimentReport<'a> {
     pub name: &'a str,
     pub base: &'a CommitId,
     pub seed: u32,
     pub planned: usize,
     pub finished: usize,
     pub rows: Vec<Row<'a>>,
-    pub trials: Vec<Listed<'a>>,
+    pub trials: Vec<TrialRow<'a>>,
 }
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ pub struct Row<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Listed<'a> {
+pub struct TrialRow<'a> {
     pub task: &'a str,
     pub condition: &'a str,
     pub trial: u32,
@@ -61,7 +61,7 @@ const HEADINGS: [&str; 8] = [
     "tokens (quartiles)",
 ];
 
-impl<'a> Report<'a> {
+impl<'a> ExperimentReport<'a> {
     pub fn of(name: &'a str, Experiment { design, results, .. }: &'a Experiment) -> Self {
         let spec = &design.spec;
         let row = |task: Option<usize>, condition: usize| {
@@ -99,7 +99,7 @@ impl<'a> Report<'a> {
         };
         let tasks = (0..spec.tasks.len()).map(Some).chain((spec.tasks.len() > 1).then_some(None));
         let listed = |trial| {
-            results.get(trial).map(|graded| Listed {
+            results.get(trial).map(|graded| TrialRow {
                 task: &spec.tasks[trial.task].id,
                 condition: &spec.conditions[trial.condition].id,
                 trial: trial.block,
@@ -191,7 +191,7 @@ impl<'a> Report<'a> {
             ]
             .concat()
         };
-        let trial = |Listed { task, condition, trial, graded }: &Listed| {
+        let trial = |TrialRow { task, condition, trial, graded }: &TrialRow| {
             let Graded { grade, why, visible, lane, effort, notices, .. } = graded;
             vec![
                 inert(task),

@@ -4,7 +4,7 @@ use super::tone::{Phrase, Sentence, Tone};
 use crate::model::agent::timeline::Step;
 use crate::model::base::text;
 use crate::model::landing::pull::{Pull, PullState};
-use crate::model::landing::radar::Outlook;
+use crate::model::landing::radar::ConflictForecast;
 use crate::model::status::attention::Tally;
 use crate::model::workflow::event::RunState;
 
@@ -46,7 +46,7 @@ impl Pull {
     }
 }
 
-impl Outlook {
+impl ConflictForecast {
     pub fn describe(&self, base: &str) -> Vec<Sentence> {
         let with_base = (!self.base.is_empty())
             .then(|| format!("! It conflicts with {base} in {}", text::list(&self.base)));

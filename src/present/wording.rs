@@ -141,7 +141,7 @@ fn step(lane: &Lane) -> String {
 }
 
 fn remark(view: &LaneView, now: Timestamp) -> Phrase {
-    let conflicts = view.outlook.remark(&view.lane().base_name());
+    let conflicts = view.forecast.remark(&view.lane().base_name());
     if view.lane().is_landing() {
         Tone::Active.say(format!("landing: {}", step(view.lane())))
     } else if let Some(sync) = view.open_sync() {
@@ -168,7 +168,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         Tone::Faint.say(format!("{} of run {}", part.node, part.run))
     } else if let Some(trial) = &view.lane().opening.trial {
         Tone::Faint.say(format!("of the experiment {}", trial.experiment))
-    } else if view.outlook.absorbed {
+    } else if view.forecast.absorbed {
         Tone::Good.say("landed elsewhere")
     } else if view.has_open_conflict() {
         Tone::Doubt.say("a conflict is left open")
@@ -181,7 +181,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         if doubts.is_empty() { Tone::Good } else { Tone::Doubt }.say(format!("ready to land{doubts}"))
     } else if let Some(conflicts) = conflicts {
         Tone::Doubt.say(conflicts)
-    } else if let Some(parent) = &view.outlook.waits_for {
+    } else if let Some(parent) = &view.forecast.waits_for {
         Tone::Faint.say(format!("lands after {parent}"))
     } else if view.standing.is_unfinished && !view.lane().is_closed() {
         Tone::Doubt.say("its agent did not finish")
@@ -213,7 +213,7 @@ fn doubts(view: &LaneView) -> Vec<String> {
         background_jobs(view),
         (others < notices.len()).then(|| CHECKS_CHANGED.into()),
         (others > 0).then(|| text::count(others, "notice")),
-        view.outlook.remark(&view.lane().base_name()),
+        view.forecast.remark(&view.lane().base_name()),
     ];
     doubts.into_iter().flatten().collect()
 }
@@ -375,7 +375,7 @@ pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
             ),
         }
     }));
-    lines.extend(view.outlook.describe(&view.lane().base_name()));
+    lines.extend(view.forecast.describe(&view.lane().base_name()));
     lines
 }
 
@@ -384,7 +384,7 @@ fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
     if view.lane().is_landing() {
         return Tone::Active.lines(0, &format!("● Landing on {base}: {}", step(view.lane())));
     }
-    if view.outlook.absorbed {
+    if view.forecast.absorbed {
         return Tone::Good.lines(0, &format!("{base} has all of its changes"));
     }
     if let Some(rejection) = view.rejection() {

@@ -11,10 +11,10 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Digest;
 
 /// A socket's path fails at 104 bytes on macOS. This leaves room for the longest name in the folder.
-const LONGEST_RUN_DIR: usize = 60;
+const MAX_RUN_DIR_LENGTH: usize = 60;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Host {
+pub struct LocalEnv {
     /// The operator's environment.
     pub env: Env,
     /// This program, for starting supervisors and jobs. In an open project it is a copy that outlasts an upgrade.
@@ -22,7 +22,7 @@ pub struct Host {
     pub tmux_socket: PathBuf,
 }
 
-impl Host {
+impl LocalEnv {
     pub fn current() -> Result<Self> {
         Self::with_env(Env::current())
     }
@@ -57,7 +57,7 @@ impl Host {
     /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves room.
     pub fn run_dir(&self) -> Result<PathBuf> {
         let mut dir = self.tmux_socket.with_extension("d");
-        if dir.as_os_str().len() > LONGEST_RUN_DIR {
+        if dir.as_os_str().len() > MAX_RUN_DIR_LENGTH {
             let key = Digest::of(dir.as_os_str().as_encoded_bytes());
             dir = format!("/tmp/sluice-{}-{}", uid(), key.short()).into();
         }

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 
 use super::env;
-use super::host::{self, Host};
+use super::host::{self, LocalEnv};
 use crate::model::base::ids::Digest;
 
 const NAME: &str = "sluice";
@@ -21,12 +21,12 @@ struct Kept {
 }
 
 /// The program to start Sluice's other processes from. Where no copy can be kept, it is the installed one.
-pub fn program(host: &Host) -> PathBuf {
+pub fn program(host: &LocalEnv) -> PathBuf {
     static KEPT: OnceLock<Option<Kept>> = OnceLock::new();
     KEPT.get_or_init(|| keep(host)).as_ref().map_or(&host.exe, |kept| &kept.program).clone()
 }
 
-fn keep(host: &Host) -> Option<Kept> {
+fn keep(host: &LocalEnv) -> Option<Kept> {
     if host.env.get(env::SANDBOXED).is_some() {
         return None;
     }
@@ -54,7 +54,7 @@ fn keep(host: &Host) -> Option<Kept> {
     Some(Kept { program: program.canonicalize().ok()?, _lock: lock })
 }
 
-fn copy(host: &Host, folder: &Path) -> Option<()> {
+fn copy(host: &LocalEnv, folder: &Path) -> Option<()> {
     let scratch = tempfile::tempdir_in(folder).ok()?;
     let draft = scratch.path().join(NAME);
     if fs::hard_link(&host.exe, &draft).is_err() {

@@ -19,8 +19,8 @@ use crate::model::base::sandbox::AgentNeeds;
 use crate::process::{self, host};
 
 /// A folder or file with more than this is shown read-only, and not copied.
-const MOST_BYTES: u64 = 20 << 20;
-const MOST_FILES: usize = 2_000;
+const MAX_BYTES: u64 = 20 << 20;
+const MAX_FILES: usize = 2_000;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StateMount {
@@ -175,7 +175,7 @@ impl StateSource<'_> {
                 bytes += entry.metadata().map_or(0, |found| found.len());
                 files.push(entry.path().to_owned());
             }
-            if bytes > MOST_BYTES || files.len() > MOST_FILES {
+            if bytes > MAX_BYTES || files.len() > MAX_FILES {
                 return None;
             }
         }

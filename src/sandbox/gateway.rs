@@ -29,10 +29,10 @@ use ureq::http::Uri;
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::env::Env;
 
-const MOST_LISTENERS: usize = 64;
-const MOST_CONNECTIONS: usize = 200;
-const LONGEST_HEAD: u64 = 64 << 10;
-const LONGEST_LOG: usize = 16 << 10;
+const MAX_LISTENERS: usize = 64;
+const MAX_CONNECTIONS: usize = 200;
+const MAX_HEAD_BYTES: u64 = 64 << 10;
+const MAX_LOG_BYTES: usize = 16 << 10;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -157,7 +157,7 @@ impl Gateway {
                 thread::sleep(Duration::from_millis(100));
                 continue;
             };
-            if Arc::strong_count(&self) > MOST_CONNECTIONS {
+            if Arc::strong_count(&self) > MAX_CONNECTIONS {
                 continue;
             }
             let gateway = Arc::clone(&self);
@@ -172,7 +172,7 @@ impl Gateway {
     /// A connection only ever leads to the endpoint that its first request named.
     fn proxy(&self, mut client: &TcpStream) -> io::Result<()> {
         let mut reader = BufReader::new(client);
-        let lines = reader.by_ref().take(LONGEST_HEAD).lines().map_while(io::Result::ok);
+        let lines = reader.by_ref().take(MAX_HEAD_BYTES).lines().map_while(io::Result::ok);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let words: Vec<_> = head.first().map_or("", String::as_str).split(' ').collect();
         let [method, target, version] = words[..] else { return answer(client, "400 Bad request") };
@@ -209,7 +209,7 @@ impl Gateway {
     fn note_refusal(&self, asked: &Endpoint) {
         let line = format!("{}:{}", asked.host, asked.port);
         let log = fs::read_to_string(&self.log).unwrap_or_default();
-        if log.len() < LONGEST_LOG && !log.lines().any(|known| known == line) {
+        if log.len() < MAX_LOG_BYTES && !log.lines().any(|known| known == line) {
             let _ = crate::process::write_file(&self.log, format!("{log}{line}\n"));
         }
     }
@@ -259,7 +259,7 @@ fn splice(
 }
 
 fn receive_listeners(channel: &UnixStream) -> Vec<TcpListener> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_LISTENERS))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_LISTENERS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let _ = rustix::io::retry_on_intr(|| {
         rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())
@@ -290,7 +290,7 @@ impl Handover {
         listeners.push(proxy);
 
         let files: Vec<BorrowedFd> = listeners.iter().map(AsFd::as_fd).collect();
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_LISTENERS))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_LISTENERS))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         if !control.push(SendAncillaryMessage::ScmRights(&files)) {
             return Err(Error::refused(format!("{FAILED}: too many endpoints are on loopback")));

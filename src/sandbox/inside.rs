@@ -10,7 +10,7 @@ use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 
 use super::gateway::Handover;
-use super::{Cell, Pin};
+use super::{Pin, SandboxSpec};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::receipt::Exit;
@@ -35,7 +35,7 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 }
 
 impl Boundary {
-    pub fn of(cell: &Cell, sockets: &[PathBuf], notes_exit: bool, handover: Option<Handover>) -> Self {
+    pub fn of(cell: &SandboxSpec, sockets: &[PathBuf], notes_exit: bool, handover: Option<Handover>) -> Self {
         let spaces = ["pid", "mnt"]
             .into_iter()
             .chain((cell.kind != Sandbox::Online).then_some("net"))

@@ -29,10 +29,10 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::receipt::Exit;
 use crate::process::env;
 use crate::process::guarded::{self, Finished, Limits, Stream};
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Cell {
+pub struct SandboxSpec {
     pub kind: Sandbox,
     pub bubblewrap: PathBuf,
     /// Sluice itself, which probes the boundary from inside.
@@ -75,7 +75,7 @@ pub struct AgentAccess {
     pub gateway: Option<Gateway>,
 }
 
-pub fn bubblewrap(host: &Host) -> Result<PathBuf> {
+pub fn bubblewrap(host: &LocalEnv) -> Result<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Err(Error::refused("the sandbox needs Linux").hint("open the lane without one"));
     }
@@ -86,7 +86,7 @@ pub fn bubblewrap(host: &Host) -> Result<PathBuf> {
 }
 
 /// Only if it can make a sandbox here.
-pub fn version(host: &Host) -> Result<String> {
+pub fn version(host: &LocalEnv) -> Result<String> {
     let program = bubblewrap(host)?;
     let ran = host
         .env
@@ -105,7 +105,7 @@ pub fn version(host: &Host) -> Result<String> {
     }
 }
 
-impl Cell {
+impl SandboxSpec {
     pub fn without_agent(&self) -> Self {
         Self { agent: AgentAccess::default(), ..self.clone() }
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::inside::NOTE;
-use super::{Cell, Pin};
+use super::{Pin, SandboxSpec};
 
 const SYSTEM: [&str; 12] = [
     "/usr",
@@ -38,7 +38,7 @@ enum Mount {
     Own,
 }
 
-pub fn arguments(cell: &Cell, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
+pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
     let is_hidden = |path: &Path| cell.hidden.iter().any(|hidden| path.starts_with(hidden));
     let all = |paths: &[PathBuf], mount: Mount| {
         paths.iter().map(|path| (path.clone(), mount.clone())).collect::<Vec<_>>()

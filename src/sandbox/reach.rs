@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::locator::{Locator, XDG_FOLDERS};
 use super::variables::CERTIFICATES;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 
 /// Where tools that are on the PATH keep the rest of themselves, from the home folder.
 const TOOLCHAINS: [&str; 10] = [
@@ -35,7 +35,7 @@ const CREDENTIALS: [&str; 12] = [
 ];
 
 /// The folders on the PATH, each with the installation that it is the `bin` of, and the one that `program` really is in.
-pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
+pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
     let home = host.home().unwrap_or_default();
     let is_too_wide = |dir: &Path| {
         [home.join(".local/share"), "/tmp".into(), "/var".into(), "/run".into()]
@@ -71,7 +71,7 @@ pub fn tools(host: &Host, program: Option<&str>) -> Vec<PathBuf> {
         .collect()
 }
 
-pub fn credentials(host: &Host) -> Vec<PathBuf> {
+pub fn credentials(host: &LocalEnv) -> Vec<PathBuf> {
     let cargo = host.env.path("CARGO_HOME").map(|dir| dir.join("credentials.toml"));
     let locator = Locator { env: &host.env, moved_by: &Default::default() };
     let moved = CREDENTIALS.iter().filter_map(|path| locator.locate(&format!("~/{path}")));
@@ -80,7 +80,7 @@ pub fn credentials(host: &Host) -> Vec<PathBuf> {
 }
 
 /// The home folder, and the parts of it that the operator keeps elsewhere.
-pub fn homes(host: &Host) -> Vec<PathBuf> {
+pub fn homes(host: &LocalEnv) -> Vec<PathBuf> {
     let moved = XDG_FOLDERS.iter().filter_map(|(variable, _)| host.env.path(variable));
     host.home().into_iter().chain(moved.filter(|dir| dir.is_absolute())).collect()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
-use super::{Journal, Layout, PATIENCE, schema};
+use super::{BUSY_TIMEOUT, Journal, Layout, schema};
 use crate::model::base::error::{Context, Result};
 use crate::process;
 
@@ -37,7 +37,7 @@ impl Journal {
             return Ok(false);
         }
         let db = Connection::open(layout.journal())?;
-        db.busy_timeout(PATIENCE)?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         match schema::require_ours(&db) {
             Err(error) if error.hint.as_deref() == Some(DAMAGE_HINT) => Ok(true),

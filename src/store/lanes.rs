@@ -16,7 +16,7 @@ use crate::model::workflow::summary::Summary;
 
 /// A lane, and what its supervisor last wrote. That supervisor may be long dead.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
+pub struct LaneRow {
     pub lane: Lane,
     pub pane: Option<Pane>,
     /// The run whose own lane it is.
@@ -34,7 +34,7 @@ pub struct Changes {
     pub revision: Revision,
     /// Every lane that there is now.
     pub present: Vec<LaneId>,
-    pub changed: Vec<Listed>,
+    pub changed: Vec<LaneRow>,
     pub unreadable: Vec<Unreadable>,
 }
 
@@ -69,7 +69,7 @@ impl Journal {
         Ok(changes)
     }
 
-    pub fn lane(&self, id: LaneId) -> Result<Listed> {
+    pub fn lane(&self, id: LaneId) -> Result<LaneRow> {
         lane(&self.db, id)
     }
 
@@ -212,21 +212,21 @@ pub(super) fn stream(id: LaneId) -> String {
     format!("lane/{id}")
 }
 
-fn lane(db: &Connection, id: LaneId) -> Result<Listed> {
+fn lane(db: &Connection, id: LaneId) -> Result<LaneRow> {
     let query = format!("SELECT {COLUMNS} FROM lanes WHERE id = ?");
     let found = db.query_row(&query, [id.0], |row| Ok(listed(db, row))).optional()?;
     Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
 }
 
 /// The row is only a cache of the fold, so a damaged one is replayed from the events.
-fn listed(db: &Connection, row: &Row) -> Result<Result<Listed, Unreadable>> {
+fn listed(db: &Connection, row: &Row) -> Result<Result<LaneRow, Unreadable>> {
     let lane = match decode(row, 2) {
         Ok(lane) => Ok(lane),
         Err(_) => replay(db, LaneId(row.get(0)?))?,
     };
     let name = row.get(1)?;
     Ok(lane
-        .map(|lane| Listed { lane, pane: decode(row, 3).ok(), run: decode(row, 4).ok() })
+        .map(|lane| LaneRow { lane, pane: decode(row, 3).ok(), run: decode(row, 4).ok() })
         .map_err(|cause| Unreadable { name, cause }))
 }
 

@@ -22,7 +22,7 @@ use serde::Serialize;
 
 pub use self::backup::{Backup, PastEvent};
 pub use self::damage::DAMAGE_HINT;
-pub use self::lanes::{Listed, Unreadable};
+pub use self::lanes::{LaneRow, Unreadable};
 pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
@@ -32,7 +32,7 @@ use crate::model::base::ids::{Digest, LaneId, Revision, RuleId, Timestamp};
 use crate::model::lane::task::Task;
 use crate::process;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Journal {
     db: Connection,
@@ -78,7 +78,7 @@ impl Journal {
         process::privacy::make_private_dir(layout.top())?;
         process::make_dir(&layout.locks())?;
         let mut db = Connection::open(layout.journal())?;
-        db.busy_timeout(PATIENCE)?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
         schema::prepare(&mut db, layout)?;
         Ok(Self { db, layout: layout.clone() })
     }

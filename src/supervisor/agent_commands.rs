@@ -3,36 +3,42 @@
 use std::cell::Cell;
 use std::process::Stdio;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use super::{ASKED_COMMAND, approvals};
-use crate::ipc::{Commission, Errand, Link, Reply};
+use crate::ipc::{AgentRequest, Errand, Link, Reply};
 use crate::model::agent::approval::{Answer, Subject};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::ids::Digest;
 use crate::process;
 
-const LONGEST_OUTPUT: usize = 1 << 20;
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
-pub async fn run(caller: &mut Link, hub: &Hub, errand: Errand) -> Result<Reply> {
-    let (journal, lane, turned_down) = (&hub.recorder.project.journal, hub.launch.lane, Cell::new(false));
+pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Result<Reply> {
+    let (journal, lane, turned_down) =
+        (&context.recorder.project.journal, context.launch.lane, Cell::new(false));
     let keyed = if let Errand::Tool(tool) = &errand {
         tool.key().map(|key| (Digest::of(&key.0), Digest::of(serde_json::to_vec(tool).unwrap_or_default())))
     } else {
         None
     };
-    let Some((key, content)) = keyed else { return carry_out(caller, hub, errand, &turned_down).await };
+    let Some((key, content)) = keyed else { return carry_out(caller, context, errand, &turned_down).await };
     if let Some(earlier) = journal.write(|writer| writer.claim_request(lane, &key, &content))? {
         return Ok(earlier);
     }
-    let reply = carry_out(caller, hub, errand, &turned_down).await;
+    let reply = carry_out(caller, context, errand, &turned_down).await;
     let had_effect =
         |reply: &&Reply| !turned_down.get() && !matches!(reply, Reply::Ran { outcome: Outcome::Refused, .. });
     let _ = journal.write(|writer| writer.settle_request(lane, &key, reply.as_ref().ok().filter(had_effect)));
     reply
 }
 
-async fn carry_out(caller: &mut Link, hub: &Hub, errand: Errand, turned_down: &Cell<bool>) -> Result<Reply> {
-    let (launch, host) = (&hub.launch, &hub.launch.place.host);
+async fn carry_out(
+    caller: &mut Link,
+    context: &PaneContext,
+    errand: Errand,
+    turned_down: &Cell<bool>,
+) -> Result<Reply> {
+    let (launch, host) = (&context.launch, &context.launch.place.host);
     let dir = match &errand {
         Errand::Command(called) if launch.cell.is_none() => &called.dir,
         _ => &launch.dir,
@@ -44,7 +50,7 @@ async fn carry_out(caller: &mut Link, hub: &Hub, errand: Errand, turned_down: &C
     let child = tokio::process::Command::from(command).spawn().context("cannot run the command")?;
     let relay = async move {
         child_link
-            .send(&Commission {
+            .send(&AgentRequest {
                 lane: launch.lane,
                 common_dir: Some(launch.place.common_dir.clone()),
                 is_sandboxed: launch.cell.is_some(),
@@ -54,10 +60,10 @@ async fn carry_out(caller: &mut Link, hub: &Hub, errand: Errand, turned_down: &C
         while let Ok(subject) = child_link.receive().await {
             turned_down.set(true);
             let answer = match subject {
-                Subject::Command { .. } if hub.policy.read_only => {
+                Subject::Command { .. } if context.policy.read_only => {
                     Some(Answer::deny("This pane is read-only."))
                 }
-                subject => approvals::ask(hub, subject, caller.closed()).await?,
+                subject => approvals::ask(context, subject, caller.closed()).await?,
             };
             turned_down.set(answer != Some(Answer::Allow));
             child_link.send(&answer).await?;
@@ -69,7 +75,7 @@ async fn carry_out(caller: &mut Link, hub: &Hub, errand: Errand, turned_down: &C
     let outcomes = [Outcome::Done, Outcome::Negative, Outcome::Refused];
     let outcome = outcomes.into_iter().find(|outcome| Some(*outcome as i32) == output.status.code());
     let text = |bytes: &[u8]| {
-        String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(LONGEST_OUTPUT)..]).into_owned()
+        String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(MAX_OUTPUT_BYTES)..]).into_owned()
     };
     Ok(Reply::Ran {
         outcome: outcome.unwrap_or(Outcome::Inconclusive),

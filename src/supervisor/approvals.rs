@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use crate::ipc::Link;
 use crate::model::agent::approval::{self, Answer, Ask, Call, Decision, Scope, Stage, Subject};
 use crate::model::agent::pane::Source;
-use crate::model::agent::tracker::{Observation, Report};
+use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::{Answerer, Event};
 use crate::process::lock;
 
 /// How often to look for a cockpit while there is none.
-const KNOCK: Duration = Duration::from_millis(400);
+const RECONNECT_DELAY: Duration = Duration::from_millis(400);
 /// A tool call waits as long as its agent does, and any other request this long.
-const PATIENCE: Duration = Duration::from_secs(5 * 60);
-const MOST_OPEN: usize = 64;
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+const MAX_OPEN: usize = 64;
 
 struct Open {
     number: u64,
@@ -69,47 +69,56 @@ impl Asks {
 }
 
 /// `gone` ends when the asker has stopped waiting.
-pub async fn tool(hub: &Hub, stage: Stage, call: Call, gone: impl Future<Output = ()>) -> Result<Answer> {
-    match approval::settle(&call, stage, hub.policy, &[]) {
-        Some(Answer::Pass) if stage == Stage::Permission && !hub.tracker.borrow().bridged => {
-            hub.observe(Observation::Said(
+pub async fn tool(
+    context: &PaneContext,
+    stage: Stage,
+    call: Call,
+    gone: impl Future<Output = ()>,
+) -> Result<Answer> {
+    match approval::settle(&call, stage, context.policy, &[]) {
+        Some(Answer::Pass) if stage == Stage::Permission && !context.tracker.borrow().bridged => {
+            context.observe(Observation::Said(
                 Source::Events,
-                Report::Blocked(Some(Subject::Tool(call).label())),
+                StateReport::Blocked(Some(Subject::Tool(call).label())),
             ));
             return Ok(Answer::Pass);
         }
         Some(answer @ (Answer::Allow | Answer::Pass)) => return Ok(answer),
         _ => {}
     }
-    let mut rules = hub.recorder.project.journal.rules()?;
-    rules.retain(|rule| rule.lane.is_none_or(|lane| lane == hub.launch.lane));
-    let Some(answer) = approval::settle(&call, stage, hub.policy, &rules) else {
+    let mut rules = context.recorder.project.journal.rules()?;
+    rules.retain(|rule| rule.lane.is_none_or(|lane| lane == context.launch.lane));
+    let Some(answer) = approval::settle(&call, stage, context.policy, &rules) else {
         // Withdrawn, it goes to the agent's own dialog if there is one.
         let unanswered = if stage == Stage::Permission {
             Answer::Pass
         } else {
             Answer::deny("The request was withdrawn.")
         };
-        return Ok(ask(hub, Subject::Tool(call), gone).await?.unwrap_or(unanswered));
+        return Ok(ask(context, Subject::Tool(call), gone).await?.unwrap_or(unanswered));
     };
-    let ask = record(hub, Subject::Tool(call))?;
-    conclude(hub, &ask, &answer, Answerer::Rule, None).map(|()| answer)
+    let ask = record(context, Subject::Tool(call))?;
+    conclude(context, &ask, &answer, Answerer::Rule, None).map(|()| answer)
 }
 
 /// `None` if it was withdrawn or left too long.
-pub async fn ask(hub: &Hub, subject: Subject, gone: impl Future<Output = ()>) -> Result<Option<Answer>> {
-    if hub.asks.summary().0 >= MOST_OPEN {
-        return Err(Error::refused(format!("the pane has {MOST_OPEN} requests open already")));
+pub async fn ask(
+    context: &PaneContext,
+    subject: Subject,
+    gone: impl Future<Output = ()>,
+) -> Result<Option<Answer>> {
+    if context.asks.summary().0 >= MAX_OPEN {
+        return Err(Error::refused(format!("the pane has {MAX_OPEN} requests open already")));
     }
-    let ask = record(hub, subject)?;
+    let ask = record(context, subject)?;
     let (withdraw, withdrawn) = oneshot::channel();
-    hub.asks.open.borrow_mut().push(Open {
+    context.asks.open.borrow_mut().push(Open {
         number: ask.number,
         subject: ask.subject.clone(),
         keyed: false,
         withdraw: Some(withdraw),
     });
-    hub.publish(|_| {});
+    context.publish(|_| {});
     let mut unanswered = None;
     let decision = tokio::select! {
         biased;
@@ -118,30 +127,30 @@ pub async fn ask(hub: &Hub, subject: Subject, gone: impl Future<Output = ()>) ->
             unanswered = ended.ok().map(|()| Answer::deny("The turn was stopped."));
             None
         }
-        () = tokio::time::sleep(PATIENCE), if matches!(ask.subject, Subject::Command { .. }) => None,
-        decision = put_to_cockpit(hub, &ask) => Some(decision),
+        () = tokio::time::sleep(APPROVAL_TIMEOUT), if matches!(ask.subject, Subject::Command { .. }) => None,
+        decision = put_to_cockpit(context, &ask) => Some(decision),
     };
-    hub.asks.open.borrow_mut().retain(|open| open.number != ask.number);
-    hub.publish(|_| {});
+    context.asks.open.borrow_mut().retain(|open| open.number != ask.number);
+    context.publish(|_| {});
     match decision {
         Some(Decision { answer, remember, .. }) => {
-            conclude(hub, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer))
+            conclude(context, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer))
         }
-        None => conclude(hub, &ask, unanswered.as_ref().unwrap_or(&Answer::Pass), Answerer::Nobody, None)
+        None => conclude(context, &ask, unanswered.as_ref().unwrap_or(&Answer::Pass), Answerer::Nobody, None)
             .map(|()| unanswered),
     }
 }
 
-fn record(hub: &Hub, subject: Subject) -> Result<Ask> {
-    let (project, generation) = (&hub.recorder.project, hub.recorder.pane().generation);
-    let lane = project.lane(hub.launch.lane)?;
-    hub.asks.count.set(hub.asks.count.get() + 1);
+fn record(context: &PaneContext, subject: Subject) -> Result<Ask> {
+    let (project, generation) = (&context.recorder.project, context.recorder.pane().generation);
+    let lane = project.lane(context.launch.lane)?;
+    context.asks.count.set(context.asks.count.get() + 1);
     let ask = Ask {
         lane: lane.id,
         lane_name: lane.name().into(),
         agent: lane.opening.agent,
         generation,
-        number: hub.asks.count.get(),
+        number: context.asks.count.get(),
         subject,
     };
     project.journal.append(ask.lane, &Event::Asked { digest: ask.digest(), subject: ask.subject.clone() })?;
@@ -149,10 +158,16 @@ fn record(hub: &Hub, subject: Subject) -> Result<Ask> {
 }
 
 /// An answer that cannot be recorded is not given.
-fn conclude(hub: &Hub, ask: &Ask, answer: &Answer, by: Answerer, remember: Option<Scope>) -> Result<()> {
+fn conclude(
+    context: &PaneContext,
+    ask: &Ask,
+    answer: &Answer,
+    by: Answerer,
+    remember: Option<Scope>,
+) -> Result<()> {
     // What is typed into an extension's dialog may be a password.
     let recorded = if matches!(answer, Answer::Text { .. }) { Answer::Allow } else { answer.clone() };
-    hub.recorder.project.journal.write(|writer| {
+    context.recorder.project.journal.write(|writer| {
         writer.append(ask.lane, &Event::Answered { digest: ask.digest(), answer: recorded, by })?;
         match remember.zip(ask.subject.kind()).filter(|_| *answer == Answer::Allow) {
             Some((scope, kind)) => writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind),
@@ -162,8 +177,8 @@ fn conclude(hub: &Hub, ask: &Ask, answer: &Answer, by: Answerer, remember: Optio
 }
 
 /// Waits for a cockpit, and asks the next if that one quits.
-async fn put_to_cockpit(hub: &Hub, ask: &Ask) -> Decision {
-    let project = &hub.recorder.project;
+async fn put_to_cockpit(context: &PaneContext, ask: &Ask) -> Decision {
+    let project = &context.recorder.project;
     let once = async || {
         let holder = lock::holder(&project.layout.approvals_lock())?;
         let mut cockpit = Link::to(&project.approvals_socket()?)
@@ -177,6 +192,6 @@ async fn put_to_cockpit(hub: &Hub, ask: &Ask) -> Decision {
         if let Some(decision) = once().await {
             return decision;
         }
-        tokio::time::sleep(KNOCK).await;
+        tokio::time::sleep(RECONNECT_DELAY).await;
     }
 }

@@ -3,7 +3,7 @@
 use super::approvals::Asks;
 use super::checks::Checks;
 use super::recorder::Recorder;
-use super::timeline::Chronicle;
+use super::timeline::TimelineWriter;
 use crate::agents::signs::Signs;
 use crate::agents::status::Found;
 use crate::agents::tools::Surroundings;
@@ -13,7 +13,7 @@ use crate::model::agent::message::Fate;
 use crate::model::agent::pane::{Pane, Source, State};
 use crate::model::agent::signal::{Order, Signal};
 use crate::model::agent::timeline::Step;
-use crate::model::agent::tracker::{Observation, Report, Tracker};
+use crate::model::agent::tracker::{Observation, StateReport, Tracker};
 use crate::model::agent::typing::Typing;
 use crate::model::base::error::Result;
 use crate::model::base::ids::MessageId;
@@ -26,11 +26,11 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-pub struct Hub {
+pub struct PaneContext {
     pub launch: Launch,
     pub recorder: Rc<Recorder>,
     pub checks: Checks,
-    pub chronicle: Chronicle,
+    pub timeline: TimelineWriter,
     pub asks: Asks,
     pub policy: Policy,
     pub surroundings: Surroundings,
@@ -49,7 +49,7 @@ pub struct Hub {
     titles: Signs,
 }
 
-impl Hub {
+impl PaneContext {
     pub fn new(launch: Launch, recorder: Rc<Recorder>, keys: mpsc::UnboundedSender<Vec<u8>>) -> Result<Self> {
         let (manifest, project) = (&launch.program.manifest, &recorder.project);
         // An ACP agent has no dialogs of its own to leave anything to.
@@ -58,7 +58,7 @@ impl Hub {
         Ok(Self {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),
-            chronicle: Chronicle::new(recorder.clone(), &launch),
+            timeline: TimelineWriter::new(recorder.clone(), &launch),
             policy: Policy {
                 read_only: project.lane(launch.lane)?.opening.read_only,
                 native,
@@ -147,8 +147,8 @@ impl Hub {
         match signal {
             Signal::Report(report) => {
                 let report = match report {
-                    Report::Blocked(detail) => Report::Blocked(detail.map(short)),
-                    Report::Failed(detail) => Report::Failed(detail.map(short)),
+                    StateReport::Blocked(detail) => StateReport::Blocked(detail.map(short)),
+                    StateReport::Failed(detail) => StateReport::Failed(detail.map(short)),
                     other => other,
                 };
                 self.observe(Observation::Said(Source::Events, report));
@@ -174,18 +174,18 @@ impl Hub {
             }),
             Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
             Signal::Usage(usage) => {
-                self.chronicle.add(&Step::Used { usage });
+                self.timeline.add(&Step::Used { usage });
                 self.recorder.change(|pane| pane.usage = usage);
             }
-            Signal::ToolCalled { id, name, input } => self.chronicle.add(&Step::Called {
+            Signal::ToolCalled { id, name, input } => self.timeline.add(&Step::Called {
                 id: short(id),
                 tool: short(name),
-                arguments: self.chronicle.content(input),
+                arguments: self.timeline.content(input),
             }),
-            Signal::ToolReturned { id, failed, result } => self.chronicle.add(&Step::Returned {
+            Signal::ToolReturned { id, failed, result } => self.timeline.add(&Step::Returned {
                 id: short(id),
                 failed,
-                result: self.chronicle.content(result),
+                result: self.timeline.content(result),
             }),
             Signal::Accepted(id) => acknowledge(id, Fate::Accepted),
             Signal::Refused { id, reason } => acknowledge(id, Fate::Refused(short(reason))),
@@ -193,7 +193,7 @@ impl Hub {
                 self.asks.ran(&self.surroundings.call(&name, &input));
                 // A subagent reports no state, so nothing else would say that its dialog is over.
                 if self.tracker.borrow().state == State::Waiting {
-                    self.observe(Observation::Said(Source::Events, Report::Clear));
+                    self.observe(Observation::Said(Source::Events, StateReport::Clear));
                 }
             }
             Signal::BackgroundJobs(jobs) => {
@@ -211,15 +211,15 @@ impl Hub {
     pub fn observe(&self, observation: Observation) {
         let exit = if let Observation::Ended(exit) = &observation { Some(exit.clone()) } else { None };
         if matches!(observation, Observation::Bridged(false) | Observation::Lost(_)) {
-            self.chronicle.lost_touch();
+            self.timeline.lost_touch();
         }
         let mut tracker = self.tracker.borrow_mut();
         let before = tracker.state;
         let (changed, after, finished) =
             (tracker.observe(observation), tracker.state, tracker.take_finished());
-        self.chronicle.state(after, tracker.source);
+        self.timeline.state(after, tracker.source);
         drop(tracker);
-        exit.iter().for_each(|exit| self.chronicle.add(&Step::Exited { exit: exit.clone() }));
+        exit.iter().for_each(|exit| self.timeline.add(&Step::Exited { exit: exit.clone() }));
         if !changed && !finished {
             return;
         }

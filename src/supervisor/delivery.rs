@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use crate::model::agent::message::{self, Fate, Message, Route};
 use crate::model::agent::pane::State;
 use crate::model::agent::signal::Order;
@@ -20,61 +20,65 @@ const PAUSE: Duration = Duration::from_millis(400);
 const ACKNOWLEDGEMENT: Duration = Duration::from_secs(20);
 const CTRL_C: &str = "\x03";
 
-pub async fn run(hub: Rc<Hub>) {
-    let mut changed = hub.recorder.changed.subscribe();
+pub async fn run(context: Rc<PaneContext>) {
+    let mut changed = context.recorder.changed.subscribe();
     loop {
-        let next =
-            hub.recorder.project.lane(hub.launch.lane).ok().and_then(|lane| lane.outbox.next().cloned());
+        let next = context
+            .recorder
+            .project
+            .lane(context.launch.lane)
+            .ok()
+            .and_then(|lane| lane.outbox.next().cloned());
         let mut held_for = None;
         if let Some(message) = next {
-            match route(&hub, &message) {
-                Ok(route) if deliver(&hub, &message, route).await.is_ok() => continue,
+            match route(&context, &message) {
+                Ok(route) if deliver(&context, &message, route).await.is_ok() => continue,
                 Ok(_) => held_for = Some("the journal to be writable".into()),
                 Err(awaited) => held_for = Some(awaited.into()),
             }
         }
-        hub.recorder.change(|pane| (pane.held_for, pane.sending) = (held_for, None));
-        hub.courier_rested.send_replace(());
+        context.recorder.change(|pane| (pane.held_for, pane.sending) = (held_for, None));
+        context.courier_rested.send_replace(());
         changed.mark_unchanged();
         let _ = changed.changed().await;
     }
 }
 
-fn route(hub: &Hub, message: &Message) -> Result<Route, &'static str> {
-    let pane = hub.recorder.pane();
+fn route(context: &PaneContext, message: &Message) -> Result<Route, &'static str> {
+    let pane = context.recorder.pane();
     // A shell may be in the agent's place.
     let state = if pane.exit.is_some() || pane.plain { State::Exited } else { pane.status.state };
     message::route(
         message.steer && pane.steerable,
         state,
         pane.status.source,
-        hub.tracker.borrow().bridged,
-        hub.typing.get().is_touched(),
+        context.tracker.borrow().bridged,
+        context.typing.get().is_touched(),
     )
 }
 
-async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
-    let (journal, lane, id) = (&hub.recorder.project.journal, hub.launch.lane, message.id);
-    let still_pastable = || route(hub, message) == Ok(Route::Paste);
+async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result<()> {
+    let (journal, lane, id) = (&context.recorder.project.journal, context.launch.lane, message.id);
+    let still_pastable = || route(context, message) == Ok(Route::Paste);
     // A message goes whether or not the worktree can be read.
-    if let Ok(job) = (Job::Checkpoint { lane, occasion: Occasion::Message }).spawn(&hub.launch.place) {
+    if let Ok(job) = (Job::Checkpoint { lane, occasion: Occasion::Message }).spawn(&context.launch.place) {
         let _ = tokio::time::timeout(ACKNOWLEDGEMENT, job::answer(job)).await;
     }
-    if route(hub, message) != Ok(way) {
+    if route(context, message) != Ok(way) {
         return Ok(());
     }
     if way == Route::Paste {
         sleep(PAUSE).await;
         if let Some(clear) =
-            hub.launch.program.manifest.clear.as_deref().filter(|_| hub.typing.get().interrupted)
+            context.launch.program.manifest.clear.as_deref().filter(|_| context.typing.get().interrupted)
         {
             // The key is Ctrl-C for some, and two of those in quick succession quit.
             sleep(PAUSE * 2).await;
             if !still_pastable() {
                 return Ok(());
             }
-            hub.press(clear);
-            hub.edit_typing(|typing| typing.interrupted = false);
+            context.press(clear);
+            context.edit_typing(|typing| typing.interrupted = false);
             sleep(PAUSE).await;
         }
         if !still_pastable() {
@@ -86,7 +90,7 @@ async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
         Ok(text) => text,
         Err(error) => return record(Fate::Refused(error.cause)),
     };
-    hub.recorder.change(|pane| pane.sending = Some(id));
+    context.recorder.change(|pane| pane.sending = Some(id));
     let claimed = journal.write(|writer| {
         let queued = writer.lane(lane)?.outbox.queued().any(|other| other.id == id);
         queued.then(|| writer.append(lane, &Event::MessageFate { id, fate: Fate::Unknown })).transpose()
@@ -94,56 +98,58 @@ async fn deliver(hub: &Hub, message: &Message, way: Route) -> Result<()> {
     let fate = match way {
         _ if claimed.is_none() => None,
         Route::Bridge => {
-            hub.order(Order::Message { id, text, steer: message.steer });
-            let answered = || hub.receipt.borrow().as_ref().is_some_and(|(other, _)| *other == id);
-            hub.until(ACKNOWLEDGEMENT, || answered() || !hub.tracker.borrow().bridged).await;
-            hub.receipt.take().filter(|(other, _)| *other == id).map(|(_, fate)| fate)
+            context.order(Order::Message { id, text, steer: message.steer });
+            let answered = || context.receipt.borrow().as_ref().is_some_and(|(other, _)| *other == id);
+            context.until(ACKNOWLEDGEMENT, || answered() || !context.tracker.borrow().bridged).await;
+            context.receipt.take().filter(|(other, _)| *other == id).map(|(_, fate)| fate)
         }
-        Route::Paste => paste(hub, &text, still_pastable).await.then_some(Fate::Accepted),
+        Route::Paste => paste(context, &text, still_pastable).await.then_some(Fate::Accepted),
     };
     if let Some(fate) = fate {
-        hub.recorder.append(lane, Event::MessageFate { id, fate });
+        context.recorder.append(lane, Event::MessageFate { id, fate });
     }
     Ok(())
 }
 
 /// Says whether a turn began.
-async fn paste(hub: &Hub, text: &str, still_pastable: impl Fn() -> bool) -> bool {
-    let turns = hub.turns.get();
-    hub.press(message::as_paste(text, hub.bracketed_paste.get()));
+async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> bool) -> bool {
+    let turns = context.turns.get();
+    context.press(message::as_paste(text, context.bracketed_paste.get()));
     // The agent needs longer to take in a long text.
     sleep(PAUSE + Duration::from_micros(text.len() as u64 * 5)).await;
     if still_pastable() {
-        hub.press("\r");
-        if hub.until(ACKNOWLEDGEMENT, || hub.turns.get() > turns || hub.state() == State::Exited).await
-            && hub.turns.get() > turns
+        context.press("\r");
+        if context
+            .until(ACKNOWLEDGEMENT, || context.turns.get() > turns || context.state() == State::Exited)
+            .await
+            && context.turns.get() > turns
         {
             return true;
         }
     }
-    hub.edit_typing(Typing::leave_draft);
+    context.edit_typing(Typing::leave_draft);
     false
 }
 
 /// Interrupts the turn, and waits for it to end.
-pub async fn stop(hub: &Hub) -> Result<()> {
+pub async fn stop(context: &PaneContext) -> Result<()> {
     // A message that is on its way would start another.
-    hub.until(ACKNOWLEDGEMENT, || hub.recorder.pane().sending.is_none()).await;
+    context.until(ACKNOWLEDGEMENT, || context.recorder.pane().sending.is_none()).await;
     let busy = || {
-        matches!(hub.state(), State::Working | State::Waiting | State::Unknown)
-            && hub.recorder.pane().exit.is_none()
+        matches!(context.state(), State::Working | State::Waiting | State::Unknown)
+            && context.recorder.pane().exit.is_none()
     };
     if !busy() {
         return Ok(());
     }
-    if !hub.order(Order::Stop) {
-        hub.press(hub.launch.program.manifest.interrupt.as_deref().unwrap_or(CTRL_C));
-        hub.edit_typing(|typing| typing.interrupted = true);
+    if !context.order(Order::Stop) {
+        context.press(context.launch.program.manifest.interrupt.as_deref().unwrap_or(CTRL_C));
+        context.edit_typing(|typing| typing.interrupted = true);
     }
     // Requests go only once the agent has let go of them, or a denial would be its cue to carry on.
-    hub.until(ACKNOWLEDGEMENT / 4, || !busy()).await;
-    hub.asks.deny_all();
-    if hub.until(ACKNOWLEDGEMENT / 2, || !busy()).await {
+    context.until(ACKNOWLEDGEMENT / 4, || !busy()).await;
+    context.asks.deny_all();
+    if context.until(ACKNOWLEDGEMENT / 2, || !busy()).await {
         return Ok(());
     }
     Err(Error::inconclusive("the agent was told to stop, and has not said that it did")

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use super::service;
 use crate::ipc::{Incoming, Listener};
 use crate::model::base::error::Result;
@@ -14,7 +14,7 @@ use crate::process::host;
 const LOOK_GAP: Duration = Duration::from_millis(250);
 
 /// It looks at the socket only when the pane prints or is resized, so an idle lane costs nothing.
-pub async fn serve(mut incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<()>) {
+pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watch::Receiver<()>) {
     let mut activity = shown.clone();
     // To drop one would remove the socket of the next.
     let mut replacements = Vec::new();
@@ -22,8 +22,8 @@ pub async fn serve(mut incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<
         let replaced = async {
             loop {
                 activity.changed().await.ok()?;
-                if !hub.launch.socket.exists()
-                    && let Ok(listening) = listen_again(&hub)
+                if !context.launch.socket.exists()
+                    && let Ok(listening) = listen_again(&context)
                 {
                     return Some(listening);
                 }
@@ -31,7 +31,7 @@ pub async fn serve(mut incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<
             }
         };
         tokio::select! {
-            () = service::serve(incoming, hub.clone(), shown.clone()) => return,
+            () = service::serve(incoming, context.clone(), shown.clone()) => return,
             replacement = replaced => match replacement {
                 Some((next, listener)) => {
                     incoming = next;
@@ -41,14 +41,14 @@ pub async fn serve(mut incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<
             },
         }
         // A message may have been queued while nobody could say so.
-        hub.wake();
+        context.wake();
     }
 }
 
-fn listen_again(hub: &Hub) -> Result<(Incoming, Listener)> {
-    hub.recorder.project.host().run_dir()?;
+fn listen_again(context: &PaneContext) -> Result<(Incoming, Listener)> {
+    context.recorder.project.host().run_dir()?;
     // With no such folder, the lane's `tmux` would fall back to the user's own server.
-    host::make_private(&hub.launch.socket.with_extension("tmux"))?;
-    let listener = Listener::bind(&hub.launch.socket)?;
+    host::make_private(&context.launch.socket.with_extension("tmux"))?;
+    let listener = Listener::bind(&context.launch.socket)?;
     Ok((listener.incoming()?, listener))
 }

@@ -16,7 +16,7 @@ mod suspend;
 mod timeline;
 mod unheard;
 
-use self::context::Hub;
+use self::context::PaneContext;
 use self::recorder::Recorder;
 use self::relay::{Console, Seen};
 use crate::ipc::{Connection, Listener};
@@ -31,7 +31,7 @@ use crate::model::lane::Event;
 use crate::ops::agents::git_guard;
 use crate::ops::agents::launch::Launch;
 use crate::ops::lanes::ignored_work::Provision;
-use crate::ops::{Place, Project};
+use crate::ops::{Project, ProjectLocation};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use std::path::Path;
@@ -44,12 +44,12 @@ use tokio::task::spawn_local;
 /// The hidden command that runs a command for an agent.
 pub const ASKED_COMMAND: &str = "__asked";
 /// An agent that reports nothing is taken to have loaded its conversation after this long.
-const LONGEST_START: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Fetches its orders through the launcher's socket, and runs until the pane is closed.
 pub fn run(door: &Path) -> Result<()> {
     let mut launcher = Connection::to(door)?;
-    let project = launcher.receive::<Place>()?.open();
+    let project = launcher.receive::<ProjectLocation>()?.open();
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_io_events_per_tick(16).build();
     let launch: Launch = launcher.receive()?;
@@ -72,17 +72,17 @@ pub fn run(door: &Path) -> Result<()> {
 }
 
 /// Whether the agent ended with an error before it had loaded a conversation.
-fn failed_to_resume(hub: &Hub, exit: &Exit, started: Instant) -> bool {
-    let has_loaded = if hub.launch.program.manifest.bridge() == Bridge::None {
-        started.elapsed() > LONGEST_START
+fn failed_to_resume(context: &PaneContext, exit: &Exit, started: Instant) -> bool {
+    let has_loaded = if context.launch.program.manifest.bridge() == Bridge::None {
+        started.elapsed() > START_TIMEOUT
     } else {
-        hub.tracker.borrow().has_heard_events
+        context.tracker.borrow().has_heard_events
     };
-    matches!(exit, Exit::Code(1..)) && !has_loaded && hub.turns.get() == 0
+    matches!(exit, Exit::Code(1..)) && !has_loaded && context.turns.get() == 0
 }
 
 struct Supervisor {
-    hub: Rc<Hub>,
+    context: Rc<PaneContext>,
     console: Console,
     /// Holds the brief, so it is let go once it has been used.
     argv: Vec<String>,
@@ -112,17 +112,17 @@ impl Supervisor {
         let console = Console::open(typed).context("cannot use the pane's terminal")?;
         let recorder = Rc::new(Recorder::new(project, &launch, own.text("TMUX_PANE").unwrap_or_default())?);
         let argv = std::mem::take(&mut launch.program.argv);
-        let hub = Rc::new(Hub::new(launch, recorder, keys)?);
-        spawn_local(listening::serve(socket.incoming()?, hub.clone(), console.shown()));
-        spawn_local(delivery::run(hub.clone()));
-        spawn_local(unheard::watch(hub.clone()));
-        spawn_local(notifications::announce(hub.clone()));
-        Ok(Self { hub, console, argv, setup_lock, _socket: socket, _life: life })
+        let context = Rc::new(PaneContext::new(launch, recorder, keys)?);
+        spawn_local(listening::serve(socket.incoming()?, context.clone(), console.shown()));
+        spawn_local(delivery::run(context.clone()));
+        spawn_local(unheard::watch(context.clone()));
+        spawn_local(notifications::announce(context.clone()));
+        Ok(Self { context, console, argv, setup_lock, _socket: socket, _life: life })
     }
 
     /// Returns only when the pane's terminal is gone.
     async fn work(&mut self) -> Option<()> {
-        let _logins = self.hub.launch.cell.as_ref().and_then(|cell| cell.share_logins());
+        let _logins = self.context.launch.cell.as_ref().and_then(|cell| cell.share_logins());
         let ending = match self.set_up().await? {
             Some(failure) => failure,
             None => self.run_program().await?,
@@ -132,7 +132,7 @@ impl Supervisor {
 
     /// What went wrong, if anything did.
     async fn set_up(&mut self) -> Option<Option<String>> {
-        let Hub { launch, recorder, .. } = &*self.hub;
+        let PaneContext { launch, recorder, .. } = &*self.context;
         while launch.host.is_some_and(|host| lock::is_held(&recorder.project.layout.setup_lock(host))) {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
@@ -141,7 +141,7 @@ impl Supervisor {
         }
         recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
         let provision = Provision::begin(&recorder.project, launch.lane);
-        let exit = Self::run_setup_steps(&self.hub, &mut self.console).await?;
+        let exit = Self::run_setup_steps(&self.context, &mut self.console).await?;
         provision.finish(&recorder.project, launch.lane);
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
@@ -155,18 +155,18 @@ impl Supervisor {
     }
 
     /// Stops at the first step that fails.
-    async fn run_setup_steps(hub: &Hub, console: &mut Console) -> Option<Exit> {
-        let project = &hub.recorder.project;
-        let links = match hub.launch.set_links_aside(project) {
+    async fn run_setup_steps(context: &PaneContext, console: &mut Console) -> Option<Exit> {
+        let project = &context.recorder.project;
+        let links = match context.launch.set_links_aside(project) {
             Ok(links) => links,
             Err(error) => return Some(Exit::NotStarted(error.cause)),
         };
         for note in links.notes() {
             console.say(&note).await;
         }
-        for argv in &hub.launch.setup {
+        for argv in &context.launch.setup {
             console.say(&format!("setup: {}", text::command(argv))).await;
-            let exit = match hub.launch.setup_command(project, argv) {
+            let exit = match context.launch.setup_command(project, argv) {
                 Ok(command) => console.run(command, None, |_| {}).await?,
                 Err(error) => Exit::NotStarted(error.cause),
             };
@@ -179,59 +179,60 @@ impl Supervisor {
 
     /// Runs the agent or the shell to its end, and says how that came.
     async fn run_program(&mut self) -> Option<String> {
-        let hub = &self.hub;
-        let (launch, program) = (&hub.launch, &hub.launch.program);
+        let context = &self.context;
+        let (launch, program) = (&context.launch, &context.launch.program);
         let plain = program.manifest.is_plain();
         let command = |argv: Vec<String>| {
             let env = launch.env.clone().with_all(&program.env);
             // In a sandbox even a terminal has no other way to Sluice.
             let env =
                 if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
-            let command = launch.command(&hub.recorder.project, env, &argv)?;
-            git_guard::protect(&hub.recorder.project, launch, command)
+            let command = launch.command(&context.recorder.project, env, &argv)?;
+            git_guard::protect(&context.recorder.project, launch, command)
         };
         let first = match command(std::mem::take(&mut self.argv)) {
             Ok(command) => command,
             Err(error) => {
                 let exit = Exit::NotStarted(error.cause);
-                hub.observe(Observation::Ended(exit.clone()));
+                context.observe(Observation::Ended(exit.clone()));
                 return Some(exit.to_string());
             }
         };
         if let Some(beginning) = &program.begins {
             // Not `Recorder::event`, whose trimming of memory would keep the agent waiting.
             let event = Event::AgentStarted { session: beginning.session.clone() };
-            hub.recorder.append(launch.lane, event);
+            context.recorder.append(launch.lane, event);
         }
         if !plain {
-            hub.chronicle
+            context
+                .timeline
                 .add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() });
         }
-        spawn_local(notifications::read_screen(hub.clone(), self.console.shown()));
+        spawn_local(notifications::read_screen(context.clone(), self.console.shown()));
         let hear = |seen: Seen| match seen {
-            Seen::Started => hub.publish(|_| {}),
+            Seen::Started => context.publish(|_| {}),
             Seen::Foreground { busy } if plain => {
-                hub.observe(Observation::Foreground { busy: busy || program.is_one_command })
+                context.observe(Observation::Foreground { busy: busy || program.is_one_command })
             }
             Seen::Foreground { .. } => {}
             _ if plain => {}
-            Seen::Output => hub.observe(Observation::Output),
-            Seen::Silence => hub.observe(Observation::Silence),
-            Seen::Sequence(found) => hub.sequence(found),
-            Seen::Keys(bytes) => hub.operator_typed(bytes),
+            Seen::Output => context.observe(Observation::Output),
+            Seen::Silence => context.observe(Observation::Silence),
+            Seen::Sequence(found) => context.sequence(found),
+            Seen::Keys(bytes) => context.operator_typed(bytes),
         };
         let started = Instant::now();
         let mut exit = self.console.run(first, program.stdin.as_deref(), hear).await?;
         if let Some(argv) = &program.if_no_conversation
-            && failed_to_resume(hub, &exit, started)
+            && failed_to_resume(context, &exit, started)
             && let Ok(command) = command(argv.clone())
         {
             self.console.reset().await;
             self.console.say("the agent was never prompted, so it starts a new conversation").await;
             exit = self.console.run(command, None, hear).await?;
         }
-        hub.asks.deny_all();
-        hub.observe(Observation::Ended(exit.clone()));
+        context.asks.deny_all();
+        context.observe(Observation::Ended(exit.clone()));
         let what = if plain { "the shell" } else { "the agent" };
         Some(if matches!(exit, Exit::NotStarted(_)) {
             exit.to_string()
@@ -242,7 +243,7 @@ impl Supervisor {
 
     /// Keeps the program's last words on the screen, and offers a shell in its place.
     async fn linger(&mut self, mut ending: &str) -> Option<()> {
-        let Hub { launch, recorder, checks, .. } = &*self.hub;
+        let PaneContext { launch, recorder, checks, .. } = &*self.context;
         loop {
             self.console.reset().await;
             self.console

@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::sync::watch;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use crate::agents::signs::Signs;
 use crate::model::agent::pane::{Source, State};
-use crate::model::agent::tracker::{Observation, Report};
+use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::base::error::Result;
 use crate::model::evidence::verdict;
 use crate::process::{self, env};
@@ -22,41 +22,41 @@ const STEADY: Duration = Duration::from_millis(150);
 const LOADED: Duration = Duration::from_secs(9);
 const SCREEN_GAP: Duration = Duration::from_millis(300);
 
-fn server(hub: &Hub) -> Result<(Server, String)> {
-    let address = &hub.recorder.pane().address;
-    Ok((Server::new(hub.recorder.project.host(), &address.tmux_socket)?, address.tmux_pane.clone()))
+fn server(context: &PaneContext) -> Result<(Server, String)> {
+    let address = &context.recorder.pane().address;
+    Ok((Server::new(context.recorder.project.host(), &address.tmux_socket)?, address.tmux_pane.clone()))
 }
 
 /// The reason for the hook, and the words for tmux's status line.
-fn need(hub: &Hub) -> Option<(&'static str, &'static str)> {
-    let pane = hub.recorder.pane();
+fn need(context: &PaneContext) -> Option<(&'static str, &'static str)> {
+    let pane = context.recorder.pane();
     match pane.status.state {
         _ if pane.plain => None,
         _ if pane.approvals > 0 => Some(("approval", "waits for approval in the cockpit")),
         State::Waiting => Some(("waiting", "waits for you")),
         State::Error => Some(("error", "has an error")),
-        State::Settled if hub.turns.get() == 0 || pane.sending.is_some() => None,
+        State::Settled if context.turns.get() == 0 || pane.sending.is_some() => None,
         State::Settled | State::Exited if !pane.checking => Some(("done", "")),
         _ => None,
     }
 }
 
-pub async fn announce(hub: Rc<Hub>) {
-    let mut changed = hub.recorder.changed.subscribe();
+pub async fn announce(context: Rc<PaneContext>) {
+    let mut changed = context.recorder.changed.subscribe();
     let (mut told, mut shown) = (None, "");
     while changed.changed().await.is_ok() {
-        if (need(&hub), hub.turns.get()) == told.unwrap_or_default() {
+        if (need(&context), context.turns.get()) == told.unwrap_or_default() {
             continue;
         }
         tokio::time::sleep(STEADY).await;
-        let now = (need(&hub), hub.turns.get());
+        let now = (need(&context), context.turns.get());
         if told.replace(now) == Some(now) {
             continue;
         }
         let (reason, words) = now.0.unwrap_or_default();
-        if let Some(argv) = hub.launch.attention.as_ref().filter(|_| !reason.is_empty()) {
-            let name = hub.launch.env.get(env::LANE_NAME).unwrap_or_default();
-            let env = hub
+        if let Some(argv) = context.launch.attention.as_ref().filter(|_| !reason.is_empty()) {
+            let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
+            let env = context
                 .launch
                 .place
                 .host
@@ -65,29 +65,29 @@ pub async fn announce(hub: Rc<Hub>) {
                 .outside_lane()
                 .with(env::LANE_NAME, name)
                 .with("SLUICE_ATTENTION", reason);
-            let mut hook = env.command_in(argv, hub.launch.helpers_dir());
+            let mut hook = env.command_in(argv, context.launch.helpers_dir());
             process::detach(&mut hook).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             tokio::task::spawn_local(super::service::watch_helper(
-                hub.clone(),
+                context.clone(),
                 "the attention hook".into(),
                 hook,
             ));
         }
         if let Some((server, pane)) =
-            (std::mem::replace(&mut shown, words) != words).then(|| server(&hub).ok()).flatten()
+            (std::mem::replace(&mut shown, words) != words).then(|| server(&context).ok()).flatten()
         {
             let _ = Command::from(server.announce(&pane, words)).stdin(Stdio::null()).output().await;
         }
     }
 }
 
-pub async fn read_screen(hub: Rc<Hub>, mut shown: watch::Receiver<()>) -> Result<()> {
-    let program = &hub.launch.program;
+pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()>) -> Result<()> {
+    let program = &context.launch.program;
     let signs = Signs::new(program.manifest.screen.as_deref().unwrap_or_default());
     if signs.is_empty() {
         return Ok(());
     }
-    let (server, pane) = server(&hub)?;
+    let (server, pane) = server(&context)?;
     // Some agents show their prompt first, and would take a message without the conversation before it.
     let loading = program.manifest.resumed.as_deref().filter(|_| program.begins.is_none());
     let mut loading = loading.and_then(|pattern| verdict::pattern_of(pattern).ok());
@@ -97,7 +97,7 @@ pub async fn read_screen(hub: Rc<Hub>, mut shown: watch::Receiver<()>) -> Result
             () = tokio::time::sleep(LOADED), if loading.is_some() => loading = None,
             else => return Ok(()),
         }
-        let wanted = || hub.tracker.borrow().wants_screen();
+        let wanted = || context.tracker.borrow().wants_screen();
         if !wanted() {
             continue;
         }
@@ -106,8 +106,9 @@ pub async fn read_screen(hub: Rc<Hub>, mut shown: watch::Receiver<()>) -> Result
         {
             let screen = String::from_utf8_lossy(&output.stdout);
             loading.take_if(|pattern| pattern.is_match(&screen));
-            let report = if loading.is_some() { Report::Starting } else { signs.read(screen.trim_end()) };
-            hub.observe(Observation::Said(Source::Screen, report));
+            let report =
+                if loading.is_some() { StateReport::Starting } else { signs.read(screen.trim_end()) };
+            context.observe(Observation::Said(Source::Screen, report));
         }
     }
 }

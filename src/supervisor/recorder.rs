@@ -20,7 +20,7 @@ use crate::process;
 
 const RETRY: Duration = Duration::from_secs(1);
 /// Past this many events that could not be written, the newest are dropped.
-const MOST_UNWRITTEN: usize = 1_000;
+const MAX_UNWRITTEN: usize = 1_000;
 
 pub struct Recorder {
     pub project: Project,
@@ -98,7 +98,7 @@ impl Recorder {
         if matches!(event, Event::Claimed { .. }) {
             unwritten.retain(|(_, earlier)| !matches!(earlier, Event::Claimed { .. }));
         }
-        if unwritten.len() < MOST_UNWRITTEN {
+        if unwritten.len() < MAX_UNWRITTEN {
             unwritten.push_back((lane, event));
         }
         drop(unwritten);

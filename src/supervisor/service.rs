@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use super::context::Hub;
+use super::context::PaneContext;
 use super::{agent_commands, approvals, delivery};
 use crate::ipc::{Errand, Incoming, Link, Reply, Request};
 use crate::model::agent::approval::{Answer, Stage, Subject};
@@ -18,45 +18,48 @@ use crate::process::{self, env};
 
 const TICK_GAP: Duration = Duration::from_millis(34);
 
-pub async fn serve(incoming: Incoming, hub: Rc<Hub>, shown: watch::Receiver<()>) {
+pub async fn serve(incoming: Incoming, context: Rc<PaneContext>, shown: watch::Receiver<()>) {
     loop {
         let link = incoming.next().await;
-        tokio::task::spawn_local(answer(link, hub.clone(), shown.clone()));
+        tokio::task::spawn_local(answer(link, context.clone(), shown.clone()));
     }
 }
 
-async fn answer(mut link: Link, hub: Rc<Hub>, shown: watch::Receiver<()>) -> Result<()> {
+async fn answer(mut link: Link, context: Rc<PaneContext>, shown: watch::Receiver<()>) -> Result<()> {
     let answered = |answer| Reply::Answered { answer };
     let reply = match link.receive().await {
         Ok(Request::Watch) => return tick(link, shown).await,
-        Ok(Request::Bridge) => return bridge(link, &hub).await,
-        Ok(Request::Mcp { name }) => return mcp(link, hub, name).await,
+        Ok(Request::Bridge) => return bridge(link, &context).await,
+        Ok(Request::Mcp { name }) => return mcp(link, context, name).await,
         Ok(Request::Signals { signals }) => {
-            signals.into_iter().for_each(|signal| hub.signal(signal));
+            signals.into_iter().for_each(|signal| context.signal(signal));
             Ok(Reply::Done)
         }
-        Ok(Request::Tool { stage, name, .. }) if hub.launch.program.has_control && Tool::is_named(&name) => {
+        Ok(Request::Tool { stage, name, .. })
+            if context.launch.program.has_control && Tool::is_named(&name) =>
+        {
             Ok(answered(if stage == Stage::Before { Answer::Pass } else { Answer::Allow }))
         }
         Ok(Request::Tool { stage, name, input, dir }) => {
             let call = match stage {
-                Stage::Gate => hub.surroundings.gated_call(&name, &input),
-                _ => hub.surroundings.call_from(dir.as_deref(), &name, &input),
+                Stage::Gate => context.surroundings.gated_call(&name, &input),
+                _ => context.surroundings.call_from(dir.as_deref(), &name, &input),
             };
-            approvals::tool(&hub, stage, call, link.closed()).await.map(answered)
+            approvals::tool(&context, stage, call, link.closed()).await.map(answered)
         }
         Ok(Request::Dialog { title, message, form }) => {
-            let asked = approvals::ask(&hub, Subject::Dialog { title, message, form }, link.closed()).await;
+            let asked =
+                approvals::ask(&context, Subject::Dialog { title, message, form }, link.closed()).await;
             asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
         }
-        Ok(Request::Run(called)) => agent_commands::run(&mut link, &hub, Errand::Command(called)).await,
-        Ok(Request::Use { tool }) => agent_commands::run(&mut link, &hub, Errand::Tool(tool)).await,
+        Ok(Request::Run(called)) => agent_commands::run(&mut link, &context, Errand::Command(called)).await,
+        Ok(Request::Use { tool }) => agent_commands::run(&mut link, &context, Errand::Tool(tool)).await,
         Ok(Request::Deliver) => {
-            let mut rested = hub.courier_rested.subscribe();
-            hub.wake();
+            let mut rested = context.courier_rested.subscribe();
+            context.wake();
             rested.changed().await.map(|()| Reply::Done).context("the courier has stopped")
         }
-        Ok(Request::Stop) => delivery::stop(&hub).await.map(|()| Reply::Done),
+        Ok(Request::Stop) => delivery::stop(&context).await.map(|()| Reply::Done),
         Err(error) => Err(error),
     };
     link.send(&reply.unwrap_or_else(|error| Reply::Failed { error })).await
@@ -72,32 +75,32 @@ async fn tick(mut link: Link, mut shown: watch::Receiver<()>) -> Result<()> {
     }
 }
 
-async fn bridge(mut link: Link, hub: &Hub) -> Result<()> {
+async fn bridge(mut link: Link, context: &PaneContext) -> Result<()> {
     // An agent that starts a new conversation reconnects. A second agent that it has started does not get in.
-    if !hub.until(Duration::from_secs(1), || hub.orders.borrow().is_none()).await {
+    if !context.until(Duration::from_secs(1), || context.orders.borrow().is_none()).await {
         return Ok(());
     }
     let (sender, mut orders) = mpsc::unbounded_channel();
-    hub.orders.replace(Some(sender));
-    hub.observe(Observation::Bridged(true));
+    context.orders.replace(Some(sender));
+    context.observe(Observation::Bridged(true));
     let ended = loop {
         let step = tokio::select! {
-            signal = link.receive() => signal.map(|signal| hub.signal(signal)),
+            signal = link.receive() => signal.map(|signal| context.signal(signal)),
             Some(order) = orders.recv() => link.send(&order).await,
         };
         if step.is_err() {
             break step;
         }
     };
-    hub.orders.take();
-    hub.observe(Observation::Bridged(false));
-    hub.wake();
+    context.orders.take();
+    context.observe(Observation::Bridged(false));
+    context.wake();
     ended
 }
 
 /// The server is our child and not the agent's, so its secrets are in no argument and no file.
-async fn mcp(mut link: Link, hub: Rc<Hub>, name: String) -> Result<()> {
-    let Some(server) = hub.launch.program.mcp.get(&name) else {
+async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<()> {
+    let Some(server) = context.launch.program.mcp.get(&name) else {
         return link
             .send(&Reply::Failed { error: Error::refused(format!("this agent has no MCP server {name}")) })
             .await;
@@ -107,30 +110,30 @@ async fn mcp(mut link: Link, hub: Rc<Hub>, name: String) -> Result<()> {
     let its_own = |name: &str| {
         ["PATH", "HOME", env::LANE_MARK].contains(&name) || server.pass_env.iter().any(|other| other == name)
     };
-    let mut command = hub
+    let mut command = context
         .launch
         .env
         .clone()
         .only(its_own)
         .with_all(&server.env)
-        .command_in(&server.argv, hub.launch.helpers_dir());
+        .command_in(&server.argv, context.launch.helpers_dir());
     command
         .stdin(socket.try_clone().context("cannot hand the socket over")?)
         .stdout(socket)
         .stderr(Stdio::null());
-    watch_helper(hub.clone(), format!("the MCP server {name}"), command).await;
+    watch_helper(context.clone(), format!("the MCP server {name}"), command).await;
     Ok(())
 }
 
 /// Runs something whose failure is worth a notice, and no more.
-pub async fn watch_helper(hub: Rc<Hub>, what: String, command: Command) {
+pub async fn watch_helper(context: Rc<PaneContext>, what: String, command: Command) {
     let program = command.get_program().to_string_lossy().into_owned();
     let started = tokio::process::Command::from(command).kill_on_drop(true).spawn();
     let exit = match started {
         Ok(mut child) => child.wait().await.map_or(Exit::Interrupted, process::exit_of),
         Err(error) => Exit::NotStarted(format!("{program}: {error}")),
     };
-    hub.recorder.change(|pane| {
+    context.recorder.change(|pane| {
         pane.notices.retain(|notice| !notice.starts_with(&format!("{what} failed")));
         pane.notices.extend((exit != Exit::Code(0)).then(|| format!("{what} failed: {exit}")));
     });

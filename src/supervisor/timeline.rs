@@ -12,7 +12,7 @@ use crate::model::base::secrets::Secrets;
 use crate::ops::agents::launch::Launch;
 use crate::ops::project::secrets;
 
-pub struct Chronicle {
+pub struct TimelineWriter {
     recorder: Rc<Recorder>,
     worktree: String,
     /// Present if arguments and results are to be kept.
@@ -22,7 +22,7 @@ pub struct Chronicle {
     behind: Cell<bool>,
 }
 
-impl Chronicle {
+impl TimelineWriter {
     pub fn new(recorder: Rc<Recorder>, launch: &Launch) -> Self {
         let secrets = launch.keeps_content.then(|| {
             secrets::of_project(&recorder.project).with(launch.env.pairs().chain(launch.program.env.clone()))

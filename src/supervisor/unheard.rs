@@ -2,33 +2,33 @@
 
 use std::rc::Rc;
 
-use super::context::Hub;
+use super::context::PaneContext;
 use crate::model::agent::manifest::Bridge;
 use crate::model::agent::pane::State;
 
 const NOTICE: &str = "no hook of Sluice's has been heard, so only the agent's own restrictions keep this lane \
     read-only: refuse what it asks for in its pane";
 
-pub async fn watch(hub: Rc<Hub>) {
-    if !hub.policy.read_only || hub.launch.program.manifest.bridge() == Bridge::None {
+pub async fn watch(context: Rc<PaneContext>) {
+    if !context.policy.read_only || context.launch.program.manifest.bridge() == Bridge::None {
         return;
     }
-    let mut changed = hub.recorder.changed.subscribe();
+    let mut changed = context.recorder.changed.subscribe();
     let mut is_shown = false;
     while changed.changed().await.is_ok() {
-        if hub.tracker.borrow().has_heard_events {
-            hub.recorder.change(|pane| pane.notices.retain(|notice| notice != NOTICE));
+        if context.tracker.borrow().has_heard_events {
+            context.recorder.change(|pane| pane.notices.retain(|notice| notice != NOTICE));
             return;
         }
         // An agent may say that it is working a moment before its first hook runs.
-        let is_overdue = match hub.state() {
+        let is_overdue = match context.state() {
             State::Starting | State::Working => false,
             State::Unknown => true,
-            _ => hub.turns.get() > 0,
+            _ => context.turns.get() > 0,
         };
         if is_overdue && !is_shown {
             is_shown = true;
-            hub.recorder.change(|pane| pane.notices.push(NOTICE.into()));
+            context.recorder.change(|pane| pane.notices.push(NOTICE.into()));
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::model::agent::pane::Address;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::tiling::Tiling;
 use crate::process::env::Env;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::lock::Lock;
 
 const CONFIG: &str = include_str!("../../assets/tmux.conf");
@@ -49,7 +49,7 @@ impl Size {
 }
 
 impl Server {
-    pub fn new(host: &Host, socket: &Path) -> Result<Self> {
+    pub fn new(host: &LocalEnv, socket: &Path) -> Result<Self> {
         let program = host.env.find_program("tmux", Path::new("/")).ok_or_else(|| {
             Error::refused("tmux is not installed")
                 .hint("install tmux 3.2 or later with your package manager")
@@ -77,7 +77,7 @@ impl Server {
     }
 
     /// Opens a window, and the session and the server if need be.
-    pub fn open(&self, host: &Host, window: &Window) -> Result<()> {
+    pub fn open(&self, host: &LocalEnv, window: &Window) -> Result<()> {
         let run_dir = host.run_dir()?;
         let _turn = Lock::take(&run_dir.join(revive::START_LOCK))?;
         let (columns, rows) = window.size.of_pane();
@@ -105,7 +105,7 @@ impl Server {
         attempt().or_else(|_| attempt()).map(drop)
     }
 
-    fn config(&self, host: &Host) -> String {
+    fn config(&self, host: &LocalEnv) -> String {
         let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
         let terminal = Some("tmux-256color").filter(known).unwrap_or("screen-256color");
         let own = host.config_dir().map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
@@ -228,7 +228,7 @@ impl Key {
 }
 
 /// Opens a window in the tmux session that the caller is in. This is the only touch of the user's own server.
-pub fn open_in_users_session(host: &Host, name: &str, argv: &[&str]) -> Result<()> {
+pub fn open_in_users_session(host: &LocalEnv, name: &str, argv: &[&str]) -> Result<()> {
     if host.env.get("TMUX").is_none() {
         return Err(Error::refused("this terminal is not inside tmux").hint("attach without --window"));
     }

@@ -4,17 +4,17 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::model::base::error::Result;
-use crate::process::host::{self, Host};
+use crate::process::host::{self, LocalEnv};
 use crate::process::lock::Lock;
 use crate::process::{self, Signal, marked};
 
 /// In the server's environment, the path of its socket. `tmux.conf` keeps it from the panes.
 pub const SERVER_MARK: &str = "SLUICE_TMUX_SERVER";
 pub const START_LOCK: &str = "server.lock";
-const PATIENCE: Duration = Duration::from_secs(3);
+const REVIVE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Has a running server make its socket again. A second server would hide the first one's lanes for good.
-pub fn socket(host: &Host, socket: &Path) -> Result<()> {
+pub fn socket(host: &LocalEnv, socket: &Path) -> Result<()> {
     let server = || {
         let marked = marked::find(&format!("{SERVER_MARK}={}", socket.display()));
         marked.into_iter().find(|found| found.name.contains("tmux"))
@@ -30,7 +30,7 @@ pub fn socket(host: &Host, socket: &Path) -> Result<()> {
     }
     process::signal(server.pid, Signal::USR1);
     let started = Instant::now();
-    while !socket.exists() && process::exists(server.pid) && started.elapsed() < PATIENCE {
+    while !socket.exists() && process::exists(server.pid) && started.elapsed() < REVIVE_TIMEOUT {
         std::thread::sleep(Duration::from_millis(5));
     }
     Ok(())

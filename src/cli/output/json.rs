@@ -15,7 +15,7 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::hold::{self, HoldKind};
 use crate::model::evidence::ledger::{self, CheckReading, CriterionReading, Notice, NoticeKind, Reading};
 use crate::model::evidence::receipt::{self, Exit, Verdict};
-use crate::model::evidence::report::Report;
+use crate::model::evidence::report::TestReport;
 use crate::model::landing::pull::{self, CiState, PullState, ReviewState};
 use crate::model::lane::{Isolation, Showing, lease};
 use crate::model::status::attention::Attention;
@@ -144,7 +144,7 @@ pub struct Check<'a> {
     on_retry: bool,
     changed_since: &'a [String],
     tests: Option<u64>,
-    report: Option<&'a Report>,
+    report: Option<&'a TestReport>,
     receipt: Option<Receipt<'a>>,
 }
 
@@ -161,7 +161,7 @@ pub struct Receipt<'a> {
     exit_code: Option<i32>,
     reason: Option<&'a str>,
     log: PathBuf,
-    report: Option<&'a Report>,
+    report: Option<&'a TestReport>,
 }
 
 fn code(exit: &Exit) -> Option<i32> {
@@ -191,7 +191,7 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         lines: LineCount::total(view.changes()),
         landed: view.lane().landings.last().map(|landing| &landing.commit),
         claim: view.lane().claim.as_deref(),
-        conflicts_with_base: &view.outlook.base,
+        conflicts_with_base: &view.forecast.base,
         pull_request: view.lane().pull.as_deref().map(pull),
         ports: pane.and_then(|pane| pane.ports),
         warnings: &view.lane().warnings,

@@ -7,7 +7,7 @@ use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 use crate::model::landing::{Order, Route};
-use crate::ops::Audience;
+use crate::ops::Reporter;
 use crate::ops::landing::sync::{self, OnConflict};
 use crate::ops::lanes::gc::{self, Holding};
 use crate::ops::lanes::inspect;
@@ -33,8 +33,8 @@ impl Worker {
     }
 
     pub(super) fn sync(&self, lane: LaneId, way: OnConflict) -> Result<Message> {
-        let synced = sync::sync(&self.project, lane, way, &mut Audience::none())?;
-        let standing = inspect::standing_of(&self.project, lane)?;
+        let synced = sync::sync(&self.project, lane, way, &mut Reporter::none())?;
+        let standing = inspect::state_of(&self.project, lane)?;
         let words = synced.describe(standing.lane.name());
         if synced.conflicts.is_empty() || way != OnConflict::Stop {
             return Ok(Message::Finished(Tone::Plain.say(words)));
@@ -51,17 +51,17 @@ impl Worker {
     }
 
     pub(super) fn diff_lanes(&self, a: LaneId, b: LaneId) -> Result<Message> {
-        const MOST_LINES: usize = 3_000;
+        const MAX_LINES: usize = 3_000;
         let (a, b) = (self.project.lane(a)?, self.project.lane(b)?);
         let patch = String::from_utf8_lossy(&compare::patch(&self.project, &a, &b)?).into_owned();
         let mut lines: Vec<_> = patch
             .lines()
-            .take(MOST_LINES)
+            .take(MAX_LINES)
             .map(|line| Sentence::new(0, [Tone::of_diff_line(line).say(text::cut(line, 200))]))
             .collect();
         match lines.len() {
             0 => lines = Tone::Plain.lines(0, "Their files are the same."),
-            MOST_LINES => lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest.")),
+            MAX_LINES => lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest.")),
             _ => {}
         }
         Ok(Message::LaneDiff(format!("From {} to {}", a.name(), b.name()), lines))

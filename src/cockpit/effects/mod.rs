@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 
 use super::dialog::Confirm;
 use super::form::Choices;
-use super::message::{Message, Post, Verb};
+use super::message::{EventSender, Message, Verb};
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::{LaneId, MessageId};
 use crate::model::base::text;
@@ -26,26 +26,26 @@ use crate::ops::project::job::{self, Job};
 use crate::ops::review::{self, provenance};
 use crate::ops::workflows::flow::control;
 use crate::ops::workflows::ritual;
-use crate::ops::{Audience, Place, Project};
+use crate::ops::{Project, ProjectLocation, Reporter};
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 use crate::tmux::Size;
 
 pub struct Effects {
-    place: Place,
-    post: Post,
+    place: ProjectLocation,
+    post: EventSender,
     workers: Vec<JoinHandle<()>>,
 }
 
 struct Worker {
     project: Project,
-    post: Post,
+    post: EventSender,
     size: Size,
     runtime: tokio::runtime::Handle,
 }
 
 impl Effects {
-    pub fn new(place: Place, post: Post) -> Self {
+    pub fn new(place: ProjectLocation, post: EventSender) -> Self {
         Self { place, post, workers: Vec::new() }
     }
 
@@ -75,7 +75,7 @@ impl Effects {
     }
 }
 
-fn news(tone: Tone, words: impl AsRef<str>) -> Message {
+fn status_line(tone: Tone, words: impl AsRef<str>) -> Message {
     Message::Done(Ok(tone.say(words)))
 }
 
@@ -111,7 +111,7 @@ impl Worker {
             }
             Verb::LoadChoices => Message::Choices(self.choices()?),
             Verb::New(request) => {
-                let lanes = new_lane::open(project, &request, &mut Audience::none())?;
+                let lanes = new_lane::open(project, &request, &mut Reporter::none())?;
                 Message::Opened(
                     lanes.first().map(|lane| lane.id).ok_or_else(|| Error::refused("no agent was chosen")),
                 )
@@ -130,7 +130,7 @@ impl Worker {
             Verb::Control(lane) => self.job(&Job::Control { lane }, |outcome| {
                 outcome.map(|_| Tone::Plain.say("The base has been checked."))
             })?,
-            Verb::CancelChecks(lane) => news(
+            Verb::CancelChecks(lane) => status_line(
                 Tone::Plain,
                 if check::cancel(project, lane)? { "Cancelled." } else { "No check is running." },
             ),
@@ -168,9 +168,9 @@ impl Worker {
                 )
             }
             Verb::Checkpoint(lane) => provenance::checkpoint(project, lane, Occasion::Asked)
-                .map(|_| news(Tone::Plain, "Kept a checkpoint."))?,
+                .map(|_| status_line(Tone::Plain, "Kept a checkpoint."))?,
             Verb::Rewind(lane, number) => provenance::rewind(project, lane, number)
-                .map(|()| news(Tone::Plain, format!("Rewound to checkpoint {number}.")))?,
+                .map(|()| status_line(Tone::Plain, format!("Rewound to checkpoint {number}.")))?,
             Verb::Tasks(moved) => {
                 moved
                     .map(|(id, status)| tasks::save(project, Some(id), |task| task.status = status))
@@ -182,7 +182,7 @@ impl Worker {
                 Message::Tasks(tasks::list(project)?)
             }
             Verb::Withdraw(lane) => send::withdraw(project, lane).map(|_| Message::Tick)?,
-            Verb::Stop(lane) => send::stop(project, lane).map(|_| news(Tone::Plain, ""))?,
+            Verb::Stop(lane) => send::stop(project, lane).map(|_| status_line(Tone::Plain, ""))?,
             Verb::Rules(withdrawn) => {
                 withdrawn.map(|rule| rules::withdraw(project, rule)).transpose()?;
                 Message::Rules(rules::list(project)?)
@@ -193,7 +193,9 @@ impl Worker {
                     Some(format!("{}: {}", lane.name(), resumed.as_ref().err()?))
                 });
                 match failures.collect::<Vec<_>>().as_slice() {
-                    [] => news(Tone::Plain, format!("Resumed {}.", text::count(results.len(), "lane"))),
+                    [] => {
+                        status_line(Tone::Plain, format!("Resumed {}.", text::count(results.len(), "lane")))
+                    }
                     failures => {
                         let resumed = text::count(results.len() - failures.len(), "lane");
                         return Err(Error::refused(failures.join("\n")).hint(format!("{resumed} resumed")));
@@ -214,23 +216,23 @@ impl Worker {
             },
             Verb::ReplanAll(revisions) => {
                 replan::replan_all(project, &revisions)?;
-                news(Tone::Plain, format!("Updated {}.", text::count(revisions.len(), "lane")))
+                status_line(Tone::Plain, format!("Updated {}.", text::count(revisions.len(), "lane")))
             }
             Verb::Replan(lane, plans, detected) => {
                 detected.map(|detected| configure::init(project, &detected, false)).transpose()?;
                 replan::replan(project, &project.lane(lane)?, *plans)?;
                 self.check(lane)?
             }
-            Verb::ProposeLanding(lanes, wishes) => {
+            Verb::ProposeLanding(lanes, options) => {
                 for lane in &lanes {
-                    if land::needs_checks(project, &project.lane(*lane)?, &wishes)?.is_some() {
+                    if land::needs_checks(project, &project.lane(*lane)?, &options)?.is_some() {
                         return self.propose_plan(*lane);
                     }
                 }
-                Message::Proposed(land::propose_all(project, &lanes, &wishes)?)
+                Message::Proposed(land::propose_all(project, &lanes, &options)?)
             }
             Verb::DraftMessage(order) => {
-                Message::Drafted(order.lane, land::draft_message(project, &order, &mut Audience::none()))
+                Message::Drafted(order.lane, land::draft_message(project, &order, &mut Reporter::none()))
             }
             Verb::Land(orders) => self.land(orders)?,
             Verb::ProposeUndo => {
@@ -247,12 +249,14 @@ impl Worker {
                 self.job(&Job::Undo(undoing), |outcome| outcome.map(|_| done))?
             }
             Verb::Sync(lane, way) => self.sync(lane, way)?,
-            Verb::AbortSync(lane) => sync::abort(project, lane).map(|()| news(Tone::Plain, "Backed out."))?,
+            Verb::AbortSync(lane) => {
+                sync::abort(project, lane).map(|()| status_line(Tone::Plain, "Backed out."))?
+            }
             Verb::SendFeedback(lane) => {
-                self.fate(lane, pull::send_feedback(project, lane, &mut Audience::none())?)?
+                self.fate(lane, pull::send_feedback(project, lane, &mut Reporter::none())?)?
             }
             Verb::RefreshPull(lane) => {
-                let seen = pull::refresh(project, lane, &mut Audience::none())?.pull;
+                let seen = pull::refresh(project, lane, &mut Reporter::none())?.pull;
                 let _ = self.post.send(Message::Forge(lane, None));
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
@@ -264,13 +268,13 @@ impl Worker {
                     .collect::<Result<_>>()?,
             ),
             Verb::DiffLanes(a, b) => self.diff_lanes(a, b)?,
-            Verb::EndLease(lane) => news(
+            Verb::EndLease(lane) => status_line(
                 Tone::Plain,
                 if leases::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
             ),
             Verb::Goal(text) => self
                 .job_then(&Job::Goal { text: text.clone() }, |outcome| match outcome {
-                    Ok(_) => news(
+                    Ok(_) => status_line(
                         Tone::Good,
                         "The workflow waits for your approval: select its run, and resume it in the graph.",
                     ),
@@ -285,7 +289,7 @@ impl Worker {
                 .and_then(|_| control::drive_apart(project, run))
                 .map(|()| Message::Tick)?,
             Verb::PauseRun(run) => control::pause(project, run)
-                .map(|_| news(Tone::Plain, "Paused. What is at work goes on to its end."))?,
+                .map(|_| status_line(Tone::Plain, "Paused. What is at work goes on to its end."))?,
             Verb::CancelRun(run) => control::cancel(project, run).map(|_| Message::Tick)?,
             Verb::Answer { run, node, ticket, answer } => {
                 control::answer(project, run, &node, Some(ticket), &answer).map(|_| Message::Tick)?
@@ -297,7 +301,7 @@ impl Worker {
             }
             Verb::Ritual(found, given) => self.ritual(found, given)?,
             Verb::UndoRitual(launched) => {
-                launched.undo(&mut Audience::none()).map(|()| news(Tone::Plain, "Closed them."))?
+                launched.undo(&mut Reporter::none()).map(|()| status_line(Tone::Plain, "Closed them."))?
             }
             Verb::AddTerminal(lane) => {
                 let request = NewLane {
@@ -306,35 +310,37 @@ impl Worker {
                     size: self.size,
                     ..NewLane::default()
                 };
-                new_lane::open(project, &request, &mut Audience::none())?
+                new_lane::open(project, &request, &mut Reporter::none())?
                     .first()
                     .map_or(Message::Tick, |pane| Message::Select(pane.id))
             }
             Verb::Arrange(lane, showing) => panes::arrange(project, lane, showing).map(|()| Message::Tick)?,
             Verb::ProposeCollection => self.propose_collection()?,
             Verb::Collect(spent) => {
-                spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Audience::none()))?;
-                news(Tone::Plain, format!("Deleted {}.", text::count(spent.len(), "lane")))
+                spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Reporter::none()))?;
+                status_line(Tone::Plain, format!("Deleted {}.", text::count(spent.len(), "lane")))
             }
-            Verb::Close(lane) => match close::close(project, lane, true, &mut Audience::none())?.warning() {
-                Some(warning) => news(Tone::Doubt, format!("Closed {}, but {warning}", name(lane)?)),
-                None => news(
+            Verb::Close(lane) => match close::close(project, lane, true, &mut Reporter::none())?.warning() {
+                Some(warning) => status_line(Tone::Doubt, format!("Closed {}, but {warning}", name(lane)?)),
+                None => status_line(
                     Tone::Plain,
                     format!("Closed {}. It can be restored from among the closed lanes.", name(lane)?),
                 ),
             },
             Verb::Restore(lane) => match restore::restore(project, lane, self.size)?.as_slice() {
-                [] => news(Tone::Plain, format!("Restored {}.", name(lane)?)),
-                notes => news(Tone::Doubt, format!("Restored {}, but {}", name(lane)?, notes.join("; "))),
+                [] => status_line(Tone::Plain, format!("Restored {}.", name(lane)?)),
+                notes => {
+                    status_line(Tone::Doubt, format!("Restored {}, but {}", name(lane)?, notes.join("; ")))
+                }
             },
             Verb::Resume(lane, start) => {
-                resume::resume(project, lane, start, self.size).map(|()| news(Tone::Plain, ""))?
+                resume::resume(project, lane, start, self.size).map(|()| status_line(Tone::Plain, ""))?
             }
         })
     }
 
     fn fate(&self, lane: LaneId, id: MessageId) -> Result<Message> {
-        let view = LaneView::new(inspect::standing_of(&self.project, lane)?, None);
+        let view = LaneView::new(inspect::state_of(&self.project, lane)?, None);
         let fate = view.lane().outbox.get(id).map(|message| wording::fate(message, &view));
         Ok(Message::Done(Ok(fate.map_or_else(Phrase::default, |fate| {
             fate.tone.say(format!("Message to {}: {}", view.lane().name(), fate.text))

@@ -2,14 +2,14 @@
 
 use tokio::sync::broadcast;
 
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::ipc::{Link, Listener};
 use crate::model::agent::approval::{Ask, Decision};
 use crate::model::base::error::{Context, Error, Result};
 use crate::ops::Project;
 use crate::process::lock::Lock;
 
-pub fn start(project: &Project, post: Post) -> Result<broadcast::Sender<Decision>> {
+pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<Decision>> {
     let (lock, link) = (project.layout.approvals_lock(), project.layout.approvals_link());
     let socket = project.host().run_dir()?.join(format!("{}.asks", project.layout.key()));
     let (decisions, (taken, turn)) = (broadcast::Sender::new(16), tokio::sync::oneshot::channel());
@@ -33,7 +33,11 @@ pub fn start(project: &Project, post: Post) -> Result<broadcast::Sender<Decision
 }
 
 /// All that a connection can do is ask. The decision goes back on it, and nowhere else.
-async fn serve(mut link: Link, mut decisions: broadcast::Receiver<Decision>, post: Post) -> Result<()> {
+async fn serve(
+    mut link: Link,
+    mut decisions: broadcast::Receiver<Decision>,
+    post: EventSender,
+) -> Result<()> {
     let ask: Ask = link.receive().await?;
     let digest = ask.digest();
     let _ = post.send(Message::Asked(Box::new(ask)));

@@ -3,14 +3,14 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::git::Checkout;
 use crate::watch::{Touch, Trees};
 
 const SETTLE: Duration = Duration::from_millis(200);
 const REST: u32 = 10;
 
-pub fn start(checkout: Checkout, post: Post) {
+pub fn start(checkout: Checkout, post: EventSender) {
     std::thread::spawn(move || {
         let (touch, touched) = mpsc::channel();
         let git_dir = checkout.git_dir.clone();

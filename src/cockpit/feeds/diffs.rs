@@ -9,15 +9,15 @@ use super::Contents;
 use super::highlight::Highlighter;
 use super::page::{Page, remark};
 use crate::cockpit::browse::{DiffKey, Form, Row};
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::git::{Blob, Repo, Scratch};
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
-pub fn start(common_dir: PathBuf, contents: Contents, post: Post) -> mpsc::Sender<DiffKey> {
+pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc::Sender<DiffKey> {
     let (sender, keys) = mpsc::channel::<DiffKey>();
     std::thread::spawn(move || {
         let repo = Repo::at(&common_dir);
@@ -48,7 +48,7 @@ fn read(repo: &Repo, side: &Side, scratch: Option<&Scratch>) -> Result<String> {
     match side {
         Side::Absent => Ok(String::new()),
         Side::Submodule(commit) => Ok(format!("Submodule at {commit}\n")),
-        Side::File { blob, .. } => match repo.blob(blob, LARGEST_FILE, scratch)? {
+        Side::File { blob, .. } => match repo.blob(blob, MAX_FILE_BYTES, scratch)? {
             Blob::TooLarge(size) => Err(Error::refused(format!(
                 "{} MiB is too large to show here. `sluice diff` prints it.",
                 size >> 20

@@ -5,12 +5,12 @@ use std::sync::mpsc;
 
 use super::Contents;
 use crate::cockpit::browse::FilesKey;
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::git::Repo;
 use crate::model::base::files;
 use crate::model::base::ids::TreeId;
 
-pub fn start(common_dir: PathBuf, contents: Contents, post: Post) -> mpsc::Sender<FilesKey> {
+pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc::Sender<FilesKey> {
     let (sender, keys) = mpsc::channel::<FilesKey>();
     std::thread::spawn(move || {
         let (repo, mut listed, mut listing) = (Repo::at(&common_dir), TreeId::default(), Vec::new());

@@ -3,13 +3,13 @@
 use std::sync::{Arc, mpsc};
 
 use crate::cockpit::graph::{GraphKey, Shown};
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::model::workflow::graph::Graph;
-use crate::ops::Place;
+use crate::ops::ProjectLocation;
 use crate::ops::workflows::flow::{self, Flow};
 use crate::present::workflow::layout::{Density, Drawing};
 
-pub fn start(place: Place, post: Post) -> mpsc::Sender<GraphKey> {
+pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<GraphKey> {
     let (sender, keys) = mpsc::channel::<GraphKey>();
     std::thread::spawn(move || {
         let mut drawn: Option<(Arc<Graph>, Arc<[Drawing; 3]>)> = None;

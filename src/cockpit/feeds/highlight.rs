@@ -12,7 +12,7 @@ use two_face::theme::{EmbeddedLazyThemeSet, EmbeddedThemeName};
 use crate::config::Theme;
 
 /// A grammar can take seconds over one minified line.
-const LONGEST_LINE: usize = 1_000;
+const MAX_LINE_LENGTH: usize = 1_000;
 /// How far above a hunk the highlighter starts, to know whether it is inside a comment or a string.
 const LEAD_IN: usize = 200;
 
@@ -51,7 +51,7 @@ impl<'a> Highlighter<'a> {
         }
         let mut pieces = None;
         for line in self.lines.get(self.next..=index)? {
-            pieces = (line.len() <= LONGEST_LINE)
+            pieces = (line.len() <= MAX_LINE_LENGTH)
                 .then(|| self.state.highlight_line(line, &SYNTAXES).ok())
                 .flatten();
         }

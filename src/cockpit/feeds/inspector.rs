@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::Contents;
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::git;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, LaneId};
@@ -37,7 +37,7 @@ struct Entry {
     cost: Duration,
     reshaped: bool,
     /// Its record has changed since its review was made.
-    news: bool,
+    needs_review: bool,
     outdated: bool,
     failure: Option<Error>,
 }
@@ -45,7 +45,7 @@ struct Entry {
 struct Inspector {
     project: Project,
     contents: Contents,
-    post: Post,
+    post: EventSender,
     radar: mpsc::Sender<Vec<Lane>>,
     /// Something that the radar depends on has changed.
     unswept: bool,
@@ -60,7 +60,7 @@ pub fn start(
     project: Project,
     contents: Contents,
     radar: mpsc::Sender<Vec<Lane>>,
-    post: Post,
+    post: EventSender,
 ) -> mpsc::Sender<Job> {
     let (sender, jobs) = mpsc::channel();
     let touched = sender.clone();
@@ -164,7 +164,7 @@ impl Inspector {
 
     fn mark_all_for_review(&mut self) {
         for entry in self.entries.values_mut() {
-            entry.news = true;
+            entry.needs_review = true;
         }
     }
 
@@ -179,7 +179,7 @@ impl Inspector {
                     && entry.lane.footings == lane.footings =>
             {
                 self.unswept |= entry.lane.name() != lane.name();
-                (entry.lane, entry.news) = (lane, true);
+                (entry.lane, entry.needs_review) = (lane, true);
             }
             _ => {
                 self.unswept = true;
@@ -195,7 +195,7 @@ impl Inspector {
                     rested: now,
                     cost,
                     reshaped: true,
-                    news: false,
+                    needs_review: false,
                     outdated: false,
                     failure,
                 };
@@ -227,13 +227,13 @@ impl Inspector {
             entry.outdated = true;
             let _ = self.post.send(Message::Outdated(entry.lane.id));
         }
-        let with_news: Vec<_> = self
+        let to_review: Vec<_> = self
             .entries
             .values()
-            .filter(|entry| entry.news && entry.due.is_none())
+            .filter(|entry| entry.needs_review && entry.due.is_none())
             .map(|entry| entry.lane.id)
             .collect();
-        with_news.into_iter().for_each(|lane| self.review(lane));
+        to_review.into_iter().for_each(|lane| self.review(lane));
         if let Some((_, lane)) = self.next_due().filter(|(due, _)| *due <= Instant::now()) {
             self.read_files(lane);
             self.review(lane);
@@ -287,7 +287,7 @@ impl Inspector {
             let git_dir = entry.lane.git_dir.clone().unwrap_or_default();
             watched = trees.cover(&top).and_then(|()| trees.add(&top, git_dir)).map(|_| false);
         }
-        let content = Content::glance(&self.project, &entry.lane);
+        let content = Content::scratch_snapshot(&self.project, &entry.lane);
         if let (Some(trees), Ok(content), true) = (trees, &content, watched.is_ok()) {
             watched = trees.cover_also(&top, &content.folders);
         }
@@ -311,7 +311,7 @@ impl Inspector {
 
     fn review(&mut self, lane: LaneId) {
         let Some(entry) = self.entries.get_mut(&lane) else { return };
-        (entry.news, entry.outdated) = (false, false);
+        (entry.needs_review, entry.outdated) = (false, false);
         let content = self.contents.lock().get(&lane).cloned();
         if let Some(content) = content.as_deref().map(Ok).or(entry.failure.as_ref().map(Err)) {
             let _ =

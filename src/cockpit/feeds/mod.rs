@@ -17,7 +17,7 @@ mod wall;
 use super::board::{Board, Row};
 use super::browse::{DiffKey, FilesKey};
 use super::graph::GraphKey;
-use super::message::Post;
+use super::message::EventSender;
 use super::state::{State, Tab};
 use super::view;
 use crate::model::agent::approval::Decision;
@@ -60,7 +60,7 @@ pub struct Feeds {
 }
 
 impl Feeds {
-    pub fn start(project: &Project, post: Post) -> Result<Self> {
+    pub fn start(project: &Project, post: EventSender) -> Result<Self> {
         let decisions = approval_server::start(project, post.clone())?;
         let contents = Contents::default();
         let radar = radar::start(project.place.open()?, contents.clone(), post.clone());

@@ -14,7 +14,7 @@ use crate::model::base::text;
 use crate::model::lane::comment::Spot;
 
 const WIDEST_LINE: usize = 2_000;
-const MOST_ROWS: usize = 20_000;
+const MAX_ROWS: usize = 20_000;
 
 pub struct Page<'a> {
     pub key: &'a DiffKey,
@@ -47,7 +47,7 @@ impl Page<'_> {
                 let mut added_rows = Vec::new();
                 for (left, right) in change::pair(run) {
                     wanted().then_some(())?;
-                    if rows.len() + added_rows.len() >= MOST_ROWS {
+                    if rows.len() + added_rows.len() >= MAX_ROWS {
                         rows.append(&mut added_rows);
                         rows.push(remark(" There is more than is shown here.".yellow()));
                         return Some(rows);

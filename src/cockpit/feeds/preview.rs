@@ -9,13 +9,13 @@ use regex_lite::Regex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::ipc::{Link, Reply, Request};
 use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::tmux::{Server, Size};
 
 /// Each look is a process, so they are this far apart. By then the output that a tick told of is on tmux's screen.
@@ -31,12 +31,12 @@ pub struct Wanted {
 }
 
 struct Feed {
-    host: Host,
-    post: Post,
+    host: LocalEnv,
+    post: EventSender,
     wanted: watch::Receiver<Option<Wanted>>,
 }
 
-pub async fn feed(host: Host, wanted: watch::Receiver<Option<Wanted>>, post: Post) {
+pub async fn feed(host: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, post: EventSender) {
     let mut feed = Feed { host, post, wanted };
     let mut failures = 0;
     loop {
@@ -95,7 +95,7 @@ async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
 }
 
 /// Waits as long as it takes, and has the preview marked meanwhile. Also says whether it was.
-async fn patiently<T>(answer: impl Future<Output = Result<T>>, post: &Post) -> Result<(T, bool)> {
+async fn patiently<T>(answer: impl Future<Output = Result<T>>, post: &EventSender) -> Result<(T, bool)> {
     let mut answer = std::pin::pin!(answer);
     if let Ok(answer) = timeout(STALL, &mut answer).await {
         return Ok((answer?, false));

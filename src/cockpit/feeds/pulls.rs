@@ -3,14 +3,14 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::model::base::ids::LaneId;
 use crate::ops::landing::pull;
-use crate::ops::{Audience, Place};
+use crate::ops::{ProjectLocation, Reporter};
 
 const GAP: Duration = Duration::from_secs(60);
 
-pub fn start(place: Place, post: Post) -> mpsc::Sender<Vec<LaneId>> {
+pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<Vec<LaneId>> {
     let (sender, wanted) = mpsc::channel::<Vec<LaneId>>();
     std::thread::spawn(move || {
         let mut lanes = Vec::new();
@@ -22,7 +22,7 @@ pub fn start(place: Place, post: Post) -> mpsc::Sender<Vec<LaneId>> {
             }
             let Ok(project) = place.open() else { continue };
             for lane in &lanes {
-                let fault = pull::refresh(&project, *lane, &mut Audience::none()).err();
+                let fault = pull::refresh(&project, *lane, &mut Reporter::none()).err();
                 let _ = post.send(Message::Forge(*lane, fault.map(|fault| fault.cause)));
             }
             pull::fetch_bases(&project, &lanes);

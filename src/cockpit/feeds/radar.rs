@@ -5,8 +5,8 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use super::Contents;
-use crate::cockpit::message::{Message, Post};
-use crate::model::landing::radar::Outlook;
+use crate::cockpit::message::{EventSender, Message};
+use crate::model::landing::radar::ConflictForecast;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::landing::radar::Radar;
@@ -14,7 +14,7 @@ use crate::ops::landing::radar::Radar;
 /// It rests this many times as long as a sweep took.
 const REST: u32 = 4;
 
-pub fn start(project: Project, contents: Contents, post: Post) -> mpsc::Sender<Vec<Lane>> {
+pub fn start(project: Project, contents: Contents, post: EventSender) -> mpsc::Sender<Vec<Lane>> {
     let (sender, wanted) = mpsc::channel::<Vec<Lane>>();
     std::thread::spawn(move || {
         let (mut radar, mut shown) = (Radar::default(), BTreeMap::new());
@@ -27,7 +27,7 @@ pub fn start(project: Project, contents: Contents, post: Post) -> mpsc::Sender<V
             let mut outlooks = radar
                 .sweep(&project, &held.iter().map(|(lane, content)| (*lane, &**content)).collect::<Vec<_>>());
             drop(held);
-            outlooks.retain(|_, outlook| *outlook != Outlook::default());
+            outlooks.retain(|_, forecast| *forecast != ConflictForecast::default());
             if std::mem::replace(&mut shown, outlooks.clone()) != outlooks {
                 let _ = post.send(Message::Outlooks(outlooks));
             }

@@ -5,14 +5,14 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::inspector::Job;
-use crate::cockpit::message::{Message, Post, Roster};
+use crate::cockpit::message::{EventSender, Message, Roster};
 use crate::model::base::error::Result;
 use crate::model::base::ids::{LaneId, Revision};
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::Project;
 use crate::ops::lanes::{gc, inspect};
 use crate::ops::project::configure::Config;
-use crate::store::Listed;
+use crate::store::LaneRow;
 use crate::watch::Watch;
 
 /// The close of a dead holder's file is heard a moment before its lock is free.
@@ -23,12 +23,12 @@ const UNHEARD: Duration = Duration::from_secs(2);
 struct Follower {
     project: Project,
     inspector: mpsc::Sender<Job>,
-    post: Post,
+    post: EventSender,
     cursor: Revision,
-    lanes: BTreeMap<LaneId, (Listed, Option<Standing>)>,
+    lanes: BTreeMap<LaneId, (LaneRow, Option<LaneState>)>,
 }
 
-pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: Post) {
+pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: EventSender) {
     std::thread::spawn(move || {
         let (wake, woken) = mpsc::sync_channel(1);
         let ring = wake.clone();

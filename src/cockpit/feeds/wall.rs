@@ -7,17 +7,17 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::preview::{self, LOOK_GAP};
-use crate::cockpit::message::{Message, Post};
+use crate::cockpit::message::{EventSender, Message};
 use crate::ipc::{Link, Reply, Request};
 use crate::model::agent::pane::Address;
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::tmux::Server;
 
 type Tiles = Vec<(LaneId, Address)>;
 
-pub async fn feed(host: Host, mut wanted: watch::Receiver<Tiles>, post: Post) {
+pub async fn feed(host: LocalEnv, mut wanted: watch::Receiver<Tiles>, post: EventSender) {
     loop {
         let tiles = wanted.borrow_and_update().clone();
         let shown = async {
@@ -32,7 +32,7 @@ pub async fn feed(host: Host, mut wanted: watch::Receiver<Tiles>, post: Post) {
     }
 }
 
-async fn show(host: &Host, tiles: &Tiles, post: &Post) -> Result<()> {
+async fn show(host: &LocalEnv, tiles: &Tiles, post: &EventSender) -> Result<()> {
     let Some((_, first)) = tiles.first() else { return Ok(()) };
     let server = Server::new(host, &first.tmux_socket)?;
     let ((tick, mut ticks), mut listeners) = (mpsc::unbounded_channel(), JoinSet::new());

@@ -80,7 +80,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                     }));
                 }
                 (Some(lane), _) => verb = Some(Verb::Attach(lane)),
-                _ => state.news = Some(Tone::Faint.say("This node has no lane and no log.")),
+                _ => state.status_line = Some(Tone::Faint.say("This node has no lane and no log.")),
             }
         }
         Action::Copy => {
@@ -186,7 +186,7 @@ pub fn decide(state: &mut State, decision: Decision) -> Effect {
         }
         (Some(_), _) => {
             take_runs(state);
-            state.news =
+            state.status_line =
                 Some(Tone::Doubt.say("The question stays open. X in its Graph tab cancels the run."));
             Effect::Redraw
         }

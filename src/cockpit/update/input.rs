@@ -13,14 +13,14 @@ use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view::{self, Hit};
 use crate::model::base::text;
 use crate::model::lane::task::TaskStatus;
-use crate::ops::landing::land::Wishes;
+use crate::ops::landing::land::LandOptions;
 use crate::tmux::Size;
 
 pub fn input(state: &mut State, event: Event) -> Option<Effect> {
     match event {
         Event::Resize(columns, rows) => state.size = Size { columns, rows },
         Event::Key(key) if key.kind != KeyEventKind::Release => {
-            (state.touched, state.news) = (true, None);
+            (state.touched, state.status_line) = (true, None);
             return match state.dialog.take() {
                 Some(dialog) => in_dialog(state, dialog, key),
                 None if key.code == KeyCode::Esc && state.shown_graph().is_some() => {
@@ -51,7 +51,7 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
         // A paste is text, never commands.
         Event::Paste(pasted) => match &mut state.dialog {
             Some(Dialog::NewLane) if !state.form.busy => state.form.paste(&pasted),
-            Some(Dialog::Inbox) => state.inbox.deafen(),
+            Some(Dialog::Inbox) => state.inbox.disarm(),
             Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(&pasted),
             Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
             Some(Dialog::Message) => state.letter.iter_mut().for_each(|letter| {
@@ -212,7 +212,7 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             let verb = match *wanted {
                 Wanted::Reason(lane) => Verb::ProposeLanding(
                     vec![lane],
-                    Wishes { anyway: Some(field.clone()), ..Wishes::default() },
+                    LandOptions { anyway: Some(field.clone()), ..LandOptions::default() },
                 ),
                 Wanted::Name(lane) => Verb::Rename(lane, field.trim().into()),
             };

@@ -6,7 +6,7 @@ use crate::cockpit::dialog::{Confirm, Dialog, Wanted};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::state::State;
-use crate::ops::landing::land::Wishes;
+use crate::ops::landing::land::LandOptions;
 use crate::ops::landing::sync::OnConflict;
 use crate::ops::lanes::new_lane::Upon;
 use crate::present::tone::Tone;
@@ -23,7 +23,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
                 .map(|row| row.spot().1)
                 .collect();
             ready.sort();
-            state.news = ready.is_empty().then(|| Tone::Faint.say("No lane is ready to land."));
+            state.status_line = ready.is_empty().then(|| Tone::Faint.say("No lane is ready to land."));
             state.here.marked = if state.here.marked == ready { Vec::new() } else { ready };
             return None;
         }
@@ -37,12 +37,12 @@ fn on_lane(state: &mut State, action: Action) -> Option<Verb> {
     let (lane, name) = (view.lane().id, view.lane().name().to_owned());
     let chosen = if state.here.marked.is_empty() { vec![lane] } else { state.here.marked.clone() };
     match action {
-        Action::Land => return Some(Verb::ProposeLanding(chosen, Wishes::default())),
+        Action::Land => return Some(Verb::ProposeLanding(chosen, LandOptions::default())),
         Action::Pull if view.is_published() && state.here.marked.is_empty() => {
             return Some(Verb::RefreshPull(lane));
         }
         Action::Pull => {
-            return Some(Verb::ProposeLanding(chosen, Wishes { pull: true, ..Wishes::default() }));
+            return Some(Verb::ProposeLanding(chosen, LandOptions { pull: true, ..LandOptions::default() }));
         }
         Action::Feedback => return Some(Verb::SendFeedback(lane)),
         Action::Sync if view.open_sync().is_some() => {

@@ -5,7 +5,7 @@ use super::{graph, integrate};
 use crate::cockpit::actions::Action;
 use crate::cockpit::board::{ProjectNo, Row};
 use crate::cockpit::compare::{self, Compare};
-use crate::cockpit::dialog::{self, Confirm, Dialog, Letter, Palette};
+use crate::cockpit::dialog::{self, Confirm, Dialog, MessageDraft, Palette};
 use crate::cockpit::form::Focus;
 use crate::cockpit::message::{Effect, Verb};
 use crate::cockpit::rituals::RitualPicker;
@@ -56,13 +56,14 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             return Some(Effect::Verb(Verb::LoadRituals));
         }
         Action::NextProject if state.others.is_empty() => {
-            state.news = Some(Tone::Faint.say("There is one project. `sluice project add` adds others."))
+            state.status_line =
+                Some(Tone::Faint.say("There is one project. `sluice project add` adds others."))
         }
         Action::NextProject => {
             state.enter(ProjectNo(dialog::step(state.here.number.0, 1, state.others.len() + 1)))
         }
         Action::Compare if compare::attempts(state).len() < 2 => {
-            state.news =
+            state.status_line =
                 Some(Tone::Faint.say("This task has no other attempt. The ritual best-of-n opens several."))
         }
         Action::Compare => {
@@ -166,7 +167,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
 
 fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     let Some(view) = state.lane() else {
-        state.news =
+        state.status_line =
             Some(Tone::Doubt.say(format!("There is no lane. {} opens one.", state.keymap.hint(Action::New))));
         return None;
     };
@@ -197,7 +198,8 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
 
         Action::Message => {
             let text = state.letter.take().map_or_else(|| dialog::editor(""), |letter| letter.text);
-            (state.letter, state.dialog) = (Some(Letter { lane, text, error: None }), Some(Dialog::Message));
+            (state.letter, state.dialog) =
+                (Some(MessageDraft { lane, text, error: None }), Some(Dialog::Message));
             return None;
         }
         _ => {
@@ -224,26 +226,26 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::ProposeLanding(..) => wait("Taking the content…"),
         Verb::Sync(..) => wait("Syncing…"),
         Verb::ProposeUndo | Verb::ProposeCollection => wait("Looking…"),
-        Verb::RefreshPull(_) => state.news = Some(Tone::Active.say("Asking GitHub…")),
+        Verb::RefreshPull(_) => state.status_line = Some(Tone::Active.say("Asking GitHub…")),
         Verb::Ritual(..) => wait("Opening…"),
         Verb::Goal(_) => wait("Starting an agent to plan…"),
-        Verb::Undo(_) => state.news = Some(Tone::Active.say("Undoing…")),
+        Verb::Undo(_) => state.status_line = Some(Tone::Active.say("Undoing…")),
         Verb::Land(_) => (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new()),
         Verb::ProposePlan(_) | Verb::ProposeAllPlans => wait("Looking for the project's checks…"),
         Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
         }
         Verb::Check(_) | Verb::Replan(..) => (state.tab, state.scroll) = (Tab::Evidence, 0),
-        Verb::Close(_) => state.news = Some(Tone::Active.say("Closing…")),
+        Verb::Close(_) => state.status_line = Some(Tone::Active.say("Closing…")),
         Verb::Control(_) => {
-            (state.tab, state.news) = (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
+            (state.tab, state.status_line) = (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
         }
         Verb::Send { .. } | Verb::SendFailure(_) | Verb::SendComments(_) | Verb::SendFeedback(_) => {
-            state.news = Some(Tone::Active.say("Sending…"))
+            state.status_line = Some(Tone::Active.say("Sending…"))
         }
-        Verb::Stop(_) => state.news = Some(Tone::Active.say("Stopping…")),
+        Verb::Stop(_) => state.status_line = Some(Tone::Active.say("Stopping…")),
         Verb::Restore(_) | Verb::Resume(..) | Verb::ResumeAll => {
-            state.news = Some(Tone::Active.say("Starting…"))
+            state.status_line = Some(Tone::Active.say("Starting…"))
         }
         _ => {}
     }
@@ -288,6 +290,6 @@ fn next_urgent(state: &mut State) {
     rows.rotate_left(state.row_index().map_or(0, |row| row + 1));
     match rows.iter().find(|row| Attention::of(row.view).needs_operator()).map(Row::spot) {
         Some(spot) => state.go_to(spot),
-        None => state.news = Some(Tone::Faint.say("No lane needs you.")),
+        None => state.status_line = Some(Tone::Faint.say("No lane needs you.")),
     }
 }

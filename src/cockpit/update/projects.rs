@@ -1,7 +1,7 @@
 //! Keeps the projects of one cockpit apart.
 
 use crate::cockpit::board::ProjectNo;
-use crate::cockpit::dialog::{self, Dialog, Letter};
+use crate::cockpit::dialog::{self, Dialog, MessageDraft};
 use crate::cockpit::message::Message;
 use crate::cockpit::state::State;
 
@@ -29,7 +29,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         | Returned { .. }
         | Done(_)
         | Opened(Err(_)) => message,
-        Finished(news) => Done(Ok(news)),
+        Finished(status_line) => Done(Ok(status_line)),
         Opened(Ok(_)) if matches!(state.dialog, Some(Dialog::NewLane)) => {
             state.enter(from);
             message
@@ -37,7 +37,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         Unsent { lane, text, error } => {
             state
                 .letter
-                .get_or_insert_with(|| Letter { lane, text: dialog::editor(""), error: None })
+                .get_or_insert_with(|| MessageDraft { lane, text: dialog::editor(""), error: None })
                 .text
                 .insert_str(text);
             Done(Err(error))

@@ -49,7 +49,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
 }
 
 pub fn copy(state: &mut State, text: String, what: &str) -> Option<Effect> {
-    state.news = Some(Tone::Plain.say(format!("Sent {what} to your terminal's clipboard.")));
+    state.status_line = Some(Tone::Plain.say(format!("Sent {what} to your terminal's clipboard.")));
     Some(Effect::Copy(text))
 }
 
@@ -97,7 +97,7 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
             let check = checks.min_by_key(|check| (check.running.is_none(), check.reading))?.name.clone();
             state.dialog = Some(Dialog::Log(LogView { lane, check, ..LogView::default() }));
         }
-        _ => state.news = Some(Tone::Faint.say("That key does nothing in this tab.")),
+        _ => state.status_line = Some(Tone::Faint.say("That key does nothing in this tab.")),
     }
     None
 }

@@ -83,7 +83,7 @@ pub fn banner(state: &State, area: Rect, buffer: &mut Buffer) {
 
 pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
     let room = usize::from(area.width);
-    let spans = match (&state.dialog, &state.news) {
+    let spans = match (&state.dialog, &state.status_line) {
         (Some(Dialog::Filter), _) => [" /".cyan()]
             .into_iter()
             .chain(prose::field(&state.filter, room.saturating_sub(3), true))
@@ -93,8 +93,11 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
             .chain(prose::field(&state.browse.query, room.saturating_sub(8), true))
             .collect(),
         (Some(Dialog::Preparing(words)), _) => vec![format!(" {words}").cyan()],
-        (_, Some(news)) => {
-            vec![Span::styled(text::cut(&format!(" {}", news.text), room), prose::style(news.tone))]
+        (_, Some(status_line)) => {
+            vec![Span::styled(
+                text::cut(&format!(" {}", status_line.text), room),
+                prose::style(status_line.tone),
+            )]
         }
         (Some(_), None) => Vec::new(),
         (None, None) => key_bar(state, room),
@@ -160,7 +163,7 @@ fn offered(state: &State) -> Vec<Action> {
     };
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
     first.extend(state.here.marked.first().iter().flat_map(|_| [Land, Mark]));
-    first.extend((!view.outlook.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
+    first.extend((!view.forecast.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
     first.extend(view.lane().open_pull().filter(|pull| pull.wants_work()).map(|_| Feedback));
     first.extend(
         state

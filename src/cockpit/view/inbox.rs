@@ -7,12 +7,12 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
 use super::{dialogs, prose, put, window};
-use crate::cockpit::dialog::Letter;
+use crate::cockpit::dialog::MessageDraft;
 use crate::cockpit::inbox::Card;
 use crate::cockpit::state::State;
 use crate::model::agent::approval::{Form, Subject};
 use crate::model::base::text;
-use crate::ops::agents::rules::Listed;
+use crate::ops::agents::rules::RuleRow;
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 
@@ -123,7 +123,7 @@ pub fn card(state: &State, buffer: &mut Buffer) {
     }
 }
 
-pub fn rules(state: &State, rules: &[Listed], at: usize, buffer: &mut Buffer) {
+pub fn rules(state: &State, rules: &[RuleRow], at: usize, buffer: &mut Buffer) {
     let area = dialogs::frame(
         state,
         "Rules: these run unasked",
@@ -131,7 +131,7 @@ pub fn rules(state: &State, rules: &[Listed], at: usize, buffer: &mut Buffer) {
         &[("x", "withdraw"), ("Esc", "close")],
         buffer,
     );
-    let line = |(index, listed): (usize, &Listed)| {
+    let line = |(index, listed): (usize, &RuleRow)| {
         let [_, scope, kind] = listed.row();
         Line::from(vec![
             if index == at { "▌" } else { " " }.cyan(),
@@ -146,7 +146,7 @@ pub fn rules(state: &State, rules: &[Listed], at: usize, buffer: &mut Buffer) {
     put(&lines, area, buffer);
 }
 
-pub fn letter(state: &State, letter: &Letter, buffer: &mut Buffer) {
+pub fn letter(state: &State, letter: &MessageDraft, buffer: &mut Buffer) {
     let Some(view) = state.here.lanes.iter().find(|view| view.lane().id == letter.lane) else { return };
     let mut told: Vec<Sentence> = wording::messages(view);
     told.drain(..told.len().saturating_sub(5));

@@ -8,7 +8,7 @@ use super::{dialogs, prose, put, window};
 use crate::cockpit::dialog::LogView;
 use crate::cockpit::state::State;
 use crate::model::base::text;
-use crate::ops::lanes::tasks::Listed;
+use crate::ops::lanes::tasks::TaskRow;
 
 fn lead(selected: bool) -> Span<'static> {
     if selected { "▌" } else { " " }.cyan()
@@ -29,10 +29,10 @@ pub fn history(state: &State, room: u16) -> Vec<Line<'static>> {
         .collect()
 }
 
-pub fn tasks(state: &State, tasks: &[Listed], at: usize, buffer: &mut Buffer) {
+pub fn tasks(state: &State, tasks: &[TaskRow], at: usize, buffer: &mut Buffer) {
     let hints = [("Enter", "open a lane, or edit"), ("n", "new"), ("s", "next status"), ("Esc", "close")];
     let area = dialogs::frame(state, "Tasks", tasks.len().max(1), &hints, buffer);
-    let line = |(index, listed): (usize, &Listed)| {
+    let line = |(index, listed): (usize, &TaskRow)| {
         let cells =
             listed.row().into_iter().zip([3, 8, usize::from(area.width) / 2, 9, usize::from(area.width) / 3]);
         let cells = cells

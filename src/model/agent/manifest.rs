@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::brief::Brief;
-use super::tracker::Report;
+use super::tracker::StateReport;
 use crate::model::base::sandbox::AgentNeeds;
 use crate::model::is_default;
 
 /// Linux refuses a single argument of 128 KiB.
-const LONGEST_ARGUMENT: usize = 120 << 10;
+const MAX_ARGUMENT_BYTES: usize = 120 << 10;
 pub const PLACEHOLDERS: [&str; 5] = ["{prompt}", "{prompt_file}", "{session}", "{shell}", "{model}"];
 
 /// Every field is optional, so that one manifest can be laid over another. `docs/agents.md` has their meanings.
@@ -98,7 +98,7 @@ pub enum Approvals {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sign {
     pub pattern: String,
-    pub report: Report,
+    pub report: StateReport,
 }
 
 /// Ways to tell that the agent has credentials, none of which calls a model.
@@ -229,7 +229,7 @@ impl Fill<'_> {
             "# Task\n\nYour brief is too long to pass here. Read all of {} and do it.",
             self.brief_file
         );
-        let prompt = if self.brief.text.len() > LONGEST_ARGUMENT { &pointer } else { &self.brief.text };
+        let prompt = if self.brief.text.len() > MAX_ARGUMENT_BYTES { &pointer } else { &self.brief.text };
         let values = [prompt, self.brief_file, self.session, self.shell, self.model.unwrap_or_default()];
         let mut expanded = String::new();
         let mut rest = arg;

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::pane::Usage;
-use super::tracker::Report;
+use super::tracker::StateReport;
 use crate::model::base::ids::MessageId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "signal", content = "data", rename_all = "snake_case")]
 pub enum Signal {
-    Report(Report),
+    Report(StateReport),
     Session(String),
     Usage(Usage),
     /// Its last message of a turn.

@@ -11,7 +11,7 @@ use crate::model::base::ids::{Digest, Timestamp};
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 
-const LONGEST_KEPT: usize = 64 << 10;
+const MAX_KEPT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
@@ -92,7 +92,7 @@ impl Content {
         let digest = Digest::of(&text);
         Self {
             digest,
-            text: keep(text).map(|text| text[..text.floor_char_boundary(LONGEST_KEPT)].to_owned()),
+            text: keep(text).map(|text| text[..text.floor_char_boundary(MAX_KEPT_BYTES)].to_owned()),
         }
     }
 

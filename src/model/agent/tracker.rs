@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// What a source says of the agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "state", content = "detail", rename_all = "snake_case")]
-pub enum Report {
+pub enum StateReport {
     Starting,
     Idle,
     Working,
@@ -21,7 +21,7 @@ pub enum Report {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
-    Said(Source, Report),
+    Said(Source, StateReport),
     /// A connection that reports every change has opened or closed. Hooks leave gaps, and it does not.
     Bridged(bool),
     Output,
@@ -44,11 +44,11 @@ pub struct Tracker {
     pub bridged: bool,
     /// A hook or a bridge has spoken at least once.
     pub has_heard_events: bool,
-    events: Option<Report>,
+    events: Option<StateReport>,
     /// By status sequence or title.
-    terminal: Option<(Source, Report)>,
+    terminal: Option<(Source, StateReport)>,
     terminal_is_newer: bool,
-    screen: Option<Report>,
+    screen: Option<StateReport>,
     /// Its title says "ready" too early and after errors, so that counts only once the screen has been read.
     title_needs_screen: bool,
     title_awaits_screen: bool,
@@ -66,7 +66,7 @@ pub struct Tracker {
     over: bool,
 }
 
-impl Report {
+impl StateReport {
     fn state(&self) -> (State, Option<String>) {
         match self {
             Self::Idle | Self::Done => (State::Settled, None),
@@ -152,17 +152,17 @@ impl Tracker {
         changed || self.over
     }
 
-    fn hear(&mut self, source: Source, report: Report) {
+    fn hear(&mut self, source: Source, report: StateReport) {
         self.has_heard_events |= source == Source::Events;
         // A bridge's greeting can be overtaken by the terminal's word that the first turn has begun.
         let is_greeting =
-            source == Source::Events && self.bridged && self.events.is_none() && report == Report::Idle;
-        if is_greeting && self.terminal == Some((Source::Status, Report::Working)) {
+            source == Source::Events && self.bridged && self.events.is_none() && report == StateReport::Idle;
+        if is_greeting && self.terminal == Some((Source::Status, StateReport::Working)) {
             return;
         }
         if source == Source::Title {
-            let is_news = self.terminal != Some((source, Report::Idle));
-            self.title_awaits_screen = self.title_needs_screen && report == Report::Idle && is_news;
+            let is_news = self.terminal != Some((source, StateReport::Idle));
+            self.title_awaits_screen = self.title_needs_screen && report == StateReport::Idle && is_news;
             if self.title_awaits_screen {
                 return;
             }
@@ -170,14 +170,14 @@ impl Tracker {
         // At the very start a screen that matches nothing may be one that is not yet drawn.
         if source == Source::Screen
             && self.title_awaits_screen
-            && (report != Report::Clear || self.terminal.is_some())
+            && (report != StateReport::Clear || self.terminal.is_some())
         {
-            (self.terminal, self.title_awaits_screen) = (Some((Source::Title, Report::Idle)), false);
+            (self.terminal, self.title_awaits_screen) = (Some((Source::Title, StateReport::Idle)), false);
         }
-        if report == Report::Done && self.state != State::Settled {
+        if report == StateReport::Done && self.state != State::Settled {
             (self.turn_owed, self.in_turn) = (false, true);
         }
-        let report = Some(report).filter(|report| *report != Report::Clear);
+        let report = Some(report).filter(|report| *report != StateReport::Clear);
         if report.is_some() {
             (self.will_report, self.lost, self.process) = (true, false, (State::Unknown, None));
         }
@@ -214,14 +214,15 @@ impl Tracker {
         self.process = (State::Unknown, Some("silent".into()));
     }
 
-    fn best(&self) -> Option<(Source, &Report)> {
-        use Report::{Blocked, Done, Failed, Idle, Working};
+    fn best(&self) -> Option<(Source, &StateReport)> {
+        use StateReport::{Blocked, Done, Failed, Idle, Working};
         let screen = self.screen.as_ref().map(|report| (Source::Screen, report));
         let terminal = self.terminal.as_ref().map(|(source, report)| (*source, report));
         let Some(events) = &self.events else {
             // A title knows of no errors and of few dialogs, so the screen may add those.
-            let adds =
-                |(_, report): &(Source, &Report)| matches!(report, Report::Starting | Blocked(_) | Failed(_));
+            let adds = |(_, report): &(Source, &StateReport)| {
+                matches!(report, StateReport::Starting | Blocked(_) | Failed(_))
+            };
             return match terminal {
                 Some((Source::Title, Idle)) => screen.filter(adds).or(terminal),
                 _ => terminal.or(screen),
@@ -240,7 +241,7 @@ impl Tracker {
     }
 
     fn minds_silence(&self) -> bool {
-        let working = |report: Option<&Report>| report.map(|report| *report == Report::Working);
+        let working = |report: Option<&StateReport>| report.map(|report| *report == StateReport::Working);
         let terminal = working(self.terminal.as_ref().map(|(_, report)| report));
         match (self.state, self.source) {
             _ if self.bridged => false,
@@ -258,7 +259,7 @@ impl Tracker {
         !self.over
             && self.events.is_none()
             && (self.title_awaits_screen
-                || matches!(self.terminal, None | Some((Source::Title, Report::Idle))))
+                || matches!(self.terminal, None | Some((Source::Title, StateReport::Idle))))
     }
 
     /// Whether there is new work to check, since the last time of asking.
@@ -280,18 +281,18 @@ mod tests {
         for word in story.split(' ') {
             let said = |source, report| {
                 let reports = [
-                    ("idle", Report::Idle),
-                    ("work", Report::Working),
-                    ("ask", Report::Blocked(None)),
-                    ("done", Report::Done),
-                    ("fail", Report::Failed(None)),
+                    ("idle", StateReport::Idle),
+                    ("work", StateReport::Working),
+                    ("ask", StateReport::Blocked(None)),
+                    ("done", StateReport::Done),
+                    ("fail", StateReport::Failed(None)),
                 ];
                 Observation::Said(
                     source,
                     reports
                         .into_iter()
                         .find(|(name, _)| *name == report)
-                        .map_or(Report::Clear, |(_, report)| report),
+                        .map_or(StateReport::Clear, |(_, report)| report),
                 )
             };
             tracker.observe(match word.split_once(':').unwrap_or((word, "")) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::plan::Definition;
-use super::report::Report;
+use super::report::TestReport;
 use crate::model::base::ids::{Digest, LaneId, ReceiptId, Timestamp};
 use crate::model::base::snapshot::Snapshot;
 
@@ -63,7 +63,7 @@ pub struct End {
     #[serde(default, skip_serializing_if = "crate::model::is_default")]
     pub left_processes: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub report: Option<Report>,
+    pub report: Option<TestReport>,
     /// How many tests ran, if its report or its output said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<u64>,

@@ -84,7 +84,7 @@ pub struct Remark {
 const BEGIN: &str = "<!-- sluice ledger -->";
 const END: &str = "<!-- end of sluice ledger -->";
 /// GitHub refuses a body of more than 65,536 characters.
-const LONGEST_LEDGER: usize = 40_000;
+const MAX_LEDGER_LENGTH: usize = 40_000;
 
 impl Pull {
     pub fn is_open(&self) -> bool {
@@ -99,7 +99,7 @@ impl Pull {
 
 /// The body with this ledger in it. What people wrote around the last one stays.
 pub fn body(old: &str, ledger: &str) -> String {
-    let ledger = &ledger[..ledger.floor_char_boundary(LONGEST_LEDGER)];
+    let ledger = &ledger[..ledger.floor_char_boundary(MAX_LEDGER_LENGTH)];
     let around = old.split_once(BEGIN).and_then(|(before, rest)| Some((before, rest.rsplit_once(END)?.1)));
     let (before, after) = around.unwrap_or((old, ""));
     format!("{}\n\n{BEGIN}\n{}\n\n{END}{after}", before.trim_end(), ledger.trim_end()).trim_start().to_owned()

@@ -8,7 +8,7 @@ use crate::model::base::text;
 
 /// How a lane's present content would merge.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Outlook {
+pub struct ConflictForecast {
     /// The paths in which it conflicts with its base.
     pub base: Vec<String>,
     pub lanes: Vec<Clash>,
@@ -66,7 +66,7 @@ impl Footprint {
     }
 }
 
-impl Outlook {
+impl ConflictForecast {
     /// A few words for a lane's row.
     pub fn remark(&self, base: &str) -> Option<String> {
         if self.base_is_gone {

@@ -9,10 +9,10 @@ use crate::model::agent::control::Capability;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 
-pub const LONGEST: Duration = Duration::from_secs(30 * 60);
-pub const MOST_NEW_LANES: u32 = 16;
+pub const MAX_DURATION: Duration = Duration::from_secs(30 * 60);
+pub const MAX_NEW_LANES: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lease {
@@ -45,7 +45,7 @@ impl Lease {
         }
     }
 
-    pub fn covers(&self, target: &Standing) -> Result<()> {
+    pub fn covers(&self, target: &LaneState) -> Result<()> {
         let (name, generation) = (target.lane.name(), target.pane.as_ref().map(|pane| pane.generation));
         match self.targets.iter().find(|(lane, _)| *lane == target.lane.id) {
             None => Err(refuse(format!("the lease does not name {name}"))),

@@ -56,7 +56,7 @@ impl Attention {
         } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
             || rejected.is_some()
             || (idle && (!view.holds().is_empty() || view.agent_elsewhere().is_some()))
-            || (idle && (!view.outlook.base.is_empty() || view.open_sync().is_some()))
+            || (idle && (!view.forecast.base.is_empty() || view.open_sync().is_some()))
         {
             Self::Doubtful
         } else if view.is_checking()

@@ -23,7 +23,7 @@ impl Run {
         };
         if self.state == RunState::Cancelled {
             return self
-                .wind_up(RunState::Cancelled)
+                .next_step_to_end(RunState::Cancelled)
                 .filter(|event| matches!(event, RunEvent::Started { .. }));
         }
         if self.state != RunState::Running {
@@ -31,7 +31,9 @@ impl Run {
         }
         if self.failure.is_some() {
             let unwanted = self.working().chain(self.asking()).find(|at| *at != self.graph.result());
-            return unwanted.map(|at| end(at, Ending::Dropped)).or_else(|| self.wind_up(RunState::Failed));
+            return unwanted
+                .map(|at| end(at, Ending::Dropped))
+                .or_else(|| self.next_step_to_end(RunState::Failed));
         }
         if let Some(each) = agenda.loops.first() {
             return Some(self.decide(*each));
@@ -73,13 +75,13 @@ impl Run {
         if !agenda.working.is_empty() || deadline.is_some() {
             None
         } else if !agenda.turns.is_empty() {
-            self.wind_up(RunState::OutOfBudget)
+            self.next_step_to_end(RunState::OutOfBudget)
         } else if self.needs_a_revision() {
-            self.wind_up(RunState::Blocked)
+            self.next_step_to_end(RunState::Blocked)
         } else if self.obstacles().any(|at| at != self.graph.result()) {
             Some(RunEvent::Halted { state: RunState::Blocked })
         } else {
-            self.wind_up(RunState::Succeeded)
+            self.next_step_to_end(RunState::Succeeded)
         }
     }
 
@@ -114,7 +116,7 @@ impl Run {
     }
 
     /// However it ends, what succeeded goes to its lane first.
-    fn wind_up(&self, state: RunState) -> Option<RunEvent> {
+    fn next_step_to_end(&self, state: RunState) -> Option<RunEvent> {
         let (result, code) = (self.graph.result(), self.unjoined_inputs(self.graph.result()));
         let slot = &self.slots[result];
         let is_current = |last: &Delivery| {

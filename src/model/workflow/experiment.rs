@@ -13,7 +13,7 @@ use crate::model::base::text;
 use crate::model::evidence::plan::{Check, Plan};
 use crate::model::evidence::receipt::{Exit, Receipt, Verdict};
 
-pub const MOST_TRIALS: usize = 10_000;
+pub const MAX_TRIALS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spec {

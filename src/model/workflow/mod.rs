@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use self::condition::{Condition, Fact};
 use super::evidence::plan::{Check, Criterion, Globs};
 
-pub const MOST_NODES: usize = 2_000;
+pub const MAX_NODES: usize = 2_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workflow {

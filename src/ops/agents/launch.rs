@@ -19,22 +19,22 @@ use crate::ops::project::{checkout_of, configure};
 use crate::ops::worktrees::environment::links::SetAside;
 use crate::ops::worktrees::environment::{Environment, Location};
 use crate::ops::worktrees::{ports, sandboxing};
-use crate::ops::{Place, Project};
+use crate::ops::{Project, ProjectLocation};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self, Signal, host};
-use crate::sandbox::Cell;
+use crate::sandbox::SandboxSpec;
 use crate::tmux::{Server, Size, Window};
 
 /// The hidden command that runs a supervisor.
 pub const COMMAND: &str = "__pane";
 const NOT_STARTED: &str = "the lane's pane did not start";
-const PATIENCE: Duration = Duration::from_secs(30);
+const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// All that a supervisor needs. It travels over a socket, since it holds the environment.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
-    pub place: Place,
+    pub place: ProjectLocation,
     pub lane: LaneId,
     pub dir: PathBuf,
     pub socket: PathBuf,
@@ -48,7 +48,7 @@ pub struct Launch {
     pub host: Option<LaneId>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
-    pub cell: Option<Box<Cell>>,
+    pub cell: Option<Box<SandboxSpec>>,
     /// Its timeline holds arguments and results, and not only their digests.
     pub keeps_content: bool,
     /// No agent has had the files yet, so its set-up needs no sandbox.
@@ -92,9 +92,9 @@ impl Launch {
 }
 
 /// A supervisor that is being started, to open the project and wait for its orders. If it gets none it ends, and its window closes.
-pub struct Summons(Option<JoinHandle<Result<Connection>>>);
+pub struct PendingSupervisor(Option<JoinHandle<Result<Connection>>>);
 
-impl Summons {
+impl PendingSupervisor {
     /// It needs no worktree yet. The caller holds the lane's lock.
     pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
         let (host, session, name) = (project.host().clone(), project.session(), lane.name().to_owned());
@@ -110,7 +110,8 @@ impl Summons {
             if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
                 server.open(&host, &Window { session: &session, name: &name, argv: &argv, size })?;
             }
-            let mut supervisor = listener.accept(PATIENCE).map_err(|error| error.during(NOT_STARTED))?;
+            let mut supervisor =
+                listener.accept(SUPERVISOR_TIMEOUT).map_err(|error| error.during(NOT_STARTED))?;
             supervisor.send(&place).map(|()| supervisor).map_err(|error| error.during(NOT_STARTED))
         }))))
     }
@@ -123,7 +124,7 @@ impl Summons {
     }
 }
 
-impl Drop for Summons {
+impl Drop for PendingSupervisor {
     fn drop(&mut self) {
         let _ = self.answer();
     }
@@ -135,7 +136,7 @@ pub fn start(
     lane: &Lane,
     program: Program,
     settings: &Settings,
-    mut summons: Summons,
+    mut pending: PendingSupervisor,
 ) -> Result<()> {
     let host = project.host();
     let socket = project.socket(lane.id)?;
@@ -167,7 +168,7 @@ pub fn start(
     if project.journal.lane(lane.id)?.pane.is_some() {
         project.journal.write(|writer| writer.set_pane(lane.id, None))?;
     }
-    let mut supervisor = summons.answer()?;
+    let mut supervisor = pending.answer()?;
     supervisor
         .send(&launch)
         .and_then(|()| supervisor.receive::<Result<()>>()?)
@@ -201,7 +202,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
             process::signal(holder.pid, signal);
             sent = Some((holder.pid, signal));
         }
-        if started.elapsed() < PATIENCE {
+        if started.elapsed() < SUPERVISOR_TIMEOUT {
             Ok(())
         } else {
             Err(Error::inconclusive("the lane's supervisor will not end"))
@@ -217,7 +218,7 @@ pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
         if let Some(holder) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) {
             process::signal(holder.pid, process::interrupt::CANCEL);
         }
-        if started.elapsed() < PATIENCE {
+        if started.elapsed() < SUPERVISOR_TIMEOUT {
             return Ok(());
         }
         Err(Error::inconclusive("another command is still working on the lane")

@@ -9,28 +9,28 @@ use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
 use crate::model::lane::lease::{self, Lease};
 use crate::model::lane::{Event, Lane};
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::lanes::inspect;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::tmux::{Server, Size};
 
-const MOST_LINES: u32 = 200;
+const MAX_LINES: u32 = 200;
 const WIDEST: usize = 300;
 
 /// A lease that is yet to be granted.
 pub struct Terms {
-    holder: Standing,
+    holder: LaneState,
     can: BTreeSet<Capability>,
-    targets: Vec<Standing>,
+    targets: Vec<LaneState>,
     new_lanes: u32,
     length: Duration,
 }
 
-fn generation(standing: &Standing) -> Result<Timestamp> {
+fn generation(standing: &LaneState) -> Result<Timestamp> {
     let gone =
         || Error::refused(format!("{} has no pane", standing.lane.name())).hint("the operator can resume it");
     standing.pane.as_ref().map(|pane| pane.generation).ok_or_else(gone)
@@ -45,20 +45,20 @@ impl Terms {
         new_lanes: u32,
         length: Duration,
     ) -> Result<Self> {
-        let holder = inspect::standing_of(project, holder)?;
+        let holder = inspect::state_of(project, holder)?;
         let refusal = match can.contains(&Capability::Create) {
             _ if Lease::of(&holder, process::now()).is_ok() => {
                 "you hold a lease, which cannot be widened or renewed"
             }
             _ if can.is_empty() => "it names no capability",
-            _ if length.is_zero() || length > lease::LONGEST => "a lease lasts from 1 to 1800 seconds",
-            true if !(1..=lease::MOST_NEW_LANES).contains(&new_lanes) => {
+            _ if length.is_zero() || length > lease::MAX_DURATION => "a lease lasts from 1 to 1800 seconds",
+            true if !(1..=lease::MAX_NEW_LANES).contains(&new_lanes) => {
                 "a lease to create needs `new_lanes`, from 1 to 16"
             }
             false if new_lanes > 0 => "`new_lanes` needs the capability to create",
             _ => {
                 let find = |name: &String| {
-                    inspect::standing_of(project, project.find(Some(name))?.id)
+                    inspect::state_of(project, project.find(Some(name))?.id)
                         .and_then(|target| generation(&target).map(|_| target))
                 };
                 return Ok(Self {
@@ -120,39 +120,39 @@ impl Terms {
 
 /// Says whether there was one.
 pub fn end(project: &Project, holder: LaneId) -> Result<bool> {
-    let was_held = Lease::of(&inspect::standing_of(project, holder)?, process::now()).is_ok();
+    let was_held = Lease::of(&inspect::state_of(project, holder)?, process::now()).is_ok();
     project.journal.append(holder, &Event::Leased(None)).map(|_| was_held)
 }
 
 pub fn require(project: &Project, holder: LaneId, capability: Capability) -> Result<Lease> {
-    Lease::of(&inspect::standing_of(project, holder)?, process::now())?.allows(capability).cloned()
+    Lease::of(&inspect::state_of(project, holder)?, process::now())?.allows(capability).cloned()
 }
 
 /// The named lane, if the holder may do this to it now.
-pub fn target(project: &Project, holder: LaneId, capability: Capability, name: &str) -> Result<Standing> {
+pub fn target(project: &Project, holder: LaneId, capability: Capability, name: &str) -> Result<LaneState> {
     let lease = require(project, holder, capability)?;
-    let target = inspect::standing_of(project, project.find(Some(name))?.id)?;
+    let target = inspect::state_of(project, project.find(Some(name))?.id)?;
     lease.covers(&target).map(|()| target)
 }
 
 /// The end of a pane's screen, with secrets masked.
-pub fn screen(project: &Project, target: &Standing, lines: u32) -> Result<Vec<String>> {
+pub fn screen(project: &Project, target: &LaneState, lines: u32) -> Result<Vec<String>> {
     let Some(pane) = &target.pane else { return Ok(Vec::new()) };
     let captured = Server::new(project.host(), &pane.address.tmux_socket)?
-        .capture_back(&pane.address.tmux_pane, MOST_LINES)
+        .capture_back(&pane.address.tmux_pane, MAX_LINES)
         .output()
         .context("cannot run tmux")?;
     let masked =
         secrets::of_lane(project, &target.lane).mask(String::from_utf8_lossy(&captured.stdout).trim_end());
     let all: Vec<_> = masked.lines().collect();
-    Ok(all[all.len().saturating_sub(lines.min(MOST_LINES) as usize)..]
+    Ok(all[all.len().saturating_sub(lines.min(MAX_LINES) as usize)..]
         .iter()
         .map(|line| text::cut(&text::line(line.trim_end()), WIDEST))
         .collect())
 }
 
 /// The new lane is as confined as its maker, and joins the lease's targets.
-pub fn create(project: &Project, holder: LaneId, request: NewLane, audience: &mut Audience) -> Result<Lane> {
+pub fn create(project: &Project, holder: LaneId, request: NewLane, reporter: &mut Reporter) -> Result<Lane> {
     let (lease, own) = (require(project, holder, Capability::Create)?, project.lane(holder)?.opening);
     let agents = if request.agents.is_empty() { vec![own.agent] } else { request.agents.clone() };
     if Config::load(project, Some(&own.base))?
@@ -179,12 +179,12 @@ pub fn create(project: &Project, holder: LaneId, request: NewLane, audience: &mu
         size: Size { columns: 120, rows: 40 },
         ..request
     };
-    let opened = new_lane::open(project, &request, audience)
+    let opened = new_lane::open(project, &request, reporter)
         .and_then(|mut lanes| lanes.pop().ok_or_else(|| Error::refused("no lane was opened")));
     let named = opened
         .as_ref()
         .ok()
-        .and_then(|lane| Some((lane.id, generation(&inspect::standing_of(project, lane.id).ok()?).ok()?)));
+        .and_then(|lane| Some((lane.id, generation(&inspect::state_of(project, lane.id).ok()?).ok()?)));
     let _ = amend(&|held| {
         held.targets.extend(named);
         held.new_lanes += u32::from(opened.is_err());

@@ -9,10 +9,10 @@ use crate::model::agent::manifest::{Approvals, Bridge, Manifest};
 use crate::model::evidence::receipt::Exit;
 use crate::ops::project::configure::{self, Agent};
 use crate::process::guarded::{self, Limits};
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::interrupt::Interrupt;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Probed {
@@ -24,13 +24,14 @@ pub struct Probed {
     pub can: Vec<&'static str>,
 }
 
-pub fn probe(host: &Host, dir: &Path, agent: &Agent) -> Probed {
+pub fn probe(host: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
     let manifest = &agent.manifest;
     let ask = |args: &Vec<String>| {
         let argv: Vec<_> =
             manifest.program(&configure::shell(host)).into_iter().chain(args.iter().cloned()).collect();
         let command = host.env.clone().outside_lane().with_all(&manifest.env).command_in(&argv, dir);
-        let (mut said, limits) = (Vec::new(), Limits { timeout: PATIENCE, interrupt: &Interrupt::default() });
+        let (mut said, limits) =
+            (Vec::new(), Limits { timeout: PROBE_TIMEOUT, interrupt: &Interrupt::default() });
         let finished = guarded::run(command, None, limits, &mut |_, bytes| {
             said.extend(bytes.iter().take((1_usize << 16).saturating_sub(said.len())))
         });

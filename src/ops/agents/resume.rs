@@ -10,7 +10,7 @@ use crate::model::agent::timeline::Step;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::Project;
 use crate::ops::lanes::inspect;
 use crate::ops::project::checkout_of;
@@ -42,16 +42,22 @@ pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Resul
     let program =
         Program::briefed(project, &lane, &agent, config.trusted()?, brief::compose(prompt, lane.plan()))?;
     launch::stop(project, id)?;
-    launch::start(project, &lane, program, config.trusted()?, launch::Summons::issue(project, &lane, size)?)
+    launch::start(
+        project,
+        &lane,
+        program,
+        config.trusted()?,
+        launch::PendingSupervisor::issue(project, &lane, size)?,
+    )
 }
 
 /// Resumes every lane that has lost its pane, as after a reboot, and says how each went.
 pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>)>> {
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
     let cut_off =
-        listed.into_iter().map(|listed| inspect::standing(project, listed)).filter(Standing::was_cut_off);
+        listed.into_iter().map(|listed| inspect::standing(project, listed)).filter(LaneState::was_cut_off);
     Ok(cut_off
-        .map(|Standing { lane, .. }| {
+        .map(|LaneState { lane, .. }| {
             let resumed = resume(project, lane.id, Start::Conversation, size);
             (lane, resumed)
         })
@@ -59,7 +65,7 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
 }
 
 fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
-    let standing = inspect::standing_of(project, id)?;
+    let standing = inspect::state_of(project, id)?;
     let name = standing.lane.name();
     checkout_of(&standing.lane)?;
     let cause = match &standing.pane {
@@ -98,7 +104,7 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
         (program, settings)
     };
     launch::stop(project, lane.id)?;
-    launch::start(project, lane, program, &settings, launch::Summons::issue(project, lane, size)?)
+    launch::start(project, lane, program, &settings, launch::PendingSupervisor::issue(project, lane, size)?)
 }
 
 /// The program that goes back to the lane's conversation. Most agents save none until their first prompt.

@@ -8,13 +8,13 @@ use crate::ops::Project;
 use crate::present::tone::{Phrase, Tone};
 
 #[derive(Clone, Debug)]
-pub struct Listed {
+pub struct RuleRow {
     pub rule: Rule,
     /// Absent for a rule of the whole project.
     pub lane: Option<String>,
 }
 
-impl Listed {
+impl RuleRow {
     pub fn row(&self) -> [Phrase; 3] {
         let scope =
             self.lane.as_ref().map_or_else(|| Tone::Doubt.say("every lane"), |lane| Tone::Plain.say(lane));
@@ -26,11 +26,11 @@ impl Listed {
     }
 }
 
-pub fn list(project: &Project) -> Result<Vec<Listed>> {
+pub fn list(project: &Project) -> Result<Vec<RuleRow>> {
     let lanes = project.journal.directory()?;
     let name =
         |id| lanes.iter().find(|(lane, ..)| *lane == id).map(|(_, name, _)| name.clone()).unwrap_or_default();
-    Ok(project.journal.rules()?.into_iter().map(|rule| Listed { lane: rule.lane.map(name), rule }).collect())
+    Ok(project.journal.rules()?.into_iter().map(|rule| RuleRow { lane: rule.lane.map(name), rule }).collect())
 }
 
 pub fn withdraw(project: &Project, rule: RuleId) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, MessageId};
 use crate::model::lane::Event;
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::Project;
 use crate::ops::lanes::inspect;
 use crate::ops::project::{checkout_of, secrets};
@@ -30,7 +30,7 @@ pub fn send_and(
     if text.trim().is_empty() {
         return Err(Error::refused("the message is empty").hint("say what the agent should do"));
     }
-    let standing = inspect::standing_of(project, lane)?;
+    let standing = inspect::state_of(project, lane)?;
     let name = standing.lane.name();
     checkout_of(&standing.lane)?;
     match &standing.pane {
@@ -58,7 +58,7 @@ pub fn send_and(
 }
 
 /// Has the supervisor look at the queue. One that cannot be reached leaves that for the next.
-pub fn nudge(standing: &Standing) {
+pub fn nudge(standing: &LaneState) {
     if let Some(pane) = &standing.pane {
         let _ = Connection::request(&pane.address.socket, &Request::Deliver);
     }
@@ -85,7 +85,7 @@ pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
 
 /// Clears the queue, which would start the agent again, then interrupts its turn and waits for that to end.
 pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
-    let standing = inspect::standing_of(project, lane)?;
+    let standing = inspect::state_of(project, lane)?;
     checkout_of(&standing.lane)?;
     if standing.status().state == State::Starting {
         return Err(

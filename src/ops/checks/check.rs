@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::holds::base_tests;
-use super::run::Bench;
+use super::run::CheckRunner;
 use crate::git::Memory;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::{LaneId, ReceiptId};
@@ -17,11 +17,11 @@ use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self};
 
-const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Selection {
@@ -44,7 +44,7 @@ pub fn check(
     id: LaneId,
     selection: &Selection,
     asker: Asker,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Checked> {
     let layout = &project.layout;
     // Refusals come before any waiting.
@@ -53,9 +53,9 @@ pub fn check(
     if let Selection::Planned(names) = selection {
         lane.plan().select(names)?;
     }
-    drop(audience.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
-    let _slot = (asker == Asker::Automatic).then(|| slot(project, audience)).transpose()?;
-    let _lock = audience.lock(&layout.lane_lock(id), Purpose::Checks, "the checks that are running")?;
+    drop(reporter.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
+    let _slot = (asker == Asker::Automatic).then(|| slot(project, reporter)).transpose()?;
+    let _lock = reporter.lock(&layout.lane_lock(id), Purpose::Checks, "the checks that are running")?;
     inspect::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
 
     let lane = project.lane(id)?;
@@ -71,7 +71,7 @@ pub fn check(
     let chosen = choose(selection, lane.plan(), &inspect::readings(project, &lane, Ok(&content)))?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
-    let mut bench = Bench {
+    let mut bench = CheckRunner {
         changed,
         reports: lane.plan().reports(),
         project,
@@ -85,7 +85,7 @@ pub fn check(
     };
     let mut runs = Vec::new();
     for check in &chosen {
-        runs.extend(bench.run(check, audience)?);
+        runs.extend(bench.run(check, reporter)?);
     }
 
     let content = if bench.snapshot == content.snapshot {
@@ -95,7 +95,7 @@ pub fn check(
     };
     if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
         let own = inspect::readings(project, &lane, Ok(&content));
-        base_tests::judge_lane(project, &lane, &content, &own, asker, audience)?;
+        base_tests::judge_lane(project, &lane, &content, &own, asker, reporter)?;
     }
     let ledger = inspect::ledger(project, &project.lane(id)?, Ok(&content));
     let outcome = match selection {
@@ -142,14 +142,14 @@ fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
 }
 
 /// One of the machine's places for automatic runs. Only the job at the head of the queue looks for one.
-fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
+fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
     let half_the_cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
     let limit = Config::load(project, None)?
         .preferences()
         .max_checks
         .map_or_else(half_the_cores, |most| most as usize);
     let run_dir = project.host().run_dir()?;
-    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || audience.interrupt.check())?;
+    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || reporter.interrupt.check())?;
     loop {
         for number in 0..limit {
             if let Some(slot) =
@@ -158,7 +158,7 @@ fn slot(project: &Project, audience: &mut Audience) -> Result<Lock> {
                 return Ok(slot);
             }
         }
-        audience.interrupt.check()?;
+        reporter.interrupt.check()?;
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -171,7 +171,7 @@ pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
     };
     process::signal(job.pid, process::interrupt::CANCEL);
     lock::await_release(&path, Some(job), || {
-        if started.elapsed() < CANCEL_PATIENCE {
+        if started.elapsed() < CANCEL_TIMEOUT {
             Ok(())
         } else {
             Err(Error::inconclusive("the checks have not ended yet").hint("try again in a moment"))

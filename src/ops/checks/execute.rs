@@ -10,7 +10,7 @@ use crate::model::evidence::receipt::Exit;
 use crate::model::lane::Lane;
 use crate::ops::worktrees::environment::{Environment, Location, links};
 use crate::ops::worktrees::{ports, sandboxing};
-use crate::ops::{Audience, Progress, Project};
+use crate::ops::{Progress, Project, Reporter};
 use crate::process::guarded::{self, Finished, Limits, Stream};
 use crate::process::{env, marked};
 
@@ -20,7 +20,7 @@ pub fn execute(
     lane: Option<&Lane>,
     checkout: &Checkout,
     definition: &Definition,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
     sink: &mut dyn FnMut(Stream, &[u8]),
 ) -> Finished {
     let mark = uuid::Uuid::new_v4().to_string();
@@ -28,10 +28,10 @@ pub fn execute(
         Ok(command) => command,
         Err(error) => return Finished { exit: Exit::NotStarted(error.cause), left_processes: false },
     };
-    let limits = Limits { timeout: definition.timeout(), interrupt: &audience.interrupt };
+    let limits = Limits { timeout: definition.timeout(), interrupt: &reporter.interrupt };
     let mut sink = |stream, bytes: &[u8]| {
         sink(stream, bytes);
-        (audience.hear)(Progress::Output(bytes));
+        (reporter.hear)(Progress::Output(bytes));
     };
     let stdin = definition.stdin.as_deref();
     let mut finished = match lane {

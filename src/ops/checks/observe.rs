@@ -9,7 +9,7 @@ use crate::git::Checkout;
 use crate::model::base::ids::Digest;
 use crate::model::base::text;
 use crate::model::evidence::assertion::{FileAssertion, FileFacts};
-use crate::model::evidence::report::{self, Declared, Report};
+use crate::model::evidence::report::{self, Declared, TestReport};
 use crate::process;
 
 /// A path of the worktree whose folder no link has led out of it.
@@ -67,7 +67,7 @@ pub fn remove_report(checkout: &Checkout, declared: &Declared) -> Result<(), Str
     Ok(())
 }
 
-pub fn report(top: &Path, declared: &Declared, started: SystemTime) -> Result<Report, String> {
+pub fn report(top: &Path, declared: &Declared, started: SystemTime) -> Result<TestReport, String> {
     let mut files = Vec::new();
     let mut size = 0;
     for name in report_files(top, declared)? {

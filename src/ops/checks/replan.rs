@@ -55,7 +55,7 @@ pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
 pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
     for Revision { lane, plans } in revisions {
         replan(project, lane, plans.clone())?;
-        let state = inspect::standing_of(project, lane.id)?.status().state;
+        let state = inspect::state_of(project, lane.id)?.status().state;
         if state.is_at_rest() || state == State::Stopped {
             let job = Job::Check { lane: lane.id, selection: Selection::Due, asker: Asker::Automatic };
             let mut child = job.start(&project.place)?;

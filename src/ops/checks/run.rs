@@ -14,21 +14,21 @@ use crate::model::base::snapshot::Snapshot;
 use crate::model::evidence::assertion::Assertion;
 use crate::model::evidence::plan::{Check, Definition, Match};
 use crate::model::evidence::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
-use crate::model::evidence::report::Report;
+use crate::model::evidence::report::TestReport;
 use crate::model::evidence::test_count;
 use crate::model::evidence::verdict::{self, Observed};
 use crate::model::lane::Lane;
 use crate::ops::project::secrets;
-use crate::ops::{Audience, Progress, Project};
+use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
 use crate::process;
 use crate::process::guarded::{Finished, Stream};
 use crate::store::Log;
 
-const LONGEST_COMPARED: usize = 64 << 20;
+const MAX_COMPARED_BYTES: usize = 64 << 20;
 
 /// The caller holds the lock of the worktree.
-pub struct Bench<'a> {
+pub struct CheckRunner<'a> {
     pub project: &'a Project,
     pub lane: &'a Lane,
     pub checkout: &'a Checkout,
@@ -57,25 +57,25 @@ impl Capture {
 
     fn push(&mut self, more: &[u8]) {
         self.hasher.update(more);
-        self.bytes.take_if(|bytes| bytes.len() + more.len() > LONGEST_COMPARED);
+        self.bytes.take_if(|bytes| bytes.len() + more.len() > MAX_COMPARED_BYTES);
         self.bytes.iter_mut().for_each(|bytes| bytes.extend(more));
     }
 }
 
-impl Bench<'_> {
+impl CheckRunner<'_> {
     /// Runs a check, and again after a failure as often as it declares. Returns every run.
-    pub fn run(&mut self, check: &Check, audience: &mut Audience) -> Result<Vec<Receipt>> {
+    pub fn run(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Vec<Receipt>> {
         let mut runs: Vec<Receipt> = Vec::new();
         while runs.len() <= check.retries as usize
             && runs.last().is_none_or(|run| run.verdict() == Some(Verdict::Failed))
-            && audience.interrupt.raised().is_none()
+            && reporter.interrupt.raised().is_none()
         {
-            runs.push(self.once(check, audience)?);
+            runs.push(self.once(check, reporter)?);
         }
         Ok(runs)
     }
 
-    fn once(&mut self, check: &Check, audience: &mut Audience) -> Result<Receipt> {
+    fn once(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Receipt> {
         let Project { repo, journal, layout, .. } = self.project;
         let before = self.snapshot.clone();
         repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
@@ -93,7 +93,7 @@ impl Bench<'_> {
             set_aside: None,
         };
         let id = journal.write(|writer| writer.start_check(started))?.id;
-        (audience.hear)(Progress::Running(check));
+        (reporter.hear)(Progress::Running(check));
 
         let (definition, expect) = (&check.definition, &check.definition.expect);
         let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
@@ -109,7 +109,7 @@ impl Bench<'_> {
                     if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
                     log.push(bytes);
                 };
-                execute(self.project, Some(self.lane), self.checkout, definition, audience, &mut sink)
+                execute(self.project, Some(self.lane), self.checkout, definition, reporter, &mut sink)
             }
         };
         let at = process::now();
@@ -172,7 +172,7 @@ impl Bench<'_> {
     }
 
     /// What an assertion finds wrong. A report's failures count too, even after exit 0.
-    fn findings(&self, definition: &Definition, report: Option<&Report>) -> Result<Vec<String>, String> {
+    fn findings(&self, definition: &Definition, report: Option<&TestReport>) -> Result<Vec<String>, String> {
         let repo = &self.project.repo;
         match &definition.assertion {
             Some(Assertion::File(file)) => observe::file(&self.checkout.work_tree, file),

@@ -8,35 +8,35 @@ use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::When;
 use crate::model::evidence::receipt::Asker;
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 /// An error means that the checks could not run. Being cancelled is no error.
-pub fn settle(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
-    match run(project, id, audience) {
-        Err(_) if audience.interrupt.raised().is_some() => Ok(Outcome::Inconclusive),
+pub fn settle(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Outcome> {
+    match run(project, id, reporter) {
+        Err(_) if reporter.interrupt.raised().is_some() => Ok(Outcome::Inconclusive),
         outcome => outcome,
     }
 }
 
-fn run(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Outcome> {
+fn run(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Outcome> {
     // A further pane's work is its lane's.
     let id = project.lane(id)?.host().unwrap_or(id);
     let lane = project.lane(id)?;
-    let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], audience);
-    audience.interrupt.check()?;
-    blocked.inspect_err(|error| audience.warn(project, id, &format!("no check was run: {error}")))?;
+    let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], reporter);
+    reporter.interrupt.check()?;
+    blocked.inspect_err(|error| reporter.warn(project, id, &format!("no check was run: {error}")))?;
     let has_checks = lane.plan().checks.iter().any(|check| check.when == When::Settle);
     let checked = has_checks
-        .then(|| check::check(project, id, &Selection::Due, Asker::Automatic, audience))
+        .then(|| check::check(project, id, &Selection::Due, Asker::Automatic, reporter))
         .transpose()?;
-    audience.interrupt.check()?;
+    reporter.interrupt.check()?;
     let evidence = checked.as_ref().map_or(Reading::NotRun, |checked| checked.ledger.worst());
     hooks::after(
         project,
         &lane,
         Hook::AfterSettle,
         &[("SLUICE_EVIDENCE", &evidence.word().replace(' ', "_"))],
-        audience,
+        reporter,
     );
     Ok(checked.map_or(Outcome::Done, |checked| checked.outcome))
 }

@@ -16,7 +16,7 @@ use crate::ops::landing::land::Integration;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::lanes::{close, tasks};
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 /// The receipts are `lane`'s, whose agent is gone.
 pub fn judge(
@@ -25,7 +25,7 @@ pub fn judge(
     rules: &Judge,
     lane: &Lane,
     tree: &TreeId,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Vec<Receipt>> {
     let (repo, cases) =
         (&project.repo, rules.cases.as_ref().map(|cases| prepared.beside(cases)).transpose()?);
@@ -45,12 +45,12 @@ pub fn judge(
     let changed = change::paths(&repo.changes(&repo.tree_of(&lane.opening.start)?, tree, None)?);
     let (mut worktree, _lock) = Integration::spare(project, lane, &commit)?;
     let runs = worktree
-        .prepared(tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, audience)
+        .prepared(tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, reporter)
         .and_then(|snapshot| {
             worktree.lane = judging;
-            worktree.run(&plan, plan.checks.iter().collect(), (&snapshot, &changed), Site::Workflow, audience)
+            worktree.run(&plan, plan.checks.iter().collect(), (&snapshot, &changed), Site::Workflow, reporter)
         });
-    worktree.discard().and_then(|()| audience.interrupt.check()).and(runs)
+    worktree.discard().and_then(|()| reporter.interrupt.check()).and(runs)
 }
 
 /// A judge that cannot tell a good solution from a bad one would make every result worthless.
@@ -59,10 +59,10 @@ pub fn calibrate(
     prepared: &Prepared,
     task: &Problem,
     base: &CommitId,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let Some(rules) = &task.judge else { return Ok(()) };
-    audience.step(&format!("trying the judge of {}", task.id));
+    reporter.step(&format!("trying the judge of {}", task.id));
     let request = NewLane {
         stem: Some(LaneName::parse(&prepared.name)?.with_suffix("judge")?),
         agents: vec!["shell".into()],
@@ -77,7 +77,7 @@ pub fn calibrate(
         })),
         ..NewLane::default()
     };
-    let lane = new_lane::open(project, &request, audience)?
+    let lane = new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))?;
     let tried = [(&rules.reference, Grade::Passed), (&rules.bad, Grade::Failed)].into_iter().try_for_each(
@@ -88,7 +88,7 @@ pub fn calibrate(
                 .map_err(|error| {
                     error.during(patch.display()).hint("it must be a patch that applies to the base")
                 })?;
-            let runs = judge(project, prepared, rules, &lane, &tree, audience)?;
+            let runs = judge(project, prepared, rules, &lane, &tree, reporter)?;
             let (grade, why) = Grade::of_runs(&runs);
             let log = runs.last().map(|run| project.layout.log(lane.id, run.id)).unwrap_or_default();
             let cause = format!(
@@ -106,6 +106,6 @@ pub fn calibrate(
             }
         },
     );
-    close::close(project, lane.id, false, &mut Audience::none())?;
+    close::close(project, lane.id, false, &mut Reporter::none())?;
     tasks::save(project, Some(lane.opening.task), |task| task.status = TaskStatus::Done).and(tried)
 }

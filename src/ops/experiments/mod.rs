@@ -10,7 +10,7 @@ use super::agents::program;
 use super::lanes::{close, inspect, tasks};
 use super::project::catalog;
 use super::project::configure::Config;
-use super::{Audience, Project};
+use super::{Project, Reporter};
 use crate::config::{self, Source};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::ids::{CommitId, Digest};
@@ -139,12 +139,12 @@ impl Prepared {
             .join("\n")
     }
 
-    fn design(&self, project: &Project, audience: &mut Audience) -> Result<Experiment> {
+    fn design(&self, project: &Project, reporter: &mut Reporter) -> Result<Experiment> {
         let asked = self.spec.base.as_deref().unwrap_or("HEAD");
         let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
         let (base, _) = project.repo.resolve(project.checkout().as_ref(), asked)?.ok_or_else(unknown)?;
         self.refuse_if_seen(project, &base)?;
-        self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, audience))?;
+        self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, reporter))?;
         let tasks = self
             .spec
             .tasks
@@ -215,10 +215,10 @@ pub fn run(
     prepared: &Prepared,
     pace: Pace,
     watcher: Watcher,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let name = &prepared.name;
-    let _lock: Lock = audience.lock(
+    let _lock: Lock = reporter.lock(
         &project.layout.experiment_lock(name),
         Purpose::Other,
         "the experiment, which another process runs",
@@ -235,9 +235,9 @@ pub fn run(
             .iter()
             .flat_map(|earlier| earlier.results.values())
             .any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
-        (!is_graded).then(|| close::close(project, view.lane().id, false, audience)).transpose()?;
+        (!is_graded).then(|| close::close(project, view.lane().id, false, reporter)).transpose()?;
     }
-    let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, audience), Ok)?;
+    let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, reporter), Ok)?;
     let is_due = |trial: &&Trial| {
         results.get(trial).is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
     };
@@ -246,7 +246,7 @@ pub fn run(
     watcher(done, total, None);
 
     let (queue, (tell, told), place, interrupt) =
-        (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &audience.interrupt);
+        (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &reporter.interrupt);
     let work = |tell: mpsc::Sender<_>| {
         let project = place.open()?;
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();

@@ -19,7 +19,7 @@ use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::review::provenance;
 use crate::ops::workflows::flow::turn;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 use crate::process::marked;
 
@@ -39,11 +39,11 @@ pub fn run(
     trial: Trial,
     interrupt: &Interrupt,
 ) -> Result<Graded> {
-    let audience = &mut Audience { interrupt: interrupt.clone(), ..Audience::none() };
-    let lane = open(project, prepared, design, trial, audience);
+    let reporter = &mut Reporter { interrupt: interrupt.clone(), ..Reporter::none() };
+    let lane = open(project, prepared, design, trial, reporter);
     let graded =
-        lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, audience));
-    let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Audience::none()));
+        lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, reporter));
+    let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Reporter::none()));
     interrupt.check()?;
     Ok(Graded {
         lane: lane.ok().map(|lane| lane.name().into()),
@@ -56,7 +56,7 @@ fn open(
     prepared: &Prepared,
     design: &Design,
     trial: Trial,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Lane> {
     let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
     let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
@@ -78,7 +78,7 @@ fn open(
         size: turn::SIZE,
         ..NewLane::default()
     };
-    new_lane::open(project, &request, audience)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
+    new_lane::open(project, &request, reporter)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
 }
 
 fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &Interrupt) -> Result<Ending> {
@@ -125,9 +125,9 @@ fn grade(
     prepared: &Prepared,
     lane: &Lane,
     trial: Trial,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Graded> {
-    let ending = await_end(project, prepared, lane, &audience.interrupt)?;
+    let ending = await_end(project, prepared, lane, &reporter.interrupt)?;
     let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
     let tree = match tree {
         Ok(tree) => tree,
@@ -173,7 +173,7 @@ fn grade(
         .collect();
     (graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));
     if !names.is_empty() {
-        let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, audience)?;
+        let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, reporter)?;
         let doubted = checked.ledger.checks.iter().find(|check| check.reading <= Reading::Inconclusive);
         (graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
             ((Grade::Passed, _), Some(check)) => (
@@ -190,7 +190,7 @@ fn grade(
             (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
     }
     if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
-        let runs = judge::judge(project, prepared, rules, lane, &tree, audience)?;
+        let runs = judge::judge(project, prepared, rules, lane, &tree, reporter)?;
         graded.receipts.extend(runs.iter().map(|run| run.id));
         let (hidden, why) = Grade::of_runs(&runs);
         if graded.visible.is_none_or(|visible| visible == Grade::Passed) {

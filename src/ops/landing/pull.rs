@@ -12,16 +12,16 @@ use crate::model::landing::{Grounds, Landing};
 use crate::model::lane::{Event, Lane, Provenance};
 use crate::ops::agents::send;
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 
-pub fn forge(project: &Project, remote: &str, audience: &Audience) -> Forge {
+pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
     let dir = project.place.checkout.clone().unwrap_or_else(|| project.top());
     Forge::new(
         project.host().env.clone().outside_lane(),
         dir,
         project.repo.remote_url(remote).as_deref(),
-        audience.interrupt.clone(),
+        reporter.interrupt.clone(),
     )
 }
 
@@ -55,10 +55,10 @@ pub fn fork_owner(project: &Project, lane: &Lane, fork: &str, remote: &str) -> R
     }
 }
 
-pub fn fetch_base(project: &Project, remote: &str, base: &str, audience: &mut Audience) -> Result<CommitId> {
+pub fn fetch_base(project: &Project, remote: &str, base: &str, reporter: &mut Reporter) -> Result<CommitId> {
     let missing =
         || Error::refused(format!("{remote} has no branch {base}")).hint("push it, or choose another base");
-    project.repo.fetch(remote, base, &audience.interrupt)?.ok_or_else(missing)
+    project.repo.fetch(remote, base, &reporter.interrupt)?.ok_or_else(missing)
 }
 
 /// So that the radar sees what others have merged. A failure leaves the last fetch.
@@ -73,24 +73,24 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
 }
 
 /// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has landed.
-pub fn refresh(project: &Project, id: LaneId, audience: &mut Audience) -> Result<Lane> {
+pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Lane> {
     let lane = project.lane(id)?;
     let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()).filter(|_| !lane.is_landing())
     else {
         return Ok(lane);
     };
-    let pull = forge(project, &pushed.remote, audience).pull(known.number)?;
+    let pull = forge(project, &pushed.remote, reporter).pull(known.number)?;
     if pull == *known {
         return Ok(lane);
     }
     let merged = (pull.state == PullState::Merged)
-        .then(|| fetch_base(project, &pushed.remote, &lane.opening.base, audience))
+        .then(|| fetch_base(project, &pushed.remote, &lane.opening.base, reporter))
         .transpose()?;
     // It may have been aimed at another branch, or had our commits pushed away.
     let is_ours = |tip: &CommitId| {
         let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
         let fetched =
-            || project.repo.fetch(pushed.destination(), &pushed.branch, &audience.interrupt).is_ok();
+            || project.repo.fetch(pushed.destination(), &pushed.branch, &reporter.interrupt).is_ok();
         pull.merged_as.as_ref().is_some_and(|commit| project.repo.contains(tip, commit))
             && (holds_the_push() || (fetched() && holds_the_push()))
     };
@@ -111,23 +111,23 @@ pub fn refresh(project: &Project, id: LaneId, audience: &mut Audience) -> Result
         Ok((landing.clone().map_or(Ok(seen), |landing| writer.append(id, &Event::Landed(landing)))?, landing))
     })?;
     if let Some(landing) = landed {
-        hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], audience);
+        hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], reporter);
     }
     Ok(lane)
 }
 
 /// Sends CI's failures, and the remarks that the agent has not had, as one message.
-pub fn send_feedback(project: &Project, id: LaneId, audience: &mut Audience) -> Result<MessageId> {
-    let lane = refresh(project, id, audience)?;
+pub fn send_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<MessageId> {
+    let lane = refresh(project, id, reporter)?;
     let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
         return Err(
             Error::refused(format!("{} has no open pull request", lane.name())).hint("`sluice pr` opens one")
         );
     };
     let Feedback { failures, mut remarks, strangers } =
-        forge(project, &pushed.remote, audience).feedback(request.number)?;
+        forge(project, &pushed.remote, reporter).feedback(request.number)?;
     if strangers > 0 {
-        audience.warn(
+        reporter.warn(
             project,
             id,
             &format!(

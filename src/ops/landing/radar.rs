@@ -8,7 +8,7 @@ use crate::git::{Marked, Scratch, Work};
 use crate::model::base::change;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{CommitId, LaneId, TreeId};
-use crate::model::landing::radar::{Clash, Footprint, Outlook};
+use crate::model::landing::radar::{Clash, ConflictForecast, Footprint};
 use crate::model::lane::{Lane, Phase};
 use crate::ops::Project;
 use crate::ops::lanes::inspect::Content;
@@ -52,7 +52,11 @@ struct Sweep<'a> {
 }
 
 impl Radar {
-    pub fn sweep(&mut self, project: &Project, lanes: &[(&Lane, &Content)]) -> BTreeMap<LaneId, Outlook> {
+    pub fn sweep(
+        &mut self,
+        project: &Project,
+        lanes: &[(&Lane, &Content)],
+    ) -> BTreeMap<LaneId, ConflictForecast> {
         let live = lanes.iter().filter(|(lane, content)| {
             // `gc` has to know whether a closed lane has landed elsewhere.
             (lane.phase == Phase::Open || lane.is_closed())
@@ -66,13 +70,14 @@ impl Radar {
         let mut outlooks: Vec<_> = blips
             .iter()
             .map(|blip| match sweep.with_base(blip) {
-                answer if blip.lane.is_closed() => {
-                    Outlook { absorbed: answer.is_ok_and(|answer| answer.adds_nothing), ..Outlook::default() }
-                }
+                answer if blip.lane.is_closed() => ConflictForecast {
+                    absorbed: answer.is_ok_and(|answer| answer.adds_nothing),
+                    ..ConflictForecast::default()
+                },
                 Ok(Answer { paths, adds_nothing }) => {
-                    Outlook { base: paths, absorbed: adds_nothing, ..Outlook::default() }
+                    ConflictForecast { base: paths, absorbed: adds_nothing, ..ConflictForecast::default() }
                 }
-                Err(error) => Outlook { unknown: Some(error.cause), ..Outlook::default() },
+                Err(error) => ConflictForecast { unknown: Some(error.cause), ..ConflictForecast::default() },
             })
             .collect();
         for (second, b) in blips.iter().enumerate() {
@@ -102,8 +107,8 @@ impl Radar {
                 }
             }
         }
-        for (outlook, blip) in outlooks.iter_mut().zip(&blips).filter(|(_, blip)| !blip.lane.is_closed()) {
-            outlook.waits_for =
+        for (forecast, blip) in outlooks.iter_mut().zip(&blips).filter(|(_, blip)| !blip.lane.is_closed()) {
+            forecast.waits_for =
                 stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
         }
         *self = sweep.next;

@@ -13,14 +13,14 @@ pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
 /// The same, unless the base has come by that work some other way, or there is none.
 pub fn parent_to_follow(project: &Project, lane: &Lane) -> Option<Lane> {
     unlanded_parent(project, lane)
-        .filter(|parent| !view(project, parent.id).is_ok_and(|view| view.outlook.absorbed))
+        .filter(|parent| !view(project, parent.id).is_ok_and(|view| view.forecast.absorbed))
         .filter(|_| awaited(project, lane, |_| false).is_some())
 }
 
 /// The nearest lane under this one that has something to land first, unless that `goes_along`.
 pub fn awaited(project: &Project, lane: &Lane, goes_along: impl Fn(&Lane) -> bool) -> Option<Lane> {
     let is_spent = |view: LaneView| {
-        view.outlook.absorbed
+        view.forecast.absorbed
             || view.review.is_some_and(|review| review.fork.is_some() && review.changes.is_empty())
     };
     std::iter::successors(unlanded_parent(project, lane), |lane| unlanded_parent(project, lane))

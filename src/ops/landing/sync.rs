@@ -19,7 +19,7 @@ use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
 use crate::ops::review::provenance;
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 
 /// The message of the commit that holds uncommitted work while a merge is open.
@@ -69,10 +69,10 @@ pub fn sync(
     project: &Project,
     id: LaneId,
     on_conflict: OnConflict,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Synced> {
-    let _ = pull::refresh(project, id, audience);
-    let standing = inspect::standing_of(project, id)?;
+    let _ = pull::refresh(project, id, reporter);
+    let standing = inspect::state_of(project, id)?;
     if on_conflict == OnConflict::Agent && standing.pane.as_ref().is_some_and(|pane| pane.plain) {
         return Err(Error::refused(format!(
             "{} has a shell, and no agent to hand a conflict to",
@@ -87,8 +87,8 @@ pub fn sync(
     for find in [pushed_by_others, upstream] {
         let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Sync)?;
         refuse_unless_at_rest(project, &lane, &present)?;
-        if let Some(target) = find(project, &lane, &present, audience)? {
-            let step = take_in(project, &lane, &present, &target, on_conflict, audience)?;
+        if let Some(target) = find(project, &lane, &present, reporter)? {
+            let step = take_in(project, &lane, &present, &target, on_conflict, reporter)?;
             synced =
                 Synced { changed: step.changed || (synced.changed && step.conflicts.is_empty()), ..step };
         }
@@ -133,7 +133,7 @@ fn pushed_by_others(
     project: &Project,
     lane: &Lane,
     present: &Snapshot,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Option<Target>> {
     let repo = &project.repo;
     let remote = lane
@@ -143,7 +143,7 @@ fn pushed_by_others(
         .filter(|_| lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made);
     let Some(remote) = remote else { return Ok(None) };
     let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
-    let there = repo.fetch(remote, lane.remote_branch(), &audience.interrupt)?;
+    let there = repo.fetch(remote, lane.remote_branch(), &reporter.interrupt)?;
     let is_news = |there: &CommitId| {
         !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id)) && !repo.contains(&present.head, there)
     };
@@ -167,7 +167,7 @@ fn upstream(
     project: &Project,
     lane: &Lane,
     present: &Snapshot,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Option<Target>> {
     let keep_commits = lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made;
     if let Some(parent) = stack::parent_to_follow(project, lane) {
@@ -193,7 +193,7 @@ fn upstream(
             .then(|| project.repo.remote_for(base, settings.remote.as_deref()))
     };
     let (name, commit) = match lane.opening.remote.clone().map(Ok).or_else(configured).transpose()? {
-        Some(remote) => (format!("{remote}/{base}"), pull::fetch_base(project, &remote, base, audience)?),
+        Some(remote) => (format!("{remote}/{base}"), pull::fetch_base(project, &remote, base, reporter)?),
         None => (base.clone(), land::tip(project, base)?),
     };
     let fork = Content::against(project, lane, present.clone(), &commit, Vec::new())?.fork;
@@ -238,7 +238,7 @@ fn take_in(
     present: &Snapshot,
     target: &Target,
     on_conflict: OnConflict,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Synced> {
     let (Project { repo, journal, .. }, checkout) = (project, checkout_of(lane)?);
     let mut synced = Synced { onto: target.name.clone(), ..Synced::default() };
@@ -298,7 +298,7 @@ fn take_in(
     if let paths @ [_, ..] =
         dependencies.matching(&change::paths(&repo.changes(&present.tree, &merged.tree, None)?)).as_slice()
     {
-        audience.warn(
+        reporter.warn(
             project,
             lane.id,
             &format!("the sync changed {}, so what is installed may be out of date", text::list(paths)),
@@ -375,7 +375,7 @@ pub fn put_in_place(
     {
         checkout.set_index(files)?;
         for submodule in checkout.fill_submodules(project.checkout().as_ref())? {
-            Audience::none().warn(project, lane.id, &submodule.warning());
+            Reporter::none().warn(project, lane.id, &submodule.warning());
         }
     }
     checkout.set_index(index)?;

@@ -24,12 +24,12 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
     if host.env.text(env::LANE_MARK) == Some(&project.mark(id)) {
         return Err(Error::refused("this terminal is that lane's own pane").hint("attach from outside it"));
     }
-    let mut standing = inspect::standing_of(project, id)?;
+    let mut standing = inspect::state_of(project, id)?;
     if standing.pane.is_none() {
         let start = if standing.lane.briefed { Start::Conversation } else { Start::Shell };
         let started = resume::resume(project, id, start, size)
             .or_else(|_| resume::resume(project, id, Start::Shell, size));
-        standing = inspect::standing_of(project, id)?;
+        standing = inspect::state_of(project, id)?;
         // A lane that was still opening has its own pane by now.
         if standing.pane.is_none() {
             started?;

@@ -14,7 +14,7 @@ use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
 use crate::ops::agents::launch;
 use crate::ops::review::provenance;
 use crate::ops::worktrees::{hooks, sandboxing};
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::disk;
 use crate::process::lock::{self, Lock};
 use crate::process::marked::{self, Marked};
@@ -37,7 +37,7 @@ impl Closed {
 pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest. An adopted worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
-    let standing = inspect::standing_of(project, id)?;
+    let standing = inspect::state_of(project, id)?;
     let lane = project.at_home(standing.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
@@ -77,10 +77,10 @@ fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
 }
 
 /// Run again after a crash, it finishes what it began.
-pub fn close(project: &Project, id: LaneId, with_hooks: bool, audience: &mut Audience) -> Result<Closed> {
+pub fn close(project: &Project, id: LaneId, with_hooks: bool, reporter: &mut Reporter) -> Result<Closed> {
     let lane = refuse_unless_closable(project, id)?;
     if with_hooks && lane.saved().is_none() {
-        hooks::before(project, &lane, Hook::BeforeClose, &[], audience).map_err(|error| {
+        hooks::before(project, &lane, Hook::BeforeClose, &[], reporter).map_err(|error| {
             error
                 .during(format_args!("{} was not closed", lane.name()))
                 .hint("mend that, or close with --no-hooks")
@@ -91,7 +91,7 @@ pub fn close(project: &Project, id: LaneId, with_hooks: bool, audience: &mut Aud
     }
     let closed = put_away(project, id)?;
     if with_hooks {
-        hooks::after(project, &lane, Hook::AfterClose, &[], audience);
+        hooks::after(project, &lane, Hook::AfterClose, &[], reporter);
     }
     Ok(closed)
 }

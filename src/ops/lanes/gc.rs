@@ -15,7 +15,7 @@ use crate::model::lane::{Event, Lane, Provenance};
 use crate::model::status::view::LaneView;
 use crate::ops::agents::launch;
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::{Phrase, Sentence, Tone};
 use crate::process::disk;
 use crate::process::lock::{Lock, Purpose};
@@ -77,7 +77,7 @@ pub fn survey(project: &Project) -> Result<Survey> {
         let is_ours = view.lane().opening.provenance != Provenance::Adopted;
         let unlanded = !readable
             || view.lane().saved().is_some_and(|saved| is_ours && !saved.whole)
-            || !(view.changes().is_empty() || view.outlook.absorbed);
+            || !(view.changes().is_empty() || view.forecast.absorbed);
         let unlanded = unlanded && view.lane().require_own_worktree().is_ok();
         let ignored_work = find_ignored_work(project, view.lane());
         Holding {
@@ -140,7 +140,7 @@ pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
 }
 
 /// Run again after a crash, it finishes what it began.
-pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> Result<()> {
+pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> Result<()> {
     let (repo, id) = (&project.repo, holding.lane.id);
     let _lock = launch::seize(project, id)?;
     let lane = project.lane(id)?;
@@ -157,7 +157,7 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
         return Err(Error::refused(format!("{} has new files: {}", lane.name(), text::list(&work)))
             .hint("it was not deleted; run `sluice gc` again"));
     }
-    hooks::before(project, &lane, Hook::BeforeRemove, &[], audience)?;
+    hooks::before(project, &lane, Hook::BeforeRemove, &[], reporter)?;
     crate::ops::worktrees::sandboxing::delete_agent_state(project, &lane);
     for folder in folders(project, &lane) {
         disk::remove(&folder)?;
@@ -188,7 +188,7 @@ pub fn remove(project: &Project, holding: &Holding, audience: &mut Audience) -> 
     let own = ["closed", "sync", "pushed", "products", "sandbox"].map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
     crate::ops::worktrees::environment::state::sweep(project.host());
-    hooks::after(project, &lane, Hook::AfterRemove, &[], audience);
+    hooks::after(project, &lane, Hook::AfterRemove, &[], reporter);
     Ok(())
 }
 
@@ -202,8 +202,8 @@ fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
 }
 
 /// The next landing makes it again, and builds from cold.
-pub fn remove_integration(project: &Project, audience: &mut Audience) -> Result<()> {
-    let _landing = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+pub fn remove_integration(project: &Project, reporter: &mut Reporter) -> Result<()> {
+    let _landing = reporter.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
     for checkout in integration_worktrees(project)? {
         if let Some(lock) = project.repo.lock_within(&checkout) {
             return Err(Error::refused(lock.describe()).hint("`git worktree unlock` unlocks it"));
@@ -211,7 +211,7 @@ pub fn remove_integration(project: &Project, audience: &mut Audience) -> Result<
         let bench = checkout.work_tree.extension().and_then(|number| number.to_str()?.parse().ok());
         let _bench = bench
             .map(|number| {
-                audience.lock(&project.layout.bench_lock(number), Purpose::Other, "a workflow's check")
+                reporter.lock(&project.layout.bench_lock(number), Purpose::Other, "a workflow's check")
             })
             .transpose()?;
         let _turn = Lock::take(&project.layout.worktrees_lock())?;

@@ -21,10 +21,10 @@ use crate::ops::project::init::artefacts;
 use crate::process;
 
 /// A folder with more files of work than this is named in their place.
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 /// File times come from a coarser clock than the journal's.
 const CLOCK_LAG_MS: i64 = 10;
-const LARGEST_COMPARED: u64 = 64 << 20;
+const MAX_COMPARED_BYTES: u64 = 64 << 20;
 
 /// The files that a lane was given, as they were then.
 type Provided = BTreeMap<String, Stamp>;
@@ -164,7 +164,7 @@ fn is_same(source: &Checkout, lane: &Checkout, path: &Path) -> bool {
         return target == theirs || fs::read_link(theirs).is_ok_and(|other| other == target);
     }
     let size = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
-    size(&ours).is_some_and(|bytes| bytes <= LARGEST_COMPARED && size(&theirs) == Some(bytes))
+    size(&ours).is_some_and(|bytes| bytes <= MAX_COMPARED_BYTES && size(&theirs) == Some(bytes))
         && matches!((fs::read(ours), fs::read(theirs)), (Ok(ours), Ok(theirs)) if ours == theirs)
 }
 
@@ -173,7 +173,7 @@ fn names(files: &[Unsaved]) -> Vec<String> {
     let mut names = Vec::new();
     for group in files.chunk_by(|a, b| a.path.iter().next() == b.path.iter().next()) {
         let holds_all = |folder: &&Path| group.iter().all(|file| file.path.starts_with(folder));
-        match group[0].path.ancestors().find(holds_all).filter(|_| group.len() > MOST_NAMED) {
+        match group[0].path.ancestors().find(holds_all).filter(|_| group.len() > MAX_NAMED) {
             Some(folder) => names.push(format!("{}/", folder.display())),
             None => names.extend(group.iter().map(|file| {
                 let ending = if file.kind == UnsavedKind::Repository { "/" } else { "" };

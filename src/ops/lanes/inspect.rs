@@ -13,7 +13,7 @@ use crate::model::evidence::receipt::{End, Site};
 use crate::model::landing::Landing;
 use crate::model::lane::{Lane, Phase};
 use crate::model::status::attention;
-use crate::model::status::view::{LaneView, Review, Standing};
+use crate::model::status::view::{LaneState, LaneView, Review};
 use crate::model::workflow::event::RunState;
 use crate::ops::Project;
 use crate::ops::checks::holds::{self, Scan, TreeFiles};
@@ -22,12 +22,12 @@ use crate::ops::landing::land;
 use crate::ops::landing::radar::Radar;
 use crate::ops::project::checkout_of;
 use crate::process::{self, Signal, lock};
-use crate::store::{Listed, Unreadable};
+use crate::store::{LaneRow, Unreadable};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-const SOCKET_PATIENCE: Duration = Duration::from_millis(500);
+const SOCKET_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A lane's code, and how it differs from where the lane forked.
 #[derive(Debug)]
@@ -46,7 +46,7 @@ pub struct Content {
 
 impl Content {
     /// Looks at the worktree, and adds nothing to the repository.
-    pub fn glance(project: &Project, lane: &Lane) -> Result<Self> {
+    pub fn scratch_snapshot(project: &Project, lane: &Lane) -> Result<Self> {
         if let Phase::Closed(saved) = &lane.phase {
             let tree =
                 saved.tree.clone().ok_or_else(|| Error::refused("the lane was closed without a snapshot"))?;
@@ -58,7 +58,7 @@ impl Content {
             );
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
-        let taken = project.repo.glance(&checkout_of(lane)?, &lane.plan().reports(), &scratch)?;
+        let taken = project.repo.scratch_snapshot(&checkout_of(lane)?, &lane.plan().reports(), &scratch)?;
         Ok(Self {
             folders: taken.folders,
             unresolved: taken.unresolved,
@@ -127,16 +127,16 @@ pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result
 }
 
 /// The lane's further panes that are not closed.
-pub fn guests(project: &Project, lane: &Lane) -> Vec<Standing> {
+pub fn guests(project: &Project, lane: &Lane) -> Vec<LaneState> {
     lane.guests
         .iter()
-        .filter_map(|guest| standing_of(project, *guest).ok())
+        .filter_map(|guest| state_of(project, *guest).ok())
         .filter(|guest| !guest.lane.is_closed())
         .collect()
 }
 
 /// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up, and a run with no driver is paused.
-pub fn standing(project: &Project, mut listed: Listed) -> Standing {
+pub fn standing(project: &Project, mut listed: LaneRow) -> LaneState {
     loop {
         let standing = by_the_locks(project, listed.clone());
         // A free lock is a death only if the record stands: its holder may have finished since that was read.
@@ -149,7 +149,7 @@ pub fn standing(project: &Project, mut listed: Listed) -> Standing {
     }
 }
 
-fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -> Standing {
+fn by_the_locks(project: &Project, LaneRow { mut lane, pane, mut run }: LaneRow) -> LaneState {
     if let Ok(own) = project.at_home(lane.clone()) {
         lane = retarget::follow_renames(project, own);
     }
@@ -171,7 +171,7 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
         run.state = RunState::Paused;
     }
     let waiting = |guest: &LaneId| {
-        let guest = standing_of(project, *guest).ok()?;
+        let guest = state_of(project, *guest).ok()?;
         let status = guest.pane.filter(|pane| pane.status.state == State::Waiting)?.status;
         Some(Status { detail: guest.lane.name().rsplit(':').next().map(String::from), ..status })
     };
@@ -180,7 +180,7 @@ fn by_the_locks(project: &Project, Listed { mut lane, pane, mut run }: Listed) -
             && !last.plain
             && matches!(last.status.state, State::Working | State::Waiting | State::Error)
     };
-    Standing {
+    LaneState {
         is_unfinished: last_pane.is_some_and(|last| last.has_crashed() || was_cut_off(&last)),
         waiting_pane: lane.guests.iter().find_map(waiting),
         run,
@@ -195,13 +195,13 @@ fn recover_socket(pane: &Pane) {
     let socket = &pane.address.socket;
     if !socket.exists() && pane.supervisor.is_some_and(|pid| process::signal(pid, Signal::WINCH)) {
         let started = Instant::now();
-        while !socket.exists() && started.elapsed() < SOCKET_PATIENCE {
+        while !socket.exists() && started.elapsed() < SOCKET_TIMEOUT {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 }
 
-pub fn standing_of(project: &Project, lane: LaneId) -> Result<Standing> {
+pub fn state_of(project: &Project, lane: LaneId) -> Result<LaneState> {
     Ok(standing(project, project.journal.lane(lane)?))
 }
 
@@ -285,8 +285,8 @@ pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
 }
 
 fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> {
-    let standing = standing_of(project, lane)?;
-    let content = Content::glance(project, &standing.lane);
+    let standing = state_of(project, lane)?;
+    let content = Content::scratch_snapshot(project, &standing.lane);
     let review = review(project, &standing.lane, content.as_ref());
     Ok((LaneView::new(standing, Some(review)), content.ok()))
 }
@@ -295,7 +295,7 @@ fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> 
 pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
     let (mut view, content) = read(project, lane)?;
     let seen = content.as_ref().map(|content| (view.lane(), content));
-    view.outlook = Radar::default().sweep(project, seen.as_slice()).remove(&lane).unwrap_or_default();
+    view.forecast = Radar::default().sweep(project, seen.as_slice()).remove(&lane).unwrap_or_default();
     Ok(view)
 }
 
@@ -330,7 +330,7 @@ pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<
         views.iter().filter_map(|(view, content)| Some((view.lane(), content.as_ref()?))).collect();
     let mut outlooks = Radar::default().sweep(project, &seen);
     let with_outlook = |(view, _): (LaneView, _)| LaneView {
-        outlook: outlooks.remove(&view.lane().id).unwrap_or_default(),
+        forecast: outlooks.remove(&view.lane().id).unwrap_or_default(),
         ..view
     };
     let mut views: Vec<_> = views.into_iter().map(with_outlook).collect();

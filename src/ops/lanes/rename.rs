@@ -10,7 +10,7 @@ use crate::ops::project::configure::Config;
 use crate::tmux::Server;
 
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
-    let (name, standing) = (LaneName::parse(name)?, inspect::standing_of(project, id)?);
+    let (name, standing) = (LaneName::parse(name)?, inspect::state_of(project, id)?);
     let (lane, repo) = (&standing.lane, &project.repo);
     lane.host().map(|_| lane.require_own_worktree()).transpose()?;
     if lane.is_landing() {

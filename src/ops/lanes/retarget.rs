@@ -7,18 +7,18 @@ use crate::model::lane::{Event, Lane, Phase};
 use crate::ops::agents::launch;
 use crate::ops::landing::{pull, stack};
 use crate::ops::project::rebuild;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 /// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the same.
-pub fn retarget(project: &Project, id: LaneId, base: &str, audience: &mut Audience) -> Result<Vec<Lane>> {
-    let lane = inspect::standing_of(project, id)?.lane;
+pub fn retarget(project: &Project, id: LaneId, base: &str, reporter: &mut Reporter) -> Result<Vec<Lane>> {
+    let lane = inspect::state_of(project, id)?.lane;
     let name = lane.name();
     lane.require_own_worktree()?;
     if lane.opening.part.is_some() || lane.opening.trial.is_some() {
         return Err(Error::refused(format!("{name} is part of a run or an experiment"))
             .hint("only a lane that you land yourself can get another base"));
     }
-    let base = existing_base(project, &lane, base, audience)?;
+    let base = existing_base(project, &lane, base, reporter)?;
     if let Some(parent) = stack::awaited(project, &lane, |parent| parent.opening.base == base) {
         return Err(Error::refused(format!("{name} is stacked on {}, which has not landed", parent.name()))
             .hint(format!("`sluice retarget {} {base}` moves them both", parent.name())));
@@ -42,13 +42,13 @@ fn existing_base<'a>(
     project: &Project,
     lane: &Lane,
     asked: &'a str,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<&'a str> {
     let remote = lane.opening.remote.as_ref();
     let base = remote.and_then(|remote| asked.strip_prefix(&format!("{remote}/"))).unwrap_or(asked);
     if project.repo.is_branch_name(base) {
         if let Some(remote) = remote {
-            return pull::fetch_base(project, remote, base, audience).map(|_| base);
+            return pull::fetch_base(project, remote, base, reporter).map(|_| base);
         }
         if project.repo.branch(base)?.is_some() {
             return Ok(base);
@@ -78,7 +78,7 @@ fn change_base(project: &Project, id: LaneId, base: &str) -> Result<Lane> {
         return Ok(lane);
     }
     // What the lane has taken in from its old base must not become its own work.
-    let content = Content::glance(project, &lane).ok();
+    let content = Content::scratch_snapshot(project, &lane).ok();
     let fork = content.filter(|content| project.repo.contains(&content.snapshot.head, &content.fork));
     record_base(project, &lane, base, fork.map(|content| content.fork))
 }

@@ -9,14 +9,14 @@ use crate::ops::Project;
 use crate::present::tone::{Phrase, Tone};
 
 #[derive(Clone, Debug)]
-pub struct Listed {
+pub struct TaskRow {
     pub id: TaskId,
     pub task: Task,
     /// The lanes that attempt it, closed ones too.
     pub attempts: Vec<String>,
 }
 
-impl Listed {
+impl TaskRow {
     pub fn row(&self) -> [Phrase; 5] {
         let checks = Some(self.task.plan.checks.len())
             .filter(|count| *count > 0)
@@ -31,7 +31,7 @@ impl Listed {
     }
 }
 
-pub fn list(project: &Project) -> Result<Vec<Listed>> {
+pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
     let lanes = project.journal.lanes_since(Revision(0), true)?.changed;
     let attempts = |id| {
         lanes
@@ -44,7 +44,7 @@ pub fn list(project: &Project) -> Result<Vec<Listed>> {
         .journal
         .tasks()?
         .into_iter()
-        .map(|(id, task)| Listed { id, task, attempts: attempts(id) })
+        .map(|(id, task)| TaskRow { id, task, attempts: attempts(id) })
         .collect())
 }
 

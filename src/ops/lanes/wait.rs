@@ -7,7 +7,7 @@ use super::inspect;
 use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::Project;
 use crate::watch::Watch;
 
@@ -22,7 +22,7 @@ pub enum Until {
 }
 
 impl Until {
-    fn holds(self, standing: &Standing) -> bool {
+    fn holds(self, standing: &LaneState) -> bool {
         let state = standing.status().state;
         match self {
             // It is about to be given more to do.
@@ -49,7 +49,7 @@ pub fn wait(project: &Project, lane: LaneId, until: &[Until], timeout: Option<Du
     });
     let started = Instant::now();
     loop {
-        let standing = inspect::standing_of(project, lane)?;
+        let standing = inspect::state_of(project, lane)?;
         if until.iter().any(|until| until.holds(&standing)) {
             return Ok(standing.status().state);
         }

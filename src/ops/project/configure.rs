@@ -13,7 +13,7 @@ use crate::model::base::ids::Digest;
 use crate::model::base::text;
 use crate::ops::Project;
 use crate::present::tone::{Sentence, Tone};
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 
 const ROLES: [&str; 3] = ["coding", "everyday", "review"];
 pub const SHARED: &str = ".sluice/config.toml";
@@ -61,7 +61,7 @@ impl Untrusted {
 
 impl Config {
     /// The user's config alone, for when there is no project.
-    pub fn personal(host: &Host) -> Self {
+    pub fn personal(host: &LocalEnv) -> Self {
         let mut config = Self::default();
         if let Some(dir) = host.config_dir() {
             config.add(read(Source::read_if_present(&dir.join("config.toml")), Origin::Personal));
@@ -114,7 +114,7 @@ impl Config {
     }
 
     /// The user's own agents, then the built-in ones. `dir` is where a relative program is looked for.
-    pub fn agents(&self, host: &Host, dir: &Path) -> Result<Vec<Agent>> {
+    pub fn agents(&self, host: &LocalEnv, dir: &Path) -> Result<Vec<Agent>> {
         let agent = |(name, manifest): (String, Manifest)| {
             let installed =
                 manifest.program(&shell(host)).and_then(|program| host.env.find_program(&program, dir));
@@ -154,7 +154,7 @@ impl Config {
     }
 
     /// The named agent, or else the first that is installed. One that is missing is never swapped for another.
-    pub fn agent(&self, host: &Host, dir: &Path, name: Option<&str>) -> Result<Agent> {
+    pub fn agent(&self, host: &LocalEnv, dir: &Path, name: Option<&str>) -> Result<Agent> {
         let agents = self.agents(host, dir)?;
         let Some(name) = name else {
             let first = agents.into_iter().find(|agent| agent.installed && !agent.manifest.is_plain());
@@ -184,7 +184,7 @@ impl Config {
     }
 }
 
-pub fn shell(host: &Host) -> String {
+pub fn shell(host: &LocalEnv) -> String {
     host.env.text("SHELL").unwrap_or("/bin/sh").to_owned()
 }
 

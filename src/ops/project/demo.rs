@@ -7,8 +7,8 @@ use crate::model::base::error::{Context, Result};
 use crate::model::lane::Lane;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane::{self, NewLane};
-use crate::ops::{Audience, Project};
-use crate::process::host::Host;
+use crate::ops::{Project, Reporter};
+use crate::process::host::LocalEnv;
 use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
@@ -31,7 +31,7 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn start(host: &Host, size: Size) -> Result<Self> {
+    pub fn start(host: &LocalEnv, size: Size) -> Result<Self> {
         Server::new(host, &host.tmux_socket)?;
         let dir = tempfile::Builder::new()
             .prefix("sluice-demo-")
@@ -49,7 +49,7 @@ impl Demo {
             .outside_lane()
             .with(env::TMUX_SOCKET, root.join("tmux"))
             .with("XDG_CONFIG_HOME", root);
-        let project = Project::discover(Host::with_env(env)?, &root.join("shop"))?;
+        let project = Project::discover(LocalEnv::with_env(env)?, &root.join("shop"))?;
         process::write_file(&project.layout.config(), CONFIG)?;
         let mut demo = Self { project, lanes: Vec::new(), dir };
         for name in ["hasty", "careful"] {
@@ -62,7 +62,7 @@ impl Demo {
                 size,
                 ..NewLane::default()
             };
-            demo.lanes.extend(new_lane::open(&demo.project, &request, &mut Audience::none())?);
+            demo.lanes.extend(new_lane::open(&demo.project, &request, &mut Reporter::none())?);
         }
         Ok(demo)
     }

@@ -7,8 +7,8 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::ops::agents::probe::{self, Probed};
 use crate::ops::lanes::gc;
-use crate::ops::{Audience, Project};
-use crate::process::host::Host;
+use crate::ops::{Project, Reporter};
+use crate::process::host::LocalEnv;
 use crate::tmux::Server;
 use crate::{git, sandbox, store};
 use std::path::Path;
@@ -49,7 +49,7 @@ impl Finding {
     }
 }
 
-pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
+pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
     let tmux = Server::new(host, &host.tmux_socket).and_then(|server| server.version());
     let mut findings = vec![
         Finding::of("git", git::version().and_then(|version| at_least(version, (2, 39))), Health::Problem),
@@ -123,8 +123,8 @@ pub fn examine(host: &Host, dir: &Path) -> Result<Vec<Finding>> {
 }
 
 /// Repeats the trial that `init` ran.
-pub fn try_checks(project: &Project, audience: &mut Audience) -> Result<Vec<Finding>> {
-    let mut findings = trial_findings(&init::try_configured(project, audience)?);
+pub fn try_checks(project: &Project, reporter: &mut Reporter) -> Result<Vec<Finding>> {
+    let mut findings = trial_findings(&init::try_configured(project, reporter)?);
     if findings.is_empty() {
         let none = Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
         findings.push(Finding::of("checks", Err(none), Health::Note));
@@ -158,7 +158,7 @@ pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
     findings
 }
 
-fn examine_agent(host: &Host, dir: &Path, agent: &Agent) -> Finding {
+fn examine_agent(host: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
     let probed = (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
     let found = match &probed {
         Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),

@@ -17,7 +17,7 @@ use crate::ops::checks::settle;
 use crate::ops::landing::land::{self, Undoing};
 use crate::ops::review::provenance;
 use crate::ops::workflows::flow::{self, Goal};
-use crate::ops::{Audience, Place};
+use crate::ops::{ProjectLocation, Reporter};
 use crate::process;
 use crate::process::interrupt::Interrupt;
 use crate::store::Layout;
@@ -39,16 +39,16 @@ pub enum Job {
 
 impl Job {
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
-    pub fn spawn(&self, place: &Place) -> Result<Child> {
+    pub fn spawn(&self, place: &ProjectLocation) -> Result<Child> {
         tokio::process::Command::from(self.command(place)?).spawn().context("cannot start the job")
     }
 
     /// Like `spawn`, for a caller with no async runtime.
-    pub fn start(&self, place: &Place) -> Result<std::process::Child> {
+    pub fn start(&self, place: &ProjectLocation) -> Result<std::process::Child> {
         self.command(place)?.spawn().context("cannot start the job")
     }
 
-    fn command(&self, place: &Place) -> Result<std::process::Command> {
+    fn command(&self, place: &ProjectLocation) -> Result<std::process::Command> {
         let lane = match self {
             Self::Check { lane, .. }
             | Self::Settle { lane }
@@ -86,25 +86,26 @@ pub async fn answer(job: Child) -> Result<Outcome> {
 
 /// The body of a job's process.
 pub fn run(input: impl std::io::Read) -> Result<Outcome> {
-    let mut audience = Audience { interrupt: Interrupt::catch()?, ..Audience::none() };
-    let (place, job): (Place, Job) = serde_json::from_reader(input).context("cannot read the job")?;
+    let mut reporter = Reporter { interrupt: Interrupt::catch()?, ..Reporter::none() };
+    let (place, job): (ProjectLocation, Job) =
+        serde_json::from_reader(input).context("cannot read the job")?;
     let project = place.open()?;
     match job {
         Job::Check { lane, selection, asker } => {
-            Ok(check::check(&project, lane, &selection, asker, &mut audience)?.outcome)
+            Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome)
         }
-        Job::Control { lane } => land::control(&project, lane, &[], &mut audience).map(|()| Outcome::Done),
+        Job::Control { lane } => land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done),
         Job::Checkpoint { lane, occasion } => {
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
-        Job::Flow { run } => flow::drive(&project, run, &mut audience).map(|flow| flow.outcome()),
+        Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
         Job::Goal { text } => {
-            flow::goal(&project, &Goal { text, ..Goal::default() }, &mut audience).map(|_| Outcome::Done)
+            flow::goal(&project, &Goal { text, ..Goal::default() }, &mut reporter).map(|_| Outcome::Done)
         }
-        Job::Settle { lane } => settle::settle(&project, lane, &mut audience),
-        Job::Undo(undoing) => land::undo(&project, &undoing, &mut audience).map(|_| Outcome::Done),
+        Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
+        Job::Undo(undoing) => land::undo(&project, &undoing, &mut reporter).map(|_| Outcome::Done),
         Job::Land(orders) => {
-            let first_rejection = land::land(&project, &orders, &mut audience)
+            let first_rejection = land::land(&project, &orders, &mut reporter)
                 .into_iter()
                 .zip(&orders)
                 .find_map(|(result, order)| Some((result.err()?, order.lane)));

@@ -20,21 +20,21 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 use crate::model::lane::{Event, Lane, Phase, Provenance};
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::{env, kept};
 use crate::store::{Journal, Layout};
 
 /// Enough to open the project again, on another thread or in another process.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Place {
-    pub host: Host,
+pub struct ProjectLocation {
+    pub host: LocalEnv,
     pub common_dir: PathBuf,
     /// The operator's own checkout. Never a lane's, and absent for a bare repository.
     pub checkout: Option<PathBuf>,
 }
 
 pub struct Project {
-    pub place: Place,
+    pub place: ProjectLocation,
     pub repo: Repo,
     pub layout: Layout,
     pub journal: Journal,
@@ -44,13 +44,13 @@ pub struct Project {
     is_confined: bool,
 }
 
-impl Place {
+impl ProjectLocation {
     pub fn open(&self) -> Result<Project> {
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
-        let host = Host { exe: kept::program(&self.host), ..self.host.clone() };
+        let host = LocalEnv { exe: kept::program(&self.host), ..self.host.clone() };
         Ok(Project {
-            place: Place { host, ..self.clone() },
+            place: ProjectLocation { host, ..self.clone() },
             repo: Repo::at(&self.common_dir),
             layout,
             journal,
@@ -61,9 +61,9 @@ impl Place {
 }
 
 impl Project {
-    pub fn discover(host: Host, dir: &Path) -> Result<Self> {
+    pub fn discover(host: LocalEnv, dir: &Path) -> Result<Self> {
         let (repo, checkout) = Repo::discover(dir)?;
-        let mut project = Place { host, common_dir: repo.common_dir, checkout: None }.open()?;
+        let mut project = ProjectLocation { host, common_dir: repo.common_dir, checkout: None }.open()?;
         let top = checkout.map(|checkout| checkout.work_tree);
         let lanes = project.journal.directory()?;
         let has_own_worktree = |id: &LaneId| {
@@ -90,7 +90,7 @@ impl Project {
         Repo::discover(dir).is_ok_and(|(repo, _)| Layout::new(&repo.common_dir).journal().exists())
     }
 
-    pub fn host(&self) -> &Host {
+    pub fn host(&self) -> &LocalEnv {
         &self.place.host
     }
 
@@ -212,7 +212,7 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
 }
 
 /// The supervisor's socket, if this process belongs to an agent. It is no operator in any other project either.
-pub fn calling_agent(host: &Host) -> Option<PathBuf> {
+pub fn calling_agent(host: &LocalEnv) -> Option<PathBuf> {
     host.env.path(env::LANE_SOCKET)
 }
 

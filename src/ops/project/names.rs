@@ -8,7 +8,7 @@ use crate::config;
 use crate::model::base::error::Result;
 use crate::model::base::ids::Revision;
 use crate::ops::Project;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -23,7 +23,7 @@ pub enum Kind {
 }
 
 /// Each with a few words about it. Where Sluice has never been used there are none, since a Tab must make no journal.
-pub fn of(host: &Host, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
+pub fn of(host: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
     if !Project::exists(dir) {
         return Ok(Vec::new());
     }

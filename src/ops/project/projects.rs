@@ -7,16 +7,16 @@ use crate::git::Repo;
 use crate::model::base::error::{Error, Result};
 use crate::ops::Project;
 use crate::process;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::lock::Lock;
 
-fn file(host: &Host) -> Result<PathBuf> {
+fn file(host: &LocalEnv) -> Result<PathBuf> {
     host.config_dir()
         .map(|dir| dir.join("projects"))
         .ok_or_else(|| Error::refused("there is no folder for your config").hint("set HOME"))
 }
 
-pub fn list(host: &Host) -> Result<Vec<PathBuf>> {
+pub fn list(host: &LocalEnv) -> Result<Vec<PathBuf>> {
     let source = file(host).ok().map(|file| Source::read_if_present(&file)).transpose()?.flatten();
     Ok(source
         .iter()
@@ -27,11 +27,11 @@ pub fn list(host: &Host) -> Result<Vec<PathBuf>> {
 }
 
 /// Held for each change to the list, so a cockpit that watches it hears of one.
-pub fn lock(host: &Host) -> Result<PathBuf> {
+pub fn lock(host: &LocalEnv) -> Result<PathBuf> {
     Ok(host.run_dir()?.join("projects.lock"))
 }
 
-fn change(host: &Host, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
+fn change(host: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
     let _turn = Lock::take(&lock(host)?)?;
     let (mut paths, file) = (list(host)?, file(host)?);
     change(&mut paths)?;
@@ -51,7 +51,7 @@ pub fn add(project: &Project) -> Result<()> {
 }
 
 /// Only the list changes. `wanted` is a folder's name, or a path from `dir`.
-pub fn remove(host: &Host, dir: &Path, wanted: &Path) -> Result<()> {
+pub fn remove(host: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
     let whole = dir.join(wanted).canonicalize().unwrap_or_else(|_| dir.join(wanted));
     change(host, |paths| {
         let is_meant =
@@ -69,14 +69,14 @@ pub fn remove(host: &Host, dir: &Path, wanted: &Path) -> Result<()> {
     })
 }
 
-pub fn open(host: &Host, path: &Path) -> Result<Project> {
+pub fn open(host: &LocalEnv, path: &Path) -> Result<Project> {
     Project::discover(host.clone(), path).map_err(|error| {
         error.hint(format!("`sluice project remove {}` takes it off the list", path.display()))
     })
 }
 
 /// The project that `dir` is in, or else the first on the list; and the rest of the list, which may name it again.
-pub fn for_cockpit(host: &Host, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
+pub fn for_cockpit(host: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
     let mut listed: Vec<_> = list(host)
         .map_or_else(|error| vec![Err(error)], |paths| paths.iter().map(|path| open(host, path)).collect());
     let first = match listed.iter().position(Result::is_ok) {

@@ -19,7 +19,7 @@ use crate::model::lane::{Event, Isolation, Lane, Opening, Plans, Provenance, Sav
 use crate::ops::Project;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane;
-use crate::process::host::Host;
+use crate::process::host::LocalEnv;
 use crate::process::{self, lock};
 use crate::store::{Backup, Journal, Layout, PastEvent, Writer};
 
@@ -60,7 +60,7 @@ fn remembered(layout: &Layout, id: LaneId) -> Option<Opening> {
         .filter(|opening| opening.isolation == Isolation::Worktree)
 }
 
-pub fn rebuild(host: &Host, dir: &Path) -> Result<Rebuilt> {
+pub fn rebuild(host: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     let layout = Layout::new(&Repo::discover(dir)?.0.common_dir);
     let is_damaged = Journal::is_damaged(&layout)?;
     if is_damaged && [layout.approvals_lock(), layout.landing_lock()].iter().any(|path| lock::is_held(path)) {

@@ -49,7 +49,7 @@ pub fn attempts(project: &Project, lane: &Lane) -> Result<Vec<Lane>> {
 
 fn tree(project: &Project, lane: &Lane) -> Result<TreeId> {
     Ok(if lane.is_closed() {
-        Content::glance(project, lane)?.snapshot
+        Content::scratch_snapshot(project, lane)?.snapshot
     } else {
         provenance::keep(project, lane)?
     }
@@ -66,7 +66,7 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
         let has_one_plan = a.plan().checks == b.plan().checks;
         let [a, b] = [a, b].map(|lane| {
             let content = if lane.is_closed() {
-                Content::glance(project, lane)
+                Content::scratch_snapshot(project, lane)
             } else {
                 Content::of(project, lane, provenance::keep(project, lane)?, None)
             }?;

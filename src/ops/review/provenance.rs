@@ -9,12 +9,12 @@ use crate::model::base::snapshot::Snapshot;
 use crate::model::base::text;
 use crate::model::lane::history::Occasion;
 use crate::model::lane::{Event, Lane};
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::agents::launch;
 use crate::ops::lanes::inspect;
 use crate::ops::project::checkout_of;
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::history::History;
 use crate::process::lock::Lock;
 
@@ -83,7 +83,7 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
     switch_files(project, &lane, &present.tree, &target)?;
     let uncovered = change::paths(&project.repo.changes(&target, &keep(project, &lane)?.tree, None)?);
     if !uncovered.is_empty() {
-        Audience::none().warn(
+        Reporter::none().warn(
             project,
             id,
             &format!("since the rewind git no longer ignores {}, so it would land", text::list(&uncovered)),
@@ -94,10 +94,10 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
 
 /// For changing a lane's files: makes sure that no agent is at them, stops its checks, and keeps the present.
 pub fn take_over(project: &Project, id: LaneId, occasion: Occasion) -> Result<(Lane, Snapshot, Lock)> {
-    let standing = inspect::standing_of(project, id)?;
+    let standing = inspect::state_of(project, id)?;
     let name = standing.lane.name();
     checkout_of(&standing.lane).and_then(|_| standing.lane.require_own_worktree())?;
-    let is_at_work = |standing: &&Standing| {
+    let is_at_work = |standing: &&LaneState| {
         let agent = standing.pane.as_ref().filter(|pane| !pane.plain && pane.exit.is_none());
         agent.is_some_and(|pane| {
             standing.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)

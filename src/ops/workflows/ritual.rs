@@ -17,7 +17,7 @@ use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::lanes::{close, inspect};
 use crate::ops::project::catalog::{self, Found};
 use crate::ops::project::configure::{Config, Untrusted};
-use crate::ops::{Audience, Place, Project};
+use crate::ops::{Project, ProjectLocation, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::process;
 use crate::tmux::Size;
@@ -33,7 +33,7 @@ pub struct Prepared {
 /// What a launch made, whether or not it got to its end.
 #[derive(Clone, Default)]
 pub struct Launched {
-    pub lanes: Vec<(Place, Lane)>,
+    pub lanes: Vec<(ProjectLocation, Lane)>,
     pub failure: Option<Error>,
 }
 
@@ -104,7 +104,7 @@ impl Prepared {
     }
 }
 
-pub fn launch(project: &Project, prepared: &Prepared, size: Size, audience: &mut Audience) -> Launched {
+pub fn launch(project: &Project, prepared: &Prepared, size: Size, reporter: &mut Reporter) -> Launched {
     let mut launched = Launched::default();
     let mut open = || {
         for recipe in &prepared.ritual.lanes {
@@ -113,10 +113,10 @@ pub fn launch(project: &Project, prepared: &Prepared, size: Size, audience: &mut
                 .as_ref()
                 .map(|root| Project::discover(project.host().clone(), &project.top().join(root)))
                 .transpose()?;
-            open_lanes(elsewhere.as_ref().unwrap_or(project), recipe, size, &mut launched.lanes, audience)?;
+            open_lanes(elsewhere.as_ref().unwrap_or(project), recipe, size, &mut launched.lanes, reporter)?;
         }
         let Some(workflow) = &prepared.workflow else { return Ok(()) };
-        let run = flow::create(project, workflow.clone(), None, None, false, audience)?;
+        let run = flow::create(project, workflow.clone(), None, None, false, reporter)?;
         launched.lanes.push((project.place.clone(), project.lane(Flow::load(project, run)?.lane)?));
         control::drive_apart(project, run)
     };
@@ -128,8 +128,8 @@ fn open_lanes(
     project: &Project,
     recipe: &LaneRecipe,
     size: Size,
-    opened: &mut Vec<(Place, Lane)>,
-    audience: &mut Audience,
+    opened: &mut Vec<(ProjectLocation, Lane)>,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let request = |pane: &PaneRecipe, agent: Option<&String>, upon| NewLane {
         prompt: pane.prompt.clone().unwrap_or_default(),
@@ -152,7 +152,7 @@ fn open_lanes(
         _ => Upon::Base,
     };
     let mut open = |request: NewLane| {
-        let lane = new_lane::open(project, &request, audience)?
+        let lane = new_lane::open(project, &request, reporter)?
             .pop()
             .ok_or_else(|| Error::refused("no lane was opened"))?;
         opened.push((project.place.clone(), lane.clone()));
@@ -190,11 +190,11 @@ impl Launched {
     }
 
     /// Closes what was opened, so none of it is lost.
-    pub fn undo(&self, audience: &mut Audience) -> Result<()> {
+    pub fn undo(&self, reporter: &mut Reporter) -> Result<()> {
         self.lanes
             .iter()
             .rev()
-            .try_for_each(|(place, lane)| close::close(&place.open()?, lane.id, true, audience).map(drop))
+            .try_for_each(|(place, lane)| close::close(&place.open()?, lane.id, true, reporter).map(drop))
     }
 }
 

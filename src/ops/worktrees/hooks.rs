@@ -14,7 +14,7 @@ use crate::model::evidence::receipt::Exit;
 use crate::model::lane::Lane;
 use crate::ops::project::configure::Config;
 use crate::ops::project::{checkout_of, secrets};
-use crate::ops::{Audience, Progress, Project};
+use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
 use crate::process::env;
 use crate::process::guarded::{self, Limits};
@@ -31,7 +31,7 @@ pub fn before(
     lane: &Lane,
     hook: Hook,
     extra: Extra,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let config = Config::load(project, Some(&lane.opening.base))?;
     let Some(argv) = config.preferences().hooks.get(&hook).filter(|_| lane.host().is_none()) else {
@@ -49,7 +49,7 @@ pub fn before(
         .with("SLUICE_BASE", &opening.base)
         .with_all(&ports::variables(project, &opening.path));
     let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
-    audience.step(&format!("{}: {}", hook.name(), text::command(argv)));
+    reporter.step(&format!("{}: {}", hook.name(), text::command(argv)));
     let checkout = hook.runs_in_the_lane().then(|| checkout_of(lane)).transpose()?;
     let command = if checkout.is_some() {
         Environment::new(project, Location::at_top(&opening.path, opening.sandbox.is_some()), env)?
@@ -63,14 +63,14 @@ pub fn before(
         command,
         checkout.as_ref().map(|checkout| (lane, checkout)),
         &project.layout.hook_log(hook.name()),
-        audience,
+        reporter,
     )
 }
 
 /// What is done is done, so a failure only warns.
-pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, audience: &mut Audience) {
-    if let Err(error) = before(project, lane, hook, extra, audience) {
-        audience.warn(project, lane.id, &error.cause);
+pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, reporter: &mut Reporter) {
+    if let Err(error) = before(project, lane, hook, extra, reporter) {
+        reporter.warn(project, lane.id, &error.cause);
     }
 }
 
@@ -81,13 +81,13 @@ pub fn run(
     command: std::process::Command,
     on: Option<(&Lane, &Checkout)>,
     log_path: &Path,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let mut log = Log::create(log_path)?;
-    let limits = Limits { timeout: TIMEOUT, interrupt: &audience.interrupt };
+    let limits = Limits { timeout: TIMEOUT, interrupt: &reporter.interrupt };
     let sink = &mut |_, bytes: &[u8]| {
         log.push(bytes);
-        (audience.hear)(Progress::Output(bytes));
+        (reporter.hear)(Progress::Output(bytes));
     };
     let finished = match on {
         Some((lane, checkout)) => sandboxing::run(project, lane, checkout, command, None, limits, sink),

@@ -12,7 +12,7 @@ pub const UP: u8 = 1;
 pub const DOWN: u8 = 2;
 pub const LEFT: u8 = 4;
 pub const RIGHT: u8 = 8;
-const LONGEST_ID: usize = 20;
+const MAX_ID_WIDTH: usize = 20;
 /// Enough for any state's word.
 const LABEL: usize = 10;
 /// Room on a loop's borders for its counts and its sparkline.
@@ -131,10 +131,10 @@ impl Drawing {
                 }
                 (Item::Node(_), Density::Dots) => (1, 1, 0),
                 (Item::Node(at), Density::Lines) => {
-                    (text::width(&graph.node(at).id).min(LONGEST_ID) + 2, 1, 0)
+                    (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2, 1, 0)
                 }
                 (Item::Node(at), Density::Boxes) => {
-                    ((text::width(&graph.node(at).id).min(LONGEST_ID) + 2).max(LABEL) + 2, 3, 1)
+                    ((text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2).max(LABEL) + 2, 3, 1)
                 }
             };
             Cell { item, passing: false, width, height, port, y: 0, from: Vec::new() }

@@ -17,7 +17,7 @@ use crate::ipc::Request;
 use crate::model::agent::approval::{self, Answer};
 use crate::model::agent::pane::Usage;
 use crate::model::agent::signal::Signal;
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::MessageId;
 use crate::present::tone::Tone;
@@ -137,7 +137,7 @@ impl Session {
         let stage = &self.stage;
         let session = self.open(agent).await?;
         stage.signal(Signal::Session(session.to_string()));
-        stage.report(Report::Idle);
+        stage.report(StateReport::Idle);
         let mut waiting: VecDeque<(Option<MessageId>, String)> = VecDeque::new();
         loop {
             let (id, text) = match waiting.pop_front() {
@@ -154,7 +154,7 @@ impl Session {
                 vec![acp::ContentBlock::Text(acp::TextContent::new(text))],
             );
             let mut turn = std::pin::pin!(agent.send_request(prompt).block_task());
-            stage.report(Report::Working);
+            stage.report(StateReport::Working);
             // The protocol has no acknowledgement short of the turn's end.
             stage.acknowledge(id, None);
             let mut stopped = false;
@@ -175,13 +175,13 @@ impl Session {
             self.seen().calls.clear();
             stage.report(match ended {
                 Ok(response) => self.finish(&response),
-                Err(_) if stopped => Report::Done,
-                Err(error) => Report::Failed(Some(cause(&error))),
+                Err(_) if stopped => StateReport::Done,
+                Err(error) => StateReport::Failed(Some(cause(&error))),
             });
         }
     }
 
-    fn finish(&self, response: &acp::PromptResponse) -> Report {
+    fn finish(&self, response: &acp::PromptResponse) -> StateReport {
         if let Some(turn) = &response.usage {
             let usage = &mut self.seen().usage;
             let add = |total: Option<u64>, more: u64| Some(total.unwrap_or(0).saturating_add(more));
@@ -190,13 +190,13 @@ impl Session {
             self.stage.signal(Signal::Usage(*usage));
         }
         match response.stop_reason {
-            acp::StopReason::EndTurn => Report::Done,
+            acp::StopReason::EndTurn => StateReport::Done,
             acp::StopReason::Cancelled => {
                 self.stage.transcript.note(Tone::Doubt, "stopped");
-                Report::Done
+                StateReport::Done
             }
-            acp::StopReason::Refusal => Report::Failed(Some("the model refused".into())),
-            _ => Report::Failed(Some("the turn reached a limit".into())),
+            acp::StopReason::Refusal => StateReport::Failed(Some("the model refused".into())),
+            _ => StateReport::Failed(Some("the turn reached a limit".into())),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::agents::wiring::{self, Lane};
 use crate::ipc::{Connection, Link, Reply, Request, next_line};
 use crate::model::agent::approval::Answer;
 use crate::model::agent::signal::{Order, Signal};
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::MessageId;
 use crate::present::tone::Tone;
@@ -49,14 +49,14 @@ impl Stage {
         let _ = self.signals.send(signal);
     }
 
-    fn report(&self, report: Report) {
-        if let Report::Failed(Some(cause)) = &report {
+    fn report(&self, report: StateReport) {
+        if let StateReport::Failed(Some(cause)) = &report {
             self.transcript.note(Tone::Bad, &format!("✗ {cause}"));
         }
-        if report == Report::Done {
+        if report == StateReport::Done {
             self.signal(Signal::Claim(self.transcript.take_claim()));
         }
-        self.transcript.set_busy(report == Report::Working);
+        self.transcript.set_busy(report == StateReport::Working);
         self.signal(Signal::Report(report));
     }
 

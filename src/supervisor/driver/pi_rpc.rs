@@ -15,7 +15,7 @@ use crate::ipc::Request;
 use crate::model::agent::approval::{Answer, Form};
 use crate::model::agent::pane::Usage;
 use crate::model::agent::signal::Signal;
-use crate::model::agent::tracker::Report;
+use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::MessageId;
 use crate::present::tone::Tone;
@@ -195,7 +195,7 @@ impl Client<'_> {
             }
             Event::AgentStart => {
                 (self.running, self.failure) = (true, None);
-                self.stage.report(Report::Working);
+                self.stage.report(StateReport::Working);
             }
             Event::AgentSettled { aborted } => {
                 self.running = false;
@@ -261,7 +261,7 @@ impl Client<'_> {
                     .as_str()
                     .into_iter()
                     .for_each(|session| stage.signal(Signal::Session(session.into())));
-                stage.report(Report::Idle);
+                stage.report(StateReport::Idle);
             }
             Awaited::Stats => {
                 let (tokens, context) = (&data["tokens"], &data["contextUsage"]);
@@ -277,16 +277,18 @@ impl Client<'_> {
                 }));
                 if !self.running {
                     stage.report(
-                        self.failure.take().map_or(Report::Done, |cause| Report::Failed(Some(cause))),
+                        self.failure
+                            .take()
+                            .map_or(StateReport::Done, |cause| StateReport::Failed(Some(cause))),
                     );
                 }
             }
             Awaited::Prompt(id) => {
                 self.deadline = None;
                 match (&result, self.running) {
-                    (Err(reason), false) => stage.report(Report::Failed(Some(reason.clone()))),
-                    (Ok(data), false) if data["disposition"] == "handled" => stage.report(Report::Idle),
-                    _ => stage.report(Report::Working),
+                    (Err(reason), false) => stage.report(StateReport::Failed(Some(reason.clone()))),
+                    (Ok(data), false) if data["disposition"] == "handled" => stage.report(StateReport::Idle),
+                    _ => stage.report(StateReport::Working),
                 }
                 stage.acknowledge(id, result.err());
             }

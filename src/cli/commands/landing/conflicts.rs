@@ -18,11 +18,11 @@ pub fn run(session: &Session) -> Result<Outcome> {
     views.sort_by_key(|view| view.lane().id);
     let (mut conflicts, mut outcome) = (Vec::new(), Outcome::Done);
     for view in &views {
-        let (lane, outlook) = (view.lane(), &view.outlook);
+        let (lane, forecast) = (view.lane(), &view.forecast);
         let with = |other: String, paths| Conflict { lanes: [lane.name().into(), other], paths };
-        conflicts.extend(outlook.base.first().map(|_| with(lane.base_name(), &outlook.base)));
+        conflicts.extend(forecast.base.first().map(|_| with(lane.base_name(), &forecast.base)));
         conflicts.extend(
-            outlook
+            forecast
                 .lanes
                 .iter()
                 .filter(|clash| clash.lane > lane.id)
@@ -32,7 +32,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
             .ledger()
             .filter(|ledger| ledger.tree.is_none())
             .and_then(|ledger| Some(&ledger.notices.first()?.text));
-        if let Some(cause) = outlook.unknown.as_ref().or(unreadable) {
+        if let Some(cause) = forecast.unknown.as_ref().or(unreadable) {
             session.console.aside(
                 &Tone::Doubt.lines(0, &format!("Whether {} conflicts is unknown: {cause}", lane.name())),
             );

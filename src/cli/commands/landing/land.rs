@@ -10,10 +10,10 @@ use crate::model::base::ids::CommitId;
 use crate::model::landing::{Grounds, Landing, Order, Rejection, Route, Style};
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::{self, Arrival, Wishes};
+use crate::ops::landing::land::{self, LandOptions, LandOutcome};
 use crate::ops::lanes::inspect;
 use crate::ops::project::configure;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::process;
@@ -52,7 +52,7 @@ pub struct Args {
 }
 
 #[derive(Default, Serialize)]
-struct Report<'a> {
+struct LandReport<'a> {
     landed: Vec<&'a str>,
     rejected: Vec<Rejected<'a>>,
     landings: Vec<Landed<'a>>,
@@ -103,17 +103,17 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     if args.pick && lanes.len() > 1 {
         return Err(Error::refused("--pick takes one lane").hint("name the best"));
     }
-    let wishes = Wishes {
+    let options = LandOptions {
         pick: args.pick,
         message: args.message,
         anyway: args.anyway,
         style: args.style,
-        ..Wishes::default()
+        ..LandOptions::default()
     };
     let reword = |order: &mut Order| {
         if args.draft_message {
             session.permit(&[])?;
-            order.reword(land::draft_message(&project, order, &mut Audience::none())?);
+            order.reword(land::draft_message(&project, order, &mut Reporter::none())?);
         }
         if args.edit {
             session.require_terminal("editing the message")?;
@@ -121,7 +121,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         }
         Ok(())
     };
-    let orders = confirm(session, &project, &lanes, &wishes, reword)?;
+    let orders = confirm(session, &project, &lanes, &options, reword)?;
     carry_out(session, &project, &orders, args.verbose)
 }
 
@@ -146,15 +146,15 @@ pub fn confirm(
     session: &Session,
     project: &Project,
     lanes: &[Lane],
-    wishes: &Wishes,
+    options: &LandOptions,
     reword: impl Fn(&mut Order) -> Result<()>,
 ) -> Result<Vec<Order>> {
     lanes.iter().try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
     for lane in lanes {
-        offer_checks(session, project, lane, wishes)?;
+        offer_checks(session, project, lane, options)?;
     }
     let propose =
-        || land::propose_all(project, &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(), wishes);
+        || land::propose_all(project, &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(), options);
     let mut proposals = propose()?;
     // There is nothing to confirm, since the queue rejects each of these orders.
     if proposals.iter().all(|proposal| proposal.order.is_held()) {
@@ -173,8 +173,8 @@ pub fn confirm(
 }
 
 /// Offers a project that has no checks its usual test command. `--yes` is no answer to this.
-fn offer_checks(session: &Session, project: &Project, lane: &Lane, wishes: &Wishes) -> Result<()> {
-    if !session.can_ask() || land::needs_checks(project, lane, wishes)?.is_none() {
+fn offer_checks(session: &Session, project: &Project, lane: &Lane, options: &LandOptions) -> Result<()> {
+    if !session.can_ask() || land::needs_checks(project, lane, options)?.is_none() {
         return Ok(());
     }
     let detected = configure::detect(project);
@@ -188,11 +188,11 @@ fn offer_checks(session: &Session, project: &Project, lane: &Lane, wishes: &Wish
 
 pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose: bool) -> Result<Outcome> {
     let lanes = orders.iter().map(|order| project.lane(order.lane)).collect::<Result<Vec<_>>>()?;
-    let results = land::land(project, orders, &mut session.audience(verbose)?);
-    let (mut report, mut lines) = (Report::default(), Vec::new());
+    let results = land::land(project, orders, &mut session.reporter(verbose)?);
+    let (mut report, mut lines) = (LandReport::default(), Vec::new());
     for ((lane, order), result) in lanes.iter().zip(orders).zip(&results) {
         match result {
-            Ok(Arrival::Landed(landing)) => {
+            Ok(LandOutcome::Landed(landing)) => {
                 report.landed.push(lane.name());
                 report.landings.push(Landed {
                     lane: lane.name(),
@@ -201,7 +201,7 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
                 });
                 lines.push(landed(lane, landing));
             }
-            Ok(Arrival::Published(pull)) => {
+            Ok(LandOutcome::Published(pull)) => {
                 report.pull_requests.push(Published { lane: lane.name(), pull: json::pull(pull) });
                 lines.extend(
                     Tone::Good.lines(

@@ -5,7 +5,7 @@ use crate::cli::session::Session;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::Wishes;
+use crate::ops::landing::land::LandOptions;
 use crate::ops::landing::pull;
 use crate::ops::lanes::inspect;
 use crate::present::tone::Tone;
@@ -36,13 +36,13 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         let [lane] = lanes.as_slice() else {
             return Err(Error::refused("--feedback takes one lane").hint("name one"));
         };
-        let message = pull::send_feedback(&project, lane.id, &mut session.audience(false)?)?;
+        let message = pull::send_feedback(&project, lane.id, &mut session.reporter(false)?)?;
         return send::report(session, &project, lane, message);
     }
     if args.status {
-        let mut audience = session.audience(false)?;
+        let mut reporter = session.reporter(false)?;
         let fresh = |lane: &Lane| {
-            pull::refresh(&project, lane.id, &mut audience).and_then(|_| inspect::view(&project, lane.id))
+            pull::refresh(&project, lane.id, &mut reporter).and_then(|_| inspect::view(&project, lane.id))
         };
         let views = lanes.iter().map(fresh).collect::<Result<Vec<_>>>()?;
         let row = |view: &LaneView| {
@@ -54,7 +54,8 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             .result(&json::lanes(&views), &console::table(&views.iter().map(row).collect::<Vec<_>>()));
         return Ok(Outcome::Done);
     }
-    let wishes = Wishes { message: args.message, pull: true, draft: args.draft, ..Wishes::default() };
-    let orders = land::confirm(session, &project, &lanes, &wishes, |_| Ok(()))?;
+    let options =
+        LandOptions { message: args.message, pull: true, draft: args.draft, ..LandOptions::default() };
+    let orders = land::confirm(session, &project, &lanes, &options, |_| Ok(()))?;
     land::carry_out(session, &project, &orders, false)
 }

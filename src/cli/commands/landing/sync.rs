@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct SyncReport<'a> {
     lane: &'a str,
     onto: String,
     changed: bool,
@@ -60,12 +60,12 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     } else {
         OnConflict::Stop
     };
-    let (mut audience, mut report, mut lines, mut outcome) =
-        (session.audience(false)?, Vec::new(), Vec::new(), Outcome::Done);
+    let (mut reporter, mut report, mut lines, mut outcome) =
+        (session.reporter(false)?, Vec::new(), Vec::new(), Outcome::Done);
     for lane in &lanes {
         let result = match args.abort {
             true => sync::abort(&project, lane.id).map(|()| Synced { changed: true, ..Synced::default() }),
-            false => sync::sync(&project, lane.id, way, &mut audience),
+            false => sync::sync(&project, lane.id, way, &mut reporter),
         };
         match &result {
             Err(error) if lanes.len() == 1 => return Err(error.clone()),
@@ -99,7 +99,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         }
         let (error, Synced { onto, changed, conflicts }) =
             (result.as_ref().err().map(Error::to_string), result.unwrap_or_default());
-        report.push(Report { lane: lane.name(), onto, changed, conflicts, error });
+        report.push(SyncReport { lane: lane.name(), onto, changed, conflicts, error });
     }
     session.console.result(&report, &lines);
     Ok(outcome)

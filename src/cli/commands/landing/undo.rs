@@ -28,7 +28,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let lane = args.lane.map(|name| project.find(Some(&name))).transpose()?;
     let undoing = land::propose_undo(&project, lane.map(|lane| lane.id), args.anyway)?;
     session.confirm(&undoing.describe(), "Undo it?")?;
-    let commit = land::undo(&project, &undoing, &mut session.audience(false)?)?;
+    let commit = land::undo(&project, &undoing, &mut session.reporter(false)?)?;
     let (undone, base) = (&undoing.names, &undoing.base);
     let words = format!("Took back {}. {base} is at {}.", undone.join(", "), commit.short());
     session.console.result(

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::lane::Lane;
-use crate::ops::Audience;
+use crate::ops::Reporter;
 use crate::ops::lanes::close;
 use crate::present::tone::Tone;
 use crate::process::interrupt::Interrupt;
@@ -34,10 +34,10 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     session.confirm(&Tone::Faint.lines(0, close::EXPLANATION), &format!("Close {}?", names.join(", ")))?;
     // Given from the lane's own shell, the command hangs up its own terminal, and must still finish.
-    let mut audience = Audience { interrupt: Interrupt::default(), ..session.audience(false)? };
+    let mut reporter = Reporter { interrupt: Interrupt::default(), ..session.reporter(false)? };
     let (mut report, mut lines) = (Vec::new(), Vec::new());
     for lane in &lanes {
-        let (closed, name) = (close::close(&project, lane.id, !args.no_hooks, &mut audience)?, lane.name());
+        let (closed, name) = (close::close(&project, lane.id, !args.no_hooks, &mut reporter)?, lane.name());
         closed.warning().inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
         lines
             .extend(Tone::Plain.lines(0, &format!("Closed {name}. `sluice restore {name}` brings it back.")));

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct GcReport<'a> {
     lanes: Vec<Entry<'a>>,
     integration_bytes: u64,
     free_bytes: Option<u64>,
@@ -73,9 +73,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
             .then(|| format!("The integration worktree goes too: {}.", text::size(survey.integration)));
         let what = [gc::describe(&chosen), Tone::Plain.lines(0, &also.unwrap_or_default())].concat();
         session.confirm(&what, "Delete these?")?;
-        let mut audience = session.audience(false)?;
-        chosen.iter().try_for_each(|holding| gc::remove(&project, holding, &mut audience))?;
-        with_integration.then(|| gc::remove_integration(&project, &mut audience)).transpose()?;
+        let mut reporter = session.reporter(false)?;
+        chosen.iter().try_for_each(|holding| gc::remove(&project, holding, &mut reporter))?;
+        with_integration.then(|| gc::remove_integration(&project, &mut reporter)).transpose()?;
         lines = Tone::Plain.lines(0, &format!("Deleted {}.", text::count(chosen.len(), "lane")));
         let is_kept = |holding: &&Holding| named.is_empty() && holding.lane.is_closed() && !wanted(holding);
         let kept: Vec<_> = survey.lanes.iter().filter(is_kept).map(Holding::row).collect();
@@ -99,7 +99,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     });
     let deleted = chosen.iter().map(|holding| holding.lane.name()).collect();
     session.console.result(
-        &Report {
+        &GcReport {
             lanes: lanes.collect(),
             integration_bytes: survey.integration,
             free_bytes: survey.free,

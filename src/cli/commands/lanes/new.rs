@@ -135,12 +135,12 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         size: session.size(),
         ..NewLane::default()
     };
-    let mut audience = session.audience(false)?;
-    let mut lanes = new_lane::open(&project, &request, &mut audience)?;
+    let mut reporter = session.reporter(false)?;
+    let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
     if let Some(host) = lanes.first().filter(|_| !sharing.is_empty()) {
         let panes =
             NewLane { agents: sharing, name: None, upon: Upon::Pane(host.id, Tiling::Main), ..request };
-        lanes.extend(new_lane::open(&project, &panes, &mut audience).map_err(|error| {
+        lanes.extend(new_lane::open(&project, &panes, &mut reporter).map_err(|error| {
             error.during(format_args!("opened {}, but not its further panes", host.name()))
         })?);
     }

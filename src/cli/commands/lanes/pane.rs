@@ -65,7 +65,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
                 ..NewLane::default()
             };
             (
-                new_lane::open(&project, &request, &mut session.audience(false)?)?
+                new_lane::open(&project, &request, &mut session.reporter(false)?)?
                     .pop()
                     .ok_or_else(|| Error::refused("no pane was opened"))?,
                 "open",
@@ -78,7 +78,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             let pane = Some(find(&pane)?).filter(|pane| pane.host().is_some()).ok_or_else(|| {
                 Error::refused(format!("{pane} is a whole lane")).hint("`sluice close` closes it")
             })?;
-            close::close(&project, pane.id, false, &mut session.audience(false)?)?;
+            close::close(&project, pane.id, false, &mut session.reporter(false)?)?;
             (pane, "closed")
         }
     };

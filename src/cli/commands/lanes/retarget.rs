@@ -15,7 +15,7 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project_to_change()?;
     let id = project.find(Some(&args.lane))?.id;
-    let lanes = retarget::retarget(&project, id, &args.base, &mut session.audience(false)?)?;
+    let lanes = retarget::retarget(&project, id, &args.base, &mut session.reporter(false)?)?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     let words = format!(
         "{} will land on {}. No file was changed; `sluice sync {}` moves the work onto that branch.",

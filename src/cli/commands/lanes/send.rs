@@ -57,7 +57,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
 
 /// Says what became of a message.
 pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
-    let mut view = LaneView::new(inspect::standing_of(project, lane.id)?, None);
+    let mut view = LaneView::new(inspect::state_of(project, lane.id)?, None);
     view.standing.lane.outbox.0.retain(|message| message.id == id);
     let message = view
         .lane()
@@ -82,6 +82,6 @@ pub fn stop(session: &Session, args: LaneArg) -> Result<()> {
         0 => String::new(),
         count => format!(", and {} withdrawn", text::count(count, "queued message")),
     };
-    let state = inspect::standing_of(&project, lane.id)?.status().state;
+    let state = inspect::state_of(&project, lane.id)?.status().state;
     show::briefly(session, &project, lane.id, &format!("{} is {}{withdrawn}", lane.name(), state.word()))
 }

@@ -9,7 +9,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TaskId;
 use crate::model::base::text;
 use crate::model::lane::task::TaskStatus;
-use crate::ops::lanes::tasks::{self, Listed};
+use crate::ops::lanes::tasks::{self, TaskRow};
 use crate::ops::project::configure::Config;
 
 #[derive(clap::Subcommand)]
@@ -49,7 +49,7 @@ struct Task<'a> {
     attempts: &'a [String],
 }
 
-fn json(Listed { id, task, attempts }: &Listed) -> Task<'_> {
+fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
     let checks = task.plan.checks.iter().map(|check| check.name.as_str()).collect();
     Task { id: *id, title: &task.title, prompt: &task.prompt, status: task.status, checks, attempts }
 }
@@ -60,7 +60,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
         Command::Ls { all } => {
             let mut listed = tasks::list(&project)?;
             listed.retain(|listed| all || listed.task.status <= TaskStatus::Doing);
-            let rows: Vec<_> = listed.iter().map(Listed::row).collect();
+            let rows: Vec<_> = listed.iter().map(TaskRow::row).collect();
             session.console.result(&listed.iter().map(json).collect::<Vec<_>>(), &console::table(&rows));
             return Ok(());
         }

@@ -23,7 +23,7 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.as_deref())?;
     let name = lane.name();
-    let content = Content::glance(&project, &lane)?;
+    let content = Content::scratch_snapshot(&project, &lane)?;
     let ledger = inspect::ledger(&project, &lane, Ok(&content));
     let mut found = ledger.holds.clone();
     found.extend(holds::of_history(&project, &lane, &content)?);

@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct CheckReport<'a> {
     #[serde(flatten)]
     ledger: json::Ledger<'a>,
     runs: Vec<json::Receipt<'a>>,
@@ -58,9 +58,9 @@ pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
         let words = if check::cancel(&project, lane.id)? { "Cancelled." } else { "No check was running." };
         return show::briefly(session, &project, lane.id, words).map(|()| Outcome::Done);
     }
-    let mut audience = session.audience(args.verbose || unplanned)?;
+    let mut reporter = session.reporter(args.verbose || unplanned)?;
     if args.control {
-        land::control(&project, lane.id, &args.names, &mut audience)?;
+        land::control(&project, lane.id, &args.names, &mut reporter)?;
     }
     // The command of a planned check is held to what the plan expects of it, however it is started.
     let is_this_command =
@@ -71,14 +71,14 @@ pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     let selection = if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(names) };
     let asker = if session.is_for_agent() { Asker::Agent } else { Asker::Operator };
     let Checked { ledger, runs, outcome } =
-        check::check(&project, lane.id, &selection, asker, &mut audience)?;
+        check::check(&project, lane.id, &selection, asker, &mut reporter)?;
     let lines = if unplanned {
         runs.iter().map(verdict).collect()
     } else {
         evidence::describe(&project, &lane, &ledger)
     };
     let runs = runs.iter().map(|run| json::receipt(run, &project.layout)).collect();
-    session.console.result(&Report { ledger: json::ledger(&ledger, &project.layout), runs }, &lines);
+    session.console.result(&CheckReport { ledger: json::ledger(&ledger, &project.layout), runs }, &lines);
     Ok(outcome)
 }
 

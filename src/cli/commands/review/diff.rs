@@ -38,7 +38,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lane = project.find(args.lane.lane.as_deref())?;
     sandboxing::reconcile(&project, &lane);
-    let (content, repo) = (Content::glance(&project, &lane)?, &project.repo);
+    let (content, repo) = (Content::scratch_snapshot(&project, &lane)?, &project.repo);
     let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
     let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
     let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;

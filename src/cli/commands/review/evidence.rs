@@ -50,7 +50,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     if let Some((receipt, reason)) = args.set_aside.zip(args.reason) {
         check::set_aside(&project, lane.id, ReceiptId(receipt), &reason)?;
     }
-    let content = Content::glance(&project, &lane);
+    let content = Content::scratch_snapshot(&project, &lane);
     if let Some(number) = args.tick.or(args.untick) {
         review::tick(
             &project,

@@ -8,7 +8,7 @@ use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
 use crate::model::evidence::ledger::Reading;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::{Arrival, Wishes};
+use crate::ops::landing::land::{LandOptions, LandOutcome};
 use crate::ops::lanes::inspect;
 use crate::ops::lanes::wait::{self, Until};
 use crate::ops::project::demo::Demo;
@@ -25,7 +25,7 @@ struct Told<'a> {
 
 pub fn run(session: &Session) -> Result<Outcome> {
     // Caught from the start, so that the demo is always cleared away.
-    let mut audience = session.audience(false)?;
+    let mut reporter = session.reporter(false)?;
     let demo = Demo::start(&session.host, session.size())?;
     let project = &demo.project;
     if session.has_terminal() {
@@ -49,10 +49,10 @@ pub fn run(session: &Session) -> Result<Outcome> {
         lines.extend(view.ledger().iter().flat_map(|ledger| wording::ledger(ledger, process::now())));
         if view.is_ready() {
             let order =
-                crate::ops::landing::land::propose(project, lane.id, &Wishes::default(), &mut audience)?
+                crate::ops::landing::land::propose(project, lane.id, &LandOptions::default(), &mut reporter)?
                     .order;
-            for arrival in crate::ops::landing::land::land(project, &[order], &mut audience) {
-                if let Arrival::Landed(landing) = arrival.map_err(|rejection| rejection.error)? {
+            for arrival in crate::ops::landing::land::land(project, &[order], &mut reporter) {
+                if let LandOutcome::Landed(landing) = arrival.map_err(|rejection| rejection.error)? {
                     lines.push(land::landed(lane, &landing));
                 }
             }

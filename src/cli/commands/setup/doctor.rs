@@ -35,7 +35,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         return rebuild(session).map(|()| Outcome::Done);
     }
     let findings = if args.checks {
-        doctor::try_checks(&session.project_to_change()?, &mut session.audience(false)?)?
+        doctor::try_checks(&session.project_to_change()?, &mut session.reporter(false)?)?
     } else {
         doctor::examine(&session.host, &session.dir)?
     };

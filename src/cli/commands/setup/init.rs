@@ -39,7 +39,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project_to_change()?;
     let options = Options { shared: args.shared, with_trial: !args.no_trial };
     let Initialized { path, detected, trial } =
-        init::init(&project, &options, &mut session.audience(false)?)?;
+        init::init(&project, &options, &mut session.reporter(false)?)?;
 
     let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
     lines.extend(detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)));

@@ -28,7 +28,7 @@ pub enum Command {
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct ProjectRow {
     name: String,
     path: PathBuf,
     #[serde(flatten)]
@@ -50,7 +50,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     let describe = |path: PathBuf| {
         let tally =
             projects::open(host, &path).and_then(|project| Ok(Tally::of(&inspect::list_quickly(&project)?)));
-        Listed {
+        ProjectRow {
             name: path.file_name().unwrap_or_default().display().to_string(),
             path,
             tally: tally.clone().ok(),
@@ -58,7 +58,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
         }
     };
     let listed: Vec<_> = projects::list(host)?.into_iter().map(describe).collect();
-    let row = |listed: &Listed| {
+    let row = |listed: &ProjectRow| {
         let needs: Vec<_> =
             listed.tally.iter().flat_map(|tally| tally.phrases()).map(|phrase| phrase.text).collect();
         [

@@ -10,7 +10,7 @@ use crate::model::base::text;
 use crate::model::workflow::experiment::{Grade, Graded};
 use crate::ops::Project;
 use crate::ops::experiments::{self, Pace, Prepared};
-use crate::present::experiment::Report;
+use crate::present::experiment::ExperimentReport;
 use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]
@@ -66,8 +66,9 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             let headings = names
                 .iter()
                 .map(|name| {
-                    experiments::load(project, Some(name))
-                        .map(|(name, found)| Tone::Plain.lines(0, &Report::of(&name, &found).heading()))
+                    experiments::load(project, Some(name)).map(|(name, found)| {
+                        Tone::Plain.lines(0, &ExperimentReport::of(&name, &found).heading())
+                    })
                 })
                 .collect::<Result<Vec<_>>>()?;
             session.console.result(&names, &headings.concat());
@@ -97,7 +98,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 &prepared,
                 Pace { parallel: parallel.into(), retry_faults },
                 &mut watcher,
-                &mut session.audience(false)?,
+                &mut session.reporter(false)?,
             );
             bar.finish_and_clear();
             ran.and_then(|()| report(session, project, Some(&prepared.name), Format::Table))
@@ -107,7 +108,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
 
 fn report(session: &Session, project: &Project, name: Option<&str>, format: Format) -> Result<Outcome> {
     let (name, found) = experiments::load(project, name)?;
-    let report = Report::of(&name, &found);
+    let report = ExperimentReport::of(&name, &found);
     let faults: Vec<_> = report.trials.iter().filter(|listed| listed.graded.grade == Grade::Fault).collect();
     match format {
         Format::Markdown => session.console.text(&report.markdown()),

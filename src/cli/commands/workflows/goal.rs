@@ -24,8 +24,8 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let text = if args.text == "-" { session.input("the goal")? } else { args.text };
     trust::offer(session, &project, args.base.as_deref())?;
     session.permit(&[&text])?;
-    let mut audience = session.audience(false)?;
-    let id = flow::goal(&project, &Goal { text, agent: args.agent, base: args.base }, &mut audience)?;
+    let mut reporter = session.reporter(false)?;
+    let id = flow::goal(&project, &Goal { text, agent: args.agent, base: args.base }, &mut reporter)?;
     super::flow::approve(session, &project, id)?;
-    super::flow::resume(session, &project, id, &Resumption::default(), args.detach, &mut audience)
+    super::flow::resume(session, &project, id, &Resumption::default(), args.detach, &mut reporter)
 }

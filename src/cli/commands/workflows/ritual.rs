@@ -42,7 +42,7 @@ pub enum Command {
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+struct RitualRow<'a> {
     name: &'a str,
     about: &'a str,
     params: Vec<&'a str>,
@@ -61,7 +61,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             faults.iter().for_each(|fault| session.console.aside(&console::explain(fault)));
             let listed: Vec<_> = offers
                 .iter()
-                .map(|offer| Listed {
+                .map(|offer| RitualRow {
                     name: &offer.found.name,
                     about: &offer.about,
                     params: offer.params.iter().map(|param| param.name.as_str()).collect(),
@@ -124,8 +124,8 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
     trust::offer(session, project, None)?;
     prepared.untrusted.as_ref().map(|untrusted| trust::require(session, project, untrusted)).transpose()?;
     session.permit(&[&prepared.describe().iter().map(Sentence::plain).collect::<Vec<_>>().join("\n")])?;
-    let mut audience = session.audience(false)?;
-    let launched = ritual::launch(project, prepared, session.size(), &mut audience);
+    let mut reporter = session.reporter(false)?;
+    let launched = ritual::launch(project, prepared, session.size(), &mut reporter);
     if let Some(error) = launched.account() {
         let lanes: Vec<_> = launched
             .lanes
@@ -138,7 +138,7 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
             _ if session.can_ask()
                 && session.ask(&console::explain(&error), "Close those again?").is_ok() =>
             {
-                launched.undo(&mut audience).map(|()| Error::refused("the ritual was undone"))?
+                launched.undo(&mut reporter).map(|()| Error::refused("the ritual was undone"))?
             }
             lanes => error.hint(format!("`sluice close {}` undoes that", lanes.join(" "))),
         });

@@ -3,9 +3,9 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::Report;
+use super::TestReport;
 
-pub fn parse(text: &str) -> Result<Report, String> {
+pub fn parse(text: &str) -> Result<TestReport, String> {
     let mut reader = Reader::from_str(text);
     loop {
         match reader.read_event().map_err(|error| error.to_string())? {
@@ -21,7 +21,7 @@ pub fn parse(text: &str) -> Result<Report, String> {
     }
 }
 
-fn totals(root: &BytesStart) -> Result<Report, String> {
+fn totals(root: &BytesStart) -> Result<TestReport, String> {
     let number = |key: &str| {
         let value = root.try_get_attribute(key).ok()??.value.parse::<f64>().ok();
         value.filter(|value| (0.0..1e30).contains(value))
@@ -29,7 +29,7 @@ fn totals(root: &BytesStart) -> Result<Report, String> {
     if root.local_name().as_ref() != "coverage" || number("line-rate").is_none() {
         return Err("it is XML, but not Cobertura's".into());
     }
-    let mut report = Report::default();
+    let mut report = TestReport::default();
     for (name, rate) in [("lines", "line-rate"), ("branches", "branch-rate")] {
         // The rates are rounded, and a tool that measured no branches gives them a rate of zero.
         match (number(&format!("{name}-covered")), number(&format!("{name}-valid")), number(rate)) {

@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Report, Scalar, TestOutcome};
+use super::{Scalar, TestOutcome, TestReport};
 
 fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     serde_json::from_str(text).map_err(|error| error.to_string())
 }
 
-pub fn jest(text: &str) -> Result<Report, String> {
+pub fn jest(text: &str) -> Result<TestReport, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Run {
@@ -32,7 +32,7 @@ pub fn jest(text: &str) -> Result<Report, String> {
         status: String,
     }
 
-    let mut report = Report::of_tests();
+    let mut report = TestReport::of_tests();
     for file in read::<Run>(text)?.test_results {
         // A file that did not load fails with no failing case in it.
         if file.status == "failed" && file.assertion_results.iter().all(|case| case.status != "failed") {
@@ -50,7 +50,7 @@ pub fn jest(text: &str) -> Result<Report, String> {
     Ok(report)
 }
 
-pub fn eslint(text: &str) -> Result<Report, String> {
+pub fn eslint(text: &str) -> Result<TestReport, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct File {
@@ -66,7 +66,7 @@ pub fn eslint(text: &str) -> Result<Report, String> {
         line: Option<u32>,
     }
 
-    let mut report = Report::counting(&["errors", "warnings"]);
+    let mut report = TestReport::counting(&["errors", "warnings"]);
     for File { file_path, messages } in read::<Vec<File>>(text)? {
         for Message { rule_id, severity, message, line } in messages {
             report.add(if severity > 1 { "errors" } else { "warnings" }, 1.0);
@@ -82,7 +82,7 @@ pub fn eslint(text: &str) -> Result<Report, String> {
     Ok(report)
 }
 
-pub fn istanbul(text: &str) -> Result<Report, String> {
+pub fn istanbul(text: &str) -> Result<TestReport, String> {
     #[derive(Deserialize)]
     struct Summary {
         total: BTreeMap<String, Count>,
@@ -93,7 +93,7 @@ pub fn istanbul(text: &str) -> Result<Report, String> {
         covered: u32,
     }
 
-    let mut report = Report::default();
+    let mut report = TestReport::default();
     for (name, count) in read::<Summary>(text)?.total.into_iter().filter(|(_, count)| count.total > 0) {
         report.add(&name, 100.0 * f64::from(count.covered) / f64::from(count.total));
     }
@@ -101,10 +101,10 @@ pub fn istanbul(text: &str) -> Result<Report, String> {
 }
 
 /// A nested value is named by its path, such as `time.p50`, and a list gives only its length.
-pub fn metric(text: &str) -> Result<Report, String> {
+pub fn metric(text: &str) -> Result<TestReport, String> {
     let top: Map<String, Value> =
         read(text).map_err(|error| format!("it must be one JSON object: {error}"))?;
-    let mut report = Report::default();
+    let mut report = TestReport::default();
     let mut pending: Vec<(String, Value)> = top.into_iter().collect();
     while let Some((name, value)) = pending.pop() {
         if name.len() > 200 {

@@ -3,10 +3,10 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{Report, TestOutcome};
+use super::{TestOutcome, TestReport};
 
-pub fn parse(text: &str) -> Result<Report, String> {
-    let (mut reader, mut report) = (Reader::from_str(text), Report::of_tests());
+pub fn parse(text: &str) -> Result<TestReport, String> {
+    let (mut reader, mut report) = (Reader::from_str(text), TestReport::of_tests());
     let (mut depth, mut has_root, mut admits_failures) = (0_usize, false, false);
     let mut case: Option<(String, TestOutcome)> = None;
     loop {

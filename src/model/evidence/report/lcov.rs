@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::Report;
+use super::TestReport;
 
 /// The lines, functions or branches of one source file.
 #[derive(Default)]
@@ -72,7 +72,7 @@ fn count(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|count: &f64| count.abs() < 1e30)
 }
 
-pub fn parse(text: &str) -> Result<Report, String> {
+pub fn parse(text: &str) -> Result<TestReport, String> {
     if text.trim_end().lines().next_back() != Some("end_of_record") {
         return Err("it does not end with end_of_record".into());
     }
@@ -88,7 +88,7 @@ pub fn parse(text: &str) -> Result<Report, String> {
             None => {}
         }
     }
-    let mut report = Report::default();
+    let mut report = TestReport::default();
     let mut total = |name: &str, parts: Vec<&Coverage>| {
         let hit = parts.iter().map(|part| part.hit()).sum();
         report.add_percentage(name, hit, parts.iter().map(|part| part.found()).sum());

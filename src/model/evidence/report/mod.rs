@@ -13,8 +13,8 @@ use super::plan::Globs;
 use crate::model::base::text;
 
 pub const LIMIT: u64 = 64 << 20;
-const MOST_FAILURES: usize = 100;
-const MOST_VALUES: usize = 1_000;
+const MAX_FAILURES: usize = 100;
+const MAX_VALUES: usize = 1_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
@@ -37,7 +37,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct TestReport {
     pub values: BTreeMap<String, Scalar>,
     /// The first failing tests or errors, by name.
     pub failures: Vec<String>,
@@ -61,7 +61,7 @@ impl std::fmt::Display for Scalar {
     }
 }
 
-pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
+pub fn parse(format: Format, bytes: &[u8]) -> Result<TestReport, String> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     let report = match format {
         Format::Junit => junit::parse(&text),
@@ -72,19 +72,19 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, String> {
         Format::Istanbul => json::istanbul(&text),
         Format::Metric => json::metric(&text),
     }?;
-    if report.values.len() > MOST_VALUES {
-        Err(format!("it has over {MOST_VALUES} values"))
+    if report.values.len() > MAX_VALUES {
+        Err(format!("it has over {MAX_VALUES} values"))
     } else {
         Ok(report)
     }
 }
 
 /// Reads the files of one run as one report. An error names the file at fault, if there are several.
-pub fn parse_all(format: Format, files: &[(String, Vec<u8>)]) -> Result<Report, String> {
+pub fn parse_all(format: Format, files: &[(String, Vec<u8>)]) -> Result<TestReport, String> {
     if let [(_, only)] = files {
         return parse(format, only);
     }
-    let mut whole = Report::default();
+    let mut whole = TestReport::default();
     for (name, bytes) in files {
         let part = parse(format, bytes).map_err(|cause| format!("{name}: {cause}"))?;
         for name in part.values.keys() {
@@ -115,7 +115,7 @@ pub fn includes(declared: &str, path: &str) -> bool {
     path == declared || (is_in_folder && path.ends_with(".xml"))
 }
 
-impl Report {
+impl TestReport {
     /// How many tests passed or failed, if the report is about tests.
     pub fn tests_run(&self) -> Option<u64> {
         Some((self.number("tests_passed")? + self.number("tests_failed")?) as u64)
@@ -157,7 +157,7 @@ impl Report {
     }
 
     fn fail(&mut self, name: &str) {
-        self.failures.extend((self.failures.len() < MOST_FAILURES).then(|| text::cut(name, 300)));
+        self.failures.extend((self.failures.len() < MAX_FAILURES).then(|| text::cut(name, 300)));
     }
 
     /// Such as "412 passed, 1 skipped".
@@ -293,7 +293,8 @@ mod tests {
         for (format, sample) in samples {
             crate::model::base::fuzz_inputs::fuzz(&[sample], |bytes| {
                 let Ok(report) = parse(format, bytes) else { return };
-                let stored: Report = serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap();
+                let stored: TestReport =
+                    serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap();
                 assert_eq!(
                     (stored.values.len(), stored.summary().is_empty()),
                     (report.values.len(), report.summary().is_empty())

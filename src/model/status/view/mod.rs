@@ -9,7 +9,7 @@ use crate::model::base::change::FileChange;
 use crate::model::base::ids::{CommitId, RunId, Timestamp};
 use crate::model::evidence::hold::{Hold, HoldKind};
 use crate::model::evidence::ledger::{Ledger, Reading};
-use crate::model::landing::radar::Outlook;
+use crate::model::landing::radar::ConflictForecast;
 use crate::model::landing::{Attempt, Landing, Rejection};
 use crate::model::lane::{Isolation, Lane, Phase, Unsynced};
 use crate::model::workflow::event::RunState;
@@ -17,7 +17,7 @@ use crate::model::workflow::summary::Summary;
 
 /// What the journal and the locks say. Cheap to read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Standing {
+pub struct LaneState {
     pub lane: Lane,
     /// Absent unless its supervisor lives.
     pub pane: Option<Pane>,
@@ -46,10 +46,10 @@ pub struct Review {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaneView {
-    pub standing: Standing,
+    pub standing: LaneState,
     /// Absent while the code is still being read.
     pub review: Option<Review>,
-    pub outlook: Outlook,
+    pub forecast: ConflictForecast,
     /// Why its pull request could not be looked at.
     pub forge_fault: Option<String>,
 }
@@ -62,7 +62,7 @@ pub enum LaneStatus {
     Closed,
 }
 
-impl Standing {
+impl LaneState {
     pub fn status(&self) -> Status {
         let is_the_runs = |run: &&Summary| {
             // To land what a failed run left is to have dealt with it.
@@ -114,8 +114,8 @@ impl Standing {
 }
 
 impl LaneView {
-    pub fn new(standing: Standing, review: Option<Review>) -> Self {
-        Self { standing, review, outlook: Outlook::default(), forge_fault: None }
+    pub fn new(standing: LaneState, review: Option<Review>) -> Self {
+        Self { standing, review, forecast: ConflictForecast::default(), forge_fault: None }
     }
 
     /// The sync that was cut short, or whose conflicts are still being resolved.
@@ -169,7 +169,7 @@ impl LaneView {
         match self.landed() {
             _ if self.lane().is_closed() => LaneStatus::Closed,
             Some(_) => LaneStatus::Landed,
-            None if self.outlook.absorbed => LaneStatus::Landed,
+            None if self.forecast.absorbed => LaneStatus::Landed,
             None => LaneStatus::Open,
         }
     }
@@ -222,12 +222,12 @@ impl LaneView {
             && self.agent_elsewhere().is_none()
             && ledger.holds.is_empty()
             && !ledger.awaits_base_tests
-            && self.outlook.waits_for.is_none()
+            && self.forecast.waits_for.is_none()
             && !self.lane().is_half_synced()
             && !self.has_open_conflict()
-            && self.outlook.base.is_empty()
-            && !self.outlook.absorbed
-            && !self.outlook.base_is_gone
+            && self.forecast.base.is_empty()
+            && !self.forecast.absorbed
+            && !self.forecast.base_is_gone
             && !self.is_published()
             && !self.lane().is_landing()
             && ledger.checks.iter().all(fine)

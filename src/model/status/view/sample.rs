@@ -58,7 +58,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
     let ledger = Ledger { tree: Some(TreeId("9c1d2e4".into())), checks: vec![check], ..Ledger::default() };
     let lane = Lane { phase: Phase::Open, briefed: true, ..Lane::new(LaneId(id), opening, Timestamp(0)) };
     LaneView {
-        standing: Standing {
+        standing: LaneState {
             lane,
             pane: (state != State::Stopped).then_some(pane),
             busy: false,
@@ -73,7 +73,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
             merging: false,
             unresolved: false,
         }),
-        outlook: Default::default(),
+        forecast: Default::default(),
         forge_fault: None,
     }
 }

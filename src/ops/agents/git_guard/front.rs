@@ -12,7 +12,7 @@ use crate::process::env::Env;
 
 pub const COMMAND: &str = "__git";
 /// Aliases can form a circle, of which git will complain itself.
-const MOST_ALIASES: usize = 10;
+const MAX_ALIASES: usize = 10;
 
 /// What to run in the command's place.
 struct Run {
@@ -44,7 +44,7 @@ fn without_guard_on_path(env: Env, folder: &Path) -> Env {
 fn judge(guard: &Guard, program: &Path, env: Env, given: Vec<OsString>) -> Result<Run> {
     let plain_env = guard.without_settings(env.clone());
     let mut args = given.clone();
-    for _ in 0..MOST_ALIASES {
+    for _ in 0..MAX_ALIASES {
         let words = words(&args);
         let Some(position) = command::subcommand_position(&words) else { break };
         let subcommand = &words[position];

@@ -12,11 +12,11 @@ use crate::model::evidence::ledger::{Ledger, Reading};
 use crate::model::evidence::plan::{Check, Plan};
 use crate::model::evidence::receipt::{Asker, End, Receipt, Site, Verdict};
 use crate::model::lane::Lane;
-use crate::ops::checks::run::Bench;
+use crate::ops::checks::run::CheckRunner;
 use crate::ops::landing::land::Integration;
 use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::{self, lock};
 
 /// Code that passed its checks with its own tests.
@@ -57,18 +57,18 @@ pub fn judge_lane(
     content: &Content,
     ledger: &Ledger,
     asker: Asker,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let edits = rules::unaccepted(&content.scan.test_edits, &project.journal.acceptances(lane.id)?);
     let plan = lane.plan();
     let passed = passed_checks(plan, ledger);
     let candidate = Candidate { lane, plan, snapshot: &content.snapshot, edits: &edits, passed, asker };
-    candidate.judge(project, audience).map(drop)
+    candidate.judge(project, reporter).map(drop)
 }
 
 impl Candidate<'_> {
     /// Runs each check that has no verdict on this code yet. Returns the first run that objects, and why.
-    pub fn judge(&self, project: &Project, audience: &mut Audience) -> Result<Option<(Receipt, String)>> {
+    pub fn judge(&self, project: &Project, reporter: &mut Reporter) -> Result<Option<(Receipt, String)>> {
         if self.edits.is_empty() {
             return Ok(None);
         }
@@ -82,12 +82,12 @@ impl Candidate<'_> {
         let due: Vec<&Check> =
             self.passed.iter().map(|(check, _)| *check).filter(|check| !has_verdict(check)).collect();
         if let Some(first) = due.first()
-            && let Err(error) = self.run(project, &due, &subject, audience)
+            && let Err(error) = self.run(project, &due, &subject, reporter)
         {
-            audience.interrupt.check()?;
+            reporter.interrupt.check()?;
             self.record_failure_to_start(project, first, &subject, &error)?;
         }
-        audience.interrupt.check()?;
+        reporter.interrupt.check()?;
         let mut runs = project.journal.base_test_runs(self.lane.id, &subject)?;
         runs.retain(|run| run.end.is_some());
         for (check, own_tests) in &self.passed {
@@ -107,17 +107,17 @@ impl Candidate<'_> {
         project: &Project,
         checks: &[&Check],
         subject: &Digest,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<()> {
-        audience.step("checking again with the base's tests");
+        reporter.step("checking again with the base's tests");
         let tree = self.tree_with_base_tests(project)?;
         let parents: &[CommitId] = std::slice::from_ref(&self.snapshot.head);
         let commit = project.repo.synthetic_commit(&tree, parents, "A lane's code with the base's tests")?;
         let (worktree, _lock) = Integration::spare(project, self.lane, &commit)?;
         let config = Config::load(project, Some(&self.lane.opening.base))?;
-        let snapshot = worktree.prepared(&tree, config.trusted()?, audience)?;
+        let snapshot = worktree.prepared(&tree, config.trusted()?, reporter)?;
         for check in checks {
-            let mut bench = Bench {
+            let mut bench = CheckRunner {
                 project,
                 lane: self.lane,
                 checkout: &worktree.checkout,
@@ -129,7 +129,7 @@ impl Candidate<'_> {
                 snapshot: snapshot.clone(),
                 memory: Default::default(),
             };
-            bench.run(check, audience)?;
+            bench.run(check, reporter)?;
             if bench.snapshot != snapshot {
                 worktree.checkout.force_to(&snapshot.head)?;
             }

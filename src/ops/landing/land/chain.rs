@@ -23,7 +23,7 @@ use crate::ops::checks::holds::{self, TreeFiles};
 use crate::ops::landing::stack;
 use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 pub struct Link {
     pub lane: Lane,
@@ -106,7 +106,7 @@ impl<'a> Chain<'a> {
         })
     }
 
-    pub fn add(&mut self, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<Added> {
+    pub fn add(&mut self, lane: &Lane, order: &Order, reporter: &mut Reporter) -> Result<Added> {
         let (project, repo, base) = (self.project, &self.project.repo, &order.base);
         if self.links.first().is_some_and(|first| first.lane.opening.sandbox != lane.opening.sandbox) {
             return Ok(Added::Apart);
@@ -136,7 +136,7 @@ impl<'a> Chain<'a> {
             ..Landing::default()
         };
 
-        audience.step(&format!("merging {} onto {base} at {}", lane.name(), top.short()));
+        reporter.step(&format!("merging {} onto {base} at {}", lane.name(), top.short()));
         if self.ready != Some(self.links.len()) {
             self.integration.checkout.force_to(&top)?;
         }
@@ -185,10 +185,10 @@ impl<'a> Chain<'a> {
 
         self.ready = None;
         self.integration.lane = lane.clone();
-        let merged = self.commit(order, &content.fork, &top, &tree, audience)?;
+        let merged = self.commit(order, &content.fork, &top, &tree, reporter)?;
         let hooked = change::paths(&repo.changes(&tree, &merged.tree, None)?);
         if !hooked.is_empty() {
-            audience.warn(
+            reporter.warn(
                 project,
                 lane.id,
                 &format!("a commit hook of yours changed {} on the way", text::list(&hooked)),
@@ -229,7 +229,7 @@ impl<'a> Chain<'a> {
         fork: &CommitId,
         top: &CommitId,
         tree: &TreeId,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<Snapshot> {
         let (repo, integration) = (&self.project.repo, &self.integration);
         let given = || Wording::Given(&order.message);
@@ -237,19 +237,19 @@ impl<'a> Chain<'a> {
             Style::Rebase => self.replay(order, fork, top)?,
             Style::Squash | Style::Merge => Vec::new(),
         };
-        integration.prepare(tree, self.config.trusted()?, audience)?;
-        audience.step("committing");
+        integration.prepare(tree, self.config.trusted()?, reporter)?;
+        reporter.step("committing");
         let merging = (order.style == Style::Merge)
-            .then(|| integration.commit_of_lane(order, None, audience))
+            .then(|| integration.commit_of_lane(order, None, reporter))
             .transpose()?;
         merging.as_ref().map(|_| integration.checkout.force_to(top)).transpose()?;
         for Replayed { commit, tree } in &replayed {
-            integration.commit(tree, Wording::Of(commit), None, audience)?;
+            integration.commit(tree, Wording::Of(commit), None, reporter)?;
         }
         if replayed.last().is_none_or(|last| last.tree != *tree)
             && repo.tree_of(&repo.head(&integration.checkout)?)? != *tree
         {
-            integration.commit(tree, given(), merging.as_ref(), audience)?;
+            integration.commit(tree, given(), merging.as_ref(), reporter)?;
         }
         integration.exactly_head()
     }
@@ -264,7 +264,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Checks the first `length` links together, under all their plans. The receipts go to the last of them.
-    pub fn judge(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+    pub fn judge(&mut self, length: usize, reporter: &mut Reporter) -> Result<Result<Passed, Stop>> {
         let of = self.links.len();
         self.project.journal.write(|writer| {
             self.links.iter().enumerate().try_for_each(|(at, link)| {
@@ -273,20 +273,20 @@ impl<'a> Chain<'a> {
             })
         })?;
         if of > 1 {
-            audience.step(&Step::Checking { prefix: length, of }.describe());
+            reporter.step(&Step::Checking { prefix: length, of }.describe());
         }
-        let verdict = self.check(length, audience).unwrap_or_else(|error| Err(error.into()));
-        audience.interrupt.check().map(|()| verdict)
+        let verdict = self.check(length, reporter).unwrap_or_else(|error| Err(error.into()));
+        reporter.interrupt.check().map(|()| verdict)
     }
 
-    fn check(&mut self, length: usize, audience: &mut Audience) -> Result<Result<Passed, Stop>> {
+    fn check(&mut self, length: usize, reporter: &mut Reporter) -> Result<Result<Passed, Stop>> {
         let (repo, links) = (&self.project.repo, &self.links[..length]);
         let last = &links[length - 1];
         self.integration.lane = last.lane.clone();
         if self.ready.take() != Some(length) {
             self.integration.checkout.force_to(&last.merged.head)?;
         }
-        self.integration.prepared(&last.merged.tree, self.config.trusted()?, audience)?;
+        self.integration.prepared(&last.merged.tree, self.config.trusted()?, reporter)?;
         let plan = links
             .iter()
             .rev()
@@ -297,10 +297,10 @@ impl<'a> Chain<'a> {
         changed.extend(links.iter().flat_map(|link| link.changed.clone()));
         changed.sort();
         changed.dedup();
-        let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, audience)?;
+        let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, reporter)?;
         let mut stop = Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed));
         if stop.is_none() {
-            stop = self.judge_with_base_tests(links, &plan, &ledger, audience)?;
+            stop = self.judge_with_base_tests(links, &plan, &ledger, reporter)?;
         }
         Ok(match (stop, &last.order.anyway) {
             (Some(stop), None) => Err(stop),
@@ -314,7 +314,7 @@ impl<'a> Chain<'a> {
         links: &[Link],
         plan: &Plan,
         ledger: &Ledger,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<Option<Stop>> {
         let editing = links.iter().filter(|link| !link.edited_tests.is_empty());
         let edits: Vec<TestEdit> = editing.flat_map(|link| link.test_edits.clone()).collect();
@@ -327,7 +327,7 @@ impl<'a> Chain<'a> {
             passed: passed_checks(plan, ledger),
             asker: Asker::Landing,
         };
-        let Some((run, objection)) = candidate.judge(self.project, audience)? else { return Ok(None) };
+        let Some((run, objection)) = candidate.judge(self.project, reporter)? else { return Ok(None) };
         // The queue blames the last link only once those before it have passed.
         if last.edited_tests.is_empty() {
             let cause = format!("together with the lanes before it, {objection} of their tests");
@@ -345,7 +345,7 @@ impl<'a> Chain<'a> {
     }
 
     /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop` names.
-    pub fn fault_of_the_base(&mut self, stop: &Stop, audience: &mut Audience) -> Result<Option<Error>> {
+    pub fn fault_of_the_base(&mut self, stop: &Stop, reporter: &mut Reporter) -> Result<Option<Error>> {
         let (settings, base) = (self.config.trusted()?, &self.links[0].order.base);
         let objected = |check: &&Check| {
             stop.checks.iter().flat_map(|check| &check.receipt).any(|run| run.definition == check.definition)
@@ -360,19 +360,19 @@ impl<'a> Chain<'a> {
         if checks.is_empty() {
             return Ok(None);
         }
-        audience.step(&format!("checking {base} alone"));
+        reporter.step(&format!("checking {base} alone"));
         (self.ready, self.integration.lane) = (None, self.links[0].lane.clone());
         self.integration.checkout.force_to(&self.tip)?;
         let snapshot =
-            self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, audience)?;
+            self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, reporter)?;
         let runs = self.integration.run(
             &settings.plan,
             checks.clone(),
             (&snapshot, &[]),
             Site::Control,
-            audience,
+            reporter,
         )?;
-        audience.interrupt.check()?;
+        reporter.interrupt.check()?;
         let passes = |name: &String| {
             runs.iter().any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
         };

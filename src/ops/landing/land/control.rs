@@ -6,16 +6,16 @@ use crate::model::base::ids::LaneId;
 use crate::model::evidence::receipt::Site;
 use crate::ops::lanes::inspect::Content;
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock::Purpose;
 
 /// A check that has a verdict on that commit, for any lane, is not run again.
-pub fn control(project: &Project, lane: LaneId, names: &[String], audience: &mut Audience) -> Result<()> {
+pub fn control(project: &Project, lane: LaneId, names: &[String], reporter: &mut Reporter) -> Result<()> {
     let lane = project.lane(lane)?;
     let mut checks = lane.plan().select(names)?;
-    let fork = Content::glance(project, &lane)?.fork;
+    let fork = Content::scratch_snapshot(project, &lane)?.fork;
     let tree = project.repo.tree_of(&fork)?;
-    let _lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
+    let _lock = reporter.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
     let known = project.journal.controls(&tree)?;
     checks.retain(|check| {
         !check.definition.is_about_git() && !known.iter().any(|run| run.definition == check.definition)
@@ -23,9 +23,9 @@ pub fn control(project: &Project, lane: LaneId, names: &[String], audience: &mut
     if checks.is_empty() {
         return Ok(());
     }
-    audience.step(&format!("checking the base at {}", fork.short()));
+    reporter.step(&format!("checking the base at {}", fork.short()));
     let integration = Integration::at(project, &lane, &fork)?;
     let base =
-        integration.prepared(&tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, audience)?;
-    integration.run(lane.plan(), checks, (&base, &[]), Site::Control, audience).map(drop)
+        integration.prepared(&tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, reporter)?;
+    integration.run(lane.plan(), checks, (&base, &[]), Site::Control, reporter).map(drop)
 }

@@ -18,10 +18,10 @@ use crate::model::evidence::plan::{Check, Plan, When};
 use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::landing::Order;
 use crate::model::lane::Lane;
-use crate::ops::checks::run::Bench;
+use crate::ops::checks::run::CheckRunner;
 use crate::ops::lanes::{close, inspect};
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
 
@@ -126,11 +126,11 @@ impl<'a> Integration<'a> {
         tree: &TreeId,
         wording: Wording,
         merging: Option<&CommitId>,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<()> {
-        audience.interrupt.check()?;
+        reporter.interrupt.check()?;
         self.checkout.stage(tree)?;
-        let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &audience.interrupt };
+        let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &reporter.interrupt };
         self.project
             .repo
             .enter_landing_branch(&self.checkout, &self.lane.opening.branch)
@@ -147,7 +147,7 @@ impl<'a> Integration<'a> {
         &self,
         order: &Order,
         on: Option<&CommitId>,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<CommitId> {
         let repo = &self.project.repo;
         let parents = repo.parents(&order.taken)?;
@@ -157,19 +157,19 @@ impl<'a> Integration<'a> {
             return Ok(head.clone());
         }
         self.checkout.force_to(head)?;
-        self.commit(&order.tree, Wording::Given(&order.message), merging, audience)?;
+        self.commit(&order.tree, Wording::Given(&order.message), merging, reporter)?;
         repo.head(&self.checkout)
     }
 
     /// Prepares the worktree for checks, at a commit that exists. Its set-up has run on this very tree.
-    pub fn prepared(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<Snapshot> {
-        self.furnish(tree, settings, Reuse::SameTree, audience).map_err(of_setup)?;
+    pub fn prepared(&self, tree: &TreeId, settings: &Settings, reporter: &mut Reporter) -> Result<Snapshot> {
+        self.furnish(tree, settings, Reuse::SameTree, reporter).map_err(of_setup)?;
         self.exactly_head()
     }
 
     /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need `prepared`.
-    pub fn prepare(&self, tree: &TreeId, settings: &Settings, audience: &mut Audience) -> Result<()> {
-        self.furnish(tree, settings, Reuse::SameDependencies, audience).map_err(of_setup)
+    pub fn prepare(&self, tree: &TreeId, settings: &Settings, reporter: &mut Reporter) -> Result<()> {
+        self.furnish(tree, settings, Reuse::SameDependencies, reporter).map_err(of_setup)
     }
 
     pub fn exactly_head(&self) -> Result<Snapshot> {
@@ -193,7 +193,7 @@ impl<'a> Integration<'a> {
         tree: &TreeId,
         settings: &Settings,
         reuse: Reuse,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<()> {
         let setup = Setup {
             project: self.project,
@@ -201,7 +201,7 @@ impl<'a> Integration<'a> {
             checkout: &self.checkout,
             steps: settings.setup(),
         };
-        setup.furnish(tree, reuse, audience)?;
+        setup.furnish(tree, reuse, reporter)?;
         let source = self.project.checkout();
         match source.map(|source| self.checkout.missing_hooks(&source)).transpose()?.flatten() {
             Some(folder) => Err(Error::refused(format!(
@@ -219,13 +219,13 @@ impl<'a> Integration<'a> {
         checks: Vec<&Check>,
         code: (&Snapshot, &[String]),
         site: Site,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<Vec<Receipt>> {
         let (Self { project, lane, checkout }, (snapshot, changed)) = (self, code);
         let asker = if site == Site::Control { Asker::Operator } else { Asker::Landing };
         let mut runs = Vec::new();
         for check in checks {
-            let mut bench = Bench {
+            let mut bench = CheckRunner {
                 memory: Default::default(),
                 project,
                 lane,
@@ -237,7 +237,7 @@ impl<'a> Integration<'a> {
                 changed,
                 snapshot: snapshot.clone(),
             };
-            runs.extend(bench.run(check, audience)?);
+            runs.extend(bench.run(check, reporter)?);
             if bench.snapshot != *snapshot {
                 checkout.force_to(&snapshot.head)?;
             }
@@ -255,7 +255,7 @@ impl<'a> Integration<'a> {
         plan: &Plan,
         merged: &Snapshot,
         changed: &[String],
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<(Vec<Receipt>, Ledger)> {
         let due = |check: &&Check| Self::is_due(check, changed);
         let runs = self.run(
@@ -263,7 +263,7 @@ impl<'a> Integration<'a> {
             plan.checks.iter().filter(due).collect(),
             (merged, changed),
             Site::Integration,
-            audience,
+            reporter,
         )?;
         // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
         // was, or landing again and again would be a way round `mixed`.

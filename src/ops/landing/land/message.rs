@@ -11,15 +11,15 @@ use crate::model::landing::Order;
 use crate::ops::lanes::{attach, inspect};
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::guarded::{self, Limits, Stream};
 use crate::process::{self};
 
-const PATIENCE: Duration = Duration::from_secs(3 * 60);
-const LONGEST_PATCH: usize = 60_000;
+const DRAFT_TIMEOUT: Duration = Duration::from_secs(3 * 60);
+const MAX_PATCH_BYTES: usize = 60_000;
 
 /// Asks the agent of the role `everyday`, or else the lane's own. It gets the diff, and an empty folder to run in.
-pub fn draft_message(project: &Project, order: &Order, audience: &mut Audience) -> Result<String> {
+pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<String> {
     let (lane, host) = (project.lane(order.lane)?, project.host());
     let config = Config::load(project, Some(&order.base))?;
     config.trusted()?;
@@ -37,13 +37,13 @@ pub fn draft_message(project: &Project, order: &Order, audience: &mut Audience) 
     let question = format!(
         "Write the git commit message for the change below: a subject of at most 72 characters, a blank line, and a few lines on why. Answer with the message alone.\n\nThe task: {}\n\n{}",
         lane.opening.title,
-        &patch[..patch.floor_char_boundary(LONGEST_PATCH)]
+        &patch[..patch.floor_char_boundary(MAX_PATCH_BYTES)]
     );
-    audience.step(&format!("asking {} for a message", agent.name));
+    reporter.step(&format!("asking {} for a message", agent.name));
     let dir = tempfile::tempdir().context("cannot make a folder")?;
     let command = host.env.clone().outside_lane().with_all(&agent.manifest.env).command_in(&argv, dir.path());
     let (mut answer, mut said) = (Vec::new(), Vec::new());
-    let limits = Limits { timeout: PATIENCE, interrupt: &audience.interrupt };
+    let limits = Limits { timeout: DRAFT_TIMEOUT, interrupt: &reporter.interrupt };
     let finished = guarded::run(
         command,
         Some(&secrets::of_lane(project, &lane).mask(&question)),

@@ -7,7 +7,7 @@ use crate::model::base::ids::{CommitId, TreeId};
 use crate::model::base::text;
 use crate::model::landing::Order;
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 pub struct OwnCommits<'a> {
     pub project: &'a Project,
@@ -31,7 +31,7 @@ pub enum Published<'a> {
 
 impl OwnCommits<'_> {
     /// Returns the commit to push.
-    pub fn build(&self, published: Published, audience: &mut Audience) -> Result<CommitId> {
+    pub fn build(&self, published: Published, reporter: &mut Reporter) -> Result<CommitId> {
         let (repo, integration) = (&self.project.repo, self.integration);
         let shared_with =
             |commit| repo.merge_base(commit, self.tip).map(|shared| shared.unwrap_or(self.tip.clone()));
@@ -61,13 +61,13 @@ impl OwnCommits<'_> {
         integration.prepare(
             &tree,
             Config::load(self.project, Some(&self.order.base))?.trusted()?,
-            audience,
+            reporter,
         )?;
         for step in &replayed {
-            integration.commit(&step.tree, Wording::Of(&step.commit), None, audience)?;
+            integration.commit(&step.tree, Wording::Of(&step.commit), None, reporter)?;
         }
         if repo.tree_of(&repo.head(&integration.checkout)?)? != tree {
-            integration.commit(&tree, Wording::Given(&self.order.message), None, audience)?;
+            integration.commit(&tree, Wording::Given(&self.order.message), None, reporter)?;
         }
         repo.head(&integration.checkout)
     }

@@ -8,7 +8,7 @@ use crate::model::base::error::Result;
 use crate::model::base::ids::CommitId;
 use crate::ops::project::configure::Config;
 use crate::ops::worktrees::sandboxing::GitHooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::guarded::Limits;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -20,7 +20,7 @@ pub fn repo_to_push_with(
     commit: &CommitId,
     remote: &str,
     there: Option<&CommitId>,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Repo> {
     let repo = &project.repo;
     let Some(hooks) = GitHooks::of(project, &integration.lane, &integration.checkout) else {
@@ -29,8 +29,8 @@ pub fn repo_to_push_with(
     if hooks.has_pre_push()? {
         let config = Config::load(project, Some(&integration.lane.opening.base))?;
         integration.checkout.force_to(commit)?;
-        integration.prepare(&repo.tree_of(commit)?, config.trusted()?, audience)?;
-        hooks.pre_push(remote, there, Limits { timeout: TIMEOUT, interrupt: &audience.interrupt })?;
+        integration.prepare(&repo.tree_of(commit)?, config.trusted()?, reporter)?;
+        hooks.pre_push(remote, there, Limits { timeout: TIMEOUT, interrupt: &reporter.interrupt })?;
     }
     repo.push_lfs_objects(remote, commit)?;
     Ok(repo.without_hooks())

@@ -19,7 +19,7 @@ use crate::ops::project::configure::{self, Config};
 use crate::ops::project::{checkout_of, secrets};
 use crate::ops::review::compare;
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::process;
@@ -47,7 +47,7 @@ pub struct Proposal {
 
 /// What the operator asked for beyond the config.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct LandOptions {
     pub message: Option<String>,
     pub anyway: Option<String>,
     pub style: Option<Style>,
@@ -59,25 +59,30 @@ pub struct Wishes {
 }
 
 /// In the order given, except that a stacked lane comes after its parent.
-pub fn propose_all(project: &Project, ids: &[LaneId], wishes: &Wishes) -> Result<Vec<Proposal>> {
+pub fn propose_all(project: &Project, ids: &[LaneId], options: &LandOptions) -> Result<Vec<Proposal>> {
     let mut ordered = Vec::new();
     for id in ids {
         let line = std::iter::successors(Some(*id), |id| project.lane(*id).ok()?.opening.parent);
         let new: Vec<_> = line.filter(|id| ids.contains(id) && !ordered.contains(id)).collect();
         ordered.extend(new.into_iter().rev());
     }
-    ordered.into_iter().map(|id| propose(project, id, wishes, &mut Audience::none())).collect()
+    ordered.into_iter().map(|id| propose(project, id, options, &mut Reporter::none())).collect()
 }
 
-pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Audience) -> Result<Proposal> {
-    let Wishes { message, anyway, .. } = wishes.clone();
+pub fn propose(
+    project: &Project,
+    id: LaneId,
+    options: &LandOptions,
+    reporter: &mut Reporter,
+) -> Result<Proposal> {
+    let LandOptions { message, anyway, .. } = options.clone();
     if [&message, &anyway].into_iter().flatten().any(|words| words.trim().is_empty()) {
         return Err(Error::refused("a message or a reason cannot be blank")
             .hint("put it in words: it goes on the record"));
     }
     // Its pull request may have been merged, which changes what is left to land.
-    let _ = pull::refresh(project, id, audience);
-    let (repo, standing) = (&project.repo, inspect::standing_of(project, id)?);
+    let _ = pull::refresh(project, id, reporter);
+    let (repo, standing) = (&project.repo, inspect::state_of(project, id)?);
     let (lane, name, base) = (&standing.lane, standing.lane.name(), &standing.lane.opening.base);
     lane.require_own_worktree()?;
     let checkout = checkout_of(lane)?;
@@ -87,12 +92,12 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let config = Config::load(project, Some(base))?;
     let settings = config.trusted()?;
     let plan = lane.plan().for_landing(&settings.plan);
-    let (route, tip) = if wishes.pull || settings.integrate == Some(Integrate::Pull) {
+    let (route, tip) = if options.pull || settings.integrate == Some(Integrate::Pull) {
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
-        let tip = pull::fetch_base(project, &remote, base, audience)?;
+        let tip = pull::fetch_base(project, &remote, base, reporter)?;
         let fork = pull::fork(project, lane, &remote)?;
         fork.as_ref().map(|fork| pull::fork_owner(project, lane, fork, &remote)).transpose()?;
-        (Route::Pull { remote, fork, draft: wishes.draft, checked: !wishes.pull }, tip)
+        (Route::Pull { remote, fork, draft: options.draft, checked: !options.pull }, tip)
     } else {
         (Route::Local, super::tip(project, base)?)
     };
@@ -121,7 +126,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         return Err(Error::refused(format!("{name} has nothing to land: {why}"))
             .hint(format!("`sluice close {name}` puts it away")));
     }
-    if let Some(command) = needs_checks(project, lane, wishes)? {
+    if let Some(command) = needs_checks(project, lane, options)? {
         return Err(Error::inconclusive(format!("{name} would land unchecked, though this project has tests: {command}"))
             .hint("`sluice init` makes that the project's check; `checks = []` in the config says that there is none"));
     }
@@ -134,7 +139,7 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
         check.definition.is_about_head()
             && ledger.check(&check.name).is_none_or(|found| found.reading < Reading::Passed)
     };
-    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none() && !wishes.pull) {
+    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none() && !options.pull) {
         return Err(Error::refused(format!(
             "{} is about the lane's HEAD, and has not passed on it",
             check.name
@@ -146,9 +151,9 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
     let has_unnamed_work =
         commits.extract_if(.., |message| message.trim() == crate::ops::landing::sync::BEFORE_A_MERGE).count()
             > 0;
-    let mut rivals = if wishes.pick { compare::attempts(project, lane)? } else { Vec::new() };
+    let mut rivals = if options.pick { compare::attempts(project, lane)? } else { Vec::new() };
     rivals.retain(|other| other.id != id);
-    let style = wishes.style.or(settings.style).unwrap_or_default();
+    let style = options.style.or(settings.style).unwrap_or_default();
     let mut order = Order {
         holds: Vec::new(),
         accepts_holds: anyway.is_some(),
@@ -220,10 +225,10 @@ pub fn propose(project: &Project, id: LaneId, wishes: &Wishes, audience: &mut Au
 }
 
 /// The test command that `init` would find, if the lane would otherwise land with no check at all.
-pub fn needs_checks(project: &Project, lane: &Lane, wishes: &Wishes) -> Result<Option<String>> {
+pub fn needs_checks(project: &Project, lane: &Lane, options: &LandOptions) -> Result<Option<String>> {
     let config = Config::load(project, Some(&lane.opening.base))?;
     let is_decided = config.preferences().has_checks_key || !config.faults.is_empty();
-    if is_decided || wishes.pull || wishes.anyway.is_some() || !lane.plan().checks.is_empty() {
+    if is_decided || options.pull || options.anyway.is_some() || !lane.plan().checks.is_empty() {
         return Ok(None);
     }
     Ok(configure::detect(project).checks.first().map(|check| check.definition.describe()))

@@ -17,22 +17,22 @@ use crate::ops::landing::pull::{fetch_base, forge, fork_owner};
 use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
-use crate::ops::{Audience, Project, review};
+use crate::ops::{Project, Reporter, review};
 
-pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Audience) -> Result<(), Stop> {
+pub fn publish(project: &Project, lane: &Lane, order: &Order, reporter: &mut Reporter) -> Result<(), Stop> {
     let Route::Pull { remote, fork, draft, checked } = &order.route else { return Ok(()) };
     let owner = fork.as_ref().map(|fork| fork_owner(project, lane, fork, remote)).transpose()?.flatten();
-    let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, audience)?);
+    let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, reporter)?);
     let mut merged = String::new();
     if *checked {
         let mut chain = Chain::on(project, lane, tip.clone())?;
         if let Added::AlreadyThere(landing) =
-            chain.add(lane, &Order { style: Style::Squash, ..order.clone() }, audience)?
+            chain.add(lane, &Order { style: Style::Squash, ..order.clone() }, reporter)?
         {
             journal.append(lane.id, &Event::Landed(*landing))?;
             return Ok(());
         }
-        let passed = chain.judge(1, audience)??;
+        let passed = chain.judge(1, reporter)??;
         let runs = passed.runs.iter().map(|run| {
             format!("\n    {}: {}", text::line(&run.check), run.verdict().map_or("unfinished", Verdict::word))
         });
@@ -57,7 +57,7 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
     let is_apart = stands_apart(project, &content.fork, &tip)?;
     let unpushed_fork = is_apart.then_some(&content.fork);
     let pushed = Pushed {
-        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, unpushed_fork, audience)?,
+        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, unpushed_fork, reporter)?,
         remote: remote.clone(),
         fork: fork.clone(),
         branch: lane.remote_branch().into(),
@@ -77,7 +77,7 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, audience: &mut Aud
     }
     let message = secrets.mask(&order.message);
     let (title, text) = message.split_once('\n').unwrap_or((&message, ""));
-    let forge = forge(project, remote, audience);
+    let forge = forge(project, remote, reporter);
     let head = Head { owner: owner.as_deref(), branch: &pushed.branch };
     let open = || match forge.find(head)? {
         Some(number) => forge.rewrite_body(number, |old| pull::body(old, &ledger)).map(|()| number),
@@ -119,10 +119,10 @@ fn push(
     remote: &str,
     tip: &CommitId,
     unpushed_fork: Option<&CommitId>,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<CommitId> {
     let (repo, branch) = (&project.repo, lane.remote_branch());
-    let there = repo.fetch(remote, branch, &audience.interrupt)?;
+    let there = repo.fetch(remote, branch, &reporter.interrupt)?;
     let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
     let is_ours = |commit: &CommitId| repo.keeps(&format!("lanes/{}/pushed/{commit}", lane.id));
     if there.as_ref().is_some_and(|there| !is_ours(there) && !repo.contains(&order.taken, there)) {
@@ -140,21 +140,21 @@ fn push(
             Some(there) if is_ours(there) => Published::BySluice(there),
             Some(there) => Published::ByOthers(there),
         };
-        OwnCommits { project, integration: &integration, order, fork, tip }.build(published, audience)?
+        OwnCommits { project, integration: &integration, order, fork, tip }.build(published, reporter)?
     } else {
         if repo.tree_of(on.unwrap_or(&head))? != order.tree {
             integration.prepare(
                 &order.tree,
                 Config::load(project, Some(&order.base))?.trusted()?,
-                audience,
+                reporter,
             )?;
         }
-        integration.commit_of_lane(order, on, audience)?
+        integration.commit_of_lane(order, on, reporter)?
     };
     repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
-    audience.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
+    reporter.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
     let repo =
-        super::pre_push::repo_to_push_with(project, &integration, &commit, remote, there.as_ref(), audience)?;
-    repo.push(remote, &commit, branch, there.as_ref(), &audience.interrupt)?;
+        super::pre_push::repo_to_push_with(project, &integration, &commit, remote, there.as_ref(), reporter)?;
+    repo.push(remote, &commit, branch, there.as_ref(), &reporter.interrupt)?;
     Ok(commit)
 }

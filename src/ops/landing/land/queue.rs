@@ -20,13 +20,13 @@ use crate::ops::checks::holds;
 use crate::ops::lanes::{close, inspect};
 use crate::ops::project::secrets;
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock::{self, Lock, Purpose};
 
-const MOST_TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 
 /// What came of an order that was carried out.
-pub enum Arrival {
+pub enum LandOutcome {
     Landed(Landing),
     Published(Pull),
 }
@@ -35,8 +35,8 @@ pub enum Arrival {
 pub fn land(
     project: &Project,
     orders: &[Order],
-    audience: &mut Audience,
-) -> Vec<Result<Arrival, Box<Rejection>>> {
+    reporter: &mut Reporter,
+) -> Vec<Result<LandOutcome, Box<Rejection>>> {
     // The operator may have edited a message since it was proposed.
     let mut orders = orders.to_vec();
     for order in &mut orders {
@@ -44,7 +44,7 @@ pub fn land(
             secrets::mask_order(project, &lane, order);
         }
     }
-    let held: Vec<_> = orders.iter().map(|order| admit(project, order, audience)).collect();
+    let held: Vec<_> = orders.iter().map(|order| admit(project, order, reporter)).collect();
     let own: Vec<_> =
         orders.iter().zip(&held).filter(|(_, held)| held.is_ok()).map(|(order, _)| order).collect();
     // In one write, so that a runner takes all of them into its batch.
@@ -54,7 +54,7 @@ pub fn land(
             writer.append(order.lane, &Event::LandingStarted(Box::new(order))).map(drop)
         })
     });
-    let ran = queued.and_then(|()| run(project, &own, audience));
+    let ran = queued.and_then(|()| run(project, &own, reporter));
     let outcome = |(order, held): (&Order, Result<Lock, Stop>)| {
         let stop = |error| Box::new(Stop::from(error).rejection(&order.tree));
         let _held = held.map_err(|stop| Box::new(stop.rejection(&order.tree)))?;
@@ -63,11 +63,11 @@ pub fn land(
             (Some(Attempt::TurnedBack(rejection)), ..) => Err(Box::new(rejection)),
             (Some(Attempt::Moving(landing)), Err(error), _) if has_arrived(project, &lane, &landing) => {
                 let name = lane.name();
-                audience
+                reporter
                     .step(&format!("warning: {name} has landed, and the next command records that: {error}"));
                 let commit = [("SLUICE_COMMIT", landing.commit.0.as_str())];
-                hooks::after(project, &lane, Hook::AfterLand, &commit, audience);
-                Ok(Arrival::Landed(landing))
+                hooks::after(project, &lane, Hook::AfterLand, &commit, reporter);
+                Ok(LandOutcome::Landed(landing))
             }
             (Some(_), Err(error), _) => {
                 Err(stop(error.clone().hint("`sluice land --resume` gives the order again")))
@@ -77,7 +77,7 @@ pub fn land(
             {
                 Err(stop(error.clone()))
             }
-            _ => arrival(project, lane, order, audience)
+            _ => arrival(project, lane, order, reporter)
                 .ok_or_else(|| stop(Error::inconclusive("its outcome was not recorded"))),
         }
     };
@@ -89,17 +89,17 @@ pub fn land(
             .filter_map(|rival| project.lane(*rival).ok())
             .filter(|rival| !rival.is_closed())
         {
-            match close::close(project, rival.id, true, audience) {
-                Ok(_) => audience.step(&format!("closed {}", rival.name())),
-                Err(error) => audience.warn(project, order.lane, &error.cause),
+            match close::close(project, rival.id, true, reporter) {
+                Ok(_) => reporter.step(&format!("closed {}", rival.name())),
+                Err(error) => reporter.warn(project, order.lane, &error.cause),
             }
         }
     }
     results
 }
 
-fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lock, Stop> {
-    let lane = inspect::standing_of(project, order.lane)?.lane;
+fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lock, Stop> {
+    let lane = inspect::state_of(project, order.lane)?.lane;
     if order.is_held() {
         return Err(Stop::held(lane.name(), order.holds.clone()));
     }
@@ -117,53 +117,53 @@ fn admit(project: &Project, order: &Order, audience: &mut Audience) -> Result<Lo
         holds::accept(project, lane.id, &order.holds, order.anyway.as_deref())?;
     }
     project.repo.keep(&format!("lanes/{}/taken/{}", lane.id, order.taken), &order.taken.0)?;
-    hooks::before(project, &lane, Hook::BeforeLand, &[("SLUICE_COMMIT", &order.taken.0)], audience)
+    hooks::before(project, &lane, Hook::BeforeLand, &[("SLUICE_COMMIT", &order.taken.0)], reporter)
         .inspect_err(|error| {
-            let _ = turn_back(project, order, error.clone().into());
+            let _ = reject(project, order, error.clone().into());
         })?;
     Ok(held)
 }
 
-fn arrival(project: &Project, mut lane: Lane, order: &Order, audience: &mut Audience) -> Option<Arrival> {
+fn arrival(project: &Project, mut lane: Lane, order: &Order, reporter: &mut Reporter) -> Option<LandOutcome> {
     let Some(landing) = lane.landings.pop().filter(|landing| landing.taken == order.taken) else {
-        return lane.pull.map(|pull| Arrival::Published(*pull));
+        return lane.pull.map(|pull| LandOutcome::Published(*pull));
     };
-    hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], audience);
-    Some(Arrival::Landed(landing))
+    hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], reporter);
+    Some(LandOutcome::Landed(landing))
 }
 
-fn run(project: &Project, own: &[&Order], audience: &mut Audience) -> Result<()> {
-    let _lock = take_landing_lock(project, audience)?;
+fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()> {
+    let _lock = take_landing_lock(project, reporter)?;
     let mut tries = 0;
     loop {
         let waiting = waiting(project)?;
         let has_own = waiting.iter().any(|(lane, _)| own.iter().any(|order| order.lane == lane.id));
         let Some((lane, first)) = waiting.first().filter(|_| has_own) else { return Ok(()) };
-        audience.interrupt.check()?;
+        reporter.interrupt.check()?;
         let alike = |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
         let decided = match first.route {
-            Route::Local => round(project, &waiting.iter().filter(alike).collect::<Vec<_>>(), audience),
-            Route::Pull { .. } => publish::publish(project, lane, first, audience).map(|()| true),
+            Route::Local => round(project, &waiting.iter().filter(alike).collect::<Vec<_>>(), reporter),
+            Route::Pull { .. } => publish::publish(project, lane, first, reporter).map(|()| true),
         };
         tries = if matches!(decided, Ok(false)) { tries + 1 } else { 0 };
         match decided {
-            Ok(false) if tries % MOST_TRIES == 0 => turn_back(
+            Ok(false) if tries % MAX_TRIES == 0 => reject(
                 project,
                 first,
                 Error::inconclusive(format!("{} kept moving while the checks ran", first.base))
                     .hint("land again")
                     .into(),
             )?,
-            Err(stop) => audience.interrupt.check().and_then(|()| turn_back(project, first, stop))?,
+            Err(stop) => reporter.interrupt.check().and_then(|()| reject(project, first, stop))?,
             Ok(_) => {}
         }
     }
 }
 
 /// Also waits for the git of a landing that died, and puts back what that left half done.
-pub(super) fn take_landing_lock(project: &Project, audience: &mut Audience) -> Result<Lock> {
-    let lock = audience.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
-    audience.lock(&project.layout.base_move_lock(), Purpose::Other, "git to finish an earlier landing")?;
+pub(super) fn take_landing_lock(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
+    let lock = reporter.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
+    reporter.lock(&project.layout.base_move_lock(), Purpose::Other, "git to finish an earlier landing")?;
     settle_base_move(project).map(|()| lock)
 }
 
@@ -171,7 +171,7 @@ pub(super) fn take_landing_lock(project: &Project, audience: &mut Audience) -> R
 fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     let mut waiting = Vec::new();
     for listed in project.journal.lanes_since(Revision(0), false)?.changed {
-        let lane = wind_up(project, listed.lane)?;
+        let lane = recover_interrupted(project, listed.lane)?;
         waiting.extend(
             lane.queued.clone().filter(|_| lane.is_landing()).map(|queued| (queued.at, lane, queued.order)),
         );
@@ -181,7 +181,7 @@ fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
 }
 
 /// An order that is decided already stays as it is, and so does one for which the base has moved.
-fn turn_back(project: &Project, order: &Order, stop: Stop) -> Result<()> {
+fn reject(project: &Project, order: &Order, stop: Stop) -> Result<()> {
     let lane = project.lane(order.lane)?;
     let has_landed = match &lane.attempt {
         Some(Attempt::Moving(landing)) => has_arrived(project, &lane, landing),
@@ -196,18 +196,18 @@ fn turn_back(project: &Project, order: &Order, stop: Stop) -> Result<()> {
 /// Builds one batch, and lands as much of it as passes. Says whether any order was decided.
 ///
 /// A lane that cannot go on top of the others stays queued: only against the base alone is it blamed.
-fn round(project: &Project, waiting: &[&(Lane, Order)], audience: &mut Audience) -> Result<bool, Stop> {
+fn round(project: &Project, waiting: &[&(Lane, Order)], reporter: &mut Reporter) -> Result<bool, Stop> {
     let (lane, first) = waiting[0];
     let mut chain = Chain::on(project, lane, tip(project, &first.base)?)?;
     for (lane, order) in waiting {
-        match chain.add(lane, order, audience) {
+        match chain.add(lane, order, reporter) {
             Ok(Added::Linked) => {}
             Ok(Added::Apart) => break,
             Ok(Added::AlreadyThere(landing)) if chain.links.is_empty() => {
                 project.journal.append(lane.id, &Event::Landed(*landing))?;
                 return Ok(true);
             }
-            Err(error) if chain.links.is_empty() || audience.interrupt.raised().is_some() => {
+            Err(error) if chain.links.is_empty() || reporter.interrupt.raised().is_some() => {
                 return Err(error.into());
             }
             Ok(Added::AlreadyThere(_)) | Err(_) => {
@@ -215,22 +215,22 @@ fn round(project: &Project, waiting: &[&(Lane, Order)], audience: &mut Audience)
             }
         }
     }
-    let Split { good, bad } = queue::bisect(chain.links.len(), |length| chain.judge(length, audience))?;
+    let Split { good, bad } = queue::bisect(chain.links.len(), |length| chain.judge(length, reporter))?;
     if let Some((length, passed)) = &good
-        && !arrive(project, &chain, &chain.links[..*length], passed, audience)?
+        && !arrive(project, &chain, &chain.links[..*length], passed, reporter)?
     {
         return Ok(false);
     }
     let Some((length, stop)) = bad else { return Ok(true) };
     match (good.is_none() && chain.links.len() > 1)
-        .then(|| chain.fault_of_the_base(&stop, audience))
+        .then(|| chain.fault_of_the_base(&stop, reporter))
         .transpose()?
         .flatten()
     {
         Some(error) => {
-            chain.links.iter().try_for_each(|link| turn_back(project, &link.order, error.clone().into()))?
+            chain.links.iter().try_for_each(|link| reject(project, &link.order, error.clone().into()))?
         }
-        None => turn_back(project, &chain.links[length - 1].order, stop)?,
+        None => reject(project, &chain.links[length - 1].order, stop)?,
     }
     Ok(true)
 }
@@ -241,7 +241,7 @@ fn arrive(
     chain: &Chain,
     links: &[Link],
     passed: &Passed,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<bool> {
     let Project { repo, journal, layout, .. } = project;
     let Some(last) =
@@ -269,7 +269,7 @@ fn arrive(
     // The notes come first: until the landing is on record, the next command would add a missing one.
     for link in links {
         if let Err(error) = write_note(project, &link.lane, &landing(link)) {
-            audience.step(&format!("the commit has no note yet: {error}"));
+            reporter.step(&format!("the commit has no note yet: {error}"));
         }
     }
     record(Event::Landed)?;
@@ -292,7 +292,7 @@ pub fn recover(project: &Project) -> Result<()> {
 }
 
 /// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
-fn wind_up(project: &Project, lane: Lane) -> Result<Lane> {
+fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
     let stands = || lock::is_held(&project.layout.order_lock(lane.id));
     let is_moving = matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
     let event = match &lane.attempt {

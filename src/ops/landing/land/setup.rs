@@ -14,7 +14,7 @@ use crate::model::lane::Lane;
 use crate::ops::worktrees::environment::links::SetAside;
 use crate::ops::worktrees::environment::{self, Location, state};
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 
 /// When an earlier run of the hook is good enough.
@@ -46,7 +46,7 @@ pub struct Setup<'a> {
 
 impl Setup<'_> {
     /// Puts `tree` in the worktree, with its submodules, the included files and what the hook makes.
-    pub fn furnish(&self, tree: &TreeId, reuse: Reuse, audience: &mut Audience) -> Result<()> {
+    pub fn furnish(&self, tree: &TreeId, reuse: Reuse, reporter: &mut Reporter) -> Result<()> {
         let checkout = self.checkout;
         checkout.stage(tree)?;
         let last =
@@ -59,7 +59,7 @@ impl Setup<'_> {
             {
                 // What an earlier landing's checks left behind must not help this one's.
                 checkout.delete_ignored(&last.made)?;
-                self.prepare(audience)?;
+                self.prepare(reporter)?;
                 return self.save(&LastRun {
                     inputs: last.inputs.clone(),
                     made: last.made.clone(),
@@ -74,32 +74,32 @@ impl Setup<'_> {
             state::remove_installed(self.project.host(), &checkout.work_tree)?;
         }
         match inputs {
-            Some(inputs) => self.run(tree, inputs, audience),
-            None => self.prepare(audience),
+            Some(inputs) => self.run(tree, inputs, reporter),
+            None => self.prepare(reporter),
         }
     }
 
-    fn prepare(&self, audience: &mut Audience) -> Result<()> {
+    fn prepare(&self, reporter: &mut Reporter) -> Result<()> {
         for warning in self.checkout.prepare(self.project.checkout().as_ref())? {
-            audience.step(&format!("warning: {warning}"));
+            reporter.step(&format!("warning: {warning}"));
         }
         Ok(())
     }
 
-    fn run(&self, tree: &TreeId, inputs: Digest, audience: &mut Audience) -> Result<()> {
+    fn run(&self, tree: &TreeId, inputs: Digest, reporter: &mut Reporter) -> Result<()> {
         let Self { project, lane, checkout, .. } = *self;
         let links = SetAside::take(project, lane, checkout, false)?;
         for note in links.notes() {
-            audience.step(&note);
+            reporter.step(&note);
         }
-        self.prepare(audience)?;
+        self.prepare(reporter)?;
         let before = checkout.ignored()?;
         let location = Location::at_top(&checkout.work_tree, lane.opening.sandbox.is_some());
         for argv in &self.steps {
-            audience.step(&format!("setting up: {}", text::command(argv)));
+            reporter.step(&format!("setting up: {}", text::command(argv)));
             let command = environment::setup(project, location)?.command(argv);
             let log = project.layout.integration_log();
-            hooks::run(project, "setup", command, Some((lane, checkout)), &log, audience)?;
+            hooks::run(project, "setup", command, Some((lane, checkout)), &log, reporter)?;
         }
         drop(links);
         checkout.stage(tree)?;

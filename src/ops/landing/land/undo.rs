@@ -14,7 +14,7 @@ use crate::model::evidence::plan::Plan;
 use crate::model::landing::{self, Grounds, Landing};
 use crate::model::lane::Lane;
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 
 /// What the operator confirms.
@@ -149,15 +149,15 @@ struct Revert {
 }
 
 /// Returns the base's new tip.
-pub fn undo(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<CommitId> {
+pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<CommitId> {
     let (repo, Undoing { base, tip: from, before, after, .. }) = (&project.repo, undoing);
-    let _lock = take_landing_lock(project, audience)?;
+    let _lock = take_landing_lock(project, reporter)?;
     if tip(project, base)? != *from {
         return Err(Error::refused(format!("{base} has moved since you were asked"))
             .hint("nothing was changed; undo again"));
     }
     repo.keep(&format!("undone/{after}"), &after.0)?;
-    let revert = undoing.revert.as_ref().map(|_| prepare_revert(project, undoing, audience)).transpose()?;
+    let revert = undoing.revert.as_ref().map(|_| prepare_revert(project, undoing, reporter)).transpose()?;
     let pending = PendingUndo {
         base: base.clone(),
         from: from.clone(),
@@ -171,7 +171,7 @@ pub fn undo(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Re
         return Err(error);
     }
     if let Err(error) = pending.finish(project) {
-        audience.step(&format!("warning: {base} has moved, and the next command records that: {error}"));
+        reporter.step(&format!("warning: {base} has moved, and the next command records that: {error}"));
     }
     Ok(pending.to)
 }
@@ -195,7 +195,7 @@ fn move_base(project: &Project, undo: &PendingUndo) -> Result<()> {
 }
 
 /// Commits the revert in the integration worktree, and checks it. The base does not move yet.
-fn prepare_revert(project: &Project, undoing: &Undoing, audience: &mut Audience) -> Result<Revert> {
+fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<Revert> {
     let (repo, Undoing { base, tip, spans, .. }) = (&project.repo, undoing);
     let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
     let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
@@ -218,20 +218,20 @@ fn prepare_revert(project: &Project, undoing: &Undoing, audience: &mut Audience)
     repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
     let commits: String =
         undoing.landed.iter().map(|(_, commit)| format!("\nThis reverts commit {commit}.")).collect();
-    integration.prepare(&tree, config.trusted()?, audience)?;
+    integration.prepare(&tree, config.trusted()?, reporter)?;
     integration.commit(
         &tree,
         Wording::Given(&format!("Revert {}\n{commits}", text::list(&undoing.names))),
         None,
-        audience,
+        reporter,
     )?;
     let committed = repo.tree_of(&repo.head(&integration.checkout)?)?;
-    let merged = integration.prepared(&committed, config.trusted()?, audience)?;
+    let merged = integration.prepared(&committed, config.trusted()?, reporter)?;
     // Protected paths go back to what they were, which needs no guarding.
     let plan = Plan { protect: Default::default(), ..config.trusted()?.plan.clone() };
     let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
-    let (runs, ledger) = integration.check(&plan, &merged, &changed, audience)?;
-    audience.interrupt.check()?;
+    let (runs, ledger) = integration.check(&plan, &merged, &changed, reporter)?;
+    reporter.interrupt.check()?;
     let grounds = match (Stop::of(landing::objections(&plan, &ledger, &ledger), &[]), &undoing.anyway) {
         (Some(stop), None) => {
             return Err(stop.error.during("the revert was not landed").hint("override with --anyway REASON"));

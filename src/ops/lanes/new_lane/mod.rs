@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use self::start_point::Outset;
+use self::start_point::StartPoint;
 use super::{close, gc};
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
@@ -29,7 +29,7 @@ use crate::ops::agents::program::{self, Program};
 use crate::ops::project::configure::{Agent, Config};
 use crate::ops::project::{catalog, secrets};
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
 
@@ -75,12 +75,12 @@ struct Draft<'a> {
     settings: &'a Settings,
     role: Role,
     sandbox: Option<Sandbox>,
-    outset: Outset,
+    start_point: StartPoint,
     plans: Plans,
     lanes_dir: PathBuf,
 }
 
-pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Result<Vec<Lane>> {
+pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Result<Vec<Lane>> {
     let host = project.host();
     let task = request.task.map(|task| project.journal.task(task)).transpose()?.unwrap_or_default();
     let request = &NewLane {
@@ -90,20 +90,20 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     brief::check_prompt(&request.prompt)?;
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
     Server::new(host, &host.tmux_socket)?;
-    let outset = Outset::find(project, request.base.as_deref(), &request.upon, audience)?;
-    if outset.branch.is_some()
-        && outset.isolation == Isolation::Worktree
+    let start_point = StartPoint::find(project, request.base.as_deref(), &request.upon, reporter)?;
+    if start_point.branch.is_some()
+        && start_point.isolation == Isolation::Worktree
         && (request.agents.len() > 1 || request.more_attempts > 0)
     {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
-    catalog::require_scripts(project, &outset.base, &outset.start, &request.needs_scripts)?;
-    let config = Config::load(project, Some(&outset.base))?;
+    catalog::require_scripts(project, &start_point.base, &start_point.start, &request.needs_scripts)?;
+    let config = Config::load(project, Some(&start_point.base))?;
     let settings = config.trusted()?;
 
     let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
     let host_lane =
-        if let Isolation::Shared(host, _) = outset.isolation { Some(project.lane(host)?) } else { None };
+        if let Isolation::Shared(host, _) = start_point.isolation { Some(project.lane(host)?) } else { None };
     // Its lane has the checks.
     let plans = if host_lane.is_some() { Plans::default() } else { plans(None, &own, settings)? };
     let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
@@ -128,7 +128,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
         settings,
         role,
         sandbox,
-        outset,
+        start_point,
         plans,
         lanes_dir: lanes_dir(project, settings)?,
     };
@@ -140,10 +140,10 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
     let mut lanes: Vec<Lane> = Vec::new();
     for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
         let taken_over = draft
-            .outset
+            .start_point
             .branch
             .as_ref()
-            .filter(|_| draft.outset.isolation == Isolation::Worktree)
+            .filter(|_| draft.start_point.isolation == Isolation::Worktree)
             .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
         let stem = given.clone().or(request.stem.clone()).or(taken_over).unwrap_or_else(|| {
             secrets::lane_name(project, if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
@@ -158,7 +158,7 @@ pub fn open(project: &Project, request: &NewLane, audience: &mut Audience) -> Re
             given.is_some() && agents.len() == 1 && request.more_attempts == 0,
             agent,
             task,
-            audience,
+            reporter,
         );
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
@@ -276,7 +276,7 @@ impl Draft<'_> {
         exact: bool,
         agent: &Agent,
         task: Option<TaskId>,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<Lane> {
         let Project { journal, layout, repo, .. } = self.project;
         let prompt = &self.request.prompt;
@@ -292,7 +292,7 @@ impl Draft<'_> {
             };
             let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
             let (model, read_only) = (self.model(agent), self.read_only());
-            let Outset { base, start, remote, parent, .. } = &self.outset;
+            let StartPoint { base, start, remote, parent, .. } = &self.start_point;
             let opening = Opening {
                 name,
                 task,
@@ -305,11 +305,11 @@ impl Draft<'_> {
                 base: base.clone(),
                 start: start.clone(),
                 plans: self.plans.clone(),
-                provenance: self.outset.provenance(),
+                provenance: self.start_point.provenance(),
                 parent: *parent,
                 remote: remote.clone(),
                 part: self.request.part.clone(),
-                isolation: self.outset.isolation,
+                isolation: self.start_point.isolation,
                 command: self.request.command.clone(),
                 sandbox: self.sandbox,
                 trial: self.request.trial.clone(),
@@ -320,7 +320,7 @@ impl Draft<'_> {
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
             Ok((lane, lock))
         })?;
-        self.make(&lane, agent, audience).or_else(|error| {
+        self.make(&lane, agent, reporter).or_else(|error| {
             self.unmake(&lane, task.is_none(), &error)?;
             Err(if error.hint.is_none() {
                 error.hint("no lane was made; mend the cause, and try again")
@@ -341,12 +341,12 @@ impl Draft<'_> {
         let (mut obstacle, mut remedy) = (String::new(), "");
         for number in 1..=if exact { 1 } else { 10_000 } {
             let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
-            let name = if let Isolation::Shared(host, _) = self.outset.isolation {
+            let name = if let Isolation::Shared(host, _) = self.start_point.isolation {
                 self.project.lane(host)?.opening.name.pane(name.as_str())
             } else {
                 name
             };
-            let existing = self.outset.branch.as_ref().map(|(branch, _)| branch.clone());
+            let existing = self.start_point.branch.as_ref().map(|(branch, _)| branch.clone());
             let branches = if existing.is_some() { &[] } else { branches };
             let branch = existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
             let within = |a: &str, b: &str| {
@@ -371,7 +371,7 @@ impl Draft<'_> {
                 let free = |path: &PathBuf| {
                     path.symlink_metadata().is_err() && !lanes.iter().any(|(.., other)| other == path)
                 };
-                let adopted = self.outset.adopted.as_ref().map(|checkout| checkout.work_tree.clone());
+                let adopted = self.start_point.adopted.as_ref().map(|checkout| checkout.work_tree.clone());
                 let path = adopted.or_else(|| (1..).map(folder).find(free)).unwrap_or_default();
                 return Ok((name, branch, path));
             }
@@ -379,22 +379,23 @@ impl Draft<'_> {
         Err(Error::refused(obstacle).hint(remedy))
     }
 
-    fn make(&self, lane: &Lane, agent: &Agent, audience: &mut Audience) -> Result<Lane> {
+    fn make(&self, lane: &Lane, agent: &Agent, reporter: &mut Reporter) -> Result<Lane> {
         let project = self.project;
         crate::ops::project::rebuild::remember(project, lane)?;
-        hooks::before(project, lane, Hook::BeforeCreate, &[], audience)?;
+        hooks::before(project, lane, Hook::BeforeCreate, &[], reporter)?;
         // The pane starts while git writes the files.
-        let summons = (!self.request.no_pane)
-            .then(|| launch::Summons::issue(project, lane, self.request.size))
+        let pending = (!self.request.no_pane)
+            .then(|| launch::PendingSupervisor::issue(project, lane, self.request.size))
             .transpose()?;
-        let checkout = self.outset.adopted.clone().map_or_else(|| self.make_worktree(lane, audience), Ok)?;
-        audience.interrupt.check()?;
+        let checkout =
+            self.start_point.adopted.clone().map_or_else(|| self.make_worktree(lane, reporter), Ok)?;
+        reporter.interrupt.check()?;
         let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
         gc::low_disk(self.settings, &lane.opening.path)
-            .inspect(|warning| audience.warn(project, lane.id, warning));
-        hooks::after(project, &lane, Hook::AfterCreate, &[], audience);
+            .inspect(|warning| reporter.warn(project, lane.id, warning));
+        hooks::after(project, &lane, Hook::AfterCreate, &[], reporter);
         super::ignored_work::Provision::default().finish(project, lane.id);
-        let Some(summons) = summons else { return Ok(lane) };
+        let Some(pending) = pending else { return Ok(lane) };
         let program = if let Some(command) = &self.request.command {
             Program::command(project, command)
         } else if self.request.prepare_only {
@@ -402,22 +403,22 @@ impl Draft<'_> {
         } else {
             Program::fresh(project, &lane, agent, self.settings)?
         };
-        launch::start(project, &lane, program, self.settings, summons)?;
+        launch::start(project, &lane, program, self.settings, pending)?;
         Ok(lane)
     }
 
-    fn make_worktree(&self, lane: &Lane, audience: &mut Audience) -> Result<Checkout> {
+    fn make_worktree(&self, lane: &Lane, reporter: &mut Reporter) -> Result<Checkout> {
         let (project, Opening { path, branch, start, .. }, made) =
             (self.project, &lane.opening, SystemTime::now());
         let repo = crate::ops::worktrees::sandboxing::repo_to_check_out(project, lane, start)?;
         let checkout = {
-            let _turn = audience.lock(
+            let _turn = reporter.lock(
                 &project.layout.worktrees_lock(),
                 Purpose::Other,
                 "another worktree to be made",
             )?;
             self.make_lanes_dir()?;
-            match &self.outset.branch {
+            match &self.start_point.branch {
                 None => repo.add_worktree(path, Some(branch), start)?,
                 Some((_, tip)) => {
                     project
@@ -433,13 +434,13 @@ impl Draft<'_> {
         let source = project.checkout();
         if let Err(error) = repo.run_post_checkout(&checkout, source.as_ref()) {
             let said = text::cut(error.cause.trim_start_matches("git: "), 300);
-            audience.warn(project, lane.id, &text::line(&format!("your post-checkout hook failed: {said}")));
+            reporter.warn(project, lane.id, &text::line(&format!("your post-checkout hook failed: {said}")));
         }
         for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
-            audience.warn(project, lane.id, &warning);
+            reporter.warn(project, lane.id, &warning);
         }
         for warning in checkout.prepare(source.as_ref())? {
-            audience.warn(project, lane.id, &warning);
+            reporter.warn(project, lane.id, &warning);
         }
         if lane.opening.trial.is_some() && lane.opening.sandbox.is_none() {
             let own = project.layout.trial_repository(lane.id);
@@ -473,11 +474,11 @@ impl Draft<'_> {
             .git_dir
             .map(|git_dir| Checkout { git_dir, work_tree: lane.opening.path.clone() });
         let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
-        if let Some(checkout) = made.filter(|_| self.outset.adopted.is_none()) {
+        if let Some(checkout) = made.filter(|_| self.start_point.adopted.is_none()) {
             close::discard(project, checkout, &project.mark(lane.id))?;
         }
-        if self.outset.branch.is_none() {
-            project.repo.delete_unused_branch(&lane.opening.branch, &self.outset.start);
+        if self.start_point.branch.is_none() {
+            project.repo.delete_unused_branch(&lane.opening.branch, &self.start_point.start);
         }
         crate::ops::worktrees::sandboxing::delete_agent_state(project, lane);
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));

@@ -12,7 +12,7 @@ use crate::ops::landing::{pull, sync};
 use crate::ops::lanes::inspect::Content;
 use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 #[derive(Clone, Debug, Default)]
 pub enum Upon {
@@ -33,7 +33,7 @@ pub enum Upon {
 }
 
 #[derive(Default)]
-pub struct Outset {
+pub struct StartPoint {
     pub base: String,
     pub start: CommitId,
     pub remote: Option<String>,
@@ -44,12 +44,12 @@ pub struct Outset {
     pub isolation: Isolation,
 }
 
-impl Outset {
+impl StartPoint {
     pub fn find(
         project: &Project,
         asked: Option<&str>,
         upon: &Upon,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<Self> {
         let repo = &project.repo;
         if let Upon::Pane(host, tiling) = upon {
@@ -88,10 +88,10 @@ impl Outset {
         if let Upon::Lane(parent) = upon {
             let parent = project.lane(*parent)?;
             parent.require_own_worktree()?;
-            let is_empty = Content::glance(project, &parent)?.changes.is_empty();
+            let is_empty = Content::scratch_snapshot(project, &parent)?.changes.is_empty();
             let Opening { base, remote, .. } = parent.opening.clone();
             if is_empty && !parent.landings.is_empty() {
-                return Self::find(project, Some(&base), &Upon::Base, audience);
+                return Self::find(project, Some(&base), &Upon::Base, reporter);
             }
             return Ok(Self {
                 base,
@@ -102,15 +102,15 @@ impl Outset {
             });
         }
         let (base, start) = base(project, asked)?;
-        let mut outset = Self { base, start, ..Self::default() };
-        outset.follow_remote(project, asked, audience)?;
+        let mut start_point = Self { base, start, ..Self::default() };
+        start_point.follow_remote(project, asked, reporter)?;
         let (branch, tip) = match upon {
             Upon::Base | Upon::Lane(_) | Upon::Commit(..) | Upon::Pane(..) | Upon::Checkout => {
-                return Ok(outset);
+                return Ok(start_point);
             }
             Upon::Branch(name) => existing_branch(project, name)?,
             Upon::Worktree(path) => {
-                let checkout = outset.adopted.insert(existing_worktree(project, path)?);
+                let checkout = start_point.adopted.insert(existing_worktree(project, path)?);
                 let detached = || {
                     Error::refused(format!("{} is on no branch", path.display()))
                         .hint("make one there with `git switch -c`")
@@ -118,16 +118,16 @@ impl Outset {
                 (repo.head_branch(Some(checkout))?.ok_or_else(detached)?, repo.head(checkout)?)
             }
         };
-        if branch == outset.base {
+        if branch == start_point.base {
             return Err(Error::refused(format!("{branch} is the branch that the lane would land on"))
                 .hint("name another with --base"));
         }
         let unrelated = || {
-            Error::refused(format!("{branch} shares no history with {}", outset.base))
+            Error::refused(format!("{branch} shares no history with {}", start_point.base))
                 .hint("name another with --base")
         };
-        outset.start = repo.merge_base(&tip, &outset.start)?.ok_or_else(unrelated)?;
-        Ok(Self { branch: Some((branch, tip)), ..outset })
+        start_point.start = repo.merge_base(&tip, &start_point.start)?.ok_or_else(unrelated)?;
+        Ok(Self { branch: Some((branch, tip)), ..start_point })
     }
 
     /// Where work lands by pull request, the base is the remote's branch.
@@ -135,7 +135,7 @@ impl Outset {
         &mut self,
         project: &Project,
         asked: Option<&str>,
-        audience: &mut Audience,
+        reporter: &mut Reporter,
     ) -> Result<()> {
         let config = Config::load(project, Some(&self.base))?;
         let (repo, settings) = (&project.repo, config.trusted()?);
@@ -143,9 +143,9 @@ impl Outset {
             return Ok(());
         }
         let remote = repo.remote_for(&self.base, settings.remote.as_deref())?;
-        let tip = pull::fetch_base(project, &remote, &self.base, audience).or_else(|error| {
+        let tip = pull::fetch_base(project, &remote, &self.base, reporter).or_else(|error| {
             let last = repo.remote_branch(&remote, &self.base)?.ok_or_else(|| error.clone())?;
-            audience.step(&format!("warning: starting from the last fetch: {error}"));
+            reporter.step(&format!("warning: starting from the last fetch: {error}"));
             Ok::<_, Error>(last)
         })?;
         if asked.is_none_or(|asked| asked.ends_with(&self.base)) {

@@ -18,7 +18,7 @@ use crate::process::disk;
 
 /// A folder with one of these in it has the place of its sources written into it.
 const BOUND_TO_A_PLACE: [&str; 5] = ["pyvenv.cfg", "CMakeCache.txt", "build.ninja", ".pth", ".egg-link"];
-const LONGEST_SCRIPT: u64 = 64 << 10;
+const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 
 struct Seeding<'a> {
     from: &'a Path,
@@ -110,7 +110,7 @@ impl Seeding<'_> {
     }
 
     fn repoint_script(&self, path: &Path, found: &fs::Metadata) -> io::Result<()> {
-        let could_be = found.permissions().mode() & 0o111 != 0 && found.len() <= LONGEST_SCRIPT;
+        let could_be = found.permissions().mode() & 0o111 != 0 && found.len() <= MAX_SCRIPT_BYTES;
         let [from, to] = [self.from, self.to].map(|top| format!("{}/", top.display()));
         match could_be.then(|| fs::read_to_string(path).ok()).flatten() {
             Some(script) if script.starts_with("#!") && script.contains(&from) => {

@@ -21,7 +21,7 @@ use crate::config::detect::Detected;
 use crate::model::base::error::Result;
 use crate::model::base::hook::Hook;
 use crate::model::evidence::plan::When;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 pub struct Options {
     pub shared: bool,
@@ -37,15 +37,15 @@ pub struct Initialized {
 }
 
 /// The config is written first, so it is there however the trial ends.
-pub fn init(project: &Project, options: &Options, audience: &mut Audience) -> Result<Initialized> {
+pub fn init(project: &Project, options: &Options, reporter: &mut Reporter) -> Result<Initialized> {
     let mut detected = configure::detect(project);
     let mut file = ConfigFile::open(project, &detected, options.shared)?;
     detected = file.write(project, detected)?;
     if !options.with_trial || detected.checks.is_empty() {
         return Ok(Initialized { path: file.path, detected, trial: None });
     }
-    audience.step("trying the checks in a scratch worktree; Ctrl-C stops that, and keeps the config");
-    let (corrected, mut results) = try_detected(project, &detected, audience);
+    reporter.step("trying the checks in a scratch worktree; Ctrl-C stops that, and keeps the config");
+    let (corrected, mut results) = try_detected(project, &detected, reporter);
     if corrected != detected {
         match file.write(project, corrected) {
             Ok(written) => detected = written,
@@ -56,7 +56,7 @@ pub fn init(project: &Project, options: &Options, audience: &mut Audience) -> Re
 }
 
 /// Returns the config that did best, with its results.
-fn try_detected(project: &Project, detected: &Detected, audience: &mut Audience) -> (Detected, Results) {
+fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter) -> (Detected, Results) {
     // Lanes get the hooks of every config file, so the trial does too.
     let mut settings = match Config::load(project, None).and_then(|config| config.trusted().cloned()) {
         Ok(settings) => settings,
@@ -64,7 +64,7 @@ fn try_detected(project: &Project, detected: &Detected, audience: &mut Audience)
     };
     let mut try_one = |candidate: &Detected, setup| {
         let subject = Subject { setup, checks: &candidate.checks, with_build: &candidate.with_build };
-        trial::run(project, &subject, audience)
+        trial::run(project, &subject, reporter)
     };
     let mut chosen = detected.clone();
     let mut results = try_one(detected, settings.setup());
@@ -119,7 +119,7 @@ fn correct(detected: &mut Detected, results: &mut Results) {
 }
 
 /// Repeats the trial with the config as it is. It changes no config.
-pub fn try_configured(project: &Project, audience: &mut Audience) -> Result<Results> {
+pub fn try_configured(project: &Project, reporter: &mut Reporter) -> Result<Results> {
     let config = Config::load(project, None)?;
     let settings = config.trusted()?;
     let mut checks = settings.plan.checks.clone();
@@ -128,5 +128,5 @@ pub fn try_configured(project: &Project, audience: &mut Audience) -> Result<Resu
         return Ok(Results::default());
     }
     let subject = Subject { setup: settings.setup(), checks: &checks, with_build: &Default::default() };
-    Ok(trial::run(project, &subject, audience))
+    Ok(trial::run(project, &subject, reporter))
 }

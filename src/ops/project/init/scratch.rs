@@ -12,7 +12,7 @@ use crate::model::base::ids::CommitId;
 use crate::ops::checks::observe;
 use crate::ops::lanes::{close, new_lane};
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
 
 pub struct ScratchWorktree<'a> {
@@ -53,14 +53,14 @@ impl Parent {
 }
 
 impl<'a> ScratchWorktree<'a> {
-    pub fn of_head(project: &'a Project, audience: &mut Audience) -> Result<Self> {
+    pub fn of_head(project: &'a Project, reporter: &mut Reporter) -> Result<Self> {
         let repo = &project.repo;
         let source = project.checkout();
         let Some((head, _)) = repo.resolve(source.as_ref(), "HEAD")? else {
             return Err(Error::refused("the project has no commit yet")
                 .hint("commit, then run `sluice doctor --checks`"));
         };
-        let lock = audience.lock(&project.layout.trial_lock(), Purpose::Other, "another trial")?;
+        let lock = reporter.lock(&project.layout.trial_lock(), Purpose::Other, "another trial")?;
         let tracked = repo.files(&repo.tree_of(&head)?, None)?.into_iter().map(|(path, _)| path).collect();
         let parent = Parent::choose(project)?;
         let name = format!("sluice-trial-{}", project.layout.key());

@@ -18,7 +18,7 @@ use crate::ops::checks::observe;
 use crate::ops::project::secrets;
 use crate::ops::worktrees::environment::{self, Location};
 use crate::ops::worktrees::hooks;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::ledger;
 use crate::process::guarded::Stream;
 use crate::store::Log;
@@ -37,7 +37,7 @@ pub struct Subject<'a> {
 struct Trial<'a, 'b> {
     project: &'a Project,
     worktree: ScratchWorktree<'a>,
-    audience: &'a mut Audience<'b>,
+    reporter: &'a mut Reporter<'b>,
     results: &'a mut Results,
 }
 
@@ -48,10 +48,10 @@ struct Run {
     tests: Option<u64>,
 }
 
-pub fn run(project: &Project, subject: &Subject, audience: &mut Audience) -> Results {
+pub fn run(project: &Project, subject: &Subject, reporter: &mut Reporter) -> Results {
     let mut results = Results::default();
-    let outcome = ScratchWorktree::of_head(project, audience)
-        .and_then(|worktree| Trial { project, worktree, audience, results: &mut results }.run(subject));
+    let outcome = ScratchWorktree::of_head(project, reporter)
+        .and_then(|worktree| Trial { project, worktree, reporter, results: &mut results }.run(subject));
     if let Err(error) = outcome {
         results.stopped = Some(with_hint(&error));
     }
@@ -68,7 +68,7 @@ pub fn run(project: &Project, subject: &Subject, audience: &mut Audience) -> Res
 impl Trial<'_, '_> {
     fn run(&mut self, subject: &Subject) -> Result<()> {
         if let Err(error) = self.set_up(&subject.setup) {
-            self.audience.interrupt.check()?;
+            self.reporter.interrupt.check()?;
             self.results.setup_error = Some(with_hint(&error));
             return Ok(());
         }
@@ -114,10 +114,10 @@ impl Trial<'_, '_> {
     fn set_up(&mut self, steps: &[Vec<String>]) -> Result<()> {
         let top = &self.worktree.checkout.work_tree;
         for argv in steps {
-            self.audience.step(&format!("setting up: {}", text::command(argv)));
+            self.reporter.step(&format!("setting up: {}", text::command(argv)));
             let command = environment::setup(self.project, Location::at_top(top, false))?.command(argv);
             let log = self.project.layout.trial_log("setup");
-            hooks::run(self.project, "setup", command, None, &log, self.audience)?;
+            hooks::run(self.project, "setup", command, None, &log, self.reporter)?;
         }
         Ok(())
     }
@@ -138,7 +138,7 @@ impl Trial<'_, '_> {
     }
 
     fn run_untouched(&mut self, check: &Check, definition: &Definition) -> Result<CheckResult> {
-        self.audience.step(&format!("running {}: {}", check.name, definition.describe()));
+        self.reporter.step(&format!("running {}: {}", check.name, definition.describe()));
         let is_variant = *definition != check.definition;
         let log = self.log(check, if is_variant { "-built" } else { "" });
         let started = Instant::now();
@@ -194,7 +194,7 @@ impl Trial<'_, '_> {
         let hurried = Definition { timeout_ms, ..tried.definition };
         for files in &rounds {
             let count = text::count(files.len(), "file");
-            self.audience.step(&format!("running {} with {count} broken, to see it fail", check.name));
+            self.reporter.step(&format!("running {} with {count} broken, to see it fail", check.name));
             self.worktree.break_files(files)?;
             let run = self.run_once(&hurried, &self.log(check, "-broken"))?;
             result.finding = if run.verdict == Verdict::Passed { Finding::Blind } else { Finding::Proven };
@@ -232,8 +232,8 @@ impl Trial<'_, '_> {
         let declared = definition.report.as_ref();
         let cleared = declared.map(|declared| observe::remove_report(checkout, declared)).transpose();
         let started = SystemTime::now();
-        let finished = execute(self.project, None, checkout, definition, self.audience, &mut sink);
-        self.audience.interrupt.check()?;
+        let finished = execute(self.project, None, checkout, definition, self.reporter, &mut sink);
+        self.reporter.interrupt.check()?;
         let secrets = secrets::of_project(self.project).with(definition.env.clone());
         let (_, lines) = log.finish(&secrets)?;
         let report = cleared.and_then(|_| {

@@ -16,7 +16,7 @@ use crate::model::workflow::event::{Checked, Ending};
 use crate::model::workflow::{CheckNode, Disclosure};
 use crate::ops::checks::holds::base_tests::Candidate;
 use crate::ops::checks::holds::{Scan, TreeFiles};
-use crate::ops::checks::run::Bench;
+use crate::ops::checks::run::CheckRunner;
 use crate::ops::landing::land::Integration;
 use crate::ops::lanes::inspect;
 use crate::ops::project::configure::Config;
@@ -50,17 +50,17 @@ impl Worker<'_> {
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-        let ((worktree, lock), mut audience) = (Integration::spare(project, &lane, code)?, self.audience());
+        let ((worktree, lock), mut reporter) = (Integration::spare(project, &lane, code)?, self.reporter());
         let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
-            &mut audience,
+            &mut reporter,
         )?;
         let (reports, changed) = (
             Vec::from_iter(node.check.definition.report.as_ref().map(|report| report.path.clone())),
             &change::paths(&changes),
         );
-        let mut bench = Bench {
+        let mut bench = CheckRunner {
             memory: Default::default(),
             project,
             lane: &lane,
@@ -72,7 +72,7 @@ impl Worker<'_> {
             changed,
             snapshot,
         };
-        let runs = bench.run(&node.check, &mut audience)?;
+        let runs = bench.run(&node.check, &mut reporter)?;
         let tampered =
             node.protect.matching(&change::paths(&repo.changes(&tree, &bench.snapshot.tree, None)?));
         match runs.last() {
@@ -106,7 +106,7 @@ impl Worker<'_> {
             asker: Asker::Workflow,
         };
         let mut holds = hold::of_findings(&scan.findings, &accepted);
-        if let Some((run, objection)) = candidate.judge(self.project, &mut self.audience())? {
+        if let Some((run, objection)) = candidate.judge(self.project, &mut self.reporter())? {
             holds.push(base_tests::hold(&edits, &run, &objection));
         }
         if !holds.is_empty() {

@@ -14,7 +14,7 @@ use crate::model::workflow::{Kind, Workflow, revision, weakening};
 use crate::ops::project::catalog;
 use crate::ops::project::configure::Config;
 use crate::ops::project::job::Job;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::process::lock;
 
@@ -111,7 +111,7 @@ pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     }
     match flow.run.next(crate::process::now()) {
         // A driver that is still alive delivers the work itself, and this waits for it.
-        Some(_) => super::drive(project, id, &mut Audience::none()),
+        Some(_) => super::drive(project, id, &mut Reporter::none()),
         None => Ok(flow),
     }
 }

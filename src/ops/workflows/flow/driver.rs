@@ -9,14 +9,14 @@ use super::{Flow, parts};
 use crate::model::base::error::Result;
 use crate::model::base::ids::RunId;
 use crate::model::workflow::event::{RunEvent, RunState, Ticket};
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::Purpose;
 use crate::watch::Watch;
 
 /// How soon a signal or a deadline is noticed.
-const GLANCE: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Hand<'scope> {
     node: String,
@@ -26,8 +26,8 @@ struct Hand<'scope> {
 }
 
 /// Returns once the run has ended, or can do nothing more by itself. An interrupt pauses it, and leaves its agents at work.
-pub fn drive(project: &Project, id: RunId, audience: &mut Audience) -> Result<Flow> {
-    let _lock = audience.lock(
+pub fn drive(project: &Project, id: RunId, reporter: &mut Reporter) -> Result<Flow> {
+    let _lock = reporter.lock(
         &project.layout.run_lock(id),
         Purpose::Other,
         "the run, which another process drives",
@@ -35,13 +35,13 @@ pub fn drive(project: &Project, id: RunId, audience: &mut Audience) -> Result<Fl
     let mut flow = Flow::load(project, id)?;
     std::thread::scope(|scope| {
         let mut hands = Vec::new();
-        let driven = work(project, &mut flow, scope, &mut hands, audience);
+        let driven = work(project, &mut flow, scope, &mut hands, reporter);
         hands.iter().for_each(|hand| hand.stop.raise());
         driven
     })?;
     flow.catch_up(project)?;
     if flow.run.state == RunState::Succeeded {
-        parts::close_all(project, &flow, audience)?;
+        parts::close_all(project, &flow, reporter)?;
     }
     Ok(flow)
 }
@@ -51,7 +51,7 @@ fn work<'scope>(
     flow: &mut Flow,
     scope: &'scope std::thread::Scope<'scope, '_>,
     hands: &mut Vec<Hand<'scope>>,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<()> {
     let (wake, woken) = mpsc::sync_channel(1);
     let ring = wake.clone();
@@ -63,12 +63,12 @@ fn work<'scope>(
             hand.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
         flow.catch_up(project)?;
-        if audience.interrupt.raised().is_some() {
+        if reporter.interrupt.raised().is_some() {
             return flow.write(project, |run| {
                 Ok(Vec::from_iter((run.state == RunState::Running).then_some(RunEvent::Paused)))
             });
         }
-        while flow.run.next(process::now()).is_some() && audience.interrupt.raised().is_none() {
+        while flow.run.next(process::now()).is_some() && reporter.interrupt.raised().is_none() {
             flow.write(project, |run| Ok(Vec::from_iter(run.next(process::now()))))?;
         }
         for (_, event) in project
@@ -77,7 +77,7 @@ fn work<'scope>(
             .iter()
             .filter(|(_, event)| !matches!(event, RunEvent::Told { .. }))
         {
-            audience.step(&event.describe());
+            reporter.step(&event.describe());
         }
         hands
             .iter()
@@ -106,6 +106,6 @@ fn work<'scope>(
             return Ok(());
         }
         let is_ending = hands.iter().any(|hand| flow.run.holder(&hand.node, hand.ticket).is_none());
-        let _ = woken.recv_timeout(if is_ending { GLANCE / 50 } else { GLANCE });
+        let _ = woken.recv_timeout(if is_ending { POLL_INTERVAL / 50 } else { POLL_INTERVAL });
     }
 }

@@ -15,12 +15,12 @@ use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::lanes::{close, tasks};
 use crate::ops::project::configure::Config;
 use crate::ops::project::{catalog, secrets};
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/goal.md");
 const FILE: &str = "sluice-workflow.toml";
-const MOST_DRAFTS: usize = 4;
+const MAX_DRAFTS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Goal {
@@ -30,7 +30,7 @@ pub struct Goal {
 }
 
 /// Returns the proposed run. If no draft is valid, the planner's lane stays open with the last.
-pub fn goal(project: &Project, goal: &Goal, audience: &mut Audience) -> Result<RunId> {
+pub fn goal(project: &Project, goal: &Goal, reporter: &mut Reporter) -> Result<RunId> {
     if goal.text.trim().is_empty() {
         return Err(Error::refused("the goal is empty").hint("say what is to be done"));
     }
@@ -54,10 +54,10 @@ pub fn goal(project: &Project, goal: &Goal, audience: &mut Audience) -> Result<R
         size: turn::SIZE,
         ..NewLane::default()
     };
-    let lane = new_lane::open(project, &request, audience)?
+    let lane = new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))?;
-    let draft = drafts(project, &lane, goal, &prompt, audience)
+    let draft = drafts(project, &lane, goal, &prompt, reporter)
         .map_err(|error| error.hint(format!("the planner's lane is {}", lane.name())))?;
     let id = super::create(
         project,
@@ -65,14 +65,14 @@ pub fn goal(project: &Project, goal: &Goal, audience: &mut Audience) -> Result<R
         goal.base.clone(),
         None,
         true,
-        audience,
+        reporter,
     )?;
     let copy = project.layout.lane_dir(super::Flow::load(project, id)?.lane).join("workflow.toml");
     fs::read(lane.opening.path.join(FILE))
         .context("cannot read the draft")
         .and_then(|text| process::write_file(&copy, text))?;
-    audience.step(&format!("the draft is kept in {}", copy.display()));
-    close::close(project, lane.id, true, audience)?;
+    reporter.step(&format!("the draft is kept in {}", copy.display()));
+    close::close(project, lane.id, true, reporter)?;
     tasks::save(project, Some(lane.opening.task), |task| task.status = TaskStatus::Done).map(|_| id)
 }
 
@@ -81,15 +81,15 @@ fn drafts(
     lane: &Lane,
     goal: &Goal,
     prompt: &str,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Workflow> {
-    let (mut since, stop) = (Timestamp(0), audience.interrupt.clone());
+    let (mut since, stop) = (Timestamp(0), reporter.interrupt.clone());
     let mut number = 0;
     loop {
         number += 1;
-        audience.step(&format!("{} is writing draft {number} in {}", lane.opening.agent, lane.name()));
+        reporter.step(&format!("{} is writing draft {number} in {}", lane.opening.agent, lane.name()));
         let waits = |waiting: bool| {
-            waiting.then(|| audience.step("it needs you: open the cockpit"));
+            waiting.then(|| reporter.step("it needs you: open the cockpit"));
             Ok(())
         };
         match turn::end_of(project, lane.id, since, &stop, waits)? {
@@ -119,12 +119,12 @@ fn drafts(
         };
         let faults = match source.and_then(read) {
             Ok(workflow) => return Ok(workflow),
-            Err(error) if number == MOST_DRAFTS => {
-                return Err(Error::negative(format!("none of {MOST_DRAFTS} drafts was valid\n{error}")));
+            Err(error) if number == MAX_DRAFTS => {
+                return Err(Error::negative(format!("none of {MAX_DRAFTS} drafts was valid\n{error}")));
             }
             Err(error) => error.cause,
         };
-        audience.step(&faults);
+        reporter.step(&faults);
         let message = format!("The workflow in {FILE} is not valid. Please mend all of this:\n\n{faults}");
         since = process::now();
         turn::tell(project, lane.id, &message, &format!("{prompt}\n# Your last draft\n\n{message}"), |_| {

@@ -23,7 +23,7 @@ use crate::ops::lanes::inspect;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::project::catalog;
 use crate::ops::project::configure::Config;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::lock;
 use crate::store::Writer;
 
@@ -47,7 +47,7 @@ pub fn find(project: &Project, name: Option<&str>) -> Result<RunId> {
             .iter()
             .map(|(id, _)| *id)
             .find(|id| id.to_string() == name)
-            .or_else(|| inspect::standing_of(project, project.find(Some(name)).ok()?.id).ok()?.run_id()),
+            .or_else(|| inspect::state_of(project, project.find(Some(name)).ok()?.id).ok()?.run_id()),
     };
     found.ok_or_else(|| {
         Error::refused(name.map_or("there is no run yet".into(), |name| format!("there is no run `{name}`")))
@@ -66,7 +66,7 @@ pub fn create(
     base: Option<String>,
     sandbox: Option<Sandbox>,
     proposed: bool,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<RunId> {
     let config = Config::load(project, base.as_deref())?;
     catalog::require_agents(project, &config, &workflow)?;
@@ -79,7 +79,7 @@ pub fn create(
         no_pane: true,
         ..NewLane::default()
     };
-    let lane = new_lane::open(project, &request, audience)?
+    let lane = new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))?;
     let run = Run::new(workflow.clone(), lane.opening.start.clone(), proposed);

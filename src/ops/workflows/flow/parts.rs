@@ -9,18 +9,18 @@ use crate::model::base::{change, text};
 use crate::model::workflow::event::{Ending, RunEvent};
 use crate::ops::lanes::close;
 use crate::ops::review::provenance;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 
 /// One that holds more than the run took from it stays open, with a warning on the run's lane.
-pub fn close_all(project: &Project, flow: &Flow, audience: &mut Audience) -> Result<()> {
+pub fn close_all(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Result<()> {
     let taken = taken(project, flow)?;
     for lane in project.journal.parts(flow.id)? {
         let closed = taken
             .get(&lane)
             .map_or(Ok(()), |commit| refuse_if_edited(project, lane, commit))
-            .and_then(|()| close::close(project, lane, true, &mut Audience::none()));
+            .and_then(|()| close::close(project, lane, true, &mut Reporter::none()));
         if let Err(error) = closed {
-            audience.warn(project, flow.lane, &error.cause);
+            reporter.warn(project, flow.lane, &error.cause);
         }
     }
     Ok(())

@@ -16,7 +16,7 @@ use crate::model::evidence::receipt::{Asker, Exit};
 use crate::model::evidence::test_files;
 use crate::model::lane::history::Occasion;
 use crate::model::lane::{Lane, Phase};
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::model::workflow::TaskNode;
 use crate::model::workflow::event::{Ending, RunEvent};
 use crate::model::workflow::run::NodeState;
@@ -181,7 +181,7 @@ impl Worker<'_> {
             .iter()
             .filter(|(paths, _)| !paths.is_empty())
         {
-            self.audience().warn(
+            self.reporter().warn(
                 self.project,
                 self.flow.lane,
                 &format!("the agent that merged the inputs of {} {what} {}", self.id(), text::list(paths)),
@@ -260,13 +260,13 @@ impl Worker<'_> {
         let (project, run) = (self.project, &self.flow.run);
         match self.own_lane()? {
             Some(lane) if lane.phase == Phase::Open => {
-                let never_started = !lane.briefed && inspect::standing_of(project, lane.id)?.pane.is_none();
+                let never_started = !lane.briefed && inspect::state_of(project, lane.id)?.pane.is_none();
                 return never_started
                     .then(|| resume::resume(project, lane.id, Start::Conversation, turn::SIZE))
                     .transpose()
                     .map(|_| lane.id);
             }
-            Some(lane) => drop(close::close(project, lane.id, false, &mut self.audience())?),
+            Some(lane) => drop(close::close(project, lane.id, false, &mut self.reporter())?),
             None => {}
         }
         let own = project.lane(self.flow.lane)?;
@@ -289,7 +289,7 @@ impl Worker<'_> {
             size: turn::SIZE,
             ..NewLane::default()
         };
-        new_lane::open(project, &request, &mut self.audience())?
+        new_lane::open(project, &request, &mut self.reporter())?
             .pop()
             .map(|lane| lane.id)
             .ok_or_else(|| Error::refused("no lane was opened"))
@@ -299,7 +299,7 @@ impl Worker<'_> {
     fn verify(&self, lane: LaneId, task: &TaskNode) -> Result<(Content, Ledger)> {
         let project = self.project;
         for _ in 0..3 {
-            let is_quiet = |standing: &Standing| {
+            let is_quiet = |standing: &LaneState| {
                 !standing.busy && standing.pane.as_ref().is_none_or(|pane| !pane.checking)
             };
             let whole = turn::watch(project, lane, &self.stop, |standing| {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::model::agent::pane::{Pane, State};
 use crate::model::base::error::Result;
 use crate::model::base::ids::{LaneId, Timestamp};
-use crate::model::status::view::Standing;
+use crate::model::status::view::LaneState;
 use crate::ops::Project;
 use crate::ops::agents::resume::{self, Start};
 use crate::ops::agents::send;
@@ -19,7 +19,7 @@ use crate::tmux::Size;
 use crate::watch::Watch;
 
 pub const SIZE: Size = Size { columns: 120, rows: 40 };
-const GLANCE: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an agent may rest after a message without beginning on it.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -35,17 +35,17 @@ pub fn watch<T>(
     project: &Project,
     lane: LaneId,
     stop: &Interrupt,
-    mut decide: impl FnMut(&Standing) -> Result<Option<T>>,
+    mut decide: impl FnMut(&LaneState) -> Result<Option<T>>,
 ) -> Result<T> {
     let (wake, woken) = mpsc::sync_channel(1);
     let ring = wake.clone();
     let _watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
     loop {
         stop.check()?;
-        if let Some(answer) = decide(&inspect::standing_of(project, lane)?)? {
+        if let Some(answer) = decide(&inspect::state_of(project, lane)?)? {
             return Ok(answer);
         }
-        let _ = woken.recv_timeout(GLANCE);
+        let _ = woken.recv_timeout(POLL_INTERVAL);
     }
 }
 
@@ -58,7 +58,7 @@ pub fn end_of(
     mut waits: impl FnMut(bool) -> Result<()>,
 ) -> Result<TurnEnd> {
     // Whoever queued the message may have died before saying so.
-    send::nudge(&inspect::standing_of(project, lane)?);
+    send::nudge(&inspect::state_of(project, lane)?);
     let (mut waiting, mut stirred) = (None, Instant::now());
     watch(project, lane, stop, |standing| {
         let Some(pane) = &standing.pane else { return Ok((!standing.busy).then_some(TurnEnd::Lost)) };
@@ -94,7 +94,7 @@ pub fn tell(
     briefing: &str,
     also: impl FnOnce(&Writer) -> Result<()>,
 ) -> Result<()> {
-    let standing = inspect::standing_of(project, lane)?;
+    let standing = inspect::state_of(project, lane)?;
     let is_alive = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
     send::withdraw(project, lane)?;
     let opening = &standing.lane.opening;

@@ -17,7 +17,7 @@ use crate::ops::lanes::new_lane;
 use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
 use crate::ops::review::provenance;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 use crate::store::Writer;
 
@@ -41,8 +41,8 @@ impl Worker<'_> {
         &self.flow.run.slots[self.at]
     }
 
-    pub fn audience(&self) -> Audience<'static> {
-        Audience { interrupt: self.stop.clone(), ..Audience::none() }
+    pub fn reporter(&self) -> Reporter<'static> {
+        Reporter { interrupt: self.stop.clone(), ..Reporter::none() }
     }
 
     /// Refuses, and so undoes the transaction, if this start is no longer wanted.

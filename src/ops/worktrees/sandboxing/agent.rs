@@ -9,14 +9,14 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::agents::program::Program;
-use crate::process::host::{self, Host};
+use crate::process::host::{self, LocalEnv};
 use crate::process::{self};
-use crate::sandbox::{AgentAccess, Cell, Gateway, Locator, ModelAccess, StateSource};
+use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, StateSource};
 
 /// In a lane's sandbox folder, the link to its copy of the agent's state.
 const STATE_LINK: &str = "agent-state";
 
-pub fn access(project: &Project, lane: &Lane, program: &Program, cell: &Cell) -> Result<AgentAccess> {
+pub fn access(project: &Project, lane: &Lane, program: &Program, cell: &SandboxSpec) -> Result<AgentAccess> {
     let manifest = &program.manifest;
     let needs = &manifest.sandbox;
     let env = project.host().env.clone().with_all(&program.env);
@@ -43,7 +43,7 @@ pub fn access(project: &Project, lane: &Lane, program: &Program, cell: &Cell) ->
 }
 
 /// The copies hold logins, so they are kept in the home folder and not in a repository, which gets passed around.
-pub fn stores(host: &Host) -> Option<PathBuf> {
+pub fn stores(host: &LocalEnv) -> Option<PathBuf> {
     let asked = host.env.path("XDG_STATE_HOME").filter(|dir| dir.is_absolute());
     Some(asked.or_else(|| Some(host.home()?.join(".local/state")))?.join("sluice/sandboxes"))
 }

@@ -12,7 +12,7 @@ use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::worktrees::environment::{self, Location};
 use crate::process::guarded::Limits;
-use crate::sandbox::Cell;
+use crate::sandbox::SandboxSpec;
 
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 const HINT: &str =
@@ -98,7 +98,7 @@ impl<'a> GitHooks<'a> {
         self.run(&cell, &argv, Some(&refs), limits, "your pre-push hook refused the push")
     }
 
-    fn cell(&self, scratch: &Scratch) -> Result<Cell> {
+    fn cell(&self, scratch: &Scratch) -> Result<SandboxSpec> {
         let Self { project, checkout, .. } = *self;
         furnish(project, &self.lane, checkout, scratch.path())?;
         let cell = super::cell(project, &self.lane, self.kind, checkout, scratch.path())?;
@@ -108,7 +108,7 @@ impl<'a> GitHooks<'a> {
 
     fn run(
         &self,
-        cell: &Cell,
+        cell: &SandboxSpec,
         argv: &[&str],
         input: Option<&str>,
         limits: Limits,

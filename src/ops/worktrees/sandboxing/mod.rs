@@ -32,10 +32,10 @@ use crate::process::guarded::{self, Finished, Limits, Stream};
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::Lock;
 use crate::process::{self};
-use crate::sandbox::{self, AgentAccess, Cell, reach};
+use crate::sandbox::{self, AgentAccess, SandboxSpec, reach};
 
-const PATIENCE: Duration = Duration::from_secs(120);
-const LARGEST_IMPORT: usize = 1 << 30;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_IMPORT_BYTES: usize = 1 << 30;
 
 /// Runs a command on the lane's code in `checkout`: in a sandbox, if the lane has one.
 pub fn run(
@@ -78,7 +78,7 @@ fn with_cell(
     lane: &Lane,
     kind: Sandbox,
     checkout: &Checkout,
-    run: impl FnOnce(Cell) -> Finished,
+    run: impl FnOnce(SandboxSpec) -> Finished,
 ) -> Finished {
     let make_and_run = || {
         if checkout.work_tree == lane.opening.path {
@@ -93,7 +93,7 @@ fn with_cell(
 }
 
 /// The sandbox for the lane's pane, once it has been seen to hold.
-pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Option<Cell>> {
+pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Option<SandboxSpec>> {
     let Some(kind) = lane.opening.sandbox else { return Ok(None) };
     let host = project.host();
     let mut cell = own_cell(project, lane, kind)?;
@@ -135,7 +135,7 @@ fn expand(project: &Project, path: &str) -> PathBuf {
 }
 
 /// A further pane has its lane's repository.
-fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Cell> {
+fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec> {
     let owner = lane.host().unwrap_or(lane.id);
     let checkout = checkout_of(lane)?;
     checkout.mark_sandboxed()?;
@@ -171,7 +171,13 @@ fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> R
     )
 }
 
-fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir: &Path) -> Result<Cell> {
+fn cell(
+    project: &Project,
+    lane: &Lane,
+    kind: Sandbox,
+    checkout: &Checkout,
+    dir: &Path,
+) -> Result<SandboxSpec> {
     let host = project.host();
     let config = Config::load(project, Some(&lane.opening.base))?;
     let allowances = &config.preferences().sandbox;
@@ -211,7 +217,7 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
     let paths = |written: &[String]| written.iter().map(|path| expand(project, path)).collect::<Vec<_>>();
     let state = super::environment::state::folder(host, checkout)?;
     let ports = config.preferences().ports.iter().flat_map(|pool| pool.names.clone());
-    let mut cell = Cell {
+    let mut cell = SandboxSpec {
         kind,
         bubblewrap: sandbox::bubblewrap(host)?,
         exe: host.exe.clone(),
@@ -246,14 +252,14 @@ fn cell(project: &Project, lane: &Lane, kind: Sandbox, checkout: &Checkout, dir:
 /// Works on the private repository of `checkout`, which is the cell's worktree or a submodule in it.
 fn with_private<T>(
     project: &Project,
-    cell: &Cell,
+    cell: &SandboxSpec,
     checkout: &Checkout,
     work: impl FnOnce(&Private) -> Result<T>,
 ) -> Result<T> {
     work(&Private { inside: &|argv, input| inside(project, cell, &checkout.work_tree, argv, input) })
 }
 
-fn inside(project: &Project, cell: &Cell, dir: &Path, argv: &[&str], input: &str) -> Result<Vec<u8>> {
+fn inside(project: &Project, cell: &SandboxSpec, dir: &Path, argv: &[&str], input: &str) -> Result<Vec<u8>> {
     let argv: Vec<_> = argv.iter().map(ToString::to_string).collect();
     let command =
         project.host().env.clone().only(|name| ["PATH", "HOME"].contains(&name)).command_in(&argv, dir);
@@ -261,9 +267,9 @@ fn inside(project: &Project, cell: &Cell, dir: &Path, argv: &[&str], input: &str
     let finished = cell.run(
         &command,
         Some(input),
-        Limits { timeout: PATIENCE, interrupt: &interrupt },
+        Limits { timeout: COMMAND_TIMEOUT, interrupt: &interrupt },
         &mut |stream, bytes| match stream {
-            Stream::Out if output.len() > LARGEST_IMPORT => interrupt.raise(),
+            Stream::Out if output.len() > MAX_IMPORT_BYTES => interrupt.raise(),
             Stream::Out => output.extend(bytes),
             Stream::Err => complaint.extend(bytes.iter().take(400_usize.saturating_sub(complaint.len()))),
         },

@@ -13,7 +13,7 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::base::text;
 use crate::model::lane::Lane;
 use crate::ops::project::checkout_of;
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::process::lock::Lock;
 
@@ -58,7 +58,7 @@ fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
     let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
     bring_all_into_step(project, lane, kind).unwrap_or_else(|error| {
         let warning = format!("the commits in its sandbox were not taken: {error}");
-        Audience::none().warn(project, lane.host().unwrap_or(lane.id), &warning);
+        Reporter::none().warn(project, lane.host().unwrap_or(lane.id), &warning);
         None
     })
 }
@@ -119,7 +119,7 @@ impl Pair<'_> {
                     "its branch moved outside the sandbox too, so the work of {} is uncommitted again",
                     head.short()
                 );
-                Audience::none().warn(project, owner, &warning);
+                Reporter::none().warn(project, owner, &warning);
             }
             return agree(dir, &repo.position(checkout)?).map(|()| None);
         }

@@ -11,7 +11,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::Digest;
 use crate::ops::Project;
 use crate::process;
-use crate::sandbox::{Cell, Pin};
+use crate::sandbox::{Pin, SandboxSpec};
 
 /// A submodule that is checked out.
 pub struct Module {
@@ -85,7 +85,7 @@ impl Submodules {
         Ok(())
     }
 
-    pub fn add_to(self, cell: &mut Cell, is_sealed: bool) {
+    pub fn add_to(self, cell: &mut SandboxSpec, is_sealed: bool) {
         cell.pins.extend(self.read_only.into_iter().map(Pin::ReadOnly));
         for Module { checkout, dir } in self.filled {
             if !is_sealed {

@@ -13,7 +13,7 @@ use crate::model::workflow::run::Run;
 use crate::ops::project::catalog::{self, Found};
 use crate::ops::workflows::flow::control::{self, Resumption};
 use crate::ops::workflows::flow::{self, Flow};
-use crate::ops::{Audience, Project};
+use crate::ops::{Project, Reporter};
 use crate::present::tone::Sentence;
 use crate::present::workflow::{mermaid, picture};
 
@@ -207,9 +207,9 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 .map(Sentence::plain)
                 .collect::<Vec<_>>()
                 .join("\n")])?;
-            let mut audience = session.audience(false)?;
-            let id = flow::create(project, workflow, base, sandbox, false, &mut audience)?;
-            return go(session, project, id, detach, &mut audience);
+            let mut reporter = session.reporter(false)?;
+            let id = flow::create(project, workflow, base, sandbox, false, &mut reporter)?;
+            return go(session, project, id, detach, &mut reporter);
         }
         Command::Resume { run, turns, tokens, resolve, detach } => {
             let id = find(run.run.as_ref())?;
@@ -224,7 +224,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 id,
                 &Resumption { turns, tokens, hand_over: resolve },
                 detach,
-                &mut session.audience(false)?,
+                &mut session.reporter(false)?,
             );
         }
         Command::Pause(RunArg { run }) => report::status(
@@ -305,10 +305,10 @@ pub fn resume(
     id: RunId,
     how: &Resumption,
     detach: bool,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Outcome> {
     control::resume(project, id, how)?;
-    go(session, project, id, detach, audience)
+    go(session, project, id, detach, reporter)
 }
 
 fn go(
@@ -316,12 +316,12 @@ fn go(
     project: &Project,
     id: RunId,
     detach: bool,
-    audience: &mut Audience,
+    reporter: &mut Reporter,
 ) -> Result<Outcome> {
     if detach {
         control::drive_apart(project, id)?;
         return report::status(session, project, &Flow::look(project, id)?).map(|()| Outcome::Done);
     }
-    let flow = flow::drive(project, id, audience)?;
+    let flow = flow::drive(project, id, reporter)?;
     report::status(session, project, &flow).map(|()| flow.outcome())
 }

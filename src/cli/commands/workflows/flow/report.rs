@@ -8,7 +8,7 @@ use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{CommitId, LaneId, ReceiptId, RunId, Timestamp};
 use crate::model::base::text;
-use crate::model::status::view::{LaneStatus, LaneView, Standing};
+use crate::model::status::view::{LaneState, LaneStatus, LaneView};
 use crate::model::workflow::event::{Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run};
@@ -270,11 +270,11 @@ pub fn history(session: &Session, project: &Project, args: HistoryArgs) -> Resul
 #[derive(Serialize)]
 struct Listing {
     workflows: Vec<String>,
-    runs: Vec<Listed>,
+    runs: Vec<RunRow>,
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct RunRow {
     id: RunId,
     state: RunState,
     lane: String,
@@ -288,8 +288,8 @@ pub fn list(session: &Session, project: &Project) -> Result<()> {
         .collect();
     let mut runs = Vec::new();
     for (_, lane) in project.journal.runs()? {
-        let Standing { lane, run, .. } = inspect::standing_of(project, lane)?;
-        runs.extend(run.map(|run| Listed {
+        let LaneState { lane, run, .. } = inspect::state_of(project, lane)?;
+        runs.extend(run.map(|run| RunRow {
             id: run.id,
             state: run.state,
             lane: lane.name().into(),
