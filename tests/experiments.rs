@@ -4,8 +4,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::has_bubblewrap;
 use crate::support::{World, kill};
+use crate::worktrees::sandboxing::has_bubblewrap;
 
 fn counts(report: &Value) -> Vec<String> {
     let row = |row: &Value| {

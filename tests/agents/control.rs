@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::rig::{Rig, with};
-use crate::sandbox::{ATTEMPTS, Outside};
 use crate::support::model::Turn;
 use crate::support::{Terminal, until};
+use crate::worktrees::sandboxing::{ATTEMPTS, Outside};
 
 /// The results of the tools that the agent has called in the conversation, once it has finished.
 fn results(rig: &Rig, cue: &str) -> Vec<String> {

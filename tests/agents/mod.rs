@@ -1,9 +1,13 @@
 //! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
 
+mod approvals;
 mod control;
 mod flows;
+mod git_guard;
 mod guard;
 mod habits;
+mod leases;
+mod messages;
 mod pi;
 mod replay;
 mod rig;

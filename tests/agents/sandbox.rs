@@ -1,9 +1,9 @@
 //! Real agents in a sandbox that reaches only their model.
 
 use super::rig::{Rig, with};
-use crate::sandbox::has_bubblewrap;
-use crate::sandbox::network::Server;
 use crate::support::{Terminal, until};
+use crate::worktrees::sandboxing::has_bubblewrap;
+use crate::worktrees::sandboxing::network::Server;
 
 /// Gives the scripted model a name that is not loopback's, so that the agent has to use the sandbox's proxy.
 fn name_the_model(rig: &Rig) {

@@ -1,5 +1,11 @@
 //! Opening lanes, and knowing how they stand.
 
+mod branches;
+mod closing;
+mod habits;
+mod ignored_work;
+mod panes;
+
 use std::collections::BTreeSet;
 use std::io::Write;
 

@@ -1,6 +1,6 @@
 //! The conflict radar, `sync`, and lanes that are stacked.
 
-use crate::pulls::LISTENER;
+use super::pulls::LISTENER;
 use crate::support::{Terminal, World};
 use serde_json::json;
 

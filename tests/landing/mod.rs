@@ -1,5 +1,12 @@
 //! Landing: what reaches the base, and what must not.
 
+mod all_or_nothing;
+mod forks;
+mod leaks;
+pub mod pulls;
+mod queue;
+mod syncing;
+
 use std::process::Stdio;
 
 use serde_json::json;

@@ -67,7 +67,7 @@ fn hooks_and_checks_go_on_after_an_upgrade_removes_the_program() {
 #[test]
 fn lanes_can_be_reached_after_the_whole_folder_of_sockets_is_swept() {
     let world = World::new();
-    world.configure(crate::pulls::LISTENER);
+    world.configure(crate::landing::pulls::LISTENER);
     let lane = world.open(&["--agent", "listener", "--name", "a"]);
     lane.wait("settled");
     let sweep = || world.sh("rm -r $ROOT/tmux-*");

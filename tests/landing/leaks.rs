@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::pulls::{LISTENER, with_github};
+use super::pulls::{LISTENER, with_github};
 use crate::support::World;
 use crate::support::cassette::Cassette;
 

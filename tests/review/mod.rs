@@ -1,5 +1,7 @@
 //! Reviewing: reports, assertions, the control run, notices, comments, files, history and tasks.
 
+mod comparing;
+
 use serde_json::json;
 
 use crate::support::{Lane, Terminal, World, until};

@@ -92,7 +92,7 @@ fn a_filter_that_is_a_script_of_the_worktree_is_refused() {
     }
     world.sh("echo cat >strip; git add .; git commit -qm Strip; git config filter.strip.clean 'sh strip'");
     world.sluice(&["new", "--sandbox", "--agent", "shell"]).refuses("filter.strip.clean runs strip");
-    for (command, program) in [("npx strip", "npx"), ("/usr/bin/python3 -m strip", "python3")] {
+    for (command, program) in [("npx stripper", "npx"), ("/usr/bin/python3 -m stripper", "python3")] {
         world.sh(&format!("git config filter.strip.clean '{command}'"));
         world
             .sluice(&["new", "--sandbox", "--agent", "shell"])

@@ -1,5 +1,10 @@
 //! What a worktree gets and shares: caches, ports and hooks; other ways to begin; renaming and `gc`.
 
+mod environment;
+mod including;
+mod repositories;
+pub mod sandboxing;
+
 use crate::support::{Terminal, World, until};
 use serde_json::json;
 

@@ -1,0 +1,4 @@
+//! Workflows and rituals.
+
+mod rituals;
+mod runs;
