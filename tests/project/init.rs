@@ -73,6 +73,16 @@ fn a_run_of_far_fewer_tests_than_the_trial_is_no_pass_unless_the_lane_edited_the
 }
 
 #[test]
+fn tests_that_fail_on_the_port_that_sluice_gives_them_run_without_it() {
+    let script = "echo listening on ${PORT:-8080}; test ${PORT:-8080} = 8080 && grep -qx 1 value\n";
+    let world = project(&[("Makefile", "test:\n\t@sh test.sh\n"), ("test.sh", script)]);
+    let written = world.json(&["init"]);
+    assert_eq!(results(&written), ["proven"]);
+    assert_eq!(written["checks"][0]["argv"], json!(["env", "-uPORT", "make", "test"]));
+    world.shell("a").sluice("check", &[]).exits(0);
+}
+
+#[test]
 fn a_failing_test_stays_and_a_failing_linter_becomes_a_comment() {
     let world = project(&[("Makefile", "test:\n\tgrep -qx 2 value\nlint:\n\techo untidy; false\n")]);
     world.sluice(&["init", "--shared"]).exits(0).says("untidy").says("Left out lint");

@@ -63,7 +63,8 @@ fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter)
         Err(error) => return (detected.clone(), Results::stopped_by(&error)),
     };
     let mut try_one = |candidate: &Detected, setup| {
-        let subject = Subject { setup, checks: &candidate.checks, with_build: &candidate.with_build };
+        let subject =
+            Subject { setup, checks: &candidate.checks, with_build: &candidate.with_build, may_adjust: true };
         trial::run(project, &subject, reporter)
     };
     let mut chosen = detected.clone();
@@ -127,6 +128,11 @@ pub fn try_configured(project: &Project, reporter: &mut Reporter) -> Result<Resu
     if checks.is_empty() {
         return Ok(Results::default());
     }
-    let subject = Subject { setup: settings.setup(), checks: &checks, with_build: &Default::default() };
+    let subject = Subject {
+        setup: settings.setup(),
+        checks: &checks,
+        with_build: &Default::default(),
+        may_adjust: false,
+    };
     Ok(trial::run(project, &subject, reporter))
 }

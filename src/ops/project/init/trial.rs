@@ -17,7 +17,7 @@ use crate::ops::checks::execute::execute;
 use crate::ops::checks::observe;
 use crate::ops::project::secrets;
 use crate::ops::worktrees::environment::{self, Location};
-use crate::ops::worktrees::hooks;
+use crate::ops::worktrees::{hooks, ports};
 use crate::ops::{Project, Reporter};
 use crate::present::ledger;
 use crate::process::guarded::Stream;
@@ -32,6 +32,8 @@ pub struct Subject<'a> {
     pub checks: &'a [Check],
     /// By a check's name, what to try if it fails or is blind.
     pub with_build: &'a BTreeMap<String, Definition>,
+    /// The config is still being written, so a check may be changed to make it work.
+    pub may_adjust: bool,
 }
 
 struct Trial<'a, 'b> {
@@ -83,11 +85,11 @@ impl Trial<'_, '_> {
         }
         // All run as they are first, since a run on broken source can spoil what is built.
         for check in subject.checks {
-            let mut result = self.run_untouched(check, &check.definition)?;
+            let mut result = self.run_adjusting(subject, check, &check.definition)?;
             if let Some(definition) =
                 subject.with_build.get(&check.name).filter(|_| !result.finding.is_good())
             {
-                let built = self.run_untouched(check, definition)?;
+                let built = self.run_adjusting(subject, check, definition)?;
                 if built.finding.is_good() {
                     result = built;
                 }
@@ -135,6 +137,35 @@ impl Trial<'_, '_> {
         }
         self.results.excluded.extend(self.project.repo.exclude(&patterns)?);
         checkout.dirty_paths()
+    }
+
+    /// Some tests expect their program's own port, and fail with the `PORT` that Sluice gives a check.
+    fn run_adjusting(
+        &mut self,
+        subject: &Subject,
+        check: &Check,
+        definition: &Definition,
+    ) -> Result<CheckResult> {
+        let result = self.run_untouched(check, definition)?;
+        if result.finding != Finding::Failed || !subject.may_adjust {
+            return Ok(result);
+        }
+        let variables = ports::variables_for_check(self.project, &self.worktree.checkout.work_tree);
+        let output = std::fs::read(&result.log).unwrap_or_default();
+        if variables.get("PORT").is_none_or(|port| !String::from_utf8_lossy(&output).contains(port)) {
+            return Ok(result);
+        }
+        let argv = [&["env".into(), "-uPORT".into()], definition.argv.as_slice()].concat();
+        let without_port = self.run_untouched(check, &Definition { argv, ..definition.clone() })?;
+        if !without_port.finding.is_good() {
+            return Ok(result);
+        }
+        self.results.notes.push(format!(
+            "`{}` fails when PORT is set, so it runs without that. If it listens on a fixed port, set \
+             `max_checks = 1` so that two lanes do not run it at once.",
+            check.name
+        ));
+        Ok(without_port)
     }
 
     fn run_untouched(&mut self, check: &Check, definition: &Definition) -> Result<CheckResult> {
