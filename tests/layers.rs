@@ -4,13 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Bottom first.
-const LAYERS: [&[&str]; 5] = [
+const LAYERS: [&[&str]; 6] = [
     &["model"],
-    &["process"],
+    &["present", "process"],
     &["agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch"],
     &["ops"],
-    &["cli", "cockpit", "mcp", "supervisor"],
+    &["cockpit", "mcp", "supervisor"],
+    &["cli"],
 ];
+
+/// The folders of the model. Each imports only those before it.
+const MODEL: [&str; 7] = ["base", "evidence", "agent", "landing", "workflow", "lane", "status"];
 
 /// What only one module may mention.
 const OWNED: [(&str, &str); 10] = [
@@ -32,6 +36,9 @@ fn sources() -> Vec<(String, PathBuf, String)> {
     let files = ignore::Walk::new(&src).map(|entry| entry.unwrap().into_path());
     let source = |path: PathBuf| {
         let module = path.strip_prefix(&src).unwrap().parent()?.iter().next()?.to_str()?.to_owned();
+        if path.ends_with("tests.rs") || path.parent()?.ends_with("tests") {
+            return None;
+        }
         let text = fs::read_to_string(&path).ok()?;
         Some((module, path, text.split("#[cfg(test)]\nmod tests").next()?.to_owned()))
     };
@@ -63,12 +70,43 @@ fn imports_point_down_and_outside_modules_keep_apart() {
     assert!(sources.len() > 50);
     for (module, path, text) in &sources {
         for imported in imports(text).into_iter().filter(|imported| imported != module) {
-            let both_fronts = layer(module) == LAYERS.len() - 1;
-            assert!(layer(imported) < layer(module) || both_fronts, "{} imports {imported}", path.display());
+            assert!(layer(imported) < layer(module), "{} imports {imported}", path.display());
         }
         let depth = path.iter().rev().take_while(|part| *part != "src").count()
             - usize::from(path.ends_with("mod.rs"));
         assert!(!text.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", path.display());
+    }
+}
+
+#[test]
+fn each_folder_of_the_model_imports_only_those_before_it() {
+    let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/model");
+    let mut checked = 0;
+    for (_, path, text) in sources() {
+        let Ok(inner) = path.strip_prefix(&model) else { continue };
+        if inner == Path::new("mod.rs") {
+            continue;
+        }
+        let own = MODEL.iter().position(|folder| inner.starts_with(folder));
+        let own = own.unwrap_or_else(|| panic!("{} is in no folder of the model", path.display()));
+        // This many steps up lead to the top of the model.
+        let depth = inner.iter().count() - usize::from(inner.ends_with("mod.rs"));
+        let text = text.replace(&"super::".repeat(depth), "crate::model::");
+        for later in &MODEL[own + 1..] {
+            let imported = imports(&text.replace("crate::model::", "crate::")).contains(later);
+            assert!(!imported, "{} imports {later}", path.display());
+        }
+        checked += 1;
+    }
+    assert!(checked > 50);
+}
+
+#[test]
+fn no_line_of_the_source_is_too_long_for_rustfmt() {
+    for (_, path, text) in sources() {
+        for (number, line) in (1..).zip(text.lines()) {
+            assert!(line.chars().count() <= 100, "{}:{number} is over 100 columns", path.display());
+        }
     }
 }
 
@@ -81,7 +119,7 @@ fn each_outside_thing_has_one_owner_and_the_model_touches_none() {
         let impure =
             ["std::fs", "std::io", "std::process", "std::env", "std::net", "SystemTime", "Instant", "tokio"];
         let printing = ["println!", "dbg!"];
-        for words in foreign.chain(impure.into_iter().filter(|_| module == "model")).chain(printing) {
+        for words in foreign.chain(impure.into_iter().filter(|_| ["model", "present"].contains(&module.as_str()))).chain(printing) {
             assert!(!text.contains(words), "{} mentions {words}", path.display());
         }
     }
