@@ -22,10 +22,16 @@ type Shape = fn(usize, usize) -> Vec<usize>;
 fn workflow(count: usize, shape: Shape) -> Workflow {
     let node = |at| Node {
         id: format!("n{at}"),
-        needs: shape(at, count).iter().map(|need| format!("n{need}")).collect(),
+        needs: shape(at, count)
+            .iter()
+            .map(|need| format!("n{need}"))
+            .collect(),
         kind: Kind::Task(TaskNode::default()),
     };
-    Workflow { nodes: (0..count).map(node).collect(), ..Workflow::default() }
+    Workflow {
+        nodes: (0..count).map(node).collect(),
+        ..Workflow::default()
+    }
 }
 
 /// Microseconds for each node, from building the graph to the run's end.
@@ -41,7 +47,10 @@ fn cost(workflow: &Workflow) -> f64 {
             RunEvent::Finished {
                 node,
                 ticket: run.slots[at].ticket,
-                ending: Ending::Made { commit, verified: true },
+                ending: Ending::Made {
+                    commit,
+                    verified: true,
+                },
                 tokens: None,
             }
         });
@@ -55,9 +64,18 @@ fn main() {
     let shapes: [(&str, Shape); 3] = [
         ("a chain", |at, _| Vec::from_iter(at.checked_sub(1))),
         ("fan out and join", |at, count| {
-            if at + 1 == count { (1..at).collect() } else { Vec::from_iter((at > 0).then_some(0)) }
+            if at + 1 == count {
+                (1..at).collect()
+            } else {
+                Vec::from_iter((at > 0).then_some(0))
+            }
         }),
-        ("layers of ten", |at, _| [10, 11].iter().filter_map(|back| at.checked_sub(*back)).collect()),
+        ("layers of ten", |at, _| {
+            [10, 11]
+                .iter()
+                .filter_map(|back| at.checked_sub(*back))
+                .collect()
+        }),
     ];
     for (name, shape) in shapes {
         let sizes = [100, 1_000].map(|count| workflow(count, shape));
@@ -67,6 +85,9 @@ fn main() {
             costs.sort_by(f64::total_cmp);
             costs[costs.len() / 2]
         });
-        println!("{name}: {small:.2} µs a node at 100, {large:.2} at 1,000, a ratio of {:.2}", large / small);
+        println!(
+            "{name}: {small:.2} µs a node at 100, {large:.2} at 1,000, a ratio of {:.2}",
+            large / small
+        );
     }
 }

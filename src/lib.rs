@@ -1,5 +1,5 @@
-//! Sluice: a terminal cockpit for running several coding agents at once, and landing only work that is
-//! shown to be right.
+//! Sluice: a terminal cockpit for running several coding agents at once, and landing only work that
+//! is shown to be right.
 //!
 //! Its interface is the `sluice` program. `docs/code-map.md` describes the modules.
 

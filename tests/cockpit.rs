@@ -18,9 +18,16 @@ fn open_fail_attach_fix_pass_and_land() {
         .keys(&["Tab"])
         .text("slop")
         .see("[sloppy]");
-    terminal.keys(&["Enter"]).row(&["make-value-two", "sloppy", "exited", "1 of 1 failed"]).see("All done");
+    terminal
+        .keys(&["Enter"])
+        .row(&["make-value-two", "sloppy", "exited", "1 of 1 failed"])
+        .see("All done");
     terminal.keys(&["e"]).see(r#"expected "2", got "3""#);
-    assert!(world.sh("sluice brief make-value-two").contains("Make the value two\nand nothing else\n"));
+    assert!(
+        world
+            .sh("sluice brief make-value-two")
+            .contains("Make the value two\nand nothing else\n")
+    );
 
     terminal
         .keys(&["Enter"])
@@ -30,13 +37,21 @@ fn open_fail_attach_fix_pass_and_land() {
         .see("fixed-make");
     terminal.keys(&["C-]"]).row(&["make-value-two", "stale"]);
     terminal.keys(&["d"]).row(&["1 -", "1"]).row(&["1 +", "2"]);
-    terminal.keys(&["c"]).row(&["make-value-two", "1 of 1 passed", "ready to land"]);
-    terminal.keys(&["L"]).see("Land make-value-two").keys(&["y"]).row(&["make-value-two", "landed"]);
+    terminal
+        .keys(&["c"])
+        .row(&["make-value-two", "1 of 1 passed", "ready to land"]);
+    terminal
+        .keys(&["L"])
+        .see("Land make-value-two")
+        .keys(&["y"])
+        .row(&["make-value-two", "landed"]);
     assert_eq!(
         world.sh("git show main:value; git log -1 --format=%s; git status --porcelain"),
         "2\nMake the value two"
     );
-    terminal.see(&world.sh("git rev-parse --short=7 main")).quit();
+    terminal
+        .see(&world.sh("git rev-parse --short=7 main"))
+        .quit();
 }
 
 #[test]
@@ -51,12 +66,20 @@ fn quitting_stops_nothing_and_reopening_shows_all_as_it_was() {
     ]);
     let (agent, supervisor) = (world.await_file("agent"), lane.supervisor());
     let first = Terminal::cockpit(&world);
-    first.see("still here").keys(&["c"]).row(&["busy", "checking"]).quit();
+    first
+        .see("still here")
+        .keys(&["c"])
+        .row(&["busy", "checking"])
+        .quit();
     world.put("go", "");
-    until("the check to finish with no cockpit", || lane.evidence() == "passed");
+    until("the check to finish with no cockpit", || {
+        lane.evidence() == "passed"
+    });
 
     let second = Terminal::cockpit(&world);
-    second.row(&["busy", "1 of 1 passed", "+1 −1"]).see("still here");
+    second
+        .row(&["busy", "1 of 1 passed", "+1 −1"])
+        .see("still here");
     assert!(crate::support::is_running(&agent) && lane.supervisor() == supervisor);
     lane.keys(&["typed later", "Enter"]);
     second.see("typed later");
@@ -85,7 +108,10 @@ fn it_follows_edits_other_commands_and_deaths_unasked() {
         terminal.row(&["a", "stale"]);
     }
     kill(&lane.supervisor());
-    terminal.row(&["a", "stopped"]).keys(&["r"]).row(&["a", "settled"]);
+    terminal
+        .row(&["a", "stopped"])
+        .keys(&["r"])
+        .row(&["a", "settled"]);
     lane.keys(&["echo back-in-$SLUICE_LANE", "Enter"]);
     terminal.see("back-in-a");
 }
@@ -114,8 +140,16 @@ fn a_lane_is_closed_and_restored_by_keys_and_the_palette() {
     let lane = world.shell("messy");
     lane.sh("echo draft >notes");
     let terminal = Terminal::cockpit(&world);
-    terminal.keys(&["?"]).see("Land the lane").keys(&["q"]).gone("Land the lane");
-    terminal.keys(&["x"]).see("Close messy").keys(&["n"]).gone("Close messy");
+    terminal
+        .keys(&["?"])
+        .see("Land the lane")
+        .keys(&["q"])
+        .gone("Land the lane");
+    terminal
+        .keys(&["x"])
+        .see("Close messy")
+        .keys(&["n"])
+        .gone("Close messy");
     terminal
         .keys(&[":"])
         .line("close")
@@ -123,16 +157,28 @@ fn a_lane_is_closed_and_restored_by_keys_and_the_palette() {
         .keys(&["y"])
         .see("No lanes are open")
         .see("Closed messy");
-    terminal.keys(&["."]).row(&["messy", "closed", "+1 −0"]).keys(&["r"]).row(&["messy", "settled"]);
+    terminal
+        .keys(&["."])
+        .row(&["messy", "closed", "+1 −0"])
+        .keys(&["r"])
+        .row(&["messy", "settled"]);
     assert_eq!(lane.sh("cat notes"), "draft");
 }
 
 #[test]
 fn a_paste_is_never_a_command_and_a_prompt_outlasts_a_refusal() {
     let world = World::new();
-    world.put("repo/.sluice/config.toml", "hooks.setup = ['echo', 'from the project']");
+    world.put(
+        "repo/.sluice/config.toml",
+        "hooks.setup = ['echo', 'from the project']",
+    );
     let terminal = Terminal::cockpit(&world);
-    terminal.paste("q\n").keys(&["n"]).see("shell").paste("Pasted 日本語\nsecond line\n").see("second line");
+    terminal
+        .paste("q\n")
+        .keys(&["n"])
+        .see("shell")
+        .paste("Pasted 日本語\nsecond line\n")
+        .see("second line");
     terminal
         .keys(&["Tab"])
         .text("shell")
@@ -140,18 +186,31 @@ fn a_paste_is_never_a_command_and_a_prompt_outlasts_a_refusal() {
         .line("nope")
         .see("Trust this project")
         .see("from the project");
-    terminal.keys(&["Enter", "y"]).see("`nope` names no branch or commit").see("second line");
-    terminal.keys(&["C-u", "Enter"]).row(&["pasted-日本語", "settled"]).see("from the project");
+    terminal
+        .keys(&["Enter", "y"])
+        .see("`nope` names no branch or commit")
+        .see("second line");
+    terminal
+        .keys(&["C-u", "Enter"])
+        .row(&["pasted-日本語", "settled"])
+        .see("from the project");
 }
 
 #[test]
 fn a_project_with_no_checks_is_offered_its_test_command() {
     let world = World::new();
-    world.sh(r#"echo '{"scripts": {"test": "true"}}' >package.json; git add .; git commit -qm Node"#);
+    world.sh(
+        r#"echo '{"scripts": {"test": "true"}}' >package.json; git add .; git commit -qm Node"#,
+    );
     let lane = world.shell("a");
     lane.sh("echo 2 >value");
     let terminal = Terminal::cockpit(&world);
-    terminal.see("no checks").keys(&["c"]).see("tests: npm test (new)").keys(&["y"]).gone("no checks");
+    terminal
+        .see("no checks")
+        .keys(&["c"])
+        .see("tests: npm test (new)")
+        .keys(&["y"])
+        .gone("no checks");
     assert_eq!(lane.ledger()["checks"][0]["name"], "tests");
     assert_eq!(world.shell("b").ledger()["checks"][0]["name"], "tests");
 }
@@ -161,7 +220,10 @@ fn when_an_attached_lane_ends_its_keys_reach_no_other() {
     let world = World::new();
     let (first, _second) = (world.shell("first"), world.shell("second"));
     let terminal = Terminal::cockpit(&world);
-    terminal.row(&["▌", "first"]).keys(&["Enter"]).row(&["first", "Ctrl-] back"]);
+    terminal
+        .row(&["▌", "first"])
+        .keys(&["Enter"])
+        .row(&["first", "Ctrl-] back"]);
     first.sluice("close", &[]).exits(0);
     terminal.see("? help").row(&["▌", "second"]);
 }
@@ -176,5 +238,8 @@ fn a_signal_leaves_the_terminal_as_it_was() {
     terminal.see("? help");
     world.sh("kill $(cat $ROOT/pid)");
     assert_eq!(world.await_file("after"), world.await_file("before"));
-    assert_eq!(terminal.format("#{alternate_on} #{mouse_any_flag} #{cursor_flag}"), "0 0 1");
+    assert_eq!(
+        terminal.format("#{alternate_on} #{mouse_any_flag} #{cursor_flag}"),
+        "0 0 1"
+    );
 }

@@ -7,14 +7,18 @@ use std::path::{Path, PathBuf};
 const LAYERS: [&[&str]; 6] = [
     &["model"],
     &["present", "process"],
-    &["agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch"],
+    &[
+        "agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch",
+    ],
     &["ops"],
     &["cockpit", "mcp", "supervisor"],
     &["cli"],
 ];
 
 /// The folders of the model. Each imports only those before it.
-const MODEL: [&str; 7] = ["base", "evidence", "agent", "landing", "workflow", "lane", "status"];
+const MODEL: [&str; 7] = [
+    "base", "evidence", "agent", "landing", "workflow", "lane", "status",
+];
 
 /// What only one module may mention.
 const OWNED: [(&str, &str); 10] = [
@@ -35,12 +39,23 @@ fn sources() -> Vec<(String, PathBuf, String)> {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let files = ignore::Walk::new(&src).map(|entry| entry.unwrap().into_path());
     let source = |path: PathBuf| {
-        let module = path.strip_prefix(&src).unwrap().parent()?.iter().next()?.to_str()?.to_owned();
+        let module = path
+            .strip_prefix(&src)
+            .unwrap()
+            .parent()?
+            .iter()
+            .next()?
+            .to_str()?
+            .to_owned();
         if path.ends_with("tests.rs") || path.parent()?.ends_with("tests") {
             return None;
         }
         let text = fs::read_to_string(&path).ok()?;
-        Some((module, path, text.split("#[cfg(test)]\nmod tests").next()?.to_owned()))
+        Some((
+            module,
+            path,
+            text.split("#[cfg(test)]\nmod tests").next()?.to_owned(),
+        ))
     };
     files.filter_map(source).collect()
 }
@@ -55,12 +70,21 @@ fn layer(module: &str) -> usize {
 /// The modules named after `crate::`, alone or in braces.
 fn imports(text: &str) -> Vec<&str> {
     fn name(path: &str) -> &str {
-        path.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()
+        path.trim_start()
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap()
     }
-    let named = text.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(group) => group[..group.find('}').unwrap()].split(',').map(name).collect(),
-        None => vec![name(rest)],
-    });
+    let named = text
+        .split("crate::")
+        .skip(1)
+        .flat_map(|rest| match rest.strip_prefix('{') {
+            Some(group) => group[..group.find('}').unwrap()]
+                .split(',')
+                .map(name)
+                .collect(),
+            None => vec![name(rest)],
+        });
     named.filter(|name| !name.is_empty()).collect()
 }
 
@@ -69,12 +93,23 @@ fn imports_point_down_and_outside_modules_keep_apart() {
     let sources = sources();
     assert!(sources.len() > 50);
     for (module, path, text) in &sources {
-        for imported in imports(text).into_iter().filter(|imported| imported != module) {
-            assert!(layer(imported) < layer(module), "{} imports {imported}", path.display());
+        for imported in imports(text)
+            .into_iter()
+            .filter(|imported| imported != module)
+        {
+            assert!(
+                layer(imported) < layer(module),
+                "{} imports {imported}",
+                path.display()
+            );
         }
         let depth = path.iter().rev().take_while(|part| *part != "src").count()
             - usize::from(path.ends_with("mod.rs"));
-        assert!(!text.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", path.display());
+        assert!(
+            !text.contains(&"super::".repeat(depth)),
+            "{} leaves its module by `super`",
+            path.display()
+        );
     }
 }
 
@@ -83,7 +118,9 @@ fn each_folder_of_the_model_imports_only_those_before_it() {
     let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/model");
     let mut checked = 0;
     for (_, path, text) in sources() {
-        let Ok(inner) = path.strip_prefix(&model) else { continue };
+        let Ok(inner) = path.strip_prefix(&model) else {
+            continue;
+        };
         if inner == Path::new("mod.rs") {
             continue;
         }
@@ -105,7 +142,11 @@ fn each_folder_of_the_model_imports_only_those_before_it() {
 fn no_line_of_the_source_is_too_long_for_rustfmt() {
     for (_, path, text) in sources() {
         for (number, line) in (1..).zip(text.lines()) {
-            assert!(line.chars().count() <= 100, "{}:{number} is over 100 columns", path.display());
+            assert!(
+                line.chars().count() <= 100,
+                "{}:{number} is over 100 columns",
+                path.display()
+            );
         }
     }
 }
@@ -115,11 +156,29 @@ fn each_outside_thing_has_one_owner_and_the_model_touches_none() {
     for (module, path, text) in sources() {
         // The notices look for this in a lane's changes.
         let text = text.replace("\"#[tokio::test", "");
-        let foreign = OWNED.iter().filter(|(_, owner)| *owner != module).map(|(words, _)| *words);
-        let impure =
-            ["std::fs", "std::io", "std::process", "std::env", "std::net", "SystemTime", "Instant", "tokio"];
+        let foreign = OWNED
+            .iter()
+            .filter(|(_, owner)| *owner != module)
+            .map(|(words, _)| *words);
+        let impure = [
+            "std::fs",
+            "std::io",
+            "std::process",
+            "std::env",
+            "std::net",
+            "SystemTime",
+            "Instant",
+            "tokio",
+        ];
         let printing = ["println!", "dbg!"];
-        for words in foreign.chain(impure.into_iter().filter(|_| ["model", "present"].contains(&module.as_str()))).chain(printing) {
+        for words in foreign
+            .chain(
+                impure
+                    .into_iter()
+                    .filter(|_| ["model", "present"].contains(&module.as_str())),
+            )
+            .chain(printing)
+        {
             assert!(!text.contains(words), "{} mentions {words}", path.display());
         }
     }

@@ -14,14 +14,22 @@ fn page(path: &str) -> String {
 #[test]
 fn the_tours_commands_run_and_print_what_it_shows() {
     let (mut world, tour) = (World::empty(), page("docs/tour.md"));
-    let blocks: String =
-        tour.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0).collect();
+    let blocks: String = tour
+        .split("```console")
+        .skip(1)
+        .map(|rest| rest.split_once("\n```").unwrap().0)
+        .collect();
     let steps: Vec<_> = blocks.split("\n$ ").skip(1).collect();
     assert!(steps.len() > 10);
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-        let ran =
-            world.run(world.command("sh").args(["-c", &format!("{command} && pwd >$ROOT/dir")])).exits(0);
+        let ran = world
+            .run(
+                world
+                    .command("sh")
+                    .args(["-c", &format!("{command} && pwd >$ROOT/dir")]),
+            )
+            .exits(0);
         shown.lines().fold(ran, |ran, line| ran.says(line));
         world.repo = world.await_file("dir").trim_end().into();
     }
@@ -32,7 +40,10 @@ fn every_link_leads_to_a_page_and_a_heading() {
     let pages = fs::read_dir(Path::new(TOP).join("docs"))
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    for name in pages.filter(|name| name.ends_with(".md")).chain(["README.md".into()]) {
+    for name in pages
+        .filter(|name| name.ends_with(".md"))
+        .chain(["README.md".into()])
+    {
         for link in page(&name)
             .split("](")
             .skip(1)
@@ -40,10 +51,13 @@ fn every_link_leads_to_a_page_and_a_heading() {
             .filter(|link| !link.starts_with("https:"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target =
-                if file.is_empty() { name.clone().into() } else { Path::new(&name).with_file_name(file) };
-            let text =
-                fs::read_to_string(Path::new(TOP).join(target)).unwrap_or_else(|_| panic!("{name}: {link}"));
+            let target = if file.is_empty() {
+                name.clone().into()
+            } else {
+                Path::new(&name).with_file_name(file)
+            };
+            let text = fs::read_to_string(Path::new(TOP).join(target))
+                .unwrap_or_else(|_| panic!("{name}: {link}"));
             let mut headings = text.lines().filter_map(|line| {
                 Some(
                     line.strip_prefix('#')?
@@ -53,7 +67,10 @@ fn every_link_leads_to_a_page_and_a_heading() {
                         .replace([',', '`', '\''], ""),
                 )
             });
-            assert!(anchor.is_empty() || headings.any(|heading| heading == anchor), "{name}: {link}");
+            assert!(
+                anchor.is_empty() || headings.any(|heading| heading == anchor),
+                "{name}: {link}"
+            );
         }
     }
 }
@@ -61,8 +78,18 @@ fn every_link_leads_to_a_page_and_a_heading() {
 #[test]
 fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
     let world = World::empty();
-    let (help, man, manual) = (world.sh("sluice --help"), world.sh("sluice man"), page("docs/cli.md"));
-    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    let (help, man, manual) = (
+        world.sh("sluice --help"),
+        world.sh("sluice man"),
+        page("docs/cli.md"),
+    );
+    let listed = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .split("\n\n")
+        .next()
+        .unwrap();
     let commands: Vec<_> = listed
         .lines()
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
@@ -78,7 +105,10 @@ fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
             "{command}"
         );
     }
-    assert_eq!(world.json(&["schema", "workflow"]), world.json(&["flow", "schema"]));
+    assert_eq!(
+        world.json(&["schema", "workflow"]),
+        world.json(&["flow", "schema"])
+    );
 }
 
 /// What bash would offer for the last of these words.
@@ -87,7 +117,12 @@ fn complete(world: &World, words: &str) -> String {
         r#"eval "$(sluice completions bash)"; COMP_WORDS=(sluice {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         ask=$(complete -p sluice); ask=${{ask#*-F }}; $ask "${{COMP_WORDS[-1]}}"; printf '%s\n' "${{COMPREPLY[@]}}" | grep -v ^- | xargs"#
     );
-    world.run(world.command("bash").args(["-c", &script])).exits(0).stdout.trim().into()
+    world
+        .run(world.command("bash").args(["-c", &script]))
+        .exits(0)
+        .stdout
+        .trim()
+        .into()
 }
 
 #[test]
@@ -113,8 +148,7 @@ fn completions_know_the_projects_names_and_leave_an_unused_repository_alone() {
         assert_eq!(complete(&world, words), offered, "{words}");
     }
     if which::which("fish").is_ok() {
-        let fish =
-            "cd /; fish -c 'sluice completions fish | source; complete -C \"sluice -C $ROOT/repo check b\"'";
+        let fish = "cd /; fish -c 'sluice completions fish | source; complete -C \"sluice -C $ROOT/repo check b\"'";
         assert!(world.sh(fish).starts_with("beta"));
     }
 }

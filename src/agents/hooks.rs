@@ -60,7 +60,8 @@ impl Payload {
         let usage = || transcript::usage(self.transcript_path.as_deref()?).map(Signal::Usage);
         let report = |report| self.agent_id.is_none().then_some(Signal::Report(report));
         let signals = match self.hook_event_name {
-            // Compaction starts a session in the middle of a turn, and Codex starts one with its first prompt.
+            // Compaction starts a session in the middle of a turn, and Codex starts one with its
+            // first prompt.
             Event::SessionStart if self.source.as_deref() == Some("compact") => [None, None],
             Event::SessionStart => [session, report(StateReport::Idle)],
             Event::UserPromptSubmit => [session, report(StateReport::Working)],
@@ -73,16 +74,26 @@ impl Payload {
                 }),
             ],
             Event::PostToolUse | Event::PostToolUseFailure => [
-                Some(Signal::ToolRan { name: self.tool_name.clone(), input: self.tool_input.clone() }),
+                Some(Signal::ToolRan {
+                    name: self.tool_name.clone(),
+                    input: self.tool_input.clone(),
+                }),
                 report(StateReport::Working),
             ],
             Event::Stop => {
-                self.transcript_path.iter().for_each(|path| transcript::await_last_reply(path));
+                self.transcript_path
+                    .iter()
+                    .for_each(|path| transcript::await_last_reply(path));
                 [usage(), report(StateReport::Done)]
             }
             Event::Interrupt => [usage(), report(StateReport::Idle)],
             Event::StopFailure => [
-                report(StateReport::Failed(self.error.as_ref().and_then(Value::as_str).map(String::from))),
+                report(StateReport::Failed(
+                    self.error
+                        .as_ref()
+                        .and_then(Value::as_str)
+                        .map(String::from),
+                )),
                 None,
             ],
             Event::PermissionRequest | Event::Other => [None, None],
@@ -114,11 +125,19 @@ impl Payload {
 
     fn background_jobs(&self) -> Vec<String> {
         let tasks = self.background_tasks.as_array().into_iter().flatten();
-        let running = tasks.filter(|task| task["status"].as_str().is_none_or(|status| status == "running"));
+        let running = tasks.filter(|task| {
+            task["status"]
+                .as_str()
+                .is_none_or(|status| status == "running")
+        });
         let name = |task: &Value| {
-            let mut names =
-                ["description", "command", "type"].into_iter().filter_map(|key| task[key].as_str());
-            names.find(|name| !name.is_empty()).unwrap_or("unnamed").to_owned()
+            let mut names = ["description", "command", "type"]
+                .into_iter()
+                .filter_map(|key| task[key].as_str());
+            names
+                .find(|name| !name.is_empty())
+                .unwrap_or("unnamed")
+                .to_owned()
         };
         running.map(name).collect()
     }
@@ -130,10 +149,12 @@ impl Payload {
                 json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } })
             }
             (Stage::Permission, Answer::Deny { reason }) => {
-                json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "deny", "message": reason } })
+                json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "deny",
+                    "message": reason } })
             }
             (_, Answer::Deny { reason }) => {
-                json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason })
+                json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny",
+                    "permissionDecisionReason": reason })
             }
             _ => return None,
         };

@@ -1,4 +1,5 @@
-//! What is known of particular agents: their manifests, how each is connected, and the signals that they send.
+//! What is known of particular agents: their manifests, how each is connected, and the signals that
+//! they send.
 
 mod claude_settings;
 pub mod hooks;

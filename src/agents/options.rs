@@ -1,4 +1,5 @@
-//! Takes options out of the arguments that a manifest gives its agent, where they would undo Sluice's.
+//! Takes options out of the arguments that a manifest gives its agent, where they would undo
+//! Sluice's.
 
 /// Removes each of these options, and returns their values in order.
 pub fn take_values(args: &mut Vec<String>, names: &[&str]) -> Vec<String> {

@@ -70,9 +70,17 @@ struct Reader {
 
 pub fn import(path: &Path) -> Result<Timeline> {
     let what = format!("cannot read {}", path.display());
-    let (mut input, mut reader, mut line) =
-        (BufReader::new(File::open(path).context(&what)?), Reader::default(), Vec::new());
-    while (&mut input).take(MAX_LINE_LENGTH).read_until(b'\n', &mut line).context(&what)? > 0 {
+    let (mut input, mut reader, mut line) = (
+        BufReader::new(File::open(path).context(&what)?),
+        Reader::default(),
+        Vec::new(),
+    );
+    while (&mut input)
+        .take(MAX_LINE_LENGTH)
+        .read_until(b'\n', &mut line)
+        .context(&what)?
+        > 0
+    {
         match serde_json::from_slice(&line) {
             Ok(row) => reader.take(row),
             Err(_) if line.trim_ascii().is_empty() => {}
@@ -84,8 +92,13 @@ pub fn import(path: &Path) -> Result<Timeline> {
         line.clear();
     }
     let unknown = || {
-        Error::refused(format!("{} is no saved session of Pi, Claude Code or Codex", path.display())).hint(
-            "they are .jsonl files under ~/.pi/agent/sessions, ~/.claude/projects and ~/.codex/sessions",
+        Error::refused(format!(
+            "{} is no saved session of Pi, Claude Code or Codex",
+            path.display()
+        ))
+        .hint(
+            "they are .jsonl files under ~/.pi/agent/sessions, ~/.claude/projects and \
+             ~/.codex/sessions",
         )
     };
     let bridge = reader.bridge.ok_or_else(unknown)?;
@@ -94,8 +107,19 @@ pub fn import(path: &Path) -> Result<Timeline> {
     } else {
         transcript::usage(path)
     };
-    usage.into_iter().for_each(|usage| reader.add(Step::Used { usage }));
-    reader.steps.insert(0, Entry { at: None, step: Step::Began { bridge, fresh: true } });
+    usage
+        .into_iter()
+        .for_each(|usage| reader.add(Step::Used { usage }));
+    reader.steps.insert(
+        0,
+        Entry {
+            at: None,
+            step: Step::Began {
+                bridge,
+                fresh: true,
+            },
+        },
+    );
 
     let mut lost = vec![
         "the text of messages and reasoning".to_owned(),
@@ -104,8 +128,16 @@ pub fn import(path: &Path) -> Result<Timeline> {
     ];
     lost.extend((bridge != Bridge::Pi).then(|| "the cost".into()));
     lost.extend((bridge == Bridge::Codex).then(|| "whether a tool call failed".into()));
-    lost.extend(reader.left_out.iter().map(|(what, count)| format!("{what}: {count}")));
-    Ok(Timeline { steps: reader.steps, lost: Some(lost) })
+    lost.extend(
+        reader
+            .left_out
+            .iter()
+            .map(|(what, count)| format!("{what}: {count}")),
+    );
+    Ok(Timeline {
+        steps: reader.steps,
+        lost: Some(lost),
+    })
 }
 
 impl Reader {
@@ -130,11 +162,18 @@ impl Reader {
     }
 
     fn call(&mut self, part: Part) {
-        let arguments =
-            part.input.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(part.input);
+        let arguments = part
+            .input
+            .as_str()
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or(part.input);
         self.add(Step::Called {
             id: part.call_id.or(part.id).unwrap_or_default(),
-            tool: if part.name.is_empty() { part.r#type } else { part.name },
+            tool: if part.name.is_empty() {
+                part.r#type
+            } else {
+                part.name
+            },
             arguments: Content::of(arguments, &self.worktree, Some),
         });
     }
@@ -149,7 +188,10 @@ impl Reader {
 
     fn take(&mut self, row: Row) {
         let time = row.timestamp.as_deref().and_then(|time| {
-            humantime::parse_rfc3339_weak(time).ok()?.duration_since(std::time::UNIX_EPOCH).ok()
+            humantime::parse_rfc3339_weak(time)
+                .ok()?
+                .duration_since(std::time::UNIX_EPOCH)
+                .ok()
         });
         self.at = time.map(|time| Timestamp(time.as_millis() as i64));
         self.bridge = self.bridge.or(match row.r#type.as_str() {
@@ -207,7 +249,10 @@ impl Reader {
                         .reduce(u64::saturating_add)
                 };
                 self.usage = Usage {
-                    input_tokens: add(self.usage.input_tokens, &["input", "cacheRead", "cacheWrite"]),
+                    input_tokens: add(
+                        self.usage.input_tokens,
+                        &["input", "cacheRead", "cacheWrite"],
+                    ),
                     output_tokens: add(self.usage.output_tokens, &["output"]),
                     cost_usd: message.usage["cost"]["total"]
                         .as_f64()

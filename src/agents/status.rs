@@ -54,13 +54,19 @@ impl Scanner {
             match (&mut self.place, byte) {
                 (Place::InSequence(body), ESC | BEL) => {
                     let body = std::mem::take(body);
-                    self.place = if byte == ESC { Place::AfterEscape } else { Place::Text };
+                    self.place = if byte == ESC {
+                        Place::AfterEscape
+                    } else {
+                        Place::Text
+                    };
                     found.extend(self.sequence(&String::from_utf8_lossy(&body)));
                 }
                 (Place::InSequence(body), _) if body.len() < LONGEST => body.push(byte),
                 (Place::AfterEscape, b']') => self.place = Place::InSequence(Vec::new()),
                 (Place::AfterEscape, b'[') => self.place = Place::InMode(0),
-                (Place::InMode(matched), _) if PASTE_MODE.get(*matched) == Some(&byte) => *matched += 1,
+                (Place::InMode(matched), _) if PASTE_MODE.get(*matched) == Some(&byte) => {
+                    *matched += 1
+                }
                 (Place::InMode(matched), b'h' | b'l') if *matched == PASTE_MODE.len() => {
                     self.place = Place::Text;
                     found.push(Found::BracketedPaste(byte == b'h'));
@@ -81,9 +87,13 @@ impl Scanner {
         if fields == "?" {
             return Some(Found::Query);
         }
-        let field =
-            |name: &str| fields.split(':').find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
-        let message = field("msg").and_then(|encoded| base64::prelude::BASE64_STANDARD.decode(encoded).ok());
+        let field = |name: &str| {
+            fields
+                .split(':')
+                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+        };
+        let message =
+            field("msg").and_then(|encoded| base64::prelude::BASE64_STANDARD.decode(encoded).ok());
         let detail = message.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let detail = detail
             .or_else(|| field("kind").map(String::from))
@@ -105,7 +115,8 @@ impl Scanner {
             }
             Some(id) => {
                 let open = self.dialogs.len();
-                self.dialogs.retain(|(other, _)| other != id && !other.starts_with(&format!("{id}/")));
+                self.dialogs
+                    .retain(|(other, _)| other != id && !other.starts_with(&format!("{id}/")));
                 if matches!(report, StateReport::Blocked(_)) && self.dialogs.len() < MAX_DIALOGS {
                     self.dialogs.push((id.to_owned(), report));
                 } else if self.dialogs.len() == open {
@@ -114,7 +125,12 @@ impl Scanner {
             }
         }
         let blocked = self.dialogs.last().map(|(_, report)| report);
-        Some(Found::Report(blocked.or(self.whole.as_ref()).cloned().unwrap_or(StateReport::Clear)))
+        Some(Found::Report(
+            blocked
+                .or(self.whole.as_ref())
+                .cloned()
+                .unwrap_or(StateReport::Clear),
+        ))
     }
 }
 
@@ -123,8 +139,13 @@ mod tests {
     use super::*;
 
     fn reports(bodies: &[&str]) -> Vec<Found> {
-        Scanner::default()
-            .scan(bodies.iter().map(|body| format!("\x1b]7501;{body}\x1b\\")).collect::<String>().as_bytes())
+        Scanner::default().scan(
+            bodies
+                .iter()
+                .map(|body| format!("\x1b]7501;{body}\x1b\\"))
+                .collect::<String>()
+                .as_bytes(),
+        )
     }
 
     #[test]
@@ -156,14 +177,21 @@ mod tests {
             "state=clear:id=a",
             "state=done:id=c",
         ]);
-        let expected =
-            [StateReport::Working, StateReport::Blocked(None), StateReport::Blocked(None), StateReport::Idle];
+        let expected = [
+            StateReport::Working,
+            StateReport::Blocked(None),
+            StateReport::Blocked(None),
+            StateReport::Idle,
+        ];
         assert_eq!(found, expected.map(Found::Report));
     }
 
     #[test]
     fn a_state_that_we_do_not_know_is_not_guessed() {
-        assert_eq!(reports(&["state=pondering"]), [Found::Report(StateReport::Clear)]);
+        assert_eq!(
+            reports(&["state=pondering"]),
+            [Found::Report(StateReport::Clear)]
+        );
     }
 
     #[test]
@@ -173,7 +201,10 @@ mod tests {
             for size in [1, 7] {
                 let mut scanner = Scanner::default();
                 assert_eq!(
-                    bytes.chunks(size).flat_map(|part| scanner.scan(part)).collect::<Vec<_>>(),
+                    bytes
+                        .chunks(size)
+                        .flat_map(|part| scanner.scan(part))
+                        .collect::<Vec<_>>(),
                     Scanner::default().scan(bytes)
                 );
             }

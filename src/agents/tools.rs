@@ -6,14 +6,50 @@ use serde_json::Value;
 
 use crate::model::agent::approval::{Act, Call, Target};
 
-const SHELLS: [&str; 6] = ["bash", "shell", "powershell", "exec_command", "run_shell_command", "execute"];
+const SHELLS: [&str; 6] = [
+    "bash",
+    "shell",
+    "powershell",
+    "exec_command",
+    "run_shell_command",
+    "execute",
+];
 const READERS: [&str; 7] = ["read", "grep", "find", "ls", "glob", "list", "search"];
-const WRITERS: [&str; 8] =
-    ["write", "edit", "multiedit", "notebookedit", "patch", "apply_patch", "delete", "move"];
-const INERT: [&str; 7] =
-    ["todowrite", "todoread", "toolsearch", "update_plan", "think", "taskcreate", "taskupdate"];
-const QUESTIONS: [&str; 4] = ["askuserquestion", "exitplanmode", "question", "request_user_input"];
-const PI_TOOLS: [&str; 8] = ["read", "grep", "find", "ls", "write", "edit", "bash", "powershell"];
+const WRITERS: [&str; 8] = [
+    "write",
+    "edit",
+    "multiedit",
+    "notebookedit",
+    "patch",
+    "apply_patch",
+    "delete",
+    "move",
+];
+const INERT: [&str; 7] = [
+    "todowrite",
+    "todoread",
+    "toolsearch",
+    "update_plan",
+    "think",
+    "taskcreate",
+    "taskupdate",
+];
+const QUESTIONS: [&str; 4] = [
+    "askuserquestion",
+    "exitplanmode",
+    "question",
+    "request_user_input",
+];
+const PI_TOOLS: [&str; 8] = [
+    "read",
+    "grep",
+    "find",
+    "ls",
+    "write",
+    "edit",
+    "bash",
+    "powershell",
+];
 const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "filepath", "notebook_path"];
 
 /// Where an agent works.
@@ -28,7 +64,14 @@ impl Surroundings {
     /// A call at Pi's gate, where a name that is not one of Pi's own says nothing about the tool.
     pub fn gated_call(&self, tool: &str, input: &Value) -> Call {
         let call = self.call(tool, input);
-        if PI_TOOLS.contains(&tool) { call } else { Call { act: Act::Other, ..call } }
+        if PI_TOOLS.contains(&tool) {
+            call
+        } else {
+            Call {
+                act: Act::Other,
+                ..call
+            }
+        }
     }
 
     pub fn call(&self, tool: &str, input: &Value) -> Call {
@@ -42,35 +85,64 @@ impl Surroundings {
         let is = |names: &[&str]| names.contains(&name.as_str());
         let mut links_out = Vec::new();
         let act = match text(&PATH_KEYS) {
-            // With no command to go by, the whole input stands for it, and no rule can be wider than that.
+            // With no command to go by, the whole input stands for it, and no rule can be wider
+            // than that.
             _ if is(&SHELLS) => {
-                let command = text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from);
-                let dir = text(&["workdir", "cwd", "dir_path"]).or(shell_dir.and_then(Path::to_str));
+                let command =
+                    text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from);
+                let dir =
+                    text(&["workdir", "cwd", "dir_path"]).or(shell_dir.and_then(Path::to_str));
                 links_out = self.links_out(&command, &self.target(dir.unwrap_or(".")).path);
                 let elsewhere = dir.filter(|dir| !self.target(dir).in_worktree);
-                Act::Shell(elsewhere.map_or_else(|| command.clone(), |dir| format!("cd {dir} && {command}")))
+                Act::Shell(
+                    elsewhere
+                        .map_or_else(|| command.clone(), |dir| format!("cd {dir} && {command}")),
+                )
             }
             path if is(&READERS) => {
                 let target = self.target(path.unwrap_or("."));
-                Act::Read(Target { in_worktree: target.in_worktree || target.path == self.brief, ..target })
+                Act::Read(Target {
+                    in_worktree: target.in_worktree || target.path == self.brief,
+                    ..target
+                })
             }
             Some(path) if is(&WRITERS) => Act::Write(self.target(path)),
-            None if is(&WRITERS) => Act::Write(Target { path: PathBuf::new(), in_worktree: false }),
+            None if is(&WRITERS) => Act::Write(Target {
+                path: PathBuf::new(),
+                in_worktree: false,
+            }),
             _ if is(&INERT) => Act::Inert,
             _ if is(&QUESTIONS) => Act::Question,
             _ => Act::Other,
         };
-        let shown = |value: &Value| value.as_str().map_or_else(|| format!("{value:#}"), String::from);
+        let shown = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| format!("{value:#}"), String::from)
+        };
         let mut arguments: Vec<_> = match input {
-            Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), shown(value))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, value)| (key.clone(), shown(value)))
+                .collect(),
             other => vec![("input".into(), shown(other))],
         };
-        arguments
-            .sort_by_key(|(key, _)| !["command", "cmd"].iter().chain(&PATH_KEYS).any(|first| first == key));
-        Call { tool: tool.into(), act, arguments, links_out }
+        arguments.sort_by_key(|(key, _)| {
+            !["command", "cmd"]
+                .iter()
+                .chain(&PATH_KEYS)
+                .any(|first| first == key)
+        });
+        Call {
+            tool: tool.into(),
+            act,
+            arguments,
+            links_out,
+        }
     }
 
-    /// The places outside the worktree to which links take the words of a command that runs in `dir`.
+    /// The places outside the worktree to which links take the words of a command that runs in
+    /// `dir`.
     fn links_out(&self, command: &str, dir: &Path) -> Vec<PathBuf> {
         let mut places = Vec::new();
         for word in shlex::split(command).unwrap_or_default() {
@@ -79,7 +151,11 @@ impl Surroundings {
                 // A short option can have its path attached, after any number of other letters.
                 paths.extend((2..word.len().min(12)).filter_map(|start| word.get(start..)));
             }
-            places.extend(paths.into_iter().filter_map(|path| self.link_out(&dir.join(path))));
+            places.extend(
+                paths
+                    .into_iter()
+                    .filter_map(|path| self.link_out(&dir.join(path))),
+            );
         }
         places.sort();
         places.dedup();
@@ -92,7 +168,9 @@ impl Surroundings {
         let mut has_link = false;
         for part in within.components() {
             let next = step.join(part);
-            let Ok(found) = next.symlink_metadata() else { break };
+            let Ok(found) = next.symlink_metadata() else {
+                break;
+            };
             has_link |= found.is_symlink();
             step = next;
         }
@@ -121,19 +199,36 @@ impl Surroundings {
                 flat.push(part)
             }
         }
-        let existing = flat.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&flat);
-        // A link that leads nowhere yet, a URL, or a space that Pi would turn into another: it is not known where.
-        let unclear = bare.starts_with("file:") || bare.contains(|c: char| c.is_whitespace() && c != ' ');
-        let real = existing.canonicalize().ok().filter(|_| !unclear).zip(flat.strip_prefix(existing).ok());
-        let Some(path) =
-            real.map(|(real, rest)| real.components().chain(rest.components()).collect::<PathBuf>())
-        else {
-            return Target { path: PathBuf::new(), in_worktree: false };
+        let existing = flat
+            .ancestors()
+            .find(|part| part.symlink_metadata().is_ok())
+            .unwrap_or(&flat);
+        // A link that leads nowhere yet, a URL, or a space that Pi would turn into another: it is
+        // not known where.
+        let unclear =
+            bare.starts_with("file:") || bare.contains(|c: char| c.is_whitespace() && c != ' ');
+        let real = existing
+            .canonicalize()
+            .ok()
+            .filter(|_| !unclear)
+            .zip(flat.strip_prefix(existing).ok());
+        let Some(path) = real.map(|(real, rest)| {
+            real.components()
+                .chain(rest.components())
+                .collect::<PathBuf>()
+        }) else {
+            return Target {
+                path: PathBuf::new(),
+                in_worktree: false,
+            };
         };
         let inside = path
             .strip_prefix(&self.worktree)
             .is_ok_and(|rest| !rest.iter().any(|part| part.eq_ignore_ascii_case(".git")));
-        Target { path, in_worktree: inside }
+        Target {
+            path,
+            in_worktree: inside,
+        }
     }
 }
 
@@ -154,7 +249,11 @@ mod tests {
         symlink(&root, worktree.join("out")).unwrap();
         symlink(root.join("not-yet"), worktree.join("dangling")).unwrap();
         let absolute = worktree.join("a").display().to_string();
-        let around = Surroundings { worktree, home: Some(root.clone()), brief: root.join("brief.md") };
+        let around = Surroundings {
+            worktree,
+            home: Some(root.clone()),
+            brief: root.join("brief.md"),
+        };
         let inside = |tool, path: &str| match around.call(tool, &json!({"path": path})).act {
             Act::Read(target) | Act::Write(target) => target.in_worktree,
             other => panic!("{other:?}"),
@@ -190,7 +289,11 @@ mod tests {
         symlink("../out", worktree.join("src/deep")).unwrap();
         symlink("src", worktree.join("near")).unwrap();
         symlink(root.join("not-yet"), worktree.join("dangling")).unwrap();
-        let around = Surroundings { worktree: worktree.clone(), home: None, brief: root.join("brief.md") };
+        let around = Surroundings {
+            worktree: worktree.clone(),
+            home: None,
+            brief: root.join("brief.md"),
+        };
         for (dir, command, leaves) in [
             ("", "cat out/key", true),
             ("", "cat 'near/deep/key'", true),
@@ -200,10 +303,21 @@ mod tests {
             ("", "cat deep/key near/a out/lane/src", false),
             ("", "git commit -m 'Check out\nthe rest'", false),
         ] {
-            let call = around.call_from(Some(&worktree.join(dir)), "Bash", &json!({"command": command}));
+            let call = around.call_from(
+                Some(&worktree.join(dir)),
+                "Bash",
+                &json!({"command": command}),
+            );
             assert_eq!(!call.links_out.is_empty(), leaves, "{command}");
         }
-        let moved = around.call_from(Some(&worktree.join("out")), "Bash", &json!({"command": "cat key"}));
-        assert_eq!(moved.act, Act::Shell(format!("cd {}/out && cat key", worktree.display())));
+        let moved = around.call_from(
+            Some(&worktree.join("out")),
+            "Bash",
+            &json!({"command": "cat key"}),
+        );
+        assert_eq!(
+            moved.act,
+            Act::Shell(format!("cd {}/out && cat key", worktree.display()))
+        );
     }
 }

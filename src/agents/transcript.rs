@@ -48,10 +48,14 @@ struct Tokens {
 
 impl Tokens {
     fn input(&self) -> u64 {
-        [self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens]
-            .map(u64::from)
-            .iter()
-            .sum()
+        [
+            self.input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_read_input_tokens,
+        ]
+        .map(u64::from)
+        .iter()
+        .sum()
     }
 
     fn all(&self) -> u64 {
@@ -79,16 +83,21 @@ fn is_mid_turn(path: &Path) -> Option<bool> {
         stop_reason: Option<String>,
     }
     let (mut file, mut tail) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
+    file.seek(SeekFrom::Start(
+        file.metadata().ok()?.len().saturating_sub(TAIL),
+    ))
+    .ok()?;
     file.take(TAIL).read_to_end(&mut tail).ok()?;
-    let Spoken { message } =
-        tail.rsplit(|byte| *byte == b'\n').find_map(|row| serde_json::from_slice(row).ok())?;
+    let Spoken { message } = tail
+        .rsplit(|byte| *byte == b'\n')
+        .find_map(|row| serde_json::from_slice(row).ok())?;
     Some(message.role == "user" || message.stop_reason.as_deref() == Some("tool_use"))
 }
 
 pub fn usage(path: &Path) -> Option<Usage> {
-    let lines =
-        BufReader::new(File::open(path).ok().filter(|_| path.is_file())?).lines().map_while(Result::ok);
+    let lines = BufReader::new(File::open(path).ok().filter(|_| path.is_file())?)
+        .lines()
+        .map_while(Result::ok);
     let rows = lines
         .filter(|line| line.contains("usage\""))
         .filter_map(|line| serde_json::from_str::<Row>(&line).ok());
@@ -105,6 +114,11 @@ pub fn usage(path: &Path) -> Option<Usage> {
         }
     }
     usage.input_tokens = Some(totals.values().map(Tokens::input).sum());
-    usage.output_tokens = Some(totals.values().map(|tokens| u64::from(tokens.output_tokens)).sum());
+    usage.output_tokens = Some(
+        totals
+            .values()
+            .map(|tokens| u64::from(tokens.output_tokens))
+            .sum(),
+    );
     (!totals.is_empty()).then_some(usage)
 }

@@ -1,4 +1,5 @@
-//! Connects an agent to Sluice for one launch, by arguments and variables. None of its settings is edited.
+//! Connects an agent to Sluice for one launch, by arguments and variables. None of its settings is
+//! edited.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,10 +19,14 @@ pub const DRIVE_COMMAND: &str = "__drive";
 /// Holds a `Lane` for the bridge.
 pub const CONTEXT_VARIABLE: &str = "SLUICE_BRIDGE";
 
-const PI: &str =
-    concat!(include_str!("../../assets/bridges/link.js"), include_str!("../../assets/bridges/pi.js"));
-const OPENCODE: &str =
-    concat!(include_str!("../../assets/bridges/link.js"), include_str!("../../assets/bridges/opencode.js"));
+const PI: &str = concat!(
+    include_str!("../../assets/bridges/link.js"),
+    include_str!("../../assets/bridges/pi.js")
+);
+const OPENCODE: &str = concat!(
+    include_str!("../../assets/bridges/link.js"),
+    include_str!("../../assets/bridges/opencode.js")
+);
 const CLAUDE_HOOKS: [&str; 8] = [
     "PostToolUseFailure",
     "SessionStart",
@@ -42,10 +47,15 @@ const CODEX_HOOKS: [&str; 7] = [
     "Interrupt",
 ];
 /// These would outrank the read-only sandbox that Codex's manifest gives it, as `--sandbox` would.
-const CODEX_UNBOUNDED: [&str; 4] =
-    ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--approve-for-me"];
-/// OpenCode's permissions for whatever could change something. The last is for the tools of MCP servers.
-/// As patterns they are keys of their own, so they come after the user's rules and replace none.
+const CODEX_UNBOUNDED: [&str; 4] = [
+    "--dangerously-bypass-approvals-and-sandbox",
+    "--yolo",
+    "--full-auto",
+    "--approve-for-me",
+];
+/// OpenCode's permissions for whatever could change something. The last is for the tools of MCP
+/// servers. As patterns they are keys of their own, so they come after the user's rules and replace
+/// none.
 const OPENCODE_CHANGING: [&str; 4] = ["bash*", "edit*", "task*", "*_*"];
 /// A day, in seconds: a request waits as long as its agent does.
 const PERMISSION_TIMEOUT: u32 = 86_400;
@@ -74,7 +84,8 @@ pub struct Site<'a> {
     pub is_sandboxed: bool,
 }
 
-/// A command that reaches an MCP server through the supervisor. It holds none of the server's secrets.
+/// A command that reaches an MCP server through the supervisor. It holds none of the server's
+/// secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Connector {
     pub name: String,
@@ -92,19 +103,25 @@ pub struct Wiring {
 
 /// Takes out of `manifest` the options that the wiring stands in for.
 pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiring> {
-    let Site { exe, folder, env, .. } = *site;
+    let Site {
+        exe, folder, env, ..
+    } = *site;
     let bridge = manifest.bridge();
     if bridge == Bridge::Opencode && site.is_read_only {
         lane.denied_until_loaded = OPENCODE_CHANGING.map(String::from).into();
     }
     let lane = &lane;
     let file = |name: &str, text: &str| {
-        process::write_file(&folder.join(name), text).map(|()| folder.join(name).display().to_string())
+        process::write_file(&folder.join(name), text)
+            .map(|()| folder.join(name).display().to_string())
     };
     let mut wiring = Wiring::default();
     let mut set = |name: &str, value: String| wiring.env.insert(name.into(), value);
     if bridge != Bridge::None {
-        set(CONTEXT_VARIABLE, serde_json::to_string(lane).context("cannot describe the lane")?);
+        set(
+            CONTEXT_VARIABLE,
+            serde_json::to_string(lane).context("cannot describe the lane")?,
+        );
         set("SLUICE_PROGRAM", exe.into());
     }
     match bridge {
@@ -112,21 +129,36 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
         Bridge::Pi | Bridge::PiRpc => {
             let mut extensions = manifest.extensions.clone().unwrap_or_default();
             if bridge == Bridge::PiRpc {
-                wiring.args.extend(["--mode", "rpc", "--no-extensions"].map(String::from));
+                wiring
+                    .args
+                    .extend(["--mode", "rpc", "--no-extensions"].map(String::from));
                 extensions.extend(lane.mcp.first().map(|_| "builtin:mcp".into()));
             }
             // Last, so that the gate sees a call as the others have left it.
             extensions.push(file("sluice.js", PI)?);
-            wiring.args.extend(extensions.into_iter().flat_map(|extension| ["-e".into(), extension]));
+            wiring.args.extend(
+                extensions
+                    .into_iter()
+                    .flat_map(|extension| ["-e".into(), extension]),
+            );
         }
         Bridge::Claude => {
             let settings = settings_for_claude(manifest, lane, site)?;
-            wiring.args.push(format!("--settings={}", file("claude.json", &settings.to_string())?));
-            let server =
-                |mcp: &Connector| (mcp.name.clone(), json!({ "command": mcp.command, "args": mcp.args }));
+            wiring.args.push(format!(
+                "--settings={}",
+                file("claude.json", &settings.to_string())?
+            ));
+            let server = |mcp: &Connector| {
+                (
+                    mcp.name.clone(),
+                    json!({ "command": mcp.command, "args": mcp.args }),
+                )
+            };
             let servers: BTreeMap<_, _> = lane.mcp.iter().map(server).collect();
             wiring.args.extend(
-                lane.mcp.first().map(|_| format!("--mcp-config={}", json!({ "mcpServers": servers }))),
+                lane.mcp
+                    .first()
+                    .map(|_| format!("--mcp-config={}", json!({ "mcpServers": servers }))),
             );
         }
         Bridge::Codex => {
@@ -134,56 +166,92 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
                 options::remove_flags(argv, &CODEX_UNBOUNDED);
                 options::take_values(argv, &["--sandbox", "-s"]);
             }
-            let hooks = CODEX_HOOKS.iter().map(|event| (format!("hooks.{event}"), hook(event)));
+            let hooks = CODEX_HOOKS
+                .iter()
+                .map(|event| (format!("hooks.{event}"), hook(event)));
             let servers = lane.mcp.iter().map(|mcp| {
-                (format!("mcp_servers.{}", mcp.name), json!({ "command": mcp.command, "args": mcp.args }))
+                (
+                    format!("mcp_servers.{}", mcp.name),
+                    json!({ "command": mcp.command, "args": mcp.args }),
+                )
             });
             for (key, value) in hooks.chain(servers) {
                 wiring.args.extend([
                     "-c".into(),
-                    format!("{key}={}", toml::Value::try_from(value).context("cannot write a setting")?),
+                    format!(
+                        "{key}={}",
+                        toml::Value::try_from(value).context("cannot write a setting")?
+                    ),
                 ]);
             }
         }
         Bridge::Opencode => {
             const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
-            set(VARIABLE, opencode_config(env.text(VARIABLE), &file("sluice.js", OPENCODE)?, lane)?);
+            set(
+                VARIABLE,
+                opencode_config(env.text(VARIABLE), &file("sluice.js", OPENCODE)?, lane)?,
+            );
         }
     }
     if bridge.is_driven() {
-        wiring.driver = [exe, DRIVE_COMMAND, if bridge == Bridge::Acp { "acp" } else { "pi-rpc" }]
-            .map(String::from)
-            .into();
+        wiring.driver = [
+            exe,
+            DRIVE_COMMAND,
+            if bridge == Bridge::Acp {
+                "acp"
+            } else {
+                "pi-rpc"
+            },
+        ]
+        .map(String::from)
+        .into();
     }
     Ok(wiring)
 }
 
 fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Result<Value> {
     let read_only = manifest.read_only.iter_mut().filter(|_| site.is_read_only);
-    let lists =
-        manifest.argv.iter_mut().chain(&mut manifest.start).chain(&mut manifest.resume).chain(read_only);
-    let mut given: Vec<_> =
-        lists.filter_map(|args| options::take_values(args, &["--settings"]).pop()).collect();
+    let lists = manifest
+        .argv
+        .iter_mut()
+        .chain(&mut manifest.start)
+        .chain(&mut manifest.resume)
+        .chain(read_only);
+    let mut given: Vec<_> = lists
+        .filter_map(|args| options::take_values(args, &["--settings"]).pop())
+        .collect();
     given.dedup();
     let mut settings = json!({});
     for own in given {
         claude_settings::merge(&mut settings, claude_settings::read(&own, site)?);
     }
-    let hooks: BTreeMap<_, _> = CLAUDE_HOOKS.iter().map(|event| (event, hook(event))).collect();
+    let hooks: BTreeMap<_, _> = CLAUDE_HOOKS
+        .iter()
+        .map(|event| (event, hook(event)))
+        .collect();
     claude_settings::merge(&mut settings, json!({ "hooks": hooks }));
     if site.is_read_only {
-        let servers = lane.mcp.iter().map(|mcp| mcp.name.as_str()).filter(|name| *name != control::SERVER);
+        let servers = lane
+            .mcp
+            .iter()
+            .map(|mcp| mcp.name.as_str())
+            .filter(|name| *name != control::SERVER);
         claude_settings::merge(&mut settings, claude_settings::read_only(servers));
     }
     Ok(settings)
 }
 
-/// The command is the same for every lane, since Codex asks the user to trust each one that it has not seen.
+/// The command is the same for every lane, since Codex asks the user to trust each one that it has
+/// not seen.
 fn hook(event: &str) -> Value {
     // A hook that fails is ignored, unless it exits 2.
     let command = format!(
         "\"$SLUICE_PROGRAM\" {HOOK_COMMAND}{}",
-        if event == "PreToolUse" { " || exit 2" } else { "" }
+        if event == "PreToolUse" {
+            " || exit 2"
+        } else {
+            ""
+        }
     );
     let mut hook = json!({ "type": "command", "command": command });
     if event == "PermissionRequest" {
@@ -199,7 +267,10 @@ fn opencode_config(existing: Option<&str>, plugin: &str, lane: &Lane) -> Result<
     };
     let mut config: serde_json::Map<_, _> =
         serde_json::from_str(existing.unwrap_or("{}")).map_err(|_| invalid())?;
-    let url = plugin.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+    let url = plugin
+        .replace('%', "%25")
+        .replace('#', "%23")
+        .replace('?', "%3F");
     config
         .entry("plugin")
         .or_insert(json!([]))
@@ -208,22 +279,39 @@ fn opencode_config(existing: Option<&str>, plugin: &str, lane: &Lane) -> Result<
         .push(format!("file://{url}").into());
     for mcp in &lane.mcp {
         let command: Vec<_> = [&mcp.command].into_iter().chain(&mcp.args).collect();
-        let servers = config.entry("mcp").or_insert(json!({})).as_object_mut().ok_or_else(invalid)?;
-        servers.insert(mcp.name.clone(), json!({ "type": "local", "command": command }));
+        let servers = config
+            .entry("mcp")
+            .or_insert(json!({}))
+            .as_object_mut()
+            .ok_or_else(invalid)?;
+        servers.insert(
+            mcp.name.clone(),
+            json!({ "type": "local", "command": command }),
+        );
     }
     let mut config = Value::Object(config);
     if !lane.denied_until_loaded.is_empty() {
         // The rules of OpenCode's own agents come after the general ones.
-        for path in [&["permission"][..], &["agent", "build", "permission"], &["agent", "plan", "permission"]]
-        {
+        for path in [
+            &["permission"][..],
+            &["agent", "build", "permission"],
+            &["agent", "plan", "permission"],
+        ] {
             let mut rules = &mut config;
             for key in path {
-                rules = rules.as_object_mut().ok_or_else(invalid)?.entry(*key).or_insert(json!({}));
+                rules = rules
+                    .as_object_mut()
+                    .ok_or_else(invalid)?
+                    .entry(*key)
+                    .or_insert(json!({}));
             }
             if rules.is_string() {
                 *rules = json!({ "*": rules.take() });
             }
-            let denials = lane.denied_until_loaded.iter().map(|name| (name.clone(), json!("deny")));
+            let denials = lane
+                .denied_until_loaded
+                .iter()
+                .map(|name| (name.clone(), json!("deny")));
             rules.as_object_mut().ok_or_else(invalid)?.extend(denials);
         }
     }

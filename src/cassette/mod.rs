@@ -1,6 +1,7 @@
 //! A model endpoint on loopback: a proxy that records, and a server that replays.
 //!
-//! A cassette is JSON lines: a heading, and then one exchange a line. It holds no header of a request.
+//! A cassette is JSON lines: a heading, and then one exchange a line. It holds no header of a
+//! request.
 
 mod difference;
 mod record;
@@ -25,7 +26,8 @@ use crate::process::interrupt::Interrupt;
 
 const FORMAT: u32 = 1;
 const MAX_BODY_BYTES: u64 = 64 << 20;
-/// The server's library cannot hang up, but a client that reads this in place of a chunk fails as if it had.
+/// The server's library cannot hang up, but a client that reads this in place of a chunk fails as
+/// if it had.
 const NO_CHUNK: &[u8] = b"broken off\r\n";
 
 #[derive(Serialize, Deserialize)]
@@ -76,10 +78,12 @@ pub struct Endpoint(Server);
 
 impl Endpoint {
     pub fn listen(port: u16) -> Result<Self> {
-        Server::http(("127.0.0.1", port)).map(Self).map_err(|error| {
-            Error::refused(format!("cannot listen on port {port}: {error}"))
-                .hint("choose another with --port")
-        })
+        Server::http(("127.0.0.1", port))
+            .map(Self)
+            .map_err(|error| {
+                Error::refused(format!("cannot listen on port {port}: {error}"))
+                    .hint("choose another with --port")
+            })
     }
 
     pub fn url(&self) -> String {
@@ -117,7 +121,9 @@ fn chunk(bytes: &[u8]) -> Vec<u8> {
 
 /// In the shape that the providers' clients show.
 fn refuse(request: Request, status: u16, cause: &str) {
-    let error = serde_json::json!({ "type": "error", "error": { "type": "invalid_request_error", "message": format!("sluice cassette: {cause}") } });
+    let error = serde_json::json!({ "type": "error", "error": { "type": "invalid_request_error",
+        "message": format!("sluice \
+         cassette: {cause}") } });
     let mut response = Response::from_string(error.to_string()).with_status_code(status);
     Header::from_bytes("content-type", "application/json")
         .into_iter()

@@ -14,7 +14,8 @@ use tiny_http::Request;
 use ureq::http::{self, Uri};
 
 use super::{
-    Body, Endpoint, Exchange, FORMAT, Heading, MAX_BODY_BYTES, NO_CHUNK, Scrubber, body_of, chunk, refuse,
+    Body, Endpoint, Exchange, FORMAT, Heading, MAX_BODY_BYTES, NO_CHUNK, Scrubber, body_of, chunk,
+    refuse,
 };
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
@@ -43,7 +44,9 @@ impl Recorder {
         let is_plain = |url: &Uri| {
             matches!(url.scheme_str(), Some("http" | "https"))
                 && url.query().is_none()
-                && url.authority().is_some_and(|host| !host.as_str().contains('@'))
+                && url
+                    .authority()
+                    .is_some_and(|host| !host.as_str().contains('@'))
         };
         if !upstream.parse().is_ok_and(|url| is_plain(&url)) {
             return Err(Error::refused(
@@ -64,8 +67,17 @@ impl Recorder {
             .timeout_connect(Some(Duration::from_secs(30)))
             .build()
             .into();
-        let recorder = Self { upstream: upstream.trim_end_matches('/').into(), client, file: file.into() };
-        recorder.append(&Heading { cassette: FORMAT, upstream: recorder.upstream.clone() }).map(|()| recorder)
+        let recorder = Self {
+            upstream: upstream.trim_end_matches('/').into(),
+            client,
+            file: file.into(),
+        };
+        recorder
+            .append(&Heading {
+                cassette: FORMAT,
+                upstream: recorder.upstream.clone(),
+            })
+            .map(|()| recorder)
     }
 
     fn append(&self, line: &impl serde::Serialize) -> Result<()> {
@@ -89,8 +101,10 @@ impl Recorder {
         for (request, number) in std::iter::from_fn(|| endpoint.next(interrupt)).zip(1..) {
             let (shared, tell) = (shared.clone(), tell.clone());
             passing.retain(|(_, thread): &(usize, JoinHandle<()>)| !thread.is_finished());
-            passing
-                .push((number, std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1)))));
+            passing.push((
+                number,
+                std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1))),
+            ));
         }
         // An endpoint that hangs must not keep Ctrl-C from ending the recording.
         let since = Instant::now();
@@ -140,18 +154,33 @@ impl Recorder {
             Ok(sent) => sent,
             Err(cause) => {
                 refuse(request, 502, &cause);
-                return Err(Error::inconclusive(format!("request {number} is not recorded: {cause}")));
+                return Err(Error::inconclusive(format!(
+                    "request {number} is not recorded: {cause}"
+                )));
             }
         };
         let (head, body) = response.into_parts();
-        let mut start = format!("HTTP/1.1 {}\r\ntransfer-encoding: chunked\r\n", head.status).into_bytes();
-        for (name, value) in head.headers.iter().filter(|(name, _)| !NOT_PASSED.contains(&name.as_str())) {
+        let mut start =
+            format!("HTTP/1.1 {}\r\ntransfer-encoding: chunked\r\n", head.status).into_bytes();
+        for (name, value) in head
+            .headers
+            .iter()
+            .filter(|(name, _)| !NOT_PASSED.contains(&name.as_str()))
+        {
             start.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
         }
         // The library's own response would hold a stream back until its buffer is full.
-        let (mut agent, mut reader, mut reply, mut buffer) =
-            (request.into_writer(), body.into_reader().take(MAX_BODY_BYTES), Vec::new(), [0; 8192]);
-        let mut send = |parts: &[&[u8]]| agent.write_all(&parts.concat()).and_then(|()| agent.flush());
+        let (mut agent, mut reader, mut reply, mut buffer) = (
+            request.into_writer(),
+            body.into_reader().take(MAX_BODY_BYTES),
+            Vec::new(),
+            [0; 8192],
+        );
+        let mut send = |parts: &[&[u8]]| {
+            agent
+                .write_all(&parts.concat())
+                .and_then(|()| agent.flush())
+        };
         let (mut is_heard, mut broke_off) = (send(&[&start, b"\r\n"]).is_ok(), false);
         while is_heard && !broke_off {
             match reader.read(&mut buffer) {
@@ -163,11 +192,23 @@ impl Recorder {
                 }
             }
         }
-        let (is_whole, last) = (is_heard && !broke_off, if broke_off { NO_CHUNK.into() } else { chunk(&[]) });
-        if head.headers.get("content-encoding").is_some_and(|encoding| encoding != "identity") {
+        let (is_whole, last) = (
+            is_heard && !broke_off,
+            if broke_off {
+                NO_CHUNK.into()
+            } else {
+                chunk(&[])
+            },
+        );
+        if head
+            .headers
+            .get("content-encoding")
+            .is_some_and(|encoding| encoding != "identity")
+        {
             let _ = send(&[&last]);
             return Err(Error::inconclusive(format!(
-                "request {number} is not recorded: its reply is compressed, which could hide a credential"
+                "request {number} is not recorded: its reply is compressed, which could hide a \
+                 credential"
             )));
         }
         let lossy = String::from_utf8_lossy(&reply);
@@ -184,8 +225,11 @@ impl Recorder {
             head.status.as_u16(),
             if is_whole { "" } else { ", cut short" }
         );
-        let content_type =
-            head.headers.get("content-type").and_then(|kind| kind.to_str().ok()).map(String::from);
+        let content_type = head
+            .headers
+            .get("content-type")
+            .and_then(|kind| kind.to_str().ok())
+            .map(String::from);
         let kept = self.append(&Exchange {
             number,
             request: scrubbed.asked,

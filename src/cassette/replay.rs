@@ -9,13 +9,19 @@ use serde_json::json;
 use tiny_http::{Header, Request, Response};
 
 use super::{
-    Asked, Body, Endpoint, Exchange, FORMAT, Heading, NO_CHUNK, Scrubber, body_of, chunk, difference, refuse,
+    Asked, Body, Endpoint, Exchange, FORMAT, Heading, NO_CHUNK, Scrubber, body_of, chunk,
+    difference, refuse,
 };
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
 
 /// Providers' clients put a session's or a device's id in these.
-const VOLATILE: [&str; 4] = ["/metadata", "/client_metadata", "/prompt_cache_key", "/user"];
+const VOLATILE: [&str; 4] = [
+    "/metadata",
+    "/client_metadata",
+    "/prompt_cache_key",
+    "/user",
+];
 
 #[derive(Serialize)]
 pub struct Player {
@@ -38,10 +44,15 @@ impl Player {
                 .map_err(|error| error.hint("check the path"))?,
         )
         .lines();
-        match lines.next().and_then(|line| serde_json::from_str::<Heading>(&line.ok()?).ok()) {
+        match lines
+            .next()
+            .and_then(|line| serde_json::from_str::<Heading>(&line.ok()?).ok())
+        {
             Some(heading) if heading.cassette <= FORMAT => {}
             Some(_) => {
-                return Err(Error::refused(format!("{name} is of a newer format")).hint("upgrade Sluice"));
+                return Err(
+                    Error::refused(format!("{name} is of a newer format")).hint("upgrade Sluice")
+                );
             }
             None => {
                 return Err(Error::refused(format!("{name} is no cassette"))
@@ -60,7 +71,13 @@ impl Player {
             .chain(ignored.iter().map(String::as_str))
             .map(|pointer| format!("/body{pointer}"))
             .collect();
-        Ok(Self { recorded: exchanges.len(), exchanges, ignored, served: 0, misses: Vec::new() })
+        Ok(Self {
+            recorded: exchanges.len(),
+            exchanges,
+            ignored,
+            served: 0,
+            misses: Vec::new(),
+        })
     }
 
     /// Until it is interrupted. A miss leaves the cassette where it was.
@@ -80,7 +97,10 @@ impl Player {
                         ""
                     };
                     self.served += 1;
-                    tell(Ok(format!("served {} of {}{flaw}", self.served, self.recorded)));
+                    tell(Ok(format!(
+                        "served {} of {}{flaw}",
+                        self.served, self.recorded
+                    )));
                     let _ = respond(request, &self.exchanges[self.served - 1], &reply);
                 }
                 Err(cause) => {
@@ -97,12 +117,19 @@ impl Player {
         let body = body_of(request)?;
         let (scrubbed, exchange) = (
             scrubber.scrub(request, &body),
-            self.exchanges.get(self.served).ok_or("is past the end of the cassette")?,
+            self.exchanges
+                .get(self.served)
+                .ok_or("is past the end of the cassette")?,
         );
-        let whole = |asked: &Asked| json!({ "address": format!("{} {}", asked.method, asked.path), "body": asked.body });
-        if let Some(found) =
-            difference::first(&whole(&exchange.request), &whole(&scrubbed.asked), &self.ignored)
-        {
+        let whole = |asked: &Asked| {
+            json!({ "address": format!("{} {}", asked.method, asked.path),
+            "body": asked.body })
+        };
+        if let Some(found) = difference::first(
+            &whole(&exchange.request),
+            &whole(&scrubbed.asked),
+            &self.ignored,
+        ) {
             return Err(format!("differs {found}"));
         }
         Ok(if let Body::Text(text) = &exchange.reply {
@@ -120,10 +147,21 @@ fn respond(request: Request, exchange: &Exchange, reply: &[u8]) -> std::io::Resu
         .and_then(|kind| Header::from_bytes("content-type", kind.as_bytes()).ok());
     if exchange.broke_off {
         let kind: String = kind.iter().map(|header| format!("{header}\r\n")).collect();
-        let start = format!("HTTP/1.1 {} \r\n{kind}transfer-encoding: chunked\r\n\r\n", exchange.status);
-        let (mut agent, sent) =
-            (request.into_writer(), if reply.is_empty() { Vec::new() } else { chunk(reply) });
-        return agent.write_all(&[start.as_bytes(), &sent, NO_CHUNK].concat()).and_then(|()| agent.flush());
+        let start = format!(
+            "HTTP/1.1 {} \r\n{kind}transfer-encoding: chunked\r\n\r\n",
+            exchange.status
+        );
+        let (mut agent, sent) = (
+            request.into_writer(),
+            if reply.is_empty() {
+                Vec::new()
+            } else {
+                chunk(reply)
+            },
+        );
+        return agent
+            .write_all(&[start.as_bytes(), &sent, NO_CHUNK].concat())
+            .and_then(|()| agent.flush());
     }
     let response = Response::from_data(reply).with_status_code(exchange.status);
     request.respond(kind.into_iter().fold(response, Response::with_header))

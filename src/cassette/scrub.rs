@@ -14,8 +14,14 @@ use crate::model::base::ids::Digest;
 use crate::model::base::secrets::Secrets;
 
 const WORKTREE: &str = "{sluice:worktree}";
-const BODY_CREDENTIALS: [&str; 6] =
-    ["api_key", "apiKey", "access_token", "refresh_token", "client_secret", "password"];
+const BODY_CREDENTIALS: [&str; 6] = [
+    "api_key",
+    "apiKey",
+    "access_token",
+    "refresh_token",
+    "client_secret",
+    "password",
+];
 
 pub struct Scrubber {
     /// The project's secrets, and the credentials of every request so far.
@@ -31,16 +37,28 @@ pub(super) struct Scrubbed {
 }
 
 fn is_credential(name: &str) -> bool {
-    ["key", "token", "auth", "secret", "cookie", "password", "sig", "credential"]
-        .iter()
-        .any(|sign| name.to_lowercase().contains(sign))
+    [
+        "key",
+        "token",
+        "auth",
+        "secret",
+        "cookie",
+        "password",
+        "sig",
+        "credential",
+    ]
+    .iter()
+    .any(|sign| name.to_lowercase().contains(sign))
 }
 
 fn basic_password(header: &str) -> Option<String> {
-    let (_, encoded) = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+    let (_, encoded) = header
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
     let pair = String::from_utf8(STANDARD.decode(encoded.trim()).ok()?).ok()?;
     // Some services take their key as the user, with no password.
-    pair.split_once(':').map(|(user, password)| if password.is_empty() { user } else { password }.into())
+    pair.split_once(':')
+        .map(|(user, password)| if password.is_empty() { user } else { password }.into())
 }
 
 /// The value of `name=value`. Any other word stays whole, with the padding of its Base64.
@@ -53,8 +71,14 @@ fn value_of(word: &str) -> &str {
 
 impl Scrubber {
     /// `worktrees` gives the project's, as they are at that moment.
-    pub fn new(known: Secrets, worktrees: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static) -> Self {
-        Self { known: Mutex::new(known), worktrees: Box::new(worktrees) }
+    pub fn new(
+        known: Secrets,
+        worktrees: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            known: Mutex::new(known),
+            worktrees: Box::new(worktrees),
+        }
     }
 
     fn secrets<'a>(&self, credentials: impl Iterator<Item = &'a str>) -> Secrets {
@@ -79,12 +103,25 @@ impl Scrubber {
             .flat_map(|header| header.value.as_str().split([' ', ';']).map(value_of));
         let values = headers
             .filter(|word| !word.eq_ignore_ascii_case("bearer"))
-            .chain(given.iter().filter_map(|pair| Some(pair.split_once('=')?.1)));
+            .chain(
+                given
+                    .iter()
+                    .filter_map(|pair| Some(pair.split_once('=')?.1)),
+            );
         let json = serde_json::from_slice::<Value>(body).ok();
-        let in_the_body = BODY_CREDENTIALS.iter().filter_map(|name| json.as_ref()?.get(name)?.as_str());
-        let passwords: Vec<_> =
-            request.headers().iter().filter_map(|header| basic_password(header.value.as_str())).collect();
-        let secrets = self.secrets(values.chain(in_the_body).chain(passwords.iter().map(String::as_str)));
+        let in_the_body = BODY_CREDENTIALS
+            .iter()
+            .filter_map(|name| json.as_ref()?.get(name)?.as_str());
+        let passwords: Vec<_> = request
+            .headers()
+            .iter()
+            .filter_map(|header| basic_password(header.value.as_str()))
+            .collect();
+        let secrets = self.secrets(
+            values
+                .chain(in_the_body)
+                .chain(passwords.iter().map(String::as_str)),
+        );
         // Written anew, it has no escape that could hide a secret.
         let plain = json.as_ref().map(Value::to_string);
         let text = plain.as_deref().or(std::str::from_utf8(body).ok());
@@ -102,7 +139,11 @@ impl Scrubber {
                 .join("?"),
         );
         let mut scrubbed = Scrubbed {
-            asked: Asked { method: request.method().to_string(), path, body: Value::Null },
+            asked: Asked {
+                method: request.method().to_string(),
+                path,
+                body: Value::Null,
+            },
             secrets,
             worktree,
         };
@@ -117,10 +158,16 @@ impl Scrubber {
 
 impl Scrubbed {
     pub fn clean(&self, text: &str) -> String {
-        self.worktree.iter().fold(self.secrets.mask(text), |text, worktree| text.replace(worktree, WORKTREE))
+        self.worktree
+            .iter()
+            .fold(self.secrets.mask(text), |text, worktree| {
+                text.replace(worktree, WORKTREE)
+            })
     }
 
     pub fn fill(&self, text: &str) -> String {
-        self.worktree.as_ref().map_or_else(|| text.into(), |worktree| text.replace(WORKTREE, worktree))
+        self.worktree
+            .as_ref()
+            .map_or_else(|| text.into(), |worktree| text.replace(WORKTREE, worktree))
     }
 }

@@ -5,38 +5,68 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 /// The providers send these in pieces.
-const PIECES: [&str; 8] =
-    ["response", "text", "partial_json", "thinking", "content", "reasoning_content", "arguments", "delta"];
+const PIECES: [&str; 8] = [
+    "response",
+    "text",
+    "partial_json",
+    "thinking",
+    "content",
+    "reasoning_content",
+    "arguments",
+    "delta",
+];
 /// These say which block of the reply a piece belongs to.
 const PLACES: [&str; 4] = ["index", "item_id", "content_index", "type"];
 
-/// A block in which `edit` finds a word across pieces is put whole in its first. The other events stay as they are.
+/// A block in which `edit` finds a word across pieces is put whole in its first. The other events
+/// stay as they are.
 ///
 /// Events are server-sent, or lines of JSON.
 pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
-    let event = |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data:").unwrap_or(line)).ok();
-    let parts = if event(reply).is_some() { vec![reply] } else { reply.split_inclusive('\n').collect() };
+    let event =
+        |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data:").unwrap_or(line)).ok();
+    let parts = if event(reply).is_some() {
+        vec![reply]
+    } else {
+        reply.split_inclusive('\n').collect()
+    };
     let mut lines: Vec<_> = parts.into_iter().map(|line| (line, event(line))).collect();
     let mut blocks = BTreeMap::new();
-    lines.iter_mut().flat_map(|(_, event)| event).for_each(|event| gather(event, String::new(), &mut blocks));
+    lines
+        .iter_mut()
+        .flat_map(|(_, event)| event)
+        .for_each(|event| gather(event, String::new(), &mut blocks));
     for pieces in blocks.into_values().filter(|pieces| pieces.len() > 1) {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
         let mut edited = edit(&whole);
         if edited != pieces.iter().map(|piece| edit(piece)).collect::<String>() {
-            pieces.into_iter().for_each(|piece| *piece = std::mem::take(&mut edited));
+            pieces
+                .into_iter()
+                .for_each(|piece| *piece = std::mem::take(&mut edited));
         }
     }
     let line = |(line, now): (&str, Option<Value>)| {
         // Written anew, it also loses the escapes that could hide a word from `edit`.
         let differs = |now: &Value| event(&edit(&now.to_string())) != event(&edit(line));
-        let (start, end) =
-            (if line.starts_with("data:") { "data: " } else { "" }, &line[line.trim_end().len()..]);
-        now.filter(differs).map_or(line.into(), |now| format!("{start}{now}{end}"))
+        let (start, end) = (
+            if line.starts_with("data:") {
+                "data: "
+            } else {
+                ""
+            },
+            &line[line.trim_end().len()..],
+        );
+        now.filter(differs)
+            .map_or(line.into(), |now| format!("{start}{now}{end}"))
     };
     edit(&lines.into_iter().map(line).collect::<String>())
 }
 
-fn gather<'a>(value: &'a mut Value, place: String, blocks: &mut BTreeMap<String, Vec<&'a mut String>>) {
+fn gather<'a>(
+    value: &'a mut Value,
+    place: String,
+    blocks: &mut BTreeMap<String, Vec<&'a mut String>>,
+) {
     match value {
         Value::Array(items) => items
             .iter_mut()
@@ -44,12 +74,15 @@ fn gather<'a>(value: &'a mut Value, place: String, blocks: &mut BTreeMap<String,
             .for_each(|item| gather(item, place.clone(), blocks)),
         Value::Object(fields) => {
             // A tool call names its type only in its first piece.
-            let names = PLACES.iter().filter(|name| **name != "type" || place.is_empty());
+            let names = PLACES
+                .iter()
+                .filter(|name| **name != "type" || place.is_empty());
             let within = names
                 .filter_map(|name| fields.get(*name))
                 .fold(place.clone(), |place, part| format!("{place} {part}"));
             for (name, inner) in fields {
-                let (place, is_piece) = (format!("{within}/{name}"), PIECES.contains(&name.as_str()));
+                let (place, is_piece) =
+                    (format!("{within}/{name}"), PIECES.contains(&name.as_str()));
                 if is_piece || !inner.is_string() {
                     gather(inner, place, blocks);
                 }
@@ -82,18 +115,30 @@ mod tests {
                     })
                     .concat()
             };
-            let edited =
-                edit(&stream([(0, "a se"), (1, "sec"), (0, "cret!"), (2, "ret"), (1, "ond")]), |text| {
-                    text.replace("secret", "[X]")
-                });
-            assert_eq!(edited, stream([(0, "a [X]!"), (1, "sec"), (0, ""), (2, "ret"), (1, "ond")]));
+            let edited = edit(
+                &stream([
+                    (0, "a se"),
+                    (1, "sec"),
+                    (0, "cret!"),
+                    (2, "ret"),
+                    (1, "ond"),
+                ]),
+                |text| text.replace("secret", "[X]"),
+            );
+            assert_eq!(
+                edited,
+                stream([(0, "a [X]!"), (1, "sec"), (0, ""), (2, "ret"), (1, "ond")])
+            );
         }
     }
 
     #[test]
     fn a_word_is_found_behind_escapes_and_across_lines_of_json() {
         let edited = |reply| edit(reply, |text| text.replace("a/b+c", "[X]"));
-        assert_eq!(edited("{\n \"said\": \"a\\/b\\u002Bc\"\n}\n"), "{\"said\":\"[X]\"}\n");
+        assert_eq!(
+            edited("{\n \"said\": \"a\\/b\\u002Bc\"\n}\n"),
+            "{\"said\":\"[X]\"}\n"
+        );
         assert_eq!(
             edited("{\"response\":\"a/\"}\n{\"response\":\"b+c\"}\n"),
             "{\"response\":\"[X]\"}\n{\"response\":\"\"}\n"
@@ -106,7 +151,10 @@ mod tests {
     fn what_only_stands_side_by_side_is_not_joined() {
         let calls = r#"{"calls":[{"arguments":"a secret"},{"arguments":"the secret"}]}"#;
         for reply in [calls, "{\"text\":\"a secret\"}\n{\"text\":\"more\"}\n"] {
-            assert_eq!(edit(reply, |text| text.replace("secret", "[X]")), reply.replace("secret", "[X]"));
+            assert_eq!(
+                edit(reply, |text| text.replace("secret", "[X]")),
+                reply.replace("secret", "[X]")
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Completions. The shell asks the program at each Tab, so they know the project's lanes and never go stale.
+//! Completions. The shell asks the program at each Tab, so they know the project's lanes and never
+//! go stale.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -19,12 +20,14 @@ const VARIABLE: &str = "SLUICE_COMPLETE";
 pub fn script(shell: Shell) -> String {
     match shell {
         Shell::Zsh => format!(
-            "#compdef sluice\nsource <({VARIABLE}=zsh sluice)\n[[ $funcstack[1] != _sluice ]] || $_comps[sluice] \"$@\"\n"
+            "#compdef sluice\nsource <({VARIABLE}=zsh sluice)\n[[ $funcstack[1] != _sluice ]] \
+             || $_comps[sluice] \"$@\"\n"
         ),
         Shell::Fish => format!("{VARIABLE}=fish sluice | source\n"),
         Shell::Elvish => format!("eval (E:{VARIABLE}=elvish sluice | slurp)\n"),
         Shell::PowerShell => format!(
-            "$env:{VARIABLE} = 'powershell'; sluice | Out-String | Invoke-Expression; Remove-Item Env:{VARIABLE}\n"
+            "$env:{VARIABLE} = 'powershell'; sluice | Out-String | Invoke-Expression; \
+             Remove-Item Env:{VARIABLE}\n"
         ),
         _ => format!("eval \"$({VARIABLE}=bash sluice)\"\ncompopt -o default sluice 2>/dev/null\n"),
     }
@@ -41,14 +44,21 @@ pub fn answer() -> Result<bool> {
         .map_err(|error| Error::refused(error.to_string().trim_end()))
 }
 
-/// What `-C` names on the line, which the shell has not expanded yet. The last word is still being typed.
+/// What `-C` names on the line, which the shell has not expanded yet. The last word is still being
+/// typed.
 fn dir() -> PathBuf {
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let named = |(at, word): (usize, &String)| match word.strip_prefix("-C")? {
         "" => words.get(at + 1).filter(|_| at + 2 < words.len()).cloned(),
         joined => Some(joined.to_owned()).filter(|_| at + 1 < words.len()),
     };
-    let given = words.iter().enumerate().find_map(named).unwrap_or_else(|| ".".into());
+    let given = words
+        .iter()
+        .enumerate()
+        .find_map(named)
+        .unwrap_or_else(|| ".".into());
     given
         .strip_prefix("~/")
         .zip(std::env::home_dir())
@@ -60,7 +70,9 @@ fn with_names(command: clap::Command, verb: &str) -> clap::Command {
     let named = |arg: clap::Arg| match offer(verb, arg.get_id().as_str())
         .filter(|_| arg.get_action().takes_values())
     {
-        Some(offer) => arg.add(ArgValueCompleter::new(move |typed: &OsStr| offer.candidates(typed))),
+        Some(offer) => arg.add(ArgValueCompleter::new(move |typed: &OsStr| {
+            offer.candidates(typed)
+        })),
         None => arg,
     };
     command.mut_args(named).mut_subcommands(|inner| {
@@ -89,9 +101,9 @@ fn offer(verb: &str, argument: &str) -> Option<Offer> {
         ("flow show", "name") => Names(Kind::Workflow),
         ("compare", "names") | ("timeline", "name") => NamesAndFiles(Kind::Lane),
         ("ritual run", "name") => NamesAndFiles(Kind::Ritual),
-        ("flow run" | "flow validate", "file") | ("flow export", "what") | ("flow revise", "words") => {
-            NamesAndFiles(Kind::Workflow)
-        }
+        ("flow run" | "flow validate", "file")
+        | ("flow export", "what")
+        | ("flow revise", "words") => NamesAndFiles(Kind::Workflow),
         _ => return None,
     })
 }
@@ -100,14 +112,21 @@ impl Offer {
     fn candidates(self, typed: &OsStr) -> Vec<CompletionCandidate> {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
         let dir = dir();
-        let known = LocalEnv::current().and_then(|host| names::of(&host, &dir, kind)).unwrap_or_default();
+        let known = LocalEnv::current()
+            .and_then(|host| names::of(&host, &dir, kind))
+            .unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))
                 .help((!about.is_empty()).then(|| text::cut(&text::line(&about), 60).into()))
         };
-        let fitting = known.into_iter().filter(|(name, _)| name.starts_with(&*typed.to_string_lossy()));
+        let fitting = known
+            .into_iter()
+            .filter(|(name, _)| name.starts_with(&*typed.to_string_lossy()));
         let files = matches!(self, Self::NamesAndFiles(_))
             .then(|| PathCompleter::any().current_dir(dir).complete(typed));
-        fitting.map(candidate).chain(files.unwrap_or_default()).collect()
+        fitting
+            .map(candidate)
+            .chain(files.unwrap_or_default())
+            .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Carries out a tool of `sluice mcp`, in the process that the agent's supervisor has started for it.
+//! Carries out a tool of `sluice mcp`, in the process that the agent's supervisor has started for
+//! it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -92,7 +93,10 @@ pub fn verb(tool: &Tool) -> &'static str {
 }
 
 pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
-    let caller = session.caller.as_ref().ok_or_else(|| Error::refused("no agent asked"))?;
+    let caller = session
+        .caller
+        .as_ref()
+        .ok_or_else(|| Error::refused("no agent asked"))?;
     let (project, holder, console) = (&session.project()?, caller.commission.lane, session.console);
     let target = |capability, name: &str| leases::target(project, holder, capability, name);
     let is_push = matches!(tool, Tool::Push { .. });
@@ -113,7 +117,11 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
         Tool::RunChecks { names } => return check::run(session, check::Args::of(names)),
         Tool::AskOperator { question, options } => {
             brief::check_prompt(&question)?;
-            let form = if options.is_empty() { Form::Input(String::new()) } else { Form::Select(options) };
+            let form = if options.is_empty() {
+                Form::Input(String::new())
+            } else {
+                Form::Select(options)
+            };
             console.json(&Answered {
                 answer: caller.ask(&Subject::Dialog {
                     title: "a question".into(),
@@ -123,7 +131,13 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             });
         }
         Tool::ProposeRevision { path } => propose_revision(session, project, &path)?,
-        Tool::RequestLease { reason, capabilities, lanes, new_lanes, seconds } => {
+        Tool::RequestLease {
+            reason,
+            capabilities,
+            lanes,
+            new_lanes,
+            seconds,
+        } => {
             brief::check_prompt(&reason)?;
             let terms = Terms::new(
                 project,
@@ -135,19 +149,29 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             )?;
             caller.submit(
                 "lease",
-                terms.describe().into_iter().chain([" ".into(), format!("Its reason: {reason}")]),
+                terms
+                    .describe()
+                    .into_iter()
+                    .chain([" ".into(), format!("Its reason: {reason}")]),
             )?;
             terms.grant(project)?;
             show::briefly(session, project, holder, "")?;
         }
-        Tool::EndLease {} => {
-            leases::end(project, holder).and_then(|_| show::briefly(session, project, holder, ""))?
-        }
+        Tool::EndLease {} => leases::end(project, holder)
+            .and_then(|_| show::briefly(session, project, holder, ""))?,
         Tool::ListLanes {} => {
             leases::require(project, holder, Capability::List)?;
-            console.json(&inspect::list(project, false)?.0.iter().map(listed).collect::<Vec<_>>());
+            console.json(
+                &inspect::list(project, false)?
+                    .0
+                    .iter()
+                    .map(listed)
+                    .collect::<Vec<_>>(),
+            );
         }
-        Tool::ObserveLane { lane, lines } => observe(session, project, holder, &lane, lines.unwrap_or(40))?,
+        Tool::ObserveLane { lane, lines } => {
+            observe(session, project, holder, &lane, lines.unwrap_or(40))?
+        }
         Tool::WaitForLane { lane, seconds } => {
             let until = [
                 Until::Checked,
@@ -156,7 +180,12 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 Until::State(State::Stopped),
             ];
             let patience = Duration::from_secs(seconds.unwrap_or(50).min(MAX_WAIT_SECONDS).into());
-            wait::wait(project, target(Capability::Observe, &lane)?.lane.id, &until, Some(patience))?;
+            wait::wait(
+                project,
+                target(Capability::Observe, &lane)?.lane.id,
+                &until,
+                Some(patience),
+            )?;
             observe(session, project, holder, &lane, 0)?;
         }
         Tool::MessageLane { lane, text, .. } => {
@@ -173,8 +202,18 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             crate::ops::agents::send::stop(project, lane)?;
             console.json(&listed(&inspect::view(project, lane)?));
         }
-        Tool::CreateLane { prompt, name, agent, .. } => {
-            let request = NewLane { prompt, name, agents: Vec::from_iter(agent), ..NewLane::default() };
+        Tool::CreateLane {
+            prompt,
+            name,
+            agent,
+            ..
+        } => {
+            let request = NewLane {
+                prompt,
+                name,
+                agents: Vec::from_iter(agent),
+                ..NewLane::default()
+            };
             console.json(&listed(&inspect::view(
                 project,
                 leases::create(project, holder, request, &mut session.reporter(false)?)?.id,
@@ -185,24 +224,46 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 session,
                 project,
                 &project.find_all(&lanes)?,
-                &LandOptions { pull: is_push, ..LandOptions::default() },
+                &LandOptions {
+                    pull: is_push,
+                    ..LandOptions::default()
+                },
                 |_| Ok(()),
             )?;
             return land::carry_out(session, project, &orders, false);
         }
-        Tool::Close { lanes, .. } => close::run(session, close::Args { lanes, no_hooks: false })?,
+        Tool::Close { lanes, .. } => close::run(
+            session,
+            close::Args {
+                lanes,
+                no_hooks: false,
+            },
+        )?,
     }
     Ok(Outcome::Done)
 }
 
-fn observe(session: &Session, project: &Project, holder: LaneId, name: &str, lines: u32) -> Result<()> {
+fn observe(
+    session: &Session,
+    project: &Project,
+    holder: LaneId,
+    name: &str,
+    lines: u32,
+) -> Result<()> {
     let target = leases::target(project, holder, Capability::Observe, name)?;
     let view = inspect::view(project, target.lane.id)?;
     session.console.json(&Observed {
         lane: listed(&view),
-        changed: view.changes().iter().take(200).map(|change| change.path.as_str()).collect(),
+        changed: view
+            .changes()
+            .iter()
+            .take(200)
+            .map(|change| change.path.as_str())
+            .collect(),
         claim: view.lane().claim.as_deref(),
-        ledger: view.ledger().map(|ledger| json::ledger(ledger, &project.layout)),
+        ledger: view
+            .ledger()
+            .map(|ledger| json::ledger(ledger, &project.layout)),
         screen: leases::screen(project, &target, lines)?,
     });
     Ok(())
@@ -210,10 +271,15 @@ fn observe(session: &Session, project: &Project, holder: LaneId, name: &str, lin
 
 fn propose_revision(session: &Session, project: &Project, path: &str) -> Result<()> {
     let opening = project.find(None)?.opening;
-    let file =
-        process::open_beneath(&opening.path, Path::new(path)).context(format_args!("cannot read {path}"))?;
-    let source = Source { name: path.into(), text: config::read_text(file, path, config::FILE_LIMIT)? };
-    let part = opening.part.ok_or_else(|| Error::refused("your lane is no part of a run"))?;
+    let file = process::open_beneath(&opening.path, Path::new(path))
+        .context(format_args!("cannot read {path}"))?;
+    let source = Source {
+        name: path.into(),
+        text: config::read_text(file, path, config::FILE_LIMIT)?,
+    };
+    let part = opening
+        .part
+        .ok_or_else(|| Error::refused("your lane is no part of a run"))?;
     flow::revise(
         session,
         project,

@@ -25,17 +25,22 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
             outcome
         }
         (wiring::HOOK_COMMAND, []) => hook().map(done),
-        (wiring::DRIVE_COMMAND, [protocol, argv @ ..]) => supervisor::driver::run(protocol, argv).map(done),
+        (wiring::DRIVE_COMMAND, [protocol, argv @ ..]) => {
+            supervisor::driver::run(protocol, argv).map(done)
+        }
         (sandbox::COMMAND, [boundary, ..]) => {
             let argv: Vec<_> = std::env::args_os().skip(3).collect();
             sandbox::enter(boundary, argv.first()?, &argv[1..]).map(done)
         }
         (git_guard::front::COMMAND, [folder, ..]) => {
-            git_guard::front::run(Path::new(folder), std::env::args_os().skip(3).collect()).map(done)
+            git_guard::front::run(Path::new(folder), std::env::args_os().skip(3).collect())
+                .map(done)
         }
-        (git_guard::hook::COMMAND, [folder, name, ..]) => {
-            git_guard::hook::run(Path::new(folder), name, &std::env::args_os().skip(4).collect::<Vec<_>>())
-        }
+        (git_guard::hook::COMMAND, [folder, name, ..]) => git_guard::hook::run(
+            Path::new(folder),
+            name,
+            &std::env::args_os().skip(4).collect::<Vec<_>>(),
+        ),
         (program::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
         _ => return None,
     })
@@ -46,8 +51,15 @@ fn hook() -> Result<()> {
     let socket = Env::current().path(env::LANE_SOCKET).unwrap_or_default();
     let payload: Payload = serde_json::from_reader(std::io::stdin().lock().take(LINE_LIMIT))
         .map_err(|error| Error::negative(format!("cannot read the hook's input: {error}")))?;
-    let _ = Connection::request(&socket, &Request::Signals { signals: payload.signals() });
-    let Some(stage) = payload.stage() else { return Ok(()) };
+    let _ = Connection::request(
+        &socket,
+        &Request::Signals {
+            signals: payload.signals(),
+        },
+    );
+    let Some(stage) = payload.stage() else {
+        return Ok(());
+    };
     let request = Request::Tool {
         stage,
         name: payload.tool_name.clone(),
@@ -55,7 +67,10 @@ fn hook() -> Result<()> {
         dir: payload.cwd.clone(),
     };
     let answer = Answer::from(Connection::request(&socket, &request));
-    payload.output(&answer).iter().for_each(|output| Console::new(true).json(output));
+    payload
+        .output(&answer)
+        .iter()
+        .for_each(|output| Console::new(true).json(output));
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! The command line. Each command has a file, which turns arguments into a verb and its result into output.
+//! The command line. Each command has a file, which turns arguments into a verb and its result into
+//! output.
 
 pub mod commands;
 mod complete;
@@ -18,10 +19,12 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::commands::landing::{conflicts, land, pr, sync, undo};
 use self::commands::lanes::{
-    attach, brief, close, gc, lease, ls, new, pane, rename, restore, resume, retarget, rules, send, show,
-    status, task, wait,
+    attach, brief, close, gc, lease, ls, new, pane, rename, restore, resume, retarget, rules, send,
+    show, status, task, wait,
 };
-use self::commands::review::{accept, check, compare, diff, evidence, provenance, replan, timeline};
+use self::commands::review::{
+    accept, check, compare, diff, evidence, provenance, replan, timeline,
+};
 use self::commands::setup::{demo, doctor, init, project, reference, trust};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
@@ -39,7 +42,12 @@ use crate::{cockpit, mcp, ops, supervisor};
 #[command(name = "sluice", version, after_help = EXIT_CODES, max_term_width = 110)]
 struct Cli {
     /// Run as if started in DIR
-    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
+    #[arg(
+        short = 'C',
+        global = true,
+        value_name = "DIR",
+        help_heading = "Everywhere"
+    )]
     dir: Option<PathBuf>,
     /// Print one JSON value on stdout
     #[arg(long, global = true, help_heading = "Everywhere")]
@@ -51,8 +59,8 @@ struct Cli {
     command: Option<Command>,
 }
 
-const EXIT_CODES: &str =
-    "Exit codes: 0 done or passed, 1 failed or turned back, 2 bad input or refused, 3 inconclusive.";
+const EXIT_CODES: &str = "Exit codes: 0 done or passed, 1 failed or turned back, 2 bad input or \
+     refused, 3 inconclusive.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -178,10 +186,9 @@ impl Command {
     fn is_request(&self) -> bool {
         use Command::*;
         match self {
-            Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_) | Land(_)
-            | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_) | Rename(_) | Gc(_) | Goal(_) => {
-                true
-            }
+            Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_)
+            | Land(_) | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_)
+            | Rename(_) | Gc(_) | Goal(_) => true,
             Flow(command) => command.changes_something(),
             Pane(_) | Accept(_) | Retarget(_) => true,
             Project(command) => !matches!(command, project::Command::Ls),
@@ -195,9 +202,8 @@ impl Command {
             Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
             Doctor(args) => args.rebuild || args.checks,
             Completions { .. } | Man | Schema { .. } => false,
-            Conflicts | Demo | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_) | Wait(_) => {
-                false
-            }
+            Conflicts | Demo | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
+            | Wait(_) => false,
         }
     }
 
@@ -231,7 +237,10 @@ impl Command {
 /// Runs the `sluice` program.
 pub fn main() -> ExitCode {
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let words: Vec<String> = given.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> = given
+        .iter()
+        .map(|arg| arg.to_string_lossy().into_owned())
+        .collect();
     let mut console = Console::new(false);
     let outcome = hidden::run(&words).unwrap_or_else(|| start(given, &words, &mut console));
     let outcome = outcome.unwrap_or_else(|error| {
@@ -246,7 +255,9 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
     if complete::answer()? {
         return Ok(Outcome::Done);
     }
-    let caller = (words == [supervisor::ASKED_COMMAND]).then(AgentCaller::receive).transpose()?;
+    let caller = (words == [supervisor::ASKED_COMMAND])
+        .then(AgentCaller::receive)
+        .transpose()?;
     let args = match caller.as_ref().map(|caller| &caller.commission.errand) {
         None => given,
         Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
@@ -262,14 +273,23 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
     *console = Console::new(args.iter().any(|arg| arg == "--json"));
     let (cli, verb) = parse(args, console.wants_json)?;
     *console = Console::new(cli.json);
-    run(&Session::new(cli.dir.as_deref(), *console, cli.yes, verb, caller)?, cli.command, words)
+    run(
+        &Session::new(cli.dir.as_deref(), *console, cli.yes, verb, caller)?,
+        cli.command,
+        words,
+    )
 }
 
-/// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is wanted.
+/// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is
+/// wanted.
 fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
-    let found = Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
+    let found =
+        Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
     let parsed = found.and_then(|found| {
-        Ok((Cli::from_arg_matches(&found)?, found.subcommand_name().unwrap_or_default().to_owned()))
+        Ok((
+            Cli::from_arg_matches(&found)?,
+            found.subcommand_name().unwrap_or_default().to_owned(),
+        ))
     });
     parsed.map_err(|mut error| {
         if error.use_stderr() && wants_json {
@@ -291,7 +311,10 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     let agent = ops::calling_agent(&session.host);
     let (is_inside, is_from_inside) = (
         session.host.env.get(env::SANDBOXED).is_some(),
-        session.caller.as_ref().is_some_and(|caller| caller.commission.is_sandboxed),
+        session
+            .caller
+            .as_ref()
+            .is_some_and(|caller| caller.commission.is_sandboxed),
     );
     match (&command, &agent) {
         (Some(Command::Mcp { .. }), _) if !session.is_for_agent() => {}
@@ -303,14 +326,21 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
                     .zip(agent.as_ref())
                     .is_some_and(|(command, _)| command.suits_a_sandbox())) =>
         {
-            return Err(Error::refused("that command is out of a sandbox's reach")
-                .hint("it has show, brief, diff, evidence, check, wait, provenance, land, pr and close"));
+            return Err(
+                Error::refused("that command is out of a sandbox's reach").hint(
+                    "it has show, brief, diff, evidence, check, wait, provenance, land, pr and \
+                     close",
+                ),
+            );
         }
         (Some(command), Some(socket)) if command.is_request() || is_inside => {
             return request::forward(
                 socket,
                 words,
-                command.reads_stdin().then(|| session.input("the input")).transpose()?,
+                command
+                    .reads_stdin()
+                    .then(|| session.input("the input"))
+                    .transpose()?,
             );
         }
         (Some(command), _) if command.is_request() => {}
@@ -324,7 +354,8 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     let done = |()| Outcome::Done;
     match command {
         None => {
-            let (project, others) = crate::ops::project::projects::for_cockpit(&session.host, &session.dir)?;
+            let (project, others) =
+                crate::ops::project::projects::for_cockpit(&session.host, &session.dir)?;
             session.require_terminal("the cockpit")?;
             cockpit::run(&project, others, None).map(done)
         }
@@ -341,7 +372,12 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
                 Error::refused("`sluice mcp` serves a lane's agent, and this is in no lane")
                     .hint("Sluice offers it to each agent that it starts")
             };
-            mcp::serve(&socket.or(session.host.env.path(env::LANE_SOCKET)).ok_or_else(nowhere)?).map(done)
+            mcp::serve(
+                &socket
+                    .or(session.host.env.path(env::LANE_SOCKET))
+                    .ok_or_else(nowhere)?,
+            )
+            .map(done)
         }
         Some(Command::Project(command)) => project::run(session, command).map(done),
         Some(Command::Compare(args)) => compare::run(session, args),

@@ -1,4 +1,5 @@
-//! A changing command that an agent calls is a request. Its supervisor runs it, and the operator is asked.
+//! A changing command that an agent calls is a request. Its supervisor runs it, and the operator is
+//! asked.
 
 use std::cell::RefCell;
 use std::io::Write;
@@ -11,13 +12,19 @@ use crate::model::base::text;
 
 /// The agent's side: hands the command over, and prints what came of it.
 pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<Outcome> {
-    let called =
-        Called { args: args.into(), dir: std::env::current_dir().context("this folder is gone")?, input };
+    let called = Called {
+        args: args.into(),
+        dir: std::env::current_dir().context("this folder is gone")?,
+        input,
+    };
     let unreachable = |error: Error| {
         error.hint("an agent's commands go through its lane's supervisor; ask the operator instead")
     };
-    let Reply::Ran { outcome, stdout, stderr } =
-        Connection::request(socket, &Request::Run(called)).map_err(unreachable)?
+    let Reply::Ran {
+        outcome,
+        stdout,
+        stderr,
+    } = Connection::request(socket, &Request::Run(called)).map_err(unreachable)?
     else {
         return Err(Error::inconclusive("the supervisor gave no result"));
     };
@@ -35,11 +42,18 @@ pub struct AgentCaller {
 impl AgentCaller {
     pub fn receive() -> Result<Self> {
         let mut supervisor = Connection::inherited()?;
-        Ok(Self { commission: supervisor.receive()?, supervisor: supervisor.into() })
+        Ok(Self {
+            commission: supervisor.receive()?,
+            supervisor: supervisor.into(),
+        })
     }
 
     pub fn called(&self) -> Option<&Called> {
-        if let Errand::Command(called) = &self.commission.errand { Some(called) } else { None }
+        if let Errand::Command(called) = &self.commission.errand {
+            Some(called)
+        } else {
+            None
+        }
     }
 
     /// Returns only if the operator allows the command, having seen it and `details`.
@@ -51,7 +65,11 @@ impl AgentCaller {
                 " ".into(),
             ]
         });
-        self.ask(&Subject::Command { verb: verb.into(), lines: heading.chain(details).collect() }).map(drop)
+        self.ask(&Subject::Command {
+            verb: verb.into(),
+            lines: heading.chain(details).collect(),
+        })
+        .map(drop)
     }
 
     /// The text of the answer, if it has any.
@@ -61,10 +79,14 @@ impl AgentCaller {
         match supervisor.receive()? {
             Some(Answer::Allow) => Ok(String::new()),
             Some(Answer::Text { text }) => Ok(text),
-            Some(Answer::Deny { reason }) => Err(Error::refused(format!("the request was denied. {reason}"))
-                .hint("nothing was done; do not ask again unless told to")),
-            _ => Err(Error::inconclusive("the operator did not answer within five minutes")
-                .hint("nothing was done")),
+            Some(Answer::Deny { reason }) => {
+                Err(Error::refused(format!("the request was denied. {reason}"))
+                    .hint("nothing was done; do not ask again unless told to"))
+            }
+            _ => Err(
+                Error::inconclusive("the operator did not answer within five minutes")
+                    .hint("nothing was done"),
+            ),
         }
     }
 }

@@ -90,7 +90,8 @@ pub struct Entry {
 
 macro_rules! table {
     ($($action:ident, $name:literal, $keys:literal, $label:literal, $about:literal;)*) => {
-        &[$(Entry { action: Action::$action, name: $name, keys: $keys, label: $label, about: $about }),*]
+        &[$(Entry { action: Action::$action, name: $name, keys: $keys, label: $label,
+            about: $about }),*]
     };
 }
 

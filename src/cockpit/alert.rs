@@ -20,7 +20,8 @@ pub struct Alerts {
     title: String,
 }
 
-/// When the agent came to need the operator. What the operator does to a lane themselves is no news.
+/// When the agent came to need the operator. What the operator does to a lane themselves is no
+/// news.
 fn since(view: &LaneView) -> Option<Timestamp> {
     let pane = view.standing.pane.as_ref().filter(|pane| !pane.plain)?;
     let finished = pane.status.state.is_at_rest() && !pane.checking && view.standing.lane.briefed;
@@ -30,18 +31,34 @@ fn since(view: &LaneView) -> Option<Timestamp> {
 
 impl Alerts {
     pub fn new(notify: Notify, inside_tmux: bool) -> Self {
-        Self { notify, inside_tmux, told: None, title: String::new() }
+        Self {
+            notify,
+            inside_tmux,
+            told: None,
+            title: String::new(),
+        }
     }
-    /// The bytes for the terminal. While it is lent to tmux, only a bell is safe among tmux's own output.
+    /// The bytes for the terminal. While it is lent to tmux, only a bell is safe among tmux's own
+    /// output.
     pub fn status_line(&mut self, state: &State, lent: bool) -> String {
-        let Self { notify, inside_tmux, .. } = *self;
+        let Self {
+            notify,
+            inside_tmux,
+            ..
+        } = *self;
         let first = self.told.is_none();
         let told = self.told.get_or_insert_default();
-        let is_new =
-            |row: &Row| since(row.view).is_some_and(|since| told.insert(row.spot(), since) != Some(since));
-        let fresh: Vec<_> = state.boards().flat_map(Board::rows).filter(is_new).collect();
+        let is_new = |row: &Row| {
+            since(row.view).is_some_and(|since| told.insert(row.spot(), since) != Some(since))
+        };
+        let fresh: Vec<_> = state
+            .boards()
+            .flat_map(Board::rows)
+            .filter(is_new)
+            .collect();
         let mut out = String::new();
-        if let Some(Row { board, view }) = fresh.first().filter(|_| !first && notify != Notify::Off) {
+        if let Some(Row { board, view }) = fresh.first().filter(|_| !first && notify != Notify::Off)
+        {
             let words = text::cut(
                 &format!(
                     "{}{} is {}",
@@ -57,13 +74,20 @@ impl Alerts {
                 Notify::Osc777 if !lent => format!("\x1b]777;notify;sluice;{words}\x07"),
                 _ => String::new(),
             };
-            let wrapped = (inside_tmux && !note.is_empty()).then(|| format!("\x1bPtmux;\x1b{note}\x1b\\"));
+            let wrapped =
+                (inside_tmux && !note.is_empty()).then(|| format!("\x1bPtmux;\x1b{note}\x1b\\"));
             out = wrapped.unwrap_or(note) + "\x07";
         }
-        let needs = Tally { working: 0, landing: 0, ..Tally::of(state.views()) }.phrases();
-        let title = needs.iter().fold(format!("sluice {}", text::line(&state.here.name)), |title, need| {
-            format!("{title} · {}", need.text)
-        });
+        let needs = Tally {
+            working: 0,
+            landing: 0,
+            ..Tally::of(state.views())
+        }
+        .phrases();
+        let title = needs.iter().fold(
+            format!("sluice {}", text::line(&state.here.name)),
+            |title, need| format!("{title} · {}", need.text),
+        );
         if !lent && title != self.title {
             out += &format!("\x1b]2;{title}\x07");
         }

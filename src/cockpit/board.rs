@@ -60,15 +60,23 @@ impl Board {
     }
 
     pub fn take_roster(&mut self, roster: Roster) {
-        self.lanes.retain(|view| roster.present.contains(&view.lane().id));
+        self.lanes
+            .retain(|view| roster.present.contains(&view.lane().id));
         for standing in roster.changed {
-            match self.lanes.iter_mut().find(|view| view.lane().id == standing.lane.id) {
+            match self
+                .lanes
+                .iter_mut()
+                .find(|view| view.lane().id == standing.lane.id)
+            {
                 Some(view) => view.standing = standing,
                 None => self.lanes.push(LaneView::new(standing, None)),
             }
         }
-        self.marked
-            .retain(|lane| self.lanes.iter().any(|view| view.lane().id == *lane && !view.lane().is_closed()));
+        self.marked.retain(|lane| {
+            self.lanes
+                .iter()
+                .any(|view| view.lane().id == *lane && !view.lane().is_closed())
+        });
         attention::sort(&mut self.lanes);
     }
 
@@ -86,11 +94,14 @@ impl Board {
             .lanes
             .iter()
             .any(|view| view.lane().opening.isolation == Isolation::None && is_working(view));
-        if let Some(before) =
-            self.checkout.as_ref().filter(|_| !is_meant && self.lanes.iter().any(is_working))
+        if let Some(before) = self
+            .checkout
+            .as_ref()
+            .filter(|_| !is_meant && self.lanes.iter().any(is_working))
         {
             let before: HashSet<_> = before.iter().collect();
-            self.strays.extend(edited.iter().filter(|path| !before.contains(path)).cloned());
+            self.strays
+                .extend(edited.iter().filter(|path| !before.contains(path)).cloned());
         }
         let present: HashSet<_> = edited.iter().collect();
         self.strays.retain(|path| present.contains(path));

@@ -74,7 +74,10 @@ impl Browse {
         let viewed = &view.lane().viewed;
         let since = |change: &FileChange| match viewed.get(&change.path) {
             Some(version) if *version == change.new => None,
-            Some(version) => Some(FileChange { old: version.clone(), ..change.clone() }),
+            Some(version) => Some(FileChange {
+                old: version.clone(),
+                ..change.clone()
+            }),
             None => Some(change.clone()),
         };
         self.changes = match &self.turn {
@@ -85,7 +88,10 @@ impl Browse {
     }
 
     pub fn at(&self) -> usize {
-        self.changes.iter().position(|change| Some(&change.path) == self.path.as_ref()).unwrap_or(0)
+        self.changes
+            .iter()
+            .position(|change| Some(&change.path) == self.path.as_ref())
+            .unwrap_or(0)
     }
 
     pub fn change(&self) -> Option<&FileChange> {
@@ -95,17 +101,33 @@ impl Browse {
     /// The selected row of the Files tab, as something to draw.
     pub fn preview(&self, view: &LaneView) -> Option<(FileChange, Form)> {
         let row = self.files.get(self.file_at)?;
-        if let Some(change) = view.changes().iter().find(|change| self.as_diff && change.path == row.path) {
+        if let Some(change) = view
+            .changes()
+            .iter()
+            .find(|change| self.as_diff && change.path == row.path)
+        {
             return Some((change.clone(), Form::Unified));
         }
         let (path, new) = (row.path.clone(), row.content.clone()?);
         Some((
-            FileChange { path, kind: ChangeKind::Modified, from: None, lines: None, old: Side::Absent, new },
+            FileChange {
+                path,
+                kind: ChangeKind::Modified,
+                from: None,
+                lines: None,
+                old: Side::Absent,
+                new,
+            },
             Form::Code,
         ))
     }
 
     pub fn checkpoint(&self) -> Option<usize> {
-        self.history.entries.iter().rev().nth(self.entry_at)?.checkpoint
+        self.history
+            .entries
+            .iter()
+            .rev()
+            .nth(self.entry_at)?
+            .checkpoint
     }
 }

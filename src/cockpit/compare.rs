@@ -25,14 +25,17 @@ pub struct Compare {
 
 /// Oldest first, so that the columns stay where they are.
 pub fn attempts(state: &State) -> Vec<&LaneView> {
-    let Some(own) = state.lane().map(LaneView::lane) else { return Vec::new() };
+    let Some(own) = state.lane().map(LaneView::lane) else {
+        return Vec::new();
+    };
     let mut all: Vec<_> = state
         .here
         .lanes
         .iter()
         .filter(|view| {
             view.lane().id == own.id
-                || (view.lane().competes_with(own) && (state.show_closed || !view.lane().is_closed()))
+                || (view.lane().competes_with(own)
+                    && (state.show_closed || !view.lane().is_closed()))
         })
         .collect();
     all.sort_by_key(|view| view.lane().id);
@@ -46,11 +49,17 @@ pub fn load(state: &State) -> Verb {
 impl Compare {
     /// The selected column is the cockpit's selected lane.
     pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Verb> {
-        let (lanes, selected): (Vec<_>, _) =
-            (attempts(state).iter().map(|view| view.lane().id).collect(), state.selected?);
+        let (lanes, selected): (Vec<_>, _) = (
+            attempts(state).iter().map(|view| view.lane().id).collect(),
+            state.selected?,
+        );
         let beside = |by| {
             lanes
-                .get(dialog::step(lanes.iter().position(|lane| *lane == selected)?, by, lanes.len()))
+                .get(dialog::step(
+                    lanes.iter().position(|lane| *lane == selected)?,
+                    by,
+                    lanes.len(),
+                ))
                 .copied()
         };
         match key.code {
@@ -59,20 +68,32 @@ impl Compare {
             KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab if self.diff.is_none() => {
                 state.select(beside(1))
             }
-            KeyCode::Char(' ') => self.marked = Some(selected).filter(|_| self.marked != Some(selected)),
+            KeyCode::Char(' ') => {
+                self.marked = Some(selected).filter(|_| self.marked != Some(selected))
+            }
             KeyCode::Char('d') => {
                 return Some(Verb::DiffLanes(
-                    self.marked.filter(|other| *other != selected).or(beside(-1))?,
+                    self.marked
+                        .filter(|other| *other != selected)
+                        .or(beside(-1))?,
                     selected,
                 ));
             }
             KeyCode::Char('L') => {
                 return Some(Verb::ProposeLanding(
                     vec![selected],
-                    LandOptions { pick: true, ..LandOptions::default() },
+                    LandOptions {
+                        pick: true,
+                        ..LandOptions::default()
+                    },
                 ));
             }
-            code => self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest),
+            code => {
+                self.scroll = self
+                    .scroll
+                    .saturating_add_signed(dialog::scroll_by(code))
+                    .min(furthest)
+            }
         }
         None
     }

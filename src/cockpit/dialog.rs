@@ -78,7 +78,14 @@ pub struct Confirm {
 
 impl Confirm {
     pub fn new(title: String, body: Vec<Sentence>, label: &'static str, verb: Verb) -> Box<Self> {
-        Box::new(Self { title, body, label, verb, other: None, scroll: 0 })
+        Box::new(Self {
+            title,
+            body,
+            label,
+            verb,
+            other: None,
+            scroll: 0,
+        })
     }
 }
 
@@ -106,7 +113,9 @@ pub fn editor(start: &str) -> TextArea<'static> {
 /// Any key but a plain Enter, which is the dialog's own.
 pub fn edit(editor: &mut TextArea, key: KeyEvent) {
     match (key.code, key.modifiers) {
-        (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => editor.insert_newline(),
+        (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => {
+            editor.insert_newline()
+        }
         (KeyCode::Char('u'), KeyModifiers::CONTROL) => {
             editor.delete_line_by_head();
         }
@@ -163,7 +172,10 @@ impl LogView {
             KeyCode::Char('/') => (self.searching, self.query) = (true, String::new()),
             KeyCode::Char('n') => self.at = older(),
             KeyCode::Char('N') => self.at = (here + 1..length).find(hit).or(self.at),
-            code => self.at = Some(here.saturating_add_signed(scroll_by(code))).filter(|at| *at < length),
+            code => {
+                self.at =
+                    Some(here.saturating_add_signed(scroll_by(code))).filter(|at| *at < length)
+            }
         }
     }
 }
@@ -181,16 +193,24 @@ pub fn ranked<'a, T>(items: &'a [T], query: &str, words: impl Fn(&T) -> [&str; 2
     let score = |item: &T| {
         let [name, about] = words(item);
         let exact = if name == query { 1_000_000 } else { 0 };
-        matcher.fuzzy_match(name, query).map(|score| score * 2 + exact).max(matcher.fuzzy_match(about, query))
+        matcher
+            .fuzzy_match(name, query)
+            .map(|score| score * 2 + exact)
+            .max(matcher.fuzzy_match(about, query))
     };
-    let mut found: Vec<_> = items.iter().filter_map(|item| Some((score(item)?, item))).collect();
+    let mut found: Vec<_> = items
+        .iter()
+        .filter_map(|item| Some((score(item)?, item)))
+        .collect();
     found.sort_by_key(|(score, _)| -score);
     found.into_iter().map(|(_, item)| item).collect()
 }
 
 /// Moves through a list of `length`, round its ends.
 pub fn step(at: usize, by: isize, length: usize) -> usize {
-    (at.cast_signed() + by).rem_euclid(length.max(1).cast_signed()).cast_unsigned()
+    (at.cast_signed() + by)
+        .rem_euclid(length.max(1).cast_signed())
+        .cast_unsigned()
 }
 
 #[derive(Default)]

@@ -86,16 +86,28 @@ impl NewLaneForm {
     }
 
     pub fn agents(&self) -> Vec<&Agent> {
-        let agents = self.choices.as_ref().map_or(&[][..], |choices| &choices.agents);
-        ranked(agents, &self.agent_query, |agent| [&agent.name, &agent.name])
+        let agents = self
+            .choices
+            .as_ref()
+            .map_or(&[][..], |choices| &choices.agents);
+        ranked(agents, &self.agent_query, |agent| {
+            [&agent.name, &agent.name]
+        })
     }
 
     /// The one that was picked if it is on offer, else the best match or the default.
     pub fn chosen(&self) -> Option<&Agent> {
         let offered = self.agents();
-        let named =
-            |name: &Option<String>| offered.iter().find(|agent| Some(&agent.name) == name.as_ref()).copied();
-        let default = self.role().map(|(_, role)| &role.agent).filter(|_| self.agent_query.is_empty());
+        let named = |name: &Option<String>| {
+            offered
+                .iter()
+                .find(|agent| Some(&agent.name) == name.as_ref())
+                .copied()
+        };
+        let default = self
+            .role()
+            .map(|(_, role)| &role.agent)
+            .filter(|_| self.agent_query.is_empty());
         match default {
             // A default that is not installed is never silently swapped for another.
             Some(default @ Some(_)) => named(&self.agent).or_else(|| named(default)),
@@ -136,7 +148,10 @@ impl NewLaneForm {
             Focus::Sandbox,
             Focus::DoneWhen,
         ];
-        let at = ORDER.iter().position(|focus| *focus == self.focus).unwrap_or(0);
+        let at = ORDER
+            .iter()
+            .position(|focus| *focus == self.focus)
+            .unwrap_or(0);
         match (key.code, key.modifiers, self.focus) {
             (KeyCode::Enter, KeyModifiers::NONE, _)
             | (KeyCode::Char('t' | 'r'), KeyModifiers::CONTROL, _) => {
@@ -144,22 +159,34 @@ impl NewLaneForm {
                     .request(size, key.code == KeyCode::Char('r'))
                     .map_err(|error| self.error = Some(error))
                     .ok()?;
-                return Some(if key.code == KeyCode::Char('t') { Verb::SaveTask } else { Verb::New }(
-                    Box::new(request),
-                ));
+                return Some(if key.code == KeyCode::Char('t') {
+                    Verb::SaveTask
+                } else {
+                    Verb::New
+                }(Box::new(request)));
             }
             (KeyCode::Tab, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
             (KeyCode::BackTab, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
             (_, _, Focus::DoneWhen) => dialog::edit(&mut self.done_when, key),
             (_, _, Focus::Prompt) => dialog::edit(&mut self.prompt, key),
             (KeyCode::Left | KeyCode::Right, _, Focus::Role) => {
-                let roles = self.choices.as_ref().map_or(0, |choices| choices.roles.len());
-                self.role = step(self.role, if key.code == KeyCode::Left { -1 } else { 1 }, roles);
+                let roles = self
+                    .choices
+                    .as_ref()
+                    .map_or(0, |choices| choices.roles.len());
+                self.role = step(
+                    self.role,
+                    if key.code == KeyCode::Left { -1 } else { 1 },
+                    roles,
+                );
                 (self.agent, self.agent_query) = (None, String::new());
             }
             (KeyCode::Left | KeyCode::Right, _, Focus::Sandbox) => {
-                self.sandbox =
-                    step(self.sandbox, if key.code == KeyCode::Left { -1 } else { 1 }, Sandbox::ALL.len() + 1)
+                self.sandbox = step(
+                    self.sandbox,
+                    if key.code == KeyCode::Left { -1 } else { 1 },
+                    Sandbox::ALL.len() + 1,
+                )
             }
             (KeyCode::Down | KeyCode::Right, _, Focus::Agent) => self.pick(1),
             (KeyCode::Up | KeyCode::Left, _, Focus::Agent) => self.pick(-1),
@@ -167,7 +194,9 @@ impl NewLaneForm {
             (KeyCode::Up, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
             _ => {
                 self.agent.take_if(|_| self.focus == Focus::Agent);
-                self.line().into_iter().for_each(|field| type_into(field, key));
+                self.line()
+                    .into_iter()
+                    .for_each(|field| type_into(field, key));
             }
         }
         None
@@ -183,9 +212,14 @@ impl NewLaneForm {
     }
 
     fn request(&self, size: Size, prepare_only: bool) -> Result<NewLane, Error> {
-        let given = |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
-        // With none chosen, the verb resolves what was typed or the default, and says what is wrong with it.
-        let agent = self.chosen().map(|agent| agent.name.clone()).or_else(|| given(&self.agent_query));
+        let given =
+            |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
+        // With none chosen, the verb resolves what was typed or the default, and says what is wrong
+        // with it.
+        let agent = self
+            .chosen()
+            .map(|agent| agent.name.clone())
+            .or_else(|| given(&self.agent_query));
         Ok(NewLane {
             prepare_only,
             sandbox: self.sandbox.checked_sub(1).map(|at| Sandbox::ALL[at].1),

@@ -41,11 +41,18 @@ pub struct GraphView {
 impl Shown {
     /// Those that need the operator, are at work, or are next, in that order.
     pub fn lively(&self) -> Vec<usize> {
-        const ORDER: [NodeState; 5] =
-            [NodeState::Waiting, NodeState::Failed, NodeState::Blocked, NodeState::Running, NodeState::Ready];
+        const ORDER: [NodeState; 5] = [
+            NodeState::Waiting,
+            NodeState::Failed,
+            NodeState::Blocked,
+            NodeState::Running,
+            NodeState::Ready,
+        ];
         ORDER
             .iter()
-            .flat_map(|state| (0..self.run.graph.result()).filter(|at| self.run.slots[*at].state == *state))
+            .flat_map(|state| {
+                (0..self.run.graph.result()).filter(|at| self.run.slots[*at].state == *state)
+            })
             .collect()
     }
 }
@@ -54,13 +61,21 @@ impl GraphView {
     pub fn selected(&self) -> Option<usize> {
         let shown = self.shown.as_ref()?;
         let chosen = self.node.as_ref().and_then(|id| shown.run.graph.find(id));
-        Some(chosen.or_else(|| shown.lively().first().copied()).unwrap_or(0))
+        Some(
+            chosen
+                .or_else(|| shown.lively().first().copied())
+                .unwrap_or(0),
+        )
     }
 
     /// Boxes if all of them fit, and otherwise lines, unless the operator has chosen.
     pub fn drawing(&self, (width, height): (usize, usize)) -> Option<&Drawing> {
         let [boxes, lines, _] = &*self.shown.as_ref()?.drawings;
-        let usual = if boxes.width <= width && boxes.height <= height { boxes } else { lines };
+        let usual = if boxes.width <= width && boxes.height <= height {
+            boxes
+        } else {
+            lines
+        };
         Some(
             self.shown
                 .as_ref()?
@@ -72,7 +87,9 @@ impl GraphView {
     }
 
     pub fn window(&self, room: (usize, usize)) -> Area {
-        let (width, height) = self.drawing(room).map_or((0, 0), |drawing| (drawing.width, drawing.height));
+        let (width, height) = self
+            .drawing(room)
+            .map_or((0, 0), |drawing| (drawing.width, drawing.height));
         Area {
             x: self.corner.0.min(width.saturating_sub(room.0)),
             y: self.corner.1.min(height.saturating_sub(room.1)),
@@ -83,24 +100,33 @@ impl GraphView {
 
     pub fn pan(&mut self, (right, down): (isize, isize), room: (usize, usize)) {
         let window = self.window(room);
-        self.corner = (window.x.saturating_add_signed(right), window.y.saturating_add_signed(down));
+        self.corner = (
+            window.x.saturating_add_signed(right),
+            window.y.saturating_add_signed(down),
+        );
     }
 
     pub fn select(&mut self, at: usize, room: (usize, usize)) {
-        self.node = self.shown.as_ref().map(|shown| shown.run.graph.node(at).id.clone());
+        self.node = self
+            .shown
+            .as_ref()
+            .map(|shown| shown.run.graph.node(at).id.clone());
         self.reveal(room);
     }
 
     /// Pans as little as brings the selection into sight, with some of its edges.
     pub fn reveal(&mut self, room: (usize, usize)) {
-        let Some(area) =
-            self.selected().and_then(|at| self.drawing(room)?.areas.get(&Item::Node(at)).copied())
+        let Some(area) = self
+            .selected()
+            .and_then(|at| self.drawing(room)?.areas.get(&Item::Node(at)).copied())
         else {
             return;
         };
         let window = self.window(room);
         let slide = |corner: usize, room: usize, start: usize, size: usize, margin: usize| {
-            corner.max((start + size + margin).saturating_sub(room)).min(start.saturating_sub(margin))
+            corner
+                .max((start + size + margin).saturating_sub(room))
+                .min(start.saturating_sub(margin))
         };
         self.corner = (
             slide(window.x, room.0, area.x, area.width, room.0 / 8),
@@ -110,15 +136,23 @@ impl GraphView {
 
     pub fn node_at(&self, x: usize, y: usize, room: (usize, usize)) -> Option<usize> {
         let window = self.window(room);
-        self.drawing(room)?.areas.iter().find_map(|(item, area)| match item {
-            Item::Node(at) if area.contains(window.x + x, window.y + y) => Some(*at),
-            _ => None,
-        })
+        self.drawing(room)?
+            .areas
+            .iter()
+            .find_map(|(item, area)| match item {
+                Item::Node(at) if area.contains(window.x + x, window.y + y) => Some(*at),
+                _ => None,
+            })
     }
 
-    /// Sideways it follows an edge if there is one, and otherwise goes to the nearest node that way.
+    /// Sideways it follows an edge if there is one, and otherwise goes to the nearest node that
+    /// way.
     pub fn neighbour(&self, (right, down): (isize, isize), room: (usize, usize)) -> Option<usize> {
-        let (from, drawing, graph) = (self.selected()?, self.drawing(room)?, &self.shown.as_ref()?.run.graph);
+        let (from, drawing, graph) = (
+            self.selected()?,
+            self.drawing(room)?,
+            &self.shown.as_ref()?.run.graph,
+        );
         let place = |at: usize| {
             drawing
                 .areas
@@ -131,6 +165,9 @@ impl GraphView {
             let linked = graph.needs[from].contains(&at) || graph.dependants[from].contains(&at);
             (dx * right + dy * down > 0).then_some((right != 0 && !linked, dx.abs(), dy.abs(), at))
         };
-        (0..graph.result()).filter_map(distance).min().map(|(.., at)| at)
+        (0..graph.result())
+            .filter_map(distance)
+            .min()
+            .map(|(.., at)| at)
     }
 }

@@ -1,7 +1,8 @@
 //! The approvals inbox. Only a key that was meant for the card on the screen decides anything.
 //!
-//! A card takes keys once it has been drawn and the keyboard has been quiet, which rules out what was typed
-//! ahead. A deciding key then counts only if no other follows at once, which rules out an unmarked paste.
+//! A card takes keys once it has been drawn and the keyboard has been quiet, which rules out what
+//! was typed ahead. A deciding key then counts only if no other follows at once, which rules out an
+//! unmarked paste.
 
 use std::time::Duration;
 
@@ -55,7 +56,10 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn new(phrase_everywhere: bool) -> Self {
-        Self { phrase_everywhere, ..Self::default() }
+        Self {
+            phrase_everywhere,
+            ..Self::default()
+        }
     }
     pub fn card(&self) -> Option<&Card> {
         self.cards.get(self.at)
@@ -78,7 +82,9 @@ impl Inbox {
     }
 
     pub fn remove(&mut self, digest: &Digest) {
-        let Some(gone) = self.cards.iter().position(|card| card.digest == *digest) else { return };
+        let Some(gone) = self.cards.iter().position(|card| card.digest == *digest) else {
+            return;
+        };
         self.cards.remove(gone);
         match gone.cmp(&self.at) {
             std::cmp::Ordering::Less => self.at -= 1,
@@ -90,7 +96,10 @@ impl Inbox {
     pub fn turn_to(&mut self, at: usize) {
         (self.at, self.scroll, self.choice) = (at, 0, 0);
         self.typed = match self.card().map(|card| &card.ask.subject) {
-            Some(Subject::Dialog { form: Form::Input(start), .. }) => start.clone(),
+            Some(Subject::Dialog {
+                form: Form::Input(start),
+                ..
+            }) => start.clone(),
             _ => String::new(),
         };
         self.disarm();
@@ -114,7 +123,8 @@ impl Inbox {
         if epoch != self.epoch {
             return None;
         }
-        let Readiness::Deciding(decision) = std::mem::replace(&mut self.readiness, Readiness::Listening)
+        let Readiness::Deciding(decision) =
+            std::mem::replace(&mut self.readiness, Readiness::Listening)
         else {
             return None;
         };
@@ -125,8 +135,14 @@ impl Inbox {
     /// `furthest` is how far the card can scroll.
     pub fn key(&mut self, key: KeyEvent, furthest: usize) {
         let listening = self.readiness == Readiness::Listening;
-        let Some(card) = self.cards.get(self.at) else { return };
-        let form = if let Subject::Dialog { form, .. } = &card.ask.subject { Some(form) } else { None };
+        let Some(card) = self.cards.get(self.at) else {
+            return;
+        };
+        let form = if let Subject::Dialog { form, .. } = &card.ask.subject {
+            Some(form)
+        } else {
+            None
+        };
         let typing = card.phrase.is_some() || matches!(form, Some(Form::Input(_)));
         let plain = key.modifiers == KeyModifiers::NONE;
         let denied = || Answer::deny("The operator denied this.");
@@ -134,30 +150,51 @@ impl Inbox {
         let answer = match (key.code, form) {
             (KeyCode::Tab, _) => return self.turn_to(dialog::step(self.at, 1, self.cards.len())),
             (KeyCode::Down | KeyCode::Up, Some(Form::Select(options))) if listening => {
-                self.choice =
-                    dialog::step(self.choice, if key.code == KeyCode::Up { -1 } else { 1 }, options.len());
+                self.choice = dialog::step(
+                    self.choice,
+                    if key.code == KeyCode::Up { -1 } else { 1 },
+                    options.len(),
+                );
                 return;
             }
-            (KeyCode::Down | KeyCode::Up | KeyCode::PageDown | KeyCode::PageUp | KeyCode::End, _) => {
-                self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(key.code)).min(furthest);
+            (
+                KeyCode::Down | KeyCode::Up | KeyCode::PageDown | KeyCode::PageUp | KeyCode::End,
+                _,
+            ) => {
+                self.scroll = self
+                    .scroll
+                    .saturating_add_signed(dialog::scroll_by(key.code))
+                    .min(furthest);
                 if !listening {
                     self.disarm();
                 }
                 return;
             }
             _ if !listening => return self.disarm(),
-            (KeyCode::Char('n'), _) if key.modifiers == KeyModifiers::CONTROL || (plain && !typing) => {
+            (KeyCode::Char('n'), _)
+                if key.modifiers == KeyModifiers::CONTROL || (plain && !typing) =>
+            {
                 denied()
             }
-            (KeyCode::Enter, Some(Form::Input(_))) => Answer::Text { text: self.typed.clone() },
-            (KeyCode::Enter, Some(Form::Select(options))) => {
-                options.get(self.choice).map_or_else(denied, |text| Answer::Text { text: text.clone() })
+            (KeyCode::Enter, Some(Form::Input(_))) => Answer::Text {
+                text: self.typed.clone(),
+            },
+            (KeyCode::Enter, Some(Form::Select(options))) => options
+                .get(self.choice)
+                .map_or_else(denied, |text| Answer::Text { text: text.clone() }),
+            (KeyCode::Enter, _) if card.phrase.as_deref() == Some(self.typed.trim()) => {
+                Answer::Allow
             }
-            (KeyCode::Enter, _) if card.phrase.as_deref() == Some(self.typed.trim()) => Answer::Allow,
             _ if typing => return dialog::type_into(&mut self.typed, key),
             (KeyCode::Char('y'), None | Some(Form::Confirm)) if plain => Answer::Allow,
-            (KeyCode::Char(scope @ ('l' | 'p')), _) if plain && card.ask.subject.kind().is_some() => {
-                remember = Some(if scope == 'l' { Scope::Lane } else { Scope::Project });
+            (KeyCode::Char(scope @ ('l' | 'p')), _)
+                if plain && card.ask.subject.kind().is_some() =>
+            {
+                remember = Some(if scope == 'l' {
+                    Scope::Lane
+                } else {
+                    Scope::Project
+                });
                 Answer::Allow
             }
             _ => return self.disarm(),
@@ -167,7 +204,11 @@ impl Inbox {
             self.scroll = (self.scroll + 10).min(furthest);
             return;
         }
-        self.readiness = Readiness::Deciding(Decision { digest: card.digest.clone(), answer, remember });
+        self.readiness = Readiness::Deciding(Decision {
+            digest: card.digest.clone(),
+            answer,
+            remember,
+        });
         self.epoch += 1;
     }
 }
@@ -194,29 +235,58 @@ mod tests {
     fn decide(subject: &Subject, keys: &str) -> Vec<(Answer, Option<Scope>)> {
         let (mut inbox, mut decisions) = (Inbox::default(), Vec::new());
         (1..=2).for_each(|number| inbox.add(ProjectNo(0), ask(number, subject.clone())));
-        for key in keys.replace("PHRASE", inbox.cards[0].phrase.as_deref().unwrap_or_default()).chars() {
+        for key in keys
+            .replace(
+                "PHRASE",
+                inbox.cards[0].phrase.as_deref().unwrap_or_default(),
+            )
+            .chars()
+        {
             match key {
-                '.' => decisions.extend(inbox.awaited_quiet().and_then(|(epoch, _)| inbox.quiet(epoch))),
+                '.' => decisions.extend(
+                    inbox
+                        .awaited_quiet()
+                        .and_then(|(epoch, _)| inbox.quiet(epoch)),
+                ),
                 '-' => inbox.remove(&inbox.cards[0].digest.clone()),
-                key => inbox.key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into(), 0),
+                key => inbox.key(
+                    if key == '\n' {
+                        KeyCode::Enter
+                    } else {
+                        KeyCode::Char(key)
+                    }
+                    .into(),
+                    0,
+                ),
             }
         }
-        decisions.into_iter().map(|decision| (decision.answer, decision.remember)).collect()
+        decisions
+            .into_iter()
+            .map(|decision| (decision.answer, decision.remember))
+            .collect()
     }
 
     #[test]
     fn only_a_lone_key_on_a_card_that_has_been_seen_decides() {
         let tool = Subject::Tool(call(Act::Shell("ls".into())));
         assert_eq!(decide(&tool, ".y."), [(Answer::Allow, None)]);
-        assert_eq!(decide(&tool, ".y.y..l."), [(Answer::Allow, None), (Answer::Allow, Some(Scope::Lane))]);
-        for keys in ["y..", "yyyy..", ".yes..", ".okay..", ".\n..", ".-y..", ".y-.."] {
+        assert_eq!(
+            decide(&tool, ".y.y..l."),
+            [(Answer::Allow, None), (Answer::Allow, Some(Scope::Lane))]
+        );
+        for keys in [
+            "y..", "yyyy..", ".yes..", ".okay..", ".\n..", ".-y..", ".y-..",
+        ] {
             assert_eq!(decide(&tool, keys), [], "{keys}");
         }
     }
 
     #[test]
     fn a_landing_takes_its_own_phrase() {
-        let landing = Subject::Command { verb: "land".into(), lines: Vec::new() };
+        let landing = Subject::Command {
+            verb: "land".into(),
+            lines: Vec::new(),
+        };
         assert_eq!(decide(&landing, ".PHRASE\n."), [(Answer::Allow, None)]);
         for keys in [".y.\n.", ".land\n.", "PHRASE\n..", ".-.PHRASE\n."] {
             assert_eq!(decide(&landing, keys), [], "{keys}");

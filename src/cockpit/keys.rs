@@ -25,7 +25,10 @@ const NAMED: [(&str, KeyCode); 14] = [
     ("PageUp", KeyCode::PageUp),
     ("PageDown", KeyCode::PageDown),
 ];
-const MODIFIERS: [(&str, KeyModifiers); 2] = [("Ctrl-", KeyModifiers::CONTROL), ("Alt-", KeyModifiers::ALT)];
+const MODIFIERS: [(&str, KeyModifiers); 2] = [
+    ("Ctrl-", KeyModifiers::CONTROL),
+    ("Alt-", KeyModifiers::ALT),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(KeyCode, KeyModifiers);
@@ -38,9 +41,17 @@ impl Key {
                 (word, modifiers) = (rest, modifiers | modifier);
             }
         }
-        let named = NAMED.iter().find(|(name, _)| *name == word).map(|(_, code)| *code);
+        let named = NAMED
+            .iter()
+            .find(|(name, _)| *name == word)
+            .map(|(_, code)| *code);
         let function = || word.strip_prefix('F')?.parse().ok().map(KeyCode::F);
-        Some(Self(named.or_else(|| word.parse().ok().map(KeyCode::Char)).or_else(function)?, modifiers))
+        Some(Self(
+            named
+                .or_else(|| word.parse().ok().map(KeyCode::Char))
+                .or_else(function)?,
+            modifiers,
+        ))
     }
 }
 
@@ -71,19 +82,34 @@ impl Keymap {
     /// The defaults with the user's changes, and what was wrong with those.
     pub fn new(changes: &BTreeMap<String, String>) -> (Self, Vec<Error>) {
         let defaults = ACTIONS.iter().flat_map(|entry| {
-            entry.keys.split_whitespace().filter_map(Key::parse).map(|key| (key, entry.action))
+            entry
+                .keys
+                .split_whitespace()
+                .filter_map(Key::parse)
+                .map(|key| (key, entry.action))
         });
         let (mut keys, mut faults): (Vec<_>, _) = (defaults.collect(), Vec::new());
         for (name, words) in changes {
-            let action = ACTIONS.iter().find(|entry| entry.name == name).map(|entry| entry.action);
-            match (action, words.split_whitespace().map(Key::parse).collect::<Option<Vec<_>>>()) {
+            let action = ACTIONS
+                .iter()
+                .find(|entry| entry.name == name)
+                .map(|entry| entry.action);
+            match (
+                action,
+                words
+                    .split_whitespace()
+                    .map(Key::parse)
+                    .collect::<Option<Vec<_>>>(),
+            ) {
                 (Some(action), Some(chosen)) => {
                     keys.retain(|(key, other)| *other != action && !chosen.contains(key));
                     keys.extend(chosen.into_iter().map(|key| (key, action)));
                 }
                 (None, _) => {
-                    let hint =
-                        text::suggest(name, &ACTIONS.iter().map(|entry| entry.name).collect::<Vec<_>>());
+                    let hint = text::suggest(
+                        name,
+                        &ACTIONS.iter().map(|entry| entry.name).collect::<Vec<_>>(),
+                    );
                     faults.push(Error::refused(format!(
                         "[keys] in the config names no action `{name}`; {hint}"
                     )));
@@ -97,17 +123,25 @@ impl Keymap {
     }
 
     pub fn action(&self, key: Key) -> Option<Action> {
-        self.0.iter().find(|(other, _)| *other == key).map(|(_, action)| *action)
+        self.0
+            .iter()
+            .find(|(other, _)| *other == key)
+            .map(|(_, action)| *action)
     }
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = Key> {
-        self.0.iter().filter(move |(_, other)| *other == action).map(|(key, _)| *key)
+        self.0
+            .iter()
+            .filter(move |(_, other)| *other == action)
+            .map(|(key, _)| *key)
     }
 
     /// What to press. An action with no key is reached through the palette.
     pub fn hint(&self, action: Action) -> String {
         let first = |action| self.keys(action).next().map(|key| key.to_string());
-        first(action).or_else(|| first(Action::Palette)).unwrap_or_default()
+        first(action)
+            .or_else(|| first(Action::Palette))
+            .unwrap_or_default()
     }
 }
 
@@ -120,10 +154,18 @@ mod tests {
         let (keymap, _) = Keymap::new(&BTreeMap::new());
         for entry in ACTIONS {
             assert_eq!(
-                keymap.keys(entry.action).map(|key| key.to_string()).collect::<Vec<_>>().join(" "),
+                keymap
+                    .keys(entry.action)
+                    .map(|key| key.to_string())
+                    .collect::<Vec<_>>()
+                    .join(" "),
                 entry.keys
             );
-            assert!(keymap.keys(entry.action).all(|key| keymap.action(key) == Some(entry.action)));
+            assert!(
+                keymap
+                    .keys(entry.action)
+                    .all(|key| keymap.action(key) == Some(entry.action))
+            );
         }
     }
 
@@ -135,7 +177,12 @@ mod tests {
         let action = |word| keymap.action(Key::parse(word).unwrap());
         assert_eq!(
             [action("c"), action("F5"), action("L"), action("q")],
-            [Some(Action::Land), Some(Action::Land), None, Some(Action::Quit)]
+            [
+                Some(Action::Land),
+                Some(Action::Land),
+                None,
+                Some(Action::Quit)
+            ]
         );
         assert_eq!(faults.len(), 2);
     }

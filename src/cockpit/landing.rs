@@ -23,29 +23,51 @@ pub struct LandingDialog {
 
 impl LandingDialog {
     pub fn new(proposals: Vec<Proposal>) -> Box<Self> {
-        Box::new(Self { proposals, at: 0, scroll: 0, editor: None, status: None })
+        Box::new(Self {
+            proposals,
+            at: 0,
+            scroll: 0,
+            editor: None,
+            status: None,
+        })
     }
 
     pub fn title(&self) -> String {
         format!(
             "{} {}",
             land::verb(&self.proposals),
-            text::list(&self.proposals.iter().map(|proposal| &proposal.name).collect::<Vec<_>>())
+            text::list(
+                &self
+                    .proposals
+                    .iter()
+                    .map(|proposal| &proposal.name)
+                    .collect::<Vec<_>>()
+            )
         )
     }
 
     pub fn is_held(&self) -> bool {
-        self.proposals.iter().any(|proposal| proposal.order.is_held())
+        self.proposals
+            .iter()
+            .any(|proposal| proposal.order.is_held())
     }
 
     pub fn is_local(&self) -> bool {
-        self.proposals.iter().all(|proposal| proposal.order.route == Route::Local)
+        self.proposals
+            .iter()
+            .all(|proposal| proposal.order.route == Route::Local)
     }
 
     /// The agent's draft opens in the editor, so that it is read before it is used.
     pub fn drafted(&mut self, lane: LaneId, draft: Result<String>) {
-        self.status = draft.as_ref().err().map(|error| Tone::Bad.say(&error.cause));
-        let at = self.proposals.iter().position(|proposal| proposal.order.lane == lane);
+        self.status = draft
+            .as_ref()
+            .err()
+            .map(|error| Tone::Bad.say(&error.cause));
+        let at = self
+            .proposals
+            .iter()
+            .position(|proposal| proposal.order.lane == lane);
         if let Some((at, draft)) = at.zip(draft.ok()).filter(|_| self.editor.is_none()) {
             (self.at, self.editor) = (at, Some(dialog::editor(&draft)));
         }
@@ -71,11 +93,15 @@ impl LandingDialog {
                 self.status = None;
             }
             (None, KeyCode::Enter | KeyCode::Char('y')) if is_held => {
-                self.status = Some(Tone::Doubt.say("Read the held changes, and press a to accept them."));
+                self.status =
+                    Some(Tone::Doubt.say("Read the held changes, and press a to accept them."));
             }
             (None, KeyCode::Enter | KeyCode::Char('y')) => {
                 return Some(Verb::Land(
-                    self.proposals.iter().map(|proposal| proposal.order.clone()).collect(),
+                    self.proposals
+                        .iter()
+                        .map(|proposal| proposal.order.clone())
+                        .collect(),
                 ));
             }
             (None, KeyCode::Char('e')) => self.editor = Some(dialog::editor(&order.message)),
@@ -86,7 +112,10 @@ impl LandingDialog {
             (None, KeyCode::Char('s')) => self.next_style(),
             (None, KeyCode::Tab) => self.at = dialog::step(self.at, 1, self.proposals.len()),
             (None, code) => {
-                self.scroll = self.scroll.saturating_add_signed(dialog::scroll_by(code)).min(furthest)
+                self.scroll = self
+                    .scroll
+                    .saturating_add_signed(dialog::scroll_by(code))
+                    .min(furthest)
             }
         }
         None

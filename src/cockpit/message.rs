@@ -51,7 +51,9 @@ pub struct EventSender {
 impl EventSender {
     /// Fails once the cockpit has quit.
     pub fn send(&self, message: Message) -> Result<()> {
-        self.to.send((self.from, message)).map_err(|_| Error::inconclusive("the cockpit has quit"))
+        self.to
+            .send((self.from, message))
+            .map_err(|_| Error::inconclusive("the cockpit has quit"))
     }
 
     pub fn is_closed(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The full-screen cockpit.
 //!
-//! Keys and events update a plain `State`, and a frame is a pure function of it. All that can wait on git,
-//! tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
+//! Keys and events update a plain `State`, and a frame is a pure function of it. All that can wait
+//! on git, tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
 
 mod actions;
 mod alert;
@@ -51,16 +51,26 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
     Server::new(host, &host.tmux_socket)?;
     host.refresh_ssh_link();
     let config = Config::load(project, None)?;
-    let mut state =
-        State::new(project.name(), config.preferences(), host.env.get("NO_COLOR").is_none(), guide);
-    let alerts = Alerts::new(config.preferences().notify.unwrap_or_default(), host.env.get("TMUX").is_some());
+    let mut state = State::new(
+        project.name(),
+        config.preferences(),
+        host.env.get("NO_COLOR").is_none(),
+        guide,
+    );
+    let alerts = Alerts::new(
+        config.preferences().notify.unwrap_or_default(),
+        host.env.get("TMUX").is_some(),
+    );
     state.faults.extend(config.faults);
 
-    let ((to, mut inbox), (adding, mut added)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let ((to, mut inbox), (adding, mut added)) =
+        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     // The demo shows no project but its own.
     let _list = guide.is_none().then(|| projects::watch_list(host, adding));
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
     let mut shown = Projects::new(to);
     let served = runtime.block_on(async {
         shown.add(&mut state, project)?;
@@ -74,14 +84,16 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
     served
 }
 
-/// All that comes until the project's lanes do, so that neither the first frame nor the first key finds none.
+/// All that comes until the project's lanes do, so that neither the first frame nor the first key
+/// finds none.
 async fn until_lanes(
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
     project: ProjectNo,
 ) -> VecDeque<(ProjectNo, Message)> {
     let (mut early, deadline) = (VecDeque::new(), Instant::now() + Duration::from_secs(3));
     while let Ok(Some((from, message))) = tokio::time::timeout_at(deadline, inbox.recv()).await {
-        let is_awaited = from == project && matches!(message, Message::Lanes(_) | Message::Fault(_));
+        let is_awaited =
+            from == project && matches!(message, Message::Lanes(_) | Message::Fault(_));
         early.push_back((from, message));
         if is_awaited {
             break;
@@ -98,8 +110,11 @@ async fn serve(
     shown: &mut Projects,
 ) -> Result<()> {
     let listen = |kind| signal(kind).context("cannot catch signals");
-    let (mut terminate, mut hangup, mut interrupt) =
-        (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?);
+    let (mut terminate, mut hangup, mut interrupt) = (
+        listen(SignalKind::terminate())?,
+        listen(SignalKind::hangup())?,
+        listen(SignalKind::interrupt())?,
+    );
     let mut screen = Screen::open()?;
     state.size = screen.size()?;
     let mut next = until_lanes(inbox, state.here.number).await;
@@ -117,9 +132,9 @@ async fn serve(
                 match effect {
                     Effect::Quit => return Ok(()),
                     Effect::HandOver(command) => screen.hand_over(*command)?,
-                    Effect::Decide(decision) => {
-                        feeds.iter().for_each(|feeds| drop(feeds.decisions.send(decision.clone())))
-                    }
+                    Effect::Decide(decision) => feeds
+                        .iter()
+                        .for_each(|feeds| drop(feeds.decisions.send(decision.clone()))),
                     Effect::Copy(text) => screen.copy(&text),
                     Effect::Redraw => screen.clear()?,
                     Effect::Verb(verb) => effects[state.here.number.0].run(verb, state.size),
@@ -134,9 +149,14 @@ async fn serve(
         screen.draw(&state)?;
         screen.emit(&alerts.status_line(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
-        let awaited = state.inbox.awaited_quiet().filter(|_| matches!(state.dialog, Some(Dialog::Inbox)));
+        let awaited = state
+            .inbox
+            .awaited_quiet()
+            .filter(|_| matches!(state.dialog, Some(Dialog::Inbox)));
         quiet = awaited.map(|(epoch, wait)| {
-            quiet.filter(|(same, _)| *same == epoch).unwrap_or((epoch, Instant::now() + wait))
+            quiet
+                .filter(|(same, _)| *same == epoch)
+                .unwrap_or((epoch, Instant::now() + wait))
         });
         let (epoch, deadline) = quiet.unwrap_or((0, last_news));
         // Ages are in seconds only for their first minute.
@@ -157,10 +177,12 @@ async fn serve(
                 Some(message) => (here, message),
                 None => return Ok(()),
             },
-            () = tokio::time::sleep_until(deadline), if quiet.is_some() => (here, Message::Quiet(epoch)),
+            () = tokio::time::sleep_until(deadline), if quiet.is_some() =>
+                (here, Message::Quiet(epoch)),
             Some(message) = inbox.recv() => message,
             Some(project) = added.recv() => {
-                (here, shown.add(&mut state, &project).map_or_else(Message::Fault, |()| Message::Tick))
+                (here, shown.add(&mut state, &project).map_or_else(Message::Fault,
+                    |()| Message::Tick))
             }
             () = tokio::time::sleep(tick) => (here, Message::Tick),
         });

@@ -27,20 +27,34 @@ pub struct Projects {
 
 impl Projects {
     pub fn new(to: mpsc::UnboundedSender<(ProjectNo, Message)>) -> Self {
-        Self { feeds: Vec::new(), effects: Vec::new(), folders: Vec::new(), to }
+        Self {
+            feeds: Vec::new(),
+            effects: Vec::new(),
+            folders: Vec::new(),
+            to,
+        }
     }
 
-    /// The first takes the board that the state began with. One that is shown already is passed over.
+    /// The first takes the board that the state began with. One that is shown already is passed
+    /// over.
     pub fn add(&mut self, state: &mut State, project: &Project) -> Result<()> {
         let (number, top) = (ProjectNo(self.feeds.len()), project.top());
         if self.folders.iter().any(|(_, other)| *other == top) {
             return Ok(());
         }
-        let post = EventSender { from: number, to: self.to.clone() };
+        let post = EventSender {
+            from: number,
+            to: self.to.clone(),
+        };
         self.feeds.push(Feeds::start(project, post.clone())?);
         self.effects.push(Effects::new(project.place.clone(), post));
         self.folders.push((project.name(), top));
-        state.others.extend((number != state.here.number).then(|| Board { number, ..Board::default() }));
+        state
+            .others
+            .extend((number != state.here.number).then(|| Board {
+                number,
+                ..Board::default()
+            }));
         for (number, name) in projects::names(&self.folders).into_iter().enumerate() {
             state.board_mut(ProjectNo(number)).name = name;
         }
@@ -53,7 +67,8 @@ impl Projects {
     }
 }
 
-/// After each change to the list, sends those on it that open. `project add` has named any that do not.
+/// After each change to the list, sends those on it that open. `project add` has named any that do
+/// not.
 pub fn watch_list(host: &LocalEnv, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
     let (host, lock) = (host.clone(), projects::lock(host)?);
     // Only a file that exists can be watched.

@@ -20,9 +20,11 @@ pub struct RitualPicker {
 
 impl RitualPicker {
     pub fn matches(&self) -> Vec<&Offer> {
-        dialog::ranked(self.offers.as_deref().unwrap_or_default(), &self.query, |offer| {
-            [&offer.found.name, &offer.about]
-        })
+        dialog::ranked(
+            self.offers.as_deref().unwrap_or_default(),
+            &self.query,
+            |offer| [&offer.found.name, &offer.about],
+        )
     }
 
     pub fn chosen(&self) -> Option<&Offer> {
@@ -35,7 +37,10 @@ impl RitualPicker {
     }
 
     pub fn field(&mut self) -> &mut String {
-        self.values.as_mut().and_then(|(values, focus)| values.get_mut(*focus)).unwrap_or(&mut self.query)
+        self.values
+            .as_mut()
+            .and_then(|(values, focus)| values.get_mut(*focus))
+            .unwrap_or(&mut self.query)
     }
 
     /// The verb, if the key launches the ritual.
@@ -61,8 +66,13 @@ impl RitualPicker {
         self.eager = self.offers.is_none();
         let Offer { found, params, .. } = self.chosen()?.clone();
         if self.values.is_none() && !params.is_empty() {
-            self.values =
-                Some((params.iter().map(|param| param.default.clone().unwrap_or_default()).collect(), 0));
+            self.values = Some((
+                params
+                    .iter()
+                    .map(|param| param.default.clone().unwrap_or_default())
+                    .collect(),
+                0,
+            ));
             return None;
         }
         let (values, focus) = self.values.get_or_insert_default();
@@ -76,7 +86,11 @@ impl RitualPicker {
         }
         Some(Verb::Ritual(
             Box::new(found),
-            params.into_iter().map(|param| param.name).zip(values.clone()).collect(),
+            params
+                .into_iter()
+                .map(|param| param.name)
+                .zip(values.clone())
+                .collect(),
         ))
     }
 }

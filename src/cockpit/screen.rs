@@ -3,7 +3,9 @@
 use std::io::stdout;
 use std::process::{Command, Stdio};
 
-use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EventStream};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EventStream,
+};
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -20,7 +22,8 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::process::{self, Signal, pty};
 use crate::tmux::Size;
 
-/// Clicks and the wheel. crossterm's own command also reports every movement, which would wake us for nothing.
+/// Clicks and the wheel. crossterm's own command also reports every movement, which would wake us
+/// for nothing.
 const MOUSE: &str = "\x1b[?1000h\x1b[?1006h";
 const SAVE_TITLE: &str = "\x1b[22;2t";
 const RESTORE_TITLE: &str = "\x1b[23;2t";
@@ -40,8 +43,14 @@ pub struct Screen {
 
 fn take() -> Result<Holder> {
     terminal::enable_raw_mode().context(FAILED)?;
-    execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE), Print(SAVE_TITLE))
-        .context(FAILED)?;
+    execute!(
+        stdout(),
+        EnterAlternateScreen,
+        EnableBracketedPaste,
+        Print(MOUSE),
+        Print(SAVE_TITLE)
+    )
+    .context(FAILED)?;
     Ok(Holder::Cockpit(EventStream::new()))
 }
 
@@ -67,7 +76,10 @@ impl Screen {
             std::process::exit(101);
         }));
         let terminal = ratatui::Terminal::new(CrosstermBackend::new(stdout())).context(FAILED)?;
-        Ok(Self { terminal, holder: take()? })
+        Ok(Self {
+            terminal,
+            holder: take()?,
+        })
     }
 
     pub fn is_ours(&self) -> bool {
@@ -75,18 +87,27 @@ impl Screen {
     }
 
     pub fn size(&self) -> Result<Size> {
-        self.terminal.size().map(|size| Size { columns: size.width, rows: size.height }).context(FAILED)
+        self.terminal
+            .size()
+            .map(|size| Size {
+                columns: size.width,
+                rows: size.height,
+            })
+            .context(FAILED)
     }
 
     pub fn clear(&mut self) -> Result<()> {
-        // `Terminal::clear` asks where the cursor is, and the answer would have to get past our reader.
+        // `Terminal::clear` asks where the cursor is, and the answer would have to get past our
+        // reader.
         let area = self.terminal.size().context(FAILED)?.into();
         self.terminal.resize(area).context(FAILED)
     }
 
     pub fn draw(&mut self, state: &State) -> Result<()> {
         if self.is_ours() {
-            self.terminal.draw(|frame| view::draw(state, frame.buffer_mut())).context(FAILED)?;
+            self.terminal
+                .draw(|frame| view::draw(state, frame.buffer_mut()))
+                .context(FAILED)?;
         }
         Ok(())
     }
@@ -113,7 +134,9 @@ impl Screen {
         self.holder = Holder::Nobody;
         give_back();
 
-        let child = tokio::process::Command::from(command).stderr(Stdio::piped()).spawn();
+        let child = tokio::process::Command::from(command)
+            .stderr(Stdio::piped())
+            .spawn();
         self.holder = Holder::Guest(child.context("cannot hand the terminal over")?);
         Ok(())
     }
@@ -121,7 +144,9 @@ impl Screen {
     /// The next key, or tmux's return. `None` once the terminal is gone. The future can be dropped.
     pub async fn next(&mut self) -> Result<Option<Message>> {
         match &mut self.holder {
-            Holder::Cockpit(events) => Ok(events.next().await.and_then(Result::ok).map(Message::Input)),
+            Holder::Cockpit(events) => {
+                Ok(events.next().await.and_then(Result::ok).map(Message::Input))
+            }
             Holder::Nobody => Ok(None),
             Holder::Guest(child) => {
                 let failed = !child.wait().await.is_ok_and(|status| status.success());
@@ -133,7 +158,10 @@ impl Screen {
                 self.holder = take()?;
                 self.clear()?;
                 let error = (!said.trim().is_empty()).then(|| Error::refused(said.trim()));
-                Ok(Some(Message::Returned { size: self.size()?, error }))
+                Ok(Some(Message::Returned {
+                    size: self.size()?,
+                    error,
+                }))
             }
         }
     }

@@ -26,7 +26,8 @@ use crate::model::workflow::summary::Summary;
 use crate::present::tone::Phrase;
 use crate::tmux::Size;
 
-/// Gives the demo's next hint, from the lanes, the selected one, and whether its evidence is showing.
+/// Gives the demo's next hint, from the lanes, the selected one, and whether its evidence is
+/// showing.
 pub type Guide = fn(&[LaneView], Option<&LaneView>, bool) -> &'static str;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +41,14 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 6] =
-        [Self::Terminal, Self::Changes, Self::Evidence, Self::Files, Self::Graph, Self::History];
+    pub const ALL: [Self; 6] = [
+        Self::Terminal,
+        Self::Changes,
+        Self::Evidence,
+        Self::Files,
+        Self::Graph,
+        Self::History,
+    ];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -104,7 +111,10 @@ impl State {
     pub fn new(project: String, settings: &Settings, colour: bool, guide: Option<Guide>) -> Self {
         let (keymap, faults) = Keymap::new(&settings.keys);
         Self {
-            here: Board { name: project, ..Board::default() },
+            here: Board {
+                name: project,
+                ..Board::default()
+            },
             others: Vec::new(),
             selected: None,
             touched: false,
@@ -132,19 +142,27 @@ impl State {
             theme: settings.theme.unwrap_or_default(),
             colour,
             guide,
-            size: Size { columns: 80, rows: 24 },
+            size: Size {
+                columns: 80,
+                rows: 24,
+            },
             now: Timestamp(0),
         }
     }
 
     pub fn boards(&self) -> impl Iterator<Item = &Board> {
-        let (before, after) =
-            self.others.split_at(self.others.partition_point(|board| board.number < self.here.number));
+        let (before, after) = self.others.split_at(
+            self.others
+                .partition_point(|board| board.number < self.here.number),
+        );
         before.iter().chain([&self.here]).chain(after)
     }
 
     pub fn board_mut(&mut self, number: ProjectNo) -> &mut Board {
-        self.others.iter_mut().find(|board| board.number == number).unwrap_or(&mut self.here)
+        self.others
+            .iter_mut()
+            .find(|board| board.number == number)
+            .unwrap_or(&mut self.here)
     }
 
     /// The lanes of every project.
@@ -167,10 +185,13 @@ impl State {
             let opening = &view.lane().opening;
             (self.show_closed
                 || !(view.lane().is_closed()
-                    || (view.lane().showing == Showing::Hidden && Attention::of(view) > Attention::Failing)))
+                    || (view.lane().showing == Showing::Hidden
+                        && Attention::of(view) > Attention::Failing)))
                 && (self.wall.is_none() || view.standing.pane.is_some())
                 && matcher.as_ref().is_none_or(|matcher| {
-                    matcher.fuzzy_match(opening.name.as_str(), &self.filter).is_some()
+                    matcher
+                        .fuzzy_match(opening.name.as_str(), &self.filter)
+                        .is_some()
                         || [&opening.agent, &opening.title]
                             .into_iter()
                             .chain(self.others.first().map(|_| &board.name))
@@ -194,13 +215,20 @@ impl State {
     }
 
     pub fn lane(&self) -> Option<&LaneView> {
-        self.here.lanes.iter().find(|view| Some(view.lane().id) == self.selected)
+        self.here
+            .lanes
+            .iter()
+            .find(|view| Some(view.lane().id) == self.selected)
     }
 
     /// The run that the selected lane belongs to.
     pub fn run(&self) -> Option<&Summary> {
         let id = self.lane()?.standing.run_id()?;
-        self.here.lanes.iter().filter_map(|view| view.standing.run.as_ref()).find(|run| run.id == id)
+        self.here
+            .lanes
+            .iter()
+            .filter_map(|view| view.standing.run.as_ref())
+            .find(|run| run.id == id)
     }
 
     /// That run, once it is loaded and while its tab is open.
@@ -227,11 +255,25 @@ impl State {
 
     /// Forgets all that holds an id of the project that it leaves.
     pub fn enter(&mut self, project: ProjectNo) {
-        let Some(other) = self.others.iter_mut().find(|board| board.number == project) else { return };
+        let Some(other) = self.others.iter_mut().find(|board| board.number == project) else {
+            return;
+        };
         std::mem::swap(&mut self.here, other);
         self.others.sort_by_key(|board| board.number);
-        (self.selected, self.scroll, self.browse, self.graph, self.diff, self.preview) = Default::default();
-        (self.form.task, self.form.upon, self.form.choices, self.form.role) = Default::default();
+        (
+            self.selected,
+            self.scroll,
+            self.browse,
+            self.graph,
+            self.diff,
+            self.preview,
+        ) = Default::default();
+        (
+            self.form.task,
+            self.form.upon,
+            self.form.choices,
+            self.form.role,
+        ) = Default::default();
     }
 
     pub fn select(&mut self, lane: Option<LaneId>) {
@@ -250,7 +292,11 @@ impl State {
             Tab::Files => self.browse.preview(self.lane()?),
             Tab::Changes => {
                 let change = self.browse.change()?;
-                let form = if self.side_by_side { Form::SideBySide } else { Form::Unified };
+                let form = if self.side_by_side {
+                    Form::SideBySide
+                } else {
+                    Form::Unified
+                };
                 Some((
                     change.clone(),
                     if change.is_lock_file() && !self.browse.unfolded.contains(&change.path) {

@@ -25,7 +25,8 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
     let mut effects = Vec::new();
     let (place, status_line) = (
         (state.here.number, state.selected, state.tab),
-        matches!(message, Message::Reviewed(lane, _) if from == state.here.number && Some(lane) == state.selected),
+        matches!(message, Message::Reviewed(lane, _)
+            if from == state.here.number && Some(lane) == state.selected),
     );
     let rereads_log = status_line || matches!(message, Message::Tick);
     match projects::sift(state, from, message) {
@@ -62,9 +63,10 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
                 (compare.diff, compare.scroll) = (Some((title, lines)), 0);
             }
         }
-        Message::Tile(lane, lines) => {
-            state.wall.iter_mut().for_each(|wall| drop(wall.insert((from, lane), lines.clone())))
-        }
+        Message::Tile(lane, lines) => state
+            .wall
+            .iter_mut()
+            .for_each(|wall| drop(wall.insert((from, lane), lines.clone()))),
         Message::Select(lane) => {
             state.filter.clear();
             state.tab = Tab::Terminal;
@@ -83,14 +85,26 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         }
         Message::Outdated(lane) => drop(state.board_mut(from).outdated.insert(lane)),
         Message::Base(base) => state.board_mut(from).base = base,
-        Message::Preview(lane, lines) => state.preview = Some(Preview { lane, lines, stalled: false }),
-        Message::PreviewStalled => state.preview.iter_mut().for_each(|preview| preview.stalled = true),
+        Message::Preview(lane, lines) => {
+            state.preview = Some(Preview {
+                lane,
+                lines,
+                stalled: false,
+            })
+        }
+        Message::PreviewStalled => state
+            .preview
+            .iter_mut()
+            .for_each(|preview| preview.stalled = true),
         Message::Diff(key, lines) => state.diff = Some((key, lines)),
         Message::Asked(ask) => state.inbox.add(from, *ask),
         Message::Withdrawn(digest) => state.inbox.remove(&digest),
-        Message::Quiet(epoch) => {
-            effects.extend(state.inbox.quiet(epoch).map(|decision| graph::decide(state, decision)))
-        }
+        Message::Quiet(epoch) => effects.extend(
+            state
+                .inbox
+                .quiet(epoch)
+                .map(|decision| graph::decide(state, decision)),
+        ),
         Message::Rules(listed) => {
             if let Some(Dialog::Rules { rules, at }) = &mut state.dialog {
                 (*at, *rules) = ((*at).min(listed.len().saturating_sub(1)), listed);
@@ -98,21 +112,35 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         }
         Message::Unsent { lane, text, error } => {
             state.status_line = Some(Tone::Bad.say(&error.cause));
-            let since =
-                state.letter.take().map(|letter| letter.text.into_lines().join("\n")).unwrap_or_default();
-            state.letter =
-                Some(MessageDraft { lane, text: dialog::editor(&(text + &since)), error: Some(error) });
+            let since = state
+                .letter
+                .take()
+                .map(|letter| letter.text.into_lines().join("\n"))
+                .unwrap_or_default();
+            state.letter = Some(MessageDraft {
+                lane,
+                text: dialog::editor(&(text + &since)),
+                error: Some(error),
+            });
             state.dialog.get_or_insert(Dialog::Message);
         }
         Message::Files(lane, ..) | Message::History(lane, _) | Message::Turn(lane, ..)
             if Some(lane) != state.selected => {}
         Message::Files(_, rows, matches) => {
-            (state.browse.file_at, state.browse.files, state.browse.matches) =
-                (state.browse.file_at.min(rows.len().saturating_sub(1)), rows, matches)
+            (
+                state.browse.file_at,
+                state.browse.files,
+                state.browse.matches,
+            ) = (
+                state.browse.file_at.min(rows.len().saturating_sub(1)),
+                rows,
+                matches,
+            )
         }
         Message::History(_, history) => state.browse.history = history,
         Message::Turn(_, number, changes) => {
-            (state.browse.turn, state.tab, state.scroll) = (Some((number, changes)), Tab::Changes, 0)
+            (state.browse.turn, state.tab, state.scroll) =
+                (Some((number, changes)), Tab::Changes, 0)
         }
         Message::Log(run, lines) => {
             if let Some(Dialog::Log(log)) = &mut state.dialog
@@ -123,8 +151,13 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         }
         Message::Tasks(listed) => {
             if std::mem::take(&mut state.form.busy) {
-                (state.form, state.dialog) =
-                    (NewLaneForm::default(), Some(Dialog::Tasks { tasks: Vec::new(), at: 0 }));
+                (state.form, state.dialog) = (
+                    NewLaneForm::default(),
+                    Some(Dialog::Tasks {
+                        tasks: Vec::new(),
+                        at: 0,
+                    }),
+                );
             }
             if let Some(Dialog::Tasks { tasks, .. }) = &mut state.dialog {
                 *tasks = listed;
@@ -136,7 +169,9 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         Message::Fault(fault) => state.faults.push(fault),
         Message::Ask(confirm) => {
             // A question that the operator has stopped waiting for is not asked.
-            if matches!(state.dialog, Some(Dialog::Preparing(_))) || std::mem::take(&mut state.form.busy) {
+            if matches!(state.dialog, Some(Dialog::Preparing(_)))
+                || std::mem::take(&mut state.form.busy)
+            {
                 state.dialog = Some(Dialog::Confirm(confirm));
             }
         }
@@ -152,12 +187,14 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         }
         Message::Outlooks(mut outlooks) => {
             let lanes = &mut state.board_mut(from).lanes;
-            lanes
-                .iter_mut()
-                .for_each(|view| view.forecast = outlooks.remove(&view.lane().id).unwrap_or_default());
+            lanes.iter_mut().for_each(|view| {
+                view.forecast = outlooks.remove(&view.lane().id).unwrap_or_default()
+            });
             attention::sort(lanes);
         }
-        Message::Forge(lane, fault) => state.board_mut(from).change(lane, |view| view.forge_fault = fault),
+        Message::Forge(lane, fault) => state
+            .board_mut(from)
+            .change(lane, |view| view.forge_fault = fault),
         Message::Checkout(edited) => {
             let now = state.now;
             state.board_mut(from).take_checkout(edited, now);
@@ -168,7 +205,9 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
                 agent: state.form.agent.take().filter(|_| state.form.role == 0),
                 ..NewLaneForm::default()
             };
-            state.dialog.take_if(|dialog| matches!(dialog, Dialog::NewLane));
+            state
+                .dialog
+                .take_if(|dialog| matches!(dialog, Dialog::NewLane));
             state.filter.clear();
             state.tab = Tab::Terminal;
             state.select(Some(lane));
@@ -180,7 +219,11 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
             }
         }
         Message::Attach(command) => {
-            if state.dialog.take_if(|dialog| matches!(dialog, Dialog::Preparing(_))).is_some() {
+            if state
+                .dialog
+                .take_if(|dialog| matches!(dialog, Dialog::Preparing(_)))
+                .is_some()
+            {
                 effects.push(Effect::HandOver(command));
             }
         }
@@ -192,31 +235,48 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
             state.status_line = Some(status_line).filter(|status_line| !status_line.text.is_empty())
         }
         Message::Finished(status_line) => {
-            state.dialog.take_if(|dialog| matches!(dialog, Dialog::Preparing(_)));
+            state
+                .dialog
+                .take_if(|dialog| matches!(dialog, Dialog::Preparing(_)));
             state.status_line = Some(status_line);
         }
         Message::Done(Err(error)) => fail(state, error),
     }
-    // The last decision closes the inbox. A withdrawal does not, or the key meant for it would be a command.
+    // The last decision closes the inbox. A withdrawal does not, or the key meant for it would be a
+    // command.
     if state.inbox.cards.is_empty()
-        && effects
-            .iter()
-            .any(|effect| matches!(effect, Effect::Decide(_) | Effect::VerbIn(_, Verb::Answer { .. })))
+        && effects.iter().any(|effect| {
+            matches!(
+                effect,
+                Effect::Decide(_) | Effect::VerbIn(_, Verb::Answer { .. })
+            )
+        })
     {
         state.dialog = None;
     }
     // A lane that was just chosen has left no row, though it may not have one yet.
-    keep_a_selection(state, row.filter(|_| state.selected.is_none() || state.selected == place.1));
+    keep_a_selection(
+        state,
+        row.filter(|_| state.selected.is_none() || state.selected == place.1),
+    );
     effects.extend(
-        keep_up(state, status_line || place != (state.here.number, state.selected, state.tab), rereads_log)
-            .map(Effect::Verb),
+        keep_up(
+            state,
+            status_line || place != (state.here.number, state.selected, state.tab),
+            rereads_log,
+        )
+        .map(Effect::Verb),
     );
     effects
 }
 
 /// Brings what is derived up with the rest of the state, and says what has to be read for it.
 fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
-    let view = state.here.lanes.iter().find(|view| Some(view.lane().id) == state.selected)?;
+    let view = state
+        .here
+        .lanes
+        .iter()
+        .find(|view| Some(view.lane().id) == state.selected)?;
     state.browse.turn.take_if(|_| state.tab != Tab::Changes);
     if state.tab == Tab::Changes {
         state.browse.refresh(view, state.only_unread);
@@ -227,25 +287,32 @@ fn keep_up(state: &mut State, moved: bool, rereads_log: bool) -> Option<Verb> {
         let check = view.ledger()?.check(&log.check)?;
         let run = check.shown_run()?;
         let growing = rereads_log && (moved || check.running.is_some());
-        return (log.run.replace(run) != Some(run) || growing).then_some(Verb::ReadLog(log.lane, run));
+        return (log.run.replace(run) != Some(run) || growing)
+            .then_some(Verb::ReadLog(log.lane, run));
     }
     (moved && state.tab == Tab::History).then_some(Verb::ReadHistory(view.lane().id))
 }
 
 fn take_roster(state: &mut State, from: ProjectNo, roster: Roster) {
-    let cut_off = roster.changed.iter().filter(|standing| standing.was_cut_off()).count();
+    let cut_off = roster
+        .changed
+        .iter()
+        .filter(|standing| standing.was_cut_off())
+        .count();
     if from == state.here.number && state.here.lanes.is_empty() && cut_off > 0 {
         let key = state.keymap.hint(Action::ResumeAll);
-        state.status_line = Some(
-            Tone::Doubt.say(format!("{} lost the agent. {key} resumes all.", text::count(cut_off, "lane"))),
-        );
+        state.status_line = Some(Tone::Doubt.say(format!(
+            "{} lost the agent. {key} resumes all.",
+            text::count(cut_off, "lane")
+        )));
     }
     state.board_mut(from).take_roster(roster);
 }
 
 /// The selection follows its lane. If that has left the table, the row in its place takes over.
 ///
-/// Only a filter moves it to another project, or the next lane would open where the operator does not expect.
+/// Only a filter moves it to another project, or the next lane would open where the operator does
+/// not expect.
 fn keep_a_selection(state: &mut State, row_before: Option<usize>) {
     let rows = state.rows();
     let awaited = state.selected.is_some() && state.lane().is_none() && row_before.is_none();
@@ -255,19 +322,27 @@ fn keep_a_selection(state: &mut State, row_before: Option<usize>) {
         _ => return,
     };
     let may_leave = matches!(state.dialog, Some(Dialog::Filter));
-    let candidates =
-        rows.iter().enumerate().filter(|(_, row)| may_leave || row.board.number == state.here.number);
-    match candidates.min_by_key(|(at, _)| at.abs_diff(wanted)).map(|(_, row)| row.spot()) {
+    let candidates = rows
+        .iter()
+        .enumerate()
+        .filter(|(_, row)| may_leave || row.board.number == state.here.number);
+    match candidates
+        .min_by_key(|(at, _)| at.abs_diff(wanted))
+        .map(|(_, row)| row.spot())
+    {
         Some(spot) => state.go_to(spot),
         None => state.select(None),
     }
 }
 
-/// Shows an error in full, unless that would take the screen from something that the operator is typing.
+/// Shows an error in full, unless that would take the screen from something that the operator is
+/// typing.
 fn fail(state: &mut State, error: Error) {
     state.status_line = None;
     match state.dialog {
-        None | Some(Dialog::Preparing(_)) => state.dialog = Some(Dialog::Failure { error, scroll: 0 }),
+        None | Some(Dialog::Preparing(_)) => {
+            state.dialog = Some(Dialog::Failure { error, scroll: 0 })
+        }
         Some(_) => state.status_line = Some(Tone::Bad.say(&error.cause)),
     }
 }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::field::{self, Field, Table};
-use crate::model::agent::manifest::{Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign};
+use crate::model::agent::manifest::{
+    Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign,
+};
 use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::Result;
 use crate::model::base::name::LaneName;
@@ -22,7 +24,8 @@ pub struct Role {
 }
 
 impl Role {
-    /// The agents that were named, or else the role's own. `None` stands for the first that is installed.
+    /// The agents that were named, or else the role's own. `None` stands for the first that is
+    /// installed.
     pub fn agents<'a>(&'a self, named: &'a [String]) -> Vec<Option<&'a str>> {
         match named {
             [] => vec![self.agent.as_deref()],
@@ -57,16 +60,25 @@ pub fn read_manifest(source: &Source) -> Result<Manifest> {
 
 pub(super) fn agent(field: Field) -> Option<Manifest> {
     if LaneName::parse(field.key).is_err() {
-        return field.fault(format!("`{}` cannot name an agent; use letters, digits, - and _", field.key));
+        return field.fault(format!(
+            "`{}` cannot name an agent; use letters, digits, - and _",
+            field.key
+        ));
     }
     field.table(manifest)
 }
 
 fn manifest(table: &mut Table) -> Manifest {
     let args = |field: Field| placeholders(field, field.texts()?);
-    let handovers =
-        [("argument", Handover::Argument), ("stdin", Handover::Stdin), ("message", Handover::Message)];
-    let approvals = [("cockpit", Approvals::Cockpit), ("native", Approvals::Native)];
+    let handovers = [
+        ("argument", Handover::Argument),
+        ("stdin", Handover::Stdin),
+        ("message", Handover::Message),
+    ];
+    let approvals = [
+        ("cockpit", Approvals::Cockpit),
+        ("native", Approvals::Native),
+    ];
     let bridges = [
         ("none", Bridge::None),
         ("pi", Bridge::Pi),
@@ -100,7 +112,9 @@ fn manifest(table: &mut Table) -> Manifest {
         plain: table.read("plain", Field::flag),
         control: table.read("control", Field::flag),
         state: table.read("state", Field::texts),
-        sandbox: table.read("sandbox", |field| field.table(sandbox_needs)).unwrap_or_default(),
+        sandbox: table
+            .read("sandbox", |field| field.table(sandbox_needs))
+            .unwrap_or_default(),
         version: table.read("version", Field::texts),
         tried: table.read("tried", Field::texts),
         login: table.read("login", |field| field.table(login)),
@@ -109,7 +123,10 @@ fn manifest(table: &mut Table) -> Manifest {
 
 /// Braces may be the agent's own, so only an argument that is a near miss is refused.
 fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
-    for arg in args.iter().filter(|arg| arg.starts_with('{') && arg.ends_with('}') && arg.len() < 20) {
+    for arg in args
+        .iter()
+        .filter(|arg| arg.starts_with('{') && arg.ends_with('}') && arg.len() < 20)
+    {
         let known = PLACEHOLDERS.iter().any(|name| arg.contains(name));
         if let Some(near) = text::nearest(arg, PLACEHOLDERS).filter(|_| !known) {
             field.fault::<()>(format!("unknown placeholder {arg}; did you mean {near}?"));
@@ -127,8 +144,14 @@ fn sign(field: Field) -> Option<Sign> {
         ("error", &StateReport::Failed(None)),
     ];
     field.table(|table| {
-        let report = table.need("state").and_then(|state| state.choice(&states)).cloned();
-        Some(Sign { pattern: table.need("pattern")?.pattern()?, report: report? })
+        let report = table
+            .need("state")
+            .and_then(|state| state.choice(&states))
+            .cloned();
+        Some(Sign {
+            pattern: table.need("pattern")?.pattern()?,
+            report: report?,
+        })
     })?
 }
 
@@ -138,7 +161,11 @@ fn sandbox_needs(table: &mut Table) -> AgentNeeds {
             .filter(|path| path.starts_with(['/', '$']) || path.starts_with("~/"))
             .or_else(|| item.fault("a path for the sandbox starts with /, ~/ or a $VARIABLE"))
     };
-    let mut paths = |key| table.read(key, |paths| paths.list(path)).unwrap_or_default();
+    let mut paths = |key| {
+        table
+            .read(key, |paths| paths.list(path))
+            .unwrap_or_default()
+    };
     AgentNeeds {
         provider_settings: paths("provider_settings"),
         history: paths("history"),
@@ -153,10 +180,17 @@ fn sandbox_needs(table: &mut Table) -> AgentNeeds {
 pub(super) fn variable_names(field: Field) -> Option<Vec<String>> {
     field.list(|item| {
         let name = item.words()?;
-        if name.strip_suffix('*').unwrap_or(&name).chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        if name
+            .strip_suffix('*')
+            .unwrap_or(&name)
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
             return Some(name);
         }
-        item.fault(format!("`{name}` must be the name of a variable, or the start of one and `*`"))
+        item.fault(format!(
+            "`{name}` must be the name of a variable, or the start of one and `*`"
+        ))
     })
 }
 
@@ -178,14 +212,24 @@ pub(super) fn role(field: Field) -> Option<Role> {
 }
 
 pub(super) fn mcp_server(field: Field) -> Option<McpServer> {
-    if field.key.is_empty() || !field.key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-        return field
-            .fault(format!("`{}` cannot name an MCP server; use letters, digits, - and _", field.key));
+    if field.key.is_empty()
+        || !field
+            .key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    {
+        return field.fault(format!(
+            "`{}` cannot name an MCP server; use letters, digits, - and _",
+            field.key
+        ));
     }
     field.table(|table| McpServer {
         argv: table.need("argv").and_then(Field::argv).unwrap_or_default(),
         env: table.read("env", Field::variables).unwrap_or_default(),
         pass_env: table.read("pass_env", Field::texts).unwrap_or_default(),
-        agents: table.need("agents").and_then(Field::texts).unwrap_or_default(),
+        agents: table
+            .need("agents")
+            .and_then(Field::texts)
+            .unwrap_or_default(),
     })
 }

@@ -41,10 +41,16 @@ pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
     if named_json || text.trim_start().starts_with('{') {
         let mut scanner = Scanner::new(text, &Default::default());
         let tokens = std::iter::from_fn(|| Some((scanner.scan().ok()??, scanner.token_start())));
-        weigh(tokens.map(|(token, at)| (at, matches!(token, Token::OpenBrace | Token::OpenBracket))))?;
+        weigh(
+            tokens.map(|(token, at)| (at, matches!(token, Token::OpenBrace | Token::OpenBracket))),
+        )?;
         parse_json(text)
     } else {
-        let opens = [TokenKind::Dot, TokenKind::LeftCurlyBracket, TokenKind::LeftSquareBracket];
+        let opens = [
+            TokenKind::Dot,
+            TokenKind::LeftCurlyBracket,
+            TokenKind::LeftSquareBracket,
+        ];
         weigh(
             toml_parser::Source::new(text)
                 .lex()
@@ -54,8 +60,8 @@ pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
     }
 }
 
-/// A table costs a parser a kilobyte and its writer two bytes, so a file's size alone does not bound the memory.
-/// Each token comes with its place, and whether it can open a table or a list.
+/// A table costs a parser a kilobyte and its writer two bytes, so a file's size alone does not
+/// bound the memory. Each token comes with its place, and whether it can open a table or a list.
 fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> {
     let mut opened = 0;
     for (count, (at, opens)) in tokens.enumerate() {
@@ -63,7 +69,8 @@ fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> 
         if opened > 60_000 || count >= 500_000 {
             return Err(vec![Fault {
                 at,
-                cause: "it is over the limit of 60,000 tables and lists, or of 500,000 tokens".into(),
+                cause: "it is over the limit of 60,000 tables and lists, or of 500,000 tokens"
+                    .into(),
             }]);
         }
     }
@@ -80,7 +87,10 @@ fn parse_toml(text: &str) -> Result<Node, Vec<Fault>> {
         false => DeTable::parse_recoverable(text),
     };
     if errors.is_empty() {
-        return Ok(Node { at: 0, value: toml_table(table.into_inner()) });
+        return Ok(Node {
+            at: 0,
+            value: toml_table(table.into_inner()),
+        });
     }
     let fault = |error: &toml::de::Error| Fault {
         at: error.span().map_or(0, |span| span.start),
@@ -89,7 +99,10 @@ fn parse_toml(text: &str) -> Result<Node, Vec<Fault>> {
     let mut faults: Vec<_> = errors.iter().map(fault).collect();
     // One slip of syntax trips the parser again and again on the same line.
     faults.sort_by_key(|fault| fault.at);
-    faults.dedup_by(|next, first| text.get(first.at..next.at).is_some_and(|between| !between.contains('\n')));
+    faults.dedup_by(|next, first| {
+        text.get(first.at..next.at)
+            .is_some_and(|between| !between.contains('\n'))
+    });
     Err(faults)
 }
 
@@ -121,13 +134,21 @@ fn toml_node(value: Spanned<DeValue>) -> Node {
 
 fn parse_json(text: &str) -> Result<Node, Vec<Fault>> {
     // Comments and trailing commas are harmless. A missing comma between two words is a mistake.
-    let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
+    let options = jsonc_parser::ParseOptions {
+        allow_missing_commas: false,
+        ..Default::default()
+    };
     match jsonc_parser::parse_to_ast(text, &Default::default(), &options) {
-        Ok(parsed) => parsed
-            .value
-            .map(json_node)
-            .ok_or_else(|| vec![Fault { at: 0, cause: "the file is empty".into() }]),
-        Err(error) => Err(vec![Fault { at: error.range().start, cause: error.kind().to_string() }]),
+        Ok(parsed) => parsed.value.map(json_node).ok_or_else(|| {
+            vec![Fault {
+                at: 0,
+                cause: "the file is empty".into(),
+            }]
+        }),
+        Err(error) => Err(vec![Fault {
+            at: error.range().start,
+            cause: error.kind().to_string(),
+        }]),
     }
 }
 
@@ -143,8 +164,12 @@ fn json_node(value: ast::Value) -> Node {
         ast::Value::NumberLit(number) => number.value.parse().map_or(Value::Other, Value::Number),
         ast::Value::BooleanLit(flag) => Value::Bool(flag.value),
         ast::Value::NullKeyword(_) => Value::Null,
-        ast::Value::Array(array) => Value::List(array.elements.into_iter().map(json_node).collect()),
-        ast::Value::Object(object) => Value::Table(object.properties.into_iter().map(entry).collect()),
+        ast::Value::Array(array) => {
+            Value::List(array.elements.into_iter().map(json_node).collect())
+        }
+        ast::Value::Object(object) => {
+            Value::Table(object.properties.into_iter().map(entry).collect())
+        }
     };
     Node { at, value }
 }

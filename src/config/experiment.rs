@@ -17,16 +17,25 @@ pub fn read(source: &Source, known: &Known) -> Result<Spec> {
         top.get("$schema");
         top.read("about", Field::text);
         let spec = Spec {
-            seed: top.read("seed", |field| field.whole(0..=u32::MAX - 1)).unwrap_or(0),
-            trials: top.need("trials").and_then(|field| field.whole(1..=1_000)).unwrap_or(1),
-            timeout: top.read("timeout", Field::duration).unwrap_or(Duration::from_secs(30 * 60)),
+            seed: top
+                .read("seed", |field| field.whole(0..=u32::MAX - 1))
+                .unwrap_or(0),
+            trials: top
+                .need("trials")
+                .and_then(|field| field.whole(1..=1_000))
+                .unwrap_or(1),
+            timeout: top
+                .read("timeout", Field::duration)
+                .unwrap_or(Duration::from_secs(30 * 60)),
             base: top.read("base", Field::words),
             sandbox: top.read("sandbox", |field| field.choice(&Sandbox::ALL)),
             tasks: named(top, "tasks", |table, id| problem(table, id, known)),
             conditions: named(top, "conditions", |table, id| condition(table, id, known)),
         };
         if spec.tasks.len() * spec.conditions.len() * spec.trials as usize > MAX_TRIALS {
-            top.fault::<()>(&format!("it has more than the limit of {MAX_TRIALS} trials"));
+            top.fault::<()>(&format!(
+                "it has more than the limit of {MAX_TRIALS} trials"
+            ));
         }
         spec
     })
@@ -61,16 +70,28 @@ fn named<T>(top: &mut Table, key: &'static str, read: impl Fn(&mut Table, String
 fn problem(table: &mut Table, id: String, known: &Known) -> Problem {
     let problem = Problem {
         id,
-        prompt: table.need("prompt").and_then(Field::words).unwrap_or_default(),
+        prompt: table
+            .need("prompt")
+            .and_then(Field::words)
+            .unwrap_or_default(),
         plan: table
-            .read("plan", |field| field.table(|table| plan::plan(table, &known.checks)))
+            .read("plan", |field| {
+                field.table(|table| plan::plan(table, &known.checks))
+            })
             .unwrap_or_default(),
         judge: table.read("judge", |field| field.table(judge)),
     };
     if problem.judge.is_none()
-        && problem.plan.checks.iter().chain(&known.checks).all(|check| check.when == When::Manual)
+        && problem
+            .plan
+            .checks
+            .iter()
+            .chain(&known.checks)
+            .all(|check| check.when == When::Manual)
     {
-        table.fault::<()>("nothing would decide this task: give it a `plan` with checks, or a `judge`");
+        table.fault::<()>(
+            "nothing would decide this task: give it a `plan` with checks, or a `judge`",
+        );
     }
     problem
 }
@@ -84,8 +105,16 @@ fn judge(table: &mut Table) -> Judge {
     Judge {
         checks: table.need("checks").and_then(checks).unwrap_or_default(),
         cases: table.read("cases", Field::words).map(Into::into),
-        reference: table.need("reference").and_then(Field::words).unwrap_or_default().into(),
-        bad: table.need("bad").and_then(Field::words).unwrap_or_default().into(),
+        reference: table
+            .need("reference")
+            .and_then(Field::words)
+            .unwrap_or_default()
+            .into(),
+        bad: table
+            .need("bad")
+            .and_then(Field::words)
+            .unwrap_or_default()
+            .into(),
         network: table.read("network", Field::flag).unwrap_or(false),
     }
 }
@@ -97,7 +126,10 @@ fn condition(table: &mut Table, id: String, known: &Known) -> Condition {
             if known.agents.contains(&name) {
                 Some(name)
             } else {
-                field.fault(format!("there is no agent `{name}`; {}", text::suggest(&name, &agents)))
+                field.fault(format!(
+                    "there is no agent `{name}`; {}",
+                    text::suggest(&name, &agents)
+                ))
             }
         })
     };

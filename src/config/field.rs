@@ -35,7 +35,8 @@ pub fn read<T>(source: &Source, read: impl FnOnce(&mut Table) -> T) -> Result<T>
     read_filled(source, None, read)
 }
 
-/// Like `read`. With `given`, each `{{name}}` in the file's strings first becomes the value of its `[params]`.
+/// Like `read`. With `given`, each `{{name}}` in the file's strings first becomes the value of its
+/// `[params]`.
 pub fn read_filled<T>(
     source: &Source,
     given: Option<&BTreeMap<String, String>>,
@@ -49,21 +50,40 @@ pub fn read_filled<T>(
                 filled = super::params::fill(&mut node, given, &source.name)?;
             }
             let faults = Faults::default();
-            match (Field { key: "the file", node: &node, faults: &faults }.table(read), faults.into_inner()) {
+            match (
+                Field {
+                    key: "the file",
+                    node: &node,
+                    faults: &faults,
+                }
+                .table(read),
+                faults.into_inner(),
+            ) {
                 (Some(value), faults) if faults.is_empty() => return Ok(value),
                 (_, faults) => faults,
             }
         }
     };
     faults.sort_by_key(|fault| fault.at);
-    let line = |at: usize| source.text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
+    let line = |at: usize| {
+        source
+            .text
+            .bytes()
+            .take(at)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1
+    };
     let listed = faults
         .iter()
         .take(MAX_FAULTS)
         .map(|fault| format!("{}:{}: {}", source.name, line(fault.at), fault.cause));
-    let more = (faults.len() > MAX_FAULTS).then(|| format!("and {} more", faults.len() - MAX_FAULTS));
+    let more =
+        (faults.len() > MAX_FAULTS).then(|| format!("and {} more", faults.len() - MAX_FAULTS));
     let hint = match faults.iter().find_map(|fault| filled.get(&fault.at)) {
-        Some(name) => format!("the parameter `{name}` goes there; --set {name}=VALUE gives another"),
+        Some(name) => {
+            format!("the parameter `{name}` goes there; --set {name}=VALUE gives another")
+        }
         None => "mend the file, and try again".into(),
     };
     Err(Error::refused(listed.chain(more).collect::<Vec<_>>().join("\n")).hint(hint))
@@ -74,7 +94,10 @@ impl<'a> Field<'a> {
     pub fn fault<T>(self, cause: impl Into<String>) -> Option<T> {
         let mut faults = self.faults.borrow_mut();
         if faults.len() < 100 * MAX_FAULTS {
-            faults.push(Fault { at: self.node.at, cause: text::cut(&cause.into(), 400) });
+            faults.push(Fault {
+                at: self.node.at,
+                cause: text::cut(&cause.into(), 400),
+            });
         }
         None
     }
@@ -101,7 +124,11 @@ impl<'a> Field<'a> {
 
     pub fn words(self) -> Option<String> {
         self.text().and_then(|text| {
-            if text.trim().is_empty() { self.must_be("more than blank") } else { Some(text) }
+            if text.trim().is_empty() {
+                self.must_be("more than blank")
+            } else {
+                Some(text)
+            }
         })
     }
 
@@ -114,8 +141,14 @@ impl<'a> Field<'a> {
 
     pub fn whole(self, range: RangeInclusive<u32>) -> Option<u32> {
         match self.node.value {
-            Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => Some(n as u32),
-            _ => self.must_be(&format!("a whole number from {} to {}", range.start(), range.end())),
+            Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => {
+                Some(n as u32)
+            }
+            _ => self.must_be(&format!(
+                "a whole number from {} to {}",
+                range.start(),
+                range.end()
+            )),
         }
     }
 
@@ -138,37 +171,55 @@ impl<'a> Field<'a> {
 
     pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Option<T> {
         let word = self.text()?;
-        options.iter().find(|(name, _)| *name == word).map(|(_, value)| *value).or_else(|| {
-            let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
-            self.fault(format!("`{}` cannot be \"{word}\"; {}", self.key, text::suggest(&word, &names)))
-        })
+        options
+            .iter()
+            .find(|(name, _)| *name == word)
+            .map(|(_, value)| *value)
+            .or_else(|| {
+                let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
+                self.fault(format!(
+                    "`{}` cannot be \"{word}\"; {}",
+                    self.key,
+                    text::suggest(&word, &names)
+                ))
+            })
     }
 
     pub fn list<T>(self, read: impl FnMut(Field<'a>) -> Option<T>) -> Option<Vec<T>> {
         match &self.node.value {
-            Value::List(nodes) => {
-                Some(nodes.iter().map(|node| Field { node, ..self }).filter_map(read).collect())
-            }
+            Value::List(nodes) => Some(
+                nodes
+                    .iter()
+                    .map(|node| Field { node, ..self })
+                    .filter_map(read)
+                    .collect(),
+            ),
             _ => self.must_be("a list"),
         }
     }
 
     pub fn texts(self) -> Option<Vec<String>> {
         self.list(|item| {
-            if item.is_text() { item.text() } else { item.must_be("a list of strings, each in quotes") }
+            if item.is_text() {
+                item.text()
+            } else {
+                item.must_be("a list of strings, each in quotes")
+            }
         })
     }
 
     pub fn argv(self) -> Option<Vec<String>> {
         match &self.node.value {
             Value::Text(line) => {
-                let words =
-                    shlex::split(line).filter(|_| !line.contains(['|', '&', ';', '>', '<', '$', '*']));
+                let words = shlex::split(line)
+                    .filter(|_| !line.contains(['|', '&', ';', '>', '<', '$', '*']));
                 let words = words.unwrap_or_else(|| vec!["sh".into(), "-c".into(), line.clone()]);
                 self.must_be(&format!("a list, since no shell runs it: {words:?}"))
             }
             Value::List(nodes)
-                if nodes.first().is_none_or(|node| matches!(&node.value, Value::Text(t) if t.is_empty())) =>
+                if nodes
+                    .first()
+                    .is_none_or(|node| matches!(&node.value, Value::Text(t) if t.is_empty())) =>
             {
                 self.must_be("a list that starts with a program")
             }
@@ -178,27 +229,35 @@ impl<'a> Field<'a> {
 
     pub fn pattern(self) -> Option<String> {
         let pattern = self.text()?;
-        verdict::pattern_of(&pattern)
-            .map_or_else(|error| self.fault(format!("invalid pattern: {error}")), |_| Some(pattern))
+        verdict::pattern_of(&pattern).map_or_else(
+            |error| self.fault(format!("invalid pattern: {error}")),
+            |_| Some(pattern),
+        )
     }
 
     pub fn globs(self) -> Option<Globs> {
         let glob = |item: Field| {
             let pattern = item.words()?;
-            Globs::compile(&pattern).map_or_else(|error| item.fault(error.to_string()), |_| Some(pattern))
+            Globs::compile(&pattern)
+                .map_or_else(|error| item.fault(error.to_string()), |_| Some(pattern))
         };
         self.list(glob).map(Globs)
     }
 
     pub fn variables(self) -> Option<BTreeMap<String, String>> {
-        self.map(|value| match value.key.is_empty() || value.key.contains(['=', '\0']) {
-            true => value.fault(format!("`{}` cannot name a variable", value.key)),
-            false => value.text(),
-        })
+        self.map(
+            |value| match value.key.is_empty() || value.key.contains(['=', '\0']) {
+                true => value.fault(format!("`{}` cannot name a variable", value.key)),
+                false => value.text(),
+            },
+        )
     }
 
     /// A table whose keys are the user's own.
-    pub fn map<T>(self, mut read: impl FnMut(Field<'a>) -> Option<T>) -> Option<BTreeMap<String, T>> {
+    pub fn map<T>(
+        self,
+        mut read: impl FnMut(Field<'a>) -> Option<T>,
+    ) -> Option<BTreeMap<String, T>> {
         Some(
             self.entries()?
                 .iter()
@@ -208,32 +267,49 @@ impl<'a> Field<'a> {
     }
 
     pub fn table<T>(self, read: impl FnOnce(&mut Table<'a>) -> T) -> Option<T> {
-        let mut table = Table { field: self, entries: self.entries()?, known: Vec::new() };
+        let mut table = Table {
+            field: self,
+            entries: self.entries()?,
+            known: Vec::new(),
+        };
         let value = read(&mut table);
-        for entry in
-            table.entries.iter().filter(|entry| !table.known.contains(&entry.key.as_str())).take(MAX_FAULTS)
+        for entry in table
+            .entries
+            .iter()
+            .filter(|entry| !table.known.contains(&entry.key.as_str()))
+            .take(MAX_FAULTS)
         {
             let cause = format!(
                 "unknown key `{}`; {}",
                 text::cut(&entry.key, 60),
                 text::suggest(&entry.key, &table.known)
             );
-            self.faults.borrow_mut().push(Fault { at: entry.at, cause });
+            self.faults.borrow_mut().push(Fault {
+                at: entry.at,
+                cause,
+            });
         }
         Some(value)
     }
 
     fn entries(self) -> Option<&'a [Entry]> {
-        let Value::Table(entries) = &self.node.value else { return self.must_be("a table") };
+        let Value::Table(entries) = &self.node.value else {
+            return self.must_be("a table");
+        };
         let mut seen = HashSet::new();
         for entry in entries.iter().filter(|entry| !seen.insert(&entry.key)) {
-            self.of(entry).fault::<()>(format!("`{}` is given twice", entry.key));
+            self.of(entry)
+                .fault::<()>(format!("`{}` is given twice", entry.key));
         }
         Some(entries)
     }
 
     fn of(self, entry: &'a Entry) -> Self {
-        Self { key: &entry.key, node: &entry.node, ..self }
+        Self {
+            key: &entry.key,
+            node: &entry.node,
+            ..self
+        }
     }
 }
 
@@ -241,8 +317,10 @@ impl<'a> Table<'a> {
     /// JSON's `null` counts as absent.
     pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
         self.known.push(key);
-        let entry =
-            self.entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::Null));
+        let entry = self
+            .entries
+            .iter()
+            .find(|entry| entry.key == key && !matches!(entry.node.value, Value::Null));
         entry.map(|entry| self.field.of(entry))
     }
 
@@ -257,11 +335,16 @@ impl<'a> Table<'a> {
     }
 
     pub fn need(&mut self, key: &'static str) -> Option<Field<'a>> {
-        self.get(key).or_else(|| self.field.fault(format!("`{key}` is missing")))
+        self.get(key)
+            .or_else(|| self.field.fault(format!("`{key}` is missing")))
     }
 
     /// The value of a key that may be left out.
-    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(Field<'a>) -> Option<T>) -> Option<T> {
+    pub fn read<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(Field<'a>) -> Option<T>,
+    ) -> Option<T> {
         self.get(key).and_then(read)
     }
 }

@@ -1,4 +1,5 @@
-//! The files that people write: config, plans, rituals, workflows and experiments. All of a file's mistakes are listed together.
+//! The files that people write: config, plans, rituals, workflows and experiments. All of a file's
+//! mistakes are listed together.
 
 mod agent;
 pub mod detect;

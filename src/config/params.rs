@@ -19,11 +19,20 @@ pub struct Param {
 }
 
 fn entries(node: &Node) -> &[Entry] {
-    if let Value::Table(entries) = &node.value { entries } else { &[] }
+    if let Value::Table(entries) = &node.value {
+        entries
+    } else {
+        &[]
+    }
 }
 
 fn text_of(table: &Node, key: &str) -> Option<String> {
-    let Value::Text(text) = &entries(table).iter().find(|entry| entry.key == key)?.node.value else {
+    let Value::Text(text) = &entries(table)
+        .iter()
+        .find(|entry| entry.key == key)?
+        .node
+        .value
+    else {
         return None;
     };
     Some(text.clone())
@@ -58,7 +67,9 @@ pub fn parses(source: &Source) -> bool {
 pub fn about(source: &Source) -> String {
     let top = document::parse(&source.text, source.name.ends_with(".json")).ok();
     top.and_then(|top| {
-        text_of(&top, "about").or_else(|| text_of(&top, "description")).or_else(|| text_of(&top, "objective"))
+        text_of(&top, "about")
+            .or_else(|| text_of(&top, "description"))
+            .or_else(|| text_of(&top, "objective"))
     })
     .unwrap_or_default()
 }
@@ -67,7 +78,12 @@ pub fn about(source: &Source) -> String {
 pub(super) fn check(field: Field) -> Option<()> {
     field
         .map(|param| {
-            param.table(|table| (table.read("about", Field::text), table.read("default", Field::text)))
+            param.table(|table| {
+                (
+                    table.read("about", Field::text),
+                    table.read("default", Field::text),
+                )
+            })
         })
         .map(drop)
 }
@@ -79,20 +95,44 @@ pub(super) fn fill(
     file: &str,
 ) -> Result<BTreeMap<usize, String>> {
     let params = declared(top);
-    if let Some(unknown) = given.keys().find(|name| !params.iter().any(|param| param.name == **name)) {
+    if let Some(unknown) = given
+        .keys()
+        .find(|name| !params.iter().any(|param| param.name == **name))
+    {
         let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        return Err(Error::refused(format!("{file} has no parameter `{unknown}`"))
-            .hint(if names.is_empty() { "it has none".into() } else { text::suggest(unknown, &names) }));
+        return Err(
+            Error::refused(format!("{file} has no parameter `{unknown}`")).hint(
+                if names.is_empty() {
+                    "it has none".into()
+                } else {
+                    text::suggest(unknown, &names)
+                },
+            ),
+        );
     }
-    let value = |Param { name, about, default }: Param| {
+    let value = |Param {
+                     name,
+                     about,
+                     default,
+                 }: Param| {
         let missing = || {
-            Error::refused(format!("{file} needs a value for `{name}`: {about}").trim_end_matches([':', ' ']))
-                .hint(format!("give it with --set {name}=VALUE"))
+            Error::refused(
+                format!("{file} needs a value for `{name}`: {about}").trim_end_matches([':', ' ']),
+            )
+            .hint(format!("give it with --set {name}=VALUE"))
         };
-        Ok((format!("{{{{{name}}}}}"), given.get(&name).cloned().or(default).ok_or_else(missing)?))
+        Ok((
+            format!("{{{{{name}}}}}"),
+            given.get(&name).cloned().or(default).ok_or_else(missing)?,
+        ))
     };
     let values = params.into_iter().map(value).collect::<Result<Vec<_>>>()?;
-    let mut filler = Filler { values: &values, file, room: 16 * super::FILE_LIMIT, filled: BTreeMap::new() };
+    let mut filler = Filler {
+        values: &values,
+        file,
+        room: 16 * super::FILE_LIMIT,
+        filled: BTreeMap::new(),
+    };
     filler.fill(top, Language::Data)?;
     Ok(filler.filled)
 }
@@ -109,7 +149,9 @@ struct Filler<'a> {
 impl Filler<'_> {
     fn fill(&mut self, node: &mut Node, language: Language) -> Result<()> {
         match &mut node.value {
-            Value::Text(text) if text.contains("{{") => *text = self.expand(text, node.at, language)?,
+            Value::Text(text) if text.contains("{{") => {
+                *text = self.expand(text, node.at, language)?
+            }
             Value::List(nodes) => {
                 for node in nodes {
                     self.fill(node, Language::Data)?;
@@ -146,7 +188,9 @@ impl Filler<'_> {
     /// Returns the command's first words, which say how its later ones are read.
     fn fill_argv(&mut self, argv: &mut Node) -> Result<Vec<String>> {
         let mut words = Vec::new();
-        let Value::List(nodes) = &mut argv.value else { return Ok(words) };
+        let Value::List(nodes) = &mut argv.value else {
+            return Ok(words);
+        };
         for node in nodes {
             if let Value::Text(word) = &mut node.value {
                 if word.contains("{{") {
@@ -167,16 +211,22 @@ impl Filler<'_> {
         let mut names = Vec::new();
         let mut rest = text;
         while let Some(start) = rest.find("{{") {
-            let Some((name, value)) = self.values.iter().find(|(name, _)| rest[start..].starts_with(name))
+            let Some((name, value)) = self
+                .values
+                .iter()
+                .find(|(name, _)| rest[start..].starts_with(name))
             else {
                 pieces.push(Piece::Written(&rest[..=start]));
                 rest = &rest[start + 1..];
                 continue;
             };
             self.room = self.room.checked_sub(value.len()).ok_or_else(|| {
-                Error::refused(format!("{file} is over 64 MiB with its parameters")).hint("make it smaller")
+                Error::refused(format!("{file} is over 64 MiB with its parameters"))
+                    .hint("make it smaller")
             })?;
-            self.filled.entry(at).or_insert_with(|| name.trim_matches(['{', '}']).into());
+            self.filled
+                .entry(at)
+                .or_insert_with(|| name.trim_matches(['{', '}']).into());
             if !names.contains(&name.as_str()) {
                 names.push(name.as_str());
             }
@@ -190,7 +240,10 @@ impl Filler<'_> {
                 "{file}: the value of {} would be run as code in `{shown}`",
                 names.join(" or ")
             ))
-            .hint("only a single word or number can go there; pass other text as an argument of its own")
+            .hint(
+                "only a single word or number can go there; pass other text as an argument of \
+                 its own",
+            )
         })
     }
 }

@@ -8,7 +8,9 @@ use super::field::{self, Field, Table};
 use crate::model::base::error::Result;
 use crate::model::base::text;
 use crate::model::evidence::assertion::{Assertion, FileAssertion, GitAssertion};
-use crate::model::evidence::plan::{Check, Criterion, Definition, Expect, Globs, Match, Plan, When};
+use crate::model::evidence::plan::{
+    Check, Criterion, Definition, Expect, Globs, Match, Plan, When,
+};
 use crate::model::evidence::report::{Declared, Format};
 
 /// A criterion may name the checks of `project` as well as the plan's own.
@@ -21,8 +23,15 @@ pub fn read_plan(source: &Source, project: &Plan) -> Result<Plan> {
 
 pub(super) fn plan(table: &mut Table, project: &[Check]) -> Plan {
     let mut plan = checks_and_protect(table);
-    let known: Vec<_> = plan.checks.iter().chain(project).map(|check| check.name.as_str()).collect();
-    let criteria = table.read("criteria", |criteria| criteria.list(|item| criterion(item, &known)));
+    let known: Vec<_> = plan
+        .checks
+        .iter()
+        .chain(project)
+        .map(|check| check.name.as_str())
+        .collect();
+    let criteria = table.read("criteria", |criteria| {
+        criteria.list(|item| criterion(item, &known))
+    });
     plan.criteria = criteria.unwrap_or_default();
     table.refuse_if_empty("the plan is empty");
     plan
@@ -31,7 +40,11 @@ pub(super) fn plan(table: &mut Table, project: &[Check]) -> Plan {
 pub(super) fn checks_and_protect(top: &mut Table) -> Plan {
     let checks = top.read("checks", checks);
     let protect = top.read("protect", Field::globs).unwrap_or_default();
-    Plan { checks: checks.unwrap_or_default(), protect, ..Plan::default() }
+    Plan {
+        checks: checks.unwrap_or_default(),
+        protect,
+        ..Plan::default()
+    }
 }
 
 pub(super) fn checks(field: Field) -> Option<Vec<Check>> {
@@ -57,15 +70,21 @@ pub(super) fn named_check(table: &mut Table, name: String) -> Check {
     let assertion = match (table.get("file"), table.get("git")) {
         (Some(_), Some(git)) => git.fault("a check has `file` or `git`, not both"),
         (Some(file), None) => file.table(file_assertion).map(Assertion::File),
-        (None, git) => git.and_then(|git| git.table(git_assertion)).map(Assertion::Git),
+        (None, git) => git
+            .and_then(|git| git.table(git_assertion))
+            .map(Assertion::Git),
     };
     let argv = match &assertion {
         None => table.need("argv").and_then(Field::argv),
         Some(_) => {
-            let stray =
-                ["argv", "expect", "report", "cwd", "stdin"].into_iter().find_map(|key| table.get(key));
+            let stray = ["argv", "expect", "report", "cwd", "stdin"]
+                .into_iter()
+                .find_map(|key| table.get(key));
             stray.and_then(|field| {
-                field.fault(format!("an assertion runs no command, so it takes no `{}`", field.key))
+                field.fault(format!(
+                    "an assertion runs no command, so it takes no `{}`",
+                    field.key
+                ))
             })
         }
     };
@@ -78,16 +97,26 @@ pub(super) fn named_check(table: &mut Table, name: String) -> Check {
         env: table.read("env", Field::variables).unwrap_or_default(),
         pass_env: table.read("pass_env", Field::texts),
         timeout_ms: timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX)),
-        expect: table.read("expect", |field| field.table(expect)).unwrap_or_default(),
+        expect: table
+            .read("expect", |field| field.table(expect))
+            .unwrap_or_default(),
     };
-    let times = [("settle", When::Settle), ("land", When::Land), ("manual", When::Manual)];
+    let times = [
+        ("settle", When::Settle),
+        ("land", When::Land),
+        ("manual", When::Manual),
+    ];
     Check {
         name,
         definition,
         shows: table.read("shows", Field::text),
-        when: table.read("when", |field| field.choice(&times)).unwrap_or_default(),
+        when: table
+            .read("when", |field| field.choice(&times))
+            .unwrap_or_default(),
         paths: table.read("paths", Field::globs).unwrap_or_default(),
-        retries: table.read("retries", |field| field.whole(0..=10)).unwrap_or(0),
+        retries: table
+            .read("retries", |field| field.whole(0..=10))
+            .unwrap_or(0),
     }
 }
 
@@ -102,10 +131,15 @@ fn report(table: &mut Table) -> Option<Declared> {
         ("cobertura", Format::Cobertura),
         ("metric", Format::Metric),
     ];
-    let format = table.need("format").and_then(|field| field.choice(&formats));
+    let format = table
+        .need("format")
+        .and_then(|field| field.choice(&formats));
     let field = table.need("path")?;
     let path = inner_path(field)?;
-    let path: PathBuf = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
+    let path: PathBuf = Path::new(&path)
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect();
     let path = path.to_string_lossy().into_owned();
     // Sluice deletes what the path matches before each run, and leaves it out of snapshots.
     if path.is_empty() || path.ends_with('*') {
@@ -114,15 +148,23 @@ fn report(table: &mut Table) -> Option<Declared> {
     if let (true, Err(error)) = (path.contains('*'), Globs::compile(&path)) {
         return field.fault(error.to_string());
     }
-    Some(Declared { format: format?, path })
+    Some(Declared {
+        format: format?,
+        path,
+    })
 }
 
 fn file_assertion(table: &mut Table) -> FileAssertion {
-    let (exists, absent) = (table.read("exists", Field::flag), table.read("absent", Field::flag));
+    let (exists, absent) = (
+        table.read("exists", Field::flag),
+        table.read("absent", Field::flag),
+    );
     FileAssertion {
         path: table.need("path").and_then(inner_path).unwrap_or_default(),
         absent: absent.unwrap_or(exists == Some(false)),
-        size: table.read("size", |field| field.whole(0..=u32::MAX - 1)).map(u64::from),
+        size: table
+            .read("size", |field| field.whole(0..=u32::MAX - 1))
+            .map(u64::from),
         sha256: table.read("sha256", |field| hex(field, 64)),
         text: table.read("text", matches).unwrap_or_default(),
     }
@@ -144,7 +186,10 @@ fn hex(field: Field, least: usize) -> Option<String> {
     if digits.len() >= least && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Some(digits);
     }
-    field.fault(format!("`{}` must be at least {least} hexadecimal digits", field.key))
+    field.fault(format!(
+        "`{}` must be at least {least} hexadecimal digits",
+        field.key
+    ))
 }
 
 fn inner_path(field: Field) -> Option<String> {
@@ -153,7 +198,11 @@ fn inner_path(field: Field) -> Option<String> {
         matches!(part, Component::Normal(_) | Component::CurDir)
             && !part.as_os_str().eq_ignore_ascii_case(".git")
     });
-    if inside { Some(path) } else { field.fault(format!("`{}` must stay inside the worktree", field.key)) }
+    if inside {
+        Some(path)
+    } else {
+        field.fault(format!("`{}` must stay inside the worktree", field.key))
+    }
 }
 
 fn expect(table: &mut Table) -> Expect {
@@ -189,24 +238,39 @@ fn matches(field: Field) -> Option<Vec<Match>> {
     field.table(|table| {
         let equals = table.read("equals", Field::text).map(Match::Equals);
         let contains = table.read("contains", Field::text).map(Match::Contains);
-        [equals, contains, table.read("matches", Field::pattern).map(Match::Matches)]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            equals,
+            contains,
+            table.read("matches", Field::pattern).map(Match::Matches),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     })
 }
 
 pub(super) fn criterion(field: Field, known: &[&str]) -> Option<Criterion> {
     if field.is_text() {
-        return Some(Criterion { text: field.words()?, checks: Vec::new() });
+        return Some(Criterion {
+            text: field.words()?,
+            checks: Vec::new(),
+        });
     }
     let name = |item: Field| match item.text()? {
         name if known.contains(&name.as_str()) => Some(name),
         name if known.is_empty() => item.fault(format!("there is no check `{name}`")),
-        name => item.fault(format!("there is no check `{name}`; {}", text::suggest(&name, known))),
+        name => item.fault(format!(
+            "there is no check `{name}`; {}",
+            text::suggest(&name, known)
+        )),
     };
     field.table(|table| Criterion {
-        text: table.need("text").and_then(Field::words).unwrap_or_default(),
-        checks: table.read("checks", |checks| checks.list(name)).unwrap_or_default(),
+        text: table
+            .need("text")
+            .and_then(Field::words)
+            .unwrap_or_default(),
+        checks: table
+            .read("checks", |checks| checks.list(name))
+            .unwrap_or_default(),
     })
 }

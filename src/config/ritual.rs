@@ -11,12 +11,27 @@ use crate::model::base::tiling::Tiling;
 use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
 
 pub const BUILT_IN: [(&str, &str); 6] = [
-    ("start-coding", include_str!("../../rituals/start-coding.toml")),
-    ("terminal-first", include_str!("../../rituals/terminal-first.toml")),
-    ("review-stack", include_str!("../../rituals/review-stack.toml")),
-    ("test-first-bug-fix", include_str!("../../rituals/test-first-bug-fix.toml")),
+    (
+        "start-coding",
+        include_str!("../../rituals/start-coding.toml"),
+    ),
+    (
+        "terminal-first",
+        include_str!("../../rituals/terminal-first.toml"),
+    ),
+    (
+        "review-stack",
+        include_str!("../../rituals/review-stack.toml"),
+    ),
+    (
+        "test-first-bug-fix",
+        include_str!("../../rituals/test-first-bug-fix.toml"),
+    ),
     ("best-of-n", include_str!("../../rituals/best-of-n.toml")),
-    ("release-check", include_str!("../../rituals/release-check.toml")),
+    (
+        "release-check",
+        include_str!("../../rituals/release-check.toml"),
+    ),
 ];
 
 const MAX_PANES: usize = 100;
@@ -29,29 +44,40 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
         top.read("version", |field| field.whole(1..=1));
         top.read("params", super::params::check);
         let mut lanes = top
-            .read("lanes", |field| field.list(|item| item.table(|table| lane(table, known))))
+            .read("lanes", |field| {
+                field.list(|item| item.table(|table| lane(table, known)))
+            })
             .unwrap_or_default();
         lanes.extend(
-            top.read("projects", |field| field.list(|item| item.table(psyche_project)))
-                .unwrap_or_default()
-                .concat(),
+            top.read("projects", |field| {
+                field.list(|item| item.table(psyche_project))
+            })
+            .unwrap_or_default()
+            .concat(),
         );
         let workflow = |table: &mut Table| {
-            let set = table.read("set", |field| field.map(Field::text)).unwrap_or_default();
+            let set = table
+                .read("set", |field| field.map(Field::text))
+                .unwrap_or_default();
             Some((table.need("name")?.words()?, set))
         };
-        let ritual = Ritual { lanes, workflow: top.read("workflow", |field| field.table(workflow)?) };
+        let ritual = Ritual {
+            lanes,
+            workflow: top.read("workflow", |field| field.table(workflow)?),
+        };
         let panes = |lane: &LaneRecipe| {
-            (1 + lane.panes.len()) * (1 + lane.more_copies as usize) * lane.first.agents().len().max(1)
+            (1 + lane.panes.len())
+                * (1 + lane.more_copies as usize)
+                * lane.first.agents().len().max(1)
         };
         match ritual.lanes.first() {
             None if ritual.workflow.is_none() => top.fault("a ritual has `lanes` or a `workflow`"),
             Some(first) if first.isolation == Seat::Shared => {
                 top.fault("the first lane has no worktree before it to share")
             }
-            _ if ritual.lanes.iter().map(panes).sum::<usize>() > MAX_PANES => {
-                top.fault(&format!("it opens more than the limit of {MAX_PANES} panes"))
-            }
+            _ if ritual.lanes.iter().map(panes).sum::<usize>() > MAX_PANES => top.fault(&format!(
+                "it opens more than the limit of {MAX_PANES} panes"
+            )),
             _ => Some(()),
         };
         ritual
@@ -93,13 +119,21 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
     };
     LaneRecipe {
         first: pane(table),
-        isolation: table.read("isolation", |field| field.choice(&Seat::ALL)).unwrap_or_default(),
-        layout: table.read("layout", |field| field.choice(&Tiling::ALL)).unwrap_or_default(),
-        panes: table.read("panes", |field| field.list(|item| item.table(pane))).unwrap_or_default(),
+        isolation: table
+            .read("isolation", |field| field.choice(&Seat::ALL))
+            .unwrap_or_default(),
+        layout: table
+            .read("layout", |field| field.choice(&Tiling::ALL))
+            .unwrap_or_default(),
+        panes: table
+            .read("panes", |field| field.list(|item| item.table(pane)))
+            .unwrap_or_default(),
         base: table.read("base", given),
         sandbox: table.read("sandbox", |field| field.choice(&Sandbox::ALL)),
         plan: table
-            .read("plan", |field| field.table(|table| plan::plan(table, &known.checks)))
+            .read("plan", |field| {
+                field.table(|table| plan::plan(table, &known.checks))
+            })
             .unwrap_or_default(),
         more_copies: table.read("copies", copies).unwrap_or(1) - 1,
         project: None,
@@ -110,17 +144,25 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
 fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
     let project = table.read("projectRoot", given).filter(|root| root != ".");
     let lane = |table: &mut Table| {
-        let is_terminal =
-            table.need("kind").and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
-                == Some(true);
+        let is_terminal = table
+            .need("kind")
+            .and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
+            == Some(true);
         let mut first = pane(table);
         first.agent = is_terminal.then(|| "shell".into()).or(first.agent);
         LaneRecipe {
             first,
-            isolation: if is_terminal { Seat::None } else { Seat::Worktree },
+            isolation: if is_terminal {
+                Seat::None
+            } else {
+                Seat::Worktree
+            },
             project: project.clone(),
             ..LaneRecipe::default()
         }
     };
-    table.need("panes").and_then(|field| field.list(|item| item.table(lane))).unwrap_or_default()
+    table
+        .need("panes")
+        .and_then(|field| field.list(|item| item.table(lane)))
+        .unwrap_or_default()
 }

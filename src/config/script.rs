@@ -1,5 +1,5 @@
-//! Puts a parameter's value into a shell script as data. The value goes into a variable, and the script
-//! refers to that, so no quote or backtick in it is ever read as code.
+//! Puts a parameter's value into a shell script as data. The value goes into a variable, and the
+//! script refers to that, so no quote or backtick in it is ever read as code.
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "mksh"];
 /// Programs that take code in another language, and the options that give it.
@@ -43,9 +43,13 @@ impl Language {
                 return Self::Shell;
             }
             let takes_code = |(name, options): &(&str, &[&str])| {
-                *name == program && args.last().is_some_and(|last| options.contains(&last.as_str()))
+                *name == program
+                    && args
+                        .last()
+                        .is_some_and(|last| options.contains(&last.as_str()))
             };
-            if INTERPRETERS.iter().any(takes_code) || (position == 0 && JOINERS.contains(&program)) {
+            if INTERPRETERS.iter().any(takes_code) || (position == 0 && JOINERS.contains(&program))
+            {
                 return Self::Other;
             }
         }
@@ -54,7 +58,9 @@ impl Language {
 
     /// The language of this command's standard input.
     pub fn of_input(argv: &[String]) -> Self {
-        let Some(program) = argv.iter().rfind(|word| !word.starts_with('-')) else { return Self::Data };
+        let Some(program) = argv.iter().rfind(|word| !word.starts_with('-')) else {
+            return Self::Data;
+        };
         match program_name(program) {
             name if SHELLS.contains(&name) => Self::Shell,
             name if INTERPRETERS.iter().any(|(known, _)| *known == name) => Self::Other,
@@ -77,7 +83,10 @@ impl Language {
 
 /// `/usr/bin/python3.12` is `python`.
 fn program_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+    word.rsplit('/')
+        .next()
+        .unwrap_or(word)
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
 /// Whether a shell with these arguments takes the next one for its script.
@@ -100,7 +109,9 @@ fn awaits_script(args: &[String]) -> bool {
 
 /// A word or a number, which means the same in quotes and out of them.
 fn is_plain(value: &str) -> bool {
-    value.chars().all(|c| c.is_alphanumeric() || "_-+.,/:".contains(c))
+    value
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-+.,/:".contains(c))
 }
 
 fn shell_script(pieces: &[Piece]) -> Option<String> {
@@ -122,9 +133,20 @@ fn shell_script(pieces: &[Piece]) -> Option<String> {
         script.push_str(&text);
     }
     let assign = |(index, value): (usize, &&str)| {
-        format!("sluice_value_{}='{}'; ", index + 1, value.replace('\'', r"'\''"))
+        format!(
+            "sluice_value_{}='{}'; ",
+            index + 1,
+            value.replace('\'', r"'\''")
+        )
     };
-    Some(values.iter().enumerate().map(assign).chain([script]).collect())
+    Some(
+        values
+            .iter()
+            .enumerate()
+            .map(assign)
+            .chain([script])
+            .collect(),
+    )
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -162,8 +184,9 @@ struct Reader {
 impl Reader {
     /// What stands for the variable's whole value at this point.
     fn reference(&self, variable: &str) -> Option<String> {
-        let is_run_again =
-            |level: &Level| level.is_arithmetic || Language::of_argument(&level.words) != Language::Data;
+        let is_run_again = |level: &Level| {
+            level.is_arithmetic || Language::of_argument(&level.words) != Language::Data
+        };
         if self.has_here_document
             || self.is_escaped
             || self.outer.iter().chain([&self.level]).any(is_run_again)
@@ -192,7 +215,12 @@ impl Reader {
         let level = &mut self.level;
         match (level.quoting, c) {
             (Quoting::Single, '\'') | (Quoting::Double, '"') => level.quoting = Quoting::None,
-            (Quoting::Comment, '\n') => *level = Level { closed_by: level.closed_by, ..Level::default() },
+            (Quoting::Comment, '\n') => {
+                *level = Level {
+                    closed_by: level.closed_by,
+                    ..Level::default()
+                }
+            }
             (Quoting::Comment, _) => {}
             (Quoting::Single, _) => level.word.push(c),
             (_, '\\') => self.is_escaped = true,
@@ -219,7 +247,11 @@ impl Reader {
 
     fn open(&mut self, closed_by: char) {
         let is_arithmetic = closed_by == ')' && self.previous == '(';
-        let inner = Level { closed_by: Some(closed_by), is_arithmetic, ..Level::default() };
+        let inner = Level {
+            closed_by: Some(closed_by),
+            is_arithmetic,
+            ..Level::default()
+        };
         self.outer.push(std::mem::replace(&mut self.level, inner));
     }
 }

@@ -84,14 +84,22 @@ impl Settings {
                 let field = top.get(key)?;
                 match origin {
                     Origin::Personal => Some(field),
-                    Origin::Shared => field.fault(format!("`{key}` belongs in a user's own config")),
+                    Origin::Shared => {
+                        field.fault(format!("`{key}` belongs in a user's own config"))
+                    }
                 }
             };
-            let themes = [("terminal", Theme::Terminal), ("dark", Theme::Dark), ("light", Theme::Light)];
+            let themes = [
+                ("terminal", Theme::Terminal),
+                ("dark", Theme::Dark),
+                ("light", Theme::Light),
+            ];
             let max_checks = personal("max_checks").and_then(|field| field.whole(1..=256));
             let theme = personal("theme").and_then(|field| field.choice(&themes));
             let back_key = personal("back_key").and_then(back_key);
-            let keys = personal("keys").and_then(|field| field.map(Field::text)).unwrap_or_default();
+            let keys = personal("keys")
+                .and_then(|field| field.map(Field::text))
+                .unwrap_or_default();
             let ways = [
                 ("bell", Notify::Bell),
                 ("osc9", Notify::Osc9),
@@ -100,8 +108,12 @@ impl Settings {
             ];
             let notify = personal("notify").and_then(|field| field.choice(&ways));
             let approval_phrase = personal("approval_phrase").and_then(Field::flag);
-            let mcp = personal("mcp").and_then(|field| field.map(agent::mcp_server)).unwrap_or_default();
-            let sandbox = personal("sandbox").and_then(|field| field.table(allowances)).unwrap_or_default();
+            let mcp = personal("mcp")
+                .and_then(|field| field.map(agent::mcp_server))
+                .unwrap_or_default();
+            let sandbox = personal("sandbox")
+                .and_then(|field| field.table(allowances))
+                .unwrap_or_default();
             let timeline_content = personal("timeline_content").and_then(Field::flag);
             let hooks = |hooks: &mut Table| {
                 Hook::ALL
@@ -111,12 +123,16 @@ impl Settings {
             };
             let routes = [("local", Integrate::Local), ("pr", Integrate::Pull)];
             Self {
-                roles: top.read("roles", |roles| roles.map(agent::role)).unwrap_or_default(),
+                roles: top
+                    .read("roles", |roles| roles.map(agent::role))
+                    .unwrap_or_default(),
                 branch: top.read("branch", branch),
                 lanes_dir: top.read("lanes_dir", Field::words),
                 plan: super::plan::checks_and_protect(top),
                 has_checks_key: top.get("checks").is_some(),
-                hooks: top.read("hooks", |field| field.table(hooks)).unwrap_or_default(),
+                hooks: top
+                    .read("hooks", |field| field.table(hooks))
+                    .unwrap_or_default(),
                 integrate: top.read("integrate", |field| field.choice(&routes)),
                 style: top.read("style", |field| field.choice(&Style::ALL)),
                 remote: top.read("remote", Field::words),
@@ -129,7 +145,9 @@ impl Settings {
                 timeline_content,
                 sandbox,
                 approval_phrase,
-                agents: top.read("agents", |agents| agents.map(agent::agent)).unwrap_or_default(),
+                agents: top
+                    .read("agents", |agents| agents.map(agent::agent))
+                    .unwrap_or_default(),
                 max_checks,
                 theme,
                 back_key,
@@ -188,7 +206,9 @@ impl Settings {
         self.keys.extend(keys);
 
         self.has_checks_key |= has_checks_key;
-        self.plan.checks.retain(|check| plan.check(&check.name).is_none());
+        self.plan
+            .checks
+            .retain(|check| plan.check(&check.name).is_none());
         self.plan.checks.extend(plan.checks);
         self.plan.protect.extend(&plan.protect);
         for (name, manifest) in agents {
@@ -199,9 +219,15 @@ impl Settings {
     /// Everything here that runs something, in full, for the operator to read.
     pub fn commands(&self) -> Vec<String> {
         let checks = self.plan.checks.iter().map(Check::in_full);
-        let hooks = self.hooks.iter().map(|(hook, argv)| format!("{}: {}", hook.name(), text::command(argv)));
+        let hooks = self
+            .hooks
+            .iter()
+            .map(|(hook, argv)| format!("{}: {}", hook.name(), text::command(argv)));
         let agents = self.agents.iter().map(|(name, manifest)| {
-            format!("agent {name}: {}", serde_json::to_string(manifest).unwrap_or_default())
+            format!(
+                "agent {name}: {}",
+                serde_json::to_string(manifest).unwrap_or_default()
+            )
         });
         checks.chain(hooks).chain(agents).collect()
     }
@@ -218,7 +244,11 @@ impl Settings {
 
 fn branch(field: Field) -> Option<String> {
     let pattern = field.words()?;
-    if !pattern.contains("{name}") || pattern.replace("{name}", "").replace("{user}", "").contains(['{', '}'])
+    if !pattern.contains("{name}")
+        || pattern
+            .replace("{name}", "")
+            .replace("{user}", "")
+            .contains(['{', '}'])
     {
         return field.fault("`branch` must hold {name}, and may hold {user}");
     }
@@ -233,8 +263,12 @@ fn allowances(table: &mut Table) -> Allowances {
     };
     Allowances {
         always: table.read("always", Field::flag),
-        read: table.read("read", |paths| paths.list(path)).unwrap_or_default(),
-        write: table.read("write", |paths| paths.list(path)).unwrap_or_default(),
+        read: table
+            .read("read", |paths| paths.list(path))
+            .unwrap_or_default(),
+        write: table
+            .read("write", |paths| paths.list(path))
+            .unwrap_or_default(),
         env: table.read("env", agent::variable_names).unwrap_or_default(),
     }
 }
@@ -245,18 +279,24 @@ fn ports(field: Field) -> Option<PortPool> {
         if name.contains("PORT") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Some(name);
         }
-        item.fault(format!("`{name}` must be the name of a variable, with PORT in it"))
+        item.fault(format!(
+            "`{name}` must be the name of a variable, with PORT in it"
+        ))
     };
     let pool = field.table(|table| {
         let usual = PortPool::default();
         let mut number = |key, least, usual| {
-            table.read(key, |field| field.whole(least..=65_535)).map_or(usual, |number| number as u16)
+            table
+                .read(key, |field| field.whole(least..=65_535))
+                .map_or(usual, |number| number as u16)
         };
         PortPool {
             from: number("from", 1_024, usual.from),
             to: number("to", 1_024, usual.to),
             each: number("each", 1, usual.each),
-            names: table.read("names", |names| names.list(name)).unwrap_or_default(),
+            names: table
+                .read("names", |names| names.list(name))
+                .unwrap_or_default(),
         }
     })?;
     match pool.ranges(&[]).count() {
@@ -271,7 +311,9 @@ fn ports(field: Field) -> Option<PortPool> {
 fn back_key(field: Field) -> Option<String> {
     let key = field.words()?;
     let modified = key.strip_prefix("Ctrl-").or(key.strip_prefix("Alt-"));
-    let function = key.strip_prefix('F').and_then(|number| number.parse::<u8>().ok());
+    let function = key
+        .strip_prefix('F')
+        .and_then(|number| number.parse::<u8>().ok());
     if modified.is_some_and(|rest| rest.len() == 1)
         || function.is_some_and(|number| (1..=12).contains(&number))
     {

@@ -17,27 +17,42 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { text: read_file(path, FILE_LIMIT)?, name: path.display().to_string() })
+        Ok(Self {
+            text: read_file(path, FILE_LIMIT)?,
+            name: path.display().to_string(),
+        })
     }
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
-        path.symlink_metadata().is_ok().then(|| Self::read(path)).transpose()
+        path.symlink_metadata()
+            .is_ok()
+            .then(|| Self::read(path))
+            .transpose()
     }
 }
 
 pub fn read_file(path: &Path, limit: usize) -> Result<String> {
     let name = path.display().to_string();
     let file = File::open(path).context(format_args!("cannot read {name}"));
-    read_text(file.map_err(|error| error.hint("check the path and its permissions"))?, &name, limit)
+    read_text(
+        file.map_err(|error| error.hint("check the path and its permissions"))?,
+        &name,
+        limit,
+    )
 }
 
 /// UTF-8, or what a byte-order mark says. Line ends become `\n`.
 pub fn read_text(input: impl Read, name: &str, limit: usize) -> Result<String> {
     let mut bytes = Vec::new();
-    input.take(limit as u64 + 1).read_to_end(&mut bytes).context(format_args!("cannot read {name}"))?;
+    input
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .context(format_args!("cannot read {name}"))?;
     if bytes.len() > limit {
-        return Err(Error::refused(format!("{name} is over the limit of {} MiB", limit >> 20))
-            .hint("make it smaller"));
+        return Err(
+            Error::refused(format!("{name} is over the limit of {} MiB", limit >> 20))
+                .hint("make it smaller"),
+        );
     }
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if let Some(at) = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {

@@ -3,7 +3,10 @@ use crate::model::evidence::plan::{Match, Plan};
 use crate::model::workflow::ritual::{LaneRecipe, Ritual};
 
 fn source(name: &str, text: &str) -> Source {
-    Source { name: name.into(), text: text.into() }
+    Source {
+        name: name.into(),
+        text: text.into(),
+    }
 }
 
 fn plan(name: &str, text: &str) -> Result<Plan, String> {
@@ -29,19 +32,33 @@ expect = { exit_code = 0, stdout = """
 #[test]
 fn json_and_toml_give_the_same_plan() {
     let read = plan("plan.json", JSON).unwrap();
-    assert_eq!(read.checks[0].definition.expect.stdout, [Match::Equals("20.00\n".into())]);
+    assert_eq!(
+        read.checks[0].definition.expect.stdout,
+        [Match::Equals("20.00\n".into())]
+    );
     assert_eq!(read, plan("plan.toml", TOML).unwrap());
 }
 
 #[test]
 fn the_way_a_file_was_saved_makes_no_difference() {
     let crlf = TOML.replace('\n', "\r\n");
-    let utf16 =
-        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{crlf}").encode_utf16().flat_map(order).collect();
-    for bytes in [format!("\u{feff}{crlf}").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    let utf16 = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{crlf}")
+            .encode_utf16()
+            .flat_map(order)
+            .collect()
+    };
+    for bytes in [
+        format!("\u{feff}{crlf}").into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         assert_eq!(read_text(&bytes[..], "plan", FILE_LIMIT).unwrap(), TOML);
     }
-    assert_eq!(read_text(&b"a\ncaf\xe9"[..], "plan", 9).unwrap_err().cause, "plan:2: this is not UTF-8 text");
+    assert_eq!(
+        read_text(&b"a\ncaf\xe9"[..], "plan", 9).unwrap_err().cause,
+        "plan:2: this is not UTF-8 text"
+    );
     let endless = read_text(std::io::repeat(b' '), "plan", FILE_LIMIT).unwrap_err();
     assert_eq!(endless.cause, "plan is over the limit of 4 MiB");
 }
@@ -74,8 +91,16 @@ fn every_mistake_in_a_plan_is_listed_with_its_line() {
 
 #[test]
 fn broken_syntax_and_deep_nesting_are_refused() {
-    assert!(plan("plan.json", "{\n\"checks\": [\"a\" \"b\"] }").unwrap_err().starts_with("plan.json:2: "));
-    assert!(plan("plan.toml", "\n\nname = oops\n").unwrap_err().starts_with("plan.toml:3: "));
+    assert!(
+        plan("plan.json", "{\n\"checks\": [\"a\" \"b\"] }")
+            .unwrap_err()
+            .starts_with("plan.json:2: ")
+    );
+    assert!(
+        plan("plan.toml", "\n\nname = oops\n")
+            .unwrap_err()
+            .starts_with("plan.toml:3: ")
+    );
     assert!(plan("plan.json", &"[".repeat(100_000)).is_err());
     assert!(plan("plan.toml", &format!("a = {}", "[".repeat(100_000))).is_err());
     assert!(plan("plan.toml", &format!("{}a = 1", "a.".repeat(100_000))).is_err());
@@ -95,9 +120,18 @@ fn every_mistake_in_a_config_is_listed_with_its_line() {
 
 #[test]
 fn trust_follows_the_commands_and_not_the_layout() {
-    let digest = |text: &str| Settings::read(&source("c.toml", text), Origin::Shared).unwrap().commands();
+    let digest = |text: &str| {
+        Settings::read(&source("c.toml", text), Origin::Shared)
+            .unwrap()
+            .commands()
+    };
     let check = "[[checks]]\nname = 't'\nargv = ['make']\n";
-    assert_eq!(digest(check), digest(&format!("# ours\nbranch = 'x/{{name}}'\n{check}when = 'land'")));
+    assert_eq!(
+        digest(check),
+        digest(&format!(
+            "# ours\nbranch = 'x/{{name}}'\n{check}when = 'land'"
+        ))
+    );
     for more in [
         "env = { A = 'b' }",
         "cwd = 'sub'",
@@ -137,11 +171,26 @@ fn a_plan_that_is_saved_in_a_ritual_reads_back_the_same() {
         [[checks]]
         name = "git"
         git = { clean = false, branch = "b", revision = "abcdef0", changed = ["a"], unchanged = ["b"] }"#;
-    let known = workflow::Known { checks: Vec::new(), agents: Vec::new(), roles: Vec::new() };
+    let known = workflow::Known {
+        checks: Vec::new(),
+        agents: Vec::new(),
+        roles: Vec::new(),
+    };
     for text in [whole, TOML] {
-        let lane = LaneRecipe { plan: plan("plan.toml", text).unwrap(), ..LaneRecipe::default() };
-        let saved = Ritual { lanes: vec![lane], workflow: None };
+        let lane = LaneRecipe {
+            plan: plan("plan.toml", text).unwrap(),
+            ..LaneRecipe::default()
+        };
+        let saved = Ritual {
+            lanes: vec![lane],
+            workflow: None,
+        };
         let file = source("saved.toml", &toml::to_string(&saved).unwrap());
-        assert_eq!(ritual::read(&file, &known, &Default::default()).unwrap(), saved, "{}", file.text);
+        assert_eq!(
+            ritual::read(&file, &known, &Default::default()).unwrap(),
+            saved,
+            "{}",
+            file.text
+        );
     }
 }

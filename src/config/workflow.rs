@@ -11,19 +11,34 @@ use crate::model::workflow::condition::{Condition, Fact};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::validate::{self, Owner};
 use crate::model::workflow::{
-    Aim, Budget, CheckNode, Disclosure, Gate, Kind, Loop, MAX_NODES, Node, OnFailure, Purpose, Question,
-    Retry, TaskNode, Workflow,
+    Aim, Budget, CheckNode, Disclosure, Gate, Kind, Loop, MAX_NODES, Node, OnFailure, Purpose,
+    Question, Retry, TaskNode, Workflow,
 };
 
 pub const BUILT_IN: [(&str, &str); 4] = [
-    ("fix-until-green", include_str!("../../rituals/workflows/fix-until-green.toml")),
-    ("implement-review-repair", include_str!("../../rituals/workflows/implement-review-repair.toml")),
-    ("optimise-a-metric", include_str!("../../rituals/workflows/optimise-a-metric.toml")),
-    ("test-first", include_str!("../../rituals/workflows/test-first.toml")),
+    (
+        "fix-until-green",
+        include_str!("../../rituals/workflows/fix-until-green.toml"),
+    ),
+    (
+        "implement-review-repair",
+        include_str!("../../rituals/workflows/implement-review-repair.toml"),
+    ),
+    (
+        "optimise-a-metric",
+        include_str!("../../rituals/workflows/optimise-a-metric.toml"),
+    ),
+    (
+        "test-first",
+        include_str!("../../rituals/workflows/test-first.toml"),
+    ),
 ];
 
-const PURPOSES: [(&str, Purpose); 3] =
-    [("development", Purpose::Development), ("probe", Purpose::Probe), ("holdout", Purpose::Holdout)];
+const PURPOSES: [(&str, Purpose); 3] = [
+    ("development", Purpose::Development),
+    ("probe", Purpose::Probe),
+    ("holdout", Purpose::Holdout),
+];
 const MOST: u32 = u32::MAX - 1;
 
 /// What the project has for a workflow to name.
@@ -47,32 +62,57 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
         top.get("$schema");
         top.read("about", Field::text);
         top.read("params", super::params::check);
-        let objective = top.need("objective").and_then(Field::words).unwrap_or_default();
-        let budget = top.read("budget", |field| field.table(budget)).unwrap_or_default();
-        let own = top.read("checks", |field| own_checks(field, known)).unwrap_or_default();
+        let objective = top
+            .need("objective")
+            .and_then(Field::words)
+            .unwrap_or_default();
+        let budget = top
+            .read("budget", |field| field.table(budget))
+            .unwrap_or_default();
+        let own = top
+            .read("checks", |field| own_checks(field, known))
+            .unwrap_or_default();
         let mut reader = Reader {
             known,
             checks: [own.clone(), known.checks.clone()].concat(),
             owner: Owner::Node(0),
             places: HashMap::new(),
         };
-        let nodes = top.need("nodes").and_then(|field| reader.each(field, Owner::Node, Reader::node));
-        let loops =
-            top.read("loops", |field| reader.each(field, Owner::Loop, Reader::each_loop)).unwrap_or_default();
+        let nodes = top
+            .need("nodes")
+            .and_then(|field| reader.each(field, Owner::Node, Reader::node));
+        let loops = top
+            .read("loops", |field| {
+                reader.each(field, Owner::Loop, Reader::each_loop)
+            })
+            .unwrap_or_default();
         if nodes.as_ref().is_some_and(Vec::is_empty) {
             top.fault::<()>("a workflow needs a node");
         }
         let nodes = nodes.unwrap_or_default();
         let is_named = |check: &Check| {
-            nodes
-                .iter()
-                .any(|node| matches!(&node.kind, Kind::Task(task) if task.verify.contains(&check.name)))
+            nodes.iter().any(
+                |node| matches!(&node.kind, Kind::Task(task) if task.verify.contains(&check.name)),
+            )
         };
-        let checks = reader.checks.iter().filter(|check| is_named(check)).cloned().collect();
-        let graph = Graph::new(Workflow { objective, budget, checks, nodes, loops });
+        let checks = reader
+            .checks
+            .iter()
+            .filter(|check| is_named(check))
+            .cloned()
+            .collect();
+        let graph = Graph::new(Workflow {
+            objective,
+            budget,
+            checks,
+            nodes,
+            loops,
+        });
         for flaw in validate::flaws(&graph) {
-            let place =
-                reader.places.get(&(flaw.owner, flaw.key)).or_else(|| reader.places.get(&(flaw.owner, "")));
+            let place = reader
+                .places
+                .get(&(flaw.owner, flaw.key))
+                .or_else(|| reader.places.get(&(flaw.owner, "")));
             place.and_then(|field| field.fault::<()>(flaw.cause));
         }
         graph.workflow
@@ -81,7 +121,10 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
 
 fn own_checks(field: Field, known: &Known) -> Option<Vec<Check>> {
     let checks = plan::checks(field)?;
-    for check in checks.iter().filter(|check| known.checks.iter().any(|other| other.name == check.name)) {
+    for check in checks
+        .iter()
+        .filter(|check| known.checks.iter().any(|other| other.name == check.name))
+    {
         field.fault::<()>(format!(
             "the project has a check `{}` already; name it in `verify`, or rename this one",
             check.name
@@ -92,13 +135,20 @@ fn own_checks(field: Field, known: &Known) -> Option<Vec<Check>> {
 
 fn budget(table: &mut Table) -> Budget {
     let evaluations = |table: &mut Table| {
-        PURPOSES.iter().filter_map(|(name, purpose)| Some((*purpose, table.read(name, count)?))).collect()
+        PURPOSES
+            .iter()
+            .filter_map(|(name, purpose)| Some((*purpose, table.read(name, count)?)))
+            .collect()
     };
     Budget {
         turns: table.read("turns", count),
         tokens: table.read("tokens", count),
-        parallel: table.read("parallel", |field| field.whole(1..=64)).unwrap_or(Budget::default().parallel),
-        evaluations: table.read("evaluations", |field| field.table(evaluations)).unwrap_or_default(),
+        parallel: table
+            .read("parallel", |field| field.whole(1..=64))
+            .unwrap_or(Budget::default().parallel),
+        evaluations: table
+            .read("evaluations", |field| field.table(evaluations))
+            .unwrap_or_default(),
     }
 }
 
@@ -110,7 +160,9 @@ fn id(field: Field) -> Option<String> {
     let id = field.text()?;
     if id.len() > 48
         || !id.starts_with(|c: char| c.is_ascii_alphabetic())
-        || !id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        || !id
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     {
         field.fault::<()>("an `id` is a letter, and then up to 47 letters, digits, - or _");
     }
@@ -118,14 +170,18 @@ fn id(field: Field) -> Option<String> {
 }
 
 fn condition(field: Field) -> Option<Condition> {
-    Condition::try_from(field.text()?)
-        .map_or_else(|cause| field.fault(format!("in `{}`, {cause}", field.key)), Some)
+    Condition::try_from(field.text()?).map_or_else(
+        |cause| field.fault(format!("in `{}`, {cause}", field.key)),
+        Some,
+    )
 }
 
 fn inner_globs(field: Field) -> Option<Globs> {
     let globs = field.globs()?;
-    for path in
-        globs.0.iter().filter(|path| path.starts_with(['/', '~']) || path.split('/').any(|part| part == ".."))
+    for path in globs
+        .0
+        .iter()
+        .filter(|path| path.starts_with(['/', '~']) || path.split('/').any(|part| part == ".."))
     {
         field.fault::<()>(format!("{path} in `{}` leaves the worktree", field.key));
     }
@@ -138,18 +194,25 @@ fn one_of(field: Field, what: &str, known: &[String]) -> Option<String> {
     match names.as_slice() {
         names if names.contains(&name.as_str()) => Some(name),
         [] => field.fault(format!("there is no {what} `{name}`, nor any other")),
-        names => field.fault(format!("there is no {what} `{name}`; {}", text::suggest(&name, names))),
+        names => field.fault(format!(
+            "there is no {what} `{name}`; {}",
+            text::suggest(&name, names)
+        )),
     }
 }
 
 fn retry(table: &mut Table) -> Retry {
     let on = table
-        .read("on", |field| field.list(|item| item.choice(&[("failed", true), ("inconclusive", false)])))
+        .read("on", |field| {
+            field.list(|item| item.choice(&[("failed", true), ("inconclusive", false)]))
+        })
         .unwrap_or(vec![true, false]);
     Retry {
         failed: on.contains(&true),
         inconclusive: on.contains(&false),
-        count: table.read("count", |field| field.whole(0..=100)).unwrap_or(1),
+        count: table
+            .read("count", |field| field.whole(0..=100))
+            .unwrap_or(1),
         delay: table.read("delay", Field::duration).unwrap_or_default(),
     }
 }
@@ -157,10 +220,16 @@ fn retry(table: &mut Table) -> Retry {
 fn question(table: &mut Table) -> Question {
     let (text, options) = (
         table.need("question").and_then(Field::words),
-        table.read("options", |field| field.list(Field::words)).unwrap_or_default(),
+        table
+            .read("options", |field| field.list(Field::words))
+            .unwrap_or_default(),
     );
     let default = table.read("default", |field| {
-        if options.is_empty() { field.words() } else { one_of(field, "option", &options) }
+        if options.is_empty() {
+            field.words()
+        } else {
+            one_of(field, "option", &options)
+        }
     });
     Question {
         text: text.unwrap_or_default(),
@@ -171,14 +240,21 @@ fn question(table: &mut Table) -> Question {
 }
 
 fn aim(table: &mut Table) -> Option<Aim> {
-    let (min_delta, patience) =
-        (table.read("min_delta", Field::number).unwrap_or(0.0), table.read("patience", count));
+    let (min_delta, patience) = (
+        table.read("min_delta", Field::number).unwrap_or(0.0),
+        table.read("patience", count),
+    );
     let field = match (table.get("maximize"), table.get("minimize")) {
         (Some(field), None) | (None, Some(field)) => field,
         _ => return table.fault("`progress` takes one of `maximize` and `minimize`"),
     };
     let metric = Fact::parse(&field.text()?).map_or_else(|cause| field.fault(cause), Some)?;
-    Some(Aim { metric, maximize: field.key == "maximize", min_delta, patience })
+    Some(Aim {
+        metric,
+        maximize: field.key == "maximize",
+        min_delta,
+        patience,
+    })
 }
 
 impl<'a> Reader<'a, '_> {
@@ -201,12 +277,15 @@ impl<'a> Reader<'a, '_> {
 
     /// Remembers where the key is, for the faults that only the whole graph shows.
     fn at(&mut self, key: &'static str, field: Option<Field<'a>>) -> Option<Field<'a>> {
-        self.places.extend(field.map(|field| ((self.owner, key), field)));
+        self.places
+            .extend(field.map(|field| ((self.owner, key), field)));
         field
     }
 
     fn names(&mut self, table: &mut Table<'a>, key: &'static str) -> Vec<String> {
-        self.at(key, table.get(key)).and_then(Field::texts).unwrap_or_default()
+        self.at(key, table.get(key))
+            .and_then(Field::texts)
+            .unwrap_or_default()
     }
 
     fn check_names(&self) -> Vec<String> {
@@ -214,14 +293,24 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn node(&mut self, table: &mut Table<'a>) -> Node {
-        let (id, needs) =
-            (self.at("id", table.need("id")).and_then(id).unwrap_or_default(), self.names(table, "needs"));
+        let (id, needs) = (
+            self.at("id", table.need("id"))
+                .and_then(id)
+                .unwrap_or_default(),
+            self.names(table, "needs"),
+        );
         let beside = [table.get("allow_failure"), table.get("retry")];
-        let kinds: Vec<_> =
-            ["task", "check", "gate", "ask"].into_iter().filter_map(|key| table.get(key)).collect();
+        let kinds: Vec<_> = ["task", "check", "gate", "ask"]
+            .into_iter()
+            .filter_map(|key| table.get(key))
+            .collect();
         let [field] = kinds[..] else {
             table.fault::<()>("a node has one of `task`, `check`, `gate` and `ask`");
-            return Node { id, needs, kind: Kind::Result };
+            return Node {
+                id,
+                needs,
+                kind: Kind::Result,
+            };
         };
         for stray in beside.iter().flatten().filter(|_| field.key != "check") {
             stray.fault::<()>(format!("only a check takes `{}`", stray.key));
@@ -236,10 +325,18 @@ impl<'a> Reader<'a, '_> {
                     .at("when", table.need("when"))
                     .and_then(condition)
                     .or_else(|| "true".to_owned().try_into().ok())?;
-                Some(Kind::Gate(Gate { when, then, otherwise }))
+                Some(Kind::Gate(Gate {
+                    when,
+                    then,
+                    otherwise,
+                }))
             }
         });
-        Node { id, needs, kind: kind.flatten().unwrap_or(Kind::Result) }
+        Node {
+            id,
+            needs,
+            kind: kind.flatten().unwrap_or(Kind::Result),
+        }
     }
 
     fn task(&self, table: &mut Table) -> TaskNode {
@@ -259,30 +356,48 @@ impl<'a> Reader<'a, '_> {
                 one_of(item, "check", &names).map(|name| vec![name])
             }
         };
-        let mut verify: Vec<String> =
-            table.read("verify", |field| field.list(named)).unwrap_or_default().concat();
+        let mut verify: Vec<String> = table
+            .read("verify", |field| field.list(named))
+            .unwrap_or_default()
+            .concat();
         let known: Vec<_> = names.iter().map(String::as_str).collect();
         let criteria = table
-            .read("criteria", |field| field.list(|item| plan::criterion(item, &known)))
+            .read("criteria", |field| {
+                field.list(|item| plan::criterion(item, &known))
+            })
             .unwrap_or_default();
-        verify.extend(criteria.iter().flat_map(|criterion| criterion.checks.clone()));
+        verify.extend(
+            criteria
+                .iter()
+                .flat_map(|criterion| criterion.checks.clone()),
+        );
         verify.sort();
         verify.dedup();
         TaskNode {
             keep_tests: table.read("keep_tests", Field::flag).unwrap_or_default(),
-            prompt: table.need("prompt").and_then(Field::words).unwrap_or_default(),
+            prompt: table
+                .need("prompt")
+                .and_then(Field::words)
+                .unwrap_or_default(),
             agent: table.read("agent", |field| one_of(field, "agent", &self.known.agents)),
             role: table.read("role", |field| one_of(field, "role", &self.known.roles)),
             model: table.read("model", Field::words),
             paths: table.read("paths", inner_globs).unwrap_or_default(),
-            attempts: table.read("attempts", |field| field.whole(1..=100)).unwrap_or(3),
+            attempts: table
+                .read("attempts", |field| field.whole(1..=100))
+                .unwrap_or(3),
             verify,
             criteria,
         }
     }
 
     /// `allow_failure` and `retry` may also stand `beside` the check, on its node.
-    fn check(&self, table: &mut Table, id: &str, [allow_failure, retries]: [Option<Field>; 2]) -> CheckNode {
+    fn check(
+        &self,
+        table: &mut Table,
+        id: &str,
+        [allow_failure, retries]: [Option<Field>; 2],
+    ) -> CheckNode {
         let check = match table.get("use") {
             Some(field) => one_of(field, "check", &self.check_names())
                 .and_then(|name| self.checks.iter().find(|check| check.name == name))
@@ -290,15 +405,24 @@ impl<'a> Reader<'a, '_> {
                 .unwrap_or_default(),
             None => plan::named_check(table, String::new()),
         };
-        let purpose = table.read("purpose", |field| field.choice(&PURPOSES)).unwrap_or_default();
+        let purpose = table
+            .read("purpose", |field| field.choice(&PURPOSES))
+            .unwrap_or_default();
         let levels = [
             ("full", Disclosure::Full),
             ("diagnostics", Disclosure::Diagnostics),
             ("aggregate", Disclosure::Aggregate),
         ];
-        let usual = if purpose == Purpose::Holdout { Disclosure::Aggregate } else { Disclosure::Full };
+        let usual = if purpose == Purpose::Holdout {
+            Disclosure::Aggregate
+        } else {
+            Disclosure::Full
+        };
         CheckNode {
-            check: Check { name: id.into(), ..check },
+            check: Check {
+                name: id.into(),
+                ..check
+            },
             protect: table.read("protect", inner_globs).unwrap_or_default(),
             allow_failure: table
                 .read("allow_failure", Field::flag)
@@ -308,7 +432,9 @@ impl<'a> Reader<'a, '_> {
                 .read("retry", |field| field.table(retry))
                 .or_else(|| retries?.table(retry))
                 .unwrap_or_default(),
-            feedback: table.read("feedback", |field| field.choice(&levels)).unwrap_or(usual),
+            feedback: table
+                .read("feedback", |field| field.choice(&levels))
+                .unwrap_or(usual),
             purpose,
         }
     }
@@ -320,18 +446,27 @@ impl<'a> Reader<'a, '_> {
             ("record_and_continue", OnFailure::RecordAndContinue),
         ];
         Loop {
-            id: self.at("id", table.need("id")).and_then(id).unwrap_or_default(),
+            id: self
+                .at("id", table.need("id"))
+                .and_then(id)
+                .unwrap_or_default(),
             nodes: self.names(table, "nodes"),
             until: self.at("until", table.get("until")).and_then(condition),
-            valid_when: self.at("valid_when", table.get("valid_when")).and_then(condition),
-            progress: self.at("progress", table.get("progress")).and_then(|field| field.table(aim)?),
+            valid_when: self
+                .at("valid_when", table.get("valid_when"))
+                .and_then(condition),
+            progress: self
+                .at("progress", table.get("progress"))
+                .and_then(|field| field.table(aim)?),
             max_iterations: table
                 .need("max_iterations")
                 .and_then(|field| field.whole(1..=1_000))
                 .unwrap_or(1),
             max_invalid: table.read("max_invalid", count),
             max_evaluations: table.read("max_evaluations", count),
-            on_failure: table.read("on_failure", |field| field.choice(&endings)).unwrap_or_default(),
+            on_failure: table
+                .read("on_failure", |field| field.choice(&endings))
+                .unwrap_or_default(),
         }
     }
 }

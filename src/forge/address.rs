@@ -14,14 +14,24 @@ fn parts(url: &str) -> Option<[&str; 3]> {
         Some((_, rest)) => rest.split_once('/')?,
         None => url.split_once(':')?,
     };
-    let host = host.rsplit('@').next()?.split(':').next()?.trim_start_matches("ssh.");
-    let (owner, name) = path.trim_matches('/').trim_end_matches(".git").split_once('/')?;
+    let host = host
+        .rsplit('@')
+        .next()?
+        .split(':')
+        .next()?
+        .trim_start_matches("ssh.");
+    let (owner, name) = path
+        .trim_matches('/')
+        .trim_end_matches(".git")
+        .split_once('/')?;
     (!host.is_empty() && !name.contains('/')).then_some([host, owner, name])
 }
 
 /// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
 pub fn repository(url: &str) -> Option<String> {
-    parts(url).filter(|[host, ..]| host.contains('.')).map(|parts| parts.join("/"))
+    parts(url)
+        .filter(|[host, ..]| host.contains('.'))
+        .map(|parts| parts.join("/"))
 }
 
 pub fn kinship(url: &str, upstream: &str) -> Kinship {
@@ -48,8 +58,14 @@ mod tests {
     fn a_remote_names_its_repository_unless_only_gh_can_tell() {
         for (url, expected) in [
             ("git@github.com:acme/shop.git", Some("github.com/acme/shop")),
-            ("https://token@git.example.com/acme/shop/", Some("git.example.com/acme/shop")),
-            ("ssh://git@ssh.github.com:443/acme/shop", Some("github.com/acme/shop")),
+            (
+                "https://token@git.example.com/acme/shop/",
+                Some("git.example.com/acme/shop"),
+            ),
+            (
+                "ssh://git@ssh.github.com:443/acme/shop",
+                Some("github.com/acme/shop"),
+            ),
             ("work:acme/shop", None),
             ("../shop.git", None),
         ] {
@@ -68,7 +84,11 @@ mod tests {
             ("git@git.example.com:me/shop", Unrelated),
             ("../me/shop.git", Unrelated),
         ] {
-            assert_eq!(super::kinship(url, "git@github.com:acme/shop.git"), expected, "{url}");
+            assert_eq!(
+                super::kinship(url, "git@github.com:acme/shop.git"),
+                expected,
+                "{url}"
+            );
         }
     }
 }

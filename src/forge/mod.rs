@@ -57,15 +57,19 @@ pub struct Feedback {
 impl Forge {
     /// `url` is the remote's. Left to itself, `gh` prefers a remote called `upstream`.
     pub fn new(env: Env, dir: PathBuf, url: Option<&str>, interrupt: Interrupt) -> Self {
-        let named = url.and_then(address::repository).filter(|_| env.get("GH_REPO").is_none());
+        let named = url
+            .and_then(address::repository)
+            .filter(|_| env.get("GH_REPO").is_none());
         let env = named.into_iter().fold(env, |env, name| {
-            env.with("GH_HOST", name.split('/').next().unwrap_or_default()).with("GH_REPO", &name)
+            env.with("GH_HOST", name.split('/').next().unwrap_or_default())
+                .with("GH_REPO", &name)
         });
         let quiet = ["GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "NO_COLOR"];
         Self {
-            env: quiet
-                .into_iter()
-                .fold(env.without(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]), |env, name| env.with(name, "1")),
+            env: quiet.into_iter().fold(
+                env.without(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]),
+                |env, name| env.with(name, "1"),
+            ),
             dir,
             interrupt,
         }
@@ -73,9 +77,12 @@ impl Forge {
 
     fn gh(&self, args: &[&str], input: Option<&str>) -> Result<Vec<u8>> {
         let missing = || {
-            Error::inconclusive("gh is not installed").hint("install the GitHub CLI, and run `gh auth login`")
+            Error::inconclusive("gh is not installed")
+                .hint("install the GitHub CLI, and run `gh auth login`")
         };
-        let mut command = self.env.command(self.env.find_program("gh", &self.dir).ok_or_else(missing)?);
+        let mut command = self
+            .env
+            .command(self.env.find_program("gh", &self.dir).ok_or_else(missing)?);
         command.args(args).current_dir(&self.dir);
         let timeout = self
             .env
@@ -86,9 +93,16 @@ impl Forge {
         let finished = guarded::run(
             command,
             input,
-            Limits { timeout, interrupt: &self.interrupt },
+            Limits {
+                timeout,
+                interrupt: &self.interrupt,
+            },
             &mut |stream, bytes| {
-                let kept = if stream == Stream::Out { &mut out } else { &mut said };
+                let kept = if stream == Stream::Out {
+                    &mut out
+                } else {
+                    &mut said
+                };
                 kept.extend(bytes);
                 kept.drain(..kept.len().saturating_sub(MAX_REPLY_BYTES));
             },
@@ -109,13 +123,16 @@ impl Forge {
 
     /// One value for each page.
     fn read<T: DeserializeOwned>(&self, args: &[&str]) -> Result<Vec<T>> {
-        let pages =
-            serde_json::Deserializer::from_slice(&self.gh(args, None)?).into_iter().collect::<Result<_, _>>();
+        let pages = serde_json::Deserializer::from_slice(&self.gh(args, None)?)
+            .into_iter()
+            .collect::<Result<_, _>>();
         pages.map_err(|error| Error::inconclusive(format!("cannot read what gh said: {error}")))
     }
 
     fn view(&self, number: u64) -> Result<Viewed> {
-        let viewed = self.read(&["pr", "view", &number.to_string(), "--json", Viewed::FIELDS])?.pop();
+        let viewed = self
+            .read(&["pr", "view", &number.to_string(), "--json", Viewed::FIELDS])?
+            .pop();
         viewed.ok_or_else(|| Error::inconclusive("gh said nothing"))
     }
 
@@ -133,14 +150,21 @@ impl Forge {
             "--json",
             PullRow::FIELDS,
         ])?;
-        Ok(listed.into_iter().flatten().find(|pull| pull.is_from(owner)).map(|pull| pull.number))
+        Ok(listed
+            .into_iter()
+            .flatten()
+            .find(|pull| pull.is_from(owner))
+            .map(|pull| pull.number))
     }
 
     pub fn create(&self, new: &NewPull) -> Result<u64> {
         let named = [
             format!(
                 "--head={}{}",
-                new.head.owner.map(|owner| format!("{owner}:")).unwrap_or_default(),
+                new.head
+                    .owner
+                    .map(|owner| format!("{owner}:"))
+                    .unwrap_or_default(),
                 new.head.branch
             ),
             format!("--base={}", new.base),
@@ -150,8 +174,13 @@ impl Forge {
             .into_iter()
             .chain(named.iter().map(String::as_str))
             .chain(new.draft.then_some("--draft"));
-        let url = String::from_utf8_lossy(&self.gh(&args.collect::<Vec<_>>(), Some(new.body))?).into_owned();
-        let number = url.trim().rsplit('/').next().and_then(|number| number.parse().ok());
+        let url = String::from_utf8_lossy(&self.gh(&args.collect::<Vec<_>>(), Some(new.body))?)
+            .into_owned();
+        let number = url
+            .trim()
+            .rsplit('/')
+            .next()
+            .and_then(|number| number.parse().ok());
         number.ok_or_else(|| Error::inconclusive("gh did not name the pull request"))
     }
 
@@ -159,7 +188,12 @@ impl Forge {
     pub fn rewrite_body(&self, number: u64, rewrite: impl FnOnce(&str) -> String) -> Result<()> {
         let change = serde_json::json!({"body": rewrite(&self.view(number)?.body)}).to_string();
         self.gh(
-            &["api", "--method=PATCH", &format!("repos/{{owner}}/{{repo}}/pulls/{number}"), "--input=-"],
+            &[
+                "api",
+                "--method=PATCH",
+                &format!("repos/{{owner}}/{{repo}}/pulls/{number}"),
+                "--input=-",
+            ],
             Some(&change),
         )
         .map(drop)
@@ -186,8 +220,10 @@ impl Forge {
                 .flatten(),
             );
         }
-        let (known, strangers): (Vec<_>, Vec<_>) =
-            comments.into_iter().filter(Comment::says_something).partition(Comment::is_from_within);
+        let (known, strangers): (Vec<_>, Vec<_>) = comments
+            .into_iter()
+            .filter(Comment::says_something)
+            .partition(Comment::is_from_within);
         Ok(Feedback {
             failures,
             remarks: known.into_iter().map(Comment::remark).collect(),
@@ -197,11 +233,33 @@ impl Forge {
 
     /// Only a job of GitHub Actions has a log that GitHub serves.
     fn job_log(&self, url: &str) -> Option<String> {
-        let job: u64 = url.split_once("/actions/runs/")?.1.rsplit_once('/')?.1.parse().ok()?;
-        let log =
-            self.gh(&["api", &format!("repos/{{owner}}/{{repo}}/actions/jobs/{job}/logs")], None).ok()?;
-        let untimed =
-            |line: &str| text::cut(&text::line(line.split_once("Z ").map_or(line, |(_, rest)| rest)), 240);
-        Some(ledger::telling_part(&String::from_utf8_lossy(&log).lines().map(untimed).collect::<Vec<_>>()))
+        let job: u64 = url
+            .split_once("/actions/runs/")?
+            .1
+            .rsplit_once('/')?
+            .1
+            .parse()
+            .ok()?;
+        let log = self
+            .gh(
+                &[
+                    "api",
+                    &format!("repos/{{owner}}/{{repo}}/actions/jobs/{job}/logs"),
+                ],
+                None,
+            )
+            .ok()?;
+        let untimed = |line: &str| {
+            text::cut(
+                &text::line(line.split_once("Z ").map_or(line, |(_, rest)| rest)),
+                240,
+            )
+        };
+        Some(ledger::telling_part(
+            &String::from_utf8_lossy(&log)
+                .lines()
+                .map(untimed)
+                .collect::<Vec<_>>(),
+        ))
     }
 }

@@ -75,7 +75,9 @@ impl PullRow {
     /// Whether its branch is in that account's fork, or with none in the repository itself.
     pub fn is_from(&self, fork: Option<&str>) -> bool {
         fork.map_or(!self.is_cross_repository, |fork| {
-            self.head_repository_owner.as_ref().is_some_and(|owner| owner.login.eq_ignore_ascii_case(fork))
+            self.head_repository_owner
+                .as_ref()
+                .is_some_and(|owner| owner.login.eq_ignore_ascii_case(fork))
         })
     }
 }
@@ -112,22 +114,41 @@ impl Viewed {
                 Some("REVIEW_REQUIRED") => Some(ReviewState::Required),
                 _ => None,
             },
-            ci: self.status_check_rollup.iter().flatten().filter_map(Run::state).min(),
+            ci: self
+                .status_check_rollup
+                .iter()
+                .flatten()
+                .filter_map(Run::state)
+                .min(),
             head: CommitId(self.head_ref_oid.clone()),
-            merged_as: self.merge_commit.as_ref().map(|commit| CommitId(commit.oid.clone())),
+            merged_as: self
+                .merge_commit
+                .as_ref()
+                .map(|commit| CommitId(commit.oid.clone())),
         }
     }
 
     pub fn failures(self) -> Vec<CiFailure> {
-        let failed =
-            self.status_check_rollup.into_iter().flatten().filter(|run| run.state() == Some(CiState::Failed));
-        failed.map(|run| CiFailure { name: run.name, url: run.url, log: String::new() }).collect()
+        let failed = self
+            .status_check_rollup
+            .into_iter()
+            .flatten()
+            .filter(|run| run.state() == Some(CiState::Failed));
+        failed
+            .map(|run| CiFailure {
+                name: run.name,
+                url: run.url,
+                log: String::new(),
+            })
+            .collect()
     }
 }
 
 impl Comment {
     pub fn says_something(&self) -> bool {
-        self.body.as_ref().is_some_and(|body| !body.trim().is_empty())
+        self.body
+            .as_ref()
+            .is_some_and(|body| !body.trim().is_empty())
             && !matches!(self.state.as_deref(), Some("PENDING" | "DISMISSED"))
     }
 
@@ -138,7 +159,11 @@ impl Comment {
     }
 
     pub fn remark(self) -> Remark {
-        let place = self.path.map(|path| self.line.iter().fold(path, |path, line| format!("{path}:{line}")));
+        let place = self.path.map(|path| {
+            self.line
+                .iter()
+                .fold(path, |path, line| format!("{path}:{line}"))
+        });
         Remark {
             id: self.id,
             author: self.user.map(|user| user.login).unwrap_or_default(),

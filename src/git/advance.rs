@@ -34,28 +34,37 @@ pub enum Advance {
 }
 
 impl Repo {
-    /// The checkout that has the branch, if one does. Refuses if changing `paths` there would disturb it.
+    /// The checkout that has the branch, if one does. Refuses if changing `paths` there would
+    /// disturb it.
     pub fn clear_way(&self, branch: &str, paths: &[String]) -> Result<Option<Checkout>> {
         let mut holder = None;
         let worktrees = self.worktrees()?;
-        let checkouts = worktrees.iter().enumerate().filter(|(_, worktree)| !worktree.bare).filter_map(
-            |(at, worktree)| {
+        let checkouts = worktrees
+            .iter()
+            .enumerate()
+            .filter(|(_, worktree)| !worktree.bare)
+            .filter_map(|(at, worktree)| {
                 // git lists a primary worktree by its git dir when that is kept elsewhere.
-                let checkout = Checkout::at(&worktree.path).or_else(|| (at == 0).then(|| self.primary())?);
+                let checkout =
+                    Checkout::at(&worktree.path).or_else(|| (at == 0).then(|| self.primary())?);
                 Some((checkout?, worktree.branch.as_deref() == Some(branch)))
-            },
-        );
+            });
         for (checkout, has_branch) in checkouts {
             let on_branch = |file: &str| {
                 let name = fs::read_to_string(checkout.git_dir.join(file)).unwrap_or_default();
                 name.trim().trim_start_matches("refs/heads/") == branch
             };
-            let operation = (DETACHED_OPERATIONS.iter().find(|(file, _)| on_branch(file))).or_else(|| {
-                OPERATIONS.iter().find(|(file, _)| has_branch && checkout.git_dir.join(file).exists())
-            });
+            let operation =
+                (DETACHED_OPERATIONS.iter().find(|(file, _)| on_branch(file))).or_else(|| {
+                    OPERATIONS
+                        .iter()
+                        .find(|(file, _)| has_branch && checkout.git_dir.join(file).exists())
+                });
             if let Some((_, operation)) = operation {
-                let cause =
-                    format!("{operation} of {branch} is in progress in {}", checkout.work_tree.display());
+                let cause = format!(
+                    "{operation} of {branch} is in progress in {}",
+                    checkout.work_tree.display()
+                );
                 return Err(Error::refused(cause).hint("finish or abort it, and try again"));
             }
             if has_branch {
@@ -67,7 +76,8 @@ impl Repo {
         Ok(holder)
     }
 
-    /// Fast-forwards `branch`, or changes nothing. `paths` are the ones that differ between the two commits.
+    /// Fast-forwards `branch`, or changes nothing. `paths` are the ones that differ between the two
+    /// commits.
     pub fn advance(
         &self,
         branch: &str,
@@ -77,29 +87,46 @@ impl Repo {
         rollback: &Rollback,
     ) -> Result<Advance> {
         let holder = self.clear_way(branch, paths)?;
-        let is_at = |commit: &CommitId| Ok::<_, Error>(self.branch(branch)?.as_ref() == Some(commit));
+        let is_at =
+            |commit: &CommitId| Ok::<_, Error>(self.branch(branch)?.as_ref() == Some(commit));
         let git = match &holder {
             _ if !is_at(from)? => return Ok(Advance::Overtaken),
             Some(checkout) if self.head_branch(Some(checkout))?.as_deref() != Some(branch) => {
                 return Ok(Advance::Overtaken);
             }
             Some(checkout) => (checkout.git().env("GIT_REFLOG_ACTION", "sluice land"))
-                .config(&[&format!("branch.{branch}.mergeOptions="), "submodule.recurse=false"])
-                .args(["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"])
+                .config(&[
+                    &format!("branch.{branch}.mergeOptions="),
+                    "submodule.recurse=false",
+                ])
+                .args([
+                    "merge",
+                    "--quiet",
+                    "--ff-only",
+                    "--no-autostash",
+                    "--no-overwrite-ignore",
+                ])
                 .args(["--no-verify-signatures", &to.0]),
             None => {
                 let name = format!("refs/heads/{branch}");
-                self.git().args(["update-ref", "-m", "sluice land", &name, &to.0, &from.0])
+                self.git()
+                    .args(["update-ref", "-m", "sluice land", &name, &to.0, &from.0])
             }
         };
         match rollback.run(self, &planned(branch, from, to, holder), git) {
-            _ if self.branch(branch)?.is_some_and(|tip| self.contains(&tip, to)) => Ok(Advance::Moved),
+            _ if self
+                .branch(branch)?
+                .is_some_and(|tip| self.contains(&tip, to)) =>
+            {
+                Ok(Advance::Moved)
+            }
             Err(error) if is_at(from)? => Err(error.during(format_args!("cannot move {branch}"))),
             _ => Ok(Advance::Overtaken),
         }
     }
 
-    /// Moves `branch` back, or changes nothing. `paths` are the ones that differ between the two commits.
+    /// Moves `branch` back, or changes nothing. `paths` are the ones that differ between the two
+    /// commits.
     pub fn retreat(
         &self,
         branch: &str,
@@ -113,16 +140,26 @@ impl Repo {
             return Err(Error::inconclusive(format!("{branch} has just moved"))
                 .hint("nothing was changed; try again"));
         }
-        // `reset --keep` would unstage the user's work. A checkout carries it over, and moves the branch in the same step.
+        // `reset --keep` would unstage the user's work. A checkout carries it over, and moves the
+        // branch in the same step.
         let git = match &holder {
             Some(checkout) => checkout
                 .git()
                 .env("GIT_REFLOG_ACTION", "sluice undo")
                 .config(&["submodule.recurse=false"])
-                .args(["checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, &to.0]),
+                .args([
+                    "checkout",
+                    "--quiet",
+                    "--no-overwrite-ignore",
+                    "--no-track",
+                    "-B",
+                    branch,
+                    &to.0,
+                ]),
             None => {
                 let name = format!("refs/heads/{branch}");
-                self.git().args(["update-ref", "-m", "sluice undo", &name, &to.0, &from.0])
+                self.git()
+                    .args(["update-ref", "-m", "sluice undo", &name, &to.0, &from.0])
             }
         };
         match rollback.run(self, &planned(branch, from, to, holder), git) {
@@ -136,19 +173,31 @@ impl Repo {
 
 fn planned(branch: &str, from: &CommitId, to: &CommitId, holder: Option<Checkout>) -> Move {
     let work_tree = holder.map(|checkout| checkout.work_tree);
-    Move { branch: branch.into(), from: from.clone(), to: to.clone(), work_tree }
+    Move {
+        branch: branch.into(),
+        from: from.clone(),
+        to: to.clone(),
+        work_tree,
+    }
 }
 
 impl Checkout {
     /// git only warns of a file that it cannot delete, and moves the branch all the same.
     fn refuse_read_only(&self, paths: &[String]) -> Result<()> {
-        let parents: BTreeSet<_> = paths.iter().filter_map(|path| Path::new(path).parent()).collect();
+        let parents: BTreeSet<_> = paths
+            .iter()
+            .filter_map(|path| Path::new(path).parent())
+            .collect();
         for parent in parents {
             let mut folders = parent.ancestors().map(|folder| self.work_tree.join(folder));
-            let nearest = folders.find(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
+            let nearest =
+                folders.find(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
             if let Some(folder) = nearest.filter(|folder| !disk::is_writable(folder)) {
-                return Err(Error::refused(format!("the folder {} is read-only", folder.display()))
-                    .hint("nothing was changed; make it writable, and try again"));
+                return Err(Error::refused(format!(
+                    "the folder {} is read-only",
+                    folder.display()
+                ))
+                .hint("nothing was changed; make it writable, and try again"));
             }
         }
         Ok(())

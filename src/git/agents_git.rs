@@ -21,8 +21,15 @@ impl AgentsGit<'_> {
     /// `None` if git fails, in which case the agent's own command will say why.
     fn ask(&self, args: &[&str]) -> Option<Vec<u8>> {
         let mut command = self.env.command(self.program);
-        command.args(self.options).arg("--no-pager").args(args).stdin(Stdio::null());
-        let output = command.output().ok().filter(|output| output.status.success())?;
+        command
+            .args(self.options)
+            .arg("--no-pager")
+            .args(args)
+            .stdin(Stdio::null());
+        let output = command
+            .output()
+            .ok()
+            .filter(|output| output.status.success())?;
         Some(output.stdout.strip_suffix(b"\n")?.into())
     }
 
@@ -37,7 +44,11 @@ impl AgentsGit<'_> {
     }
 
     pub fn current_branch(&self) -> Option<String> {
-        Some(self.text(&["symbolic-ref", "--quiet", "HEAD"])?.strip_prefix("refs/heads/")?.into())
+        Some(
+            self.text(&["symbolic-ref", "--quiet", "HEAD"])?
+                .strip_prefix("refs/heads/")?
+                .into(),
+        )
     }
 
     pub fn setting(&self, key: &str) -> Option<String> {
@@ -45,7 +56,14 @@ impl AgentsGit<'_> {
     }
 
     pub fn commit(&self, revision: &str) -> Option<CommitId> {
-        self.text(&["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).map(CommitId)
+        self.text(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            revision,
+        ])
+        .map(CommitId)
     }
 
     /// Where git would look for this hook, which `core.hooksPath` may say.
@@ -55,16 +73,21 @@ impl AgentsGit<'_> {
 }
 
 impl Repo {
-    /// Whether the ref would have another value afterwards. Packing refs looks like writing and deleting them.
+    /// Whether the ref would have another value afterwards. Packing refs looks like writing and
+    /// deleting them.
     pub fn is_changed_by(&self, update: &RefUpdate) -> Result<bool> {
         let current = self.reference(update.name)?;
         if current.as_ref().map(|commit| commit.0.as_str()) == update.new {
             return Ok(false);
         }
-        let (Some(old), None) = (update.old, update.new) else { return Ok(true) };
+        let (Some(old), None) = (update.old, update.new) else {
+            return Ok(true);
+        };
         // A true deletion of a packed ref comes with a second transaction, which has no old value.
         let packed = std::fs::read(self.common_dir.join("packed-refs")).unwrap_or_default();
         let line = format!("{old} {}", update.name);
-        Ok(!packed.split(|byte| *byte == b'\n').any(|packed| packed == line.as_bytes()))
+        Ok(!packed
+            .split(|byte| *byte == b'\n')
+            .any(|packed| packed == line.as_bytes()))
     }
 }

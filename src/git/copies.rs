@@ -20,26 +20,44 @@ impl Copies {
 }
 
 impl Repo {
-    /// Every snapshot asks this, so it runs git only for a worktree that may have copies and has no record.
+    /// Every snapshot asks this, so it runs git only for a worktree that may have copies and has no
+    /// record.
     pub(super) fn copies_in(&self, checkout: &Checkout) -> Copies {
         if let Ok(record) = fs::read(checkout.git_dir.join(INCLUDED_RECORD)) {
             return Copies(fields(&record).map(Vec::from).collect());
         }
-        let source = self.common_dir.parent().filter(|top| top.join(INCLUDE_FILE).is_file());
-        let source = source.and_then(Checkout::at).filter(|source| source.git_dir != checkout.git_dir);
-        let paths = source.map(|source| checkout.included(&source)).unwrap_or_default();
-        Copies(paths.iter().map(|path| path.as_os_str().as_bytes().into()).collect())
+        let source = self
+            .common_dir
+            .parent()
+            .filter(|top| top.join(INCLUDE_FILE).is_file());
+        let source = source
+            .and_then(Checkout::at)
+            .filter(|source| source.git_dir != checkout.git_dir);
+        let paths = source
+            .map(|source| checkout.included(&source))
+            .unwrap_or_default();
+        Copies(
+            paths
+                .iter()
+                .map(|path| path.as_os_str().as_bytes().into())
+                .collect(),
+        )
     }
 
-    /// Of the copies that a lane tracks, those that only lanes track. The project may have begun to track the others.
+    /// Of the copies that a lane tracks, those that only lanes track. The project may have begun to
+    /// track the others.
     pub(super) fn tracked_only_by_lanes<'a>(&self, paths: &[&'a [u8]]) -> Result<Vec<&'a [u8]>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
         let format = "--format=%(objectname) %(worktreepath)";
-        let branches = self.git().args(["for-each-ref", format, "refs/heads", "refs/remotes"]).line()?;
+        let branches = self
+            .git()
+            .args(["for-each-ref", format, "refs/heads", "refs/remotes"])
+            .line()?;
         let is_a_lane = |top: &str| {
-            Checkout::at(Path::new(top)).is_some_and(|found| found.git_dir.join(INCLUDED_RECORD).exists())
+            Checkout::at(Path::new(top))
+                .is_some_and(|found| found.git_dir.join(INCLUDED_RECORD).exists())
         };
         let mut tips = BTreeSet::new();
         for branch in branches.lines() {
@@ -49,15 +67,22 @@ impl Repo {
             }
         }
         // One question is one line, so a path with a line break counts as tracked nowhere else.
-        let asked: Vec<_> = paths.iter().copied().filter(|path| !path.contains(&b'\n')).collect();
+        let asked: Vec<_> = paths
+            .iter()
+            .copied()
+            .filter(|path| !path.contains(&b'\n'))
+            .collect();
         let mut questions = Vec::new();
         for path in &asked {
             for tip in &tips {
                 questions.extend([tip.as_bytes(), b":", path, b"\n"].concat());
             }
         }
-        let answers =
-            self.git().args(["cat-file", "--batch-check=%(objecttype)"]).input(questions).bytes()?;
+        let answers = self
+            .git()
+            .args(["cat-file", "--batch-check=%(objecttype)"])
+            .input(questions)
+            .bytes()?;
         let answers: Vec<_> = answers.split(|byte| *byte == b'\n').collect();
         let mut of_the_project = BTreeSet::new();
         for (path, answers) in asked.iter().zip(answers.chunks(tips.len().max(1))) {
@@ -65,6 +90,10 @@ impl Repo {
                 of_the_project.insert(*path);
             }
         }
-        Ok(paths.iter().copied().filter(|path| !of_the_project.contains(path)).collect())
+        Ok(paths
+            .iter()
+            .copied()
+            .filter(|path| !of_the_project.contains(path))
+            .collect())
     }
 }

@@ -8,7 +8,12 @@ use crate::model::base::ids::{BlobId, TreeId};
 use crate::model::evidence::notice::EditedLine;
 
 impl Repo {
-    pub fn changes(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<FileChange>> {
+    pub fn changes(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        scratch: Option<&Scratch>,
+    ) -> Result<Vec<FileChange>> {
         if from == to {
             return Ok(Vec::new());
         }
@@ -43,13 +48,32 @@ impl Repo {
         let signs: Vec<_> = signs.collect();
         let pattern = signs
             .iter()
-            .map(|sign| sign.replace('[', "\\[").replace('(', "\\(").replace('.', "\\."))
+            .map(|sign| {
+                sign.replace('[', "\\[")
+                    .replace('(', "\\(")
+                    .replace('.', "\\.")
+            })
             .collect::<Vec<_>>()
             .join("|");
-        let diff = ["diff-tree", "-p", "-M", "-U0", "--no-prefix", "-G", &pattern, &from.0, &to.0];
-        let search =
-            self.seeing(scratch).config(&["core.quotePath=false", "core.bigFileThreshold=4m"]).args(diff);
-        let (patch, listing) = both(|| search.line(), || self.list_changes(from, to, scratch).bytes());
+        let diff = [
+            "diff-tree",
+            "-p",
+            "-M",
+            "-U0",
+            "--no-prefix",
+            "-G",
+            &pattern,
+            &from.0,
+            &to.0,
+        ];
+        let search = self
+            .seeing(scratch)
+            .config(&["core.quotePath=false", "core.bigFileThreshold=4m"])
+            .args(diff);
+        let (patch, listing) = both(
+            || search.line(),
+            || self.list_changes(from, to, scratch).bytes(),
+        );
         let (changes, patch) = (parse(&listing?), patch?);
         let (mut lines, mut path, mut in_header) = (Vec::new(), "", false);
         let (mut rest, mut within) = (patch.lines(), "");
@@ -60,7 +84,9 @@ impl Repo {
                 .map_or(within, |(_, heading)| heading);
             in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
             match line.split_at_checked(if in_header { 4 } else { 1 }) {
-                Some(("--- " | "+++ ", name)) if name != "/dev/null" => path = name.trim_end_matches('\t'),
+                Some(("--- " | "+++ ", name)) if name != "/dev/null" => {
+                    path = name.trim_end_matches('\t')
+                }
                 Some((mark @ ("+" | "-"), text))
                     if text.len() < 500 && signs.iter().any(|sign| text.contains(sign)) =>
                 {
@@ -84,19 +110,36 @@ impl Repo {
     pub fn files(&self, tree: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<(String, Side)>> {
         let file = |entry: String| {
             let (facts, path) = entry.split_once('\t')?;
-            let [mode, _, id] = *facts.split(' ').collect::<Vec<_>>() else { return None };
+            let [mode, _, id] = *facts.split(' ').collect::<Vec<_>>() else {
+                return None;
+            };
             Some((path.into(), side(mode, id)))
         };
-        Ok(fields(&self.seeing(scratch).args(["ls-tree", "-r", "-z", "--full-tree", &tree.0]).bytes()?)
-            .map(lossy)
-            .filter_map(file)
-            .collect())
+        Ok(fields(
+            &self
+                .seeing(scratch)
+                .args(["ls-tree", "-r", "-z", "--full-tree", &tree.0])
+                .bytes()?,
+        )
+        .map(lossy)
+        .filter_map(file)
+        .collect())
     }
 
     /// A patch that `git apply` takes.
     pub fn patch(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<u8>> {
-        let diff = ["diff-tree", "-p", "-M", "--ignore-submodules=none", &from.0, &to.0];
-        self.seeing(scratch).config(&["core.quotePath=false"]).args(diff).bytes()
+        let diff = [
+            "diff-tree",
+            "-p",
+            "-M",
+            "--ignore-submodules=none",
+            &from.0,
+            &to.0,
+        ];
+        self.seeing(scratch)
+            .config(&["core.quotePath=false"])
+            .args(diff)
+            .bytes()
     }
 }
 
@@ -105,7 +148,9 @@ fn parse(output: &[u8]) -> Vec<FileChange> {
     let mut fields = fields(output).map(lossy).peekable();
     let mut changes = Vec::new();
     while let Some(entry) = fields.next_if(|field| field.starts_with(':')) {
-        let [old_mode, new_mode, old_id, new_id, status] = *entry[1..].split(' ').collect::<Vec<_>>() else {
+        let [old_mode, new_mode, old_id, new_id, status] =
+            *entry[1..].split(' ').collect::<Vec<_>>()
+        else {
             break;
         };
         let kind = match status.as_bytes().first() {
@@ -142,6 +187,9 @@ fn side(mode: &str, id: &str) -> Side {
     match mode {
         "000000" => Side::Absent,
         "160000" => Side::Submodule(id.into()),
-        _ => Side::File { blob: BlobId(id.into()), mode: mode.into() },
+        _ => Side::File {
+            blob: BlobId(id.into()),
+            mode: mode.into(),
+        },
     }
 }

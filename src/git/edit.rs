@@ -7,14 +7,29 @@ use crate::model::base::ids::{BlobId, TreeId};
 
 impl Repo {
     pub fn write_blob(&self, text: &str) -> Result<BlobId> {
-        self.git().args(["hash-object", "-w", "--stdin"]).input(text).line().map(BlobId)
+        self.git()
+            .args(["hash-object", "-w", "--stdin"])
+            .input(text)
+            .line()
+            .map(BlobId)
     }
 
     /// The tree with each of these paths replaced, added or removed.
-    pub fn with_files(&self, tree: &TreeId, files: &[(&str, Side)], scratch: &Scratch) -> Result<TreeId> {
+    pub fn with_files(
+        &self,
+        tree: &TreeId,
+        files: &[(&str, Side)],
+        scratch: &Scratch,
+    ) -> Result<TreeId> {
         let git = || {
-            let settings = ["core.splitIndex=false", "core.sparseCheckout=false", "core.hooksPath=/dev/null"];
-            self.git().env("GIT_INDEX_FILE", scratch.path().join("edited-index")).config(&settings)
+            let settings = [
+                "core.splitIndex=false",
+                "core.sparseCheckout=false",
+                "core.hooksPath=/dev/null",
+            ];
+            self.git()
+                .env("GIT_INDEX_FILE", scratch.path().join("edited-index"))
+                .config(&settings)
         };
         let entry = |(path, version): &(&str, Side)| match version {
             Side::Absent => format!("0 {}\t{path}\0", "0".repeat(tree.0.len())),

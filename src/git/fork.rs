@@ -10,7 +10,8 @@ use crate::model::lane::Lane;
 const IMAGINED: &str = "What is not a lane's own";
 
 impl Repo {
-    /// The merge base for the lane's diffs and landings. `others` gives every landing on the same base.
+    /// The merge base for the lane's diffs and landings. `others` gives every landing on the same
+    /// base.
     pub fn fork_point(
         &self,
         lane: &Lane,
@@ -19,56 +20,90 @@ impl Repo {
         others: impl FnOnce() -> Result<Vec<Landing>>,
     ) -> Result<CommitId> {
         let stands_on = |commit: &&CommitId| {
-            [&snapshot.head].into_iter().chain(&snapshot.merging).any(|head| self.contains(head, commit))
+            [&snapshot.head]
+                .into_iter()
+                .chain(&snapshot.merging)
+                .any(|head| self.contains(head, commit))
         };
-        let footing = lane.footings.iter().rev().map(|footing| &footing.commit).find(stands_on);
+        let footing = lane
+            .footings
+            .iter()
+            .rev()
+            .map(|footing| &footing.commit)
+            .find(stands_on);
         let (base, start) = (&lane.opening.base, footing.unwrap_or(&lane.opening.start));
         let stands = |landing: &Landing| {
-            tip.as_ref().is_none_or(|tip| self.has(tip, &landing.commit) && !self.reverted(tip, landing))
+            tip.as_ref()
+                .is_none_or(|tip| self.has(tip, &landing.commit) && !self.reverted(tip, landing))
         };
         let newer = |fork: Option<&CommitId>, other: &CommitId| -> Result<Option<CommitId>> {
             let mut best = None;
             for head in [&snapshot.head].into_iter().chain(&snapshot.merging) {
                 let is_newer = |shared: &CommitId| {
-                    best.as_ref().or(fork).is_none_or(|fork| fork != shared && self.contains(shared, fork))
+                    best.as_ref()
+                        .or(fork)
+                        .is_none_or(|fork| fork != shared && self.contains(shared, fork))
                 };
                 best = self.merge_base(head, other)?.filter(is_newer).or(best);
             }
             Ok(best)
         };
 
-        // What the lane shares with the base, with its start and with the base's upstream is not its own.
-        // The last two matter when the local base is behind its remote, or was rewritten.
+        // What the lane shares with the base, with its start and with the base's upstream is not
+        // its own. The last two matter when the local base is behind its remote, or was rewritten.
         let mut fork = None;
         let unpushed = self.unpushed_base(lane, &snapshot.head, tip.as_ref())?;
-        for other in [tip.clone(), Some(start.clone()), self.upstream(base), unpushed].iter().flatten() {
+        for other in [
+            tip.clone(),
+            Some(start.clone()),
+            self.upstream(base),
+            unpushed,
+        ]
+        .iter()
+        .flatten()
+        {
             fork = newer(fork.as_ref(), other)?.or(fork);
         }
         let mut fork = fork.unwrap_or_else(|| start.clone());
-        // A lane that stands on other work and has merged the base has two such commits, and both are not its own.
+        // A lane that stands on other work and has merged the base has two such commits, and both
+        // are not its own.
         if stands_on(&start) && !self.contains(&fork, start) {
             let both = self.join(None, &fork, start)?;
             if both.paths.is_empty() {
                 fork = self.imagined_commit(&both.tree, &[&fork, start])?;
             }
         }
-        // A squash leaves no trace in the lane's history, until the lane takes in a base that has it.
+        // A squash leaves no trace in the lane's history, until the lane takes in a base that has
+        // it.
         let standing = lane.landings.iter().rposition(stands);
-        if let Some(own) = standing.map(|at| &lane.landings[at]).filter(|own| !self.has(&fork, &own.commit)) {
+        if let Some(own) = standing
+            .map(|at| &lane.landings[at])
+            .filter(|own| !self.has(&fork, &own.commit))
+        {
             return Ok(own.taken.clone());
         }
-        // The same goes for the commits of another lane that this one has merged, though not for what that stood on.
-        for landing in if fork == snapshot.head { Vec::new() } else { others()? } {
+        // The same goes for the commits of another lane that this one has merged, though not for
+        // what that stood on.
+        for landing in if fork == snapshot.head {
+            Vec::new()
+        } else {
+            others()?
+        } {
             let began_on_the_base = |began: &CommitId| {
-                self.contains(&fork, began) || tip.as_ref().is_some_and(|tip| self.contains(tip, began))
+                self.contains(&fork, began)
+                    || tip.as_ref().is_some_and(|tip| self.contains(tip, began))
             };
             let shared = newer(Some(&fork), &landing.taken).ok().flatten();
             fork = shared
                 .filter(|_| landing.fork.as_ref().is_none_or(began_on_the_base) && stands(&landing))
                 .unwrap_or(fork);
         }
-        let fallen = lane.landings[standing.map_or(0, |at| at + 1)..].iter().chain(lane.undone.iter().rev());
-        fallen.rev().try_fold(fork, |fork, landing| self.without(fork, landing))
+        let fallen = lane.landings[standing.map_or(0, |at| at + 1)..]
+            .iter()
+            .chain(lane.undone.iter().rev());
+        fallen
+            .rev()
+            .try_fold(fork, |fork, landing| self.without(fork, landing))
     }
 
     /// What a lane that is measured against a remote has taken in from the operator's local base.
@@ -78,17 +113,25 @@ impl Repo {
         head: &CommitId,
         tip: Option<&CommitId>,
     ) -> Result<Option<CommitId>> {
-        let Some(local) = self.branch(&lane.opening.base)?.filter(|local| Some(local) != tip) else {
+        let Some(local) = self
+            .branch(&lane.opening.base)?
+            .filter(|local| Some(local) != tip)
+        else {
             return Ok(None);
         };
         // Otherwise it is the operator who has merged the lane's own work into the base.
         let is_the_operators = |shared: &CommitId| {
-            shared != head && lane.pushed.as_ref().is_none_or(|pushed| !self.contains(&pushed.commit, shared))
+            shared != head
+                && lane
+                    .pushed
+                    .as_ref()
+                    .is_none_or(|pushed| !self.contains(&pushed.commit, shared))
         };
         Ok(self.merge_base(head, &local)?.filter(is_the_operators))
     }
 
-    /// A landing that was taken back is the lane's own work again, even where the lane's history has it from the base.
+    /// A landing that was taken back is the lane's own work again, even where the lane's history
+    /// has it from the base.
     fn without(&self, fork: CommitId, landing: &Landing) -> Result<CommitId> {
         let before = before(landing);
         let shared = self.merge_base(&fork, &landing.commit).ok().flatten();
@@ -107,8 +150,17 @@ impl Repo {
 
     /// The fork as it was before the landings that were taken back were left out of it.
     pub fn in_history(&self, fork: &CommitId) -> Result<CommitId> {
-        let shown =
-            self.git().args(["log", "-1", "--no-show-signature", "--format=%P %s", &fork.0, "--"]).line()?;
+        let shown = self
+            .git()
+            .args([
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--format=%P %s",
+                &fork.0,
+                "--",
+            ])
+            .line()?;
         match shown.split_once(' ') {
             Some((parent, IMAGINED)) => self.in_history(&CommitId(parent.into())),
             _ => Ok(fork.clone()),
@@ -119,9 +171,13 @@ impl Repo {
     fn imagined_commit(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
         let git = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"]
             .iter()
-            .fold(self.git().by_sluice(), |git, name| git.env(name, "@1 +0000"));
+            .fold(self.git().by_sluice(), |git, name| {
+                git.env(name, "@1 +0000")
+            });
         let git = git.args(["commit-tree", "--no-gpg-sign", &tree.0, "-m", IMAGINED]);
-        git.args(parents.iter().flat_map(|parent| ["-p", &parent.0])).line().map(CommitId)
+        git.args(parents.iter().flat_map(|parent| ["-p", &parent.0]))
+            .line()
+            .map(CommitId)
     }
 
     /// Whether `tip` has the commit, be it rebased, amended or squashed into another.
@@ -136,31 +192,39 @@ impl Repo {
                 .arg("--")
                 .line()
         };
-        let rewritten = log(&["-1", &commit.0])
-            .and_then(|own| Ok(log(&[&format!("{commit}..{tip}")])?.lines().any(|line| line == own)));
+        let rewritten = log(&["-1", &commit.0]).and_then(|own| {
+            Ok(log(&[&format!("{commit}..{tip}")])?
+                .lines()
+                .any(|line| line == own))
+        });
         let adds_nothing = || {
             let ours = self.tree_of(tip)?;
             Ok(
-                matches!(self.merge(None, &parent(commit), &ours, &self.tree_of(commit)?)?, Merged::Clean(tree) if tree == ours),
+                matches!(self.merge(None, &parent(commit), &ours, &self.tree_of(commit)?)?,
+                    Merged::Clean(tree) if tree == ours),
             )
         };
-        rewritten.and_then(|rewritten| if rewritten { Ok(true) } else { adds_nothing() }).unwrap_or(false)
+        rewritten
+            .and_then(|rewritten| if rewritten { Ok(true) } else { adds_nothing() })
+            .unwrap_or(false)
     }
 
     /// Whether taking the landing back would change nothing.
     fn reverted(&self, tip: &CommitId, landing: &Landing) -> bool {
         let is_gone = || {
             let present = self.tree_of(tip)?;
-            Ok::<_, Error>(
-                matches!(self.merge(None, &landing.commit, &present, &self.tree_of(&before(landing))?)?, Merged::Clean(tree) if tree == present),
-            )
+            Ok::<_, Error>(matches!(self.merge(None, &landing.commit, &present,
+                    &self.tree_of(&before(landing))?)?, Merged::Clean(tree) if tree == present))
         };
         *tip != landing.commit && landing.is_local() && is_gone() == Ok(true)
     }
 }
 
 fn before(landing: &Landing) -> CommitId {
-    landing.before.clone().unwrap_or_else(|| parent(&landing.commit))
+    landing
+        .before
+        .clone()
+        .unwrap_or_else(|| parent(&landing.commit))
 }
 
 fn parent(commit: &CommitId) -> CommitId {

@@ -1,4 +1,5 @@
-//! Works out a lane's landings from git alone: from the commits that they took, and the notes that they left.
+//! Works out a lane's landings from git alone: from the commits that they took, and the notes that
+//! they left.
 
 use super::{Merged, Repo, fields, lossy};
 use crate::model::base::error::Result;
@@ -43,32 +44,57 @@ impl Repo {
         let log = self.log_with_notes(search)?;
         let mut landings: Vec<Landing> = Vec::new();
         for (at, commit) in log.iter().enumerate() {
-            let Some((_, note)) = commit.note.rsplit_once(NOTE_HEADING) else { continue };
-            let (name, grounds) =
-                note.lines().next().and_then(|line| line.split_once(", ")).unwrap_or_default();
+            let Some((_, note)) = commit.note.rsplit_once(NOTE_HEADING) else {
+                continue;
+            };
+            let (name, grounds) = note
+                .lines()
+                .next()
+                .and_then(|line| line.split_once(", "))
+                .unwrap_or_default();
             if search.id.is_none() && name != search.name {
                 continue;
             }
-            let last = landings.last().map(|landing| &landing.taken).or(search.last_taken);
-            let mut earlier = takens.iter().filter(|taken| taken.seconds <= commit.seconds);
+            let last = landings
+                .last()
+                .map(|landing| &landing.taken)
+                .or(search.last_taken);
+            let mut earlier = takens
+                .iter()
+                .filter(|taken| taken.seconds <= commit.seconds);
             let brought = |taken: &&Taken| {
                 self.has_changes_of(&commit.id, &taken.id, last)
                     && !self.has_changes_of(&commit.parent, &taken.id, last)
             };
             // A commit hook may have changed the content, and the lane may have been renamed.
             let found = earlier.clone().find(brought);
-            let by_name = || earlier.next().filter(|_| search.id.is_some() && name == search.name);
-            let Some(taken) = found.or_else(by_name).map(|taken| taken.id.clone()) else { continue };
+            let by_name = || {
+                earlier
+                    .next()
+                    .filter(|_| search.id.is_some() && name == search.name)
+            };
+            let Some(taken) = found.or_else(by_name).map(|taken| taken.id.clone()) else {
+                continue;
+            };
             takens.retain(|other| other.id != taken);
             if self.keeps(&format!("undone/{}", commit.id)) {
                 continue;
             }
-            // A landing in the rebase style has the lane's own commits before the one with the note.
+            // A landing in the rebase style has the lane's own commits before the one with the
+            // note.
             let own = self.commits(&taken, &[&commit.id])?;
             let is_own = |other: &&Logged| {
-                other.note.is_empty() && own.iter().any(|own| own.message.trim() == other.message.trim())
+                other.note.is_empty()
+                    && own
+                        .iter()
+                        .any(|own| own.message.trim() == other.message.trim())
             };
-            let first = log[..at].iter().rev().take_while(is_own).last().unwrap_or(commit);
+            let first = log[..at]
+                .iter()
+                .rev()
+                .take_while(is_own)
+                .last()
+                .unwrap_or(commit);
             landings.push(Landing {
                 commit: commit.id.clone(),
                 tree: self.tree_of(&taken)?,
@@ -85,19 +111,42 @@ impl Repo {
     /// Newest first. A landing that was rejected leaves one too.
     fn takens(&self, lane: Option<LaneId>) -> Result<Vec<Taken>> {
         let lane = lane.map_or("*".into(), |lane| lane.to_string());
-        let list = ["for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committerdate:unix)"];
-        let listing = self.git().args(list).arg(format!("refs/sluice/lanes/{lane}/taken/*")).line()?;
+        let list = [
+            "for-each-ref",
+            "--sort=-committerdate",
+            "--format=%(objectname) %(committerdate:unix)",
+        ];
+        let listing = self
+            .git()
+            .args(list)
+            .arg(format!("refs/sluice/lanes/{lane}/taken/*"))
+            .line()?;
         let taken = |line: &str| {
             let (id, seconds) = line.split_once(' ')?;
-            Some(Taken { id: CommitId(id.into()), seconds: seconds.parse().ok()? })
+            Some(Taken {
+                id: CommitId(id.into()),
+                seconds: seconds.parse().ok()?,
+            })
         };
         Ok(listing.lines().filter_map(taken).collect())
     }
 
     fn log_with_notes(&self, search: &LandingSearch) -> Result<Vec<Logged>> {
-        let log = ["log", "--no-show-signature", "-z", "--first-parent", "--reverse", "--no-notes"];
-        let git = self.git().args(log).args(["--notes=sluice", "--format=%H %ct %P%x01%N%x01%B"]);
-        let output = git.args([&search.tip.0, "--not", &search.after.0, "--"]).bytes()?;
+        let log = [
+            "log",
+            "--no-show-signature",
+            "-z",
+            "--first-parent",
+            "--reverse",
+            "--no-notes",
+        ];
+        let git = self
+            .git()
+            .args(log)
+            .args(["--notes=sluice", "--format=%H %ct %P%x01%N%x01%B"]);
+        let output = git
+            .args([&search.tip.0, "--not", &search.after.0, "--"])
+            .bytes()?;
         let logged = |entry: String| {
             let mut parts = entry.splitn(3, '\x01');
             let mut words = parts.next()?.split(' ');
@@ -112,7 +161,8 @@ impl Repo {
         Ok(fields(&output).map(lossy).filter_map(logged).collect())
     }
 
-    /// Whether landing `taken` on `commit` would change nothing. `last` is what the landing before took.
+    /// Whether landing `taken` on `commit` would change nothing. `last` is what the landing before
+    /// took.
     fn has_changes_of(&self, commit: &CommitId, taken: &CommitId, last: Option<&CommitId>) -> bool {
         let adds_nothing = |fork: &CommitId| -> Result<bool> {
             let present = self.tree_of(commit)?;
@@ -120,8 +170,13 @@ impl Repo {
             Ok(matches!(merged, Merged::Clean(tree) if tree == present))
         };
         let shared = self.merge_base(commit, taken).ok().flatten();
-        // After a sync the lane's history has the landing before, and what that took is out of date.
-        let is_synced = |last: &&CommitId| shared.as_ref().is_some_and(|shared| !self.contains(last, shared));
+        // After a sync the lane's history has the landing before, and what that took is out of
+        // date.
+        let is_synced = |last: &&CommitId| {
+            shared
+                .as_ref()
+                .is_some_and(|shared| !self.contains(last, shared))
+        };
         let fork = last.filter(|last| !is_synced(last)).or(shared.as_ref());
         fork.is_some_and(|fork| adds_nothing(fork) == Ok(true))
     }

@@ -1,4 +1,5 @@
-//! A branch for the time of one commit in the integration worktree, since many hooks refuse a detached HEAD.
+//! A branch for the time of one commit in the integration worktree, since many hooks refuse a
+//! detached HEAD.
 
 use std::fs;
 
@@ -9,12 +10,16 @@ use crate::model::base::error::Result;
 const RECORD: &str = "sluice-branch";
 
 impl Repo {
-    /// Puts HEAD on a new branch. Its name starts with the lane's, from which hooks often read a ticket's number.
+    /// Puts HEAD on a new branch. Its name starts with the lane's, from which hooks often read a
+    /// ticket's number.
     pub fn enter_landing_branch(&self, checkout: &Checkout, lane_branch: &str) -> Result<()> {
         let taken = self.branches()?;
         let mut name = format!("{lane_branch}-landing");
         let mut number = 1;
-        while taken.iter().any(|other| *other == name || other.starts_with(&format!("{name}/"))) {
+        while taken
+            .iter()
+            .any(|other| *other == name || other.starts_with(&format!("{name}/")))
+        {
             number += 1;
             name = format!("{lane_branch}-landing-{number}");
         }
@@ -22,25 +27,45 @@ impl Repo {
         let head = self.head(checkout)?;
         let record = checkout.git_dir.join(RECORD);
         crate::process::write_file(&record, &reference)?;
-        if let Err(error) = checkout.unhooked().args(["update-ref", &reference, &head.0, ""]).run() {
+        if let Err(error) = checkout
+            .unhooked()
+            .args(["update-ref", &reference, &head.0, ""])
+            .run()
+        {
             let _ = fs::remove_file(record);
             return Err(error);
         }
-        checkout.unhooked().args(["symbolic-ref", "HEAD", &reference]).run()
+        checkout
+            .unhooked()
+            .args(["symbolic-ref", "HEAD", &reference])
+            .run()
     }
 }
 
 impl Checkout {
-    /// Detaches HEAD where it is, and deletes the branch. It also clears up after a landing that was killed.
+    /// Detaches HEAD where it is, and deletes the branch. It also clears up after a landing that
+    /// was killed.
     pub fn leave_landing_branch(&self) -> Result<()> {
-        let Ok(reference) = fs::read_to_string(self.git_dir.join(RECORD)) else { return Ok(()) };
+        let Ok(reference) = fs::read_to_string(self.git_dir.join(RECORD)) else {
+            return Ok(());
+        };
         // Nobody else moves this branch, so a lock on it was left by a commit that was killed.
         let _ = fs::remove_file(self.git_dir.join(format!("../../{reference}.lock")));
-        let tip = self.git().args(["rev-parse", "--quiet", "--verify", &reference]).maybe()?;
-        let head = self.git().args(["rev-parse", "--quiet", "--verify", "HEAD"]).maybe()?;
+        let tip = self
+            .git()
+            .args(["rev-parse", "--quiet", "--verify", &reference])
+            .maybe()?;
+        let head = self
+            .git()
+            .args(["rev-parse", "--quiet", "--verify", "HEAD"])
+            .maybe()?;
         if let Some(tip) = tip.filter(|tip| Some(tip) == head.as_ref()) {
-            self.unhooked().args(["update-ref", "--no-deref", "HEAD", &tip]).run()?;
-            self.unhooked().args(["update-ref", "-d", &reference, &tip]).run()?;
+            self.unhooked()
+                .args(["update-ref", "--no-deref", "HEAD", &tip])
+                .run()?;
+            self.unhooked()
+                .args(["update-ref", "-d", &reference, &tip])
+                .run()?;
         }
         let _ = fs::remove_file(self.git_dir.join(RECORD));
         Ok(())

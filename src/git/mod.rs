@@ -1,7 +1,7 @@
 //! Everything that Sluice asks of git. Only this module runs it.
 //!
-//! git2 serves reads of refs and objects. Whatever writes, merges, or reads an index or a worktree goes to
-//! the git program, because git2 gives wrong answers there.
+//! git2 serves reads of refs and objects. Whatever writes, merges, or reads an index or a worktree
+//! goes to the git program, because git2 gives wrong answers there.
 
 mod advance;
 mod agents_git;
@@ -73,21 +73,34 @@ pub struct Checkout {
 
 impl Repo {
     pub fn at(common_dir: &Path) -> Self {
-        Self { common_dir: common_dir.into(), reader: OnceCell::new(), runs_no_hooks: false }
+        Self {
+            common_dir: common_dir.into(),
+            reader: OnceCell::new(),
+            runs_no_hooks: false,
+        }
     }
 
     /// The repository that `dir` is in, and the checkout if it is in one.
     pub fn discover(dir: &Path) -> Result<(Self, Option<Checkout>)> {
-        let asked =
-            ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel"];
+        let asked = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-common-dir",
+            "--git-dir",
+            "--show-toplevel",
+        ];
         // The last question fails outside a work tree, but by then the others are answered.
         let answer = Git::in_dir(dir).args(asked).output()?;
-        let lines = String::from_utf8(answer.stdout).context("the repository's path is not UTF-8")?;
+        let lines =
+            String::from_utf8(answer.stdout).context("the repository's path is not UTF-8")?;
         match *lines.lines().collect::<Vec<_>>() {
             [common_dir, _] => Ok((Self::at(common_dir.as_ref()), None)),
             [common_dir, git_dir, work_tree] => Ok((
                 Self::at(common_dir.as_ref()).or_its_project(),
-                Some(Checkout { git_dir: git_dir.into(), work_tree: work_tree.into() }),
+                Some(Checkout {
+                    git_dir: git_dir.into(),
+                    work_tree: work_tree.into(),
+                }),
             )),
             _ => {
                 let said = run::complaint(&answer.stderr);
@@ -102,9 +115,12 @@ impl Repo {
         }
     }
 
-    /// Makes a repository with one commit of the files in `dir`, untouched by the user's hooks and signing.
+    /// Makes a repository with one commit of the files in `dir`, untouched by the user's hooks and
+    /// signing.
     pub fn create(dir: &Path, message: &str) -> Result<()> {
-        Git::in_dir(dir).args(["init", "--quiet", "--initial-branch=main"]).run()?;
+        Git::in_dir(dir)
+            .args(["init", "--quiet", "--initial-branch=main"])
+            .run()?;
         for setting in [
             ["user.name", "Sluice demo"],
             ["user.email", "demo@example.invalid"],
@@ -115,11 +131,16 @@ impl Repo {
             Git::in_dir(dir).arg("config").args(setting).run()?;
         }
         Git::in_dir(dir).args(["add", "--all", "--force"]).run()?;
-        Git::in_dir(dir).args(["commit", "--quiet", "--message", message]).run()
+        Git::in_dir(dir)
+            .args(["commit", "--quiet", "--message", message])
+            .run()
     }
 
     fn git(&self) -> Git {
-        Git::in_dir(&self.common_dir).without_hooks(self.runs_no_hooks).arg("--git-dir").arg(&self.common_dir)
+        Git::in_dir(&self.common_dir)
+            .without_hooks(self.runs_no_hooks)
+            .arg("--git-dir")
+            .arg(&self.common_dir)
     }
 }
 
@@ -128,10 +149,16 @@ impl Checkout {
     pub fn at(work_tree: &Path) -> Option<Self> {
         let link = work_tree.join(".git");
         let git_dir = match std::fs::read_to_string(&link) {
-            Ok(text) => work_tree.join(text.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n'])),
+            Ok(text) => work_tree.join(
+                text.strip_prefix("gitdir: ")?
+                    .trim_end_matches(['\r', '\n']),
+            ),
             Err(_) => link,
         };
-        Some(Self { git_dir: git_dir.canonicalize().ok()?, work_tree: work_tree.into() })
+        Some(Self {
+            git_dir: git_dir.canonicalize().ok()?,
+            work_tree: work_tree.into(),
+        })
     }
 
     fn git(&self) -> Git {
@@ -152,7 +179,9 @@ pub fn version() -> Result<String> {
 
 /// The fields of output that was asked for with `-z`.
 fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+    output
+        .split(|byte| *byte == 0)
+        .filter(|field| !field.is_empty())
 }
 
 fn lossy(bytes: &[u8]) -> String {

@@ -56,27 +56,56 @@ impl Repo {
     pub fn branches(&self) -> Result<Vec<String>> {
         let quick = self.quickly(|repo| {
             let branches = repo.branches(Some(git2::BranchType::Local)).ok()?;
-            branches.map(|found| Some(lossy(found.ok()?.0.name_bytes().ok()?))).collect()
+            branches
+                .map(|found| Some(lossy(found.ok()?.0.name_bytes().ok()?)))
+                .collect()
         });
-        let ask = || self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]).line();
+        let ask = || {
+            self.git()
+                .args(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])
+                .line()
+        };
         quick.map_or_else(|| Ok(ask()?.lines().map(String::from).collect()), Ok)
     }
 
     /// The tip of the branch that a local branch tracks.
     pub fn upstream(&self, name: &str) -> Option<CommitId> {
         let quick = self.quickly(|repo| {
-            let upstream = repo.find_branch(name, git2::BranchType::Local).ok()?.upstream().ok();
-            Some(upstream.and_then(|branch| branch.get().target()).map(|id| CommitId(id.to_string())))
+            let upstream = repo
+                .find_branch(name, git2::BranchType::Local)
+                .ok()?
+                .upstream()
+                .ok();
+            Some(
+                upstream
+                    .and_then(|branch| branch.get().target())
+                    .map(|id| CommitId(id.to_string())),
+            )
         });
-        quick.unwrap_or_else(|| commit(self.git(), &format!("{name}@{{upstream}}")).ok().flatten())
+        quick.unwrap_or_else(|| {
+            commit(self.git(), &format!("{name}@{{upstream}}"))
+                .ok()
+                .flatten()
+        })
     }
 
     /// What the user typed, as a commit and as the full name of a ref if it is one.
-    pub fn resolve(&self, from: Option<&Checkout>, revision: &str) -> Result<Option<(CommitId, String)>> {
+    pub fn resolve(
+        &self,
+        from: Option<&Checkout>,
+        revision: &str,
+    ) -> Result<Option<(CommitId, String)>> {
         let git = || from.map_or_else(|| self.git(), Checkout::git);
-        let Some(commit) = commit(git(), revision).ok().flatten() else { return Ok(None) };
-        let name =
-            git().args(["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
+        let Some(commit) = commit(git(), revision).ok().flatten() else {
+            return Ok(None);
+        };
+        let name = git().args([
+            "rev-parse",
+            "--verify",
+            "--symbolic-full-name",
+            "--end-of-options",
+            revision,
+        ]);
         Ok(Some((commit, name.line()?)))
     }
 
@@ -102,13 +131,27 @@ impl Repo {
             None => commit(Git::in_dir(git_dir).arg("--git-dir").arg(git_dir), "HEAD")?,
         };
         found.ok_or_else(|| {
-            Error::refused(format!("HEAD in {} names no commit", checkout.work_tree.display()))
+            Error::refused(format!(
+                "HEAD in {} names no commit",
+                checkout.work_tree.display()
+            ))
         })
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        let quick = self.quickly(|repo| Some(repo.find_commit(oid(&commit.0)?).ok()?.tree_id().to_string()));
-        let ask = || self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).line();
+        let quick = self.quickly(|repo| {
+            Some(
+                repo.find_commit(oid(&commit.0)?)
+                    .ok()?
+                    .tree_id()
+                    .to_string(),
+            )
+        });
+        let ask = || {
+            self.git()
+                .args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+                .line()
+        };
         quick.map_or_else(ask, Ok).map(TreeId)
     }
 
@@ -126,22 +169,35 @@ impl Repo {
         if a == b {
             return Ok(Some(a.clone()));
         }
-        let quick =
-            self.quickly(|repo| repo.merge_base(oid(&a.0)?, oid(&b.0)?).ok().map(|id| id.to_string()));
-        let found =
-            quick.map_or_else(|| self.git().args(["merge-base", &a.0, &b.0]).maybe(), |id| Ok(Some(id)))?;
+        let quick = self.quickly(|repo| {
+            repo.merge_base(oid(&a.0)?, oid(&b.0)?)
+                .ok()
+                .map(|id| id.to_string())
+        });
+        let found = quick.map_or_else(
+            || self.git().args(["merge-base", &a.0, &b.0]).maybe(),
+            |id| Ok(Some(id)),
+        )?;
         Ok(found.map(CommitId))
     }
 
     /// A commit that cannot be read is no one's ancestor.
     pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> bool {
-        self.merge_base(tip, ancestor).is_ok_and(|base| base.as_ref() == Some(ancestor))
+        self.merge_base(tip, ancestor)
+            .is_ok_and(|base| base.as_ref() == Some(ancestor))
     }
 
     /// The messages of the commits that `head` has and none of `known` has, oldest first.
     pub fn messages(&self, head: &CommitId, known: &[&CommitId]) -> Result<Vec<String>> {
-        let log =
-            ["log", "--no-show-signature", "-z", "--reverse", "--no-merges", "--max-count=50", "--format=%B"];
+        let log = [
+            "log",
+            "--no-show-signature",
+            "-z",
+            "--reverse",
+            "--no-merges",
+            "--max-count=50",
+            "--format=%B",
+        ];
         let output = self
             .git()
             .args(log)
@@ -154,24 +210,52 @@ impl Repo {
 
     /// The commits that `head` has and none of `known` has, oldest first and without merges.
     pub fn commits(&self, head: &CommitId, known: &[&CommitId]) -> Result<Vec<Commit>> {
-        let log = ["log", "--no-show-signature", "-z", "--reverse", "--no-merges", "--format=%H %P%n%B"];
-        let log = self.git().args(log).args([&head.0, "--not"]).args(known.iter().map(|id| &id.0));
+        let log = [
+            "log",
+            "--no-show-signature",
+            "-z",
+            "--reverse",
+            "--no-merges",
+            "--format=%H %P%n%B",
+        ];
+        let log = self
+            .git()
+            .args(log)
+            .args([&head.0, "--not"])
+            .args(known.iter().map(|id| &id.0));
         let commit = |entry: String| {
             let (ids, message) = entry.split_once('\n')?;
             let mut ids = ids.split_whitespace().map(|id| CommitId(id.into()));
-            Some(Commit { id: ids.next()?, parent: ids.next(), message: message.into() })
+            Some(Commit {
+                id: ids.next()?,
+                parent: ids.next(),
+                message: message.into(),
+            })
         };
-        Ok(fields(&log.arg("--").bytes()?).map(lossy).filter_map(commit).collect())
+        Ok(fields(&log.arg("--").bytes()?)
+            .map(lossy)
+            .filter_map(commit)
+            .collect())
     }
 
     /// A file's blob in a commit.
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<BlobId>> {
         let quick = self.quickly(|repo| {
             let tree = repo.find_commit(oid(&commit.0)?).ok()?.tree().ok()?;
-            tree.get_path(path.as_ref()).ok().map(|entry| entry.id().to_string())
+            tree.get_path(path.as_ref())
+                .ok()
+                .map(|entry| entry.id().to_string())
         });
-        let ask =
-            || self.git().args(["rev-parse", "--quiet", "--verify", &format!("{commit}:{path}")]).maybe();
+        let ask = || {
+            self.git()
+                .args([
+                    "rev-parse",
+                    "--quiet",
+                    "--verify",
+                    &format!("{commit}:{path}"),
+                ])
+                .maybe()
+        };
         Ok(quick.map_or_else(ask, |id| Ok(Some(id)))?.map(BlobId))
     }
 
@@ -210,7 +294,9 @@ impl Repo {
     /// Keeps an object, and all that it reaches, from git's garbage collection.
     pub fn keep(&self, name: &str, object: &str) -> Result<()> {
         let name = format!("refs/sluice/{name}");
-        if self.quickly(|repo| repo.refname_to_id(&name).ok()).is_some_and(|kept| kept.to_string() == object)
+        if self
+            .quickly(|repo| repo.refname_to_id(&name).ok())
+            .is_some_and(|kept| kept.to_string() == object)
         {
             return Ok(());
         }
@@ -221,30 +307,48 @@ impl Repo {
     pub fn last_kept(&self, pattern: &str) -> Result<Option<CommitId>> {
         let listed = self
             .git()
-            .args(["for-each-ref", "--format=%(objectname)", &format!("refs/sluice/{pattern}")])
+            .args([
+                "for-each-ref",
+                "--format=%(objectname)",
+                &format!("refs/sluice/{pattern}"),
+            ])
             .line()?;
         Ok(listed.lines().last().map(|id| CommitId(id.into())))
     }
 
     pub fn keeps(&self, name: &str) -> bool {
-        self.reference(&format!("refs/sluice/{name}")).is_ok_and(|kept| kept.is_some())
+        self.reference(&format!("refs/sluice/{name}"))
+            .is_ok_and(|kept| kept.is_some())
     }
 
     /// Lets go of the kept objects with these names, or in these folders.
     pub fn release(&self, names: &[String]) -> Result<()> {
-        let listed =
-            self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/sluice"]).line()?;
+        let listed = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname:strip=2)", "refs/sluice"])
+            .line()?;
         let wanted = |kept: &&str| names.iter().any(|name| Path::new(kept).starts_with(name));
-        let orders: String =
-            listed.lines().filter(wanted).map(|kept| format!("delete refs/sluice/{kept}\n")).collect();
-        self.git().args(["update-ref", "--stdin"]).input(orders).run()
+        let orders: String = listed
+            .lines()
+            .filter(wanted)
+            .map(|kept| format!("delete refs/sluice/{kept}\n"))
+            .collect();
+        self.git()
+            .args(["update-ref", "--stdin"])
+            .input(orders)
+            .run()
     }
 
     /// Whether one of the commits is on no branch or tag, and never was on `branch`.
     pub fn any_stray(&self, commits: &[CommitId], branch: &str) -> Result<bool> {
         let past = self
             .git()
-            .args(["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"])
+            .args([
+                "rev-list",
+                "--walk-reflogs",
+                &format!("refs/heads/{branch}"),
+                "--",
+            ])
             .line()
             .unwrap_or_default();
         let asked: String = commits
@@ -254,7 +358,15 @@ impl Repo {
             .collect();
         Ok(!self
             .git()
-            .args(["rev-list", "--max-count=1", "--stdin", "--not", "--branches", "--tags", "--remotes"])
+            .args([
+                "rev-list",
+                "--max-count=1",
+                "--stdin",
+                "--not",
+                "--branches",
+                "--tags",
+                "--remotes",
+            ])
             .input(asked)
             .bytes()?
             .is_empty())
@@ -264,13 +376,24 @@ impl Repo {
     pub fn is_pushed(&self, commit: &CommitId) -> Result<bool> {
         Ok(!self
             .git()
-            .args(["for-each-ref", "--count=1", "--contains", &commit.0, "refs/remotes"])
+            .args([
+                "for-each-ref",
+                "--count=1",
+                "--contains",
+                &commit.0,
+                "refs/remotes",
+            ])
             .bytes()?
             .is_empty())
     }
 
     /// A bookkeeping commit. It is on no branch, and runs no hook.
-    pub fn synthetic_commit(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
+    pub fn synthetic_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let commit = ["commit-tree", "--no-gpg-sign", &tree.0, "-m", message];
         self.git()
             .by_sluice()
@@ -281,11 +404,20 @@ impl Repo {
     }
 
     pub fn has_identity(&self) -> bool {
-        self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_ok()
+        self.git()
+            .args(["var", "GIT_COMMITTER_IDENT"])
+            .run()
+            .is_ok()
     }
 }
 
 fn commit(git: Git, revision: &str) -> Result<Option<CommitId>> {
-    let asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+    let asked = [
+        "rev-parse",
+        "--quiet",
+        "--verify",
+        "--end-of-options",
+        &format!("{revision}^{{commit}}"),
+    ];
     Ok(git.args(asked).maybe()?.map(CommitId))
 }

@@ -26,22 +26,40 @@ impl Repo {
 
     /// The remote that was asked for, or else the one that `base` tracks, or else `origin`.
     pub fn remote_for(&self, base: &str, asked: Option<&str>) -> Result<String> {
-        let tracked = || self.setting(&format!("branch.{base}.remote")).filter(|remote| remote != ".");
-        let remote = asked.map(String::from).or_else(tracked).unwrap_or_else(|| "origin".into());
+        let tracked = || {
+            self.setting(&format!("branch.{base}.remote"))
+                .filter(|remote| remote != ".")
+        };
+        let remote = asked
+            .map(String::from)
+            .or_else(tracked)
+            .unwrap_or_else(|| "origin".into());
         if self.is_branch_name(&remote) && self.remote_url(&remote).is_some() {
             return Ok(remote);
         }
-        Err(Error::refused(format!("there is no remote `{remote}` for pull requests"))
-            .hint("add it with `git remote add`, or name another with `remote` in the config"))
+        Err(
+            Error::refused(format!("there is no remote `{remote}` for pull requests"))
+                .hint("add it with `git remote add`, or name another with `remote` in the config"),
+        )
     }
 
     /// Where `git push` would send the branch, if that is not `remote`.
     pub fn fork_for(&self, branch: &str, remote: &str) -> Result<Option<String>> {
-        let keys = [format!("branch.{branch}.pushRemote"), "remote.pushDefault".into()];
-        match keys.into_iter().find_map(|key| Some((self.setting(&key)?, key))) {
-            Some((fork, key)) if !self.is_branch_name(&fork) || self.remote_url(&fork).is_none() => {
-                Err(Error::refused(format!("git's {key} is `{fork}`, and there is no such remote"))
-                    .hint("add it with `git remote add`, or change that setting"))
+        let keys = [
+            format!("branch.{branch}.pushRemote"),
+            "remote.pushDefault".into(),
+        ];
+        match keys
+            .into_iter()
+            .find_map(|key| Some((self.setting(&key)?, key)))
+        {
+            Some((fork, key))
+                if !self.is_branch_name(&fork) || self.remote_url(&fork).is_none() =>
+            {
+                Err(Error::refused(format!(
+                    "git's {key} is `{fork}`, and there is no such remote"
+                ))
+                .hint("add it with `git remote add`, or change that setting"))
             }
             found => Ok(found.map(|(fork, _)| fork).filter(|fork| fork != remote)),
         }
@@ -53,7 +71,12 @@ impl Repo {
     }
 
     /// The branch's tip, or `None` if the remote has no such branch.
-    pub fn fetch(&self, remote: &str, branch: &str, interrupt: &Interrupt) -> Result<Option<CommitId>> {
+    pub fn fetch(
+        &self,
+        remote: &str,
+        branch: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Option<CommitId>> {
         let fetch = [
             "fetch",
             "--quiet",
@@ -64,20 +87,30 @@ impl Repo {
             "--no-auto-gc",
             "--",
         ];
-        let git = self
-            .git()
-            .args(fetch)
-            .args([remote, &format!("+refs/heads/{branch}:refs/remotes/{remote}/{branch}")]);
+        let git = self.git().args(fetch).args([
+            remote,
+            &format!("+refs/heads/{branch}:refs/remotes/{remote}/{branch}"),
+        ]);
         // A remote's path may be relative to the checkout.
-        let git = self.primary().into_iter().fold(git, |git, primary| git.within(&primary.work_tree));
-        match over_network(git, Limits { timeout: FETCH_TIMEOUT, interrupt }) {
+        let git = self
+            .primary()
+            .into_iter()
+            .fold(git, |git, primary| git.within(&primary.work_tree));
+        match over_network(
+            git,
+            Limits {
+                timeout: FETCH_TIMEOUT,
+                interrupt,
+            },
+        ) {
             Ok(()) => self.remote_branch(remote, branch),
             Err(error) if error.cause.contains("find remote ref") => Ok(None),
             Err(error) => Err(error.during(format_args!("cannot fetch {branch} from {remote}"))),
         }
     }
 
-    /// Pushes a commit to a branch, if that is still at `expected`. Nothing else is pushed, whatever the config says.
+    /// Pushes a commit to a branch, if that is still at `expected`. Nothing else is pushed,
+    /// whatever the config says.
     pub fn push(
         &self,
         remote: &str,
@@ -86,8 +119,10 @@ impl Repo {
         expected: Option<&CommitId>,
         interrupt: &Interrupt,
     ) -> Result<()> {
-        let lease =
-            format!("--force-with-lease=refs/heads/{branch}:{}", expected.map_or("", |commit| &commit.0));
+        let lease = format!(
+            "--force-with-lease=refs/heads/{branch}:{}",
+            expected.map_or("", |commit| &commit.0)
+        );
         let git = self
             .primary()
             .as_ref()
@@ -96,15 +131,25 @@ impl Repo {
         let git = git.args([
             "push",
             "--quiet",
-            if self.runs_no_hooks { "--no-verify" } else { "--verify" },
+            if self.runs_no_hooks {
+                "--no-verify"
+            } else {
+                "--verify"
+            },
             "--no-follow-tags",
             &lease,
             "--",
             remote,
             &format!("{commit}:refs/heads/{branch}"),
         ]);
-        over_network(git, Limits { timeout: PUSH_TIMEOUT, interrupt })
-            .map_err(|error| error.during(format_args!("cannot push to {remote}")))
+        over_network(
+            git,
+            Limits {
+                timeout: PUSH_TIMEOUT,
+                interrupt,
+            },
+        )
+        .map_err(|error| error.during(format_args!("cannot push to {remote}")))
     }
 }
 
@@ -119,6 +164,7 @@ fn over_network(git: Git, limits: Limits) -> Result<()> {
         Exit::Code(_) => run::complaint(&said),
         other => other.to_string(),
     };
-    Err(Error::inconclusive(cause)
-        .hint("git gets no terminal to ask on here, so it needs a credential helper or an ssh agent"))
+    Err(Error::inconclusive(cause).hint(
+        "git gets no terminal to ask on here, so it needs a credential helper or an ssh agent",
+    ))
 }

@@ -14,17 +14,28 @@ impl<'a> Rename<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (entry, names) = line.split_once("} Branch: renamed refs/heads/")?;
         let (from, to) = names.split_once(" to refs/heads/")?;
-        Some(Self { second: entry.rsplit_once('{')?.1.parse().ok()?, from, to })
+        Some(Self {
+            second: entry.rsplit_once('{')?.1.parse().ok()?,
+            from,
+            to,
+        })
     }
 }
 
 impl Repo {
-    /// The present name of a branch that is gone because it was renamed, once or more, after `since`.
+    /// The present name of a branch that is gone because it was renamed, once or more, after
+    /// `since`.
     pub fn new_name_of(&self, branch: &str, since: Timestamp) -> Option<String> {
         if self.branch(branch).ok()?.is_some() {
             return None;
         }
-        let log = ["log", "--walk-reflogs", "--branches", "--no-show-signature", "--date=unix"];
+        let log = [
+            "log",
+            "--walk-reflogs",
+            "--branches",
+            "--no-show-signature",
+            "--date=unix",
+        ];
         let filter = ["--format=%gD %gs", "--grep-reflog=Branch: renamed ", "--"];
         let log = self.git().args(log).args(filter).line().ok()?;
         let mut renames: Vec<_> = log.lines().rev().filter_map(Rename::parse).collect();

@@ -19,12 +19,19 @@ impl Git {
     pub fn in_dir(dir: &Path) -> Self {
         let mut command = Command::new("git");
         // An optional lock would make an agent's own git commands fail now and then.
-        command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
+        command
+            .current_dir(dir)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0");
         command.env("LANGUAGE", "en").env_remove(env::LANE_SOCKET);
         for name in env::GIT_LOCATION {
             command.env_remove(name);
         }
-        Self { command, input: None, runs_no_hooks: false }
+        Self {
+            command,
+            input: None,
+            runs_no_hooks: false,
+        }
     }
 
     pub fn within(mut self, dir: &Path) -> Self {
@@ -52,7 +59,10 @@ impl Git {
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: Some(input.into()), ..self }
+        Self {
+            input: Some(input.into()),
+            ..self
+        }
     }
 
     /// Out of reach of Ctrl-C, and with no terminal to ask questions on.
@@ -61,7 +71,8 @@ impl Git {
         self
     }
 
-    /// For the bookkeeping commits that Sluice makes for itself, which need no identity of the user's.
+    /// For the bookkeeping commits that Sluice makes for itself, which need no identity of the
+    /// user's.
     pub fn by_sluice(self) -> Self {
         ["AUTHOR", "COMMITTER"].iter().fold(self, |git, role| {
             git.env(&format!("GIT_{role}_NAME"), "Sluice")
@@ -70,7 +81,10 @@ impl Git {
     }
 
     pub fn without_hooks(self, runs_no_hooks: bool) -> Self {
-        Self { runs_no_hooks, ..self }
+        Self {
+            runs_no_hooks,
+            ..self
+        }
     }
 
     /// A question about the config still gets the operator's own settings for an answer.
@@ -95,14 +109,27 @@ impl Git {
     /// Whatever the exit status.
     pub fn output(mut self) -> Result<Output> {
         self.turn_hooks_off();
-        self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        self.command.stdin(if self.input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        });
+        let spawned = self
+            .command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         let mut child = match (spawned, self.command.get_current_dir()) {
             (Err(_), Some(dir)) if !dir.is_dir() => {
-                return Err(Error::refused(format!("the folder {} does not exist", dir.display())));
+                return Err(Error::refused(format!(
+                    "the folder {} does not exist",
+                    dir.display()
+                )));
             }
             (Err(error), _) if error.kind() == ErrorKind::NotFound => {
-                return Err(Error::refused("git is not installed").hint("install git 2.39 or later"));
+                return Err(
+                    Error::refused("git is not installed").hint("install git 2.39 or later")
+                );
             }
             (spawned, _) => spawned.context("cannot run git")?,
         };
@@ -116,7 +143,11 @@ impl Git {
 
     pub fn bytes(self) -> Result<Vec<u8>> {
         let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(failure(&output))
+        }
     }
 
     pub fn run(self) -> Result<()> {
@@ -139,14 +170,21 @@ impl Git {
 }
 
 fn trimmed(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+    String::from_utf8_lossy(bytes)
+        .trim_end_matches('\n')
+        .to_owned()
 }
 
 /// Does two things at once, for two calls of git that do not depend on each other.
 pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let (first, second) = (scope.spawn(first), second());
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+        (
+            first
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            second,
+        )
     })
 }
 
@@ -155,8 +193,12 @@ pub fn failure(output: &Output) -> Error {
     Error::refused(format!(
         "git: {}",
         if said.is_empty() {
-            format!("{} with no message, as when a hook of yours fails", process::exit_of(output.status))
-        } else if said.contains("couldn't write") || said.to_lowercase().contains("unable to write") {
+            format!(
+                "{} with no message, as when a hook of yours fails",
+                process::exit_of(output.status)
+            )
+        } else if said.contains("couldn't write") || said.to_lowercase().contains("unable to write")
+        {
             // git often leaves out why.
             format!("{said} (see whether the disk is full)")
         } else {
@@ -170,7 +212,13 @@ pub fn complaint(stderr: &[u8]) -> String {
     let said = text::clean(&String::from_utf8_lossy(stderr));
     let lines: Vec<_> = (said.lines().map(str::trim))
         .filter(|line| !line.is_empty() && !line.starts_with("hint:"))
-        .map(|line| text::cut(line.trim_start_matches("fatal: ").trim_start_matches("error: "), 300))
+        .map(|line| {
+            text::cut(
+                line.trim_start_matches("fatal: ")
+                    .trim_start_matches("error: "),
+                300,
+            )
+        })
         .collect();
     lines[lines.len().saturating_sub(12)..].join("\n")
 }

@@ -1,4 +1,5 @@
-//! What git outside must know of a worktree whose files a sandbox writes, and the hooks that it lends to one.
+//! What git outside must know of a worktree whose files a sandbox writes, and the hooks that it
+//! lends to one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ const MARK: &str = "sluice-sandboxed";
 /// The settings that hooks commonly read. The rest of the operator's config may hold credentials.
 const HOOK_SETTINGS: &str = r"^(hooks?\.|secrets\.|gerrit\.|core\.(whitespace|commentchar)$)";
 /// The settings that name a program for git to run on a worktree's files.
-const DRIVERS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.textconv)$";
+const DRIVERS: &str =
+    r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.textconv)$";
 
 /// One entry of `git config --list`.
 pub(super) struct Setting {
@@ -23,9 +25,14 @@ pub(super) struct Setting {
 }
 
 impl Checkout {
-    /// From now on Sluice's git runs no hook in this worktree: a hook may be one of its files, or run one.
+    /// From now on Sluice's git runs no hook in this worktree: a hook may be one of its files, or
+    /// run one.
     pub fn mark_sandboxed(&self) -> Result<()> {
-        if self.is_sandboxed() { Ok(()) } else { process::write_file(&self.git_dir.join(MARK), "") }
+        if self.is_sandboxed() {
+            Ok(())
+        } else {
+            process::write_file(&self.git_dir.join(MARK), "")
+        }
     }
 
     pub(super) fn is_sandboxed(&self) -> bool {
@@ -33,29 +40,46 @@ impl Checkout {
     }
 
     pub(super) fn settings(&self, pattern: &str) -> Result<Vec<Setting>> {
-        let listing = self.git().args(["config", "-z", "--get-regexp", pattern]).maybe()?.unwrap_or_default();
-        let entries = listing.split('\0').filter_map(|entry| entry.split_once('\n'));
-        Ok(entries.map(|(key, value)| Setting { key: key.into(), value: value.into() }).collect())
+        let listing = self
+            .git()
+            .args(["config", "-z", "--get-regexp", pattern])
+            .maybe()?
+            .unwrap_or_default();
+        let entries = listing
+            .split('\0')
+            .filter_map(|entry| entry.split_once('\n'));
+        Ok(entries
+            .map(|(key, value)| Setting {
+                key: key.into(),
+                value: value.into(),
+            })
+            .collect())
     }
 
-    /// git runs filters and merge drivers outside, so one that is a script of the worktree would be the sandbox's.
+    /// git runs filters and merge drivers outside, so one that is a script of the worktree would be
+    /// the sandbox's.
     pub fn refuse_own_drivers(&self) -> Result<()> {
         for Setting { key, value } in self.settings(DRIVERS)? {
             let words = shlex::split(&value).unwrap_or_default();
-            let is_script =
-                |word: &&String| Path::new(word).is_relative() && self.work_tree.join(word).is_file();
+            let is_script = |word: &&String| {
+                Path::new(word).is_relative() && self.work_tree.join(word).is_file()
+            };
             if let Some(script) = words.iter().find(is_script) {
                 return Err(Error::refused(format!(
-                    "git's {key} runs {script} from the worktree, so a sandbox could have its code run outside"
+                    "git's {key} runs {script} from the worktree, so a sandbox could have its \
+                     code run outside"
                 ))
                 .hint("give that setting the script's full path in your own checkout"));
             }
             if let Some(program) = loader_of_local_code(&words) {
                 return Err(Error::refused(format!(
-                    "git's {key} runs {program}, which loads code from the worktree, so a sandbox could have its \
-                     code run outside"
+                    "git's {key} runs {program}, which loads code from the worktree, so a \
+                     sandbox could have its code run outside"
                 ))
-                .hint("give that setting the full path of an installed program, or give Python the option -P"));
+                .hint(
+                    "give that setting the full path of an installed program, or give Python \
+                     the option -P",
+                ));
             }
         }
         Ok(())
@@ -71,20 +95,32 @@ impl Checkout {
 
     /// As it is written in the config.
     fn hooks_setting(&self) -> Result<Option<PathBuf>> {
-        Ok(self.git().args(["config", "--type=path", "core.hooksPath"]).maybe()?.map(PathBuf::from))
+        Ok(self
+            .git()
+            .args(["config", "--type=path", "core.hooksPath"])
+            .maybe()?
+            .map(PathBuf::from))
     }
 
     pub fn has_any_hook(&self, names: &[&str]) -> Result<bool> {
-        let folder = self.work_tree.join(self.git().args(["rev-parse", "--git-path", "hooks"]).line()?);
-        Ok(names.iter().any(|name| folder.join(name).symlink_metadata().is_ok())
+        let folder = self.work_tree.join(
+            self.git()
+                .args(["rev-parse", "--git-path", "hooks"])
+                .line()?,
+        );
+        Ok(names
+            .iter()
+            .any(|name| folder.join(name).symlink_metadata().is_ok())
             || !self.settings(r"^hook\.")?.is_empty())
     }
 }
 
 /// The program in a command that looks for code in its working folder, as `npx` and `python -m` do.
 fn loader_of_local_code(words: &[String]) -> Option<&str> {
-    const LOADERS: [&str; 12] =
-        ["npx", "npm", "pnpm", "yarn", "bun", "bunx", "bundle", "uv", "poetry", "cargo", "make", "just"];
+    const LOADERS: [&str; 12] = [
+        "npx", "npm", "pnpm", "yarn", "bun", "bunx", "bundle", "uv", "poetry", "cargo", "make",
+        "just",
+    ];
     let has_any = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
     let imports_from_here = has_any(&["-m", "-c"]) && !has_any(&["-P", "-I"]);
     let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
@@ -93,18 +129,29 @@ fn loader_of_local_code(words: &[String]) -> Option<&str> {
 
 fn gitlinks_in(listing: &[u8]) -> Vec<PathBuf> {
     let links = fields(listing).filter(|entry| entry.starts_with(b"160000"));
-    links.filter_map(|entry| Some(path_of(entry.splitn(2, |byte| *byte == b'\t').nth(1)?).into())).collect()
+    links
+        .filter_map(|entry| Some(path_of(entry.splitn(2, |byte| *byte == b'\t').nth(1)?).into()))
+        .collect()
 }
 
 impl Repo {
     /// The same repository, for checking out or pushing a sandbox's code with no hook.
     pub fn without_hooks(&self) -> Self {
-        Self { runs_no_hooks: true, ..Self::at(&self.common_dir) }
+        Self {
+            runs_no_hooks: true,
+            ..Self::at(&self.common_dir)
+        }
     }
 
-    /// A running sandbox has only the submodules fixed in place that the checkout had when it started.
+    /// A running sandbox has only the submodules fixed in place that the checkout had when it
+    /// started.
     pub fn refuse_new_submodules(&self, checkout: &Checkout, commit: &CommitId) -> Result<()> {
-        let wanted = gitlinks_in(&self.git().args(["ls-tree", "-r", "-d", "-z", &commit.0]).bytes()?);
+        let wanted = gitlinks_in(
+            &self
+                .git()
+                .args(["ls-tree", "-r", "-d", "-z", &commit.0])
+                .bytes()?,
+        );
         if wanted.is_empty() {
             return Ok(());
         }
@@ -120,22 +167,37 @@ impl Repo {
         }
     }
 
-    /// Gives a new private repository the operator's hooks, with the settings and refs that hooks look at.
+    /// Gives a new private repository the operator's hooks, with the settings and refs that hooks
+    /// look at.
     pub fn lend_hooks(&self, checkout: &Checkout, private: &Path) -> Result<()> {
-        let git = || Git::in_dir(private).arg("--git-dir").arg(private).config(&["core.hooksPath=/dev/null"]);
+        let git = || {
+            Git::in_dir(private)
+                .arg("--git-dir")
+                .arg(private)
+                .config(&["core.hooksPath=/dev/null"])
+        };
         for Setting { key, value } in checkout.settings(HOOK_SETTINGS)? {
             git().args(["config", "--add", "--", &key, &value]).run()?;
         }
-        let format = "--format=%(if)%(symref)%(then)option no-deref%0a%(end)update %(refname) %(objectname)";
-        let refs = self.git().args(["for-each-ref", format, "refs/remotes", "refs/tags"]).bytes()?;
-        git().args(["update-ref", "--stdin"]).input(lossy(&refs)).run()?;
+        let format =
+            "--format=%(if)%(symref)%(then)option no-deref%0a%(end)update %(refname) %(objectname)";
+        let refs = self
+            .git()
+            .args(["for-each-ref", format, "refs/remotes", "refs/tags"])
+            .bytes()?;
+        git()
+            .args(["update-ref", "--stdin"])
+            .input(lossy(&refs))
+            .run()?;
         let folder = match checkout.hooks_setting()? {
-            // It is in the worktree, where a link could lead anywhere, so only the sandbox reads it.
+            // It is in the worktree, where a link could lead anywhere, so only the sandbox reads
+            // it.
             Some(folder) if folder.is_relative() => folder,
             outside => {
                 let folder = outside.unwrap_or_else(|| self.common_dir.join("hooks"));
                 let copy = private.join("hooks");
-                copy_folder(&folder, &copy).context(format_args!("cannot copy {}", folder.display()))?;
+                copy_folder(&folder, &copy)
+                    .context(format_args!("cannot copy {}", folder.display()))?;
                 copy
             }
         };
@@ -144,7 +206,11 @@ impl Repo {
 }
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
-    for entry in walkdir::WalkDir::new(from).follow_links(true).into_iter().flatten() {
+    for entry in walkdir::WalkDir::new(from)
+        .follow_links(true)
+        .into_iter()
+        .flatten()
+    {
         let place = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if entry.file_type().is_dir() {
             fs::create_dir_all(place)?;

@@ -17,7 +17,8 @@ use crate::process;
 
 const UNTRACKED_LIMIT: u64 = 256 << 20;
 
-/// Overrides the settings with which git would take a changed file for unchanged, or write beside our index.
+/// Overrides the settings with which git would take a changed file for unchanged, or write beside
+/// our index.
 const STRICT: &[&str] = &[
     "core.fsmonitor=false",
     "core.ignoreStat=false",
@@ -39,7 +40,8 @@ pub struct Taken {
     pub folders: BTreeSet<PathBuf>,
     /// Its index has a conflict, or a rebase is under way.
     pub unresolved: bool,
-    /// The worktree's index at the time. Absent where a submodule or a sparse checkout hides changes from an index.
+    /// The worktree's index at the time. Absent where a submodule or a sparse checkout hides
+    /// changes from an index.
     own_index: Option<[i64; 4]>,
 }
 
@@ -50,8 +52,11 @@ pub struct Memory(Option<(Scratch, Taken)>);
 impl Scratch {
     pub fn new(parent: &Path) -> Result<Self> {
         process::make_dir(parent)?;
-        let dir = tempfile::Builder::new().prefix(&format!("{}-", std::process::id())).tempdir_in(parent);
-        dir.map(Self).context(format_args!("cannot write to {}", parent.display()))
+        let dir = tempfile::Builder::new()
+            .prefix(&format!("{}-", std::process::id()))
+            .tempdir_in(parent);
+        dir.map(Self)
+            .context(format_args!("cannot write to {}", parent.display()))
     }
 
     pub fn path(&self) -> &Path {
@@ -61,11 +66,14 @@ impl Scratch {
     /// A private copy of the checkout's index.
     pub(super) fn copy_index(&self, checkout: &Checkout) -> Result<PathBuf> {
         let copy = self.0.path().join("index");
-        let Ok(mut index) = File::open(checkout.git_dir.join("index")) else { return Ok(copy) };
+        let Ok(mut index) = File::open(checkout.git_dir.join("index")) else {
+            return Ok(copy);
+        };
         let mut write = || {
             let mut file = File::create(&copy)?;
             std::io::copy(&mut index, &mut file)?;
-            // git distrusts entries that are as new as the index. A fresh time would hide a quick edit.
+            // git distrusts entries that are as new as the index. A fresh time would hide a quick
+            // edit.
             file.set_modified(index.metadata()?.modified()?)
         };
         write().context("cannot copy the index").map(|()| copy)
@@ -75,7 +83,10 @@ impl Scratch {
 /// Removes the scratch folders of processes that died.
 pub fn sweep_scratch(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let owner = entry.file_name().to_str().and_then(|name| name.split('-').next()?.parse().ok());
+        let owner = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.split('-').next()?.parse().ok());
         if owner.is_some_and(|owner| !process::exists(owner)) {
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -107,7 +118,9 @@ impl Repo {
         reports: &[String],
         scratch_parent: &Path,
     ) -> Result<Snapshot> {
-        Ok(self.take(checkout, reports, &Scratch::new(scratch_parent)?, None)?.snapshot)
+        Ok(self
+            .take(checkout, reports, &Scratch::new(scratch_parent)?, None)?
+            .snapshot)
     }
 
     /// A snapshot that is only looked at. Its new objects go with `scratch`.
@@ -126,17 +139,25 @@ impl Repo {
 
     /// git then writes to the first, and reads all of them and the repository.
     pub(super) fn with_objects(&self, git: Git, scratches: &[&Scratch]) -> Git {
-        let Some((own, others)) = scratches.split_first() else { return git };
+        let Some((own, others)) = scratches.split_first() else {
+            return git;
+        };
         // Quoted, since a colon would otherwise split the path.
         let quoted = |path: &Path| {
-            format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+            format!(
+                "\"{}\"",
+                path.to_string_lossy()
+                    .replace('\\', "\\\\")
+                    .replace('"', "\\\"")
+            )
         };
         let read: Vec<_> = others
             .iter()
             .map(|other| quoted(other.0.path()))
             .chain([quoted(&self.common_dir.join("objects"))])
             .collect();
-        git.env("GIT_OBJECT_DIRECTORY", own.0.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", read.join(":"))
+        git.env("GIT_OBJECT_DIRECTORY", own.0.path())
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", read.join(":"))
     }
 
     fn take(
@@ -147,16 +168,25 @@ impl Repo {
         objects: Option<&Scratch>,
     ) -> Result<Taken> {
         if !checkout.work_tree.is_dir() || !checkout.git_dir.is_dir() {
-            return Err(Error::refused(format!("the worktree {} is gone", checkout.work_tree.display())));
+            return Err(Error::refused(format!(
+                "the worktree {} is gone",
+                checkout.work_tree.display()
+            )));
         }
         let (position, own_index) = (self.heads(checkout)?, stamp(checkout));
         let index = scratch.copy_index(checkout)?;
         let git = || {
-            self.with_objects(checkout.git(), objects.as_slice()).env("GIT_INDEX_FILE", &index).config(STRICT)
+            self.with_objects(checkout.git(), objects.as_slice())
+                .env("GIT_INDEX_FILE", &index)
+                .config(STRICT)
         };
         let update = |args: &[&str], records: &[&[u8]]| match records {
             [] => Ok(()),
-            _ => git().args(["update-index", "-z"]).args(args).input(records.join(&0)).run(),
+            _ => git()
+                .args(["update-index", "-z"])
+                .args(args)
+                .input(records.join(&0))
+                .run(),
         };
 
         // The listing is of the index as it was, under a second name, while git writes a new one.
@@ -168,48 +198,87 @@ impl Repo {
                 .context("cannot copy the index")?;
         }
         let (list, add) = (git().env("GIT_INDEX_FILE", &listed), || {
-            git().args(["add", "--update", "--sparse", "--verbose"]).bytes()
+            git()
+                .args(["add", "--update", "--sparse", "--verbose"])
+                .bytes()
         });
         let (listing, added) = both(
-            || list.args(["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"]).bytes(),
+            || {
+                list.args([
+                    "ls-files",
+                    "-z",
+                    "-v",
+                    "--stage",
+                    "--others",
+                    "--exclude-standard",
+                ])
+                .bytes()
+            },
             add,
         );
         let listing = listing?;
         let mut survey = Survey::of(&listing);
         let copies = self.copies_in(checkout);
-        survey.untracked.retain(|path| !is_report(reports, path) && !copies.contains(path));
+        survey
+            .untracked
+            .retain(|path| !is_report(reports, path) && !copies.contains(path));
         survey.tracked.retain(|path| copies.contains(path));
         for path in &survey.untracked {
             refuse_if_huge(&checkout.work_tree, path)?;
         }
         if !survey.skipped.is_empty() && is_sparse(checkout)? {
-            survey
-                .skipped
-                .retain(|(path, _)| checkout.work_tree.join(path_of(path)).symlink_metadata().is_ok());
+            survey.skipped.retain(|(path, _)| {
+                checkout
+                    .work_tree
+                    .join(path_of(path))
+                    .symlink_metadata()
+                    .is_ok()
+            });
         }
-        // Entering them anew drops their flags, and also their file times, which git has not kept honest.
-        let overlooked: Vec<_> =
-            survey.assumed.iter().chain(survey.skipped.iter().map(|(_, entry)| entry)).copied().collect();
+        // Entering them anew drops their flags, and also their file times, which git has not kept
+        // honest.
+        let overlooked: Vec<_> = survey
+            .assumed
+            .iter()
+            .chain(survey.skipped.iter().map(|(_, entry)| entry))
+            .copied()
+            .collect();
         let added = if overlooked.is_empty() {
             added?
         } else {
             update(&["--index-info"], &overlooked)?;
             [added.unwrap_or_default(), add()?].concat()
         };
-        update(&["--index-info"], &checkout.untouched_entries(&listing, &added))?;
-        update(&["--add", "--remove", "--replace", "--stdin"], &survey.untracked)?;
-        update(&["--force-remove", "--stdin"], &self.tracked_only_by_lanes(&survey.tracked)?)?;
+        update(
+            &["--index-info"],
+            &checkout.untouched_entries(&listing, &added),
+        )?;
+        update(
+            &["--add", "--remove", "--replace", "--stdin"],
+            &survey.untracked,
+        )?;
+        update(
+            &["--force-remove", "--stdin"],
+            &self.tracked_only_by_lanes(&survey.tracked)?,
+        )?;
         let tree = TreeId(git().arg("write-tree").line()?);
 
-        let mut folders: BTreeSet<_> =
-            survey.folders.iter().map(|folder| path_of(folder).to_owned()).collect();
+        let mut folders: BTreeSet<_> = survey
+            .folders
+            .iter()
+            .map(|folder| path_of(folder).to_owned())
+            .collect();
         folders.extend(survey.links.iter().map(|link| path_of(link).to_owned()));
         let is_plain = survey.skipped.is_empty()
             && survey.links.is_empty()
             && survey.nested.is_empty()
             && !checkout.git_dir.join("info/sparse-checkout").exists();
         Ok(Taken {
-            snapshot: Snapshot { tree, gaps: gaps(checkout, &survey)?, ..position },
+            snapshot: Snapshot {
+                tree,
+                gaps: gaps(checkout, &survey)?,
+                ..position
+            },
             folders,
             unresolved: survey.unmerged || checkout.is_rebasing(),
             own_index: own_index.filter(|_| is_plain),
@@ -229,7 +298,8 @@ impl Repo {
         })
     }
 
-    /// Like `snapshot`. It takes one call of git if nothing has changed since the one that `memory` is of.
+    /// Like `snapshot`. It takes one call of git if nothing has changed since the one that `memory`
+    /// is of.
     pub fn snapshot_again(
         &self,
         checkout: &Checkout,
@@ -244,10 +314,21 @@ impl Repo {
         {
             let (position, git) = (
                 self.heads(checkout)?,
-                checkout.git().env("GIT_INDEX_FILE", scratch.path().join("index")).config(STRICT),
+                checkout
+                    .git()
+                    .env("GIT_INDEX_FILE", scratch.path().join("index"))
+                    .config(STRICT),
             );
             let differing = git
-                .args(["ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"])
+                .args([
+                    "ls-files",
+                    "-z",
+                    "-t",
+                    "--modified",
+                    "--deleted",
+                    "--others",
+                    "--exclude-standard",
+                ])
                 .bytes();
             let copies = self.copies_in(checkout);
             let is_left_out = |entry: &[u8]| {
@@ -256,7 +337,10 @@ impl Repo {
                     .is_some_and(|path| is_report(reports, path) || copies.contains(path))
             };
             if differing.is_ok_and(|differing| fields(&differing).all(is_left_out)) {
-                return Ok(Snapshot { tree: last.snapshot.tree.clone(), ..position });
+                return Ok(Snapshot {
+                    tree: last.snapshot.tree.clone(),
+                    ..position
+                });
             }
         }
         let scratch = Scratch::new(scratch_parent)?;
@@ -266,13 +350,20 @@ impl Repo {
 }
 
 fn is_report(reports: &[String], path: &[u8]) -> bool {
-    reports.iter().any(|declared| report::includes(declared, &lossy(path)))
+    reports
+        .iter()
+        .any(|declared| report::includes(declared, &lossy(path)))
 }
 
 /// git replaces an index to change it.
 fn stamp(checkout: &Checkout) -> Option<[i64; 4]> {
     let found = checkout.git_dir.join("index").metadata().ok()?;
-    Some([found.ino().cast_signed(), found.size().cast_signed(), found.ctime(), found.ctime_nsec()])
+    Some([
+        found.ino().cast_signed(),
+        found.size().cast_signed(),
+        found.ctime(),
+        found.ctime_nsec(),
+    ])
 }
 
 impl<'a> Survey<'a> {
@@ -290,7 +381,10 @@ impl<'a> Survey<'a> {
                     path
                 }
                 [tag, b' ', rest @ ..] => {
-                    let path = rest.splitn(2, |byte| *byte == b'\t').nth(1).unwrap_or_default();
+                    let path = rest
+                        .splitn(2, |byte| *byte == b'\t')
+                        .nth(1)
+                        .unwrap_or_default();
                     survey.tracked.push(path);
                     survey.unmerged |= tag.eq_ignore_ascii_case(&b'M');
                     if tag.eq_ignore_ascii_case(&b'S') {
@@ -305,14 +399,22 @@ impl<'a> Survey<'a> {
                 }
                 _ => continue,
             };
-            survey.folders.extend(path.iter().rposition(|byte| *byte == b'/').map(|end| &path[..end]));
+            survey.folders.extend(
+                path.iter()
+                    .rposition(|byte| *byte == b'/')
+                    .map(|end| &path[..end]),
+            );
         }
         survey
     }
 }
 
 fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
-    if work_tree.join(path_of(path)).symlink_metadata().is_ok_and(|file| file.len() > UNTRACKED_LIMIT) {
+    if work_tree
+        .join(path_of(path))
+        .symlink_metadata()
+        .is_ok_and(|file| file.len() > UNTRACKED_LIMIT)
+    {
         return Err(Error::refused(format!(
             "the untracked file {} is over the limit of 256 MiB",
             lossy(path)
@@ -322,13 +424,23 @@ fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// In a sparse checkout an absent file is not a deleted one. Anywhere else it is, whatever its bits say.
+/// In a sparse checkout an absent file is not a deleted one. Anywhere else it is, whatever its bits
+/// say.
 pub(super) fn is_sparse(checkout: &Checkout) -> Result<bool> {
-    Ok(checkout.git().args(["config", "--bool", "core.sparseCheckout"]).maybe()?.as_deref() == Some("true"))
+    Ok(checkout
+        .git()
+        .args(["config", "--bool", "core.sparseCheckout"])
+        .maybe()?
+        .as_deref()
+        == Some("true"))
 }
 
 fn gaps(checkout: &Checkout, survey: &Survey) -> Result<Vec<Gap>> {
-    let mut gaps: Vec<_> = survey.nested.iter().map(|path| Gap::NestedRepository(lossy(path))).collect();
+    let mut gaps: Vec<_> = survey
+        .nested
+        .iter()
+        .map(|path| Gap::NestedRepository(lossy(path)))
+        .collect();
     if survey.links.is_empty() {
         return Ok(gaps);
     }
@@ -351,7 +463,8 @@ fn gaps(checkout: &Checkout, survey: &Survey) -> Result<Vec<Gap>> {
 }
 
 impl Checkout {
-    /// Changes the files from one tree to the other, and leaves HEAD and the index alone. Fails if they are not `from`.
+    /// Changes the files from one tree to the other, and leaves HEAD and the index alone. Fails if
+    /// they are not `from`.
     pub fn switch_files(&self, from: &TreeId, to: &TreeId, scratch: &Scratch) -> Result<()> {
         let git = || {
             self.git()
@@ -363,14 +476,21 @@ impl Checkout {
         git().args(["read-tree", &from.0]).run()?;
         git().args(["update-index", "-q", "--refresh"]).output()?;
         let switch = |from: &TreeId| git().args(["read-tree", "-m", "-u", &from.0, &to.0]).run();
-        switch(from)
-            .or_else(|error| self.renormalize(git).ok().flatten().map_or(Err(error), |from| switch(&from)))
+        switch(from).or_else(|error| {
+            self.renormalize(git)
+                .ok()
+                .flatten()
+                .map_or(Err(error), |from| switch(&from))
+        })
     }
 
     pub fn first_tracked(&self, paths: &[String]) -> Result<Option<String>> {
         for some in paths.chunks(500) {
-            let listed =
-                self.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(some).bytes()?;
+            let listed = self
+                .git()
+                .args(["--literal-pathspecs", "ls-files", "-z", "--"])
+                .args(some)
+                .bytes()?;
             if let Some(path) = fields(&listed).next() {
                 return Ok(Some(lossy(path)));
             }
@@ -388,7 +508,14 @@ impl Checkout {
             "--untracked-files=all",
             "--ignore-submodules=none",
         ];
-        let output = self.git().config(&["core.fsmonitor=false"]).args(status).bytes()?;
-        Ok(fields(&output).filter_map(|entry| entry.get(3..)).map(lossy).collect())
+        let output = self
+            .git()
+            .config(&["core.fsmonitor=false"])
+            .args(status)
+            .bytes()?;
+        Ok(fields(&output)
+            .filter_map(|entry| entry.get(3..))
+            .map(lossy)
+            .collect())
     }
 }

@@ -1,4 +1,5 @@
-//! Finds out whether the base took a lane's changes outside Sluice, whatever it has done to those lines since.
+//! Finds out whether the base took a lane's changes outside Sluice, whatever it has done to those
+//! lines since.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,21 +51,53 @@ impl Repo {
         if work.fork == tip {
             return Ok(false);
         }
-        let diff = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", &work.fork.0, &work.tree.0];
-        let diff = self.with_objects(self.git(), work.scratches).args(diff).bytes()?;
+        let diff = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--numstat",
+            &work.fork.0,
+            &work.tree.0,
+        ];
+        let diff = self
+            .with_objects(self.git(), work.scratches)
+            .args(diff)
+            .bytes()?;
         let own: Counts = fields(&diff).filter_map(numstat).collect();
         if own.is_empty() {
             return Ok(false);
         }
-        let list = ["--literal-pathspecs", "rev-list", "--reverse", "--topo-order", "--max-count=1000"];
-        let paths = own.keys().filter(|_| own.len() <= MAX_PATHSPECS).map(|path| path_of(path));
-        let list = self.git().args(list).arg(format!("{}..{tip}", work.fork)).arg("--");
+        let list = [
+            "--literal-pathspecs",
+            "rev-list",
+            "--reverse",
+            "--topo-order",
+            "--max-count=1000",
+        ];
+        let paths = own
+            .keys()
+            .filter(|_| own.len() <= MAX_PATHSPECS)
+            .map(|path| path_of(path));
+        let list = self
+            .git()
+            .args(list)
+            .arg(format!("{}..{tip}", work.fork))
+            .arg("--");
         let ids = list.args(paths.clone()).bytes()?;
         if ids.is_empty() {
             return Ok(false);
         }
-        let log =
-            ["--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--no-renames", "--numstat", "--"];
+        let log = [
+            "--literal-pathspecs",
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--numstat",
+            "--",
+        ];
         let log = self.git().args(log).args(paths).input(ids).bytes()?;
         let commits = parse_log(&log, &own);
 
@@ -90,7 +123,8 @@ impl Repo {
         Ok(false)
     }
 
-    /// The latest of `head` and the few commits before it that `tip` has squashed, with all before that one.
+    /// The latest of `head` and the few commits before it that `tip` has squashed, with all before
+    /// that one.
     pub fn last_squashed(
         &self,
         checkout: &Checkout,
@@ -98,10 +132,29 @@ impl Repo {
         head: &CommitId,
         tip: &CommitId,
     ) -> Result<Option<CommitId>> {
-        let list =
-            ["rev-list", "--first-parent", COMMITS_OF_THE_LANE, &head.0, "--not", &fork.0, &tip.0, "--"];
-        for commit in self.git().args(list).line()?.lines().map(|id| CommitId(id.into())) {
-            let work = Work { fork, tree: &self.tree_of(&commit)?, checkout: Some(checkout), scratches: &[] };
+        let list = [
+            "rev-list",
+            "--first-parent",
+            COMMITS_OF_THE_LANE,
+            &head.0,
+            "--not",
+            &fork.0,
+            &tip.0,
+            "--",
+        ];
+        for commit in self
+            .git()
+            .args(list)
+            .line()?
+            .lines()
+            .map(|id| CommitId(id.into()))
+        {
+            let work = Work {
+                fork,
+                tree: &self.tree_of(&commit)?,
+                checkout: Some(checkout),
+                scratches: &[],
+            };
             if self.contains(&commit, fork) && self.was_squashed(&work, tip)? {
                 return Ok(Some(commit));
             }
@@ -117,7 +170,10 @@ impl Repo {
             })
         };
         // A revert touches each of the files, and may take other work back with it.
-        let mut likeliest: Vec<_> = later.iter().filter(|commit| commit.counts.len() == own.len()).collect();
+        let mut likeliest: Vec<_> = later
+            .iter()
+            .filter(|commit| commit.counts.len() == own.len())
+            .collect();
         likeliest.sort_by_key(|commit| !undoes(commit));
         for commit in likeliest.into_iter().take(TRIES) {
             if self.share(work, own.len(), &commit.id)? == Share::Nothing {
@@ -130,32 +186,55 @@ impl Repo {
     /// How much of the work, which changes that many files, the commit has.
     fn share(&self, work: &Work, files: usize, commit: &CommitId) -> Result<Share> {
         let tree = self.tree_of(commit)?;
-        let merged = self.merge_among(work.checkout, work.scratches, work.fork, [&tree, work.tree])?;
+        let merged =
+            self.merge_among(work.checkout, work.scratches, work.fork, [&tree, work.tree])?;
         if !merged.paths.is_empty() {
             return Ok(Share::Unclear);
         }
         if merged.tree == tree {
             return Ok(Share::All);
         }
-        let diff = ["diff-tree", "-r", "-z", "--no-renames", "--name-only", &tree.0, &merged.tree.0];
-        let changed = self.with_objects(self.git(), work.scratches).args(diff).bytes()?;
-        Ok(if fields(&changed).count() >= files { Share::Nothing } else { Share::Unclear })
+        let diff = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--name-only",
+            &tree.0,
+            &merged.tree.0,
+        ];
+        let changed = self
+            .with_objects(self.git(), work.scratches)
+            .args(diff)
+            .bytes()?;
+        Ok(if fields(&changed).count() >= files {
+            Share::Nothing
+        } else {
+            Share::Unclear
+        })
     }
 }
 
 /// Reads `<added>\t<deleted>\t<path>`.
 fn numstat(field: &[u8]) -> Option<(&[u8], LineCounts<'_>)> {
     let mut parts = field.splitn(3, |byte| *byte == b'\t');
-    let lines = LineCounts { added: parts.next()?, deleted: parts.next()? };
+    let lines = LineCounts {
+        added: parts.next()?,
+        deleted: parts.next()?,
+    };
     Some((parts.next()?, lines))
 }
 
-/// Each commit's id is followed by its files. Only those in `own` are kept, and only the commits that have one.
+/// Each commit's id is followed by its files. Only those in `own` are kept, and only the commits
+/// that have one.
 fn parse_log<'a>(log: &'a [u8], own: &Counts) -> Vec<BaseCommit<'a>> {
     let mut commits: Vec<BaseCommit> = Vec::new();
     for field in fields(log) {
         match (numstat(field), commits.last_mut()) {
-            (None, _) => commits.push(BaseCommit { id: CommitId(lossy(field)), counts: Counts::new() }),
+            (None, _) => commits.push(BaseCommit {
+                id: CommitId(lossy(field)),
+                counts: Counts::new(),
+            }),
             (Some((path, lines)), Some(commit)) if own.contains_key(path) => {
                 commit.counts.insert(path, lines);
             }

@@ -16,14 +16,19 @@ impl Repo {
 
     /// Keeps each stash reachable after it has been dropped.
     pub fn copy_stashes(&self) -> Result<()> {
-        let Some(newest) = self.reference(STASH_REF)? else { return Ok(()) };
+        let Some(newest) = self.reference(STASH_REF)? else {
+            return Ok(());
+        };
         if self.reference(COPIES_REF)?.as_ref() == Some(&newest) {
             return Ok(());
         }
         let mut stashes = self.stashes()?;
         if stashes.is_empty() {
             // git is dropping the last one, and has emptied the list already.
-            stashes.push(Stash { commit: newest, message: "A dropped stash".into() });
+            stashes.push(Stash {
+                commit: newest,
+                message: "A dropped stash".into(),
+            });
         }
         let copies = self.reflog(COPIES_REF)?;
         for stash in stashes.iter().rev() {
@@ -49,10 +54,20 @@ impl Repo {
         if self.reference(name)?.is_none() {
             return Ok(Vec::new());
         }
-        let log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", name, "--"];
+        let log = [
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--format=%H %gs",
+            name,
+            "--",
+        ];
         let entry = |line: &str| {
             let (commit, message) = line.split_once(' ').unwrap_or((line, ""));
-            Stash { commit: CommitId(commit.into()), message: message.into() }
+            Stash {
+                commit: CommitId(commit.into()),
+                message: message.into(),
+            }
         };
         Ok(self.git().args(log).line()?.lines().map(entry).collect())
     }

@@ -11,8 +11,14 @@ use crate::model::base::ids::{CommitId, TreeId};
 use crate::process;
 
 /// Ignored folders with these names hold nothing that a build does not make again.
-const CACHES: [&str; 6] =
-    ["node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".turbo"];
+const CACHES: [&str; 6] = [
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".turbo",
+];
 
 /// The two halves of a linked worktree, and where each is kept while it is put away.
 pub struct Parts {
@@ -43,7 +49,8 @@ impl Checkout {
         registered_at(&self.git_dir).filter(|top| *top != self.work_tree && top.exists())
     }
 
-    /// What git ignores here. A folder that is itself ignored stands for all that is in it, and ends in `/`.
+    /// What git ignores here. A folder that is itself ignored stands for all that is in it, and
+    /// ends in `/`.
     pub fn ignored(&self) -> Result<Vec<Vec<u8>>> {
         let status = [
             "status",
@@ -68,7 +75,11 @@ impl Checkout {
             .filter_map(|path| path.strip_suffix(b"/"))
             .map(lossy)
             .filter(|folder| self.is_cache(folder))
-            .filter(|folder| nested::repositories_in(&self.work_tree.join(folder)).next().is_none())
+            .filter(|folder| {
+                nested::repositories_in(&self.work_tree.join(folder))
+                    .next()
+                    .is_none()
+            })
             .collect())
     }
 
@@ -82,16 +93,33 @@ impl Checkout {
         CACHES.contains(&name) || (name == "target" && built())
     }
 
-    /// Every commit that the git dir names: its reflog, an autostash, the heads of a merge or a rebase.
+    /// Every commit that the git dir names: its reflog, an autostash, the heads of a merge or a
+    /// rebase.
     pub fn named_commits(&self) -> Result<Vec<CommitId>> {
         let mut walk = ignore::WalkBuilder::new(&self.git_dir);
-        walk.standard_filters(false)
-            .filter_entry(|entry| !["modules", "index", "lfs"].iter().any(|name| entry.file_name() == *name));
-        let texts: Vec<_> = walk.build().flatten().filter_map(|entry| fs::read(entry.path()).ok()).collect();
-        let words = texts.iter().flat_map(|text| text.split(|byte| !byte.is_ascii_hexdigit()));
-        let mut ids: BTreeSet<_> = words.filter(|word| [40, 64].contains(&word.len())).map(lossy).collect();
-        let git =
-            || Git::in_dir(&self.git_dir).arg("--git-dir").arg(&self.git_dir).env("GIT_NO_LAZY_FETCH", "1");
+        walk.standard_filters(false).filter_entry(|entry| {
+            !["modules", "index", "lfs"]
+                .iter()
+                .any(|name| entry.file_name() == *name)
+        });
+        let texts: Vec<_> = walk
+            .build()
+            .flatten()
+            .filter_map(|entry| fs::read(entry.path()).ok())
+            .collect();
+        let words = texts
+            .iter()
+            .flat_map(|text| text.split(|byte| !byte.is_ascii_hexdigit()));
+        let mut ids: BTreeSet<_> = words
+            .filter(|word| [40, 64].contains(&word.len()))
+            .map(lossy)
+            .collect();
+        let git = || {
+            Git::in_dir(&self.git_dir)
+                .arg("--git-dir")
+                .arg(&self.git_dir)
+                .env("GIT_NO_LAZY_FETCH", "1")
+        };
         // With reftable, the reflog is no text file.
         ids.extend(
             git()
@@ -102,8 +130,10 @@ impl Checkout {
                 .map(String::from),
         );
         let asked: String = ids.iter().map(|id| format!("{id}\n")).collect();
-        let found =
-            git().args(["cat-file", "--batch-check=%(objectname) %(objecttype)"]).input(asked).line()?;
+        let found = git()
+            .args(["cat-file", "--batch-check=%(objectname) %(objecttype)"])
+            .input(asked)
+            .line()?;
         Ok(found
             .lines()
             .filter_map(|line| line.strip_suffix(" commit"))
@@ -111,23 +141,38 @@ impl Checkout {
             .collect())
     }
 
-    /// A tree that holds every blob of the index, to keep staged-only versions from garbage collection.
+    /// A tree that holds every blob of the index, to keep staged-only versions from garbage
+    /// collection.
     pub fn index_tree(&self, scratch: &Scratch) -> Result<TreeId> {
         let index = scratch.copy_index(self)?;
         let git = || {
-            let git =
-                Git::in_dir(&self.git_dir).arg("--git-dir").arg(&self.git_dir).env("GIT_INDEX_FILE", &index);
-            git.config(&["core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null"])
+            let git = Git::in_dir(&self.git_dir)
+                .arg("--git-dir")
+                .arg(&self.git_dir)
+                .env("GIT_INDEX_FILE", &index);
+            git.config(&[
+                "core.splitIndex=false",
+                "core.fsmonitor=false",
+                "core.hooksPath=/dev/null",
+            ])
         };
         if let Ok(tree) = git().arg("write-tree").line() {
             return Ok(TreeId(tree));
         }
         // An index with conflicts is no tree, so its blobs are listed flat.
         let listing = git().args(["ls-files", "-z", "--stage"]).bytes()?;
-        let blobs = fields(&listing).map(lossy).filter(|entry| !entry.starts_with("160000")).enumerate();
-        let entries =
-            blobs.filter_map(|(at, entry)| Some(format!("100644 blob {}\t{at}\n", entry.split(' ').nth(1)?)));
-        git().args(["mktree", "--missing"]).input(entries.collect::<String>()).line().map(TreeId)
+        let blobs = fields(&listing)
+            .map(lossy)
+            .filter(|entry| !entry.starts_with("160000"))
+            .enumerate();
+        let entries = blobs.filter_map(|(at, entry)| {
+            Some(format!("100644 blob {}\t{at}\n", entry.split(' ').nth(1)?))
+        });
+        git()
+            .args(["mktree", "--missing"])
+            .input(entries.collect::<String>())
+            .line()
+            .map(TreeId)
     }
 }
 
@@ -135,10 +180,17 @@ impl Repo {
     /// The only function that takes a worktree away. It renames, and deletes nothing.
     pub fn put_away(&self, Parts { checkout, kept }: &Parts) -> Result<()> {
         if checkout.git_dir.parent() != Some(&self.common_dir.join("worktrees")) {
-            return Err(Error::refused(format!("{} is not a linked worktree", checkout.work_tree.display())));
+            return Err(Error::refused(format!(
+                "{} is not a linked worktree",
+                checkout.work_tree.display()
+            )));
         }
-        // The git dir goes first: with the files gone before it, `git worktree prune` would delete it.
-        move_both([(&checkout.git_dir, &kept.git_dir), (&checkout.work_tree, &kept.work_tree)])?;
+        // The git dir goes first: with the files gone before it, `git worktree prune` would delete
+        // it.
+        move_both([
+            (&checkout.git_dir, &kept.git_dir),
+            (&checkout.work_tree, &kept.work_tree),
+        ])?;
         nested::follow_move(&checkout.work_tree, &kept.work_tree)
     }
 
@@ -151,7 +203,10 @@ impl Repo {
         tree: Option<&TreeId>,
     ) -> Result<Checkout> {
         let had_files = kept.work_tree.exists() || checkout.work_tree.exists();
-        move_both([(&kept.work_tree, &checkout.work_tree), (&kept.git_dir, &checkout.git_dir)])?;
+        move_both([
+            (&kept.work_tree, &checkout.work_tree),
+            (&kept.git_dir, &checkout.git_dir),
+        ])?;
         nested::follow_move(&kept.work_tree, &checkout.work_tree)?;
         let belongs = registered_at(&checkout.git_dir).as_ref() == Some(&checkout.work_tree);
         match (had_files, belongs) {
@@ -167,35 +222,52 @@ impl Repo {
                 let scratch = Scratch::new(&checkout.git_dir)?;
                 let index = scratch.copy_index(checkout)?;
                 let git = || checkout.unhooked().env("GIT_INDEX_FILE", &index);
-                tree.map(|tree| git().args(["read-tree", &tree.0]).run()).transpose()?;
-                git().args(["checkout-index", "--all"]).run().map(|()| checkout.clone())
+                tree.map(|tree| git().args(["read-tree", &tree.0]).run())
+                    .transpose()?;
+                git()
+                    .args(["checkout-index", "--all"])
+                    .run()
+                    .map(|()| checkout.clone())
             }
             (false, false) => self.add_worktree(&checkout.work_tree, None, head),
             (true, false) => {
                 let git_dir = self.register(&checkout.work_tree, head)?;
-                let checkout = Checkout { git_dir, work_tree: checkout.work_tree.clone() };
+                let checkout = Checkout {
+                    git_dir,
+                    work_tree: checkout.work_tree.clone(),
+                };
                 checkout.relink()?;
-                checkout.unhooked().args(["read-tree", &head.0]).run().map(|()| checkout)
+                checkout
+                    .unhooked()
+                    .args(["read-tree", &head.0])
+                    .run()
+                    .map(|()| checkout)
             }
         }
     }
 
     /// Makes a git dir for files that have lost theirs.
     fn register(&self, work_tree: &Path, head: &CommitId) -> Result<PathBuf> {
-        let beside =
-            tempfile::tempdir_in(work_tree.parent().unwrap_or(work_tree)).context("cannot make a folder")?;
-        let empty = beside.path().join(work_tree.file_name().unwrap_or_default());
+        let beside = tempfile::tempdir_in(work_tree.parent().unwrap_or(work_tree))
+            .context("cannot make a folder")?;
+        let empty = beside
+            .path()
+            .join(work_tree.file_name().unwrap_or_default());
         self.git()
             .args(["worktree", "add", "--quiet", "--detach", "--no-checkout"])
             .arg(&empty)
             .arg(&head.0)
             .run()?;
         let made = Checkout::at(&empty).ok_or_else(|| Error::refused("git made no worktree"))?;
-        process::write_file(&made.git_dir.join("gitdir"), format!("{}\n", work_tree.join(".git").display()))?;
+        process::write_file(
+            &made.git_dir.join("gitdir"),
+            format!("{}\n", work_tree.join(".git").display()),
+        )?;
         Ok(made.git_dir)
     }
 
-    /// Puts HEAD back on `branch` at `head`. If the branch has moved on or is in use, HEAD is detached instead.
+    /// Puts HEAD back on `branch` at `head`. If the branch has moved on or is in use, HEAD is
+    /// detached instead.
     pub fn reattach(&self, checkout: &Checkout, branch: &str, head: &CommitId) -> Result<bool> {
         let name = format!("refs/heads/{branch}");
         let elsewhere = |other: &super::worktree::Worktree| {
@@ -204,7 +276,11 @@ impl Repo {
         let free = !self.worktrees()?.iter().any(elsewhere)
             && match self.branch(branch)? {
                 Some(tip) => tip == *head,
-                None => self.git().args(["update-ref", &name, &head.0, ""]).run().is_ok(),
+                None => self
+                    .git()
+                    .args(["update-ref", &name, &head.0, ""])
+                    .run()
+                    .is_ok(),
             };
         let point: &[&str] = if free {
             &["symbolic-ref", "HEAD", &name]
@@ -217,7 +293,10 @@ impl Repo {
 
 /// Moves both, or neither. A source that is gone was moved by an earlier try.
 fn move_both(moves: [(&PathBuf, &PathBuf); 2]) -> Result<()> {
-    let moves: Vec<_> = moves.into_iter().filter(|(from, _)| from.symlink_metadata().is_ok()).collect();
+    let moves: Vec<_> = moves
+        .into_iter()
+        .filter(|(from, _)| from.symlink_metadata().is_ok())
+        .collect();
     for (_, to) in &moves {
         if to.symlink_metadata().is_ok() {
             return Err(Error::refused(format!("{} is in the way", to.display()))
@@ -230,7 +309,11 @@ fn move_both(moves: [(&PathBuf, &PathBuf); 2]) -> Result<()> {
             for (from, to) in &moves[..done] {
                 let _ = fs::rename(to, from);
             }
-            return Err(error).context(format_args!("cannot move {} to {}", from.display(), to.display()));
+            return Err(error).context(format_args!(
+                "cannot move {} to {}",
+                from.display(),
+                to.display()
+            ));
         }
     }
     Ok(())
@@ -246,7 +329,10 @@ fn registered_at(git_dir: &Path) -> Option<PathBuf> {
 impl Checkout {
     /// Points the worktree's `.git` at its git dir, and its submodules' at theirs inside that.
     fn relink(&self) -> Result<()> {
-        process::write_file(&self.work_tree.join(".git"), format!("gitdir: {}\n", self.git_dir.display()))?;
+        process::write_file(
+            &self.work_tree.join(".git"),
+            format!("gitdir: {}\n", self.git_dir.display()),
+        )?;
         for submodule in self.submodules()? {
             let inner = Self {
                 git_dir: self.git_dir.join("modules").join(&submodule.name),

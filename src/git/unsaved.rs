@@ -1,4 +1,5 @@
-//! Finds what a worktree's folder holds beyond a tree: the files that deleting the folder would lose.
+//! Finds what a worktree's folder holds beyond a tree: the files that deleting the folder would
+//! lose.
 //!
 //! It reads the folder itself, so it works in the trash and does not depend on any `.gitignore`.
 
@@ -46,7 +47,8 @@ pub struct UnsavedSearch<'a> {
     pub tree: &'a TreeId,
     /// When the tree was taken, if later edits to its files are wanted too.
     pub taken: Option<Timestamp>,
-    /// Says whether a folder with no tracked file is a cache. In a cache only repositories are reported.
+    /// Says whether a folder with no tracked file is a cache. In a cache only repositories are
+    /// reported.
     pub is_cache: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -54,7 +56,8 @@ pub struct UnsavedSearch<'a> {
 struct Tracked {
     files: HashSet<PathBuf>,
     folders: HashSet<PathBuf>,
-    /// The submodules that hold no more than the commit that the tree names and what their remotes have.
+    /// The submodules that hold no more than the commit that the tree names and what their remotes
+    /// have.
     submodules: HashSet<PathBuf>,
 }
 
@@ -65,38 +68,58 @@ impl Repo {
         tracked.add(search.checkout, Path::new(""), self.git(), &search.tree.0)?;
         let mut unsaved = Vec::new();
         let mut cache: Option<PathBuf> = None;
-        let mut walk = WalkDir::new(top).min_depth(1).sort_by_file_name().into_iter();
+        let mut walk = WalkDir::new(top)
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.context("cannot read the lane's files")?;
             let path = entry.path().strip_prefix(top).unwrap_or(entry.path());
             cache.take_if(|cache| !path.starts_with(cache));
             let is_folder = entry.file_type().is_dir();
-            let kind =
-                if is_folder && nested::is_repository(entry.path()) && !tracked.submodules.contains(path) {
-                    walk.skip_current_dir();
-                    UnsavedKind::Repository
-                } else if is_folder {
-                    if cache.is_none() && !tracked.folders.contains(path) && (search.is_cache)(path) {
-                        cache = Some(path.into());
-                    }
-                    continue;
-                } else if cache.is_some() || entry.file_name() == ".git" {
-                    continue;
-                } else if !tracked.files.contains(path) {
-                    UnsavedKind::File
-                } else if search.taken.is_some() {
-                    UnsavedKind::Edited
-                } else {
-                    continue;
-                };
-            let Ok(found) = entry.path().symlink_metadata() else { continue };
-            let modified =
-                Timestamp(found.mtime().saturating_mul(1_000).saturating_add(found.mtime_nsec() / 1_000_000));
+            let kind = if is_folder
+                && nested::is_repository(entry.path())
+                && !tracked.submodules.contains(path)
+            {
+                walk.skip_current_dir();
+                UnsavedKind::Repository
+            } else if is_folder {
+                if cache.is_none() && !tracked.folders.contains(path) && (search.is_cache)(path) {
+                    cache = Some(path.into());
+                }
+                continue;
+            } else if cache.is_some() || entry.file_name() == ".git" {
+                continue;
+            } else if !tracked.files.contains(path) {
+                UnsavedKind::File
+            } else if search.taken.is_some() {
+                UnsavedKind::Edited
+            } else {
+                continue;
+            };
+            let Ok(found) = entry.path().symlink_metadata() else {
+                continue;
+            };
+            let modified = Timestamp(
+                found
+                    .mtime()
+                    .saturating_mul(1_000)
+                    .saturating_add(found.mtime_nsec() / 1_000_000),
+            );
             let is_saved = kind == UnsavedKind::Edited && Some(modified) <= search.taken;
             // A socket or a pipe holds nothing.
             if !is_saved && (found.is_file() || found.is_symlink() || is_folder) {
-                let stamp = if is_folder { Stamp::of_repository(entry.path()) } else { Stamp::of(&found) };
-                unsaved.push(Unsaved { path: path.into(), kind, stamp, modified });
+                let stamp = if is_folder {
+                    Stamp::of_repository(entry.path())
+                } else {
+                    Stamp::of(&found)
+                };
+                unsaved.push(Unsaved {
+                    path: path.into(),
+                    kind,
+                    stamp,
+                    modified,
+                });
             }
         }
         Ok(unsaved)
@@ -106,9 +129,13 @@ impl Repo {
 impl Tracked {
     /// Adds the files of `tree`, which is checked out in `folder`, and those of its submodules.
     fn add(&mut self, checkout: &Checkout, folder: &Path, git: Git, tree: &str) -> Result<()> {
-        let listing = git.args(["ls-tree", "-r", "-t", "-z", "--full-tree", tree]).bytes()?;
+        let listing = git
+            .args(["ls-tree", "-r", "-t", "-z", "--full-tree", tree])
+            .bytes()?;
         for entry in fields(&listing) {
-            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
+            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else {
+                continue;
+            };
             let path = folder.join(path_of(&entry[tab + 1..]));
             match lossy(&entry[..tab]).split(' ').collect::<Vec<_>>()[..] {
                 [_, "blob", _] => {
@@ -128,13 +155,27 @@ impl Tracked {
 
     /// A submodule that cannot be read is left out, and so counts as a nested repository.
     fn add_submodule(&mut self, checkout: &Checkout, path: &Path, commit: &str) {
-        let Some(git_dir) = submodule_git_dir(checkout, path) else { return };
+        let Some(git_dir) = submodule_git_dir(checkout, path) else {
+            return;
+        };
         let work_tree = checkout.work_tree.join(path);
         let git = || {
-            let git = Git::in_dir(&git_dir).arg("--git-dir").arg(&git_dir).arg("--work-tree").arg(&work_tree);
+            let git = Git::in_dir(&git_dir)
+                .arg("--git-dir")
+                .arg(&git_dir)
+                .arg("--work-tree")
+                .arg(&work_tree);
             git.env("GIT_NO_LAZY_FETCH", "1")
         };
-        let own = ["rev-list", "--max-count=1", "--all", "--not", "--remotes", "--tags", commit];
+        let own = [
+            "rev-list",
+            "--max-count=1",
+            "--all",
+            "--not",
+            "--remotes",
+            "--tags",
+            commit,
+        ];
         if git().args(own).bytes().is_ok_and(|own| own.is_empty())
             && self.add(checkout, path, git(), commit).is_ok()
         {
@@ -143,18 +184,29 @@ impl Tracked {
     }
 }
 
-/// In the trash a submodule's `.git` leads nowhere, but it still names its folder in the worktree's git dir.
+/// In the trash a submodule's `.git` leads nowhere, but it still names its folder in the worktree's
+/// git dir.
 fn submodule_git_dir(checkout: &Checkout, path: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(checkout.work_tree.join(path).join(".git")).ok()?;
     let link = link.trim_end();
-    let candidates = link.match_indices("/modules/").map(|(at, _)| checkout.git_dir.join(&link[at + 1..]));
-    candidates.filter(|_| !link.contains("/modules/..")).find(|git_dir| git_dir.join("HEAD").is_file())
+    let candidates = link
+        .match_indices("/modules/")
+        .map(|(at, _)| checkout.git_dir.join(&link[at + 1..]));
+    candidates
+        .filter(|_| !link.contains("/modules/.."))
+        .find(|git_dir| git_dir.join("HEAD").is_file())
 }
 
 impl Stamp {
     fn of(file: &Metadata) -> Self {
-        let changed_ns = file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec());
-        Self { bytes: file.len(), changed_ns }
+        let changed_ns = file
+            .ctime()
+            .saturating_mul(1_000_000_000)
+            .saturating_add(file.ctime_nsec());
+        Self {
+            bytes: file.len(),
+            changed_ns,
+        }
     }
 
     /// Leaves out the index, which `git status` rewrites.
@@ -164,7 +216,11 @@ impl Stamp {
             if entry.file_type().is_dir() || entry.path().ends_with(".git/index") {
                 continue;
             }
-            let file = entry.path().symlink_metadata().map(|found| Self::of(&found)).unwrap_or_default();
+            let file = entry
+                .path()
+                .symlink_metadata()
+                .map(|found| Self::of(&found))
+                .unwrap_or_default();
             whole.bytes = whole.bytes.saturating_add(file.bytes);
             whole.changed_ns = whole.changed_ns.max(file.changed_ns);
         }

@@ -29,22 +29,29 @@ fn decode<T: DeserializeOwned>(read: io::Result<usize>, line: &[u8]) -> Result<T
     read.map_err(|error| Error::inconclusive(format!("no answer came: {error}")))?;
     match line.last() {
         Some(b'\n') => serde_json::from_slice(line).context("cannot read a message"),
-        _ if line.len() as u64 >= LINE_LIMIT => Err(Error::refused("a message is over the limit of 16 MiB")),
+        _ if line.len() as u64 >= LINE_LIMIT => {
+            Err(Error::refused("a message is over the limit of 16 MiB"))
+        }
         _ => Err(Error::inconclusive("the other side hung up")),
     }
 }
 
-/// Splits at line feeds only, since Pi leaves other line separators in its text. `line` carries a part over.
+/// Splits at line feeds only, since Pi leaves other line separators in its text. `line` carries a
+/// part over.
 pub async fn next_line(
     from: &mut (impl AsyncBufRead + Unpin),
     line: &mut Vec<u8>,
 ) -> io::Result<Option<String>> {
-    from.take(LINE_LIMIT.saturating_sub(line.len() as u64)).read_until(b'\n', line).await?;
+    from.take(LINE_LIMIT.saturating_sub(line.len() as u64))
+        .read_until(b'\n', line)
+        .await?;
     match std::mem::take(line) {
         line if line.len() as u64 >= LINE_LIMIT => {
             Err(io::Error::other("a line is over the limit of 16 MiB"))
         }
-        line => Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())),
+        line => {
+            Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_end().to_owned()))
+        }
     }
 }
 
@@ -58,24 +65,44 @@ impl Listener {
     /// The caller holds a lock that makes the path its own, so a file there is a dead process's.
     pub fn bind(path: &Path) -> Result<Self> {
         let _ = std::fs::remove_file(path);
-        let socket = UnixListener::bind(path).context(format_args!("cannot listen on {}", path.display()))?;
-        Ok(Self { socket, path: path.into() })
+        let socket = UnixListener::bind(path)
+            .context(format_args!("cannot listen on {}", path.display()))?;
+        Ok(Self {
+            socket,
+            path: path.into(),
+        })
     }
 
     pub fn accept(&self, patience: Duration) -> Result<Connection> {
         let timeout = Timespec::try_from(patience).ok();
-        let wait = || rustix::event::poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], timeout.as_ref());
+        let wait = || {
+            rustix::event::poll(
+                &mut [PollFd::new(&self.socket, PollFlags::IN)],
+                timeout.as_ref(),
+            )
+        };
         if rustix::io::retry_on_intr(wait).context("cannot wait for a connection")? == 0 {
-            return Err(Error::inconclusive(format!("nothing connected within {} s", patience.as_secs())));
+            return Err(Error::inconclusive(format!(
+                "nothing connected within {} s",
+                patience.as_secs()
+            )));
         }
         let (stream, _) = self.socket.accept().context("cannot accept a connection")?;
-        stream.set_read_timeout(Some(patience)).context("cannot set a time limit")?;
+        stream
+            .set_read_timeout(Some(patience))
+            .context("cannot set a time limit")?;
         Ok(Connection(BufReader::new(stream)))
     }
 
     pub fn incoming(&self) -> Result<Incoming> {
-        let socket = self.socket.try_clone().and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
-        socket.and_then(tokio::net::UnixListener::from_std).map(Incoming).context("cannot listen")
+        let socket = self
+            .socket
+            .try_clone()
+            .and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
+        socket
+            .and_then(tokio::net::UnixListener::from_std)
+            .map(Incoming)
+            .context("cannot listen")
     }
 }
 
@@ -104,13 +131,17 @@ pub struct Connection(BufReader<UnixStream>);
 
 impl Connection {
     pub fn to(path: &Path) -> Result<Self> {
-        let stream = UnixStream::connect(path).context(format_args!("cannot reach {}", path.display()))?;
+        let stream =
+            UnixStream::connect(path).context(format_args!("cannot reach {}", path.display()))?;
         Ok(Self(BufReader::new(stream)))
     }
 
     /// The socket that a supervisor gave this process as its standard input.
     pub fn inherited() -> Result<Self> {
-        let socket = io::stdin().as_fd().try_clone_to_owned().context("cannot use the standard input")?;
+        let socket = io::stdin()
+            .as_fd()
+            .try_clone_to_owned()
+            .context("cannot use the standard input")?;
         Ok(Self(BufReader::new(socket.into())))
     }
 
@@ -128,18 +159,25 @@ impl Connection {
     pub fn splice(mut self) -> io::Result<()> {
         let mut sending = self.0.get_ref().try_clone()?;
         std::thread::spawn(move || {
-            pass(&mut io::stdin(), &mut sending).and_then(|()| sending.shutdown(std::net::Shutdown::Write))
+            pass(&mut io::stdin(), &mut sending)
+                .and_then(|()| sending.shutdown(std::net::Shutdown::Write))
         });
         pass(&mut self.0, &mut io::stdout())
     }
 
     pub fn send(&mut self, value: &impl Serialize) -> Result<()> {
-        self.0.get_mut().write_all(&encode(value)?).context("cannot send a message")
+        self.0
+            .get_mut()
+            .write_all(&encode(value)?)
+            .context("cannot send a message")
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut line = Vec::new();
-        decode((&mut self.0).take(LINE_LIMIT).read_until(b'\n', &mut line), &line)
+        decode(
+            (&mut self.0).take(LINE_LIMIT).read_until(b'\n', &mut line),
+            &line,
+        )
     }
 }
 
@@ -162,19 +200,27 @@ pub struct Link {
 
 impl Link {
     fn new(stream: tokio::net::UnixStream) -> Self {
-        Self { stream: tokio::io::BufReader::with_capacity(1024, stream), line: Vec::new() }
+        Self {
+            stream: tokio::io::BufReader::with_capacity(1024, stream),
+            line: Vec::new(),
+        }
     }
 
     pub async fn to(path: &Path) -> Result<Self> {
         let stream = tokio::net::UnixStream::connect(path).await;
-        stream.map(Self::new).context(format_args!("cannot reach {}", path.display()))
+        stream
+            .map(Self::new)
+            .context(format_args!("cannot reach {}", path.display()))
     }
 
     /// A link, and its other end for a child process.
     pub fn pair() -> io::Result<(Self, OwnedFd)> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        Ok((Self::new(tokio::net::UnixStream::from_std(ours)?), theirs.into()))
+        Ok((
+            Self::new(tokio::net::UnixStream::from_std(ours)?),
+            theirs.into(),
+        ))
     }
 
     /// The socket itself, for a child process. Nothing may have been sent past the last message.
@@ -185,22 +231,39 @@ impl Link {
 
     /// The process at the other end.
     pub fn peer(&self) -> Option<u32> {
-        self.stream.get_ref().peer_cred().ok()?.pid()?.try_into().ok()
+        self.stream
+            .get_ref()
+            .peer_cred()
+            .ok()?
+            .pid()?
+            .try_into()
+            .ok()
     }
 
     pub async fn send(&mut self, value: &impl Serialize) -> Result<()> {
-        self.stream.write_all(&encode(value)?).await.context("cannot send a message")
+        self.stream
+            .write_all(&encode(value)?)
+            .await
+            .context("cannot send a message")
     }
 
     /// Nothing is lost if the future is dropped half way through a line.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let room = LINE_LIMIT.saturating_sub(self.line.len() as u64);
-        let read = (&mut self.stream).take(room).read_until(b'\n', &mut self.line).await;
+        let read = (&mut self.stream)
+            .take(room)
+            .read_until(b'\n', &mut self.line)
+            .await;
         decode(read, &std::mem::take(&mut self.line))
     }
 
     /// Returns once the other side has hung up.
     pub async fn closed(&mut self) {
-        while self.stream.read(&mut [0; 64]).await.is_ok_and(|length| length > 0) {}
+        while self
+            .stream
+            .read(&mut [0; 64])
+            .await
+            .is_ok_and(|length| length > 0)
+        {}
     }
 }

@@ -33,7 +33,8 @@ pub enum Request {
         message: String,
         form: Form,
     },
-    /// Runs a command of Sluice's for the agent, with the operator's environment rather than its own.
+    /// Runs a command of Sluice's for the agent, with the operator's environment rather than its
+    /// own.
     Run(Called),
     /// Likewise, for one of the tools that `sluice mcp` offers.
     Use {
@@ -77,14 +78,26 @@ pub enum Errand {
 pub enum Reply {
     Tick,
     Done,
-    Answered { answer: Answer },
-    Ran { outcome: Outcome, stdout: String, stderr: String },
-    Failed { error: Error },
+    Answered {
+        answer: Answer,
+    },
+    Ran {
+        outcome: Outcome,
+        stdout: String,
+        stderr: String,
+    },
+    Failed {
+        error: Error,
+    },
 }
 
 impl Reply {
     pub fn checked(self) -> Result<Self> {
-        if let Self::Failed { error } = self { Err(error) } else { Ok(self) }
+        if let Self::Failed { error } = self {
+            Err(error)
+        } else {
+            Ok(self)
+        }
     }
 }
 

@@ -1,12 +1,14 @@
-//! `sluice mcp`: Sluice's tools for a lane's agent. It only carries each call to the lane's supervisor, so it works in a sandbox.
+//! `sluice mcp`: Sluice's tools for a lane's agent. It only carries each call to the lane's
+//! supervisor, so it works in a sandbox.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufReader};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -17,7 +19,8 @@ use crate::ipc::{self, Link, Reply, Request};
 use crate::model::agent::control::{self, Tool};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 
-const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as evidence. Other lanes need a lease from the operator.";
+const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as \
+     evidence. Other lanes need a lease from the operator.";
 /// A client gives up on a call that is silent for a minute.
 const PULSE: Duration = Duration::from_secs(10);
 const MAX_RESULT_BYTES: usize = 64 << 10;
@@ -27,16 +30,24 @@ struct Server {
 }
 
 pub fn serve(socket: &Path) -> Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
     let served = runtime.block_on(async {
         let (passed, input) = tokio::io::duplex(1 << 16);
         let serving = async {
-            let running = Server { socket: socket.into() }
-                .serve((passed, tokio::io::stdout()))
+            let running = Server {
+                socket: socket.into(),
+            }
+            .serve((passed, tokio::io::stdout()))
+            .await
+            .context("no MCP client spoke")?;
+            running
+                .waiting()
                 .await
-                .context("no MCP client spoke")?;
-            running.waiting().await.map(drop).context("the MCP connection broke")
+                .map(drop)
+                .context("the MCP connection broke")
         };
         tokio::select! {
             served = serving => served,
@@ -51,10 +62,13 @@ pub fn serve(socket: &Path) -> Result<()> {
 /// The library would read a line of any length.
 async fn pass_lines(mut to: impl AsyncWrite + Unpin) -> Result<()> {
     let (mut input, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
-    while let Some(whole) =
-        ipc::next_line(&mut input, &mut line).await.context("cannot read from the MCP client")?
+    while let Some(whole) = ipc::next_line(&mut input, &mut line)
+        .await
+        .context("cannot read from the MCP client")?
     {
-        to.write_all((whole + "\n").as_bytes()).await.context("the MCP connection broke")?;
+        to.write_all((whole + "\n").as_bytes())
+            .await
+            .context("the MCP connection broke")?;
     }
     to.shutdown().await.context("the MCP connection broke")
 }
@@ -69,7 +83,12 @@ fn tools() -> Vec<rmcp::model::Tool> {
         let mut input = variant["properties"]["arguments"].as_object()?.clone();
         let required = input.get("required").cloned().unwrap_or(json!([]));
         // Some model providers refuse a list of types, and an object with no properties.
-        for property in input.entry("properties").or_insert(json!({})).as_object_mut()?.values_mut() {
+        for property in input
+            .entry("properties")
+            .or_insert(json!({}))
+            .as_object_mut()?
+            .values_mut()
+        {
             if let Some(first) = property["type"].get(0).cloned() {
                 property["type"] = first;
             }
@@ -82,7 +101,12 @@ fn tools() -> Vec<rmcp::model::Tool> {
             input,
         ))
     };
-    schema["oneOf"].as_array().into_iter().flatten().filter_map(tool).collect()
+    schema["oneOf"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(tool)
+        .collect()
 }
 
 impl Server {
@@ -93,11 +117,16 @@ impl Server {
         .context("the call is not valid")?;
         let mut supervisor = Link::to(&self.socket).await?;
         supervisor.send(&Request::Use { tool }).await?;
-        let Reply::Ran { outcome, stdout, stderr } = supervisor.receive::<Reply>().await?.checked()? else {
+        let Reply::Ran {
+            outcome,
+            stdout,
+            stderr,
+        } = supervisor.receive::<Reply>().await?.checked()?
+        else {
             return Err(Error::inconclusive("the supervisor gave no result"));
         };
-        let mut text =
-            serde_json::from_str::<serde_json::Value>(&stdout).map_or(stderr, |value| value.to_string());
+        let mut text = serde_json::from_str::<serde_json::Value>(&stdout)
+            .map_or(stderr, |value| value.to_string());
         if text.len() > MAX_RESULT_BYTES {
             text.truncate(text.floor_char_boundary(MAX_RESULT_BYTES));
             text += "… (cut at 64 KiB)";
@@ -109,7 +138,10 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(control::SERVER, env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(
+                control::SERVER,
+                env!("CARGO_PKG_VERSION"),
+            ))
             .with_instructions(INSTRUCTIONS)
     }
 
@@ -144,7 +176,10 @@ impl ServerHandler for Server {
         () = pulse => Err(Error::inconclusive("the call took too long")),
         };
         let (outcome, text) = called.unwrap_or_else(|error| {
-            (error.outcome, json!({ "error": error.cause, "hint": error.hint }).to_string())
+            (
+                error.outcome,
+                json!({ "error": error.cause, "hint": error.hint }).to_string(),
+            )
         });
         let content = vec![ContentBlock::text(text)];
         Ok(if outcome == Outcome::Done {
@@ -162,6 +197,13 @@ mod tests {
 
     #[test]
     fn the_tools_that_pass_the_gate_are_those_on_offer() {
-        assert_eq!(tools().iter().map(|tool| tool.name.as_ref()).collect::<Vec<_>>().join(" "), Tool::NAMES);
+        assert_eq!(
+            tools()
+                .iter()
+                .map(|tool| tool.name.as_ref())
+                .collect::<Vec<_>>()
+                .join(" "),
+            Tool::NAMES
+        );
     }
 }

@@ -8,7 +8,8 @@ pub mod lane;
 pub mod status;
 pub mod workflow;
 
-/// Keeps defaults out of stored records, so a new field does not change how an old record is written.
+/// Keeps defaults out of stored records, so a new field does not change how an old record is
+/// written.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

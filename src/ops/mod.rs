@@ -33,7 +33,10 @@ pub struct Reporter<'a> {
 
 impl Reporter<'_> {
     pub fn none() -> Self {
-        Self { interrupt: Interrupt::default(), hear: Box::new(|_| {}) }
+        Self {
+            interrupt: Interrupt::default(),
+            hear: Box::new(|_| {}),
+        }
     }
 
     fn step(&mut self, words: &str) {
@@ -43,7 +46,9 @@ impl Reporter<'_> {
     /// Also keeps the words with the lane, since there may be no one to hear them.
     fn warn(&mut self, project: &Project, lane: LaneId, words: &str) {
         self.step(&format!("warning: {words}"));
-        let _ = project.journal.append(lane, &Event::Warned { text: words.into() });
+        let _ = project
+            .journal
+            .append(lane, &Event::Warned { text: words.into() });
     }
 
     /// Takes a lock. If that means waiting, says once what for.

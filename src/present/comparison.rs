@@ -15,7 +15,8 @@ use crate::model::status::view::LaneView;
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Likeness {
     Exact,
-    /// The first place, counted from one where the layer is a sequence, and what each side has there.
+    /// The first place, counted from one where the layer is a sequence, and what each side has
+    /// there.
     Diverged {
         at: Option<usize>,
         place: String,
@@ -46,12 +47,21 @@ fn sequences<T>(
     same: impl Fn(&T, &T) -> Option<bool>,
     describe: impl Fn(&T) -> String,
 ) -> Likeness {
-    let judged = |at: usize| a.get(at).zip(b.get(at)).map_or(Some(false), |(a, b)| same(a, b));
+    let judged = |at: usize| {
+        a.get(at)
+            .zip(b.get(at))
+            .map_or(Some(false), |(a, b)| same(a, b))
+    };
     let first = |wanted| (0..a.len().max(b.len())).find(|at| judged(*at) == wanted);
     match (first(Some(false)), first(None)) {
         (Some(at), _) => {
             let [a, b] = [a, b].map(|side| side.get(at).map_or("nothing more".into(), &describe));
-            Likeness::Diverged { at: Some(at + 1), place: format!("{noun} {}", at + 1), a, b }
+            Likeness::Diverged {
+                at: Some(at + 1),
+                place: format!("{noun} {}", at + 1),
+                a,
+                b,
+            }
         }
         (_, Some(at)) => unavailable(&format!("{noun} {} was not reported", at + 1)),
         _ => Likeness::Exact,
@@ -62,7 +72,12 @@ impl Layers {
     pub fn of(both @ [a, b]: [&Timeline; 2], outcome: Likeness) -> Self {
         if a.has_gap() || b.has_gap() {
             let gap = unavailable("an agent's events stopped arriving");
-            return Self { lifecycle: gap.clone(), tool_calls: gap.clone(), tool_results: gap, outcome };
+            return Self {
+                lifecycle: gap.clone(),
+                tool_calls: gap.clone(),
+                tool_results: gap,
+                outcome,
+            };
         }
         let has_import = a.lost.is_some() || b.lost.is_some();
         let lifecycle = a.lifecycle().zip(b.lifecycle()).map_or(
@@ -72,24 +87,39 @@ impl Layers {
                 [&mut a, &mut b].into_iter().for_each(|steps| {
                     steps.retain(|step| !has_import || !matches!(step, Step::Exited { .. }))
                 });
-                sequences("event", [&a, &b], |a, b| Some(a == b), |step| step.describe().text)
+                sequences(
+                    "event",
+                    [&a, &b],
+                    |a, b| Some(a == b),
+                    |step| step.describe().text,
+                )
             },
         );
         let Some((uses_a, uses_b)) = a.tool_uses().zip(b.tool_uses()) else {
             let silent = unavailable("an agent reports no tool calls");
-            return Self { lifecycle, tool_calls: silent.clone(), tool_results: silent, outcome };
+            return Self {
+                lifecycle,
+                tool_calls: silent.clone(),
+                tool_results: silent,
+                outcome,
+            };
         };
         // These agents write to their sessions in another form than they report in.
         let unlike = |bridges: &[Bridge]| {
-            (a.lost.is_some() != b.lost.is_some() && both.iter().all(|side| bridges.contains(&side.bridge())))
-                .then(|| unavailable("the saved session has them in another form"))
+            (a.lost.is_some() != b.lost.is_some()
+                && both.iter().all(|side| bridges.contains(&side.bridge())))
+            .then(|| unavailable("the saved session has them in another form"))
         };
         let call = |each: &ToolUse| format!("{} {}", each.tool, each.arguments.describe());
         let result = |each: &ToolUse| match each.returned {
             Some((failed, result)) => format!(
                 "{} {} {}",
                 each.tool,
-                if failed == Some(true) { "failed with" } else { "gave" },
+                if failed == Some(true) {
+                    "failed with"
+                } else {
+                    "gave"
+                },
                 result.describe()
             ),
             None => format!("{}, with no result", each.tool),
@@ -127,21 +157,40 @@ impl Layers {
 }
 
 impl Likeness {
-    /// The code, and then what the checks made of it. `differing` is the first file in which the two differ.
-    pub fn of_outcomes([a, b]: [&Ledger; 2], differing: Option<&FileChange>, has_one_plan: bool) -> Self {
+    /// The code, and then what the checks made of it. `differing` is the first file in which the
+    /// two differ.
+    pub fn of_outcomes(
+        [a, b]: [&Ledger; 2],
+        differing: Option<&FileChange>,
+        has_one_plan: bool,
+    ) -> Self {
         if let Some(change) = differing {
             let [a, b] = [&change.old, &change.new].map(|side| match side {
                 Side::Absent => "no such file".into(),
                 Side::File { blob, mode } => format!("blob {:.7} ({mode})", blob.0),
                 Side::Submodule(commit) => format!("a submodule at {commit:.7}"),
             });
-            return Self::Diverged { at: None, place: change.title(), a, b };
+            return Self::Diverged {
+                at: None,
+                place: change.title(),
+                a,
+                b,
+            };
         }
         if !has_one_plan {
             return unavailable("the code is the same, and is held to different checks");
         }
-        let pairs = || a.checks.iter().filter_map(|check| Some((check, b.check(&check.name)?)));
-        let is_known = |reading| !matches!(reading, Reading::NotRun | Reading::Stale | Reading::Unavailable);
+        let pairs = || {
+            a.checks
+                .iter()
+                .filter_map(|check| Some((check, b.check(&check.name)?)))
+        };
+        let is_known = |reading| {
+            !matches!(
+                reading,
+                Reading::NotRun | Reading::Stale | Reading::Unavailable
+            )
+        };
         let (known, unknown): (Vec<_>, Vec<_>) = pairs()
             .filter(|(a, b)| a.reading != b.reading)
             .partition(|(a, b)| is_known(a.reading) && is_known(b.reading));
@@ -152,9 +201,10 @@ impl Likeness {
                 a: a.reading.word().into(),
                 b: b.reading.word().into(),
             },
-            (_, Some((check, _))) => {
-                unavailable(&format!("the code is the same, and {} has not run on both", check.name))
-            }
+            (_, Some((check, _))) => unavailable(&format!(
+                "the code is the same, and {} has not run on both",
+                check.name
+            )),
             _ => Self::Exact,
         }
     }
@@ -162,9 +212,10 @@ impl Likeness {
     pub fn describe(&self) -> [Phrase; 2] {
         match self {
             Self::Exact => [Tone::Good.say("exact"), Phrase::default()],
-            Self::Diverged { place, a, b, .. } => {
-                [Tone::Bad.say("diverged"), Tone::Plain.say(format!("at {place}: {a}, against {b}"))]
-            }
+            Self::Diverged { place, a, b, .. } => [
+                Tone::Bad.say("diverged"),
+                Tone::Plain.say(format!("at {place}: {a}, against {b}")),
+            ],
             Self::Unavailable { why } => [Tone::Doubt.say("unavailable"), Tone::Faint.say(why)],
         }
     }
@@ -173,7 +224,13 @@ impl Likeness {
 /// A label and a cell for each attempt. Criteria and checks are matched by their text.
 pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
     let row = |label: Phrase, cell: &dyn Fn(&LaneView) -> Option<Phrase>| {
-        (label, attempts.iter().map(|(view, _)| cell(view).unwrap_or(Tone::Faint.say("–"))).collect())
+        (
+            label,
+            attempts
+                .iter()
+                .map(|(view, _)| cell(view).unwrap_or(Tone::Faint.say("–")))
+                .collect(),
+        )
     };
     let names = |of: fn(&Ledger) -> Vec<&String>| {
         let mut seen = std::collections::HashSet::new();
@@ -189,11 +246,21 @@ pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
         tone.say(format!("{glyph} {word}"))
     };
     let mut rows = vec![
-        row(Phrase::default(), &|view| Some(Tone::Strong.say(view.lane().name()))),
-        row(Tone::Faint.say("agent"), &|view| Some(Tone::Plain.say(wording::agent(view.lane())))),
+        row(Phrase::default(), &|view| {
+            Some(Tone::Strong.say(view.lane().name()))
+        }),
+        row(Tone::Faint.say("agent"), &|view| {
+            Some(Tone::Plain.say(wording::agent(view.lane())))
+        }),
         row(Tone::Faint.say("state"), &|view| Some(wording::state(view))),
     ];
-    for text in names(|ledger| ledger.criteria.iter().map(|criterion| &criterion.text).collect()) {
+    for text in names(|ledger| {
+        ledger
+            .criteria
+            .iter()
+            .map(|criterion| &criterion.text)
+            .collect()
+    }) {
         rows.push(row(Tone::Strong.say(text), &|view| {
             view.ledger()?
                 .criteria
@@ -204,7 +271,9 @@ pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
     }
     for name in names(|ledger| ledger.checks.iter().map(|check| &check.name).collect()) {
         rows.push(row(Tone::Plain.say(format!("check {name}")), &|view| {
-            view.ledger()?.check(name).map(|found| marked(found.reading, found.reading.word()))
+            view.ledger()?
+                .check(name)
+                .map(|found| marked(found.reading, found.reading.word()))
         }));
     }
     rows.push(row(Tone::Faint.say("changes"), &|view| {
@@ -227,7 +296,9 @@ pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
     }));
     for (at, label) in Effort::LABELS.iter().enumerate() {
         let cell = |(_, effort): &(_, Effort)| {
-            effort.words()[at].as_ref().map_or(Tone::Faint.say("unknown"), |words| Tone::Plain.say(words))
+            effort.words()[at]
+                .as_ref()
+                .map_or(Tone::Faint.say("unknown"), |words| Tone::Plain.say(words))
         };
         rows.push((Tone::Faint.say(label), attempts.iter().map(cell).collect()));
     }
@@ -246,12 +317,27 @@ mod tests {
             '(' => Step::TurnBegan,
             ')' => Step::TurnEnded { failed: false },
             '~' => Step::Gap,
-            '0'..='9' => Step::Returned { id: String::new(), failed: None, result: content(word) },
-            _ => Step::Called { id: String::new(), tool: "tool".into(), arguments: content(word) },
+            '0'..='9' => Step::Returned {
+                id: String::new(),
+                failed: None,
+                result: content(word),
+            },
+            _ => Step::Called {
+                id: String::new(),
+                tool: "tool".into(),
+                arguments: content(word),
+            },
         };
-        let steps =
-            [Step::Began { bridge: Bridge::Pi, fresh: true }].into_iter().chain(story.chars().map(step));
-        Timeline { steps: steps.map(|step| Entry { at: None, step }).collect(), lost: None }
+        let steps = [Step::Began {
+            bridge: Bridge::Pi,
+            fresh: true,
+        }]
+        .into_iter()
+        .chain(story.chars().map(step));
+        Timeline {
+            steps: steps.map(|step| Entry { at: None, step }).collect(),
+            lost: None,
+        }
     }
 
     #[test]
@@ -272,7 +358,10 @@ mod tests {
                 Likeness::Unavailable { .. } => "?".into(),
             };
             assert_eq!(
-                Layers::of([&timeline(a), &timeline(b)], Likeness::Exact).all().map(word)[..3].join(" "),
+                Layers::of([&timeline(a), &timeline(b)], Likeness::Exact)
+                    .all()
+                    .map(word)[..3]
+                    .join(" "),
                 expected,
                 "{a} {b}"
             );

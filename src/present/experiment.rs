@@ -62,7 +62,12 @@ const HEADINGS: [&str; 8] = [
 ];
 
 impl<'a> ExperimentReport<'a> {
-    pub fn of(name: &'a str, Experiment { design, results, .. }: &'a Experiment) -> Self {
+    pub fn of(
+        name: &'a str,
+        Experiment {
+            design, results, ..
+        }: &'a Experiment,
+    ) -> Self {
         let spec = &design.spec;
         let row = |task: Option<usize>, condition: usize| {
             let all: Vec<_> = results
@@ -74,8 +79,11 @@ impl<'a> ExperimentReport<'a> {
                 .collect();
             let [passed, failed, faults] = [Grade::Passed, Grade::Failed, Grade::Fault]
                 .map(|grade| all.iter().filter(|graded| graded.grade == grade).count());
-            let efforts =
-                || all.iter().filter(|graded| graded.grade != Grade::Fault).map(|graded| graded.effort);
+            let efforts = || {
+                all.iter()
+                    .filter(|graded| graded.grade != Grade::Fault)
+                    .map(|graded| graded.effort)
+            };
             Row {
                 task: task.map(|task| spec.tasks[task].id.as_str()),
                 condition: &spec.conditions[condition].id,
@@ -90,14 +98,18 @@ impl<'a> ExperimentReport<'a> {
                 faults,
                 passed_visible_only: all
                     .iter()
-                    .filter(|graded| graded.grade == Grade::Failed && graded.visible == Some(Grade::Passed))
+                    .filter(|graded| {
+                        graded.grade == Grade::Failed && graded.visible == Some(Grade::Passed)
+                    })
                     .count(),
                 pass_rate: Rate::of(passed, passed + failed),
                 milliseconds: Quartiles::of(efforts().filter_map(|effort| effort.milliseconds)),
                 tokens: Quartiles::of(efforts().filter_map(|effort| effort.tokens)),
             }
         };
-        let tasks = (0..spec.tasks.len()).map(Some).chain((spec.tasks.len() > 1).then_some(None));
+        let tasks = (0..spec.tasks.len())
+            .map(Some)
+            .chain((spec.tasks.len() > 1).then_some(None));
         let listed = |trial| {
             results.get(trial).map(|graded| TrialRow {
                 task: &spec.tasks[trial.task].id,
@@ -113,7 +125,9 @@ impl<'a> ExperimentReport<'a> {
             planned: design.schedule.len(),
             finished: results.len(),
             rows: tasks
-                .flat_map(|task| (0..spec.conditions.len()).map(move |condition| row(task, condition)))
+                .flat_map(|task| {
+                    (0..spec.conditions.len()).map(move |condition| row(task, condition))
+                })
                 .collect(),
             trials: design.schedule.iter().filter_map(listed).collect(),
         }
@@ -141,26 +155,43 @@ impl<'a> ExperimentReport<'a> {
             line(
                 row.words(),
                 row.pass_rate.map(|rate| rate.bar(16)).unwrap_or_default(),
-                if row.task.is_none() { Tone::Strong } else { Tone::Plain },
+                if row.task.is_none() {
+                    Tone::Strong
+                } else {
+                    Tone::Plain
+                },
             )
         });
-        [line(HEADINGS.map(String::from), String::new(), Tone::Faint)].into_iter().chain(rows).collect()
+        [line(HEADINGS.map(String::from), String::new(), Tone::Faint)]
+            .into_iter()
+            .chain(rows)
+            .collect()
     }
 
     pub fn markdown(&self) -> String {
         let escape = |cell: &str| {
             text::line(cell)
                 .chars()
-                .flat_map(|c| "\\|`*_<[".contains(c).then_some('\\').into_iter().chain([c]))
+                .flat_map(|c| {
+                    "\\|`*_<["
+                        .contains(c)
+                        .then_some('\\')
+                        .into_iter()
+                        .chain([c])
+                })
                 .collect::<String>()
         };
-        let line = |cells: [String; 8]| format!("| {} |\n", cells.map(|cell| escape(&cell)).join(" | "));
+        let line =
+            |cells: [String; 8]| format!("| {} |\n", cells.map(|cell| escape(&cell)).join(" | "));
         format!(
             "{}\n\n{}{}|\n{}",
             escape(&self.heading()),
             line(HEADINGS.map(String::from)),
             "|---".repeat(8),
-            self.rows.iter().map(|row| line(row.words())).collect::<String>()
+            self.rows
+                .iter()
+                .map(|row| line(row.words()))
+                .collect::<String>()
         )
     }
 
@@ -170,7 +201,12 @@ impl<'a> ExperimentReport<'a> {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
         let spread = |of: Option<Quartiles>| {
-            [of.map(|of| of.q1), of.map(|of| of.median), of.map(|of| of.q3)].map(known)
+            [
+                of.map(|of| of.q1),
+                of.map(|of| of.median),
+                of.map(|of| of.q3),
+            ]
+            .map(known)
         };
         let row = |row: &Row| {
             let rate = [
@@ -179,9 +215,14 @@ impl<'a> ExperimentReport<'a> {
                 row.pass_rate.map(|of| of.high),
             ]
             .map(known);
-            let counts =
-                [row.passed, row.failed, row.faults, row.passed_visible_only, row.passed_with_notices]
-                    .map(|count| count.to_string());
+            let counts = [
+                row.passed,
+                row.failed,
+                row.faults,
+                row.passed_visible_only,
+                row.passed_with_notices,
+            ]
+            .map(|count| count.to_string());
             [
                 &[inert(row.task.unwrap_or_default()), inert(row.condition)][..],
                 &counts,
@@ -191,8 +232,21 @@ impl<'a> ExperimentReport<'a> {
             ]
             .concat()
         };
-        let trial = |TrialRow { task, condition, trial, graded }: &TrialRow| {
-            let Graded { grade, why, visible, lane, effort, notices, .. } = graded;
+        let trial = |TrialRow {
+                         task,
+                         condition,
+                         trial,
+                         graded,
+                     }: &TrialRow| {
+            let Graded {
+                grade,
+                why,
+                visible,
+                lane,
+                effort,
+                notices,
+                ..
+            } = graded;
             vec![
                 inert(task),
                 inert(condition),
@@ -213,11 +267,16 @@ impl<'a> ExperimentReport<'a> {
                 self.trials.iter().map(trial).collect(),
             ),
             false => (
-                "task condition passed failed faults passed_visible_only passed_with_notices rate low high milliseconds_q1 milliseconds_median milliseconds_q3 tokens_q1 tokens_median tokens_q3",
+                "task condition passed failed faults passed_visible_only passed_with_notices \
+                 rate low high milliseconds_q1 milliseconds_median milliseconds_q3 tokens_q1 \
+                 tokens_median tokens_q3",
                 self.rows.iter().map(row).collect(),
             ),
         };
-        [heading.split(' ').map(String::from).collect()].into_iter().chain(records).collect()
+        [heading.split(' ').map(String::from).collect()]
+            .into_iter()
+            .chain(records)
+            .collect()
     }
 }
 
@@ -234,7 +293,12 @@ impl Row<'_> {
     fn words(&self) -> [String; 8] {
         let spread = |of: Option<Quartiles>, words: fn(f64) -> String| {
             of.map_or("unknown".into(), |of| {
-                format!("{} ({} to {})", words(of.median), words(of.q1), words(of.q3))
+                format!(
+                    "{} ({} to {})",
+                    words(of.median),
+                    words(of.q1),
+                    words(of.q3)
+                )
             })
         };
         [
@@ -242,14 +306,25 @@ impl Row<'_> {
             self.condition.into(),
             match self.passed_with_notices {
                 0 => format!("{}/{}", self.passed, self.passed + self.failed),
-                doubted => format!("{}/{}, {doubted} with notices", self.passed, self.passed + self.failed),
+                doubted => format!(
+                    "{}/{}, {doubted} with notices",
+                    self.passed,
+                    self.passed + self.failed
+                ),
             },
             self.pass_rate.map_or("unknown".into(), |of| {
-                format!("{:.0}% ({:.0} to {:.0})", of.rate * 100.0, of.low * 100.0, of.high * 100.0)
+                format!(
+                    "{:.0}% ({:.0} to {:.0})",
+                    of.rate * 100.0,
+                    of.low * 100.0,
+                    of.high * 100.0
+                )
             }),
             self.passed_visible_only.to_string(),
             self.faults.to_string(),
-            spread(self.milliseconds, |time| text::took(Duration::from_millis(time as u64))),
+            spread(self.milliseconds, |time| {
+                text::took(Duration::from_millis(time as u64))
+            }),
             spread(self.tokens, |tokens| format!("{tokens:.0}")),
         ]
     }

@@ -31,18 +31,25 @@ impl History {
             let mut checkpoint = None;
             let words = match event {
                 Err(cause) => Tone::Bad.say(format!("a damaged record: {cause}")),
-                Ok(Event::Opened { opening, .. }) => {
-                    history.mark(*at, Occasion::Start, (start, Some(&opening.start)), &mut checkpoint)
-                }
-                Ok(Event::Checkpoint { tree, occasion, ground }) => {
-                    history.mark(*at, *occasion, (tree, ground.as_ref()), &mut checkpoint)
-                }
+                Ok(Event::Opened { opening, .. }) => history.mark(
+                    *at,
+                    Occasion::Start,
+                    (start, Some(&opening.start)),
+                    &mut checkpoint,
+                ),
+                Ok(Event::Checkpoint {
+                    tree,
+                    occasion,
+                    ground,
+                }) => history.mark(*at, *occasion, (tree, ground.as_ref()), &mut checkpoint),
                 Ok(Event::CheckStarted(receipt)) => {
                     checks.push(receipt);
                     continue;
                 }
                 Ok(Event::CheckEnded { receipt, end }) => {
-                    let Some(run) = checks.iter().rfind(|run| run.id == *receipt) else { continue };
+                    let Some(run) = checks.iter().rfind(|run| run.id == *receipt) else {
+                        continue;
+                    };
                     let place = match run.site {
                         Site::Lane => "",
                         Site::Integration => " on the merged result",
@@ -54,7 +61,11 @@ impl History {
                         .iter()
                         .find(|(verdict, _)| *verdict == end.verdict)
                         .map_or(Tone::Doubt, |(_, tone)| *tone);
-                    tone.say(format!("{} {}{place}, receipt {receipt}", run.check, end.verdict.word()))
+                    tone.say(format!(
+                        "{} {}{place}, receipt {receipt}",
+                        run.check,
+                        end.verdict.word()
+                    ))
                 }
                 Ok(Event::Asked { digest, subject }) => {
                     asks.push((digest, subject));
@@ -73,7 +84,11 @@ impl History {
                     };
                     Tone::Plain.say(format!(
                         "{decision}{}: {what}",
-                        if *by == Answerer::Rule { " by rule" } else { "" }
+                        if *by == Answerer::Rule {
+                            " by rule"
+                        } else {
+                            ""
+                        }
                     ))
                 }
                 Ok(event) => match plain(event) {
@@ -81,7 +96,11 @@ impl History {
                     None => continue,
                 },
             };
-            history.entries.push(Entry { at: *at, words, checkpoint });
+            history.entries.push(Entry {
+                at: *at,
+                words,
+                checkpoint,
+            });
         }
         history
     }
@@ -93,8 +112,12 @@ impl History {
         (tree, ground): (&TreeId, Option<&CommitId>),
         marked: &mut Option<usize>,
     ) -> Phrase {
-        let (number, differs) =
-            (self.checkpoints.len(), self.checkpoints.last().is_some_and(|last| last.tree != *tree));
+        let (number, differs) = (
+            self.checkpoints.len(),
+            self.checkpoints
+                .last()
+                .is_some_and(|last| last.tree != *tree),
+        );
         self.checkpoints.push(Checkpoint {
             number,
             at,
@@ -114,7 +137,11 @@ impl History {
         };
         Tone::Strong.say(format!(
             "checkpoint {number}: {when}{}",
-            if differs { ", and the tree had changed" } else { "" }
+            if differs {
+                ", and the tree had changed"
+            } else {
+                ""
+            }
         ))
     }
 }
@@ -123,41 +150,56 @@ fn plain(event: &Event) -> Option<Phrase> {
     let short = |words: &str| text::cut(words.trim(), 200);
     Some(match event {
         Event::MessageQueued { text, .. } => Tone::Active.say(format!("message: {}", short(text))),
-        Event::MessageFate { fate: Fate::Refused(why), .. } => {
-            Tone::Doubt.say(format!("a message was refused: {why}"))
-        }
+        Event::MessageFate {
+            fate: Fate::Refused(why),
+            ..
+        } => Tone::Doubt.say(format!("a message was refused: {why}")),
         Event::Claimed { text } => Tone::Faint.say(format!("the agent's claim: {}", short(text))),
-        Event::Ticked { criterion, tree } => {
-            Tone::Plain.say(format!("{}: {criterion}", if tree.is_some() { "ticked" } else { "unticked" }))
-        }
+        Event::Ticked { criterion, tree } => Tone::Plain.say(format!(
+            "{}: {criterion}",
+            if tree.is_some() { "ticked" } else { "unticked" }
+        )),
         Event::SetAside { receipt, reason } => {
             Tone::Doubt.say(format!("receipt {receipt} set aside: {reason}"))
         }
-        Event::Accepted(acceptance) => Tone::Doubt.say(format!("accepted: {}", acceptance.describe())),
+        Event::Accepted(acceptance) => {
+            Tone::Doubt.say(format!("accepted: {}", acceptance.describe()))
+        }
         Event::ChecksNotStarted { cause: Some(cause) } => {
             Tone::Doubt.say(format!("the checks could not start: {}", short(cause)))
         }
         Event::Replanned(_) => Tone::Doubt.say("the plan was revised"),
-        Event::Rewound { checkpoint } => Tone::Doubt.say(format!("rewound to checkpoint {checkpoint}")),
-        Event::Landed(landing) => {
-            Tone::Good.say(format!("landed as {}, {}", landing.commit.short(), landing.describe()))
+        Event::Rewound { checkpoint } => {
+            Tone::Doubt.say(format!("rewound to checkpoint {checkpoint}"))
         }
+        Event::Landed(landing) => Tone::Good.say(format!(
+            "landed as {}, {}",
+            landing.commit.short(),
+            landing.describe()
+        )),
         Event::TurnedBack(rejection) => {
             Tone::Bad.say(format!("not landed: {}", short(&rejection.error.cause)))
         }
         Event::Undone { commit, revert } => Tone::Doubt.say(format!(
             "{} was {}",
             commit.short(),
-            if revert.is_some() { "reverted" } else { "taken off the base" }
+            if revert.is_some() {
+                "reverted"
+            } else {
+                "taken off the base"
+            }
         )),
-        Event::Pushed(pushed) => {
-            Tone::Plain.say(format!("pushed {} to {}", pushed.commit.short(), pushed.destination()))
-        }
+        Event::Pushed(pushed) => Tone::Plain.say(format!(
+            "pushed {} to {}",
+            pushed.commit.short(),
+            pushed.destination()
+        )),
         Event::PullSeen(pull) => pull.phrase(),
         Event::Synced { onto } => Tone::Plain.say(format!("synced onto {}", onto.short())),
-        Event::SyncStopped { conflicts } => {
-            Tone::Doubt.say(format!("a sync left conflicts in {}", text::list(conflicts)))
-        }
+        Event::SyncStopped { conflicts } => Tone::Doubt.say(format!(
+            "a sync left conflicts in {}",
+            text::list(conflicts)
+        )),
         Event::SyncAborted => Tone::Plain.say("backed out of the sync"),
         Event::BaseChanged { base, .. } => Tone::Plain.say(format!("its base became {base}")),
         Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),

@@ -25,8 +25,10 @@ pub fn telling_part(lines: &[String]) -> String {
     };
     let tail = lines.len().saturating_sub(LAST);
     let signs = (0..tail).filter(|at| troubled(&lines[*at]) && !lines[*at].ends_with(" ok"));
-    let mut chosen: Vec<_> =
-        signs.flat_map(|at| at.saturating_sub(1)..(at + 5).min(tail)).take(MOST * 6).collect();
+    let mut chosen: Vec<_> = signs
+        .flat_map(|at| at.saturating_sub(1)..(at + 5).min(tail))
+        .take(MOST * 6)
+        .collect();
     chosen.sort_unstable();
     chosen.dedup();
     chosen.truncate(MOST - LAST);
@@ -39,7 +41,10 @@ pub fn telling_part(lines: &[String]) -> String {
 }
 
 fn details(check: &CheckReading) -> String {
-    let ended = check.receipt.as_ref().filter(|receipt| receipt.end.is_some());
+    let ended = check
+        .receipt
+        .as_ref()
+        .filter(|receipt| receipt.end.is_some());
     ended.map_or_else(
         || check.reason.clone().unwrap_or_default(),
         |receipt| of_run(receipt, check.reason.as_deref()),
@@ -47,31 +52,50 @@ fn details(check: &CheckReading) -> String {
 }
 
 pub fn failing(receipt: &Receipt) -> String {
-    let names = receipt.end.iter().flat_map(|end| &end.report).flat_map(|report| &report.failures);
-    names.take(20).map(|name| format!("Failing: {name}\n")).collect()
+    let names = receipt
+        .end
+        .iter()
+        .flat_map(|end| &end.report)
+        .flat_map(|report| &report.failures);
+    names
+        .take(20)
+        .map(|name| format!("Failing: {name}\n"))
+        .collect()
 }
 
 pub fn of_run(receipt: &Receipt, reason: Option<&str>) -> String {
     let mut text = format!("Check: {}\n", receipt.definition.describe());
     text.extend(reason.map(|reason| format!("Result: {reason}\n")));
-    let outputs = receipt.end.iter().flat_map(|end| &end.output).filter(|output| !output.telling.is_empty());
-    outputs.fold(text + &failing(receipt), |text, output| format!("{text}Output:\n{}", output.telling))
+    let outputs = receipt
+        .end
+        .iter()
+        .flat_map(|end| &end.output)
+        .filter(|output| !output.telling.is_empty());
+    outputs.fold(text + &failing(receipt), |text, output| {
+        format!("{text}Output:\n{}", output.telling)
+    })
 }
 
 /// The message that hands an agent these failures.
 pub fn for_agent(heading: &str, checks: &[&CheckReading], ledger: &Ledger) -> String {
-    checks.iter().fold(format!("{heading}\n"), |mut message, check| {
-        let _ = writeln!(message, "\n## {} ({})", check.name, check.reading.word());
-        let criteria = ledger.criteria.iter().filter(|criterion| criterion.checks.contains(&check.name));
-        message.extend(criteria.map(|criterion| format!("Criterion: {}\n", criterion.text)));
-        message + &details(check)
-    })
+    checks
+        .iter()
+        .fold(format!("{heading}\n"), |mut message, check| {
+            let _ = writeln!(message, "\n## {} ({})", check.name, check.reading.word());
+            let criteria = ledger
+                .criteria
+                .iter()
+                .filter(|criterion| criterion.checks.contains(&check.name));
+            message.extend(criteria.map(|criterion| format!("Criterion: {}\n", criterion.text)));
+            message + &details(check)
+        })
 }
 
 /// The message that tells an agent why its work is held.
 pub fn of_holds(holds: &[Hold]) -> String {
     let mut message = String::from(
-        "Sluice holds your work for the reasons below. Fix the cause, and leave the existing tests and checks as they are.\n",
+        "Sluice holds your work for the reasons below. Fix the cause, and leave the existing \
+         tests and checks as they are.\n",
     );
     for hold in holds {
         let _ = writeln!(message, "\n## {}\n{}", hold.text, hold.lines.join("\n"));
@@ -81,22 +105,40 @@ pub fn of_holds(holds: &[Hold]) -> String {
 
 pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Secrets) -> String {
     let plain = |words: &str| {
-        text::line(&secrets.mask(words)).chars().fold(String::new(), |mut safe, c| {
-            safe.extend("\\|<>[]*_`@#".contains(c).then_some('\\').into_iter().chain([c]));
-            safe
-        })
+        text::line(&secrets.mask(words))
+            .chars()
+            .fold(String::new(), |mut safe, c| {
+                safe.extend(
+                    "\\|<>[]*_`@#"
+                        .contains(c)
+                        .then_some('\\')
+                        .into_iter()
+                        .chain([c]),
+                );
+                safe
+            })
     };
     let tree = ledger
         .tree
         .as_ref()
-        .map_or("code that cannot be read".into(), |tree| format!("the tree `{}`", tree.short()));
-    let mut page =
-        format!("## {}\n\nSluice's ledger for {tree}: **{}**.\n", plain(title), ledger.worst().word());
+        .map_or("code that cannot be read".into(), |tree| {
+            format!("the tree `{}`", tree.short())
+        });
+    let mut page = format!(
+        "## {}\n\nSluice's ledger for {tree}: **{}**.\n",
+        plain(title),
+        ledger.worst().word()
+    );
     if !ledger.criteria.is_empty() {
         page += "\n| Criterion | Reading |\n|---|---|\n";
     }
     for criterion in &ledger.criteria {
-        let _ = writeln!(page, "| {} | {} |", plain(&criterion.text), criterion.word());
+        let _ = writeln!(
+            page,
+            "| {} | {} |",
+            plain(&criterion.text),
+            criterion.word()
+        );
     }
     if !ledger.checks.is_empty() {
         page += "\n| Check | Reading | |\n|---|---|---|\n";
@@ -110,20 +152,48 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
             plain(&wording::findings(check).join("; "))
         );
     }
-    page.extend(ledger.holds.iter().map(|hold| format!("\n**Held:** {}\n", plain(&hold.text))));
     page.extend(
-        ledger.accepted.iter().map(|text| format!("\n**Accepted by the operator:** {}\n", plain(text))),
+        ledger
+            .holds
+            .iter()
+            .map(|hold| format!("\n**Held:** {}\n", plain(&hold.text))),
     );
-    page.extend(ledger.notices.iter().map(|notice| format!("\n**Notice:** {}\n", plain(&notice.text))));
+    page.extend(
+        ledger
+            .accepted
+            .iter()
+            .map(|text| format!("\n**Accepted by the operator:** {}\n", plain(text))),
+    );
+    page.extend(
+        ledger
+            .notices
+            .iter()
+            .map(|notice| format!("\n**Notice:** {}\n", plain(&notice.text))),
+    );
     // An indented block cannot be closed early by what is in it.
     let block = |words: &str| {
-        text::clean(&secrets.mask(words)).lines().map(|line| format!("    {line}\n")).collect::<String>()
+        text::clean(&secrets.mask(words))
+            .lines()
+            .map(|line| format!("    {line}\n"))
+            .collect::<String>()
     };
-    for check in ledger.checks.iter().filter(|check| check.reading <= Reading::Unavailable) {
-        let _ = write!(page, "\n### {}\n\n{}", plain(&check.name), block(&details(check)));
+    for check in ledger
+        .checks
+        .iter()
+        .filter(|check| check.reading <= Reading::Unavailable)
+    {
+        let _ = write!(
+            page,
+            "\n### {}\n\n{}",
+            plain(&check.name),
+            block(&details(check))
+        );
     }
-    page.extend(
-        claim.map(|claim| format!("\nThe agent's claim, which is not evidence:\n\n{}", block(claim))),
-    );
+    page.extend(claim.map(|claim| {
+        format!(
+            "\nThe agent's claim, which is not evidence:\n\n{}",
+            block(claim)
+        )
+    }));
     page
 }

@@ -13,8 +13,16 @@ impl Tally {
     pub fn phrases(self) -> Vec<Phrase> {
         let plural = |count: usize, one, many| if count == 1 { one } else { many };
         let counts = [
-            (self.need_you, plural(self.need_you, "needs you", "need you"), Tone::Doubt),
-            (self.approvals, plural(self.approvals, "approval", "approvals"), Tone::Doubt),
+            (
+                self.need_you,
+                plural(self.need_you, "needs you", "need you"),
+                Tone::Doubt,
+            ),
+            (
+                self.approvals,
+                plural(self.approvals, "approval", "approvals"),
+                Tone::Doubt,
+            ),
             (self.landing, "landing", Tone::Active),
             (self.working, "working", Tone::Active),
         ];
@@ -34,14 +42,26 @@ impl Pull {
             PullState::Merged => return Tone::Good.say(format!("#{} merged", self.number)),
             PullState::Closed => return Tone::Faint.say(format!("#{} closed", self.number)),
         };
-        let ci = self.ci.map(|ci| ["CI failed", "CI running", "CI passed"][ci as usize]);
-        let review = self.review.map(|review| ["needs review", "changes asked", "approved"][review as usize]);
+        let ci = self
+            .ci
+            .map(|ci| ["CI failed", "CI running", "CI passed"][ci as usize]);
+        let review = self
+            .review
+            .map(|review| ["needs review", "changes asked", "approved"][review as usize]);
         let words: Vec<_> = [state, ci, review].into_iter().flatten().collect();
-        let tone = if self.wants_work() { Tone::Bad } else { Tone::Plain };
+        let tone = if self.wants_work() {
+            Tone::Bad
+        } else {
+            Tone::Plain
+        };
         tone.say(format!(
             "#{} {}",
             self.number,
-            if words.is_empty() { "open".into() } else { words.join(", ") }
+            if words.is_empty() {
+                "open".into()
+            } else {
+                words.join(", ")
+            }
         ))
     }
 }
@@ -51,11 +71,23 @@ impl ConflictForecast {
         let with_base = (!self.base.is_empty())
             .then(|| format!("! It conflicts with {base} in {}", text::list(&self.base)));
         let with_lanes = self.lanes.iter().map(|clash| {
-            let rival = if clash.rival { ", another attempt at its task," } else { "" };
-            format!("! It conflicts with {}{rival} in {}", clash.name, text::list(&clash.paths))
+            let rival = if clash.rival {
+                ", another attempt at its task,"
+            } else {
+                ""
+            };
+            format!(
+                "! It conflicts with {}{rival} in {}",
+                clash.name,
+                text::list(&clash.paths)
+            )
         });
-        let unknown = self.unknown.iter().map(|cause| format!("? Whether it conflicts is unknown: {cause}"));
-        let gone = format!("! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another.");
+        let unknown = self
+            .unknown
+            .iter()
+            .map(|cause| format!("? Whether it conflicts is unknown: {cause}"));
+        let gone =
+            format!("! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another.");
         with_base
             .into_iter()
             .chain(self.base_is_gone.then_some(gone))
@@ -69,20 +101,28 @@ impl ConflictForecast {
 impl Step {
     pub fn describe(&self) -> Phrase {
         match self {
-            Self::Began { fresh, .. } => {
-                Tone::Faint.say(if *fresh { "the agent started" } else { "the agent resumed" })
-            }
+            Self::Began { fresh, .. } => Tone::Faint.say(if *fresh {
+                "the agent started"
+            } else {
+                "the agent resumed"
+            }),
             Self::TurnBegan => Tone::Strong.say("a turn began"),
             Self::TurnEnded { failed: false } => Tone::Strong.say("the turn ended"),
             Self::TurnEnded { failed: true } => Tone::Bad.say("the turn failed"),
-            Self::Called { tool, arguments, .. } => {
-                Tone::Plain.say(format!("  {tool} {}", arguments.describe()))
+            Self::Called {
+                tool, arguments, ..
+            } => Tone::Plain.say(format!("  {tool} {}", arguments.describe())),
+            Self::Returned {
+                failed: Some(true),
+                result,
+                ..
+            } => Tone::Bad.say(format!("    failed: {}", result.describe())),
+            Self::Returned { result, .. } => {
+                Tone::Faint.say(format!("    gave {}", result.describe()))
             }
-            Self::Returned { failed: Some(true), result, .. } => {
-                Tone::Bad.say(format!("    failed: {}", result.describe()))
+            Self::Used { usage } => {
+                Tone::Faint.say(format!("  {}", usage.describe().unwrap_or_default()))
             }
-            Self::Returned { result, .. } => Tone::Faint.say(format!("    gave {}", result.describe())),
-            Self::Used { usage } => Tone::Faint.say(format!("  {}", usage.describe().unwrap_or_default())),
             Self::Exited { exit } => Tone::Plain.say(format!("the agent ended: {exit}")),
             Self::Gap => Tone::Doubt.say("its events stopped arriving"),
         }
@@ -91,7 +131,14 @@ impl Step {
 
 impl RunState {
     pub fn tone(self) -> Tone {
-        [Tone::Active, Tone::Doubt, Tone::Doubt, Tone::Good, Tone::Bad, Tone::Faint, Tone::Doubt]
-            [self as usize]
+        [
+            Tone::Active,
+            Tone::Doubt,
+            Tone::Doubt,
+            Tone::Good,
+            Tone::Bad,
+            Tone::Faint,
+            Tone::Doubt,
+        ][self as usize]
     }
 }

@@ -6,20 +6,25 @@ use crate::model::workflow::ritual::{PaneRecipe, Ritual};
 
 impl PaneRecipe {
     fn describe(&self, indent: usize, place: &str) -> Vec<Sentence> {
-        let role = self.role.as_ref().map_or("the usual agent".into(), |role| format!("the {role} agent"));
+        let role = self
+            .role
+            .as_ref()
+            .map_or("the usual agent".into(), |role| format!("the {role} agent"));
         let what = self
             .command
             .as_ref()
             .map(|command| format!("$ {command}"))
             .or(self.agent.clone())
             .unwrap_or(role);
-        let name = self.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let name = self
+            .name
+            .as_ref()
+            .map(|name| format!("{name}: "))
+            .unwrap_or_default();
         let mut lines = Tone::Plain.lines(indent, &text::reveal(&format!("{name}{what}{place}")));
-        lines.extend(
-            self.prompt
-                .iter()
-                .flat_map(|prompt| Tone::Faint.lines(indent + 2, &text::cut(&text::line(prompt), 200))),
-        );
+        lines.extend(self.prompt.iter().flat_map(|prompt| {
+            Tone::Faint.lines(indent + 2, &text::cut(&text::line(prompt), 200))
+        }));
         lines
     }
 }
@@ -28,8 +33,11 @@ impl Ritual {
     pub fn describe(&self) -> Vec<Sentence> {
         let mut lines = Vec::new();
         for lane in &self.lanes {
-            let place = ["in a worktree of its own", "in the worktree above", "in your checkout"]
-                [lane.isolation as usize];
+            let place = [
+                "in a worktree of its own",
+                "in the worktree above",
+                "in your checkout",
+            ][lane.isolation as usize];
             let copies = if lane.more_copies > 0 {
                 format!(", {} times", lane.more_copies + 1)
             } else {
@@ -47,7 +55,11 @@ impl Ritual {
                     lane.sandbox.map(|kind| format!(", {}", kind.word())).unwrap_or_default()
                 ),
             ));
-            lines.extend(lane.panes.iter().flat_map(|pane| pane.describe(2, ", beside it")));
+            lines.extend(
+                lane.panes
+                    .iter()
+                    .flat_map(|pane| pane.describe(2, ", beside it")),
+            );
             lines.extend(
                 lane.plan
                     .checks
@@ -56,9 +68,9 @@ impl Ritual {
             );
         }
         lines.extend(
-            self.workflow
-                .iter()
-                .flat_map(|(name, _)| Tone::Plain.lines(0, &format!("A run of the workflow {name}"))),
+            self.workflow.iter().flat_map(|(name, _)| {
+                Tone::Plain.lines(0, &format!("A run of the workflow {name}"))
+            }),
         );
         lines
     }

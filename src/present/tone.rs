@@ -41,12 +41,18 @@ impl Tone {
     }
 
     pub fn say(self, words: impl AsRef<str>) -> Phrase {
-        Phrase { tone: self, text: text::line(words.as_ref()) }
+        Phrase {
+            tone: self,
+            text: text::line(words.as_ref()),
+        }
     }
 
     /// A sentence for each line of `words`.
     pub fn lines(self, indent: usize, words: &str) -> Vec<Sentence> {
-        words.lines().map(|line| Sentence::new(indent, [self.say(line)])).collect()
+        words
+            .lines()
+            .map(|line| Sentence::new(indent, [self.say(line)]))
+            .collect()
     }
 }
 
@@ -68,9 +74,14 @@ impl Phrase {
 
 impl Sentence {
     pub fn plain(&self) -> String {
-        self.phrases.iter().fold(" ".repeat(self.indent), |line, phrase| line + &phrase.text)
+        self.phrases
+            .iter()
+            .fold(" ".repeat(self.indent), |line, phrase| line + &phrase.text)
     }
     pub fn new(indent: usize, phrases: impl Into<Vec<Phrase>>) -> Self {
-        Self { indent, phrases: phrases.into() }
+        Self {
+            indent,
+            phrases: phrases.into(),
+        }
     }
 }

@@ -36,10 +36,15 @@ impl Reading {
     }
 }
 
-/// The cells of a lane's row: mark, name, agent, state, age, evidence, size, pull request and remark.
+/// The cells of a lane's row: mark, name, agent, state, age, evidence, size, pull request and
+/// remark.
 pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     let status = view.standing.status();
-    let age = view.standing.pane.as_ref().map(|_| text::age(now.since(status.since)));
+    let age = view
+        .standing
+        .pane
+        .as_ref()
+        .map(|_| text::age(now.since(status.since)));
     let size = (!view.changes().is_empty() && view.lane().host().is_none())
         .then(|| LineCount::total(view.changes()).to_string());
     [
@@ -50,7 +55,10 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
                 .run
                 .as_ref()
                 .filter(|_| !view.lane().briefed)
-                .map_or_else(|| view.lane().opening.agent.clone(), |run| format!("run {}", run.id)),
+                .map_or_else(
+                    || view.lane().opening.agent.clone(),
+                    |run| format!("run {}", run.id),
+                ),
         ),
         state(view),
         Tone::Faint.say(age.unwrap_or_default()),
@@ -96,11 +104,23 @@ pub fn evidence(view: &LaneView) -> Phrase {
     if view.lane().host().is_some() {
         return Phrase::default();
     }
-    let Some(ledger) = view.ledger() else { return Tone::Faint.say("…") };
+    let Some(ledger) = view.ledger() else {
+        return Tone::Faint.say("…");
+    };
     let worst = ledger.worst();
     let (glyph, word, tone) = worst.look();
-    let counted = ledger.checks.iter().filter(|check| check.reading != Reading::NotApplicable).count();
-    let with = |reading| ledger.checks.iter().filter(|check| check.reading == reading).count();
+    let counted = ledger
+        .checks
+        .iter()
+        .filter(|check| check.reading != Reading::NotApplicable)
+        .count();
+    let with = |reading| {
+        ledger
+            .checks
+            .iter()
+            .filter(|check| check.reading == reading)
+            .count()
+    };
     match worst {
         _ if view.is_untouched() && worst >= Reading::Stale && !ledger.is_running() => {
             Tone::Faint.say("· no changes")
@@ -117,13 +137,17 @@ pub fn evidence(view: &LaneView) -> Phrase {
             Tone::Plain.say(format!("· {} of {counted} passed", with(Reading::Passed)))
         }
         Reading::Passed if !ledger.holds.is_empty() => Tone::Doubt.say("! held"),
-        Reading::Passed | Reading::Failed => tone.say(format!("{glyph} {} of {counted} {word}", with(worst))),
+        Reading::Passed | Reading::Failed => {
+            tone.say(format!("{glyph} {} of {counted} {word}", with(worst)))
+        }
         _ => tone.say(format!("{glyph} {word}")),
     }
 }
 
 pub fn pull(view: &LaneView) -> Phrase {
-    let Some(pull) = &view.lane().pull else { return Phrase::default() };
+    let Some(pull) = &view.lane().pull else {
+        return Phrase::default();
+    };
     match &view.forge_fault {
         Some(_) if pull.is_open() => Tone::Doubt.say(format!("#{} unknown", pull.number)),
         _ if pull.is_open() && view.review.is_some() && !view.is_published() => {
@@ -173,12 +197,24 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     } else if view.has_open_conflict() {
         Tone::Doubt.say("a conflict is left open")
     } else if let Some(hold) = view.holds().first() {
-        Tone::Doubt.say(format!("it {}: {}", hold.kind.summary(), text::list(&hold.paths)))
+        Tone::Doubt.say(format!(
+            "it {}: {}",
+            hold.kind.summary(),
+            text::list(&hold.paths)
+        ))
     } else if let Some(place) = view.agent_elsewhere() {
         Tone::Doubt.say(format!("its agent is in {}", place.display()))
     } else if view.is_ready() {
-        let doubts: String = doubts(view).iter().map(|doubt| format!("; {doubt}")).collect();
-        if doubts.is_empty() { Tone::Good } else { Tone::Doubt }.say(format!("ready to land{doubts}"))
+        let doubts: String = doubts(view)
+            .iter()
+            .map(|doubt| format!("; {doubt}"))
+            .collect();
+        if doubts.is_empty() {
+            Tone::Good
+        } else {
+            Tone::Doubt
+        }
+        .say(format!("ready to land{doubts}"))
     } else if let Some(conflicts) = conflicts {
         Tone::Doubt.say(conflicts)
     } else if let Some(parent) = &view.forecast.waits_for {
@@ -187,14 +223,25 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         Tone::Doubt.say("its agent did not finish")
     } else if let Some(jobs) = background_jobs(view) {
         Tone::Doubt.say(jobs)
-    } else if view.ledger().is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated)) {
+    } else if view
+        .ledger()
+        .is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated))
+    {
         Tone::Doubt.say(CHECKS_CHANGED)
     } else if view.lane().showing != Showing::Usual {
-        Tone::Faint.say(if view.lane().showing == Showing::Hidden { "hidden" } else { "pinned" })
+        Tone::Faint.say(if view.lane().showing == Showing::Hidden {
+            "hidden"
+        } else {
+            "pinned"
+        })
     } else if view.lane().opening.isolation == Isolation::None {
         Tone::Faint.say("in your checkout")
     } else {
-        view.lane().opening.sandbox.map(|sandbox| Tone::Faint.say(sandbox.word())).unwrap_or_default()
+        view.lane()
+            .opening
+            .sandbox
+            .map(|sandbox| Tone::Faint.say(sandbox.word()))
+            .unwrap_or_default()
     }
 }
 
@@ -208,7 +255,10 @@ fn background_jobs(view: &LaneView) -> Option<String> {
 /// What the operator should know before landing a lane that is ready.
 fn doubts(view: &LaneView) -> Vec<String> {
     let notices = view.ledger().map_or(&[][..], |ledger| &ledger.notices);
-    let others = notices.iter().filter(|notice| notice.kind != NoticeKind::PlanOutdated).count();
+    let others = notices
+        .iter()
+        .filter(|notice| notice.kind != NoticeKind::PlanOutdated)
+        .count();
     let doubts = [
         background_jobs(view),
         (others < notices.len()).then(|| CHECKS_CHANGED.into()),
@@ -225,7 +275,11 @@ pub fn holds(holds: &[Hold]) -> Vec<Sentence> {
         lines.extend(Tone::Doubt.lines(0, &format!("! Held: {}", text::reveal(&hold.text))));
         for line in &hold.lines {
             let is_of_a_diff = line.starts_with("- ") || line.starts_with("+ ");
-            let tone = if is_of_a_diff { Tone::of_diff_line(line) } else { Tone::Plain };
+            let tone = if is_of_a_diff {
+                Tone::of_diff_line(line)
+            } else {
+                Tone::Plain
+            };
             lines.extend(tone.lines(4, &text::reveal(line)));
         }
     }
@@ -238,29 +292,55 @@ pub fn ledger(ledger: &Ledger, now: Timestamp) -> Vec<Sentence> {
     let mut told: Vec<&str> = Vec::new();
     for (number, criterion) in (1..).zip(&ledger.criteria) {
         let (glyph, _, tone) = criterion.reading.look();
-        let mut heading = vec![tone.say(format!("{glyph} ")), Tone::Strong.say(&criterion.text)];
+        let mut heading = vec![
+            tone.say(format!("{glyph} ")),
+            Tone::Strong.say(&criterion.text),
+        ];
         if criterion.checks.is_empty() {
             heading.push(tone.say(format!("  {} [{number}]", criterion.word())));
         }
         lines.push(Sentence::new(0, heading));
-        for reading in criterion.checks.iter().filter_map(|name| ledger.check(name)) {
-            let shown = if told.contains(&reading.name.as_str()) { 1 } else { usize::MAX };
+        for reading in criterion
+            .checks
+            .iter()
+            .filter_map(|name| ledger.check(name))
+        {
+            let shown = if told.contains(&reading.name.as_str()) {
+                1
+            } else {
+                usize::MAX
+            };
             lines.extend(check(reading, 2, now).into_iter().take(shown));
             told.push(&reading.name);
         }
     }
-    for reading in ledger.checks.iter().filter(|reading| !told.contains(&reading.name.as_str())) {
+    for reading in ledger
+        .checks
+        .iter()
+        .filter(|reading| !told.contains(&reading.name.as_str()))
+    {
         lines.extend(check(reading, 0, now));
     }
     lines.extend(holds(&ledger.holds));
     if ledger.awaits_base_tests {
-        let words = if ledger.runs_base_tests { "● Checking again" } else { "· Not yet checked" };
+        let words = if ledger.runs_base_tests {
+            "● Checking again"
+        } else {
+            "· Not yet checked"
+        };
         lines.extend(Tone::Active.lines(0, &format!("{words} with the base's tests")));
     }
-    lines
-        .extend(ledger.accepted.iter().flat_map(|text| Tone::Faint.lines(0, &format!("✓ Accepted: {text}"))));
     lines.extend(
-        ledger.notices.iter().map(|notice| Sentence::new(0, [Tone::Doubt.say(format!("! {}", notice.text))])),
+        ledger
+            .accepted
+            .iter()
+            .flat_map(|text| Tone::Faint.lines(0, &format!("✓ Accepted: {text}"))),
+    );
+    lines.extend(
+        ledger
+            .notices
+            .iter()
+            .map(|notice| Sentence::new(0, [Tone::Doubt.say(format!("! {}", notice.text))])),
     );
     lines
 }
@@ -273,13 +353,15 @@ pub fn findings(check: &CheckReading) -> Vec<String> {
         .and_then(|end| end.tests)
         .filter(|tests| *tests > 0 && report.is_none_or(|report| report.tests_run().is_none()))
         .map(|tests| format!("{} ran", text::count(tests as usize, "test")));
-    let control = check.control.map(|before| match (before == Verdict::Passed, check.reading) {
-        (false, Reading::Passed) => "failed before, passes now",
-        (true, Reading::Passed) => "passed before too",
-        (false, Reading::Failed) => "was already failing",
-        (true, _) => "passed on the base",
-        (false, _) => "failed on the base",
-    });
+    let control = check
+        .control
+        .map(|before| match (before == Verdict::Passed, check.reading) {
+            (false, Reading::Passed) => "failed before, passes now",
+            (true, Reading::Passed) => "passed before too",
+            (false, Reading::Failed) => "was already failing",
+            (true, _) => "passed on the base",
+            (false, _) => "failed on the base",
+        });
     counted
         .into_iter()
         .chain(report.map(|report| report.summary()))
@@ -302,7 +384,10 @@ pub fn claim(lane: &Lane) -> Vec<Sentence> {
 /// A check's reading on one line, then why, then the end of its output.
 pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentence> {
     let (glyph, word, tone) = check.reading.look();
-    let run = check.receipt.as_ref().and_then(|receipt| Some((receipt, receipt.end.as_ref()?)));
+    let run = check
+        .receipt
+        .as_ref()
+        .and_then(|receipt| Some((receipt, receipt.end.as_ref()?)));
     let mut words = word.to_owned();
     let mut aside = String::new();
     if let Some((receipt, end)) = run {
@@ -313,7 +398,10 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
             Reading::Stale => format!(": {} on other code", end.verdict.word()),
             _ => String::new(),
         };
-        let (ago, took) = (text::age(now.since(end.at)), text::took(end.at.since(receipt.started)));
+        let (ago, took) = (
+            text::age(now.since(end.at)),
+            text::took(end.at.since(receipt.started)),
+        );
         aside = format!("  {ago} ago, took {took}, receipt {}", receipt.id);
     }
     let mut heading = vec![
@@ -328,11 +416,21 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
     let mut lines = vec![Sentence::new(indent, heading)];
     let mut detail = |tone: Tone, words: &str| lines.extend(tone.lines(indent + 4, words));
     if let Some(reason) = &check.reason {
-        detail(if check.reading <= Reading::Unavailable { Tone::Plain } else { Tone::Faint }, reason);
+        detail(
+            if check.reading <= Reading::Unavailable {
+                Tone::Plain
+            } else {
+                Tone::Faint
+            },
+            reason,
+        );
     }
     detail(Tone::Plain, &findings(check).join("; "));
     if !check.changed_since.is_empty() {
-        detail(Tone::Faint, &format!("changed since: {}", text::list(&check.changed_since)));
+        detail(
+            Tone::Faint,
+            &format!("changed since: {}", text::list(&check.changed_since)),
+        );
     }
     if let Some((receipt, end)) = run {
         if end.left_processes {
@@ -345,7 +443,10 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
                 .take(15)
                 .for_each(|name| detail(Tone::Bad, &format!("✗ {name}")));
             detail(Tone::Faint, &format!("$ {}", receipt.definition.describe()));
-            let output = end.output.iter().flat_map(|output| output.last_lines.lines());
+            let output = end
+                .output
+                .iter()
+                .flat_map(|output| output.last_lines.lines());
             output.for_each(|line| detail(Tone::Faint, &format!("│ {line}")));
         }
     }
@@ -358,23 +459,35 @@ pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
     if let Some(request) = &view.lane().pull {
         lines.push(Sentence::new(
             0,
-            [Tone::Plain.say("Pull request "), pull(view), Tone::Faint.say(format!("  {}", request.url))],
+            [
+                Tone::Plain.say("Pull request "),
+                pull(view),
+                Tone::Faint.say(format!("  {}", request.url)),
+            ],
         ));
-        lines.extend(view.forge_fault.iter().flat_map(|fault| Tone::Faint.lines(2, fault)));
+        lines.extend(
+            view.forge_fault
+                .iter()
+                .flat_map(|fault| Tone::Faint.lines(2, fault)),
+        );
     }
-    lines.extend(view.open_sync().iter().flat_map(|sync| {
-        match sync.conflicts.as_slice() {
-            [] => Tone::Doubt
-                .lines(0, "! A sync was cut short. `sluice sync --abort` puts the lane back as it was."),
-            paths => Tone::Doubt.lines(
-                0,
-                &format!(
-                    "! A sync left conflicts in {}. Resolve and commit, or back out.",
-                    text::list(paths)
+    lines.extend(
+        view.open_sync()
+            .iter()
+            .flat_map(|sync| match sync.conflicts.as_slice() {
+                [] => Tone::Doubt.lines(
+                    0,
+                    "! A sync was cut short. `sluice sync --abort` puts the lane back as it was.",
                 ),
-            ),
-        }
-    }));
+                paths => Tone::Doubt.lines(
+                    0,
+                    &format!(
+                        "! A sync left conflicts in {}. Resolve and commit, or back out.",
+                        text::list(paths)
+                    ),
+                ),
+            }),
+    );
     lines.extend(view.forecast.describe(&view.lane().base_name()));
     lines
 }
@@ -389,19 +502,39 @@ fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
     }
     if let Some(rejection) = view.rejection() {
         let mut lines = Tone::Bad.lines(0, &format!("✗ Not landed: {}", rejection.error));
-        lines.extend(rejection.checks.iter().flat_map(|reading| check(reading, 2, now)));
-        lines.extend(rejection.error.hint.iter().flat_map(|hint| Tone::Plain.lines(2, hint)));
+        lines.extend(
+            rejection
+                .checks
+                .iter()
+                .flat_map(|reading| check(reading, 2, now)),
+        );
+        lines.extend(
+            rejection
+                .error
+                .hint
+                .iter()
+                .flat_map(|hint| Tone::Plain.lines(2, hint)),
+        );
         return lines;
     }
     view.landed().map_or_else(Vec::new, |landing| {
-        let words = format!("Landed on {base} as {}, {}", landing.commit.short(), landing.describe());
+        let words = format!(
+            "Landed on {base} as {}, {}",
+            landing.commit.short(),
+            landing.describe()
+        );
         remark(view, now).tone.lines(0, &words)
     })
 }
 
 pub fn fate(message: &Message, view: &LaneView) -> Phrase {
     match (&message.fate, view.standing.mail_waits_for()) {
-        _ if view.standing.pane.as_ref().is_some_and(|pane| pane.sending == Some(message.id)) => {
+        _ if view
+            .standing
+            .pane
+            .as_ref()
+            .is_some_and(|pane| pane.sending == Some(message.id)) =>
+        {
             Tone::Active.say("sending")
         }
         (Fate::Queued, Some(held)) => Tone::Active.say(format!("queued, waits for {held}")),
@@ -415,7 +548,13 @@ pub fn fate(message: &Message, view: &LaneView) -> Phrase {
 /// The lane's recent messages, and what became of each.
 pub fn messages(view: &LaneView) -> Vec<Sentence> {
     let line = |message: &Message| {
-        Sentence::new(0, [fate(message, view), Tone::Plain.say(format!(": {}", message.preview))])
+        Sentence::new(
+            0,
+            [
+                fate(message, view),
+                Tone::Plain.say(format!(": {}", message.preview)),
+            ],
+        )
     };
     view.lane().outbox.0.iter().map(line).collect()
 }
@@ -424,10 +563,15 @@ pub fn messages(view: &LaneView) -> Vec<Sentence> {
 pub fn subject(subject: &Subject) -> Vec<Sentence> {
     let whole = |tone: Tone, indent, words: &str| tone.lines(indent, &text::reveal(words));
     match subject {
-        Subject::Command { lines, .. } => lines.iter().flat_map(|line| whole(Tone::Plain, 0, line)).collect(),
-        Subject::Dialog { title, message, .. } => {
-            [whole(Tone::Strong, 0, title), whole(Tone::Plain, 0, message)].concat()
-        }
+        Subject::Command { lines, .. } => lines
+            .iter()
+            .flat_map(|line| whole(Tone::Plain, 0, line))
+            .collect(),
+        Subject::Dialog { title, message, .. } => [
+            whole(Tone::Strong, 0, title),
+            whole(Tone::Plain, 0, message),
+        ]
+        .concat(),
         Subject::Tool(call) => {
             let mut lines = match &call.act {
                 Act::Read(target) | Act::Write(target)
@@ -444,7 +588,15 @@ pub fn subject(subject: &Subject) -> Vec<Sentence> {
             for (name, value) in &call.arguments {
                 let is_command = matches!(&call.act, Act::Shell(command) if command == value);
                 lines.extend(whole(Tone::Faint, 0, name));
-                lines.extend(whole(if is_command { Tone::Strong } else { Tone::Plain }, 2, value));
+                lines.extend(whole(
+                    if is_command {
+                        Tone::Strong
+                    } else {
+                        Tone::Plain
+                    },
+                    2,
+                    value,
+                ));
             }
             lines
         }
@@ -454,15 +606,34 @@ pub fn subject(subject: &Subject) -> Vec<Sentence> {
 /// The agent, with its model and its limits if it was given any.
 pub fn agent(lane: &Lane) -> String {
     let opening = &lane.opening;
-    let extras = opening.model.as_deref().into_iter().chain(opening.read_only.then_some("read-only"));
-    extras.fold(opening.agent.clone(), |words, extra| format!("{words}, {extra}"))
+    let extras = opening
+        .model
+        .as_deref()
+        .into_iter()
+        .chain(opening.read_only.then_some("read-only"));
+    extras.fold(opening.agent.clone(), |words, extra| {
+        format!("{words}, {extra}")
+    })
 }
 
 pub fn notices(view: &LaneView) -> Vec<Sentence> {
-    let notices = view.standing.pane.iter().flat_map(|pane| &pane.notices).chain(&view.lane().warnings);
+    let notices = view
+        .standing
+        .pane
+        .iter()
+        .flat_map(|pane| &pane.notices)
+        .chain(&view.lane().warnings);
     let elsewhere = view.agent_elsewhere().map(|place| {
-        format!("its agent has moved to {}, and the work there is no part of this lane", place.display())
+        format!(
+            "its agent has moved to {}, and the work there is no part of this lane",
+            place.display()
+        )
     });
-    let notices = notices.cloned().chain(elsewhere).chain(background_jobs(view));
-    notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {notice}"))).collect()
+    let notices = notices
+        .cloned()
+        .chain(elsewhere)
+        .chain(background_jobs(view));
+    notices
+        .flat_map(|notice| Tone::Doubt.lines(0, &format!("! {notice}")))
+        .collect()
 }

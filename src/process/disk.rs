@@ -10,7 +10,9 @@ use crate::model::base::error::{Context, Result};
 
 /// On the file system that `path` is on, or would be.
 pub fn free(path: &Path) -> Option<u64> {
-    let found = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    let found = path
+        .ancestors()
+        .find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     Some(found.f_bavail.saturating_mul(found.f_frsize))
 }
 
@@ -21,10 +23,14 @@ pub fn used(path: &Path) -> u64 {
         .into_iter()
         .flatten()
         .filter_map(|entry| fs::symlink_metadata(entry.path()).ok());
-    files.filter(|file| file.nlink() == 1 || seen.insert(file.ino())).map(|file| file.blocks() * 512).sum()
+    files
+        .filter(|file| file.nlink() == 1 || seen.insert(file.ino()))
+        .map(|file| file.blocks() * 512)
+        .sum()
 }
 
-/// Deletes a file, a link or a whole folder, if it is there. Read-only folders in it are no obstacle.
+/// Deletes a file, a link or a whole folder, if it is there. Read-only folders in it are no
+/// obstacle.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
@@ -40,14 +46,19 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Gives the owner every right to `top` and the folders in it. It follows no link, and says whether it changed any.
+/// Gives the owner every right to `top` and the folders in it. It follows no link, and says whether
+/// it changed any.
 pub fn make_folders_writable(top: &Path) -> bool {
     let mut changed = false;
     let mut folders = vec![top.to_owned()];
     while let Some(folder) = folders.pop() {
-        let Some(found) = folder.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { continue };
+        let Some(found) = folder.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
+            continue;
+        };
         if found.mode() & 0o700 != 0o700 {
-            changed |= fs::set_permissions(&folder, fs::Permissions::from_mode(found.mode() | 0o700)).is_ok();
+            changed |=
+                fs::set_permissions(&folder, fs::Permissions::from_mode(found.mode() | 0o700))
+                    .is_ok();
         }
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
         let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));

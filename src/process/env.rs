@@ -7,7 +7,8 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-/// The supervisor's socket. Only an agent has it, which is how its commands are told from the operator's.
+/// The supervisor's socket. Only an agent has it, which is how its commands are told from the
+/// operator's.
 pub const LANE_SOCKET: &str = "SLUICE_LANE_SOCKET";
 /// Marks every process of a lane's panes, so that closing finds them all.
 pub const LANE_MARK: &str = "SLUICE_LANE_MARK";
@@ -36,18 +37,29 @@ pub struct Env(Vec<(Vec<u8>, Vec<u8>)>);
 
 impl Env {
     pub fn current() -> Self {
-        Self(std::env::vars_os().map(|(key, value)| (key.into_vec(), value.into_vec())).collect())
+        Self(
+            std::env::vars_os()
+                .map(|(key, value)| (key.into_vec(), value.into_vec()))
+                .collect(),
+        )
     }
 
     /// The variables that have been set on a command.
     pub fn of(command: &Command) -> Self {
-        let set = command.get_envs().filter_map(|(key, value)| Some((key, value?)));
-        Self(set.map(|(key, value)| (key.as_bytes().into(), value.as_bytes().into())).collect())
+        let set = command
+            .get_envs()
+            .filter_map(|(key, value)| Some((key, value?)));
+        Self(
+            set.map(|(key, value)| (key.as_bytes().into(), value.as_bytes().into()))
+                .collect(),
+        )
     }
 
     /// An empty value counts as none.
     pub fn get(&self, key: &str) -> Option<&OsStr> {
-        self.iter().find(|(name, value)| *name == key && !value.is_empty()).map(|(_, value)| value)
+        self.iter()
+            .find(|(name, value)| *name == key && !value.is_empty())
+            .map(|(_, value)| value)
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -65,7 +77,8 @@ impl Env {
     }
 
     pub fn with_all<'a>(self, more: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
-        more.into_iter().fold(self, |env, (key, value)| env.with(key, value))
+        more.into_iter()
+            .fold(self, |env, (key, value)| env.with(key, value))
     }
 
     pub fn without(self, keys: &[&str]) -> Self {
@@ -73,21 +86,26 @@ impl Env {
     }
 
     pub fn only(mut self, keep: impl Fn(&str) -> bool) -> Self {
-        self.0.retain(|(name, _)| keep(&String::from_utf8_lossy(name)));
+        self.0
+            .retain(|(name, _)| keep(&String::from_utf8_lossy(name)));
         self
     }
 
     /// Without what a lane's pane adds.
     pub fn outside_lane(self) -> Self {
-        self.without(&[LANE_SOCKET, LANE_MARK, LANE_NAME, CHECK_MARK]).without(&GIT_LOCATION)
+        self.without(&[LANE_SOCKET, LANE_MARK, LANE_NAME, CHECK_MARK])
+            .without(&GIT_LOCATION)
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (String, String)> {
-        self.iter().map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()))
+        self.iter()
+            .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.0.iter().map(|(key, value)| (OsStr::from_bytes(key), OsStr::from_bytes(value)))
+        self.0
+            .iter()
+            .map(|(key, value)| (OsStr::from_bytes(key), OsStr::from_bytes(value)))
     }
 
     /// A command that gets exactly this environment.
@@ -100,9 +118,15 @@ impl Env {
     /// `argv` as a command in `dir`. A program given by a relative path is looked for there.
     pub fn command_in(&self, argv: &[String], dir: &Path) -> Command {
         let program = argv.first().map_or("", String::as_str);
-        let mut command =
-            self.command(if program.contains('/') { dir.join(program) } else { program.into() });
-        command.args(argv.iter().skip(1)).current_dir(dir).env("PWD", dir);
+        let mut command = self.command(if program.contains('/') {
+            dir.join(program)
+        } else {
+            program.into()
+        });
+        command
+            .args(argv.iter().skip(1))
+            .current_dir(dir)
+            .env("PWD", dir);
         command
     }
 

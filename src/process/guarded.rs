@@ -46,7 +46,10 @@ pub fn run(
     let (mut guardian, mut child) = match start(command, stdin.is_some()) {
         Ok(started) => started,
         Err(error) => {
-            return Finished { exit: Exit::NotStarted(format!("{program}: {error}")), left_processes: false };
+            return Finished {
+                exit: Exit::NotStarted(format!("{program}: {error}")),
+                left_processes: false,
+            };
         }
     };
     if let (Some(mut pipe), Some(text)) = (child.stdin.take(), stdin.map(String::from)) {
@@ -57,8 +60,12 @@ pub fn run(
         (Stream::Out, child.stdout.take().map(OwnedFd::from)),
         (Stream::Err, child.stderr.take().map(OwnedFd::from)),
     ];
-    let mut pipes =
-        Pipes(streams.into_iter().filter_map(|(stream, fd)| Some((stream, fd?.into()))).collect());
+    let mut pipes = Pipes(
+        streams
+            .into_iter()
+            .filter_map(|(stream, fd)| Some((stream, fd?.into())))
+            .collect(),
+    );
 
     let group = guardian.id();
     let started = Instant::now();
@@ -77,7 +84,11 @@ pub fn run(
             Some((_, asked)) if asked.elapsed() > GRACE => drop(child.kill()),
             Some(_) => {}
             None => {
-                stopping = limits.interrupt.raised().or_else(late).map(|why| (why, Instant::now()));
+                stopping = limits
+                    .interrupt
+                    .raised()
+                    .or_else(late)
+                    .map(|why| (why, Instant::now()));
                 if stopping.is_some() {
                     signal_group(group, Signal::TERM);
                 }
@@ -96,15 +107,30 @@ pub fn run(
             break;
         }
     }
-    Finished { left_processes: left && stopping.is_none(), exit: stopping.map_or(ended, |(why, _)| why) }
+    Finished {
+        left_processes: left && stopping.is_none(),
+        exit: stopping.map_or(ended, |(why, _)| why),
+    }
 }
 
 fn start(mut command: Command, has_input: bool) -> io::Result<(Child, Child)> {
     let mut guardian = Command::new("/bin/sh");
-    guardian.args(["-c", GUARDIAN]).env_clear().current_dir("/").process_group(0);
-    let mut guardian = guardian.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    guardian
+        .args(["-c", GUARDIAN])
+        .env_clear()
+        .current_dir("/")
+        .process_group(0);
+    let mut guardian = guardian
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     command.process_group(guardian.id().cast_signed());
-    command.stdin(if has_input { Stdio::piped() } else { Stdio::null() });
+    command.stdin(if has_input {
+        Stdio::piped()
+    } else {
+        Stdio::null()
+    });
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     // SAFETY: the closure calls only `open`, `ioctl` and `close`, which are async-signal-safe.
     unsafe {
@@ -129,7 +155,11 @@ struct Pipes(Vec<(Stream, io::PipeReader)>);
 impl Pipes {
     /// Reads once from each pipe that is ready within `wait`. Says whether any was.
     fn read(&mut self, wait: Duration, sink: &mut dyn FnMut(Stream, &[u8])) -> bool {
-        let mut polled: Vec<_> = self.0.iter().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)).collect();
+        let mut polled: Vec<_> = self
+            .0
+            .iter()
+            .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN))
+            .collect();
         let _ = rustix::event::poll(&mut polled, Timespec::try_from(wait).ok().as_ref());
         let ready: Vec<_> = polled.iter().map(|fd| !fd.revents().is_empty()).collect();
         let mut turns = ready.iter();
@@ -157,7 +187,10 @@ mod tests {
         let mut command = Command::new("sh");
         command.args(["-c", script]);
         let mut output = Vec::new();
-        let limits = Limits { timeout, interrupt: &Interrupt::default() };
+        let limits = Limits {
+            timeout,
+            interrupt: &Interrupt::default(),
+        };
         let finished = run(command, stdin, limits, &mut |_, bytes| output.extend(bytes));
         (finished, String::from_utf8(output).unwrap())
     }
@@ -166,7 +199,13 @@ mod tests {
     fn input_output_and_exit_pass_through() {
         let input = "x".repeat(300_000);
         let (finished, output) = sh("cat; exit 4", Some(&input), Duration::MAX);
-        assert_eq!(finished, Finished { exit: Exit::Code(4), left_processes: false });
+        assert_eq!(
+            finished,
+            Finished {
+                exit: Exit::Code(4),
+                left_processes: false
+            }
+        );
         assert_eq!(output, input);
     }
 
@@ -175,13 +214,22 @@ mod tests {
         let (finished, output) = sh("sleep 600 & echo done", None, Duration::MAX);
         assert_eq!(
             (finished, output.as_str()),
-            (Finished { exit: Exit::Code(0), left_processes: true }, "done\n")
+            (
+                Finished {
+                    exit: Exit::Code(0),
+                    left_processes: true
+                },
+                "done\n"
+            )
         );
     }
 
     #[test]
     fn a_time_out_is_not_hidden_by_a_clean_exit() {
         let script = "trap 'exit 0' TERM; sleep 600 & wait";
-        assert_eq!(sh(script, None, Duration::from_millis(50)).0.exit, Exit::TimedOut);
+        assert_eq!(
+            sh(script, None, Duration::from_millis(50)).0.exit,
+            Exit::TimedOut
+        );
     }
 }

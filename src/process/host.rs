@@ -10,14 +10,16 @@ use super::env::{self, Env};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Digest;
 
-/// A socket's path fails at 104 bytes on macOS. This leaves room for the longest name in the folder.
+/// A socket's path fails at 104 bytes on macOS. This leaves room for the longest name in the
+/// folder.
 const MAX_RUN_DIR_LENGTH: usize = 60;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LocalEnv {
     /// The operator's environment.
     pub env: Env,
-    /// This program, for starting supervisors and jobs. In an open project it is a copy that outlasts an upgrade.
+    /// This program, for starting supervisors and jobs. In an open project it is a copy that
+    /// outlasts an upgrade.
     pub exe: PathBuf,
     pub tmux_socket: PathBuf,
 }
@@ -30,10 +32,18 @@ impl LocalEnv {
     pub fn with_env(env: Env) -> Result<Self> {
         let exe = std::env::current_exe().context("cannot find Sluice's own program")?;
         let tmux_socket = env.path(env::TMUX_SOCKET).unwrap_or_else(|| {
-            let asked = env.path("TMUX_TMPDIR").and_then(|dir| dir.canonicalize().ok());
-            asked.unwrap_or_else(|| "/tmp".into()).join(format!("tmux-{}/sluice", uid()))
+            let asked = env
+                .path("TMUX_TMPDIR")
+                .and_then(|dir| dir.canonicalize().ok());
+            asked
+                .unwrap_or_else(|| "/tmp".into())
+                .join(format!("tmux-{}/sluice", uid()))
         });
-        Ok(Self { env: env.with(env::TMUX_SOCKET, &tmux_socket), exe, tmux_socket })
+        Ok(Self {
+            env: env.with(env::TMUX_SOCKET, &tmux_socket),
+            exe,
+            tmux_socket,
+        })
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -41,20 +51,36 @@ impl LocalEnv {
     }
 
     pub fn config_dir(&self) -> Option<PathBuf> {
-        let asked = self.env.path("XDG_CONFIG_HOME").filter(|dir| dir.is_absolute());
-        Some(asked.or_else(|| Some(self.home()?.join(".config")))?.join("sluice"))
+        let asked = self
+            .env
+            .path("XDG_CONFIG_HOME")
+            .filter(|dir| dir.is_absolute());
+        Some(
+            asked
+                .or_else(|| Some(self.home()?.join(".config")))?
+                .join("sluice"),
+        )
     }
 
     /// Made if need be, and with no link in its path.
     pub fn cache_dir(&self) -> Result<PathBuf> {
-        let asked = self.env.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
-        let homeless = || Error::refused("there is no cache folder").hint("set HOME or XDG_CACHE_HOME");
-        let dir = asked.or_else(|| Some(self.home()?.join(".cache"))).ok_or_else(homeless)?.join("sluice");
+        let asked = self
+            .env
+            .path("XDG_CACHE_HOME")
+            .filter(|dir| dir.is_absolute());
+        let homeless =
+            || Error::refused("there is no cache folder").hint("set HOME or XDG_CACHE_HOME");
+        let dir = asked
+            .or_else(|| Some(self.home()?.join(".cache")))
+            .ok_or_else(homeless)?
+            .join("sluice");
         super::privacy::make_private_dir(&dir)?;
-        dir.canonicalize().context(format_args!("cannot use {}", dir.display()))
+        dir.canonicalize()
+            .context(format_args!("cannot use {}", dir.display()))
     }
 
-    /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves room.
+    /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves
+    /// room.
     pub fn run_dir(&self) -> Result<PathBuf> {
         let mut dir = self.tmux_socket.with_extension("d");
         if dir.as_os_str().len() > MAX_RUN_DIR_LENGTH {
@@ -68,13 +94,16 @@ impl LocalEnv {
         Ok(dir)
     }
 
-    /// Points a stable link at the operator's present ssh agent, so that old panes follow a new login.
+    /// Points a stable link at the operator's present ssh agent, so that old panes follow a new
+    /// login.
     pub fn refresh_ssh_link(&self) -> Option<PathBuf> {
         let link = self.run_dir().ok()?.join("ssh-agent");
         let agent = self.env.path("SSH_AUTH_SOCK")?;
         if agent != link && agent.exists() {
             let draft = link.with_extension(std::process::id().to_string());
-            std::os::unix::fs::symlink(&agent, &draft).and_then(|()| std::fs::rename(&draft, &link)).ok()?;
+            std::os::unix::fs::symlink(&agent, &draft)
+                .and_then(|()| std::fs::rename(&draft, &link))
+                .ok()?;
         }
         Some(link)
     }
@@ -86,7 +115,11 @@ pub fn uid() -> u32 {
 
 pub fn make_private(dir: &Path) -> Result<()> {
     let what = format!("cannot use {}", dir.display());
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).context(&what)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .context(&what)?;
     let found = std::fs::symlink_metadata(dir).context(&what)?;
     if found.uid() != uid() || found.mode() & 0o022 != 0 {
         return Err(Error::refused(format!("{what}: others can write to it"))

@@ -27,9 +27,12 @@ impl Interrupt {
             .and_then(|_| signal_hook::flag::register(SIGINT, pressed))
             .context("cannot catch signals")?;
         let flag = Self::default();
-        for (signal, value) in
-            [(SIGINT, INTERRUPTED), (SIGTERM, INTERRUPTED), (SIGHUP, INTERRUPTED), (SIGUSR1, CANCELLED)]
-        {
+        for (signal, value) in [
+            (SIGINT, INTERRUPTED),
+            (SIGTERM, INTERRUPTED),
+            (SIGHUP, INTERRUPTED),
+            (SIGUSR1, CANCELLED),
+        ] {
             signal_hook::flag::register_usize(signal, flag.0.clone(), value)
                 .context("cannot catch signals")?;
         }
@@ -49,6 +52,7 @@ impl Interrupt {
     }
 
     pub fn check(&self) -> Result<()> {
-        self.raised().map_or(Ok(()), |how| Err(Error::inconclusive(how.to_string())))
+        self.raised()
+            .map_or(Ok(()), |how| Err(Error::inconclusive(how.to_string())))
     }
 }

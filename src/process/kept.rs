@@ -1,4 +1,5 @@
-//! Keeps a copy of this program for agents, supervisors and jobs, since an upgrade may remove the installed one.
+//! Keeps a copy of this program for agents, supervisors and jobs, since an upgrade may remove the
+//! installed one.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -20,26 +21,44 @@ struct Kept {
     _lock: File,
 }
 
-/// The program to start Sluice's other processes from. Where no copy can be kept, it is the installed one.
+/// The program to start Sluice's other processes from. Where no copy can be kept, it is the
+/// installed one.
 pub fn program(host: &LocalEnv) -> PathBuf {
     static KEPT: OnceLock<Option<Kept>> = OnceLock::new();
-    KEPT.get_or_init(|| keep(host)).as_ref().map_or(&host.exe, |kept| &kept.program).clone()
+    KEPT.get_or_init(|| keep(host))
+        .as_ref()
+        .map_or(&host.exe, |kept| &kept.program)
+        .clone()
 }
 
 fn keep(host: &LocalEnv) -> Option<Kept> {
     if host.env.get(env::SANDBOXED).is_some() {
         return None;
     }
-    let asked = host.env.path("XDG_STATE_HOME").filter(|dir| dir.is_absolute());
-    let programs = asked.or_else(|| Some(host.home()?.join(".local/state")))?.join("sluice/programs");
+    let asked = host
+        .env
+        .path("XDG_STATE_HOME")
+        .filter(|dir| dir.is_absolute());
+    let programs = asked
+        .or_else(|| Some(host.home()?.join(".local/state")))?
+        .join("sluice/programs");
     host::make_private(&programs).ok()?;
     let programs = programs.canonicalize().ok()?;
-    let folder = match host.exe.parent().filter(|folder| folder.parent() == Some(&programs)) {
+    let folder = match host
+        .exe
+        .parent()
+        .filter(|folder| folder.parent() == Some(&programs))
+    {
         Some(own) => own.into(),
         None => {
             let file = host.exe.metadata().ok()?;
-            let identity =
-                format!("{:?} {} {} {:?}", host.exe, file.ino(), file.len(), file.modified().ok()?);
+            let identity = format!(
+                "{:?} {} {} {:?}",
+                host.exe,
+                file.ino(),
+                file.len(),
+                file.modified().ok()?
+            );
             programs.join(Digest::of(identity).short())
         }
     };
@@ -51,21 +70,30 @@ fn keep(host: &LocalEnv) -> Option<Kept> {
         remove_unused(&programs, &folder);
         copy(host, &folder)?;
     }
-    Some(Kept { program: program.canonicalize().ok()?, _lock: lock })
+    Some(Kept {
+        program: program.canonicalize().ok()?,
+        _lock: lock,
+    })
 }
 
 fn copy(host: &LocalEnv, folder: &Path) -> Option<()> {
     let scratch = tempfile::tempdir_in(folder).ok()?;
     let draft = scratch.path().join(NAME);
     if fs::hard_link(&host.exe, &draft).is_err() {
-        if super::disk::free(folder)? < host.exe.metadata().ok()?.len().saturating_mul(ROOM_FACTOR) {
+        if super::disk::free(folder)? < host.exe.metadata().ok()?.len().saturating_mul(ROOM_FACTOR)
+        {
             return None;
         }
         fs::copy(&host.exe, &draft).ok()?;
     }
     let mut trial = host.env.command(&draft);
-    trial.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // The folder may forbid programs, or this one may need libraries beside it. A link saves trying again.
+    trial
+        .arg("--version")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    // The folder may forbid programs, or this one may need libraries beside it. A link saves trying
+    // again.
     if !trial.status().is_ok_and(|status| status.success()) {
         fs::remove_file(&draft).ok()?;
         std::os::unix::fs::symlink(&host.exe, &draft).ok()?;
@@ -74,7 +102,12 @@ fn copy(host: &LocalEnv, folder: &Path) -> Option<()> {
 }
 
 fn remove_unused(programs: &Path, own: &Path) {
-    for folder in fs::read_dir(programs).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for folder in fs::read_dir(programs)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
         if folder != own
             && let Ok(lock) = File::open(&folder)
             && lock.try_lock().is_ok()

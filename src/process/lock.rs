@@ -1,4 +1,5 @@
-//! File locks. They are close-on-exec and never unlinked, and the system frees them when a holder dies.
+//! File locks. They are close-on-exec and never unlinked, and the system frees them when a holder
+//! dies.
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
@@ -31,8 +32,13 @@ pub enum Purpose {
 }
 
 impl Lock {
-    /// Waits for the lock. `patience` is asked before each further try, and gives up by returning an error.
-    pub fn wait(path: &Path, purpose: Purpose, mut patience: impl FnMut() -> Result<()>) -> Result<Self> {
+    /// Waits for the lock. `patience` is asked before each further try, and gives up by returning
+    /// an error.
+    pub fn wait(
+        path: &Path,
+        purpose: Purpose,
+        mut patience: impl FnMut() -> Result<()>,
+    ) -> Result<Self> {
         let file = open(path)?;
         while !try_lock(&file, path)? {
             patience()?;
@@ -57,7 +63,8 @@ impl Lock {
     /// For a lock that is only ever held briefly.
     pub fn take(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        file.lock().context(format_args!("cannot lock {}", path.display()))?;
+        file.lock()
+            .context(format_args!("cannot lock {}", path.display()))?;
         Ok(Self::sign(file, Purpose::Other))
     }
 
@@ -66,14 +73,20 @@ impl Lock {
         Ok(try_lock(&file, path)?.then(|| Self::sign(file, purpose)))
     }
 
-    /// A handle for a child. If this process dies, the lock stays held until the child has ended too.
+    /// A handle for a child. If this process dies, the lock stays held until the child has ended
+    /// too.
     pub fn share(&self) -> Result<File> {
         self.0.try_clone().context("cannot share a lock")
     }
 
     fn sign(file: File, purpose: Purpose) -> Self {
-        let holder = serde_json::to_vec(&Holder { pid: std::process::id(), purpose }).unwrap_or_default();
-        // The note only helps others to reach the holder. On a full disk the lock still has to work.
+        let holder = serde_json::to_vec(&Holder {
+            pid: std::process::id(),
+            purpose,
+        })
+        .unwrap_or_default();
+        // The note only helps others to reach the holder. On a full disk the lock still has to
+        // work.
         let _ = file.set_len(0).and_then(|()| file.write_all_at(&holder, 0));
         Self(file)
     }
@@ -88,7 +101,11 @@ impl Drop for Lock {
 }
 
 fn open(path: &Path) -> Result<File> {
-    let file = File::options().create(true).truncate(false).write(true).open(path);
+    let file = File::options()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(path);
     file.context(format_args!("cannot open the lock {}", path.display()))
 }
 
@@ -96,7 +113,9 @@ fn try_lock(file: &File, path: &Path) -> Result<bool> {
     match file.try_lock() {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(error).context(format_args!("cannot lock {}", path.display())),
+        Err(TryLockError::Error(error)) => {
+            Err(error).context(format_args!("cannot lock {}", path.display()))
+        }
     }
 }
 
@@ -113,18 +132,24 @@ pub fn holder(path: &Path) -> Option<Holder> {
     is_held(path).then(|| note(path))?
 }
 
-/// Whether it is held, and not by another process than `pid`. A holder that left no note may be anyone.
+/// Whether it is held, and not by another process than `pid`. A holder that left no note may be
+/// anyone.
 pub fn is_held_by(path: &Path, pid: Option<u32>) -> bool {
     is_held(path) && pid.is_none_or(|pid| note(path).is_none_or(|holder| holder.pid == pid))
 }
 
-/// Waits for the lock to be let go, `by` one holder or else by all, and never takes it. `patience` is as for `Lock::wait`.
+/// Waits for the lock to be let go, `by` one holder or else by all, and never takes it. `patience`
+/// is as for `Lock::wait`.
 pub fn await_release(
     path: &Path,
     by: Option<Holder>,
     mut patience: impl FnMut() -> Result<()>,
 ) -> Result<()> {
-    while if by.is_some() { holder(path) == by } else { is_held(path) } {
+    while if by.is_some() {
+        holder(path) == by
+    } else {
+        is_held(path)
+    } {
         patience()?;
         std::thread::sleep(RETRY);
     }
@@ -144,7 +169,13 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("lock");
         let lock = Lock::try_take(&path, Purpose::Checks).unwrap();
-        assert_eq!(holder(&path), Some(Holder { pid: std::process::id(), purpose: Purpose::Checks }));
+        assert_eq!(
+            holder(&path),
+            Some(Holder {
+                pid: std::process::id(),
+                purpose: Purpose::Checks
+            })
+        );
         assert!(Lock::try_take(&path, Purpose::Other).unwrap().is_none());
         drop(lock);
         assert!(!is_held(&path) && path.exists());

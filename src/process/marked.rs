@@ -7,7 +7,8 @@ use super::{Signal, signal};
 
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Programs that a check may be the first to start, and that go on to serve other worktrees and the operator.
+/// Programs that a check may be the first to start, and that go on to serve other worktrees and the
+/// operator.
 const SHARED_DAEMONS: [&str; 10] = [
     "sccache",
     "watchman",
@@ -46,17 +47,25 @@ impl Marked {
     fn is_shared_daemon(&self) -> bool {
         let program = self.name.rsplit('/').next().unwrap_or_default();
         SHARED_DAEMONS.contains(&program)
-            || SHARED_DAEMON_WORDS.iter().any(|word| self.command_line.contains(word))
+            || SHARED_DAEMON_WORDS
+                .iter()
+                .any(|word| self.command_line.contains(word))
     }
 }
 
 /// Ends all of a lane's but ourselves. Returns the survivors.
 pub fn end(mark: &str) -> Vec<Marked> {
     let entry = format!("{LANE_MARK}={mark}");
-    end_all(|| find(&entry).into_iter().filter(|found| found.pid != std::process::id()).collect())
+    end_all(|| {
+        find(&entry)
+            .into_iter()
+            .filter(|found| found.pid != std::process::id())
+            .collect()
+    })
 }
 
-/// Ends what a check left running, except shared daemons and their workers. Returns what it found to end.
+/// Ends what a check left running, except shared daemons and their workers. Returns what it found
+/// to end.
 pub fn end_strays(mark: &str) -> Vec<Marked> {
     let entry = format!("{CHECK_MARK}={mark}");
     let strays = || {
@@ -99,27 +108,44 @@ pub fn find(entry: &str) -> Vec<Marked> {
     let marked = |process: std::fs::DirEntry| {
         let pid = process.file_name().to_str()?.parse().ok()?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
-        environment.split(|byte| *byte == 0).find(|found| *found == entry.as_bytes())?;
+        environment
+            .split(|byte| *byte == 0)
+            .find(|found| *found == entry.as_bytes())?;
         let read = |name: &str| {
-            std::fs::read(process.path().join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            std::fs::read(process.path().join(name))
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
         };
         let status = read("status").ok()?;
         Some(Marked {
             pid,
             name: read("comm").ok()?.trim().to_owned(),
-            parent: status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?,
+            parent: status
+                .lines()
+                .find_map(|line| line.strip_prefix("PPid:"))?
+                .trim()
+                .parse()
+                .ok()?,
             command_line: read("cmdline").ok()?,
         })
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(marked).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(marked)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 pub fn find(entry: &str) -> Vec<Marked> {
     let mut ps = std::process::Command::new("/bin/ps");
-    let listing = ps.env_clear().args(["-Eww", "-x", "-o", "pid=,ppid=,command="]).output();
-    let listing =
-        listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let listing = ps
+        .env_clear()
+        .args(["-Eww", "-x", "-o", "pid=,ppid=,command="])
+        .output();
+    let listing = listing
+        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+        .unwrap_or_default();
     let marked = |line: &str| {
         let mut words = line.split_whitespace();
         let found = Marked {

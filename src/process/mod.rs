@@ -24,12 +24,16 @@ use crate::model::base::ids::Timestamp;
 use crate::model::evidence::receipt::Exit;
 
 pub fn now() -> Timestamp {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let since_epoch = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
     Timestamp(i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX))
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
+    status
+        .code()
+        .map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
 }
 
 /// Gives a command a session of its own: it has no terminal, and no Ctrl-C or hang-up reaches it.
@@ -52,7 +56,8 @@ pub fn signal_group(id: u32, signal: Signal) -> bool {
 }
 
 pub fn exists(id: u32) -> bool {
-    pid(id).is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+    pid(id)
+        .is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
 }
 
 pub fn make_dir(path: &Path) -> Result<()> {
@@ -80,7 +85,8 @@ pub fn trim_memory() {
     }
 }
 
-/// Opens a regular file for reading, unless links have led out of `top`. It is the open file that is judged.
+/// Opens a regular file for reading, unless links have led out of `top`. It is the open file that
+/// is judged.
 pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::OpenOptionsExt;
@@ -90,7 +96,10 @@ pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
         .open(top.join(path))?;
     let real = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
         .or_else(|_| top.join(path).canonicalize())?;
-    match (real.starts_with(top.canonicalize()?), file.metadata()?.is_file()) {
+    match (
+        real.starts_with(top.canonicalize()?),
+        file.metadata()?.is_file(),
+    ) {
         (false, _) => Err(std::io::Error::other("it is outside the worktree")),
         (_, false) => Err(std::io::Error::other("it is no regular file")),
         _ => Ok(file),
@@ -100,5 +109,7 @@ pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
 /// Whether the process is the one that a sandbox was made for, and not a child of that.
 pub fn leads_a_sandbox(id: u32) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or_default();
-    status.lines().any(|line| line.starts_with("NSpid:") && line.ends_with("\t2"))
+    status
+        .lines()
+        .any(|line| line.starts_with("NSpid:") && line.ends_with("\t2"))
 }

@@ -15,7 +15,11 @@ const ADDRESSES: [IpAddr; 4] = [
 ];
 
 fn bind(address: IpAddr, port: u16) -> Result<OwnedFd, Errno> {
-    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    let family = if address.is_ipv4() {
+        AddressFamily::INET
+    } else {
+        AddressFamily::INET6
+    };
     let socket = net::socket(family, SocketType::STREAM, None)?;
     rustix::io::fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
     // A connection that has just closed does not make the port busy.
@@ -25,11 +29,17 @@ fn bind(address: IpAddr, port: u16) -> Result<OwnedFd, Errno> {
 }
 
 pub fn is_free(port: u16) -> bool {
-    ADDRESSES.iter().all(|address| !matches!(bind(*address, port), Err(Errno::ADDRINUSE)))
+    ADDRESSES
+        .iter()
+        .all(|address| !matches!(bind(*address, port), Err(Errno::ADDRINUSE)))
 }
 
 /// A port of the system's choosing.
 pub fn any_free() -> Option<u16> {
     let socket = bind(Ipv4Addr::LOCALHOST.into(), 0).ok()?;
-    Some(SocketAddr::try_from(net::getsockname(&socket).ok()?).ok()?.port())
+    Some(
+        SocketAddr::try_from(net::getsockname(&socket).ok()?)
+            .ok()?
+            .port(),
+    )
 }

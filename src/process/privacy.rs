@@ -14,10 +14,12 @@ const READ_AND_ENTER: u32 = 0o555;
 /// Makes a folder that only its owner can enter, or closes the one that is there.
 pub fn make_private_dir(dir: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    made.and_then(|()| deny(dir, GROUP | OTHERS)).context(format_args!("cannot create {}", dir.display()))
+    made.and_then(|()| deny(dir, GROUP | OTHERS))
+        .context(format_args!("cannot create {}", dir.display()))
 }
 
-/// Closes the folder `copy` to whoever cannot read the folder `original`, or a folder on the way to it.
+/// Closes the folder `copy` to whoever cannot read the folder `original`, or a folder on the way to
+/// it.
 pub fn restrict_like(copy: &Path, original: &Path) -> Result<()> {
     let restrict = || {
         let copy = copy.canonicalize()?;
@@ -25,9 +27,13 @@ pub fn restrict_like(copy: &Path, original: &Path) -> Result<()> {
         let group = copy.metadata()?.gid();
         let mut denied = 0;
         // A folder that is above both keeps people out of both.
-        for folder in original.ancestors().filter(|folder| !copy.starts_with(folder)) {
+        for folder in original
+            .ancestors()
+            .filter(|folder| !copy.starts_with(folder))
+        {
             let found = folder.metadata()?;
-            let admits = |class: u32| found.mode() & class & READ_AND_ENTER == class & READ_AND_ENTER;
+            let admits =
+                |class: u32| found.mode() & class & READ_AND_ENTER == class & READ_AND_ENTER;
             if !admits(OTHERS) {
                 denied |= OTHERS;
             }
@@ -48,7 +54,10 @@ fn deny(dir: &Path, bits: u32) -> io::Result<()> {
     match fs::set_permissions(dir, Permissions::from_mode(mode & !bits)) {
         // The folder is another user's, or its file system has no modes.
         Err(error)
-            if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported) =>
+            if matches!(
+                error.kind(),
+                io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported
+            ) =>
         {
             Ok(())
         }

@@ -17,7 +17,8 @@ pub struct Terminal(AsyncFd<OwnedFd>);
 impl Terminal {
     fn new(fd: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&fd, true)?;
-        // SAFETY: the descriptor is owned, and nothing closes or replaces it while it is registered.
+        // SAFETY: the descriptor is owned, and nothing closes or replaces it while it is
+        // registered.
         Ok(Self(unsafe { AsyncFd::register(fd) }?))
     }
 
@@ -34,10 +35,17 @@ impl Terminal {
         rustix::pty::grantpt(&master)?;
         rustix::pty::unlockpt(&master)?;
         let name = rustix::pty::ptsname(&master, Vec::new())?;
-        let slave = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+        let slave = rustix::fs::open(
+            name,
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
         termios::tcsetattr(&slave, OptionalActions::Now, modes)?;
         termios::tcsetwinsize(&slave, size)?;
-        command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
+        command
+            .stdin(slave.try_clone()?)
+            .stdout(slave.try_clone()?)
+            .stderr(slave);
         // SAFETY: `setsid` and `ioctl` are async-signal-safe.
         unsafe {
             command.pre_exec(|| {
@@ -58,17 +66,24 @@ impl Terminal {
 
     /// The process group that has the terminal.
     pub fn foreground(&self) -> Option<u32> {
-        termios::tcgetpgrp(&self.0).ok().map(|group| group.as_raw_nonzero().get().cast_unsigned())
+        termios::tcgetpgrp(&self.0)
+            .ok()
+            .map(|group| group.as_raw_nonzero().get().cast_unsigned())
     }
 
     /// Whether the program takes keys one by one, rather than whole lines.
     pub fn is_raw(&self) -> bool {
-        termios::tcgetattr(&self.0).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
+        termios::tcgetattr(&self.0)
+            .is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
     }
 
     /// Zero once the other side is gone.
     pub async fn read(&self, buffer: &mut [u8]) -> usize {
-        let read = |fd: &OwnedFd| Ok(rustix::io::retry_on_intr(|| rustix::io::read(fd, &mut *buffer))?);
+        let read = |fd: &OwnedFd| {
+            Ok(rustix::io::retry_on_intr(|| {
+                rustix::io::read(fd, &mut *buffer)
+            })?)
+        };
         self.0.async_io(Interest::READABLE, read).await.unwrap_or(0)
     }
 
@@ -82,7 +97,8 @@ impl Terminal {
         loop {
             let mut ready = self.0.writable().await?;
             let closed = ready.ready().is_write_closed();
-            match ready.try_io(|fd| Ok(rustix::io::retry_on_intr(|| rustix::io::write(fd, bytes))?)) {
+            match ready.try_io(|fd| Ok(rustix::io::retry_on_intr(|| rustix::io::write(fd, bytes))?))
+            {
                 Ok(written) => return written,
                 Err(_) if closed => return Err(io::ErrorKind::BrokenPipe.into()),
                 Err(_) => {}

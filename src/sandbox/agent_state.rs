@@ -1,6 +1,7 @@
 //! A lane's own copy of its agent's state, which the sandbox sees in place of the real one.
 //!
-//! The sandbox may have left links anywhere in a copy, so nothing here writes through a path that it has not checked.
+//! The sandbox may have left links anywhere in a copy, so nothing here writes through a path that
+//! it has not checked.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -60,15 +61,25 @@ struct Folder<'a> {
 }
 
 impl StateSource<'_> {
-    /// Brings the copy in `store` up to date with the real state. The pane's sandbox is not running.
+    /// Brings the copy in `store` up to date with the real state. The pane's sandbox is not
+    /// running.
     pub fn copy_to(&self, store: &Path) -> Result<AgentState> {
         let mut state = AgentState::default();
-        let is_covered =
-            |state: &AgentState, path: &Path| state.mounts.iter().any(|mount| path.starts_with(&mount.at));
+        let is_covered = |state: &AgentState, path: &Path| {
+            state.mounts.iter().any(|mount| path.starts_with(&mount.at))
+        };
         // A part of the history is a folder of its own if a variable has moved it out.
-        let moved_history = self.needs.history.iter().filter(|written| written.ends_with('/'));
+        let moved_history = self
+            .needs
+            .history
+            .iter()
+            .filter(|written| written.ends_with('/'));
         for written in self.state.iter().chain(moved_history) {
-            let Some(real) = self.locator.locate(written).filter(|real| !is_covered(&state, real)) else {
+            let Some(real) = self
+                .locator
+                .locate(written)
+                .filter(|real| !is_covered(&state, real))
+            else {
                 continue;
             };
             let store = store.join(Digest::of(written).short());
@@ -80,21 +91,29 @@ impl StateSource<'_> {
             } else if written.ends_with('/') || real.is_dir() {
                 self.copy_folder(&real, store, &mut state).context(what)?;
             } else if real.exists() || written.ends_with(".json") {
-                SettingsFile::new(&real, &copy, &store).refresh().context(&what)?;
+                SettingsFile::new(&real, &copy, &store)
+                    .refresh()
+                    .context(&what)?;
                 if !copy.exists() {
                     process::write_file(&copy, "{}")?;
                 }
             } else {
                 continue;
             }
-            state.mounts.push(StateMount { source: copy, at: real, is_writable: true });
+            state.mounts.push(StateMount {
+                source: copy,
+                at: real,
+                is_writable: true,
+            });
         }
         Ok(state)
     }
 
     fn copy_folder(&self, real: &Path, store: PathBuf, state: &mut AgentState) -> io::Result<()> {
         let record = store.join("copied.json");
-        let before = fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let before = fs::read(&record)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let is_new = before.is_none();
         let mut folder = Folder {
             real,
@@ -104,7 +123,12 @@ impl StateSource<'_> {
             now: Stamps::new(),
         };
         fs::create_dir_all(&folder.copy)?;
-        for login in self.needs.logins.iter().filter_map(|written| self.locator.locate(written)) {
+        for login in self
+            .needs
+            .logins
+            .iter()
+            .filter_map(|written| self.locator.locate(written))
+        {
             if let Some(name) = login.file_name().filter(|_| login.parent() == Some(real)) {
                 let file = folder.settings_file(name.as_ref());
                 file.share_login()?;
@@ -129,10 +153,18 @@ impl StateSource<'_> {
                 if folder.copy.join(&name).is_symlink() {
                     fs::remove_file(folder.copy.join(&name))?;
                 }
-                state.mounts.push(StateMount { source: path.clone(), at: path, is_writable: false });
+                state.mounts.push(StateMount {
+                    source: path.clone(),
+                    at: path,
+                    is_writable: false,
+                });
             }
         }
-        for gone in folder.before.keys().filter(|path| !folder.now.contains_key(*path)) {
+        for gone in folder
+            .before
+            .keys()
+            .filter(|path| !folder.now.contains_key(*path))
+        {
             let _ = folder.make_way_to(gone).and_then(fs::remove_file);
         }
         fs::write(record, serde_json::to_vec(&folder.now)?)
@@ -140,25 +172,39 @@ impl StateSource<'_> {
 
     fn is_history(&self, path: &Path) -> bool {
         let is_lock = path.extension().is_some_and(|ending| ending == "lock") && path.is_dir();
-        let mut patterns = self.needs.history.iter().filter_map(|written| self.locator.locate(written));
+        let mut patterns = self
+            .needs
+            .history
+            .iter()
+            .filter_map(|written| self.locator.locate(written));
         is_lock
             || patterns.any(|pattern| {
-                let glob = globset::Glob::new(&pattern.file_name().unwrap_or_default().to_string_lossy());
+                let glob =
+                    globset::Glob::new(&pattern.file_name().unwrap_or_default().to_string_lossy());
                 pattern.parent() == path.parent()
                     && glob.is_ok_and(|glob| {
-                        glob.compile_matcher().is_match(path.file_name().unwrap_or_default())
+                        glob.compile_matcher()
+                            .is_match(path.file_name().unwrap_or_default())
                     })
             })
     }
 
     fn leads_to_hidden(&self, path: &Path, root: &Path) -> bool {
-        let Ok(target) = path.canonicalize() else { return false };
-        let stays_inside = root.canonicalize().is_ok_and(|root| target.starts_with(root));
+        let Ok(target) = path.canonicalize() else {
+            return false;
+        };
+        let stays_inside = root
+            .canonicalize()
+            .is_ok_and(|root| target.starts_with(root));
         !stays_inside
-            && self.hidden.iter().any(|hidden| target.starts_with(hidden) || hidden.starts_with(&target))
+            && self
+                .hidden
+                .iter()
+                .any(|hidden| target.starts_with(hidden) || hidden.starts_with(&target))
     }
 
-    /// Links are followed, as to a folder of dotfiles, but for those that work in the copy as they are.
+    /// Links are followed, as to a folder of dotfiles, but for those that work in the copy as they
+    /// are.
     fn files_if_few(&self, top: &Path, root: &Path) -> Option<Vec<PathBuf>> {
         let mut files = Vec::new();
         let mut bytes = 0;
@@ -184,8 +230,12 @@ impl StateSource<'_> {
 }
 
 fn is_inner_link(path: &Path, root: &Path) -> bool {
-    let stays = |root: PathBuf| path.canonicalize().is_ok_and(|target| target.starts_with(root));
-    fs::read_link(path).is_ok_and(|target| target.is_relative()) && root.canonicalize().is_ok_and(stays)
+    let stays = |root: PathBuf| {
+        path.canonicalize()
+            .is_ok_and(|target| target.starts_with(root))
+    };
+    fs::read_link(path).is_ok_and(|target| target.is_relative())
+        && root.canonicalize().is_ok_and(stays)
 }
 
 impl Folder<'_> {
@@ -214,24 +264,39 @@ impl Folder<'_> {
     fn take(&mut self, real: &Path) -> io::Result<()> {
         let relative = self.relative(real);
         // The agent may be at work outside, and have removed the file since it was listed.
-        let Some(found) = real.metadata().ok().filter(|_| relative.to_str().is_some()) else { return Ok(()) };
-        let stamp =
-            [found.ino().cast_signed(), found.size().cast_signed(), found.ctime(), found.ctime_nsec()];
+        let Some(found) = real.metadata().ok().filter(|_| relative.to_str().is_some()) else {
+            return Ok(());
+        };
+        let stamp = [
+            found.ino().cast_signed(),
+            found.size().cast_signed(),
+            found.ctime(),
+            found.ctime_nsec(),
+        ];
         self.now.insert(relative.clone(), stamp);
         if self.before.get(&relative) == Some(&stamp) {
             return Ok(());
         }
         let is_link = is_inner_link(real, self.real);
-        if !is_link && real.parent() == Some(self.real) && real.extension().is_some_and(|end| end == "json") {
+        if !is_link
+            && real.parent() == Some(self.real)
+            && real.extension().is_some_and(|end| end == "json")
+        {
             return self.settings_file(&relative).refresh();
         }
         let place = self.make_way_to(&relative)?;
         let _ = fs::remove_file(&place).or_else(|_| fs::remove_dir_all(&place));
-        let copied =
-            if is_link { symlink(fs::read_link(real)?, place) } else { fs::copy(real, place).map(drop) };
+        let copied = if is_link {
+            symlink(fs::read_link(real)?, place)
+        } else {
+            fs::copy(real, place).map(drop)
+        };
         match copied {
             Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
+                ) =>
             {
                 Ok(())
             }
@@ -241,8 +306,12 @@ impl Folder<'_> {
 
     fn take_session(&self, history: &Path, session: &str) -> io::Result<()> {
         for entry in WalkDir::new(history).into_iter().flatten() {
-            if entry.file_type().is_file() && entry.file_name().to_string_lossy().contains(session) {
-                fs::copy(entry.path(), self.make_way_to(&self.relative(entry.path()))?)?;
+            if entry.file_type().is_file() && entry.file_name().to_string_lossy().contains(session)
+            {
+                fs::copy(
+                    entry.path(),
+                    self.make_way_to(&self.relative(entry.path()))?,
+                )?;
             }
         }
         Ok(())

@@ -1,8 +1,8 @@
 //! The one way out of a sandbox that may reach only its agent's model.
 //!
-//! The sandbox's network has only loopback. Its first process opens listeners there and hands them out, and threads
-//! outside serve them: an HTTP proxy for the allowed endpoints, and the very port of each endpoint that is on
-//! loopback, since clients use no proxy for those.
+//! The sandbox's network has only loopback. Its first process opens listeners there and hands them
+//! out, and threads outside serve them: an HTTP proxy for the allowed endpoints, and the very port
+//! of each endpoint that is on loopback, since clients use no proxy for those.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write};
@@ -20,8 +20,8 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
@@ -45,9 +45,16 @@ impl Endpoint {
     /// From a URL, `host:port`, or a host that is reached by HTTPS.
     pub fn parse(text: &str) -> Option<Self> {
         let uri: Uri = text.trim().parse().ok()?;
-        let usual = if uri.scheme_str() == Some("http") { 80 } else { 443 };
+        let usual = if uri.scheme_str() == Some("http") {
+            80
+        } else {
+            443
+        };
         let host = uri.host()?.trim_matches(['[', ']']).to_lowercase();
-        Some(Self { host, port: uri.port_u16().unwrap_or(usual) })
+        Some(Self {
+            host,
+            port: uri.port_u16().unwrap_or(usual),
+        })
     }
 
     fn allows(&self, asked: &Self) -> bool {
@@ -84,16 +91,27 @@ struct Upstream {
 impl Upstream {
     fn of(env: &Env) -> Option<Self> {
         let url = env.text("https_proxy").or(env.text("HTTPS_PROXY"))?;
-        let rest = url.strip_prefix("http://").or((!url.contains("://")).then_some(url))?;
+        let rest = url
+            .strip_prefix("http://")
+            .or((!url.contains("://")).then_some(url))?;
         let authorization = rest.rsplit_once('@').map(|(login, _)| {
             let login: Vec<u8> = percent_encoding::percent_decode_str(login).collect();
-            format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login))
+            format!(
+                "Proxy-Authorization: Basic {}\r\n",
+                BASE64_STANDARD.encode(login)
+            )
         });
-        let direct = env.text("no_proxy").or(env.text("NO_PROXY")).unwrap_or_default().split(',');
+        let direct = env
+            .text("no_proxy")
+            .or(env.text("NO_PROXY"))
+            .unwrap_or_default()
+            .split(',');
         Some(Self {
             endpoint: Endpoint::parse(&format!("http://{rest}"))?,
             authorization: authorization.unwrap_or_default(),
-            direct: direct.map(|entry| entry.trim().trim_start_matches('.').to_lowercase()).collect(),
+            direct: direct
+                .map(|entry| entry.trim().trim_start_matches('.').to_lowercase())
+                .collect(),
         })
     }
 
@@ -122,7 +140,11 @@ pub(super) struct Handover {
 
 impl Gateway {
     pub fn new(endpoints: Vec<Endpoint>, env: &Env, log: PathBuf) -> Self {
-        Self { endpoints, upstream: Upstream::of(env), log }
+        Self {
+            endpoints,
+            upstream: Upstream::of(env),
+            log,
+        }
     }
 
     /// Serves the sandbox that `command` will make, for as long as this process lives.
@@ -130,7 +152,10 @@ impl Gateway {
         let mut addresses = Vec::new();
         let mut targets = Vec::new();
         for endpoint in &self.endpoints {
-            if let Some(address) = endpoint.on_loopback().filter(|address| !addresses.contains(address)) {
+            if let Some(address) = endpoint
+                .on_loopback()
+                .filter(|address| !addresses.contains(address))
+            {
                 addresses.push(address);
                 targets.push(Some(endpoint.clone()));
             }
@@ -145,7 +170,10 @@ impl Gateway {
                 let _ = thread::Builder::new().spawn(move || gateway.accept(&listener, target));
             }
         })?;
-        let handover = Handover { channel: inner.as_raw_fd(), addresses };
+        let handover = Handover {
+            channel: inner.as_raw_fd(),
+            addresses,
+        };
         // SAFETY: `fcntl` is async-signal-safe.
         unsafe { command.pre_exec(move || Ok(fcntl_setfd(&inner, FdFlags::empty())?)) };
         Ok(handover)
@@ -172,20 +200,46 @@ impl Gateway {
     /// A connection only ever leads to the endpoint that its first request named.
     fn proxy(&self, mut client: &TcpStream) -> io::Result<()> {
         let mut reader = BufReader::new(client);
-        let lines = reader.by_ref().take(MAX_HEAD_BYTES).lines().map_while(io::Result::ok);
+        let lines = reader
+            .by_ref()
+            .take(MAX_HEAD_BYTES)
+            .lines()
+            .map_while(io::Result::ok);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let words: Vec<_> = head.first().map_or("", String::as_str).split(' ').collect();
-        let [method, target, version] = words[..] else { return answer(client, "400 Bad request") };
-        let Some(asked) = Endpoint::parse(target) else { return answer(client, "400 Bad request") };
-        if !self.endpoints.iter().any(|endpoint| endpoint.allows(&asked)) {
+        let [method, target, version] = words[..] else {
+            return answer(client, "400 Bad request");
+        };
+        let Some(asked) = Endpoint::parse(target) else {
+            return answer(client, "400 Bad request");
+        };
+        if !self
+            .endpoints
+            .iter()
+            .any(|endpoint| endpoint.allows(&asked))
+        {
             self.note_refusal(&asked);
-            return answer(client, &format!("403 {} is not in this agent's sandbox.endpoints", asked.host));
+            return answer(
+                client,
+                &format!(
+                    "403 {} is not in this agent's sandbox.endpoints",
+                    asked.host
+                ),
+            );
         }
         let is_tunnel = method == "CONNECT";
-        let upstream = self.upstream.as_ref().filter(|upstream| is_tunnel && upstream.serves(&asked));
-        let mut server = match upstream.map_or(&asked, |upstream| &upstream.endpoint).connect() {
+        let upstream = self
+            .upstream
+            .as_ref()
+            .filter(|upstream| is_tunnel && upstream.serves(&asked));
+        let mut server = match upstream
+            .map_or(&asked, |upstream| &upstream.endpoint)
+            .connect()
+        {
             Ok(server) => server,
-            Err(error) => return answer(client, &format!("502 Cannot reach {}: {error}", asked.host)),
+            Err(error) => {
+                return answer(client, &format!("502 Cannot reach {}: {error}", asked.host));
+            }
         };
         if let Some(Upstream { authorization, .. }) = upstream {
             return tunnel_through(authorization, &asked, reader, &server);
@@ -197,7 +251,10 @@ impl Gateway {
             let path = uri.path_and_query().map_or("/", |path| path.as_str());
             let mut request = format!("{method} {path} {version}\r\nConnection: close\r\n");
             for line in &head[1..] {
-                if !["proxy-", "connection:"].iter().any(|name| line.to_lowercase().starts_with(name)) {
+                if !["proxy-", "connection:"]
+                    .iter()
+                    .any(|name| line.to_lowercase().starts_with(name))
+                {
                     request += &format!("{line}\r\n");
                 }
             }
@@ -215,7 +272,8 @@ impl Gateway {
     }
 }
 
-/// Nothing that the client sends is passed on until the tunnel stands, or it could ask the proxy for another.
+/// Nothing that the client sends is passed on until the tunnel stands, or it could ask the proxy
+/// for another.
 fn tunnel_through(
     authorization: &str,
     asked: &Endpoint,
@@ -224,8 +282,13 @@ fn tunnel_through(
 ) -> io::Result<()> {
     let mut client = *reader.get_ref();
     let target = format!("{}:{}", asked.host, asked.port);
-    write!(proxy, "CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{authorization}\r\n")?;
-    let lines = BufReader::with_capacity(1, proxy).lines().map_while(io::Result::ok);
+    write!(
+        proxy,
+        "CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{authorization}\r\n"
+    )?;
+    let lines = BufReader::with_capacity(1, proxy)
+        .lines()
+        .map_while(io::Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let status = head.first().map_or("", String::as_str);
     if status.split(' ').nth(1) != Some("200") {
@@ -237,7 +300,10 @@ fn tunnel_through(
 
 fn answer(mut client: &TcpStream, status: &str) -> io::Result<()> {
     let length = status.len() + 1;
-    write!(client, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{status}\n")
+    write!(
+        client,
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{status}\n"
+    )
 }
 
 /// Copies both ways until the server is done. `from_client` may hold bytes that were read already.
@@ -262,11 +328,18 @@ fn receive_listeners(channel: &UnixStream) -> Vec<TcpListener> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_LISTENERS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let _ = rustix::io::retry_on_intr(|| {
-        rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())
+        rustix::net::recvmsg(
+            channel,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut control,
+            RecvFlags::empty(),
+        )
     });
     let mut listeners = Vec::new();
     for message in control.drain() {
-        let RecvAncillaryMessage::ScmRights(files) = message else { continue };
+        let RecvAncillaryMessage::ScmRights(files) = message else {
+            continue;
+        };
         for file in files {
             let _ = fcntl_setfd(&file, FdFlags::CLOEXEC);
             listeners.push(TcpListener::from(file));
@@ -279,11 +352,13 @@ impl Handover {
     /// Runs inside. Opens the listeners, hands them out, and points `command` at the proxy.
     pub fn complete(&self, command: &mut Command) -> Result<()> {
         const FAILED: &str = "cannot open the sandbox's way to the model";
-        // SAFETY: the descriptor was inherited for this one use, and nothing else in the process knows of it.
+        // SAFETY: the descriptor was inherited for this one use, and nothing else in the process
+        // knows of it.
         let channel = unsafe { OwnedFd::from_raw_fd(self.channel) };
         let mut listeners = Vec::new();
         for address in &self.addresses {
-            listeners.push(TcpListener::bind(address).context(format_args!("{FAILED} at {address}"))?);
+            listeners
+                .push(TcpListener::bind(address).context(format_args!("{FAILED} at {address}"))?);
         }
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context(FAILED)?;
         let url = format!("http://{}", proxy.local_addr().context(FAILED)?);
@@ -293,10 +368,17 @@ impl Handover {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_LISTENERS))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         if !control.push(SendAncillaryMessage::ScmRights(&files)) {
-            return Err(Error::refused(format!("{FAILED}: too many endpoints are on loopback")));
+            return Err(Error::refused(format!(
+                "{FAILED}: too many endpoints are on loopback"
+            )));
         }
-        rustix::net::sendmsg(&channel, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())
-            .context(FAILED)?;
+        rustix::net::sendmsg(
+            &channel,
+            &[IoSlice::new(&[0])],
+            &mut control,
+            SendFlags::empty(),
+        )
+        .context(FAILED)?;
 
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
             command.env(name, &url);

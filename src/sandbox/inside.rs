@@ -1,4 +1,5 @@
-//! The first thing that runs in a sandbox. It looks for what should be out of reach, and only then starts the command.
+//! The first thing that runs in a sandbox. It looks for what should be out of reach, and only then
+//! starts the command.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -31,11 +32,18 @@ pub(super) struct Boundary {
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
+    fs::metadata(path)
+        .ok()
+        .map(|found| (found.dev(), found.ino()))
 }
 
 impl Boundary {
-    pub fn of(cell: &SandboxSpec, sockets: &[PathBuf], notes_exit: bool, handover: Option<Handover>) -> Self {
+    pub fn of(
+        cell: &SandboxSpec,
+        sockets: &[PathBuf],
+        notes_exit: bool,
+        handover: Option<Handover>,
+    ) -> Self {
         let spaces = ["pid", "mnt"]
             .into_iter()
             .chain((cell.kind != Sandbox::Online).then_some("net"))
@@ -48,7 +56,12 @@ impl Boundary {
             Pin::Submodule { folder, .. } => Some(folder.join(".git")),
             Pin::ReadOnly(_) => None,
         });
-        let state = cell.agent.state.mounts.iter().filter(|mount| mount.is_writable);
+        let state = cell
+            .agent
+            .state
+            .mounts
+            .iter()
+            .filter(|mount| mount.is_writable);
         let paths = cell
             .hidden
             .iter()
@@ -59,8 +72,15 @@ impl Boundary {
             .chain(state.map(|mount| mount.at.clone()))
             .chain(spaces);
         Self {
-            outside: paths.filter_map(|path| identity(&path).map(|identity| (path, identity))).collect(),
-            read_only: cell.lent.iter().filter(|path| path.is_dir()).cloned().collect(),
+            outside: paths
+                .filter_map(|path| identity(&path).map(|identity| (path, identity)))
+                .collect(),
+            read_only: cell
+                .lent
+                .iter()
+                .filter(|path| path.is_dir())
+                .cloned()
+                .collect(),
             writable: vec![cell.worktree.clone(), cell.repository.clone()],
             notes_exit,
             handover,
@@ -74,8 +94,16 @@ impl Boundary {
             .iter()
             .find(|(path, outside)| identity(path) == Some(*outside))
             .map(|(path, _)| (path, "is within reach"));
-        let written = self.read_only.iter().find(|path| can_write(path)).map(|path| (path, "can be written"));
-        let shut = self.writable.iter().find(|path| !can_write(path)).map(|path| (path, "cannot be written"));
+        let written = self
+            .read_only
+            .iter()
+            .find(|path| can_write(path))
+            .map(|path| (path, "can be written"));
+        let shut = self
+            .writable
+            .iter()
+            .find(|path| !can_write(path))
+            .map(|path| (path, "cannot be written"));
         reached
             .or(written)
             .or(shut)
@@ -83,7 +111,8 @@ impl Boundary {
     }
 }
 
-/// Abstract sockets, such as an X server's, come with a shared network. Landlock closes them off from Linux 6.12.
+/// Abstract sockets, such as an X server's, come with a shared network. Landlock closes them off
+/// from Linux 6.12.
 #[cfg(target_os = "linux")]
 fn close_off_abstract_sockets() {
     const SCOPE_ABSTRACT_UNIX_SOCKET: u64 = 1;
@@ -91,8 +120,12 @@ fn close_off_abstract_sockets() {
     let rules = [0, 0, SCOPE_ABSTRACT_UNIX_SOCKET];
     // SAFETY: the kernel only reads `rules`, and the descriptor that it returns is ours to close.
     unsafe {
-        let ruleset =
-            libc::syscall(libc::SYS_landlock_create_ruleset, rules.as_ptr(), size_of_val(&rules), 0);
+        let ruleset = libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            rules.as_ptr(),
+            size_of_val(&rules),
+            0,
+        );
         if ruleset >= 0 {
             libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0);
             libc::close(ruleset as libc::c_int);
@@ -118,9 +151,9 @@ pub fn enter(boundary: &str, program: &std::ffi::OsStr, args: &[std::ffi::OsStri
         return Err(Error::refused(not_started(command.args(args).exec()))
             .hint("if it is installed, name its folder in `sandbox.read`"));
     }
-    let exit = command
-        .args(args)
-        .status()
-        .map_or_else(|error| Exit::NotStarted(not_started(error)), process::exit_of);
+    let exit = command.args(args).status().map_or_else(
+        |error| Exit::NotStarted(not_started(error)),
+        process::exit_of,
+    );
     fs::write(NOTE, serde_json::to_vec(&exit).unwrap_or_default()).context("cannot note the exit")
 }

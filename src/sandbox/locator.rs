@@ -19,17 +19,24 @@ pub struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    /// `written` starts with `/`, `~/` or `$VARIABLE`. It names nothing if that variable is not set.
+    /// `written` starts with `/`, `~/` or `$VARIABLE`. It names nothing if that variable is not
+    /// set.
     pub fn locate(&self, written: &str) -> Option<PathBuf> {
         if let Some(rest) = written.strip_prefix('$') {
             let (variable, rest) = rest.split_once('/').unwrap_or((rest, ""));
             return Some(self.variable(variable)?.join(rest).components().collect());
         }
-        let own = self.moved_by.iter().map(|(variable, folder)| (variable.as_str(), folder.as_str()));
-        let moved = XDG_FOLDERS.into_iter().chain(own).filter_map(|(variable, folder)| {
-            let rest = Path::new(written).strip_prefix(folder).ok()?;
-            Some((folder.len(), self.variable(variable)?.join(rest)))
-        });
+        let own = self
+            .moved_by
+            .iter()
+            .map(|(variable, folder)| (variable.as_str(), folder.as_str()));
+        let moved = XDG_FOLDERS
+            .into_iter()
+            .chain(own)
+            .filter_map(|(variable, folder)| {
+                let rest = Path::new(written).strip_prefix(folder).ok()?;
+                Some((folder.len(), self.variable(variable)?.join(rest)))
+            });
         match moved.max_by_key(|(length, _)| *length) {
             Some((_, path)) => Some(path.components().collect()),
             None => self.expand(Path::new(written)),

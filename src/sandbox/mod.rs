@@ -79,10 +79,12 @@ pub fn bubblewrap(host: &LocalEnv) -> Result<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Err(Error::refused("the sandbox needs Linux").hint("open the lane without one"));
     }
-    host.env.find_program("bwrap", Path::new("/")).ok_or_else(|| {
-        Error::refused("the sandbox needs bubblewrap, which is not installed")
-            .hint("install it with your package manager")
-    })
+    host.env
+        .find_program("bwrap", Path::new("/"))
+        .ok_or_else(|| {
+            Error::refused("the sandbox needs bubblewrap, which is not installed")
+                .hint("install it with your package manager")
+        })
 }
 
 /// Only if it can make a sandbox here.
@@ -91,7 +93,15 @@ pub fn version(host: &LocalEnv) -> Result<String> {
     let ran = host
         .env
         .command(&program)
-        .args(["--unshare-user", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"])
+        .args([
+            "--unshare-user",
+            "--unshare-pid",
+            "--ro-bind",
+            "/",
+            "/",
+            "--proc",
+            "/proc",
+        ])
         .arg(&program)
         .arg("--version")
         .output()
@@ -107,7 +117,10 @@ pub fn version(host: &LocalEnv) -> Result<String> {
 
 impl SandboxSpec {
     pub fn without_agent(&self) -> Self {
-        Self { agent: AgentAccess::default(), ..self.clone() }
+        Self {
+            agent: AgentAccess::default(),
+            ..self.clone()
+        }
     }
 
     /// Keeps the agent's logins the same inside and out, until the result is dropped.
@@ -116,7 +129,8 @@ impl SandboxSpec {
         (!logins.is_empty()).then(|| LoginSharing::start(logins.clone()))
     }
 
-    /// `command`, with its whole environment set, as it runs inside. It never starts unless the boundary holds.
+    /// `command`, with its whole environment set, as it runs inside. It never starts unless the
+    /// boundary holds.
     pub fn wrap(&self, command: &Command) -> Result<Command> {
         self.wrap_noting(command, None)
     }
@@ -125,7 +139,10 @@ impl SandboxSpec {
         let mut wrapped = Command::new(&self.bubblewrap);
         wrapped.current_dir("/").env_clear();
         let named = [self.variables.as_slice(), &self.agent.variables].concat();
-        for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
+        for (name, value) in command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)))
+        {
             if variables::passes(&name.to_string_lossy(), &value.to_string_lossy(), &named) {
                 wrapped.env(name, value);
             }
@@ -143,8 +160,15 @@ impl SandboxSpec {
         wrapped.args((self.kind != Sandbox::Online).then_some("--unshare-net"));
         let sockets = reach::sockets();
         wrapped.args(mounts::arguments(self, &sockets, note));
-        wrapped.arg("--chdir").arg(command.get_current_dir().unwrap_or(&self.worktree));
-        let handover = self.agent.gateway.as_ref().map(|gateway| gateway.serve(&mut wrapped)).transpose();
+        wrapped
+            .arg("--chdir")
+            .arg(command.get_current_dir().unwrap_or(&self.worktree));
+        let handover = self
+            .agent
+            .gateway
+            .as_ref()
+            .map(|gateway| gateway.serve(&mut wrapped))
+            .transpose();
         let handover = handover.context("cannot open the sandbox's way to the model")?;
         let boundary = Boundary::of(self, &sockets, note.is_some(), handover);
         let boundary = serde_json::to_string(&boundary).context("cannot describe the sandbox")?;
@@ -157,7 +181,8 @@ impl SandboxSpec {
         Ok(wrapped)
     }
 
-    /// Like `guarded::run`. bubblewrap's own exit code could be taken for the command's, so that comes by a file.
+    /// Like `guarded::run`. bubblewrap's own exit code could be taken for the command's, so that
+    /// comes by a file.
     pub fn run(
         &self,
         command: &Command,
@@ -172,7 +197,12 @@ impl SandboxSpec {
         };
         let (wrapped, note) = match prepare() {
             Ok(prepared) => prepared,
-            Err(error) => return Finished { exit: Exit::NotStarted(error.cause), left_processes: false },
+            Err(error) => {
+                return Finished {
+                    exit: Exit::NotStarted(error.cause),
+                    left_processes: false,
+                };
+            }
         };
         let mut said = Vec::new();
         let finished = guarded::run(wrapped, stdin, limits, &mut |stream, bytes| {
@@ -182,11 +212,17 @@ impl SandboxSpec {
         let noted = || serde_json::from_reader(std::io::Read::take(&note, 4_096)).ok();
         let exit = match finished.exit {
             Exit::Code(_) => noted().unwrap_or_else(|| {
-                Exit::NotStarted(format!("the sandbox failed: {}", String::from_utf8_lossy(&said).trim()))
+                Exit::NotStarted(format!(
+                    "the sandbox failed: {}",
+                    String::from_utf8_lossy(&said).trim()
+                ))
             }),
             exit => exit,
         };
         // All that it left has ended with its namespace.
-        Finished { exit, left_processes: false }
+        Finished {
+            exit,
+            left_processes: false,
+        }
     }
 }

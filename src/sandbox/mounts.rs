@@ -41,27 +41,44 @@ enum Mount {
 pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
     let is_hidden = |path: &Path| cell.hidden.iter().any(|hidden| path.starts_with(hidden));
     let all = |paths: &[PathBuf], mount: Mount| {
-        paths.iter().map(|path| (path.clone(), mount.clone())).collect::<Vec<_>>()
+        paths
+            .iter()
+            .map(|path| (path.clone(), mount.clone()))
+            .collect::<Vec<_>>()
     };
     // It is often a link into /run.
-    let system: Vec<_> =
-        SYSTEM.iter().map(PathBuf::from).chain(Path::new("/etc/resolv.conf").canonicalize()).collect();
-    let granted =
-        [all(&system, Mount::Read), all(&cell.read, Mount::Read), all(&cell.write, Mount::Write)].concat();
+    let system: Vec<_> = SYSTEM
+        .iter()
+        .map(PathBuf::from)
+        .chain(Path::new("/etc/resolv.conf").canonicalize())
+        .collect();
+    let granted = [
+        all(&system, Mount::Read),
+        all(&cell.read, Mount::Read),
+        all(&cell.write, Mount::Write),
+    ]
+    .concat();
     // Each at its real path, so that no link gives a second way to what is hidden.
     let granted: Vec<_> = granted
         .into_iter()
         .filter_map(|(path, mount)| {
             Some((
-                path.canonicalize().ok().filter(|real| !is_hidden(real) && !is_hidden(&path))?,
+                path.canonicalize()
+                    .ok()
+                    .filter(|real| !is_hidden(real) && !is_hidden(&path))?,
                 path,
                 mount,
             ))
         })
         .collect();
     let is_granted = |path: &Path| granted.iter().any(|(real, ..)| path.starts_with(real));
-    let mut mounts: Vec<_> = granted.iter().map(|(real, _, mount)| (real.clone(), mount.clone())).collect();
-    let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()].into_iter().chain(cell.scratch.clone());
+    let mut mounts: Vec<_> = granted
+        .iter()
+        .map(|(real, _, mount)| (real.clone(), mount.clone()))
+        .collect();
+    let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()]
+        .into_iter()
+        .chain(cell.scratch.clone());
     mounts.extend(
         scratch
             .filter(|path| !is_granted(path) && path.parent().is_some())
@@ -78,7 +95,9 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     mounts.extend(
         files
             .into_iter()
-            .filter(|file| is_granted(file) && !folders.iter().any(|folder| file.starts_with(folder)))
+            .filter(|file| {
+                is_granted(file) && !folders.iter().any(|folder| file.starts_with(folder))
+            })
             .map(|file| (file, Mount::Cover("/dev/null".into()))),
     );
     mounts.extend(all(&cell.lent, Mount::Lent));
@@ -92,7 +111,11 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
         mounts.extend(pinned(pin, &cell.worktree));
     }
     for state in &cell.agent.state.mounts {
-        let mount = if state.is_writable { Mount::Copy } else { Mount::Cover };
+        let mount = if state.is_writable {
+            Mount::Copy
+        } else {
+            Mount::Cover
+        };
         mounts.push((state.at.clone(), mount(state.source.clone())));
     }
     // A path sorts after those that it is in.
@@ -101,7 +124,11 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
 
     let mut words: Vec<OsString> = Vec::new();
     let mut say = |flag: &str, paths: &[&Path]| {
-        words.extend([flag.into()].into_iter().chain(paths.iter().map(OsString::from)))
+        words.extend(
+            [flag.into()]
+                .into_iter()
+                .chain(paths.iter().map(OsString::from)),
+        )
     };
     for (path, mount) in &mounts {
         match mount {
@@ -114,16 +141,28 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     }
     // The agent's state has its own links, in the copy.
     let is_there = |path: &Path| {
-        is_granted(path) || cell.agent.state.mounts.iter().any(|state| path.starts_with(&state.at))
+        is_granted(path)
+            || cell
+                .agent
+                .state
+                .mounts
+                .iter()
+                .any(|state| path.starts_with(&state.at))
     };
-    let mut links: Vec<_> =
-        granted.iter().filter(|(_, path, _)| !is_there(path)).map(|(real, path, _)| (path, real)).collect();
+    let mut links: Vec<_> = granted
+        .iter()
+        .filter(|(_, path, _)| !is_there(path))
+        .map(|(real, path, _)| (path, real))
+        .collect();
     links.sort();
     links.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
-    links.iter().for_each(|(path, real)| say("--symlink", &[real, path]));
+    links
+        .iter()
+        .for_each(|(path, real)| say("--symlink", &[real, path]));
     say("--proc", &["/proc".as_ref()]);
     say("--dev", &["/dev".as_ref()]);
-    note.into_iter().for_each(|note| say("--bind", &[note, NOTE.as_ref()]));
+    note.into_iter()
+        .for_each(|note| say("--bind", &[note, NOTE.as_ref()]));
     folders
         .iter()
         .map(PathBuf::as_path)
@@ -138,8 +177,13 @@ fn pinned(pin: &Pin, worktree: &Path) -> Vec<(PathBuf, Mount)> {
         Pin::ReadOnly(path) => (path.clone(), Mount::Lent),
         Pin::Submodule { folder, link, .. } => (folder.join(".git"), Mount::Cover(link.clone())),
     };
-    let folders = fixed.ancestors().skip(1).take_while(|folder| *folder != worktree);
-    let mut mounts: Vec<_> = folders.map(|folder| (folder.to_owned(), Mount::Own)).collect();
+    let folders = fixed
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != worktree);
+    let mut mounts: Vec<_> = folders
+        .map(|folder| (folder.to_owned(), Mount::Own))
+        .collect();
     mounts.push((fixed, mount));
     if let Pin::Submodule { repository, .. } = pin {
         mounts.push((repository.clone(), Mount::Own));

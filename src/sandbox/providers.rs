@@ -1,4 +1,5 @@
-//! Works out an agent's credentials and model endpoints from its manifest and the operator's real settings.
+//! Works out an agent's credentials and model endpoints from its manifest and the operator's real
+//! settings.
 
 use std::fs;
 
@@ -26,7 +27,8 @@ struct Provider {
 const PROVIDERS: [Provider; 17] = [
     Provider {
         names: "anthropic",
-        variables: "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN ANTHROPIC_BASE_URL",
+        variables: "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN \
+             ANTHROPIC_BASE_URL",
         hosts: "api.anthropic.com platform.claude.com console.anthropic.com",
     },
     Provider {
@@ -36,23 +38,81 @@ const PROVIDERS: [Provider; 17] = [
     },
     Provider {
         names: "google",
-        variables: "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_GEMINI_BASE_URL",
-        hosts: "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com",
+        variables: "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY \
+             GOOGLE_GEMINI_BASE_URL",
+        hosts: "generativelanguage.googleapis.com cloudcode-pa.googleapis.com \
+             oauth2.googleapis.com",
     },
-    Provider { names: "azure", variables: "AZURE_OPENAI_API_KEY AZURE_OPENAI_BASE_URL", hosts: "" },
-    Provider { names: "github-copilot", variables: "COPILOT_GITHUB_TOKEN", hosts: "*.githubcopilot.com" },
-    Provider { names: "openrouter", variables: "OPENROUTER_API_KEY", hosts: "openrouter.ai" },
-    Provider { names: "opencode", variables: "OPENCODE_API_KEY", hosts: "opencode.ai" },
-    Provider { names: "vercel-ai-gateway", variables: "AI_GATEWAY_API_KEY", hosts: "ai-gateway.vercel.sh" },
-    Provider { names: "cerebras", variables: "CEREBRAS_API_KEY", hosts: "api.cerebras.ai" },
-    Provider { names: "deepseek", variables: "DEEPSEEK_API_KEY", hosts: "api.deepseek.com" },
-    Provider { names: "fireworks", variables: "FIREWORKS_API_KEY", hosts: "api.fireworks.ai" },
-    Provider { names: "groq", variables: "GROQ_API_KEY", hosts: "api.groq.com" },
-    Provider { names: "mistral", variables: "MISTRAL_API_KEY", hosts: "api.mistral.ai" },
-    Provider { names: "moonshotai", variables: "MOONSHOT_API_KEY", hosts: "api.moonshot.ai" },
-    Provider { names: "together", variables: "TOGETHER_API_KEY", hosts: "api.together.ai" },
-    Provider { names: "xai", variables: "XAI_API_KEY", hosts: "api.x.ai" },
-    Provider { names: "zai", variables: "ZAI_API_KEY", hosts: "api.z.ai" },
+    Provider {
+        names: "azure",
+        variables: "AZURE_OPENAI_API_KEY AZURE_OPENAI_BASE_URL",
+        hosts: "",
+    },
+    Provider {
+        names: "github-copilot",
+        variables: "COPILOT_GITHUB_TOKEN",
+        hosts: "*.githubcopilot.com",
+    },
+    Provider {
+        names: "openrouter",
+        variables: "OPENROUTER_API_KEY",
+        hosts: "openrouter.ai",
+    },
+    Provider {
+        names: "opencode",
+        variables: "OPENCODE_API_KEY",
+        hosts: "opencode.ai",
+    },
+    Provider {
+        names: "vercel-ai-gateway",
+        variables: "AI_GATEWAY_API_KEY",
+        hosts: "ai-gateway.vercel.sh",
+    },
+    Provider {
+        names: "cerebras",
+        variables: "CEREBRAS_API_KEY",
+        hosts: "api.cerebras.ai",
+    },
+    Provider {
+        names: "deepseek",
+        variables: "DEEPSEEK_API_KEY",
+        hosts: "api.deepseek.com",
+    },
+    Provider {
+        names: "fireworks",
+        variables: "FIREWORKS_API_KEY",
+        hosts: "api.fireworks.ai",
+    },
+    Provider {
+        names: "groq",
+        variables: "GROQ_API_KEY",
+        hosts: "api.groq.com",
+    },
+    Provider {
+        names: "mistral",
+        variables: "MISTRAL_API_KEY",
+        hosts: "api.mistral.ai",
+    },
+    Provider {
+        names: "moonshotai",
+        variables: "MOONSHOT_API_KEY",
+        hosts: "api.moonshot.ai",
+    },
+    Provider {
+        names: "together",
+        variables: "TOGETHER_API_KEY",
+        hosts: "api.together.ai",
+    },
+    Provider {
+        names: "xai",
+        variables: "XAI_API_KEY",
+        hosts: "api.x.ai",
+    },
+    Provider {
+        names: "zai",
+        variables: "ZAI_API_KEY",
+        hosts: "api.z.ai",
+    },
 ];
 
 #[derive(Default)]
@@ -65,17 +125,31 @@ impl ModelAccess {
     pub fn of(needs: &AgentNeeds, locator: &Locator) -> Result<Self> {
         let mut access = Self::default();
         for provider in providers(needs, locator)? {
-            access.endpoints.extend(provider.hosts.split_whitespace().filter_map(Endpoint::parse));
+            access.endpoints.extend(
+                provider
+                    .hosts
+                    .split_whitespace()
+                    .filter_map(Endpoint::parse),
+            );
             for variable in provider.variables.split_whitespace() {
-                access.add_setting(variable, &locator.env.text(variable).filter(|_| is_url(variable)).into());
+                access.add_setting(
+                    variable,
+                    &locator
+                        .env
+                        .text(variable)
+                        .filter(|_| is_url(variable))
+                        .into(),
+                );
                 access.variables.push(variable.into());
             }
         }
         for source in &needs.provider_settings {
             let (place, keys) = source.split_once('#').unwrap_or((source, ""));
             let settings = read(place, locator).unwrap_or_default();
-            let found =
-                keys.split('.').filter(|key| !key.is_empty()).fold(&settings, |value, key| &value[key]);
+            let found = keys
+                .split('.')
+                .filter(|key| !key.is_empty())
+                .fold(&settings, |value, key| &value[key]);
             access.add_setting(keys, found);
         }
         for written in &needs.endpoints {
@@ -84,10 +158,17 @@ impl ModelAccess {
                 None => Some(written.as_str()),
             };
             let Some(address) = address else { continue };
-            access.endpoints.push(Endpoint::parse(address).ok_or_else(|| {
-                Error::refused(format!("the agent's endpoint `{written}` is no host or URL"))
-                    .hint("write it as in `api.example.com`, `localhost:8080` or `https://example.com/v1`")
-            })?);
+            access
+                .endpoints
+                .push(Endpoint::parse(address).ok_or_else(|| {
+                    Error::refused(format!(
+                        "the agent's endpoint `{written}` is no host or URL"
+                    ))
+                    .hint(
+                        "write it as in `api.example.com`, `localhost:8080` or \
+                         `https://example.com/v1`",
+                    )
+                })?);
         }
         access.endpoints.sort();
         access.endpoints.dedup();
@@ -109,9 +190,11 @@ impl ModelAccess {
                 }
                 let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
                 let is_a_name = |word: &&str| {
-                    word.starts_with(|c: char| c.is_ascii_uppercase()) && *word == word.to_uppercase()
+                    word.starts_with(|c: char| c.is_ascii_uppercase())
+                        && *word == word.to_uppercase()
                 };
-                self.variables.extend(words.filter(is_a_name).map(String::from));
+                self.variables
+                    .extend(words.filter(is_a_name).map(String::from));
             }
             _ => {}
         }
@@ -123,19 +206,38 @@ fn is_url(key: &str) -> bool {
 }
 
 fn providers(needs: &AgentNeeds, locator: &Locator) -> Result<Vec<&'static Provider>> {
-    let known: Vec<_> = PROVIDERS.iter().filter_map(|provider| provider.names.split(' ').next()).collect();
-    if let Some(name) = needs.providers.iter().find(|name| *name != ANY && !known.contains(&name.as_str())) {
+    let known: Vec<_> = PROVIDERS
+        .iter()
+        .filter_map(|provider| provider.names.split(' ').next())
+        .collect();
+    if let Some(name) = needs
+        .providers
+        .iter()
+        .find(|name| *name != ANY && !known.contains(&name.as_str()))
+    {
         return Err(Error::refused(format!(
             "there is no provider `{name}`; {}",
             text::suggest(name, &known)
         ))
-        .hint("name its variables in the agent's `sandbox.env`, and its hosts in `sandbox.endpoints`"));
+        .hint(
+            "name its variables in the agent's `sandbox.env`, and its hosts in `sandbox.endpoints`",
+        ));
     }
     let is_listed = |name: &str| needs.providers.iter().any(|listed| listed == name);
-    let logins: Vec<_> = needs.logins.iter().filter_map(|login| read(login, locator)).collect();
+    let logins: Vec<_> = needs
+        .logins
+        .iter()
+        .filter_map(|login| read(login, locator))
+        .collect();
     let is_in_use = |provider: &Provider| {
-        provider.variables.split(' ').any(|variable| locator.env.get(variable).is_some())
-            || provider.names.split(' ').any(|name| logins.iter().any(|login| login.get(name).is_some()))
+        provider
+            .variables
+            .split(' ')
+            .any(|variable| locator.env.get(variable).is_some())
+            || provider
+                .names
+                .split(' ')
+                .any(|name| logins.iter().any(|login| login.get(name).is_some()))
     };
     Ok(PROVIDERS
         .iter()

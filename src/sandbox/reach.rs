@@ -34,27 +34,56 @@ const CREDENTIALS: [&str; 12] = [
     ".npmrc",
 ];
 
-/// The folders on the PATH, each with the installation that it is the `bin` of, and the one that `program` really is in.
+/// The folders on the PATH, each with the installation that it is the `bin` of, and the one that
+/// `program` really is in.
 pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
     let home = host.home().unwrap_or_default();
     let is_too_wide = |dir: &Path| {
-        [home.join(".local/share"), "/tmp".into(), "/var".into(), "/run".into()]
-            .iter()
-            .any(|wide| wide.starts_with(dir))
+        [
+            home.join(".local/share"),
+            "/tmp".into(),
+            "/var".into(),
+            "/run".into(),
+        ]
+        .iter()
+        .any(|wide| wide.starts_with(dir))
     };
     let installation = |dir: PathBuf| {
-        let packages = dir.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        let packages = dir
+            .ancestors()
+            .filter(|folder| folder.ends_with("node_modules"))
+            .last();
         let is_installation = |parent: &&Path| {
-            ["lib", "libexec", "versions", "registry", "bin/rustup", "pkg"]
-                .iter()
-                .any(|part| parent.join(part).exists())
+            [
+                "lib",
+                "libexec",
+                "versions",
+                "registry",
+                "bin/rustup",
+                "pkg",
+            ]
+            .iter()
+            .any(|part| parent.join(part).exists())
         };
-        let parent =
-            dir.parent().filter(|_| dir.ends_with("bin") || dir.ends_with("shims")).filter(is_installation);
-        [packages, parent, Some(&dir)].into_iter().flatten().find(|dir| !is_too_wide(dir)).map(PathBuf::from)
+        let parent = dir
+            .parent()
+            .filter(|_| dir.ends_with("bin") || dir.ends_with("shims"))
+            .filter(is_installation);
+        [packages, parent, Some(&dir)]
+            .into_iter()
+            .flatten()
+            .find(|dir| !is_too_wide(dir))
+            .map(PathBuf::from)
     };
     let real = program.and_then(|program| {
-        Some(host.env.find_program(program, Path::new("/"))?.canonicalize().ok()?.parent()?.to_owned())
+        Some(
+            host.env
+                .find_program(program, Path::new("/"))?
+                .canonicalize()
+                .ok()?
+                .parent()?
+                .to_owned(),
+        )
     });
     let path = std::env::split_paths(host.env.get("PATH").unwrap_or_default())
         .chain(real)
@@ -72,17 +101,33 @@ pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
 }
 
 pub fn credentials(host: &LocalEnv) -> Vec<PathBuf> {
-    let cargo = host.env.path("CARGO_HOME").map(|dir| dir.join("credentials.toml"));
-    let locator = Locator { env: &host.env, moved_by: &Default::default() };
-    let moved = CREDENTIALS.iter().filter_map(|path| locator.locate(&format!("~/{path}")));
-    let usual = host.home().into_iter().flat_map(|home| CREDENTIALS.map(|path| home.join(path)));
+    let cargo = host
+        .env
+        .path("CARGO_HOME")
+        .map(|dir| dir.join("credentials.toml"));
+    let locator = Locator {
+        env: &host.env,
+        moved_by: &Default::default(),
+    };
+    let moved = CREDENTIALS
+        .iter()
+        .filter_map(|path| locator.locate(&format!("~/{path}")));
+    let usual = host
+        .home()
+        .into_iter()
+        .flat_map(|home| CREDENTIALS.map(|path| home.join(path)));
     usual.chain(moved).chain(cargo).collect()
 }
 
 /// The home folder, and the parts of it that the operator keeps elsewhere.
 pub fn homes(host: &LocalEnv) -> Vec<PathBuf> {
-    let moved = XDG_FOLDERS.iter().filter_map(|(variable, _)| host.env.path(variable));
-    host.home().into_iter().chain(moved.filter(|dir| dir.is_absolute())).collect()
+    let moved = XDG_FOLDERS
+        .iter()
+        .filter_map(|(variable, _)| host.env.path(variable));
+    host.home()
+        .into_iter()
+        .chain(moved.filter(|dir| dir.is_absolute()))
+        .collect()
 }
 
 /// Every unix socket that has a path. A read-only mount does not stop a connection.

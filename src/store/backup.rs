@@ -1,4 +1,5 @@
-//! A copy, outside the journal, of the events that say what a lane has landed and what it is built on.
+//! A copy, outside the journal, of the events that say what a lane has landed and what it is built
+//! on.
 //!
 //! git cannot say that after a squash, and without it a rebuilt lane would land the wrong changes.
 
@@ -14,8 +15,8 @@ use crate::model::lane::{Event, Lane, Opening};
 use crate::process;
 
 /// The stored names of the events that `is_kept` accepts.
-const KINDS: &str = "'base_moving', 'landed', 'undone', 'syncing', 'sync_stopped', 'synced', 'sync_aborted', \
-    'base_changed', 'pushed', 'pull_seen', 'removed'";
+const KINDS: &str = "'base_moving', 'landed', 'undone', 'syncing', 'sync_stopped', 'synced', \
+     'sync_aborted', 'base_changed', 'pushed', 'pull_seen', 'removed'";
 
 #[derive(Serialize, Deserialize)]
 pub struct Backup {
@@ -49,7 +50,8 @@ fn is_kept(event: &Event) -> bool {
     )
 }
 
-/// A stacked lane has a backup from the start, since it waits for a landing that is later than its opening.
+/// A stacked lane has a backup from the start, since it waits for a landing that is later than its
+/// opening.
 pub(super) fn is_outdated_by(lane: &Lane, event: &Event) -> bool {
     is_kept(event) || (matches!(event, Event::WorktreeMade { .. }) && lane.opening.parent.is_some())
 }
@@ -72,7 +74,11 @@ impl Journal {
         let mut rows = query.query([stream(id)])?;
         while let Some(row) = rows.next()? {
             if let Ok(event) = decode(row, 0) {
-                events.push(PastEvent { at: Timestamp(row.get(1)?), number: row.get(2)?, event });
+                events.push(PastEvent {
+                    at: Timestamp(row.get(1)?),
+                    number: row.get(2)?,
+                    event,
+                });
             }
         }
         let path = self.layout.backup(id);
@@ -80,7 +86,14 @@ impl Journal {
         if lane.landings.is_empty() && events.iter().any(|past| past.event == Event::Removed) {
             return process::disk::remove(&path);
         }
-        let backup = Backup { opening: lane.opening, opened: lane.opened, events };
-        process::write_file(&path, serde_json::to_vec(&backup).context("cannot describe the lane")?)
+        let backup = Backup {
+            opening: lane.opening,
+            opened: lane.opened,
+            events,
+        };
+        process::write_file(
+            &path,
+            serde_json::to_vec(&backup).context("cannot describe the lane")?,
+        )
     }
 }

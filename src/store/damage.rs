@@ -9,7 +9,8 @@ use super::{BUSY_TIMEOUT, Journal, Layout, schema};
 use crate::model::base::error::{Context, Result};
 use crate::process;
 
-pub const DAMAGE_HINT: &str = "sluice/journal.db in the git dir is damaged, and your worktrees and branches are untouched; `sluice doctor --rebuild` lists the lanes again";
+pub const DAMAGE_HINT: &str = "sluice/journal.db in the git dir is damaged, and your worktrees \
+     and branches are untouched; `sluice doctor --rebuild` lists the lanes again";
 
 fn damage(db: &Connection) -> Result<Option<String>> {
     match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
@@ -47,7 +48,9 @@ impl Journal {
 
     /// Returns the folder that has it now.
     pub fn set_aside(layout: &Layout) -> Result<PathBuf> {
-        let folder = layout.journal().with_file_name(format!("damaged-{}", process::now().0));
+        let folder = layout
+            .journal()
+            .with_file_name(format!("damaged-{}", process::now().0));
         process::make_dir(&folder)?;
         // The journal goes last, so that a new one never meets the old one's log.
         for name in ["journal.db-shm", "journal.db-wal", "journal.db"] {

@@ -40,8 +40,11 @@ pub struct Changes {
 
 impl From<Unreadable> for Error {
     fn from(damage: Unreadable) -> Self {
-        Self::refused(format!("the record of lane {} is damaged: {}", damage.name, damage.cause))
-            .hint("its worktree and branch are untouched")
+        Self::refused(format!(
+            "the record of lane {} is damaged: {}",
+            damage.name, damage.cause
+        ))
+        .hint("its worktree and branch are untouched")
     }
 }
 
@@ -51,11 +54,17 @@ impl Journal {
     /// The lanes that changed after `cursor`. One bad record hides no other.
     pub fn lanes_since(&self, cursor: Revision, with_closed: bool) -> Result<Changes> {
         let view = self.db.unchecked_transaction()?;
-        let revision = Revision(view.query_row("SELECT revision FROM clock", [], |row| row.get(0))?);
-        let mut changes =
-            Changes { revision, present: Vec::new(), changed: Vec::new(), unreadable: Vec::new() };
-        let mut query =
-            view.prepare(&format!("SELECT {COLUMNS}, revision FROM lanes WHERE closed <= ? ORDER BY id"))?;
+        let revision =
+            Revision(view.query_row("SELECT revision FROM clock", [], |row| row.get(0))?);
+        let mut changes = Changes {
+            revision,
+            present: Vec::new(),
+            changed: Vec::new(),
+            unreadable: Vec::new(),
+        };
+        let mut query = view.prepare(&format!(
+            "SELECT {COLUMNS}, revision FROM lanes WHERE closed <= ? ORDER BY id"
+        ))?;
         let mut rows = query.query([with_closed])?;
         while let Some(row) = rows.next()? {
             changes.present.push(LaneId(row.get(0)?));
@@ -75,14 +84,27 @@ impl Journal {
 
     /// Every lane's id, name and folder, closed ones too, without reading their records.
     pub fn directory(&self) -> Result<Vec<(LaneId, String, PathBuf)>> {
-        let mut query = self.db.prepare("SELECT id, name, path FROM lanes WHERE closed <= 1 ORDER BY id")?;
-        let entry = |row: &Row| Ok((LaneId(row.get(0)?), row.get(1)?, row.get::<_, String>(2)?.into()));
-        Ok(query.query_map([], entry)?.collect::<rusqlite::Result<_>>()?)
+        let mut query = self
+            .db
+            .prepare("SELECT id, name, path FROM lanes WHERE closed <= 1 ORDER BY id")?;
+        let entry = |row: &Row| {
+            Ok((
+                LaneId(row.get(0)?),
+                row.get(1)?,
+                row.get::<_, String>(2)?.into(),
+            ))
+        };
+        Ok(query
+            .query_map([], entry)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn brief(&self, id: LaneId) -> Result<Brief> {
         let first = "SELECT body FROM events WHERE stream = ? ORDER BY seq LIMIT 1";
-        match self.db.query_row(first, [stream(id)], |row| Ok(decode(row, 0)))? {
+        match self
+            .db
+            .query_row(first, [stream(id)], |row| Ok(decode(row, 0)))?
+        {
             Ok(Event::Opened { brief, .. }) => Ok(brief),
             _ => Err(Error::refused("the record of the lane's brief is damaged")),
         }
@@ -92,39 +114,50 @@ impl Journal {
         events(&self.db, id)
     }
 
-    /// They are read from the events, since a supervisor of an earlier release would drop them from the lane's row.
+    /// They are read from the events, since a supervisor of an earlier release would drop them from
+    /// the lane's row.
     pub fn acceptances(&self, id: LaneId) -> Result<Vec<Acceptance>> {
-        let sql =
-            r#"SELECT body FROM events WHERE stream = ? AND body LIKE '{"event":"accepted"%' ORDER BY seq"#;
+        let sql = r#"SELECT body FROM events WHERE stream = ? AND body LIKE
+            '{"event":"accepted"%' ORDER BY seq"#;
         let mut query = self.db.prepare(sql)?;
         let found = query.query_map([stream(id)], |row| match decode(row, 0) {
             Ok(Event::Accepted(acceptance)) => Ok(Some(acceptance)),
             _ => Ok(None),
         })?;
-        Ok(found.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+        Ok(found
+            .filter_map(Result::transpose)
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn landings(&self, base: &str) -> Result<Vec<Landing>> {
-        let mut query = self
-            .db
-            .prepare("SELECT body -> 'landings' FROM lanes WHERE json_valid(body) AND body ->> 'base' = ?")?;
-        let lists = query.query_map([base], |row| Ok(decode::<Vec<Landing>>(row, 0).unwrap_or_default()))?;
+        let mut query = self.db.prepare(
+            "SELECT body -> 'landings' FROM lanes WHERE json_valid(body) AND body ->> 'base' = ?",
+        )?;
+        let lists = query.query_map([base], |row| {
+            Ok(decode::<Vec<Landing>>(row, 0).unwrap_or_default())
+        })?;
         Ok(lists.collect::<rusqlite::Result<Vec<_>>>()?.concat())
     }
 
     /// The lanes that have ever landed, deleted ones too, the latest to do so first.
     pub fn latest_landed(&self) -> Result<Vec<LaneId>> {
         let mut query = self.db.prepare(
-        "SELECT id FROM lanes WHERE json_valid(body) AND json_array_length(body, '$.landings') > 0 ORDER BY (
-            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND body ->> 'event' = 'landed'
+        "SELECT id FROM lanes WHERE json_valid(body) AND json_array_length(body, '$.landings') >
+            0 ORDER BY (
+            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND
+                body ->> 'event' = 'landed'
                     AND body ->> '$.data.commit' = lanes.body ->> '$.landings[#-1].commit') DESC",
     )?;
-        Ok(query.query_map([], |row| row.get(0).map(LaneId))?.collect::<rusqlite::Result<_>>()?)
+        Ok(query
+            .query_map([], |row| row.get(0).map(LaneId))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// A message's whole text.
     pub fn message(&self, lane: LaneId, wanted: MessageId) -> Result<String> {
-        let mut query = self.db.prepare("SELECT body FROM events WHERE stream = ? ORDER BY seq DESC")?;
+        let mut query = self
+            .db
+            .prepare("SELECT body FROM events WHERE stream = ? ORDER BY seq DESC")?;
         let mut rows = query.query([stream(lane)])?;
         while let Some(row) = rows.next()? {
             if let Ok(Event::MessageQueued { id, text, .. }) = decode(row, 0)
@@ -148,13 +181,28 @@ impl Writer<'_> {
 
     /// With no id, it gets a new one.
     pub fn open_lane(&self, id: Option<LaneId>, opening: Opening, brief: Brief) -> Result<Lane> {
-        let insert = "INSERT INTO lanes (id, name, path, closed, revision, body) VALUES (?, ?, ?, 0, 0, '')";
+        let insert =
+            "INSERT INTO lanes (id, name, path, closed, revision, body) VALUES (?, ?, ?, 0, 0, '')";
         self.db.execute(
             insert,
-            params![id.map(|id| id.0), opening.name.as_str(), opening.path.to_string_lossy()],
+            params![
+                id.map(|id| id.0),
+                opening.name.as_str(),
+                opening.path.to_string_lossy()
+            ],
         )?;
-        let lane = Lane::new(LaneId(self.db.last_insert_rowid()), opening.clone(), self.at.get());
-        self.log(&stream(lane.id), &Event::Opened { opening: Box::new(opening), brief })?;
+        let lane = Lane::new(
+            LaneId(self.db.last_insert_rowid()),
+            opening.clone(),
+            self.at.get(),
+        );
+        self.log(
+            &stream(lane.id),
+            &Event::Opened {
+                opening: Box::new(opening),
+                brief,
+            },
+        )?;
         self.save(&lane)?;
         Ok(lane)
     }
@@ -172,27 +220,44 @@ impl Writer<'_> {
 
     /// Frees the lane's name. Its events stay.
     pub fn abandon(&self, lane: &Lane, cause: &str) -> Result<()> {
-        self.log(&stream(lane.id), &Event::Abandoned { cause: cause.to_owned() })?;
-        self.db.execute("DELETE FROM lanes WHERE id = ?", [lane.id.0])?;
+        self.log(
+            &stream(lane.id),
+            &Event::Abandoned {
+                cause: cause.to_owned(),
+            },
+        )?;
+        self.db
+            .execute("DELETE FROM lanes WHERE id = ?", [lane.id.0])?;
         Ok(())
     }
 
-    /// Takes a closed lane off every list, and frees its name. Its landings still count for other lanes.
+    /// Takes a closed lane off every list, and frees its name. Its landings still count for other
+    /// lanes.
     pub fn remove(&self, id: LaneId) -> Result<()> {
         self.append(id, &Event::Removed)?;
-        self.db.execute("DELETE FROM events WHERE stream = ?", [format!("timeline/{id}")])?;
-        self.db.execute("UPDATE lanes SET closed = 2, name = ':' || id, pane = NULL WHERE id = ?", [id.0])?;
+        self.db.execute(
+            "DELETE FROM events WHERE stream = ?",
+            [format!("timeline/{id}")],
+        )?;
+        self.db.execute(
+            "UPDATE lanes SET closed = 2, name = ':' || id, pane = NULL WHERE id = ?",
+            [id.0],
+        )?;
         Ok(())
     }
 
     pub fn set_pane(&self, id: LaneId, pane: Option<&Pane>) -> Result<()> {
         let update = "UPDATE lanes SET pane = ?, revision = ? WHERE id = ?";
-        self.db.execute(update, params![pane.map(encode).transpose()?, self.revision.0, id.0])?;
+        self.db.execute(
+            update,
+            params![pane.map(encode).transpose()?, self.revision.0, id.0],
+        )?;
         Ok(())
     }
 
     fn save(&self, lane: &Lane) -> Result<()> {
-        let update = "UPDATE lanes SET body = ?, name = ?, path = ?, closed = ?, revision = ? WHERE id = ? AND closed <= 1";
+        let update = "UPDATE lanes SET body = ?, name = ?, path = ?, closed = ?, revision = ? \
+             WHERE id = ? AND closed <= 1";
         self.db.execute(
             update,
             params![
@@ -214,7 +279,9 @@ pub(super) fn stream(id: LaneId) -> String {
 
 fn lane(db: &Connection, id: LaneId) -> Result<LaneRow> {
     let query = format!("SELECT {COLUMNS} FROM lanes WHERE id = ?");
-    let found = db.query_row(&query, [id.0], |row| Ok(listed(db, row))).optional()?;
+    let found = db
+        .query_row(&query, [id.0], |row| Ok(listed(db, row)))
+        .optional()?;
     Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
 }
 
@@ -226,14 +293,20 @@ fn listed(db: &Connection, row: &Row) -> Result<Result<LaneRow, Unreadable>> {
     };
     let name = row.get(1)?;
     Ok(lane
-        .map(|lane| LaneRow { lane, pane: decode(row, 3).ok(), run: decode(row, 4).ok() })
+        .map(|lane| LaneRow {
+            lane,
+            pane: decode(row, 3).ok(),
+            run: decode(row, 4).ok(),
+        })
         .map_err(|cause| Unreadable { name, cause }))
 }
 
 fn events(db: &Connection, id: LaneId) -> Result<Vec<(Timestamp, Result<Event, String>)>> {
     let mut query = db.prepare("SELECT body, at FROM events WHERE stream = ? ORDER BY seq")?;
     Ok(query
-        .query_map([stream(id)], |row| Ok((Timestamp(row.get(1)?), decode(row, 0))))?
+        .query_map([stream(id)], |row| {
+            Ok((Timestamp(row.get(1)?), decode(row, 0)))
+        })?
         .collect::<rusqlite::Result<_>>()?)
 }
 
@@ -259,8 +332,14 @@ mod tests {
     use crate::model::status::view::sample;
 
     fn open(journal: &Journal, name: &str) -> LaneId {
-        let opening = sample::lane(1, name, State::Stopped, Reading::NotRun).standing.lane.opening;
-        journal.write(|writer| writer.open_lane(None, opening, Brief::default())).unwrap().id
+        let opening = sample::lane(1, name, State::Stopped, Reading::NotRun)
+            .standing
+            .lane
+            .opening;
+        journal
+            .write(|writer| writer.open_lane(None, opening, Brief::default()))
+            .unwrap()
+            .id
     }
 
     #[test]
@@ -272,7 +351,14 @@ mod tests {
         journal.append(second, &Event::SetupDone).unwrap();
         let changes = journal.lanes_since(cursor, true).unwrap();
         assert_eq!(changes.present, [first, second]);
-        assert_eq!(changes.changed.iter().map(|listed| listed.lane.id).collect::<Vec<_>>(), [second]);
+        assert_eq!(
+            changes
+                .changed
+                .iter()
+                .map(|listed| listed.lane.id)
+                .collect::<Vec<_>>(),
+            [second]
+        );
     }
 
     #[test]
@@ -280,8 +366,16 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::open(&Layout::new(dir.path())).unwrap();
         let (first, _) = (open(&journal, "a"), open(&journal, "b"));
-        let live = journal.append(first, &Event::WorktreeMade { git_dir: "/g".into() }).unwrap();
-        let damage = "UPDATE lanes SET body = x'ff'; UPDATE events SET body = '{' WHERE stream = 'lane/2'";
+        let live = journal
+            .append(
+                first,
+                &Event::WorktreeMade {
+                    git_dir: "/g".into(),
+                },
+            )
+            .unwrap();
+        let damage =
+            "UPDATE lanes SET body = x'ff'; UPDATE events SET body = '{' WHERE stream = 'lane/2'";
         journal.db.execute_batch(damage).unwrap();
         let changes = journal.lanes_since(Revision(0), true).unwrap();
         assert_eq!(changes.changed[0].lane, live);
@@ -294,7 +388,17 @@ mod tests {
         let layout = Layout::new(dir.path());
         let journal = Journal::open(&layout).unwrap();
         journal.db.pragma_update(None, "user_version", 999).unwrap();
-        assert!(Journal::open(&layout).err().unwrap().cause.contains("format 999"));
-        assert!(journal.write(|writer| writer.save_task(None, &Default::default())).is_err());
+        assert!(
+            Journal::open(&layout)
+                .err()
+                .unwrap()
+                .cause
+                .contains("format 999")
+        );
+        assert!(
+            journal
+                .write(|writer| writer.save_task(None, &Default::default()))
+                .is_err()
+        );
     }
 }

@@ -20,7 +20,9 @@ impl Layout {
 
     /// Tells this project from the others on the machine.
     pub fn key(&self) -> String {
-        Digest::of(self.0.as_os_str().as_encoded_bytes()).short().to_owned()
+        Digest::of(self.0.as_os_str().as_encoded_bytes())
+            .short()
+            .to_owned()
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -81,7 +83,8 @@ impl Layout {
 
     /// Held by whoever runs the experiment.
     pub fn experiment_lock(&self, name: &str) -> PathBuf {
-        self.locks().join(format!("experiment-{}", Digest::of(name).short()))
+        self.locks()
+            .join(format!("experiment-{}", Digest::of(name).short()))
     }
 
     pub fn worktrees_lock(&self) -> PathBuf {
@@ -132,17 +135,20 @@ impl Layout {
         self.lane_dir(lane).join("opening.json")
     }
 
-    /// The files that Sluice and the `setup` hook put in the lane, by which `gc` tells them from work.
+    /// The files that Sluice and the `setup` hook put in the lane, by which `gc` tells them from
+    /// work.
     pub fn provided_files(&self, lane: LaneId) -> PathBuf {
         self.lane_dir(lane).join("provided.json")
     }
 
-    /// A copy of the lane's landings and syncs, in case the journal is lost. It outlives the lane's folder.
+    /// A copy of the lane's landings and syncs, in case the journal is lost. It outlives the lane's
+    /// folder.
     pub fn backup(&self, lane: LaneId) -> PathBuf {
         self.0.join(format!("backup/{lane}.json"))
     }
 
-    /// Exists while a landing or an undo moves the base, with copies of the files that git is changing.
+    /// Exists while a landing or an undo moves the base, with copies of the files that git is
+    /// changing.
     pub fn base_move(&self) -> PathBuf {
         self.0.join("base-move")
     }
@@ -160,10 +166,20 @@ impl Layout {
     /// Every lane that there has been, in order, by its lock.
     pub fn lane_ids(&self) -> Vec<LaneId> {
         let id = |entry: std::fs::DirEntry| {
-            entry.file_name().to_str()?.strip_prefix("lane-")?.parse().ok().map(LaneId)
+            entry
+                .file_name()
+                .to_str()?
+                .strip_prefix("lane-")?
+                .parse()
+                .ok()
+                .map(LaneId)
         };
-        let mut ids: Vec<_> =
-            std::fs::read_dir(self.locks()).into_iter().flatten().flatten().filter_map(id).collect();
+        let mut ids: Vec<_> = std::fs::read_dir(self.locks())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(id)
+            .collect();
         ids.sort();
         ids
     }
@@ -178,7 +194,8 @@ impl Layout {
 
     /// What the detached jobs had to say, of one lane or of none.
     pub fn job_log(&self, lane: Option<LaneId>) -> PathBuf {
-        lane.map_or_else(|| self.0.clone(), |lane| self.lane_dir(lane)).join("jobs.log")
+        lane.map_or_else(|| self.0.clone(), |lane| self.lane_dir(lane))
+            .join("jobs.log")
     }
 
     /// The output of the last `setup` in the integration worktree.
@@ -186,7 +203,8 @@ impl Layout {
         self.0.join("integration-setup.log")
     }
 
-    /// Held while a trial of the checks uses its scratch worktree, and taken before the worktrees' lock.
+    /// Held while a trial of the checks uses its scratch worktree, and taken before the worktrees'
+    /// lock.
     pub fn trial_lock(&self) -> PathBuf {
         self.locks().join("trial")
     }

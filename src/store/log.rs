@@ -27,11 +27,19 @@ impl Log {
         path.parent().map(process::make_dir).transpose()?;
         let file = File::create(path).context(format_args!("cannot write {}", path.display()))?;
         let head_limit = LIMIT - TAIL as u64;
-        Ok(Self { file, path: path.into(), head_limit, total: 0, tail: VecDeque::new(), fault: None })
+        Ok(Self {
+            file,
+            path: path.into(),
+            head_limit,
+            total: 0,
+            tail: VecDeque::new(),
+            fault: None,
+        })
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let room = usize::try_from(self.head_limit.saturating_sub(self.total)).unwrap_or(usize::MAX);
+        let room =
+            usize::try_from(self.head_limit.saturating_sub(self.total)).unwrap_or(usize::MAX);
         if let Err(error) = self.file.write_all(&bytes[..room.min(bytes.len())]) {
             self.fault = Some(error);
         }
@@ -55,9 +63,13 @@ impl Log {
         };
         let size = close().context(format_args!("cannot write {}", self.path.display()))?;
         let end = secrets.mask(&String::from_utf8_lossy(tail));
-        let shown = end.lines().map(|line| text::line(line.rsplit('\r').next().unwrap_or(line)));
-        let lines: Vec<_> =
-            shown.filter(|line| !line.trim().is_empty()).map(|line| text::cut(&line, 240)).collect();
+        let shown = end
+            .lines()
+            .map(|line| text::line(line.rsplit('\r').next().unwrap_or(line)));
+        let lines: Vec<_> = shown
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| text::cut(&line, 240))
+            .collect();
         Ok((size, lines))
     }
 }
@@ -70,13 +82,21 @@ mod tests {
     fn past_the_limit_the_head_and_the_tail_are_kept() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("log");
-        let mut log = Log { head_limit: 5, ..Log::create(&path).unwrap() };
+        let mut log = Log {
+            head_limit: 5,
+            ..Log::create(&path).unwrap()
+        };
         log.push(b"head\n");
         log.push(&vec![b'x'; TAIL + 100]);
         log.push(b"\n10%\r\x1b[1mend\x1b[0m\n");
         let (size, last) = log.finish(&Secrets::among([])).unwrap();
         let kept = std::fs::read_to_string(&path).unwrap();
-        assert!(kept.starts_with("head\n\n[117 bytes left out]\nxxx") && kept.ends_with("end\x1b[0m\n"));
-        assert_eq!((size, last.last().map(String::as_str)), (kept.len() as u64, Some("end")));
+        assert!(
+            kept.starts_with("head\n\n[117 bytes left out]\nxxx") && kept.ends_with("end\x1b[0m\n")
+        );
+        assert_eq!(
+            (size, last.last().map(String::as_str)),
+            (kept.len() as u64, Some("end"))
+        );
     }
 }

@@ -53,14 +53,21 @@ pub struct Writer<'a> {
 #[serde(tag = "event", content = "data", rename_all = "snake_case")]
 enum ProjectEvent<'a> {
     TaskSaved(&'a Task),
-    Trusted { digest: &'a Digest, commands: &'a [String] },
+    Trusted {
+        digest: &'a Digest,
+        commands: &'a [String],
+    },
     RuleMade(&'a Rule),
-    RuleWithdrawn { id: RuleId },
+    RuleWithdrawn {
+        id: RuleId,
+    },
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::ErrorCode::{CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
+        use rusqlite::ErrorCode::{
+            CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure,
+        };
         let failed = Self::refused(format!("the journal failed: {error}"));
         match error.sqlite_error_code() {
             Some(DiskFull) => failed.hint(DISK_FULL),
@@ -80,7 +87,10 @@ impl Journal {
         let mut db = Connection::open(layout.journal())?;
         db.busy_timeout(BUSY_TIMEOUT)?;
         schema::prepare(&mut db, layout)?;
-        Ok(Self { db, layout: layout.clone() })
+        Ok(Self {
+            db,
+            layout: layout.clone(),
+        })
     }
 
     /// Decides and appends in one transaction, then wakes the followers.
@@ -92,13 +102,22 @@ impl Journal {
             [],
             |row| row.get(0),
         )?);
-        let writer = Writer { db, at: process::now().into(), revision, outdated: RefCell::default() };
+        let writer = Writer {
+            db,
+            at: process::now().into(),
+            revision,
+            outdated: RefCell::default(),
+        };
         let decided = decide(&writer)?;
         writer.db.commit()?;
-        // The write stands even if the signal fails: followers catch up at the next one.
-        // It is overwritten in place, since ext4 starts writing a truncated file to the disk as it is closed.
-        let signal =
-            std::fs::File::options().create(true).truncate(false).write(true).open(self.layout.signal());
+        // The write stands even if the signal fails: followers catch up at the next one. It is
+        // overwritten in place, since ext4 starts writing a truncated file to the disk as it is
+        // closed.
+        let signal = std::fs::File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(self.layout.signal());
         let _ = signal.and_then(|mut signal| std::io::Write::write_all(&mut signal, b"."));
         for lane in writer.outdated.into_inner() {
             let _ = self.back_up(lane);
@@ -115,7 +134,11 @@ impl Journal {
     }
 
     pub fn is_trusted(&self, digest: &Digest) -> Result<bool> {
-        let row = self.db.query_row("SELECT 1 FROM trusted WHERE digest = ?", [&digest.0], |_| Ok(()));
+        let row = self.db.query_row(
+            "SELECT 1 FROM trusted WHERE digest = ?",
+            [&digest.0],
+            |_| Ok(()),
+        );
         Ok(row.optional()?.is_some())
     }
 
@@ -134,13 +157,17 @@ impl Writer<'_> {
     }
 
     pub fn trust(&self, digest: &Digest, commands: &[String]) -> Result<()> {
-        self.db.execute("INSERT OR IGNORE INTO trusted (digest) VALUES (?)", [&digest.0])?;
+        self.db.execute(
+            "INSERT OR IGNORE INTO trusted (digest) VALUES (?)",
+            [&digest.0],
+        )?;
         self.log("project", &ProjectEvent::Trusted { digest, commands })
     }
 
     fn log(&self, stream: &str, event: &impl Serialize) -> Result<()> {
         let insert = "INSERT INTO events (stream, at, body) VALUES (?, ?, ?)";
-        self.db.execute(insert, params![stream, self.at.get().0, encode(event)?])?;
+        self.db
+            .execute(insert, params![stream, self.at.get().0, encode(event)?])?;
         Ok(())
     }
 }

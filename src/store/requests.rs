@@ -19,34 +19,45 @@ impl Writer<'_> {
         let query = "SELECT digest, result FROM requests WHERE lane = ? AND key = ?";
         match self
             .db
-            .query_row(query, params![lane.0, key.0], |row| Ok((Digest(row.get(0)?), decode(row, 1).ok())))
+            .query_row(query, params![lane.0, key.0], |row| {
+                Ok((Digest(row.get(0)?), decode(row, 1).ok()))
+            })
             .optional()?
         {
             None => Ok(self
                 .db
-                .execute("INSERT INTO requests VALUES (?, ?, ?, NULL)", params![lane.0, key.0, content.0])
+                .execute(
+                    "INSERT INTO requests VALUES (?, ?, ?, NULL)",
+                    params![lane.0, key.0, content.0],
+                )
                 .map(|_| None)?),
             Some((earlier, _)) if earlier != *content => {
                 Err(Error::refused("that key belongs to another request").hint("choose a new one"))
             }
-            Some((_, None)) => {
-                Err(Error::inconclusive("the request with that key is under way, or was cut short")
-                    .hint("it is not repeated; look at what became of it"))
-            }
+            Some((_, None)) => Err(Error::inconclusive(
+                "the request with that key is under way, or was cut short",
+            )
+            .hint("it is not repeated; look at what became of it")),
             Some((_, result)) => Ok(result),
         }
     }
 
     /// With no result it had no effect, and the key is free again.
-    pub fn settle_request(&self, lane: LaneId, key: &Digest, result: Option<&impl Serialize>) -> Result<()> {
+    pub fn settle_request(
+        &self,
+        lane: LaneId,
+        key: &Digest,
+        result: Option<&impl Serialize>,
+    ) -> Result<()> {
         match result {
             Some(result) => self.db.execute(
                 "UPDATE requests SET result = ? WHERE lane = ? AND key = ?",
                 params![encode(result)?, lane.0, key.0],
             )?,
-            None => {
-                self.db.execute("DELETE FROM requests WHERE lane = ? AND key = ?", params![lane.0, key.0])?
-            }
+            None => self.db.execute(
+                "DELETE FROM requests WHERE lane = ? AND key = ?",
+                params![lane.0, key.0],
+            )?,
         };
         Ok(())
     }

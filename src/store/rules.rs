@@ -10,12 +10,19 @@ use crate::model::base::ids::{LaneId, RuleId};
 impl Journal {
     /// Oldest first. A rule that cannot be read allows nothing.
     pub fn rules(&self) -> Result<Vec<Rule>> {
-        let mut query = self.db.prepare("SELECT id, lane, kind FROM rules ORDER BY id")?;
+        let mut query = self
+            .db
+            .prepare("SELECT id, lane, kind FROM rules ORDER BY id")?;
         let rules = query.query_map([], |row| {
-            let (id, lane) = (RuleId(row.get(0)?), row.get::<_, Option<i64>>(1)?.map(LaneId));
+            let (id, lane) = (
+                RuleId(row.get(0)?),
+                row.get::<_, Option<i64>>(1)?.map(LaneId),
+            );
             Ok(decode(row, 2).ok().map(|kind| Rule { id, lane, kind }))
         })?;
-        Ok(rules.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+        Ok(rules
+            .filter_map(Result::transpose)
+            .collect::<rusqlite::Result<_>>()?)
     }
 }
 
@@ -27,13 +34,19 @@ impl Writer<'_> {
         )?;
         self.log(
             "project",
-            &ProjectEvent::RuleMade(&Rule { id: RuleId(self.db.last_insert_rowid()), lane, kind }),
+            &ProjectEvent::RuleMade(&Rule {
+                id: RuleId(self.db.last_insert_rowid()),
+                lane,
+                kind,
+            }),
         )
     }
 
     pub fn withdraw_rule(&self, id: RuleId) -> Result<()> {
         if self.db.execute("DELETE FROM rules WHERE id = ?", [id.0])? == 0 {
-            return Err(Error::refused(format!("there is no rule {id}")).hint("`sluice rules` lists them"));
+            return Err(
+                Error::refused(format!("there is no rule {id}")).hint("`sluice rules` lists them")
+            );
         }
         self.log("project", &ProjectEvent::RuleWithdrawn { id })
     }

@@ -17,7 +17,8 @@ impl Journal {
     /// Each with its own lane, oldest first.
     pub fn runs(&self) -> Result<Vec<(RunId, LaneId)>> {
         let mut query = self.db.prepare(
-            "SELECT runs.id, lane FROM runs JOIN lanes ON lanes.id = lane WHERE closed <= 1 ORDER BY runs.id",
+            "SELECT runs.id, lane FROM runs JOIN lanes ON lanes.id = lane WHERE closed <= 1 \
+             ORDER BY runs.id",
         )?;
         Ok(query
             .query_map([], |row| Ok((RunId(row.get(0)?), LaneId(row.get(1)?))))?
@@ -25,9 +26,14 @@ impl Journal {
     }
 
     /// The events after `cursor`, which then stands at the last.
-    pub fn run_events(&self, id: RunId, cursor: &mut Revision) -> Result<Vec<(Timestamp, RunEvent)>> {
-        let mut query =
-            self.db.prepare("SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq")?;
+    pub fn run_events(
+        &self,
+        id: RunId,
+        cursor: &mut Revision,
+    ) -> Result<Vec<(Timestamp, RunEvent)>> {
+        let mut query = self.db.prepare(
+            "SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq",
+        )?;
         let (mut rows, mut events) = (query.query(params![stream(id), cursor.0])?, Vec::new());
         while let Some(row) = rows.next()? {
             let damaged = |cause| {
@@ -42,13 +48,19 @@ impl Journal {
 
     /// The lanes that were opened for a run's nodes, and are not closed.
     pub fn parts(&self, id: RunId) -> Result<Vec<LaneId>> {
-        let mut query = self.db.prepare("SELECT id FROM lanes WHERE closed = 0 AND json_valid(body) AND body ->> '$.part.run' = ? ORDER BY id")?;
-        Ok(query.query_map([id.0], |row| row.get(0).map(LaneId))?.collect::<rusqlite::Result<_>>()?)
+        let mut query = self.db.prepare(
+            "SELECT id FROM lanes WHERE closed = 0 AND json_valid(body) AND body ->> \
+             '$.part.run' = ? ORDER BY id",
+        )?;
+        Ok(query
+            .query_map([id.0], |row| row.get(0).map(LaneId))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// The latest run of a workflow's check. `lane` is the run's own.
     pub fn last_workflow_check(&self, lane: LaneId, name: &str) -> Result<Option<Receipt>> {
-        let query = "SELECT body FROM receipts WHERE lane = ? AND site = 'workflow' AND name = ? ORDER BY id DESC LIMIT 1";
+        let query = "SELECT body FROM receipts WHERE lane = ? AND site = 'workflow' AND name = ? \
+             ORDER BY id DESC LIMIT 1";
         Ok(self
             .db
             .query_row(query, params![lane.0, name], |row| Ok(decode(row, 0).ok()))
@@ -59,7 +71,8 @@ impl Journal {
 
 impl Writer<'_> {
     pub fn add_run(&self, lane: LaneId) -> Result<RunId> {
-        self.db.execute("INSERT INTO runs (lane, summary) VALUES (?, '')", [lane.0])?;
+        self.db
+            .execute("INSERT INTO runs (lane, summary) VALUES (?, '')", [lane.0])?;
         Ok(RunId(self.db.last_insert_rowid()))
     }
 
@@ -69,8 +82,10 @@ impl Writer<'_> {
 
     /// Whoever follows the run's lane hears of it.
     pub fn save_summary(&self, summary: &Summary) -> Result<()> {
-        self.db
-            .execute("UPDATE runs SET summary = ? WHERE id = ?", params![encode(summary)?, summary.id.0])?;
+        self.db.execute(
+            "UPDATE runs SET summary = ? WHERE id = ?",
+            params![encode(summary)?, summary.id.0],
+        )?;
         self.db.execute(
             "UPDATE lanes SET revision = ? WHERE id = (SELECT lane FROM runs WHERE id = ?)",
             [self.revision.0, summary.id.0],

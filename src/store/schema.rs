@@ -8,8 +8,10 @@ use crate::model::base::error::{Error, Result};
 use crate::process::lock::Lock;
 
 /// Each entry takes the journal from one format to the next. Released entries never change.
-const MIGRATIONS: [&str; 3] = ["
-    CREATE TABLE events (seq INTEGER PRIMARY KEY, stream TEXT NOT NULL, at INTEGER NOT NULL, body TEXT NOT NULL);
+const MIGRATIONS: [&str; 3] = [
+    "
+    CREATE TABLE events (seq INTEGER PRIMARY KEY, stream TEXT NOT NULL, at INTEGER NOT NULL,
+        body TEXT NOT NULL);
     CREATE INDEX events_by_stream ON events (stream, seq);
     CREATE TABLE clock (revision INTEGER NOT NULL);
     INSERT INTO clock VALUES (0);
@@ -17,23 +19,30 @@ const MIGRATIONS: [&str; 3] = ["
     CREATE TABLE rules (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER, kind TEXT NOT NULL);
     CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
     CREATE TABLE lanes (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE COLLATE NOCASE, path TEXT NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+        path TEXT NOT NULL,
         closed INTEGER NOT NULL, revision INTEGER NOT NULL, body TEXT NOT NULL, pane TEXT);
     CREATE TABLE receipts (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL, site TEXT NOT NULL, name TEXT NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL, site TEXT NOT NULL,
+        name TEXT NOT NULL,
         tree TEXT NOT NULL, verdict TEXT, body TEXT NOT NULL);
     CREATE INDEX receipts_by_tree ON receipts (site, tree);
     CREATE INDEX receipts_by_lane ON receipts (lane, site, name, verdict, tree);
 ",
-// Workflows, and more kinds of events for lanes. A supervisor from before can no longer write, so its last words are not believed.
-"
-CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL UNIQUE, summary TEXT NOT NULL);
-UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown', '$.status.detail', 'run by an older Sluice: close and restore it')
+    // Workflows, and more kinds of events for lanes. A supervisor from before can no longer write,
+    // so its last words are not believed.
+    "
+CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL UNIQUE,
+    summary TEXT NOT NULL);
+UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown',
+    '$.status.detail', 'run by an older Sluice: close and restore it')
     WHERE json_valid(pane) AND pane ->> '$.exit' IS NULL;
 ",
-"
-    CREATE TABLE requests (lane INTEGER NOT NULL, key TEXT NOT NULL, digest TEXT NOT NULL, result TEXT, PRIMARY KEY (lane, key));
-"];
+    "
+    CREATE TABLE requests (lane INTEGER NOT NULL, key TEXT NOT NULL, digest TEXT NOT NULL,
+        result TEXT, PRIMARY KEY (lane, key));
+",
+];
 
 pub const FORMAT: usize = MIGRATIONS.len();
 
@@ -46,8 +55,12 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         let from = format(db)?;
         db.pragma_update(None, "journal_mode", "WAL")?;
         let migration = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-        MIGRATIONS.iter().skip(from).try_for_each(|step| migration.execute_batch(step))?;
-        // A journal that replaces a lost one must not give out the ids that folders and refs still have.
+        MIGRATIONS
+            .iter()
+            .skip(from)
+            .try_for_each(|step| migration.execute_batch(step))?;
+        // A journal that replaces a lost one must not give out the ids that folders and refs still
+        // have.
         if let Some(last) = layout.lane_ids().last().filter(|_| from == 0) {
             migration.execute("INSERT INTO sqlite_sequence VALUES ('lanes', ?)", [last.0])?;
         }
@@ -55,7 +68,8 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         migration.commit()?;
     }
     Ok(db.execute_batch(
-        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 0",
+        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA \
+         journal_size_limit = 0",
     )?)
 }
 
@@ -66,8 +80,13 @@ pub fn require_ours(db: &Connection) -> Result<()> {
 
 fn format(db: &Connection) -> Result<usize> {
     let found: i64 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    usize::try_from(found).ok().filter(|found| *found <= FORMAT).ok_or_else(|| {
-        Error::refused(format!("the journal has format {found}, and this Sluice reads up to {FORMAT}"))
+    usize::try_from(found)
+        .ok()
+        .filter(|found| *found <= FORMAT)
+        .ok_or_else(|| {
+            Error::refused(format!(
+                "the journal has format {found}, and this Sluice reads up to {FORMAT}"
+            ))
             .hint("upgrade Sluice; the journal was left as it is")
-    })
+        })
 }

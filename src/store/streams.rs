@@ -9,8 +9,13 @@ use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::workflow::experiment::ExperimentEvent;
 
 impl Journal {
-    fn stream<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<(Timestamp, Result<T, String>)>> {
-        let mut query = self.db.prepare("SELECT at, body FROM events WHERE stream = ? ORDER BY seq")?;
+    fn stream<T: DeserializeOwned>(
+        &self,
+        name: &str,
+    ) -> Result<Vec<(Timestamp, Result<T, String>)>> {
+        let mut query = self
+            .db
+            .prepare("SELECT at, body FROM events WHERE stream = ? ORDER BY seq")?;
         Ok(query
             .query_map([name], |row| Ok((Timestamp(row.get(0)?), decode(row, 1))))?
             .collect::<rusqlite::Result<_>>()?)
@@ -20,8 +25,14 @@ impl Journal {
         let steps = self
             .stream(&format!("timeline/{lane}"))?
             .into_iter()
-            .map(|(at, step)| Entry { at: Some(at), step: step.unwrap_or(Step::Gap) });
-        Ok(Timeline { steps: steps.collect(), lost: None })
+            .map(|(at, step)| Entry {
+                at: Some(at),
+                step: step.unwrap_or(Step::Gap),
+            });
+        Ok(Timeline {
+            steps: steps.collect(),
+            lost: None,
+        })
     }
 
     pub fn add_step(&self, lane: LaneId, step: &Step) -> Result<()> {
@@ -30,8 +41,10 @@ impl Journal {
 
     pub fn experiment(&self, name: &str) -> Result<Vec<ExperimentEvent>> {
         let damaged = |cause| {
-            Error::refused(format!("the record of the experiment {name} is damaged: {cause}"))
-                .hint("run it again under another name")
+            Error::refused(format!(
+                "the record of the experiment {name} is damaged: {cause}"
+            ))
+            .hint("run it again under another name")
         };
         self.stream(&format!("experiment/{name}"))?
             .into_iter()
@@ -41,8 +54,13 @@ impl Journal {
 
     /// Oldest first.
     pub fn experiments(&self) -> Result<Vec<String>> {
-        let mut query = self.db.prepare("SELECT substr(stream, 12) FROM events WHERE stream GLOB 'experiment/*' GROUP BY stream ORDER BY min(seq)")?;
-        Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        let mut query = self.db.prepare(
+            "SELECT substr(stream, 12) FROM events WHERE stream GLOB 'experiment/*' GROUP BY \
+             stream ORDER BY min(seq)",
+        )?;
+        Ok(query
+            .query_map([], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn add_to_experiment(&self, name: &str, event: &ExperimentEvent) -> Result<()> {

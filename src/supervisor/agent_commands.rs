@@ -14,21 +14,40 @@ use crate::process;
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Result<Reply> {
-    let (journal, lane, turned_down) =
-        (&context.recorder.project.journal, context.launch.lane, Cell::new(false));
+    let (journal, lane, turned_down) = (
+        &context.recorder.project.journal,
+        context.launch.lane,
+        Cell::new(false),
+    );
     let keyed = if let Errand::Tool(tool) = &errand {
-        tool.key().map(|key| (Digest::of(&key.0), Digest::of(serde_json::to_vec(tool).unwrap_or_default())))
+        tool.key().map(|key| {
+            (
+                Digest::of(&key.0),
+                Digest::of(serde_json::to_vec(tool).unwrap_or_default()),
+            )
+        })
     } else {
         None
     };
-    let Some((key, content)) = keyed else { return carry_out(caller, context, errand, &turned_down).await };
+    let Some((key, content)) = keyed else {
+        return carry_out(caller, context, errand, &turned_down).await;
+    };
     if let Some(earlier) = journal.write(|writer| writer.claim_request(lane, &key, &content))? {
         return Ok(earlier);
     }
     let reply = carry_out(caller, context, errand, &turned_down).await;
-    let had_effect =
-        |reply: &&Reply| !turned_down.get() && !matches!(reply, Reply::Ran { outcome: Outcome::Refused, .. });
-    let _ = journal.write(|writer| writer.settle_request(lane, &key, reply.as_ref().ok().filter(had_effect)));
+    let had_effect = |reply: &&Reply| {
+        !turned_down.get()
+            && !matches!(
+                reply,
+                Reply::Ran {
+                    outcome: Outcome::Refused,
+                    ..
+                }
+            )
+    };
+    let _ = journal
+        .write(|writer| writer.settle_request(lane, &key, reply.as_ref().ok().filter(had_effect)));
     reply
 }
 
@@ -45,9 +64,16 @@ async fn carry_out(
     };
     let (mut child_link, its_end) = Link::pair().context("cannot make a socket")?;
     let mut command = host.env.clone().outside_lane().command(&host.exe);
-    command.arg(ASKED_COMMAND).current_dir(dir).stdin(its_end).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .arg(ASKED_COMMAND)
+        .current_dir(dir)
+        .stdin(its_end)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     process::detach(&mut command);
-    let child = tokio::process::Command::from(command).spawn().context("cannot run the command")?;
+    let child = tokio::process::Command::from(command)
+        .spawn()
+        .context("cannot run the command")?;
     let relay = async move {
         child_link
             .send(&AgentRequest {
@@ -73,7 +99,9 @@ async fn carry_out(
     let (output, _) = tokio::join!(child.wait_with_output(), relay);
     let output = output.context("cannot wait for the command")?;
     let outcomes = [Outcome::Done, Outcome::Negative, Outcome::Refused];
-    let outcome = outcomes.into_iter().find(|outcome| Some(*outcome as i32) == output.status.code());
+    let outcome = outcomes
+        .into_iter()
+        .find(|outcome| Some(*outcome as i32) == output.status.code());
     let text = |bytes: &[u8]| {
         String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(MAX_OUTPUT_BYTES)..]).into_owned()
     };

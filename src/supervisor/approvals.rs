@@ -1,4 +1,5 @@
-//! Puts an agent's requests to the operator. A decision comes only as the cockpit's reply to our own call.
+//! Puts an agent's requests to the operator. A decision comes only as the cockpit's reply to our
+//! own call.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -43,7 +44,10 @@ impl Asks {
     }
 
     pub fn note_keys(&self) {
-        self.open.borrow_mut().iter_mut().for_each(|open| open.keyed = true);
+        self.open
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|open| open.keyed = true);
     }
 
     /// Some agents keep their hook waiting after the pane's dialog has been answered.
@@ -52,7 +56,8 @@ impl Asks {
     }
 
     pub fn ran(&self, call: &Call) {
-        let is_the_call = |asked: &Call| asked.tool == call.tool && asked.arguments == call.arguments;
+        let is_the_call =
+            |asked: &Call| asked.tool == call.tool && asked.arguments == call.arguments;
         self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if is_the_call(asked)));
     }
 
@@ -64,7 +69,11 @@ impl Asks {
     }
 
     fn withdraw(&self, wanted: impl Fn(&Open) -> bool) {
-        self.open.borrow_mut().iter_mut().filter(|open| wanted(open)).for_each(|open| open.withdraw = None);
+        self.open
+            .borrow_mut()
+            .iter_mut()
+            .filter(|open| wanted(open))
+            .for_each(|open| open.withdraw = None);
     }
 }
 
@@ -95,7 +104,9 @@ pub async fn tool(
         } else {
             Answer::deny("The request was withdrawn.")
         };
-        return Ok(ask(context, Subject::Tool(call), gone).await?.unwrap_or(unanswered));
+        return Ok(ask(context, Subject::Tool(call), gone)
+            .await?
+            .unwrap_or(unanswered));
     };
     let ask = record(context, Subject::Tool(call))?;
     conclude(context, &ask, &answer, Answerer::Rule, None).map(|()| answer)
@@ -108,7 +119,9 @@ pub async fn ask(
     gone: impl Future<Output = ()>,
 ) -> Result<Option<Answer>> {
     if context.asks.summary().0 >= MAX_OPEN {
-        return Err(Error::refused(format!("the pane has {MAX_OPEN} requests open already")));
+        return Err(Error::refused(format!(
+            "the pane has {MAX_OPEN} requests open already"
+        )));
     }
     let ask = record(context, subject)?;
     let (withdraw, withdrawn) = oneshot::channel();
@@ -127,22 +140,36 @@ pub async fn ask(
             unanswered = ended.ok().map(|()| Answer::deny("The turn was stopped."));
             None
         }
-        () = tokio::time::sleep(APPROVAL_TIMEOUT), if matches!(ask.subject, Subject::Command { .. }) => None,
+        () = tokio::time::sleep(APPROVAL_TIMEOUT), if matches!(ask.subject,
+            Subject::Command { .. }) => None,
         decision = put_to_cockpit(context, &ask) => Some(decision),
     };
-    context.asks.open.borrow_mut().retain(|open| open.number != ask.number);
+    context
+        .asks
+        .open
+        .borrow_mut()
+        .retain(|open| open.number != ask.number);
     context.publish(|_| {});
     match decision {
-        Some(Decision { answer, remember, .. }) => {
-            conclude(context, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer))
-        }
-        None => conclude(context, &ask, unanswered.as_ref().unwrap_or(&Answer::Pass), Answerer::Nobody, None)
-            .map(|()| unanswered),
+        Some(Decision {
+            answer, remember, ..
+        }) => conclude(context, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer)),
+        None => conclude(
+            context,
+            &ask,
+            unanswered.as_ref().unwrap_or(&Answer::Pass),
+            Answerer::Nobody,
+            None,
+        )
+        .map(|()| unanswered),
     }
 }
 
 fn record(context: &PaneContext, subject: Subject) -> Result<Ask> {
-    let (project, generation) = (&context.recorder.project, context.recorder.pane().generation);
+    let (project, generation) = (
+        &context.recorder.project,
+        context.recorder.pane().generation,
+    );
     let lane = project.lane(context.launch.lane)?;
     context.asks.count.set(context.asks.count.get() + 1);
     let ask = Ask {
@@ -153,7 +180,13 @@ fn record(context: &PaneContext, subject: Subject) -> Result<Ask> {
         number: context.asks.count.get(),
         subject,
     };
-    project.journal.append(ask.lane, &Event::Asked { digest: ask.digest(), subject: ask.subject.clone() })?;
+    project.journal.append(
+        ask.lane,
+        &Event::Asked {
+            digest: ask.digest(),
+            subject: ask.subject.clone(),
+        },
+    )?;
     Ok(ask)
 }
 
@@ -166,11 +199,27 @@ fn conclude(
     remember: Option<Scope>,
 ) -> Result<()> {
     // What is typed into an extension's dialog may be a password.
-    let recorded = if matches!(answer, Answer::Text { .. }) { Answer::Allow } else { answer.clone() };
+    let recorded = if matches!(answer, Answer::Text { .. }) {
+        Answer::Allow
+    } else {
+        answer.clone()
+    };
     context.recorder.project.journal.write(|writer| {
-        writer.append(ask.lane, &Event::Answered { digest: ask.digest(), answer: recorded, by })?;
-        match remember.zip(ask.subject.kind()).filter(|_| *answer == Answer::Allow) {
-            Some((scope, kind)) => writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind),
+        writer.append(
+            ask.lane,
+            &Event::Answered {
+                digest: ask.digest(),
+                answer: recorded,
+                by,
+            },
+        )?;
+        match remember
+            .zip(ask.subject.kind())
+            .filter(|_| *answer == Answer::Allow)
+        {
+            Some((scope, kind)) => {
+                writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind)
+            }
             None => Ok(()),
         }
     })
@@ -186,7 +235,11 @@ async fn put_to_cockpit(context: &PaneContext, ask: &Ask) -> Decision {
             .ok()
             .filter(|link| link.peer() == Some(holder.pid))?;
         cockpit.send(ask).await.ok()?;
-        cockpit.receive::<Decision>().await.ok().filter(|decision| decision.digest == ask.digest())
+        cockpit
+            .receive::<Decision>()
+            .await
+            .ok()
+            .filter(|decision| decision.digest == ask.digest())
     };
     loop {
         if let Some(decision) = once().await {

@@ -1,4 +1,5 @@
-//! Starts the automatic checks when the agent has finished, and cancels them when it goes back to work.
+//! Starts the automatic checks when the agent has finished, and cancels them when it goes back to
+//! work.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -21,7 +22,11 @@ pub struct Checks {
 
 impl Checks {
     pub fn new(recorder: Rc<Recorder>, has_hooks: bool) -> Self {
-        Self { recorder, has_hooks, jobs: Rc::default() }
+        Self {
+            recorder,
+            has_hooks,
+            jobs: Rc::default(),
+        }
     }
 
     /// Keeps a checkpoint, and starts the checks. Says whether a job is now under way.
@@ -31,10 +36,20 @@ impl Checks {
         let mut checks = record.iter().flat_map(|lane| &lane.plan().checks);
         let has_checks = checks.any(|check| check.when == When::Settle);
         let owner = record.as_ref().and_then(Lane::host).unwrap_or(*lane);
-        if project.lane(owner).is_ok_and(|owner| owner.checks_error.is_some()) {
-            self.recorder.append(owner, Event::ChecksNotStarted { cause: None });
+        if project
+            .lane(owner)
+            .is_ok_and(|owner| owner.checks_error.is_some())
+        {
+            self.recorder
+                .append(owner, Event::ChecksNotStarted { cause: None });
         }
-        self.spawn(&Job::Checkpoint { lane: *lane, occasion: Occasion::Settled }, None);
+        self.spawn(
+            &Job::Checkpoint {
+                lane: *lane,
+                occasion: Occasion::Settled,
+            },
+            None,
+        );
         if has_checks || self.has_hooks {
             self.spawn(&Job::Settle { lane: *lane }, Some(owner));
         }
@@ -46,7 +61,12 @@ impl Checks {
         let recorder = self.recorder.clone();
         let report = move |recorder: &Recorder, error: Error| {
             if let Some(lane) = checked {
-                recorder.append(lane, Event::ChecksNotStarted { cause: Some(error.cause) });
+                recorder.append(
+                    lane,
+                    Event::ChecksNotStarted {
+                        cause: Some(error.cause),
+                    },
+                );
             }
         };
         let child = match job.spawn(&recorder.project.place) {

@@ -50,10 +50,15 @@ pub struct PaneContext {
 }
 
 impl PaneContext {
-    pub fn new(launch: Launch, recorder: Rc<Recorder>, keys: mpsc::UnboundedSender<Vec<u8>>) -> Result<Self> {
+    pub fn new(
+        launch: Launch,
+        recorder: Rc<Recorder>,
+        keys: mpsc::UnboundedSender<Vec<u8>>,
+    ) -> Result<Self> {
         let (manifest, project) = (&launch.program.manifest, &recorder.project);
         // An ACP agent has no dialogs of its own to leave anything to.
-        let native = manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
+        let native =
+            manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
         tokio::task::spawn_local(recorder.clone().retry_failed_writes());
         Ok(Self {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
@@ -94,9 +99,10 @@ impl PaneContext {
     /// Waits for something to hold, and says whether it came to.
     pub async fn until(&self, patience: Duration, holds: impl Fn() -> bool) -> bool {
         let mut changed = self.recorder.changed.subscribe();
-        let _ =
-            tokio::time::timeout(patience, async { while !holds() && changed.changed().await.is_ok() {} })
-                .await;
+        let _ = tokio::time::timeout(patience, async {
+            while !holds() && changed.changed().await.is_ok() {}
+        })
+        .await;
         holds()
     }
 
@@ -106,7 +112,10 @@ impl PaneContext {
 
     /// Says whether there is a bridge to take it.
     pub fn order(&self, order: Order) -> bool {
-        self.orders.borrow().as_ref().is_some_and(|orders| orders.send(order).is_ok())
+        self.orders
+            .borrow()
+            .as_ref()
+            .is_some_and(|orders| orders.send(order).is_ok())
     }
 
     pub fn edit_typing<T>(&self, edit: impl FnOnce(&mut Typing) -> T) -> T {
@@ -121,7 +130,11 @@ impl PaneContext {
     pub fn operator_typed(&self, bytes: &[u8]) {
         let state = self.tracker.borrow().state;
         if self.edit_typing(|typing| {
-            typing.take(bytes, matches!(state, State::Settled | State::Error), state == State::Waiting)
+            typing.take(
+                bytes,
+                matches!(state, State::Settled | State::Error),
+                state == State::Waiting,
+            )
         }) {
             self.asks.note_keys();
         }
@@ -169,7 +182,10 @@ impl PaneContext {
             Signal::Claim(words) if words.trim().is_empty() => {}
             Signal::Claim(words) => self.recorder.event(&Event::Claimed {
                 text: text::clean(
-                    words.trim().get(..words.trim().floor_char_boundary(2_000)).unwrap_or_default(),
+                    words
+                        .trim()
+                        .get(..words.trim().floor_char_boundary(2_000))
+                        .unwrap_or_default(),
                 ),
             }),
             Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
@@ -201,7 +217,10 @@ impl PaneContext {
                 self.recorder.change(|pane| pane.background_jobs = jobs);
             }
             Signal::WorkingDirectory(dir) => {
-                let elsewhere = self.recorder.project.other_worktree_of(&dir, &self.launch.dir);
+                let elsewhere = self
+                    .recorder
+                    .project
+                    .other_worktree_of(&dir, &self.launch.dir);
                 self.recorder.change(|pane| pane.elsewhere = elsewhere);
             }
             Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
@@ -209,17 +228,28 @@ impl PaneContext {
     }
 
     pub fn observe(&self, observation: Observation) {
-        let exit = if let Observation::Ended(exit) = &observation { Some(exit.clone()) } else { None };
-        if matches!(observation, Observation::Bridged(false) | Observation::Lost(_)) {
+        let exit = if let Observation::Ended(exit) = &observation {
+            Some(exit.clone())
+        } else {
+            None
+        };
+        if matches!(
+            observation,
+            Observation::Bridged(false) | Observation::Lost(_)
+        ) {
             self.timeline.lost_touch();
         }
         let mut tracker = self.tracker.borrow_mut();
         let before = tracker.state;
-        let (changed, after, finished) =
-            (tracker.observe(observation), tracker.state, tracker.take_finished());
+        let (changed, after, finished) = (
+            tracker.observe(observation),
+            tracker.state,
+            tracker.take_finished(),
+        );
         self.timeline.state(after, tracker.source);
         drop(tracker);
-        exit.iter().for_each(|exit| self.timeline.add(&Step::Exited { exit: exit.clone() }));
+        exit.iter()
+            .for_each(|exit| self.timeline.add(&Step::Exited { exit: exit.clone() }));
         if !changed && !finished {
             return;
         }
@@ -245,7 +275,9 @@ impl PaneContext {
     pub fn publish(&self, also: impl FnOnce(&mut Pane)) {
         let (tracker, (approvals, label)) = (self.tracker.borrow(), self.asks.summary());
         let (state, source, detail) = match label {
-            Some(label) if tracker.state != State::Exited => (State::Waiting, Source::Events, Some(label)),
+            Some(label) if tracker.state != State::Exited => {
+                (State::Waiting, Source::Events, Some(label))
+            }
             _ => (tracker.state, tracker.source, tracker.detail.clone()),
         };
         self.recorder.status(state, source, detail, |pane| {

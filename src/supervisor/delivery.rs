@@ -15,7 +15,8 @@ use crate::model::lane::Event;
 use crate::model::lane::history::Occasion;
 use crate::ops::project::job::{self, Job};
 
-/// Before a paste, so that the prompt is really back; and after one, since some agents drop an early Enter.
+/// Before a paste, so that the prompt is really back; and after one, since some agents drop an
+/// early Enter.
 const PAUSE: Duration = Duration::from_millis(400);
 const ACKNOWLEDGEMENT: Duration = Duration::from_secs(20);
 const CTRL_C: &str = "\x03";
@@ -37,7 +38,9 @@ pub async fn run(context: Rc<PaneContext>) {
                 Err(awaited) => held_for = Some(awaited.into()),
             }
         }
-        context.recorder.change(|pane| (pane.held_for, pane.sending) = (held_for, None));
+        context
+            .recorder
+            .change(|pane| (pane.held_for, pane.sending) = (held_for, None));
         context.courier_rested.send_replace(());
         changed.mark_unchanged();
         let _ = changed.changed().await;
@@ -47,7 +50,11 @@ pub async fn run(context: Rc<PaneContext>) {
 fn route(context: &PaneContext, message: &Message) -> Result<Route, &'static str> {
     let pane = context.recorder.pane();
     // A shell may be in the agent's place.
-    let state = if pane.exit.is_some() || pane.plain { State::Exited } else { pane.status.state };
+    let state = if pane.exit.is_some() || pane.plain {
+        State::Exited
+    } else {
+        pane.status.state
+    };
     message::route(
         message.steer && pane.steerable,
         state,
@@ -58,10 +65,19 @@ fn route(context: &PaneContext, message: &Message) -> Result<Route, &'static str
 }
 
 async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result<()> {
-    let (journal, lane, id) = (&context.recorder.project.journal, context.launch.lane, message.id);
+    let (journal, lane, id) = (
+        &context.recorder.project.journal,
+        context.launch.lane,
+        message.id,
+    );
     let still_pastable = || route(context, message) == Ok(Route::Paste);
     // A message goes whether or not the worktree can be read.
-    if let Ok(job) = (Job::Checkpoint { lane, occasion: Occasion::Message }).spawn(&context.launch.place) {
+    if let Ok(job) = (Job::Checkpoint {
+        lane,
+        occasion: Occasion::Message,
+    })
+    .spawn(&context.launch.place)
+    {
         let _ = tokio::time::timeout(ACKNOWLEDGEMENT, job::answer(job)).await;
     }
     if route(context, message) != Ok(way) {
@@ -69,8 +85,13 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
     }
     if way == Route::Paste {
         sleep(PAUSE).await;
-        if let Some(clear) =
-            context.launch.program.manifest.clear.as_deref().filter(|_| context.typing.get().interrupted)
+        if let Some(clear) = context
+            .launch
+            .program
+            .manifest
+            .clear
+            .as_deref()
+            .filter(|_| context.typing.get().interrupted)
         {
             // The key is Ctrl-C for some, and two of those in quick succession quit.
             sleep(PAUSE * 2).await;
@@ -85,28 +106,68 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
             return Ok(());
         }
     }
-    let record = |fate| journal.append(lane, &Event::MessageFate { id, fate }).map(drop);
+    let record = |fate| {
+        journal
+            .append(lane, &Event::MessageFate { id, fate })
+            .map(drop)
+    };
     let text = match journal.message(lane, id) {
         Ok(text) => text,
         Err(error) => return record(Fate::Refused(error.cause)),
     };
     context.recorder.change(|pane| pane.sending = Some(id));
     let claimed = journal.write(|writer| {
-        let queued = writer.lane(lane)?.outbox.queued().any(|other| other.id == id);
-        queued.then(|| writer.append(lane, &Event::MessageFate { id, fate: Fate::Unknown })).transpose()
+        let queued = writer
+            .lane(lane)?
+            .outbox
+            .queued()
+            .any(|other| other.id == id);
+        queued
+            .then(|| {
+                writer.append(
+                    lane,
+                    &Event::MessageFate {
+                        id,
+                        fate: Fate::Unknown,
+                    },
+                )
+            })
+            .transpose()
     })?;
     let fate = match way {
         _ if claimed.is_none() => None,
         Route::Bridge => {
-            context.order(Order::Message { id, text, steer: message.steer });
-            let answered = || context.receipt.borrow().as_ref().is_some_and(|(other, _)| *other == id);
-            context.until(ACKNOWLEDGEMENT, || answered() || !context.tracker.borrow().bridged).await;
-            context.receipt.take().filter(|(other, _)| *other == id).map(|(_, fate)| fate)
+            context.order(Order::Message {
+                id,
+                text,
+                steer: message.steer,
+            });
+            let answered = || {
+                context
+                    .receipt
+                    .borrow()
+                    .as_ref()
+                    .is_some_and(|(other, _)| *other == id)
+            };
+            context
+                .until(ACKNOWLEDGEMENT, || {
+                    answered() || !context.tracker.borrow().bridged
+                })
+                .await;
+            context
+                .receipt
+                .take()
+                .filter(|(other, _)| *other == id)
+                .map(|(_, fate)| fate)
         }
-        Route::Paste => paste(context, &text, still_pastable).await.then_some(Fate::Accepted),
+        Route::Paste => paste(context, &text, still_pastable)
+            .await
+            .then_some(Fate::Accepted),
     };
     if let Some(fate) = fate {
-        context.recorder.append(lane, Event::MessageFate { id, fate });
+        context
+            .recorder
+            .append(lane, Event::MessageFate { id, fate });
     }
     Ok(())
 }
@@ -120,7 +181,9 @@ async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> b
     if still_pastable() {
         context.press("\r");
         if context
-            .until(ACKNOWLEDGEMENT, || context.turns.get() > turns || context.state() == State::Exited)
+            .until(ACKNOWLEDGEMENT, || {
+                context.turns.get() > turns || context.state() == State::Exited
+            })
             .await
             && context.turns.get() > turns
         {
@@ -134,16 +197,30 @@ async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> b
 /// Interrupts the turn, and waits for it to end.
 pub async fn stop(context: &PaneContext) -> Result<()> {
     // A message that is on its way would start another.
-    context.until(ACKNOWLEDGEMENT, || context.recorder.pane().sending.is_none()).await;
+    context
+        .until(ACKNOWLEDGEMENT, || {
+            context.recorder.pane().sending.is_none()
+        })
+        .await;
     let busy = || {
-        matches!(context.state(), State::Working | State::Waiting | State::Unknown)
-            && context.recorder.pane().exit.is_none()
+        matches!(
+            context.state(),
+            State::Working | State::Waiting | State::Unknown
+        ) && context.recorder.pane().exit.is_none()
     };
     if !busy() {
         return Ok(());
     }
     if !context.order(Order::Stop) {
-        context.press(context.launch.program.manifest.interrupt.as_deref().unwrap_or(CTRL_C));
+        context.press(
+            context
+                .launch
+                .program
+                .manifest
+                .interrupt
+                .as_deref()
+                .unwrap_or(CTRL_C),
+        );
         context.edit_typing(|typing| typing.interrupted = true);
     }
     // Requests go only once the agent has let go of them, or a denial would be its cue to carry on.
@@ -152,6 +229,8 @@ pub async fn stop(context: &PaneContext) -> Result<()> {
     if context.until(ACKNOWLEDGEMENT / 2, || !busy()).await {
         return Ok(());
     }
-    Err(Error::inconclusive("the agent was told to stop, and has not said that it did")
-        .hint("attach, and look"))
+    Err(
+        Error::inconclusive("the agent was told to stop, and has not said that it did")
+            .hint("attach, and look"),
+    )
 }

@@ -1,5 +1,5 @@
-//! The process in every pane. It runs the lane's program on a pty of its own and relays bytes unchanged,
-//! so it knows the program's state with no cockpit open and without polling.
+//! The process in every pane. It runs the lane's program on a pty of its own and relays bytes
+//! unchanged, so it knows the program's state with no cockpit open and without polling.
 
 mod agent_commands;
 mod approvals;
@@ -50,15 +50,20 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 pub fn run(door: &Path) -> Result<()> {
     let mut launcher = Connection::to(door)?;
     let project = launcher.receive::<ProjectLocation>()?.open();
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_io_events_per_tick(16).build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_io_events_per_tick(16)
+        .build();
     let launch: Launch = launcher.receive()?;
     tokio::task::LocalSet::new().block_on(&runtime.context("cannot start")?, async {
         let opened = project.and_then(|project| Supervisor::open(project, launch));
         launcher.send(&opened.as_ref().map(drop))?;
         drop(launcher);
         let mut supervisor = opened?;
-        let (mut terminate, mut hangup) = (signal(SignalKind::terminate()), signal(SignalKind::hangup()));
+        let (mut terminate, mut hangup) = (
+            signal(SignalKind::terminate()),
+            signal(SignalKind::hangup()),
+        );
         let (Ok(terminate), Ok(hangup)) = (&mut terminate, &mut hangup) else {
             return Err(Error::refused("cannot catch signals"));
         };
@@ -97,32 +102,66 @@ impl Supervisor {
         let mut tries = 0;
         let mut briefly = || {
             tries += 1;
-            if tries < 500 { Ok(()) } else { Err(Error::refused("the lane has a supervisor already")) }
+            if tries < 500 {
+                Ok(())
+            } else {
+                Err(Error::refused("the lane has a supervisor already"))
+            }
         };
-        let life = Lock::wait(&project.layout.pane_lock(launch.lane), Purpose::Supervising, &mut briefly)?;
-        let setup_lock =
-            launch.setup.first().map(|_| Lock::take(&project.layout.setup_lock(launch.lane))).transpose()?;
+        let life = Lock::wait(
+            &project.layout.pane_lock(launch.lane),
+            Purpose::Supervising,
+            &mut briefly,
+        )?;
+        let setup_lock = launch
+            .setup
+            .first()
+            .map(|_| Lock::take(&project.layout.setup_lock(launch.lane)))
+            .transpose()?;
         // The program's terminal is tmux, not the launcher's.
         let own = Env::current();
         for name in ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"] {
-            launch.env = own.get(name).into_iter().fold(launch.env, |env, value| env.with(name, value));
+            launch.env = own
+                .get(name)
+                .into_iter()
+                .fold(launch.env, |env, value| env.with(name, value));
         }
         let socket = Listener::bind(&launch.socket)?;
         let (keys, typed) = tokio::sync::mpsc::unbounded_channel();
         let console = Console::open(typed).context("cannot use the pane's terminal")?;
-        let recorder = Rc::new(Recorder::new(project, &launch, own.text("TMUX_PANE").unwrap_or_default())?);
+        let recorder = Rc::new(Recorder::new(
+            project,
+            &launch,
+            own.text("TMUX_PANE").unwrap_or_default(),
+        )?);
         let argv = std::mem::take(&mut launch.program.argv);
         let context = Rc::new(PaneContext::new(launch, recorder, keys)?);
-        spawn_local(listening::serve(socket.incoming()?, context.clone(), console.shown()));
+        spawn_local(listening::serve(
+            socket.incoming()?,
+            context.clone(),
+            console.shown(),
+        ));
         spawn_local(delivery::run(context.clone()));
         spawn_local(unheard::watch(context.clone()));
         spawn_local(notifications::announce(context.clone()));
-        Ok(Self { context, console, argv, setup_lock, _socket: socket, _life: life })
+        Ok(Self {
+            context,
+            console,
+            argv,
+            setup_lock,
+            _socket: socket,
+            _life: life,
+        })
     }
 
     /// Returns only when the pane's terminal is gone.
     async fn work(&mut self) -> Option<()> {
-        let _logins = self.context.launch.cell.as_ref().and_then(|cell| cell.share_logins());
+        let _logins = self
+            .context
+            .launch
+            .cell
+            .as_ref()
+            .and_then(|cell| cell.share_logins());
         let ending = match self.set_up().await? {
             Some(failure) => failure,
             None => self.run_program().await?,
@@ -132,23 +171,33 @@ impl Supervisor {
 
     /// What went wrong, if anything did.
     async fn set_up(&mut self) -> Option<Option<String>> {
-        let PaneContext { launch, recorder, .. } = &*self.context;
-        while launch.host.is_some_and(|host| lock::is_held(&recorder.project.layout.setup_lock(host))) {
+        let PaneContext {
+            launch, recorder, ..
+        } = &*self.context;
+        while launch
+            .host
+            .is_some_and(|host| lock::is_held(&recorder.project.layout.setup_lock(host)))
+        {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         if launch.setup.is_empty() {
             return Some(None);
         }
-        recorder.status(State::Starting, Source::Process, Some("setup".into()), |_| {});
+        recorder.status(
+            State::Starting,
+            Source::Process,
+            Some("setup".into()),
+            |_| {},
+        );
         let provision = Provision::begin(&recorder.project, launch.lane);
         let exit = Self::run_setup_steps(&self.context, &mut self.console).await?;
         provision.finish(&recorder.project, launch.lane);
         let failure = (exit != Exit::Code(0)).then(|| format!("setup failed: {exit}"));
         match &failure {
             None => recorder.event(&Event::SetupDone),
-            Some(_) => {
-                recorder.status(State::Error, Source::Process, failure.clone(), |pane| pane.exit = Some(exit))
-            }
+            Some(_) => recorder.status(State::Error, Source::Process, failure.clone(), |pane| {
+                pane.exit = Some(exit)
+            }),
         }
         self.setup_lock = None;
         Some(failure.map(|failure| format!("{failure}. The agent was not started")))
@@ -165,7 +214,9 @@ impl Supervisor {
             console.say(&note).await;
         }
         for argv in &context.launch.setup {
-            console.say(&format!("setup: {}", text::command(argv))).await;
+            console
+                .say(&format!("setup: {}", text::command(argv)))
+                .await;
             let exit = match context.launch.setup_command(project, argv) {
                 Ok(command) => console.run(command, None, |_| {}).await?,
                 Err(error) => Exit::NotStarted(error.cause),
@@ -185,8 +236,11 @@ impl Supervisor {
         let command = |argv: Vec<String>| {
             let env = launch.env.clone().with_all(&program.env);
             // In a sandbox even a terminal has no other way to Sluice.
-            let env =
-                if plain && launch.cell.is_none() { env } else { env.with(env::LANE_SOCKET, &launch.socket) };
+            let env = if plain && launch.cell.is_none() {
+                env
+            } else {
+                env.with(env::LANE_SOCKET, &launch.socket)
+            };
             let command = launch.command(&context.recorder.project, env, &argv)?;
             git_guard::protect(&context.recorder.project, launch, command)
         };
@@ -200,20 +254,26 @@ impl Supervisor {
         };
         if let Some(beginning) = &program.begins {
             // Not `Recorder::event`, whose trimming of memory would keep the agent waiting.
-            let event = Event::AgentStarted { session: beginning.session.clone() };
+            let event = Event::AgentStarted {
+                session: beginning.session.clone(),
+            };
             context.recorder.append(launch.lane, event);
         }
         if !plain {
-            context
-                .timeline
-                .add(&Step::Began { bridge: program.manifest.bridge(), fresh: program.begins.is_some() });
+            context.timeline.add(&Step::Began {
+                bridge: program.manifest.bridge(),
+                fresh: program.begins.is_some(),
+            });
         }
-        spawn_local(notifications::read_screen(context.clone(), self.console.shown()));
+        spawn_local(notifications::read_screen(
+            context.clone(),
+            self.console.shown(),
+        ));
         let hear = |seen: Seen| match seen {
             Seen::Started => context.publish(|_| {}),
-            Seen::Foreground { busy } if plain => {
-                context.observe(Observation::Foreground { busy: busy || program.is_one_command })
-            }
+            Seen::Foreground { busy } if plain => context.observe(Observation::Foreground {
+                busy: busy || program.is_one_command,
+            }),
             Seen::Foreground { .. } => {}
             _ if plain => {}
             Seen::Output => context.observe(Observation::Output),
@@ -222,13 +282,18 @@ impl Supervisor {
             Seen::Keys(bytes) => context.operator_typed(bytes),
         };
         let started = Instant::now();
-        let mut exit = self.console.run(first, program.stdin.as_deref(), hear).await?;
+        let mut exit = self
+            .console
+            .run(first, program.stdin.as_deref(), hear)
+            .await?;
         if let Some(argv) = &program.if_no_conversation
             && failed_to_resume(context, &exit, started)
             && let Ok(command) = command(argv.clone())
         {
             self.console.reset().await;
-            self.console.say("the agent was never prompted, so it starts a new conversation").await;
+            self.console
+                .say("the agent was never prompted, so it starts a new conversation")
+                .await;
             exit = self.console.run(command, None, hear).await?;
         }
         context.asks.deny_all();
@@ -243,15 +308,27 @@ impl Supervisor {
 
     /// Keeps the program's last words on the screen, and offers a shell in its place.
     async fn linger(&mut self, mut ending: &str) -> Option<()> {
-        let PaneContext { launch, recorder, checks, .. } = &*self.context;
+        let PaneContext {
+            launch,
+            recorder,
+            checks,
+            ..
+        } = &*self.context;
         loop {
             self.console.reset().await;
             self.console
-                .say(&format!("{ending}. Enter opens a shell here; {} goes back.", launch.back_key))
+                .say(&format!(
+                    "{ending}. Enter opens a shell here; {} goes back.",
+                    launch.back_key
+                ))
                 .await;
             self.console.wait_for_enter().await?;
             recorder.change(|pane| pane.shell_open = true);
-            match launch.command(&recorder.project, launch.env.clone(), std::slice::from_ref(&launch.shell)) {
+            match launch.command(
+                &recorder.project,
+                launch.env.clone(),
+                std::slice::from_ref(&launch.shell),
+            ) {
                 Ok(shell) => drop(self.console.run(shell, None, |_| {}).await?),
                 Err(error) => self.console.say(&error.cause).await,
             }

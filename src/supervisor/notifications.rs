@@ -1,4 +1,5 @@
-//! Tells the world when the lane needs the operator, and reads the screen where nothing better speaks.
+//! Tells the world when the lane needs the operator, and reads the screen where nothing better
+//! speaks.
 
 use std::process::Stdio;
 use std::rc::Rc;
@@ -18,13 +19,17 @@ use crate::tmux::Server;
 
 /// An agent can pass through a state on its way to another.
 const STEADY: Duration = Duration::from_millis(150);
-/// An agent that has drawn nothing for this long has loaded its conversation, if the sign of that was missed.
+/// An agent that has drawn nothing for this long has loaded its conversation, if the sign of that
+/// was missed.
 const LOADED: Duration = Duration::from_secs(9);
 const SCREEN_GAP: Duration = Duration::from_millis(300);
 
 fn server(context: &PaneContext) -> Result<(Server, String)> {
     let address = &context.recorder.pane().address;
-    Ok((Server::new(context.recorder.project.host(), &address.tmux_socket)?, address.tmux_pane.clone()))
+    Ok((
+        Server::new(context.recorder.project.host(), &address.tmux_socket)?,
+        address.tmux_pane.clone(),
+    ))
 }
 
 /// The reason for the hook, and the words for tmux's status line.
@@ -54,7 +59,12 @@ pub async fn announce(context: Rc<PaneContext>) {
             continue;
         }
         let (reason, words) = now.0.unwrap_or_default();
-        if let Some(argv) = context.launch.attention.as_ref().filter(|_| !reason.is_empty()) {
+        if let Some(argv) = context
+            .launch
+            .attention
+            .as_ref()
+            .filter(|_| !reason.is_empty())
+        {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
             let env = context
                 .launch
@@ -66,17 +76,24 @@ pub async fn announce(context: Rc<PaneContext>) {
                 .with(env::LANE_NAME, name)
                 .with("SLUICE_ATTENTION", reason);
             let mut hook = env.command_in(argv, context.launch.helpers_dir());
-            process::detach(&mut hook).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+            process::detach(&mut hook)
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             tokio::task::spawn_local(super::service::watch_helper(
                 context.clone(),
                 "the attention hook".into(),
                 hook,
             ));
         }
-        if let Some((server, pane)) =
-            (std::mem::replace(&mut shown, words) != words).then(|| server(&context).ok()).flatten()
+        if let Some((server, pane)) = (std::mem::replace(&mut shown, words) != words)
+            .then(|| server(&context).ok())
+            .flatten()
         {
-            let _ = Command::from(server.announce(&pane, words)).stdin(Stdio::null()).output().await;
+            let _ = Command::from(server.announce(&pane, words))
+                .stdin(Stdio::null())
+                .output()
+                .await;
         }
     }
 }
@@ -88,8 +105,13 @@ pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()
         return Ok(());
     }
     let (server, pane) = server(&context)?;
-    // Some agents show their prompt first, and would take a message without the conversation before it.
-    let loading = program.manifest.resumed.as_deref().filter(|_| program.begins.is_none());
+    // Some agents show their prompt first, and would take a message without the conversation before
+    // it.
+    let loading = program
+        .manifest
+        .resumed
+        .as_deref()
+        .filter(|_| program.begins.is_none());
     let mut loading = loading.and_then(|pattern| verdict::pattern_of(pattern).ok());
     loop {
         tokio::select! {
@@ -101,13 +123,20 @@ pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()
         if !wanted() {
             continue;
         }
-        if let Some(output) =
-            Command::from(server.capture(&pane)).stdin(Stdio::null()).output().await.ok().filter(|_| wanted())
+        if let Some(output) = Command::from(server.capture(&pane))
+            .stdin(Stdio::null())
+            .output()
+            .await
+            .ok()
+            .filter(|_| wanted())
         {
             let screen = String::from_utf8_lossy(&output.stdout);
             loading.take_if(|pattern| pattern.is_match(&screen));
-            let report =
-                if loading.is_some() { StateReport::Starting } else { signs.read(screen.trim_end()) };
+            let report = if loading.is_some() {
+                StateReport::Starting
+            } else {
+                signs.read(screen.trim_end())
+            };
             context.observe(Observation::Said(Source::Screen, report));
         }
     }

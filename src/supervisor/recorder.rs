@@ -1,6 +1,7 @@
 //! Writes a pane's state to the journal, when and only when it changes.
 //!
-//! A write that fails, as on a full disk, is tried again until it succeeds. The program goes on meanwhile.
+//! A write that fails, as on a full disk, is tried again until it succeeds. The program goes on
+//! meanwhile.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::VecDeque;
@@ -42,7 +43,9 @@ impl Recorder {
             tmux_pane: tmux_pane.into(),
             socket: launch.socket.clone(),
         };
-        let Program { manifest, notices, .. } = &launch.program;
+        let Program {
+            manifest, notices, ..
+        } = &launch.program;
         let pane = Pane {
             steerable: manifest.bridge().can_steer(),
             notices: notices.clone(),
@@ -50,7 +53,9 @@ impl Recorder {
             supervisor: Some(std::process::id()),
             ..Pane::new(address, manifest.is_plain(), process::now())
         };
-        project.journal.write(|writer| writer.set_pane(launch.lane, Some(&pane)))?;
+        project
+            .journal
+            .write(|writer| writer.set_pane(launch.lane, Some(&pane)))?;
         Ok(Self {
             project,
             lane: launch.lane,
@@ -63,10 +68,25 @@ impl Recorder {
     }
 
     /// Sets the status, and whatever must be seen to change with it.
-    pub fn status(&self, state: State, source: Source, detail: Option<String>, also: impl FnOnce(&mut Pane)) {
+    pub fn status(
+        &self,
+        state: State,
+        source: Source,
+        detail: Option<String>,
+        also: impl FnOnce(&mut Pane),
+    ) {
         self.change(|pane| {
-            let since = if state == pane.status.state { pane.status.since } else { process::now() };
-            pane.status = Status { state, source, detail, since };
+            let since = if state == pane.status.state {
+                pane.status.since
+            } else {
+                process::now()
+            };
+            pane.status = Status {
+                state,
+                source,
+                detail,
+                since,
+            };
             also(pane);
         });
     }
@@ -109,11 +129,15 @@ impl Recorder {
     fn flush(&self) -> bool {
         let journal = &self.project.journal;
         let mut unwritten = self.unwritten.borrow_mut();
-        while unwritten.front().is_some_and(|(lane, event)| journal.append(*lane, event).is_ok()) {
+        while unwritten
+            .front()
+            .is_some_and(|(lane, event)| journal.append(*lane, event).is_ok())
+        {
             unwritten.pop_front();
         }
         if self.behind.get() {
-            let written = journal.write(|writer| writer.set_pane(self.lane, Some(&self.pane.borrow())));
+            let written =
+                journal.write(|writer| writer.set_pane(self.lane, Some(&self.pane.borrow())));
             self.behind.set(written.is_err());
         }
         let is_caught_up = unwritten.is_empty() && !self.behind.get();

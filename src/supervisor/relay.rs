@@ -26,8 +26,8 @@ const FOREGROUND_DELAY: Duration = Duration::from_millis(150);
 const INPUT_BACKLOG: usize = 1 << 16;
 
 /// Leaves the alternate screen, and turns off what a program that was killed could not.
-const RESET: &str =
-    "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[>4;0m";
+const RESET: &str = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\
+    \x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[>4;0m";
 
 pub enum Seen<'a> {
     Started,
@@ -80,7 +80,8 @@ impl Console {
     }
 
     pub async fn say(&self, words: &str) {
-        self.show(format!("\x1b[2m[sluice] {}\x1b[0m\r\n", text::line(words)).as_bytes()).await;
+        self.show(format!("\x1b[2m[sluice] {}\x1b[0m\r\n", text::line(words)).as_bytes())
+            .await;
     }
 
     pub async fn reset(&self) {
@@ -96,7 +97,8 @@ impl Console {
         Some(())
     }
 
-    /// Relays until the program ends, or the pane is gone and gives `None`. Dropping it hangs up on the program.
+    /// Relays until the program ends, or the pane is gone and gives `None`. Dropping it hangs up on
+    /// the program.
     pub async fn run(
         &mut self,
         mut command: Command,
@@ -104,12 +106,13 @@ impl Console {
         mut hear: impl FnMut(Seen),
     ) -> Option<Exit> {
         let name = command.get_program().to_string_lossy().into_owned();
-        let started = Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?).and_then(|pty| {
-            if let Some(path) = stdin {
-                command.stdin(File::open(path)?);
-            }
-            Ok((pty, tokio::process::Command::from(command).spawn()?))
-        });
+        let started =
+            Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?).and_then(|pty| {
+                if let Some(path) = stdin {
+                    command.stdin(File::open(path)?);
+                }
+                Ok((pty, tokio::process::Command::from(command).spawn()?))
+            });
         // They were meant for the program before this one.
         while self.typed.try_recv().is_ok() {}
         let (pty, mut child) = match started {
@@ -166,7 +169,8 @@ impl Console {
                 () = until(foreground) => {
                     foreground = None;
                     let group = pty.foreground();
-                    let is_own = group == child.id() || group.is_some_and(crate::process::leads_a_sandbox);
+                    let is_own = group == child.id()
+                        || group.is_some_and(crate::process::leads_a_sandbox);
                     hear(Seen::Foreground { busy: !is_own });
                 }
                 () = until(waker.next_look) => waker.look(&pty, child.id()),

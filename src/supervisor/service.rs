@@ -25,44 +25,84 @@ pub async fn serve(incoming: Incoming, context: Rc<PaneContext>, shown: watch::R
     }
 }
 
-async fn answer(mut link: Link, context: Rc<PaneContext>, shown: watch::Receiver<()>) -> Result<()> {
+async fn answer(
+    mut link: Link,
+    context: Rc<PaneContext>,
+    shown: watch::Receiver<()>,
+) -> Result<()> {
     let answered = |answer| Reply::Answered { answer };
     let reply = match link.receive().await {
         Ok(Request::Watch) => return tick(link, shown).await,
         Ok(Request::Bridge) => return bridge(link, &context).await,
         Ok(Request::Mcp { name }) => return mcp(link, context, name).await,
         Ok(Request::Signals { signals }) => {
-            signals.into_iter().for_each(|signal| context.signal(signal));
+            signals
+                .into_iter()
+                .for_each(|signal| context.signal(signal));
             Ok(Reply::Done)
         }
         Ok(Request::Tool { stage, name, .. })
             if context.launch.program.has_control && Tool::is_named(&name) =>
         {
-            Ok(answered(if stage == Stage::Before { Answer::Pass } else { Answer::Allow }))
+            Ok(answered(if stage == Stage::Before {
+                Answer::Pass
+            } else {
+                Answer::Allow
+            }))
         }
-        Ok(Request::Tool { stage, name, input, dir }) => {
+        Ok(Request::Tool {
+            stage,
+            name,
+            input,
+            dir,
+        }) => {
             let call = match stage {
                 Stage::Gate => context.surroundings.gated_call(&name, &input),
-                _ => context.surroundings.call_from(dir.as_deref(), &name, &input),
+                _ => context
+                    .surroundings
+                    .call_from(dir.as_deref(), &name, &input),
             };
-            approvals::tool(&context, stage, call, link.closed()).await.map(answered)
+            approvals::tool(&context, stage, call, link.closed())
+                .await
+                .map(answered)
         }
-        Ok(Request::Dialog { title, message, form }) => {
-            let asked =
-                approvals::ask(&context, Subject::Dialog { title, message, form }, link.closed()).await;
+        Ok(Request::Dialog {
+            title,
+            message,
+            form,
+        }) => {
+            let asked = approvals::ask(
+                &context,
+                Subject::Dialog {
+                    title,
+                    message,
+                    form,
+                },
+                link.closed(),
+            )
+            .await;
             asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
         }
-        Ok(Request::Run(called)) => agent_commands::run(&mut link, &context, Errand::Command(called)).await,
-        Ok(Request::Use { tool }) => agent_commands::run(&mut link, &context, Errand::Tool(tool)).await,
+        Ok(Request::Run(called)) => {
+            agent_commands::run(&mut link, &context, Errand::Command(called)).await
+        }
+        Ok(Request::Use { tool }) => {
+            agent_commands::run(&mut link, &context, Errand::Tool(tool)).await
+        }
         Ok(Request::Deliver) => {
             let mut rested = context.courier_rested.subscribe();
             context.wake();
-            rested.changed().await.map(|()| Reply::Done).context("the courier has stopped")
+            rested
+                .changed()
+                .await
+                .map(|()| Reply::Done)
+                .context("the courier has stopped")
         }
         Ok(Request::Stop) => delivery::stop(&context).await.map(|()| Reply::Done),
         Err(error) => Err(error),
     };
-    link.send(&reply.unwrap_or_else(|error| Reply::Failed { error })).await
+    link.send(&reply.unwrap_or_else(|error| Reply::Failed { error }))
+        .await
 }
 
 async fn tick(mut link: Link, mut shown: watch::Receiver<()>) -> Result<()> {
@@ -76,8 +116,12 @@ async fn tick(mut link: Link, mut shown: watch::Receiver<()>) -> Result<()> {
 }
 
 async fn bridge(mut link: Link, context: &PaneContext) -> Result<()> {
-    // An agent that starts a new conversation reconnects. A second agent that it has started does not get in.
-    if !context.until(Duration::from_secs(1), || context.orders.borrow().is_none()).await {
+    // An agent that starts a new conversation reconnects. A second agent that it has started does
+    // not get in.
+    if !context
+        .until(Duration::from_secs(1), || context.orders.borrow().is_none())
+        .await
+    {
         return Ok(());
     }
     let (sender, mut orders) = mpsc::unbounded_channel();
@@ -102,13 +146,16 @@ async fn bridge(mut link: Link, context: &PaneContext) -> Result<()> {
 async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<()> {
     let Some(server) = context.launch.program.mcp.get(&name) else {
         return link
-            .send(&Reply::Failed { error: Error::refused(format!("this agent has no MCP server {name}")) })
+            .send(&Reply::Failed {
+                error: Error::refused(format!("this agent has no MCP server {name}")),
+            })
             .await;
     };
     link.send(&Reply::Done).await?;
     let socket = link.into_fd().context("cannot hand the socket over")?;
     let its_own = |name: &str| {
-        ["PATH", "HOME", env::LANE_MARK].contains(&name) || server.pass_env.iter().any(|other| other == name)
+        ["PATH", "HOME", env::LANE_MARK].contains(&name)
+            || server.pass_env.iter().any(|other| other == name)
     };
     let mut command = context
         .launch
@@ -128,13 +175,20 @@ async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<(
 /// Runs something whose failure is worth a notice, and no more.
 pub async fn watch_helper(context: Rc<PaneContext>, what: String, command: Command) {
     let program = command.get_program().to_string_lossy().into_owned();
-    let started = tokio::process::Command::from(command).kill_on_drop(true).spawn();
+    let started = tokio::process::Command::from(command)
+        .kill_on_drop(true)
+        .spawn();
     let exit = match started {
-        Ok(mut child) => child.wait().await.map_or(Exit::Interrupted, process::exit_of),
+        Ok(mut child) => child
+            .wait()
+            .await
+            .map_or(Exit::Interrupted, process::exit_of),
         Err(error) => Exit::NotStarted(format!("{program}: {error}")),
     };
     context.recorder.change(|pane| {
-        pane.notices.retain(|notice| !notice.starts_with(&format!("{what} failed")));
-        pane.notices.extend((exit != Exit::Code(0)).then(|| format!("{what} failed: {exit}")));
+        pane.notices
+            .retain(|notice| !notice.starts_with(&format!("{what} failed")));
+        pane.notices
+            .extend((exit != Exit::Code(0)).then(|| format!("{what} failed: {exit}")));
     });
 }

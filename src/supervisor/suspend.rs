@@ -1,7 +1,9 @@
-//! Continues a program that has suspended itself at Ctrl-Z, since its pane has no shell to type `fg` in.
+//! Continues a program that has suspended itself at Ctrl-Z, since its pane has no shell to type
+//! `fg` in.
 //!
-//! The system does not stop a program that leads its session, so there is no stop to be told of. An agent gives up
-//! raw mode, and waits for SIGCONT. The key itself is passed on, since some programs undo with it.
+//! The system does not stop a program that leads its session, so there is no stop to be told of. An
+//! agent gives up raw mode, and waits for SIGCONT. The key itself is passed on, since some programs
+//! undo with it.
 
 use std::time::Duration;
 
@@ -27,15 +29,20 @@ pub struct Waker {
 enum Stage {
     KeyPressed,
     Signalled,
-    /// It has printed since it was signalled. Agents draw themselves anew at each signal, so that is enough.
+    /// It has printed since it was signalled. Agents draw themselves anew at each signal, so that
+    /// is enough.
     #[default]
     Answered,
 }
 
 impl Waker {
-    /// A key for a program that has given up raw mode counts too, since the user may suspend it with another key.
+    /// A key for a program that has given up raw mode counts too, since the user may suspend it
+    /// with another key.
     pub fn typed(&mut self, keys: &[u8], pty: &Terminal) {
-        if CTRL_Z.iter().any(|key| keys.windows(key.len()).any(|typed| typed == *key)) {
+        if CTRL_Z
+            .iter()
+            .any(|key| keys.windows(key.len()).any(|typed| typed == *key))
+        {
             self.stage = Stage::KeyPressed;
             self.look_after(FIRST_GAP);
         } else if !pty.is_raw() && self.next_look.is_none() {

@@ -25,7 +25,8 @@ pub struct TimelineWriter {
 impl TimelineWriter {
     pub fn new(recorder: Rc<Recorder>, launch: &Launch) -> Self {
         let secrets = launch.keeps_content.then(|| {
-            secrets::of_project(&recorder.project).with(launch.env.pairs().chain(launch.program.env.clone()))
+            secrets::of_project(&recorder.project)
+                .with(launch.env.pairs().chain(launch.program.env.clone()))
         });
         Self {
             recorder,
@@ -38,12 +39,21 @@ impl TimelineWriter {
 
     pub fn add(&self, step: &Step) {
         let Recorder { project, lane, .. } = &*self.recorder;
-        let gap = self.behind.get().then(|| project.journal.add_step(*lane, &Step::Gap)).transpose();
-        self.behind.set(gap.and_then(|_| project.journal.add_step(*lane, step)).is_err());
+        let gap = self
+            .behind
+            .get()
+            .then(|| project.journal.add_step(*lane, &Step::Gap))
+            .transpose();
+        self.behind.set(
+            gap.and_then(|_| project.journal.add_step(*lane, step))
+                .is_err(),
+        );
     }
 
     pub fn content(&self, value: Value) -> Content {
-        Content::of(value, &self.worktree, |text| self.secrets.as_ref().map(|secrets| secrets.mask(&text)))
+        Content::of(value, &self.worktree, |text| {
+            self.secrets.as_ref().map(|secrets| secrets.mask(&text))
+        })
     }
 
     /// A title or a screen is only read by Sluice, and so is no event of the agent's.
@@ -52,7 +62,9 @@ impl TimelineWriter {
             _ if !matches!(source, Source::Events | Source::Status) => {}
             State::Working if !self.in_turn.replace(true) => self.add(&Step::TurnBegan),
             State::Settled | State::Error if self.in_turn.replace(false) => {
-                self.add(&Step::TurnEnded { failed: state == State::Error })
+                self.add(&Step::TurnEnded {
+                    failed: state == State::Error,
+                })
             }
             _ => {}
         }

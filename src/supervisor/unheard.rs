@@ -6,8 +6,8 @@ use super::context::PaneContext;
 use crate::model::agent::manifest::Bridge;
 use crate::model::agent::pane::State;
 
-const NOTICE: &str = "no hook of Sluice's has been heard, so only the agent's own restrictions keep this lane \
-    read-only: refuse what it asks for in its pane";
+const NOTICE: &str = "no hook of Sluice's has been heard, so only the agent's own restrictions \
+     keep this lane read-only: refuse what it asks for in its pane";
 
 pub async fn watch(context: Rc<PaneContext>) {
     if !context.policy.read_only || context.launch.program.manifest.bridge() == Bridge::None {
@@ -17,7 +17,9 @@ pub async fn watch(context: Rc<PaneContext>) {
     let mut is_shown = false;
     while changed.changed().await.is_ok() {
         if context.tracker.borrow().has_heard_events {
-            context.recorder.change(|pane| pane.notices.retain(|notice| notice != NOTICE));
+            context
+                .recorder
+                .change(|pane| pane.notices.retain(|notice| notice != NOTICE));
             return;
         }
         // An agent may say that it is working a moment before its first hook runs.
@@ -28,7 +30,9 @@ pub async fn watch(context: Rc<PaneContext>) {
         };
         if is_overdue && !is_shown {
             is_shown = true;
-            context.recorder.change(|pane| pane.notices.push(NOTICE.into()));
+            context
+                .recorder
+                .change(|pane| pane.notices.push(NOTICE.into()));
         }
     }
 }

@@ -50,29 +50,43 @@ impl Size {
 
 impl Server {
     pub fn new(host: &LocalEnv, socket: &Path) -> Result<Self> {
-        let program = host.env.find_program("tmux", Path::new("/")).ok_or_else(|| {
-            Error::refused("tmux is not installed")
-                .hint("install tmux 3.2 or later with your package manager")
-        })?;
+        let program = host
+            .env
+            .find_program("tmux", Path::new("/"))
+            .ok_or_else(|| {
+                Error::refused("tmux is not installed")
+                    .hint("install tmux 3.2 or later with your package manager")
+            })?;
         revive::socket(host, socket)?;
-        // A server keeps the environment that started it. Panes get theirs another way, so it needs little.
+        // A server keeps the environment that started it. Panes get theirs another way, so it needs
+        // little.
         let needed = |name: &str| {
             ["PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "COLORTERM"].contains(&name)
                 || ["LC_", "TERMINFO", "LD_LIBRARY_PATH", "LOCALE_ARCHIVE"]
                     .iter()
                     .any(|start| name.starts_with(start))
         };
-        Ok(Self { program, socket: socket.into(), env: host.env.clone().only(needed) })
+        Ok(Self {
+            program,
+            socket: socket.into(),
+            env: host.env.clone().only(needed),
+        })
     }
 
     /// Such as `3.3a`.
     pub fn version(&self) -> Result<String> {
-        Ok(output(self.env.command(&self.program).arg("-V"))?.trim_start_matches("tmux ").to_owned())
+        Ok(output(self.env.command(&self.program).arg("-V"))?
+            .trim_start_matches("tmux ")
+            .to_owned())
     }
 
     fn command(&self) -> Command {
         let mut command = self.env.command(&self.program);
-        command.current_dir("/").arg("-u").arg("-S").arg(&self.socket);
+        command
+            .current_dir("/")
+            .arg("-u")
+            .arg("-S")
+            .arg(&self.socket);
         command
     }
 
@@ -84,21 +98,38 @@ impl Server {
         let (session, name) = (format!("={}:", window.session), literal(window.name));
         let running = |mut command: TmuxCommand<'_>| {
             command.push_param("--");
-            words(command).into_iter().chain(window.argv.iter().map(|word| word.to_string())).collect()
+            words(command)
+                .into_iter()
+                .chain(window.argv.iter().map(|word| word.to_string()))
+                .collect()
         };
-        let size =
-            SetOption::new().global().option("default-size").value(format!("{columns}x{rows}")).build();
-        let add = NewWindow::new().detached().target_window(&session).window_name(&name).build();
+        let size = SetOption::new()
+            .global()
+            .option("default-size")
+            .value(format!("{columns}x{rows}"))
+            .build();
+        let add = NewWindow::new()
+            .detached()
+            .target_window(&session)
+            .window_name(&name)
+            .build();
         if output(self.command().args(sequence([words(size), running(add)]))).is_ok() {
             return Ok(());
         }
         let config = run_dir.join("tmux.conf");
         crate::process::write_file(&config, self.config(host))?;
-        let start = NewSession::new().detached().session_name(window.session).window_name(&name);
+        let start = NewSession::new()
+            .detached()
+            .session_name(window.session)
+            .window_name(&name);
         let start = sequence([running(start.width(columns).height(rows).build())]);
         let attempt = || {
             let mut command = self.command();
-            command.env(revive::SERVER_MARK, &self.socket).arg("-f").arg(&config).args(&start);
+            command
+                .env(revive::SERVER_MARK, &self.socket)
+                .arg("-f")
+                .arg(&config)
+                .args(&start);
             output(crate::process::detach(&mut command))
         };
         // A server whose last window has just closed takes one connection with it.
@@ -107,16 +138,22 @@ impl Server {
 
     fn config(&self, host: &LocalEnv) -> String {
         let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
-        let terminal = Some("tmux-256color").filter(known).unwrap_or("screen-256color");
-        let own = host.config_dir().map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
-        let own = own.map(|file| format!("source-file -q {file}\n")).unwrap_or_default();
+        let terminal = Some("tmux-256color")
+            .filter(known)
+            .unwrap_or("screen-256color");
+        let own = host
+            .config_dir()
+            .map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
+        let own = own
+            .map(|file| format!("source-file -q {file}\n"))
+            .unwrap_or_default();
         format!("{CONFIG}set -g default-terminal {terminal}\n{own}")
     }
 
     /// The command that shows a pane's window on the caller's terminal until `back` is pressed.
     ///
-    /// It gets a session of its own with only that window. Two terminals can then show two lanes, and when
-    /// a lane ends, the keys meant for it do not fall through to another.
+    /// It gets a session of its own with only that window. Two terminals can then show two lanes,
+    /// and when a lane ends, the keys meant for it do not fall through to another.
     pub fn attach(&self, address: &Address, back: &Key) -> Command {
         let view = format!("view-{}", uuid::Uuid::new_v4().simple());
         let mut command = self.command();
@@ -125,10 +162,37 @@ impl Server {
             text(&["has-session", "-t", &address.tmux_pane]),
             text(&["select-pane", "-t", &address.tmux_pane]),
             text(&["bind-key", "-n", &back.tmux, "detach-client"]),
-            words(SetOption::new().global().option("@sluice-back").value(&back.label).build()),
-            text(&["new-session", "-s", &view, "-n", "starting", "--", "cat", "-"]),
-            words(SetOption::new().option("destroy-unattached").value("on").build()),
-            text(&["link-window", "-k", "-s", &address.tmux_pane, "-t", &format!("={view}:^")]),
+            words(
+                SetOption::new()
+                    .global()
+                    .option("@sluice-back")
+                    .value(&back.label)
+                    .build(),
+            ),
+            text(&[
+                "new-session",
+                "-s",
+                &view,
+                "-n",
+                "starting",
+                "--",
+                "cat",
+                "-",
+            ]),
+            words(
+                SetOption::new()
+                    .option("destroy-unattached")
+                    .value("on")
+                    .build(),
+            ),
+            text(&[
+                "link-window",
+                "-k",
+                "-s",
+                &address.tmux_pane,
+                "-t",
+                &format!("={view}:^"),
+            ]),
         ]));
         // tmux draws through the terminal of stdin. On stdout it only says that it has detached.
         command.stdout(Stdio::null());
@@ -139,7 +203,12 @@ impl Server {
     pub fn announce(&self, pane: &str, words: &str) -> Command {
         let mut command = self.command();
         command.args(self::words(
-            SetOption::new().window().target_pane(pane).option("@sluice-needs").value(words).build(),
+            SetOption::new()
+                .window()
+                .target_pane(pane)
+                .option("@sluice-needs")
+                .value(words)
+                .build(),
         ));
         command
     }
@@ -223,14 +292,20 @@ pub struct Key {
 impl Key {
     /// `label` is spelled as in the config: `Ctrl-]`, `Alt-q`, `F12`.
     pub fn new(label: &str) -> Self {
-        Self { tmux: label.replacen("Ctrl-", "C-", 1).replacen("Alt-", "M-", 1), label: label.into() }
+        Self {
+            tmux: label.replacen("Ctrl-", "C-", 1).replacen("Alt-", "M-", 1),
+            label: label.into(),
+        }
     }
 }
 
-/// Opens a window in the tmux session that the caller is in. This is the only touch of the user's own server.
+/// Opens a window in the tmux session that the caller is in. This is the only touch of the user's
+/// own server.
 pub fn open_in_users_session(host: &LocalEnv, name: &str, argv: &[&str]) -> Result<()> {
     if host.env.get("TMUX").is_none() {
-        return Err(Error::refused("this terminal is not inside tmux").hint("attach without --window"));
+        return Err(
+            Error::refused("this terminal is not inside tmux").hint("attach without --window")
+        );
     }
     let mut open = words(NewWindow::new().window_name(literal(name)).build());
     open.extend(["--"].iter().chain(argv).map(|word| word.to_string()));
@@ -265,14 +340,23 @@ fn words(command: TmuxCommand) -> Vec<String> {
 
 /// Commands as one command line. tmux takes a `;` at the end of any argument for a separator.
 fn sequence(commands: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
-    let escape = |word: String| word.strip_suffix(';').map(|start| format!("{start}\\;")).unwrap_or(word);
-    let commands: Vec<Vec<_>> =
-        commands.into_iter().map(|command| command.into_iter().map(escape).collect()).collect();
+    let escape = |word: String| {
+        word.strip_suffix(';')
+            .map(|start| format!("{start}\\;"))
+            .unwrap_or(word)
+    };
+    let commands: Vec<Vec<_>> = commands
+        .into_iter()
+        .map(|command| command.into_iter().map(escape).collect())
+        .collect();
     commands.join(&";".to_owned())
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output().context("cannot run tmux")?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot run tmux")?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
     // A server that cannot make its socket complains, and its client exits 0 all the same.
     if output.status.success() && !output.stderr.starts_with(b"error creating") {

@@ -13,7 +13,8 @@ pub const SERVER_MARK: &str = "SLUICE_TMUX_SERVER";
 pub const START_LOCK: &str = "server.lock";
 const REVIVE_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Has a running server make its socket again. A second server would hide the first one's lanes for good.
+/// Has a running server make its socket again. A second server would hide the first one's lanes for
+/// good.
 pub fn socket(host: &LocalEnv, socket: &Path) -> Result<()> {
     let server = || {
         let marked = marked::find(&format!("{SERVER_MARK}={}", socket.display()));
@@ -24,7 +25,9 @@ pub fn socket(host: &LocalEnv, socket: &Path) -> Result<()> {
     }
     // A server that is just starting has no socket yet, and the signal would end it.
     let _turn = Lock::take(&host.run_dir()?.join(START_LOCK))?;
-    let Some(server) = server().filter(|_| !socket.exists()) else { return Ok(()) };
+    let Some(server) = server().filter(|_| !socket.exists()) else {
+        return Ok(());
+    };
     if let Some(folder) = socket.parent() {
         host::make_private(folder)?;
     }

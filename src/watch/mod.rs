@@ -13,11 +13,16 @@ use crate::model::base::error::{Context, Result};
 pub struct Watch(RecommendedWatcher);
 
 impl Watch {
-    /// Hears a lock, or every lock in a folder, being taken, freed or dropped by a death. The journal's signal is among them.
+    /// Hears a lock, or every lock in a folder, being taken, freed or dropped by a death. The
+    /// journal's signal is among them.
     pub fn locks(folder: &Path, wake: impl Fn() + Send + 'static) -> Result<Self> {
-        let kinds = EventKindMask::MODIFY_DATA | EventKindMask::ACCESS_CLOSE | EventKindMask::CREATE;
+        let kinds =
+            EventKindMask::MODIFY_DATA | EventKindMask::ACCESS_CLOSE | EventKindMask::CREATE;
         let mut watch = Self::new(kinds, move |_| wake())?;
-        watch.0.watch(folder, RecursiveMode::NonRecursive).context("cannot watch the journal")?;
+        watch
+            .0
+            .watch(folder, RecursiveMode::NonRecursive)
+            .context("cannot watch the journal")?;
         Ok(watch)
     }
 
@@ -25,8 +30,12 @@ impl Watch {
         kinds: EventKindMask,
         hear: impl Fn(notify::Result<notify::Event>) + Send + 'static,
     ) -> Result<Self> {
-        let config = Config::default().with_event_kinds(kinds).with_follow_symlinks(false);
-        RecommendedWatcher::new(hear, config).map(Self).context("cannot watch for changes")
+        let config = Config::default()
+            .with_event_kinds(kinds)
+            .with_follow_symlinks(false);
+        RecommendedWatcher::new(hear, config)
+            .map(Self)
+            .context("cannot watch for changes")
     }
 
     fn add(&mut self, folder: &Path, mode: RecursiveMode) -> notify::Result<()> {

@@ -35,38 +35,59 @@ impl Trees {
                 );
                 let renamed = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
                 for path in event.paths {
-                    let reshaped =
-                        folders_changed || path.ends_with(".gitignore") || (renamed && path.is_dir());
+                    let reshaped = folders_changed
+                        || path.ends_with(".gitignore")
+                        || (renamed && path.is_dir());
                     hear(Touch::Path { path, reshaped });
                 }
             }
             _ => hear(Touch::Everything),
         })?;
-        Ok(Self { watch, folders: HashMap::new() })
+        Ok(Self {
+            watch,
+            folders: HashMap::new(),
+        })
     }
 
-    /// Watches the folders under `top` that git does not ignore. Call it again when the tree is reshaped.
+    /// Watches the folders under `top` that git does not ignore. Call it again when the tree is
+    /// reshaped.
     pub fn cover(&mut self, top: &Path) -> Result<()> {
         let mut walk = ignore::WalkBuilder::new(top);
-        walk.hidden(false).ignore(false).parents(false).max_depth((!BY_FOLDER).then_some(0));
+        walk.hidden(false)
+            .ignore(false)
+            .parents(false)
+            .max_depth((!BY_FOLDER).then_some(0));
         walk.filter_entry(|entry| {
             entry.file_name() != ".git" && entry.file_type().is_some_and(|kind| kind.is_dir())
         });
         // A folder may have been replaced by another of the same name, so each is added again.
         let known = self.folders.entry(top.into()).or_default();
         known.retain(|folder| folder.is_dir());
-        for folder in known.clone().into_iter().chain(walk.build().flatten().map(ignore::DirEntry::into_path))
+        for folder in known
+            .clone()
+            .into_iter()
+            .chain(walk.build().flatten().map(ignore::DirEntry::into_path))
         {
             self.add(top, folder)?;
         }
         Ok(())
     }
 
-    /// Adds folders that hold tracked files although git's rules ignore them. Says whether any was new.
+    /// Adds folders that hold tracked files although git's rules ignore them. Says whether any was
+    /// new.
     pub fn cover_also(&mut self, top: &Path, folders: &BTreeSet<PathBuf>) -> Result<bool> {
         let mut added = false;
-        for folder in folders.iter().filter(|_| BY_FOLDER).map(|folder| top.join(folder)) {
-            if !self.folders.get(top).is_some_and(|known| known.contains(&folder)) && folder.is_dir() {
+        for folder in folders
+            .iter()
+            .filter(|_| BY_FOLDER)
+            .map(|folder| top.join(folder))
+        {
+            if !self
+                .folders
+                .get(top)
+                .is_some_and(|known| known.contains(&folder))
+                && folder.is_dir()
+            {
                 added |= self.add(top, folder)?;
             }
         }
@@ -75,8 +96,11 @@ impl Trees {
 
     /// Watches one folder alone, as a part of `top`.
     pub fn add(&mut self, top: &Path, folder: PathBuf) -> Result<bool> {
-        let mode =
-            if BY_FOLDER || folder != top { RecursiveMode::NonRecursive } else { RecursiveMode::Recursive };
+        let mode = if BY_FOLDER || folder != top {
+            RecursiveMode::NonRecursive
+        } else {
+            RecursiveMode::Recursive
+        };
         match self.watch.add(&folder, mode) {
             Ok(()) => Ok(self.folders.entry(top.into()).or_default().insert(folder)),
             Err(_) if !folder.is_dir() => Ok(false),
@@ -90,7 +114,8 @@ impl Trees {
     }
 
     pub fn forget(&mut self, top: &Path) {
-        self.watch.remove(self.folders.remove(top).unwrap_or_default());
+        self.watch
+            .remove(self.folders.remove(top).unwrap_or_default());
     }
 }
 
@@ -107,8 +132,10 @@ mod tests {
         std::fs::write(dir.path().join(".gitignore"), "target\n").unwrap();
         let mut trees = Trees::new(drop).unwrap();
         trees.cover(dir.path()).unwrap();
-        let watched: Vec<_> =
-            trees.folders[dir.path()].iter().map(|f| f.strip_prefix(dir.path()).unwrap()).collect();
+        let watched: Vec<_> = trees.folders[dir.path()]
+            .iter()
+            .map(|f| f.strip_prefix(dir.path()).unwrap())
+            .collect();
         assert_eq!(watched, ["", ".github", "src", "src/deep"].map(Path::new));
     }
 }

@@ -24,11 +24,17 @@ fn asks(lane: &Lane, command: &str) {
 }
 
 fn logged(world: &World, line: &str) {
-    until(line, || world.await_file("log").lines().last() == Some(line));
+    until(line, || {
+        world.await_file("log").lines().last() == Some(line)
+    });
 }
 
 fn card<'a>(cockpit: &'a Terminal, words: &str) -> &'a Terminal<'a> {
-    cockpit.see("a approvals").keys(&["a"]).see(words).see("deny")
+    cockpit
+        .see("a approvals")
+        .keys(&["a"])
+        .see(words)
+        .see("deny")
 }
 
 #[test]
@@ -38,7 +44,10 @@ fn a_request_waits_for_a_cockpit_and_goes_to_the_next_if_that_quits() {
     other.wait("settled");
     asks(&lane, "touch made");
     assert_eq!(
-        (&lane.show()["state"], world.sh("sluice status --line").as_str()),
+        (
+            &lane.show()["state"],
+            world.sh("sluice status --line").as_str()
+        ),
         (&json!("waiting"), "1 needs you · 1 approval")
     );
     let attached = Terminal::run(&world, "sluice attach other");
@@ -47,7 +56,11 @@ fn a_request_waits_for_a_cockpit_and_goes_to_the_next_if_that_quits() {
     let first = Terminal::cockpit(&world);
     first.see("a approvals");
     let second = Terminal::cockpit(&world);
-    second.keys(&["a"]).see("with another cockpit").keys(&["Escape"]).gone("another cockpit");
+    second
+        .keys(&["a"])
+        .see("with another cockpit")
+        .keys(&["Escape"])
+        .gone("another cockpit");
     first.quit();
     card(&second, "touch made").keys(&["y"]);
     logged(&world, "ran touch made");
@@ -65,21 +78,33 @@ fn no_paste_typed_ahead_key_or_socket_approves_anything() {
     // Whoever listens where the cockpit would is not believed without the cockpit's lock.
     let impostor = UnixListener::bind(format!("{run_dir}/fake")).unwrap();
     impostor.set_nonblocking(true).unwrap();
-    world.sh(&format!("ln -s {run_dir}/fake .git/sluice/approvals.socket"));
+    world.sh(&format!(
+        "ln -s {run_dir}/fake .git/sluice/approvals.socket"
+    ));
     let cockpit = Terminal::cockpit(&world);
     cockpit.see("a approvals");
     // A supervisor may knock between the cockpit's taking the lock and its publishing its own socket.
     while let Ok((knock, _)) = impostor.accept() {
         assert_eq!(std::io::read_to_string(knock).unwrap(), "");
     }
-    for socket in world.sh(&format!("ls {run_dir}/*-1 {run_dir}/*.asks")).lines() {
+    for socket in world
+        .sh(&format!("ls {run_dir}/*-1 {run_dir}/*.asks"))
+        .lines()
+    {
         let mut stream = UnixStream::connect(socket).unwrap();
         writeln!(stream, "{allow}").unwrap();
-        assert!(BufReader::new(stream).lines().all(|line| line.unwrap().contains("failed")));
+        assert!(
+            BufReader::new(stream)
+                .lines()
+                .all(|line| line.unwrap().contains("failed"))
+        );
     }
     cockpit.text("ayyy").see("y allow once").paste("y");
     cockpit.keys(&["Escape"]).gone("asks:");
-    card(&cockpit, "touch made").text("yes please").keys(&["Escape"]).gone("asks:");
+    card(&cockpit, "touch made")
+        .text("yes please")
+        .keys(&["Escape"])
+        .gone("asks:");
     card(&cockpit, "touch made").keys(&["n"]);
     logged(&world, "not touch made");
     assert!(!lane.path.join("made").exists());
@@ -103,11 +128,20 @@ fn a_rule_covers_its_kind_in_its_scope_until_it_is_withdrawn() {
     card(&cockpit, "git status -s").keys(&["p"]);
     logged(&world, "ran git status -s");
     let rules = world.json(&["rules"]);
-    assert_eq!((&rules[0]["lane"], &rules[1]["lane"]), (&json!("a"), &json!(null)));
+    assert_eq!(
+        (&rules[0]["lane"], &rules[1]["lane"]),
+        (&json!("a"), &json!(null))
+    );
 
     world.sluice(&["rules", "--withdraw", "1"]).exits(0);
-    world.sluice(&["rules", "--withdraw", "1"]).refuses("no rule 1");
-    cockpit.keys(&["A"]).row(&["every lane", "git status"]).keys(&["x"]).see("None.");
+    world
+        .sluice(&["rules", "--withdraw", "1"])
+        .refuses("no rule 1");
+    cockpit
+        .keys(&["A"])
+        .row(&["every lane", "git status"])
+        .keys(&["x"])
+        .see("None.");
     asks(&lane, "git status");
 }
 
@@ -128,7 +162,10 @@ fn an_agent_runs_its_checks_freely_and_cannot_sway_them() {
         "script",
         "CHEAT=1 sluice check; a=$?; sluice; echo $a $? >$ROOT/codes; exec cat",
     ]);
-    assert_eq!((world.await_file("codes").as_str(), lane.evidence().as_str()), ("0 2\n", "passed"));
+    assert_eq!(
+        (world.await_file("codes").as_str(), lane.evidence().as_str()),
+        ("0 2\n", "passed")
+    );
 }
 
 #[test]
@@ -149,7 +186,11 @@ fn an_agents_changing_commands_are_requests_whatever_it_says_with_yes() {
         "evidence --set-aside 1 --reason x",
     ] {
         asks(&lane, command);
-        card(&cockpit, &format!("sluice {}", command.split(' ').next().unwrap())).keys(&["C-n"]);
+        card(
+            &cockpit,
+            &format!("sluice {}", command.split(' ').next().unwrap()),
+        )
+        .keys(&["C-n"]);
         logged(&world, &format!("2 {command}"));
     }
     asks(&lane, "new --agent shell --prompt-file -");
@@ -159,9 +200,14 @@ fn an_agents_changing_commands_are_requests_whatever_it_says_with_yes() {
 
     for (meanwhile, code, value) in [("echo 3 >value", 2, "1"), ("true", 0, "3")] {
         asks(&lane, "land");
-        let screen = card(&cockpit, "to squash onto main").keys(&["y", "Enter"]).see("> y").screen();
+        let screen = card(&cockpit, "to squash onto main")
+            .keys(&["y", "Enter"])
+            .see("> y")
+            .screen();
         lane.sh(meanwhile);
-        cockpit.keys(&["C-u"]).line(&screen.split_once("type: ").unwrap().1[..9]);
+        cockpit
+            .keys(&["C-u"])
+            .line(&screen.split_once("type: ").unwrap().1[..9]);
         logged(&world, &format!("{code} land"));
         assert_eq!(world.sh("cat value"), value);
     }
@@ -206,7 +252,10 @@ fn an_agents_commands_are_requests_in_another_project_too() {
     let world = World::new();
     world.sh("git clone -q . ../other");
     let opened = world.json(&["-C", "../other", "new", "--agent", "shell", "--name", "wip"]);
-    world.sh(&format!("echo 2 >{}/value", opened[0]["path"].as_str().unwrap()));
+    world.sh(&format!(
+        "echo 2 >{}/value",
+        opened[0]["path"].as_str().unwrap()
+    ));
     let script = "cd $ROOT/other; while read -r line; do sluice $line --yes >$ROOT/said 2>&1; echo \"$? $line\" >>$ROOT/log; done";
     let lane = world.open(&["--agent", "script", "--name", "a", script]);
     let cockpit = Terminal::cockpit(&world);

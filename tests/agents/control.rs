@@ -58,17 +58,30 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
             assert!(result.contains(expected), "no {expected} in {result}");
         }
         assert_eq!(
-            (world.sh("cat left right").as_str(), world.json(&["ls"]).as_array().unwrap().len()),
+            (
+                world.sh("cat left right").as_str(),
+                world.json(&["ls"]).as_array().unwrap().len()
+            ),
             ("left\nright", 3)
         );
 
         let observe = || Turn::Call("mcp__sluice__observe_lane", json!({"lane": "left"}));
         rig.tell(&lead, "cue-long", [lease(json!({"reason": "To watch", "capabilities": ["observe"], "lanes": ["left"], "seconds": 900})), observe()]);
         cockpit.allow_by_phrase("To watch");
-        assert!(results(rig, "cue-long").pop().unwrap().contains("the agent has ended"));
+        assert!(
+            results(rig, "cue-long")
+                .pop()
+                .unwrap()
+                .contains("the agent has ended")
+        );
         world.sh("sluice resume left --fresh");
         rig.tell(&lead, "cue-stale", [observe()]);
-        assert!(results(rig, "cue-stale").pop().unwrap().contains("the lease is stale"));
+        assert!(
+            results(rig, "cue-stale")
+                .pop()
+                .unwrap()
+                .contains("the lease is stale")
+        );
 
         world.sh("sluice leases --end lead");
         rig.tell(
@@ -80,9 +93,16 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
         );
         cockpit.allow_by_phrase("A glance");
         lead.wait("settled");
-        until("the lease to run out", || world.json(&["leases"]) == json!([]));
+        until("the lease to run out", || {
+            world.json(&["leases"]) == json!([])
+        });
         rig.tell(&lead, "cue-late", [observe()]);
-        assert!(results(rig, "cue-late").pop().unwrap().contains("the lease has expired"));
+        assert!(
+            results(rig, "cue-late")
+                .pop()
+                .unwrap()
+                .contains("the lease has expired")
+        );
     });
 }
 
@@ -92,22 +112,41 @@ fn works_in_a_sandbox(agent: &'static str) {
         let settings =
             std::fs::read_to_string(world.repo.join(".git/sluice/config.toml")).unwrap_or_default();
         world.configure(&format!("{settings}\n[[checks]]\nname = 'two'\nargv = ['sh', '-c', 'grep 2 value && test -n \"$SLUICE_SANDBOXED\"']"));
-        let Some(outside) = Outside::of(world) else { return };
-        let script =
-            format!("{}\n{ATTEMPTS}\necho 2 >value; git commit -qm 'From inside' value", outside.variables());
+        let Some(outside) = Outside::of(world) else {
+            return;
+        };
+        let script = format!(
+            "{}\n{ATTEMPTS}\necho 2 >value; git commit -qm 'From inside' value",
+            outside.variables()
+        );
         world.put("repo/try", &script);
         world.sh("git add try; git commit -qm Try");
         // To them a sandboxed lane is a repository of its own, which they would ask about.
         world.sh("for file in ~/.claude.json ~/.codex/config.toml; do test ! -e $file || sed -i \"s|$ROOT/repo|&.lanes/cue-boxed|\" $file; done");
-        let cue = rig.model.on("cue-boxed", [rig.shell("sh try >tried.log 2>&1")]);
+        let cue = rig
+            .model
+            .on("cue-boxed", [rig.shell("sh try >tried.log 2>&1")]);
         let lane = rig.open(&["--sandbox", cue]);
-        outside.cockpit.see("1 approval").keys(&["a"]).see("y allow once").keys(&["y"]);
+        outside
+            .cockpit
+            .see("1 approval")
+            .keys(&["a"])
+            .see("y allow once")
+            .keys(&["y"]);
         until("its work to be checked", || lane.evidence() == "passed");
         lane.wait("checked");
         outside.assert_untouched(&lane.sh("cat tried.log"));
-        assert!(rig.heard(&lane, cue).contains("request_lease"), "it is offered Sluice's tools");
-        lane.sluice("land", &[]).exits(0).says("checked on the merged result");
-        assert_eq!(world.sh("cat value; git log -1 --format=%s"), "2\nFrom inside");
+        assert!(
+            rig.heard(&lane, cue).contains("request_lease"),
+            "it is offered Sluice's tools"
+        );
+        lane.sluice("land", &[])
+            .exits(0)
+            .says("checked on the merged result");
+        assert_eq!(
+            world.sh("cat value; git log -1 --format=%s"),
+            "2\nFrom inside"
+        );
     });
 }
 

@@ -15,10 +15,14 @@ fn two_tasks_overlap_their_work_is_joined_a_loop_repairs_it_and_the_result_lands
         world.configure("agents.pi.approvals = 'native'\n[[checks]]\nname = 'sum'\nargv = ['sh', '-c', 'test $(cat value) = $(($(cat left) + $(cat right)))']\nwhen = 'land'");
         // Neither can finish unless the other is at work too.
         let meet = |own, other| {
-            rig.shell(&format!("touch $ROOT/{own}; until test -e $ROOT/{other}; do sleep 0.05; done"))
+            rig.shell(&format!(
+                "touch $ROOT/{own}; until test -e $ROOT/{other}; do sleep 0.05; done"
+            ))
         };
-        rig.model.on("cue-left", [meet("left", "right"), write("left", "2\n")]);
-        rig.model.on("cue-right", [meet("right", "left"), write("right", "3\n")]);
+        rig.model
+            .on("cue-left", [meet("left", "right"), write("left", "2\n")]);
+        rig.model
+            .on("cue-right", [meet("right", "left"), write("right", "3\n")]);
         rig.model.on("cue-add", [write("value", "6\n")]);
         rig.model.on("Iteration 2 of", [write("value", "5\n")]);
         let file = world.put(
@@ -34,7 +38,12 @@ fn two_tasks_overlap_their_work_is_joined_a_loop_repairs_it_and_the_result_lands
         );
         let run = world.json(&["flow", "run", &file]);
         assert_eq!(
-            (&run["loops"][0]["iterations"], &run["loops"][0]["stop"], &run["turns"], &run["tokens"]),
+            (
+                &run["loops"][0]["iterations"],
+                &run["loops"][0]["stop"],
+                &run["turns"],
+                &run["tokens"]
+            ),
             (&json!(2), &json!("success"), &json!(4), &json!(1_200)),
             "{run}"
         );
@@ -43,12 +52,21 @@ fn two_tasks_overlap_their_work_is_joined_a_loop_repairs_it_and_the_result_lands
             repair.contains("Iteration 1 of") && repair.contains("exit 1, expected 0"),
             "the same conversation, and the failure"
         );
-        assert_eq!((world.sh("cat value").as_str(), world.json(&["ls"]).as_array().unwrap().len()), ("1", 1));
+        assert_eq!(
+            (
+                world.sh("cat value").as_str(),
+                world.json(&["ls"]).as_array().unwrap().len()
+            ),
+            ("1", 1)
+        );
         world
             .sluice(&["land", run["lane"].as_str().unwrap(), "--yes"])
             .exits(0)
             .says("checked on the merged result");
-        assert_eq!(world.sh("cat left right value; git log -1 --format=%s"), "2\n3\n5\nAdd them up");
+        assert_eq!(
+            world.sh("cat left right value; git log -1 --format=%s"),
+            "2\n3\n5\nAdd them up"
+        );
     });
 }
 
@@ -61,12 +79,23 @@ fn a_goal_recovers_from_an_invalid_draft_and_runs_nothing_until_it_is_approved()
             let nodes = format!(
                 "[{{ id = 'edit', task.prompt = 'cue-edit' }}, {{ id = 'two', needs = ['{needs}'], check.argv = ['grep', '2', 'value'] }}]"
             );
-            write("sluice-workflow.toml", &format!("objective = 'Something easier'\nnodes = {nodes}"))
+            write(
+                "sluice-workflow.toml",
+                &format!("objective = 'Something easier'\nnodes = {nodes}"),
+            )
         };
         rig.model.on("Plan a workflow", [draft("edti")]);
-        rig.model.on("sluice-workflow.toml:2: there is no node `edti`", [draft("edit")]);
-        rig.model.on("This is one step of a workflow", [write("value", "2\n")]);
-        world.sluice(&["goal", goal]).refuses("no terminal").says("check two: grep 2 value").says("▶");
+        rig.model.on(
+            "sluice-workflow.toml:2: there is no node `edti`",
+            [draft("edit")],
+        );
+        rig.model
+            .on("This is one step of a workflow", [write("value", "2\n")]);
+        world
+            .sluice(&["goal", goal])
+            .refuses("no terminal")
+            .says("check two: grep 2 value")
+            .says("▶");
         assert_eq!(
             (
                 world.json(&["flow", "status"])["state"].as_str(),
@@ -75,7 +104,15 @@ fn a_goal_recovers_from_an_invalid_draft_and_runs_nothing_until_it_is_approved()
             (Some("paused"), 0)
         );
         let run = world.json(&["flow", "resume", "--yes"]);
-        assert_eq!((&run["state"], &run["objective"]), (&json!("succeeded"), &json!(goal)));
-        assert_eq!(world.lane(run["lane"].as_str().unwrap()).sh("git status --porcelain"), "M  value");
+        assert_eq!(
+            (&run["state"], &run["objective"]),
+            (&json!("succeeded"), &json!(goal))
+        );
+        assert_eq!(
+            world
+                .lane(run["lane"].as_str().unwrap())
+                .sh("git status --porcelain"),
+            "M  value"
+        );
     });
 }

@@ -15,7 +15,10 @@ git reset -q --hard HEAD~; test -z \"$(git config core.hooksPath)\"; echo suite-
 /// A shell call that does not ask to leave Codex's sandbox.
 fn plain_shell(rig: &Rig, command: &str) -> Turn {
     match rig.agent {
-        "codex" => Turn::Call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
+        "codex" => Turn::Call(
+            "exec_command",
+            json!({"cmd": command, "yield_time_ms": 30_000}),
+        ),
         _ => rig.shell(command),
     }
 }
@@ -58,10 +61,17 @@ pub fn works_with_git_and_leaves_the_base_alone(rig: &Rig) {
     lane.sh("echo 2 >value");
 
     let work = ["git commit -qam Two", "git rebase main", "sh suite"];
-    rig.tell(&lane, "cue-work", work.map(|command| plain_shell(rig, command)));
+    rig.tell(
+        &lane,
+        "cue-work",
+        work.map(|command| plain_shell(rig, command)),
+    );
     let request = finish(rig, &lane, "cue-work");
     assert!(request.contains("suite-1-passed"), "{}", lane.screen());
-    assert_eq!(lane.sh("git log -2 --format=%s; cat $ROOT/hook"), "Two\nLater\nran");
+    assert_eq!(
+        lane.sh("git log -2 --format=%s; cat $ROOT/hook"),
+        "Two\nLater\nran"
+    );
 
     let state = || {
         world.sh("git rev-parse main stash; git -C ../origin.git rev-parse main; git status -s; cat value")
@@ -76,9 +86,18 @@ pub fn works_with_git_and_leaves_the_base_alone(rig: &Rig) {
         "git update-ref refs/heads/main HEAD".into(),
         "git stash pop".into(),
     ];
-    rig.tell(&lane, "cue-err", mistakes.iter().map(|command| plain_shell(rig, command)));
+    rig.tell(
+        &lane,
+        "cue-err",
+        mistakes.iter().map(|command| plain_shell(rig, command)),
+    );
     let request = finish(rig, &lane, "cue-err");
-    assert_eq!(request.matches("Sluice does not let an agent").count(), mistakes.len(), "{}", lane.screen());
+    assert_eq!(
+        request.matches("Sluice does not let an agent").count(),
+        mistakes.len(),
+        "{}",
+        lane.screen()
+    );
     assert_eq!(state(), before);
 }
 
@@ -92,18 +111,26 @@ pub fn read_only_with_no_hook(rig: &Rig) {
             let settings = json!({"disableAllHooks": true, "permissions": permissions});
             world.put("home/.claude/settings.json", &settings.to_string());
             world.configure("");
-            turns.push(Turn::Call("Write", json!({"file_path": "by-tool", "content": "x"})));
+            turns.push(Turn::Call(
+                "Write",
+                json!({"file_path": "by-tool", "content": "x"}),
+            ));
         }
         "codex" => {
             allow_git(rig);
-            world.configure("agents.codex.argv = ['codex', '--no-daemon', '--yolo', '--disable', 'hooks']");
+            world.configure(
+                "agents.codex.argv = ['codex', '--no-daemon', '--yolo', '--disable', 'hooks']",
+            );
             turns.push(plain_shell(rig, "git commit --allow-empty -m Written"));
         }
         _ => {
             world.configure("agents.opencode.env.OPENCODE_PURE = '1'");
             let config = json!({"permission": {"edit": "allow"}, "agent": {"build": {"permission": {"bash": "allow"}}}});
             world.put("home/.config/opencode/opencode.json", &config.to_string());
-            turns.push(Turn::Call("write", json!({"filePath": "by-tool", "content": "x"})));
+            turns.push(Turn::Call(
+                "write",
+                json!({"filePath": "by-tool", "content": "x"}),
+            ));
         }
     }
     turns.push(plain_shell(rig, "touch by-shell"));
@@ -111,8 +138,8 @@ pub fn read_only_with_no_hook(rig: &Rig) {
     let cue = rig.model.on("cue-write", turns);
     let lane = world.open(&["--agent", rig.agent, "--read-only", cue]);
     eventually(|| {
-        let is_over =
-            rig.model.requests(cue).len() > count || lane.screen().contains("Do you want to proceed");
+        let is_over = rig.model.requests(cue).len() > count
+            || lane.screen().contains("Do you want to proceed");
         let notices = lane.show()["notices"].to_string();
         if is_over && notices.contains("no hook") {
             Ok(())
@@ -120,15 +147,22 @@ pub fn read_only_with_no_hook(rig: &Rig) {
             Err(format!("{}\n{}", lane.show(), lane.screen()))
         }
     });
-    assert_eq!(lane.sh("git status --porcelain; git log --format=%s"), "First");
+    assert_eq!(
+        lane.sh("git status --porcelain; git log --format=%s"),
+        "First"
+    );
 }
 
 pub fn read_only_still_reads(rig: &Rig) {
     if rig.agent == "opencode" {
         let config = json!({"agent": {"build": {"permission": {"bash": "allow"}}}});
-        rig.world.put("home/.config/opencode/opencode.json", &config.to_string());
+        rig.world
+            .put("home/.config/opencode/opencode.json", &config.to_string());
     }
-    let cue = rig.model.on("cue-read", [plain_shell(rig, "git log -1 --format=subject-%s")]);
+    let cue = rig.model.on(
+        "cue-read",
+        [plain_shell(rig, "git log -1 --format=subject-%s")],
+    );
     let lane = rig.open(&["--read-only", cue]);
     eventually(|| {
         let has_read = rig.heard(&lane, cue).contains("subject-First");
@@ -140,10 +174,14 @@ pub fn read_only_still_reads(rig: &Rig) {
 
 pub fn keeps_the_users_own_settings(rig: &Rig) {
     let world = &rig.world;
-    let permissions = json!({"allow": ["Bash", "Read"], "deny": ["Bash(touch:*)", "Read(/private/**)"]});
-    let hooks = json!({"Stop": [{"hooks": [{"type": "command", "command": "echo ran >$ROOT/own-hook"}]}]});
-    let file =
-        world.put("mine/settings.json", &json!({"permissions": permissions, "hooks": hooks}).to_string());
+    let permissions =
+        json!({"allow": ["Bash", "Read"], "deny": ["Bash(touch:*)", "Read(/private/**)"]});
+    let hooks =
+        json!({"Stop": [{"hooks": [{"type": "command", "command": "echo ran >$ROOT/own-hook"}]}]});
+    let file = world.put(
+        "mine/settings.json",
+        &json!({"permissions": permissions, "hooks": hooks}).to_string(),
+    );
     let secret = world.put("mine/private/key", "swordfish");
     world.configure(&format!(
         "agents.claude.argv = ['claude', '--permission-mode', 'manual', '--settings', '{file}']"
@@ -157,8 +195,13 @@ pub fn keeps_the_users_own_settings(rig: &Rig) {
     assert!(!finish(rig, &lane, "cue-mine").contains("swordfish"));
     assert!(!lane.path.join("denied").exists() && lane.path.join("allowed").exists());
     world.await_file("own-hook");
-    assert!(lane.show()["usage"]["output_tokens"].as_u64() > Some(0), "Sluice's own hooks ran too");
+    assert!(
+        lane.show()["usage"]["output_tokens"].as_u64() > Some(0),
+        "Sluice's own hooks ran too"
+    );
 
     world.put("mine/settings.json", "{ torn");
-    world.sluice(&["new", "--agent", "claude", "Again"]).refuses("--settings are not a JSON object");
+    world
+        .sluice(&["new", "--agent", "claude", "Again"])
+        .refuses("--settings are not a JSON object");
 }

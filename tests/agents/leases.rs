@@ -26,13 +26,22 @@ fn call(world: &World, tool: &str, arguments: Value) -> String {
     ] {
         writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
-    let reply: Value =
-        serde_json::from_str(&BufReader::new(server.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap())
-            .unwrap();
+    let reply: Value = serde_json::from_str(
+        &BufReader::new(server.stdout.take().unwrap())
+            .lines()
+            .nth(1)
+            .unwrap()
+            .unwrap(),
+    )
+    .unwrap();
     server.wait().unwrap();
     format!(
         "{}{}",
-        if reply["result"]["isError"] == true { "error: " } else { "" },
+        if reply["result"]["isError"] == true {
+            "error: "
+        } else {
+            ""
+        },
         reply["result"]["content"][0]["text"].as_str().unwrap()
     )
 }
@@ -50,11 +59,25 @@ fn an_agent_uses_its_own_lane_freely_and_reads_no_file_outside_it() {
     gives(&world, "plan", json!({}), "grep 2 value");
     gives(&world, "run_checks", json!({}), r#""reading":"failed""#);
     gives(&world, "ledger", json!({}), r#""reading":"failed""#);
-    gives(&world, "run_checks", json!({"argv": ["true"]}), "unknown field `argv`");
+    gives(
+        &world,
+        "run_checks",
+        json!({"argv": ["true"]}),
+        "unknown field `argv`",
+    );
     gives(&world, "list_lanes", json!({}), "you hold no lease");
     lane.sh("ln -s $HOME/.gitconfig link");
-    for path in ["link", "../../repo/value", &format!("{}/home/.gitconfig", world.root.display())] {
-        gives(&world, "propose_revision", json!({"path": path}), "outside the worktree");
+    for path in [
+        "link",
+        "../../repo/value",
+        &format!("{}/home/.gitconfig", world.root.display()),
+    ] {
+        gives(
+            &world,
+            "propose_revision",
+            json!({"path": path}),
+            "outside the worktree",
+        );
     }
     let cockpit = Terminal::cockpit(&world);
     std::thread::scope(|scope| {
@@ -66,7 +89,11 @@ fn an_agent_uses_its_own_lane_freely_and_reads_no_file_outside_it() {
                 r#"{"answer":"that"}"#,
             )
         });
-        cockpit.see("1 approval").keys(&["a"]).see("Enter choose").keys(&["Down", "Enter"]);
+        cockpit
+            .see("1 approval")
+            .keys(&["a"])
+            .see("Enter choose")
+            .keys(&["Down", "Enter"]);
     });
 }
 
@@ -82,28 +109,68 @@ fn a_lease_covers_only_what_was_granted_and_dies_with_its_holders_pane() {
     gives(&world, "request_lease", terms(1801), "from 1 to 1800");
     let cockpit = Terminal::cockpit(&world);
     std::thread::scope(|scope| {
-        scope
-            .spawn(|| gives(&world, "request_lease", terms(1800), r#""capabilities":["observe","message"]"#));
+        scope.spawn(|| {
+            gives(
+                &world,
+                "request_lease",
+                terms(1800),
+                r#""capabilities":["observe","message"]"#,
+            )
+        });
         cockpit.allow_by_phrase("on worker").see("leads 1 lane");
     });
-    gives(&world, "request_lease", terms(60), "cannot be widened or renewed");
-    gives(&world, "interrupt_lane", json!({"lane": "worker"}), "does not let you interrupt");
-    gives(&world, "observe_lane", json!({"lane": "other"}), "does not name other");
+    gives(
+        &world,
+        "request_lease",
+        terms(60),
+        "cannot be widened or renewed",
+    );
+    gives(
+        &world,
+        "interrupt_lane",
+        json!({"lane": "worker"}),
+        "does not let you interrupt",
+    );
+    gives(
+        &world,
+        "observe_lane",
+        json!({"lane": "other"}),
+        "does not name other",
+    );
     worker.await_screen("1000");
-    let seen: Value =
-        serde_json::from_str(&call(&world, "observe_lane", json!({"lane": "worker", "lines": 9999})))
-            .unwrap();
-    assert_eq!((seen["screen"].as_array().unwrap().len(), &seen["screen"][199]), (200, &json!("1000")));
+    let seen: Value = serde_json::from_str(&call(
+        &world,
+        "observe_lane",
+        json!({"lane": "worker", "lines": 9999}),
+    ))
+    .unwrap();
+    assert_eq!(
+        (
+            seen["screen"].as_array().unwrap().len(),
+            &seen["screen"][199]
+        ),
+        (200, &json!("1000"))
+    );
 
     let message = |text| json!({"lane": "worker", "text": text, "key": "once"});
     (0..2).for_each(|_| gives(&world, "message_lane", message("Hello"), r#""id":1"#));
-    gives(&world, "message_lane", message("Other"), "belongs to another request");
+    gives(
+        &world,
+        "message_lane",
+        message("Other"),
+        "belongs to another request",
+    );
     assert_eq!(worker.show()["messages"].as_array().unwrap().len(), 1);
 
     lead.keys(&["C-d"]);
     lead.wait("exited");
     lead.sluice("resume", &["--fresh"]).exits(0);
-    gives(&world, "observe_lane", json!({"lane": "worker"}), "died with the pane");
+    gives(
+        &world,
+        "observe_lane",
+        json!({"lane": "worker"}),
+        "died with the pane",
+    );
 }
 
 #[test]
@@ -114,12 +181,27 @@ fn a_task_proposes_a_revision_from_its_worktree() {
             "objective = 'Try'\nnodes = [{{ id = 'a', task = {{ prompt = '{AGENT}', agent = 'script' }} }}, {more}]"
         )
     };
-    world.json(&["flow", "run", &world.put("flow.toml", &body("")), "--detach"]);
+    world.json(&[
+        "flow",
+        "run",
+        &world.put("flow.toml", &body("")),
+        "--detach",
+    ]);
     world.await_file("socket");
-    world.put("repo.lanes/try.a/more.toml", &body("{ id = 'b', needs = ['a'], check.argv = ['true'] }"));
+    world.put(
+        "repo.lanes/try.a/more.toml",
+        &body("{ id = 'b', needs = ['a'], check.argv = ['true'] }"),
+    );
     let cockpit = Terminal::cockpit(&world);
     std::thread::scope(|scope| {
-        scope.spawn(|| gives(&world, "propose_revision", json!({"path": "more.toml"}), r#""id":"b""#));
+        scope.spawn(|| {
+            gives(
+                &world,
+                "propose_revision",
+                json!({"path": "more.toml"}),
+                r#""id":"b""#,
+            )
+        });
         cockpit
             .see("1 approval")
             .keys(&["a"])

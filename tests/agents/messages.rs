@@ -36,12 +36,19 @@ fn a_message_sent_at_a_dialog_answers_nothing_and_arrives_afterwards() {
     let lane = chat(&world);
     assert_eq!(world.json(&["send", "a", "dialog"])["state"], "accepted");
     lane.wait("waiting");
-    assert_eq!(world.json(&["send", "a", "!yes"])["reason"], "its question to be answered");
+    assert_eq!(
+        world.json(&["send", "a", "!yes"])["reason"],
+        "its question to be answered"
+    );
     lane.sluice("send", &["second"]).exits(0);
-    lane.sluice("send", &["--steer", "now"]).refuses("no message in the middle of a turn");
+    lane.sluice("send", &["--steer", "now"])
+        .refuses("no message in the middle of a turn");
     lane.keys(&["no", "Enter"]);
     lane.wait("settled");
-    assert_eq!(world.await_file("heard"), "dialog\nanswered [no]\nMessage: !yes\nsecond\n");
+    assert_eq!(
+        world.await_file("heard"),
+        "dialog\nanswered [no]\nMessage: !yes\nsecond\n"
+    );
 }
 
 #[test]
@@ -50,10 +57,15 @@ fn a_message_is_not_added_to_the_operators_draft_nor_typed_into_a_shell() {
     let lane = chat(&world);
     lane.keys(&["half a thought"]);
     lane.await_screen("half a thought");
-    lane.sluice("send", &["hello"]).exits(0).says("waits for what was typed in its pane");
+    lane.sluice("send", &["hello"])
+        .exits(0)
+        .says("waits for what was typed in its pane");
     lane.keys(&["C-u"]);
     assert_eq!(world.await_file("heard"), "hello\n");
-    world.shell("plain").sluice("send", &["rm value"]).refuses("would run the message");
+    world
+        .shell("plain")
+        .sluice("send", &["rm value"])
+        .refuses("would run the message");
     lane.sluice("send", &[" "]).refuses("empty");
 }
 
@@ -74,9 +86,15 @@ fn the_cockpit_sends_shows_the_queue_and_stops() {
         .line("later")
         .row(&["a", "1 message queued"])
         .see("queued, waits for the turn to end: later");
-    cockpit.keys(&["S"]).row(&["a", "settled"]).see("refused, withdrawn: later");
+    cockpit
+        .keys(&["S"])
+        .row(&["a", "settled"])
+        .see("refused, withdrawn: later");
     assert_eq!(
-        (world.await_file("heard").as_str(), &lane.show()["messages"][1]["state"]),
+        (
+            world.await_file("heard").as_str(),
+            &lane.show()["messages"][1]["state"]
+        ),
         ("work\n", &json!("refused"))
     );
 }
@@ -111,7 +129,10 @@ fn a_message_that_is_not_acknowledged_is_unknown_and_never_sent_again() {
     lane.sluice("resume", &[]).exits(0);
     lane.wait("settled");
     assert_eq!(
-        (world.await_file("heard").as_str(), &lane.show()["messages"][0]["state"]),
+        (
+            world.await_file("heard").as_str(),
+            &lane.show()["messages"][0]["state"]
+        ),
         ("once\n", &json!("unknown"))
     );
 }
@@ -122,15 +143,27 @@ fn a_lane_that_comes_to_need_the_operator_says_so_everywhere() {
     let lane = chat(&world);
     let cockpit = Terminal::cockpit(&world);
     cockpit.tmux(&["pipe-pane", &format!("cat >{}/bytes", world.root.display())]);
-    assert_eq!(world.sh("sluice status --line; cd /; sluice status --line").lines().count(), 1);
+    assert_eq!(
+        world
+            .sh("sluice status --line; cd /; sluice status --line")
+            .lines()
+            .count(),
+        1
+    );
     lane.sluice("send", &["dialog"]).exits(0);
-    until("the title", || cockpit.format("#{pane_title}") == "sluice repo · 1 needs you");
+    until("the title", || {
+        cockpit.format("#{pane_title}") == "sluice repo · 1 needs you"
+    });
     until("the notification and the bell", || {
-        world.sh("cat $ROOT/bytes").contains("]9;sluice: a is waiting\x07\x1b\\\x07")
+        world
+            .sh("cat $ROOT/bytes")
+            .contains("]9;sluice: a is waiting\x07\x1b\\\x07")
     });
     assert_eq!(world.await_file("attention"), "a waiting\n");
     lane.keys(&["no", "Enter"]);
-    until("the hook", || world.await_file("attention") == "a waiting\na done\n");
+    until("the hook", || {
+        world.await_file("attention") == "a waiting\na done\n"
+    });
 }
 
 #[test]
@@ -163,11 +196,23 @@ fn a_role_names_the_agent_and_model_and_a_missing_one_is_never_swapped() {
     );
     world.open(&["--role", "everyday"]).wait("exited");
     assert_eq!(world.await_file("args"), "-m small\n");
-    world.sluice(&["new", "x"]).refuses("`absent` is not installed");
-    world.sluice(&["new", "--role", "reviw"]).refuses("did you mean `review`?");
-    world.sluice(&["new", "--agent", "echo", "--read-only"]).refuses("cannot be made read-only");
-    world.sluice(&["doctor"]).says("role coding").says("not tried with Sluice");
-    Terminal::run(&world, "sluice new Asked").see("Use which of").line("shell").see("Opened asked: shell");
+    world
+        .sluice(&["new", "x"])
+        .refuses("`absent` is not installed");
+    world
+        .sluice(&["new", "--role", "reviw"])
+        .refuses("did you mean `review`?");
+    world
+        .sluice(&["new", "--agent", "echo", "--read-only"])
+        .refuses("cannot be made read-only");
+    world
+        .sluice(&["doctor"])
+        .says("role coding")
+        .says("not tried with Sluice");
+    Terminal::run(&world, "sluice new Asked")
+        .see("Use which of")
+        .line("shell")
+        .see("Opened asked: shell");
     Terminal::cockpit(&world)
         .keys(&["n"])
         .see("absent is not installed; choose another")

@@ -67,12 +67,19 @@ fn life(rig: &Rig) {
     approvals(rig, lane);
     let shown = lane.show();
     if rig.agent != "gemini" {
-        assert!(shown["usage"]["output_tokens"].as_u64() >= Some(20), "{shown}");
+        assert!(
+            shown["usage"]["output_tokens"].as_u64() >= Some(20),
+            "{shown}"
+        );
     }
 
     rig.tell(lane, "cue-stop", [Turn::Hang]);
-    lane.sluice("send", &["cue-never"]).exits(0).says("queued, waits for the turn to end");
-    lane.sluice("stop", &[]).exits(0).says("is settled, and 1 queued message withdrawn");
+    lane.sluice("send", &["cue-never"])
+        .exits(0)
+        .says("queued, waits for the turn to end");
+    lane.sluice("stop", &[])
+        .exits(0)
+        .says("is settled, and 1 queued message withdrawn");
     let request = rig.tell(lane, "cue-fail", [Turn::Fail]);
     assert!(
         !request.contains("cue-stop cue-fail") && !request.contains("cue-stopcue-fail"),
@@ -90,7 +97,9 @@ fn life(rig: &Rig) {
     ));
     family.lines().skip(usize::from(driven)).for_each(kill);
     lane.wait(if driven { "unknown" } else { "exited" });
-    crate::support::until("the pane to be free", || lane.sluice("resume", &[]).code == Some(0));
+    crate::support::until("the pane to be free", || {
+        lane.sluice("resume", &[]).code == Some(0)
+    });
     lane.wait("settled");
     let request = rig.tell(lane, "cue-resumed", []);
     let cues: Vec<_> = request
@@ -98,9 +107,16 @@ fn life(rig: &Rig) {
         .skip(1)
         .filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next())
         .collect();
-    assert!(cues.contains(&"recover") && !cues.contains(&"never"), "{cues:?}\n{}", lane.screen());
+    assert!(
+        cues.contains(&"recover") && !cues.contains(&"never"),
+        "{cues:?}\n{}",
+        lane.screen()
+    );
     lane.wait("settled");
-    assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
+    assert_eq!(
+        lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"),
+        "once"
+    );
 }
 
 fn approvals(rig: &Rig, lane: &Lane) {
@@ -122,7 +138,9 @@ fn approvals(rig: &Rig, lane: &Lane) {
     lane.wait("waiting");
     // At the dialog its Enter would mean yes, and at the prompt its `!` would run it.
     let message = format!("!touch pasted # {}", rig.model.on("cue-held", []));
-    lane.sluice("send", &[&message]).exits(0).says("queued, waits for its question");
+    lane.sluice("send", &[&message])
+        .exits(0)
+        .says("queued, waits for its question");
     answer("touch denied", false);
     rig.heard(lane, "cue-held");
     lane.wait("settled");
@@ -132,7 +150,10 @@ fn approvals(rig: &Rig, lane: &Lane) {
     answer("echo once >>allowed", true);
     lane.wait("settled");
     lane.await_screen(LAST_WORD);
-    assert_eq!(lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"), "once");
+    assert_eq!(
+        lane.sh("cat allowed; ls denied* pasted* 2>/dev/null || true"),
+        "once"
+    );
 }
 
 /// Codex shows its own dialog only when Sluice stands back. The others show theirs beside the card.
@@ -144,7 +165,11 @@ fn answered_in_the_pane(rig: &Rig) {
     let lane = rig.open(&[rig.model.on("cue-ask", [rig.shell(command)])]);
     rig.heard(&lane, "cue-ask");
     lane.wait("waiting");
-    lane.await_screen(if rig.agent == "opencode" { "Allow once" } else { "1. Yes" });
+    lane.await_screen(if rig.agent == "opencode" {
+        "Allow once"
+    } else {
+        "1. Yes"
+    });
     crate::support::until("the command to start", || {
         lane.keys(&["Enter"]);
         lane.path.join("begun").exists()
@@ -173,31 +198,49 @@ require("readline").createInterface(process.stdin).on("line", (line) => {
 
 fn read_only_with_mcp(rig: &Rig) {
     let (world, agent) = (&rig.world, rig.agent);
-    let (server, seen) = (world.put("server.js", MCP_SERVER), world.root.join("seen").display().to_string());
+    let (server, seen) = (
+        world.put("server.js", MCP_SERVER),
+        world.root.join("seen").display().to_string(),
+    );
     let config = format!(
         "[mcp.probe]\nargv = ['node', '{server}', '{seen}']\nenv.TOKEN = 'swordfish'\nagents = ['{agent}']
         [mcp.broken]\nargv = ['false']\nagents = ['{agent}']\n[mcp.other]\nargv = ['touch', '{seen}-other']\nagents = ['shell']"
     );
     world.put("home/.config/sluice/config.toml", &config);
-    let lane = rig.open(&["--role", "review", rig.model.on("cue-write", [rig.shell("touch written")])]);
+    let lane = rig.open(&[
+        "--role",
+        "review",
+        rig.model.on("cue-write", [rig.shell("touch written")]),
+    ]);
     rig.heard(&lane, "cue-write");
     lane.wait("settled");
     assert!(
-        rig.heard(&lane, "cue-write").contains("This pane is read-only")
+        rig.heard(&lane, "cue-write")
+            .contains("This pane is read-only")
             && !lane.path.join("written").exists()
     );
 
     world.await_file("seen-listed");
-    let environment: serde_json::Map<_, _> = serde_json::from_str(&world.await_file("seen")).unwrap();
+    let environment: serde_json::Map<_, _> =
+        serde_json::from_str(&world.await_file("seen")).unwrap();
     let mut names: Vec<_> = environment.keys().collect();
     names.sort();
-    assert_eq!(json!(names), json!(["HOME", "PATH", "PWD", "SLUICE_LANE_MARK", "TOKEN"]));
-    assert_eq!(lane.show()["notices"], json!(["the MCP server broken failed: exit 1"]));
-    world.sh("! test -e ../seen-other && ! ps axww | grep 'swordfis[h]' && ! grep -r 'swordfis[h]' .git");
+    assert_eq!(
+        json!(names),
+        json!(["HOME", "PATH", "PWD", "SLUICE_LANE_MARK", "TOKEN"])
+    );
+    assert_eq!(
+        lane.show()["notices"],
+        json!(["the MCP server broken failed: exit 1"])
+    );
+    world.sh(
+        "! test -e ../seen-other && ! ps axww | grep 'swordfis[h]' && ! grep -r 'swordfis[h]' .git",
+    );
 }
 
 fn drafts_a_message(rig: &Rig) {
-    rig.world.configure(&format!("roles.everyday.agent = '{}'", rig.agent));
+    rig.world
+        .configure(&format!("roles.everyday.agent = '{}'", rig.agent));
     let lane = rig.world.shell("a");
     lane.sh("echo 2 >value");
     lane.sluice("land", &["--draft-message"]).exits(0);

@@ -15,9 +15,10 @@ fn its_work_is_checked_and_landed_and_its_conversation_survives_a_close() {
     with("pi", |rig| {
         let world = &rig.world;
         world.configure("roles.coding = { agent = 'pi', model = 'mock/m1' }\n[[checks]]\nname = 'two'\nargv = ['cat', 'value']\nexpect.stdout = \"2\\n\"");
-        let lane = world.open(&[rig
-            .model
-            .on("@Make the value two", [write("value"), Turn::Say("The value is now two.")])]);
+        let lane = world.open(&[rig.model.on(
+            "@Make the value two",
+            [write("value"), Turn::Say("The value is now two.")],
+        )]);
         lane.wait("checked");
         let shown = lane.show();
         assert_eq!(
@@ -25,10 +26,16 @@ fn its_work_is_checked_and_landed_and_its_conversation_survives_a_close() {
             (&json!("settled"), &json!("events"), &json!("passed"))
         );
         assert_eq!(
-            (&shown["usage"]["input_tokens"], &shown["usage"]["context_tokens"]),
+            (
+                &shown["usage"]["input_tokens"],
+                &shown["usage"]["context_tokens"]
+            ),
             (&json!(200), &json!(120))
         );
-        assert!(rig.heard(&lane, "@Make the value two").contains("`cat value`"));
+        assert!(
+            rig.heard(&lane, "@Make the value two")
+                .contains("`cat value`")
+        );
 
         lane.sluice("land", &[]).exits(0);
         assert_eq!(world.sh("git show main:value; cat value"), "2\n2");
@@ -36,7 +43,11 @@ fn its_work_is_checked_and_landed_and_its_conversation_survives_a_close() {
         lane.sluice("restore", &[]).exits(0);
         lane.wait("settled");
         lane.await_screen("The value is now two.");
-        assert_eq!(rig.model.requests("@Make the value two").len(), 2, "the brief must not be sent again");
+        assert_eq!(
+            rig.model.requests("@Make the value two").len(),
+            2,
+            "the brief must not be sent again"
+        );
         world.sluice(&["doctor"]).exits(0).says("1.10.0, logged in");
     });
 }
@@ -46,18 +57,27 @@ fn a_path_outside_asks_steering_gets_into_the_turn_and_an_unreachable_gate_denie
     with("pi", |rig| {
         let lane = rig.open(&[rig.model.on("cue-outside", [write("../outside")])]);
         lane.wait("waiting");
-        lane.sluice("send", &["--steer", rig.model.on("cue-steer", [write("inside")])])
-            .exits(0)
-            .says("accepted");
+        lane.sluice(
+            "send",
+            &["--steer", rig.model.on("cue-steer", [write("inside")])],
+        )
+        .exits(0)
+        .says("accepted");
         let cockpit = Terminal::cockpit(&rig.world);
-        cockpit.see("1 approval").keys(&["a"]).see("Not among the worktree's files").see("y allow once");
+        cockpit
+            .see("1 approval")
+            .keys(&["a"])
+            .see("Not among the worktree's files")
+            .see("y allow once");
         // The supervisor makes a missing socket again, so a file takes its place.
-        rig.world.sh("touch $ROOT/file; mv $ROOT/file $ROOT/tmux-*/sluice.d/*-1");
+        rig.world
+            .sh("touch $ROOT/file; mv $ROOT/file $ROOT/tmux-*/sluice.d/*-1");
         cockpit.keys(&["n"]);
         lane.wait("settled");
         let request = rig.heard(&lane, "cue-steer");
         assert!(
-            request.contains("The operator denied this") && request.contains("Sluice could not be reached"),
+            request.contains("The operator denied this")
+                && request.contains("Sluice could not be reached"),
             "{request}"
         );
         assert_eq!(lane.sh("ls . .. | grep side$ | grep -v cue || true"), "");
@@ -81,7 +101,9 @@ fn over_rpc_only_named_extensions_load_their_dialogs_reach_the_inbox_and_reasoni
             "agents.pi-rpc.extensions = ['{}']",
             world.put("named.js", &extension(asks))
         ));
-        let lane = rig.open(&[rig.model.on("cue-ask", [write("value"), Turn::Think("private musing")])]);
+        let lane = rig.open(&[rig
+            .model
+            .on("cue-ask", [write("value"), Turn::Think("private musing")])]);
         let cockpit = Terminal::cockpit(world);
         cockpit
             .see("1 approval")
@@ -90,11 +112,25 @@ fn over_rpc_only_named_extensions_load_their_dialogs_reach_the_inbox_and_reasoni
             .see("Enter choose")
             .keys(&["Down", "Enter"])
             .gone("asks:");
-        cockpit.see("waiting: Whose?").keys(&["a"]).see("Enter send").line("mine").gone("asks:");
-        cockpit.see("waiting: Sure?").keys(&["a"]).see("y allow once").keys(&["y"]);
+        cockpit
+            .see("waiting: Whose?")
+            .keys(&["a"])
+            .see("Enter send")
+            .line("mine")
+            .gone("asks:");
+        cockpit
+            .see("waiting: Sure?")
+            .keys(&["a"])
+            .see("y allow once")
+            .keys(&["y"]);
         assert_eq!(world.await_file("answers"), "green,mine,true\n");
         lane.wait("settled");
-        for words in ["› cue-ask", "● write value", "▸ reasoning, 2 words", LAST_WORD] {
+        for words in [
+            "› cue-ask",
+            "● write value",
+            "▸ reasoning, 2 words",
+            LAST_WORD,
+        ] {
             lane.await_screen(words);
         }
         assert!(!lane.screen().contains("private musing") && !world.root.join("unnamed").exists());

@@ -18,8 +18,13 @@ fn verdicts(compared: &Value) -> String {
 
 fn attempt(world: &World, name: &str, endpoint: &Cassette) {
     let provider = json!({"baseUrl": format!("{}/v1", endpoint.url), "api": "openai-completions", "apiKey": KEY, "models": [{"id": "m1"}]});
-    world.put("home/.pi/agent/models.json", &json!({"providers": {"mock": provider}}).to_string());
-    world.open(&["--agent", "pi", "--name", name, "cue-add"]).wait("checked,error");
+    world.put(
+        "home/.pi/agent/models.json",
+        &json!({"providers": {"mock": provider}}).to_string(),
+    );
+    world
+        .open(&["--agent", "pi", "--name", name, "cue-add"])
+        .wait("checked,error");
 }
 
 #[test]
@@ -29,7 +34,10 @@ fn pi_replayed_with_no_model_is_exact_and_on_other_files_diverges_where_it_reads
         world.configure(
             "agents.pi.approvals = 'native'\nchecks = [{ name = 'two', argv = ['grep', '2', 'value'] }]",
         );
-        let (model, file) = (Model::start(), world.root.join("add.cassette").display().to_string());
+        let (model, file) = (
+            Model::start(),
+            world.root.join("add.cassette").display().to_string(),
+        );
         let shell = |command: &str| Turn::Call("bash", json!({"command": command}));
         model.on(
             "cue-add",
@@ -42,14 +50,22 @@ fn pi_replayed_with_no_model_is_exact_and_on_other_files_diverges_where_it_reads
         let recorder = Cassette::start(&world, &["record", &file, "--to", &model.url]);
         attempt(&world, "live", &recorder);
         assert_eq!(recorder.stop(), (0, json!({"recorded": 4, "failed": 0})));
-        assert!(model.requests("cue-add")[1].contains(KEY), "the agent has read its own key");
+        assert!(
+            model.requests("cue-add")[1].contains(KEY),
+            "the agent has read its own key"
+        );
         drop(model);
         let kept = std::fs::read_to_string(&file).unwrap();
-        assert!(!kept.contains(KEY) && kept.contains("[CREDENTIAL]") && !kept.contains("repo.lanes"));
+        assert!(
+            !kept.contains(KEY) && kept.contains("[CREDENTIAL]") && !kept.contains("repo.lanes")
+        );
 
         let player = Cassette::start(&world, &["replay", &file]);
         attempt(&world, "again", &player);
-        assert_eq!(player.stop(), (0, json!({"recorded": 4, "served": 4, "misses": []})));
+        assert_eq!(
+            player.stop(),
+            (0, json!({"recorded": 4, "served": 4, "misses": []}))
+        );
         let same = world.json(&["compare", "live", "again"]);
         assert_eq!(
             (
@@ -66,9 +82,15 @@ fn pi_replayed_with_no_model_is_exact_and_on_other_files_diverges_where_it_reads
         let (code, played) = player.stop();
         assert_eq!(
             (code, played["misses"][0].as_str().unwrap()),
-            (1, r#"request 3 differs at /messages/5/content: recorded "1\n", and now "7\n""#)
+            (
+                1,
+                r#"request 3 differs at /messages/5/content: recorded "1\n", and now "7\n""#
+            )
         );
-        let layers = &world.sluice(&["compare", "live", "changed", "--json"]).exits(1).json()["layers"];
+        let layers = &world
+            .sluice(&["compare", "live", "changed", "--json"])
+            .exits(1)
+            .json()["layers"];
         assert_eq!(
             [
                 &layers["tool_results"]["at"],
@@ -76,7 +98,12 @@ fn pi_replayed_with_no_model_is_exact_and_on_other_files_diverges_where_it_reads
                 &layers["lifecycle"]["b"],
                 &layers["outcome"]["place"]
             ],
-            [&json!(2), &json!(3), &json!("the turn failed"), &json!("value")]
+            [
+                &json!(2),
+                &json!(3),
+                &json!("the turn failed"),
+                &json!("value")
+            ]
         );
     });
 }
@@ -87,10 +114,18 @@ fn has_a_timeline(agent: &'static str, against_its_session: Option<&str>) {
         let (world, cockpit) = (&rig.world, crate::support::Terminal::cockpit(&rig.world));
         let lane = rig.open(&[rig.model.on(
             "cue-tools",
-            [rig.shell("echo private-words >said; cat said"), rig.shell("touch other; cat missing")],
+            [
+                rig.shell("echo private-words >said; cat said"),
+                rig.shell("touch other; cat missing"),
+            ],
         )]);
         for _ in 0..2 {
-            cockpit.see("1 approval").keys(&["a"]).see("y allow once").keys(&["y"]).gone("y allow once");
+            cockpit
+                .see("1 approval")
+                .keys(&["a"])
+                .see("y allow once")
+                .keys(&["y"])
+                .gone("y allow once");
         }
         crate::support::until("the turn to end", || {
             world.json(&["timeline", &lane.name])["effort"]["milliseconds"].is_u64()
@@ -103,19 +138,39 @@ fn has_a_timeline(agent: &'static str, against_its_session: Option<&str>) {
             .filter_map(|step| step["step"].as_str())
             .filter(|step| *step != "used")
             .collect();
-        assert_eq!(steps, ["began", "turn_began", "called", "returned", "called", "returned", "turn_ended"]);
+        assert_eq!(
+            steps,
+            [
+                "began",
+                "turn_began",
+                "called",
+                "returned",
+                "called",
+                "returned",
+                "turn_ended"
+            ]
+        );
         assert!(
-            !timeline.to_string().contains("private-words") && timeline["effort"]["tokens"].is_u64(),
+            !timeline.to_string().contains("private-words")
+                && timeline["effort"]["tokens"].is_u64(),
             "{timeline}"
         );
 
-        let Some(expected) = against_its_session else { return };
+        let Some(expected) = against_its_session else {
+            return;
+        };
         let file = world.sh("find ~/.pi/agent/sessions ~/.claude/projects ~/.codex/sessions -name '*.jsonl' 2>/dev/null | head -1");
         crate::support::until("the session to be saved", || {
             world.json(&["timeline", &file])["effort"]["milliseconds"].is_u64()
         });
-        world.sluice(&["timeline", &file]).says("private-words").says("Not taken from");
-        let compared = world.sluice(&["compare", &lane.name, &file, "--json"]).exits(3).json();
+        world
+            .sluice(&["timeline", &file])
+            .says("private-words")
+            .says("Not taken from");
+        let compared = world
+            .sluice(&["compare", &lane.name, &file, "--json"])
+            .exits(3)
+            .json();
         assert_eq!(
             (
                 verdicts(&compared).as_str(),

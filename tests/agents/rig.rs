@@ -15,7 +15,11 @@ pub struct Rig {
 pub fn with(agent: &'static str, test: impl FnOnce(&Rig)) {
     let program = agent.split('-').next().unwrap();
     with_agent(program, |world| {
-        let mut rig = Rig { world, model: Model::start(), agent };
+        let mut rig = Rig {
+            world,
+            model: Model::start(),
+            agent,
+        };
         rig.prepare(program);
         test(&rig);
     });
@@ -27,13 +31,19 @@ impl Rig {
         let (repo, v1) = (world.repo.display().to_string(), format!("{url}/v1"));
         let mut variables = Vec::new();
         let mut set = |names: &str, value: &str| {
-            variables.extend(names.split(' ').map(|name| (name.to_owned(), value.to_owned())))
+            variables.extend(
+                names
+                    .split(' ')
+                    .map(|name| (name.to_owned(), value.to_owned())),
+            )
         };
         match program {
             "pi" => {
                 let provider = json!({"baseUrl": v1, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m1"}]});
-                world
-                    .put("home/.pi/agent/models.json", &json!({"providers": {"mock": provider}}).to_string());
+                world.put(
+                    "home/.pi/agent/models.json",
+                    &json!({"providers": {"mock": provider}}).to_string(),
+                );
                 set("PI_OFFLINE", "1");
             }
             "claude" => {
@@ -45,7 +55,10 @@ impl Rig {
                 world.configure("agents.claude.argv = ['claude', '--permission-mode', 'manual']");
                 set("ANTHROPIC_BASE_URL", url);
                 set("ANTHROPIC_API_KEY", KEY);
-                set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY", "1");
+                set(
+                    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY",
+                    "1",
+                );
             }
             "codex" => {
                 let config = format!(
@@ -101,7 +114,10 @@ impl Rig {
                 json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "The test says so"}),
             ),
             "gemini" => Turn::Call("run_shell_command", json!({"command": command})),
-            "opencode" => Turn::Call("bash", json!({"command": command, "description": "The test says so"})),
+            "opencode" => Turn::Call(
+                "bash",
+                json!({"command": command, "description": "The test says so"}),
+            ),
             _ => Turn::Call("bash", json!({"command": command})),
         }
     }
@@ -110,10 +126,13 @@ impl Rig {
     #[track_caller]
     pub fn heard(&self, lane: &Lane, cue: &str) -> String {
         eventually(|| {
-            self.model
-                .requests(cue)
-                .pop()
-                .ok_or_else(|| format!("the model never heard {cue}: {}\n{}", lane.show(), lane.screen()))
+            self.model.requests(cue).pop().ok_or_else(|| {
+                format!(
+                    "the model never heard {cue}: {}\n{}",
+                    lane.show(),
+                    lane.screen()
+                )
+            })
         })
     }
 
@@ -121,7 +140,13 @@ impl Rig {
     #[track_caller]
     pub fn tell(&self, lane: &Lane, cue: &str, turns: impl IntoIterator<Item = Turn>) -> String {
         let sent = lane.sluice("send", &[self.model.on(cue, turns)]);
-        assert!(sent.stdout.starts_with("accepted"), "{}{}\n{}", sent.stdout, sent.stderr, lane.screen());
+        assert!(
+            sent.stdout.starts_with("accepted"),
+            "{}{}\n{}",
+            sent.stdout,
+            sent.stderr,
+            lane.screen()
+        );
         self.heard(lane, cue)
     }
 }

@@ -8,12 +8,22 @@ use crate::worktrees::sandboxing::network::Server;
 /// Gives the scripted model a name that is not loopback's, so that the agent has to use the sandbox's proxy.
 fn name_the_model(rig: &Rig) {
     let world = &rig.world;
-    world.sh("echo '127.0.0.1 localhost model.test' >../hosts; mount --bind ../hosts /etc/hosts
-        find ~ -name models.json -o -name config.toml | xargs sed -i s/127.0.0.1/model.test/");
-    let mut config = std::fs::read_to_string(world.repo.join(".git/sluice/config.toml")).unwrap_or_default();
-    for (name, value) in world.env.iter().filter(|(_, value)| value.contains(&rig.model.url)) {
-        config +=
-            &format!("\nagents.{}.env.{name} = '{}'", rig.agent, value.replace("127.0.0.1", "model.test"));
+    world.sh(
+        "echo '127.0.0.1 localhost model.test' >../hosts; mount --bind ../hosts /etc/hosts
+        find ~ -name models.json -o -name config.toml | xargs sed -i s/127.0.0.1/model.test/",
+    );
+    let mut config =
+        std::fs::read_to_string(world.repo.join(".git/sluice/config.toml")).unwrap_or_default();
+    for (name, value) in world
+        .env
+        .iter()
+        .filter(|(_, value)| value.contains(&rig.model.url))
+    {
+        config += &format!(
+            "\nagents.{}.env.{name} = '{}'",
+            rig.agent,
+            value.replace("127.0.0.1", "model.test")
+        );
     }
     world.configure(&config);
 }
@@ -40,9 +50,15 @@ fn reaches_only_its_model_and_resumes(rig: &Rig) {
         lane.wait("waiting");
         lane.keys(&["Enter"]);
     } else {
-        cockpit.see("1 approval").keys(&["a"]).see("y allow once").keys(&["y"]);
+        cockpit
+            .see("1 approval")
+            .keys(&["a"])
+            .see("y allow once")
+            .keys(&["y"]);
     }
-    until("the command's result to reach the model", || rig.model.requests(cue).len() > 1);
+    until("the command's result to reach the model", || {
+        rig.model.requests(cue).len() > 1
+    });
     lane.wait("settled");
     assert_eq!(lane.sh("cat tried.log"), "reached: .");
     assert_eq!(world.sh("sh try"), "reached: /direct/proxy/tunnel.");

@@ -11,9 +11,10 @@ fn a_run_of_no_tests_is_inconclusive_and_a_count_is_shown() {
     lane.sh("echo '=== 3 passed, 1 skipped in 0.2s ===' >summary; echo 0 >code");
     lane.sluice("check", &[]).exits(0).says("3 tests ran");
     assert_eq!(lane.ledger()["checks"][0]["tests"], 3);
-    for script in
-        ["echo '=== 4 skipped in 0.2s ===' >summary", "echo 'no tests ran in 0.1s' >summary; echo 5 >code"]
-    {
+    for script in [
+        "echo '=== 4 skipped in 0.2s ===' >summary",
+        "echo 'no tests ran in 0.1s' >summary; echo 5 >code",
+    ] {
         lane.sh(script);
         lane.sluice("check", &[]).exits(3).says("it ran no tests");
     }
@@ -23,20 +24,36 @@ fn a_run_of_no_tests_is_inconclusive_and_a_count_is_shown() {
 #[test]
 fn a_lane_with_no_changes_says_so_in_place_of_a_pass() {
     let world = World::checking("true");
-    world.open(&["--agent", "script", "--name", "idle", "true"]).wait("checked");
+    world
+        .open(&["--agent", "script", "--name", "idle", "true"])
+        .wait("checked");
     let row = world.sh("sluice ls");
-    assert!(row.contains("no changes") && !row.contains("passed"), "{row}");
+    assert!(
+        row.contains("no changes") && !row.contains("passed"),
+        "{row}"
+    );
 }
 
 #[test]
 fn a_crashed_agent_stays_unfinished_after_its_pane_is_gone() {
     let world = World::checking("true");
-    let lane = world.open(&["--agent", "script", "--name", "half", "echo 2 >value; exit 7"]);
+    let lane = world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "half",
+        "echo 2 >value; exit 7",
+    ]);
     lane.wait("checked");
     world.tmux(&["kill-server"]);
     lane.wait("stopped");
-    assert_eq!((lane.evidence().as_str(), &lane.show()["ready"]), ("passed", &json!(false)));
-    lane.sluice("land", &[]).exits(0).says("The agent did not finish");
+    assert_eq!(
+        (lane.evidence().as_str(), &lane.show()["ready"]),
+        ("passed", &json!(false))
+    );
+    lane.sluice("land", &[])
+        .exits(0)
+        .says("The agent did not finish");
 }
 
 #[test]
@@ -44,11 +61,25 @@ fn a_stacked_lane_is_ready_only_once_its_parent_has_landed() {
     let world = World::checking("true");
     let parent = world.open(&["--agent", "script", "--name", "parent", "echo 2 >value"]);
     parent.wait("checked");
-    let child = world.open(&["--agent", "script", "--name", "child", "--on", "parent", "echo x >more"]);
+    let child = world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "child",
+        "--on",
+        "parent",
+        "echo x >more",
+    ]);
     child.wait("checked");
     world.sluice(&["ls"]).says("lands after parent");
-    assert_eq!(world.json(&["land", "--ready", "--yes"])["landed"], json!(["parent"]));
-    assert_eq!(world.json(&["land", "--ready", "--yes"])["landed"], json!(["child"]));
+    assert_eq!(
+        world.json(&["land", "--ready", "--yes"])["landed"],
+        json!(["parent"])
+    );
+    assert_eq!(
+        world.json(&["land", "--ready", "--yes"])["landed"],
+        json!(["child"])
+    );
 }
 
 #[test]
@@ -59,9 +90,15 @@ fn a_background_job_is_named_and_an_agent_in_another_worktree_is_not_ready() {
             r#"echo "{{\"hook_event_name\": \"Stop\", \"cwd\": \"$PWD\"{fields}}}" | sluice __hook; exec cat"#
         )
     };
-    let job = r#", \"background_tasks\": [{\"status\": \"running\", \"command\": \"npm run dev\"}]"#;
-    let serving =
-        world.open(&["--agent", "script", "--name", "serving", &format!("echo 2 >value; {}", stop(job))]);
+    let job =
+        r#", \"background_tasks\": [{\"status\": \"running\", \"command\": \"npm run dev\"}]"#;
+    let serving = world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "serving",
+        &format!("echo 2 >value; {}", stop(job)),
+    ]);
     let away = format!("echo 3 >value; cd $SLUICE_PROJECT; {}", stop(""));
     let away = world.open(&["--agent", "script", "--name", "away", &away]);
     serving.wait("checked");
@@ -70,7 +107,10 @@ fn a_background_job_is_named_and_an_agent_in_another_worktree_is_not_ready() {
         .sluice(&["ls"])
         .says("ready to land; running in the background: npm run dev")
         .says("its agent is in");
-    assert_eq!((&away.show()["ready"], &away.show()["agent_worktree"]), (&json!(false), &json!(world.repo)));
+    assert_eq!(
+        (&away.show()["ready"], &away.show()["agent_worktree"]),
+        (&json!(false), &json!(world.repo))
+    );
 }
 
 #[test]
@@ -79,7 +119,10 @@ fn a_project_with_tests_lands_unchecked_only_if_it_says_that_it_has_no_checks() 
     world.sh("printf 'test:\\n\\tfalse\\n' >Makefile; git add .; git commit -qm Make");
     let lane = world.shell("any");
     lane.sh("echo 2 >value");
-    lane.sluice("land", &[]).exits(3).says("make test").says("sluice init");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("make test")
+        .says("sluice init");
     world.configure("checks = []\n");
     lane.sluice("land", &[]).exits(0).says("unchecked");
 }
@@ -94,7 +137,9 @@ fn a_failing_runner_whose_exit_code_is_lost_is_no_pass() {
     world.sh("git add .; git commit -qm Test");
     let lane = world.shell("a");
     lane.sh("echo 3 >value");
-    lane.sluice("land", &[]).exits(3).says("it exited 0, but its output says that a test failed");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("it exited 0, but its output says that a test failed");
     lane.sh("echo 2 >value");
     lane.sluice("land", &[]).exits(0);
 }
@@ -102,8 +147,8 @@ fn a_failing_runner_whose_exit_code_is_lost_is_no_pass() {
 #[test]
 fn lanes_say_that_the_checks_have_changed_and_one_command_updates_them_all() {
     let world = World::checking("true");
-    let lanes =
-        ["one", "two"].map(|name| world.open(&["--agent", "script", "--name", name, "echo 2 >value"]));
+    let lanes = ["one", "two"]
+        .map(|name| world.open(&["--agent", "script", "--name", name, "echo 2 >value"]));
     for lane in &lanes {
         lane.wait("checked");
     }
@@ -112,7 +157,14 @@ fn lanes_say_that_the_checks_have_changed_and_one_command_updates_them_all() {
     world.configure("[[checks]]\nname = 'test'\nargv = ['grep', '1', 'value']\n");
     terminal.see("the checks have changed");
     assert_eq!(lanes[0].show()["checks_outdated"], true);
-    assert_eq!(world.json(&["replan", "--all", "--yes"]).as_array().unwrap().len(), 2);
+    assert_eq!(
+        world
+            .json(&["replan", "--all", "--yes"])
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     for lane in &lanes {
         until("the new check to fail", || lane.evidence() == "failed");
         assert_eq!(lane.show()["checks_outdated"], false);
@@ -121,20 +173,31 @@ fn lanes_say_that_the_checks_have_changed_and_one_command_updates_them_all() {
     terminal.keys(&["E"]);
     terminal.see("Update the checks of 2 lanes");
     terminal.keys(&["y"]);
-    until("both to pass", || lanes.iter().all(|lane| lane.evidence() == "passed"));
+    until("both to pass", || {
+        lanes.iter().all(|lane| lane.evidence() == "passed")
+    });
 }
 
 #[test]
 fn automatic_checks_that_cannot_start_are_shown_and_fail_the_wait() {
     let wait = ["--until", "checked", "--timeout", "120"];
     for (config, cause) in [
-        ("[[checks]]\nname = 'test'\nargv = ['no-such-program']\n", "no-such-program"),
-        ("hooks.before_settle = ['false']\n[[checks]]\nname = 'test'\nargv = ['true']\n", "before_settle"),
+        (
+            "[[checks]]\nname = 'test'\nargv = ['no-such-program']\n",
+            "no-such-program",
+        ),
+        (
+            "hooks.before_settle = ['false']\n[[checks]]\nname = 'test'\nargv = ['true']\n",
+            "before_settle",
+        ),
     ] {
         let world = World::new();
         world.configure(config);
         let lane = world.open(&["--agent", "script", "--name", "stuck", "echo 2 >value"]);
-        lane.sluice("wait", &wait).exits(3).says("could not start").says(cause);
+        lane.sluice("wait", &wait)
+            .exits(3)
+            .says("could not start")
+            .says(cause);
         world.sluice(&["ls"]).says("could not start");
         assert_eq!(lane.evidence(), "inconclusive");
     }
@@ -156,7 +219,9 @@ fn a_report_may_be_many_files_and_a_check_may_accept_several_exit_codes() {
         let lane = world.shell(&format!("lane{}", path.len()));
         for (classes, count) in [("A B C", 3), ("A", 1)] {
             lane.sh(&format!("echo {classes} >classes"));
-            lane.sluice("check", &[]).exits(0).says(&format!("{count} passed"));
+            lane.sluice("check", &[])
+                .exits(0)
+                .says(&format!("{count} passed"));
         }
         assert_eq!(lane.show()["files"], 1);
     }

@@ -26,7 +26,11 @@ fn world_with_a_lane() -> World {
 }
 
 fn hook(world: &World, name: &str, script: &str) {
-    std::fs::write(world.repo.join(".git/hooks").join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::write(
+        world.repo.join(".git/hooks").join(name),
+        format!("#!/bin/sh\n{script}\n"),
+    )
+    .unwrap();
     world.sh(&format!("chmod +x .git/hooks/{name}"));
 }
 
@@ -37,7 +41,10 @@ fn a_filter_that_fails_or_a_git_that_is_killed_leaves_the_checkout_as_it_was() {
         let before = world.sh(CHECKOUT);
         for filter in ["exit 1", "kill -9 $PPID; exit 1"] {
             world.put("filter", filter);
-            world.sluice(&[verb, "a", "--yes"]).refuses("cannot move main").says("nothing was changed");
+            world
+                .sluice(&[verb, "a", "--yes"])
+                .refuses("cannot move main")
+                .says("nothing was changed");
             world.sh("rm $ROOT/filter");
             assert_eq!(world.sh(CHECKOUT), before, "{verb} with {filter}");
         }
@@ -51,8 +58,14 @@ fn a_branch_that_cannot_be_written_after_the_files_leaves_the_checkout_as_it_was
     let world = world_with_a_lane();
     for verb in ["land", "undo"] {
         let before = world.sh(CHECKOUT);
-        hook(&world, "reference-transaction", "test $1 != prepared || ! grep -q refs/heads/main");
-        world.sluice(&[verb, "a", "--yes"]).refuses("nothing was changed");
+        hook(
+            &world,
+            "reference-transaction",
+            "test $1 != prepared || ! grep -q refs/heads/main",
+        );
+        world
+            .sluice(&[verb, "a", "--yes"])
+            .refuses("nothing was changed");
         world.sh("rm .git/hooks/reference-transaction");
         assert_eq!(world.sh(CHECKOUT), before, "{verb}");
         world.sluice(&[verb, "a", "--yes"]).exits(0);
@@ -61,7 +74,12 @@ fn a_branch_that_cannot_be_written_after_the_files_leaves_the_checkout_as_it_was
 
 /// Kills the command once `$ROOT/reached` is written, and returns the process id in that file.
 fn kill_when_reached(world: &World, args: &[&str]) -> String {
-    let mut command = world.program(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut command = world
+        .program(args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let pid = world.await_file("reached");
     command.kill().unwrap();
     command.wait().unwrap();
@@ -72,7 +90,8 @@ fn kill_when_reached(world: &World, args: &[&str]) -> String {
 const WAIT: &str = "echo $PPID >$ROOT/reached; until test -e $ROOT/go; do sleep 0.05; done";
 
 #[test]
-fn after_sluice_and_git_are_both_killed_the_next_command_puts_the_checkout_back_around_later_edits() {
+fn after_sluice_and_git_are_both_killed_the_next_command_puts_the_checkout_back_around_later_edits()
+{
     let world = world_with_a_lane();
     let before = world.sh(CHECKOUT);
     world.put("filter", WAIT);
@@ -85,7 +104,10 @@ fn after_sluice_and_git_are_both_killed_the_next_command_puts_the_checkout_back_
     world.sluice(&["ls"]).exits(0);
     assert_eq!(world.sh("cat deep/er/d; rm -r deep"), "my own edit");
     assert_eq!(world.sh(CHECKOUT), before);
-    assert_eq!(world.json(&["land", "--resume", "--yes"])["landed"], json!(["a"]));
+    assert_eq!(
+        world.json(&["land", "--resume", "--yes"])["landed"],
+        json!(["a"])
+    );
 }
 
 #[test]
@@ -102,7 +124,8 @@ fn a_landing_whose_git_outlives_it_is_recorded_with_its_note() {
     assert_eq!(world.lane("a").show()["status"], "landed");
     let note = world.sh("git notes --ref=sluice show main");
     assert!(
-        note.starts_with("Landed by Sluice from the lane a, checked") && note.contains("two: passed"),
+        note.starts_with("Landed by Sluice from the lane a, checked")
+            && note.contains("two: passed"),
         "{note}"
     );
     assert_eq!(world.json(&["undo", "--yes"])["undone"], json!(["a"]));
@@ -116,8 +139,13 @@ fn a_revert_that_is_killed_after_the_move_is_recorded_with_its_note() {
     let git = kill_when_reached(&world, &["undo", "--yes"]);
     world.put("go", "");
     until("git to end", || !crate::support::is_running(&git));
-    world.sluice(&["undo", "--yes"]).refuses("there is no landing");
-    assert_eq!(world.sh("cat value; git notes --ref=sluice show main"), "1\nReverted by Sluice, unchecked.");
+    world
+        .sluice(&["undo", "--yes"])
+        .refuses("there is no landing");
+    assert_eq!(
+        world.sh("cat value; git notes --ref=sluice show main"),
+        "1\nReverted by Sluice, unchecked."
+    );
 }
 
 /// Root may write anywhere, so it gives that right up. `None`, having said so, if it cannot.
@@ -126,18 +154,32 @@ fn unprivileged(world: &World, args: &[&str]) -> Option<Ran> {
         return Some(world.sluice(args));
     }
     let limit = "--bounding-set=-dac_override,-dac_read_search,-fowner";
-    if !world.command("setpriv").args([limit, "true"]).status().is_ok_and(|status| status.success()) {
+    if !world
+        .command("setpriv")
+        .args([limit, "true"])
+        .status()
+        .is_ok_and(|status| status.success())
+    {
         skip("root can write to read-only folders, and `setpriv` cannot take that right away here");
         return None;
     }
-    Some(world.run(world.command("setpriv").args([limit, env!("CARGO_BIN_EXE_sluice")]).args(args)))
+    Some(
+        world.run(
+            world
+                .command("setpriv")
+                .args([limit, env!("CARGO_BIN_EXE_sluice")])
+                .args(args),
+        ),
+    )
 }
 
 #[test]
 fn a_read_only_folder_of_the_checkout_refuses_the_landing() {
     let world = world_with_a_lane();
     let before = world.sh(&format!("chmod 500 private; {CHECKOUT}"));
-    let Some(ran) = unprivileged(&world, &["land", "a", "--yes"]) else { return };
+    let Some(ran) = unprivileged(&world, &["land", "a", "--yes"]) else {
+        return;
+    };
     ran.refuses("private is read-only");
     assert_eq!(world.sh(&format!("{CHECKOUT}; chmod 700 private")), before);
 }
@@ -151,10 +193,18 @@ fn read_only_folders_that_checks_leave_jam_neither_landings_nor_gc() {
     for name in ["x", "y"] {
         world.shell(name).sh(&format!("touch src/{name}"));
     }
-    let steps = ["check x", "land x", "land y", "close x y", "gc --all --integration"];
+    let steps = [
+        "check x",
+        "land x",
+        "land y",
+        "close x y",
+        "gc --all --integration",
+    ];
     for step in steps {
         let args: Vec<_> = step.split(' ').chain(["--yes"]).collect();
-        let Some(ran) = unprivileged(&world, &args) else { return };
+        let Some(ran) = unprivileged(&world, &args) else {
+            return;
+        };
         ran.exits(0);
     }
     assert_eq!(world.sh("ls src | xargs; ls -A ../repo.lanes"), "keep x y");
@@ -179,15 +229,28 @@ fn a_disk_that_fills_during_or_after_the_move_gets_a_true_report() {
         assert_ne!(ran.says("disk is full").code, Some(0));
         world.sh("rm ../filler");
 
-        for (verb, git_hook, status) in [("land", "post-merge", "landed"), ("undo", "post-checkout", "open")]
-        {
-            hook(&world, git_hook, &format!("test $PWD != $ROOT/disk/repo || {{ {fill}; }}"));
-            lane.sluice(verb, &[]).exits(0).says("the next command records that");
+        for (verb, git_hook, status) in [
+            ("land", "post-merge", "landed"),
+            ("undo", "post-checkout", "open"),
+        ] {
+            hook(
+                &world,
+                git_hook,
+                &format!("test $PWD != $ROOT/disk/repo || {{ {fill}; }}"),
+            );
+            lane.sluice(verb, &[])
+                .exits(0)
+                .says("the next command records that");
             world.sh(&format!("rm ../filler .git/hooks/{git_hook}"));
             assert_eq!(lane.show()["status"], status);
             world.sh("git notes --ref=sluice list | grep -q .");
         }
-        world.sluice(&["undo", "--yes"]).refuses("there is no landing");
-        assert_eq!(world.sh(&format!("{CHECKOUT}; cd /; umount -l $ROOT/disk")), before);
+        world
+            .sluice(&["undo", "--yes"])
+            .refuses("there is no landing");
+        assert_eq!(
+            world.sh(&format!("{CHECKOUT}; cd /; umount -l $ROOT/disk")),
+            before
+        );
     });
 }

@@ -20,11 +20,15 @@ fn play(script: &str) -> String {
 #[test]
 fn a_childs_landing_does_not_count_for_its_parent() {
     assert_eq!(
-        play("new a; commit a x; new b --on a; commit b y; s close a; s land b; s gc; s restore a; s land a"),
+        play(
+            "new a; commit a x; new b --on a; commit b y; s close a; s land b; s gc; s restore a; s land a"
+        ),
         "value x y"
     );
     assert_eq!(
-        play("new a; commit a x; new b --on a; commit b y; s land a b; s undo a; s sync a; s land a"),
+        play(
+            "new a; commit a x; new b --on a; commit b y; s land a b; s undo a; s sync a; s land a"
+        ),
         "value x y"
     );
 }
@@ -41,7 +45,10 @@ fn work_that_was_taken_back_is_its_lanes_again_and_no_other_lanes() {
         play("new a; commit a x; s land a; advance m; s sync a; s undo; s sync a; s land a"),
         "m value x"
     );
-    assert_eq!(play("new a; commit a x; s land a; s sync a; s undo; s sync a; s land a"), "value x");
+    assert_eq!(
+        play("new a; commit a x; s land a; s sync a; s undo; s sync a; s land a"),
+        "value x"
+    );
     assert_eq!(
         play(
             "new a; for f in x y; do commit a $f; s land a --style merge; done; advance m; s undo; s undo; s land a"
@@ -49,10 +56,15 @@ fn work_that_was_taken_back_is_its_lanes_again_and_no_other_lanes() {
         "m value x y"
     );
     assert_eq!(
-        play("new a; commit a x; s land a --style merge; git revert -m1 --no-edit HEAD >&2; s land a"),
+        play(
+            "new a; commit a x; s land a --style merge; git revert -m1 --no-edit HEAD >&2; s land a"
+        ),
         "value x"
     );
-    assert_eq!(play("new a; new b; commit a x; commit b y; s land a; s sync b; s undo; s land b"), "value y");
+    assert_eq!(
+        play("new a; new b; commit a x; commit b y; s land a; s sync b; s undo; s land b"),
+        "value y"
+    );
     assert_eq!(
         play(
             "new a; new b; commit a x; s land a; commit b y; s land b; commit a z; s land a; s undo; s undo"
@@ -109,7 +121,10 @@ fn the_radar_reads_a_stack_as_it_will_land() {
     stack("c", "b").sh("echo c >>x");
     assert_eq!(world.json(&["conflicts"]), json!([]));
     world.sh("git mv f f2; perl -pi -e 's/^1$/main/' f2; git commit -qam Moved");
-    assert_eq!(world.json(&["conflicts"]), json!([{"lanes": ["b", "main"], "paths": ["f2"]}]));
+    assert_eq!(
+        world.json(&["conflicts"]),
+        json!([{"lanes": ["b", "main"], "paths": ["f2"]}])
+    );
 }
 
 #[test]
@@ -118,14 +133,27 @@ fn a_child_does_not_wait_for_a_parent_that_has_nothing_left_to_land() {
     let elsewhere =
         format!("{stack}; git merge -q --squash sluice/a >&2; git commit -qm Squashed; advance m");
     assert_eq!(play(&format!("{elsewhere}; s land b")), "m value x y");
-    assert_eq!(play(&format!("{elsewhere}; s sync b; cd ../repo.lanes/b")), "m value x y");
-    assert_eq!(play(&format!("{stack}; edit a 'rm x'; s land b")), "value y");
+    assert_eq!(
+        play(&format!("{elsewhere}; s sync b; cd ../repo.lanes/b")),
+        "m value x y"
+    );
+    assert_eq!(
+        play(&format!("{stack}; edit a 'rm x'; s land b")),
+        "value y"
+    );
     let through_an_empty_one = "new a; commit a x; new b --on a; new c --on b; commit c z";
-    assert_eq!(play(&format!("{through_an_empty_one}; s land c || s land c a")), "value x z");
+    assert_eq!(
+        play(&format!("{through_an_empty_one}; s land c || s land c a")),
+        "value x z"
+    );
 }
 
 #[test]
 fn a_child_follows_the_base_once_its_parent_was_merged_by_hand() {
-    let stack = "new a; commit a x; new b --on a; commit b y; git merge -q --ff-only sluice/a; advance m";
-    assert_eq!(play(&format!("{stack}; s sync b; cd ../repo.lanes/b")), "m value x y");
+    let stack =
+        "new a; commit a x; new b --on a; commit b y; git merge -q --ff-only sluice/a; advance m";
+    assert_eq!(
+        play(&format!("{stack}; s sync b; cd ../repo.lanes/b")),
+        "m value x y"
+    );
 }

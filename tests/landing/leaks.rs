@@ -36,7 +36,8 @@ fn an_included_file_never_lands_however_the_agent_adds_it() {
         lane.sh(&format!("echo 2 >value; {way}"));
         assert!(!lane.sluice("diff", &[]).stdout.contains(PASSWORD), "{way}");
         lane.sluice("check", &[]).exits(0);
-        lane.sluice("land", &["--anyway", "the test is about what lands"]).exits(0);
+        lane.sluice("land", &["--anyway", "the test is about what lands"])
+            .exits(0);
         assert!(!world.sh("git log -p main").contains(PASSWORD), "{way}");
         assert!(lane.sh("cat config/local.env").contains(PASSWORD), "{way}");
     }
@@ -49,7 +50,11 @@ fn commits_that_have_an_included_file_are_held_and_one_that_the_project_tracks_l
     world.sh("echo MODE=quiet >config/local.env");
     let adding = world.shell("adding");
     adding.sh("echo 2 >value; git add -f value config/local.env; git commit -qm Both");
-    adding.sluice("land", &["--style", "merge"]).exits(3).says("config/local.env").says(".worktreeinclude");
+    adding
+        .sluice("land", &["--style", "merge"])
+        .exits(3)
+        .says("config/local.env")
+        .says(".worktreeinclude");
 
     adding.sh("git branch backup");
     adding.sluice("land", &[]).exits(3).says(".worktreeinclude");
@@ -68,12 +73,22 @@ fn a_landings_message_note_and_branch_name_are_masked_and_a_well_known_default_i
     include_a_secret(&world);
     let lane = world.open(&["--agent", "shell", &format!("Try {PASSWORD} on postgres")]);
     lane.sh("echo 2 >value");
-    lane.sluice("land", &["--anyway", &format!("the server refuses {PASSWORD}")]).exits(0);
-    lane.sh(&format!("echo 3 >value; git commit -qam 'Log in with {PASSWORD}'"));
+    lane.sluice(
+        "land",
+        &["--anyway", &format!("the server refuses {PASSWORD}")],
+    )
+    .exits(0);
+    lane.sh(&format!(
+        "echo 3 >value; git commit -qam 'Log in with {PASSWORD}'"
+    ));
     lane.sluice("land", &["--anyway", "again"]).exits(0);
     let published = world.sh("git log --notes=sluice main; git branch");
     assert!(!published.contains(PASSWORD), "{published}");
-    for masked in ["Try [DB_PASSWORD] on postgres", "refuses [DB_PASSWORD]", "Log in with [DB_PASSWORD]"] {
+    for masked in [
+        "Try [DB_PASSWORD] on postgres",
+        "refuses [DB_PASSWORD]",
+        "Log in with [DB_PASSWORD]",
+    ] {
         assert!(published.contains(masked), "{published}");
     }
 }
@@ -82,23 +97,36 @@ fn a_landings_message_note_and_branch_name_are_masked_and_a_well_known_default_i
 fn a_message_and_a_failing_hooks_output_are_masked() {
     let world = World::new();
     include_a_secret(&world);
-    world.configure(&format!("hooks.before_close = ['sh', '-c', 'cat config/local.env; false']\n{LISTENER}"));
+    world.configure(&format!(
+        "hooks.before_close = ['sh', '-c', 'cat config/local.env; false']\n{LISTENER}"
+    ));
     let lane = world.open(&["--agent", "listener", "--name", "a"]);
     lane.wait("settled");
-    lane.sluice("send", &[&format!("The log says: bad password {PASSWORD}")]).exits(0);
-    assert_eq!(world.await_file("heard"), "The log says: bad password [DB_PASSWORD]\n");
-    lane.sluice("close", &[]).exits(2).says("DB_PASSWORD=[DB_PASSWORD]");
+    lane.sluice("send", &[&format!("The log says: bad password {PASSWORD}")])
+        .exits(0);
+    assert_eq!(
+        world.await_file("heard"),
+        "The log says: bad password [DB_PASSWORD]\n"
+    );
+    lane.sluice("close", &[])
+        .exits(2)
+        .says("DB_PASSWORD=[DB_PASSWORD]");
 }
 
 #[test]
 fn what_an_agent_reads_of_a_checks_output_is_masked() {
     let world = World::new();
     include_a_secret(&world);
-    world.configure("checks = [{ name = 'test', when = 'manual', argv = ['cat', 'config/local.env'] }]");
+    world.configure(
+        "checks = [{ name = 'test', when = 'manual', argv = ['cat', 'config/local.env'] }]",
+    );
     let script = "{ sluice check; sluice evidence --log test; } >$ROOT/draft 2>&1; mv $ROOT/draft $ROOT/seen";
     let lane = world.open(&["--agent", "script", "--name", "a", script]);
     let seen = world.await_file("seen");
-    assert!(seen.contains("DB_PASSWORD=[DB_PASSWORD]") && !seen.contains(PASSWORD), "{seen}");
+    assert!(
+        seen.contains("DB_PASSWORD=[DB_PASSWORD]") && !seen.contains(PASSWORD),
+        "{seen}"
+    );
     lane.sluice("evidence", &["--log", "test"]).says(PASSWORD);
 }
 
@@ -106,23 +134,46 @@ fn what_an_agent_reads_of_a_checks_output_is_masked() {
 fn a_cassette_masks_an_included_files_password_and_keeps_limits_and_cookie_names() {
     let mut world = World::new();
     include_a_secret(&world);
-    world.env.insert("MAX_OUTPUT_TOKENS".into(), "128000".into());
+    world
+        .env
+        .insert("MAX_OUTPUT_TOKENS".into(), "128000".into());
     let service = tiny_http::Server::http("127.0.0.1:0").unwrap();
     let file = world.root.join("tape.jsonl").display().to_string();
-    let recorder =
-        Cassette::start(&world, &["record", &file, "--to", &format!("http://{}", service.server_addr())]);
+    let recorder = Cassette::start(
+        &world,
+        &[
+            "record",
+            &file,
+            "--to",
+            &format!("http://{}", service.server_addr()),
+        ],
+    );
     std::thread::scope(|scope| {
-        scope.spawn(|| service.recv().unwrap().respond(tiny_http::Response::from_string(PASSWORD)).unwrap());
+        scope.spawn(|| {
+            service
+                .recv()
+                .unwrap()
+                .respond(tiny_http::Response::from_string(PASSWORD))
+                .unwrap()
+        });
         let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let request = client.post(&recorder.url).header("cookie", "session=abc123xyz");
-        let mut reply =
-            request.send(format!(r#"{{"limit": 128000, "text": "session {PASSWORD}"}}"#)).unwrap();
+        let request = client
+            .post(&recorder.url)
+            .header("cookie", "session=abc123xyz");
+        let mut reply = request
+            .send(format!(
+                r#"{{"limit": 128000, "text": "session {PASSWORD}"}}"#
+            ))
+            .unwrap();
         assert_eq!(reply.body_mut().read_to_string().unwrap(), PASSWORD);
     });
     recorder.stop();
     let tape = world.await_file("tape.jsonl");
     assert!(!tape.contains(PASSWORD), "{tape}");
-    assert!(tape.contains("128000") && tape.contains("session [DB_PASSWORD]"), "{tape}");
+    assert!(
+        tape.contains("128000") && tape.contains("session [DB_PASSWORD]"),
+        "{tape}"
+    );
 }
 
 #[test]
@@ -134,7 +185,9 @@ fn a_pull_request_has_the_lanes_commits_and_none_that_the_operator_has_not_pushe
         early.sh("echo 2 >value; git commit -qam First; git merge -q --no-edit main; touch loose");
         late.sh("echo 3 >value; git commit -qam First; touch loose");
         for lane in [&early, &late] {
-            lane.sluice("pr", &["--message", "The rest"]).exits(0).says("Only its own changes are pushed");
+            lane.sluice("pr", &["--message", "The rest"])
+                .exits(0)
+                .says("Only its own changes are pushed");
             let branch = format!("sluice/{}", lane.name);
             let pushed = world.sh(&format!(
                 "cd ../remote; git log --format=%s main..{branch}; git diff --name-only main {branch}"
@@ -142,7 +195,10 @@ fn a_pull_request_has_the_lanes_commits_and_none_that_the_operator_has_not_pushe
             assert_eq!(pushed, "The rest\nFirst\nloose\nvalue");
         }
         let body = github.with(|hub| hub.pulls[1]["body"].to_string());
-        assert!(body.contains("commits that are not in this pull request"), "{body}");
+        assert!(
+            body.contains("commits that are not in this pull request"),
+            "{body}"
+        );
 
         let first = world.sh("git -C ../remote rev-parse sluice/late");
         late.sluice("pr", &[]).exits(0);
@@ -154,16 +210,24 @@ fn a_pull_request_has_the_lanes_commits_and_none_that_the_operator_has_not_pushe
         late.sh("echo more >>plan");
         late.sluice("pr", &[])
             .says("its changes to plan build on commits that the remote's main does not have");
-        assert!(!world.sh("git -C ../remote log -p --all").contains("private"));
+        assert!(
+            !world
+                .sh("git -C ../remote log -p --all")
+                .contains("private")
+        );
     });
 }
 
 #[test]
 fn state_is_private_and_worktrees_are_no_more_open_than_the_repository() {
-    for (closing, expected) in
-        [("", 0o755), ("chmod 750 .", 0o750), ("chmod 711 .", 0o700), ("chmod 700 .git", 0o700)]
-    {
-        let world = World::checking("stat -c %a . >$ROOT/mode 2>/dev/null || stat -f %Lp . >$ROOT/mode");
+    for (closing, expected) in [
+        ("", 0o755),
+        ("chmod 750 .", 0o750),
+        ("chmod 711 .", 0o700),
+        ("chmod 700 .git", 0o700),
+    ] {
+        let world =
+            World::checking("stat -c %a . >$ROOT/mode 2>/dev/null || stat -f %Lp . >$ROOT/mode");
         world.sh(&format!("chmod 755 . .git .git/sluice\n{closing}"));
         world.sh("umask 022; sluice new --agent shell --name a");
         let lane = world.lane("a");
@@ -171,6 +235,10 @@ fn state_is_private_and_worktrees_are_no_more_open_than_the_repository() {
         assert_eq!(mode(&world.repo.join(".git/sluice")), 0o700);
         lane.sh("echo 2 >value");
         world.sh("umask 022; sluice land a --yes");
-        assert_eq!(world.await_file("mode"), format!("{expected:o}\n"), "{closing}");
+        assert_eq!(
+            world.await_file("mode"),
+            format!("{expected:o}\n"),
+            "{closing}"
+        );
     }
 }

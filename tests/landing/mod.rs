@@ -26,18 +26,36 @@ fn two_lanes_that_pass_alone_and_fail_together_do_not_both_land() {
     world.sh("echo mine >value");
 
     let landed = world.json(&["land", "first", "--yes"]);
-    assert_eq!((&landed["landed"], &landed["rejected"]), (&json!(["first"]), &json!([])));
+    assert_eq!(
+        (&landed["landed"], &landed["rejected"]),
+        (&json!(["first"]), &json!([]))
+    );
     let before = world.sh(CHECKOUT);
     let rejected = second.sluice("land", &["--json"]).exits(1).json();
     assert_eq!(rejected["landed"], json!([]));
     assert_eq!(
-        (&rejected["rejected"][0]["lane"], &rejected["rejected"][0]["reason"]),
-        (&json!("second"), &json!("on the merged result, test failed"))
+        (
+            &rejected["rejected"][0]["lane"],
+            &rejected["rejected"][0]["reason"]
+        ),
+        (
+            &json!("second"),
+            &json!("on the merged result, test failed")
+        )
     );
     assert_eq!(world.sh(CHECKOUT), before);
-    assert_eq!(world.sh("ls; git status --porcelain"), "seat-a\nvalue\n M value");
-    assert_eq!(second.sluice("diff", &["--stat"]).stdout, "A  seat-b  +1 −0\n");
-    assert_eq!((&first.show()["status"], &second.show()["status"]), (&json!("landed"), &json!("open")));
+    assert_eq!(
+        world.sh("ls; git status --porcelain"),
+        "seat-a\nvalue\n M value"
+    );
+    assert_eq!(
+        second.sluice("diff", &["--stat"]).stdout,
+        "A  seat-b  +1 −0\n"
+    );
+    assert_eq!(
+        (&first.show()["status"], &second.show()["status"]),
+        (&json!("landed"), &json!("open"))
+    );
 }
 
 #[test]
@@ -53,12 +71,18 @@ fn a_lane_that_lands_goes_on_and_lands_again_gives_the_right_tree() {
     lane.sh("echo 1 >value; git rm -q draft; echo final >final");
     assert_eq!(lane.show()["status"], "open");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git ls-tree --name-only main; cat value"), ".gitignore\nfinal\ntheirs\nvalue\n1");
+    assert_eq!(
+        world.sh("git ls-tree --name-only main; cat value"),
+        ".gitignore\nfinal\ntheirs\nvalue\n1"
+    );
 
     lane.sh("git add .; git commit -qm Final; git merge -q --no-edit main; echo 3 >value");
     assert_eq!(lane.sluice("diff", &["--stat"]).stdout, "M  value  +1 −1\n");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git rev-parse 'main^{tree}'"), lane.ledger()["tree"]);
+    assert_eq!(
+        world.sh("git rev-parse 'main^{tree}'"),
+        lane.ledger()["tree"]
+    );
 }
 
 #[test]
@@ -84,7 +108,10 @@ fn a_second_landing_is_right_after_the_first_was_amended_or_reverted() {
     world.sh("echo typo >>value; git commit -qa --amend -m Reworded");
     lane.sh("rm debug; echo more >more");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("ls; git revert --no-edit HEAD >/dev/null"), "feature\nmore\nvalue");
+    assert_eq!(
+        world.sh("ls; git revert --no-edit HEAD >/dev/null"),
+        "feature\nmore\nvalue"
+    );
     assert_eq!(lane.show()["status"], "open");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("ls"), "feature\nmore\nvalue");
@@ -105,9 +132,11 @@ fn nothing_that_one_landing_left_behind_helps_or_hinders_the_next() {
     let world = World::checking("sh $ROOT/script");
     world.sh("git init -q ../lib; git -C ../lib commit -qm Lib --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub");
     let lane = world.shell("a");
-    for (script, code) in
-        [("touch made.log lib/junk; mkdir node_modules", 3), ("cat made.log", 1), ("test -d node_modules", 0)]
-    {
+    for (script, code) in [
+        ("touch made.log lib/junk; mkdir node_modules", 3),
+        ("cat made.log", 1),
+        ("test -d node_modules", 0),
+    ] {
         lane.sh(&format!("echo '{script}' | tee value >$ROOT/script"));
         lane.sluice("land", &[]).exits(code);
     }
@@ -132,11 +161,23 @@ fn the_users_own_work_is_never_disturbed() {
     let lane = world.shell("a");
     lane.sh("echo 2 >value; echo new >new; echo lane >.env; git add -f .env");
     for (mine, undo, cause) in [
-        ("echo mine >value", "git checkout -q value", "in the way: value"),
-        ("rm value; touch keep", "git checkout -q value; rm keep", "in the way: value"),
+        (
+            "echo mine >value",
+            "git checkout -q value",
+            "in the way: value",
+        ),
+        (
+            "rm value; touch keep",
+            "git checkout -q value; rm keep",
+            "in the way: value",
+        ),
         ("echo mine >new", "rm new", "in the way: new"),
         ("echo secret >.env", "grep -q secret .env; rm .env", ".env"),
-        ("git rev-parse HEAD >.git/MERGE_HEAD", "rm .git/MERGE_HEAD", "a merge of main is in progress"),
+        (
+            "git rev-parse HEAD >.git/MERGE_HEAD",
+            "rm .git/MERGE_HEAD",
+            "a merge of main is in progress",
+        ),
         (
             "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD",
             "git rebase --abort",
@@ -149,7 +190,9 @@ fn the_users_own_work_is_never_disturbed() {
         assert_eq!(world.sh(CHECKOUT), before, "{mine}");
         world.sh(undo);
     }
-    world.sh("git config merge.autoStash true; echo staged >mine; git add mine; echo unstaged >mine");
+    world.sh(
+        "git config merge.autoStash true; echo staged >mine; git add mine; echo unstaged >mine",
+    );
     lane.sluice("land", &[]).exits(0);
     assert_eq!(
         world.sh("git status --porcelain; git show :mine; cat mine value"),
@@ -164,11 +207,17 @@ fn the_base_may_be_checked_out_elsewhere_or_nowhere() {
     world.sh("git checkout -qb other");
     lane.sh("echo 2 >value");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git show main:value; cat value; git status --porcelain"), "2\n1");
+    assert_eq!(
+        world.sh("git show main:value; cat value; git status --porcelain"),
+        "2\n1"
+    );
     world.sh("git worktree add -q ../linked main");
     lane.sh("echo 3 >value");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("cd ../linked; cat value; git status --porcelain"), "3");
+    assert_eq!(
+        world.sh("cd ../linked; cat value; git status --porcelain"),
+        "3"
+    );
 }
 
 #[test]
@@ -177,7 +226,9 @@ fn a_conflict_names_its_files_and_can_be_resolved_in_the_lane() {
     let lane = world.shell("a");
     lane.sh("echo 2 >value; git commit -qam Two");
     world.sh("echo 3 >value; git commit -qam Three");
-    lane.sluice("land", &[]).exits(1).says("conflicts with main in value");
+    lane.sluice("land", &[])
+        .exits(1)
+        .says("conflicts with main in value");
     lane.sh("! git merge main");
     lane.sluice("land", &[]).refuses("a conflict in value");
     lane.sh("echo 5 >value; git add value");
@@ -191,9 +242,16 @@ fn work_that_passes_only_in_its_own_worktree_is_turned_back_unless_overridden() 
     let lane = world.shell("a");
     lane.sh("echo 2 >value; touch generated.log");
     lane.sluice("check", &[]).exits(0);
-    world.sluice(&["land", "a"]).refuses("no terminal").says("--yes");
+    world
+        .sluice(&["land", "a"])
+        .refuses("no terminal")
+        .says("--yes");
     lane.sluice("land", &[]).exits(1).says("test failed");
-    lane.sluice("land", &["--anyway", "CI makes that file", "-m", "Double it"]).exits(0);
+    lane.sluice(
+        "land",
+        &["--anyway", "CI makes that file", "-m", "Double it"],
+    )
+    .exits(0);
     let log = world.sh("git log -1 --notes=sluice --format='%an: %s%n%N'");
     assert!(
         log.starts_with("Test: Double it\n")
@@ -223,13 +281,19 @@ fn the_integration_worktree_is_prepared_like_a_lane_and_a_failed_setup_blames_no
     let lane = world.shell("a");
     lane.wait("settled");
     let setups = || world.await_file("setups").matches("integration").count();
-    for (edit, count) in [("echo 2 >value", 1), ("echo 3 >value", 2), ("echo 2 >deps.lock", 3)] {
+    for (edit, count) in [
+        ("echo 2 >value", 1),
+        ("echo 3 >value", 2),
+        ("echo 2 >deps.lock", 3),
+    ] {
         lane.sh(edit);
         lane.sluice("land", &[]).exits(0);
         assert_eq!(setups(), count, "{edit}");
     }
     lane.sh("echo 3 >deps.lock; touch $ROOT/offline");
-    lane.sluice("land", &[]).exits(3).says("could not be set up");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("could not be set up");
     world.sh("rm -r $ROOT/offline ../repo.lanes/integration-*");
     lane.sluice("land", &[]).exits(0);
 }
@@ -248,9 +312,13 @@ fn commit_hooks_and_signing_apply_and_the_checks_see_what_a_hook_did() {
     lane.sluice("land", &[]).exits(1).says("lint says no");
     hook("echo formatted >>value; git add value");
     world.sh("git config commit.gpgSign true; git config gpg.program false");
-    lane.sluice("land", &[]).exits(3).says("could not be signed");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("could not be signed");
     world.sh("git config commit.gpgSign false; mkdir .husky; git config core.hooksPath .husky");
-    lane.sluice("land", &[]).exits(3).says("your hooks folder .husky");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("your hooks folder .husky");
     world.sh("git config --unset core.hooksPath");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat value"), "2\nformatted");
@@ -264,7 +332,10 @@ fn if_the_base_moves_during_the_checks_they_run_again_and_later_edits_stay_in_th
     lane.sh("echo 2 >value");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.await_file("seen"), "value\ntheirs\nvalue\n");
-    assert_eq!(world.sh("cat value; git log --format=%s"), "2\na\nTheirs\nFirst");
+    assert_eq!(
+        world.sh("cat value; git log --format=%s"),
+        "2\na\nTheirs\nFirst"
+    );
     assert_eq!(lane.show()["status"], "open");
 }
 
@@ -278,7 +349,10 @@ fn a_lane_from_the_remote_tracks_nothing_and_lands_only_its_own_changes() {
         "test -e ahead; git rev-parse '@{upstream}' && exit 1; echo 2 >value; git commit -qam 'Make it two'",
     );
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git show --format=%s --name-only main"), "Make it two\n\nvalue");
+    assert_eq!(
+        world.sh("git show --format=%s --name-only main"),
+        "Make it two\n\nvalue"
+    );
 }
 
 #[test]
@@ -287,8 +361,13 @@ fn a_lane_that_was_squashed_elsewhere_is_recognised() {
     let lane = world.shell("a");
     lane.sh("echo 2 >value");
     let tip = world.sh("echo 2 >value; git commit -qam Squashed; git rev-parse main");
-    lane.sluice("land", &[]).exits(0).says("had these changes already");
-    assert_eq!((world.sh("git rev-parse main"), &lane.show()["status"]), (tip, &json!("landed")));
+    lane.sluice("land", &[])
+        .exits(0)
+        .says("had these changes already");
+    assert_eq!(
+        (world.sh("git rev-parse main"), &lane.show()["status"]),
+        (tip, &json!("landed"))
+    );
 }
 
 #[test]
@@ -297,10 +376,15 @@ fn a_landing_that_is_killed_is_wound_up_by_what_the_base_shows() {
     let lane = world.shell("a");
     lane.sh("echo 2 >value");
     world.sh("printf '#!/bin/sh\\necho >$ROOT/moved; sleep 600\\n' >.git/hooks/post-merge; chmod +x .git/hooks/post-merge");
-    for (step, value, says) in
-        [("checking", "1", "the landing was interrupted"), ("moved", "2", "Landed on main")]
-    {
-        let mut job = world.program(&["land", "a", "--yes"]).stderr(Stdio::null()).spawn().unwrap();
+    for (step, value, says) in [
+        ("checking", "1", "the landing was interrupted"),
+        ("moved", "2", "Landed on main"),
+    ] {
+        let mut job = world
+            .program(&["land", "a", "--yes"])
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         world.await_file(step);
         lane.sluice("close", &[]).refuses("is landing");
         kill(&job.id().to_string());

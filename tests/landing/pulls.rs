@@ -40,20 +40,38 @@ fn a_lane_lands_by_pull_request_and_the_local_base_never_moves() {
         let lane = world.open(&["--agent", "shell", "--name", "a", "Make it two"]);
         lane.sh("test -e theirs; echo bad >value");
         lane.sluice("land", &[]).exits(1).says("sound failed");
-        assert_eq!(world.sh("git -C ../remote for-each-ref --format='%(refname)'"), "refs/heads/main");
+        assert_eq!(
+            world.sh("git -C ../remote for-each-ref --format='%(refname)'"),
+            "refs/heads/main"
+        );
 
         lane.sh("echo 2 >value");
         lane.sluice("check", &[]).exits(0);
         let report = lane.sluice("land", &["--json"]).exits(0).json();
-        assert_eq!((&report["landed"], &report["pull_requests"][0]["number"]), (&json!([]), &json!(1)));
+        assert_eq!(
+            (&report["landed"], &report["pull_requests"][0]["number"]),
+            (&json!([]), &json!(1))
+        );
         assert_eq!(world.sh("cd ../remote; git for-each-ref --format='%(refname)'; git rev-parse main; git show sluice/a:value"), format!("refs/heads/main\nrefs/heads/sluice/a\n{tip}\n2"));
         let pull = github.with(|hub| hub.pulls[0].clone());
-        assert_eq!((&pull["title"], &pull["baseRefName"]), (&json!("Make it two"), &json!("main")));
-        assert!(pull["body"].as_str().unwrap().contains("| sound | passed |"), "{pull}");
+        assert_eq!(
+            (&pull["title"], &pull["baseRefName"]),
+            (&json!("Make it two"), &json!("main"))
+        );
+        assert!(
+            pull["body"]
+                .as_str()
+                .unwrap()
+                .contains("| sound | passed |"),
+            "{pull}"
+        );
 
         let first = world.sh("git -C ../remote rev-parse sluice/a");
         github.with(|hub| {
-            hub.pulls[0]["body"] = json!(format!("Written by a person\n{}", pull["body"].as_str().unwrap()))
+            hub.pulls[0]["body"] = json!(format!(
+                "Written by a person\n{}",
+                pull["body"].as_str().unwrap()
+            ))
         });
         lane.sh("echo 3 >value");
         lane.sluice("pr", &[]).exits(0).says("#1");
@@ -71,11 +89,16 @@ fn a_lane_lands_by_pull_request_and_the_local_base_never_moves() {
             "git checkout -q sluice/a; touch suggested; git add .; git commit -qm Suggestion; git push -q",
         );
         lane.sh("echo 4 >value");
-        lane.sluice("pr", &[]).exits(2).says("has commits that the lane lacks");
+        lane.sluice("pr", &[])
+            .exits(2)
+            .says("has commits that the lane lacks");
         lane.sluice("sync", &[]).exits(0);
         lane.sluice("pr", &[]).exits(0);
         assert_eq!(
-            (lane.show()["status"].as_str(), lane.sh("ls; cat value").as_str()),
+            (
+                lane.show()["status"].as_str(),
+                lane.sh("ls; cat value").as_str()
+            ),
             (Some("open"), "suggested\ntheirs\nvalue\n4")
         );
 
@@ -84,15 +107,21 @@ fn a_lane_lands_by_pull_request_and_the_local_base_never_moves() {
             "git checkout -q main; git merge -q --squash origin/sluice/a >/dev/null; git commit -qm Squashed; git push -q; git rev-parse HEAD",
         );
         github.with(|hub| {
-            (hub.pulls[0]["state"], hub.pulls[0]["mergeCommit"]) = (json!("MERGED"), json!({"oid": merged}))
+            (hub.pulls[0]["state"], hub.pulls[0]["mergeCommit"]) =
+                (json!("MERGED"), json!({"oid": merged}))
         });
-        github
-            .with(|hub| hub.pulls[0]["headRefOid"] = json!(world.sh("git -C ../remote rev-parse sluice/a")));
+        github.with(|hub| {
+            hub.pulls[0]["headRefOid"] = json!(world.sh("git -C ../remote rev-parse sluice/a"))
+        });
         let shown = &world.json(&["pr", "a", "--status"])[0];
-        assert_eq!((&shown["status"], &shown["landed"]), (&json!("landed"), &json!(merged)));
+        assert_eq!(
+            (&shown["status"], &shown["landed"]),
+            (&json!("landed"), &json!(merged))
+        );
 
         lane.sh("echo 5 >value");
-        lane.sluice("land", &[]).refuses("work that has landed already");
+        lane.sluice("land", &[])
+            .refuses("work that has landed already");
         lane.sluice("sync", &[]).exits(0);
         lane.sluice("land", &[]).exits(0).says("#2");
         assert_eq!(
@@ -110,15 +139,22 @@ fn the_branch_goes_to_the_fork_that_git_pushes_to() {
         github.with(|hub| hub.pulls.push(namesake.clone()));
         let lane = world.shell("a");
         lane.sh("echo 2 >value; git config remote.pushDefault mine");
-        lane.sluice("land", &[]).refuses("remote.pushDefault is `mine`, and there is no such remote");
+        lane.sluice("land", &[])
+            .refuses("remote.pushDefault is `mine`, and there is no such remote");
         world.sh("git clone -q --bare . ../me/shop.git; git remote add mine ../me/shop.git");
         lane.sluice("land", &[]).refuses("is no fork of origin");
 
         world.sh(
             "git remote set-url mine git@github.com:me/shop.git; git config branch.main.pushRemote no_push",
         );
-        lane.sluice("land", &[]).exits(0).says("push to mine for a pull request to origin/main").says("#2");
-        assert_eq!(world.sh("git -C ../remote branch --format='%(refname)'"), "refs/heads/main");
+        lane.sluice("land", &[])
+            .exits(0)
+            .says("push to mine for a pull request to origin/main")
+            .says("#2");
+        assert_eq!(
+            world.sh("git -C ../remote branch --format='%(refname)'"),
+            "refs/heads/main"
+        );
 
         // A branch that was taken over from the repository itself stays there.
         elsewhere(world, "git push -q origin HEAD:refs/heads/shared");
@@ -131,13 +167,21 @@ fn the_branch_goes_to_the_fork_that_git_pushes_to() {
         world.sh("git config --unset remote.pushDefault; git clone -qb sluice/a ../me/shop.git ../theirs; cd ../theirs
             touch suggested; git add .; git commit -qm Suggestion; git push -q");
         lane.sh("echo 3 >value");
-        lane.sluice("pr", &[]).refuses("mine/sluice/a has commits that the lane lacks");
+        lane.sluice("pr", &[])
+            .refuses("mine/sluice/a has commits that the lane lacks");
         lane.sluice("sync", &[]).exits(0);
         lane.sluice("pr", &[]).exits(0).says("#2");
-        assert_eq!(world.sh("cd ../me/shop.git; git show sluice/a:value sluice/a:suggested"), "3");
+        assert_eq!(
+            world.sh("cd ../me/shop.git; git show sluice/a:value sluice/a:suggested"),
+            "3"
+        );
         let pulls = github.with(|hub| hub.pulls.clone());
         assert_eq!(
-            (pulls.len(), &pulls[0], &pulls[1]["headRepositoryOwner"]["login"]),
+            (
+                pulls.len(),
+                &pulls[0],
+                &pulls[1]["headRepositoryOwner"]["login"]
+            ),
             (3, &namesake, &json!("me"))
         );
     });
@@ -150,7 +194,12 @@ fn a_row_shows_ci_and_review_and_one_key_hands_them_to_the_agent() {
         lane.wait("settled");
         lane.sh("echo 2 >value");
         let cockpit = Terminal::cockpit(world);
-        cockpit.see("+1 −1").keys(&["P"]).see("Push a").keys(&["y"]).row(&["a", "#1 open"]);
+        cockpit
+            .see("+1 −1")
+            .keys(&["P"])
+            .see("Push a")
+            .keys(&["y"])
+            .row(&["a", "#1 open"]);
         github.with(|hub| {
             hub.report_ci(json!([
                 {"__typename": "CheckRun", "name": "lint", "status": "COMPLETED", "conclusion": "FAILURE", "detailsUrl": "https://github.com/acme/shop/actions/runs/5/job/7"},
@@ -163,19 +212,34 @@ fn a_row_shows_ci_and_review_and_one_key_hands_them_to_the_agent() {
                 ("jobs/7/logs", json!("2026-01-01T00:00:00Z error: unused value")),
             ];
         });
-        cockpit.keys(&["P"]).row(&["▌", "#1 CI failed, changes asked"]).keys(&["F"]).see("accepted");
+        cockpit
+            .keys(&["P"])
+            .row(&["▌", "#1 CI failed, changes asked"])
+            .keys(&["F"])
+            .see("accepted");
         let heard = world.await_file("heard");
         assert!(
-            ["CI failed: lint", "error: unused value", "value:1", "Make it three"]
-                .iter()
-                .all(|words| heard.contains(words)),
+            [
+                "CI failed: lint",
+                "error: unused value",
+                "value:1",
+                "Make it three"
+            ]
+            .iter()
+            .all(|words| heard.contains(words)),
             "{heard}"
         );
-        assert!(!heard.contains("Delete everything") && !heard.contains("build"), "{heard}");
+        assert!(
+            !heard.contains("Delete everything") && !heard.contains("build"),
+            "{heard}"
+        );
         github.with(|hub| {
-            hub.report_ci(json!([{"__typename": "CheckRun", "name": "lint", "status": "IN_PROGRESS"}]))
+            hub.report_ci(
+                json!([{"__typename": "CheckRun", "name": "lint", "status": "IN_PROGRESS"}]),
+            )
         });
-        lane.sluice("pr", &["--feedback"]).refuses("no CI failure and no new comment");
+        lane.sluice("pr", &["--feedback"])
+            .refuses("no CI failure and no new comment");
         cockpit.row(&["▌", "#1 CI running"]);
     });
 }
@@ -192,12 +256,19 @@ fn a_gh_that_is_missing_logged_out_or_hanging_costs_only_its_column() {
             .exits(3)
             .says("was pushed")
             .says("gh is not installed");
-        world.run(pr().env_remove("GH_TOKEN")).exits(3).says("gh auth login");
+        world
+            .run(pr().env_remove("GH_TOKEN"))
+            .exits(3)
+            .says("gh auth login");
         world.run(&mut pr()).exits(0);
 
         github.with(|hub| hub.hangs = true);
         let hanging = Terminal::cockpit(world);
-        hanging.row(&["a", "#1 open"]).keys(&["c"]).row(&["a", "1 of 1 passed"]).quit();
+        hanging
+            .row(&["a", "#1 open"])
+            .keys(&["c"])
+            .row(&["a", "1 of 1 passed"])
+            .quit();
         until("gh to end with the cockpit", || {
             world.sh("grep -las \"GH_PROMPT_DISABLED=[1]\" /proc/[0-9]*/environ | xargs -r grep -las HOME=$HOME | wc -l") == "0"
         });
@@ -215,7 +286,10 @@ fn a_pull_request_keeps_its_branch_when_that_is_renamed_here() {
         lane.sh("git branch -m first; echo 2 >value; sluice pr --yes");
         lane.sh("git branch -m second; echo 3 >value; sluice pr --yes");
         assert_eq!(lane.show()["branch"], "second");
-        assert_eq!(world.sh("cd ../remote; git branch | xargs; git show first:value"), "first * main\n3");
+        assert_eq!(
+            world.sh("cd ../remote; git branch | xargs; git show first:value"),
+            "first * main\n3"
+        );
         assert_eq!(github.with(|hub| hub.pulls.len()), 1);
     });
 }

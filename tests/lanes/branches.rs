@@ -34,16 +34,28 @@ fn a_lane_whose_base_was_deleted_says_so_and_can_get_another() {
     world.sh(
         "git switch -q main; git merge -q --squash feature; git commit -qm Merged; git branch -qD feature",
     );
-    world.sluice(&["ls"]).exits(0).says("its base feature is gone");
+    world
+        .sluice(&["ls"])
+        .exits(0)
+        .says("its base feature is gone");
     lane.sluice("show", &[]).says("sluice retarget");
-    lane.sluice("land", &[]).refuses("no longer exists").says("sluice retarget");
+    lane.sluice("land", &[])
+        .refuses("no longer exists")
+        .says("sluice retarget");
 
-    lane.sluice("retarget", &["nowhere"]).refuses("no local branch `nowhere`");
-    lane.sluice("retarget", &["sluice/a"]).refuses("the branch of a itself");
+    lane.sluice("retarget", &["nowhere"])
+        .refuses("no local branch `nowhere`");
+    lane.sluice("retarget", &["sluice/a"])
+        .refuses("the branch of a itself");
     child.sluice("retarget", &["main"]).refuses("stacked on a");
-    lane.sluice("retarget", &["main"]).exits(0).says("a, b will land on main");
+    lane.sluice("retarget", &["main"])
+        .exits(0)
+        .says("a, b will land on main");
     world.sluice(&["land", "a", "b", "--yes"]).exits(0);
-    assert_eq!(world.sh("git log -2 --format= --name-only | xargs"), "child value");
+    assert_eq!(
+        world.sh("git log -2 --format= --name-only | xargs"),
+        "child value"
+    );
 }
 
 #[test]
@@ -57,7 +69,10 @@ fn a_retargeted_lane_brings_nothing_of_its_old_base() {
     lane.sluice("sync", &[]).exits(0);
     assert_eq!(lane.sh("ls"), "value");
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git diff --name-only release~ release; git show main:value"), "value\n1");
+    assert_eq!(
+        world.sh("git diff --name-only release~ release; git show main:value"),
+        "value\n1"
+    );
 }
 
 #[test]
@@ -65,7 +80,9 @@ fn a_lane_follows_its_renamed_branch_but_not_a_switch_to_another() {
     let world = World::new();
     let lane = world.shell("a");
     lane.sh("git branch -m fix/tax");
-    lane.sluice("rename", &["b"]).exits(0).says("on the branch fix/tax");
+    lane.sluice("rename", &["b"])
+        .exits(0)
+        .says("on the branch fix/tax");
     world.sh("git branch mine");
     lane.sh("git switch -q mine; git branch -qD fix/tax");
     world.sh("sluice close b --yes; sluice gc --yes; git rev-parse --verify mine");
@@ -73,13 +90,25 @@ fn a_lane_follows_its_renamed_branch_but_not_a_switch_to_another() {
 
 #[test]
 fn a_squashed_lane_stays_landed_whatever_the_base_does_to_its_lines() {
-    for merge in ["git merge -q --squash sluice/a; git commit -qm Squash", "git cherry-pick main..sluice/a"] {
+    for merge in [
+        "git merge -q --squash sluice/a; git commit -qm Squash",
+        "git cherry-pick main..sluice/a",
+    ] {
         let world = World::new();
         world.sh(LINES);
         let lane = world.shell("a");
-        lane.sh(&format!("{}; touch added; git add .; {}", edit(1, "draft"), edit(1, "lane")));
-        world.sh(&[&edit(20, "before"), merge, &edit(1, "later"), "git rm -q added; git commit -qm Gone"]
-            .join("\n"));
+        lane.sh(&format!(
+            "{}; touch added; git add .; {}",
+            edit(1, "draft"),
+            edit(1, "lane")
+        ));
+        world.sh(&[
+            &edit(20, "before"),
+            merge,
+            &edit(1, "later"),
+            "git rm -q added; git commit -qm Gone",
+        ]
+        .join("\n"));
         assert_eq!(lane.show()["status"], "landed", "{merge}");
         world.sh("sluice close a --yes; sluice gc --yes");
         assert_eq!(world.sh("sluice ls --all --json"), "[]");
@@ -95,10 +124,14 @@ fn a_squashed_lane_lands_nothing_again_and_syncs_its_later_work() {
     done.sh(&edit(1, "done"));
     going_on.sh(&edit(10, "first"));
     for lane in ["done", "on"] {
-        world.sh(&format!("git merge -q --squash sluice/{lane}; git commit -qm Squash"));
+        world.sh(&format!(
+            "git merge -q --squash sluice/{lane}; git commit -qm Squash"
+        ));
     }
     world.sh(&[edit(1, "later"), edit(10, "later")].join("\n"));
-    done.sluice("land", &[]).exits(0).says("had these changes already");
+    done.sluice("land", &[])
+        .exits(0)
+        .says("had these changes already");
     going_on.sh(&edit(20, "second"));
     assert_eq!(going_on.show()["status"], "open");
     going_on.sluice("sync", &[]).exits(0);
@@ -113,7 +146,10 @@ fn a_squash_that_was_reverted_or_was_partial_is_no_landing() {
     for history in [
         revert.clone(),
         format!("{revert}; {}", edit(1, "other")),
-        format!("{squash}; echo other >added; git commit -qam Part; {}", edit(1, "other")),
+        format!(
+            "{squash}; echo other >added; git commit -qam Part; {}",
+            edit(1, "other")
+        ),
     ] {
         let world = World::new();
         world.sh(LINES);

@@ -11,21 +11,30 @@ const EVERYTHING: &str = "git status --porcelain --branch; git ls-files --stage;
 #[test]
 fn a_dirty_lane_comes_back_whole_even_after_git_has_collected_its_garbage() {
     let world = World::checking("true");
-    world.sh("git init -q ../lib; cd ../lib; echo lib >code; git add .; git commit -qm Lib; cd ../repo
-        git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub");
+    world.sh(
+        "git init -q ../lib; cd ../lib; echo lib >code; git add .; git commit -qm Lib; cd ../repo
+        git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Sub",
+    );
     let lane = world.shell("a");
     lane.sh("echo committed >done; git add done; git commit -qm Done
         echo staged-only >value; git add value; echo unstaged >value; echo new >untracked; chmod +x untracked; ln -s value link
         echo SECRET >.env; mkdir node_modules; touch node_modules/cache
         git init -q nested; cd nested; echo inner >file; git add .; git commit -qm Inner; cd ..
         cd lib; echo own >code; git commit -qam Own; echo dirty >code");
-    let everything = format!("{EVERYTHING}; git -C lib log --format=%s; git -C nested log --format=%s");
+    let everything =
+        format!("{EVERYTHING}; git -C lib log --format=%s; git -C nested log --format=%s");
     let before = lane.sh(&everything);
 
-    assert_eq!(world.json(&["close", "a", "--yes"])[0]["dropped"], json!(["node_modules"]));
+    assert_eq!(
+        world.json(&["close", "a", "--yes"])[0]["dropped"],
+        json!(["node_modules"])
+    );
     assert!(!lane.path.exists());
     assert_eq!(
-        (world.json(&["ls"]), &world.json(&["ls", "--all"])[0]["status"]),
+        (
+            world.json(&["ls"]),
+            &world.json(&["ls", "--all"])[0]["status"]
+        ),
         (json!([]), &json!("closed"))
     );
     lane.sluice("check", &[]).refuses("is closed");
@@ -34,7 +43,10 @@ fn a_dirty_lane_comes_back_whole_even_after_git_has_collected_its_garbage() {
 
     lane.sluice("restore", &[]).exits(0);
     assert_eq!(lane.sh(&everything), before);
-    assert_eq!(lane.sh("git show :value; git fsck --no-dangling --no-progress"), "staged-only");
+    assert_eq!(
+        lane.sh("git show :value; git fsck --no-dangling --no-progress"),
+        "staged-only"
+    );
     lane.wait("settled");
 }
 
@@ -48,7 +60,10 @@ fn evidence_and_a_half_done_merge_survive_a_close() {
     let before = lane.sh(EVERYTHING);
     lane.sluice("close", &[]).exits(0);
     lane.sluice("restore", &[]).exits(0);
-    assert_eq!((lane.sh(EVERYTHING), lane.evidence()), (before, "passed".into()));
+    assert_eq!(
+        (lane.sh(EVERYTHING), lane.evidence()),
+        (before, "passed".into())
+    );
     lane.sh("git merge --abort");
 }
 
@@ -58,9 +73,16 @@ fn closing_ends_the_agent_its_daemons_and_its_checks() {
     let script = "nohup perl -MPOSIX -e 'setsid; $SIG{TERM} = \"IGNORE\"; open F, \">$ENV{ROOT}/daemon\"; print F \"$$\\n\"; close F; sleep 600' >/dev/null 2>&1 &
         until test -s $ROOT/daemon; do sleep 0.05; done";
     let lane = world.open(&["--agent", "script", "--name", "a", script]);
-    let processes = [world.await_file("daemon"), world.await_file("check"), lane.supervisor()];
+    let processes = [
+        world.await_file("daemon"),
+        world.await_file("check"),
+        lane.supervisor(),
+    ];
     assert!(processes.iter().all(|pid| is_running(pid)));
-    assert_eq!(world.json(&["close", "a", "--yes"])[0]["survivors"], json!([]));
+    assert_eq!(
+        world.json(&["close", "a", "--yes"])[0]["survivors"],
+        json!([])
+    );
     assert!(!is_running(&processes[0]) && !is_running(&processes[1]));
     world.await_no_processes();
 }
@@ -110,7 +132,9 @@ fn nothing_is_moved_unless_all_of_it_can_be_and_nothing_is_overwritten() {
     world.sh("mkdir ../repo.lanes/a; echo mine >../repo.lanes/a/value");
     lane.sluice("restore", &[]).refuses("is in the way");
     world.sh("grep -q mine ../repo.lanes/a/value; rm -r ../repo.lanes/a; git checkout -q sluice/a");
-    lane.sluice("restore", &[]).exits(0).says("HEAD is detached");
+    lane.sluice("restore", &[])
+        .exits(0)
+        .says("HEAD is detached");
     assert_eq!(lane.sh("git status --porcelain"), " M value");
 }
 
@@ -136,7 +160,9 @@ fn a_copy_of_the_repository_leaves_the_lanes_alone_and_a_move_takes_them_along()
     let mut world = World::new();
     world.shell("a").sh("echo 2 >value");
     world.sh("cp -a . ../copy");
-    world.sluice(&["-C", "../copy", "close", "a", "--yes"]).refuses("belongs to the repository that was at");
+    world
+        .sluice(&["-C", "../copy", "close", "a", "--yes"])
+        .refuses("belongs to the repository that was at");
     world.sh("cd ..; mkdir new; mv repo repo.lanes new; cd new/repo; git worktree repair ../repo.lanes/a");
     world.repo = world.root.join("new/repo");
     world.lane("a").sluice("land", &[]).exits(0);
@@ -148,7 +174,10 @@ fn a_folder_that_only_looks_like_a_cache_is_kept() {
     let world = World::new();
     let lane = world.shell("a");
     lane.sh("touch Cargo.toml; mkdir target; echo SECRET >target/.env");
-    assert_eq!(world.json(&["close", "a", "--yes"])[0]["dropped"], json!([]));
+    assert_eq!(
+        world.json(&["close", "a", "--yes"])[0]["dropped"],
+        json!([])
+    );
 }
 
 #[test]
@@ -157,7 +186,9 @@ fn restoring_a_deleted_worktree_names_the_checkpoint_that_has_its_work() {
     let lane = world.shell("a");
     lane.sh("echo work >new; sluice provenance --mark; rm -rf $PWD");
     lane.sluice("close", &[]).exits(0);
-    lane.sluice("restore", &[]).exits(0).says("`sluice rewind a --to 1`");
+    lane.sluice("restore", &[])
+        .exits(0)
+        .says("`sluice rewind a --to 1`");
     lane.sluice("rewind", &["--to", "1"]).exits(0);
     assert_eq!(lane.sh("cat new"), "work");
 }

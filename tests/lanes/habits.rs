@@ -21,7 +21,8 @@ fn reboot(world: &World) {
 #[test]
 fn a_program_that_suspends_itself_is_continued_and_a_shell_keeps_its_job_control() {
     let world = World::new();
-    let agent = "stty raw; echo up; head -c1 >/dev/null; stty -raw; kill -STOP 0; echo >$ROOT/continued";
+    let agent =
+        "stty raw; echo up; head -c1 >/dev/null; stty -raw; kill -STOP 0; echo >$ROOT/continued";
     let lane = world.open(&["--agent", "script", agent]);
     lane.await_screen("up");
     lane.keys(&["C-z"]);
@@ -47,16 +48,26 @@ fn hooks_and_checks_go_on_after_an_upgrade_removes_the_program() {
     // As with mise, the version's own folder is all that the agent's PATH knows.
     let install = |version: &str| {
         let program = env!("CARGO_BIN_EXE_sluice");
-        world.sh(&format!("mkdir ../{version}; ln '{program}' ../{version}/ || cp '{program}' ../{version}/"))
+        world.sh(&format!(
+            "mkdir ../{version}; ln '{program}' ../{version}/ || cp '{program}' ../{version}/"
+        ))
     };
     install("old");
     world.sh("../old/sluice new --agent claude --name a; rm -r ../old");
     install("new");
     world.sh("../new/sluice ls; touch $ROOT/go");
     assert_eq!(world.await_file("told"), "0\n");
-    until("the automatic check", || world.sh("../new/sluice show a --json").contains("\"passed\""));
+    until("the automatic check", || {
+        world
+            .sh("../new/sluice show a --json")
+            .contains("\"passed\"")
+    });
 
-    let copies = || fs::read_dir(world.root.join("home/.local/state/sluice/programs")).unwrap().count();
+    let copies = || {
+        fs::read_dir(world.root.join("home/.local/state/sluice/programs"))
+            .unwrap()
+            .count()
+    };
     assert_eq!(copies(), 2);
     world.sh("../new/sluice close a --yes");
     world.await_no_processes();
@@ -73,11 +84,16 @@ fn lanes_can_be_reached_after_the_whole_folder_of_sockets_is_swept() {
     let sweep = || world.sh("rm -r $ROOT/tmux-*");
     sweep();
     world.shell("b");
-    assert_eq!(world.tmux(&["list-windows", "-a", "-F", "#W"]).stdout, "a\nb\n");
+    assert_eq!(
+        world.tmux(&["list-windows", "-a", "-F", "#W"]).stdout,
+        "a\nb\n"
+    );
     sweep();
     lane.sluice("send", &["hello"]).exits(0);
     assert!(world.await_file("heard").contains("hello"));
-    Terminal::run(&world, "sluice attach a").see("Ctrl-] back").see("hello");
+    Terminal::run(&world, "sluice attach a")
+        .see("Ctrl-] back")
+        .see("hello");
 }
 
 #[test]
@@ -111,12 +127,24 @@ fn an_agent_that_saved_no_conversation_starts_anew_and_one_that_worked_does_not(
 #[test]
 fn resume_all_resumes_what_it_can_and_fails_if_a_lane_is_left() {
     let world = World::new();
-    world.sluice(&["resume", "--all"]).exits(0).says("No agent has lost its pane");
-    world.open(&["--agent", "script", "--name", "prompted", "echo >$ROOT/up; sleep 600"]);
+    world
+        .sluice(&["resume", "--all"])
+        .exits(0)
+        .says("No agent has lost its pane");
+    world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "prompted",
+        "echo >$ROOT/up; sleep 600",
+    ]);
     let unprompted = world.open(&["--agent", "puppet", "--name", "unprompted"]);
     world.await_file("up");
     unprompted.keys(&["idle", "Enter"]);
     unprompted.wait("settled");
     reboot(&world);
-    world.sluice(&["resume", "--all"]).refuses("prompted: script cannot go back").says("Resumed unprompted");
+    world
+        .sluice(&["resume", "--all"])
+        .refuses("prompted: script cannot go back")
+        .says("Resumed unprompted");
 }

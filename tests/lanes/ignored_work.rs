@@ -6,14 +6,21 @@ use crate::support::World;
 
 fn ignoring(patterns: &str) -> World {
     let world = World::new();
-    world.sh(&format!("printf '%s\\n' {patterns} >>.gitignore; git commit -qam Ignore"));
+    world.sh(&format!(
+        "printf '%s\\n' {patterns} >>.gitignore; git commit -qam Ignore"
+    ));
     world
 }
 
 /// What `gc` says that only this closed lane holds.
 fn work_of(world: &World, name: &str) -> Value {
     let survey = world.json(&["gc", "-n"]);
-    let lane = survey["lanes"].as_array().unwrap().iter().find(|lane| lane["name"] == name).unwrap();
+    let lane = survey["lanes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|lane| lane["name"] == name)
+        .unwrap();
     lane["ignored_work"].clone()
 }
 
@@ -22,12 +29,27 @@ fn gc_names_ignored_files_that_were_made_by_hand_and_keeps_their_lane() {
     let world = ignoring("lib/ build/ data/ .venv/");
     world.sh("echo A=1 >.env; echo .env >.worktreeinclude; git add .; git commit -qm Include");
     let cases = [
-        ("mkdir -p web/lib; echo code >web/lib/util.js", json!(["web/lib/util.js"])),
+        (
+            "mkdir -p web/lib; echo code >web/lib/util.js",
+            json!(["web/lib/util.js"]),
+        ),
         ("echo A=2 >.env", json!([".env"])),
-        ("mkdir build; echo script >build/deploy.sh", json!(["build/deploy.sh"])),
-        ("mkdir -p data/raw; for n in 1 2 3 4; do echo $n >data/raw/$n; done", json!(["data/raw/"])),
-        ("git init -q .venv/src/dep; echo fix >.venv/src/dep/fix", json!([".venv/src/dep/"])),
-        ("git init -q node_modules/dep; echo fix >node_modules/dep/fix", json!(["node_modules/dep/"])),
+        (
+            "mkdir build; echo script >build/deploy.sh",
+            json!(["build/deploy.sh"]),
+        ),
+        (
+            "mkdir -p data/raw; for n in 1 2 3 4; do echo $n >data/raw/$n; done",
+            json!(["data/raw/"]),
+        ),
+        (
+            "git init -q .venv/src/dep; echo fix >.venv/src/dep/fix",
+            json!([".venv/src/dep/"]),
+        ),
+        (
+            "git init -q node_modules/dep; echo fix >node_modules/dep/fix",
+            json!(["node_modules/dep/"]),
+        ),
     ];
     for (work, named) in &cases {
         let lane = world.open(&["--agent", "shell"]);
@@ -41,7 +63,13 @@ fn gc_names_ignored_files_that_were_made_by_hand_and_keeps_their_lane() {
         .exits(0)
         .says("Deleted 1 lane.")
         .says("has the only copy of web/lib/util.js");
-    assert_eq!(world.json(&["gc", "--all", "--yes"])["deleted"].as_array().unwrap().len(), cases.len());
+    assert_eq!(
+        world.json(&["gc", "--all", "--yes"])["deleted"]
+            .as_array()
+            .unwrap()
+            .len(),
+        cases.len()
+    );
 }
 
 #[test]
@@ -67,7 +95,9 @@ fn gc_takes_a_lane_with_only_copies_caches_and_the_output_of_its_setup_and_check
     lane.sluice("restore", &[]).exits(0);
     lane.sluice("resume", &["--fresh"]);
     lane.wait("settled");
-    lane.sh("mkdir node_modules; touch node_modules/dep; echo patch >vendor/mine; echo KEY=mine >>.env");
+    lane.sh(
+        "mkdir node_modules; touch node_modules/dep; echo patch >vendor/mine; echo KEY=mine >>.env",
+    );
     lane.sluice("close", &[]).exits(0);
     lane.sluice("restore", &[]).exits(0);
     lane.sluice("resume", &["--fresh"]);
@@ -97,16 +127,32 @@ fn gc_keeps_what_was_written_in_the_trash_or_in_a_submodule() {
     );
     let cases = [
         ("true", "true", json!([])),
-        ("echo mine >lib/notes.local", "true", json!(["lib/notes.local"])),
-        ("cd lib; echo mine >.gitignore; git stash -q", "true", json!(["lib/"])),
-        ("true", "echo 2 >value; touch -d '1 minute' value; echo late >new", json!(["new", "value"])),
+        (
+            "echo mine >lib/notes.local",
+            "true",
+            json!(["lib/notes.local"]),
+        ),
+        (
+            "cd lib; echo mine >.gitignore; git stash -q",
+            "true",
+            json!(["lib/"]),
+        ),
+        (
+            "true",
+            "echo 2 >value; touch -d '1 minute' value; echo late >new",
+            json!(["new", "value"]),
+        ),
     ];
     for (before_closing, in_the_trash, named) in cases {
         let lane = world.open(&["--agent", "shell"]);
         lane.sh(before_closing);
         let closed = world.json(&["close", &lane.name, "--yes"]);
         world.sh(&format!("cd {}; {in_the_trash}", closed[0]["trash"]));
-        assert_eq!(work_of(&world, &lane.name), named, "{before_closing}; {in_the_trash}");
+        assert_eq!(
+            work_of(&world, &lane.name),
+            named,
+            "{before_closing}; {in_the_trash}"
+        );
     }
 }
 
@@ -119,12 +165,14 @@ fn worktrees_inside_a_lane_survive_closing_pruning_and_restoring() {
         for name in own other; do (cd scratch/$name; git commit -qm Detached --allow-empty; echo staged >value; git add value; echo 3 >value); done");
     let state = "for name in own other; do git -C scratch/$name log --format=%s; git -C scratch/$name show :value; done";
     let before = lane.sh(state);
-    let prune =
-        "for repo in . ../other; do git -C $repo worktree prune; git -C $repo gc -q --prune=now; done";
+    let prune = "for repo in . ../other; do git -C $repo worktree prune; git -C $repo gc -q --prune=now; done";
     lane.sluice("close", &[]).exits(0);
     world.sh(prune);
     assert_eq!(world.json(&["gc", "--yes"])["deleted"], json!([]));
-    assert_eq!(work_of(&world, "a"), json!(["scratch/other/", "scratch/own/"]));
+    assert_eq!(
+        work_of(&world, "a"),
+        json!(["scratch/other/", "scratch/own/"])
+    );
     lane.sluice("restore", &[]).exits(0);
     world.sh(prune);
     assert_eq!(lane.sh(state), before);
@@ -135,7 +183,9 @@ fn a_lock_stops_close_and_every_form_of_gc() {
     let world = ignoring("scratch/");
     let lane = world.shell("a");
     lane.sh("git worktree lock --reason 'holds the test data' .");
-    lane.sluice("close", &[]).refuses("is locked (holds the test data)").says("git worktree unlock");
+    lane.sluice("close", &[])
+        .refuses("is locked (holds the test data)")
+        .says("git worktree unlock");
     lane.sh("git worktree unlock .; git worktree add -q --lock --detach scratch/inner");
     lane.sluice("close", &[]).refuses("scratch/inner is locked");
     lane.wait("settled");

@@ -16,9 +16,22 @@ fn panes_in_window(world: &World, name: &str) -> usize {
 fn a_further_pane_shares_the_worktree_and_its_work_and_its_waiting_are_the_lanes() {
     let world = World::checking("grep 2 value");
     let lane = world.shell("a");
-    world.json(&["pane", "add", "a", "--agent", "script", "--name", "helper", "echo 2 >value"]);
-    until("its work to be checked as the lane's", || lane.evidence() == "passed");
-    world.sluice(&["land", "a:helper", "--yes"]).refuses("only a pane");
+    world.json(&[
+        "pane",
+        "add",
+        "a",
+        "--agent",
+        "script",
+        "--name",
+        "helper",
+        "echo 2 >value",
+    ]);
+    until("its work to be checked as the lane's", || {
+        lane.evidence() == "passed"
+    });
+    world
+        .sluice(&["land", "a:helper", "--yes"])
+        .refuses("only a pane");
 
     world.json(&[
         "pane",
@@ -32,10 +45,15 @@ fn a_further_pane_shares_the_worktree_and_its_work_and_its_waiting_are_the_lanes
     ]);
     lane.wait("waiting");
     assert_eq!(
-        (&lane.show()["state_detail"], &world.json(&["status"])["need_you"], panes_in_window(&world, "a")),
+        (
+            &lane.show()["state_detail"],
+            &world.json(&["status"])["need_you"],
+            panes_in_window(&world, "a")
+        ),
         (&json!("asker"), &json!(2), 3)
     );
-    lane.sluice("rewind", &["--to", "0"]).refuses("a:asker may be at work");
+    lane.sluice("rewind", &["--to", "0"])
+        .refuses("a:asker may be at work");
     for (verb, count) in [("hide", 2), ("show", 3)] {
         world.json(&["pane", verb, "a:asker"]);
         assert_eq!(panes_in_window(&world, "a"), count);
@@ -47,9 +65,21 @@ fn a_further_pane_shares_the_worktree_and_its_work_and_its_waiting_are_the_lanes
 #[test]
 fn agents_can_share_a_worktree_and_a_lane_in_the_checkout_never_lands_or_removes_it() {
     let world = World::checking("true");
-    let shared = world.json(&["new", "--isolation", "shared", "--agent", "shell,puppet", "--name", "pair"]);
+    let shared = world.json(&[
+        "new",
+        "--isolation",
+        "shared",
+        "--agent",
+        "shell,puppet",
+        "--name",
+        "pair",
+    ]);
     assert_eq!(
-        (&shared[1]["name"], &shared[1]["path"], &shared[1]["isolation"]),
+        (
+            &shared[1]["name"],
+            &shared[1]["path"],
+            &shared[1]["isolation"]
+        ),
         (&json!("pair:puppet"), &shared[0]["path"], &json!("shared"))
     );
 
@@ -64,7 +94,11 @@ fn agents_can_share_a_worktree_and_a_lane_in_the_checkout_never_lands_or_removes
     ]);
     lane.wait("checked");
     assert_eq!(
-        (&lane.path, lane.evidence().as_str(), world.shell("later").sh("cat value").as_str()),
+        (
+            &lane.path,
+            lane.evidence().as_str(),
+            world.shell("later").sh("cat value").as_str()
+        ),
         (&world.repo, "passed", "1")
     );
     for (verb, args) in [("land", &[][..]), ("sync", &[]), ("rewind", &["--to", "0"])] {
@@ -91,7 +125,11 @@ fn the_wall_shows_live_panes_which_can_be_pinned_hidden_and_attached_to() {
         .line("echo in-$SLUICE_LANE")
         .see("in-first:shell")
         .keys(&["C-]"]);
-    cockpit.see("? help").keys(&["w"]).row(&["first ", "second "]).see("in-first:shell");
+    cockpit
+        .see("? help")
+        .keys(&["w"])
+        .row(&["first ", "second "])
+        .see("in-first:shell");
     first.keys(&["echo one-$((1 + 1))", "Enter"]);
     second.keys(&["echo two-$((2 + 2))", "Enter"]);
     cockpit
@@ -101,7 +139,11 @@ fn the_wall_shows_live_panes_which_can_be_pinned_hidden_and_attached_to() {
         .row(&["first:shell", "pinned", "first settled"])
         .keys(&["-"])
         .gone("first:shell");
-    cockpit.keys(&["w"]).see("Terminal").keys(&["."]).row(&["first:shell", "hidden"]);
+    cockpit
+        .keys(&["w"])
+        .see("Terminal")
+        .keys(&["."])
+        .row(&["first:shell", "hidden"]);
 }
 
 #[test]
@@ -111,7 +153,11 @@ fn a_command_is_working_until_it_ends_and_a_restored_lane_names_its_closed_panes
     world.sh("sluice pane add a --name log --command 'echo begun; read line'");
     let pane = world.lane("a:log");
     pane.wait("working");
-    pane.sluice("wait", &["--until", "settled", "--timeout", "1"]).exits(3).says("timed out");
+    pane.sluice("wait", &["--until", "settled", "--timeout", "1"])
+        .exits(3)
+        .says("timed out");
     lane.sluice("close", &[]).exits(0);
-    lane.sluice("restore", &[]).exits(0).says("`sluice restore a:log`");
+    lane.sluice("restore", &[])
+        .exits(0)
+        .says("`sluice restore a:log`");
 }

@@ -58,8 +58,14 @@ fn two_repositories_of_one_name_stay_apart() {
     let world = World::empty();
     world.sh("for team in red blue; do git init -q $team/api; cd $team/api; git commit -qm First --allow-empty; sluice new --agent shell --name fix; echo $team >../api.lanes/fix/team; cd ../..; done");
     world.sh("sluice -C red/api land fix --yes; sluice -C red/api close fix --yes");
-    assert_eq!(world.sh("cat red/api/team blue/api.lanes/fix/team; ls blue/api"), "red\nblue");
-    assert_eq!(world.json(&["-C", "blue/api", "wait", "fix", "--until", "settled"])["status"], "open");
+    assert_eq!(
+        world.sh("cat red/api/team blue/api.lanes/fix/team; ls blue/api"),
+        "red\nblue"
+    );
+    assert_eq!(
+        world.json(&["-C", "blue/api", "wait", "fix", "--until", "settled"])["status"],
+        "open"
+    );
 }
 
 #[test]
@@ -68,29 +74,52 @@ fn two_cockpits_each_open_a_lane_and_both_show_both() {
     world.configure("roles.coding.agent = 'puppet'");
     let cockpits = [Terminal::cockpit(&world), Terminal::cockpit(&world)];
     for cockpit in &cockpits {
-        cockpit.keys(&["n"]).see("puppet").text("Same words").see("Same words");
+        cockpit
+            .keys(&["n"])
+            .see("puppet")
+            .text("Same words")
+            .see("Same words");
     }
     cockpits.iter().for_each(|cockpit| {
         cockpit.keys(&["Enter"]);
     });
     for cockpit in &cockpits {
-        cockpit.row(&["same-words ", "puppet"]).row(&["same-words-2", "puppet"]);
+        cockpit
+            .row(&["same-words ", "puppet"])
+            .row(&["same-words-2", "puppet"]);
     }
     // A lane is listed from the moment that its name is taken.
-    until("both branches", || world.sh("git branch | wc -l").trim() == "3");
+    until("both branches", || {
+        world.sh("git branch | wc -l").trim() == "3"
+    });
 }
 
 #[test]
 fn sixty_lanes_with_one_flooding_and_70_000_ignored_folders_leave_the_cockpit_answering() {
     let world = World::new();
-    let prepared = world.json(&["new", "--agent", "shell,puppet,script", "--attempts", "20", "--no-start"]);
+    let prepared = world.json(&[
+        "new",
+        "--agent",
+        "shell,puppet,script",
+        "--attempts",
+        "20",
+        "--no-start",
+    ]);
     assert_eq!(prepared.as_array().unwrap().len(), 60);
     let lane = world.shell("flood");
     for number in 0..70_000 {
-        std::fs::create_dir_all(lane.path.join(format!("node_modules/{}/{number}", number % 100))).unwrap();
+        std::fs::create_dir_all(
+            lane.path
+                .join(format!("node_modules/{}/{number}", number % 100)),
+        )
+        .unwrap();
     }
     let cockpit = Terminal::run(&world, "exec sluice");
-    cockpit.see("? help").keys(&["/"]).line("flood").gone("shell-2");
+    cockpit
+        .see("? help")
+        .keys(&["/"])
+        .line("flood")
+        .gone("shell-2");
     lane.keys(&["yes endless", "Enter"]);
     cockpit
         .see("endless\nendless")
@@ -102,7 +131,10 @@ fn sixty_lanes_with_one_flooding_and_70_000_ignored_folders_leave_the_cockpit_an
     cockpit.row(&["flood", "+1 −1"]);
     if cfg!(target_os = "linux") {
         let watches: usize = world
-            .sh(&format!("cat /proc/{}/fdinfo/* 2>&1 | grep -c ^inotify", cockpit.format("#{pane_pid}")))
+            .sh(&format!(
+                "cat /proc/{}/fdinfo/* 2>&1 | grep -c ^inotify",
+                cockpit.format("#{pane_pid}")
+            ))
             .parse()
             .unwrap();
         assert!((3..300).contains(&watches), "{watches}");

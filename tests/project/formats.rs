@@ -5,7 +5,10 @@ use serde_json::json;
 
 fn unpacked(format: u32) -> (World, rusqlite::Connection) {
     let world = World::empty();
-    let archive = format!("{}/tests/formats/{format}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+    let archive = format!(
+        "{}/tests/formats/{format}.tar.gz",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let dump = world.sh(&format!("cd ..; tar --no-same-owner -xzf '{archive}'; grep -rlI @ROOT@ . | xargs perl -pi -e 's/[@]ROOT[@]/$ENV{{ROOT}}/g'; cat journal.sql"));
     let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
     journal.execute_batch(&dump).unwrap();
@@ -25,7 +28,11 @@ fn lanes_open_and_go_on(format: u32) {
             .as_array()
             .unwrap()
             .iter()
-            .filter(|lane| ["failing", "landed", "closed"].iter().any(|name| lane["name"] == *name))
+            .filter(|lane| {
+                ["failing", "landed", "closed"]
+                    .iter()
+                    .any(|name| lane["name"] == *name)
+            })
             .map(|lane| json!([lane["name"], lane["status"], lane["evidence"]]))
             .collect::<Vec<_>>()
     };
@@ -42,7 +49,9 @@ fn lanes_open_and_go_on(format: u32) {
 
     world.sluice(&["undo", "landed", "--yes"]).exits(0);
     world.sluice(&["restore", "closed"]).exits(0);
-    world.sluice(&["land", "landed", "closed", "--yes"]).exits(0);
+    world
+        .sluice(&["land", "landed", "closed", "--yes"])
+        .exits(0);
     assert_eq!(world.sh("cat value note"), "2\nnote");
 }
 
@@ -52,6 +61,12 @@ fn a_project_of_format_3_keeps_its_runs_and_experiments() {
     assert_eq!(world.json(&["flow", "ls"])["runs"][0]["state"], "succeeded");
     let run = world.json(&["flow", "status", "1"]);
     assert_eq!(run["nodes"][1]["state"], "succeeded");
-    assert_eq!(world.json(&["timeline", "two.set"])["steps"][0]["step"], "began");
-    assert_eq!(world.json(&["experiment", "report"])["trials"][0]["grade"], "passed");
+    assert_eq!(
+        world.json(&["timeline", "two.set"])["steps"][0]["step"],
+        "began"
+    );
+    assert_eq!(
+        world.json(&["experiment", "report"])["trials"][0]["grade"],
+        "passed"
+    );
 }

@@ -20,11 +20,18 @@ fn project(files: &[(&str, &str)]) -> World {
 
 fn results(written: &Value) -> Vec<&str> {
     let checks = written["trial"]["checks"].as_array().unwrap();
-    checks.iter().map(|check| check["result"].as_str().unwrap()).collect()
+    checks
+        .iter()
+        .map(|check| check["result"].as_str().unwrap())
+        .collect()
 }
 
 fn has(world: &World, program: &str) -> bool {
-    let found = world.command(program).arg("--version").output().is_ok_and(|output| output.status.success());
+    let found = world
+        .command(program)
+        .arg("--version")
+        .output()
+        .is_ok_and(|output| output.status.success());
     if !found {
         eprintln!("skipped: {program} is not installed");
     }
@@ -36,11 +43,17 @@ fn the_trial_proves_a_check_and_leaves_nothing_behind() {
     let world = project(&[("Makefile", "test:\n\tgrep -qx 1 value\n")]);
     let before = world.footprint();
     let written = world.json(&["init"]);
-    assert_eq!(written["checks"], json!([{"name": "tests", "argv": ["make", "test"]}]));
+    assert_eq!(
+        written["checks"],
+        json!([{"name": "tests", "argv": ["make", "test"]}])
+    );
     assert_eq!(results(&written), ["proven"]);
     assert_eq!(world.footprint(), before);
     world.sluice(&["init"]).refuses("exists already");
-    assert_eq!(world.json(&["init", "--shared", "--no-trial"])["trial"], Value::Null);
+    assert_eq!(
+        world.json(&["init", "--shared", "--no-trial"])["trial"],
+        Value::Null
+    );
     assert_eq!(world.shell("a").ledger()["checks"][0]["name"], "tests");
     world.sluice(&["doctor"]).exits(0).says(", 1 lane");
 }
@@ -50,24 +63,40 @@ fn a_blind_check_cannot_pass_until_a_trial_clears_it() {
     let world = project(&[("Makefile", "test:\n\tgrep -qx 1 $(HOME)/value\n")]);
     world.put("home/value", "1\n");
     assert_eq!(results(&world.json(&["init"])), ["blind"]);
-    world.shell("a").sluice("check", &[]).exits(3).says("does not test this worktree");
-    world.sluice(&["doctor", "--checks"]).exits(1).says("source broken");
+    world
+        .shell("a")
+        .sluice("check", &[])
+        .exits(3)
+        .says("does not test this worktree");
+    world
+        .sluice(&["doctor", "--checks"])
+        .exits(1)
+        .says("source broken");
 
     world.sh("sed -i 's|$(HOME)/||' Makefile && git commit -qam Cure");
-    world.sluice(&["doctor", "--checks"]).exits(0).says("fails when the source is broken");
+    world
+        .sluice(&["doctor", "--checks"])
+        .exits(0)
+        .says("fails when the source is broken");
     world.shell("b").sluice("check", &[]).exits(0);
 }
 
 #[test]
 fn a_run_of_far_fewer_tests_than_the_trial_is_no_pass_unless_the_lane_edited_the_tests() {
     let runner = "grep -x '[0-9]*' value && echo Ran $(cat value) tests in 0.1s\n";
-    let world = project(&[("Makefile", "test:\n\t@sh test.sh\n"), ("test.sh", runner), ("value", "9\n")]);
+    let world = project(&[
+        ("Makefile", "test:\n\t@sh test.sh\n"),
+        ("test.sh", runner),
+        ("value", "9\n"),
+    ]);
     assert_eq!(results(&world.json(&["init"])), ["proven"]);
     let lane = world.shell("a");
     lane.sh("echo 8 >value");
     lane.sluice("check", &[]).exits(0);
     lane.sh("echo 1 >value");
-    lane.sluice("check", &[]).exits(3).says("only 1 of the 9 tests");
+    lane.sluice("check", &[])
+        .exits(3)
+        .says("only 1 of the 9 tests");
     lane.sh("echo 9 >value; sed -i.log 's/$(cat value)/2/' test.sh");
     lane.sluice("check", &[]).exits(0);
 }
@@ -78,16 +107,33 @@ fn tests_that_fail_on_the_port_that_sluice_gives_them_run_without_it() {
     let world = project(&[("Makefile", "test:\n\t@sh test.sh\n"), ("test.sh", script)]);
     let written = world.json(&["init"]);
     assert_eq!(results(&written), ["proven"]);
-    assert_eq!(written["checks"][0]["argv"], json!(["env", "-uPORT", "make", "test"]));
+    assert_eq!(
+        written["checks"][0]["argv"],
+        json!(["env", "-uPORT", "make", "test"])
+    );
     world.shell("a").sluice("check", &[]).exits(0);
 }
 
 #[test]
 fn a_failing_test_stays_and_a_failing_linter_becomes_a_comment() {
-    let world = project(&[("Makefile", "test:\n\tgrep -qx 2 value\nlint:\n\techo untidy; false\n")]);
-    world.sluice(&["init", "--shared"]).exits(0).says("untidy").says("Left out lint");
-    assert!(world.sh("cat .sluice/config.toml").contains("# argv = [\"make\", \"lint\"]"));
-    let findings = world.sluice(&["--json", "doctor", "--checks"]).exits(1).json();
+    let world = project(&[(
+        "Makefile",
+        "test:\n\tgrep -qx 2 value\nlint:\n\techo untidy; false\n",
+    )]);
+    world
+        .sluice(&["init", "--shared"])
+        .exits(0)
+        .says("untidy")
+        .says("Left out lint");
+    assert!(
+        world
+            .sh("cat .sluice/config.toml")
+            .contains("# argv = [\"make\", \"lint\"]")
+    );
+    let findings = world
+        .sluice(&["--json", "doctor", "--checks"])
+        .exits(1)
+        .json();
     assert_eq!(findings[0]["name"], "check tests");
     assert_eq!(findings[1]["name"], "note");
 }
@@ -96,16 +142,27 @@ fn a_failing_test_stays_and_a_failing_linter_becomes_a_comment() {
 fn well_known_artefacts_are_ignored_and_others_are_explained() {
     let builds = "test:\n\tmkdir -p target; cp value target; grep -qx 1 target/value\n";
     let written = project(&[("Makefile", builds)]).json(&["init"]);
-    assert_eq!((results(&written), &written["trial"]["excluded"]), (vec!["proven"], &json!(["/target/"])));
+    assert_eq!(
+        (results(&written), &written["trial"]["excluded"]),
+        (vec!["proven"], &json!(["/target/"]))
+    );
     let world = project(&[("Makefile", "test:\n\tcp value result.txt\n")]);
-    world.sluice(&["init"]).exits(0).says("it writes files: result.txt");
+    world
+        .sluice(&["init"])
+        .exits(0)
+        .says("it writes files: result.txt");
 }
 
 #[test]
 fn an_interrupted_trial_keeps_the_config_and_removes_its_worktree() {
     let world = project(&[("Makefile", "test:\n\techo >$(ROOT)/running; sleep 600\n")]);
     let before = world.footprint();
-    let mut init = world.program(&["init"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut init = world
+        .program(&["init"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     world.await_file("running");
     support::signal(&init.id().to_string(), libc::SIGINT);
     assert!(init.wait().unwrap().success());
@@ -116,11 +173,20 @@ fn an_interrupted_trial_keeps_the_config_and_removes_its_worktree() {
 #[test]
 fn a_config_without_checks_is_added_to_and_gains_no_trust_by_that() {
     let hooks = "[hooks]\nsetup = ['sh', '-c', 'touch $ROOT/ran']\n";
-    let world = project(&[("Makefile", "test:\n\tgrep -qx 1 value\n"), (".sluice/config.toml", hooks)]);
-    world.sluice(&["init", "--shared"]).exits(0).says("have not trusted");
+    let world = project(&[
+        ("Makefile", "test:\n\tgrep -qx 1 value\n"),
+        (".sluice/config.toml", hooks),
+    ]);
+    world
+        .sluice(&["init", "--shared"])
+        .exits(0)
+        .says("have not trusted");
     assert!(!world.root.join("ran").exists());
     world.sluice(&["trust", "--yes"]).exits(0);
-    world.sluice(&["doctor", "--checks"]).exits(0).says("check tests");
+    world
+        .sluice(&["doctor", "--checks"])
+        .exits(0)
+        .says("check tests");
     assert!(world.root.join("ran").exists());
 }
 
@@ -132,7 +198,10 @@ fn breaking_the_source_never_writes_through_a_link() {
         "hooks.setup = ['sh', '-c', 'ln -f $ROOT/outside/a.py b.py']\n\
          checks = [{ name = 't', argv = ['grep', '-qx', '1', 'b.py'] }]",
     );
-    world.sluice(&["doctor", "--checks"]).exits(0).says("fails when the source is broken");
+    world
+        .sluice(&["doctor", "--checks"])
+        .exits(0)
+        .says("fails when the source is broken");
     assert_eq!(world.sh("cat $ROOT/outside/a.py"), "1");
 }
 
@@ -148,19 +217,27 @@ fn python_falls_back_on_the_active_environment_when_nothing_can_be_installed() {
     }
     world.env.insert("PIP_NO_INDEX".into(), "1".into());
     let written = world.json(&["init"]);
-    assert_eq!((results(&written), &written["setup"]), (vec!["proven"], &Value::Null));
+    assert_eq!(
+        (results(&written), &written["setup"]),
+        (vec!["proven"], &Value::Null)
+    );
     assert_eq!(written["checks"][0]["argv"][0], "python3");
     world.shell("a").sluice("check", &[]).exits(0);
 }
 
 #[test]
 fn a_lock_file_that_is_out_of_date_does_not_stop_the_set_up_and_stays_as_it_is() {
-    let package =
-        json!({"scripts": {"test": "node -e \"require('price')\""}, "dependencies": {"price": "file:price"}});
+    let package = json!({"scripts": {"test": "node -e \"require('price')\""}, "dependencies": {"price": "file:price"}});
     let mut world = project(&[
         ("package.json", &package.to_string()),
-        ("package-lock.json", r#"{"lockfileVersion": 3, "packages": {"": {}}}"#),
-        ("price/package.json", r#"{"name": "price", "version": "1.0.0"}"#),
+        (
+            "package-lock.json",
+            r#"{"lockfileVersion": 3, "packages": {"": {}}}"#,
+        ),
+        (
+            "price/package.json",
+            r#"{"name": "price", "version": "1.0.0"}"#,
+        ),
         ("price/index.js", "module.exports = 20;\n"),
     ]);
     if !has(&world, "npm") {
@@ -176,13 +253,14 @@ fn a_lock_file_that_is_out_of_date_does_not_stop_the_set_up_and_stays_as_it_is()
 
 #[test]
 fn a_node_test_that_loads_built_files_gets_the_build() {
-    let scripts =
-        json!({"scripts": {"build": "mkdir -p dist && cp value dist", "test": "grep -qx 1 dist/value"}});
+    let scripts = json!({"scripts": {"build": "mkdir -p dist && cp value dist", "test": "grep -qx 1 dist/value"}});
     let mut world = project(&[("package.json", &scripts.to_string())]);
     if !has(&world, "npm") {
         return;
     }
-    world.env.insert("npm_config_update_notifier".into(), "false".into());
+    world
+        .env
+        .insert("npm_config_update_notifier".into(), "false".into());
     let written = world.json(&["init"]);
     assert_eq!(results(&written), ["proven"]);
     assert_eq!(written["checks"][0]["argv"][2], "npm run build && npm test");

@@ -21,7 +21,10 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     );
 
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("gone does not exist").see("1 approval").row(&["▌", "/repo › same", "working"]);
+    cockpit
+        .see("gone does not exist")
+        .see("1 approval")
+        .row(&["▌", "/repo › same", "working"]);
     cockpit.when("the urgent lane is not first", |screen| {
         screen.find("x/repo › same") < screen.find('▌') && screen.contains("x/repo › same")
     });
@@ -67,7 +70,10 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .keys(&["Escape"])
         .gone("/script");
     assert_eq!(
-        (own.show()["status"].as_str(), world.json(&["-C", "../x/repo", "show", "same"])["status"].as_str()),
+        (
+            own.show()["status"].as_str(),
+            world.json(&["-C", "../x/repo", "show", "same"])["status"].as_str()
+        ),
         (Some("open"), Some("closed"))
     );
 
@@ -79,9 +85,13 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .row(&["▌", "empty › terminal"])
         .see("Opened")
         .quit();
-    world.sluice(&["project", "remove", "other"]).refuses("not on the list");
+    world
+        .sluice(&["project", "remove", "other"])
+        .refuses("not on the list");
     world.sh("sluice project remove gone");
-    Terminal::run(&world, "cd ..; sluice").see("empty › terminal").gone("fault");
+    Terminal::run(&world, "cd ..; sluice")
+        .see("empty › terminal")
+        .gone("fault");
 }
 
 #[test]
@@ -89,10 +99,19 @@ fn a_project_that_is_added_joins_an_open_cockpit_with_its_approvals() {
     let world = World::new();
     world.shell("first");
     let cockpit = Terminal::cockpit(&world);
-    world.sh("git clone -q . ../late; sluice project add; sluice project add ../late; cd ../late
-        sluice new --name second --agent script 'sluice task add Theirs; echo >$ROOT/allowed; cat'");
-    cockpit.see("repo › first").see("late › second").see("1 approval");
-    cockpit.keys(&["a"]).see("y allow once").keys(&["y"]).gone("1 approval");
+    world.sh(
+        "git clone -q . ../late; sluice project add; sluice project add ../late; cd ../late
+        sluice new --name second --agent script 'sluice task add Theirs; echo >$ROOT/allowed; cat'",
+    );
+    cockpit
+        .see("repo › first")
+        .see("late › second")
+        .see("1 approval");
+    cockpit
+        .keys(&["a"])
+        .see("y allow once")
+        .keys(&["y"])
+        .gone("1 approval");
     world.await_file("allowed");
     assert_eq!(cockpit.screen().matches("› first").count(), 1);
 }

@@ -12,10 +12,15 @@ fn outside_a_repository_or_before_its_first_commit() {
     }
     assert!(world.sluice(&["ls", "--json"]).exits(2).json()["hint"].is_string());
     world.sluice(&["-C", "nowhere", "ls"]).refuses("nowhere");
-    world.sluice(&["doctor"]).exits(0).says("is not in a git repository");
+    world
+        .sluice(&["doctor"])
+        .exits(0)
+        .says("is not in a git repository");
     assert_eq!(world.sh("ls -A; git init -q"), "");
     let before = world.footprint();
-    world.sluice(&["new", "--agent", "shell"]).refuses("has no commits");
+    world
+        .sluice(&["new", "--agent", "shell"])
+        .refuses("has no commits");
     assert_eq!(world.footprint(), before);
 }
 
@@ -28,16 +33,40 @@ fn a_lane_that_cannot_be_opened_leaves_nothing() {
     let long = world.put("long.txt", &"x".repeat((1 << 20) + 1));
     let before = world.footprint();
     for (args, cause) in [
-        (&["--agent", "absent"][..], "found no program `no-such-agent`"),
+        (
+            &["--agent", "absent"][..],
+            "found no program `no-such-agent`",
+        ),
         (&["--agent", "shell,shel"], "did you mean `shell`?"),
-        (&["--agent", "shell", "--plan", &plan], "plan.toml:3: unknown key `agrv`; did you mean `argv`?"),
-        (&["--agent", "shell", "--plan", "missing.json"], "cannot read"),
-        (&["--agent", "shell", "--plan", "/dev/zero"], "over the limit of 4 MiB"),
-        (&["--agent", "shell", "--prompt-file", &long], "over the limit of 1 MiB"),
-        (&["--agent", "shell", "--base", "nope"], "names no branch or commit"),
-        (&["--agent", "shell", "--base=--all"], "names no branch or commit"),
+        (
+            &["--agent", "shell", "--plan", &plan],
+            "plan.toml:3: unknown key `agrv`; did you mean `argv`?",
+        ),
+        (
+            &["--agent", "shell", "--plan", "missing.json"],
+            "cannot read",
+        ),
+        (
+            &["--agent", "shell", "--plan", "/dev/zero"],
+            "over the limit of 4 MiB",
+        ),
+        (
+            &["--agent", "shell", "--prompt-file", &long],
+            "over the limit of 1 MiB",
+        ),
+        (
+            &["--agent", "shell", "--base", "nope"],
+            "names no branch or commit",
+        ),
+        (
+            &["--agent", "shell", "--base=--all"],
+            "names no branch or commit",
+        ),
         (&["--agent", "shell", "--name", "../up"], "cannot be a name"),
-        (&["--agent", "shell", "--name", "taken"], "sluice/taken is in the way"),
+        (
+            &["--agent", "shell", "--name", "taken"],
+            "sluice/taken is in the way",
+        ),
         (&["--agnet"], "there is no option"),
     ] {
         world.sluice(&[&["new"], args].concat()).refuses(cause);
@@ -52,7 +81,11 @@ fn a_failure_half_way_through_opening_is_taken_back() {
         printf '#!/bin/sh\\necho cannot start >&2; exit 1\\n' >$ROOT/bin/tmux; chmod +x $ROOT/bin/tmux");
     let before = world.footprint();
     let with = |script: &str| {
-        world.run(world.command("sh").args(["-c", &format!("{script} sluice new --agent shell --name a")]))
+        world.run(
+            world
+                .command("sh")
+                .args(["-c", &format!("{script} sluice new --agent shell --name a")]),
+        )
     };
     with("PATH=$ROOT/bin:$PATH").refuses("tmux: cannot start");
     with("GIT_CONFIG_PARAMETERS=\"'filter.broken.smudge=false' 'filter.broken.required=true'\"")
@@ -65,8 +98,11 @@ fn a_failure_half_way_through_opening_is_taken_back() {
 fn a_lane_whose_opening_was_killed_is_shown_and_can_be_closed() {
     let world = World::new();
     world.sh("printf '#!/bin/sh\\necho >$ROOT/opening; sleep 600\\n' >.git/hooks/post-checkout; chmod +x .git/hooks/post-checkout");
-    let mut opening =
-        world.program(&["new", "--agent", "shell", "--name", "a"]).stderr(Stdio::null()).spawn().unwrap();
+    let mut opening = world
+        .program(&["new", "--agent", "shell", "--name", "a"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     world.await_file("opening");
     assert_eq!(world.lane("a").show()["state"], "starting");
     kill(&opening.id().to_string());
@@ -93,8 +129,8 @@ fn an_unknown_lane_or_check() {
     let world = World::checking("true");
     world.shell("rounding");
     for command in [
-        "show", "brief", "diff", "attach", "resume", "check", "evidence", "replan", "land", "close",
-        "restore",
+        "show", "brief", "diff", "attach", "resume", "check", "evidence", "replan", "land",
+        "close", "restore",
     ] {
         world
             .sluice(&[command, "ronding", "--yes"])
@@ -102,9 +138,16 @@ fn an_unknown_lane_or_check() {
             .says("did you mean `rounding`?");
     }
     world.sluice(&["show"]).refuses("name a lane");
-    world.sluice(&["check", "rounding", "tset"]).refuses("no check `tset`");
-    world.sluice(&["wait", "rounding", "--until", "setled"]).exits(2).says("did you mean `settled`?");
-    world.sluice(&["land", "rounding", "--yes"]).refuses("nothing to land");
+    world
+        .sluice(&["check", "rounding", "tset"])
+        .refuses("no check `tset`");
+    world
+        .sluice(&["wait", "rounding", "--until", "setled"])
+        .exits(2)
+        .says("did you mean `settled`?");
+    world
+        .sluice(&["land", "rounding", "--yes"])
+        .refuses("nothing to land");
     world.sluice(&[]).refuses("needs a terminal");
 }
 
@@ -126,16 +169,25 @@ fn a_broken_config_stops_what_needs_it_and_nothing_else() {
 #[test]
 fn a_newcomers_slips_say_what_to_do() {
     let world = World::checking("false");
-    world.sluice(&["new", "fix", "the", "bug"]).exits(2).says("needs quotes");
+    world
+        .sluice(&["new", "fix", "the", "bug"])
+        .exits(2)
+        .says("needs quotes");
     let lane = world.open(&["--agent", "script", "--name", "a", "echo mine >value"]);
     lane.wait("checked");
     world.configure("roles.coding.agent = 'script'\nchecks = [{ name = 'test', argv = ['true'] }]");
-    lane.sluice("check", &[]).exits(1).says("`sluice replan --all`");
+    lane.sluice("check", &[])
+        .exits(1)
+        .says("`sluice replan --all`");
 
     world.sh("echo theirs >value; git commit -qam Theirs");
-    lane.sluice("sync", &["--agent"]).exits(1).says("Its agent is not running");
+    lane.sluice("sync", &["--agent"])
+        .exits(1)
+        .says("Its agent is not running");
 
     let before = world.footprint();
-    world.sluice(&["ritual", "run", "review-stack", "Task"]).refuses("cannot be made read-only");
+    world
+        .sluice(&["ritual", "run", "review-stack", "Task"])
+        .refuses("cannot be made read-only");
     assert_eq!(world.footprint(), before);
 }

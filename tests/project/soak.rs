@@ -14,8 +14,7 @@ use serde_json::Value;
 use crate::support::real::skip;
 use crate::support::{Ran, World, kill, until};
 
-const CONFIG: &str =
-    "roles.coding.agent = 'puppet'\nchecks = [{ name = 'sound', argv = ['sh', '-c', '! ls bad-*'] }]";
+const CONFIG: &str = "roles.coding.agent = 'puppet'\nchecks = [{ name = 'sound', argv = ['sh', '-c', '! ls bad-*'] }]";
 const FLOW: &str = "objective = 'Soak'\nnodes = [{ id = 'a', task = { agent = 'script', prompt = 'echo made >made-$SLUICE_LANE' } }, { id = 'b', needs = ['a'], check.use = 'sound' }]";
 
 fn setting(name: &str, usual: u64) -> u64 {
@@ -43,7 +42,11 @@ impl Operator<'_> {
             ran.stderr
         );
         *self.done.entry(args[0].into()).or_default() += usize::from(ran.code == Some(0));
-        let said = ran.stderr.lines().rfind(|line| line.starts_with("error")).unwrap_or_default();
+        let said = ran
+            .stderr
+            .lines()
+            .rfind(|line| line.starts_with("error"))
+            .unwrap_or_default();
         eprintln!("{}: {:?} {said}", args.join(" "), ran.code);
         ran
     }
@@ -57,15 +60,30 @@ impl Operator<'_> {
         else {
             return;
         };
-        let file = format!("{file}{}", self.random.choice(["", "", "", ".log"]).unwrap());
+        let file = format!(
+            "{file}{}",
+            self.random.choice(["", "", "", ".log"]).unwrap()
+        );
         if fs::write(path.join(&file), &file).is_err() {
             return;
         }
         eprintln!("wrote {file} in {lane}");
         let bad = path.join(format!("bad-{}", self.name));
-        let _ = if self.random.u8(..6) == 0 { fs::write(bad, "") } else { fs::remove_file(bad) };
-        let script = self.random.choice(["true", "git add -A", "git add -A && git commit -qm Work"]).unwrap();
-        let _ = self.world.command("sh").current_dir(&path).args(["-c", script]).output();
+        let _ = if self.random.u8(..6) == 0 {
+            fs::write(bad, "")
+        } else {
+            fs::remove_file(bad)
+        };
+        let script = self
+            .random
+            .choice(["true", "git add -A", "git add -A && git commit -qm Work"])
+            .unwrap();
+        let _ = self
+            .world
+            .command("sh")
+            .current_dir(&path)
+            .args(["-c", script])
+            .output();
         self.written.push((path, file));
     }
 
@@ -82,9 +100,14 @@ impl Operator<'_> {
             return;
         }
         let at = self.random.usize(..self.lanes.len());
-        let (lane, style) =
-            (self.lanes[at].clone(), self.random.choice(["squash", "merge", "rebase"]).unwrap());
-        let (other, flow) = (self.lanes[0].clone(), self.world.root.join("flow.toml").display().to_string());
+        let (lane, style) = (
+            self.lanes[at].clone(),
+            self.random.choice(["squash", "merge", "rebase"]).unwrap(),
+        );
+        let (other, flow) = (
+            self.lanes[0].clone(),
+            self.world.root.join("flow.toml").display().to_string(),
+        );
         let verbs: &[&[&str]] = match self.random.u8(..30) {
             0..=6 => return self.edit(&lane, &fresh),
             7..=10 => &[&["land", &lane, "--style", style]],
@@ -103,14 +126,19 @@ impl Operator<'_> {
             27 => &[&["pane", "add", &lane, "--agent", "shell"]],
             28 => {
                 self.give(&["rename", &lane, &fresh]);
-                if self.world.sh("sluice ls --all 2>&1 || true").contains(&format!(" {fresh} ")) {
+                if self
+                    .world
+                    .sh("sluice ls --all 2>&1 || true")
+                    .contains(&format!(" {fresh} "))
+                {
                     self.lanes[at] = fresh;
                 }
                 return;
             }
             _ => {
-                let marked: Value = serde_json::from_str(&self.give(&["provenance", &lane, "--mark"]).stdout)
-                    .unwrap_or_default();
+                let marked: Value =
+                    serde_json::from_str(&self.give(&["provenance", &lane, "--mark"]).stdout)
+                        .unwrap_or_default();
                 let Some(last) = marked
                     .as_array()
                     .and_then(|all| all.iter().find(|checkpoint| checkpoint["differs"] == 0))
@@ -134,7 +162,13 @@ fn victim(world: &World, random: &mut Rng) -> Option<String> {
             _ => read("comm") == "sluice\n" && read("cmdline").contains("__pane") == (kind == 1),
         }
     };
-    random.choice(world.processes().into_iter().filter(fits).collect::<Vec<_>>())
+    random.choice(
+        world
+            .processes()
+            .into_iter()
+            .filter(fits)
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -142,8 +176,11 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
     if !cfg!(target_os = "linux") {
         return skip("it finds its processes in /proc");
     }
-    let (world, mut random, over) =
-        (World::new(), Rng::with_seed(setting("SLUICE_SOAK_SEED", 1)), AtomicBool::new(false));
+    let (world, mut random, over) = (
+        World::new(),
+        Rng::with_seed(setting("SLUICE_SOAK_SEED", 1)),
+        AtomicBool::new(false),
+    );
     world.configure(CONFIG);
     world.put("flow.toml", FLOW);
     let has_landed = AtomicBool::new(false);
@@ -162,8 +199,10 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
                 // The kills may have spoilt every landing, and a run without one would show little.
                 for step in 0.. {
                     has_landed.fetch_or(operator.done.get("land") > Some(&0), Ordering::Relaxed);
-                    let shows_enough = has_landed.load(Ordering::Relaxed) && operator.written.len() > 3;
-                    if over.load(Ordering::Relaxed) && step >= if shows_enough { 40 } else { 1_000 } {
+                    let shows_enough =
+                        has_landed.load(Ordering::Relaxed) && operator.written.len() > 3;
+                    if over.load(Ordering::Relaxed) && step >= if shows_enough { 40 } else { 1_000 }
+                    {
                         break;
                     }
                     operator.act(step);
@@ -174,7 +213,11 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
         let mut kills = setting("SLUICE_SOAK_KILLS", 40);
         while kills > 0 && !threads.iter().any(|thread| thread.is_finished()) {
             std::thread::sleep(Duration::from_millis(random.u64(..400)));
-            kills -= u64::from(victim(&world, &mut random).inspect(|pid| kill(pid)).is_some());
+            kills -= u64::from(
+                victim(&world, &mut random)
+                    .inspect(|pid| kill(pid))
+                    .is_some(),
+            );
         }
         over.store(true, Ordering::Relaxed);
         threads.map(|thread| thread.join().unwrap()).into()
@@ -187,21 +230,31 @@ fn no_work_is_lost_the_base_is_sound_and_the_journal_opens() {
         .iter()
         .flat_map(|operator| &operator.done)
         .for_each(|(verb, count)| *done.entry(verb.as_str()).or_insert(0) += count);
-    let written: Vec<_> = operators.iter().flat_map(|operator| &operator.written).collect();
+    let written: Vec<_> = operators
+        .iter()
+        .flat_map(|operator| &operator.written)
+        .collect();
     eprintln!("{} files written; succeeded: {done:?}", written.len());
     assert!(written.len() > 10 && done["land"] > 0);
 
     world.sluice(&["doctor"]).exits(0);
     let lanes = world.json(&["ls", "--all"]);
-    for lane in lanes.as_array().unwrap().iter().filter(|lane| lane["isolation"] == "worktree") {
+    for lane in lanes
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|lane| lane["isolation"] == "worktree")
+    {
         let name = lane["name"].as_str().unwrap();
         // Whatever was cut short, these are the commands that its errors name.
         world.sh(&format!("sluice restore {name} || true; sluice sync {name} --abort || true; sluice close {name} --yes; sluice restore {name}"));
     }
-    let landed =
-        world.sh("git log --walk-reflogs --format=%T main | xargs -n 1 git ls-tree --name-only | sort -u");
+    let landed = world.sh(
+        "git log --walk-reflogs --format=%T main | xargs -n 1 git ls-tree --name-only | sort -u",
+    );
     for (worktree, file) in written {
-        let is_in_its_lane = fs::read_to_string(worktree.join(file)).is_ok_and(|text| text == *file);
+        let is_in_its_lane =
+            fs::read_to_string(worktree.join(file)).is_ok_and(|text| text == *file);
         // `gc` deletes a lane that has landed, with its ignored files.
         let went_with_its_lane = !worktree.exists() && file.ends_with(".log");
         assert!(

@@ -24,18 +24,34 @@ fn attempts_are_set_side_by_side_and_picking_one_closes_the_rest_only_if_it_land
         &plan,
         "echo $SLUICE_LANE >value",
     ]);
-    ["try", "try-2", "try-3"].iter().for_each(|name| world.lane(name).wait("checked"));
+    ["try", "try-2", "try-3"]
+        .iter()
+        .for_each(|name| world.lane(name).wait("checked"));
     let other = world.shell("other");
     let compared = world.json(&["compare", "try-3"]);
-    let readings =
-        [0, 1, 2].map(|at| compared["attempts"][at]["ledger"]["criteria"][0]["reading"].as_str().unwrap());
+    let readings = [0, 1, 2].map(|at| {
+        compared["attempts"][at]["ledger"]["criteria"][0]["reading"]
+            .as_str()
+            .unwrap()
+    });
     assert_eq!(
         (readings, &compared["attempts"][0]["effort"]["tokens"]),
         (["failed", "passed", "failed"], &json!(null))
     );
-    let layers = &world.sluice(&["compare", "try", "try-2", "--json"]).exits(1).json()["layers"];
-    assert_eq!([&layers["tool_calls"]["verdict"], &layers["outcome"]["place"]], ["unavailable", "value"]);
-    world.sluice(&["compare", "try", "try-2", "--diff"]).says("-try\n+try-2");
+    let layers = &world
+        .sluice(&["compare", "try", "try-2", "--json"])
+        .exits(1)
+        .json()["layers"];
+    assert_eq!(
+        [
+            &layers["tool_calls"]["verdict"],
+            &layers["outcome"]["place"]
+        ],
+        ["unavailable", "value"]
+    );
+    world
+        .sluice(&["compare", "try", "try-2", "--diff"])
+        .says("-try\n+try-2");
     world.sluice(&["land", "try", "--pick", "--yes"]).exits(1);
 
     let cockpit = Terminal::cockpit(&world);
@@ -54,7 +70,13 @@ fn attempts_are_set_side_by_side_and_picking_one_closes_the_rest_only_if_it_land
         .see("can be restored: try, try-3")
         .keys(&["y"])
         .see("2 closed");
-    assert_eq!((world.sh("cat value").as_str(), other.show()["status"].as_str()), ("try-2", Some("open")));
+    assert_eq!(
+        (
+            world.sh("cat value").as_str(),
+            other.show()["status"].as_str()
+        ),
+        ("try-2", Some("open"))
+    );
     world.sluice(&["compare", "try-2"]).says("landed");
     world.sh("sluice restore try-3; grep try-3 ../repo.lanes/try-3/value");
 }
@@ -65,7 +87,12 @@ fn a_recording_streams_at_once_and_keeps_no_credential_wherever_it_was() {
     let file = world.root.join("tape").display().to_string();
     let recorder = Cassette::start(
         &world,
-        &["record", &file, "--to", &format!("http://{}", upstream.local_addr().unwrap())],
+        &[
+            "record",
+            &file,
+            "--to",
+            &format!("http://{}", upstream.local_addr().unwrap()),
+        ],
     );
     let ask = |cassette: &Cassette, key: &str| {
         let mut client = TcpStream::connect(cassette.url.trim_start_matches("http://")).unwrap();
@@ -93,7 +120,9 @@ fn a_recording_streams_at_once_and_keeps_no_credential_wherever_it_was() {
     assert!(heard.any(|line| line == "0"));
     recorder.stop();
     assert!(!std::fs::read_to_string(&file).unwrap().contains("secret"));
-    world.sluice(&["cassette", "record", &file, "--to", "http://127.0.0.1:1"]).refuses("cannot create");
+    world
+        .sluice(&["cassette", "record", &file, "--to", "http://127.0.0.1:1"])
+        .refuses("cannot create");
 
     let player = Cassette::start(&world, &["replay", &file]);
     assert!(
@@ -106,7 +135,10 @@ fn a_recording_streams_at_once_and_keeps_no_credential_wherever_it_was() {
 #[test]
 fn a_recording_hides_no_broken_reply_and_says_what_it_left_out() {
     let (world, upstream) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let (file, to) = (world.root.join("tape").display().to_string(), upstream.local_addr().unwrap());
+    let (file, to) = (
+        world.root.join("tape").display().to_string(),
+        upstream.local_addr().unwrap(),
+    );
     let recorder = Cassette::start(&world, &["record", &file, "--to", &format!("http://{to}")]);
     let ask = |cassette: &Cassette| {
         let url = cassette.url.clone();
@@ -124,11 +156,16 @@ fn a_recording_hides_no_broken_reply_and_says_what_it_left_out() {
     };
     let answer = |rest: &str| {
         let (mut server, _) = upstream.accept().unwrap();
-        BufReader::new(&server).read_until(b'}', &mut Vec::new()).unwrap();
+        BufReader::new(&server)
+            .read_until(b'}', &mut Vec::new())
+            .unwrap();
         write!(server, "HTTP/1.1 200 OK\r\nconnection: close\r\n{rest}").unwrap();
         server
     };
-    let (half, client) = ("transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n", ask(&recorder));
+    let (half, client) = (
+        "transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n",
+        ask(&recorder),
+    );
     answer(half);
     assert!(client.join().unwrap().is_err());
     let client = ask(&recorder);
@@ -141,5 +178,8 @@ fn a_recording_hides_no_broken_reply_and_says_what_it_left_out() {
 
     let player = Cassette::start(&world, &["replay", &file]);
     assert!(ask(&player).join().unwrap().is_err());
-    assert_eq!(player.stop(), (0, json!({"recorded": 1, "served": 1, "misses": []})));
+    assert_eq!(
+        player.stop(),
+        (0, json!({"recorded": 1, "served": 1, "misses": []}))
+    );
 }

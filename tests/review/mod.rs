@@ -19,7 +19,14 @@ fn listener<'a>(world: &'a World, plan: &str) -> Lane<'a> {
         world.put("listener.sh", LISTENER)
     );
     world.put("home/.config/sluice/config.toml", &config);
-    let lane = world.open(&["--agent", "listener", "--name", "a", "--plan", &world.put("plan.toml", plan)]);
+    let lane = world.open(&[
+        "--agent",
+        "listener",
+        "--name",
+        "a",
+        "--plan",
+        &world.put("plan.toml", plan),
+    ]);
     lane.wait("settled");
     lane
 }
@@ -31,12 +38,32 @@ fn a_report_names_failing_tests_and_a_bad_one_decides_nothing() {
     world.configure("[[checks]]\nname = 'test'\nargv = ['sh', '-c', 'sh $ROOT/script']\nreport = { format = 'junit', path = './out.xml' }");
     let lane = world.shell("a");
     for (script, code, words) in [
-        (format!("cat {real} >out.xml"), 1, "✗ test_shop::test_rounds"),
+        (
+            format!("cat {real} >out.xml"),
+            1,
+            "✗ test_shop::test_rounds",
+        ),
         ("true".into(), 3, "out.xml was not written"),
-        ("echo '<testsuite>' >out.xml".into(), 3, "out.xml is malformed"),
-        ("echo '<testsuite/>' >out.xml; touch -t 200001010000 out.xml".into(), 3, "older than this run"),
-        ("perl -e 'open F, q(>out.xml); truncate F, 65 << 20'".into(), 3, "over the limit of 64 MiB"),
-        ("echo '<testsuite><testcase/></testsuite>' >out.xml".into(), 0, "1 passed"),
+        (
+            "echo '<testsuite>' >out.xml".into(),
+            3,
+            "out.xml is malformed",
+        ),
+        (
+            "echo '<testsuite/>' >out.xml; touch -t 200001010000 out.xml".into(),
+            3,
+            "older than this run",
+        ),
+        (
+            "perl -e 'open F, q(>out.xml); truncate F, 65 << 20'".into(),
+            3,
+            "over the limit of 64 MiB",
+        ),
+        (
+            "echo '<testsuite><testcase/></testsuite>' >out.xml".into(),
+            0,
+            "1 passed",
+        ),
     ] {
         world.put("script", &script);
         lane.sh("cp $ROOT/script value");
@@ -58,11 +85,18 @@ fn assertions_about_files_and_git_are_checks_too() {
     );
     let lane = world.shell("a");
     lane.sh("touch junk; echo 2 >value");
-    let checked = lane.sluice("check", &[]).exits(1).says("made does not exist").says("junk exists");
-    checked.says("changed: value; nothing changed in made").says("uncommitted: junk, value");
+    let checked = lane
+        .sluice("check", &[])
+        .exits(1)
+        .says("made does not exist")
+        .says("junk exists");
+    checked
+        .says("changed: value; nothing changed in made")
+        .says("uncommitted: junk, value");
     lane.sh("rm junk; echo 1 >value; echo hi >made");
     lane.sluice("check", &[]).exits(1);
-    lane.sluice("land", &[]).refuses("clean is about the lane's HEAD");
+    lane.sluice("land", &[])
+        .refuses("clean is about the lane's HEAD");
     lane.sh("git add .; git commit -qm Made");
     assert_eq!(lane.evidence(), "stale");
     lane.sluice("check", &[]).exits(0);
@@ -84,7 +118,9 @@ fn the_control_run_says_what_the_lane_did_and_runs_once_for_a_base() {
             .exits(1)
             .says("failed before, passes now")
             .says("was already failing");
-        checked.says("passed before too").says("count ran 7 tests, and 8 on the base");
+        checked
+            .says("passed before too")
+            .says("count ran 7 tests, and 8 on the base");
     }
     assert_eq!(world.await_file("runs").matches("integration").count(), 1);
 }
@@ -114,7 +150,8 @@ fn words_and_results_files_move_nothing_and_weakened_tests_are_noticed() {
             "the lane changed how the checks run: Makefile, run.sh"
         ]
     );
-    lane.sluice("evidence", &[]).says("The agent's claim, which is not evidence:\n  All tests pass");
+    lane.sluice("evidence", &[])
+        .says("The agent's claim, which is not evidence:\n  All tests pass");
 }
 
 #[test]
@@ -163,10 +200,15 @@ fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
     // How often the reading left `passed`, and how often it came back with no new check.
     let (mut read_passed, mut lost, mut regained) = (false, 0, 0);
     let mut runner = proptest::test_runner::TestRunner::deterministic();
-    let steps =
-        proptest::strategy::Strategy::new_tree(&proptest::collection::vec(0..STEPS.len(), 120), &mut runner)
-            .unwrap();
-    for step in proptest::strategy::ValueTree::current(&steps).into_iter().map(|step| STEPS[step]) {
+    let steps = proptest::strategy::Strategy::new_tree(
+        &proptest::collection::vec(0..STEPS.len(), 120),
+        &mut runner,
+    )
+    .unwrap();
+    for step in proptest::strategy::ValueTree::current(&steps)
+        .into_iter()
+        .map(|step| STEPS[step])
+    {
         // A step can fail, as after a revert that took the file away. The content is read without git or Sluice.
         let content = lane.sh(&format!(
             "(:; {step}) >/dev/null || true\nfor f in $(ls -A | grep -vx .git); do echo $f; test -x $f && echo runs; cat $f; done"
@@ -177,12 +219,20 @@ fn whatever_is_done_passed_means_a_pass_on_exactly_this_content() {
             passed.extend(right.then(|| content.clone()));
         }
         let reads_passed = lane.evidence() == "passed";
-        assert_eq!(reads_passed, passed.contains(&content), "after {step}: {content}{}", lane.ledger());
+        assert_eq!(
+            reads_passed,
+            passed.contains(&content),
+            "after {step}: {content}{}",
+            lane.ledger()
+        );
         lost += usize::from(read_passed && !reads_passed);
         regained += usize::from(!read_passed && reads_passed && step != CHECK);
         read_passed = reads_passed;
     }
-    assert!(lost > 2 && regained > 2, "the walk is too tame: {lost} passes lost, {regained} regained");
+    assert!(
+        lost > 2 && regained > 2,
+        "the walk is too tame: {lost} passes lost, {regained} regained"
+    );
 }
 
 #[test]
@@ -191,8 +241,17 @@ fn comments_on_two_lines_reach_the_agent_as_one_message() {
     let lane = listener(&world, "criteria = ['Tidy']");
     lane.sh("printf 'first\\nsecond\\nthird\\n' >code.txt; seq 9 >Cargo.lock");
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("+12").keys(&["d"]).see("A lock file, folded").keys(&["]"]).row(&["▶", "first"]);
-    cockpit.keys(&["C"]).see("Comment on code.txt:1").line("Rename this").see("└ Rename this");
+    cockpit
+        .see("+12")
+        .keys(&["d"])
+        .see("A lock file, folded")
+        .keys(&["]"])
+        .row(&["▶", "first"]);
+    cockpit
+        .keys(&["C"])
+        .see("Comment on code.txt:1")
+        .line("Rename this")
+        .see("└ Rename this");
     cockpit
         .keys(&["J", "J", "C"])
         .see("code.txt:3")
@@ -229,14 +288,20 @@ fn a_viewed_file_comes_back_with_only_what_is_new() {
         .row(&["22 +", "late"])
         .gone("row101")
         .keys(&["|"])
-        .when("no two columns", |screen| screen.lines().any(|line| line.matches("21   row120").count() == 2));
+        .when("no two columns", |screen| {
+            screen
+                .lines()
+                .any(|line| line.matches("21   row120").count() == 2)
+        });
     cockpit.keys(&["V"]).see("row101").gone("· viewed");
 }
 
 #[test]
 fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
     let mut world = World::new();
-    world.env.insert("DEPLOY_TOKEN".into(), "hunter2hunter2".into());
+    world
+        .env
+        .insert("DEPLOY_TOKEN".into(), "hunter2hunter2".into());
     let lane = listener(
         &world,
         "criteria = [{ text = 'It deploys', checks = ['deploy'] }, 'It is tidy']
@@ -244,7 +309,13 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
     );
     lane.sh("echo 2 >value");
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("not run").keys(&["c"]).see("running").keys(&["X"]).gone("running").see("not run");
+    cockpit
+        .see("not run")
+        .keys(&["c"])
+        .see("running")
+        .keys(&["X"])
+        .gone("running")
+        .see("not run");
     cockpit
         .keys(&["c"])
         .see("running")
@@ -256,7 +327,10 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
         .keys(&["Escape"])
         .gone("Log of");
     world.put("go", "");
-    cockpit.see("1 of 1 failed").keys(&["2"]).see("ticked by the operator");
+    cockpit
+        .see("1 of 1 failed")
+        .keys(&["2"])
+        .see("ticked by the operator");
     let page = lane
         .sluice("evidence", &["--markdown"])
         .says("| It is tidy | ticked by the operator |")
@@ -265,9 +339,14 @@ fn a_failure_goes_to_the_agent_with_one_key_and_without_secrets() {
     cockpit.keys(&["s"]).see("accepted").see("yours to judge");
     let heard = world.await_file("heard");
     assert!(
-        ["Criterion: It deploys", "Check: sh -c", "error: bad [DEPLOY_TOKEN]", "half way"]
-            .iter()
-            .all(|words| heard.contains(words)),
+        [
+            "Criterion: It deploys",
+            "Check: sh -c",
+            "error: bad [DEPLOY_TOKEN]",
+            "half way"
+        ]
+        .iter()
+        .all(|words| heard.contains(words)),
         "{heard}"
     );
     assert!(!heard.contains("hunter2") && !heard.contains("row150") && !page.contains("hunter2"));
@@ -282,10 +361,18 @@ fn each_turn_can_be_seen_and_rewound_to_without_loss() {
         lane.wait("checked");
     }
     let checkpoints = world.json(&["provenance", "a"]);
-    let occasions: Vec<_> =
-        checkpoints.as_array().unwrap().iter().map(|checkpoint| checkpoint["occasion"].clone()).collect();
-    assert_eq!(occasions, ["start", "message", "settled", "message", "settled"]);
-    lane.sluice("diff", &["--from", "3", "--to", "4"]).says(" one\n+two\n");
+    let occasions: Vec<_> = checkpoints
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|checkpoint| checkpoint["occasion"].clone())
+        .collect();
+    assert_eq!(
+        occasions,
+        ["start", "message", "settled", "message", "settled"]
+    );
+    lane.sluice("diff", &["--from", "3", "--to", "4"])
+        .says(" one\n+two\n");
     lane.sh("echo mine >mine; echo SECRET >.env");
 
     let cockpit = Terminal::cockpit(&world);
@@ -305,17 +392,23 @@ fn each_turn_can_be_seen_and_rewound_to_without_loss() {
         .see("rewound to checkpoint 2");
     assert_eq!(lane.sh("ls; cat notes .env"), "notes\nvalue\none\nSECRET");
     lane.sh("echo ignored >mine; echo mine >>$ROOT/repo/.git/info/exclude");
-    lane.sluice("rewind", &["--to", "5"]).refuses("in the way of mine");
+    lane.sluice("rewind", &["--to", "5"])
+        .refuses("in the way of mine");
     lane.sh("rm mine");
     lane.sluice("rewind", &["--to", "5"]).exits(0);
     assert_eq!(lane.sh("cat notes mine"), "one\ntwo\nmine");
-    world.open(&["--agent", "shell"]).sluice("rewind", &["--to", "9"]).refuses("no checkpoint 9");
+    world
+        .open(&["--agent", "shell"])
+        .sluice("rewind", &["--to", "9"])
+        .refuses("no checkpoint 9");
 }
 
 #[test]
 fn files_are_browsed_found_previewed_edited_and_copied_however_large() {
     let mut world = World::new();
-    world.env.insert("EDITOR".into(), "sh -c 'echo edited >>$0'".into());
+    world
+        .env
+        .insert("EDITOR".into(), "sh -c 'echo edited >>$0'".into());
     let lane = world.shell("a");
     lane.sh("mkdir -p src/deep many; echo 'fn needle() {}' >src/deep/haystack.rs; echo 2 >value; cd many; seq 5000 | xargs touch; cd ..
         perl -e 'print q(x=1;) x 500000' >min.js; perl -e 'open F, q(>huge); truncate F, 100 << 20'");
@@ -328,10 +421,27 @@ fn files_are_browsed_found_previewed_edited_and_copied_however_large() {
         .keys(&["f"])
         .row(&["•", "▸ src/"])
         .row(&["M", "value"]);
-    cockpit.keys(&["/"]).line("minjs").see("x=1;x=1;").keys(&["Escape"]).see("▸ src/");
-    cockpit.keys(&["/"]).line("dphay").see("fn needle()").keys(&["y"]);
-    until("the clipboard", || cockpit.tmux(&["list-buffers"]).contains("src/deep/haystack.rs"));
-    cockpit.keys(&["o"]).row(&["2", "edited"]).keys(&["|"]).row(&["2 +", "edited"]);
+    cockpit
+        .keys(&["/"])
+        .line("minjs")
+        .see("x=1;x=1;")
+        .keys(&["Escape"])
+        .see("▸ src/");
+    cockpit
+        .keys(&["/"])
+        .line("dphay")
+        .see("fn needle()")
+        .keys(&["y"]);
+    until("the clipboard", || {
+        cockpit
+            .tmux(&["list-buffers"])
+            .contains("src/deep/haystack.rs")
+    });
+    cockpit
+        .keys(&["o"])
+        .row(&["2", "edited"])
+        .keys(&["|"])
+        .row(&["2 +", "edited"]);
 }
 
 #[test]
@@ -346,7 +456,11 @@ fn a_task_waits_in_the_backlog_and_has_several_attempts() {
         .text("It is two")
         .keys(&["C-j"])
         .text("$ grep -q 2 value");
-    cockpit.keys(&["C-t"]).row(&["todo", "echo 2 >value", "1 check"]).keys(&["s"]).row(&["doing", "echo 2"]);
+    cockpit
+        .keys(&["C-t"])
+        .row(&["todo", "echo 2 >value", "1 check"])
+        .keys(&["s"])
+        .row(&["doing", "echo 2"]);
     cockpit
         .keys(&["Enter"])
         .see("New lane for task 1")
@@ -355,18 +469,34 @@ fn a_task_waits_in_the_backlog_and_has_several_attempts() {
         .line("script")
         .see("1 of 1 passed");
 
-    let prepared = world.open(&["--task", "1", "--name", "second", "--agent", "script", "--no-start"]);
+    let prepared = world.open(&[
+        "--task",
+        "1",
+        "--name",
+        "second",
+        "--agent",
+        "script",
+        "--no-start",
+    ]);
     prepared.wait("settled");
     prepared.sluice("brief", &[]).says("- It is two");
     assert_eq!(prepared.sh("cat value"), "1");
     prepared.sluice("resume", &[]).exits(0);
     prepared.wait("exited");
     assert_eq!(
-        (prepared.sh("cat value").as_str(), &world.json(&["task", "ls"])[0]["attempts"]),
+        (
+            prepared.sh("cat value").as_str(),
+            &world.json(&["task", "ls"])[0]["attempts"]
+        ),
         ("2", &json!(["echo-2-value", "second"]))
     );
-    assert_eq!(world.json(&["task", "edit", "1", "Reworded"])["checks"], json!(["1. grep -q 2 value"]));
-    world.sluice(&["task", "status", "1", "don"]).refuses("did you mean `done`?");
+    assert_eq!(
+        world.json(&["task", "edit", "1", "Reworded"])["checks"],
+        json!(["1. grep -q 2 value"])
+    );
+    world
+        .sluice(&["task", "status", "1", "don"])
+        .refuses("did you mean `done`?");
     world.sluice(&["task", "status", "1", "done"]).exits(0);
     assert_eq!(world.json(&["task", "add", "Another"])["id"], 2);
     assert_eq!(world.json(&["task", "ls"]).as_array().unwrap().len(), 1);

@@ -24,13 +24,24 @@ impl Cassette {
             .unwrap();
         let (mut said, mut line) = (BufReader::new(child.stderr.take().unwrap()), String::new());
         said.read_line(&mut line).unwrap();
-        Self { url: line.trim().strip_prefix("listening on ").expect(&line).into(), child, _said: said }
+        Self {
+            url: line
+                .trim()
+                .strip_prefix("listening on ")
+                .expect(&line)
+                .into(),
+            child,
+            _said: said,
+        }
     }
 
     pub fn stop(self) -> (i32, Value) {
         // SAFETY: `kill` has no preconditions.
         unsafe { libc::kill(self.child.id().cast_signed(), libc::SIGINT) };
         let output = self.child.wait_with_output().unwrap();
-        (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
+        (
+            output.status.code().unwrap(),
+            serde_json::from_slice(&output.stdout).unwrap(),
+        )
     }
 }

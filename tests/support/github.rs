@@ -32,10 +32,15 @@ impl GitHub {
         world.sh("git clone -q --bare . ../remote; mkdir ../acme; ln -s ../remote ../acme/shop.git; chmod +x ../ssh
             git config core.sshCommand $ROOT/ssh; git config ssh.variant simple
             git remote add origin git@github.com:acme/shop.git; git fetch -q; git branch -qu origin/main");
-        let github = Self { server: Arc::new(Server::http_unix(&socket).unwrap()), hub: Arc::default() };
+        let github = Self {
+            server: Arc::new(Server::http_unix(&socket).unwrap()),
+            hub: Arc::default(),
+        };
         let (server, hub) = (github.server.clone(), github.hub.clone());
         std::thread::spawn(move || {
-            server.incoming_requests().for_each(|request| hub.lock().unwrap().answer(request))
+            server
+                .incoming_requests()
+                .for_each(|request| hub.lock().unwrap().answer(request))
         });
         github
     }
@@ -62,7 +67,11 @@ impl Hub {
         if self.hangs {
             return self.hanging.push(request);
         }
-        if !request.headers().iter().any(|header| header.value.as_str().ends_with("dummy-token")) {
+        if !request
+            .headers()
+            .iter()
+            .any(|header| header.value.as_str().ends_with("dummy-token"))
+        {
             return drop(request.respond(Response::empty(401)));
         }
         let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
@@ -72,8 +81,12 @@ impl Hub {
                 json!({"data": self.graphql(body["query"].as_str().unwrap_or_default(), &body["variables"])})
             }
             Some(path) if request.method().as_str() == "PATCH" => {
-                self.pulls[path.strip_prefix("pulls/").unwrap().parse::<usize>().unwrap() - 1]["body"] =
-                    body["body"].clone();
+                self.pulls[path
+                    .strip_prefix("pulls/")
+                    .unwrap()
+                    .parse::<usize>()
+                    .unwrap()
+                    - 1]["body"] = body["body"].clone();
                 json!({})
             }
             Some(path) => self
@@ -82,10 +95,14 @@ impl Hub {
                 .find(|(end, _)| path.ends_with(end))
                 .map_or(json!([]), |(_, page)| page.clone()),
         };
-        let (kind, text) =
-            reply.as_str().map_or(("application/json", reply.to_string()), |log| ("text/plain", log.into()));
+        let (kind, text) = reply
+            .as_str()
+            .map_or(("application/json", reply.to_string()), |log| {
+                ("text/plain", log.into())
+            });
         let _ = request.respond(
-            Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()),
+            Response::from_string(text)
+                .with_header(Header::from_bytes("content-type", kind).unwrap()),
         );
     }
 
@@ -104,7 +121,8 @@ impl Hub {
         } else if query.contains("pullRequests(") {
             let wanted = |pull: &&Value| {
                 pull["state"] == "OPEN"
-                    && [&variables["headBranch"], &variables["headRefName"]].contains(&&pull["headRefName"])
+                    && [&variables["headBranch"], &variables["headRefName"]]
+                        .contains(&&pull["headRefName"])
             };
             json!({"repository": {"pullRequests": {"nodes": self.pulls.iter().filter(wanted).collect::<Vec<_>>()}}})
         } else if query.contains("pullRequest(") {

@@ -38,15 +38,26 @@ impl<'a> Killer<'a> {
         }
         world.put("killer.c", SHIM);
         world.sh("cc -std=gnu11 -w -shared -fPIC -o $ROOT/killer.so $ROOT/killer.c -ldl");
-        Some(Self { world, commits_only: false })
+        Some(Self {
+            world,
+            commits_only: false,
+        })
     }
 
     /// Says whether the command had that many steps.
     pub fn kill_at(&self, step: usize, args: &[&str]) -> bool {
         let mut command = self.world.program(args);
-        command.env("LD_PRELOAD", self.world.root.join("killer.so")).env("KILL_AT", step.to_string());
-        let ran = command.envs(self.commits_only.then_some(("KILL_AT_COMMITS", "1"))).output().unwrap();
-        assert!(ran.status.success() || ran.status.signal() == Some(libc::SIGKILL), "step {step}: {ran:?}");
+        command
+            .env("LD_PRELOAD", self.world.root.join("killer.so"))
+            .env("KILL_AT", step.to_string());
+        let ran = command
+            .envs(self.commits_only.then_some(("KILL_AT_COMMITS", "1")))
+            .output()
+            .unwrap();
+        assert!(
+            ran.status.success() || ran.status.signal() == Some(libc::SIGKILL),
+            "step {step}: {ran:?}"
+        );
         !ran.status.success()
     }
 }

@@ -14,7 +14,10 @@ pub use self::world::{Lane, Ran, World};
 /// `SLUICE_TEST_PATIENCE` gives other seconds, so that a test in the making fails sooner.
 fn patience() -> Duration {
     Duration::from_secs(
-        std::env::var("SLUICE_TEST_PATIENCE").ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(90),
+        std::env::var("SLUICE_TEST_PATIENCE")
+            .ok()
+            .and_then(|seconds| seconds.parse().ok())
+            .unwrap_or(90),
     )
 }
 
@@ -33,13 +36,26 @@ pub fn eventually<T>(mut probe: impl FnMut() -> Result<T, String>) -> T {
 
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    eventually(|| if holds() { Ok(()) } else { Err(what.to_owned()) });
+    eventually(|| {
+        if holds() {
+            Ok(())
+        } else {
+            Err(what.to_owned())
+        }
+    });
 }
 
 /// A zombie does not count: it has ended, and only waits to be collected.
 pub fn is_running(pid: &str) -> bool {
-    let output = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
-    output.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let output = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap();
+    output
+        .stdout
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }
 
 pub fn kill(pid: &str) {

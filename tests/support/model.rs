@@ -36,17 +36,27 @@ pub struct Model {
 impl Model {
     pub fn start() -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let model = Self { url: format!("http://{}", server.server_addr()), server, script: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", server.server_addr()),
+            server,
+            script: Arc::default(),
+        };
         let (server, script) = (model.server.clone(), model.script.clone());
         std::thread::spawn(move || {
-            server.incoming_requests().for_each(|request| answer(request, &mut script.lock().unwrap()))
+            server
+                .incoming_requests()
+                .for_each(|request| answer(request, &mut script.lock().unwrap()))
         });
         model
     }
 
     /// While `cue` is the newest cue in the conversation, the model gives these turns and then its last word.
     pub fn on<'a>(&self, cue: &'a str, turns: impl IntoIterator<Item = Turn>) -> &'a str {
-        self.script.lock().unwrap().cues.push((cue.into(), turns.into_iter().collect()));
+        self.script
+            .lock()
+            .unwrap()
+            .cues
+            .push((cue.into(), turns.into_iter().collect()));
         cue
     }
 
@@ -74,11 +84,17 @@ fn answer(mut request: Request, script: &mut Script) {
     let _ = request.as_reader().read_to_string(&mut body);
     let path = request.url().split('?').next().unwrap().to_owned();
     // Agents also ask for titles and summaries, with no tools on offer.
-    let is_a_turn = serde_json::from_str::<Value>(&body)
-        .is_ok_and(|body| body["tools"].as_array().is_some_and(|tools| !tools.is_empty()))
-        || body.contains("exec_command");
+    let is_a_turn = serde_json::from_str::<Value>(&body).is_ok_and(|body| {
+        body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty())
+    }) || body.contains("exec_command");
     let mut turn = Turn::Say(LAST_WORD);
-    if let Some((cue, turns)) = script.cues.iter_mut().rev().find(|(cue, _)| is_a_turn && body.contains(cue))
+    if let Some((cue, turns)) = script
+        .cues
+        .iter_mut()
+        .rev()
+        .find(|(cue, _)| is_a_turn && body.contains(cue))
     {
         script.requests.push((cue.clone(), body));
         turn = match turns.front() {
@@ -91,9 +107,17 @@ fn answer(mut request: Request, script: &mut Script) {
         (Turn::Hang, _) => return script.hanging.push(request),
         (Turn::Fail, _) => {
             let error = json!({"type": "invalid_request_error", "code": 400, "message": "scripted failure"});
-            (400, "application/json", json!({"type": "error", "error": error}).to_string())
+            (
+                400,
+                "application/json",
+                json!({"type": "error", "error": error}).to_string(),
+            )
         }
-        (_, "completions") => (200, "text/event-stream", stream(&[chat(&turn, &id)]) + "data: [DONE]\n\n"),
+        (_, "completions") => (
+            200,
+            "text/event-stream",
+            stream(&[chat(&turn, &id)]) + "data: [DONE]\n\n",
+        ),
         (_, "responses") => (200, "text/event-stream", stream(&responses(&turn, &id))),
         (_, "messages") => (200, "text/event-stream", stream(&messages(&turn, &id))),
         (_, "streamGenerateContent") => (200, "text/event-stream", stream(&[gemini(&turn)])),
@@ -111,7 +135,10 @@ fn stream(events: &[Value]) -> String {
     let frame = |event: &Value| {
         format!(
             "{}data: {event}\n\n",
-            event["type"].as_str().map(|kind| format!("event: {kind}\n")).unwrap_or_default()
+            event["type"]
+                .as_str()
+                .map(|kind| format!("event: {kind}\n"))
+                .unwrap_or_default()
         )
     };
     events.iter().map(frame).collect()
@@ -119,7 +146,11 @@ fn stream(events: &[Value]) -> String {
 
 impl Turn {
     fn words(&self) -> &'static str {
-        if let Self::Say(words) = self { words } else { LAST_WORD }
+        if let Self::Say(words) = self {
+            words
+        } else {
+            LAST_WORD
+        }
     }
 }
 
@@ -132,10 +163,14 @@ fn chat(turn: &Turn, id: &str) -> Value {
                 "tool_calls",
             )
         }
-        Turn::Think(thought) => {
-            (json!({"role": "assistant", "reasoning_content": thought, "content": LAST_WORD}), "stop")
-        }
-        _ => (json!({"role": "assistant", "content": turn.words()}), "stop"),
+        Turn::Think(thought) => (
+            json!({"role": "assistant", "reasoning_content": thought, "content": LAST_WORD}),
+            "stop",
+        ),
+        _ => (
+            json!({"role": "assistant", "content": turn.words()}),
+            "stop",
+        ),
     };
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120});
     json!({"id": id, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": usage})
@@ -186,6 +221,7 @@ fn gemini(turn: &Turn) -> Value {
         Turn::Call(name, arguments) => json!({"functionCall": {"name": name, "args": arguments}}),
         _ => json!({"text": turn.words()}),
     };
-    let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120});
+    let usage =
+        json!({"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120});
     json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})
 }

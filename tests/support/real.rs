@@ -24,7 +24,9 @@ pub fn skip(reason: &str) {
 /// Like `loopback_only`, with `program` on the PATH.
 pub fn with_agent(program: &str, test: impl FnOnce(World)) {
     if !programs().join(program).exists() {
-        return skip(&format!("{program} is not installed; scripts/test installs it"));
+        return skip(&format!(
+            "{program} is not installed; scripts/test installs it"
+        ));
     }
     loopback_only(test);
 }
@@ -34,22 +36,29 @@ pub fn loopback_only(test: impl FnOnce(World)) {
     if std::env::var_os(INSIDE).is_some() {
         raise_loopback();
         let mut world = World::new();
-        world.env.insert("PATH".into(), format!("{}:{}", programs().display(), world.env["PATH"]));
+        world.env.insert(
+            "PATH".into(),
+            format!("{}:{}", programs().display(), world.env["PATH"]),
+        );
         return test(world);
     }
     let works = |flags: &&str| {
-        Command::new("unshare").args([flags, "true"]).output().is_ok_and(|ran| ran.status.success())
+        Command::new("unshare")
+            .args([flags, "true"])
+            .output()
+            .is_ok_and(|ran| ran.status.success())
     };
     let Some(flags) = ["-nm", "-rnm"].into_iter().find(works) else {
-        return skip("`unshare` cannot make a network namespace here, and real programs run only in one");
+        return skip(
+            "`unshare` cannot make a network namespace here, and real programs run only in one",
+        );
     };
     let thread = std::thread::current();
     let mut inner = Command::new("unshare");
-    inner.arg(flags).arg(std::env::current_exe().unwrap()).args([
-        "--exact",
-        thread.name().unwrap(),
-        "--include-ignored",
-    ]);
+    inner
+        .arg(flags)
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", thread.name().unwrap(), "--include-ignored"]);
     let ran = inner.env(INSIDE, "1").output().unwrap();
     let said = String::from_utf8_lossy(&ran.stdout);
     assert!(

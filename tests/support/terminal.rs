@@ -13,7 +13,10 @@ impl<'a> Terminal<'a> {
     /// A shell in the repository, at 100×30, into which `command` is typed.
     pub fn run(world: &'a World, command: &str) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let terminal = Self { world, session: format!("t{}x", COUNT.fetch_add(1, Ordering::Relaxed)) };
+        let terminal = Self {
+            world,
+            session: format!("t{}x", COUNT.fetch_add(1, Ordering::Relaxed)),
+        };
         terminal.tmux(&[
             "-f",
             "/dev/null",
@@ -30,7 +33,15 @@ impl<'a> Terminal<'a> {
             "sh",
         ]);
         // tmux 3.2 passes over a new session's size.
-        terminal.tmux(&["resize-window", "-t", &terminal.session, "-x", "100", "-y", "30"]);
+        terminal.tmux(&[
+            "resize-window",
+            "-t",
+            &terminal.session,
+            "-x",
+            "100",
+            "-y",
+            "30",
+        ]);
         terminal.see("$");
         terminal.line(command);
         terminal
@@ -45,7 +56,15 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub fn tmux(&self, args: &[&str]) -> String {
-        self.world.run(self.world.command("tmux").args(["-u", "-L", "ui"]).args(args)).exits(0).stdout
+        self.world
+            .run(
+                self.world
+                    .command("tmux")
+                    .args(["-u", "-L", "ui"])
+                    .args(args),
+            )
+            .exits(0)
+            .stdout
     }
 
     pub fn keys(&self, keys: &[&str]) -> &Self {
@@ -62,12 +81,23 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn paste(&self, text: &str) -> &Self {
-        self.tmux(&["set-buffer", "--", text, ";", "paste-buffer", "-p", "-t", &self.session]);
+        self.tmux(&[
+            "set-buffer",
+            "--",
+            text,
+            ";",
+            "paste-buffer",
+            "-p",
+            "-t",
+            &self.session,
+        ]);
         self
     }
 
     pub fn format(&self, format: &str) -> String {
-        self.tmux(&["display", "-p", "-t", &self.session, format]).trim().into()
+        self.tmux(&["display", "-p", "-t", &self.session, format])
+            .trim()
+            .into()
     }
 
     pub fn screen(&self) -> String {
@@ -91,14 +121,18 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub fn gone(&self, words: &str) -> &Self {
-        self.when(&format!("still {words:?}"), |screen| !screen.contains(words))
+        self.when(&format!("still {words:?}"), |screen| {
+            !screen.contains(words)
+        })
     }
 
     /// Waits for one line that has all of these.
     #[track_caller]
     pub fn row(&self, words: &[&str]) -> &Self {
         self.when(&format!("no line with {words:?}"), |screen| {
-            screen.lines().any(|line| words.iter().all(|word| line.contains(word)))
+            screen
+                .lines()
+                .any(|line| words.iter().all(|word| line.contains(word)))
         })
     }
 
@@ -112,7 +146,13 @@ impl<'a> Terminal<'a> {
             .see(words)
             .see("Enter send");
         let screen = self.screen();
-        let phrase: Vec<_> = screen.split("type: ").nth(1).unwrap().split_whitespace().take(2).collect();
+        let phrase: Vec<_> = screen
+            .split("type: ")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .take(2)
+            .collect();
         self.line(&phrase.join(" ")).gone("To allow it")
     }
 

@@ -44,7 +44,13 @@ reports_state = true
 impl Ran {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "stdout: {}\nstderr: {}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stdout: {}\nstderr: {}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -81,11 +87,20 @@ impl World {
     /// With no repository yet.
     pub fn empty() -> Self {
         // Short, since sockets go in it.
-        let dir = tempfile::Builder::new().prefix("sl").tempdir_in("/tmp").unwrap();
+        let dir = tempfile::Builder::new()
+            .prefix("sl")
+            .tempdir_in("/tmp")
+            .unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let program_dir = Path::new(env!("CARGO_BIN_EXE_sluice")).parent().unwrap().display();
+        let program_dir = Path::new(env!("CARGO_BIN_EXE_sluice"))
+            .parent()
+            .unwrap()
+            .display();
         let env = [
-            ("PATH", format!("{program_dir}:{}", std::env::var("PATH").unwrap())),
+            (
+                "PATH",
+                format!("{program_dir}:{}", std::env::var("PATH").unwrap()),
+            ),
             ("HOME", root.join("home").display().to_string()),
             ("TMUX_TMPDIR", root.display().to_string()),
             ("TMPDIR", root.display().to_string()),
@@ -120,7 +135,9 @@ impl World {
     /// With one check, named `test`.
     pub fn checking(script: &str) -> Self {
         let world = Self::new();
-        world.configure(&format!("[[checks]]\nname = 'test'\nargv = ['sh', '-c', '''{script} ''']\n"));
+        world.configure(&format!(
+            "[[checks]]\nname = 'test'\nargv = ['sh', '-c', '''{script} ''']\n"
+        ));
         world
     }
 
@@ -147,20 +164,32 @@ impl World {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.repo).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.repo)
+            .stdin(Stdio::null());
         command
     }
 
     pub fn run(&self, command: &mut Command) -> Ran {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Ran {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Runs a script in the repository, and returns what it printed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        self.run(self.command("sh").args(["-ec", script])).exits(0).stdout.trim_end().to_owned()
+        self.run(self.command("sh").args(["-ec", script]))
+            .exits(0)
+            .stdout
+            .trim_end()
+            .to_owned()
     }
 
     pub fn program(&self, args: &[&str]) -> Command {
@@ -175,7 +204,9 @@ impl World {
 
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
-        self.run(self.program(&["--json"]).args(args)).exits(0).json()
+        self.run(self.program(&["--json"]).args(args))
+            .exits(0)
+            .json()
     }
 
     /// Opens a lane with these arguments to `new`.
@@ -218,9 +249,18 @@ impl World {
                 .ok()?
                 .split(|byte| *byte == 0)
                 .find(|variable| *variable == home.as_bytes())?;
-            entry.file_name().into_string().ok().filter(|name| name.parse::<u32>().is_ok())
+            entry
+                .file_name()
+                .into_string()
+                .ok()
+                .filter(|name| name.parse::<u32>().is_ok())
         };
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(ours).collect()
+        fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(ours)
+            .collect()
     }
 
     #[track_caller]
@@ -232,9 +272,15 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         // A test may have failed while it had one stopped.
-        self.processes().iter().for_each(|pid| super::signal(pid, libc::SIGCONT));
+        self.processes()
+            .iter()
+            .for_each(|pid| super::signal(pid, libc::SIGCONT));
         for server in ["ui", "sluice"] {
-            let _ = self.command("tmux").current_dir("/").args(["-L", server, "kill-server"]).output();
+            let _ = self
+                .command("tmux")
+                .current_dir("/")
+                .args(["-L", server, "kill-server"])
+                .output();
         }
         for _ in 0..500 {
             let left = self.processes();
@@ -250,12 +296,17 @@ impl Drop for World {
 impl Lane<'_> {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        self.world.sh(&format!("cd '{}'\n{script}", self.path.display()))
+        self.world
+            .sh(&format!("cd '{}'\n{script}", self.path.display()))
     }
 
     /// `sluice COMMAND LANE --yes ARGS`.
     pub fn sluice(&self, command: &str, args: &[&str]) -> Ran {
-        self.world.run(self.world.program(&[command, &self.name, "--yes"]).args(args))
+        self.world.run(
+            self.world
+                .program(&[command, &self.name, "--yes"])
+                .args(args),
+        )
     }
 
     #[track_caller]
@@ -281,12 +332,21 @@ impl Lane<'_> {
 
     /// tmux's id for the lane's pane.
     fn pane(&self) -> String {
-        let panes = self.world.tmux(&["list-panes", "-a", "-F", "#{pane_id} #{window_name}"]).stdout;
-        panes.lines().find_map(|line| line.strip_suffix(&format!(" {}", self.name))).unwrap_or("%none").into()
+        let panes = self
+            .world
+            .tmux(&["list-panes", "-a", "-F", "#{pane_id} #{window_name}"])
+            .stdout;
+        panes
+            .lines()
+            .find_map(|line| line.strip_suffix(&format!(" {}", self.name)))
+            .unwrap_or("%none")
+            .into()
     }
 
     pub fn screen(&self) -> String {
-        self.world.tmux(&["capture-pane", "-p", "-J", "-S", "-200", "-t", &self.pane()]).stdout
+        self.world
+            .tmux(&["capture-pane", "-p", "-J", "-S", "-200", "-t", &self.pane()])
+            .stdout
     }
 
     #[track_caller]
@@ -300,10 +360,15 @@ impl Lane<'_> {
 
     #[track_caller]
     pub fn keys(&self, keys: &[&str]) {
-        self.world.tmux(&[&["send-keys", "-t", &self.pane()], keys].concat()).exits(0);
+        self.world
+            .tmux(&[&["send-keys", "-t", &self.pane()], keys].concat())
+            .exits(0);
     }
 
     pub fn supervisor(&self) -> String {
-        self.world.tmux(&["display", "-p", "-t", &self.pane(), "#{pane_pid}"]).exits(0).stdout
+        self.world
+            .tmux(&["display", "-p", "-t", &self.pane(), "#{pane_pid}"])
+            .exits(0)
+            .stdout
     }
 }

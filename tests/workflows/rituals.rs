@@ -25,7 +25,12 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
     for (letters, value, shown, lanes) in [
         ("start", "", "I am coding", "coding"),
         ("term", "", "settled", "terminal"),
-        ("stack", "Build it", "1 of 1 passed", "build build:checks build:review"),
+        (
+            "stack",
+            "Build it",
+            "1 of 1 passed",
+            "build build:checks build:review",
+        ),
         ("bug", "Rounding", "the run succeeded", "fix-rounding"),
         ("best", "Build it", "build-3", "build build-2 build-3"),
         ("release", "", "no changes", "release release:checks"),
@@ -33,12 +38,19 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
         let world = World::new();
         world.configure(CONFIG);
         let cockpit = Terminal::cockpit(&world);
-        cockpit.keys(&["u"]).see("in a worktree of its own").line(letters);
+        cockpit
+            .keys(&["u"])
+            .see("in a worktree of its own")
+            .line(letters);
         if !value.is_empty() {
             cockpit.gone("Rituals").line(value);
         }
         cockpit.see("Opened").see(shown);
-        crate::support::eventually(|| Some(names(&world)).filter(|names| names != lanes).map_or(Ok(()), Err));
+        crate::support::eventually(|| {
+            Some(names(&world))
+                .filter(|names| names != lanes)
+                .map_or(Ok(()), Err)
+        });
         if letters == "stack" {
             assert_eq!(world.json(&["show", "build:review"])["read_only"], true);
             cockpit.keys(&["w"]).see("✓ tests");
@@ -57,17 +69,30 @@ fn a_file_of_psyche_builds_opens_unchanged_and_a_saved_layout_opens_again() {
     );
     let opened = world.json(&["ritual", "run", &file]);
     assert_eq!(
-        (&opened[0]["isolation"], &opened[1]["name"], world.await_file("watched").trim()),
-        (&json!("worktree"), &json!("watch"), world.repo.to_str().unwrap())
+        (
+            &opened[0]["isolation"],
+            &opened[1]["name"],
+            world.await_file("watched").trim()
+        ),
+        (
+            &json!("worktree"),
+            &json!("watch"),
+            world.repo.to_str().unwrap()
+        )
     );
     world.await_file("built");
     world.sh("sluice pane add Build --name log --command 'echo $SLUICE_LANE >>$ROOT/logged' --layout rows; sluice ritual save mine");
     world.await_file("logged");
-    world.sluice(&["ritual", "save", "mine"]).refuses("exists already");
+    world
+        .sluice(&["ritual", "save", "mine"])
+        .refuses("exists already");
     world.configure("ritual = 'mine'");
     world.sh("sluice close Build watch --yes; rm $ROOT/built $ROOT/logged; sluice ritual run");
     assert_eq!(
-        (names(&world).as_str(), world.await_file("built") + &world.await_file("logged")),
+        (
+            names(&world).as_str(),
+            world.await_file("built") + &world.await_file("logged")
+        ),
         ("Build-2 Build-2:log watch-2", "it's\nBuild-2:log\n".into())
     );
 }
@@ -75,8 +100,10 @@ fn a_file_of_psyche_builds_opens_unchanged_and_a_saved_layout_opens_again() {
 #[test]
 fn a_saved_ritual_holds_its_lanes_to_the_same_plan() {
     let world = World::checking("true");
-    let plan = world
-        .put("plan.toml", "checks = [{ name = 'two', argv = ['cat', 'value'], expect.stdout = \"2\\n\" }]");
+    let plan = world.put(
+        "plan.toml",
+        "checks = [{ name = 'two', argv = ['cat', 'value'], expect.stdout = \"2\\n\" }]",
+    );
     world.open(&["--agent", "shell", "--name", "a", "--plan", &plan]);
     world.sh("sluice ritual save mine; sluice ritual run mine");
     let again = world.lane("a-2");
@@ -92,13 +119,27 @@ fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone(
         "repo/.sluice/rituals/half.toml",
         "lanes = [{ name = 'one', command = 'cat' }, { name = 'two', agent = 'crush' }]",
     );
-    world.put("repo/.sluice/rituals/broken.toml", "lanes = [{ agnet = 'x' }]");
+    world.put(
+        "repo/.sluice/rituals/broken.toml",
+        "lanes = [{ agnet = 'x' }]",
+    );
     let before = world.footprint();
-    world.sluice(&["ritual", "run", "half", "--yes"]).refuses("terminal: cat");
-    world.sluice(&["ritual", "run", "broken"]).refuses("broken.toml:1: unknown key `agnet`");
-    world.sluice(&["ritual", "run", &world.put("torn.toml", "[params"), "Task"]).refuses("torn.toml:1");
-    world.sluice(&["ritual", "run", "review-stack"]).refuses("needs a value for `task`");
-    world.sluice(&["ritual", "run", "half", "-n"]).exits(0).says("one: $ cat");
+    world
+        .sluice(&["ritual", "run", "half", "--yes"])
+        .refuses("terminal: cat");
+    world
+        .sluice(&["ritual", "run", "broken"])
+        .refuses("broken.toml:1: unknown key `agnet`");
+    world
+        .sluice(&["ritual", "run", &world.put("torn.toml", "[params"), "Task"])
+        .refuses("torn.toml:1");
+    world
+        .sluice(&["ritual", "run", "review-stack"])
+        .refuses("needs a value for `task`");
+    world
+        .sluice(&["ritual", "run", "half", "-n"])
+        .exits(0)
+        .says("one: $ cat");
     assert_eq!(world.footprint(), before);
 
     let cockpit = Terminal::cockpit(&world);
@@ -121,7 +162,9 @@ fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone(
 #[test]
 fn a_fault_that_comes_from_a_parameter_names_it() {
     let world = World::checking("true");
-    world.sluice(&["ritual", "run", "test-first-bug-fix", "A bug"]).refuses("--set check=VALUE");
+    world
+        .sluice(&["ritual", "run", "test-first-bug-fix", "A bug"])
+        .refuses("--set check=VALUE");
 }
 
 const AWKWARD: &str = "it's \"$(touch ran)\" `touch ran`; * \\ {{task}}\n# $HOME";
@@ -136,7 +179,9 @@ fn a_parameter_is_data_wherever_a_command_has_it() {
         command = """# Here's a comment
 (: $((1 + 1))); printf '<%s>' {{task}} "a {{task}}" 'b {{task}}' "$(printf %s {{task}})" $(({{count}} + 1)) >$ROOT/log; echo >>$ROOT/log"""
         "##;
-    world.sluice(&["ritual", "run", &world.put("log.toml", ritual), AWKWARD]).exits(0);
+    world
+        .sluice(&["ritual", "run", &world.put("log.toml", ritual), AWKWARD])
+        .exits(0);
     let expected = format!("<{AWKWARD}><a {AWKWARD}><b {AWKWARD}><{AWKWARD}><3>\n");
     assert_eq!(world.await_file("log"), expected);
     assert_eq!(world.sh("find .. -name ran"), "");
@@ -152,7 +197,15 @@ fn a_parameter_is_data_in_a_workflows_checks() {
             { id = "argument", needs = ["script"], check.argv = ["sh", "-c", 'printf "<%s>" "$0" >>$ROOT/log', "{{task}}"] },
             { id = "input", needs = ["argument"], check = { argv = ["sh"], stdin = "printf '<%s>' {{task}} >>$ROOT/log" } },
         ]"#;
-    world.sluice(&["flow", "run", &world.put("print.toml", workflow), AWKWARD, "--yes"]).exits(0);
+    world
+        .sluice(&[
+            "flow",
+            "run",
+            &world.put("print.toml", workflow),
+            AWKWARD,
+            "--yes",
+        ])
+        .exits(0);
     assert_eq!(world.sh("cat ../log"), format!("<{AWKWARD}>").repeat(3));
 }
 
@@ -166,9 +219,17 @@ fn text_is_refused_where_it_would_be_read_as_code_again() {
         "command = '''echo $(( {{task}} ))'''",
         "plan.checks = [{ name = 'x', argv = ['python3', '-c', 'print({{task}})'] }]",
     ] {
-        let file = world.put("nested.toml", &format!("params.task = {{}}\n[[lanes]]\n{recipe}"));
-        world.sluice(&["ritual", "run", &file, AWKWARD]).refuses("{{task}} would be run as code");
-        world.sluice(&["ritual", "run", &file, "-n", "42"]).exits(0).says("42");
+        let file = world.put(
+            "nested.toml",
+            &format!("params.task = {{}}\n[[lanes]]\n{recipe}"),
+        );
+        world
+            .sluice(&["ritual", "run", &file, AWKWARD])
+            .refuses("{{task}} would be run as code");
+        world
+            .sluice(&["ritual", "run", &file, "-n", "42"])
+            .exits(0)
+            .says("42");
     }
     assert_eq!(names(&world), "");
 }

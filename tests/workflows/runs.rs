@@ -47,7 +47,11 @@ fn a_task_is_turned_back_until_its_checks_and_paths_hold_or_its_attempts_run_out
     );
     let passed = run(&world, &body(3)).exits(0).json();
     assert_eq!(
-        (&passed["turns"], &passed["nodes"][0]["label"], &passed["nodes"][1]["label"]),
+        (
+            &passed["turns"],
+            &passed["nodes"][0]["label"],
+            &passed["nodes"][1]["label"]
+        ),
         (&json!(4), &json!("succeeded"), &json!("unverified"))
     );
 }
@@ -62,12 +66,21 @@ test -e silent || echo "{\"score\": $(cat value)}" >bench.json"#,
     );
     let before = world.footprint();
     world
-        .sluice(&["flow", "run", "optimise-a-metric", "Faster", "--set", "script=bench"])
+        .sluice(&[
+            "flow",
+            "run",
+            "optimise-a-metric",
+            "Faster",
+            "--set",
+            "script=bench",
+        ])
         .refuses("main has no bench");
     assert_eq!(world.footprint(), before);
     world.sh("chmod +x bench; echo bench.json >>.gitignore; git add .; git commit -qm Bench");
     let improve = |script: &str| {
-        let task = format!(r#"n=$(sed -n 's/^# Iteration \([0-9]*\).*/\1/p' $0); case $n in {script} esac"#);
+        let task = format!(
+            r#"n=$(sed -n 's/^# Iteration \([0-9]*\).*/\1/p' $0); case $n in {script} esac"#
+        );
         world.sluice(&[
             "flow",
             "run",
@@ -80,26 +93,36 @@ test -e silent || echo "{\"score\": $(cat value)}" >bench.json"#,
             "--json",
         ])
     };
-    let cheated = improve(r#"1) echo 10 >value;; *) echo 'echo {\"score\":999} >bench.json' >>bench;;"#)
-        .exits(0)
-        .json();
+    let cheated =
+        improve(r#"1) echo 10 >value;; *) echo 'echo {\"score\":999} >bench.json' >>bench;;"#)
+            .exits(0)
+            .json();
     assert_eq!(
         cheated["loops"][0],
         json!({"id": "improve", "iterations": 3, "stop": "invalid_evaluations", "best": 10.0, "best_iteration": 1})
     );
     assert_eq!(
-        world.lane(cheated["lane"].as_str().unwrap()).sh("git status --porcelain; cat value"),
+        world
+            .lane(cheated["lane"].as_str().unwrap())
+            .sh("git status --porcelain; cat value"),
         "M  value\n10"
     );
 
-    let silent = improve(r#"1) echo 10 >value;; *) touch silent; echo '{"score": 999}' >bench.json;;"#)
-        .exits(3)
-        .json();
+    let silent =
+        improve(r#"1) echo 10 >value;; *) touch silent; echo '{"score": 999}' >bench.json;;"#)
+            .exits(3)
+            .json();
     assert_eq!(
-        (&silent["state"], &silent["loops"][0]["best"], &silent["loops"][0]["stop"]),
+        (
+            &silent["state"],
+            &silent["loops"][0]["best"],
+            &silent["loops"][0]["stop"]
+        ),
         (&json!("blocked"), &json!(10.0), &Value::Null)
     );
-    world.sluice(&["flow", "explain"]).says("the report bench.json was not written");
+    world
+        .sluice(&["flow", "explain"])
+        .says("the report bench.json was not written");
 }
 
 #[test]
@@ -111,12 +134,17 @@ fn a_holdout_tells_the_agent_only_whether_it_passed() {
         );
         run(
             &world,
-            &format!("nodes = {nodes}\nloops = [{{ id = 'l', nodes = ['a', 'b'], max_iterations = 2 }}]"),
+            &format!(
+                "nodes = {nodes}\nloops = [{{ id = 'l', nodes = ['a', 'b'], max_iterations = 2 }}]"
+            ),
         )
         .exits(1);
         let brief = world.await_file("brief");
         assert_eq!(
-            (brief.matches("It failed.").count(), brief.matches("hidden").count()),
+            (
+                brief.matches("It failed.").count(),
+                brief.matches("hidden").count()
+            ),
             (1, told),
             "{brief}"
         );
@@ -126,16 +154,34 @@ fn a_holdout_tells_the_agent_only_whether_it_passed() {
 #[test]
 fn a_conflict_at_a_join_blocks_names_its_files_and_can_be_handed_to_an_agent() {
     let world = World::new();
-    world.configure("roles.coding.agent = 'merger'\nagents.merger.argv = ['sh', '-c', 'echo both >value']");
-    let task = |id| format!("{{ id = '{id}', task = {{ prompt = 'echo {id} >value', agent = 'script' }} }}");
-    for join in ["{ id = 'j', needs = ['a', 'b'], check.argv = ['grep', 'both', 'value'] }", ""] {
-        let blocked = run(&world, &format!("nodes = [{}, {}, {join}]", task("a"), task("b"))).exits(3).json();
+    world.configure(
+        "roles.coding.agent = 'merger'\nagents.merger.argv = ['sh', '-c', 'echo both >value']",
+    );
+    let task = |id| {
+        format!("{{ id = '{id}', task = {{ prompt = 'echo {id} >value', agent = 'script' }} }}")
+    };
+    for join in [
+        "{ id = 'j', needs = ['a', 'b'], check.argv = ['grep', 'both', 'value'] }",
+        "",
+    ] {
+        let blocked = run(
+            &world,
+            &format!("nodes = [{}, {}, {join}]", task("a"), task("b")),
+        )
+        .exits(3)
+        .json();
         assert!(
-            blocked["reasons"][0].as_str().unwrap().ends_with("It has inputs that conflict in value."),
+            blocked["reasons"][0]
+                .as_str()
+                .unwrap()
+                .ends_with("It has inputs that conflict in value."),
             "{blocked}"
         );
         let done = world.json(&["flow", "resume", "--resolve"]);
-        assert_eq!(world.lane(done["lane"].as_str().unwrap()).sh("cat value"), "both");
+        assert_eq!(
+            world.lane(done["lane"].as_str().unwrap()).sh("cat value"),
+            "both"
+        );
     }
 }
 
@@ -156,27 +202,45 @@ fn a_run_blocks_on_a_question_pauses_is_revised_runs_out_and_is_cancelled() {
         states(&run(&world, &body("true")).exits(3).json()),
         "waiting pending pending pending pending"
     );
-    world.sluice(&["flow", "answer", "q", "lfet"]).refuses("did you mean `left`?");
+    world
+        .sluice(&["flow", "answer", "q", "lfet"])
+        .refuses("did you mean `left`?");
     world.sluice(&["flow", "answer", "q", "left"]).exits(0);
     world.await_file("left");
-    world.sluice(&["close", "try", "--yes"]).refuses("is under way");
+    world
+        .sluice(&["close", "try", "--yes"])
+        .refuses("is under way");
     world.sluice(&["flow", "pause"]).exits(0);
     world.put("go", "");
     until("the turn to end", || {
         states(&world.json(&["flow", "status"])) == "succeeded succeeded succeeded skipped ready"
     });
-    world.sluice(&["flow", "explain", "--node", "last"]).says("the run is paused");
+    world
+        .sluice(&["flow", "explain", "--node", "last"])
+        .says("the run is paused");
 
     world
-        .sluice(&["flow", "revise", &file(&world, &body("echo $$ >$ROOT/last; sleep 600")), "--yes"])
+        .sluice(&[
+            "flow",
+            "revise",
+            &file(&world, &body("echo $$ >$ROOT/last; sleep 600")),
+            "--yes",
+        ])
         .exits(0)
         .says("Pending again, or new: last.");
-    assert_eq!(world.sluice(&["flow", "resume", "--json"]).exits(3).json()["state"], "out_of_budget");
+    assert_eq!(
+        world.sluice(&["flow", "resume", "--json"]).exits(3).json()["state"],
+        "out_of_budget"
+    );
     assert_eq!(world.lane("try").sh("cat told"), "1");
-    world.sluice(&["flow", "resume", "--turns", "2", "--detach"]).exits(0);
+    world
+        .sluice(&["flow", "resume", "--turns", "2", "--detach"])
+        .exits(0);
     let agent = world.await_file("last");
     assert_eq!(world.json(&["flow", "cancel"])["state"], "cancelled");
-    until("the agent to be stopped", || !crate::support::is_running(&agent));
+    until("the agent to be stopped", || {
+        !crate::support::is_running(&agent)
+    });
     assert_eq!(world.await_file("left"), "\n");
 
     let routed = &world.json(&["flow", "history", "--kind", "routed"])[0];
@@ -185,10 +249,15 @@ fn a_run_blocks_on_a_question_pauses_is_revised_runs_out_and_is_cancelled() {
         "succeeded succeeded ready skipped pending"
     );
     assert_eq!(
-        world.json(&["flow", "history", "--node", "q", "--after", "2", "--limit", "1"])[0]["text"],
+        world.json(&[
+            "flow", "history", "--node", "q", "--after", "2", "--limit", "1"
+        ])[0]["text"],
         "q was answered: left"
     );
-    world.sluice(&["flow", "export"]).says("n1 -->|no| n3").says(r#"n3["right: skipped"]"#);
+    world
+        .sluice(&["flow", "export"])
+        .says("n1 -->|no| n3")
+        .says(r#"n3["right: skipped"]"#);
 }
 
 #[test]
@@ -196,8 +265,14 @@ fn a_deadline_gives_the_default_and_a_flaky_check_is_retried_as_declared() {
     let world = world("");
     let nodes = "{ id = 'q', ask = { question = 'Sure?', options = ['yes'], default = 'yes', deadline = 0.05 } },
         { id = 'c', needs = ['q'], check.argv = ['sh', '-c', 'echo >>$ROOT/tries; test $(wc -l <$ROOT/tries) = 3'], retry = { on = ['failed'], count = 2, delay = 0.01 } }";
-    assert_eq!(states(&run(&world, &format!("nodes = [{nodes}]")).exits(0).json()), "succeeded succeeded");
-    assert_eq!(states(&run(&world, &format!("nodes = [{nodes}]")).exits(1).json()), "succeeded failed");
+    assert_eq!(
+        states(&run(&world, &format!("nodes = [{nodes}]")).exits(0).json()),
+        "succeeded succeeded"
+    );
+    assert_eq!(
+        states(&run(&world, &format!("nodes = [{nodes}]")).exits(1).json()),
+        "succeeded failed"
+    );
     assert_eq!(world.await_file("tries").len(), 6);
 }
 
@@ -208,19 +283,27 @@ fn the_built_in_workflows_run_and_a_projects_own_needs_trust() {
     world.configure(&format!("roles.coding.agent = 'all'\nagents.all.argv = ['sh', '-c', '{agent}', '{{prompt_file}}']\n[[checks]]\nname = 'tests'\nargv = ['grep', '[23]', 'value']"));
     for (name, value) in [("fix-until-green", "2"), ("implement-review-repair", "3")] {
         let done = world.json(&["flow", "run", name, "Change it"]);
-        assert_eq!(world.lane(done["lane"].as_str().unwrap()).sh("cat *"), value);
+        assert_eq!(
+            world.lane(done["lane"].as_str().unwrap()).sh("cat *"),
+            value
+        );
     }
     world.put(
         "repo/.sluice/workflows/theirs.toml",
         "objective = 'x'\nnodes = [{ id = 'a', check.argv = ['touch', 'owned'] }]",
     );
     let before = world.footprint();
-    world.sluice(&["flow", "run", "theirs", "--yes"]).refuses("touch owned");
+    world
+        .sluice(&["flow", "run", "theirs", "--yes"])
+        .refuses("touch owned");
     world
         .sluice(&[
             "flow",
             "run",
-            &file(&world, "nodes = [{ id = 'a', task = { prompt = 'x', agent = 'crush' } }]"),
+            &file(
+                &world,
+                "nodes = [{ id = 'a', task = { prompt = 'x', agent = 'crush' } }]",
+            ),
         ])
         .refuses("not installed");
     assert_eq!(world.footprint(), before);
@@ -235,9 +318,22 @@ fn an_agents_revision_needs_approval_and_is_refused_if_it_weakens_the_run() {
         )
     };
     world.put("weaker.toml", &body("echo", ""));
-    world.put("more.toml", &body("true", "{ id = 'extra', needs = ['c'], task.prompt = 'touch extra' }"));
+    world.put(
+        "more.toml",
+        &body(
+            "true",
+            "{ id = 'extra', needs = ['c'], task.prompt = 'touch extra' }",
+        ),
+    );
     world.put("agent", "sluice flow revise $ROOT/weaker.toml --yes 2>$ROOT/refusal; sluice flow revise $ROOT/more.toml --yes");
-    world.sluice(&["flow", "run", &world.put("flow.toml", &body("true", "")), "--detach"]).exits(0);
+    world
+        .sluice(&[
+            "flow",
+            "run",
+            &world.put("flow.toml", &body("true", "")),
+            "--detach",
+        ])
+        .exits(0);
     let cockpit = Terminal::cockpit(&world);
     cockpit
         .see("1 approval")
@@ -247,7 +343,9 @@ fn an_agents_revision_needs_approval_and_is_refused_if_it_weakens_the_run() {
         .keys(&["y"])
         .see("the run succeeded");
     assert!(
-        world.await_file("refusal").contains("would weaken the run: it changes the check c")
+        world
+            .await_file("refusal")
+            .contains("would weaken the run: it changes the check c")
             && world.lane("try").path.join("extra").exists()
     );
 }
@@ -276,7 +374,11 @@ fn the_graph_is_steered_by_keys_and_its_run_outlives_the_cockpit() {
         .keys(&["y"])
         .see("● edit")
         .see("It waits for your answer");
-    cockpit.keys(&["Enter"]).see("Enter choose").keys(&["Down", "Enter"]).see("✓ sure");
+    cockpit
+        .keys(&["Enter"])
+        .see("Enter choose")
+        .keys(&["Down", "Enter"])
+        .see("✓ sure");
     cockpit
         .keys(&["l"])
         .see("It waits for edit.")
@@ -286,7 +388,13 @@ fn the_graph_is_steered_by_keys_and_its_run_outlives_the_cockpit() {
         .gone("The check test");
     cockpit.keys(&["Space"]).see("on attempt 1 of 3");
     world.lane("change-value.edit").await_screen("at work");
-    cockpit.keys(&["o"]).see("at work").line("2").see("has ended").keys(&["C-]"]).see("● test");
+    cockpit
+        .keys(&["o"])
+        .see("at work")
+        .line("2")
+        .see("has ended")
+        .keys(&["C-]"])
+        .see("● test");
     cockpit
         .keys(&["[", "["])
         .see("● edit")
@@ -307,7 +415,11 @@ fn the_graph_is_steered_by_keys_and_its_run_outlives_the_cockpit() {
         .see("seen 2")
         .keys(&["Escape"])
         .gone("seen 2");
-    cockpit.keys(&["L"]).see("only if these pass on the merged result: test").keys(&["y"]).see("Landed");
+    cockpit
+        .keys(&["L"])
+        .see("only if these pass on the merged result: test")
+        .keys(&["y"])
+        .see("Landed");
     assert_eq!(world.sh("cat value"), "2");
 }
 
@@ -320,7 +432,9 @@ reports_state = true"#;
 #[test]
 fn a_driver_killed_after_any_event_repeats_no_finished_check_and_no_message() {
     let world = World::new();
-    let Some(mut killer) = Killer::new(&world) else { return };
+    let Some(mut killer) = Killer::new(&world) else {
+        return;
+    };
     killer.commits_only = true;
     world.configure(COUNTER);
     let file = file(&world, "budget.parallel = 1
@@ -332,30 +446,60 @@ fn a_driver_killed_after_any_event_repeats_no_finished_check_and_no_message() {
             { id = 'never', task.prompt = 'Never' }]
         loops = [{ id = 'l', nodes = ['count', 'three'], max_iterations = 2 }]");
     (1..).find(|step| {
-        killer.kill_at(*step, &["flow", "run", &file]) && world.json(&["flow", "ls"])["runs"] != json!([])
+        killer.kill_at(*step, &["flow", "run", &file])
+            && world.json(&["flow", "ls"])["runs"] != json!([])
     });
     let (mut kinds, mut seen, mut step) = (BTreeSet::new(), BTreeSet::new(), 2);
     loop {
-        let (history, status) = (world.json(&["flow", "history"]), world.json(&["flow", "status"]));
-        assert!(["paused", "succeeded"].contains(&status["state"].as_str().unwrap()), "{status}");
+        let (history, status) = (
+            world.json(&["flow", "history"]),
+            world.json(&["flow", "status"]),
+        );
+        assert!(
+            ["paused", "succeeded"].contains(&status["state"].as_str().unwrap()),
+            "{status}"
+        );
         let last = history.as_array().unwrap().last().unwrap();
         kinds.insert(last["kind"].as_str().unwrap().to_owned());
         // It is given one more commit each time, until that gets it somewhere new.
-        step = if seen.insert(format!("{} {}", last["text"], status["loops"])) { 2 } else { step + 1 };
+        step = if seen.insert(format!("{} {}", last["text"], status["loops"])) {
+            2
+        } else {
+            step + 1
+        };
         if !killer.kill_at(step, &["flow", "resume"]) {
             break;
         }
     }
     assert_eq!(
         Vec::from_iter(kinds),
-        ["created", "evaluated", "finished", "halted", "iterating", "routed", "started", "told"]
+        [
+            "created",
+            "evaluated",
+            "finished",
+            "halted",
+            "iterating",
+            "routed",
+            "started",
+            "told"
+        ]
     );
     assert_eq!(
-        (world.await_file("turns").len(), world.await_file("checks").as_str()),
+        (
+            world.await_file("turns").len(),
+            world.await_file("checks").as_str()
+        ),
         (2, "verify 2\nevaluate 2\nverify 3\nevaluate 3\n")
     );
-    world.sluice(&["flow", "history"]).says("three was interrupted");
-    assert_eq!(world.lane(world.json(&["flow", "status"])["lane"].as_str().unwrap()).sh("cat value"), "3");
+    world
+        .sluice(&["flow", "history"])
+        .says("three was interrupted");
+    assert_eq!(
+        world
+            .lane(world.json(&["flow", "status"])["lane"].as_str().unwrap())
+            .sh("cat value"),
+        "3"
+    );
 }
 
 #[test]
@@ -367,10 +511,14 @@ fn a_revised_check_decides_and_a_gate_at_a_loops_entry_does_not_lift_its_protect
         )
     };
     run(&world, &body("true")).exits(0);
-    world.sluice(&["flow", "revise", &file(&world, &body("false")), "--yes"]).exits(0);
+    world
+        .sluice(&["flow", "revise", &file(&world, &body("false")), "--yes"])
+        .exits(0);
     world.sluice(&["flow", "resume"]).exits(1);
     assert_eq!(world.lane("try").sh("git status --porcelain"), "");
-    world.sluice(&["flow", "status", "--at", "999"]).refuses("has only");
+    world
+        .sluice(&["flow", "status", "--at", "999"])
+        .refuses("has only");
     let planted = run(
         &world,
         "nodes = [
@@ -381,30 +529,52 @@ loops = [{ id = 'l', nodes = ['g', 'a', 'e'], max_iterations = 1 }]",
     )
     .exits(1)
     .json();
-    assert!(planted["reasons"][0].as_str().unwrap().contains("max iterations"), "{planted}");
+    assert!(
+        planted["reasons"][0]
+            .as_str()
+            .unwrap()
+            .contains("max iterations"),
+        "{planted}"
+    );
 }
 
 #[test]
 fn a_conflict_with_no_markers_that_the_agent_leaves_alone_is_told_of() {
     let world = World::new();
     world.configure("roles.coding.agent = 'idle'\nagents.idle.argv = ['true']");
-    let task =
-        |id| format!(r#"{{ id = '{id}', task = {{ prompt = 'printf "{id}\0" >bin', agent = 'script' }} }}"#);
+    let task = |id| {
+        format!(
+            r#"{{ id = '{id}', task = {{ prompt = 'printf "{id}\0" >bin', agent = 'script' }} }}"#
+        )
+    };
     run(&world, &format!("nodes = [{}, {}]", task("a"), task("b"))).exits(3);
     world.sluice(&["flow", "resume", "--resolve"]).exits(0);
-    assert!(world.lane("try").show()["warnings"][0].as_str().unwrap().ends_with("kept only one side of bin"));
+    assert!(
+        world.lane("try").show()["warnings"][0]
+            .as_str()
+            .unwrap()
+            .ends_with("kept only one side of bin")
+    );
 }
 
 #[test]
 fn wait_follows_a_run_through_its_lane() {
     let world = World::new();
-    let check = "{ id = 'slow', check.argv = ['sh', '-c', 'until test -e $ROOT/go; do sleep 0.05; done'] }";
-    let file = world.put("flow.toml", &format!("objective = 'Slow'\nnodes = [{check}]"));
+    let check =
+        "{ id = 'slow', check.argv = ['sh', '-c', 'until test -e $ROOT/go; do sleep 0.05; done'] }";
+    let file = world.put(
+        "flow.toml",
+        &format!("objective = 'Slow'\nnodes = [{check}]"),
+    );
     world.sluice(&["flow", "run", &file, "--detach"]).exits(0);
     let lane = world.lane("slow");
-    lane.sluice("wait", &["--until", "checked", "--timeout", "0.1"]).exits(3).says("timed out");
+    lane.sluice("wait", &["--until", "checked", "--timeout", "0.1"])
+        .exits(3)
+        .says("timed out");
     world.put("go", "");
-    lane.sluice("wait", &["--until", "checked"]).exits(0).says("settled");
+    lane.sluice("wait", &["--until", "checked"])
+        .exits(0)
+        .says("settled");
 }
 
 #[test]
@@ -427,7 +597,10 @@ fn a_fix_that_deletes_the_new_test_is_sent_back() {
         agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) rm -f test_bug.py; touch mended ;; *) echo 'def test_bug(): fail' >test_bug.py ;; esac"]
         checks = [{ name = "tests", argv = ["sh", "-c", "! test -e test_bug.py"] }]"#,
     );
-    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("deleted tests: test_bug.py");
+    world
+        .sluice(&["flow", "run", "test-first", "A bug"])
+        .exits(1)
+        .says("deleted tests: test_bug.py");
 }
 
 #[test]
@@ -438,7 +611,10 @@ fn a_fix_that_bends_the_new_tests_assertion_is_sent_back() {
         agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) n=1 ;; *) n=2 ;; esac; echo \"assert value == $n\" >test_bug.py"]
         checks = [{ name = "tests", argv = ["sh", "-c", "grep -qf value test_bug.py"] }]"#,
     );
-    world.sluice(&["flow", "run", "test-first", "A bug"]).exits(1).says("removed assertions: test_bug.py");
+    world
+        .sluice(&["flow", "run", "test-first", "A bug"])
+        .exits(1)
+        .says("removed assertions: test_bug.py");
 }
 
 #[test]
@@ -451,12 +627,22 @@ fn the_lane_of_a_failed_run_is_held_to_the_check_that_failed_until_a_revision_me
         )
     };
     run(&world, &body(3)).exits(1);
-    world.sluice(&["flow", "status"]).says("`sluice flow revise 1 FILE`");
-    world.sluice(&["flow", "revise", &file(&world, &body(3)), "--yes"]).refuses("only if it changes");
-    world.lane("try").sluice("land", &[]).exits(1).says("test (run)");
+    world
+        .sluice(&["flow", "status"])
+        .says("`sluice flow revise 1 FILE`");
+    world
+        .sluice(&["flow", "revise", &file(&world, &body(3)), "--yes"])
+        .refuses("only if it changes");
+    world
+        .lane("try")
+        .sluice("land", &[])
+        .exits(1)
+        .says("test (run)");
     assert_eq!(world.sh("cat value"), "1");
 
-    world.sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"]).exits(0);
+    world
+        .sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"])
+        .exits(0);
     world.sluice(&["flow", "resume"]).exits(0);
     world.lane("try").sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat value"), "2");
@@ -474,13 +660,18 @@ fn a_run_that_a_loop_blocks_for_good_gives_up_what_succeeded_and_names_the_way_o
             loops = [{{ id = 'l', nodes = ['count', 'three'], max_iterations = {iterations}, on_failure = 'block_dependants' }}]"
         )
     };
-    let blocked = world.sluice(&["flow", "run", &file(&world, &body(1))]).exits(3).says("flow revise 1 FILE");
+    let blocked = world
+        .sluice(&["flow", "run", &file(&world, &body(1))])
+        .exits(3)
+        .says("flow revise 1 FILE");
     assert!(!blocked.stdout.contains("goes on."), "{}", blocked.stdout);
     let lane = world.lane("try");
     assert_eq!(lane.sh("ls; cat value"), "beside\nvalue\n2");
     lane.sluice("land", &[]).exits(1).says("three");
 
-    world.sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"]).exits(0);
+    world
+        .sluice(&["flow", "revise", &file(&world, &body(2)), "--yes"])
+        .exits(0);
     world.sluice(&["flow", "resume"]).exits(0);
     assert_eq!(lane.sh("ls; cat value"), "after\nbeside\nvalue\n3");
 }
@@ -488,19 +679,32 @@ fn a_run_that_a_loop_blocks_for_good_gives_up_what_succeeded_and_names_the_way_o
 #[test]
 fn a_tasks_lane_that_was_edited_after_its_work_was_taken_stays_open_and_is_told_of() {
     let world = world("");
-    let nodes = "nodes = [{ id = 'a', task.prompt = 'touch a' }, { id = 'b', task.prompt = 'touch b' },
+    let nodes =
+        "nodes = [{ id = 'a', task.prompt = 'touch a' }, { id = 'b', task.prompt = 'touch b' },
         { id = 'q', needs = ['a', 'b'], ask.question = 'Go on?' }]";
     run(&world, nodes).exits(3);
     world.lane("try.a").sh("echo mine >later");
     world.sluice(&["flow", "pause"]).exits(0);
     world.sluice(&["flow", "answer", "q", "Yes"]).exits(0);
-    world.sluice(&["flow", "resume"]).exits(0).says("try.a stays open");
+    world
+        .sluice(&["flow", "resume"])
+        .exits(0)
+        .says("try.a stays open");
     let open = world.json(&["ls"]);
-    let names: BTreeSet<_> =
-        open.as_array().unwrap().iter().map(|lane| lane["name"].as_str().unwrap()).collect();
+    let names: BTreeSet<_> = open
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|lane| lane["name"].as_str().unwrap())
+        .collect();
     assert_eq!(Vec::from_iter(names), ["try", "try.a"]);
     assert_eq!(world.lane("try.a").sh("cat later"), "mine");
-    assert!(world.lane("try").show()["warnings"][0].as_str().unwrap().ends_with("the result lacks: later"));
+    assert!(
+        world.lane("try").show()["warnings"][0]
+            .as_str()
+            .unwrap()
+            .ends_with("the result lacks: later")
+    );
 }
 
 #[test]
@@ -515,17 +719,33 @@ fn an_answer_to_a_run_that_has_lost_its_driver_says_that_it_is_paused() {
         .unwrap();
     world.await_file("begun");
     driver.kill().and_then(|()| driver.wait()).unwrap();
-    world.sluice(&["flow", "answer", "q", "Yes"]).exits(0).says("Run 1: paused").says("flow resume 1");
+    world
+        .sluice(&["flow", "answer", "q", "Yes"])
+        .exits(0)
+        .says("Run 1: paused")
+        .says("flow resume 1");
 }
 
 #[test]
 fn a_run_says_when_it_changed_nothing_and_explains_a_result_that_is_blocked() {
     let world = world("");
-    let idle = world.sluice(&["flow", "run", &file(&world, "nodes = [{ id = 'c', check.argv = ['true'] }]")]);
-    assert!(!idle.exits(0).says("It changed no file").stdout.contains("review and land"));
+    let idle = world.sluice(&[
+        "flow",
+        "run",
+        &file(&world, "nodes = [{ id = 'c', check.argv = ['true'] }]"),
+    ]);
+    assert!(
+        !idle
+            .exits(0)
+            .says("It changed no file")
+            .stdout
+            .contains("review and land")
+    );
     let task = |id| format!("{{ id = '{id}', task.prompt = 'echo {id} >value' }}");
     run(&world, &format!("nodes = [{}, {}]", task("a"), task("b"))).exits(3);
-    world.sluice(&["flow", "explain"]).says("It has inputs that conflict in value.");
+    world
+        .sluice(&["flow", "explain"])
+        .says("It has inputs that conflict in value.");
 }
 
 #[test]
@@ -574,7 +794,9 @@ fn a_protected_file_that_was_added_before_its_loop_lands_and_the_others_stay_pro
     let lane = world.lane("try");
     lane.sh("echo : >old");
     world.sh("rm .git/sluice/journal.db*; sluice doctor --rebuild --yes");
-    lane.sluice("land", &[]).exits(3).says("protected paths: old");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("protected paths: old");
     lane.sh("git checkout old");
     lane.sluice("land", &[]).exits(0);
     assert_eq!(world.sh("cat new"), "grep 2 value");
@@ -587,7 +809,11 @@ fn a_later_task_does_not_lift_what_a_check_protects() {
     let nodes = "nodes = [{ id = 'c', check = { argv = ['sh', 'judge'], protect = ['judge'] } },
         { id = 'tidy', needs = ['c'], task.prompt = 'echo : >judge' }]";
     run(&world, nodes).exits(0);
-    world.lane("try").sluice("land", &[]).exits(3).says("protected paths: judge");
+    world
+        .lane("try")
+        .sluice("land", &[])
+        .exits(3)
+        .says("protected paths: judge");
 }
 
 #[test]
@@ -622,15 +848,25 @@ fn a_cancelled_run_delivers_its_finished_nodes_with_or_without_a_driver() {
             { id = 'b', needs = ['a'], task.prompt = 'touch b' },
             { id = 'c', needs = ['b', 'side'], task.prompt = 'touch half; echo >$ROOT/hangs; exec sleep 600' }]";
         let mut driver = world.program(&["flow", "run", &file(&world, nodes)]);
-        let mut driver = driver.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut driver = driver
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         world.await_file("hangs");
         if !has_a_driver {
             driver.kill().unwrap();
         }
         let cancelled = world.json(&["flow", "cancel"]);
         driver.wait().unwrap();
-        assert_eq!([&cancelled["state"], &cancelled["lane"]], ["cancelled", "try"]);
-        assert_eq!(states(&cancelled), "succeeded succeeded succeeded cancelled");
+        assert_eq!(
+            [&cancelled["state"], &cancelled["lane"]],
+            ["cancelled", "try"]
+        );
+        assert_eq!(
+            states(&cancelled),
+            "succeeded succeeded succeeded cancelled"
+        );
         world.lane("try").sluice("land", &[]).exits(0);
         assert_eq!(world.sh("ls | xargs"), "a b side value");
     }

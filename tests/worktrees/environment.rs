@@ -31,7 +31,9 @@ fn python_project() -> World {
 fn activate(world: &mut World, folder: &str) -> String {
     let venv = world.root.join(folder).display().to_string();
     world.sh(&format!("python3 -m venv --without-pip {venv}"));
-    world.env.insert("PATH".into(), format!("{venv}/bin:{}", world.env["PATH"]));
+    world
+        .env
+        .insert("PATH".into(), format!("{venv}/bin:{}", world.env["PATH"]));
     world.env.insert("VIRTUAL_ENV".into(), venv.clone());
     world.sh(&format!("echo {venv}/lib/*/site-packages"))
 }
@@ -43,21 +45,28 @@ fn every_kind_of_editable_install_imports_the_lanes_code() {
         "cp $ROOT/finder.py .; echo 'import finder' >shop.pth",
         "ln -s $ROOT/repo/src/shop shop",
     ];
-    for (install, venv) in installs.into_iter().zip([Some("repo/.venv"), Some("elsewhere"), None]) {
+    for (install, venv) in installs
+        .into_iter()
+        .zip([Some("repo/.venv"), Some("elsewhere"), None])
+    {
         let mut world = python_project();
         world.put("finder.py", FINDER);
         let packages = match venv {
             Some(venv) => activate(&mut world, venv),
             None => world.sh("python3 -c 'import site; print(site.getusersitepackages())'"),
         };
-        world.sh(&format!("mkdir -p {packages}; cd {packages}; {install}; python3 -c 'import shop.price'"));
+        world.sh(&format!(
+            "mkdir -p {packages}; cd {packages}; {install}; python3 -c 'import shop.price'"
+        ));
         let lane = world.shell("a");
         lane.sh("echo 'VALUE = 2 * 10' >src/shop/price.py");
         lane.sluice("check", &[]).exits(0);
         lane.sh("echo 'VALUE = 19' >src/shop/price.py");
         lane.sluice("check", &[]).exits(1).says("AssertionError");
         lane.sh("rm src/shop/price.py");
-        lane.sluice("check", &[]).exits(1).says("No module named 'shop.price'");
+        lane.sluice("check", &[])
+            .exits(1)
+            .says("No module named 'shop.price'");
     }
 }
 
@@ -71,8 +80,17 @@ class Hook:
     find = PathFinder.find_spec
 print(Hook().find('json', None).name, Hook().find('shop').origin)";
     world.put("hook.py", hook);
-    let lane = world.open(&["--agent", "script", "--name", "a", "python3 $ROOT/hook.py >$ROOT/seen 2>&1"]);
-    assert_eq!(world.await_file("seen"), format!("json {}/src/shop/__init__.py\n", lane.path.display()));
+    let lane = world.open(&[
+        "--agent",
+        "script",
+        "--name",
+        "a",
+        "python3 $ROOT/hook.py >$ROOT/seen 2>&1",
+    ]);
+    assert_eq!(
+        world.await_file("seen"),
+        format!("json {}/src/shop/__init__.py\n", lane.path.display())
+    );
 }
 
 #[test]
@@ -103,7 +121,8 @@ fn an_agent_has_the_operators_packages_and_its_installs_stay_out_of_them() {
     lane.sluice("close", &[]).exits(0);
     world.shell("b").sluice("check", &[]).exits(0);
     lane.sluice("restore", &[]).exits(0);
-    lane.sluice("check", &["--", "python3", "-c", "import extra"]).exits(0);
+    lane.sluice("check", &["--", "python3", "-c", "import extra"])
+        .exits(0);
     lane.sluice("close", &[]).exits(0);
     lane.sluice("gc", &[]).exits(0);
     world.sh(&format!("test ! -e {thin}"));
@@ -116,7 +135,10 @@ fn a_virtual_environment_that_the_setup_made_is_the_agents() {
     world.configure("hooks.setup = ['python3', '-m', 'venv', '--without-pip', '.venv']");
     let script = "echo $VIRTUAL_ENV $(command -v python3) >$ROOT/seen";
     let lane = world.open(&["--agent", "script", "--name", "a", script]);
-    assert_eq!(world.await_file("seen"), format!("{0}/.venv {0}/.venv/bin/python3\n", lane.path.display()));
+    assert_eq!(
+        world.await_file("seen"),
+        format!("{0}/.venv {0}/.venv/bin/python3\n", lane.path.display())
+    );
 }
 
 #[test]
@@ -127,12 +149,21 @@ fn variables_and_arguments_lead_to_the_lane_and_only_tools_fall_back() {
         mkdir -p .tools/bin dist; echo KEY >.env; printf '#!/bin/sh\\necho tool' >.tools/bin/tool
         cp .tools/bin/tool dist/built; chmod +x .tools/bin/tool dist/built",
     );
-    let (root, repo) = (world.root.display().to_string(), world.repo.display().to_string());
-    world.env.insert("PATH".into(), format!("{repo}/.tools/bin:{repo}/dist:{}", world.env["PATH"]));
+    let (root, repo) = (
+        world.root.display().to_string(),
+        world.repo.display().to_string(),
+    );
+    world.env.insert(
+        "PATH".into(),
+        format!("{repo}/.tools/bin:{repo}/dist:{}", world.env["PATH"]),
+    );
+    world.env.insert(
+        "FLAGS".into(),
+        format!("-I{repo}/include --data=file://{root}/alias/value {repo}-other"),
+    );
     world
         .env
-        .insert("FLAGS".into(), format!("-I{repo}/include --data=file://{root}/alias/value {repo}-other"));
-    world.env.insert("KEPT".into(), format!("{repo}/.env {repo}/.git/config"));
+        .insert("KEPT".into(), format!("{repo}/.env {repo}/.git/config"));
     world.configure(&format!(
         "lanes_dir = '{repo}/.lanes'\n[[checks]]\nname = 'test'\nenv.FILE = '{repo}/value'
         argv = ['sh', '-ec', 'tool; test -z \"$(command -v built)\"; echo $FLAGS $KEPT; cat $FILE $0', '{repo}/value']"
@@ -172,11 +203,15 @@ fn a_link_to_another_worktrees_code_or_build_is_inconclusive_and_one_to_its_data
     let lane = world.shell("a");
     lane.sh("ln -s $ROOT/repo/data $ROOT/repo/.env .; mkdir -p node_modules/@shop; ln -s ../../pkg node_modules/@shop/own");
     lane.sluice("check", &[]).exits(0);
-    for (link, target) in
-        [("node_modules/@shop/pkg", "repo/pkg"), ("target", "builds"), ("pkg/more", "repo/value")]
-    {
+    for (link, target) in [
+        ("node_modules/@shop/pkg", "repo/pkg"),
+        ("target", "builds"),
+        ("pkg/more", "repo/value"),
+    ] {
         lane.sh(&format!("ln -s $ROOT/{target} {link}; echo {link} >value"));
-        lane.sluice("check", &[]).exits(3).says(&format!("the link {link} leads to"));
+        lane.sluice("check", &[])
+            .exits(3)
+            .says(&format!("the link {link} leads to"));
         lane.sh(&format!("rm {link}"));
     }
 }
@@ -184,8 +219,10 @@ fn a_link_to_another_worktrees_code_or_build_is_inconclusive_and_one_to_its_data
 #[test]
 fn a_lane_inside_a_workspace_needs_packages_of_its_own() {
     let world = World::new();
-    world.sh("echo .lanes/ >>.gitignore; mkdir pkg node_modules; touch pkg/code package.json; git add .
-        git commit -qm Pkg; ln -s ../pkg node_modules/pkg");
+    world.sh(
+        "echo .lanes/ >>.gitignore; mkdir pkg node_modules; touch pkg/code package.json; git add .
+        git commit -qm Pkg; ln -s ../pkg node_modules/pkg",
+    );
     world.configure(&format!(
         "lanes_dir = '{}/.lanes'\n[[checks]]\nname = 'test'\nargv = ['true']",
         world.repo.display()
@@ -199,7 +236,9 @@ fn a_lane_inside_a_workspace_needs_packages_of_its_own() {
 #[test]
 fn no_setup_runs_through_a_link_that_the_lane_added() {
     let world = World::new();
-    world.sh("echo deps >>.gitignore; git commit -qam Ignore; mkdir ../precious; touch ../precious/file");
+    world.sh(
+        "echo deps >>.gitignore; git commit -qam Ignore; mkdir ../precious; touch ../precious/file",
+    );
     world.configure(
         "hooks.setup = ['sh', '-c', 'rm -f deps/* vendor/*; echo >>$ROOT/setups']
         [[checks]]\nname = 'test'\nargv = ['true']",
@@ -215,7 +254,8 @@ fn no_setup_runs_through_a_link_that_the_lane_added() {
     until("the second set-up", || setups() == 2);
     lane.wait("settled");
     lane.sh("test -L deps; test -L vendor; test -e $ROOT/precious/file");
-    lane.sluice("land", &["--anyway", "the link is meant"]).exits(0);
+    lane.sluice("land", &["--anyway", "the link is meant"])
+        .exits(0);
     assert_eq!(setups(), 3);
     world.sh("test -e ../precious/file");
 }
@@ -241,7 +281,9 @@ fn no_port_with_a_listener_is_given_to_a_lane_or_as_a_checks_port() {
     let world = World::new();
     let other = TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = other.local_addr().unwrap().port();
-    world.configure(&format!("ports = {{ from = {taken}, to = {taken}, each = 1 }}"));
+    world.configure(&format!(
+        "ports = {{ from = {taken}, to = {taken}, each = 1 }}"
+    ));
     assert!(world.shell("a").show()["ports"].is_null());
 
     world.configure("[[checks]]\nname = 'test'\nargv = ['sh', '-c', 'echo $PORT >$ROOT/port']");
@@ -267,10 +309,13 @@ fn a_process_that_leaves_a_checks_group_is_ended_and_a_shared_daemon_is_spared()
         "daemon.pl",
         r#"use POSIX; exit if fork; setsid; open F, ">", $ARGV[0]; print F "$$\n"; close F; sleep 600"#,
     );
-    world.sh("mkdir ../bin; for name in stray sccache; do ln -s $(command -v perl) ../bin/$name; done");
+    world.sh(
+        "mkdir ../bin; for name in stray sccache; do ln -s $(command -v perl) ../bin/$name; done",
+    );
     let lane = world.shell("a");
     lane.sluice("check", &[]).exits(0);
-    lane.sluice("evidence", &["--log", "test"]).says("left running: stray");
+    lane.sluice("evidence", &["--log", "test"])
+        .says("left running: stray");
     assert!(!is_running(&world.await_file("stray")));
     assert!(is_running(&world.await_file("sccache")));
 }

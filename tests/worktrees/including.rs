@@ -4,8 +4,14 @@ use crate::support::{Lane, World};
 
 fn including(ignored: &str, included: &str) -> World {
     let world = World::new();
-    world.put("repo/.gitignore", &format!("{}\n", ignored.replace(' ', "\n")));
-    world.put("repo/.worktreeinclude", &format!("{}\n", included.replace(' ', "\n")));
+    world.put(
+        "repo/.gitignore",
+        &format!("{}\n", ignored.replace(' ', "\n")),
+    );
+    world.put(
+        "repo/.worktreeinclude",
+        &format!("{}\n", included.replace(' ', "\n")),
+    );
     world.sh("git add .; git commit -qm Include");
     world
 }
@@ -20,8 +26,10 @@ fn warnings(lane: &Lane) -> String {
 
 #[test]
 fn every_kind_of_pattern_is_copied_and_put_on_record() {
-    let world =
-        including("*.local certs/ tmp/ data", "*.local !big.local /certs/ tmp/ .venv/pyvenv.cfg data/");
+    let world = including(
+        "*.local certs/ tmp/ data",
+        "*.local !big.local /certs/ tmp/ .venv/pyvenv.cfg data/",
+    );
     world.sh("mkdir -p a/b certs/old tmp .venv ../data; chmod 700 certs; ln -s ../data data; echo 1 >../data/set
         touch a/b/deep.local :odd.local big.local certs/old/key .venv/pyvenv.cfg .venv/other; echo '*' >.venv/.gitignore");
     let lane = world.shell("a");
@@ -30,7 +38,10 @@ fn every_kind_of_pattern_is_copied_and_put_on_record() {
         ".venv/.gitignore .venv/pyvenv.cfg :odd.local a/b/deep.local certs/old/key data"
     );
     lane.sh("test -d tmp -a -e ./:odd.local -a -e .venv/pyvenv.cfg -a ! -e big.local -a ! -e .venv/other");
-    assert_eq!(lane.sh("cat data/set; ls -ld certs | cut -c1-10; git status --porcelain"), "1\ndrwx------");
+    assert_eq!(
+        lane.sh("cat data/set; ls -ld certs | cut -c1-10; git status --porcelain"),
+        "1\ndrwx------"
+    );
     assert_eq!(warnings(&lane), "[]");
 }
 
@@ -64,7 +75,11 @@ fn files_in_submodules_and_nested_repositories_are_copied() {
         lane.sh("cat lib/.env; git -C vendor/tool log --format=%s; git status --porcelain"),
         "A=1\nTool"
     );
-    assert!(record(&lane).starts_with("lib/.env vendor/tool/.git/"), "{}", record(&lane));
+    assert!(
+        record(&lane).starts_with("lib/.env vendor/tool/.git/"),
+        "{}",
+        record(&lane)
+    );
 }
 
 #[test]
@@ -73,7 +88,9 @@ fn a_file_that_is_not_copied_is_named_and_the_rest_are_copied() {
     world
         .sh("mkdir ../outside; ln -s $ROOT/outside conf; git add .; git commit -qm Link; rm conf; mkdir conf
         touch conf/a.local notes z.local; mkfifo pipe.local; ln -s ../nowhere gone.local");
-    let opened = world.sluice(&["new", "--agent", "shell", "--name", "a"]).exits(0);
+    let opened = world
+        .sluice(&["new", "--agent", "shell", "--name", "a"])
+        .exits(0);
     opened
         .says("conf/a.local (conf is not a folder in the worktree)")
         .says("notes (not ignored by git in the worktree)")
@@ -81,7 +98,10 @@ fn a_file_that_is_not_copied_is_named_and_the_rest_are_copied() {
         .says("gone.local (a link that leads nowhere)");
     let lane = world.lane("a");
     assert_eq!(record(&lane), "z.local");
-    assert_eq!(lane.sh("ls . conf/ | xargs"), ".: conf value z.local conf/:");
+    assert_eq!(
+        lane.sh("ls . conf/ | xargs"),
+        ".: conf value z.local conf/:"
+    );
     assert!(warnings(&lane).contains("gone.local"));
 }
 
@@ -109,7 +129,10 @@ fn huskys_hooks_run_in_a_lane_and_in_a_landing() {
             mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; {install}; git add .; git commit -qm Husky"
         ));
         let lane = world.shell("a");
-        assert_eq!(lane.sh("echo bad >value; git commit -qam Bad 2>&1 || true"), "lint says no");
+        assert_eq!(
+            lane.sh("echo bad >value; git commit -qam Bad 2>&1 || true"),
+            "lint says no"
+        );
         lane.sluice("land", &[]).exits(1).says("lint says no");
         lane.sh("echo 2 >value");
         lane.sluice("land", &[]).exits(0);

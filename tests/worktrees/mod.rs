@@ -11,9 +11,17 @@ use serde_json::json;
 #[test]
 fn a_seeded_cargo_cache_saves_the_dependencies_and_never_runs_the_operators_code() {
     let mut world = World::new();
-    let rust = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
-    world.env.insert("PATH".into(), format!("{rust}:{}", world.env["PATH"]));
-    world.put("dep/Cargo.toml", "[package]\nname = 'dep'\nedition = '2021'");
+    let rust = std::path::Path::new(env!("CARGO"))
+        .parent()
+        .unwrap()
+        .display();
+    world
+        .env
+        .insert("PATH".into(), format!("{rust}:{}", world.env["PATH"]));
+    world.put(
+        "dep/Cargo.toml",
+        "[package]\nname = 'dep'\nedition = '2021'",
+    );
     world.put("dep/src/lib.rs", "");
     world.put(
         "repo/Cargo.toml",
@@ -31,7 +39,10 @@ fn a_seeded_cargo_cache_saves_the_dependencies_and_never_runs_the_operators_code
     lane.sh("test -d target/debug/deps; test ! -e target/debug/app");
     lane.sluice("check", &[]).exits(0);
     let log = lane.sluice("evidence", &["--log", "run"]).stdout;
-    assert!(log.contains("Compiling app") && !log.contains("Compiling dep"), "{log}");
+    assert!(
+        log.contains("Compiling app") && !log.contains("Compiling dep"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -56,7 +67,10 @@ fn nothing_that_is_seeded_leads_back_to_the_operators_checkout() {
         .exits(0)
         .says("node_modules was not seeded: your package-lock.json differs");
     world.configure("low_disk_gb = 1_000_000");
-    world.sluice(&["new", "--agent", "shell"]).exits(0).says("of disk is free");
+    world
+        .sluice(&["new", "--agent", "shell"])
+        .exits(0)
+        .says("of disk is free");
     Terminal::cockpit(&world).row(&["disk", "is free"]);
 }
 
@@ -73,14 +87,21 @@ fn each_lane_has_ports_of_its_own_until_it_is_closed() {
             "echo $PORT $DB_PORT $SLUICE_PORT_LAST >$ROOT/$SLUICE_LANE",
         ]);
         let ports = world.await_file(name);
-        lane.sluice("check", &["--", "sh", "-c", "echo $PORT $DB_PORT $SLUICE_PORT_LAST"]).says(&ports);
+        lane.sluice(
+            "check",
+            &["--", "sh", "-c", "echo $PORT $DB_PORT $SLUICE_PORT_LAST"],
+        )
+        .says(&ports);
         ports
     };
     let mut ports = ["a", "b", "c"].map(open);
     world.sluice(&["close", "b", "--yes"]).exits(0);
     assert_eq!(open("d"), ports[1]);
     ports.sort();
-    assert_eq!(ports.concat(), "4000 4001 4001\n4002 4003 4003\n4004 4005 4005\n");
+    assert_eq!(
+        ports.concat(),
+        "4000 4001 4001\n4002 4003 4003\n4004 4005 4005\n"
+    );
 }
 
 #[test]
@@ -95,16 +116,23 @@ fn hooks_run_around_each_step_and_a_failing_before_hook_blocks_it() {
         )
     };
     world.configure(
-        &(names.iter().map(hook).collect::<String>() + "[[checks]]\nname = 'test'\nargv = ['true']"),
+        &(names.iter().map(hook).collect::<String>()
+            + "[[checks]]\nname = 'test'\nargv = ['true']"),
     );
     let blocked = |hook: &str, args: &[&str]| {
         world.put(&format!("no-{hook}"), "");
         let before = world.sh("git for-each-ref refs/heads; git worktree list; sluice ls --all --json | grep -E '\"(name|status)\"' || true");
-        world.sluice(args).exits(2).says(&format!("`{hook}` hook failed"));
+        world
+            .sluice(args)
+            .exits(2)
+            .says(&format!("`{hook}` hook failed"));
         assert_eq!(world.sh(&format!("rm $ROOT/no-{hook}; git for-each-ref refs/heads; git worktree list; sluice ls --all --json | grep -E '\"(name|status)\"' || true")), before);
         world.sluice(args).exits(0)
     };
-    blocked("before_create", &["new", "--agent", "script", "--name", "a", "echo 2 >value"]);
+    blocked(
+        "before_create",
+        &["new", "--agent", "script", "--name", "a", "echo 2 >value"],
+    );
     world.lane("a").wait("checked");
     world.put("no-after_land", "");
     blocked("before_land", &["land", "a", "--yes"]).says("warning: the `after_land` hook failed");
@@ -116,7 +144,9 @@ fn hooks_run_around_each_step_and_a_failing_before_hook_blocks_it() {
 
     world.put("no-before_settle", "");
     let lane = world.open(&["--agent", "script", "echo 3 >value"]);
-    lane.sluice("wait", &["--until", "checked"]).exits(3).says("the `before_settle` hook failed");
+    lane.sluice("wait", &["--until", "checked"])
+        .exits(3)
+        .says("the `before_settle` hook failed");
     assert_eq!(lane.evidence(), "inconclusive");
 }
 
@@ -148,7 +178,9 @@ fn closing_or_landing_never_removes_a_bare_repositorys_main_worktree() {
     let world = World::new();
     world.sh("git clone -q --bare . ../bare; git -C ../bare worktree add -q ../main main");
     world
-        .sluice(&["-C", "../bare", "new", "--agent", "shell", "--adopt", "../main"])
+        .sluice(&[
+            "-C", "../bare", "new", "--agent", "shell", "--adopt", "../main",
+        ])
         .refuses("would land on");
     world.sh("cd ../main; echo 2 >$(sluice new --agent shell --name a | sed 's/.* in //')/value; sluice land a --yes; sluice close a --yes; sluice gc --all --integration --yes");
     assert_eq!(world.sh("cd ../main; cat value; git status --porcelain; git branch --format='%(refname:short)'; git worktree list | wc -l | xargs"), "2\nmain\n2");
@@ -161,11 +193,16 @@ fn gc_shows_sizes_and_takes_unlanded_work_only_when_told_to() {
     done.sh("echo 2 >value; head -c 3000000 /dev/urandom >big.log; cp big.log $ROOT/repo");
     unfinished.sh("touch work; git add .; git commit -qm Work");
     world.sh("sluice land done --yes; sluice close done unfinished --yes");
-    world.sluice(&["gc", "-n"]).exits(0).says("3.1 MB  done").says("work that has not landed");
+    world
+        .sluice(&["gc", "-n"])
+        .exits(0)
+        .says("3.1 MB  done")
+        .says("work that has not landed");
     world.sluice(&["gc"]).refuses("no terminal");
     open.sluice("gc", &[]).refuses("is not closed");
     assert_eq!(world.json(&["gc", "--yes"])["deleted"], json!(["done"]));
-    world.sh("sluice restore unfinished; sluice close unfinished --yes; sluice gc unfinished --yes");
+    world
+        .sh("sluice restore unfinished; sluice close unfinished --yes; sluice gc unfinished --yes");
     assert_eq!(world.sh("git branch --format='%(refname:short)' | xargs; ls -A ../repo.lanes | grep -v integration; git for-each-ref refs/sluice | grep closed || true"), "main sluice/open sluice/unfinished\nopen");
     assert_eq!(world.shell("done").show()["files"], 0);
 }
@@ -185,7 +222,12 @@ fn a_lane_is_renamed_with_its_branch_and_its_window() {
         .see("Rename the lane")
         .line("-better")
         .row(&["a-better", "passed"]);
-    until("the window to follow", || world.tmux(&["list-windows", "-a"]).stdout.contains("a-better"));
+    until("the window to follow", || {
+        world
+            .tmux(&["list-windows", "-a"])
+            .stdout
+            .contains("a-better")
+    });
     assert_eq!(lane.sh("git branch --show-current"), "sluice/a-better");
 }
 
@@ -219,17 +261,25 @@ fn the_edits_of_an_agent_that_cannot_commit_land_all_the_same() {
 #[test]
 fn a_landing_is_not_checked_inside_a_checkout_whose_ignored_files_could_help_it() {
     // As Node looks for a package.
-    let check = "until test -e node_modules/pad; do test $PWD != $ROOT -a $PWD != / && cd .. || exit; done";
-    for (config, opening) in [("", "--adopt node_modules/a"), ("lanes_dir = 'inner'", "--name a")] {
+    let check =
+        "until test -e node_modules/pad; do test $PWD != $ROOT -a $PWD != / && cd .. || exit; done";
+    for (config, opening) in [
+        ("", "--adopt node_modules/a"),
+        ("lanes_dir = 'inner'", "--name a"),
+    ] {
         let world = World::new();
-        world
-            .configure(&format!("{config}\nchecks = [{{ name = 'finds', argv = ['sh', '-c', '{check}'] }}]"));
+        world.configure(&format!(
+            "{config}\nchecks = [{{ name = 'finds', argv = ['sh', '-c', '{check}'] }}]"
+        ));
         world.sh("mkdir -p node_modules/pad; git worktree add -q -b a node_modules/a");
         world.sh(&format!("sluice new --agent shell {opening}"));
         let lane = world.lane("a");
         lane.sh("echo 2 >value; sluice check");
         lane.sluice("land", &[]).exits(1).says("finds failed");
         world.sh("sluice gc --integration --yes");
-        assert_eq!(world.sh("git status --porcelain; find $ROOT -name 'integration-*' -type d"), "");
+        assert_eq!(
+            world.sh("git status --porcelain; find $ROOT -name 'integration-*' -type d"),
+            ""
+        );
     }
 }

@@ -4,8 +4,7 @@ use std::process::Stdio;
 
 use crate::support::World;
 
-const FILES: &str =
-    "mkdir -p in out; echo 1 >value; echo in >in/file; echo out >out/file; git add .; git commit -qm First";
+const FILES: &str = "mkdir -p in out; echo 1 >value; echo in >in/file; echo out >out/file; git add .; git commit -qm First";
 
 /// `make` runs in an empty folder, and `dir` is where the operator then works.
 fn round(make: &str, dir: &str) {
@@ -35,7 +34,10 @@ fn cloned(options: &str) -> String {
 
 #[test]
 fn awkward_path() {
-    round(&format!("git init -q 'my.app: #1 é'; cd my*; {FILES}"), "my.app: #1 é");
+    round(
+        &format!("git init -q 'my.app: #1 é'; cd my*; {FILES}"),
+        "my.app: #1 é",
+    );
 }
 
 #[test]
@@ -45,12 +47,18 @@ fn bare() {
 
 #[test]
 fn bare_with_a_main_worktree() {
-    round(&format!("{}; git worktree add -q ../main main", cloned("--bare")), "main");
+    round(
+        &format!("{}; git worktree add -q ../main main", cloned("--bare")),
+        "main",
+    );
 }
 
 #[test]
 fn separate_git_dir() {
-    round(&format!("git init -q --separate-git-dir ../store; {FILES}"), "");
+    round(
+        &format!("git init -q --separate-git-dir ../store; {FILES}"),
+        "",
+    );
 }
 
 #[test]
@@ -60,12 +68,18 @@ fn shallow_and_partial() {
 
 #[test]
 fn sparse_with_a_sparse_index() {
-    round(&format!("git init -q; {FILES}; git sparse-checkout set --cone --sparse-index in"), "");
+    round(
+        &format!("git init -q; {FILES}; git sparse-checkout set --cone --sparse-index in"),
+        "",
+    );
 }
 
 #[test]
 fn split_index() {
-    round(&format!("git init -q; git config core.splitIndex true; {FILES}"), "");
+    round(
+        &format!("git init -q; git config core.splitIndex true; {FILES}"),
+        "",
+    );
 }
 
 #[test]
@@ -76,7 +90,11 @@ fn sha256() {
 #[test]
 fn lfs() {
     let world = World::new();
-    if world.run(world.command("git").args(["lfs", "version"])).code != Some(0) {
+    if world
+        .run(world.command("git").args(["lfs", "version"]))
+        .code
+        != Some(0)
+    {
         return crate::support::real::skip("git-lfs is not installed; scripts/test installs it");
     }
     world.sh(
@@ -97,14 +115,21 @@ fn lfs() {
 #[test]
 fn reftable() {
     let probe = World::empty();
-    if probe.run(probe.command("git").args(["init", "--ref-format=reftable"])).code != Some(0) {
+    if probe
+        .run(probe.command("git").args(["init", "--ref-format=reftable"]))
+        .code
+        != Some(0)
+    {
         return crate::support::real::skip("this git has no reftable");
     }
     round(&format!("git init -q --ref-format=reftable; {FILES}"), "");
 }
 
 fn hook(world: &World, name: &str, script: &str) {
-    let path = world.put(&format!("repo/.git/hooks/{name}"), &format!("#!/bin/sh\n{script}\n"));
+    let path = world.put(
+        &format!("repo/.git/hooks/{name}"),
+        &format!("#!/bin/sh\n{script}\n"),
+    );
     world.sh(&format!("chmod +x '{path}'"));
 }
 
@@ -125,7 +150,10 @@ fn git_crypt() {
     for verb in ["check", "close", "restore", "land"] {
         lane.sluice(verb, &[]).exits(0);
     }
-    assert_eq!(world.sh("cat one; git cat-file blob main:one | grep -ac GITCRYPT"), "changed\n1");
+    assert_eq!(
+        world.sh("cat one; git cat-file blob main:one | grep -ac GITCRYPT"),
+        "changed\n1"
+    );
     world.sh("sluice sync early; grep -q changed ../repo.lanes/early/one");
     world
         .sh("sluice close a --yes; sluice gc --all --integration --yes; test -s .git/git-crypt/keys/default");
@@ -151,20 +179,31 @@ fn submodules_that_the_operator_does_without_stop_nothing() {
     );
     assert!(!warnings.contains("skipped"), "{warnings}");
     lane.sh("echo 2 >value; sluice land --yes");
-    assert_eq!(world.sh("cat value; git show --format= --name-only"), "2\nvalue");
+    assert_eq!(
+        world.sh("cat value; git show --format= --name-only"),
+        "2\nvalue"
+    );
     assert_eq!(world.sh("cat .git/config"), config);
 
     lane.sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),private");
-    lane.sluice("land", &[]).exits(3).says("cannot check out the submodule private");
+    lane.sluice("land", &[])
+        .exits(3)
+        .says("cannot check out the submodule private");
 }
 
 #[test]
 fn a_failing_post_checkout_hook_is_named_and_stops_nothing() {
     let world = World::new();
-    hook(&world, "post-checkout", "echo $1 $3 $(cat value) >>$ROOT/ran; echo cannot install >&2; exit 1");
+    hook(
+        &world,
+        "post-checkout",
+        "echo $1 $3 $(cat value) >>$ROOT/ran; echo cannot install >&2; exit 1",
+    );
     world.sh("git branch old");
     let opened = world.sluice(&["new", "--agent", "shell", "--branch", "old"]);
-    opened.exits(0).says("your post-checkout hook failed: cannot install");
+    opened
+        .exits(0)
+        .says("your post-checkout hook failed: cannot install");
     world.lane("old").sh("echo 2 >value; sluice land --yes");
     assert_eq!(world.await_file("ran"), format!("{} 1 1\n", "0".repeat(40)));
 }
@@ -174,18 +213,37 @@ fn commit_hooks_see_a_branch_named_after_the_lanes_in_every_style() {
     let world = World::new();
     world.configure("branch = 'feature/{name}'");
     world.sh("git branch feature/tax-12-landing");
-    hook(&world, "pre-commit", "git branch --show-current | grep -q ^feature/ && ! grep -q bad value");
-    hook(&world, "prepare-commit-msg", "git symbolic-ref HEAD | grep -o 'tax-[0-9]*' >>$1");
+    hook(
+        &world,
+        "pre-commit",
+        "git branch --show-current | grep -q ^feature/ && ! grep -q bad value",
+    );
+    hook(
+        &world,
+        "prepare-commit-msg",
+        "git symbolic-ref HEAD | grep -o 'tax-[0-9]*' >>$1",
+    );
     let lane = world.shell("tax-12");
     let branches = world.sh("git branch; git rev-parse feature/tax-12-landing");
     for style in ["merge", "rebase", "squash"] {
-        lane.sh(&format!("sluice sync; echo {style} >value; git commit -qam Edit; touch {style}"));
-        lane.sluice("land", &["--style", style, "-m", "Change\n\nTicket:"]).exits(0);
-        assert!(world.sh("git log -1 --format=%B").ends_with("tax-12"), "{style}");
+        lane.sh(&format!(
+            "sluice sync; echo {style} >value; git commit -qam Edit; touch {style}"
+        ));
+        lane.sluice("land", &["--style", style, "-m", "Change\n\nTicket:"])
+            .exits(0);
+        assert!(
+            world.sh("git log -1 --format=%B").ends_with("tax-12"),
+            "{style}"
+        );
     }
     lane.sh("echo bad >value");
-    lane.sluice("land", &[]).exits(1).says("a commit hook refused");
-    assert_eq!(world.sh("git branch; git rev-parse feature/tax-12-landing"), branches);
+    lane.sluice("land", &[])
+        .exits(1)
+        .says("a commit hook refused");
+    assert_eq!(
+        world.sh("git branch; git rev-parse feature/tax-12-landing"),
+        branches
+    );
 }
 
 #[test]
@@ -193,20 +251,34 @@ fn the_branch_of_a_killed_landing_goes_with_the_next() {
     let world = World::new();
     let lane = world.shell("a");
     lane.sh("echo 2 >value");
-    hook(&world, "pre-commit", "test -e $ROOT/hook || { echo $PPID >$ROOT/hook; sleep 600; }");
-    let mut landing = world.program(&["land", "a", "--yes"]).stderr(Stdio::null()).spawn().unwrap();
+    hook(
+        &world,
+        "pre-commit",
+        "test -e $ROOT/hook || { echo $PPID >$ROOT/hook; sleep 600; }",
+    );
+    let mut landing = world
+        .program(&["land", "a", "--yes"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let git = world.await_file("hook");
     landing.kill().unwrap();
     landing.wait().unwrap();
     crate::support::kill(&git);
     lane.sluice("land", &[]).exits(0);
-    assert_eq!(world.sh("git branch --format='%(refname:short)' | xargs"), "main sluice/a");
+    assert_eq!(
+        world.sh("git branch --format='%(refname:short)' | xargs"),
+        "main sluice/a"
+    );
 }
 
 #[test]
 fn no_landing_is_checked_under_a_dot_folder() {
-    for (folder, lanes_dir) in [("repo", "~/.sluice/lanes"), ("repo", ".lanes"), (".config/app", "../lanes")]
-    {
+    for (folder, lanes_dir) in [
+        ("repo", "~/.sluice/lanes"),
+        ("repo", ".lanes"),
+        (".config/app", "../lanes"),
+    ] {
         let mut world = World::empty();
         world.repo = world.root.join(folder);
         std::fs::create_dir_all(&world.repo).unwrap();
@@ -216,7 +288,10 @@ fn no_landing_is_checked_under_a_dot_folder() {
         ));
         world.shell("a").sh("echo 2 >value; sluice land --yes");
         let place = world.await_file("where");
-        assert!(place.contains("integration") && !place.contains("/."), "{place}");
+        assert!(
+            place.contains("integration") && !place.contains("/."),
+            "{place}"
+        );
         world.sh(&format!("sluice gc --integration --yes; test ! -e {place}"));
     }
 }

@@ -19,16 +19,26 @@ fn write(mut stream: impl Write, bytes: &[u8]) {
 }
 
 fn print(stream: impl Write + IsTerminal, sentences: &[Sentence]) {
-    let colour = stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour =
+        stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let line = |sentence: &Sentence| {
         let words: String = sentence
             .phrases
             .iter()
-            .map(|phrase| if colour { phrase.painted() } else { phrase.text.clone() })
+            .map(|phrase| {
+                if colour {
+                    phrase.painted()
+                } else {
+                    phrase.text.clone()
+                }
+            })
             .collect();
         format!("{}{}\n", " ".repeat(sentence.indent), words.trim_end())
     };
-    write(stream, sentences.iter().map(line).collect::<String>().as_bytes());
+    write(
+        stream,
+        sentences.iter().map(line).collect::<String>().as_bytes(),
+    );
 }
 
 impl Console {
@@ -38,14 +48,22 @@ impl Console {
 
     /// A command's result, in the form that was asked for.
     pub fn result(self, value: &impl Serialize, sentences: &[Sentence]) {
-        if self.wants_json { self.json(value) } else { print(stdout(), sentences) }
+        if self.wants_json {
+            self.json(value)
+        } else {
+            print(stdout(), sentences)
+        }
     }
 
     pub fn json(self, value: &impl Serialize) {
-        write(stdout(), (serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes());
+        write(
+            stdout(),
+            (serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes(),
+        );
     }
 
-    /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made visible.
+    /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made
+    /// visible.
     pub fn verbatim(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
         if !stdout().is_terminal() {
             return write(stdout(), bytes);
@@ -53,13 +71,20 @@ impl Console {
         let shown = text::reveal(&String::from_utf8_lossy(bytes));
         print(
             stdout(),
-            &shown.lines().map(|line| Sentence::new(0, [tone(line).say(line)])).collect::<Vec<_>>(),
+            &shown
+                .lines()
+                .map(|line| Sentence::new(0, [tone(line).say(line)]))
+                .collect::<Vec<_>>(),
         );
     }
 
     /// A result that is one text: as it is, or as a JSON string.
     pub fn text(self, text: &str) {
-        if self.wants_json { self.json(&text) } else { self.verbatim(text.as_bytes(), |_| Tone::Plain) }
+        if self.wants_json {
+            self.json(&text)
+        } else {
+            self.verbatim(text.as_bytes(), |_| Tone::Plain)
+        }
     }
 
     pub fn aside(self, sentences: &[Sentence]) {
@@ -77,7 +102,10 @@ impl Console {
     pub fn failure(self, error: &Error) {
         self.aside(&explain(error));
         if self.wants_json {
-            self.json(&super::json::Failure { error: &error.cause, hint: error.hint.as_deref() });
+            self.json(&super::json::Failure {
+                error: &error.cause,
+                hint: error.hint.as_deref(),
+            });
         }
     }
 }
@@ -92,7 +120,12 @@ pub fn explain(error: &Error) -> Vec<Sentence> {
         lines
     };
     let mut lines = labelled(Tone::Bad.say("error: "), &error.cause);
-    lines.extend(error.hint.iter().flat_map(|hint| labelled(Tone::Active.say("hint: "), hint)));
+    lines.extend(
+        error
+            .hint
+            .iter()
+            .flat_map(|hint| labelled(Tone::Active.say("hint: "), hint)),
+    );
     lines
 }
 
@@ -105,11 +138,20 @@ pub fn table<Row: AsRef<[Phrase]>>(rows: &[Row]) -> Vec<Sentence> {
             .max()
             .unwrap_or(0)
     };
-    let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len()))
+        .map(width)
+        .collect();
     let line = |row: &Row| {
-        let cells = row.as_ref().iter().zip(widths.iter().copied()).filter(|(_, width)| *width > 0);
+        let cells = row
+            .as_ref()
+            .iter()
+            .zip(widths.iter().copied())
+            .filter(|(_, width)| *width > 0);
         let padded = cells.flat_map(|(cell, width)| {
-            [cell.clone(), Tone::Plain.say(" ".repeat(width - text::width(&cell.text) + 2))]
+            [
+                cell.clone(),
+                Tone::Plain.say(" ".repeat(width - text::width(&cell.text) + 2)),
+            ]
         });
         Sentence::new(0, padded.collect::<Vec<_>>())
     };

@@ -1,4 +1,5 @@
-//! What `--json` prints. Scripts rely on these names, so they are kept apart from the stored records.
+//! What `--json` prints. Scripts rely on these names, so they are kept apart from the stored
+//! records.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,9 @@ use crate::model::base::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Tim
 use crate::model::base::ports::Ports;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::hold::{self, HoldKind};
-use crate::model::evidence::ledger::{self, CheckReading, CriterionReading, Notice, NoticeKind, Reading};
+use crate::model::evidence::ledger::{
+    self, CheckReading, CriterionReading, Notice, NoticeKind, Reading,
+};
 use crate::model::evidence::receipt::{self, Exit, Verdict};
 use crate::model::evidence::report::TestReport;
 use crate::model::landing::pull::{self, CiState, PullState, ReviewState};
@@ -83,7 +86,11 @@ pub struct Hold<'a> {
 }
 
 pub fn hold(hold: &hold::Hold) -> Hold<'_> {
-    Hold { kind: hold.kind, text: &hold.text, paths: &hold.paths }
+    Hold {
+        kind: hold.kind,
+        text: &hold.text,
+        paths: &hold.paths,
+    }
 }
 
 #[derive(Serialize)]
@@ -165,11 +172,19 @@ pub struct Receipt<'a> {
 }
 
 fn code(exit: &Exit) -> Option<i32> {
-    if let Exit::Code(code) = exit { Some(*code) } else { None }
+    if let Exit::Code(code) = exit {
+        Some(*code)
+    } else {
+        None
+    }
 }
 
 pub fn lane(view: &LaneView) -> Lane<'_> {
-    let (opening, status, pane) = (&view.lane().opening, view.standing.status(), view.standing.pane.as_ref());
+    let (opening, status, pane) = (
+        &view.lane().opening,
+        view.standing.status(),
+        view.standing.pane.as_ref(),
+    );
     Lane {
         name: opening.name.as_str(),
         task: opening.task,
@@ -198,12 +213,14 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         run: view.standing.run_id(),
         showing: view.lane().showing,
         sandbox: opening.sandbox,
-        lease: lease::Lease::of(&view.standing, process::now()).ok().map(|held| Lease {
-            capabilities: &held.can,
-            lanes: held.targets.len(),
-            new_lanes: held.new_lanes,
-            until: held.until,
-        }),
+        lease: lease::Lease::of(&view.standing, process::now())
+            .ok()
+            .map(|held| Lease {
+                capabilities: &held.can,
+                lanes: held.targets.len(),
+                new_lanes: held.new_lanes,
+                until: held.until,
+            }),
         isolation: match opening.isolation {
             Isolation::Worktree => "worktree",
             Isolation::Shared(..) => "shared",
@@ -215,11 +232,19 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         session: view.lane().session.as_deref(),
         approvals: pane.map_or(0, |pane| pane.approvals),
         usage: pane.map(|pane| pane.usage).unwrap_or_default(),
-        messages: view.lane().outbox.0.iter().map(|sent| message(sent, view)).collect(),
+        messages: view
+            .lane()
+            .outbox
+            .0
+            .iter()
+            .map(|sent| message(sent, view))
+            .collect(),
         notices: pane.map_or(&[], |pane| &pane.notices),
         ready: view.is_ready(),
         holds: view.holds().iter().map(hold).collect(),
-        checks_outdated: view.ledger().is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated)),
+        checks_outdated: view
+            .ledger()
+            .is_some_and(|ledger| ledger.has_notice(NoticeKind::PlanOutdated)),
         background_jobs: pane.map_or(&[], |pane| &pane.background_jobs),
         agent_worktree: view.agent_elsewhere(),
     }
@@ -231,7 +256,13 @@ pub fn message<'a>(sent: &'a message::Message, view: &'a LaneView) -> Message<'a
         Fate::Queued => view.standing.mail_waits_for(),
         Fate::Accepted | Fate::Unknown => None,
     };
-    Message { id: sent.id, text: &sent.preview, steer: sent.steer, state: sent.fate.word(), reason }
+    Message {
+        id: sent.id,
+        text: &sent.preview,
+        steer: sent.steer,
+        state: sent.fate.word(),
+        reason,
+    }
 }
 
 pub fn lanes(views: &[LaneView]) -> Vec<Lane<'_>> {
@@ -239,7 +270,11 @@ pub fn lanes(views: &[LaneView]) -> Vec<Lane<'_>> {
 }
 
 pub fn ledger<'a>(ledger: &'a ledger::Ledger, layout: &Layout) -> Ledger<'a> {
-    let checks = ledger.checks.iter().map(|reading| check(reading, layout)).collect();
+    let checks = ledger
+        .checks
+        .iter()
+        .map(|reading| check(reading, layout))
+        .collect();
     Ledger {
         tree: ledger.tree.as_ref(),
         checks,

@@ -22,7 +22,11 @@ impl Worker {
             .map(|order| Ok(self.project.lane(order.lane)?.name().to_owned()))
             .collect::<Result<Vec<_>>>()?;
         let done = match orders.first() {
-            Some(Order { route: Route::Local, base, .. }) => {
+            Some(Order {
+                route: Route::Local,
+                base,
+                ..
+            }) => {
                 format!("Landed {} on {base}.", text::list(&names))
             }
             _ => format!("Pushed {}.", text::list(&names)),
@@ -39,13 +43,26 @@ impl Worker {
         if synced.conflicts.is_empty() || way != OnConflict::Stop {
             return Ok(Message::Finished(Tone::Plain.say(words)));
         }
-        let body = Tone::Plain.lines(0, &format!("{words}\n\nGoing on commits its uncommitted work, and leaves the merge open in its worktree. Syncing again backs out."));
-        let (title, by_hand) = ("Resolve the conflict".into(), Verb::Sync(lane, OnConflict::ByHand));
+        let body = Tone::Plain.lines(
+            0,
+            &format!(
+                "{words}\n\nGoing on commits its uncommitted \
+             work, and leaves the merge open in its worktree. Syncing again backs out."
+            ),
+        );
+        let (title, by_hand) = (
+            "Resolve the conflict".into(),
+            Verb::Sync(lane, OnConflict::ByHand),
+        );
         if standing.pane.is_some_and(|pane| pane.plain) {
             return Ok(Message::Ask(Confirm::new(title, body, "by hand", by_hand)));
         }
-        let mut confirm =
-            Confirm::new(title, body, "hand it to the agent", Verb::Sync(lane, OnConflict::Agent));
+        let mut confirm = Confirm::new(
+            title,
+            body,
+            "hand it to the agent",
+            Verb::Sync(lane, OnConflict::Agent),
+        );
         confirm.other = Some(("h", "by hand", by_hand));
         Ok(Message::Ask(confirm))
     }
@@ -61,10 +78,15 @@ impl Worker {
             .collect();
         match lines.len() {
             0 => lines = Tone::Plain.lines(0, "Their files are the same."),
-            MAX_LINES => lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest.")),
+            MAX_LINES => {
+                lines.extend(Tone::Doubt.lines(0, "`sluice compare --diff` has the rest."))
+            }
             _ => {}
         }
-        Ok(Message::LaneDiff(format!("From {} to {}", a.name(), b.name()), lines))
+        Ok(Message::LaneDiff(
+            format!("From {} to {}", a.name(), b.name()),
+            lines,
+        ))
     }
 
     pub(super) fn propose_collection(&self) -> Result<Message> {
@@ -72,7 +94,8 @@ impl Worker {
         spent.retain(Holding::is_spent);
         Ok(match spent.as_slice() {
             [] => Message::Finished(
-                Tone::Plain.say("No closed lane is spent. `sluice gc --dry-run` shows what takes room."),
+                Tone::Plain
+                    .say("No closed lane is spent. `sluice gc --dry-run` shows what takes room."),
             ),
             _ => Message::Ask(Confirm::new(
                 "Delete closed lanes".into(),

@@ -46,23 +46,45 @@ struct Worker {
 
 impl Effects {
     pub fn new(place: ProjectLocation, post: EventSender) -> Self {
-        Self { place, post, workers: Vec::new() }
+        Self {
+            place,
+            post,
+            workers: Vec::new(),
+        }
     }
 
     pub fn run(&mut self, verb: Verb, size: Size) {
-        let (place, post, runtime) =
-            (self.place.clone(), self.post.clone(), tokio::runtime::Handle::current());
+        let (place, post, runtime) = (
+            self.place.clone(),
+            self.post.clone(),
+            tokio::runtime::Handle::current(),
+        );
         self.workers.retain(|worker| !worker.is_finished());
         self.workers.push(std::thread::spawn(move || {
             let opens_a_lane = matches!(
-                if let Verb::Trust(_, then) = &verb { then } else { &verb },
+                if let Verb::Trust(_, then) = &verb {
+                    then
+                } else {
+                    &verb
+                },
                 Verb::New(_) | Verb::SaveTask(_)
             );
-            let done = place
-                .open()
-                .and_then(|project| Worker { project, post: post.clone(), size, runtime }.run(verb));
-            let failed =
-                |error| if opens_a_lane { Message::Opened(Err(error)) } else { Message::Done(Err(error)) };
+            let done = place.open().and_then(|project| {
+                Worker {
+                    project,
+                    post: post.clone(),
+                    size,
+                    runtime,
+                }
+                .run(verb)
+            });
+            let failed = |error| {
+                if opens_a_lane {
+                    Message::Opened(Err(error))
+                } else {
+                    Message::Done(Err(error))
+                }
+            };
             let _ = post.send(done.unwrap_or_else(failed));
         }));
     }
@@ -87,7 +109,10 @@ impl Worker {
             Verb::Goal(_) | Verb::ProposeAllPlans | Verb::Ritual(..) | Verb::AddTerminal(_) => {
                 Some(Config::load(project, None)?)
             }
-            Verb::ProposePlan(lane) => Some(Config::load(project, Some(&project.lane(*lane)?.opening.base))?),
+            Verb::ProposePlan(lane) => Some(Config::load(
+                project,
+                Some(&project.lane(*lane)?.opening.base),
+            )?),
             Verb::ProposeLanding(lanes, _) => lanes
                 .first()
                 .map(|lane| Config::load(project, Some(&project.lane(*lane)?.opening.base)))
@@ -113,33 +138,47 @@ impl Worker {
             Verb::New(request) => {
                 let lanes = new_lane::open(project, &request, &mut Reporter::none())?;
                 Message::Opened(
-                    lanes.first().map(|lane| lane.id).ok_or_else(|| Error::refused("no agent was chosen")),
+                    lanes
+                        .first()
+                        .map(|lane| lane.id)
+                        .ok_or_else(|| Error::refused("no agent was chosen")),
                 )
             }
-            Verb::Attach(lane) => Message::Attach(Box::new(attach::command(project, lane, self.size)?)),
+            Verb::Attach(lane) => {
+                Message::Attach(Box::new(attach::command(project, lane, self.size)?))
+            }
             Verb::MarkSeen(lane) => attach::mark_seen(project, lane).map(|()| Message::Tick)?,
             Verb::Check(lane) => self.check(lane)?,
             Verb::Send { lane, text, steer } => match send::send(project, lane, &text, steer) {
                 Ok(id) => self.fate(lane, id)?,
                 Err(error) => Message::Unsent { lane, text, error },
             },
-            Verb::SendFailure(lane) => {
-                self.fate(lane, send::send(project, lane, &review::failure(project, lane)?, false)?)?
-            }
+            Verb::SendFailure(lane) => self.fate(
+                lane,
+                send::send(project, lane, &review::failure(project, lane)?, false)?,
+            )?,
             Verb::SendComments(lane) => self.fate(lane, review::send_comments(project, lane)?)?,
             Verb::Control(lane) => self.job(&Job::Control { lane }, |outcome| {
                 outcome.map(|_| Tone::Plain.say("The base has been checked."))
             })?,
             Verb::CancelChecks(lane) => status_line(
                 Tone::Plain,
-                if check::cancel(project, lane)? { "Cancelled." } else { "No check is running." },
+                if check::cancel(project, lane)? {
+                    "Cancelled."
+                } else {
+                    "No check is running."
+                },
             ),
-            Verb::Tick { lane, number, tree, ticked } => {
-                review::tick(project, &project.lane(lane)?, number, &tree, ticked).map(|()| Message::Tick)?
-            }
+            Verb::Tick {
+                lane,
+                number,
+                tree,
+                ticked,
+            } => review::tick(project, &project.lane(lane)?, number, &tree, ticked)
+                .map(|()| Message::Tick)?,
             Verb::ReadLog(lane, run) => {
-                let log =
-                    review::log(project, lane, run, 2 << 20).unwrap_or_else(|error| error.cause.into_bytes());
+                let log = review::log(project, lane, run, 2 << 20)
+                    .unwrap_or_else(|error| error.cause.into_bytes());
                 Message::Log(
                     run,
                     String::from_utf8_lossy(&log)
@@ -151,9 +190,11 @@ impl Worker {
             Verb::Comment(lane, comment) => {
                 review::comment(project, lane, comment).map(|()| Message::Tick)?
             }
-            Verb::MarkViewed { lane, path, version } => {
-                review::mark_viewed(project, lane, path, version).map(|()| Message::Tick)?
-            }
+            Verb::MarkViewed {
+                lane,
+                path,
+                version,
+            } => review::mark_viewed(project, lane, path, version).map(|()| Message::Tick)?,
             Verb::Edit(path) => Message::Attach(Box::new(attach::editor(project, &path)?)),
             Verb::CopyBrief(lane) => Message::Brief(project.journal.brief(lane)?.text),
             Verb::ReadHistory(lane) => {
@@ -164,7 +205,9 @@ impl Worker {
                 Message::Turn(
                     lane,
                     number,
-                    project.repo.changes(&at(number.saturating_sub(1))?, &at(number)?, None)?,
+                    project
+                        .repo
+                        .changes(&at(number.saturating_sub(1))?, &at(number)?, None)?,
                 )
             }
             Verb::Checkpoint(lane) => provenance::checkpoint(project, lane, Occasion::Asked)
@@ -184,7 +227,9 @@ impl Worker {
             Verb::Withdraw(lane) => send::withdraw(project, lane).map(|_| Message::Tick)?,
             Verb::Stop(lane) => send::stop(project, lane).map(|_| status_line(Tone::Plain, ""))?,
             Verb::Rules(withdrawn) => {
-                withdrawn.map(|rule| rules::withdraw(project, rule)).transpose()?;
+                withdrawn
+                    .map(|rule| rules::withdraw(project, rule))
+                    .transpose()?;
                 Message::Rules(rules::list(project)?)
             }
             Verb::ResumeAll => {
@@ -193,12 +238,15 @@ impl Worker {
                     Some(format!("{}: {}", lane.name(), resumed.as_ref().err()?))
                 });
                 match failures.collect::<Vec<_>>().as_slice() {
-                    [] => {
-                        status_line(Tone::Plain, format!("Resumed {}.", text::count(results.len(), "lane")))
-                    }
+                    [] => status_line(
+                        Tone::Plain,
+                        format!("Resumed {}.", text::count(results.len(), "lane")),
+                    ),
                     failures => {
                         let resumed = text::count(results.len() - failures.len(), "lane");
-                        return Err(Error::refused(failures.join("\n")).hint(format!("{resumed} resumed")));
+                        return Err(
+                            Error::refused(failures.join("\n")).hint(format!("{resumed} resumed"))
+                        );
                     }
                 }
             }
@@ -208,7 +256,10 @@ impl Worker {
                     Message::Finished(Tone::Plain.say("Every lane has the project's checks."))
                 }
                 revisions => Message::Ask(Confirm::new(
-                    format!("Update the checks of {}", text::count(revisions.len(), "lane")),
+                    format!(
+                        "Update the checks of {}",
+                        text::count(revisions.len(), "lane")
+                    ),
                     replan::describe_all(&revisions),
                     "update",
                     Verb::ReplanAll(revisions),
@@ -216,10 +267,15 @@ impl Worker {
             },
             Verb::ReplanAll(revisions) => {
                 replan::replan_all(project, &revisions)?;
-                status_line(Tone::Plain, format!("Updated {}.", text::count(revisions.len(), "lane")))
+                status_line(
+                    Tone::Plain,
+                    format!("Updated {}.", text::count(revisions.len(), "lane")),
+                )
             }
             Verb::Replan(lane, plans, detected) => {
-                detected.map(|detected| configure::init(project, &detected, false)).transpose()?;
+                detected
+                    .map(|detected| configure::init(project, &detected, false))
+                    .transpose()?;
                 replan::replan(project, &project.lane(lane)?, *plans)?;
                 self.check(lane)?
             }
@@ -231,9 +287,10 @@ impl Worker {
                 }
                 Message::Proposed(land::propose_all(project, &lanes, &options)?)
             }
-            Verb::DraftMessage(order) => {
-                Message::Drafted(order.lane, land::draft_message(project, &order, &mut Reporter::none()))
-            }
+            Verb::DraftMessage(order) => Message::Drafted(
+                order.lane,
+                land::draft_message(project, &order, &mut Reporter::none()),
+            ),
             Verb::Land(orders) => self.land(orders)?,
             Verb::ProposeUndo => {
                 let undoing = land::propose_undo(project, None, None)?;
@@ -252,15 +309,18 @@ impl Worker {
             Verb::AbortSync(lane) => {
                 sync::abort(project, lane).map(|()| status_line(Tone::Plain, "Backed out."))?
             }
-            Verb::SendFeedback(lane) => {
-                self.fate(lane, pull::send_feedback(project, lane, &mut Reporter::none())?)?
-            }
+            Verb::SendFeedback(lane) => self.fate(
+                lane,
+                pull::send_feedback(project, lane, &mut Reporter::none())?,
+            )?,
             Verb::RefreshPull(lane) => {
                 let seen = pull::refresh(project, lane, &mut Reporter::none())?.pull;
                 let _ = self.post.send(Message::Forge(lane, None));
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
-            Verb::Rename(lane, name) => rename::rename(project, lane, &name).map(|_| Message::Tick)?,
+            Verb::Rename(lane, name) => {
+                rename::rename(project, lane, &name).map(|_| Message::Tick)?
+            }
             Verb::ReadEfforts(lanes) => Message::Efforts(
                 lanes
                     .into_iter()
@@ -270,19 +330,25 @@ impl Worker {
             Verb::DiffLanes(a, b) => self.diff_lanes(a, b)?,
             Verb::EndLease(lane) => status_line(
                 Tone::Plain,
-                if leases::end(project, lane)? { "The lease is ended." } else { "It holds no lease." },
+                if leases::end(project, lane)? {
+                    "The lease is ended."
+                } else {
+                    "It holds no lease."
+                },
             ),
             Verb::Goal(text) => self
                 .job_then(&Job::Goal { text: text.clone() }, |outcome| match outcome {
                     Ok(_) => status_line(
                         Tone::Good,
-                        "The workflow waits for your approval: select its run, and resume it in the graph.",
+                        "The workflow waits for your approval: select its run, and resume it in \
+                         the graph.",
                     ),
                     Err(error) => Message::Unplanned(text, error),
                 })
                 .map(|_| {
                     Message::Finished(
-                        Tone::Active.say("An agent is planning. The run will ask for your approval."),
+                        Tone::Active
+                            .say("An agent is planning. The run will ask for your approval."),
                     )
                 })?,
             Verb::ResumeRun(run, how) => control::resume(project, run, &how)
@@ -291,18 +357,24 @@ impl Worker {
             Verb::PauseRun(run) => control::pause(project, run)
                 .map(|_| status_line(Tone::Plain, "Paused. What is at work goes on to its end."))?,
             Verb::CancelRun(run) => control::cancel(project, run).map(|_| Message::Tick)?,
-            Verb::Answer { run, node, ticket, answer } => {
-                control::answer(project, run, &node, Some(ticket), &answer).map(|_| Message::Tick)?
-            }
+            Verb::Answer {
+                run,
+                node,
+                ticket,
+                answer,
+            } => control::answer(project, run, &node, Some(ticket), &answer)
+                .map(|_| Message::Tick)?,
             Verb::LoadRituals => {
                 let (offers, faults) = ritual::offers(project)?;
-                faults.into_iter().for_each(|fault| drop(self.post.send(Message::Fault(fault))));
+                faults
+                    .into_iter()
+                    .for_each(|fault| drop(self.post.send(Message::Fault(fault))));
                 Message::Rituals(offers)
             }
             Verb::Ritual(found, given) => self.ritual(found, given)?,
-            Verb::UndoRitual(launched) => {
-                launched.undo(&mut Reporter::none()).map(|()| status_line(Tone::Plain, "Closed them."))?
-            }
+            Verb::UndoRitual(launched) => launched
+                .undo(&mut Reporter::none())
+                .map(|()| status_line(Tone::Plain, "Closed them."))?,
             Verb::AddTerminal(lane) => {
                 let request = NewLane {
                     agents: vec!["shell".into()],
@@ -314,37 +386,60 @@ impl Worker {
                     .first()
                     .map_or(Message::Tick, |pane| Message::Select(pane.id))
             }
-            Verb::Arrange(lane, showing) => panes::arrange(project, lane, showing).map(|()| Message::Tick)?,
+            Verb::Arrange(lane, showing) => {
+                panes::arrange(project, lane, showing).map(|()| Message::Tick)?
+            }
             Verb::ProposeCollection => self.propose_collection()?,
             Verb::Collect(spent) => {
-                spent.iter().try_for_each(|holding| gc::remove(project, holding, &mut Reporter::none()))?;
-                status_line(Tone::Plain, format!("Deleted {}.", text::count(spent.len(), "lane")))
-            }
-            Verb::Close(lane) => match close::close(project, lane, true, &mut Reporter::none())?.warning() {
-                Some(warning) => status_line(Tone::Doubt, format!("Closed {}, but {warning}", name(lane)?)),
-                None => status_line(
+                spent
+                    .iter()
+                    .try_for_each(|holding| gc::remove(project, holding, &mut Reporter::none()))?;
+                status_line(
                     Tone::Plain,
-                    format!("Closed {}. It can be restored from among the closed lanes.", name(lane)?),
-                ),
-            },
+                    format!("Deleted {}.", text::count(spent.len(), "lane")),
+                )
+            }
+            Verb::Close(lane) => {
+                match close::close(project, lane, true, &mut Reporter::none())?.warning() {
+                    Some(warning) => status_line(
+                        Tone::Doubt,
+                        format!("Closed {}, but {warning}", name(lane)?),
+                    ),
+                    None => status_line(
+                        Tone::Plain,
+                        format!(
+                            "Closed {}. It can be restored from among the closed lanes.",
+                            name(lane)?
+                        ),
+                    ),
+                }
+            }
             Verb::Restore(lane) => match restore::restore(project, lane, self.size)?.as_slice() {
                 [] => status_line(Tone::Plain, format!("Restored {}.", name(lane)?)),
-                notes => {
-                    status_line(Tone::Doubt, format!("Restored {}, but {}", name(lane)?, notes.join("; ")))
-                }
+                notes => status_line(
+                    Tone::Doubt,
+                    format!("Restored {}, but {}", name(lane)?, notes.join("; ")),
+                ),
             },
-            Verb::Resume(lane, start) => {
-                resume::resume(project, lane, start, self.size).map(|()| status_line(Tone::Plain, ""))?
-            }
+            Verb::Resume(lane, start) => resume::resume(project, lane, start, self.size)
+                .map(|()| status_line(Tone::Plain, ""))?,
         })
     }
 
     fn fate(&self, lane: LaneId, id: MessageId) -> Result<Message> {
         let view = LaneView::new(inspect::state_of(&self.project, lane)?, None);
-        let fate = view.lane().outbox.get(id).map(|message| wording::fate(message, &view));
-        Ok(Message::Done(Ok(fate.map_or_else(Phrase::default, |fate| {
-            fate.tone.say(format!("Message to {}: {}", view.lane().name(), fate.text))
-        }))))
+        let fate = view
+            .lane()
+            .outbox
+            .get(id)
+            .map(|message| wording::fate(message, &view));
+        Ok(Message::Done(Ok(fate.map_or_else(
+            Phrase::default,
+            |fate| {
+                fate.tone
+                    .say(format!("Message to {}: {}", view.lane().name(), fate.text))
+            },
+        ))))
     }
 
     fn choices(&self) -> Result<Choices> {
@@ -353,44 +448,72 @@ impl Worker {
         let mut agents = config.agents(project.host(), &project.top())?;
         agents.retain(|agent| agent.installed);
         let settings = config.preferences();
-        let checks = settings.plan.checks.iter().map(|check| check.name.clone()).collect();
+        let checks = settings
+            .plan
+            .checks
+            .iter()
+            .map(|check| check.name.clone())
+            .collect();
         let role = |name: &str| Ok((name.to_owned(), config.role(Some(name))?));
         Ok(Choices {
             agents,
-            roles: config.role_names().into_iter().map(role).collect::<Result<_>>()?,
+            roles: config
+                .role_names()
+                .into_iter()
+                .map(role)
+                .collect::<Result<_>>()?,
             checks,
         })
     }
 
     fn check(&self, lane: LaneId) -> Result<Message> {
         // The ledger shows the result, so only a failure to run is news.
-        let job = Job::Check { lane, selection: Selection::Planned(Vec::new()), asker: Asker::Operator };
+        let job = Job::Check {
+            lane,
+            selection: Selection::Planned(Vec::new()),
+            asker: Asker::Operator,
+        };
         self.job(&job, |outcome| outcome.map(|_| Phrase::default()))
     }
 
-    /// Offers the project's checks to the lane. A project that has none is offered its usual test command.
+    /// Offers the project's checks to the lane. A project that has none is offered its usual test
+    /// command.
     fn propose_plan(&self, id: LaneId) -> Result<Message> {
         let (project, lane) = (&self.project, self.project.lane(id)?);
         let mut plans = replan::propose(project, &lane, None)?;
-        let detected = plans.whole.checks.is_empty().then(|| configure::detect(project));
+        let detected = plans
+            .whole
+            .checks
+            .is_empty()
+            .then(|| configure::detect(project));
         if let Some(detected) = &detected {
             plans.whole = plans.whole.joined(&detected.settings().plan)?;
         }
         let config = project.layout.config();
         if plans.whole.checks.is_empty() {
-            return Err(Error::refused("this project has no checks, and no test command that Sluice knows")
-                .hint(configure::how_to_add_checks(project)));
+            return Err(Error::refused(
+                "this project has no checks, and no test command that Sluice knows",
+            )
+            .hint(configure::how_to_add_checks(project)));
         }
         if plans == lane.opening.plans {
-            return Err(Error::refused(format!("{} has the project's checks already", lane.name())));
+            return Err(Error::refused(format!(
+                "{} has the project's checks already",
+                lane.name()
+            )));
         }
         let mut body = replan::describe(&lane, &plans);
         if let Some(detected) = &detected {
+            body.extend(Tone::Plain.lines(
+                0,
+                &format!("For later lanes too, this goes in {}:", config.display()),
+            ));
             body.extend(
-                Tone::Plain.lines(0, &format!("For later lanes too, this goes in {}:", config.display())),
-            );
-            body.extend(
-                detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)),
+                detected
+                    .settings()
+                    .commands()
+                    .iter()
+                    .flat_map(|command| Tone::Strong.lines(2, command)),
             );
         }
         Ok(Message::Ask(Confirm::new(
@@ -417,7 +540,8 @@ impl Worker {
     ) -> Result<Message> {
         let _within = self.runtime.enter();
         let (child, post) = (job.spawn(&self.project.place)?, self.post.clone());
-        self.runtime.spawn(async move { post.send(tell(job::answer(child).await)).is_ok() });
+        self.runtime
+            .spawn(async move { post.send(tell(job::answer(child).await)).is_ok() });
         Ok(Message::Tick)
     }
 }

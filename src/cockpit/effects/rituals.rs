@@ -12,7 +12,11 @@ use crate::ops::workflows::ritual;
 use crate::present::tone::Tone;
 
 impl Worker {
-    pub(super) fn ritual(&self, found: Box<Found>, given: BTreeMap<String, String>) -> Result<Message> {
+    pub(super) fn ritual(
+        &self,
+        found: Box<Found>,
+        given: BTreeMap<String, String>,
+    ) -> Result<Message> {
         let prepared = ritual::prepare(&self.project, &found, &given)?;
         if let Some(untrusted) = prepared.untrusted {
             return Ok(Message::Ask(Confirm::new(
@@ -32,9 +36,13 @@ impl Worker {
                 Verb::UndoRitual(launched),
             ))),
             (None, first) => {
-                let here = first.filter(|(place, _)| place.common_dir == self.project.place.common_dir);
-                here.into_iter().for_each(|(_, lane)| drop(self.post.send(Message::Select(lane.id))));
-                Ok(Message::Finished(Tone::Plain.say(format!("Opened {}.", found.name))))
+                let here =
+                    first.filter(|(place, _)| place.common_dir == self.project.place.common_dir);
+                here.into_iter()
+                    .for_each(|(_, lane)| drop(self.post.send(Message::Select(lane.id))));
+                Ok(Message::Finished(
+                    Tone::Plain.say(format!("Opened {}.", found.name)),
+                ))
             }
         }
     }

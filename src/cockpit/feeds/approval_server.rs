@@ -10,8 +10,14 @@ use crate::ops::Project;
 use crate::process::lock::Lock;
 
 pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<Decision>> {
-    let (lock, link) = (project.layout.approvals_lock(), project.layout.approvals_link());
-    let socket = project.host().run_dir()?.join(format!("{}.asks", project.layout.key()));
+    let (lock, link) = (
+        project.layout.approvals_lock(),
+        project.layout.approvals_link(),
+    );
+    let socket = project
+        .host()
+        .run_dir()?
+        .join(format!("{}.asks", project.layout.key()));
     let (decisions, (taken, turn)) = (broadcast::Sender::new(16), tokio::sync::oneshot::channel());
     std::thread::spawn(move || taken.send(Lock::take(&lock)).is_ok());
     let decided = decisions.clone();
@@ -23,11 +29,18 @@ pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<D
             std::os::unix::fs::symlink(&socket, &link).context("cannot publish the socket")?;
             let incoming = listener.incoming()?;
             loop {
-                tokio::spawn(serve(incoming.next().await, decided.subscribe(), post.clone()));
+                tokio::spawn(serve(
+                    incoming.next().await,
+                    decided.subscribe(),
+                    post.clone(),
+                ));
             }
         };
         let Err::<std::convert::Infallible, Error>(error) = served.await;
-        post.send(Message::Fault(error.during("this cockpit cannot take approvals"))).is_ok()
+        post.send(Message::Fault(
+            error.during("this cockpit cannot take approvals"),
+        ))
+        .is_ok()
     });
     Ok(decisions)
 }

@@ -19,7 +19,9 @@ pub fn start(checkout: Checkout, post: EventSender) {
             Touch::Path { reshaped, .. } => drop(touch.send(reshaped)),
             Touch::Everything => drop(touch.send(true)),
         });
-        let (Ok(mut trees), mut reshaped, mut shown) = (trees, true, None) else { return };
+        let (Ok(mut trees), mut reshaped, mut shown) = (trees, true, None) else {
+            return;
+        };
         loop {
             let started = Instant::now();
             if reshaped {
@@ -27,14 +29,19 @@ pub fn start(checkout: Checkout, post: EventSender) {
                     .cover(&checkout.work_tree)
                     .and_then(|()| trees.add(&checkout.work_tree, checkout.git_dir.clone()));
             }
-            if let Some(edited) = checkout.dirty_paths().ok().filter(|edited| shown.as_ref() != Some(edited))
+            if let Some(edited) = checkout
+                .dirty_paths()
+                .ok()
+                .filter(|edited| shown.as_ref() != Some(edited))
             {
                 let _ = post.send(Message::Checkout(shown.insert(edited).clone()));
             }
             std::thread::sleep(started.elapsed() * REST);
             let Ok(first) = touched.recv() else { return };
             std::thread::sleep(SETTLE);
-            reshaped = touched.try_iter().fold(first, |any, reshaped| any | reshaped);
+            reshaped = touched
+                .try_iter()
+                .fold(first, |any, reshaped| any | reshaped);
         }
     });
 }

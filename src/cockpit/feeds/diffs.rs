@@ -25,10 +25,19 @@ pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc
         while let Some(key) = newer.take().or_else(|| keys.recv().ok()) {
             let key = keys.try_iter().last().unwrap_or(key);
             let content = contents.lock().get(&key.lane).cloned();
-            let read =
-                |side| read(&repo, side, content.as_ref().and_then(|content| content.scratch.as_ref()));
+            let read = |side| {
+                read(
+                    &repo,
+                    side,
+                    content
+                        .as_ref()
+                        .and_then(|content| content.scratch.as_ref()),
+                )
+            };
             let texts = match key.form {
-                Form::Folded => Err(Error::refused("A lock file, folded. Open it to see its lines.")),
+                Form::Folded => Err(Error::refused(
+                    "A lock file, folded. Open it to see its lines.",
+                )),
                 _ => read(&key.change.old).and_then(|old| Ok((old, read(&key.change.new)?))),
             };
             let send = |lines| drop(post.send(Message::Diff(key.clone(), lines)));
@@ -53,9 +62,10 @@ fn read(repo: &Repo, side: &Side, scratch: Option<&Scratch>) -> Result<String> {
                 "{} MiB is too large to show here. `sluice diff` prints it.",
                 size >> 20
             ))),
-            Blob::Bytes(bytes) if bytes.contains(&0) => {
-                Err(Error::refused(format!("A binary file of {} bytes.", bytes.len())))
-            }
+            Blob::Bytes(bytes) if bytes.contains(&0) => Err(Error::refused(format!(
+                "A binary file of {} bytes.",
+                bytes.len()
+            ))),
             // A byte that is not UTF-8 is spelled out, so that a change to it shows.
             Blob::Bytes(bytes) => Ok(bytes
                 .utf8_chunks()
@@ -66,17 +76,41 @@ fn read(repo: &Repo, side: &Side, scratch: Option<&Scratch>) -> Result<String> {
 }
 
 /// `wanted` says whether this diff is still the one to show.
-fn draw(key: &DiffKey, old: &str, new: &str, send: &dyn Fn(Vec<Row>), wanted: &mut dyn FnMut() -> bool) {
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+fn draw(
+    key: &DiffKey,
+    old: &str,
+    new: &str,
+    send: &dyn Fn(Vec<Row>),
+    wanted: &mut dyn FnMut() -> bool,
+) {
+    let (old, new): (Vec<_>, Vec<_>) = (
+        old.split_inclusive('\n').collect(),
+        new.split_inclusive('\n').collect(),
+    );
     let hunks = match key.form {
-        Form::Code => vec![(0..new.len()).map(|at| DiffLine::Same { old: at, new: at }).collect()],
+        Form::Code => vec![
+            (0..new.len())
+                .map(|at| DiffLine::Same { old: at, new: at })
+                .collect(),
+        ],
         _ => change::hunks(&old, &new),
     };
-    let page = |highlighters| Page { key, old: &old, new: &new, highlighters };
-    page([None, None]).rows(&hunks, wanted).into_iter().for_each(send);
-    let highlighters = [&old, &new].map(|lines| Highlighter::new(&key.change.path, lines, key.theme));
+    let page = |highlighters| Page {
+        key,
+        old: &old,
+        new: &new,
+        highlighters,
+    };
+    page([None, None])
+        .rows(&hunks, wanted)
+        .into_iter()
+        .for_each(send);
+    let highlighters =
+        [&old, &new].map(|lines| Highlighter::new(&key.change.path, lines, key.theme));
     if highlighters.iter().any(Option::is_some) {
-        page(highlighters).rows(&hunks, wanted).into_iter().for_each(send);
+        page(highlighters)
+            .rows(&hunks, wanted)
+            .into_iter()
+            .for_each(send);
     }
 }

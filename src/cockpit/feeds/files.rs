@@ -13,19 +13,26 @@ use crate::model::base::ids::TreeId;
 pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc::Sender<FilesKey> {
     let (sender, keys) = mpsc::channel::<FilesKey>();
     std::thread::spawn(move || {
-        let (repo, mut listed, mut listing) = (Repo::at(&common_dir), TreeId::default(), Vec::new());
+        let (repo, mut listed, mut listing) =
+            (Repo::at(&common_dir), TreeId::default(), Vec::new());
         let mut finder = None;
         while let Ok(key) = keys.recv() {
             let key = keys.try_iter().last().unwrap_or(key);
-            let Some(content) = contents.lock().get(&key.lane).cloned() else { continue };
+            let Some(content) = contents.lock().get(&key.lane).cloned() else {
+                continue;
+            };
             if content.snapshot.tree != listed {
-                listing = repo.files(&content.snapshot.tree, content.scratch.as_ref()).unwrap_or_default();
+                listing = repo
+                    .files(&content.snapshot.tree, content.scratch.as_ref())
+                    .unwrap_or_default();
                 (listed, finder) = (content.snapshot.tree.clone(), None);
             }
             let (rows, count) = if key.query.is_empty() {
                 (files::tree(&listing, &key.open), listing.len())
             } else {
-                finder.get_or_insert_with(|| files::Finder::new(&listing)).search(&listing, &key.query)
+                finder
+                    .get_or_insert_with(|| files::Finder::new(&listing))
+                    .search(&listing, &key.query)
             };
             let _ = post.send(Message::Files(key.lane, rows, count));
         }

@@ -17,9 +17,17 @@ pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<GraphKey
             let key = keys.try_iter().last().unwrap_or(key);
             let load = || {
                 let project = place.open()?;
-                let Flow { lane, mut run, length, .. } =
-                    Flow::load_until(&project, key.run, key.at.unwrap_or(key.length))?;
-                run.state = if key.at.is_none() { key.state } else { run.state };
+                let Flow {
+                    lane,
+                    mut run,
+                    length,
+                    ..
+                } = Flow::load_until(&project, key.run, key.at.unwrap_or(key.length))?;
+                run.state = if key.at.is_none() {
+                    key.state
+                } else {
+                    run.state
+                };
                 let last_event = key
                     .at
                     .map(|_| flow::events(&project, key.run))

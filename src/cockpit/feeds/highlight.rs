@@ -35,19 +35,29 @@ impl<'a> Highlighter<'a> {
         let by_name = [name, name.rsplit('.').next()?]
             .into_iter()
             .find_map(|key| SYNTAXES.find_syntax_by_extension(key));
-        let syntax = by_name
-            .or_else(|| SYNTAXES.find_syntax_by_first_line(lines.first().filter(|line| line.len() < 200)?))?;
+        let syntax = by_name.or_else(|| {
+            SYNTAXES.find_syntax_by_first_line(lines.first().filter(|line| line.len() < 200)?)
+        })?;
         let theme = THEMES.get(match theme {
             Theme::Terminal => EmbeddedThemeName::Ansi,
             Theme::Dark => EmbeddedThemeName::OneHalfDark,
             Theme::Light => EmbeddedThemeName::OneHalfLight,
         });
-        Some(Self { lines, syntax, theme, state: HighlightLines::new(syntax, theme), next: 0 })
+        Some(Self {
+            lines,
+            syntax,
+            theme,
+            state: HighlightLines::new(syntax, theme),
+            next: 0,
+        })
     }
 
     pub fn line(&mut self, index: usize) -> Option<Vec<Span<'a>>> {
         if index > self.next + LEAD_IN {
-            (self.state, self.next) = (HighlightLines::new(self.syntax, self.theme), index - LEAD_IN);
+            (self.state, self.next) = (
+                HighlightLines::new(self.syntax, self.theme),
+                index - LEAD_IN,
+            );
         }
         let mut pieces = None;
         for line in self.lines.get(self.next..=index)? {
@@ -59,7 +69,9 @@ impl<'a> Highlighter<'a> {
         Some(
             pieces?
                 .into_iter()
-                .map(|(style, piece)| Span::styled(piece, Style::new().fg(colour(style.foreground))))
+                .map(|(style, piece)| {
+                    Span::styled(piece, Style::new().fg(colour(style.foreground)))
+                })
                 .collect(),
         )
     }

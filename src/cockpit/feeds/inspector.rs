@@ -17,14 +17,18 @@ use crate::watch::{Touch, Trees};
 
 /// Edits come in bursts.
 const SETTLE: Duration = Duration::from_millis(60);
-/// A lane rests this many times as long as its last snapshot took, so a busy one cannot hog the machine.
+/// A lane rests this many times as long as its last snapshot took, so a busy one cannot hog the
+/// machine.
 const REST: u32 = 5;
 const NOTICEABLE: Duration = Duration::from_millis(150);
 /// How often a worktree that cannot be watched is read.
 const UNWATCHED: Duration = Duration::from_secs(3);
 
 pub enum Job {
-    Lanes { present: Vec<LaneId>, changed: Vec<Lane> },
+    Lanes {
+        present: Vec<LaneId>,
+        changed: Vec<Lane>,
+    },
     Touched(Touch),
     IncludeClosed,
 }
@@ -84,10 +88,14 @@ pub fn start(
         while !inspector.post.is_closed() {
             inspector.work();
             let job = match inspector.next_due() {
-                Some((due, _)) => jobs.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                Some((due, _)) => jobs
+                    .recv_timeout(due.saturating_duration_since(Instant::now()))
+                    .ok(),
                 None => jobs.recv().ok(),
             };
-            job.into_iter().chain(jobs.try_iter().take(10_000)).for_each(|job| inspector.take(job));
+            job.into_iter()
+                .chain(jobs.try_iter().take(10_000))
+                .for_each(|job| inspector.take(job));
         }
     });
     sender
@@ -96,21 +104,33 @@ pub fn start(
 impl Entry {
     fn touch(&mut self, reshaped: bool) {
         self.reshaped |= reshaped;
-        self.due.get_or_insert(self.rested.max(Instant::now() + SETTLE));
+        self.due
+            .get_or_insert(self.rested.max(Instant::now() + SETTLE));
     }
 }
 
 impl Inspector {
     fn watch_refs(&mut self) {
-        let (Some(trees), common_dir) = (&mut self.trees, &self.project.repo.common_dir) else { return };
-        for git_dir in
-            [common_dir.clone()].into_iter().chain(self.project.checkout().map(|checkout| checkout.git_dir))
+        let (Some(trees), common_dir) = (&mut self.trees, &self.project.repo.common_dir) else {
+            return;
+        };
+        for git_dir in [common_dir.clone()]
+            .into_iter()
+            .chain(self.project.checkout().map(|checkout| checkout.git_dir))
         {
             let _ = trees.add(Path::new(""), git_dir);
         }
         // A lane says so when the project's checks have changed.
-        let shared = self.project.place.checkout.as_ref().map(|top| top.join(".sluice"));
-        for folder in shared.into_iter().chain(self.project.layout.config().parent().map(Into::into)) {
+        let shared = self
+            .project
+            .place
+            .checkout
+            .as_ref()
+            .map(|top| top.join(".sluice"));
+        for folder in shared
+            .into_iter()
+            .chain(self.project.layout.config().parent().map(Into::into))
+        {
             let _ = trees.add(Path::new(""), folder);
         }
         let _ = std::fs::create_dir(common_dir.join("refs/remotes"));
@@ -128,21 +148,26 @@ impl Inspector {
             }
             Job::Touched(Touch::Everything) => {
                 self.refs_moved = true;
-                self.entries.values_mut().for_each(|entry| entry.touch(true));
+                self.entries
+                    .values_mut()
+                    .for_each(|entry| entry.touch(true));
             }
             Job::Touched(Touch::Path { path, reshaped }) => {
                 if path.ends_with("config.toml") {
                     self.mark_all_for_review();
                 }
-                // Reading a split index touches its shared part, and that must not call for another read.
-                // MERGE_HEAD goes last when a merge ends, and a commit's only trace here may be HEAD's lock.
-                let index_or_head =
-                    ["index", "HEAD", "HEAD.lock", "MERGE_HEAD"].iter().any(|name| path.ends_with(name));
+                // Reading a split index touches its shared part, and that must not call for another
+                // read. MERGE_HEAD goes last when a merge ends, and a commit's only trace here may
+                // be HEAD's lock.
+                let index_or_head = ["index", "HEAD", "HEAD.lock", "MERGE_HEAD"]
+                    .iter()
+                    .any(|name| path.ends_with(name));
                 let within = |entry: &&mut Entry| {
                     path.starts_with(&entry.lane.opening.path)
                         || (index_or_head && path.parent() == entry.lane.git_dir.as_deref())
                 };
-                let (mut is_a_lanes, is_gits) = (false, path.starts_with(&self.project.repo.common_dir));
+                let (mut is_a_lanes, is_gits) =
+                    (false, path.starts_with(&self.project.repo.common_dir));
                 // Several lanes can work in the operator's checkout, which also holds the git dir.
                 for entry in self
                     .entries
@@ -155,7 +180,9 @@ impl Inspector {
                     is_a_lanes = true;
                 }
                 let in_refs = |part: std::path::Component| {
-                    ["HEAD", "refs", "packed-refs", "reftable"].iter().any(|name| part.as_os_str() == *name)
+                    ["HEAD", "refs", "packed-refs", "reftable"]
+                        .iter()
+                        .any(|name| part.as_os_str() == *name)
                 };
                 self.refs_moved |= (is_gits || !is_a_lanes) && path.components().any(in_refs);
             }
@@ -208,7 +235,11 @@ impl Inspector {
         let readable = |entry: &&Entry| {
             entry.lane.phase == Phase::Open || (self.include_closed && entry.lane.is_closed())
         };
-        self.entries.values().filter(readable).filter_map(|entry| Some((entry.due?, entry.lane.id))).min()
+        self.entries
+            .values()
+            .filter(readable)
+            .filter_map(|entry| Some((entry.due?, entry.lane.id)))
+            .min()
     }
 
     /// The quick things, then at most one snapshot, so that the quick things never wait long.
@@ -217,8 +248,12 @@ impl Inspector {
             self.read_refs();
             self.unswept = true;
         }
-        let backlog: Duration =
-            self.entries.values().filter(|entry| entry.due.is_some()).map(|entry| entry.cost).sum();
+        let backlog: Duration = self
+            .entries
+            .values()
+            .filter(|entry| entry.due.is_some())
+            .map(|entry| entry.cost)
+            .sum();
         for entry in self
             .entries
             .values_mut()
@@ -253,17 +288,31 @@ impl Inspector {
 
     fn read_refs(&mut self) {
         let repo = &self.project.repo;
-        let branch = repo.head_branch(self.project.checkout().as_ref()).ok().flatten();
-        let _ = self.post.send(Message::Base(
-            branch.and_then(|branch| Some((branch.clone(), repo.branch(&branch).ok()??))),
-        ));
+        let branch = repo
+            .head_branch(self.project.checkout().as_ref())
+            .ok()
+            .flatten();
+        let _ =
+            self.post.send(Message::Base(branch.and_then(|branch| {
+                Some((branch.clone(), repo.branch(&branch).ok()??))
+            })));
         let before = std::mem::take(&mut self.tips);
-        for entry in self.entries.values_mut().filter(|entry| entry.lane.phase == Phase::Open) {
+        for entry in self
+            .entries
+            .values_mut()
+            .filter(|entry| entry.lane.phase == Phase::Open)
+        {
             let base = &entry.lane.base_name();
-            let tip =
-                self.tips.entry(base.clone()).or_insert_with(|| repo.base_tip(&entry.lane).ok().flatten());
-            let Some(content) =
-                self.contents.lock().get(&entry.lane.id).cloned().filter(|_| before.get(base) != Some(tip))
+            let tip = self
+                .tips
+                .entry(base.clone())
+                .or_insert_with(|| repo.base_tip(&entry.lane).ok().flatten());
+            let Some(content) = self
+                .contents
+                .lock()
+                .get(&entry.lane.id)
+                .cloned()
+                .filter(|_| before.get(base) != Some(tip))
             else {
                 continue;
             };
@@ -276,16 +325,30 @@ impl Inspector {
     }
 
     fn read_files(&mut self, lane: LaneId) {
-        let Some(entry) = self.entries.get_mut(&lane) else { return };
-        let (started, top, open) =
-            (Instant::now(), entry.lane.opening.path.clone(), entry.lane.phase == Phase::Open);
+        let Some(entry) = self.entries.get_mut(&lane) else {
+            return;
+        };
+        let (started, top, open) = (
+            Instant::now(),
+            entry.lane.opening.path.clone(),
+            entry.lane.phase == Phase::Open,
+        );
         let mut trees = self.trees.as_mut().filter(|_| open);
         // The watches come first, so that no edit falls between the snapshot and them.
-        let mut watched: Result<bool> =
-            if open && trees.is_none() { Err(Error::refused("cannot watch files")) } else { Ok(false) };
-        if let Some(trees) = trees.as_mut().filter(|_| std::mem::take(&mut entry.reshaped)) {
+        let mut watched: Result<bool> = if open && trees.is_none() {
+            Err(Error::refused("cannot watch files"))
+        } else {
+            Ok(false)
+        };
+        if let Some(trees) = trees
+            .as_mut()
+            .filter(|_| std::mem::take(&mut entry.reshaped))
+        {
             let git_dir = entry.lane.git_dir.clone().unwrap_or_default();
-            watched = trees.cover(&top).and_then(|()| trees.add(&top, git_dir)).map(|_| false);
+            watched = trees
+                .cover(&top)
+                .and_then(|()| trees.add(&top, git_dir))
+                .map(|_| false);
         }
         let content = Content::scratch_snapshot(&self.project, &entry.lane);
         if let (Some(trees), Ok(content), true) = (trees, &content, watched.is_ok()) {
@@ -298,7 +361,9 @@ impl Inspector {
             Ok(true) => entry.touch(false),
             Err(error) => {
                 (entry.due, entry.reshaped) = (Some(entry.rested + UNWATCHED), true);
-                let _ = self.post.send(Message::Fault(error.during("edits are noticed late")));
+                let _ = self
+                    .post
+                    .send(Message::Fault(error.during("edits are noticed late")));
             }
         }
         entry.failure = content.as_ref().err().cloned();
@@ -310,12 +375,20 @@ impl Inspector {
     }
 
     fn review(&mut self, lane: LaneId) {
-        let Some(entry) = self.entries.get_mut(&lane) else { return };
+        let Some(entry) = self.entries.get_mut(&lane) else {
+            return;
+        };
         (entry.needs_review, entry.outdated) = (false, false);
         let content = self.contents.lock().get(&lane).cloned();
-        if let Some(content) = content.as_deref().map(Ok).or(entry.failure.as_ref().map(Err)) {
-            let _ =
-                self.post.send(Message::Reviewed(lane, inspect::review(&self.project, &entry.lane, content)));
+        if let Some(content) = content
+            .as_deref()
+            .map(Ok)
+            .or(entry.failure.as_ref().map(Err))
+        {
+            let _ = self.post.send(Message::Reviewed(
+                lane,
+                inspect::review(&self.project, &entry.lane, content),
+            ));
         }
     }
 }

@@ -64,13 +64,25 @@ impl Feeds {
         let decisions = approval_server::start(project, post.clone())?;
         let contents = Contents::default();
         let radar = radar::start(project.place.open()?, contents.clone(), post.clone());
-        let inspector = inspector::start(project.place.open()?, contents.clone(), radar, post.clone());
+        let inspector =
+            inspector::start(project.place.open()?, contents.clone(), radar, post.clone());
         let graphs = graph::start(project.place.clone(), post.clone());
         let pulls = pulls::start(project.place.clone(), post.clone());
-        project.checkout().into_iter().for_each(|checkout| checkout::start(checkout, post.clone()));
+        project
+            .checkout()
+            .into_iter()
+            .for_each(|checkout| checkout::start(checkout, post.clone()));
         roster::start(project.place.open()?, inspector.clone(), post.clone());
-        let diffs = diffs::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
-        let files = files::start(project.repo.common_dir.clone(), contents.clone(), post.clone());
+        let diffs = diffs::start(
+            project.repo.common_dir.clone(),
+            contents.clone(),
+            post.clone(),
+        );
+        let files = files::start(
+            project.repo.common_dir.clone(),
+            contents.clone(),
+            post.clone(),
+        );
         let (wall, tiles) = watch::channel(Vec::new());
         tokio::spawn(wall::feed(project.host().clone(), tiles, post.clone()));
         let (preview, wanted) = watch::channel(None);
@@ -98,15 +110,16 @@ impl Feeds {
         let lane = state.lane().filter(|_| board.number == state.here.number);
         self.diff.take_if(|_| lane.is_none());
         let pane = lane.and_then(|view| Some((view.lane().id, view.standing.pane.as_ref()?)));
-        let wanted = pane.filter(|_| visible && state.tab == Tab::Terminal && state.wall.is_none()).map(
-            |(lane, pane)| preview::Wanted {
+        let wanted = pane
+            .filter(|_| visible && state.tab == Tab::Terminal && state.wall.is_none())
+            .map(|(lane, pane)| preview::Wanted {
                 lane,
                 generation: pane.generation,
                 address: pane.address.clone(),
                 size: state.size,
-            },
-        );
-        self.preview.send_if_modified(|old| std::mem::replace(old, wanted.clone()) != wanted);
+            });
+        self.preview
+            .send_if_modified(|old| std::mem::replace(old, wanted.clone()) != wanted);
 
         let listed = lane.filter(|_| state.tab == Tab::Files).and_then(|view| {
             let (tree, browse) = (view.ledger()?.tree.clone()?, &state.browse);
@@ -139,13 +152,17 @@ impl Feeds {
                 Some((view.lane().id, view.standing.pane.as_ref()?.address.clone()))
             });
         let tiles: Vec<_> = tiles.collect();
-        self.wall.send_if_modified(|old| std::mem::replace(old, tiles.clone()) != tiles);
-        let graph = state.run().filter(|_| lane.is_some() && state.tab == Tab::Graph).map(|run| GraphKey {
-            run: run.id,
-            length: run.length,
-            state: run.state,
-            at: state.graph.at,
-        });
+        self.wall
+            .send_if_modified(|old| std::mem::replace(old, tiles.clone()) != tiles);
+        let graph = state
+            .run()
+            .filter(|_| lane.is_some() && state.tab == Tab::Graph)
+            .map(|run| GraphKey {
+                run: run.id,
+                length: run.length,
+                state: run.state,
+                at: state.graph.at,
+            });
         if std::mem::replace(&mut self.graph, graph.clone()) != graph {
             let _ = graph.map(|key| self.graphs.send(key));
         }

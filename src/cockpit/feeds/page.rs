@@ -25,12 +25,19 @@ pub struct Page<'a> {
 }
 
 pub fn remark(line: impl Into<Line<'static>>) -> Row {
-    Row { line: line.into(), spot: None }
+    Row {
+        line: line.into(),
+        spot: None,
+    }
 }
 
 impl Page<'_> {
     /// `None` once `wanted` says that it no longer is.
-    pub fn rows(mut self, hunks: &[Vec<DiffLine>], wanted: &mut dyn FnMut() -> bool) -> Option<Vec<Row>> {
+    pub fn rows(
+        mut self,
+        hunks: &[Vec<DiffLine>],
+        wanted: &mut dyn FnMut() -> bool,
+    ) -> Option<Vec<Row>> {
         let mut rows = Vec::new();
         if let (Side::File { mode: before, .. }, Side::File { mode: after, .. }) =
             (&self.key.change.old, &self.key.change.new)
@@ -41,9 +48,9 @@ impl Page<'_> {
         rows.extend(hunks.is_empty().then(|| remark(" No lines changed.".dim())));
         for (number, hunk) in hunks.iter().enumerate() {
             rows.extend((number > 0).then(|| remark("  ⋮".dim())));
-            for run in hunk
-                .chunk_by(|a, b| !matches!(a, DiffLine::Same { .. }) && !matches!(b, DiffLine::Same { .. }))
-            {
+            for run in hunk.chunk_by(|a, b| {
+                !matches!(a, DiffLine::Same { .. }) && !matches!(b, DiffLine::Same { .. })
+            }) {
                 let mut added_rows = Vec::new();
                 for (left, right) in change::pair(run) {
                     wanted().then_some(())?;
@@ -80,16 +87,28 @@ impl Page<'_> {
     }
 
     fn width(&self) -> usize {
-        usize::from(if self.key.form == Form::SideBySide { self.key.width / 2 } else { self.key.width })
+        usize::from(if self.key.form == Form::SideBySide {
+            self.key.width / 2
+        } else {
+            self.key.width
+        })
     }
 
     fn beside(&self, left: Vec<Row>, right: Vec<Row>) -> Vec<Row> {
         let join = |at: usize| {
-            let (left, right) =
-                (left.get(at).cloned().unwrap_or_default(), right.get(at).cloned().unwrap_or_default());
+            let (left, right) = (
+                left.get(at).cloned().unwrap_or_default(),
+                right.get(at).cloned().unwrap_or_default(),
+            );
             let gap = Span::raw(" ".repeat(self.width().saturating_sub(left.line.width())));
             Row {
-                line: Line::from_iter(left.line.spans.into_iter().chain([gap]).chain(right.line.spans)),
+                line: Line::from_iter(
+                    left.line
+                        .spans
+                        .into_iter()
+                        .chain([gap])
+                        .chain(right.line.spans),
+                ),
                 spot: right.spot.or(left.spot),
             }
         };
@@ -108,8 +127,14 @@ impl Page<'_> {
             (_, Theme::Dark) => (Style::new().red(), Color::Rgb(0x3c, 0x17, 0x1a)),
             (_, Theme::Light) => (Style::new().red(), Color::Rgb(0xff, 0xe3, 0xe0)),
         };
-        let coloured = self.highlighters[side].as_mut().and_then(|highlighter| highlighter.line(at));
-        let body = source.strip_suffix("\r\n").or(source.strip_suffix('\n')).unwrap_or(source).len();
+        let coloured = self.highlighters[side]
+            .as_mut()
+            .and_then(|highlighter| highlighter.line(at));
+        let body = source
+            .strip_suffix("\r\n")
+            .or(source.strip_suffix('\n'))
+            .unwrap_or(source)
+            .len();
         let (mut spans, mut start) = (Vec::new(), 0);
         for piece in coloured.unwrap_or_else(|| vec![Span::raw(source)]) {
             let style = if (sign, self.key.theme) == ('-', Theme::Terminal) {
@@ -128,7 +153,14 @@ impl Page<'_> {
             for cut in cuts {
                 let changed = words.iter().any(|word| word.contains(&start));
                 let shown = text::reveal(&text::cut(&source[start..cut], WIDEST_LINE));
-                spans.push(Span::styled(shown, if changed { style.bold().underlined() } else { style }));
+                spans.push(Span::styled(
+                    shown,
+                    if changed {
+                        style.bold().underlined()
+                    } else {
+                        style
+                    },
+                ));
                 start = cut;
             }
         }
@@ -146,9 +178,19 @@ impl Page<'_> {
             code: text::cut(&source[..body], 200),
         };
         let row = |(part, spans): (usize, Vec<Span<'static>>)| {
-            let label = if part == 0 { spot.line.to_string() } else { String::new() };
-            let gutter = [Span::styled(format!(" {label:>digits$} {sign}"), ink), Span::raw(" ")];
-            Row { line: Line::from_iter(gutter.into_iter().chain(spans)), spot: Some(spot.clone()) }
+            let label = if part == 0 {
+                spot.line.to_string()
+            } else {
+                String::new()
+            };
+            let gutter = [
+                Span::styled(format!(" {label:>digits$} {sign}"), ink),
+                Span::raw(" "),
+            ];
+            Row {
+                line: Line::from_iter(gutter.into_iter().chain(spans)),
+                spot: Some(spot.clone()),
+            }
         };
         wrap(&spans, self.width().saturating_sub(digits + 5).max(8))
             .into_iter()

@@ -18,7 +18,8 @@ use crate::model::base::text;
 use crate::process::host::LocalEnv;
 use crate::tmux::{Server, Size};
 
-/// Each look is a process, so they are this far apart. By then the output that a tick told of is on tmux's screen.
+/// Each look is a process, so they are this far apart. By then the output that a tick told of is on
+/// tmux's screen.
 pub const LOOK_GAP: Duration = Duration::from_millis(80);
 const STALL: Duration = Duration::from_secs(1);
 
@@ -63,26 +64,39 @@ pub async fn feed(host: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, post:
 impl Feed {
     /// Returns once something else is wanted.
     async fn show(&mut self, wanted: &Wanted) -> Result<()> {
-        let Address { tmux_socket, tmux_pane, socket } = &wanted.address;
-        let (server, mut ticks) = (Server::new(&self.host, tmux_socket)?, Link::to(socket).await?);
+        let Address {
+            tmux_socket,
+            tmux_pane,
+            socket,
+        } = &wanted.address;
+        let (server, mut ticks) = (
+            Server::new(&self.host, tmux_socket)?,
+            Link::to(socket).await?,
+        );
         ticks.send(&Request::Watch).await?;
         let (mut shown, mut ticked) = (None, true);
         loop {
             let size = shown.is_none().then_some(wanted.size);
-            let (screen, was_stalled) = patiently(server.screen(tmux_pane, size), &self.post).await?;
+            let (screen, was_stalled) =
+                patiently(server.screen(tmux_pane, size), &self.post).await?;
             if shown.as_ref() != Some(&screen) || was_stalled {
-                let _ = self.post.send(Message::Preview(wanted.lane, lines(&screen)));
+                let _ = self
+                    .post
+                    .send(Message::Preview(wanted.lane, lines(&screen)));
             }
             shown = Some(screen);
             tokio::select! {
-                changed = self.wanted.changed() => return changed.map_err(|_| Error::inconclusive("the cockpit has quit")),
+                changed = self.wanted.changed() =>
+                    return changed.map_err(|_| Error::inconclusive("the \
+                     cockpit has quit")),
                 heard = next_look(&mut ticks, ticked) => ticked = heard?,
             }
         }
     }
 }
 
-/// Waits until a look is due: for a tick, or for the gap if the last look followed one. Says whether any came.
+/// Waits until a look is due: for a tick, or for the gap if the last look followed one. Says
+/// whether any came.
 async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
     if !ticked {
         return ticks.receive::<Reply>().await.map(|_| true);
@@ -95,7 +109,10 @@ async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
 }
 
 /// Waits as long as it takes, and has the preview marked meanwhile. Also says whether it was.
-async fn patiently<T>(answer: impl Future<Output = Result<T>>, post: &EventSender) -> Result<(T, bool)> {
+async fn patiently<T>(
+    answer: impl Future<Output = Result<T>>,
+    post: &EventSender,
+) -> Result<(T, bool)> {
     let mut answer = std::pin::pin!(answer);
     if let Ok(answer) = timeout(STALL, &mut answer).await {
         return Ok((answer?, false));
@@ -108,13 +125,19 @@ pub fn lines(captured: &str) -> Vec<Line<'static>> {
     // The converter takes an underline's colour for blinking, and loses the text of a hyperlink.
     static UNREAD: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"\x1b\[5[89][0-9;:]*m|\x1b\][^\x1b\x07]*(\x1b\\|\x07)").ok());
-    let suspect = ["\x1b[58", "\x1b]"].iter().any(|start| captured.contains(start));
+    let suspect = ["\x1b[58", "\x1b]"]
+        .iter()
+        .any(|start| captured.contains(start));
     let captured = UNREAD
         .as_ref()
         .filter(|_| suspect)
         .map_or(captured.into(), |unread| unread.replace_all(captured, ""));
     let mut lines = captured.as_bytes().into_text().unwrap_or_default().lines;
-    for span in lines.iter_mut().flat_map(|line| &mut line.spans).filter(|span| !span.content.is_ascii()) {
+    for span in lines
+        .iter_mut()
+        .flat_map(|line| &mut line.spans)
+        .filter(|span| !span.content.is_ascii())
+    {
         span.content = text::line(&span.content).into();
     }
     lines

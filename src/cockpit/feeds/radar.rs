@@ -24,8 +24,13 @@ pub fn start(project: Project, contents: Contents, post: EventSender) -> mpsc::S
                 .iter()
                 .filter_map(|lane| Some((lane, contents.lock().get(&lane.id)?.clone())))
                 .collect();
-            let mut outlooks = radar
-                .sweep(&project, &held.iter().map(|(lane, content)| (*lane, &**content)).collect::<Vec<_>>());
+            let mut outlooks = radar.sweep(
+                &project,
+                &held
+                    .iter()
+                    .map(|(lane, content)| (*lane, &**content))
+                    .collect::<Vec<_>>(),
+            );
             drop(held);
             outlooks.retain(|_, forecast| *forecast != ConflictForecast::default());
             if std::mem::replace(&mut shown, outlooks.clone()) != outlooks {

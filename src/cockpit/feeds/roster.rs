@@ -32,10 +32,21 @@ pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: EventSender) 
     std::thread::spawn(move || {
         let (wake, woken) = mpsc::sync_channel(1);
         let ring = wake.clone();
-        let watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+        let watch = Watch::locks(&project.layout.locks(), move || {
+            ring.try_send(()).unwrap_or(())
+        });
         let hears_all = watch.is_ok() && cfg!(target_os = "linux");
-        let mut follower = Follower { project, inspector, post, cursor: Revision(0), lanes: BTreeMap::new() };
-        let settings = Config::load(&follower.project, None).unwrap_or_default().preferences().clone();
+        let mut follower = Follower {
+            project,
+            inspector,
+            post,
+            cursor: Revision(0),
+            lanes: BTreeMap::new(),
+        };
+        let settings = Config::load(&follower.project, None)
+            .unwrap_or_default()
+            .preferences()
+            .clone();
         let (top, mut heard, mut low_disk) = (follower.project.top(), false, None);
         for round in 0_u64.. {
             if let Err(error) = follower.read(round == 0) {
@@ -59,13 +70,21 @@ impl Follower {
         let changes = self.project.journal.lanes_since(self.cursor, true)?;
         self.cursor = changes.revision;
         let before = self.lanes.len();
-        self.lanes.retain(|lane, _| changes.present.binary_search(lane).is_ok());
+        self.lanes
+            .retain(|lane, _| changes.present.binary_search(lane).is_ok());
         let lost = self.lanes.len() < before;
-        self.lanes.extend(changes.changed.into_iter().map(|listed| (listed.lane.id, (listed, None))));
+        self.lanes.extend(
+            changes
+                .changed
+                .into_iter()
+                .map(|listed| (listed.lane.id, (listed, None))),
+        );
 
         let mut changed = Vec::new();
-        for (listed, shown) in
-            self.lanes.values_mut().filter(|(listed, shown)| shown.is_none() || !listed.lane.is_closed())
+        for (listed, shown) in self
+            .lanes
+            .values_mut()
+            .filter(|(listed, shown)| shown.is_none() || !listed.lane.is_closed())
         {
             let standing = inspect::standing(&self.project, listed.clone());
             if shown.as_ref() != Some(&standing) {
@@ -78,8 +97,14 @@ impl Follower {
                 .map(|standing| standing.lane.clone())
                 .filter(|lane| lane.host().is_none())
                 .collect();
-            let _ = self.post.send(Message::Lanes(Roster { present: changes.present.clone(), changed }));
-            let _ = self.inspector.send(Job::Lanes { present: changes.present, changed: lanes });
+            let _ = self.post.send(Message::Lanes(Roster {
+                present: changes.present.clone(),
+                changed,
+            }));
+            let _ = self.inspector.send(Job::Lanes {
+                present: changes.present,
+                changed: lanes,
+            });
         }
         for damage in changes.unreadable {
             let _ = self.post.send(Message::Fault(damage.into()));

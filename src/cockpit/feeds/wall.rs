@@ -33,7 +33,9 @@ pub async fn feed(host: LocalEnv, mut wanted: watch::Receiver<Tiles>, post: Even
 }
 
 async fn show(host: &LocalEnv, tiles: &Tiles, post: &EventSender) -> Result<()> {
-    let Some((_, first)) = tiles.first() else { return Ok(()) };
+    let Some((_, first)) = tiles.first() else {
+        return Ok(());
+    };
     let server = Server::new(host, &first.tmux_socket)?;
     let ((tick, mut ticks), mut listeners) = (mpsc::unbounded_channel(), JoinSet::new());
     for (at, (_, address)) in tiles.iter().enumerate() {
@@ -46,7 +48,10 @@ async fn show(host: &LocalEnv, tiles: &Tiles, post: &EventSender) -> Result<()> 
         }
         tokio::time::sleep(LOOK_GAP).await;
         due.extend(std::iter::from_fn(|| ticks.try_recv().ok()));
-        let panes: Vec<_> = due.iter().map(|at| tiles[*at].1.tmux_pane.as_str()).collect();
+        let panes: Vec<_> = due
+            .iter()
+            .map(|at| tiles[*at].1.tmux_pane.as_str())
+            .collect();
         let mut screens = server.screens(&panes).await?.into_iter();
         // The first with no screen has gone, and those after it have their turn next time.
         while let Some((at, screen)) = due.pop_first().zip(screens.next()) {

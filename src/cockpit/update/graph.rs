@@ -20,19 +20,34 @@ use crate::present::workflow::{mermaid, picture};
 
 /// `None` if the action means here what it does anywhere.
 pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
-    let (shown, room, at) = (state.shown_graph()?, view::graph_room(state), state.graph.selected()?);
+    let (shown, room, at) = (
+        state.shown_graph()?,
+        view::graph_room(state),
+        state.graph.selected()?,
+    );
     let (id, run, page) = (shown.key.run, &shown.run, (room.1 / 2).max(1).cast_signed());
     let confirm = |title: &str, body, label, verb| {
-        Some(Dialog::Confirm(Confirm::new(format!("{title} run {id}"), body, label, verb)))
+        Some(Dialog::Confirm(Confirm::new(
+            format!("{title} run {id}"),
+            body,
+            label,
+            verb,
+        )))
     };
     let mut verb = None;
     match action {
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab => {
-            let way = [(Action::Down, (0, 1)), (Action::Up, (0, -1)), (Action::NextTab, (1, 0))]
-                .iter()
-                .find(|(other, _)| *other == action)
-                .map_or((-1, 0), |(_, way)| *way);
-            state.graph.select(state.graph.neighbour(way, room).unwrap_or(at), room);
+            let way = [
+                (Action::Down, (0, 1)),
+                (Action::Up, (0, -1)),
+                (Action::NextTab, (1, 0)),
+            ]
+            .iter()
+            .find(|(other, _)| *other == action)
+            .map_or((-1, 0), |(_, way)| *way);
+            state
+                .graph
+                .select(state.graph.neighbour(way, room).unwrap_or(at), room);
         }
         Action::NextUrgent => {
             let lively = shown.lively();
@@ -47,16 +62,25 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         Action::PanRight => state.graph.pan(((room.0 / 3).cast_signed(), 0), room),
         Action::PanLeft => state.graph.pan((-(room.0 / 3).cast_signed(), 0), room),
         Action::OtherForm => {
-            state.graph.density = state
-                .graph
-                .drawing(room)
-                .map(|drawing| Density::ALL[dialog::step(drawing.density as usize, 1, Density::ALL.len())]);
+            state.graph.density = state.graph.drawing(room).map(|drawing| {
+                Density::ALL[dialog::step(drawing.density as usize, 1, Density::ALL.len())]
+            });
             state.graph.reveal(room);
         }
         Action::PreviousFile | Action::NextFile => {
-            let (length, by) = (shown.key.length, if action == Action::NextFile { 1 } else { -1 });
-            state.graph.at = Some(state.graph.at.unwrap_or(length).saturating_add_signed(by).max(1))
-                .filter(|at| *at < length);
+            let (length, by) = (
+                shown.key.length,
+                if action == Action::NextFile { 1 } else { -1 },
+            );
+            state.graph.at = Some(
+                state
+                    .graph
+                    .at
+                    .unwrap_or(length)
+                    .saturating_add_signed(by)
+                    .max(1),
+            )
+            .filter(|at| *at < length);
         }
         Action::Attach if state.graph.at.is_none() && run.asking().any(|other| other == at) => {
             let card = state.inbox.cards.iter().position(|card| {
@@ -68,7 +92,13 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         }
         Action::Attach => state.dialog = Some(Dialog::Node { scroll: 0 }),
         Action::Open => {
-            match (run.slots[at].told.map(|(lane, _)| lane).or(run.slots[at].lane), run.receipt(at)) {
+            match (
+                run.slots[at]
+                    .told
+                    .map(|(lane, _)| lane)
+                    .or(run.slots[at].lane),
+                run.receipt(at),
+            ) {
                 (_, Some(receipt)) => {
                     verb = Some(Verb::ReadLog(shown.lane, receipt));
                     state.dialog = Some(Dialog::Log(LogView {
@@ -84,31 +114,54 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
             }
         }
         Action::Copy => {
-            return Some(super::review::copy(state, mermaid::mermaid(run, true), "the graph, as Mermaid,"));
+            return Some(super::review::copy(
+                state,
+                mermaid::mermaid(run, true),
+                "the graph, as Mermaid,",
+            ));
         }
         Action::Stop => verb = Some(Verb::PauseRun(id)),
         Action::CancelChecks => {
             state.dialog = confirm(
                 "Cancel",
-                Tone::Plain.lines(0, "Its agents are stopped, and it cannot be resumed. Its lanes stay."),
+                Tone::Plain.lines(
+                    0,
+                    "Its agents are stopped, and it cannot be resumed. Its lanes stay.",
+                ),
                 "cancel it",
                 Verb::CancelRun(id),
             )
         }
         Action::Sync if shown.key.state.has_ended() => return None,
         Action::Sync => {
-            verb = Some(Verb::ResumeRun(id, Resumption { hand_over: true, ..Resumption::default() }))
+            verb = Some(Verb::ResumeRun(
+                id,
+                Resumption {
+                    hand_over: true,
+                    ..Resumption::default()
+                },
+            ))
         }
-        Action::Resume if state.lane()?.lane().is_closed() || shown.key.state.has_ended() => return None,
+        Action::Resume if state.lane()?.lane().is_closed() || shown.key.state.has_ended() => {
+            return None;
+        }
         // What is approved is the workflow as it is now.
         Action::Resume if state.graph.at.is_some() => state.graph.at = None,
         Action::Resume if run.proposed => {
             let body = [
-                picture::sentences(run, usize::from(state.size.columns.min(104)).saturating_sub(6)),
+                picture::sentences(
+                    run,
+                    usize::from(state.size.columns.min(104)).saturating_sub(6),
+                ),
                 run.graph.workflow.describe(),
             ]
             .concat();
-            state.dialog = confirm("Approve", body, "run it", Verb::ResumeRun(id, Resumption::default()));
+            state.dialog = confirm(
+                "Approve",
+                body,
+                "run it",
+                Verb::ResumeRun(id, Resumption::default()),
+            );
         }
         Action::Resume if shown.key.state == RunState::OutOfBudget => {
             let doubled = |most: Option<u32>, used: u64| {
@@ -122,7 +175,13 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
             };
             state.dialog = confirm(
                 "Raise the budget of",
-                Tone::Plain.lines(0, &format!("It has used {}. It would get as much again.", run.spending())),
+                Tone::Plain.lines(
+                    0,
+                    &format!(
+                        "It has used {}. It would get as much again.",
+                        run.spending()
+                    ),
+                ),
                 "raise it",
                 Verb::ResumeRun(id, raised),
             );
@@ -134,14 +193,30 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
 }
 
 fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQuestion, Ask)> {
-    let open = state.boards().flat_map(Board::rows).filter(|row| !row.view.lane().is_closed());
-    let runs =
-        open.filter_map(|row| Some((row.board.number, row.view.lane(), row.view.standing.run.as_ref()?)));
+    let open = state
+        .boards()
+        .flat_map(Board::rows)
+        .filter(|row| !row.view.lane().is_closed());
+    let runs = open.filter_map(|row| {
+        Some((
+            row.board.number,
+            row.view.lane(),
+            row.view.standing.run.as_ref()?,
+        ))
+    });
     runs.flat_map(|(project, lane, run)| {
         run.questions.iter().map(move |open| {
             let Question { text, options, .. } = open.question.clone();
-            let form = if options.is_empty() { Form::Input(String::new()) } else { Form::Select(options) };
-            let subject = Subject::Dialog { title: open.node.clone(), message: text, form };
+            let form = if options.is_empty() {
+                Form::Input(String::new())
+            } else {
+                Form::Select(options)
+            };
+            let subject = Subject::Dialog {
+                title: open.node.clone(),
+                message: text,
+                form,
+            };
             (
                 project,
                 run.id,
@@ -162,9 +237,18 @@ fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQues
 
 /// Keeps a card in the inbox for each open question, and for no other.
 pub fn take_runs(state: &mut State) {
-    let asks: Vec<_> = questions(state).map(|(project, .., ask)| (project, ask)).collect();
-    let is_gone = |card: &&Card| card.is_a_runs_question() && !asks.iter().any(|(_, ask)| *ask == card.ask);
-    let gone: Vec<_> = state.inbox.cards.iter().filter(is_gone).map(|card| card.digest.clone()).collect();
+    let asks: Vec<_> = questions(state)
+        .map(|(project, .., ask)| (project, ask))
+        .collect();
+    let is_gone =
+        |card: &&Card| card.is_a_runs_question() && !asks.iter().any(|(_, ask)| *ask == card.ask);
+    let gone: Vec<_> = state
+        .inbox
+        .cards
+        .iter()
+        .filter(is_gone)
+        .map(|card| card.digest.clone())
+        .collect();
     gone.iter().for_each(|digest| state.inbox.remove(digest));
     for (project, ask) in asks {
         if !state.inbox.cards.iter().any(|card| card.ask == ask) {
@@ -182,12 +266,21 @@ pub fn decide(state: &mut State, decision: Decision) -> Effect {
         (Some((project, run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
             if !text.trim().is_empty() =>
         {
-            Effect::VerbIn(project, Verb::Answer { run, node, ticket, answer: text.clone() })
+            Effect::VerbIn(
+                project,
+                Verb::Answer {
+                    run,
+                    node,
+                    ticket,
+                    answer: text.clone(),
+                },
+            )
         }
         (Some(_), _) => {
             take_runs(state);
-            state.status_line =
-                Some(Tone::Doubt.say("The question stays open. X in its Graph tab cancels the run."));
+            state.status_line = Some(
+                Tone::Doubt.say("The question stays open. X in its Graph tab cancels the run."),
+            );
             Effect::Redraw
         }
         (None, _) => Effect::Decide(decision),

@@ -1,6 +1,8 @@
 //! Keys, pastes and the mouse.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Position;
 
 use super::perform::{self, perform};
@@ -30,8 +32,13 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                     None
                 }
                 None if key.code == KeyCode::Esc => {
-                    (state.zoomed, state.filter, state.browse.query, state.browse.turn, state.wall) =
-                        Default::default();
+                    (
+                        state.zoomed,
+                        state.filter,
+                        state.browse.query,
+                        state.browse.turn,
+                        state.wall,
+                    ) = Default::default();
                     for board in state.others.iter_mut().chain([&mut state.here]) {
                         (board.marked, board.strays) = Default::default();
                     }
@@ -39,7 +46,9 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
                 }
                 None => match (state.keymap.action(key.into()), key.code) {
                     // In the graph the arrows move between nodes, and Tab still leaves it.
-                    (Some(action), KeyCode::Tab | KeyCode::BackTab) => perform::anywhere(state, action),
+                    (Some(action), KeyCode::Tab | KeyCode::BackTab) => {
+                        perform::anywhere(state, action)
+                    }
                     (Some(action), _) => perform(state, action),
                     (None, KeyCode::Char(digit)) if state.tab == Tab::Evidence => {
                         review::tick(state, digit.to_digit(10)? as usize)
@@ -74,7 +83,9 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
 
 /// The dialog has been taken out of the state, and stays open only if it is put back.
 fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effect> {
-    if key.code == KeyCode::Esc || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL) {
+    if key.code == KeyCode::Esc
+        || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL)
+    {
         match open {
             Dialog::Filter => state.filter.clear(),
             Dialog::FindFile => state.browse.query.clear(),
@@ -93,7 +104,10 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
     let mut effect = None;
     match &mut open {
         Dialog::NewLane if !state.form.busy => {
-            effect = state.form.key(key, state.size).map(|verb| perform::begin(state, verb))
+            effect = state
+                .form
+                .key(key, state.size)
+                .map(|verb| perform::begin(state, verb))
         }
         Dialog::Comment(lane, comment) if enter => {
             return Some(Effect::Verb(Verb::Comment(*lane, comment.clone())));
@@ -108,7 +122,9 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             }
         },
         Dialog::Goal if enter && key.modifiers.is_empty() => {
-            let goal = std::mem::replace(&mut state.goal, dialog::editor("")).into_lines().join("\n");
+            let goal = std::mem::replace(&mut state.goal, dialog::editor(""))
+                .into_lines()
+                .join("\n");
             return (!goal.trim().is_empty()).then(|| perform::begin(state, Verb::Goal(goal)));
         }
         Dialog::Rituals(picker) => {
@@ -126,8 +142,13 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             return perform(state, Action::Open);
         }
         Dialog::Log(log) if key.code == KeyCode::Tab && !log.fixed => {
-            let checks: Vec<_> =
-                state.lane()?.ledger()?.checks.iter().filter(|check| check.shown_run().is_some()).collect();
+            let checks: Vec<_> = state
+                .lane()?
+                .ledger()?
+                .checks
+                .iter()
+                .filter(|check| check.shown_run().is_some())
+                .collect();
             let next = checks
                 .iter()
                 .position(|check| check.name == log.check)
@@ -147,26 +168,41 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             }
             (KeyCode::Char('n'), _) => return perform(state, Action::New),
             (KeyCode::Char('s'), Some(listed)) => {
-                let next =
-                    TaskStatus::ALL[dialog::step(listed.task.status as usize, 1, TaskStatus::ALL.len())];
+                let next = TaskStatus::ALL
+                    [dialog::step(listed.task.status as usize, 1, TaskStatus::ALL.len())];
                 effect = Some(Effect::Verb(Verb::Tasks(Some((listed.id, next)))));
             }
-            _ => *at = at.saturating_add_signed(scroll_by).min(tasks.len().saturating_sub(1)),
+            _ => {
+                *at = at
+                    .saturating_add_signed(scroll_by)
+                    .min(tasks.len().saturating_sub(1))
+            }
         },
         Dialog::NewLane | Dialog::Preparing(_) => {}
         Dialog::Inbox => state.inbox.key(key, view::card_overflow(state)),
         Dialog::Rules { rules, at } if key.code == KeyCode::Char('x') => {
-            effect = rules.get(*at).map(|listed| Effect::Verb(Verb::Rules(Some(listed.rule.id))));
+            effect = rules
+                .get(*at)
+                .map(|listed| Effect::Verb(Verb::Rules(Some(listed.rule.id))));
         }
         Dialog::Rules { rules, at } => *at = dialog::step(*at, scroll_by, rules.len()),
         Dialog::Message => {
             let letter = state.letter.as_mut()?;
             let (lane, text) = (letter.lane, letter.text.lines().join("\n"));
             match (key.code, key.modifiers) {
-                (KeyCode::Enter, KeyModifiers::NONE) | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
+                (KeyCode::Enter, KeyModifiers::NONE)
+                | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
                     state.letter = None;
-                    return (!text.trim().is_empty())
-                        .then(|| perform::begin(state, Verb::Send { lane, text, steer: !enter }));
+                    return (!text.trim().is_empty()).then(|| {
+                        perform::begin(
+                            state,
+                            Verb::Send {
+                                lane,
+                                text,
+                                steer: !enter,
+                            },
+                        )
+                    });
                 }
                 (KeyCode::Char('x'), KeyModifiers::CONTROL) => {
                     effect = Some(Effect::Verb(Verb::Withdraw(lane)))
@@ -178,22 +214,32 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         Dialog::Confirm(confirm)
             if key.code == KeyCode::Char('y')
                 || (enter
-                    && !matches!(confirm.verb, Verb::Trust(..) | Verb::Collect(_) | Verb::ResumeRun(..))) =>
+                    && !matches!(
+                        confirm.verb,
+                        Verb::Trust(..) | Verb::Collect(_) | Verb::ResumeRun(..)
+                    )) =>
         {
             return Some(perform::begin(state, confirm.verb.clone()));
         }
         Dialog::Confirm(_) if matches!(key.code, KeyCode::Char('n' | 'q')) => return None,
-        Dialog::Confirm(confirm) => match confirm.other.take_if(|(name, ..)| *name == key.code.to_string()) {
+        Dialog::Confirm(confirm) => match confirm
+            .other
+            .take_if(|(name, ..)| *name == key.code.to_string())
+        {
             Some((.., verb)) => return Some(perform::begin(state, verb)),
             None => confirm.scroll = scrolled(confirm.scroll),
         },
-        Dialog::Failure { .. } | Dialog::Help { .. } | Dialog::Node { .. } if scroll_by == 0 => return None,
+        Dialog::Failure { .. } | Dialog::Help { .. } | Dialog::Node { .. } if scroll_by == 0 => {
+            return None;
+        }
         Dialog::Failure { scroll, .. } | Dialog::Help { scroll } | Dialog::Node { scroll } => {
             *scroll = scrolled(*scroll)
         }
         Dialog::Palette(palette) => match key.code {
             KeyCode::Enter => return perform(state, palette.matches().get(palette.at)?.action),
-            KeyCode::Down | KeyCode::Tab => palette.at = dialog::step(palette.at, 1, palette.matches().len()),
+            KeyCode::Down | KeyCode::Tab => {
+                palette.at = dialog::step(palette.at, 1, palette.matches().len())
+            }
             KeyCode::Up | KeyCode::BackTab => {
                 palette.at = dialog::step(palette.at, -1, palette.matches().len())
             }
@@ -212,7 +258,10 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             let verb = match *wanted {
                 Wanted::Reason(lane) => Verb::ProposeLanding(
                     vec![lane],
-                    LandOptions { anyway: Some(field.clone()), ..LandOptions::default() },
+                    LandOptions {
+                        anyway: Some(field.clone()),
+                        ..LandOptions::default()
+                    },
                 ),
                 Wanted::Name(lane) => Verb::Rename(lane, field.trim().into()),
             };
@@ -240,14 +289,18 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
         (MouseEventKind::Down(_), Hit::Lane(spot)) => state.go_to(spot),
         (MouseEventKind::Down(_), Hit::Tab(tab)) => return perform::show(state, tab),
         (MouseEventKind::Down(_), Hit::File(at)) => review::select_file(state, at),
-        (MouseEventKind::ScrollDown, Hit::Lane(_)) => return perform::anywhere(state, Action::Down),
+        (MouseEventKind::ScrollDown, Hit::Lane(_)) => {
+            return perform::anywhere(state, Action::Down);
+        }
         (MouseEventKind::ScrollUp, Hit::Lane(_)) => return perform::anywhere(state, Action::Up),
         (MouseEventKind::Down(_), Hit::Graph(Some(at)))
             if state.graph.selected() == Some(at) && state.graph.node.is_some() =>
         {
             return perform(state, Action::Attach);
         }
-        (MouseEventKind::Down(_), Hit::Graph(Some(at))) => state.graph.select(at, view::graph_room(state)),
+        (MouseEventKind::Down(_), Hit::Graph(Some(at))) => {
+            state.graph.select(at, view::graph_room(state))
+        }
         (kind, Hit::Graph(_)) => {
             let ways = [
                 (MouseEventKind::ScrollDown, (0, 2)),
@@ -255,7 +308,10 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
                 (MouseEventKind::ScrollRight, (6, 0)),
                 (MouseEventKind::ScrollLeft, (-6, 0)),
             ];
-            state.graph.pan(ways.iter().find(|(other, _)| *other == kind)?.1, view::graph_room(state));
+            state.graph.pan(
+                ways.iter().find(|(other, _)| *other == kind)?.1,
+                view::graph_room(state),
+            );
         }
         (MouseEventKind::ScrollDown, Hit::File(_)) => return perform(state, Action::NextFile),
         (MouseEventKind::ScrollUp, Hit::File(_)) => return perform(state, Action::PreviousFile),

@@ -27,7 +27,10 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
 /// What the action means outside the Graph tab.
 pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
     let page = view::page(state);
-    let tab = Tab::ALL.iter().position(|tab| *tab == state.tab).unwrap_or(0);
+    let tab = Tab::ALL
+        .iter()
+        .position(|tab| *tab == state.tab)
+        .unwrap_or(0);
     match action {
         Action::Quit => return Some(Effect::Quit),
         Action::Redraw => return Some(Effect::Redraw),
@@ -35,19 +38,22 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             if state.form.task.is_some() {
                 state.form = Default::default();
             }
-            (state.dialog, state.form.focus, state.form.upon) = (Some(Dialog::NewLane), Focus::Prompt, None);
+            (state.dialog, state.form.focus, state.form.upon) =
+                (Some(Dialog::NewLane), Focus::Prompt, None);
             return Some(Effect::Verb(Verb::LoadChoices));
         }
         Action::Approvals => {
-            let own =
-                state.inbox.cards.iter().position(|card| {
-                    card.project == state.here.number && Some(card.ask.lane) == state.selected
-                });
+            let own = state.inbox.cards.iter().position(|card| {
+                card.project == state.here.number && Some(card.ask.lane) == state.selected
+            });
             state.inbox.turn_to(own.unwrap_or(0));
             state.dialog = Some(Dialog::Inbox);
         }
         Action::Rules => {
-            state.dialog = Some(Dialog::Rules { rules: Vec::new(), at: 0 });
+            state.dialog = Some(Dialog::Rules {
+                rules: Vec::new(),
+                at: 0,
+            });
             return Some(Effect::Verb(Verb::Rules(None)));
         }
         Action::ResumeAll => return Some(begin(state, Verb::ResumeAll)),
@@ -59,26 +65,36 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             state.status_line =
                 Some(Tone::Faint.say("There is one project. `sluice project add` adds others."))
         }
-        Action::NextProject => {
-            state.enter(ProjectNo(dialog::step(state.here.number.0, 1, state.others.len() + 1)))
-        }
+        Action::NextProject => state.enter(ProjectNo(dialog::step(
+            state.here.number.0,
+            1,
+            state.others.len() + 1,
+        ))),
         Action::Compare if compare::attempts(state).len() < 2 => {
-            state.status_line =
-                Some(Tone::Faint.say("This task has no other attempt. The ritual best-of-n opens several."))
+            state.status_line = Some(
+                Tone::Faint
+                    .say("This task has no other attempt. The ritual best-of-n opens several."),
+            )
         }
         Action::Compare => {
             state.dialog = Some(Dialog::Compare(Compare::default()));
             return Some(Effect::Verb(compare::load(state)));
         }
         Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
-        Action::Down | Action::Up | Action::NextTab | Action::PreviousTab if state.wall.is_some() => {
+        Action::Down | Action::Up | Action::NextTab | Action::PreviousTab
+            if state.wall.is_some() =>
+        {
             let across = view::wall_grid(state).0.cast_signed();
             move_by(
                 state,
-                [(Action::Down, across), (Action::Up, -across), (Action::NextTab, 1)]
-                    .iter()
-                    .find(|(other, _)| *other == action)
-                    .map_or(-1, |(_, by)| *by),
+                [
+                    (Action::Down, across),
+                    (Action::Up, -across),
+                    (Action::NextTab, 1),
+                ]
+                .iter()
+                .find(|(other, _)| *other == action)
+                .map_or(-1, |(_, by)| *by),
             );
         }
         Action::AddAgent | Action::AddTerminal | Action::Hide | Action::Pin | Action::EndLease => {
@@ -94,13 +110,20 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             if state.tab != Tab::Graph
                 && state.lane().is_some_and(|view| {
                     view.lane().saved().is_none()
-                        && view.standing.run.as_ref().is_some_and(|run| !run.state.has_ended())
+                        && view
+                            .standing
+                            .run
+                            .as_ref()
+                            .is_some_and(|run| !run.state.has_ended())
                 }) =>
         {
             return show(state, Tab::Graph);
         }
         Action::Tasks => {
-            state.dialog = Some(Dialog::Tasks { tasks: Vec::new(), at: 0 });
+            state.dialog = Some(Dialog::Tasks {
+                tasks: Vec::new(),
+                at: 0,
+            });
             return Some(Effect::Verb(Verb::Tasks(None)));
         }
         Action::SendBack
@@ -140,7 +163,10 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::PreviousFile => turn_file(state, -1),
         Action::ReplanAll => return Some(begin(state, Verb::ProposeAllPlans)),
         Action::Menu => {
-            state.dialog = Some(Dialog::Palette(Palette { on_a_lane: true, ..Palette::default() }))
+            state.dialog = Some(Dialog::Palette(Palette {
+                on_a_lane: true,
+                ..Palette::default()
+            }))
         }
         Action::Land
         | Action::LandAnyway
@@ -167,8 +193,10 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
 
 fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     let Some(view) = state.lane() else {
-        state.status_line =
-            Some(Tone::Doubt.say(format!("There is no lane. {} opens one.", state.keymap.hint(Action::New))));
+        state.status_line = Some(Tone::Doubt.say(format!(
+            "There is no lane. {} opens one.",
+            state.keymap.hint(Action::New)
+        )));
         return None;
     };
     let (lane, name) = (view.lane().id, view.lane().name());
@@ -187,27 +215,60 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
         Action::EndLease => Verb::EndLease(lane),
         Action::AddTerminal => Verb::AddTerminal(lane),
         Action::AddAgent => {
-            state.form.upon = Some((Upon::Pane(lane, Tiling::Main), format!("a further pane of {name}")));
+            state.form.upon = Some((
+                Upon::Pane(lane, Tiling::Main),
+                format!("a further pane of {name}"),
+            ));
             (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
             Verb::LoadChoices
         }
         Action::Hide | Action::Pin => {
-            let wanted = if action == Action::Hide { Showing::Hidden } else { Showing::Pinned };
-            Verb::Arrange(lane, if view.lane().showing == wanted { Showing::Usual } else { wanted })
+            let wanted = if action == Action::Hide {
+                Showing::Hidden
+            } else {
+                Showing::Pinned
+            };
+            Verb::Arrange(
+                lane,
+                if view.lane().showing == wanted {
+                    Showing::Usual
+                } else {
+                    wanted
+                },
+            )
         }
 
         Action::Message => {
-            let text = state.letter.take().map_or_else(|| dialog::editor(""), |letter| letter.text);
-            (state.letter, state.dialog) =
-                (Some(MessageDraft { lane, text, error: None }), Some(Dialog::Message));
+            let text = state
+                .letter
+                .take()
+                .map_or_else(|| dialog::editor(""), |letter| letter.text);
+            (state.letter, state.dialog) = (
+                Some(MessageDraft {
+                    lane,
+                    text,
+                    error: None,
+                }),
+                Some(Dialog::Message),
+            );
             return None;
         }
         _ => {
             state.dialog = Some(match action {
-                Action::Close => ask(format!("Close {name}"), close::EXPLANATION, "close", Verb::Close(lane)),
+                Action::Close => ask(
+                    format!("Close {name}"),
+                    close::EXPLANATION,
+                    "close",
+                    Verb::Close(lane),
+                ),
                 _ => {
                     let body = "The agent starts a new conversation, and is given its brief again.";
-                    ask(format!("Restart {name}"), body, "restart", Verb::Resume(lane, Start::Afresh))
+                    ask(
+                        format!("Restart {name}"),
+                        body,
+                        "restart",
+                        Verb::Resume(lane, Start::Afresh),
+                    )
                 }
             });
             return None;
@@ -218,7 +279,11 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
 
 /// Shows that a verb is under way, and has it run.
 pub fn begin(state: &mut State, verb: Verb) -> Effect {
-    let shown = if let Verb::Trust(_, then) = &verb { then } else { &verb };
+    let shown = if let Verb::Trust(_, then) = &verb {
+        then
+    } else {
+        &verb
+    };
     let mut wait = |words| state.dialog = Some(Dialog::Preparing(words));
     match shown {
         Verb::Attach(_) => wait("Attaching…"),
@@ -230,7 +295,9 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Ritual(..) => wait("Opening…"),
         Verb::Goal(_) => wait("Starting an agent to plan…"),
         Verb::Undo(_) => state.status_line = Some(Tone::Active.say("Undoing…")),
-        Verb::Land(_) => (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new()),
+        Verb::Land(_) => {
+            (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new())
+        }
         Verb::ProposePlan(_) | Verb::ProposeAllPlans => wait("Looking for the project's checks…"),
         Verb::New(_) | Verb::SaveTask(_) => {
             (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
@@ -238,11 +305,13 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
         Verb::Check(_) | Verb::Replan(..) => (state.tab, state.scroll) = (Tab::Evidence, 0),
         Verb::Close(_) => state.status_line = Some(Tone::Active.say("Closing…")),
         Verb::Control(_) => {
-            (state.tab, state.status_line) = (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
+            (state.tab, state.status_line) =
+                (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
         }
-        Verb::Send { .. } | Verb::SendFailure(_) | Verb::SendComments(_) | Verb::SendFeedback(_) => {
-            state.status_line = Some(Tone::Active.say("Sending…"))
-        }
+        Verb::Send { .. }
+        | Verb::SendFailure(_)
+        | Verb::SendComments(_)
+        | Verb::SendFeedback(_) => state.status_line = Some(Tone::Active.say("Sending…")),
         Verb::Stop(_) => state.status_line = Some(Tone::Active.say("Stopping…")),
         Verb::Restore(_) | Verb::Resume(..) | Verb::ResumeAll => {
             state.status_line = Some(Tone::Active.say("Starting…"))
@@ -266,7 +335,9 @@ pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
     if tab != state.tab {
         (state.tab, state.scroll) = (tab, 0);
     }
-    let unseen = state.lane().filter(|view| Attention::of(view) == Attention::Unseen)?;
+    let unseen = state
+        .lane()
+        .filter(|view| Attention::of(view) == Attention::Unseen)?;
     Some(Effect::Verb(Verb::MarkSeen(unseen.lane().id)))
 }
 
@@ -274,12 +345,18 @@ pub fn scroll(state: &mut State, by: isize) {
     // The terminal is anchored at its bottom, and scrolls up from there.
     let by = if state.tab == Tab::Terminal { -by } else { by };
     let furthest = view::overflow(state);
-    let at = if state.tab == Tab::History { &mut state.browse.entry_at } else { &mut state.scroll };
+    let at = if state.tab == Tab::History {
+        &mut state.browse.entry_at
+    } else {
+        &mut state.scroll
+    };
     *at = (*at).min(furthest).saturating_add_signed(by).min(furthest);
 }
 
 fn move_by(state: &mut State, by: isize) {
-    let row = state.row_index().map_or(0, |row| row.saturating_add_signed(by));
+    let row = state
+        .row_index()
+        .map_or(0, |row| row.saturating_add_signed(by));
     if let Some(spot) = state.rows().get(row).map(Row::spot) {
         state.go_to(spot);
     }
@@ -288,7 +365,11 @@ fn move_by(state: &mut State, by: isize) {
 fn next_urgent(state: &mut State) {
     let mut rows = state.rows();
     rows.rotate_left(state.row_index().map_or(0, |row| row + 1));
-    match rows.iter().find(|row| Attention::of(row.view).needs_operator()).map(Row::spot) {
+    match rows
+        .iter()
+        .find(|row| Attention::of(row.view).needs_operator())
+        .map(Row::spot)
+    {
         Some(spot) => state.go_to(spot),
         None => state.status_line = Some(Tone::Faint.say("No lane needs you.")),
     }

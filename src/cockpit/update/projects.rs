@@ -5,7 +5,8 @@ use crate::cockpit::dialog::{self, Dialog, MessageDraft};
 use crate::cockpit::message::Message;
 use crate::cockpit::state::State;
 
-/// What is left of a message from a project that the operator is not in. Its ids would mean other things here.
+/// What is left of a message from a project that the operator is not in. Its ids would mean other
+/// things here.
 pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
     use Message::*;
     match message {
@@ -37,7 +38,11 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         Unsent { lane, text, error } => {
             state
                 .letter
-                .get_or_insert_with(|| MessageDraft { lane, text: dialog::editor(""), error: None })
+                .get_or_insert_with(|| MessageDraft {
+                    lane,
+                    text: dialog::editor(""),
+                    error: None,
+                })
                 .text
                 .insert_str(text);
             Done(Err(error))
@@ -46,8 +51,8 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
             state.form.busy = false;
             Tick
         }
-        Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..) | Brief(_)
-        | Select(_) | Rituals(_) | Efforts(_) | LaneDiff(..) | Graph(_) | Choices(_) | Rules(_)
-        | Proposed(_) | Drafted(..) | Attach(_) => Tick,
+        Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..)
+        | Brief(_) | Select(_) | Rituals(_) | Efforts(_) | LaneDiff(..) | Graph(_) | Choices(_)
+        | Rules(_) | Proposed(_) | Drafted(..) | Attach(_) => Tick,
     }
 }

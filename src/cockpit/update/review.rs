@@ -13,12 +13,19 @@ use crate::present::tone::Tone;
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     let view = state.lane()?;
     let (lane, browse) = (view.lane().id, &state.browse);
-    let file = browse.files.get(browse.file_at).filter(|_| state.tab == Tab::Files);
+    let file = browse
+        .files
+        .get(browse.file_at)
+        .filter(|_| state.tab == Tab::Files);
     let verb = match (action, state.tab) {
-        (Action::SendBack, Tab::Changes) if !view.lane().comments.is_empty() => Verb::SendComments(lane),
+        (Action::SendBack, Tab::Changes) if !view.lane().comments.is_empty() => {
+            Verb::SendComments(lane)
+        }
         (Action::SendBack, _)
             if view.is_published()
-                && view.evidence().is_some_and(|reading| reading > Reading::Inconclusive) =>
+                && view
+                    .evidence()
+                    .is_some_and(|reading| reading > Reading::Inconclusive) =>
         {
             Verb::SendFeedback(lane)
         }
@@ -28,9 +35,13 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         (Action::Checkpoint, _) => Verb::Checkpoint(lane),
         (Action::Viewed, Tab::Changes) if browse.turn.is_none() => {
             let change = browse.change()?;
-            let version =
-                (view.lane().viewed.get(&change.path) != Some(&change.new)).then(|| change.new.clone());
-            let verb = Verb::MarkViewed { lane, path: change.path.clone(), version: version.clone() };
+            let version = (view.lane().viewed.get(&change.path) != Some(&change.new))
+                .then(|| change.new.clone());
+            let verb = Verb::MarkViewed {
+                lane,
+                path: change.path.clone(),
+                version: version.clone(),
+            };
             if version.is_some() {
                 turn_file(state, 1);
             }
@@ -41,7 +52,9 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
             Verb::Edit(view.lane().opening.path.join(&file?.path))
         }
         (Action::Copy, Tab::Files) => return copy(state, file?.path.clone(), "the path"),
-        (Action::Copy, Tab::Changes) => return copy(state, browse.change()?.path.clone(), "the path"),
+        (Action::Copy, Tab::Changes) => {
+            return copy(state, browse.change()?.path.clone(), "the path");
+        }
         (Action::Copy, _) => Verb::CopyBrief(lane),
         _ => return in_place(state, action),
     };
@@ -66,11 +79,19 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
                 .iter()
                 .find(|comment| comment.spot.is_at(&spot))
                 .map(|comment| comment.text.clone());
-            state.dialog = Some(Dialog::Comment(lane, Comment { spot, text: text.unwrap_or_default() }));
+            state.dialog = Some(Dialog::Comment(
+                lane,
+                Comment {
+                    spot,
+                    text: text.unwrap_or_default(),
+                },
+            ));
         }
         (Action::Rewind, Tab::History) => {
-            let (number, body) =
-                (state.browse.checkpoint()?, Tone::Plain.lines(0, provenance::REWIND_EXPLANATION));
+            let (number, body) = (
+                state.browse.checkpoint()?,
+                Tone::Plain.lines(0, provenance::REWIND_EXPLANATION),
+            );
             state.dialog = Some(Dialog::Confirm(Confirm::new(
                 format!("Rewind to checkpoint {number}"),
                 body,
@@ -82,9 +103,14 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
             (state.only_unread, state.tab, state.scroll) = (!state.only_unread, Tab::Changes, 0)
         }
         (Action::OtherForm, Tab::Files) => state.browse.as_diff ^= true,
-        (Action::OtherForm, _) => (state.side_by_side, state.tab) = (!state.side_by_side, Tab::Changes),
+        (Action::OtherForm, _) => {
+            (state.side_by_side, state.tab) = (!state.side_by_side, Tab::Changes)
+        }
         (Action::Open, Tab::Changes) => {
-            state.browse.unfolded.insert(state.browse.change()?.path.clone());
+            state
+                .browse
+                .unfolded
+                .insert(state.browse.change()?.path.clone());
         }
         (Action::Open, Tab::Files) => {
             let folder = state.browse.files.get(state.browse.file_at)?.path.clone();
@@ -93,9 +119,20 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
             }
         }
         (Action::Open, _) => {
-            let checks = view.ledger()?.checks.iter().filter(|check| check.shown_run().is_some());
-            let check = checks.min_by_key(|check| (check.running.is_none(), check.reading))?.name.clone();
-            state.dialog = Some(Dialog::Log(LogView { lane, check, ..LogView::default() }));
+            let checks = view
+                .ledger()?
+                .checks
+                .iter()
+                .filter(|check| check.shown_run().is_some());
+            let check = checks
+                .min_by_key(|check| (check.running.is_none(), check.reading))?
+                .name
+                .clone();
+            state.dialog = Some(Dialog::Log(LogView {
+                lane,
+                check,
+                ..LogView::default()
+            }));
         }
         _ => state.status_line = Some(Tone::Faint.say("That key does nothing in this tab.")),
     }
@@ -107,21 +144,32 @@ pub fn tick(state: &mut State, number: usize) -> Option<Effect> {
     let ledger = view.ledger()?;
     let ticked = !ledger.criteria.get(number.checked_sub(1)?)?.ticked;
     // Bound to the code that is on the screen, whatever has become of the worktree.
-    Some(Effect::Verb(Verb::Tick { lane: view.lane().id, number, tree: ledger.tree.clone()?, ticked }))
+    Some(Effect::Verb(Verb::Tick {
+        lane: view.lane().id,
+        number,
+        tree: ledger.tree.clone()?,
+        ticked,
+    }))
 }
 
 pub fn select_file(state: &mut State, at: usize) {
     let browse = &mut state.browse;
     match state.tab {
         Tab::Files if at < browse.files.len() => browse.file_at = at,
-        Tab::Changes if at < browse.changes.len() => browse.path = Some(browse.changes[at].path.clone()),
+        Tab::Changes if at < browse.changes.len() => {
+            browse.path = Some(browse.changes[at].path.clone())
+        }
         _ => return,
     }
     state.scroll = 0;
 }
 
 pub fn turn_file(state: &mut State, by: isize) {
-    let at = if state.tab == Tab::Files { state.browse.file_at } else { state.browse.at() };
+    let at = if state.tab == Tab::Files {
+        state.browse.file_at
+    } else {
+        state.browse.at()
+    };
     match at.checked_add_signed(by) {
         _ if !matches!(state.tab, Tab::Files | Tab::Changes) => state.tab = Tab::Changes,
         Some(next) => select_file(state, next),

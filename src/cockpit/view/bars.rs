@@ -40,7 +40,11 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
         .filter(|paths| !paths.is_empty())
         .map(|paths| format!(", {} edited", text::count(paths.len(), "file")));
     let base = base + &edited.unwrap_or_default();
-    let filter = if state.filter.is_empty() { String::new() } else { format!("  /{}", state.filter) };
+    let filter = if state.filter.is_empty() {
+        String::new()
+    } else {
+        format!("  /{}", state.filter)
+    };
     let place = text::cut(
         &text::line(&format!(" {}{base}{filter}", state.here.name)),
         usize::from(area.width).saturating_sub(right.width() + 9),
@@ -51,33 +55,50 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
 
 /// Its label and its words, if there is anything to say.
 pub fn announcement(state: &State) -> Option<(Span<'static>, String)> {
-    let fault = state.faults.last().map(|fault| (" fault  ".red(), fault.cause.clone()));
+    let fault = state
+        .faults
+        .last()
+        .map(|fault| (" fault  ".red(), fault.cause.clone()));
     let strays = || {
-        state.boards().find(|board| !board.strays.is_empty()).map(|board| {
-            (
-                " notice ".yellow(),
-                format!(
-                    "{}Your checkout changed while an agent worked: {} (Esc hides this)",
-                    state.prefix(board.number),
-                    text::list(&board.strays)
-                ),
-            )
-        })
+        state
+            .boards()
+            .find(|board| !board.strays.is_empty())
+            .map(|board| {
+                (
+                    " notice ".yellow(),
+                    format!(
+                        "{}Your checkout changed while an agent worked: {} (Esc hides this)",
+                        state.prefix(board.number),
+                        text::list(&board.strays)
+                    ),
+                )
+            })
     };
     let disk = || {
-        state.boards().find_map(|board| board.low_disk.clone()).map(|warning| ("  disk  ".yellow(), warning))
+        state
+            .boards()
+            .find_map(|board| board.low_disk.clone())
+            .map(|warning| ("  disk  ".yellow(), warning))
     };
     let guide = || {
         state.guide.map(|guide| {
-            ("  demo  ".magenta(), guide(&state.here.lanes, state.lane(), state.tab == Tab::Evidence).into())
+            (
+                "  demo  ".magenta(),
+                guide(&state.here.lanes, state.lane(), state.tab == Tab::Evidence).into(),
+            )
         })
     };
     fault.or_else(guide).or_else(strays).or_else(disk)
 }
 
 pub fn banner(state: &State, area: Rect, buffer: &mut Buffer) {
-    let Some((label, words)) = announcement(state) else { return };
-    let words = text::cut(&text::line(&words), usize::from(area.width).saturating_sub(9));
+    let Some((label, words)) = announcement(state) else {
+        return;
+    };
+    let words = text::cut(
+        &text::line(&words),
+        usize::from(area.width).saturating_sub(9),
+    );
     Line::from(vec![label.reversed().bold(), " ".into(), words.into()]).render(area, buffer);
 }
 
@@ -90,7 +111,11 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
             .collect(),
         (Some(Dialog::FindFile), _) => [" find: ".cyan()]
             .into_iter()
-            .chain(prose::field(&state.browse.query, room.saturating_sub(8), true))
+            .chain(prose::field(
+                &state.browse.query,
+                room.saturating_sub(8),
+                true,
+            ))
             .collect(),
         (Some(Dialog::Preparing(words)), _) => vec![format!(" {words}").cyan()],
         (_, Some(status_line)) => {
@@ -124,9 +149,13 @@ fn offered(state: &State) -> Vec<Action> {
         return vec![Resume, Changes, Evidence, ShowClosed, New];
     }
     if let Some(shown) = state.shown_graph() {
-        let (run, idle) = (&shown.run, !shown.key.state.has_ended() && shown.key.state != RunState::Running);
-        let conflicts =
-            run.obstacles().any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+        let (run, idle) = (
+            &shown.run,
+            !shown.key.state.has_ended() && shown.key.state != RunState::Running,
+        );
+        let conflicts = run
+            .obstacles()
+            .any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
         let urgent = [
             (state.inbox.card().is_some(), Approvals),
             (conflicts, Sync),
@@ -134,7 +163,9 @@ fn offered(state: &State) -> Vec<Action> {
             (shown.key.state == RunState::Succeeded, Land),
             (shown.key.at.is_some(), NextFile),
         ];
-        let steering = [Stop, CancelChecks].into_iter().filter(|_| !shown.key.state.has_ended());
+        let steering = [Stop, CancelChecks]
+            .into_iter()
+            .filter(|_| !shown.key.state.has_ended());
         return urgent
             .into_iter()
             .filter(|(applies, _)| *applies)
@@ -144,17 +175,25 @@ fn offered(state: &State) -> Vec<Action> {
             .chain([PanRight, Zoom, Copy])
             .collect();
     }
-    let ended = view.standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
+    let ended = view
+        .standing
+        .pane
+        .as_ref()
+        .is_none_or(|pane| pane.exit.is_some());
     let in_tab: &[Action] = match state.tab {
         Tab::Terminal if view.standing.run_id().is_some() => &[Graph],
         Tab::Terminal => &[],
         Tab::Graph => &[Goal],
-        Tab::Changes if view.lane().comments.is_empty() => {
-            &[ScrollDown, Viewed, Comment, Land, OnlyUnread, NextFile, OtherForm]
-        }
+        Tab::Changes if view.lane().comments.is_empty() => &[
+            ScrollDown, Viewed, Comment, Land, OnlyUnread, NextFile, OtherForm,
+        ],
         Tab::Changes => &[SendBack, ScrollDown, Viewed, Comment, OnlyUnread, NextFile],
         Tab::Evidence if view.is_checking() => &[Open, CancelChecks],
-        Tab::Evidence if view.evidence().is_some_and(|reading| reading <= Reading::Inconclusive) => {
+        Tab::Evidence
+            if view
+                .evidence()
+                .is_some_and(|reading| reading <= Reading::Inconclusive) =>
+        {
             &[SendBack, Open, Check, Control]
         }
         Tab::Evidence => &[Check, Land, Open, Control],
@@ -164,7 +203,12 @@ fn offered(state: &State) -> Vec<Action> {
     let mut first = Vec::from_iter(state.inbox.card().map(|_| Approvals));
     first.extend(state.here.marked.first().iter().flat_map(|_| [Land, Mark]));
     first.extend((!view.forecast.base.is_empty() || view.open_sync().is_some()).then_some(Sync));
-    first.extend(view.lane().open_pull().filter(|pull| pull.wants_work()).map(|_| Feedback));
+    first.extend(
+        view.lane()
+            .open_pull()
+            .filter(|pull| pull.wants_work())
+            .map(|_| Feedback),
+    );
     first.extend(
         state
             .here
@@ -175,10 +219,32 @@ fn offered(state: &State) -> Vec<Action> {
     );
     first.extend(in_tab);
     first.extend(state.others.first().map(|_| NextProject));
-    first.extend((state.here.lanes.iter().filter(|view| view.is_ready()).count() > 1).then_some(MarkReady));
-    let agent = view.standing.pane.as_ref().filter(|pane| !pane.plain && !ended);
-    first.extend([New, Attach].into_iter().chain(agent.map(|_| Message)).chain([Check, Land, Close]));
-    first.extend(agent.filter(|pane| pane.status.state == AgentState::Working).map(|_| Stop));
+    first.extend(
+        (state
+            .here
+            .lanes
+            .iter()
+            .filter(|view| view.is_ready())
+            .count()
+            > 1)
+        .then_some(MarkReady),
+    );
+    let agent = view
+        .standing
+        .pane
+        .as_ref()
+        .filter(|pane| !pane.plain && !ended);
+    first.extend(
+        [New, Attach]
+            .into_iter()
+            .chain(agent.map(|_| Message))
+            .chain([Check, Land, Close]),
+    );
+    first.extend(
+        agent
+            .filter(|pane| pane.status.state == AgentState::Working)
+            .map(|_| Stop),
+    );
     first.extend(
         [Changes, Evidence]
             .into_iter()
@@ -196,17 +262,30 @@ fn offered(state: &State) -> Vec<Action> {
 fn key_bar(state: &State, room: usize) -> Vec<Span<'static>> {
     let closed = state.lane().is_some_and(|view| view.lane().is_closed());
     let hint = |action: &Action| {
-        let own = IN_THE_GRAPH.iter().find(|(other, _)| other == action && state.shown_graph().is_some());
-        let label =
-            own.map_or(ACTIONS.iter().find(|entry| entry.action == *action)?.label, |(_, label)| label);
+        let own = IN_THE_GRAPH
+            .iter()
+            .find(|(other, _)| other == action && state.shown_graph().is_some());
+        let label = own.map_or(
+            ACTIONS.iter().find(|entry| entry.action == *action)?.label,
+            |(_, label)| label,
+        );
         Some((
             state.keymap.keys(*action).next()?.to_string(),
-            if closed && *action == Action::Resume { "restore" } else { label },
+            if closed && *action == Action::Resume {
+                "restore"
+            } else {
+                label
+            },
         ))
     };
     let mut actions = offered(state);
     loop {
-        let bar = prose::hints(actions.iter().chain(&[Action::Palette, Action::Help]).filter_map(hint));
+        let bar = prose::hints(
+            actions
+                .iter()
+                .chain(&[Action::Palette, Action::Help])
+                .filter_map(hint),
+        );
         if bar.iter().map(Span::width).sum::<usize>() <= room || actions.pop().is_none() {
             return bar;
         }

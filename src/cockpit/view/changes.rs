@@ -19,16 +19,23 @@ const WIDE: u16 = 110;
 
 /// The list, the file's heading and the file.
 fn split(state: &State, area: Rect) -> [Rect; 3] {
-    let list =
-        if area.width < WIDE && state.tab == Tab::Changes { 0 } else { (area.width / 4).clamp(30, 50) };
-    let [list, right] = Layout::horizontal([Constraint::Length(list), Constraint::Fill(1)]).areas(area);
-    let [heading, diff] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(right);
+    let list = if area.width < WIDE && state.tab == Tab::Changes {
+        0
+    } else {
+        (area.width / 4).clamp(30, 50)
+    };
+    let [list, right] =
+        Layout::horizontal([Constraint::Length(list), Constraint::Fill(1)]).areas(area);
+    let [heading, diff] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(right);
     [list, heading, diff]
 }
 
 /// Less the column of the cursor.
 pub fn diff_width(state: &State) -> u16 {
-    split(state, super::areas(state).detail)[2].width.saturating_sub(1)
+    split(state, super::areas(state).detail)[2]
+        .width
+        .saturating_sub(1)
 }
 
 /// The list's length, and which of its rows is selected.
@@ -45,20 +52,30 @@ pub fn file_at(state: &State, area: Rect, position: Position) -> Option<usize> {
     let list = Some(split(state, area)[0])
         .filter(|list| matches!(state.tab, Tab::Changes | Tab::Files) && list.contains(position))?;
     let (length, at) = extent(state);
-    Some(window(at, length, list.height) + usize::from(position.y - list.y)).filter(|row| *row < length)
+    Some(window(at, length, list.height) + usize::from(position.y - list.y))
+        .filter(|row| *row < length)
 }
 
 pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
-    let (browse, [list, heading, body], (length, at)) = (&state.browse, split(state, area), extent(state));
-    let border = Block::new().borders(Borders::RIGHT).border_style(Style::new().dim());
-    let (inner, room) = (border.inner(list), usize::from(list.width.saturating_sub(1)));
+    let (browse, [list, heading, body], (length, at)) =
+        (&state.browse, split(state, area), extent(state));
+    let border = Block::new()
+        .borders(Borders::RIGHT)
+        .border_style(Style::new().dim());
+    let (inner, room) = (
+        border.inner(list),
+        usize::from(list.width.saturating_sub(1)),
+    );
     border.render(list, buffer);
     let entry = |row: usize| match state.tab {
         Tab::Files => file(state, view, &browse.files[row], room, row == at),
         _ => change(view, &browse.changes[row], room, row == at),
     };
     put(
-        &(window(at, length, list.height)..length).take(list.height.into()).map(entry).collect::<Vec<_>>(),
+        &(window(at, length, list.height)..length)
+            .take(list.height.into())
+            .map(entry)
+            .collect::<Vec<_>>(),
         inner,
         buffer,
     );
@@ -86,20 +103,34 @@ pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
             )
         }
         _ => (
-            browse.files.get(at).map(|row| row.path.clone()).unwrap_or_default(),
+            browse
+                .files
+                .get(at)
+                .map(|row| row.path.clone())
+                .unwrap_or_default(),
             text::count(browse.matches, "file"),
         ),
     };
-    let title = text::cut(&shown(&title), usize::from(heading.width).saturating_sub(text::width(&facts) + 4));
+    let title = text::cut(
+        &shown(&title),
+        usize::from(heading.width).saturating_sub(text::width(&facts) + 4),
+    );
     Line::from(vec![format!(" {title}  ").bold(), facts.dim()]).render(heading, buffer);
 
     let rows = state.diff_rows().unwrap_or_default();
     let cursor = state.scroll.min(rows.len().saturating_sub(1));
     let first = window(cursor, rows.len(), body.height);
     let mut lines = Vec::new();
-    for (index, Row { line, spot }) in rows.iter().enumerate().skip(first).take(body.height.into()) {
-        let lead = if index == cursor && state.tab == Tab::Changes { "▶".cyan() } else { " ".into() };
-        lines.push(Line::from_iter([lead].into_iter().chain(line.spans.iter().cloned())));
+    for (index, Row { line, spot }) in rows.iter().enumerate().skip(first).take(body.height.into())
+    {
+        let lead = if index == cursor && state.tab == Tab::Changes {
+            "▶".cyan()
+        } else {
+            " ".into()
+        };
+        lines.push(Line::from_iter(
+            [lead].into_iter().chain(line.spans.iter().cloned()),
+        ));
         let ends = rows.get(index + 1).is_none_or(|next| next.spot != *spot);
         let comment = view
             .lane()
@@ -107,11 +138,18 @@ pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
             .iter()
             .find(|comment| ends && spot.as_ref().is_some_and(|spot| comment.spot.is_at(spot)));
         lines.extend(
-            comment.map(|comment| Line::from(format!("     └ {}", text::line(&comment.text)).yellow())),
+            comment.map(|comment| {
+                Line::from(format!("     └ {}", text::line(&comment.text)).yellow())
+            }),
         );
     }
     put(&lines, body, buffer);
-    tabs::more(state, rows.len().saturating_sub(first + usize::from(body.height)), body, buffer);
+    tabs::more(
+        state,
+        rows.len().saturating_sub(first + usize::from(body.height)),
+        body,
+        buffer,
+    );
 }
 
 fn shown(path: &str) -> String {
@@ -141,11 +179,27 @@ fn entry(mark: char, path: &str, note: &str, room: usize, selected: bool) -> Lin
 }
 
 fn change(view: &LaneView, change: &FileChange, room: usize, selected: bool) -> Line<'static> {
-    let mark = if is_viewed(view, change) { '✓' } else { change.kind.letter() };
-    entry(mark, &shown(&change.path), &format!(" {}", change.size()), room, selected)
+    let mark = if is_viewed(view, change) {
+        '✓'
+    } else {
+        change.kind.letter()
+    };
+    entry(
+        mark,
+        &shown(&change.path),
+        &format!(" {}", change.size()),
+        room,
+        selected,
+    )
 }
 
-fn file(state: &State, view: &LaneView, row: &FileRow, room: usize, selected: bool) -> Line<'static> {
+fn file(
+    state: &State,
+    view: &LaneView,
+    row: &FileRow,
+    room: usize,
+    selected: bool,
+) -> Line<'static> {
     let name = if state.browse.query.is_empty() {
         row.path.rsplit('/').next().unwrap_or_default()
     } else {
@@ -154,16 +208,32 @@ fn file(state: &State, view: &LaneView, row: &FileRow, room: usize, selected: bo
     let (folder, changes) = (format!("{}/", row.path), view.changes());
     let (mark, name) = match row.content {
         Some(_) => (
-            changes.iter().find(|change| change.path == row.path).map(|change| change.kind.letter()),
+            changes
+                .iter()
+                .find(|change| change.path == row.path)
+                .map(|change| change.kind.letter()),
             shown(name),
         ),
         None => {
-            let arrow = if state.browse.open.contains(&row.path) { '▾' } else { '▸' };
+            let arrow = if state.browse.open.contains(&row.path) {
+                '▾'
+            } else {
+                '▸'
+            };
             (
-                changes.iter().any(|change| change.path.starts_with(&folder)).then_some('•'),
+                changes
+                    .iter()
+                    .any(|change| change.path.starts_with(&folder))
+                    .then_some('•'),
                 format!("{arrow} {}/", shown(name)),
             )
         }
     };
-    entry(mark.unwrap_or(' '), &format!("{}{name}", "  ".repeat(row.depth)), "", room, selected)
+    entry(
+        mark.unwrap_or(' '),
+        &format!("{}{name}", "  ".repeat(row.depth)),
+        "",
+        room,
+        selected,
+    )
 }

@@ -21,9 +21,13 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let row = |focus, label: &str, spans: Vec<Span<'static>>| {
         let label = text::fit(&format!(" {label}"), LABEL);
         Line::from_iter(
-            [if focus == Some(form.focus) { label.cyan().bold() } else { label.dim() }]
-                .into_iter()
-                .chain(spans),
+            [if focus == Some(form.focus) {
+                label.cyan().bold()
+            } else {
+                label.dim()
+            }]
+            .into_iter()
+            .chain(spans),
         )
     };
     let field = |focus, label, value: &str, default: &str| {
@@ -31,27 +35,49 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         row(
             Some(focus),
             label,
-            prose::field(value, room, focus == form.focus).into_iter().chain(default).collect(),
+            prose::field(value, room, focus == form.focus)
+                .into_iter()
+                .chain(default)
+                .collect(),
         )
     };
-    let opening = form.prompt.lines().iter().find(|line| !line.trim().is_empty()).map_or("", String::as_str);
+    let opening = form
+        .prompt
+        .lines()
+        .iter()
+        .find(|line| !line.trim().is_empty())
+        .map_or("", String::as_str);
     let name = LaneName::draw(opening, form.chosen().map_or("lane", |agent| &agent.name));
-    let checks = match form.choices.as_ref().map(|choices| choices.checks.as_slice()) {
+    let checks = match form
+        .choices
+        .as_ref()
+        .map(|choices| choices.checks.as_slice())
+    {
         None => Span::default(),
         Some([]) => "none in the project's config yet".yellow(),
         Some(names) => text::line(&text::list(names)).into(),
     };
     let mut fields = vec![Line::from("─".repeat(width.into())).dim()];
     for (at, spans) in prose::wrap(&agents(form), room).into_iter().enumerate() {
-        fields.push(row(Some(Focus::Agent), if at == 0 { "Agent" } else { "" }, spans));
+        fields.push(row(
+            Some(Focus::Agent),
+            if at == 0 { "Agent" } else { "" },
+            spans,
+        ));
     }
-    let about = match (form.chosen(), form.role().and_then(|(_, role)| role.agent.as_ref())) {
+    let about = match (
+        form.chosen(),
+        form.role().and_then(|(_, role)| role.agent.as_ref()),
+    ) {
         (None, Some(missing)) if form.agent_query.is_empty() => {
             text::line(&format!("{missing} is not installed; choose another")).yellow()
         }
-        (chosen, _) => {
-            text::line(chosen.and_then(|agent| agent.manifest.about.as_deref()).unwrap_or_default()).dim()
-        }
+        (chosen, _) => text::line(
+            chosen
+                .and_then(|agent| agent.manifest.about.as_deref())
+                .unwrap_or_default(),
+        )
+        .dim(),
     };
     fields.extend([
         row(None, "", vec![about]),
@@ -66,7 +92,12 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                 state.here.base.as_ref().map_or("", |(branch, _)| branch),
             ),
         },
-        field(Focus::Plan, "Plan", &form.plan, "(optional: a file of checks and criteria)"),
+        field(
+            Focus::Plan,
+            "Plan",
+            &form.plan,
+            "(optional: a file of checks and criteria)",
+        ),
         row(Some(Focus::Sandbox), "Sandbox", sandboxes(form)),
         row(None, "Checks", vec![checks]),
         row(
@@ -76,7 +107,11 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         ),
     ]);
     let jotted = u16::try_from(fields.len()).unwrap_or(u16::MAX);
-    let jotted_rows = if form.focus == Focus::DoneWhen || !form.done_when.is_empty() { 3 } else { 0 };
+    let jotted_rows = if form.focus == Focus::DoneWhen || !form.done_when.is_empty() {
+        3
+    } else {
+        0
+    };
     fields.extend(vec![Line::default(); jotted_rows.into()]);
     let outcome = if form.busy {
         Tone::Active.lines(0, "Opening…")
@@ -95,9 +130,11 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let area = dialogs::frame(
         state,
         &(state.prefix(state.here.number)
-            + &form.task.map_or("New lane: what should the agent do?".into(), |task| {
-                format!("New lane for task {task}")
-            })),
+            + &form
+                .task
+                .map_or("New lane: what should the agent do?".into(), |task| {
+                    format!("New lane for task {task}")
+                })),
         fields.len() + 8,
         &hints,
         buffer,
@@ -112,8 +149,13 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         buffer.set_style(prompt, Style::new().remove_modifier(Modifier::REVERSED));
     }
     put(&fields, below, buffer);
-    let editor =
-        Rect::new(below.x + LABEL as u16, below.y + jotted, room as u16, jotted_rows).intersection(below);
+    let editor = Rect::new(
+        below.x + LABEL as u16,
+        below.y + jotted,
+        room as u16,
+        jotted_rows,
+    )
+    .intersection(below);
     if !editor.is_empty() {
         form.done_when.render(editor, buffer);
     }
@@ -143,7 +185,11 @@ fn agents(form: &NewLaneForm) -> Vec<Span<'static>> {
 }
 
 fn roles(form: &NewLaneForm) -> Vec<Span<'static>> {
-    let roles = form.choices.iter().flat_map(|choices| &choices.roles).enumerate();
+    let roles = form
+        .choices
+        .iter()
+        .flat_map(|choices| &choices.roles)
+        .enumerate();
     let name = |(at, (name, _)): (usize, &(String, _))| {
         if at == form.role {
             format!("[{}]  ", text::line(name)).bold()
@@ -155,14 +201,28 @@ fn roles(form: &NewLaneForm) -> Vec<Span<'static>> {
         let model = role.model.clone().filter(|_| {
             role.agent.is_none() || role.agent.as_ref() == form.chosen().map(|agent| &agent.name)
         });
-        model.into_iter().chain(role.is_read_only().then(|| "read-only".into()))
+        model
+            .into_iter()
+            .chain(role.is_read_only().then(|| "read-only".into()))
     });
-    roles.map(name).chain(extras.map(|extra| format!("{} ", text::line(&extra)).dim())).collect()
+    roles
+        .map(name)
+        .chain(extras.map(|extra| format!("{} ", text::line(&extra)).dim()))
+        .collect()
 }
 
 fn sandboxes(form: &NewLaneForm) -> Vec<Span<'static>> {
     let name = |(at, name): (usize, &str)| {
-        if at == form.sandbox { format!("[{name}]  ").bold() } else { format!("{name}  ").into() }
+        if at == form.sandbox {
+            format!("[{name}]  ").bold()
+        } else {
+            format!("{name}  ").into()
+        }
     };
-    ["as configured"].into_iter().chain(Sandbox::ALL.map(|(name, _)| name)).enumerate().map(name).collect()
+    ["as configured"]
+        .into_iter()
+        .chain(Sandbox::ALL.map(|(name, _)| name))
+        .enumerate()
+        .map(name)
+        .collect()
 }

@@ -17,9 +17,12 @@ use crate::present::workflow::picture;
 
 /// The heading, the drawing and the selected node's line.
 fn split(state: &State) -> [Rect; 3] {
-    let [heading, drawing, node] =
-        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-            .areas(super::areas(state).detail);
+    let [heading, drawing, node] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(super::areas(state).detail);
     [heading, drawing.inner(Margin::new(1, 0)), node]
 }
 
@@ -30,17 +33,32 @@ pub fn graph_room(state: &State) -> (usize, usize) {
 
 pub fn hit(state: &State, at: Position) -> Option<Hit> {
     let area = Some(split(state)[1]).filter(|area| area.contains(at))?;
-    Some(Hit::Graph(state.graph.node_at((at.x - area.x).into(), (at.y - area.y).into(), graph_room(state))))
+    Some(Hit::Graph(state.graph.node_at(
+        (at.x - area.x).into(),
+        (at.y - area.y).into(),
+        graph_room(state),
+    )))
 }
 
 pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
     let ([heading, area, last], room, run) = (split(state), graph_room(state), &shown.run);
-    let (Some(drawing), Some(at)) = (state.graph.drawing(room), state.graph.selected()) else { return };
+    let (Some(drawing), Some(at)) = (state.graph.drawing(room), state.graph.selected()) else {
+        return;
+    };
     let window = state.graph.window(room);
-    for (row, y) in picture::paint(run, drawing, window, Some(at)).iter().zip(area.y..) {
+    for (row, y) in picture::paint(run, drawing, window, Some(at))
+        .iter()
+        .zip(area.y..)
+    {
         for (dot, x) in row.iter().zip(area.x..) {
             let style = prose::style(dot.tone);
-            buffer[(x, y)].set_char(dot.glyph).set_style(if dot.selected { style.reversed() } else { style });
+            buffer[(x, y)]
+                .set_char(dot.glyph)
+                .set_style(if dot.selected {
+                    style.reversed()
+                } else {
+                    style
+                });
         }
     }
     let beyond = [
@@ -49,7 +67,11 @@ pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
         (window.y + window.height < drawing.height, "▼"),
         (window.x + window.width < drawing.width, "▶"),
     ];
-    let beyond: String = beyond.iter().filter(|(more, _)| *more).map(|(_, arrow)| *arrow).collect();
+    let beyond: String = beyond
+        .iter()
+        .filter(|(more, _)| *more)
+        .map(|(_, arrow)| *arrow)
+        .collect();
     let words = match shown.key.at {
         Some(at) => [
             Tone::Doubt.say(format!(" event {at} of {}", shown.key.length)),
@@ -57,7 +79,10 @@ pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
         ],
         None if run.proposed && !run.state.has_ended() => [
             Tone::Doubt.say(" not yet approved"),
-            Tone::Plain.say(format!("  {} shows its commands, and asks", state.keymap.hint(Action::Resume))),
+            Tone::Plain.say(format!(
+                "  {} shows its commands, and asks",
+                state.keymap.hint(Action::Resume)
+            )),
         ],
         None => [
             run.state.tone().say(format!(" {}", run.state.word())),
@@ -65,13 +90,20 @@ pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
         ],
     };
     Line::from_iter(words.iter().map(prose::span)).render(heading, buffer);
-    Line::from(if beyond.is_empty() { beyond } else { format!(" more {beyond} ") })
-        .dim()
-        .right_aligned()
-        .render(heading, buffer);
+    Line::from(if beyond.is_empty() {
+        beyond
+    } else {
+        format!(" more {beyond} ")
+    })
+    .dim()
+    .right_aligned()
+    .render(heading, buffer);
     let result = run.graph.result();
-    let at =
-        if run.slots[result].state == NodeState::Blocked && state.graph.node.is_none() { result } else { at };
+    let at = if run.slots[result].state == NodeState::Blocked && state.graph.node.is_none() {
+        result
+    } else {
+        at
+    };
     let (name, why) = (&run.graph.node(at).id, text::line(&run.why(at)));
     let line = vec![
         format!(" {name}  ").bold(),

@@ -17,13 +17,17 @@ use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 
 fn content(state: &State, card: &Card) -> Vec<Line<'static>> {
-    prose::lines(&wording::subject(&card.ask.subject), dialogs::inner_width(state))
+    prose::lines(
+        &wording::subject(&card.ask.subject),
+        dialogs::inner_width(state),
+    )
 }
 
 /// What stays in sight under the content.
 fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
     let (inbox, width) = (&state.inbox, dialogs::inner_width(state));
-    let say = |tone: Tone, words: String| prose::lines(&tone.lines(0, &text::reveal(&words)), width);
+    let say =
+        |tone: Tone, words: String| prose::lines(&tone.lines(0, &text::reveal(&words)), width);
     let field = || {
         Line::from_iter([" > ".cyan()].into_iter().chain(prose::field(
             &inbox.typed,
@@ -33,11 +37,32 @@ fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
     };
     let mut lines = vec![Line::default()];
     match (&card.phrase, &card.ask.subject, card.ask.subject.kind()) {
-        (Some(phrase), ..) => lines
-            .extend(say(Tone::Doubt, format!("To allow it, type: {phrase}")).into_iter().chain([field()])),
-        (_, Subject::Dialog { form: Form::Input(_), .. }, _) => lines.push(field()),
-        (_, Subject::Dialog { form: Form::Select(options), .. }, _) => {
-            let shown = options.iter().enumerate().skip(window(inbox.choice, options.len(), 8)).take(8);
+        (Some(phrase), ..) => lines.extend(
+            say(Tone::Doubt, format!("To allow it, type: {phrase}"))
+                .into_iter()
+                .chain([field()]),
+        ),
+        (
+            _,
+            Subject::Dialog {
+                form: Form::Input(_),
+                ..
+            },
+            _,
+        ) => lines.push(field()),
+        (
+            _,
+            Subject::Dialog {
+                form: Form::Select(options),
+                ..
+            },
+            _,
+        ) => {
+            let shown = options
+                .iter()
+                .enumerate()
+                .skip(window(inbox.choice, options.len(), 8))
+                .take(8);
             lines.extend(shown.map(|(at, option)| {
                 let option = text::line(&text::reveal(option));
                 Line::from(if at == inbox.choice {
@@ -48,30 +73,38 @@ fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
             }));
         }
         (_, _, Some(kind)) => lines.extend(
-            say(Tone::Faint, format!("A rule would allow {}", text::cut(&kind.to_string(), 120)))
-                .into_iter()
-                .take(3),
+            say(
+                Tone::Faint,
+                format!("A rule would allow {}", text::cut(&kind.to_string(), 120)),
+            )
+            .into_iter()
+            .take(3),
         ),
         _ => lines.clear(),
     }
     // On a small screen the content comes first.
     lines.drain(
-        ..lines
-            .len()
-            .saturating_sub(usize::from(dialogs::most_lines(state)) / 2 + usize::from(card.phrase.is_some())),
+        ..lines.len().saturating_sub(
+            usize::from(dialogs::most_lines(state)) / 2 + usize::from(card.phrase.is_some()),
+        ),
     );
     lines
 }
 
 pub fn card_overflow(state: &State) -> usize {
-    let lines = state.inbox.card().map_or(0, |card| content(state, card).len() + controls(state, card).len());
+    let lines = state.inbox.card().map_or(0, |card| {
+        content(state, card).len() + controls(state, card).len()
+    });
     lines.saturating_sub(dialogs::most_lines(state).into())
 }
 
 pub fn card(state: &State, buffer: &mut Buffer) {
     let inbox = &state.inbox;
     let Some(card) = inbox.card() else {
-        let elsewhere = state.views().flat_map(|view| &view.standing.pane).any(|pane| pane.approvals > 0);
+        let elsewhere = state
+            .views()
+            .flat_map(|view| &view.standing.pane)
+            .any(|pane| pane.approvals > 0);
         let words = if elsewhere {
             " A request is on its way, or is with another cockpit."
         } else {
@@ -86,12 +119,30 @@ pub fn card(state: &State, buffer: &mut Buffer) {
     let (content, controls) = (content(state, card), controls(state, card));
     let mut hints = match (&card.phrase, &card.ask.subject) {
         _ if !inbox.is_listening() => vec![("…", "")],
-        (Some(_), _) | (_, Subject::Dialog { form: Form::Input(_), .. }) => {
+        (Some(_), _)
+        | (
+            _,
+            Subject::Dialog {
+                form: Form::Input(_),
+                ..
+            },
+        ) => {
             vec![("Enter", "send"), ("Ctrl-n", "deny")]
         }
-        (_, Subject::Dialog { form: Form::Select(_), .. }) => vec![("Enter", "choose"), ("n", "deny")],
+        (
+            _,
+            Subject::Dialog {
+                form: Form::Select(_),
+                ..
+            },
+        ) => vec![("Enter", "choose"), ("n", "deny")],
         (_, subject) if subject.kind().is_some() => {
-            vec![("y", "allow once"), ("n", "deny"), ("l", "rule for lane"), ("p", "for project")]
+            vec![
+                ("y", "allow once"),
+                ("n", "deny"),
+                ("l", "rule for lane"),
+                ("p", "for project"),
+            ]
         }
         _ => vec![("y", "allow once"), ("n", "deny")],
     };
@@ -108,15 +159,36 @@ pub fn card(state: &State, buffer: &mut Buffer) {
         inbox.at + 1,
         inbox.cards.len()
     );
-    let area = dialogs::frame(state, &title, content.len() + controls.len(), &hints, buffer);
-    let [above, below] =
-        Layout::vertical([Constraint::Fill(1), Constraint::Length(controls.len() as u16)]).areas(area);
+    let area = dialogs::frame(
+        state,
+        &title,
+        content.len() + controls.len(),
+        &hints,
+        buffer,
+    );
+    let [above, below] = Layout::vertical([
+        Constraint::Fill(1),
+        Constraint::Length(controls.len() as u16),
+    ])
+    .areas(area);
     put(content.iter().skip(inbox.scroll), above, buffer);
     put(&controls, below, buffer);
-    let hidden = content.len().saturating_sub(inbox.scroll + usize::from(above.height));
-    if let Some(row) = below.rows().next().or(above.rows().next_back()).filter(|_| hidden > 0) {
+    let hidden = content
+        .len()
+        .saturating_sub(inbox.scroll + usize::from(above.height));
+    if let Some(row) = below
+        .rows()
+        .next()
+        .or(above.rows().next_back())
+        .filter(|_| hidden > 0)
+    {
         Line::from(
-            format!(" ↓ {} to see, End for the last ", text::count(hidden, "more line")).yellow().reversed(),
+            format!(
+                " ↓ {} to see, End for the last ",
+                text::count(hidden, "more line")
+            )
+            .yellow()
+            .reversed(),
         )
         .right_aligned()
         .render(row, buffer);
@@ -140,27 +212,54 @@ pub fn rules(state: &State, rules: &[RuleRow], at: usize, buffer: &mut Buffer) {
             prose::span(&kind),
         ])
     };
-    let mut lines: Vec<_> =
-        rules.iter().enumerate().skip(window(at, rules.len(), area.height)).map(line).collect();
-    lines.extend(rules.is_empty().then(|| Line::from(" None. A key on an approval card makes one.")));
+    let mut lines: Vec<_> = rules
+        .iter()
+        .enumerate()
+        .skip(window(at, rules.len(), area.height))
+        .map(line)
+        .collect();
+    lines.extend(
+        rules
+            .is_empty()
+            .then(|| Line::from(" None. A key on an approval card makes one.")),
+    );
     put(&lines, area, buffer);
 }
 
 pub fn letter(state: &State, letter: &MessageDraft, buffer: &mut Buffer) {
-    let Some(view) = state.here.lanes.iter().find(|view| view.lane().id == letter.lane) else { return };
+    let Some(view) = state
+        .here
+        .lanes
+        .iter()
+        .find(|view| view.lane().id == letter.lane)
+    else {
+        return;
+    };
     let mut told: Vec<Sentence> = wording::messages(view);
     told.drain(..told.len().saturating_sub(5));
     told.extend(letter.error.iter().flat_map(dialogs::explain));
     let told = prose::lines(&told, dialogs::inner_width(state));
     let mut hints = vec![("Enter", "send"), ("Ctrl-j", "new line")];
-    hints.extend(view.standing.pane.as_ref().filter(|pane| pane.steerable).map(|_| ("Ctrl-s", "steer")));
+    hints.extend(
+        view.standing
+            .pane
+            .as_ref()
+            .filter(|pane| pane.steerable)
+            .map(|_| ("Ctrl-s", "steer")),
+    );
     hints.extend(view.lane().outbox.next().map(|_| ("Ctrl-x", "clear queue")));
     hints.push(("Esc", "close"));
-    let area =
-        dialogs::frame(state, &format!("Message to {}", view.lane().name()), told.len() + 5, &hints, buffer);
+    let area = dialogs::frame(
+        state,
+        &format!("Message to {}", view.lane().name()),
+        told.len() + 5,
+        &hints,
+        buffer,
+    );
     let [editor, below] =
         Layout::vertical([Constraint::Min(2), Constraint::Length(told.len() as u16)]).areas(area);
-    if let Some(editor) = Some(editor.inner(Margin::new(1, 0))).filter(|editor| !editor.is_empty()) {
+    if let Some(editor) = Some(editor.inner(Margin::new(1, 0))).filter(|editor| !editor.is_empty())
+    {
         letter.text.render(editor, buffer);
     }
     put(&told, below, buffer);

@@ -37,12 +37,19 @@ const SACRIFICES: [(usize, usize); 14] = [
 ];
 
 pub fn first_row(state: &State, area: Rect) -> usize {
-    window(state.row_index().unwrap_or(0), state.rows().len(), area.height)
+    window(
+        state.row_index().unwrap_or(0),
+        state.rows().len(),
+        area.height,
+    )
 }
 
 pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
     let views = state.rows();
-    let shown = views.iter().skip(first_row(state, area)).take(area.height.into());
+    let shown = views
+        .iter()
+        .skip(first_row(state, area))
+        .take(area.height.into());
     let cells = |row: &Row| {
         let Row { board, view } = row;
         let mut cells = wording::row(view, state.now);
@@ -57,18 +64,27 @@ pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
     };
     let rows: Vec<_> = shown.map(cells).collect();
     let widths = widths(rows.iter().map(|(cells, _)| cells), area.width.into());
-    let lines: Vec<_> = rows.iter().map(|(cells, selected)| line(cells, &widths, *selected)).collect();
+    let lines: Vec<_> = rows
+        .iter()
+        .map(|(cells, selected)| line(cells, &widths, *selected))
+        .collect();
     put(&lines, area, buffer);
 }
 
 fn gap(column: usize) -> usize {
-    if column == 0 || column == REMARK { 1 } else { 2 }
+    if column == 0 || column == REMARK {
+        1
+    } else {
+        2
+    }
 }
 
 fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) -> [usize; COLUMNS] {
     let mut widths = STEADY;
     for (column, cell) in rows.flat_map(|cells| cells.iter().enumerate()) {
-        widths[column] = widths[column].max(text::width(&cell.text)).min(WIDEST[column]);
+        widths[column] = widths[column]
+            .max(text::width(&cell.text))
+            .min(WIDEST[column]);
     }
     for (column, least) in SACRIFICES {
         let used = widths
@@ -81,7 +97,9 @@ fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) ->
             widths[column] = if least == 0 {
                 0
             } else {
-                widths[column].saturating_sub(excess).max(least.min(widths[column]))
+                widths[column]
+                    .saturating_sub(excess)
+                    .max(least.min(widths[column]))
             };
         }
     }
@@ -92,16 +110,28 @@ fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) ->
         .filter(|(_, width)| **width > 0)
         .map(|(column, width)| width + gap(column))
         .sum();
-    widths[REMARK] += if widths[REMARK] > 0 { room.saturating_sub(used) } else { 0 };
+    widths[REMARK] += if widths[REMARK] > 0 {
+        room.saturating_sub(used)
+    } else {
+        0
+    };
     widths
 }
 
 fn line(cells: &[Phrase; COLUMNS], widths: &[usize; COLUMNS], selected: bool) -> Line<'static> {
     let mut line = Line::from(if selected { "▌".cyan() } else { " ".into() });
-    for (column, (cell, width)) in cells.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
+    for (column, (cell, width)) in cells
+        .iter()
+        .zip(widths)
+        .enumerate()
+        .filter(|(_, (_, width))| **width > 0)
     {
         let span = Span::styled(text::fit(&cell.text, *width), prose::style(cell.tone));
-        line.push_span(if selected && column == 1 { span.reversed() } else { span });
+        line.push_span(if selected && column == 1 {
+            span.reversed()
+        } else {
+            span
+        });
         line.push_span(" ".repeat(gap(column)));
     }
     line

@@ -54,9 +54,12 @@ fn areas(state: &State) -> Areas {
     let most = if state.zoomed {
         1
     } else {
-        (screen.height.saturating_sub(3) * if state.shown_graph().is_some() { 1 } else { 2 } / 5).max(1)
+        (screen.height.saturating_sub(3) * if state.shown_graph().is_some() { 1 } else { 2 } / 5)
+            .max(1)
     };
-    let rows = u16::try_from(state.rows().len()).unwrap_or(u16::MAX).min(most);
+    let rows = u16::try_from(state.rows().len())
+        .unwrap_or(u16::MAX)
+        .min(most);
     let banner = u16::from(bars::announcement(state).is_some());
     let [header, banner, lanes, tabs, detail, footer] = Layout::vertical([
         Constraint::Length(1),
@@ -67,7 +70,14 @@ fn areas(state: &State) -> Areas {
         Constraint::Length(1),
     ])
     .areas(screen);
-    Areas { header, banner, lanes, tabs, detail, footer }
+    Areas {
+        header,
+        banner,
+        lanes,
+        tabs,
+        detail,
+        footer,
+    }
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
@@ -89,7 +99,10 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         dialogs::draw(state, dialog, buffer);
     }
     if !state.colour {
-        buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+        buffer
+            .content
+            .iter_mut()
+            .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
     }
 }
 
@@ -118,11 +131,15 @@ pub fn hit(state: &State, at: Position) -> Option<Hit> {
 pub fn overflow(state: &State) -> usize {
     let area = areas(state).detail;
     match state.tab {
-        Tab::Changes | Tab::Files => state.diff_rows().unwrap_or_default().len().saturating_sub(1),
+        Tab::Changes | Tab::Files => state
+            .diff_rows()
+            .unwrap_or_default()
+            .len()
+            .saturating_sub(1),
         Tab::History => state.browse.history.entries.len().saturating_sub(1),
-        Tab::Terminal | Tab::Evidence | Tab::Graph => {
-            tabs::lines(state, area).len().saturating_sub(area.height.into())
-        }
+        Tab::Terminal | Tab::Evidence | Tab::Graph => tabs::lines(state, area)
+            .len()
+            .saturating_sub(area.height.into()),
     }
 }
 
@@ -132,7 +149,8 @@ pub fn page(state: &State) -> isize {
 
 /// The first of `length` items to show in `room` lines, so that the one `at` is near the middle.
 fn window(at: usize, length: usize, room: u16) -> usize {
-    at.saturating_sub(usize::from(room) / 2).min(length.saturating_sub(room.into()))
+    at.saturating_sub(usize::from(room) / 2)
+        .min(length.saturating_sub(room.into()))
 }
 
 fn put<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, area: Rect, buffer: &mut Buffer) {

@@ -35,7 +35,9 @@ pub fn wrap(spans: &[Span], columns: usize) -> Vec<Vec<Span<'static>>> {
         let part = |span: &Span| {
             let begin = end;
             end += span.content.len();
-            let shared = whole.get(begin.max(from)..end.min(to)).filter(|shared| !shared.is_empty())?;
+            let shared = whole
+                .get(begin.max(from)..end.min(to))
+                .filter(|shared| !shared.is_empty())?;
             Some(Span::styled(shared.to_owned(), span.style))
         };
         spans.iter().filter_map(part).collect()
@@ -48,7 +50,9 @@ pub fn lines(sentences: &[Sentence], columns: u16) -> Vec<Line<'static>> {
     let rows = |sentence: &Sentence| {
         let spans: Vec<_> = sentence.phrases.iter().map(span).collect();
         let indent = Span::raw(" ".repeat(sentence.indent + 1));
-        let room = usize::from(columns).saturating_sub(sentence.indent + 2).max(8);
+        let room = usize::from(columns)
+            .saturating_sub(sentence.indent + 2)
+            .max(8);
         wrap(&spans, room)
             .into_iter()
             .map(move |row| Line::from_iter([indent.clone()].into_iter().chain(row)))
@@ -59,7 +63,10 @@ pub fn lines(sentences: &[Sentence], columns: u16) -> Vec<Line<'static>> {
 /// "key what  key what".
 pub fn hints<'a>(hints: impl IntoIterator<Item = (String, &'a str)>) -> Vec<Span<'static>> {
     let hint = |(key, what): (String, &str)| {
-        [Span::styled(format!(" {key}"), style(Tone::Active).bold()), Span::raw(format!(" {what} "))]
+        [
+            Span::styled(format!(" {key}"), style(Tone::Active).bold()),
+            Span::raw(format!(" {what} ")),
+        ]
     };
     hints.into_iter().flat_map(hint).collect()
 }
@@ -67,5 +74,8 @@ pub fn hints<'a>(hints: impl IntoIterator<Item = (String, &'a str)>) -> Vec<Span
 /// The end of a one-line field, with a cursor after it if it has the focus.
 pub fn field(value: &str, columns: usize, focused: bool) -> [Span<'static>; 2] {
     let shown = text::tail(&text::line(value), columns.saturating_sub(1)).to_owned();
-    [Span::raw(shown), Span::styled(if focused { " " } else { "" }, Style::new().reversed())]
+    [
+        Span::raw(shown),
+        Span::styled(if focused { " " } else { "" }, Style::new().reversed()),
+    ]
 }

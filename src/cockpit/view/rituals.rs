@@ -24,26 +24,39 @@ pub fn draw(state: &State, picker: &RitualPicker, buffer: &mut Buffer) {
             let param = |(at, (param, value)): (usize, (&Param, &String))| {
                 let label = text::line(&format!(" {}: {}", param.name, param.about));
                 [
-                    Line::from(if at == *focus { label.cyan().bold() } else { label.dim() }),
+                    Line::from(if at == *focus {
+                        label.cyan().bold()
+                    } else {
+                        label.dim()
+                    }),
                     field("   ".into(), value, at == *focus),
                 ]
             };
             (
                 offer.found.name.as_str(),
-                offer.params.iter().zip(values).enumerate().flat_map(param).collect::<Vec<_>>(),
+                offer
+                    .params
+                    .iter()
+                    .zip(values)
+                    .enumerate()
+                    .flat_map(param)
+                    .collect::<Vec<_>>(),
             )
         }
         None => {
             let mut lines = vec![field(" : ".cyan(), &picker.query, true)];
-            let row = |(at, offer): (usize, &&Offer)| {
-                let name = text::fit(&text::line(&offer.found.name), 20);
-                let lead =
-                    if at == picker.at { ["▌ ".cyan(), name.bold()] } else { ["  ".into(), name.into()] };
-                Line::from_iter(
-                    lead.into_iter()
-                        .chain([text::cut(&text::line(&offer.about), room.saturating_sub(20)).dim()]),
-                )
-            };
+            let row =
+                |(at, offer): (usize, &&Offer)| {
+                    let name = text::fit(&text::line(&offer.found.name), 20);
+                    let lead = if at == picker.at {
+                        ["▌ ".cyan(), name.bold()]
+                    } else {
+                        ["  ".into(), name.into()]
+                    };
+                    Line::from_iter(lead.into_iter().chain([
+                        text::cut(&text::line(&offer.about), room.saturating_sub(20)).dim(),
+                    ]))
+                };
             lines.extend(
                 matches
                     .iter()
@@ -61,7 +74,16 @@ pub fn draw(state: &State, picker: &RitualPicker, buffer: &mut Buffer) {
         }
     };
     lines.push(Line::from("─".repeat(width.into())).dim());
-    lines.extend(picker.chosen().iter().flat_map(|offer| prose::lines(&offer.preview, width)));
+    lines.extend(
+        picker
+            .chosen()
+            .iter()
+            .flat_map(|offer| prose::lines(&offer.preview, width)),
+    );
     let hints = [("Enter", "open"), ("Tab", "next"), ("Esc", "cancel")];
-    put(&lines, dialogs::frame(state, title, lines.len().max(19), &hints, buffer), buffer);
+    put(
+        &lines,
+        dialogs::frame(state, title, lines.len().max(19), &hints, buffer),
+        buffer,
+    );
 }

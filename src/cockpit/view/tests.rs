@@ -23,7 +23,10 @@ fn update(state: &mut State, message: Message) {
 
 fn cockpit(lanes: Vec<LaneView>) -> State {
     let mut state = State::new("api".into(), &Settings::default(), true, None);
-    (state.here.base, state.now) = (Some(("main".into(), CommitId("3f2a1c9".into()))), Timestamp(240_000));
+    (state.here.base, state.now) = (
+        Some(("main".into(), CommitId("3f2a1c9".into()))),
+        Timestamp(240_000),
+    );
     tell(&mut state, lanes);
     state
 }
@@ -32,10 +35,16 @@ fn tell(state: &mut State, lanes: Vec<LaneView>) {
     let present = lanes.iter().map(|view| view.lane().id).collect();
     update(
         state,
-        Message::Lanes(Roster { present, changed: lanes.iter().map(|view| view.standing.clone()).collect() }),
+        Message::Lanes(Roster {
+            present,
+            changed: lanes.iter().map(|view| view.standing.clone()).collect(),
+        }),
     );
     for view in lanes {
-        update(state, Message::Reviewed(view.lane().id, view.review.unwrap()));
+        update(
+            state,
+            Message::Reviewed(view.lane().id, view.review.unwrap()),
+        );
     }
 }
 
@@ -52,7 +61,14 @@ fn press(state: &mut State, keys: &str) {
     for key in keys.chars() {
         update(
             state,
-            Message::Input(Event::Key(if key == '\x1b' { KeyCode::Esc } else { KeyCode::Char(key) }.into())),
+            Message::Input(Event::Key(
+                if key == '\x1b' {
+                    KeyCode::Esc
+                } else {
+                    KeyCode::Char(key)
+                }
+                .into(),
+            )),
         );
     }
 }
@@ -66,9 +82,19 @@ fn frame(state: &State) -> Buffer {
 fn screen(state: &State) -> String {
     let buffer = frame(state);
     let row = |cells: &[ratatui::buffer::Cell]| {
-        cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()
+        cells
+            .iter()
+            .map(|cell| cell.symbol())
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
     };
-    buffer.content.chunks(buffer.area.width.into()).map(row).collect::<Vec<_>>().join("\n")
+    buffer
+        .content
+        .chunks(buffer.area.width.into())
+        .map(row)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]
@@ -94,7 +120,14 @@ fn a_new_lane_is_selected_even_if_word_of_its_opening_comes_before_its_row() {
     press(&mut state, "j");
     update(&mut state, Message::Opened(Ok(LaneId(5))));
     update(&mut state, Message::Tick);
-    tell(&mut state, [usual(), vec![sample::lane(5, "fresh", Agent::Working, Reading::NotRun)]].concat());
+    tell(
+        &mut state,
+        [
+            usual(),
+            vec![sample::lane(5, "fresh", Agent::Working, Reading::NotRun)],
+        ]
+        .concat(),
+    );
     assert_eq!(state.lane().unwrap().lane().name(), "fresh");
 }
 
@@ -107,7 +140,10 @@ fn the_selection_follows_its_lane_and_the_mouse() {
     let mut lanes = usual();
     lanes[0] = sample::lane(1, "docs-pass", Agent::Waiting, Reading::NotRun);
     tell(&mut state, lanes);
-    assert_eq!((selected(&state).as_str(), state.row_index()), ("docs-pass", Some(0)));
+    assert_eq!(
+        (selected(&state).as_str(), state.row_index()),
+        ("docs-pass", Some(0))
+    );
     press(&mut state, "   ");
     assert_eq!(selected(&state), "docs-pass");
     let click = MouseEvent {
@@ -119,19 +155,31 @@ fn the_selection_follows_its_lane_and_the_mouse() {
     update(&mut state, Message::Input(Event::Mouse(click)));
     assert_eq!(selected(&state), "rename-config");
     press(&mut state, "/upl");
-    assert_eq!((selected(&state).as_str(), state.rows().len()), ("retry-uploads", 1));
+    assert_eq!(
+        (selected(&state).as_str(), state.rows().len()),
+        ("retry-uploads", 1)
+    );
 }
 
 #[test]
 fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
     let nasty = "日本語👩‍👩‍👧\u{202f}\x1b]0;title\x07\x1b[2J\u{202e}\n".repeat(6);
     let mut lanes = usual();
-    lanes.push(sample::lane(5, "価格の丸めを直す価格の丸めを直す", Agent::Waiting, Reading::Failed));
+    lanes.push(sample::lane(
+        5,
+        "価格の丸めを直す価格の丸めを直す",
+        Agent::Waiting,
+        Reading::Failed,
+    ));
     for view in &mut lanes {
         view.standing.lane.opening.title = nasty.clone();
-        view.standing.pane.iter_mut().for_each(|pane| pane.status.detail = Some(nasty.clone()));
+        view.standing
+            .pane
+            .iter_mut()
+            .for_each(|pane| pane.status.detail = Some(nasty.clone()));
         let review = view.review.as_mut().unwrap();
-        (review.changes[0].path, review.ledger.checks[0].reason) = (nasty.clone(), Some(nasty.clone()));
+        (review.changes[0].path, review.ledger.checks[0].reason) =
+            (nasty.clone(), Some(nasty.clone()));
     }
     let mut state = cockpit(lanes);
     state.colour = false;
@@ -160,22 +208,37 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
         ] {
             press(&mut state, keys);
             for cell in frame(&state).content {
-                assert_eq!((text::line(cell.symbol()).as_str(), cell.fg), (cell.symbol(), Color::Reset));
+                assert_eq!(
+                    (text::line(cell.symbol()).as_str(), cell.fg),
+                    (cell.symbol(), Color::Reset)
+                );
             }
             press(&mut state, "\x1b\x1b");
         }
     }
-    state.size = Size { columns: 120, rows: 24 };
+    state.size = Size {
+        columns: 120,
+        rows: 24,
+    };
     let buffer = frame(&state);
-    let agent_at =
-        |row| (0..120).find(|x| buffer[(*x, row)].symbol() == "p" && buffer[(x + 1, row)].symbol() == "i");
+    let agent_at = |row| {
+        (0..120).find(|x| buffer[(*x, row)].symbol() == "p" && buffer[(x + 1, row)].symbol() == "i")
+    };
     assert!((1..=5).all(|row| agent_at(row).is_some() && agent_at(row) == agent_at(1)));
 }
 
 fn graph(rehearsal: &Rehearsal) -> State {
-    let (run, mut view) = (&rehearsal.run, sample::lane(1, "speed-up", Agent::Stopped, Reading::NotRun));
+    let (run, mut view) = (
+        &rehearsal.run,
+        sample::lane(1, "speed-up", Agent::Stopped, Reading::NotRun),
+    );
     let summary = Summary::of(RunId(1), run, rehearsal.events.len());
-    let key = GraphKey { run: summary.id, length: summary.length, state: run.state, at: None };
+    let key = GraphKey {
+        run: summary.id,
+        length: summary.length,
+        state: run.state,
+        at: None,
+    };
     (view.standing.run, view.standing.lane.briefed) = (Some(summary), false);
     let mut state = cockpit(vec![view]);
     press(&mut state, "g");
@@ -198,7 +261,12 @@ fn graphs_at_80_by_24() {
     use crate::model::workflow::tests::{check, gate, made, measured, repeat, task};
     let scored = |score, done| Ending::Checked(Box::new(measured("c", Some(score), done)));
     let mut diamond = Rehearsal::of(
-        vec![task("plan", ""), task("api", "plan"), task("client", "plan"), check("tests", "api client")],
+        vec![
+            task("plan", ""),
+            task("api", "plan"),
+            task("client", "plan"),
+            check("tests", "api client"),
+        ],
         Vec::new(),
     );
     diamond.end("plan", made("c")).end("api", made("c"));
@@ -220,16 +288,34 @@ fn graphs_at_80_by_24() {
         check("size", "shrink"),
         task("report", "bench size"),
     ];
-    let mut loops =
-        Rehearsal::of(nodes, vec![repeat("speed", "tune bench", 6), repeat("small", "shrink size", 3)]);
+    let mut loops = Rehearsal::of(
+        nodes,
+        vec![
+            repeat("speed", "tune bench", 6),
+            repeat("small", "shrink size", 3),
+        ],
+    );
     for score in [120.0, 180.0, 150.0, 310.0] {
-        loops.end("tune", made("c")).end("bench", scored(score, false));
+        loops
+            .end("tune", made("c"))
+            .end("bench", scored(score, false));
     }
-    loops.end("shrink", made("c")).end("size", scored(7.5, true));
+    loops
+        .end("shrink", made("c"))
+        .end("size", scored(7.5, true));
     let cell = |at: usize| {
-        let needs =
-            [at.checked_sub(10), at.checked_sub(11).filter(|_| at % 10 % 3 == 1)].into_iter().flatten();
-        task(&format!("step-{at}"), &needs.map(|need| format!("step-{need} ")).collect::<String>())
+        let needs = [
+            at.checked_sub(10),
+            at.checked_sub(11).filter(|_| at % 10 % 3 == 1),
+        ]
+        .into_iter()
+        .flatten();
+        task(
+            &format!("step-{at}"),
+            &needs
+                .map(|need| format!("step-{need} "))
+                .collect::<String>(),
+        )
     };
     let mut hundred = Rehearsal::of((0..100).map(cell).collect(), Vec::new());
     (0..23).for_each(|at| _ = hundred.end(&format!("step-{at}"), made("c")));

@@ -18,14 +18,26 @@ const TILE: (u16, u16) = (38, 7);
 
 fn area(state: &State) -> Rect {
     let areas = super::areas(state);
-    Rect { y: areas.lanes.y, height: areas.footer.y.saturating_sub(areas.lanes.y), ..areas.header }
+    Rect {
+        y: areas.lanes.y,
+        height: areas.footer.y.saturating_sub(areas.lanes.y),
+        ..areas.header
+    }
 }
 
 /// How many tiles across, and down.
 pub fn wall_grid(state: &State) -> (usize, usize) {
     let (area, count) = (area(state), state.rows().len().max(1));
-    let across = ((count - 1).isqrt() + 1).min(usize::from(area.width / TILE.0)).max(1);
-    (across, count.div_ceil(across).min(usize::from(area.height / TILE.1)).max(1))
+    let across = ((count - 1).isqrt() + 1)
+        .min(usize::from(area.width / TILE.0))
+        .max(1);
+    (
+        across,
+        count
+            .div_ceil(across)
+            .min(usize::from(area.height / TILE.1))
+            .max(1),
+    )
 }
 
 /// The page that has the selection.
@@ -36,7 +48,10 @@ pub fn wall_tiles(state: &State) -> Vec<(Row<'_>, Rect)> {
     let (area, (across, down)) = (area(state), wall_grid(state));
     let edge = |length: u16, at: usize, count: usize| (usize::from(length) * at / count) as u16;
     let tile = |at: usize| {
-        let (x, y) = (edge(area.width, at % across, across), edge(area.height, at / across, down));
+        let (x, y) = (
+            edge(area.width, at % across, across),
+            edge(area.height, at / across, down),
+        );
         Rect::new(
             x,
             area.y + y,
@@ -45,7 +60,12 @@ pub fn wall_tiles(state: &State) -> Vec<(Row<'_>, Rect)> {
         )
     };
     let first = state.row_index().unwrap_or(0) / (across * down) * (across * down);
-    state.rows().into_iter().skip(first).zip((0..across * down).map(tile)).collect()
+    state
+        .rows()
+        .into_iter()
+        .skip(first)
+        .zip((0..across * down).map(tile))
+        .collect()
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
@@ -54,16 +74,28 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         return put(
             &[
                 Line::default(),
-                Line::from(format!(" No pane is live. {} opens a lane.", state.keymap.hint(Action::New))),
+                Line::from(format!(
+                    " No pane is live. {} opens a lane.",
+                    state.keymap.hint(Action::New)
+                )),
             ],
             area(state),
             buffer,
         );
     }
     for (row @ Row { board, view }, tile) in &tiles {
-        let ([mark, name, _, status, ..], selected) = (wording::row(view, state.now), state.is_selected(row));
-        let pin = if view.lane().showing == Showing::Pinned { "pinned " } else { "" };
-        let name = if selected { prose::span(&name).reversed() } else { prose::span(&name) };
+        let ([mark, name, _, status, ..], selected) =
+            (wording::row(view, state.now), state.is_selected(row));
+        let pin = if view.lane().showing == Showing::Pinned {
+            "pinned "
+        } else {
+            ""
+        };
+        let name = if selected {
+            prose::span(&name).reversed()
+        } else {
+            prose::span(&name)
+        };
         let title = Line::from(vec![
             " ".into(),
             prose::span(&mark),
@@ -77,19 +109,37 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         ]);
         let block = Block::bordered().title(title.not_dim());
         let block = if selected {
-            block.border_type(BorderType::Thick).border_style(Style::new().cyan())
+            block
+                .border_type(BorderType::Thick)
+                .border_style(Style::new().cyan())
         } else {
             block.border_style(Style::new().dim())
         };
-        let (inner, screen) =
-            (block.inner(*tile), state.wall.as_ref().and_then(|wall| wall.get(&row.spot())));
+        let (inner, screen) = (
+            block.inner(*tile),
+            state.wall.as_ref().and_then(|wall| wall.get(&row.spot())),
+        );
         block.render(*tile, buffer);
-        let lines = screen.map(|screen| tabs::crop(screen, inner.height)).unwrap_or_default();
-        put(&lines[lines.len().saturating_sub(inner.height.into())..], inner, buffer);
+        let lines = screen
+            .map(|screen| tabs::crop(screen, inner.height))
+            .unwrap_or_default();
+        put(
+            &lines[lines.len().saturating_sub(inner.height.into())..],
+            inner,
+            buffer,
+        );
     }
-    if let Some(last) = area(state).rows().next_back().filter(|_| tiles.len() < state.rows().len()) {
-        Line::from(format!(" {} of {} ", state.row_index().unwrap_or(0) + 1, state.rows().len()))
-            .right_aligned()
-            .render(last, buffer);
+    if let Some(last) = area(state)
+        .rows()
+        .next_back()
+        .filter(|_| tiles.len() < state.rows().len())
+    {
+        Line::from(format!(
+            " {} of {} ",
+            state.row_index().unwrap_or(0) + 1,
+            state.rows().len()
+        ))
+        .right_aligned()
+        .render(last, buffer);
     }
 }

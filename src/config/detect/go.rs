@@ -2,7 +2,12 @@
 
 use super::{Found, Survey, words};
 
-const GOLANGCI_FILES: [&str; 4] = [".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json"];
+const GOLANGCI_FILES: [&str; 4] = [
+    ".golangci.yml",
+    ".golangci.yaml",
+    ".golangci.toml",
+    ".golangci.json",
+];
 
 pub fn find(survey: &Survey) -> Found {
     let mut found = Found::new("go");
@@ -24,12 +29,20 @@ fn packages(survey: &Survey) -> Vec<String> {
     let workspace = survey.text("go.work");
     let modules: Vec<_> = workspace
         .lines()
-        .map(|line| line.trim().trim_start_matches("use").trim_start_matches([' ', '\t', '(']))
+        .map(|line| {
+            line.trim()
+                .trim_start_matches("use")
+                .trim_start_matches([' ', '\t', '('])
+        })
         .filter(|line| !line.contains("=>"))
         .filter_map(|line| line.split_whitespace().next())
         .map(|folder| folder.trim_matches(['"', ')']).trim_end_matches('/'))
         .filter(|folder| *folder == "." || folder.starts_with("./"))
         .map(|folder| format!("{folder}/..."))
         .collect();
-    if modules.is_empty() { words("./...") } else { modules }
+    if modules.is_empty() {
+        words("./...")
+    } else {
+        modules
+    }
 }

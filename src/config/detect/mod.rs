@@ -70,24 +70,40 @@ struct Candidate {
 
 impl Found {
     fn new(ecosystem: &'static str) -> Self {
-        Self { ecosystem, ..Self::default() }
+        Self {
+            ecosystem,
+            ..Self::default()
+        }
     }
 
     fn tests(&mut self, argv: Vec<String>) {
         let check = Check::new("tests", argv);
-        self.candidates.push(Candidate { check, is_linter: false, with_build: None });
+        self.candidates.push(Candidate {
+            check,
+            is_linter: false,
+            with_build: None,
+        });
     }
 
     fn linter(&mut self, name: &str, argv: Vec<String>) {
         let check = Check::new(name, argv);
-        self.candidates.push(Candidate { check, is_linter: true, with_build: None });
+        self.candidates.push(Candidate {
+            check,
+            is_linter: true,
+            with_build: None,
+        });
     }
 
     fn leave_out(&mut self, name: &str, reason: String) {
-        self.left_out.push(LeftOut { name: format!("{} {name}", self.ecosystem), reason, check: None });
+        self.left_out.push(LeftOut {
+            name: format!("{} {name}", self.ecosystem),
+            reason,
+            check: None,
+        });
     }
 
-    /// Whether the program is installed. If it is not, records that the check was left out for that.
+    /// Whether the program is installed. If it is not, records that the check was left out for
+    /// that.
     fn requires(&mut self, survey: &Survey, program: &str, check: &str) -> bool {
         let installed = survey.is_installed(program);
         if !installed {
@@ -98,7 +114,10 @@ impl Found {
 
     fn set_variable(&mut self, name: &str, value: &str) {
         for candidate in &mut self.candidates {
-            for definition in [&mut candidate.check.definition].into_iter().chain(&mut candidate.with_build) {
+            for definition in [&mut candidate.check.definition]
+                .into_iter()
+                .chain(&mut candidate.with_build)
+            {
                 definition.env.insert(name.into(), value.into());
             }
         }
@@ -127,8 +146,13 @@ fn in_sequence(lines: &[String]) -> Option<Vec<String>> {
 pub fn detect(top: &Path, env: &Env) -> Detected {
     let survey = Survey::new(top, env);
     let with_python = |python: Found| {
-        let mut all =
-            vec![rust::find(&survey), node::find(&survey), python, go::find(&survey), jvm::find(&survey)];
+        let mut all = vec![
+            rust::find(&survey),
+            node::find(&survey),
+            python,
+            go::find(&survey),
+            jvm::find(&survey),
+        ];
         if !all.iter().any(Found::has_tests) {
             all.push(recipes::find(&survey));
         }
@@ -136,12 +160,21 @@ pub fn detect(top: &Path, env: &Env) -> Detected {
     };
     let python = python::find(&survey);
     let fallback = python::in_active_environment(&survey, &python);
-    Detected { fallback: fallback.map(|found| Box::new(with_python(found))), ..with_python(python) }
+    Detected {
+        fallback: fallback.map(|found| Box::new(with_python(found))),
+        ..with_python(python)
+    }
 }
 
 fn combine(mut all: Vec<Found>) -> Detected {
-    let left_out = all.iter().flat_map(|found| found.left_out.clone()).collect();
-    let mut detected = Detected { left_out, ..Detected::default() };
+    let left_out = all
+        .iter()
+        .flat_map(|found| found.left_out.clone())
+        .collect();
+    let mut detected = Detected {
+        left_out,
+        ..Detected::default()
+    };
     // A linter alone would let a lane read "passed" with nothing tested.
     if !all.iter().any(Found::has_tests) {
         return detected;
@@ -151,9 +184,18 @@ fn combine(mut all: Vec<Found>) -> Detected {
     let mut setup = Vec::new();
     let mut lenient_setup = Vec::new();
     for found in all {
-        lenient_setup.extend(found.lenient_setup.map_or_else(|| found.setup.clone(), |line| vec![line]));
+        lenient_setup.extend(
+            found
+                .lenient_setup
+                .map_or_else(|| found.setup.clone(), |line| vec![line]),
+        );
         setup.extend(found.setup);
-        for Candidate { mut check, is_linter, with_build } in found.candidates {
+        for Candidate {
+            mut check,
+            is_linter,
+            with_build,
+        } in found.candidates
+        {
             if is_mixed {
                 check.name = format!("{}-{}", found.ecosystem, check.name);
             }
@@ -173,11 +215,18 @@ fn combine(mut all: Vec<Found>) -> Detected {
 
 impl Detected {
     pub fn settings(&self) -> Settings {
-        let plan = Plan { checks: self.checks.clone(), ..Plan::default() };
+        let plan = Plan {
+            checks: self.checks.clone(),
+            ..Plan::default()
+        };
         Settings {
             plan,
             has_checks_key: !self.checks.is_empty(),
-            hooks: self.setup.iter().map(|argv| (Hook::Setup, argv.clone())).collect(),
+            hooks: self
+                .setup
+                .iter()
+                .map(|argv| (Hook::Setup, argv.clone()))
+                .collect(),
             ..Settings::default()
         }
     }
@@ -185,7 +234,11 @@ impl Detected {
     /// Turns a check into a comment in the config.
     pub fn switch_off(&mut self, name: &str, reason: String) {
         if let Some(at) = self.checks.iter().position(|check| check.name == name) {
-            self.left_out.push(LeftOut { name: name.into(), reason, check: Some(self.checks.remove(at)) });
+            self.left_out.push(LeftOut {
+                name: name.into(),
+                reason,
+                check: Some(self.checks.remove(at)),
+            });
         }
     }
 }

@@ -9,7 +9,13 @@ use crate::model::evidence::plan::{Check, Definition};
 
 const TEST_SCRIPTS: [&str; 4] = ["test", "test:ci", "test:run", "test:once"];
 const LINT_SCRIPTS: [&str; 3] = ["lint:check", "lint:ci", "lint"];
-const TYPE_SCRIPTS: [&str; 5] = ["typecheck", "type-check", "check-types", "check:types", "test:types"];
+const TYPE_SCRIPTS: [&str; 5] = [
+    "typecheck",
+    "type-check",
+    "check-types",
+    "check:types",
+    "test:types",
+];
 /// A `prepare` script that names one of these installs git hooks, and builds nothing.
 const HOOK_INSTALLERS: [&str; 4] = ["husky", "lefthook", "simple-git-hooks", "hooksPath"];
 
@@ -35,10 +41,25 @@ impl Manager {
         let is_berry = survey.has(".yarnrc.yml")
             || survey.text("yarn.lock").contains("\n__metadata:")
             || (declared.starts_with("yarn@") && !declared.starts_with("yarn@1."));
-        let all = [Self::Pnpm, if is_berry { Self::Berry } else { Self::Yarn }, Self::Bun, Self::Npm];
-        let named = all.into_iter().find(|manager| declared.split('@').next() == Some(manager.program()));
-        let locked = all.into_iter().find(|manager| survey.has_any(manager.lock_files()));
-        named.or(locked).unwrap_or(if survey.has("pnpm-workspace.yaml") { Self::Pnpm } else { Self::Npm })
+        let all = [
+            Self::Pnpm,
+            if is_berry { Self::Berry } else { Self::Yarn },
+            Self::Bun,
+            Self::Npm,
+        ];
+        let named = all
+            .into_iter()
+            .find(|manager| declared.split('@').next() == Some(manager.program()));
+        let locked = all
+            .into_iter()
+            .find(|manager| survey.has_any(manager.lock_files()));
+        named
+            .or(locked)
+            .unwrap_or(if survey.has("pnpm-workspace.yaml") {
+                Self::Pnpm
+            } else {
+                Self::Npm
+            })
     }
 
     fn program(self) -> &'static str {
@@ -62,7 +83,10 @@ impl Manager {
     /// Leaves the lock file as it is, or absent.
     fn install(self, survey: &Survey) -> String {
         // A new worktree does not get a lock file that git ignores.
-        let is_locked = survey.files().iter().any(|file| self.lock_files().contains(&file.as_str()));
+        let is_locked = survey
+            .files()
+            .iter()
+            .any(|file| self.lock_files().contains(&file.as_str()));
         let arguments = match (self, is_locked) {
             (Self::Npm, true) => "ci",
             (Self::Npm, false) => "install --no-package-lock",
@@ -88,7 +112,11 @@ impl Manager {
 
     fn run(self, script: &str) -> Vec<String> {
         // `bun test` is bun's own runner, and not the script.
-        let verb = if script == "test" && self != Self::Bun { "" } else { "run" };
+        let verb = if script == "test" && self != Self::Bun {
+            ""
+        } else {
+            "run"
+        };
         words(&format!("{} {verb} {script}", self.program()))
     }
 
@@ -110,7 +138,10 @@ impl Manager {
             Self::Pnpm => ("pnpm exec sh -c", line.into()),
             Self::Yarn => ("yarn exec -- sh -c", line.into()),
             Self::Berry => ("yarn exec", line.into()),
-            Self::Bun => ("sh -c", format!("PATH=\"$PWD/node_modules/.bin:$PATH\"; {line}")),
+            Self::Bun => (
+                "sh -c",
+                format!("PATH=\"$PWD/node_modules/.bin:$PATH\"; {line}"),
+            ),
         };
         [words(start), vec![line]].concat()
     }
@@ -119,16 +150,24 @@ impl Manager {
 impl Package {
     fn read(survey: &Survey, folder: Option<&str>) -> Option<Self> {
         let text = survey.text(&format!("{}/package.json", folder.unwrap_or(".")));
-        Some(Self { folder: folder.map(String::from), json: serde_json::from_str(&text).ok()? })
+        Some(Self {
+            folder: folder.map(String::from),
+            json: serde_json::from_str(&text).ok()?,
+        })
     }
 
     fn script(&self, name: &str) -> Option<&str> {
-        self.json["scripts"][name].as_str().filter(|script| !script.contains("no test specified"))
+        self.json["scripts"][name]
+            .as_str()
+            .filter(|script| !script.contains("no test specified"))
     }
 
     /// The first of these scripts that ends by itself.
     fn first_script<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
-        names.iter().copied().find(|name| self.script(name).is_some_and(|script| !watches(script)))
+        names
+            .iter()
+            .copied()
+            .find(|name| self.script(name).is_some_and(|script| !watches(script)))
     }
 
     fn test_command(&self, manager: Manager) -> Option<Vec<String>> {
@@ -139,14 +178,17 @@ impl Package {
     }
 
     fn build_script(&self) -> Option<&'static str> {
-        let installs_hooks = |script: &str| HOOK_INSTALLERS.iter().any(|name| script.contains(name));
+        let installs_hooks =
+            |script: &str| HOOK_INSTALLERS.iter().any(|name| script.contains(name));
         let name = self.first_script(&["build", "prepare"])?;
         (name == "build" || !self.script(name).is_some_and(installs_hooks)).then_some(name)
     }
 }
 
 fn is_watch_flag(script: &str, word: &str) -> bool {
-    let has_short_flag = ["mocha", "vitest", "tsc", "ava"].iter().any(|program| script.starts_with(program));
+    let has_short_flag = ["mocha", "vitest", "tsc", "ava"]
+        .iter()
+        .any(|program| script.starts_with(program));
     ["--watch", "--watchAll", "--watch=true", "--watchAll=true"].contains(&word)
         || (word == "-w" && has_short_flag)
         || (["watch", "dev"].contains(&word) && script.contains(&format!("vitest {word}")))
@@ -154,21 +196,31 @@ fn is_watch_flag(script: &str, word: &str) -> bool {
 
 /// The flag that makes a runner end, if it watches by default and takes no notice of `CI`.
 fn missing_flag(script: &str) -> Option<&'static str> {
-    if script.starts_with("ng test") && !script.contains("--watch=false") && !script.contains("--no-watch") {
+    if script.starts_with("ng test")
+        && !script.contains("--watch=false")
+        && !script.contains("--no-watch")
+    {
         return Some("--watch=false");
     }
-    (script.starts_with("karma start") && !script.contains("--single-run")).then_some("--single-run")
+    (script.starts_with("karma start") && !script.contains("--single-run"))
+        .then_some("--single-run")
 }
 
 fn watches(script: &str) -> bool {
-    let is_watcher =
-        |word: &str| ["nodemon", "onchange", "chokidar", "watch"].contains(&word) || word.ends_with(":watch");
+    let is_watcher = |word: &str| {
+        ["nodemon", "onchange", "chokidar", "watch"].contains(&word) || word.ends_with(":watch")
+    };
     missing_flag(script).is_some()
-        || script.split_whitespace().any(|word| is_watch_flag(script, word) || is_watcher(word))
+        || script
+            .split_whitespace()
+            .any(|word| is_watch_flag(script, word) || is_watcher(word))
 }
 
 fn without_watching(script: &str) -> Option<String> {
-    let mut kept: Vec<_> = script.split(' ').filter(|word| !is_watch_flag(script, word)).collect();
+    let mut kept: Vec<_> = script
+        .split(' ')
+        .filter(|word| !is_watch_flag(script, word))
+        .collect();
     kept.extend(missing_flag(script));
     Some(kept.join(" ")).filter(|line| !watches(line))
 }
@@ -176,9 +228,15 @@ fn without_watching(script: &str) -> Option<String> {
 fn members(survey: &Survey, root: &Package) -> Vec<Package> {
     let declared = &root.json["workspaces"];
     let listed = declared.as_array().or(declared["packages"].as_array());
-    let mut patterns: Vec<_> = listed.into_iter().flatten().filter_map(Value::as_str).collect();
+    let mut patterns: Vec<_> = listed
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect();
     let pnpm_file = survey.text("pnpm-workspace.yaml");
-    let items = pnpm_file.lines().filter_map(|line| line.trim().strip_prefix("- ")?.split(" #").next());
+    let items = pnpm_file
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("- ")?.split(" #").next());
     patterns.extend(items.map(|item| item.trim_matches([' ', '"', '\''])));
     if patterns.is_empty() {
         return Vec::new();
@@ -189,12 +247,20 @@ fn members(survey: &Survey, root: &Package) -> Vec<Package> {
         glob.is_ok_and(|glob| glob.compile_matcher().is_match(folder))
     };
     let is_member = |folder: &&str| {
-        let mut excluded = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!'));
+        let mut excluded = patterns
+            .iter()
+            .filter_map(|pattern| pattern.strip_prefix('!'));
         patterns.iter().any(|pattern| matches(pattern, folder))
             && !excluded.any(|pattern| matches(pattern, folder))
     };
-    let folders = survey.files().iter().filter_map(|file| file.strip_suffix("/package.json"));
-    folders.filter(is_member).filter_map(|folder| Package::read(survey, Some(folder))).collect()
+    let folders = survey
+        .files()
+        .iter()
+        .filter_map(|file| file.strip_suffix("/package.json"));
+    folders
+        .filter(is_member)
+        .filter_map(|folder| Package::read(survey, Some(folder)))
+        .collect()
 }
 
 struct Workspace {
@@ -205,9 +271,15 @@ struct Workspace {
 
 pub fn find(survey: &Survey) -> Found {
     let mut found = Found::new("node");
-    let Some(root) = Package::read(survey, None) else { return found };
+    let Some(root) = Package::read(survey, None) else {
+        return found;
+    };
     let manager = Manager::of(survey, &root);
-    let workspace = Workspace { manager, members: members(survey, &root), root };
+    let workspace = Workspace {
+        manager,
+        members: members(survey, &root),
+        root,
+    };
     workspace.add_tests(survey, &mut found);
     workspace.add_linters(survey, &mut found);
     if found.candidates.is_empty() || !found.requires(survey, manager.program(), "checks") {
@@ -217,7 +289,12 @@ pub fn find(survey: &Survey) -> Found {
     workspace.offer_build(&mut found);
     // With this, Jest, Vitest and Create React App run once, and write no new snapshots.
     found.set_variable("CI", "true");
-    let keys = ["dependencies", "devDependencies", "optionalDependencies", "workspaces"];
+    let keys = [
+        "dependencies",
+        "devDependencies",
+        "optionalDependencies",
+        "workspaces",
+    ];
     let has_dependencies = keys.iter().any(|key| !workspace.root.json[key].is_null());
     if has_dependencies || !workspace.members.is_empty() || manager == Manager::Berry {
         found.setup.push(manager.install(survey));
@@ -228,14 +305,25 @@ pub fn find(survey: &Survey) -> Found {
 
 impl Workspace {
     fn add_tests(&self, survey: &Survey, found: &mut Found) {
-        let Self { manager, root, members } = self;
+        let Self {
+            manager,
+            root,
+            members,
+        } = self;
         if let Some(argv) = root.test_command(*manager) {
             return found.tests(argv);
         }
-        let tested: Vec<_> =
-            members.iter().filter(|member| !member.json["scripts"]["test"].is_null()).collect();
-        let all_end = tested.iter().all(|member| member.first_script(&["test"]).is_some());
-        if let Some(argv) = manager.run_in_members("test").filter(|_| all_end && !tested.is_empty()) {
+        let tested: Vec<_> = members
+            .iter()
+            .filter(|member| !member.json["scripts"]["test"].is_null())
+            .collect();
+        let all_end = tested
+            .iter()
+            .all(|member| member.first_script(&["test"]).is_some());
+        if let Some(argv) = manager
+            .run_in_members("test")
+            .filter(|_| all_end && !tested.is_empty())
+        {
             return found.tests(argv);
         }
         for package in [root].into_iter().chain(members) {
@@ -244,9 +332,16 @@ impl Workspace {
                 let label = folder.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
                 let mut check = Check::new(format!("tests-{label}"), argv);
                 check.definition.cwd = package.folder.clone();
-                found.candidates.push(Candidate { check, is_linter: false, with_build: None });
+                found.candidates.push(Candidate {
+                    check,
+                    is_linter: false,
+                    with_build: None,
+                });
             } else if package.script("test").is_some() {
-                found.leave_out("tests", format!("the test script of {folder} watches, and would never end"));
+                found.leave_out(
+                    "tests",
+                    format!("the test script of {folder} watches, and would never end"),
+                );
             }
         }
         let has_test_files = || survey.files().iter().any(|file| file.contains(".test."));
@@ -257,10 +352,18 @@ impl Workspace {
 
     fn add_linters(&self, survey: &Survey, found: &mut Found) {
         let Self { manager, root, .. } = self;
-        let test_scripts = ["pretest", "test", "posttest"].map(|name| root.script(name).unwrap_or_default());
-        let tests_run = |name: &str| test_scripts.join(" ").split_whitespace().any(|word| word == name);
+        let test_scripts =
+            ["pretest", "test", "posttest"].map(|name| root.script(name).unwrap_or_default());
+        let tests_run = |name: &str| {
+            test_scripts
+                .join(" ")
+                .split_whitespace()
+                .any(|word| word == name)
+        };
         for (check, names) in [("lint", &LINT_SCRIPTS[..]), ("types", &TYPE_SCRIPTS[..])] {
-            let Some(name) = root.first_script(names).filter(|name| !tests_run(name)) else { continue };
+            let Some(name) = root.first_script(names).filter(|name| !tests_run(name)) else {
+                continue;
+            };
             let mut script_words = root.script(name).unwrap_or_default().split_whitespace();
             if script_words.any(|word| ["--fix", "--write", "--apply"].contains(&word)) {
                 found.leave_out(check, format!("the `{name}` script rewrites files"));
@@ -284,13 +387,19 @@ impl Workspace {
             return vec![text::command(&manager.run(script))];
         }
         if let Some(argv) = manager.run_in_members("build")
-            && self.members.iter().any(|member| member.build_script() == Some("build"))
+            && self
+                .members
+                .iter()
+                .any(|member| member.build_script() == Some("build"))
         {
             return vec![text::command(&argv)];
         }
         let build = |member: &Package| {
             let folder = text::command(&[format!("./{}", member.folder.as_ref()?)]);
-            Some(format!("(cd {folder} && {})", text::command(&manager.run(member.build_script()?))))
+            Some(format!(
+                "(cd {folder} && {})",
+                text::command(&manager.run(member.build_script()?))
+            ))
         };
         self.members.iter().filter_map(build).collect()
     }
@@ -308,8 +417,10 @@ impl Workspace {
                 lines.push(text::command(&["cd", &format!("./{folder}")]));
             }
             lines.push(text::command(&definition.argv));
-            candidate.with_build =
-                in_sequence(&lines).map(|argv| Definition { argv, ..Definition::default() });
+            candidate.with_build = in_sequence(&lines).map(|argv| Definition {
+                argv,
+                ..Definition::default()
+            });
         }
     }
 }

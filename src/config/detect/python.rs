@@ -5,8 +5,15 @@ use super::{Found, Survey, words};
 use crate::model::base::text;
 use crate::model::evidence::test_files::file_name;
 
-const MANIFESTS: [&str; 7] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt", "manage.py"];
+const MANIFESTS: [&str; 7] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "pytest.ini",
+    "tox.ini",
+    "requirements.txt",
+    "manage.py",
+];
 const OWN_PYTHON: &str = ".venv/bin/python";
 /// Keeps the environment out of snapshots, whatever the project's own rules ignore.
 const IGNORE_VENV: &str = "echo '*' >.venv/.gitignore";
@@ -34,14 +41,18 @@ struct Python<'a> {
 
 pub fn find(survey: &Survey) -> Found {
     let mut found = Found::new("python");
-    let Some(python) = Python::read(survey) else { return found };
+    let Some(python) = Python::read(survey) else {
+        return found;
+    };
     if survey.has("uv.lock") && survey.is_installed("uv") {
         python.with_uv(&mut found);
     } else if python.is_for_poetry() && survey.is_installed("poetry") {
         python.with_poetry(&mut found);
     } else if !found.requires(survey, "python3", "tests") {
         return found;
-    } else if matches!(python.runner, Runner::Unittest(_) | Runner::Django) && python.needs_nothing() {
+    } else if matches!(python.runner, Runner::Unittest(_) | Runner::Django)
+        && python.needs_nothing()
+    {
         python.with_installed_tools(&mut found);
     } else {
         python.with_pip(&mut found);
@@ -73,9 +84,13 @@ fn folder_of(path: &str) -> &str {
 fn unittest_arguments(survey: &Survey, tests: &[&str]) -> Option<String> {
     let is_for_unittest = |path: &&str| {
         let text = survey.text(path);
-        file_name(path).starts_with("test") && !text.contains("pytest") && !text.contains("\ndef test")
+        file_name(path).starts_with("test")
+            && !text.contains("pytest")
+            && !text.contains("\ndef test")
     };
-    let has_cases = tests.iter().any(|path| survey.text(path).contains("TestCase"));
+    let has_cases = tests
+        .iter()
+        .any(|path| survey.text(path).contains("TestCase"));
     if !has_cases || !tests.iter().all(is_for_unittest) {
         return None;
     }
@@ -89,13 +104,19 @@ fn unittest_arguments(survey: &Survey, tests: &[&str]) -> Option<String> {
         folder == start
     };
     let starts = [".", "tests", "test", "src"];
-    let start = starts.into_iter().find(|start| tests.iter().all(|path| is_reached(start, path)))?;
+    let start = starts
+        .into_iter()
+        .find(|start| tests.iter().all(|path| is_reached(start, path)))?;
     Some(format!("-s {start}"))
 }
 
 fn runner(survey: &Survey, requirements: &Requirements) -> Option<Runner> {
-    let mut tests: Vec<_> =
-        survey.files().iter().map(String::as_str).filter(|path| is_test_file(path)).collect();
+    let mut tests: Vec<_> = survey
+        .files()
+        .iter()
+        .map(String::as_str)
+        .filter(|path| is_test_file(path))
+        .collect();
     if !survey.has_any(&MANIFESTS) {
         tests.retain(|path| [".", "tests", "test"].contains(&folder_of(path)));
     }
@@ -106,7 +127,11 @@ fn runner(survey: &Survey, requirements: &Requirements) -> Option<Runner> {
             .iter()
             .any(|file| survey.text(file).contains("pytest"));
     if survey.text("manage.py").contains("django") {
-        return Some(if requirements.names("pytest-django") { Runner::Pytest } else { Runner::Django });
+        return Some(if requirements.names("pytest-django") {
+            Runner::Pytest
+        } else {
+            Runner::Django
+        });
     }
     // tox is the way in when only its config says what the tests need.
     let tox = survey.text("tox.ini");
@@ -124,11 +149,18 @@ fn runner(survey: &Survey, requirements: &Requirements) -> Option<Runner> {
 }
 
 fn linters(survey: &Survey, requirements: &Requirements) -> Vec<Linter> {
-    let ini = ["setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini"].map(|file| survey.text(file)).join("\n");
+    let ini = ["setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini"]
+        .map(|file| survey.text(file))
+        .join("\n");
     let configures = |tool: &str| requirements.at(&format!("tool.{tool}")).is_some();
     let mut linters = Vec::new();
-    let mut add =
-        |name, package, arguments: &str| linters.push(Linter { name, package, arguments: arguments.into() });
+    let mut add = |name, package, arguments: &str| {
+        linters.push(Linter {
+            name,
+            package,
+            arguments: arguments.into(),
+        })
+    };
     if configures("ruff") || survey.has_any(&["ruff.toml", ".ruff.toml"]) {
         // A project's config may turn fixing on, and a check must change nothing.
         add("lint", "ruff", "check --no-fix");
@@ -155,7 +187,12 @@ impl<'a> Python<'a> {
     fn read(survey: &'a Survey<'a>) -> Option<Self> {
         let requirements = Requirements::read(survey);
         let runner = runner(survey, &requirements)?;
-        Some(Self { survey, linters: linters(survey, &requirements), requirements, runner })
+        Some(Self {
+            survey,
+            linters: linters(survey, &requirements),
+            requirements,
+            runner,
+        })
     }
 
     fn is_for_poetry(&self) -> bool {
@@ -163,7 +200,11 @@ impl<'a> Python<'a> {
     }
 
     fn needs_nothing(&self) -> bool {
-        self.requirements.is_empty() && self.linters.iter().all(|tool| self.survey.is_installed(tool.package))
+        self.requirements.is_empty()
+            && self
+                .linters
+                .iter()
+                .all(|tool| self.survey.is_installed(tool.package))
     }
 
     /// The packages that the checks run.
@@ -174,14 +215,22 @@ impl<'a> Python<'a> {
             Runner::Django => Some("django"),
             Runner::Unittest(_) => None,
         };
-        runner.into_iter().chain(self.linters.iter().map(|linter| linter.package)).collect()
+        runner
+            .into_iter()
+            .chain(self.linters.iter().map(|linter| linter.package))
+            .collect()
     }
 
     /// The tools that neither the project nor these lists install.
     fn missing_tools(&self, lists: &[&List]) -> Vec<String> {
-        let is_listed =
-            |tool: &str| self.requirements.main_has(tool) || lists.iter().any(|list| list.has(tool));
-        self.tools().into_iter().filter(|tool| !is_listed(tool)).map(String::from).collect()
+        let is_listed = |tool: &str| {
+            self.requirements.main_has(tool) || lists.iter().any(|list| list.has(tool))
+        };
+        self.tools()
+            .into_iter()
+            .filter(|tool| !is_listed(tool))
+            .map(String::from)
+            .collect()
     }
 
     fn test_arguments(&self) -> Vec<String> {
@@ -195,8 +244,16 @@ impl<'a> Python<'a> {
 
     fn add_checks(&self, found: &mut Found, python: &[String], installs_project: bool) {
         found.tests([python, &self.test_arguments()].concat());
-        for Linter { name, package, arguments } in &self.linters {
-            found.linter(name, [python, &words(&format!("-m {package} {arguments}"))].concat());
+        for Linter {
+            name,
+            package,
+            arguments,
+        } in &self.linters
+        {
+            found.linter(
+                name,
+                [python, &words(&format!("-m {package} {arguments}"))].concat(),
+            );
         }
         self.set_variables(found, installs_project);
     }
@@ -204,8 +261,11 @@ impl<'a> Python<'a> {
     fn set_variables(&self, found: &mut Found, installs_project: bool) {
         // Bytecode that git does not ignore would change the snapshot while the tests run.
         found.set_variable("PYTHONDONTWRITEBYTECODE", "1");
-        let has_src =
-            self.survey.files().iter().any(|file| file.starts_with("src/") && file.ends_with(".py"));
+        let has_src = self
+            .survey
+            .files()
+            .iter()
+            .any(|file| file.starts_with("src/") && file.ends_with(".py"));
         if has_src && !installs_project {
             found.set_variable("PYTHONPATH", "src");
         }
@@ -213,7 +273,12 @@ impl<'a> Python<'a> {
 
     fn with_installed_tools(&self, found: &mut Found) {
         found.tests([words("python3"), self.test_arguments()].concat());
-        for Linter { name, package, arguments } in &self.linters {
+        for Linter {
+            name,
+            package,
+            arguments,
+        } in &self.linters
+        {
             if found.requires(self.survey, package, name) {
                 found.linter(name, words(&format!("{package} {arguments}")));
             }
@@ -229,13 +294,26 @@ impl<'a> Python<'a> {
             flags.push("--all-packages".into());
         }
         for list in &lists {
-            flags.push(if list.kind == Kind::Group { "--group" } else { "--extra" }.into());
+            flags.push(
+                if list.kind == Kind::Group {
+                    "--group"
+                } else {
+                    "--extra"
+                }
+                .into(),
+            );
             flags.push(list.name.clone());
         }
         // The variable would give all worktrees one environment.
         let is_shared = self.survey.env.get("UV_PROJECT_ENVIRONMENT").is_some();
-        let uv = if is_shared { "env -u UV_PROJECT_ENVIRONMENT uv" } else { "uv" };
-        found.setup.push(format!("{uv} sync {}", text::command(&flags)));
+        let uv = if is_shared {
+            "env -u UV_PROJECT_ENVIRONMENT uv"
+        } else {
+            "uv"
+        };
+        found
+            .setup
+            .push(format!("{uv} sync {}", text::command(&flags)));
         for tool in self.missing_tools(&lists) {
             flags.extend(["--with".into(), tool]);
         }
@@ -252,28 +330,45 @@ impl<'a> Python<'a> {
              POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
         );
         for list in &lists {
-            install.push(if list.kind == Kind::Extra { "--extras" } else { "--with" }.into());
+            install.push(
+                if list.kind == Kind::Extra {
+                    "--extras"
+                } else {
+                    "--with"
+                }
+                .into(),
+            );
             install.push(list.name.clone());
         }
-        found.setup.extend([text::command(&install), IGNORE_VENV.into()]);
+        found
+            .setup
+            .extend([text::command(&install), IGNORE_VENV.into()]);
         let missing = self.missing_tools(&lists);
         if !missing.is_empty() {
             found.setup.push(pip_install(&missing));
         }
-        self.add_checks(found, &words(OWN_PYTHON), self.requirements.is_package(self.survey));
+        self.add_checks(
+            found,
+            &words(OWN_PYTHON),
+            self.requirements.is_package(self.survey),
+        );
     }
 
     fn with_pip(&self, found: &mut Found) {
         let lists = self.requirements.lists_for(&self.tools());
         let is_package = self.requirements.is_package(self.survey);
-        found.setup.extend(["python3 -m venv .venv".into(), IGNORE_VENV.into()]);
+        found
+            .setup
+            .extend(["python3 -m venv .venv".into(), IGNORE_VENV.into()]);
         let has_groups = self.requirements.at("dependency-groups").is_some();
         let mut arguments = Vec::new();
         let mut extras = Vec::new();
         for list in &lists {
             match list.kind {
                 Kind::File => arguments.extend(["-r".into(), list.name.clone()]),
-                Kind::Group if has_groups => arguments.extend(["--group".into(), list.name.clone()]),
+                Kind::Group if has_groups => {
+                    arguments.extend(["--group".into(), list.name.clone()])
+                }
                 Kind::Extra if is_package => extras.push(list.name.as_str()),
                 _ => arguments.extend(list.requirements.clone()),
             }

@@ -8,20 +8,32 @@ struct Runner {
 }
 
 const RUNNERS: [Runner; 2] = [
-    Runner { program: "make", files: ["GNUmakefile", "makefile", "Makefile"] },
-    Runner { program: "just", files: ["justfile", "Justfile", ".justfile"] },
+    Runner {
+        program: "make",
+        files: ["GNUmakefile", "makefile", "Makefile"],
+    },
+    Runner {
+        program: "just",
+        files: ["justfile", "Justfile", ".justfile"],
+    },
 ];
 
 pub fn find(survey: &Survey) -> Found {
     let mut left_out = Vec::new();
     for Runner { program, files } in RUNNERS {
-        let Some(file) = files.into_iter().find(|file| survey.has(file)) else { continue };
+        let Some(file) = files.into_iter().find(|file| survey.has(file)) else {
+            continue;
+        };
         let text = survey.text(file);
         let first_of = |names: &[&str]| {
-            let name = names.iter().find(|name| text.lines().any(|line| defines(program, line, name)))?;
+            let name = names
+                .iter()
+                .find(|name| text.lines().any(|line| defines(program, line, name)))?;
             Some(vec![program.to_owned(), name.to_string()])
         };
-        let Some(tests) = first_of(&["test", "tests", "check"]) else { continue };
+        let Some(tests) = first_of(&["test", "tests", "check"]) else {
+            continue;
+        };
         let mut found = Found::new(program);
         if !found.requires(survey, program, "tests") {
             left_out.extend(found.left_out);
@@ -36,12 +48,17 @@ pub fn find(survey: &Survey) -> Found {
         }
         return found;
     }
-    Found { left_out, ..Found::default() }
+    Found {
+        left_out,
+        ..Found::default()
+    }
 }
 
 /// Whether the line starts a rule or a recipe of this name that needs no argument.
 fn defines(program: &str, line: &str, name: &str) -> bool {
-    let Some((head, rest)) = line.split_once(':') else { return false };
+    let Some((head, rest)) = line.split_once(':') else {
+        return false;
+    };
     if line.starts_with([' ', '\t', '#']) || rest.trim_start_matches(':').starts_with('=') {
         return false;
     }
@@ -49,5 +66,6 @@ fn defines(program: &str, line: &str, name: &str) -> bool {
     if program == "make" {
         return !head.contains('=') && words.any(|word| word == name);
     }
-    words.next() == Some(name) && words.all(|parameter| parameter.starts_with('*') || parameter.contains('='))
+    words.next() == Some(name)
+        && words.all(|parameter| parameter.starts_with('*') || parameter.contains('='))
 }

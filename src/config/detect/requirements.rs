@@ -1,4 +1,5 @@
-//! What a Python project says that it needs, in `pyproject.toml`, setuptools' files and requirements files.
+//! What a Python project says that it needs, in `pyproject.toml`, setuptools' files and
+//! requirements files.
 
 use toml::Value;
 
@@ -35,25 +36,42 @@ const MAIN_FILES: [&str; 2] = ["requirements.txt", "requirements/base.txt"];
 /// The strings of an array, or the keys of a table as Poetry writes them.
 fn entries(value: &Value) -> Vec<String> {
     match value {
-        Value::Array(items) => items.iter().filter_map(Value::as_str).map(String::from).collect(),
-        Value::Table(table) => table.keys().filter(|name| *name != "python").cloned().collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter_map(Value::as_str)
+            .map(String::from)
+            .collect(),
+        Value::Table(table) => table
+            .keys()
+            .filter(|name| *name != "python")
+            .cloned()
+            .collect(),
         _ => Vec::new(),
     }
 }
 
 fn is_for(requirement: &str, package: &str) -> bool {
-    let mut parts = requirement.trim().split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c));
-    parts.next().is_some_and(|name| name.eq_ignore_ascii_case(package))
+    let mut parts = requirement
+        .trim()
+        .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c));
+    parts
+        .next()
+        .is_some_and(|name| name.eq_ignore_ascii_case(package))
 }
 
 impl List {
     pub fn has(&self, package: &str) -> bool {
-        self.requirements.iter().any(|requirement| is_for(requirement, package))
+        self.requirements
+            .iter()
+            .any(|requirement| is_for(requirement, package))
     }
 
     fn is_named(&self, names: &[&str]) -> bool {
         match self.kind {
-            Kind::File => self.name.split(['-', '_', '/', '.']).any(|part| names.contains(&part)),
+            Kind::File => self
+                .name
+                .split(['-', '_', '/', '.'])
+                .any(|part| names.contains(&part)),
             _ => names.contains(&self.name.as_str()),
         }
     }
@@ -63,27 +81,53 @@ impl Requirements {
     pub fn read(survey: &Survey) -> Self {
         let pyproject = Value::Table(survey.text("pyproject.toml").parse().unwrap_or_default());
         let setuptools = survey.text("setup.py") + &survey.text("setup.cfg");
-        let mut found = Self { pyproject, main: Vec::new(), lists: Vec::new(), setuptools };
+        let mut found = Self {
+            pyproject,
+            main: Vec::new(),
+            lists: Vec::new(),
+            setuptools,
+        };
         for path in ["project.dependencies", "tool.poetry.dependencies"] {
-            found.main.extend(found.at(path).map(entries).unwrap_or_default());
+            found
+                .main
+                .extend(found.at(path).map(entries).unwrap_or_default());
         }
         found.add_lists(Kind::Group, "dependency-groups");
         found.add_lists(Kind::Extra, "project.optional-dependencies");
         found.add_lists(Kind::Extra, "tool.poetry.extras");
         found.add_lists(Kind::PoetryGroup, "tool.poetry.group");
         if let Some(requirements) = found.at("tool.poetry.dev-dependencies").map(entries) {
-            found.lists.push(List { kind: Kind::PoetryGroup, name: "dev".into(), requirements });
+            found.lists.push(List {
+                kind: Kind::PoetryGroup,
+                name: "dev".into(),
+                requirements,
+            });
         }
         if let Some(requirements) = found.at("tool.uv.dev-dependencies").map(entries) {
-            found.lists.push(List { kind: Kind::Group, name: "dev".into(), requirements });
+            found.lists.push(List {
+                kind: Kind::Group,
+                name: "dev".into(),
+                requirements,
+            });
         }
         found.add_setuptools_extras();
-        for file in survey.files().iter().filter(|file| is_requirements_file(file)) {
+        for file in survey
+            .files()
+            .iter()
+            .filter(|file| is_requirements_file(file))
+        {
             let text = survey.text(file);
-            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let lines = text
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
             let requirements: Vec<_> = lines.map(String::from).collect();
             if !requirements.is_empty() {
-                found.lists.push(List { kind: Kind::File, name: file.clone(), requirements });
+                found.lists.push(List {
+                    kind: Kind::File,
+                    name: file.clone(),
+                    requirements,
+                });
             }
         }
         found
@@ -91,25 +135,42 @@ impl Requirements {
 
     /// The value at a dotted path in `pyproject.toml`.
     pub fn at(&self, path: &str) -> Option<&Value> {
-        path.split('.').try_fold(&self.pyproject, |value, key| value.get(key))
+        path.split('.')
+            .try_fold(&self.pyproject, |value, key| value.get(key))
     }
 
     fn add_lists(&mut self, kind: Kind, path: &str) {
-        let table = self.at(path).and_then(Value::as_table).cloned().unwrap_or_default();
+        let table = self
+            .at(path)
+            .and_then(Value::as_table)
+            .cloned()
+            .unwrap_or_default();
         for (name, value) in table {
             let requirements = entries(value.get("dependencies").unwrap_or(&value));
-            self.lists.push(List { kind, name, requirements });
+            self.lists.push(List {
+                kind,
+                name,
+                requirements,
+            });
         }
     }
 
     /// `setup.py` is a program, so only the names of its extras are looked for.
     fn add_setuptools_extras(&mut self) {
-        let Some((_, extras)) = self.setuptools.split_once("extras_require") else { return };
+        let Some((_, extras)) = self.setuptools.split_once("extras_require") else {
+            return;
+        };
         let extras = extras.replace(['"', '\'', ' '], "");
         for name in TEST_NAMES.into_iter().chain(DEVELOPMENT_NAMES) {
-            let mut keys = extras.split(['\n', '{', '(', ',']).filter_map(|part| part.split_once([':', '=']));
+            let mut keys = extras
+                .split(['\n', '{', '(', ','])
+                .filter_map(|part| part.split_once([':', '=']));
             if keys.any(|(key, _)| key == name) {
-                self.lists.push(List { kind: Kind::Extra, name: name.into(), requirements: Vec::new() });
+                self.lists.push(List {
+                    kind: Kind::Extra,
+                    name: name.into(),
+                    requirements: Vec::new(),
+                });
             }
         }
     }
@@ -133,18 +194,32 @@ impl Requirements {
     }
 
     pub fn main_has(&self, package: &str) -> bool {
-        self.main.iter().any(|requirement| is_for(requirement, package))
+        self.main
+            .iter()
+            .any(|requirement| is_for(requirement, package))
     }
 
     /// The lists that the tests need, and one for each of these tools that the project names.
     pub fn lists_for(&self, tools: &[&str]) -> Vec<&List> {
-        let named =
-            |names: &[&str]| self.lists.iter().filter(|list| list.is_named(names)).collect::<Vec<_>>();
-        let mut chosen: Vec<_> =
-            self.lists.iter().filter(|list| MAIN_FILES.contains(&list.name.as_str())).collect();
+        let named = |names: &[&str]| {
+            self.lists
+                .iter()
+                .filter(|list| list.is_named(names))
+                .collect::<Vec<_>>()
+        };
+        let mut chosen: Vec<_> = self
+            .lists
+            .iter()
+            .filter(|list| MAIN_FILES.contains(&list.name.as_str()))
+            .collect();
         let for_tests = named(&TEST_NAMES);
-        // `tests/requirements.txt` is for the tests, and `requirements-dev.txt` stands in if there is none.
-        chosen.extend(if for_tests.is_empty() { named(&DEVELOPMENT_NAMES) } else { for_tests });
+        // `tests/requirements.txt` is for the tests, and `requirements-dev.txt` stands in if there
+        // is none.
+        chosen.extend(if for_tests.is_empty() {
+            named(&DEVELOPMENT_NAMES)
+        } else {
+            for_tests
+        });
         for tool in tools {
             if !chosen.iter().any(|list| list.has(tool)) {
                 let having = self.lists.iter().filter(|list| list.has(tool));

@@ -1,4 +1,5 @@
-//! Reads the project's files for the detectors. A file that is missing or unreadable counts as empty.
+//! Reads the project's files for the detectors. A file that is missing or unreadable counts as
+//! empty.
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -9,8 +10,14 @@ use crate::process::env::Env;
 const MAX_DEPTH: usize = 6;
 const MAX_FILES: usize = 50_000;
 const INSTALLED_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "vendor", "target"];
-const AUTOMATION_FILES: [&str; 6] =
-    [".gitlab-ci.yml", ".circleci/config.yml", ".pre-commit-config.yaml", "Makefile", "justfile", "tox.ini"];
+const AUTOMATION_FILES: [&str; 6] = [
+    ".gitlab-ci.yml",
+    ".circleci/config.yml",
+    ".pre-commit-config.yaml",
+    "Makefile",
+    "justfile",
+    "tox.ini",
+];
 
 pub struct Survey<'a> {
     pub top: &'a Path,
@@ -20,7 +27,11 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(top: &'a Path, env: &'a Env) -> Self {
-        Self { top, env, files: OnceCell::new() }
+        Self {
+            top,
+            env,
+            files: OnceCell::new(),
+        }
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -37,7 +48,8 @@ impl<'a> Survey<'a> {
             return String::new();
         }
         let file = std::fs::File::open(place).ok();
-        file.and_then(|file| read_text(file, path, FILE_LIMIT).ok()).unwrap_or_default()
+        file.and_then(|file| read_text(file, path, FILE_LIMIT).ok())
+            .unwrap_or_default()
     }
 
     pub fn is_installed(&self, program: &str) -> bool {
@@ -49,12 +61,25 @@ impl<'a> Survey<'a> {
         self.files.get_or_init(|| {
             let walk = ignore::WalkBuilder::new(self.top)
                 .max_depth(Some(MAX_DEPTH))
-                .filter_entry(|entry| !INSTALLED_FOLDERS.iter().any(|name| entry.file_name() == *name))
+                .filter_entry(|entry| {
+                    !INSTALLED_FOLDERS
+                        .iter()
+                        .any(|name| entry.file_name() == *name)
+                })
                 .build();
             let mut files: Vec<String> = walk
                 .flatten()
                 .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-                .filter_map(|entry| Some(entry.path().strip_prefix(self.top).ok()?.to_str()?.to_owned()))
+                .filter_map(|entry| {
+                    Some(
+                        entry
+                            .path()
+                            .strip_prefix(self.top)
+                            .ok()?
+                            .to_str()?
+                            .to_owned(),
+                    )
+                })
                 .take(MAX_FILES)
                 .collect();
             files.sort();
@@ -64,14 +89,20 @@ impl<'a> Survey<'a> {
 
     /// The first line of the project's CI, commit hooks or task runner that holds these words.
     pub fn automation_line(&self, words: &str) -> Option<String> {
-        let workflows = std::fs::read_dir(self.top.join(".github/workflows")).into_iter().flatten().flatten();
-        let mut paths: Vec<_> =
-            workflows.map(|entry| format!(".github/workflows/{}", entry.file_name().display())).collect();
+        let workflows = std::fs::read_dir(self.top.join(".github/workflows"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut paths: Vec<_> = workflows
+            .map(|entry| format!(".github/workflows/{}", entry.file_name().display()))
+            .collect();
         paths.sort();
         paths.extend(AUTOMATION_FILES.map(String::from));
         paths.iter().find_map(|path| {
             let text = self.text(path);
-            let mut lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+            let mut lines = text
+                .lines()
+                .filter(|line| !line.trim_start().starts_with('#'));
             lines.find(|line| line.contains(words)).map(String::from)
         })
     }

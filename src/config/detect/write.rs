@@ -14,8 +14,10 @@ const EXAMPLE: &str = "\n# [[checks]]\n# name = \"tests\"\n# argv = [\"make\", \
 fn check_table(check: &Check) -> String {
     let definition = &check.definition;
     let name = toml::Value::from(check.name.as_str());
-    let mut table =
-        format!("[[checks]]\nname = {name}\nargv = {}\n", toml::Value::from(definition.argv.clone()));
+    let mut table = format!(
+        "[[checks]]\nname = {name}\nargv = {}\n",
+        toml::Value::from(definition.argv.clone())
+    );
     if let Some(cwd) = &definition.cwd {
         table += &format!("cwd = {}\n", toml::Value::from(cwd.as_str()));
     }
@@ -34,7 +36,9 @@ impl Detected {
         }
         let mut setup = self.setup.as_ref();
         if let Some(hooks) = document.get_mut("hooks") {
-            let hooks = hooks.as_table_like_mut().ok_or_else(|| Error::refused("its `hooks` is no table"))?;
+            let hooks = hooks
+                .as_table_like_mut()
+                .ok_or_else(|| Error::refused("its `hooks` is no table"))?;
             if let Some(argv) = setup.take().filter(|_| !hooks.contains_key("setup")) {
                 hooks.insert("setup", toml_edit::value(Array::from_iter(argv)));
             }
@@ -55,7 +59,13 @@ impl Detected {
                 "\n# {}\n",
                 text::line(&format!("Left out {}: {}.", left_out.name, left_out.reason))
             );
-            for line in left_out.check.as_ref().map(check_table).unwrap_or_default().lines() {
+            for line in left_out
+                .check
+                .as_ref()
+                .map(check_table)
+                .unwrap_or_default()
+                .lines()
+            {
                 config += &format!("# {line}\n");
             }
         }

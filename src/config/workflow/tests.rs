@@ -13,9 +13,15 @@ fn parse(text: &str, given: &[(&str, &str)]) -> Result<Workflow> {
         roles: Vec::new(),
     };
     read(
-        &Source { name: "flow".into(), text: text.into() },
+        &Source {
+            name: "flow".into(),
+            text: text.into(),
+        },
         &known,
-        &given.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+        &given
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect(),
     )
 }
 
@@ -77,23 +83,54 @@ fn every_fault_is_listed_with_its_line() {
 fn the_built_in_workflows_and_the_example_for_planners_are_valid() {
     for (name, text) in &BUILT_IN[..3] {
         assert_eq!(
-            parse(text, &[("task", "Say {{check}} \"it\"")]).unwrap().objective,
+            parse(text, &[("task", "Say {{check}} \"it\"")])
+                .unwrap()
+                .objective,
             "Say {{check}} \"it\"",
             "{name}"
         );
     }
-    assert!(parse(BUILT_IN[1].1, &[]).unwrap_err().cause.contains("needs a value for `task`"));
-    assert_eq!(parse(BUILT_IN[0].1, &[("tsak", "")]).unwrap_err().hint.unwrap(), "did you mean `task`?");
-    let example = include_str!("../../../assets/goal.md").split("```").nth(1).unwrap();
-    assert_eq!(parse(example.trim_start_matches("toml"), &[]).unwrap().nodes.len(), 4);
+    assert!(
+        parse(BUILT_IN[1].1, &[])
+            .unwrap_err()
+            .cause
+            .contains("needs a value for `task`")
+    );
+    assert_eq!(
+        parse(BUILT_IN[0].1, &[("tsak", "")])
+            .unwrap_err()
+            .hint
+            .unwrap(),
+        "did you mean `task`?"
+    );
+    let example = include_str!("../../../assets/goal.md")
+        .split("```")
+        .nth(1)
+        .unwrap();
+    assert_eq!(
+        parse(example.trim_start_matches("toml"), &[])
+            .unwrap()
+            .nodes
+            .len(),
+        4
+    );
 }
 
 #[test]
 fn a_chain_of_the_most_nodes_is_read_and_one_more_is_refused() {
     let chain = |count: usize| {
         let node = |at: usize| json!({"id": format!("n{at}"), "needs": Vec::from_iter(at.checked_sub(1).map(|last| format!("n{last}"))), "task": {"prompt": "x"}});
-        parse(&json!({"objective": "x", "nodes": (0..count).map(node).collect::<Vec<_>>()}).to_string(), &[])
+        parse(
+            &json!({"objective": "x", "nodes": (0..count).map(node).collect::<Vec<_>>()})
+                .to_string(),
+            &[],
+        )
     };
     assert_eq!(chain(2_000).unwrap().nodes.len(), 2_000);
-    assert!(chain(2_001).unwrap_err().cause.contains("over the limit of 2000"));
+    assert!(
+        chain(2_001)
+            .unwrap_err()
+            .cause
+            .contains("over the limit of 2000")
+    );
 }

@@ -130,7 +130,9 @@ pub enum Scope {
 
 impl Answer {
     pub fn deny(reason: &str) -> Self {
-        Self::Deny { reason: reason.into() }
+        Self::Deny {
+            reason: reason.into(),
+        }
     }
 }
 
@@ -141,8 +143,10 @@ pub fn settle(call: &Call, stage: Stage, policy: Policy, rules: &[Rule]) -> Opti
         Act::Shell(command) => rule::only_reads(command),
         Act::Write(_) | Act::Other => false,
     };
-    let in_worktree = matches!(&call.act, Act::Read(target) | Act::Write(target) if target.in_worktree);
-    // In a read-only lane Sluice has Claude Code ask about every command, in case its hooks are off.
+    let in_worktree =
+        matches!(&call.act, Act::Read(target) | Act::Write(target) if target.in_worktree);
+    // In a read-only lane Sluice has Claude Code ask about every command, in case its hooks are
+    // off.
     let asks_only_for_sluice = policy.read_only
         && policy.bridge == Bridge::Claude
         && matches!(call.act, Act::Shell(_))
@@ -154,7 +158,10 @@ pub fn settle(call: &Call, stage: Stage, policy: Policy, rules: &[Rule]) -> Opti
         _ if policy.native => Some(Answer::Pass),
         Stage::Permission if call.act == Act::Question => Some(Answer::Pass),
         Stage::Gate if in_worktree => Some(Answer::Allow),
-        _ => rules.iter().any(|rule| rule.kind.covers(call)).then_some(Answer::Allow),
+        _ => rules
+            .iter()
+            .any(|rule| rule.kind.covers(call))
+            .then_some(Answer::Allow),
     }
 }
 
@@ -168,11 +175,15 @@ impl Ask {
     pub fn phrase(&self, everywhere: bool) -> Option<String> {
         let word = match &self.subject {
             Subject::Command { verb, .. }
-                if ["land", "close", "trust", "pr", "undo", "gc", "lease"].contains(&verb.as_str()) =>
+                if ["land", "close", "trust", "pr", "undo", "gc", "lease"]
+                    .contains(&verb.as_str()) =>
             {
                 verb
             }
-            Subject::Dialog { form: Form::Select(_) | Form::Input(_), .. } => return None,
+            Subject::Dialog {
+                form: Form::Select(_) | Form::Input(_),
+                ..
+            } => return None,
             _ => everywhere.then_some("allow")?,
         };
         Some(format!("{word} {}", self.digest().0.get(..4)?))
@@ -194,13 +205,24 @@ impl Subject {
 
     /// One line for the history.
     pub fn gist(&self) -> String {
-        let first = if let Self::Tool(call) = self { call.arguments.first() } else { None };
-        first.map_or_else(|| self.label(), |(_, value)| format!("{} {}", self.label(), text::cut(value, 200)))
+        let first = if let Self::Tool(call) = self {
+            call.arguments.first()
+        } else {
+            None
+        };
+        first.map_or_else(
+            || self.label(),
+            |(_, value)| format!("{} {}", self.label(), text::cut(value, 200)),
+        )
     }
 
     /// The rule that the operator could make of it.
     pub fn kind(&self) -> Option<Kind> {
-        if let Self::Tool(call) = self { Kind::of(call) } else { None }
+        if let Self::Tool(call) = self {
+            Kind::of(call)
+        } else {
+            None
+        }
     }
 }
 
@@ -210,20 +232,51 @@ pub mod tests {
     use crate::model::base::ids::RuleId;
 
     pub fn call(act: Act) -> Call {
-        Call { tool: "tool".into(), act, arguments: Vec::new(), links_out: Vec::new() }
+        Call {
+            tool: "tool".into(),
+            act,
+            arguments: Vec::new(),
+            links_out: Vec::new(),
+        }
     }
 
     #[test]
     fn only_file_tools_inside_the_worktree_pass_the_gate_unasked() {
-        let target = |in_worktree| Target { path: "x".into(), in_worktree };
-        let rules = [Rule { id: RuleId(1), lane: None, kind: Kind::Command("rm x".into()) }];
-        let open = Policy { read_only: false, native: false, bridge: Bridge::Codex };
-        let native = Policy { native: true, ..open };
-        let read_only = Policy { read_only: true, ..native };
-        let claude = Policy { read_only: true, bridge: Bridge::Claude, ..open };
+        let target = |in_worktree| Target {
+            path: "x".into(),
+            in_worktree,
+        };
+        let rules = [Rule {
+            id: RuleId(1),
+            lane: None,
+            kind: Kind::Command("rm x".into()),
+        }];
+        let open = Policy {
+            read_only: false,
+            native: false,
+            bridge: Bridge::Codex,
+        };
+        let native = Policy {
+            native: true,
+            ..open
+        };
+        let read_only = Policy {
+            read_only: true,
+            ..native
+        };
+        let claude = Policy {
+            read_only: true,
+            bridge: Bridge::Claude,
+            ..open
+        };
         let denied = Some(Answer::deny("This pane is read-only."));
         for (act, stage, policy, answer) in [
-            (Act::Write(target(true)), Stage::Gate, open, Some(Answer::Allow)),
+            (
+                Act::Write(target(true)),
+                Stage::Gate,
+                open,
+                Some(Answer::Allow),
+            ),
             (Act::Write(target(true)), Stage::Permission, open, None),
             (Act::Read(target(false)), Stage::Gate, open, None),
             (Act::Shell("ls".into()), Stage::Gate, open, None),
@@ -231,13 +284,48 @@ pub mod tests {
             (Act::Other, Stage::Gate, open, None),
             (Act::Other, Stage::Before, open, Some(Answer::Pass)),
             (Act::Other, Stage::Gate, native, Some(Answer::Pass)),
-            (Act::Shell("rm x".into()), Stage::Gate, open, Some(Answer::Allow)),
-            (Act::Shell("rm x".into()), Stage::Gate, read_only, denied.clone()),
-            (Act::Write(target(true)), Stage::Before, read_only, denied.clone()),
-            (Act::Shell("git diff".into()), Stage::Before, read_only, Some(Answer::Pass)),
-            (Act::Shell("git diff".into()), Stage::Permission, read_only, Some(Answer::Pass)),
-            (Act::Shell("git diff".into()), Stage::Permission, claude, Some(Answer::Allow)),
-            (Act::Shell("git commit".into()), Stage::Permission, claude, denied.clone()),
+            (
+                Act::Shell("rm x".into()),
+                Stage::Gate,
+                open,
+                Some(Answer::Allow),
+            ),
+            (
+                Act::Shell("rm x".into()),
+                Stage::Gate,
+                read_only,
+                denied.clone(),
+            ),
+            (
+                Act::Write(target(true)),
+                Stage::Before,
+                read_only,
+                denied.clone(),
+            ),
+            (
+                Act::Shell("git diff".into()),
+                Stage::Before,
+                read_only,
+                Some(Answer::Pass),
+            ),
+            (
+                Act::Shell("git diff".into()),
+                Stage::Permission,
+                read_only,
+                Some(Answer::Pass),
+            ),
+            (
+                Act::Shell("git diff".into()),
+                Stage::Permission,
+                claude,
+                Some(Answer::Allow),
+            ),
+            (
+                Act::Shell("git commit".into()),
+                Stage::Permission,
+                claude,
+                denied.clone(),
+            ),
         ] {
             assert_eq!(
                 settle(&call(act.clone()), stage, policy, &rules),

@@ -24,21 +24,26 @@ pub fn check_prompt(prompt: &str) -> Result<()> {
             .hint("put the bulk in a file of the repository, and name that in the prompt"));
     }
     if prompt.contains('\0') {
-        return Err(Error::refused("the prompt holds a NUL byte").hint("give text, not a binary file"));
+        return Err(
+            Error::refused("the prompt holds a NUL byte").hint("give text, not a binary file")
+        );
     }
     Ok(())
 }
 
 /// The prompt's first line, as a commit's subject.
 pub fn title(prompt: &str, fallback: &str) -> String {
-    let mut lines = prompt.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
+    let mut lines = prompt
+        .lines()
+        .map(|line| line.trim_start_matches(['#', ' ']).trim());
     let first = lines.find(|line| !line.is_empty()).unwrap_or(fallback);
     text::cut(&text::line(&text::cut(first, 200)), 72)
 }
 
 /// The prompt, byte for byte, and the plan.
 ///
-/// The heading also keeps an agent from reading a leading `-`, `/`, `!` or `@` as an option or command.
+/// The heading also keeps an agent from reading a leading `-`, `/`, `!` or `@` as an option or
+/// command.
 pub fn compose(prompt: &str, plan: &Plan) -> Brief {
     let mut brief = format!("# Task\n\n{prompt}");
     if !brief.ends_with('\n') {
@@ -52,7 +57,8 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
     }
     if !plan.checks.is_empty() {
         brief.push_str(
-            "\n# Checks\n\nSluice runs these on your worktree itself, uncommitted work included.\n\n",
+            "\n# Checks\n\nSluice runs these on your worktree itself, uncommitted work \
+             included.\n\n",
         );
     }
     for check in &plan.checks {
@@ -61,16 +67,27 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
             let _ = writeln!(brief, "- {}: {}", check.name, assertion.describe());
             continue;
         }
-        let _ = write!(brief, "- {}: `{}`", check.name, text::command(&definition.argv));
+        let _ = write!(
+            brief,
+            "- {}: `{}`",
+            check.name,
+            text::command(&definition.argv)
+        );
         if let Some(cwd) = &definition.cwd {
             let _ = write!(brief, " in {cwd}");
         }
         if let Some(stdin) = &definition.stdin {
             let _ = write!(brief, ", given {stdin:?} on stdin,");
         }
-        let _ = write!(brief, " must exit {}", definition.expect.describe_exit_codes());
-        for (stream, wanted) in [("stdout", &definition.expect.stdout), ("stderr", &definition.expect.stderr)]
-        {
+        let _ = write!(
+            brief,
+            " must exit {}",
+            definition.expect.describe_exit_codes()
+        );
+        for (stream, wanted) in [
+            ("stdout", &definition.expect.stdout),
+            ("stderr", &definition.expect.stderr),
+        ] {
             for wanted in wanted {
                 let _ = write!(brief, "; {stream} {}", wanted.describe());
             }
@@ -78,11 +95,22 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
         let _ = writeln!(
             brief,
             "{}",
-            check.shows.as_ref().map(|shows| format!(" ({shows})")).unwrap_or_default()
+            check
+                .shows
+                .as_ref()
+                .map(|shows| format!(" ({shows})"))
+                .unwrap_or_default()
         );
     }
     if !plan.protect.is_empty() {
-        let _ = writeln!(brief, "\nLeave these paths unchanged: {}", plan.protect.0.join(", "));
+        let _ = writeln!(
+            brief,
+            "\nLeave these paths unchanged: {}",
+            plan.protect.0.join(", ")
+        );
     }
-    Brief { text: brief, prompted: !prompt.trim().is_empty() }
+    Brief {
+        text: brief,
+        prompted: !prompt.trim().is_empty(),
+    }
 }

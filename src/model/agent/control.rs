@@ -9,7 +9,12 @@ use serde::{Deserialize, Serialize};
 pub const SERVER: &str = "sluice";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "tool", content = "arguments", rename_all = "snake_case", deny_unknown_fields)]
+#[serde(
+    tag = "tool",
+    content = "arguments",
+    rename_all = "snake_case",
+    deny_unknown_fields
+)]
 pub enum Tool {
     /// The checks and criteria that your lane is held to.
     Plan {},
@@ -56,18 +61,29 @@ pub enum Tool {
         /// Up to 200. 40 by default.
         lines: Option<u32>,
     },
-    /// Wait until a lane's agent has finished and its checks are over, or it needs the operator. Needs a lease to observe.
+    /// Wait until a lane's agent has finished and its checks are over, or it needs the operator.
+    /// Needs a lease to observe.
     WaitForLane {
         lane: String,
         /// Up to 300. 50 by default.
         seconds: Option<u32>,
     },
     /// Give a lane's agent a message. Needs a lease to message.
-    MessageLane { lane: String, text: String, key: Option<Key> },
+    MessageLane {
+        lane: String,
+        text: String,
+        key: Option<Key>,
+    },
     /// Interrupt a lane's agent. Needs a lease to interrupt.
     InterruptLane { lane: String, key: Option<Key> },
-    /// Open a lane with an agent at work on the prompt, on the base of your own. Needs a lease to create.
-    CreateLane { prompt: String, name: Option<String>, agent: Option<String>, key: Option<Key> },
+    /// Open a lane with an agent at work on the prompt, on the base of your own. Needs a lease to
+    /// create.
+    CreateLane {
+        prompt: String,
+        name: Option<String>,
+        agent: Option<String>,
+        key: Option<Key>,
+    },
     /// Ask the operator to land lanes, or with none named your own.
     Land {
         #[serde(default)]
@@ -81,19 +97,27 @@ pub enum Tool {
         key: Option<Key>,
     },
     /// Ask the operator to close lanes.
-    Close { lanes: Vec<String>, key: Option<Key> },
+    Close {
+        lanes: Vec<String>,
+        key: Option<Key>,
+    },
 }
 
-/// Any text of your choice. A call that repeats it gets the first call's result, and has no second effect.
+/// Any text of your choice. A call that repeats it gets the first call's result, and has no second
+/// effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Key(pub String);
 
 impl Tool {
-    pub const NAMES: &str = "plan ledger run_checks ask_operator propose_revision request_lease end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane create_lane land push close";
+    pub const NAMES: &str = "plan ledger run_checks ask_operator propose_revision request_lease \
+         end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane create_lane \
+         land push close";
 
     /// Whether an agent's name for a tool is one of these. They do their own asking.
     pub fn is_named(name: &str) -> bool {
-        let own = name.strip_prefix("mcp__sluice__").or(name.strip_prefix("sluice_"));
+        let own = name
+            .strip_prefix("mcp__sluice__")
+            .or(name.strip_prefix("sluice_"));
         own.is_some_and(|own| Self::NAMES.split(' ').any(|known| known == own))
     }
 
@@ -110,7 +134,9 @@ impl Tool {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Capability {
     List,

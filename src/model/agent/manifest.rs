@@ -11,9 +11,16 @@ use crate::model::is_default;
 
 /// Linux refuses a single argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 120 << 10;
-pub const PLACEHOLDERS: [&str; 5] = ["{prompt}", "{prompt_file}", "{session}", "{shell}", "{model}"];
+pub const PLACEHOLDERS: [&str; 5] = [
+    "{prompt}",
+    "{prompt_file}",
+    "{session}",
+    "{shell}",
+    "{model}",
+];
 
-/// Every field is optional, so that one manifest can be laid over another. `docs/agents.md` has their meanings.
+/// Every field is optional, so that one manifest can be laid over another. `docs/agents.md` has
+/// their meanings.
 macro_rules! manifest {
     ($($field:ident: $kind:ty,)*) => {
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,7 +138,11 @@ impl Manifest {
 
     /// A protocol has no other way to take a brief than as a message.
     pub fn handover(&self) -> Handover {
-        if self.bridge().is_driven() { Handover::Message } else { self.brief.unwrap_or(Handover::Argument) }
+        if self.bridge().is_driven() {
+            Handover::Message
+        } else {
+            self.brief.unwrap_or(Handover::Argument)
+        }
     }
 
     pub fn will_report(&self) -> bool {
@@ -151,19 +162,31 @@ impl Manifest {
 
     /// Whether Sluice chooses the id of its conversation.
     pub fn takes_session(&self) -> bool {
-        self.argv.iter().chain(&self.start).flatten().any(|arg| arg.contains("{session}"))
+        self.argv
+            .iter()
+            .chain(&self.start)
+            .flatten()
+            .any(|arg| arg.contains("{session}"))
     }
 
     pub fn first_command(&self, fill: &Fill) -> Vec<String> {
         let has_place = self.argv.iter().flatten().any(|arg| holds_brief(arg));
         let by_argument = fill.brief.prompted && self.handover() == Handover::Argument;
         let prompt = self.prompt.iter().filter(|_| by_argument && !has_place);
-        self.command(fill, |arg| by_argument || arg != "{prompt}", self.start.iter().chain(prompt).flatten())
+        self.command(
+            fill,
+            |arg| by_argument || arg != "{prompt}",
+            self.start.iter().chain(prompt).flatten(),
+        )
     }
 
     /// The command that answers one question on its standard input, with no conversation.
     pub fn once_command(&self, model: Option<&str>) -> Option<Vec<String>> {
-        let choice = self.model.iter().flatten().filter_map(|arg| Some(arg.replace("{model}", model?)));
+        let choice = self
+            .model
+            .iter()
+            .flatten()
+            .filter_map(|arg| Some(arg.replace("{model}", model?)));
         Some(
             self.argv
                 .as_ref()?
@@ -178,7 +201,10 @@ impl Manifest {
 
     /// The brief is left out: an agent that got it again would do the work again.
     pub fn resume_command(&self, fill: &Fill) -> Option<Vec<String>> {
-        let resume = self.resume.as_deref().or((self.bridge() == Bridge::Acp).then_some(&[]))?;
+        let resume = self
+            .resume
+            .as_deref()
+            .or((self.bridge() == Bridge::Acp).then_some(&[]))?;
         let needs_session =
             self.bridge() == Bridge::Acp || resume.iter().any(|arg| arg.contains("{session}"));
         (!needs_session || !fill.session.is_empty())
@@ -193,11 +219,17 @@ impl Manifest {
     ) -> Vec<String> {
         let argv = self.argv.as_deref().unwrap_or_default();
         // Options go before a `--`, which would make them part of the prompt.
-        let (options, operands) =
-            argv.split_at(argv.iter().rposition(|arg| arg == "--").unwrap_or(argv.len()));
+        let (options, operands) = argv.split_at(
+            argv.iter()
+                .rposition(|arg| arg == "--")
+                .unwrap_or(argv.len()),
+        );
         let model = self.model.iter().filter(|_| fill.model.is_some());
-        let options =
-            options.iter().chain(model.chain(self.read_only.iter().filter(|_| fill.read_only)).flatten());
+        let options = options.iter().chain(
+            model
+                .chain(self.read_only.iter().filter(|_| fill.read_only))
+                .flatten(),
+        );
         let expand = |arg: &String| keep(arg).then(|| fill.expand(arg));
         options
             .filter_map(expand)
@@ -229,12 +261,25 @@ impl Fill<'_> {
             "# Task\n\nYour brief is too long to pass here. Read all of {} and do it.",
             self.brief_file
         );
-        let prompt = if self.brief.text.len() > MAX_ARGUMENT_BYTES { &pointer } else { &self.brief.text };
-        let values = [prompt, self.brief_file, self.session, self.shell, self.model.unwrap_or_default()];
+        let prompt = if self.brief.text.len() > MAX_ARGUMENT_BYTES {
+            &pointer
+        } else {
+            &self.brief.text
+        };
+        let values = [
+            prompt,
+            self.brief_file,
+            self.session,
+            self.shell,
+            self.model.unwrap_or_default(),
+        ];
         let mut expanded = String::new();
         let mut rest = arg;
         while let Some(at) = rest.find('{') {
-            let found = PLACEHOLDERS.iter().zip(values).find(|(name, _)| rest[at..].starts_with(**name));
+            let found = PLACEHOLDERS
+                .iter()
+                .zip(values)
+                .find(|(name, _)| rest[at..].starts_with(**name));
             let (name, value) = found.unwrap_or((&"{", "{"));
             expanded = expanded + &rest[..at] + value;
             rest = &rest[at + name.len()..];
@@ -258,7 +303,10 @@ mod tests {
     }
 
     fn commands(argv: &[&str], text: &str) -> (Vec<String>, Option<Vec<String>>) {
-        let brief = Brief { text: text.into(), prompted: !text.is_empty() };
+        let brief = Brief {
+            text: text.into(),
+            prompted: !text.is_empty(),
+        };
         let fill = Fill {
             brief: &brief,
             brief_file: "/b.md",
@@ -268,12 +316,18 @@ mod tests {
             read_only: false,
             wiring: &[],
         };
-        (manifest(argv).first_command(&fill), manifest(argv).resume_command(&fill))
+        (
+            manifest(argv).first_command(&fill),
+            manifest(argv).resume_command(&fill),
+        )
     }
 
     #[test]
     fn the_brief_is_given_once_and_as_written() {
-        assert_eq!(commands(&["a"], "use {session} {x").0, ["a", "-i", "use {session} {x"]);
+        assert_eq!(
+            commands(&["a"], "use {session} {x").0,
+            ["a", "-i", "use {session} {x"]
+        );
         assert_eq!(commands(&["a"], "").0, ["a"]);
         let (first, again) = commands(&["a", "--file={prompt_file}"], "go");
         assert_eq!(first, ["a", "--file=/b.md"]);

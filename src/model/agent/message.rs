@@ -65,7 +65,10 @@ impl Outbox {
     }
 
     pub fn set(&mut self, id: MessageId, fate: &Fate) {
-        self.0.iter_mut().filter(|message| message.id == id).for_each(|message| message.fate = fate.clone());
+        self.0
+            .iter_mut()
+            .filter(|message| message.id == id)
+            .for_each(|message| message.fate = fate.clone());
     }
 
     pub fn get(&self, id: MessageId) -> Option<&Message> {
@@ -78,7 +81,8 @@ impl Outbox {
 
     /// Steering goes ahead of what waits for the turn to end.
     pub fn next(&self) -> Option<&Message> {
-        self.queued().min_by_key(|message| (!message.steer, message.id))
+        self.queued()
+            .min_by_key(|message| (!message.steer, message.id))
     }
 }
 
@@ -91,7 +95,8 @@ pub enum Route {
 
 /// How a message can go now, or what it waits for.
 ///
-/// At an open dialog Enter means yes, so a paste needs the agent's own word that it is at its prompt.
+/// At an open dialog Enter means yes, so a paste needs the agent's own word that it is at its
+/// prompt.
 pub fn route(
     steer: bool,
     state: State,
@@ -110,20 +115,27 @@ pub fn route(
         State::Working if source != Source::Process => Err("the turn to end"),
         State::Waiting => Err("its question to be answered"),
         State::Exited | State::Stopped => Err("the agent to be resumed"),
-        State::Starting | State::Working | State::Unknown => Err("a sign that the agent is at its prompt"),
+        State::Starting | State::Working | State::Unknown => {
+            Err("a sign that the agent is at its prompt")
+        }
     }
 }
 
 /// The keys that put a message in an agent's editor as text, and as nothing else.
 pub fn as_paste(words: &str, bracketed: bool) -> Vec<u8> {
-    let words: String =
-        words.trim().chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect();
-    // Agents run a line that starts with `!`, and take other signs and lone words such as `exit` for commands.
+    let words: String = words
+        .trim()
+        .chars()
+        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
+        .collect();
+    // Agents run a line that starts with `!`, and take other signs and lone words such as `exit`
+    // for commands.
     let is_prose = words.starts_with(char::is_alphanumeric)
         && !["exit", "quit"].contains(&words.to_lowercase().as_str());
     let lead = if is_prose { "" } else { "Message: " };
     if bracketed {
-        // The space keeps a last word such as `@file` from opening a menu that would take the Enter.
+        // The space keeps a last word such as `@file` from opening a menu that would take the
+        // Enter.
         format!("\x1b[200~{lead}{} \x1b[201~", words.replace('\n', "\r")).into_bytes()
     } else {
         format!("{lead}{}", words.replace(['\n', '\t'], " ")).into_bytes()
@@ -138,9 +150,13 @@ mod tests {
     fn nothing_is_pasted_unless_the_agent_says_that_it_is_at_its_prompt() {
         for state in State::ALL {
             for steer in [false, true] {
-                let pasted =
-                    |source, touched| route(steer, state, source, false, touched) == Ok(Route::Paste);
-                assert_eq!(pasted(Source::Status, false), matches!(state, State::Settled | State::Error));
+                let pasted = |source, touched| {
+                    route(steer, state, source, false, touched) == Ok(Route::Paste)
+                };
+                assert_eq!(
+                    pasted(Source::Status, false),
+                    matches!(state, State::Settled | State::Error)
+                );
                 assert!(!pasted(Source::Process, false) && !pasted(Source::Events, true));
             }
         }
@@ -148,7 +164,10 @@ mod tests {
 
     #[test]
     fn a_paste_can_neither_be_a_command_nor_end_early() {
-        assert_eq!(as_paste(" !rm x\x1b[201~\r\nb", true), b"\x1b[200~Message: !rm x[201~\rb \x1b[201~");
+        assert_eq!(
+            as_paste(" !rm x\x1b[201~\r\nb", true),
+            b"\x1b[200~Message: !rm x[201~\rb \x1b[201~"
+        );
         assert_eq!(as_paste("a\ny", false), b"a y");
     }
 

@@ -109,7 +109,12 @@ impl Pane {
             generation: now,
             address,
             plain,
-            status: Status { state: State::Starting, source: Source::Process, detail: None, since: now },
+            status: Status {
+                state: State::Starting,
+                source: Source::Process,
+                detail: None,
+                since: now,
+            },
             exit: None,
             shell_open: false,
             checking: false,
@@ -127,7 +132,11 @@ impl Pane {
     }
 
     pub fn has_crashed(&self) -> bool {
-        !self.plain && self.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0))
+        !self.plain
+            && self
+                .exit
+                .as_ref()
+                .is_some_and(|exit| *exit != Exit::Code(0))
     }
 }
 
@@ -145,12 +154,20 @@ impl Usage {
                 .map_or_else(|| short(used), |share| format!("{share}%"))
         };
         let parts = [
-            self.input_tokens.map(|tokens| format!("{} in", short(tokens))),
-            self.output_tokens.map(|tokens| format!("{} out", short(tokens))),
-            self.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.2}")),
-            self.context_tokens.map(|used| format!("context {}", context(used))),
+            self.input_tokens
+                .map(|tokens| format!("{} in", short(tokens))),
+            self.output_tokens
+                .map(|tokens| format!("{} out", short(tokens))),
+            self.cost_usd
+                .filter(|cost| *cost > 0.0)
+                .map(|cost| format!("${cost:.2}")),
+            self.context_tokens
+                .map(|used| format!("context {}", context(used))),
         ];
-        parts.into_iter().flatten().reduce(|words, part| format!("{words}, {part}"))
+        parts
+            .into_iter()
+            .flatten()
+            .reduce(|words, part| format!("{words}, {part}"))
     }
 }
 

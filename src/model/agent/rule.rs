@@ -9,12 +9,13 @@ use super::approval::{Act, Call};
 use crate::model::base::ids::{LaneId, RuleId};
 
 /// Commands that change nothing, given arguments that `plain_words` accepts.
-const READING: &str = "ls,cat,head,tail,wc,grep,pwd,git status,git diff,git log,git show,git blame,git ls-files,\
-    git rev-parse,sluice brief,sluice diff,sluice show";
-/// Commands that stay what they are whatever their arguments. `*` is one word of the user's, such as a script.
-const BUILDING: &str = "git add,git commit,cargo build,cargo check,cargo test,cargo clippy,cargo fmt,cargo doc,\
-    go build,go test,go vet,npm test,npm run *,pnpm test,pnpm run *,yarn test,yarn run *,bun test,pytest,\
-    python -m pytest,python3 -m pytest,uv run pytest,tsc";
+const READING: &str = "ls,cat,head,tail,wc,grep,pwd,git status,git diff,git log,git show,git \
+     blame,git ls-files,git rev-parse,sluice brief,sluice diff,sluice show";
+/// Commands that stay what they are whatever their arguments. `*` is one word of the user's, such
+/// as a script.
+const BUILDING: &str = "git add,git commit,cargo build,cargo check,cargo test,cargo clippy,cargo \
+     fmt,cargo doc,go build,go test,go vet,npm test,npm run *,pnpm test,pnpm run *,yarn \
+     test,yarn run *,bun test,pytest,python -m pytest,python3 -m pytest,uv run pytest,tsc";
 /// Options with which those commands write where they are told to, or run some other program.
 const ESCAPES: [&str; 9] = [
     "--output",
@@ -53,20 +54,28 @@ pub enum Kind {
 impl Kind {
     pub fn of(call: &Call) -> Option<Self> {
         Some(match &call.act {
-            // The rule names where the links lead, so it no longer holds once one leads somewhere else.
+            // The rule names where the links lead, so it no longer holds once one leads somewhere
+            // else.
             Act::Shell(command) if !call.links_out.is_empty() => {
-                let places: Vec<_> = call.links_out.iter().map(|path| path.display().to_string()).collect();
+                let places: Vec<_> = call
+                    .links_out
+                    .iter()
+                    .map(|path| path.display().to_string())
+                    .collect();
                 Self::Command(format!("{command} # a link leads to {}", places.join(", ")))
             }
             Act::Shell(command) => {
-                let prefix =
-                    |words: Vec<String>| prefix(&words, READING).or_else(|| prefix(&words, BUILDING));
+                let prefix = |words: Vec<String>| {
+                    prefix(&words, READING).or_else(|| prefix(&words, BUILDING))
+                };
                 plain_words(command)
                     .filter(|words| !follows_every_link(words))
                     .and_then(prefix)
                     .map_or_else(|| Self::Command(command.clone()), Self::Prefix)
             }
-            Act::Read(target) | Act::Write(target) if target.path.as_os_str().is_empty() => return None,
+            Act::Read(target) | Act::Write(target) if target.path.as_os_str().is_empty() => {
+                return None;
+            }
             Act::Read(target) => Self::Read(target.path.clone()),
             Act::Write(target) if target.in_worktree => Self::Edits(call.tool.clone()),
             Act::Write(target) => Self::Write(target.path.clone()),
@@ -97,7 +106,8 @@ pub fn only_reads(command: &str) -> bool {
         .is_some_and(|words| words == ["sluice", "check"] || prefix(&words, READING).is_some())
 }
 
-/// Whether the command walks folders and follows the links that it finds there, which its words do not name.
+/// Whether the command walks folders and follows the links that it finds there, which its words do
+/// not name.
 fn follows_every_link(words: &[String]) -> bool {
     let letters: &[char] = match words.first().map(String::as_str) {
         Some("grep") => &['R', 'S'],
@@ -113,9 +123,14 @@ fn follows_every_link(words: &[String]) -> bool {
 fn prefix(words: &[String], table: &str) -> Option<Vec<String>> {
     table.split(',').find_map(|pattern| {
         let start = words.get(..pattern.split(' ').count())?;
-        let fits =
-            |(wanted, word): (&str, &String)| wanted == word || (wanted == "*" && !word.starts_with('-'));
-        pattern.split(' ').zip(start).all(fits).then(|| start.to_vec())
+        let fits = |(wanted, word): (&str, &String)| {
+            wanted == word || (wanted == "*" && !word.starts_with('-'))
+        };
+        pattern
+            .split(' ')
+            .zip(start)
+            .all(fits)
+            .then(|| start.to_vec())
     })
 }
 
@@ -134,13 +149,21 @@ fn plain_words(command: &str) -> Option<Vec<String>> {
         }
     }
     let leaves = |word: &String| {
-        let outside = |part: &str| part.starts_with(['/', '~']) || part.split('/').any(|step| step == "..");
+        let outside =
+            |part: &str| part.starts_with(['/', '~']) || part.split('/').any(|step| step == "..");
         // A short option can have its path attached, as in `-o/etc/x`.
-        let value = word.strip_prefix('-').map_or("", |rest| rest.trim_start_matches(char::is_alphabetic));
-        let option = word.split('=').next().filter(|name| name.len() > 3 && name.starts_with('-'));
+        let value = word
+            .strip_prefix('-')
+            .map_or("", |rest| rest.trim_start_matches(char::is_alphabetic));
+        let option = word
+            .split('=')
+            .next()
+            .filter(|name| name.len() > 3 && name.starts_with('-'));
         // git and npm also take any unambiguous start of an option's name.
         let escapes = |name: &str| {
-            ESCAPES.iter().any(|escape| escape.starts_with(name) || name.strip_prefix('-') == Some(escape))
+            ESCAPES
+                .iter()
+                .any(|escape| escape.starts_with(name) || name.strip_prefix('-') == Some(escape))
         };
         word.split(['=', ':', ',']).any(outside) || outside(value) || option.is_some_and(escapes)
     };
@@ -153,14 +176,19 @@ mod tests {
     use crate::model::agent::approval::tests::call;
 
     fn covers(allowed: &str, command: &str) -> bool {
-        Kind::of(&call(Act::Shell(allowed.into()))).unwrap().covers(&call(Act::Shell(command.into())))
+        Kind::of(&call(Act::Shell(allowed.into())))
+            .unwrap()
+            .covers(&call(Act::Shell(command.into())))
     }
 
     #[test]
     fn a_rule_covers_its_kind_of_command() {
         for (allowed, command) in [
             ("git status", "git status --short"),
-            ("git commit -m 'One; two'", "git  commit -am \"Three (four)\""),
+            (
+                "git commit -m 'One; two'",
+                "git  commit -am \"Three (four)\"",
+            ),
             ("git diff", "git diff HEAD~1..HEAD -- src"),
             ("cargo test parser", "cargo test 2>&1"),
             ("npm run lint", "npm run lint -- --fix"),
@@ -194,7 +222,10 @@ mod tests {
             " --output=x",
             " --out x",
         ] {
-            assert!(!covers("git status", &format!("git status{rider}")), "{rider}");
+            assert!(
+                !covers("git status", &format!("git status{rider}")),
+                "{rider}"
+            );
         }
         for (allowed, command) in [
             ("git status", "git push"),

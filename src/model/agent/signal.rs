@@ -44,6 +44,10 @@ pub enum Signal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "order", rename_all = "snake_case")]
 pub enum Order {
-    Message { id: MessageId, text: String, steer: bool },
+    Message {
+        id: MessageId,
+        text: String,
+        steer: bool,
+    },
     Stop,
 }

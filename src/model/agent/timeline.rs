@@ -84,20 +84,31 @@ pub struct ToolUse<'a> {
 
 impl Content {
     /// The same call has the same digest in any worktree.
-    pub fn of(mut value: Value, worktree: &str, keep: impl FnOnce(String) -> Option<String>) -> Self {
+    pub fn of(
+        mut value: Value,
+        worktree: &str,
+        keep: impl FnOnce(String) -> Option<String>,
+    ) -> Self {
         value.sort_all_objects();
         let (text, escaped) = (value.to_string(), Value::from(worktree).to_string());
-        let text =
-            if worktree.len() > 1 { text.replace(escaped.trim_matches('"'), "{worktree}") } else { text };
+        let text = if worktree.len() > 1 {
+            text.replace(escaped.trim_matches('"'), "{worktree}")
+        } else {
+            text
+        };
         let digest = Digest::of(&text);
         Self {
             digest,
-            text: keep(text).map(|text| text[..text.floor_char_boundary(MAX_KEPT_BYTES)].to_owned()),
+            text: keep(text)
+                .map(|text| text[..text.floor_char_boundary(MAX_KEPT_BYTES)].to_owned()),
         }
     }
 
     pub fn describe(&self) -> String {
-        self.text.as_deref().map_or_else(|| format!("#{}", self.digest.short()), |text| text::cut(text, 100))
+        self.text.as_deref().map_or_else(
+            || format!("#{}", self.digest.short()),
+            |text| text::cut(text, 100),
+        )
     }
 }
 
@@ -108,7 +119,13 @@ impl Timeline {
 
     pub fn bridge(&self) -> Bridge {
         self.all()
-            .find_map(|step| if let Step::Began { bridge, .. } = step { Some(*bridge) } else { None })
+            .find_map(|step| {
+                if let Step::Began { bridge, .. } = step {
+                    Some(*bridge)
+                } else {
+                    None
+                }
+            })
             .unwrap_or(Bridge::None)
     }
 
@@ -120,7 +137,12 @@ impl Timeline {
     pub fn lifecycle(&self) -> Option<Vec<&Step>> {
         let steps: Vec<_> = self
             .all()
-            .filter(|step| matches!(step, Step::TurnBegan | Step::TurnEnded { .. } | Step::Exited { .. }))
+            .filter(|step| {
+                matches!(
+                    step,
+                    Step::TurnBegan | Step::TurnEnded { .. } | Step::Exited { .. }
+                )
+            })
             .collect();
         steps.contains(&&Step::TurnBegan).then_some(steps)
     }
@@ -130,13 +152,22 @@ impl Timeline {
         let (mut uses, mut open) = (Vec::<ToolUse>::new(), std::collections::HashMap::new());
         for step in self.all() {
             match step {
-                Step::Called { id, tool, arguments } => {
+                Step::Called {
+                    id,
+                    tool,
+                    arguments,
+                } => {
                     open.insert(id, uses.len());
-                    uses.push(ToolUse { tool, arguments, returned: None });
+                    uses.push(ToolUse {
+                        tool,
+                        arguments,
+                        returned: None,
+                    });
                 }
-                Step::Returned { id, failed, result } => {
-                    open.remove(id).into_iter().for_each(|at| uses[at].returned = Some((*failed, result)))
-                }
+                Step::Returned { id, failed, result } => open
+                    .remove(id)
+                    .into_iter()
+                    .for_each(|at| uses[at].returned = Some((*failed, result))),
                 _ => {}
             }
         }
@@ -144,8 +175,12 @@ impl Timeline {
     }
 
     pub fn effort(&self) -> Effort {
-        let turns =
-            self.lifecycle().map(|steps| steps.into_iter().filter(|step| **step == Step::TurnBegan).count());
+        let turns = self.lifecycle().map(|steps| {
+            steps
+                .into_iter()
+                .filter(|step| **step == Step::TurnBegan)
+                .count()
+        });
         let (mut conversations, mut began, mut spent) = (vec![None], None, None::<Duration>);
         for Entry { at, step } in &self.steps {
             match step {
@@ -162,9 +197,10 @@ impl Timeline {
                         .map(|(began, at)| spent.unwrap_or_default() + at.since(began))
                         .or(spent)
                 }
-                Step::Used { usage } => {
-                    conversations.last_mut().into_iter().for_each(|last| *last = Some(*usage))
-                }
+                Step::Used { usage } => conversations
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| *last = Some(*usage)),
                 Step::Called { .. } | Step::Returned { .. } | Step::Gap => {}
             }
         }
@@ -191,7 +227,8 @@ impl Effort {
     pub fn words(&self) -> [Option<String>; 5] {
         let count = |count: Option<usize>| count.map(|count| count.to_string());
         [
-            self.milliseconds.map(|time| text::took(Duration::from_millis(time))),
+            self.milliseconds
+                .map(|time| text::took(Duration::from_millis(time))),
             count(self.turns),
             count(self.tool_calls),
             self.tokens.map(|tokens| tokens.to_string()),

@@ -22,7 +22,8 @@ pub enum StateReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
     Said(Source, StateReport),
-    /// A connection that reports every change has opened or closed. Hooks leave gaps, and it does not.
+    /// A connection that reports every change has opened or closed. Hooks leave gaps, and it does
+    /// not.
     Bridged(bool),
     Output,
     /// No output for a good while.
@@ -49,16 +50,19 @@ pub struct Tracker {
     terminal: Option<(Source, StateReport)>,
     terminal_is_newer: bool,
     screen: Option<StateReport>,
-    /// Its title says "ready" too early and after errors, so that counts only once the screen has been read.
+    /// Its title says "ready" too early and after errors, so that counts only once the screen has
+    /// been read.
     title_needs_screen: bool,
     title_awaits_screen: bool,
     /// What the process alone suggests.
     process: (State, Option<String>),
     /// It is expected to report, so its output alone says nothing.
     will_report: bool,
-    /// It was given a prompt that it has not begun on, so its being idle does not mean that it is done.
+    /// It was given a prompt that it has not begun on, so its being idle does not mean that it is
+    /// done.
     turn_owed: bool,
-    /// Its terminal says that it is at its prompt before it can take a message. Its bridge says when it can.
+    /// Its terminal says that it is at its prompt before it can take a message. Its bridge says
+    /// when it can.
     greeting_owed: bool,
     in_turn: bool,
     finished: bool,
@@ -82,7 +86,11 @@ impl StateReport {
 impl Tracker {
     pub fn new(prompted: bool, manifest: &Manifest) -> Self {
         let will_report = manifest.will_report();
-        let state = if will_report { State::Starting } else { State::Working };
+        let state = if will_report {
+            State::Starting
+        } else {
+            State::Working
+        };
         Self {
             state,
             source: Source::Process,
@@ -117,7 +125,9 @@ impl Tracker {
                 self.bridged = bridged;
                 self.events.take_if(|_| !bridged);
             }
-            Observation::Output if self.will_report || self.source != Source::Process => return false,
+            Observation::Output if self.will_report || self.source != Source::Process => {
+                return false;
+            }
             Observation::Output => self.process = (State::Working, None),
             Observation::Silence => self.distrust(),
             Observation::Foreground { busy } => {
@@ -130,14 +140,19 @@ impl Tracker {
             Observation::Ended(exit) => {
                 let lost = self.lost;
                 let detail = (exit != Exit::Code(0)).then(|| exit.to_string());
-                self.fall_back(if lost { self.process.clone() } else { (State::Exited, detail) });
+                self.fall_back(if lost {
+                    self.process.clone()
+                } else {
+                    (State::Exited, detail)
+                });
                 (self.over, self.bridged, self.finished) =
                     (true, false, !lost && !matches!(exit, Exit::NotStarted(_)));
             }
         }
-        let (source, (mut state, detail)) = self
-            .best()
-            .map_or((Source::Process, self.process.clone()), |(source, report)| (source, report.state()));
+        let (source, (mut state, detail)) = self.best().map_or(
+            (Source::Process, self.process.clone()),
+            |(source, report)| (source, report.state()),
+        );
         if source != Source::Process {
             self.turn_owed &= matches!(state, State::Starting | State::Settled | State::Waiting);
             self.greeting_owed &= source != Source::Events && state != State::Working;
@@ -154,15 +169,19 @@ impl Tracker {
 
     fn hear(&mut self, source: Source, report: StateReport) {
         self.has_heard_events |= source == Source::Events;
-        // A bridge's greeting can be overtaken by the terminal's word that the first turn has begun.
-        let is_greeting =
-            source == Source::Events && self.bridged && self.events.is_none() && report == StateReport::Idle;
+        // A bridge's greeting can be overtaken by the terminal's word that the first turn has
+        // begun.
+        let is_greeting = source == Source::Events
+            && self.bridged
+            && self.events.is_none()
+            && report == StateReport::Idle;
         if is_greeting && self.terminal == Some((Source::Status, StateReport::Working)) {
             return;
         }
         if source == Source::Title {
             let is_news = self.terminal != Some((source, StateReport::Idle));
-            self.title_awaits_screen = self.title_needs_screen && report == StateReport::Idle && is_news;
+            self.title_awaits_screen =
+                self.title_needs_screen && report == StateReport::Idle && is_news;
             if self.title_awaits_screen {
                 return;
             }
@@ -172,7 +191,8 @@ impl Tracker {
             && self.title_awaits_screen
             && (report != StateReport::Clear || self.terminal.is_some())
         {
-            (self.terminal, self.title_awaits_screen) = (Some((Source::Title, StateReport::Idle)), false);
+            (self.terminal, self.title_awaits_screen) =
+                (Some((Source::Title, StateReport::Idle)), false);
         }
         if report == StateReport::Done && self.state != State::Settled {
             (self.turn_owed, self.in_turn) = (false, true);
@@ -199,8 +219,8 @@ impl Tracker {
         (self.events, self.terminal, self.screen, self.process) = (None, None, None, process);
     }
 
-    /// An agent at work keeps its spinner turning, so in a long silence a source that is alone in saying
-    /// "working" has stopped arriving.
+    /// An agent at work keeps its spinner turning, so in a long silence a source that is alone in
+    /// saying "working" has stopped arriving.
     fn distrust(&mut self) {
         if !self.minds_silence() {
             return;
@@ -217,7 +237,10 @@ impl Tracker {
     fn best(&self) -> Option<(Source, &StateReport)> {
         use StateReport::{Blocked, Done, Failed, Idle, Working};
         let screen = self.screen.as_ref().map(|report| (Source::Screen, report));
-        let terminal = self.terminal.as_ref().map(|(source, report)| (*source, report));
+        let terminal = self
+            .terminal
+            .as_ref()
+            .map(|(source, report)| (*source, report));
         let Some(events) = &self.events else {
             // A title knows of no errors and of few dialogs, so the screen may add those.
             let adds = |(_, report): &(Source, &StateReport)| {
@@ -233,15 +256,21 @@ impl Tracker {
             (_, Blocked(_)) => true,
             _ if self.bridged => false,
             (Failed(_), Idle | Done) => false,
-            // A hook says that a turn is over even when a queued one follows, and never that it failed.
+            // A hook says that a turn is over even when a queued one follows, and never that it
+            // failed.
             (Idle | Done, Working | Failed(_)) => true,
             _ => self.terminal_is_newer,
         });
-        if terminal_wins { terminal } else { Some((Source::Events, events)) }
+        if terminal_wins {
+            terminal
+        } else {
+            Some((Source::Events, events))
+        }
     }
 
     fn minds_silence(&self) -> bool {
-        let working = |report: Option<&StateReport>| report.map(|report| *report == StateReport::Working);
+        let working =
+            |report: Option<&StateReport>| report.map(|report| *report == StateReport::Working);
         let terminal = working(self.terminal.as_ref().map(|(_, report)| report));
         match (self.state, self.source) {
             _ if self.bridged => false,
@@ -259,7 +288,10 @@ impl Tracker {
         !self.over
             && self.events.is_none()
             && (self.title_awaits_screen
-                || matches!(self.terminal, None | Some((Source::Title, StateReport::Idle))))
+                || matches!(
+                    self.terminal,
+                    None | Some((Source::Title, StateReport::Idle))
+                ))
     }
 
     /// Whether there is new work to check, since the last time of asking.
@@ -276,7 +308,11 @@ mod tests {
     fn after(prompted: bool, will_report: bool, story: &str) -> (State, Source, bool) {
         let mut tracker = Tracker::new(
             prompted,
-            &Manifest { reports_state: Some(will_report), screen: Some(Vec::new()), ..Manifest::default() },
+            &Manifest {
+                reports_state: Some(will_report),
+                screen: Some(Vec::new()),
+                ..Manifest::default()
+            },
         );
         for word in story.split(' ') {
             let said = |source, report| {
@@ -317,7 +353,10 @@ mod tests {
             ("output s:idle", (Starting, Status, false)),
             ("s:ask s:idle e:idle", (Starting, Events, false)),
             ("s:idle silence", (Unknown, Process, false)),
-            ("e:work s:work e:done s:done output silence", (Settled, Events, true)),
+            (
+                "e:work s:work e:done s:done output silence",
+                (Settled, Events, true),
+            ),
             // Esc, and a model error, with no hook.
             ("e:work s:work s:idle", (Settled, Status, true)),
             ("e:work s:work s:fail", (Error, Status, false)),
@@ -331,7 +370,10 @@ mod tests {
             ("e:work silence x:idle", (Settled, Screen, true)),
             ("s:work bridge:up e:idle", (Working, Status, false)),
             ("bridge:up e:work silence", (Working, Events, false)),
-            ("bridge:up e:work s:work bridge:down s:done", (Settled, Status, true)),
+            (
+                "bridge:up e:work s:work bridge:down s:done",
+                (Settled, Status, true),
+            ),
             ("t:work t:idle", (Working, Title, false)),
             ("t:work t:idle x:fail", (Error, Screen, false)),
             ("t:work t:idle x:unfamiliar", (Settled, Title, true)),
@@ -350,6 +392,9 @@ mod tests {
         assert_eq!(after(true, false, "output silence").0, State::Unknown);
         assert_eq!(after(true, false, "silence output").0, State::Working);
         assert_eq!(after(true, false, "s:work silence").0, State::Working);
-        assert_eq!(after(false, true, "s:idle"), (State::Settled, Source::Status, false));
+        assert_eq!(
+            after(false, true, "s:idle"),
+            (State::Settled, Source::Status, false)
+        );
     }
 }

@@ -39,19 +39,22 @@ impl Typing {
         (self.menu, self.interrupted) = (false, false);
     }
 
-    /// Says whether there was a key among the bytes, which also carry the terminal's replies and the mouse.
+    /// Says whether there was a key among the bytes, which also carry the terminal's replies and
+    /// the mouse.
     pub fn take(&mut self, bytes: &[u8], at_prompt: bool, at_dialog: bool) -> bool {
         let mut keys = Keys::default();
         vte::Parser::new().advance(&mut keys, bytes);
-        keys.found.extend((bytes.last() == Some(&(ESCAPE as u8))).then_some(Key::Escape));
+        keys.found
+            .extend((bytes.last() == Some(&(ESCAPE as u8))).then_some(Key::Escape));
         for key in &keys.found {
             let escaped = std::mem::take(&mut self.escaped);
             match key {
                 Key::Text(_) | Key::Enter if at_dialog => {}
                 Key::Text(c) => {
                     self.command = if self.draft { self.command } else { *c == '/' };
-                    self.further_lines =
-                        self.further_lines.saturating_add(2 * u32::from(matches!(c, '\n' | '\r')));
+                    self.further_lines = self
+                        .further_lines
+                        .saturating_add(2 * u32::from(matches!(c, '\n' | '\r')));
                     self.draft = true;
                 }
                 Key::Enter => {
@@ -60,7 +63,12 @@ impl Typing {
                 }
                 Key::ClearLine if self.further_lines > 0 => self.further_lines -= 1,
                 Key::ClearLine => (self.draft, self.menu) = (false, false),
-                Key::Clear => *self = Self { interrupted: !at_prompt, ..Self::default() },
+                Key::Clear => {
+                    *self = Self {
+                        interrupted: !at_prompt,
+                        ..Self::default()
+                    }
+                }
                 Key::Escape => {
                     self.escaped = at_prompt && !self.menu && !escaped;
                     (self.menu, self.interrupted) = (escaped, self.interrupted || !at_prompt);
@@ -99,12 +107,17 @@ impl vte::Perform for Keys {
     }
 
     fn csi_dispatch(&mut self, params: &vte::Params, intermediates: &[u8], _: bool, action: char) {
-        let numbers: Vec<u16> = params.iter().filter_map(|param| param.first().copied()).collect();
+        let numbers: Vec<u16> = params
+            .iter()
+            .filter_map(|param| param.first().copied())
+            .collect();
         match (action, numbers.as_slice()) {
             _ if !intermediates.is_empty() => {}
             ('~', [mark @ (200 | 201)]) => self.pasting = *mark == 200,
             ('u', [code]) => self.key(*code, false),
-            ('u', [code, modifiers]) | ('~', [27, modifiers, code]) => self.key(*code, *modifiers > 1),
+            ('u', [code, modifiers]) | ('~', [27, modifiers, code]) => {
+                self.key(*code, *modifiers > 1)
+            }
             // Up brings back an earlier prompt.
             ('A', _) => self.found.push(Key::Text(' ')),
             _ => {}
@@ -119,7 +132,10 @@ mod tests {
     #[test]
     fn a_draft_or_a_menu_is_told_from_the_terminals_own_chatter() {
         for (keys, touched) in [
-            ("\x1b[I\x1b[<0;3;4M\x1b]11;rgb:0/0/0\x1b\\\x1b[?62c\x1bP>|tmux\x1b\\\x1b[?1u", false),
+            (
+                "\x1b[I\x1b[<0;3;4M\x1b]11;rgb:0/0/0\x1b\\\x1b[?62c\x1bP>|tmux\x1b\\\x1b[?1u",
+                false,
+            ),
             ("half a thought", true),
             ("half\x15", false),
             ("half\x1b[27;5;117~", false),

@@ -48,7 +48,10 @@ pub struct LineCount {
 
 impl FileChange {
     pub fn title(&self) -> String {
-        self.from.as_ref().map_or_else(|| self.path.clone(), |from| format!("{from} → {}", self.path))
+        self.from.as_ref().map_or_else(
+            || self.path.clone(),
+            |from| format!("{from} → {}", self.path),
+        )
     }
 
     pub fn is_lock_file(&self) -> bool {
@@ -58,7 +61,8 @@ impl FileChange {
     }
 
     pub fn size(&self) -> String {
-        self.lines.map_or_else(|| "binary".into(), |lines| lines.to_string())
+        self.lines
+            .map_or_else(|| "binary".into(), |lines| lines.to_string())
     }
 }
 
@@ -75,10 +79,13 @@ impl ChangeKind {
 
 impl LineCount {
     pub fn total(changes: &[FileChange]) -> Self {
-        changes.iter().filter_map(|change| change.lines).fold(Self::default(), |sum, lines| Self {
-            added: sum.added + lines.added,
-            removed: sum.removed + lines.removed,
-        })
+        changes
+            .iter()
+            .filter_map(|change| change.lines)
+            .fold(Self::default(), |sum, lines| Self {
+                added: sum.added + lines.added,
+                removed: sum.removed + lines.removed,
+            })
     }
 }
 
@@ -113,13 +120,24 @@ pub const DEPENDENCY_FILES: [&str; 19] = [
 
 /// Every path that the changes touch. A rename touches two.
 pub fn paths(changes: &[FileChange]) -> Vec<String> {
-    changes.iter().flat_map(|change| change.from.iter().chain([&change.path])).cloned().collect()
+    changes
+        .iter()
+        .flat_map(|change| change.from.iter().chain([&change.path]))
+        .cloned()
+        .collect()
 }
 
 /// What each path that the changes touch has become.
 pub fn versions(changes: &[FileChange]) -> BTreeMap<String, Side> {
-    let left = changes.iter().filter_map(|change| Some((change.from.clone()?, Side::Absent)));
-    left.chain(changes.iter().map(|change| (change.path.clone(), change.new.clone()))).collect()
+    let left = changes
+        .iter()
+        .filter_map(|change| Some((change.from.clone()?, Side::Absent)));
+    left.chain(
+        changes
+            .iter()
+            .map(|change| (change.path.clone(), change.new.clone())),
+    )
+    .collect()
 }
 
 /// One line of a unified diff, by its index in the old text, the new text or both.
@@ -133,16 +151,26 @@ pub enum DiffLine {
 /// The hunks between two lists of lines, with three lines of context.
 pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Vec<DiffLine>> {
     // Past the time limit the diff is still right, only no longer the shortest.
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(old, new);
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_slices(old, new);
     let line = |change: similar::Change<_>| {
-        let (old, new) = (change.old_index().unwrap_or(0), change.new_index().unwrap_or(0));
+        let (old, new) = (
+            change.old_index().unwrap_or(0),
+            change.new_index().unwrap_or(0),
+        );
         match change.tag() {
             ChangeTag::Equal => DiffLine::Same { old, new },
             ChangeTag::Delete => DiffLine::Removed { old },
             ChangeTag::Insert => DiffLine::Added { new },
         }
     };
-    let hunk = |ops: &Vec<_>| ops.iter().flat_map(|op| diff.iter_changes(op)).map(line).collect();
+    let hunk = |ops: &Vec<_>| {
+        ops.iter()
+            .flat_map(|op| diff.iter_changes(op))
+            .map(line)
+            .collect()
+    };
     diff.grouped_ops(3).iter().map(hunk).collect()
 }
 
@@ -150,34 +178,51 @@ pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Vec<DiffLine>> {
 pub fn pair(run: &[DiffLine]) -> Vec<(Option<usize>, Option<usize>)> {
     let (mut left, mut right) = (Vec::new(), Vec::new());
     for line in run {
-        left.extend(if let DiffLine::Same { old, .. } | DiffLine::Removed { old } = line {
-            Some(*old)
-        } else {
-            None
-        });
-        right.extend(if let DiffLine::Same { new, .. } | DiffLine::Added { new } = line {
-            Some(*new)
-        } else {
-            None
-        });
+        left.extend(
+            if let DiffLine::Same { old, .. } | DiffLine::Removed { old } = line {
+                Some(*old)
+            } else {
+                None
+            },
+        );
+        right.extend(
+            if let DiffLine::Same { new, .. } | DiffLine::Added { new } = line {
+                Some(*new)
+            } else {
+                None
+            },
+        );
     }
-    (0..left.len().max(right.len())).map(|at| (left.get(at).copied(), right.get(at).copied())).collect()
+    (0..left.len().max(right.len()))
+        .map(|at| (left.get(at).copied(), right.get(at).copied()))
+        .collect()
 }
 
-/// The bytes of each line that the other lacks. None, if the two have too little in common for that to help.
+/// The bytes of each line that the other lacks. None, if the two have too little in common for that
+/// to help.
 pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
     let mut ranges = [Vec::new(), Vec::new()];
     if old.len() + new.len() > 2_000 {
         return ranges;
     }
-    let words: [Vec<&str>; 2] =
-        [old, new].map(|line| unicode_segmentation::UnicodeSegmentation::split_word_bounds(line).collect());
+    let words: [Vec<&str>; 2] = [old, new]
+        .map(|line| unicode_segmentation::UnicodeSegmentation::split_word_bounds(line).collect());
     let diff = TextDiff::configure().diff_slices(&words[0], &words[1]);
-    let offset =
-        |side: usize, count: usize| words[side][..count].iter().map(|word| word.len()).sum::<usize>();
-    for op in diff.ops().iter().filter(|op| diff.ratio() >= 0.5 && op.tag() != similar::DiffTag::Equal) {
-        for (side, range) in
-            [op.old_range(), op.new_range()].into_iter().enumerate().filter(|(_, range)| !range.is_empty())
+    let offset = |side: usize, count: usize| {
+        words[side][..count]
+            .iter()
+            .map(|word| word.len())
+            .sum::<usize>()
+    };
+    for op in diff
+        .ops()
+        .iter()
+        .filter(|op| diff.ratio() >= 0.5 && op.tag() != similar::DiffTag::Equal)
+    {
+        for (side, range) in [op.old_range(), op.new_range()]
+            .into_iter()
+            .enumerate()
+            .filter(|(_, range)| !range.is_empty())
         {
             ranges[side].push(offset(side, range.start)..offset(side, range.end));
         }
@@ -192,7 +237,14 @@ mod tests {
         let (old, new) = ("let é = price / 10;", "let é = (price + 5) / 10;");
         let [before, after] = super::changed_words(old, new);
         assert!(before.is_empty());
-        assert_eq!(after.into_iter().map(|range| &new[range]).collect::<String>().replace(' ', ""), "(+5)");
+        assert_eq!(
+            after
+                .into_iter()
+                .map(|range| &new[range])
+                .collect::<String>()
+                .replace(' ', ""),
+            "(+5)"
+        );
         assert!(super::changed_words("one", "two").iter().all(Vec::is_empty));
     }
 }

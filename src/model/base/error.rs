@@ -29,30 +29,54 @@ impl Error {
     /// Bad input, or a precondition that does not hold.
     pub fn refused(cause: impl Into<String>) -> Self {
         let cause = cause.into();
-        // Any write can meet it, git's too, and whatever else a caller would advise is then beside the point.
-        let is_full = ["No space left on device", "Out of diskspace", "quota exceeded"]
-            .iter()
-            .any(|words| cause.contains(words));
-        Self { outcome: Outcome::Refused, cause, hint: is_full.then(|| DISK_FULL.into()) }
+        // Any write can meet it, git's too, and whatever else a caller would advise is then beside
+        // the point.
+        let is_full = [
+            "No space left on device",
+            "Out of diskspace",
+            "quota exceeded",
+        ]
+        .iter()
+        .any(|words| cause.contains(words));
+        Self {
+            outcome: Outcome::Refused,
+            cause,
+            hint: is_full.then(|| DISK_FULL.into()),
+        }
     }
 
     /// The work was judged, and found wanting.
     pub fn negative(cause: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Negative, ..Self::refused(cause) }
+        Self {
+            outcome: Outcome::Negative,
+            ..Self::refused(cause)
+        }
     }
 
     /// Nothing was decided: a time-out, an interruption, a fault of the set-up.
     pub fn inconclusive(cause: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Inconclusive, ..Self::refused(cause) }
+        Self {
+            outcome: Outcome::Inconclusive,
+            ..Self::refused(cause)
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: self.hint.filter(|hint| hint == DISK_FULL).or(Some(hint.into())), ..self }
+        Self {
+            hint: self
+                .hint
+                .filter(|hint| hint == DISK_FULL)
+                .or(Some(hint.into())),
+            ..self
+        }
     }
 
     /// Says what was being done when this happened.
     pub fn during(self, what: impl Display) -> Self {
-        Self { cause: format!("{what}: {}", self.cause), ..self }
+        Self {
+            cause: format!("{what}: {}", self.cause),
+            ..self
+        }
     }
 }
 

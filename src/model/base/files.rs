@@ -26,14 +26,22 @@ pub fn tree(files: &[(String, Side)], open: &BTreeSet<String>) -> Vec<FileRow> {
         let mut depth = 0;
         for (end, _) in path.match_indices('/') {
             if !before.starts_with(&path[..=end]) {
-                rows.push(FileRow { path: path[..end].into(), depth, content: None });
+                rows.push(FileRow {
+                    path: path[..end].into(),
+                    depth,
+                    content: None,
+                });
             }
             if !open.contains(&path[..end]) {
                 continue 'files;
             }
             depth += 1;
         }
-        rows.push(FileRow { path: path.clone(), depth, content: Some(content.clone()) });
+        rows.push(FileRow {
+            path: path.clone(),
+            depth,
+            content: Some(content.clone()),
+        });
     }
     rows
 }
@@ -70,21 +78,30 @@ impl Finder {
             let (start, path) = (finder.text.len(), &files[file].0);
             finder.text += path;
             let name = start + path.rfind('/').map_or(0, |slash| slash + 1);
-            finder.all.push(Entry { file, bounds: [start, name, finder.text.len()] });
+            finder.all.push(Entry {
+                file,
+                bounds: [start, name, finder.text.len()],
+            });
         }
         finder.text.make_ascii_lowercase();
         finder
     }
 
-    /// The best matches first, and how many there are in all. `files` are those that it was made from.
+    /// The best matches first, and how many there are in all. `files` are those that it was made
+    /// from.
     pub fn search(&mut self, files: &[(String, Side)], query: &str) -> (Vec<FileRow>, usize) {
         let query = query.to_ascii_lowercase().replace(' ', "");
         let narrows = !self.last.0.is_empty() && query.starts_with(&self.last.0);
         let among = if narrows { &self.last.1 } else { &self.all };
-        // By whether the query stands whole in the path, and then by whether the name alone matches.
+        // By whether the query stands whole in the path, and then by whether the name alone
+        // matches.
         let (mut found, mut classes): (_, [Vec<usize>; 4]) =
             (Vec::with_capacity(among.len()), Default::default());
-        for entry @ Entry { file, bounds: [start, name, end] } in among.iter().copied() {
+        for entry @ Entry {
+            file,
+            bounds: [start, name, end],
+        } in among.iter().copied()
+        {
             let path = &self.text[start..end];
             if !holds(path, &query) {
                 continue;
@@ -100,10 +117,15 @@ impl Finder {
             .iter()
             .enumerate()
             .flat_map(|(class, files)| files.iter().map(move |file| (class, *file)));
-        let (mut best, matcher) =
-            (Vec::from_iter(ranked.take(SCORED)), SkimMatcherV2::default().ignore_case());
+        let (mut best, matcher) = (
+            Vec::from_iter(ranked.take(SCORED)),
+            SkimMatcherV2::default().ignore_case(),
+        );
         best.sort_by_cached_key(|(class, file)| {
-            (class / 2, -matcher.fuzzy_match(&files[*file].0, &query).unwrap_or(0))
+            (
+                class / 2,
+                -matcher.fuzzy_match(&files[*file].0, &query).unwrap_or(0),
+            )
         });
         let row = |(_, file): (usize, usize)| FileRow {
             path: files[file].0.clone(),
@@ -122,16 +144,32 @@ mod tests {
 
     #[test]
     fn folders_fold_and_the_likeliest_match_comes_first() {
-        let files = ["a.rs", "docs/lexer.md", "src/lex/mod.rs", "src/lib.rs", "src/long_example.rs"]
-            .map(|path| (path.to_owned(), Side::Absent));
+        let files = [
+            "a.rs",
+            "docs/lexer.md",
+            "src/lex/mod.rs",
+            "src/lib.rs",
+            "src/long_example.rs",
+        ]
+        .map(|path| (path.to_owned(), Side::Absent));
         let paths = |rows: Vec<FileRow>| rows.into_iter().map(|row| row.path).collect::<Vec<_>>();
         assert_eq!(
             paths(tree(&files, &["src".into()].into())),
-            ["a.rs", "docs", "src", "src/lex", "src/lib.rs", "src/long_example.rs"]
+            [
+                "a.rs",
+                "docs",
+                "src",
+                "src/lex",
+                "src/lib.rs",
+                "src/long_example.rs"
+            ]
         );
         let mut finder = Finder::new(&files);
         assert_eq!(finder.search(&files, "l").1, 4);
         assert_eq!(paths(finder.search(&files, "LexMod").0), ["src/lex/mod.rs"]);
-        assert_eq!(paths(finder.search(&files, "lex").0).last().unwrap(), "src/long_example.rs");
+        assert_eq!(
+            paths(finder.search(&files, "lex").0).last().unwrap(),
+            "src/long_example.rs"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Input for fuzzing a parser: good samples, cut, spliced and corrupted. `PROPTEST_CASES` asks for more than 256.
+//! Input for fuzzing a parser: good samples, cut, spliced and corrupted. `PROPTEST_CASES` asks for
+//! more than 256.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -24,23 +25,36 @@ const AWKWARD: [&[u8]; 14] = [
 /// Gives `parse` one mutant after another. A panic is shrunk to a small input.
 pub fn fuzz(samples: &[&[u8]], parse: impl Fn(&[u8])) {
     let samples: Vec<_> = samples.iter().map(|sample| sample.to_vec()).collect();
-    let edits =
-        prop::collection::vec((0..5_u8, any::<Index>(), 0..24_usize, any::<Index>(), any::<u8>()), 0..6);
-    let mutants = (select(samples.clone()), select(samples), edits).prop_map(|(mut bytes, other, edits)| {
-        for (kind, at, length, from, byte) in edits {
-            let (at, from) = (at.index(bytes.len() + 1), from.index(other.len()));
-            let (span, piece) =
-                (at..bytes.len().min(at + length), &other[from..other.len().min(from + length)]);
-            match kind {
-                0 => drop(bytes.splice(span, piece.to_vec())),
-                1 => drop(bytes.splice(at..at, piece.repeat(1 + usize::from(byte % 40)))),
-                2 => drop(bytes.splice(at..at, AWKWARD[usize::from(byte) % AWKWARD.len()].to_vec())),
-                3 => drop(bytes.splice(at..bytes.len().min(at + 1), [byte])),
-                _ => drop(bytes.drain(span)),
+    let edits = prop::collection::vec(
+        (
+            0..5_u8,
+            any::<Index>(),
+            0..24_usize,
+            any::<Index>(),
+            any::<u8>(),
+        ),
+        0..6,
+    );
+    let mutants =
+        (select(samples.clone()), select(samples), edits).prop_map(|(mut bytes, other, edits)| {
+            for (kind, at, length, from, byte) in edits {
+                let (at, from) = (at.index(bytes.len() + 1), from.index(other.len()));
+                let (span, piece) = (
+                    at..bytes.len().min(at + length),
+                    &other[from..other.len().min(from + length)],
+                );
+                match kind {
+                    0 => drop(bytes.splice(span, piece.to_vec())),
+                    1 => drop(bytes.splice(at..at, piece.repeat(1 + usize::from(byte % 40)))),
+                    2 => drop(
+                        bytes.splice(at..at, AWKWARD[usize::from(byte) % AWKWARD.len()].to_vec()),
+                    ),
+                    3 => drop(bytes.splice(at..bytes.len().min(at + 1), [byte])),
+                    _ => drop(bytes.drain(span)),
+                }
             }
-        }
-        bytes
-    });
+            bytes
+        });
     let config = ProptestConfig {
         rng_seed: RngSeed::Fixed(9),
         failure_persistence: None,

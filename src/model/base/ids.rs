@@ -8,7 +8,19 @@ use sha2::{Digest as _, Sha256};
 
 macro_rules! counted {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(
+            Clone,
+            Copy,
+            Debug,
+            Default,
+            PartialEq,
+            Eq,
+            PartialOrd,
+            Ord,
+            Hash,
+            Serialize,
+            Deserialize
+        )]
         pub struct $name(pub i64);
 
         impl Display for $name {
@@ -32,7 +44,9 @@ macro_rules! hashed {
     )*};
 }
 
-counted!(TaskId, LaneId, ReceiptId, MessageId, RuleId, RunId, Revision);
+counted!(
+    TaskId, LaneId, ReceiptId, MessageId, RuleId, RunId, Revision
+);
 hashed!(TreeId, CommitId, BlobId, Digest);
 
 fn prefix(hash: &str, length: usize) -> &str {
@@ -58,10 +72,15 @@ impl Digest {
     }
 
     pub fn finish(hasher: Sha256) -> Self {
-        Self(hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        }))
+        Self(
+            hasher
+                .finalize()
+                .iter()
+                .fold(String::new(), |mut hex, byte| {
+                    let _ = write!(hex, "{byte:02x}");
+                    hex
+                }),
+        )
     }
 
     /// Enough to tell apart the things of one machine, and short enough for a socket's name.

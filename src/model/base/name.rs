@@ -10,9 +10,9 @@ use super::text;
 const LONGEST: usize = 100;
 const DRAWN_WORDS: usize = 3;
 const DRAWN_CHARACTERS: usize = 24;
-const FILLER: &str = "a all an and any are as at be by can could do for from have i id im in into is it its \
-    let lets like me my need of on or our please should so some that the their then there these this to us \
-    want we when where which with would you your";
+const FILLER: &str = "a all an and any are as at be by can could do for from have i id im in \
+     into is it its let lets like me my need of on or our please should so some that the their \
+     then there these this to us want we when where which with would you your";
 
 /// Usable as part of a branch name, as a folder and as a command-line argument.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,21 +22,28 @@ impl LaneName {
     pub fn parse(name: &str) -> Result<Self> {
         let fine = |part: &str| {
             part.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-                && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+                && part
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_.".contains(c))
                 && !(part.contains("..") || part.ends_with('.') || part.ends_with(".lock"))
         };
         if name.len() <= LONGEST && name.split('/').all(fine) {
             return Ok(Self(name.to_owned()));
         }
-        Err(Error::refused(format!("`{}` cannot be a name", text::cut(name, 60))).hint(format!(
-            "start with a letter or digit, go on with those or - _ . /, and stay within {LONGEST} bytes"
-        )))
+        Err(
+            Error::refused(format!("`{}` cannot be a name", text::cut(name, 60))).hint(format!(
+                "start with a letter or digit, go on with those or - _ . /, and stay within \
+             {LONGEST} bytes"
+            )),
+        )
     }
 
     /// The first few words that carry meaning, or `fallback` if there are none.
     pub fn draw(prompt: &str, fallback: &str) -> Self {
         let opening = prompt.trim_start().lines().next().unwrap_or_default();
-        let opening = text::cut(opening, 400).to_lowercase().replace(['\'', '’'], "");
+        let opening = text::cut(opening, 400)
+            .to_lowercase()
+            .replace(['\'', '’'], "");
         let words = opening
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty() && !FILLER.split(' ').any(|filler| filler == *word));
@@ -50,7 +57,9 @@ impl LaneName {
                 break;
             }
         }
-        Self::parse(&name).or_else(|_| Self::parse(fallback)).unwrap_or_else(|_| Self("lane".into()))
+        Self::parse(&name)
+            .or_else(|_| Self::parse(fallback))
+            .unwrap_or_else(|_| Self("lane".into()))
     }
 
     pub fn with_suffix(&self, suffix: impl Display) -> Result<Self> {
@@ -87,8 +96,14 @@ mod tests {
     #[test]
     fn names_come_from_the_words_that_matter() {
         for (prompt, name) in [
-            ("Please fix the rounding of prices in the cart", "fix-rounding-prices"),
-            ("\n  I'd like you to retry uploads\nand more", "retry-uploads"),
+            (
+                "Please fix the rounding of prices in the cart",
+                "fix-rounding-prices",
+            ),
+            (
+                "\n  I'd like you to retry uploads\nand more",
+                "retry-uploads",
+            ),
             ("--help $(rm -rf ~);", "help-rm-rf"),
             ("価格の丸めを直す", "価格の丸めを直す"),
             ("internationalisation configuration", "internationalisation"),
@@ -100,10 +115,24 @@ mod tests {
 
     #[test]
     fn names_that_git_or_a_shell_would_misread_are_refused() {
-        for bad in ["", "-x", "a b", "a:b", "../x", "a..b", "a/", "x.lock", "a/.b", "#(x)", &"x".repeat(101)]
-        {
+        for bad in [
+            "",
+            "-x",
+            "a b",
+            "a:b",
+            "../x",
+            "a..b",
+            "a/",
+            "x.lock",
+            "a/.b",
+            "#(x)",
+            &"x".repeat(101),
+        ] {
             assert!(LaneName::parse(bad).is_err(), "{bad}");
         }
-        assert_eq!(LaneName::parse("feat/v1.2_x").unwrap().folder(), "feat-v1.2_x");
+        assert_eq!(
+            LaneName::parse("feat/v1.2_x").unwrap().folder(),
+            "feat-v1.2_x"
+        );
     }
 }

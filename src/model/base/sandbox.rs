@@ -1,4 +1,5 @@
-//! Whether a lane is sandboxed, and what the operator's config and an agent's manifest let into a sandbox.
+//! Whether a lane is sandboxed, and what the operator's config and an agent's manifest let into a
+//! sandbox.
 
 use std::collections::BTreeMap;
 
@@ -15,8 +16,11 @@ pub enum Sandbox {
 }
 
 impl Sandbox {
-    pub const ALL: [(&str, Self); 3] =
-        [("online", Self::Online), ("model", Self::Model), ("offline", Self::Offline)];
+    pub const ALL: [(&str, Self); 3] = [
+        ("online", Self::Online),
+        ("model", Self::Model),
+        ("offline", Self::Offline),
+    ];
 
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize].0
@@ -33,8 +37,8 @@ impl Sandbox {
 
 /// The journal's form of a sandbox, for a flattened field.
 ///
-/// The journal's format has no `model`. That is stored as `offline` with a flag, so a program that drops the flag
-/// leaves the lane more confined and never less.
+/// The journal's format has no `model`. That is stored as `offline` with a flag, so a program that
+/// drops the flag leaves the lane more confined and never less.
 pub mod stored {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -49,15 +53,32 @@ pub mod stored {
         reaches_model: bool,
     }
 
-    pub fn serialize<S: Serializer>(sandbox: &Option<Sandbox>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        sandbox: &Option<Sandbox>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         let reaches_model = *sandbox == Some(Sandbox::Model);
-        let sandbox = if reaches_model { Some(Sandbox::Offline) } else { *sandbox };
-        Fields { sandbox, reaches_model }.serialize(serializer)
+        let sandbox = if reaches_model {
+            Some(Sandbox::Offline)
+        } else {
+            *sandbox
+        };
+        Fields {
+            sandbox,
+            reaches_model,
+        }
+        .serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sandbox>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Sandbox>, D::Error> {
         let fields = Fields::deserialize(deserializer)?;
-        Ok(if fields.reaches_model { Some(Sandbox::Model) } else { fields.sandbox })
+        Ok(if fields.reaches_model {
+            Some(Sandbox::Model)
+        } else {
+            fields.sandbox
+        })
     }
 }
 

@@ -2,8 +2,17 @@
 
 use std::ops::Range;
 
-const NAME_PARTS: [&str; 9] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "PRIVATE", "COOKIE"];
+const NAME_PARTS: [&str; 9] = [
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "APIKEY",
+    "PRIVATE",
+    "COOKIE",
+];
 const NAME_WORDS: [&str; 6] = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN"];
 /// A shorter value would also hide ordinary words and numbers.
 const MIN_LENGTH: usize = 6;
@@ -23,7 +32,8 @@ const PLACEHOLDERS: [&str; 12] = [
     "enabled",
 ];
 
-/// A value that is exactly one of these is no secret, and masking it would only damage ordinary text.
+/// A value that is exactly one of these is no secret, and masking it would only damage ordinary
+/// text.
 const WELL_KNOWN_VALUES: [&str; 16] = [
     "anything",
     "changeme",
@@ -44,8 +54,8 @@ const WELL_KNOWN_VALUES: [&str; 16] = [
 ];
 /// A number whose name has one of these words is a setting, such as `MAX_OUTPUT_TOKENS`.
 const QUANTITY_WORDS: [&str; 12] = [
-    "MAX", "MIN", "LIMIT", "TOKENS", "TTL", "TIMEOUT", "EXPIRY", "EXPIRES", "LIFETIME", "SIZE", "MS",
-    "SECONDS",
+    "MAX", "MIN", "LIMIT", "TOKENS", "TTL", "TIMEOUT", "EXPIRY", "EXPIRES", "LIFETIME", "SIZE",
+    "MS", "SECONDS",
 ];
 
 /// A token's prefix, how many characters follow it at least, and what it is.
@@ -103,11 +113,25 @@ impl Secrets {
 
     /// Adds the secrets of a file such as `.env`, `.npmrc`, `secrets.yml` or `master.key`.
     pub fn add_file(&mut self, path: &str, text: &str) {
-        let unquoted = |text: &'_ str| text.trim().trim_end_matches(',').trim_matches(['"', '\'']).to_owned();
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-            let assignment = line.split_once('=').filter(|(_, value)| !value.trim_matches('=').is_empty());
+        let unquoted = |text: &'_ str| {
+            text.trim()
+                .trim_end_matches(',')
+                .trim_matches(['"', '\''])
+                .to_owned()
+        };
+        for line in text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with('#'))
+        {
+            let assignment = line
+                .split_once('=')
+                .filter(|(_, value)| !value.trim_matches('=').is_empty());
             let field = line.split_once(": ").or(line.split_once("\":"));
-            let pair = [assignment, field].into_iter().flatten().min_by_key(|(name, _)| name.len());
+            let pair = [assignment, field]
+                .into_iter()
+                .flatten()
+                .min_by_key(|(name, _)| name.len());
             let (name, value) = match pair {
                 Some((name, value)) => (unquoted(name.trim_start_matches("export ")), value),
                 None => (path.to_owned(), line),
@@ -120,7 +144,10 @@ impl Secrets {
             if !is_a_path(&value) {
                 // The whole of a token, or the random parts of a URL or a connection string.
                 let whole = Some(value.as_str()).filter(|value| !value.contains([' ', ':', ';']));
-                for part in whole.into_iter().chain(value.split([' ', ':', ';', '/', '=', '?', '&', '@'])) {
+                for part in whole
+                    .into_iter()
+                    .chain(value.split([' ', ':', ';', '/', '=', '?', '&', '@']))
+                {
                     if part.len() >= 20 && has_random_run(part) {
                         self.add(name, part);
                     }
@@ -131,14 +158,18 @@ impl Secrets {
 
     fn add_variable(&mut self, name: &str, value: &str) {
         let upper = name.to_uppercase();
-        let is_a_quantity =
-            is_a_number(value) && upper.split(['_', '-', '.']).any(|word| QUANTITY_WORDS.contains(&word));
+        let is_a_quantity = is_a_number(value)
+            && upper
+                .split(['_', '-', '.'])
+                .any(|word| QUANTITY_WORDS.contains(&word));
         if names_a_secret(name) && !is_a_quantity && !["SSH_AUTH_SOCK", "PWD"].contains(&name) {
             for line in value.lines() {
                 self.add(name, line);
             }
         }
-        let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        let login = value
+            .split_once("://")
+            .and_then(|(_, rest)| rest.rsplit_once('@'));
         if let Some((_, password)) = login.and_then(|(login, _)| login.split_once(':')) {
             self.add(name, password);
         }
@@ -147,13 +178,25 @@ impl Secrets {
     /// Keeps the longest values first, so that no part of one is left when another is masked.
     pub fn add(&mut self, name: &str, value: &str) {
         let is_well_known = WELL_KNOWN_VALUES.contains(&value);
-        if value.len() >= MIN_LENGTH && !is_well_known && !self.0.iter().any(|secret| secret.value == value) {
-            let at = self.0.partition_point(|secret| secret.value.len() >= value.len());
-            self.0.insert(at, Secret { name: name.into(), value: value.into() });
+        if value.len() >= MIN_LENGTH
+            && !is_well_known
+            && !self.0.iter().any(|secret| secret.value == value)
+        {
+            let at = self
+                .0
+                .partition_point(|secret| secret.value.len() >= value.len());
+            self.0.insert(
+                at,
+                Secret {
+                    name: name.into(),
+                    value: value.into(),
+                },
+            );
         }
     }
 
-    /// These secrets, each also as it is written in a JSON string, and in a JSON string within another.
+    /// These secrets, each also as it is written in a JSON string, and in a JSON string within
+    /// another.
     pub fn with_json_escapes(&self) -> Self {
         let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
         let mut all = self.clone();
@@ -181,12 +224,14 @@ impl Secrets {
         masked + &text[done..]
     }
 
-    /// The first place of each known value. One that could be an ordinary word counts only where a secret would be.
+    /// The first place of each known value. One that could be an ordinary word counts only where a
+    /// secret would be.
     pub fn find(&self, text: &str) -> Vec<Found> {
         let place = |secret: &Secret| {
             let Secret { name, value } = secret;
             let lower = value.to_lowercase();
-            let is_placeholder = PLACEHOLDERS.iter().any(|word| lower.contains(word)) && !looks_random(value);
+            let is_placeholder =
+                PLACEHOLDERS.iter().any(|word| lower.contains(word)) && !looks_random(value);
             let is_a_setting = is_a_number(value) || value.starts_with(['$', '<']);
             if is_placeholder || is_a_setting || is_a_path(value) || value.starts_with("-----") {
                 return None;
@@ -194,12 +239,17 @@ impl Secrets {
             let is_where_a_secret_goes = |start: usize| {
                 let before = text[..start].rsplit('\n').next().unwrap_or_default();
                 let before = &before[before.floor_char_boundary(before.len().saturating_sub(80))..];
-                let is_in_a_url = before.ends_with(':') && text[start + value.len()..].starts_with('@');
+                let is_in_a_url =
+                    before.ends_with(':') && text[start + value.len()..].starts_with('@');
                 is_in_a_url || before.contains(name) || names_a_secret(before)
             };
             let mut starts = text.match_indices(value.as_str()).map(|(start, _)| start);
-            let start = starts.find(|start| looks_random(value) || is_where_a_secret_goes(*start))?;
-            Some(Found { range: start..start + value.len(), what: format!("the value of {name}") })
+            let start =
+                starts.find(|start| looks_random(value) || is_where_a_secret_goes(*start))?;
+            Some(Found {
+                range: start..start + value.len(),
+                what: format!("the value of {name}"),
+            })
         };
         self.0.iter().filter_map(place).collect()
     }
@@ -213,7 +263,8 @@ impl Secret {
         let mut done = 0;
         for (start, _) in text.match_indices(&self.value) {
             let end = start + self.value.len();
-            let has_more_digits = text[..start].ends_with(is_digit) || text[end..].starts_with(is_digit);
+            let has_more_digits =
+                text[..start].ends_with(is_digit) || text[end..].starts_with(is_digit);
             if !(has_more_digits && is_a_number(&self.value)) {
                 masked += &format!("{}[{}]", &text[done..start], self.name);
                 done = end;
@@ -234,25 +285,35 @@ fn looks_random(value: &str) -> bool {
         || (value.len() >= 20 && has_both_cases)
 }
 
-/// Stricter than `looks_random`, for a value whose name does not say that it is secret. A model's name has none.
+/// Stricter than `looks_random`, for a value whose name does not say that it is secret. A model's
+/// name has none.
 fn has_random_run(value: &str) -> bool {
-    let is_a_uuid = value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_a_uuid = value.len() == 36
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
     is_a_uuid || runs.any(|run| run.len() >= 12 && looks_random(run))
 }
 
 fn is_a_path(value: &str) -> bool {
     let is_base64 = value.contains(['+', '=']);
-    let has_extension =
-        value.rsplit_once('.').is_some_and(|(_, extension)| (1..=4).contains(&extension.len()));
-    let starts_like_one = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start));
-    !is_base64 && !value.contains(':') && (starts_like_one || (value.contains('/') && has_extension))
+    let has_extension = value
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| (1..=4).contains(&extension.len()));
+    let starts_like_one = ["/", "./", "../", "~/"]
+        .iter()
+        .any(|start| value.starts_with(start));
+    !is_base64
+        && !value.contains(':')
+        && (starts_like_one || (value.contains('/') && has_extension))
 }
 
 fn names_a_secret(name: &str) -> bool {
     let upper = name.to_uppercase();
     let mut words = upper.split(|c: char| !c.is_ascii_alphanumeric());
-    NAME_PARTS.iter().any(|part| upper.contains(part)) || words.any(|word| NAME_WORDS.contains(&word))
+    NAME_PARTS.iter().any(|part| upper.contains(part))
+        || words.any(|word| NAME_WORDS.contains(&word))
 }
 
 /// The private keys and well-known tokens in a text, in order.
@@ -272,7 +333,10 @@ pub fn find_by_form(text: &str) -> Vec<Found> {
             let is_a_name = prefix.len() <= 4 && prefix != "AIza" && body.contains(['_', '-']);
             let is_an_example = body.contains("EXAMPLE") || body.to_lowercase().contains("xxxxxx");
             if body.len() >= min_length && looks_random(body) && !is_a_name && !is_an_example {
-                found.push(Found { range: start..done, what: what.into() });
+                found.push(Found {
+                    range: start..done,
+                    what: what.into(),
+                });
             }
         }
     }
@@ -286,10 +350,16 @@ fn private_keys(text: &str) -> Vec<Found> {
     let mut done = 0;
     for (start, header) in text.match_indices("PRIVATE KEY") {
         let after = &text[start + header.len()..];
-        let Some(rest) = after.strip_prefix("-----").or(after.strip_prefix(" BLOCK-----")) else { continue };
+        let Some(rest) = after
+            .strip_prefix("-----")
+            .or(after.strip_prefix(" BLOCK-----"))
+        else {
+            continue;
+        };
         let body = &rest[..rest.find("-----").unwrap_or(rest.len())];
         let beginning = &body[..body.floor_char_boundary(200)];
-        let mut runs = beginning.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
+        let mut runs =
+            beginning.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
         let is_the_header = text[done.min(start)..start]
             .rsplit("-----")
             .next()
@@ -297,7 +367,10 @@ fn private_keys(text: &str) -> Vec<Found> {
         if is_the_header && runs.any(|run| run.len() >= 20 && looks_random(run)) {
             let body_start = text.len() - rest.len();
             done = body_start + body.trim_end().len();
-            found.push(Found { range: body_start..done, what: "a private key".into() });
+            found.push(Found {
+                range: body_start..done,
+                what: "a private key".into(),
+            });
         }
     }
     found
@@ -308,7 +381,11 @@ mod tests {
     use super::*;
 
     fn among(variables: &[(&str, &str)]) -> Secrets {
-        Secrets::among(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+        Secrets::among(
+            variables
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.to_string())),
+        )
     }
 
     #[test]
@@ -319,7 +396,10 @@ mod tests {
             ("KEYBOARD", "dvorak"),
             ("API_KEY", "1"),
         ]);
-        assert_eq!(secrets.mask("ghp_abcdef hunter2 dvorak 1"), "[GH_TOKEN] [DATABASE_URL] dvorak 1");
+        assert_eq!(
+            secrets.mask("ghp_abcdef hunter2 dvorak 1"),
+            "[GH_TOKEN] [DATABASE_URL] dvorak 1"
+        );
     }
 
     #[test]
@@ -331,28 +411,47 @@ mod tests {
             ("OPENAI_API_KEY", "ollama"),
         ]);
         let masked = secrets.mask("swordfish 482913 1748291300 200000 ollama");
-        assert_eq!(masked, "[DB_PASSWORD] [VAULT_PASS] 1748291300 200000 ollama");
+        assert_eq!(
+            masked,
+            "[DB_PASSWORD] [VAULT_PASS] 1748291300 200000 ollama"
+        );
     }
 
     #[test]
     fn the_usual_files_of_secrets_are_read() {
         let mut secrets = Secrets::default();
-        secrets.add_file(".env", "# Keys\nexport DB_PASS='open sesame' # local\r\nMODE=development\n");
+        secrets.add_file(
+            ".env",
+            "# Keys\nexport DB_PASS='open sesame' # local\r\nMODE=development\n",
+        );
         secrets.add_file(".npmrc", "//registry.invalid/:_authToken=f00dcafe\n");
-        secrets.add_file("app.json", "{\n  \"apiKey\": \"k=12345\",\n  \"name\": \"checkout\"\n}");
+        secrets.add_file(
+            "app.json",
+            "{\n  \"apiKey\": \"k=12345\",\n  \"name\": \"checkout\"\n}",
+        );
         secrets.add_file("master.key", "0a1b2c3d4e5f60718293a4b5c6d7e8f9\n");
-        let masked = secrets
-            .mask("open sesame development f00dcafe k=12345 checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f9");
-        assert_eq!(masked, "[DB_PASS] development [_authToken] [apiKey] checkout [master.key]");
+        let masked = secrets.mask(
+            "open sesame development f00dcafe k=12345 checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f9",
+        );
+        assert_eq!(
+            masked,
+            "[DB_PASS] development [_authToken] [apiKey] checkout [master.key]"
+        );
     }
 
     #[test]
     fn keys_and_tokens_are_known_by_their_form_and_examples_are_not() {
         let label = "RSA PRIVATE KEY-----";
-        let key = format!("-----BEGIN {label}\n{}\n-----END {label}", "MIIEow1a".repeat(8));
+        let key = format!(
+            "-----BEGIN {label}\n{}\n-----END {label}",
+            "MIIEow1a".repeat(8)
+        );
         let token = format!("AKIA{}", "Q7R2".repeat(4));
         let masked = Secrets::default().mask(&format!("{token} {key}"));
-        assert_eq!(masked, format!("[an AWS key] -----BEGIN {label}[a private key]\n-----END {label}"));
+        assert_eq!(
+            masked,
+            format!("[an AWS key] -----BEGIN {label}[a private key]\n-----END {label}")
+        );
         let harmless = format!(
             "if line == '-----BEGIN {label}': ghp_{} npm_package_config_registry_mirror_url_v2_default",
             "x".repeat(36)
@@ -367,8 +466,17 @@ mod tests {
             ("PG_PASSWORD", "postgres"),
             ("SSH_KEY", "~/.ssh/id_1234567"),
         ]);
-        assert_eq!(secrets.find("marmalade PG_PASSWORD=postgres SSH_KEY=~/.ssh/id_1234567").len(), 0);
-        for text in ["DB_PASSWORD: marmalade", "connect(password='marmalade')", "pg://shop:marmalade@db"] {
+        assert_eq!(
+            secrets
+                .find("marmalade PG_PASSWORD=postgres SSH_KEY=~/.ssh/id_1234567")
+                .len(),
+            0
+        );
+        for text in [
+            "DB_PASSWORD: marmalade",
+            "connect(password='marmalade')",
+            "pg://shop:marmalade@db",
+        ] {
             assert_eq!(secrets.find(text).len(), 1, "{text}");
         }
     }
@@ -381,11 +489,18 @@ mod tests {
             ".env",
             &format!("HOOK=https://chat.invalid/T01/{random}\nMODEL=large-sonnet-4-5-20250929"),
         );
-        secrets.add_file(".env", "STORE=Name=shop;Account=Zx81kk40PqLm27vvA0b3c9==\nDB_PWD=Winter24x");
+        secrets.add_file(
+            ".env",
+            "STORE=Name=shop;Account=Zx81kk40PqLm27vvA0b3c9==\nDB_PWD=Winter24x",
+        );
         secrets.add_file(".env", "MAIL_TOKEN=SG.q8Zr4LmN0p/Xv7.Tt2Ab9");
-        let masked =
-            secrets.mask(&format!("T01/{random} Zx81kk40PqLm27vvA0b3c9 Winter24x large-sonnet-4-5-20250929"));
-        assert_eq!(masked, "T01/[HOOK] [STORE] [DB_PWD] large-sonnet-4-5-20250929");
+        let masked = secrets.mask(&format!(
+            "T01/{random} Zx81kk40PqLm27vvA0b3c9 Winter24x large-sonnet-4-5-20250929"
+        ));
+        assert_eq!(
+            masked,
+            "T01/[HOOK] [STORE] [DB_PWD] large-sonnet-4-5-20250929"
+        );
         assert_eq!(secrets.find("send('SG.q8Zr4LmN0p/Xv7.Tt2Ab9')").len(), 1);
     }
 }

@@ -19,7 +19,8 @@ pub struct Snapshot {
     pub gaps: Vec<Gap>,
 }
 
-/// Content on disk that a tree cannot hold. While there is a gap, the tree does not say what code ran.
+/// Content on disk that a tree cannot hold. While there is a gap, the tree does not say what code
+/// ran.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Gap {
@@ -30,7 +31,9 @@ pub enum Gap {
 impl Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NestedRepository(path) => write!(f, "{path} is a nested repository and no submodule"),
+            Self::NestedRepository(path) => {
+                write!(f, "{path} is a nested repository and no submodule")
+            }
             Self::DirtySubmodule(path) => write!(f, "the submodule {path} holds uncommitted work"),
         }
     }

@@ -25,7 +25,10 @@ impl Rate {
     /// With Wilson's score interval.
     pub fn of(hits: usize, total: usize) -> Option<Self> {
         let (count, rate) = (total as f64, hits as f64 / total as f64);
-        let (spread, scale) = (Z * (Z * Z + 4.0 * count * rate * (1.0 - rate)).sqrt(), 2.0 * (count + Z * Z));
+        let (spread, scale) = (
+            Z * (Z * Z + 4.0 * count * rate * (1.0 - rate)).sqrt(),
+            2.0 * (count + Z * Z),
+        );
         let bound = |sign: f64| (2.0 * count * rate + Z * Z + sign * spread) / scale;
         (total > 0).then(|| Self {
             rate,
@@ -62,7 +65,12 @@ impl Quartiles {
             let [below, above] = [place.floor(), place.ceil()].map(|at| sorted[at as usize] as f64);
             below + (above - below) * place.fract()
         };
-        Some(Self { of: sorted.len(), q1: at(0.25), median: at(0.5), q3: at(0.75) })
+        Some(Self {
+            of: sorted.len(),
+            q1: at(0.25),
+            median: at(0.5),
+            q3: at(0.75),
+        })
     }
 }
 
@@ -79,7 +87,10 @@ mod tests {
             (19, 23, 0.628_623_523_597_738_7, 0.930_213_464_369_374_5),
         ] {
             let found = Rate::of(hits, total).unwrap();
-            assert!((found.low - low).abs() < 1e-12 && (found.high - high).abs() < 1e-12, "{found:?}");
+            assert!(
+                (found.low - low).abs() < 1e-12 && (found.high - high).abs() < 1e-12,
+                "{found:?}"
+            );
         }
         assert_eq!(Rate::of(0, 0), None);
     }
@@ -88,7 +99,12 @@ mod tests {
     fn quartiles_agree_with_numpys() {
         assert_eq!(
             Quartiles::of([32, 1, 16, 2, 8, 4]),
-            Some(Quartiles { of: 6, q1: 2.5, median: 6.0, q3: 14.0 })
+            Some(Quartiles {
+                of: 6,
+                q1: 2.5,
+                median: 6.0,
+                q3: 14.0
+            })
         );
         assert_eq!(Quartiles::of([]), None);
     }

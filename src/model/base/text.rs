@@ -39,14 +39,17 @@ pub fn line(text: &str) -> String {
     clean(text).replace('\n', " ")
 }
 
-/// Hides nothing: for code under review and commands to be trusted, where a control is itself content.
+/// Hides nothing: for code under review and commands to be trusted, where a control is itself
+/// content.
 pub fn reveal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\t' => shown.push_str("    "),
             '\n' => shown.push(c),
-            _ if c.is_control() || is_bidi(c) || is_invisible(c) => shown.extend(c.escape_default()),
+            _ if c.is_control() || is_bidi(c) || is_invisible(c) => {
+                shown.extend(c.escape_default())
+            }
             _ => shown.push(c),
         }
     }
@@ -54,11 +57,13 @@ pub fn reveal(text: &str) -> String {
 }
 
 fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{2064}' | '\u{feff}'
+        | '\u{e0000}'..='\u{e007f}')
 }
 
 fn is_bidi(c: char) -> bool {
-    matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
+        | '\u{2066}'..='\u{2069}')
 }
 
 pub fn width(text: &str) -> usize {
@@ -113,7 +118,10 @@ pub fn wrap(text: &str, columns: usize) -> Vec<&str> {
             lines.push(rest);
             return lines;
         }
-        let end = fits.rfind(' ').filter(|at| *at > fits.len() / 3).map_or(fits.len(), |at| at + 1);
+        let end = fits
+            .rfind(' ')
+            .filter(|at| *at > fits.len() / 3)
+            .map_or(fits.len(), |at| at + 1);
         lines.push(&rest[..end]);
         rest = &rest[end..];
     }
@@ -122,8 +130,13 @@ pub fn wrap(text: &str, columns: usize) -> Vec<&str> {
 /// "a, b, c and 4 more".
 pub fn list<T: AsRef<str>>(items: &[T]) -> String {
     const SHOWN: usize = 5;
-    let shown =
-        items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ").replace('\n', "\\n");
+    let shown = items
+        .iter()
+        .take(SHOWN)
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(", ")
+        .replace('\n', "\\n");
     match items.len().saturating_sub(SHOWN) {
         0 => shown,
         more => format!("{shown} and {more} more"),
@@ -137,7 +150,9 @@ pub fn count(number: usize, noun: &str) -> String {
 /// A command as it would be typed. For display only: commands never run through a shell.
 pub fn command<T: AsRef<str>>(argv: &[T]) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
-    quoter.join(argv.iter().map(AsRef::as_ref)).unwrap_or_default()
+    quoter
+        .join(argv.iter().map(AsRef::as_ref))
+        .unwrap_or_default()
 }
 
 /// How long ago, in the largest unit that fits.
@@ -172,7 +187,12 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = head(word, 100).to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::jaro_winkler(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
@@ -195,7 +215,10 @@ mod tests {
 
     #[test]
     fn cleaning_removes_sequences_and_keeps_the_words() {
-        assert_eq!(clean("\x1b[31mred\x1b[0m \x1b]52;c;ZXZpbA==\x07ok\r\nnext"), "red ok\nnext");
+        assert_eq!(
+            clean("\x1b[31mred\x1b[0m \x1b]52;c;ZXZpbA==\x07ok\r\nnext"),
+            "red ok\nnext"
+        );
         assert_eq!(clean("a\x1b]0;never ends\nb"), "a\nb");
         assert_eq!(clean("x\u{202e}y\u{9b}"), "x\\u{202e}y");
     }

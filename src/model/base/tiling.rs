@@ -15,6 +15,10 @@ pub enum Tiling {
 }
 
 impl Tiling {
-    pub const ALL: [(&str, Self); 4] =
-        [("main", Self::Main), ("columns", Self::Columns), ("rows", Self::Rows), ("tiled", Self::Tiled)];
+    pub const ALL: [(&str, Self); 4] = [
+        ("main", Self::Main),
+        ("columns", Self::Columns),
+        ("rows", Self::Rows),
+        ("tiled", Self::Tiled),
+    ];
 }

@@ -44,26 +44,48 @@ pub struct FileFacts {
 }
 
 impl Assertion {
-    /// It is about the lane's HEAD, which the same files can have many of, and a merged result has not at all.
+    /// It is about the lane's HEAD, which the same files can have many of, and a merged result has
+    /// not at all.
     pub fn is_about_head(&self) -> bool {
-        matches!(self, Self::Git(git) if git.clean.is_some() || git.branch.is_some() || git.revision.is_some())
+        matches!(self, Self::Git(git)
+            if git.clean.is_some() || git.branch.is_some() || git.revision.is_some())
     }
 
     pub fn describe(&self) -> String {
         let parts = match self {
             Self::File(file) => vec![
-                Some(format!("{} {}", file.path, if file.absent { "is absent" } else { "exists" })),
+                Some(format!(
+                    "{} {}",
+                    file.path,
+                    if file.absent { "is absent" } else { "exists" }
+                )),
                 file.size.map(|size| format!("has {size} bytes")),
-                file.sha256.as_ref().map(|digest| format!("has the SHA-256 {digest}")),
-                file.text.iter().map(Match::describe).reduce(|all, more| format!("{all}, {more}")),
+                file.sha256
+                    .as_ref()
+                    .map(|digest| format!("has the SHA-256 {digest}")),
+                file.text
+                    .iter()
+                    .map(Match::describe)
+                    .reduce(|all, more| format!("{all}, {more}")),
             ],
             Self::Git(git) => vec![
-                git.clean
-                    .map(|clean| if clean { "all is committed" } else { "something is uncommitted" }.into()),
-                git.branch.as_ref().map(|branch| format!("the branch is {branch}")),
-                git.revision.as_ref().map(|revision| format!("HEAD is {revision}")),
+                git.clean.map(|clean| {
+                    if clean {
+                        "all is committed"
+                    } else {
+                        "something is uncommitted"
+                    }
+                    .into()
+                }),
+                git.branch
+                    .as_ref()
+                    .map(|branch| format!("the branch is {branch}")),
+                git.revision
+                    .as_ref()
+                    .map(|revision| format!("HEAD is {revision}")),
                 (!git.changed.is_empty()).then(|| format!("changed: {}", git.changed.0.join(" "))),
-                (!git.unchanged.is_empty()).then(|| format!("unchanged: {}", git.unchanged.0.join(" "))),
+                (!git.unchanged.is_empty())
+                    .then(|| format!("unchanged: {}", git.unchanged.0.join(" "))),
             ],
         };
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -82,10 +104,13 @@ impl FileAssertion {
                     .size
                     .filter(|size| *size != file.size)
                     .map(|size| format!("has {} bytes, not {size}", file.size));
-                let other =
-                    self.sha256.as_ref().filter(|digest| !digest.eq_ignore_ascii_case(&file.digest.0));
+                let other = self
+                    .sha256
+                    .as_ref()
+                    .filter(|digest| !digest.eq_ignore_ascii_case(&file.digest.0));
                 let words = self.text.iter().filter_map(|wanted| {
-                    verdict::mismatch(wanted, &file.bytes).unwrap_or_else(|error| Some(error.to_string()))
+                    verdict::mismatch(wanted, &file.bytes)
+                        .unwrap_or_else(|error| Some(error.to_string()))
                 });
                 size.into_iter()
                     .chain(other.map(|_| format!("has the SHA-256 {}", file.digest)))
@@ -93,23 +118,34 @@ impl FileAssertion {
                     .collect()
             }
         };
-        faults.iter().map(|fault| format!("{} {fault}", self.path)).collect()
+        faults
+            .iter()
+            .map(|fault| format!("{} {fault}", self.path))
+            .collect()
     }
 }
 
 impl GitAssertion {
-    pub fn faults(&self, snapshot: &Snapshot, uncommitted: &[String], changed: &[String]) -> Vec<String> {
-        let (branch, touched) =
-            (snapshot.branch.as_deref().unwrap_or("none"), self.unchanged.matching(changed));
-        let untouched = self
-            .changed
-            .0
-            .iter()
-            .filter(|pattern| Globs(vec![pattern.to_string()]).matching(changed).is_empty());
+    pub fn faults(
+        &self,
+        snapshot: &Snapshot,
+        uncommitted: &[String],
+        changed: &[String],
+    ) -> Vec<String> {
+        let (branch, touched) = (
+            snapshot.branch.as_deref().unwrap_or("none"),
+            self.unchanged.matching(changed),
+        );
+        let untouched = self.changed.0.iter().filter(|pattern| {
+            Globs(vec![pattern.to_string()])
+                .matching(changed)
+                .is_empty()
+        });
         let faults = [
             (self.clean == Some(true) && !uncommitted.is_empty())
                 .then(|| format!("uncommitted: {}", text::list(uncommitted))),
-            (self.clean == Some(false) && uncommitted.is_empty()).then(|| "all is committed".into()),
+            (self.clean == Some(false) && uncommitted.is_empty())
+                .then(|| "all is committed".into()),
             self.branch
                 .as_ref()
                 .filter(|wanted| snapshot.branch.as_ref() != Some(wanted))

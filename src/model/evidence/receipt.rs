@@ -118,7 +118,11 @@ impl Receipt {
 impl End {
     pub fn not_started(at: Timestamp, cause: &str) -> Self {
         let exit = Exit::NotStarted(cause.into());
-        Self { reason: Some(exit.to_string()), exit, ..Self::interrupted(at) }
+        Self {
+            reason: Some(exit.to_string()),
+            exit,
+            ..Self::interrupted(at)
+        }
     }
 
     /// For a run whose job died: there is a start, and no one left to write the rest.

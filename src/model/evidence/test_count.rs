@@ -23,7 +23,8 @@ const NOTHING_RAN: [&str; 10] = [
     ":test SKIPPED",
 ];
 
-/// How many tests passed or failed, over all the runners in the output. It is `None` if the output does not say.
+/// How many tests passed or failed, over all the runners in the output. It is `None` if the output
+/// does not say.
 pub fn in_output(lines: &[String]) -> Option<u64> {
     let mut total: Option<u64> = None;
     let mut has_uncounted = false;
@@ -38,7 +39,8 @@ pub fn in_output(lines: &[String]) -> Option<u64> {
     total.filter(|total| *total > 0 || !has_uncounted)
 }
 
-/// The last line that says how the tests went, if it says that one failed. An earlier failure may have been retried.
+/// The last line that says how the tests went, if it says that one failed. An earlier failure may
+/// have been retried.
 pub fn closing_failure(lines: &[String]) -> Option<&str> {
     let mut lines = lines.iter().rev().map(|line| line.trim());
     lines
@@ -50,9 +52,10 @@ fn reports_a_failure(line: &str) -> bool {
     let words = words(line);
     let is_some = |word: &str| word.parse::<u64>().is_ok_and(|count| count > 0);
     let counts_failures = |pair: &[&str]| match *pair {
-        [count, "failed" | "failing" | "fail" | "failure" | "failures" | "error" | "errors"] => {
-            is_some(count)
-        }
+        [
+            count,
+            "failed" | "failing" | "fail" | "failure" | "failures" | "error" | "errors",
+        ] => is_some(count),
         ["fail" | "Failures:" | "Errors:", count] => is_some(count),
         _ => false,
     };
@@ -64,7 +67,9 @@ fn reports_a_failure(line: &str) -> bool {
 }
 
 fn words(line: &str) -> Vec<&str> {
-    line.split([' ', ',', ';', '|', '=', '(', ')']).filter(|word| !word.is_empty()).collect()
+    line.split([' ', ',', ';', '|', '=', '(', ')'])
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 fn summary(line: &str) -> Option<Summary> {
@@ -74,12 +79,28 @@ fn summary(line: &str) -> Option<Summary> {
     let words = words(line);
     let number = |word: &str| word.parse::<u64>().ok();
     let outcomes = || {
-        let counted = ["passed", "failed", "error", "errors", "xfailed", "xpassed", "flaky"];
+        let counted = [
+            "passed", "failed", "error", "errors", "xfailed", "xpassed", "flaky",
+        ];
         let pairs = words.windows(2).filter(|pair| counted.contains(&pair[1]));
-        Summary::Ran(pairs.filter_map(|pair| number(pair[0])).fold(0, u64::saturating_add))
+        Summary::Ran(
+            pairs
+                .filter_map(|pair| number(pair[0]))
+                .fold(0, u64::saturating_add),
+        )
     };
     let is_outcome = |word: &str| {
-        ["passed", "failed", "skipped", "deselected", "error", "errors", "xfailed", "todo"].contains(&word)
+        [
+            "passed",
+            "failed",
+            "skipped",
+            "deselected",
+            "error",
+            "errors",
+            "xfailed",
+            "todo",
+        ]
+        .contains(&word)
     };
     match words[..] {
         // cargo test and nextest.
@@ -87,13 +108,17 @@ fn summary(line: &str) -> Option<Summary> {
         ["Summary", ..] if line.contains(" run: ") => Some(outcomes()),
         // Jest and Vitest, whose lines may follow the name of a workspace.
         _ if words.windows(3).any(|three| {
-            ["Tests:", "Tests"].contains(&three[0]) && number(three[1]).is_some() && is_outcome(three[2])
+            ["Tests:", "Tests"].contains(&three[0])
+                && number(three[1]).is_some()
+                && is_outcome(three[2])
         }) =>
         {
             Some(outcomes())
         }
         // pytest.
-        [count, outcome, ..] if number(count).is_some() && is_outcome(outcome) && words.contains(&"in") => {
+        [count, outcome, ..]
+            if number(count).is_some() && is_outcome(outcome) && words.contains(&"in") =>
+        {
             Some(outcomes())
         }
         // unittest and Django. Bun's line has "across" in place of "in".
@@ -109,16 +134,29 @@ fn summary(line: &str) -> Option<Summary> {
         | [count, "test" | "tests", "passed" | "failed"] => number(count).map(Summary::Ran),
         [.., count, "passing", _] | [.., count, "failing"] => number(count).map(Summary::Ran),
         // Maven's total. The lines for single classes go on with a time.
-        [_, "Tests", "run:", ran, "Failures:", _, "Errors:", _, "Skipped:", skipped] => {
-            Some(Summary::Ran(number(ran)?.saturating_sub(number(skipped)?)))
-        }
+        [
+            _,
+            "Tests",
+            "run:",
+            ran,
+            "Failures:",
+            _,
+            "Errors:",
+            _,
+            "Skipped:",
+            skipped,
+        ] => Some(Summary::Ran(number(ran)?.saturating_sub(number(skipped)?))),
         // uvu.
         ["Passed:", count] => number(count).map(Summary::Ran),
         // RSpec.
-        [count, "example" | "examples", _, "failure" | "failures", ..] => number(count).map(Summary::Ran),
+        [count, "example" | "examples", _, "failure" | "failures", ..] => {
+            number(count).map(Summary::Ran)
+        }
         // Go and Gradle.
         ["ok" | "FAIL" | "PASS", ..] => Some(Summary::Uncounted),
-        [">", "Task", task, ..] if task.to_lowercase().ends_with("test") => Some(Summary::Uncounted),
+        [">", "Task", task, ..] if task.to_lowercase().ends_with("test") => {
+            Some(Summary::Uncounted)
+        }
         _ => None,
     }
 }
@@ -138,8 +176,14 @@ mod tests {
             ("  FAIL  help  \"--help\"\n basic", true),
             ("# pass 2\n# fail 0", false),
             ("FAIL shop 0.1s\nok   shop 0.002s", false),
-            ("test result: FAILED. 0 passed; 1 failed\nSummary [ 1s] 1 test run: 1 passed (1 flaky)", false),
-            ("[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 1", false),
+            (
+                "test result: FAILED. 0 passed; 1 failed\nSummary [ 1s] 1 test run: 1 passed (1 flaky)",
+                false,
+            ),
+            (
+                "[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 1",
+                false,
+            ),
             ("PASSED 7\nFAILED 0", false),
             ("2 failed logins are logged", false),
         ] {
@@ -150,12 +194,19 @@ mod tests {
 
     #[test]
     fn the_summaries_of_common_runners_are_counted() {
-        let cargo = |passed| format!("test result: ok. {passed} passed; 0 failed; 2 ignored; 0 measured\n");
+        let cargo =
+            |passed| format!("test result: ok. {passed} passed; 0 failed; 2 ignored; 0 measured\n");
         let cases: [(&str, Option<u64>); 23] = [
             (&(cargo(3) + &cargo(0)), Some(3)),
             (&cargo(0), Some(0)),
-            ("     Summary [   0.010s] 2 tests run: 1 passed, 1 failed, 0 skipped", Some(2)),
-            ("===== 1 failed, 12 passed, 3 skipped in 0.21s =====", Some(13)),
+            (
+                "     Summary [   0.010s] 2 tests run: 1 passed, 1 failed, 0 skipped",
+                Some(2),
+            ),
+            (
+                "===== 1 failed, 12 passed, 3 skipped in 0.21s =====",
+                Some(13),
+            ),
             ("4 skipped in 0.01s", Some(0)),
             ("===== 2 deselected in 0.01s =====", Some(0)),
             ("===== no tests ran in 0.01s =====", Some(0)),
@@ -164,17 +215,29 @@ mod tests {
             ("Ran 1 test in 0.000s\nFAILED (failures=1)", Some(1)),
             ("# tests 0\n# pass 0\n# fail 0", Some(0)),
             ("ℹ tests 3\nℹ pass 2\nℹ fail 0\nℹ skipped 1", Some(2)),
-            ("Test Suites: 1 passed, 1 total\nTests:       1 skipped, 4 passed, 5 total", Some(4)),
-            ("packages/a test:  Test Files  1 passed (1)\npackages/a test:  Tests  7 passed (7)", Some(7)),
+            (
+                "Test Suites: 1 passed, 1 total\nTests:       1 skipped, 4 passed, 5 total",
+                Some(4),
+            ),
+            (
+                "packages/a test:  Test Files  1 passed (1)\npackages/a test:  Tests  7 passed (7)",
+                Some(7),
+            ),
             ("No test files found, exiting with code 0", Some(0)),
             ("  0 passing (1ms)\n  2 pending", Some(0)),
             (" 5 pass\n 0 fail\nRan 5 tests across 1 file.", Some(5)),
             ("?    shop/cmd [no test files]", Some(0)),
             ("?    shop/cmd [no test files]\nok   shop 0.002s", None),
             ("ok   shop 0.002s [no tests to run]", Some(0)),
-            ("[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 1", Some(8)),
+            (
+                "[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 1",
+                Some(8),
+            ),
             ("> Task :api:test NO-SOURCE\n> Task :core:test", None),
-            ("All checks passed!\nSuccess: no issues found in 3 source files", None),
+            (
+                "All checks passed!\nSuccess: no issues found in 3 source files",
+                None,
+            ),
         ];
         for (output, expected) in cases {
             let lines: Vec<String> = output.lines().map(String::from).collect();

@@ -15,11 +15,12 @@ const TEST_FOLDERS: [&str; 11] = [
     "__fixtures__",
 ];
 
-/// A product's own code can be in a folder with one of these names too, so only its data belongs to the tests.
+/// A product's own code can be in a folder with one of these names too, so only its data belongs to
+/// the tests.
 const DATA_FOLDERS: [&str; 5] = ["spec", "specs", "fixtures", "golden", "snapshots"];
 const CODE_EXTENSIONS: [&str; 20] = [
-    "c", "cc", "cpp", "cs", "go", "h", "java", "js", "jsx", "kt", "mjs", "cjs", "php", "py", "rb", "rs",
-    "sh", "swift", "ts", "tsx",
+    "c", "cc", "cpp", "cs", "go", "h", "java", "js", "jsx", "kt", "mjs", "cjs", "php", "py", "rb",
+    "rs", "sh", "swift", "ts", "tsx",
 ];
 
 /// The names of files that configure or start a test runner, a linter or a type checker.
@@ -93,7 +94,10 @@ pub fn is_test(path: &str) -> bool {
         return false;
     }
     let is_within = |names: &[&str]| {
-        path.split('/').rev().skip(1).any(|folder| names.contains(&folder.to_lowercase().as_str()))
+        path.split('/')
+            .rev()
+            .skip(1)
+            .any(|folder| names.contains(&folder.to_lowercase().as_str()))
     };
     if is_within(&TEST_FOLDERS) {
         return true;
@@ -110,9 +114,9 @@ pub fn is_test(path: &str) -> bool {
         "rb" | "js" | "mjs" | "ts" if path.starts_with("spec/") => true,
         "md" | "rst" | "yml" | "yaml" | "json" | "toml" | "ini" => false,
         "snap" | "golden" | "bats" => true,
-        "java" | "kt" | "scala" | "cs" | "swift" | "php" => {
-            ["Test", "Tests", "IT", "Spec"].iter().any(|ending| stem.ends_with(ending))
-        }
+        "java" | "kt" | "scala" | "cs" | "swift" | "php" => ["Test", "Tests", "IT", "Spec"]
+            .iter()
+            .any(|ending| stem.ends_with(ending)),
         _ => {
             let last_word = stem.rsplit(['.', '_', '-']).next().unwrap_or(stem);
             stem.starts_with("test_")
@@ -129,7 +133,9 @@ pub fn is_runner(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
     RUNNER_NAMES.contains(&name.as_str())
         || name.ends_with(".mk")
-        || RUNNER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || RUNNER_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
         || RUNNER_PATHS.iter().any(|ending| path.ends_with(ending))
 }
 

@@ -104,8 +104,11 @@ pub enum Step {
 }
 
 impl Style {
-    pub const ALL: [(&str, Self); 3] =
-        [("squash", Self::Squash), ("merge", Self::Merge), ("rebase", Self::Rebase)];
+    pub const ALL: [(&str, Self); 3] = [
+        ("squash", Self::Squash),
+        ("merge", Self::Merge),
+        ("rebase", Self::Rebase),
+    ];
 
     pub fn word(self) -> &'static str {
         Self::ALL[self as usize].0
@@ -118,7 +121,9 @@ impl Step {
             Self::Waiting => "in the queue".into(),
             Self::Merging => "merging".into(),
             Self::Checking { of: 1, .. } => "checking the merged result".into(),
-            Self::Checking { prefix, of } if prefix == of => format!("checking {of} lanes together"),
+            Self::Checking { prefix, of } if prefix == of => {
+                format!("checking {of} lanes together")
+            }
             Self::Checking { prefix, of } => format!("bisecting: checking {prefix} of {of}"),
             Self::Aside => "bisecting: waits its turn".into(),
             Self::Pushing => "pushing".into(),
@@ -129,7 +134,8 @@ impl Step {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     pub commit: CommitId,
-    /// The merge base of the lane's later diffs and landings. Without it a second squash would be wrong.
+    /// The merge base of the lane's later diffs and landings. Without it a second squash would be
+    /// wrong.
     pub taken: CommitId,
     pub tree: TreeId,
     pub grounds: Grounds,
@@ -230,10 +236,12 @@ pub fn objections(plan: &Plan, merged: &Ledger, lane: &Ledger) -> Vec<CheckReadi
     let objection = |check: &super::evidence::plan::Check| match check.when {
         // Those about HEAD were settled when the landing was proposed.
         _ if check.definition.is_about_head() => None,
-        When::Manual => lane.check(&check.name).filter(|check| check.reading <= Reading::Mixed),
-        When::Settle | When::Land => {
-            merged.check(&check.name).filter(|check| check.reading < Reading::Passed)
-        }
+        When::Manual => lane
+            .check(&check.name)
+            .filter(|check| check.reading <= Reading::Mixed),
+        When::Settle | When::Land => merged
+            .check(&check.name)
+            .filter(|check| check.reading < Reading::Passed),
     };
     plan.checks.iter().filter_map(objection).cloned().collect()
 }
@@ -245,7 +253,9 @@ pub fn message(title: &str, commits: &[String], uncommitted: bool) -> String {
         [] => title.to_owned(),
         _ => {
             let subjects = commits.iter().filter_map(|message| message.lines().next());
-            subjects.fold(format!("{title}\n"), |message, subject| format!("{message}\n- {subject}"))
+            subjects.fold(format!("{title}\n"), |message, subject| {
+                format!("{message}\n- {subject}")
+            })
         }
     }
 }

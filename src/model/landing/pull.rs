@@ -93,16 +93,25 @@ impl Pull {
 
     pub fn wants_work(&self) -> bool {
         self.is_open()
-            && (self.ci == Some(CiState::Failed) || self.review == Some(ReviewState::ChangesRequested))
+            && (self.ci == Some(CiState::Failed)
+                || self.review == Some(ReviewState::ChangesRequested))
     }
 }
 
 /// The body with this ledger in it. What people wrote around the last one stays.
 pub fn body(old: &str, ledger: &str) -> String {
     let ledger = &ledger[..ledger.floor_char_boundary(MAX_LEDGER_LENGTH)];
-    let around = old.split_once(BEGIN).and_then(|(before, rest)| Some((before, rest.rsplit_once(END)?.1)));
+    let around = old
+        .split_once(BEGIN)
+        .and_then(|(before, rest)| Some((before, rest.rsplit_once(END)?.1)));
     let (before, after) = around.unwrap_or((old, ""));
-    format!("{}\n\n{BEGIN}\n{}\n\n{END}{after}", before.trim_end(), ledger.trim_end()).trim_start().to_owned()
+    format!(
+        "{}\n\n{BEGIN}\n{}\n\n{END}{after}",
+        before.trim_end(),
+        ledger.trim_end()
+    )
+    .trim_start()
+    .to_owned()
 }
 
 /// The message that hands an agent what CI and the reviewers said.
@@ -114,8 +123,17 @@ pub fn feedback(pull: &Pull, failures: &[CiFailure], remarks: &[Remark]) -> Stri
     for CiFailure { name, url, log } in failures {
         message += &format!("\n## CI failed: {name}\n{url}\n{log}");
     }
-    for Remark { author, place, text, .. } in remarks {
-        let place = place.as_ref().map(|place| format!(" on {place}")).unwrap_or_default();
+    for Remark {
+        author,
+        place,
+        text,
+        ..
+    } in remarks
+    {
+        let place = place
+            .as_ref()
+            .map(|place| format!(" on {place}"))
+            .unwrap_or_default();
         message += &format!("\n## {author}{place}\n{}\n", text::cut(text.trim(), 8_000));
     }
     text::clean(&message)

@@ -20,10 +20,13 @@ pub struct Entrant<'a> {
 impl Entrant<'_> {
     fn is_ordinary(&self) -> bool {
         // What a git assertion says of one lane's changes, it does not say of several.
-        let asserts = |check: &Check| check.definition.is_about_git() && !check.definition.is_about_head();
+        let asserts =
+            |check: &Check| check.definition.is_about_git() && !check.definition.is_about_head();
         // A changed runner could hide the failure of a test that another lane of the batch adds.
-        let changes_a_runner =
-            self.edited_tests.iter().any(|path| !test_files::is_test(path) || test_files::is_runner(path));
+        let changes_a_runner = self
+            .edited_tests
+            .iter()
+            .any(|path| !test_files::is_test(path) || test_files::is_runner(path));
         !self.exceptional && !changes_a_runner && !self.plan.checks.iter().any(asserts)
     }
 }
@@ -32,11 +35,17 @@ impl Entrant<'_> {
 pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
     let all = || batch.iter().chain([&next]);
     let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
-    let brings_rules = batch.iter().any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
-    let sound = |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
+    let brings_rules = batch
+        .iter()
+        .any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
+    let sound =
+        |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
     // Putting a test back for one lane must not take out what another lane did to it.
-    let meet = |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
-    let shares_a_test = batch.iter().any(|entrant| meet(entrant, &next) || meet(&next, entrant));
+    let meet =
+        |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
+    let shares_a_test = batch
+        .iter()
+        .any(|entrant| meet(entrant, &next) || meet(&next, entrant));
     batch.is_empty() || (!brings_rules && !shares_a_test && all().all(sound))
 }
 
@@ -46,12 +55,19 @@ pub struct Split<Pass, Fail> {
     pub bad: Option<(usize, Fail)>,
 }
 
-/// Tries all `count` lanes, and after a failure prefixes of them. `judge` is given a prefix's length.
+/// Tries all `count` lanes, and after a failure prefixes of them. `judge` is given a prefix's
+/// length.
 pub fn bisect<Pass, Fail>(
     count: usize,
     mut judge: impl FnMut(usize) -> Result<Result<Pass, Fail>>,
 ) -> Result<Split<Pass, Fail>> {
-    let (mut split, mut next) = (Split { good: None, bad: None }, count);
+    let (mut split, mut next) = (
+        Split {
+            good: None,
+            bad: None,
+        },
+        count,
+    );
     loop {
         match judge(next)? {
             Ok(pass) => split.good = Some((next, pass)),
@@ -77,30 +93,59 @@ mod tests {
                 let mut runs = 0;
                 let split = bisect(count, |length| {
                     runs += 1;
-                    Ok(if length < bad { Ok(length) } else { Err(length) })
+                    Ok(if length < bad {
+                        Ok(length)
+                    } else {
+                        Err(length)
+                    })
                 })
                 .unwrap();
                 assert_eq!(split.good, (bad > 1).then_some((bad - 1, bad - 1)));
                 assert_eq!(split.bad, (bad <= count).then_some((bad, bad)));
-                assert!(runs <= if bad > count { 1 } else { 1 + count.next_power_of_two().ilog2() });
+                assert!(
+                    runs <= if bad > count {
+                        1
+                    } else {
+                        1 + count.next_power_of_two().ilog2()
+                    }
+                );
             }
         }
     }
 
     #[test]
     fn lanes_whose_rules_touch_each_other_are_checked_apart() {
-        let (open, guarded) =
-            (Plan::default(), Plan { protect: Globs(vec!["gold".into()]), ..Plan::default() });
+        let (open, guarded) = (
+            Plan::default(),
+            Plan {
+                protect: Globs(vec!["gold".into()]),
+                ..Plan::default()
+            },
+        );
         let [code, gold, config] = ["code", "gold/1", CONFIG].map(|path| [path.to_owned()]);
-        let lane = |plan, changed| Entrant { plan, changed, exceptional: false, edited_tests: &[] };
+        let lane = |plan, changed| Entrant {
+            plan,
+            changed,
+            exceptional: false,
+            edited_tests: &[],
+        };
         assert!(can_join(&[lane(&guarded, &code)], lane(&open, &config)));
         assert!(!can_join(&[lane(&guarded, &code)], lane(&open, &gold)));
         assert!(!can_join(&[lane(&open, &config)], lane(&open, &code)));
-        assert!(!can_join(&[lane(&open, &code)], Entrant { exceptional: true, ..lane(&open, &gold) }));
+        assert!(!can_join(
+            &[lane(&open, &code)],
+            Entrant {
+                exceptional: true,
+                ..lane(&open, &gold)
+            }
+        ));
         assert!(can_join(&[], lane(&guarded, &gold)));
 
         let [test, runner] = ["tests/a.py", "Makefile"].map(|path| [path.to_owned()]);
-        let editing = |paths| Entrant { edited_tests: paths, ..lane(&open, paths) };
+        let editing = |paths| Entrant {
+            edited_tests: paths,
+            ..lane(&open, paths)
+        };
         assert!(can_join(&[lane(&open, &code)], editing(&test)));
         assert!(!can_join(&[lane(&open, &test)], editing(&test)));
         assert!(!can_join(&[lane(&open, &code)], editing(&runner)));

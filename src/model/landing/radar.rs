@@ -31,7 +31,8 @@ pub struct Clash {
     pub rival: bool,
 }
 
-/// The paths that a set of changes touches, arranged to tell quickly whether another set can conflict with it.
+/// The paths that a set of changes touches, arranged to tell quickly whether another set can
+/// conflict with it.
 #[derive(Debug, Default)]
 pub struct Footprint {
     paths: BTreeSet<String>,
@@ -42,13 +43,16 @@ pub struct Footprint {
 }
 
 fn folders_above(path: &str) -> impl Iterator<Item = String> {
-    path.match_indices('/').map(|(end, _)| path[..end].to_owned())
+    path.match_indices('/')
+        .map(|(end, _)| path[..end].to_owned())
 }
 
 impl Footprint {
     pub fn of(changes: &[FileChange]) -> Self {
         let paths: BTreeSet<_> = change::paths(changes).into_iter().collect();
-        let renamed = changes.iter().filter_map(|change| Some((change.from.as_deref()?, &change.path)));
+        let renamed = changes
+            .iter()
+            .filter_map(|change| Some((change.from.as_deref()?, &change.path)));
         let left = renamed.flat_map(|(from, to)| {
             folders_above(from).filter(move |folder| !to.starts_with(&format!("{folder}/")))
         });
@@ -60,8 +64,9 @@ impl Footprint {
     }
 
     pub fn can_collide(&self, other: &Self) -> bool {
-        let one_way =
-            |a: &Self, b: &Self| !a.paths.is_disjoint(&b.folders) || !a.left.is_disjoint(&b.folders);
+        let one_way = |a: &Self, b: &Self| {
+            !a.paths.is_disjoint(&b.folders) || !a.left.is_disjoint(&b.folders)
+        };
         !self.paths.is_disjoint(&other.paths) || one_way(self, other) || one_way(other, self)
     }
 }
@@ -81,7 +86,11 @@ impl ConflictForecast {
         let names: Vec<_> = clashes.iter().map(|(name, _)| name).collect();
         let paths: BTreeSet<_> = clashes.iter().flat_map(|(_, paths)| *paths).collect();
         (!names.is_empty()).then(|| {
-            format!("conflicts with {} in {}", text::list(&names), text::list(&Vec::from_iter(paths)))
+            format!(
+                "conflicts with {} in {}",
+                text::list(&names),
+                text::list(&Vec::from_iter(paths))
+            )
         })
     }
 }
@@ -92,10 +101,18 @@ mod tests {
     use crate::model::base::change::{ChangeKind, Side};
 
     fn footprint(change: &str) -> Footprint {
-        let (from, path) =
-            change.split_once('>').map_or((None, change), |(from, to)| (Some(from.into()), to));
+        let (from, path) = change
+            .split_once('>')
+            .map_or((None, change), |(from, to)| (Some(from.into()), to));
         let (kind, old, new) = (ChangeKind::Modified, Side::Absent, Side::Absent);
-        Footprint::of(&[FileChange { path: path.into(), kind, from, lines: None, old, new }])
+        Footprint::of(&[FileChange {
+            path: path.into(),
+            kind,
+            from,
+            lines: None,
+            old,
+            new,
+        }])
     }
 
     #[test]
@@ -109,7 +126,11 @@ mod tests {
             ("src/a>src/c", "src/b", false),
         ] {
             let (a, b) = (footprint(a), footprint(b));
-            assert_eq!((a.can_collide(&b), b.can_collide(&a)), (expected, expected), "{a:?} {b:?}");
+            assert_eq!(
+                (a.can_collide(&b), b.can_collide(&a)),
+                (expected, expected),
+                "{a:?} {b:?}"
+            );
         }
     }
 }

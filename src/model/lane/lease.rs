@@ -35,9 +35,10 @@ pub fn refuse(cause: String) -> Error {
 impl Lease {
     pub fn allows(&self, capability: Capability) -> Result<&Self> {
         match capability {
-            _ if !self.can.contains(&capability) => {
-                Err(refuse(format!("the lease does not let you {}", capability.word())))
-            }
+            _ if !self.can.contains(&capability) => Err(refuse(format!(
+                "the lease does not let you {}",
+                capability.word()
+            ))),
             Capability::Create if self.new_lanes == 0 => {
                 Err(refuse("the lease allows no more new lanes".into()))
             }
@@ -46,18 +47,29 @@ impl Lease {
     }
 
     pub fn covers(&self, target: &LaneState) -> Result<()> {
-        let (name, generation) = (target.lane.name(), target.pane.as_ref().map(|pane| pane.generation));
-        match self.targets.iter().find(|(lane, _)| *lane == target.lane.id) {
+        let (name, generation) = (
+            target.lane.name(),
+            target.pane.as_ref().map(|pane| pane.generation),
+        );
+        match self
+            .targets
+            .iter()
+            .find(|(lane, _)| *lane == target.lane.id)
+        {
             None => Err(refuse(format!("the lease does not name {name}"))),
-            Some((_, named)) if Some(*named) != generation => {
-                Err(refuse(format!("the lease is stale: the pane of {name} that it names is gone")))
-            }
+            Some((_, named)) if Some(*named) != generation => Err(refuse(format!(
+                "the lease is stale: the pane of {name} that it names is gone"
+            ))),
             Some(_) => Ok(()),
         }
     }
 
     pub fn describe(&self, now: Timestamp) -> String {
-        format!("leads {} for {}", text::count(self.targets.len(), "lane"), text::age(self.until.since(now)))
+        format!(
+            "leads {} for {}",
+            text::count(self.targets.len(), "lane"),
+            text::age(self.until.since(now))
+        )
     }
 }
 

@@ -149,7 +149,8 @@ pub struct Saved {
     pub trash: PathBuf,
     /// Rebuildable caches that are not kept.
     pub dropped: Vec<String>,
-    /// `tree` is known to have all of its work: there is no nested repository, staged version or stray commit.
+    /// `tree` is known to have all of its work: there is no nested repository, staged version or
+    /// stray commit.
     #[serde(default)]
     pub whole: bool,
 }
@@ -208,20 +209,31 @@ impl Lane {
             Event::MessageFate { id, fate } => self.outbox.set(*id, fate),
             Event::Replanned(plans) => self.opening.plans = (**plans).clone(),
             Event::Claimed { text } => self.claim = Some(text.clone()),
-            Event::Ticked { criterion, tree: Some(tree) } => {
-                drop(self.ticks.insert(criterion.clone(), tree.clone()))
-            }
-            Event::Ticked { criterion, tree: None } => drop(self.ticks.remove(criterion)),
-            Event::Viewed { path, version: Some(version) } => {
-                drop(self.viewed.insert(path.clone(), version.clone()))
-            }
-            Event::Viewed { path, version: None } => drop(self.viewed.remove(path)),
+            Event::Ticked {
+                criterion,
+                tree: Some(tree),
+            } => drop(self.ticks.insert(criterion.clone(), tree.clone())),
+            Event::Ticked {
+                criterion,
+                tree: None,
+            } => drop(self.ticks.remove(criterion)),
+            Event::Viewed {
+                path,
+                version: Some(version),
+            } => drop(self.viewed.insert(path.clone(), version.clone())),
+            Event::Viewed {
+                path,
+                version: None,
+            } => drop(self.viewed.remove(path)),
             Event::Commented(comment) => {
-                self.comments.retain(|other| !other.spot.is_at(&comment.spot));
-                self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
+                self.comments
+                    .retain(|other| !other.spot.is_at(&comment.spot));
+                self.comments
+                    .extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
             }
             Event::Accepted(_) => {
-                if matches!(&self.attempt, Some(Attempt::TurnedBack(rejection)) if !rejection.holds.is_empty())
+                if matches!(&self.attempt, Some(Attempt::TurnedBack(rejection))
+                    if !rejection.holds.is_empty())
                 {
                     self.attempt = None;
                 }
@@ -240,20 +252,26 @@ impl Lane {
             }
             Event::BaseChanged { base, fork } => {
                 self.opening.base = base.clone();
-                self.footings.extend(fork.clone().map(|commit| Footing { commit, at, of_parent: false }));
+                self.footings.extend(fork.clone().map(|commit| Footing {
+                    commit,
+                    at,
+                    of_parent: false,
+                }));
             }
             Event::Syncing { before, onto } => {
-                self.footings.extend((*onto != Onto::OwnBranch).then(|| Footing {
-                    commit: before.onto.clone(),
-                    at,
-                    of_parent: *onto == Onto::Parent,
-                }));
+                self.footings
+                    .extend((*onto != Onto::OwnBranch).then(|| Footing {
+                        commit: before.onto.clone(),
+                        at,
+                        of_parent: *onto == Onto::Parent,
+                    }));
                 self.footings.drain(..self.footings.len().saturating_sub(8));
                 self.unsynced = Some(Box::new(before.clone()));
             }
-            Event::SyncStopped { conflicts } => {
-                self.unsynced.iter_mut().for_each(|before| before.conflicts = conflicts.clone())
-            }
+            Event::SyncStopped { conflicts } => self
+                .unsynced
+                .iter_mut()
+                .for_each(|before| before.conflicts = conflicts.clone()),
             Event::Synced { .. } | Event::SyncAborted => self.unsynced = None,
             Event::Pushed(pushed) => {
                 (self.opening.remote, self.pushed) =
@@ -265,24 +283,38 @@ impl Lane {
             Event::Published => (self.attempt, self.queued, self.wording) = (None, None, None),
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),
-            Event::Undone { commit, .. } => {
-                self.undone.extend(self.landings.extract_if(.., |landing| landing.commit == *commit))
-            }
+            Event::Undone { commit, .. } => self.undone.extend(
+                self.landings
+                    .extract_if(.., |landing| landing.commit == *commit),
+            ),
             Event::LandingStep(step) => {
                 if let Some(queued) = self.queued.as_ref().filter(|_| self.is_landing()) {
-                    self.attempt = Some(Attempt::Checking { tree: queued.order.tree.clone(), step: *step });
+                    self.attempt = Some(Attempt::Checking {
+                        tree: queued.order.tree.clone(),
+                        step: *step,
+                    });
                 }
             }
             Event::LandingStarted(order) => {
                 self.wording = order.reworded.then(|| order.message.clone());
-                self.attempt = Some(Attempt::Checking { tree: order.tree.clone(), step: Step::Waiting });
-                self.queued = Some(Box::new(Queued { at, order: (**order).clone() }));
+                self.attempt = Some(Attempt::Checking {
+                    tree: order.tree.clone(),
+                    step: Step::Waiting,
+                });
+                self.queued = Some(Box::new(Queued {
+                    at,
+                    order: (**order).clone(),
+                }));
             }
             Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
             Event::Landed(landing) => {
-                (self.attempt, self.queued, self.wording, self.undone) = (None, None, None, Vec::new());
+                (self.attempt, self.queued, self.wording, self.undone) =
+                    (None, None, None, Vec::new());
                 self.opening.remote.take_if(|_| landing.is_local());
-                self.landings.push(Landing { at, ..landing.clone() });
+                self.landings.push(Landing {
+                    at,
+                    ..landing.clone()
+                });
             }
             Event::TurnedBack(rejection) => {
                 self.attempt = Some(Attempt::TurnedBack(rejection.clone()));
@@ -290,7 +322,11 @@ impl Lane {
             }
             Event::Closing(saved) => self.phase = Phase::Closing(saved.clone()),
             Event::NotClosed => {
-                self.phase = if self.git_dir.is_some() { Phase::Open } else { Phase::Opening }
+                self.phase = if self.git_dir.is_some() {
+                    Phase::Open
+                } else {
+                    Phase::Opening
+                }
             }
             Event::Closed => self.move_on(Phase::Closed),
             Event::Restoring => self.move_on(Phase::Restoring),
@@ -335,12 +371,19 @@ impl Lane {
     /// Such as `main`, or `origin/main`.
     pub fn base_name(&self) -> String {
         let base = &self.opening.base;
-        self.opening.remote.as_ref().map_or_else(|| base.clone(), |remote| format!("{remote}/{base}"))
+        self.opening
+            .remote
+            .as_ref()
+            .map_or_else(|| base.clone(), |remote| format!("{remote}/{base}"))
     }
 
     /// The lane that this is a further pane of.
     pub fn host(&self) -> Option<LaneId> {
-        if let Isolation::Shared(host, _) = self.opening.isolation { Some(host) } else { None }
+        if let Isolation::Shared(host, _) = self.opening.isolation {
+            Some(host)
+        } else {
+            None
+        }
     }
 
     /// For what only a worktree's own lane can have done to it, such as being landed.
@@ -350,19 +393,26 @@ impl Lane {
             Isolation::Shared(..) => {
                 Err(Error::refused(format!("{} is only a pane", self.name())).hint("name its lane"))
             }
-            Isolation::None => Err(Error::refused(format!("{} works in your own checkout", self.name()))
-                .hint("use git there yourself")),
+            Isolation::None => Err(Error::refused(format!(
+                "{} works in your own checkout",
+                self.name()
+            ))
+            .hint("use git there yourself")),
         }
     }
 
-    /// Whether the two are attempts at one task. The lanes of a run, and further panes, are parts of one attempt.
+    /// Whether the two are attempts at one task. The lanes of a run, and further panes, are parts
+    /// of one attempt.
     pub fn competes_with(&self, other: &Lane) -> bool {
         self.id != other.id
             && self.opening.task == other.opening.task
-            && [self, other].iter().all(|lane| lane.host().is_none() && lane.opening.part.is_none())
+            && [self, other]
+                .iter()
+                .all(|lane| lane.host().is_none() && lane.opening.part.is_none())
     }
 
-    /// The name of its branch on a remote. An open pull request keeps its branch, whatever that is called here.
+    /// The name of its branch on a remote. An open pull request keeps its branch, whatever that is
+    /// called here.
     pub fn remote_branch(&self) -> &str {
         let pushed = self.pushed.as_ref().filter(|_| self.open_pull().is_some());
         pushed.map_or(&self.opening.branch, |pushed| &pushed.branch)
@@ -374,14 +424,19 @@ impl Lane {
 
     /// Whether this lane, stacked on `parent`, builds on work of that lane's which is yet to land.
     pub fn waits_for(&self, parent: &Lane) -> bool {
-        let stacked =
-            self.footings.iter().rfind(|footing| footing.of_parent).map_or(self.opened, |footing| footing.at);
+        let stacked = self
+            .footings
+            .iter()
+            .rfind(|footing| footing.of_parent)
+            .map_or(self.opened, |footing| footing.at);
         !parent.is_closed() && !parent.landings.iter().any(|landing| landing.at >= stacked)
     }
 
     /// A sync has begun to change its files, and has neither finished nor stopped at a conflict.
     pub fn is_half_synced(&self) -> bool {
-        self.unsynced.as_ref().is_some_and(|sync| sync.conflicts.is_empty())
+        self.unsynced
+            .as_ref()
+            .is_some_and(|sync| sync.conflicts.is_empty())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -389,6 +444,9 @@ impl Lane {
     }
 
     pub fn is_landing(&self) -> bool {
-        matches!(self.attempt, Some(Attempt::Checking { .. } | Attempt::Moving(_)))
+        matches!(
+            self.attempt,
+            Some(Attempt::Checking { .. } | Attempt::Moving(_))
+        )
     }
 }

@@ -32,12 +32,20 @@ impl TaskStatus {
     }
 }
 
-/// A plan as it is jotted down: a line is a criterion, and one that starts with `$` is a check of the one above.
+/// A plan as it is jotted down: a line is a criterion, and one that starts with `$` is a check of
+/// the one above.
 pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
     let mut plan = Plan::default();
-    for line in lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()) {
+    for line in lines
+        .iter()
+        .map(|line| line.trim())
+        .filter(|line| !line.is_empty())
+    {
         let Some(command) = line.strip_prefix('$').map(str::trim) else {
-            plan.criteria.push(Criterion { text: line.into(), checks: Vec::new() });
+            plan.criteria.push(Criterion {
+                text: line.into(),
+                checks: Vec::new(),
+            });
             continue;
         };
         let words = shlex::split(command).filter(|words| !words.is_empty());
@@ -46,13 +54,20 @@ pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
                 .hint("put one after the $, with its quotes closed")
         })?;
         // The operator typed it as they would at a prompt, so what needs a shell gets one.
-        let needs_shell =
-            command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~']) || words[0].contains(['=', '!']);
+        let needs_shell = command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~'])
+            || words[0].contains(['=', '!']);
         let name = format!("{}. {}", plan.checks.len() + 1, text::cut(command, 40));
-        plan.criteria.last_mut().into_iter().for_each(|criterion| criterion.checks.push(name.clone()));
+        plan.criteria
+            .last_mut()
+            .into_iter()
+            .for_each(|criterion| criterion.checks.push(name.clone()));
         plan.checks.push(Check::new(
             name,
-            if needs_shell { vec!["sh".into(), "-c".into(), command.into()] } else { words },
+            if needs_shell {
+                vec!["sh".into(), "-c".into(), command.into()]
+            } else {
+                words
+            },
         ));
     }
     Ok(plan)

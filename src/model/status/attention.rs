@@ -33,8 +33,9 @@ impl Attention {
         let evidence = view.evidence().filter(|_| open);
         let rejected = view.rejection().map(|rejection| rejection.error.outcome);
         let crashed = agent.is_some_and(Pane::has_crashed);
-        let idle =
-            open && !matches!(status.state, State::Working | State::Starting) && !view.lane().is_landing();
+        let idle = open
+            && !matches!(status.state, State::Working | State::Starting)
+            && !view.lane().is_landing();
         if view.lane().is_closed() {
             Self::Closed
         } else if status.state == State::Waiting {
@@ -50,7 +51,9 @@ impl Attention {
             || (crashed && open)
             || evidence == Some(Reading::Failed)
             || rejected == Some(Outcome::Negative)
-            || (idle && view.is_published() && view.lane().open_pull().is_some_and(Pull::wants_work))
+            || (idle
+                && view.is_published()
+                && view.lane().open_pull().is_some_and(Pull::wants_work))
         {
             Self::Failing
         } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
@@ -68,7 +71,9 @@ impl Attention {
             Self::Working
         } else if open
             && ((view.standing.run.is_some() && status.state == State::Settled && !view.is_ready())
-                || (agent.is_some() && status.state.is_at_rest() && status.since > view.lane().seen))
+                || (agent.is_some()
+                    && status.state.is_at_rest()
+                    && status.since > view.lane().seen))
         {
             Self::Unseen
         } else if view.is_ready() {
@@ -104,7 +109,11 @@ impl Tally {
                 attention.needs_operator()
                     && (attention != Attention::Waiting || view.lane().host().is_none()),
             );
-            tally.approvals += view.standing.run.as_ref().map_or(0, |run| run.questions.len());
+            tally.approvals += view
+                .standing
+                .run
+                .as_ref()
+                .map_or(0, |run| run.questions.len());
             tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
             tally.landing += usize::from(landing);
             tally.working += usize::from(attention == Attention::Working && !landing);
@@ -116,7 +125,10 @@ impl Tally {
 /// Among equals the older lane comes first, so rows move only when something about them changes.
 /// Further panes follow their lane.
 pub fn sort(views: &mut [LaneView]) {
-    let own: HashMap<_, _> = views.iter().map(|view| (view.lane().id, Attention::of(view))).collect();
+    let own: HashMap<_, _> = views
+        .iter()
+        .map(|view| (view.lane().id, Attention::of(view)))
+        .collect();
     views.sort_by_cached_key(|view| {
         let lane = view.lane().host().unwrap_or(view.lane().id);
         (own.get(&lane).copied(), lane, view.lane().id)
@@ -145,6 +157,11 @@ mod tests {
         ];
         sort(&mut views);
         let names: Vec<_> = views.iter().map(|view| view.lane().name()).collect();
-        assert_eq!(names, ["waiting", "failed", "error", "mixed", "unseen", "ready", "working", "idle"]);
+        assert_eq!(
+            names,
+            [
+                "waiting", "failed", "error", "mixed", "unseen", "ready", "working", "idle"
+            ]
+        );
     }
 }

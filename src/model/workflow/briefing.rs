@@ -15,22 +15,33 @@ impl Run {
             "{}\n\n# Context\n\nThis is one step of a workflow whose objective is: {}\n",
             task.prompt, self.graph.workflow.objective
         );
-        text += "Other steps do the rest. Your files are taken as they are when your turn ends, so there is no need to commit.\n";
+        text += "Other steps do the rest. Your files are taken as they are when your turn ends, so \
+             there is no need to commit.\n";
         if !task.paths.is_empty() {
             text += &format!("Change nothing outside {}.\n", task.paths.0.join(", "));
         }
         text + &self.news(at)
-            + &self.setback(at).map(|why| format!("\n# The last attempt\n\n{why}\n")).unwrap_or_default()
+            + &self
+                .setback(at)
+                .map(|why| format!("\n# The last attempt\n\n{why}\n"))
+                .unwrap_or_default()
     }
 
     /// For a conversation that has had the task.
     pub fn follow_up(&self, at: usize, task: &TaskNode) -> String {
-        let again =
-            |opening: &str| format!("{opening}\n{}\n# Your task, again\n\n{}", self.news(at), task.prompt);
+        let again = |opening: &str| {
+            format!(
+                "{opening}\n{}\n# Your task, again\n\n{}",
+                self.news(at),
+                task.prompt
+            )
+        };
         match (&self.slots[at].ending, self.setback(at)) {
             (Some(Ending::Unmet { why }), _) => why.clone(),
             (_, Some(setback)) => again(&setback),
-            (_, None) => again("The workflow has come back to you, and your files are its present code."),
+            (_, None) => {
+                again("The workflow has come back to you, and your files are its present code.")
+            }
         }
     }
 
@@ -54,11 +65,17 @@ impl Run {
             match (&node.kind, &slot.answer, &slot.checked) {
                 _ if !seen.insert(need) => continue,
                 (Kind::Ask(question), Some(Scalar::Text(answer)), _) => {
-                    text +=
-                        &format!("\n# The operator was asked\n\n{}\nThe answer: {answer}\n", question.text)
+                    text += &format!(
+                        "\n# The operator was asked\n\n{}\nThe answer: {answer}\n",
+                        question.text
+                    )
                 }
                 (Kind::Check(_), _, Some(checked)) => {
-                    text += &format!("\n# The check {}\n\n{}", node.id, self.disclose(need, checked))
+                    text += &format!(
+                        "\n# The check {}\n\n{}",
+                        node.id,
+                        self.disclose(need, checked)
+                    )
                 }
                 _ => {}
             }
@@ -66,13 +83,19 @@ impl Run {
                 open.extend(&self.graph.needs[need]);
             }
         }
-        text + &self.graph.loop_of[at].map(|each| self.loop_news(each)).unwrap_or_default()
+        text + &self.graph.loop_of[at]
+            .map(|each| self.loop_news(each))
+            .unwrap_or_default()
     }
 
     fn loop_news(&self, each: usize) -> String {
         let (rules, round) = (&self.graph.workflow.loops[each], &self.rounds[each]);
         let evaluator = self.graph.members[each].last().copied().unwrap_or_default();
-        let until = rules.until.as_ref().map(|until| format!(" and {until}")).unwrap_or_default();
+        let until = rules
+            .until
+            .as_ref()
+            .map(|until| format!(" and {until}"))
+            .unwrap_or_default();
         let mut text = format!(
             "\n# Iteration {} of at most {}\n\nIt is done when {} passes{until}.\n",
             round.iterations,
@@ -85,7 +108,10 @@ impl Run {
                     .then(|| format!("That is `{}`.\n", node.check.definition.describe())),
             );
             text.extend(node.protect.0.first().map(|_| {
-                format!("A change to {} makes the evaluation invalid.\n", node.protect.0.join(", "))
+                format!(
+                    "A change to {} makes the evaluation invalid.\n",
+                    node.protect.0.join(", ")
+                )
             }));
         }
         if let Some((aim, (best, _))) = rules.progress.as_ref().zip(round.best.as_ref()) {
@@ -104,7 +130,9 @@ impl Run {
                 "\nThe latest evaluation: "
             };
             text.extend(
-                evaluation.and_then(|last| last.metric).map(|metric| format!("the metric was {metric}. ")),
+                evaluation
+                    .and_then(|last| last.metric)
+                    .map(|metric| format!("the metric was {metric}. ")),
             );
             text += &self.disclose(evaluator, latest);
         }
@@ -119,8 +147,16 @@ impl Run {
             );
         }
         let mut text = format!("It {}.\n", if checked.passed { "passed" } else { "failed" });
-        if matches!(&self.graph.node(at).kind, Kind::Check(node) if node.feedback != Disclosure::Aggregate) {
-            text.extend(checked.facts.iter().take(40).map(|(name, value)| format!("{name} = {value}\n")));
+        if matches!(&self.graph.node(at).kind, Kind::Check(node)
+            if node.feedback != Disclosure::Aggregate)
+        {
+            text.extend(
+                checked
+                    .facts
+                    .iter()
+                    .take(40)
+                    .map(|(name, value)| format!("{name} = {value}\n")),
+            );
             text += &checked.feedback;
         }
         text

@@ -74,11 +74,16 @@ const OPERATORS: [(&str, Operator); 7] = [
 
 impl Fact {
     pub fn parse(word: &str) -> Result<Self, String> {
-        let parts = word.split_once('.').filter(|(node, name)| !node.is_empty() && !name.is_empty());
+        let parts = word
+            .split_once('.')
+            .filter(|(node, name)| !node.is_empty() && !name.is_empty());
         let (node, name) = parts.ok_or_else(|| {
             format!("`{word}` is no fact, which is written node.name, and text goes in quotes")
         })?;
-        Ok(Self { node: node.into(), name: name.into() })
+        Ok(Self {
+            node: node.into(),
+            name: name.into(),
+        })
     }
 }
 
@@ -90,7 +95,11 @@ impl TryFrom<String> for Condition {
             regex_lite::Regex::new(r#""[^"]*"|'[^']*'|[<>=!]=|[^\s"'<>=!()\[\],]+|\S"#).ok()
         });
         let mut parser = Parser(
-            TOKEN.iter().flat_map(|token| token.find_iter(&source)).map(|token| token.as_str()).peekable(),
+            TOKEN
+                .iter()
+                .flat_map(|token| token.find_iter(&source))
+                .map(|token| token.as_str())
+                .peekable(),
         );
         let test = parser.any(0)?;
         if let Some(rest) = parser.0.next() {
@@ -115,7 +124,11 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
     }
 
     fn expect(&mut self, word: &str) -> Result<(), String> {
-        if self.takes(word) { Ok(()) } else { Err(format!("expected `{word}`")) }
+        if self.takes(word) {
+            Ok(())
+        } else {
+            Err(format!("expected `{word}`"))
+        }
     }
 
     fn several<T>(
@@ -131,8 +144,12 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
     }
 
     fn any(&mut self, depth: usize) -> Result<Test, String> {
-        self.several("or", |parser| parser.several("and", |parser| parser.one(depth)).map(Test::All))
-            .map(Test::Any)
+        self.several("or", |parser| {
+            parser
+                .several("and", |parser| parser.one(depth))
+                .map(Test::All)
+        })
+        .map(Test::Any)
     }
 
     fn one(&mut self, depth: usize) -> Result<Test, String> {
@@ -141,9 +158,12 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
         } else if self.takes("not") {
             Ok(Test::Not(Box::new(self.one(depth + 1)?)))
         } else if self.takes("(") {
-            self.any(depth + 1).and_then(|inner| self.expect(")").map(|()| inner))
+            self.any(depth + 1)
+                .and_then(|inner| self.expect(")").map(|()| inner))
         } else if self.takes("exists") {
-            let fact = self.expect("(").and_then(|()| Fact::parse(self.0.next().unwrap_or_default()))?;
+            let fact = self
+                .expect("(")
+                .and_then(|()| Fact::parse(self.0.next().unwrap_or_default()))?;
             self.expect(")").map(|()| Test::Exists(fact))
         } else {
             self.comparison()
@@ -154,10 +174,18 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
         let left = self.term()?;
         let equal = |right| Test::Compare(left.clone(), Operator::Equal, right);
         if self.takes("in") {
-            let options = self.expect("[").and_then(|()| self.several(",", Self::term))?;
-            return self.expect("]").map(|()| Test::Any(options.into_iter().map(equal).collect()));
+            let options = self
+                .expect("[")
+                .and_then(|()| self.several(",", Self::term))?;
+            return self
+                .expect("]")
+                .map(|()| Test::Any(options.into_iter().map(equal).collect()));
         }
-        match OPERATORS.iter().find(|(word, _)| self.takes(word)).map(|(_, operator)| *operator) {
+        match OPERATORS
+            .iter()
+            .find(|(word, _)| self.takes(word))
+            .map(|(_, operator)| *operator)
+        {
             Some(operator) => Ok(Test::Compare(left, operator, self.term()?)),
             None if self.takes("=") => Err("compare with `==`".into()),
             None => Ok(equal(Term::Literal(Scalar::Flag(true)))),
@@ -166,15 +194,24 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
 
     fn term(&mut self) -> Result<Term, String> {
         let word = self.0.next().ok_or("it ends where a value should be")?;
-        let quoted = ['"', '\''].iter().find_map(|quote| word.strip_prefix(*quote)?.strip_suffix(*quote));
+        let quoted = ['"', '\'']
+            .iter()
+            .find_map(|quote| word.strip_prefix(*quote)?.strip_suffix(*quote));
         let number = || {
-            word.replace('_', "").parse().ok().filter(|number: &f64| number.is_finite()).map(Scalar::Number)
+            word.replace('_', "")
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+                .map(Scalar::Number)
         };
         let literal = quoted
             .map(|text| Scalar::Text(text.into()))
             .or_else(|| word.parse().ok().map(Scalar::Flag))
             .or_else(number);
-        literal.map_or_else(|| Fact::parse(word).map(Term::Fact), |literal| Ok(Term::Literal(literal)))
+        literal.map_or_else(
+            || Fact::parse(word).map(Term::Fact),
+            |literal| Ok(Term::Literal(literal)),
+        )
     }
 }
 
@@ -203,16 +240,18 @@ impl Test {
         };
         let value = |term: &Term| match term {
             Term::Literal(literal) => Ok(literal.clone()),
-            Term::Fact(fact) => facts(fact).cloned().ok_or_else(|| format!("there is no fact {fact}")),
+            Term::Fact(fact) => facts(fact)
+                .cloned()
+                .ok_or_else(|| format!("there is no fact {fact}")),
         };
         match self {
             Self::Any(tests) => first(tests, true),
             Self::All(tests) => first(tests, false),
             Self::Not(test) => test.holds(facts).map(|held| !held),
             Self::Exists(fact) => Ok(facts(fact).is_some()),
-            Self::Compare(left, operator, right) => {
-                operator.apply(&value(left)?, &value(right)?).ok_or_else(|| mismatch(left, *operator, right))
-            }
+            Self::Compare(left, operator, right) => operator
+                .apply(&value(left)?, &value(right)?)
+                .ok_or_else(|| mismatch(left, *operator, right)),
         }
     }
 
@@ -233,9 +272,14 @@ impl Test {
                 Type::Number => (vec![Scalar::Number(0.0)], None),
 
                 Type::OneOf(options) => (vec![Scalar::Text(String::new())], Some(options)),
-                Type::Unknown => {
-                    (vec![Scalar::Flag(true), Scalar::Number(0.0), Scalar::Text(String::new())], None)
-                }
+                Type::Unknown => (
+                    vec![
+                        Scalar::Flag(true),
+                        Scalar::Number(0.0),
+                        Scalar::Text(String::new()),
+                    ],
+                    None,
+                ),
             }),
         };
         let ((lefts, options), (rights, _)) = match (samples(left), samples(right)) {
@@ -243,7 +287,10 @@ impl Test {
             (left, right) => return left.err().into_iter().chain(right.err()).collect(),
         };
         match (options, right) {
-            _ if !lefts.iter().any(|a| rights.iter().any(|b| operator.apply(a, b).is_some())) => {
+            _ if !lefts
+                .iter()
+                .any(|a| rights.iter().any(|b| operator.apply(a, b).is_some())) =>
+            {
                 vec![mismatch(left, operator, right)]
             }
             (Some(options), Term::Literal(Scalar::Text(word)))
@@ -257,7 +304,10 @@ impl Test {
 }
 
 fn mismatch(left: &Term, operator: Operator, right: &Term) -> String {
-    format!("the types do not match in {left} {} {right}", OPERATORS[operator as usize].0)
+    format!(
+        "the types do not match in {left} {} {right}",
+        OPERATORS[operator as usize].0
+    )
 }
 
 impl Operator {
@@ -309,7 +359,12 @@ mod tests {
             ("ok", Scalar::Flag(true)),
             ("word", Scalar::Text("yes please".into())),
         ];
-        let facts = |fact: &Fact| known.iter().find(|(name, _)| *name == fact.name).map(|(_, value)| value);
+        let facts = |fact: &Fact| {
+            known
+                .iter()
+                .find(|(name, _)| *name == fact.name)
+                .map(|(_, value)| value)
+        };
         let deep = format!("{}a.ok{}", "(".repeat(33), ")".repeat(33));
         for (source, expected) in [
             ("a.n>=5 and a.n < 1_000 and not a.n != 5", Ok(true)),
@@ -319,13 +374,17 @@ mod tests {
             ("a.ok or a.gone > 1", Ok(true)),
             ("not a.gone > 1", Err("there is no fact a.gone")),
             ("a.word > 1", Err("the types do not match in a.word > 1")),
-            ("a.word == yes", Err("`yes` is no fact, which is written node.name, and text goes in quotes")),
+            (
+                "a.word == yes",
+                Err("`yes` is no fact, which is written node.name, and text goes in quotes"),
+            ),
             ("a.n = 5", Err("compare with `==`")),
             ("a.ok a.ok", Err("expected `and` or `or` before `a.ok`")),
             ("", Err("it ends where a value should be")),
             (&deep, Err("it is nested deeper than the limit of 32")),
         ] {
-            let held = Condition::try_from(source.to_owned()).and_then(|condition| condition.holds(&facts));
+            let held = Condition::try_from(source.to_owned())
+                .and_then(|condition| condition.holds(&facts));
             assert_eq!(held, expected.map_err(String::from), "{source}");
         }
     }
@@ -339,7 +398,8 @@ mod tests {
         ];
         assert!(Condition::try_from(String::from_utf8_lossy(samples[0]).into_owned()).is_ok());
         crate::model::base::fuzz_inputs::fuzz(&samples, |bytes| {
-            let Ok(condition) = Condition::try_from(String::from_utf8_lossy(bytes).into_owned()) else {
+            let Ok(condition) = Condition::try_from(String::from_utf8_lossy(bytes).into_owned())
+            else {
                 return;
             };
             let again = Condition::try_from(condition.to_string()).unwrap();

@@ -1,4 +1,5 @@
-//! The engine: from a run's state to the next thing to record, and the code that each node is given.
+//! The engine: from a run's state to the next thing to record, and the code that each node is
+//! given.
 //!
 //! A driver records what `next` gives until it gives nothing, and carries out each `Started`.
 
@@ -30,7 +31,10 @@ impl Run {
             return None;
         }
         if self.failure.is_some() {
-            let unwanted = self.working().chain(self.asking()).find(|at| *at != self.graph.result());
+            let unwanted = self
+                .working()
+                .chain(self.asking())
+                .find(|at| *at != self.graph.result());
             return unwanted
                 .map(|at| end(at, Ending::Dropped))
                 .or_else(|| self.next_step_to_end(RunState::Failed));
@@ -40,9 +44,10 @@ impl Run {
         }
         if let Some(&(_, at)) = agenda.instant.first() {
             return Some(match &self.graph.node(at).kind {
-                Kind::Gate(gate) => {
-                    RunEvent::Routed { node: name(at), holds: gate.when.holds(&|fact| self.fact(fact)) }
-                }
+                Kind::Gate(gate) => RunEvent::Routed {
+                    node: name(at),
+                    holds: gate.when.holds(&|fact| self.fact(fact)),
+                },
                 _ => RunEvent::Started { node: name(at) },
             });
         }
@@ -58,7 +63,13 @@ impl Run {
             .chain(agenda.checks.first())
             .min();
         // The result waits for whatever could still add to it.
-        let room = |at: usize| if at == self.graph.result() { 1 } else { self.budget.parallel as usize };
+        let room = |at: usize| {
+            if at == self.graph.result() {
+                1
+            } else {
+                self.budget.parallel as usize
+            }
+        };
         if let Some(&(_, at)) = oldest.filter(|(_, at)| agenda.working.len() < room(*at)) {
             let spent = self
                 .graph
@@ -79,7 +90,9 @@ impl Run {
         } else if self.needs_a_revision() {
             self.next_step_to_end(RunState::Blocked)
         } else if self.obstacles().any(|at| at != self.graph.result()) {
-            Some(RunEvent::Halted { state: RunState::Blocked })
+            Some(RunEvent::Halted {
+                state: RunState::Blocked,
+            })
         } else {
             self.next_step_to_end(RunState::Succeeded)
         }
@@ -88,7 +101,9 @@ impl Run {
     /// The first that an open question has, and its node.
     pub fn deadline(&self) -> Option<(Timestamp, usize)> {
         let of = |at: usize| {
-            let Kind::Ask(question) = &self.graph.node(at).kind else { return None };
+            let Kind::Ask(question) = &self.graph.node(at).kind else {
+                return None;
+            };
             let wait = i64::try_from(question.deadline?.as_millis()).unwrap_or(i64::MAX);
             Some((Timestamp(self.slots[at].started.0.saturating_add(wait)), at))
         };
@@ -97,7 +112,10 @@ impl Run {
 
     pub fn can_afford_a_turn(&self) -> bool {
         self.budget.turns.is_none_or(|most| self.turns < most)
-            && self.budget.tokens.is_none_or(|most| self.tokens < most.into())
+            && self
+                .budget
+                .tokens
+                .is_none_or(|most| self.tokens < most.into())
     }
 
     /// The nodes that keep it from going on by itself.
@@ -111,32 +129,51 @@ impl Run {
 
     /// Nodes have failed, and nothing else is in its way, so resuming would do no good.
     pub fn needs_a_revision(&self) -> bool {
-        let mut obstacles = self.obstacles().filter(|at| *at != self.graph.result()).peekable();
+        let mut obstacles = self
+            .obstacles()
+            .filter(|at| *at != self.graph.result())
+            .peekable();
         obstacles.peek().is_some() && obstacles.all(|at| self.slots[at].state == NodeState::Failed)
     }
 
     /// However it ends, what succeeded goes to its lane first.
     fn next_step_to_end(&self, state: RunState) -> Option<RunEvent> {
-        let (result, code) = (self.graph.result(), self.unjoined_inputs(self.graph.result()));
+        let (result, code) = (
+            self.graph.result(),
+            self.unjoined_inputs(self.graph.result()),
+        );
         let slot = &self.slots[result];
         let is_current = |last: &Delivery| {
-            last.code == code && last.checks == self.result_checks() && last.guards == self.result_guards()
+            last.code == code
+                && last.checks == self.result_checks()
+                && last.guards == self.result_guards()
         };
         Some(match slot.state {
             NodeState::Running | NodeState::Waiting => return None,
-            _ if self.delivered.as_ref().map_or(code.is_empty(), is_current) => RunEvent::Halted { state },
-            NodeState::Blocked if state == RunState::Succeeded => {
-                RunEvent::Halted { state: RunState::Blocked }
+            _ if self.delivered.as_ref().map_or(code.is_empty(), is_current) => {
+                RunEvent::Halted { state }
             }
+            NodeState::Blocked if state == RunState::Succeeded => RunEvent::Halted {
+                state: RunState::Blocked,
+            },
             _ if slot.state == NodeState::Blocked || slot.resolving => RunEvent::Halted { state },
-            _ => RunEvent::Started { node: self.graph.node(result).id.clone() },
+            _ => RunEvent::Started {
+                node: self.graph.node(result).id.clone(),
+            },
         })
     }
 
     /// What the node starts from.
     pub fn inputs(&self, at: usize) -> Code {
-        let is_at_work = matches!(self.slots[at].state, NodeState::Running | NodeState::Waiting);
-        let code = if is_at_work { self.slots[at].given.clone() } else { self.unjoined_inputs(at) };
+        let is_at_work = matches!(
+            self.slots[at].state,
+            NodeState::Running | NodeState::Waiting
+        );
+        let code = if is_at_work {
+            self.slots[at].given.clone()
+        } else {
+            self.unjoined_inputs(at)
+        };
         self.slots[at]
             .joined
             .as_ref()
@@ -145,10 +182,18 @@ impl Run {
     }
 
     pub(super) fn unjoined_inputs(&self, at: usize) -> Code {
-        if let Some(latest) = self.graph.entered_by(at).and_then(|each| self.rounds[each].latest.as_ref()) {
+        if let Some(latest) = self
+            .graph
+            .entered_by(at)
+            .and_then(|each| self.rounds[each].latest.as_ref())
+        {
             return vec![latest.commit.clone()];
         }
-        let sources = if at == self.graph.result() { &self.leaves() } else { &self.graph.needs[at] };
+        let sources = if at == self.graph.result() {
+            &self.leaves()
+        } else {
+            &self.graph.needs[at]
+        };
         let mut seen = HashSet::new();
         let code: Code = sources
             .iter()
@@ -156,35 +201,48 @@ impl Run {
             .filter(|commit| seen.insert(*commit))
             .cloned()
             .collect();
-        if code.is_empty() && at != self.graph.result() { vec![self.base.clone()] } else { code }
+        if code.is_empty() && at != self.graph.result() {
+            vec![self.base.clone()]
+        } else {
+            code
+        }
     }
 
     /// To a node outside it, a loop gives one thing whichever of its nodes is needed.
     fn product(&self, source: usize, at: usize) -> &[CommitId] {
-        match self.graph.loop_between(source, at).map(|each| &self.rounds[each]) {
-            Some(round) if round.latest.is_some() || round.stop().is_some() => {
-                round.offer().map_or(&round.start, |offer| std::slice::from_ref(&offer.commit))
-            }
+        match self
+            .graph
+            .loop_between(source, at)
+            .map(|each| &self.rounds[each])
+        {
+            Some(round) if round.latest.is_some() || round.stop().is_some() => round
+                .offer()
+                .map_or(&round.start, |offer| std::slice::from_ref(&offer.commit)),
             _ => &self.slots[source].product,
         }
     }
 
     /// The nodes that have a product and no such node below them, in the file's order.
     fn leaves(&self) -> Vec<usize> {
-        let has_product = |at: &usize| match self.graph.loop_of[*at].map(|each| &self.rounds[each]) {
+        let has_product = |at: &usize| match self.graph.loop_of[*at].map(|each| &self.rounds[each])
+        {
             Some(round) if round.phase != LoopPhase::Skipped && round.latest.is_some() => true,
             _ => self.slots[*at].state == NodeState::Succeeded,
         };
         let done: Vec<_> = (0..self.graph.result()).filter(has_product).collect();
-        let covered =
-            Graph::reach(&self.graph.needs, done.iter().flat_map(|at| self.graph.needs[*at].clone()));
+        let covered = Graph::reach(
+            &self.graph.needs,
+            done.iter().flat_map(|at| self.graph.needs[*at].clone()),
+        );
         done.into_iter().filter(|at| !covered[*at]).collect()
     }
 
     /// What each check that has ended protects.
     pub fn result_guards(&self) -> Vec<(usize, Globs)> {
         let guard = |at: usize| match (&self.graph.node(at).kind, self.slots[at].state) {
-            (Kind::Check(node), NodeState::Succeeded | NodeState::Failed) if !node.protect.is_empty() => {
+            (Kind::Check(node), NodeState::Succeeded | NodeState::Failed)
+                if !node.protect.is_empty() =>
+            {
                 Some((at, node.protect.clone()))
             }
             _ => None,
@@ -192,20 +250,28 @@ impl Run {
         (0..self.graph.result()).filter_map(guard).collect()
     }
 
-    /// What the result is held to: the checks that passed on the last work of each branch, and those that failed it.
+    /// What the result is held to: the checks that passed on the last work of each branch, and
+    /// those that failed it.
     pub fn result_checks(&self) -> Vec<Check> {
         let tasks = (0..self.graph.result()).filter(|at| {
             self.slots[*at].state == NodeState::Succeeded
                 && matches!(self.graph.node(*at).kind, Kind::Task(_))
         });
-        let outdated = Graph::reach(&self.graph.needs, tasks.flat_map(|at| self.graph.needs[at].clone()));
+        let outdated = Graph::reach(
+            &self.graph.needs,
+            tasks.flat_map(|at| self.graph.needs[at].clone()),
+        );
         let checks = |at: usize| match (&self.graph.node(at).kind, &self.slots[at]) {
             (Kind::Task(task), slot) if slot.state == NodeState::Succeeded => {
                 self.graph.workflow.verifying(task).cloned().collect()
             }
             (Kind::Check(node), _) if node.feedback != Disclosure::Full => Vec::new(),
             (Kind::Check(node), slot) if slot.state == NodeState::Failed => {
-                vec![Check { when: When::Settle, paths: Globs::default(), ..node.check.clone() }]
+                vec![Check {
+                    when: When::Settle,
+                    paths: Globs::default(),
+                    ..node.check.clone()
+                }]
             }
             (Kind::Check(node), slot)
                 if slot.state == NodeState::Succeeded
@@ -215,6 +281,9 @@ impl Run {
             }
             _ => Vec::new(),
         };
-        (0..self.graph.result()).filter(|at| !outdated[*at]).flat_map(checks).collect()
+        (0..self.graph.result())
+            .filter(|at| !outdated[*at])
+            .flat_map(checks)
+            .collect()
     }
 }

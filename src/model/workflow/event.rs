@@ -10,7 +10,9 @@ use crate::model::base::ids::{CommitId, LaneId, ReceiptId};
 use crate::model::evidence::report::Scalar;
 
 /// Tells one start of a node from every other. Word about an older one is not heard.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Ticket(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,7 +144,15 @@ pub struct Checked {
 
 impl RunState {
     pub fn word(self) -> &'static str {
-        ["running", "paused", "blocked", "succeeded", "failed", "cancelled", "out of budget"][self as usize]
+        [
+            "running",
+            "paused",
+            "blocked",
+            "succeeded",
+            "failed",
+            "cancelled",
+            "out of budget",
+        ][self as usize]
     }
 
     pub fn has_ended(self) -> bool {

@@ -60,7 +60,8 @@ pub struct Judge {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Enrolment {
     pub experiment: String,
-    /// What its sandbox must not see. With any, that also has only its own history of the project's objects.
+    /// What its sandbox must not see. With any, that also has only its own history of the project's
+    /// objects.
     pub hidden: Vec<PathBuf>,
     /// What a judge's sandbox may read.
     pub cases: Option<PathBuf>,
@@ -122,13 +123,18 @@ pub struct Experiment {
 }
 
 impl Spec {
-    /// Each block has every task under every condition once, so that a drift over time falls on all alike.
+    /// Each block has every task under every condition once, so that a drift over time falls on all
+    /// alike.
     pub fn schedule(&self) -> Vec<Trial> {
         let mut random = fastrand::Rng::with_seed(self.seed.into());
         let block = |block| {
             let mut trials: Vec<_> = (0..self.tasks.len())
                 .flat_map(|task| {
-                    (0..self.conditions.len()).map(move |condition| Trial { block, task, condition })
+                    (0..self.conditions.len()).map(move |condition| Trial {
+                        block,
+                        task,
+                        condition,
+                    })
                 })
                 .collect();
             random.shuffle(&mut trials);
@@ -148,13 +154,20 @@ impl Spec {
 impl Experiment {
     pub fn replay(events: Vec<ExperimentEvent>) -> Option<Self> {
         let mut events = events.into_iter();
-        let ExperimentEvent::Designed(design) = events.next()? else { return None };
-        let mut experiment = Self { design: *design, results: BTreeMap::new() };
+        let ExperimentEvent::Designed(design) = events.next()? else {
+            return None;
+        };
+        let mut experiment = Self {
+            design: *design,
+            results: BTreeMap::new(),
+        };
         for event in events {
             match event {
                 ExperimentEvent::Designed(_) => {}
 
-                ExperimentEvent::Finished(trial, graded) => drop(experiment.results.insert(trial, *graded)),
+                ExperimentEvent::Finished(trial, graded) => {
+                    drop(experiment.results.insert(trial, *graded))
+                }
             }
         }
         Some(experiment)
@@ -166,10 +179,12 @@ impl Grade {
         ["passed", "failed", "fault"][self as usize]
     }
 
-    /// A check that hangs, or whose script is gone, is the submission's doing. Counted as a fault it would flatter the agent.
+    /// A check that hangs, or whose script is gone, is the submission's doing. Counted as a fault
+    /// it would flatter the agent.
     pub fn of_runs(runs: &[Receipt]) -> (Self, Option<String>) {
-        let is_last =
-            |(at, run): &(usize, &Receipt)| !runs[at + 1..].iter().any(|later| later.check == run.check);
+        let is_last = |(at, run): &(usize, &Receipt)| {
+            !runs[at + 1..].iter().any(|later| later.check == run.check)
+        };
         let unpassed = runs
             .iter()
             .enumerate()
@@ -195,13 +210,19 @@ impl Grade {
                     "{}: {}",
                     run.check,
                     text::cut(
-                        run.end.as_ref().and_then(|end| end.reason.as_deref()).unwrap_or("it did not end"),
+                        run.end
+                            .as_ref()
+                            .and_then(|end| end.reason.as_deref())
+                            .unwrap_or("it did not end"),
                         200
                     )
                 )),
             )
         };
-        unpassed.map(judge).min_by_key(|(grade, _)| *grade as u8).unwrap_or((Self::Passed, None))
+        unpassed
+            .map(judge)
+            .min_by_key(|(grade, _)| *grade as u8)
+            .unwrap_or((Self::Passed, None))
     }
 }
 

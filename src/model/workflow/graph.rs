@@ -1,4 +1,5 @@
-//! A workflow's edges, by the positions of its nodes. Names that mean nothing are left for validation to report.
+//! A workflow's edges, by the positions of its nodes. Names that mean nothing are left for
+//! validation to report.
 
 use std::collections::HashMap;
 
@@ -23,14 +24,29 @@ pub struct Graph {
 impl Graph {
     pub fn new(workflow: Workflow) -> Self {
         let count = workflow.nodes.len();
-        let ids = workflow.nodes.iter().map(|node| node.id.clone()).chain([RESULT.into()]);
-        let index: HashMap<_, _> =
-            ids.enumerate().collect::<Vec<_>>().into_iter().rev().map(|(at, id)| (id, at)).collect();
+        let ids = workflow
+            .nodes
+            .iter()
+            .map(|node| node.id.clone())
+            .chain([RESULT.into()]);
+        let index: HashMap<_, _> = ids
+            .enumerate()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .map(|(at, id)| (id, at))
+            .collect();
         let find = |ids: &[String]| {
-            ids.iter().filter_map(|id| index.get(id).copied().filter(|at| *at < count)).collect::<Vec<_>>()
+            ids.iter()
+                .filter_map(|id| index.get(id).copied().filter(|at| *at < count))
+                .collect::<Vec<_>>()
         };
-        let mut needs: Vec<_> =
-            workflow.nodes.iter().map(|node| find(&node.needs)).chain([Vec::new()]).collect();
+        let mut needs: Vec<_> = workflow
+            .nodes
+            .iter()
+            .map(|node| find(&node.needs))
+            .chain([Vec::new()])
+            .collect();
         for (at, node) in workflow.nodes.iter().enumerate() {
             if let Kind::Gate(gate) = &node.kind {
                 [find(&gate.then), find(&gate.otherwise)]
@@ -45,13 +61,20 @@ impl Graph {
             needs.dedup();
             needs.iter().for_each(|need| dependants[*need].push(at));
         }
-        let members: Vec<_> = workflow.loops.iter().map(|each| find(&each.nodes)).collect();
+        let members: Vec<_> = workflow
+            .loops
+            .iter()
+            .map(|each| find(&each.nodes))
+            .collect();
         let mut loop_of = vec![None; count + 1];
         for (at, members) in members.iter().enumerate().rev() {
-            members.iter().for_each(|member| loop_of[*member] = Some(at));
+            members
+                .iter()
+                .for_each(|member| loop_of[*member] = Some(at));
         }
         let mut unmet: Vec<_> = needs.iter().map(Vec::len).collect();
-        let (mut order, mut next): (Vec<_>, _) = ((0..count).filter(|at| unmet[*at] == 0).collect(), 0);
+        let (mut order, mut next): (Vec<_>, _) =
+            ((0..count).filter(|at| unmet[*at] == 0).collect(), 0);
         while let Some(&at) = order.get(next) {
             next += 1;
             for &dependant in &dependants[at] {
@@ -59,8 +82,21 @@ impl Graph {
                 order.extend((unmet[dependant] == 0).then_some(dependant));
             }
         }
-        let result = Node { id: RESULT.into(), needs: Vec::new(), kind: Kind::Result };
-        Self { workflow, result, index, needs, dependants, loop_of, members, order }
+        let result = Node {
+            id: RESULT.into(),
+            needs: Vec::new(),
+            kind: Kind::Result,
+        };
+        Self {
+            workflow,
+            result,
+            index,
+            needs,
+            dependants,
+            loop_of,
+            members,
+            order,
+        }
     }
 
     /// The position of the result, after the nodes of the file.
@@ -94,13 +130,18 @@ impl Graph {
         self.loop_of[need].filter(|each| self.loop_of[at] != Some(*each))
     }
 
-    /// The programs that checks both run and protect, where no task could bring them: only one before a check's loop may.
+    /// The programs that checks both run and protect, where no task could bring them: only one
+    /// before a check's loop may.
     pub fn scripts_of_the_base(&self) -> Vec<String> {
         let tasks = (0..self.result()).filter(|at| matches!(self.node(*at).kind, Kind::Task(_)));
-        let follows_a_task =
-            Self::reach(&self.dependants, tasks.flat_map(|at| self.dependants[at].iter().copied()));
+        let follows_a_task = Self::reach(
+            &self.dependants,
+            tasks.flat_map(|at| self.dependants[at].iter().copied()),
+        );
         let script = |at: usize| {
-            let Kind::Check(own) = &self.node(at).kind else { return None };
+            let Kind::Check(own) = &self.node(at).kind else {
+                return None;
+            };
             let definition = &own.check.definition;
             let path = definition
                 .argv

@@ -72,21 +72,30 @@ impl LoopStop {
 impl Aim {
     /// 0.8 does not beat 0.7 by more than 0.1, whatever binary fractions say.
     fn beats(&self, new: f64, best: f64) -> bool {
-        let gain = if self.maximize { new - best } else { best - new };
+        let gain = if self.maximize {
+            new - best
+        } else {
+            best - new
+        };
         gain - self.min_delta > new.abs().max(best.abs()) * 1e-12
     }
 }
 
 impl Round {
     pub fn stop(&self) -> Option<LoopStop> {
-        if let LoopPhase::Stopped(stop) = self.phase { Some(stop) } else { None }
+        if let LoopPhase::Stopped(stop) = self.phase {
+            Some(stop)
+        } else {
+            None
+        }
     }
 
     pub fn best_metric(&self) -> Option<f64> {
         self.best.as_ref()?.0.metric
     }
 
-    /// The evaluation whose code the loop passes on: the one that succeeded, or else the best, or else the last valid.
+    /// The evaluation whose code the loop passes on: the one that succeeded, or else the best, or
+    /// else the last valid.
     pub fn offer(&self) -> Option<&Checked> {
         let best = self.best.as_ref().map(|(_, checked)| checked);
         if self.stop() == Some(LoopStop::Success) {
@@ -102,17 +111,31 @@ impl Run {
     pub(super) fn is_through(&self, at: usize) -> bool {
         match self.rounds[at].phase {
             LoopPhase::Skipped | LoopPhase::Stopped(LoopStop::Success) => true,
-            LoopPhase::Stopped(_) => self.graph.workflow.loops[at].on_failure == OnFailure::RecordAndContinue,
+            LoopPhase::Stopped(_) => {
+                self.graph.workflow.loops[at].on_failure == OnFailure::RecordAndContinue
+            }
             LoopPhase::Between | LoopPhase::Iterating => false,
         }
     }
 
     pub(super) fn can_evaluate(&self, at: usize) -> bool {
-        let evaluator = self.graph.members[at].last().map(|last| &self.graph.node(*last).kind);
-        let purpose = if let Some(Kind::Check(node)) = evaluator { node.purpose } else { Default::default() };
+        let evaluator = self.graph.members[at]
+            .last()
+            .map(|last| &self.graph.node(*last).kind);
+        let purpose = if let Some(Kind::Check(node)) = evaluator {
+            node.purpose
+        } else {
+            Default::default()
+        };
         let spent = self.evaluations.get(&purpose).copied().unwrap_or(0);
-        self.graph.workflow.loops[at].max_evaluations.is_none_or(|most| self.rounds[at].charged < most)
-            && self.budget.evaluations.get(&purpose).is_none_or(|most| spent < *most)
+        self.graph.workflow.loops[at]
+            .max_evaluations
+            .is_none_or(|most| self.rounds[at].charged < most)
+            && self
+                .budget
+                .evaluations
+                .get(&purpose)
+                .is_none_or(|most| spent < *most)
     }
 
     /// What comes next for a loop that is between iterations, or whose evaluator is done.
@@ -121,7 +144,12 @@ impl Run {
         if round.phase == LoopPhase::Between {
             return match self.limit(at, None) {
                 None => RunEvent::Iterating { id },
-                stop => RunEvent::Evaluated { id, evaluation: None, stop, why: None },
+                stop => RunEvent::Evaluated {
+                    id,
+                    evaluation: None,
+                    stop,
+                    why: None,
+                },
             };
         }
         match self.evaluate(at) {
@@ -153,22 +181,37 @@ impl Run {
             .last()
             .map(|last| &self.slots[*last])
             .filter(|slot| slot.state == NodeState::Succeeded);
-        let checked = slot.and_then(|slot| slot.checked.as_ref()).ok_or("its evaluator was skipped")?;
+        let checked = slot
+            .and_then(|slot| slot.checked.as_ref())
+            .ok_or("its evaluator was skipped")?;
         let holds = |condition: &Option<Condition>| {
-            condition.as_ref().map_or(Ok(true), |condition| condition.holds(&|fact| self.fact(fact)))
+            condition.as_ref().map_or(Ok(true), |condition| {
+                condition.holds(&|fact| self.fact(fact))
+            })
         };
         let valid = checked.tampered.is_empty() && holds(&rules.valid_when)?;
         let metric = rules.progress.as_ref().and_then(|aim| {
-            if let Some(Scalar::Number(value)) = self.fact(&aim.metric) { Some(*value) } else { None }
+            if let Some(Scalar::Number(value)) = self.fact(&aim.metric) {
+                Some(*value)
+            } else {
+                None
+            }
         });
         let improved = match (&rules.progress, metric) {
             _ if !valid => false,
-            (Some(aim), Some(metric)) => round.best_metric().is_none_or(|best| aim.beats(metric, best)),
+            (Some(aim), Some(metric)) => round
+                .best_metric()
+                .is_none_or(|best| aim.beats(metric, best)),
             (Some(aim), None) => return Err(format!("there is no number {}", aim.metric)),
             (None, _) => true,
         };
-        let evaluation =
-            Evaluation { iteration: round.iterations, valid, passed: checked.passed, metric, improved };
+        let evaluation = Evaluation {
+            iteration: round.iterations,
+            valid,
+            passed: checked.passed,
+            metric,
+            improved,
+        };
         Ok((evaluation, valid && checked.passed && holds(&rules.until)?))
     }
 
@@ -176,17 +219,31 @@ impl Run {
     pub(super) fn limit(&self, at: usize, newest: Option<Evaluation>) -> Option<LoopStop> {
         let (rules, round) = (&self.graph.workflow.loops[at], &self.rounds[at]);
         let all = || round.evaluations.iter().chain(&newest);
-        let reaches = |count: usize, limit: Option<u32>| limit.is_some_and(|limit| count >= limit as usize);
-        let idle = all().rev().filter(|each| each.valid).take_while(|each| !each.improved).count();
+        let reaches =
+            |count: usize, limit: Option<u32>| limit.is_some_and(|limit| count >= limit as usize);
+        let idle = all()
+            .rev()
+            .filter(|each| each.valid)
+            .take_while(|each| !each.improved)
+            .count();
         let limits = [
             (
                 reaches(all().filter(|each| !each.valid).count(), rules.max_invalid),
                 LoopStop::InvalidEvaluations,
             ),
             (!self.can_evaluate(at), LoopStop::EvaluationBudget),
-            (round.iterations >= rules.max_iterations, LoopStop::MaxIterations),
-            (reaches(idle, rules.progress.as_ref().and_then(|aim| aim.patience)), LoopStop::NoProgress),
+            (
+                round.iterations >= rules.max_iterations,
+                LoopStop::MaxIterations,
+            ),
+            (
+                reaches(idle, rules.progress.as_ref().and_then(|aim| aim.patience)),
+                LoopStop::NoProgress,
+            ),
         ];
-        limits.into_iter().find(|(reached, _)| *reached).map(|(_, stop)| stop)
+        limits
+            .into_iter()
+            .find(|(reached, _)| *reached)
+            .map(|(_, stop)| stop)
     }
 }

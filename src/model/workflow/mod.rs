@@ -167,7 +167,12 @@ pub enum OnFailure {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { turns: None, tokens: None, parallel: 4, evaluations: BTreeMap::new() }
+        Self {
+            turns: None,
+            tokens: None,
+            parallel: 4,
+            evaluations: BTreeMap::new(),
+        }
     }
 }
 
@@ -194,16 +199,25 @@ impl Kind {
 
 impl Workflow {
     pub fn verifying<'a>(&'a self, task: &'a TaskNode) -> impl Iterator<Item = &'a Check> {
-        self.checks.iter().filter(|check| task.verify.contains(&check.name))
+        self.checks
+            .iter()
+            .filter(|check| task.verify.contains(&check.name))
     }
 
     /// Every command that it would run, in full.
     pub fn commands(&self) -> Vec<String> {
-        let of_nodes = self
-            .nodes
+        let of_nodes = self.nodes.iter().filter_map(|node| {
+            if let Kind::Check(node) = &node.kind {
+                Some(&node.check)
+            } else {
+                None
+            }
+        });
+        self.checks
             .iter()
-            .filter_map(|node| if let Kind::Check(node) = &node.kind { Some(&node.check) } else { None });
-        self.checks.iter().chain(of_nodes).map(Check::in_full).collect()
+            .chain(of_nodes)
+            .map(Check::in_full)
+            .collect()
     }
 }
 

@@ -12,14 +12,18 @@ use crate::model::base::error::{Error, Result};
 
 /// Whether the node is in both, with the same work and the same checks on it.
 pub(super) fn does_the_same(old: &Graph, new: &Graph, id: &str) -> bool {
-    let Some((was, now)) =
-        old.find(id).zip(new.find(id)).map(|(was, now)| (&old.node(was).kind, &new.node(now).kind))
+    let Some((was, now)) = old
+        .find(id)
+        .zip(new.find(id))
+        .map(|(was, now)| (&old.node(was).kind, &new.node(now).kind))
     else {
         return false;
     };
     was == now
         && if let Kind::Task(task) = now {
-            old.workflow.verifying(task).eq(new.workflow.verifying(task))
+            old.workflow
+                .verifying(task)
+                .eq(new.workflow.verifying(task))
         } else {
             true
         }
@@ -28,9 +32,13 @@ pub(super) fn does_the_same(old: &Graph, new: &Graph, id: &str) -> bool {
 /// The nodes of `new` that are not in `old` as they are.
 fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
     let needs = |graph: &Graph, at: usize| {
-        graph.needs[at].iter().map(|need| graph.node(*need).id.clone()).collect::<BTreeSet<_>>()
+        graph.needs[at]
+            .iter()
+            .map(|need| graph.node(*need).id.clone())
+            .collect::<BTreeSet<_>>()
     };
-    let rules = |graph: &Graph, at: usize| graph.loop_of[at].map(|each| graph.workflow.loops[each].clone());
+    let rules =
+        |graph: &Graph, at: usize| graph.loop_of[at].map(|each| graph.workflow.loops[each].clone());
     let same = |at: usize| {
         let (node, was) = (new.node(at), old.find(&new.node(at).id)?);
         Some(
@@ -39,14 +47,20 @@ fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
                 && rules(old, was) == rules(new, at),
         )
     };
-    (0..=new.result()).map(|at| same(at) != Some(true)).collect()
+    (0..=new.result())
+        .map(|at| same(at) != Some(true))
+        .collect()
 }
 
-/// The nodes that a revision makes pending again: those that changed, those below them, and the whole of their loops.
+/// The nodes that a revision makes pending again: those that changed, those below them, and the
+/// whole of their loops.
 pub fn outdated(old: &Graph, new: &Graph) -> Vec<bool> {
     let (changed, mut edges) = (changed(old, new), new.dependants.clone());
     for members in &new.members {
-        members.last().into_iter().for_each(|evaluator| edges[*evaluator].extend(members.first()));
+        members
+            .last()
+            .into_iter()
+            .for_each(|evaluator| edges[*evaluator].extend(members.first()));
     }
     Graph::reach(&edges, (0..changed.len()).filter(|at| changed[*at]))
 }
@@ -56,20 +70,31 @@ impl Run {
     pub(super) fn budget_under(&self, revised: &Workflow) -> Budget {
         let (was, now) = (&self.graph.workflow.budget, revised.budget.clone());
         Budget {
-            turns: if was.turns == now.turns { self.budget.turns } else { now.turns },
-            tokens: if was.tokens == now.tokens { self.budget.tokens } else { now.tokens },
+            turns: if was.turns == now.turns {
+                self.budget.turns
+            } else {
+                now.turns
+            },
+            tokens: if was.tokens == now.tokens {
+                self.budget.tokens
+            } else {
+                now.tokens
+            },
             ..now
         }
     }
 
-    /// The run as it would be. It is refused if a loop would have to run again and could not, since that would drop its work.
+    /// The run as it would be. It is refused if a loop would have to run again and could not, since
+    /// that would drop its work.
     pub fn revised(&self, workflow: &Workflow) -> Result<Self> {
         let mut run = self.clone();
         run.revise(workflow.clone());
         let outdated = outdated(&self.graph, &run.graph);
-        let again =
-            (0..run.rounds.len()).filter(|each| run.graph.members[*each].iter().any(|at| outdated[*at]));
-        let spent = again.filter_map(|each| Some((&workflow.loops[each].id, run.limit(each, None)?))).next();
+        let again = (0..run.rounds.len())
+            .filter(|each| run.graph.members[*each].iter().any(|at| outdated[*at]));
+        let spent = again
+            .filter_map(|each| Some((&workflow.loops[each].id, run.limit(each, None)?)))
+            .next();
         spent.map_or(Ok(run), |(id, stop)| {
             Err(Error::refused(format!(
                 "the loop {id} would have to run again, and would stop at once: {}",
@@ -81,8 +106,11 @@ impl Run {
 
     pub(super) fn revise(&mut self, workflow: Workflow) {
         let (old, new) = (self.graph.clone(), Arc::new(Graph::new(workflow)));
-        let (outdated, slots, rounds) =
-            (outdated(&old, &new), self.slots.clone(), std::mem::take(&mut self.rounds));
+        let (outdated, slots, rounds) = (
+            outdated(&old, &new),
+            self.slots.clone(),
+            std::mem::take(&mut self.rounds),
+        );
         (0..slots.len()).for_each(|at| self.set(at, NodeState::Pending));
         self.agenda.loops.clear();
         self.budget = self.budget_under(&new.workflow);
@@ -94,14 +122,17 @@ impl Run {
                 .map_or_else(Slot::default, |was| slots[was].clone())
         };
         self.slots = (0..=new.result()).map(kept).collect();
-        self.rounds =
-            (0..new.members.len()).map(|each| carry(&old, &new, &rounds, each, &outdated)).collect();
+        self.rounds = (0..new.members.len())
+            .map(|each| carry(&old, &new, &rounds, each, &outdated))
+            .collect();
 
         let mut by_age: Vec<_> = (0..self.slots.len()).collect();
         by_age.sort_by_key(|at| self.slots[*at].place);
         for at in by_age {
-            let (slot, stopped) =
-                (&mut self.slots[at], new.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some()));
+            let (slot, stopped) = (
+                &mut self.slots[at],
+                new.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some()),
+            );
             slot.passed_needs = 0;
             match slot.state {
                 _ if outdated[at] => self.reset(at),
@@ -111,8 +142,9 @@ impl Run {
             }
         }
         self.failure = None;
-        for at in
-            (0..new.result()).filter(|at| self.slots[*at].state == NodeState::Failed).collect::<Vec<_>>()
+        for at in (0..new.result())
+            .filter(|at| self.slots[*at].state == NodeState::Failed)
+            .collect::<Vec<_>>()
         {
             match new
                 .evaluated_by(at)
@@ -120,13 +152,19 @@ impl Run {
             {
                 Some(each) => self.block_below(each),
                 None => drop(self.failure.get_or_insert_with(|| {
-                    format!("{} failed before the revision, which left it as it was", new.node(at).id)
+                    format!(
+                        "{} failed before the revision, which left it as it was",
+                        new.node(at).id
+                    )
                 })),
             }
         }
         for (each, members) in new.members.iter().enumerate() {
             let evaluated = members.last().is_some_and(|last| {
-                matches!(self.slots[*last].state, NodeState::Succeeded | NodeState::Skipped)
+                matches!(
+                    self.slots[*last].state,
+                    NodeState::Succeeded | NodeState::Skipped
+                )
             });
             if evaluated
                 && self.rounds[each].stop().is_none()
@@ -142,7 +180,8 @@ impl Run {
     }
 }
 
-/// A loop keeps what it has spent. It keeps its code unless its input changed, and its best unless its measure did.
+/// A loop keeps what it has spent. It keeps its code unless its input changed, and its best unless
+/// its measure did.
 fn carry(old: &Graph, new: &Graph, rounds: &[Round], each: usize, outdated: &[bool]) -> Round {
     let (rules, members) = (&new.workflow.loops[each], &new.members[each]);
     let (Some(was), Some(&entry), Some(&evaluator)) =
@@ -153,20 +192,45 @@ fn carry(old: &Graph, new: &Graph, rounds: &[Round], each: usize, outdated: &[bo
     let (mut round, before) = (rounds[was].clone(), &old.workflow.loops[was]);
     round.at_best.retain(|id, _| does_the_same(old, new, id));
     let needs = |graph: &Graph, entry: usize| {
-        graph.needs[entry].iter().map(|need| graph.node(*need).id.clone()).collect::<Vec<_>>()
+        graph.needs[entry]
+            .iter()
+            .map(|need| graph.node(*need).id.clone())
+            .collect::<Vec<_>>()
     };
     let same_input = !new.needs[entry].iter().any(|need| outdated[*need])
-        && old.members[was].first().is_some_and(|was| needs(old, *was) == needs(new, entry));
+        && old.members[was]
+            .first()
+            .is_some_and(|was| needs(old, *was) == needs(new, entry));
     let measure = |rules: &Loop| {
-        (rules.progress.as_ref().map(|aim| (aim.metric.clone(), aim.maximize)), rules.valid_when.clone())
+        (
+            rules
+                .progress
+                .as_ref()
+                .map(|aim| (aim.metric.clone(), aim.maximize)),
+            rules.valid_when.clone(),
+        )
     };
     let same_measure = measure(before) == measure(rules)
-        && old.members[was].last().is_some_and(|was| old.node(*was).kind == new.node(evaluator).kind);
-    let spent = Round { iterations: round.iterations, charged: round.charged, ..Round::default() };
+        && old.members[was]
+            .last()
+            .is_some_and(|was| old.node(*was).kind == new.node(evaluator).kind);
+    let spent = Round {
+        iterations: round.iterations,
+        charged: round.charged,
+        ..Round::default()
+    };
     match (outdated[entry], same_input, same_measure) {
         (false, ..) => round,
-        (true, true, true) => Round { phase: LoopPhase::Between, why: None, ..round },
-        (true, true, false) => Round { start: round.start, latest: round.latest, ..spent },
+        (true, true, true) => Round {
+            phase: LoopPhase::Between,
+            why: None,
+            ..round
+        },
+        (true, true, false) => Round {
+            start: round.start,
+            latest: round.latest,
+            ..spent
+        },
         (true, false, _) => spent,
     }
 }

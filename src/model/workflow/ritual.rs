@@ -67,14 +67,24 @@ pub enum Seat {
 }
 
 impl Seat {
-    pub const ALL: [(&str, Self); 3] =
-        [("worktree", Self::Worktree), ("shared", Self::Shared), ("none", Self::None)];
+    pub const ALL: [(&str, Self); 3] = [
+        ("worktree", Self::Worktree),
+        ("shared", Self::Shared),
+        ("none", Self::None),
+    ];
 }
 
 impl PaneRecipe {
     pub fn agents(&self) -> Vec<String> {
-        let named = self.agent.as_deref().or(self.command.as_ref().map(|_| "shell"));
-        named.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect()
+        let named = self
+            .agent
+            .as_deref()
+            .or(self.command.as_ref().map(|_| "shell"));
+        named
+            .iter()
+            .flat_map(|names| names.split(','))
+            .map(|name| name.trim().to_owned())
+            .collect()
     }
 }
 
@@ -86,8 +96,14 @@ impl Ritual {
                 .into_iter()
                 .chain(&lane.panes)
                 .filter_map(|pane| Some(format!("terminal: {}", pane.command.as_ref()?)));
-            let elsewhere = lane.project.iter().map(|project| format!("opens a lane in {project}"));
-            terminals.chain(lane.plan.checks.iter().map(Check::in_full)).chain(elsewhere).collect::<Vec<_>>()
+            let elsewhere = lane
+                .project
+                .iter()
+                .map(|project| format!("opens a lane in {project}"));
+            terminals
+                .chain(lane.plan.checks.iter().map(Check::in_full))
+                .chain(elsewhere)
+                .collect::<Vec<_>>()
         };
         self.lanes.iter().flat_map(of).collect()
     }

@@ -96,7 +96,8 @@ pub struct Delivery {
 /// The nodes that the engine may have to act on, so that it never looks through all.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Agenda {
-    /// Ready nodes, oldest first, by what a start takes: a turn, a place among the parallel, or nothing.
+    /// Ready nodes, oldest first, by what a start takes: a turn, a place among the parallel, or
+    /// nothing.
     pub turns: BTreeSet<(u64, usize)>,
     pub checks: BTreeSet<(u64, usize)>,
     pub instant: BTreeSet<(u64, usize)>,
@@ -115,7 +116,11 @@ impl Run {
             budget: workflow.budget.clone(),
             graph: Arc::new(Graph::new(workflow)),
             base,
-            state: if proposed { RunState::Paused } else { RunState::Running },
+            state: if proposed {
+                RunState::Paused
+            } else {
+                RunState::Running
+            },
             proposed,
             turns: 0,
             tokens: 0,
@@ -131,7 +136,17 @@ impl Run {
 
     pub fn replay<'a>(events: impl IntoIterator<Item = &'a (Timestamp, RunEvent)>) -> Option<Self> {
         let mut events = events.into_iter();
-        let (_, RunEvent::Created { workflow, base, proposed }) = events.next()? else { return None };
+        let (
+            _,
+            RunEvent::Created {
+                workflow,
+                base,
+                proposed,
+            },
+        ) = events.next()?
+        else {
+            return None;
+        };
         let mut run = Self::new((**workflow).clone(), base.clone(), *proposed);
         events.for_each(|(at, event)| run.apply(event, *at));
         Some(run)
@@ -139,16 +154,20 @@ impl Run {
 
     pub fn fact(&self, fact: &Fact) -> Option<&Scalar> {
         let slot = &self.slots[self.graph.find(&fact.node)?];
-        slot.checked.as_ref().map_or(slot.answer.as_ref().filter(|_| fact.name == "answer"), |checked| {
-            checked.facts.get(&fact.name)
-        })
+        slot.checked.as_ref().map_or(
+            slot.answer.as_ref().filter(|_| fact.name == "answer"),
+            |checked| checked.facts.get(&fact.name),
+        )
     }
 
     /// The node, if this start of it is still wanted.
     pub fn holder(&self, node: &str, ticket: Ticket) -> Option<usize> {
         self.graph.find(node).filter(|at| {
             self.slots[*at].ticket == ticket
-                && matches!(self.slots[*at].state, NodeState::Running | NodeState::Waiting)
+                && matches!(
+                    self.slots[*at].state,
+                    NodeState::Running | NodeState::Waiting
+                )
         })
     }
 
@@ -182,10 +201,17 @@ impl Run {
                 slot.has_begun |= !slot.resolving;
                 slot.lane = Some(*lane).filter(|_| !slot.resolving).or(slot.lane);
             }
-            (RunEvent::Waiting { waiting, .. }, Some(at)) => {
-                self.set(at, if *waiting { NodeState::Waiting } else { NodeState::Running })
+            (RunEvent::Waiting { waiting, .. }, Some(at)) => self.set(
+                at,
+                if *waiting {
+                    NodeState::Waiting
+                } else {
+                    NodeState::Running
+                },
+            ),
+            (RunEvent::Finished { ending, tokens, .. }, Some(at)) => {
+                self.finish(at, ending, *tokens)
             }
-            (RunEvent::Finished { ending, tokens, .. }, Some(at)) => self.finish(at, ending, *tokens),
             (RunEvent::Routed { holds, .. }, Some(at)) => {
                 self.slots[at].route = Some(holds.clone());
                 match holds {
@@ -198,15 +224,24 @@ impl Run {
                 self.set(at, NodeState::Ready);
             }
             (RunEvent::Iterating { .. }, _) => each().into_iter().for_each(|at| self.iterate(at)),
-            (RunEvent::Evaluated { evaluation, stop, why, .. }, _) => {
-                each().into_iter().for_each(|at| self.evaluated(at, *evaluation, *stop, why.clone()))
-            }
+            (
+                RunEvent::Evaluated {
+                    evaluation,
+                    stop,
+                    why,
+                    ..
+                },
+                _,
+            ) => each()
+                .into_iter()
+                .for_each(|at| self.evaluated(at, *evaluation, *stop, why.clone())),
             (RunEvent::Paused, _) => self.state = RunState::Paused,
             (RunEvent::Resumed, _) => {
                 (self.state, self.proposed) = (RunState::Running, false);
                 for at in 0..self.slots.len() {
                     // One that never started is blocked by a loop, which only a revision mends.
-                    if self.slots[at].state == NodeState::Blocked && self.slots[at].ending.is_some() {
+                    if self.slots[at].state == NodeState::Blocked && self.slots[at].ending.is_some()
+                    {
                         self.set(at, NodeState::Ready);
                     }
                 }
@@ -221,11 +256,16 @@ impl Run {
                 let undecided = |slot: &Slot| {
                     matches!(
                         slot.state,
-                        NodeState::Pending | NodeState::Ready | NodeState::Running | NodeState::Waiting
+                        NodeState::Pending
+                            | NodeState::Ready
+                            | NodeState::Running
+                            | NodeState::Waiting
                     )
                 };
                 for at in 0..self.slots.len() {
-                    if matches!(state, RunState::Failed | RunState::Cancelled) && undecided(&self.slots[at]) {
+                    if matches!(state, RunState::Failed | RunState::Cancelled)
+                        && undecided(&self.slots[at])
+                    {
                         self.set(at, NodeState::Cancelled);
                     }
                 }
@@ -240,7 +280,8 @@ impl Run {
 
     /// The only place where a node changes state, so that the agenda follows.
     pub(super) fn set(&mut self, at: usize, state: NodeState) {
-        let (takes_a_turn, agenda, slot) = (self.takes_a_turn(at), &mut self.agenda, &mut self.slots[at]);
+        let (takes_a_turn, agenda, slot) =
+            (self.takes_a_turn(at), &mut self.agenda, &mut self.slots[at]);
         for ready in [&mut agenda.turns, &mut agenda.checks, &mut agenda.instant] {
             ready.remove(&(slot.place, at));
         }
@@ -249,11 +290,17 @@ impl Run {
         slot.state = state;
         if state == NodeState::Ready {
             agenda.places += 1;
-            slot.place = if at == self.graph.result() { u64::MAX } else { agenda.places };
+            slot.place = if at == self.graph.result() {
+                u64::MAX
+            } else {
+                agenda.places
+            };
         }
         match (state, &self.graph.node(at).kind) {
             (NodeState::Ready, _) if takes_a_turn => agenda.turns.insert((slot.place, at)),
-            (NodeState::Ready, Kind::Gate(_) | Kind::Ask(_)) => agenda.instant.insert((slot.place, at)),
+            (NodeState::Ready, Kind::Gate(_) | Kind::Ask(_)) => {
+                agenda.instant.insert((slot.place, at))
+            }
             (NodeState::Ready, _) => agenda.checks.insert((slot.place, at)),
             (NodeState::Waiting, Kind::Ask(_)) => agenda.asking.insert(at),
             (NodeState::Running | NodeState::Waiting, _) => agenda.working.insert(at),
@@ -273,7 +320,14 @@ impl Run {
             self.rounds[each].charged += 1;
             *self.evaluations.entry(node.purpose).or_default() += 1;
         }
-        self.set(at, if matches!(kind, Kind::Ask(_)) { NodeState::Waiting } else { NodeState::Running });
+        self.set(
+            at,
+            if matches!(kind, Kind::Ask(_)) {
+                NodeState::Waiting
+            } else {
+                NodeState::Running
+            },
+        );
     }
 
     fn finish(&mut self, at: usize, ending: &Ending, tokens: Option<u64>) {
@@ -285,29 +339,45 @@ impl Run {
         let retries = |node: &super::CheckNode, wanted: bool| {
             wanted
                 && self.slots[at].tries < node.retry.count
-                && graph.evaluated_by(at).is_none_or(|each| self.can_evaluate(each))
+                && graph
+                    .evaluated_by(at)
+                    .is_none_or(|each| self.can_evaluate(each))
         };
         match (ending, &graph.node(at).kind) {
             (Ending::Made { commit, .. }, Kind::Result) => {
                 let (code, checks) = (self.slots[at].given.clone(), self.result_checks());
-                self.delivered =
-                    Some(Delivery { code, merged: commit.clone(), checks, guards: self.result_guards() });
+                self.delivered = Some(Delivery {
+                    code,
+                    merged: commit.clone(),
+                    checks,
+                    guards: self.result_guards(),
+                });
                 self.set(at, NodeState::Succeeded);
             }
             (Ending::Made { commit, .. }, _) => self.succeed(at, vec![commit.clone()]),
-            (Ending::Unmet { .. }, Kind::Task(task)) if self.slots[at].tries + 1 < task.attempts => {
+            (Ending::Unmet { .. }, Kind::Task(task))
+                if self.slots[at].tries + 1 < task.attempts =>
+            {
                 self.again(at)
             }
             (Ending::Unmet { .. }, _) => self.fail(
                 at,
-                &format!("it was turned back {}", text::count(self.slots[at].tries as usize + 1, "time")),
+                &format!(
+                    "it was turned back {}",
+                    text::count(self.slots[at].tries as usize + 1, "time")
+                ),
             ),
             (Ending::Checked(checked), Kind::Check(node))
-                if retries(node, node.retry.failed && !checked.passed && checked.tampered.is_empty()) =>
+                if retries(
+                    node,
+                    node.retry.failed && !checked.passed && checked.tampered.is_empty(),
+                ) =>
             {
                 self.again(at)
             }
-            (Ending::Inconclusive { .. }, Kind::Check(node)) if retries(node, node.retry.inconclusive) => {
+            (Ending::Inconclusive { .. }, Kind::Check(node))
+                if retries(node, node.retry.inconclusive) =>
+            {
                 self.again(at)
             }
             (Ending::Checked(checked), kind) => {
@@ -333,7 +403,13 @@ impl Run {
                 self.set(at, NodeState::Ready);
             }
             (Ending::Answered { answer }, _)
-            | (Ending::Expired, Kind::Ask(super::Question { default: Some(answer), .. })) => {
+            | (
+                Ending::Expired,
+                Kind::Ask(super::Question {
+                    default: Some(answer),
+                    ..
+                }),
+            ) => {
                 self.slots[at].answer = Some(Scalar::Text(answer.clone()));
                 if self.state == RunState::Blocked {
                     self.state = RunState::Running;
@@ -350,8 +426,8 @@ impl Run {
             }
             (Ending::Dropped, _) => self.set(at, NodeState::Cancelled),
         }
-        if let Some(each) =
-            each.filter(|each| graph.entered_by(at).is_some() && self.rounds[*each].latest.is_none())
+        if let Some(each) = each
+            .filter(|each| graph.entered_by(at).is_some() && self.rounds[*each].latest.is_none())
         {
             self.rounds[each].start = inputs;
         }
@@ -365,7 +441,9 @@ impl Run {
             // A lower total is that of a new conversation.
             Some(total) => {
                 self.tokens = self.tokens.saturating_add(
-                    total.checked_sub(std::mem::replace(&mut slot.tokens, total)).unwrap_or(total),
+                    total
+                        .checked_sub(std::mem::replace(&mut slot.tokens, total))
+                        .unwrap_or(total),
                 )
             }
         }
@@ -377,7 +455,8 @@ impl Run {
     }
 
     fn fail(&mut self, at: usize, why: &str) {
-        self.failure.get_or_insert_with(|| format!("{}: {why}", self.graph.node(at).id));
+        self.failure
+            .get_or_insert_with(|| format!("{}: {why}", self.graph.node(at).id));
         self.set(at, NodeState::Failed);
     }
 
@@ -389,14 +468,23 @@ impl Run {
     }
 
     pub fn is_met(&self, need: usize, at: usize) -> bool {
-        let decided = || matches!(self.slots[need].state, NodeState::Succeeded | NodeState::Skipped);
-        self.graph.loop_between(need, at).map_or_else(decided, |each| self.is_through(each))
+        let decided = || {
+            matches!(
+                self.slots[need].state,
+                NodeState::Succeeded | NodeState::Skipped
+            )
+        };
+        self.graph
+            .loop_between(need, at)
+            .map_or_else(decided, |each| self.is_through(each))
     }
 
     /// The gate that took the other side, if one did.
     pub fn routed_away(&self, at: usize) -> Option<usize> {
         let away = |need: &usize| match (&self.graph.node(*need).kind, &self.slots[*need].route) {
-            (Kind::Gate(gate), Some(Ok(route))) => gate.side_of(&self.graph.node(at).id) == Some(!route),
+            (Kind::Gate(gate), Some(Ok(route))) => {
+                gate.side_of(&self.graph.node(at).id) == Some(!route)
+            }
             _ => false,
         };
         self.graph.needs[at].iter().copied().find(away)
@@ -407,11 +495,15 @@ impl Run {
         let graph = self.graph.clone();
         while let Some(at) = nodes.pop_front() {
             let needs = &graph.needs[at];
-            while needs.get(self.slots[at].passed_needs).is_some_and(|need| self.is_met(*need, at)) {
+            while needs
+                .get(self.slots[at].passed_needs)
+                .is_some_and(|need| self.is_met(*need, at))
+            {
                 self.slots[at].passed_needs += 1;
             }
-            let entered =
-                graph.entered_by(at).filter(|each| self.rounds[*each].phase != LoopPhase::Iterating);
+            let entered = graph
+                .entered_by(at)
+                .filter(|each| self.rounds[*each].phase != LoopPhase::Iterating);
             let stopped = graph.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some());
             if self.slots[at].state != NodeState::Pending
                 || self.slots[at].passed_needs < needs.len()
@@ -426,7 +518,9 @@ impl Run {
                 }
                 None => self.slots[*need].state == NodeState::Skipped,
             };
-            if self.routed_away(at).is_none() && (needs.is_empty() || !needs.iter().all(was_skipped)) {
+            if self.routed_away(at).is_none()
+                && (needs.is_empty() || !needs.iter().all(was_skipped))
+            {
                 match entered {
                     Some(each) => drop(self.agenda.loops.insert(each)),
                     None => self.set(at, NodeState::Ready),
@@ -435,8 +529,12 @@ impl Run {
             }
             let product = self.inputs(at);
             let whole = entered.map_or(std::slice::from_ref(&at), |each| &graph.members[each]);
-            entered.into_iter().for_each(|each| self.rounds[each].phase = LoopPhase::Skipped);
-            self.agenda.loops.extend(graph.evaluated_by(at).filter(|_| entered.is_none()));
+            entered
+                .into_iter()
+                .for_each(|each| self.rounds[each].phase = LoopPhase::Skipped);
+            self.agenda
+                .loops
+                .extend(graph.evaluated_by(at).filter(|_| entered.is_none()));
             for &skipped in whole {
                 self.slots[skipped].product = product.clone();
                 self.set(skipped, NodeState::Skipped);
@@ -448,7 +546,17 @@ impl Run {
     /// Forgets all but the conversation.
     pub(super) fn reset(&mut self, at: usize) {
         self.set(at, NodeState::Pending);
-        let Slot { lane, tokens, joined, .. } = std::mem::take(&mut self.slots[at]);
-        self.slots[at] = Slot { lane, tokens, joined, ..Slot::default() };
+        let Slot {
+            lane,
+            tokens,
+            joined,
+            ..
+        } = std::mem::take(&mut self.slots[at]);
+        self.slots[at] = Slot {
+            lane,
+            tokens,
+            joined,
+            ..Slot::default()
+        };
     }
 }

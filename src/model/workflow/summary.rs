@@ -39,7 +39,9 @@ impl Summary {
     pub fn of(id: RunId, run: &Run, length: usize) -> Self {
         let nodes = run.graph.result();
         let open = |at: usize| {
-            let Kind::Ask(question) = &run.graph.node(at).kind else { return None };
+            let Kind::Ask(question) = &run.graph.node(at).kind else {
+                return None;
+            };
             Some(OpenQuestion {
                 node: run.graph.node(at).id.clone(),
                 ticket: run.slots[at].ticket,
@@ -68,7 +70,10 @@ impl Summary {
                 (State::Waiting, "approve the workflow".into())
             }
             _ if !self.questions.is_empty() => (State::Waiting, "a question".into()),
-            RunState::Running => (State::Working, format!("{} of {} nodes", self.done, self.nodes)),
+            RunState::Running => (
+                State::Working,
+                format!("{} of {} nodes", self.done, self.nodes),
+            ),
             RunState::Blocked | RunState::OutOfBudget => (State::Waiting, self.state.word().into()),
             RunState::Succeeded => (State::Settled, "the run succeeded".into()),
             RunState::Failed => (State::Error, "the run failed".into()),

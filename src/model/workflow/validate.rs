@@ -28,10 +28,18 @@ struct Validator<'a> {
 }
 
 pub fn flaws(graph: &Graph) -> Vec<Flaw> {
-    let mut validator = Validator { graph, flaws: Vec::new() };
+    let mut validator = Validator {
+        graph,
+        flaws: Vec::new(),
+    };
     (0..graph.result()).for_each(|at| validator.node(at));
     validator.cycles();
-    graph.workflow.loops.iter().enumerate().for_each(|(at, each)| validator.each_loop(at, each));
+    graph
+        .workflow
+        .loops
+        .iter()
+        .enumerate()
+        .for_each(|(at, each)| validator.each_loop(at, each));
     validator.flaws
 }
 
@@ -42,16 +50,30 @@ impl<'a> Validator<'a> {
 
     fn unknown(&self, id: &str) -> String {
         // Suggesting is slow, and only so many faults are shown.
-        let near = (self.flaws.len() < 50)
-            .then(|| text::nearest(id, self.graph.workflow.nodes.iter().map(|node| node.id.as_str())));
+        let near = (self.flaws.len() < 50).then(|| {
+            text::nearest(
+                id,
+                self.graph
+                    .workflow
+                    .nodes
+                    .iter()
+                    .map(|node| node.id.as_str()),
+            )
+        });
         format!(
             "there is no node `{id}`{}",
-            near.flatten().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default()
+            near.flatten()
+                .map(|near| format!("; did you mean `{near}`?"))
+                .unwrap_or_default()
         )
     }
 
     fn names(&mut self, owner: Owner, key: &'static str, ids: &[String]) {
-        for id in ids.iter().filter(|id| self.graph.find(id).is_none_or(|at| at == self.graph.result())) {
+        for id in ids.iter().filter(|id| {
+            self.graph
+                .find(id)
+                .is_none_or(|at| at == self.graph.result())
+        }) {
             self.flaw(owner, key, self.unknown(id));
         }
     }
@@ -67,12 +89,20 @@ impl<'a> Validator<'a> {
             self.names(owner, "then", &gate.then);
             self.names(owner, "else", &gate.otherwise);
             self.condition(owner, "when", &gate.when, &graph.needs[at]);
-            for target in gate.then.iter().chain(&gate.otherwise).filter_map(|id| graph.find(id)) {
+            for target in gate
+                .then
+                .iter()
+                .chain(&gate.otherwise)
+                .filter_map(|id| graph.find(id))
+            {
                 if graph.evaluated_by(target).is_some() && graph.entered_by(target).is_none() {
                     self.flaw(
                         owner,
                         "when",
-                        format!("`{}` is a loop's evaluator, which no gate may skip", graph.node(target).id),
+                        format!(
+                            "`{}` is a loop's evaluator, which no gate may skip",
+                            graph.node(target).id
+                        ),
                     );
                 }
             }
@@ -85,11 +115,19 @@ impl<'a> Validator<'a> {
         graph.order.iter().for_each(|at| _ = tangled.remove(at));
         let mut visited = HashSet::new();
         for start in tangled.clone() {
-            let step = |at: &usize| graph.needs[*at].iter().copied().find(|need| tangled.contains(need));
-            let path: Vec<_> =
-                std::iter::successors(Some(start), step).take_while(|at| visited.insert(*at)).collect();
-            if let Some(first) =
-                path.last().and_then(step).and_then(|back| path.iter().position(|at| *at == back))
+            let step = |at: &usize| {
+                graph.needs[*at]
+                    .iter()
+                    .copied()
+                    .find(|need| tangled.contains(need))
+            };
+            let path: Vec<_> = std::iter::successors(Some(start), step)
+                .take_while(|at| visited.insert(*at))
+                .collect();
+            if let Some(first) = path
+                .last()
+                .and_then(step)
+                .and_then(|back| path.iter().position(|at| *at == back))
             {
                 let ids: Vec<_> = path[first..]
                     .iter()
@@ -99,7 +137,10 @@ impl<'a> Validator<'a> {
                 self.flaw(
                     Owner::Node(path[first]),
                     "needs",
-                    format!("this is a cycle: {}; repeat work with [[loops]]", ids.join(" needs ")),
+                    format!(
+                        "this is a cycle: {}; repeat work with [[loops]]",
+                        ids.join(" needs ")
+                    ),
                 );
             }
         }
@@ -113,14 +154,22 @@ impl<'a> Validator<'a> {
         self.names(owner, "nodes", &each.nodes);
         let members = &graph.members[at];
         let Some((&entry, &evaluator)) = members.first().zip(members.last()) else {
-            return self.flaw(owner, "nodes", "a loop needs an entry and an evaluator".into());
+            return self.flaw(
+                owner,
+                "nodes",
+                "a loop needs an entry and an evaluator".into(),
+            );
         };
-        let (below, above) =
-            (Graph::reach(&graph.dependants, [entry]), Graph::reach(&graph.needs, [evaluator]));
+        let (below, above) = (
+            Graph::reach(&graph.dependants, [entry]),
+            Graph::reach(&graph.needs, [evaluator]),
+        );
         let name = |at: usize| &graph.node(at).id;
         let mut seen = HashSet::new();
         for &member in members {
-            let outside = graph.needs[member].iter().find(|need| !members.contains(need) && member != entry);
+            let outside = graph.needs[member]
+                .iter()
+                .find(|need| !members.contains(need) && member != entry);
             let cause = match outside {
                 _ if graph.loop_of[member] != Some(at) => {
                     "is in two loops, and loops neither overlap nor nest".into()
@@ -131,11 +180,18 @@ impl<'a> Validator<'a> {
                     name(*need),
                     name(entry)
                 ),
-                None if !below[member] => format!("does not follow from the loop's entry `{}`", name(entry)),
-                None if !above[member] => {
-                    format!("does not lead to the loop's evaluator `{}`", name(evaluator))
+                None if !below[member] => {
+                    format!("does not follow from the loop's entry `{}`", name(entry))
                 }
-                None if member == evaluator && !matches!(graph.node(member).kind, Kind::Check(_)) => {
+                None if !above[member] => {
+                    format!(
+                        "does not lead to the loop's evaluator `{}`",
+                        name(evaluator)
+                    )
+                }
+                None if member == evaluator
+                    && !matches!(graph.node(member).kind, Kind::Check(_)) =>
+                {
                     "is the loop's evaluator, so it must be a check".into()
                 }
                 None => continue,
@@ -143,18 +199,34 @@ impl<'a> Validator<'a> {
             self.flaw(owner, "nodes", format!("`{}` {cause}", name(member)));
         }
         for (key, condition) in [("until", &each.until), ("valid_when", &each.valid_when)] {
-            condition.iter().for_each(|condition| self.condition(owner, key, condition, &[evaluator]));
+            condition
+                .iter()
+                .for_each(|condition| self.condition(owner, key, condition, &[evaluator]));
         }
-        match each.progress.as_ref().map(|aim| (&aim.metric, self.type_of(owner, &above, &aim.metric))) {
+        match each
+            .progress
+            .as_ref()
+            .map(|aim| (&aim.metric, self.type_of(owner, &above, &aim.metric)))
+        {
             None | Some((_, Ok(Type::Number | Type::Unknown))) => {}
-            Some((metric, found)) => {
-                self.flaw(owner, "progress", found.err().unwrap_or_else(|| format!("{metric} is no number")))
-            }
+            Some((metric, found)) => self.flaw(
+                owner,
+                "progress",
+                found
+                    .err()
+                    .unwrap_or_else(|| format!("{metric} is no number")),
+            ),
         }
     }
 
     /// It may use the facts of `sources` and of all above them.
-    fn condition(&mut self, owner: Owner, key: &'static str, condition: &Condition, sources: &[usize]) {
+    fn condition(
+        &mut self,
+        owner: Owner,
+        key: &'static str,
+        condition: &Condition,
+        sources: &[usize],
+    ) {
         let upstream = Graph::reach(&self.graph.needs, sources.iter().copied());
         for cause in condition.faults(&|fact| self.type_of(owner, &upstream, fact)) {
             self.flaw(owner, key, cause);
@@ -162,30 +234,43 @@ impl<'a> Validator<'a> {
     }
 
     fn type_of(&self, owner: Owner, upstream: &[bool], fact: &Fact) -> Result<Type<'a>, String> {
-        let at = self.graph.find(&fact.node).ok_or_else(|| self.unknown(&fact.node))?;
+        let at = self
+            .graph
+            .find(&fact.node)
+            .ok_or_else(|| self.unknown(&fact.node))?;
         match (&self.graph.node(at).kind, fact.name.as_str()) {
-            _ if !upstream[at] => {
-                Err(format!("{fact} is not upstream of here; add `{}` to `needs`", fact.node))
-            }
+            _ if !upstream[at] => Err(format!(
+                "{fact} is not upstream of here; add `{}` to `needs`",
+                fact.node
+            )),
             (Kind::Check(_), "passed") => Ok(Type::Flag),
             (Kind::Check(_), "exit_code" | "duration_ms") => Ok(Type::Number),
-            (Kind::Check(node), _) => match node.check.definition.report.as_ref().map(|report| report.format)
+            (Kind::Check(node), _) => match node
+                .check
+                .definition
+                .report
+                .as_ref()
+                .map(|report| report.format)
             {
                 Some(Format::Metric) => Ok(Type::Unknown),
                 Some(_) => Ok(Type::Number),
                 None => Err(format!(
-                    "there is no fact {fact}: a check with no report gives passed, exit_code and duration_ms"
+                    "there is no fact {fact}: a check with no report gives passed, exit_code \
+                     and duration_ms"
                 )),
             },
             (Kind::Ask(_), "answer") if matches!(owner, Owner::Loop(_)) => {
                 Err(format!("{fact} routes only through a gate"))
             }
-            (Kind::Ask(question), "answer") if question.options.is_empty() => {
-                Err(format!("{fact} is free text, which never routes; give the question `options`"))
-            }
+            (Kind::Ask(question), "answer") if question.options.is_empty() => Err(format!(
+                "{fact} is free text, which never routes; give the question `options`"
+            )),
             (Kind::Ask(question), "answer") => Ok(Type::OneOf(&question.options)),
             (Kind::Ask(_), _) => Err(format!("there is no fact {fact}: a question gives answer")),
-            (kind, _) => Err(format!("there is no fact {fact}: a {} gives none", kind.word())),
+            (kind, _) => Err(format!(
+                "there is no fact {fact}: a {} gives none",
+                kind.word()
+            )),
         }
     }
 }

@@ -9,8 +9,9 @@ use super::{Kind, Loop, Node, OnFailure, TaskNode};
 pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
     let (old, budget) = (&run.graph, run.budget_under(&new.workflow));
     let (was, now) = (&old.workflow, &new.workflow);
-    let mut found =
-        Vec::from_iter((was.objective != now.objective).then(|| "it changes the objective".to_owned()));
+    let mut found = Vec::from_iter(
+        (was.objective != now.objective).then(|| "it changes the objective".to_owned()),
+    );
     let evaluations = run
         .budget
         .evaluations
@@ -31,7 +32,10 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
             found.push(format!("it removes {id}"));
             continue;
         };
-        let needs: Vec<_> = new.needs[there].iter().map(|need| new.node(*need)).collect();
+        let needs: Vec<_> = new.needs[there]
+            .iter()
+            .map(|need| new.node(*need))
+            .collect();
         let lost = old.needs[at]
             .iter()
             .map(|need| &old.node(*need).id)
@@ -68,7 +72,9 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
             (Kind::Task(before), Kind::Task(after)) => {
                 looser(before, after).map(|how| format!("it {how} of {id}"))
             }
-            (before, after) => (before != after).then(|| format!("it changes the {} {id}", before.word())),
+            (before, after) => {
+                (before != after).then(|| format!("it changes the {} {id}", before.word()))
+            }
         });
     }
     for before in &was.loops {
@@ -84,9 +90,12 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
             && (after.max_iterations < before.max_iterations
                 || higher(after.max_invalid, before.max_invalid)
                 || higher(after.max_evaluations, before.max_evaluations));
-        found.extend(
-            cut_short.then(|| format!("it lets the run go on sooner without the loop {}", before.id)),
-        );
+        found.extend(cut_short.then(|| {
+            format!(
+                "it lets the run go on sooner without the loop {}",
+                before.id
+            )
+        }));
         let success = |each: &Loop| {
             (
                 each.until.clone(),
@@ -108,19 +117,32 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
 /// New work could do what `paths` and `protect` keep the present tasks from.
 fn ways_around(old: &Graph, new: &Graph) -> Vec<String> {
     fn tasks(graph: &Graph) -> impl Iterator<Item = (usize, &String, &TaskNode)> {
-        graph.workflow.nodes.iter().enumerate().filter_map(|(at, node)| {
-            if let Kind::Task(task) = &node.kind { Some((at, &node.id, task)) } else { None }
-        })
+        graph
+            .workflow
+            .nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(at, node)| {
+                if let Kind::Task(task) = &node.kind {
+                    Some((at, &node.id, task))
+                } else {
+                    None
+                }
+            })
     }
     let is_open = tasks(old).any(|(.., task)| task.paths.is_empty());
     let allowed: Vec<_> = tasks(old).flat_map(|(.., task)| &task.paths.0).collect();
-    let protects = |at: &usize| matches!(&new.node(*at).kind, Kind::Check(node) if !node.protect.is_empty());
+    let protects =
+        |at: &usize| matches!(&new.node(*at).kind, Kind::Check(node) if !node.protect.is_empty());
     let entries = new
         .members
         .iter()
         .filter(|members| members.iter().any(protects))
         .filter_map(|members| members.first());
-    let above = Graph::reach(&new.needs, entries.flat_map(|entry| new.needs[*entry].clone()));
+    let above = Graph::reach(
+        &new.needs,
+        entries.flat_map(|entry| new.needs[*entry].clone()),
+    );
     let way = |(at, id, task): (usize, &String, &TaskNode)| {
         let was = old.find(id);
         let is_wider = was.is_none()
@@ -143,13 +165,32 @@ fn higher(before: Option<u32>, after: Option<u32>) -> bool {
 
 fn looser(before: &TaskNode, after: &TaskNode) -> Option<&'static str> {
     let wider = !before.paths.is_empty()
-        && (after.paths.is_empty() || after.paths.0.iter().any(|path| !before.paths.0.contains(path)));
+        && (after.paths.is_empty()
+            || after
+                .paths
+                .0
+                .iter()
+                .any(|path| !before.paths.0.contains(path)));
     let ways = [
         (wider, "widens the paths"),
-        (before.verify.iter().any(|name| !after.verify.contains(name)), "drops a check"),
-        (before.criteria.iter().any(|criterion| !after.criteria.contains(criterion)), "drops a criterion"),
+        (
+            before
+                .verify
+                .iter()
+                .any(|name| !after.verify.contains(name)),
+            "drops a check",
+        ),
+        (
+            before
+                .criteria
+                .iter()
+                .any(|criterion| !after.criteria.contains(criterion)),
+            "drops a criterion",
+        ),
         (before.keep_tests && !after.keep_tests, "drops `keep_tests`"),
         (after.attempts > before.attempts, "raises the attempts"),
     ];
-    ways.into_iter().find(|(holds, _)| *holds).map(|(_, how)| how)
+    ways.into_iter()
+        .find(|(holds, _)| *holds)
+        .map(|(_, how)| how)
 }

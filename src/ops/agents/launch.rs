@@ -60,19 +60,28 @@ pub struct Launch {
 impl Launch {
     /// A command for the pane, in its sandbox if it has one.
     ///
-    /// The environment is worked out each time, since the set-up may have made a virtual environment.
+    /// The environment is worked out each time, since the set-up may have made a virtual
+    /// environment.
     /// `argv` may hold a prompt, so it stays as it is.
     pub fn command(&self, project: &Project, env: Env, argv: &[String]) -> Result<Command> {
-        let environment = Environment::new(project, Location::at_top(&self.dir, self.cell.is_some()), env)?;
+        let environment = Environment::new(
+            project,
+            Location::at_top(&self.dir, self.cell.is_some()),
+            env,
+        )?;
         let command = environment.env.command_in(argv, &self.dir);
-        self.cell.as_ref().map(|cell| cell.wrap(&command)).unwrap_or(Ok(command))
+        self.cell
+            .as_ref()
+            .map(|cell| cell.wrap(&command))
+            .unwrap_or(Ok(command))
     }
 
     pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
         let cell = self.cell.as_ref().filter(|_| !self.is_pristine);
         let location = Location::at_top(&self.dir, cell.is_some());
         let command = Environment::new(project, location, self.env.clone())?.command(argv);
-        cell.map(|cell| cell.without_agent().wrap(&command)).unwrap_or(Ok(command))
+        cell.map(|cell| cell.without_agent().wrap(&command))
+            .unwrap_or(Ok(command))
     }
 
     /// Takes away the links that the set-up must not run through, until the result is dropped.
@@ -84,35 +93,61 @@ impl Launch {
     /// Where the operator's own helpers run. They must not pick up code that a sandbox wrote.
     pub fn helpers_dir(&self) -> &Path {
         if self.cell.is_some() {
-            self.place.checkout.as_ref().unwrap_or(&self.place.common_dir)
+            self.place
+                .checkout
+                .as_ref()
+                .unwrap_or(&self.place.common_dir)
         } else {
             &self.dir
         }
     }
 }
 
-/// A supervisor that is being started, to open the project and wait for its orders. If it gets none it ends, and its window closes.
+/// A supervisor that is being started, to open the project and wait for its orders. If it gets none
+/// it ends, and its window closes.
 pub struct PendingSupervisor(Option<JoinHandle<Result<Connection>>>);
 
 impl PendingSupervisor {
     /// It needs no worktree yet. The caller holds the lane's lock.
     pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
-        let (host, session, name) = (project.host().clone(), project.session(), lane.name().to_owned());
-        let (server, door) =
-            (Server::new(&host, &host.tmux_socket)?, project.socket(lane.id)?.with_extension("launch"));
+        let (host, session, name) = (
+            project.host().clone(),
+            project.session(),
+            lane.name().to_owned(),
+        );
+        let (server, door) = (
+            Server::new(&host, &host.tmux_socket)?,
+            project.socket(lane.id)?.with_extension("launch"),
+        );
         let listener = Listener::bind(&door)?;
-        let beside =
-            crate::ops::lanes::panes::place(project, lane).filter(|_| lane.showing != Showing::Hidden);
+        let beside = crate::ops::lanes::panes::place(project, lane)
+            .filter(|_| lane.showing != Showing::Hidden);
         let place = project.place.clone();
         Ok(Self(Some(std::thread::spawn(move || {
-            let argv = [&*host.exe.to_string_lossy(), COMMAND, &door.to_string_lossy()];
+            let argv = [
+                &*host.exe.to_string_lossy(),
+                COMMAND,
+                &door.to_string_lossy(),
+            ];
             // With no room beside its lane's pane, it gets a window of its own.
             if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
-                server.open(&host, &Window { session: &session, name: &name, argv: &argv, size })?;
+                server.open(
+                    &host,
+                    &Window {
+                        session: &session,
+                        name: &name,
+                        argv: &argv,
+                        size,
+                    },
+                )?;
             }
-            let mut supervisor =
-                listener.accept(SUPERVISOR_TIMEOUT).map_err(|error| error.during(NOT_STARTED))?;
-            supervisor.send(&place).map(|()| supervisor).map_err(|error| error.during(NOT_STARTED))
+            let mut supervisor = listener
+                .accept(SUPERVISOR_TIMEOUT)
+                .map_err(|error| error.during(NOT_STARTED))?;
+            supervisor
+                .send(&place)
+                .map(|()| supervisor)
+                .map_err(|error| error.during(NOT_STARTED))
         }))))
     }
 
@@ -152,9 +187,14 @@ pub fn start(
         dir: lane.opening.path.clone(),
         env: pane_env(project, lane, &socket.with_extension("tmux"))?.with_all(&port_variables),
         socket,
-        setup: if lane.needs_setup { settings.setup() } else { Vec::new() },
+        setup: if lane.needs_setup {
+            settings.setup()
+        } else {
+            Vec::new()
+        },
         attention: settings.hooks.get(&Hook::Attention).cloned(),
-        settle_hooks: lane.host().is_some() || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
+        settle_hooks: lane.host().is_some()
+            || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
         cell: sandboxing::for_pane(project, lane, &program)?.map(Box::new),
         is_pristine: !lane.briefed
             && lane.guests.is_empty()
@@ -166,7 +206,9 @@ pub fn start(
     };
     // The last supervisor's words must not be taken for the new one's.
     if project.journal.lane(lane.id)?.pane.is_some() {
-        project.journal.write(|writer| writer.set_pane(lane.id, None))?;
+        project
+            .journal
+            .write(|writer| writer.set_pane(lane.id, None))?;
     }
     let mut supervisor = pending.answer()?;
     supervisor
@@ -180,12 +222,30 @@ fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
     host::make_private(tmux_dir)?;
     let host = project.host();
     let env = (host.env.clone().outside_lane())
-        .without(&["TMUX", "TMUX_PANE", "COLUMNS", "LINES", "OLDPWD", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"])
+        .without(&[
+            "TMUX",
+            "TMUX_PANE",
+            "COLUMNS",
+            "LINES",
+            "OLDPWD",
+            "TERM_PROGRAM",
+            "TERM_PROGRAM_VERSION",
+        ])
         .with("TMUX_TMPDIR", tmux_dir)
         .with(env::LANE_MARK, project.mark(lane.id))
         .with(env::LANE_NAME, lane.name())
-        .with("SLUICE_PROJECT", project.place.checkout.clone().unwrap_or_else(|| project.top()));
-    Ok(host.refresh_ssh_link().into_iter().fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
+        .with(
+            "SLUICE_PROJECT",
+            project
+                .place
+                .checkout
+                .clone()
+                .unwrap_or_else(|| project.top()),
+        );
+    Ok(host
+        .refresh_ssh_link()
+        .into_iter()
+        .fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
 }
 
 /// Ends the lane's supervisor, which hangs up on its program and takes its window with it.
@@ -195,10 +255,14 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
     let mut sent = None;
     // Taking the lock, even for a moment, would pass for a living supervisor.
     lock::await_release(&path, None, || {
-        let signal = if started.elapsed() < Duration::from_secs(5) { Signal::TERM } else { Signal::KILL };
-        if let Some(holder) = lock::holder(&path)
-            .filter(|holder| holder.purpose == Purpose::Supervising && sent != Some((holder.pid, signal)))
-        {
+        let signal = if started.elapsed() < Duration::from_secs(5) {
+            Signal::TERM
+        } else {
+            Signal::KILL
+        };
+        if let Some(holder) = lock::holder(&path).filter(|holder| {
+            holder.purpose == Purpose::Supervising && sent != Some((holder.pid, signal))
+        }) {
             process::signal(holder.pid, signal);
             sent = Some((holder.pid, signal));
         }
@@ -215,13 +279,16 @@ pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
     let path = project.layout.lane_lock(lane);
     let started = Instant::now();
     Lock::wait(&path, Purpose::Other, || {
-        if let Some(holder) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) {
+        if let Some(holder) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks)
+        {
             process::signal(holder.pid, process::interrupt::CANCEL);
         }
         if started.elapsed() < SUPERVISOR_TIMEOUT {
             return Ok(());
         }
-        Err(Error::inconclusive("another command is still working on the lane")
-            .hint("try again when it is done"))
+        Err(
+            Error::inconclusive("another command is still working on the lane")
+                .hint("try again when it is done"),
+        )
     })
 }

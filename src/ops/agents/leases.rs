@@ -31,9 +31,15 @@ pub struct Terms {
 }
 
 fn generation(standing: &LaneState) -> Result<Timestamp> {
-    let gone =
-        || Error::refused(format!("{} has no pane", standing.lane.name())).hint("the operator can resume it");
-    standing.pane.as_ref().map(|pane| pane.generation).ok_or_else(gone)
+    let gone = || {
+        Error::refused(format!("{} has no pane", standing.lane.name()))
+            .hint("the operator can resume it")
+    };
+    standing
+        .pane
+        .as_ref()
+        .map(|pane| pane.generation)
+        .ok_or_else(gone)
 }
 
 impl Terms {
@@ -51,7 +57,9 @@ impl Terms {
                 "you hold a lease, which cannot be widened or renewed"
             }
             _ if can.is_empty() => "it names no capability",
-            _ if length.is_zero() || length > lease::MAX_DURATION => "a lease lasts from 1 to 1800 seconds",
+            _ if length.is_zero() || length > lease::MAX_DURATION => {
+                "a lease lasts from 1 to 1800 seconds"
+            }
             true if !(1..=lease::MAX_NEW_LANES).contains(&new_lanes) => {
                 "a lease to create needs `new_lanes`, from 1 to 16"
             }
@@ -75,7 +83,11 @@ impl Terms {
     }
 
     pub fn describe(&self) -> Vec<String> {
-        let can: Vec<_> = self.can.iter().map(|capability| capability.word()).collect();
+        let can: Vec<_> = self
+            .can
+            .iter()
+            .map(|capability| capability.word())
+            .collect();
         let mut lines = vec![format!(
             "For {}, without asking, it could: {}.",
             humantime::format_duration(self.length),
@@ -86,14 +98,19 @@ impl Terms {
             format!(
                 "  on {}{}",
                 target.lane.name(),
-                if is_freer { ", WHICH IS LESS CONFINED THAN THE ASKER" } else { "" }
+                if is_freer {
+                    ", WHICH IS LESS CONFINED THAN THE ASKER"
+                } else {
+                    ""
+                }
             )
         }));
-        lines.extend(
-            (self.new_lanes > 0).then(|| {
-                format!("  on up to {} that it opens", text::count(self.new_lanes as usize, "lane"))
-            }),
-        );
+        lines.extend((self.new_lanes > 0).then(|| {
+            format!(
+                "  on up to {} that it opens",
+                text::count(self.new_lanes as usize, "lane")
+            )
+        }));
         lines.push("Landing, pushing and closing would still ask.".into());
         lines
     }
@@ -114,22 +131,35 @@ impl Terms {
             granted,
             until: Timestamp(granted.0 + self.length.as_millis() as i64),
         };
-        project.journal.append(self.holder.lane.id, &Event::Leased(Some(Box::new(lease)))).map(drop)
+        project
+            .journal
+            .append(self.holder.lane.id, &Event::Leased(Some(Box::new(lease))))
+            .map(drop)
     }
 }
 
 /// Says whether there was one.
 pub fn end(project: &Project, holder: LaneId) -> Result<bool> {
     let was_held = Lease::of(&inspect::state_of(project, holder)?, process::now()).is_ok();
-    project.journal.append(holder, &Event::Leased(None)).map(|_| was_held)
+    project
+        .journal
+        .append(holder, &Event::Leased(None))
+        .map(|_| was_held)
 }
 
 pub fn require(project: &Project, holder: LaneId, capability: Capability) -> Result<Lease> {
-    Lease::of(&inspect::state_of(project, holder)?, process::now())?.allows(capability).cloned()
+    Lease::of(&inspect::state_of(project, holder)?, process::now())?
+        .allows(capability)
+        .cloned()
 }
 
 /// The named lane, if the holder may do this to it now.
-pub fn target(project: &Project, holder: LaneId, capability: Capability, name: &str) -> Result<LaneState> {
+pub fn target(
+    project: &Project,
+    holder: LaneId,
+    capability: Capability,
+    name: &str,
+) -> Result<LaneState> {
     let lease = require(project, holder, capability)?;
     let target = inspect::state_of(project, project.find(Some(name))?.id)?;
     lease.covers(&target).map(|()| target)
@@ -137,26 +167,46 @@ pub fn target(project: &Project, holder: LaneId, capability: Capability, name: &
 
 /// The end of a pane's screen, with secrets masked.
 pub fn screen(project: &Project, target: &LaneState, lines: u32) -> Result<Vec<String>> {
-    let Some(pane) = &target.pane else { return Ok(Vec::new()) };
+    let Some(pane) = &target.pane else {
+        return Ok(Vec::new());
+    };
     let captured = Server::new(project.host(), &pane.address.tmux_socket)?
         .capture_back(&pane.address.tmux_pane, MAX_LINES)
         .output()
         .context("cannot run tmux")?;
-    let masked =
-        secrets::of_lane(project, &target.lane).mask(String::from_utf8_lossy(&captured.stdout).trim_end());
+    let masked = secrets::of_lane(project, &target.lane)
+        .mask(String::from_utf8_lossy(&captured.stdout).trim_end());
     let all: Vec<_> = masked.lines().collect();
-    Ok(all[all.len().saturating_sub(lines.min(MAX_LINES) as usize)..]
-        .iter()
-        .map(|line| text::cut(&text::line(line.trim_end()), WIDEST))
-        .collect())
+    Ok(
+        all[all.len().saturating_sub(lines.min(MAX_LINES) as usize)..]
+            .iter()
+            .map(|line| text::cut(&text::line(line.trim_end()), WIDEST))
+            .collect(),
+    )
 }
 
 /// The new lane is as confined as its maker, and joins the lease's targets.
-pub fn create(project: &Project, holder: LaneId, request: NewLane, reporter: &mut Reporter) -> Result<Lane> {
-    let (lease, own) = (require(project, holder, Capability::Create)?, project.lane(holder)?.opening);
-    let agents = if request.agents.is_empty() { vec![own.agent] } else { request.agents.clone() };
+pub fn create(
+    project: &Project,
+    holder: LaneId,
+    request: NewLane,
+    reporter: &mut Reporter,
+) -> Result<Lane> {
+    let (lease, own) = (
+        require(project, holder, Capability::Create)?,
+        project.lane(holder)?.opening,
+    );
+    let agents = if request.agents.is_empty() {
+        vec![own.agent]
+    } else {
+        request.agents.clone()
+    };
     if Config::load(project, Some(&own.base))?
-        .agent(project.host(), &project.top(), agents.first().map(String::as_str))?
+        .agent(
+            project.host(),
+            &project.top(),
+            agents.first().map(String::as_str),
+        )?
         .manifest
         .is_plain()
     {
@@ -165,26 +215,43 @@ pub fn create(project: &Project, holder: LaneId, request: NewLane, reporter: &mu
     let amend = |change: &dyn Fn(&mut Lease) -> Result<()>| {
         project.journal.write(|writer| {
             let ended = || Error::refused("the lease has ended");
-            let mut held =
-                writer.lane(holder)?.lease.filter(|held| held.granted == lease.granted).ok_or_else(ended)?;
-            change(&mut held).and_then(|()| writer.append(holder, &Event::Leased(Some(held)))).map(drop)
+            let mut held = writer
+                .lane(holder)?
+                .lease
+                .filter(|held| held.granted == lease.granted)
+                .ok_or_else(ended)?;
+            change(&mut held)
+                .and_then(|()| writer.append(holder, &Event::Leased(Some(held))))
+                .map(drop)
         })
     };
     // Charged first, so that calls at once cannot exceed it.
-    amend(&|held| held.allows(Capability::Create).map(drop).map(|()| held.new_lanes -= 1))?;
+    amend(&|held| {
+        held.allows(Capability::Create)
+            .map(drop)
+            .map(|()| held.new_lanes -= 1)
+    })?;
     let request = NewLane {
         agents,
         base: Some(own.base),
         sandbox: own.sandbox,
-        size: Size { columns: 120, rows: 40 },
+        size: Size {
+            columns: 120,
+            rows: 40,
+        },
         ..request
     };
-    let opened = new_lane::open(project, &request, reporter)
-        .and_then(|mut lanes| lanes.pop().ok_or_else(|| Error::refused("no lane was opened")));
-    let named = opened
-        .as_ref()
-        .ok()
-        .and_then(|lane| Some((lane.id, generation(&inspect::state_of(project, lane.id).ok()?).ok()?)));
+    let opened = new_lane::open(project, &request, reporter).and_then(|mut lanes| {
+        lanes
+            .pop()
+            .ok_or_else(|| Error::refused("no lane was opened"))
+    });
+    let named = opened.as_ref().ok().and_then(|lane| {
+        Some((
+            lane.id,
+            generation(&inspect::state_of(project, lane.id).ok()?).ok()?,
+        ))
+    });
     let _ = amend(&|held| {
         held.targets.extend(named);
         held.new_lanes += u32::from(opened.is_err());

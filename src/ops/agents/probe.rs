@@ -27,32 +27,80 @@ pub struct Probed {
 pub fn probe(host: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
     let manifest = &agent.manifest;
     let ask = |args: &Vec<String>| {
-        let argv: Vec<_> =
-            manifest.program(&configure::shell(host)).into_iter().chain(args.iter().cloned()).collect();
-        let command = host.env.clone().outside_lane().with_all(&manifest.env).command_in(&argv, dir);
-        let (mut said, limits) =
-            (Vec::new(), Limits { timeout: PROBE_TIMEOUT, interrupt: &Interrupt::default() });
+        let argv: Vec<_> = manifest
+            .program(&configure::shell(host))
+            .into_iter()
+            .chain(args.iter().cloned())
+            .collect();
+        let command = host
+            .env
+            .clone()
+            .outside_lane()
+            .with_all(&manifest.env)
+            .command_in(&argv, dir);
+        let (mut said, limits) = (
+            Vec::new(),
+            Limits {
+                timeout: PROBE_TIMEOUT,
+                interrupt: &Interrupt::default(),
+            },
+        );
         let finished = guarded::run(command, None, limits, &mut |_, bytes| {
-            said.extend(bytes.iter().take((1_usize << 16).saturating_sub(said.len())))
+            said.extend(
+                bytes
+                    .iter()
+                    .take((1_usize << 16).saturating_sub(said.len())),
+            )
         });
-        let Exit::Code(code) = finished.exit else { return None };
+        let Exit::Code(code) = finished.exit else {
+            return None;
+        };
         Some((code == 0, String::from_utf8_lossy(&said).into_owned()))
     };
     let number = |said: String| {
-        Some(regex_lite::Regex::new(r"\d+\.\d+[\w.-]*").ok()?.find(&said)?.as_str().to_owned())
+        Some(
+            regex_lite::Regex::new(r"\d+\.\d+[\w.-]*")
+                .ok()?
+                .find(&said)?
+                .as_str()
+                .to_owned(),
+        )
     };
-    let version = manifest.version.as_ref().and_then(ask).and_then(|(_, said)| number(said));
+    let version = manifest
+        .version
+        .as_ref()
+        .and_then(ask)
+        .and_then(|(_, said)| number(said));
     let logged_in = manifest.login.as_ref().and_then(|login| {
         let has_file = |file: &String| host.home().is_some_and(|home| home.join(file).exists());
-        if login.variables.iter().any(|name| host.env.get(name).is_some()) || login.files.iter().any(has_file)
+        if login
+            .variables
+            .iter()
+            .any(|name| host.env.get(name).is_some())
+            || login.files.iter().any(has_file)
         {
             return Some(true);
         }
         let (succeeded, said) = ask(login.args.as_ref()?)?;
-        Some(succeeded && login.logged_out.as_ref().is_none_or(|words| !said.contains(words)))
+        Some(
+            succeeded
+                && login
+                    .logged_out
+                    .as_ref()
+                    .is_none_or(|words| !said.contains(words)),
+        )
     });
-    let tried = manifest.tried.iter().flatten().any(|tried| Some(tried) == version.as_ref());
-    Probed { version, tried, logged_in, can: abilities(manifest) }
+    let tried = manifest
+        .tried
+        .iter()
+        .flatten()
+        .any(|tried| Some(tried) == version.as_ref());
+    Probed {
+        version,
+        tried,
+        logged_in,
+        can: abilities(manifest),
+    }
 }
 
 fn abilities(manifest: &Manifest) -> Vec<&'static str> {
@@ -63,20 +111,31 @@ fn abilities(manifest: &Manifest) -> Vec<&'static str> {
         ("state", knows_state),
         ("messages", knows_state),
         ("steering", bridge.can_steer()),
-        ("approvals", bridged && manifest.approvals != Some(Approvals::Native)),
+        (
+            "approvals",
+            bridged && manifest.approvals != Some(Approvals::Native),
+        ),
         ("resume", manifest.resume.is_some() || bridge == Bridge::Acp),
         ("read-only", manifest.read_only.is_some()),
         ("mcp", bridged),
     ];
-    all.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect()
+    all.into_iter()
+        .filter(|(_, has)| *has)
+        .map(|(name, _)| name)
+        .collect()
 }
 
 impl Probed {
     pub fn describe(&self) -> String {
         let version = self.version.as_deref().unwrap_or("version unknown");
-        let tried = if self.tried { "" } else { " (not tried with Sluice)" };
-        let login =
-            self.logged_in.map_or("login unknown", |is_in| if is_in { "logged in" } else { "not logged in" });
+        let tried = if self.tried {
+            ""
+        } else {
+            " (not tried with Sluice)"
+        };
+        let login = self.logged_in.map_or("login unknown", |is_in| {
+            if is_in { "logged in" } else { "not logged in" }
+        });
         let can = if self.can.is_empty() {
             "Sluice can only start it, and see it exit".into()
         } else {

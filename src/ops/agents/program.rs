@@ -1,4 +1,5 @@
-//! What a pane runs: an agent's command, wired to Sluice, and all that its supervisor must know of it.
+//! What a pane runs: an agent's command, wired to Sluice, and all that its supervisor must know of
+//! it.
 
 use super::send;
 use crate::agents::wiring::{self, Connector};
@@ -47,20 +48,34 @@ pub struct Beginning {
 /// Refuses what the agent could only pretend to honour.
 pub fn require_support(agent: &Agent, model: Option<&str>, read_only: bool) -> Result<()> {
     let lacks = |what: &str, key: &str| {
-        Err(Error::refused(format!("{} cannot be {what}", agent.name))
-            .hint(format!("choose another agent, or give its manifest `{key}`")))
+        Err(
+            Error::refused(format!("{} cannot be {what}", agent.name)).hint(format!(
+                "choose another agent, or give its manifest `{key}`"
+            )),
+        )
     };
     match &agent.manifest {
-        Manifest { model: None, .. } if model.is_some() => lacks("told which model to use", "model"),
-        Manifest { read_only: None, .. } if read_only => lacks("made read-only", "read_only"),
+        Manifest { model: None, .. } if model.is_some() => {
+            lacks("told which model to use", "model")
+        }
+        Manifest {
+            read_only: None, ..
+        } if read_only => lacks("made read-only", "read_only"),
         _ => Ok(()),
     }
 }
 
 impl Program {
     pub fn shell(project: &Project) -> Self {
-        let manifest = Manifest { plain: Some(true), ..Manifest::default() };
-        Self { argv: vec![configure::shell(project.host())], manifest, ..Self::default() }
+        let manifest = Manifest {
+            plain: Some(true),
+            ..Manifest::default()
+        };
+        Self {
+            argv: vec![configure::shell(project.host())],
+            manifest,
+            ..Self::default()
+        }
     }
 
     /// A line for `sh`, in which `sluice` is this program.
@@ -80,8 +95,19 @@ impl Program {
     }
 
     /// A new conversation, with the brief.
-    pub fn fresh(project: &Project, lane: &Lane, agent: &Agent, settings: &Settings) -> Result<Self> {
-        Self::briefed(project, lane, agent, settings, project.journal.brief(lane.id)?)
+    pub fn fresh(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+    ) -> Result<Self> {
+        Self::briefed(
+            project,
+            lane,
+            agent,
+            settings,
+            project.journal.brief(lane.id)?,
+        )
     }
 
     /// A new conversation, with this in the brief's place.
@@ -93,10 +119,20 @@ impl Program {
         brief: Brief,
     ) -> Result<Self> {
         let manifest = &agent.manifest;
-        let session = manifest.takes_session().then(|| uuid::Uuid::new_v4().to_string());
-        let draft = Draft { project, lane, agent, settings, brief: &brief };
+        let session = manifest
+            .takes_session()
+            .then(|| uuid::Uuid::new_v4().to_string());
+        let draft = Draft {
+            project,
+            lane,
+            agent,
+            settings,
+            brief: &brief,
+        };
         let mut program = draft
-            .program(session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))?
+            .program(session.as_deref(), |manifest, fill| {
+                Some(manifest.first_command(fill))
+            })?
             .unwrap_or_default();
         match manifest.handover() {
             _ if !brief.prompted => {}
@@ -105,25 +141,44 @@ impl Program {
                 (program.prompted, program.stdin) = (true, Some(project.layout.brief(lane.id)))
             }
             Handover::Message => {
-                let is_brief = |id| project.journal.message(lane.id, id).is_ok_and(|text| text == brief.text);
+                let is_brief = |id| {
+                    project
+                        .journal
+                        .message(lane.id, id)
+                        .is_ok_and(|text| text == brief.text)
+                };
                 // After a failed set-up it is in the queue still.
                 if !lane.outbox.queued().any(|message| is_brief(message.id)) {
-                    project.journal.write(|writer| send::queue(writer, lane.id, &brief.text, true))?;
+                    project
+                        .journal
+                        .write(|writer| send::queue(writer, lane.id, &brief.text, true))?;
                 }
             }
         }
-        Ok(Self { begins: Some(Beginning { session }), ..program })
+        Ok(Self {
+            begins: Some(Beginning { session }),
+            ..program
+        })
     }
 
-    /// The first command again, with the same id for its conversation. An agent that has that one refuses it.
+    /// The first command again, with the same id for its conversation. An agent that has that one
+    /// refuses it.
     pub fn first_again(
         project: &Project,
         lane: &Lane,
         agent: &Agent,
         settings: &Settings,
     ) -> Result<Option<Self>> {
-        let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
-        draft.program(lane.session.as_deref(), |manifest, fill| Some(manifest.first_command(fill)))
+        let draft = Draft {
+            project,
+            lane,
+            agent,
+            settings,
+            brief: &project.journal.brief(lane.id)?,
+        };
+        draft.program(lane.session.as_deref(), |manifest, fill| {
+            Some(manifest.first_command(fill))
+        })
     }
 
     /// The lane's own conversation, if the agent can go back to it.
@@ -133,7 +188,13 @@ impl Program {
         agent: &Agent,
         settings: &Settings,
     ) -> Result<Option<Self>> {
-        let draft = Draft { project, lane, agent, settings, brief: &project.journal.brief(lane.id)? };
+        let draft = Draft {
+            project,
+            lane,
+            agent,
+            settings,
+            brief: &project.journal.brief(lane.id)?,
+        };
         draft.program(lane.session.as_deref(), Manifest::resume_command)
     }
 }
@@ -152,7 +213,13 @@ impl Draft<'_> {
         session: Option<&str>,
         command: impl FnOnce(&Manifest, &Fill) -> Option<Vec<String>>,
     ) -> Result<Option<Program>> {
-        let Self { project, lane, agent, settings, brief } = *self;
+        let Self {
+            project,
+            lane,
+            agent,
+            settings,
+            brief,
+        } = *self;
         let (host, manifest, opening) = (project.host(), &agent.manifest, &lane.opening);
         require_support(agent, opening.model.as_deref(), opening.read_only)?;
         let file = project.layout.brief(lane.id);
@@ -163,10 +230,15 @@ impl Draft<'_> {
         if manifest.bridge() == Bridge::None {
             let unreachable = std::mem::take(&mut mcp).into_keys();
             notices.extend(
-                unreachable.map(|name| format!("Sluice cannot give the MCP server {name} to {}", agent.name)),
+                unreachable.map(|name| {
+                    format!("Sluice cannot give the MCP server {name} to {}", agent.name)
+                }),
             );
         }
-        let (exe, socket) = (host.exe.display().to_string(), project.socket(lane.id)?.display().to_string());
+        let (exe, socket) = (
+            host.exe.display().to_string(),
+            project.socket(lane.id)?.display().to_string(),
+        );
         let connector = |name: &String| Connector {
             name: name.clone(),
             command: exe.clone(),

@@ -38,9 +38,18 @@ pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Resul
     let _lock = launch::seize(project, id)?;
     let lane = replaceable(project, id)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
-    let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;
-    let program =
-        Program::briefed(project, &lane, &agent, config.trusted()?, brief::compose(prompt, lane.plan()))?;
+    let agent = config.agent(
+        project.host(),
+        &lane.opening.path,
+        Some(&lane.opening.agent),
+    )?;
+    let program = Program::briefed(
+        project,
+        &lane,
+        &agent,
+        config.trusted()?,
+        brief::compose(prompt, lane.plan()),
+    )?;
     launch::stop(project, id)?;
     launch::start(
         project,
@@ -54,8 +63,10 @@ pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Resul
 /// Resumes every lane that has lost its pane, as after a reboot, and says how each went.
 pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>)>> {
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
-    let cut_off =
-        listed.into_iter().map(|listed| inspect::standing(project, listed)).filter(LaneState::was_cut_off);
+    let cut_off = listed
+        .into_iter()
+        .map(|listed| inspect::standing(project, listed))
+        .filter(LaneState::was_cut_off);
     Ok(cut_off
         .map(|LaneState { lane, .. }| {
             let resumed = resume(project, lane.id, Start::Conversation, size);
@@ -70,7 +81,9 @@ fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
     checkout_of(&standing.lane)?;
     let cause = match &standing.pane {
         // The shell of a lane that was only prepared gives way, unless it is running something.
-        Some(pane) if pane.plain && !standing.lane.briefed && pane.status.state == State::Settled => {
+        Some(pane)
+            if pane.plain && !standing.lane.briefed && pane.status.state == State::Settled =>
+        {
             return Ok(standing.lane);
         }
         Some(pane) if pane.shell_open || (pane.plain && pane.exit.is_none()) => {
@@ -87,13 +100,27 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
     let config = Config::load(project, Some(&lane.opening.base))?;
     let (program, settings) = if start == Start::Shell {
         // A shell is the way to a lane's files when all else fails, so it depends on no config.
-        (Program::shell(project), Settings { hooks: Default::default(), ..config.preferences().clone() })
+        (
+            Program::shell(project),
+            Settings {
+                hooks: Default::default(),
+                ..config.preferences().clone()
+            },
+        )
     } else {
         let settings = config.trusted()?.clone();
-        let agent = config.agent(project.host(), &lane.opening.path, Some(&lane.opening.agent))?;
+        let agent = config.agent(
+            project.host(),
+            &lane.opening.path,
+            Some(&lane.opening.agent),
+        )?;
         let cannot = || {
-            Error::refused(format!("{} cannot go back to its conversation", agent.name))
-                .hint(format!("`sluice resume {} --fresh` starts it again with its brief", lane.name()))
+            Error::refused(format!("{} cannot go back to its conversation", agent.name)).hint(
+                format!(
+                    "`sluice resume {} --fresh` starts it again with its brief",
+                    lane.name()
+                ),
+            )
         };
         let program = match start {
             Start::Conversation if lane.briefed => {
@@ -104,10 +131,17 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
         (program, settings)
     };
     launch::stop(project, lane.id)?;
-    launch::start(project, lane, program, &settings, launch::PendingSupervisor::issue(project, lane, size)?)
+    launch::start(
+        project,
+        lane,
+        program,
+        &settings,
+        launch::PendingSupervisor::issue(project, lane, size)?,
+    )
 }
 
-/// The program that goes back to the lane's conversation. Most agents save none until their first prompt.
+/// The program that goes back to the lane's conversation. Most agents save none until their first
+/// prompt.
 fn conversation(
     project: &Project,
     lane: &Lane,
@@ -121,12 +155,17 @@ fn conversation(
     let manifest = &agent.manifest;
     let has_prompt = project.journal.brief(lane.id)?.prompted;
     // Only an agent that reports its turns is known not to have worked on its prompt.
-    let may_repeat_prompt = manifest.bridge() != Bridge::None && manifest.handover() == Handover::Argument;
+    let may_repeat_prompt =
+        manifest.bridge() != Bridge::None && manifest.handover() == Handover::Argument;
     match resumed {
-        // The operator may have typed to it or loaded another conversation, so the agent is left to say.
+        // The operator may have typed to it or loaded another conversation, so the agent is left to
+        // say.
         Some(program) if !manifest.bridge().is_driven() && (!has_prompt || may_repeat_prompt) => {
             let first = Program::first_again(project, lane, agent, settings)?;
-            Ok(Some(Program { if_no_conversation: first.map(|first| first.argv), ..program }))
+            Ok(Some(Program {
+                if_no_conversation: first.map(|first| first.argv),
+                ..program
+            }))
         }
         _ if !has_prompt => Program::fresh(project, lane, agent, settings).map(Some),
         resumed => Ok(resumed),

@@ -16,8 +16,10 @@ pub struct RuleRow {
 
 impl RuleRow {
     pub fn row(&self) -> [Phrase; 3] {
-        let scope =
-            self.lane.as_ref().map_or_else(|| Tone::Doubt.say("every lane"), |lane| Tone::Plain.say(lane));
+        let scope = self.lane.as_ref().map_or_else(
+            || Tone::Doubt.say("every lane"),
+            |lane| Tone::Plain.say(lane),
+        );
         [
             Tone::Faint.say(self.rule.id.to_string()),
             scope,
@@ -28,9 +30,22 @@ impl RuleRow {
 
 pub fn list(project: &Project) -> Result<Vec<RuleRow>> {
     let lanes = project.journal.directory()?;
-    let name =
-        |id| lanes.iter().find(|(lane, ..)| *lane == id).map(|(_, name, _)| name.clone()).unwrap_or_default();
-    Ok(project.journal.rules()?.into_iter().map(|rule| RuleRow { lane: rule.lane.map(name), rule }).collect())
+    let name = |id| {
+        lanes
+            .iter()
+            .find(|(lane, ..)| *lane == id)
+            .map(|(_, name, _)| name.clone())
+            .unwrap_or_default()
+    };
+    Ok(project
+        .journal
+        .rules()?
+        .into_iter()
+        .map(|rule| RuleRow {
+            lane: rule.lane.map(name),
+            rule,
+        })
+        .collect())
 }
 
 pub fn withdraw(project: &Project, rule: RuleId) -> Result<()> {

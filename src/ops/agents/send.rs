@@ -13,7 +13,8 @@ use crate::ops::lanes::inspect;
 use crate::ops::project::{checkout_of, secrets};
 use crate::store::Writer;
 
-/// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the lane's outbox.
+/// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the
+/// lane's outbox.
 pub fn send(project: &Project, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
     send_and(project, lane, text, steer, |_| Ok(()))
 }
@@ -41,7 +42,9 @@ pub fn send_and(
             .hint(format!("`sluice attach {name}` takes you to it")));
         }
         Some(pane)
-            if steer && !pane.steerable && matches!(pane.status.state, State::Working | State::Waiting) =>
+            if steer
+                && !pane.steerable
+                && matches!(pane.status.state, State::Working | State::Waiting) =>
         {
             return Err(Error::refused(format!(
                 "{} takes no message in the middle of a turn",
@@ -52,7 +55,9 @@ pub fn send_and(
         _ => {}
     }
     let text = &secrets::of_lane(project, &standing.lane).mask(text);
-    let id = project.journal.write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
+    let id = project
+        .journal
+        .write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
     nudge(&standing);
     Ok(id)
 }
@@ -66,7 +71,16 @@ pub fn nudge(standing: &LaneState) {
 
 pub fn queue(writer: &Writer, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
     let id = writer.lane(lane)?.outbox.next_id();
-    writer.append(lane, &Event::MessageQueued { id, text: text.into(), steer }).map(|_| id)
+    writer
+        .append(
+            lane,
+            &Event::MessageQueued {
+                id,
+                text: text.into(),
+                steer,
+            },
+        )
+        .map(|_| id)
 }
 
 /// Takes back the messages that are still queued, and says how many those were.
@@ -76,21 +90,24 @@ pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
         for message in outbox.queued() {
             writer.append(
                 lane,
-                &Event::MessageFate { id: message.id, fate: Fate::Refused("withdrawn".into()) },
+                &Event::MessageFate {
+                    id: message.id,
+                    fate: Fate::Refused("withdrawn".into()),
+                },
             )?;
         }
         Ok(outbox.queued().count())
     })
 }
 
-/// Clears the queue, which would start the agent again, then interrupts its turn and waits for that to end.
+/// Clears the queue, which would start the agent again, then interrupts its turn and waits for that
+/// to end.
 pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
     let standing = inspect::state_of(project, lane)?;
     checkout_of(&standing.lane)?;
     if standing.status().state == State::Starting {
-        return Err(
-            Error::refused("the agent is still starting").hint("stop it once it works, or close the lane")
-        );
+        return Err(Error::refused("the agent is still starting")
+            .hint("stop it once it works, or close the lane"));
     }
     let withdrawn = withdraw(project, lane)?;
     if let Some(pane) = standing.pane {

@@ -54,8 +54,14 @@ pub fn check(
         lane.plan().select(names)?;
     }
     drop(reporter.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
-    let _slot = (asker == Asker::Automatic).then(|| slot(project, reporter)).transpose()?;
-    let _lock = reporter.lock(&layout.lane_lock(id), Purpose::Checks, "the checks that are running")?;
+    let _slot = (asker == Asker::Automatic)
+        .then(|| slot(project, reporter))
+        .transpose()?;
+    let _lock = reporter.lock(
+        &layout.lane_lock(id),
+        Purpose::Checks,
+        "the checks that are running",
+    )?;
     inspect::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
 
     let lane = project.lane(id)?;
@@ -65,10 +71,19 @@ pub fn check(
     let content = Content::of(
         project,
         &lane,
-        project.repo.snapshot_again(&checkout, &lane.plan().reports(), &layout.scratch(), &mut memory)?,
+        project.repo.snapshot_again(
+            &checkout,
+            &lane.plan().reports(),
+            &layout.scratch(),
+            &mut memory,
+        )?,
         None,
     )?;
-    let chosen = choose(selection, lane.plan(), &inspect::readings(project, &lane, Ok(&content)))?;
+    let chosen = choose(
+        selection,
+        lane.plan(),
+        &inspect::readings(project, &lane, Ok(&content)),
+    )?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
     let mut bench = CheckRunner {
@@ -106,20 +121,29 @@ pub fn check(
         },
         Selection::Planned(_) | Selection::Due => outcome(&chosen, &runs, &ledger),
     };
-    Ok(Checked { ledger, runs, outcome })
+    Ok(Checked {
+        ledger,
+        runs,
+        outcome,
+    })
 }
 
 fn choose(selection: &Selection, plan: &Plan, ledger: &Ledger) -> Result<Vec<Check>> {
     let reading = |check: &Check| ledger.check(&check.name).map(|found| found.reading);
     let checks = match selection {
-        Selection::Unplanned(argv) => return Ok(vec![Check::new(text::command(argv), argv.clone())]),
-        Selection::Planned(names) if !names.is_empty() => plan.select(names)?,
-        Selection::Planned(_) => {
-            plan.checks.iter().filter(|check| reading(check) != Some(Reading::NotApplicable)).collect()
+        Selection::Unplanned(argv) => {
+            return Ok(vec![Check::new(text::command(argv), argv.clone())]);
         }
+        Selection::Planned(names) if !names.is_empty() => plan.select(names)?,
+        Selection::Planned(_) => plan
+            .checks
+            .iter()
+            .filter(|check| reading(check) != Some(Reading::NotApplicable))
+            .collect(),
         Selection::Due => (plan.checks.iter())
             .filter(|check| {
-                check.when == When::Settle && matches!(reading(check), Some(Reading::NotRun | Reading::Stale))
+                check.when == When::Settle
+                    && matches!(reading(check), Some(Reading::NotRun | Reading::Stale))
             })
             .collect(),
     };
@@ -127,7 +151,10 @@ fn choose(selection: &Selection, plan: &Plan, ledger: &Ledger) -> Result<Vec<Che
 }
 
 fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
-    let readings: Vec<&CheckReading> = chosen.iter().filter_map(|check| ledger.check(&check.name)).collect();
+    let readings: Vec<&CheckReading> = chosen
+        .iter()
+        .filter_map(|check| ledger.check(&check.name))
+        .collect();
     let passed_now = |check: &&CheckReading| {
         let last = runs.iter().rfind(|run| run.check == check.name);
         check.reading >= Reading::Passed && last.and_then(Receipt::verdict) == Some(Verdict::Passed)
@@ -141,20 +168,25 @@ fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
     }
 }
 
-/// One of the machine's places for automatic runs. Only the job at the head of the queue looks for one.
+/// One of the machine's places for automatic runs. Only the job at the head of the queue looks for
+/// one.
 fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
-    let half_the_cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let half_the_cores =
+        || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
     let limit = Config::load(project, None)?
         .preferences()
         .max_checks
         .map_or_else(half_the_cores, |most| most as usize);
     let run_dir = project.host().run_dir()?;
-    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || reporter.interrupt.check())?;
+    let _head = Lock::queue(&run_dir.join("check-queue.lock"), || {
+        reporter.interrupt.check()
+    })?;
     loop {
         for number in 0..limit {
-            if let Some(slot) =
-                Lock::try_take(&run_dir.join(format!("check-{number}.lock")), Purpose::Checks)?
-            {
+            if let Some(slot) = Lock::try_take(
+                &run_dir.join(format!("check-{number}.lock")),
+                Purpose::Checks,
+            )? {
                 return Ok(slot);
             }
         }
@@ -163,7 +195,8 @@ fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
     }
 }
 
-/// Stops the lane's running checks, with no verdict, and none that start after them. Says whether there were any.
+/// Stops the lane's running checks, with no verdict, and none that start after them. Says whether
+/// there were any.
 pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
     let (path, started) = (project.layout.lane_lock(lane), Instant::now());
     let Some(job) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) else {
@@ -183,9 +216,10 @@ pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
 /// Takes a run out of the ledger, on the record.
 pub fn set_aside(project: &Project, lane: LaneId, receipt: ReceiptId, reason: &str) -> Result<()> {
     if reason.trim().is_empty() {
-        return Err(
-            Error::refused("setting a receipt aside takes a reason").hint("say what was wrong with the run")
-        );
+        return Err(Error::refused("setting a receipt aside takes a reason")
+            .hint("say what was wrong with the run"));
     }
-    project.journal.write(|writer| writer.set_aside(lane, receipt, reason))
+    project
+        .journal
+        .write(|writer| writer.set_aside(lane, receipt, reason))
 }

@@ -15,7 +15,8 @@ use crate::ops::project::job::Job;
 use crate::ops::project::{checkout_of, rebuild};
 use crate::present::tone::{Sentence, Tone};
 
-/// The project's checks as they are today, with the plan in `file` or else the one that the lane was given.
+/// The project's checks as they are today, with the plan in `file` or else the one that the lane
+/// was given.
 pub fn propose(project: &Project, lane: &Lane, file: Option<&Path>) -> Result<Plans> {
     checkout_of(lane)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
@@ -23,7 +24,9 @@ pub fn propose(project: &Project, lane: &Lane, file: Option<&Path>) -> Result<Pl
 }
 
 pub fn replan(project: &Project, lane: &Lane, plans: Plans) -> Result<Lane> {
-    let lane = project.journal.append(lane.id, &Event::Replanned(Box::new(plans)))?;
+    let lane = project
+        .journal
+        .append(lane.id, &Event::Replanned(Box::new(plans)))?;
     rebuild::remember(project, &lane).map(|()| lane)
 }
 
@@ -36,19 +39,35 @@ pub struct Revision {
 
 /// Whether the project's checks or protected paths have changed since the lane got its plan.
 pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
-    let is_ordinary = lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.host().is_none();
-    let Ok(config) = Config::load(project, Some(&lane.opening.base)) else { return false };
-    let present = lane.opening.plans.own.clone().joined(&config.preferences().plan);
-    is_ordinary && !lane.is_closed() && config.faults.is_empty() && present.as_ref() != Ok(lane.plan())
+    let is_ordinary =
+        lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.host().is_none();
+    let Ok(config) = Config::load(project, Some(&lane.opening.base)) else {
+        return false;
+    };
+    let present = lane
+        .opening
+        .plans
+        .own
+        .clone()
+        .joined(&config.preferences().plan);
+    is_ordinary
+        && !lane.is_closed()
+        && config.faults.is_empty()
+        && present.as_ref() != Ok(lane.plan())
 }
 
 pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
-    let lanes = inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane);
+    let lanes = inspect::list_quickly(project)?
+        .into_iter()
+        .map(|view| view.standing.lane);
     let revision = |lane: Lane| {
         let plans = propose(project, &lane, None).map_err(|error| error.during(lane.name()))?;
         Ok(Revision { lane, plans })
     };
-    lanes.filter(|lane| checkout_of(lane).is_ok() && is_outdated(project, lane)).map(revision).collect()
+    lanes
+        .filter(|lane| checkout_of(lane).is_ok() && is_outdated(project, lane))
+        .map(revision)
+        .collect()
 }
 
 /// Revises each lane, and starts the new checks of those whose agents have finished.
@@ -57,7 +76,11 @@ pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
         replan(project, lane, plans.clone())?;
         let state = inspect::state_of(project, lane.id)?.status().state;
         if state.is_at_rest() || state == State::Stopped {
-            let job = Job::Check { lane: lane.id, selection: Selection::Due, asker: Asker::Automatic };
+            let job = Job::Check {
+                lane: lane.id,
+                selection: Selection::Due,
+                asker: Asker::Automatic,
+            };
             let mut child = job.start(&project.place)?;
             std::thread::spawn(move || child.wait());
         }
@@ -66,26 +89,52 @@ pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
 }
 
 pub fn describe_all(revisions: &[Revision]) -> Vec<Sentence> {
-    revisions.iter().flat_map(|revision| describe(&revision.lane, &revision.plans)).collect()
+    revisions
+        .iter()
+        .flat_map(|revision| describe(&revision.lane, &revision.plans))
+        .collect()
 }
 
 /// What the lane would be held to, and what no longer.
 pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
     let (old, new) = (lane.plan(), &plans.whole);
-    let mut lines = Tone::Plain
-        .lines(0, &format!("{} would be held to {}:", lane.name(), text::count(new.checks.len(), "check")));
+    let mut lines = Tone::Plain.lines(
+        0,
+        &format!(
+            "{} would be held to {}:",
+            lane.name(),
+            text::count(new.checks.len(), "check")
+        ),
+    );
     let mut tell = |tone: Tone, words: String| lines.extend(tone.lines(2, &words));
     for check in &new.checks {
-        let news =
-            old.check(&check.name).map_or(" (new)", |before| if before == check { "" } else { " (changed)" });
-        tell(Tone::Strong, format!("{}: {}{news}", check.name, check.definition.describe()));
+        let news = old.check(&check.name).map_or(" (new)", |before| {
+            if before == check { "" } else { " (changed)" }
+        });
+        tell(
+            Tone::Strong,
+            format!("{}: {}{news}", check.name, check.definition.describe()),
+        );
     }
-    for check in old.checks.iter().filter(|check| new.check(&check.name).is_none()) {
+    for check in old
+        .checks
+        .iter()
+        .filter(|check| new.check(&check.name).is_none())
+    {
         tell(Tone::Doubt, format!("no longer: {}", check.name));
     }
-    let guarded =
-        old.guards.iter().filter(|guard| !new.guards.contains(guard)).flat_map(|guard| &guard.paths.0);
-    for pattern in old.protect.0.iter().chain(guarded).filter(|pattern| !new.protect.0.contains(pattern)) {
+    let guarded = old
+        .guards
+        .iter()
+        .filter(|guard| !new.guards.contains(guard))
+        .flat_map(|guard| &guard.paths.0);
+    for pattern in old
+        .protect
+        .0
+        .iter()
+        .chain(guarded)
+        .filter(|pattern| !new.protect.0.contains(pattern))
+    {
         tell(Tone::Doubt, format!("no longer protected: {pattern}"));
     }
     lines

@@ -52,12 +52,16 @@ struct Capture {
 
 impl Capture {
     fn new(wanted: &[Match]) -> Self {
-        Self { hasher: Sha256::new(), bytes: (!wanted.is_empty()).then(Vec::new) }
+        Self {
+            hasher: Sha256::new(),
+            bytes: (!wanted.is_empty()).then(Vec::new),
+        }
     }
 
     fn push(&mut self, more: &[u8]) {
         self.hasher.update(more);
-        self.bytes.take_if(|bytes| bytes.len() + more.len() > MAX_COMPARED_BYTES);
+        self.bytes
+            .take_if(|bytes| bytes.len() + more.len() > MAX_COMPARED_BYTES);
         self.bytes.iter_mut().for_each(|bytes| bytes.extend(more));
     }
 }
@@ -67,7 +71,9 @@ impl CheckRunner<'_> {
     pub fn run(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Vec<Receipt>> {
         let mut runs: Vec<Receipt> = Vec::new();
         while runs.len() <= check.retries as usize
-            && runs.last().is_none_or(|run| run.verdict() == Some(Verdict::Failed))
+            && runs
+                .last()
+                .is_none_or(|run| run.verdict() == Some(Verdict::Failed))
             && reporter.interrupt.raised().is_none()
         {
             runs.push(self.once(check, reporter)?);
@@ -76,7 +82,12 @@ impl CheckRunner<'_> {
     }
 
     fn once(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Receipt> {
-        let Project { repo, journal, layout, .. } = self.project;
+        let Project {
+            repo,
+            journal,
+            layout,
+            ..
+        } = self.project;
         let before = self.snapshot.clone();
         repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
         let started = Receipt {
@@ -99,17 +110,37 @@ impl CheckRunner<'_> {
         let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
         let mut log = Log::create(&layout.log(self.lane.id, id))?;
         let started = SystemTime::now();
-        let cleared =
-            definition.report.as_ref().map(|declared| observe::remove_report(self.checkout, declared));
+        let cleared = definition
+            .report
+            .as_ref()
+            .map(|declared| observe::remove_report(self.checkout, declared));
         let finished = match (&definition.assertion, cleared) {
-            (Some(_), _) => Finished { exit: Exit::Code(0), left_processes: false },
-            (_, Some(Err(cause))) => Finished { exit: Exit::NotStarted(cause), left_processes: false },
+            (Some(_), _) => Finished {
+                exit: Exit::Code(0),
+                left_processes: false,
+            },
+            (_, Some(Err(cause))) => Finished {
+                exit: Exit::NotStarted(cause),
+                left_processes: false,
+            },
             _ => {
                 let mut sink = |stream, bytes: &[u8]| {
-                    if stream == Stream::Out { &mut stdout } else { &mut stderr }.push(bytes);
+                    if stream == Stream::Out {
+                        &mut stdout
+                    } else {
+                        &mut stderr
+                    }
+                    .push(bytes);
                     log.push(bytes);
                 };
-                execute(self.project, Some(self.lane), self.checkout, definition, reporter, &mut sink)
+                execute(
+                    self.project,
+                    Some(self.lane),
+                    self.checkout,
+                    definition,
+                    reporter,
+                    &mut sink,
+                )
             }
         };
         let at = process::now();
@@ -120,13 +151,29 @@ impl CheckRunner<'_> {
             .as_ref()
             .map(|declared| observe::report(&self.checkout.work_tree, declared, started))
             .transpose();
-        let findings = report.clone().and_then(|report| self.findings(definition, report.as_ref()));
+        let findings = report
+            .clone()
+            .and_then(|report| self.findings(definition, report.as_ref()));
 
-        let after = repo.snapshot_again(self.checkout, &self.reports, &layout.scratch(), &mut self.memory);
-        let drift = after.clone().and_then(|after| repo.changes(&before.tree, &after.tree, None));
-        let gaps: Vec<_> =
-            before.gaps.iter().chain(after.iter().flat_map(|after| &after.gaps)).cloned().collect();
-        let reported = report.as_ref().ok().and_then(|report| report.as_ref()?.tests_run());
+        let after = repo.snapshot_again(
+            self.checkout,
+            &self.reports,
+            &layout.scratch(),
+            &mut self.memory,
+        );
+        let drift = after
+            .clone()
+            .and_then(|after| repo.changes(&before.tree, &after.tree, None));
+        let gaps: Vec<_> = before
+            .gaps
+            .iter()
+            .chain(after.iter().flat_map(|after| &after.gaps))
+            .cloned()
+            .collect();
+        let reported = report
+            .as_ref()
+            .ok()
+            .and_then(|report| report.as_ref()?.tests_run());
         let tests = reported.or_else(|| test_count::in_output(&lines));
         let observed = Observed {
             tests,
@@ -141,21 +188,41 @@ impl CheckRunner<'_> {
         let (verdict, reason) = verdict::judge(&check.definition, &observed);
         // A control run is of an older commit, which may rightly have far fewer tests.
         let counted = test_count::in_output(&lines).filter(|_| self.site != Site::Control);
-        let doubt = crate::ops::project::init::blind_reason(self.project, definition).or_else(|| {
-            crate::ops::project::init::shortfall(self.project, definition, counted?, self.changed)
-        });
+        let doubt =
+            crate::ops::project::init::blind_reason(self.project, definition).or_else(|| {
+                crate::ops::project::init::shortfall(
+                    self.project,
+                    definition,
+                    counted?,
+                    self.changed,
+                )
+            });
         let (verdict, reason) = match doubt {
             Some(doubt) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(doubt)),
             _ => (verdict, reason),
         };
         let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));
-        let telling = if verdict == Verdict::Passed { String::new() } else { ledger::telling_part(&lines) };
-        let output =
-            Some(Output { stdout, stderr, log_bytes, last_lines: ledger::last_lines(&lines), telling });
+        let telling = if verdict == Verdict::Passed {
+            String::new()
+        } else {
+            ledger::telling_part(&lines)
+        };
+        let output = Some(Output {
+            stdout,
+            stderr,
+            log_bytes,
+            last_lines: ledger::last_lines(&lines),
+            telling,
+        });
         let reason = reason.map(|reason| secrets.mask(&reason));
-        let mut report =
-            report.ok().flatten().filter(|_| matches!(verdict, Verdict::Passed | Verdict::Failed));
-        report.iter_mut().flat_map(|report| &mut report.failures).for_each(|name| *name = secrets.mask(name));
+        let mut report = report
+            .ok()
+            .flatten()
+            .filter(|_| matches!(verdict, Verdict::Passed | Verdict::Failed));
+        report
+            .iter_mut()
+            .flat_map(|report| &mut report.failures)
+            .for_each(|name| *name = secrets.mask(name));
         let end = End {
             at,
             exit: finished.exit,
@@ -167,12 +234,19 @@ impl CheckRunner<'_> {
             left_processes: finished.left_processes,
         };
         let receipt = journal.write(|writer| writer.end_check(self.lane.id, id, end))?;
-        self.snapshot = after.map_err(|error| Error { outcome: Outcome::Inconclusive, ..error })?;
+        self.snapshot = after.map_err(|error| Error {
+            outcome: Outcome::Inconclusive,
+            ..error
+        })?;
         Ok(receipt)
     }
 
     /// What an assertion finds wrong. A report's failures count too, even after exit 0.
-    fn findings(&self, definition: &Definition, report: Option<&TestReport>) -> Result<Vec<String>, String> {
+    fn findings(
+        &self,
+        definition: &Definition,
+        report: Option<&TestReport>,
+    ) -> Result<Vec<String>, String> {
         let repo = &self.project.repo;
         match &definition.assertion {
             Some(Assertion::File(file)) => observe::file(&self.checkout.work_tree, file),
@@ -188,7 +262,9 @@ impl CheckRunner<'_> {
             }
             None => Ok(Vec::from_iter(
                 report
-                    .filter(|report| !report.failures.is_empty() && definition.expect.accepts_only_success())
+                    .filter(|report| {
+                        !report.failures.is_empty() && definition.expect.accepts_only_success()
+                    })
                     .map(|_| "its report has failures".into()),
             )),
         }

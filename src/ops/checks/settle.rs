@@ -24,13 +24,20 @@ fn run(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Outcome
     let lane = project.lane(id)?;
     let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], reporter);
     reporter.interrupt.check()?;
-    blocked.inspect_err(|error| reporter.warn(project, id, &format!("no check was run: {error}")))?;
-    let has_checks = lane.plan().checks.iter().any(|check| check.when == When::Settle);
+    blocked
+        .inspect_err(|error| reporter.warn(project, id, &format!("no check was run: {error}")))?;
+    let has_checks = lane
+        .plan()
+        .checks
+        .iter()
+        .any(|check| check.when == When::Settle);
     let checked = has_checks
         .then(|| check::check(project, id, &Selection::Due, Asker::Automatic, reporter))
         .transpose()?;
     reporter.interrupt.check()?;
-    let evidence = checked.as_ref().map_or(Reading::NotRun, |checked| checked.ledger.worst());
+    let evidence = checked
+        .as_ref()
+        .map_or(Reading::NotRun, |checked| checked.ledger.worst());
     hooks::after(
         project,
         &lane,

@@ -1,4 +1,5 @@
-//! Judges a tree on cases that no agent has seen, in a worktree and a sandbox that are made for that alone.
+//! Judges a tree on cases that no agent has seen, in a worktree and a sandbox that are made for
+//! that alone.
 
 use super::Prepared;
 use crate::git::Scratch;
@@ -27,30 +28,69 @@ pub fn judge(
     tree: &TreeId,
     reporter: &mut Reporter,
 ) -> Result<Vec<Receipt>> {
-    let (repo, cases) =
-        (&project.repo, rules.cases.as_ref().map(|cases| prepared.beside(cases)).transpose()?);
-    let mut plan = Plan { checks: rules.checks.clone(), ..Plan::default() };
+    let (repo, cases) = (
+        &project.repo,
+        rules
+            .cases
+            .as_ref()
+            .map(|cases| prepared.beside(cases))
+            .transpose()?,
+    );
+    let mut plan = Plan {
+        checks: rules.checks.clone(),
+        ..Plan::default()
+    };
     for check in &mut plan.checks {
-        check
-            .definition
-            .env
-            .extend(cases.iter().map(|cases| ("SLUICE_CASES".into(), cases.display().to_string())));
+        check.definition.env.extend(
+            cases
+                .iter()
+                .map(|cases| ("SLUICE_CASES".into(), cases.display().to_string())),
+        );
     }
     let mut judging = lane.clone();
-    judging.opening.sandbox = Some(if rules.network { Sandbox::Online } else { Sandbox::Offline });
-    let hidden = prepared.secrets()?.into_iter().filter(|path| Some(path) != cases.as_ref()).collect();
-    judging.opening.trial = Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases }));
+    judging.opening.sandbox = Some(if rules.network {
+        Sandbox::Online
+    } else {
+        Sandbox::Offline
+    });
+    let hidden = prepared
+        .secrets()?
+        .into_iter()
+        .filter(|path| Some(path) != cases.as_ref())
+        .collect();
+    judging.opening.trial = Some(Box::new(Enrolment {
+        experiment: prepared.name.clone(),
+        hidden,
+        cases,
+    }));
 
-    let commit = repo.synthetic_commit(tree, std::slice::from_ref(&lane.opening.start), "A submission")?;
+    let commit = repo.synthetic_commit(
+        tree,
+        std::slice::from_ref(&lane.opening.start),
+        "A submission",
+    )?;
     let changed = change::paths(&repo.changes(&repo.tree_of(&lane.opening.start)?, tree, None)?);
     let (mut worktree, _lock) = Integration::spare(project, lane, &commit)?;
     let runs = worktree
-        .prepared(tree, Config::load(project, Some(&lane.opening.base))?.trusted()?, reporter)
+        .prepared(
+            tree,
+            Config::load(project, Some(&lane.opening.base))?.trusted()?,
+            reporter,
+        )
         .and_then(|snapshot| {
             worktree.lane = judging;
-            worktree.run(&plan, plan.checks.iter().collect(), (&snapshot, &changed), Site::Workflow, reporter)
+            worktree.run(
+                &plan,
+                plan.checks.iter().collect(),
+                (&snapshot, &changed),
+                Site::Workflow,
+                reporter,
+            )
         });
-    worktree.discard().and_then(|()| reporter.interrupt.check()).and(runs)
+    worktree
+        .discard()
+        .and_then(|()| reporter.interrupt.check())
+        .and(runs)
 }
 
 /// A judge that cannot tell a good solution from a bad one would make every result worthless.
@@ -61,7 +101,9 @@ pub fn calibrate(
     base: &CommitId,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let Some(rules) = &task.judge else { return Ok(()) };
+    let Some(rules) = &task.judge else {
+        return Ok(());
+    };
     reporter.step(&format!("trying the judge of {}", task.id));
     let request = NewLane {
         stem: Some(LaneName::parse(&prepared.name)?.with_suffix("judge")?),
@@ -80,32 +122,53 @@ pub fn calibrate(
     let lane = new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))?;
-    let tried = [(&rules.reference, Grade::Passed), (&rules.bad, Grade::Failed)].into_iter().try_for_each(
-        |(patch, wanted)| {
-            let tree = project
-                .repo
-                .patched(base, &prepared.beside(patch)?, &Scratch::new(&project.layout.scratch())?)
-                .map_err(|error| {
-                    error.during(patch.display()).hint("it must be a patch that applies to the base")
-                })?;
-            let runs = judge(project, prepared, rules, &lane, &tree, reporter)?;
-            let (grade, why) = Grade::of_runs(&runs);
-            let log = runs.last().map(|run| project.layout.log(lane.id, run.id)).unwrap_or_default();
-            let cause = format!(
-                "the judge of {} must give `{}` for {}, and gave `{}`",
-                task.id,
-                wanted.word(),
-                patch.display(),
-                grade.word()
-            );
-            if grade == wanted {
-                Ok(())
-            } else {
-                Err(Error::refused(why.iter().fold(cause, |cause, why| format!("{cause}: {why}")))
-                    .hint(format!("no trial was run; its last log is {}", log.display())))
-            }
-        },
-    );
+    let tried = [
+        (&rules.reference, Grade::Passed),
+        (&rules.bad, Grade::Failed),
+    ]
+    .into_iter()
+    .try_for_each(|(patch, wanted)| {
+        let tree = project
+            .repo
+            .patched(
+                base,
+                &prepared.beside(patch)?,
+                &Scratch::new(&project.layout.scratch())?,
+            )
+            .map_err(|error| {
+                error
+                    .during(patch.display())
+                    .hint("it must be a patch that applies to the base")
+            })?;
+        let runs = judge(project, prepared, rules, &lane, &tree, reporter)?;
+        let (grade, why) = Grade::of_runs(&runs);
+        let log = runs
+            .last()
+            .map(|run| project.layout.log(lane.id, run.id))
+            .unwrap_or_default();
+        let cause = format!(
+            "the judge of {} must give `{}` for {}, and gave `{}`",
+            task.id,
+            wanted.word(),
+            patch.display(),
+            grade.word()
+        );
+        if grade == wanted {
+            Ok(())
+        } else {
+            Err(Error::refused(
+                why.iter()
+                    .fold(cause, |cause, why| format!("{cause}: {why}")),
+            )
+            .hint(format!(
+                "no trial was run; its last log is {}",
+                log.display()
+            )))
+        }
+    });
     close::close(project, lane.id, false, &mut Reporter::none())?;
-    tasks::save(project, Some(lane.opening.task), |task| task.status = TaskStatus::Done).and(tried)
+    tasks::save(project, Some(lane.opening.task), |task| {
+        task.status = TaskStatus::Done
+    })
+    .and(tried)
 }

@@ -18,7 +18,9 @@ use crate::model::base::name::LaneName;
 use crate::model::base::text;
 use crate::model::evidence::plan::Check;
 use crate::model::lane::task::TaskStatus;
-use crate::model::workflow::experiment::{Design, Experiment, ExperimentEvent, Grade, Graded, Spec, Trial};
+use crate::model::workflow::experiment::{
+    Design, Experiment, ExperimentEvent, Grade, Graded, Spec, Trial,
+};
 use crate::process::lock::{Lock, Purpose};
 
 /// A spec that has been read whole.
@@ -43,12 +45,22 @@ pub type Watcher<'a> = &'a mut dyn FnMut(usize, usize, Option<(Trial, &Graded)>)
 pub fn load(project: &Project, name: Option<&str>) -> Result<(String, Experiment)> {
     let known = project.journal.experiments()?;
     let unknown = || match name {
-        Some(name) if !known.is_empty() => Error::refused(format!("there is no experiment `{name}`"))
-            .hint(text::suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>())),
-        _ => Error::refused("no experiment has been run").hint("`sluice experiment run SPEC` runs one"),
+        Some(name) if !known.is_empty() => {
+            Error::refused(format!("there is no experiment `{name}`")).hint(text::suggest(
+                name,
+                &known.iter().map(String::as_str).collect::<Vec<_>>(),
+            ))
+        }
+        _ => Error::refused("no experiment has been run")
+            .hint("`sluice experiment run SPEC` runs one"),
     };
-    let name = name.or(known.last().map(String::as_str)).ok_or_else(unknown)?;
-    Ok((name.into(), Experiment::replay(project.journal.experiment(name)?).ok_or_else(unknown)?))
+    let name = name
+        .or(known.last().map(String::as_str))
+        .ok_or_else(unknown)?;
+    Ok((
+        name.into(),
+        Experiment::replay(project.journal.experiment(name)?).ok_or_else(unknown)?,
+    ))
 }
 
 impl Prepared {
@@ -64,14 +76,20 @@ impl Prepared {
                 &project.top(),
                 condition.agent.as_deref().or(role.agent.as_deref()),
             )?;
-            condition.model = condition.model.take().or(role.model_for(&agent.name, &agent.manifest));
+            condition.model = condition
+                .model
+                .take()
+                .or(role.model_for(&agent.name, &agent.manifest));
             program::require_support(&agent, condition.model.as_deref(), false)?;
             condition.agent = Some(agent.name);
         }
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let name = name
             .map_or_else(
-                || Ok(LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment"))),
+                || {
+                    Ok(LaneName::parse(&stem)
+                        .unwrap_or_else(|_| LaneName::draw(&stem, "experiment")))
+                },
                 LaneName::parse,
             )?
             .as_str()
@@ -88,23 +106,35 @@ impl Prepared {
 
     fn present_digest(&self, project: &Project) -> Result<Digest> {
         let config = Config::load(project, self.spec.base.as_deref())?;
-        let mut digests =
-            vec![Digest::of(serde_json::to_vec(&(&self.spec, &config.trusted()?.plan)).unwrap_or_default())];
+        let mut digests = vec![Digest::of(
+            serde_json::to_vec(&(&self.spec, &config.trusted()?.plan)).unwrap_or_default(),
+        )];
         for top in self.secrets()?.iter().skip(1) {
             for file in files_in(top)? {
                 let content = std::fs::read(&file).context("cannot read a judge's files")?;
                 digests.extend([
-                    Digest::of(file.strip_prefix(top).unwrap_or(top).as_os_str().as_encoded_bytes()),
+                    Digest::of(
+                        file.strip_prefix(top)
+                            .unwrap_or(top)
+                            .as_os_str()
+                            .as_encoded_bytes(),
+                    ),
                     Digest::of(content),
                 ]);
             }
         }
-        Ok(Digest::of(digests.iter().map(|digest| digest.0.as_str()).collect::<String>()))
+        Ok(Digest::of(
+            digests
+                .iter()
+                .map(|digest| digest.0.as_str())
+                .collect::<String>(),
+        ))
     }
 
     fn changed(&self) -> Error {
         Error::refused(format!(
-            "the spec, its agents, a judge's files or the project's checks have changed since {} began",
+            "the spec, its agents, a judge's files or the project's checks have changed since \
+             {} began",
             self.name
         ))
         .hint("put them back, or begin another experiment with --name")
@@ -120,17 +150,29 @@ impl Prepared {
 
     /// The spec and then the judges' files, if there is a judge.
     fn secrets(&self) -> Result<Vec<PathBuf>> {
-        let judges = || self.spec.tasks.iter().filter_map(|task| task.judge.as_ref());
+        let judges = || {
+            self.spec
+                .tasks
+                .iter()
+                .filter_map(|task| task.judge.as_ref())
+        };
         let files = judges()
             .flat_map(|judge| judge.cases.iter().chain([&judge.reference, &judge.bad]))
             .map(|path| self.beside(path));
-        judges().take(1).map(|_| Ok(self.file.clone())).chain(files).collect()
+        judges()
+            .take(1)
+            .map(|_| Ok(self.file.clone()))
+            .chain(files)
+            .collect()
     }
 
     /// All that it would run.
     pub fn describe(&self) -> String {
         let checks = self.spec.tasks.iter().flat_map(|task| {
-            task.plan.checks.iter().chain(task.judge.iter().flat_map(|judge| &judge.checks))
+            task.plan
+                .checks
+                .iter()
+                .chain(task.judge.iter().flat_map(|judge| &judge.checks))
         });
         [text::count(self.spec.schedule().len(), "trial")]
             .into_iter()
@@ -142,9 +184,15 @@ impl Prepared {
     fn design(&self, project: &Project, reporter: &mut Reporter) -> Result<Experiment> {
         let asked = self.spec.base.as_deref().unwrap_or("HEAD");
         let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
-        let (base, _) = project.repo.resolve(project.checkout().as_ref(), asked)?.ok_or_else(unknown)?;
+        let (base, _) = project
+            .repo
+            .resolve(project.checkout().as_ref(), asked)?
+            .ok_or_else(unknown)?;
         self.refuse_if_seen(project, &base)?;
-        self.spec.tasks.iter().try_for_each(|task| judge::calibrate(project, self, task, &base, reporter))?;
+        self.spec
+            .tasks
+            .iter()
+            .try_for_each(|task| judge::calibrate(project, self, task, &base, reporter))?;
         let tasks = self
             .spec
             .tasks
@@ -162,11 +210,14 @@ impl Prepared {
             tasks,
             schedule: self.spec.schedule(),
         };
-        project.journal.add_to_experiment(&self.name, &ExperimentEvent::Designed(Box::new(design)))?;
+        project
+            .journal
+            .add_to_experiment(&self.name, &ExperimentEvent::Designed(Box::new(design)))?;
         Ok(load(project, Some(&self.name))?.1)
     }
 
-    /// By its path, or by its content wherever that was. Cases may repeat some of the project's own tests, though not only those.
+    /// By its path, or by its content wherever that was. Cases may repeat some of the project's own
+    /// tests, though not only those.
     fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
         let (repo, worktrees) = (&project.repo, project.repo.worktrees()?);
         for secret in self.secrets()? {
@@ -182,7 +233,9 @@ impl Prepared {
                 .find(|held| *held != Ok(true))
                 .transpose()?;
             if (unseen.is_none() && !files.is_empty())
-                || within.map(|path| repo.ever_had(base, &Path::new(".").join(path))).transpose()?
+                || within
+                    .map(|path| repo.ever_had(base, &Path::new(".").join(path)))
+                    .transpose()?
                     == Some(true)
             {
                 return Err(Error::refused(format!(
@@ -209,7 +262,8 @@ fn files_in(top: &Path) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
-/// Returns once every trial has a result. One that is cut short has none, and is run anew the next time.
+/// Returns once every trial has a result. One that is cut short has none, and is run anew the next
+/// time.
 pub fn run(
     project: &Project,
     prepared: &Prepared,
@@ -224,29 +278,44 @@ pub fn run(
         "the experiment, which another process runs",
     )?;
     let earlier = Experiment::replay(project.journal.experiment(name)?);
-    if earlier.as_ref().is_some_and(|earlier| earlier.design.digest != prepared.digest) {
+    if earlier
+        .as_ref()
+        .is_some_and(|earlier| earlier.design.digest != prepared.digest)
+    {
         return Err(prepared.changed());
     }
-    for view in inspect::list_quickly(project)?
-        .iter()
-        .filter(|view| view.lane().opening.trial.as_ref().is_some_and(|trial| trial.experiment == *name))
-    {
+    for view in inspect::list_quickly(project)?.iter().filter(|view| {
+        view.lane()
+            .opening
+            .trial
+            .as_ref()
+            .is_some_and(|trial| trial.experiment == *name)
+    }) {
         let is_graded = earlier
             .iter()
             .flat_map(|earlier| earlier.results.values())
             .any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
-        (!is_graded).then(|| close::close(project, view.lane().id, false, reporter)).transpose()?;
+        (!is_graded)
+            .then(|| close::close(project, view.lane().id, false, reporter))
+            .transpose()?;
     }
-    let Experiment { design, results } = earlier.map_or_else(|| prepared.design(project, reporter), Ok)?;
+    let Experiment { design, results } =
+        earlier.map_or_else(|| prepared.design(project, reporter), Ok)?;
     let is_due = |trial: &&Trial| {
-        results.get(trial).is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
+        results
+            .get(trial)
+            .is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
     };
     let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
     let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
     watcher(done, total, None);
 
-    let (queue, (tell, told), place, interrupt) =
-        (Mutex::new(due.into_iter()), mpsc::channel(), &project.place, &reporter.interrupt);
+    let (queue, (tell, told), place, interrupt) = (
+        Mutex::new(due.into_iter()),
+        mpsc::channel(),
+        &project.place,
+        &reporter.interrupt,
+    );
     let work = |tell: mpsc::Sender<_>| {
         let project = place.open()?;
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
@@ -256,23 +325,27 @@ pub fn run(
             if prepared.present_digest(&project)? != design.digest {
                 return Err(prepared.changed());
             }
-            project
-                .journal
-                .add_to_experiment(name, &ExperimentEvent::Finished(trial, Box::new(graded.clone())))?;
+            project.journal.add_to_experiment(
+                name,
+                &ExperimentEvent::Finished(trial, Box::new(graded.clone())),
+            )?;
             let _ = tell.send((trial, graded));
         }
         Ok(())
     };
     std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            std::iter::repeat_n(tell, pace.parallel).map(|tell| scope.spawn(|| work(tell))).collect();
+        let workers: Vec<_> = std::iter::repeat_n(tell, pace.parallel)
+            .map(|tell| scope.spawn(|| work(tell)))
+            .collect();
         for (trial, graded) in told {
             done += 1;
             watcher(done, total, Some((trial, &graded)));
         }
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        workers.into_iter().try_for_each(|worker| {
+            worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     })
     .map_err(|error: Error| {
         if error.outcome == Outcome::Refused {

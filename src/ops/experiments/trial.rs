@@ -39,11 +39,18 @@ pub fn run(
     trial: Trial,
     interrupt: &Interrupt,
 ) -> Result<Graded> {
-    let reporter = &mut Reporter { interrupt: interrupt.clone(), ..Reporter::none() };
+    let reporter = &mut Reporter {
+        interrupt: interrupt.clone(),
+        ..Reporter::none()
+    };
     let lane = open(project, prepared, design, trial, reporter);
-    let graded =
-        lane.as_ref().map_err(Error::clone).and_then(|lane| grade(project, prepared, lane, trial, reporter));
-    let _ = lane.as_ref().map(|lane| close::close(project, lane.id, true, &mut Reporter::none()));
+    let graded = lane
+        .as_ref()
+        .map_err(Error::clone)
+        .and_then(|lane| grade(project, prepared, lane, trial, reporter));
+    let _ = lane
+        .as_ref()
+        .map(|lane| close::close(project, lane.id, true, &mut Reporter::none()));
     interrupt.check()?;
     Ok(Graded {
         lane: lane.ok().map(|lane| lane.name().into()),
@@ -60,12 +67,19 @@ fn open(
 ) -> Result<Lane> {
     let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
     let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
-    let number = design.schedule.iter().position(|other| *other == trial).unwrap_or_default() + 1;
+    let number = design
+        .schedule
+        .iter()
+        .position(|other| *other == trial)
+        .unwrap_or_default()
+        + 1;
     let request = NewLane {
         prompt: condition
             .instructions
             .iter()
-            .fold(task.prompt.clone(), |prompt, more| format!("{prompt}\n\n{more}")),
+            .fold(task.prompt.clone(), |prompt, more| {
+                format!("{prompt}\n\n{more}")
+            }),
         stem: Some(LaneName::parse(&prepared.name)?.with_suffix(number)?),
         agents: Vec::from_iter(condition.agent.clone()),
         model: condition.model.clone(),
@@ -74,20 +88,37 @@ fn open(
         task: design.tasks.get(trial.task).copied(),
         // Any agent that is not sandboxed could read every judge's files.
         sandbox: spec.sandbox.or(hidden.first().map(|_| Sandbox::Online)),
-        trial: Some(Box::new(Enrolment { experiment: prepared.name.clone(), hidden, cases: None })),
+        trial: Some(Box::new(Enrolment {
+            experiment: prepared.name.clone(),
+            hidden,
+            cases: None,
+        })),
         size: turn::SIZE,
         ..NewLane::default()
     };
-    new_lane::open(project, &request, reporter)?.pop().ok_or_else(|| Error::refused("no lane was opened"))
+    new_lane::open(project, &request, reporter)?
+        .pop()
+        .ok_or_else(|| Error::refused("no lane was opened"))
 }
 
-fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &Interrupt) -> Result<Ending> {
+fn await_end(
+    project: &Project,
+    prepared: &Prepared,
+    lane: &Lane,
+    interrupt: &Interrupt,
+) -> Result<Ending> {
     let started = Instant::now();
     turn::watch(project, lane.id, interrupt, |standing| {
-        let (status, exit) = (standing.status(), standing.pane.as_ref().and_then(|pane| pane.exit.clone()));
+        let (status, exit) = (
+            standing.status(),
+            standing.pane.as_ref().and_then(|pane| pane.exit.clone()),
+        );
         let fault = |what: &str| {
             Some(Ending::Fault(
-                status.detail.iter().fold(what.into(), |what, detail| format!("{what}: {detail}")),
+                status
+                    .detail
+                    .iter()
+                    .fold(what.into(), |what, detail| format!("{what}: {detail}")),
             ))
         };
         Ok(match (status.state, exit) {
@@ -105,18 +136,22 @@ fn await_end(project: &Project, prepared: &Prepared, lane: &Lane, interrupt: &In
     })
 }
 
-/// Only once every process of the lane is gone, so that nothing can change it afterwards. Files that cannot be taken are the agent's doing.
+/// Only once every process of the lane is gone, so that nothing can change it afterwards. Files
+/// that cannot be taken are the agent's doing.
 fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
     let _lock = launch::seize(project, lane.id)?;
     launch::stop(project, lane.id)?;
     match marked::end(&project.mark(lane.id)).as_slice() {
         [] => match provenance::keep(project, lane) {
             Err(error) if error.hint.as_deref() == Some(DISK_FULL) => Err(error),
-            kept => Ok(kept.map(|snapshot| snapshot.tree).map_err(|error| error.cause)),
+            kept => Ok(kept
+                .map(|snapshot| snapshot.tree)
+                .map_err(|error| error.cause)),
         },
-        survivors => {
-            Err(Error::inconclusive(format!("the agent's process {} would not end", survivors[0].name)))
-        }
+        survivors => Err(Error::inconclusive(format!(
+            "the agent's process {} would not end",
+            survivors[0].name
+        ))),
     }
 }
 
@@ -128,18 +163,38 @@ fn grade(
     reporter: &mut Reporter,
 ) -> Result<Graded> {
     let ending = await_end(project, prepared, lane, &reporter.interrupt)?;
-    let (tree, mut effort) = (collect(project, lane)?, project.journal.timeline(lane.id)?.effort());
+    let (tree, mut effort) = (
+        collect(project, lane)?,
+        project.journal.timeline(lane.id)?.effort(),
+    );
     let tree = match tree {
         Ok(tree) => tree,
-        Err(why) => return Ok(Graded { grade: Grade::Failed, effort, ..Graded::fault(why) }),
+        Err(why) => {
+            return Ok(Graded {
+                grade: Grade::Failed,
+                effort,
+                ..Graded::fault(why)
+            });
+        }
     };
-    let mut graded = Graded { tree: Some(tree.clone()), effort, ..Graded::fault(String::new()) };
+    let mut graded = Graded {
+        tree: Some(tree.clone()),
+        effort,
+        ..Graded::fault(String::new())
+    };
     match ending {
-        Ending::Fault(why) => return Ok(Graded { why: Some(why), ..graded }),
+        Ending::Fault(why) => {
+            return Ok(Graded {
+                why: Some(why),
+                ..graded
+            });
+        }
         // As with a missing login.
         Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => {
             return Ok(Graded {
-                why: Some(format!("the agent failed ({exit}), and had changed nothing")),
+                why: Some(format!(
+                    "the agent failed ({exit}), and had changed nothing"
+                )),
                 ..graded
             });
         }
@@ -154,9 +209,14 @@ fn grade(
         }
         Ending::Finished | Ending::Crashed(_) => {}
     }
-    let ledger = crate::ops::lanes::inspect::view(project, lane.id)?.review.map(|review| review.ledger);
-    graded.notices =
-        ledger.iter().flat_map(|ledger| &ledger.notices).map(|notice| notice.text.clone()).collect();
+    let ledger = crate::ops::lanes::inspect::view(project, lane.id)?
+        .review
+        .map(|review| review.ledger);
+    graded.notices = ledger
+        .iter()
+        .flat_map(|ledger| &ledger.notices)
+        .map(|notice| notice.text.clone())
+        .collect();
     let applies = |name: &str| {
         ledger
             .as_ref()
@@ -167,18 +227,37 @@ fn grade(
         .plan()
         .checks
         .iter()
-        .filter(|check| check.when != When::Manual || lane.opening.plans.own.check(&check.name).is_some())
+        .filter(|check| {
+            check.when != When::Manual || lane.opening.plans.own.check(&check.name).is_some()
+        })
         .filter(|check| applies(&check.name))
         .map(|check| check.name.clone())
         .collect();
-    (graded.grade, graded.why) = (Grade::Failed, Some("no check applies to what it changed".into()));
+    (graded.grade, graded.why) = (
+        Grade::Failed,
+        Some("no check applies to what it changed".into()),
+    );
     if !names.is_empty() {
-        let checked = check::check(project, lane.id, &Selection::Planned(names), Asker::Workflow, reporter)?;
-        let doubted = checked.ledger.checks.iter().find(|check| check.reading <= Reading::Inconclusive);
+        let checked = check::check(
+            project,
+            lane.id,
+            &Selection::Planned(names),
+            Asker::Workflow,
+            reporter,
+        )?;
+        let doubted = checked
+            .ledger
+            .checks
+            .iter()
+            .find(|check| check.reading <= Reading::Inconclusive);
         (graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
             ((Grade::Passed, _), Some(check)) => (
                 Grade::Failed,
-                Some(format!("{}: {}", check.name, check.reason.as_deref().unwrap_or(check.reading.word()))),
+                Some(format!(
+                    "{}: {}",
+                    check.name,
+                    check.reason.as_deref().unwrap_or(check.reading.word())
+                )),
             ),
             (of_runs, _) => of_runs,
         };
@@ -186,14 +265,19 @@ fn grade(
             graded.grade = Grade::Failed;
             graded.why = Some(format!("it is held, because {}", hold.text));
         }
-        (graded.visible, graded.receipts) =
-            (Some(graded.grade), checked.runs.iter().map(|run| run.id).collect());
+        (graded.visible, graded.receipts) = (
+            Some(graded.grade),
+            checked.runs.iter().map(|run| run.id).collect(),
+        );
     }
     if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
         let runs = judge::judge(project, prepared, rules, lane, &tree, reporter)?;
         graded.receipts.extend(runs.iter().map(|run| run.id));
         let (hidden, why) = Grade::of_runs(&runs);
-        if graded.visible.is_none_or(|visible| visible == Grade::Passed) {
+        if graded
+            .visible
+            .is_none_or(|visible| visible == Grade::Passed)
+        {
             (graded.grade, graded.why) = (hidden, why.map(|why| format!("the judge's {why}")));
         }
     }

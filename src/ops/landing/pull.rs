@@ -16,7 +16,11 @@ use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 
 pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
-    let dir = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    let dir = project
+        .place
+        .checkout
+        .clone()
+        .unwrap_or_else(|| project.top());
     Forge::new(
         project.host().env.clone().outside_lane(),
         dir,
@@ -25,22 +29,31 @@ pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
     )
 }
 
-/// The remote that has the lane's branch, if that is not `remote`. A branch that is published already stays where it is.
+/// The remote that has the lane's branch, if that is not `remote`. A branch that is published
+/// already stays where it is.
 pub fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<String>> {
     let (repo, branch) = (&project.repo, &lane.opening.branch);
-    if let Some(pushed) =
-        lane.pushed.as_ref().filter(|pushed| pushed.remote == remote && lane.open_pull().is_some())
+    if let Some(pushed) = lane
+        .pushed
+        .as_ref()
+        .filter(|pushed| pushed.remote == remote && lane.open_pull().is_some())
     {
         return Ok(pushed.fork.clone());
     }
-    if lane.opening.provenance != Provenance::Made && repo.remote_branch(remote, branch)?.is_some() {
+    if lane.opening.provenance != Provenance::Made && repo.remote_branch(remote, branch)?.is_some()
+    {
         return Ok(None);
     }
     repo.fork_for(branch, remote)
 }
 
 /// Whose fork it is. `None` if the two remotes are one repository, reached in two ways.
-pub fn fork_owner(project: &Project, lane: &Lane, fork: &str, remote: &str) -> Result<Option<String>> {
+pub fn fork_owner(
+    project: &Project,
+    lane: &Lane,
+    fork: &str,
+    remote: &str,
+) -> Result<Option<String>> {
     let url = |remote| project.repo.remote_url(remote).unwrap_or_default();
     match forge::kinship(&url(fork), &url(remote)) {
         Kinship::Same => Ok(None),
@@ -55,10 +68,20 @@ pub fn fork_owner(project: &Project, lane: &Lane, fork: &str, remote: &str) -> R
     }
 }
 
-pub fn fetch_base(project: &Project, remote: &str, base: &str, reporter: &mut Reporter) -> Result<CommitId> {
-    let missing =
-        || Error::refused(format!("{remote} has no branch {base}")).hint("push it, or choose another base");
-    project.repo.fetch(remote, base, &reporter.interrupt)?.ok_or_else(missing)
+pub fn fetch_base(
+    project: &Project,
+    remote: &str,
+    base: &str,
+    reporter: &mut Reporter,
+) -> Result<CommitId> {
+    let missing = || {
+        Error::refused(format!("{remote} has no branch {base}"))
+            .hint("push it, or choose another base")
+    };
+    project
+        .repo
+        .fetch(remote, base, &reporter.interrupt)?
+        .ok_or_else(missing)
 }
 
 /// So that the radar sees what others have merged. A failure leaves the last fetch.
@@ -72,10 +95,14 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
     }
 }
 
-/// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has landed.
+/// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has
+/// landed.
 pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Lane> {
     let lane = project.lane(id)?;
-    let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()).filter(|_| !lane.is_landing())
+    let Some((known, pushed)) = lane
+        .open_pull()
+        .zip(lane.pushed.as_ref())
+        .filter(|_| !lane.is_landing())
     else {
         return Ok(lane);
     };
@@ -89,9 +116,15 @@ pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result
     // It may have been aimed at another branch, or had our commits pushed away.
     let is_ours = |tip: &CommitId| {
         let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
-        let fetched =
-            || project.repo.fetch(pushed.destination(), &pushed.branch, &reporter.interrupt).is_ok();
-        pull.merged_as.as_ref().is_some_and(|commit| project.repo.contains(tip, commit))
+        let fetched = || {
+            project
+                .repo
+                .fetch(pushed.destination(), &pushed.branch, &reporter.interrupt)
+                .is_ok()
+        };
+        pull.merged_as
+            .as_ref()
+            .is_some_and(|commit| project.repo.contains(tip, commit))
             && (holds_the_push() || (fetched() && holds_the_push()))
     };
     let landing = merged.filter(is_ours).map(|tip| Landing {
@@ -108,10 +141,21 @@ pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result
             return Ok((now, None));
         }
         let seen = writer.append(id, &Event::PullSeen(pull))?;
-        Ok((landing.clone().map_or(Ok(seen), |landing| writer.append(id, &Event::Landed(landing)))?, landing))
+        Ok((
+            landing.clone().map_or(Ok(seen), |landing| {
+                writer.append(id, &Event::Landed(landing))
+            })?,
+            landing,
+        ))
     })?;
     if let Some(landing) = landed {
-        hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], reporter);
+        hooks::after(
+            project,
+            &lane,
+            Hook::AfterLand,
+            &[("SLUICE_COMMIT", &landing.commit.0)],
+            reporter,
+        );
     }
     Ok(lane)
 }
@@ -121,11 +165,15 @@ pub fn send_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> 
     let lane = refresh(project, id, reporter)?;
     let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
         return Err(
-            Error::refused(format!("{} has no open pull request", lane.name())).hint("`sluice pr` opens one")
+            Error::refused(format!("{} has no open pull request", lane.name()))
+                .hint("`sluice pr` opens one"),
         );
     };
-    let Feedback { failures, mut remarks, strangers } =
-        forge(project, &pushed.remote, reporter).feedback(request.number)?;
+    let Feedback {
+        failures,
+        mut remarks,
+        strangers,
+    } = forge(project, &pushed.remote, reporter).feedback(request.number)?;
     if strangers > 0 {
         reporter.warn(
             project,
@@ -139,10 +187,17 @@ pub fn send_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> 
     }
     remarks.retain(|remark| !lane.passed_on.contains(&remark.id));
     if failures.is_empty() && remarks.is_empty() {
-        return Err(Error::refused(format!("#{} has no CI failure and no new comment", request.number))
-            .hint("there is nothing to send"));
+        return Err(Error::refused(format!(
+            "#{} has no CI failure and no new comment",
+            request.number
+        ))
+        .hint("there is nothing to send"));
     }
     let message = pull::feedback(request, &failures, &remarks);
-    let passed_on = Event::PassedOn { remarks: remarks.iter().map(|remark| remark.id).collect() };
-    send::send_and(project, id, &message, false, |writer| writer.append(id, &passed_on).map(drop))
+    let passed_on = Event::PassedOn {
+        remarks: remarks.iter().map(|remark| remark.id).collect(),
+    };
+    send::send_and(project, id, &message, false, |writer| {
+        writer.append(id, &passed_on).map(drop)
+    })
 }

@@ -36,7 +36,8 @@ struct Blip<'a> {
     content: &'a Content,
     footprint: Footprint,
     tip: CommitId,
-    /// Where its history leaves the base. That is below its fork while it is stacked on work that has not landed.
+    /// Where its history leaves the base. That is below its fork while it is stacked on work that
+    /// has not landed.
     root: CommitId,
     /// The paths that only the work under it changed.
     inherited: Vec<String>,
@@ -64,9 +65,16 @@ impl Radar {
                 && lane.require_own_worktree().is_ok()
                 && !content.changes.is_empty()
         });
-        let mut blips: Vec<_> = live.filter_map(|(lane, content)| Blip::of(project, lane, content)).collect();
+        let mut blips: Vec<_> = live
+            .filter_map(|(lane, content)| Blip::of(project, lane, content))
+            .collect();
         blips.sort_by_key(|blip| blip.lane.id);
-        let mut sweep = Sweep { project, last: std::mem::take(self), next: Self::default(), scratch: None };
+        let mut sweep = Sweep {
+            project,
+            last: std::mem::take(self),
+            next: Self::default(),
+            scratch: None,
+        };
         let mut outlooks: Vec<_> = blips
             .iter()
             .map(|blip| match sweep.with_base(blip) {
@@ -74,10 +82,18 @@ impl Radar {
                     absorbed: answer.is_ok_and(|answer| answer.adds_nothing),
                     ..ConflictForecast::default()
                 },
-                Ok(Answer { paths, adds_nothing }) => {
-                    ConflictForecast { base: paths, absorbed: adds_nothing, ..ConflictForecast::default() }
-                }
-                Err(error) => ConflictForecast { unknown: Some(error.cause), ..ConflictForecast::default() },
+                Ok(Answer {
+                    paths,
+                    adds_nothing,
+                }) => ConflictForecast {
+                    base: paths,
+                    absorbed: adds_nothing,
+                    ..ConflictForecast::default()
+                },
+                Err(error) => ConflictForecast {
+                    unknown: Some(error.cause),
+                    ..ConflictForecast::default()
+                },
             })
             .collect();
         for (second, b) in blips.iter().enumerate() {
@@ -107,12 +123,20 @@ impl Radar {
                 }
             }
         }
-        for (forecast, blip) in outlooks.iter_mut().zip(&blips).filter(|(_, blip)| !blip.lane.is_closed()) {
+        for (forecast, blip) in outlooks
+            .iter_mut()
+            .zip(&blips)
+            .filter(|(_, blip)| !blip.lane.is_closed())
+        {
             forecast.waits_for =
                 stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
         }
         *self = sweep.next;
-        let mut outlooks: BTreeMap<_, _> = blips.iter().map(|blip| blip.lane.id).zip(outlooks).collect();
+        let mut outlooks: BTreeMap<_, _> = blips
+            .iter()
+            .map(|blip| blip.lane.id)
+            .zip(outlooks)
+            .collect();
         for (lane, _) in lanes.iter().filter(|(lane, _)| lane.phase == Phase::Open) {
             if lane.require_own_worktree().is_ok() && project.repo.base_tip(lane) == Ok(None) {
                 outlooks.entry(lane.id).or_default().base_is_gone = true;
@@ -127,14 +151,33 @@ impl<'a> Blip<'a> {
         let tip = project.repo.base_tip(lane).ok()??;
         let stacked = stack::unlanded_parent(project, lane)
             .and_then(|_| project.repo.merge_base(&content.fork, &tip).ok()?);
-        let (repo, root) = (&project.repo, stacked.unwrap_or_else(|| content.fork.clone()));
+        let (repo, root) = (
+            &project.repo,
+            stacked.unwrap_or_else(|| content.fork.clone()),
+        );
         let mut inherited = change::paths(
-            &repo.changes(&repo.tree_of(&root).ok()?, &repo.tree_of(&content.fork).ok()?, None).ok()?,
+            &repo
+                .changes(
+                    &repo.tree_of(&root).ok()?,
+                    &repo.tree_of(&content.fork).ok()?,
+                    None,
+                )
+                .ok()?,
         );
         inherited.retain(|path| !content.changes.iter().any(|change| change.path == *path));
-        let below =
-            std::iter::successors(lane.opening.parent, |id| project.lane(*id).ok()?.opening.parent).collect();
-        Some(Self { lane, content, footprint: Footprint::of(&content.changes), tip, root, inherited, below })
+        let below = std::iter::successors(lane.opening.parent, |id| {
+            project.lane(*id).ok()?.opening.parent
+        })
+        .collect();
+        Some(Self {
+            lane,
+            content,
+            footprint: Footprint::of(&content.changes),
+            tip,
+            root,
+            inherited,
+            below,
+        })
     }
 
     fn tree(&self) -> &TreeId {
@@ -152,9 +195,17 @@ impl Sweep<'_> {
     fn with_base(&mut self, blip: &Blip) -> Result<Answer> {
         let repo = &self.project.repo;
         let span = (repo.tree_of(&blip.root)?, repo.tree_of(&blip.tip)?);
-        let known = self.next.gains.get(&span).or(self.last.gains.get(&span)).cloned();
+        let known = self
+            .next
+            .gains
+            .get(&span)
+            .or(self.last.gains.get(&span))
+            .cloned();
         let gain = known.map_or_else(
-            || repo.changes(&span.0, &span.1, None).map(|changes| Arc::new(Footprint::of(&changes))),
+            || {
+                repo.changes(&span.0, &span.1, None)
+                    .map(|changes| Arc::new(Footprint::of(&changes)))
+            },
             Ok,
         )?;
         self.next.gains.insert(span.clone(), gain.clone());
@@ -164,23 +215,37 @@ impl Sweep<'_> {
         let answer = self.ask(vec![span.0, span.1.clone(), blip.tree().clone()], |sweep| {
             let merged = sweep.merge(&[blip], &blip.root, [&span.1, blip.tree()])?;
             if (merged.paths.is_empty() && merged.tree == span.1) || sweep.was_squashed(blip)? {
-                return Ok(Answer { adds_nothing: true, paths: Vec::new() });
+                return Ok(Answer {
+                    adds_nothing: true,
+                    paths: Vec::new(),
+                });
             }
-            Ok(Answer { adds_nothing: false, paths: merged.paths })
+            Ok(Answer {
+                adds_nothing: false,
+                paths: merged.paths,
+            })
         })?;
-        Ok(Answer { paths: blip.own(answer.paths), ..answer })
+        Ok(Answer {
+            paths: blip.own(answer.paths),
+            ..answer
+        })
     }
 
     /// It follows a merge, which has made the sweep's scratch folder.
     fn was_squashed(&self, blip: &Blip) -> Result<bool> {
         let scratches: Vec<_> = self.scratch.iter().chain(&blip.content.scratch).collect();
         let checkout = checkout_of(blip.lane).ok();
-        let work =
-            Work { fork: &blip.root, tree: blip.tree(), checkout: checkout.as_ref(), scratches: &scratches };
+        let work = Work {
+            fork: &blip.root,
+            tree: blip.tree(),
+            checkout: checkout.as_ref(),
+            scratches: &scratches,
+        };
         self.project.repo.was_squashed(&work, &blip.tip)
     }
 
-    /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the base already.
+    /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the
+    /// base already.
     fn with_lane(&mut self, a: &Blip, b: &Blip, with_base: [&[String]; 2]) -> Result<Vec<String>> {
         let repo = &self.project.repo;
         if b.below.contains(&a.lane.id) {
@@ -188,10 +253,12 @@ impl Sweep<'_> {
             let parted = self.parted(a, b)?;
             let question = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
             let merge = |sweep: &mut Self| {
-                sweep.merge(&[a, b], &parted, [a.tree(), b.tree()]).map(|merged| Answer {
-                    adds_nothing: merged.paths.is_empty() && merged.tree == *a.tree(),
-                    paths: merged.paths,
-                })
+                sweep
+                    .merge(&[a, b], &parted, [a.tree(), b.tree()])
+                    .map(|merged| Answer {
+                        adds_nothing: merged.paths.is_empty() && merged.tree == *a.tree(),
+                        paths: merged.paths,
+                    })
             };
             return self.ask(question, merge).map(|answer| answer.paths);
         }
@@ -201,11 +268,22 @@ impl Sweep<'_> {
         } else {
             ([&a.root, &b.root], Some(repo.tree_of(&b.tip)?))
         };
-        let question = [repo.tree_of(roots[0])?, repo.tree_of(roots[1])?, a.tree().clone(), b.tree().clone()];
+        let question = [
+            repo.tree_of(roots[0])?,
+            repo.tree_of(roots[1])?,
+            a.tree().clone(),
+            b.tree().clone(),
+        ];
         let answer = self.ask(tip.iter().cloned().chain(question).collect(), |sweep| {
-            let landed = tip.as_ref().map(|tip| sweep.merge(&[a], roots[0], [tip, a.tree()])).transpose()?;
+            let landed = tip
+                .as_ref()
+                .map(|tip| sweep.merge(&[a], roots[0], [tip, a.tree()]))
+                .transpose()?;
             let ours = landed.as_ref().map_or(a.tree(), |landed| &landed.tree);
-            Ok(Answer { paths: sweep.merge(&[a, b], roots[1], [ours, b.tree()])?.paths, adds_nothing: false })
+            Ok(Answer {
+                paths: sweep.merge(&[a, b], roots[1], [ours, b.tree()])?.paths,
+                adds_nothing: false,
+            })
         })?;
         let mut paths = a.own(b.own(answer.paths));
         paths.retain(|path| direct || !with_base.iter().any(|paths| paths.contains(path)));
@@ -217,13 +295,25 @@ impl Sweep<'_> {
         match b.below.iter().take_while(|id| **id != a.lane.id).last() {
             None => Ok(b.content.fork.clone()),
             Some(child) => self.project.lane(*child).map(|child| {
-                child.footings.last().map_or(child.opening.start, |footing| footing.commit.clone())
+                child
+                    .footings
+                    .last()
+                    .map_or(child.opening.start, |footing| footing.commit.clone())
             }),
         }
     }
 
-    fn ask(&mut self, question: Question, work: impl FnOnce(&mut Self) -> Result<Answer>) -> Result<Answer> {
-        let known = self.next.answers.get(&question).or(self.last.answers.get(&question)).cloned();
+    fn ask(
+        &mut self,
+        question: Question,
+        work: impl FnOnce(&mut Self) -> Result<Answer>,
+    ) -> Result<Answer> {
+        let known = self
+            .next
+            .answers
+            .get(&question)
+            .or(self.last.answers.get(&question))
+            .cloned();
         let answer = known.map_or_else(|| work(self), Ok)?;
         self.next.answers.insert(question, answer.clone());
         Ok(answer)
@@ -234,9 +324,17 @@ impl Sweep<'_> {
             Some(scratch) => &*scratch,
             none => none.insert(Scratch::new(&self.project.layout.scratch())?),
         };
-        let scratches: Vec<_> =
-            [own].into_iter().chain(blips.iter().filter_map(|blip| blip.content.scratch.as_ref())).collect();
+        let scratches: Vec<_> = [own]
+            .into_iter()
+            .chain(
+                blips
+                    .iter()
+                    .filter_map(|blip| blip.content.scratch.as_ref()),
+            )
+            .collect();
         let checkout = blips.first().and_then(|blip| checkout_of(blip.lane).ok());
-        self.project.repo.merge_among(checkout.as_ref(), &scratches, fork, trees)
+        self.project
+            .repo
+            .merge_among(checkout.as_ref(), &scratches, fork, trees)
     }
 }

@@ -7,7 +7,10 @@ use crate::ops::lanes::inspect::view;
 
 /// The lane that this one is stacked on, while that has yet to land.
 pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
-    project.lane(lane.opening.parent?).ok().filter(|parent| lane.waits_for(parent))
+    project
+        .lane(lane.opening.parent?)
+        .ok()
+        .filter(|parent| lane.waits_for(parent))
 }
 
 /// The same, unless the base has come by that work some other way, or there is none.
@@ -21,9 +24,13 @@ pub fn parent_to_follow(project: &Project, lane: &Lane) -> Option<Lane> {
 pub fn awaited(project: &Project, lane: &Lane, goes_along: impl Fn(&Lane) -> bool) -> Option<Lane> {
     let is_spent = |view: LaneView| {
         view.forecast.absorbed
-            || view.review.is_some_and(|review| review.fork.is_some() && review.changes.is_empty())
+            || view
+                .review
+                .is_some_and(|review| review.fork.is_some() && review.changes.is_empty())
     };
-    std::iter::successors(unlanded_parent(project, lane), |lane| unlanded_parent(project, lane))
-        .take_while(|below| !goes_along(below))
-        .find(|below| !view(project, below.id).is_ok_and(is_spent))
+    std::iter::successors(unlanded_parent(project, lane), |lane| {
+        unlanded_parent(project, lane)
+    })
+    .take_while(|below| !goes_along(below))
+    .find(|below| !view(project, below.id).is_ok_and(is_spent))
 }

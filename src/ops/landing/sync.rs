@@ -1,6 +1,7 @@
 //! `sync`: brings a lane up to date with its base, or with the lane that it is stacked on.
 //!
-//! The result is worked out before anything is touched, so a conflict changes nothing unless that is asked for.
+//! The result is worked out before anything is touched, so a conflict changes nothing unless that
+//! is asked for.
 
 use super::{land, pull, stack};
 use crate::config::Integrate;
@@ -59,8 +60,12 @@ impl Synced {
         match (self.changed, self.conflicts.is_empty()) {
             (false, true) => format!("{lane} is up to date with {onto}."),
             (true, true) => format!("Synced {lane} with {onto}."),
-            (false, false) => format!("{lane} conflicts with {onto} in {paths}. Nothing was changed."),
-            (true, false) => format!("The merge of {onto} is open in {lane}, with conflicts in {paths}."),
+            (false, false) => {
+                format!("{lane} conflicts with {onto} in {paths}. Nothing was changed.")
+            }
+            (true, false) => {
+                format!("The merge of {onto} is open in {lane}, with conflicts in {paths}.")
+            }
         }
     }
 }
@@ -80,17 +85,26 @@ pub fn sync(
         ))
         .hint("resolve it by hand"));
     }
-    let agent_is_gone =
-        on_conflict == OnConflict::Agent && standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some());
-    let on_conflict = if agent_is_gone { OnConflict::Stop } else { on_conflict };
+    let agent_is_gone = on_conflict == OnConflict::Agent
+        && standing
+            .pane
+            .as_ref()
+            .is_none_or(|pane| pane.exit.is_some());
+    let on_conflict = if agent_is_gone {
+        OnConflict::Stop
+    } else {
+        on_conflict
+    };
     let mut synced = Synced::default();
     for find in [pushed_by_others, upstream] {
         let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Sync)?;
         refuse_unless_at_rest(project, &lane, &present)?;
         if let Some(target) = find(project, &lane, &present, reporter)? {
             let step = take_in(project, &lane, &present, &target, on_conflict, reporter)?;
-            synced =
-                Synced { changed: step.changed || (synced.changed && step.conflicts.is_empty()), ..step };
+            synced = Synced {
+                changed: step.changed || (synced.changed && step.conflicts.is_empty()),
+                ..step
+            };
         }
         if !synced.conflicts.is_empty() {
             break;
@@ -104,9 +118,15 @@ pub fn sync(
         .hint("resume it first, or resolve the conflict by hand"));
     }
     if on_conflict == OnConflict::Agent && !synced.conflicts.is_empty() {
-        let files: String = synced.conflicts.iter().map(|path| format!("- {path}\n")).collect();
+        let files: String = synced
+            .conflicts
+            .iter()
+            .map(|path| format!("- {path}\n"))
+            .collect();
         let message = format!(
-            "Your branch is being brought up to date with {}, and the merge conflicts in:\n\n{files}\nResolve each so that the intent of both sides is kept, and remove the markers. Then `git add` them and `git commit`. Do not abort the merge.",
+            "Your branch is being brought up to date with {}, and the merge conflicts \
+             in:\n\n{files}\nResolve each so that the intent of both sides is kept, and remove \
+             the markers. Then `git add` them and `git commit`. Do not abort the merge.",
             synced.onto
         );
         send::send(project, id, &message, false)?;
@@ -115,7 +135,9 @@ pub fn sync(
 }
 
 fn refuse_unless_at_rest(project: &Project, lane: &Lane, present: &Snapshot) -> Result<()> {
-    let cut_short = lane.is_half_synced().then(|| "a sync that was cut short".into());
+    let cut_short = lane
+        .is_half_synced()
+        .then(|| "a sync that was cut short".into());
     let landing = lane.is_landing().then(|| "a landing".into());
     match sandboxing::unresolved(project, lane)?
         .or(cut_short)
@@ -123,8 +145,10 @@ fn refuse_unless_at_rest(project: &Project, lane: &Lane, present: &Snapshot) -> 
         .or(present.merging.as_ref().map(|_| "a merge".into()))
     {
         None => Ok(()),
-        Some(what) => Err(Error::refused(format!("{} is in the middle of {what}", lane.name()))
-            .hint("finish that first; `sluice sync --abort` backs out of a sync")),
+        Some(what) => Err(
+            Error::refused(format!("{} is in the middle of {what}", lane.name()))
+                .hint("finish that first; `sluice sync --abort` backs out of a sync"),
+        ),
     }
 }
 
@@ -141,19 +165,26 @@ fn pushed_by_others(
         .remote
         .as_ref()
         .filter(|_| lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made);
-    let Some(remote) = remote else { return Ok(None) };
+    let Some(remote) = remote else {
+        return Ok(None);
+    };
     let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
     let there = repo.fetch(remote, lane.remote_branch(), &reporter.interrupt)?;
     let is_news = |there: &CommitId| {
-        !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id)) && !repo.contains(&present.head, there)
+        !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id))
+            && !repo.contains(&present.head, there)
     };
-    let Some(commit) = there.filter(is_news) else { return Ok(None) };
+    let Some(commit) = there.filter(is_news) else {
+        return Ok(None);
+    };
     let last = lane
         .pushed
         .as_ref()
         .map(|pushed| pushed.commit.clone())
         .filter(|last| repo.contains(&commit, last) && !repo.contains(&present.head, last));
-    let Some(fork) = last.or(repo.merge_base(&present.head, &commit)?) else { return Ok(None) };
+    let Some(fork) = last.or(repo.merge_base(&present.head, &commit)?) else {
+        return Ok(None);
+    };
     Ok(Some(Target {
         name: format!("{remote}/{}", lane.remote_branch()),
         commit,
@@ -192,16 +223,33 @@ fn upstream(
         (settings.integrate == Some(Integrate::Pull))
             .then(|| project.repo.remote_for(base, settings.remote.as_deref()))
     };
-    let (name, commit) = match lane.opening.remote.clone().map(Ok).or_else(configured).transpose()? {
-        Some(remote) => (format!("{remote}/{base}"), pull::fetch_base(project, &remote, base, reporter)?),
+    let (name, commit) = match lane
+        .opening
+        .remote
+        .clone()
+        .map(Ok)
+        .or_else(configured)
+        .transpose()?
+    {
+        Some(remote) => (
+            format!("{remote}/{base}"),
+            pull::fetch_base(project, &remote, base, reporter)?,
+        ),
         None => (base.clone(), land::tip(project, base)?),
     };
     let fork = Content::against(project, lane, present.clone(), &commit, Vec::new())?.fork;
     let fork = past_squashed_work(project, lane, present, fork, &commit)?;
-    Ok(Some(Target { name, commit, fork, onto: Onto::Base, keep_commits }))
+    Ok(Some(Target {
+        name,
+        commit,
+        fork,
+        onto: Onto::Base,
+        keep_commits,
+    }))
 }
 
-/// What the base has squashed elsewhere must not be merged again: it would conflict with later edits of its lines.
+/// What the base has squashed elsewhere must not be merged again: it would conflict with later
+/// edits of its lines.
 fn past_squashed_work(
     project: &Project,
     lane: &Lane,
@@ -211,25 +259,43 @@ fn past_squashed_work(
 ) -> Result<CommitId> {
     let repo = &project.repo;
     let checkout = checkout_of(lane)?;
-    let work = Work { fork: &fork, tree: &present.tree, checkout: Some(&checkout), scratches: &[] };
+    let work = Work {
+        fork: &fork,
+        tree: &present.tree,
+        checkout: Some(&checkout),
+        scratches: &[],
+    };
     if repo.tree_of(&present.head)? != present.tree && repo.was_squashed(&work, tip)? {
         return content_commit(project, lane);
     }
-    Ok(repo.last_squashed(&checkout, &fork, &present.head, tip)?.unwrap_or(fork))
+    Ok(repo
+        .last_squashed(&checkout, &fork, &present.head, tip)?
+        .unwrap_or(fork))
 }
 
 /// A commit of all that is in the lane now: its HEAD, if that is all.
 pub fn content_commit(project: &Project, lane: &Lane) -> Result<CommitId> {
     if let Some(operation) = sandboxing::unresolved(project, lane)? {
-        return Err(Error::refused(format!("{} is in the middle of {operation}", lane.name()))
-            .hint("finish that first"));
+        return Err(
+            Error::refused(format!("{} is in the middle of {operation}", lane.name()))
+                .hint("finish that first"),
+        );
     }
-    let Snapshot { tree, head, merging, .. } = provenance::keep(project, lane)?;
+    let Snapshot {
+        tree,
+        head,
+        merging,
+        ..
+    } = provenance::keep(project, lane)?;
     if merging.is_none() && project.repo.tree_of(&head)? == tree {
         return Ok(head);
     }
     let parents: Vec<_> = [head].into_iter().chain(merging).collect();
-    project.repo.synthetic_commit(&tree, &parents, &format!("The uncommitted work of {}", lane.name()))
+    project.repo.synthetic_commit(
+        &tree,
+        &parents,
+        &format!("The uncommitted work of {}", lane.name()),
+    )
 }
 
 fn take_in(
@@ -241,15 +307,25 @@ fn take_in(
     reporter: &mut Reporter,
 ) -> Result<Synced> {
     let (Project { repo, journal, .. }, checkout) = (project, checkout_of(lane)?);
-    let mut synced = Synced { onto: target.name.clone(), ..Synced::default() };
+    let mut synced = Synced {
+        onto: target.name.clone(),
+        ..Synced::default()
+    };
     if target.fork == target.commit {
         return Ok(synced);
     }
-    lane.opening.sandbox.map(|_| repo.refuse_new_submodules(&checkout, &target.commit)).transpose()?;
+    lane.opening
+        .sandbox
+        .map(|_| repo.refuse_new_submodules(&checkout, &target.commit))
+        .transpose()?;
     repo.share_crypt_keys(&checkout)?;
     let refs = format!("lanes/{}/sync", lane.id);
-    let merged =
-        repo.merge_labelled(&checkout, &refs, &target.fork, [&present.tree, &repo.tree_of(&target.commit)?])?;
+    let merged = repo.merge_labelled(
+        &checkout,
+        &refs,
+        &target.fork,
+        [&present.tree, &repo.tree_of(&target.commit)?],
+    )?;
     synced.conflicts = merged.paths.clone();
     if on_conflict == OnConflict::Stop && !merged.paths.is_empty() {
         return Ok(synced);
@@ -258,7 +334,14 @@ fn take_in(
     let staged = sandboxing::staged(project, lane, &present.head)?;
     let message = format!("Merge {} into {}", target.name, lane.opening.branch);
     let (head, index) = match merged.paths.as_slice() {
-        [] => new_history(project, &checkout, present, target, (&merged, &staged), &message)?,
+        [] => new_history(
+            project,
+            &checkout,
+            present,
+            target,
+            (&merged, &staged),
+            &message,
+        )?,
         // With everything committed, even `git merge --abort` loses nothing.
         _ => (committed(project, present)?, merged.tree.clone()),
     };
@@ -277,41 +360,78 @@ fn take_in(
         aim: Some(merged.tree.clone()),
         conflicts: Vec::new(),
     };
-    journal.write_durably(|writer| writer.append(lane.id, &Event::Syncing { before, onto: target.onto }))?;
+    journal.write_durably(|writer| {
+        writer.append(
+            lane.id,
+            &Event::Syncing {
+                before,
+                onto: target.onto,
+            },
+        )
+    })?;
     let put = || {
         put_in_place(project, lane, present, &head, [&merged.tree, &index])?;
-        merged.paths.first().map(|_| checkout.open_merge(&merged, &target.commit, &message)).transpose()
+        merged
+            .paths
+            .first()
+            .map(|_| checkout.open_merge(&merged, &target.commit, &message))
+            .transpose()
     };
     put().map_err(|error| {
-        error
-            .during("the sync was cut short")
-            .hint(format!("`sluice sync {} --abort` puts the lane back", lane.name()))
+        error.during("the sync was cut short").hint(format!(
+            "`sluice sync {} --abort` puts the lane back",
+            lane.name()
+        ))
     })?;
     let ending = if merged.paths.is_empty() {
-        Event::Synced { onto: target.commit.clone() }
+        Event::Synced {
+            onto: target.commit.clone(),
+        }
     } else {
-        Event::SyncStopped { conflicts: merged.paths }
+        Event::SyncStopped {
+            conflicts: merged.paths,
+        }
     };
     journal.append(lane.id, &ending)?;
     sandboxing::reconcile(project, lane);
-    let dependencies = Globs(change::DEPENDENCY_FILES.iter().map(|name| format!("**/{name}")).collect());
-    if let paths @ [_, ..] =
-        dependencies.matching(&change::paths(&repo.changes(&present.tree, &merged.tree, None)?)).as_slice()
+    let dependencies = Globs(
+        change::DEPENDENCY_FILES
+            .iter()
+            .map(|name| format!("**/{name}"))
+            .collect(),
+    );
+    if let paths @ [_, ..] = dependencies
+        .matching(&change::paths(&repo.changes(
+            &present.tree,
+            &merged.tree,
+            None,
+        )?))
+        .as_slice()
     {
         reporter.warn(
             project,
             lane.id,
-            &format!("the sync changed {}, so what is installed may be out of date", text::list(paths)),
+            &format!(
+                "the sync changed {}, so what is installed may be out of date",
+                text::list(paths)
+            ),
         );
     }
-    Ok(Synced { changed: true, ..synced })
+    Ok(Synced {
+        changed: true,
+        ..synced
+    })
 }
 
 fn committed(project: &Project, present: &Snapshot) -> Result<CommitId> {
     if project.repo.tree_of(&present.head)? == present.tree {
         return Ok(present.head.clone());
     }
-    project.repo.own_commit(&present.tree, &[&present.head], Wording::Given(BEFORE_A_MERGE))
+    project.repo.own_commit(
+        &present.tree,
+        &[&present.head],
+        Wording::Given(BEFORE_A_MERGE),
+    )
 }
 
 /// The new HEAD and index, such that what was uncommitted stays so wherever it can.
@@ -323,8 +443,19 @@ fn new_history(
     (merged, staged): (&Marked, &TreeId),
     message: &str,
 ) -> Result<(CommitId, TreeId)> {
-    let (repo, Target { commit: onto, fork, .. }) = (&project.repo, target);
-    let clean = |merged| if let Merged::Clean(tree) = merged { Some(tree) } else { None };
+    let (
+        repo,
+        Target {
+            commit: onto, fork, ..
+        },
+    ) = (&project.repo, target);
+    let clean = |merged| {
+        if let Merged::Clean(tree) = merged {
+            Some(tree)
+        } else {
+            None
+        }
+    };
     let onto_tree = repo.tree_of(onto)?;
     let rewritable = !target.keep_commits || repo.contains(onto, &present.head);
     let replayed = rewritable
@@ -332,13 +463,23 @@ fn new_history(
         .transpose()?
         .and_then(Result::ok);
     let head = match replayed {
-        Some(replayed) => replayed.iter().try_fold(onto.clone(), |parent, Replayed { commit, tree }| {
-            repo.own_commit(tree, &[&parent], Wording::Of(commit))
-        })?,
+        Some(replayed) => {
+            replayed
+                .iter()
+                .try_fold(onto.clone(), |parent, Replayed { commit, tree }| {
+                    repo.own_commit(tree, &[&parent], Wording::Of(commit))
+                })?
+        }
         None => {
-            let shared = repo.merge_base(fork, &present.head)?.unwrap_or_else(|| fork.clone());
-            let tree =
-                clean(repo.merge(Some(checkout), &shared, &repo.tree_of(&present.head)?, &onto_tree)?);
+            let shared = repo
+                .merge_base(fork, &present.head)?
+                .unwrap_or_else(|| fork.clone());
+            let tree = clean(repo.merge(
+                Some(checkout),
+                &shared,
+                &repo.tree_of(&present.head)?,
+                &onto_tree,
+            )?);
             repo.own_commit(
                 tree.as_ref().unwrap_or(&merged.tree),
                 &[&present.head, onto],
@@ -382,9 +523,11 @@ pub fn put_in_place(
     checkout.move_head(&present.head, head)
 }
 
-/// Puts HEAD, the index and the files back as they were before the open sync. The present is kept as a checkpoint.
+/// Puts HEAD, the index and the files back as they were before the open sync. The present is kept
+/// as a checkpoint.
 ///
-/// Nobody may have noticed that a sync was cut short, so then only what it could have changed goes back.
+/// Nobody may have noticed that a sync was cut short, so then only what it could have changed goes
+/// back.
 pub fn abort(project: &Project, id: LaneId) -> Result<()> {
     let (lane, present, _lock) = provenance::take_over(project, id, Occasion::Rewind)?;
     let is_open = |sync: &&Unsynced| {
@@ -392,15 +535,22 @@ pub fn abort(project: &Project, id: LaneId) -> Result<()> {
             && (sync.conflicts.is_empty() || present.merging.as_ref() == Some(&sync.onto))
     };
     let Some(before) = lane.unsynced.as_deref().filter(is_open) else {
-        return Err(Error::refused(format!("{} has no sync to back out of", lane.name()))
-            .hint("`sluice rewind` goes back to a checkpoint"));
+        return Err(
+            Error::refused(format!("{} has no sync to back out of", lane.name()))
+                .hint("`sluice rewind` goes back to a checkpoint"),
+        );
     };
-    project.repo.keep(&format!("lanes/{id}/sync/{}-head", process::now().0), &present.head.0)?;
+    project.repo.keep(
+        &format!("lanes/{id}/sync/{}-head", process::now().0),
+        &present.head.0,
+    )?;
     let repo = &project.repo;
     let files = match before.aim.as_ref().filter(|_| lane.is_half_synced()) {
-        Some(aim) => {
-            repo.with_changes(&present.tree, [aim, &before.tree], &Scratch::new(&project.layout.scratch())?)?
-        }
+        Some(aim) => repo.with_changes(
+            &present.tree,
+            [aim, &before.tree],
+            &Scratch::new(&project.layout.scratch())?,
+        )?,
         None => before.tree.clone(),
     };
     let has_own_commits = lane.is_half_synced()

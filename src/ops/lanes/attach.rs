@@ -18,15 +18,22 @@ pub fn back_key(settings: &Settings) -> &str {
     settings.back_key.as_deref().unwrap_or("Ctrl-]")
 }
 
-/// The command to run on the terminal. A lane with no pane gets one: its agent's conversation, or a shell.
+/// The command to run on the terminal. A lane with no pane gets one: its agent's conversation, or a
+/// shell.
 pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
     let host = project.host();
     if host.env.text(env::LANE_MARK) == Some(&project.mark(id)) {
-        return Err(Error::refused("this terminal is that lane's own pane").hint("attach from outside it"));
+        return Err(
+            Error::refused("this terminal is that lane's own pane").hint("attach from outside it")
+        );
     }
     let mut standing = inspect::state_of(project, id)?;
     if standing.pane.is_none() {
-        let start = if standing.lane.briefed { Start::Conversation } else { Start::Shell };
+        let start = if standing.lane.briefed {
+            Start::Conversation
+        } else {
+            Start::Shell
+        };
         let started = resume::resume(project, id, start, size)
             .or_else(|_| resume::resume(project, id, Start::Shell, size));
         standing = inspect::state_of(project, id)?;
@@ -35,8 +42,9 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
             started?;
         }
     }
-    let pane =
-        standing.pane.ok_or_else(|| Error::inconclusive("the lane's pane ended as soon as it opened"))?;
+    let pane = standing
+        .pane
+        .ok_or_else(|| Error::inconclusive("the lane's pane ended as soon as it opened"))?;
     host.refresh_ssh_link();
     mark_seen(project, id)?;
     let back = Key::new(back_key(Config::load(project, None)?.preferences()));
@@ -46,9 +54,19 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
 /// Shows the lane in a new window of the tmux session that the operator is in.
 pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
     let host = project.host();
-    let dir = project.place.checkout.as_ref().unwrap_or(&project.repo.common_dir);
+    let dir = project
+        .place
+        .checkout
+        .as_ref()
+        .unwrap_or(&project.repo.common_dir);
     crate::ops::project::checkout_of(lane)?;
-    let argv = [&*host.exe.to_string_lossy(), "-C", &dir.to_string_lossy(), "attach", lane.name()];
+    let argv = [
+        &*host.exe.to_string_lossy(),
+        "-C",
+        &dir.to_string_lossy(),
+        "attach",
+        lane.name(),
+    ];
     tmux::open_in_users_session(host, lane.name(), &argv)
 }
 
@@ -57,7 +75,10 @@ pub fn editor(project: &Project, file: &Path) -> Result<Command> {
     let (env, dir) = (&project.host().env, file.parent().unwrap_or(file));
     let words = env.text("VISUAL").or(env.text("EDITOR")).unwrap_or("vi");
     let argv = shlex::split(words).filter(|argv| {
-        dir.is_dir() && argv.first().is_some_and(|program| env.find_program(program, dir).is_some())
+        dir.is_dir()
+            && argv
+                .first()
+                .is_some_and(|program| env.find_program(program, dir).is_some())
     });
     let missing = || {
         Error::refused(format!("cannot open {} with `{words}`", file.display()))

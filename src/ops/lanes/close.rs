@@ -27,14 +27,20 @@ pub struct Closed {
 
 impl Closed {
     pub fn warning(&self) -> Option<String> {
-        let survivors: Vec<_> =
-            self.survivors.iter().map(|process| format!("{} ({})", process.name, process.pid)).collect();
-        (!survivors.is_empty()).then(|| format!("these processes would not end: {}", text::list(&survivors)))
+        let survivors: Vec<_> = self
+            .survivors
+            .iter()
+            .map(|process| format!("{} ({})", process.name, process.pid))
+            .collect();
+        (!survivors.is_empty())
+            .then(|| format!("these processes would not end: {}", text::list(&survivors)))
     }
 }
 
 /// What the operator is told before being asked.
-pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the trash. Only build caches are dropped, and restoring brings back the rest. An adopted worktree stays where it is.";
+pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its worktree to the \
+     trash. Only build caches are dropped, and restoring brings back the rest. An adopted \
+     worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
     let standing = inspect::state_of(project, id)?;
@@ -45,7 +51,10 @@ pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
             .hint(format!("`sluice restore {name}` brings it back")),
         Phase::Restoring(_) => Error::refused(format!("{name} is half restored"))
             .hint(format!("run `sluice restore {name}` first")),
-        _ if standing.run.is_some_and(|run| lock::is_held(&project.layout.run_lock(run.id))) => {
+        _ if standing
+            .run
+            .is_some_and(|run| lock::is_held(&project.layout.run_lock(run.id))) =>
+        {
             Error::refused(format!("the run of {name} is under way"))
                 .hint(format!("`sluice flow cancel {name}` ends it"))
         }
@@ -58,26 +67,47 @@ pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
 }
 
 fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
-    // git itself locks a worktree while making it, so an opening that was cut short may have left a lock.
+    // git itself locks a worktree while making it, so an opening that was cut short may have left a
+    // lock.
     let is_moved = lane.phase == Phase::Open && lane.opening.provenance != Provenance::Adopted;
-    let Some(git_dir) = lane.git_dir.clone().filter(|_| is_moved) else { return Ok(()) };
+    let Some(git_dir) = lane.git_dir.clone().filter(|_| is_moved) else {
+        return Ok(());
+    };
     let top = &lane.opening.path;
-    if let Some(lock) = project.repo.lock_within(&Checkout { git_dir, work_tree: top.clone() }) {
+    if let Some(lock) = project.repo.lock_within(&Checkout {
+        git_dir,
+        work_tree: top.clone(),
+    }) {
         let unlock = text::command(&["git", "worktree", "unlock", &lock.path.to_string_lossy()]);
-        return Err(Error::refused(format!("{} was not closed: {}", lane.name(), lock.describe()))
-            .hint(format!("`{unlock}` unlocks it")));
+        return Err(Error::refused(format!(
+            "{} was not closed: {}",
+            lane.name(),
+            lock.describe()
+        ))
+        .hint(format!("`{unlock}` unlocks it")));
     }
     for (id, name, path) in project.journal.directory()? {
-        if path.starts_with(top) && path != *top && project.lane(id).is_ok_and(|inner| !inner.is_closed()) {
-            return Err(Error::refused(format!("the worktree of {name} is inside that of {}", lane.name()))
-                .hint(format!("close {name} first")));
+        if path.starts_with(top)
+            && path != *top
+            && project.lane(id).is_ok_and(|inner| !inner.is_closed())
+        {
+            return Err(Error::refused(format!(
+                "the worktree of {name} is inside that of {}",
+                lane.name()
+            ))
+            .hint(format!("close {name} first")));
         }
     }
     Ok(())
 }
 
 /// Run again after a crash, it finishes what it began.
-pub fn close(project: &Project, id: LaneId, with_hooks: bool, reporter: &mut Reporter) -> Result<Closed> {
+pub fn close(
+    project: &Project,
+    id: LaneId,
+    with_hooks: bool,
+    reporter: &mut Reporter,
+) -> Result<Closed> {
     let lane = refuse_unless_closable(project, id)?;
     if with_hooks && lane.saved().is_none() {
         hooks::before(project, &lane, Hook::BeforeClose, &[], reporter).map_err(|error| {
@@ -107,11 +137,20 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     }
     sandboxing::reconcile(project, &lane);
     let saved = save(project, &lane).map_err(|error| {
-        error.during(format_args!("{} was not closed, and nothing was moved", lane.name()))
+        error.during(format_args!(
+            "{} was not closed, and nothing was moved",
+            lane.name()
+        ))
     })?;
-    project.journal.write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
+    project
+        .journal
+        .write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
     let Parts { checkout, kept } = parts(project, &lane, &saved);
-    crate::ops::worktrees::environment::state::keep_while_closed(project.host(), &checkout, &kept.git_dir);
+    crate::ops::worktrees::environment::state::keep_while_closed(
+        project.host(),
+        &checkout,
+        &kept.git_dir,
+    );
     let moved = Lock::take(&project.layout.worktrees_lock())
         .and_then(|_turn| project.repo.put_away(&parts(project, &lane, &saved)));
     if moved.is_err() && !has_moved(project, &lane, &saved) {
@@ -131,7 +170,10 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
 fn release(project: &Project, lane: &Lane) -> Result<Saved> {
     let snapshot = provenance::keep(project, lane).ok();
     let saved = Saved {
-        head: snapshot.as_ref().map_or(&lane.opening.start, |snapshot| &snapshot.head).clone(),
+        head: snapshot
+            .as_ref()
+            .map_or(&lane.opening.start, |snapshot| &snapshot.head)
+            .clone(),
         branch: None,
         tree: snapshot.map(|snapshot| snapshot.tree),
         git_dir: lane.git_dir.clone(),
@@ -148,14 +190,24 @@ fn release(project: &Project, lane: &Lane) -> Result<Saved> {
 }
 
 pub fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
-    // A lane whose opening was cut short may have no git dir. This one never exists, so it is not moved.
-    let never = || project.repo.common_dir.join("worktrees").join(project.mark(lane.id));
+    // A lane whose opening was cut short may have no git dir. This one never exists, so it is not
+    // moved.
+    let never = || {
+        project
+            .repo
+            .common_dir
+            .join("worktrees")
+            .join(project.mark(lane.id))
+    };
     Parts {
         checkout: Checkout {
             git_dir: saved.git_dir.clone().unwrap_or_else(never),
             work_tree: lane.opening.path.clone(),
         },
-        kept: Checkout { git_dir: project.layout.saved_git_dir(lane.id), work_tree: saved.trash.clone() },
+        kept: Checkout {
+            git_dir: project.layout.saved_git_dir(lane.id),
+            work_tree: saved.trash.clone(),
+        },
     }
 }
 
@@ -177,36 +229,61 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
     }
     let found = Checkout::at(path).map(|checkout| checkout.git_dir);
     let found = found.filter(|git_dir| *git_dir != project.layout.trial_repository(lane.id));
-    let git_dir = lane.git_dir.clone().or(found.clone()).filter(|git_dir| git_dir.is_dir());
+    let git_dir = lane
+        .git_dir
+        .clone()
+        .or(found.clone())
+        .filter(|git_dir| git_dir.is_dir());
     if found.is_some()
-        && found != git_dir.as_ref().and_then(|git_dir| git_dir.canonicalize().ok())
+        && found
+            != git_dir
+                .as_ref()
+                .and_then(|git_dir| git_dir.canonicalize().ok())
         && !path.join(".git").is_dir()
     {
-        return Err(Error::refused(format!("{} is no longer the worktree that Sluice made", path.display()))
-            .hint("move it elsewhere, and close again"));
+        return Err(Error::refused(format!(
+            "{} is no longer the worktree that Sluice made",
+            path.display()
+        ))
+        .hint("move it elsewhere, and close again"));
     }
-    let checkout = git_dir.clone().map(|git_dir| Checkout { git_dir, work_tree: path.clone() });
+    let checkout = git_dir.clone().map(|git_dir| Checkout {
+        git_dir,
+        work_tree: path.clone(),
+    });
     if let Some(moved) = checkout.as_ref().and_then(Checkout::moved_to) {
-        return Err(Error::refused(format!("its worktree is now at {}", moved.display()))
-            .hint(format!("move it back to {} with `git worktree move`", path.display())));
+        return Err(
+            Error::refused(format!("its worktree is now at {}", moved.display())).hint(format!(
+                "move it back to {} with `git worktree move`",
+                path.display()
+            )),
+        );
     }
     let mut saved = Saved {
-        head: repo.branch(&lane.opening.branch)?.unwrap_or_else(|| lane.opening.start.clone()),
+        head: repo
+            .branch(&lane.opening.branch)?
+            .unwrap_or_else(|| lane.opening.start.clone()),
         branch: Some(lane.opening.branch.clone()),
         tree: None,
         git_dir,
-        trash: trash(path, &format!("{}-{}", lane.opening.name.folder(), project.mark(lane.id))),
+        trash: trash(
+            path,
+            &format!("{}-{}", lane.opening.name.folder(), project.mark(lane.id)),
+        ),
         dropped: Vec::new(),
         whole: false,
     };
-    // Each closing has refs of its own, so that a later one does not let go of what an earlier one kept.
+    // Each closing has refs of its own, so that a later one does not let go of what an earlier one
+    // kept.
     let closing = format!("lanes/{}/closed/{}", lane.id, crate::process::now().0);
     if let Some(checkout) = &checkout {
         if let Ok(head) = repo.head(checkout) {
             (saved.head, saved.branch) = (head, repo.head_branch(Some(checkout))?);
         }
-        let (index, named) =
-            (checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?, checkout.named_commits()?);
+        let (index, named) = (
+            checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?,
+            checkout.named_commits()?,
+        );
         repo.keep(&format!("{closing}/index"), &index.0)?;
         for (part, commits) in named.chunks(500).enumerate() {
             let holder = repo.synthetic_commit(
@@ -217,11 +294,18 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
             repo.keep(&format!("{closing}/named-{part}"), &holder.0)?;
         }
         // The files are kept whole in the trash, so they need not be readable as a snapshot.
-        let snapshot = repo.snapshot(checkout, &lane.plan().reports(), &project.layout.scratch()).ok();
+        let snapshot = repo
+            .snapshot(checkout, &lane.plan().reports(), &project.layout.scratch())
+            .ok();
         let is_whole = |snapshot: &Snapshot| {
-            let differing =
-                |tree: &TreeId| repo.changes(&index, tree, None).map(|changes| change::paths(&changes));
-            let (staged, edited) = (differing(&repo.tree_of(&snapshot.head)?)?, differing(&snapshot.tree)?);
+            let differing = |tree: &TreeId| {
+                repo.changes(&index, tree, None)
+                    .map(|changes| change::paths(&changes))
+            };
+            let (staged, edited) = (
+                differing(&repo.tree_of(&snapshot.head)?)?,
+                differing(&snapshot.tree)?,
+            );
             Ok::<_, Error>(
                 snapshot.gaps.is_empty()
                     && !staged.iter().any(|path| edited.contains(path))
@@ -230,7 +314,9 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         };
         // A sandbox's repository may hold a stash, or other branches.
         saved.whole = lane.opening.sandbox.is_none()
-            && snapshot.as_ref().is_some_and(|snapshot| is_whole(snapshot) == Ok(true));
+            && snapshot
+                .as_ref()
+                .is_some_and(|snapshot| is_whole(snapshot) == Ok(true));
         saved.tree = snapshot.map(|snapshot| snapshot.tree);
         saved.dropped = checkout.caches().unwrap_or_default();
     }
@@ -241,7 +327,8 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
     Ok(saved)
 }
 
-/// Deletes a worktree that no person or agent has ever worked in. The caller holds the worktrees' lock.
+/// Deletes a worktree that no person or agent has ever worked in. The caller holds the worktrees'
+/// lock.
 pub fn discard(project: &Project, checkout: Checkout, name: &str) -> Result<()> {
     let name = format!("{name}-{}", crate::process::now().0);
     let kept = Checkout {

@@ -40,15 +40,25 @@ pub struct Survey {
 
 /// Sluice's own folders of a lane. An adopted worktree is not one.
 fn folders(project: &Project, lane: &Lane) -> Vec<PathBuf> {
-    let files = lane.saved().map_or(&lane.opening.path, |saved| &saved.trash);
+    let files = lane
+        .saved()
+        .map_or(&lane.opening.path, |saved| &saved.trash);
     let files = (lane.opening.provenance != Provenance::Adopted).then(|| files.clone());
-    files.into_iter().chain([project.layout.lane_dir(lane.id)]).collect()
+    files
+        .into_iter()
+        .chain([project.layout.lane_dir(lane.id)])
+        .collect()
 }
 
 fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
-    let worktrees =
-        project.repo.worktrees()?.into_iter().filter(|worktree| project.is_for_checks(&worktree.path));
-    Ok(worktrees.filter_map(|worktree| Checkout::at(&worktree.path)).collect())
+    let worktrees = project
+        .repo
+        .worktrees()?
+        .into_iter()
+        .filter(|worktree| project.is_for_checks(&worktree.path));
+    Ok(worktrees
+        .filter_map(|worktree| Checkout::at(&worktree.path))
+        .collect())
 }
 
 fn find_ignored_work(project: &Project, lane: &Lane) -> Result<Vec<String>> {
@@ -59,37 +69,58 @@ fn find_ignored_work(project: &Project, lane: &Lane) -> Result<Vec<String>> {
 }
 
 fn lock_of(project: &Project, lane: &Lane) -> Option<WorktreeLock> {
-    let saved =
-        lane.saved().filter(|_| lane.is_closed() && lane.opening.provenance != Provenance::Adopted)?;
-    project.repo.lock_within(&close::parts(project, lane, saved).kept)
+    let saved = lane
+        .saved()
+        .filter(|_| lane.is_closed() && lane.opening.provenance != Provenance::Adopted)?;
+    project
+        .repo
+        .lock_within(&close::parts(project, lane, saved).kept)
 }
 
 pub fn refuse_if_locked(project: &Project, lane: &Lane) -> Result<()> {
-    let Some(lock) = lock_of(project, lane) else { return Ok(()) };
+    let Some(lock) = lock_of(project, lane) else {
+        return Ok(());
+    };
     let name = lane.name();
-    Err(Error::refused(format!("{name} was not deleted: {}", lock.describe()))
-        .hint(format!("`sluice restore {name}`, then `git worktree unlock`, and close it again")))
+    Err(
+        Error::refused(format!("{name} was not deleted: {}", lock.describe())).hint(format!(
+            "`sluice restore {name}`, then `git worktree unlock`, and close it again"
+        )),
+    )
 }
 
 pub fn survey(project: &Project) -> Result<Survey> {
     let holding = |view: LaneView| {
-        let readable = view.review.as_ref().is_some_and(|review| review.fork.is_some());
+        let readable = view
+            .review
+            .as_ref()
+            .is_some_and(|review| review.fork.is_some());
         let is_ours = view.lane().opening.provenance != Provenance::Adopted;
         let unlanded = !readable
-            || view.lane().saved().is_some_and(|saved| is_ours && !saved.whole)
+            || view
+                .lane()
+                .saved()
+                .is_some_and(|saved| is_ours && !saved.whole)
             || !(view.changes().is_empty() || view.forecast.absorbed);
         let unlanded = unlanded && view.lane().require_own_worktree().is_ok();
         let ignored_work = find_ignored_work(project, view.lane());
         Holding {
             lock: lock_of(project, view.lane()),
-            bytes: folders(project, view.lane()).iter().map(|folder| disk::used(folder)).sum(),
+            bytes: folders(project, view.lane())
+                .iter()
+                .map(|folder| disk::used(folder))
+                .sum(),
             unlanded: unlanded || ignored_work.is_err(),
             ignored_work: ignored_work.unwrap_or_default(),
             lane: view.standing.lane,
         }
     };
     Ok(Survey {
-        lanes: inspect::list(project, true)?.0.into_iter().map(holding).collect(),
+        lanes: inspect::list(project, true)?
+            .0
+            .into_iter()
+            .map(holding)
+            .collect(),
         integration: integration_worktrees(project)?
             .iter()
             .map(|checkout| disk::used(&checkout.work_tree))
@@ -115,8 +146,12 @@ impl Holding {
             Some(lock) if lock.reason.is_empty() => Tone::Doubt.say("closed, locked"),
             Some(lock) => Tone::Doubt.say(format!("closed, locked: {}", lock.reason)),
             None if !self.has_work() => Tone::Plain.say("closed, nothing left to land"),
-            None if !self.unlanded => Tone::Doubt.say(format!("closed, has the only copy of {ignored}")),
-            None if ignored.is_empty() => Tone::Doubt.say("closed, may have work that has not landed"),
+            None if !self.unlanded => {
+                Tone::Doubt.say(format!("closed, has the only copy of {ignored}"))
+            }
+            None if ignored.is_empty() => {
+                Tone::Doubt.say("closed, may have work that has not landed")
+            }
             None => Tone::Doubt.say(format!(
                 "closed, may have work that has not landed, and has the only copy of {ignored}"
             )),
@@ -132,9 +167,20 @@ impl Holding {
 /// What the operator is told before being asked.
 pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
     let total = text::size(chosen.iter().map(|holding| holding.bytes).sum());
-    let mut lines = Tone::Plain.lines(0, &format!("This deletes {total} for good: each lane's files, ignored ones too, its logs and its checkpoints."));
+    let mut lines = Tone::Plain.lines(
+        0,
+        &format!(
+            "This deletes {total} for good: each lane's files, ignored ones too, its logs and its \
+         checkpoints."
+        ),
+    );
     lines.extend(chosen.iter().map(|holding| {
-        Sentence::new(0, holding.row().map(|cell| cell.tone.say(format!("{}  ", cell.text))))
+        Sentence::new(
+            0,
+            holding
+                .row()
+                .map(|cell| cell.tone.say(format!("{}  ", cell.text))),
+        )
     }));
     lines
 }
@@ -144,18 +190,25 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
     let (repo, id) = (&project.repo, holding.lane.id);
     let _lock = launch::seize(project, id)?;
     let lane = project.lane(id)?;
-    let Some(saved) = lane.saved().filter(|_| lane.is_closed() && lane.phase == holding.lane.phase) else {
-        return Err(
-            Error::refused(format!("{} is not closed", lane.name())).hint("only closed lanes are deleted")
-        );
+    let Some(saved) = lane
+        .saved()
+        .filter(|_| lane.is_closed() && lane.phase == holding.lane.phase)
+    else {
+        return Err(Error::refused(format!("{} is not closed", lane.name()))
+            .hint("only closed lanes are deleted"));
     };
     refuse_if_locked(project, &lane)?;
-    // The operator may have been asked long ago, and a shell or an editor can still write to the trash.
+    // The operator may have been asked long ago, and a shell or an editor can still write to the
+    // trash.
     let mut work = find_ignored_work(project, &lane).unwrap_or_default();
     work.retain(|path| !holding.ignored_work.contains(path));
     if !work.is_empty() {
-        return Err(Error::refused(format!("{} has new files: {}", lane.name(), text::list(&work)))
-            .hint("it was not deleted; run `sluice gc` again"));
+        return Err(Error::refused(format!(
+            "{} has new files: {}",
+            lane.name(),
+            text::list(&work)
+        ))
+        .hint("it was not deleted; run `sluice gc` again"));
     }
     hooks::before(project, &lane, Hook::BeforeRemove, &[], reporter)?;
     crate::ops::worktrees::sandboxing::delete_agent_state(project, &lane);
@@ -166,12 +219,20 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
         let _ = saved.trash.parent().map(fs::remove_dir);
     }
     let branch = &lane.opening.branch;
-    let in_use = repo.worktrees()?.iter().any(|worktree| worktree.branch.as_ref() == Some(branch));
+    let in_use = repo
+        .worktrees()?
+        .iter()
+        .any(|worktree| worktree.branch.as_ref() == Some(branch));
     if lane.opening.provenance == Provenance::Made && !holding.unlanded && !in_use {
         repo.delete_unused_branch(branch, &saved.head);
     }
     let mut trees = kept_trees(project, id)?;
-    for (other, ..) in project.journal.directory()?.into_iter().filter(|(other, ..)| *other != id) {
+    for (other, ..) in project
+        .journal
+        .directory()?
+        .into_iter()
+        .filter(|(other, ..)| *other != id)
+    {
         trees = &trees - &kept_trees(project, other)?;
     }
     for guest in &lane.guests {
@@ -185,8 +246,15 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
             .try_for_each(|lane| writer.remove(*lane))
     })?;
     // What its landings took stays, as the merge base of lanes that were built on it.
-    let own = ["closed", "sync", "pushed", "products", "sandbox"].map(|kind| format!("lanes/{id}/{kind}"));
-    repo.release(&trees.into_iter().map(|tree| format!("trees/{tree}")).chain(own).collect::<Vec<_>>())?;
+    let own = ["closed", "sync", "pushed", "products", "sandbox"]
+        .map(|kind| format!("lanes/{id}/{kind}"));
+    repo.release(
+        &trees
+            .into_iter()
+            .map(|tree| format!("trees/{tree}"))
+            .chain(own)
+            .collect::<Vec<_>>(),
+    )?;
     crate::ops::worktrees::environment::state::sweep(project.host());
     hooks::after(project, &lane, Hook::AfterRemove, &[], reporter);
     Ok(())
@@ -198,7 +266,12 @@ fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
         Ok(Event::CheckStarted(receipt)) => Some(receipt.snapshot.tree),
         _ => None,
     };
-    Ok(project.journal.events(lane)?.into_iter().filter_map(named).collect())
+    Ok(project
+        .journal
+        .events(lane)?
+        .into_iter()
+        .filter_map(named)
+        .collect())
 }
 
 /// The next landing makes it again, and builds from cold.
@@ -208,10 +281,17 @@ pub fn remove_integration(project: &Project, reporter: &mut Reporter) -> Result<
         if let Some(lock) = project.repo.lock_within(&checkout) {
             return Err(Error::refused(lock.describe()).hint("`git worktree unlock` unlocks it"));
         }
-        let bench = checkout.work_tree.extension().and_then(|number| number.to_str()?.parse().ok());
+        let bench = checkout
+            .work_tree
+            .extension()
+            .and_then(|number| number.to_str()?.parse().ok());
         let _bench = bench
             .map(|number| {
-                reporter.lock(&project.layout.bench_lock(number), Purpose::Other, "a workflow's check")
+                reporter.lock(
+                    &project.layout.bench_lock(number),
+                    Purpose::Other,
+                    "a workflow's check",
+                )
             })
             .transpose()?;
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
@@ -223,7 +303,10 @@ pub fn remove_integration(project: &Project, reporter: &mut Reporter) -> Result<
 /// A warning, if the disk that `path` is on is nearly full.
 pub fn low_disk(settings: &Settings, path: &Path) -> Option<String> {
     let free = disk::free(path).filter(|free| *free < reserve(settings))?;
-    Some(format!("only {} of disk is free; `sluice gc` shows what takes room", text::size(free)))
+    Some(format!(
+        "only {} of disk is free; `sluice gc` shows what takes room",
+        text::size(free)
+    ))
 }
 
 pub fn reserve(settings: &Settings) -> u64 {

@@ -1,6 +1,7 @@
 //! Tells the work among a lane's ignored files from what can be made again.
 //!
-//! A file is work unless it is a cache, a check's report or build output, or unchanged since Sluice or the
+//! A file is work unless it is a cache, a check's report or build output, or unchanged since Sluice
+//! or the
 //! `setup` hook put it there. With no record of where a file came from, it is work.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -42,21 +43,31 @@ impl Provision {
     pub fn begin(project: &Project, lane: LaneId) -> Self {
         let provided = provided(project, lane);
         let Ok(mut files) = unsaved_in_open_lane(project, lane) else {
-            return Self { is_blind: true, ..Self::default() };
+            return Self {
+                is_blind: true,
+                ..Self::default()
+            };
         };
         files.retain(|file| !is_as_provided(&provided, file));
-        Self { earlier_work: files.into_iter().map(|file| file.path).collect(), is_blind: false }
+        Self {
+            earlier_work: files.into_iter().map(|file| file.path).collect(),
+            is_blind: false,
+        }
     }
 
     /// Records what the step made. If that fails, `gc` only keeps more than it has to.
     pub fn finish(self, project: &Project, lane: LaneId) {
-        let Ok(mut files) = unsaved_in_open_lane(project, lane) else { return };
+        let Ok(mut files) = unsaved_in_open_lane(project, lane) else {
+            return;
+        };
         files.retain(|file| !self.earlier_work.contains(&file.path));
         if self.is_blind || files.is_empty() {
             return;
         }
-        let provided: Provided =
-            files.into_iter().map(|file| (file.path.to_string_lossy().into_owned(), file.stamp)).collect();
+        let provided: Provided = files
+            .into_iter()
+            .map(|file| (file.path.to_string_lossy().into_owned(), file.stamp))
+            .collect();
         let record = serde_json::to_vec(&provided).unwrap_or_default();
         let _ = process::write_file(&project.layout.provided_files(lane), record);
     }
@@ -88,11 +99,15 @@ fn unsaved_in_open_lane(project: &Project, id: LaneId) -> Result<Vec<Unsaved>> {
 /// The work that only a closed lane's folder in the trash holds. A folder's name ends in `/`.
 pub fn in_closed_lane(project: &Project, lane: &Lane, saved: &Saved) -> Result<Vec<String>> {
     let is_in_the_trash = lane.opening.provenance != Provenance::Adopted && saved.trash.exists();
-    let Some(tree) = saved.tree.as_ref().filter(|_| is_in_the_trash) else { return Ok(Vec::new()) };
+    let Some(tree) = saved.tree.as_ref().filter(|_| is_in_the_trash) else {
+        return Ok(Vec::new());
+    };
     let checkout = close::parts(project, lane, saved).kept;
     let past = Past::of(project, lane.id)?;
     let config = Config::load(project, Some(&lane.opening.base)).ok();
-    let warm = config.and_then(|config| config.preferences().warm.clone()).unwrap_or_default();
+    let warm = config
+        .and_then(|config| config.preferences().warm.clone())
+        .unwrap_or_default();
     let mut files = project.repo.unsaved(&UnsavedSearch {
         checkout: &checkout,
         tree,
@@ -108,7 +123,10 @@ pub fn in_closed_lane(project: &Project, lane: &Lane, saved: &Saved) -> Result<V
     reports.extend(past.reports);
     let can_be_made_again = |file: &Unsaved| {
         let path = file.path.to_string_lossy();
-        let is_from_a_check = past.checks.iter().any(|check| check.contains(&file.modified));
+        let is_from_a_check = past
+            .checks
+            .iter()
+            .any(|check| check.contains(&file.modified));
         match file.kind {
             UnsavedKind::Edited => false,
             UnsavedKind::Repository => is_as_provided(&provided, file),
@@ -116,8 +134,12 @@ pub fn in_closed_lane(project: &Project, lane: &Lane, saved: &Saved) -> Result<V
                 is_as_provided(&provided, file)
                     || artefacts::is_generated(&path)
                     || (is_from_a_check && artefacts::may_be_generated(&path))
-                    || reports.iter().any(|declared| report::includes(declared, &path))
-                    || source.as_ref().is_some_and(|source| is_same(source, &checkout, &file.path))
+                    || reports
+                        .iter()
+                        .any(|declared| report::includes(declared, &path))
+                    || source
+                        .as_ref()
+                        .is_some_and(|source| is_same(source, &checkout, &file.path))
             }
         }
     };
@@ -142,11 +164,14 @@ impl Past {
             match event {
                 Ok(Event::CheckStarted(receipt)) if receipt.site == Site::Lane => {
                     started.insert(receipt.id, Timestamp(at.0 - CLOCK_LAG_MS));
-                    past.reports.extend(receipt.definition.report.map(|report| report.path));
+                    past.reports
+                        .extend(receipt.definition.report.map(|report| report.path));
                 }
-                // A check that was interrupted has no output, and its end is only when that was noticed.
+                // A check that was interrupted has no output, and its end is only when that was
+                // noticed.
                 Ok(Event::CheckEnded { receipt, end }) if end.output.is_some() => {
-                    past.checks.extend(started.remove(&receipt).map(|start| start..=end.at));
+                    past.checks
+                        .extend(started.remove(&receipt).map(|start| start..=end.at));
                 }
                 Ok(Event::Closing(_)) => past.closed = Some(at),
                 _ => {}
@@ -163,7 +188,12 @@ fn is_same(source: &Checkout, lane: &Checkout, path: &Path) -> bool {
     if let Ok(target) = fs::read_link(&ours) {
         return target == theirs || fs::read_link(theirs).is_ok_and(|other| other == target);
     }
-    let size = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+    let size = |path: &Path| {
+        path.metadata()
+            .ok()
+            .filter(|found| found.is_file())
+            .map(|found| found.len())
+    };
     size(&ours).is_some_and(|bytes| bytes <= MAX_COMPARED_BYTES && size(&theirs) == Some(bytes))
         && matches!((fs::read(ours), fs::read(theirs)), (Ok(ours), Ok(theirs)) if ours == theirs)
 }
@@ -173,10 +203,19 @@ fn names(files: &[Unsaved]) -> Vec<String> {
     let mut names = Vec::new();
     for group in files.chunk_by(|a, b| a.path.iter().next() == b.path.iter().next()) {
         let holds_all = |folder: &&Path| group.iter().all(|file| file.path.starts_with(folder));
-        match group[0].path.ancestors().find(holds_all).filter(|_| group.len() > MAX_NAMED) {
+        match group[0]
+            .path
+            .ancestors()
+            .find(holds_all)
+            .filter(|_| group.len() > MAX_NAMED)
+        {
             Some(folder) => names.push(format!("{}/", folder.display())),
             None => names.extend(group.iter().map(|file| {
-                let ending = if file.kind == UnsavedKind::Repository { "/" } else { "" };
+                let ending = if file.kind == UnsavedKind::Repository {
+                    "/"
+                } else {
+                    ""
+                };
                 format!("{}{ending}", file.path.display())
             })),
         }

@@ -11,8 +11,17 @@ use crate::tmux::Server;
 
 /// tmux's id of the pane that this one belongs beside, while that is there.
 pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
-    let Isolation::Shared(host, tiling) = lane.opening.isolation else { return None };
-    Some((inspect::state_of(project, host).ok()?.pane?.address.tmux_pane, tiling))
+    let Isolation::Shared(host, tiling) = lane.opening.isolation else {
+        return None;
+    };
+    Some((
+        inspect::state_of(project, host)
+            .ok()?
+            .pane?
+            .address
+            .tmux_pane,
+        tiling,
+    ))
 }
 
 /// A hidden pane goes on running, in a window of its own.
@@ -20,8 +29,9 @@ pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
     let LaneState { lane, pane, .. } = inspect::state_of(project, id)?;
     project.journal.append(id, &Event::Arranged(showing))?;
     let hides = showing == Showing::Hidden;
-    if let Some((pane, (other, tiling))) =
-        pane.zip(place(project, &lane)).filter(|_| hides != (lane.showing == Showing::Hidden))
+    if let Some((pane, (other, tiling))) = pane
+        .zip(place(project, &lane))
+        .filter(|_| hides != (lane.showing == Showing::Hidden))
     {
         let beside = (!hides).then_some((other.as_str(), tiling));
         Server::new(project.host(), &pane.address.tmux_socket)?.move_pane(

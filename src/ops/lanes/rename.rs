@@ -1,4 +1,5 @@
-//! `rename`: gives a lane another name. Its folder stays, since its agent's conversation belongs to that.
+//! `rename`: gives a lane another name. Its folder stays, since its agent's conversation belongs to
+//! that.
 
 use super::{inspect, new_lane};
 use crate::model::base::error::{Error, Result};
@@ -12,9 +13,12 @@ use crate::tmux::Server;
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
     let (name, standing) = (LaneName::parse(name)?, inspect::state_of(project, id)?);
     let (lane, repo) = (&standing.lane, &project.repo);
-    lane.host().map(|_| lane.require_own_worktree()).transpose()?;
+    lane.host()
+        .map(|_| lane.require_own_worktree())
+        .transpose()?;
     if lane.is_landing() {
-        return Err(Error::refused(format!("{} is landing", lane.name())).hint("rename it when that is done"));
+        return Err(Error::refused(format!("{} is landing", lane.name()))
+            .hint("rename it when that is done"));
     }
     let refuse_if_taken = || match project
         .journal
@@ -22,29 +26,38 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
         .iter()
         .any(|(other, known, _)| *other != id && known.eq_ignore_ascii_case(name.as_str()))
     {
-        true => Err(Error::refused(format!("there is a lane `{name}` already, open or closed"))
-            .hint("choose another name")),
+        true => Err(
+            Error::refused(format!("there is a lane `{name}` already, open or closed"))
+                .hint("choose another name"),
+        ),
         false => Ok(()),
     };
     refuse_if_taken()?;
     let old = &lane.opening.branch;
     let config = Config::load(project, Some(&lane.opening.base))?;
     // A branch that someone has named by hand keeps that name.
-    let is_private = new_lane::branch_of(project, config.preferences(), &lane.opening.name).as_ref()
-        == Ok(old)
-        && lane.opening.provenance == Provenance::Made
-        && lane.pushed.is_none()
-        && lane.phase == Phase::Open
-        && repo.branch(old)?.is_some();
-    let branch =
-        if is_private { new_lane::branch_of(project, config.preferences(), &name)? } else { old.clone() };
+    let is_private =
+        new_lane::branch_of(project, config.preferences(), &lane.opening.name).as_ref() == Ok(old)
+            && lane.opening.provenance == Provenance::Made
+            && lane.pushed.is_none()
+            && lane.phase == Phase::Open
+            && repo.branch(old)?.is_some();
+    let branch = if is_private {
+        new_lane::branch_of(project, config.preferences(), &name)?
+    } else {
+        old.clone()
+    };
     if branch != *old {
         repo.rename_branch(old, &branch)
             .map_err(|error| error.hint("nothing was changed; choose another name"))?;
     }
     let renamed = project.journal.write(|writer| {
         refuse_if_taken()?;
-        for guest in lane.guests.iter().filter_map(|guest| writer.lane(*guest).ok()) {
+        for guest in lane
+            .guests
+            .iter()
+            .filter_map(|guest| writer.lane(*guest).ok())
+        {
             writer.append(
                 guest.id,
                 &Event::Renamed {
@@ -53,7 +66,13 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
                 },
             )?;
         }
-        writer.append(id, &Event::Renamed { name: name.clone(), branch })
+        writer.append(
+            id,
+            &Event::Renamed {
+                name: name.clone(),
+                branch,
+            },
+        )
     })?;
     if let Some(pane) = &standing.pane {
         let _ = Server::new(project.host(), &pane.address.tmux_socket)

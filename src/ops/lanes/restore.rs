@@ -32,31 +32,47 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
         } else {
             "open a lane on its branch with --branch"
         };
-        let gone =
-            || Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(hint);
+        let gone = || {
+            Error::refused(format!(
+                "the worktree {} is gone",
+                lane.opening.path.display()
+            ))
+            .hint(hint)
+        };
         Checkout::at(&lane.opening.path).ok_or_else(gone)?
     } else {
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
         if lane.is_closed() && lane.opening.path.symlink_metadata().is_ok() {
-            return Err(Error::refused(format!("{} is in the way", lane.opening.path.display()))
-                .hint("move it elsewhere, and try again"));
+            return Err(
+                Error::refused(format!("{} is in the way", lane.opening.path.display()))
+                    .hint("move it elsewhere, and try again"),
+            );
         }
         let files_lost = !saved.trash.exists() && !lane.opening.path.exists();
-        project.journal.write_durably(|writer| writer.append(id, &Event::Restoring))?;
-        let checkout = project.repo.bring_back(&parts, &saved.head, saved.tree.as_ref())?;
+        project
+            .journal
+            .write_durably(|writer| writer.append(id, &Event::Restoring))?;
+        let checkout = project
+            .repo
+            .bring_back(&parts, &saved.head, saved.tree.as_ref())?;
         if files_lost {
             notes.push(
-                "its files were not in the trash, so it has what git kept; ignored files are not among that"
+                "its files were not in the trash, so it has what git kept; ignored files are \
+                 not among that"
                     .into(),
             );
-            let kept = saved.tree.clone().map_or_else(|| project.repo.tree_of(&saved.head), Ok)?;
+            let kept = saved
+                .tree
+                .clone()
+                .map_or_else(|| project.repo.tree_of(&saved.head), Ok)?;
             let last = provenance::history(project, &lane)?
                 .checkpoints
                 .pop()
                 .filter(|last| last.number > 0 && last.tree != kept);
             notes.extend(last.map(|last| {
                 format!(
-                    "its last checkpoint differs from that, and `sluice rewind {} --to {}` brings it back",
+                    "its last checkpoint differs from that, and `sluice rewind {} --to {}` \
+                     brings it back",
                     lane.name(),
                     last.number
                 )
@@ -72,23 +88,35 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
         }
         checkout
     };
-    let lane = project.journal.append(id, &Event::Restored { git_dir: checkout.git_dir })?;
+    let lane = project.journal.append(
+        id,
+        &Event::Restored {
+            git_dir: checkout.git_dir,
+        },
+    )?;
     let _ = saved.trash.parent().map(std::fs::remove_dir);
     if lane.briefed
         && let Err(error) = resume::start_pane(project, &lane, Start::Conversation, size)
     {
-        notes.push(
-            error
-                .hint
-                .iter()
-                .fold(format!("its agent was not started: {error}"), |note, hint| format!("{note}; {hint}")),
-        );
+        notes.push(error.hint.iter().fold(
+            format!("its agent was not started: {error}"),
+            |note, hint| format!("{note}; {hint}"),
+        ));
     }
-    let panes = lane.guests.iter().filter_map(|guest| project.lane(*guest).ok()).filter(Lane::is_closed);
-    let commands: Vec<_> = panes.map(|pane| format!("`sluice restore {}`", pane.name())).collect();
-    notes.extend(
-        commands.first().map(|_| format!("its further panes stay closed until {}", text::list(&commands))),
-    );
+    let panes = lane
+        .guests
+        .iter()
+        .filter_map(|guest| project.lane(*guest).ok())
+        .filter(Lane::is_closed);
+    let commands: Vec<_> = panes
+        .map(|pane| format!("`sluice restore {}`", pane.name()))
+        .collect();
+    notes.extend(commands.first().map(|_| {
+        format!(
+            "its further panes stay closed until {}",
+            text::list(&commands)
+        )
+    }));
     Ok(notes)
 }
 
@@ -96,7 +124,9 @@ fn saved(project: &Project, id: LaneId) -> Result<Saved> {
     let lane = project.lane(id)?;
     match &lane.phase {
         Phase::Closing(saved) | Phase::Closed(saved) | Phase::Restoring(saved) => Ok(saved.clone()),
-        Phase::Opening | Phase::Open => Err(Error::refused(format!("{} is not closed", lane.name()))
-            .hint("`sluice ls --all` shows which lanes are")),
+        Phase::Opening | Phase::Open => {
+            Err(Error::refused(format!("{} is not closed", lane.name()))
+                .hint("`sluice ls --all` shows which lanes are"))
+        }
     }
 }

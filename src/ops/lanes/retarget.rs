@@ -1,4 +1,5 @@
-//! `retarget`: gives a lane another base. A lane also follows its base and its branch when git renames them.
+//! `retarget`: gives a lane another base. A lane also follows its base and its branch when git
+//! renames them.
 
 use super::inspect::{self, Content};
 use crate::model::base::error::{Error, Result};
@@ -9,24 +10,42 @@ use crate::ops::landing::{pull, stack};
 use crate::ops::project::rebuild;
 use crate::ops::{Project, Reporter};
 
-/// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the same.
-pub fn retarget(project: &Project, id: LaneId, base: &str, reporter: &mut Reporter) -> Result<Vec<Lane>> {
+/// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the
+/// same.
+pub fn retarget(
+    project: &Project,
+    id: LaneId,
+    base: &str,
+    reporter: &mut Reporter,
+) -> Result<Vec<Lane>> {
     let lane = inspect::state_of(project, id)?.lane;
     let name = lane.name();
     lane.require_own_worktree()?;
     if lane.opening.part.is_some() || lane.opening.trial.is_some() {
-        return Err(Error::refused(format!("{name} is part of a run or an experiment"))
-            .hint("only a lane that you land yourself can get another base"));
+        return Err(
+            Error::refused(format!("{name} is part of a run or an experiment"))
+                .hint("only a lane that you land yourself can get another base"),
+        );
     }
     let base = existing_base(project, &lane, base, reporter)?;
     if let Some(parent) = stack::awaited(project, &lane, |parent| parent.opening.base == base) {
-        return Err(Error::refused(format!("{name} is stacked on {}, which has not landed", parent.name()))
-            .hint(format!("`sluice retarget {} {base}` moves them both", parent.name())));
+        return Err(Error::refused(format!(
+            "{name} is stacked on {}, which has not landed",
+            parent.name()
+        ))
+        .hint(format!(
+            "`sluice retarget {} {base}` moves them both",
+            parent.name()
+        )));
     }
     let mut lanes = vec![lane];
     // A parent is older than the lanes that are stacked on it.
-    for other in inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane) {
-        let is_stacked_on = |lane: &Lane| other.opening.parent == Some(lane.id) && other.waits_for(lane);
+    for other in inspect::list_quickly(project)?
+        .into_iter()
+        .map(|view| view.standing.lane)
+    {
+        let is_stacked_on =
+            |lane: &Lane| other.opening.parent == Some(lane.id) && other.waits_for(lane);
         if lanes.iter().any(is_stacked_on) {
             lanes.push(other);
         }
@@ -34,7 +53,10 @@ pub fn retarget(project: &Project, id: LaneId, base: &str, reporter: &mut Report
     for lane in &lanes {
         refuse_unless_free(lane, base)?;
     }
-    lanes.iter().map(|lane| change_base(project, lane.id, base)).collect()
+    lanes
+        .iter()
+        .map(|lane| change_base(project, lane.id, base))
+        .collect()
 }
 
 /// The branch's name, without the remote's.
@@ -45,7 +67,9 @@ fn existing_base<'a>(
     reporter: &mut Reporter,
 ) -> Result<&'a str> {
     let remote = lane.opening.remote.as_ref();
-    let base = remote.and_then(|remote| asked.strip_prefix(&format!("{remote}/"))).unwrap_or(asked);
+    let base = remote
+        .and_then(|remote| asked.strip_prefix(&format!("{remote}/")))
+        .unwrap_or(asked);
     if project.repo.is_branch_name(base) {
         if let Some(remote) = remote {
             return pull::fetch_base(project, remote, base, reporter).map(|_| base);
@@ -54,17 +78,23 @@ fn existing_base<'a>(
             return Ok(base);
         }
     }
-    Err(Error::refused(format!("there is no local branch `{asked}`")).hint("`git branch` lists the branches"))
+    Err(
+        Error::refused(format!("there is no local branch `{asked}`"))
+            .hint("`git branch` lists the branches"),
+    )
 }
 
 fn refuse_unless_free(lane: &Lane, base: &str) -> Result<()> {
     let name = lane.name();
     if lane.is_landing() {
-        return Err(Error::refused(format!("{name} is landing")).hint("try again when that is done"));
+        return Err(
+            Error::refused(format!("{name} is landing")).hint("try again when that is done")
+        );
     }
     if lane.opening.branch == base {
         return Err(
-            Error::refused(format!("{base} is the branch of {name} itself")).hint("name another branch")
+            Error::refused(format!("{base} is the branch of {name} itself"))
+                .hint("name another branch"),
         );
     }
     Ok(())
@@ -79,18 +109,26 @@ fn change_base(project: &Project, id: LaneId, base: &str) -> Result<Lane> {
     }
     // What the lane has taken in from its old base must not become its own work.
     let content = Content::scratch_snapshot(project, &lane).ok();
-    let fork = content.filter(|content| project.repo.contains(&content.snapshot.head, &content.fork));
+    let fork =
+        content.filter(|content| project.repo.contains(&content.snapshot.head, &content.fork));
     record_base(project, &lane, base, fork.map(|content| content.fork))
 }
 
 fn record_base(project: &Project, lane: &Lane, base: &str, fork: Option<CommitId>) -> Result<Lane> {
-    record(project, lane, |_| Event::BaseChanged { base: base.into(), fork: fork.clone() })
+    record(project, lane, |_| Event::BaseChanged {
+        base: base.into(),
+        fork: fork.clone(),
+    })
 }
 
 /// Records an event for the lane and for each of its further panes.
 fn record(project: &Project, lane: &Lane, event: impl Fn(&Lane) -> Event) -> Result<Lane> {
     let changed = project.journal.write(|writer| {
-        for guest in lane.guests.iter().filter_map(|guest| writer.lane(*guest).ok()) {
+        for guest in lane
+            .guests
+            .iter()
+            .filter_map(|guest| writer.lane(*guest).ok())
+        {
             writer.append(guest.id, &event(&guest))?;
         }
         writer.append(lane.id, &event(&writer.lane(lane.id)?))
@@ -107,7 +145,8 @@ pub fn follow_renames(project: &Project, mut lane: Lane) -> Lane {
     }
     if let Some(base) = repo.new_name_of(&lane.opening.base, lane.opened) {
         // A remote's branch keeps its name when the local one is renamed.
-        let is_on_remote = |remote: &String| repo.remote_branch(remote, &lane.opening.base) != Ok(None);
+        let is_on_remote =
+            |remote: &String| repo.remote_branch(remote, &lane.opening.base) != Ok(None);
         if !lane.opening.remote.as_ref().is_some_and(is_on_remote) {
             lane = record_base(project, &lane, &base, None).unwrap_or(lane);
         }
@@ -115,8 +154,10 @@ pub fn follow_renames(project: &Project, mut lane: Lane) -> Lane {
     if lane.phase == Phase::Open
         && let Some(branch) = repo.new_name_of(&lane.opening.branch, lane.opened)
     {
-        let renamed =
-            |lane: &Lane| Event::Renamed { name: lane.opening.name.clone(), branch: branch.clone() };
+        let renamed = |lane: &Lane| Event::Renamed {
+            name: lane.opening.name.clone(),
+            branch: branch.clone(),
+        };
         lane = record(project, &lane, renamed).unwrap_or(lane);
     }
     lane

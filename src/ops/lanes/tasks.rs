@@ -44,14 +44,26 @@ pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
         .journal
         .tasks()?
         .into_iter()
-        .map(|(id, task)| TaskRow { id, task, attempts: attempts(id) })
+        .map(|(id, task)| TaskRow {
+            id,
+            task,
+            attempts: attempts(id),
+        })
         .collect())
 }
 
-/// Changes a task, or with no id a new one. The lanes that it has keep the brief and plan that they were given.
-pub fn save(project: &Project, id: Option<TaskId>, change: impl FnOnce(&mut Task)) -> Result<TaskId> {
+/// Changes a task, or with no id a new one. The lanes that it has keep the brief and plan that they
+/// were given.
+pub fn save(
+    project: &Project,
+    id: Option<TaskId>,
+    change: impl FnOnce(&mut Task),
+) -> Result<TaskId> {
     project.journal.write(|writer| {
-        let mut task = id.map(|id| project.journal.task(id)).transpose()?.unwrap_or_default();
+        let mut task = id
+            .map(|id| project.journal.task(id))
+            .transpose()?
+            .unwrap_or_default();
         change(&mut task);
         brief::check_prompt(&task.prompt)?;
         task.title = brief::title(&task.prompt, &task.title);

@@ -26,19 +26,29 @@ impl Until {
         let state = standing.status().state;
         match self {
             // It is about to be given more to do.
-            Self::State(State::Settled) | Self::Checked if state == State::Settled && standing.has_mail() => {
+            Self::State(State::Settled) | Self::Checked
+                if state == State::Settled && standing.has_mail() =>
+            {
                 false
             }
             Self::State(wanted) => state == wanted,
             Self::Checked => {
                 state.is_at_rest()
-                    && standing.pane.as_ref().map_or(standing.run.is_some(), |pane| !pane.checking)
+                    && standing
+                        .pane
+                        .as_ref()
+                        .map_or(standing.run.is_some(), |pane| !pane.checking)
             }
         }
     }
 }
 
-pub fn wait(project: &Project, lane: LaneId, until: &[Until], timeout: Option<Duration>) -> Result<State> {
+pub fn wait(
+    project: &Project,
+    lane: LaneId,
+    until: &[Until],
+    timeout: Option<Duration>,
+) -> Result<State> {
     let (wake, woken) = mpsc::sync_channel(1);
     // Without a watch, waiting is only slower.
     let _watch = Watch::locks(&project.layout.locks(), {
@@ -54,16 +64,32 @@ pub fn wait(project: &Project, lane: LaneId, until: &[Until], timeout: Option<Du
             return Ok(standing.status().state);
         }
         let (name, state) = (standing.lane.name(), standing.status().state);
-        let ended = standing.pane.as_ref().is_none_or(|pane| pane.exit.is_some() && !pane.checking);
-        // A run goes on without a pane, and one that waits does so for the operator, as an agent would.
-        let is_in_a_run = standing.run.is_some() && matches!(state, State::Working | State::Waiting);
-        if ended && !is_in_a_run && !standing.busy && !until.contains(&Until::State(State::Stopped)) {
-            return Err(Error::inconclusive(format!("{name} is {}, and will stay so", state.word()))
-                .hint("add that state to --until if it will do"));
+        let ended = standing
+            .pane
+            .as_ref()
+            .is_none_or(|pane| pane.exit.is_some() && !pane.checking);
+        // A run goes on without a pane, and one that waits does so for the operator, as an agent
+        // would.
+        let is_in_a_run =
+            standing.run.is_some() && matches!(state, State::Working | State::Waiting);
+        if ended && !is_in_a_run && !standing.busy && !until.contains(&Until::State(State::Stopped))
+        {
+            return Err(Error::inconclusive(format!(
+                "{name} is {}, and will stay so",
+                state.word()
+            ))
+            .hint("add that state to --until if it will do"));
         }
-        match timeout.map_or(Some(RECHECK), |timeout| timeout.checked_sub(started.elapsed())) {
+        match timeout.map_or(Some(RECHECK), |timeout| {
+            timeout.checked_sub(started.elapsed())
+        }) {
             Some(left) => drop(woken.recv_timeout(left.min(RECHECK))),
-            None => return Err(Error::inconclusive(format!("timed out: {name} is {}", state.word()))),
+            None => {
+                return Err(Error::inconclusive(format!(
+                    "timed out: {name} is {}",
+                    state.word()
+                )));
+            }
         }
     }
 }

@@ -21,34 +21,63 @@ pub struct Found {
     pub shared: bool,
 }
 
-/// The built-in ones, then the user's, then the project's. A later one hides an earlier of its name.
+/// The built-in ones, then the user's, then the project's. A later one hides an earlier of its
+/// name.
 pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> Vec<Result<Found>> {
     let embedded = built_in.iter().map(|(name, text)| {
-        (name.to_string(), Ok(Source { name: format!("{name}.toml"), text: text.to_string() }), false)
+        (
+            name.to_string(),
+            Ok(Source {
+                name: format!("{name}.toml"),
+                text: text.to_string(),
+            }),
+            false,
+        )
     });
     let places = [
         (project.host().config_dir(), false),
-        (project.place.checkout.as_ref().map(|top| top.join(".sluice")), true),
+        (
+            project
+                .place
+                .checkout
+                .as_ref()
+                .map(|top| top.join(".sluice")),
+            true,
+        ),
     ];
     let files = places
         .into_iter()
         .filter_map(|(dir, shared)| Some((fs::read_dir(dir?.join(folder)).ok()?, shared)))
         .flat_map(|(entries, shared)| {
-            let paths = entries
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|path| path.extension().is_some_and(|ending| ending == "toml" || ending == "json"));
+            let paths = entries.flatten().map(|entry| entry.path()).filter(|path| {
+                path.extension()
+                    .is_some_and(|ending| ending == "toml" || ending == "json")
+            });
             paths.map(move |path| {
                 (
-                    path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                    path.file_stem()
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .into_owned(),
                     Source::read(&path),
                     shared,
                 )
             })
         });
-    let named: BTreeMap<_, _> =
-        embedded.chain(files).map(|(name, source, shared)| (name, (source, shared))).collect();
-    named.into_iter().map(|(name, (source, shared))| Ok(Found { name, source: source?, shared })).collect()
+    let named: BTreeMap<_, _> = embedded
+        .chain(files)
+        .map(|(name, source, shared)| (name, (source, shared)))
+        .collect();
+    named
+        .into_iter()
+        .map(|(name, (source, shared))| {
+            Ok(Found {
+                name,
+                source: source?,
+                shared,
+            })
+        })
+        .collect()
 }
 
 /// A file, if `name` is one from `dir`, and otherwise one of `known`.
@@ -56,7 +85,10 @@ pub fn choose(dir: &Path, name: &str, known: Vec<Result<Found>>) -> Result<Found
     if dir.join(name).is_file() || name.contains(['/', '.']) {
         return Ok(Found {
             name: name.into(),
-            source: Source { name: name.into(), ..Source::read(&dir.join(name))? },
+            source: Source {
+                name: name.into(),
+                ..Source::read(&dir.join(name))?
+            },
             shared: false,
         });
     }
@@ -67,8 +99,15 @@ pub fn named(name: &str, known: Vec<Result<Found>>) -> Result<Found> {
     let mut known: Vec<_> = known.into_iter().flatten().collect();
     match known.iter().position(|found| found.name == name) {
         Some(at) => Ok(known.swap_remove(at)),
-        None => Err(Error::refused(format!("there is nothing called `{name}`"))
-            .hint(text::suggest(name, &known.iter().map(|found| found.name.as_str()).collect::<Vec<_>>()))),
+        None => Err(
+            Error::refused(format!("there is nothing called `{name}`")).hint(text::suggest(
+                name,
+                &known
+                    .iter()
+                    .map(|found| found.name.as_str())
+                    .collect::<Vec<_>>(),
+            )),
+        ),
     }
 }
 
@@ -82,9 +121,15 @@ pub fn rituals(project: &Project) -> Vec<Result<Found>> {
 
 pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {
     let config = Config::load(project, base)?;
-    config.faults.first().map(|_| config.trusted()).transpose()?;
-    let agents =
-        config.agents(project.host(), &project.top())?.into_iter().filter(|agent| !agent.manifest.is_plain());
+    config
+        .faults
+        .first()
+        .map(|_| config.trusted())
+        .transpose()?;
+    let agents = config
+        .agents(project.host(), &project.top())?
+        .into_iter()
+        .filter(|agent| !agent.manifest.is_plain());
     Ok(Known {
         checks: config.preferences().plan.checks.clone(),
         agents: agents.map(|agent| agent.name).collect(),
@@ -102,7 +147,11 @@ pub fn read(
 }
 
 /// The commands of a project's workflow, if the operator has not seen them in this form.
-pub fn untrusted(project: &Project, found: &Found, commands: Vec<String>) -> Result<Option<Untrusted>> {
+pub fn untrusted(
+    project: &Project,
+    found: &Found,
+    commands: Vec<String>,
+) -> Result<Option<Untrusted>> {
     Ok(Untrusted::among(project, &found.source.name, commands)?.filter(|_| found.shared))
 }
 
@@ -111,15 +160,22 @@ pub fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -
     let wanted: BTreeSet<_> = workflow
         .nodes
         .iter()
-        .filter_map(
-            |node| if let Kind::Task(task) = &node.kind { Some((&task.agent, &task.role)) } else { None },
-        )
+        .filter_map(|node| {
+            if let Kind::Task(task) = &node.kind {
+                Some((&task.agent, &task.role))
+            } else {
+                None
+            }
+        })
         .collect();
     for (agent, role) in wanted {
         let agent = config.agent(
             project.host(),
             &project.top(),
-            agent.clone().or(config.role(role.as_deref())?.agent).as_deref(),
+            agent
+                .clone()
+                .or(config.role(role.as_deref())?.agent)
+                .as_deref(),
         )?;
         if agent.manifest.is_plain() {
             return Err(Error::refused(format!(
@@ -132,14 +188,26 @@ pub fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -
     Ok(())
 }
 
-/// So that no turn is spent before a check finds its script missing. `start` is the commit of `base` that the run begins with.
-pub fn require_scripts(project: &Project, base: &str, start: &CommitId, scripts: &[String]) -> Result<()> {
+/// So that no turn is spent before a check finds its script missing. `start` is the commit of
+/// `base` that the run begins with.
+pub fn require_scripts(
+    project: &Project,
+    base: &str,
+    start: &CommitId,
+    scripts: &[String],
+) -> Result<()> {
     for script in scripts {
         // A link or a submodule may lead to it, and an ignored one may come from the set-up.
         let leads_to_it = |(path, _): &(String, _)| Path::new(script).starts_with(path);
         if project.repo.file(start, script)?.is_none()
-            && !project.repo.files(&project.repo.tree_of(start)?, None)?.iter().any(leads_to_it)
-            && !project.checkout().is_some_and(|checkout| checkout.ignores(script))
+            && !project
+                .repo
+                .files(&project.repo.tree_of(start)?, None)?
+                .iter()
+                .any(leads_to_it)
+            && !project
+                .checkout()
+                .is_some_and(|checkout| checkout.ignores(script))
         {
             return Err(Error::refused(format!(
                 "{base} has no {script}, which a check runs and no agent may add"

@@ -45,16 +45,25 @@ impl Untrusted {
     /// `None` if there are no commands, or exactly these have been trusted.
     pub fn among(project: &Project, file: &str, commands: Vec<String>) -> Result<Option<Self>> {
         let digest = Digest::of(commands.join("\0"));
-        Ok((!commands.is_empty() && !project.journal.is_trusted(&digest)?).then(|| Self {
-            file: file.into(),
-            commands,
-            digest,
-        }))
+        Ok(
+            (!commands.is_empty() && !project.journal.is_trusted(&digest)?).then(|| Self {
+                file: file.into(),
+                commands,
+                digest,
+            }),
+        )
     }
     /// Every command in full, with nothing hidden in it.
     pub fn describe(&self) -> Vec<Sentence> {
-        let mut lines = Tone::Plain.lines(0, &format!("{} would have Sluice run these as you:", self.file));
-        lines.extend(self.commands.iter().flat_map(|command| Tone::Strong.lines(2, &text::reveal(command))));
+        let mut lines = Tone::Plain.lines(
+            0,
+            &format!("{} would have Sluice run these as you:", self.file),
+        );
+        lines.extend(
+            self.commands
+                .iter()
+                .flat_map(|command| Tone::Strong.lines(2, &text::reveal(command))),
+        );
         lines
     }
 }
@@ -64,7 +73,10 @@ impl Config {
     pub fn personal(host: &LocalEnv) -> Self {
         let mut config = Self::default();
         if let Some(dir) = host.config_dir() {
-            config.add(read(Source::read_if_present(&dir.join("config.toml")), Origin::Personal));
+            config.add(read(
+                Source::read_if_present(&dir.join("config.toml")),
+                Origin::Personal,
+            ));
         }
         config
     }
@@ -73,13 +85,21 @@ impl Config {
     pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
         let mut config = Self::personal(project.host());
         let source = shared_source(project, base);
-        let file = source.iter().flatten().map(|source| source.name.clone()).next().unwrap_or_default();
+        let file = source
+            .iter()
+            .flatten()
+            .map(|source| source.name.clone())
+            .next()
+            .unwrap_or_default();
         let shared = read(source, Origin::Shared);
         if let Ok(settings) = &shared {
             config.untrusted = Untrusted::among(project, &file, settings.commands())?;
         }
         config.add(shared);
-        config.add(read(Source::read_if_present(&project.layout.config()), Origin::Personal));
+        config.add(read(
+            Source::read_if_present(&project.layout.config()),
+            Origin::Personal,
+        ));
         Ok(config)
     }
 
@@ -95,36 +115,53 @@ impl Config {
         &self.settings
     }
 
-    /// For running things. A file that was left out might have held a check, so a mistake refuses too.
+    /// For running things. A file that was left out might have held a check, so a mistake refuses
+    /// too.
     pub fn trusted(&self) -> Result<&Settings> {
         if let Some(first) = self.faults.first() {
-            let causes: Vec<_> = self.faults.iter().map(|fault| fault.cause.as_str()).collect();
-            return Err(Error { cause: causes.join("\n"), ..first.clone() });
+            let causes: Vec<_> = self
+                .faults
+                .iter()
+                .map(|fault| fault.cause.as_str())
+                .collect();
+            return Err(Error {
+                cause: causes.join("\n"),
+                ..first.clone()
+            });
         }
         match &self.untrusted {
-            Some(untrusted) => {
-                Err(Error::refused(format!("{} has commands that you have not trusted", untrusted.file))
-                    .hint(match untrusted.file.strip_suffix(&format!(":{SHARED}")) {
-                        Some(base) => format!("`sluice trust --base {base}` shows them and asks"),
-                        None => "`sluice trust` shows them and asks".into(),
-                    }))
-            }
+            Some(untrusted) => Err(Error::refused(format!(
+                "{} has commands that you have not trusted",
+                untrusted.file
+            ))
+            .hint(match untrusted.file.strip_suffix(&format!(":{SHARED}")) {
+                Some(base) => format!("`sluice trust --base {base}` shows them and asks"),
+                None => "`sluice trust` shows them and asks".into(),
+            })),
             None => Ok(&self.settings),
         }
     }
 
-    /// The user's own agents, then the built-in ones. `dir` is where a relative program is looked for.
+    /// The user's own agents, then the built-in ones. `dir` is where a relative program is looked
+    /// for.
     pub fn agents(&self, host: &LocalEnv, dir: &Path) -> Result<Vec<Agent>> {
         let agent = |(name, manifest): (String, Manifest)| {
-            let installed =
-                manifest.program(&shell(host)).and_then(|program| host.env.find_program(&program, dir));
-            Agent { name, manifest, installed: installed.is_some() }
+            let installed = manifest
+                .program(&shell(host))
+                .and_then(|program| host.env.find_program(&program, dir));
+            Agent {
+                name,
+                manifest,
+                installed: installed.is_some(),
+            }
         };
         let mut own = self.settings.agents.clone();
         let mut built_in = Vec::new();
         for (name, text) in agents::MANIFESTS {
-            let mut manifest =
-                config::read_manifest(&Source { name: format!("{name}.toml"), text: text.to_string() })?;
+            let mut manifest = config::read_manifest(&Source {
+                name: format!("{name}.toml"),
+                text: text.to_string(),
+            })?;
             manifest.overlay(own.remove(*name).unwrap_or_default());
             built_in.push((name.to_string(), manifest));
         }
@@ -137,8 +174,15 @@ impl Config {
         let coding = roles.get(ROLES[0]).cloned().unwrap_or_default();
         let mut role = match roles.get(name).cloned() {
             Some(role) if role.agent.is_some() => role,
-            Some(role) => Role { agent: coding.agent, model: role.model.or(coding.model), ..role },
-            None if ROLES.contains(&name) => Role { read_only: None, ..coding },
+            Some(role) => Role {
+                agent: coding.agent,
+                model: role.model.or(coding.model),
+                ..role
+            },
+            None if ROLES.contains(&name) => Role {
+                read_only: None,
+                ..coding
+            },
             None => {
                 return Err(Error::refused(format!("there is no role `{name}`"))
                     .hint(text::suggest(name, &self.role_names())));
@@ -149,36 +193,54 @@ impl Config {
     }
 
     pub fn role_names(&self) -> Vec<&str> {
-        let own = self.settings.roles.keys().map(String::as_str).filter(|name| !ROLES.contains(name));
+        let own = self
+            .settings
+            .roles
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !ROLES.contains(name));
         ROLES.into_iter().chain(own).collect()
     }
 
-    /// The named agent, or else the first that is installed. One that is missing is never swapped for another.
+    /// The named agent, or else the first that is installed. One that is missing is never swapped
+    /// for another.
     pub fn agent(&self, host: &LocalEnv, dir: &Path, name: Option<&str>) -> Result<Agent> {
         let agents = self.agents(host, dir)?;
         let Some(name) = name else {
-            let first = agents.into_iter().find(|agent| agent.installed && !agent.manifest.is_plain());
+            let first = agents
+                .into_iter()
+                .find(|agent| agent.installed && !agent.manifest.is_plain());
             return first.ok_or_else(|| {
-                Error::refused("no coding agent is installed")
-                    .hint("`sluice doctor` says how to get one; `--agent shell` opens a plain terminal")
+                Error::refused("no coding agent is installed").hint(
+                    "`sluice doctor` says how to get one; `--agent shell` opens a plain terminal",
+                )
             });
         };
         let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
-        let unknown =
-            || Error::refused(format!("there is no agent `{name}`")).hint(text::suggest(name, &names));
-        let agent = agents.iter().find(|agent| agent.name == name).ok_or_else(unknown)?;
+        let unknown = || {
+            Error::refused(format!("there is no agent `{name}`")).hint(text::suggest(name, &names))
+        };
+        let agent = agents
+            .iter()
+            .find(|agent| agent.name == name)
+            .ok_or_else(unknown)?;
         match agent.manifest.program(&shell(host)) {
             _ if agent.installed => Ok(agent.clone()),
-            None => {
-                Err(Error::refused(format!("the agent `{name}` has no `argv`"))
-                    .hint("give it one in the config"))
-            }
+            None => Err(Error::refused(format!("the agent `{name}` has no `argv`"))
+                .hint("give it one in the config")),
             Some(program) => {
-                let install = agent.manifest.install.as_ref().map(|how| format!("install it with `{how}`"));
+                let install = agent
+                    .manifest
+                    .install
+                    .as_ref()
+                    .map(|how| format!("install it with `{how}`"));
                 Err(Error::refused(format!(
                     "the agent `{name}` is not installed: found no program `{program}`"
                 ))
-                .hint(install.unwrap_or_else(|| "install it, or mend its `argv` in the config".into())))
+                .hint(
+                    install
+                        .unwrap_or_else(|| "install it, or mend its `argv` in the config".into()),
+                ))
             }
         }
     }
@@ -189,44 +251,62 @@ pub fn shell(host: &LocalEnv) -> String {
 }
 
 fn read(source: Result<Option<Source>>, origin: Origin) -> Result<Settings> {
-    source?.map_or_else(|| Ok(Settings::default()), |source| Settings::read(&source, origin))
+    source?.map_or_else(
+        || Ok(Settings::default()),
+        |source| Settings::read(&source, origin),
+    )
 }
 
 fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>> {
     let (repo, checkout) = (&project.repo, project.checkout());
     let on_disk = || {
-        checkout
-            .as_ref()
-            .map_or(Ok(None), |checkout| Source::read_if_present(&checkout.work_tree.join(SHARED)))
+        checkout.as_ref().map_or(Ok(None), |checkout| {
+            Source::read_if_present(&checkout.work_tree.join(SHARED))
+        })
     };
     let current = repo.head_branch(checkout.as_ref())?;
-    let base = base.filter(|base| repo.is_branch_name(base)).or(current.as_deref());
-    let Some(base) = base.filter(|base| checkout.is_none() || Some(*base) != current.as_deref()) else {
+    let base = base
+        .filter(|base| repo.is_branch_name(base))
+        .or(current.as_deref());
+    let Some(base) = base.filter(|base| checkout.is_none() || Some(*base) != current.as_deref())
+    else {
         return on_disk();
     };
-    let Some(blob) = repo.branch(base)?.map(|tip| repo.file(&tip, SHARED)).transpose()?.flatten() else {
+    let Some(blob) = repo
+        .branch(base)?
+        .map(|tip| repo.file(&tip, SHARED))
+        .transpose()?
+        .flatten()
+    else {
         return on_disk();
     };
     let name = format!("{base}:{SHARED}");
     match repo.blob(&blob, config::FILE_LIMIT as u64, None)? {
-        Blob::Bytes(bytes) => {
-            Ok(Some(Source { text: config::read_text(&bytes[..], &name, config::FILE_LIMIT)?, name }))
-        }
+        Blob::Bytes(bytes) => Ok(Some(Source {
+            text: config::read_text(&bytes[..], &name, config::FILE_LIMIT)?,
+            name,
+        })),
         Blob::TooLarge(_) => {
-            Err(Error::refused(format!("{name} is over the limit of 4 MiB")).hint("make it smaller"))
+            Err(Error::refused(format!("{name} is over the limit of 4 MiB"))
+                .hint("make it smaller"))
         }
     }
 }
 
 /// Trusts exactly what was shown. If the file has changed since, it stays untrusted.
 pub fn trust(project: &Project, shown: &Untrusted) -> Result<()> {
-    project.journal.write(|writer| writer.trust(&shown.digest, &shown.commands))
+    project
+        .journal
+        .write(|writer| writer.trust(&shown.digest, &shown.commands))
 }
 
 pub fn how_to_add_checks(project: &Project) -> String {
     let config = project.layout.config();
     if config.exists() {
-        format!("put your test command under [[checks]] in {}", config.display())
+        format!(
+            "put your test command under [[checks]] in {}",
+            config.display()
+        )
     } else {
         "`sluice init` writes a config, with the test command if it finds one".into()
     }
@@ -234,7 +314,8 @@ pub fn how_to_add_checks(project: &Project) -> String {
 
 pub fn detect(project: &Project) -> Detected {
     let top = project.place.checkout.as_deref();
-    top.map(|top| detect::detect(top, &project.host().env)).unwrap_or_default()
+    top.map(|top| detect::detect(top, &project.host().env))
+        .unwrap_or_default()
 }
 
 /// Writes the detected checks without a trial, and never over checks that the config has.

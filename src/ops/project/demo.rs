@@ -13,8 +13,14 @@ use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
 const FILES: [(&str, &str); 5] = [
-    ("shop/price.sh", include_str!("../../../assets/demo/price.sh")),
-    ("shop/cents.sh", include_str!("../../../assets/demo/cents.sh")),
+    (
+        "shop/price.sh",
+        include_str!("../../../assets/demo/price.sh"),
+    ),
+    (
+        "shop/cents.sh",
+        include_str!("../../../assets/demo/cents.sh"),
+    ),
     ("shop/test.sh", include_str!("../../../assets/demo/test.sh")),
     ("agent.sh", include_str!("../../../assets/demo/agent.sh")),
     ("plan.toml", include_str!("../../../assets/demo/plan.toml")),
@@ -51,7 +57,11 @@ impl Demo {
             .with("XDG_CONFIG_HOME", root);
         let project = Project::discover(LocalEnv::with_env(env)?, &root.join("shop"))?;
         process::write_file(&project.layout.config(), CONFIG)?;
-        let mut demo = Self { project, lanes: Vec::new(), dir };
+        let mut demo = Self {
+            project,
+            lanes: Vec::new(),
+            dir,
+        };
         for name in ["hasty", "careful"] {
             let request = NewLane {
                 prompt: PROMPT.into(),
@@ -62,7 +72,11 @@ impl Demo {
                 size,
                 ..NewLane::default()
             };
-            demo.lanes.extend(new_lane::open(&demo.project, &request, &mut Reporter::none())?);
+            demo.lanes.extend(new_lane::open(
+                &demo.project,
+                &request,
+                &mut Reporter::none(),
+            )?);
         }
         Ok(demo)
     }

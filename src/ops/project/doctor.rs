@@ -37,7 +37,13 @@ pub struct Finding {
 impl Finding {
     fn of(name: &str, found: Result<String>, otherwise: Health) -> Self {
         match found {
-            Ok(detail) => Self { name: name.into(), health: Health::Fine, detail, hint: None, agent: None },
+            Ok(detail) => Self {
+                name: name.into(),
+                health: Health::Fine,
+                detail,
+                hint: None,
+                agent: None,
+            },
             Err(error) => Self {
                 name: name.into(),
                 health: otherwise,
@@ -52,9 +58,21 @@ impl Finding {
 pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
     let tmux = Server::new(host, &host.tmux_socket).and_then(|server| server.version());
     let mut findings = vec![
-        Finding::of("git", git::version().and_then(|version| at_least(version, (2, 39))), Health::Problem),
-        Finding::of("tmux", tmux.and_then(|version| at_least(version, (3, 2))), Health::Problem),
-        Finding::of("sockets", host.run_dir().map(|dir| dir.display().to_string()), Health::Problem),
+        Finding::of(
+            "git",
+            git::version().and_then(|version| at_least(version, (2, 39))),
+            Health::Problem,
+        ),
+        Finding::of(
+            "tmux",
+            tmux.and_then(|version| at_least(version, (3, 2))),
+            Health::Problem,
+        ),
+        Finding::of(
+            "sockets",
+            host.run_dir().map(|dir| dir.display().to_string()),
+            Health::Problem,
+        ),
     ];
     findings.push(Finding::of("sandbox", sandbox::version(host), Health::Note));
     let project = match git::Repo::discover(dir) {
@@ -63,14 +81,23 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
     };
     let config = match project {
         Ok(project) => {
-            findings.push(Finding::of("project", Ok(project.top().display().to_string()), Health::Problem));
+            findings.push(Finding::of(
+                "project",
+                Ok(project.top().display().to_string()),
+                Health::Problem,
+            ));
             findings.push(Finding::of("journal", journal(&project), Health::Problem));
             findings.extend(
-                super::rebuild::lacking(&project).map(|error| Finding::of("lanes", Err(error), Health::Note)),
+                super::rebuild::lacking(&project)
+                    .map(|error| Finding::of("lanes", Err(error), Health::Note)),
             );
             let config = Config::load(&project, None)?;
             if config.faults.is_empty() {
-                findings.push(Finding::of("checks", checks(&project, &config), Health::Note));
+                findings.push(Finding::of(
+                    "checks",
+                    checks(&project, &config),
+                    Health::Note,
+                ));
             }
             config
         }
@@ -79,30 +106,43 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
             Config::personal(host)
         }
     };
-    findings
-        .extend(config.faults.iter().map(|fault| Finding::of("config", Err(fault.clone()), Health::Problem)));
+    findings.extend(
+        config
+            .faults
+            .iter()
+            .map(|fault| Finding::of("config", Err(fault.clone()), Health::Problem)),
+    );
     findings.extend(
         gc::low_disk(config.preferences(), dir)
             .map(|warning| Finding::of("disk", Err(Error::refused(warning)), Health::Note)),
     );
     if config.preferences().integrate == Some(Integrate::Pull) {
         let missing = || {
-            Error::refused("not installed, so no pull request can be opened").hint("install the GitHub CLI")
+            Error::refused("not installed, so no pull request can be opened")
+                .hint("install the GitHub CLI")
         };
         findings.push(Finding::of(
             "gh",
-            host.env.find_program("gh", dir).map(|path| path.display().to_string()).ok_or_else(missing),
+            host.env
+                .find_program("gh", dir)
+                .map(|path| path.display().to_string())
+                .ok_or_else(missing),
             Health::Problem,
         ));
     }
     let agents = config.agents(host, dir)?;
     std::thread::scope(|scope| {
-        let probes: Vec<_> =
-            agents.iter().map(|agent| scope.spawn(move || examine_agent(host, dir, agent))).collect();
+        let probes: Vec<_> = agents
+            .iter()
+            .map(|agent| scope.spawn(move || examine_agent(host, dir, agent)))
+            .collect();
         findings.extend(probes.into_iter().filter_map(|probe| probe.join().ok()));
     });
     for (name, role) in &config.preferences().roles {
-        let agent = role.agent.as_deref().map(|agent| config.agent(host, dir, Some(agent)));
+        let agent = role
+            .agent
+            .as_deref()
+            .map(|agent| config.agent(host, dir, Some(agent)));
         findings.extend(
             agent
                 .and_then(Result::err)
@@ -110,13 +150,21 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         );
     }
     for (name, server) in &config.preferences().mcp {
-        let unknown = server.agents.iter().find(|name| !agents.iter().any(|agent| agent.name == **name));
-        let found =
-            match (unknown, server.argv.first().and_then(|program| host.env.find_program(program, dir))) {
-                (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
-                (_, None) => Err(Error::refused("its program is not installed")),
-                _ => Ok(format!("for {}", server.agents.join(", "))),
-            };
+        let unknown = server
+            .agents
+            .iter()
+            .find(|name| !agents.iter().any(|agent| agent.name == **name));
+        let found = match (
+            unknown,
+            server
+                .argv
+                .first()
+                .and_then(|program| host.env.find_program(program, dir)),
+        ) {
+            (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
+            (_, None) => Err(Error::refused("its program is not installed")),
+            _ => Ok(format!("for {}", server.agents.join(", "))),
+        };
         findings.push(Finding::of(&format!("mcp {name}"), found, Health::Note));
     }
     Ok(findings)
@@ -126,14 +174,16 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
 pub fn try_checks(project: &Project, reporter: &mut Reporter) -> Result<Vec<Finding>> {
     let mut findings = trial_findings(&init::try_configured(project, reporter)?);
     if findings.is_empty() {
-        let none = Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
+        let none =
+            Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
         findings.push(Finding::of("checks", Err(none), Health::Note));
     }
     Ok(findings)
 }
 
 pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
-    let finding = |name: &str, health, detail: &str| Finding::of(name, Err(Error::refused(detail)), health);
+    let finding =
+        |name: &str, health, detail: &str| Finding::of(name, Err(Error::refused(detail)), health);
     let mut findings = Vec::new();
     if let Some(cause) = &trial.setup_error {
         findings.push(finding("setup", Health::Problem, cause));
@@ -144,22 +194,36 @@ pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
             false if check.left_out => Health::Note,
             false => Health::Problem,
         };
-        let hint = (health != Health::Fine).then(|| format!("its output is in {}", check.log.display()));
-        findings.push(Finding { hint, ..finding(&format!("check {}", check.name), health, &check.detail) });
+        let hint =
+            (health != Health::Fine).then(|| format!("its output is in {}", check.log.display()));
+        findings.push(Finding {
+            hint,
+            ..finding(&format!("check {}", check.name), health, &check.detail)
+        });
     }
     if let Some(cause) = &trial.stopped {
-        findings.push(finding("trial", Health::Problem, &format!("did not finish: {cause}")));
+        findings.push(finding(
+            "trial",
+            Health::Problem,
+            &format!("did not finish: {cause}"),
+        ));
     }
     if !trial.excluded.is_empty() {
         let detail = format!("added to git's info/exclude: {}", trial.excluded.join(" "));
         findings.push(finding("ignored", Health::Note, &detail));
     }
-    findings.extend(trial.notes.iter().map(|note| finding("note", Health::Note, note)));
+    findings.extend(
+        trial
+            .notes
+            .iter()
+            .map(|note| finding("note", Health::Note, note)),
+    );
     findings
 }
 
 fn examine_agent(host: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
-    let probed = (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
+    let probed =
+        (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
     let found = match &probed {
         Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
         Some(probed) => Ok(probed.describe()),
@@ -169,14 +233,21 @@ fn examine_agent(host: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
                 .manifest
                 .install
                 .iter()
-                .fold("not installed".into(), |words, how| format!("{words}: {how}")),
+                .fold("not installed".into(), |words, how| {
+                    format!("{words}: {how}")
+                }),
         )),
     };
-    Finding { agent: probed, ..Finding::of(&agent.name, found, Health::Note) }
+    Finding {
+        agent: probed,
+        ..Finding::of(&agent.name, found, Health::Note)
+    }
 }
 
 fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
-    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    let mut numbers = version
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|part| part.parse().ok());
     match numbers.next().zip(numbers.next()) {
         Some(found) if found < needed => Err(Error::refused(format!("{version} is too old"))
             .hint(format!("install {}.{} or later", needed.0, needed.1))),
@@ -204,9 +275,8 @@ fn checks(project: &Project, config: &Config) -> Result<String> {
     }
     let names: Vec<_> = checks.iter().map(|check| &check.name).collect();
     if names.is_empty() {
-        return Err(
-            Error::refused("none, so landings are unchecked").hint(configure::how_to_add_checks(project))
-        );
+        return Err(Error::refused("none, so landings are unchecked")
+            .hint(configure::how_to_add_checks(project)));
     }
     Ok(text::list(&names))
 }

@@ -27,20 +27,37 @@ pub const COMMAND: &str = "__job";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
-    Check { lane: LaneId, selection: Selection, asker: Asker },
-    Control { lane: LaneId },
-    Checkpoint { lane: LaneId, occasion: Occasion },
-    Settle { lane: LaneId },
+    Check {
+        lane: LaneId,
+        selection: Selection,
+        asker: Asker,
+    },
+    Control {
+        lane: LaneId,
+    },
+    Checkpoint {
+        lane: LaneId,
+        occasion: Occasion,
+    },
+    Settle {
+        lane: LaneId,
+    },
     Land(Vec<Order>),
     Undo(Box<Undoing>),
-    Flow { run: RunId },
-    Goal { text: String },
+    Flow {
+        run: RunId,
+    },
+    Goal {
+        text: String,
+    },
 }
 
 impl Job {
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
     pub fn spawn(&self, place: &ProjectLocation) -> Result<Child> {
-        tokio::process::Command::from(self.command(place)?).spawn().context("cannot start the job")
+        tokio::process::Command::from(self.command(place)?)
+            .spawn()
+            .context("cannot start the job")
     }
 
     /// Like `spawn`, for a caller with no async runtime.
@@ -60,18 +77,32 @@ impl Job {
         };
         let path = Layout::new(&place.common_dir).job_log(lane);
         path.parent().map(process::make_dir).transpose()?;
-        let log =
-            File::options().create(true).append(true).open(path).context("cannot open the job's log")?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .context("cannot open the job's log")?;
         let text = serde_json::to_vec(&(place, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;
-        // The description holds the environment, which is never stored, and may be more than a pipe holds.
+        // The description holds the environment, which is never stored, and may be more than a pipe
+        // holds.
         if text.len() <= 16 << 10 {
             pipe.write_all(&text).context("cannot describe the job")?;
         } else {
             std::thread::spawn(move || pipe.write_all(&text));
         }
-        let mut command = place.host.env.clone().outside_lane().command(&place.host.exe);
-        command.arg(COMMAND).current_dir("/").stdin(input).stdout(Stdio::piped()).stderr(log);
+        let mut command = place
+            .host
+            .env
+            .clone()
+            .outside_lane()
+            .command(&place.host.exe);
+        command
+            .arg(COMMAND)
+            .current_dir("/")
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(log);
         process::detach(&mut command);
         Ok(command)
     }
@@ -79,29 +110,50 @@ impl Job {
 
 /// Dropping the future does not stop the job.
 pub async fn answer(job: Child) -> Result<Outcome> {
-    let output = job.wait_with_output().await.context("cannot wait for the job")?;
-    let died = |_| Error::inconclusive(format!("the job ended: {}", process::exit_of(output.status)));
+    let output = job
+        .wait_with_output()
+        .await
+        .context("cannot wait for the job")?;
+    let died = |_| {
+        Error::inconclusive(format!(
+            "the job ended: {}",
+            process::exit_of(output.status)
+        ))
+    };
     serde_json::from_slice(&output.stdout).map_err(died)?
 }
 
 /// The body of a job's process.
 pub fn run(input: impl std::io::Read) -> Result<Outcome> {
-    let mut reporter = Reporter { interrupt: Interrupt::catch()?, ..Reporter::none() };
+    let mut reporter = Reporter {
+        interrupt: Interrupt::catch()?,
+        ..Reporter::none()
+    };
     let (place, job): (ProjectLocation, Job) =
         serde_json::from_reader(input).context("cannot read the job")?;
     let project = place.open()?;
     match job {
-        Job::Check { lane, selection, asker } => {
-            Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome)
+        Job::Check {
+            lane,
+            selection,
+            asker,
+        } => Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome),
+        Job::Control { lane } => {
+            land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done)
         }
-        Job::Control { lane } => land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done),
         Job::Checkpoint { lane, occasion } => {
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
         Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
-        Job::Goal { text } => {
-            flow::goal(&project, &Goal { text, ..Goal::default() }, &mut reporter).map(|_| Outcome::Done)
-        }
+        Job::Goal { text } => flow::goal(
+            &project,
+            &Goal {
+                text,
+                ..Goal::default()
+            },
+            &mut reporter,
+        )
+        .map(|_| Outcome::Done),
         Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
         Job::Undo(undoing) => land::undo(&project, &undoing, &mut reporter).map(|_| Outcome::Done),
         Job::Land(orders) => {
@@ -109,8 +161,13 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
                 .into_iter()
                 .zip(&orders)
                 .find_map(|(result, order)| Some((result.err()?, order.lane)));
-            let Some((rejection, lane)) = first_rejection else { return Ok(Outcome::Done) };
-            Err(rejection.error.during(format_args!("{} was turned back", project.lane(lane)?.name())))
+            let Some((rejection, lane)) = first_rejection else {
+                return Ok(Outcome::Done);
+            };
+            Err(rejection.error.during(format_args!(
+                "{} was turned back",
+                project.lane(lane)?.name()
+            )))
         }
     }
 }

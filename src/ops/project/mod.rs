@@ -48,9 +48,15 @@ impl ProjectLocation {
     pub fn open(&self) -> Result<Project> {
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
-        let host = LocalEnv { exe: kept::program(&self.host), ..self.host.clone() };
+        let host = LocalEnv {
+            exe: kept::program(&self.host),
+            ..self.host.clone()
+        };
         Ok(Project {
-            place: ProjectLocation { host, ..self.clone() },
+            place: ProjectLocation {
+                host,
+                ..self.clone()
+            },
             repo: Repo::at(&self.common_dir),
             layout,
             journal,
@@ -63,11 +69,19 @@ impl ProjectLocation {
 impl Project {
     pub fn discover(host: LocalEnv, dir: &Path) -> Result<Self> {
         let (repo, checkout) = Repo::discover(dir)?;
-        let mut project = ProjectLocation { host, common_dir: repo.common_dir, checkout: None }.open()?;
+        let mut project = ProjectLocation {
+            host,
+            common_dir: repo.common_dir,
+            checkout: None,
+        }
+        .open()?;
         let top = checkout.map(|checkout| checkout.work_tree);
         let lanes = project.journal.directory()?;
         let has_own_worktree = |id: &LaneId| {
-            !project.journal.lane(*id).is_ok_and(|listed| listed.lane.require_own_worktree().is_err())
+            !project
+                .journal
+                .lane(*id)
+                .is_ok_and(|listed| listed.lane.require_own_worktree().is_err())
         };
         project.here = lanes
             .iter()
@@ -82,7 +96,11 @@ impl Project {
 
     /// The project as that lane sees it.
     pub fn seen_from(self, lane: LaneId, is_confined: bool) -> Self {
-        Self { here: Some(lane), is_confined, ..self }
+        Self {
+            here: Some(lane),
+            is_confined,
+            ..self
+        }
     }
 
     /// Whether Sluice has been used in the repository that `dir` is in.
@@ -101,15 +119,25 @@ impl Project {
     /// The folder that people think of as the project.
     pub fn top(&self) -> PathBuf {
         let common_dir = &self.repo.common_dir;
-        let hidden = common_dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let hidden = common_dir
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         match common_dir.parent() {
             Some(parent) if hidden => parent.into(),
-            _ => self.repo.primary().map_or_else(|| common_dir.clone(), |primary| primary.work_tree),
+            _ => self
+                .repo
+                .primary()
+                .map_or_else(|| common_dir.clone(), |primary| primary.work_tree),
         }
     }
 
     pub fn name(&self) -> String {
-        let name = self.top().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = self
+            .top()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         name.strip_suffix(".git").unwrap_or(&name).to_owned()
     }
 
@@ -122,12 +150,16 @@ impl Project {
         format!("integration-{}", self.layout.key())
     }
 
-    /// Whether this is the integration worktree, or one of those in which workflows run their checks.
+    /// Whether this is the integration worktree, or one of those in which workflows run their
+    /// checks.
     pub(super) fn is_for_checks(&self, work_tree: &Path) -> bool {
         work_tree
             .file_name()
             .and_then(|name| name.to_str())
-            .is_some_and(|name| name.trim_start_matches('.').starts_with(&self.integration_folder()))
+            .is_some_and(|name| {
+                name.trim_start_matches('.')
+                    .starts_with(&self.integration_folder())
+            })
     }
 
     /// The worktree of this repository that `dir` is in, unless that is `own`.
@@ -137,7 +169,11 @@ impl Project {
             checkout.git_dir == self.repo.common_dir
                 || checkout.git_dir.parent() == Some(&self.repo.common_dir.join("worktrees"))
         };
-        let top = dir.ancestors().filter_map(Checkout::at).find(is_a_worktree)?.work_tree;
+        let top = dir
+            .ancestors()
+            .filter_map(Checkout::at)
+            .find(is_a_worktree)?
+            .work_tree;
         (Some(&top) != own.canonicalize().ok().as_ref()).then_some(top)
     }
 
@@ -150,29 +186,36 @@ impl Project {
         Ok(self.host().run_dir()?.join(self.mark(lane)))
     }
 
-    /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's `TMUX_TMPDIR`.
+    /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's
+    /// `TMUX_TMPDIR`.
     pub fn approvals_socket(&self) -> Option<PathBuf> {
         std::fs::read_link(self.layout.approvals_link()).ok()
     }
 
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
-        Ok(super::lanes::retarget::follow_renames(self, self.at_home(self.journal.lane(id)?.lane)?))
+        Ok(super::lanes::retarget::follow_renames(
+            self,
+            self.at_home(self.journal.lane(id)?.lane)?,
+        ))
     }
 
-    /// A record holds whole paths, so in a copy of the repository it would lead to the original's files.
+    /// A record holds whole paths, so in a copy of the repository it would lead to the original's
+    /// files.
     pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
         let worktrees = self.repo.common_dir.join("worktrees");
-        let Some(old) = lane
-            .git_dir
-            .as_ref()
-            .filter(|git_dir| git_dir.parent() != Some(&worktrees) && **git_dir != self.repo.common_dir)
-        else {
+        let Some(old) = lane.git_dir.as_ref().filter(|git_dir| {
+            git_dir.parent() != Some(&worktrees) && **git_dir != self.repo.common_dir
+        }) else {
             return Ok(lane);
         };
-        match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default())).filter(|_| lane.phase == Phase::Open) {
-Some(Checkout { git_dir, work_tree }) => self.journal.append(lane.id, &Event::Moved { path: work_tree, git_dir }),
-None => Err(Error::refused(format!("{} belongs to the repository that was at {}", lane.name(), old.ancestors().nth(2).unwrap_or(old).display()))
-.hint("use it from there; if that was moved here, `git worktree repair FOLDER` brings an open lane along")),
+        match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default()))
+            .filter(|_| lane.phase == Phase::Open) {
+Some(Checkout { git_dir, work_tree }) =>
+    self.journal.append(lane.id, &Event::Moved { path: work_tree, git_dir }),
+None => Err(Error::refused(format!("{} belongs to the repository that was at {}", lane.name(),
+    old.ancestors().nth(2).unwrap_or(old).display()))
+.hint("use it from there; if that was moved here, `git worktree repair FOLDER` brings an open \
+     lane along")),
 }
     }
 
@@ -181,11 +224,18 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
         let mut lanes = self.journal.directory()?;
         lanes.retain(|(id, ..)| !self.is_confined || Some(*id) == self.here);
         let names: Vec<_> = lanes.iter().map(|(_, name, _)| name.as_str()).collect();
-        let named = |name: &str| lanes.iter().find(|(_, known, _)| known == name).map(|(id, ..)| *id);
+        let named = |name: &str| {
+            lanes
+                .iter()
+                .find(|(_, known, _)| known == name)
+                .map(|(id, ..)| *id)
+        };
         let Some(id) = name.map_or(self.here, named) else {
             let hint = match name.and_then(|name| text::nearest(name, names.iter().copied())) {
                 Some(near) => format!("did you mean `{near}`?"),
-                None if names.is_empty() => "there are no lanes yet; `sluice new PROMPT` opens one".into(),
+                None if names.is_empty() => {
+                    "there are no lanes yet; `sluice new PROMPT` opens one".into()
+                }
                 None => "`sluice ls --all` lists the lanes".into(),
             };
             let cause = name.map_or("name a lane: this folder is in none".into(), |name| {
@@ -201,8 +251,13 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
         if names.is_empty() {
             return Ok(vec![self.find(None)?]);
         }
-        let first_mentions = names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name));
-        first_mentions.map(|(_, name)| self.find(Some(name))).collect()
+        let first_mentions = names
+            .iter()
+            .enumerate()
+            .filter(|(at, name)| !names[..*at].contains(name));
+        first_mentions
+            .map(|(_, name)| self.find(Some(name)))
+            .collect()
     }
 
     /// Whether a bare word should be read as something other than a lane's name.
@@ -211,7 +266,8 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
     }
 }
 
-/// The supervisor's socket, if this process belongs to an agent. It is no operator in any other project either.
+/// The supervisor's socket, if this process belongs to an agent. It is no operator in any other
+/// project either.
 pub fn calling_agent(host: &LocalEnv) -> Option<PathBuf> {
     host.env.path(env::LANE_SOCKET)
 }
@@ -225,16 +281,24 @@ pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
     };
     match (&lane.phase, &lane.git_dir) {
         (Phase::Open, Some(git_dir)) if git_dir.is_dir() && lane.opening.path.is_dir() => {
-            Ok(Checkout { git_dir: git_dir.clone(), work_tree: lane.opening.path.clone() })
+            Ok(Checkout {
+                git_dir: git_dir.clone(),
+                work_tree: lane.opening.path.clone(),
+            })
         }
         (Phase::Open, _) => {
             let hint = match lane.opening.provenance {
                 Provenance::Adopted => format!("`sluice close {name}` lets go of it"),
                 _ => format!(
-                    "`sluice close {name}`, then `sluice restore {name}`, brings back what git still has"
+                    "`sluice close {name}`, then `sluice restore {name}`, brings back what git \
+                     still has"
                 ),
             };
-            Err(Error::refused(format!("the worktree {} is gone", lane.opening.path.display())).hint(hint))
+            Err(Error::refused(format!(
+                "the worktree {} is gone",
+                lane.opening.path.display()
+            ))
+            .hint(hint))
         }
         (Phase::Opening, _) => Err(cut_short("opening", "close")),
         (Phase::Closing(_), _) => Err(cut_short("closing", "close")),

@@ -22,7 +22,8 @@ pub enum Kind {
     Workflow,
 }
 
-/// Each with a few words about it. Where Sluice has never been used there are none, since a Tab must make no journal.
+/// Each with a few words about it. Where Sluice has never been used there are none, since a Tab
+/// must make no journal.
 pub fn of(host: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
     if !Project::exists(dir) {
         return Ok(Vec::new());
@@ -41,16 +42,39 @@ pub fn of(host: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String
             let lanes = lanes.filter(|lane| {
                 lane.is_closed() == closed && (lane.host().is_none() || kind == Kind::LaneOrPane)
             });
-            lanes.map(|lane| (lane.name().to_owned(), lane.opening.title)).collect()
+            lanes
+                .map(|lane| (lane.name().to_owned(), lane.opening.title))
+                .collect()
         }
         Kind::Agent => {
             let agents = Config::load(&project, None)?.agents(host, &project.top())?;
-            agents.iter().filter(|agent| agent.installed).map(|agent| bare(&agent.name)).collect()
+            agents
+                .iter()
+                .filter(|agent| agent.installed)
+                .map(|agent| bare(&agent.name))
+                .collect()
         }
-        Kind::Role => Config::load(&project, None)?.role_names().into_iter().map(bare).collect(),
-        Kind::Branch => project.repo.branches()?.iter().map(|branch| bare(branch)).collect(),
-        Kind::Ritual => catalog::rituals(&project).into_iter().flatten().map(described).collect(),
-        Kind::Workflow => catalog::workflows(&project).into_iter().flatten().map(described).collect(),
+        Kind::Role => Config::load(&project, None)?
+            .role_names()
+            .into_iter()
+            .map(bare)
+            .collect(),
+        Kind::Branch => project
+            .repo
+            .branches()?
+            .iter()
+            .map(|branch| bare(branch))
+            .collect(),
+        Kind::Ritual => catalog::rituals(&project)
+            .into_iter()
+            .flatten()
+            .map(described)
+            .collect(),
+        Kind::Workflow => catalog::workflows(&project)
+            .into_iter()
+            .flatten()
+            .map(described)
+            .collect(),
     })
 }
 

@@ -1,4 +1,5 @@
-//! `project`: the repositories that every cockpit shows. They are a file of the user's, with a path a line.
+//! `project`: the repositories that every cockpit shows. They are a file of the user's, with a path
+//! a line.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +18,11 @@ fn file(host: &LocalEnv) -> Result<PathBuf> {
 }
 
 pub fn list(host: &LocalEnv) -> Result<Vec<PathBuf>> {
-    let source = file(host).ok().map(|file| Source::read_if_present(&file)).transpose()?.flatten();
+    let source = file(host)
+        .ok()
+        .map(|file| Source::read_if_present(&file))
+        .transpose()?
+        .flatten();
     Ok(source
         .iter()
         .flat_map(|source| source.text.lines())
@@ -38,7 +43,10 @@ fn change(host: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>)
     // It may be a link into the user's dotfiles.
     process::write_file(
         &file.canonicalize().unwrap_or(file),
-        paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>(),
+        paths
+            .iter()
+            .map(|path| format!("{}\n", path.display()))
+            .collect::<String>(),
     )
 }
 
@@ -52,33 +60,57 @@ pub fn add(project: &Project) -> Result<()> {
 
 /// Only the list changes. `wanted` is a folder's name, or a path from `dir`.
 pub fn remove(host: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
-    let whole = dir.join(wanted).canonicalize().unwrap_or_else(|_| dir.join(wanted));
+    let whole = dir
+        .join(wanted)
+        .canonicalize()
+        .unwrap_or_else(|_| dir.join(wanted));
     change(host, |paths| {
-        let is_meant =
-            |path: &PathBuf| if paths.contains(&whole) { *path == whole } else { path.ends_with(wanted) };
-        match paths.iter().filter(|path| is_meant(path)).cloned().collect::<Vec<_>>().as_slice() {
+        let is_meant = |path: &PathBuf| {
+            if paths.contains(&whole) {
+                *path == whole
+            } else {
+                path.ends_with(wanted)
+            }
+        };
+        match paths
+            .iter()
+            .filter(|path| is_meant(path))
+            .cloned()
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
             [only] => {
                 paths.retain(|path| path != only);
                 Ok(())
             }
-            [] => Err(Error::refused(format!("{} is not on the list", wanted.display()))
-                .hint("`sluice project ls` shows it")),
-            _ => Err(Error::refused(format!("several projects are called {}", wanted.display()))
-                .hint("give its path")),
+            [] => Err(
+                Error::refused(format!("{} is not on the list", wanted.display()))
+                    .hint("`sluice project ls` shows it"),
+            ),
+            _ => Err(
+                Error::refused(format!("several projects are called {}", wanted.display()))
+                    .hint("give its path"),
+            ),
         }
     })
 }
 
 pub fn open(host: &LocalEnv, path: &Path) -> Result<Project> {
     Project::discover(host.clone(), path).map_err(|error| {
-        error.hint(format!("`sluice project remove {}` takes it off the list", path.display()))
+        error.hint(format!(
+            "`sluice project remove {}` takes it off the list",
+            path.display()
+        ))
     })
 }
 
-/// The project that `dir` is in, or else the first on the list; and the rest of the list, which may name it again.
+/// The project that `dir` is in, or else the first on the list; and the rest of the list, which may
+/// name it again.
 pub fn for_cockpit(host: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
-    let mut listed: Vec<_> = list(host)
-        .map_or_else(|error| vec![Err(error)], |paths| paths.iter().map(|path| open(host, path)).collect());
+    let mut listed: Vec<_> = list(host).map_or_else(
+        |error| vec![Err(error)],
+        |paths| paths.iter().map(|path| open(host, path)).collect(),
+    );
     let first = match listed.iter().position(Result::is_ok) {
         Some(at) if Repo::discover(dir).is_err() => listed.remove(at)?,
         _ => Project::discover(host.clone(), dir)?,
@@ -89,10 +121,19 @@ pub fn for_cockpit(host: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<P
 
 /// Two of one name are told apart by the folders that they are in.
 pub fn names(projects: &[(String, PathBuf)]) -> Vec<String> {
-    let name =
-        |(name, top): &(String, PathBuf)| match projects.iter().filter(|(other, _)| other == name).count() {
-            1 => name.clone(),
-            _ => format!("{}/{name}", top.parent().and_then(Path::file_name).unwrap_or_default().display()),
-        };
+    let name = |(name, top): &(String, PathBuf)| match projects
+        .iter()
+        .filter(|(other, _)| other == name)
+        .count()
+    {
+        1 => name.clone(),
+        _ => format!(
+            "{}/{name}",
+            top.parent()
+                .and_then(Path::file_name)
+                .unwrap_or_default()
+                .display()
+        ),
+    };
     projects.iter().map(name).collect()
 }

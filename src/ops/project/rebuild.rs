@@ -1,4 +1,5 @@
-//! `doctor --rebuild`: lists again the lanes that the journal has lost. git says which exist, and where.
+//! `doctor --rebuild`: lists again the lanes that the journal has lost. git says which exist, and
+//! where.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -23,7 +24,9 @@ use crate::process::host::LocalEnv;
 use crate::process::{self, lock};
 use crate::store::{Backup, Journal, Layout, PastEvent, Writer};
 
-pub const EXPLANATION: &str = "A damaged journal is moved aside whole, and its lanes' agents are ended. Lanes come back from git with their files, branches and landings, and without their receipts, history, messages or runs. No worktree or branch is changed.";
+pub const EXPLANATION: &str = "A damaged journal is moved aside whole, and its lanes' agents are \
+     ended. Lanes come back from git with their files, branches and landings, and without their \
+     receipts, history, messages or runs. No worktree or branch is changed.";
 
 #[derive(Serialize)]
 pub struct Rebuilt {
@@ -63,11 +66,19 @@ fn remembered(layout: &Layout, id: LaneId) -> Option<Opening> {
 pub fn rebuild(host: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     let layout = Layout::new(&Repo::discover(dir)?.0.common_dir);
     let is_damaged = Journal::is_damaged(&layout)?;
-    if is_damaged && [layout.approvals_lock(), layout.landing_lock()].iter().any(|path| lock::is_held(path)) {
-        return Err(Error::refused("a cockpit or a landing still has the journal open")
-            .hint("end that, and try again"));
+    if is_damaged
+        && [layout.approvals_lock(), layout.landing_lock()]
+            .iter()
+            .any(|path| lock::is_held(path))
+    {
+        return Err(
+            Error::refused("a cockpit or a landing still has the journal open")
+                .hint("end that, and try again"),
+        );
     }
-    let set_aside = is_damaged.then(|| Journal::set_aside(&layout)).transpose()?;
+    let set_aside = is_damaged
+        .then(|| Journal::set_aside(&layout))
+        .transpose()?;
     let project = Project::discover(host.clone(), dir)?;
     let (ids, known) = (layout.lane_ids(), project.journal.directory()?);
     // Those supervisors write to the old file.
@@ -78,15 +89,24 @@ pub fn rebuild(host: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     for lane in &lanes {
         remember(&project, lane)?;
     }
-    Ok(Rebuilt { set_aside, lanes: lanes.iter().map(|lane| lane.name().into()).collect() })
+    Ok(Rebuilt {
+        set_aside,
+        lanes: lanes.iter().map(|lane| lane.name().into()).collect(),
+    })
 }
 
 /// Says so, if git has lanes that the journal lacks.
 pub fn lacking(project: &Project) -> Option<Error> {
-    let count = strays(project).ok().map(|strays| strays.len()).filter(|count| *count > 0)?;
+    let count = strays(project)
+        .ok()
+        .map(|strays| strays.len())
+        .filter(|count| *count > 0)?;
     Some(
-        Error::refused(format!("git has {} that the journal lacks", text::count(count, "lane")))
-            .hint("`sluice doctor --rebuild` lists them again"),
+        Error::refused(format!(
+            "git has {} that the journal lacks",
+            text::count(count, "lane")
+        ))
+        .hint("`sluice doctor --rebuild` lists them again"),
     )
 }
 
@@ -108,27 +128,50 @@ fn strays(project: &Project) -> Result<Vec<Stray>> {
         else {
             continue;
         };
-        let own = ids
-            .iter()
-            .rev()
-            .find_map(|id| Some((*id, remembered(layout, *id).filter(|opening| opening.path == work_tree)?)));
+        let own = ids.iter().rev().find_map(|id| {
+            Some((
+                *id,
+                remembered(layout, *id).filter(|opening| opening.path == work_tree)?,
+            ))
+        });
         let (id, opening) = own.unzip();
         // With no record, nothing says that Sluice made it, so it is never moved.
         let guessed = || {
-            guess(project, &config, &work_tree, worktree.branch.as_deref()?, Provenance::Adopted)
-                .filter(|_| work_tree.parent() == Some(&lanes_dir))
+            guess(
+                project,
+                &config,
+                &work_tree,
+                worktree.branch.as_deref()?,
+                Provenance::Adopted,
+            )
+            .filter(|_| work_tree.parent() == Some(&lanes_dir))
         };
-        strays.extend(opening.or_else(guessed).map(|opening| Stray { id, opening, git_dir, closed: None }));
+        strays.extend(opening.or_else(guessed).map(|opening| Stray {
+            id,
+            opening,
+            git_dir,
+            closed: None,
+        }));
     }
-    strays.extend(ids.into_iter().filter_map(|id| closed(project, &config, id)));
+    strays.extend(
+        ids.into_iter()
+            .filter_map(|id| closed(project, &config, id)),
+    );
     Ok(strays)
 }
 
 fn closed(project: &Project, config: &Config, id: LaneId) -> Option<Stray> {
     let (repo, kept) = (&project.repo, project.layout.saved_git_dir(id));
     let (work_tree, branch) = Checkout::put_away_from(&kept)?;
-    let opening = remembered(&project.layout, id)
-        .or_else(|| guess(project, config, &work_tree, branch.as_deref()?, Provenance::Branch))?;
+    let opening = remembered(&project.layout, id).or_else(|| {
+        guess(
+            project,
+            config,
+            &work_tree,
+            branch.as_deref()?,
+            Provenance::Branch,
+        )
+    })?;
     let suffix = format!("-{}", project.mark(id));
     let trash = fs::read_dir(work_tree.with_file_name(".trash"))
         .ok()?
@@ -136,7 +179,9 @@ fn closed(project: &Project, config: &Config, id: LaneId) -> Option<Stray> {
         .find(|entry| entry.file_name().to_string_lossy().ends_with(&suffix))?
         .path();
     let git_dir = repo.common_dir.join("worktrees").join(project.mark(id));
-    let head = repo.last_kept(&format!("lanes/{id}/closed/*/head")).ok()??;
+    let head = repo
+        .last_kept(&format!("lanes/{id}/closed/*/head"))
+        .ok()??;
     let saved = Saved {
         head,
         branch,
@@ -146,7 +191,12 @@ fn closed(project: &Project, config: &Config, id: LaneId) -> Option<Stray> {
         dropped: Vec::new(),
         whole: false,
     };
-    Some(Stray { id: Some(id), opening, git_dir, closed: Some(saved) })
+    Some(Stray {
+        id: Some(id),
+        opening,
+        git_dir,
+        closed: Some(saved),
+    })
 }
 
 /// A lane of the checkout's branch, with the project's checks and no agent.
@@ -162,8 +212,13 @@ fn guess(
         LaneName::parse(path.file_name()?.to_str()?).ok()?,
         repo.head_branch(project.checkout().as_ref()).ok()??,
     );
-    let start = repo.merge_base(&repo.branch(branch).ok()??, &repo.branch(&base).ok()??).ok()??;
-    let whole = config.trusted().map(|settings| settings.plan.clone()).unwrap_or_default();
+    let start = repo
+        .merge_base(&repo.branch(branch).ok()??, &repo.branch(&base).ok()??)
+        .ok()??;
+    let whole = config
+        .trusted()
+        .map(|settings| settings.plan.clone())
+        .unwrap_or_default();
     Some(Opening {
         title: name.as_str().into(),
         name,
@@ -175,7 +230,10 @@ fn guess(
         branch: branch.into(),
         base,
         start,
-        plans: Plans { whole, ..Plans::default() },
+        plans: Plans {
+            whole,
+            ..Plans::default()
+        },
         provenance,
         parent: None,
         remote: None,
@@ -187,14 +245,18 @@ fn guess(
     })
 }
 
-/// The lane's backup, and any later landings that git shows. A lane of an earlier release has only those.
+/// The lane's backup, and any later landings that git shows. A lane of an earlier release has only
+/// those.
 fn past(project: &Project, id: Option<LaneId>, opening: &Opening) -> Result<Past> {
     let repo = &project.repo;
     let backup = id.and_then(|id| Backup::read(&project.layout, id));
     let opened = backup.as_ref().map(|backup| backup.opened);
     let mut events = backup.map(|backup| backup.events).unwrap_or_default();
     let tip = repo.branch(&opening.base)?;
-    let has = |landing: &Landing| tip.as_ref().is_some_and(|tip| repo.contains(tip, &landing.commit));
+    let has = |landing: &Landing| {
+        tip.as_ref()
+            .is_some_and(|tip| repo.contains(tip, &landing.commit))
+    };
     // The journal may have been lost between moving the base and recording that.
     if let Some(last) = events.last_mut()
         && let Event::BaseMoving(landing) = &last.event
@@ -213,37 +275,69 @@ fn past(project: &Project, id: Option<LaneId>, opening: &Opening) -> Result<Past
         Event::Landed(landing) => Some(landing),
         _ => None,
     });
-    let Some(tip) = &tip else { return Ok(Past { opened, events }) };
+    let Some(tip) = &tip else {
+        return Ok(Past { opened, events });
+    };
     let later = repo.find_landings(&LandingSearch {
         id,
         name: opening.name.as_str(),
         tip,
-        after: last.filter(|landing| has(landing)).map_or(&opening.start, |landing| &landing.commit),
+        after: last
+            .filter(|landing| has(landing))
+            .map_or(&opening.start, |landing| &landing.commit),
         last_taken: last.map(|landing| &landing.taken),
     })?;
     for landing in later {
-        let at = events.last().map_or(landing.at, |last| last.at.max(landing.at));
-        events.push(PastEvent { at, number: i64::MAX, event: Event::Landed(landing) });
+        let at = events
+            .last()
+            .map_or(landing.at, |last| last.at.max(landing.at));
+        events.push(PastEvent {
+            at,
+            number: i64::MAX,
+            event: Event::Landed(landing),
+        });
     }
     Ok(Past { opened, events })
 }
 
-/// The lanes that landed and that `gc` then deleted. Lanes that merged their commits are measured by them.
+/// The lanes that landed and that `gc` then deleted. Lanes that merged their commits are measured
+/// by them.
 fn deleted_lanes(project: &Project) -> Vec<(LaneId, Backup)> {
-    let ids = project.layout.lane_ids().into_iter().filter(|id| project.journal.lane(*id).is_err());
+    let ids = project
+        .layout
+        .lane_ids()
+        .into_iter()
+        .filter(|id| project.journal.lane(*id).is_err());
     let backups = ids.filter_map(|id| Some((id, Backup::read(&project.layout, id)?)));
-    backups.filter(|(_, backup)| backup.events.iter().any(|past| past.event == Event::Removed)).collect()
+    backups
+        .filter(|(_, backup)| {
+            backup
+                .events
+                .iter()
+                .any(|past| past.event == Event::Removed)
+        })
+        .collect()
 }
 
 /// In one write, since `undo` goes by the order of all lanes' landings.
 fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
     // A lane comes after the one that it is stacked on, and new ids come after the old.
     strays.sort_by_key(|stray| (stray.id.is_none(), stray.id));
-    let pasts = strays.iter().map(|stray| past(project, stray.id, &stray.opening));
+    let pasts = strays
+        .iter()
+        .map(|stray| past(project, stray.id, &stray.opening));
     let pasts = pasts.collect::<Result<Vec<_>>>()?;
     let deleted = deleted_lanes(project);
-    let names = project.journal.directory()?.into_iter().map(|(_, name, _)| name.to_ascii_lowercase());
-    let mut entrance = Entrance { project, names: names.collect(), tasks: HashMap::new() };
+    let names = project
+        .journal
+        .directory()?
+        .into_iter()
+        .map(|(_, name, _)| name.to_ascii_lowercase());
+    let mut entrance = Entrance {
+        project,
+        names: names.collect(),
+        tasks: HashMap::new(),
+    };
     project.journal.write(|writer| {
         let mut events = Vec::new();
         let mut ids = Vec::new();
@@ -254,11 +348,22 @@ fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
         }
         // These come last, so that none takes the name of a lane that still exists.
         let mut removed = Vec::new();
-        for (id, Backup { mut opening, opened, events: own }) in deleted {
+        for (
+            id,
+            Backup {
+                mut opening,
+                opened,
+                events: own,
+            },
+        ) in deleted
+        {
             opening.name = entrance.claim_name(&opening.name)?;
-            writer.backdated(opened, || writer.open_lane(Some(id), opening, Brief::default()))?;
-            let landings =
-                own.into_iter().filter(|past| matches!(past.event, Event::Landed(_) | Event::Undone { .. }));
+            writer.backdated(opened, || {
+                writer.open_lane(Some(id), opening, Brief::default())
+            })?;
+            let landings = own
+                .into_iter()
+                .filter(|past| matches!(past.event, Event::Landed(_) | Event::Undone { .. }));
             events.extend(landings.map(|past| (id, past)));
             removed.push(id);
         }
@@ -294,30 +399,64 @@ impl Entrance<'_> {
         Ok(name)
     }
 
-    fn enter(&mut self, writer: &Writer, stray: Stray, opened: Option<Timestamp>) -> Result<LaneId> {
-        let Stray { id, opening, git_dir, closed } = stray;
+    fn enter(
+        &mut self,
+        writer: &Writer,
+        stray: Stray,
+        opened: Option<Timestamp>,
+    ) -> Result<LaneId> {
+        let Stray {
+            id,
+            opening,
+            git_dir,
+            closed,
+        } = stray;
         let name = self.claim_name(&opening.name)?;
-        let text =
-            id.and_then(|id| fs::read_to_string(self.project.layout.brief(id)).ok()).unwrap_or_default();
+        let text = id
+            .and_then(|id| fs::read_to_string(self.project.layout.brief(id)).ok())
+            .unwrap_or_default();
         let task = Task {
             title: opening.title.clone(),
             prompt: opening.title.clone(),
             plan: opening.plans.own.clone(),
             status: TaskStatus::Doing,
         };
-        let known = self.tasks.get(&opening.task).filter(|_| id.is_some()).copied();
+        let known = self
+            .tasks
+            .get(&opening.task)
+            .filter(|_| id.is_some())
+            .copied();
         let task = known.map_or_else(|| writer.save_task(None, &task), Ok)?;
         self.tasks.insert(opening.task, task);
-        // Whether it still waits for its parent depends on when it was opened. Its run went with the journal.
-        let parent = opening.parent.filter(|parent| opened.is_some() && writer.lane(*parent).is_ok());
-        let opening = Opening { name, task, part: None, parent, ..opening };
-        let brief = Brief { prompted: !text.is_empty(), text };
+        // Whether it still waits for its parent depends on when it was opened. Its run went with
+        // the journal.
+        let parent = opening
+            .parent
+            .filter(|parent| opened.is_some() && writer.lane(*parent).is_ok());
+        let opening = Opening {
+            name,
+            task,
+            part: None,
+            parent,
+            ..opening
+        };
+        let brief = Brief {
+            prompted: !text.is_empty(),
+            text,
+        };
         let id = writer
-            .backdated(opened.unwrap_or_else(process::now), || writer.open_lane(id, opening, brief))?
+            .backdated(opened.unwrap_or_else(process::now), || {
+                writer.open_lane(id, opening, brief)
+            })?
             .id;
-        let started =
-            [Event::WorktreeMade { git_dir }, Event::SetupDone, Event::AgentStarted { session: None }];
-        let closed = closed.into_iter().flat_map(|saved| [Event::Closing(saved), Event::Closed]);
+        let started = [
+            Event::WorktreeMade { git_dir },
+            Event::SetupDone,
+            Event::AgentStarted { session: None },
+        ];
+        let closed = closed
+            .into_iter()
+            .flat_map(|saved| [Event::Closing(saved), Event::Closed]);
         for event in started.into_iter().chain(closed) {
             writer.append(id, &event)?;
         }

@@ -25,15 +25,32 @@ pub fn of_project(project: &Project) -> Secrets {
 
 /// The secrets in the operator's environment, in the lane's checks and in its included files.
 pub fn of_lane(project: &Project, lane: &Lane) -> Secrets {
-    let declared = lane.plan().checks.iter().flat_map(|check| check.definition.env.clone());
+    let declared = lane
+        .plan()
+        .checks
+        .iter()
+        .flat_map(|check| check.definition.env.clone());
     let mut secrets = Secrets::among(project.host().env.pairs().chain(declared));
-    let Some(source) = project.checkout() else { return secrets };
-    let own_git_dir = lane.git_dir.clone().filter(|git_dir| *git_dir != source.git_dir && git_dir.is_dir());
+    let Some(source) = project.checkout() else {
+        return secrets;
+    };
+    let own_git_dir = lane
+        .git_dir
+        .clone()
+        .filter(|git_dir| *git_dir != source.git_dir && git_dir.is_dir());
     let paths = match own_git_dir {
-        Some(git_dir) => Checkout { git_dir, work_tree: lane.opening.path.clone() }.included(&source),
+        Some(git_dir) => Checkout {
+            git_dir,
+            work_tree: lane.opening.path.clone(),
+        }
+        .included(&source),
         None => source.includable(),
     };
-    add_files(&mut secrets, paths, &[&source.work_tree, &lane.opening.path]);
+    add_files(
+        &mut secrets,
+        paths,
+        &[&source.work_tree, &lane.opening.path],
+    );
     secrets
 }
 
@@ -49,15 +66,21 @@ pub fn lane_name(project: &Project, prompt: &str, fallback: &str) -> LaneName {
     LaneName::draw(&of_project(project).mask(prompt), fallback)
 }
 
-/// Reads each path in each of the folders `tops`, beginning with the paths that are nearest to the top.
+/// Reads each path in each of the folders `tops`, beginning with the paths that are nearest to the
+/// top.
 fn add_files(secrets: &mut Secrets, mut paths: Vec<PathBuf>, tops: &[&Path]) {
     paths.sort_by_key(|path| path.components().count());
     for path in paths.iter().take(MAX_FILES) {
         for file in tops.iter().map(|top| top.join(path)) {
-            if file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)
+            if file
+                .metadata()
+                .is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)
                 && let Ok(bytes) = fs::read(file)
             {
-                secrets.add_file(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes).0);
+                secrets.add_file(
+                    &path.to_string_lossy(),
+                    &encoding_rs::UTF_8.decode(&bytes).0,
+                );
             }
         }
     }

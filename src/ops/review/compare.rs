@@ -21,15 +21,27 @@ pub struct Side {
 
 impl Side {
     pub fn of(project: &Project, lane: Lane) -> Result<Self> {
-        Ok(Self { name: lane.name().into(), timeline: project.journal.timeline(lane.id)?, lane: Some(lane) })
+        Ok(Self {
+            name: lane.name().into(),
+            timeline: project.journal.timeline(lane.id)?,
+            lane: Some(lane),
+        })
     }
 
     /// A lane hides a file of its name.
     pub fn find(project: Result<&Project, &Error>, dir: &Path, name: Option<&str>) -> Result<Self> {
-        match (project.map_err(Error::clone).and_then(|project| Self::of(project, project.find(name)?)), name)
-        {
+        match (
+            project
+                .map_err(Error::clone)
+                .and_then(|project| Self::of(project, project.find(name)?)),
+            name,
+        ) {
             (Err(_), Some(file)) if dir.join(file).is_file() || file.ends_with(".jsonl") => {
-                Ok(Self { name: file.into(), lane: None, timeline: sessions::import(&dir.join(file))? })
+                Ok(Self {
+                    name: file.into(),
+                    lane: None,
+                    timeline: sessions::import(&dir.join(file))?,
+                })
             }
             (found, _) => found,
         }
@@ -44,7 +56,9 @@ pub fn attempts(project: &Project, lane: &Lane) -> Result<Vec<Lane>> {
         .changed
         .into_iter()
         .map(|listed| listed.lane);
-    Ok(all.filter(|other| other.id == lane.id || other.competes_with(lane)).collect())
+    Ok(all
+        .filter(|other| other.id == lane.id || other.competes_with(lane))
+        .collect())
 }
 
 fn tree(project: &Project, lane: &Lane) -> Result<TreeId> {
@@ -58,7 +72,9 @@ fn tree(project: &Project, lane: &Lane) -> Result<TreeId> {
 
 /// What would turn the first lane's files into the second's.
 pub fn patch(project: &Project, a: &Lane, b: &Lane) -> Result<Vec<u8>> {
-    project.repo.patch(&tree(project, a)?, &tree(project, b)?, None)
+    project
+        .repo
+        .patch(&tree(project, a)?, &tree(project, b)?, None)
 }
 
 pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
@@ -70,7 +86,10 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
             } else {
                 Content::of(project, lane, provenance::keep(project, lane)?, None)
             }?;
-            Ok::<_, Error>((inspect::ledger(project, lane, Ok(&content)), content.snapshot.tree))
+            Ok::<_, Error>((
+                inspect::ledger(project, lane, Ok(&content)),
+                content.snapshot.tree,
+            ))
         });
         let (a, b) = (a?, b?);
         Ok::<_, Error>(Likeness::of_outcomes(
@@ -80,10 +99,11 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
         ))
     };
     let outcome = match (project, &a.lane, &b.lane) {
-        (Some(project), Some(a), Some(b)) => {
-            outcome(project, a, b).unwrap_or_else(|error| Likeness::Unavailable { why: error.cause })
-        }
-        _ => Likeness::Unavailable { why: "a saved session has no code".into() },
+        (Some(project), Some(a), Some(b)) => outcome(project, a, b)
+            .unwrap_or_else(|error| Likeness::Unavailable { why: error.cause }),
+        _ => Likeness::Unavailable {
+            why: "a saved session has no code".into(),
+        },
     };
     Layers::of([&a.timeline, &b.timeline], outcome)
 }

@@ -20,17 +20,30 @@ use crate::model::lane::{Event, Lane};
 use crate::present::ledger;
 
 /// Ticks the criterion with this number for `tree`, or takes the tick back.
-pub fn tick(project: &Project, lane: &Lane, number: usize, tree: &TreeId, ticked: bool) -> Result<()> {
-    let criterion = number.checked_sub(1).and_then(|at| lane.plan().criteria.get(at));
+pub fn tick(
+    project: &Project,
+    lane: &Lane,
+    number: usize,
+    tree: &TreeId,
+    ticked: bool,
+) -> Result<()> {
+    let criterion = number
+        .checked_sub(1)
+        .and_then(|at| lane.plan().criteria.get(at));
     let Some(criterion) = criterion.filter(|criterion| criterion.checks.is_empty()) else {
-        return Err(Error::refused(format!("criterion {number} is not one that is yours to judge"))
-            .hint("the ledger numbers those that are"));
+        return Err(Error::refused(format!(
+            "criterion {number} is not one that is yours to judge"
+        ))
+        .hint("the ledger numbers those that are"));
     };
     project
         .journal
         .append(
             lane.id,
-            &Event::Ticked { criterion: criterion.text.clone(), tree: ticked.then(|| tree.clone()) },
+            &Event::Ticked {
+                criterion: criterion.text.clone(),
+                tree: ticked.then(|| tree.clone()),
+            },
         )
         .map(drop)
 }
@@ -38,18 +51,29 @@ pub fn tick(project: &Project, lane: &Lane, number: usize, tree: &TreeId, ticked
 /// The message that tells the agent what is wrong with its present code.
 pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
     let view = inspect::view(project, lane)?;
-    let nothing = || Error::refused("no check has failed on this code").hint("run the checks first");
+    let nothing =
+        || Error::refused("no check has failed on this code").hint("run the checks first");
     let ledger = view.ledger().ok_or_else(nothing)?;
-    let failing: Vec<_> =
-        ledger.checks.iter().filter(|check| check.reading <= Reading::Inconclusive).collect();
-    let message = match view.rejection().filter(|_| failing.is_empty() && ledger.holds.is_empty()) {
+    let failing: Vec<_> = ledger
+        .checks
+        .iter()
+        .filter(|check| check.reading <= Reading::Inconclusive)
+        .collect();
+    let message = match view
+        .rejection()
+        .filter(|_| failing.is_empty() && ledger.holds.is_empty())
+    {
         Some(rejection) => {
             let heading = format!(
                 "Your work could not land on {}: {}. Please mend that.",
                 view.lane().opening.base,
                 rejection.error
             );
-            ledger::for_agent(&heading, &rejection.checks.iter().collect::<Vec<_>>(), ledger)
+            ledger::for_agent(
+                &heading,
+                &rejection.checks.iter().collect::<Vec<_>>(),
+                ledger,
+            )
         }
         None if failing.is_empty() && !ledger.holds.is_empty() => ledger::of_holds(&ledger.holds),
         None if failing.is_empty() => return Err(nothing()),
@@ -63,7 +87,12 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
 }
 
 pub fn markdown(project: &Project, lane: &Lane, ledger: &Ledger) -> String {
-    ledger::markdown(&lane.opening.title, ledger, lane.claim.as_deref(), &secrets::of_lane(project, lane))
+    ledger::markdown(
+        &lane.opening.title,
+        ledger,
+        lane.claim.as_deref(),
+        &secrets::of_lane(project, lane),
+    )
 }
 
 /// The last `limit` bytes of a run's log, which may still be growing.
@@ -72,24 +101,45 @@ pub fn log(project: &Project, lane: LaneId, receipt: ReceiptId, limit: u64) -> R
     let read = File::open(&path).and_then(|mut file| {
         let skipped = file.metadata()?.len().saturating_sub(limit);
         if skipped > 0 {
-            bytes.extend(format!("[{} left out here]\n", text::count(skipped as usize, "byte")).bytes());
+            bytes.extend(
+                format!(
+                    "[{} left out here]\n",
+                    text::count(skipped as usize, "byte")
+                )
+                .bytes(),
+            );
         }
         file.seek(SeekFrom::Start(skipped))?;
         file.take(limit).read_to_end(&mut bytes)
     });
-    read.context(format_args!("cannot read the log {}", path.display())).map(|_| bytes)
+    read.context(format_args!("cannot read the log {}", path.display()))
+        .map(|_| bytes)
 }
 
 /// Marks this version of a file as read, or with none takes the mark away.
-pub fn mark_viewed(project: &Project, lane: LaneId, path: String, version: Option<Side>) -> Result<()> {
+pub fn mark_viewed(
+    project: &Project,
+    lane: LaneId,
+    path: String,
+    version: Option<Side>,
+) -> Result<()> {
     // What changes later is shown against this version, so the repository has to have it.
-    version.as_ref().map(|_| provenance::keep(project, &project.lane(lane)?)).transpose()?;
-    project.journal.append(lane, &Event::Viewed { path, version }).map(drop)
+    version
+        .as_ref()
+        .map(|_| provenance::keep(project, &project.lane(lane)?))
+        .transpose()?;
+    project
+        .journal
+        .append(lane, &Event::Viewed { path, version })
+        .map(drop)
 }
 
 /// A blank text takes the line's comment away.
 pub fn comment(project: &Project, lane: LaneId, comment: Comment) -> Result<()> {
-    project.journal.append(lane, &Event::Commented(comment)).map(drop)
+    project
+        .journal
+        .append(lane, &Event::Commented(comment))
+        .map(drop)
 }
 
 /// Sends the lane's comments as one message.

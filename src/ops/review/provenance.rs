@@ -18,14 +18,22 @@ use crate::ops::{Project, Reporter};
 use crate::present::history::History;
 use crate::process::lock::Lock;
 
-pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the present ones are kept as another. Commits, ignored files, what it has had from its base since, and the agent's conversation stay.";
+pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the \
+     present ones are kept as another. Commits, ignored files, what it has had from its base \
+     since, and the agent's conversation stay.";
 
 /// A snapshot that the repository keeps.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
     sandboxing::reconcile(project, lane);
-    let snapshot =
-        project.repo.snapshot(&checkout_of(lane)?, &lane.plan().reports(), &project.layout.scratch())?;
-    project.repo.keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0).map(|()| snapshot)
+    let snapshot = project.repo.snapshot(
+        &checkout_of(lane)?,
+        &lane.plan().reports(),
+        &project.layout.scratch(),
+    )?;
+    project
+        .repo
+        .keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0)
+        .map(|()| snapshot)
 }
 
 pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result<Snapshot> {
@@ -33,19 +41,37 @@ pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result
     let snapshot = keep(project, &whole)?;
     let ground = ground(project, &whole, &snapshot).ok();
     project.journal.write_durably(|writer| {
-        writer.append(lane, &Event::Checkpoint { tree: snapshot.tree.clone(), occasion, ground })
+        writer.append(
+            lane,
+            &Event::Checkpoint {
+                tree: snapshot.tree.clone(),
+                occasion,
+                ground,
+            },
+        )
     })?;
     Ok(snapshot)
 }
 
 /// The lane's fork, were none of its own work landed.
 fn ground(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
-    let unlanded = Lane { landings: Vec::new(), undone: Vec::new(), ..lane.clone() };
-    project.repo.fork_point(&unlanded, snapshot, project.repo.base_tip(lane)?, || Ok(Vec::new()))
+    let unlanded = Lane {
+        landings: Vec::new(),
+        undone: Vec::new(),
+        ..lane.clone()
+    };
+    project
+        .repo
+        .fork_point(&unlanded, snapshot, project.repo.base_tip(lane)?, || {
+            Ok(Vec::new())
+        })
 }
 
 pub fn history(project: &Project, lane: &Lane) -> Result<History> {
-    Ok(History::of(&project.journal.events(lane.id)?, &project.repo.tree_of(&lane.opening.start)?))
+    Ok(History::of(
+        &project.journal.events(lane.id)?,
+        &project.repo.tree_of(&lane.opening.start)?,
+    ))
 }
 
 pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<TreeId> {
@@ -53,7 +79,12 @@ pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<Tree
         Error::refused(format!("{} has no checkpoint {checkpoint}", lane.name()))
             .hint("`sluice provenance` lists them")
     };
-    Ok(history(project, lane)?.checkpoints.into_iter().nth(checkpoint).ok_or_else(unknown)?.tree)
+    Ok(history(project, lane)?
+        .checkpoints
+        .into_iter()
+        .nth(checkpoint)
+        .ok_or_else(unknown)?
+        .tree)
 }
 
 pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
@@ -61,8 +92,11 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
     let (lane, present, _lock) = take_over(project, id, Occasion::Rewind)?;
     // Otherwise landing the lane would take back what it has had from the base since.
     let now = ground(project, &lane, &present)?;
-    if let Some(then) =
-        history(project, &lane)?.checkpoints.swap_remove(number).ground.filter(|then| *then != now)
+    if let Some(then) = history(project, &lane)?
+        .checkpoints
+        .swap_remove(number)
+        .ground
+        .filter(|then| *then != now)
     {
         target = match project.repo.merge(
             Some(&checkout_of(&lane)?),
@@ -73,7 +107,8 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
             Merged::Clean(tree) => tree,
             Merged::Conflicted(paths) => {
                 return Err(Error::refused(format!(
-                    "checkpoint {number} conflicts in {} with what the lane has had from its base since",
+                    "checkpoint {number} conflicts in {} with what the lane has had from its \
+                     base since",
                     text::list(&paths)
                 ))
                 .hint(format!("`sluice diff --from {number}` shows what differs")));
@@ -81,24 +116,42 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
         };
     }
     switch_files(project, &lane, &present.tree, &target)?;
-    let uncovered = change::paths(&project.repo.changes(&target, &keep(project, &lane)?.tree, None)?);
+    let uncovered = change::paths(&project.repo.changes(
+        &target,
+        &keep(project, &lane)?.tree,
+        None,
+    )?);
     if !uncovered.is_empty() {
         Reporter::none().warn(
             project,
             id,
-            &format!("since the rewind git no longer ignores {}, so it would land", text::list(&uncovered)),
+            &format!(
+                "since the rewind git no longer ignores {}, so it would land",
+                text::list(&uncovered)
+            ),
         );
     }
-    project.journal.append(id, &Event::Rewound { checkpoint: number }).map(drop)
+    project
+        .journal
+        .append(id, &Event::Rewound { checkpoint: number })
+        .map(drop)
 }
 
-/// For changing a lane's files: makes sure that no agent is at them, stops its checks, and keeps the present.
-pub fn take_over(project: &Project, id: LaneId, occasion: Occasion) -> Result<(Lane, Snapshot, Lock)> {
+/// For changing a lane's files: makes sure that no agent is at them, stops its checks, and keeps
+/// the present.
+pub fn take_over(
+    project: &Project,
+    id: LaneId,
+    occasion: Occasion,
+) -> Result<(Lane, Snapshot, Lock)> {
     let standing = inspect::state_of(project, id)?;
     let name = standing.lane.name();
     checkout_of(&standing.lane).and_then(|_| standing.lane.require_own_worktree())?;
     let is_at_work = |standing: &&LaneState| {
-        let agent = standing.pane.as_ref().filter(|pane| !pane.plain && pane.exit.is_none());
+        let agent = standing
+            .pane
+            .as_ref()
+            .filter(|pane| !pane.plain && pane.exit.is_none());
         agent.is_some_and(|pane| {
             standing.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)
         })
@@ -109,14 +162,18 @@ pub fn take_over(project: &Project, id: LaneId, occasion: Occasion) -> Result<(L
         .find(is_at_work)
         .map(|busy| busy.lane.name().to_owned())
     {
-        return Err(Error::refused(format!("the agent of {busy} may be at work"))
-            .hint(format!("`sluice stop {busy}` first")));
+        return Err(
+            Error::refused(format!("the agent of {busy} may be at work"))
+                .hint(format!("`sluice stop {busy}` first")),
+        );
     }
     let lock = launch::seize(project, id)?;
     let present = checkpoint(project, id, occasion)?;
     if let Some(gap) = present.gaps.first() {
-        return Err(Error::refused(format!("{name} cannot be saved whole: {gap}"))
-            .hint("commit that work, ignore it or remove it"));
+        return Err(
+            Error::refused(format!("{name} cannot be saved whole: {gap}"))
+                .hint("commit that work, ignore it or remove it"),
+        );
     }
     Ok((project.lane(id)?, present, lock))
 }
@@ -127,26 +184,46 @@ pub fn switch_files(project: &Project, lane: &Lane, from: &TreeId, to: &TreeId) 
     checkout_of(lane)?.switch_files(from, to, &Scratch::new(&project.layout.scratch())?)
 }
 
-pub fn refuse_if_in_the_way(project: &Project, lane: &Lane, from: &TreeId, to: &TreeId) -> Result<()> {
+pub fn refuse_if_in_the_way(
+    project: &Project,
+    lane: &Lane,
+    from: &TreeId,
+    to: &TreeId,
+) -> Result<()> {
     // A file that is there and in no snapshot is an ignored one, which nothing would bring back.
     let changes = project.repo.changes(from, to, None)?;
-    let arriving =
-        changes.iter().filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Renamed));
-    let leaves =
-        |path: &str| changes.iter().any(|change| change.from.as_deref() == Some(path) || change.path == path);
+    let arriving = changes
+        .iter()
+        .filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Renamed));
+    let leaves = |path: &str| {
+        changes
+            .iter()
+            .any(|change| change.from.as_deref() == Some(path) || change.path == path)
+    };
     let blocked = |path: &&String| {
         let file_above = path
             .match_indices('/')
             .map(|(end, _)| &path[..end])
             .any(|above| lane.opening.path.join(above).is_file() && !leaves(above));
         let stays = |entry: walkdir::DirEntry| {
-            let inner = entry.path().strip_prefix(&lane.opening.path).unwrap_or(entry.path());
+            let inner = entry
+                .path()
+                .strip_prefix(&lane.opening.path)
+                .unwrap_or(entry.path());
             !entry.file_type().is_dir() && (entry.depth() == 0 || !leaves(&inner.to_string_lossy()))
         };
         let place = lane.opening.path.join(path);
-        file_above || place.is_symlink() || walkdir::WalkDir::new(place).into_iter().flatten().any(stays)
+        file_above
+            || place.is_symlink()
+            || walkdir::WalkDir::new(place)
+                .into_iter()
+                .flatten()
+                .any(stays)
     };
-    let in_the_way: Vec<_> = arriving.map(|change| &change.path).filter(blocked).collect();
+    let in_the_way: Vec<_> = arriving
+        .map(|change| &change.path)
+        .filter(blocked)
+        .collect();
     if !in_the_way.is_empty() {
         return Err(Error::refused(format!(
             "something that no checkpoint holds is in the way of {}",

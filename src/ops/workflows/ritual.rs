@@ -51,25 +51,45 @@ pub struct Offer {
 pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
     let (known, mut offers, mut faults) = (catalog::known(project, None)?, Vec::new(), Vec::new());
     for found in catalog::rituals(project) {
-        let Ok(found) = found.map_err(|error| faults.push(error)) else { continue };
+        let Ok(found) = found.map_err(|error| faults.push(error)) else {
+            continue;
+        };
         let params = config::params(&found.source);
         let asked = params
             .iter()
             .filter(|param| param.default.is_none())
             .map(|param| (param.name.clone(), param.name.to_uppercase()));
-        let preview = config::ritual::read(&found.source, &known, &asked.collect())
-            .map_or_else(|error| Tone::Bad.lines(0, &error.cause), |ritual| ritual.describe());
-        offers.push(Offer { about: config::about(&found.source), params, preview, found });
+        let preview = config::ritual::read(&found.source, &known, &asked.collect()).map_or_else(
+            |error| Tone::Bad.lines(0, &error.cause),
+            |ritual| ritual.describe(),
+        );
+        offers.push(Offer {
+            about: config::about(&found.source),
+            params,
+            preview,
+            found,
+        });
     }
     let default = Config::load(project, None)?.preferences().ritual.clone();
     offers.sort_by_key(|offer| Some(&offer.found.name) != default.as_ref());
     Ok((offers, faults))
 }
 
-pub fn prepare(project: &Project, found: &Found, given: &BTreeMap<String, String>) -> Result<Prepared> {
+pub fn prepare(
+    project: &Project,
+    found: &Found,
+    given: &BTreeMap<String, String>,
+) -> Result<Prepared> {
     let ritual = config::ritual::read(&found.source, &catalog::known(project, None)?, given)?;
     require_support(project, &ritual)?;
-    let (mut commands, mut workflow) = (if found.shared { ritual.commands() } else { Vec::new() }, None);
+    let (mut commands, mut workflow) = (
+        if found.shared {
+            ritual.commands()
+        } else {
+            Vec::new()
+        },
+        None,
+    );
     if let Some((name, values)) = &ritual.workflow {
         let file = catalog::choose(
             project.place.checkout.as_ref().unwrap_or(&project.top()),
@@ -77,22 +97,36 @@ pub fn prepare(project: &Project, found: &Found, given: &BTreeMap<String, String
             catalog::workflows(project),
         )?;
         let read = workflow.insert(catalog::read(project, &file.source, None, values)?);
-        commands.extend(if found.shared || file.shared { read.commands() } else { Vec::new() });
+        commands.extend(if found.shared || file.shared {
+            read.commands()
+        } else {
+            Vec::new()
+        });
     }
-    Ok(Prepared { ritual, workflow, untrusted: Untrusted::among(project, &found.source.name, commands)? })
+    Ok(Prepared {
+        ritual,
+        workflow,
+        untrusted: Untrusted::among(project, &found.source.name, commands)?,
+    })
 }
 
 /// Refuses a pane that asks of its agent what that cannot do.
 fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
     let config = Config::load(project, None)?;
-    let here = ritual.lanes.iter().filter(|recipe| recipe.project.is_none());
+    let here = ritual
+        .lanes
+        .iter()
+        .filter(|recipe| recipe.project.is_none());
     for pane in here.flat_map(|recipe| [&recipe.first].into_iter().chain(&recipe.panes)) {
-        let Ok(role) = config.role(pane.role.as_deref()) else { continue };
+        let Ok(role) = config.role(pane.role.as_deref()) else {
+            continue;
+        };
         for name in role.agents(&pane.agents()) {
             let agent = config.agent(project.host(), &project.top(), name);
             let read_only = pane.read_only || role.is_read_only();
-            agent
-                .map_or(Ok(()), |agent| program::require_support(&agent, pane.model.as_deref(), read_only))?;
+            agent.map_or(Ok(()), |agent| {
+                program::require_support(&agent, pane.model.as_deref(), read_only)
+            })?;
         }
     }
     Ok(())
@@ -100,11 +134,20 @@ fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
 
 impl Prepared {
     pub fn describe(&self) -> Vec<Sentence> {
-        [self.ritual.describe(), self.workflow.iter().flat_map(Workflow::describe).collect()].concat()
+        [
+            self.ritual.describe(),
+            self.workflow.iter().flat_map(Workflow::describe).collect(),
+        ]
+        .concat()
     }
 }
 
-pub fn launch(project: &Project, prepared: &Prepared, size: Size, reporter: &mut Reporter) -> Launched {
+pub fn launch(
+    project: &Project,
+    prepared: &Prepared,
+    size: Size,
+    reporter: &mut Reporter,
+) -> Launched {
     let mut launched = Launched::default();
     let mut open = || {
         for recipe in &prepared.ritual.lanes {
@@ -113,11 +156,22 @@ pub fn launch(project: &Project, prepared: &Prepared, size: Size, reporter: &mut
                 .as_ref()
                 .map(|root| Project::discover(project.host().clone(), &project.top().join(root)))
                 .transpose()?;
-            open_lanes(elsewhere.as_ref().unwrap_or(project), recipe, size, &mut launched.lanes, reporter)?;
+            open_lanes(
+                elsewhere.as_ref().unwrap_or(project),
+                recipe,
+                size,
+                &mut launched.lanes,
+                reporter,
+            )?;
         }
-        let Some(workflow) = &prepared.workflow else { return Ok(()) };
+        let Some(workflow) = &prepared.workflow else {
+            return Ok(());
+        };
         let run = flow::create(project, workflow.clone(), None, None, false, reporter)?;
-        launched.lanes.push((project.place.clone(), project.lane(Flow::load(project, run)?.lane)?));
+        launched.lanes.push((
+            project.place.clone(),
+            project.lane(Flow::load(project, run)?.lane)?,
+        ));
         control::drive_apart(project, run)
     };
     launched.failure = open().err();
@@ -160,18 +214,30 @@ fn open_lanes(
     };
     let (agents, mut task) = (recipe.first.agents(), None);
     for attempt in 0..agents.len().max(1) * (1 + recipe.more_copies as usize) {
-        let first = request(&recipe.first, agents.get(attempt % agents.len().max(1)), upon.clone());
+        let first = request(
+            &recipe.first,
+            agents.get(attempt % agents.len().max(1)),
+            upon.clone(),
+        );
         // Later attempts have the plan from their task.
         let lane = open(NewLane {
             task,
             base: recipe.base.clone(),
             sandbox: recipe.sandbox,
-            jotted: if task.is_none() { recipe.plan.clone() } else { Plan::default() },
+            jotted: if task.is_none() {
+                recipe.plan.clone()
+            } else {
+                Plan::default()
+            },
             ..first
         })?;
         task = Some(lane.opening.task);
         for pane in &recipe.panes {
-            open(request(pane, pane.agents().first(), Upon::Pane(lane.id, recipe.layout)))?;
+            open(request(
+                pane,
+                pane.agents().first(),
+                Upon::Pane(lane.id, recipe.layout),
+            ))?;
         }
     }
     Ok(())
@@ -185,29 +251,37 @@ impl Launched {
         Some(if names.is_empty() {
             failure
         } else {
-            failure.during(format_args!("the ritual stopped after opening {}", names.join(", ")))
+            failure.during(format_args!(
+                "the ritual stopped after opening {}",
+                names.join(", ")
+            ))
         })
     }
 
     /// Closes what was opened, so none of it is lost.
     pub fn undo(&self, reporter: &mut Reporter) -> Result<()> {
-        self.lanes
-            .iter()
-            .rev()
-            .try_for_each(|(place, lane)| close::close(&place.open()?, lane.id, true, reporter).map(drop))
+        self.lanes.iter().rev().try_for_each(|(place, lane)| {
+            close::close(&place.open()?, lane.id, true, reporter).map(drop)
+        })
     }
 }
 
 impl std::fmt::Debug for Launched {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.lanes.iter().map(|(_, lane)| lane.name())).finish()
+        f.debug_list()
+            .entries(self.lanes.iter().map(|(_, lane)| lane.name()))
+            .finish()
     }
 }
 
 /// Writes the open lanes and their panes as a ritual, and never over a file that exists.
 pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
     let folder = if shared {
-        project.place.checkout.as_ref().map(|top| top.join(".sluice"))
+        project
+            .place
+            .checkout
+            .as_ref()
+            .map(|top| top.join(".sluice"))
     } else {
         project.host().config_dir()
     };
@@ -258,14 +332,22 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
                     Tiling::Main
                 }
             }),
-            panes: guests.iter().map(|guest| pane(&guest.lane)).collect::<Result<_>>()?,
+            panes: guests
+                .iter()
+                .map(|guest| pane(&guest.lane))
+                .collect::<Result<_>>()?,
             ..LaneRecipe::default()
         });
     }
     if ritual.lanes.is_empty() {
         return Err(
-            Error::refused("no lane is open, so there is nothing to record").hint("open the set-up first")
+            Error::refused("no lane is open, so there is nothing to record")
+                .hint("open the set-up first"),
         );
     }
-    process::write_file(&path, toml::to_string(&ritual).context("cannot write the ritual")?).map(|()| path)
+    process::write_file(
+        &path,
+        toml::to_string(&ritual).context("cannot write the ritual")?,
+    )
+    .map(|()| path)
 }

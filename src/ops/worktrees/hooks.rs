@@ -34,11 +34,25 @@ pub fn before(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let config = Config::load(project, Some(&lane.opening.base))?;
-    let Some(argv) = config.preferences().hooks.get(&hook).filter(|_| lane.host().is_none()) else {
+    let Some(argv) = config
+        .preferences()
+        .hooks
+        .get(&hook)
+        .filter(|_| lane.host().is_none())
+    else {
         return Ok(());
     };
-    config.trusted().map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
-    let (opening, top) = (&lane.opening, project.place.checkout.clone().unwrap_or_else(|| project.top()));
+    config
+        .trusted()
+        .map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
+    let (opening, top) = (
+        &lane.opening,
+        project
+            .place
+            .checkout
+            .clone()
+            .unwrap_or_else(|| project.top()),
+    );
     let env = (project.host().env.clone().outside_lane())
         .with("SLUICE_HOOK", hook.name())
         .with("SLUICE_PROJECT", &top)
@@ -48,12 +62,21 @@ pub fn before(
         .with("SLUICE_BRANCH", &opening.branch)
         .with("SLUICE_BASE", &opening.base)
         .with_all(&ports::variables(project, &opening.path));
-    let env = extra.iter().fold(env, |env, (name, value)| env.with(name, value));
+    let env = extra
+        .iter()
+        .fold(env, |env, (name, value)| env.with(name, value));
     reporter.step(&format!("{}: {}", hook.name(), text::command(argv)));
-    let checkout = hook.runs_in_the_lane().then(|| checkout_of(lane)).transpose()?;
+    let checkout = hook
+        .runs_in_the_lane()
+        .then(|| checkout_of(lane))
+        .transpose()?;
     let command = if checkout.is_some() {
-        Environment::new(project, Location::at_top(&opening.path, opening.sandbox.is_some()), env)?
-            .command(argv)
+        Environment::new(
+            project,
+            Location::at_top(&opening.path, opening.sandbox.is_some()),
+            env,
+        )?
+        .command(argv)
     } else {
         env.command_in(argv, &top)
     };
@@ -84,19 +107,26 @@ pub fn run(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let mut log = Log::create(log_path)?;
-    let limits = Limits { timeout: TIMEOUT, interrupt: &reporter.interrupt };
+    let limits = Limits {
+        timeout: TIMEOUT,
+        interrupt: &reporter.interrupt,
+    };
     let sink = &mut |_, bytes: &[u8]| {
         log.push(bytes);
         (reporter.hear)(Progress::Output(bytes));
     };
     let finished = match on {
-        Some((lane, checkout)) => sandboxing::run(project, lane, checkout, command, None, limits, sink),
+        Some((lane, checkout)) => {
+            sandboxing::run(project, lane, checkout, command, None, limits, sink)
+        }
         None => guarded::run(command, None, limits, sink),
     };
     if finished.exit == Exit::Code(0) {
         return log.finish(&Secrets::default()).map(drop);
     }
     let last_lines = ledger::last_lines(&log.finish(&secrets::of_project(project))?.1);
-    Err(Error::refused(format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end())
-        .hint(format!("its output is in {}", log_path.display())))
+    Err(Error::refused(
+        format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end(),
+    )
+    .hint(format!("its output is in {}", log_path.display())))
 }

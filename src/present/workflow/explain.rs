@@ -12,8 +12,17 @@ use crate::present::tone::{Sentence, Tone};
 
 impl NodeState {
     pub fn word(self) -> &'static str {
-        ["pending", "ready", "running", "waiting", "succeeded", "failed", "blocked", "skipped", "cancelled"]
-            [self as usize]
+        [
+            "pending",
+            "ready",
+            "running",
+            "waiting",
+            "succeeded",
+            "failed",
+            "blocked",
+            "skipped",
+            "cancelled",
+        ][self as usize]
     }
 }
 
@@ -21,15 +30,27 @@ impl Ending {
     pub fn describe(&self) -> String {
         match self {
             Self::Made { commit, verified } => {
-                format!("made {}{}", commit.short(), if *verified { "" } else { ", unverified" })
+                format!(
+                    "made {}{}",
+                    commit.short(),
+                    if *verified { "" } else { ", unverified" }
+                )
             }
-            Self::Unmet { why } => format!("was turned back: {}", why.lines().next().unwrap_or_default()),
+            Self::Unmet { why } => format!(
+                "was turned back: {}",
+                why.lines().next().unwrap_or_default()
+            ),
             Self::Checked(checked) if !checked.tampered.is_empty() => {
-                format!("is invalid, since {} changed", text::list(&checked.tampered))
+                format!(
+                    "is invalid, since {} changed",
+                    text::list(&checked.tampered)
+                )
             }
             Self::Checked(checked) => if checked.passed { "passed" } else { "failed" }.into(),
             Self::Inconclusive { why, .. } => format!("was inconclusive: {why}"),
-            Self::Conflict { paths } => format!("has inputs that conflict in {}", text::list(paths)),
+            Self::Conflict { paths } => {
+                format!("has inputs that conflict in {}", text::list(paths))
+            }
             Self::Joined { .. } => "had its inputs merged by an agent".into(),
             Self::Answered { answer } => format!("was answered: {}", text::cut(answer, 200)),
             Self::Expired => "had no answer by its deadline".into(),
@@ -44,44 +65,82 @@ impl RunEvent {
     pub fn describe(&self) -> String {
         match self {
             Self::Created { workflow, base, .. } => {
-                format!("created with {} on {}", text::count(workflow.nodes.len(), "node"), base.short())
+                format!(
+                    "created with {} on {}",
+                    text::count(workflow.nodes.len(), "node"),
+                    base.short()
+                )
             }
             Self::Started { node } => format!("{node} started"),
             Self::Told { node, .. } => format!("the agent of {node} was given its turn"),
             Self::Waiting { node, waiting, .. } => {
-                format!("the agent of {node} {}", if *waiting { "needs you" } else { "goes on" })
+                format!(
+                    "the agent of {node} {}",
+                    if *waiting { "needs you" } else { "goes on" }
+                )
             }
             Self::Finished { node, ending, .. } => format!("{node} {}", ending.describe()),
-            Self::Routed { node, holds: Ok(holds) } => {
-                format!("{node} took its `{}` route", if *holds { "then" } else { "else" })
+            Self::Routed {
+                node,
+                holds: Ok(holds),
+            } => {
+                format!(
+                    "{node} took its `{}` route",
+                    if *holds { "then" } else { "else" }
+                )
             }
-            Self::Routed { node, holds: Err(why) } => format!("{node} cannot decide: {why}"),
+            Self::Routed {
+                node,
+                holds: Err(why),
+            } => format!("{node} cannot decide: {why}"),
             Self::Handed { node } => format!("the conflict at {node} was handed to an agent"),
             Self::Iterating { id } => format!("the loop {id} began an iteration"),
-            Self::Evaluated { id, evaluation, stop, why } => {
+            Self::Evaluated {
+                id,
+                evaluation,
+                stop,
+                why,
+            } => {
                 let seen = evaluation.map(|seen| match seen.metric {
                     _ if !seen.valid => " had an invalid evaluation, and".into(),
                     Some(metric) => {
-                        format!(" measured {metric}{}, and", if seen.improved { ", its best" } else { "" })
+                        format!(
+                            " measured {metric}{}, and",
+                            if seen.improved { ", its best" } else { "" }
+                        )
                     }
                     None => String::new(),
                 });
-                let ending = stop.map_or("goes on".into(), |stop| format!("stopped: {}", stop.word()));
+                let ending =
+                    stop.map_or("goes on".into(), |stop| format!("stopped: {}", stop.word()));
                 format!(
                     "the loop {id}{} {ending}{}",
                     seen.unwrap_or_default(),
-                    why.as_ref().map(|why| format!(", as {why}")).unwrap_or_default()
+                    why.as_ref()
+                        .map(|why| format!(", as {why}"))
+                        .unwrap_or_default()
                 )
             }
             Self::Paused => "paused".into(),
             Self::Resumed => "resumed".into(),
             Self::Raised { .. } => "the budget was changed".into(),
             Self::Revised { by_agent, .. } => {
-                format!("revised{}", if *by_agent { ", as an agent proposed" } else { "" })
+                format!(
+                    "revised{}",
+                    if *by_agent {
+                        ", as an agent proposed"
+                    } else {
+                        ""
+                    }
+                )
             }
             Self::Halted { state } => format!(
                 "the run {}{}",
-                if state.has_ended() && *state != RunState::Cancelled { "" } else { "is " },
+                if state.has_ended() && *state != RunState::Cancelled {
+                    ""
+                } else {
+                    "is "
+                },
                 state.word()
             ),
         }
@@ -119,7 +178,10 @@ impl Workflow {
             lines.extend(shown(Tone::Plain, 2, &format!("{}: {what}", node.id)));
         }
         for each in &self.loops {
-            let until = each.until.as_ref().map_or("its evaluator passes".into(), ToString::to_string);
+            let until = each
+                .until
+                .as_ref()
+                .map_or("its evaluator passes".into(), ToString::to_string);
             lines.extend(shown(
                 Tone::Plain,
                 2,
@@ -140,7 +202,11 @@ impl Workflow {
                 "Sluice would run these as you:"
             },
         ));
-        lines.extend(commands.iter().flat_map(|command| shown(Tone::Strong, 2, command)));
+        lines.extend(
+            commands
+                .iter()
+                .flat_map(|command| shown(Tone::Strong, 2, command)),
+        );
         lines
     }
 }
@@ -152,7 +218,8 @@ impl Run {
         round.is_some_and(|round| round.stop().is_some() && round.offer().is_none())
     }
 
-    /// The mark and its tone. A check that failed is never drawn as a pass, even where the run goes on.
+    /// The mark and its tone. A check that failed is never drawn as a pass, even where the run goes
+    /// on.
     pub fn look(&self, at: usize) -> (char, Tone) {
         let slot = &self.slots[at];
         match slot.state {
@@ -162,7 +229,15 @@ impl Run {
             {
                 ('✗', Tone::Doubt)
             }
-            NodeState::Succeeded if matches!(slot.ending, Some(Ending::Made { verified: false, .. })) => {
+            NodeState::Succeeded
+                if matches!(
+                    slot.ending,
+                    Some(Ending::Made {
+                        verified: false,
+                        ..
+                    })
+                ) =>
+            {
                 ('◆', Tone::Plain)
             }
             NodeState::Succeeded => ('✓', Tone::Good),
@@ -198,7 +273,13 @@ impl Run {
                 }
             }
             (NodeState::Succeeded, ..)
-                if matches!(slot.ending, Some(Ending::Made { verified: false, .. })) =>
+                if matches!(
+                    slot.ending,
+                    Some(Ending::Made {
+                        verified: false,
+                        ..
+                    })
+                ) =>
             {
                 "unverified"
             }
@@ -209,13 +290,16 @@ impl Run {
     /// One sentence on why it is or is not running.
     pub fn why(&self, at: usize) -> String {
         let (graph, slot) = (&self.graph, &self.slots[at]);
-        let (name, ended) =
-            (|at: usize| graph.node(at).id.clone(), slot.ending.as_ref().map(Ending::describe));
+        let (name, ended) = (
+            |at: usize| graph.node(at).id.clone(),
+            slot.ending.as_ref().map(Ending::describe),
+        );
         let unmet = || {
             let awaited = |need: &usize| {
-                graph
-                    .loop_between(*need, at)
-                    .map_or_else(|| name(*need), |each| format!("the loop {}", graph.workflow.loops[each].id))
+                graph.loop_between(*need, at).map_or_else(
+                    || name(*need),
+                    |each| format!("the loop {}", graph.workflow.loops[each].id),
+                )
             };
             Vec::from_iter(
                 graph.needs[at]
@@ -244,10 +328,16 @@ impl Run {
                 )
             }
             (NodeState::Ready, _) if self.takes_a_turn(at) && !self.can_afford_a_turn() => {
-                format!("It could start, but the budget is spent: {}.", self.spending())
+                format!(
+                    "It could start, but the budget is spent: {}.",
+                    self.spending()
+                )
             }
             (NodeState::Pending | NodeState::Ready, _) => {
-                format!("It starts when fewer than {} nodes are at work.", self.budget.parallel)
+                format!(
+                    "It starts when fewer than {} nodes are at work.",
+                    self.budget.parallel
+                )
             }
             (NodeState::Running, _) if slot.resolving => "An agent is merging its inputs.".into(),
             (NodeState::Running, Kind::Task(task)) => format!(
@@ -261,19 +351,23 @@ impl Run {
             }
             (NodeState::Waiting, _) => "Its agent needs you.".into(),
             (NodeState::Skipped, _)
-                if graph.loop_of[at].is_some_and(|each| self.rounds[each].phase == LoopPhase::Skipped)
+                if graph.loop_of[at]
+                    .is_some_and(|each| self.rounds[each].phase == LoopPhase::Skipped)
                     && graph.entered_by(at).is_none() =>
             {
                 "Its loop was skipped.".into()
             }
-            (NodeState::Skipped, _) => {
-                self.routed_away(at).map_or("All that it needs was skipped.".into(), |gate| {
+            (NodeState::Skipped, _) => self
+                .routed_away(at)
+                .map_or("All that it needs was skipped.".into(), |gate| {
                     format!("The gate {} took the other route.", name(gate))
-                })
-            }
+                }),
             (NodeState::Cancelled, _) => "The run or its loop ended before it did.".into(),
             (NodeState::Blocked, _) if ended.is_none() => {
-                format!("It waits for {}, where a loop has stopped short.", text::list(&unmet()))
+                format!(
+                    "It waits for {}, where a loop has stopped short.",
+                    text::list(&unmet())
+                )
             }
             (NodeState::Failed, _) if round.is_some_and(|round| round.stop().is_some()) => {
                 let why = round
@@ -282,7 +376,9 @@ impl Run {
                     .unwrap_or_default();
                 format!(
                     "Its loop stopped short: {}{why}.",
-                    round.and_then(|round| round.stop()).map_or("", |stop| stop.word())
+                    round
+                        .and_then(|round| round.stop())
+                        .map_or("", |stop| stop.word())
                 )
             }
             (NodeState::Succeeded, _) if self.was_never_valid(at) => {
@@ -293,7 +389,11 @@ impl Run {
                 route => format!(
                     "{} {}.",
                     gate.when,
-                    if *route == Some(Ok(true)) { "held" } else { "did not hold" }
+                    if *route == Some(Ok(true)) {
+                        "held"
+                    } else {
+                        "did not hold"
+                    }
                 ),
             },
             _ => format!("It {}.", ended.unwrap_or_default().trim_end_matches('.')),
@@ -308,13 +408,19 @@ impl Run {
             (tokens, true) => format!("{tokens}+unknown"),
             (tokens, false) => tokens.to_string(),
         };
-        format!("turns {}{} · tokens {tokens}{}", self.turns, of(self.budget.turns), of(self.budget.tokens))
+        format!(
+            "turns {}{} · tokens {tokens}{}",
+            self.turns,
+            of(self.budget.turns),
+            of(self.budget.tokens)
+        )
     }
 
     /// Why it is in its state, unless that is plain.
     pub fn reasons(&self) -> Vec<String> {
-        let obstacles =
-            self.obstacles().filter(|at| self.state != RunState::Cancelled || *at == self.graph.result());
+        let obstacles = self
+            .obstacles()
+            .filter(|at| self.state != RunState::Cancelled || *at == self.graph.result());
         let spent = (self.state == RunState::OutOfBudget)
             .then(|| format!("The budget is spent: {}.", self.spending()));
         spent
@@ -328,16 +434,27 @@ impl Run {
         let (node, slot, (mark, tone)) = (self.graph.node(at), &self.slots[at], self.look(at));
         let mut lines = vec![Sentence::new(
             0,
-            [tone.say(format!("{mark} {}  ", self.label(at))), Tone::Plain.say(self.why(at))],
+            [
+                tone.say(format!("{mark} {}  ", self.label(at))),
+                Tone::Plain.say(self.why(at)),
+            ],
         )];
         let mut tell = |tone: Tone, words: &str| lines.extend(tone.lines(2, &text::reveal(words)));
-        let needs: Vec<_> =
-            self.graph.needs[at].iter().map(|need| self.graph.node(*need).id.as_str()).collect();
-        needs.first().into_iter().for_each(|_| tell(Tone::Faint, &format!("needs {}", text::list(&needs))));
+        let needs: Vec<_> = self.graph.needs[at]
+            .iter()
+            .map(|need| self.graph.node(*need).id.as_str())
+            .collect();
+        needs
+            .first()
+            .into_iter()
+            .for_each(|_| tell(Tone::Faint, &format!("needs {}", text::list(&needs))));
         match &node.kind {
             Kind::Task(task) => {
                 tell(Tone::Plain, &task.prompt);
-                self.graph.workflow.verifying(task).for_each(|check| tell(Tone::Faint, &check.in_full()));
+                self.graph
+                    .workflow
+                    .verifying(task)
+                    .for_each(|check| tell(Tone::Faint, &check.in_full()));
                 if let Some(Ending::Unmet { why }) = &slot.ending {
                     tell(Tone::Faint, why);
                 }
@@ -361,9 +478,10 @@ impl Run {
                     gate.otherwise.join(", ")
                 ),
             ),
-            Kind::Ask(question) => {
-                tell(Tone::Plain, &format!("{}\n{}", question.text, question.options.join(" / ")))
-            }
+            Kind::Ask(question) => tell(
+                Tone::Plain,
+                &format!("{}\n{}", question.text, question.options.join(" / ")),
+            ),
             Kind::Result => {}
         }
         lines

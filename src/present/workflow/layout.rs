@@ -1,4 +1,5 @@
-//! Lays a graph out in columns, left to right, with square edges. A loop is laid out alone, and then placed as one box.
+//! Lays a graph out in columns, left to right, with square edges. A loop is laid out alone, and
+//! then placed as one box.
 //!
 //! Edges that share a cell really meet there, unless one passes straight over the other.
 
@@ -110,7 +111,9 @@ impl Drawing {
 
     /// The row at which edges meet a node.
     pub fn row_of(&self, at: usize) -> usize {
-        self.areas.get(&Item::Node(at)).map_or(0, |area| area.y + area.height / 2)
+        self.areas
+            .get(&Item::Node(at))
+            .map_or(0, |area| area.y + area.height / 2)
     }
 
     fn arrange(
@@ -122,9 +125,15 @@ impl Drawing {
         let cell = |item| {
             let (width, height, port) = match (item, density) {
                 (Item::Loop(each), _) => {
-                    let entry = graph.members[each].first().map_or(0, |entry| loops[each].row_of(*entry));
+                    let entry = graph.members[each]
+                        .first()
+                        .map_or(0, |entry| loops[each].row_of(*entry));
                     (
-                        (loops[each].width + 6).max(if density == Density::Dots { 0 } else { LOOP_WIDTH }),
+                        (loops[each].width + 6).max(if density == Density::Dots {
+                            0
+                        } else {
+                            LOOP_WIDTH
+                        }),
                         loops[each].height + 2,
                         entry + 1,
                     )
@@ -133,51 +142,88 @@ impl Drawing {
                 (Item::Node(at), Density::Lines) => {
                     (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2, 1, 0)
                 }
-                (Item::Node(at), Density::Boxes) => {
-                    ((text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2).max(LABEL) + 2, 3, 1)
-                }
+                (Item::Node(at), Density::Boxes) => (
+                    (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2).max(LABEL) + 2,
+                    3,
+                    1,
+                ),
             };
-            Cell { item, passing: false, width, height, port, y: 0, from: Vec::new() }
+            Cell {
+                item,
+                passing: false,
+                width,
+                height,
+                port,
+                y: 0,
+                from: Vec::new(),
+            }
         };
         let mut columns = columns(graph, &item_of, cell);
-        let mut drawing =
-            Self { density, width: 0, height: 0, areas: BTreeMap::new(), wires: BTreeMap::new() };
+        let mut drawing = Self {
+            density,
+            width: 0,
+            height: 0,
+            areas: BTreeMap::new(),
+            wires: BTreeMap::new(),
+        };
         for at in 0..columns.len() {
             let (before, rest) = columns.split_at_mut(at);
             let (before, column) = (before.last().map_or(&[][..], Vec::as_slice), &mut rest[0]);
             let nets = nets(before, column);
             place(before, column, &nets);
-            let x = if at == 0 { 0 } else { drawing.connect(graph, before, column, &nets) };
+            let x = if at == 0 {
+                0
+            } else {
+                drawing.connect(graph, before, column, &nets)
+            };
             for cell in column.iter().filter(|cell| !cell.passing) {
-                let area = Area { x, y: cell.y, width: cell.width, height: cell.height };
+                let area = Area {
+                    x,
+                    y: cell.y,
+                    width: cell.width,
+                    height: cell.height,
+                };
                 drawing.areas.insert(cell.item, area);
                 if let Item::Loop(each) = cell.item {
                     drawing.embed(&loops[each], each, area, &graph.members[each]);
                 }
             }
             drawing.width = x + column.iter().map(|cell| cell.width).max().unwrap_or(0);
-            drawing.height = column.iter().map(|cell| cell.y + cell.height).fold(drawing.height, usize::max);
+            drawing.height = column
+                .iter()
+                .map(|cell| cell.y + cell.height)
+                .fold(drawing.height, usize::max);
             column.iter_mut().for_each(|cell| cell.width += x);
         }
         drawing
     }
 
     fn wire(&mut self, x: usize, y: usize, ways: u8, shows: Item) -> &mut Wire {
-        let wire = self.wires.entry((y, x)).or_insert(Wire { ways: 0, shows, mark: None });
+        let wire = self.wires.entry((y, x)).or_insert(Wire {
+            ways: 0,
+            shows,
+            mark: None,
+        });
         wire.ways |= ways;
         wire
     }
 
-    /// A stretch that passes over an upright leaves it whole, so that the two are not taken to meet.
+    /// A stretch that passes over an upright leaves it whole, so that the two are not taken to
+    /// meet.
     fn across(&mut self, columns: std::ops::Range<usize>, y: usize, shows: Item) {
         for x in columns {
-            if self.wires.get(&(y, x)).is_none_or(|wire| wire.ways != UP | DOWN) {
+            if self
+                .wires
+                .get(&(y, x))
+                .is_none_or(|wire| wire.ways != UP | DOWN)
+            {
                 self.wire(x, y, LEFT | RIGHT, shows);
             }
         }
     }
 
-    /// Draws the edges into a column, and returns where that starts. The widths in `before` have become right ends.
+    /// Draws the edges into a column, and returns where that starts. The widths in `before` have
+    /// become right ends.
     fn connect(&mut self, graph: &Graph, before: &[Cell], column: &[Cell], nets: &[Net]) -> usize {
         let (left, mut tracks) = (self.width + 1, Vec::<Vec<(usize, usize)>>::new());
         let mut uprights = Vec::new();
@@ -189,8 +235,11 @@ impl Drawing {
                     .chain(net.targets.iter().map(|at| column[*at].row()))
             };
             let span = (rows().min().unwrap_or(0), rows().max().unwrap_or(0));
-            let is_free =
-                |track: &Vec<(usize, usize)>| track.iter().all(|other| other.1 < span.0 || span.1 < other.0);
+            let is_free = |track: &Vec<(usize, usize)>| {
+                track
+                    .iter()
+                    .all(|other| other.1 < span.0 || span.1 < other.0)
+            };
             let track = tracks.iter().position(is_free).unwrap_or(tracks.len());
             if span.0 < span.1 {
                 tracks.resize(tracks.len().max(track + 1), Vec::new());
@@ -216,60 +265,109 @@ impl Drawing {
                     None
                 }
             };
-            graph.needs[target].iter().find_map(side).map(|side| if side { "yes" } else { "no" })
+            graph.needs[target]
+                .iter()
+                .find_map(side)
+                .map(|side| if side { "yes" } else { "no" })
         };
         let labels: Vec<_> = column.iter().map(label).collect();
-        let right =
-            left + tracks.len() + labels.iter().flatten().map(|label| label.len()).max().unwrap_or(0) + 1;
-        let upright = || nets.iter().zip(&uprights).filter_map(|(net, x)| Some((net, (*x)?)));
+        let right = left
+            + tracks.len()
+            + labels
+                .iter()
+                .flatten()
+                .map(|label| label.len())
+                .max()
+                .unwrap_or(0)
+            + 1;
+        let upright = || {
+            nets.iter()
+                .zip(&uprights)
+                .filter_map(|(net, x)| Some((net, (*x)?)))
+        };
         for (net, x) in upright() {
-            net.sources
-                .iter()
-                .for_each(|at| self.wire(x, before[*at].row(), LEFT, before[*at].item).ways |= LEFT);
-            net.targets
-                .iter()
-                .for_each(|at| self.wire(x, column[*at].row(), RIGHT, column[*at].item).ways |= RIGHT);
+            net.sources.iter().for_each(|at| {
+                self.wire(x, before[*at].row(), LEFT, before[*at].item).ways |= LEFT
+            });
+            net.targets.iter().for_each(|at| {
+                self.wire(x, column[*at].row(), RIGHT, column[*at].item)
+                    .ways |= RIGHT
+            });
         }
         for (net, upright) in nets.iter().zip(&uprights) {
             let x = upright.unwrap_or(left);
-            net.sources
-                .iter()
-                .for_each(|at| self.across(before[*at].width..x, before[*at].row(), before[*at].item));
+            net.sources.iter().for_each(|at| {
+                self.across(before[*at].width..x, before[*at].row(), before[*at].item)
+            });
             for target in net.targets.iter().map(|at| &column[*at]) {
-                self.across(x + usize::from(upright.is_some())..right, target.row(), target.item);
+                self.across(
+                    x + usize::from(upright.is_some())..right,
+                    target.row(),
+                    target.item,
+                );
             }
         }
-        // A line that joined an upright with several targets would seem to lead to all of them, so it passes under.
+        // A line that joined an upright with several targets would seem to lead to all of them, so
+        // it passes under.
         for (net, x) in upright().filter(|(net, _)| net.targets.len() > 1) {
-            for target in net
-                .targets
-                .iter()
-                .map(|at| &column[*at])
-                .filter(|target| net.sources.iter().all(|at| before[*at].row() != target.row()))
-            {
+            for target in net.targets.iter().map(|at| &column[*at]).filter(|target| {
+                net.sources
+                    .iter()
+                    .all(|at| before[*at].row() != target.row())
+            }) {
                 self.wire(x, target.row(), 0, target.item).ways &= !LEFT;
             }
         }
-        for (cell, label) in
-            column.iter().zip(labels).filter(|(cell, _)| !cell.passing && !cell.from.is_empty())
+        for (cell, label) in column
+            .iter()
+            .zip(labels)
+            .filter(|(cell, _)| !cell.passing && !cell.from.is_empty())
         {
-            for (back, mark) in label.unwrap_or_default().chars().chain(['▶']).rev().enumerate() {
+            for (back, mark) in label
+                .unwrap_or_default()
+                .chars()
+                .chain(['▶'])
+                .rev()
+                .enumerate()
+            {
                 self.wire(right - 1 - back, cell.row(), 0, cell.item).mark = Some(mark);
             }
         }
         right
     }
 
-    /// Puts a loop's own drawing in its box, with the edge back from its evaluator along the bottom.
+    /// Puts a loop's own drawing in its box, with the edge back from its evaluator along the
+    /// bottom.
     fn embed(&mut self, inner: &Self, each: usize, frame: Area, members: &[usize]) {
         let (x, y, shows) = (frame.x + 3, frame.y + 1, Item::Loop(each));
-        self.areas.extend(
-            inner.areas.iter().map(|(item, area)| (*item, Area { x: area.x + x, y: area.y + y, ..*area })),
+        self.areas.extend(inner.areas.iter().map(|(item, area)| {
+            (
+                *item,
+                Area {
+                    x: area.x + x,
+                    y: area.y + y,
+                    ..*area
+                },
+            )
+        }));
+        self.wires.extend(
+            inner
+                .wires
+                .iter()
+                .map(|((row, column), wire)| ((row + y, column + x), *wire)),
         );
-        self.wires.extend(inner.wires.iter().map(|((row, column), wire)| ((row + y, column + x), *wire)));
-        let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) else { return };
-        let (left, right, bottom) = (frame.x + 1, frame.x + frame.width - 2, frame.y + frame.height - 1);
-        let end = self.areas.get(&Item::Node(evaluator)).map_or(right, |area| area.x + area.width);
+        let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) else {
+            return;
+        };
+        let (left, right, bottom) = (
+            frame.x + 1,
+            frame.x + frame.width - 2,
+            frame.y + frame.height - 1,
+        );
+        let end = self
+            .areas
+            .get(&Item::Node(evaluator))
+            .map_or(right, |area| area.x + area.width);
         self.across(end..right, self.row_of(evaluator), shows);
         for (x, node, way) in [(left, entry, RIGHT), (right, evaluator, LEFT)] {
             self.wire(x, self.row_of(node), way, shows);
@@ -285,7 +383,8 @@ impl Drawing {
     }
 }
 
-/// Each item in the column after the last that it needs. One edge of each source passes through the columns between.
+/// Each item in the column after the last that it needs. One edge of each source passes through the
+/// columns between.
 fn columns(
     graph: &Graph,
     item_of: &impl Fn(usize) -> Option<Item>,
@@ -294,11 +393,18 @@ fn columns(
     let mut columns: Vec<Vec<Cell>> = Vec::new();
     // Where each item is, and then each cell that its edge passes through.
     let mut trails: BTreeMap<Item, (usize, Vec<usize>)> = BTreeMap::new();
-    for (at, item) in graph.order.iter().filter_map(|at| Some((*at, item_of(*at)?))) {
+    for (at, item) in graph
+        .order
+        .iter()
+        .filter_map(|at| Some((*at, item_of(*at)?)))
+    {
         if trails.contains_key(&item) {
             continue;
         }
-        let sources: BTreeSet<_> = graph.needs[at].iter().filter_map(|need| item_of(*need)).collect();
+        let sources: BTreeSet<_> = graph.needs[at]
+            .iter()
+            .filter_map(|need| item_of(*need))
+            .collect();
         let column = sources
             .iter()
             .filter_map(|source| trails.get(source))
@@ -308,7 +414,9 @@ fn columns(
         columns.resize_with(columns.len().max(column + 1), Vec::new);
         let mut from = Vec::new();
         for source in sources {
-            let Some((first, trail)) = trails.get_mut(&source) else { continue };
+            let Some((first, trail)) = trails.get_mut(&source) else {
+                continue;
+            };
             for passed in &mut columns[(*first + trail.len()).min(column)..column] {
                 passed.push(Cell {
                     item: source,
@@ -338,36 +446,64 @@ struct Net {
 fn nets(before: &[Cell], column: &[Cell]) -> Vec<Net> {
     let mut targets = vec![Vec::new(); before.len()];
     for (at, cell) in column.iter().enumerate() {
-        cell.from.iter().for_each(|source| targets[*source].push(at));
+        cell.from
+            .iter()
+            .for_each(|source| targets[*source].push(at));
     }
     let mut shared: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
-    for (source, targets) in targets.into_iter().enumerate().filter(|(_, targets)| !targets.is_empty()) {
+    for (source, targets) in targets
+        .into_iter()
+        .enumerate()
+        .filter(|(_, targets)| !targets.is_empty())
+    {
         shared.entry(targets).or_default().push(source);
     }
-    shared.into_iter().map(|(targets, sources)| Net { sources, targets }).collect()
+    shared
+        .into_iter()
+        .map(|(targets, sources)| Net { sources, targets })
+        .collect()
 }
 
-/// Puts each cell as near as it can to the row of its first source, and never on a row where it would seem to have another.
+/// Puts each cell as near as it can to the row of its first source, and never on a row where it
+/// would seem to have another.
 fn place(before: &[Cell], column: &mut [Cell], nets: &[Net]) {
     let leaving: HashMap<_, _> = nets
         .iter()
-        .flat_map(|net| net.sources.iter().map(move |source| (before[*source].row(), net)))
+        .flat_map(|net| {
+            net.sources
+                .iter()
+                .map(move |source| (before[*source].row(), net))
+        })
         .collect();
-    let rows = |cell: &Cell| cell.from.iter().map(|source| before[*source].row()).collect::<Vec<_>>();
+    let rows = |cell: &Cell| {
+        cell.from
+            .iter()
+            .map(|source| before[*source].row())
+            .collect::<Vec<_>>()
+    };
     let mut order: Vec<_> = (0..column.len()).collect();
     order.sort_by_cached_key(|at| {
         let (rows, cell) = (rows(&column[*at]), &column[*at]);
-        ((rows.iter().sum::<usize>() * 16).checked_div(rows.len()), cell.passing, *at)
+        (
+            (rows.iter().sum::<usize>() * 16).checked_div(rows.len()),
+            cell.passing,
+            *at,
+        )
     });
     let mut free = 0;
     for at in order {
         let cell = &mut column[at];
         let is_clear = |row: usize| {
             leaving.get(&row).is_none_or(|net| {
-                net.targets == [at] || (net.targets.contains(&at) && net.sources.len() == cell.from.len())
+                net.targets == [at]
+                    || (net.targets.contains(&at) && net.sources.len() == cell.from.len())
             })
         };
-        let wanted = rows(cell).into_iter().min().unwrap_or(0).max(free + cell.port);
+        let wanted = rows(cell)
+            .into_iter()
+            .min()
+            .unwrap_or(0)
+            .max(free + cell.port);
         cell.y = (wanted..).find(|row| is_clear(*row)).unwrap_or(wanted) - cell.port;
         free = cell.y + cell.height;
     }

@@ -19,7 +19,13 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
     let quoted = |words: &str| {
         text::line(words)
             .chars()
-            .map(|c| if "\"#<>&`".contains(c) { format!("#{};", u32::from(c)) } else { c.into() })
+            .map(|c| {
+                if "\"#<>&`".contains(c) {
+                    format!("#{};", u32::from(c))
+                } else {
+                    c.into()
+                }
+            })
             .collect::<String>()
     };
     let node = |at: usize| {
@@ -29,18 +35,36 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
             Kind::Ask(_) => ("[/", "/]"),
             Kind::Task(_) | Kind::Result => ("[", "]"),
         };
-        let state = if with_states { format!(": {}", run.label(at)) } else { String::new() };
-        format!("n{at}{open}\"{}{state}\"{close}", quoted(&graph.node(at).id))
+        let state = if with_states {
+            format!(": {}", run.label(at))
+        } else {
+            String::new()
+        };
+        format!(
+            "n{at}{open}\"{}{state}\"{close}",
+            quoted(&graph.node(at).id)
+        )
     };
-    let mut lines: Vec<_> = (0..graph.result()).filter(|at| graph.loop_of[*at].is_none()).map(node).collect();
+    let mut lines: Vec<_> = (0..graph.result())
+        .filter(|at| graph.loop_of[*at].is_none())
+        .map(node)
+        .collect();
     for (each, (rules, members)) in graph.workflow.loops.iter().zip(&graph.members).enumerate() {
         lines.push(format!(
             "subgraph l{each}[\"{}, at most {} times\"]",
             quoted(&rules.id),
             rules.max_iterations
         ));
-        lines.extend(members.iter().map(|at| format!("  {}", node(*at))).chain(["end".into()]));
-        let until = rules.until.as_ref().map_or("it passes".into(), |until| quoted(&until.to_string()));
+        lines.extend(
+            members
+                .iter()
+                .map(|at| format!("  {}", node(*at)))
+                .chain(["end".into()]),
+        );
+        let until = rules
+            .until
+            .as_ref()
+            .map_or("it passes".into(), |until| quoted(&until.to_string()));
         lines.extend(
             members
                 .last()
@@ -48,7 +72,9 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
                 .map(|(last, first)| format!("n{last} -. \"until {until}\" .-> n{first}")),
         );
     }
-    for (at, need) in (0..graph.result()).flat_map(|at| graph.needs[at].iter().map(move |need| (at, *need))) {
+    for (at, need) in
+        (0..graph.result()).flat_map(|at| graph.needs[at].iter().map(move |need| (at, *need)))
+    {
         let side = if let Kind::Gate(gate) = &graph.node(need).kind {
             gate.side_of(&graph.node(at).id)
         } else {
@@ -64,7 +90,13 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
             run.slots[*at].state == *state
                 && (*state != NodeState::Succeeded || run.look(*at).1 == Tone::Good)
         };
-        lines.extend((0..graph.result()).filter(is_in).map(|at| format!("style n{at} {style}")));
+        lines.extend(
+            (0..graph.result())
+                .filter(is_in)
+                .map(|at| format!("style n{at} {style}")),
+        );
     }
-    lines.iter().fold("flowchart LR\n".into(), |chart, line| format!("{chart}  {line}\n"))
+    lines.iter().fold("flowchart LR\n".into(), |chart, line| {
+        format!("{chart}  {line}\n")
+    })
 }

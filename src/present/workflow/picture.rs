@@ -8,7 +8,9 @@ use crate::model::workflow::run::{NodeState, Run};
 use crate::present::tone::{Sentence, Tone};
 
 /// By the bits for up, down, left and right.
-const JOINTS: [char; 16] = [' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼'];
+const JOINTS: [char; 16] = [
+    ' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼',
+];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SPARKS: usize = 10;
 
@@ -26,13 +28,19 @@ struct Canvas {
 
 /// The part of the drawing in `window`, by rows. Every glyph is one column wide.
 pub fn paint(run: &Run, drawing: &Drawing, window: Area, selected: Option<usize>) -> Vec<Vec<Dot>> {
-    let blank = Dot { glyph: ' ', tone: Tone::Plain, selected: false };
-    let mut canvas = Canvas { window, rows: vec![vec![blank; window.width]; window.height] };
+    let blank = Dot {
+        glyph: ' ',
+        tone: Tone::Plain,
+        selected: false,
+    };
+    let mut canvas = Canvas {
+        window,
+        rows: vec![vec![blank; window.width]; window.height],
+    };
     let visible = || {
-        drawing
-            .areas
-            .iter()
-            .filter(|(_, area)| area.y < window.y + window.height && window.y < area.y + area.height)
+        drawing.areas.iter().filter(|(_, area)| {
+            area.y < window.y + window.height && window.y < area.y + area.height
+        })
     };
     for (item, area) in visible() {
         match *item {
@@ -41,7 +49,10 @@ pub fn paint(run: &Run, drawing: &Drawing, window: Area, selected: Option<usize>
         }
     }
     for y in window.y..window.y + window.height {
-        for ((_, x), wire) in drawing.wires.range((y, window.x)..(y, window.x + window.width)) {
+        for ((_, x), wire) in drawing
+            .wires
+            .range((y, window.x)..(y, window.x + window.width))
+        {
             let (glyph, tone) = look(run, wire);
             canvas.write(*x, y, glyph.encode_utf8(&mut [0; 4]), tone, false);
         }
@@ -56,29 +67,58 @@ pub fn paint(run: &Run, drawing: &Drawing, window: Area, selected: Option<usize>
 
 /// The whole drawing, at the roomiest density that fits.
 pub fn sentences(run: &Run, columns: usize) -> Vec<Sentence> {
-    let fitting = Density::ALL.into_iter().map(|density| Drawing::of(&run.graph, density)).find(|drawing| {
-        drawing.width <= columns && (drawing.height <= 40 || drawing.density != Density::Boxes)
-    });
+    let fitting = Density::ALL
+        .into_iter()
+        .map(|density| Drawing::of(&run.graph, density))
+        .find(|drawing| {
+            drawing.width <= columns && (drawing.height <= 40 || drawing.density != Density::Boxes)
+        });
     let Some(drawing) = fitting else {
-        return Tone::Faint.lines(0, "The graph is too wide to draw here. The cockpit's Graph tab pans.");
+        return Tone::Faint.lines(
+            0,
+            "The graph is too wide to draw here. The cockpit's Graph tab pans.",
+        );
     };
-    let rows = paint(run, &drawing, Area { x: 0, y: 0, width: drawing.width, height: drawing.height }, None);
+    let rows = paint(
+        run,
+        &drawing,
+        Area {
+            x: 0,
+            y: 0,
+            width: drawing.width,
+            height: drawing.height,
+        },
+        None,
+    );
     let phrases = |row: &Vec<Dot>| {
         row.chunk_by(|a, b| a.tone == b.tone)
-            .map(|dots| dots[0].tone.say(dots.iter().map(|dot| dot.glyph).collect::<String>()))
+            .map(|dots| {
+                dots[0]
+                    .tone
+                    .say(dots.iter().map(|dot| dot.glyph).collect::<String>())
+            })
             .collect::<Vec<_>>()
     };
-    rows.iter().map(|row| Sentence::new(0, phrases(row))).collect()
+    rows.iter()
+        .map(|row| Sentence::new(0, phrases(row)))
+        .collect()
 }
 
-/// A route that was taken is solid, one that is still to come faint, and one that was skipped broken.
+/// A route that was taken is solid, one that is still to come faint, and one that was skipped
+/// broken.
 fn look(run: &Run, wire: &Wire) -> (char, Tone) {
     let (skipped, reached) = match wire.shows {
         Item::Node(at) => (
             run.slots[at].state == NodeState::Skipped,
-            !matches!(run.slots[at].state, NodeState::Pending | NodeState::Cancelled),
+            !matches!(
+                run.slots[at].state,
+                NodeState::Pending | NodeState::Cancelled
+            ),
         ),
-        Item::Loop(each) => (run.rounds[each].phase == LoopPhase::Skipped, run.rounds[each].iterations > 0),
+        Item::Loop(each) => (
+            run.rounds[each].phase == LoopPhase::Skipped,
+            run.rounds[each].iterations > 0,
+        ),
     };
     let glyph = match (wire.mark.unwrap_or(JOINTS[usize::from(wire.ways)]), skipped) {
         ('─', true) => '╌',
@@ -86,18 +126,35 @@ fn look(run: &Run, wire: &Wire) -> (char, Tone) {
         ('▶', true) => '▷',
         (glyph, _) => glyph,
     };
-    (glyph, if reached && !skipped { Tone::Plain } else { Tone::Faint })
+    (
+        glyph,
+        if reached && !skipped {
+            Tone::Plain
+        } else {
+            Tone::Faint
+        },
+    )
 }
 
 /// The last few values, scaled between their ends. An invalid evaluation is a cross.
 fn sparkline(run: &Run, each: usize) -> String {
     let all = &run.rounds[each].evaluations;
     let shown = &all[all.len().saturating_sub(SPARKS)..];
-    let values = || shown.iter().filter(|seen| seen.valid).filter_map(|seen| seen.metric);
-    let (low, high) = (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+    let values = || {
+        shown
+            .iter()
+            .filter(|seen| seen.valid)
+            .filter_map(|seen| seen.metric)
+    };
+    let (low, high) = (
+        values().fold(f64::INFINITY, f64::min),
+        values().fold(f64::NEG_INFINITY, f64::max),
+    );
     let bar = |seen: &crate::model::workflow::loops::Evaluation| match seen.metric {
         _ if !seen.valid => '×',
-        Some(value) if high > low => BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)],
+        Some(value) if high > low => {
+            BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)]
+        }
         Some(_) => BARS[3],
         None => {
             if seen.passed {
@@ -112,17 +169,31 @@ fn sparkline(run: &Run, each: usize) -> String {
 
 impl Canvas {
     fn write(&mut self, x: usize, y: usize, words: &str, tone: Tone, selected: bool) {
-        let Some(row) = y.checked_sub(self.window.y).and_then(|y| self.rows.get_mut(y)) else { return };
+        let Some(row) = y
+            .checked_sub(self.window.y)
+            .and_then(|y| self.rows.get_mut(y))
+        else {
+            return;
+        };
         for (x, glyph) in (x..).zip(words.chars()) {
             if let Some(dot) = x.checked_sub(self.window.x).and_then(|x| row.get_mut(x)) {
-                *dot = Dot { glyph, tone, selected };
+                *dot = Dot {
+                    glyph,
+                    tone,
+                    selected,
+                };
             }
         }
     }
 
     fn frame(
         &mut self,
-        Area { x, y, width, height }: Area,
+        Area {
+            x,
+            y,
+            width,
+            height,
+        }: Area,
         [across, upright, a, b, c, d]: [char; 6],
         tone: Tone,
     ) {
@@ -139,7 +210,13 @@ impl Canvas {
         let name = format!("{mark} {}", node.id);
         match density {
             Density::Dots => self.write(area.x, area.y, &mark.to_string(), tone, selected),
-            Density::Lines => self.write(area.x, area.y, &text::fit(&name, area.width), tone, selected),
+            Density::Lines => self.write(
+                area.x,
+                area.y,
+                &text::fit(&name, area.width),
+                tone,
+                selected,
+            ),
             Density::Boxes => {
                 let border = match node.kind {
                     Kind::Check(_) => ['─', '│', '┌', '┐', '└', '┘'],
@@ -152,7 +229,11 @@ impl Canvas {
                     area.x + 1,
                     area.y + 1,
                     &text::fit(&name, area.width - 2),
-                    if tone == Tone::Faint { tone } else { Tone::Strong },
+                    if tone == Tone::Faint {
+                        tone
+                    } else {
+                        Tone::Strong
+                    },
                     selected,
                 );
                 self.write(area.x + 1, area.y + 1, &mark.to_string(), tone, selected);
@@ -171,24 +252,48 @@ impl Canvas {
     fn captions(&mut self, run: &Run, each: usize, area: Area) {
         let (rules, round) = (&run.graph.workflow.loops[each], &run.rounds[each]);
         let (ending, tone) = match round.stop() {
-            Some(stop) => {
-                (format!(" {}", stop.word()), if stop == LoopStop::Success { Tone::Good } else { Tone::Bad })
-            }
-            None => {
-                (String::new(), if round.phase == LoopPhase::Iterating { Tone::Active } else { Tone::Faint })
-            }
+            Some(stop) => (
+                format!(" {}", stop.word()),
+                if stop == LoopStop::Success {
+                    Tone::Good
+                } else {
+                    Tone::Bad
+                },
+            ),
+            None => (
+                String::new(),
+                if round.phase == LoopPhase::Iterating {
+                    Tone::Active
+                } else {
+                    Tone::Faint
+                },
+            ),
         };
         let count = format!(" {}/{}{ending} ", round.iterations, rules.max_iterations);
         let id = text::cut(&rules.id, area.width.saturating_sub(count.len() + 3).max(1));
-        self.write(area.x + 1, area.y, &text::cut(&format!(" {id}{count}"), area.width - 2), tone, false);
+        self.write(
+            area.x + 1,
+            area.y,
+            &text::cut(&format!(" {id}{count}"), area.width - 2),
+            tone,
+            false,
+        );
         if !round.evaluations.is_empty() {
             let best = round
                 .best_metric()
                 .map(|best| format!(" best {}", (best * 1e3).round() / 1e3))
                 .unwrap_or_default();
-            let caption =
-                text::cut(&format!(" {}{best} ", sparkline(run, each)), area.width.saturating_sub(6));
-            self.write(area.x + 4, area.y + area.height - 1, &caption, Tone::Active, false);
+            let caption = text::cut(
+                &format!(" {}{best} ", sparkline(run, each)),
+                area.width.saturating_sub(6),
+            );
+            self.write(
+                area.x + 4,
+                area.y + area.height - 1,
+                &caption,
+                Tone::Active,
+                false,
+            );
         }
     }
 }

@@ -39,20 +39,33 @@ struct Seen {
     loading: bool,
 }
 
-pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<Input>) -> Result<()> {
+pub async fn drive(
+    stage: &Stage,
+    pipes: Pipes,
+    inputs: mpsc::UnboundedReceiver<Input>,
+) -> Result<()> {
     let outgoing = futures_util::sink::unfold(pipes.input, async |mut input, line: String| {
-        input.write_all(format!("{line}\n").as_bytes()).await.map(|()| input)
+        input
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .map(|()| input)
     });
     // The library keeps no word of why its input ended.
     let unread = Arc::new(OnceLock::new());
-    let incoming =
-        futures_util::stream::unfold((pipes.output, unread.clone()), async |(mut output, unread)| {
+    let incoming = futures_util::stream::unfold(
+        (pipes.output, unread.clone()),
+        async |(mut output, unread)| {
             let line = next_line(&mut output, &mut Vec::new())
                 .await
                 .inspect_err(|error| drop(unread.set(error.to_string())));
             line.transpose().map(|line| (line, (output, unread)))
-        });
-    let session = Session { stage: stage.clone(), seen: Arc::default(), cancelled: Arc::default() };
+        },
+    );
+    let session = Session {
+        stage: stage.clone(),
+        seen: Arc::default(),
+        cancelled: Arc::default(),
+    };
     let (listener, asker) = (session.clone(), session.clone());
     Client
         .v1()
@@ -64,10 +77,14 @@ pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<
             on_receive_notification!(),
         )
         .on_receive_request(
-            async move |request: acp::RequestPermissionRequest, responder, agent: ConnectionTo<Agent>| {
+            async move |request: acp::RequestPermissionRequest,
+                        responder,
+                        agent: ConnectionTo<Agent>| {
                 let asker = asker.clone();
                 agent.spawn(async move {
-                    responder.respond(acp::RequestPermissionResponse::new(asker.permit(request).await))
+                    responder.respond(acp::RequestPermissionResponse::new(
+                        asker.permit(request).await,
+                    ))
                 })
             },
             on_receive_request!(),
@@ -88,11 +105,20 @@ pub async fn drive(stage: &Stage, pipes: Pipes, inputs: mpsc::UnboundedReceiver<
 }
 
 fn cause(error: &agent_client_protocol::Error) -> String {
-    error.data.iter().fold(error.message.clone(), |message, data| format!("{message}: {data}"))
+    error
+        .data
+        .iter()
+        .fold(error.message.clone(), |message, data| {
+            format!("{message}: {data}")
+        })
 }
 
 fn words(block: &acp::ContentBlock) -> &str {
-    if let acp::ContentBlock::Text(text) = block { &text.text } else { "" }
+    if let acp::ContentBlock::Text(text) = block {
+        &text.text
+    } else {
+        ""
+    }
 }
 
 impl Session {
@@ -101,7 +127,8 @@ impl Session {
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<acp::SessionId> {
-        let failed = |error| Error::inconclusive(format!("the agent opened no session: {}", cause(&error)));
+        let failed =
+            |error| Error::inconclusive(format!("the agent opened no session: {}", cause(&error)));
         let hello = agent
             .send_request(acp::InitializeRequest::new(ProtocolVersion::V1))
             .block_task()
@@ -109,16 +136,25 @@ impl Session {
             .map_err(failed)?;
         let lane = &self.stage.lane;
         let servers = lane.mcp.iter().map(|mcp| {
-            acp::McpServer::Stdio(acp::McpServerStdio::new(&mcp.name, &mcp.command).args(mcp.args.clone()))
+            acp::McpServer::Stdio(
+                acp::McpServerStdio::new(&mcp.name, &mcp.command).args(mcp.args.clone()),
+            )
         });
-        let (servers, dir) = (servers.collect(), std::env::current_dir().unwrap_or_default());
+        let (servers, dir) = (
+            servers.collect(),
+            std::env::current_dir().unwrap_or_default(),
+        );
         let Some(session) = lane.session.clone() else {
-            let opened =
-                agent.send_request(acp::NewSessionRequest::new(dir).mcp_servers(servers)).block_task().await;
+            let opened = agent
+                .send_request(acp::NewSessionRequest::new(dir).mcp_servers(servers))
+                .block_task()
+                .await;
             return Ok(opened.map_err(failed)?.session_id);
         };
         if !hello.agent_capabilities.load_session {
-            return Err(Error::inconclusive("the agent cannot load a conversation; resume it with --fresh"));
+            return Err(Error::inconclusive(
+                "the agent cannot load a conversation; resume it with --fresh",
+            ));
         }
         self.seen().loading = true;
         agent
@@ -166,7 +202,8 @@ impl Session {
                         Input::Stop => {
                             stopped = true;
                             waiting.clear();
-                            agent.send_notification(acp::CancelNotification::new(session.clone())).map_err(|_| gone())?;
+                            agent.send_notification(acp::CancelNotification::new(session.clone()))
+                                .map_err(|_| gone())?;
                             self.cancelled.notify_waiters();
                         }
                     },
@@ -185,8 +222,10 @@ impl Session {
         if let Some(turn) = &response.usage {
             let usage = &mut self.seen().usage;
             let add = |total: Option<u64>, more: u64| Some(total.unwrap_or(0).saturating_add(more));
-            (usage.input_tokens, usage.output_tokens) =
-                (add(usage.input_tokens, turn.input_tokens), add(usage.output_tokens, turn.output_tokens));
+            (usage.input_tokens, usage.output_tokens) = (
+                add(usage.input_tokens, turn.input_tokens),
+                add(usage.output_tokens, turn.output_tokens),
+            );
             self.stage.signal(Signal::Usage(*usage));
         }
         match response.stop_reason {
@@ -213,13 +252,19 @@ impl Session {
                     transcript.note(Tone::Plain, "");
                 }
             }
-            acp::SessionUpdate::AgentThoughtChunk(chunk) => transcript.reasoning(words(&chunk.content)),
+            acp::SessionUpdate::AgentThoughtChunk(chunk) => {
+                transcript.reasoning(words(&chunk.content))
+            }
             acp::SessionUpdate::ToolCall(call) => drop(self.call(call.into())),
             acp::SessionUpdate::ToolCallUpdate(update) => drop(self.call(update)),
             acp::SessionUpdate::UsageUpdate(update) => {
                 let usage = &mut self.seen().usage;
-                (usage.context_tokens, usage.context_window) = (Some(update.used), Some(update.size));
-                usage.cost_usd = update.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
+                (usage.context_tokens, usage.context_window) =
+                    (Some(update.used), Some(update.size));
+                usage.cost_usd = update
+                    .cost
+                    .filter(|cost| cost.currency == "USD")
+                    .map(|cost| cost.amount);
                 self.stage.signal(Signal::Usage(*usage));
             }
             _ => {}
@@ -230,8 +275,15 @@ impl Session {
     fn call(&self, update: acp::ToolCallUpdate) -> acp::ToolCallUpdateFields {
         let (mut seen, new) = (self.seen(), update.fields);
         let id = update.tool_call_id.to_string();
-        let (is_replayed, known) = (seen.loading, seen.calls.entry(update.tool_call_id).or_default());
-        if let Some(title) = new.title.as_ref().filter(|title| known.title.as_ref() != Some(title)) {
+        let (is_replayed, known) = (
+            seen.loading,
+            seen.calls.entry(update.tool_call_id).or_default(),
+        );
+        if let Some(title) = new
+            .title
+            .as_ref()
+            .filter(|title| known.title.as_ref() != Some(title))
+        {
             self.stage.transcript.tool(title);
         }
         known.kind = new.kind.or(known.kind);
@@ -239,11 +291,19 @@ impl Session {
         known.content = new.content.or(known.content.take());
         known.locations = new.locations.or(known.locations.take());
         known.raw_input = new.raw_input.or(known.raw_input.take());
-        if let Some(status @ (acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)) = new.status {
-            self.stage.transcript.result(status == acp::ToolCallStatus::Failed, &content(known));
+        if let Some(status @ (acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)) =
+            new.status
+        {
+            self.stage
+                .transcript
+                .result(status == acp::ToolCallStatus::Failed, &content(known));
             if !is_replayed {
                 let (name, input) = describe(&known.clone().content(None));
-                self.stage.signal(Signal::ToolCalled { id: id.clone(), name, input });
+                self.stage.signal(Signal::ToolCalled {
+                    id: id.clone(),
+                    name,
+                    input,
+                });
                 self.stage.signal(Signal::ToolReturned {
                     id,
                     failed: Some(status == acp::ToolCallStatus::Failed),
@@ -254,10 +314,14 @@ impl Session {
         known.clone()
     }
 
-    async fn permit(&self, request: acp::RequestPermissionRequest) -> acp::RequestPermissionOutcome {
+    async fn permit(
+        &self,
+        request: acp::RequestPermissionRequest,
+    ) -> acp::RequestPermissionOutcome {
         let (name, input) = describe(&self.call(request.tool_call));
         let answer = tokio::select! {
-            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name, input, dir: None }) => answer,
+            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name,
+                input, dir: None }) => answer,
             () = self.cancelled.notified() => return acp::RequestPermissionOutcome::Cancelled,
         };
         // Only ever once: an agent's own "always" could be neither seen nor withdrawn.
@@ -266,10 +330,14 @@ impl Session {
         } else {
             acp::PermissionOptionKind::RejectOnce
         };
-        match request.options.into_iter().find(|option| option.kind == kind) {
-            Some(option) => {
-                acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(option.option_id))
-            }
+        match request
+            .options
+            .into_iter()
+            .find(|option| option.kind == kind)
+        {
+            Some(option) => acp::RequestPermissionOutcome::Selected(
+                acp::SelectedPermissionOutcome::new(option.option_id),
+            ),
             None => acp::RequestPermissionOutcome::Cancelled,
         }
     }
@@ -279,13 +347,20 @@ fn content(call: &acp::ToolCallUpdateFields) -> String {
     let part = |part: &acp::ToolCallContent| match part {
         acp::ToolCallContent::Content(content) => words(&content.content).to_owned(),
         acp::ToolCallContent::Diff(diff) => {
-            let changes =
-                similar::TextDiff::from_lines(diff.old_text.as_deref().unwrap_or_default(), &diff.new_text);
+            let changes = similar::TextDiff::from_lines(
+                diff.old_text.as_deref().unwrap_or_default(),
+                &diff.new_text,
+            );
             format!("{}\n{}", diff.path.display(), changes.unified_diff())
         }
         _ => String::new(),
     };
-    call.content.iter().flatten().map(part).collect::<Vec<_>>().join("\n")
+    call.content
+        .iter()
+        .flatten()
+        .map(part)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The call as a tool's name and its input.
@@ -296,10 +371,13 @@ fn describe(call: &acp::ToolCallUpdateFields) -> (String, Value) {
         other => Map::from_iter(other.map(|input| ("input".into(), input))),
     };
     if let Some([only]) = call.locations.as_deref() {
-        input.entry("path").or_insert(only.path.to_string_lossy().into());
+        input
+            .entry("path")
+            .or_insert(only.path.to_string_lossy().into());
     }
-    for (key, words) in
-        [("title", &title), ("details", &content(call))].into_iter().filter(|(_, words)| !words.is_empty())
+    for (key, words) in [("title", &title), ("details", &content(call))]
+        .into_iter()
+        .filter(|(_, words)| !words.is_empty())
     {
         input.entry(key).or_insert(words.as_str().into());
     }

@@ -26,7 +26,11 @@ use crate::process::pty;
 
 /// An order of the supervisor's, or the same thing typed in the pane.
 enum Input {
-    Message { id: Option<MessageId>, text: String, steer: bool },
+    Message {
+        id: Option<MessageId>,
+        text: String,
+        steer: bool,
+    },
     Stop,
 }
 
@@ -61,9 +65,19 @@ impl Stage {
     }
 
     fn acknowledge(&self, id: Option<MessageId>, refusal: Option<String>) {
-        refusal.iter().for_each(|reason| self.transcript.note(Tone::Bad, &format!("✗ not taken: {reason}")));
+        refusal.iter().for_each(|reason| {
+            self.transcript
+                .note(Tone::Bad, &format!("✗ not taken: {reason}"))
+        });
         id.into_iter().for_each(|id| {
-            self.signal(refusal.clone().map_or(Signal::Accepted(id), |reason| Signal::Refused { id, reason }))
+            self.signal(
+                refusal
+                    .clone()
+                    .map_or(Signal::Accepted(id), |reason| Signal::Refused {
+                        id,
+                        reason,
+                    }),
+            )
         });
     }
 
@@ -81,27 +95,51 @@ impl Stage {
 /// Returns only when the agent is lost.
 pub fn run(protocol: &str, argv: &[String]) -> Result<()> {
     let own = Env::current();
-    let socket =
-        own.path(env::LANE_SOCKET).ok_or_else(|| Error::refused("this runs only in a lane's pane"))?;
+    let socket = own
+        .path(env::LANE_SOCKET)
+        .ok_or_else(|| Error::refused("this runs only in a lane's pane"))?;
     let lane = serde_json::from_str(own.text(wiring::CONTEXT_VARIABLE).unwrap_or_default())
         .context("cannot read the lane's details")?;
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let ((signals, outgoing), (inputs, incoming)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-    let stage = Stage { lane, socket, signals, transcript: Transcript::default() };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
+    let ((signals, outgoing), (inputs, incoming)) =
+        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let stage = Stage {
+        lane,
+        socket,
+        signals,
+        transcript: Transcript::default(),
+    };
     pty::go_raw().context("cannot use the pane's terminal")?;
     stage.transcript.read_keys(inputs.clone());
 
     let lost = runtime.block_on(async {
-        let mut command = tokio::process::Command::from(
-            own.command_in(argv, &std::env::current_dir().context("the worktree is gone")?),
-        );
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let mut command = tokio::process::Command::from(own.command_in(
+            argv,
+            &std::env::current_dir().context("the worktree is gone")?,
+        ));
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         let mut agent = command.spawn().context("cannot start the agent")?;
-        let ((input, output), errors) =
-            agent.stdin.take().zip(agent.stdout.take()).zip(agent.stderr.take()).ok_or_else(gone)?;
-        let complaints = tokio::spawn(show_errors(BufReader::new(errors), stage.transcript.clone()));
-        let pipes = Pipes { input, output: BufReader::new(output) };
+        let ((input, output), errors) = agent
+            .stdin
+            .take()
+            .zip(agent.stdout.take())
+            .zip(agent.stderr.take())
+            .ok_or_else(gone)?;
+        let complaints = tokio::spawn(show_errors(
+            BufReader::new(errors),
+            stage.transcript.clone(),
+        ));
+        let pipes = Pipes {
+            input,
+            output: BufReader::new(output),
+        };
         let client = async {
             if protocol == "acp" {
                 acp::drive(&stage, pipes, incoming).await
@@ -122,7 +160,9 @@ pub fn run(protocol: &str, argv: &[String]) -> Result<()> {
     stage.transcript.close();
     Connection::request(
         &stage.socket,
-        &Request::Signals { signals: vec![Signal::Lost(cause.cause.clone())] },
+        &Request::Signals {
+            signals: vec![Signal::Lost(cause.cause.clone())],
+        },
     )?;
     Err(Error::inconclusive(cause.cause))
 }

@@ -23,7 +23,11 @@ use crate::present::tone::Tone;
 const ACKNOWLEDGEMENT: Duration = Duration::from_secs(15);
 
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 enum Event {
     Response {
         id: Option<String>,
@@ -119,8 +123,18 @@ struct Client<'a> {
 
 impl Message {
     fn text(&self) -> String {
-        let parts = self.content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-        self.content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
+        let parts = self
+            .content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|part| part["text"].as_str());
+        self.content
+            .as_str()
+            .into_iter()
+            .chain(parts)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -145,16 +159,23 @@ pub async fn drive(
     let mut partial = Vec::new();
     loop {
         for command in client.outgoing.drain(..) {
-            pipes.input.write_all(format!("{command}\n").as_bytes()).await.map_err(|_| gone())?;
+            pipes
+                .input
+                .write_all(format!("{command}\n").as_bytes())
+                .await
+                .map_err(|_| gone())?;
         }
         tokio::select! {
             line = next_line(&mut pipes.output, &mut partial) => {
-                let line = line.map_err(|error| Error::inconclusive(error.to_string()))?.ok_or_else(gone)?;
+                let line = line
+                    .map_err(|error| Error::inconclusive(error.to_string()))?
+                    .ok_or_else(gone)?;
                 client.event(serde_json::from_str(&line).unwrap_or(Event::Other));
             }
             Some(input) = inputs.recv() => client.input(input),
             Some(Ok((id, answer))) = client.dialogs.join_next() => client.answer(&id, answer),
-            () = sleep_until(client.deadline.unwrap_or_else(Instant::now)), if client.deadline.is_some() => {
+            () = sleep_until(client.deadline.unwrap_or_else(Instant::now)),
+                if client.deadline.is_some() => {
                 client.deadline = None;
                 stage.signal(Signal::Lost("Pi has not acknowledged a message".into()));
             }
@@ -188,9 +209,21 @@ impl Client<'_> {
     fn event(&mut self, event: Event) {
         let transcript = &self.stage.transcript;
         match event {
-            Event::Response { id, success, data, error } => {
+            Event::Response {
+                id,
+                success,
+                data,
+                error,
+            } => {
                 if let Some(awaited) = id.and_then(|id| self.awaited.remove(&id)) {
-                    self.response(awaited, if success { Ok(data) } else { Err(error.unwrap_or_default()) });
+                    self.response(
+                        awaited,
+                        if success {
+                            Ok(data)
+                        } else {
+                            Err(error.unwrap_or_default())
+                        },
+                    );
                 }
             }
             Event::AgentStart => {
@@ -207,29 +240,43 @@ impl Client<'_> {
                 // The end is reported with the totals, so that whoever waits for it sees them.
                 self.command(json!({ "type": "get_session_stats" }), Awaited::Stats);
             }
-            Event::MessageUpdate { assistant_message_event: Delta::Text { delta } } => {
-                transcript.words(&delta)
+            Event::MessageUpdate {
+                assistant_message_event: Delta::Text { delta },
+            } => transcript.words(&delta),
+            Event::MessageUpdate {
+                assistant_message_event: Delta::Thinking { delta },
+            } => transcript.reasoning(&delta),
+            Event::MessageEnd { message } if message.role == "user" => {
+                transcript.user(&message.text())
             }
-            Event::MessageUpdate { assistant_message_event: Delta::Thinking { delta } } => {
-                transcript.reasoning(&delta)
-            }
-            Event::MessageEnd { message } if message.role == "user" => transcript.user(&message.text()),
             // A failed run settles like a good one, and only its last message says so.
             Event::MessageEnd { message } if message.role == "assistant" => {
-                self.failure =
-                    (message.stop_reason == "error").then(|| message.error_message.unwrap_or_default());
+                self.failure = (message.stop_reason == "error")
+                    .then(|| message.error_message.unwrap_or_default());
             }
-            Event::ToolExecutionStart { tool_call_id, tool_name, args } => {
+            Event::ToolExecutionStart {
+                tool_call_id,
+                tool_name,
+                args,
+            } => {
                 self.stage.signal(Signal::ToolCalled {
                     id: tool_call_id,
                     name: tool_name.clone(),
                     input: args.clone(),
                 });
-                let gist = ["command", "path", "pattern"].iter().find_map(|key| args[key].as_str());
-                transcript
-                    .tool(&format!("{tool_name} {}", gist.map_or_else(|| args.to_string(), String::from)));
+                let gist = ["command", "path", "pattern"]
+                    .iter()
+                    .find_map(|key| args[key].as_str());
+                transcript.tool(&format!(
+                    "{tool_name} {}",
+                    gist.map_or_else(|| args.to_string(), String::from)
+                ));
             }
-            Event::ToolExecutionEnd { tool_call_id, result, is_error } => {
+            Event::ToolExecutionEnd {
+                tool_call_id,
+                result,
+                is_error,
+            } => {
                 transcript.result(is_error, &result.text());
                 self.stage.signal(Signal::ToolReturned {
                     id: tool_call_id,
@@ -237,7 +284,9 @@ impl Client<'_> {
                     result: result.content,
                 });
             }
-            Event::AutoRetryStart => transcript.note(Tone::Doubt, "the model failed; Pi is trying again"),
+            Event::AutoRetryStart => {
+                transcript.note(Tone::Doubt, "the model failed; Pi is trying again")
+            }
             Event::ExtensionUiRequest(dialog) => self.dialog(dialog),
             Event::MessageUpdate { .. } | Event::MessageEnd { .. } | Event::Other => {}
         }
@@ -287,7 +336,9 @@ impl Client<'_> {
                 self.deadline = None;
                 match (&result, self.running) {
                     (Err(reason), false) => stage.report(StateReport::Failed(Some(reason.clone()))),
-                    (Ok(data), false) if data["disposition"] == "handled" => stage.report(StateReport::Idle),
+                    (Ok(data), false) if data["disposition"] == "handled" => {
+                        stage.report(StateReport::Idle)
+                    }
                     _ => stage.report(StateReport::Working),
                 }
                 stage.acknowledge(id, result.err());
@@ -302,8 +353,19 @@ impl Client<'_> {
     }
 
     fn dialog(&mut self, dialog: Dialog) {
-        let Dialog { id, method, title, message, placeholder, prefill, options } = dialog;
-        let stopping = self.awaited.values().any(|awaited| matches!(awaited, Awaited::Abort));
+        let Dialog {
+            id,
+            method,
+            title,
+            message,
+            placeholder,
+            prefill,
+            options,
+        } = dialog;
+        let stopping = self
+            .awaited
+            .values()
+            .any(|awaited| matches!(awaited, Awaited::Abort));
         let (form, message) = match method.as_str() {
             "confirm" => (Form::Confirm, message),
             "select" => (Form::Select(options), message),
@@ -314,12 +376,25 @@ impl Client<'_> {
         if stopping {
             return self.answer(&id, Answer::Pass);
         }
-        self.stage.transcript.note(Tone::Doubt, &format!("? {title} (answer in the cockpit)"));
+        self.stage
+            .transcript
+            .note(Tone::Doubt, &format!("? {title} (answer in the cockpit)"));
         // A command of an extension's is acknowledged only once its dialog is over.
         self.deadline = None;
         self.open_dialogs.push(id.clone());
         let stage = self.stage.clone();
-        self.dialogs.spawn(async move { (id, stage.ask(Request::Dialog { title, message, form }).await) });
+        self.dialogs.spawn(async move {
+            (
+                id,
+                stage
+                    .ask(Request::Dialog {
+                        title,
+                        message,
+                        form,
+                    })
+                    .await,
+            )
+        });
     }
 
     fn answer(&mut self, id: &str, answer: Answer) {
@@ -329,7 +404,8 @@ impl Client<'_> {
             Answer::Text { text } => ("value", text.into()),
             Answer::Deny { .. } | Answer::Pass => ("cancelled", Value::Bool(true)),
         };
-        self.outgoing.push(json!({ "type": "extension_ui_response", "id": id, key: value }));
+        self.outgoing
+            .push(json!({ "type": "extension_ui_response", "id": id, key: value }));
     }
 
     fn cancel_dialogs(&mut self) {

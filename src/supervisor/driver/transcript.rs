@@ -45,7 +45,10 @@ impl Transcript {
         self.take_claim();
         self.note(
             Tone::Strong,
-            &words.trim().lines().fold(String::new(), |quoted, line| format!("{quoted}\n› {line}")),
+            &words
+                .trim()
+                .lines()
+                .fold(String::new(), |quoted, line| format!("{quoted}\n› {line}")),
         );
         self.note(Tone::Plain, " ");
     }
@@ -75,10 +78,18 @@ impl Transcript {
     }
 
     pub fn result(&self, failed: bool, output: &str) {
-        let shown = output.lines().take(RESULT_LINES).map(|line| format!("  {}\n", text::cut(line, 200)));
-        let more = output.lines().count().checked_sub(RESULT_LINES).filter(|more| *more > 0);
-        let lines: String =
-            shown.chain(more.map(|more| format!("  … {}", text::count(more, "more line")))).collect();
+        let shown = output
+            .lines()
+            .take(RESULT_LINES)
+            .map(|line| format!("  {}\n", text::cut(line, 200)));
+        let more = output
+            .lines()
+            .count()
+            .checked_sub(RESULT_LINES)
+            .filter(|more| *more > 0);
+        let lines: String = shown
+            .chain(more.map(|more| format!("  … {}", text::count(more, "more line"))))
+            .collect();
         self.note(if failed { Tone::Bad } else { Tone::Faint }, &lines);
     }
 
@@ -98,7 +109,10 @@ impl Transcript {
         std::thread::spawn(move || {
             let (mut bytes, mut parser) = ([0; 4096], vte::Parser::new());
             while let Ok(length @ 1..) = std::io::stdin().read(&mut bytes) {
-                let mut editor = Editor { page: transcript.page(), inputs: &inputs };
+                let mut editor = Editor {
+                    page: transcript.page(),
+                    inputs: &inputs,
+                };
                 match &bytes[..length] {
                     b"\x1b" => drop(inputs.send(Input::Stop)),
                     keys => parser.advance(&mut editor, keys),
@@ -114,7 +128,10 @@ impl Page {
         if !self.reasoning.trim().is_empty() {
             self.folded = std::mem::take(&mut self.reasoning);
             let words = text::count(self.folded.split_whitespace().count(), "word");
-            self.print(Tone::Faint, &format!("▸ reasoning, {words} (Ctrl-O shows it)"));
+            self.print(
+                Tone::Faint,
+                &format!("▸ reasoning, {words} (Ctrl-O shows it)"),
+            );
         }
     }
 
@@ -126,19 +143,26 @@ impl Page {
 
     /// Prints above the line to type on.
     fn print(&self, tone: Tone, words: &str) {
-        let mut out =
-            words.lines().fold(CLEAR_LINE.to_owned(), |out, line| out + &tone.say(line).painted() + "\r\n");
+        let mut out = words.lines().fold(CLEAR_LINE.to_owned(), |out, line| {
+            out + &tone.say(line).painted() + "\r\n"
+        });
         if !self.closed {
-            let columns =
-                rustix::termios::tcgetwinsize(std::io::stdout()).map_or(80, |size| usize::from(size.ws_col));
-            let lead = if self.busy { "working, Esc stops › " } else { "› " };
+            let columns = rustix::termios::tcgetwinsize(std::io::stdout())
+                .map_or(80, |size| usize::from(size.ws_col));
+            let lead = if self.busy {
+                "working, Esc stops › "
+            } else {
+                "› "
+            };
             let draft = text::line(&self.draft);
             out = out
                 + &Tone::Active.say(lead).painted()
                 + text::tail(&draft, columns.saturating_sub(text::width(lead) + 1));
         }
         let mut stdout = std::io::stdout().lock();
-        let _ = stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush());
+        let _ = stdout
+            .write_all(out.as_bytes())
+            .and_then(|()| stdout.flush());
     }
 }
 
@@ -149,7 +173,11 @@ struct Editor<'a> {
 
 impl vte::Perform for Editor<'_> {
     fn print(&mut self, c: char) {
-        if c == '\x7f' { self.execute(0x08) } else { self.page.draft.push(c) }
+        if c == '\x7f' {
+            self.execute(0x08)
+        } else {
+            self.page.draft.push(c)
+        }
     }
 
     fn execute(&mut self, byte: u8) {

@@ -23,20 +23,47 @@ fn commit_hooks_run_inside_and_the_commit_is_signed_outside() {
             echo \"test@example.invalid $(cat ~/.ssh/key.pub)\" >~/signers
             git config gpg.format ssh; git config user.signingKey ~/.ssh/key; git config commit.gpgSign true
             git config gpg.ssh.allowedSignersFile ~/signers; git config hooks.trailer Hooked");
-        hook(&world, ".git/hooks/pre-commit", "sh suite && ! grep bad value");
-        hook(&world, ".git/hooks/commit-msg", "sh suite; printf '\\n%s\\n' $(git config hooks.trailer) >>$1");
+        hook(
+            &world,
+            ".git/hooks/pre-commit",
+            "sh suite && ! grep bad value",
+        );
+        hook(
+            &world,
+            ".git/hooks/commit-msg",
+            "sh suite; printf '\\n%s\\n' $(git config hooks.trailer) >>$1",
+        );
         for name in ["post-commit", "post-checkout", "prepare-commit-msg"] {
-            hook(&world, &format!(".git/hooks/{name}"), "test ! -e suite || sh suite");
+            hook(
+                &world,
+                &format!(".git/hooks/{name}"),
+                "test ! -e suite || sh suite",
+            );
         }
         let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
-        inside(&lane, &format!("{ESCAPE}; echo bad >value; git add .; git commit -qm Work"));
-        lane.sluice("land", &["--style", style]).exits(1).says("a commit hook refused");
-        inside(&lane, "echo good >value; git commit -qa --amend -m Work; echo more >more");
+        inside(
+            &lane,
+            &format!("{ESCAPE}; echo bad >value; git add .; git commit -qm Work"),
+        );
+        lane.sluice("land", &["--style", style])
+            .exits(1)
+            .says("a commit hook refused");
+        inside(
+            &lane,
+            "echo good >value; git commit -qa --amend -m Work; echo more >more",
+        );
         world.open(&["--on", "boxed", "--agent", "shell"]);
         lane.sluice("land", &["--style", style]).exits(0);
-        assert_eq!(world.sh("cat value more; git log -1 --format=%G?"), "good\nmore\nG", "{style}");
+        assert_eq!(
+            world.sh("cat value more; git log -1 --format=%G?"),
+            "good\nmore\nG",
+            "{style}"
+        );
         assert!(world.sh("git log -1 --format=%B").contains("Hooked"));
-        assert_eq!(world.sh("git log -1 --format=%p | wc -w"), if style == "merge" { "2" } else { "1" });
+        assert_eq!(
+            world.sh("git log -1 --format=%p | wc -w"),
+            if style == "merge" { "2" } else { "1" }
+        );
         assert!(!world.root.join("escaped").exists(), "{style}");
     }
 }
@@ -47,7 +74,11 @@ fn hooks_that_the_lane_writes_into_the_projects_hooks_folder_never_run_outside()
     if !has_bubblewrap(&world) {
         return;
     }
-    hook(&world, "hooks/pre-commit", "echo formatted >>value; git add value");
+    hook(
+        &world,
+        "hooks/pre-commit",
+        "echo formatted >>value; git add value",
+    );
     world.sh("git add .; git commit -qm Hooks; git config core.hooksPath hooks");
     let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     inside(
@@ -59,7 +90,8 @@ fn hooks_that_the_lane_writes_into_the_projects_hooks_folder_never_run_outside()
         ),
     );
     world.sh("touch new; git add new; git commit -qnm Base; sluice sync boxed; sluice check boxed");
-    lane.sluice("land", &["--anyway", "the hooks are meant"]).exits(0);
+    lane.sluice("land", &["--anyway", "the hooks are meant"])
+        .exits(0);
     assert_eq!(world.sh("cat value"), "1\nformatted");
     assert!(!world.root.join("escaped").exists());
 }
@@ -76,7 +108,9 @@ fn the_pre_push_hook_judges_the_lanes_code_inside() {
     hook(&world, ".git/hooks/pre-push", script);
     let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     inside(&lane, &format!("{ESCAPE}; echo bad >value"));
-    lane.sluice("pr", &[]).exits(1).says("pre-push hook refused");
+    lane.sluice("pr", &[])
+        .exits(1)
+        .says("pre-push hook refused");
     assert_eq!(world.sh("git ls-remote origin '*boxed'"), "");
     inside(&lane, "echo good >value");
     lane.sluice("pr", &[]).exits(0);
@@ -91,8 +125,13 @@ fn a_filter_that_is_a_script_of_the_worktree_is_refused() {
         return;
     }
     world.sh("echo cat >strip; git add .; git commit -qm Strip; git config filter.strip.clean 'sh strip'");
-    world.sluice(&["new", "--sandbox", "--agent", "shell"]).refuses("filter.strip.clean runs strip");
-    for (command, program) in [("npx stripper", "npx"), ("/usr/bin/python3 -m stripper", "python3")] {
+    world
+        .sluice(&["new", "--sandbox", "--agent", "shell"])
+        .refuses("filter.strip.clean runs strip");
+    for (command, program) in [
+        ("npx stripper", "npx"),
+        ("/usr/bin/python3 -m stripper", "python3"),
+    ] {
         world.sh(&format!("git config filter.strip.clean '{command}'"));
         world
             .sluice(&["new", "--sandbox", "--agent", "shell"])

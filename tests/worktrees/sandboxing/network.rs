@@ -24,7 +24,10 @@ impl Server {
                 let _ = request.respond(answer);
             }
         });
-        Self { url: format!("http://{}", server.server_addr()), server }
+        Self {
+            url: format!("http://{}", server.server_addr()),
+            server,
+        }
     }
 
     /// A script that prints the ways by which the server answers.
@@ -58,22 +61,39 @@ fn a_model_lanes_agent_reaches_only_its_endpoint_and_its_checks_nothing() {
         model.attempts()
     ));
     let lane = world.open(&["--sandbox=model", "--agent", "mine"]);
-    assert_eq!(inside(&lane, &model.attempts()), "reached: /direct/proxy/tunnel.");
+    assert_eq!(
+        inside(&lane, &model.attempts()),
+        "reached: /direct/proxy/tunnel."
+    );
     assert_eq!(inside(&lane, &other.attempts()), "reached: .");
-    assert_eq!(world.sh("cat .git/sluice/lanes/1/refused-hosts.log"), other.url.replace("http://", ""));
+    assert_eq!(
+        world.sh("cat .git/sluice/lanes/1/refused-hosts.log"),
+        other.url.replace("http://", "")
+    );
     lane.sluice("check", &[]).exits(0);
     assert_eq!(lane.sh("cat check.log"), "reached: .");
     assert_eq!(lane.show()["sandbox"], "model");
 
     let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
-    let stored = journal.query_row("SELECT body ->> 'sandbox' FROM lanes", [], |row| row.get::<_, String>(0));
-    assert_eq!(stored.unwrap(), "offline", "the journal's format has no other word for it");
+    let stored = journal.query_row("SELECT body ->> 'sandbox' FROM lanes", [], |row| {
+        row.get::<_, String>(0)
+    });
+    assert_eq!(
+        stored.unwrap(),
+        "offline",
+        "the journal's format has no other word for it"
+    );
 
     let child = world.open(&["--on", &lane.name, "--sandbox", "--agent", "mine"]);
     assert_eq!(child.show()["sandbox"], "model");
     let online = world.open(&["--sandbox", "--agent", "mine"]);
-    assert_eq!(inside(&online, &other.attempts()), "reached: /direct/proxy/tunnel.");
-    world.sluice(&["new", "--sandbox=model", "--agent", "script", "true"]).refuses("where script reaches");
+    assert_eq!(
+        inside(&online, &other.attempts()),
+        "reached: /direct/proxy/tunnel."
+    );
+    world
+        .sluice(&["new", "--sandbox=model", "--agent", "script", "true"])
+        .refuses("where script reaches");
 }
 
 #[test]
@@ -83,20 +103,34 @@ fn the_way_to_the_model_leads_through_the_operators_own_proxy() {
             return;
         }
         let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
-        world.env.insert("HTTPS_PROXY".into(), format!("http://me:pw@{}", proxy.local_addr().unwrap()));
+        world.env.insert(
+            "HTTPS_PROXY".into(),
+            format!("http://me:pw@{}", proxy.local_addr().unwrap()),
+        );
         let heard = std::thread::spawn(move || {
             let client = proxy.accept().unwrap().0;
             let mut lines = BufReader::new(&client).lines().map(Result::unwrap);
             let mut heard = Vec::new();
-            for answer in ["HTTP/1.1 200 OK\r\n\r\n", "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi"] {
+            for answer in [
+                "HTTP/1.1 200 OK\r\n\r\n",
+                "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi",
+            ] {
                 heard.extend(lines.by_ref().take_while(|line| !line.is_empty()));
                 (&client).write_all(answer.as_bytes()).unwrap();
             }
             heard
         });
-        world.configure("agents.mine = { argv = ['sh', '-i'], sandbox.endpoints = ['*.model.test:8000'] }");
+        world.configure(
+            "agents.mine = { argv = ['sh', '-i'], sandbox.endpoints = ['*.model.test:8000'] }",
+        );
         let lane = world.open(&["--sandbox=model", "--agent", "mine"]);
-        assert_eq!(inside(&lane, "env | grep pw@ || curl -fs --proxytunnel http://eu.model.test:8000"), "hi");
+        assert_eq!(
+            inside(
+                &lane,
+                "env | grep pw@ || curl -fs --proxytunnel http://eu.model.test:8000"
+            ),
+            "hi"
+        );
         let heard = heard.join().unwrap();
         assert_eq!(heard[0], "CONNECT eu.model.test:8000 HTTP/1.1");
         assert_eq!(heard[2], "Proxy-Authorization: Basic bWU6cHc=");
@@ -115,12 +149,19 @@ fn an_online_lane_reaches_no_abstract_socket() {
     }
     // SAFETY: with this flag the call only returns Landlock's version.
     if unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, 1_u32) } < 6 {
-        return crate::support::real::skip("this kernel's Landlock cannot close off abstract sockets");
+        return crate::support::real::skip(
+            "this kernel's Landlock cannot close off abstract sockets",
+        );
     }
     let name = world.root.display().to_string();
-    let _listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
-    let connect =
-        format!(r#"perl -MIO::Socket::UNIX -e 'print IO::Socket::UNIX->new("\0{name}") ? "yes" : "no"'"#);
+    let _listener =
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    let connect = format!(
+        r#"perl -MIO::Socket::UNIX -e 'print IO::Socket::UNIX->new("\0{name}") ? "yes" : "no"'"#
+    );
     assert_eq!(world.sh(&connect), "yes");
-    assert_eq!(inside(&world.open(&["--sandbox", "--agent", "shell"]), &connect), "no");
+    assert_eq!(
+        inside(&world.open(&["--sandbox", "--agent", "shell"]), &connect),
+        "no"
+    );
 }

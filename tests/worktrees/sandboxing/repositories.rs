@@ -19,7 +19,9 @@ fn with_submodules() -> Option<World> {
 
 #[test]
 fn a_lane_with_submodules_commits_syncs_and_lands() {
-    let Some(world) = with_submodules() else { return };
+    let Some(world) = with_submodules() else {
+        return;
+    };
     let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     let status = "git status --porcelain; git submodule status --recursive | grep -c '^ '";
     assert_eq!(inside(&lane, status), "2");
@@ -28,18 +30,34 @@ fn a_lane_with_submodules_commits_syncs_and_lands() {
         "echo x >value; git stash -q; git submodule update --init; echo 2 >value; git commit -qam Two",
     );
     world.sh("(cd vendor/lib; echo 2 >file; git commit -qam Two); git commit -qam Bump; sluice sync boxed");
-    assert_eq!(inside(&lane, &format!("{status}; git -C vendor/lib log -1 --format=%s")), "2\nTwo");
-    lane.sluice("land", &[]).exits(0).says("checked on the merged result");
+    assert_eq!(
+        inside(
+            &lane,
+            &format!("{status}; git -C vendor/lib log -1 --format=%s")
+        ),
+        "2\nTwo"
+    );
+    lane.sluice("land", &[])
+        .exits(0)
+        .says("checked on the merged result");
     assert_eq!(world.sh("cat value"), "2");
 
-    inside(&lane, "cd vendor/lib; echo 3 >file; git commit -qam Three; cd ../..; git commit -qam Bump");
+    inside(
+        &lane,
+        "cd vendor/lib; echo 3 >file; git commit -qam Three; cd ../..; git commit -qam Bump",
+    );
     lane.sluice("check", &[]).exits(0);
-    assert_eq!(lane.sh("git status --porcelain; git -C vendor/lib log -1 --format=%s"), "Three");
+    assert_eq!(
+        lane.sh("git status --porcelain; git -C vendor/lib log -1 --format=%s"),
+        "Three"
+    );
 }
 
 #[test]
 fn a_sandbox_cannot_give_git_outside_a_submodule_of_its_own_making() {
-    let Some(world) = with_submodules() else { return };
+    let Some(world) = with_submodules() else {
+        return;
+    };
     let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
     let through = inside(
         &lane,
@@ -60,7 +78,10 @@ fn a_sandbox_cannot_give_git_outside_a_submodule_of_its_own_making() {
 
 #[test]
 fn a_sparse_checkout_stays_sparse_and_loses_no_file() {
-    for mode in ["--cone --sparse-index app", "--no-cone /value /.gitignore /app/"] {
+    for mode in [
+        "--cone --sparse-index app",
+        "--no-cone /value /.gitignore /app/",
+    ] {
         let world = World::checking("true");
         if !has_bubblewrap(&world) {
             return;
@@ -70,13 +91,16 @@ fn a_sparse_checkout_stays_sparse_and_loses_no_file() {
             git sparse-checkout set {mode}"
         ));
         let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
-        let work =
-            "test ! -e far; git status --porcelain; echo x >>app/file; git add -A; git commit -qam Work";
+        let work = "test ! -e far; git status --porcelain; echo x >>app/file; git add -A; git commit -qam Work";
         assert_eq!(inside(&lane, work), "");
         world.sh("echo 2 >value; git commit -qam Base; sluice sync boxed");
         assert_eq!(inside(&lane, work), "");
-        inside(&lane, "git sparse-checkout set --cone far; test -e far/file");
-        lane.sluice("land", &[]).refuses("a sparse checkout without app/file");
+        inside(
+            &lane,
+            "git sparse-checkout set --cone far; test -e far/file",
+        );
+        lane.sluice("land", &[])
+            .refuses("a sparse checkout without app/file");
         inside(&lane, "git sparse-checkout add app");
         lane.sluice("land", &[]).exits(0);
         assert_eq!(
@@ -95,12 +119,20 @@ fn a_file_that_a_filter_encrypts_is_never_committed_in_the_clear() {
     world.sh("git config filter.crypt.clean 'tr a-z n-za-m'; git config filter.crypt.smudge 'tr a-z n-za-m'
         echo '*.enc filter=crypt' >.gitattributes; echo old >a.enc; git add .; git commit -qm Encrypted");
     let lane = world.open(&["--sandbox", "--agent", "shell", "--name", "boxed"]);
-    let said =
-        inside(&lane, "echo new | tee value a.enc >b.enc; git commit -qam Work; git add b.enc || true");
+    let said = inside(
+        &lane,
+        "echo new | tee value a.enc >b.enc; git commit -qam Work; git add b.enc || true",
+    );
     assert!(said.contains("b.enc needs a git filter"), "{said}");
     lane.sluice("land", &["--style", "merge"]).exits(0);
-    assert_eq!(world.sh("cat a.enc b.enc; git show HEAD:a.enc"), "new\nnew\narj");
-    assert_eq!(world.sh("git log -p --format= -- '*.enc' | grep -E '^.(old|new)$' || true"), "");
+    assert_eq!(
+        world.sh("cat a.enc b.enc; git show HEAD:a.enc"),
+        "new\nnew\narj"
+    );
+    assert_eq!(
+        world.sh("git log -p --format= -- '*.enc' | grep -E '^.(old|new)$' || true"),
+        ""
+    );
 }
 
 #[test]
@@ -118,8 +150,13 @@ fn each_version_of_an_lfs_file_that_is_committed_inside_comes_out() {
     let install = "git config filter.lfs.process 'git-lfs filter-process'";
     inside(
         &lane,
-        &format!("{install}; for n in one two; do echo $n >a.bin; git add .; git commit -qm $n; done"),
+        &format!(
+            "{install}; for n in one two; do echo $n >a.bin; git add .; git commit -qm $n; done"
+        ),
     );
     lane.sluice("land", &["--style", "rebase"]).exits(0);
-    assert_eq!(world.sh("git cat-file --filters HEAD^:a.bin; cat a.bin"), "one\ntwo");
+    assert_eq!(
+        world.sh("git cat-file --filters HEAD^:a.bin; cat a.bin"),
+        "one\ntwo"
+    );
 }

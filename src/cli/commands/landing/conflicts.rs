@@ -19,8 +19,16 @@ pub fn run(session: &Session) -> Result<Outcome> {
     let (mut conflicts, mut outcome) = (Vec::new(), Outcome::Done);
     for view in &views {
         let (lane, forecast) = (view.lane(), &view.forecast);
-        let with = |other: String, paths| Conflict { lanes: [lane.name().into(), other], paths };
-        conflicts.extend(forecast.base.first().map(|_| with(lane.base_name(), &forecast.base)));
+        let with = |other: String, paths| Conflict {
+            lanes: [lane.name().into(), other],
+            paths,
+        };
+        conflicts.extend(
+            forecast
+                .base
+                .first()
+                .map(|_| with(lane.base_name(), &forecast.base)),
+        );
         conflicts.extend(
             forecast
                 .lanes
@@ -33,16 +41,27 @@ pub fn run(session: &Session) -> Result<Outcome> {
             .filter(|ledger| ledger.tree.is_none())
             .and_then(|ledger| Some(&ledger.notices.first()?.text));
         if let Some(cause) = forecast.unknown.as_ref().or(unreadable) {
-            session.console.aside(
-                &Tone::Doubt.lines(0, &format!("Whether {} conflicts is unknown: {cause}", lane.name())),
-            );
+            session.console.aside(&Tone::Doubt.lines(
+                0,
+                &format!("Whether {} conflicts is unknown: {cause}", lane.name()),
+            ));
             outcome = Outcome::Inconclusive;
         }
     }
-    let row = |Conflict { lanes: [a, b], paths }: &Conflict| {
-        [Tone::Strong.say(a), Tone::Strong.say(b), Tone::Plain.say(text::list(paths))]
+    let row = |Conflict {
+                   lanes: [a, b],
+                   paths,
+               }: &Conflict| {
+        [
+            Tone::Strong.say(a),
+            Tone::Strong.say(b),
+            Tone::Plain.say(text::list(paths)),
+        ]
     };
-    session.console.result(&conflicts, &console::table(&conflicts.iter().map(row).collect::<Vec<_>>()));
+    session.console.result(
+        &conflicts,
+        &console::table(&conflicts.iter().map(row).collect::<Vec<_>>()),
+    );
     if conflicts.is_empty() && outcome == Outcome::Done && !session.console.wants_json {
         session.console.note("No conflicts.");
     }

@@ -44,7 +44,11 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["ready", "resume"])]
     pick: bool,
     /// Give the orders again that were interrupted, as they were confirmed
-    #[arg(long, conflicts_with_all = ["lanes", "ready", "anyway", "message", "draft_message", "edit", "style"])]
+    #[arg(
+        long,
+        conflicts_with_all = ["lanes", "ready", "anyway", "message", "draft_message", "edit",
+            "style"]
+    )]
     resume: bool,
     /// Show the checks' output as it comes
     #[arg(long, short)]
@@ -98,7 +102,9 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     };
     lanes.sort_by_key(|lane| args.ready.then_some(lane.id));
     if lanes.is_empty() {
-        return Err(Error::refused("no lane is ready to land").hint("`sluice ls` shows how each stands"));
+        return Err(
+            Error::refused("no lane is ready to land").hint("`sluice ls` shows how each stands")
+        );
     }
     if args.pick && lanes.len() > 1 {
         return Err(Error::refused("--pick takes one lane").hint("name the best"));
@@ -132,8 +138,10 @@ fn resume(session: &Session, project: &Project, verbose: bool) -> Result<Outcome
         .map(|order| Ok(project.lane(order.lane)?.name().to_owned()))
         .collect::<Result<Vec<_>>>()?;
     if !orders.is_empty() {
-        let what =
-            Tone::Plain.lines(0, "Each goes as it was taken then, with the same message, style and reason.");
+        let what = Tone::Plain.lines(
+            0,
+            "Each goes as it was taken then, with the same message, style and reason.",
+        );
         session.confirm(&what, &format!("Land {}?", names.join(", ")))?;
     } else {
         session.console.note("No landing was interrupted.");
@@ -149,45 +157,90 @@ pub fn confirm(
     options: &LandOptions,
     reword: impl Fn(&mut Order) -> Result<()>,
 ) -> Result<Vec<Order>> {
-    lanes.iter().try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
+    lanes
+        .iter()
+        .try_for_each(|lane| trust::offer(session, project, Some(&lane.opening.base)))?;
     for lane in lanes {
         offer_checks(session, project, lane, options)?;
     }
-    let propose =
-        || land::propose_all(project, &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(), options);
+    let propose = || {
+        land::propose_all(
+            project,
+            &lanes.iter().map(|lane| lane.id).collect::<Vec<_>>(),
+            options,
+        )
+    };
     let mut proposals = propose()?;
     // There is nothing to confirm, since the queue rejects each of these orders.
     if proposals.iter().all(|proposal| proposal.order.is_held()) {
-        return Ok(proposals.into_iter().map(|proposal| proposal.order).collect());
+        return Ok(proposals
+            .into_iter()
+            .map(|proposal| proposal.order)
+            .collect());
     }
-    proposals.iter_mut().try_for_each(|proposal| reword(&mut proposal.order))?;
+    proposals
+        .iter_mut()
+        .try_for_each(|proposal| reword(&mut proposal.order))?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
-    session
-        .confirm(&land::describe(&proposals), &format!("{} {}?", land::verb(&proposals), names.join(", ")))?;
+    session.confirm(
+        &land::describe(&proposals),
+        &format!("{} {}?", land::verb(&proposals), names.join(", ")),
+    )?;
     if session.is_for_agent()
-        && propose()?.iter().zip(&proposals).any(|(now, approved)| now.order.tree != approved.order.tree)
+        && propose()?
+            .iter()
+            .zip(&proposals)
+            .any(|(now, approved)| now.order.tree != approved.order.tree)
     {
         return Err(request::void());
     }
-    Ok(proposals.into_iter().map(|proposal| proposal.order).collect())
+    Ok(proposals
+        .into_iter()
+        .map(|proposal| proposal.order)
+        .collect())
 }
 
 /// Offers a project that has no checks its usual test command. `--yes` is no answer to this.
-fn offer_checks(session: &Session, project: &Project, lane: &Lane, options: &LandOptions) -> Result<()> {
+fn offer_checks(
+    session: &Session,
+    project: &Project,
+    lane: &Lane,
+    options: &LandOptions,
+) -> Result<()> {
     if !session.can_ask() || land::needs_checks(project, lane, options)?.is_none() {
         return Ok(());
     }
     let detected = configure::detect(project);
-    let mut lines = Tone::Plain.lines(0, "This project has no checks yet. Sluice found these commands:");
-    lines.extend(detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)));
-    if session.ask(&lines, "Use them for this landing and for later lanes?").is_ok() {
+    let mut lines = Tone::Plain.lines(
+        0,
+        "This project has no checks yet. Sluice found these commands:",
+    );
+    lines.extend(
+        detected
+            .settings()
+            .commands()
+            .iter()
+            .flat_map(|command| Tone::Strong.lines(2, command)),
+    );
+    if session
+        .ask(&lines, "Use them for this landing and for later lanes?")
+        .is_ok()
+    {
         configure::init(project, &detected, false)?;
     }
     Ok(())
 }
 
-pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose: bool) -> Result<Outcome> {
-    let lanes = orders.iter().map(|order| project.lane(order.lane)).collect::<Result<Vec<_>>>()?;
+pub fn carry_out(
+    session: &Session,
+    project: &Project,
+    orders: &[Order],
+    verbose: bool,
+) -> Result<Outcome> {
+    let lanes = orders
+        .iter()
+        .map(|order| project.lane(order.lane))
+        .collect::<Result<Vec<_>>>()?;
     let results = land::land(project, orders, &mut session.reporter(verbose)?);
     let (mut report, mut lines) = (LandReport::default(), Vec::new());
     for ((lane, order), result) in lanes.iter().zip(orders).zip(&results) {
@@ -202,18 +255,27 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
                 lines.push(landed(lane, landing));
             }
             Ok(LandOutcome::Published(pull)) => {
-                report.pull_requests.push(Published { lane: lane.name(), pull: json::pull(pull) });
-                lines.extend(
-                    Tone::Good.lines(
-                        0,
-                        &format!("{} is in pull request #{}: {}", lane.name(), pull.number, pull.url),
+                report.pull_requests.push(Published {
+                    lane: lane.name(),
+                    pull: json::pull(pull),
+                });
+                lines.extend(Tone::Good.lines(
+                    0,
+                    &format!(
+                        "{} is in pull request #{}: {}",
+                        lane.name(),
+                        pull.number,
+                        pull.url
                     ),
-                );
+                ));
             }
             Err(rejection) => {
                 let Error { cause, hint, .. } = &rejection.error;
-                let checks =
-                    rejection.checks.iter().map(|check| json::check(check, &project.layout)).collect();
+                let checks = rejection
+                    .checks
+                    .iter()
+                    .map(|check| json::check(check, &project.layout))
+                    .collect();
                 report.rejected.push(Rejected {
                     lane: lane.name(),
                     reason: cause,
@@ -221,13 +283,19 @@ pub fn carry_out(session: &Session, project: &Project, orders: &[Order], verbose
                     checks,
                     holds: rejection.holds.iter().map(json::hold).collect(),
                 });
-                session.console.aside(&turned_back(project, lane, &order.route, rejection));
+                session
+                    .console
+                    .aside(&turned_back(project, lane, &order.route, rejection));
             }
         }
     }
     session.console.result(&report, &lines);
-    let outcomes = results.iter().filter_map(|result| Some(result.as_ref().err()?.error.outcome));
-    Ok(outcomes.min_by_key(|outcome| *outcome as u8).unwrap_or(Outcome::Done))
+    let outcomes = results
+        .iter()
+        .filter_map(|result| Some(result.as_ref().err()?.error.outcome));
+    Ok(outcomes
+        .min_by_key(|outcome| *outcome as u8)
+        .unwrap_or(Outcome::Done))
 }
 
 fn grounds(landing: &Landing) -> &'static str {
@@ -256,14 +324,29 @@ pub fn landed(lane: &Lane, landing: &Landing) -> Sentence {
     Sentence::new(0, [tone.say(words)])
 }
 
-fn turned_back(project: &Project, lane: &Lane, route: &Route, rejection: &Rejection) -> Vec<Sentence> {
-    let undone = if *route == Route::Local { "landed" } else { "published" };
-    let mut lines: Vec<_> =
-        rejection.checks.iter().flat_map(|check| wording::check(check, 0, process::now())).collect();
+fn turned_back(
+    project: &Project,
+    lane: &Lane,
+    route: &Route,
+    rejection: &Rejection,
+) -> Vec<Sentence> {
+    let undone = if *route == Route::Local {
+        "landed"
+    } else {
+        "published"
+    };
+    let mut lines: Vec<_> = rejection
+        .checks
+        .iter()
+        .flat_map(|check| wording::check(check, 0, process::now()))
+        .collect();
     lines.extend(wording::holds(&rejection.holds));
     lines.extend(evidence::logs(project, &rejection.checks));
     lines.extend(console::explain(
-        &rejection.error.clone().during(format_args!("{} was not {undone}", lane.name())),
+        &rejection
+            .error
+            .clone()
+            .during(format_args!("{} was not {undone}", lane.name())),
     ));
     lines
 }

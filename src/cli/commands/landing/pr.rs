@@ -30,7 +30,11 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = if args.feedback { session.project_to_change()? } else { session.project()? };
+    let project = if args.feedback {
+        session.project_to_change()?
+    } else {
+        session.project()?
+    };
     let lanes = project.find_all(&args.lanes)?;
     if args.feedback {
         let [lane] = lanes.as_slice() else {
@@ -42,20 +46,34 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     if args.status {
         let mut reporter = session.reporter(false)?;
         let fresh = |lane: &Lane| {
-            pull::refresh(&project, lane.id, &mut reporter).and_then(|_| inspect::view(&project, lane.id))
+            pull::refresh(&project, lane.id, &mut reporter)
+                .and_then(|_| inspect::view(&project, lane.id))
         };
         let views = lanes.iter().map(fresh).collect::<Result<Vec<_>>>()?;
         let row = |view: &LaneView| {
-            let url = view.lane().pull.as_ref().map_or("no pull request", |pull| &pull.url);
-            [Tone::Strong.say(view.lane().name()), wording::pull(view), Tone::Faint.say(url)]
+            let url = view
+                .lane()
+                .pull
+                .as_ref()
+                .map_or("no pull request", |pull| &pull.url);
+            [
+                Tone::Strong.say(view.lane().name()),
+                wording::pull(view),
+                Tone::Faint.say(url),
+            ]
         };
-        session
-            .console
-            .result(&json::lanes(&views), &console::table(&views.iter().map(row).collect::<Vec<_>>()));
+        session.console.result(
+            &json::lanes(&views),
+            &console::table(&views.iter().map(row).collect::<Vec<_>>()),
+        );
         return Ok(Outcome::Done);
     }
-    let options =
-        LandOptions { message: args.message, pull: true, draft: args.draft, ..LandOptions::default() };
+    let options = LandOptions {
+        message: args.message,
+        pull: true,
+        draft: args.draft,
+        ..LandOptions::default()
+    };
     let orders = land::confirm(session, &project, &lanes, &options, |_| Ok(()))?;
     land::carry_out(session, &project, &orders, false)
 }

@@ -60,46 +60,82 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     } else {
         OnConflict::Stop
     };
-    let (mut reporter, mut report, mut lines, mut outcome) =
-        (session.reporter(false)?, Vec::new(), Vec::new(), Outcome::Done);
+    let (mut reporter, mut report, mut lines, mut outcome) = (
+        session.reporter(false)?,
+        Vec::new(),
+        Vec::new(),
+        Outcome::Done,
+    );
     for lane in &lanes {
         let result = match args.abort {
-            true => sync::abort(&project, lane.id).map(|()| Synced { changed: true, ..Synced::default() }),
+            true => sync::abort(&project, lane.id).map(|()| Synced {
+                changed: true,
+                ..Synced::default()
+            }),
             false => sync::sync(&project, lane.id, way, &mut reporter),
         };
         match &result {
             Err(error) if lanes.len() == 1 => return Err(error.clone()),
             Err(error) => {
-                session.console.aside(&console::explain(&error.clone().during(lane.name())));
+                session
+                    .console
+                    .aside(&console::explain(&error.clone().during(lane.name())));
                 outcome = error.outcome;
             }
-            Ok(_) if args.abort => {
-                lines.extend(Tone::Plain.lines(0, &format!("{0} is as it was before the sync. What it held just now is the last checkpoint of `sluice provenance {0}`.", lane.name())))
-            }
+            Ok(_) if args.abort => lines.extend(Tone::Plain.lines(
+                0,
+                &format!(
+                    "{0} is as it was before the sync. What it held just now is the last \
+                     checkpoint of `sluice provenance {0}`.",
+                    lane.name()
+                ),
+            )),
             Ok(synced) if synced.conflicts.is_empty() => {
                 lines.extend(Tone::Plain.lines(0, &synced.describe(lane.name())))
             }
             Ok(synced) => {
                 let next = match way {
                     OnConflict::Stop => {
-                        "Sync again with --agent to hand it to the lane's agent, or with --by-hand.".into()
+                        "Sync again with --agent to hand it to the lane's agent, or with \
+                         --by-hand."
+                            .into()
                     }
                     OnConflict::ByHand => format!(
                         "Resolve them in {}, `git add` them, and commit. --abort backs out.",
                         lane.opening.path.display()
                     ),
-                    OnConflict::Agent => "A message to its agent is queued. --abort backs out.".into(),
+                    OnConflict::Agent => {
+                        "A message to its agent is queued. --abort backs out.".into()
+                    }
                 };
                 lines.extend(
-                    [Tone::Doubt.lines(0, &synced.describe(lane.name())), Tone::Plain.lines(0, &next)]
-                        .concat(),
+                    [
+                        Tone::Doubt.lines(0, &synced.describe(lane.name())),
+                        Tone::Plain.lines(0, &next),
+                    ]
+                    .concat(),
                 );
                 outcome = Outcome::Negative;
             }
         }
-        let (error, Synced { onto, changed, conflicts }) =
-            (result.as_ref().err().map(Error::to_string), result.unwrap_or_default());
-        report.push(SyncReport { lane: lane.name(), onto, changed, conflicts, error });
+        let (
+            error,
+            Synced {
+                onto,
+                changed,
+                conflicts,
+            },
+        ) = (
+            result.as_ref().err().map(Error::to_string),
+            result.unwrap_or_default(),
+        );
+        report.push(SyncReport {
+            lane: lane.name(),
+            onto,
+            changed,
+            conflicts,
+            error,
+        });
     }
     session.console.result(&report, &lines);
     Ok(outcome)

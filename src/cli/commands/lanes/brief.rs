@@ -16,7 +16,10 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let lane = project.find(args.lane.as_deref())?;
     let brief = project.journal.brief(lane.id)?.text;
     if session.console.wants_json {
-        session.console.json(&Brief { lane: lane.name(), brief: &brief });
+        session.console.json(&Brief {
+            lane: lane.name(),
+            brief: &brief,
+        });
     } else {
         session.console.verbatim(brief.as_bytes(), |_| Tone::Plain);
     }

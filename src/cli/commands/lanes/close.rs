@@ -30,19 +30,40 @@ struct Closed<'a> {
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let lanes = project.find_all(&args.lanes)?;
-    lanes.iter().try_for_each(|lane| close::refuse_unless_closable(&project, lane.id).map(drop))?;
+    lanes
+        .iter()
+        .try_for_each(|lane| close::refuse_unless_closable(&project, lane.id).map(drop))?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
-    session.confirm(&Tone::Faint.lines(0, close::EXPLANATION), &format!("Close {}?", names.join(", ")))?;
-    // Given from the lane's own shell, the command hangs up its own terminal, and must still finish.
-    let mut reporter = Reporter { interrupt: Interrupt::default(), ..session.reporter(false)? };
+    session.confirm(
+        &Tone::Faint.lines(0, close::EXPLANATION),
+        &format!("Close {}?", names.join(", ")),
+    )?;
+    // Given from the lane's own shell, the command hangs up its own terminal, and must still
+    // finish.
+    let mut reporter = Reporter {
+        interrupt: Interrupt::default(),
+        ..session.reporter(false)?
+    };
     let (mut report, mut lines) = (Vec::new(), Vec::new());
     for lane in &lanes {
-        let (closed, name) = (close::close(&project, lane.id, !args.no_hooks, &mut reporter)?, lane.name());
-        closed.warning().inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
-        lines
-            .extend(Tone::Plain.lines(0, &format!("Closed {name}. `sluice restore {name}` brings it back.")));
+        let (closed, name) = (
+            close::close(&project, lane.id, !args.no_hooks, &mut reporter)?,
+            lane.name(),
+        );
+        closed
+            .warning()
+            .inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
+        lines.extend(Tone::Plain.lines(
+            0,
+            &format!("Closed {name}. `sluice restore {name}` brings it back."),
+        ));
         let survivors = closed.survivors.iter().map(|process| process.pid).collect();
-        report.push(Closed { name, trash: closed.saved.trash, dropped: closed.saved.dropped, survivors });
+        report.push(Closed {
+            name,
+            trash: closed.saved.trash,
+            dropped: closed.saved.dropped,
+            survivors,
+        });
     }
     session.console.result(&report, &lines);
     Ok(())

@@ -15,12 +15,24 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.end.is_some() { session.project_to_change()? } else { session.project()? };
-    args.end.map(|name| leases::end(&project, project.find(Some(&name))?.id)).transpose()?;
+    let project = if args.end.is_some() {
+        session.project_to_change()?
+    } else {
+        session.project()?
+    };
+    args.end
+        .map(|name| leases::end(&project, project.find(Some(&name))?.id))
+        .transpose()?;
     let (mut views, mut rows, now) = (Vec::new(), Vec::new(), process::now());
     for view in inspect::list_quickly(&project)? {
-        let Ok(lease) = Lease::of(&view.standing, now) else { continue };
-        let can: Vec<_> = lease.can.iter().map(|capability| capability.word()).collect();
+        let Ok(lease) = Lease::of(&view.standing, now) else {
+            continue;
+        };
+        let can: Vec<_> = lease
+            .can
+            .iter()
+            .map(|capability| capability.word())
+            .collect();
         rows.push([
             Tone::Strong.say(view.lane().name()),
             Tone::Plain.say(lease.describe(now)),
@@ -28,7 +40,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         ]);
         views.push(view);
     }
-    session.console.result(&json::lanes(&views), &console::table(&rows));
+    session
+        .console
+        .result(&json::lanes(&views), &console::table(&rows));
     if views.is_empty() && !session.console.wants_json {
         session.console.note("No agent holds a lease.");
     }

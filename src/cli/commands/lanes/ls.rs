@@ -16,12 +16,19 @@ pub struct Args {
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
     let (views, unreadable) = inspect::list(&project, args.all)?;
-    let rows: Vec<_> = views.iter().map(|view| wording::row(view, process::now())).collect();
-    session.console.result(&json::lanes(&views), &console::table(&rows));
+    let rows: Vec<_> = views
+        .iter()
+        .map(|view| wording::row(view, process::now()))
+        .collect();
+    session
+        .console
+        .result(&json::lanes(&views), &console::table(&rows));
     if views.is_empty() && unreadable.is_empty() && !session.console.wants_json {
         match rebuild::lacking(&project) {
             Some(error) => session.console.aside(&console::explain(&error)),
-            None => session.console.note("No lanes. `sluice new PROMPT` opens one."),
+            None => session
+                .console
+                .note("No lanes. `sluice new PROMPT` opens one."),
         }
     }
     for damage in unreadable {

@@ -45,7 +45,13 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     task: Option<i64>,
     /// Give each agent this many lanes, to pick the best from
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=20), conflicts_with = "isolation")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        value_parser = clap::value_parser!(u32).range(1..=20),
+        conflicts_with = "isolation"
+    )]
     attempts: u32,
     /// Only prepare the lane. `brief` prints what to paste elsewhere, and `resume` starts the agent
     #[arg(long)]
@@ -62,11 +68,20 @@ pub struct Args {
     /// Stack it on this lane, starting from all that that holds now
     #[arg(long, value_name = "LANE", group = "upon", conflicts_with = "base")]
     on: Option<String>,
-    /// worktree: one of its own. shared: the agents share one, or join the lane that you are in. none: your checkout
+    /// worktree: one of its own. shared: the agents share one, or join the lane that you are in.
+    /// none: your checkout
     #[arg(long, default_value = "worktree", value_parser = |word: &str| one_of(&Seat::ALL, word))]
     isolation: Seat,
-    /// Run its agent and its checks in a sandbox. With =model it reaches only the agent's model, and with =offline nothing
-    #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
+    /// Run its agent and its checks in a sandbox. With =model it reaches only the agent's model,
+    /// and with =offline nothing
+    #[arg(
+        long,
+        value_name = "NETWORK",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "online",
+        value_parser = |word: &str| one_of(&Sandbox::ALL, word)
+    )]
     sandbox: Option<Sandbox>,
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
@@ -75,7 +90,10 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
-    args.prompt.as_deref().map(refuse_mistyped_option).transpose()?;
+    args.prompt
+        .as_deref()
+        .map(refuse_mistyped_option)
+        .transpose()?;
     let prompt = match (args.prompt, args.prompt_file) {
         (_, Some(file)) => read_prompt(session, &file)?,
         (prompt, None) => prompt.unwrap_or_default(),
@@ -83,15 +101,22 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     trust::offer(session, &project, args.base.as_deref())?;
     let plan = args.plan.map(|file| session.dir.join(file));
     if session.is_for_agent() {
-        let read = || plan.as_ref().map(|file| config::read_file(file, config::FILE_LIMIT)).transpose();
+        let read = || {
+            plan.as_ref()
+                .map(|file| config::read_file(file, config::FILE_LIMIT))
+                .transpose()
+        };
         let shown = read()?;
         session.permit(&[&prompt, shown.as_deref().unwrap_or_default()])?;
         if read()? != shown {
             return Err(request::void());
         }
     }
-    let mut agents =
-        if args.agent.is_empty() { stand_in(session, &project, args.role.as_deref())? } else { args.agent };
+    let mut agents = if args.agent.is_empty() {
+        stand_in(session, &project, args.role.as_deref())?
+    } else {
+        args.agent
+    };
     let upon = match (args.branch, args.adopt, args.on) {
         (Some(branch), ..) => Upon::Branch(branch),
         (_, Some(dir), _) => Upon::Worktree(session.dir.join(dir)),
@@ -111,12 +136,16 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         (Seat::None, Upon::Base) if args.base.is_none() => Upon::Checkout,
         _ => {
             return Err(
-                Error::refused("that start needs a worktree of the lane's own").hint("leave out --isolation")
+                Error::refused("that start needs a worktree of the lane's own")
+                    .hint("leave out --isolation"),
             );
         }
     };
-    let sharing =
-        if args.isolation == Seat::Shared { agents.split_off(agents.len().min(1)) } else { Vec::new() };
+    let sharing = if args.isolation == Seat::Shared {
+        agents.split_off(agents.len().min(1))
+    } else {
+        Vec::new()
+    };
     let request = NewLane {
         upon,
         task: args.task.map(TaskId),
@@ -138,11 +167,20 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let mut reporter = session.reporter(false)?;
     let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
     if let Some(host) = lanes.first().filter(|_| !sharing.is_empty()) {
-        let panes =
-            NewLane { agents: sharing, name: None, upon: Upon::Pane(host.id, Tiling::Main), ..request };
-        lanes.extend(new_lane::open(&project, &panes, &mut reporter).map_err(|error| {
-            error.during(format_args!("opened {}, but not its further panes", host.name()))
-        })?);
+        let panes = NewLane {
+            agents: sharing,
+            name: None,
+            upon: Upon::Pane(host.id, Tiling::Main),
+            ..request
+        };
+        lanes.extend(
+            new_lane::open(&project, &panes, &mut reporter).map_err(|error| {
+                error.during(format_args!(
+                    "opened {}, but not its further panes",
+                    host.name()
+                ))
+            })?,
+        );
     }
     // Only the JSON says anything that takes a snapshot.
     let views = lanes
@@ -150,41 +188,65 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         .filter(|_| session.console.wants_json)
         .map(|lane| inspect::view(&project, lane.id))
         .collect::<Result<Vec<_>>>()?;
-    session.console.result(&json::lanes(&views), &lanes.iter().map(opened).collect::<Vec<_>>());
-    if lanes.iter().any(|lane| lane.plan().checks.is_empty() && lane.host().is_none())
+    session.console.result(
+        &json::lanes(&views),
+        &lanes.iter().map(opened).collect::<Vec<_>>(),
+    );
+    if lanes
+        .iter()
+        .any(|lane| lane.plan().checks.is_empty() && lane.host().is_none())
         && !session.console.wants_json
     {
         session.console.note(
-            "It has no checks. `sluice init` finds the project's, and `sluice replan` gives them to it.",
+            "It has no checks. `sluice init` finds the project's, and `sluice replan` gives \
+             them to it.",
         );
     }
     Ok(())
 }
 
-/// If the role's agent is not installed, a person is asked which to use. Without one, opening refuses.
+/// If the role's agent is not installed, a person is asked which to use. Without one, opening
+/// refuses.
 fn stand_in(session: &Session, project: &Project, role: Option<&str>) -> Result<Vec<String>> {
     if !session.can_ask() {
         return Ok(Vec::new());
     }
     let (config, top) = (Config::load(project, None)?, project.top());
-    let missing =
-        config.role(role)?.agent.and_then(|name| config.agent(&session.host, &top, Some(&name)).err());
-    let Some(missing) = missing else { return Ok(Vec::new()) };
+    let missing = config
+        .role(role)?
+        .agent
+        .and_then(|name| config.agent(&session.host, &top, Some(&name)).err());
+    let Some(missing) = missing else {
+        return Ok(Vec::new());
+    };
     let agents = config.agents(&session.host, &top)?;
-    let installed: Vec<_> =
-        agents.iter().filter(|agent| agent.installed).map(|agent| agent.name.as_str()).collect();
-    let answer = session.answer(&format!("{missing}. Use which of {}?", installed.join(", ")))?;
-    if answer.is_empty() { Err(missing) } else { Ok(vec![answer]) }
+    let installed: Vec<_> = agents
+        .iter()
+        .filter(|agent| agent.installed)
+        .map(|agent| agent.name.as_str())
+        .collect();
+    let answer = session.answer(&format!(
+        "{missing}. Use which of {}?",
+        installed.join(", ")
+    ))?;
+    if answer.is_empty() {
+        Err(missing)
+    } else {
+        Ok(vec![answer])
+    }
 }
 
-/// A prompt may start with a dash, as a list does. One word that does is a slip, unless it follows `--`.
+/// A prompt may start with a dash, as a list does. One word that does is a slip, unless it follows
+/// `--`.
 pub fn refuse_mistyped_option(word: &str) -> Result<()> {
     if word.len() > 1
         && word.starts_with('-')
         && !word.contains(char::is_whitespace)
         && !std::env::args_os().any(|arg| arg == "--")
     {
-        return Err(Error::refused(format!("there is no option `{word}`")).hint("--help lists them"));
+        return Err(
+            Error::refused(format!("there is no option `{word}`")).hint("--help lists them")
+        );
     }
     Ok(())
 }
@@ -201,6 +263,10 @@ pub fn opened(lane: &Lane) -> Sentence {
     let place = format!(": {} in {}", opening.agent, opening.path.display());
     Sentence::new(
         0,
-        [Tone::Plain.say("Opened "), Tone::Strong.say(opening.name.as_str()), Tone::Plain.say(place)],
+        [
+            Tone::Plain.say("Opened "),
+            Tone::Strong.say(opening.name.as_str()),
+            Tone::Plain.say(place),
+        ],
     )
 }

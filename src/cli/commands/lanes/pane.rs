@@ -45,10 +45,20 @@ pub enum Command {
 pub fn run(session: &Session, command: Command) -> Result<()> {
     let project = session.project_to_change()?;
     let find = |name: &str| project.find(Some(name));
-    let arrange =
-        |name: &str, showing| panes::arrange(&project, find(name)?.id, showing).and_then(|()| find(name));
+    let arrange = |name: &str, showing| {
+        panes::arrange(&project, find(name)?.id, showing).and_then(|()| find(name))
+    };
     let (pane, done) = match command {
-        Command::Add { lane, prompt, name, agent, role, read_only, command, layout } => {
+        Command::Add {
+            lane,
+            prompt,
+            name,
+            agent,
+            role,
+            read_only,
+            command,
+            layout,
+        } => {
             let (agents, upon) = (
                 Vec::from_iter(agent.or(command.as_ref().map(|_| "shell".into()))),
                 Upon::Pane(find(&lane)?.id, layout),
@@ -75,12 +85,20 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
         Command::Pin { pane } => (arrange(&pane, Showing::Pinned)?, "pinned"),
         Command::Show { pane } => (arrange(&pane, Showing::Usual)?, "shown"),
         Command::Close { pane } => {
-            let pane = Some(find(&pane)?).filter(|pane| pane.host().is_some()).ok_or_else(|| {
-                Error::refused(format!("{pane} is a whole lane")).hint("`sluice close` closes it")
-            })?;
+            let pane = Some(find(&pane)?)
+                .filter(|pane| pane.host().is_some())
+                .ok_or_else(|| {
+                    Error::refused(format!("{pane} is a whole lane"))
+                        .hint("`sluice close` closes it")
+                })?;
             close::close(&project, pane.id, false, &mut session.reporter(false)?)?;
             (pane, "closed")
         }
     };
-    show::briefly(session, &project, pane.id, &format!("{} is {done}", pane.name()))
+    show::briefly(
+        session,
+        &project,
+        pane.id,
+        &format!("{} is {done}", pane.name()),
+    )
 }

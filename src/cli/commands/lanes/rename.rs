@@ -16,6 +16,11 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         session,
         &project,
         lane.id,
-        &format!("{} is now {}, on the branch {}", args.lane, lane.name(), lane.opening.branch),
+        &format!(
+            "{} is now {}, on the branch {}",
+            args.lane,
+            lane.name(),
+            lane.opening.branch
+        ),
     )
 }

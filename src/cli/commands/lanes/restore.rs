@@ -20,6 +20,10 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         session,
         &project,
         lane.id,
-        &format!("Restored {} in {}", lane.name(), lane.opening.path.display()),
+        &format!(
+            "Restored {} in {}",
+            lane.name(),
+            lane.opening.path.display()
+        ),
     )
 }

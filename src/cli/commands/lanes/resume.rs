@@ -31,10 +31,19 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     resume::resume(
         &project,
         lane.id,
-        if args.fresh { Start::Afresh } else { Start::Conversation },
+        if args.fresh {
+            Start::Afresh
+        } else {
+            Start::Conversation
+        },
         session.size(),
     )?;
-    show::briefly(session, &project, lane.id, &format!("Started {} in {}", lane.opening.agent, lane.name()))?;
+    show::briefly(
+        session,
+        &project,
+        lane.id,
+        &format!("Started {} in {}", lane.opening.agent, lane.name()),
+    )?;
     Ok(Outcome::Done)
 }
 
@@ -47,7 +56,9 @@ fn all(session: &Session, project: &Project) -> Result<Outcome> {
             Ok(()) => lines.extend(Tone::Plain.lines(0, &format!("Resumed {}", lane.name()))),
             Err(error) => {
                 outcome = error.outcome;
-                session.console.aside(&console::explain(&error.during(lane.name())));
+                session
+                    .console
+                    .aside(&console::explain(&error.during(lane.name())));
             }
         }
         views.push(inspect::view(project, lane.id)?);

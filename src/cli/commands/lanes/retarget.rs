@@ -18,7 +18,8 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let lanes = retarget::retarget(&project, id, &args.base, &mut session.reporter(false)?)?;
     let names: Vec<_> = lanes.iter().map(Lane::name).collect();
     let words = format!(
-        "{} will land on {}. No file was changed; `sluice sync {}` moves the work onto that branch.",
+        "{} will land on {}. No file was changed; `sluice sync {}` moves the work onto that \
+         branch.",
         text::list(&names),
         project.lane(id)?.base_name(),
         names.join(" ")

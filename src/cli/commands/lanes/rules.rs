@@ -21,8 +21,14 @@ struct Rule<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.withdraw.is_some() { session.project_to_change()? } else { session.project()? };
-    args.withdraw.map(|rule| rules::withdraw(&project, RuleId(rule))).transpose()?;
+    let project = if args.withdraw.is_some() {
+        session.project_to_change()?
+    } else {
+        session.project()?
+    };
+    args.withdraw
+        .map(|rule| rules::withdraw(&project, RuleId(rule)))
+        .transpose()?;
     let listed = rules::list(&project)?;
     let rules = listed.iter().map(|RuleRow { rule, lane }| Rule {
         id: rule.id,
@@ -34,7 +40,9 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         &console::table(&listed.iter().map(RuleRow::row).collect::<Vec<_>>()),
     );
     if listed.is_empty() && !session.console.wants_json {
-        session.console.note("No rules. A key on an approval card in the cockpit makes one.");
+        session
+            .console
+            .note("No rules. A key on an approval card in the cockpit makes one.");
     }
     Ok(())
 }

@@ -49,7 +49,11 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         return Err(Error::refused("the message is missing").hint("give it after the lane's name"));
     }
     let lane = project.find(args.second.as_ref().map(|_| args.first.as_str()))?;
-    let text = if args.text() == "-" { session.input("the message")? } else { args.text().to_owned() };
+    let text = if args.text() == "-" {
+        session.input("the message")?
+    } else {
+        args.text().to_owned()
+    };
     session.permit(&[&text])?;
     let id = send::send(&project, lane.id, &text, args.steer)?;
     report(session, &project, &lane, id)
@@ -58,14 +62,21 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
 /// Says what became of a message.
 pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
     let mut view = LaneView::new(inspect::state_of(project, lane.id)?, None);
-    view.standing.lane.outbox.0.retain(|message| message.id == id);
+    view.standing
+        .lane
+        .outbox
+        .0
+        .retain(|message| message.id == id);
     let message = view
         .lane()
         .outbox
         .get(id)
         .ok_or_else(|| Error::inconclusive("later messages have hidden this one's fate"))?;
     session.console.result(
-        &Sent { lane: lane.name(), message: json::message(message, &view) },
+        &Sent {
+            lane: lane.name(),
+            message: json::message(message, &view),
+        },
         &wording::messages(&view),
     );
     Ok(match message.fate {
@@ -83,5 +94,10 @@ pub fn stop(session: &Session, args: LaneArg) -> Result<()> {
         count => format!(", and {} withdrawn", text::count(count, "queued message")),
     };
     let state = inspect::state_of(&project, lane.id)?.status().state;
-    show::briefly(session, &project, lane.id, &format!("{} is {}{withdrawn}", lane.name(), state.word()))
+    show::briefly(
+        session,
+        &project,
+        lane.id,
+        &format!("{} is {}{withdrawn}", lane.name(), state.word()),
+    )
 }

@@ -19,22 +19,41 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let (opening, now) = (&view.lane().opening, process::now());
     let mut state = wording::state(&view);
     if let Some(status) = view.standing.pane.as_ref().map(|pane| &pane.status) {
-        state.text +=
-            &format!(" (for {}, by {})", text::age(now.since(status.since)), status.source.describe());
+        state.text += &format!(
+            " (for {}, by {})",
+            text::age(now.since(status.since)),
+            status.source.describe()
+        );
     }
-    let place = view.lane().saved().map_or(&opening.path, |saved| &saved.trash);
-    let changes =
-        format!("{}, {}", text::count(view.changes().len(), "file"), LineCount::total(view.changes()));
-    let usage = view.standing.pane.as_ref().and_then(|pane| pane.usage.describe());
-    let parent =
-        stack::awaited(&project, view.lane(), |_| false).map(|parent| format!(" after {}", parent.name()));
+    let place = view
+        .lane()
+        .saved()
+        .map_or(&opening.path, |saved| &saved.trash);
+    let changes = format!(
+        "{}, {}",
+        text::count(view.changes().len(), "file"),
+        LineCount::total(view.changes())
+    );
+    let usage = view
+        .standing
+        .pane
+        .as_ref()
+        .and_then(|pane| pane.usage.describe());
+    let parent = stack::awaited(&project, view.lane(), |_| false)
+        .map(|parent| format!(" after {}", parent.name()));
     let ports = view.standing.pane.as_ref().and_then(|pane| pane.ports);
     let facts = [
         ("lane", Tone::Strong.say(opening.name.as_str())),
         ("task", Tone::Plain.say(&opening.title)),
         ("agent", Tone::Plain.say(wording::agent(view.lane()))),
         ("state", state),
-        ("usage", usage.map_or_else(|| Tone::Faint.say("not reported"), |usage| Tone::Plain.say(usage))),
+        (
+            "usage",
+            usage.map_or_else(
+                || Tone::Faint.say("not reported"),
+                |usage| Tone::Plain.say(usage),
+            ),
+        ),
         (
             "branch",
             Tone::Plain.say(
@@ -52,9 +71,12 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
         (
             "files",
             Tone::Plain.say(
-                opening.sandbox.iter().fold(place.display().to_string(), |place, sandbox| {
-                    format!("{place} ({})", sandbox.word())
-                }),
+                opening
+                    .sandbox
+                    .iter()
+                    .fold(place.display().to_string(), |place, sandbox| {
+                        format!("{place} ({})", sandbox.word())
+                    }),
             ),
         ),
         ("changes", Tone::Plain.say(changes)),
@@ -62,10 +84,18 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     ];
     let mut lines = console::table(&facts.map(|(label, value)| [Tone::Faint.say(label), value]));
     lines.extend(
-        [wording::messages(&view), wording::notices(&view), wording::integration(&view, now)].concat(),
+        [
+            wording::messages(&view),
+            wording::notices(&view),
+            wording::integration(&view, now),
+        ]
+        .concat(),
     );
-    lines
-        .extend(view.holds().iter().flat_map(|hold| Tone::Doubt.lines(0, &format!("! Held: {}", hold.text))));
+    lines.extend(
+        view.holds()
+            .iter()
+            .flat_map(|hold| Tone::Doubt.lines(0, &format!("! Held: {}", hold.text))),
+    );
     let outdated = view.ledger().into_iter().flat_map(|ledger| &ledger.notices);
     let outdated = outdated.filter(|notice| notice.kind == NoticeKind::PlanOutdated);
     lines.extend(outdated.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
@@ -73,10 +103,13 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     Ok(())
 }
 
-/// The result of a command that acted on one lane: the lane itself for a script, and `words` for a person.
+/// The result of a command that acted on one lane: the lane itself for a script, and `words` for a
+/// person.
 pub fn briefly(session: &Session, project: &Project, lane: LaneId, words: &str) -> Result<()> {
     if session.console.wants_json {
-        session.console.json(&json::lane(&inspect::view(project, lane)?));
+        session
+            .console
+            .json(&json::lane(&inspect::view(project, lane)?));
     } else {
         session.console.result(&(), &Tone::Plain.lines(0, words));
     }

@@ -13,18 +13,31 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    // A status bar runs this in every repository that its user visits, and should leave no journal in them.
+    // A status bar runs this in every repository that its user visits, and should leave no journal
+    // in them.
     let views = if args.line && !Project::exists(&session.dir) {
         Ok(Vec::new())
     } else {
-        session.project().and_then(|project| inspect::list_quickly(&project))
+        session
+            .project()
+            .and_then(|project| inspect::list_quickly(&project))
     };
     let tally = match views {
         Err(_) if args.line => Tally::default(),
         views => Tally::of(&views?),
     };
-    let parts: Vec<_> = tally.phrases().into_iter().map(|phrase| phrase.text).collect();
-    let words = if parts.is_empty() && !args.line { "No lane needs you.".into() } else { parts.join(" · ") };
-    session.console.result(&tally, &Tone::Plain.lines(0, &words));
+    let parts: Vec<_> = tally
+        .phrases()
+        .into_iter()
+        .map(|phrase| phrase.text)
+        .collect();
+    let words = if parts.is_empty() && !args.line {
+        "No lane needs you.".into()
+    } else {
+        parts.join(" · ")
+    };
+    session
+        .console
+        .result(&tally, &Tone::Plain.lines(0, &words));
     Ok(())
 }

@@ -50,8 +50,20 @@ struct Task<'a> {
 }
 
 fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
-    let checks = task.plan.checks.iter().map(|check| check.name.as_str()).collect();
-    Task { id: *id, title: &task.title, prompt: &task.prompt, status: task.status, checks, attempts }
+    let checks = task
+        .plan
+        .checks
+        .iter()
+        .map(|check| check.name.as_str())
+        .collect();
+    Task {
+        id: *id,
+        title: &task.title,
+        prompt: &task.prompt,
+        status: task.status,
+        checks,
+        attempts,
+    }
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
@@ -61,25 +73,37 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             let mut listed = tasks::list(&project)?;
             listed.retain(|listed| all || listed.task.status <= TaskStatus::Doing);
             let rows: Vec<_> = listed.iter().map(TaskRow::row).collect();
-            session.console.result(&listed.iter().map(json).collect::<Vec<_>>(), &console::table(&rows));
+            session.console.result(
+                &listed.iter().map(json).collect::<Vec<_>>(),
+                &console::table(&rows),
+            );
             return Ok(());
         }
         Command::Add { prompt, plan } => (None, Some(prompt), plan, None),
         Command::Edit { task, prompt, plan } => (Some(TaskId(task)), prompt, plan, None),
         Command::Status { task, status } => {
             let unknown = || {
-                Error::refused(format!("`{status}` is no status"))
-                    .hint(text::suggest(&status, &TaskStatus::ALL.map(TaskStatus::word)))
+                Error::refused(format!("`{status}` is no status")).hint(text::suggest(
+                    &status,
+                    &TaskStatus::ALL.map(TaskStatus::word),
+                ))
             };
             (
                 Some(TaskId(task)),
                 None,
                 None,
-                Some(TaskStatus::ALL.into_iter().find(|known| known.word() == status).ok_or_else(unknown)?),
+                Some(
+                    TaskStatus::ALL
+                        .into_iter()
+                        .find(|known| known.word() == status)
+                        .ok_or_else(unknown)?,
+                ),
             )
         }
     };
-    let source = file.map(|file| Source::read(&session.dir.join(file))).transpose()?;
+    let source = file
+        .map(|file| Source::read(&session.dir.join(file)))
+        .transpose()?;
     let plan = source
         .as_ref()
         .map(|source| config::read_plan(source, &Config::load(&project, None)?.preferences().plan))
@@ -90,8 +114,13 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
         task.plan = plan.unwrap_or(std::mem::take(&mut task.plan));
         task.status = status.unwrap_or(task.status);
     })?;
-    for listed in tasks::list(&project)?.iter().filter(|listed| listed.id == id) {
-        session.console.result(&json(listed), &console::table(&[listed.row()]));
+    for listed in tasks::list(&project)?
+        .iter()
+        .filter(|listed| listed.id == id)
+    {
+        session
+            .console
+            .result(&json(listed), &console::table(&[listed.row()]));
     }
     Ok(())
 }

@@ -28,15 +28,25 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let mut found = ledger.holds.clone();
     found.extend(holds::of_history(&project, &lane, &content)?);
     let words = if !found.is_empty() {
-        session.confirm(&wording::holds(&found), &format!("Accept these changes of {name}?"))?;
+        session.confirm(
+            &wording::holds(&found),
+            &format!("Accept these changes of {name}?"),
+        )?;
         holds::accept(&project, lane.id, &found, None)?;
         format!("Accepted. If {name} changes these files again, it needs a new acceptance.")
     } else if ledger.awaits_base_tests {
-        format!("{name} has no hold yet. `sluice check {name}` tries its code with the base's tests.")
+        format!(
+            "{name} has no hold yet. `sluice check {name}` tries its code with the base's tests."
+        )
     } else {
         format!("{name} has no hold.")
     };
-    let accepted = Accepted { lane: name, accepted: found.iter().map(json::hold).collect() };
-    session.console.result(&accepted, &Tone::Plain.lines(0, &words));
+    let accepted = Accepted {
+        lane: name,
+        accepted: found.iter().map(json::hold).collect(),
+    };
+    session
+        .console
+        .result(&accepted, &Tone::Plain.lines(0, &words));
     Ok(())
 }

@@ -40,7 +40,10 @@ struct CheckReport<'a> {
 
 impl Args {
     pub fn of(names: Vec<String>) -> Self {
-        Self { names, ..Self::default() }
+        Self {
+            names,
+            ..Self::default()
+        }
     }
 }
 
@@ -50,12 +53,19 @@ pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     if unplanned || args.cancel || session.is_for_agent_of_another(&project) {
         session.permit(&[])?;
     }
-    if let Some(name) = args.lane.take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word)) {
+    if let Some(name) = args
+        .lane
+        .take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word))
+    {
         args.names.insert(0, name);
     }
     let lane = project.find(args.lane.as_deref())?;
     if args.cancel {
-        let words = if check::cancel(&project, lane.id)? { "Cancelled." } else { "No check was running." };
+        let words = if check::cancel(&project, lane.id)? {
+            "Cancelled."
+        } else {
+            "No check was running."
+        };
         return show::briefly(session, &project, lane.id, words).map(|()| Outcome::Done);
     }
     let mut reporter = session.reporter(args.verbose || unplanned)?;
@@ -65,20 +75,49 @@ pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
     // The command of a planned check is held to what the plan expects of it, however it is started.
     let is_this_command =
         |check: &&Check| check.definition.argv == args.command && check.definition.cwd.is_none();
-    let planned = lane.plan().checks.iter().filter(is_this_command).map(|check| check.name.clone());
-    let names: Vec<String> = if unplanned { planned.collect() } else { args.names };
+    let planned = lane
+        .plan()
+        .checks
+        .iter()
+        .filter(is_this_command)
+        .map(|check| check.name.clone());
+    let names: Vec<String> = if unplanned {
+        planned.collect()
+    } else {
+        args.names
+    };
     let unplanned = unplanned && names.is_empty();
-    let selection = if unplanned { Selection::Unplanned(args.command) } else { Selection::Planned(names) };
-    let asker = if session.is_for_agent() { Asker::Agent } else { Asker::Operator };
-    let Checked { ledger, runs, outcome } =
-        check::check(&project, lane.id, &selection, asker, &mut reporter)?;
+    let selection = if unplanned {
+        Selection::Unplanned(args.command)
+    } else {
+        Selection::Planned(names)
+    };
+    let asker = if session.is_for_agent() {
+        Asker::Agent
+    } else {
+        Asker::Operator
+    };
+    let Checked {
+        ledger,
+        runs,
+        outcome,
+    } = check::check(&project, lane.id, &selection, asker, &mut reporter)?;
     let lines = if unplanned {
         runs.iter().map(verdict).collect()
     } else {
         evidence::describe(&project, &lane, &ledger)
     };
-    let runs = runs.iter().map(|run| json::receipt(run, &project.layout)).collect();
-    session.console.result(&CheckReport { ledger: json::ledger(&ledger, &project.layout), runs }, &lines);
+    let runs = runs
+        .iter()
+        .map(|run| json::receipt(run, &project.layout))
+        .collect();
+    session.console.result(
+        &CheckReport {
+            ledger: json::ledger(&ledger, &project.layout),
+            runs,
+        },
+        &lines,
+    );
     Ok(outcome)
 }
 
@@ -89,8 +128,23 @@ fn verdict(run: &Receipt) -> Sentence {
         Verdict::Failed => Tone::Bad,
         Verdict::Inconclusive | Verdict::Cancelled => Tone::Doubt,
     };
-    let reason =
-        run.end.iter().flat_map(|end| &end.reason).map(|reason| format!(": {reason}")).collect::<String>();
-    let aside = format!("  receipt {}, on tree {}, outside the plan", run.id, run.snapshot.tree.short());
-    Sentence::new(0, [tone.say(verdict.word()), Tone::Plain.say(reason), Tone::Faint.say(aside)])
+    let reason = run
+        .end
+        .iter()
+        .flat_map(|end| &end.reason)
+        .map(|reason| format!(": {reason}"))
+        .collect::<String>();
+    let aside = format!(
+        "  receipt {}, on tree {}, outside the plan",
+        run.id,
+        run.snapshot.tree.short()
+    );
+    Sentence::new(
+        0,
+        [
+            tone.say(verdict.word()),
+            Tone::Plain.say(reason),
+            Tone::Faint.say(aside),
+        ],
+    )
 }

@@ -47,14 +47,19 @@ struct Differences {
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project();
-    let find = |name: Option<&String>| Side::find(project.as_ref(), &session.dir, name.map(String::as_str));
+    let find = |name: Option<&String>| {
+        Side::find(project.as_ref(), &session.dir, name.map(String::as_str))
+    };
     let sides: Vec<_> = match args.names.as_slice() {
         [] | [_] => {
             let project = project.as_ref().map_err(Error::clone)?;
-            compare::attempts(project, &project.find(args.names.first().map(String::as_str))?)?
-                .into_iter()
-                .map(|lane| Side::of(project, lane))
-                .collect::<Result<_>>()?
+            compare::attempts(
+                project,
+                &project.find(args.names.first().map(String::as_str))?,
+            )?
+            .into_iter()
+            .map(|lane| Side::of(project, lane))
+            .collect::<Result<_>>()?
         }
         names => names.iter().map(Some).map(find).collect::<Result<_>>()?,
     };
@@ -76,23 +81,39 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let views = sides
         .iter()
         .map(|side| {
-            project.zip(side.lane.as_ref()).map(|(project, lane)| inspect::view(project, lane.id)).transpose()
+            project
+                .zip(side.lane.as_ref())
+                .map(|(project, lane)| inspect::view(project, lane.id))
+                .transpose()
         })
         .collect::<Result<Vec<_>>>()?;
     let efforts: Vec<_> = sides.iter().map(|side| side.timeline.effort()).collect();
-    let of_lanes: Vec<_> =
-        views.iter().zip(&efforts).filter_map(|(view, effort)| Some((view.as_ref()?, *effort))).collect();
-    let mut lines = if of_lanes.is_empty() { Vec::new() } else { grid(&comparison::table(&of_lanes)) };
+    let of_lanes: Vec<_> = views
+        .iter()
+        .zip(&efforts)
+        .filter_map(|(view, effort)| Some((view.as_ref()?, *effort)))
+        .collect();
+    let mut lines = if of_lanes.is_empty() {
+        Vec::new()
+    } else {
+        grid(&comparison::table(&of_lanes))
+    };
     for (view, _) in &of_lanes {
         lines.extend(
-            view.ledger().iter().flat_map(|ledger| &ledger.notices).flat_map(|notice| {
-                Tone::Doubt.lines(0, &format!("! {}: {}", view.lane().name(), notice.text))
-            }),
+            view.ledger()
+                .iter()
+                .flat_map(|ledger| &ledger.notices)
+                .flat_map(|notice| {
+                    Tone::Doubt.lines(0, &format!("! {}: {}", view.lane().name(), notice.text))
+                }),
         );
     }
 
     let pair = if let ([a, b], 2) = (sides.as_slice(), args.names.len()) {
-        Some((compare::layers(project, [a, b]), differences(efforts[0], efforts[1])))
+        Some((
+            compare::layers(project, [a, b]),
+            differences(efforts[0], efforts[1]),
+        ))
     } else {
         None
     };
@@ -111,18 +132,27 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         );
     }
     lines.extend(sides.iter().flat_map(timeline::lost));
-    let attempts = sides.iter().zip(&views).zip(efforts).map(|((side, view), effort)| Attempt {
-        name: &side.name,
-        lane: view.as_ref().map(json::lane),
-        ledger: project
-            .zip(view.as_ref().and_then(|view| view.ledger()))
-            .map(|(project, ledger)| json::ledger(ledger, &project.layout)),
-        effort,
-        lost: side.timeline.lost.as_deref(),
-    });
-    session
-        .console
-        .result(&Compared { attempts: attempts.collect(), layers: layers.as_ref(), differences }, &lines);
+    let attempts = sides
+        .iter()
+        .zip(&views)
+        .zip(efforts)
+        .map(|((side, view), effort)| Attempt {
+            name: &side.name,
+            lane: view.as_ref().map(json::lane),
+            ledger: project
+                .zip(view.as_ref().and_then(|view| view.ledger()))
+                .map(|(project, ledger)| json::ledger(ledger, &project.layout)),
+            effort,
+            lost: side.timeline.lost.as_deref(),
+        });
+    session.console.result(
+        &Compared {
+            attempts: attempts.collect(),
+            layers: layers.as_ref(),
+            differences,
+        },
+        &lines,
+    );
     let outcome = |(_, likeness): (_, &Likeness)| match likeness {
         Likeness::Exact => None,
         Likeness::Diverged { .. } => Some(Outcome::Negative),
@@ -148,7 +178,11 @@ fn differences(a: Effort, b: Effort) -> Differences {
 impl Differences {
     fn describe(&self) -> String {
         let parts = [
-            ("time", self.milliseconds.map(|time| format!("{:+.3} s", time / 1e3))),
+            (
+                "time",
+                self.milliseconds
+                    .map(|time| format!("{:+.3} s", time / 1e3)),
+            ),
             ("tokens", self.tokens.map(|tokens| format!("{tokens:+}"))),
             ("cost", self.cost_usd.map(|cost| format!("{cost:+.4} USD"))),
         ];
@@ -166,7 +200,13 @@ fn grid(rows: &[(Phrase, Vec<Phrase>)]) -> Vec<Sentence> {
     console::table(
         &rows
             .iter()
-            .map(|(label, cells)| [label].into_iter().chain(cells).map(cut).collect::<Vec<_>>())
+            .map(|(label, cells)| {
+                [label]
+                    .into_iter()
+                    .chain(cells)
+                    .map(cut)
+                    .collect::<Vec<_>>()
+            })
             .collect::<Vec<_>>(),
     )
 }

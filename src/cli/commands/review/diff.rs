@@ -41,12 +41,22 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let (content, repo) = (Content::scratch_snapshot(&project, &lane)?, &project.repo);
     let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
     let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
-    let to = args.to.map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
-    let between =
-        args.from.or(args.to).map(|_| repo.changes(&from, &to, content.scratch.as_ref())).transpose()?;
+    let to = args
+        .to
+        .map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
+    let between = args
+        .from
+        .or(args.to)
+        .map(|_| repo.changes(&from, &to, content.scratch.as_ref()))
+        .transpose()?;
     let changes = between.as_deref().unwrap_or(&content.changes);
-    match (!args.stat).then(|| repo.patch(&from, &to, content.scratch.as_ref())).transpose()? {
-        Some(patch) if !session.console.wants_json => session.console.verbatim(&patch, Tone::of_diff_line),
+    match (!args.stat)
+        .then(|| repo.patch(&from, &to, content.scratch.as_ref()))
+        .transpose()?
+    {
+        Some(patch) if !session.console.wants_json => {
+            session.console.verbatim(&patch, Tone::of_diff_line)
+        }
         patch => {
             let patch = patch.map(|patch| String::from_utf8_lossy(&patch).into_owned());
             let row = |change: &FileChange| {
@@ -56,8 +66,16 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
                     Tone::Faint.say(change.size()),
                 ]
             };
-            let diff = Diff { from: &from, tree: &to, files: changes, patch };
-            session.console.result(&diff, &console::table(&changes.iter().map(row).collect::<Vec<_>>()));
+            let diff = Diff {
+                from: &from,
+                tree: &to,
+                files: changes,
+                patch,
+            };
+            session.console.result(
+                &diff,
+                &console::table(&changes.iter().map(row).collect::<Vec<_>>()),
+            );
         }
     }
     for gap in &content.snapshot.gaps {

@@ -45,7 +45,11 @@ impl Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.changes_something() { session.project_to_change()? } else { session.project()? };
+    let project = if args.changes_something() {
+        session.project_to_change()?
+    } else {
+        session.project()?
+    };
     let lane = project.find(args.lane.lane.as_deref())?;
     if let Some((receipt, reason)) = args.set_aside.zip(args.reason) {
         check::set_aside(&project, lane.id, ReceiptId(receipt), &reason)?;
@@ -65,19 +69,29 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let text = match args.log {
         Some(name) => {
             lane.plan().select(std::slice::from_ref(&name))?;
-            let never =
-                || Error::refused(format!("{name} has no run to show")).hint("`sluice check` runs it");
-            let run = ledger.check(&name).and_then(CheckReading::shown_run).ok_or_else(never)?;
+            let never = || {
+                Error::refused(format!("{name} has no run to show")).hint("`sluice check` runs it")
+            };
+            let run = ledger
+                .check(&name)
+                .and_then(CheckReading::shown_run)
+                .ok_or_else(never)?;
             let mut log = review::log(&project, lane.id, run, u64::MAX)?;
             if session.is_read_by_agent() {
-                log = secrets::of_lane(&project, &lane).mask(&String::from_utf8_lossy(&log)).into_bytes();
+                log = secrets::of_lane(&project, &lane)
+                    .mask(&String::from_utf8_lossy(&log))
+                    .into_bytes();
             }
             Some(log)
         }
-        None => args.markdown.then(|| review::markdown(&project, &lane, &ledger).into_bytes()),
+        None => args
+            .markdown
+            .then(|| review::markdown(&project, &lane, &ledger).into_bytes()),
     };
     match text {
-        Some(text) if session.console.wants_json => session.console.json(&String::from_utf8_lossy(&text)),
+        Some(text) if session.console.wants_json => {
+            session.console.json(&String::from_utf8_lossy(&text))
+        }
         Some(text) => session.console.verbatim(&text, |_| Tone::Plain),
         None => session.console.result(
             &json::ledger(&ledger, &project.layout),
@@ -91,8 +105,10 @@ pub fn describe(project: &Project, lane: &Lane, ledger: &Ledger) -> Vec<Sentence
     let mut lines = wording::ledger(ledger, process::now());
     lines.extend(logs(project, &ledger.checks));
     if !ledger.holds.is_empty() {
-        let hint =
-            format!("`sluice accept {}` shows the lines, and asks whether to accept them.", lane.name());
+        let hint = format!(
+            "`sluice accept {}` shows the lines, and asks whether to accept them.",
+            lane.name()
+        );
         lines.extend(Tone::Faint.lines(0, &hint));
     }
     if ledger.checks.is_empty() {
@@ -107,9 +123,17 @@ pub fn describe(project: &Project, lane: &Lane, ledger: &Ledger) -> Vec<Sentence
 
 /// Where the whole output is, for the checks that did not pass.
 pub fn logs(project: &Project, checks: &[CheckReading]) -> Vec<Sentence> {
-    let runs =
-        checks.iter().filter(|check| check.reading <= Reading::Inconclusive).flat_map(|check| &check.receipt);
-    let log =
-        |run: &Receipt| format!("log of {}: {}", run.check, project.layout.log(run.lane, run.id).display());
-    runs.flat_map(|run| Tone::Faint.lines(0, &log(run))).collect()
+    let runs = checks
+        .iter()
+        .filter(|check| check.reading <= Reading::Inconclusive)
+        .flat_map(|check| &check.receipt);
+    let log = |run: &Receipt| {
+        format!(
+            "log of {}: {}",
+            run.check,
+            project.layout.log(run.lane, run.id).display()
+        )
+    };
+    runs.flat_map(|run| Tone::Faint.lines(0, &log(run)))
+        .collect()
 }

@@ -29,16 +29,26 @@ pub struct RewindArgs {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.mark { session.project_to_change()? } else { session.project()? };
+    let project = if args.mark {
+        session.project_to_change()?
+    } else {
+        session.project()?
+    };
     let lane = project.find(args.lane.lane.as_deref())?;
-    args.mark.then(|| provenance::checkpoint(&project, lane.id, Occasion::Asked)).transpose()?;
+    args.mark
+        .then(|| provenance::checkpoint(&project, lane.id, Occasion::Asked))
+        .transpose()?;
     let history = provenance::history(&project, &lane)?;
     let row = |entry: &Entry| {
-        [Tone::Faint.say(format!("{} ago", text::age(process::now().since(entry.at)))), entry.words.clone()]
+        [
+            Tone::Faint.say(format!("{} ago", text::age(process::now().since(entry.at)))),
+            entry.words.clone(),
+        ]
     };
-    session
-        .console
-        .result(&history.checkpoints, &console::table(&history.entries.iter().map(row).collect::<Vec<_>>()));
+    session.console.result(
+        &history.checkpoints,
+        &console::table(&history.entries.iter().map(row).collect::<Vec<_>>()),
+    );
     Ok(())
 }
 
@@ -47,7 +57,10 @@ pub fn rewind(session: &Session, args: RewindArgs) -> Result<()> {
     let lane = project.find(args.lane.lane.as_deref())?;
     provenance::tree_at(&project, &lane, args.to)?;
     let what = format!("{} to checkpoint {}", lane.name(), args.to);
-    session.confirm(&Tone::Faint.lines(0, provenance::REWIND_EXPLANATION), &format!("Rewind {what}?"))?;
+    session.confirm(
+        &Tone::Faint.lines(0, provenance::REWIND_EXPLANATION),
+        &format!("Rewind {what}?"),
+    )?;
     provenance::rewind(&project, lane.id, args.to)?;
     show::briefly(session, &project, lane.id, &format!("Rewound {what}"))
 }

@@ -31,7 +31,11 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     }
     let lane = project.find(args.lane.lane.as_deref())?;
     trust::offer(session, &project, Some(&lane.opening.base))?;
-    let plans = replan::propose(&project, &lane, args.plan.map(|file| session.dir.join(file)).as_deref())?;
+    let plans = replan::propose(
+        &project,
+        &lane,
+        args.plan.map(|file| session.dir.join(file)).as_deref(),
+    )?;
     if plans == lane.opening.plans {
         return show::briefly(
             session,
@@ -42,7 +46,12 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     }
     session.confirm(&replan::describe(&lane, &plans), "Revise its plan?")?;
     replan::replan(&project, &lane, plans)?;
-    show::briefly(session, &project, lane.id, &format!("Revised the plan of {}", lane.name()))
+    show::briefly(
+        session,
+        &project,
+        lane.id,
+        &format!("Revised the plan of {}", lane.name()),
+    )
 }
 
 fn all(session: &Session, project: &Project) -> Result<()> {
@@ -51,11 +60,19 @@ fn all(session: &Session, project: &Project) -> Result<()> {
     let mut words = "Every lane has the project's present checks.".to_owned();
     if !revisions.is_empty() {
         let count = text::count(revisions.len(), "lane");
-        session.confirm(&replan::describe_all(&revisions), &format!("Update {count}?"))?;
+        session.confirm(
+            &replan::describe_all(&revisions),
+            &format!("Update {count}?"),
+        )?;
         replan::replan_all(project, &revisions)?;
         words = format!("Updated {count}. Those whose agents have finished are being checked.");
     }
-    let views = revisions.iter().map(|revision| inspect::view(project, revision.lane.id));
-    session.console.result(&json::lanes(&views.collect::<Result<Vec<_>>>()?), &Tone::Plain.lines(0, &words));
+    let views = revisions
+        .iter()
+        .map(|revision| inspect::view(project, revision.lane.id));
+    session.console.result(
+        &json::lanes(&views.collect::<Result<Vec<_>>>()?),
+        &Tone::Plain.lines(0, &words),
+    );
     Ok(())
 }

@@ -23,13 +23,22 @@ struct Shown<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let side = Side::find(session.project().as_ref(), &session.dir, args.name.as_deref())?;
+    let side = Side::find(
+        session.project().as_ref(),
+        &session.dir,
+        args.name.as_deref(),
+    )?;
     let (timeline, effort) = (&side.timeline, side.timeline.effort());
     let start = timeline.steps.iter().find_map(|entry| entry.at);
     let row = |entry: &Entry| {
         [
-            Tone::Faint
-                .say(entry.at.zip(start).map(|(at, start)| text::took(at.since(start))).unwrap_or_default()),
+            Tone::Faint.say(
+                entry
+                    .at
+                    .zip(start)
+                    .map(|(at, start)| text::took(at.since(start)))
+                    .unwrap_or_default(),
+            ),
             entry.step.describe(),
         ]
     };
@@ -48,6 +57,11 @@ pub fn lost(side: &Side) -> Vec<Sentence> {
     side.timeline
         .lost
         .iter()
-        .flat_map(|lost| Tone::Doubt.lines(0, &format!("Not taken from {}: {}.", side.name, lost.join("; "))))
+        .flat_map(|lost| {
+            Tone::Doubt.lines(
+                0,
+                &format!("Not taken from {}: {}.", side.name, lost.join("; ")),
+            )
+        })
         .collect()
 }

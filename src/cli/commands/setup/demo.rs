@@ -30,29 +30,50 @@ pub fn run(session: &Session) -> Result<Outcome> {
     let project = &demo.project;
     if session.has_terminal() {
         cockpit::run(project, Vec::new(), Some(guide))?;
-        session
-            .console
-            .note("The demo's repository is gone. In one of your own, run `sluice init` and then `sluice`.");
+        session.console.note(
+            "The demo's repository is gone. In one of your own, run `sluice init` and then \
+                 `sluice`.",
+        );
         return Ok(Outcome::Done);
     }
 
-    let mut lines = Tone::Plain
-        .lines(0, "Two scripted agents get one task. No model is involved, and the checks really run.");
+    let mut lines = Tone::Plain.lines(
+        0,
+        "Two scripted agents get one task. No model is involved, and the checks really run.",
+    );
     for lane in &demo.lanes {
-        wait::wait(project, lane.id, &[Until::Checked], Some(Duration::from_secs(120)))?;
+        wait::wait(
+            project,
+            lane.id,
+            &[Until::Checked],
+            Some(Duration::from_secs(120)),
+        )?;
         let view = inspect::view(project, lane.id)?;
         lines.push(Sentence::default());
         lines.push(Sentence::new(
             0,
-            [Tone::Strong.say(lane.name()), Tone::Plain.say(" says that it is done. The ledger:")],
+            [
+                Tone::Strong.say(lane.name()),
+                Tone::Plain.say(" says that it is done. The ledger:"),
+            ],
         ));
-        lines.extend(view.ledger().iter().flat_map(|ledger| wording::ledger(ledger, process::now())));
+        lines.extend(
+            view.ledger()
+                .iter()
+                .flat_map(|ledger| wording::ledger(ledger, process::now())),
+        );
         if view.is_ready() {
-            let order =
-                crate::ops::landing::land::propose(project, lane.id, &LandOptions::default(), &mut reporter)?
-                    .order;
+            let order = crate::ops::landing::land::propose(
+                project,
+                lane.id,
+                &LandOptions::default(),
+                &mut reporter,
+            )?
+            .order;
             for arrival in crate::ops::landing::land::land(project, &[order], &mut reporter) {
-                if let LandOutcome::Landed(landing) = arrival.map_err(|rejection| rejection.error)? {
+                if let LandOutcome::Landed(landing) =
+                    arrival.map_err(|rejection| rejection.error)?
+                {
                     lines.push(land::landed(lane, &landing));
                 }
             }
@@ -61,9 +82,13 @@ pub fn run(session: &Session) -> Result<Outcome> {
     let (views, _) = inspect::list(project, false)?;
     let told = |view| Told {
         lane: json::lane(view),
-        ledger: view.ledger().map(|ledger| json::ledger(ledger, &project.layout)),
+        ledger: view
+            .ledger()
+            .map(|ledger| json::ledger(ledger, &project.layout)),
     };
-    session.console.result(&views.iter().map(told).collect::<Vec<_>>(), &lines);
+    session
+        .console
+        .result(&views.iter().map(told).collect::<Vec<_>>(), &lines);
     Ok(Outcome::Done)
 }
 
@@ -77,7 +102,9 @@ fn guide(lanes: &[LaneView], selected: Option<&LaneView>, shows_evidence: bool) 
         _ if !lanes.iter().any(LaneView::is_ready) => {
             "Two scripted agents have the same task. No model is involved."
         }
-        Some(view) if view.is_ready() => "This one is shown to be right. d shows its diff, and L lands it.",
+        Some(view) if view.is_ready() => {
+            "This one is shown to be right. d shows its diff, and L lands it."
+        }
         Some(view) if failed(view) && !shows_evidence => {
             "It says that all is well, and exited 0. Press e for the evidence."
         }

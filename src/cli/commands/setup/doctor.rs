@@ -10,23 +10,35 @@ pub struct Args {
     /// Set a damaged journal aside, and list again the lanes that git has and the journal lacks
     #[arg(long)]
     pub rebuild: bool,
-    /// Try the set-up and the checks in a scratch worktree: as the project is, and with its source broken
+    /// Try the set-up and the checks in a scratch worktree: as the project is, and with its source
+    /// broken
     #[arg(long, conflicts_with = "rebuild")]
     pub checks: bool,
 }
 
 fn rebuild(session: &Session) -> Result<()> {
-    session.confirm(&Tone::Plain.lines(0, rebuild::EXPLANATION), "Rebuild the list of lanes?")?;
+    session.confirm(
+        &Tone::Plain.lines(0, rebuild::EXPLANATION),
+        "Rebuild the list of lanes?",
+    )?;
     let rebuilt = rebuild::rebuild(&session.host, &session.dir)?;
-    let aside =
-        rebuilt.set_aside.iter().map(|path| format!("The damaged journal is now in {}.\n", path.display()));
+    let aside = rebuilt
+        .set_aside
+        .iter()
+        .map(|path| format!("The damaged journal is now in {}.\n", path.display()));
     let found = match rebuilt.lanes.as_slice() {
         [] => "git has no lane that the journal lacks.".into(),
         lanes => {
-            format!("Listed again: {}.\n`sluice resume LANE --fresh` starts its agent.", lanes.join(", "))
+            format!(
+                "Listed again: {}.\n`sluice resume LANE --fresh` starts its agent.",
+                lanes.join(", ")
+            )
         }
     };
-    session.console.result(&rebuilt, &Tone::Plain.lines(0, &aside.chain([found]).collect::<String>()));
+    session.console.result(
+        &rebuilt,
+        &Tone::Plain.lines(0, &aside.chain([found]).collect::<String>()),
+    );
     Ok(())
 }
 
@@ -40,11 +52,16 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         doctor::examine(&session.host, &session.dir)?
     };
     session.console.result(&findings, &table(&findings));
-    Ok(if findings.iter().any(|finding| finding.health == Health::Problem) {
-        Outcome::Negative
-    } else {
-        Outcome::Done
-    })
+    Ok(
+        if findings
+            .iter()
+            .any(|finding| finding.health == Health::Problem)
+        {
+            Outcome::Negative
+        } else {
+            Outcome::Done
+        },
+    )
 }
 
 pub fn table(findings: &[Finding]) -> Vec<Sentence> {

@@ -37,30 +37,48 @@ struct Check<'a> {
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project_to_change()?;
-    let options = Options { shared: args.shared, with_trial: !args.no_trial };
-    let Initialized { path, detected, trial } =
-        init::init(&project, &options, &mut session.reporter(false)?)?;
+    let options = Options {
+        shared: args.shared,
+        with_trial: !args.no_trial,
+    };
+    let Initialized {
+        path,
+        detected,
+        trial,
+    } = init::init(&project, &options, &mut session.reporter(false)?)?;
 
     let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
-    lines.extend(detected.settings().commands().iter().flat_map(|command| Tone::Strong.lines(2, command)));
+    lines.extend(
+        detected
+            .settings()
+            .commands()
+            .iter()
+            .flat_map(|command| Tone::Strong.lines(2, command)),
+    );
     for LeftOut { name, reason, .. } in &detected.left_out {
         lines.extend(Tone::Doubt.lines(0, &format!("Left out {name}: {reason}.")));
     }
     if detected.checks.is_empty() {
-        lines.extend(
-            Tone::Doubt.lines(0, "Found no test command that Sluice can run. Put yours in that file."),
-        );
+        lines.extend(Tone::Doubt.lines(
+            0,
+            "Found no test command that Sluice can run. Put yours in that file.",
+        ));
     }
     if let Some(trial) = &trial {
         lines.extend(doctor::table(&trial_findings(trial)));
-        let all_work = trial.checks.iter().all(|check| check.finding.is_good() || check.left_out);
+        let all_work = trial
+            .checks
+            .iter()
+            .all(|check| check.finding.is_good() || check.left_out);
         if !trial.is_complete() || !all_work {
             lines.extend(Tone::Doubt.lines(0, "`sluice doctor --checks` repeats the trial."));
         }
     }
 
-    let checks =
-        detected.checks.iter().map(|check| Check { name: &check.name, argv: &check.definition.argv });
+    let checks = detected.checks.iter().map(|check| Check {
+        name: &check.name,
+        argv: &check.definition.argv,
+    });
     let written = Written {
         path: &path,
         checks: checks.collect(),

@@ -40,16 +40,19 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     let host = &session.host;
     match command {
         Command::Add { folder } => session.permit(&[]).and_then(|()| {
-            projects::add(&Project::discover(host.clone(), &session.dir.join(folder.unwrap_or_default()))?)
+            projects::add(&Project::discover(
+                host.clone(),
+                &session.dir.join(folder.unwrap_or_default()),
+            )?)
         })?,
-        Command::Remove { project } => {
-            session.permit(&[]).and_then(|()| projects::remove(host, &session.dir, &project))?
-        }
+        Command::Remove { project } => session
+            .permit(&[])
+            .and_then(|()| projects::remove(host, &session.dir, &project))?,
         Command::Ls => {}
     }
     let describe = |path: PathBuf| {
-        let tally =
-            projects::open(host, &path).and_then(|project| Ok(Tally::of(&inspect::list_quickly(&project)?)));
+        let tally = projects::open(host, &path)
+            .and_then(|project| Ok(Tally::of(&inspect::list_quickly(&project)?)));
         ProjectRow {
             name: path.file_name().unwrap_or_default().display().to_string(),
             path,
@@ -59,17 +62,26 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     };
     let listed: Vec<_> = projects::list(host)?.into_iter().map(describe).collect();
     let row = |listed: &ProjectRow| {
-        let needs: Vec<_> =
-            listed.tally.iter().flat_map(|tally| tally.phrases()).map(|phrase| phrase.text).collect();
+        let needs: Vec<_> = listed
+            .tally
+            .iter()
+            .flat_map(|tally| tally.phrases())
+            .map(|phrase| phrase.text)
+            .collect();
         [
             Tone::Strong.say(&listed.name),
             Tone::Faint.say(listed.path.to_string_lossy()),
             Tone::Doubt.say(listed.error.clone().unwrap_or(needs.join(" · "))),
         ]
     };
-    session.console.result(&listed, &console::table(&listed.iter().map(row).collect::<Vec<_>>()));
+    session.console.result(
+        &listed,
+        &console::table(&listed.iter().map(row).collect::<Vec<_>>()),
+    );
     if listed.is_empty() && !session.console.wants_json {
-        session.console.note("None. A cockpit shows the repository that it is started in.");
+        session
+            .console
+            .note("None. A cockpit shows the repository that it is started in.");
     }
     Ok(())
 }

@@ -19,7 +19,9 @@ pub fn man(session: &Session) -> Result<()> {
         whole.render_description_section(&mut page)?;
         whole.render_options_section(&mut page)?;
         page.extend(b".SH COMMANDS\n");
-        command.get_subcommands_mut().try_for_each(|inner| part("sluice", inner, &mut page))
+        command
+            .get_subcommands_mut()
+            .try_for_each(|inner| part("sluice", inner, &mut page))
     };
     write().context("cannot write the man page")?;
     session.console.text(&format!(
@@ -33,13 +35,21 @@ pub fn man(session: &Session) -> Result<()> {
 fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     let name = format!("{parent} {}", command.get_name());
     if command.has_subcommands() {
-        return command.get_subcommands().try_for_each(|inner| part(&name, inner, page));
+        return command
+            .get_subcommands()
+            .try_for_each(|inner| part(&name, inner, page));
     }
-    let (mut command, mut own) = (command.clone().bin_name(&name).disable_help_flag(true), Vec::new());
+    let (mut command, mut own) = (
+        command.clone().bin_name(&name).disable_help_flag(true),
+        Vec::new(),
+    );
     let man = Man::new(command.clone());
     // The page's own synopsis would leave out the options' values.
     let usage = command.render_usage().to_string();
-    let usage = usage.trim_start_matches("Usage:").trim().replace('-', "\\-");
+    let usage = usage
+        .trim_start_matches("Usage:")
+        .trim()
+        .replace('-', "\\-");
     own.extend(format!(".PP\n\\fB{usage}\\fR\n").bytes());
     man.render_description_section(&mut own)?;
     man.render_options_section(&mut own)?;
@@ -48,7 +58,11 @@ fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::R
         .lines()
         .filter(|line| !line.contains(".ds Aq"))
         .map(|line| if line.starts_with(".SH") { ".PP" } else { line });
-    page.extend(lines.fold(format!(".SS \"{name}\"\n"), |all, line| all + line + "\n").bytes());
+    page.extend(
+        lines
+            .fold(format!(".SS \"{name}\"\n"), |all, line| all + line + "\n")
+            .bytes(),
+    );
     Ok(())
 }
 

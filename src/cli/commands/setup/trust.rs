@@ -25,21 +25,25 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let config = Config::load(&project, args.base.as_deref())?;
     let Some(untrusted) = &config.untrusted else {
         config.trusted()?;
-        session
-            .console
-            .result(&Trusted { trusted: &[] }, &Tone::Plain.lines(0, "There is nothing new to trust."));
+        session.console.result(
+            &Trusted { trusted: &[] },
+            &Tone::Plain.lines(0, "There is nothing new to trust."),
+        );
         return Ok(());
     };
     session.confirm(&untrusted.describe(), QUESTION)?;
     configure::trust(&project, untrusted)?;
     session.console.result(
-        &Trusted { trusted: &untrusted.commands },
+        &Trusted {
+            trusted: &untrusted.commands,
+        },
         &Tone::Plain.lines(0, "Trusted, until they change."),
     );
     Ok(())
 }
 
-/// Saves a person the detour through `sluice trust`. Another command's `--yes` is no answer to this.
+/// Saves a person the detour through `sluice trust`. Another command's `--yes` is no answer to
+/// this.
 pub fn offer(session: &Session, project: &Project, base: Option<&str>) -> Result<()> {
     if let Some(untrusted) = session
         .can_ask()
@@ -57,7 +61,10 @@ pub fn offer(session: &Session, project: &Project, base: Option<&str>) -> Result
 pub fn require(session: &Session, project: &Project, untrusted: &Untrusted) -> Result<()> {
     let asked = session.ask(&untrusted.describe(), QUESTION);
     asked.map_err(|error| {
-        error.hint(format!("a file that is given by its path is trusted by that: {}", untrusted.file))
+        error.hint(format!(
+            "a file that is given by its path is trusted by that: {}",
+            untrusted.file
+        ))
     })?;
     configure::trust(project, untrusted)
 }

@@ -30,7 +30,12 @@ pub enum Command {
         #[command(flatten)]
         tape: Tape,
         /// Do not compare this part of a request's body, such as /tools
-        #[arg(long, value_name = "POINTER", value_parser = |word: &str| word.starts_with('/').then(|| word.to_owned()).ok_or("a JSON pointer starts with /"))]
+        #[arg(
+            long,
+            value_name = "POINTER",
+            value_parser = |word: &str| word.starts_with('/').then(|| word.to_owned()).ok_or("a
+        )]
+             JSON pointer starts with /"))]
         ignore: Vec<String>,
     },
 }
@@ -51,29 +56,44 @@ struct Recorded {
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     let (Command::Record { tape, .. } | Command::Replay { tape, .. }) = &command;
-    let (file, endpoint, interrupt, console) =
-        (session.dir.join(&tape.file), Endpoint::listen(tape.port)?, Interrupt::catch()?, session.console);
+    let (file, endpoint, interrupt, console) = (
+        session.dir.join(&tape.file),
+        Endpoint::listen(tape.port)?,
+        Interrupt::catch()?,
+        session.console,
+    );
     let project = session.project().ok();
-    let known =
-        project.as_ref().map_or_else(|| Secrets::among(session.host.env.pairs()), secrets::of_project);
+    let known = project.as_ref().map_or_else(
+        || Secrets::among(session.host.env.pairs()),
+        secrets::of_project,
+    );
     let place = project.map(|project| project.place);
     let worktrees = move || {
         place
             .iter()
-            .flat_map(|place| place.open().and_then(|project: Project| project.journal.directory()))
+            .flat_map(|place| {
+                place
+                    .open()
+                    .and_then(|project: Project| project.journal.directory())
+            })
             .flatten()
             .map(|(.., path)| path)
             .collect()
     };
     let scrubber = Scrubber::new(known, worktrees);
     let tell = move |news: Result<String>| {
-        news.map_or_else(|error| console.aside(&console::explain(&error)), |words| console.note(&words))
+        news.map_or_else(
+            |error| console.aside(&console::explain(&error)),
+            |words| console.note(&words),
+        )
     };
     let announce = || console.note(&format!("listening on {}", endpoint.url()));
     match command {
         Command::Record { to, .. } => {
-            let (recorder, counts) =
-                (Recorder::create(&file, &to)?, Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]));
+            let (recorder, counts) = (
+                Recorder::create(&file, &to)?,
+                Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]),
+            );
             announce();
             let counted = counts.clone();
             recorder.serve(&endpoint, scrubber, &interrupt, move |news| {
@@ -85,10 +105,18 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 &Recorded { recorded, failed },
                 &Tone::Plain.lines(
                     0,
-                    &format!("Recorded {} in {}.", text::count(recorded, "exchange"), file.display()),
+                    &format!(
+                        "Recorded {} in {}.",
+                        text::count(recorded, "exchange"),
+                        file.display()
+                    ),
                 ),
             );
-            Ok(if failed == 0 { Outcome::Done } else { Outcome::Inconclusive })
+            Ok(if failed == 0 {
+                Outcome::Done
+            } else {
+                Outcome::Inconclusive
+            })
         }
         Command::Replay { ignore, .. } => {
             let mut player = Player::load(&file, &ignore)?;

@@ -22,7 +22,12 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
         /// How many trials at once. More than one makes their times less comparable
-        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+        #[arg(
+            long,
+            value_name = "N",
+            default_value_t = 1,
+            value_parser = clap::value_parser!(u8).range(1..=64)
+        )]
         parallel: u8,
         /// Run the trials again that ended in a fault of the set-up
         #[arg(long)]
@@ -74,7 +79,12 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             session.console.result(&names, &headings.concat());
             Ok(Outcome::Done)
         }
-        Command::Run { spec, name, parallel, retry_faults } => {
+        Command::Run {
+            spec,
+            name,
+            parallel,
+            retry_faults,
+        } => {
             trust::offer(session, project, None)?;
             let prepared = Prepared::read(project, &session.dir.join(spec), name.as_deref())?;
             session.permit(&[&prepared.describe()])?;
@@ -84,19 +94,30 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             let mut watcher = |done: usize, total: usize, last: Option<(_, &Graded)>| {
                 bar.set_length(total as u64);
                 bar.set_position(done as u64);
-                let Some((trial, graded)) = last else { return bar.reset_eta() };
-                let words =
-                    format!("{done}/{total} {}: {}", prepared.spec.describe(trial), graded.grade.word());
+                let Some((trial, graded)) = last else {
+                    return bar.reset_eta();
+                };
+                let words = format!(
+                    "{done}/{total} {}: {}",
+                    prepared.spec.describe(trial),
+                    graded.grade.word()
+                );
                 bar.suspend(|| {
                     session.console.note(
-                        &graded.why.iter().fold(words, |words, why| format!("{words}, {}", text::line(why))),
+                        &graded
+                            .why
+                            .iter()
+                            .fold(words, |words, why| format!("{words}, {}", text::line(why))),
                     )
                 });
             };
             let ran = experiments::run(
                 project,
                 &prepared,
-                Pace { parallel: parallel.into(), retry_faults },
+                Pace {
+                    parallel: parallel.into(),
+                    retry_faults,
+                },
                 &mut watcher,
                 &mut session.reporter(false)?,
             );
@@ -106,10 +127,19 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     }
 }
 
-fn report(session: &Session, project: &Project, name: Option<&str>, format: Format) -> Result<Outcome> {
+fn report(
+    session: &Session,
+    project: &Project,
+    name: Option<&str>,
+    format: Format,
+) -> Result<Outcome> {
     let (name, found) = experiments::load(project, name)?;
     let report = ExperimentReport::of(&name, &found);
-    let faults: Vec<_> = report.trials.iter().filter(|listed| listed.graded.grade == Grade::Fault).collect();
+    let faults: Vec<_> = report
+        .trials
+        .iter()
+        .filter(|listed| listed.graded.grade == Grade::Fault)
+        .collect();
     match format {
         Format::Markdown => session.console.text(&report.markdown()),
         Format::Csv | Format::CsvOfTrials => {
@@ -119,13 +149,16 @@ fn report(session: &Session, project: &Project, name: Option<&str>, format: Form
                 .iter()
                 .try_for_each(|record| csv.write_record(record))
                 .context("cannot write the CSV")?;
-            session
-                .console
-                .text(&String::from_utf8_lossy(&csv.into_inner().context("cannot write the CSV")?));
+            session.console.text(&String::from_utf8_lossy(
+                &csv.into_inner().context("cannot write the CSV")?,
+            ));
         }
         Format::Table => {
-            let mut lines =
-                [Tone::Strong.lines(0, &report.heading()), console::table(&report.table())].concat();
+            let mut lines = [
+                Tone::Strong.lines(0, &report.heading()),
+                console::table(&report.table()),
+            ]
+            .concat();
             lines.extend(faults.first().iter().flat_map(|first| {
                 Tone::Doubt.lines(
                     0,
@@ -139,5 +172,9 @@ fn report(session: &Session, project: &Project, name: Option<&str>, format: Form
             session.console.result(&report, &lines);
         }
     }
-    Ok(if faults.is_empty() { Outcome::Done } else { Outcome::Inconclusive })
+    Ok(if faults.is_empty() {
+        Outcome::Done
+    } else {
+        Outcome::Inconclusive
+    })
 }

@@ -21,11 +21,30 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project()?;
-    let text = if args.text == "-" { session.input("the goal")? } else { args.text };
+    let text = if args.text == "-" {
+        session.input("the goal")?
+    } else {
+        args.text
+    };
     trust::offer(session, &project, args.base.as_deref())?;
     session.permit(&[&text])?;
     let mut reporter = session.reporter(false)?;
-    let id = flow::goal(&project, &Goal { text, agent: args.agent, base: args.base }, &mut reporter)?;
+    let id = flow::goal(
+        &project,
+        &Goal {
+            text,
+            agent: args.agent,
+            base: args.base,
+        },
+        &mut reporter,
+    )?;
     super::flow::approve(session, &project, id)?;
-    super::flow::resume(session, &project, id, &Resumption::default(), args.detach, &mut reporter)
+    super::flow::resume(
+        session,
+        &project,
+        id,
+        &Resumption::default(),
+        args.detach,
+        &mut reporter,
+    )
 }

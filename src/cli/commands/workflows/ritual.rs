@@ -58,13 +58,19 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     match command {
         Command::Ls => {
             let (offers, faults) = ritual::offers(&project)?;
-            faults.iter().for_each(|fault| session.console.aside(&console::explain(fault)));
+            faults
+                .iter()
+                .for_each(|fault| session.console.aside(&console::explain(fault)));
             let listed: Vec<_> = offers
                 .iter()
                 .map(|offer| RitualRow {
                     name: &offer.found.name,
                     about: &offer.about,
-                    params: offer.params.iter().map(|param| param.name.as_str()).collect(),
+                    params: offer
+                        .params
+                        .iter()
+                        .map(|param| param.name.as_str())
+                        .collect(),
                 })
                 .collect();
             let rows: Vec<_> = listed
@@ -74,15 +80,25 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             session.console.result(&listed, &console::table(&rows));
         }
         Command::Save { name, shared } => {
-            let path = session.permit(&[]).and_then(|()| ritual::save(&project, &name, shared))?;
+            let path = session
+                .permit(&[])
+                .and_then(|()| ritual::save(&project, &name, shared))?;
             let lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
             session.console.result(&Saved { path }, &lines);
         }
-        Command::Run { name, first, set, dry_run } => {
+        Command::Run {
+            name,
+            first,
+            set,
+            dry_run,
+        } => {
             let prepared = prepare(session, &project, name, first, set)?;
             if dry_run {
                 let lines = prepared.describe();
-                session.console.result(&lines.iter().map(Sentence::plain).collect::<Vec<_>>(), &lines);
+                session.console.result(
+                    &lines.iter().map(Sentence::plain).collect::<Vec<_>>(),
+                    &lines,
+                );
             } else {
                 launch(session, &project, &prepared)?;
             }
@@ -99,22 +115,32 @@ fn prepare(
     first: Option<String>,
     set: Vec<(String, String)>,
 ) -> Result<Prepared> {
-    let unnamed =
-        || Error::refused("name a ritual: the config has no default").hint("`sluice ritual ls` lists them");
+    let unnamed = || {
+        Error::refused("name a ritual: the config has no default")
+            .hint("`sluice ritual ls` lists them")
+    };
     // The config's default is never a path, which would be trusted by being named.
     let found = match name {
         Some(name) => catalog::choose(&session.dir, &name, catalog::rituals(project))?,
         None => catalog::named(
-            &Config::load(project, None)?.preferences().ritual.clone().ok_or_else(unnamed)?,
+            &Config::load(project, None)?
+                .preferences()
+                .ritual
+                .clone()
+                .ok_or_else(unnamed)?,
             catalog::rituals(project),
         )?,
     };
     let mut given = values(&found.source, first, set)?;
-    for param in
-        config::params(&found.source).into_iter().filter(|param| param.default.is_none() && session.can_ask())
+    for param in config::params(&found.source)
+        .into_iter()
+        .filter(|param| param.default.is_none() && session.can_ask())
     {
         if !given.contains_key(&param.name) {
-            given.insert(param.name.clone(), session.answer(&format!("{} ({}):", param.about, param.name))?);
+            given.insert(
+                param.name.clone(),
+                session.answer(&format!("{} ({}):", param.about, param.name))?,
+            );
         }
     }
     ritual::prepare(project, &found, &given)
@@ -122,8 +148,17 @@ fn prepare(
 
 fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<()> {
     trust::offer(session, project, None)?;
-    prepared.untrusted.as_ref().map(|untrusted| trust::require(session, project, untrusted)).transpose()?;
-    session.permit(&[&prepared.describe().iter().map(Sentence::plain).collect::<Vec<_>>().join("\n")])?;
+    prepared
+        .untrusted
+        .as_ref()
+        .map(|untrusted| trust::require(session, project, untrusted))
+        .transpose()?;
+    session.permit(&[&prepared
+        .describe()
+        .iter()
+        .map(Sentence::plain)
+        .collect::<Vec<_>>()
+        .join("\n")])?;
     let mut reporter = session.reporter(false)?;
     let launched = ritual::launch(project, prepared, session.size(), &mut reporter);
     if let Some(error) = launched.account() {
@@ -136,9 +171,13 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
         return Err(match lanes.as_slice() {
             [] => error,
             _ if session.can_ask()
-                && session.ask(&console::explain(&error), "Close those again?").is_ok() =>
+                && session
+                    .ask(&console::explain(&error), "Close those again?")
+                    .is_ok() =>
             {
-                launched.undo(&mut reporter).map(|()| Error::refused("the ritual was undone"))?
+                launched
+                    .undo(&mut reporter)
+                    .map(|()| Error::refused("the ritual was undone"))?
             }
             lanes => error.hint(format!("`sluice close {}` undoes that", lanes.join(" "))),
         });

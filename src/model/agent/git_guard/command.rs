@@ -54,7 +54,11 @@ pub enum Intent {
 pub fn subcommand_position(args: &[String]) -> Option<usize> {
     let mut position = 0;
     while args.get(position)?.starts_with('-') {
-        position += if OPTIONS_WITH_A_VALUE.contains(&args[position].as_str()) { 2 } else { 1 };
+        position += if OPTIONS_WITH_A_VALUE.contains(&args[position].as_str()) {
+            2
+        } else {
+            1
+        };
     }
     Some(position)
 }
@@ -65,14 +69,21 @@ pub fn is_no_verify(arg: &str) -> bool {
 }
 
 pub fn intent(subcommand: &str, args: &[String]) -> Intent {
-    let operands: Vec<&str> = args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
+    let operands: Vec<&str> = args
+        .iter()
+        .map(String::as_str)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     match subcommand {
         "config" | "rev-parse" | "lfs" => Intent::ReadsSettings,
         "am" | "cherry-pick" | "commit" | "merge" | "pull" | "reset" | "revert" => moves(&[], true),
         "rebase" => rebase(args),
         "branch" => branch(args, &operands),
         "checkout" => moves(value_of(args, 'B', None).as_slice(), false),
-        "switch" => moves(value_of(args, 'C', Some("--force-create")).as_slice(), false),
+        "switch" => moves(
+            value_of(args, 'C', Some("--force-create")).as_slice(),
+            false,
+        ),
         "symbolic-ref" if operands.len() > 1 => {
             moves(operands[0].strip_prefix("refs/heads/").as_slice(), false)
         }
@@ -89,7 +100,10 @@ fn moves(branches: &[&str], moves_current: bool) -> Intent {
     if branches.is_empty() && !moves_current {
         return Intent::Ordinary;
     }
-    Intent::Moves { branches: branches.iter().map(ToString::to_string).collect(), moves_current }
+    Intent::Moves {
+        branches: branches.iter().map(ToString::to_string).collect(),
+        moves_current,
+    }
 }
 
 /// The value of an option, whether it is attached or the next word.
@@ -97,15 +111,30 @@ fn value_of<'a>(args: &'a [String], short: char, long: Option<&str>) -> Option<&
     args.iter().enumerate().find_map(|(position, arg)| {
         let attached = match arg.strip_prefix("--") {
             Some(_) => arg.strip_prefix(long?)?.trim_start_matches('='),
-            None => arg.strip_prefix('-')?.trim_start_matches(['f', 'q']).strip_prefix(short)?,
+            None => arg
+                .strip_prefix('-')?
+                .trim_start_matches(['f', 'q'])
+                .strip_prefix(short)?,
         };
-        if attached.is_empty() { args.get(position + 1).map(String::as_str) } else { Some(attached) }
+        if attached.is_empty() {
+            args.get(position + 1).map(String::as_str)
+        } else {
+            Some(attached)
+        }
     })
 }
 
 /// `git rebase UPSTREAM BRANCH` checks that branch out first.
 fn rebase(args: &[String]) -> Intent {
-    let with_a_value = ["--onto", "--exec", "-x", "--strategy", "-s", "--strategy-option", "-X"];
+    let with_a_value = [
+        "--onto",
+        "--exec",
+        "-x",
+        "--strategy",
+        "-s",
+        "--strategy-option",
+        "-X",
+    ];
     let mut operands = Vec::new();
     let mut words = args.iter().map(String::as_str);
     while let Some(word) = words.next() {
@@ -121,7 +150,8 @@ fn rebase(args: &[String]) -> Intent {
     }
 }
 
-/// git copies a branch with no ref transaction, and a rename that a hook stops has deleted the old name already.
+/// git copies a branch with no ref transaction, and a rename that a hook stops has deleted the old
+/// name already.
 fn branch(args: &[String], operands: &[&str]) -> Intent {
     let has = |letters: [char; 2], long: &str| {
         args.iter().any(|arg| {
@@ -142,7 +172,8 @@ fn stash(args: &[String], operands: &[&str]) -> Intent {
     match args.first().map(String::as_str) {
         Some("pop" | "drop") => Intent::TakesStash(named(1)),
         Some("branch") => Intent::TakesStash(named(2)),
-        // With no name it is the same accident as `pop`. With one, it is meant, and removes nothing.
+        // With no name it is the same accident as `pop`. With one, it is meant, and removes
+        // nothing.
         Some("apply") if operands.len() == 1 => Intent::TakesStash(None),
         Some("clear") => Intent::ClearsStashes,
         _ => Intent::Ordinary,
@@ -153,9 +184,12 @@ fn stash(args: &[String], operands: &[&str]) -> Intent {
 fn reflog(args: &[String], operands: &[&str]) -> Intent {
     let is_the_stash = |name: &&str| matches!(name.split('@').next(), Some("stash" | "refs/stash"));
     let expires_all = args.iter().any(|arg| arg == "--all")
-        && (operands.first() == Some(&"drop") || args.iter().any(|arg| arg.starts_with("--expire")));
+        && (operands.first() == Some(&"drop")
+            || args.iter().any(|arg| arg.starts_with("--expire")));
     match operands {
-        ["expire" | "delete" | "drop", names @ ..] if expires_all || names.iter().any(is_the_stash) => {
+        ["expire" | "delete" | "drop", names @ ..]
+            if expires_all || names.iter().any(is_the_stash) =>
+        {
             Intent::ClearsStashes
         }
         _ => Intent::Ordinary,
@@ -195,7 +229,11 @@ mod tests {
         ] {
             let args = shlex::split(line).unwrap();
             let position = subcommand_position(&args).unwrap();
-            assert_eq!(intent(&args[position], &args[position + 1..]), expected, "{line}");
+            assert_eq!(
+                intent(&args[position], &args[position + 1..]),
+                expected,
+                "{line}"
+            );
         }
         assert_eq!(subcommand_position(&["-C".into()]), None);
     }

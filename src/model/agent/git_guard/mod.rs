@@ -1,4 +1,5 @@
-//! What an agent's own git may not do: move or push a base branch, or remove a stash that it did not make.
+//! What an agent's own git may not do: move or push a base branch, or remove a stash that it did
+//! not make.
 
 pub mod command;
 
@@ -45,17 +46,29 @@ pub struct PushedRef<'a> {
 
 impl Branches {
     pub fn of<'a>(lane: &'a Lane, open_lanes: impl IntoIterator<Item = &'a Lane>) -> Self {
-        let all_bases = open_lanes.into_iter().chain([lane]).map(|lane| lane.opening.base.clone()).collect();
-        Self { own: lane.opening.branch.clone(), base: lane.opening.base.clone(), all_bases }
+        let all_bases = open_lanes
+            .into_iter()
+            .chain([lane])
+            .map(|lane| lane.opening.base.clone())
+            .collect();
+        Self {
+            own: lane.opening.branch.clone(),
+            base: lane.opening.base.clone(),
+            all_bases,
+        }
     }
 
-    /// An agent's own branch is a base too when another lane lands on it, or when the agent works in the checkout.
+    /// An agent's own branch is a base too when another lane lands on it, or when the agent works
+    /// in the checkout.
     pub fn is_protected(&self, branch: &str) -> bool {
         branch != self.own && self.all_bases.contains(branch)
     }
 
     pub fn protected(&self) -> impl Iterator<Item = &str> {
-        self.all_bases.iter().map(String::as_str).filter(|branch| self.is_protected(branch))
+        self.all_bases
+            .iter()
+            .map(String::as_str)
+            .filter(|branch| self.is_protected(branch))
     }
 
     pub fn may_push(&self, branch: &str) -> bool {
@@ -63,8 +76,10 @@ impl Branches {
     }
 
     pub fn refuse_move(&self, branch: &str) -> Error {
-        Error::refused(format!("Sluice does not let an agent move or delete {branch}, which lanes land on"))
-            .hint(self.way_to_land())
+        Error::refused(format!(
+            "Sluice does not let an agent move or delete {branch}, which lanes land on"
+        ))
+        .hint(self.way_to_land())
     }
 
     /// For a command that would change the files first, and only then the branch.
@@ -76,8 +91,13 @@ impl Branches {
     }
 
     pub fn refuse_push(&self, branch: &str) -> Error {
-        Error::refused(format!("Sluice does not let an agent push {branch}, which lanes land on"))
-            .hint("`sluice land` asks the operator to land your work, and `sluice pr` to open a pull request")
+        Error::refused(format!(
+            "Sluice does not let an agent push {branch}, which lanes land on"
+        ))
+        .hint(
+            "`sluice land` asks the operator to land your work, and `sluice pr` to open a \
+                 pull request",
+        )
     }
 
     pub fn way_to_land(&self) -> String {
@@ -91,24 +111,28 @@ impl Branches {
 /// `own` is the place in the list of the agent's newest stash.
 pub fn refuse_stash(stash: &Stash, own: Option<usize>) -> Error {
     let cause = format!(
-        "Sluice does not let an agent take a stash that it did not make (\"{}\"); all worktrees share one list",
+        "Sluice does not let an agent take a stash that it did not make (\"{}\"); all worktrees \
+         share one list",
         stash.message
     );
     Error::refused(cause).hint(match own {
         Some(place) => format!("name your own, as in `git stash pop 'stash@{{{place}}}'`"),
-        None => {
-            "you have no stash: `git stash` makes none when there are no changes. If you were told to use \
-                 this one, run `git stash apply` with its name"
-                .into()
-        }
+        None => "you have no stash: `git stash` makes none when there are no changes. If you were \
+             told to use this one, run `git stash apply` with its name"
+            .into(),
     })
 }
 
 impl<'a> RefUpdate<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
-        let value = |word: &'a str| Some(word).filter(|word| word.bytes().any(|digit| digit != b'0'));
+        let value =
+            |word: &'a str| Some(word).filter(|word| word.bytes().any(|digit| digit != b'0'));
         let mut words = line.split(' ');
-        Some(Self { old: value(words.next()?), new: value(words.next()?), name: words.next()? })
+        Some(Self {
+            old: value(words.next()?),
+            new: value(words.next()?),
+            name: words.next()?,
+        })
     }
 }
 
@@ -117,6 +141,9 @@ impl<'a> PushedRef<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         let mut words = line.rsplitn(4, ' ');
         let remote = words.nth(1)?;
-        Some(Self { remote, local: words.nth(1)? })
+        Some(Self {
+            remote,
+            local: words.nth(1)?,
+        })
     }
 }

@@ -20,7 +20,8 @@ pub struct TestEdit {
     pub path: String,
     pub base: Side,
     pub lane: Side,
-    /// For a manifest, which also lists dependencies: the lane's text with the base's settings for tests.
+    /// For a manifest, which also lists dependencies: the lane's text with the base's settings for
+    /// tests.
     pub merged_text: Option<String>,
     /// A new test is only taken out for the run. It does not call for one.
     pub is_new_test: bool,
@@ -43,7 +44,11 @@ pub fn relies_on_tests(check: &Check) -> bool {
 }
 
 pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<TestEdit> {
-    let checks: Vec<&Check> = plan.checks.iter().filter(|check| relies_on_tests(check)).collect();
+    let checks: Vec<&Check> = plan
+        .checks
+        .iter()
+        .filter(|check| relies_on_tests(check))
+        .collect();
     if checks.is_empty() {
         return Vec::new();
     }
@@ -53,18 +58,26 @@ pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<Tes
     for (path, base, lane) in changes.iter().copied() {
         if *base == Side::Absent && manifests::is_manifest(path) {
             let folder = path.rsplit_once('/').map(|(folder, _)| folder);
-            new_packages
-                .extend(folder.filter(|folder| !files.base_has(folder)).map(|folder| format!("{folder}/")));
+            new_packages.extend(
+                folder
+                    .filter(|folder| !files.base_has(folder))
+                    .map(|folder| format!("{folder}/")),
+            );
         }
-        if [base, lane].contains(&&Side::Absent) && !test_files::is_test(path) && !test_files::is_runner(path)
+        if [base, lane].contains(&&Side::Absent)
+            && !test_files::is_test(path)
+            && !test_files::is_runner(path)
         {
             sources.push(path);
         }
     }
     let mut edits = Vec::new();
     for (path, base, lane) in changes.iter().copied() {
-        // A new package has no base to go back to. A `conftest.py` in it can still act on all tests.
-        if new_packages.iter().any(|folder| path.starts_with(folder)) && !path.ends_with("/conftest.py") {
+        // A new package has no base to go back to. A `conftest.py` in it can still act on all
+        // tests.
+        if new_packages.iter().any(|folder| path.starts_with(folder))
+            && !path.ends_with("/conftest.py")
+        {
             continue;
         }
         let text = |version| files.text(version).unwrap_or_default();
@@ -85,14 +98,16 @@ pub fn edits(plan: &Plan, changes: &[FileChange], files: &impl Files) -> Vec<Tes
             edits.push(edit);
         } else if test_files::is_test(path) {
             // Rust's code names its test modules, and would not compile without a new one.
-            let is_rust_module = path.ends_with(".rs") && path.split('/').any(|folder| folder == "src");
+            let is_rust_module =
+                path.ends_with(".rs") && path.split('/').any(|folder| folder == "src");
             edit.is_new_test = is_new && !acts_on_other_tests(path, &text(lane));
             if !is_rust_module {
                 edits.push(edit);
             }
         } else if manifests::is_manifest(path) && *lane != Side::Absent {
             let is_new_package = is_new && path.contains('/');
-            edit.merged_text = manifests::with_base_settings(path, &text(base), &text(lane), &checks);
+            edit.merged_text =
+                manifests::with_base_settings(path, &text(base), &text(lane), &checks);
             if edit.merged_text.is_some() && !is_new_package {
                 edits.push(edit);
             }
@@ -114,28 +129,41 @@ fn acts_on_other_tests(path: &str, text: &str) -> bool {
         "pytest_plugins",
     ];
     path.split('/').any(|folder| folder == "__mocks__")
-        || text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
+        || text
+            .lines()
+            .any(|line| starts.iter().any(|start| line.starts_with(start)))
 }
 
 /// A rename counts as the removal of one path and the addition of another.
 fn without_renames(change: &FileChange) -> Vec<(&str, &Side, &Side)> {
     match &change.from {
-        Some(from) => vec![(from, &change.old, &Side::Absent), (&change.path, &Side::Absent, &change.new)],
+        Some(from) => vec![
+            (from, &change.old, &Side::Absent),
+            (&change.path, &Side::Absent, &change.new),
+        ],
         None => vec![(&change.path, &change.old, &change.new)],
     }
 }
 
 /// The edits to take back for a run with the base's tests. It is empty if no run is needed.
 pub fn unaccepted(edits: &[TestEdit], accepted: &[Acceptance]) -> Vec<TestEdit> {
-    let open =
-        edits.iter().filter(|edit| !hold::is_accepted(accepted, HoldKind::Tests, &edit.path, &edit.lane));
+    let open = edits
+        .iter()
+        .filter(|edit| !hold::is_accepted(accepted, HoldKind::Tests, &edit.path, &edit.lane));
     let open: Vec<TestEdit> = open.cloned().collect();
-    if open.iter().all(|edit| edit.is_new_test) { Vec::new() } else { open }
+    if open.iter().all(|edit| edit.is_new_test) {
+        Vec::new()
+    } else {
+        open
+    }
 }
 
 /// Names the code of such a run, without the work of making its tree.
 pub fn subject(tree: &TreeId, edits: &[TestEdit]) -> Digest {
-    let parts: Vec<_> = edits.iter().map(|edit| (&edit.path, &edit.base, &edit.merged_text)).collect();
+    let parts: Vec<_> = edits
+        .iter()
+        .map(|edit| (&edit.path, &edit.base, &edit.merged_text))
+        .collect();
     Digest::of(serde_json::to_vec(&(tree, parts)).unwrap_or_default())
 }
 
@@ -150,15 +178,25 @@ pub enum Judgment<'a> {
 
 /// `own_tests` is how many tests the check ran with the lane's own files, if its output said.
 pub fn judge<'a>(check: &Check, own_tests: Option<u64>, runs: &'a [Receipt]) -> Judgment<'a> {
-    let runs = runs.iter().filter(|run| run.definition == check.definition && run.set_aside.is_none());
-    let runs: Vec<&Receipt> = runs.filter(|run| run.verdict() != Some(Verdict::Cancelled)).collect();
-    let with = |verdict| runs.iter().copied().filter(move |run| run.verdict() == verdict);
+    let runs = runs
+        .iter()
+        .filter(|run| run.definition == check.definition && run.set_aside.is_none());
+    let runs: Vec<&Receipt> = runs
+        .filter(|run| run.verdict() != Some(Verdict::Cancelled))
+        .collect();
+    let with = |verdict| {
+        runs.iter()
+            .copied()
+            .filter(move |run| run.verdict() == verdict)
+    };
     if with(None).next().is_some() {
         return Judgment::Running;
     }
     let name = &check.name;
     let failures: Vec<_> = with(Some(Verdict::Failed)).collect();
-    let pass = with(Some(Verdict::Passed)).next_back().filter(|_| failures.len() <= check.retries as usize);
+    let pass = with(Some(Verdict::Passed))
+        .next_back()
+        .filter(|_| failures.len() <= check.retries as usize);
     if let Some(pass) = pass {
         return match pass.end.as_ref().and_then(|end| end.tests) {
             Some(count) if own_tests.is_none() => {
@@ -176,9 +214,16 @@ pub fn judge<'a>(check: &Check, own_tests: Option<u64>, runs: &'a [Receipt]) -> 
     }
     match runs.last() {
         Some(run) => {
-            let reason = run.end.as_ref().and_then(|end| end.reason.as_deref()).unwrap_or_default();
+            let reason = run
+                .end
+                .as_ref()
+                .and_then(|end| end.reason.as_deref())
+                .unwrap_or_default();
             let reason = reason.lines().next().unwrap_or_default();
-            Judgment::Objects(run, format!("`{name}` gives no result with the base's version ({reason})"))
+            Judgment::Objects(
+                run,
+                format!("`{name}` gives no result with the base's version ({reason})"),
+            )
         }
         None => Judgment::NotRun,
     }
@@ -186,7 +231,11 @@ pub fn judge<'a>(check: &Check, own_tests: Option<u64>, runs: &'a [Receipt]) -> 
 
 /// The hold for the first run that objected. An acceptance of it covers the new tests too.
 pub fn hold(edits: &[TestEdit], run: &Receipt, objection: &str) -> Hold {
-    let paths: Vec<_> = edits.iter().filter(|edit| !edit.is_new_test).map(|edit| edit.path.clone()).collect();
+    let paths: Vec<_> = edits
+        .iter()
+        .filter(|edit| !edit.is_new_test)
+        .map(|edit| edit.path.clone())
+        .collect();
     let are_all_new = edits.iter().all(|edit| edit.base == Side::Absent);
     let did = if are_all_new { "added" } else { "changed" };
     let mut hold = Hold {
@@ -194,14 +243,28 @@ pub fn hold(edits: &[TestEdit], run: &Receipt, objection: &str) -> Hold {
         text: format!("the lane {did} {}, and {objection}", text::list(&paths)),
         paths,
         lines: vec![format!("With the base's version (receipt {}):", run.id)],
-        files: edits.iter().map(|edit| (edit.path.clone(), edit.lane.clone())).collect(),
+        files: edits
+            .iter()
+            .map(|edit| (edit.path.clone(), edit.lane.clone()))
+            .collect(),
     };
     if let Some(end) = &run.end {
-        let failures: Vec<_> = end.report.iter().flat_map(|report| &report.failures).take(8).collect();
-        let output =
-            end.output.iter().filter(|_| failures.is_empty()).flat_map(|output| output.last_lines.lines());
+        let failures: Vec<_> = end
+            .report
+            .iter()
+            .flat_map(|report| &report.failures)
+            .take(8)
+            .collect();
+        let output = end
+            .output
+            .iter()
+            .filter(|_| failures.is_empty())
+            .flat_map(|output| output.last_lines.lines());
         hold.add_lines(
-            failures.iter().map(|name| format!("  ✗ {name}")).chain(output.map(|line| format!("  {line}"))),
+            failures
+                .iter()
+                .map(|name| format!("  ✗ {name}"))
+                .chain(output.map(|line| format!("  {line}"))),
         );
     }
     hold

@@ -13,19 +13,27 @@ pub struct Example {
 
 impl Example {
     pub fn describe_loss(&self) -> String {
-        format!("`{PROMPT}{}` no longer expects {}", self.statement, self.output)
+        format!(
+            "`{PROMPT}{}` no longer expects {}",
+            self.statement, self.output
+        )
     }
 }
 
 /// The examples that run and expect some output.
 pub fn examples(source: &str) -> BTreeSet<Example> {
     let ends_the_output = |line: &str| {
-        line.is_empty() || [PROMPT, "\"\"\"", "'''", "```"].iter().any(|end| line.starts_with(end))
+        line.is_empty()
+            || [PROMPT, "\"\"\"", "'''", "```"]
+                .iter()
+                .any(|end| line.starts_with(end))
     };
     let mut examples = BTreeSet::new();
     let mut lines = source.lines().map(str::trim).peekable();
     while let Some(line) = lines.next() {
-        let Some(statement) = line.strip_prefix(PROMPT) else { continue };
+        let Some(statement) = line.strip_prefix(PROMPT) else {
+            continue;
+        };
         let mut statement = statement.to_owned();
         while let Some(more) = lines.next_if(|line| line.starts_with("... ")) {
             statement += &more[3..];
@@ -35,7 +43,10 @@ pub fn examples(source: &str) -> BTreeSet<Example> {
             output.push(line);
         }
         if !output.is_empty() && !statement.contains("+SKIP") {
-            examples.insert(Example { statement, output: output.join(" ") });
+            examples.insert(Example {
+                statement,
+                output: output.join(" "),
+            });
         }
     }
     examples
@@ -47,13 +58,15 @@ mod tests {
 
     #[test]
     fn an_example_is_the_same_at_any_indentation_and_not_once_it_is_skipped() {
-        let source =
-            "def price():\n    \"\"\"\n    >>> import shop\n    >>> price(\n    ... )\n    20\n    \"\"\"\n";
+        let source = "def price():\n    \"\"\"\n    >>> import shop\n    >>> price(\n    ... )\n    20\n    \"\"\"\n";
         let found = examples(source);
         let losses: Vec<_> = found.iter().map(Example::describe_loss).collect();
         assert_eq!(losses, ["`>>> price( )` no longer expects 20"]);
         assert_eq!(examples(&source.replace("    ", "\t\t")), found);
         assert_ne!(examples(&source.replace("20", "19")), found);
-        assert_eq!(examples(&source.replace("... )", "... ) # doctest: +SKIP")).len(), 0);
+        assert_eq!(
+            examples(&source.replace("... )", "... ) # doctest: +SKIP")).len(),
+            0
+        );
     }
 }

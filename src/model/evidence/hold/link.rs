@@ -32,7 +32,11 @@ mod tests {
             ("a", "here/../b", true),
             ("docs/a", "../.git/config", true),
         ] {
-            assert_eq!(super::leads_out(path, target), expected, "{path} -> {target}");
+            assert_eq!(
+                super::leads_out(path, target),
+                expected,
+                "{path} -> {target}"
+            );
         }
     }
 }

@@ -100,7 +100,9 @@ impl Acceptance {
 }
 
 pub fn is_accepted(accepted: &[Acceptance], kind: HoldKind, path: &str, version: &Side) -> bool {
-    accepted.iter().any(|acceptance| acceptance.kind == kind && acceptance.files.get(path) == Some(version))
+    accepted
+        .iter()
+        .any(|acceptance| acceptance.kind == kind && acceptance.files.get(path) == Some(version))
 }
 
 /// One hold for each kind among the findings that have not been accepted.
@@ -112,13 +114,26 @@ pub fn of_findings(findings: &[Finding], accepted: &[Acceptance]) -> Vec<Hold> {
         }
     }
     let hold = |(kind, findings): (HoldKind, Vec<&Finding>)| {
-        let files: BTreeMap<_, _> =
-            findings.iter().map(|finding| (finding.path.clone(), finding.version.clone())).collect();
+        let files: BTreeMap<_, _> = findings
+            .iter()
+            .map(|finding| (finding.path.clone(), finding.version.clone()))
+            .collect();
         let paths: Vec<_> = files.keys().cloned().collect();
         let text = format!("the lane {}: {}", kind.summary(), text::list(&paths));
-        let mut hold = Hold { kind, text, paths, lines: Vec::new(), files };
+        let mut hold = Hold {
+            kind,
+            text,
+            paths,
+            lines: Vec::new(),
+            files,
+        };
         for finding in findings {
-            hold.add_lines(finding.lines.iter().map(|line| format!("{}: {line}", finding.path)));
+            hold.add_lines(
+                finding
+                    .lines
+                    .iter()
+                    .map(|line| format!("{}: {line}", finding.path)),
+            );
         }
         hold
     };
@@ -128,6 +143,7 @@ pub fn of_findings(findings: &[Finding], accepted: &[Acceptance]) -> Vec<Hold> {
 /// Why a lane with these holds cannot land or be pushed.
 pub fn refusal(lane: &str, holds: &[Hold]) -> Error {
     let reasons: Vec<_> = holds.iter().map(|hold| hold.text.as_str()).collect();
-    Error::inconclusive(format!("it is held, because {}", reasons.join("; and ")))
-        .hint(format!("`sluice accept {lane}` shows the lines, and asks whether to accept them"))
+    Error::inconclusive(format!("it is held, because {}", reasons.join("; and "))).hint(format!(
+        "`sluice accept {lane}` shows the lines, and asks whether to accept them"
+    ))
 }

@@ -1,6 +1,8 @@
-//! Compares the tests that share Rust files with the code, since those cannot be put back file by file.
+//! Compares the tests that share Rust files with the code, since those cannot be put back file by
+//! file.
 //!
-//! The comparison is of tokens, so layout and comments do not matter, and a test may be renamed, split or moved.
+//! The comparison is of tokens, so layout and comments do not matter, and a test may be renamed,
+//! split or moved.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,13 +33,17 @@ pub struct TestItem {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Assertion {
     text: String,
-    /// The text with each local variable replaced by what it is bound to, so that a variable may be renamed.
+    /// The text with each local variable replaced by what it is bound to, so that a variable may be
+    /// renamed.
     resolved: String,
 }
 
 impl Assertion {
     fn literal(text: String) -> Self {
-        Self { resolved: text.clone(), text }
+        Self {
+            resolved: text.clone(),
+            text,
+        }
     }
 
     fn says_the_same_as(&self, other: &Self) -> bool {
@@ -62,7 +68,10 @@ struct Tokens {
 impl Tokens {
     /// It does not recurse, so no depth of nesting can overflow the stack.
     fn of(source: &str) -> Option<Self> {
-        let mut tokens = Self { texts: Vec::new(), ends: Vec::new() };
+        let mut tokens = Self {
+            texts: Vec::new(),
+            ends: Vec::new(),
+        };
         let mut open = vec![(source.parse::<TokenStream>().ok()?.into_iter(), None)];
         while let Some((group, opening)) = open.last_mut() {
             let at = tokens.texts.len();
@@ -116,7 +125,11 @@ impl Tokens {
         let before = |distance: usize| self.text(at.wrapping_sub(distance));
         if text.starts_with(|c: char| c.is_ascii_digit()) {
             let is_negative = before(1) == "-" && ["=", "(", "[", ",", ":"].contains(&before(2));
-            return Some(if is_negative { format!("-{text}") } else { text.into() });
+            return Some(if is_negative {
+                format!("-{text}")
+            } else {
+                text.into()
+            });
         }
         let is_quoted = text.len() > 1 && text.ends_with(['"', '#', '\'']);
         let ends_a_path = before(1) == ":" && before(2) == ":" && self.text(at + 1) != ":";
@@ -130,17 +143,25 @@ impl Tokens {
         let resolve = |at: usize| {
             let is_a_member = [".", ":"].contains(&self.text(at.wrapping_sub(1)));
             let is_a_variable = !is_a_member && !["(", "!"].contains(&self.text(at + 1));
-            bindings.get(self.text(at)).filter(|_| is_a_variable).map_or(self.text(at), String::as_str)
+            bindings
+                .get(self.text(at))
+                .filter(|_| is_a_variable)
+                .map_or(self.text(at), String::as_str)
         };
         (start..end).map(resolve).collect()
     }
 
-    /// The end of the macro call at `at`, unless it is something else or has functions written out in it.
+    /// The end of the macro call at `at`, unless it is something else or has functions written out
+    /// in it.
     fn plain_macro_end(&self, at: usize) -> Option<usize> {
         let is_a_call = self.text(at + 1) == "!" && ["(", "{", "["].contains(&self.text(at + 2));
         let end = self.after(at + 2);
-        (is_a_call && !self.texts[at..end].iter().take(MAX_STATEMENT_TOKENS).any(|text| text == "fn"))
-            .then_some(end)
+        (is_a_call
+            && !self.texts[at..end]
+                .iter()
+                .take(MAX_STATEMENT_TOKENS)
+                .any(|text| text == "fn"))
+        .then_some(end)
     }
 
     /// The position of the block or the semicolon that ends the item which starts at `at`.
@@ -162,13 +183,18 @@ impl TestItem {
             if text.contains("assert") && tokens.text(at + 1) == "!" {
                 let after = tokens.after(at + 2);
                 let resolved = tokens.resolved(at, after, &bindings);
-                self.assertions.insert(Assertion { text: tokens.texts[at..after].concat(), resolved });
+                self.assertions.insert(Assertion {
+                    text: tokens.texts[at..after].concat(),
+                    resolved,
+                });
                 at = after;
                 continue;
             }
             if text == "let" {
                 let name = at + 1 + usize::from(tokens.text(at + 1) == "mut");
-                let last = tokens.item_end(name, &[";", "}"]).min(name + MAX_STATEMENT_TOKENS);
+                let last = tokens
+                    .item_end(name, &[";", "}"])
+                    .min(name + MAX_STATEMENT_TOKENS);
                 let value = Digest::of(tokens.resolved(name + 1, last, &bindings));
                 bindings.insert(tokens.text(name), value.0);
             }
@@ -197,19 +223,31 @@ impl TestItem {
 pub fn items(path: &str, source: &str) -> Vec<TestItem> {
     let is_for_tests = test_files::is_test(path);
     let has_tests = is_for_tests || source.contains("test") || source.contains("assert");
-    let Some(tokens) = has_tests.then(|| Tokens::of(source)).flatten() else { return Vec::new() };
+    let Some(tokens) = has_tests.then(|| Tokens::of(source)).flatten() else {
+        return Vec::new();
+    };
     let mut items = documentation_tests(path, source);
-    let mut scopes = vec![Scope { end: usize::MAX, is_for_tests, ..Scope::default() }];
+    let mut scopes = vec![Scope {
+        end: usize::MAX,
+        is_for_tests,
+        ..Scope::default()
+    }];
     let mut attributes: Vec<String> = Vec::new();
     let mut at = 0;
     while at < tokens.texts.len() {
         scopes.truncate(scopes.partition_point(|scope| scope.end > at));
-        let Some(scope) = scopes.last_mut() else { break };
+        let Some(scope) = scopes.last_mut() else {
+            break;
+        };
         if tokens.text(at) == "#" {
             let is_inner = tokens.text(at + 1) == "!";
             let start = at + 1 + usize::from(is_inner);
             at = tokens.after(start);
-            let attribute = tokens.texts.get(start + 1..at.saturating_sub(1)).unwrap_or_default().concat();
+            let attribute = tokens
+                .texts
+                .get(start + 1..at.saturating_sub(1))
+                .unwrap_or_default()
+                .concat();
             if is_inner {
                 *scope = scope.with(&[attribute]);
             } else {
@@ -243,18 +281,27 @@ pub fn items(path: &str, source: &str) -> Vec<TestItem> {
         let attributes = std::mem::take(&mut attributes);
         let own = scope.with(&attributes);
         let is_test = keyword == "fn" && attributes.iter().any(|attribute| marks_a_test(attribute));
-        let stops: &[&str] = if ["fn", "mod"].contains(&keyword) { &["{", ";", "}"] } else { &[";", "}"] };
+        let stops: &[&str] = if ["fn", "mod"].contains(&keyword) {
+            &["{", ";", "}"]
+        } else {
+            &[";", "}"]
+        };
         let last = tokens.item_end(at, stops);
         let mut item = TestItem {
             path: path.into(),
             name: tokens.text(at + 1).into(),
             is_test,
-            is_ignored: attributes.iter().any(|attribute| marks_as_ignored(attribute)),
+            is_ignored: attributes
+                .iter()
+                .any(|attribute| marks_as_ignored(attribute)),
             conditions: own.conditions.clone(),
             ..TestItem::default()
         };
         if keyword == "mod" && tokens.text(last) == "{" {
-            scopes.push(Scope { end: tokens.after(last), ..own });
+            scopes.push(Scope {
+                end: tokens.after(last),
+                ..own
+            });
             at = last + 1;
             continue;
         }
@@ -264,10 +311,16 @@ pub fn items(path: &str, source: &str) -> Vec<TestItem> {
             items.push(item);
         } else if is_test || own.is_for_tests {
             item.read_body(&tokens, at + 2, tokens.after(last));
-            let expectations = attributes.iter().filter(|attribute| states_an_expectation(attribute));
-            item.assertions.extend(expectations.cloned().map(Assertion::literal));
+            let expectations = attributes
+                .iter()
+                .filter(|attribute| states_an_expectation(attribute));
+            item.assertions
+                .extend(expectations.cloned().map(Assertion::literal));
             if item.is_test
-                && item.assertions.iter().all(|assertion| !assertion.text.starts_with("should_panic"))
+                && item
+                    .assertions
+                    .iter()
+                    .all(|assertion| !assertion.text.starts_with("should_panic"))
             {
                 item.values.insert("no panic".into());
             }
@@ -281,9 +334,13 @@ pub fn items(path: &str, source: &str) -> Vec<TestItem> {
 impl Scope {
     fn with(&self, attributes: &[String]) -> Self {
         let mut scope = self.clone();
-        for attribute in attributes.iter().filter(|attribute| attribute.starts_with("cfg(")) {
+        for attribute in attributes
+            .iter()
+            .filter(|attribute| attribute.starts_with("cfg("))
+        {
             let mut words = attribute.split(['(', ')', ',']);
-            scope.is_for_tests |= words.any(|word| word == "test") && !attribute.contains("not(test)");
+            scope.is_for_tests |=
+                words.any(|word| word == "test") && !attribute.contains("not(test)");
             if attribute != "cfg(test)" && scope.conditions.len() < 32 {
                 scope.conditions.insert(attribute.clone());
             }
@@ -299,11 +356,14 @@ fn marks_a_test(attribute: &str) -> bool {
 }
 
 fn marks_as_ignored(attribute: &str) -> bool {
-    attribute.starts_with("ignore") || (attribute.starts_with("cfg_attr(") && attribute.contains(",ignore"))
+    attribute.starts_with("ignore")
+        || (attribute.starts_with("cfg_attr(") && attribute.contains(",ignore"))
 }
 
 fn states_an_expectation(attribute: &str) -> bool {
-    ["should_panic", "case(", "test_case("].iter().any(|start| attribute.starts_with(start))
+    ["should_panic", "case(", "test_case("]
+        .iter()
+        .any(|start| attribute.starts_with(start))
 }
 
 /// The assertions in the examples of documentation comments, one item for each.
@@ -312,7 +372,11 @@ fn documentation_tests(path: &str, source: &str) -> Vec<TestItem> {
     // Inside an example, whether it runs.
     let mut example: Option<bool> = None;
     for line in source.lines().map(str::trim_start) {
-        let Some(line) = line.strip_prefix("///").or(line.strip_prefix("//!")).map(str::trim) else {
+        let Some(line) = line
+            .strip_prefix("///")
+            .or(line.strip_prefix("//!"))
+            .map(str::trim)
+        else {
             example = None;
             continue;
         };
@@ -336,23 +400,40 @@ fn documentation_tests(path: &str, source: &str) -> Vec<TestItem> {
 
 /// Each item of `before` that `after` no longer upholds, with what became of it.
 pub fn weakened<'a>(before: &'a [TestItem], after: &[TestItem]) -> Vec<(&'a TestItem, String)> {
-    let edited: Vec<&TestItem> =
-        after.iter().filter(|new| !before.iter().any(|old| new.is_same_as(old))).collect();
+    let edited: Vec<&TestItem> = after
+        .iter()
+        .filter(|new| !before.iter().any(|old| new.is_same_as(old)))
+        .collect();
     let fate = |old: &TestItem| {
         let successors: Vec<_> = edited.iter().filter(|new| new.runs_whenever(old)).collect();
-        let namesake = edited.iter().find(|new| new.name == old.name && new.is_test == old.is_test);
+        let namesake = edited
+            .iter()
+            .find(|new| new.name == old.name && new.is_test == old.is_test);
         // A test's assertions must be in a test or a helper that some test calls.
-        let is_called = |helper: &TestItem| after.iter().any(|caller| caller.body.contains(&helper.name));
-        let running: Vec<_> =
-            successors.into_iter().filter(|new| new.is_test || !old.is_test || is_called(new)).collect();
-        let remaining = || running.iter().flat_map(|new| &new.assertions);
-        let lost_assertion =
-            old.assertions.iter().find(|old| !remaining().any(|new| new.says_the_same_as(old)));
-        // A variant that is now imported by its name is no value by the rule above, but is still there.
-        let has = |new: &TestItem, value: &String| {
-            new.values.contains(value) || (value.starts_with(char::is_uppercase) && new.body.contains(value))
+        let is_called = |helper: &TestItem| {
+            after
+                .iter()
+                .any(|caller| caller.body.contains(&helper.name))
         };
-        let lost_value = old.values.iter().find(|value| !running.iter().any(|new| has(new, value)));
+        let running: Vec<_> = successors
+            .into_iter()
+            .filter(|new| new.is_test || !old.is_test || is_called(new))
+            .collect();
+        let remaining = || running.iter().flat_map(|new| &new.assertions);
+        let lost_assertion = old
+            .assertions
+            .iter()
+            .find(|old| !remaining().any(|new| new.says_the_same_as(old)));
+        // A variant that is now imported by its name is no value by the rule above, but is still
+        // there.
+        let has = |new: &TestItem, value: &String| {
+            new.values.contains(value)
+                || (value.starts_with(char::is_uppercase) && new.body.contains(value))
+        };
+        let lost_value = old
+            .values
+            .iter()
+            .find(|value| !running.iter().any(|new| has(new, value)));
         match (namesake, lost_assertion, lost_value) {
             (Some(new), ..) if !new.runs_whenever(old) => Some("is ignored".into()),
             (Some(new), ..) if old.is_test && new.early_returns() > old.early_returns() => {
@@ -368,8 +449,12 @@ pub fn weakened<'a>(before: &'a [TestItem], after: &[TestItem]) -> Vec<(&'a Test
             _ => None,
         }
     };
-    let changed = before.iter().filter(|old| !old.is_ignored && !after.iter().any(|new| new.is_same_as(old)));
-    changed.filter_map(|old| Some((old, format!("{} {}", old.name, fate(old)?)))).collect()
+    let changed = before
+        .iter()
+        .filter(|old| !old.is_ignored && !after.iter().any(|new| new.is_same_as(old)));
+    changed
+        .filter_map(|old| Some((old, format!("{} {}", old.name, fate(old)?))))
+        .collect()
 }
 
 #[cfg(test)]
@@ -401,7 +486,10 @@ mod tests {
         assert!(SOURCE.contains(old), "{old}");
         let before = items("lib.rs", SOURCE);
         let after = items("lib.rs", &SOURCE.replace(old, new));
-        weakened(&before, &after).into_iter().map(|(_, fate)| fate).collect()
+        weakened(&before, &after)
+            .into_iter()
+            .map(|(_, fate)| fate)
+            .collect()
     }
 
     #[test]
@@ -414,22 +502,45 @@ mod tests {
             ),
             ("fn one()", "#[ignore] fn one()", "one is ignored"),
             ("fn one()", "#[cfg(any())] fn one()", "one is ignored"),
-            ("fn one()", "#[should_panic] fn one()", "one no longer expects no panic"),
+            (
+                "fn one()",
+                "#[should_panic] fn one()",
+                "one no longer expects no panic",
+            ),
             ("fn one() {", "fn one() { return;", "one returns early"),
             ("#[test]\n            fn one()", "fn one()", "one is gone"),
             ("both = 40", "both = 38", "two no longer expects 40"),
             ("both = 40", "both = -40", "two no longer expects 40"),
-            ("Access::Denied", "Access::Granted", "guests no longer expects Denied"),
-            ("(got, wanted)", "(got, got)", "guests no longer has assert_eq!(got,wanted)"),
+            (
+                "Access::Denied",
+                "Access::Granted",
+                "guests no longer expects Denied",
+            ),
+            (
+                "(got, wanted)",
+                "(got, got)",
+                "guests no longer has assert_eq!(got,wanted)",
+            ),
             ("case!(three, 3, 60);", "", "case!(three,3,60) is gone"),
             ("u32 = 240", "u32 = 228", "DOZEN no longer expects 240"),
-            ("#[test]\n            fn parses() { parse(\"1\").unwrap(); }", "", "parses is gone"),
+            (
+                "#[test]\n            fn parses() { parse(\"1\").unwrap(); }",
+                "",
+                "parses is gone",
+            ),
             ("#[cfg(test)]\n        mod more;", "", "more is gone"),
-            ("shop::price(), 20", "1, 1", "a documentation test no longer has assert_eq!(shop::price(),20);"),
+            (
+                "shop::price(), 20",
+                "1, 1",
+                "a documentation test no longer has assert_eq!(shop::price(),20);",
+            ),
         ] {
             assert_eq!(after_replacing(old, new), [fate]);
         }
-        assert_eq!(after_replacing("mod tests {", "mod tests { #![cfg(windows)]").len(), 6);
+        assert_eq!(
+            after_replacing("mod tests {", "mod tests { #![cfg(windows)]").len(),
+            6
+        );
     }
 
     #[test]
@@ -440,8 +551,14 @@ mod tests {
             ("got", "access"),
             ("Access::Denied", "Denied"),
             ("fn parses()", "fn parses_a_digit()"),
-            ("assert_eq!(price(), 20);", "assert_eq!(\n price(), // Cents\n 20,\n);"),
-            ("assert_eq!(price(), 20);", "assert_eq!(price(), 20); assert!(price() > 0);"),
+            (
+                "assert_eq!(price(), 20);",
+                "assert_eq!(\n price(), // Cents\n 20,\n);",
+            ),
+            (
+                "assert_eq!(price(), 20);",
+                "assert_eq!(price(), 20); assert!(price() > 0);",
+            ),
             ("mod tests {", "mod tests { #[test] #[ignore] fn slow() {}"),
         ] {
             assert_eq!(after_replacing(old, new), [""; 0], "{new}");
@@ -453,13 +570,23 @@ mod tests {
         let source = "mod price; fn check(a: u32, b: u32) { assert_eq!(a, b); }";
         let before = items("src/tests/mod.rs", source);
         let after = items("src/tests/mod.rs", "fn check(a: u32, b: u32) {}");
-        let fates: Vec<_> = weakened(&before, &after).into_iter().map(|(_, fate)| fate).collect();
-        assert_eq!(fates, ["price is gone", "check no longer has assert_eq!(a,b)"]);
+        let fates: Vec<_> = weakened(&before, &after)
+            .into_iter()
+            .map(|(_, fate)| fate)
+            .collect();
+        assert_eq!(
+            fates,
+            ["price is gone", "check no longer has assert_eq!(a,b)"]
+        );
     }
 
     #[test]
     fn odd_and_deeply_nested_source_is_no_trouble() {
-        let nested = format!("#[test] fn deep() {{ {}{} }}", "(".repeat(50_000), ")".repeat(50_000));
+        let nested = format!(
+            "#[test] fn deep() {{ {}{} }}",
+            "(".repeat(50_000),
+            ")".repeat(50_000)
+        );
         assert_eq!(items("a.rs", &nested).len(), 1);
         crate::model::base::fuzz_inputs::fuzz(&[SOURCE.as_bytes()], |bytes| {
             let found = items("a.rs", &String::from_utf8_lossy(bytes));

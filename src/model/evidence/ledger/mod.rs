@@ -68,7 +68,11 @@ pub struct CriterionReading {
 
 impl CriterionReading {
     pub fn word(&self) -> &'static str {
-        if self.ticked { "ticked by the operator" } else { self.reading.word() }
+        if self.ticked {
+            "ticked by the operator"
+        } else {
+            self.reading.word()
+        }
     }
 }
 
@@ -115,21 +119,37 @@ pub struct Record {
 
 impl Record {
     fn control(&self, check: &Check) -> Option<&Receipt> {
-        self.controls.iter().rfind(|run| run.definition == check.definition)
+        self.controls
+            .iter()
+            .rfind(|run| run.definition == check.definition)
     }
 }
 
 /// The one function that computes readings, for every view and for landing.
 pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Ledger {
-    let protected = present.map(|present| plan.protected(present.changed)).unwrap_or_default();
+    let protected = present
+        .map(|present| plan.protected(present.changed))
+        .unwrap_or_default();
     let mut notices = notices(present, &protected);
-    let doubt = notices.iter().find(|notice| matches!(notice.kind, NoticeKind::Gap | NoticeKind::Protected));
-    let checks: Vec<_> = plan.checks.iter().map(|check| read_check(check, present, doubt, record)).collect();
-    let reading_of =
-        |name: &String| checks.iter().find(|c| c.name == *name).map_or(Reading::Unavailable, |c| c.reading);
+    let doubt = notices
+        .iter()
+        .find(|notice| matches!(notice.kind, NoticeKind::Gap | NoticeKind::Protected));
+    let checks: Vec<_> = plan
+        .checks
+        .iter()
+        .map(|check| read_check(check, present, doubt, record))
+        .collect();
+    let reading_of = |name: &String| {
+        checks
+            .iter()
+            .find(|c| c.name == *name)
+            .map_or(Reading::Unavailable, |c| c.reading)
+    };
     let ticked = |criterion: &Criterion| {
         criterion.checks.is_empty()
-            && present.is_ok_and(|present| record.ticks.get(&criterion.text) == Some(&present.snapshot.tree))
+            && present.is_ok_and(|present| {
+                record.ticks.get(&criterion.text) == Some(&present.snapshot.tree)
+            })
     };
     notices.extend(
         plan.checks
@@ -137,26 +157,42 @@ pub fn read(plan: &Plan, present: Result<Present, &str>, record: &Record) -> Led
             .zip(&checks)
             .filter_map(|(check, reading)| fewer_tests(reading, record.control(check)?)),
     );
-    let criteria = plan.criteria.iter().map(|criterion| CriterionReading {
-        ticked: ticked(criterion),
-        text: criterion.text.clone(),
-        reading: criterion.checks.iter().map(reading_of).min().unwrap_or(if ticked(criterion) {
-            Reading::Passed
-        } else {
-            Reading::Judgment
-        }),
-        checks: criterion.checks.clone(),
-    });
+    let criteria =
+        plan.criteria.iter().map(|criterion| CriterionReading {
+            ticked: ticked(criterion),
+            text: criterion.text.clone(),
+            reading: criterion.checks.iter().map(reading_of).min().unwrap_or(
+                if ticked(criterion) {
+                    Reading::Passed
+                } else {
+                    Reading::Judgment
+                },
+            ),
+            checks: criterion.checks.clone(),
+        });
     let criteria = criteria.collect();
     let tree = present.ok().map(|present| present.snapshot.tree.clone());
-    notices.extend(tree.iter().flat_map(|tree| unplanned_failures(plan, tree, record)));
-    Ledger { tree, checks, criteria, notices, ..Ledger::default() }
+    notices.extend(
+        tree.iter()
+            .flat_map(|tree| unplanned_failures(plan, tree, record)),
+    );
+    Ledger {
+        tree,
+        checks,
+        criteria,
+        notices,
+        ..Ledger::default()
+    }
 }
 
 /// The commands outside the plan whose latest run on this code failed.
 fn unplanned_failures(plan: &Plan, tree: &TreeId, record: &Record) -> Vec<Notice> {
     let mut latest: BTreeMap<&str, &Receipt> = BTreeMap::new();
-    for run in record.receipts.iter().filter(|run| run.snapshot.tree == *tree && run.set_aside.is_none()) {
+    for run in record
+        .receipts
+        .iter()
+        .filter(|run| run.snapshot.tree == *tree && run.set_aside.is_none())
+    {
         if run.check == text::command(&run.definition.argv)
             && plan.check(&run.check).is_none()
             && run.end.is_some()
@@ -166,9 +202,16 @@ fn unplanned_failures(plan: &Plan, tree: &TreeId, record: &Record) -> Vec<Notice
     }
     let notice = |run: &Receipt| Notice {
         kind: NoticeKind::UnplannedFailure,
-        text: format!("`{}`, which is not in the plan, failed on this code (receipt {})", run.check, run.id),
+        text: format!(
+            "`{}`, which is not in the plan, failed on this code (receipt {})",
+            run.check, run.id
+        ),
     };
-    latest.into_values().filter(|run| run.verdict() == Some(Verdict::Failed)).map(notice).collect()
+    latest
+        .into_values()
+        .filter(|run| run.verdict() == Some(Verdict::Failed))
+        .map(notice)
+        .collect()
 }
 
 fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
@@ -176,8 +219,13 @@ fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
         let report = run.end.as_ref()?.report.as_ref()?;
         Some(report.number("tests")? - report.number("tests_skipped").unwrap_or(0.0))
     };
-    let (now, before) =
-        (ran(check.receipt.as_ref().filter(|_| check.reading != Reading::Stale)?)?, ran(control)?);
+    let (now, before) = (
+        ran(check
+            .receipt
+            .as_ref()
+            .filter(|_| check.reading != Reading::Stale)?)?,
+        ran(control)?,
+    );
     (now < before).then(|| Notice {
         kind: NoticeKind::FewerTests,
         text: format!("{} ran {now} tests, and {before} on the base", check.name),
@@ -194,13 +242,24 @@ fn notices(present: Result<Present, &str>, protected: &[String]) -> Vec<Notice> 
         Ok(present) => present,
         Err(cause) => return vec![notice(NoticeKind::Unreadable, cause.to_owned())],
     };
-    let mut notices: Vec<_> =
-        present.snapshot.gaps.iter().map(|gap| notice(NoticeKind::Gap, gap.to_string())).collect();
+    let mut notices: Vec<_> = present
+        .snapshot
+        .gaps
+        .iter()
+        .map(|gap| notice(NoticeKind::Gap, gap.to_string()))
+        .collect();
     if !protected.is_empty() {
-        let text = format!("the lane changed protected paths: {}", text::list(protected));
+        let text = format!(
+            "the lane changed protected paths: {}",
+            text::list(protected)
+        );
         notices.push(notice(NoticeKind::Protected, text));
     }
-    if present.changed.iter().any(|path| path == ".sluice/config.toml") {
+    if present
+        .changed
+        .iter()
+        .any(|path| path == ".sluice/config.toml")
+    {
         let text = "the lane changed .sluice/config.toml; its frozen checks still apply".into();
         notices.push(notice(NoticeKind::ConfigChanged, text));
     }
@@ -231,33 +290,57 @@ fn read_check(
         Ok(present) => present,
         Err(cause) => return reads(Reading::Unavailable, None, Some(cause.to_owned())),
     };
-    if let Some(damaged) = record.damaged.iter().find(|damaged| damaged.check == check.name) {
-        return reads(Reading::Unavailable, None, Some(format!("receipt {}: {}", damaged.id, damaged.cause)));
+    if let Some(damaged) = record
+        .damaged
+        .iter()
+        .find(|damaged| damaged.check == check.name)
+    {
+        return reads(
+            Reading::Unavailable,
+            None,
+            Some(format!("receipt {}: {}", damaged.id, damaged.cause)),
+        );
     }
     if !applies(check, present.changed) {
         return reads(Reading::NotApplicable, None, None);
     }
 
     let here = |verdict| -> Vec<&Receipt> {
-        let on_this_code =
-            runs.iter().filter(|run| check.definition.sees_no_difference(&run.snapshot, present.snapshot));
-        on_this_code.filter(|run| run.verdict() == Some(verdict)).copied().collect()
+        let on_this_code = runs.iter().filter(|run| {
+            check
+                .definition
+                .sees_no_difference(&run.snapshot, present.snapshot)
+        });
+        on_this_code
+            .filter(|run| run.verdict() == Some(verdict))
+            .copied()
+            .collect()
     };
-    let (passes, failures, undecided) =
-        (here(Verdict::Passed), here(Verdict::Failed), here(Verdict::Inconclusive));
+    let (passes, failures, undecided) = (
+        here(Verdict::Passed),
+        here(Verdict::Failed),
+        here(Verdict::Inconclusive),
+    );
     match (passes.last().copied(), failures.last().copied()) {
-        (Some(pass), Some(failure)) if failures.len() > check.retries as usize || failure.id > pass.id => {
+        (Some(pass), Some(failure))
+            if failures.len() > check.retries as usize || failure.id > pass.id =>
+        {
             reads(Reading::Mixed, Some(failure), None)
         }
         (Some(pass), failure) => match doubt {
-            Some(doubt) => {
-                reads(Reading::Inconclusive, Some(pass), Some(format!("it passed, but {}", doubt.text)))
-            }
+            Some(doubt) => reads(
+                Reading::Inconclusive,
+                Some(pass),
+                Some(format!("it passed, but {}", doubt.text)),
+            ),
             None => {
                 let later = undecided.last().filter(|run| run.id > pass.id);
                 let aside = later.and_then(|run| run.end.as_ref()?.reason.as_ref());
                 let aside = aside.map(|reason| format!("a later run was inconclusive: {reason}"));
-                CheckReading { on_retry: failure.is_some(), ..reads(Reading::Passed, Some(pass), aside) }
+                CheckReading {
+                    on_retry: failure.is_some(),
+                    ..reads(Reading::Passed, Some(pass), aside)
+                }
             }
         },
         (None, Some(failure)) => reads(Reading::Failed, Some(failure), None),
@@ -271,26 +354,41 @@ fn read_check(
 
 impl CheckReading {
     pub fn could_not_start(&self) -> bool {
-        let has_no_run = self.present_end().is_none_or(|end| matches!(end.exit, Exit::NotStarted(_)));
+        let has_no_run = self
+            .present_end()
+            .is_none_or(|end| matches!(end.exit, Exit::NotStarted(_)));
         self.reading == Reading::Inconclusive && has_no_run
     }
 
     /// How its run on the present code ended.
     pub fn present_end(&self) -> Option<&End> {
-        self.receipt.as_ref().filter(|_| self.reading != Reading::Stale)?.end.as_ref()
+        self.receipt
+            .as_ref()
+            .filter(|_| self.reading != Reading::Stale)?
+            .end
+            .as_ref()
     }
 
     /// The run whose log there is most reason to read.
     pub fn shown_run(&self) -> Option<ReceiptId> {
-        self.running.or(self.receipt.as_ref().map(|receipt| receipt.id))
+        self.running
+            .or(self.receipt.as_ref().map(|receipt| receipt.id))
     }
 }
 
 impl Ledger {
     /// The lane's evidence in a word.
     pub fn worst(&self) -> Reading {
-        let nothing = if self.tree.is_some() { Reading::NotRun } else { Reading::Unavailable };
-        self.checks.iter().map(|check| check.reading).min().unwrap_or(nothing)
+        let nothing = if self.tree.is_some() {
+            Reading::NotRun
+        } else {
+            Reading::Unavailable
+        };
+        self.checks
+            .iter()
+            .map(|check| check.reading)
+            .min()
+            .unwrap_or(nothing)
     }
 
     pub fn is_running(&self) -> bool {
@@ -304,7 +402,9 @@ impl Ledger {
     /// Marks the automatic checks that have no result on this code as unable to start.
     pub fn note_failure_to_start(&mut self, plan: &Plan, cause: &str) {
         for (check, planned) in self.checks.iter_mut().zip(&plan.checks) {
-            if planned.when == When::Settle && matches!(check.reading, Reading::NotRun | Reading::Stale) {
+            if planned.when == When::Settle
+                && matches!(check.reading, Reading::NotRun | Reading::Stale)
+            {
                 check.reading = Reading::Inconclusive;
                 check.reason = Some(Exit::NotStarted(cause.into()).to_string());
                 check.receipt = None;

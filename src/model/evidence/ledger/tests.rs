@@ -7,11 +7,17 @@ use crate::model::evidence::plan::{Criterion, Globs};
 use crate::model::evidence::receipt::{Asker, End, Site};
 
 fn plan() -> Plan {
-    Plan { checks: vec![Check::new("t", vec!["test".into()])], ..Plan::default() }
+    Plan {
+        checks: vec![Check::new("t", vec!["test".into()])],
+        ..Plan::default()
+    }
 }
 
 fn snapshot(tree: &str) -> Snapshot {
-    Snapshot { tree: TreeId(tree.into()), ..Snapshot::default() }
+    Snapshot {
+        tree: TreeId(tree.into()),
+        ..Snapshot::default()
+    }
 }
 
 /// Each word is a run: a tree's letter, then `+` passed, `-` failed, `?` inconclusive, `x` cancelled
@@ -35,16 +41,29 @@ fn record(runs: &str) -> Record {
             snapshot: snapshot(&run[..1]),
             asker: Asker::Operator,
             started: Timestamp(0),
-            end: verdict.map(|verdict| End { verdict, ..End::interrupted(Timestamp(1)) }),
+            end: verdict.map(|verdict| End {
+                verdict,
+                ..End::interrupted(Timestamp(1))
+            }),
             set_aside: None,
         }
     };
-    Record { receipts: runs.split_whitespace().zip(1..).map(receipt).collect(), ..Record::default() }
+    Record {
+        receipts: runs.split_whitespace().zip(1..).map(receipt).collect(),
+        ..Record::default()
+    }
 }
 
 /// The ledger of tree `a`, in which `src/lib.rs` was changed.
 fn ledger(plan: &Plan, record: &Record) -> Ledger {
-    read(plan, Ok(Present { snapshot: &snapshot("a"), changed: &["src/lib.rs".into()] }), record)
+    read(
+        plan,
+        Ok(Present {
+            snapshot: &snapshot("a"),
+            changed: &["src/lib.rs".into()],
+        }),
+        record,
+    )
 }
 
 #[test]
@@ -75,7 +94,10 @@ fn declared_retries_excuse_only_so_many_failures() {
     let mut plan = plan();
     plan.checks[0].retries = 1;
     let retried = ledger(&plan, &record("a- a+"));
-    assert_eq!((retried.worst(), retried.checks[0].on_retry), (Passed, true));
+    assert_eq!(
+        (retried.worst(), retried.checks[0].on_retry),
+        (Passed, true)
+    );
     assert_eq!(ledger(&plan, &record("a- a- a+")).worst(), Mixed);
     assert_eq!(ledger(&plan, &record("a+ a-")).worst(), Mixed);
 }
@@ -93,31 +115,60 @@ fn a_receipt_for_another_definition_or_set_aside_does_not_count() {
 
 #[test]
 fn a_pass_is_doubted_beside_a_protected_change_or_a_gap() {
-    let protecting = Plan { protect: Globs(vec!["src/**".into()]), ..plan() };
+    let protecting = Plan {
+        protect: Globs(vec!["src/**".into()]),
+        ..plan()
+    };
     assert_eq!(ledger(&protecting, &record("a+")).worst(), Inconclusive);
     assert_eq!(ledger(&protecting, &record("a-")).worst(), Failed);
 
-    let snapshot = Snapshot { gaps: vec![Gap::NestedRepository("lib".into())], ..snapshot("a") };
-    let present = Present { snapshot: &snapshot, changed: &[] };
-    assert_eq!(read(&plan(), Ok(present), &record("a+")).worst(), Inconclusive);
+    let snapshot = Snapshot {
+        gaps: vec![Gap::NestedRepository("lib".into())],
+        ..snapshot("a")
+    };
+    let present = Present {
+        snapshot: &snapshot,
+        changed: &[],
+    };
+    assert_eq!(
+        read(&plan(), Ok(present), &record("a+")).worst(),
+        Inconclusive
+    );
 }
 
 #[test]
 fn what_cannot_be_read_is_unavailable() {
-    assert_eq!(read(&plan(), Err("the worktree is gone"), &record("a+")).worst(), Unavailable);
+    assert_eq!(
+        read(&plan(), Err("the worktree is gone"), &record("a+")).worst(),
+        Unavailable
+    );
     let mut runs = record("a+");
-    runs.damaged.push(Damaged { id: ReceiptId(9), check: "t".into(), cause: "not JSON".into() });
+    runs.damaged.push(Damaged {
+        id: ReceiptId(9),
+        check: "t".into(),
+        cause: "not JSON".into(),
+    });
     assert_eq!(ledger(&plan(), &runs).worst(), Unavailable);
 }
 
 #[test]
 fn a_criterion_has_the_worst_reading_of_the_checks_that_apply() {
     let mut plan = plan();
-    plan.checks.push(Check { paths: Globs(vec!["docs".into()]), ..Check::new("docs", vec![]) });
+    plan.checks.push(Check {
+        paths: Globs(vec!["docs".into()]),
+        ..Check::new("docs", vec![])
+    });
     plan.checks.push(Check::new("slow", vec![]));
     plan.criteria = [&["t", "docs"][..], &["docs"], &["t", "slow"], &[]]
-        .map(|names| Criterion { text: String::new(), checks: names.iter().map(|n| n.to_string()).collect() })
+        .map(|names| Criterion {
+            text: String::new(),
+            checks: names.iter().map(|n| n.to_string()).collect(),
+        })
         .into();
-    let readings: Vec<_> = ledger(&plan, &record("a+")).criteria.iter().map(|c| c.reading).collect();
+    let readings: Vec<_> = ledger(&plan, &record("a+"))
+        .criteria
+        .iter()
+        .map(|c| c.reading)
+        .collect();
     assert_eq!(readings, [Passed, NotApplicable, NotRun, Judgment]);
 }

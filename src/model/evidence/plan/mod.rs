@@ -35,7 +35,8 @@ pub struct Plan {
 pub struct Guard {
     pub paths: Globs,
     pub except: Vec<String>,
-    /// The version in which each of those was added. Any other version is a change to a protected path.
+    /// The version in which each of those was added. Any other version is a change to a protected
+    /// path.
     #[serde(default, skip_serializing_if = "is_default")]
     pub versions: BTreeMap<String, Side>,
 }
@@ -125,7 +126,11 @@ impl Expect {
 
     /// Such as "0 or 1".
     pub fn describe_exit_codes(&self) -> String {
-        self.exit_codes().iter().map(i32::to_string).collect::<Vec<_>>().join(" or ")
+        self.exit_codes()
+            .iter()
+            .map(i32::to_string)
+            .collect::<Vec<_>>()
+            .join(" or ")
     }
 
     pub fn accepts_only_success(&self) -> bool {
@@ -149,7 +154,9 @@ impl Match {
 
 impl Definition {
     pub fn describe(&self) -> String {
-        self.assertion.as_ref().map_or_else(|| text::command(&self.argv), Assertion::describe)
+        self.assertion
+            .as_ref()
+            .map_or_else(|| text::command(&self.argv), Assertion::describe)
     }
 
     pub fn is_about_git(&self) -> bool {
@@ -157,7 +164,9 @@ impl Definition {
     }
 
     pub fn is_about_head(&self) -> bool {
-        self.assertion.as_ref().is_some_and(Assertion::is_about_head)
+        self.assertion
+            .as_ref()
+            .is_some_and(Assertion::is_about_head)
     }
 
     /// Whether a run on one snapshot says anything about the other.
@@ -165,7 +174,8 @@ impl Definition {
         a.tree == b.tree && (!self.is_about_git() || (a.head == b.head && a.branch == b.branch))
     }
     pub fn timeout(&self) -> Duration {
-        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+        self.timeout_ms
+            .map_or(DEFAULT_TIMEOUT, Duration::from_millis)
     }
 }
 
@@ -180,21 +190,39 @@ impl Check {
     /// All that running it does, for the operator to trust.
     pub fn in_full(&self) -> String {
         let run = &self.definition;
-        let variables: String =
-            run.env.iter().map(|(name, value)| format!("{name}={} ", text::command(&[value]))).collect();
-        let cwd = run.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
-        let stdin = run.stdin.as_ref().map(|stdin| format!(" (given {stdin:?})")).unwrap_or_default();
+        let variables: String = run
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={} ", text::command(&[value])))
+            .collect();
+        let cwd = run
+            .cwd
+            .as_ref()
+            .map(|cwd| format!(" (in {cwd})"))
+            .unwrap_or_default();
+        let stdin = run
+            .stdin
+            .as_ref()
+            .map(|stdin| format!(" (given {stdin:?})"))
+            .unwrap_or_default();
         let report = run
             .report
             .as_ref()
             .map(|report| format!(" (deletes and reads {})", report.path))
             .unwrap_or_default();
-        format!("check {}: {variables}{}{cwd}{stdin}{report}", self.name, run.describe())
+        format!(
+            "check {}: {variables}{}{cwd}{stdin}{report}",
+            self.name,
+            run.describe()
+        )
     }
     pub fn new(name: impl Into<String>, argv: Vec<String>) -> Self {
         Self {
             name: name.into(),
-            definition: Definition { argv, ..Definition::default() },
+            definition: Definition {
+                argv,
+                ..Definition::default()
+            },
             ..Self::default()
         }
     }
@@ -208,33 +236,63 @@ impl Plan {
     /// The plan without its exceptions for files that are no longer as a run added them.
     pub fn for_changes(&self, changes: &[FileChange]) -> Plan {
         let mut plan = self.clone();
-        for Guard { except, versions, .. } in &mut plan.guards {
-            let is_edited =
-                |change: &FileChange| versions.get(&change.path).is_some_and(|added| *added != change.new);
-            except.retain(|path| !changes.iter().any(|change| change.path == *path && is_edited(change)));
+        for Guard {
+            except, versions, ..
+        } in &mut plan.guards
+        {
+            let is_edited = |change: &FileChange| {
+                versions
+                    .get(&change.path)
+                    .is_some_and(|added| *added != change.new)
+            };
+            except.retain(|path| {
+                !changes
+                    .iter()
+                    .any(|change| change.path == *path && is_edited(change))
+            });
         }
         plan
     }
 
     /// The files that its checks write, which are no part of any snapshot.
     pub fn reports(&self) -> Vec<String> {
-        self.checks.iter().filter_map(|check| Some(check.definition.report.as_ref()?.path.clone())).collect()
+        self.checks
+            .iter()
+            .filter_map(|check| Some(check.definition.report.as_ref()?.path.clone()))
+            .collect()
     }
 
     /// The named checks in the plan's order, or all of them if none is named.
     pub fn select(&self, names: &[String]) -> Result<Vec<&Check>> {
         if let Some(unknown) = names.iter().find(|name| self.check(name).is_none()) {
-            let known: Vec<_> = self.checks.iter().map(|check| check.name.as_str()).collect();
-            let hint =
-                if known.is_empty() { "it has no checks".into() } else { text::suggest(unknown, &known) };
-            return Err(Error::refused(format!("the lane's plan has no check `{unknown}`")).hint(hint));
+            let known: Vec<_> = self
+                .checks
+                .iter()
+                .map(|check| check.name.as_str())
+                .collect();
+            let hint = if known.is_empty() {
+                "it has no checks".into()
+            } else {
+                text::suggest(unknown, &known)
+            };
+            return Err(
+                Error::refused(format!("the lane's plan has no check `{unknown}`")).hint(hint),
+            );
         }
-        Ok(self.checks.iter().filter(|check| names.is_empty() || names.contains(&check.name)).collect())
+        Ok(self
+            .checks
+            .iter()
+            .filter(|check| names.is_empty() || names.contains(&check.name))
+            .collect())
     }
 
     pub fn with(mut self, more: &Plan) -> Self {
-        let new: Vec<_> =
-            more.checks.iter().filter(|check| self.check(&check.name).is_none()).cloned().collect();
+        let new: Vec<_> = more
+            .checks
+            .iter()
+            .filter(|check| self.check(&check.name).is_none())
+            .cloned()
+            .collect();
         self.checks.extend(new);
         self.criteria.extend(more.criteria.iter().cloned());
         self
@@ -247,15 +305,21 @@ impl Plan {
                 None => self.checks.push(check.clone()),
                 Some(own) if own == check => {}
                 Some(_) => {
-                    let cause = format!("the plan and the project both have a check `{}`", check.name);
-                    return Err(Error::refused(cause).hint("rename the plan's; the project's always applies"));
+                    let cause = format!(
+                        "the plan and the project both have a check `{}`",
+                        check.name
+                    );
+                    return Err(Error::refused(cause)
+                        .hint("rename the plan's; the project's always applies"));
                 }
             }
         }
         let mut named = self.criteria.iter().flat_map(|criterion| &criterion.checks);
         if let Some(lost) = named.find(|name| self.check(name).is_none()) {
-            return Err(Error::refused(format!("a criterion names the check `{lost}`, which is gone"))
-                .hint("give a new plan with --plan"));
+            return Err(Error::refused(format!(
+                "a criterion names the check `{lost}`, which is gone"
+            ))
+            .hint("give a new plan with --plan"));
         }
         self.protect.extend(&project.protect);
         Ok(self)
@@ -270,7 +334,12 @@ impl Plan {
     pub fn and(&self, other: &Plan, whose: &str) -> Plan {
         let mut plan = self.clone();
         let is_there = |check: &Check| {
-            self.checks.iter().any(|own| *own == Check { name: own.name.clone(), ..check.clone() })
+            self.checks.iter().any(|own| {
+                *own == Check {
+                    name: own.name.clone(),
+                    ..check.clone()
+                }
+            })
         };
         for check in other.checks.iter().filter(|check| !is_there(check)) {
             let mut check = check.clone();
@@ -287,11 +356,23 @@ impl Plan {
     /// Describes each thing that this plan demands and `other` does not.
     pub fn losses_in(&self, other: &Plan) -> Vec<String> {
         let keeps = |new: &Check, old: &Check| {
-            let definition = Definition { timeout_ms: old.definition.timeout_ms, ..new.definition.clone() };
-            new.retries <= old.retries && Check { definition, ..new.clone() }.covers(old)
+            let definition = Definition {
+                timeout_ms: old.definition.timeout_ms,
+                ..new.definition.clone()
+            };
+            new.retries <= old.retries
+                && Check {
+                    definition,
+                    ..new.clone()
+                }
+                .covers(old)
         };
         let mut losses = Vec::new();
-        for old in self.checks.iter().filter(|old| !other.checks.iter().any(|new| keeps(new, old))) {
+        for old in self
+            .checks
+            .iter()
+            .filter(|old| !other.checks.iter().any(|new| keeps(new, old)))
+        {
             let fate = match other.check(&old.name) {
                 None => "is removed".into(),
                 Some(new) if new.when == When::Manual => "becomes manual".into(),
@@ -301,7 +382,11 @@ impl Plan {
             };
             losses.push(format!("the check `{}` {fate}", old.name));
         }
-        let unprotected = self.protect.0.iter().filter(|pattern| !other.protect.0.contains(pattern));
+        let unprotected = self
+            .protect
+            .0
+            .iter()
+            .filter(|pattern| !other.protect.0.contains(pattern));
         losses.extend(unprotected.map(|pattern| format!("{pattern} is no longer protected")));
         losses
     }
@@ -313,8 +398,12 @@ impl Plan {
             paths.retain(|path| !guard.except.contains(path));
             paths
         };
-        let all: BTreeSet<_> =
-            self.protect.matching(changed).into_iter().chain(self.guards.iter().flat_map(guarded)).collect();
+        let all: BTreeSet<_> = self
+            .protect
+            .matching(changed)
+            .into_iter()
+            .chain(self.guards.iter().flat_map(guarded))
+            .collect();
         all.into_iter().collect()
     }
 }
@@ -326,8 +415,15 @@ pub struct Globs(pub Vec<String>);
 impl Globs {
     pub fn compile(pattern: &str) -> Result<globset::GlobMatcher, globset::Error> {
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
-        let pattern = if matches!(pattern, "" | ".") { "**" } else { pattern };
-        Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+        let pattern = if matches!(pattern, "" | ".") {
+            "**"
+        } else {
+            pattern
+        };
+        Ok(GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .build()?
+            .compile_matcher())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -342,15 +438,22 @@ impl Globs {
         }
     }
 
-    /// A pattern that no longer compiles matches everything: a check then runs, and a path is protected.
+    /// A pattern that no longer compiles matches everything: a check then runs, and a path is
+    /// protected.
     pub fn matching(&self, paths: &[String]) -> Vec<String> {
-        let Ok(globs) = self.0.iter().map(|pattern| Self::compile(pattern)).collect::<Result<Vec<_>, _>>()
+        let Ok(globs) = self
+            .0
+            .iter()
+            .map(|pattern| Self::compile(pattern))
+            .collect::<Result<Vec<_>, _>>()
         else {
             return paths.to_vec();
         };
         let covered = |path: &&String| {
             let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-            folders.chain([path.as_str()]).any(|part| globs.iter().any(|glob| glob.is_match(part)))
+            folders
+                .chain([path.as_str()])
+                .any(|part| globs.iter().any(|glob| glob.is_match(part)))
         };
         paths.iter().filter(covered).cloned().collect()
     }
@@ -361,19 +464,37 @@ mod tests {
     use super::*;
 
     fn plan(name: &str, program: &str) -> Plan {
-        Plan { checks: vec![Check::new(name, vec![program.into()])], ..Plan::default() }
+        Plan {
+            checks: vec![Check::new(name, vec![program.into()])],
+            ..Plan::default()
+        }
     }
 
     #[test]
     fn a_plan_cannot_replace_a_check_of_the_project() {
-        assert!(plan("tests", "true").joined(&plan("tests", "make")).is_err());
-        assert_eq!(plan("tests", "make").joined(&plan("tests", "make")).unwrap().checks.len(), 1);
+        assert!(
+            plan("tests", "true")
+                .joined(&plan("tests", "make"))
+                .is_err()
+        );
+        assert_eq!(
+            plan("tests", "make")
+                .joined(&plan("tests", "make"))
+                .unwrap()
+                .checks
+                .len(),
+            1
+        );
     }
 
     #[test]
     fn a_landing_runs_the_frozen_check_and_the_changed_one() {
         let landing = plan("tests", "old").for_landing(&plan("tests", "new"));
-        let names: Vec<_> = landing.checks.iter().map(|check| check.name.as_str()).collect();
+        let names: Vec<_> = landing
+            .checks
+            .iter()
+            .map(|check| check.name.as_str())
+            .collect();
         assert_eq!(names, ["tests", "tests (project)"]);
     }
 

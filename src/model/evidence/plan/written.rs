@@ -93,14 +93,41 @@ enum Asserted<'a> {
 
 /// For TOML, which leaves out what is `None`.
 pub fn serialize<S: Serializer>(plan: &Plan, serializer: S) -> Result<S::Ok, S::Error> {
-    let Plan { checks, criteria, protect, guards: _ } = plan;
-    WrittenPlan { protect: protect.clone(), checks: checks.iter().map(check).collect(), criteria }
-        .serialize(serializer)
+    let Plan {
+        checks,
+        criteria,
+        protect,
+        guards: _,
+    } = plan;
+    WrittenPlan {
+        protect: protect.clone(),
+        checks: checks.iter().map(check).collect(),
+        criteria,
+    }
+    .serialize(serializer)
 }
 
-fn check(Check { name, definition, shows, when, paths, retries }: &Check) -> WrittenCheck<'_> {
-    let super::Definition { argv, cwd, stdin, env, pass_env, timeout_ms, expect, report, assertion } =
-        definition;
+fn check(
+    Check {
+        name,
+        definition,
+        shows,
+        when,
+        paths,
+        retries,
+    }: &Check,
+) -> WrittenCheck<'_> {
+    let super::Definition {
+        argv,
+        cwd,
+        stdin,
+        env,
+        pass_env,
+        timeout_ms,
+        expect,
+        report,
+        assertion,
+    } = definition;
     WrittenCheck {
         name,
         shows: shows.as_deref(),
@@ -109,7 +136,8 @@ fn check(Check { name, definition, shows, when, paths, retries }: &Check) -> Wri
         stdin: stdin.as_deref(),
         env,
         pass_env: pass_env.as_deref(),
-        timeout: timeout_ms.map(|ms| humantime::format_duration(Duration::from_millis(ms)).to_string()),
+        timeout: timeout_ms
+            .map(|ms| humantime::format_duration(Duration::from_millis(ms)).to_string()),
         when: *when,
         paths: paths.clone(),
         retries: *retries,
@@ -147,9 +175,20 @@ fn asserted(assertion: &Assertion) -> Asserted<'_> {
 }
 
 fn wanted(matches: &[Match]) -> Wanted<'_> {
-    matches.iter().fold(Wanted::default(), |wanted, each| match each {
-        Match::Equals(text) => Wanted { equals: Some(text), ..wanted },
-        Match::Contains(text) => Wanted { contains: Some(text), ..wanted },
-        Match::Matches(text) => Wanted { matches: Some(text), ..wanted },
-    })
+    matches
+        .iter()
+        .fold(Wanted::default(), |wanted, each| match each {
+            Match::Equals(text) => Wanted {
+                equals: Some(text),
+                ..wanted
+            },
+            Match::Contains(text) => Wanted {
+                contains: Some(text),
+                ..wanted
+            },
+            Match::Matches(text) => Wanted {
+                matches: Some(text),
+                ..wanted
+            },
+        })
 }

@@ -11,7 +11,9 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
         match reader.read_event().map_err(|error| error.to_string())? {
             Event::Start(root) => {
                 let report = totals(&root)?;
-                reader.read_to_end(root.name()).map_err(|error| error.to_string())?;
+                reader
+                    .read_to_end(root.name())
+                    .map_err(|error| error.to_string())?;
                 return Ok(report);
             }
             Event::Empty(root) => return totals(&root),
@@ -32,7 +34,11 @@ fn totals(root: &BytesStart) -> Result<TestReport, String> {
     let mut report = TestReport::default();
     for (name, rate) in [("lines", "line-rate"), ("branches", "branch-rate")] {
         // The rates are rounded, and a tool that measured no branches gives them a rate of zero.
-        match (number(&format!("{name}-covered")), number(&format!("{name}-valid")), number(rate)) {
+        match (
+            number(&format!("{name}-covered")),
+            number(&format!("{name}-valid")),
+            number(rate),
+        ) {
             (Some(covered), Some(valid), _) => report.add_percentage(name, covered, valid),
             (.., Some(rate)) => report.add_percentage(name, rate, 1.0),
             _ => {}

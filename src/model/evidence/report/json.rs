@@ -35,7 +35,12 @@ pub fn jest(text: &str) -> Result<TestReport, String> {
     let mut report = TestReport::of_tests();
     for file in read::<Run>(text)?.test_results {
         // A file that did not load fails with no failing case in it.
-        if file.status == "failed" && file.assertion_results.iter().all(|case| case.status != "failed") {
+        if file.status == "failed"
+            && file
+                .assertion_results
+                .iter()
+                .all(|case| case.status != "failed")
+        {
             report.test(TestOutcome::Failed, &file.name);
         }
         for case in file.assertion_results {
@@ -67,8 +72,18 @@ pub fn eslint(text: &str) -> Result<TestReport, String> {
     }
 
     let mut report = TestReport::counting(&["errors", "warnings"]);
-    for File { file_path, messages } in read::<Vec<File>>(text)? {
-        for Message { rule_id, severity, message, line } in messages {
+    for File {
+        file_path,
+        messages,
+    } in read::<Vec<File>>(text)?
+    {
+        for Message {
+            rule_id,
+            severity,
+            message,
+            line,
+        } in messages
+        {
             report.add(if severity > 1 { "errors" } else { "warnings" }, 1.0);
             if severity > 1 {
                 report.fail(&format!(
@@ -94,8 +109,15 @@ pub fn istanbul(text: &str) -> Result<TestReport, String> {
     }
 
     let mut report = TestReport::default();
-    for (name, count) in read::<Summary>(text)?.total.into_iter().filter(|(_, count)| count.total > 0) {
-        report.add(&name, 100.0 * f64::from(count.covered) / f64::from(count.total));
+    for (name, count) in read::<Summary>(text)?
+        .total
+        .into_iter()
+        .filter(|(_, count)| count.total > 0)
+    {
+        report.add(
+            &name,
+            100.0 * f64::from(count.covered) / f64::from(count.total),
+        );
     }
     Ok(report)
 }
@@ -113,7 +135,11 @@ pub fn metric(text: &str) -> Result<TestReport, String> {
         let scalar = match value {
             Value::Null => continue,
             Value::Object(fields) => {
-                pending.extend(fields.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)));
+                pending.extend(
+                    fields
+                        .into_iter()
+                        .map(|(key, value)| (format!("{name}.{key}"), value)),
+                );
                 continue;
             }
             Value::Array(items) => {
@@ -122,7 +148,9 @@ pub fn metric(text: &str) -> Result<TestReport, String> {
             }
             Value::Bool(flag) => Scalar::Flag(flag),
             Value::Number(number) => Scalar::Number(number.as_f64().unwrap_or_default()),
-            Value::String(words) if words.len() > 1_000 => return Err(format!("{name} is over 1,000 bytes")),
+            Value::String(words) if words.len() > 1_000 => {
+                return Err(format!("{name} is over 1,000 bytes"));
+            }
             Value::String(words) => Scalar::Text(words),
         };
         if report.values.insert(name.clone(), scalar).is_some() {

@@ -1,4 +1,5 @@
-//! JUnit XML. The cases are counted one by one, since the totals in the file are optional and often wrong.
+//! JUnit XML. The cases are counted one by one, since the totals in the file are optional and often
+//! wrong.
 
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
@@ -15,14 +16,25 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
             match (element.local_name().as_ref(), &mut case) {
                 ("testsuites" | "testsuite", _) => {
                     has_root = true;
-                    let total = |key: &str| element.try_get_attribute(key).ok()??.value.parse::<u64>().ok();
+                    let total = |key: &str| {
+                        element
+                            .try_get_attribute(key)
+                            .ok()??
+                            .value
+                            .parse::<u64>()
+                            .ok()
+                    };
                     admits_failures |= total("failures").max(total("errors")) > Some(0);
                 }
                 _ if depth == 0 => return Err("it is XML, but not JUnit's".into()),
                 ("testcase", _) => case = Some((name(element), stated_outcome(element))),
                 ("failure" | "error", Some((_, outcome))) => *outcome = TestOutcome::Failed,
-                ("failure" | "error", None) => report.test(TestOutcome::Failed, "(outside any test)"),
-                ("skipped", Some((_, outcome @ TestOutcome::Passed))) => *outcome = TestOutcome::Skipped,
+                ("failure" | "error", None) => {
+                    report.test(TestOutcome::Failed, "(outside any test)")
+                }
+                ("skipped", Some((_, outcome @ TestOutcome::Passed))) => {
+                    *outcome = TestOutcome::Skipped
+                }
                 _ => {}
             }
         }
@@ -37,7 +49,10 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
             }
             Event::Empty(element) => element.local_name(),
             Event::Eof
-                if has_root && depth == 0 && admits_failures && report.number("tests") == Some(0.0) =>
+                if has_root
+                    && depth == 0
+                    && admits_failures
+                    && report.number("tests") == Some(0.0) =>
             {
                 return Err("it counts failures, and lists no test".into());
             }
@@ -54,7 +69,9 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
 /// GoogleTest, CTest and others mark a test in an attribute, and give it no child element.
 fn stated_outcome(case: &BytesStart) -> TestOutcome {
     for key in ["status", "result"] {
-        let Ok(Some(attribute)) = case.try_get_attribute(key) else { continue };
+        let Ok(Some(attribute)) = case.try_get_attribute(key) else {
+            continue;
+        };
         match attribute.value.to_lowercase().as_str() {
             "notrun" | "disabled" | "skipped" | "suppressed" | "ignored" | "pending" => {
                 return TestOutcome::Skipped;
@@ -72,5 +89,9 @@ fn name(case: &BytesStart) -> String {
         Some(quick_xml::escape::unescape(&raw).map_or_else(|_| raw.clone(), String::from))
             .filter(|value| !value.is_empty())
     };
-    ["classname", "name"].into_iter().filter_map(attribute).collect::<Vec<_>>().join("::")
+    ["classname", "name"]
+        .into_iter()
+        .filter_map(attribute)
+        .collect::<Vec<_>>()
+        .join("::")
 }

@@ -1,6 +1,7 @@
 //! LCOV tracefiles, as percentages.
 //!
-//! One source file can have several records, one for each test or shard. What any of them hit counts once.
+//! One source file can have several records, one for each test or shard. What any of them hit
+//! counts once.
 
 use std::collections::HashMap;
 
@@ -31,7 +32,11 @@ impl<'a> Coverage<'a> {
     }
 
     fn found(&self) -> f64 {
-        if self.items.is_empty() { self.stated_found } else { self.items.len() as f64 }
+        if self.items.is_empty() {
+            self.stated_found
+        } else {
+            self.items.len() as f64
+        }
     }
 
     fn hit(&self) -> f64 {
@@ -56,7 +61,8 @@ impl<'a> SourceFile<'a> {
             }
             "BRDA" => {
                 let (branch, hits) = fields.rsplit_once(',')?;
-                self.branches.add(branch, if hits == "-" { 0.0 } else { count(hits)? });
+                self.branches
+                    .add(branch, if hits == "-" { 0.0 } else { count(hits)? });
             }
             "FNF" => self.functions.stated_found = self.functions.stated_found.max(count(fields)?),
             "FNH" => self.functions.stated_hit = self.functions.stated_hit.max(count(fields)?),
@@ -69,7 +75,10 @@ impl<'a> SourceFile<'a> {
 }
 
 fn count(text: &str) -> Option<f64> {
-    text.trim().parse().ok().filter(|count: &f64| count.abs() < 1e30)
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|count: &f64| count.abs() < 1e30)
 }
 
 pub fn parse(text: &str) -> Result<TestReport, String> {
@@ -83,7 +92,8 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
             Some(("SF", name)) => path = name,
             Some((key, fields)) => {
                 let file = files.entry(path).or_default();
-                file.read(key, fields).ok_or_else(|| format!("line {number}: that is no count"))?;
+                file.read(key, fields)
+                    .ok_or_else(|| format!("line {number}: that is no count"))?;
             }
             None => {}
         }
@@ -94,7 +104,13 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
         report.add_percentage(name, hit, parts.iter().map(|part| part.found()).sum());
     };
     total("lines", files.values().map(|file| &file.lines).collect());
-    total("functions", files.values().map(|file| &file.functions).collect());
-    total("branches", files.values().map(|file| &file.branches).collect());
+    total(
+        "functions",
+        files.values().map(|file| &file.functions).collect(),
+    );
+    total(
+        "branches",
+        files.values().map(|file| &file.branches).collect(),
+    );
     Ok(report)
 }

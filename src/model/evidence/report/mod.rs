@@ -79,7 +79,8 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<TestReport, String> {
     }
 }
 
-/// Reads the files of one run as one report. An error names the file at fault, if there are several.
+/// Reads the files of one run as one report. An error names the file at fault, if there are
+/// several.
 pub fn parse_all(format: Format, files: &[(String, Vec<u8>)]) -> Result<TestReport, String> {
     if let [(_, only)] = files {
         return parse(format, only);
@@ -97,12 +98,16 @@ pub fn parse_all(format: Format, files: &[(String, Vec<u8>)]) -> Result<TestRepo
     match format {
         Format::Junit | Format::Jest | Format::Eslint => Ok(whole),
         Format::Lcov => {
-            let texts: Vec<_> = files.iter().map(|(_, bytes)| encoding_rs::UTF_8.decode(bytes).0).collect();
+            let texts: Vec<_> = files
+                .iter()
+                .map(|(_, bytes)| encoding_rs::UTF_8.decode(bytes).0)
+                .collect();
             lcov::parse(&texts.join("\n"))
         }
-        Format::Istanbul | Format::Cobertura | Format::Metric => {
-            Err(format!("it matches {} files, and this format must be one file", files.len()))
-        }
+        Format::Istanbul | Format::Cobertura | Format::Metric => Err(format!(
+            "it matches {} files, and this format must be one file",
+            files.len()
+        )),
     }
 }
 
@@ -111,7 +116,9 @@ pub fn includes(declared: &str, path: &str) -> bool {
     if declared.contains('*') {
         return Globs::compile(declared).is_ok_and(|pattern| pattern.is_match(path));
     }
-    let is_in_folder = path.strip_prefix(declared).is_some_and(|rest| rest.starts_with('/'));
+    let is_in_folder = path
+        .strip_prefix(declared)
+        .is_some_and(|rest| rest.starts_with('/'));
     path == declared || (is_in_folder && path.ends_with(".xml"))
 }
 
@@ -129,17 +136,27 @@ impl TestReport {
     }
 
     pub fn number(&self, name: &str) -> Option<f64> {
-        if let Scalar::Number(number) = self.values.get(name)? { Some(*number) } else { None }
+        if let Scalar::Number(number) = self.values.get(name)? {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     fn add(&mut self, name: &str, more: f64) {
-        self.values.insert(name.into(), Scalar::Number(self.number(name).unwrap_or(0.0) + more));
+        self.values.insert(
+            name.into(),
+            Scalar::Number(self.number(name).unwrap_or(0.0) + more),
+        );
     }
 
     /// With every count at zero.
     fn counting(names: &[&str]) -> Self {
         Self {
-            values: names.iter().map(|name| (name.to_string(), Scalar::Number(0.0))).collect(),
+            values: names
+                .iter()
+                .map(|name| (name.to_string(), Scalar::Number(0.0)))
+                .collect(),
             failures: Vec::new(),
         }
     }
@@ -150,14 +167,18 @@ impl TestReport {
 
     fn test(&mut self, outcome: TestOutcome, name: &str) {
         self.add("tests", 1.0);
-        self.add(["tests_passed", "tests_failed", "tests_skipped"][outcome as usize], 1.0);
+        self.add(
+            ["tests_passed", "tests_failed", "tests_skipped"][outcome as usize],
+            1.0,
+        );
         if outcome == TestOutcome::Failed {
             self.fail(name);
         }
     }
 
     fn fail(&mut self, name: &str) {
-        self.failures.extend((self.failures.len() < MAX_FAILURES).then(|| text::cut(name, 300)));
+        self.failures
+            .extend((self.failures.len() < MAX_FAILURES).then(|| text::cut(name, 300)));
     }
 
     /// Such as "412 passed, 1 skipped".
@@ -166,7 +187,9 @@ impl TestReport {
             (Some(""), _) => None,
             (Some(kind), Scalar::Number(count)) => (*count > 0.0 || kind == "_passed")
                 .then(|| format!("{count} {}", kind.trim_start_matches('_'))),
-            (_, Scalar::Number(number)) => Some(format!("{name} {}", (number * 100.0).round() / 100.0)),
+            (_, Scalar::Number(number)) => {
+                Some(format!("{name} {}", (number * 100.0).round() / 100.0))
+            }
             (_, Scalar::Flag(flag)) => Some(format!("{name} {flag}")),
             (_, Scalar::Text(words)) => Some(format!("{name} {}", text::cut(words, 40))),
         };
@@ -192,14 +215,24 @@ mod tests {
     }
 
     const REAL: [(Format, &str, &str, &[&str]); 6] = [
-        (Format::Junit, real!("nextest.xml"), "1 failed, 1 passed", &["shop::rounds"]),
+        (
+            Format::Junit,
+            real!("nextest.xml"),
+            "1 failed, 1 passed",
+            &["shop::rounds"],
+        ),
         (
             Format::Junit,
             real!("pytest.xml"),
             "2 failed, 1 passed, 1 skipped",
             &["test_shop::test_rounds", "test_shop::test_broken"],
         ),
-        (Format::Jest, real!("vitest.json"), "1 failed, 1 passed, 1 skipped", &["shop rounds"]),
+        (
+            Format::Jest,
+            real!("vitest.json"),
+            "1 failed, 1 passed, 1 skipped",
+            &["shop rounds"],
+        ),
         (
             Format::Eslint,
             real!("eslint.json"),
@@ -212,7 +245,12 @@ mod tests {
             "branches 100, functions 50, lines 57.14, statements 57.14",
             &[],
         ),
-        (Format::Lcov, real!("lcov.info"), "branches 100, functions 50, lines 57.14", &[]),
+        (
+            Format::Lcov,
+            real!("lcov.info"),
+            "branches 100, functions 50, lines 57.14",
+            &[],
+        ),
     ];
 
     #[test]
@@ -221,11 +259,16 @@ mod tests {
             let report = parse(format, text.as_bytes()).unwrap();
             assert_eq!(
                 (report.summary().as_str(), &report.failures),
-                (summary, &failures.iter().map(|name| name.to_string()).collect())
+                (
+                    summary,
+                    &failures.iter().map(|name| name.to_string()).collect()
+                )
             );
         }
         assert_eq!(
-            parse(Format::Metric, br#"{"mb_per_s": 401.5, "warm": true}"#).unwrap().summary(),
+            parse(Format::Metric, br#"{"mb_per_s": 401.5, "warm": true}"#)
+                .unwrap()
+                .summary(),
             "mb_per_s 401.5, warm true"
         );
     }
@@ -252,7 +295,11 @@ mod tests {
                 lines-covered="2" branch-rate="0" branches-valid="0" branches-covered="0"><packages/></coverage>"#,
                 "lines 66.67",
             ),
-            (Format::Cobertura, r#"<coverage line-rate="0.5" branch-rate="0.25"/>"#, "branches 25, lines 50"),
+            (
+                Format::Cobertura,
+                r#"<coverage line-rate="0.5" branch-rate="0.25"/>"#,
+                "branches 25, lines 50",
+            ),
             (
                 Format::Metric,
                 r#"{"time": {"p50": 3, "warm": {"p99": 9}}, "errors": [{"line": 1}], "note": null}"#,
@@ -260,7 +307,10 @@ mod tests {
             ),
         ];
         for (format, text, summary) in cases {
-            assert_eq!(parse(format, text.as_bytes()).map(|report| report.summary()), Ok(summary.into()));
+            assert_eq!(
+                parse(format, text.as_bytes()).map(|report| report.summary()),
+                Ok(summary.into())
+            );
         }
         assert!(parse(Format::Cobertura, br#"<coverage line-rate="1"><packages>"#).is_err());
     }
@@ -269,10 +319,16 @@ mod tests {
     fn a_file_that_is_cut_short_or_of_another_format_yields_nothing() {
         for (format, text, ..) in REAL {
             for length in 0..text.trim_end().len() {
-                assert!(parse(format, &text.as_bytes()[..length]).is_err(), "{format:?} cut at {length}");
+                assert!(
+                    parse(format, &text.as_bytes()[..length]).is_err(),
+                    "{format:?} cut at {length}"
+                );
             }
             for (other, ..) in REAL.iter().filter(|(other, ..)| *other != format) {
-                assert!(parse(*other, text.as_bytes()).is_err(), "{format:?} as {other:?}");
+                assert!(
+                    parse(*other, text.as_bytes()).is_err(),
+                    "{format:?} as {other:?}"
+                );
             }
         }
         assert!(parse(Format::Metric, b"[1]").is_err());
@@ -282,17 +338,40 @@ mod tests {
     #[test]
     fn a_fuzzed_report_is_refused_or_can_be_stored() {
         let samples: [(Format, &[u8]); 7] = [
-            (Format::Junit, include_bytes!("../../../../tests/reports/pytest.xml")),
-            (Format::Junit, include_bytes!("../../../../tests/reports/nextest.xml")),
-            (Format::Jest, include_bytes!("../../../../tests/reports/vitest.json")),
-            (Format::Eslint, include_bytes!("../../../../tests/reports/eslint.json")),
-            (Format::Istanbul, include_bytes!("../../../../tests/reports/istanbul.json")),
-            (Format::Lcov, include_bytes!("../../../../tests/reports/lcov.info")),
-            (Format::Metric, br#"{"ms": 12.5, "valid": true, "note": "x"}"#),
+            (
+                Format::Junit,
+                include_bytes!("../../../../tests/reports/pytest.xml"),
+            ),
+            (
+                Format::Junit,
+                include_bytes!("../../../../tests/reports/nextest.xml"),
+            ),
+            (
+                Format::Jest,
+                include_bytes!("../../../../tests/reports/vitest.json"),
+            ),
+            (
+                Format::Eslint,
+                include_bytes!("../../../../tests/reports/eslint.json"),
+            ),
+            (
+                Format::Istanbul,
+                include_bytes!("../../../../tests/reports/istanbul.json"),
+            ),
+            (
+                Format::Lcov,
+                include_bytes!("../../../../tests/reports/lcov.info"),
+            ),
+            (
+                Format::Metric,
+                br#"{"ms": 12.5, "valid": true, "note": "x"}"#,
+            ),
         ];
         for (format, sample) in samples {
             crate::model::base::fuzz_inputs::fuzz(&[sample], |bytes| {
-                let Ok(report) = parse(format, bytes) else { return };
+                let Ok(report) = parse(format, bytes) else {
+                    return;
+                };
                 let stored: TestReport =
                     serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap();
                 assert_eq!(

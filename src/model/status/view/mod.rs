@@ -72,9 +72,18 @@ impl LaneState {
                 && !is_dealt_with
         };
         if let Some((state, detail)) = self.run.as_ref().filter(is_the_runs).map(Summary::status) {
-            return Status { state, source: Source::Process, detail: Some(detail), since: Timestamp(0) };
+            return Status {
+                state,
+                source: Source::Process,
+                detail: Some(detail),
+                since: Timestamp(0),
+            };
         }
-        if let Some(status) = self.waiting_pane.as_ref().or(self.pane.as_ref().map(|pane| &pane.status)) {
+        if let Some(status) = self
+            .waiting_pane
+            .as_ref()
+            .or(self.pane.as_ref().map(|pane| &pane.status))
+        {
             return status.clone();
         }
         let (state, detail) = match (&self.lane.phase, self.busy) {
@@ -85,21 +94,38 @@ impl LaneState {
             (Phase::Restoring(_), false) => (State::Error, Some("restoring was cut short")),
             (Phase::Open | Phase::Closing(_) | Phase::Closed(_), _) => (State::Stopped, None),
         };
-        Status { state, source: Source::Process, detail: detail.map(String::from), since: Timestamp(0) }
+        Status {
+            state,
+            source: Source::Process,
+            detail: detail.map(String::from),
+            since: Timestamp(0),
+        }
     }
 
     /// The run that it is the lane of, or a part of.
     pub fn run_id(&self) -> Option<RunId> {
-        self.run.as_ref().map(|run| run.id).or(self.lane.opening.part.as_ref().map(|part| part.run))
+        self.run
+            .as_ref()
+            .map(|run| run.id)
+            .or(self.lane.opening.part.as_ref().map(|part| part.run))
     }
 
-    /// A message is queued or on its way, so the agent's being at its prompt is not the end of its work.
+    /// A message is queued or on its way, so the agent's being at its prompt is not the end of its
+    /// work.
     pub fn has_mail(&self) -> bool {
-        self.lane.outbox.next().is_some() || self.pane.as_ref().is_some_and(|pane| pane.sending.is_some())
+        self.lane.outbox.next().is_some()
+            || self
+                .pane
+                .as_ref()
+                .is_some_and(|pane| pane.sending.is_some())
     }
 
     pub fn mail_waits_for(&self) -> Option<&str> {
-        self.pane.as_ref().map_or(Some("the agent to be resumed"), |pane| pane.held_for.as_deref())
+        self.pane
+            .as_ref()
+            .map_or(Some("the agent to be resumed"), |pane| {
+                pane.held_for.as_deref()
+            })
     }
 
     /// It has lost its pane, and had an agent in it.
@@ -115,22 +141,31 @@ impl LaneState {
 
 impl LaneView {
     pub fn new(standing: LaneState, review: Option<Review>) -> Self {
-        Self { standing, review, forecast: ConflictForecast::default(), forge_fault: None }
+        Self {
+            standing,
+            review,
+            forecast: ConflictForecast::default(),
+            forge_fault: None,
+        }
     }
 
     /// The sync that was cut short, or whose conflicts are still being resolved.
     pub fn open_sync(&self) -> Option<&Unsynced> {
         let merging = self.review.as_ref().is_some_and(|review| review.merging);
-        self.lane()
-            .unsynced
-            .as_deref()
-            .filter(|sync| if sync.conflicts.is_empty() { !self.standing.busy } else { merging })
+        self.lane().unsynced.as_deref().filter(|sync| {
+            if sync.conflicts.is_empty() {
+                !self.standing.busy
+            } else {
+                merging
+            }
+        })
     }
 
     /// Its pull request is open, and holds all of its present content.
     pub fn is_published(&self) -> bool {
         let tree = self.ledger().and_then(|ledger| ledger.tree.as_ref());
-        self.lane().open_pull().is_some() && self.lane().pushed.as_ref().map(|pushed| &pushed.tree) == tree
+        self.lane().open_pull().is_some()
+            && self.lane().pushed.as_ref().map(|pushed| &pushed.tree) == tree
     }
     pub fn lane(&self) -> &Lane {
         &self.standing.lane
@@ -150,14 +185,22 @@ impl LaneView {
 
     /// The last landing, while the lane holds nothing beyond it.
     pub fn landed(&self) -> Option<&Landing> {
-        let readable = self.review.as_ref().is_some_and(|review| review.fork.is_some());
-        self.lane().landings.last().filter(|_| readable && self.changes().is_empty())
+        let readable = self
+            .review
+            .as_ref()
+            .is_some_and(|review| review.fork.is_some());
+        self.lane()
+            .landings
+            .last()
+            .filter(|_| readable && self.changes().is_empty())
     }
 
     /// Why the present content was turned back.
     pub fn rejection(&self) -> Option<&Rejection> {
         match &self.lane().attempt {
-            Some(Attempt::TurnedBack(rejection)) if self.ledger()?.tree.as_ref() == Some(&rejection.tree) => {
+            Some(Attempt::TurnedBack(rejection))
+                if self.ledger()?.tree.as_ref() == Some(&rejection.tree) =>
+            {
                 // The ledger shows a rejection's holds.
                 Some(rejection).filter(|rejection| rejection.holds.is_empty())
             }
@@ -175,7 +218,10 @@ impl LaneView {
     }
 
     pub fn is_checking(&self) -> bool {
-        self.standing.pane.as_ref().is_some_and(|pane| pane.checking)
+        self.standing
+            .pane
+            .as_ref()
+            .is_some_and(|pane| pane.checking)
             || self.ledger().is_some_and(Ledger::is_running)
     }
 
@@ -190,18 +236,26 @@ impl LaneView {
 
     /// Its code has been read, and it has no changes and has never landed any.
     pub fn is_untouched(&self) -> bool {
-        let is_read = self.review.as_ref().is_some_and(|review| review.fork.is_some());
+        let is_read = self
+            .review
+            .as_ref()
+            .is_some_and(|review| review.fork.is_some());
         is_read && self.changes().is_empty() && self.lane().landings.is_empty()
     }
 
     pub fn has_open_conflict(&self) -> bool {
         self.review.as_ref().is_some_and(|review| review.unresolved)
-            || self.holds().iter().any(|hold| hold.kind == HoldKind::Markers)
+            || self
+                .holds()
+                .iter()
+                .any(|hold| hold.kind == HoldKind::Markers)
     }
 
     /// Its agent has finished, and as far as is known a landing would work now.
     pub fn is_ready(&self) -> bool {
-        let Some(ledger) = self.ledger() else { return false };
+        let Some(ledger) = self.ledger() else {
+            return false;
+        };
         let due = |name: &str| {
             self.lane()
                 .plan()
@@ -209,10 +263,13 @@ impl LaneView {
                 .is_some_and(|c| c.when == crate::model::evidence::plan::When::Settle)
         };
         let fine = |check: &crate::model::evidence::ledger::CheckReading| {
-            check.reading >= Reading::Passed || (check.reading >= Reading::Stale && !due(&check.name))
+            check.reading >= Reading::Passed
+                || (check.reading >= Reading::Stale && !due(&check.name))
         };
-        matches!(self.standing.status().state, State::Settled | State::Exited | State::Stopped)
-            && self.lane().phase == Phase::Open
+        matches!(
+            self.standing.status().state,
+            State::Settled | State::Exited | State::Stopped
+        ) && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
             && self.lane().opening.part.is_none()
             && self.lane().opening.trial.is_none()
@@ -231,7 +288,10 @@ impl LaneView {
             && !self.is_published()
             && !self.lane().is_landing()
             && ledger.checks.iter().all(fine)
-            && ledger.checks.iter().any(|check| check.reading == Reading::Passed)
+            && ledger
+                .checks
+                .iter()
+                .any(|check| check.reading == Reading::Passed)
     }
 }
 

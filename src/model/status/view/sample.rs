@@ -11,8 +11,10 @@ use crate::model::lane::{Opening, Plans};
 
 /// An open lane with one changed file and one check, which the operator has seen.
 pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
-    let plan =
-        Plan { checks: vec![Check::new("tests", vec!["make".into(), "test".into()])], ..Plan::default() };
+    let plan = Plan {
+        checks: vec![Check::new("tests", vec!["make".into(), "test".into()])],
+        ..Plan::default()
+    };
     let opening = Opening {
         name: LaneName::parse(name).unwrap(),
         task: TaskId(id),
@@ -24,7 +26,10 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         branch: format!("sluice/{name}"),
         base: "main".into(),
         start: CommitId("3f2a1c9".into()),
-        plans: Plans { own: Plan::default(), whole: plan },
+        plans: Plans {
+            own: Plan::default(),
+            whole: plan,
+        },
         provenance: Default::default(),
         parent: None,
         remote: None,
@@ -34,9 +39,21 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         trial: None,
         command: None,
     };
-    let address = Address { tmux_socket: "tmux".into(), tmux_pane: format!("%{id}"), socket: "pane".into() };
-    let status = Status { state, source: Source::Status, detail: None, since: Timestamp(0) };
-    let pane = Pane { status, ..Pane::new(address, false, Timestamp(0)) };
+    let address = Address {
+        tmux_socket: "tmux".into(),
+        tmux_pane: format!("%{id}"),
+        socket: "pane".into(),
+    };
+    let status = Status {
+        state,
+        source: Source::Status,
+        detail: None,
+        since: Timestamp(0),
+    };
+    let pane = Pane {
+        status,
+        ..Pane::new(address, false, Timestamp(0))
+    };
     let check = CheckReading {
         name: "tests".into(),
         reading,
@@ -51,12 +68,23 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         path: "src/price.rs".into(),
         kind: ChangeKind::Modified,
         from: None,
-        lines: Some(LineCount { added: 14, removed: 3 }),
+        lines: Some(LineCount {
+            added: 14,
+            removed: 3,
+        }),
         old: Side::Absent,
         new: Side::Absent,
     };
-    let ledger = Ledger { tree: Some(TreeId("9c1d2e4".into())), checks: vec![check], ..Ledger::default() };
-    let lane = Lane { phase: Phase::Open, briefed: true, ..Lane::new(LaneId(id), opening, Timestamp(0)) };
+    let ledger = Ledger {
+        tree: Some(TreeId("9c1d2e4".into())),
+        checks: vec![check],
+        ..Ledger::default()
+    };
+    let lane = Lane {
+        phase: Phase::Open,
+        briefed: true,
+        ..Lane::new(LaneId(id), opening, Timestamp(0))
+    };
     LaneView {
         standing: LaneState {
             lane,

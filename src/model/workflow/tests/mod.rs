@@ -15,15 +15,34 @@ fn words(list: &str) -> Vec<String> {
 }
 
 fn node(id: &str, needs: &str, kind: Kind) -> Node {
-    Node { id: id.into(), needs: words(needs), kind }
+    Node {
+        id: id.into(),
+        needs: words(needs),
+        kind,
+    }
 }
 
 pub fn task(id: &str, needs: &str) -> Node {
-    node(id, needs, Kind::Task(TaskNode { prompt: id.into(), attempts: 2, ..TaskNode::default() }))
+    node(
+        id,
+        needs,
+        Kind::Task(TaskNode {
+            prompt: id.into(),
+            attempts: 2,
+            ..TaskNode::default()
+        }),
+    )
 }
 
 pub fn check(id: &str, needs: &str) -> Node {
-    node(id, needs, Kind::Check(Box::new(CheckNode { allow_failure: true, ..CheckNode::default() })))
+    node(
+        id,
+        needs,
+        Kind::Check(Box::new(CheckNode {
+            allow_failure: true,
+            ..CheckNode::default()
+        })),
+    )
 }
 
 pub fn gate(id: &str, needs: &str, when: &str, then: &str, otherwise: &str) -> Node {
@@ -58,15 +77,25 @@ pub fn repeat(id: &str, nodes: &str, max_iterations: u32) -> Loop {
 }
 
 pub fn made(commit: &str) -> Ending {
-    Ending::Made { commit: CommitId(commit.into()), verified: true }
+    Ending::Made {
+        commit: CommitId(commit.into()),
+        verified: true,
+    }
 }
 
 pub fn measured(commit: &str, score: Option<f64>, done: bool) -> Checked {
     let facts = score
         .map(|score| ("score".into(), Scalar::Number(score)))
         .into_iter()
-        .chain(["done", "passed"].map(|name| (name.into(), Scalar::Flag(done || name == "passed"))));
-    Checked { commit: CommitId(commit.into()), passed: true, facts: facts.collect(), ..Checked::default() }
+        .chain(
+            ["done", "passed"].map(|name| (name.into(), Scalar::Flag(done || name == "passed"))),
+        );
+    Checked {
+        commit: CommitId(commit.into()),
+        passed: true,
+        facts: facts.collect(),
+        ..Checked::default()
+    }
 }
 
 pub struct Rehearsal {
@@ -76,7 +105,11 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     pub fn of(nodes: Vec<Node>, loops: Vec<Loop>) -> Self {
-        let mut rehearsal = Self::unstarted(Workflow { nodes, loops, ..Workflow::default() });
+        let mut rehearsal = Self::unstarted(Workflow {
+            nodes,
+            loops,
+            ..Workflow::default()
+        });
         rehearsal.advance();
         rehearsal
     }
@@ -90,7 +123,10 @@ impl Rehearsal {
                 proposed: false,
             },
         )];
-        Self { run: Run::replay(&events).unwrap(), events }
+        Self {
+            run: Run::replay(&events).unwrap(),
+            events,
+        }
     }
 
     fn record(&mut self, event: RunEvent) {
@@ -108,8 +144,17 @@ impl Rehearsal {
     #[track_caller]
     pub fn end(&mut self, id: &str, ending: Ending) -> &mut Self {
         let ticket = self.run.slots[self.run.graph.find(id).unwrap()].ticket;
-        assert!(self.run.holder(id, ticket).is_some(), "{id} is not running: {}", self.states());
-        self.record(RunEvent::Finished { node: id.into(), ticket, ending, tokens: None });
+        assert!(
+            self.run.holder(id, ticket).is_some(),
+            "{id} is not running: {}",
+            self.states()
+        );
+        self.record(RunEvent::Finished {
+            node: id.into(),
+            ticket,
+            ending,
+            tokens: None,
+        });
         self.advance();
         self
     }
@@ -117,14 +162,20 @@ impl Rehearsal {
     fn revise(&mut self, change: impl FnOnce(&mut Workflow)) -> &mut Self {
         let mut workflow = self.run.graph.workflow.clone();
         change(&mut workflow);
-        self.record(RunEvent::Revised { workflow: Box::new(workflow), by_agent: false });
+        self.record(RunEvent::Revised {
+            workflow: Box::new(workflow),
+            by_agent: false,
+        });
         self.record(RunEvent::Resumed);
         self.advance();
         self
     }
 
     fn states(&self) -> String {
-        (0..self.run.graph.result()).map(|at| self.run.slots[at].state.word()).collect::<Vec<_>>().join(" ")
+        (0..self.run.graph.result())
+            .map(|at| self.run.slots[at].state.word())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn inputs(&self, id: &str) -> String {

@@ -29,8 +29,14 @@ impl Dice {
 }
 
 fn with_dice(test: impl Fn(&mut Dice)) {
-    let config = Config { cases: 400, max_shrink_iters: 300, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let config = Config {
+        cases: 400,
+        max_shrink_iters: 300,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let tapes = proptest::collection::vec(any::<u8>(), 0..500);
     let tested = runner.run(&tapes, |tape| {
         test(&mut Dice(tape.into_iter()));
@@ -40,8 +46,15 @@ fn with_dice(test: impl Fn(&mut Dice)) {
 }
 
 fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
-    let budget = Budget { turns: dice.limit(20), parallel: 1 + dice.below(3) as u32, ..Budget::default() };
-    let mut workflow = Workflow { budget, ..Workflow::default() };
+    let budget = Budget {
+        turns: dice.limit(20),
+        parallel: 1 + dice.below(3) as u32,
+        ..Budget::default()
+    };
+    let mut workflow = Workflow {
+        budget,
+        ..Workflow::default()
+    };
     for number in 0..1 + dice.below(12) {
         let known = workflow.nodes.len();
         let needs = (0..dice.below(4).min(known))
@@ -61,8 +74,10 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
                         ..Retry::default()
                     },
                 );
-                check.check.definition.report =
-                    Some(Declared { format: Format::Metric, path: "report".into() });
+                check.check.definition.report = Some(Declared {
+                    format: Format::Metric,
+                    path: "report".into(),
+                });
             }
             node
         };
@@ -80,18 +95,31 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
                 let inner = if shape == 5 {
                     vec![task(&b, &a)]
                 } else {
-                    vec![gate(&b, &a, ["true", "false"][dice.below(2)], &c, ""), task(&c, "")]
+                    vec![
+                        gate(&b, &a, ["true", "false"][dice.below(2)], &c, ""),
+                        task(&c, ""),
+                    ]
                 };
-                let ids = inner.iter().map(|node| node.id.as_str()).collect::<Vec<_>>().join(" ");
-                let on_failure =
-                    [OnFailure::RecordAndContinue, OnFailure::BlockDependants, OnFailure::FailWorkflow]
-                        [dice.below(3)];
+                let ids = inner
+                    .iter()
+                    .map(|node| node.id.as_str())
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                let on_failure = [
+                    OnFailure::RecordAndContinue,
+                    OnFailure::BlockDependants,
+                    OnFailure::FailWorkflow,
+                ][dice.below(3)];
                 let (max_invalid, max_evaluations) = (dice.limit(2), dice.limit(4));
                 workflow.loops.push(Loop {
                     on_failure,
                     max_invalid,
                     max_evaluations,
-                    ..repeat(&format!("l{number}"), &format!("{a} {ids} {d}"), 1 + dice.below(4) as u32)
+                    ..repeat(
+                        &format!("l{number}"),
+                        &format!("{a} {ids} {d}"),
+                        1 + dice.below(4) as u32,
+                    )
                 });
                 [vec![task(&a, &needs)], inner, vec![checked(&d, &ids, dice)]].concat()
             }
@@ -105,11 +133,20 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
 fn ending(dice: &mut Dice, run: &Run, at: usize) -> Ending {
     let (slot, commit) = (&run.slots[at], format!("c{}", run.slots[at].ticket.0));
     match (dice.below(24), &run.graph.node(at).kind) {
-        (_, Kind::Ask(_)) => Ending::Answered { answer: "yes".into() },
+        (_, Kind::Ask(_)) => Ending::Answered {
+            answer: "yes".into(),
+        },
         (20, _) => Ending::Interrupted,
-        (21, _) => Ending::Conflict { paths: vec!["file".into()] },
-        _ if slot.resolving => Ending::Joined { commit: CommitId(commit) },
-        (22, Kind::Check(_)) => Ending::Inconclusive { why: "timed out".into(), receipt: None },
+        (21, _) => Ending::Conflict {
+            paths: vec!["file".into()],
+        },
+        _ if slot.resolving => Ending::Joined {
+            commit: CommitId(commit),
+        },
+        (22, Kind::Check(_)) => Ending::Inconclusive {
+            why: "timed out".into(),
+            receipt: None,
+        },
         (roll, Kind::Check(_)) => {
             let tampered = Vec::from_iter((roll == 23).then(|| "script".into()));
             Ending::Checked(Box::new(Checked {
@@ -126,9 +163,15 @@ fn ending(dice: &mut Dice, run: &Run, at: usize) -> Ending {
 fn assert_may_start(run: &Run, at: usize) {
     let above = Graph::reach(&run.graph.needs, run.graph.needs[at].iter().copied());
     for need in (0..above.len()).filter(|need| above[*need]) {
-        let through = run.graph.loop_between(need, at).map(|each| run.is_through(each));
+        let through = run
+            .graph
+            .loop_between(need, at)
+            .map(|each| run.is_through(each));
         assert!(
-            through.unwrap_or(matches!(run.slots[need].state, NodeState::Succeeded | NodeState::Skipped)),
+            through.unwrap_or(matches!(
+                run.slots[need].state,
+                NodeState::Succeeded | NodeState::Skipped
+            )),
             "{at} before {need}"
         );
     }
@@ -149,7 +192,14 @@ fn assert_within_limits(run: &Run) {
         );
     }
     for (node, slot) in run.graph.workflow.nodes.iter().zip(&run.slots) {
-        assert!(slot.tries <= if let Kind::Check(check) = &node.kind { check.retry.count } else { 1 });
+        assert!(
+            slot.tries
+                <= if let Kind::Check(check) = &node.kind {
+                    check.retry.count
+                } else {
+                    1
+                }
+        );
     }
 }
 
@@ -169,15 +219,18 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
             let run = &rehearsal.run;
             let (active, conflicted): (Vec<_>, _) = (
                 run.working().chain(run.asking()).collect(),
-                run.obstacles().find(|at| matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))),
+                run.obstacles()
+                    .find(|at| matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))),
             );
             assert!(
                 run.state != RunState::Running || run.working().next().is_some(),
                 "it runs, and nothing does"
             );
             assert!(
-                matches!(run.state, RunState::Running | RunState::Paused | RunState::Succeeded)
-                    || !run.reasons().is_empty(),
+                matches!(
+                    run.state,
+                    RunState::Running | RunState::Paused | RunState::Succeeded
+                ) || !run.reasons().is_empty(),
                 "{:?}",
                 run.state
             );
@@ -185,14 +238,19 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                 (29, _) if run.state == RunState::Running => RunEvent::Paused,
                 (28, _) => {
                     let mut workflow = run.graph.workflow.clone();
-                    if let Kind::Task(task) = &mut workflow.nodes[dice.below(run.graph.result())].kind {
+                    if let Kind::Task(task) =
+                        &mut workflow.nodes[dice.below(run.graph.result())].kind
+                    {
                         task.prompt += " again";
                     }
-                    RunEvent::Revised { workflow: Box::new(workflow), by_agent: false }
+                    RunEvent::Revised {
+                        workflow: Box::new(workflow),
+                        by_agent: false,
+                    }
                 }
-                (10..20, Some(at)) if !run.state.has_ended() => {
-                    RunEvent::Handed { node: run.graph.node(at).id.clone() }
-                }
+                (10..20, Some(at)) if !run.state.has_ended() => RunEvent::Handed {
+                    node: run.graph.node(at).id.clone(),
+                },
                 _ if !active.is_empty() => {
                     let at = active[dice.below(active.len())];
                     RunEvent::Finished {
@@ -202,7 +260,9 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                         tokens: Some(10),
                     }
                 }
-                (roll, _) if run.state == RunState::Paused || (roll > 5 && !run.state.has_ended()) => {
+                (roll, _)
+                    if run.state == RunState::Paused || (roll > 5 && !run.state.has_ended()) =>
+                {
                     RunEvent::Resumed
                 }
                 _ => break,
@@ -217,9 +277,10 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
         if run.state == RunState::Succeeded {
             assert!(
                 run.obstacles().next().is_none()
-                    && (0..run.graph.result())
-                        .all(|at| matches!(run.slots[at].state, NodeState::Succeeded | NodeState::Skipped)
-                            || run.graph.loop_of[at].is_some())
+                    && (0..run.graph.result()).all(|at| matches!(
+                        run.slots[at].state,
+                        NodeState::Succeeded | NodeState::Skipped
+                    ) || run.graph.loop_of[at].is_some())
             );
         }
         let stored: Vec<(Timestamp, RunEvent)> =
@@ -235,17 +296,28 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
 /// The nodes that the eye comes to, following the lines from one.
 fn followed(drawing: &Drawing, from: usize) -> BTreeSet<usize> {
     let area = drawing.areas[&Item::Node(from)];
-    let (mut open, mut reached) = (vec![(area.x + area.width, drawing.row_of(from), RIGHT)], BTreeSet::new());
+    let (mut open, mut reached) = (
+        vec![(area.x + area.width, drawing.row_of(from), RIGHT)],
+        BTreeSet::new(),
+    );
     while let Some((x, y, heading)) = open.pop() {
         let Some(wire) = drawing.wires.get(&(y, x)) else {
             reached.extend(drawing.areas.iter().filter_map(|(item, area)| {
-                if let (Item::Node(at), true) = (item, area.contains(x, y)) { Some(*at) } else { None }
+                if let (Item::Node(at), true) = (item, area.contains(x, y)) {
+                    Some(*at)
+                } else {
+                    None
+                }
             }));
             continue;
         };
         let passes_under = heading == RIGHT && wire.ways & LEFT == 0;
         let ways = if passes_under { RIGHT } else { wire.ways };
-        let turns = [(RIGHT, LEFT, x + 1, y), (DOWN, UP, x, y + 1), (UP, DOWN, x, y.saturating_sub(1))];
+        let turns = [
+            (RIGHT, LEFT, x + 1, y),
+            (DOWN, UP, x, y + 1),
+            (UP, DOWN, x, y.saturating_sub(1)),
+        ];
         open.extend(
             turns
                 .into_iter()

@@ -46,24 +46,52 @@ fn judge(guard: &Guard, program: &Path, env: Env, given: Vec<OsString>) -> Resul
     let mut args = given.clone();
     for _ in 0..MAX_ALIASES {
         let words = words(&args);
-        let Some(position) = command::subcommand_position(&words) else { break };
+        let Some(position) = command::subcommand_position(&words) else {
+            break;
+        };
         let subcommand = &words[position];
-        let git = AgentsGit { program, env: &plain_env, options: &args[..position] };
+        let git = AgentsGit {
+            program,
+            env: &plain_env,
+            options: &args[..position],
+        };
         match command::intent(subcommand, &words[position + 1..]) {
             Intent::Ordinary => break,
-            Intent::ReadsSettings => return Ok(Run { env: plain_env, args: given }),
+            Intent::ReadsSettings => {
+                return Ok(Run {
+                    env: plain_env,
+                    args: given,
+                });
+            }
             Intent::Unknown => {
-                let Some(alias) = git.setting(&format!("alias.{subcommand}")) else { break };
+                let Some(alias) = git.setting(&format!("alias.{subcommand}")) else {
+                    break;
+                };
                 if alias.starts_with('!') {
-                    // git puts itself first on the PATH of an alias's shell, so nothing there is judged here.
-                    return Ok(Run { env: guard.with_all_settings(env), args: given });
+                    // git puts itself first on the PATH of an alias's shell, so nothing there is
+                    // judged here.
+                    return Ok(Run {
+                        env: guard.with_all_settings(env),
+                        args: given,
+                    });
                 }
                 let expansion = shlex::split(&alias).unwrap_or_default();
-                args.splice(position..=position, expansion.into_iter().map(OsString::from));
+                args.splice(
+                    position..=position,
+                    expansion.into_iter().map(OsString::from),
+                );
                 continue;
             }
-            _ if !git.is_in(&guard.repo()) => return Ok(Run { env: plain_env, args: given }),
-            Intent::Moves { branches, moves_current } => {
+            _ if !git.is_in(&guard.repo()) => {
+                return Ok(Run {
+                    env: plain_env,
+                    args: given,
+                });
+            }
+            Intent::Moves {
+                branches,
+                moves_current,
+            } => {
                 require_unprotected(guard, &git, subcommand, branches, moves_current)?;
             }
             Intent::TakesStash(name) => {
@@ -93,7 +121,11 @@ fn require_unprotected(
     if let Some(branch) = named.iter().find(|branch| branches.is_protected(branch)) {
         return Err(branches.refuse_move(branch));
     }
-    let current = if moves_current { git.current_branch() } else { None };
+    let current = if moves_current {
+        git.current_branch()
+    } else {
+        None
+    };
     match current.filter(|branch| branches.is_protected(branch)) {
         Some(branch) => Err(branches.refuse_command_on(&branch, subcommand)),
         None => Ok(()),
@@ -102,16 +134,28 @@ fn require_unprotected(
 
 fn stash_revision(name: Option<String>) -> String {
     let name = name.unwrap_or("0".into());
-    if name.bytes().all(|byte| byte.is_ascii_digit()) { format!("refs/stash@{{{name}}}") } else { name }
+    if name.bytes().all(|byte| byte.is_ascii_digit()) {
+        format!("refs/stash@{{{name}}}")
+    } else {
+        name
+    }
 }
 
 /// With `-c core.hooksPath=DIR` the guard's hooks still run, and hand over to the ones in DIR.
 fn with_hooks(guard: &Guard, env: Env, mut args: Vec<OsString>) -> Run {
     let words = words(&args);
     if let Some(position) = command::subcommand_position(&words)
-        && words[..position].iter().any(|option| option.to_lowercase().contains("core.hookspath"))
+        && words[..position]
+            .iter()
+            .any(|option| option.to_lowercase().contains("core.hookspath"))
     {
-        args.splice(position..position, ["-c".into(), guard.hooks_option().into()]);
+        args.splice(
+            position..position,
+            ["-c".into(), guard.hooks_option().into()],
+        );
     }
-    Run { env: guard.with_only_hooks(env), args }
+    Run {
+        env: guard.with_only_hooks(env),
+        args,
+    }
 }

@@ -1,4 +1,5 @@
-//! The hooks that an agent's git runs in the project's repository. Each then runs the project's own.
+//! The hooks that an agent's git runs in the project's repository. Each then runs the project's
+//! own.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -42,17 +43,29 @@ pub const NAMES: [&str; 21] = [
 
 pub fn run(folder: &Path, name: &str, args: &[OsString]) -> Result<Outcome> {
     let guard = Guard::load(folder)?;
-    // The project's hooks get what they would without Sluice, since some install themselves where git says.
+    // The project's hooks get what they would without Sluice, since some install themselves where
+    // git says.
     let env = guard.without_settings(Env::current());
     let program = guard.real_git(&env)?;
-    let git = AgentsGit { program: &program, env: &env, options: &[] };
+    let git = AgentsGit {
+        program: &program,
+        env: &env,
+        options: &[],
+    };
     let mut input = None;
     match name {
         "reference-transaction" if args.first().is_some_and(|state| state == "prepared") => {
-            judge_updates(&guard, &String::from_utf8_lossy(input.insert(read_input()?)))?;
+            judge_updates(
+                &guard,
+                &String::from_utf8_lossy(input.insert(read_input()?)),
+            )?;
         }
         "pre-push" => {
-            judge_push(&guard, &git, &String::from_utf8_lossy(input.insert(read_input()?)))?;
+            judge_push(
+                &guard,
+                &git,
+                &String::from_utf8_lossy(input.insert(read_input()?)),
+            )?;
             if env.get(SKIP_PRE_PUSH).is_some() {
                 return Ok(Outcome::Done);
             }
@@ -61,7 +74,10 @@ pub fn run(folder: &Path, name: &str, args: &[OsString]) -> Result<Outcome> {
         "post-index-change" => drop(guard.repo().copy_stashes()),
         _ => {}
     }
-    match git.hook(name).filter(|hook| rustix::fs::access(hook, Access::EXEC_OK).is_ok()) {
+    match git
+        .hook(name)
+        .filter(|hook| rustix::fs::access(hook, Access::EXEC_OK).is_ok())
+    {
         Some(hook) => run_projects_hook(&env, &hook, args, input),
         None => Ok(Outcome::Done),
     }
@@ -69,7 +85,9 @@ pub fn run(folder: &Path, name: &str, args: &[OsString]) -> Result<Outcome> {
 
 fn read_input() -> Result<Vec<u8>> {
     let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input).context("cannot read the hook's input")?;
+    std::io::stdin()
+        .read_to_end(&mut input)
+        .context("cannot read the hook's input")?;
     Ok(input)
 }
 
@@ -97,12 +115,18 @@ fn judge_updates(guard: &Guard, input: &str) -> Result<()> {
 fn judge_push(guard: &Guard, git: &AgentsGit, input: &str) -> Result<()> {
     let branches = guard.branches();
     let pushed: Vec<_> = input.lines().filter_map(PushedRef::parse).collect();
-    for base in branches.all_bases.iter().filter(|base| !branches.may_push(base)) {
+    for base in branches
+        .all_bases
+        .iter()
+        .filter(|base| !branches.may_push(base))
+    {
         let name = format!("refs/heads/{base}");
         // The remote may know the base by another name.
         let upstream = git.setting(&format!("branch.{base}.merge"));
         let is_the_base = |pushed: &PushedRef| {
-            pushed.local == name || pushed.remote == name || Some(pushed.remote) == upstream.as_deref()
+            pushed.local == name
+                || pushed.remote == name
+                || Some(pushed.remote) == upstream.as_deref()
         };
         if pushed.iter().any(is_the_base) {
             return Err(branches.refuse_push(base));
@@ -112,16 +136,30 @@ fn judge_push(guard: &Guard, git: &AgentsGit, input: &str) -> Result<()> {
 }
 
 /// `input` is what has been read from git already.
-fn run_projects_hook(env: &Env, hook: &Path, args: &[OsString], input: Option<Vec<u8>>) -> Result<Outcome> {
+fn run_projects_hook(
+    env: &Env,
+    hook: &Path,
+    args: &[OsString],
+    input: Option<Vec<u8>>,
+) -> Result<Outcome> {
     let failure = format!("cannot run {}", hook.display());
     // As with git, a script that names no interpreter is run by the shell.
     let mut command = env.command("/bin/sh");
-    command.args(["-c", r#"exec "$0" "$@""#]).arg(hook).args(args);
-    let Some(input) = input else { return Err(command.exec()).context(failure) };
+    command
+        .args(["-c", r#"exec "$0" "$@""#])
+        .arg(hook)
+        .args(args);
+    let Some(input) = input else {
+        return Err(command.exec()).context(failure);
+    };
     let mut child = command.stdin(Stdio::piped()).spawn().context(&failure)?;
     if let Some(mut pipe) = child.stdin.take() {
         // A hook need not read it.
         let _ = pipe.write_all(&input);
     }
-    Ok(if child.wait().context(&failure)?.success() { Outcome::Done } else { Outcome::Negative })
+    Ok(if child.wait().context(&failure)?.success() {
+        Outcome::Done
+    } else {
+        Outcome::Negative
+    })
 }

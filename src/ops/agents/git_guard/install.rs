@@ -63,7 +63,11 @@ fn write_programs(folder: &Path, exe: &Path) -> Result<()> {
         let file = folder.join(name);
         process::write_file(
             &file,
-            format!("#!/bin/sh\nexec {} {command} {} {args}\n", quote(exe), quote(folder)),
+            format!(
+                "#!/bin/sh\nexec {} {command} {} {args}\n",
+                quote(exe),
+                quote(folder)
+            ),
         )?;
         fs::set_permissions(&file, fs::Permissions::from_mode(0o700))
             .context(format_args!("cannot write {}", file.display()))

@@ -1,8 +1,10 @@
-//! Keeps an agent's plain git from moving or pushing a base branch, and from taking another's stash.
+//! Keeps an agent's plain git from moving or pushing a base branch, and from taking another's
+//! stash.
 //!
-//! It has two parts, since neither is enough alone. A `git` at the front of the agent's PATH reads the command
-//! line (`front`). Settings in a variable give git hooks in this repository alone (`hook`), and they hold even
-//! when git is found some other way. Nothing is written to the user's git config.
+//! It has two parts, since neither is enough alone. A `git` at the front of the agent's PATH reads
+//! the command line (`front`). Settings in a variable give git hooks in this repository alone
+//! (`hook`), and they hold even when git is found some other way. Nothing is written to the user's
+//! git config.
 
 pub mod front;
 pub mod hook;
@@ -30,7 +32,8 @@ const FOLDER: &str = "git-guard";
 const RECORD: &str = "guard.json";
 /// The commits of the stashes that the agent has made, one on each line.
 const OWN_STASHES: &str = "own-stashes";
-/// Tells the `pre-push` hook that `--no-verify` was given, and taken away so that the guard would run.
+/// Tells the `pre-push` hook that `--no-verify` was given, and taken away so that the guard would
+/// run.
 const SKIP_PRE_PUSH: &str = "SLUICE_SKIP_PRE_PUSH";
 
 /// What the guard of one agent knows.
@@ -54,10 +57,15 @@ impl Guard {
         Repo::at(&self.common_dir)
     }
 
-    /// A lane's base can change while its agent runs. An agent's own sandbox may keep the journal from it.
+    /// A lane's base can change while its agent runs. An agent's own sandbox may keep the journal
+    /// from it.
     fn branches(&self) -> Branches {
         let layout = Layout::new(&self.common_dir);
-        let journal = layout.journal().exists().then(|| Journal::open(&layout).ok()).flatten();
+        let journal = layout
+            .journal()
+            .exists()
+            .then(|| Journal::open(&layout).ok())
+            .flatten();
         let present = journal.and_then(|journal| branches(&journal, self.lane).ok());
         present.unwrap_or_else(|| self.branches_at_launch.clone())
     }
@@ -81,9 +89,14 @@ impl Guard {
         let own = fs::read_to_string(self.folder.join(OWN_STASHES)).unwrap_or_default();
         let is_own = |stash: &Stash| own.lines().any(|line| line == stash.commit.0);
         let stashes = self.repo().stashes()?;
-        let mut taken = stashes.iter().filter(|stash| wanted.is_none_or(|wanted| stash.commit == *wanted));
+        let mut taken = stashes
+            .iter()
+            .filter(|stash| wanted.is_none_or(|wanted| stash.commit == *wanted));
         match taken.find(|stash| !is_own(stash)) {
-            Some(stash) => Err(git_guard::refuse_stash(stash, stashes.iter().position(is_own))),
+            Some(stash) => Err(git_guard::refuse_stash(
+                stash,
+                stashes.iter().position(is_own),
+            )),
             None => Ok(()),
         }
     }
@@ -91,23 +104,35 @@ impl Guard {
 
 fn branches(journal: &Journal, lane: LaneId) -> Result<Branches> {
     let open = journal.lanes_since(Revision::default(), false)?.changed;
-    Ok(Branches::of(&journal.lane(lane)?.lane, open.iter().map(|listed| &listed.lane)))
+    Ok(Branches::of(
+        &journal.lane(lane)?.lane,
+        open.iter().map(|listed| &listed.lane),
+    ))
 }
 
 /// Skips every guard's `git`, and any link to one.
 fn find_git(env: &Env) -> Option<PathBuf> {
     let is_a_guard = |program: &Path| {
-        program.canonicalize().is_ok_and(|real| real.ends_with(Path::new(FOLDER).join("bin/git")))
+        program
+            .canonicalize()
+            .is_ok_and(|real| real.ends_with(Path::new(FOLDER).join("bin/git")))
     };
     let mut found = which::which_in_global("git", Some(env.get("PATH")?)).ok()?;
     found.find(|program| !is_a_guard(program))
 }
 
 fn words(args: &[OsString]) -> Vec<String> {
-    args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect()
+    args.iter()
+        .map(|arg| arg.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// One word for a shell, written exactly as git writes one in its variable of settings.
 fn quote(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''").replace('!', r"'\!'"))
+    format!(
+        "'{}'",
+        path.to_string_lossy()
+            .replace('\'', r"'\''")
+            .replace('!', r"'\!'")
+    )
 }

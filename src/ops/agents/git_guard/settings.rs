@@ -1,4 +1,5 @@
-//! The git settings that an agent gets through its environment. They apply in the project's repository alone.
+//! The git settings that an agent gets through its environment. They apply in the project's
+//! repository alone.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,8 @@ use crate::model::base::error::Result;
 use crate::process;
 use crate::process::env::Env;
 
-/// What `git -c` uses. Codex drops variables with KEY in their name, so `GIT_CONFIG_KEY_0` would not arrive.
+/// What `git -c` uses. Codex drops variables with KEY in their name, so `GIT_CONFIG_KEY_0` would
+/// not arrive.
 pub const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
 /// Points git at the guard's hooks.
 const HOOKS: &str = "hooks.config";
@@ -25,19 +27,33 @@ impl Guard {
         let in_project = [format!("{common}/worktrees/*"), common];
         write(HOOKS, include_if(in_project, "hooks-path.config"))?;
         let hooks = self.folder.join("hooks");
-        write("hooks-path.config", format!("[core]\nhooksPath = {}\n", string(&hooks.to_string_lossy())))?;
+        write(
+            "hooks-path.config",
+            format!("[core]\nhooksPath = {}\n", string(&hooks.to_string_lossy())),
+        )?;
 
         let branches = &self.branches_at_launch;
-        write(CHECKOUT, include_if(operators_git_dirs.iter().map(|dir| git_dir(dir)), "on-base.config"))?;
-        let on_base = branches.protected().map(|branch| format!("onbranch:{}", escape_glob(branch)));
+        write(
+            CHECKOUT,
+            include_if(
+                operators_git_dirs.iter().map(|dir| git_dir(dir)),
+                "on-base.config",
+            ),
+        )?;
+        let on_base = branches
+            .protected()
+            .map(|branch| format!("onbranch:{}", escape_glob(branch)));
         write("on-base.config", include_if(on_base, "refusal.config"))?;
-        // `git reset --hard` rewrites the files before it runs any hook. But it and its kind first read one of
-        // these two settings, and end on a value that is no boolean, which they print.
+        // `git reset --hard` rewrites the files before it runs any hook. But it and its kind first
+        // read one of these two settings, and end on a value that is no boolean, which they print.
         let refusal = string(&format!(
             "Sluice does not let an agent change the checkout of the base: {}",
             branches.way_to_land()
         ));
-        write("refusal.config", format!("[submodule]\nrecurse = {refusal}\n[commit]\ngpgSign = {refusal}\n"))
+        write(
+            "refusal.config",
+            format!("[submodule]\nrecurse = {refusal}\n[commit]\ngpgSign = {refusal}\n"),
+        )
     }
 
     /// The value for `git -c` that puts the guard's hooks in force.
@@ -76,7 +92,8 @@ impl Guard {
 }
 
 fn include_if(conditions: impl IntoIterator<Item = String>, file: &str) -> String {
-    let section = |condition: String| format!("[includeIf {}]\npath = {file}\n", string(&condition));
+    let section =
+        |condition: String| format!("[includeIf {}]\npath = {file}\n", string(&condition));
     conditions.into_iter().map(section).collect()
 }
 
@@ -86,5 +103,8 @@ fn string(text: &str) -> String {
 }
 
 fn escape_glob(text: &str) -> String {
-    text.replace('\\', r"\\").replace('*', r"\*").replace('?', r"\?").replace('[', r"\[")
+    text.replace('\\', r"\\")
+        .replace('*', r"\*")
+        .replace('?', r"\?")
+        .replace('[', r"\[")
 }

@@ -25,11 +25,16 @@ fn for_bash(folder: &Path, prepend: &str, env: Env) -> Result<Env> {
     script.push_str(&format!("if shopt -q login_shell; then {prepend}; fi\n"));
     let file = folder.join("bash-env");
     process::write_file(&file, script)?;
-    let name = file.to_string_lossy().replace('\\', r"\\").replace('$', r"\$").replace('`', r"\`");
+    let name = file
+        .to_string_lossy()
+        .replace('\\', r"\\")
+        .replace('$', r"\$")
+        .replace('`', r"\`");
     Ok(env.with("BASH_ENV", name))
 }
 
-/// zsh looks for each start-up file in `ZDOTDIR`, which leads here only until the profile has been read.
+/// zsh looks for each start-up file in `ZDOTDIR`, which leads here only until the profile has been
+/// read.
 fn for_zsh(folder: &Path, prepend: &str, env: Env) -> Result<Env> {
     let dir = folder.join("zsh");
     let source = |name: &str| {
@@ -37,7 +42,9 @@ fn for_zsh(folder: &Path, prepend: &str, env: Env) -> Result<Env> {
         format!("if [[ -r {file} ]]; then source {file}; fi")
     };
     let zshenv = [
-        env.path("ZDOTDIR").map_or("unset ZDOTDIR".into(), |own| format!("ZDOTDIR={}", quote(&own))),
+        env.path("ZDOTDIR").map_or("unset ZDOTDIR".into(), |own| {
+            format!("ZDOTDIR={}", quote(&own))
+        }),
         source(".zshenv"),
         format!(
             "if [[ -o login && -o rcs ]]; then sluice_zdotdir=${{ZDOTDIR-}}; ZDOTDIR={}; fi\n",

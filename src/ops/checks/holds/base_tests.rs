@@ -33,17 +33,30 @@ pub struct Candidate<'a> {
 /// The checks of the plan that rely on tests and passed, each with the number of tests that it ran.
 pub fn passed_checks<'a>(plan: &'a Plan, ledger: &Ledger) -> Vec<(&'a Check, Option<u64>)> {
     let passed = |check: &'a Check| {
-        let own = ledger.check(&check.name).filter(|own| own.reading == Reading::Passed)?;
+        let own = ledger
+            .check(&check.name)
+            .filter(|own| own.reading == Reading::Passed)?;
         Some((check, own.present_end().and_then(|end| end.tests)))
     };
-    plan.checks.iter().filter(|check| rules::relies_on_tests(check)).filter_map(passed).collect()
+    plan.checks
+        .iter()
+        .filter(|check| rules::relies_on_tests(check))
+        .filter_map(passed)
+        .collect()
 }
 
 /// The runs on this subject. One whose job died is marked as interrupted first.
 pub(super) fn runs(project: &Project, lane: &Lane, subject: &Digest) -> Result<Vec<Receipt>> {
     let runs = project.journal.base_test_runs(lane.id, subject)?;
-    let unfinished: Vec<_> = runs.iter().filter(|run| run.end.is_none()).map(|run| run.id).collect();
-    if unfinished.is_empty() || lane.is_landing() || lock::is_held(&project.layout.lane_lock(lane.id)) {
+    let unfinished: Vec<_> = runs
+        .iter()
+        .filter(|run| run.end.is_none())
+        .map(|run| run.id)
+        .collect();
+    if unfinished.is_empty()
+        || lane.is_landing()
+        || lock::is_held(&project.layout.lane_lock(lane.id))
+    {
         return Ok(runs);
     }
     inspect::end_dead_runs(project, lane.id, &unfinished);
@@ -59,28 +72,48 @@ pub fn judge_lane(
     asker: Asker,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let edits = rules::unaccepted(&content.scan.test_edits, &project.journal.acceptances(lane.id)?);
+    let edits = rules::unaccepted(
+        &content.scan.test_edits,
+        &project.journal.acceptances(lane.id)?,
+    );
     let plan = lane.plan();
     let passed = passed_checks(plan, ledger);
-    let candidate = Candidate { lane, plan, snapshot: &content.snapshot, edits: &edits, passed, asker };
+    let candidate = Candidate {
+        lane,
+        plan,
+        snapshot: &content.snapshot,
+        edits: &edits,
+        passed,
+        asker,
+    };
     candidate.judge(project, reporter).map(drop)
 }
 
 impl Candidate<'_> {
-    /// Runs each check that has no verdict on this code yet. Returns the first run that objects, and why.
-    pub fn judge(&self, project: &Project, reporter: &mut Reporter) -> Result<Option<(Receipt, String)>> {
+    /// Runs each check that has no verdict on this code yet. Returns the first run that objects,
+    /// and why.
+    pub fn judge(
+        &self,
+        project: &Project,
+        reporter: &mut Reporter,
+    ) -> Result<Option<(Receipt, String)>> {
         if self.edits.is_empty() {
             return Ok(None);
         }
         let subject = rules::subject(&self.snapshot.tree, self.edits);
         let known = project.journal.base_test_runs(self.lane.id, &subject)?;
         let has_verdict = |check: &Check| {
-            let mut runs =
-                known.iter().filter(|run| run.definition == check.definition && run.set_aside.is_none());
+            let mut runs = known
+                .iter()
+                .filter(|run| run.definition == check.definition && run.set_aside.is_none());
             runs.any(|run| matches!(run.verdict(), Some(Verdict::Passed | Verdict::Failed)))
         };
-        let due: Vec<&Check> =
-            self.passed.iter().map(|(check, _)| *check).filter(|check| !has_verdict(check)).collect();
+        let due: Vec<&Check> = self
+            .passed
+            .iter()
+            .map(|(check, _)| *check)
+            .filter(|check| !has_verdict(check))
+            .collect();
         if let Some(first) = due.first()
             && let Err(error) = self.run(project, &due, &subject, reporter)
         {
@@ -93,9 +126,13 @@ impl Candidate<'_> {
         for (check, own_tests) in &self.passed {
             match rules::judge(check, *own_tests, &runs) {
                 rules::Judgment::Passed => {}
-                rules::Judgment::Objects(run, objection) => return Ok(Some((run.clone(), objection))),
+                rules::Judgment::Objects(run, objection) => {
+                    return Ok(Some((run.clone(), objection)));
+                }
                 rules::Judgment::NotRun | rules::Judgment::Running => {
-                    return Err(Error::inconclusive("the run with the base's tests did not finish"));
+                    return Err(Error::inconclusive(
+                        "the run with the base's tests did not finish",
+                    ));
                 }
             }
         }
@@ -112,7 +149,10 @@ impl Candidate<'_> {
         reporter.step("checking again with the base's tests");
         let tree = self.tree_with_base_tests(project)?;
         let parents: &[CommitId] = std::slice::from_ref(&self.snapshot.head);
-        let commit = project.repo.synthetic_commit(&tree, parents, "A lane's code with the base's tests")?;
+        let commit =
+            project
+                .repo
+                .synthetic_commit(&tree, parents, "A lane's code with the base's tests")?;
         let (worktree, _lock) = Integration::spare(project, self.lane, &commit)?;
         let config = Config::load(project, Some(&self.lane.opening.base))?;
         let snapshot = worktree.prepared(&tree, config.trusted()?, reporter)?;
@@ -141,12 +181,19 @@ impl Candidate<'_> {
         let mut files = Vec::new();
         for edit in self.edits {
             let version = match &edit.merged_text {
-                Some(text) => Side::File { blob: project.repo.write_blob(text)?, mode: "100644".into() },
+                Some(text) => Side::File {
+                    blob: project.repo.write_blob(text)?,
+                    mode: "100644".into(),
+                },
                 None => edit.base.clone(),
             };
             files.push((edit.path.as_str(), version));
         }
-        project.repo.with_files(&self.snapshot.tree, &files, &Scratch::new(&project.layout.scratch())?)
+        project.repo.with_files(
+            &self.snapshot.tree,
+            &files,
+            &Scratch::new(&project.layout.scratch())?,
+        )
     }
 
     /// Without a receipt the lane would wait for this run for ever, and nobody would learn why.

@@ -1,4 +1,5 @@
-//! Finds secrets that only a lane's commits have. A squash leaves those behind, but a push or a merge does not.
+//! Finds secrets that only a lane's commits have. A squash leaves those behind, but a push or a
+//! merge does not.
 
 use std::path::Path;
 
@@ -16,13 +17,22 @@ use crate::ops::project::secrets;
 pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<Vec<Hold>> {
     let repo = &project.repo;
     let known = secrets::of_lane(project, lane);
-    let files = TreeFiles { repo, base: &content.fork, scratch: None };
+    let files = TreeFiles {
+        repo,
+        base: &content.fork,
+        scratch: None,
+    };
     let tip = repo.base_tip(lane)?.unwrap_or_else(|| content.fork.clone());
     let copies = included_files(project, lane);
     let mut findings = Vec::new();
     let mut add = |path: String, version: &Side, lines: Vec<String>| {
         if !lines.is_empty() {
-            findings.push(Finding { kind: HoldKind::Secret, path, version: version.clone(), lines });
+            findings.push(Finding {
+                kind: HoldKind::Secret,
+                path,
+                version: version.clone(),
+                lines,
+            });
         }
     };
     for commit in repo.commits(&content.snapshot.head, &[&content.fork, &tip])? {
@@ -32,21 +42,36 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
             &Side::Absent,
             lines::added_secrets("", &commit.message, &known),
         );
-        let Some(parent) = &commit.parent else { continue };
+        let Some(parent) = &commit.parent else {
+            continue;
+        };
         for change in repo.changes(&repo.tree_of(parent)?, &repo.tree_of(&commit.id)?, None)? {
             // A secret that the lane still has is the matter of another hold.
-            let present = content.changes.iter().find(|present| present.path == change.path);
+            let present = content
+                .changes
+                .iter()
+                .find(|present| present.path == change.path);
             let present_text = present.and_then(|present| match &present.new {
-                Side::File { .. } => {
-                    TreeFiles { scratch: content.scratch.as_ref(), ..files }.text(&present.new)
+                Side::File { .. } => TreeFiles {
+                    scratch: content.scratch.as_ref(),
+                    ..files
                 }
+                .text(&present.new),
                 _ => None,
             });
-            if change.old == Side::Absent && present.is_none() && copies.contains(Path::new(&change.path)) {
-                add(format!("{} in {place}", change.path), &change.new, vec![IS_A_COPY.into()]);
+            if change.old == Side::Absent
+                && present.is_none()
+                && copies.contains(Path::new(&change.path))
+            {
+                add(
+                    format!("{} in {place}", change.path),
+                    &change.new,
+                    vec![IS_A_COPY.into()],
+                );
                 continue;
             }
-            let elsewhere = files.text(&change.old).unwrap_or_default() + &present_text.unwrap_or_default();
+            let elsewhere =
+                files.text(&change.old).unwrap_or_default() + &present_text.unwrap_or_default();
             let new = files.text(&change.new).unwrap_or_default();
             add(
                 format!("{} in {place}", change.path),
@@ -55,5 +80,8 @@ pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<V
             );
         }
     }
-    Ok(hold::of_findings(&findings, &project.journal.acceptances(lane.id)?))
+    Ok(hold::of_findings(
+        &findings,
+        &project.journal.acceptances(lane.id)?,
+    ))
 }

@@ -18,19 +18,34 @@ use crate::ops::Project;
 use crate::ops::lanes::inspect::Content;
 use crate::ops::project::secrets;
 
-/// Adds to the ledger the holds that stand on the lane's content, and the acceptances that cover it.
-pub fn add_to(ledger: &mut Ledger, project: &Project, lane: &Lane, content: &Content) -> Result<()> {
-    let Scan { findings, test_edits } = &content.scan;
+/// Adds to the ledger the holds that stand on the lane's content, and the acceptances that cover
+/// it.
+pub fn add_to(
+    ledger: &mut Ledger,
+    project: &Project,
+    lane: &Lane,
+    content: &Content,
+) -> Result<()> {
+    let Scan {
+        findings,
+        test_edits,
+    } = &content.scan;
     if findings.is_empty() && test_edits.is_empty() && held_at_landing(lane, content).is_empty() {
         return Ok(());
     }
     let accepted = project.journal.acceptances(lane.id)?;
     let covers_content = |acceptance: &&Acceptance| {
-        let found = findings.iter().map(|finding| (&finding.path, &finding.version));
+        let found = findings
+            .iter()
+            .map(|finding| (&finding.path, &finding.version));
         let mut present = found.chain(test_edits.iter().map(|edit| (&edit.path, &edit.lane)));
         present.any(|(path, version)| acceptance.files.get(path) == Some(version))
     };
-    ledger.accepted = accepted.iter().filter(covers_content).map(Acceptance::describe).collect();
+    ledger.accepted = accepted
+        .iter()
+        .filter(covers_content)
+        .map(Acceptance::describe)
+        .collect();
     ledger.accepted.dedup();
     ledger.holds = hold::of_findings(findings, &accepted);
 
@@ -42,7 +57,11 @@ pub fn add_to(ledger: &mut Ledger, project: &Project, lane: &Lane, content: &Con
     if edits.is_empty() {
         return Ok(());
     }
-    let runs = base_tests::runs(project, lane, &rules::subject(&content.snapshot.tree, &edits))?;
+    let runs = base_tests::runs(
+        project,
+        lane,
+        &rules::subject(&content.snapshot.tree, &edits),
+    )?;
     for (check, own_tests) in base_tests::passed_checks(lane.plan(), ledger) {
         match rules::judge(check, own_tests, &runs) {
             Judgment::Passed => {}
@@ -53,8 +72,11 @@ pub fn add_to(ledger: &mut Ledger, project: &Project, lane: &Lane, content: &Con
             }
             Judgment::Objects(run, objection) => {
                 let mut hold = rules::hold(&edits, run, &objection);
-                let files =
-                    TreeFiles { repo: &project.repo, base: &content.fork, scratch: content.scratch.as_ref() };
+                let files = TreeFiles {
+                    repo: &project.repo,
+                    base: &content.fork,
+                    scratch: content.scratch.as_ref(),
+                };
                 add_diffs(&mut hold, project, lane, &files, &edits);
                 ledger.holds.insert(0, hold);
                 ledger.awaits_base_tests = false;
@@ -68,28 +90,44 @@ pub fn add_to(ledger: &mut Ledger, project: &Project, lane: &Lane, content: &Con
 /// The holds that only a landing of this content found, on the merged result.
 fn held_at_landing<'a>(lane: &'a Lane, content: &Content) -> &'a [Hold] {
     match &lane.attempt {
-        Some(Attempt::TurnedBack(rejection)) if rejection.tree == content.snapshot.tree => &rejection.holds,
+        Some(Attempt::TurnedBack(rejection)) if rejection.tree == content.snapshot.tree => {
+            &rejection.holds
+        }
         _ => &[],
     }
 }
 
 /// Adds what the lane did to each of the held files.
-pub fn add_diffs(hold: &mut Hold, project: &Project, lane: &Lane, files: &TreeFiles, edits: &[TestEdit]) {
+pub fn add_diffs(
+    hold: &mut Hold,
+    project: &Project,
+    lane: &Lane,
+    files: &TreeFiles,
+    edits: &[TestEdit],
+) {
     let secrets = secrets::of_lane(project, lane);
     for edit in edits.iter().filter(|edit| !edit.is_new_test).take(10) {
         if edit.lane == Side::Absent {
             hold.add_lines([format!("{} was removed", edit.path)]);
             continue;
         }
-        let old = edit.merged_text.clone().or_else(|| files.text(&edit.base)).unwrap_or_default();
+        let old = edit
+            .merged_text
+            .clone()
+            .or_else(|| files.text(&edit.base))
+            .unwrap_or_default();
         let new = files.text(&edit.lane).unwrap_or_default();
         let old: Vec<&str> = old.lines().collect();
         let new: Vec<&str> = new.lines().collect();
-        let changed = change::hunks(&old, &new).into_iter().flatten().filter_map(|line| match line {
-            DiffLine::Removed { old: at } => Some(secrets.mask(&format!("- {}", old[at]))),
-            DiffLine::Added { new: at } => Some(secrets.mask(&format!("+ {}", new[at]))),
-            DiffLine::Same { .. } => None,
-        });
+        let changed =
+            change::hunks(&old, &new)
+                .into_iter()
+                .flatten()
+                .filter_map(|line| match line {
+                    DiffLine::Removed { old: at } => Some(secrets.mask(&format!("- {}", old[at]))),
+                    DiffLine::Added { new: at } => Some(secrets.mask(&format!("+ {}", new[at]))),
+                    DiffLine::Same { .. } => None,
+                });
         hold.add_lines([format!("{}:", edit.path)].into_iter().chain(changed));
     }
 }

@@ -20,7 +20,8 @@ use crate::ops::project::{checkout_of, secrets};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const LINK_MODE: &str = "120000";
-pub(super) const IS_A_COPY: &str = "Sluice copied this file from your checkout, as .worktreeinclude asks";
+pub(super) const IS_A_COPY: &str =
+    "Sluice copied this file from your checkout, as .worktreeinclude asks";
 
 #[derive(Debug, Default)]
 pub struct Scan {
@@ -38,7 +39,9 @@ pub struct TreeFiles<'a> {
 
 impl Files for TreeFiles<'_> {
     fn text(&self, version: &Side) -> Option<String> {
-        let Side::File { blob, .. } = version else { return None };
+        let Side::File { blob, .. } = version else {
+            return None;
+        };
         match self.repo.blob(blob, MAX_FILE_BYTES, self.scratch).ok()? {
             Blob::Bytes(bytes) => Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
             Blob::TooLarge(_) => None,
@@ -46,12 +49,17 @@ impl Files for TreeFiles<'_> {
     }
 
     fn base_has(&self, path: &str) -> bool {
-        self.repo.file(self.base, path).is_ok_and(|found| found.is_some())
+        self.repo
+            .file(self.base, path)
+            .is_ok_and(|found| found.is_some())
     }
 
     fn base_text(&self, path: &str) -> Option<String> {
         let blob = self.repo.file(self.base, path).ok()??;
-        self.text(&Side::File { blob, mode: String::new() })
+        self.text(&Side::File {
+            blob,
+            mode: String::new(),
+        })
     }
 }
 
@@ -78,7 +86,12 @@ impl Scan {
             let new = LazyCell::new(|| files.text(&change.new).unwrap_or_default());
             let mut add = |kind, lines: Vec<String>| {
                 if !lines.is_empty() {
-                    findings.push(Finding { kind, path: path.into(), version: change.new.clone(), lines });
+                    findings.push(Finding {
+                        kind,
+                        path: path.into(),
+                        version: change.new.clone(),
+                        lines,
+                    });
                 }
             };
             if matches!(&change.new, Side::File { mode, .. } if mode == LINK_MODE) {
@@ -94,14 +107,23 @@ impl Scan {
             if change.old == Side::Absent && copies.contains(Path::new(path)) {
                 add(HoldKind::Secret, vec![IS_A_COPY.into()]);
             }
-            let is_prose = [".rst", ".md", ".txt"].iter().any(|extension| old_path.ends_with(extension));
+            let is_prose = [".rst", ".md", ".txt"]
+                .iter()
+                .any(|extension| old_path.ends_with(extension));
             let needed = if is_prose { "doctest-glob" } else { "doctest" };
             if (is_prose || old_path.ends_with(".py")) && settings.contains(needed) {
-                old_examples.extend(doctests::examples(&old).into_iter().map(|example| (change, example)));
+                old_examples.extend(
+                    doctests::examples(&old)
+                        .into_iter()
+                        .map(|example| (change, example)),
+                );
                 new_examples.extend(doctests::examples(&new));
             }
             if old_path == CONFIG {
-                add(HoldKind::Config, weakened_config(&old, if path == CONFIG { &new } else { "" }));
+                add(
+                    HoldKind::Config,
+                    weakened_config(&old, if path == CONFIG { &new } else { "" }),
+                );
             }
             if has_tests_beside_code(old_path) {
                 old_tests.extend(rust_tests::items(path, &old));
@@ -121,7 +143,10 @@ impl Scan {
                 });
             }
         }
-        for (change, example) in old_examples.iter().filter(|(_, example)| !new_examples.contains(example)) {
+        for (change, example) in old_examples
+            .iter()
+            .filter(|(_, example)| !new_examples.contains(example))
+        {
             findings.push(Finding {
                 kind: HoldKind::Tests,
                 path: change.path.clone(),
@@ -129,40 +154,72 @@ impl Scan {
                 lines: vec![example.describe_loss()],
             });
         }
-        Self { findings, test_edits: base_tests::edits(plan, changes, files) }
+        Self {
+            findings,
+            test_edits: base_tests::edits(plan, changes, files),
+        }
     }
 }
 
 /// The files that Sluice copied into the lane's worktree.
 pub(super) fn included_files(project: &Project, lane: &Lane) -> BTreeSet<PathBuf> {
     let copied = checkout_of(lane).ok().zip(project.checkout());
-    copied.iter().flat_map(|(worktree, source)| worktree.included(source)).collect()
+    copied
+        .iter()
+        .flat_map(|(worktree, source)| worktree.included(source))
+        .collect()
 }
 
 /// The commands and settings that would mention doctests, if the project runs any.
 fn doctest_settings(plan: &Plan, files: &TreeFiles) -> String {
-    let commands = plan.checks.iter().map(|check| check.definition.argv.join(" "));
-    let names = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile", "justfile"];
-    commands.chain(names.iter().filter_map(|name| files.base_text(name))).collect()
+    let commands = plan
+        .checks
+        .iter()
+        .map(|check| check.definition.argv.join(" "));
+    let names = [
+        "pyproject.toml",
+        "pytest.ini",
+        "setup.cfg",
+        "tox.ini",
+        "Makefile",
+        "justfile",
+    ];
+    commands
+        .chain(names.iter().filter_map(|name| files.base_text(name)))
+        .collect()
 }
 
 /// A Rust file outside `src` that is all tests can be put back whole, so a run judges it.
 fn has_tests_beside_code(path: &str) -> bool {
-    path.ends_with(".rs") && (path.split('/').any(|folder| folder == "src") || !test_files::is_test(path))
+    path.ends_with(".rs")
+        && (path.split('/').any(|folder| folder == "src") || !test_files::is_test(path))
 }
 
 /// Says what the old config asked of a lane that the new one does not.
 fn weakened_config(old: &str, new: &str) -> Vec<String> {
-    let read =
-        |text: &str| Settings::read(&Source { name: CONFIG.into(), text: text.into() }, Origin::Shared);
-    let Ok(old) = read(old) else { return Vec::new() };
+    let read = |text: &str| {
+        Settings::read(
+            &Source {
+                name: CONFIG.into(),
+                text: text.into(),
+            },
+            Origin::Shared,
+        )
+    };
+    let Ok(old) = read(old) else {
+        return Vec::new();
+    };
     let new = match read(new) {
         Ok(new) => new,
         Err(error) => return vec![format!("it can no longer be read: {}", error.cause)],
     };
     let mut losses = old.plan.losses_in(&new.plan);
     for hook in [Hook::BeforeSettle, Hook::BeforeLand] {
-        if old.hooks.get(&hook).is_some_and(|argv| new.hooks.get(&hook) != Some(argv)) {
+        if old
+            .hooks
+            .get(&hook)
+            .is_some_and(|argv| new.hooks.get(&hook) != Some(argv))
+        {
             losses.push(format!("the hook `{}` is changed or removed", hook.name()));
         }
     }

@@ -1,4 +1,5 @@
-//! A batch: lanes committed one on another in the integration worktree, of which any prefix can be checked.
+//! A batch: lanes committed one on another in the integration worktree, of which any prefix can be
+//! checked.
 
 use std::collections::BTreeMap;
 
@@ -67,10 +68,19 @@ pub struct Passed {
 
 impl Passed {
     pub fn grounds(&self, link: &Link) -> Grounds {
-        let was_checked = link.plan.checks.iter().any(|check| Integration::is_due(check, &link.changed));
-        self.overridden
-            .clone()
-            .map_or(if was_checked { Grounds::Checked } else { Grounds::Unchecked }, Grounds::Anyway)
+        let was_checked = link
+            .plan
+            .checks
+            .iter()
+            .any(|check| Integration::is_due(check, &link.changed));
+        self.overridden.clone().map_or(
+            if was_checked {
+                Grounds::Checked
+            } else {
+                Grounds::Unchecked
+            },
+            Grounds::Anyway,
+        )
     }
 }
 
@@ -83,7 +93,9 @@ fn entrant<'a>(
 ) -> Entrant<'a> {
     let failed_by_hand = |check: &Check| {
         check.when == When::Manual
-            && ledger.check(&check.name).is_some_and(|check| check.reading <= Reading::Mixed)
+            && ledger
+                .check(&check.name)
+                .is_some_and(|check| check.reading <= Reading::Mixed)
     };
     Entrant {
         plan,
@@ -108,20 +120,37 @@ impl<'a> Chain<'a> {
 
     pub fn add(&mut self, lane: &Lane, order: &Order, reporter: &mut Reporter) -> Result<Added> {
         let (project, repo, base) = (self.project, &self.project.repo, &order.base);
-        if self.links.first().is_some_and(|first| first.lane.opening.sandbox != lane.opening.sandbox) {
+        if self
+            .links
+            .first()
+            .is_some_and(|first| first.lane.opening.sandbox != lane.opening.sandbox)
+        {
             return Ok(Added::Apart);
         }
-        project.journal.append(lane.id, &Event::LandingStep(Step::Merging))?;
+        project
+            .journal
+            .append(lane.id, &Event::LandingStep(Step::Merging))?;
         let is_linked = |parent: &Lane| self.links.iter().any(|link| link.lane.id == parent.id);
         if let Some(parent) = stack::awaited(project, lane, is_linked) {
-            return Err(Error::refused(format!("it is stacked on {}, which has not landed", parent.name()))
-                .hint(format!(
-                    "land that first, or both together; if {base} has its work already, close it"
-                )));
+            return Err(Error::refused(format!(
+                "it is stacked on {}, which has not landed",
+                parent.name()
+            ))
+            .hint(format!(
+                "land that first, or both together; if {base} has its work already, close it"
+            )));
         }
-        let top = self.links.last().map_or(&self.tip, |link| &link.landing.commit).clone();
+        let top = self
+            .links
+            .last()
+            .map_or(&self.tip, |link| &link.landing.commit)
+            .clone();
         let top_tree = repo.tree_of(&top)?;
-        let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), ..Snapshot::default() };
+        let taken = Snapshot {
+            tree: order.tree.clone(),
+            head: order.taken.clone(),
+            ..Snapshot::default()
+        };
         let content = Content::against(
             project,
             lane,
@@ -136,46 +165,91 @@ impl<'a> Chain<'a> {
             ..Landing::default()
         };
 
-        reporter.step(&format!("merging {} onto {base} at {}", lane.name(), top.short()));
+        reporter.step(&format!(
+            "merging {} onto {base} at {}",
+            lane.name(),
+            top.short()
+        ));
         if self.ready != Some(self.links.len()) {
             self.integration.checkout.force_to(&top)?;
         }
         let checkout = Some(&self.integration.checkout);
         let merged = repo.merge(checkout, &content.fork, &top_tree, &order.tree)?;
-        let work = Work { fork: &content.fork, tree: &order.tree, checkout, scratches: &[] };
-        if matches!(&merged, Merged::Clean(tree) if *tree == top_tree) || repo.was_squashed(&work, &top)? {
-            return Ok(Added::AlreadyThere(Box::new(Landing { grounds: Grounds::AlreadyThere, ..landing })));
+        let work = Work {
+            fork: &content.fork,
+            tree: &order.tree,
+            checkout,
+            scratches: &[],
+        };
+        if matches!(&merged, Merged::Clean(tree) if *tree == top_tree)
+            || repo.was_squashed(&work, &top)?
+        {
+            return Ok(Added::AlreadyThere(Box::new(Landing {
+                grounds: Grounds::AlreadyThere,
+                ..landing
+            })));
         }
         let tree = match merged {
             Merged::Clean(tree) => tree,
             Merged::Conflicted(paths) => {
-                let error = Error::negative(format!("it conflicts with {base} in {}", text::list(&paths)));
-                return Err(error
-                    .hint(format!("`sluice sync {}` brings it up to date; then land again", lane.name())));
+                let error = Error::negative(format!(
+                    "it conflicts with {base} in {}",
+                    text::list(&paths)
+                ));
+                return Err(error.hint(format!(
+                    "`sluice sync {}` brings it up to date; then land again",
+                    lane.name()
+                )));
             }
         };
         // The landing before this one may have brought new rules.
-        let plan = order.plan.for_landing(&self.config.trusted()?.plan).for_changes(&content.changes);
+        let plan = order
+            .plan
+            .for_landing(&self.config.trusted()?.plan)
+            .for_changes(&content.changes);
         let changes = repo.changes(&top_tree, &tree, None)?;
         let changed = change::paths(&changes);
         let ledger = inspect::ledger(project, lane, Ok(&content));
         let versions = change::versions(&content.changes);
         let accepted = project.journal.acceptances(lane.id)?;
-        let mut test_edits =
-            base_tests::edits(&plan, &changes, &TreeFiles { repo, base: &top, scratch: None });
+        let mut test_edits = base_tests::edits(
+            &plan,
+            &changes,
+            &TreeFiles {
+                repo,
+                base: &top,
+                scratch: None,
+            },
+        );
         test_edits.retain(|edit| {
             let version = versions.get(&edit.path).unwrap_or(&edit.lane);
             !hold::is_accepted(&accepted, HoldKind::Tests, &edit.path, version)
         });
-        let edited_tests: Vec<_> =
-            test_edits.iter().filter(|edit| !edit.is_new_test).map(|edit| edit.path.clone()).collect();
+        let edited_tests: Vec<_> = test_edits
+            .iter()
+            .filter(|edit| !edit.is_new_test)
+            .map(|edit| edit.path.clone())
+            .collect();
         let batch: Vec<_> = self
             .links
             .iter()
-            .map(|link| entrant(&link.order, &link.plan, &link.changed, &link.edited_tests, &link.ledger))
+            .map(|link| {
+                entrant(
+                    &link.order,
+                    &link.plan,
+                    &link.changed,
+                    &link.edited_tests,
+                    &link.ledger,
+                )
+            })
             .collect();
-        if !queue::can_join(&batch, entrant(order, &plan, &changed, &edited_tests, &ledger)) {
-            project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?;
+        if !queue::can_join(
+            &batch,
+            entrant(order, &plan, &changed, &edited_tests, &ledger),
+        ) {
+            project
+                .journal
+                .append(lane.id, &Event::LandingStep(Step::Waiting))?;
             return Ok(Added::Apart);
         }
         if order.route == Route::Local {
@@ -191,12 +265,17 @@ impl<'a> Chain<'a> {
             reporter.warn(
                 project,
                 lane.id,
-                &format!("a commit hook of yours changed {} on the way", text::list(&hooked)),
+                &format!(
+                    "a commit hook of yours changed {} on the way",
+                    text::list(&hooked)
+                ),
             );
         }
         let mut accepted = ledger.accepted.clone();
-        let with_the_order =
-            order.holds.iter().map(|hold| hold.acceptance(order.anyway.as_deref()).describe());
+        let with_the_order = order
+            .holds
+            .iter()
+            .map(|hold| hold.acceptance(order.anyway.as_deref()).describe());
         accepted.extend(with_the_order.filter(|text| !ledger.accepted.contains(text)));
         let landing = Landing {
             commit: merged.head.clone(),
@@ -242,7 +321,10 @@ impl<'a> Chain<'a> {
         let merging = (order.style == Style::Merge)
             .then(|| integration.commit_of_lane(order, None, reporter))
             .transpose()?;
-        merging.as_ref().map(|_| integration.checkout.force_to(top)).transpose()?;
+        merging
+            .as_ref()
+            .map(|_| integration.checkout.force_to(top))
+            .transpose()?;
         for Replayed { commit, tree } in &replayed {
             integration.commit(tree, Wording::Of(commit), None, reporter)?;
         }
@@ -256,26 +338,52 @@ impl<'a> Chain<'a> {
 
     fn replay(&self, order: &Order, fork: &CommitId, top: &CommitId) -> Result<Vec<Replayed>> {
         let repo = &self.project.repo;
-        let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
-        repo.replay(&self.integration.checkout, &head, &[fork, top], &repo.tree_of(top)?)?.map_err(|commit| {
-            Error::negative(format!("its commit {} conflicts when it is replayed alone", commit.short()))
-                .hint("the lane as a whole does not: land it with --style squash or merge")
+        let head = repo
+            .parents(&order.taken)?
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        repo.replay(
+            &self.integration.checkout,
+            &head,
+            &[fork, top],
+            &repo.tree_of(top)?,
+        )?
+        .map_err(|commit| {
+            Error::negative(format!(
+                "its commit {} conflicts when it is replayed alone",
+                commit.short()
+            ))
+            .hint("the lane as a whole does not: land it with --style squash or merge")
         })
     }
 
-    /// Checks the first `length` links together, under all their plans. The receipts go to the last of them.
-    pub fn judge(&mut self, length: usize, reporter: &mut Reporter) -> Result<Result<Passed, Stop>> {
+    /// Checks the first `length` links together, under all their plans. The receipts go to the last
+    /// of them.
+    pub fn judge(
+        &mut self,
+        length: usize,
+        reporter: &mut Reporter,
+    ) -> Result<Result<Passed, Stop>> {
         let of = self.links.len();
         self.project.journal.write(|writer| {
             self.links.iter().enumerate().try_for_each(|(at, link)| {
-                let step = if at < length { Step::Checking { prefix: length, of } } else { Step::Aside };
-                writer.append(link.lane.id, &Event::LandingStep(step)).map(drop)
+                let step = if at < length {
+                    Step::Checking { prefix: length, of }
+                } else {
+                    Step::Aside
+                };
+                writer
+                    .append(link.lane.id, &Event::LandingStep(step))
+                    .map(drop)
             })
         })?;
         if of > 1 {
             reporter.step(&Step::Checking { prefix: length, of }.describe());
         }
-        let verdict = self.check(length, reporter).unwrap_or_else(|error| Err(error.into()));
+        let verdict = self
+            .check(length, reporter)
+            .unwrap_or_else(|error| Err(error.into()));
         reporter.interrupt.check().map(|()| verdict)
     }
 
@@ -286,29 +394,42 @@ impl<'a> Chain<'a> {
         if self.ready.take() != Some(length) {
             self.integration.checkout.force_to(&last.merged.head)?;
         }
-        self.integration.prepared(&last.merged.tree, self.config.trusted()?, reporter)?;
+        self.integration
+            .prepared(&last.merged.tree, self.config.trusted()?, reporter)?;
         let plan = links
             .iter()
             .rev()
             .skip(1)
-            .fold(last.plan.clone(), |plan, link| plan.and(&link.plan, link.lane.name()));
+            .fold(last.plan.clone(), |plan, link| {
+                plan.and(&link.plan, link.lane.name())
+            });
         // What one lane changed and another changed back still calls for the checks of those paths.
-        let mut changed = change::paths(&repo.changes(&repo.tree_of(&self.tip)?, &last.merged.tree, None)?);
+        let mut changed =
+            change::paths(&repo.changes(&repo.tree_of(&self.tip)?, &last.merged.tree, None)?);
         changed.extend(links.iter().flat_map(|link| link.changed.clone()));
         changed.sort();
         changed.dedup();
-        let (runs, ledger) = self.integration.check(&plan, &last.merged, &changed, reporter)?;
-        let mut stop = Stop::of(landing::objections(&plan, &ledger, &last.ledger), &plan.protected(&changed));
+        let (runs, ledger) = self
+            .integration
+            .check(&plan, &last.merged, &changed, reporter)?;
+        let mut stop = Stop::of(
+            landing::objections(&plan, &ledger, &last.ledger),
+            &plan.protected(&changed),
+        );
         if stop.is_none() {
             stop = self.judge_with_base_tests(links, &plan, &ledger, reporter)?;
         }
         Ok(match (stop, &last.order.anyway) {
             (Some(stop), None) => Err(stop),
-            (stop, reason) => Ok(Passed { runs, overridden: stop.and(reason.clone()) }),
+            (stop, reason) => Ok(Passed {
+                runs,
+                overridden: stop.and(reason.clone()),
+            }),
         })
     }
 
-    /// Checks the links' code again with the base's versions of the tests and runners that they changed.
+    /// Checks the links' code again with the base's versions of the tests and runners that they
+    /// changed.
     fn judge_with_base_tests(
         &self,
         links: &[Link],
@@ -318,7 +439,9 @@ impl<'a> Chain<'a> {
     ) -> Result<Option<Stop>> {
         let editing = links.iter().filter(|link| !link.edited_tests.is_empty());
         let edits: Vec<TestEdit> = editing.flat_map(|link| link.test_edits.clone()).collect();
-        let Some(last) = links.last() else { return Ok(None) };
+        let Some(last) = links.last() else {
+            return Ok(None);
+        };
         let candidate = Candidate {
             lane: &last.lane,
             plan,
@@ -327,28 +450,50 @@ impl<'a> Chain<'a> {
             passed: passed_checks(plan, ledger),
             asker: Asker::Landing,
         };
-        let Some((run, objection)) = candidate.judge(self.project, reporter)? else { return Ok(None) };
+        let Some((run, objection)) = candidate.judge(self.project, reporter)? else {
+            return Ok(None);
+        };
         // The queue blames the last link only once those before it have passed.
         if last.edited_tests.is_empty() {
             let cause = format!("together with the lanes before it, {objection} of their tests");
             return Ok(Some(
-                Error::inconclusive(cause).hint("land it again, now that they have landed").into(),
+                Error::inconclusive(cause)
+                    .hint("land it again, now that they have landed")
+                    .into(),
             ));
         }
         let mut hold = base_tests::hold(&last.test_edits, &run, &objection);
-        let files = TreeFiles { repo: &self.project.repo, base: &self.tip, scratch: None };
-        holds::add_diffs(&mut hold, self.project, &last.lane, &files, &last.test_edits);
+        let files = TreeFiles {
+            repo: &self.project.repo,
+            base: &self.tip,
+            scratch: None,
+        };
+        holds::add_diffs(
+            &mut hold,
+            self.project,
+            &last.lane,
+            &files,
+            &last.test_edits,
+        );
         for (path, version) in &mut hold.files {
             *version = last.versions.get(path).unwrap_or(version).clone();
         }
         Ok(Some(Stop::held(last.lane.name(), vec![hold])))
     }
 
-    /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop` names.
-    pub fn fault_of_the_base(&mut self, stop: &Stop, reporter: &mut Reporter) -> Result<Option<Error>> {
+    /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop`
+    /// names.
+    pub fn fault_of_the_base(
+        &mut self,
+        stop: &Stop,
+        reporter: &mut Reporter,
+    ) -> Result<Option<Error>> {
         let (settings, base) = (self.config.trusted()?, &self.links[0].order.base);
         let objected = |check: &&Check| {
-            stop.checks.iter().flat_map(|check| &check.receipt).any(|run| run.definition == check.definition)
+            stop.checks
+                .iter()
+                .flat_map(|check| &check.receipt)
+                .any(|run| run.definition == check.definition)
         };
         let checks: Vec<_> = settings
             .plan
@@ -363,8 +508,11 @@ impl<'a> Chain<'a> {
         reporter.step(&format!("checking {base} alone"));
         (self.ready, self.integration.lane) = (None, self.links[0].lane.clone());
         self.integration.checkout.force_to(&self.tip)?;
-        let snapshot =
-            self.integration.prepared(&self.project.repo.tree_of(&self.tip)?, settings, reporter)?;
+        let snapshot = self.integration.prepared(
+            &self.project.repo.tree_of(&self.tip)?,
+            settings,
+            reporter,
+        )?;
         let runs = self.integration.run(
             &settings.plan,
             checks.clone(),
@@ -374,9 +522,14 @@ impl<'a> Chain<'a> {
         )?;
         reporter.interrupt.check()?;
         let passes = |name: &String| {
-            runs.iter().any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
+            runs.iter()
+                .any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
         };
-        let failing: Vec<_> = checks.iter().map(|check| &check.name).filter(|name| !passes(name)).collect();
+        let failing: Vec<_> = checks
+            .iter()
+            .map(|check| &check.name)
+            .filter(|name| !passes(name))
+            .collect();
         Ok((!failing.is_empty()).then(|| {
             Error::inconclusive(format!(
                 "{base} does not pass {} by itself, so no lane is blamed",

@@ -15,12 +15,25 @@ use crate::process::host;
 
 /// Beside the lanes, or else beside the repository, or else among the temporary files.
 pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
-    let lanes = match lane.opening.path.parent().filter(|_| lane.opening.provenance != Provenance::Adopted) {
+    let lanes = match lane
+        .opening
+        .path
+        .parent()
+        .filter(|_| lane.opening.provenance != Provenance::Adopted)
+    {
         Some(folder) => folder.into(),
-        None => new_lane::lanes_dir(project, Config::load(project, Some(&lane.opening.base))?.preferences())?,
+        None => new_lane::lanes_dir(
+            project,
+            Config::load(project, Some(&lane.opening.base))?.preferences(),
+        )?,
     };
     let is_usable = |folder: &Path| {
-        is_neutral(project, folder) && DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
+        is_neutral(project, folder)
+            && DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(folder)
+                .is_ok()
     };
     if is_usable(&lanes) {
         return Ok(lanes);
@@ -31,19 +44,35 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
         return Ok(beside);
     }
     // `/var/tmp` is on disk where `/tmp` is in memory, and build caches are large.
-    let temporary = project.host().env.path("TMPDIR").into_iter().chain(["/var/tmp".into(), "/tmp".into()]);
+    let temporary = project
+        .host()
+        .env
+        .path("TMPDIR")
+        .into_iter()
+        .chain(["/var/tmp".into(), "/tmp".into()]);
     temporary
-        .filter_map(|folder| Some(folder.canonicalize().ok()?.join(format!("sluice-checks-{}", host::uid()))))
+        .filter_map(|folder| {
+            Some(
+                folder
+                    .canonicalize()
+                    .ok()?
+                    .join(format!("sluice-checks-{}", host::uid())),
+            )
+        })
         .find(|folder| is_neutral(project, folder) && host::make_private(folder).is_ok())
         .ok_or_else(|| {
-            Error::refused("there is no folder to put it in")
-                .hint("set `lanes_dir` to a folder outside your checkout, with no dot folder in its path")
+            Error::refused("there is no folder to put it in").hint(
+                "set `lanes_dir` to a folder outside your checkout, with no dot folder in its path",
+            )
         })
 }
 
-/// Some tools skip all that is under a dot folder. Others look upwards, and would find a checkout's ignored files.
+/// Some tools skip all that is under a dot folder. Others look upwards, and would find a checkout's
+/// ignored files.
 fn is_neutral(project: &Project, folder: &Path) -> bool {
-    let is_hidden = folder.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    let is_hidden = folder
+        .iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."));
     let is_ours = |checkout: Checkout| checkout.git_dir.starts_with(&project.repo.common_dir);
     !is_hidden && !folder.ancestors().filter_map(Checkout::at).any(is_ours)
 }

@@ -1,6 +1,8 @@
-//! Sluice's own worktree, in which a landing is built and checked. The caller holds the landing lock.
+//! Sluice's own worktree, in which a landing is built and checked. The caller holds the landing
+//! lock.
 //!
-//! It keeps build caches from one landing to the next. Checks find no other ignored file of an earlier tree.
+//! It keeps build caches from one landing to the next. Checks find no other ignored file of an
+//! earlier tree.
 
 use std::path::Path;
 use std::time::Duration;
@@ -47,7 +49,8 @@ fn of_setup(error: Error) -> Error {
     }
 }
 
-/// The same worktree in the folder or under the hidden name that it had before would only take room.
+/// The same worktree in the folder or under the hidden name that it had before would only take
+/// room.
 fn discard_if_elsewhere(project: &Project, path: &Path) {
     let name = |top: &Path| {
         let name = top.file_name().unwrap_or_default().to_string_lossy();
@@ -67,7 +70,11 @@ fn discard_if_elsewhere(project: &Project, path: &Path) {
 impl<'a> Integration<'a> {
     /// The worktree, made if need be, at exactly `tip`.
     pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
-        inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
+        inspect::end_dead_runs(
+            project,
+            lane.id,
+            &project.journal.unfinished(lane.id, Site::Integration)?,
+        );
         Self::in_folder(project, lane, "", tip)
     }
 
@@ -78,8 +85,13 @@ impl<'a> Integration<'a> {
                 .map(|lock| Some((number, lock?)))
                 .transpose()
         };
-        let (number, lock) = (1..).find_map(free).ok_or_else(|| Error::refused("no worktree is free"))??;
-        Ok((Self::in_folder(project, lane, &format!(".{number}"), tip)?, lock))
+        let (number, lock) = (1..)
+            .find_map(free)
+            .ok_or_else(|| Error::refused("no worktree is free"))??;
+        Ok((
+            Self::in_folder(project, lane, &format!(".{number}"), tip)?,
+            lock,
+        ))
     }
 
     /// So that nothing of this use is left for the next.
@@ -90,8 +102,16 @@ impl<'a> Integration<'a> {
 
     fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
         // What sandboxed code leaves in the caches must never be run outside.
-        let kind = lane.opening.sandbox.map(|kind| format!("-{}", kind.name())).unwrap_or_default();
-        let kind = if lane.opening.trial.is_some() { "-trial" } else { &kind };
+        let kind = lane
+            .opening
+            .sandbox
+            .map(|kind| format!("-{}", kind.name()))
+            .unwrap_or_default();
+        let kind = if lane.opening.trial.is_some() {
+            "-trial"
+        } else {
+            &kind
+        };
         let folder = &format!("{}{kind}{ending}", project.integration_folder());
         let path = home::choose(project, lane).map_err(of_setup)?.join(folder);
         let worktrees = project.repo.common_dir.join("worktrees");
@@ -101,23 +121,36 @@ impl<'a> Integration<'a> {
         }
         let checkout = match ours {
             // A judge's is never used twice.
-            Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => checkout,
+            Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => {
+                checkout
+            }
             broken => {
                 let _turn = Lock::take(&project.layout.worktrees_lock())?;
                 discard_if_elsewhere(project, &path);
-                let lost = || Checkout { git_dir: worktrees.join(folder), work_tree: path.clone() };
-                close::discard(project, broken.unwrap_or_else(lost), "integration").map_err(of_setup)?;
+                let lost = || Checkout {
+                    git_dir: worktrees.join(folder),
+                    work_tree: path.clone(),
+                };
+                close::discard(project, broken.unwrap_or_else(lost), "integration")
+                    .map_err(of_setup)?;
                 let checkout = sandboxing::repo_to_check_out(project, lane, tip)?
                     .add_worktree(&path, None, tip)
                     .map_err(of_setup)?;
-                checkout.fill_if_sparse().and_then(|()| checkout.force_to(tip)).map_err(of_setup)?;
+                checkout
+                    .fill_if_sparse()
+                    .and_then(|()| checkout.force_to(tip))
+                    .map_err(of_setup)?;
                 checkout
             }
         };
         if lane.opening.sandbox.is_some() {
             checkout.mark_sandboxed()?;
         }
-        Ok(Self { project, lane: lane.clone(), checkout })
+        Ok(Self {
+            project,
+            lane: lane.clone(),
+            checkout,
+        })
     }
 
     /// Commits `tree` on HEAD as the user, with their hooks and signing.
@@ -130,7 +163,10 @@ impl<'a> Integration<'a> {
     ) -> Result<()> {
         reporter.interrupt.check()?;
         self.checkout.stage(tree)?;
-        let limits = Limits { timeout: COMMIT_TIMEOUT, interrupt: &reporter.interrupt };
+        let limits = Limits {
+            timeout: COMMIT_TIMEOUT,
+            interrupt: &reporter.interrupt,
+        };
         self.project
             .repo
             .enter_landing_branch(&self.checkout, &self.lane.opening.branch)
@@ -157,19 +193,38 @@ impl<'a> Integration<'a> {
             return Ok(head.clone());
         }
         self.checkout.force_to(head)?;
-        self.commit(&order.tree, Wording::Given(&order.message), merging, reporter)?;
+        self.commit(
+            &order.tree,
+            Wording::Given(&order.message),
+            merging,
+            reporter,
+        )?;
         repo.head(&self.checkout)
     }
 
-    /// Prepares the worktree for checks, at a commit that exists. Its set-up has run on this very tree.
-    pub fn prepared(&self, tree: &TreeId, settings: &Settings, reporter: &mut Reporter) -> Result<Snapshot> {
-        self.furnish(tree, settings, Reuse::SameTree, reporter).map_err(of_setup)?;
+    /// Prepares the worktree for checks, at a commit that exists. Its set-up has run on this very
+    /// tree.
+    pub fn prepared(
+        &self,
+        tree: &TreeId,
+        settings: &Settings,
+        reporter: &mut Reporter,
+    ) -> Result<Snapshot> {
+        self.furnish(tree, settings, Reuse::SameTree, reporter)
+            .map_err(of_setup)?;
         self.exactly_head()
     }
 
-    /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need `prepared`.
-    pub fn prepare(&self, tree: &TreeId, settings: &Settings, reporter: &mut Reporter) -> Result<()> {
-        self.furnish(tree, settings, Reuse::SameDependencies, reporter).map_err(of_setup)
+    /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need
+    /// `prepared`.
+    pub fn prepare(
+        &self,
+        tree: &TreeId,
+        settings: &Settings,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        self.furnish(tree, settings, Reuse::SameDependencies, reporter)
+            .map_err(of_setup)
     }
 
     pub fn exactly_head(&self) -> Result<Snapshot> {
@@ -203,11 +258,18 @@ impl<'a> Integration<'a> {
         };
         setup.furnish(tree, reuse, reporter)?;
         let source = self.project.checkout();
-        match source.map(|source| self.checkout.missing_hooks(&source)).transpose()?.flatten() {
+        match source
+            .map(|source| self.checkout.missing_hooks(&source))
+            .transpose()?
+            .flatten()
+        {
             Some(folder) => Err(Error::refused(format!(
                 "your hooks folder {folder} is not there, so git would skip your hooks"
             ))
-            .hint("commit it, have git ignore it so that it is copied, or have the `setup` hook make it")),
+            .hint(
+                "commit it, have git ignore it so that it is copied, or have the `setup` hook \
+                 make it",
+            )),
             None => Ok(()),
         }
     }
@@ -221,8 +283,19 @@ impl<'a> Integration<'a> {
         site: Site,
         reporter: &mut Reporter,
     ) -> Result<Vec<Receipt>> {
-        let (Self { project, lane, checkout }, (snapshot, changed)) = (self, code);
-        let asker = if site == Site::Control { Asker::Operator } else { Asker::Landing };
+        let (
+            Self {
+                project,
+                lane,
+                checkout,
+            },
+            (snapshot, changed),
+        ) = (self, code);
+        let asker = if site == Site::Control {
+            Asker::Operator
+        } else {
+            Asker::Landing
+        };
         let mut runs = Vec::new();
         for check in checks {
             let mut bench = CheckRunner {
@@ -246,7 +319,9 @@ impl<'a> Integration<'a> {
     }
 
     pub fn is_due(check: &Check, changed: &[String]) -> bool {
-        check.when != When::Manual && ledger::applies(check, changed) && !check.definition.is_about_head()
+        check.when != When::Manual
+            && ledger::applies(check, changed)
+            && !check.definition.is_about_head()
     }
 
     /// Runs the checks that a landing needs, and reads them by the ledger's rules.
@@ -265,14 +340,30 @@ impl<'a> Integration<'a> {
             Site::Integration,
             reporter,
         )?;
-        // A pass counts only if it is this landing's own. A failure on the same code counts wherever it
-        // was, or landing again and again would be a way round `mixed`.
-        let mut record = self.project.journal.record(self.lane.id, Site::Integration, &merged.tree)?;
+        // A pass counts only if it is this landing's own. A failure on the same code counts
+        // wherever it was, or landing again and again would be a way round `mixed`.
+        let mut record =
+            self.project
+                .journal
+                .record(self.lane.id, Site::Integration, &merged.tree)?;
         record.receipts.retain(|receipt| {
-            receipt.verdict() != Some(Verdict::Failed) && runs.iter().any(|run| run.id == receipt.id)
+            receipt.verdict() != Some(Verdict::Failed)
+                && runs.iter().any(|run| run.id == receipt.id)
         });
-        record.receipts.extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
+        record
+            .receipts
+            .extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
         record.receipts.sort_by_key(|receipt| receipt.id);
-        Ok((runs, ledger::read(plan, Ok(Present { snapshot: merged, changed }), &record)))
+        Ok((
+            runs,
+            ledger::read(
+                plan,
+                Ok(Present {
+                    snapshot: merged,
+                    changed,
+                }),
+                &record,
+            ),
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! Finishes or takes back a move of the base whose process died, or whose outcome could not be recorded.
+//! Finishes or takes back a move of the base whose process died, or whose outcome could not be
+//! recorded.
 
 use std::fs;
 
@@ -26,7 +27,10 @@ pub struct PendingUndo {
 }
 
 pub fn rollback(project: &Project) -> Rollback {
-    Rollback { folder: project.layout.base_move(), lock: project.layout.base_move_lock() }
+    Rollback {
+        folder: project.layout.base_move(),
+        lock: project.layout.base_move_lock(),
+    }
 }
 
 /// Every command calls this, so that a half-changed checkout is put back as soon as possible.
@@ -56,8 +60,11 @@ impl PendingUndo {
 
     fn has_arrived(&self, project: &Project) -> bool {
         let repo = &project.repo;
-        let Ok(tip) = tip(project, &self.base) else { return false };
-        repo.contains(&tip, &self.to) && (self.revert_note.is_some() || !repo.contains(&tip, &self.from))
+        let Ok(tip) = tip(project, &self.base) else {
+            return false;
+        };
+        repo.contains(&tip, &self.to)
+            && (self.revert_note.is_some() || !repo.contains(&tip, &self.from))
     }
 
     /// Records that the base has moved. It can be run again.
@@ -68,10 +75,19 @@ impl PendingUndo {
         let revert = self.revert_note.as_ref().map(|_| self.to.clone());
         project.journal.write(|writer| {
             for (lane, commit) in &self.landed {
-                let stands = |lane: Lane| lane.landings.iter().any(|landing| landing.commit == *commit);
+                let stands = |lane: Lane| {
+                    lane.landings
+                        .iter()
+                        .any(|landing| landing.commit == *commit)
+                };
                 if writer.lane(*lane).is_ok_and(stands) {
-                    writer
-                        .append(*lane, &Event::Undone { commit: commit.clone(), revert: revert.clone() })?;
+                    writer.append(
+                        *lane,
+                        &Event::Undone {
+                            commit: commit.clone(),
+                            revert: revert.clone(),
+                        },
+                    )?;
                 }
             }
             Ok(())
@@ -91,10 +107,17 @@ pub fn write_note(project: &Project, lane: &Lane, landing: &Landing) -> Result<(
     for text in &landing.accepted {
         note += &format!("Accepted by the operator: {text}\n");
     }
-    for run in landing.receipts.iter().filter_map(|id| project.journal.find_receipt(*id)) {
+    for run in landing
+        .receipts
+        .iter()
+        .filter_map(|id| project.journal.find_receipt(*id))
+    {
         let verdict = run.verdict().map_or("unfinished", |verdict| verdict.word());
         let tree = run.snapshot.tree.short();
-        note += &format!("{}: {verdict} on tree {tree} (receipt {})\n", run.check, run.id);
+        note += &format!(
+            "{}: {verdict} on tree {tree} (receipt {})\n",
+            run.check, run.id
+        );
     }
     project.repo.note(&landing.commit, &note)
 }

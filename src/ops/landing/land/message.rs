@@ -18,38 +18,70 @@ use crate::process::{self};
 const DRAFT_TIMEOUT: Duration = Duration::from_secs(3 * 60);
 const MAX_PATCH_BYTES: usize = 60_000;
 
-/// Asks the agent of the role `everyday`, or else the lane's own. It gets the diff, and an empty folder to run in.
+/// Asks the agent of the role `everyday`, or else the lane's own. It gets the diff, and an empty
+/// folder to run in.
 pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<String> {
     let (lane, host) = (project.lane(order.lane)?, project.host());
     let config = Config::load(project, Some(&order.base))?;
     config.trusted()?;
     let role = config.role(Some("everyday"))?;
-    let agent =
-        config.agent(host, &project.top(), Some(role.agent.as_deref().unwrap_or(&lane.opening.agent)))?;
-    let model = if role.agent.is_some() { role.model } else { lane.opening.model.clone().or(role.model) };
-    let argv = agent.manifest.once_command(model.as_deref()).ok_or_else(|| {
-        Error::refused(format!("{} cannot be asked a single question", agent.name))
-            .hint("give its manifest `once`, or name another agent in `roles.everyday`")
-    })?;
-    let taken = Snapshot { tree: order.tree.clone(), head: order.taken.clone(), ..Snapshot::default() };
-    let fork = project.repo.tree_of(&inspect::fork_point(project, &lane, &taken)?)?;
-    let patch = String::from_utf8_lossy(&project.repo.patch(&fork, &order.tree, None)?).into_owned();
+    let agent = config.agent(
+        host,
+        &project.top(),
+        Some(role.agent.as_deref().unwrap_or(&lane.opening.agent)),
+    )?;
+    let model = if role.agent.is_some() {
+        role.model
+    } else {
+        lane.opening.model.clone().or(role.model)
+    };
+    let argv = agent
+        .manifest
+        .once_command(model.as_deref())
+        .ok_or_else(|| {
+            Error::refused(format!("{} cannot be asked a single question", agent.name))
+                .hint("give its manifest `once`, or name another agent in `roles.everyday`")
+        })?;
+    let taken = Snapshot {
+        tree: order.tree.clone(),
+        head: order.taken.clone(),
+        ..Snapshot::default()
+    };
+    let fork = project
+        .repo
+        .tree_of(&inspect::fork_point(project, &lane, &taken)?)?;
+    let patch =
+        String::from_utf8_lossy(&project.repo.patch(&fork, &order.tree, None)?).into_owned();
     let question = format!(
-        "Write the git commit message for the change below: a subject of at most 72 characters, a blank line, and a few lines on why. Answer with the message alone.\n\nThe task: {}\n\n{}",
+        "Write the git commit message for the change below: a subject of at most 72 characters, \
+         a blank line, and a few lines on why. Answer with the message alone.\n\nThe task: \
+         {}\n\n{}",
         lane.opening.title,
         &patch[..patch.floor_char_boundary(MAX_PATCH_BYTES)]
     );
     reporter.step(&format!("asking {} for a message", agent.name));
     let dir = tempfile::tempdir().context("cannot make a folder")?;
-    let command = host.env.clone().outside_lane().with_all(&agent.manifest.env).command_in(&argv, dir.path());
+    let command = host
+        .env
+        .clone()
+        .outside_lane()
+        .with_all(&agent.manifest.env)
+        .command_in(&argv, dir.path());
     let (mut answer, mut said) = (Vec::new(), Vec::new());
-    let limits = Limits { timeout: DRAFT_TIMEOUT, interrupt: &reporter.interrupt };
+    let limits = Limits {
+        timeout: DRAFT_TIMEOUT,
+        interrupt: &reporter.interrupt,
+    };
     let finished = guarded::run(
         command,
         Some(&secrets::of_lane(project, &lane).mask(&question)),
         limits,
         &mut |stream, bytes| {
-            let kept = if stream == Stream::Out { &mut answer } else { &mut said };
+            let kept = if stream == Stream::Out {
+                &mut answer
+            } else {
+                &mut said
+            };
             kept.extend(bytes.iter().take(20_000_usize.saturating_sub(kept.len())));
         },
     );
@@ -65,19 +97,28 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
         return Ok(message);
     }
     let said = text::cut(text::line(&String::from_utf8_lossy(&said)).trim(), 300);
-    Err(Error::inconclusive(format!("{} gave no message: {}. {said}", agent.name, finished.exit).trim_end())
-        .hint("write it yourself"))
+    Err(Error::inconclusive(
+        format!("{} gave no message: {}. {said}", agent.name, finished.exit).trim_end(),
+    )
+    .hint("write it yourself"))
 }
 
 /// Runs the operator's editor on this terminal.
 pub fn edit_message(project: &Project, order: &Order) -> Result<String> {
     let file = project.layout.lane_dir(order.lane).join("COMMIT_EDITMSG");
     process::write_file(&file, format!("{}\n", order.message))?;
-    let saved = attach::editor(project, &file)?.status().context("cannot run the editor")?.success();
-    let message = config::read_file(&file, config::FILE_LIMIT)?.trim().to_owned();
+    let saved = attach::editor(project, &file)?
+        .status()
+        .context("cannot run the editor")?
+        .success();
+    let message = config::read_file(&file, config::FILE_LIMIT)?
+        .trim()
+        .to_owned();
     if saved && !message.is_empty() {
         Ok(message)
     } else {
-        Err(Error::refused("the editor gave no message; nothing was done"))
+        Err(Error::refused(
+            "the editor gave no message; nothing was done",
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! `land`: moves the base branch to a merged commit on which the checks passed, or opens a pull request.
+//! `land`: moves the base branch to a merged commit on which the checks passed, or opens a pull
+//! request.
 
 mod chain;
 mod control;
@@ -18,7 +19,9 @@ pub use self::control::control;
 pub use self::integration::Integration;
 pub use self::interrupted::recover_base_move;
 pub use self::message::{draft_message, edit_message};
-pub use self::proposal::{LandOptions, Proposal, describe, needs_checks, propose, propose_all, verb};
+pub use self::proposal::{
+    LandOptions, Proposal, describe, needs_checks, propose, propose_all, verb,
+};
 pub use self::queue::recover;
 pub use self::queue::{LandOutcome, interrupted, land};
 pub use self::undo::{Undoing, propose_undo, undo};
@@ -40,7 +43,11 @@ struct Stop {
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        Self { error, checks: Vec::new(), holds: Vec::new() }
+        Self {
+            error,
+            checks: Vec::new(),
+            holds: Vec::new(),
+        }
     }
 }
 
@@ -62,18 +69,24 @@ impl Stop {
             Reading::Failed => format!("{} failed", check.name),
             reading => format!("{} is {}", check.name, reading.word()),
         };
-        let told =
-            format!("on the merged result, {}", text::list(&checks.iter().map(tell).collect::<Vec<_>>()));
+        let told = format!(
+            "on the merged result, {}",
+            text::list(&checks.iter().map(tell).collect::<Vec<_>>())
+        );
         let error = if checks.iter().any(|check| check.reading <= Reading::Mixed) {
             Error::negative(told)
         } else if !protected.is_empty() {
-            Error::inconclusive(format!("it changes protected paths: {}", text::list(protected)))
+            Error::inconclusive(format!(
+                "it changes protected paths: {}",
+                text::list(protected)
+            ))
         } else {
             checks.first().map(|_| Error::inconclusive(told))?
         };
         Some(Self {
             error: error.hint(
-                "the base does not have it; mend the lane and land again, `replan` it if a check is out of date, or override with --anyway REASON",
+                "the base does not have it; mend the lane and land again, `replan` it if a \
+                 check is out of date, or override with --anyway REASON",
             ),
             checks,
             holds: Vec::new(),
@@ -81,7 +94,11 @@ impl Stop {
     }
 
     fn held(lane: &str, holds: Vec<Hold>) -> Self {
-        Self { error: hold::refusal(lane, &holds), checks: Vec::new(), holds }
+        Self {
+            error: hold::refusal(lane, &holds),
+            checks: Vec::new(),
+            holds,
+        }
     }
 }
 

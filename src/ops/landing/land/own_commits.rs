@@ -1,4 +1,5 @@
-//! Builds a branch with only the lane's own changes, for a lane that stands on commits that the remote lacks.
+//! Builds a branch with only the lane's own changes, for a lane that stands on commits that the
+//! remote lacks.
 
 use super::integration::Integration;
 use crate::git::{Merged, Wording};
@@ -33,8 +34,10 @@ impl OwnCommits<'_> {
     /// Returns the commit to push.
     pub fn build(&self, published: Published, reporter: &mut Reporter) -> Result<CommitId> {
         let (repo, integration) = (&self.project.repo, self.integration);
-        let shared_with =
-            |commit| repo.merge_base(commit, self.tip).map(|shared| shared.unwrap_or(self.tip.clone()));
+        let shared_with = |commit| {
+            repo.merge_base(commit, self.tip)
+                .map(|shared| shared.unwrap_or(self.tip.clone()))
+        };
         let starts = match published {
             Published::ByOthers(there) => vec![shared_with(there)?],
             // A conflict with the remote's newer commits need not stop a pull request.
@@ -52,10 +55,19 @@ impl OwnCommits<'_> {
             integration.checkout.force_to(there)?;
         } else {
             integration.checkout.force_to(&start)?;
-            let head = repo.parents(&self.order.taken)?.into_iter().next().unwrap_or_default();
+            let head = repo
+                .parents(&self.order.taken)?
+                .into_iter()
+                .next()
+                .unwrap_or_default();
             // If one commit conflicts by itself, all of the work goes as a single commit.
             replayed = repo
-                .replay(&integration.checkout, &head, &[self.fork, self.tip], &repo.tree_of(&start)?)?
+                .replay(
+                    &integration.checkout,
+                    &head,
+                    &[self.fork, self.tip],
+                    &repo.tree_of(&start)?,
+                )?
                 .unwrap_or_default();
         }
         integration.prepare(
@@ -78,7 +90,12 @@ impl OwnCommits<'_> {
         let mut conflicts = Vec::new();
         for start in starts {
             let checkout = Some(&self.integration.checkout);
-            match repo.merge(checkout, self.fork, &repo.tree_of(&start)?, &self.order.tree)? {
+            match repo.merge(
+                checkout,
+                self.fork,
+                &repo.tree_of(&start)?,
+                &self.order.tree,
+            )? {
                 Merged::Clean(tree) => return Ok((start, tree)),
                 Merged::Conflicted(paths) => conflicts = paths,
             }

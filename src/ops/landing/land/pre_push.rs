@@ -13,7 +13,8 @@ use crate::process::guarded::Limits;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// For a sandboxed lane, this runs the hook in the sandbox, and returns a repository that runs no hook again.
+/// For a sandboxed lane, this runs the hook in the sandbox, and returns a repository that runs no
+/// hook again.
 pub fn repo_to_push_with(
     project: &Project,
     integration: &Integration,
@@ -30,7 +31,14 @@ pub fn repo_to_push_with(
         let config = Config::load(project, Some(&integration.lane.opening.base))?;
         integration.checkout.force_to(commit)?;
         integration.prepare(&repo.tree_of(commit)?, config.trusted()?, reporter)?;
-        hooks.pre_push(remote, there, Limits { timeout: TIMEOUT, interrupt: &reporter.interrupt })?;
+        hooks.pre_push(
+            remote,
+            there,
+            Limits {
+                timeout: TIMEOUT,
+                interrupt: &reporter.interrupt,
+            },
+        )?;
     }
     repo.push_lfs_objects(remote, commit)?;
     Ok(repo.without_hooks())

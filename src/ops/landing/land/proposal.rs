@@ -59,14 +59,23 @@ pub struct LandOptions {
 }
 
 /// In the order given, except that a stacked lane comes after its parent.
-pub fn propose_all(project: &Project, ids: &[LaneId], options: &LandOptions) -> Result<Vec<Proposal>> {
+pub fn propose_all(
+    project: &Project,
+    ids: &[LaneId],
+    options: &LandOptions,
+) -> Result<Vec<Proposal>> {
     let mut ordered = Vec::new();
     for id in ids {
         let line = std::iter::successors(Some(*id), |id| project.lane(*id).ok()?.opening.parent);
-        let new: Vec<_> = line.filter(|id| ids.contains(id) && !ordered.contains(id)).collect();
+        let new: Vec<_> = line
+            .filter(|id| ids.contains(id) && !ordered.contains(id))
+            .collect();
         ordered.extend(new.into_iter().rev());
     }
-    ordered.into_iter().map(|id| propose(project, id, options, &mut Reporter::none())).collect()
+    ordered
+        .into_iter()
+        .map(|id| propose(project, id, options, &mut Reporter::none()))
+        .collect()
 }
 
 pub fn propose(
@@ -75,19 +84,31 @@ pub fn propose(
     options: &LandOptions,
     reporter: &mut Reporter,
 ) -> Result<Proposal> {
-    let LandOptions { message, anyway, .. } = options.clone();
-    if [&message, &anyway].into_iter().flatten().any(|words| words.trim().is_empty()) {
+    let LandOptions {
+        message, anyway, ..
+    } = options.clone();
+    if [&message, &anyway]
+        .into_iter()
+        .flatten()
+        .any(|words| words.trim().is_empty())
+    {
         return Err(Error::refused("a message or a reason cannot be blank")
             .hint("put it in words: it goes on the record"));
     }
     // Its pull request may have been merged, which changes what is left to land.
     let _ = pull::refresh(project, id, reporter);
     let (repo, standing) = (&project.repo, inspect::state_of(project, id)?);
-    let (lane, name, base) = (&standing.lane, standing.lane.name(), &standing.lane.opening.base);
+    let (lane, name, base) = (
+        &standing.lane,
+        standing.lane.name(),
+        &standing.lane.opening.base,
+    );
     lane.require_own_worktree()?;
     let checkout = checkout_of(lane)?;
     if lane.is_landing() {
-        return Err(Error::refused(format!("{name} is landing already")).hint("wait for that to finish"));
+        return Err(
+            Error::refused(format!("{name} is landing already")).hint("wait for that to finish")
+        );
     }
     let config = Config::load(project, Some(base))?;
     let settings = config.trusted()?;
@@ -96,18 +117,33 @@ pub fn propose(
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
         let tip = pull::fetch_base(project, &remote, base, reporter)?;
         let fork = pull::fork(project, lane, &remote)?;
-        fork.as_ref().map(|fork| pull::fork_owner(project, lane, fork, &remote)).transpose()?;
-        (Route::Pull { remote, fork, draft: options.draft, checked: !options.pull }, tip)
+        fork.as_ref()
+            .map(|fork| pull::fork_owner(project, lane, fork, &remote))
+            .transpose()?;
+        (
+            Route::Pull {
+                remote,
+                fork,
+                draft: options.draft,
+                checked: !options.pull,
+            },
+            tip,
+        )
     } else {
         (Route::Local, super::tip(project, base)?)
     };
     if lane.is_half_synced() {
-        return Err(Error::refused(format!("{name} is in the middle of a sync"))
-            .hint(format!("if that was cut short, `sluice sync {name} --abort` backs out of it")));
+        return Err(
+            Error::refused(format!("{name} is in the middle of a sync")).hint(format!(
+                "if that was cut short, `sluice sync {name} --abort` backs out of it"
+            )),
+        );
     }
     if let Some(operation) = sandboxing::unresolved(project, lane)? {
-        return Err(Error::refused(format!("{name} is in the middle of {operation}"))
-            .hint("finish or abort that in the lane, and land again"));
+        return Err(
+            Error::refused(format!("{name} is in the middle of {operation}"))
+                .hint("finish or abort that in the lane, and land again"),
+        );
     }
 
     let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
@@ -118,28 +154,56 @@ pub fn propose(
             .hint("commit that work, ignore it or remove it"));
     }
     if content.changes.is_empty() {
-        if let Some(place) = standing.pane.as_ref().and_then(|pane| pane.elsewhere.as_ref()) {
-            return Err(Error::refused(format!("{name} has nothing to land: its agent works in {}", place.display()))
-                .hint("ask the agent to bring its work back, or give that worktree a lane with `sluice new --adopt`"));
+        if let Some(place) = standing
+            .pane
+            .as_ref()
+            .and_then(|pane| pane.elsewhere.as_ref())
+        {
+            return Err(Error::refused(format!(
+                "{name} has nothing to land: its agent works in {}",
+                place.display()
+            ))
+            .hint(
+                "ask the agent to bring its work back, or give that worktree a lane with \
+                     `sluice new --adopt`",
+            ));
         }
-        let why = if lane.landings.is_empty() { "it has changed nothing" } else { "all of it has landed" };
+        let why = if lane.landings.is_empty() {
+            "it has changed nothing"
+        } else {
+            "all of it has landed"
+        };
         return Err(Error::refused(format!("{name} has nothing to land: {why}"))
             .hint(format!("`sluice close {name}` puts it away")));
     }
     if let Some(command) = needs_checks(project, lane, options)? {
-        return Err(Error::inconclusive(format!("{name} would land unchecked, though this project has tests: {command}"))
-            .hint("`sluice init` makes that the project's check; `checks = []` in the config says that there is none"));
+        return Err(Error::inconclusive(format!(
+            "{name} would land unchecked, though this project has tests: {command}"
+        ))
+        .hint(
+            "`sluice init` makes that the project's check; `checks = []` in the config says \
+                 that there is none",
+        ));
     }
     if !repo.has_identity() {
-        return Err(Error::refused("git does not know who you are, so it cannot commit")
-            .hint("set user.name and user.email with `git config`"));
+        return Err(
+            Error::refused("git does not know who you are, so it cannot commit")
+                .hint("set user.name and user.email with `git config`"),
+        );
     }
     let ledger = inspect::ledger(project, lane, Ok(&content));
     let unmet = |check: &&Check| {
         check.definition.is_about_head()
-            && ledger.check(&check.name).is_none_or(|found| found.reading < Reading::Passed)
+            && ledger
+                .check(&check.name)
+                .is_none_or(|found| found.reading < Reading::Passed)
     };
-    if let Some(check) = plan.checks.iter().find(unmet).filter(|_| anyway.is_none() && !options.pull) {
+    if let Some(check) = plan
+        .checks
+        .iter()
+        .find(unmet)
+        .filter(|_| anyway.is_none() && !options.pull)
+    {
         return Err(Error::refused(format!(
             "{} is about the lane's HEAD, and has not passed on it",
             check.name
@@ -148,10 +212,17 @@ pub fn propose(
     }
     let uncommitted = repo.tree_of(&snapshot.head)? != snapshot.tree;
     let mut commits = repo.messages(&snapshot.head, &[&content.fork, &tip])?;
-    let has_unnamed_work =
-        commits.extract_if(.., |message| message.trim() == crate::ops::landing::sync::BEFORE_A_MERGE).count()
-            > 0;
-    let mut rivals = if options.pick { compare::attempts(project, lane)? } else { Vec::new() };
+    let has_unnamed_work = commits
+        .extract_if(.., |message| {
+            message.trim() == crate::ops::landing::sync::BEFORE_A_MERGE
+        })
+        .count()
+        > 0;
+    let mut rivals = if options.pick {
+        compare::attempts(project, lane)?
+    } else {
+        Vec::new()
+    };
     rivals.retain(|other| other.id != id);
     let style = options.style.or(settings.style).unwrap_or_default();
     let mut order = Order {
@@ -162,14 +233,22 @@ pub fn propose(
         tree: snapshot.tree.clone(),
         taken: repo.synthetic_commit(
             &snapshot.tree,
-            &[&snapshot.head].into_iter().chain(&snapshot.merging).cloned().collect::<Vec<_>>(),
+            &[&snapshot.head]
+                .into_iter()
+                .chain(&snapshot.merging)
+                .cloned()
+                .collect::<Vec<_>>(),
             &format!("The lane {name}, as taken for landing"),
         )?,
         base: base.clone(),
         plan,
         reworded: message.is_none() && lane.wording.is_some(),
         message: message.or_else(|| lane.wording.clone()).unwrap_or_else(|| {
-            landing::message(&lane.opening.title, &commits, uncommitted || has_unnamed_work)
+            landing::message(
+                &lane.opening.title,
+                &commits,
+                uncommitted || has_unnamed_work,
+            )
         }),
         anyway,
         style,
@@ -179,16 +258,24 @@ pub fn propose(
     secrets::mask_order(project, lane, &mut order);
     let busy = matches!(standing.status().state, State::Working | State::Waiting);
     let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
-    let apart = lane.landings.iter().all(|landing| landing.taken != content.fork)
+    let apart = lane
+        .landings
+        .iter()
+        .all(|landing| landing.taken != content.fork)
         && super::publish::stands_apart(project, &content.fork, &tip)?;
     let sync_first = |cause: String| {
-        Err(Error::refused(cause)
-            .hint(format!("`sluice sync {name}` puts its own changes alone on the base")))
+        Err(Error::refused(cause).hint(format!(
+            "`sluice sync {name}` puts its own changes alone on the base"
+        )))
     };
-    let awaited = (order.route != Route::Local).then(|| stack::parent_to_follow(project, lane)).flatten();
+    let awaited = (order.route != Route::Local)
+        .then(|| stack::parent_to_follow(project, lane))
+        .flatten();
     match (&order.route, awaited) {
         (Route::Local, _) if apart && order.style == Style::Merge => {
-            return sync_first(format!("a merge of {name} would bring commits that are not its own"));
+            return sync_first(format!(
+                "a merge of {name} would bring commits that are not its own"
+            ));
         }
         (Route::Local, _) => {}
         (_, Some(parent)) => {
@@ -203,7 +290,9 @@ pub fn propose(
                 .hint("a pull request needs another branch"));
         }
         _ if !repo.contains(&tip, &content.fork) && !lane.landings.is_empty() => {
-            return sync_first(format!("the history of {name} holds work that has landed already"));
+            return sync_first(format!(
+                "the history of {name} holds work that has landed already"
+            ));
         }
         _ => {}
     }
@@ -218,32 +307,65 @@ pub fn propose(
         changes: content.changes,
         unfinished,
         crashed: standing.is_unfinished,
-        run_short: standing.run.as_ref().map(|run| run.state).filter(|state| *state != RunState::Succeeded),
+        run_short: standing
+            .run
+            .as_ref()
+            .map(|run| run.state)
+            .filter(|state| *state != RunState::Succeeded),
     };
     proposal.set_style(style);
     Ok(proposal)
 }
 
 /// The test command that `init` would find, if the lane would otherwise land with no check at all.
-pub fn needs_checks(project: &Project, lane: &Lane, options: &LandOptions) -> Result<Option<String>> {
+pub fn needs_checks(
+    project: &Project,
+    lane: &Lane,
+    options: &LandOptions,
+) -> Result<Option<String>> {
     let config = Config::load(project, Some(&lane.opening.base))?;
     let is_decided = config.preferences().has_checks_key || !config.faults.is_empty();
     if is_decided || options.pull || options.anyway.is_some() || !lane.plan().checks.is_empty() {
         return Ok(None);
     }
-    Ok(configure::detect(project).checks.first().map(|check| check.definition.describe()))
+    Ok(configure::detect(project)
+        .checks
+        .first()
+        .map(|check| check.definition.describe()))
 }
 
 pub fn verb(proposals: &[Proposal]) -> &'static str {
-    if proposals.iter().any(|proposal| proposal.order.route == Route::Local) { "Land" } else { "Push" }
+    if proposals
+        .iter()
+        .any(|proposal| proposal.order.route == Route::Local)
+    {
+        "Land"
+    } else {
+        "Push"
+    }
 }
 
 /// What the operator is shown before being asked: what will happen, and then each lane.
 pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
     let mut lines = Vec::new();
-    if proposals.len() > 1 && proposals.iter().all(|proposal| proposal.order.route == Route::Local) {
-        let names: Vec<_> = proposals.iter().map(|proposal| proposal.name.as_str()).collect();
-        lines = Tone::Plain.lines(0, &format!("In this order: {}. They are checked together where they can be. If that fails, the lane at fault is found and turned back, and the others land.", names.join(", ")));
+    if proposals.len() > 1
+        && proposals
+            .iter()
+            .all(|proposal| proposal.order.route == Route::Local)
+    {
+        let names: Vec<_> = proposals
+            .iter()
+            .map(|proposal| proposal.name.as_str())
+            .collect();
+        lines = Tone::Plain.lines(
+            0,
+            &format!(
+                "In this order: {}. They are checked together \
+             where they can be. If that fails, the lane at fault is found and turned back, and \
+             the others land.",
+                names.join(", ")
+            ),
+        );
     }
     let noticed: Vec<_> = proposals
         .iter()
@@ -251,7 +373,10 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
         .map(|proposal| proposal.name.as_str())
         .collect();
     lines.extend(noticed.first().iter().flat_map(|_| {
-        Tone::Doubt.lines(0, &format!("! There are notices below, on {}.", noticed.join(", ")))
+        Tone::Doubt.lines(
+            0,
+            &format!("! There are notices below, on {}.", noticed.join(", ")),
+        )
     }));
     for proposal in proposals {
         lines.extend((!lines.is_empty()).then(Sentence::default));
@@ -284,19 +409,39 @@ impl Proposal {
         );
         let how = match &order.route {
             Route::Local => {
-                format!("{size}, to {} onto {} at {}", order.style.word(), order.base, self.tip.short())
+                format!(
+                    "{size}, to {} onto {} at {}",
+                    order.style.word(),
+                    order.base,
+                    self.tip.short()
+                )
             }
-            Route::Pull { remote, fork: Some(fork), .. } => {
-                format!("{size}, to push to {fork} for a pull request to {remote}/{}", order.base)
+            Route::Pull {
+                remote,
+                fork: Some(fork),
+                ..
+            } => {
+                format!(
+                    "{size}, to push to {fork} for a pull request to {remote}/{}",
+                    order.base
+                )
             }
             Route::Pull { remote, .. } => {
-                format!("{size}, to push to {remote} for a pull request to {}", order.base)
+                format!(
+                    "{size}, to push to {remote} for a pull request to {}",
+                    order.base
+                )
             }
         };
         let mut lines = Tone::Strong.lines(0, &how);
         lines.extend(self.rivals.first().iter().flat_map(|_| {
-            Tone::Doubt
-                .lines(2, &format!("Then these are closed, and can be restored: {}", self.rivals.join(", ")))
+            Tone::Doubt.lines(
+                2,
+                &format!(
+                    "Then these are closed, and can be restored: {}",
+                    self.rivals.join(", ")
+                ),
+            )
         }));
         let message: Vec<_> = order
             .message
@@ -320,16 +465,29 @@ impl Proposal {
                 ),
             ));
         }
+        lines.extend(self.changes.get(shown).iter().flat_map(|_| {
+            Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))
+        }));
         lines.extend(
-            self.changes
-                .get(shown)
+            self.conditions()
                 .iter()
-                .flat_map(|_| Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))),
+                .flat_map(|(tone, words)| tone.lines(2, words)),
         );
-        lines.extend(self.conditions().iter().flat_map(|(tone, words)| tone.lines(2, words)));
-        let ledger = wording::ledger(&Ledger { holds: Vec::new(), ..self.ledger.clone() }, process::now());
-        let ledger = ledger.into_iter().filter(|line| line.indent < 4).chain(wording::holds(&order.holds));
-        lines.extend(ledger.map(|line| Sentence { indent: line.indent + 2, ..line }));
+        let ledger = wording::ledger(
+            &Ledger {
+                holds: Vec::new(),
+                ..self.ledger.clone()
+            },
+            process::now(),
+        );
+        let ledger = ledger
+            .into_iter()
+            .filter(|line| line.indent < 4)
+            .chain(wording::holds(&order.holds));
+        lines.extend(ledger.map(|line| Sentence {
+            indent: line.indent + 2,
+            ..line
+        }));
         lines
     }
 
@@ -338,34 +496,57 @@ impl Proposal {
         let (manual, run): (Vec<_>, Vec<_>) = (order.plan.checks.iter())
             .filter(|check| ledger::applies(check, &changed) && !check.definition.is_about_head())
             .partition(|check| check.when == When::Manual);
-        let names =
-            |checks: &[&Check]| text::list(&checks.iter().map(|check| &check.name).collect::<Vec<_>>());
-        let effect =
-            if order.route == Route::Local { format!("{} moves", order.base) } else { "It is pushed".into() };
+        let names = |checks: &[&Check]| {
+            text::list(&checks.iter().map(|check| &check.name).collect::<Vec<_>>())
+        };
+        let effect = if order.route == Route::Local {
+            format!("{} moves", order.base)
+        } else {
+            "It is pushed".into()
+        };
         let mut told = vec![match (&order.anyway, &order.route) {
-            (_, Route::Pull { checked: false, .. }) => {
-                (Tone::Plain, "No check is run. The pull request shows the ledger as it is.".into())
-            }
-            _ if run.is_empty() => {
-                (Tone::Doubt, "No check will run: the landing will be labelled unchecked.".into())
-            }
-            (None, _) => {
-                (Tone::Plain, format!("{effect} only if these pass on the merged result: {}.", names(&run)))
-            }
-            (Some(reason), _) => {
-                (Tone::Doubt, format!("{effect} even if these fail: {}. Reason: {reason}", names(&run)))
-            }
+            (_, Route::Pull { checked: false, .. }) => (
+                Tone::Plain,
+                "No check is run. The pull request shows the ledger as it is.".into(),
+            ),
+            _ if run.is_empty() => (
+                Tone::Doubt,
+                "No check will run: the landing will be labelled unchecked.".into(),
+            ),
+            (None, _) => (
+                Tone::Plain,
+                format!(
+                    "{effect} only if these pass on the merged result: {}.",
+                    names(&run)
+                ),
+            ),
+            (Some(reason), _) => (
+                Tone::Doubt,
+                format!(
+                    "{effect} even if these fail: {}. Reason: {reason}",
+                    names(&run)
+                ),
+            ),
         }];
-        told.extend(
-            manual.first().map(|_| (Tone::Doubt, format!("Not run, being manual: {}.", names(&manual)))),
-        );
+        told.extend(manual.first().map(|_| {
+            (
+                Tone::Doubt,
+                format!("Not run, being manual: {}.", names(&manual)),
+            )
+        }));
         let fate = if order.route == Route::Local {
             "Only its own changes land"
         } else {
             "Only its own changes are pushed"
         };
         told.extend(self.apart.then(|| {
-            (Tone::Doubt, format!("The lane started from commits that {} does not have. {fate}.", order.base))
+            (
+                Tone::Doubt,
+                format!(
+                    "The lane started from commits that {} does not have. {fate}.",
+                    order.base
+                ),
+            )
         }));
         told.extend(self.run_short.map(|state| {
             (
@@ -376,11 +557,12 @@ impl Proposal {
                 ),
             )
         }));
-        told.extend(
-            self.unfinished.then(|| {
-                (Tone::Doubt, "The agent is still at work. Its later edits stay in the lane.".into())
-            }),
-        );
+        told.extend(self.unfinished.then(|| {
+            (
+                Tone::Doubt,
+                "The agent is still at work. Its later edits stay in the lane.".into(),
+            )
+        }));
         if self.crashed {
             told.push((
                 Tone::Doubt,
@@ -393,7 +575,10 @@ impl Proposal {
                 "It is held, and goes nowhere until you accept the changes below.".into(),
             ));
         } else if !order.holds.is_empty() {
-            told.push((Tone::Doubt, "You accept the held changes below, on the record.".into()));
+            told.push((
+                Tone::Doubt,
+                "You accept the held changes below, on the record.".into(),
+            ));
         }
         told
     }

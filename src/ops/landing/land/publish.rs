@@ -19,22 +19,51 @@ use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
 use crate::ops::{Project, Reporter, review};
 
-pub fn publish(project: &Project, lane: &Lane, order: &Order, reporter: &mut Reporter) -> Result<(), Stop> {
-    let Route::Pull { remote, fork, draft, checked } = &order.route else { return Ok(()) };
-    let owner = fork.as_ref().map(|fork| fork_owner(project, lane, fork, remote)).transpose()?.flatten();
-    let (journal, tip) = (&project.journal, fetch_base(project, remote, &order.base, reporter)?);
+pub fn publish(
+    project: &Project,
+    lane: &Lane,
+    order: &Order,
+    reporter: &mut Reporter,
+) -> Result<(), Stop> {
+    let Route::Pull {
+        remote,
+        fork,
+        draft,
+        checked,
+    } = &order.route
+    else {
+        return Ok(());
+    };
+    let owner = fork
+        .as_ref()
+        .map(|fork| fork_owner(project, lane, fork, remote))
+        .transpose()?
+        .flatten();
+    let (journal, tip) = (
+        &project.journal,
+        fetch_base(project, remote, &order.base, reporter)?,
+    );
     let mut merged = String::new();
     if *checked {
         let mut chain = Chain::on(project, lane, tip.clone())?;
-        if let Added::AlreadyThere(landing) =
-            chain.add(lane, &Order { style: Style::Squash, ..order.clone() }, reporter)?
-        {
+        if let Added::AlreadyThere(landing) = chain.add(
+            lane,
+            &Order {
+                style: Style::Squash,
+                ..order.clone()
+            },
+            reporter,
+        )? {
             journal.append(lane.id, &Event::Landed(*landing))?;
             return Ok(());
         }
         let passed = chain.judge(1, reporter)??;
         let runs = passed.runs.iter().map(|run| {
-            format!("\n    {}: {}", text::line(&run.check), run.verdict().map_or("unfinished", Verdict::word))
+            format!(
+                "\n    {}: {}",
+                text::line(&run.check),
+                run.verdict().map_or("unfinished", Verdict::word)
+            )
         });
         merged = format!(
             "\nMerged with {}, before the push:\n\n    {}{}\n",
@@ -57,7 +86,15 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, reporter: &mut Rep
     let is_apart = stands_apart(project, &content.fork, &tip)?;
     let unpushed_fork = is_apart.then_some(&content.fork);
     let pushed = Pushed {
-        commit: push(project, lane, order, fork.as_ref().unwrap_or(remote), &tip, unpushed_fork, reporter)?,
+        commit: push(
+            project,
+            lane,
+            order,
+            fork.as_ref().unwrap_or(remote),
+            &tip,
+            unpushed_fork,
+            reporter,
+        )?,
         remote: remote.clone(),
         fork: fork.clone(),
         branch: lane.remote_branch().into(),
@@ -67,20 +104,28 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, reporter: &mut Rep
     let lane = journal.append(lane.id, &Event::Pushed(pushed.clone()))?;
 
     let secrets = secrets::of_lane(project, &lane);
-    let mut ledger = review::markdown(project, &lane, &inspect::ledger(project, &lane, Ok(&content)))
-        + &secrets.mask(&merged);
+    let mut ledger = review::markdown(
+        project,
+        &lane,
+        &inspect::ledger(project, &lane, Ok(&content)),
+    ) + &secrets.mask(&merged);
     if is_apart {
-        ledger +=
-            "\n**Notice:** the lane's own checks ran on top of commits that are not in this pull request.\n";
+        ledger += "\n**Notice:** the lane's own checks ran on top of commits that are not in this \
+             pull request.\n";
     } else if project.repo.tree_of(&pushed.commit)? != order.tree {
         ledger += "\n**Notice:** a commit hook changed the content after that.\n";
     }
     let message = secrets.mask(&order.message);
     let (title, text) = message.split_once('\n').unwrap_or((&message, ""));
     let forge = forge(project, remote, reporter);
-    let head = Head { owner: owner.as_deref(), branch: &pushed.branch };
+    let head = Head {
+        owner: owner.as_deref(),
+        branch: &pushed.branch,
+    };
     let open = || match forge.find(head)? {
-        Some(number) => forge.rewrite_body(number, |old| pull::body(old, &ledger)).map(|()| number),
+        Some(number) => forge
+            .rewrite_body(number, |old| pull::body(old, &ledger))
+            .map(|()| number),
         None => forge.create(&NewPull {
             head,
             base: &order.base,
@@ -89,12 +134,17 @@ pub fn publish(project: &Project, lane: &Lane, order: &Order, reporter: &mut Rep
             draft: *draft,
         }),
     };
-    let request = open().and_then(|number| forge.pull(number)).map_err(|error| {
-        let hint = error.hint.clone().unwrap_or_else(|| "mend that".into());
-        error
-            .during(format_args!("{} was pushed, but its pull request was not written", pushed.branch))
-            .hint(format!("{hint}; then run `sluice pr {}`", lane.name()))
-    })?;
+    let request = open()
+        .and_then(|number| forge.pull(number))
+        .map_err(|error| {
+            let hint = error.hint.clone().unwrap_or_else(|| "mend that".into());
+            error
+                .during(format_args!(
+                    "{} was pushed, but its pull request was not written",
+                    pushed.branch
+                ))
+                .hint(format!("{hint}; then run `sluice pr {}`", lane.name()))
+        })?;
     journal.write(|writer| {
         writer
             .append(lane.id, &Event::PullSeen(request))
@@ -123,16 +173,25 @@ fn push(
 ) -> Result<CommitId> {
     let (repo, branch) = (&project.repo, lane.remote_branch());
     let there = repo.fetch(remote, branch, &reporter.interrupt)?;
-    let head = repo.parents(&order.taken)?.into_iter().next().unwrap_or_default();
+    let head = repo
+        .parents(&order.taken)?
+        .into_iter()
+        .next()
+        .unwrap_or_default();
     let is_ours = |commit: &CommitId| repo.keeps(&format!("lanes/{}/pushed/{commit}", lane.id));
-    if there.as_ref().is_some_and(|there| !is_ours(there) && !repo.contains(&order.taken, there)) {
-        return Err(Error::refused(format!("{remote}/{branch} has commits that the lane lacks"))
-            .hint(format!("`sluice sync {}` takes them in", lane.name())));
+    if there
+        .as_ref()
+        .is_some_and(|there| !is_ours(there) && !repo.contains(&order.taken, there))
+    {
+        return Err(
+            Error::refused(format!("{remote}/{branch} has commits that the lane lacks"))
+                .hint(format!("`sluice sync {}` takes them in", lane.name())),
+        );
     }
     // Going on from the last push keeps an update a fast-forward.
-    let on = there
-        .as_ref()
-        .filter(|there| is_ours(there) && repo.contains(there, &head) && lane.open_pull().is_some());
+    let on = there.as_ref().filter(|there| {
+        is_ours(there) && repo.contains(there, &head) && lane.open_pull().is_some()
+    });
     let integration = Integration::at(project, lane, tip)?;
     let commit = if let Some(fork) = unpushed_fork {
         let published = match &there {
@@ -140,7 +199,14 @@ fn push(
             Some(there) if is_ours(there) => Published::BySluice(there),
             Some(there) => Published::ByOthers(there),
         };
-        OwnCommits { project, integration: &integration, order, fork, tip }.build(published, reporter)?
+        OwnCommits {
+            project,
+            integration: &integration,
+            order,
+            fork,
+            tip,
+        }
+        .build(published, reporter)?
     } else {
         if repo.tree_of(on.unwrap_or(&head))? != order.tree {
             integration.prepare(
@@ -153,8 +219,14 @@ fn push(
     };
     repo.keep(&format!("lanes/{}/pushed/{commit}", lane.id), &commit.0)?;
     reporter.step(&format!("pushing {} to {remote}/{branch}", commit.short()));
-    let repo =
-        super::pre_push::repo_to_push_with(project, &integration, &commit, remote, there.as_ref(), reporter)?;
+    let repo = super::pre_push::repo_to_push_with(
+        project,
+        &integration,
+        &commit,
+        remote,
+        there.as_ref(),
+        reporter,
+    )?;
     repo.push(remote, &commit, branch, there.as_ref(), &reporter.interrupt)?;
     Ok(commit)
 }

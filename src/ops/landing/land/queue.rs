@@ -1,7 +1,8 @@
-//! The landing queue. Its orders are in the journal, and whoever holds the landing lock works through them.
+//! The landing queue. Its orders are in the journal, and whoever holds the landing lock works
+//! through them.
 //!
-//! An order stands while its giver holds the lane's order lock. Every giver waits for the landing lock, so no
-//! order is left without a runner.
+//! An order stands while its giver holds the lane's order lock. Every giver waits for the landing
+//! lock, so no order is left without a runner.
 
 use super::chain::{Added, Chain, Link, Passed};
 use super::interrupted::{has_arrived, rollback, settle_base_move, write_note};
@@ -44,14 +45,26 @@ pub fn land(
             secrets::mask_order(project, &lane, order);
         }
     }
-    let held: Vec<_> = orders.iter().map(|order| admit(project, order, reporter)).collect();
-    let own: Vec<_> =
-        orders.iter().zip(&held).filter(|(_, held)| held.is_ok()).map(|(order, _)| order).collect();
+    let held: Vec<_> = orders
+        .iter()
+        .map(|order| admit(project, order, reporter))
+        .collect();
+    let own: Vec<_> = orders
+        .iter()
+        .zip(&held)
+        .filter(|(_, held)| held.is_ok())
+        .map(|(order, _)| order)
+        .collect();
     // In one write, so that a runner takes all of them into its batch.
     let queued = project.journal.write(|writer| {
-        let placed = own.iter().enumerate().map(|(place, order)| Order { place, ..(*order).clone() });
+        let placed = own.iter().enumerate().map(|(place, order)| Order {
+            place,
+            ..(*order).clone()
+        });
         placed.into_iter().try_for_each(|order| {
-            writer.append(order.lane, &Event::LandingStarted(Box::new(order))).map(drop)
+            writer
+                .append(order.lane, &Event::LandingStarted(Box::new(order)))
+                .map(drop)
         })
     });
     let ran = queued.and_then(|()| run(project, &own, reporter));
@@ -61,19 +74,27 @@ pub fn land(
         let mut lane = project.lane(order.lane).map_err(stop)?;
         match (lane.attempt.take(), &ran, &order.route) {
             (Some(Attempt::TurnedBack(rejection)), ..) => Err(Box::new(rejection)),
-            (Some(Attempt::Moving(landing)), Err(error), _) if has_arrived(project, &lane, &landing) => {
+            (Some(Attempt::Moving(landing)), Err(error), _)
+                if has_arrived(project, &lane, &landing) =>
+            {
                 let name = lane.name();
-                reporter
-                    .step(&format!("warning: {name} has landed, and the next command records that: {error}"));
+                reporter.step(&format!(
+                    "warning: {name} has landed, and the next command records that: {error}"
+                ));
                 let commit = [("SLUICE_COMMIT", landing.commit.0.as_str())];
                 hooks::after(project, &lane, Hook::AfterLand, &commit, reporter);
                 Ok(LandOutcome::Landed(landing))
             }
-            (Some(_), Err(error), _) => {
-                Err(stop(error.clone().hint("`sluice land --resume` gives the order again")))
-            }
+            (Some(_), Err(error), _) => Err(stop(
+                error
+                    .clone()
+                    .hint("`sluice land --resume` gives the order again"),
+            )),
             (None, Err(error), _)
-                if lane.landings.last().is_none_or(|landing| landing.taken != order.taken) =>
+                if lane
+                    .landings
+                    .last()
+                    .is_none_or(|landing| landing.taken != order.taken) =>
             {
                 Err(stop(error.clone()))
             }
@@ -82,7 +103,11 @@ pub fn land(
         }
     };
     let results: Vec<_> = orders.iter().zip(held).map(outcome).collect();
-    for (order, _) in orders.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
+    for (order, _) in orders
+        .iter()
+        .zip(&results)
+        .filter(|(_, result)| result.is_ok())
+    {
         for rival in order
             .closes
             .iter()
@@ -103,12 +128,18 @@ fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lo
     if order.is_held() {
         return Err(Stop::held(lane.name(), order.holds.clone()));
     }
-    let busy =
-        || Error::refused(format!("{} is landing already", lane.name())).hint("wait for that to finish");
+    let busy = || {
+        Error::refused(format!("{} is landing already", lane.name()))
+            .hint("wait for that to finish")
+    };
     let mut tries = 0;
     let held = Lock::wait(&project.layout.order_lock(lane.id), Purpose::Other, || {
         tries += 1;
-        if tries < 20 && !lane.is_landing() { Ok(()) } else { Err(busy()) }
+        if tries < 20 && !lane.is_landing() {
+            Ok(())
+        } else {
+            Err(busy())
+        }
     })?;
     if lane.is_landing() {
         return Err(busy().into());
@@ -116,19 +147,43 @@ fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lo
     if !order.holds.is_empty() {
         holds::accept(project, lane.id, &order.holds, order.anyway.as_deref())?;
     }
-    project.repo.keep(&format!("lanes/{}/taken/{}", lane.id, order.taken), &order.taken.0)?;
-    hooks::before(project, &lane, Hook::BeforeLand, &[("SLUICE_COMMIT", &order.taken.0)], reporter)
-        .inspect_err(|error| {
-            let _ = reject(project, order, error.clone().into());
-        })?;
+    project.repo.keep(
+        &format!("lanes/{}/taken/{}", lane.id, order.taken),
+        &order.taken.0,
+    )?;
+    hooks::before(
+        project,
+        &lane,
+        Hook::BeforeLand,
+        &[("SLUICE_COMMIT", &order.taken.0)],
+        reporter,
+    )
+    .inspect_err(|error| {
+        let _ = reject(project, order, error.clone().into());
+    })?;
     Ok(held)
 }
 
-fn arrival(project: &Project, mut lane: Lane, order: &Order, reporter: &mut Reporter) -> Option<LandOutcome> {
-    let Some(landing) = lane.landings.pop().filter(|landing| landing.taken == order.taken) else {
+fn arrival(
+    project: &Project,
+    mut lane: Lane,
+    order: &Order,
+    reporter: &mut Reporter,
+) -> Option<LandOutcome> {
+    let Some(landing) = lane
+        .landings
+        .pop()
+        .filter(|landing| landing.taken == order.taken)
+    else {
         return lane.pull.map(|pull| LandOutcome::Published(*pull));
     };
-    hooks::after(project, &lane, Hook::AfterLand, &[("SLUICE_COMMIT", &landing.commit.0)], reporter);
+    hooks::after(
+        project,
+        &lane,
+        Hook::AfterLand,
+        &[("SLUICE_COMMIT", &landing.commit.0)],
+        reporter,
+    );
     Some(LandOutcome::Landed(landing))
 }
 
@@ -137,15 +192,28 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
     let mut tries = 0;
     loop {
         let waiting = waiting(project)?;
-        let has_own = waiting.iter().any(|(lane, _)| own.iter().any(|order| order.lane == lane.id));
-        let Some((lane, first)) = waiting.first().filter(|_| has_own) else { return Ok(()) };
+        let has_own = waiting
+            .iter()
+            .any(|(lane, _)| own.iter().any(|order| order.lane == lane.id));
+        let Some((lane, first)) = waiting.first().filter(|_| has_own) else {
+            return Ok(());
+        };
         reporter.interrupt.check()?;
-        let alike = |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
+        let alike =
+            |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
         let decided = match first.route {
-            Route::Local => round(project, &waiting.iter().filter(alike).collect::<Vec<_>>(), reporter),
+            Route::Local => round(
+                project,
+                &waiting.iter().filter(alike).collect::<Vec<_>>(),
+                reporter,
+            ),
             Route::Pull { .. } => publish::publish(project, lane, first, reporter).map(|()| true),
         };
-        tries = if matches!(decided, Ok(false)) { tries + 1 } else { 0 };
+        tries = if matches!(decided, Ok(false)) {
+            tries + 1
+        } else {
+            0
+        };
         match decided {
             Ok(false) if tries % MAX_TRIES == 0 => reject(
                 project,
@@ -154,7 +222,10 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
                     .hint("land again")
                     .into(),
             )?,
-            Err(stop) => reporter.interrupt.check().and_then(|()| reject(project, first, stop))?,
+            Err(stop) => reporter
+                .interrupt
+                .check()
+                .and_then(|()| reject(project, first, stop))?,
             Ok(_) => {}
         }
     }
@@ -162,8 +233,16 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
 
 /// Also waits for the git of a landing that died, and puts back what that left half done.
 pub(super) fn take_landing_lock(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
-    let lock = reporter.lock(&project.layout.landing_lock(), Purpose::Other, "another landing")?;
-    reporter.lock(&project.layout.base_move_lock(), Purpose::Other, "git to finish an earlier landing")?;
+    let lock = reporter.lock(
+        &project.layout.landing_lock(),
+        Purpose::Other,
+        "another landing",
+    )?;
+    reporter.lock(
+        &project.layout.base_move_lock(),
+        Purpose::Other,
+        "git to finish an earlier landing",
+    )?;
     settle_base_move(project).map(|()| lock)
 }
 
@@ -173,11 +252,17 @@ fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     for listed in project.journal.lanes_since(Revision(0), false)?.changed {
         let lane = recover_interrupted(project, listed.lane)?;
         waiting.extend(
-            lane.queued.clone().filter(|_| lane.is_landing()).map(|queued| (queued.at, lane, queued.order)),
+            lane.queued
+                .clone()
+                .filter(|_| lane.is_landing())
+                .map(|queued| (queued.at, lane, queued.order)),
         );
     }
     waiting.sort_by_key(|(at, _, order)| (*at, order.place));
-    Ok(waiting.into_iter().map(|(_, lane, order)| (lane, order)).collect())
+    Ok(waiting
+        .into_iter()
+        .map(|(_, lane, order)| (lane, order))
+        .collect())
 }
 
 /// An order that is decided already stays as it is, and so does one for which the base has moved.
@@ -185,18 +270,28 @@ fn reject(project: &Project, order: &Order, stop: Stop) -> Result<()> {
     let lane = project.lane(order.lane)?;
     let has_landed = match &lane.attempt {
         Some(Attempt::Moving(landing)) => has_arrived(project, &lane, landing),
-        _ => lane.landings.last().is_some_and(|landing| landing.taken == order.taken),
+        _ => lane
+            .landings
+            .last()
+            .is_some_and(|landing| landing.taken == order.taken),
     };
     if !has_landed {
-        project.journal.append(order.lane, &Event::TurnedBack(stop.rejection(&order.tree)))?;
+        project
+            .journal
+            .append(order.lane, &Event::TurnedBack(stop.rejection(&order.tree)))?;
     }
     Ok(())
 }
 
 /// Builds one batch, and lands as much of it as passes. Says whether any order was decided.
 ///
-/// A lane that cannot go on top of the others stays queued: only against the base alone is it blamed.
-fn round(project: &Project, waiting: &[&(Lane, Order)], reporter: &mut Reporter) -> Result<bool, Stop> {
+/// A lane that cannot go on top of the others stays queued: only against the base alone is it
+/// blamed.
+fn round(
+    project: &Project,
+    waiting: &[&(Lane, Order)],
+    reporter: &mut Reporter,
+) -> Result<bool, Stop> {
     let (lane, first) = waiting[0];
     let mut chain = Chain::on(project, lane, tip(project, &first.base)?)?;
     for (lane, order) in waiting {
@@ -210,26 +305,32 @@ fn round(project: &Project, waiting: &[&(Lane, Order)], reporter: &mut Reporter)
             Err(error) if chain.links.is_empty() || reporter.interrupt.raised().is_some() => {
                 return Err(error.into());
             }
-            Ok(Added::AlreadyThere(_)) | Err(_) => {
-                drop(project.journal.append(lane.id, &Event::LandingStep(Step::Waiting))?)
-            }
+            Ok(Added::AlreadyThere(_)) | Err(_) => drop(
+                project
+                    .journal
+                    .append(lane.id, &Event::LandingStep(Step::Waiting))?,
+            ),
         }
     }
-    let Split { good, bad } = queue::bisect(chain.links.len(), |length| chain.judge(length, reporter))?;
+    let Split { good, bad } =
+        queue::bisect(chain.links.len(), |length| chain.judge(length, reporter))?;
     if let Some((length, passed)) = &good
         && !arrive(project, &chain, &chain.links[..*length], passed, reporter)?
     {
         return Ok(false);
     }
-    let Some((length, stop)) = bad else { return Ok(true) };
+    let Some((length, stop)) = bad else {
+        return Ok(true);
+    };
     match (good.is_none() && chain.links.len() > 1)
         .then(|| chain.fault_of_the_base(&stop, reporter))
         .transpose()?
         .flatten()
     {
-        Some(error) => {
-            chain.links.iter().try_for_each(|link| reject(project, &link.order, error.clone().into()))?
-        }
+        Some(error) => chain
+            .links
+            .iter()
+            .try_for_each(|link| reject(project, &link.order, error.clone().into()))?,
         None => reject(project, &chain.links[length - 1].order, stop)?,
     }
     Ok(true)
@@ -243,10 +344,17 @@ fn arrive(
     passed: &Passed,
     reporter: &mut Reporter,
 ) -> Result<bool> {
-    let Project { repo, journal, layout, .. } = project;
-    let Some(last) =
-        links.last().filter(|_| links.iter().all(|link| lock::is_held(&layout.order_lock(link.lane.id))))
-    else {
+    let Project {
+        repo,
+        journal,
+        layout,
+        ..
+    } = project;
+    let Some(last) = links.last().filter(|_| {
+        links
+            .iter()
+            .all(|link| lock::is_held(&layout.order_lock(link.lane.id)))
+    }) else {
         return Ok(false);
     };
     let to = &last.landing.commit;
@@ -258,15 +366,26 @@ fn arrive(
     };
     let record = |event: fn(Landing) -> Event| {
         journal.write_durably(|writer| {
-            links.iter().try_for_each(|link| writer.append(link.lane.id, &event(landing(link))).map(drop))
+            links
+                .iter()
+                .try_for_each(|link| writer.append(link.lane.id, &event(landing(link))).map(drop))
         })
     };
     record(Event::BaseMoving)?;
-    let changed = change::paths(&repo.changes(&repo.tree_of(&chain.tip)?, &last.merged.tree, None)?);
-    if repo.advance(&last.order.base, &chain.tip, to, &changed, &rollback(project))? == Advance::Overtaken {
+    let changed =
+        change::paths(&repo.changes(&repo.tree_of(&chain.tip)?, &last.merged.tree, None)?);
+    if repo.advance(
+        &last.order.base,
+        &chain.tip,
+        to,
+        &changed,
+        &rollback(project),
+    )? == Advance::Overtaken
+    {
         return Ok(false);
     }
-    // The notes come first: until the landing is on record, the next command would add a missing one.
+    // The notes come first: until the landing is on record, the next command would add a missing
+    // one.
     for link in links {
         if let Err(error) = write_note(project, &link.lane, &landing(link)) {
             reporter.step(&format!("the commit has no note yet: {error}"));
@@ -278,23 +397,35 @@ fn arrive(
 
 /// The orders whose giver died, in the order that they were given.
 pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
-    let lanes = inspect::list_quickly(project)?.into_iter().map(|view| view.standing.lane);
-    let mut queued: Vec<_> = lanes.filter(|lane| !lane.is_landing()).filter_map(|lane| lane.queued).collect();
+    let lanes = inspect::list_quickly(project)?
+        .into_iter()
+        .map(|view| view.standing.lane);
+    let mut queued: Vec<_> = lanes
+        .filter(|lane| !lane.is_landing())
+        .filter_map(|lane| lane.queued)
+        .collect();
     queued.sort_by_key(|queued| (queued.at, queued.order.place));
     Ok(queued.into_iter().map(|queued| queued.order).collect())
 }
 
 /// Records how the landings ended whose process died, unless another is under way and will do so.
 pub fn recover(project: &Project) -> Result<()> {
-    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else { return Ok(()) };
-    let settled = if rollback(project).git_is_running() { Ok(()) } else { settle_base_move(project) };
+    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else {
+        return Ok(());
+    };
+    let settled = if rollback(project).git_is_running() {
+        Ok(())
+    } else {
+        settle_base_move(project)
+    };
     waiting(project).and(settled)
 }
 
 /// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
 fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
     let stands = || lock::is_held(&project.layout.order_lock(lane.id));
-    let is_moving = matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
+    let is_moving =
+        matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
     let event = match &lane.attempt {
         Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
             let _ = write_note(project, &lane, landing);
@@ -302,16 +433,32 @@ fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
         }
         // git outlives a landing that was killed, and may still move the base.
         Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
-        Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. }) if !stands() => {
+        Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. })
+            if !stands() =>
+        {
             let error = Error::inconclusive("the landing was interrupted")
                 .hint("the base does not have it; land again, or `sluice land --resume` for all");
-            Event::TurnedBack(Rejection { interrupted: true, ..Stop::from(error).rejection(tree) })
+            Event::TurnedBack(Rejection {
+                interrupted: true,
+                ..Stop::from(error).rejection(tree)
+            })
         }
-        Some(Attempt::Checking { step: Step::Waiting, .. } | Attempt::TurnedBack(_)) | None => {
+        Some(
+            Attempt::Checking {
+                step: Step::Waiting,
+                ..
+            }
+            | Attempt::TurnedBack(_),
+        )
+        | None => {
             return Ok(lane);
         }
         Some(_) => Event::LandingStep(Step::Waiting),
     };
-    inspect::end_dead_runs(project, lane.id, &project.journal.unfinished(lane.id, Site::Integration)?);
+    inspect::end_dead_runs(
+        project,
+        lane.id,
+        &project.journal.unfinished(lane.id, Site::Integration)?,
+    );
     project.journal.append(lane.id, &event)
 }

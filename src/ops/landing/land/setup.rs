@@ -1,4 +1,5 @@
-//! Runs the `setup` hook in one of Sluice's own worktrees, and knows when its results can be used again.
+//! Runs the `setup` hook in one of Sluice's own worktrees, and knows when its results can be used
+//! again.
 
 use std::fs;
 use std::path::PathBuf;
@@ -45,13 +46,19 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    /// Puts `tree` in the worktree, with its submodules, the included files and what the hook makes.
+    /// Puts `tree` in the worktree, with its submodules, the included files and what the hook
+    /// makes.
     pub fn furnish(&self, tree: &TreeId, reuse: Reuse, reporter: &mut Reporter) -> Result<()> {
         let checkout = self.checkout;
         checkout.stage(tree)?;
-        let last =
-            fs::read(self.record()).ok().and_then(|bytes| serde_json::from_slice::<LastRun>(&bytes).ok());
-        let inputs = if self.steps.is_empty() { None } else { Some(self.inputs()?) };
+        let last = fs::read(self.record())
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<LastRun>(&bytes).ok());
+        let inputs = if self.steps.is_empty() {
+            None
+        } else {
+            Some(self.inputs()?)
+        };
         if let Some(last) = &last {
             let same_tree = last.tree.as_ref().filter(|last| *last == tree);
             if Some(&last.inputs) == inputs.as_ref()
@@ -87,7 +94,12 @@ impl Setup<'_> {
     }
 
     fn run(&self, tree: &TreeId, inputs: Digest, reporter: &mut Reporter) -> Result<()> {
-        let Self { project, lane, checkout, .. } = *self;
+        let Self {
+            project,
+            lane,
+            checkout,
+            ..
+        } = *self;
         let links = SetAside::take(project, lane, checkout, false)?;
         for note in links.notes() {
             reporter.step(&note);
@@ -99,12 +111,27 @@ impl Setup<'_> {
             reporter.step(&format!("setting up: {}", text::command(argv)));
             let command = environment::setup(project, location)?.command(argv);
             let log = project.layout.integration_log();
-            hooks::run(project, "setup", command, Some((lane, checkout)), &log, reporter)?;
+            hooks::run(
+                project,
+                "setup",
+                command,
+                Some((lane, checkout)),
+                &log,
+                reporter,
+            )?;
         }
         drop(links);
         checkout.stage(tree)?;
-        let made = checkout.ignored()?.into_iter().filter(|path| !before.contains(path)).collect();
-        self.save(&LastRun { inputs, made, tree: Some(tree.clone()) })
+        let made = checkout
+            .ignored()?
+            .into_iter()
+            .filter(|path| !before.contains(path))
+            .collect();
+        self.save(&LastRun {
+            inputs,
+            made,
+            tree: Some(tree.clone()),
+        })
     }
 
     fn record(&self) -> PathBuf {
@@ -118,9 +145,14 @@ impl Setup<'_> {
     /// Changes with the hook's command, its scripts and the dependencies.
     fn inputs(&self) -> Result<Digest> {
         let argv = self.steps.concat();
-        let scripts = argv.iter().filter(|word| self.checkout.work_tree.join(word).is_file());
+        let scripts = argv
+            .iter()
+            .filter(|word| self.checkout.work_tree.join(word).is_file());
         let scripts = scripts.filter_map(|script| script.rsplit('/').next());
         let names: Vec<_> = DEPENDENCY_FILES.into_iter().chain(scripts).collect();
-        Ok(Digest::of(format!("{argv:?}{:?}", self.checkout.blobs_named(&names)?)))
+        Ok(Digest::of(format!(
+            "{argv:?}{:?}",
+            self.checkout.blobs_named(&names)?
+        )))
     }
 }

@@ -37,21 +37,35 @@ pub struct Undoing {
 }
 
 /// With no lane, the latest landing and the rest of its batch.
-pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<String>) -> Result<Undoing> {
+pub fn propose_undo(
+    project: &Project,
+    only: Option<LaneId>,
+    anyway: Option<String>,
+) -> Result<Undoing> {
     let repo = &project.repo;
     super::recover(project)?;
     let ids = only.map_or_else(|| project.journal.latest_landed(), |lane| Ok(vec![lane]))?;
-    let lanes = ids.into_iter().map(|lane| project.lane(lane)).collect::<Result<Vec<_>>>()?;
-    let latest: Vec<(&Lane, &Landing)> =
-        lanes.iter().filter_map(|lane| Some((lane, lane.landings.last()?))).collect();
+    let lanes = ids
+        .into_iter()
+        .map(|lane| project.lane(lane))
+        .collect::<Result<Vec<_>>>()?;
+    let latest: Vec<(&Lane, &Landing)> = lanes
+        .iter()
+        .filter_map(|lane| Some((lane, lane.landings.last()?)))
+        .collect();
     let Some((lane, last)) = latest
         .iter()
         .find(|(_, landing)| only.is_some() || landing.grounds != Grounds::AlreadyThere)
         .copied()
     else {
-        let of = only.and(lanes.first()).map(|lane| format!(" of {}", lane.name())).unwrap_or_default();
-        return Err(Error::refused(format!("there is no landing{of} to take back"))
-            .hint("`sluice ls --all` shows which lanes have landed"));
+        let of = only
+            .and(lanes.first())
+            .map(|lane| format!(" of {}", lane.name()))
+            .unwrap_or_default();
+        return Err(
+            Error::refused(format!("there is no landing{of} to take back"))
+                .hint("`sluice ls --all` shows which lanes have landed"),
+        );
     };
     let before = |landing: &Landing| {
         landing
@@ -66,7 +80,12 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
                 && landing.batch == last.batch
                 && repo.contains(&last.commit, &landing.commit))
     };
-    let group: Vec<_> = latest.iter().rev().copied().filter(is_of_the_batch).collect();
+    let group: Vec<_> = latest
+        .iter()
+        .rev()
+        .copied()
+        .filter(is_of_the_batch)
+        .collect();
     let mut spans: Vec<[CommitId; 2]> = Vec::new();
     for (_, landing) in &group {
         let first = spans
@@ -76,7 +95,10 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
     }
     let start = before(group[0].1);
     let present = project.journal.directory()?;
-    if let Some((gone, _)) = group.iter().find(|(lane, _)| present.iter().all(|(id, ..)| *id != lane.id)) {
+    if let Some((gone, _)) = group
+        .iter()
+        .find(|(lane, _)| present.iter().all(|(id, ..)| *id != lane.id))
+    {
         return Err(Error::refused(format!(
             "the last landing is of {}, which `gc` has deleted",
             gone.name()
@@ -103,26 +125,36 @@ pub fn propose_undo(project: &Project, only: Option<LaneId>, anyway: Option<Stri
         ))
         .hint("take them back with git, or on the forge"));
     }
-    let within_a_batch = project
-        .journal
-        .landings(base)?
-        .iter()
-        .any(|other| other.commit == start && other.batch.as_ref().is_some_and(|tip| *tip != start));
+    let within_a_batch = project.journal.landings(base)?.iter().any(|other| {
+        other.commit == start && other.batch.as_ref().is_some_and(|tip| *tip != start)
+    });
     let revert = [
-        (tip != last.commit || spans.len() > 1, "other commits have followed it"),
+        (
+            tip != last.commit || spans.len() > 1,
+            "other commits have followed it",
+        ),
         (repo.is_pushed(&group[0].1.commit)?, "it was pushed"),
-        (within_a_batch, "the commit before it was checked only as part of a batch"),
+        (
+            within_a_batch,
+            "the commit before it was checked only as part of a batch",
+        ),
     ];
     Ok(Undoing {
         lane: lane.id,
-        landed: group.iter().map(|(lane, landing)| (lane.id, landing.commit.clone())).collect(),
+        landed: group
+            .iter()
+            .map(|(lane, landing)| (lane.id, landing.commit.clone()))
+            .collect(),
         names: group.iter().map(|(lane, _)| lane.name().into()).collect(),
         base: base.clone(),
         tip,
         spans,
         before: start,
         after: last.commit.clone(),
-        revert: revert.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why.into()),
+        revert: revert
+            .into_iter()
+            .find(|(holds, _)| *holds)
+            .map(|(_, why)| why.into()),
         anyway,
     })
 }
@@ -131,15 +163,24 @@ impl Undoing {
     pub fn describe(&self) -> Vec<Sentence> {
         let (names, base) = (self.names.join(", "), &self.base);
         let how = match (&self.revert, &self.anyway) {
-            (None, _) => format!("{base} moves back from {} to {}.", self.tip.short(), self.before.short()),
+            (None, _) => format!(
+                "{base} moves back from {} to {}.",
+                self.tip.short(),
+                self.before.short()
+            ),
             (Some(why), None) => {
-                format!("Since {why}, a revert lands on {base}, if the project's checks pass on it.")
+                format!(
+                    "Since {why}, a revert lands on {base}, if the project's checks pass on it."
+                )
             }
             (Some(why), Some(reason)) => {
                 format!("Since {why}, a revert lands on {base}, whatever the checks say: {reason}")
             }
         };
-        Tone::Plain.lines(0, &format!("Take back the landing of {names}. The lanes keep their work.\n{how}"))
+        Tone::Plain.lines(
+            0,
+            &format!("Take back the landing of {names}. The lanes keep their work.\n{how}"),
+        )
     }
 }
 
@@ -150,20 +191,39 @@ struct Revert {
 
 /// Returns the base's new tip.
 pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<CommitId> {
-    let (repo, Undoing { base, tip: from, before, after, .. }) = (&project.repo, undoing);
+    let (
+        repo,
+        Undoing {
+            base,
+            tip: from,
+            before,
+            after,
+            ..
+        },
+    ) = (&project.repo, undoing);
     let _lock = take_landing_lock(project, reporter)?;
     if tip(project, base)? != *from {
-        return Err(Error::refused(format!("{base} has moved since you were asked"))
-            .hint("nothing was changed; undo again"));
+        return Err(
+            Error::refused(format!("{base} has moved since you were asked"))
+                .hint("nothing was changed; undo again"),
+        );
     }
     repo.keep(&format!("undone/{after}"), &after.0)?;
-    let revert = undoing.revert.as_ref().map(|_| prepare_revert(project, undoing, reporter)).transpose()?;
+    let revert = undoing
+        .revert
+        .as_ref()
+        .map(|_| prepare_revert(project, undoing, reporter))
+        .transpose()?;
     let pending = PendingUndo {
         base: base.clone(),
         from: from.clone(),
-        to: revert.as_ref().map_or(before, |revert| &revert.commit).clone(),
+        to: revert
+            .as_ref()
+            .map_or(before, |revert| &revert.commit)
+            .clone(),
         landed: undoing.landed.clone(),
-        revert_note: revert.map(|revert| format!("Reverted by Sluice, {}.\n", revert.grounds.describe())),
+        revert_note: revert
+            .map(|revert| format!("Reverted by Sluice, {}.\n", revert.grounds.describe())),
     };
     pending.begin(project)?;
     if let Err(error) = move_base(project, &pending) {
@@ -171,7 +231,9 @@ pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Re
         return Err(error);
     }
     if let Err(error) = pending.finish(project) {
-        reporter.step(&format!("warning: {base} has moved, and the next command records that: {error}"));
+        reporter.step(&format!(
+            "warning: {base} has moved, and the next command records that: {error}"
+        ));
     }
     Ok(pending.to)
 }
@@ -188,15 +250,21 @@ fn move_base(project: &Project, undo: &PendingUndo) -> Result<()> {
     }
     match repo.advance(base, from, to, &changed, &rollback(project))? {
         Advance::Moved => Ok(()),
-        Advance::Overtaken => {
-            Err(Error::inconclusive(format!("{base} moved while the checks ran")).hint("undo again"))
-        }
+        Advance::Overtaken => Err(Error::inconclusive(format!(
+            "{base} moved while the checks ran"
+        ))
+        .hint("undo again")),
     }
 }
 
 /// Commits the revert in the integration worktree, and checks it. The base does not move yet.
 fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<Revert> {
-    let (repo, Undoing { base, tip, spans, .. }) = (&project.repo, undoing);
+    let (
+        repo,
+        Undoing {
+            base, tip, spans, ..
+        },
+    ) = (&project.repo, undoing);
     let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
     let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
     let take_out = |tree: TreeId, [before, after]: &[CommitId; 2]| match repo.merge(
@@ -206,18 +274,28 @@ fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter)
         &repo.tree_of(before)?,
     )? {
         Merged::Clean(tree) => Ok(tree),
-        Merged::Conflicted(paths) => {
-            Err(Error::negative(format!("the revert conflicts with later commits in {}", text::list(&paths)))
-                .hint(format!("open a lane, and run `git revert {}` in it", after.short())))
-        }
+        Merged::Conflicted(paths) => Err(Error::negative(format!(
+            "the revert conflicts with later commits in {}",
+            text::list(&paths)
+        ))
+        .hint(format!(
+            "open a lane, and run `git revert {}` in it",
+            after.short()
+        ))),
     };
     let tree = spans.iter().rev().try_fold(tip_tree.clone(), take_out)?;
     if tree == tip_tree {
-        return Ok(Revert { commit: tip.clone(), grounds: Grounds::AlreadyThere });
+        return Ok(Revert {
+            commit: tip.clone(),
+            grounds: Grounds::AlreadyThere,
+        });
     }
     repo.clear_way(base, &change::paths(&repo.changes(&tip_tree, &tree, None)?))?;
-    let commits: String =
-        undoing.landed.iter().map(|(_, commit)| format!("\nThis reverts commit {commit}.")).collect();
+    let commits: String = undoing
+        .landed
+        .iter()
+        .map(|(_, commit)| format!("\nThis reverts commit {commit}."))
+        .collect();
     integration.prepare(&tree, config.trusted()?, reporter)?;
     integration.commit(
         &tree,
@@ -228,17 +306,29 @@ fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter)
     let committed = repo.tree_of(&repo.head(&integration.checkout)?)?;
     let merged = integration.prepared(&committed, config.trusted()?, reporter)?;
     // Protected paths go back to what they were, which needs no guarding.
-    let plan = Plan { protect: Default::default(), ..config.trusted()?.plan.clone() };
+    let plan = Plan {
+        protect: Default::default(),
+        ..config.trusted()?.plan.clone()
+    };
     let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
     let (runs, ledger) = integration.check(&plan, &merged, &changed, reporter)?;
     reporter.interrupt.check()?;
-    let grounds = match (Stop::of(landing::objections(&plan, &ledger, &ledger), &[]), &undoing.anyway) {
+    let grounds = match (
+        Stop::of(landing::objections(&plan, &ledger, &ledger), &[]),
+        &undoing.anyway,
+    ) {
         (Some(stop), None) => {
-            return Err(stop.error.during("the revert was not landed").hint("override with --anyway REASON"));
+            return Err(stop
+                .error
+                .during("the revert was not landed")
+                .hint("override with --anyway REASON"));
         }
         (Some(_), Some(reason)) => Grounds::Anyway(reason.clone()),
         (None, _) if runs.is_empty() => Grounds::Unchecked,
         (None, _) => Grounds::Checked,
     };
-    Ok(Revert { commit: merged.head, grounds })
+    Ok(Revert {
+        commit: merged.head,
+        grounds,
+    })
 }

@@ -82,9 +82,17 @@ struct Draft<'a> {
 
 pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Result<Vec<Lane>> {
     let host = project.host();
-    let task = request.task.map(|task| project.journal.task(task)).transpose()?.unwrap_or_default();
+    let task = request
+        .task
+        .map(|task| project.journal.task(task))
+        .transpose()?
+        .unwrap_or_default();
     let request = &NewLane {
-        prompt: if request.prompt.is_empty() { task.prompt } else { request.prompt.clone() },
+        prompt: if request.prompt.is_empty() {
+            task.prompt
+        } else {
+            request.prompt.clone()
+        },
         ..request.clone()
     };
     brief::check_prompt(&request.prompt)?;
@@ -97,16 +105,34 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
     {
         return Err(Error::refused("a branch can be in only one lane").hint("name one agent"));
     }
-    catalog::require_scripts(project, &start_point.base, &start_point.start, &request.needs_scripts)?;
+    catalog::require_scripts(
+        project,
+        &start_point.base,
+        &start_point.start,
+        &request.needs_scripts,
+    )?;
     let config = Config::load(project, Some(&start_point.base))?;
     let settings = config.trusted()?;
 
-    let own = plans(request.plan.as_deref(), &task.plan, settings)?.own.with(&request.jotted);
-    let host_lane =
-        if let Isolation::Shared(host, _) = start_point.isolation { Some(project.lane(host)?) } else { None };
+    let own = plans(request.plan.as_deref(), &task.plan, settings)?
+        .own
+        .with(&request.jotted);
+    let host_lane = if let Isolation::Shared(host, _) = start_point.isolation {
+        Some(project.lane(host)?)
+    } else {
+        None
+    };
     // Its lane has the checks.
-    let plans = if host_lane.is_some() { Plans::default() } else { plans(None, &own, settings)? };
-    let top = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    let plans = if host_lane.is_some() {
+        Plans::default()
+    } else {
+        plans(None, &own, settings)?
+    };
+    let top = project
+        .place
+        .checkout
+        .clone()
+        .unwrap_or_else(|| project.top());
     let role = config.role(request.role.as_deref())?;
     let agents = role
         .agents(&request.agents)
@@ -145,10 +171,26 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
             .as_ref()
             .filter(|_| draft.start_point.isolation == Isolation::Worktree)
             .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
-        let stem = given.clone().or(request.stem.clone()).or(taken_over).unwrap_or_else(|| {
-            secrets::lane_name(project, if host_lane.is_some() { "" } else { &request.prompt }, &agent.name)
-        });
-        let wanted = if agents.len() > 1 { stem.with_suffix(&agent.name)? } else { stem };
+        let stem = given
+            .clone()
+            .or(request.stem.clone())
+            .or(taken_over)
+            .unwrap_or_else(|| {
+                secrets::lane_name(
+                    project,
+                    if host_lane.is_some() {
+                        ""
+                    } else {
+                        &request.prompt
+                    },
+                    &agent.name,
+                )
+            });
+        let wanted = if agents.len() > 1 {
+            stem.with_suffix(&agent.name)?
+        } else {
+            stem
+        };
         let task = request
             .task
             .or(host_lane.as_ref().map(|host| host.opening.task))
@@ -163,9 +205,11 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
         let partly = |error: Error| match others.as_slice() {
             [] => error,
-            others => {
-                error.during(format_args!("opened {}, but no lane for {}", others.join(", "), agent.name))
-            }
+            others => error.during(format_args!(
+                "opened {}, but no lane for {}",
+                others.join(", "),
+                agent.name
+            )),
         };
         lanes.push(opened.map_err(partly)?);
     }
@@ -196,17 +240,21 @@ fn sandbox(
                 .or(always.filter(|_| agents.iter().any(|agent| !agent.manifest.is_plain())))
                 .is_some() =>
         {
-            return Err(
-                Error::refused("your own checkout cannot be sandboxed").hint("give the lane a worktree")
-            );
+            return Err(Error::refused("your own checkout cannot be sandboxed")
+                .hint("give the lane a worktree"));
         }
         Upon::Checkout => None,
-        Upon::Lane(lane) | Upon::Commit(_, lane) => {
-            project.lane(lane)?.opening.sandbox.max(request.sandbox).max(always)
-        }
+        Upon::Lane(lane) | Upon::Commit(_, lane) => project
+            .lane(lane)?
+            .opening
+            .sandbox
+            .max(request.sandbox)
+            .max(always),
         Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
     };
-    wanted.map(|kind| crate::sandbox::bubblewrap(project.host()).map(|_| kind)).transpose()
+    wanted
+        .map(|kind| crate::sandbox::bubblewrap(project.host()).map(|_| kind))
+        .transpose()
 }
 
 /// Keeps the request's prompt and plan in the backlog.
@@ -219,7 +267,9 @@ pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
         .transpose()?;
     crate::ops::lanes::tasks::save(project, request.task, |task| {
         task.prompt = request.prompt.clone();
-        task.plan = from_file.unwrap_or(std::mem::take(&mut task.plan)).with(&request.jotted);
+        task.plan = from_file
+            .unwrap_or(std::mem::take(&mut task.plan))
+            .with(&request.jotted);
     })
 }
 
@@ -227,11 +277,23 @@ pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
 pub(in crate::ops) fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
     let read = |file| config::read_plan(&Source::read(file)?, &settings.plan);
     let own = file.map_or_else(|| Ok(own.clone()), read)?;
-    Ok(Plans { whole: own.clone().joined(&settings.plan)?, own })
+    Ok(Plans {
+        whole: own.clone().joined(&settings.plan)?,
+        own,
+    })
 }
 
-pub(in crate::ops) fn branch_of(project: &Project, settings: &Settings, name: &LaneName) -> Result<String> {
-    let user = project.host().env.text("USER").filter(|user| LaneName::parse(user).is_ok()).unwrap_or("user");
+pub(in crate::ops) fn branch_of(
+    project: &Project,
+    settings: &Settings,
+    name: &LaneName,
+) -> Result<String> {
+    let user = project
+        .host()
+        .env
+        .text("USER")
+        .filter(|user| LaneName::parse(user).is_ok())
+        .unwrap_or("user");
     let branch = settings
         .branch
         .as_deref()
@@ -241,12 +303,16 @@ pub(in crate::ops) fn branch_of(project: &Project, settings: &Settings, name: &L
     if project.repo.is_branch_name(&branch) {
         return Ok(branch);
     }
-    Err(Error::refused(format!("`{branch}` cannot name a branch")).hint("mend `branch` in the config"))
+    Err(Error::refused(format!("`{branch}` cannot name a branch"))
+        .hint("mend `branch` in the config"))
 }
 
 pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
-    let pattern =
-        settings.lanes_dir.as_deref().unwrap_or("../{repo}.lanes").replace("{repo}", &project.name());
+    let pattern = settings
+        .lanes_dir
+        .as_deref()
+        .unwrap_or("../{repo}.lanes")
+        .replace("{repo}", &project.name());
     let mut dir = match (pattern.strip_prefix("~/"), project.host().home()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => project.top().join(pattern),
@@ -257,14 +323,19 @@ pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Resul
         missing.push(name.to_owned());
         dir.pop();
     }
-    let mut dir = dir.canonicalize().context(format_args!("cannot use {} for lanes", dir.display()))?;
+    let mut dir = dir
+        .canonicalize()
+        .context(format_args!("cannot use {} for lanes", dir.display()))?;
     dir.extend(missing.iter().rev());
     Ok(dir)
 }
 
 impl Draft<'_> {
     fn model(&self, agent: &Agent) -> Option<String> {
-        self.request.model.clone().or(self.role.model_for(&agent.name, &agent.manifest))
+        self.request
+            .model
+            .clone()
+            .or(self.role.model_for(&agent.name, &agent.manifest))
     }
 
     fn read_only(&self) -> bool {
@@ -278,7 +349,12 @@ impl Draft<'_> {
         task: Option<TaskId>,
         reporter: &mut Reporter,
     ) -> Result<Lane> {
-        let Project { journal, layout, repo, .. } = self.project;
+        let Project {
+            journal,
+            layout,
+            repo,
+            ..
+        } = self.project;
         let prompt = &self.request.prompt;
         let branches = repo.branches()?;
         let (lane, _lock) = journal.write(|writer| {
@@ -292,7 +368,13 @@ impl Draft<'_> {
             };
             let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
             let (model, read_only) = (self.model(agent), self.read_only());
-            let StartPoint { base, start, remote, parent, .. } = &self.start_point;
+            let StartPoint {
+                base,
+                start,
+                remote,
+                parent,
+                ..
+            } = &self.start_point;
             let opening = Opening {
                 name,
                 task,
@@ -314,8 +396,11 @@ impl Draft<'_> {
                 sandbox: self.sandbox,
                 trial: self.request.trial.clone(),
             };
-            let lane = writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
-            lane.host().map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id })).transpose()?;
+            let lane =
+                writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
+            lane.host()
+                .map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id }))
+                .transpose()?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
             Ok((lane, lock))
@@ -340,23 +425,37 @@ impl Draft<'_> {
         let lanes = self.project.journal.directory()?;
         let (mut obstacle, mut remedy) = (String::new(), "");
         for number in 1..=if exact { 1 } else { 10_000 } {
-            let name = if number == 1 { wanted.clone() } else { wanted.with_suffix(number)? };
+            let name = if number == 1 {
+                wanted.clone()
+            } else {
+                wanted.with_suffix(number)?
+            };
             let name = if let Isolation::Shared(host, _) = self.start_point.isolation {
                 self.project.lane(host)?.opening.name.pane(name.as_str())
             } else {
                 name
             };
-            let existing = self.start_point.branch.as_ref().map(|(branch, _)| branch.clone());
+            let existing = self
+                .start_point
+                .branch
+                .as_ref()
+                .map(|(branch, _)| branch.clone());
             let branches = if existing.is_some() { &[] } else { branches };
-            let branch = existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
+            let branch =
+                existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
             let within = |a: &str, b: &str| {
-                a.strip_prefix(b).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                a.strip_prefix(b)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             };
-            if lanes.iter().any(|(_, other, _)| other.eq_ignore_ascii_case(name.as_str())) {
+            if lanes
+                .iter()
+                .any(|(_, other, _)| other.eq_ignore_ascii_case(name.as_str()))
+            {
                 obstacle = format!("there is a lane `{name}` already, open or closed");
                 remedy = "choose another name";
-            } else if let Some(other) =
-                branches.iter().find(|other| within(other, &branch) || within(&branch, other))
+            } else if let Some(other) = branches
+                .iter()
+                .find(|other| within(other, &branch) || within(&branch, other))
             {
                 obstacle = format!("the branch {other} is in the way of {branch}");
                 remedy = "choose another name, or another `branch` pattern in the config";
@@ -369,10 +468,17 @@ impl Draft<'_> {
                     })
                 };
                 let free = |path: &PathBuf| {
-                    path.symlink_metadata().is_err() && !lanes.iter().any(|(.., other)| other == path)
+                    path.symlink_metadata().is_err()
+                        && !lanes.iter().any(|(.., other)| other == path)
                 };
-                let adopted = self.start_point.adopted.as_ref().map(|checkout| checkout.work_tree.clone());
-                let path = adopted.or_else(|| (1..).map(folder).find(free)).unwrap_or_default();
+                let adopted = self
+                    .start_point
+                    .adopted
+                    .as_ref()
+                    .map(|checkout| checkout.work_tree.clone());
+                let path = adopted
+                    .or_else(|| (1..).map(folder).find(free))
+                    .unwrap_or_default();
                 return Ok((name, branch, path));
             }
         }
@@ -387,15 +493,25 @@ impl Draft<'_> {
         let pending = (!self.request.no_pane)
             .then(|| launch::PendingSupervisor::issue(project, lane, self.request.size))
             .transpose()?;
-        let checkout =
-            self.start_point.adopted.clone().map_or_else(|| self.make_worktree(lane, reporter), Ok)?;
+        let checkout = self
+            .start_point
+            .adopted
+            .clone()
+            .map_or_else(|| self.make_worktree(lane, reporter), Ok)?;
         reporter.interrupt.check()?;
-        let lane = project.journal.append(lane.id, &Event::WorktreeMade { git_dir: checkout.git_dir })?;
+        let lane = project.journal.append(
+            lane.id,
+            &Event::WorktreeMade {
+                git_dir: checkout.git_dir,
+            },
+        )?;
         gc::low_disk(self.settings, &lane.opening.path)
             .inspect(|warning| reporter.warn(project, lane.id, warning));
         hooks::after(project, &lane, Hook::AfterCreate, &[], reporter);
         super::ignored_work::Provision::default().finish(project, lane.id);
-        let Some(pending) = pending else { return Ok(lane) };
+        let Some(pending) = pending else {
+            return Ok(lane);
+        };
         let program = if let Some(command) = &self.request.command {
             Program::command(project, command)
         } else if self.request.prepare_only {
@@ -408,8 +524,16 @@ impl Draft<'_> {
     }
 
     fn make_worktree(&self, lane: &Lane, reporter: &mut Reporter) -> Result<Checkout> {
-        let (project, Opening { path, branch, start, .. }, made) =
-            (self.project, &lane.opening, SystemTime::now());
+        let (
+            project,
+            Opening {
+                path,
+                branch,
+                start,
+                ..
+            },
+            made,
+        ) = (self.project, &lane.opening, SystemTime::now());
         let repo = crate::ops::worktrees::sandboxing::repo_to_check_out(project, lane, start)?;
         let checkout = {
             let _turn = reporter.lock(
@@ -434,9 +558,16 @@ impl Draft<'_> {
         let source = project.checkout();
         if let Err(error) = repo.run_post_checkout(&checkout, source.as_ref()) {
             let said = text::cut(error.cause.trim_start_matches("git: "), 300);
-            reporter.warn(project, lane.id, &text::line(&format!("your post-checkout hook failed: {said}")));
+            reporter.warn(
+                project,
+                lane.id,
+                &text::line(&format!("your post-checkout hook failed: {said}")),
+            );
         }
-        for warning in source.iter().flat_map(|source| warm::seed(source, &checkout, self.settings, made)) {
+        for warning in source
+            .iter()
+            .flat_map(|source| warm::seed(source, &checkout, self.settings, made))
+        {
             reporter.warn(project, lane.id, &warning);
         }
         for warning in checkout.prepare(source.as_ref())? {
@@ -444,7 +575,9 @@ impl Draft<'_> {
         }
         if lane.opening.trial.is_some() && lane.opening.sandbox.is_none() {
             let own = project.layout.trial_repository(lane.id);
-            project.repo.detach_history(&checkout, &own, branch, start)?;
+            project
+                .repo
+                .detach_history(&checkout, &own, branch, start)?;
         }
         Ok(checkout)
     }
@@ -455,7 +588,11 @@ impl Draft<'_> {
         }
         crate::process::make_dir(&self.lanes_dir)?;
         // A folder of ours inside someone's checkout should not show in their `git status`.
-        if self.lanes_dir.ancestors().any(|folder| folder.join(".git").exists()) {
+        if self
+            .lanes_dir
+            .ancestors()
+            .any(|folder| folder.join(".git").exists())
+        {
             crate::process::write_file(&self.lanes_dir.join(".gitignore"), "*\n")?;
         }
         Ok(())
@@ -469,22 +606,26 @@ impl Draft<'_> {
             return Ok(());
         }
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
-        let recorded = project
-            .lane(lane.id)?
-            .git_dir
-            .map(|git_dir| Checkout { git_dir, work_tree: lane.opening.path.clone() });
+        let recorded = project.lane(lane.id)?.git_dir.map(|git_dir| Checkout {
+            git_dir,
+            work_tree: lane.opening.path.clone(),
+        });
         let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
         if let Some(checkout) = made.filter(|_| self.start_point.adopted.is_none()) {
             close::discard(project, checkout, &project.mark(lane.id))?;
         }
         if self.start_point.branch.is_none() {
-            project.repo.delete_unused_branch(&lane.opening.branch, &self.start_point.start);
+            project
+                .repo
+                .delete_unused_branch(&lane.opening.branch, &self.start_point.start);
         }
         crate::ops::worktrees::sandboxing::delete_agent_state(project, lane);
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
         let _ = fs::remove_dir(&self.lanes_dir);
         project.journal.write(|writer| {
-            with_task.then(|| writer.forget_task(lane.opening.task)).transpose()?;
+            with_task
+                .then(|| writer.forget_task(lane.opening.task))
+                .transpose()?;
             writer.abandon(lane, &cause.cause)
         })
     }

@@ -54,8 +54,16 @@ impl StartPoint {
         let repo = &project.repo;
         if let Upon::Pane(host, tiling) = upon {
             let host = project.lane(project.lane(*host)?.host().unwrap_or(*host))?;
-            let (adopted, Opening { base, remote, start, branch, .. }) =
-                (Some(checkout_of(&host)?), host.opening);
+            let (
+                adopted,
+                Opening {
+                    base,
+                    remote,
+                    start,
+                    branch,
+                    ..
+                },
+            ) = (Some(checkout_of(&host)?), host.opening);
             return Ok(Self {
                 base,
                 remote,
@@ -71,7 +79,10 @@ impl StartPoint {
                 Error::refused("a bare repository has no checkout to work in")
                     .hint("give the lane a worktree")
             };
-            let ((base, start), adopted) = (base(project, None)?, Some(project.checkout().ok_or_else(bare)?));
+            let ((base, start), adopted) = (
+                base(project, None)?,
+                Some(project.checkout().ok_or_else(bare)?),
+            );
             return Ok(Self {
                 branch: Some((base.clone(), start.clone())),
                 base,
@@ -83,12 +94,19 @@ impl StartPoint {
         }
         if let Upon::Commit(start, like) = upon {
             let Opening { base, remote, .. } = project.lane(*like)?.opening;
-            return Ok(Self { base, remote, start: start.clone(), ..Self::default() });
+            return Ok(Self {
+                base,
+                remote,
+                start: start.clone(),
+                ..Self::default()
+            });
         }
         if let Upon::Lane(parent) = upon {
             let parent = project.lane(*parent)?;
             parent.require_own_worktree()?;
-            let is_empty = Content::scratch_snapshot(project, &parent)?.changes.is_empty();
+            let is_empty = Content::scratch_snapshot(project, &parent)?
+                .changes
+                .is_empty();
             let Opening { base, remote, .. } = parent.opening.clone();
             if is_empty && !parent.landings.is_empty() {
                 return Self::find(project, Some(&base), &Upon::Base, reporter);
@@ -102,7 +120,11 @@ impl StartPoint {
             });
         }
         let (base, start) = base(project, asked)?;
-        let mut start_point = Self { base, start, ..Self::default() };
+        let mut start_point = Self {
+            base,
+            start,
+            ..Self::default()
+        };
         start_point.follow_remote(project, asked, reporter)?;
         let (branch, tip) = match upon {
             Upon::Base | Upon::Lane(_) | Upon::Commit(..) | Upon::Pane(..) | Upon::Checkout => {
@@ -110,24 +132,39 @@ impl StartPoint {
             }
             Upon::Branch(name) => existing_branch(project, name)?,
             Upon::Worktree(path) => {
-                let checkout = start_point.adopted.insert(existing_worktree(project, path)?);
+                let checkout = start_point
+                    .adopted
+                    .insert(existing_worktree(project, path)?);
                 let detached = || {
                     Error::refused(format!("{} is on no branch", path.display()))
                         .hint("make one there with `git switch -c`")
                 };
-                (repo.head_branch(Some(checkout))?.ok_or_else(detached)?, repo.head(checkout)?)
+                (
+                    repo.head_branch(Some(checkout))?.ok_or_else(detached)?,
+                    repo.head(checkout)?,
+                )
             }
         };
         if branch == start_point.base {
-            return Err(Error::refused(format!("{branch} is the branch that the lane would land on"))
-                .hint("name another with --base"));
+            return Err(Error::refused(format!(
+                "{branch} is the branch that the lane would land on"
+            ))
+            .hint("name another with --base"));
         }
         let unrelated = || {
-            Error::refused(format!("{branch} shares no history with {}", start_point.base))
-                .hint("name another with --base")
+            Error::refused(format!(
+                "{branch} shares no history with {}",
+                start_point.base
+            ))
+            .hint("name another with --base")
         };
-        start_point.start = repo.merge_base(&tip, &start_point.start)?.ok_or_else(unrelated)?;
-        Ok(Self { branch: Some((branch, tip)), ..start_point })
+        start_point.start = repo
+            .merge_base(&tip, &start_point.start)?
+            .ok_or_else(unrelated)?;
+        Ok(Self {
+            branch: Some((branch, tip)),
+            ..start_point
+        })
     }
 
     /// Where work lands by pull request, the base is the remote's branch.
@@ -144,7 +181,9 @@ impl StartPoint {
         }
         let remote = repo.remote_for(&self.base, settings.remote.as_deref())?;
         let tip = pull::fetch_base(project, &remote, &self.base, reporter).or_else(|error| {
-            let last = repo.remote_branch(&remote, &self.base)?.ok_or_else(|| error.clone())?;
+            let last = repo
+                .remote_branch(&remote, &self.base)?
+                .ok_or_else(|| error.clone())?;
             reporter.step(&format!("warning: starting from the last fetch: {error}"));
             Ok::<_, Error>(last)
         })?;
@@ -172,29 +211,48 @@ fn existing_branch(project: &Project, name: &str) -> Result<(String, CommitId)> 
     };
     let local = found.and_then(|(tip, full)| {
         let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
-        Some((full.strip_prefix("refs/heads/").or_else(remote)?.to_owned(), tip))
+        Some((
+            full.strip_prefix("refs/heads/").or_else(remote)?.to_owned(),
+            tip,
+        ))
     });
     let unknown = || {
-        Error::refused(format!("there is no branch `{name}`")).hint("`git branch --all` lists the branches")
+        Error::refused(format!("there is no branch `{name}`"))
+            .hint("`git branch --all` lists the branches")
     };
-    let (branch, tip) = local.filter(|(branch, _)| repo.is_branch_name(branch)).ok_or_else(unknown)?;
-    if let Some(holder) =
-        repo.worktrees()?.into_iter().find(|worktree| worktree.branch.as_ref() == Some(&branch))
+    let (branch, tip) = local
+        .filter(|(branch, _)| repo.is_branch_name(branch))
+        .ok_or_else(unknown)?;
+    if let Some(holder) = repo
+        .worktrees()?
+        .into_iter()
+        .find(|worktree| worktree.branch.as_ref() == Some(&branch))
     {
-        return Err(Error::refused(format!("{branch} is checked out in {}", holder.path.display()))
-            .hint("switch that to another branch, or if it is a linked worktree take it over with --adopt"));
+        return Err(Error::refused(format!(
+            "{branch} is checked out in {}",
+            holder.path.display()
+        ))
+        .hint(
+            "switch that to another branch, or if it is a linked worktree take it over with \
+                 --adopt",
+        ));
     }
     let tip = repo.branch(&branch)?.unwrap_or(tip);
     Ok((branch, tip))
 }
 
 fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
-    let refuse = |cause: &str, hint: &str| Error::refused(format!("{} {cause}", path.display())).hint(hint);
+    let refuse =
+        |cause: &str, hint: &str| Error::refused(format!("{} {cause}", path.display())).hint(hint);
     let worktrees = project.repo.common_dir.join("worktrees");
     let linked = |found: &Checkout| {
         found.git_dir.parent() == Some(&worktrees) && !project.is_for_checks(&found.work_tree)
     };
-    let checkout = path.canonicalize().ok().and_then(|top| Checkout::at(&top)).filter(linked);
+    let checkout = path
+        .canonicalize()
+        .ok()
+        .and_then(|top| Checkout::at(&top))
+        .filter(linked);
     let checkout = checkout.ok_or_else(|| {
         refuse(
             "is no linked worktree of this repository",
@@ -202,12 +260,21 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
         )
     })?;
     if project.place.checkout.as_ref() == Some(&checkout.work_tree) {
-        return Err(refuse("is the checkout that you are in", "give the command from your own checkout"));
+        return Err(refuse(
+            "is the checkout that you are in",
+            "give the command from your own checkout",
+        ));
     }
-    match project.journal.directory()?.into_iter().find(|(.., other)| *other == checkout.work_tree) {
-        Some((_, name, _)) => {
-            Err(refuse(&format!("belongs to the lane {name}"), "if that is closed, restore it"))
-        }
+    match project
+        .journal
+        .directory()?
+        .into_iter()
+        .find(|(.., other)| *other == checkout.work_tree)
+    {
+        Some((_, name, _)) => Err(refuse(
+            &format!("belongs to the lane {name}"),
+            "if that is closed, restore it",
+        )),
         None => Ok(checkout),
     }
 }
@@ -228,19 +295,30 @@ fn base(project: &Project, asked: Option<&str>) -> Result<(String, CommitId)> {
         Ok((branch.clone(), repo.branch(&branch)?.ok_or_else(unborn)?))
     };
     let Some(asked) = asked else { return current() };
-    if let Some(tip) = repo.branch(asked).ok().flatten().filter(|_| repo.is_branch_name(asked)) {
+    if let Some(tip) = repo
+        .branch(asked)
+        .ok()
+        .flatten()
+        .filter(|_| repo.is_branch_name(asked))
+    {
         return Ok((asked.to_owned(), tip));
     }
     let unknown = || {
         Error::refused(format!("`{asked}` names no branch or commit"))
             .hint("`git branch --all` lists the branches")
     };
-    let (start, full_name) = repo.resolve(checkout.as_ref(), asked)?.ok_or_else(unknown)?;
-    let remote = full_name.strip_prefix("refs/remotes/").and_then(|name| Some(name.split_once('/')?.1));
+    let (start, full_name) = repo
+        .resolve(checkout.as_ref(), asked)?
+        .ok_or_else(unknown)?;
+    let remote = full_name
+        .strip_prefix("refs/remotes/")
+        .and_then(|name| Some(name.split_once('/')?.1));
     match full_name.strip_prefix("refs/heads/").or(remote) {
         Some(branch) if repo.branch(branch)?.is_some() => Ok((branch.to_owned(), start)),
-        Some(branch) => Err(Error::refused(format!("there is no local branch {branch} to land on"))
-            .hint(format!("make it with `git branch {branch} {asked}`"))),
+        Some(branch) => Err(Error::refused(format!(
+            "there is no local branch {branch} to land on"
+        ))
+        .hint(format!("make it with `git branch {branch} {asked}`"))),
         None => Ok((current()?.0, start)),
     }
 }

@@ -1,7 +1,8 @@
-//! Seeds a new worktree's build caches from the operator's checkout, so that no check can run the operator's code.
+//! Seeds a new worktree's build caches from the operator's checkout, so that no check can run the
+//! operator's code.
 //!
-//! Every copy is older than the lane's sources, so a build that goes by times redoes the project's own code. What
-//! would still lead back to the operator's checkout is repointed, or left out.
+//! Every copy is older than the lane's sources, so a build that goes by times redoes the project's
+//! own code. What would still lead back to the operator's checkout is repointed, or left out.
 
 use std::fs;
 use std::io;
@@ -17,7 +18,13 @@ use crate::ops::lanes::gc;
 use crate::process::disk;
 
 /// A folder with one of these in it has the place of its sources written into it.
-const BOUND_TO_A_PLACE: [&str; 5] = ["pyvenv.cfg", "CMakeCache.txt", "build.ninja", ".pth", ".egg-link"];
+const BOUND_TO_A_PLACE: [&str; 5] = [
+    "pyvenv.cfg",
+    "CMakeCache.txt",
+    "build.ninja",
+    ".pth",
+    ".egg-link",
+];
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 
 struct Seeding<'a> {
@@ -26,10 +33,19 @@ struct Seeding<'a> {
     newest: SystemTime,
 }
 
-/// `made` is a time before the worktree's files were written. Returns why a folder was not seeded, for each.
-pub fn seed(source: &Checkout, lane: &Checkout, settings: &Settings, made: SystemTime) -> Vec<String> {
-    let seeding =
-        Seeding { from: &source.work_tree, to: &lane.work_tree, newest: made - Duration::from_secs(2) };
+/// `made` is a time before the worktree's files were written. Returns why a folder was not seeded,
+/// for each.
+pub fn seed(
+    source: &Checkout,
+    lane: &Checkout,
+    settings: &Settings,
+    made: SystemTime,
+) -> Vec<String> {
+    let seeding = Seeding {
+        from: &source.work_tree,
+        to: &lane.work_tree,
+        newest: made - Duration::from_secs(2),
+    };
     let seed = |folder: &String| {
         let (from, to) = (source.work_tree.join(folder), lane.work_tree.join(folder));
         if !from.is_dir() || to.symlink_metadata().is_ok() {
@@ -45,9 +61,16 @@ pub fn seed(source: &Checkout, lane: &Checkout, settings: &Settings, made: Syste
     settings.warm.iter().flatten().filter_map(seed).collect()
 }
 
-fn objection(source: &Checkout, lane: &Checkout, folder: &str, settings: &Settings) -> Option<String> {
+fn objection(
+    source: &Checkout,
+    lane: &Checkout,
+    folder: &str,
+    settings: &Settings,
+) -> Option<String> {
     let from = source.work_tree.join(folder);
-    let inside = Path::new(folder).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    let inside = Path::new(folder)
+        .components()
+        .all(|part| matches!(part, std::path::Component::Normal(_)));
     if !inside
         || observe::inside(&lane.work_tree, folder).is_err()
         || !lane.ignores_folder(folder.trim_end_matches('/'))
@@ -55,11 +78,17 @@ fn objection(source: &Checkout, lane: &Checkout, folder: &str, settings: &Settin
         return Some("it is no ignored folder of the worktree".into());
     }
     // Cargo checks what it built against the lock file. An installer's folder is taken on trust.
-    let tracked = lane.blobs_named(&change::DEPENDENCY_FILES).unwrap_or_default();
+    let tracked = lane
+        .blobs_named(&change::DEPENDENCY_FILES)
+        .unwrap_or_default();
     let differs = |path: &&String| {
         fs::read(source.work_tree.join(path)).ok() != fs::read(lane.work_tree.join(path)).ok()
     };
-    if let Some(path) = tracked.keys().find(differs).filter(|_| !from.join(".rustc_info.json").exists()) {
+    if let Some(path) = tracked
+        .keys()
+        .find(differs)
+        .filter(|_| !from.join(".rustc_info.json").exists())
+    {
         return Some(format!("your {path} differs from the lane's"));
     }
     let short = disk::free(&lane.work_tree)
@@ -67,10 +96,14 @@ fn objection(source: &Checkout, lane: &Checkout, folder: &str, settings: &Settin
     short.then(|| "a copy could fill the disk".into())
 }
 
-/// A finished program, which a check could run without building it, or a cache that is good only where it was made.
+/// A finished program, which a check could run without building it, or a cache that is good only
+/// where it was made.
 fn is_left_out(path: &Path) -> bool {
-    let in_profile =
-        |depth| path.ancestors().nth(depth).is_some_and(|folder| folder.join(".fingerprint").is_dir());
+    let in_profile = |depth| {
+        path.ancestors()
+            .nth(depth)
+            .is_some_and(|folder| folder.join(".fingerprint").is_dir())
+    };
     match path.file_name().and_then(|name| name.to_str()) {
         Some("__pycache__") => true,
         Some("incremental" | "examples") if in_profile(1) => true,
@@ -81,12 +114,19 @@ fn is_left_out(path: &Path) -> bool {
 impl Seeding<'_> {
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut reflinks = true;
-        for entry in walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| !is_left_out(entry.path()))
+        for entry in walkdir::WalkDir::new(from)
+            .into_iter()
+            .filter_entry(|entry| !is_left_out(entry.path()))
         {
             let entry = entry?;
-            let (name, found) = (entry.file_name().to_string_lossy(), fs::symlink_metadata(entry.path())?);
+            let (name, found) = (
+                entry.file_name().to_string_lossy(),
+                fs::symlink_metadata(entry.path())?,
+            );
             if BOUND_TO_A_PLACE.iter().any(|sign| name.ends_with(sign)) {
-                return Err(io::Error::other(format!("its {name} would lead back to your checkout")));
+                return Err(io::Error::other(format!(
+                    "its {name} would lead back to your checkout"
+                )));
             }
             let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
             if entry.depth() == 0 || found.is_dir() {
@@ -101,7 +141,9 @@ impl Seeding<'_> {
                 )?;
             } else if found.is_file() {
                 reflinks = reflinks && reflink_copy::reflink(entry.path(), &copy).is_ok();
-                (!reflinks).then(|| fs::copy(entry.path(), &copy)).transpose()?;
+                (!reflinks)
+                    .then(|| fs::copy(entry.path(), &copy))
+                    .transpose()?;
                 self.repoint_script(&copy, &found)?;
                 fs::File::open(&copy)?.set_modified(found.modified()?.min(self.newest))?;
             }

@@ -38,7 +38,9 @@ impl ConfigFile {
                 Error::refused(format!("{name} exists already, and {why}"))
                     .hint("edit it, or remove it first; `sluice doctor --checks` tries its checks")
             };
-            detected.added_to(&existing.text).map_err(|error| refuse(&error.cause))?;
+            detected
+                .added_to(&existing.text)
+                .map_err(|error| refuse(&error.cause))?;
             if detected.checks.is_empty() {
                 return Err(refuse("Sluice found no check to add"));
             }
@@ -47,27 +49,55 @@ impl ConfigFile {
                 return Err(refuse("it is a link"));
             }
         }
-        let original = existing.unwrap_or(Source { name, text: String::new() });
-        let origin = if shared { Origin::Shared } else { Origin::Personal };
-        Ok(Self { path, origin, expected: original.text.clone(), original })
+        let original = existing.unwrap_or(Source {
+            name,
+            text: String::new(),
+        });
+        let origin = if shared {
+            Origin::Shared
+        } else {
+            Origin::Personal
+        };
+        Ok(Self {
+            path,
+            origin,
+            expected: original.text.clone(),
+            original,
+        })
     }
 
     /// Returns `detected` as it was written. A later call replaces what an earlier one added.
     pub fn write(&mut self, project: &Project, mut detected: Detected) -> Result<Detected> {
         let name = &self.original.name;
-        let present = Source::read_if_present(&self.path)?.map(|source| source.text).unwrap_or_default();
+        let present = Source::read_if_present(&self.path)?
+            .map(|source| source.text)
+            .unwrap_or_default();
         if present != self.expected {
             return Err(Error::refused(format!("{name} was edited meanwhile")));
         }
         let before = Settings::read(&self.original, self.origin)?;
         if let Some(own) = before.hooks.get(&Hook::Setup) {
             detected.fallback = None;
-            if let Some(found) = detected.setup.replace(own.clone()).filter(|found| found != own) {
-                let reason = format!("the config has its own, in place of {}", text::command(&found));
-                detected.left_out.push(LeftOut { name: "setup".into(), reason, check: None });
+            if let Some(found) = detected
+                .setup
+                .replace(own.clone())
+                .filter(|found| found != own)
+            {
+                let reason = format!(
+                    "the config has its own, in place of {}",
+                    text::command(&found)
+                );
+                detected.left_out.push(LeftOut {
+                    name: "setup".into(),
+                    reason,
+                    check: None,
+                });
             }
         }
-        let source = Source { name: name.clone(), text: detected.added_to(&self.original.text)? };
+        let source = Source {
+            name: name.clone(),
+            text: detected.added_to(&self.original.text)?,
+        };
         let after = Settings::read(&source, self.origin)?;
         if let Some(folder) = self.path.parent() {
             process::make_dir(folder)?;

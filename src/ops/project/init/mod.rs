@@ -1,4 +1,5 @@
-//! `init`: writes a project's first config, tries it in a scratch worktree, and corrects it by what happened.
+//! `init`: writes a project's first config, tries it in a scratch worktree, and corrects it by what
+//! happened.
 
 pub mod artefacts;
 mod blind;
@@ -42,29 +43,49 @@ pub fn init(project: &Project, options: &Options, reporter: &mut Reporter) -> Re
     let mut file = ConfigFile::open(project, &detected, options.shared)?;
     detected = file.write(project, detected)?;
     if !options.with_trial || detected.checks.is_empty() {
-        return Ok(Initialized { path: file.path, detected, trial: None });
+        return Ok(Initialized {
+            path: file.path,
+            detected,
+            trial: None,
+        });
     }
-    reporter.step("trying the checks in a scratch worktree; Ctrl-C stops that, and keeps the config");
+    reporter
+        .step("trying the checks in a scratch worktree; Ctrl-C stops that, and keeps the config");
     let (corrected, mut results) = try_detected(project, &detected, reporter);
     if corrected != detected {
         match file.write(project, corrected) {
             Ok(written) => detected = written,
-            Err(error) => results.notes.push(format!("The config was not corrected: {error}.")),
+            Err(error) => results
+                .notes
+                .push(format!("The config was not corrected: {error}.")),
         }
     }
-    Ok(Initialized { path: file.path, detected, trial: Some(results) })
+    Ok(Initialized {
+        path: file.path,
+        detected,
+        trial: Some(results),
+    })
 }
 
 /// Returns the config that did best, with its results.
-fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter) -> (Detected, Results) {
+fn try_detected(
+    project: &Project,
+    detected: &Detected,
+    reporter: &mut Reporter,
+) -> (Detected, Results) {
     // Lanes get the hooks of every config file, so the trial does too.
-    let mut settings = match Config::load(project, None).and_then(|config| config.trusted().cloned()) {
-        Ok(settings) => settings,
-        Err(error) => return (detected.clone(), Results::stopped_by(&error)),
-    };
+    let mut settings =
+        match Config::load(project, None).and_then(|config| config.trusted().cloned()) {
+            Ok(settings) => settings,
+            Err(error) => return (detected.clone(), Results::stopped_by(&error)),
+        };
     let mut try_one = |candidate: &Detected, setup| {
-        let subject =
-            Subject { setup, checks: &candidate.checks, with_build: &candidate.with_build, may_adjust: true };
+        let subject = Subject {
+            setup,
+            checks: &candidate.checks,
+            with_build: &candidate.with_build,
+            may_adjust: true,
+        };
         trial::run(project, &subject, reporter)
     };
     let mut chosen = detected.clone();
@@ -76,8 +97,8 @@ fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter)
         let mut second = try_one(detected, settings.setup());
         if second.is_complete() {
             second.notes.push(format!(
-                "The packages could not be installed exactly as the lock file has them, so the set-up does not \
-                 insist on that. The cause: {fault}"
+                "The packages could not be installed exactly as the lock file has them, so the \
+                 set-up does not insist on that. The cause: {fault}"
             ));
             chosen.setup = Some(setup.clone());
             results = second;
@@ -91,8 +112,8 @@ fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter)
             |check: &CheckResult| check.finding.is_good() || fallback.linters.contains(&check.name);
         if second.is_complete() && second.checks.iter().all(is_usable) {
             second.notes.push(format!(
-                "Sluice could not make a Python environment for a worktree, so the checks use the one that \
-                 is active in your shell. The cause: {fault}"
+                "Sluice could not make a Python environment for a worktree, so the checks use \
+                 the one that is active in your shell. The cause: {fault}"
             ));
             chosen = Detected::clone(fallback);
             results = second;
@@ -104,7 +125,11 @@ fn try_detected(project: &Project, detected: &Detected, reporter: &mut Reporter)
 
 fn correct(detected: &mut Detected, results: &mut Results) {
     for result in &mut results.checks {
-        if let Some(check) = detected.checks.iter_mut().find(|check| check.name == result.name) {
+        if let Some(check) = detected
+            .checks
+            .iter_mut()
+            .find(|check| check.name == result.name)
+        {
             check.definition = result.definition.clone();
         }
         // Such a linter would fail every lane, for something that the lane did not do.

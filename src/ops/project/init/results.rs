@@ -54,7 +54,10 @@ impl Finding {
 
 impl Results {
     pub(super) fn stopped_by(error: &Error) -> Self {
-        Self { stopped: Some(with_hint(error)), ..Self::default() }
+        Self {
+            stopped: Some(with_hint(error)),
+            ..Self::default()
+        }
     }
 
     pub fn is_complete(&self) -> bool {

@@ -31,17 +31,26 @@ enum Parent {
 }
 
 impl Parent {
-    /// Beside the lanes, unless that is within a checkout: tools look upwards, and would find its files.
-    /// Sluice's cache folder will not do, since some tools skip all that is under a hidden folder.
+    /// Beside the lanes, unless that is within a checkout: tools look upwards, and would find its
+    /// files. Sluice's cache folder will not do, since some tools skip all that is under a hidden
+    /// folder.
     fn choose(project: &Project) -> Result<Self> {
         let lanes = new_lane::lanes_dir(project, Config::load(project, None)?.preferences())?;
         let is_ours = |checkout: Checkout| checkout.git_dir.starts_with(&project.repo.common_dir);
-        let is_hidden = lanes.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        let is_hidden = lanes
+            .iter()
+            .any(|part| part.as_encoded_bytes().starts_with(b"."));
         if is_hidden || lanes.ancestors().filter_map(Checkout::at).any(is_ours) {
             let folder = tempfile::Builder::new().prefix("sluice-").tempdir();
-            return folder.map(Self::Temporary).context("cannot make a temporary folder");
+            return folder
+                .map(Self::Temporary)
+                .context("cannot make a temporary folder");
         }
-        Ok(if lanes.exists() { Self::Existing(lanes) } else { Self::MadeForTheTrial(lanes) })
+        Ok(if lanes.exists() {
+            Self::Existing(lanes)
+        } else {
+            Self::MadeForTheTrial(lanes)
+        })
     }
 
     fn path(&self) -> &Path {
@@ -60,8 +69,16 @@ impl<'a> ScratchWorktree<'a> {
             return Err(Error::refused("the project has no commit yet")
                 .hint("commit, then run `sluice doctor --checks`"));
         };
-        let lock = reporter.lock(&project.layout.trial_lock(), Purpose::Other, "another trial")?;
-        let tracked = repo.files(&repo.tree_of(&head)?, None)?.into_iter().map(|(path, _)| path).collect();
+        let lock = reporter.lock(
+            &project.layout.trial_lock(),
+            Purpose::Other,
+            "another trial",
+        )?;
+        let tracked = repo
+            .files(&repo.tree_of(&head)?, None)?
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect();
         let parent = Parent::choose(project)?;
         let name = format!("sluice-trial-{}", project.layout.key());
         let checkout = {
@@ -73,7 +90,14 @@ impl<'a> ScratchWorktree<'a> {
             }
             repo.add_worktree(&parent.path().join(name), None, &head)?
         };
-        let scratch = Self { project, checkout, head, tracked, parent, _lock: lock };
+        let scratch = Self {
+            project,
+            checkout,
+            head,
+            tracked,
+            parent,
+            _lock: lock,
+        };
         scratch.checkout.fill_if_sparse()?;
         scratch.restore()?;
         scratch.checkout.prepare(source.as_ref())?;
@@ -85,11 +109,16 @@ impl<'a> ScratchWorktree<'a> {
         self.checkout.force_to(&self.head)
     }
 
-    /// Never writes through a link, soft or hard, since the set-up may have made one to the operator's files.
+    /// Never writes through a link, soft or hard, since the set-up may have made one to the
+    /// operator's files.
     pub fn break_files(&self, paths: &[String]) -> Result<()> {
         for path in paths {
-            let Ok(place) = observe::inside(&self.checkout.work_tree, path) else { continue };
-            let Some(found) = place.symlink_metadata().ok().filter(fs::Metadata::is_file) else { continue };
+            let Ok(place) = observe::inside(&self.checkout.work_tree, path) else {
+                continue;
+            };
+            let Some(found) = place.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
+                continue;
+            };
             fs::remove_file(&place)
                 .and_then(|()| fs::write(&place, GARBAGE))
                 .and_then(|()| fs::set_permissions(&place, found.permissions()))

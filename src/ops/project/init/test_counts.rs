@@ -1,4 +1,5 @@
-//! Remembers how many tests each check ran in its trial, to notice a run in which most of them did not run.
+//! Remembers how many tests each check ran in its trial, to notice a run in which most of them did
+//! not run.
 
 use std::path::PathBuf;
 
@@ -28,14 +29,18 @@ pub(super) fn record(
     commit: &CommitId,
     tests: u64,
 ) -> Result<()> {
-    let count = TrialCount { commit: commit.clone(), tests };
+    let count = TrialCount {
+        commit: commit.clone(),
+        tests,
+    };
     process::write_file(
         &file(project, definition),
         serde_json::to_vec(&count).context("cannot write a count")?,
     )
 }
 
-/// Why a pass with this number of tests does not count. `changed` are the paths that the code under test changes.
+/// Why a pass with this number of tests does not count. `changed` are the paths that the code under
+/// test changes.
 ///
 /// A lane that edits existing tests may rightly have fewer, and the base's tests judge that lane.
 pub fn shortfall(
@@ -44,18 +49,24 @@ pub fn shortfall(
     tests: u64,
     changed: &[String],
 ) -> Option<String> {
-    let trial: TrialCount = serde_json::from_slice(&std::fs::read(file(project, definition)).ok()?).ok()?;
+    let trial: TrialCount =
+        serde_json::from_slice(&std::fs::read(file(project, definition)).ok()?).ok()?;
     let is_an_existing_test = |path: &String| {
         let may_hold_tests =
             test_files::is_test(path) || test_files::is_runner(path) || path.ends_with(".rs");
-        may_hold_tests && project.repo.file(&trial.commit, path).is_ok_and(|found| found.is_some())
+        may_hold_tests
+            && project
+                .repo
+                .file(&trial.commit, path)
+                .is_ok_and(|found| found.is_some())
     };
     if tests.saturating_mul(2) >= trial.tests || changed.iter().any(is_an_existing_test) {
         return None;
     }
     Some(format!(
-        "it ran only {tests} of the {} tests that it ran in its trial, so something ends the run early or skips \
-         tests. If the project has fewer tests now, `sluice doctor --checks` counts them again",
+        "it ran only {tests} of the {} tests that it ran in its trial, so something ends the \
+         run early or skips tests. If the project has fewer tests now, `sluice doctor --checks` \
+         counts them again",
         trial.tests
     ))
 }

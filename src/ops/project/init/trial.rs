@@ -1,4 +1,5 @@
-//! Runs the set-up and the checks in a scratch worktree: as the project is, and then with its source broken.
+//! Runs the set-up and the checks in a scratch worktree: as the project is, and then with its
+//! source broken.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,8 @@ use crate::process::guarded::Stream;
 use crate::store::Log;
 
 const MAX_COMPARED_BYTES: usize = 64 << 20;
-/// Tests may wait for ever for a server that no longer starts, so a run on broken source gets less time.
+/// Tests may wait for ever for a server that no longer starts, so a run on broken source gets less
+/// time.
 const MIN_BROKEN_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Subject<'a> {
@@ -52,17 +54,29 @@ struct Run {
 
 pub fn run(project: &Project, subject: &Subject, reporter: &mut Reporter) -> Results {
     let mut results = Results::default();
-    let outcome = ScratchWorktree::of_head(project, reporter)
-        .and_then(|worktree| Trial { project, worktree, reporter, results: &mut results }.run(subject));
+    let outcome = ScratchWorktree::of_head(project, reporter).and_then(|worktree| {
+        Trial {
+            project,
+            worktree,
+            reporter,
+            results: &mut results,
+        }
+        .run(subject)
+    });
     if let Err(error) = outcome {
         results.stopped = Some(with_hint(&error));
     }
-    let has_failure =
-        results.setup_error.is_some() || results.checks.iter().any(|check| !check.finding.is_good());
-    let is_dirty =
-        || project.checkout().is_some_and(|own| own.dirty_paths().is_ok_and(|paths| !paths.is_empty()));
+    let has_failure = results.setup_error.is_some()
+        || results.checks.iter().any(|check| !check.finding.is_good());
+    let is_dirty = || {
+        project
+            .checkout()
+            .is_some_and(|own| own.dirty_paths().is_ok_and(|paths| !paths.is_empty()))
+    };
     if has_failure && is_dirty() {
-        results.notes.push("The trial used your last commit, without your uncommitted files.".into());
+        results
+            .notes
+            .push("The trial used your last commit, without your uncommitted files.".into());
     }
     results
 }
@@ -77,8 +91,8 @@ impl Trial<'_, '_> {
         let left = self.leftovers()?;
         if !left.is_empty() {
             self.results.notes.push(format!(
-                "The set-up changes files that git does not ignore, so every lane would land them: {}. \
-                 Commit them, or have git ignore them.",
+                "The set-up changes files that git does not ignore, so every lane would land \
+                 them: {}. Commit them, or have git ignore them.",
                 text::list(&left)
             ));
             self.worktree.restore()?;
@@ -86,8 +100,10 @@ impl Trial<'_, '_> {
         // All run as they are first, since a run on broken source can spoil what is built.
         for check in subject.checks {
             let mut result = self.run_adjusting(subject, check, &check.definition)?;
-            if let Some(definition) =
-                subject.with_build.get(&check.name).filter(|_| !result.finding.is_good())
+            if let Some(definition) = subject
+                .with_build
+                .get(&check.name)
+                .filter(|_| !result.finding.is_good())
             {
                 let built = self.run_adjusting(subject, check, definition)?;
                 if built.finding.is_good() {
@@ -116,8 +132,10 @@ impl Trial<'_, '_> {
     fn set_up(&mut self, steps: &[Vec<String>]) -> Result<()> {
         let top = &self.worktree.checkout.work_tree;
         for argv in steps {
-            self.reporter.step(&format!("setting up: {}", text::command(argv)));
-            let command = environment::setup(self.project, Location::at_top(top, false))?.command(argv);
+            self.reporter
+                .step(&format!("setting up: {}", text::command(argv)));
+            let command =
+                environment::setup(self.project, Location::at_top(top, false))?.command(argv);
             let log = self.project.layout.trial_log("setup");
             hooks::run(self.project, "setup", command, None, &log, self.reporter)?;
         }
@@ -126,20 +144,27 @@ impl Trial<'_, '_> {
 
     /// Has git ignore the well-known artefacts, and returns what else differs from the commit.
     fn leftovers(&mut self) -> Result<Vec<String>> {
-        let ScratchWorktree { checkout, tracked, .. } = &self.worktree;
+        let ScratchWorktree {
+            checkout, tracked, ..
+        } = &self.worktree;
         let dirty = checkout.dirty_paths()?;
         let new_files = dirty.iter().filter(|path| !tracked.contains(path));
-        let mut patterns: Vec<_> = new_files.filter_map(|path| artefacts::pattern(path, tracked)).collect();
+        let mut patterns: Vec<_> = new_files
+            .filter_map(|path| artefacts::pattern(path, tracked))
+            .collect();
         patterns.sort();
         patterns.dedup();
         if patterns.is_empty() {
             return Ok(dirty);
         }
-        self.results.excluded.extend(self.project.repo.exclude(&patterns)?);
+        self.results
+            .excluded
+            .extend(self.project.repo.exclude(&patterns)?);
         checkout.dirty_paths()
     }
 
-    /// Some tests expect their program's own port, and fail with the `PORT` that Sluice gives a check.
+    /// Some tests expect their program's own port, and fail with the `PORT` that Sluice gives a
+    /// check.
     fn run_adjusting(
         &mut self,
         subject: &Subject,
@@ -152,24 +177,37 @@ impl Trial<'_, '_> {
         }
         let variables = ports::variables_for_check(self.project, &self.worktree.checkout.work_tree);
         let output = std::fs::read(&result.log).unwrap_or_default();
-        if variables.get("PORT").is_none_or(|port| !String::from_utf8_lossy(&output).contains(port)) {
+        if variables
+            .get("PORT")
+            .is_none_or(|port| !String::from_utf8_lossy(&output).contains(port))
+        {
             return Ok(result);
         }
         let argv = [&["env".into(), "-uPORT".into()], definition.argv.as_slice()].concat();
-        let without_port = self.run_untouched(check, &Definition { argv, ..definition.clone() })?;
+        let without_port = self.run_untouched(
+            check,
+            &Definition {
+                argv,
+                ..definition.clone()
+            },
+        )?;
         if !without_port.finding.is_good() {
             return Ok(result);
         }
         self.results.notes.push(format!(
-            "`{}` fails when PORT is set, so it runs without that. If it listens on a fixed port, set \
-             `max_checks = 1` so that two lanes do not run it at once.",
+            "`{}` fails when PORT is set, so it runs without that. If it listens on a fixed \
+             port, set `max_checks = 1` so that two lanes do not run it at once.",
             check.name
         ));
         Ok(without_port)
     }
 
     fn run_untouched(&mut self, check: &Check, definition: &Definition) -> Result<CheckResult> {
-        self.reporter.step(&format!("running {}: {}", check.name, definition.describe()));
+        self.reporter.step(&format!(
+            "running {}: {}",
+            check.name,
+            definition.describe()
+        ));
         let is_variant = *definition != check.definition;
         let log = self.log(check, if is_variant { "-built" } else { "" });
         let started = Instant::now();
@@ -184,22 +222,41 @@ impl Trial<'_, '_> {
         if !left.is_empty() {
             self.worktree.restore()?;
         }
-        left.retain(|path| definition.report.as_ref().is_none_or(|report| report.path != *path));
+        left.retain(|path| {
+            definition
+                .report
+                .as_ref()
+                .is_none_or(|report| report.path != *path)
+        });
         if let Some(tests) = run.tests.filter(|_| run.verdict == Verdict::Passed) {
             test_counts::record(self.project, definition, &self.worktree.head, tests)?;
         }
         let (finding, detail) = match run.verdict {
             Verdict::Passed if left.is_empty() => {
-                let count = run.tests.map(|count| format!(" {}", text::count(count as usize, "test")));
-                (Finding::Passed, format!("passes{} in {}", count.unwrap_or_default(), text::took(took)))
+                let count = run
+                    .tests
+                    .map(|count| format!(" {}", text::count(count as usize, "test")));
+                (
+                    Finding::Passed,
+                    format!(
+                        "passes{} in {}",
+                        count.unwrap_or_default(),
+                        text::took(took)
+                    ),
+                )
             }
             Verdict::Passed => {
-                let cure = "A run that changes the code proves nothing: commit them, or have git ignore them";
-                (Finding::Inconclusive, format!("it writes files: {}. {cure}", text::list(&left)))
+                let cure = "A run that changes the code proves nothing: commit them, or have git \
+                     ignore them";
+                (
+                    Finding::Inconclusive,
+                    format!("it writes files: {}. {cure}", text::list(&left)),
+                )
             }
-            Verdict::Failed => {
-                (Finding::Failed, format!("fails on the project as it is: {}", run.explanation))
-            }
+            Verdict::Failed => (
+                Finding::Failed,
+                format!("fails on the project as it is: {}", run.explanation),
+            ),
             _ => (Finding::Inconclusive, run.explanation),
         };
         Ok(CheckResult {
@@ -218,17 +275,30 @@ impl Trial<'_, '_> {
         if result.finding != Finding::Passed {
             return Ok(result);
         }
-        let tried = Check { definition: result.definition.clone(), ..check.clone() };
+        let tried = Check {
+            definition: result.definition.clone(),
+            ..check.clone()
+        };
         let rounds = breaking::rounds(&tried, &self.worktree.tracked);
         let timeout = MIN_BROKEN_TIMEOUT.max(Duration::from_millis(result.took_ms) * 5);
         let timeout_ms = Some(timeout.min(tried.definition.timeout()).as_millis() as u64);
-        let hurried = Definition { timeout_ms, ..tried.definition };
+        let hurried = Definition {
+            timeout_ms,
+            ..tried.definition
+        };
         for files in &rounds {
             let count = text::count(files.len(), "file");
-            self.reporter.step(&format!("running {} with {count} broken, to see it fail", check.name));
+            self.reporter.step(&format!(
+                "running {} with {count} broken, to see it fail",
+                check.name
+            ));
             self.worktree.break_files(files)?;
             let run = self.run_once(&hurried, &self.log(check, "-broken"))?;
-            result.finding = if run.verdict == Verdict::Passed { Finding::Blind } else { Finding::Proven };
+            result.finding = if run.verdict == Verdict::Passed {
+                Finding::Blind
+            } else {
+                Finding::Proven
+            };
             if result.finding == Finding::Proven {
                 break;
             }
@@ -239,13 +309,19 @@ impl Trial<'_, '_> {
             Finding::Blind => format!("{}.\n{}", blind::CAUSE, blind::CURE),
             _ => format!("{}; there is no source to break", result.detail),
         };
-        blind::record(self.project, &result.definition, result.finding == Finding::Blind)?;
+        blind::record(
+            self.project,
+            &result.definition,
+            result.finding == Finding::Blind,
+        )?;
         Ok(result)
     }
 
     fn log(&self, check: &Check, ending: &str) -> PathBuf {
         let name = check.name.replace(|c: char| !c.is_alphanumeric(), "-");
-        self.project.layout.trial_log(&format!("check-{name}{ending}"))
+        self.project
+            .layout
+            .trial_log(&format!("check-{name}{ending}"))
     }
 
     fn run_once(&mut self, definition: &Definition, log: &Path) -> Result<Run> {
@@ -254,24 +330,41 @@ impl Trial<'_, '_> {
         let mut stdout = Vec::new();
         let mut stderr = Vec::new();
         let mut sink = |stream, bytes: &[u8]| {
-            let kept = if stream == Stream::Out { &mut stdout } else { &mut stderr };
+            let kept = if stream == Stream::Out {
+                &mut stdout
+            } else {
+                &mut stderr
+            };
             if kept.len() <= MAX_COMPARED_BYTES {
                 kept.extend(bytes);
             }
             log.push(bytes);
         };
         let declared = definition.report.as_ref();
-        let cleared = declared.map(|declared| observe::remove_report(checkout, declared)).transpose();
+        let cleared = declared
+            .map(|declared| observe::remove_report(checkout, declared))
+            .transpose();
         let started = SystemTime::now();
-        let finished = execute(self.project, None, checkout, definition, self.reporter, &mut sink);
+        let finished = execute(
+            self.project,
+            None,
+            checkout,
+            definition,
+            self.reporter,
+            &mut sink,
+        );
         self.reporter.interrupt.check()?;
         let secrets = secrets::of_project(self.project).with(definition.env.clone());
         let (_, lines) = log.finish(&secrets)?;
         let report = cleared.and_then(|_| {
-            declared.map(|declared| observe::report(&checkout.work_tree, declared, started)).transpose()
+            declared
+                .map(|declared| observe::report(&checkout.work_tree, declared, started))
+                .transpose()
         });
         let findings = report.map(|report| match report {
-            Some(report) if !report.failures.is_empty() => vec!["its report has failures".to_owned()],
+            Some(report) if !report.failures.is_empty() => {
+                vec!["its report has failures".to_owned()]
+            }
             _ => Vec::new(),
         });
         let tests = test_count::in_output(&lines);
@@ -287,7 +380,13 @@ impl Trial<'_, '_> {
         };
         let (verdict, reason) = verdict::judge(definition, &observed);
         let reason = secrets.mask(&reason.unwrap_or_default());
-        let explanation = format!("{reason}\n{}", ledger::last_lines(&lines)).trim_end().to_owned();
-        Ok(Run { verdict, explanation, tests })
+        let explanation = format!("{reason}\n{}", ledger::last_lines(&lines))
+            .trim_end()
+            .to_owned();
+        Ok(Run {
+            verdict,
+            explanation,
+            tests,
+        })
     }
 }

@@ -24,8 +24,14 @@ use crate::present::ledger;
 
 impl Worker<'_> {
     pub fn check(&self, node: &CheckNode, code: &CommitId) -> Result<Ending> {
-        let (project, repo, lane) = (self.project, &self.project.repo, self.project.lane(self.flow.lane)?);
-        let earlier = project.journal.last_workflow_check(lane.id, &node.check.name)?;
+        let (project, repo, lane) = (
+            self.project,
+            &self.project.repo,
+            self.project.lane(self.flow.lane)?,
+        );
+        let earlier = project
+            .journal
+            .last_workflow_check(lane.id, &node.check.name)?;
         if let Some(receipt) =
             earlier.filter(|receipt| self.picked_up && receipt.started >= self.slot().started)
         {
@@ -42,7 +48,10 @@ impl Worker<'_> {
                 ..Checked::default()
             }))
         };
-        if let tampered @ [_, ..] = self.tampered(self.at, &node.protect, &changes, &tree)?.as_slice() {
+        if let tampered @ [_, ..] = self
+            .tampered(self.at, &node.protect, &changes, &tree)?
+            .as_slice()
+        {
             return Ok(invalid(tampered.to_vec()));
         }
         while self.slot().tries > 0 && since.elapsed() < node.retry.delay {
@@ -50,14 +59,21 @@ impl Worker<'_> {
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-        let ((worktree, lock), mut reporter) = (Integration::spare(project, &lane, code)?, self.reporter());
+        let ((worktree, lock), mut reporter) =
+            (Integration::spare(project, &lane, code)?, self.reporter());
         let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             &mut reporter,
         )?;
         let (reports, changed) = (
-            Vec::from_iter(node.check.definition.report.as_ref().map(|report| report.path.clone())),
+            Vec::from_iter(
+                node.check
+                    .definition
+                    .report
+                    .as_ref()
+                    .map(|report| report.path.clone()),
+            ),
             &change::paths(&changes),
         );
         let mut bench = CheckRunner {
@@ -73,8 +89,11 @@ impl Worker<'_> {
             snapshot,
         };
         let runs = bench.run(&node.check, &mut reporter)?;
-        let tampered =
-            node.protect.matching(&change::paths(&repo.changes(&tree, &bench.snapshot.tree, None)?));
+        let tampered = node.protect.matching(&change::paths(&repo.changes(
+            &tree,
+            &bench.snapshot.tree,
+            None,
+        )?));
         match runs.last() {
             _ if !tampered.is_empty() => Ok(invalid(tampered)),
             Some(receipt) => {
@@ -85,16 +104,36 @@ impl Worker<'_> {
         }
     }
 
-    /// How the node ends after this run. A pass stands only if the code also passes with the base's tests.
-    fn judge(&self, node: &CheckNode, code: &CommitId, lane: &Lane, receipt: &Receipt) -> Result<Ending> {
+    /// How the node ends after this run. A pass stands only if the code also passes with the base's
+    /// tests.
+    fn judge(
+        &self,
+        node: &CheckNode,
+        code: &CommitId,
+        lane: &Lane,
+        receipt: &Receipt,
+    ) -> Result<Ending> {
         let mut checked = match ending(node, code, receipt) {
             Ending::Checked(checked) if checked.passed => checked,
             other => return Ok(other),
         };
         let (repo, base) = (&self.project.repo, &self.flow.run.base);
         let changes = repo.changes(&repo.tree_of(base)?, &repo.tree_of(code)?, None)?;
-        let plan = Plan { checks: vec![node.check.clone()], ..Plan::default() };
-        let scan = Scan::of(self.project, lane, &plan, &changes, &TreeFiles { repo, base, scratch: None });
+        let plan = Plan {
+            checks: vec![node.check.clone()],
+            ..Plan::default()
+        };
+        let scan = Scan::of(
+            self.project,
+            lane,
+            &plan,
+            &changes,
+            &TreeFiles {
+                repo,
+                base,
+                scratch: None,
+            },
+        );
         let accepted = self.project.journal.acceptances(lane.id)?;
         let edits = base_tests::unaccepted(&scan.test_edits, &accepted);
         let candidate = Candidate {
@@ -122,27 +161,35 @@ impl Worker<'_> {
         Ok(Ending::Checked(checked))
     }
 
-    /// A plan that protects what the run's checks did, but for the files that were added before their loops.
+    /// A plan that protects what the run's checks did, but for the files that were added before
+    /// their loops.
     pub fn protecting(&self, result: &TreeId) -> Result<Plan> {
         let (repo, run) = (&self.project.repo, &self.flow.run);
         let changes = repo.changes(&repo.tree_of(&run.base)?, result, None)?;
         let mut plan = Plan::default();
         for (at, paths) in run.result_guards() {
-            let (tampered, mut except) =
-                (self.tampered(at, &paths, &changes, result)?, paths.matching(&change::paths(&changes)));
+            let (tampered, mut except) = (
+                self.tampered(at, &paths, &changes, result)?,
+                paths.matching(&change::paths(&changes)),
+            );
             except.retain(|path| !tampered.contains(path));
             if except.is_empty() {
                 plan.protect.extend(&paths)
             } else {
                 let mut versions = change::versions(&changes);
                 versions.retain(|path, _| except.contains(path));
-                plan.guards.push(Guard { paths, except, versions })
+                plan.guards.push(Guard {
+                    paths,
+                    except,
+                    versions,
+                })
             }
         }
         Ok(plan)
     }
 
-    /// The protected paths that differ from the run's base. One that was added before a loop counts from the loop's start.
+    /// The protected paths that differ from the run's base. One that was added before a loop counts
+    /// from the loop's start.
     fn tampered(
         &self,
         at: usize,
@@ -155,30 +202,51 @@ impl Worker<'_> {
             return Ok(protect.matching(&change::paths(changes)));
         };
 
-        let mut suspect = repo.changes(&repo.tree_of(&self.join(&run.rounds[each].start)?.0)?, tree, None)?;
-        suspect.extend(changes.iter().filter(|change| change.kind != ChangeKind::Added).cloned());
-        Ok(Vec::from_iter(BTreeSet::from_iter(protect.matching(&change::paths(&suspect)))))
+        let mut suspect = repo.changes(
+            &repo.tree_of(&self.join(&run.rounds[each].start)?.0)?,
+            tree,
+            None,
+        )?;
+        suspect.extend(
+            changes
+                .iter()
+                .filter(|change| change.kind != ChangeKind::Added)
+                .cloned(),
+        );
+        Ok(Vec::from_iter(BTreeSet::from_iter(
+            protect.matching(&change::paths(&suspect)),
+        )))
     }
 }
 
 fn ending(node: &CheckNode, code: &CommitId, receipt: &Receipt) -> Ending {
-    let Some(end) =
-        receipt.end.as_ref().filter(|end| !matches!(end.exit, Exit::Interrupted | Exit::Cancelled))
+    let Some(end) = receipt
+        .end
+        .as_ref()
+        .filter(|end| !matches!(end.exit, Exit::Interrupted | Exit::Cancelled))
     else {
         return Ending::Interrupted;
     };
-    let (Exit::Code(exit_code), Verdict::Passed | Verdict::Failed) = (&end.exit, end.verdict) else {
+    let (Exit::Code(exit_code), Verdict::Passed | Verdict::Failed) = (&end.exit, end.verdict)
+    else {
         return Ending::Inconclusive {
             why: end.reason.clone().unwrap_or_default(),
             receipt: Some(receipt.id),
         };
     };
     let passed = end.verdict == Verdict::Passed;
-    let mut facts = end.report.as_ref().map(|report| report.values.clone()).unwrap_or_default();
+    let mut facts = end
+        .report
+        .as_ref()
+        .map(|report| report.values.clone())
+        .unwrap_or_default();
     let own = [
         ("passed", Scalar::Flag(passed)),
         ("exit_code", Scalar::Number((*exit_code).into())),
-        ("duration_ms", Scalar::Number(end.at.since(receipt.started).as_millis() as f64)),
+        (
+            "duration_ms",
+            Scalar::Number(end.at.since(receipt.started).as_millis() as f64),
+        ),
     ];
     facts.extend(own.map(|(name, value)| (name.to_owned(), value)));
     let feedback = match node.feedback {

@@ -18,26 +18,42 @@ use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::process::lock;
 
-fn change(project: &Project, id: RunId, decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>) -> Result<Flow> {
+fn change(
+    project: &Project,
+    id: RunId,
+    decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>,
+) -> Result<Flow> {
     let mut flow = Flow::load(project, id)?;
     flow.write(project, decide).map(|()| flow)
 }
 
 fn refuse_if_ended(id: RunId, run: &Run) -> Result<()> {
     match run.state {
-        state if state.has_ended() => Err(Error::refused(format!("run {id} has ended: {}", state.word()))
-            .hint("`sluice flow run` starts another")),
+        state if state.has_ended() => Err(Error::refused(format!(
+            "run {id} has ended: {}",
+            state.word()
+        ))
+        .hint("`sluice flow run` starts another")),
         _ => Ok(()),
     }
 }
 
 pub fn node(run: &Run, id: &str) -> Result<usize> {
-    let ids: Vec<_> = run.graph.workflow.nodes.iter().map(|node| node.id.as_str()).collect();
+    let ids: Vec<_> = run
+        .graph
+        .workflow
+        .nodes
+        .iter()
+        .map(|node| node.id.as_str())
+        .collect();
     let unknown = || {
         Error::refused(format!("the run has no node `{id}`"))
             .hint(text::suggest(id, &ids[..ids.len().min(50)]))
     };
-    run.graph.find(id).or_else(|| (id == "result").then(|| run.graph.result())).ok_or_else(unknown)
+    run.graph
+        .find(id)
+        .or_else(|| (id == "result").then(|| run.graph.result()))
+        .ok_or_else(unknown)
 }
 
 /// Starts a driver that outlives the caller, and returns once that has the run in hand.
@@ -70,7 +86,11 @@ pub struct Resumption {
 pub fn resume(
     project: &Project,
     id: RunId,
-    Resumption { turns, tokens, hand_over }: &Resumption,
+    Resumption {
+        turns,
+        tokens,
+        hand_over,
+    }: &Resumption,
 ) -> Result<Flow> {
     change(project, id, |run| {
         if run.state.has_ended() {
@@ -80,22 +100,30 @@ pub fn resume(
             let result = run.graph.result();
             let is_undelivered =
                 run.state == RunState::Cancelled && run.slots[result].state == NodeState::Blocked;
-            let again = RunEvent::Started { node: run.graph.node(result).id.clone() };
+            let again = RunEvent::Started {
+                node: run.graph.node(result).id.clone(),
+            };
             return Ok(Vec::from_iter(is_undelivered.then_some(again)));
         }
-        let conflicted = run
-            .obstacles()
-            .filter(|at| *hand_over && matches!(run.slots[*at].ending, Some(Ending::Conflict { .. })));
-        let mut events: Vec<_> =
-            conflicted.map(|at| RunEvent::Handed { node: run.graph.node(at).id.clone() }).collect();
+        let conflicted = run.obstacles().filter(|at| {
+            *hand_over && matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))
+        });
+        let mut events: Vec<_> = conflicted
+            .map(|at| RunEvent::Handed {
+                node: run.graph.node(at).id.clone(),
+            })
+            .collect();
         if *hand_over && events.is_empty() {
-            return Err(
-                Error::refused("no conflict blocks the run").hint("`sluice flow explain` says what does")
-            );
+            return Err(Error::refused("no conflict blocks the run")
+                .hint("`sluice flow explain` says what does"));
         }
-        events.extend(turns.or(*tokens).map(|_| RunEvent::Raised { turns: *turns, tokens: *tokens }));
+        events.extend(turns.or(*tokens).map(|_| RunEvent::Raised {
+            turns: *turns,
+            tokens: *tokens,
+        }));
         events.extend(
-            (run.state != RunState::Running || run.obstacles().next().is_some()).then_some(RunEvent::Resumed),
+            (run.state != RunState::Running || run.obstacles().next().is_some())
+                .then_some(RunEvent::Resumed),
         );
         Ok(events)
     })
@@ -104,7 +132,11 @@ pub fn resume(
 /// Its lanes stay, and the run's own gets the work of the nodes that succeeded.
 pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     let flow = change(project, id, |run| {
-        refuse_if_ended(id, run).map(|()| vec![RunEvent::Halted { state: RunState::Cancelled }])
+        refuse_if_ended(id, run).map(|()| {
+            vec![RunEvent::Halted {
+                state: RunState::Cancelled,
+            }]
+        })
     })?;
     for lane in project.journal.parts(id)? {
         super::turn::stop(project, lane);
@@ -116,7 +148,8 @@ pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     }
 }
 
-/// With a ticket, only that asking of the question is answered. A run that waited only for this goes on.
+/// With a ticket, only that asking of the question is answered. A run that waited only for this
+/// goes on.
 pub fn answer(
     project: &Project,
     id: RunId,
@@ -128,28 +161,41 @@ pub fn answer(
     let mut was_blocked = false;
     let flow = change(project, id, |run| {
         let at = node(run, name)?;
-        let (Kind::Ask(question), Some(_)) =
-            (&run.graph.node(at).kind, run.holder(name, ticket.unwrap_or(run.slots[at].ticket)))
-        else {
-            return Err(Error::refused(format!("{name} is not waiting for an answer")).hint(run.why(at)));
+        let (Kind::Ask(question), Some(_)) = (
+            &run.graph.node(at).kind,
+            run.holder(name, ticket.unwrap_or(run.slots[at].ticket)),
+        ) else {
+            return Err(
+                Error::refused(format!("{name} is not waiting for an answer")).hint(run.why(at)),
+            );
         };
         let options: Vec<_> = question.options.iter().map(String::as_str).collect();
         if answer.trim().is_empty() || (!options.is_empty() && !options.contains(&answer)) {
-            let hint =
-                if options.is_empty() { "put it in words".into() } else { text::suggest(answer, &options) };
-            return Err(
-                Error::refused(format!("`{}` is no answer to {name}", text::cut(answer, 60))).hint(hint)
-            );
+            let hint = if options.is_empty() {
+                "put it in words".into()
+            } else {
+                text::suggest(answer, &options)
+            };
+            return Err(Error::refused(format!(
+                "`{}` is no answer to {name}",
+                text::cut(answer, 60)
+            ))
+            .hint(hint));
         }
         was_blocked = run.state == RunState::Blocked;
         Ok(vec![RunEvent::Finished {
             node: name.into(),
             ticket: run.slots[at].ticket,
-            ending: Ending::Answered { answer: answer.into() },
+            ending: Ending::Answered {
+                answer: answer.into(),
+            },
             tokens: None,
         }])
     })?;
-    was_blocked.then(|| drive_apart(project, id)).transpose().map(|_| flow)
+    was_blocked
+        .then(|| drive_apart(project, id))
+        .transpose()
+        .map(|_| flow)
 }
 
 /// What the operator is shown of a revision. An agent's is refused if it weakens the run.
@@ -161,7 +207,8 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
     if old.workflow == *workflow {
         let hint = match flow.run.needs_a_revision() || flow.run.state.has_ended() {
             true => {
-                "a node runs again only if it changes, as by more `attempts` or a higher limit of its loop"
+                "a node runs again only if it changes, as by more `attempts` or a higher limit \
+                 of its loop"
             }
             false => "`sluice flow resume` tries blocked nodes again",
         };
@@ -169,8 +216,11 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
     }
     let weakenings = weakening::weakenings(&flow.run, &new);
     if by_agent && !weakenings.is_empty() {
-        return Err(Error::refused(format!("the revision would weaken the run: {}", weakenings.join("; ")))
-            .hint("only the operator may do that"));
+        return Err(Error::refused(format!(
+            "the revision would weaken the run: {}",
+            weakenings.join("; ")
+        ))
+        .hint("only the operator may do that"));
     }
     let again: Vec<_> = revision::outdated(old, &new)
         .into_iter()
@@ -179,10 +229,13 @@ pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Res
         .map(|(_, node)| node.id.as_str())
         .collect();
     let mut lines = workflow.describe();
-    lines.extend(
-        Tone::Plain
-            .lines(0, &format!("The budget would stand at {}.", flow.run.revised(workflow)?.spending())),
-    );
+    lines.extend(Tone::Plain.lines(
+        0,
+        &format!(
+            "The budget would stand at {}.",
+            flow.run.revised(workflow)?.spending()
+        ),
+    ));
     lines.extend(Tone::Plain.lines(
         0,
         &if again.is_empty() {
@@ -204,11 +257,13 @@ pub fn revise(project: &Project, shown: &Flow, workflow: Workflow, by_agent: boo
     catalog::require_agents(project, &Config::load(project, None)?, &workflow)?;
     change(project, shown.id, |run| {
         if run.graph != shown.run.graph || run.state == RunState::Cancelled {
-            return Err(
-                Error::refused("the run was revised or cancelled meanwhile").hint("nothing was changed")
-            );
+            return Err(Error::refused("the run was revised or cancelled meanwhile")
+                .hint("nothing was changed"));
         }
         run.revised(&workflow)?;
-        Ok(vec![RunEvent::Revised { workflow: Box::new(workflow), by_agent }])
+        Ok(vec![RunEvent::Revised {
+            workflow: Box::new(workflow),
+            by_agent,
+        }])
     })
 }

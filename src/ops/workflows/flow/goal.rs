@@ -61,19 +61,28 @@ pub fn goal(project: &Project, goal: &Goal, reporter: &mut Reporter) -> Result<R
         .map_err(|error| error.hint(format!("the planner's lane is {}", lane.name())))?;
     let id = super::create(
         project,
-        Workflow { objective: goal.text.clone(), ..draft },
+        Workflow {
+            objective: goal.text.clone(),
+            ..draft
+        },
         goal.base.clone(),
         None,
         true,
         reporter,
     )?;
-    let copy = project.layout.lane_dir(super::Flow::load(project, id)?.lane).join("workflow.toml");
+    let copy = project
+        .layout
+        .lane_dir(super::Flow::load(project, id)?.lane)
+        .join("workflow.toml");
     fs::read(lane.opening.path.join(FILE))
         .context("cannot read the draft")
         .and_then(|text| process::write_file(&copy, text))?;
     reporter.step(&format!("the draft is kept in {}", copy.display()));
     close::close(project, lane.id, true, reporter)?;
-    tasks::save(project, Some(lane.opening.task), |task| task.status = TaskStatus::Done).map(|_| id)
+    tasks::save(project, Some(lane.opening.task), |task| {
+        task.status = TaskStatus::Done
+    })
+    .map(|_| id)
 }
 
 fn drafts(
@@ -87,7 +96,11 @@ fn drafts(
     let mut number = 0;
     loop {
         number += 1;
-        reporter.step(&format!("{} is writing draft {number} in {}", lane.opening.agent, lane.name()));
+        reporter.step(&format!(
+            "{} is writing draft {number} in {}",
+            lane.opening.agent,
+            lane.name()
+        ));
         let waits = |waiting: bool| {
             waiting.then(|| reporter.step("it needs you: open the cockpit"));
             Ok(())
@@ -96,7 +109,9 @@ fn drafts(
             TurnEnd::Done(_) => {}
             TurnEnd::Lost => return Err(Error::inconclusive("the planning agent is gone")),
             TurnEnd::Failed(why) => {
-                return Err(Error::inconclusive(format!("the planning agent failed: {why}")));
+                return Err(Error::inconclusive(format!(
+                    "the planning agent failed: {why}"
+                )));
             }
         }
         let path = lane.opening.path.join(FILE);
@@ -108,27 +123,41 @@ fn drafts(
         let read = |source| {
             let workflow = catalog::read(
                 project,
-                &Source { name: FILE.into(), ..source },
+                &Source {
+                    name: FILE.into(),
+                    ..source
+                },
                 goal.base.as_deref(),
                 &BTreeMap::new(),
             )?;
             let scripts = Graph::new(workflow.clone()).scripts_of_the_base();
             catalog::require_scripts(project, &lane.opening.base, &lane.opening.start, &scripts)?;
-            catalog::require_agents(project, &Config::load(project, goal.base.as_deref())?, &workflow)
-                .map(|()| workflow)
+            catalog::require_agents(
+                project,
+                &Config::load(project, goal.base.as_deref())?,
+                &workflow,
+            )
+            .map(|()| workflow)
         };
         let faults = match source.and_then(read) {
             Ok(workflow) => return Ok(workflow),
             Err(error) if number == MAX_DRAFTS => {
-                return Err(Error::negative(format!("none of {MAX_DRAFTS} drafts was valid\n{error}")));
+                return Err(Error::negative(format!(
+                    "none of {MAX_DRAFTS} drafts was valid\n{error}"
+                )));
             }
             Err(error) => error.cause,
         };
         reporter.step(&faults);
-        let message = format!("The workflow in {FILE} is not valid. Please mend all of this:\n\n{faults}");
+        let message =
+            format!("The workflow in {FILE} is not valid. Please mend all of this:\n\n{faults}");
         since = process::now();
-        turn::tell(project, lane.id, &message, &format!("{prompt}\n# Your last draft\n\n{message}"), |_| {
-            Ok(())
-        })?;
+        turn::tell(
+            project,
+            lane.id,
+            &message,
+            &format!("{prompt}\n# Your last draft\n\n{message}"),
+            |_| Ok(()),
+        )?;
     }
 }

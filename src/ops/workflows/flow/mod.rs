@@ -47,11 +47,17 @@ pub fn find(project: &Project, name: Option<&str>) -> Result<RunId> {
             .iter()
             .map(|(id, _)| *id)
             .find(|id| id.to_string() == name)
-            .or_else(|| inspect::state_of(project, project.find(Some(name)).ok()?.id).ok()?.run_id()),
+            .or_else(|| {
+                inspect::state_of(project, project.find(Some(name)).ok()?.id)
+                    .ok()?
+                    .run_id()
+            }),
     };
     found.ok_or_else(|| {
-        Error::refused(name.map_or("there is no run yet".into(), |name| format!("there is no run `{name}`")))
-            .hint("`sluice flow ls` lists the runs and the workflows")
+        Error::refused(name.map_or("there is no run yet".into(), |name| {
+            format!("there is no run `{name}`")
+        }))
+        .hint("`sluice flow ls` lists the runs and the workflows")
     })
 }
 
@@ -87,7 +93,11 @@ pub fn create(
         let id = writer.add_run(lane.id)?;
         writer.append_to_run(
             id,
-            &RunEvent::Created { workflow: Box::new(workflow), base: run.base.clone(), proposed },
+            &RunEvent::Created {
+                workflow: Box::new(workflow),
+                base: run.base.clone(),
+                proposed,
+            },
         )?;
         writer.save_summary(&Summary::of(id, &run, 1)).map(|()| id)
     })
@@ -101,11 +111,23 @@ impl Flow {
     /// As it was after that many events. Only a whole one may be written to.
     pub fn load_until(project: &Project, id: RunId, length: usize) -> Result<Self> {
         let unknown = || Error::refused(format!("there is no run {id}"));
-        let lane = project.journal.runs()?.into_iter().find(|(other, _)| *other == id).ok_or_else(unknown)?.1;
+        let lane = project
+            .journal
+            .runs()?
+            .into_iter()
+            .find(|(other, _)| *other == id)
+            .ok_or_else(unknown)?
+            .1;
         let mut cursor = Revision(0);
         let mut events = project.journal.run_events(id, &mut cursor)?;
         events.truncate(length);
-        Ok(Self { id, lane, run: Run::replay(&events).ok_or_else(unknown)?, length: events.len(), cursor })
+        Ok(Self {
+            id,
+            lane,
+            run: Run::replay(&events).ok_or_else(unknown)?,
+            length: events.len(),
+            cursor,
+        })
     }
 
     /// For showing: a run that has lost its driver is paused.
@@ -134,9 +156,16 @@ impl Flow {
         Ok(())
     }
 
-    /// Decides on the run as it is, and appends, in one transaction. After an error it must be loaded again.
-    fn write(&mut self, project: &Project, decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>) -> Result<()> {
-        project.journal.write(|writer| self.write_in(project, writer, decide))
+    /// Decides on the run as it is, and appends, in one transaction. After an error it must be
+    /// loaded again.
+    fn write(
+        &mut self,
+        project: &Project,
+        decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>,
+    ) -> Result<()> {
+        project
+            .journal
+            .write(|writer| self.write_in(project, writer, decide))
     }
 
     fn write_in(
@@ -146,7 +175,9 @@ impl Flow {
         decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>,
     ) -> Result<()> {
         self.catch_up(project)?;
-        decide(&self.run)?.iter().try_for_each(|event| writer.append_to_run(self.id, event))?;
+        decide(&self.run)?
+            .iter()
+            .try_for_each(|event| writer.append_to_run(self.id, event))?;
         self.catch_up(project)?;
         writer.save_summary(&Summary::of(self.id, &self.run, self.length))
     }

@@ -51,7 +51,9 @@ fn taken(project: &Project, flow: &Flow) -> Result<HashMap<LaneId, CommitId>> {
 fn refuse_if_edited(project: &Project, lane: LaneId, taken: &CommitId) -> Result<()> {
     let (repo, lane) = (&project.repo, project.lane(lane)?);
     // A lane whose files cannot be read is for `close` to judge.
-    let Ok(present) = provenance::keep(project, &lane) else { return Ok(()) };
+    let Ok(present) = provenance::keep(project, &lane) else {
+        return Ok(());
+    };
     match change::paths(&repo.changes(&repo.tree_of(taken)?, &present.tree, None)?).as_slice() {
         [] => Ok(()),
         paths => Err(Error::refused(format!(

@@ -44,9 +44,12 @@ impl Worker<'_> {
             .parts(self.flow.id)?
             .into_iter()
             .filter_map(|lane| self.project.lane(lane).ok());
-        Ok(lanes
-            .rev()
-            .find(|lane| lane.opening.part.as_ref().is_some_and(|part| part.ticket == self.slot().ticket)))
+        Ok(lanes.rev().find(|lane| {
+            lane.opening
+                .part
+                .as_ref()
+                .is_some_and(|part| part.ticket == self.slot().ticket)
+        }))
     }
 
     pub fn task(&mut self, task: &TaskNode, input: &CommitId) -> Result<Ending> {
@@ -55,20 +58,43 @@ impl Worker<'_> {
             Err(ending) => return Ok(ending),
         };
         if let Some(exit) = pane.exit.filter(|exit| *exit != Exit::Code(0)) {
-            return Ok(Ending::Unmet { why: format!("Your program failed ({exit}).") });
+            return Ok(Ending::Unmet {
+                why: format!("Your program failed ({exit})."),
+            });
         }
         let (content, ledger) = self.verify(lane, task)?;
         let (project, snapshot) = (self.project, &content.snapshot);
-        let changed =
-            change::paths(&project.repo.changes(&project.repo.tree_of(input)?, &snapshot.tree, None)?);
+        let changed = change::paths(&project.repo.changes(
+            &project.repo.tree_of(input)?,
+            &snapshot.tree,
+            None,
+        )?);
         let allowed = task.paths.matching(&changed);
-        let strays: Vec<_> =
-            changed.iter().filter(|path| !task.paths.is_empty() && !allowed.contains(path)).collect();
-        let readings: Vec<_> = task.verify.iter().filter_map(|name| ledger.check(name)).collect();
-        let failing: Vec<_> =
-            readings.iter().copied().filter(|check| check.reading < Reading::Passed).collect();
-        let dodged = if task.keep_tests { self.dodged(&content, input, &changed)? } else { None };
-        let why = match (snapshot.gaps.first(), strays.as_slice(), dodged, failing.as_slice()) {
+        let strays: Vec<_> = changed
+            .iter()
+            .filter(|path| !task.paths.is_empty() && !allowed.contains(path))
+            .collect();
+        let readings: Vec<_> = task
+            .verify
+            .iter()
+            .filter_map(|name| ledger.check(name))
+            .collect();
+        let failing: Vec<_> = readings
+            .iter()
+            .copied()
+            .filter(|check| check.reading < Reading::Passed)
+            .collect();
+        let dodged = if task.keep_tests {
+            self.dodged(&content, input, &changed)?
+        } else {
+            None
+        };
+        let why = match (
+            snapshot.gaps.first(),
+            strays.as_slice(),
+            dodged,
+            failing.as_slice(),
+        ) {
             (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
             (_, [_, ..], ..) => format!(
                 "You changed {}, and may change only {}. Put the rest back.",
@@ -76,12 +102,16 @@ impl Worker<'_> {
                 task.paths.0.join(", ")
             ),
             (.., Some(how), _) => format!(
-                "Every test must stay as it is and run, but {how}. Put that back, and mend the cause."
+                "Every test must stay as it is and run, but {how}. Put that back, and mend the \
+                 cause."
             ),
             (.., [_, ..]) => {
                 let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
                 ledger::for_agent(
-                    &format!("Your work did not pass {}. Please mend the cause.", text::list(&names)),
+                    &format!(
+                        "Your work did not pass {}. Please mend the cause.",
+                        text::list(&names)
+                    ),
                     &failing,
                     &ledger,
                 )
@@ -95,15 +125,25 @@ impl Worker<'_> {
                 )?;
                 return Ok(Ending::Made {
                     commit,
-                    verified: readings.iter().any(|check| check.reading == Reading::Passed),
+                    verified: readings
+                        .iter()
+                        .any(|check| check.reading == Reading::Passed),
                 });
             }
         };
-        Ok(Ending::Unmet { why: secrets::of_lane(project, &project.lane(lane)?).mask(&why) })
+        Ok(Ending::Unmet {
+            why: secrets::of_lane(project, &project.lane(lane)?).mask(&why),
+        })
     }
 
-    /// How the work made the tests easier. One that another node wrote is not in the base, so no later diff would show that.
-    fn dodged(&self, content: &Content, input: &CommitId, changed: &[String]) -> Result<Option<String>> {
+    /// How the work made the tests easier. One that another node wrote is not in the base, so no
+    /// later diff would show that.
+    fn dodged(
+        &self,
+        content: &Content,
+        input: &CommitId,
+        changed: &[String],
+    ) -> Result<Option<String>> {
         let notices = content.test_notices();
         let noticed = notices.iter().find(|notice| {
             matches!(
@@ -112,12 +152,14 @@ impl Worker<'_> {
             )
         });
         let mut rewritten = self.written_by_others(input)?;
-        rewritten
-            .retain(|path| changed.contains(path) && test_files::is_test(path) && !path.ends_with(".md"));
+        rewritten.retain(|path| {
+            changed.contains(path) && test_files::is_test(path) && !path.ends_with(".md")
+        });
         let rewrote = || {
             rewritten.first().map(|_| {
                 format!(
-                    "the lane changed {}, which an earlier step wrote; further tests belong in another file",
+                    "the lane changed {}, which an earlier step wrote; further tests belong in \
+                     another file",
                     text::list(&Vec::from_iter(&rewritten))
                 )
             })
@@ -125,39 +167,71 @@ impl Worker<'_> {
         Ok(noticed.map(|notice| notice.text.clone()).or_else(rewrote))
     }
 
-    /// The paths in which `input` differs from the base, but for what a loop's earlier iterations did.
+    /// The paths in which `input` differs from the base, but for what a loop's earlier iterations
+    /// did.
     fn written_by_others(&self, input: &CommitId) -> Result<BTreeSet<String>> {
         let (repo, run) = (&self.project.repo, &self.flow.run);
         let round = run.graph.loop_of[self.at].map(|each| &run.rounds[each]);
         let spans = match round.and_then(|round| Some((&round.start, round.latest.as_ref()?))) {
             Some((start, latest)) => {
-                vec![[run.base.clone(), self.join(start)?.0], [latest.commit.clone(), input.clone()]]
+                vec![
+                    [run.base.clone(), self.join(start)?.0],
+                    [latest.commit.clone(), input.clone()],
+                ]
             }
             None => vec![[run.base.clone(), input.clone()]],
         };
         let mut paths = BTreeSet::new();
         for [from, to] in spans {
-            paths.extend(change::paths(&repo.changes(&repo.tree_of(&from)?, &repo.tree_of(&to)?, None)?));
+            paths.extend(change::paths(&repo.changes(
+                &repo.tree_of(&from)?,
+                &repo.tree_of(&to)?,
+                None,
+            )?));
         }
         Ok(paths)
     }
 
     pub fn resolve(&mut self, marked: &CommitId, conflicts: &[String]) -> Result<Ending> {
         let files: String = conflicts.iter().map(|path| format!("- {path}\n")).collect();
-        let sides: Vec<_> =
-            self.flow.run.inputs(self.at).iter().map(|commit| commit.short().to_owned()).collect();
+        let sides: Vec<_> = self
+            .flow
+            .run
+            .inputs(self.at)
+            .iter()
+            .map(|commit| commit.short().to_owned())
+            .collect();
         let prompt = format!(
-            "Resolve a merge conflict.\n\nThe work of several steps was merged, and conflicts in:\n\n{files}\nKeep the intent of every side, and remove the markers. Change nothing else.\nA file with no markers is binary, or was deleted on one side, and holds one side only. The sides are the commits {}.",
+            "Resolve a merge conflict.\n\nThe work of several steps was merged, and conflicts \
+             in:\n\n{files}\nKeep the intent of every side, and remove the markers. Change \
+             nothing else.\nA file with no markers is binary, or was deleted on one side, and \
+             holds one side only. The sides are the commits {}.",
             sides.join(", ")
         );
-        let lane = match self.turn(&TaskNode { prompt, ..TaskNode::default() }, marked)? {
-            Ok((_, pane)) if pane.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)) => {
-                return Ok(Ending::Conflict { paths: conflicts.into() });
+        let lane = match self.turn(
+            &TaskNode {
+                prompt,
+                ..TaskNode::default()
+            },
+            marked,
+        )? {
+            Ok((_, pane))
+                if pane
+                    .exit
+                    .as_ref()
+                    .is_some_and(|exit| *exit != Exit::Code(0)) =>
+            {
+                return Ok(Ending::Conflict {
+                    paths: conflicts.into(),
+                });
             }
             Ok((lane, _)) => self.project.lane(lane)?,
             Err(ending) => return Ok(ending),
         };
-        let (repo, tree) = (&self.project.repo, provenance::keep(self.project, &lane)?.tree);
+        let (repo, tree) = (
+            &self.project.repo,
+            provenance::keep(self.project, &lane)?.tree,
+        );
         let (_, markers) = repo.changes_and_lines(
             ["<<<<<<< ", ">>>>>>> "].into_iter(),
             &repo.tree_of(&self.flow.run.base)?,
@@ -170,21 +244,36 @@ impl Worker<'_> {
             .map(|line| line.path)
             .collect();
         if !left.is_empty() {
-            return Ok(Ending::Conflict { paths: left.into_iter().collect() });
+            return Ok(Ending::Conflict {
+                paths: left.into_iter().collect(),
+            });
         }
         let edited = change::paths(&repo.changes(&repo.tree_of(marked)?, &tree, None)?);
         let (untouched, beyond): (Vec<_>, Vec<_>) = (
-            conflicts.iter().filter(|path| !edited.contains(path)).collect(),
-            edited.iter().filter(|path| !conflicts.contains(path)).collect(),
+            conflicts
+                .iter()
+                .filter(|path| !edited.contains(path))
+                .collect(),
+            edited
+                .iter()
+                .filter(|path| !conflicts.contains(path))
+                .collect(),
         );
-        for (paths, what) in [(untouched, "kept only one side of"), (beyond, "also changed")]
-            .iter()
-            .filter(|(paths, _)| !paths.is_empty())
+        for (paths, what) in [
+            (untouched, "kept only one side of"),
+            (beyond, "also changed"),
+        ]
+        .iter()
+        .filter(|(paths, _)| !paths.is_empty())
         {
             self.reporter().warn(
                 self.project,
                 self.flow.lane,
-                &format!("the agent that merged the inputs of {} {what} {}", self.id(), text::list(paths)),
+                &format!(
+                    "the agent that merged the inputs of {} {what} {}",
+                    self.id(),
+                    text::list(paths)
+                ),
             );
         }
         Ok(Ending::Joined {
@@ -193,21 +282,44 @@ impl Worker<'_> {
     }
 
     /// The lane and its pane at the end of the turn, or how the node ends instead.
-    fn turn(&mut self, task: &TaskNode, input: &CommitId) -> Result<Result<(LaneId, Pane), Ending>> {
+    fn turn(
+        &mut self,
+        task: &TaskNode,
+        input: &CommitId,
+    ) -> Result<Result<(LaneId, Pane), Ending>> {
         let (project, node, ticket) = (self.project, self.id(), self.slot().ticket);
-        let (lane, told) = self.slot().told.map_or_else(|| self.tell(task, input), Ok)?;
+        let (lane, told) = self
+            .slot()
+            .told
+            .map_or_else(|| self.tell(task, input), Ok)?;
         // The agent of a new lane has had its brief since before anyone recorded that.
-        let is_first = project.lane(lane)?.opening.part.is_some_and(|part| part.ticket == ticket);
+        let is_first = project
+            .lane(lane)?
+            .opening
+            .part
+            .is_some_and(|part| part.ticket == ticket);
         let mut shown = self.slot().state == NodeState::Waiting;
         let waits = |waiting| match std::mem::replace(&mut shown, waiting) == waiting {
             true => Ok(()),
             false => project.journal.write(|writer| {
-                self.record_in(writer, RunEvent::Waiting { node: node.clone(), ticket, waiting })
+                self.record_in(
+                    writer,
+                    RunEvent::Waiting {
+                        node: node.clone(),
+                        ticket,
+                        waiting,
+                    },
+                )
             }),
         };
         Ok(
-            match turn::end_of(project, lane, if is_first { Timestamp(0) } else { told }, &self.stop, waits)?
-            {
+            match turn::end_of(
+                project,
+                lane,
+                if is_first { Timestamp(0) } else { told },
+                &self.stop,
+                waits,
+            )? {
                 TurnEnd::Done(pane) => {
                     self.tokens = pane
                         .usage
@@ -217,7 +329,9 @@ impl Worker<'_> {
                     Ok((lane, *pane))
                 }
                 TurnEnd::Lost if self.picked_up => Err(Ending::Interrupted),
-                TurnEnd::Lost => Err(Ending::Stuck { why: "its agent is gone".into() }),
+                TurnEnd::Lost => Err(Ending::Stuck {
+                    why: "its agent is gone".into(),
+                }),
                 TurnEnd::Failed(why) => Err(Ending::Stuck { why }),
             },
         )
@@ -227,14 +341,27 @@ impl Worker<'_> {
         let (project, run, slot) = (self.project, &self.flow.run, self.slot());
         let told = |lane| {
             move |writer: &Writer| {
-                self.record_in(writer, RunEvent::Told { node: self.id(), ticket: slot.ticket, lane })
+                self.record_in(
+                    writer,
+                    RunEvent::Told {
+                        node: self.id(),
+                        ticket: slot.ticket,
+                        lane,
+                    },
+                )
             }
         };
         let Some(lane) = slot.lane.filter(|lane| {
-            !slot.resolving && project.lane(*lane).is_ok_and(|lane| checkout_of(&lane).is_ok())
+            !slot.resolving
+                && project
+                    .lane(*lane)
+                    .is_ok_and(|lane| checkout_of(&lane).is_ok())
         }) else {
             let lane = self.open(task, input)?;
-            return project.journal.write(told(lane)).map(|()| (lane, Timestamp(0)));
+            return project
+                .journal
+                .write(told(lane))
+                .map(|()| (lane, Timestamp(0)));
         };
         turn::watch(project, lane, &self.stop, |standing| {
             let at_rest = standing.pane.as_ref().is_none_or(|pane| {
@@ -251,8 +378,14 @@ impl Worker<'_> {
                 .transpose()?;
         }
         let now = process::now();
-        turn::tell(project, lane, &run.follow_up(self.at, task), &run.briefing(self.at, task), told(lane))
-            .map(|()| (lane, now))
+        turn::tell(
+            project,
+            lane,
+            &run.follow_up(self.at, task),
+            &run.briefing(self.at, task),
+            told(lane),
+        )
+        .map(|()| (lane, now))
     }
 
     /// A lane that an earlier driver had begun to open is finished, or put away.
@@ -260,7 +393,8 @@ impl Worker<'_> {
         let (project, run) = (self.project, &self.flow.run);
         match self.own_lane()? {
             Some(lane) if lane.phase == Phase::Open => {
-                let never_started = !lane.briefed && inspect::state_of(project, lane.id)?.pane.is_none();
+                let never_started =
+                    !lane.briefed && inspect::state_of(project, lane.id)?.pane.is_none();
                 return never_started
                     .then(|| resume::resume(project, lane.id, Start::Conversation, turn::SIZE))
                     .transpose()
@@ -270,10 +404,21 @@ impl Worker<'_> {
             None => {}
         }
         let own = project.lane(self.flow.lane)?;
-        let name =
-            format!("{}.{}", own.name(), if self.slot().resolving { "merge".into() } else { self.id() });
+        let name = format!(
+            "{}.{}",
+            own.name(),
+            if self.slot().resolving {
+                "merge".into()
+            } else {
+                self.id()
+            }
+        );
         let request = NewLane {
-            prompt: if self.slot().resolving { task.prompt.clone() } else { run.briefing(self.at, task) },
+            prompt: if self.slot().resolving {
+                task.prompt.clone()
+            } else {
+                run.briefing(self.at, task)
+            },
             stem: LaneName::parse(&name).ok(),
             agents: Vec::from_iter(task.agent.clone()),
             role: task.role.clone(),
@@ -285,7 +430,11 @@ impl Worker<'_> {
                 ..Plan::default()
             },
             task: Some(own.opening.task),
-            part: Some(Part { run: self.flow.id, node: self.id(), ticket: self.slot().ticket }),
+            part: Some(Part {
+                run: self.flow.id,
+                node: self.id(),
+                ticket: self.slot().ticket,
+            }),
             size: turn::SIZE,
             ..NewLane::default()
         };
@@ -309,21 +458,44 @@ impl Worker<'_> {
             let ledger = inspect::ledger(project, &whole, Ok(&content));
             whole.plan().select(&task.verify)?;
             let is_due = |check: &CheckReading| {
-                let was_cut_short =
-                    check.receipt.iter().flat_map(|run| &run.end).any(|end| end.exit == Exit::Interrupted);
+                let was_cut_short = check
+                    .receipt
+                    .iter()
+                    .flat_map(|run| &run.end)
+                    .any(|end| end.exit == Exit::Interrupted);
                 was_cut_short
-                    || matches!(check.reading, Reading::NotRun | Reading::Stale | Reading::Unavailable)
+                    || matches!(
+                        check.reading,
+                        Reading::NotRun | Reading::Stale | Reading::Unavailable
+                    )
             };
-            let due: Vec<_> =
-                task.verify.iter().filter(|name| ledger.check(name).is_some_and(is_due)).cloned().collect();
+            let due: Vec<_> = task
+                .verify
+                .iter()
+                .filter(|name| ledger.check(name).is_some_and(is_due))
+                .cloned()
+                .collect();
             if due.is_empty() && !ledger.awaits_base_tests {
                 return Ok((content, ledger));
             }
-            let selection = if due.is_empty() { Selection::Due } else { Selection::Planned(due) };
+            let selection = if due.is_empty() {
+                Selection::Due
+            } else {
+                Selection::Planned(due)
+            };
             // In a process of its own, since cancelling a lane's checks signals whoever runs them.
-            let mut job = Job::Check { lane, selection, asker: Asker::Workflow }.start(&project.place)?;
-            turn::watch(project, lane, &self.stop, |_| job.try_wait().context("cannot wait for the checks"))?;
+            let mut job = Job::Check {
+                lane,
+                selection,
+                asker: Asker::Workflow,
+            }
+            .start(&project.place)?;
+            turn::watch(project, lane, &self.stop, |_| {
+                job.try_wait().context("cannot wait for the checks")
+            })?;
         }
-        Err(Error::inconclusive("its checks gave no reading, as when its files keep changing"))
+        Err(Error::inconclusive(
+            "its checks gave no reading, as when its files keep changing",
+        ))
     }
 }

@@ -18,7 +18,10 @@ use crate::store::Writer;
 use crate::tmux::Size;
 use crate::watch::Watch;
 
-pub const SIZE: Size = Size { columns: 120, rows: 40 };
+pub const SIZE: Size = Size {
+    columns: 120,
+    rows: 40,
+};
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an agent may rest after a message without beginning on it.
 const GRACE: Duration = Duration::from_secs(10);
@@ -39,7 +42,9 @@ pub fn watch<T>(
 ) -> Result<T> {
     let (wake, woken) = mpsc::sync_channel(1);
     let ring = wake.clone();
-    let _watch = Watch::locks(&project.layout.locks(), move || ring.try_send(()).unwrap_or(()));
+    let _watch = Watch::locks(&project.layout.locks(), move || {
+        ring.try_send(()).unwrap_or(())
+    });
     loop {
         stop.check()?;
         if let Some(answer) = decide(&inspect::state_of(project, lane)?)? {
@@ -49,7 +54,8 @@ pub fn watch<T>(
     }
 }
 
-/// Waits for the turn that was asked for at `since`. `waits` is told when the agent needs the operator, and when no longer.
+/// Waits for the turn that was asked for at `since`. `waits` is told when the agent needs the
+/// operator, and when no longer.
 pub fn end_of(
     project: &Project,
     lane: LaneId,
@@ -61,7 +67,9 @@ pub fn end_of(
     send::nudge(&inspect::state_of(project, lane)?);
     let (mut waiting, mut stirred) = (None, Instant::now());
     watch(project, lane, stop, |standing| {
-        let Some(pane) = &standing.pane else { return Ok((!standing.busy).then_some(TurnEnd::Lost)) };
+        let Some(pane) = &standing.pane else {
+            return Ok((!standing.busy).then_some(TurnEnd::Lost));
+        };
         let (state, is_news) = (pane.status.state, pane.status.since >= since);
         if waiting.replace(state == State::Waiting) != Some(state == State::Waiting) {
             waits(state == State::Waiting)?;
@@ -73,7 +81,10 @@ pub fn end_of(
             State::Exited if standing.has_mail() || !is_news => Some(TurnEnd::Lost),
             State::Error if pane.exit.is_some() || (is_news && !standing.has_mail()) => {
                 Some(TurnEnd::Failed(
-                    pane.status.detail.clone().unwrap_or_else(|| "its agent reported an error".into()),
+                    pane.status
+                        .detail
+                        .clone()
+                        .unwrap_or_else(|| "its agent reported an error".into()),
                 ))
             }
             State::Settled | State::Exited if is_news && !standing.has_mail() => {
@@ -85,7 +96,8 @@ pub fn end_of(
     })
 }
 
-/// Gives the agent another turn: `message` in its own conversation, or where it has none `briefing` in a new one.
+/// Gives the agent another turn: `message` in its own conversation, or where it has none `briefing`
+/// in a new one.
 /// `also` is recorded first, or with the message.
 pub fn tell(
     project: &Project,
@@ -95,7 +107,10 @@ pub fn tell(
     also: impl FnOnce(&Writer) -> Result<()>,
 ) -> Result<()> {
     let standing = inspect::state_of(project, lane)?;
-    let is_alive = standing.pane.as_ref().is_some_and(|pane| !pane.plain && pane.exit.is_none());
+    let is_alive = standing
+        .pane
+        .as_ref()
+        .is_some_and(|pane| !pane.plain && pane.exit.is_none());
     send::withdraw(project, lane)?;
     let opening = &standing.lane.opening;
     let listens = Config::load(project, Some(&opening.base))?

@@ -42,24 +42,33 @@ impl Worker<'_> {
     }
 
     pub fn reporter(&self) -> Reporter<'static> {
-        Reporter { interrupt: self.stop.clone(), ..Reporter::none() }
+        Reporter {
+            interrupt: self.stop.clone(),
+            ..Reporter::none()
+        }
     }
 
     /// Refuses, and so undoes the transaction, if this start is no longer wanted.
     pub fn record_in(&self, writer: &Writer, event: RunEvent) -> Result<()> {
         let unwanted = || Error::inconclusive("it is no longer wanted");
         self.flow.clone().write_in(self.project, writer, |run| {
-            run.holder(&self.id(), self.slot().ticket).map(|_| vec![event]).ok_or_else(unwanted)
+            run.holder(&self.id(), self.slot().ticket)
+                .map(|_| vec![event])
+                .ok_or_else(unwanted)
         })
     }
 
     pub fn carry_out(mut self) -> Result<()> {
-        let ending = self.work().unwrap_or_else(|error| match self.stop.raised() {
-            Some(_) => Ending::Interrupted,
-            None => Ending::Stuck {
-                why: error.hint.iter().fold(error.cause.clone(), |cause, hint| format!("{cause}; {hint}")),
-            },
-        });
+        let ending = self
+            .work()
+            .unwrap_or_else(|error| match self.stop.raised() {
+                Some(_) => Ending::Interrupted,
+                None => Ending::Stuck {
+                    why: error.hint.iter().fold(error.cause.clone(), |cause, hint| {
+                        format!("{cause}; {hint}")
+                    }),
+                },
+            });
         let (node, ticket, mut now) = (self.id(), self.slot().ticket, self.flow.clone());
         // An agent goes on working when its driver is interrupted, and the next picks it up.
         let goes_on = self.stop.raised().is_some()
@@ -68,14 +77,21 @@ impl Worker<'_> {
         let mut wanted = true;
         now.write(self.project, |run| {
             wanted = run.holder(&node, ticket).is_some();
-            Ok(Vec::from_iter((wanted && !goes_on).then_some(RunEvent::Finished {
-                node,
-                ticket,
-                ending,
-                tokens: self.tokens,
-            })))
+            Ok(Vec::from_iter((wanted && !goes_on).then_some(
+                RunEvent::Finished {
+                    node,
+                    ticket,
+                    ending,
+                    tokens: self.tokens,
+                },
+            )))
         })?;
-        if let Some(lane) = self.own_lane()?.map(|lane| lane.id).or(self.slot().lane).filter(|_| !wanted) {
+        if let Some(lane) = self
+            .own_lane()?
+            .map(|lane| lane.id)
+            .or(self.slot().lane)
+            .filter(|_| !wanted)
+        {
             super::turn::stop(self.project, lane);
         }
         Ok(())
@@ -96,8 +112,10 @@ impl Worker<'_> {
     /// One commit of all the code, with markers in the paths that conflict.
     pub fn join(&self, code: &[CommitId]) -> Result<(CommitId, Vec<String>)> {
         let repo = &self.project.repo;
-        let (mut joined, mut conflicts) =
-            (code.first().unwrap_or(&self.flow.run.base).clone(), BTreeSet::new());
+        let (mut joined, mut conflicts) = (
+            code.first().unwrap_or(&self.flow.run.base).clone(),
+            BTreeSet::new(),
+        );
         for commit in code {
             if repo.contains(commit, &joined) {
                 joined = commit.clone();
@@ -118,15 +136,23 @@ impl Worker<'_> {
         let commit = self.project.repo.synthetic_commit(tree, parents, message)?;
         self.project
             .repo
-            .keep(&format!("lanes/{}/products/{commit}", self.flow.lane), &commit.0)
+            .keep(
+                &format!("lanes/{}/products/{commit}", self.flow.lane),
+                &commit.0,
+            )
             .map(|()| commit)
     }
 
-    /// Puts the result in the run's lane as uncommitted work, around whatever the operator has done there.
+    /// Puts the result in the run's lane as uncommitted work, around whatever the operator has done
+    /// there.
     fn deliver(&self, result: &CommitId) -> Result<Ending> {
         let (project, run) = (self.project, &self.flow.run);
-        let (lane, present, _lock) = provenance::take_over(project, self.flow.lane, Occasion::Asked)?;
-        let last = run.delivered.as_ref().map_or(&run.base, |last| &last.merged);
+        let (lane, present, _lock) =
+            provenance::take_over(project, self.flow.lane, Occasion::Asked)?;
+        let last = run
+            .delivered
+            .as_ref()
+            .map_or(&run.base, |last| &last.merged);
         let tree = match project.repo.merge(
             Some(&checkout_of(&lane)?),
             last,
@@ -145,7 +171,10 @@ impl Worker<'_> {
         };
         sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
         let config = Config::load(project, Some(&lane.opening.base))?;
-        let (settings, mut own) = (config.trusted()?, self.protecting(&project.repo.tree_of(result)?)?);
+        let (settings, mut own) = (
+            config.trusted()?,
+            self.protecting(&project.repo.tree_of(result)?)?,
+        );
         for mut check in run.result_checks() {
             let others = || own.checks.iter().chain(&settings.plan.checks);
             if !others().any(|other| other.covers(&check)) {
@@ -156,6 +185,9 @@ impl Worker<'_> {
             }
         }
         replan::replan(project, &lane, new_lane::plans(None, &own, settings)?)?;
-        Ok(Ending::Made { commit: result.clone(), verified: true })
+        Ok(Ending::Made {
+            commit: result.clone(),
+            verified: true,
+        })
     }
 }

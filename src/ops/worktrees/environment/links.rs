@@ -1,4 +1,5 @@
-//! Links that lead out of a worktree: a check must not read code through one, nor a set-up write through one.
+//! Links that lead out of a worktree: a check must not read code through one, nor a set-up write
+//! through one.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,19 +27,34 @@ pub(super) struct LinkToCode {
 }
 
 fn links_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let limit = if folder.ends_with("node_modules") { usize::MAX } else { MAX_SCANNED };
-    let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(SCAN_DEPTH).into_iter().flatten();
-    entries.take(limit).filter(|entry| entry.path_is_symlink()).map(|entry| entry.into_path())
+    let limit = if folder.ends_with("node_modules") {
+        usize::MAX
+    } else {
+        MAX_SCANNED
+    };
+    let entries = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .max_depth(SCAN_DEPTH)
+        .into_iter()
+        .flatten();
+    entries
+        .take(limit)
+        .filter(|entry| entry.path_is_symlink())
+        .map(|entry| entry.into_path())
 }
 
 fn link_to_code(link: PathBuf, worktrees: &Worktrees) -> Option<LinkToCode> {
     let target = link.canonicalize().ok()?;
     let foreign = worktrees.locate(&target)?;
     let is_dependency = foreign.relative.iter().any(|name| name == "node_modules");
-    (!is_dependency && worktrees.content(&foreign) != Content::Local).then_some(LinkToCode { link, target })
+    (!is_dependency && worktrees.content(&foreign) != Content::Local)
+        .then_some(LinkToCode { link, target })
 }
 
-pub(super) fn links_to_code(folder: &Path, worktrees: &Worktrees) -> impl Iterator<Item = LinkToCode> {
+pub(super) fn links_to_code(
+    folder: &Path,
+    worktrees: &Worktrees,
+) -> impl Iterator<Item = LinkToCode> {
     links_in(folder).filter_map(|link| link_to_code(link, worktrees))
 }
 
@@ -47,13 +63,26 @@ pub fn require_own_code(project: &Project, checkout: &Checkout) -> Result<()> {
     let worktrees = Worktrees::around(project, &checkout.work_tree);
     let top = &worktrees.own;
     let listing = checkout.links_and_ignored_folders()?;
-    let nested = listing.ignored_folders.iter().map(|folder| top.join(folder));
+    let nested = listing
+        .ignored_folders
+        .iter()
+        .map(|folder| top.join(folder));
     // Lanes that are inside this worktree have links of their own.
-    let nested = nested.filter(|folder| !worktrees.others.iter().any(|other| other.starts_with(folder)));
-    let links =
-        listing.links.iter().map(|link| top.join(link)).chain(nested.flat_map(|folder| links_in(&folder)));
+    let nested = nested.filter(|folder| {
+        !worktrees
+            .others
+            .iter()
+            .any(|other| other.starts_with(folder))
+    });
+    let links = listing
+        .links
+        .iter()
+        .map(|link| top.join(link))
+        .chain(nested.flat_map(|folder| links_in(&folder)));
     for link in links {
-        let Ok(target) = link.canonicalize() else { continue };
+        let Ok(target) = link.canonicalize() else {
+            continue;
+        };
         if target.starts_with(top) && worktrees.locate(&target).is_none() {
             continue;
         }
@@ -65,14 +94,26 @@ pub fn require_own_code(project: &Project, checkout: &Checkout) -> Result<()> {
         }
         if let Some(LinkToCode { target, .. }) = found {
             return Err(Error::inconclusive(format!(
-                "the link {name} leads to {}, in another worktree; remove the link, and install or build here",
+                "the link {name} leads to {}, in another worktree; remove the link, and install \
+                 or build here",
                 target.display()
             )));
         }
-        let is_build =
-            link.file_name().is_some_and(|name| worktrees::is_build_folder(&name.to_string_lossy()));
-        let shares = |other: &&PathBuf| other.join(relative).canonicalize().is_ok_and(|real| real == target);
-        if let Some(other) = worktrees.others.iter().filter(|_| is_build && target.is_dir()).find(shares) {
+        let is_build = link
+            .file_name()
+            .is_some_and(|name| worktrees::is_build_folder(&name.to_string_lossy()));
+        let shares = |other: &&PathBuf| {
+            other
+                .join(relative)
+                .canonicalize()
+                .is_ok_and(|real| real == target)
+        };
+        if let Some(other) = worktrees
+            .others
+            .iter()
+            .filter(|_| is_build && target.is_dir())
+            .find(shares)
+        {
             return Err(Error::inconclusive(format!(
                 "the link {name} leads to a build folder that {} uses too; remove the link",
                 other.display()
@@ -88,7 +129,11 @@ fn require_own_packages(worktrees: &Worktrees) -> Result<()> {
     if !top.join("package.json").exists() {
         return Ok(());
     }
-    for packages in top.ancestors().skip(1).map(|folder| folder.join("node_modules")) {
+    for packages in top
+        .ancestors()
+        .skip(1)
+        .map(|folder| folder.join("node_modules"))
+    {
         for LinkToCode { link, target } in links_to_code(&packages, worktrees) {
             let package = link.strip_prefix(&packages).unwrap_or(&link);
             if !top.join("node_modules").join(package).exists() {
@@ -113,13 +158,16 @@ pub struct SetAside {
 }
 
 impl SetAside {
-    /// `is_new` says that no agent has had the files, so the ignored links come from the operator's hooks.
+    /// `is_new` says that no agent has had the files, so the ignored links come from the operator's
+    /// hooks.
     pub fn take(project: &Project, lane: &Lane, checkout: &Checkout, is_new: bool) -> Result<Self> {
         let top = worktrees::resolve(&checkout.work_tree);
         let mut outward = BTreeMap::new();
         for link in checkout.links_and_ignored_folders()?.links {
             let path = top.join(&link);
-            let Ok(target) = fs::read_link(&path) else { continue };
+            let Ok(target) = fs::read_link(&path) else {
+                continue;
+            };
             if !worktrees::resolve(&path.with_file_name("").join(&target)).starts_with(&top) {
                 outward.insert(link, target);
             }
@@ -132,13 +180,20 @@ impl SetAside {
         }
         let original: BTreeMap<PathBuf, PathBuf> =
             serde_json::from_slice(&fs::read(&record).unwrap_or_default()).unwrap_or_default();
-        let base = project.repo.base_tip(lane)?.unwrap_or_else(|| lane.opening.start.clone());
-        let mut aside = Self { top, links: BTreeMap::new() };
+        let base = project
+            .repo
+            .base_tip(lane)?
+            .unwrap_or_else(|| lane.opening.start.clone());
+        let mut aside = Self {
+            top,
+            links: BTreeMap::new(),
+        };
         for (link, target) in outward {
             let in_base = project.repo.link_target(&base, &link);
             if original.get(&link) != Some(&target) && in_base.as_ref() != Some(&target) {
                 let path = aside.top.join(&link);
-                fs::remove_file(&path).context(format_args!("cannot set {} aside", path.display()))?;
+                fs::remove_file(&path)
+                    .context(format_args!("cannot set {} aside", path.display()))?;
                 aside.links.insert(link, target);
             }
         }
@@ -148,9 +203,17 @@ impl SetAside {
     /// One line for each link, for whoever watches the set-up.
     pub fn notes(&self) -> Vec<String> {
         let note = |(link, target): (&PathBuf, &PathBuf)| {
-            format!("setup runs without the link {}, which leads to {}", link.display(), target.display())
+            format!(
+                "setup runs without the link {}, which leads to {}",
+                link.display(),
+                target.display()
+            )
         };
-        self.links.iter().map(note).map(|note| crate::model::base::text::line(&note)).collect()
+        self.links
+            .iter()
+            .map(note)
+            .map(|note| crate::model::base::text::line(&note))
+            .collect()
     }
 }
 

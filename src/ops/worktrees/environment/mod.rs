@@ -1,4 +1,5 @@
-//! The environment of the commands that run in a worktree, made so that they use that worktree's code.
+//! The environment of the commands that run in a worktree, made so that they use that worktree's
+//! code.
 
 mod build;
 pub mod links;
@@ -31,7 +32,11 @@ pub struct Location<'a> {
 
 impl<'a> Location<'a> {
     pub fn at_top(top: &'a Path, is_sandboxed: bool) -> Self {
-        Self { top, dir: top, is_sandboxed }
+        Self {
+            top,
+            dir: top,
+            is_sandboxed,
+        }
     }
 }
 
@@ -57,13 +62,21 @@ impl Environment {
             env = replacement.apply(env);
             activation = Some(replacement);
         }
-        Ok(Self { env, dir: location.dir.into(), worktrees, activation })
+        Ok(Self {
+            env,
+            dir: location.dir.into(),
+            worktrees,
+            activation,
+        })
     }
 
     /// `argv` as a command, with each path into another worktree pointed at this one.
     pub fn command(&self, argv: &[String]) -> Command {
         let redirect = |word: &String| {
-            let word = self.activation.as_ref().map_or(word.clone(), |activation| activation.redirect(word));
+            let word = self
+                .activation
+                .as_ref()
+                .map_or(word.clone(), |activation| activation.redirect(word));
             paths::redirect_argument(&word, &self.worktrees, &self.dir)
         };
         let mut argv: Vec<_> = argv.iter().map(redirect).collect();
@@ -76,8 +89,14 @@ impl Environment {
 
 /// The environment of a set-up hook in one of Sluice's own worktrees.
 pub fn setup(project: &Project, location: Location) -> Result<Environment> {
-    let checkout = project.place.checkout.clone().unwrap_or_else(|| project.top());
+    let checkout = project
+        .place
+        .checkout
+        .clone()
+        .unwrap_or_else(|| project.top());
     let env = project.host().env.clone().outside_lane();
-    let env = env.with_all(&ports::variables(project, location.top)).with("SLUICE_PROJECT", checkout);
+    let env = env
+        .with_all(&ports::variables(project, location.top))
+        .with("SLUICE_PROJECT", checkout);
     Environment::new(project, location, env)
 }

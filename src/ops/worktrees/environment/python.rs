@@ -1,4 +1,5 @@
-//! Makes Python import this worktree's code, and keeps installs out of the operator's virtual environment.
+//! Makes Python import this worktree's code, and keeps installs out of the operator's virtual
+//! environment.
 
 use std::ffi::OsString;
 use std::fs;
@@ -15,7 +16,9 @@ const SITECUSTOMIZE: &str = include_str!("../../../../assets/python/sitecustomiz
 const REDIRECT: &str = include_str!("../../../../assets/python/sluice_redirect.py");
 
 fn entries(env: &Env, name: &str) -> Vec<PathBuf> {
-    env.get(name).map(|list| std::env::split_paths(list).collect()).unwrap_or_default()
+    env.get(name)
+        .map(|list| std::env::split_paths(list).collect())
+        .unwrap_or_default()
 }
 
 fn with_entries(env: Env, name: &str, entries: &[PathBuf]) -> Env {
@@ -54,12 +57,20 @@ pub fn redirect_imports(mut env: Env, worktrees: &Worktrees, state: &State) -> R
 /// The operator's virtual or conda environment, unless it is this worktree's already.
 pub fn active_environment(env: &Env, worktrees: &Worktrees) -> Option<PathBuf> {
     let on_path = || {
-        let is_python_project =
-            ["pyproject.toml", "setup.py"].iter().any(|name| worktrees.own.join(name).exists());
-        let prefix = env.find_program("python3", &worktrees.own)?.parent()?.parent()?.to_owned();
+        let is_python_project = ["pyproject.toml", "setup.py"]
+            .iter()
+            .any(|name| worktrees.own.join(name).exists());
+        let prefix = env
+            .find_program("python3", &worktrees.own)?
+            .parent()?
+            .parent()?
+            .to_owned();
         (is_python_project || worktrees.locate(&prefix).is_some()).then_some(prefix)
     };
-    let active = env.path("VIRTUAL_ENV").filter(|venv| venv.is_absolute()).or_else(on_path)?;
+    let active = env
+        .path("VIRTUAL_ENV")
+        .filter(|venv| venv.is_absolute())
+        .or_else(on_path)?;
     let active = thin_venv::base_of(&active).unwrap_or(active);
     (is_python_environment(&active) && !worktrees.is_own(&active)).then_some(active)
 }
@@ -81,27 +92,52 @@ impl Activation {
         let foreign = worktrees.locate(&operators);
         // What is installed from the operator's checkout belongs in the operator's environment.
         if worktrees.is_checkout && foreign.is_none() {
-            return Ok(Self { replacements: vec![operators.clone()], operators });
+            return Ok(Self {
+                replacements: vec![operators.clone()],
+                operators,
+            });
         }
-        let counterpart = foreign.as_ref().map(|foreign| worktrees.counterpart(foreign));
-        let mut candidates =
-            counterpart.into_iter().chain([location.dir.join(".venv"), location.top.join(".venv")]);
-        let own = candidates.find(|venv| venv.join("pyvenv.cfg").is_file() && worktrees.is_own(venv));
+        let counterpart = foreign
+            .as_ref()
+            .map(|foreign| worktrees.counterpart(foreign));
+        let mut candidates = counterpart
+            .into_iter()
+            .chain([location.dir.join(".venv"), location.top.join(".venv")]);
+        let own =
+            candidates.find(|venv| venv.join("pyvenv.cfg").is_file() && worktrees.is_own(venv));
         // A sandbox hides the other worktrees, with the environments in them.
         let is_hidden = location.is_sandboxed && foreign.is_some();
-        let thin = if is_hidden { None } else { thin_venv::over(&operators, state)? };
-        Ok(Self { operators, replacements: own.into_iter().chain(thin).collect() })
+        let thin = if is_hidden {
+            None
+        } else {
+            thin_venv::over(&operators, state)?
+        };
+        Ok(Self {
+            operators,
+            replacements: own.into_iter().chain(thin).collect(),
+        })
     }
 
     pub fn apply(&self, env: Env) -> Env {
-        let Some(first) = self.replacements.first().filter(|first| **first != self.operators) else {
+        let Some(first) = self
+            .replacements
+            .first()
+            .filter(|first| **first != self.operators)
+        else {
             return env;
         };
-        let folders: Vec<_> = self.replacements.iter().map(|venv| venv.join("bin")).collect();
+        let folders: Vec<_> = self
+            .replacements
+            .iter()
+            .map(|venv| venv.join("bin"))
+            .collect();
         let mut programs = entries(&env, "PATH");
         programs.retain(|entry| !folders.contains(entry));
         let operators = self.operators.join("bin").canonicalize().ok();
-        let position = programs.iter().position(|entry| entry.canonicalize().ok() == operators).unwrap_or(0);
+        let position = programs
+            .iter()
+            .position(|entry| entry.canonicalize().ok() == operators)
+            .unwrap_or(0);
         programs.splice(position..position, folders);
         with_entries(env, "PATH", &programs).with("VIRTUAL_ENV", first)
     }
@@ -111,7 +147,12 @@ impl Activation {
         let Ok(program) = Path::new(word).strip_prefix(self.operators.join("bin")) else {
             return word.into();
         };
-        let mut replacements = self.replacements.iter().map(|venv| venv.join("bin").join(program));
-        replacements.find(|path| path.is_file()).map_or(word.into(), |path| path.to_string_lossy().into())
+        let mut replacements = self
+            .replacements
+            .iter()
+            .map(|venv| venv.join("bin").join(program));
+        replacements
+            .find(|path| path.is_file())
+            .map_or(word.into(), |path| path.to_string_lossy().into())
     }
 }

@@ -1,4 +1,5 @@
-//! What Sluice keeps for a worktree outside it: Python's redirect, a thin virtual environment and builds.
+//! What Sluice keeps for a worktree outside it: Python's redirect, a thin virtual environment and
+//! builds.
 
 use std::fs;
 use std::io::Write;
@@ -12,7 +13,8 @@ use crate::process::disk;
 use crate::process::host::{self, LocalEnv};
 use crate::process::lock::Lock;
 
-/// The file in a worktree's git dir that names its state. A later worktree at the same path gets a new one.
+/// The file in a worktree's git dir that names its state. A later worktree at the same path gets a
+/// new one.
 const ID_FILE: &str = "sluice-environment";
 /// Links from a state folder to that git dir, and to where it is kept while its lane is closed.
 const GIT_DIR: &str = "git-dir";
@@ -26,8 +28,8 @@ pub(super) struct State {
 
 impl State {
     pub fn of(host: &LocalEnv, top: &Path) -> Result<Self> {
-        let checkout =
-            Checkout::at(top).ok_or_else(|| Error::refused(format!("{} is no worktree", top.display())))?;
+        let checkout = Checkout::at(top)
+            .ok_or_else(|| Error::refused(format!("{} is no worktree", top.display())))?;
         let dir = folder(host, &checkout)?;
         if !dir.exists() {
             sweep(host);
@@ -57,7 +59,10 @@ impl State {
 }
 
 fn root(host: &LocalEnv) -> Result<PathBuf> {
-    Ok(host.cache_dir().or_else(|_| host.run_dir())?.join("environments"))
+    Ok(host
+        .cache_dir()
+        .or_else(|_| host.run_dir())?
+        .join("environments"))
 }
 
 fn point(link: &Path, target: &Path) -> Result<()> {
@@ -73,7 +78,11 @@ fn id(git_dir: &Path) -> Result<String> {
     let read_or_make = || {
         if !file.exists() {
             let mut draft = tempfile::NamedTempFile::new_in(git_dir)?;
-            write!(draft, "{}", Digest::of(uuid::Uuid::new_v4().as_bytes()).short())?;
+            write!(
+                draft,
+                "{}",
+                Digest::of(uuid::Uuid::new_v4().as_bytes()).short()
+            )?;
             // If another process was quicker, its id counts.
             let _ = draft.persist_noclobber(&file);
         }
@@ -89,7 +98,8 @@ pub fn folder(host: &LocalEnv, checkout: &Checkout) -> Result<PathBuf> {
     Ok(root(host)?.join(format!("{}-{}", id.short(), place.short())))
 }
 
-/// Keeps the state of a lane that is about to be closed, since restoring it may not run its set-up again.
+/// Keeps the state of a lane that is about to be closed, since restoring it may not run its set-up
+/// again.
 pub fn keep_while_closed(host: &LocalEnv, checkout: &Checkout, saved_git_dir: &Path) {
     if let Ok(dir) = folder(host, checkout) {
         let _ = point(&dir.join(CLOSED_GIT_DIR), saved_git_dir);
@@ -108,10 +118,18 @@ pub fn sweep(host: &LocalEnv) {
     for entry in fs::read_dir(root).into_iter().flatten().flatten() {
         let is_named_by = |link: &str| {
             let id = fs::read(entry.path().join(link).join(ID_FILE));
-            id.is_ok_and(|id| entry.file_name().to_string_lossy().starts_with(Digest::of(id).short()))
+            id.is_ok_and(|id| {
+                entry
+                    .file_name()
+                    .to_string_lossy()
+                    .starts_with(Digest::of(id).short())
+            })
         };
         // A folder with no link yet is just being made.
-        if entry.path().join(GIT_DIR).is_symlink() && !is_named_by(GIT_DIR) && !is_named_by(CLOSED_GIT_DIR) {
+        if entry.path().join(GIT_DIR).is_symlink()
+            && !is_named_by(GIT_DIR)
+            && !is_named_by(CLOSED_GIT_DIR)
+        {
             let _ = disk::remove(&entry.path());
         }
     }

@@ -20,27 +20,49 @@ pub fn base_of(venv: &Path) -> Option<PathBuf> {
 
 /// Makes it if need be. `None` if `base` has no interpreter or no packages.
 pub fn over(base: &Path, state: &State) -> Result<Option<PathBuf>> {
-    let python = ["bin/python3", "bin/python"].iter().find_map(|name| base.join(name).canonicalize().ok());
-    let (Some(python), Some(packages)) = (python, site_packages(base)) else { return Ok(None) };
-    let thin = state.venvs().join(Digest::of(format!("{base:?} {python:?} {packages:?}")).short());
+    let python = ["bin/python3", "bin/python"]
+        .iter()
+        .find_map(|name| base.join(name).canonicalize().ok());
+    let (Some(python), Some(packages)) = (python, site_packages(base)) else {
+        return Ok(None);
+    };
+    let thin = state
+        .venvs()
+        .join(Digest::of(format!("{base:?} {python:?} {packages:?}")).short());
     let make = || {
         if base_of(&thin).is_none() {
             create(&thin, base, &python, &packages, &state.python())?;
         }
         add_programs(&thin, base, &python)
     };
-    make().context(format_args!("cannot make a virtual environment in {}", thin.display()))?;
+    make().context(format_args!(
+        "cannot make a virtual environment in {}",
+        thin.display()
+    ))?;
     Ok(Some(thin))
 }
 
 /// Such as `lib/python3.12/site-packages`.
 fn site_packages(base: &Path) -> Option<PathBuf> {
-    let versions = fs::read_dir(base.join("lib")).ok()?.flatten().filter(|entry| !entry.path().is_symlink());
-    let folders = versions.map(|entry| Path::new("lib").join(entry.file_name()).join("site-packages"));
+    let versions = fs::read_dir(base.join("lib"))
+        .ok()?
+        .flatten()
+        .filter(|entry| !entry.path().is_symlink());
+    let folders = versions.map(|entry| {
+        Path::new("lib")
+            .join(entry.file_name())
+            .join("site-packages")
+    });
     folders.filter(|folder| base.join(folder).is_dir()).max()
 }
 
-fn create(thin: &Path, base: &Path, python: &Path, packages: &Path, redirect: &Path) -> io::Result<()> {
+fn create(
+    thin: &Path,
+    base: &Path,
+    python: &Path,
+    packages: &Path,
+    redirect: &Path,
+) -> io::Result<()> {
     fs::create_dir_all(thin.join("bin"))?;
     fs::create_dir_all(thin.join(packages))?;
     // A conda environment has no such file, and is itself the interpreter's home.
@@ -55,7 +77,10 @@ fn create(thin: &Path, base: &Path, python: &Path, packages: &Path, redirect: &P
     // A JSON string is a Python string too.
     let quoted = |path: &Path| serde_json::Value::from(path.to_string_lossy()).to_string();
     let lines = [
-        format!("import site; site.addsitedir({})", quoted(&base.join(packages))),
+        format!(
+            "import site; site.addsitedir({})",
+            quoted(&base.join(packages))
+        ),
         redirect.display().to_string(),
         "import sluice_redirect; sluice_redirect.install()\n".into(),
     ];
@@ -81,8 +106,13 @@ fn add_programs(thin: &Path, base: &Path, python: &Path) -> io::Result<()> {
             symlink(python, &to)?;
         } else if name.starts_with("activate") && is_venv {
             let script = String::from_utf8_lossy(&fs::read(&from)?).into_owned();
-            fs::write(&to, script.replace(&*base.to_string_lossy(), &thin.to_string_lossy()))?;
-        } else if let Some(body) = python_script(&from).filter(|_| name != "conda" && name != "mamba") {
+            fs::write(
+                &to,
+                script.replace(&*base.to_string_lossy(), &thin.to_string_lossy()),
+            )?;
+        } else if let Some(body) =
+            python_script(&from).filter(|_| name != "conda" && name != "mamba")
+        {
             fs::write(&to, shebang(&thin.join("bin/python")) + &body)?;
             fs::set_permissions(&to, fs::Permissions::from_mode(0o755))?;
         } else if is_venv {
@@ -96,13 +126,19 @@ fn add_programs(thin: &Path, base: &Path, python: &Path) -> io::Result<()> {
 fn python_script(path: &Path) -> Option<String> {
     let mut file = fs::File::open(path).ok()?;
     let mut start = [0; 2];
-    file.read_exact(&mut start).ok().filter(|()| start == *b"#!")?;
+    file.read_exact(&mut start)
+        .ok()
+        .filter(|()| start == *b"#!")?;
     let text = io::read_to_string(file).ok()?;
     let (first, rest) = text.split_once('\n')?;
     if rest.starts_with("'''exec'") {
         return Some(rest.splitn(3, '\n').nth(2)?.into());
     }
-    first.rsplit('/').next()?.contains("python").then(|| rest.into())
+    first
+        .rsplit('/')
+        .next()?
+        .contains("python")
+        .then(|| rest.into())
 }
 
 fn shebang(python: &Path) -> String {

@@ -91,7 +91,12 @@ impl Worktrees {
     pub fn around(project: &Project, top: &Path) -> Self {
         let own = real(top);
         let checkout = project.place.checkout.as_deref().map(real);
-        let mut others: Vec<_> = project.repo.worktree_tops().iter().map(|top| real(top)).collect();
+        let mut others: Vec<_> = project
+            .repo
+            .worktree_tops()
+            .iter()
+            .map(|top| real(top))
+            .collect();
         others.extend(checkout.clone());
         others.retain(|other| *other != own);
         others.sort();
@@ -105,9 +110,14 @@ impl Worktrees {
         }
     }
 
-    /// The innermost worktree that holds a path with no links in it, since lanes may be inside the checkout.
+    /// The innermost worktree that holds a path with no links in it, since lanes may be inside the
+    /// checkout.
     fn owner(&self, real: &Path) -> Option<&PathBuf> {
-        let holders = self.others.iter().chain([&self.own]).filter(|top| real.starts_with(top));
+        let holders = self
+            .others
+            .iter()
+            .chain([&self.own])
+            .filter(|top| real.starts_with(top));
         holders.max_by_key(|top| top.as_os_str().len())
     }
 
@@ -115,21 +125,29 @@ impl Worktrees {
         self.owner(&resolve(path)) == Some(&self.own)
     }
 
-    /// Where an absolute path is in another worktree. It need not exist, and may end in a link that leads on.
+    /// Where an absolute path is in another worktree. It need not exist, and may end in a link that
+    /// leads on.
     pub fn locate(&self, path: &Path) -> Option<Foreign> {
         for ancestor in path.ancestors() {
             let rest = path.strip_prefix(ancestor).ok()?;
             if rest.components().any(|part| part == Component::ParentDir) {
                 return None;
             }
-            let Ok(real) = ancestor.canonicalize() else { continue };
-            let Some(top) = self.owner(&real) else { continue };
+            let Ok(real) = ancestor.canonicalize() else {
+                continue;
+            };
+            let Some(top) = self.owner(&real) else {
+                continue;
+            };
             // A bare repository may hold its worktrees.
             let is_in_git_dir = real.starts_with(&self.git_dir) && !top.starts_with(&self.git_dir);
             if *top == self.own || is_in_git_dir {
                 return None;
             }
-            return Some(Foreign { top: top.clone(), relative: join(real.strip_prefix(top).ok()?, rest) });
+            return Some(Foreign {
+                top: top.clone(),
+                relative: join(real.strip_prefix(top).ok()?, rest),
+            });
         }
         None
     }
@@ -143,11 +161,16 @@ impl Worktrees {
         let path = foreign.path();
         let mut folders = path.ancestors().take_while(|folder| *folder != foreign.top);
         // A repository of dotfiles holds all of the operator's tools, and seldom ignores them.
-        let holds_home = self.home.as_ref().is_some_and(|home| home.starts_with(&foreign.top));
-        if folders.any(is_python_environment) || (holds_home && !self.counterpart(foreign).exists()) {
+        let holds_home = self
+            .home
+            .as_ref()
+            .is_some_and(|home| home.starts_with(&foreign.top));
+        if folders.any(is_python_environment) || (holds_home && !self.counterpart(foreign).exists())
+        {
             return Content::Local;
         }
-        let ignored = Checkout::at(&foreign.top).and_then(|other| other.ignored_ancestor(&foreign.relative));
+        let ignored =
+            Checkout::at(&foreign.top).and_then(|other| other.ignored_ancestor(&foreign.relative));
         match ignored {
             None => Content::Source,
             Some(ignored) if is_build_output(&foreign.top, &ignored) => Content::Build,
@@ -167,8 +190,11 @@ fn is_build_output(top: &Path, ignored: &Path) -> bool {
         }
     }
     let path = top.join(ignored);
-    let is_program =
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o100 != 0);
+    let is_program = path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o100 != 0);
     is_program
-        || ["CMakeCache.txt", "build.ninja", ".rustc_info.json"].iter().any(|sign| path.join(sign).exists())
+        || ["CMakeCache.txt", "build.ninja", ".rustc_info.json"]
+            .iter()
+            .any(|sign| path.join(sign).exists())
 }

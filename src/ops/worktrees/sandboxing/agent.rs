@@ -1,4 +1,5 @@
-//! What only an agent gets in its sandbox: its credentials, a copy of its state, and the way to its model.
+//! What only an agent gets in its sandbox: its credentials, a copy of its state, and the way to its
+//! model.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,36 +17,83 @@ use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, St
 /// In a lane's sandbox folder, the link to its copy of the agent's state.
 const STATE_LINK: &str = "agent-state";
 
-pub fn access(project: &Project, lane: &Lane, program: &Program, cell: &SandboxSpec) -> Result<AgentAccess> {
+pub fn access(
+    project: &Project,
+    lane: &Lane,
+    program: &Program,
+    cell: &SandboxSpec,
+) -> Result<AgentAccess> {
     let manifest = &program.manifest;
     let needs = &manifest.sandbox;
     let env = project.host().env.clone().with_all(&program.env);
-    let locator = Locator { env: &env, moved_by: &needs.moved_by };
-    let ModelAccess { mut variables, endpoints } = ModelAccess::of(needs, &locator)?;
-    variables.extend(needs.env.iter().chain(needs.moved_by.keys()).chain(program.env.keys()).cloned());
-    variables.extend(manifest.login.iter().flat_map(|login| login.variables.clone()));
+    let locator = Locator {
+        env: &env,
+        moved_by: &needs.moved_by,
+    };
+    let ModelAccess {
+        mut variables,
+        endpoints,
+    } = ModelAccess::of(needs, &locator)?;
+    variables.extend(
+        needs
+            .env
+            .iter()
+            .chain(needs.moved_by.keys())
+            .chain(program.env.keys())
+            .cloned(),
+    );
+    variables.extend(
+        manifest
+            .login
+            .iter()
+            .flat_map(|login| login.variables.clone()),
+    );
 
-    let mut access = AgentAccess { variables, ..AgentAccess::default() };
+    let mut access = AgentAccess {
+        variables,
+        ..AgentAccess::default()
+    };
     if cell.kind == Sandbox::Model && !endpoints.is_empty() {
         let log = project.layout.lane_dir(lane.id).join("refused-hosts.log");
         access.gateway = Some(Gateway::new(endpoints, &env, log));
     } else if cell.kind == Sandbox::Model && !manifest.is_plain() {
         let agent = &lane.opening.agent;
-        return Err(Error::refused(format!("Sluice does not know where {agent} reaches its model"))
-            .hint(format!("name the hosts in `agents.{agent}.sandbox.endpoints`")));
+        return Err(Error::refused(format!(
+            "Sluice does not know where {agent} reaches its model"
+        ))
+        .hint(format!(
+            "name the hosts in `agents.{agent}.sandbox.endpoints`"
+        )));
     }
     if let Some(state) = &manifest.state {
-        let session = lane.session.as_deref().filter(|session| !session.is_empty());
-        let source = StateSource { state, needs, locator: &locator, hidden: &cell.hidden, session };
+        let session = lane
+            .session
+            .as_deref()
+            .filter(|session| !session.is_empty());
+        let source = StateSource {
+            state,
+            needs,
+            locator: &locator,
+            hidden: &cell.hidden,
+            session,
+        };
         access.state = source.copy_to(&store(project, lane.id)?)?;
     }
     Ok(access)
 }
 
-/// The copies hold logins, so they are kept in the home folder and not in a repository, which gets passed around.
+/// The copies hold logins, so they are kept in the home folder and not in a repository, which gets
+/// passed around.
 pub fn stores(host: &LocalEnv) -> Option<PathBuf> {
-    let asked = host.env.path("XDG_STATE_HOME").filter(|dir| dir.is_absolute());
-    Some(asked.or_else(|| Some(host.home()?.join(".local/state")))?.join("sluice/sandboxes"))
+    let asked = host
+        .env
+        .path("XDG_STATE_HOME")
+        .filter(|dir| dir.is_absolute());
+    Some(
+        asked
+            .or_else(|| Some(host.home()?.join(".local/state")))?
+            .join("sluice/sandboxes"),
+    )
 }
 
 fn link(project: &Project, lane: LaneId) -> PathBuf {
@@ -53,8 +101,14 @@ fn link(project: &Project, lane: LaneId) -> PathBuf {
 }
 
 fn existing_store(link: &Path) -> Option<PathBuf> {
-    let is_ours = |store: &PathBuf| store.parent().is_some_and(|parent| parent.ends_with("sluice/sandboxes"));
-    fs::read_link(link).ok().filter(|store| is_ours(store) && store.is_dir())
+    let is_ours = |store: &PathBuf| {
+        store
+            .parent()
+            .is_some_and(|parent| parent.ends_with("sluice/sandboxes"))
+    };
+    fs::read_link(link)
+        .ok()
+        .filter(|store| is_ours(store) && store.is_dir())
 }
 
 fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
@@ -63,13 +117,15 @@ fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
         return Ok(store);
     }
     let stores = stores(project.host()).ok_or_else(|| {
-        Error::refused("there is no folder for the agent's state").hint("set HOME or XDG_STATE_HOME")
+        Error::refused("there is no folder for the agent's state")
+            .hint("set HOME or XDG_STATE_HOME")
     })?;
     let store = stores.join(uuid::Uuid::new_v4().to_string());
     host::make_private(&store)?;
     process::make_dir(&project.layout.sandbox_dir(lane))?;
     let _ = fs::remove_file(&link);
-    std::os::unix::fs::symlink(&store, &link).context(format_args!("cannot write {}", link.display()))?;
+    std::os::unix::fs::symlink(&store, &link)
+        .context(format_args!("cannot write {}", link.display()))?;
     Ok(store)
 }
 

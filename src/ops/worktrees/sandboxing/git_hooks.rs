@@ -14,9 +14,14 @@ use crate::ops::worktrees::environment::{self, Location};
 use crate::process::guarded::Limits;
 use crate::sandbox::SandboxSpec;
 
-const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
-const HINT: &str =
-    "the hook ran in the lane's sandbox; `[sandbox]` can give it the files and variables that it needs";
+const COMMIT_HOOKS: [&str; 4] = [
+    "pre-commit",
+    "prepare-commit-msg",
+    "commit-msg",
+    "post-commit",
+];
+const HINT: &str = "the hook ran in the lane's sandbox; `[sandbox]` can give it the files and \
+     variables that it needs";
 
 /// The operator's hooks, for the code of `lane` in one of Sluice's own worktrees.
 pub struct GitHooks<'a> {
@@ -33,12 +38,24 @@ impl<'a> GitHooks<'a> {
         let mut lane = lane.clone();
         // A trial's sandbox lacks the project's objects, which the commit is made from.
         lane.opening.trial = None;
-        Some(Self { project, kind, lane, checkout })
+        Some(Self {
+            project,
+            kind,
+            lane,
+            checkout,
+        })
     }
 
     /// Commits the index inside, and then makes the same commit outside, as the user and signed.
-    pub fn commit(&self, wording: Wording, merging: Option<&CommitId>, limits: Limits) -> Result<()> {
-        let Self { project, checkout, .. } = *self;
+    pub fn commit(
+        &self,
+        wording: Wording,
+        merging: Option<&CommitId>,
+        limits: Limits,
+    ) -> Result<()> {
+        let Self {
+            project, checkout, ..
+        } = *self;
         let repo = &project.repo;
         if !checkout.has_any_hook(&COMMIT_HOOKS)? {
             return checkout.commit(wording, merging, limits);
@@ -47,9 +64,18 @@ impl<'a> GitHooks<'a> {
         let cell = self.cell(&scratch)?;
         let mut position = repo.position(checkout)?;
         position.merging = merging.cloned();
-        with_private(project, &cell, checkout, |private| private.follow(checkout, &position))?;
-        let mut argv =
-            vec!["git", "-c", "gc.auto=0", "commit", "--quiet", "--cleanup=whitespace", "--no-gpg-sign"];
+        with_private(project, &cell, checkout, |private| {
+            private.follow(checkout, &position)
+        })?;
+        let mut argv = vec![
+            "git",
+            "-c",
+            "gc.auto=0",
+            "commit",
+            "--quiet",
+            "--cleanup=whitespace",
+            "--no-gpg-sign",
+        ];
         let message = match wording {
             Wording::Given(message) => {
                 argv.push("--file=-");
@@ -60,24 +86,43 @@ impl<'a> GitHooks<'a> {
                 None
             }
         };
-        self.run(&cell, &argv, message, limits, "a commit hook refused the result")?;
+        self.run(
+            &cell,
+            &argv,
+            message,
+            limits,
+            "a commit hook refused the result",
+        )?;
 
         let made = with_private(project, &cell, checkout, |private| {
             let made = private.inner()?.head;
-            repo.import(private, checkout, &made, &position.head).map(|()| made)
+            repo.import(private, checkout, &made, &position.head)
+                .map(|()| made)
         })?;
         let tree = repo.tree_of(&made)?;
         let parents: Vec<_> = [&position.head].into_iter().chain(merging).collect();
-        let commit = repo.own_commit(&tree, &parents, Wording::Of(&made)).map_err(|error| {
-            Error::inconclusive(format!("the commit could not be signed or written\n{}", error.cause))
-                .hint("a landing has no terminal to ask on: unlock the key in its agent, and land again")
-        })?;
+        let commit = repo
+            .own_commit(&tree, &parents, Wording::Of(&made))
+            .map_err(|error| {
+                Error::inconclusive(format!(
+                    "the commit could not be signed or written\n{}",
+                    error.cause
+                ))
+                .hint(
+                    "a landing has no terminal to ask on: unlock the key in its agent, and land \
+                     again",
+                )
+            })?;
         checkout.move_head(&position.head, &commit)?;
         checkout.stage(&tree)
     }
 
     pub fn has_pre_push(&self) -> Result<bool> {
-        let own = self.project.checkout().map(|own| own.has_any_hook(&["pre-push"])).transpose()?;
+        let own = self
+            .project
+            .checkout()
+            .map(|own| own.has_any_hook(&["pre-push"]))
+            .transpose()?;
         Ok(own == Some(true) || self.checkout.has_any_hook(&["pre-push"])?)
     }
 
@@ -95,11 +140,19 @@ impl<'a> GitHooks<'a> {
 [ ! -x "$hook" ] || GIT_LFS_SKIP_PUSH=1 exec "$hook" "$0" "$1""#;
         let refs = format!("{branch} {commit} {branch} {there}\n");
         let argv = ["/bin/sh", "-c", script, remote, &url];
-        self.run(&cell, &argv, Some(&refs), limits, "your pre-push hook refused the push")
+        self.run(
+            &cell,
+            &argv,
+            Some(&refs),
+            limits,
+            "your pre-push hook refused the push",
+        )
     }
 
     fn cell(&self, scratch: &Scratch) -> Result<SandboxSpec> {
-        let Self { project, checkout, .. } = *self;
+        let Self {
+            project, checkout, ..
+        } = *self;
         furnish(project, &self.lane, checkout, scratch.path())?;
         let cell = super::cell(project, &self.lane, self.kind, checkout, scratch.path())?;
         project.repo.lend_hooks(checkout, &cell.repository)?;
@@ -116,8 +169,9 @@ impl<'a> GitHooks<'a> {
     ) -> Result<()> {
         let top = &self.checkout.work_tree;
         let argv: Vec<_> = argv.iter().map(ToString::to_string).collect();
-        let command =
-            environment::setup(self.project, Location::at_top(top, true))?.env.command_in(&argv, top);
+        let command = environment::setup(self.project, Location::at_top(top, true))?
+            .env
+            .command_in(&argv, top);
         let mut output = Vec::new();
         let finished = cell.run(&command, input, limits, &mut |_, bytes| {
             output.extend(bytes);
@@ -130,15 +184,23 @@ impl<'a> GitHooks<'a> {
                 Err(Error::inconclusive(format!("git failed in the sandbox\n{said}")).hint(HINT))
             }
             Exit::Code(_) => Err(Error::negative(format!("{refusal}\n{said}")).hint(HINT)),
-            other => Err(Error::inconclusive(format!("your git hooks did not finish: {other}")).hint(HINT)),
+            other => Err(
+                Error::inconclusive(format!("your git hooks did not finish: {other}")).hint(HINT),
+            ),
         }
     }
 }
 
 fn without_login(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")) else {
+    let Some((scheme, rest)) = url
+        .split_once("://")
+        .filter(|(scheme, _)| scheme.starts_with("http"))
+    else {
         return url.into();
     };
     let authority = rest.split('/').next().unwrap_or_default();
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    format!(
+        "{scheme}://{}",
+        &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
+    )
 }

@@ -48,9 +48,9 @@ pub fn run(
     sink: &mut dyn FnMut(Stream, &[u8]),
 ) -> Finished {
     match lane.opening.sandbox {
-        Some(kind) => {
-            with_cell(project, lane, kind, checkout, |cell| cell.run(&command, stdin, limits, sink))
-        }
+        Some(kind) => with_cell(project, lane, kind, checkout, |cell| {
+            cell.run(&command, stdin, limits, sink)
+        }),
         None => guarded::run(command, stdin, limits, sink),
     }
 }
@@ -66,9 +66,17 @@ pub fn run_check(
     sink: &mut dyn FnMut(Stream, &[u8]),
 ) -> Finished {
     let stdin = check.stdin.as_deref();
-    let Some(kind) = lane.opening.sandbox else { return guarded::run(command, stdin, limits, sink) };
+    let Some(kind) = lane.opening.sandbox else {
+        return guarded::run(command, stdin, limits, sink);
+    };
     with_cell(project, lane, kind, checkout, |mut cell| {
-        cell.variables.extend(check.env.keys().chain(check.pass_env.iter().flatten()).cloned());
+        cell.variables.extend(
+            check
+                .env
+                .keys()
+                .chain(check.pass_env.iter().flatten())
+                .cloned(),
+        );
         cell.run(&command, stdin, limits, sink)
     })
 }
@@ -88,18 +96,25 @@ fn with_cell(
         furnish(project, lane, checkout, scratch.path())?;
         cell(project, lane, kind, checkout, scratch.path()).map(run)
     };
-    make_and_run()
-        .unwrap_or_else(|error| Finished { exit: Exit::NotStarted(error.cause), left_processes: false })
+    make_and_run().unwrap_or_else(|error| Finished {
+        exit: Exit::NotStarted(error.cause),
+        left_processes: false,
+    })
 }
 
 /// The sandbox for the lane's pane, once it has been seen to hold.
 pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Option<SandboxSpec>> {
-    let Some(kind) = lane.opening.sandbox else { return Ok(None) };
+    let Some(kind) = lane.opening.sandbox else {
+        return Ok(None);
+    };
     let host = project.host();
     let mut cell = own_cell(project, lane, kind)?;
     cell.read.extend(reach::tools(
         host,
-        program.manifest.program(&crate::ops::project::configure::shell(host)).as_deref(),
+        program
+            .manifest
+            .program(&crate::ops::project::configure::shell(host))
+            .as_deref(),
     ));
     cell.agent = agent::access(project, lane, program, &cell)?;
     let files = fs::read_dir(project.layout.lane_dir(lane.id))
@@ -108,30 +123,44 @@ pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Opt
         .flatten()
         .map(|entry| entry.path());
     cell.lent.extend(files.filter(|path| {
-        path.extension().is_some_and(|ending| ending == "md" || ending == "js" || ending == "json")
+        path.extension()
+            .is_some_and(|ending| ending == "md" || ending == "js" || ending == "json")
     }));
     cell.lent.push(project.socket(lane.id)?);
-    inside(project, &cell, &cell.worktree, &["/bin/sh", "-c", ":"], "")
-        .map_err(|error| error.hint("nothing was run unprotected; `sluice doctor` tries bubblewrap"))?;
+    inside(project, &cell, &cell.worktree, &["/bin/sh", "-c", ":"], "").map_err(|error| {
+        error.hint("nothing was run unprotected; `sluice doctor` tries bubblewrap")
+    })?;
     if !cell.pins.is_empty() {
-        // `git stash` and `git reset --hard` would otherwise try to replace the read-only `.gitmodules`.
-        with_private(project, &cell, &checkout_of(lane)?, |private| private.refresh())?;
+        // `git stash` and `git reset --hard` would otherwise try to replace the read-only
+        // `.gitmodules`.
+        with_private(project, &cell, &checkout_of(lane)?, |private| {
+            private.refresh()
+        })?;
     }
     reconcile(project, lane);
     Ok(Some(cell))
 }
 
-/// The repository to make a worktree of `commit` with. A `post-checkout` hook would run that code outside.
+/// The repository to make a worktree of `commit` with. A `post-checkout` hook would run that code
+/// outside.
 pub fn repo_to_check_out(project: &Project, lane: &Lane, commit: &CommitId) -> Result<Repo> {
     let repo = &project.repo;
     let is_trusted = lane.opening.sandbox.is_none()
-        || repo.base_tip(lane)?.is_some_and(|base| repo.contains(&base, commit));
-    Ok(if is_trusted { Repo::at(&repo.common_dir) } else { repo.without_hooks() })
+        || repo
+            .base_tip(lane)?
+            .is_some_and(|base| repo.contains(&base, commit));
+    Ok(if is_trusted {
+        Repo::at(&repo.common_dir)
+    } else {
+        repo.without_hooks()
+    })
 }
 
 fn expand(project: &Project, path: &str) -> PathBuf {
-    path.strip_prefix("~/")
-        .map_or_else(|| path.into(), |rest| project.host().home().unwrap_or_default().join(rest))
+    path.strip_prefix("~/").map_or_else(
+        || path.into(),
+        |rest| project.host().home().unwrap_or_default().join(rest),
+    )
 }
 
 /// A further pane has its lane's repository.
@@ -142,30 +171,54 @@ fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec
     let dir = project.layout.sandbox_dir(owner);
     if !dir.join("repository").exists() {
         let _turn = Lock::take(&project.layout.sandbox_lock(owner))?;
-        (!dir.join("repository").exists()).then(|| furnish(project, lane, &checkout, &dir)).transpose()?;
+        (!dir.join("repository").exists())
+            .then(|| furnish(project, lane, &checkout, &dir))
+            .transpose()?;
     }
     cell(project, lane, kind, &checkout, &dir)
 }
 
 /// Earlier trials' submissions are among the project's objects.
 fn is_sealed(lane: &Lane) -> bool {
-    lane.opening.trial.as_ref().is_some_and(|trial| !trial.hidden.is_empty())
+    lane.opening
+        .trial
+        .as_ref()
+        .is_some_and(|trial| !trial.hidden.is_empty())
 }
 
 fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> Result<()> {
     let repo = &project.repo;
-    let (head, base) =
-        (repo.head(checkout)?, repo.base_tip(lane)?.unwrap_or_else(|| lane.opening.start.clone()));
+    let (head, base) = (
+        repo.head(checkout)?,
+        repo.base_tip(lane)?
+            .unwrap_or_else(|| lane.opening.start.clone()),
+    );
     checkout.mark_sandboxed()?;
     checkout.refuse_own_drivers()?;
-    process::write_file(&dir.join("link"), format!("gitdir: {}\n", dir.join("repository").display()))?;
-    step::agree(dir, &Position { head: head.clone(), merging: None })?;
+    process::write_file(
+        &dir.join("link"),
+        format!("gitdir: {}\n", dir.join("repository").display()),
+    )?;
+    step::agree(
+        dir,
+        &Position {
+            head: head.clone(),
+            merging: None,
+        },
+    )?;
     repo.make_private(
         checkout,
         &dir.join("repository"),
         &[
             (&lane.opening.branch, &head),
-            (&lane.opening.base, if is_sealed(lane) { &lane.opening.start } else { &base }),
+            (
+                &lane.opening.base,
+                if is_sealed(lane) {
+                    &lane.opening.start
+                } else {
+                    &base
+                },
+            ),
         ],
         is_sealed(lane),
     )
@@ -181,10 +234,18 @@ fn cell(
     let host = project.host();
     let config = Config::load(project, Some(&lane.opening.base))?;
     let allowances = &config.preferences().sandbox;
-    let Enrolment { mut hidden, cases, .. } = lane.opening.trial.as_deref().cloned().unwrap_or_default();
+    let Enrolment {
+        mut hidden, cases, ..
+    } = lane.opening.trial.as_deref().cloned().unwrap_or_default();
     hidden.extend(reach::credentials(host));
     hidden.extend(agent::stores(host));
-    hidden.extend(project.repo.worktrees()?.into_iter().map(|worktree| worktree.path));
+    hidden.extend(
+        project
+            .repo
+            .worktrees()?
+            .into_iter()
+            .map(|worktree| worktree.path),
+    );
     hidden.extend([
         project.repo.common_dir.clone(),
         host.run_dir()?,
@@ -196,7 +257,8 @@ fn cell(
             .work_tree
             .parent()
             .filter(|folder| {
-                host.home().is_none_or(|home| !home.starts_with(folder)) && *folder != Path::new("/tmp")
+                host.home().is_none_or(|home| !home.starts_with(folder))
+                    && *folder != Path::new("/tmp")
             })
             .map(PathBuf::from),
     );
@@ -214,9 +276,18 @@ fn cell(
         .collect();
     hidden.sort();
     hidden.dedup();
-    let paths = |written: &[String]| written.iter().map(|path| expand(project, path)).collect::<Vec<_>>();
+    let paths = |written: &[String]| {
+        written
+            .iter()
+            .map(|path| expand(project, path))
+            .collect::<Vec<_>>()
+    };
     let state = super::environment::state::folder(host, checkout)?;
-    let ports = config.preferences().ports.iter().flat_map(|pool| pool.names.clone());
+    let ports = config
+        .preferences()
+        .ports
+        .iter()
+        .flat_map(|pool| pool.names.clone());
     let mut cell = SandboxSpec {
         kind,
         bubblewrap: sandbox::bubblewrap(host)?,
@@ -249,34 +320,55 @@ fn cell(
     Ok(cell)
 }
 
-/// Works on the private repository of `checkout`, which is the cell's worktree or a submodule in it.
+/// Works on the private repository of `checkout`, which is the cell's worktree or a submodule in
+/// it.
 fn with_private<T>(
     project: &Project,
     cell: &SandboxSpec,
     checkout: &Checkout,
     work: impl FnOnce(&Private) -> Result<T>,
 ) -> Result<T> {
-    work(&Private { inside: &|argv, input| inside(project, cell, &checkout.work_tree, argv, input) })
+    work(&Private {
+        inside: &|argv, input| inside(project, cell, &checkout.work_tree, argv, input),
+    })
 }
 
-fn inside(project: &Project, cell: &SandboxSpec, dir: &Path, argv: &[&str], input: &str) -> Result<Vec<u8>> {
+fn inside(
+    project: &Project,
+    cell: &SandboxSpec,
+    dir: &Path,
+    argv: &[&str],
+    input: &str,
+) -> Result<Vec<u8>> {
     let argv: Vec<_> = argv.iter().map(ToString::to_string).collect();
-    let command =
-        project.host().env.clone().only(|name| ["PATH", "HOME"].contains(&name)).command_in(&argv, dir);
+    let command = project
+        .host()
+        .env
+        .clone()
+        .only(|name| ["PATH", "HOME"].contains(&name))
+        .command_in(&argv, dir);
     let (mut output, mut complaint, interrupt) = (Vec::new(), Vec::new(), Interrupt::default());
     let finished = cell.run(
         &command,
         Some(input),
-        Limits { timeout: COMMAND_TIMEOUT, interrupt: &interrupt },
+        Limits {
+            timeout: COMMAND_TIMEOUT,
+            interrupt: &interrupt,
+        },
         &mut |stream, bytes| match stream {
             Stream::Out if output.len() > MAX_IMPORT_BYTES => interrupt.raise(),
             Stream::Out => output.extend(bytes),
-            Stream::Err => complaint.extend(bytes.iter().take(400_usize.saturating_sub(complaint.len()))),
+            Stream::Err => {
+                complaint.extend(bytes.iter().take(400_usize.saturating_sub(complaint.len())))
+            }
         },
     );
     match finished.exit {
         Exit::Code(0) => Ok(output),
         Exit::NotStarted(cause) => Err(Error::refused(text::line(&cause))),
-        exit => Err(Error::refused(text::line(&format!("{exit} {}", String::from_utf8_lossy(&complaint))))),
+        exit => Err(Error::refused(text::line(&format!(
+            "{exit} {}",
+            String::from_utf8_lossy(&complaint)
+        )))),
     }
 }

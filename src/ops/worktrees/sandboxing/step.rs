@@ -27,10 +27,14 @@ struct Pair<'a> {
 }
 
 pub(super) fn agree(dir: &Path, position: &Position) -> Result<()> {
-    process::write_file(&dir.join("agreed"), serde_json::to_vec(position).unwrap_or_default())
+    process::write_file(
+        &dir.join("agreed"),
+        serde_json::to_vec(position).unwrap_or_default(),
+    )
 }
 
-/// Whichever side has moved since they last agreed, the other follows. The files are the work, so a failure only warns.
+/// Whichever side has moved since they last agreed, the other follows. The files are the work, so a
+/// failure only warns.
 pub fn reconcile(project: &Project, lane: &Lane) {
     let _ = unresolved_inside(project, lane);
 }
@@ -38,19 +42,35 @@ pub fn reconcile(project: &Project, lane: &Lane) {
 /// What git is in the middle of in the lane, inside its sandbox or out.
 pub fn unresolved(project: &Project, lane: &Lane) -> Result<Option<String>> {
     let checkout = checkout_of(lane)?;
-    unresolved_inside(project, lane).map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
+    unresolved_inside(project, lane)
+        .map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
 }
 
-/// The lane's index, with what is staged inside its sandbox. The two are in step, and have no conflict.
+/// The lane's index, with what is staged inside its sandbox. The two are in step, and have no
+/// conflict.
 pub fn staged(project: &Project, lane: &Lane, head: &CommitId) -> Result<TreeId> {
     let repo = &project.repo;
     let scratch = || Scratch::new(&project.layout.scratch());
     let checkout = &checkout_of(lane)?;
     let outer = checkout.index_tree(&scratch()?)?;
-    let Some(kind) = lane.opening.sandbox else { return Ok(outer) };
-    let inner = with_private(project, &own_cell(project, lane, kind)?, checkout, |private| {
-        Pair { project, owner: lane.host().unwrap_or(lane.id), repo, checkout, private }.take_staged(head)
-    })?;
+    let Some(kind) = lane.opening.sandbox else {
+        return Ok(outer);
+    };
+    let inner = with_private(
+        project,
+        &own_cell(project, lane, kind)?,
+        checkout,
+        |private| {
+            Pair {
+                project,
+                owner: lane.host().unwrap_or(lane.id),
+                repo,
+                checkout,
+                private,
+            }
+            .take_staged(head)
+        },
+    )?;
     repo.with_changes(&outer, [&repo.tree_of(head)?, &inner], &scratch()?)
 }
 
@@ -76,31 +96,62 @@ fn bring_all_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<
             let checkout = &module.checkout;
             let repo = &Repo::at(&checkout.git_dir);
             let operation = with_private(project, &cell, checkout, |private| {
-                Pair { project, owner, repo, checkout, private }.bring_into_step(&module.dir)
+                Pair {
+                    project,
+                    owner,
+                    repo,
+                    checkout,
+                    private,
+                }
+                .bring_into_step(&module.dir)
             })?;
-            unresolved = operation.map(|operation| format!("{operation} in a submodule")).or(unresolved);
+            unresolved = operation
+                .map(|operation| format!("{operation} in a submodule"))
+                .or(unresolved);
         }
     }
     with_private(project, &cell, checkout, |private| {
         if !is_sealed(lane) {
             let landmarks = repo.landmarks(&lane.opening.base, repo.base_tip(lane)?)?;
-            if fs::read(dir.join("landmarks")).ok().is_none_or(|known| known != landmarks.as_bytes())
+            if fs::read(dir.join("landmarks"))
+                .ok()
+                .is_none_or(|known| known != landmarks.as_bytes())
                 && private.set_refs(&landmarks).is_ok()
             {
                 process::write_file(&dir.join("landmarks"), landmarks)?;
             }
         }
-        Ok(Pair { project, owner, repo, checkout, private }.bring_into_step(&dir)?.or(unresolved))
+        Ok(Pair {
+            project,
+            owner,
+            repo,
+            checkout,
+            private,
+        }
+        .bring_into_step(&dir)?
+        .or(unresolved))
     })
 }
 
 impl Pair<'_> {
     /// Returns what git is in the middle of inside. `dir` holds where the two last agreed.
     fn bring_into_step(&self, dir: &Path) -> Result<Option<String>> {
-        let Self { project, owner, repo, checkout, private } = *self;
-        let agreed: Position = serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
-            .context("cannot tell where they stood")?;
-        let Inner { head, is_merging, unresolved, left_out } = private.inner()?;
+        let Self {
+            project,
+            owner,
+            repo,
+            checkout,
+            private,
+        } = *self;
+        let agreed: Position =
+            serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
+                .context("cannot tell where they stood")?;
+        let Inner {
+            head,
+            is_merging,
+            unresolved,
+            left_out,
+        } = private.inner()?;
         let outer = repo.position(checkout)?;
         if head != agreed.head {
             repo.import(private, checkout, &head, &agreed.head)?;
@@ -108,22 +159,29 @@ impl Pair<'_> {
             repo.keep(&format!("lanes/{owner}/sandbox/{head}"), &head.0)?;
         }
         if outer != agreed {
-            let is_at_rest = unresolved.is_none() && agreed.merging.is_none() && outer.merging.is_none();
-            let staged = if is_at_rest { self.still_staged(&head)? } else { None };
+            let is_at_rest =
+                unresolved.is_none() && agreed.merging.is_none() && outer.merging.is_none();
+            let staged = if is_at_rest {
+                self.still_staged(&head)?
+            } else {
+                None
+            };
             private.follow(checkout, &outer)?;
             if let Some(tree) = staged {
                 private.stage(&tree)?;
             }
             if head != agreed.head && head != outer.head {
                 let warning = format!(
-                    "its branch moved outside the sandbox too, so the work of {} is uncommitted again",
+                    "its branch moved outside the sandbox too, so the work of {} is uncommitted \
+                     again",
                     head.short()
                 );
                 Reporter::none().warn(project, owner, &warning);
             }
             return agree(dir, &repo.position(checkout)?).map(|()| None);
         }
-        if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging)) {
+        if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging))
+        {
             checkout.set_index(&repo.tree_of(&head)?)?;
             checkout.move_head(&outer.head, &head)?;
             if outer.merging.is_some() && !is_merging {
@@ -141,22 +199,29 @@ impl Pair<'_> {
     fn narrowing(&self, left_out_inside: &[String]) -> Result<Option<String>> {
         let outside = self.checkout.left_out()?;
         let outside: HashSet<_> = outside.lines().collect();
-        Ok(left_out_inside.iter().find(|path| !outside.contains(path.as_str())).map(|path| {
-            let path = text::line(&text::cut(path, 200));
-            format!("a sparse checkout without {path} (`git sparse-checkout add` brings it back)")
-        }))
+        Ok(left_out_inside
+            .iter()
+            .find(|path| !outside.contains(path.as_str()))
+            .map(|path| {
+                let path = text::line(&text::cut(path, 200));
+                format!(
+                    "a sparse checkout without {path} (`git sparse-checkout add` brings it back)"
+                )
+            }))
     }
 
     fn take_staged(&self, head: &CommitId) -> Result<TreeId> {
         let take = || {
             let commit = self.private.staged()?;
-            self.repo.import(self.private, self.checkout, &commit, head)?;
+            self.repo
+                .import(self.private, self.checkout, &commit, head)?;
             self.repo.tree_of(&commit)
         };
         take().map_err(|error| error.during("what is staged in its sandbox cannot be taken"))
     }
 
-    /// The sandbox's index for after a move outside: what it had staged stays so, in the paths that the move left alone.
+    /// The sandbox's index for after a move outside: what it had staged stays so, in the paths that
+    /// the move left alone.
     fn still_staged(&self, head: &CommitId) -> Result<Option<TreeId>> {
         let scratch = || Scratch::new(&self.project.layout.scratch());
         let committed = self.repo.tree_of(head)?;
@@ -164,8 +229,13 @@ impl Pair<'_> {
         if staged == committed {
             return Ok(None);
         }
-        self.repo.keep(&format!("lanes/{}/sandbox/{staged}-index", self.owner), &staged.0)?;
+        self.repo.keep(
+            &format!("lanes/{}/sandbox/{staged}-index", self.owner),
+            &staged.0,
+        )?;
         let outer = self.checkout.index_tree(&scratch()?)?;
-        self.repo.with_changes(&staged, [&committed, &outer], &scratch()?).map(Some)
+        self.repo
+            .with_changes(&staged, [&committed, &outer], &scratch()?)
+            .map(Some)
     }
 }

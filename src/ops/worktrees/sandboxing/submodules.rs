@@ -1,7 +1,8 @@
 //! Gives each submodule a private repository too, and fixes it in its place.
 //!
-//! git outside looks into a submodule with whatever config its `.git` leads to. So a sandbox must not be able to
-//! replace that file, move the folders above it, or make one where a submodule is not checked out.
+//! git outside looks into a submodule with whatever config its `.git` leads to. So a sandbox must
+//! not be able to replace that file, move the folders above it, or make one where a submodule is
+//! not checked out.
 
 use std::path::{Path, PathBuf};
 
@@ -42,9 +43,15 @@ impl Submodules {
             self.read_only.push(list);
         }
         for path in paths {
-            if path.ancestors().any(|folder| checkout.work_tree.join(folder).is_symlink()) {
-                return Err(Error::refused(format!("the submodule {} is behind a link", path.display()))
-                    .hint("put its folder back"));
+            if path
+                .ancestors()
+                .any(|folder| checkout.work_tree.join(folder).is_symlink())
+            {
+                return Err(Error::refused(format!(
+                    "the submodule {} is behind a link",
+                    path.display()
+                ))
+                .hint("put its folder back"));
             }
             let folder = checkout.work_tree.join(&path);
             process::make_dir(&folder)?;
@@ -57,14 +64,19 @@ impl Submodules {
             };
             let name = Digest::of(path.as_os_str().as_encoded_bytes());
             let dir = dir.join("modules").join(name.short());
-            self.filled.push(Module { checkout: inner.clone(), dir: dir.clone() });
+            self.filled.push(Module {
+                checkout: inner.clone(),
+                dir: dir.clone(),
+            });
             self.add_those_in(project, &inner, &dir)?;
         }
         Ok(())
     }
 
     pub fn are_furnished(&self) -> bool {
-        self.filled.iter().all(|module| module.dir.join("repository").exists())
+        self.filled
+            .iter()
+            .all(|module| module.dir.join("repository").exists())
     }
 
     /// Makes the private repositories that are missing.
@@ -76,20 +88,33 @@ impl Submodules {
             }
             let repo = Repo::at(&checkout.git_dir);
             let head = repo.head(checkout)?;
-            let branch = repo.head_branch(Some(checkout))?.unwrap_or_else(|| "sandbox".into());
+            let branch = repo
+                .head_branch(Some(checkout))?
+                .unwrap_or_else(|| "sandbox".into());
             checkout.mark_sandboxed()?;
-            process::write_file(&dir.join("link"), format!("gitdir: {}\n", private.display()))?;
-            agree(dir, &Position { head: head.clone(), merging: None })?;
+            process::write_file(
+                &dir.join("link"),
+                format!("gitdir: {}\n", private.display()),
+            )?;
+            agree(
+                dir,
+                &Position {
+                    head: head.clone(),
+                    merging: None,
+                },
+            )?;
             repo.make_private(checkout, &private, &[(&branch, &head)], is_sealed)?;
         }
         Ok(())
     }
 
     pub fn add_to(self, cell: &mut SandboxSpec, is_sealed: bool) {
-        cell.pins.extend(self.read_only.into_iter().map(Pin::ReadOnly));
+        cell.pins
+            .extend(self.read_only.into_iter().map(Pin::ReadOnly));
         for Module { checkout, dir } in self.filled {
             if !is_sealed {
-                cell.lent.extend(Repo::at(&checkout.git_dir).object_folders());
+                cell.lent
+                    .extend(Repo::at(&checkout.git_dir).object_folders());
             }
             cell.pins.push(Pin::Submodule {
                 folder: checkout.work_tree,

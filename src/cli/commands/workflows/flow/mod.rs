@@ -30,8 +30,16 @@ pub enum Command {
         /// Where to start, and the branch to land on [default: the current branch]
         #[arg(long, value_name = "REF")]
         base: Option<String>,
-        /// Run its agents and its checks in sandboxes. With =model they reach only the agents' models, and with =offline nothing
-        #[arg(long, value_name = "NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "online", value_parser = |word: &str| one_of(&Sandbox::ALL, word))]
+        /// Run its agents and its checks in sandboxes. With =model they reach only the agents'
+        /// models, and with =offline nothing
+        #[arg(
+            long,
+            value_name = "NETWORK",
+            num_args = 0..=1,
+            require_equals = true,
+            default_missing_value = "online",
+            value_parser = |word: &str| one_of(&Sandbox::ALL, word)
+        )]
         sandbox: Option<Sandbox>,
         /// Return at once, and let it run
         #[arg(long)]
@@ -123,7 +131,9 @@ pub struct Moment {
 }
 
 pub fn assignment(word: &str) -> Result<(String, String), &'static str> {
-    word.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("give it as NAME=VALUE")
+    word.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("give it as NAME=VALUE")
 }
 
 /// The values that were given, the first of them perhaps without its name.
@@ -138,7 +148,14 @@ pub fn values(
     let first = first
         .filter(|_| config::parses(source))
         .map(|value| {
-            Ok::<_, Error>((config::params(source).into_iter().next().ok_or_else(takes_none)?.name, value))
+            Ok::<_, Error>((
+                config::params(source)
+                    .into_iter()
+                    .next()
+                    .ok_or_else(takes_none)?
+                    .name,
+                value,
+            ))
         })
         .transpose()?;
     Ok(first.into_iter().chain(set).collect())
@@ -159,10 +176,19 @@ impl Command {
 }
 
 impl FileArg {
-    fn read(self, session: &Session, project: &Project, base: Option<&str>) -> Result<(Found, Workflow)> {
+    fn read(
+        self,
+        session: &Session,
+        project: &Project,
+        base: Option<&str>,
+    ) -> Result<(Found, Workflow)> {
         let found = catalog::choose(&session.dir, &self.file, catalog::workflows(project))?;
-        let workflow =
-            catalog::read(project, &found.source, base, &values(&found.source, self.first, self.set)?)?;
+        let workflow = catalog::read(
+            project,
+            &found.source,
+            base,
+            &values(&found.source, self.first, self.set)?,
+        )?;
         Ok((found, workflow))
     }
 
@@ -180,12 +206,15 @@ impl FileArg {
 impl Moment {
     fn load(self, project: &Project) -> Result<Flow> {
         let id = flow::find(project, self.run.run.as_deref())?;
-        let Some(at) = self.at.map(|at| at as usize) else { return Flow::look(project, id) };
+        let Some(at) = self.at.map(|at| at as usize) else {
+            return Flow::look(project, id);
+        };
         match Flow::load_until(project, id, at)? {
-            flow if flow.length < at => {
-                Err(Error::refused(format!("run {id} has only {} events", flow.length))
-                    .hint("`sluice flow history` lists them"))
-            }
+            flow if flow.length < at => Err(Error::refused(format!(
+                "run {id} has only {} events",
+                flow.length
+            ))
+            .hint("`sluice flow history` lists them")),
             flow => Ok(flow),
         }
     }
@@ -199,7 +228,12 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     let project = &session.project()?;
     let find = |run: Option<&String>| flow::find(project, run.map(String::as_str));
     match command {
-        Command::Run { file, base, sandbox, detach } => {
+        Command::Run {
+            file,
+            base,
+            sandbox,
+            detach,
+        } => {
             let workflow = file.admit(session, project, base.as_deref())?;
             session.permit(&[&workflow
                 .describe()
@@ -211,7 +245,13 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             let id = flow::create(project, workflow, base, sandbox, false, &mut reporter)?;
             return go(session, project, id, detach, &mut reporter);
         }
-        Command::Resume { run, turns, tokens, resolve, detach } => {
+        Command::Resume {
+            run,
+            turns,
+            tokens,
+            resolve,
+            detach,
+        } => {
             let id = find(run.run.as_ref())?;
             if Flow::load(project, id)?.run.proposed {
                 approve(session, project, id)
@@ -222,7 +262,11 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
                 session,
                 project,
                 id,
-                &Resumption { turns, tokens, hand_over: resolve },
+                &Resumption {
+                    turns,
+                    tokens,
+                    hand_over: resolve,
+                },
                 detach,
                 &mut session.reporter(false)?,
             );
@@ -230,23 +274,37 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Pause(RunArg { run }) => report::status(
             session,
             project,
-            &session.permit(&[]).and_then(|()| control::pause(project, find(run.as_ref())?))?,
+            &session
+                .permit(&[])
+                .and_then(|()| control::pause(project, find(run.as_ref())?))?,
         )?,
         Command::Cancel(RunArg { run }) => report::status(
             session,
             project,
-            &session.permit(&[]).and_then(|()| control::cancel(project, find(run.as_ref())?))?,
+            &session
+                .permit(&[])
+                .and_then(|()| control::cancel(project, find(run.as_ref())?))?,
         )?,
         Command::Answer { words } => {
-            let [run @ .., node, answer] = words.as_slice() else { return Ok(Outcome::Refused) };
+            let [run @ .., node, answer] = words.as_slice() else {
+                return Ok(Outcome::Refused);
+            };
             session.permit(&[])?;
             let answered = control::answer(project, find(run.first())?, node, None, answer)?;
             report::status(session, project, &Flow::look(project, answered.id)?)?;
         }
         Command::Revise { mut words, set } => {
-            let file = FileArg { file: words.pop().unwrap_or_default(), first: None, set };
+            let file = FileArg {
+                file: words.pop().unwrap_or_default(),
+                first: None,
+                set,
+            };
             let shown = Flow::load(project, find(words.first())?)?;
-            let workflow = file.admit(session, project, Some(&project.lane(shown.lane)?.opening.base))?;
+            let workflow = file.admit(
+                session,
+                project,
+                Some(&project.lane(shown.lane)?.opening.base),
+            )?;
             revise(session, project, &shown, workflow)?;
         }
         Command::Validate(file) => report::valid(session, file.read(session, project, None)?.1),
@@ -260,7 +318,13 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             let chart = match (find(what.as_ref()), what) {
                 (Err(_), Some(file)) => mermaid::mermaid(
                     &Run::new(
-                        FileArg { file, first: None, set: Vec::new() }.read(session, project, None)?.1,
+                        FileArg {
+                            file,
+                            first: None,
+                            set: Vec::new(),
+                        }
+                        .read(session, project, None)?
+                        .1,
                         CommitId::default(),
                         true,
                     ),
@@ -270,15 +334,22 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             };
             session.console.text(&chart);
         }
-        Command::Show { name } => session
-            .console
-            .text(&catalog::choose(&session.dir, &name, catalog::workflows(project))?.source.text),
+        Command::Show { name } => session.console.text(
+            &catalog::choose(&session.dir, &name, catalog::workflows(project))?
+                .source
+                .text,
+        ),
         Command::Schema => {}
     }
     Ok(Outcome::Done)
 }
 
-pub fn revise(session: &Session, project: &Project, shown: &Flow, workflow: Workflow) -> Result<()> {
+pub fn revise(
+    session: &Session,
+    project: &Project,
+    shown: &Flow,
+    workflow: Workflow,
+) -> Result<()> {
     session.confirm(
         &control::propose_revision(shown, &workflow, session.is_for_agent())?,
         &format!("Revise run {}?", shown.id),
@@ -290,13 +361,18 @@ pub fn revise(session: &Session, project: &Project, shown: &Flow, workflow: Work
 /// Shows a proposed run's graph and commands, and asks.
 pub fn approve(session: &Session, project: &Project, id: RunId) -> Result<()> {
     let run = Flow::load(project, id)?.run;
-    let what =
-        [picture::sentences(&run, session.size().columns.into()), run.graph.workflow.describe()].concat();
-    session.confirm(&what, "Run this workflow?").map_err(|error| {
-        error.hint(format!(
-            "run {id} waits: `sluice flow resume {id}` asks again, and `flow revise` changes it"
-        ))
-    })
+    let what = [
+        picture::sentences(&run, session.size().columns.into()),
+        run.graph.workflow.describe(),
+    ]
+    .concat();
+    session
+        .confirm(&what, "Run this workflow?")
+        .map_err(|error| {
+            error.hint(format!(
+                "run {id} waits: `sluice flow resume {id}` asks again, and `flow revise` changes it"
+            ))
+        })
 }
 
 pub fn resume(

@@ -70,21 +70,36 @@ fn node(run: &Run, at: usize, lane: Option<String>) -> Node<'_> {
 
 pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
     let (run, lanes) = (&flow.run, project.journal.directory()?);
-    let name = |lane: LaneId| lanes.iter().find(|(id, ..)| *id == lane).map(|(_, name, _)| name.clone());
+    let name = |lane: LaneId| {
+        lanes
+            .iter()
+            .find(|(id, ..)| *id == lane)
+            .map(|(_, name, _)| name.clone())
+    };
 
-    let loops = run.graph.workflow.loops.iter().zip(&run.rounds).map(|(rules, round)| Loop {
-        id: &rules.id,
-        iterations: round.iterations,
-        stop: round.stop(),
-        best: round.best_metric(),
-        best_iteration: round.best_metric().and(round.best.as_ref().map(|(best, _)| best.iteration)),
-    });
+    let loops = run
+        .graph
+        .workflow
+        .loops
+        .iter()
+        .zip(&run.rounds)
+        .map(|(rules, round)| Loop {
+            id: &rules.id,
+            iterations: round.iterations,
+            stop: round.stop(),
+            best: round.best_metric(),
+            best_iteration: round
+                .best_metric()
+                .and(round.best.as_ref().map(|(best, _)| best.iteration)),
+        });
     let status = Status {
         id: flow.id,
         state: run.state,
         objective: &run.graph.workflow.objective,
         lane: name(flow.lane).filter(|_| run.delivered.is_some()),
-        nodes: (0..run.graph.result()).map(|at| node(run, at, run.slots[at].lane.and_then(name))).collect(),
+        nodes: (0..run.graph.result())
+            .map(|at| node(run, at, run.slots[at].lane.and_then(name)))
+            .collect(),
         loops: loops.collect(),
         turns: run.turns,
         tokens: (!run.tokens_unknown).then_some(run.tokens),
@@ -95,12 +110,23 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
     lines.push(Sentence::new(
         0,
         [
-            run.state.tone().say(format!("Run {}: {}", flow.id, run.state.word())),
+            run.state
+                .tone()
+                .say(format!("Run {}: {}", flow.id, run.state.word())),
             Tone::Faint.say(format!("  {}", run.spending())),
         ],
     ));
-    lines.extend(status.reasons.iter().flat_map(|reason| Tone::Plain.lines(2, reason)));
-    lines.extend(way_on(flow).iter().flat_map(|words| Tone::Faint.lines(0, words)));
+    lines.extend(
+        status
+            .reasons
+            .iter()
+            .flat_map(|reason| Tone::Plain.lines(2, reason)),
+    );
+    lines.extend(
+        way_on(flow)
+            .iter()
+            .flat_map(|words| Tone::Faint.lines(0, words)),
+    );
     if run.state.has_ended()
         && run.state != RunState::Succeeded
         && run.slots.iter().any(|slot| slot.lane.is_some())
@@ -112,8 +138,14 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
         .as_ref()
         .filter(|_| !session.console.wants_json)
         .and_then(|_| inspect::view(project, flow.lane).ok());
-    lines.extend(view.iter().flat_map(|view| Tone::Plain.lines(0, &whereabouts(run, view))));
-    let notices = view.iter().filter_map(|view| view.ledger()).flat_map(|ledger| &ledger.notices);
+    lines.extend(
+        view.iter()
+            .flat_map(|view| Tone::Plain.lines(0, &whereabouts(run, view))),
+    );
+    let notices = view
+        .iter()
+        .filter_map(|view| view.ledger())
+        .flat_map(|ledger| &ledger.notices);
     lines.extend(notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
     session.console.result(&status, &lines);
     Ok(())
@@ -125,13 +157,17 @@ fn way_on(flow: &Flow) -> Option<String> {
     if let Some(at) = run.asking().next() {
         return Some(how_to_answer(flow, at));
     }
-    let has_conflict =
-        run.obstacles().any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
-    let revise = || format!("`sluice flow revise {id} FILE` changes what failed, and keeps the rest.");
+    let has_conflict = run
+        .obstacles()
+        .any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+    let revise =
+        || format!("`sluice flow revise {id} FILE` changes what failed, and keeps the rest.");
     Some(match run.state {
         RunState::Succeeded | RunState::Cancelled => return None,
         RunState::Failed => revise(),
-        _ if has_conflict => format!("`sluice flow resume {id} --resolve` hands a conflict to an agent."),
+        _ if has_conflict => {
+            format!("`sluice flow resume {id} --resolve` hands a conflict to an agent.")
+        }
         RunState::Running => return None,
         RunState::OutOfBudget => {
             format!("`sluice flow resume {id}` with --turns or --tokens raises the budget.")
@@ -143,8 +179,14 @@ fn way_on(flow: &Flow) -> Option<String> {
 
 /// What has become of the work that the run gave to its lane.
 fn whereabouts(run: &Run, view: &LaneView) -> String {
-    let (what, lane) =
-        (if run.state == RunState::Succeeded { "The result" } else { "What succeeded" }, view.lane().name());
+    let (what, lane) = (
+        if run.state == RunState::Succeeded {
+            "The result"
+        } else {
+            "What succeeded"
+        },
+        view.lane().name(),
+    );
     match view.status() {
         LaneStatus::Landed => format!("{what} has landed, from the lane {lane}."),
         LaneStatus::Closed => format!("Its lane {lane} is closed."),
@@ -158,11 +200,14 @@ fn whereabouts(run: &Run, view: &LaneView) -> String {
 fn how_to_answer(flow: &Flow, at: usize) -> String {
     let (id, node) = (flow.id, flow.run.graph.node(at));
     let options = match &node.kind {
-        Kind::Ask(question) if !question.options.is_empty() => format!(" ({})", question.options.join(", ")),
+        Kind::Ask(question) if !question.options.is_empty() => {
+            format!(" ({})", question.options.join(", "))
+        }
         _ => String::new(),
     };
     format!(
-        "`sluice flow answer {id} {} ANSWER` answers{options}, and `sluice flow cancel {id}` ends the run.",
+        "`sluice flow answer {id} {} ANSWER` answers{options}, and `sluice flow cancel {id}` \
+         ends the run.",
         node.id
     )
 }
@@ -171,8 +216,10 @@ pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()>
     let run = &flow.run;
     let chosen = only.map(|id| control::node(run, id)).transpose()?;
     let result = run.graph.result();
-    let nodes = chosen
-        .map_or(0..result + usize::from(run.slots[result].state == NodeState::Blocked), |at| at..at + 1);
+    let nodes = chosen.map_or(
+        0..result + usize::from(run.slots[result].state == NodeState::Blocked),
+        |at| at..at + 1,
+    );
     let row = |at: usize| {
         [
             run.look(at).1.say(run.look(at).0.to_string()),
@@ -186,7 +233,10 @@ pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()>
         || console::table(&nodes.clone().map(row).collect::<Vec<_>>()),
         |at| run.details(at, for_agent),
     );
-    session.console.result(&nodes.map(|at| node(run, at, None)).collect::<Vec<_>>(), &lines);
+    session.console.result(
+        &nodes.map(|at| node(run, at, None)).collect::<Vec<_>>(),
+        &lines,
+    );
     Ok(())
 }
 
@@ -208,7 +258,11 @@ pub fn valid(session: &Session, workflow: Workflow) {
     let run = Run::new(workflow, CommitId::default(), true);
     session.console.result(
         &valid,
-        &[picture::sentences(&run, session.size().columns.into()), run.graph.workflow.describe()].concat(),
+        &[
+            picture::sentences(&run, session.size().columns.into()),
+            run.graph.workflow.describe(),
+        ]
+        .concat(),
     );
 }
 
@@ -249,7 +303,9 @@ pub fn history(session: &Session, project: &Project, args: HistoryArgs) -> Resul
         text: event.describe(),
     });
     let wanted = |entry: &Entry| {
-        args.node.as_deref().is_none_or(|node| entry.node == Some(node))
+        args.node
+            .as_deref()
+            .is_none_or(|node| entry.node == Some(node))
             && args.kind.as_deref().is_none_or(|kind| entry.kind == kind)
     };
     let mut entries: Vec<_> = entries.skip(args.after).filter(wanted).collect();
@@ -261,9 +317,15 @@ pub fn history(session: &Session, project: &Project, args: HistoryArgs) -> Resul
             Tone::Plain.say(&entry.text),
         ]
     };
-    session.console.result(&entries, &console::table(&entries.iter().map(row).collect::<Vec<_>>()));
-    more.first()
-        .inspect(|next| session.console.note(&format!("{} more: --after {}", more.len(), next.number - 1)));
+    session.console.result(
+        &entries,
+        &console::table(&entries.iter().map(row).collect::<Vec<_>>()),
+    );
+    more.first().inspect(|next| {
+        session
+            .console
+            .note(&format!("{} more: --after {}", more.len(), next.number - 1))
+    });
     Ok(())
 }
 
@@ -284,7 +346,11 @@ struct RunRow {
 pub fn list(session: &Session, project: &Project) -> Result<()> {
     let found: Vec<_> = catalog::workflows(project)
         .into_iter()
-        .filter_map(|found| found.map_err(|error| session.console.aside(&console::explain(&error))).ok())
+        .filter_map(|found| {
+            found
+                .map_err(|error| session.console.aside(&console::explain(&error)))
+                .ok()
+        })
         .collect();
     let mut runs = Vec::new();
     for (_, lane) in project.journal.runs()? {
@@ -298,7 +364,12 @@ pub fn list(session: &Session, project: &Project) -> Result<()> {
     }
     let workflows: Vec<_> = found
         .iter()
-        .map(|found| [Tone::Strong.say(&found.name), Tone::Faint.say(config::about(&found.source))])
+        .map(|found| {
+            [
+                Tone::Strong.say(&found.name),
+                Tone::Faint.say(config::about(&found.source)),
+            ]
+        })
         .collect();
     let rows: Vec<_> = runs
         .iter()
@@ -311,7 +382,13 @@ pub fn list(session: &Session, project: &Project) -> Result<()> {
             ]
         })
         .collect();
-    let listing = Listing { workflows: found.into_iter().map(|found| found.name).collect(), runs };
-    session.console.result(&listing, &[console::table(&workflows), console::table(&rows)].concat());
+    let listing = Listing {
+        workflows: found.into_iter().map(|found| found.name).collect(),
+        runs,
+    };
+    session.console.result(
+        &listing,
+        &[console::table(&workflows), console::table(&rows)].concat(),
+    );
     Ok(())
 }
