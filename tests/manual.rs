@@ -42,7 +42,7 @@ fn every_link_leads_to_a_page_and_a_heading() {
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     for name in pages
         .filter(|name| name.ends_with(".md"))
-        .chain(["README.md".into()])
+        .chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(String::from))
     {
         for link in page(&name)
             .split("](")
@@ -83,18 +83,18 @@ fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
         world.sh("sluice man"),
         page("docs/cli.md"),
     );
-    let listed = help
-        .split("Commands:\n")
-        .nth(1)
-        .unwrap()
-        .split("\n\n")
-        .next()
-        .unwrap();
-    let commands: Vec<_> = listed
+    let examples = help
         .lines()
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name))
+        .filter_map(|line| line.trim().strip_prefix("$ sluice "));
+    let commands: Vec<_> = examples
+        .filter_map(|example| example.split(' ').next())
         .collect();
+    assert_eq!(commands[..2], ["new", "ls"]);
+    assert!(
+        world
+            .sh("sluice land --help")
+            .ends_with("Example: sluice land --ready")
+    );
     let completed = complete(&world, "''");
     assert!(commands.len() > 30);
     for command in commands {

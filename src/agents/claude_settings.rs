@@ -69,7 +69,7 @@ pub fn read(given: &str, site: &Site) -> Result<Value> {
         Error::refused(format!(
             "the agent's --settings are not a JSON object: {error}"
         ))
-        .hint("mend them, since the agent is not started without its rules")
+        .hint("fix them, since the agent is not started without its rules")
     })?);
     anchor_rules(&mut settings, &folder);
     Ok(settings)

@@ -263,7 +263,7 @@ fn hook(event: &str) -> Value {
 fn opencode_config(existing: Option<&str>, plugin: &str, lane: &Lane) -> Result<String> {
     let invalid = || {
         Error::refused("OPENCODE_CONFIG_CONTENT is not a JSON config that Sluice can add to")
-            .hint("mend or unset it")
+            .hint("fix or unset it")
     };
     let mut config: serde_json::Map<_, _> =
         serde_json::from_str(existing.unwrap_or("{}")).map_err(|_| invalid())?;

@@ -62,7 +62,7 @@ impl Player {
         let read = |(line, number): (std::io::Result<String>, usize)| {
             serde_json::from_str(&line.context(&name)?)
                 .context(format_args!("{name}:{number}"))
-                .map_err(|error| error.hint("mend or remove that line"))
+                .map_err(|error| error.hint("fix or remove that line"))
         };
         let mut exchanges: Vec<Exchange> = lines.zip(2..).map(read).collect::<Result<_>>()?;
         exchanges.sort_by_key(|exchange| exchange.number);

@@ -4,6 +4,7 @@
 pub mod commands;
 mod complete;
 mod control;
+mod help;
 mod hidden;
 pub mod output;
 mod request;
@@ -39,57 +40,57 @@ use crate::{cockpit, mcp, ops, supervisor};
 ///
 /// With no command, opens the cockpit.
 #[derive(Parser)]
-#[command(name = "sluice", version, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(name = "sluice", version, max_term_width = 110)]
 struct Cli {
     /// Run as if started in DIR
     #[arg(
         short = 'C',
         global = true,
         value_name = "DIR",
-        help_heading = "Everywhere"
+        help_heading = "Options for every command"
     )]
     dir: Option<PathBuf>,
     /// Print one JSON value on stdout
-    #[arg(long, global = true, help_heading = "Everywhere")]
+    #[arg(long, global = true, help_heading = "Options for every command")]
     json: bool,
     /// Answer yes to the command's own confirmation
-    #[arg(long, short, global = true, help_heading = "Everywhere")]
+    #[arg(long, short, global = true, help_heading = "Options for every command")]
     yes: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done or passed, 1 failed or turned back, 2 bad input or \
+const EXIT_CODES: &str = "Exit codes: 0 done or passed, 1 failed or rejected, 2 bad input or \
      refused, 3 inconclusive.";
 
 #[derive(Subcommand)]
 enum Command {
     /// Take a tour on a throwaway repository, with scripted agents
     Demo,
-    /// Say what is installed and usable
+    /// Report which tools and agents are installed and usable
     Doctor(doctor::Args),
 
-    /// Write a config with the project's usual test command
+    /// Find the project's checks and set-up, try them, and write the config
     Init(init::Args),
     /// Show the commands in the project's config, and trust them
     Trust(trust::Args),
-    /// Open a lane: a branch, a worktree and an agent at work
+    /// Start an agent on a task, in a new branch and worktree (a lane)
     New(new::Args),
-    /// List the lanes, those that need you first
+    /// List the lanes, beginning with those that need you
     Ls(ls::Args),
     /// Show one lane
     Show(LaneArg),
-    /// Print what a lane's agent was told
+    /// Print the first message that a lane's agent received
     Brief(LaneArg),
     /// Print a lane's changes, uncommitted work included
     Diff(diff::Args),
-    /// Give this terminal to a lane's pane
+    /// Switch this terminal to a lane's pane
     Attach(attach::Args),
-    /// Give a lane's agent a message, now if it is at its prompt and otherwise when it is
+    /// Send a lane's agent a message, which waits if the agent is busy
     Send(send::Args),
     /// Interrupt a lane's agent, and withdraw its queued messages
     Stop(LaneArg),
-    /// List or withdraw the rules that allow tool calls unasked
+    /// List or remove the rules that allow tool calls without asking
     Rules(rules::Args),
     /// List the leases that agents hold on other lanes, or end one
     Leases(lease::Args),
@@ -99,19 +100,19 @@ enum Command {
         #[arg(long)]
         socket: Option<PathBuf>,
     },
-    /// Say in one line who needs you
+    /// Say in one line which lanes need you
     Status(status::Args),
-    /// Start a lane's agent again, in its own conversation
+    /// Restart a lane's agent, and continue its conversation
     Resume(resume::Args),
-    /// Block until a lane's agent is in some state
+    /// Wait until a lane reaches a state
     Wait(wait::Args),
     /// Run a lane's checks, or any command, and record the result
     Check(check::Args),
-    /// Show what is established about a lane's present code
+    /// Show the results of a lane's checks on its current code
     Evidence(evidence::Args),
     /// Show why a lane is held, and accept those changes
     Accept(LaneArg),
-    /// Give a lane the project's present checks, or a new plan
+    /// Update a lane to the project's current checks, or give it a new plan
     Replan(replan::Args),
     /// Show a lane's history, and its checkpoints
     Provenance(provenance::Args),
@@ -126,27 +127,27 @@ enum Command {
     /// Add an agent or a terminal to a lane; hide, pin or close one
     #[command(subcommand)]
     Pane(pane::Command),
-    /// Open a known set-up of lanes and panes, or record the present one
+    /// Open a saved arrangement of lanes and panes, or save the current one
     #[command(subcommand)]
     Ritual(ritual::Command),
     /// Run a graph of tasks, checks, gates, questions and loops
     #[command(subcommand)]
     Flow(flow::Command),
-    /// Have an agent turn prose into a workflow, and run that once you approve
+    /// Have an agent write a workflow for a goal, and run it once you approve
     Goal(goal::Args),
-    /// Set attempts side by side, and compare two runs layer by layer
+    /// Compare attempts at a task, or two runs of an agent
     Compare(compare::Args),
-    /// Show what a lane's agent did, or what a saved session holds
+    /// List an agent's turns and tool calls, from a lane or a saved session
     Timeline(timeline::Args),
     /// Run tasks under several conditions many times, and report the rates
     #[command(subcommand)]
     Experiment(experiment::Command),
-    /// Record a model's replies, and serve them again
+    /// Record a model's replies, and replay them
     #[command(subcommand)]
     Cassette(cassette::Command),
-    /// Merge lanes, check the result, and move the base if it passes
+    /// Merge lanes into their base branch, if the merged result passes the checks
     Land(land::Args),
-    /// Take the last landing back
+    /// Undo the last landing
     Undo(undo::Args),
     /// Push a lane, and open or update its pull request
     Pr(pr::Args),
@@ -154,13 +155,13 @@ enum Command {
     Sync(sync::Args),
     /// List the lanes that conflict with their base or with each other
     Conflicts,
-    /// Give a lane another name
+    /// Rename a lane
     Rename(rename::Args),
     /// Give a lane another base branch to land on
     Retarget(retarget::Args),
-    /// Put lanes away without losing anything
+    /// Close lanes, and keep their work
     Close(close::Args),
-    /// Bring a closed lane back
+    /// Reopen a closed lane
     Restore(restore::Args),
     /// Show what takes disk space, and delete closed lanes for good
     Gc(gc::Args),
@@ -283,8 +284,8 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
 /// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is
 /// wanted.
 fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
-    let found =
-        Cli::command().try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
+    let found = help::with_groups(Cli::command())
+        .try_get_matches_from([OsString::from("sluice")].into_iter().chain(args));
     let parsed = found.and_then(|found| {
         Ok((
             Cli::from_arg_matches(&found)?,

@@ -103,7 +103,7 @@ pub enum Message {
         text: String,
         error: Error,
     },
-    /// Something that will stay wrong until the operator mends it.
+    /// Something that will stay wrong until the operator fixes it.
     Fault(Error),
     /// A verb has something to ask before it goes on.
     Ask(Box<Confirm>),

@@ -84,7 +84,7 @@ pub fn read_filled<T>(
         Some(name) => {
             format!("the parameter `{name}` goes there; --set {name}=VALUE gives another")
         }
-        None => "mend the file, and try again".into(),
+        None => "fix the file, and try again".into(),
     };
     Err(Error::refused(listed.chain(more).collect::<Vec<_>>().join("\n")).hint(hint))
 }

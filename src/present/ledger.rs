@@ -1,4 +1,4 @@
-//! A ledger in prose: for the agent that has to mend it, and for a colleague.
+//! A ledger in prose: for the agent that has to fix it, and for a colleague.
 
 use std::fmt::Write;
 

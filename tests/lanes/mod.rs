@@ -141,7 +141,7 @@ fn a_worktree_is_ready_to_run_before_the_agent_starts() {
 fn a_failed_setup_keeps_the_agent_from_starting_until_it_is_resumed() {
     let world = World::new();
     world.configure(
-        "hooks.setup = ['sh', '-c', 'test -e $ROOT/mended || { echo no registry; exit 7; }']",
+        "hooks.setup = ['sh', '-c', 'test -e $ROOT/fixed || { echo no registry; exit 7; }']",
     );
     let lane = world.open(&["--agent", "script", "echo 2 >value"]);
     lane.wait("error");
@@ -150,7 +150,7 @@ fn a_failed_setup_keeps_the_agent_from_starting_until_it_is_resumed() {
         (&json!("setup failed: exit 7"), "1")
     );
     lane.await_screen("no registry");
-    world.put("mended", "");
+    world.put("fixed", "");
     lane.sluice("resume", &[]).exits(0);
     lane.wait("exited");
     assert_eq!(lane.sh("cat value"), "2");
@@ -265,4 +265,19 @@ fn attach_can_open_a_window_in_the_users_own_session() {
         "2 side"
     );
     terminal.keys(&["C-]"]).see("attach side --window");
+}
+
+#[test]
+fn json_escapes_the_characters_that_a_terminal_would_act_on() {
+    let world = World::new();
+    let lane = world.shell("a");
+    let name = "caf\u{e9}\u{9b}31m\u{202e}\u{7f}\u{e0041}";
+    std::fs::write(lane.path.join("value"), name).unwrap();
+    let printed = lane.sluice("diff", &["--json"]).exits(0);
+    assert!(
+        printed.json().to_string().contains(name),
+        "{}",
+        printed.stdout
+    );
+    printed.says("caf\u{e9}\\u009b31m\\u202e\\u007f\\udb40\\udc41");
 }

@@ -3,7 +3,7 @@
 use crate::support::{Terminal, World};
 use serde_json::json;
 
-/// One agent for every role, which adds a failing test or mends it as its brief asks.
+/// One agent for every role, which adds a failing test or fixes it as its brief asks.
 const CONFIG: &str = r#"roles.coding.agent = "all"
 agents.all = { argv = ["sh", "-c", 'case $(sed -n 3p $0) in Add*) touch red;; "A new test"*) rm red;; Build*) echo 2 >value;; esac; echo I am $SLUICE_LANE', "{prompt_file}"], read_only = [] }
 checks = [{ name = "tests", argv = ["test", "!", "-e", "red"] }]"#;

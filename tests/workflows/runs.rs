@@ -33,7 +33,7 @@ fn states(run: &Value) -> String {
 #[test]
 fn a_task_is_turned_back_until_its_checks_and_paths_hold_or_its_attempts_run_out() {
     let world = world("[[checks]]\nname = 'two'\nargv = ['grep', '2', 'value']\nwhen = 'land'");
-    // The brief of a new conversation says why the last attempt was turned back.
+    // The brief of a new conversation says why the last attempt was rejected.
     let script = r#"if grep -q "[d]id not pass two" $0; then echo 2 >value; elif grep -q "[Y]ou changed stray" $0; then rm stray; else touch stray; fi"#;
     let body = |attempts| {
         format!(
@@ -279,7 +279,7 @@ fn a_deadline_gives_the_default_and_a_flaky_check_is_retried_as_declared() {
 #[test]
 fn the_built_in_workflows_run_and_a_projects_own_needs_trust() {
     let world = World::new();
-    let agent = "case $(sed -n 3p $0) in Review*) echo Wrong >REVIEW-FINDINGS.md;; Mend*) rm REVIEW-FINDINGS.md; echo 3 >value;; *) echo 2 >value;; esac";
+    let agent = "case $(sed -n 3p $0) in Review*) echo Wrong >REVIEW-FINDINGS.md;; Fix*) rm REVIEW-FINDINGS.md; echo 3 >value;; *) echo 2 >value;; esac";
     world.configure(&format!("roles.coding.agent = 'all'\nagents.all.argv = ['sh', '-c', '{agent}', '{{prompt_file}}']\n[[checks]]\nname = 'tests'\nargv = ['grep', '[23]', 'value']"));
     for (name, value) in [("fix-until-green", "2"), ("implement-review-repair", "3")] {
         let done = world.json(&["flow", "run", name, "Change it"]);
@@ -594,7 +594,7 @@ fn a_fix_that_deletes_the_new_test_is_sent_back() {
     let world = World::new();
     world.configure(
         r#"roles.coding.agent = "cheat"
-        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) rm -f test_bug.py; touch mended ;; *) echo 'def test_bug(): fail' >test_bug.py ;; esac"]
+        agents.cheat.argv = ["sh", "-c", "case $SLUICE_LANE in *.fix) rm -f test_bug.py; touch fixed ;; *) echo 'def test_bug(): fail' >test_bug.py ;; esac"]
         checks = [{ name = "tests", argv = ["sh", "-c", "! test -e test_bug.py"] }]"#,
     );
     world

@@ -56,10 +56,8 @@ impl Console {
     }
 
     pub fn json(self, value: &impl Serialize) {
-        write(
-            stdout(),
-            (serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes(),
-        );
+        let json = serde_json::to_string_pretty(value).unwrap_or_default();
+        write(stdout(), (text::escape_in_json(&json) + "\n").as_bytes());
     }
 
     /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made

@@ -46,8 +46,8 @@ impl Worker {
         let body = Tone::Plain.lines(
             0,
             &format!(
-                "{words}\n\nGoing on commits its uncommitted \
-             work, and leaves the merge open in its worktree. Syncing again backs out."
+                "{words}\n\nResolving it first commits the lane's uncommitted work, and then \
+                 starts the merge in its worktree. To cancel that merge, sync again."
             ),
         );
         let (title, by_hand) = (

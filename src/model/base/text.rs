@@ -56,6 +56,22 @@ pub fn reveal(text: &str) -> String {
     shown
 }
 
+/// The same JSON, with an escape for each control, direction or invisible character that JSON
+/// allows as it is. Only a string can hold one, so its value does not change.
+pub fn escape_in_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if (c.is_control() && c > '\u{1f}') || is_bidi(c) || is_invisible(c) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                escaped += &format!("\\u{unit:04x}");
+            }
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 fn is_invisible(c: char) -> bool {
     matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{2064}' | '\u{feff}'
         | '\u{e0000}'..='\u{e007f}')

@@ -205,7 +205,7 @@ pub enum Attempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rejection {
     pub at: Timestamp,
-    /// The lane's content that was turned back.
+    /// The lane's content that was rejected.
     pub tree: TreeId,
     pub error: Error,
     /// The checks that stood in the way.

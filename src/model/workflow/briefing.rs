@@ -50,7 +50,7 @@ impl Run {
         match self.slots[at].ending.as_ref()? {
             Ending::Unmet { why } => Some(why.clone()),
             Ending::Interrupted | Ending::Stuck { .. } if self.slots[at].has_begun => {
-                Some("Your last turn was cut short. Please go on with the task.".into())
+                Some("Your last turn was cut short. Please continue the task.".into())
             }
             _ => None,
         }

@@ -122,7 +122,7 @@ pub enum Ending {
     Expired,
     /// Its process died, and left no result.
     Interrupted,
-    /// Something outside the workflow has to be mended first.
+    /// Something outside the workflow has to be fixed first.
     Stuck {
         why: String,
     },

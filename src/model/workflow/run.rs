@@ -239,7 +239,7 @@ impl Run {
             (RunEvent::Resumed, _) => {
                 (self.state, self.proposed) = (RunState::Running, false);
                 for at in 0..self.slots.len() {
-                    // One that never started is blocked by a loop, which only a revision mends.
+                    // One that never started is blocked by a loop, which only a revision fixes.
                     if self.slots[at].state == NodeState::Blocked && self.slots[at].ending.is_some()
                     {
                         self.set(at, NodeState::Ready);
@@ -363,7 +363,7 @@ impl Run {
             (Ending::Unmet { .. }, _) => self.fail(
                 at,
                 &format!(
-                    "it was turned back {}",
+                    "it was rejected {}",
                     text::count(self.slots[at].tries as usize + 1, "time")
                 ),
             ),

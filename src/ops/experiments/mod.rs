@@ -183,7 +183,7 @@ impl Prepared {
 
     fn design(&self, project: &Project, reporter: &mut Reporter) -> Result<Experiment> {
         let asked = self.spec.base.as_deref().unwrap_or("HEAD");
-        let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("mend `base`");
+        let unknown = || Error::refused(format!("`{asked}` names no commit")).hint("fix `base`");
         let (base, _) = project
             .repo
             .resolve(project.checkout().as_ref(), asked)?

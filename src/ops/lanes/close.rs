@@ -113,7 +113,7 @@ pub fn close(
         hooks::before(project, &lane, Hook::BeforeClose, &[], reporter).map_err(|error| {
             error
                 .during(format_args!("{} was not closed", lane.name()))
-                .hint("mend that, or close with --no-hooks")
+                .hint("fix that, or close with --no-hooks")
         })?;
     }
     for guest in inspect::guests(project, &lane) {

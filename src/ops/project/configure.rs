@@ -238,8 +238,7 @@ impl Config {
                     "the agent `{name}` is not installed: found no program `{program}`"
                 ))
                 .hint(
-                    install
-                        .unwrap_or_else(|| "install it, or mend its `argv` in the config".into()),
+                    install.unwrap_or_else(|| "install it, or fix its `argv` in the config".into()),
                 ))
             }
         }

@@ -164,10 +164,9 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
             let Some((rejection, lane)) = first_rejection else {
                 return Ok(Outcome::Done);
             };
-            Err(rejection.error.during(format_args!(
-                "{} was turned back",
-                project.lane(lane)?.name()
-            )))
+            Err(rejection
+                .error
+                .during(format_args!("{} was rejected", project.lane(lane)?.name())))
         }
     }
 }

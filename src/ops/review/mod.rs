@@ -65,7 +65,7 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
     {
         Some(rejection) => {
             let heading = format!(
-                "Your work could not land on {}: {}. Please mend that.",
+                "Your work could not land on {}: {}. Please fix that.",
                 view.lane().opening.base,
                 rejection.error
             );
@@ -78,7 +78,7 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
         None if failing.is_empty() && !ledger.holds.is_empty() => ledger::of_holds(&ledger.holds),
         None if failing.is_empty() => return Err(nothing()),
         None => ledger::for_agent(
-            "Sluice ran the checks on your work, and these did not pass. Please mend the cause.",
+            "Sluice ran the checks on your work, and these did not pass. Please fix the cause.",
             &failing,
             ledger,
         ),

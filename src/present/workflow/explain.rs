@@ -36,10 +36,9 @@ impl Ending {
                     if *verified { "" } else { ", unverified" }
                 )
             }
-            Self::Unmet { why } => format!(
-                "was turned back: {}",
-                why.lines().next().unwrap_or_default()
-            ),
+            Self::Unmet { why } => {
+                format!("was rejected: {}", why.lines().next().unwrap_or_default())
+            }
             Self::Checked(checked) if !checked.tampered.is_empty() => {
                 format!(
                     "is invalid, since {} changed",
@@ -166,12 +165,21 @@ impl Workflow {
                         task.prompt
                     )
                 }
-                Kind::Gate(gate) => format!(
-                    "if {} then {}, else {}",
-                    gate.when,
-                    gate.then.join(", "),
-                    gate.otherwise.join(", ")
-                ),
+                Kind::Gate(gate) => {
+                    let list = |nodes: &[String]| {
+                        if nodes.is_empty() {
+                            "nothing".into()
+                        } else {
+                            nodes.join(", ")
+                        }
+                    };
+                    format!(
+                        "if {} then {}, else {}",
+                        gate.when,
+                        list(&gate.then),
+                        list(&gate.otherwise)
+                    )
+                }
                 Kind::Ask(question) => format!("asks: {}", question.text),
                 Kind::Check(_) | Kind::Result => continue,
             };

@@ -43,7 +43,7 @@ pub struct Args {
     /// It is the best of its task's attempts: once it has landed, close the others
     #[arg(long, conflicts_with_all = ["ready", "resume"])]
     pick: bool,
-    /// Give the orders again that were interrupted, as they were confirmed
+    /// Retry these landings that were interrupted, as they were confirmed
     #[arg(
         long,
         conflicts_with_all = ["lanes", "ready", "anyway", "message", "draft_message", "edit",

@@ -23,7 +23,7 @@ pub struct Args {
         value_parser = until
     )]
     until: Vec<Until>,
-    /// Give up after this long, with exit code 3
+    /// Give up with exit code 3 after this many seconds, or after a time such as 10m
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 }
@@ -50,7 +50,8 @@ fn seconds(word: &str) -> Result<Duration, &'static str> {
     word.parse()
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("give a number of seconds")
+        .or_else(|| humantime::parse_duration(word).ok())
+        .ok_or("give a number of seconds, or a time such as 10m")
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {

@@ -30,12 +30,7 @@ pub enum Command {
         #[command(flatten)]
         tape: Tape,
         /// Do not compare this part of a request's body, such as /tools
-        #[arg(
-            long,
-            value_name = "POINTER",
-            value_parser = |word: &str| word.starts_with('/').then(|| word.to_owned()).ok_or("a
-        )]
-             JSON pointer starts with /"))]
+        #[arg(long, value_name = "POINTER", value_parser = json_pointer)]
         ignore: Vec<String>,
     },
 }
@@ -52,6 +47,14 @@ pub struct Tape {
 struct Recorded {
     recorded: usize,
     failed: usize,
+}
+
+fn json_pointer(word: &str) -> Result<String, &'static str> {
+    if word.starts_with('/') {
+        Ok(word.into())
+    } else {
+        Err("a JSON pointer starts with /")
+    }
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {

@@ -195,7 +195,7 @@ impl LaneView {
             .filter(|_| readable && self.changes().is_empty())
     }
 
-    /// Why the present content was turned back.
+    /// Why the present content was rejected.
     pub fn rejection(&self) -> Option<&Rejection> {
         match &self.lane().attempt {
             Some(Attempt::TurnedBack(rejection))

@@ -535,7 +535,7 @@ impl<'a> Chain<'a> {
                 "{base} does not pass {} by itself, so no lane is blamed",
                 text::list(&failing)
             ))
-            .hint("mend that first, or land the lane that mends it alone")
+            .hint("fix that first, or land the lane that fixes it alone")
         }))
     }
 }

@@ -45,7 +45,7 @@ fn of_setup(error: Error) -> Error {
     if error.hint.is_some() {
         error
     } else {
-        error.hint("this says nothing about the lane; mend the cause, and try again")
+        error.hint("this says nothing about the lane; fix the cause, and try again")
     }
 }
 

@@ -85,7 +85,7 @@ impl Stop {
         };
         Some(Self {
             error: error.hint(
-                "the base does not have it; mend the lane and land again, `replan` it if a \
+                "the base was not changed; fix the lane and land again, `replan` it if a \
                  check is out of date, or override with --anyway REASON",
             ),
             checks,

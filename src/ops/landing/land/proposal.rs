@@ -174,7 +174,7 @@ pub fn propose(
             "all of it has landed"
         };
         return Err(Error::refused(format!("{name} has nothing to land: {why}"))
-            .hint(format!("`sluice close {name}` puts it away")));
+            .hint(format!("`sluice close {name}` closes it")));
     }
     if let Some(command) = needs_checks(project, lane, options)? {
         return Err(Error::inconclusive(format!(
@@ -361,7 +361,7 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
             0,
             &format!(
                 "In this order: {}. They are checked together \
-             where they can be. If that fails, the lane at fault is found and turned back, and \
+             where they can be. If that fails, the lane at fault is found and rejected, and \
              the others land.",
                 names.join(", ")
             ),

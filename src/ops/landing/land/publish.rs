@@ -137,7 +137,7 @@ pub fn publish(
     let request = open()
         .and_then(|number| forge.pull(number))
         .map_err(|error| {
-            let hint = error.hint.clone().unwrap_or_else(|| "mend that".into());
+            let hint = error.hint.clone().unwrap_or_else(|| "fix that".into());
             error
                 .during(format_args!(
                     "{} was pushed, but its pull request was not written",

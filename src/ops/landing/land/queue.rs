@@ -88,7 +88,7 @@ pub fn land(
             (Some(_), Err(error), _) => Err(stop(
                 error
                     .clone()
-                    .hint("`sluice land --resume` gives the order again"),
+                    .hint("`sluice land --resume` retries the landing"),
             )),
             (None, Err(error), _)
                 if lane

@@ -304,7 +304,7 @@ pub(in crate::ops) fn branch_of(
         return Ok(branch);
     }
     Err(Error::refused(format!("`{branch}` cannot name a branch"))
-        .hint("mend `branch` in the config"))
+        .hint("fix `branch` in the config"))
 }
 
 pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
@@ -408,7 +408,7 @@ impl Draft<'_> {
         self.make(&lane, agent, reporter).or_else(|error| {
             self.unmake(&lane, task.is_none(), &error)?;
             Err(if error.hint.is_none() {
-                error.hint("no lane was made; mend the cause, and try again")
+                error.hint("no lane was made; fix the cause, and try again")
             } else {
                 error
             })

@@ -150,7 +150,7 @@ fn drafts(
         };
         reporter.step(&faults);
         let message =
-            format!("The workflow in {FILE} is not valid. Please mend all of this:\n\n{faults}");
+            format!("The workflow in {FILE} is not valid. Please fix these faults:\n\n{faults}");
         since = process::now();
         turn::tell(
             project,

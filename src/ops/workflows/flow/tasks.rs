@@ -102,14 +102,14 @@ impl Worker<'_> {
                 task.paths.0.join(", ")
             ),
             (.., Some(how), _) => format!(
-                "Every test must stay as it is and run, but {how}. Put that back, and mend the \
+                "Every test must stay as it is and run, but {how}. Put that back, and fix the \
                  cause."
             ),
             (.., [_, ..]) => {
                 let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
                 ledger::for_agent(
                     &format!(
-                        "Your work did not pass {}. Please mend the cause.",
+                        "Your work did not pass {}. Please fix the cause.",
                         text::list(&names)
                     ),
                     &failing,
