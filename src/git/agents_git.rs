@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::{Repo, path_of};
-use crate::model::agent::git_guard::RefUpdate;
 use crate::model::base::error::Result;
 use crate::model::base::ids::CommitId;
+use crate::model::lane::git_guard::RefUpdate;
 use crate::process::env::Env;
 
 /// git with the agent's folder, variables and options, such as `-C`.

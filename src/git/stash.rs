@@ -1,9 +1,9 @@
 //! The stash, which all worktrees of a repository share.
 
 use super::Repo;
-use crate::model::agent::git_guard::{STASH_REF, Stash};
 use crate::model::base::error::Result;
 use crate::model::base::ids::CommitId;
+use crate::model::lane::git_guard::{STASH_REF, Stash};
 
 /// Its reflog holds the copies, so git's own `gc` lets the old ones go.
 const COPIES_REF: &str = "refs/sluice/stashes";

@@ -3,7 +3,6 @@
 pub mod approval;
 pub mod brief;
 pub mod control;
-pub mod git_guard;
 pub mod manifest;
 pub mod message;
 pub mod pane;

@@ -2,6 +2,7 @@
 
 pub mod comment;
 mod event;
+pub mod git_guard;
 pub mod history;
 pub mod lease;
 mod opening;

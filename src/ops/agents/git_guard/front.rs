@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Guard, SKIP_PRE_PUSH, words};
 use crate::git::AgentsGit;
-use crate::model::agent::git_guard::command::{self, Intent};
 use crate::model::base::error::{Context, Result};
+use crate::model::lane::git_guard::command::{self, Intent};
 use crate::process::env::Env;
 
 pub const COMMAND: &str = "__git";

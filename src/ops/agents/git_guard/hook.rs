@@ -11,8 +11,8 @@ use rustix::fs::Access;
 
 use super::{Guard, SKIP_PRE_PUSH};
 use crate::git::AgentsGit;
-use crate::model::agent::git_guard::{PushedRef, RefUpdate, STASH_REF};
 use crate::model::base::error::{Context, Outcome, Result};
+use crate::model::lane::git_guard::{PushedRef, RefUpdate, STASH_REF};
 use crate::process::env::Env;
 
 pub const COMMAND: &str = "__git-hook";

@@ -21,9 +21,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::install::protect;
 use crate::git::Repo;
-use crate::model::agent::git_guard::{self, Branches, Stash};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{CommitId, LaneId, Revision};
+use crate::model::lane::git_guard::{self, Branches, Stash};
 use crate::process::env::Env;
 use crate::store::{Journal, Layout};
 
