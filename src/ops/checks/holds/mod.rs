@@ -97,7 +97,7 @@ fn held_at_landing<'a>(lane: &'a Lane, content: &Content) -> &'a [Hold] {
     }
 }
 
-/// Adds what the lane did to each of the held files.
+/// Puts what the lane did to each held file first, since that is what the operator accepts.
 pub fn add_diffs(
     hold: &mut Hold,
     project: &Project,
@@ -106,6 +106,7 @@ pub fn add_diffs(
     edits: &[TestEdit],
 ) {
     let secrets = secrets::of_lane(project, lane);
+    let output = std::mem::take(&mut hold.lines);
     for edit in edits.iter().filter(|edit| !edit.is_new_test).take(10) {
         if edit.lane == Side::Absent {
             hold.add_lines([format!("{} was removed", edit.path)]);
@@ -130,6 +131,7 @@ pub fn add_diffs(
                 });
         hold.add_lines([format!("{}:", edit.path)].into_iter().chain(changed));
     }
+    hold.add_lines(output);
 }
 
 /// Accepts exactly the versions of the files that these holds were shown for.
