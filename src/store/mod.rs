@@ -1,6 +1,7 @@
 //! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
 
 mod backup;
+mod busy;
 mod damage;
 mod lanes;
 mod layout;

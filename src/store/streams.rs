@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::{Journal, decode};
+use super::{Journal, Writer, decode};
 use crate::model::agent::timeline::{Entry, Step, Timeline};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
@@ -35,10 +35,6 @@ impl Journal {
         })
     }
 
-    pub fn add_step(&self, lane: LaneId, step: &Step) -> Result<()> {
-        self.write(|writer| writer.log(&format!("timeline/{lane}"), step))
-    }
-
     pub fn experiment(&self, name: &str) -> Result<Vec<ExperimentEvent>> {
         let damaged = |cause| {
             Error::refused(format!(
@@ -65,5 +61,11 @@ impl Journal {
 
     pub fn add_to_experiment(&self, name: &str, event: &ExperimentEvent) -> Result<()> {
         self.write_durably(|writer| writer.log(&format!("experiment/{name}"), event))
+    }
+}
+
+impl Writer<'_> {
+    pub fn add_step(&self, lane: LaneId, step: &Step) -> Result<()> {
+        self.log(&format!("timeline/{lane}"), step)
     }
 }

@@ -14,11 +14,7 @@ use crate::process;
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Result<Reply> {
-    let (journal, lane, turned_down) = (
-        &context.recorder.project.journal,
-        context.launch.lane,
-        Cell::new(false),
-    );
+    let (recorder, lane, turned_down) = (&context.recorder, context.launch.lane, Cell::new(false));
     let keyed = if let Errand::Tool(tool) = &errand {
         tool.key().map(|key| {
             (
@@ -32,7 +28,8 @@ pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Re
     let Some((key, content)) = keyed else {
         return carry_out(caller, context, errand, &turned_down).await;
     };
-    if let Some(earlier) = journal.write(|writer| writer.claim_request(lane, &key, &content))? {
+    let claim = recorder.write(|writer| writer.claim_request(lane, &key, &content));
+    if let Some(earlier) = claim.await? {
         return Ok(earlier);
     }
     let reply = carry_out(caller, context, errand, &turned_down).await;
@@ -46,8 +43,9 @@ pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Re
                 }
             )
     };
-    let _ = journal
-        .write(|writer| writer.settle_request(lane, &key, reply.as_ref().ok().filter(had_effect)));
+    let _ = recorder
+        .write(|writer| writer.settle_request(lane, &key, reply.as_ref().ok().filter(had_effect)))
+        .await;
     reply
 }
 

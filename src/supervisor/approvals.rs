@@ -108,8 +108,10 @@ pub async fn tool(
             .await?
             .unwrap_or(unanswered));
     };
-    let ask = record(context, Subject::Tool(call))?;
-    conclude(context, &ask, &answer, Answerer::Rule, None).map(|()| answer)
+    let ask = new_ask(context, Subject::Tool(call))?;
+    record(context, &ask).await?;
+    conclude(context, &ask, &answer, Answerer::Rule, None).await?;
+    Ok(answer)
 }
 
 /// `None` if it was withdrawn or left too long.
@@ -123,7 +125,7 @@ pub async fn ask(
             "the pane has {MAX_OPEN} requests open already"
         )));
     }
-    let ask = record(context, subject)?;
+    let ask = new_ask(context, subject)?;
     let (withdraw, withdrawn) = oneshot::channel();
     context.asks.open.borrow_mut().push(Open {
         number: ask.number,
@@ -131,6 +133,19 @@ pub async fn ask(
         keyed: false,
         withdraw: Some(withdraw),
     });
+    let close = || {
+        context
+            .asks
+            .open
+            .borrow_mut()
+            .retain(|open| open.number != ask.number);
+        context.publish(|_| {});
+    };
+    // It is open already, so that it can be withdrawn while the journal is busy.
+    if let Err(error) = record(context, &ask).await {
+        close();
+        return Err(error);
+    }
     context.publish(|_| {});
     let mut unanswered = None;
     let decision = tokio::select! {
@@ -144,16 +159,13 @@ pub async fn ask(
             Subject::Command { .. }) => None,
         decision = put_to_cockpit(context, &ask) => Some(decision),
     };
-    context
-        .asks
-        .open
-        .borrow_mut()
-        .retain(|open| open.number != ask.number);
-    context.publish(|_| {});
+    close();
     match decision {
         Some(Decision {
             answer, remember, ..
-        }) => conclude(context, &ask, &answer, Answerer::Operator, remember).map(|()| Some(answer)),
+        }) => conclude(context, &ask, &answer, Answerer::Operator, remember)
+            .await
+            .map(|()| Some(answer)),
         None => conclude(
             context,
             &ask,
@@ -161,37 +173,41 @@ pub async fn ask(
             Answerer::Nobody,
             None,
         )
+        .await
         .map(|()| unanswered),
     }
 }
 
-fn record(context: &PaneContext, subject: Subject) -> Result<Ask> {
+fn new_ask(context: &PaneContext, subject: Subject) -> Result<Ask> {
     let (project, generation) = (
         &context.recorder.project,
         context.recorder.pane().generation,
     );
     let lane = project.lane(context.launch.lane)?;
     context.asks.count.set(context.asks.count.get() + 1);
-    let ask = Ask {
+    Ok(Ask {
         lane: lane.id,
         lane_name: lane.name().into(),
         agent: lane.opening.agent,
         generation,
         number: context.asks.count.get(),
         subject,
+    })
+}
+
+async fn record(context: &PaneContext, ask: &Ask) -> Result<()> {
+    let asked = Event::Asked {
+        digest: ask.digest(),
+        subject: ask.subject.clone(),
     };
-    project.journal.append(
-        ask.lane,
-        &Event::Asked {
-            digest: ask.digest(),
-            subject: ask.subject.clone(),
-        },
-    )?;
-    Ok(ask)
+    let recorded = context
+        .recorder
+        .write(|writer| writer.append(ask.lane, &asked));
+    recorded.await.map(drop)
 }
 
 /// An answer that cannot be recorded is not given.
-fn conclude(
+async fn conclude(
     context: &PaneContext,
     ask: &Ask,
     answer: &Answer,
@@ -204,25 +220,28 @@ fn conclude(
     } else {
         answer.clone()
     };
-    context.recorder.project.journal.write(|writer| {
-        writer.append(
-            ask.lane,
-            &Event::Answered {
-                digest: ask.digest(),
-                answer: recorded,
-                by,
-            },
-        )?;
-        match remember
-            .zip(ask.subject.kind())
-            .filter(|_| *answer == Answer::Allow)
-        {
-            Some((scope, kind)) => {
-                writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind)
+    context
+        .recorder
+        .write(|writer| {
+            writer.append(
+                ask.lane,
+                &Event::Answered {
+                    digest: ask.digest(),
+                    answer: recorded.clone(),
+                    by,
+                },
+            )?;
+            match remember
+                .zip(ask.subject.kind())
+                .filter(|_| *answer == Answer::Allow)
+            {
+                Some((scope, kind)) => {
+                    writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind)
+                }
+                None => Ok(()),
             }
-            None => Ok(()),
-        }
-    })
+        })
+        .await
 }
 
 /// Waits for a cockpit, and asks the next if that one quits.

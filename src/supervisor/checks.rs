@@ -36,10 +36,16 @@ impl Checks {
         let mut checks = record.iter().flat_map(|lane| &lane.plan().checks);
         let has_checks = checks.any(|check| check.when == When::Settle);
         let owner = record.as_ref().and_then(Lane::host).unwrap_or(*lane);
-        if project
-            .lane(owner)
-            .is_ok_and(|owner| owner.checks_error.is_some())
-        {
+        let unwritten_error = self.recorder.find_unwritten(|event| match event {
+            Event::ChecksNotStarted { cause } => Some(cause.is_some()),
+            _ => None,
+        });
+        let has_error = unwritten_error.unwrap_or_else(|| {
+            project
+                .lane(owner)
+                .is_ok_and(|owner| owner.checks_error.is_some())
+        });
+        if has_error {
             self.recorder
                 .append(owner, Event::ChecksNotStarted { cause: None });
         }

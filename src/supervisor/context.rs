@@ -59,7 +59,7 @@ impl PaneContext {
         // An ACP agent has no dialogs of its own to leave anything to.
         let native =
             manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
-        tokio::task::spawn_local(recorder.clone().retry_failed_writes());
+        tokio::task::spawn_local(recorder.clone().retry_writes());
         Ok(Self {
             checks: Checks::new(recorder.clone(), launch.settle_hooks),
             asks: Asks::default(),
@@ -170,12 +170,7 @@ impl PaneContext {
             Signal::Session(session)
                 if session.is_empty() || session.len() > 200 || session.starts_with('-') => {}
             Signal::Session(session) => {
-                if self
-                    .recorder
-                    .project
-                    .lane(self.launch.lane)
-                    .is_ok_and(|lane| lane.session.as_ref() != Some(&session))
-                {
+                if self.is_new_session(&session) {
                     self.recorder.event(&Event::Conversation { session });
                 }
             }
@@ -225,6 +220,17 @@ impl PaneContext {
             }
             Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
         }
+    }
+
+    fn is_new_session(&self, session: &str) -> bool {
+        let unwritten = self.recorder.find_unwritten(|event| match event {
+            Event::Conversation { session: latest } => Some(latest != session),
+            _ => None,
+        });
+        unwritten.unwrap_or_else(|| {
+            let lane = self.recorder.project.lane(self.launch.lane);
+            lane.is_ok_and(|lane| lane.session.as_deref() != Some(session))
+        })
     }
 
     pub fn observe(&self, observation: Observation) {

@@ -41,8 +41,13 @@ pub async fn run(context: Rc<PaneContext>) {
         context
             .recorder
             .change(|pane| (pane.held_for, pane.sending) = (held_for, None));
-        context.courier_rested.send_replace(());
         changed.mark_unchanged();
+        // The sender reads the message's fate from the journal as soon as we rest.
+        context.recorder.catch_up().await;
+        if changed.has_changed().unwrap_or(false) {
+            continue;
+        }
+        context.courier_rested.send_replace(());
         let _ = changed.changed().await;
     }
 }
@@ -106,36 +111,38 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
             return Ok(());
         }
     }
-    let record = |fate| {
-        journal
-            .append(lane, &Event::MessageFate { id, fate })
-            .map(drop)
-    };
     let text = match journal.message(lane, id) {
         Ok(text) => text,
-        Err(error) => return record(Fate::Refused(error.cause)),
+        Err(error) => {
+            let fate = Fate::Refused(error.cause);
+            let refusal = Event::MessageFate { id, fate };
+            let recorded = context
+                .recorder
+                .write(|writer| writer.append(lane, &refusal));
+            return recorded.await.map(drop);
+        }
     };
     context.recorder.change(|pane| pane.sending = Some(id));
-    let claimed = journal.write(|writer| {
-        let queued = writer
+    let turns = context.turns.get();
+    let claim = context.recorder.write(|writer| {
+        // While the journal was busy, the operator may have typed or the agent may have moved on.
+        let is_deliverable = route(context, message) == Ok(way) && context.turns.get() == turns;
+        let is_queued = writer
             .lane(lane)?
             .outbox
             .queued()
             .any(|other| other.id == id);
-        queued
-            .then(|| {
-                writer.append(
-                    lane,
-                    &Event::MessageFate {
-                        id,
-                        fate: Fate::Unknown,
-                    },
-                )
-            })
-            .transpose()
-    })?;
+        if !is_deliverable || !is_queued {
+            return Ok(false);
+        }
+        let fate = Fate::Unknown;
+        writer.append(lane, &Event::MessageFate { id, fate })?;
+        Ok(true)
+    });
+    if !claim.await? {
+        return Ok(());
+    }
     let fate = match way {
-        _ if claimed.is_none() => None,
         Route::Bridge => {
             context.order(Order::Message {
                 id,

@@ -72,6 +72,7 @@ pub fn run(door: &Path) -> Result<()> {
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
         }
+        supervisor.context.recorder.finish();
         Ok(())
     })
 }
@@ -199,6 +200,8 @@ impl Supervisor {
                 pane.exit = Some(exit)
             }),
         }
+        // Whoever waits for the lock reads next how the setup ended.
+        recorder.catch_up().await;
         self.setup_lock = None;
         Some(failure.map(|failure| format!("{failure}. The agent was not started")))
     }
@@ -258,6 +261,7 @@ impl Supervisor {
                 session: beginning.session.clone(),
             };
             context.recorder.append(launch.lane, event);
+            context.recorder.catch_up().await;
         }
         if !plain {
             context.timeline.add(&Step::Began {

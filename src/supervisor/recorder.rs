@@ -1,7 +1,8 @@
 //! Writes a pane's state to the journal, when and only when it changes.
 //!
-//! A write that fails, as on a full disk, is tried again until it succeeds. The program goes on
-//! meanwhile.
+//! It shares a thread with the relay, so it never waits for SQLite's write lock. A write that finds
+//! the journal busy, or fails as on a full disk, stays in a queue and is tried again in order. The
+//! program goes on meanwhile. A thread for the writes would cost every pane a second connection.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::VecDeque;
@@ -9,19 +10,40 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep};
 
 use crate::model::agent::pane::{Address, Pane, Source, State, Status};
-use crate::model::base::error::Result;
-use crate::model::base::ids::LaneId;
+use crate::model::agent::timeline::Step;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::lane::Event;
 use crate::ops::Project;
 use crate::ops::agents::launch::Launch;
 use crate::ops::agents::program::Program;
 use crate::process;
+use crate::store::Writer;
 
-const RETRY: Duration = Duration::from_secs(1);
-/// Past this many events that could not be written, the newest are dropped.
+const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const RETRY_WHILE_BUSY: Duration = Duration::from_millis(10);
+/// How long a task waits for a busy journal. The queue itself waits for as long as it takes.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Past this many records that could not be written, the newest are dropped.
 const MAX_UNWRITTEN: usize = 1_000;
+/// Steps of the timeline are dropped sooner, so that they leave room for events.
+const MAX_UNWRITTEN_STEPS: usize = 500;
+
+enum Record {
+    Event(LaneId, Event),
+    Step(Timestamp, Step),
+}
+
+/// How an attempt to write the queue ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Flushed {
+    All,
+    Busy,
+    Failed,
+}
 
 pub struct Recorder {
     pub project: Project,
@@ -29,9 +51,9 @@ pub struct Recorder {
     pane: RefCell<Pane>,
     /// The journal does not have the pane as it is now.
     behind: Cell<bool>,
-    /// The events that the journal does not have yet, oldest first.
-    unwritten: RefCell<VecDeque<(LaneId, Event)>>,
-    write_failed: Notify,
+    /// The records that the journal does not have yet, oldest first.
+    unwritten: RefCell<VecDeque<Record>>,
+    fell_behind: Notify,
     /// Wakes the tasks that act on the state.
     pub changed: watch::Sender<()>,
 }
@@ -62,7 +84,7 @@ impl Recorder {
             pane: pane.into(),
             behind: false.into(),
             unwritten: RefCell::default(),
-            write_failed: Notify::new(),
+            fell_behind: Notify::new(),
             changed: watch::Sender::new(()),
         })
     }
@@ -116,45 +138,127 @@ impl Recorder {
     pub fn append(&self, lane: LaneId, event: Event) {
         let mut unwritten = self.unwritten.borrow_mut();
         if matches!(event, Event::Claimed { .. }) {
-            unwritten.retain(|(_, earlier)| !matches!(earlier, Event::Claimed { .. }));
+            unwritten.retain(|earlier| !matches!(earlier, Record::Event(_, Event::Claimed { .. })));
         }
         if unwritten.len() < MAX_UNWRITTEN {
-            unwritten.push_back((lane, event));
+            unwritten.push_back(Record::Event(lane, event));
         }
         drop(unwritten);
         self.flush();
     }
 
-    /// Writes what the journal lacks, and says whether it has everything now.
-    fn flush(&self) -> bool {
-        let journal = &self.project.journal;
+    /// The step keeps its own time, however late it is written. A gap stands for dropped steps.
+    pub fn add_step(&self, step: &Step) {
         let mut unwritten = self.unwritten.borrow_mut();
-        while unwritten
-            .front()
-            .is_some_and(|(lane, event)| journal.append(*lane, event).is_ok())
-        {
-            unwritten.pop_front();
+        let is_gap = |record: &Record| matches!(record, Record::Step(_, Step::Gap));
+        if unwritten.len() < MAX_UNWRITTEN_STEPS {
+            unwritten.push_back(Record::Step(process::now(), step.clone()));
+        } else if !unwritten.iter().skip(MAX_UNWRITTEN_STEPS - 1).any(is_gap) {
+            unwritten.push_back(Record::Step(process::now(), Step::Gap));
         }
-        if self.behind.get() {
-            let written =
-                journal.write(|writer| writer.set_pane(self.lane, Some(&self.pane.borrow())));
-            self.behind.set(written.is_err());
-        }
-        let is_caught_up = unwritten.is_empty() && !self.behind.get();
-        if !is_caught_up {
-            self.write_failed.notify_one();
-        }
-        is_caught_up
+        drop(unwritten);
+        self.flush();
     }
 
-    /// Sleeps until a write fails, so it costs nothing otherwise.
-    pub async fn retry_failed_writes(self: Rc<Self>) {
+    /// Searches the events that a read of the journal would miss, newest first.
+    pub fn find_unwritten<T>(&self, pick: impl Fn(&Event) -> Option<T>) -> Option<T> {
+        let unwritten = self.unwritten.borrow();
+        unwritten.iter().rev().find_map(|record| match record {
+            Record::Event(_, event) => pick(event),
+            Record::Step(..) => None,
+        })
+    }
+
+    /// For a write that must be made before its caller goes on. It follows those in the queue.
+    /// No other task runs between `decide` and the return, so what `decide` saw still holds.
+    pub async fn write<T>(&self, decide: impl Fn(&Writer) -> Result<T>) -> Result<T> {
+        let deadline = Instant::now() + BUSY_TIMEOUT;
         loop {
-            self.write_failed.notified().await;
-            tokio::time::sleep(RETRY).await;
-            if self.flush() {
-                self.changed.send_replace(());
+            if self.flush() != Flushed::Busy
+                && let Some(decided) = self.project.journal.write_if_free(&decide)?
+            {
+                return Ok(decided);
             }
+            if Instant::now() > deadline {
+                return Err(Error::refused("another process keeps the journal locked"));
+            }
+            sleep(RETRY_WHILE_BUSY).await;
+        }
+    }
+
+    /// Waits for the queue to be written, for the sake of a process that is about to read the
+    /// journal. It does not wait for a journal that fails.
+    pub async fn catch_up(&self) {
+        let deadline = Instant::now() + BUSY_TIMEOUT;
+        while self.flush() == Flushed::Busy && Instant::now() < deadline {
+            sleep(RETRY_WHILE_BUSY).await;
+        }
+    }
+
+    /// Writes what is left as the supervisor ends. It blocks, so that no task starts anything new.
+    pub fn finish(&self) {
+        let deadline = Instant::now() + BUSY_TIMEOUT;
+        while self.flush() == Flushed::Busy && Instant::now() < deadline {
+            std::thread::sleep(RETRY_WHILE_BUSY);
+        }
+    }
+
+    fn flush(&self) -> Flushed {
+        let mut flushed = self.flush_records();
+        // A record that fails does not hold the state back.
+        if flushed != Flushed::Busy && self.behind.get() {
+            match self.attempt(|writer| writer.set_pane(self.lane, Some(&self.pane.borrow()))) {
+                Flushed::All => self.behind.set(false),
+                unfinished => flushed = unfinished,
+            }
+        }
+        if flushed != Flushed::All {
+            self.fell_behind.notify_one();
+        }
+        flushed
+    }
+
+    fn flush_records(&self) -> Flushed {
+        let mut unwritten = self.unwritten.borrow_mut();
+        while let Some(record) = unwritten.front() {
+            let flushed = self.attempt(|writer| match record {
+                Record::Event(lane, event) => writer.append(*lane, event).map(drop),
+                Record::Step(at, step) => {
+                    writer.backdated(*at, || writer.add_step(self.lane, step))
+                }
+            });
+            if flushed != Flushed::All {
+                return flushed;
+            }
+            unwritten.pop_front();
+        }
+        unwritten.shrink_to_fit();
+        Flushed::All
+    }
+
+    fn attempt(&self, write: impl FnOnce(&Writer) -> Result<()>) -> Flushed {
+        match self.project.journal.write_if_free(write) {
+            Ok(Some(())) => Flushed::All,
+            Ok(None) => Flushed::Busy,
+            Err(_) => Flushed::Failed,
+        }
+    }
+
+    /// Sleeps until a write is left in the queue, so it costs nothing otherwise.
+    pub async fn retry_writes(self: Rc<Self>) {
+        let mut delay = RETRY_WHILE_BUSY;
+        loop {
+            self.fell_behind.notified().await;
+            sleep(delay).await;
+            delay = match self.flush() {
+                Flushed::All => {
+                    self.rest();
+                    self.changed.send_replace(());
+                    RETRY_WHILE_BUSY
+                }
+                Flushed::Busy => RETRY_WHILE_BUSY,
+                Flushed::Failed => RETRY_AFTER_FAILURE,
+            };
         }
     }
 

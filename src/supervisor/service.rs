@@ -98,7 +98,11 @@ async fn answer(
                 .map(|()| Reply::Done)
                 .context("the courier has stopped")
         }
-        Ok(Request::Stop) => delivery::stop(&context).await.map(|()| Reply::Done),
+        Ok(Request::Stop) => {
+            let stopped = delivery::stop(&context).await;
+            context.recorder.catch_up().await;
+            stopped.map(|()| Reply::Done)
+        }
         Err(error) => Err(error),
     };
     link.send(&reply.unwrap_or_else(|error| Reply::Failed { error }))

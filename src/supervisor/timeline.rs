@@ -18,8 +18,6 @@ pub struct TimelineWriter {
     /// Present if arguments and results are to be kept.
     secrets: Option<Secrets>,
     in_turn: Cell<bool>,
-    /// A step could not be written.
-    behind: Cell<bool>,
 }
 
 impl TimelineWriter {
@@ -33,21 +31,11 @@ impl TimelineWriter {
             worktree: launch.dir.display().to_string(),
             secrets,
             in_turn: Cell::default(),
-            behind: Cell::default(),
         }
     }
 
     pub fn add(&self, step: &Step) {
-        let Recorder { project, lane, .. } = &*self.recorder;
-        let gap = self
-            .behind
-            .get()
-            .then(|| project.journal.add_step(*lane, &Step::Gap))
-            .transpose();
-        self.behind.set(
-            gap.and_then(|_| project.journal.add_step(*lane, step))
-                .is_err(),
-        );
+        self.recorder.add_step(step);
     }
 
     pub fn content(&self, value: Value) -> Content {

@@ -69,6 +69,73 @@ fn a_message_is_not_added_to_the_operators_draft_nor_typed_into_a_shell() {
     lane.sluice("send", &[" "]).refuses("empty");
 }
 
+/// Holds SQLite's write lock until it is dropped.
+fn lock_journal(world: &World) -> rusqlite::Connection {
+    let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
+    journal
+        .busy_timeout(std::time::Duration::from_secs(60))
+        .unwrap();
+    journal.execute_batch("BEGIN IMMEDIATE").unwrap();
+    journal
+}
+
+#[test]
+fn a_busy_journal_freezes_no_pane_and_gets_its_records_in_order_afterwards() {
+    let world = World::new();
+    let lane = chat(&world);
+    let journal = lock_journal(&world);
+    // Each line changes the state, so a relay that waited for the journal would not pass the next.
+    for line in ["one", "two", "three", "four", "dialog"] {
+        lane.keys(&[line, "Enter"]);
+        lane.await_screen(line);
+        until("the agent to read the line", || {
+            world.await_file("heard").contains(line)
+        });
+    }
+    lane.keys(&["half an answer"]);
+    lane.await_screen("half an answer");
+    assert_eq!(lane.show()["state"], "settled");
+
+    journal.execute_batch("ROLLBACK").unwrap();
+    lane.wait("waiting");
+    let query = "SELECT body FROM events WHERE stream GLOB 'timeline/*' ORDER BY seq";
+    let mut query = journal.prepare(query).unwrap();
+    let steps = query.query_map([], |row| row.get::<_, String>(0)).unwrap();
+    let turns: Vec<bool> = steps
+        .map(Result::unwrap)
+        .filter(|step| step.contains("turn_"))
+        .map(|step| step.contains("turn_began"))
+        .collect();
+    assert_eq!(turns, [[true, false].repeat(4), vec![true]].concat());
+}
+
+#[test]
+fn a_message_waits_for_a_busy_journal_and_then_goes_once() {
+    let world = World::new();
+    let lane = chat(&world);
+    lane.keys(&["draft"]);
+    lane.await_screen("draft");
+    lane.sluice("send", &["hello"]).exits(0).says("queued");
+
+    let journal = lock_journal(&world);
+    lane.keys(&["Enter"]);
+    assert_eq!(world.await_file("heard"), "draft\n");
+    lane.keys(&["typed", "Enter"]);
+    until("the agent to read the line", || {
+        world.await_file("heard") == "draft\ntyped\n"
+    });
+    assert_eq!(lane.show()["messages"][0]["state"], "queued");
+
+    drop(journal);
+    until("the message to be accepted", || {
+        lane.show()["messages"][0]["state"] == "accepted"
+    });
+    lane.sluice("send", &["last"]).exits(0);
+    until("each message to arrive once", || {
+        world.await_file("heard") == "draft\ntyped\nhello\nlast\n"
+    });
+}
+
 #[test]
 fn the_cockpit_sends_shows_the_queue_and_stops() {
     let world = World::new();
