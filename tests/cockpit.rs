@@ -243,3 +243,46 @@ fn a_signal_leaves_the_terminal_as_it_was() {
         "0 0 1"
     );
 }
+
+/// Closes a lane whose `before_close` hook waits for the file `go`, and quits meanwhile.
+fn quit_during_a_hook(world: &World) -> Terminal<'_> {
+    let script = "trap 'echo tidied >$ROOT/tidied; exit 1' TERM
+        echo $$ >$ROOT/hook
+        until test -e $ROOT/go; do sleep 0.05; done";
+    let script = world.put("slow.sh", script);
+    world.configure(&format!("hooks.before_close = ['sh', '{script}']"));
+    world.shell("a").sh("echo 2 >value");
+    let terminal = Terminal::cockpit(world);
+    terminal
+        .row(&["a", "settled"])
+        .keys(&["x"])
+        .see("Close a")
+        .keys(&["y"]);
+    world.await_file("hook");
+    terminal
+        .keys(&["C-c"])
+        .see("Press Ctrl-C to stop it")
+        .row(&["before_close", "slow.sh"]);
+    terminal
+}
+
+#[test]
+fn quitting_names_the_hook_that_it_waits_for_and_lets_it_finish() {
+    let world = World::new();
+    let terminal = quit_during_a_hook(&world);
+    world.put("go", "");
+    terminal.see("Closed a").see("cockpit ended with 0");
+    assert_eq!(world.json(&["ls"]), serde_json::json!([]));
+}
+
+#[test]
+fn a_second_ctrl_c_stops_the_hook_and_keeps_the_lane() {
+    let world = World::new();
+    let terminal = quit_during_a_hook(&world);
+    terminal.keys(&["C-c"]).see("a was not closed");
+    assert_eq!(world.await_file("tidied"), "tidied\n");
+    assert!(!crate::support::is_running(world.await_file("hook").trim()));
+    let lane = world.lane("a");
+    assert_eq!(lane.show()["state"], "settled");
+    assert_eq!(lane.sh("cat value"), "2");
+}

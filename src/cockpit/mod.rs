@@ -18,6 +18,7 @@ mod keys;
 mod landing;
 mod message;
 mod projects;
+mod quitting;
 mod rituals;
 mod screen;
 mod state;
@@ -27,7 +28,6 @@ mod view;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -36,6 +36,7 @@ use self::board::ProjectNo;
 use self::dialog::Dialog;
 use self::message::{Effect, Message};
 use self::projects::Projects;
+use self::quitting::QuitSignals;
 use self::screen::Screen;
 pub use self::state::Guide;
 use self::state::State;
@@ -72,15 +73,25 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
         .build()
         .context("cannot start")?;
     let mut shown = Projects::new(to);
+    let mut signals = runtime.block_on(async { QuitSignals::catch() })?;
     let served = runtime.block_on(async {
         shown.add(&mut state, project)?;
         for other in others {
             let fault = other.and_then(|other| shown.add(&mut state, &other)).err();
             state.faults.extend(fault);
         }
-        serve(state, alerts, &mut inbox, &mut added, &mut shown).await
+        serve(
+            state,
+            alerts,
+            &mut inbox,
+            &mut added,
+            &mut shown,
+            &mut signals,
+        )
+        .await
     });
-    shown.finish();
+    runtime.block_on(quitting::wait_for(shown.finish(), &mut signals));
+    quitting::report_outcomes(&mut inbox);
     served
 }
 
@@ -108,13 +119,8 @@ async fn serve(
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
     added: &mut mpsc::UnboundedReceiver<Project>,
     shown: &mut Projects,
+    signals: &mut QuitSignals,
 ) -> Result<()> {
-    let listen = |kind| signal(kind).context("cannot catch signals");
-    let (mut terminate, mut hangup, mut interrupt) = (
-        listen(SignalKind::terminate())?,
-        listen(SignalKind::hangup())?,
-        listen(SignalKind::interrupt())?,
-    );
     let mut screen = Screen::open()?;
     state.size = screen.size()?;
     let mut next = until_lanes(inbox, state.here.number).await;
@@ -170,9 +176,9 @@ async fn serve(
         let here = state.here.number;
         next.push_back(tokio::select! {
             biased;
-            _ = terminate.recv() => return Ok(()),
-            _ = hangup.recv() => return Ok(()),
-            _ = interrupt.recv() => return Ok(()),
+            _ = signals.terminate.recv() => return Ok(()),
+            _ = signals.hangup.recv() => return Ok(()),
+            _ = signals.interrupt.recv() => return Ok(()),
             input = screen.next() => match input? {
                 Some(message) => (here, message),
                 None => return Ok(()),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tokio::sync::mpsc;
 
 use super::board::{Board, ProjectNo};
-use super::effects::Effects;
+use super::effects::{Action, Effects};
 use super::feeds::Feeds;
 use super::message::{EventSender, Message};
 use super::state::State;
@@ -61,9 +61,13 @@ impl Projects {
         Ok(())
     }
 
-    pub fn finish(self) {
+    /// Ends the feeds, and gives the actions that may still be running.
+    pub fn finish(self) -> Vec<Action> {
         drop(self.feeds);
-        self.effects.into_iter().for_each(Effects::finish);
+        self.effects
+            .into_iter()
+            .flat_map(Effects::into_actions)
+            .collect()
     }
 }
 

@@ -7,7 +7,6 @@ use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 use crate::model::landing::{Order, Route};
-use crate::ops::Reporter;
 use crate::ops::landing::sync::{self, OnConflict};
 use crate::ops::lanes::gc::{self, Holding};
 use crate::ops::lanes::inspect;
@@ -37,7 +36,7 @@ impl Worker {
     }
 
     pub(super) fn sync(&self, lane: LaneId, way: OnConflict) -> Result<Message> {
-        let synced = sync::sync(&self.project, lane, way, &mut Reporter::none())?;
+        let synced = sync::sync(&self.project, lane, way, &mut self.reporter())?;
         let standing = inspect::state_of(&self.project, lane)?;
         let words = synced.describe(standing.lane.name());
         if synced.conflicts.is_empty() || way != OnConflict::Stop {

@@ -5,6 +5,8 @@ mod rituals;
 
 use std::thread::JoinHandle;
 
+use tokio::sync::watch;
+
 use super::dialog::Confirm;
 use super::form::Choices;
 use super::message::{EventSender, Message, Verb};
@@ -26,15 +28,39 @@ use crate::ops::project::job::{self, Job};
 use crate::ops::review::{self, provenance};
 use crate::ops::workflows::flow::control;
 use crate::ops::workflows::ritual;
-use crate::ops::{Project, ProjectLocation, Reporter};
+use crate::ops::{Progress, Project, ProjectLocation, Reporter};
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
+use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;
 
 pub struct Effects {
     place: ProjectLocation,
     post: EventSender,
-    workers: Vec<JoinHandle<()>>,
+    actions: Vec<Action>,
+}
+
+/// A verb that is running on a thread of its own.
+pub struct Action {
+    thread: JoinHandle<()>,
+    interrupt: Interrupt,
+    /// The step that it has reached, such as a hook.
+    step: watch::Sender<Option<String>>,
+}
+
+impl Action {
+    pub fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    pub fn interrupt(&self) {
+        self.interrupt.raise();
+    }
+
+    /// Gives each step only once.
+    pub fn take_step(&self) -> Option<String> {
+        self.step.send_replace(None)
+    }
 }
 
 struct Worker {
@@ -42,6 +68,8 @@ struct Worker {
     post: EventSender,
     size: Size,
     runtime: tokio::runtime::Handle,
+    interrupt: Interrupt,
+    step: watch::Sender<Option<String>>,
 }
 
 impl Effects {
@@ -49,7 +77,7 @@ impl Effects {
         Self {
             place,
             post,
-            workers: Vec::new(),
+            actions: Vec::new(),
         }
     }
 
@@ -59,8 +87,11 @@ impl Effects {
             self.post.clone(),
             tokio::runtime::Handle::current(),
         );
-        self.workers.retain(|worker| !worker.is_finished());
-        self.workers.push(std::thread::spawn(move || {
+        let interrupt = Interrupt::default();
+        let step = watch::Sender::new(None);
+        let worker_interrupt = interrupt.clone();
+        let worker_step = step.clone();
+        let thread = std::thread::spawn(move || {
             let opens_a_lane = matches!(
                 if let Verb::Trust(_, then) = &verb {
                     then
@@ -75,6 +106,8 @@ impl Effects {
                     post: post.clone(),
                     size,
                     runtime,
+                    interrupt: worker_interrupt,
+                    step: worker_step,
                 }
                 .run(verb)
             });
@@ -86,14 +119,18 @@ impl Effects {
                 }
             };
             let _ = post.send(done.unwrap_or_else(failed));
-        }));
+        });
+        self.actions.retain(|action| !action.is_finished());
+        self.actions.push(Action {
+            thread,
+            interrupt,
+            step,
+        });
     }
 
-    /// Quitting cuts no verb short. The long ones are jobs, and are not waited for.
-    pub fn finish(self) {
-        for worker in self.workers {
-            let _ = worker.join();
-        }
+    /// What quitting has to wait for. Checks and landings are jobs, which outlive the cockpit.
+    pub fn into_actions(self) -> Vec<Action> {
+        self.actions
     }
 }
 
@@ -102,6 +139,17 @@ fn status_line(tone: Tone, words: impl AsRef<str>) -> Message {
 }
 
 impl Worker {
+    fn reporter(&self) -> Reporter<'_> {
+        Reporter {
+            interrupt: self.interrupt.clone(),
+            hear: Box::new(|progress| {
+                if let Progress::Step(words) = progress {
+                    self.step.send_replace(Some(words.to_owned()));
+                }
+            }),
+        }
+    }
+
     fn run(&self, verb: Verb) -> Result<Message> {
         let project = &self.project;
         let config = match &verb {
@@ -136,7 +184,7 @@ impl Worker {
             }
             Verb::LoadChoices => Message::Choices(self.choices()?),
             Verb::New(request) => {
-                let lanes = new_lane::open(project, &request, &mut Reporter::none())?;
+                let lanes = new_lane::open(project, &request, &mut self.reporter())?;
                 Message::Opened(
                     lanes
                         .first()
@@ -289,7 +337,7 @@ impl Worker {
             }
             Verb::DraftMessage(order) => Message::Drafted(
                 order.lane,
-                land::draft_message(project, &order, &mut Reporter::none()),
+                land::draft_message(project, &order, &mut self.reporter()),
             ),
             Verb::Land(orders) => self.land(orders)?,
             Verb::ProposeUndo => {
@@ -311,10 +359,10 @@ impl Worker {
             }
             Verb::SendFeedback(lane) => self.fate(
                 lane,
-                pull::send_feedback(project, lane, &mut Reporter::none())?,
+                pull::send_feedback(project, lane, &mut self.reporter())?,
             )?,
             Verb::RefreshPull(lane) => {
-                let seen = pull::refresh(project, lane, &mut Reporter::none())?.pull;
+                let seen = pull::refresh(project, lane, &mut self.reporter())?.pull;
                 let _ = self.post.send(Message::Forge(lane, None));
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
@@ -373,7 +421,7 @@ impl Worker {
             }
             Verb::Ritual(found, given) => self.ritual(found, given)?,
             Verb::UndoRitual(launched) => launched
-                .undo(&mut Reporter::none())
+                .undo(&mut self.reporter())
                 .map(|()| status_line(Tone::Plain, "Closed them."))?,
             Verb::AddTerminal(lane) => {
                 let request = NewLane {
@@ -382,7 +430,7 @@ impl Worker {
                     size: self.size,
                     ..NewLane::default()
                 };
-                new_lane::open(project, &request, &mut Reporter::none())?
+                new_lane::open(project, &request, &mut self.reporter())?
                     .first()
                     .map_or(Message::Tick, |pane| Message::Select(pane.id))
             }
@@ -393,14 +441,14 @@ impl Worker {
             Verb::Collect(spent) => {
                 spent
                     .iter()
-                    .try_for_each(|holding| gc::remove(project, holding, &mut Reporter::none()))?;
+                    .try_for_each(|holding| gc::remove(project, holding, &mut self.reporter()))?;
                 status_line(
                     Tone::Plain,
                     format!("Deleted {}.", text::count(spent.len(), "lane")),
                 )
             }
             Verb::Close(lane) => {
-                match close::close(project, lane, true, &mut Reporter::none())?.warning() {
+                match close::close(project, lane, true, &mut self.reporter())?.warning() {
                     Some(warning) => status_line(
                         Tone::Doubt,
                         format!("Closed {}, but {warning}", name(lane)?),

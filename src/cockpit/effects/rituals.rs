@@ -6,7 +6,6 @@ use super::Worker;
 use crate::cockpit::dialog::Confirm;
 use crate::cockpit::message::{Message, Verb};
 use crate::model::base::error::Result;
-use crate::ops::Reporter;
 use crate::ops::project::catalog::Found;
 use crate::ops::workflows::ritual;
 use crate::present::tone::Tone;
@@ -26,7 +25,7 @@ impl Worker {
                 Verb::Trust(untrusted, Box::new(Verb::Ritual(found, given))),
             )));
         }
-        let launched = ritual::launch(&self.project, &prepared, self.size, &mut Reporter::none());
+        let launched = ritual::launch(&self.project, &prepared, self.size, &mut self.reporter());
         match (launched.account(), launched.lanes.first()) {
             (Some(error), None) => Err(error),
             (Some(error), Some(_)) => Ok(Message::Ask(Confirm::new(
