@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::Serialize;
 
 use super::{Journal, Writer, backup, decode, encode};
 use crate::model::agent::brief::Brief;
@@ -46,6 +47,18 @@ impl From<Unreadable> for Error {
         ))
         .hint("its worktree and branch are untouched")
     }
+}
+
+/// Raise this in a release that adds a field anywhere inside `Lane`. A supervisor of an earlier
+/// release drops the fields that it does not know when it saves a row, and this is how that shows.
+const FOLD_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct StoredLane<'a> {
+    /// It comes first, so that it can be checked without parsing the row again.
+    fold_version: u32,
+    #[serde(flatten)]
+    lane: &'a Lane,
 }
 
 const COLUMNS: &str = "id, name, body, pane, (SELECT summary FROM runs WHERE lane = lanes.id)";
@@ -261,7 +274,10 @@ impl Writer<'_> {
         self.db.execute(
             update,
             params![
-                encode(lane)?,
+                encode(&StoredLane {
+                    fold_version: FOLD_VERSION,
+                    lane
+                })?,
                 lane.name(),
                 lane.opening.path.to_string_lossy(),
                 lane.is_closed(),
@@ -285,10 +301,18 @@ fn lane(db: &Connection, id: LaneId) -> Result<LaneRow> {
     Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
 }
 
-/// The row is only a cache of the fold, so a damaged one is replayed from the events.
+fn is_our_fold(row: &Row) -> bool {
+    let start = format!(r#"{{"fold_version":{FOLD_VERSION},"#);
+    let body = row.get_ref(2).ok().and_then(|body| body.as_bytes().ok());
+    body.is_some_and(|body| body.starts_with(start.as_bytes()))
+}
+
+/// The row is only a cache of the fold. It is replayed from the events if it is damaged, or if the
+/// lane is open and another release saved it.
 fn listed(db: &Connection, row: &Row) -> Result<Result<LaneRow, Unreadable>> {
-    let lane = match decode(row, 2) {
-        Ok(lane) => Ok(lane),
+    let lane = match decode::<Lane>(row, 2) {
+        Ok(lane) if lane.is_closed() || is_our_fold(row) => Ok(lane),
+        Ok(lane) => Ok(replay(db, lane.id)?.unwrap_or(lane)),
         Err(_) => replay(db, LaneId(row.get(0)?))?,
     };
     let name = row.get(1)?;

@@ -70,3 +70,26 @@ fn a_project_of_format_3_keeps_its_runs_and_experiments() {
         "passed"
     );
 }
+
+#[test]
+fn a_field_that_an_older_supervisor_dropped_from_a_row_comes_back() {
+    let world = World::checking("true");
+    let lane = world.shell("a");
+    lane.sh("ln -s /usr/share link");
+    lane.sluice("accept", &[]).exits(0);
+    lane.sluice("land", &[]).exits(0);
+    let journal = rusqlite::Connection::open(world.repo.join(".git/sluice/journal.db")).unwrap();
+    let accepted = || -> Option<String> {
+        let query = "SELECT body ->> '$.landings[0].accepted[0]' FROM lanes WHERE name = 'a'";
+        journal.query_row(query, [], |row| row.get(0)).unwrap()
+    };
+    let before = accepted().unwrap();
+
+    // The last release knows neither field, and saves the row without them.
+    let older_save =
+        "UPDATE lanes SET body = json_remove(body, '$.fold_version', '$.landings[0].accepted')";
+    journal.execute(older_save, []).unwrap();
+    assert_eq!(accepted(), None);
+    lane.sluice("close", &[]).exits(0);
+    assert_eq!(accepted(), Some(before));
+}
