@@ -156,6 +156,8 @@ fn each_outside_thing_has_one_owner_and_the_model_touches_none() {
     for (module, path, text) in sources() {
         // The notices look for this in a lane's changes.
         let text = text.replace("\"#[tokio::test", "");
+        // An error takes its kind from these two types, and naming them does no I/O.
+        let text = text.replace("use std::io::{Error as IoError, ErrorKind as IoKind};", "");
         let foreign = OWNED
             .iter()
             .filter(|(_, owner)| *owner != module)

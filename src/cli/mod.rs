@@ -33,7 +33,7 @@ use self::request::AgentCaller;
 use self::session::Session;
 use crate::ipc::Errand;
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::process::env;
+use crate::process::{env, logging};
 use crate::{cockpit, mcp, ops, supervisor};
 
 /// Run several coding agents at once, and land only work that is shown to be right.
@@ -242,9 +242,17 @@ pub fn main() -> ExitCode {
         .iter()
         .map(|arg| arg.to_string_lossy().into_owned())
         .collect();
+    // A supervisor starts its log later, with the environment that it is sent.
+    if words
+        .first()
+        .is_none_or(|word| word != ops::agents::launch::COMMAND)
+    {
+        logging::start(&env::Env::current());
+    }
     let mut console = Console::new(false);
     let outcome = hidden::run(&words).unwrap_or_else(|| start(given, &words, &mut console));
     let outcome = outcome.unwrap_or_else(|error| {
+        logging::exit_with(&error);
         console.failure(&error);
         error.outcome
     });

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::address::{Kinship, kinship};
 use self::replies::{Comment, PullRow, Viewed};
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, ProgramFailure, Result};
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::model::landing::pull::{CiFailure, Pull, Remark};
@@ -108,9 +108,11 @@ impl Forge {
             },
         );
         let said = text::line(&String::from_utf8_lossy(said.make_contiguous()));
-        Err(match finished.exit {
+        tracing::debug!(command = args.first(), exit = %finished.exit, "ran gh");
+        let kind = failure_kind(&finished.exit, &said);
+        let error = match &finished.exit {
             Exit::Code(0) => return Ok(out.into()),
-            Exit::Code(code) if code == 4 || said.contains("HTTP 401") => {
+            Exit::Code(code) if *code == 4 || said.contains("HTTP 401") => {
                 Error::inconclusive("gh is not logged in").hint("run `gh auth login`")
             }
             Exit::Code(_) => Error::inconclusive(format!("gh: {}", text::cut(said.trim(), 400))),
@@ -118,7 +120,12 @@ impl Forge {
                 Error::inconclusive(format!("gh did not answer within {}", text::took(timeout)))
             }
             other => Error::inconclusive(format!("gh: {other}")),
-        })
+        };
+        let source = ProgramFailure {
+            program: "gh",
+            ending: finished.exit.to_string(),
+        };
+        Err(error.caused_by(kind, source))
     }
 
     /// One value for each page.
@@ -261,5 +268,17 @@ impl Forge {
                 .map(untimed)
                 .collect::<Vec<_>>(),
         ))
+    }
+}
+
+/// `gh` exits 1 for nearly every failure, so its own words tell them apart.
+fn failure_kind(exit: &Exit, said: &str) -> Kind {
+    let is_unreachable = said.starts_with("error connecting to ") || said.contains("\": dial ");
+    if *exit == Exit::TimedOut || is_unreachable {
+        Kind::Network
+    } else if said.contains("HTTP 404") {
+        Kind::Missing
+    } else {
+        Kind::Other
     }
 }

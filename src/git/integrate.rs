@@ -177,15 +177,19 @@ impl Checkout {
         };
         let said = run::complaint(&output);
         // git exits 1 when a hook says no, and 128 when it cannot do the work itself.
-        Err(if code == 1 {
-            Error::negative(format!("a commit hook refused the result\n{said}"))
-        } else if said.contains("sign") || said.contains("failed to write commit object") {
+        if code == 1 {
+            return Err(Error::negative(format!(
+                "a commit hook refused the result\n{said}"
+            )));
+        }
+        let error = if said.contains("sign") || said.contains("failed to write commit object") {
             Error::inconclusive(format!("the commit could not be signed\n{said}")).hint(
                 "a landing has no terminal to ask on: unlock the key in its agent, and land again",
             )
         } else {
             Error::inconclusive(format!("git could not commit\n{said}"))
-        })
+        };
+        Err(super::failure::explain(error, &finished.exit, &output))
     }
 
     /// The hooks folder, if the operator's checkout has it and this one does not: git would skip

@@ -11,6 +11,7 @@ mod crypt;
 mod diff;
 mod edit;
 mod exclude;
+mod failure;
 mod fork;
 mod include;
 mod integrate;

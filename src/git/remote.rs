@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::run::{self, Git};
 use super::{Checkout, Repo};
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::ids::CommitId;
 use crate::model::evidence::receipt::Exit;
 use crate::process::guarded::{self, Limits};
@@ -104,7 +104,7 @@ impl Repo {
             },
         ) {
             Ok(()) => self.remote_branch(remote, branch),
-            Err(error) if error.cause.contains("find remote ref") => Ok(None),
+            Err(error) if error.kind == Kind::Missing => Ok(None),
             Err(error) => Err(error.during(format_args!("cannot fetch {branch} from {remote}"))),
         }
     }
@@ -159,12 +159,16 @@ fn over_network(git: Git, limits: Limits) -> Result<()> {
         said.extend(bytes);
         said.drain(..said.len().saturating_sub(1 << 16));
     });
-    let cause = match finished.exit {
+    let cause = match &finished.exit {
         Exit::Code(0) => return Ok(()),
         Exit::Code(_) => run::complaint(&said),
         other => other.to_string(),
     };
-    Err(Error::inconclusive(cause).hint(
+    let mut error = super::failure::explain(Error::inconclusive(cause), &finished.exit, &said);
+    if finished.exit == Exit::TimedOut {
+        error = error.of_kind(Kind::Network);
+    }
+    Err(error.hint(
         "git gets no terminal to ask on here, so it needs a credential helper or an ssh agent",
     ))
 }

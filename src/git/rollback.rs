@@ -18,6 +18,7 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::CommitId;
 use crate::model::base::text;
 use crate::process::lock::{self, Lock};
+use crate::process::logging::OrLog;
 use crate::process::{self, disk};
 
 /// A lock file of git's that appeared later than this after the move began is someone else's.
@@ -80,7 +81,7 @@ impl Rollback {
         let output = match output {
             Ok(output) if !output.status.success() => output,
             other => {
-                let _ = self.discard();
+                self.discard().or_log("discard the backup of a move");
                 return other
                     .map(drop)
                     .map_err(|error| error.hint("nothing was changed"));

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Instant;
 
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::text;
@@ -114,6 +115,7 @@ impl Git {
         } else {
             Stdio::null()
         });
+        let started = Instant::now();
         let spawned = self
             .command
             .stdout(Stdio::piped())
@@ -133,12 +135,28 @@ impl Git {
             }
             (spawned, _) => spawned.context("cannot run git")?,
         };
-        std::thread::scope(|scope| {
+        let output = std::thread::scope(|scope| {
             if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
                 scope.spawn(move || pipe.write_all(input));
             }
             child.wait_with_output().context("cannot read from git")
-        })
+        })?;
+        tracing::debug!(
+            command = %self.subcommand(),
+            exit = output.status.code(),
+            took = ?started.elapsed(),
+            "ran git"
+        );
+        Ok(output)
+    }
+
+    /// The one argument that is safe to log. The options before it are paths and settings.
+    fn subcommand(&self) -> &str {
+        let is_a_name = |arg: &&str| {
+            !arg.starts_with('-') && arg.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+        };
+        let mut args = self.command.get_args().filter_map(OsStr::to_str);
+        args.find(is_a_name).unwrap_or_default()
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -190,7 +208,7 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
 
 pub fn failure(output: &Output) -> Error {
     let said = complaint(&output.stderr);
-    Error::refused(format!(
+    let error = Error::refused(format!(
         "git: {}",
         if said.is_empty() {
             format!(
@@ -204,7 +222,8 @@ pub fn failure(output: &Output) -> Error {
         } else {
             said
         }
-    ))
+    ));
+    super::failure::explain(error, &process::exit_of(output.status), &output.stderr)
 }
 
 /// The end of what git or a hook said, without git's advice.

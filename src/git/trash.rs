@@ -9,6 +9,7 @@ use super::{Checkout, Repo, Scratch, fields, lossy, nested};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{CommitId, TreeId};
 use crate::process;
+use crate::process::logging::OrLog;
 
 /// Ignored folders with these names hold nothing that a build does not make again.
 const CACHES: [&str; 6] = [
@@ -307,7 +308,7 @@ fn move_both(moves: [(&PathBuf, &PathBuf); 2]) -> Result<()> {
     for (done, (from, to)) in moves.iter().enumerate() {
         if let Err(error) = fs::rename(from, to) {
             for (from, to) in &moves[..done] {
-                let _ = fs::rename(to, from);
+                fs::rename(to, from).or_log("move a folder back");
             }
             return Err(error).context(format_args!(
                 "cannot move {} to {}",

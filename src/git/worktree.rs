@@ -6,6 +6,7 @@ use super::run::Git;
 use super::{Checkout, Repo, lossy, path_of};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::CommitId;
+use crate::process::logging::OrLog;
 use crate::process::privacy::restrict_like;
 
 #[derive(Clone, Debug, Default)]
@@ -104,12 +105,12 @@ impl Repo {
             });
         if filled.is_err() {
             // git does the same with a worktree that it could not fill.
-            let _ = self
-                .git()
+            self.git()
                 .shielded()
                 .args(["worktree", "remove", "--force", "--"])
                 .arg(path)
-                .run();
+                .run()
+                .or_log("remove an unfilled worktree");
         }
         filled.map(|()| checkout)
     }

@@ -17,6 +17,7 @@ use crate::model::evidence::plan::Check;
 use crate::model::lane::Event;
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::{Lock, Purpose};
+use crate::process::logging::OrLog;
 
 /// What a long verb has to say while it works.
 pub enum Progress<'a> {
@@ -46,9 +47,10 @@ impl Reporter<'_> {
     /// Also keeps the words with the lane, since there may be no one to hear them.
     fn warn(&mut self, project: &Project, lane: LaneId, words: &str) {
         self.step(&format!("warning: {words}"));
-        let _ = project
+        project
             .journal
-            .append(lane, &Event::Warned { text: words.into() });
+            .append(lane, &Event::Warned { text: words.into() })
+            .or_log("record a warning");
     }
 
     /// Takes a lock. If that means waiting, says once what for.

@@ -7,6 +7,7 @@ pub mod host;
 pub mod interrupt;
 pub mod kept;
 pub mod lock;
+pub mod logging;
 pub mod marked;
 pub mod port;
 pub mod privacy;

@@ -6,7 +6,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use super::{BUSY_TIMEOUT, Journal, Layout, schema};
-use crate::model::base::error::{Context, Result};
+use crate::model::base::error::{Context, Kind, Result};
 use crate::process;
 
 pub const DAMAGE_HINT: &str = "sluice/journal.db in the git dir is damaged, and your worktrees \
@@ -41,7 +41,7 @@ impl Journal {
         db.busy_timeout(BUSY_TIMEOUT)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         match schema::require_ours(&db) {
-            Err(error) if error.hint.as_deref() == Some(DAMAGE_HINT) => Ok(true),
+            Err(error) if error.kind == Kind::Damaged => Ok(true),
             ours => ours.and_then(|()| Ok(damage(&db)?.is_some())),
         }
     }

@@ -66,9 +66,14 @@ impl Layout {
         self.locks().join(format!("order-{lane}"))
     }
 
-    /// The output of a hook's last run.
-    pub fn hook_log(&self, hook: &str) -> PathBuf {
-        self.0.join(format!("hooks/{hook}.log"))
+    /// The output of a hook's last run for a lane.
+    pub fn hook_log(&self, lane: LaneId, hook: &str) -> PathBuf {
+        self.lane_dir(lane).join(format!("hooks/{hook}.log"))
+    }
+
+    /// The output of a hook that failed for a lane whose folder is gone.
+    pub fn orphan_hook_log(&self, lane: LaneId, hook: &str) -> PathBuf {
+        self.0.join(format!("hooks/{lane}-{hook}.log"))
     }
 
     /// Held by a run's driver.
@@ -196,11 +201,6 @@ impl Layout {
     pub fn job_log(&self, lane: Option<LaneId>) -> PathBuf {
         lane.map_or_else(|| self.0.clone(), |lane| self.lane_dir(lane))
             .join("jobs.log")
-    }
-
-    /// The output of the last `setup` in the integration worktree.
-    pub fn integration_log(&self) -> PathBuf {
-        self.0.join("integration-setup.log")
     }
 
     /// Held while a trial of the checks uses its scratch worktree, and taken before the worktrees'

@@ -28,10 +28,11 @@ pub use self::layout::Layout;
 pub use self::log::Log;
 pub use self::schema::FORMAT;
 use crate::model::agent::rule::Rule;
-use crate::model::base::error::{Context, DISK_FULL, Error, Result};
+use crate::model::base::error::{Context, Error, Kind, Result};
 use crate::model::base::ids::{Digest, LaneId, Revision, RuleId, Timestamp};
 use crate::model::lane::task::Task;
 use crate::process;
+use crate::process::logging::OrLog;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -67,16 +68,20 @@ enum ProjectEvent<'a> {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode::{
-            CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure,
+            CannotOpen, DatabaseBusy, DatabaseCorrupt, DatabaseLocked, DiskFull, NotADatabase,
+            SystemIoFailure,
         };
         let failed = Self::refused(format!("the journal failed: {error}"));
         match error.sqlite_error_code() {
-            Some(DiskFull) => failed.hint(DISK_FULL),
-            Some(SystemIoFailure | CannotOpen) => {
-                failed.hint("see whether the disk is full, and whether the git dir is writable")
+            Some(DiskFull) => failed.caused_by(Kind::DiskFull, error),
+            Some(DatabaseBusy | DatabaseLocked) => failed.caused_by(Kind::Busy, error),
+            Some(SystemIoFailure | CannotOpen) => failed
+                .caused_by(Kind::Io, error)
+                .hint("see whether the disk is full, and whether the git dir is writable"),
+            Some(DatabaseCorrupt | NotADatabase) => {
+                failed.caused_by(Kind::Damaged, error).hint(DAMAGE_HINT)
             }
-            Some(DatabaseCorrupt | NotADatabase) => failed.hint(DAMAGE_HINT),
-            _ => failed,
+            _ => failed.caused_by(Kind::Other, error),
         }
     }
 }
@@ -119,9 +124,11 @@ impl Journal {
             .truncate(false)
             .write(true)
             .open(self.layout.signal());
-        let _ = signal.and_then(|mut signal| std::io::Write::write_all(&mut signal, b"."));
+        signal
+            .and_then(|mut signal| std::io::Write::write_all(&mut signal, b"."))
+            .or_log("signal a change to the journal");
         for lane in writer.outdated.into_inner() {
-            let _ = self.back_up(lane);
+            self.back_up(lane).or_log("back up a lane");
         }
         Ok(decided)
     }

@@ -11,11 +11,12 @@ use std::process::{Command, Stdio};
 use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand};
 
 use crate::model::agent::pane::Address;
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Kind, ProgramFailure, Result};
 use crate::model::base::tiling::Tiling;
 use crate::process::env::Env;
 use crate::process::host::LocalEnv;
 use crate::process::lock::Lock;
+use crate::process::logging::OrLog;
 
 const CONFIG: &str = include_str!("../../assets/tmux.conf");
 
@@ -230,7 +231,7 @@ impl Server {
     /// Runs `argv` in a new pane of the window that `pane` is in.
     pub fn split(&self, pane: &str, argv: &[&str], tiling: Tiling) -> Result<()> {
         self.run(&[&["split-window", "-d", "-t", pane, "--"], argv].concat())?;
-        let _ = self.tile(pane, tiling);
+        self.tile(pane, tiling).or_log("tile the panes");
         Ok(())
     }
 
@@ -362,7 +363,11 @@ fn output(command: &mut Command) -> Result<String> {
     if output.status.success() && !output.stderr.starts_with(b"error creating") {
         Ok(text(&output.stdout))
     } else {
-        Err(Error::refused(format!("tmux: {}", text(&output.stderr))))
+        let source = ProgramFailure {
+            program: "tmux",
+            ending: text(&output.stderr),
+        };
+        Err(Error::refused(source.to_string()).caused_by(Kind::Other, source))
     }
 }
 

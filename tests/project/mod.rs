@@ -2,6 +2,7 @@
 
 mod crashes;
 mod demo;
+mod diagnosis;
 mod field;
 mod formats;
 mod init;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Prepared, judge};
 use crate::model::agent::pane::State;
-use crate::model::base::error::{DISK_FULL, Error, Result};
+use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::ids::TreeId;
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
@@ -143,7 +143,7 @@ fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
     launch::stop(project, lane.id)?;
     match marked::end(&project.mark(lane.id)).as_slice() {
         [] => match provenance::keep(project, lane) {
-            Err(error) if error.hint.as_deref() == Some(DISK_FULL) => Err(error),
+            Err(error) if error.kind == Kind::DiskFull => Err(error),
             kept => Ok(kept
                 .map(|snapshot| snapshot.tree)
                 .map_err(|error| error.cause)),

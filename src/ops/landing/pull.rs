@@ -14,6 +14,7 @@ use crate::ops::agents::send;
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
+use crate::process::logging::OrLog;
 
 pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
     let dir = project
@@ -91,7 +92,10 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
         .filter_map(|lane| project.lane(*lane).ok())
         .filter_map(|lane| Some((lane.opening.remote?, lane.opening.base)));
     for (remote, base) in bases.collect::<BTreeSet<_>>() {
-        let _ = project.repo.fetch(&remote, &base, &Interrupt::default());
+        project
+            .repo
+            .fetch(&remote, &base, &Interrupt::default())
+            .or_log("fetch the base");
     }
 }
 

@@ -22,6 +22,7 @@ use crate::ops::review::provenance;
 use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
 use crate::process;
+use crate::process::logging::OrLog;
 
 /// The message of the commit that holds uncommitted work while a merge is open.
 pub const BEFORE_A_MERGE: &str = "Work in progress, before a merge";
@@ -76,7 +77,7 @@ pub fn sync(
     on_conflict: OnConflict,
     reporter: &mut Reporter,
 ) -> Result<Synced> {
-    let _ = pull::refresh(project, id, reporter);
+    pull::refresh(project, id, reporter).or_log("refresh a pull request");
     let standing = inspect::state_of(project, id)?;
     if on_conflict == OnConflict::Agent && standing.pane.as_ref().is_some_and(|pane| pane.plain) {
         return Err(Error::refused(format!(

@@ -20,6 +20,7 @@ use crate::ops::Project;
 use crate::ops::project::configure::Config;
 use crate::ops::project::init::artefacts;
 use crate::process;
+use crate::process::logging::OrLog;
 
 /// A folder with more files of work than this is named in their place.
 const MAX_NAMED: usize = 3;
@@ -69,7 +70,8 @@ impl Provision {
             .map(|file| (file.path.to_string_lossy().into_owned(), file.stamp))
             .collect();
         let record = serde_json::to_vec(&provided).unwrap_or_default();
-        let _ = process::write_file(&project.layout.provided_files(lane), record);
+        process::write_file(&project.layout.provided_files(lane), record)
+            .or_log("record a lane's provided files");
     }
 }
 

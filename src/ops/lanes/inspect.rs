@@ -21,6 +21,7 @@ use crate::ops::checks::replan;
 use crate::ops::landing::land;
 use crate::ops::landing::radar::Radar;
 use crate::ops::project::checkout_of;
+use crate::process::logging::OrLog;
 use crate::process::{self, Signal, lock};
 use crate::store::{LaneRow, Unreadable};
 use std::collections::BTreeSet;
@@ -265,9 +266,10 @@ pub fn state_of(project: &Project, lane: LaneId) -> Result<LaneState> {
 pub fn end_dead_runs(project: &Project, lane: LaneId, runs: &[ReceiptId]) {
     for run in runs {
         // A record too damaged to end is reported by the ledger.
-        let _ = project
+        project
             .journal
-            .write(|writer| writer.end_check(lane, *run, End::interrupted(process::now())));
+            .write(|writer| writer.end_check(lane, *run, End::interrupted(process::now())))
+            .or_log("record an interrupted check");
     }
 }
 

@@ -8,6 +8,7 @@ use crate::model::base::name::LaneName;
 use crate::model::lane::{Event, Lane, Phase, Provenance};
 use crate::ops::Project;
 use crate::ops::project::configure::Config;
+use crate::process::logging::OrLog;
 use crate::tmux::Server;
 
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
@@ -75,9 +76,10 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
         )
     })?;
     if let Some(pane) = &standing.pane {
-        let _ = Server::new(project.host(), &pane.address.tmux_socket)
-            .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()));
+        Server::new(project.host(), &pane.address.tmux_socket)
+            .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()))
+            .or_log("rename a lane in tmux");
     }
-    let _ = crate::ops::project::rebuild::remember(project, &renamed);
+    crate::ops::project::rebuild::remember(project, &renamed).or_log("save a lane's opening");
     Ok(renamed)
 }

@@ -9,6 +9,7 @@ use crate::ops::agents::launch;
 use crate::ops::landing::{pull, stack};
 use crate::ops::project::rebuild;
 use crate::ops::{Project, Reporter};
+use crate::process::logging::OrLog;
 
 /// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the
 /// same.
@@ -133,7 +134,7 @@ fn record(project: &Project, lane: &Lane, event: impl Fn(&Lane) -> Event) -> Res
         }
         writer.append(lane.id, &event(&writer.lane(lane.id)?))
     })?;
-    let _ = rebuild::remember(project, &changed);
+    rebuild::remember(project, &changed).or_log("save a lane's opening");
     Ok(changed)
 }
 

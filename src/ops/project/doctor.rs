@@ -9,6 +9,7 @@ use crate::ops::agents::probe::{self, Probed};
 use crate::ops::lanes::gc;
 use crate::ops::{Project, Reporter};
 use crate::process::host::LocalEnv;
+use crate::process::logging;
 use crate::tmux::Server;
 use crate::{git, sandbox, store};
 use std::path::Path;
@@ -75,6 +76,7 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         ),
     ];
     findings.push(Finding::of("sandbox", sandbox::version(host), Health::Note));
+    findings.push(Finding::of("log", log(host), Health::Note));
     let project = match git::Repo::discover(dir) {
         Ok(_) => Project::discover(host.clone(), dir).map_err(|error| (error, Health::Problem)),
         Err(error) => Err((error, Health::Note)),
@@ -253,6 +255,12 @@ fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
             .hint(format!("install {}.{} or later", needed.0, needed.1))),
         _ => Ok(version),
     }
+}
+
+fn log(host: &LocalEnv) -> Result<String> {
+    let path = logging::path(&host.env)?;
+    let level = logging::level(&host.env).map_err(|error| error.during(path.display()))?;
+    Ok(format!("{} (level {level})", path.display()))
 }
 
 fn journal(project: &Project) -> Result<String> {

@@ -53,6 +53,20 @@ pub enum Job {
 }
 
 impl Job {
+    /// All that the log says of a job, since the rest may hold a prompt.
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Check { .. } => "check",
+            Self::Control { .. } => "control",
+            Self::Checkpoint { .. } => "checkpoint",
+            Self::Settle { .. } => "settle",
+            Self::Land(_) => "land",
+            Self::Undo(_) => "undo",
+            Self::Flow { .. } => "flow",
+            Self::Goal { .. } => "goal",
+        }
+    }
+
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
     pub fn spawn(&self, place: &ProjectLocation) -> Result<Child> {
         tokio::process::Command::from(self.command(place)?)
@@ -125,12 +139,25 @@ pub async fn answer(job: Child) -> Result<Outcome> {
 
 /// The body of a job's process.
 pub fn run(input: impl std::io::Read) -> Result<Outcome> {
-    let mut reporter = Reporter {
+    let reporter = Reporter {
         interrupt: Interrupt::catch()?,
         ..Reporter::none()
     };
     let (place, job): (ProjectLocation, Job) =
         serde_json::from_reader(input).context("cannot read the job")?;
+    let name = job.name();
+    tracing::info!(job = name, "a job started");
+    let ended = perform(&place, job, reporter);
+    match &ended {
+        Ok(outcome) => tracing::info!(job = name, ?outcome, "a job ended"),
+        Err(error) => {
+            tracing::warn!(job = name, kind = ?error.kind, "a job failed: {}", error.summary());
+        }
+    }
+    ended
+}
+
+fn perform(place: &ProjectLocation, job: Job, mut reporter: Reporter) -> Result<Outcome> {
     let project = place.open()?;
     match job {
         Job::Check {

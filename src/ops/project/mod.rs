@@ -46,6 +46,7 @@ pub struct Project {
 
 impl ProjectLocation {
     pub fn open(&self) -> Result<Project> {
+        crate::process::logging::start(&self.host.env);
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
         let host = LocalEnv {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::environment::{Environment, Location};
 use super::{ports, sandboxing};
 use crate::git::Checkout;
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::hook::Hook;
 use crate::model::base::secrets::Secrets;
 use crate::model::base::text;
@@ -18,6 +18,7 @@ use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
 use crate::process::env;
 use crate::process::guarded::{self, Limits};
+use crate::process::logging::OrLog;
 use crate::store::Log;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -80,14 +81,25 @@ pub fn before(
     } else {
         env.command_in(argv, &top)
     };
+    // A lane that `before_create` refuses loses its folder, and `after_remove` finds none.
+    let outlives_lane = matches!(hook, Hook::BeforeCreate | Hook::AfterRemove);
+    let log_path = if outlives_lane {
+        project.layout.orphan_hook_log(lane.id, hook.name())
+    } else {
+        project.layout.hook_log(lane.id, hook.name())
+    };
     run(
         project,
         hook.name(),
         command,
         checkout.as_ref().map(|checkout| (lane, checkout)),
-        &project.layout.hook_log(hook.name()),
+        &log_path,
         reporter,
-    )
+    )?;
+    if outlives_lane {
+        std::fs::remove_file(log_path).or_log("remove a hook's log");
+    }
+    Ok(())
 }
 
 /// What is done is done, so a failure only warns.
@@ -124,9 +136,11 @@ pub fn run(
     if finished.exit == Exit::Code(0) {
         return log.finish(&Secrets::default()).map(drop);
     }
+    tracing::info!(hook = name, exit = %finished.exit, log = %log_path.display(), "a hook failed");
     let last_lines = ledger::last_lines(&log.finish(&secrets::of_project(project))?.1);
     Err(Error::refused(
         format!("the `{name}` hook failed: {}\n{last_lines}", finished.exit).trim_end(),
     )
+    .of_kind(Kind::Other)
     .hint(format!("its output is in {}", log_path.display())))
 }

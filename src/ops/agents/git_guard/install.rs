@@ -13,6 +13,7 @@ use crate::ops::Project;
 use crate::ops::agents::launch::Launch;
 use crate::process;
 use crate::process::env::Env;
+use crate::process::logging::OrLog;
 
 /// A plain terminal is the operator's own, and a sandbox cannot reach the project's refs at all.
 pub fn protect(project: &Project, launch: &Launch, mut command: Command) -> Result<Command> {
@@ -32,7 +33,7 @@ pub fn protect(project: &Project, launch: &Launch, mut command: Command) -> Resu
     write_programs(&guard.folder, &project.host().exe)?;
     guard.write_settings(&operators_git_dirs(project, &launch.dir))?;
     // The copies are a second line of defence, and no reason to keep the agent from starting.
-    let _ = project.repo.copy_stashes();
+    project.repo.copy_stashes().or_log("copy the stashes");
 
     let mut bin = guard.folder.join("bin");
     if bin.to_string_lossy().contains(':') {

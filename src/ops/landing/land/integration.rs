@@ -26,6 +26,7 @@ use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
+use crate::process::logging::OrLog;
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -61,8 +62,11 @@ fn discard_if_elsewhere(project: &Project, path: &Path) {
             && name(&top) == name(path)
             && let Some(checkout) = Checkout::at(&top)
         {
-            let _ = checkout.leave_landing_branch();
-            let _ = close::discard(project, checkout, "integration");
+            checkout
+                .leave_landing_branch()
+                .or_log("leave the landing branch");
+            close::discard(project, checkout, "integration")
+                .or_log("discard an old integration worktree");
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::model::base::ids::{CommitId, LaneId};
 use crate::model::landing::Landing;
 use crate::model::lane::{Event, Lane};
 use crate::ops::Project;
+use crate::process::logging::OrLog;
 use crate::process::{self, disk};
 
 /// An undo that is about to move the base. It stays on record until the journal has its outcome.
@@ -37,7 +38,7 @@ pub fn rollback(project: &Project) -> Rollback {
 pub fn recover_base_move(project: &Project) {
     if project.layout.base_move().exists() || project.layout.pending_undo().exists() {
         // What cannot be recovered now is reported by the next landing.
-        let _ = super::recover(project);
+        super::recover(project).or_log("recover an interrupted landing");
     }
 }
 
@@ -70,7 +71,10 @@ impl PendingUndo {
     /// Records that the base has moved. It can be run again.
     pub fn finish(&self, project: &Project) -> Result<()> {
         if let Some(note) = self.revert_note.as_ref().filter(|_| self.to != self.from) {
-            let _ = project.repo.note(&self.to, note);
+            project
+                .repo
+                .note(&self.to, note)
+                .or_log("write a landing's note");
         }
         let revert = self.revert_note.as_ref().map(|_| self.to.clone());
         project.journal.write(|writer| {

@@ -23,6 +23,7 @@ use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::process;
+use crate::process::logging::OrLog;
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
@@ -96,7 +97,7 @@ pub fn propose(
             .hint("put it in words: it goes on the record"));
     }
     // Its pull request may have been merged, which changes what is left to land.
-    let _ = pull::refresh(project, id, reporter);
+    pull::refresh(project, id, reporter).or_log("refresh a pull request");
     let (repo, standing) = (&project.repo, inspect::state_of(project, id)?);
     let (lane, name, base) = (
         &standing.lane,

@@ -23,6 +23,7 @@ use crate::ops::project::secrets;
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::{self, Lock, Purpose};
+use crate::process::logging::OrLog;
 
 const MAX_TRIES: usize = 3;
 
@@ -159,7 +160,7 @@ fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lo
         reporter,
     )
     .inspect_err(|error| {
-        let _ = reject(project, order, error.clone().into());
+        reject(project, order, error.clone().into()).or_log("record a rejection");
     })?;
     Ok(held)
 }
@@ -428,7 +429,7 @@ fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
         matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
     let event = match &lane.attempt {
         Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
-            let _ = write_note(project, &lane, landing);
+            write_note(project, &lane, landing).or_log("write a landing's note");
             Event::Landed(landing.clone())
         }
         // git outlives a landing that was killed, and may still move the base.

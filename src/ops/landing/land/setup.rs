@@ -110,7 +110,7 @@ impl Setup<'_> {
         for argv in &self.steps {
             reporter.step(&format!("setting up: {}", text::command(argv)));
             let command = environment::setup(project, location)?.command(argv);
-            let log = project.layout.integration_log();
+            let log = project.layout.hook_log(lane.id, "integration-setup");
             hooks::run(
                 project,
                 "setup",

@@ -16,6 +16,7 @@ use crate::model::lane::Lane;
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
+use crate::process::logging::OrLog;
 
 /// What the operator confirms.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -227,7 +228,7 @@ pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Re
     };
     pending.begin(project)?;
     if let Err(error) = move_base(project, &pending) {
-        let _ = settle_base_move(project);
+        settle_base_move(project).or_log("settle a move of the base");
         return Err(error);
     }
     if let Err(error) = pending.finish(project) {

@@ -14,6 +14,7 @@ use crate::ops::lanes::{close, new_lane};
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
+use crate::process::logging::OrLog;
 
 pub struct ScratchWorktree<'a> {
     project: &'a Project,
@@ -132,7 +133,8 @@ impl Drop for ScratchWorktree<'_> {
     /// If this fails, the next trial removes the worktree.
     fn drop(&mut self) {
         if let Ok(_turn) = Lock::take(&self.project.layout.worktrees_lock()) {
-            let _ = close::discard(self.project, self.checkout.clone(), "trial");
+            close::discard(self.project, self.checkout.clone(), "trial")
+                .or_log("discard the trial's worktree");
             if let Parent::MadeForTheTrial(path) = &self.parent {
                 let _ = fs::remove_dir(path);
             }

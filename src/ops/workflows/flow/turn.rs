@@ -14,6 +14,7 @@ use crate::ops::checks::check;
 use crate::ops::lanes::inspect;
 use crate::ops::project::configure::Config;
 use crate::process::interrupt::Interrupt;
+use crate::process::logging::OrLog;
 use crate::store::Writer;
 use crate::tmux::Size;
 use crate::watch::Watch;
@@ -130,6 +131,6 @@ pub fn tell(
 
 /// For work that is no longer wanted. An agent that will not stop is only a waste.
 pub fn stop(project: &Project, lane: LaneId) {
-    let _ = send::stop(project, lane);
-    let _ = check::cancel(project, lane);
+    send::stop(project, lane).or_log("stop an agent");
+    check::cancel(project, lane).or_log("cancel a check");
 }
