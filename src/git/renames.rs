@@ -4,6 +4,8 @@ use super::Repo;
 use crate::model::base::ids::Timestamp;
 
 struct Rename<'a> {
+    /// The branch whose reflog has it. A copy of a branch has the original's renames too.
+    logged_in: &'a str,
     second: i64,
     from: &'a str,
     to: &'a str,
@@ -14,8 +16,10 @@ impl<'a> Rename<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (entry, names) = line.split_once("} Branch: renamed refs/heads/")?;
         let (from, to) = names.split_once(" to refs/heads/")?;
+        let (logged_in, second) = entry.rsplit_once("@{")?;
         Some(Self {
-            second: entry.rsplit_once('{')?.1.parse().ok()?,
+            logged_in: logged_in.strip_prefix("refs/heads/").unwrap_or(logged_in),
+            second: second.parse().ok()?,
             from,
             to,
         })
@@ -40,13 +44,19 @@ impl Repo {
         let log = self.git().args(log).args(filter).line().ok()?;
         let mut renames: Vec<_> = log.lines().rev().filter_map(Rename::parse).collect();
         renames.retain(|rename| rename.second >= since.0 / 1000);
-        renames.sort_by_key(|rename| rename.second);
-        let mut name = branch;
-        for rename in renames {
-            if rename.from == name {
-                name = rename.to;
+        let leads_to = |present: &&str| {
+            let mut name = branch;
+            for rename in renames.iter().filter(|rename| rename.logged_in == *present) {
+                if rename.from == name {
+                    name = rename.to;
+                }
             }
-        }
+            name == *present
+        };
+        let name = renames
+            .iter()
+            .map(|rename| rename.logged_in)
+            .find(leads_to)?;
         self.branch(name).ok()?.map(|_| name.into())
     }
 }

@@ -17,6 +17,7 @@ fn shop() -> World {
 
 fn checked<'a>(world: &'a World, name: &str, script: &str) -> Lane<'a> {
     let lane = world.shell(name);
+    lane.wait("settled");
     lane.sh(script);
     lane.sluice("check", &[]);
     lane

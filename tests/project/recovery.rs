@@ -202,8 +202,11 @@ fn a_rebuild_recovers_landings_from_their_backup_or_from_git() {
         let (a, b) = (world.shell("a"), world.shell("b"));
         b.sh("echo b >b; sluice land --yes; sluice undo --yes");
         a.sh("echo on >debug; echo 2 >value; sluice land --yes; echo 1 >one; git add .; git commit -qm One");
-        a.sluice("sync", &[]).exits(0);
-        a.sh("echo 2 >two; git add .; git commit -qm Two; echo 3 >three");
+        // Made in the landing's own second, a commit would be identical to its replayed copy.
+        a.sh(
+            "export GIT_COMMITTER_DATE='2020-01-01 12:00 +0000'; sluice sync --yes
+            echo 2 >two; git add .; git commit -qm Two; echo 3 >three",
+        );
         let before_the_last = world.sh("git rev-parse main");
         a.sluice("land", &["--style", style]).exits(0);
         a.sluice("rename", &["renamed"]).exits(0);
