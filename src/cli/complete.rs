@@ -12,7 +12,7 @@ use super::Cli;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::ops::project::names::{self, Kind};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";
 
@@ -113,7 +113,7 @@ impl Offer {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
         let dir = dir();
         let known = LocalEnv::current()
-            .and_then(|host| names::of(&host, &dir, kind))
+            .and_then(|local| names::of(&local, &dir, kind))
             .unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))

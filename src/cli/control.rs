@@ -75,7 +75,7 @@ fn listed(view: &LaneView) -> LeasedLaneRow<'_> {
         name: opening.name.as_str(),
         title: &opening.title,
         agent: &opening.agent,
-        state: view.standing.status().state,
+        state: view.lane_state.status().state,
         evidence: view.evidence(),
         attention: Attention::of(view),
     }
@@ -97,7 +97,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
         .caller
         .as_ref()
         .ok_or_else(|| Error::refused("no agent asked"))?;
-    let (project, holder, console) = (&session.project()?, caller.commission.lane, session.console);
+    let (project, holder, console) = (&session.project()?, caller.request.lane, session.console);
     let target = |capability, name: &str| leases::target(project, holder, capability, name);
     let is_push = matches!(tool, Tool::Push { .. });
     match tool {

@@ -31,7 +31,7 @@ use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
 use self::request::AgentCaller;
 use self::session::Session;
-use crate::ipc::Errand;
+use crate::ipc::AgentAction;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::process::{env, logging};
 use crate::{cockpit, mcp, ops, supervisor};
@@ -267,10 +267,10 @@ fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Resul
     let caller = (words == [supervisor::ASKED_COMMAND])
         .then(AgentCaller::receive)
         .transpose()?;
-    let args = match caller.as_ref().map(|caller| &caller.commission.errand) {
+    let args = match caller.as_ref().map(|caller| &caller.request.action) {
         None => given,
-        Some(Errand::Command(called)) => called.args.iter().map(OsString::from).collect(),
-        Some(Errand::Tool(tool)) => {
+        Some(AgentAction::Command(called)) => called.args.iter().map(OsString::from).collect(),
+        Some(AgentAction::Tool(tool)) => {
             let tool = tool.clone();
             *console = Console::new(true);
             return control::run(
@@ -317,13 +317,13 @@ fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
 }
 
 fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {
-    let agent = ops::calling_agent(&session.host);
+    let agent = ops::calling_agent(&session.local);
     let (is_inside, is_from_inside) = (
-        session.host.env.get(env::SANDBOXED).is_some(),
+        session.local.env.get(env::SANDBOXED).is_some(),
         session
             .caller
             .as_ref()
-            .is_some_and(|caller| caller.commission.is_sandboxed),
+            .is_some_and(|caller| caller.request.is_sandboxed),
     );
     match (&command, &agent) {
         (Some(Command::Mcp { .. }), _) if !session.is_for_agent() => {}
@@ -364,7 +364,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
     match command {
         None => {
             let (project, others) =
-                crate::ops::project::projects::for_cockpit(&session.host, &session.dir)?;
+                crate::ops::project::projects::for_cockpit(&session.local, &session.dir)?;
             session.require_terminal("the cockpit")?;
             cockpit::run(&project, others, None).map(done)
         }
@@ -383,7 +383,7 @@ fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<
             };
             mcp::serve(
                 &socket
-                    .or(session.host.env.path(env::LANE_SOCKET))
+                    .or(session.local.env.path(env::LANE_SOCKET))
                     .ok_or_else(nowhere)?,
             )
             .map(done)

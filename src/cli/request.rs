@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::path::Path;
 
-use crate::ipc::{AgentRequest, Called, Connection, Errand, Reply, Request};
+use crate::ipc::{AgentAction, AgentRequest, Called, Connection, Reply, Request};
 use crate::model::agent::approval::{Answer, Subject};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::text;
@@ -35,7 +35,7 @@ pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<
 
 /// The supervisor's side: the command as it was called, and the way to the operator.
 pub struct AgentCaller {
-    pub commission: AgentRequest,
+    pub request: AgentRequest,
     supervisor: RefCell<Connection>,
 }
 
@@ -43,13 +43,13 @@ impl AgentCaller {
     pub fn receive() -> Result<Self> {
         let mut supervisor = Connection::inherited()?;
         Ok(Self {
-            commission: supervisor.receive()?,
+            request: supervisor.receive()?,
             supervisor: supervisor.into(),
         })
     }
 
     pub fn called(&self) -> Option<&Called> {
-        if let Errand::Command(called) = &self.commission.errand {
+        if let AgentAction::Command(called) = &self.request.action {
             Some(called)
         } else {
             None

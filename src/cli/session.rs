@@ -12,8 +12,8 @@ use crate::model::base::text;
 use crate::ops::project::secrets;
 use crate::ops::{Progress, Project, Reporter};
 use crate::present::tone::Sentence;
-use crate::process::host::LocalEnv;
 use crate::process::interrupt::Interrupt;
+use crate::process::local::LocalEnv;
 use crate::tmux::Size;
 
 /// For clap: the value that goes with a word.
@@ -27,7 +27,7 @@ pub fn one_of<T: Copy>(options: &[(&str, T)], word: &str) -> Result<T, String> {
 }
 
 pub struct Session {
-    pub host: LocalEnv,
+    pub local: LocalEnv,
     pub dir: PathBuf,
     pub console: Console,
     yes: bool,
@@ -47,7 +47,7 @@ impl Session {
         if dir.is_some()
             && caller
                 .as_ref()
-                .is_some_and(|caller| caller.commission.is_sandboxed)
+                .is_some_and(|caller| caller.request.is_sandboxed)
         {
             return Err(Error::refused("-C would lead out of the sandbox").hint("leave it out"));
         }
@@ -57,7 +57,7 @@ impl Session {
             .context(format_args!("cannot use the folder {}", dir.display()));
         let dir = found.map_err(|error| error.hint("name a folder that exists with -C"))?;
         Ok(Self {
-            host: LocalEnv::current()?,
+            local: LocalEnv::current()?,
             dir,
             console,
             yes,
@@ -67,17 +67,20 @@ impl Session {
     }
 
     pub fn project(&self) -> Result<Project> {
-        let project = Project::discover(self.host.clone(), &self.dir)?;
+        let project = Project::discover(self.local.clone(), &self.dir)?;
         let Some(caller) = self
             .caller
             .as_ref()
-            .filter(|caller| caller.commission.is_sandboxed || caller.called().is_none())
+            .filter(|caller| caller.request.is_sandboxed || caller.called().is_none())
         else {
             return Ok(project);
         };
         // A tool that reaches another lane has a lease or an approval for that.
-        let lane = project.lane(caller.commission.lane)?;
-        Ok(project.seen_from(lane.host().unwrap_or(lane.id), caller.called().is_some()))
+        let lane = project.lane(caller.request.lane)?;
+        Ok(project.seen_from(
+            lane.parent_lane().unwrap_or(lane.id),
+            caller.called().is_some(),
+        ))
     }
 
     /// For a command whose arguments say all that it does.
@@ -93,7 +96,7 @@ impl Session {
     pub fn is_read_by_agent(&self) -> bool {
         self.is_for_agent()
             || self
-                .host
+                .local
                 .env
                 .get(crate::process::env::LANE_SOCKET)
                 .is_some()
@@ -104,8 +107,8 @@ impl Session {
         let own = self
             .caller
             .as_ref()
-            .and_then(|caller| caller.commission.common_dir.as_ref());
-        own.is_some_and(|own| *own != project.place.common_dir)
+            .and_then(|caller| caller.request.common_dir.as_ref());
+        own.is_some_and(|own| *own != project.location.common_dir)
     }
 
     /// For what the operator may do unasked. An agent needs an approval, with `details` on its

@@ -23,8 +23,8 @@ pub struct Alerts {
 /// When the agent came to need the operator. What the operator does to a lane themselves is no
 /// news.
 fn since(view: &LaneView) -> Option<Timestamp> {
-    let pane = view.standing.pane.as_ref().filter(|pane| !pane.plain)?;
-    let finished = pane.status.state.is_at_rest() && !pane.checking && view.standing.lane.briefed;
+    let pane = view.lane_state.pane.as_ref().filter(|pane| !pane.plain)?;
+    let finished = pane.status.state.is_at_rest() && !pane.checking && view.lane_state.lane.briefed;
     let stuck = matches!(pane.status.state, AgentState::Waiting | AgentState::Error);
     ((stuck || finished) && Attention::of(view).needs_operator()).then_some(pane.status.since)
 }

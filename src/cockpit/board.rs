@@ -62,14 +62,14 @@ impl Board {
     pub fn take_roster(&mut self, roster: Roster) {
         self.lanes
             .retain(|view| roster.present.contains(&view.lane().id));
-        for standing in roster.changed {
+        for lane_state in roster.changed {
             match self
                 .lanes
                 .iter_mut()
-                .find(|view| view.lane().id == standing.lane.id)
+                .find(|view| view.lane().id == lane_state.lane.id)
             {
-                Some(view) => view.standing = standing,
-                None => self.lanes.push(LaneView::new(standing, None)),
+                Some(view) => view.lane_state = lane_state,
+                None => self.lanes.push(LaneView::new(lane_state, None)),
             }
         }
         self.marked.retain(|lane| {
@@ -84,7 +84,7 @@ impl Board {
     pub fn take_checkout(&mut self, edited: Vec<String>, now: Timestamp) {
         let is_working = |view: &LaneView| {
             let just_stopped = |pane: &Pane| now.since(pane.status.since) < Duration::from_secs(3);
-            view.standing.pane.as_ref().is_some_and(|pane| {
+            view.lane_state.pane.as_ref().is_some_and(|pane| {
                 !pane.plain
                     && (!pane.status.state.is_at_rest() && pane.status.state != State::Waiting
                         || just_stopped(pane))

@@ -40,7 +40,7 @@ pub enum Dialog {
         rules: Vec<RuleRow>,
         at: usize,
     },
-    /// Its content is the state's `letter`.
+    /// Its content is the state's `draft`.
     Message,
     Field(Wanted, String),
     Rituals(RitualPicker),

@@ -110,7 +110,7 @@ pub enum Message {
     Opened(Result<LaneId>),
     Proposed(Vec<Proposal>),
     Drafted(LaneId, Result<String>),
-    Outlooks(BTreeMap<LaneId, ConflictForecast>),
+    Forecasts(BTreeMap<LaneId, ConflictForecast>),
     /// Whether the lane's pull request could be looked at, and why not.
     Forge(LaneId, Option<String>),
     /// The paths that are edited in the operator's checkout.

@@ -48,26 +48,26 @@ use crate::tmux::Server;
 
 /// It starts in `project`. `others` are the rest that it shows, or why one cannot be.
 pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>) -> Result<()> {
-    let host = project.host();
-    Server::new(host, &host.tmux_socket)?;
-    host.refresh_ssh_link();
+    let local = project.local();
+    Server::new(local, &local.tmux_socket)?;
+    local.refresh_ssh_link();
     let config = Config::load(project, None)?;
     let mut state = State::new(
         project.name(),
         config.preferences(),
-        host.env.get("NO_COLOR").is_none(),
+        local.env.get("NO_COLOR").is_none(),
         guide,
     );
     let alerts = Alerts::new(
         config.preferences().notify.unwrap_or_default(),
-        host.env.get("TMUX").is_some(),
+        local.env.get("TMUX").is_some(),
     );
     state.faults.extend(config.faults);
 
     let ((to, mut inbox), (adding, mut added)) =
         (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     // The demo shows no project but its own.
-    let _list = guide.is_none().then(|| projects::watch_list(host, adding));
+    let _list = guide.is_none().then(|| projects::watch_list(local, adding));
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

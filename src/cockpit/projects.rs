@@ -12,7 +12,7 @@ use super::state::State;
 use crate::model::base::error::Result;
 use crate::ops::Project;
 use crate::ops::project::projects;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::lock::{Lock, Purpose};
 use crate::watch::Watch;
 
@@ -42,12 +42,13 @@ impl Projects {
         if self.folders.iter().any(|(_, other)| *other == top) {
             return Ok(());
         }
-        let post = EventSender {
+        let sender = EventSender {
             from: number,
             to: self.to.clone(),
         };
-        self.feeds.push(Feeds::start(project, post.clone())?);
-        self.effects.push(Effects::new(project.place.clone(), post));
+        self.feeds.push(Feeds::start(project, sender.clone())?);
+        self.effects
+            .push(Effects::new(project.location.clone(), sender));
         self.folders.push((project.name(), top));
         state
             .others
@@ -73,15 +74,15 @@ impl Projects {
 
 /// After each change to the list, sends those on it that open. `project add` has named any that do
 /// not.
-pub fn watch_list(host: &LocalEnv, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
-    let (host, lock) = (host.clone(), projects::lock(host)?);
+pub fn watch_list(local: &LocalEnv, to: mpsc::UnboundedSender<Project>) -> Result<Watch> {
+    let (local, lock) = (local.clone(), projects::lock(local)?);
     // Only a file that exists can be watched.
     drop(Lock::try_take(&lock, Purpose::Other)?);
     Watch::locks(&lock, move || {
-        let listed = projects::list(&host).unwrap_or_default();
+        let listed = projects::list(&local).unwrap_or_default();
         listed
             .iter()
-            .filter_map(|path| projects::open(&host, path).ok())
+            .filter_map(|path| projects::open(&local, path).ok())
             .for_each(|project| drop(to.send(project)));
     })
 }

@@ -94,7 +94,7 @@ pub struct State {
     /// Kept when its dialog closes, so that a prompt is never lost.
     pub form: NewLaneForm,
     /// Kept like the form.
-    pub letter: Option<MessageDraft>,
+    pub draft: Option<MessageDraft>,
     pub inbox: Inbox,
     pub status_line: Option<Phrase>,
     pub faults: Vec<Error>,
@@ -133,7 +133,7 @@ impl State {
             preview: None,
             dialog: None,
             form: NewLaneForm::default(),
-            letter: None,
+            draft: None,
             inbox: Inbox::new(settings.approval_phrase == Some(true)),
             status_line: None,
             faults,
@@ -187,7 +187,7 @@ impl State {
                 || !(view.lane().is_closed()
                     || (view.lane().showing == Showing::Hidden
                         && Attention::of(view) > Attention::Failing)))
-                && (self.wall.is_none() || view.standing.pane.is_some())
+                && (self.wall.is_none() || view.lane_state.pane.is_some())
                 && matcher.as_ref().is_none_or(|matcher| {
                     matcher
                         .fuzzy_match(opening.name.as_str(), &self.filter)
@@ -204,11 +204,13 @@ impl State {
             rows.sort_by_key(|row| (row.view.lane().showing != Showing::Pinned, row.spot()));
         } else if !self.others.is_empty() {
             rows.sort_by_cached_key(|Row { board, view }| {
-                let host = view
-                    .lane()
-                    .host()
-                    .and_then(|host| board.lanes.iter().find(|other| other.lane().id == host));
-                Attention::of(host.unwrap_or(view))
+                let parent_lane = view.lane().parent_lane().and_then(|parent_lane| {
+                    board
+                        .lanes
+                        .iter()
+                        .find(|other| other.lane().id == parent_lane)
+                });
+                Attention::of(parent_lane.unwrap_or(view))
             });
         }
         rows
@@ -223,11 +225,11 @@ impl State {
 
     /// The run that the selected lane belongs to.
     pub fn run(&self) -> Option<&Summary> {
-        let id = self.lane()?.standing.run_id()?;
+        let id = self.lane()?.lane_state.run_id()?;
         self.here
             .lanes
             .iter()
-            .filter_map(|view| view.standing.run.as_ref())
+            .filter_map(|view| view.lane_state.run.as_ref())
             .find(|run| run.id == id)
     }
 

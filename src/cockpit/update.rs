@@ -113,11 +113,11 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         Message::Unsent { lane, text, error } => {
             state.status_line = Some(Tone::Bad.say(&error.cause));
             let since = state
-                .letter
+                .draft
                 .take()
-                .map(|letter| letter.text.into_lines().join("\n"))
+                .map(|draft| draft.text.into_lines().join("\n"))
                 .unwrap_or_default();
-            state.letter = Some(MessageDraft {
+            state.draft = Some(MessageDraft {
                 lane,
                 text: dialog::editor(&(text + &since)),
                 error: Some(error),
@@ -185,10 +185,10 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
                 landing.drafted(lane, draft);
             }
         }
-        Message::Outlooks(mut outlooks) => {
+        Message::Forecasts(mut forecasts) => {
             let lanes = &mut state.board_mut(from).lanes;
             lanes.iter_mut().for_each(|view| {
-                view.forecast = outlooks.remove(&view.lane().id).unwrap_or_default()
+                view.forecast = forecasts.remove(&view.lane().id).unwrap_or_default()
             });
             attention::sort(lanes);
         }
@@ -297,7 +297,7 @@ fn take_roster(state: &mut State, from: ProjectNo, roster: Roster) {
     let cut_off = roster
         .changed
         .iter()
-        .filter(|standing| standing.was_cut_off())
+        .filter(|lane_state| lane_state.was_cut_off())
         .count();
     if from == state.here.number && state.here.lanes.is_empty() && cut_off > 0 {
         let key = state.keymap.hint(Action::ResumeAll);

@@ -75,8 +75,8 @@ impl Repo {
         }
         // A squash leaves no trace in the lane's history, until the lane takes in a base that has
         // it.
-        let standing = lane.landings.iter().rposition(stands);
-        if let Some(own) = standing
+        let lane_state = lane.landings.iter().rposition(stands);
+        if let Some(own) = lane_state
             .map(|at| &lane.landings[at])
             .filter(|own| !self.has(&fork, &own.commit))
         {
@@ -98,7 +98,7 @@ impl Repo {
                 .filter(|_| landing.fork.as_ref().is_none_or(began_on_the_base) && stands(&landing))
                 .unwrap_or(fork);
         }
-        let fallen = lane.landings[standing.map_or(0, |at| at + 1)..]
+        let fallen = lane.landings[lane_state.map_or(0, |at| at + 1)..]
             .iter()
             .chain(lane.undone.iter().rev());
         fallen

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::AsyncBufRead;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
-pub use self::requests::{AgentRequest, Called, Errand, Reply, Request};
+pub use self::requests::{AgentAction, AgentRequest, Called, Reply, Request};
 use crate::model::base::error::{Context, Error, Result};
 
 pub const LINE_LIMIT: u64 = 16 << 20;

@@ -64,11 +64,12 @@ pub struct AgentRequest {
     #[serde(default)]
     pub common_dir: Option<PathBuf>,
     pub is_sandboxed: bool,
-    pub errand: Errand,
+    #[serde(rename = "errand")]
+    pub action: AgentAction,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Errand {
+pub enum AgentAction {
     Command(Called),
     Tool(Tool),
 }

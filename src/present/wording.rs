@@ -39,19 +39,19 @@ impl Reading {
 /// The cells of a lane's row: mark, name, agent, state, age, evidence, size, pull request and
 /// remark.
 pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
-    let status = view.standing.status();
+    let status = view.lane_state.status();
     let age = view
-        .standing
+        .lane_state
         .pane
         .as_ref()
         .map(|_| text::age(now.since(status.since)));
-    let size = (!view.changes().is_empty() && view.lane().host().is_none())
+    let size = (!view.changes().is_empty() && view.lane().parent_lane().is_none())
         .then(|| LineCount::total(view.changes()).to_string());
     [
         mark(view),
         Tone::Strong.say(view.lane().name()),
         Tone::Faint.say(
-            view.standing
+            view.lane_state
                 .run
                 .as_ref()
                 .filter(|_| !view.lane().briefed)
@@ -85,7 +85,7 @@ pub fn state(view: &LaneView) -> Phrase {
     if view.lane().is_closed() {
         return Tone::Faint.say("closed");
     }
-    let status = view.standing.status();
+    let status = view.lane_state.status();
     let tone = match status.state {
         State::Waiting | State::Unknown => Tone::Doubt,
         State::Error => Tone::Bad,
@@ -101,7 +101,7 @@ pub fn state(view: &LaneView) -> Phrase {
 }
 
 pub fn evidence(view: &LaneView) -> Phrase {
-    if view.lane().host().is_some() {
+    if view.lane().parent_lane().is_some() {
         return Phrase::default();
     }
     let Some(ledger) = view.ledger() else {
@@ -174,7 +174,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         } else {
             format!("syncing: resolve {}", text::list(&sync.conflicts))
         })
-    } else if let Ok(lease) = Lease::of(&view.standing, now) {
+    } else if let Ok(lease) = Lease::of(&view.lane_state, now) {
         Tone::Doubt.say(lease.describe(now))
     } else if let queued @ 1.. = view.lane().outbox.queued().count() {
         Tone::Active.say(format!("{} queued", text::count(queued, "message")))
@@ -219,7 +219,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
         Tone::Doubt.say(conflicts)
     } else if let Some(parent) = &view.forecast.waits_for {
         Tone::Faint.say(format!("lands after {parent}"))
-    } else if view.standing.is_unfinished && !view.lane().is_closed() {
+    } else if view.lane_state.is_unfinished && !view.lane().is_closed() {
         Tone::Doubt.say("its agent did not finish")
     } else if let Some(jobs) = background_jobs(view) {
         Tone::Doubt.say(jobs)
@@ -248,7 +248,7 @@ fn remark(view: &LaneView, now: Timestamp) -> Phrase {
 const CHECKS_CHANGED: &str = "the checks have changed";
 
 fn background_jobs(view: &LaneView) -> Option<String> {
-    let jobs = &view.standing.pane.as_ref()?.background_jobs;
+    let jobs = &view.lane_state.pane.as_ref()?.background_jobs;
     (!jobs.is_empty()).then(|| format!("running in the background: {}", text::list(jobs)))
 }
 
@@ -528,9 +528,9 @@ fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
 }
 
 pub fn fate(message: &Message, view: &LaneView) -> Phrase {
-    match (&message.fate, view.standing.mail_waits_for()) {
+    match (&message.fate, view.lane_state.mail_waits_for()) {
         _ if view
-            .standing
+            .lane_state
             .pane
             .as_ref()
             .is_some_and(|pane| pane.sending == Some(message.id)) =>
@@ -618,7 +618,7 @@ pub fn agent(lane: &Lane) -> String {
 
 pub fn notices(view: &LaneView) -> Vec<Sentence> {
     let notices = view
-        .standing
+        .lane_state
         .pane
         .iter()
         .flat_map(|pane| &pane.notices)

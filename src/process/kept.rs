@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 
 use super::env;
-use super::host::{self, LocalEnv};
+use super::local::{self, LocalEnv};
 use crate::model::base::ids::Digest;
 
 const NAME: &str = "sluice";
@@ -23,38 +23,38 @@ struct Kept {
 
 /// The program to start Sluice's other processes from. Where no copy can be kept, it is the
 /// installed one.
-pub fn program(host: &LocalEnv) -> PathBuf {
+pub fn program(local: &LocalEnv) -> PathBuf {
     static KEPT: OnceLock<Option<Kept>> = OnceLock::new();
-    KEPT.get_or_init(|| keep(host))
+    KEPT.get_or_init(|| keep(local))
         .as_ref()
-        .map_or(&host.exe, |kept| &kept.program)
+        .map_or(&local.exe, |kept| &kept.program)
         .clone()
 }
 
-fn keep(host: &LocalEnv) -> Option<Kept> {
-    if host.env.get(env::SANDBOXED).is_some() {
+fn keep(local: &LocalEnv) -> Option<Kept> {
+    if local.env.get(env::SANDBOXED).is_some() {
         return None;
     }
-    let asked = host
+    let asked = local
         .env
         .path("XDG_STATE_HOME")
         .filter(|dir| dir.is_absolute());
     let programs = asked
-        .or_else(|| Some(host.home()?.join(".local/state")))?
+        .or_else(|| Some(local.home()?.join(".local/state")))?
         .join("sluice/programs");
-    host::make_private(&programs).ok()?;
+    local::make_private(&programs).ok()?;
     let programs = programs.canonicalize().ok()?;
-    let folder = match host
+    let folder = match local
         .exe
         .parent()
         .filter(|folder| folder.parent() == Some(&programs))
     {
         Some(own) => own.into(),
         None => {
-            let file = host.exe.metadata().ok()?;
+            let file = local.exe.metadata().ok()?;
             let identity = format!(
                 "{:?} {} {} {:?}",
-                host.exe,
+                local.exe,
                 file.ino(),
                 file.len(),
                 file.modified().ok()?
@@ -62,13 +62,13 @@ fn keep(host: &LocalEnv) -> Option<Kept> {
             programs.join(Digest::of(identity).short())
         }
     };
-    host::make_private(&folder).ok()?;
+    local::make_private(&folder).ok()?;
     let lock = File::open(&folder).ok()?;
     lock.lock_shared().ok()?;
     let program = folder.join(NAME);
     if !program.exists() {
         remove_unused(&programs, &folder);
-        copy(host, &folder)?;
+        copy(local, &folder)?;
     }
     Some(Kept {
         program: program.canonicalize().ok()?,
@@ -76,17 +76,17 @@ fn keep(host: &LocalEnv) -> Option<Kept> {
     })
 }
 
-fn copy(host: &LocalEnv, folder: &Path) -> Option<()> {
+fn copy(local: &LocalEnv, folder: &Path) -> Option<()> {
     let scratch = tempfile::tempdir_in(folder).ok()?;
     let draft = scratch.path().join(NAME);
-    if fs::hard_link(&host.exe, &draft).is_err() {
-        if super::disk::free(folder)? < host.exe.metadata().ok()?.len().saturating_mul(ROOM_FACTOR)
+    if fs::hard_link(&local.exe, &draft).is_err() {
+        if super::disk::free(folder)? < local.exe.metadata().ok()?.len().saturating_mul(ROOM_FACTOR)
         {
             return None;
         }
-        fs::copy(&host.exe, &draft).ok()?;
+        fs::copy(&local.exe, &draft).ok()?;
     }
-    let mut trial = host.env.command(&draft);
+    let mut trial = local.env.command(&draft);
     trial
         .arg("--version")
         .stdin(Stdio::null())
@@ -96,7 +96,7 @@ fn copy(host: &LocalEnv, folder: &Path) -> Option<()> {
     // again.
     if !trial.status().is_ok_and(|status| status.success()) {
         fs::remove_file(&draft).ok()?;
-        std::os::unix::fs::symlink(&host.exe, &draft).ok()?;
+        std::os::unix::fs::symlink(&local.exe, &draft).ok()?;
     }
     fs::rename(&draft, folder.join(NAME)).ok()
 }

@@ -3,9 +3,9 @@
 pub mod disk;
 pub mod env;
 pub mod guarded;
-pub mod host;
 pub mod interrupt;
 pub mod kept;
+pub mod local;
 pub mod lock;
 pub mod logging;
 pub mod marked;

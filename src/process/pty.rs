@@ -29,7 +29,7 @@ impl Terminal {
     }
 
     /// A new pty, with `command` set up to lead a session on it.
-    pub fn host(command: &mut Command, modes: &Termios, size: Winsize) -> io::Result<Self> {
+    pub fn spawn_on(command: &mut Command, modes: &Termios, size: Winsize) -> io::Result<Self> {
         let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
         rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
         rustix::pty::grantpt(&master)?;

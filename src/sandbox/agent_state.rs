@@ -17,7 +17,7 @@ use super::settings_file::SettingsFile;
 use crate::model::base::error::{Context, Result};
 use crate::model::base::ids::Digest;
 use crate::model::base::sandbox::AgentNeeds;
-use crate::process::{self, host};
+use crate::process::{self, local};
 
 /// A folder or file with more than this is shown read-only, and not copied.
 const MAX_BYTES: u64 = 20 << 20;
@@ -83,7 +83,7 @@ impl StateSource<'_> {
                 continue;
             };
             let store = store.join(Digest::of(written).short());
-            host::make_private(&store)?;
+            local::make_private(&store)?;
             let what = format!("cannot copy {} for the sandbox", real.display());
             let copy = store.join("copy");
             if !self.state.contains(written) {

@@ -39,35 +39,35 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 
 impl Boundary {
     pub fn of(
-        cell: &SandboxSpec,
+        spec: &SandboxSpec,
         sockets: &[PathBuf],
         notes_exit: bool,
         handover: Option<Handover>,
     ) -> Self {
         let spaces = ["pid", "mnt"]
             .into_iter()
-            .chain((cell.kind != Sandbox::Online).then_some("net"))
+            .chain((spec.kind != Sandbox::Online).then_some("net"))
             .map(|space| Path::new("/proc/self/ns").join(space));
         let sockets = sockets
             .iter()
-            .filter(|socket| !cell.lent.contains(socket) && !socket.starts_with(&cell.worktree))
+            .filter(|socket| !spec.lent.contains(socket) && !socket.starts_with(&spec.worktree))
             .take(500);
-        let links = cell.pins.iter().filter_map(|pin| match pin {
+        let links = spec.pins.iter().filter_map(|pin| match pin {
             Pin::Submodule { folder, .. } => Some(folder.join(".git")),
             Pin::ReadOnly(_) => None,
         });
-        let state = cell
+        let state = spec
             .agent
             .state
             .mounts
             .iter()
             .filter(|mount| mount.is_writable);
-        let paths = cell
+        let paths = spec
             .hidden
             .iter()
             .chain(sockets)
             .cloned()
-            .chain([cell.worktree.join(".git"), "/dev/pts".into()])
+            .chain([spec.worktree.join(".git"), "/dev/pts".into()])
             .chain(links)
             .chain(state.map(|mount| mount.at.clone()))
             .chain(spaces);
@@ -75,13 +75,13 @@ impl Boundary {
             outside: paths
                 .filter_map(|path| identity(&path).map(|identity| (path, identity)))
                 .collect(),
-            read_only: cell
+            read_only: spec
                 .lent
                 .iter()
                 .filter(|path| path.is_dir())
                 .cloned()
                 .collect(),
-            writable: vec![cell.worktree.clone(), cell.repository.clone()],
+            writable: vec![spec.worktree.clone(), spec.repository.clone()],
             notes_exit,
             handover,
         }

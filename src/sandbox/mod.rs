@@ -29,7 +29,7 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::receipt::Exit;
 use crate::process::env;
 use crate::process::guarded::{self, Finished, Limits, Stream};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SandboxSpec {
@@ -75,11 +75,12 @@ pub struct AgentAccess {
     pub gateway: Option<Gateway>,
 }
 
-pub fn bubblewrap(host: &LocalEnv) -> Result<PathBuf> {
+pub fn bubblewrap(local: &LocalEnv) -> Result<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Err(Error::refused("the sandbox needs Linux").hint("open the lane without one"));
     }
-    host.env
+    local
+        .env
         .find_program("bwrap", Path::new("/"))
         .ok_or_else(|| {
             Error::refused("the sandbox needs bubblewrap, which is not installed")
@@ -88,9 +89,9 @@ pub fn bubblewrap(host: &LocalEnv) -> Result<PathBuf> {
 }
 
 /// Only if it can make a sandbox here.
-pub fn version(host: &LocalEnv) -> Result<String> {
-    let program = bubblewrap(host)?;
-    let ran = host
+pub fn version(local: &LocalEnv) -> Result<String> {
+    let program = bubblewrap(local)?;
+    let ran = local
         .env
         .command(&program)
         .args([

@@ -38,8 +38,8 @@ enum Mount {
     Own,
 }
 
-pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
-    let is_hidden = |path: &Path| cell.hidden.iter().any(|hidden| path.starts_with(hidden));
+pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
+    let is_hidden = |path: &Path| spec.hidden.iter().any(|hidden| path.starts_with(hidden));
     let all = |paths: &[PathBuf], mount: Mount| {
         paths
             .iter()
@@ -54,8 +54,8 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
         .collect();
     let granted = [
         all(&system, Mount::Read),
-        all(&cell.read, Mount::Read),
-        all(&cell.write, Mount::Write),
+        all(&spec.read, Mount::Read),
+        all(&spec.write, Mount::Write),
     ]
     .concat();
     // Each at its real path, so that no link gives a second way to what is hidden.
@@ -78,13 +78,13 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
         .collect();
     let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()]
         .into_iter()
-        .chain(cell.scratch.clone());
+        .chain(spec.scratch.clone());
     mounts.extend(
         scratch
             .filter(|path| !is_granted(path) && path.parent().is_some())
             .map(|path| (path, Mount::Scratch)),
     );
-    let (folders, files): (Vec<_>, Vec<_>) = cell
+    let (folders, files): (Vec<_>, Vec<_>) = spec
         .hidden
         .iter()
         .chain(sockets)
@@ -100,17 +100,17 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
             })
             .map(|file| (file, Mount::Cover("/dev/null".into()))),
     );
-    mounts.extend(all(&cell.lent, Mount::Lent));
+    mounts.extend(all(&spec.lent, Mount::Lent));
     mounts.extend([
-        (cell.exe.clone(), Mount::Lent),
-        (cell.worktree.clone(), Mount::Own),
-        (cell.repository.clone(), Mount::Own),
-        (cell.worktree.join(".git"), Mount::Cover(cell.link.clone())),
+        (spec.exe.clone(), Mount::Lent),
+        (spec.worktree.clone(), Mount::Own),
+        (spec.repository.clone(), Mount::Own),
+        (spec.worktree.join(".git"), Mount::Cover(spec.link.clone())),
     ]);
-    for pin in &cell.pins {
-        mounts.extend(pinned(pin, &cell.worktree));
+    for pin in &spec.pins {
+        mounts.extend(pinned(pin, &spec.worktree));
     }
-    for state in &cell.agent.state.mounts {
+    for state in &spec.agent.state.mounts {
         let mount = if state.is_writable {
             Mount::Copy
         } else {
@@ -142,7 +142,7 @@ pub fn arguments(cell: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     // The agent's state has its own links, in the copy.
     let is_there = |path: &Path| {
         is_granted(path)
-            || cell
+            || spec
                 .agent
                 .state
                 .mounts

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::locator::{Locator, XDG_FOLDERS};
 use super::variables::CERTIFICATES;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 
 /// Where tools that are on the PATH keep the rest of themselves, from the home folder.
 const TOOLCHAINS: [&str; 10] = [
@@ -36,8 +36,8 @@ const CREDENTIALS: [&str; 12] = [
 
 /// The folders on the PATH, each with the installation that it is the `bin` of, and the one that
 /// `program` really is in.
-pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
-    let home = host.home().unwrap_or_default();
+pub fn tools(local: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
+    let home = local.home().unwrap_or_default();
     let is_too_wide = |dir: &Path| {
         [
             home.join(".local/share"),
@@ -77,7 +77,8 @@ pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
     };
     let real = program.and_then(|program| {
         Some(
-            host.env
+            local
+                .env
                 .find_program(program, Path::new("/"))?
                 .canonicalize()
                 .ok()?
@@ -85,14 +86,14 @@ pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
                 .to_owned(),
         )
     });
-    let path = std::env::split_paths(host.env.get("PATH").unwrap_or_default())
+    let path = std::env::split_paths(local.env.get("PATH").unwrap_or_default())
         .chain(real)
         .filter(|dir| dir.is_absolute())
         .filter_map(installation);
     let named = ["RUSTUP_HOME", "CARGO_HOME", "JAVA_HOME", "GOROOT"]
         .into_iter()
         .chain(CERTIFICATES)
-        .filter_map(|name| host.env.path(name))
+        .filter_map(|name| local.env.path(name))
         .filter(|dir| !is_too_wide(dir));
     path.chain(named)
         .chain(TOOLCHAINS.iter().map(|folder| home.join(folder)))
@@ -100,19 +101,19 @@ pub fn tools(host: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
         .collect()
 }
 
-pub fn credentials(host: &LocalEnv) -> Vec<PathBuf> {
-    let cargo = host
+pub fn credentials(local: &LocalEnv) -> Vec<PathBuf> {
+    let cargo = local
         .env
         .path("CARGO_HOME")
         .map(|dir| dir.join("credentials.toml"));
     let locator = Locator {
-        env: &host.env,
+        env: &local.env,
         moved_by: &Default::default(),
     };
     let moved = CREDENTIALS
         .iter()
         .filter_map(|path| locator.locate(&format!("~/{path}")));
-    let usual = host
+    let usual = local
         .home()
         .into_iter()
         .flat_map(|home| CREDENTIALS.map(|path| home.join(path)));
@@ -120,11 +121,12 @@ pub fn credentials(host: &LocalEnv) -> Vec<PathBuf> {
 }
 
 /// The home folder, and the parts of it that the operator keeps elsewhere.
-pub fn homes(host: &LocalEnv) -> Vec<PathBuf> {
+pub fn homes(local: &LocalEnv) -> Vec<PathBuf> {
     let moved = XDG_FOLDERS
         .iter()
-        .filter_map(|(variable, _)| host.env.path(variable));
-    host.home()
+        .filter_map(|(variable, _)| local.env.path(variable));
+    local
+        .home()
         .into_iter()
         .chain(moved.filter(|dir| dir.is_absolute()))
         .collect()

@@ -357,7 +357,7 @@ mod tests {
 
     fn open(journal: &Journal, name: &str) -> LaneId {
         let opening = sample::lane(1, name, State::Stopped, Reading::NotRun)
-            .standing
+            .lane_state
             .lane
             .opening;
         journal

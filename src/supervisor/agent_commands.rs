@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use super::context::PaneContext;
 use super::{ASKED_COMMAND, approvals};
-use crate::ipc::{AgentRequest, Errand, Link, Reply};
+use crate::ipc::{AgentAction, AgentRequest, Link, Reply};
 use crate::model::agent::approval::{Answer, Subject};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::ids::Digest;
@@ -13,9 +13,9 @@ use crate::process;
 
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
-pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Result<Reply> {
+pub async fn run(caller: &mut Link, context: &PaneContext, action: AgentAction) -> Result<Reply> {
     let (recorder, lane, turned_down) = (&context.recorder, context.launch.lane, Cell::new(false));
-    let keyed = if let Errand::Tool(tool) = &errand {
+    let keyed = if let AgentAction::Tool(tool) = &action {
         tool.key().map(|key| {
             (
                 Digest::of(&key.0),
@@ -26,13 +26,13 @@ pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Re
         None
     };
     let Some((key, content)) = keyed else {
-        return carry_out(caller, context, errand, &turned_down).await;
+        return carry_out(caller, context, action, &turned_down).await;
     };
     let claim = recorder.write(|writer| writer.claim_request(lane, &key, &content));
     if let Some(earlier) = claim.await? {
         return Ok(earlier);
     }
-    let reply = carry_out(caller, context, errand, &turned_down).await;
+    let reply = carry_out(caller, context, action, &turned_down).await;
     let had_effect = |reply: &&Reply| {
         !turned_down.get()
             && !matches!(
@@ -52,16 +52,16 @@ pub async fn run(caller: &mut Link, context: &PaneContext, errand: Errand) -> Re
 async fn carry_out(
     caller: &mut Link,
     context: &PaneContext,
-    errand: Errand,
+    action: AgentAction,
     turned_down: &Cell<bool>,
 ) -> Result<Reply> {
-    let (launch, host) = (&context.launch, &context.launch.place.host);
-    let dir = match &errand {
-        Errand::Command(called) if launch.cell.is_none() => &called.dir,
+    let (launch, local) = (&context.launch, &context.launch.location.local);
+    let dir = match &action {
+        AgentAction::Command(called) if launch.sandbox.is_none() => &called.dir,
         _ => &launch.dir,
     };
     let (mut child_link, its_end) = Link::pair().context("cannot make a socket")?;
-    let mut command = host.env.clone().outside_lane().command(&host.exe);
+    let mut command = local.env.clone().outside_lane().command(&local.exe);
     command
         .arg(ASKED_COMMAND)
         .current_dir(dir)
@@ -76,9 +76,9 @@ async fn carry_out(
         child_link
             .send(&AgentRequest {
                 lane: launch.lane,
-                common_dir: Some(launch.place.common_dir.clone()),
-                is_sandboxed: launch.cell.is_some(),
-                errand,
+                common_dir: Some(launch.location.common_dir.clone()),
+                is_sandboxed: launch.sandbox.is_some(),
+                action,
             })
             .await?;
         while let Ok(subject) = child_link.receive().await {

@@ -35,7 +35,7 @@ impl Checks {
         let record = project.lane(*lane).ok();
         let mut checks = record.iter().flat_map(|lane| &lane.plan().checks);
         let has_checks = checks.any(|check| check.when == When::Settle);
-        let owner = record.as_ref().and_then(Lane::host).unwrap_or(*lane);
+        let owner = record.as_ref().and_then(Lane::parent_lane).unwrap_or(*lane);
         let unwritten_error = self.recorder.find_unwritten(|event| match event {
             Event::ChecksNotStarted { cause } => Some(cause.is_some()),
             _ => None,
@@ -75,7 +75,7 @@ impl Checks {
                 );
             }
         };
-        let child = match job.spawn(&recorder.project.place) {
+        let child = match job.spawn(&recorder.project.location) {
             Ok(child) => child,
             Err(error) => return report(&recorder, error),
         };

@@ -71,7 +71,7 @@ impl PaneContext {
             },
             surroundings: Surroundings {
                 worktree: launch.dir.clone(),
-                home: project.host().home(),
+                home: project.local().home(),
                 brief: project.layout.brief(launch.lane),
             },
             tracker: Tracker::new(launch.program.prompted, manifest).into(),

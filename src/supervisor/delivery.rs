@@ -81,7 +81,7 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
         lane,
         occasion: Occasion::Message,
     })
-    .spawn(&context.launch.place)
+    .spawn(&context.launch.location)
     {
         let _ = tokio::time::timeout(ACKNOWLEDGEMENT, job::answer(job)).await;
     }

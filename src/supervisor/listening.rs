@@ -9,7 +9,7 @@ use super::context::PaneContext;
 use super::service;
 use crate::ipc::{Incoming, Listener};
 use crate::model::base::error::Result;
-use crate::process::host;
+use crate::process::local;
 
 const LOOK_GAP: Duration = Duration::from_millis(250);
 
@@ -46,9 +46,9 @@ pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watc
 }
 
 fn listen_again(context: &PaneContext) -> Result<(Incoming, Listener)> {
-    context.recorder.project.host().run_dir()?;
+    context.recorder.project.local().run_dir()?;
     // With no such folder, the lane's `tmux` would fall back to the user's own server.
-    host::make_private(&context.launch.socket.with_extension("tmux"))?;
+    local::make_private(&context.launch.socket.with_extension("tmux"))?;
     let listener = Listener::bind(&context.launch.socket)?;
     Ok((listener.incoming()?, listener))
 }

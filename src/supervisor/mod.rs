@@ -160,9 +160,9 @@ impl Supervisor {
         let _logins = self
             .context
             .launch
-            .cell
+            .sandbox
             .as_ref()
-            .and_then(|cell| cell.share_logins());
+            .and_then(|sandbox| sandbox.share_logins());
         let ending = match self.set_up().await? {
             Some(failure) => failure,
             None => self.run_program().await?,
@@ -175,10 +175,9 @@ impl Supervisor {
         let PaneContext {
             launch, recorder, ..
         } = &*self.context;
-        while launch
-            .host
-            .is_some_and(|host| lock::is_held(&recorder.project.layout.setup_lock(host)))
-        {
+        while launch.parent_lane.is_some_and(|parent_lane| {
+            lock::is_held(&recorder.project.layout.setup_lock(parent_lane))
+        }) {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         if launch.setup.is_empty() {
@@ -239,7 +238,7 @@ impl Supervisor {
         let command = |argv: Vec<String>| {
             let env = launch.env.clone().with_all(&program.env);
             // In a sandbox even a terminal has no other way to Sluice.
-            let env = if plain && launch.cell.is_none() {
+            let env = if plain && launch.sandbox.is_none() {
                 env
             } else {
                 env.with(env::LANE_SOCKET, &launch.socket)

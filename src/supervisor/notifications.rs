@@ -27,7 +27,7 @@ const SCREEN_GAP: Duration = Duration::from_millis(300);
 fn server(context: &PaneContext) -> Result<(Server, String)> {
     let address = &context.recorder.pane().address;
     Ok((
-        Server::new(context.recorder.project.host(), &address.tmux_socket)?,
+        Server::new(context.recorder.project.local(), &address.tmux_socket)?,
         address.tmux_pane.clone(),
     ))
 }
@@ -68,8 +68,8 @@ pub async fn announce(context: Rc<PaneContext>) {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
             let env = context
                 .launch
-                .place
-                .host
+                .location
+                .local
                 .env
                 .clone()
                 .outside_lane()

@@ -61,7 +61,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(project: Project, launch: &Launch, tmux_pane: &str) -> Result<Self> {
         let address = Address {
-            tmux_socket: launch.place.host.tmux_socket.clone(),
+            tmux_socket: launch.location.local.tmux_socket.clone(),
             tmux_pane: tmux_pane.into(),
             socket: launch.socket.clone(),
         };

@@ -106,8 +106,8 @@ impl Console {
         mut hear: impl FnMut(Seen),
     ) -> Option<Exit> {
         let name = command.get_program().to_string_lossy().into_owned();
-        let started =
-            Terminal::host(&mut command, &self.cooked, self.pane.size().ok()?).and_then(|pty| {
+        let started = Terminal::spawn_on(&mut command, &self.cooked, self.pane.size().ok()?)
+            .and_then(|pty| {
                 if let Some(path) = stdin {
                     command.stdin(File::open(path)?);
                 }

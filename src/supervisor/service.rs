@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::context::PaneContext;
 use super::{agent_commands, approvals, delivery};
-use crate::ipc::{Errand, Incoming, Link, Reply, Request};
+use crate::ipc::{AgentAction, Incoming, Link, Reply, Request};
 use crate::model::agent::approval::{Answer, Stage, Subject};
 use crate::model::agent::control::Tool;
 use crate::model::agent::tracker::Observation;
@@ -84,10 +84,10 @@ async fn answer(
             asked.map(|answer| answered(answer.unwrap_or(Answer::Pass)))
         }
         Ok(Request::Run(called)) => {
-            agent_commands::run(&mut link, &context, Errand::Command(called)).await
+            agent_commands::run(&mut link, &context, AgentAction::Command(called)).await
         }
         Ok(Request::Use { tool }) => {
-            agent_commands::run(&mut link, &context, Errand::Tool(tool)).await
+            agent_commands::run(&mut link, &context, AgentAction::Tool(tool)).await
         }
         Ok(Request::Deliver) => {
             let mut rested = context.courier_rested.subscribe();

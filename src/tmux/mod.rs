@@ -14,7 +14,7 @@ use crate::model::agent::pane::Address;
 use crate::model::base::error::{Context, Error, Kind, ProgramFailure, Result};
 use crate::model::base::tiling::Tiling;
 use crate::process::env::Env;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
 use crate::process::logging::OrLog;
 
@@ -50,15 +50,15 @@ impl Size {
 }
 
 impl Server {
-    pub fn new(host: &LocalEnv, socket: &Path) -> Result<Self> {
-        let program = host
+    pub fn new(local: &LocalEnv, socket: &Path) -> Result<Self> {
+        let program = local
             .env
             .find_program("tmux", Path::new("/"))
             .ok_or_else(|| {
                 Error::refused("tmux is not installed")
                     .hint("install tmux 3.2 or later with your package manager")
             })?;
-        revive::socket(host, socket)?;
+        revive::socket(local, socket)?;
         // A server keeps the environment that started it. Panes get theirs another way, so it needs
         // little.
         let needed = |name: &str| {
@@ -70,7 +70,7 @@ impl Server {
         Ok(Self {
             program,
             socket: socket.into(),
-            env: host.env.clone().only(needed),
+            env: local.env.clone().only(needed),
         })
     }
 
@@ -92,8 +92,8 @@ impl Server {
     }
 
     /// Opens a window, and the session and the server if need be.
-    pub fn open(&self, host: &LocalEnv, window: &Window) -> Result<()> {
-        let run_dir = host.run_dir()?;
+    pub fn open(&self, local: &LocalEnv, window: &Window) -> Result<()> {
+        let run_dir = local.run_dir()?;
         let _turn = Lock::take(&run_dir.join(revive::START_LOCK))?;
         let (columns, rows) = window.size.of_pane();
         let (session, name) = (format!("={}:", window.session), literal(window.name));
@@ -118,7 +118,7 @@ impl Server {
             return Ok(());
         }
         let config = run_dir.join("tmux.conf");
-        crate::process::write_file(&config, self.config(host))?;
+        crate::process::write_file(&config, self.config(local))?;
         let start = NewSession::new()
             .detached()
             .session_name(window.session)
@@ -137,12 +137,12 @@ impl Server {
         attempt().or_else(|_| attempt()).map(drop)
     }
 
-    fn config(&self, host: &LocalEnv) -> String {
+    fn config(&self, local: &LocalEnv) -> String {
         let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
         let terminal = Some("tmux-256color")
             .filter(known)
             .unwrap_or("screen-256color");
-        let own = host
+        let own = local
             .config_dir()
             .map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
         let own = own
@@ -302,15 +302,15 @@ impl Key {
 
 /// Opens a window in the tmux session that the caller is in. This is the only touch of the user's
 /// own server.
-pub fn open_in_users_session(host: &LocalEnv, name: &str, argv: &[&str]) -> Result<()> {
-    if host.env.get("TMUX").is_none() {
+pub fn open_in_users_session(local: &LocalEnv, name: &str, argv: &[&str]) -> Result<()> {
+    if local.env.get("TMUX").is_none() {
         return Err(
             Error::refused("this terminal is not inside tmux").hint("attach without --window")
         );
     }
     let mut open = words(NewWindow::new().window_name(literal(name)).build());
     open.extend(["--"].iter().chain(argv).map(|word| word.to_string()));
-    output(host.env.command("tmux").args(sequence([open]))).map(drop)
+    output(local.env.command("tmux").args(sequence([open]))).map(drop)
 }
 
 /// tmux expands formats in names, and `#(...)` would run a command.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::model::base::error::Result;
-use crate::process::host::{self, LocalEnv};
+use crate::process::local::{self, LocalEnv};
 use crate::process::lock::Lock;
 use crate::process::{self, Signal, marked};
 
@@ -15,7 +15,7 @@ const REVIVE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Has a running server make its socket again. A second server would hide the first one's lanes for
 /// good.
-pub fn socket(host: &LocalEnv, socket: &Path) -> Result<()> {
+pub fn socket(local: &LocalEnv, socket: &Path) -> Result<()> {
     let server = || {
         let marked = marked::find(&format!("{SERVER_MARK}={}", socket.display()));
         marked.into_iter().find(|found| found.name.contains("tmux"))
@@ -24,12 +24,12 @@ pub fn socket(host: &LocalEnv, socket: &Path) -> Result<()> {
         return Ok(());
     }
     // A server that is just starting has no socket yet, and the signal would end it.
-    let _turn = Lock::take(&host.run_dir()?.join(START_LOCK))?;
+    let _turn = Lock::take(&local.run_dir()?.join(START_LOCK))?;
     let Some(server) = server().filter(|_| !socket.exists()) else {
         return Ok(());
     };
     if let Some(folder) = socket.parent() {
-        host::make_private(folder)?;
+        local::make_private(folder)?;
     }
     process::signal(server.pid, Signal::USR1);
     let started = Instant::now();

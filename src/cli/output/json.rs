@@ -182,8 +182,8 @@ fn code(exit: &Exit) -> Option<i32> {
 pub fn lane(view: &LaneView) -> Lane<'_> {
     let (opening, status, pane) = (
         &view.lane().opening,
-        view.standing.status(),
-        view.standing.pane.as_ref(),
+        view.lane_state.status(),
+        view.lane_state.pane.as_ref(),
     );
     Lane {
         name: opening.name.as_str(),
@@ -210,10 +210,10 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         pull_request: view.lane().pull.as_deref().map(pull),
         ports: pane.and_then(|pane| pane.ports),
         warnings: &view.lane().warnings,
-        run: view.standing.run_id(),
+        run: view.lane_state.run_id(),
         showing: view.lane().showing,
         sandbox: opening.sandbox,
-        lease: lease::Lease::of(&view.standing, process::now())
+        lease: lease::Lease::of(&view.lane_state, process::now())
             .ok()
             .map(|held| Lease {
                 capabilities: &held.can,
@@ -253,7 +253,7 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
 pub fn message<'a>(sent: &'a message::Message, view: &'a LaneView) -> Message<'a> {
     let reason = match &sent.fate {
         Fate::Refused(reason) => Some(reason.as_str()),
-        Fate::Queued => view.standing.mail_waits_for(),
+        Fate::Queued => view.lane_state.mail_waits_for(),
         Fate::Accepted | Fate::Unknown => None,
     };
     Message {

@@ -37,8 +37,8 @@ impl Worker {
 
     pub(super) fn sync(&self, lane: LaneId, way: OnConflict) -> Result<Message> {
         let synced = sync::sync(&self.project, lane, way, &mut self.reporter())?;
-        let standing = inspect::state_of(&self.project, lane)?;
-        let words = synced.describe(standing.lane.name());
+        let lane_state = inspect::state_of(&self.project, lane)?;
+        let words = synced.describe(lane_state.lane.name());
         if synced.conflicts.is_empty() || way != OnConflict::Stop {
             return Ok(Message::Finished(Tone::Plain.say(words)));
         }
@@ -53,7 +53,7 @@ impl Worker {
             "Resolve the conflict".into(),
             Verb::Sync(lane, OnConflict::ByHand),
         );
-        if standing.pane.is_some_and(|pane| pane.plain) {
+        if lane_state.pane.is_some_and(|pane| pane.plain) {
             return Ok(Message::Ask(Confirm::new(title, body, "by hand", by_hand)));
         }
         let mut confirm = Confirm::new(

@@ -35,8 +35,8 @@ use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;
 
 pub struct Effects {
-    place: ProjectLocation,
-    post: EventSender,
+    location: ProjectLocation,
+    sender: EventSender,
     actions: Vec<Action>,
 }
 
@@ -65,7 +65,7 @@ impl Action {
 
 struct Worker {
     project: Project,
-    post: EventSender,
+    sender: EventSender,
     size: Size,
     runtime: tokio::runtime::Handle,
     interrupt: Interrupt,
@@ -73,18 +73,18 @@ struct Worker {
 }
 
 impl Effects {
-    pub fn new(place: ProjectLocation, post: EventSender) -> Self {
+    pub fn new(location: ProjectLocation, sender: EventSender) -> Self {
         Self {
-            place,
-            post,
+            location,
+            sender,
             actions: Vec::new(),
         }
     }
 
     pub fn run(&mut self, verb: Verb, size: Size) {
-        let (place, post, runtime) = (
-            self.place.clone(),
-            self.post.clone(),
+        let (location, sender, runtime) = (
+            self.location.clone(),
+            self.sender.clone(),
             tokio::runtime::Handle::current(),
         );
         let interrupt = Interrupt::default();
@@ -100,10 +100,10 @@ impl Effects {
                 },
                 Verb::New(_) | Verb::SaveTask(_)
             );
-            let done = place.open().and_then(|project| {
+            let done = location.open().and_then(|project| {
                 Worker {
                     project,
-                    post: post.clone(),
+                    sender: sender.clone(),
                     size,
                     runtime,
                     interrupt: worker_interrupt,
@@ -118,7 +118,7 @@ impl Effects {
                     Message::Done(Err(error))
                 }
             };
-            let _ = post.send(done.unwrap_or_else(failed));
+            let _ = sender.send(done.unwrap_or_else(failed));
         });
         self.actions.retain(|action| !action.is_finished());
         self.actions.push(Action {
@@ -363,7 +363,7 @@ impl Worker {
             )?,
             Verb::RefreshPull(lane) => {
                 let seen = pull::refresh(project, lane, &mut self.reporter())?.pull;
-                let _ = self.post.send(Message::Forge(lane, None));
+                let _ = self.sender.send(Message::Forge(lane, None));
                 Message::Done(Ok(seen.map(|pull| pull.phrase()).unwrap_or_default()))
             }
             Verb::Rename(lane, name) => {
@@ -416,7 +416,7 @@ impl Worker {
                 let (offers, faults) = ritual::offers(project)?;
                 faults
                     .into_iter()
-                    .for_each(|fault| drop(self.post.send(Message::Fault(fault))));
+                    .for_each(|fault| drop(self.sender.send(Message::Fault(fault))));
                 Message::Rituals(offers)
             }
             Verb::Ritual(found, given) => self.ritual(found, given)?,
@@ -493,7 +493,7 @@ impl Worker {
     fn choices(&self) -> Result<Choices> {
         let project = &self.project;
         let config = Config::load(project, None)?;
-        let mut agents = config.agents(project.host(), &project.top())?;
+        let mut agents = config.agents(project.local(), &project.top())?;
         agents.retain(|agent| agent.installed);
         let settings = config.preferences();
         let checks = settings
@@ -587,9 +587,9 @@ impl Worker {
         tell: impl FnOnce(Result<Outcome>) -> Message + Send + 'static,
     ) -> Result<Message> {
         let _within = self.runtime.enter();
-        let (child, post) = (job.spawn(&self.project.place)?, self.post.clone());
+        let (child, sender) = (job.spawn(&self.project.location)?, self.sender.clone());
         self.runtime
-            .spawn(async move { post.send(tell(job::answer(child).await)).is_ok() });
+            .spawn(async move { sender.send(tell(job::answer(child).await)).is_ok() });
         Ok(Message::Tick)
     }
 }

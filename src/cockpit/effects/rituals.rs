@@ -36,9 +36,9 @@ impl Worker {
             ))),
             (None, first) => {
                 let here =
-                    first.filter(|(place, _)| place.common_dir == self.project.place.common_dir);
+                    first.filter(|(place, _)| place.common_dir == self.project.location.common_dir);
                 here.into_iter()
-                    .for_each(|(_, lane)| drop(self.post.send(Message::Select(lane.id))));
+                    .for_each(|(_, lane)| drop(self.sender.send(Message::Select(lane.id))));
                 Ok(Message::Finished(
                     Tone::Plain.say(format!("Opened {}.", found.name)),
                 ))

@@ -9,13 +9,13 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::ops::Project;
 use crate::process::lock::Lock;
 
-pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<Decision>> {
+pub fn start(project: &Project, sender: EventSender) -> Result<broadcast::Sender<Decision>> {
     let (lock, link) = (
         project.layout.approvals_lock(),
         project.layout.approvals_link(),
     );
     let socket = project
-        .host()
+        .local()
         .run_dir()?
         .join(format!("{}.asks", project.layout.key()));
     let (decisions, (taken, turn)) = (broadcast::Sender::new(16), tokio::sync::oneshot::channel());
@@ -32,15 +32,16 @@ pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<D
                 tokio::spawn(serve(
                     incoming.next().await,
                     decided.subscribe(),
-                    post.clone(),
+                    sender.clone(),
                 ));
             }
         };
         let Err::<std::convert::Infallible, Error>(error) = served.await;
-        post.send(Message::Fault(
-            error.during("this cockpit cannot take approvals"),
-        ))
-        .is_ok()
+        sender
+            .send(Message::Fault(
+                error.during("this cockpit cannot take approvals"),
+            ))
+            .is_ok()
     });
     Ok(decisions)
 }
@@ -49,11 +50,11 @@ pub fn start(project: &Project, post: EventSender) -> Result<broadcast::Sender<D
 async fn serve(
     mut link: Link,
     mut decisions: broadcast::Receiver<Decision>,
-    post: EventSender,
+    sender: EventSender,
 ) -> Result<()> {
     let ask: Ask = link.receive().await?;
     let digest = ask.digest();
-    let _ = post.send(Message::Asked(Box::new(ask)));
+    let _ = sender.send(Message::Asked(Box::new(ask)));
     loop {
         tokio::select! {
             () = link.closed() => break,
@@ -64,6 +65,6 @@ async fn serve(
             },
         }
     }
-    let _ = post.send(Message::Withdrawn(digest));
+    let _ = sender.send(Message::Withdrawn(digest));
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::watch::{Touch, Trees};
 const SETTLE: Duration = Duration::from_millis(200);
 const REST: u32 = 10;
 
-pub fn start(checkout: Checkout, post: EventSender) {
+pub fn start(checkout: Checkout, sender: EventSender) {
     std::thread::spawn(move || {
         let (touch, touched) = mpsc::channel();
         let git_dir = checkout.git_dir.clone();
@@ -34,7 +34,7 @@ pub fn start(checkout: Checkout, post: EventSender) {
                 .ok()
                 .filter(|edited| shown.as_ref() != Some(edited))
             {
-                let _ = post.send(Message::Checkout(shown.insert(edited).clone()));
+                let _ = sender.send(Message::Checkout(shown.insert(edited).clone()));
             }
             std::thread::sleep(started.elapsed() * REST);
             let Ok(first) = touched.recv() else { return };

@@ -17,7 +17,11 @@ use crate::model::base::text;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc::Sender<DiffKey> {
+pub fn start(
+    common_dir: PathBuf,
+    contents: Contents,
+    updates: EventSender,
+) -> mpsc::Sender<DiffKey> {
     let (sender, keys) = mpsc::channel::<DiffKey>();
     std::thread::spawn(move || {
         let repo = Repo::at(&common_dir);
@@ -40,7 +44,7 @@ pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc
                 )),
                 _ => read(&key.change.old).and_then(|old| Ok((old, read(&key.change.new)?))),
             };
-            let send = |lines| drop(post.send(Message::Diff(key.clone(), lines)));
+            let send = |lines| drop(updates.send(Message::Diff(key.clone(), lines)));
             match texts {
                 Ok((old, new)) => draw(&key, &old, &new, &send, &mut || {
                     newer = newer.take().or_else(|| keys.try_recv().ok());

@@ -10,7 +10,11 @@ use crate::git::Repo;
 use crate::model::base::files;
 use crate::model::base::ids::TreeId;
 
-pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc::Sender<FilesKey> {
+pub fn start(
+    common_dir: PathBuf,
+    contents: Contents,
+    updates: EventSender,
+) -> mpsc::Sender<FilesKey> {
     let (sender, keys) = mpsc::channel::<FilesKey>();
     std::thread::spawn(move || {
         let (repo, mut listed, mut listing) =
@@ -34,7 +38,7 @@ pub fn start(common_dir: PathBuf, contents: Contents, post: EventSender) -> mpsc
                     .get_or_insert_with(|| files::Finder::new(&listing))
                     .search(&listing, &key.query)
             };
-            let _ = post.send(Message::Files(key.lane, rows, count));
+            let _ = updates.send(Message::Files(key.lane, rows, count));
         }
     });
     sender

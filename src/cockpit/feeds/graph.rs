@@ -9,14 +9,14 @@ use crate::ops::ProjectLocation;
 use crate::ops::workflows::flow::{self, Flow};
 use crate::present::workflow::layout::{Density, Drawing};
 
-pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<GraphKey> {
+pub fn start(location: ProjectLocation, updates: EventSender) -> mpsc::Sender<GraphKey> {
     let (sender, keys) = mpsc::channel::<GraphKey>();
     std::thread::spawn(move || {
         let mut drawn: Option<(Arc<Graph>, Arc<[Drawing; 3]>)> = None;
         while let Ok(key) = keys.recv() {
             let key = keys.try_iter().last().unwrap_or(key);
             let load = || {
-                let project = place.open()?;
+                let project = location.open()?;
                 let Flow {
                     lane,
                     mut run,
@@ -48,7 +48,7 @@ pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<GraphKey
                     last_event: last_event.unwrap_or_default(),
                 })))
             };
-            let _ = post.send({ load }().unwrap_or_else(Message::Fault));
+            let _ = updates.send({ load }().unwrap_or_else(Message::Fault));
         }
     });
     sender

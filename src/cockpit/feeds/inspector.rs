@@ -49,7 +49,7 @@ struct Entry {
 struct Inspector {
     project: Project,
     contents: Contents,
-    post: EventSender,
+    updates: EventSender,
     radar: mpsc::Sender<Vec<Lane>>,
     /// Something that the radar depends on has changed.
     unswept: bool,
@@ -64,7 +64,7 @@ pub fn start(
     project: Project,
     contents: Contents,
     radar: mpsc::Sender<Vec<Lane>>,
-    post: EventSender,
+    updates: EventSender,
 ) -> mpsc::Sender<Job> {
     let (sender, jobs) = mpsc::channel();
     let touched = sender.clone();
@@ -74,7 +74,7 @@ pub fn start(
         let mut inspector = Inspector {
             project,
             contents,
-            post,
+            updates,
             radar,
             unswept: false,
             trees: trees.ok(),
@@ -85,7 +85,7 @@ pub fn start(
         };
         inspector.watch_refs();
         git::sweep_scratch(&inspector.project.layout.scratch());
-        while !inspector.post.is_closed() {
+        while !inspector.updates.is_closed() {
             inspector.work();
             let job = match inspector.next_due() {
                 Some((due, _)) => jobs
@@ -123,7 +123,7 @@ impl Inspector {
         // A lane says so when the project's checks have changed.
         let shared = self
             .project
-            .place
+            .location
             .checkout
             .as_ref()
             .map(|top| top.join(".sluice"));
@@ -260,7 +260,7 @@ impl Inspector {
             .filter(|entry| entry.due.is_some() && !entry.outdated && backlog > NOTICEABLE)
         {
             entry.outdated = true;
-            let _ = self.post.send(Message::Outdated(entry.lane.id));
+            let _ = self.updates.send(Message::Outdated(entry.lane.id));
         }
         let to_review: Vec<_> = self
             .entries
@@ -292,10 +292,9 @@ impl Inspector {
             .head_branch(self.project.checkout().as_ref())
             .ok()
             .flatten();
-        let _ =
-            self.post.send(Message::Base(branch.and_then(|branch| {
-                Some((branch.clone(), repo.branch(&branch).ok()??))
-            })));
+        let _ = self.updates.send(Message::Base(
+            branch.and_then(|branch| Some((branch.clone(), repo.branch(&branch).ok()??))),
+        ));
         let before = std::mem::take(&mut self.tips);
         for entry in self
             .entries
@@ -362,7 +361,7 @@ impl Inspector {
             Err(error) => {
                 (entry.due, entry.reshaped) = (Some(entry.rested + UNWATCHED), true);
                 let _ = self
-                    .post
+                    .updates
                     .send(Message::Fault(error.during("edits are noticed late")));
             }
         }
@@ -385,7 +384,7 @@ impl Inspector {
             .map(Ok)
             .or(entry.failure.as_ref().map(Err))
         {
-            let _ = self.post.send(Message::Reviewed(
+            let _ = self.updates.send(Message::Reviewed(
                 lane,
                 inspect::review(&self.project, &entry.lane, content),
             ));

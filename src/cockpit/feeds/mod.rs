@@ -60,33 +60,37 @@ pub struct Feeds {
 }
 
 impl Feeds {
-    pub fn start(project: &Project, post: EventSender) -> Result<Self> {
-        let decisions = approval_server::start(project, post.clone())?;
+    pub fn start(project: &Project, sender: EventSender) -> Result<Self> {
+        let decisions = approval_server::start(project, sender.clone())?;
         let contents = Contents::default();
-        let radar = radar::start(project.place.open()?, contents.clone(), post.clone());
-        let inspector =
-            inspector::start(project.place.open()?, contents.clone(), radar, post.clone());
-        let graphs = graph::start(project.place.clone(), post.clone());
-        let pulls = pulls::start(project.place.clone(), post.clone());
+        let radar = radar::start(project.location.open()?, contents.clone(), sender.clone());
+        let inspector = inspector::start(
+            project.location.open()?,
+            contents.clone(),
+            radar,
+            sender.clone(),
+        );
+        let graphs = graph::start(project.location.clone(), sender.clone());
+        let pulls = pulls::start(project.location.clone(), sender.clone());
         project
             .checkout()
             .into_iter()
-            .for_each(|checkout| checkout::start(checkout, post.clone()));
-        roster::start(project.place.open()?, inspector.clone(), post.clone());
+            .for_each(|checkout| checkout::start(checkout, sender.clone()));
+        roster::start(project.location.open()?, inspector.clone(), sender.clone());
         let diffs = diffs::start(
             project.repo.common_dir.clone(),
             contents.clone(),
-            post.clone(),
+            sender.clone(),
         );
         let files = files::start(
             project.repo.common_dir.clone(),
             contents.clone(),
-            post.clone(),
+            sender.clone(),
         );
         let (wall, tiles) = watch::channel(Vec::new());
-        tokio::spawn(wall::feed(project.host().clone(), tiles, post.clone()));
+        tokio::spawn(wall::feed(project.local().clone(), tiles, sender.clone()));
         let (preview, wanted) = watch::channel(None);
-        tokio::spawn(preview::feed(project.host().clone(), wanted, post));
+        tokio::spawn(preview::feed(project.local().clone(), wanted, sender));
         Ok(Self {
             decisions,
             contents,
@@ -109,7 +113,7 @@ impl Feeds {
     pub fn follow(&mut self, state: &State, board: &Board, visible: bool) {
         let lane = state.lane().filter(|_| board.number == state.here.number);
         self.diff.take_if(|_| lane.is_none());
-        let pane = lane.and_then(|view| Some((view.lane().id, view.standing.pane.as_ref()?)));
+        let pane = lane.and_then(|view| Some((view.lane().id, view.lane_state.pane.as_ref()?)));
         let wanted = pane
             .filter(|_| visible && state.tab == Tab::Terminal && state.wall.is_none())
             .map(|(lane, pane)| preview::Wanted {
@@ -149,7 +153,10 @@ impl Feeds {
             .into_iter()
             .filter(|(row, _)| visible && row.board.number == board.number)
             .filter_map(|(Row { view, .. }, _)| {
-                Some((view.lane().id, view.standing.pane.as_ref()?.address.clone()))
+                Some((
+                    view.lane().id,
+                    view.lane_state.pane.as_ref()?.address.clone(),
+                ))
             });
         let tiles: Vec<_> = tiles.collect();
         self.wall

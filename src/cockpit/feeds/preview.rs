@@ -15,7 +15,7 @@ use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::tmux::{Server, Size};
 
 /// Each look is a process, so they are this far apart. By then the output that a tick told of is on
@@ -32,13 +32,17 @@ pub struct Wanted {
 }
 
 struct Feed {
-    host: LocalEnv,
-    post: EventSender,
+    local: LocalEnv,
+    sender: EventSender,
     wanted: watch::Receiver<Option<Wanted>>,
 }
 
-pub async fn feed(host: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, post: EventSender) {
-    let mut feed = Feed { host, post, wanted };
+pub async fn feed(local: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, sender: EventSender) {
+    let mut feed = Feed {
+        local,
+        sender,
+        wanted,
+    };
     let mut failures = 0;
     loop {
         let wanted = feed.wanted.borrow_and_update().clone();
@@ -52,7 +56,7 @@ pub async fn feed(host: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, post:
             continue;
         }
         if failures > 0 {
-            let _ = feed.post.send(Message::PreviewStalled);
+            let _ = feed.sender.send(Message::PreviewStalled);
         }
         if feed.wanted.changed().await.is_err() {
             return;
@@ -70,7 +74,7 @@ impl Feed {
             socket,
         } = &wanted.address;
         let (server, mut ticks) = (
-            Server::new(&self.host, tmux_socket)?,
+            Server::new(&self.local, tmux_socket)?,
             Link::to(socket).await?,
         );
         ticks.send(&Request::Watch).await?;
@@ -78,10 +82,10 @@ impl Feed {
         loop {
             let size = shown.is_none().then_some(wanted.size);
             let (screen, was_stalled) =
-                patiently(server.screen(tmux_pane, size), &self.post).await?;
+                patiently(server.screen(tmux_pane, size), &self.sender).await?;
             if shown.as_ref() != Some(&screen) || was_stalled {
                 let _ = self
-                    .post
+                    .sender
                     .send(Message::Preview(wanted.lane, lines(&screen)));
             }
             shown = Some(screen);
@@ -111,13 +115,13 @@ async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
 /// Waits as long as it takes, and has the preview marked meanwhile. Also says whether it was.
 async fn patiently<T>(
     answer: impl Future<Output = Result<T>>,
-    post: &EventSender,
+    sender: &EventSender,
 ) -> Result<(T, bool)> {
     let mut answer = std::pin::pin!(answer);
     if let Ok(answer) = timeout(STALL, &mut answer).await {
         return Ok((answer?, false));
     }
-    let _ = post.send(Message::PreviewStalled);
+    let _ = sender.send(Message::PreviewStalled);
     Ok((answer.await?, true))
 }
 

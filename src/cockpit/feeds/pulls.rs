@@ -10,7 +10,7 @@ use crate::ops::{ProjectLocation, Reporter};
 
 const GAP: Duration = Duration::from_secs(60);
 
-pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<Vec<LaneId>> {
+pub fn start(location: ProjectLocation, updates: EventSender) -> mpsc::Sender<Vec<LaneId>> {
     let (sender, wanted) = mpsc::channel::<Vec<LaneId>>();
     std::thread::spawn(move || {
         let mut lanes = Vec::new();
@@ -20,10 +20,12 @@ pub fn start(place: ProjectLocation, post: EventSender) -> mpsc::Sender<Vec<Lane
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
-            let Ok(project) = place.open() else { continue };
+            let Ok(project) = location.open() else {
+                continue;
+            };
             for lane in &lanes {
                 let fault = pull::refresh(&project, *lane, &mut Reporter::none()).err();
-                let _ = post.send(Message::Forge(*lane, fault.map(|fault| fault.cause)));
+                let _ = updates.send(Message::Forge(*lane, fault.map(|fault| fault.cause)));
             }
             pull::fetch_bases(&project, &lanes);
         }

@@ -14,7 +14,11 @@ use crate::ops::landing::radar::Radar;
 /// It rests this many times as long as a sweep took.
 const REST: u32 = 4;
 
-pub fn start(project: Project, contents: Contents, post: EventSender) -> mpsc::Sender<Vec<Lane>> {
+pub fn start(
+    project: Project,
+    contents: Contents,
+    updates: EventSender,
+) -> mpsc::Sender<Vec<Lane>> {
     let (sender, wanted) = mpsc::channel::<Vec<Lane>>();
     std::thread::spawn(move || {
         let (mut radar, mut shown) = (Radar::default(), BTreeMap::new());
@@ -24,7 +28,7 @@ pub fn start(project: Project, contents: Contents, post: EventSender) -> mpsc::S
                 .iter()
                 .filter_map(|lane| Some((lane, contents.lock().get(&lane.id)?.clone())))
                 .collect();
-            let mut outlooks = radar.sweep(
+            let mut forecasts = radar.sweep(
                 &project,
                 &held
                     .iter()
@@ -32,9 +36,9 @@ pub fn start(project: Project, contents: Contents, post: EventSender) -> mpsc::S
                     .collect::<Vec<_>>(),
             );
             drop(held);
-            outlooks.retain(|_, forecast| *forecast != ConflictForecast::default());
-            if std::mem::replace(&mut shown, outlooks.clone()) != outlooks {
-                let _ = post.send(Message::Outlooks(outlooks));
+            forecasts.retain(|_, forecast| *forecast != ConflictForecast::default());
+            if std::mem::replace(&mut shown, forecasts.clone()) != forecasts {
+                let _ = updates.send(Message::Forecasts(forecasts));
             }
             std::thread::sleep(started.elapsed() * REST);
         }

@@ -23,12 +23,12 @@ const UNHEARD: Duration = Duration::from_secs(2);
 struct Follower {
     project: Project,
     inspector: mpsc::Sender<Job>,
-    post: EventSender,
+    sender: EventSender,
     cursor: Revision,
     lanes: BTreeMap<LaneId, (LaneRow, Option<LaneState>)>,
 }
 
-pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: EventSender) {
+pub fn start(project: Project, inspector: mpsc::Sender<Job>, sender: EventSender) {
     std::thread::spawn(move || {
         let (wake, woken) = mpsc::sync_channel(1);
         let ring = wake.clone();
@@ -39,7 +39,7 @@ pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: EventSender) 
         let mut follower = Follower {
             project,
             inspector,
-            post,
+            sender,
             cursor: Revision(0),
             lanes: BTreeMap::new(),
         };
@@ -50,11 +50,11 @@ pub fn start(project: Project, inspector: mpsc::Sender<Job>, post: EventSender) 
         let (top, mut heard, mut low_disk) = (follower.project.top(), false, None);
         for round in 0_u64.. {
             if let Err(error) = follower.read(round == 0) {
-                let _ = follower.post.send(Message::Fault(error));
+                let _ = follower.sender.send(Message::Fault(error));
             }
             let warning = gc::low_disk(&settings, &top);
             if std::mem::replace(&mut low_disk, warning.clone()) != warning {
-                let _ = follower.post.send(Message::LowDisk(warning));
+                let _ = follower.sender.send(Message::LowDisk(warning));
             }
             heard = match (heard, hears_all) {
                 (true, _) => woken.recv_timeout(SECOND_LOOK).is_ok(),
@@ -86,18 +86,18 @@ impl Follower {
             .values_mut()
             .filter(|(listed, shown)| shown.is_none() || !listed.lane.is_closed())
         {
-            let standing = inspect::standing(&self.project, listed.clone());
-            if shown.as_ref() != Some(&standing) {
-                changed.push(shown.insert(standing).clone());
+            let lane_state = inspect::lane_state(&self.project, listed.clone());
+            if shown.as_ref() != Some(&lane_state) {
+                changed.push(shown.insert(lane_state).clone());
             }
         }
         if first || lost || !changed.is_empty() {
             let lanes = changed
                 .iter()
-                .map(|standing| standing.lane.clone())
-                .filter(|lane| lane.host().is_none())
+                .map(|lane_state| lane_state.lane.clone())
+                .filter(|lane| lane.parent_lane().is_none())
                 .collect();
-            let _ = self.post.send(Message::Lanes(Roster {
+            let _ = self.sender.send(Message::Lanes(Roster {
                 present: changes.present.clone(),
                 changed,
             }));
@@ -107,7 +107,7 @@ impl Follower {
             });
         }
         for damage in changes.unreadable {
-            let _ = self.post.send(Message::Fault(damage.into()));
+            let _ = self.sender.send(Message::Fault(damage.into()));
         }
         Ok(())
     }

@@ -12,17 +12,17 @@ use crate::ipc::{Link, Reply, Request};
 use crate::model::agent::pane::Address;
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::tmux::Server;
 
 type Tiles = Vec<(LaneId, Address)>;
 
-pub async fn feed(host: LocalEnv, mut wanted: watch::Receiver<Tiles>, post: EventSender) {
+pub async fn feed(local: LocalEnv, mut wanted: watch::Receiver<Tiles>, sender: EventSender) {
     loop {
         let tiles = wanted.borrow_and_update().clone();
         let shown = async {
             // Without tmux the tiles keep their last screens, and say how each pane stands.
-            let _ = show(&host, &tiles, &post).await;
+            let _ = show(&local, &tiles, &sender).await;
             std::future::pending().await
         };
         tokio::select! {
@@ -32,11 +32,11 @@ pub async fn feed(host: LocalEnv, mut wanted: watch::Receiver<Tiles>, post: Even
     }
 }
 
-async fn show(host: &LocalEnv, tiles: &Tiles, post: &EventSender) -> Result<()> {
+async fn show(local: &LocalEnv, tiles: &Tiles, sender: &EventSender) -> Result<()> {
     let Some((_, first)) = tiles.first() else {
         return Ok(());
     };
-    let server = Server::new(host, &first.tmux_socket)?;
+    let server = Server::new(local, &first.tmux_socket)?;
     let ((tick, mut ticks), mut listeners) = (mpsc::unbounded_channel(), JoinSet::new());
     for (at, (_, address)) in tiles.iter().enumerate() {
         listeners.spawn(listen(at, address.socket.clone(), tick.clone()));
@@ -55,7 +55,7 @@ async fn show(host: &LocalEnv, tiles: &Tiles, post: &EventSender) -> Result<()> 
         let mut screens = server.screens(&panes).await?.into_iter();
         // The first with no screen has gone, and those after it have their turn next time.
         while let Some((at, screen)) = due.pop_first().zip(screens.next()) {
-            let _ = post.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
+            let _ = sender.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
         }
     }
 }

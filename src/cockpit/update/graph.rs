@@ -201,7 +201,7 @@ fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQues
         Some((
             row.board.number,
             row.view.lane(),
-            row.view.standing.run.as_ref()?,
+            row.view.lane_state.run.as_ref()?,
         ))
     });
     runs.flat_map(|(project, lane, run)| {

@@ -63,8 +63,8 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
             Some(Dialog::Inbox) => state.inbox.disarm(),
             Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(&pasted),
             Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
-            Some(Dialog::Message) => state.letter.iter_mut().for_each(|letter| {
-                letter.text.insert_str(dialog::unpaste(&pasted));
+            Some(Dialog::Message) => state.draft.iter_mut().for_each(|draft| {
+                draft.text.insert_str(dialog::unpaste(&pasted));
             }),
             Some(Dialog::Filter) => state.filter += &text::line(&pasted),
             Some(Dialog::Comment(_, comment)) => comment.text += &text::line(&pasted),
@@ -187,12 +187,12 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         }
         Dialog::Rules { rules, at } => *at = dialog::step(*at, scroll_by, rules.len()),
         Dialog::Message => {
-            let letter = state.letter.as_mut()?;
-            let (lane, text) = (letter.lane, letter.text.lines().join("\n"));
+            let draft = state.draft.as_mut()?;
+            let (lane, text) = (draft.lane, draft.text.lines().join("\n"));
             match (key.code, key.modifiers) {
                 (KeyCode::Enter, KeyModifiers::NONE)
                 | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
-                    state.letter = None;
+                    state.draft = None;
                     return (!text.trim().is_empty()).then(|| {
                         perform::begin(
                             state,
@@ -207,7 +207,7 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                 (KeyCode::Char('x'), KeyModifiers::CONTROL) => {
                     effect = Some(Effect::Verb(Verb::Withdraw(lane)))
                 }
-                _ => dialog::edit(&mut letter.text, key),
+                _ => dialog::edit(&mut draft.text, key),
             }
         }
         // Trust can be asked for right after an Enter, so a second one must not grant it.

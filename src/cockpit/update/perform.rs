@@ -111,7 +111,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
                 && state.lane().is_some_and(|view| {
                     view.lane().saved().is_none()
                         && view
-                            .standing
+                            .lane_state
                             .run
                             .as_ref()
                             .is_some_and(|run| !run.state.has_ended())
@@ -206,7 +206,9 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     let verb = match action {
         Action::Resume if view.lane().saved().is_some() => Verb::Restore(lane),
         Action::Resume => Verb::Resume(lane, Start::Conversation),
-        Action::Check if view.lane().host().is_some() => Verb::Check(view.lane().host()?),
+        Action::Check if view.lane().parent_lane().is_some() => {
+            Verb::Check(view.lane().parent_lane()?)
+        }
         Action::Check if !view.lane().plan().checks.is_empty() => Verb::Check(lane),
         Action::Check | Action::Replan => Verb::ProposePlan(lane),
 
@@ -240,10 +242,10 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
 
         Action::Message => {
             let text = state
-                .letter
+                .draft
                 .take()
-                .map_or_else(|| dialog::editor(""), |letter| letter.text);
-            (state.letter, state.dialog) = (
+                .map_or_else(|| dialog::editor(""), |draft| draft.text);
+            (state.draft, state.dialog) = (
                 Some(MessageDraft {
                     lane,
                     text,
@@ -325,12 +327,12 @@ pub fn begin(state: &mut State, verb: Verb) -> Effect {
 pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
     state.wall = None;
     // The files and the evidence are the lane's, whichever of its panes wrote them.
-    if let Some(host) = state
+    if let Some(parent_lane) = state
         .lane()
-        .and_then(|view| view.lane().host())
+        .and_then(|view| view.lane().parent_lane())
         .filter(|_| !matches!(tab, Tab::Terminal | Tab::History))
     {
-        state.select(Some(host));
+        state.select(Some(parent_lane));
     }
     if tab != state.tab {
         (state.tab, state.scroll) = (tab, 0);

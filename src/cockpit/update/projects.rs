@@ -17,7 +17,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         | Reviewed(..)
         | Outdated(_)
         | Base(_)
-        | Outlooks(_)
+        | Forecasts(_)
         | Forge(..)
         | Checkout(_)
         | LowDisk(_)
@@ -37,7 +37,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
         }
         Unsent { lane, text, error } => {
             state
-                .letter
+                .draft
                 .get_or_insert_with(|| MessageDraft {
                     lane,
                     text: dialog::editor(""),

@@ -176,12 +176,12 @@ fn offered(state: &State) -> Vec<Action> {
             .collect();
     }
     let ended = view
-        .standing
+        .lane_state
         .pane
         .as_ref()
         .is_none_or(|pane| pane.exit.is_some());
     let in_tab: &[Action] = match state.tab {
-        Tab::Terminal if view.standing.run_id().is_some() => &[Graph],
+        Tab::Terminal if view.lane_state.run_id().is_some() => &[Graph],
         Tab::Terminal => &[],
         Tab::Graph => &[Goal],
         Tab::Changes if view.lane().comments.is_empty() => &[
@@ -230,7 +230,7 @@ fn offered(state: &State) -> Vec<Action> {
         .then_some(MarkReady),
     );
     let agent = view
-        .standing
+        .lane_state
         .pane
         .as_ref()
         .filter(|pane| !pane.plain && !ended);

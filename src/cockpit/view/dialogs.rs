@@ -240,9 +240,9 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
         Dialog::Rituals(picker) => super::rituals::draw(state, picker, buffer),
         Dialog::Rules { rules, at } => inbox::rules(state, rules, *at, buffer),
         Dialog::Message => state
-            .letter
+            .draft
             .iter()
-            .for_each(|letter| inbox::letter(state, letter, buffer)),
+            .for_each(|draft| inbox::draft(state, draft, buffer)),
         Dialog::NewLane => form::draw(state, buffer),
         Dialog::Palette(palette) => draw_palette(state, palette, buffer),
         Dialog::Field(wanted, reason) => {

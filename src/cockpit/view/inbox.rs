@@ -103,7 +103,7 @@ pub fn card(state: &State, buffer: &mut Buffer) {
     let Some(card) = inbox.card() else {
         let elsewhere = state
             .views()
-            .flat_map(|view| &view.standing.pane)
+            .flat_map(|view| &view.lane_state.pane)
             .any(|pane| pane.approvals > 0);
         let words = if elsewhere {
             " A request is on its way, or is with another cockpit."
@@ -226,22 +226,22 @@ pub fn rules(state: &State, rules: &[RuleRow], at: usize, buffer: &mut Buffer) {
     put(&lines, area, buffer);
 }
 
-pub fn letter(state: &State, letter: &MessageDraft, buffer: &mut Buffer) {
+pub fn draft(state: &State, draft: &MessageDraft, buffer: &mut Buffer) {
     let Some(view) = state
         .here
         .lanes
         .iter()
-        .find(|view| view.lane().id == letter.lane)
+        .find(|view| view.lane().id == draft.lane)
     else {
         return;
     };
     let mut told: Vec<Sentence> = wording::messages(view);
     told.drain(..told.len().saturating_sub(5));
-    told.extend(letter.error.iter().flat_map(dialogs::explain));
+    told.extend(draft.error.iter().flat_map(dialogs::explain));
     let told = prose::lines(&told, dialogs::inner_width(state));
     let mut hints = vec![("Enter", "send"), ("Ctrl-j", "new line")];
     hints.extend(
-        view.standing
+        view.lane_state
             .pane
             .as_ref()
             .filter(|pane| pane.steerable)
@@ -260,7 +260,7 @@ pub fn letter(state: &State, letter: &MessageDraft, buffer: &mut Buffer) {
         Layout::vertical([Constraint::Min(2), Constraint::Length(told.len() as u16)]).areas(area);
     if let Some(editor) = Some(editor.inner(Margin::new(1, 0))).filter(|editor| !editor.is_empty())
     {
-        letter.text.render(editor, buffer);
+        draft.text.render(editor, buffer);
     }
     put(&told, below, buffer);
 }

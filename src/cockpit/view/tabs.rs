@@ -53,7 +53,7 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
                 .preview
                 .as_ref()
                 .is_some_and(|preview| preview.stalled)
-            && view.standing.pane.is_some() =>
+            && view.lane_state.pane.is_some() =>
         {
             (
                 "tmux is not answering; this is the last screen".into(),
@@ -96,7 +96,7 @@ pub fn draw(state: &State, bar: Rect, area: Rect, buffer: &mut Buffer) {
 
 fn about(view: &LaneView) -> String {
     let usage = view
-        .standing
+        .lane_state
         .pane
         .as_ref()
         .and_then(|pane| pane.usage.describe());
@@ -144,7 +144,7 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             "This lane is closed. {} restores it.",
             key(Action::Resume)
         )),
-        (Tab::Terminal, _) if view.standing.pane.is_some() => {
+        (Tab::Terminal, _) if view.lane_state.pane.is_some() => {
             let mut lines = preview
                 .map(|preview| crop(&preview.lines, area.height))
                 .unwrap_or_default();
@@ -166,7 +166,7 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             lines.extend(prose::lines(&told, area.width));
             lines
         }
-        (Tab::Terminal, _) if view.standing.run.is_some() => say(format!(
+        (Tab::Terminal, _) if view.lane_state.run.is_some() => say(format!(
             "This lane gets the result of a workflow. {} shows the graph.",
             key(Action::Graph)
         )),
@@ -176,12 +176,12 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
              flow run` starts one from a file.",
             key(Action::Goal)
         )),
-        (Tab::Terminal, _) if view.standing.status().state == AgentState::Starting => {
+        (Tab::Terminal, _) if view.lane_state.status().state == AgentState::Starting => {
             say("Starting…".into())
         }
-        (Tab::Terminal, _) if view.standing.status().state == AgentState::Error => say(format!(
+        (Tab::Terminal, _) if view.lane_state.status().state == AgentState::Error => say(format!(
             "Its {}. {} closes it, and loses nothing.",
-            view.standing.status().detail.unwrap_or_default(),
+            view.lane_state.status().detail.unwrap_or_default(),
             key(Action::Close)
         )),
         (Tab::Terminal, _) => say(format!(
@@ -200,7 +200,7 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
             "You have viewed every change. {} shows them all again.",
             key(Action::OnlyUnread)
         )),
-        (_, None) if view.lane().host().is_some() => {
+        (_, None) if view.lane().parent_lane().is_some() => {
             say("This is a further pane. The files and the evidence are its lane's, above.".into())
         }
         (_, None) => say("Reading the lane's files…".into()),

@@ -37,7 +37,7 @@ fn tell(state: &mut State, lanes: Vec<LaneView>) {
         state,
         Message::Lanes(Roster {
             present,
-            changed: lanes.iter().map(|view| view.standing.clone()).collect(),
+            changed: lanes.iter().map(|view| view.lane_state.clone()).collect(),
         }),
     );
     for view in lanes {
@@ -172,8 +172,8 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
         Reading::Failed,
     ));
     for view in &mut lanes {
-        view.standing.lane.opening.title = nasty.clone();
-        view.standing
+        view.lane_state.lane.opening.title = nasty.clone();
+        view.lane_state
             .pane
             .iter_mut()
             .for_each(|pane| pane.status.detail = Some(nasty.clone()));
@@ -239,7 +239,7 @@ fn graph(rehearsal: &Rehearsal) -> State {
         state: run.state,
         at: None,
     };
-    (view.standing.run, view.standing.lane.briefed) = (Some(summary), false);
+    (view.lane_state.run, view.lane_state.lane.briefed) = (Some(summary), false);
     let mut state = cockpit(vec![view]);
     press(&mut state, "g");
     let drawings = Arc::new(Density::ALL.map(|density| Drawing::of(&run.graph, density)));

@@ -117,7 +117,8 @@ pub struct Lane {
     pub warnings: Vec<String>,
     /// Its further panes, closed ones too.
     #[serde(default)]
-    pub guests: Vec<LaneId>,
+    #[serde(rename = "guests")]
+    pub extra_panes: Vec<LaneId>,
     #[serde(default)]
     pub showing: Showing,
     /// The last that it was granted, which may be dead.
@@ -184,7 +185,7 @@ impl Lane {
             pull: None,
             passed_on: Vec::new(),
             warnings: Vec::new(),
-            guests: Vec::new(),
+            extra_panes: Vec::new(),
             showing: Showing::Usual,
             lease: None,
             checks_error: None,
@@ -278,7 +279,7 @@ impl Lane {
                 (self.opening.remote, self.pushed) =
                     (Some(pushed.remote.clone()), Some(Box::new(pushed.clone())))
             }
-            Event::PaneAdded { pane } => self.guests.push(*pane),
+            Event::PaneAdded { pane } => self.extra_panes.push(*pane),
             Event::Arranged(showing) => self.showing = *showing,
             Event::Leased(lease) => self.lease = lease.clone(),
             Event::Published => (self.attempt, self.queued, self.wording) = (None, None, None),
@@ -379,9 +380,9 @@ impl Lane {
     }
 
     /// The lane that this is a further pane of.
-    pub fn host(&self) -> Option<LaneId> {
-        if let Isolation::Shared(host, _) = self.opening.isolation {
-            Some(host)
+    pub fn parent_lane(&self) -> Option<LaneId> {
+        if let Isolation::Shared(parent_lane, _) = self.opening.isolation {
+            Some(parent_lane)
         } else {
             None
         }
@@ -409,7 +410,7 @@ impl Lane {
             && self.opening.task == other.opening.task
             && [self, other]
                 .iter()
-                .all(|lane| lane.host().is_none() && lane.opening.part.is_none())
+                .all(|lane| lane.parent_lane().is_none() && lane.opening.part.is_none())
     }
 
     /// The name of its branch on a remote. An open pull request keeps its branch, whatever that is

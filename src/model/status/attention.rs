@@ -26,8 +26,8 @@ pub enum Attention {
 
 impl Attention {
     pub fn of(view: &LaneView) -> Self {
-        let status = view.standing.status();
-        let pane = view.standing.pane.as_ref();
+        let status = view.lane_state.status();
+        let pane = view.lane_state.pane.as_ref();
         let agent = pane.filter(|pane| !pane.plain);
         let open = view.status() == LaneStatus::Open;
         let evidence = view.evidence().filter(|_| open);
@@ -65,12 +65,14 @@ impl Attention {
         } else if view.is_checking()
             || view.lane().is_landing()
             || (status.state == State::Settled
-                && view.standing.has_mail()
-                && view.standing.mail_waits_for().is_none())
+                && view.lane_state.has_mail()
+                && view.lane_state.mail_waits_for().is_none())
         {
             Self::Working
         } else if open
-            && ((view.standing.run.is_some() && status.state == State::Settled && !view.is_ready())
+            && ((view.lane_state.run.is_some()
+                && status.state == State::Settled
+                && !view.is_ready())
                 || (agent.is_some()
                     && status.state.is_at_rest()
                     && status.since > view.lane().seen))
@@ -107,14 +109,18 @@ impl Tally {
             // A pane that waits is counted with its lane.
             tally.need_you += usize::from(
                 attention.needs_operator()
-                    && (attention != Attention::Waiting || view.lane().host().is_none()),
+                    && (attention != Attention::Waiting || view.lane().parent_lane().is_none()),
             );
             tally.approvals += view
-                .standing
+                .lane_state
                 .run
                 .as_ref()
                 .map_or(0, |run| run.questions.len());
-            tally.approvals += view.standing.pane.as_ref().map_or(0, |pane| pane.approvals);
+            tally.approvals += view
+                .lane_state
+                .pane
+                .as_ref()
+                .map_or(0, |pane| pane.approvals);
             tally.landing += usize::from(landing);
             tally.working += usize::from(attention == Attention::Working && !landing);
         }
@@ -130,7 +136,7 @@ pub fn sort(views: &mut [LaneView]) {
         .map(|view| (view.lane().id, Attention::of(view)))
         .collect();
     views.sort_by_cached_key(|view| {
-        let lane = view.lane().host().unwrap_or(view.lane().id);
+        let lane = view.lane().parent_lane().unwrap_or(view.lane().id);
         (own.get(&lane).copied(), lane, view.lane().id)
     });
 }
@@ -144,7 +150,7 @@ mod tests {
     #[test]
     fn lanes_are_ordered_by_what_they_need() {
         let mut unseen = sample::lane(5, "unseen", State::Settled, Reading::Stale);
-        unseen.standing.pane.as_mut().unwrap().status.since = Timestamp(1);
+        unseen.lane_state.pane.as_mut().unwrap().status.since = Timestamp(1);
         let mut views = vec![
             sample::lane(1, "idle", State::Stopped, Reading::NotRun),
             sample::lane(2, "working", State::Working, Reading::Passed),

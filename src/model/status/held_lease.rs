@@ -7,13 +7,13 @@ use crate::model::lane::lease::{Lease, refuse};
 
 impl Lease {
     /// The lease that the lane's present pane holds.
-    pub fn of(standing: &LaneState, now: Timestamp) -> Result<&Self> {
-        let lease = standing
+    pub fn of(lane_state: &LaneState, now: Timestamp) -> Result<&Self> {
+        let lease = lane_state
             .lane
             .lease
             .as_deref()
             .ok_or_else(|| refuse("you hold no lease".into()))?;
-        if standing
+        if lane_state
             .pane
             .as_ref()
             .is_none_or(|pane| pane.generation != lease.holder || pane.exit.is_some())
@@ -67,7 +67,7 @@ mod tests {
         ];
         for (change, refusal) in cases {
             let [mut holder, target] =
-                [1, 2].map(|id| sample::lane(id, "a", State::Settled, Reading::NotRun).standing);
+                [1, 2].map(|id| sample::lane(id, "a", State::Settled, Reading::NotRun).lane_state);
             let generation = target.pane.as_ref().unwrap().generation;
             let mut lease = Lease {
                 holder: generation,

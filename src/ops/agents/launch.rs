@@ -22,7 +22,7 @@ use crate::ops::worktrees::{ports, sandboxing};
 use crate::ops::{Project, ProjectLocation};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
-use crate::process::{self, Signal, host};
+use crate::process::{self, Signal, local};
 use crate::sandbox::SandboxSpec;
 use crate::tmux::{Server, Size, Window};
 
@@ -34,7 +34,7 @@ const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(30);
 /// All that a supervisor needs. It travels over a socket, since it holds the environment.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
-    pub place: ProjectLocation,
+    pub location: ProjectLocation,
     pub lane: LaneId,
     pub dir: PathBuf,
     pub socket: PathBuf,
@@ -45,10 +45,10 @@ pub struct Launch {
     pub settle_hooks: bool,
     pub ports: Option<Ports>,
     /// The lane that it is a further pane of.
-    pub host: Option<LaneId>,
+    pub parent_lane: Option<LaneId>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
-    pub cell: Option<Box<SandboxSpec>>,
+    pub sandbox: Option<Box<SandboxSpec>>,
     /// Its timeline holds arguments and results, and not only their digests.
     pub keeps_content: bool,
     /// No agent has had the files yet, so its set-up needs no sandbox.
@@ -66,21 +66,22 @@ impl Launch {
     pub fn command(&self, project: &Project, env: Env, argv: &[String]) -> Result<Command> {
         let environment = Environment::new(
             project,
-            Location::at_top(&self.dir, self.cell.is_some()),
+            Location::at_top(&self.dir, self.sandbox.is_some()),
             env,
         )?;
         let command = environment.env.command_in(argv, &self.dir);
-        self.cell
+        self.sandbox
             .as_ref()
-            .map(|cell| cell.wrap(&command))
+            .map(|sandbox| sandbox.wrap(&command))
             .unwrap_or(Ok(command))
     }
 
     pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
-        let cell = self.cell.as_ref().filter(|_| !self.is_pristine);
-        let location = Location::at_top(&self.dir, cell.is_some());
+        let sandbox = self.sandbox.as_ref().filter(|_| !self.is_pristine);
+        let location = Location::at_top(&self.dir, sandbox.is_some());
         let command = Environment::new(project, location, self.env.clone())?.command(argv);
-        cell.map(|cell| cell.without_agent().wrap(&command))
+        sandbox
+            .map(|sandbox| sandbox.without_agent().wrap(&command))
             .unwrap_or(Ok(command))
     }
 
@@ -92,11 +93,11 @@ impl Launch {
 
     /// Where the operator's own helpers run. They must not pick up code that a sandbox wrote.
     pub fn helpers_dir(&self) -> &Path {
-        if self.cell.is_some() {
-            self.place
+        if self.sandbox.is_some() {
+            self.location
                 .checkout
                 .as_ref()
-                .unwrap_or(&self.place.common_dir)
+                .unwrap_or(&self.location.common_dir)
         } else {
             &self.dir
         }
@@ -110,29 +111,29 @@ pub struct PendingSupervisor(Option<JoinHandle<Result<Connection>>>);
 impl PendingSupervisor {
     /// It needs no worktree yet. The caller holds the lane's lock.
     pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
-        let (host, session, name) = (
-            project.host().clone(),
+        let (local, session, name) = (
+            project.local().clone(),
             project.session(),
             lane.name().to_owned(),
         );
         let (server, door) = (
-            Server::new(&host, &host.tmux_socket)?,
+            Server::new(&local, &local.tmux_socket)?,
             project.socket(lane.id)?.with_extension("launch"),
         );
         let listener = Listener::bind(&door)?;
         let beside = crate::ops::lanes::panes::place(project, lane)
             .filter(|_| lane.showing != Showing::Hidden);
-        let place = project.place.clone();
+        let location = project.location.clone();
         Ok(Self(Some(std::thread::spawn(move || {
             let argv = [
-                &*host.exe.to_string_lossy(),
+                &*local.exe.to_string_lossy(),
                 COMMAND,
                 &door.to_string_lossy(),
             ];
             // With no room beside its lane's pane, it gets a window of its own.
             if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
                 server.open(
-                    &host,
+                    &local,
                     &Window {
                         session: &session,
                         name: &name,
@@ -145,7 +146,7 @@ impl PendingSupervisor {
                 .accept(SUPERVISOR_TIMEOUT)
                 .map_err(|error| error.during(NOT_STARTED))?;
             supervisor
-                .send(&place)
+                .send(&location)
                 .map(|()| supervisor)
                 .map_err(|error| error.during(NOT_STARTED))
         }))))
@@ -173,7 +174,7 @@ pub fn start(
     settings: &Settings,
     mut pending: PendingSupervisor,
 ) -> Result<()> {
-    let host = project.host();
+    let local = project.local();
     let socket = project.socket(lane.id)?;
     let pool = settings.ports.clone().unwrap_or_default();
     let ports = ports::claim(project, &pool, &lane.opening.path);
@@ -181,8 +182,8 @@ pub fn start(
     let launch = Launch {
         ports,
         keeps_content: settings.timeline_content == Some(true),
-        host: lane.host(),
-        place: project.place.clone(),
+        parent_lane: lane.parent_lane(),
+        location: project.location.clone(),
         lane: lane.id,
         dir: lane.opening.path.clone(),
         env: pane_env(project, lane, &socket.with_extension("tmux"))?.with_all(&port_variables),
@@ -193,15 +194,15 @@ pub fn start(
             Vec::new()
         },
         attention: settings.hooks.get(&Hook::Attention).cloned(),
-        settle_hooks: lane.host().is_some()
+        settle_hooks: lane.parent_lane().is_some()
             || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
-        cell: sandboxing::for_pane(project, lane, &program)?.map(Box::new),
+        sandbox: sandboxing::for_pane(project, lane, &program)?.map(Box::new),
         is_pristine: !lane.briefed
-            && lane.guests.is_empty()
+            && lane.extra_panes.is_empty()
             && lane.opening.part.is_none()
             && lane.opening.parent.is_none(),
         program,
-        shell: configure::shell(host),
+        shell: configure::shell(local),
         back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),
     };
     // The last supervisor's words must not be taken for the new one's.
@@ -219,9 +220,9 @@ pub fn start(
 
 fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
     // With no such folder, tmux would fall back to the one that holds the user's own server.
-    host::make_private(tmux_dir)?;
-    let host = project.host();
-    let env = (host.env.clone().outside_lane())
+    local::make_private(tmux_dir)?;
+    let local = project.local();
+    let env = (local.env.clone().outside_lane())
         .without(&[
             "TMUX",
             "TMUX_PANE",
@@ -237,12 +238,12 @@ fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
         .with(
             "SLUICE_PROJECT",
             project
-                .place
+                .location
                 .checkout
                 .clone()
                 .unwrap_or_else(|| project.top()),
         );
-    Ok(host
+    Ok(local
         .refresh_ssh_link()
         .into_iter()
         .fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))

@@ -30,12 +30,12 @@ pub struct Terms {
     length: Duration,
 }
 
-fn generation(standing: &LaneState) -> Result<Timestamp> {
+fn generation(lane_state: &LaneState) -> Result<Timestamp> {
     let gone = || {
-        Error::refused(format!("{} has no pane", standing.lane.name()))
+        Error::refused(format!("{} has no pane", lane_state.lane.name()))
             .hint("the operator can resume it")
     };
-    standing
+    lane_state
         .pane
         .as_ref()
         .map(|pane| pane.generation)
@@ -170,7 +170,7 @@ pub fn screen(project: &Project, target: &LaneState, lines: u32) -> Result<Vec<S
     let Some(pane) = &target.pane else {
         return Ok(Vec::new());
     };
-    let captured = Server::new(project.host(), &pane.address.tmux_socket)?
+    let captured = Server::new(project.local(), &pane.address.tmux_socket)?
         .capture_back(&pane.address.tmux_pane, MAX_LINES)
         .output()
         .context("cannot run tmux")?;
@@ -203,7 +203,7 @@ pub fn create(
     };
     if Config::load(project, Some(&own.base))?
         .agent(
-            project.host(),
+            project.local(),
             &project.top(),
             agents.first().map(String::as_str),
         )?

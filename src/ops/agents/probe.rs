@@ -9,8 +9,8 @@ use crate::model::agent::manifest::{Approvals, Bridge, Manifest};
 use crate::model::evidence::receipt::Exit;
 use crate::ops::project::configure::{self, Agent};
 use crate::process::guarded::{self, Limits};
-use crate::process::host::LocalEnv;
 use crate::process::interrupt::Interrupt;
+use crate::process::local::LocalEnv;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -24,15 +24,15 @@ pub struct Probed {
     pub can: Vec<&'static str>,
 }
 
-pub fn probe(host: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
+pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
     let manifest = &agent.manifest;
     let ask = |args: &Vec<String>| {
         let argv: Vec<_> = manifest
-            .program(&configure::shell(host))
+            .program(&configure::shell(local))
             .into_iter()
             .chain(args.iter().cloned())
             .collect();
-        let command = host
+        let command = local
             .env
             .clone()
             .outside_lane()
@@ -72,11 +72,11 @@ pub fn probe(host: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
         .and_then(ask)
         .and_then(|(_, said)| number(said));
     let logged_in = manifest.login.as_ref().and_then(|login| {
-        let has_file = |file: &String| host.home().is_some_and(|home| home.join(file).exists());
+        let has_file = |file: &String| local.home().is_some_and(|home| home.join(file).exists());
         if login
             .variables
             .iter()
-            .any(|name| host.env.get(name).is_some())
+            .any(|name| local.env.get(name).is_some())
             || login.files.iter().any(has_file)
         {
             return Some(true);

@@ -72,7 +72,7 @@ impl Program {
             ..Manifest::default()
         };
         Self {
-            argv: vec![configure::shell(project.host())],
+            argv: vec![configure::shell(project.local())],
             manifest,
             ..Self::default()
         }
@@ -80,11 +80,11 @@ impl Program {
 
     /// A line for `sh`, in which `sluice` is this program.
     pub fn command(project: &Project, line: &str) -> Self {
-        let host = project.host();
+        let local = project.local();
         let path = format!(
             "{}:{}",
-            host.env.text("PATH").unwrap_or_default(),
-            host.exe.parent().unwrap_or(&host.exe).display()
+            local.env.text("PATH").unwrap_or_default(),
+            local.exe.parent().unwrap_or(&local.exe).display()
         );
         Self {
             argv: ["/bin/sh", "-c", line].map(String::from).into(),
@@ -220,7 +220,7 @@ impl Draft<'_> {
             settings,
             brief,
         } = *self;
-        let (host, manifest, opening) = (project.host(), &agent.manifest, &lane.opening);
+        let (local, manifest, opening) = (project.local(), &agent.manifest, &lane.opening);
         require_support(agent, opening.model.as_deref(), opening.read_only)?;
         let file = project.layout.brief(lane.id);
         process::write_file(&file, &brief.text)?;
@@ -236,7 +236,7 @@ impl Draft<'_> {
             );
         }
         let (exe, socket) = (
-            host.exe.display().to_string(),
+            local.exe.display().to_string(),
             project.socket(lane.id)?.display().to_string(),
         );
         let connector = |name: &String| Connector {
@@ -262,7 +262,7 @@ impl Draft<'_> {
             exe: &exe,
             folder: &project.layout.lane_dir(lane.id),
             worktree: &opening.path,
-            env: &host.env.clone().with_all(&manifest.env),
+            env: &local.env.clone().with_all(&manifest.env),
             is_read_only: opening.read_only,
             is_sandboxed: opening.sandbox.is_some(),
         };
@@ -274,7 +274,7 @@ impl Draft<'_> {
                 brief,
                 brief_file: &file.to_string_lossy(),
                 session: session.unwrap_or_default(),
-                shell: &configure::shell(host),
+                shell: &configure::shell(local),
                 model: opening.model.as_deref(),
                 read_only: opening.read_only,
                 wiring: &wiring.args,

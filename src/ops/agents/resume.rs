@@ -39,7 +39,7 @@ pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Resul
     let lane = replaceable(project, id)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
     let agent = config.agent(
-        project.host(),
+        project.local(),
         &lane.opening.path,
         Some(&lane.opening.agent),
     )?;
@@ -65,7 +65,7 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
     let cut_off = listed
         .into_iter()
-        .map(|listed| inspect::standing(project, listed))
+        .map(|listed| inspect::lane_state(project, listed))
         .filter(LaneState::was_cut_off);
     Ok(cut_off
         .map(|LaneState { lane, .. }| {
@@ -76,21 +76,21 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
 }
 
 fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
-    let standing = inspect::state_of(project, id)?;
-    let name = standing.lane.name();
-    checkout_of(&standing.lane)?;
-    let cause = match &standing.pane {
+    let lane_state = inspect::state_of(project, id)?;
+    let name = lane_state.lane.name();
+    checkout_of(&lane_state.lane)?;
+    let cause = match &lane_state.pane {
         // The shell of a lane that was only prepared gives way, unless it is running something.
         Some(pane)
-            if pane.plain && !standing.lane.briefed && pane.status.state == State::Settled =>
+            if pane.plain && !lane_state.lane.briefed && pane.status.state == State::Settled =>
         {
-            return Ok(standing.lane);
+            return Ok(lane_state.lane);
         }
         Some(pane) if pane.shell_open || (pane.plain && pane.exit.is_none()) => {
             format!("a shell is open in the pane of {name}")
         }
         Some(pane) if pane.exit.is_none() => format!("the agent of {name} is still running"),
-        _ => return Ok(standing.lane),
+        _ => return Ok(lane_state.lane),
     };
     Err(Error::refused(cause).hint(format!("`sluice attach {name}` takes you to it")))
 }
@@ -110,7 +110,7 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
     } else {
         let settings = config.trusted()?.clone();
         let agent = config.agent(
-            project.host(),
+            project.local(),
             &lane.opening.path,
             Some(&lane.opening.agent),
         )?;

@@ -31,10 +31,10 @@ pub fn send_and(
     if text.trim().is_empty() {
         return Err(Error::refused("the message is empty").hint("say what the agent should do"));
     }
-    let standing = inspect::state_of(project, lane)?;
-    let name = standing.lane.name();
-    checkout_of(&standing.lane)?;
-    match &standing.pane {
+    let lane_state = inspect::state_of(project, lane)?;
+    let name = lane_state.lane.name();
+    checkout_of(&lane_state.lane)?;
+    match &lane_state.pane {
         Some(pane) if pane.plain => {
             return Err(Error::refused(format!(
                 "{name} has a shell in its pane, which would run the message"
@@ -48,23 +48,23 @@ pub fn send_and(
         {
             return Err(Error::refused(format!(
                 "{} takes no message in the middle of a turn",
-                standing.lane.opening.agent
+                lane_state.lane.opening.agent
             ))
             .hint("send it for after the turn, or stop the agent first"));
         }
         _ => {}
     }
-    let text = &secrets::of_lane(project, &standing.lane).mask(text);
+    let text = &secrets::of_lane(project, &lane_state.lane).mask(text);
     let id = project
         .journal
         .write(|writer| also(writer).and_then(|()| queue(writer, lane, text, steer)))?;
-    nudge(&standing);
+    nudge(&lane_state);
     Ok(id)
 }
 
 /// Has the supervisor look at the queue. One that cannot be reached leaves that for the next.
-pub fn nudge(standing: &LaneState) {
-    if let Some(pane) = &standing.pane {
+pub fn nudge(lane_state: &LaneState) {
+    if let Some(pane) = &lane_state.pane {
         let _ = Connection::request(&pane.address.socket, &Request::Deliver);
     }
 }
@@ -103,14 +103,14 @@ pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
 /// Clears the queue, which would start the agent again, then interrupts its turn and waits for that
 /// to end.
 pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
-    let standing = inspect::state_of(project, lane)?;
-    checkout_of(&standing.lane)?;
-    if standing.status().state == State::Starting {
+    let lane_state = inspect::state_of(project, lane)?;
+    checkout_of(&lane_state.lane)?;
+    if lane_state.status().state == State::Starting {
         return Err(Error::refused("the agent is still starting")
             .hint("stop it once it works, or close the lane"));
     }
     let withdrawn = withdraw(project, lane)?;
-    if let Some(pane) = standing.pane {
+    if let Some(pane) = lane_state.pane {
         Connection::request(&pane.address.socket, &Request::Stop)?;
     }
     Ok(withdrawn)

@@ -177,7 +177,7 @@ fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
         .preferences()
         .max_checks
         .map_or_else(half_the_cores, |most| most as usize);
-    let run_dir = project.host().run_dir()?;
+    let run_dir = project.local().run_dir()?;
     let _head = Lock::queue(&run_dir.join("check-queue.lock"), || {
         reporter.interrupt.check()
     })?;

@@ -101,7 +101,7 @@ fn command(
             .is_none_or(|names| name == "PATH" || names.iter().any(|other| other == name))
     };
     let env = project
-        .host()
+        .local()
         .env
         .clone()
         .outside_lane()

@@ -40,7 +40,7 @@ pub struct Revision {
 /// Whether the project's checks or protected paths have changed since the lane got its plan.
 pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
     let is_ordinary =
-        lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.host().is_none();
+        lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.parent_lane().is_none();
     let Ok(config) = Config::load(project, Some(&lane.opening.base)) else {
         return false;
     };
@@ -59,7 +59,7 @@ pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
 pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
     let lanes = inspect::list_quickly(project)?
         .into_iter()
-        .map(|view| view.standing.lane);
+        .map(|view| view.lane_state.lane);
     let revision = |lane: Lane| {
         let plans = propose(project, &lane, None).map_err(|error| error.during(lane.name()))?;
         Ok(Revision { lane, plans })
@@ -81,7 +81,7 @@ pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
                 selection: Selection::Due,
                 asker: Asker::Automatic,
             };
-            let mut child = job.start(&project.place)?;
+            let mut child = job.start(&project.location)?;
             std::thread::spawn(move || child.wait());
         }
     }

@@ -20,7 +20,7 @@ pub fn settle(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<
 
 fn run(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Outcome> {
     // A further pane's work is its lane's.
-    let id = project.lane(id)?.host().unwrap_or(id);
+    let id = project.lane(id)?.parent_lane().unwrap_or(id);
     let lane = project.lane(id)?;
     let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], reporter);
     reporter.interrupt.check()?;

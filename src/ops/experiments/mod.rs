@@ -72,7 +72,7 @@ impl Prepared {
         for condition in &mut spec.conditions {
             let role = config.role(None)?;
             let agent = config.agent(
-                project.host(),
+                project.local(),
                 &project.top(),
                 condition.agent.as_deref().or(role.agent.as_deref()),
             )?;
@@ -310,14 +310,14 @@ pub fn run(
     let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
     watcher(done, total, None);
 
-    let (queue, (tell, told), place, interrupt) = (
+    let (queue, (tell, told), location, interrupt) = (
         Mutex::new(due.into_iter()),
         mpsc::channel(),
-        &project.place,
+        &project.location,
         &reporter.interrupt,
     );
     let work = |tell: mpsc::Sender<_>| {
-        let project = place.open()?;
+        let project = location.open()?;
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some(trial) = next() {
             interrupt.check()?;

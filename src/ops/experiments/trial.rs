@@ -108,10 +108,10 @@ fn await_end(
     interrupt: &Interrupt,
 ) -> Result<Ending> {
     let started = Instant::now();
-    turn::watch(project, lane.id, interrupt, |standing| {
+    turn::watch(project, lane.id, interrupt, |lane_state| {
         let (status, exit) = (
-            standing.status(),
-            standing.pane.as_ref().and_then(|pane| pane.exit.clone()),
+            lane_state.status(),
+            lane_state.pane.as_ref().and_then(|pane| pane.exit.clone()),
         );
         let fault = |what: &str| {
             Some(Ending::Fault(
@@ -127,7 +127,7 @@ fn await_end(
                 fault("the agent was lost")
             }
             (_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
-            (State::Settled | State::Exited, _) if !standing.has_mail() => Some(Ending::Finished),
+            (State::Settled | State::Exited, _) if !lane_state.has_mail() => Some(Ending::Finished),
             _ if started.elapsed() < prepared.spec.timeout => None,
             (State::Waiting, _) => fault("it was waiting for the operator when its time ran out"),
             (State::Starting, _) => fault("it had not begun when its time ran out"),

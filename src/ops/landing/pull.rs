@@ -18,12 +18,12 @@ use crate::process::logging::OrLog;
 
 pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
     let dir = project
-        .place
+        .location
         .checkout
         .clone()
         .unwrap_or_else(|| project.top());
     Forge::new(
-        project.host().env.clone().outside_lane(),
+        project.local().env.clone().outside_lane(),
         dir,
         project.repo.remote_url(remote).as_deref(),
         reporter.interrupt.clone(),

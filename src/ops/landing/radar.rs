@@ -31,7 +31,7 @@ pub struct Radar {
     gains: HashMap<(TreeId, TreeId), Arc<Footprint>>,
 }
 
-struct Blip<'a> {
+struct Candidate<'a> {
     lane: &'a Lane,
     content: &'a Content,
     footprint: Footprint,
@@ -65,20 +65,20 @@ impl Radar {
                 && lane.require_own_worktree().is_ok()
                 && !content.changes.is_empty()
         });
-        let mut blips: Vec<_> = live
-            .filter_map(|(lane, content)| Blip::of(project, lane, content))
+        let mut candidates: Vec<_> = live
+            .filter_map(|(lane, content)| Candidate::of(project, lane, content))
             .collect();
-        blips.sort_by_key(|blip| blip.lane.id);
+        candidates.sort_by_key(|candidate| candidate.lane.id);
         let mut sweep = Sweep {
             project,
             last: std::mem::take(self),
             next: Self::default(),
             scratch: None,
         };
-        let mut outlooks: Vec<_> = blips
+        let mut forecasts: Vec<_> = candidates
             .iter()
-            .map(|blip| match sweep.with_base(blip) {
-                answer if blip.lane.is_closed() => ConflictForecast {
+            .map(|candidate| match sweep.with_base(candidate) {
+                answer if candidate.lane.is_closed() => ConflictForecast {
                     absorbed: answer.is_ok_and(|answer| answer.adds_nothing),
                     ..ConflictForecast::default()
                 },
@@ -96,9 +96,9 @@ impl Radar {
                 },
             })
             .collect();
-        for (second, b) in blips.iter().enumerate() {
-            for (first, a) in blips[..second].iter().enumerate() {
-                let gone = outlooks[first].absorbed || outlooks[second].absorbed;
+        for (second, b) in candidates.iter().enumerate() {
+            for (first, a) in candidates[..second].iter().enumerate() {
+                let gone = forecasts[first].absorbed || forecasts[second].absorbed;
                 if gone
                     || a.lane.is_closed()
                     || b.lane.is_closed()
@@ -107,46 +107,47 @@ impl Radar {
                 {
                     continue;
                 }
-                let found = sweep.with_lane(a, b, [&outlooks[first].base, &outlooks[second].base]);
+                let found =
+                    sweep.with_lane(a, b, [&forecasts[first].base, &forecasts[second].base]);
                 for (at, other) in [(first, b.lane), (second, a.lane)] {
                     let rival = a.lane.opening.task == b.lane.opening.task;
                     match &found {
                         Ok(paths) if paths.is_empty() => {}
-                        Ok(paths) => outlooks[at].lanes.push(Clash {
+                        Ok(paths) => forecasts[at].lanes.push(Clash {
                             lane: other.id,
                             name: other.name().into(),
                             paths: paths.clone(),
                             rival,
                         }),
-                        Err(error) => outlooks[at].unknown = Some(error.cause.clone()),
+                        Err(error) => forecasts[at].unknown = Some(error.cause.clone()),
                     }
                 }
             }
         }
-        for (forecast, blip) in outlooks
+        for (forecast, candidate) in forecasts
             .iter_mut()
-            .zip(&blips)
-            .filter(|(_, blip)| !blip.lane.is_closed())
+            .zip(&candidates)
+            .filter(|(_, candidate)| !candidate.lane.is_closed())
         {
-            forecast.waits_for =
-                stack::awaited(project, blip.lane, |_| false).map(|parent| parent.name().into());
+            forecast.waits_for = stack::awaited(project, candidate.lane, |_| false)
+                .map(|parent| parent.name().into());
         }
         *self = sweep.next;
-        let mut outlooks: BTreeMap<_, _> = blips
+        let mut forecasts: BTreeMap<_, _> = candidates
             .iter()
-            .map(|blip| blip.lane.id)
-            .zip(outlooks)
+            .map(|candidate| candidate.lane.id)
+            .zip(forecasts)
             .collect();
         for (lane, _) in lanes.iter().filter(|(lane, _)| lane.phase == Phase::Open) {
             if lane.require_own_worktree().is_ok() && project.repo.base_tip(lane) == Ok(None) {
-                outlooks.entry(lane.id).or_default().base_is_gone = true;
+                forecasts.entry(lane.id).or_default().base_is_gone = true;
             }
         }
-        outlooks
+        forecasts
     }
 }
 
-impl<'a> Blip<'a> {
+impl<'a> Candidate<'a> {
     fn of(project: &Project, lane: &'a Lane, content: &'a Content) -> Option<Self> {
         let tip = project.repo.base_tip(lane).ok()??;
         let stacked = stack::unlanded_parent(project, lane)
@@ -192,9 +193,12 @@ impl<'a> Blip<'a> {
 }
 
 impl Sweep<'_> {
-    fn with_base(&mut self, blip: &Blip) -> Result<Answer> {
+    fn with_base(&mut self, candidate: &Candidate) -> Result<Answer> {
         let repo = &self.project.repo;
-        let span = (repo.tree_of(&blip.root)?, repo.tree_of(&blip.tip)?);
+        let span = (
+            repo.tree_of(&candidate.root)?,
+            repo.tree_of(&candidate.tip)?,
+        );
         let known = self
             .next
             .gains
@@ -209,44 +213,59 @@ impl Sweep<'_> {
             Ok,
         )?;
         self.next.gains.insert(span.clone(), gain.clone());
-        if !gain.can_collide(&blip.footprint) {
+        if !gain.can_collide(&candidate.footprint) {
             return Ok(Answer::default());
         }
-        let answer = self.ask(vec![span.0, span.1.clone(), blip.tree().clone()], |sweep| {
-            let merged = sweep.merge(&[blip], &blip.root, [&span.1, blip.tree()])?;
-            if (merged.paths.is_empty() && merged.tree == span.1) || sweep.was_squashed(blip)? {
-                return Ok(Answer {
-                    adds_nothing: true,
-                    paths: Vec::new(),
-                });
-            }
-            Ok(Answer {
-                adds_nothing: false,
-                paths: merged.paths,
-            })
-        })?;
+        let answer = self.ask(
+            vec![span.0, span.1.clone(), candidate.tree().clone()],
+            |sweep| {
+                let merged =
+                    sweep.merge(&[candidate], &candidate.root, [&span.1, candidate.tree()])?;
+                if (merged.paths.is_empty() && merged.tree == span.1)
+                    || sweep.was_squashed(candidate)?
+                {
+                    return Ok(Answer {
+                        adds_nothing: true,
+                        paths: Vec::new(),
+                    });
+                }
+                Ok(Answer {
+                    adds_nothing: false,
+                    paths: merged.paths,
+                })
+            },
+        )?;
         Ok(Answer {
-            paths: blip.own(answer.paths),
+            paths: candidate.own(answer.paths),
             ..answer
         })
     }
 
     /// It follows a merge, which has made the sweep's scratch folder.
-    fn was_squashed(&self, blip: &Blip) -> Result<bool> {
-        let scratches: Vec<_> = self.scratch.iter().chain(&blip.content.scratch).collect();
-        let checkout = checkout_of(blip.lane).ok();
+    fn was_squashed(&self, candidate: &Candidate) -> Result<bool> {
+        let scratches: Vec<_> = self
+            .scratch
+            .iter()
+            .chain(&candidate.content.scratch)
+            .collect();
+        let checkout = checkout_of(candidate.lane).ok();
         let work = Work {
-            fork: &blip.root,
-            tree: blip.tree(),
+            fork: &candidate.root,
+            tree: candidate.tree(),
             checkout: checkout.as_ref(),
             scratches: &scratches,
         };
-        self.project.repo.was_squashed(&work, &blip.tip)
+        self.project.repo.was_squashed(&work, &candidate.tip)
     }
 
     /// Where `b` would conflict once `a` has landed. `with_base` is where each conflicts with the
     /// base already.
-    fn with_lane(&mut self, a: &Blip, b: &Blip, with_base: [&[String]; 2]) -> Result<Vec<String>> {
+    fn with_lane(
+        &mut self,
+        a: &Candidate,
+        b: &Candidate,
+        with_base: [&[String]; 2],
+    ) -> Result<Vec<String>> {
         let repo = &self.project.repo;
         if b.below.contains(&a.lane.id) {
             // Only what `a` has done since they parted can be in the way.
@@ -291,7 +310,7 @@ impl Sweep<'_> {
     }
 
     /// The commit of `a`'s that the stack under `b` stands on.
-    fn parted(&self, a: &Blip, b: &Blip) -> Result<CommitId> {
+    fn parted(&self, a: &Candidate, b: &Candidate) -> Result<CommitId> {
         match b.below.iter().take_while(|id| **id != a.lane.id).last() {
             None => Ok(b.content.fork.clone()),
             Some(child) => self.project.lane(*child).map(|child| {
@@ -319,7 +338,12 @@ impl Sweep<'_> {
         Ok(answer)
     }
 
-    fn merge(&mut self, blips: &[&Blip], fork: &CommitId, trees: [&TreeId; 2]) -> Result<Marked> {
+    fn merge(
+        &mut self,
+        candidates: &[&Candidate],
+        fork: &CommitId,
+        trees: [&TreeId; 2],
+    ) -> Result<Marked> {
         let own = match &mut self.scratch {
             Some(scratch) => &*scratch,
             none => none.insert(Scratch::new(&self.project.layout.scratch())?),
@@ -327,12 +351,14 @@ impl Sweep<'_> {
         let scratches: Vec<_> = [own]
             .into_iter()
             .chain(
-                blips
+                candidates
                     .iter()
-                    .filter_map(|blip| blip.content.scratch.as_ref()),
+                    .filter_map(|candidate| candidate.content.scratch.as_ref()),
             )
             .collect();
-        let checkout = blips.first().and_then(|blip| checkout_of(blip.lane).ok());
+        let checkout = candidates
+            .first()
+            .and_then(|candidate| checkout_of(candidate.lane).ok());
         self.project
             .repo
             .merge_among(checkout.as_ref(), &scratches, fork, trees)

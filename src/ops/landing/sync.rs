@@ -78,16 +78,16 @@ pub fn sync(
     reporter: &mut Reporter,
 ) -> Result<Synced> {
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
-    let standing = inspect::state_of(project, id)?;
-    if on_conflict == OnConflict::Agent && standing.pane.as_ref().is_some_and(|pane| pane.plain) {
+    let lane_state = inspect::state_of(project, id)?;
+    if on_conflict == OnConflict::Agent && lane_state.pane.as_ref().is_some_and(|pane| pane.plain) {
         return Err(Error::refused(format!(
             "{} has a shell, and no agent to hand a conflict to",
-            standing.lane.name()
+            lane_state.lane.name()
         ))
         .hint("resolve it by hand"));
     }
     let agent_is_gone = on_conflict == OnConflict::Agent
-        && standing
+        && lane_state
             .pane
             .as_ref()
             .is_none_or(|pane| pane.exit.is_some());
@@ -114,7 +114,7 @@ pub fn sync(
     if agent_is_gone && !synced.conflicts.is_empty() {
         return Err(Error::negative(format!(
             "{} Its agent is not running",
-            synced.describe(standing.lane.name())
+            synced.describe(lane_state.lane.name())
         ))
         .hint("resume it first, or resolve the conflict by hand"));
     }

@@ -21,58 +21,58 @@ pub fn back_key(settings: &Settings) -> &str {
 /// The command to run on the terminal. A lane with no pane gets one: its agent's conversation, or a
 /// shell.
 pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
-    let host = project.host();
-    if host.env.text(env::LANE_MARK) == Some(&project.mark(id)) {
+    let local = project.local();
+    if local.env.text(env::LANE_MARK) == Some(&project.mark(id)) {
         return Err(
             Error::refused("this terminal is that lane's own pane").hint("attach from outside it")
         );
     }
-    let mut standing = inspect::state_of(project, id)?;
-    if standing.pane.is_none() {
-        let start = if standing.lane.briefed {
+    let mut lane_state = inspect::state_of(project, id)?;
+    if lane_state.pane.is_none() {
+        let start = if lane_state.lane.briefed {
             Start::Conversation
         } else {
             Start::Shell
         };
         let started = resume::resume(project, id, start, size)
             .or_else(|_| resume::resume(project, id, Start::Shell, size));
-        standing = inspect::state_of(project, id)?;
+        lane_state = inspect::state_of(project, id)?;
         // A lane that was still opening has its own pane by now.
-        if standing.pane.is_none() {
+        if lane_state.pane.is_none() {
             started?;
         }
     }
-    let pane = standing
+    let pane = lane_state
         .pane
         .ok_or_else(|| Error::inconclusive("the lane's pane ended as soon as it opened"))?;
-    host.refresh_ssh_link();
+    local.refresh_ssh_link();
     mark_seen(project, id)?;
     let back = Key::new(back_key(Config::load(project, None)?.preferences()));
-    Ok(Server::new(host, &pane.address.tmux_socket)?.attach(&pane.address, &back))
+    Ok(Server::new(local, &pane.address.tmux_socket)?.attach(&pane.address, &back))
 }
 
 /// Shows the lane in a new window of the tmux session that the operator is in.
 pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
-    let host = project.host();
+    let local = project.local();
     let dir = project
-        .place
+        .location
         .checkout
         .as_ref()
         .unwrap_or(&project.repo.common_dir);
     crate::ops::project::checkout_of(lane)?;
     let argv = [
-        &*host.exe.to_string_lossy(),
+        &*local.exe.to_string_lossy(),
         "-C",
         &dir.to_string_lossy(),
         "attach",
         lane.name(),
     ];
-    tmux::open_in_users_session(host, lane.name(), &argv)
+    tmux::open_in_users_session(local, lane.name(), &argv)
 }
 
 /// The operator's editor, on a file.
 pub fn editor(project: &Project, file: &Path) -> Result<Command> {
-    let (env, dir) = (&project.host().env, file.parent().unwrap_or(file));
+    let (env, dir) = (&project.local().env, file.parent().unwrap_or(file));
     let words = env.text("VISUAL").or(env.text("EDITOR")).unwrap_or("vi");
     let argv = shlex::split(words).filter(|argv| {
         dir.is_dir()

@@ -43,15 +43,15 @@ pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its w
      worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
-    let standing = inspect::state_of(project, id)?;
-    let lane = project.at_home(standing.lane)?;
+    let lane_state = inspect::state_of(project, id)?;
+    let lane = project.at_home(lane_state.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
         Phase::Closed(_) => Error::refused(format!("{name} is closed already"))
             .hint(format!("`sluice restore {name}` brings it back")),
         Phase::Restoring(_) => Error::refused(format!("{name} is half restored"))
             .hint(format!("run `sluice restore {name}` first")),
-        _ if standing
+        _ if lane_state
             .run
             .is_some_and(|run| lock::is_held(&project.layout.run_lock(run.id))) =>
         {
@@ -116,8 +116,8 @@ pub fn close(
                 .hint("fix that, or close with --no-hooks")
         })?;
     }
-    for guest in inspect::guests(project, &lane) {
-        put_away(project, guest.lane.id)?;
+    for extra_pane in inspect::extra_panes(project, &lane) {
+        put_away(project, extra_pane.lane.id)?;
     }
     let closed = put_away(project, id)?;
     if with_hooks {
@@ -147,7 +147,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
         .write_durably(|writer| writer.append(id, &Event::Closing(saved.clone())))?;
     let Parts { checkout, kept } = parts(project, &lane, &saved);
     crate::ops::worktrees::environment::state::keep_while_closed(
-        project.host(),
+        project.local(),
         &checkout,
         &kept.git_dir,
     );
@@ -341,6 +341,6 @@ pub fn discard(project: &Project, checkout: Checkout, name: &str) -> Result<()> 
     let _ = disk::remove(&parts.kept.work_tree);
     let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
     crate::ops::worktrees::ports::release(project, &parts.checkout.work_tree);
-    crate::ops::worktrees::environment::state::sweep(project.host());
+    crate::ops::worktrees::environment::state::sweep(project.local());
     Ok(())
 }

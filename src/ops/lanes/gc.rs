@@ -112,7 +112,7 @@ pub fn survey(project: &Project) -> Result<Survey> {
                 .sum(),
             unlanded: unlanded || ignored_work.is_err(),
             ignored_work: ignored_work.unwrap_or_default(),
-            lane: view.standing.lane,
+            lane: view.lane_state.lane,
         }
     };
     Ok(Survey {
@@ -141,7 +141,7 @@ impl Holding {
 
     pub fn row(&self) -> [Phrase; 3] {
         let ignored = text::line(&text::list(&self.ignored_work));
-        let standing = match &self.lock {
+        let lane_state = match &self.lock {
             _ if !self.lane.is_closed() => Tone::Faint.say("open"),
             Some(lock) if lock.reason.is_empty() => Tone::Doubt.say("closed, locked"),
             Some(lock) => Tone::Doubt.say(format!("closed, locked: {}", lock.reason)),
@@ -159,7 +159,7 @@ impl Holding {
         [
             Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
             Tone::Strong.say(self.lane.name()),
-            standing,
+            lane_state,
         ]
     }
 }
@@ -235,13 +235,13 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
     {
         trees = &trees - &kept_trees(project, other)?;
     }
-    for guest in &lane.guests {
-        let _ = disk::remove(&project.layout.lane_dir(*guest));
+    for extra_pane in &lane.extra_panes {
+        let _ = disk::remove(&project.layout.lane_dir(*extra_pane));
     }
     project.journal.write(|writer| {
-        lane.guests
+        lane.extra_panes
             .iter()
-            .filter(|guest| writer.lane(**guest).is_ok())
+            .filter(|extra_pane| writer.lane(**extra_pane).is_ok())
             .chain([&id])
             .try_for_each(|lane| writer.remove(*lane))
     })?;
@@ -255,7 +255,7 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
             .chain(own)
             .collect::<Vec<_>>(),
     )?;
-    crate::ops::worktrees::environment::state::sweep(project.host());
+    crate::ops::worktrees::environment::state::sweep(project.local());
     hooks::after(project, &lane, Hook::AfterRemove, &[], reporter);
     Ok(())
 }

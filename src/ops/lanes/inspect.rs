@@ -160,26 +160,26 @@ pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result
 }
 
 /// The lane's further panes that are not closed.
-pub fn guests(project: &Project, lane: &Lane) -> Vec<LaneState> {
-    lane.guests
+pub fn extra_panes(project: &Project, lane: &Lane) -> Vec<LaneState> {
+    lane.extra_panes
         .iter()
-        .filter_map(|guest| state_of(project, *guest).ok())
-        .filter(|guest| !guest.lane.is_closed())
+        .filter_map(|extra_pane| state_of(project, *extra_pane).ok())
+        .filter(|extra_pane| !extra_pane.lane.is_closed())
         .collect()
 }
 
 /// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up,
 /// and a run with no driver is paused.
-pub fn standing(project: &Project, mut listed: LaneRow) -> LaneState {
+pub fn lane_state(project: &Project, mut listed: LaneRow) -> LaneState {
     loop {
-        let standing = by_the_locks(project, listed.clone());
+        let lane_state = by_the_locks(project, listed.clone());
         // A free lock is a death only if the record stands: its holder may have finished since that
         // was read.
-        let in_doubt = !standing.lane.is_closed()
-            && (standing.run != listed.run || (standing.pane.is_none() && !standing.busy));
+        let in_doubt = !lane_state.lane.is_closed()
+            && (lane_state.run != listed.run || (lane_state.pane.is_none() && !lane_state.busy));
         match in_doubt.then(|| project.journal.lane(listed.lane.id)) {
             Some(Ok(again)) if again != listed => listed = again,
-            _ => return standing,
+            _ => return lane_state,
         }
     }
 }
@@ -214,14 +214,14 @@ fn by_the_locks(
     }) {
         run.state = RunState::Paused;
     }
-    let waiting = |guest: &LaneId| {
-        let guest = state_of(project, *guest).ok()?;
-        let status = guest
+    let waiting = |extra_pane: &LaneId| {
+        let extra_pane = state_of(project, *extra_pane).ok()?;
+        let status = extra_pane
             .pane
             .filter(|pane| pane.status.state == State::Waiting)?
             .status;
         Some(Status {
-            detail: guest.lane.name().rsplit(':').next().map(String::from),
+            detail: extra_pane.lane.name().rsplit(':').next().map(String::from),
             ..status
         })
     };
@@ -235,7 +235,7 @@ fn by_the_locks(
     };
     LaneState {
         is_unfinished: last_pane.is_some_and(|last| last.has_crashed() || was_cut_off(&last)),
-        waiting_pane: lane.guests.iter().find_map(waiting),
+        waiting_pane: lane.extra_panes.iter().find_map(waiting),
         run,
         busy: lock::is_held(&project.layout.lane_lock(lane.id)),
         lane,
@@ -259,7 +259,7 @@ fn recover_socket(pane: &Pane) {
 }
 
 pub fn state_of(project: &Project, lane: LaneId) -> Result<LaneState> {
-    Ok(standing(project, project.journal.lane(lane)?))
+    Ok(lane_state(project, project.journal.lane(lane)?))
 }
 
 /// Marks runs as interrupted. The caller knows that their job is dead.
@@ -384,10 +384,10 @@ pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
 }
 
 fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> {
-    let standing = state_of(project, lane)?;
-    let content = Content::scratch_snapshot(project, &standing.lane);
-    let review = review(project, &standing.lane, content.as_ref());
-    Ok((LaneView::new(standing, Some(review)), content.ok()))
+    let lane_state = state_of(project, lane)?;
+    let content = Content::scratch_snapshot(project, &lane_state.lane);
+    let review = review(project, &lane_state.lane, content.as_ref());
+    Ok((LaneView::new(lane_state, Some(review)), content.ok()))
 }
 
 /// Its outlook is about the base alone.
@@ -406,7 +406,7 @@ pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
     Ok(listed
         .into_iter()
-        .map(|listed| LaneView::new(standing(project, listed), None))
+        .map(|listed| LaneView::new(lane_state(project, listed), None))
         .collect())
 }
 
@@ -417,14 +417,14 @@ pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<
     let ids: Vec<_> = found
         .changed
         .into_iter()
-        .map(|listed| standing(project, listed).lane.id)
+        .map(|listed| lane_state(project, listed).lane.id)
         .collect();
     let threads = std::thread::available_parallelism()
         .map_or(1, usize::from)
         .min(8);
-    let place = &project.place;
+    let location = &project.location;
     let read_all = |ids: &[LaneId]| {
-        let project = place.open()?;
+        let project = location.open()?;
         // A lane whose opening fails vanishes between the listing and now.
         Ok::<_, Error>(
             ids.iter()
@@ -451,9 +451,9 @@ pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<
         .iter()
         .filter_map(|(view, content)| Some((view.lane(), content.as_ref()?)))
         .collect();
-    let mut outlooks = Radar::default().sweep(project, &seen);
+    let mut forecasts = Radar::default().sweep(project, &seen);
     let with_outlook = |(view, _): (LaneView, _)| LaneView {
-        forecast: outlooks.remove(&view.lane().id).unwrap_or_default(),
+        forecast: forecasts.remove(&view.lane().id).unwrap_or_default(),
         ..view
     };
     let mut views: Vec<_> = views.into_iter().map(with_outlook).collect();

@@ -11,11 +11,11 @@ use crate::tmux::Server;
 
 /// tmux's id of the pane that this one belongs beside, while that is there.
 pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
-    let Isolation::Shared(host, tiling) = lane.opening.isolation else {
+    let Isolation::Shared(parent_lane, tiling) = lane.opening.isolation else {
         return None;
     };
     Some((
-        inspect::state_of(project, host)
+        inspect::state_of(project, parent_lane)
             .ok()?
             .pane?
             .address
@@ -34,7 +34,7 @@ pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
         .filter(|_| hides != (lane.showing == Showing::Hidden))
     {
         let beside = (!hides).then_some((other.as_str(), tiling));
-        Server::new(project.host(), &pane.address.tmux_socket)?.move_pane(
+        Server::new(project.local(), &pane.address.tmux_socket)?.move_pane(
             &pane.address.tmux_pane,
             beside,
             &project.session(),

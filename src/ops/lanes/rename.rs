@@ -12,9 +12,9 @@ use crate::process::logging::OrLog;
 use crate::tmux::Server;
 
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
-    let (name, standing) = (LaneName::parse(name)?, inspect::state_of(project, id)?);
-    let (lane, repo) = (&standing.lane, &project.repo);
-    lane.host()
+    let (name, lane_state) = (LaneName::parse(name)?, inspect::state_of(project, id)?);
+    let (lane, repo) = (&lane_state.lane, &project.repo);
+    lane.parent_lane()
         .map(|_| lane.require_own_worktree())
         .transpose()?;
     if lane.is_landing() {
@@ -54,15 +54,15 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
     }
     let renamed = project.journal.write(|writer| {
         refuse_if_taken()?;
-        for guest in lane
-            .guests
+        for extra_pane in lane
+            .extra_panes
             .iter()
-            .filter_map(|guest| writer.lane(*guest).ok())
+            .filter_map(|extra_pane| writer.lane(*extra_pane).ok())
         {
             writer.append(
-                guest.id,
+                extra_pane.id,
                 &Event::Renamed {
-                    name: name.pane(guest.name().rsplit(':').next().unwrap_or_default()),
+                    name: name.pane(extra_pane.name().rsplit(':').next().unwrap_or_default()),
                     branch: branch.clone(),
                 },
             )?;
@@ -75,8 +75,8 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
             },
         )
     })?;
-    if let Some(pane) = &standing.pane {
-        Server::new(project.host(), &pane.address.tmux_socket)
+    if let Some(pane) = &lane_state.pane {
+        Server::new(project.local(), &pane.address.tmux_socket)
             .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()))
             .or_log("rename a lane in tmux");
     }

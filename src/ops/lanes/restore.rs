@@ -27,7 +27,7 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
     }
     let mut notes = Vec::new();
     let checkout = if lane.opening.provenance == Provenance::Adopted {
-        let hint = if lane.host().is_some() {
+        let hint = if lane.parent_lane().is_some() {
             "restore its lane first"
         } else {
             "open a lane on its branch with --branch"
@@ -104,9 +104,9 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
         ));
     }
     let panes = lane
-        .guests
+        .extra_panes
         .iter()
-        .filter_map(|guest| project.lane(*guest).ok())
+        .filter_map(|extra_pane| project.lane(*extra_pane).ok())
         .filter(Lane::is_closed);
     let commands: Vec<_> = panes
         .map(|pane| format!("`sluice restore {}`", pane.name()))

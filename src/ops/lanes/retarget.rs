@@ -43,7 +43,7 @@ pub fn retarget(
     // A parent is older than the lanes that are stacked on it.
     for other in inspect::list_quickly(project)?
         .into_iter()
-        .map(|view| view.standing.lane)
+        .map(|view| view.lane_state.lane)
     {
         let is_stacked_on =
             |lane: &Lane| other.opening.parent == Some(lane.id) && other.waits_for(lane);
@@ -125,12 +125,12 @@ fn record_base(project: &Project, lane: &Lane, base: &str, fork: Option<CommitId
 /// Records an event for the lane and for each of its further panes.
 fn record(project: &Project, lane: &Lane, event: impl Fn(&Lane) -> Event) -> Result<Lane> {
     let changed = project.journal.write(|writer| {
-        for guest in lane
-            .guests
+        for extra_pane in lane
+            .extra_panes
             .iter()
-            .filter_map(|guest| writer.lane(*guest).ok())
+            .filter_map(|extra_pane| writer.lane(*extra_pane).ok())
         {
-            writer.append(guest.id, &event(&guest))?;
+            writer.append(extra_pane.id, &event(&extra_pane))?;
         }
         writer.append(lane.id, &event(&writer.lane(lane.id)?))
     })?;

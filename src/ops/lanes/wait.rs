@@ -22,22 +22,22 @@ pub enum Until {
 }
 
 impl Until {
-    fn holds(self, standing: &LaneState) -> bool {
-        let state = standing.status().state;
+    fn holds(self, lane_state: &LaneState) -> bool {
+        let state = lane_state.status().state;
         match self {
             // It is about to be given more to do.
             Self::State(State::Settled) | Self::Checked
-                if state == State::Settled && standing.has_mail() =>
+                if state == State::Settled && lane_state.has_mail() =>
             {
                 false
             }
             Self::State(wanted) => state == wanted,
             Self::Checked => {
                 state.is_at_rest()
-                    && standing
+                    && lane_state
                         .pane
                         .as_ref()
-                        .map_or(standing.run.is_some(), |pane| !pane.checking)
+                        .map_or(lane_state.run.is_some(), |pane| !pane.checking)
             }
         }
     }
@@ -59,20 +59,23 @@ pub fn wait(
     });
     let started = Instant::now();
     loop {
-        let standing = inspect::state_of(project, lane)?;
-        if until.iter().any(|until| until.holds(&standing)) {
-            return Ok(standing.status().state);
+        let lane_state = inspect::state_of(project, lane)?;
+        if until.iter().any(|until| until.holds(&lane_state)) {
+            return Ok(lane_state.status().state);
         }
-        let (name, state) = (standing.lane.name(), standing.status().state);
-        let ended = standing
+        let (name, state) = (lane_state.lane.name(), lane_state.status().state);
+        let ended = lane_state
             .pane
             .as_ref()
             .is_none_or(|pane| pane.exit.is_some() && !pane.checking);
         // A run goes on without a pane, and one that waits does so for the operator, as an agent
         // would.
         let is_in_a_run =
-            standing.run.is_some() && matches!(state, State::Working | State::Waiting);
-        if ended && !is_in_a_run && !standing.busy && !until.contains(&Until::State(State::Stopped))
+            lane_state.run.is_some() && matches!(state, State::Working | State::Waiting);
+        if ended
+            && !is_in_a_run
+            && !lane_state.busy
+            && !until.contains(&Until::State(State::Stopped))
         {
             return Err(Error::inconclusive(format!(
                 "{name} is {}, and will stay so",

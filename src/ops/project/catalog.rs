@@ -35,10 +35,10 @@ pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> 
         )
     });
     let places = [
-        (project.host().config_dir(), false),
+        (project.local().config_dir(), false),
         (
             project
-                .place
+                .location
                 .checkout
                 .as_ref()
                 .map(|top| top.join(".sluice")),
@@ -127,7 +127,7 @@ pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {
         .map(|_| config.trusted())
         .transpose()?;
     let agents = config
-        .agents(project.host(), &project.top())?
+        .agents(project.local(), &project.top())?
         .into_iter()
         .filter(|agent| !agent.manifest.is_plain());
     Ok(Known {
@@ -170,7 +170,7 @@ pub fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -
         .collect();
     for (agent, role) in wanted {
         let agent = config.agent(
-            project.host(),
+            project.local(),
             &project.top(),
             agent
                 .clone()

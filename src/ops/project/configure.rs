@@ -13,7 +13,7 @@ use crate::model::base::ids::Digest;
 use crate::model::base::text;
 use crate::ops::Project;
 use crate::present::tone::{Sentence, Tone};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 
 const ROLES: [&str; 3] = ["coding", "everyday", "review"];
 pub const SHARED: &str = ".sluice/config.toml";
@@ -70,9 +70,9 @@ impl Untrusted {
 
 impl Config {
     /// The user's config alone, for when there is no project.
-    pub fn personal(host: &LocalEnv) -> Self {
+    pub fn personal(local: &LocalEnv) -> Self {
         let mut config = Self::default();
-        if let Some(dir) = host.config_dir() {
+        if let Some(dir) = local.config_dir() {
             config.add(read(
                 Source::read_if_present(&dir.join("config.toml")),
                 Origin::Personal,
@@ -83,7 +83,7 @@ impl Config {
 
     /// The committed file comes from the operator's checkout, or from `base` if that is not on it.
     pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
-        let mut config = Self::personal(project.host());
+        let mut config = Self::personal(project.local());
         let source = shared_source(project, base);
         let file = source
             .iter()
@@ -144,11 +144,11 @@ impl Config {
 
     /// The user's own agents, then the built-in ones. `dir` is where a relative program is looked
     /// for.
-    pub fn agents(&self, host: &LocalEnv, dir: &Path) -> Result<Vec<Agent>> {
+    pub fn agents(&self, local: &LocalEnv, dir: &Path) -> Result<Vec<Agent>> {
         let agent = |(name, manifest): (String, Manifest)| {
             let installed = manifest
-                .program(&shell(host))
-                .and_then(|program| host.env.find_program(&program, dir));
+                .program(&shell(local))
+                .and_then(|program| local.env.find_program(&program, dir));
             Agent {
                 name,
                 manifest,
@@ -204,8 +204,8 @@ impl Config {
 
     /// The named agent, or else the first that is installed. One that is missing is never swapped
     /// for another.
-    pub fn agent(&self, host: &LocalEnv, dir: &Path, name: Option<&str>) -> Result<Agent> {
-        let agents = self.agents(host, dir)?;
+    pub fn agent(&self, local: &LocalEnv, dir: &Path, name: Option<&str>) -> Result<Agent> {
+        let agents = self.agents(local, dir)?;
         let Some(name) = name else {
             let first = agents
                 .into_iter()
@@ -224,7 +224,7 @@ impl Config {
             .iter()
             .find(|agent| agent.name == name)
             .ok_or_else(unknown)?;
-        match agent.manifest.program(&shell(host)) {
+        match agent.manifest.program(&shell(local)) {
             _ if agent.installed => Ok(agent.clone()),
             None => Err(Error::refused(format!("the agent `{name}` has no `argv`"))
                 .hint("give it one in the config")),
@@ -245,8 +245,8 @@ impl Config {
     }
 }
 
-pub fn shell(host: &LocalEnv) -> String {
-    host.env.text("SHELL").unwrap_or("/bin/sh").to_owned()
+pub fn shell(local: &LocalEnv) -> String {
+    local.env.text("SHELL").unwrap_or("/bin/sh").to_owned()
 }
 
 fn read(source: Result<Option<Source>>, origin: Origin) -> Result<Settings> {
@@ -312,8 +312,8 @@ pub fn how_to_add_checks(project: &Project) -> String {
 }
 
 pub fn detect(project: &Project) -> Detected {
-    let top = project.place.checkout.as_deref();
-    top.map(|top| detect::detect(top, &project.host().env))
+    let top = project.location.checkout.as_deref();
+    top.map(|top| detect::detect(top, &project.local().env))
         .unwrap_or_default()
 }
 

@@ -8,7 +8,7 @@ use crate::model::lane::Lane;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::{Project, Reporter};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
@@ -37,8 +37,8 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn start(host: &LocalEnv, size: Size) -> Result<Self> {
-        Server::new(host, &host.tmux_socket)?;
+    pub fn start(local: &LocalEnv, size: Size) -> Result<Self> {
+        Server::new(local, &local.tmux_socket)?;
         let dir = tempfile::Builder::new()
             .prefix("sluice-demo-")
             .tempdir()
@@ -49,7 +49,7 @@ impl Demo {
         }
         Repo::create(&root.join("shop"), "Print prices")?;
         // Its own tmux server and its own config, so that it meets nothing of the user's.
-        let env = host
+        let env = local
             .env
             .clone()
             .outside_lane()
@@ -84,15 +84,15 @@ impl Demo {
 
 impl Drop for Demo {
     fn drop(&mut self) {
-        let (project, host) = (&self.project, self.project.host());
+        let (project, local) = (&self.project, self.project.local());
         let _landing_over = process::lock::Lock::take(&project.layout.landing_lock());
         for (lane, ..) in project.journal.directory().unwrap_or_default() {
             let _ = launch::stop(project, lane).and_then(|()| launch::seize(project, lane));
             marked::end(&project.mark(lane));
         }
-        if let Ok(server) = Server::new(host, &host.tmux_socket) {
+        if let Ok(server) = Server::new(local, &local.tmux_socket) {
             server.kill();
         }
-        let _ = host.run_dir().map(std::fs::remove_dir_all);
+        let _ = local.run_dir().map(std::fs::remove_dir_all);
     }
 }

@@ -8,7 +8,7 @@ use crate::model::base::text;
 use crate::ops::agents::probe::{self, Probed};
 use crate::ops::lanes::gc;
 use crate::ops::{Project, Reporter};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::logging;
 use crate::tmux::Server;
 use crate::{git, sandbox, store};
@@ -56,8 +56,8 @@ impl Finding {
     }
 }
 
-pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
-    let tmux = Server::new(host, &host.tmux_socket).and_then(|server| server.version());
+pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
+    let tmux = Server::new(local, &local.tmux_socket).and_then(|server| server.version());
     let mut findings = vec![
         Finding::of(
             "git",
@@ -71,14 +71,18 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         ),
         Finding::of(
             "sockets",
-            host.run_dir().map(|dir| dir.display().to_string()),
+            local.run_dir().map(|dir| dir.display().to_string()),
             Health::Problem,
         ),
     ];
-    findings.push(Finding::of("sandbox", sandbox::version(host), Health::Note));
-    findings.push(Finding::of("log", log(host), Health::Note));
+    findings.push(Finding::of(
+        "sandbox",
+        sandbox::version(local),
+        Health::Note,
+    ));
+    findings.push(Finding::of("log", log(local), Health::Note));
     let project = match git::Repo::discover(dir) {
-        Ok(_) => Project::discover(host.clone(), dir).map_err(|error| (error, Health::Problem)),
+        Ok(_) => Project::discover(local.clone(), dir).map_err(|error| (error, Health::Problem)),
         Err(error) => Err((error, Health::Note)),
     };
     let config = match project {
@@ -105,7 +109,7 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         }
         Err((error, health)) => {
             findings.push(Finding::of("project", Err(error), health));
-            Config::personal(host)
+            Config::personal(local)
         }
     };
     findings.extend(
@@ -125,18 +129,19 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         };
         findings.push(Finding::of(
             "gh",
-            host.env
+            local
+                .env
                 .find_program("gh", dir)
                 .map(|path| path.display().to_string())
                 .ok_or_else(missing),
             Health::Problem,
         ));
     }
-    let agents = config.agents(host, dir)?;
+    let agents = config.agents(local, dir)?;
     std::thread::scope(|scope| {
         let probes: Vec<_> = agents
             .iter()
-            .map(|agent| scope.spawn(move || examine_agent(host, dir, agent)))
+            .map(|agent| scope.spawn(move || examine_agent(local, dir, agent)))
             .collect();
         findings.extend(probes.into_iter().filter_map(|probe| probe.join().ok()));
     });
@@ -144,7 +149,7 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         let agent = role
             .agent
             .as_deref()
-            .map(|agent| config.agent(host, dir, Some(agent)));
+            .map(|agent| config.agent(local, dir, Some(agent)));
         findings.extend(
             agent
                 .and_then(Result::err)
@@ -161,7 +166,7 @@ pub fn examine(host: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
             server
                 .argv
                 .first()
-                .and_then(|program| host.env.find_program(program, dir)),
+                .and_then(|program| local.env.find_program(program, dir)),
         ) {
             (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
             (_, None) => Err(Error::refused("its program is not installed")),
@@ -223,9 +228,9 @@ pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
     findings
 }
 
-fn examine_agent(host: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
+fn examine_agent(local: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
     let probed =
-        (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(host, dir, agent));
+        (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(local, dir, agent));
     let found = match &probed {
         Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
         Some(probed) => Ok(probed.describe()),
@@ -257,9 +262,9 @@ fn at_least(version: String, needed: (u32, u32)) -> Result<String> {
     }
 }
 
-fn log(host: &LocalEnv) -> Result<String> {
-    let path = logging::path(&host.env)?;
-    let level = logging::level(&host.env).map_err(|error| error.during(path.display()))?;
+fn log(local: &LocalEnv) -> Result<String> {
+    let path = logging::path(&local.env)?;
+    let level = logging::level(&local.env).map_err(|error| error.during(path.display()))?;
     Ok(format!("{} (level {level})", path.display()))
 }
 

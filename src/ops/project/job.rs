@@ -68,18 +68,20 @@ impl Job {
     }
 
     /// The process reads the job from a pipe, and answers with one `Result<Outcome>` on stdout.
-    pub fn spawn(&self, place: &ProjectLocation) -> Result<Child> {
-        tokio::process::Command::from(self.command(place)?)
+    pub fn spawn(&self, location: &ProjectLocation) -> Result<Child> {
+        tokio::process::Command::from(self.command(location)?)
             .spawn()
             .context("cannot start the job")
     }
 
     /// Like `spawn`, for a caller with no async runtime.
-    pub fn start(&self, place: &ProjectLocation) -> Result<std::process::Child> {
-        self.command(place)?.spawn().context("cannot start the job")
+    pub fn start(&self, location: &ProjectLocation) -> Result<std::process::Child> {
+        self.command(location)?
+            .spawn()
+            .context("cannot start the job")
     }
 
-    fn command(&self, place: &ProjectLocation) -> Result<std::process::Command> {
+    fn command(&self, location: &ProjectLocation) -> Result<std::process::Command> {
         let lane = match self {
             Self::Check { lane, .. }
             | Self::Settle { lane }
@@ -89,14 +91,14 @@ impl Job {
             Self::Undo(undoing) => Some(undoing.lane),
             Self::Flow { .. } | Self::Goal { .. } => None,
         };
-        let path = Layout::new(&place.common_dir).job_log(lane);
+        let path = Layout::new(&location.common_dir).job_log(lane);
         path.parent().map(process::make_dir).transpose()?;
         let log = File::options()
             .create(true)
             .append(true)
             .open(path)
             .context("cannot open the job's log")?;
-        let text = serde_json::to_vec(&(place, self)).context("cannot describe the job")?;
+        let text = serde_json::to_vec(&(location, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;
         // The description holds the environment, which is never stored, and may be more than a pipe
         // holds.
@@ -105,12 +107,12 @@ impl Job {
         } else {
             std::thread::spawn(move || pipe.write_all(&text));
         }
-        let mut command = place
-            .host
+        let mut command = location
+            .local
             .env
             .clone()
             .outside_lane()
-            .command(&place.host.exe);
+            .command(&location.local.exe);
         command
             .arg(COMMAND)
             .current_dir("/")
@@ -143,11 +145,11 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
         interrupt: Interrupt::catch()?,
         ..Reporter::none()
     };
-    let (place, job): (ProjectLocation, Job) =
+    let (location, job): (ProjectLocation, Job) =
         serde_json::from_reader(input).context("cannot read the job")?;
     let name = job.name();
     tracing::info!(job = name, "a job started");
-    let ended = perform(&place, job, reporter);
+    let ended = perform(&location, job, reporter);
     match &ended {
         Ok(outcome) => tracing::info!(job = name, ?outcome, "a job ended"),
         Err(error) => {
@@ -157,8 +159,8 @@ pub fn run(input: impl std::io::Read) -> Result<Outcome> {
     ended
 }
 
-fn perform(place: &ProjectLocation, job: Job, mut reporter: Reporter) -> Result<Outcome> {
-    let project = place.open()?;
+fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Result<Outcome> {
+    let project = location.open()?;
     match job {
         Job::Check {
             lane,

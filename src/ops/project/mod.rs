@@ -20,21 +20,22 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 use crate::model::lane::{Event, Lane, Phase, Provenance};
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::{env, kept};
 use crate::store::{Journal, Layout};
 
 /// Enough to open the project again, on another thread or in another process.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ProjectLocation {
-    pub host: LocalEnv,
+    #[serde(rename = "host")]
+    pub local: LocalEnv,
     pub common_dir: PathBuf,
     /// The operator's own checkout. Never a lane's, and absent for a bare repository.
     pub checkout: Option<PathBuf>,
 }
 
 pub struct Project {
-    pub place: ProjectLocation,
+    pub location: ProjectLocation,
     pub repo: Repo,
     pub layout: Layout,
     pub journal: Journal,
@@ -46,16 +47,16 @@ pub struct Project {
 
 impl ProjectLocation {
     pub fn open(&self) -> Result<Project> {
-        crate::process::logging::start(&self.host.env);
+        crate::process::logging::start(&self.local.env);
         let layout = Layout::new(&self.common_dir);
         let journal = Journal::open(&layout)?;
-        let host = LocalEnv {
-            exe: kept::program(&self.host),
-            ..self.host.clone()
+        let local = LocalEnv {
+            exe: kept::program(&self.local),
+            ..self.local.clone()
         };
         Ok(Project {
-            place: ProjectLocation {
-                host,
+            location: ProjectLocation {
+                local,
                 ..self.clone()
             },
             repo: Repo::at(&self.common_dir),
@@ -68,10 +69,10 @@ impl ProjectLocation {
 }
 
 impl Project {
-    pub fn discover(host: LocalEnv, dir: &Path) -> Result<Self> {
+    pub fn discover(local: LocalEnv, dir: &Path) -> Result<Self> {
         let (repo, checkout) = Repo::discover(dir)?;
         let mut project = ProjectLocation {
-            host,
+            local,
             common_dir: repo.common_dir,
             checkout: None,
         }
@@ -90,7 +91,7 @@ impl Project {
             .map(|(id, ..)| *id)
             .find(has_own_worktree);
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
-        project.place.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
+        project.location.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
         super::landing::land::recover_base_move(&project);
         Ok(project)
     }
@@ -109,12 +110,12 @@ impl Project {
         Repo::discover(dir).is_ok_and(|(repo, _)| Layout::new(&repo.common_dir).journal().exists())
     }
 
-    pub fn host(&self) -> &LocalEnv {
-        &self.place.host
+    pub fn local(&self) -> &LocalEnv {
+        &self.location.local
     }
 
     pub fn checkout(&self) -> Option<Checkout> {
-        Checkout::at(self.place.checkout.as_ref()?)
+        Checkout::at(self.location.checkout.as_ref()?)
     }
 
     /// The folder that people think of as the project.
@@ -184,7 +185,7 @@ impl Project {
     }
 
     pub fn socket(&self, lane: LaneId) -> Result<PathBuf> {
-        Ok(self.host().run_dir()?.join(self.mark(lane)))
+        Ok(self.local().run_dir()?.join(self.mark(lane)))
     }
 
     /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's
@@ -269,8 +270,8 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
 
 /// The supervisor's socket, if this process belongs to an agent. It is no operator in any other
 /// project either.
-pub fn calling_agent(host: &LocalEnv) -> Option<PathBuf> {
-    host.env.path(env::LANE_SOCKET)
+pub fn calling_agent(local: &LocalEnv) -> Option<PathBuf> {
+    local.env.path(env::LANE_SOCKET)
 }
 
 /// The worktree of an open lane.

@@ -8,7 +8,7 @@ use crate::config;
 use crate::model::base::error::Result;
 use crate::model::base::ids::Revision;
 use crate::ops::Project;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -24,11 +24,11 @@ pub enum Kind {
 
 /// Each with a few words about it. Where Sluice has never been used there are none, since a Tab
 /// must make no journal.
-pub fn of(host: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
+pub fn of(local: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String)>> {
     if !Project::exists(dir) {
         return Ok(Vec::new());
     }
-    let project = Project::discover(host.clone(), dir)?;
+    let project = Project::discover(local.clone(), dir)?;
     let bare = |name: &str| (name.to_owned(), String::new());
     Ok(match kind {
         Kind::Lane | Kind::LaneOrPane | Kind::ClosedLane => {
@@ -40,14 +40,15 @@ pub fn of(host: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, String
                 .into_iter()
                 .map(|listed| listed.lane);
             let lanes = lanes.filter(|lane| {
-                lane.is_closed() == closed && (lane.host().is_none() || kind == Kind::LaneOrPane)
+                lane.is_closed() == closed
+                    && (lane.parent_lane().is_none() || kind == Kind::LaneOrPane)
             });
             lanes
                 .map(|lane| (lane.name().to_owned(), lane.opening.title))
                 .collect()
         }
         Kind::Agent => {
-            let agents = Config::load(&project, None)?.agents(host, &project.top())?;
+            let agents = Config::load(&project, None)?.agents(local, &project.top())?;
             agents
                 .iter()
                 .filter(|agent| agent.installed)

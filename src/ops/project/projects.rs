@@ -8,17 +8,18 @@ use crate::git::Repo;
 use crate::model::base::error::{Error, Result};
 use crate::ops::Project;
 use crate::process;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
 
-fn file(host: &LocalEnv) -> Result<PathBuf> {
-    host.config_dir()
+fn file(local: &LocalEnv) -> Result<PathBuf> {
+    local
+        .config_dir()
         .map(|dir| dir.join("projects"))
         .ok_or_else(|| Error::refused("there is no folder for your config").hint("set HOME"))
 }
 
-pub fn list(host: &LocalEnv) -> Result<Vec<PathBuf>> {
-    let source = file(host)
+pub fn list(local: &LocalEnv) -> Result<Vec<PathBuf>> {
+    let source = file(local)
         .ok()
         .map(|file| Source::read_if_present(&file))
         .transpose()?
@@ -32,13 +33,13 @@ pub fn list(host: &LocalEnv) -> Result<Vec<PathBuf>> {
 }
 
 /// Held for each change to the list, so a cockpit that watches it hears of one.
-pub fn lock(host: &LocalEnv) -> Result<PathBuf> {
-    Ok(host.run_dir()?.join("projects.lock"))
+pub fn lock(local: &LocalEnv) -> Result<PathBuf> {
+    Ok(local.run_dir()?.join("projects.lock"))
 }
 
-fn change(host: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
-    let _turn = Lock::take(&lock(host)?)?;
-    let (mut paths, file) = (list(host)?, file(host)?);
+fn change(local: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
+    let _turn = Lock::take(&lock(local)?)?;
+    let (mut paths, file) = (list(local)?, file(local)?);
     change(&mut paths)?;
     // It may be a link into the user's dotfiles.
     process::write_file(
@@ -52,19 +53,19 @@ fn change(host: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>)
 
 pub fn add(project: &Project) -> Result<()> {
     let top = project.top();
-    change(project.host(), |paths| {
+    change(project.local(), |paths| {
         paths.extend((!paths.contains(&top)).then_some(top));
         Ok(())
     })
 }
 
 /// Only the list changes. `wanted` is a folder's name, or a path from `dir`.
-pub fn remove(host: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
+pub fn remove(local: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
     let whole = dir
         .join(wanted)
         .canonicalize()
         .unwrap_or_else(|_| dir.join(wanted));
-    change(host, |paths| {
+    change(local, |paths| {
         let is_meant = |path: &PathBuf| {
             if paths.contains(&whole) {
                 *path == whole
@@ -95,8 +96,8 @@ pub fn remove(host: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
     })
 }
 
-pub fn open(host: &LocalEnv, path: &Path) -> Result<Project> {
-    Project::discover(host.clone(), path).map_err(|error| {
+pub fn open(local: &LocalEnv, path: &Path) -> Result<Project> {
+    Project::discover(local.clone(), path).map_err(|error| {
         error.hint(format!(
             "`sluice project remove {}` takes it off the list",
             path.display()
@@ -106,14 +107,14 @@ pub fn open(host: &LocalEnv, path: &Path) -> Result<Project> {
 
 /// The project that `dir` is in, or else the first on the list; and the rest of the list, which may
 /// name it again.
-pub fn for_cockpit(host: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
-    let mut listed: Vec<_> = list(host).map_or_else(
+pub fn for_cockpit(local: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<Project>>)> {
+    let mut listed: Vec<_> = list(local).map_or_else(
         |error| vec![Err(error)],
-        |paths| paths.iter().map(|path| open(host, path)).collect(),
+        |paths| paths.iter().map(|path| open(local, path)).collect(),
     );
     let first = match listed.iter().position(Result::is_ok) {
         Some(at) if Repo::discover(dir).is_err() => listed.remove(at)?,
-        _ => Project::discover(host.clone(), dir)?,
+        _ => Project::discover(local.clone(), dir)?,
     };
 
     Ok((first, listed))

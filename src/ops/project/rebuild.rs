@@ -20,7 +20,7 @@ use crate::model::lane::{Event, Isolation, Lane, Opening, Plans, Provenance, Sav
 use crate::ops::Project;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane;
-use crate::process::host::LocalEnv;
+use crate::process::local::LocalEnv;
 use crate::process::{self, lock};
 use crate::store::{Backup, Journal, Layout, PastEvent, Writer};
 
@@ -63,7 +63,7 @@ fn remembered(layout: &Layout, id: LaneId) -> Option<Opening> {
         .filter(|opening| opening.isolation == Isolation::Worktree)
 }
 
-pub fn rebuild(host: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
+pub fn rebuild(local: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     let layout = Layout::new(&Repo::discover(dir)?.0.common_dir);
     let is_damaged = Journal::is_damaged(&layout)?;
     if is_damaged
@@ -79,7 +79,7 @@ pub fn rebuild(host: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     let set_aside = is_damaged
         .then(|| Journal::set_aside(&layout))
         .transpose()?;
-    let project = Project::discover(host.clone(), dir)?;
+    let project = Project::discover(local.clone(), dir)?;
     let (ids, known) = (layout.lane_ids(), project.journal.directory()?);
     // Those supervisors write to the old file.
     ids.iter()

@@ -16,7 +16,7 @@ const MAX_FILES: usize = 200;
 
 /// The secrets in the operator's environment, and in the files that a new lane would get copies of.
 pub fn of_project(project: &Project) -> Secrets {
-    let mut secrets = Secrets::among(project.host().env.pairs());
+    let mut secrets = Secrets::among(project.local().env.pairs());
     if let Some(source) = project.checkout() {
         add_files(&mut secrets, source.includable(), &[&source.work_tree]);
     }
@@ -30,7 +30,7 @@ pub fn of_lane(project: &Project, lane: &Lane) -> Secrets {
         .checks
         .iter()
         .flat_map(|check| check.definition.env.clone());
-    let mut secrets = Secrets::among(project.host().env.pairs().chain(declared));
+    let mut secrets = Secrets::among(project.local().env.pairs().chain(declared));
     let Some(source) = project.checkout() else {
         return secrets;
     };

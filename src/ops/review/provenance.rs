@@ -144,21 +144,21 @@ pub fn take_over(
     id: LaneId,
     occasion: Occasion,
 ) -> Result<(Lane, Snapshot, Lock)> {
-    let standing = inspect::state_of(project, id)?;
-    let name = standing.lane.name();
-    checkout_of(&standing.lane).and_then(|_| standing.lane.require_own_worktree())?;
-    let is_at_work = |standing: &&LaneState| {
-        let agent = standing
+    let lane_state = inspect::state_of(project, id)?;
+    let name = lane_state.lane.name();
+    checkout_of(&lane_state.lane).and_then(|_| lane_state.lane.require_own_worktree())?;
+    let is_at_work = |lane_state: &&LaneState| {
+        let agent = lane_state
             .pane
             .as_ref()
             .filter(|pane| !pane.plain && pane.exit.is_none());
         agent.is_some_and(|pane| {
-            standing.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)
+            lane_state.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)
         })
     };
-    if let Some(busy) = [&standing]
+    if let Some(busy) = [&lane_state]
         .into_iter()
-        .chain(&inspect::guests(project, &standing.lane))
+        .chain(&inspect::extra_panes(project, &lane_state.lane))
         .find(is_at_work)
         .map(|busy| busy.lane.name().to_owned())
     {

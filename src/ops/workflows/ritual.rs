@@ -92,7 +92,7 @@ pub fn prepare(
     );
     if let Some((name, values)) = &ritual.workflow {
         let file = catalog::choose(
-            project.place.checkout.as_ref().unwrap_or(&project.top()),
+            project.location.checkout.as_ref().unwrap_or(&project.top()),
             name,
             catalog::workflows(project),
         )?;
@@ -122,7 +122,7 @@ fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
             continue;
         };
         for name in role.agents(&pane.agents()) {
-            let agent = config.agent(project.host(), &project.top(), name);
+            let agent = config.agent(project.local(), &project.top(), name);
             let read_only = pane.read_only || role.is_read_only();
             agent.map_or(Ok(()), |agent| {
                 program::require_support(&agent, pane.model.as_deref(), read_only)
@@ -154,7 +154,7 @@ pub fn launch(
             let elsewhere = recipe
                 .project
                 .as_ref()
-                .map(|root| Project::discover(project.host().clone(), &project.top().join(root)))
+                .map(|root| Project::discover(project.local().clone(), &project.top().join(root)))
                 .transpose()?;
             open_lanes(
                 elsewhere.as_ref().unwrap_or(project),
@@ -169,7 +169,7 @@ pub fn launch(
         };
         let run = flow::create(project, workflow.clone(), None, None, false, reporter)?;
         launched.lanes.push((
-            project.place.clone(),
+            project.location.clone(),
             project.lane(Flow::load(project, run)?.lane)?,
         ));
         control::drive_apart(project, run)
@@ -209,7 +209,7 @@ fn open_lanes(
         let lane = new_lane::open(project, &request, reporter)?
             .pop()
             .ok_or_else(|| Error::refused("no lane was opened"))?;
-        opened.push((project.place.clone(), lane.clone()));
+        opened.push((project.location.clone(), lane.clone()));
         Ok::<_, Error>(lane)
     };
     let (agents, mut task) = (recipe.first.agents(), None);
@@ -260,8 +260,8 @@ impl Launched {
 
     /// Closes what was opened, so none of it is lost.
     pub fn undo(&self, reporter: &mut Reporter) -> Result<()> {
-        self.lanes.iter().rev().try_for_each(|(place, lane)| {
-            close::close(&place.open()?, lane.id, true, reporter).map(drop)
+        self.lanes.iter().rev().try_for_each(|(location, lane)| {
+            close::close(&location.open()?, lane.id, true, reporter).map(drop)
         })
     }
 }
@@ -278,12 +278,12 @@ impl std::fmt::Debug for Launched {
 pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
     let folder = if shared {
         project
-            .place
+            .location
             .checkout
             .as_ref()
             .map(|top| top.join(".sluice"))
     } else {
-        project.host().config_dir()
+        project.local().config_dir()
     };
     let path = folder
         .ok_or_else(|| Error::refused("there is no folder to keep it in"))?
@@ -295,7 +295,7 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
     let pane = |lane: &Lane| {
         let (opening, brief) = (&lane.opening, project.journal.brief(lane.id)?);
         // A further pane has its lane's task, and a brief that is only its own prompt.
-        let prompt = if lane.host().is_some() {
+        let prompt = if lane.parent_lane().is_some() {
             brief.text.trim_start_matches("# Task").trim().to_owned()
         } else {
             project.journal.task(opening.task)?.prompt
@@ -313,9 +313,9 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
     let mut ritual = Ritual::default();
     for view in inspect::list_quickly(project)?
         .iter()
-        .filter(|view| view.lane().host().is_none() && view.standing.run_id().is_none())
+        .filter(|view| view.lane().parent_lane().is_none() && view.lane_state.run_id().is_none())
     {
-        let guests = inspect::guests(project, view.lane());
+        let extra_panes = inspect::extra_panes(project, view.lane());
         ritual.lanes.push(LaneRecipe {
             first: pane(view.lane())?,
             sandbox: view.lane().opening.sandbox,
@@ -325,16 +325,16 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
             } else {
                 Seat::Worktree
             },
-            layout: guests.last().map_or(Tiling::Main, |last| {
+            layout: extra_panes.last().map_or(Tiling::Main, |last| {
                 if let Isolation::Shared(_, tiling) = last.lane.opening.isolation {
                     tiling
                 } else {
                     Tiling::Main
                 }
             }),
-            panes: guests
+            panes: extra_panes
                 .iter()
-                .map(|guest| pane(&guest.lane))
+                .map(|extra_pane| pane(&extra_pane.lane))
                 .collect::<Result<_>>()?,
             ..LaneRecipe::default()
         });

@@ -39,7 +39,7 @@ pub fn before(
         .preferences()
         .hooks
         .get(&hook)
-        .filter(|_| lane.host().is_none())
+        .filter(|_| lane.parent_lane().is_none())
     else {
         return Ok(());
     };
@@ -49,12 +49,12 @@ pub fn before(
     let (opening, top) = (
         &lane.opening,
         project
-            .place
+            .location
             .checkout
             .clone()
             .unwrap_or_else(|| project.top()),
     );
-    let env = (project.host().env.clone().outside_lane())
+    let env = (project.local().env.clone().outside_lane())
         .with("SLUICE_HOOK", hook.name())
         .with("SLUICE_PROJECT", &top)
         .with(env::LANE_NAME, lane.name())

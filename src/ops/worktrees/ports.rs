@@ -15,7 +15,7 @@ use crate::process::{self, port};
 /// `None` if the worktree is not there, or every range is taken or has a listener.
 pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Ports> {
     let dir = project
-        .host()
+        .local()
         .run_dir()
         .ok()
         .filter(|_| work_tree.is_dir())?
@@ -62,7 +62,7 @@ pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Por
 /// Gives up the range of a worktree that is gone, so that the next one at its path does not take it
 /// untested.
 pub fn release(project: &Project, work_tree: &Path) {
-    let Ok(dir) = project.host().run_dir().map(|dir| dir.join("ports")) else {
+    let Ok(dir) = project.local().run_dir().map(|dir| dir.join("ports")) else {
         return;
     };
     for link in fs::read_dir(dir)

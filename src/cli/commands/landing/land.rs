@@ -96,7 +96,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             .0
             .into_iter()
             .filter(LaneView::is_ready)
-            .map(|view| view.standing.lane)
+            .map(|view| view.lane_state.lane)
             .collect(),
         false => project.find_all(&args.lanes)?,
     };

@@ -44,10 +44,10 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             .into_iter()
             .filter(|view| {
                 view.status() == LaneStatus::Open
-                    && view.standing.run_id().is_none()
+                    && view.lane_state.run_id().is_none()
                     && view.lane().require_own_worktree().is_ok()
             })
-            .map(|view| view.standing.lane)
+            .map(|view| view.lane_state.lane)
             .collect(),
         false => project.find_all(&args.lanes)?,
     };

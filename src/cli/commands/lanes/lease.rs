@@ -25,7 +25,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         .transpose()?;
     let (mut views, mut rows, now) = (Vec::new(), Vec::new(), process::now());
     for view in inspect::list_quickly(&project)? {
-        let Ok(lease) = Lease::of(&view.standing, now) else {
+        let Ok(lease) = Lease::of(&view.lane_state, now) else {
             continue;
         };
         let can: Vec<_> = lease

@@ -166,18 +166,18 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     };
     let mut reporter = session.reporter(false)?;
     let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
-    if let Some(host) = lanes.first().filter(|_| !sharing.is_empty()) {
+    if let Some(local) = lanes.first().filter(|_| !sharing.is_empty()) {
         let panes = NewLane {
             agents: sharing,
             name: None,
-            upon: Upon::Pane(host.id, Tiling::Main),
+            upon: Upon::Pane(local.id, Tiling::Main),
             ..request
         };
         lanes.extend(
             new_lane::open(&project, &panes, &mut reporter).map_err(|error| {
                 error.during(format_args!(
                     "opened {}, but not its further panes",
-                    host.name()
+                    local.name()
                 ))
             })?,
         );
@@ -194,7 +194,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     );
     if lanes
         .iter()
-        .any(|lane| lane.plan().checks.is_empty() && lane.host().is_none())
+        .any(|lane| lane.plan().checks.is_empty() && lane.parent_lane().is_none())
         && !session.console.wants_json
     {
         session.console.note(
@@ -215,11 +215,11 @@ fn stand_in(session: &Session, project: &Project, role: Option<&str>) -> Result<
     let missing = config
         .role(role)?
         .agent
-        .and_then(|name| config.agent(&session.host, &top, Some(&name)).err());
+        .and_then(|name| config.agent(&session.local, &top, Some(&name)).err());
     let Some(missing) = missing else {
         return Ok(Vec::new());
     };
-    let agents = config.agents(&session.host, &top)?;
+    let agents = config.agents(&session.local, &top)?;
     let installed: Vec<_> = agents
         .iter()
         .filter(|agent| agent.installed)

@@ -86,7 +86,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
         Command::Show { pane } => (arrange(&pane, Showing::Usual)?, "shown"),
         Command::Close { pane } => {
             let pane = Some(find(&pane)?)
-                .filter(|pane| pane.host().is_some())
+                .filter(|pane| pane.parent_lane().is_some())
                 .ok_or_else(|| {
                     Error::refused(format!("{pane} is a whole lane"))
                         .hint("`sluice close` closes it")

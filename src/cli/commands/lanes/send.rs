@@ -62,7 +62,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
 /// Says what became of a message.
 pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
     let mut view = LaneView::new(inspect::state_of(project, lane.id)?, None);
-    view.standing
+    view.lane_state
         .lane
         .outbox
         .0

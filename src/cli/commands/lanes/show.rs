@@ -18,7 +18,7 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let view = inspect::view(&project, project.find(args.lane.as_deref())?.id)?;
     let (opening, now) = (&view.lane().opening, process::now());
     let mut state = wording::state(&view);
-    if let Some(status) = view.standing.pane.as_ref().map(|pane| &pane.status) {
+    if let Some(status) = view.lane_state.pane.as_ref().map(|pane| &pane.status) {
         state.text += &format!(
             " (for {}, by {})",
             text::age(now.since(status.since)),
@@ -35,13 +35,13 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
         LineCount::total(view.changes())
     );
     let usage = view
-        .standing
+        .lane_state
         .pane
         .as_ref()
         .and_then(|pane| pane.usage.describe());
     let parent = stack::awaited(&project, view.lane(), |_| false)
         .map(|parent| format!(" after {}", parent.name()));
-    let ports = view.standing.pane.as_ref().and_then(|pane| pane.ports);
+    let ports = view.lane_state.pane.as_ref().and_then(|pane| pane.ports);
     let facts = [
         ("lane", Tone::Strong.say(opening.name.as_str())),
         ("task", Tone::Plain.say(&opening.title)),

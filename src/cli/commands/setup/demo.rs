@@ -26,7 +26,7 @@ struct Told<'a> {
 pub fn run(session: &Session) -> Result<Outcome> {
     // Caught from the start, so that the demo is always cleared away.
     let mut reporter = session.reporter(false)?;
-    let demo = Demo::start(&session.host, session.size())?;
+    let demo = Demo::start(&session.local, session.size())?;
     let project = &demo.project;
     if session.has_terminal() {
         cockpit::run(project, Vec::new(), Some(guide))?;

@@ -21,7 +21,7 @@ fn rebuild(session: &Session) -> Result<()> {
         &Tone::Plain.lines(0, rebuild::EXPLANATION),
         "Rebuild the list of lanes?",
     )?;
-    let rebuilt = rebuild::rebuild(&session.host, &session.dir)?;
+    let rebuilt = rebuild::rebuild(&session.local, &session.dir)?;
     let aside = rebuilt
         .set_aside
         .iter()
@@ -49,7 +49,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let findings = if args.checks {
         doctor::try_checks(&session.project_to_change()?, &mut session.reporter(false)?)?
     } else {
-        doctor::examine(&session.host, &session.dir)?
+        doctor::examine(&session.local, &session.dir)?
     };
     session.console.result(&findings, &table(&findings));
     Ok(

@@ -37,21 +37,21 @@ struct ProjectRow {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
-    let host = &session.host;
+    let local = &session.local;
     match command {
         Command::Add { folder } => session.permit(&[]).and_then(|()| {
             projects::add(&Project::discover(
-                host.clone(),
+                local.clone(),
                 &session.dir.join(folder.unwrap_or_default()),
             )?)
         })?,
         Command::Remove { project } => session
             .permit(&[])
-            .and_then(|()| projects::remove(host, &session.dir, &project))?,
+            .and_then(|()| projects::remove(local, &session.dir, &project))?,
         Command::Ls => {}
     }
     let describe = |path: PathBuf| {
-        let tally = projects::open(host, &path)
+        let tally = projects::open(local, &path)
             .and_then(|project| Ok(Tally::of(&inspect::list_quickly(&project)?)));
         ProjectRow {
             name: path.file_name().unwrap_or_default().display().to_string(),
@@ -60,7 +60,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             error: tally.err().map(|error| error.cause),
         }
     };
-    let listed: Vec<_> = projects::list(host)?.into_iter().map(describe).collect();
+    let listed: Vec<_> = projects::list(local)?.into_iter().map(describe).collect();
     let row = |listed: &ProjectRow| {
         let needs: Vec<_> = listed
             .tally

@@ -67,10 +67,10 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     );
     let project = session.project().ok();
     let known = project.as_ref().map_or_else(
-        || Secrets::among(session.host.env.pairs()),
+        || Secrets::among(session.local.env.pairs()),
         secrets::of_project,
     );
-    let place = project.map(|project| project.place);
+    let place = project.map(|project| project.location);
     let worktrees = move || {
         place
             .iter()

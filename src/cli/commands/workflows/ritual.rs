@@ -165,7 +165,7 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
         let lanes: Vec<_> = launched
             .lanes
             .iter()
-            .filter(|(_, lane)| lane.host().is_none())
+            .filter(|(_, lane)| lane.parent_lane().is_none())
             .map(|(_, lane)| lane.name())
             .collect();
         return Err(match lanes.as_slice() {

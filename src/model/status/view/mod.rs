@@ -46,7 +46,7 @@ pub struct Review {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaneView {
-    pub standing: LaneState,
+    pub lane_state: LaneState,
     /// Absent while the code is still being read.
     pub review: Option<Review>,
     pub forecast: ConflictForecast,
@@ -140,9 +140,9 @@ impl LaneState {
 }
 
 impl LaneView {
-    pub fn new(standing: LaneState, review: Option<Review>) -> Self {
+    pub fn new(lane_state: LaneState, review: Option<Review>) -> Self {
         Self {
-            standing,
+            lane_state,
             review,
             forecast: ConflictForecast::default(),
             forge_fault: None,
@@ -154,7 +154,7 @@ impl LaneView {
         let merging = self.review.as_ref().is_some_and(|review| review.merging);
         self.lane().unsynced.as_deref().filter(|sync| {
             if sync.conflicts.is_empty() {
-                !self.standing.busy
+                !self.lane_state.busy
             } else {
                 merging
             }
@@ -168,7 +168,7 @@ impl LaneView {
             && self.lane().pushed.as_ref().map(|pushed| &pushed.tree) == tree
     }
     pub fn lane(&self) -> &Lane {
-        &self.standing.lane
+        &self.lane_state.lane
     }
 
     pub fn ledger(&self) -> Option<&Ledger> {
@@ -218,7 +218,7 @@ impl LaneView {
     }
 
     pub fn is_checking(&self) -> bool {
-        self.standing
+        self.lane_state
             .pane
             .as_ref()
             .is_some_and(|pane| pane.checking)
@@ -231,7 +231,7 @@ impl LaneView {
 
     /// The other worktree that its agent has moved to.
     pub fn agent_elsewhere(&self) -> Option<&Path> {
-        self.standing.pane.as_ref()?.elsewhere.as_deref()
+        self.lane_state.pane.as_ref()?.elsewhere.as_deref()
     }
 
     /// Its code has been read, and it has no changes and has never landed any.
@@ -267,7 +267,7 @@ impl LaneView {
                 || (check.reading >= Reading::Stale && !due(&check.name))
         };
         matches!(
-            self.standing.status().state,
+            self.lane_state.status().state,
             State::Settled | State::Exited | State::Stopped
         ) && self.lane().phase == Phase::Open
             && !self.changes().is_empty()
@@ -275,7 +275,7 @@ impl LaneView {
             && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
             && self.rejection().is_none()
-            && !self.standing.is_unfinished
+            && !self.lane_state.is_unfinished
             && self.agent_elsewhere().is_none()
             && ledger.holds.is_empty()
             && !ledger.awaits_base_tests

@@ -86,7 +86,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         ..Lane::new(LaneId(id), opening, Timestamp(0))
     };
     LaneView {
-        standing: LaneState {
+        lane_state: LaneState {
             lane,
             pane: (state != State::Stopped).then_some(pane),
             busy: false,

@@ -17,7 +17,7 @@ use crate::process::logging::OrLog;
 
 /// A plain terminal is the operator's own, and a sandbox cannot reach the project's refs at all.
 pub fn protect(project: &Project, launch: &Launch, mut command: Command) -> Result<Command> {
-    if launch.program.manifest.is_plain() || launch.cell.is_some() {
+    if launch.program.manifest.is_plain() || launch.sandbox.is_some() {
         return Ok(command);
     }
     let env = Env::of(&command);
@@ -30,7 +30,7 @@ pub fn protect(project: &Project, launch: &Launch, mut command: Command) -> Resu
     };
     let record = serde_json::to_vec(&guard).context("cannot describe the git guard")?;
     process::write_file(&guard.folder.join(RECORD), record)?;
-    write_programs(&guard.folder, &project.host().exe)?;
+    write_programs(&guard.folder, &project.local().exe)?;
     guard.write_settings(&operators_git_dirs(project, &launch.dir))?;
     // The copies are a second line of defence, and no reason to keep the agent from starting.
     project.repo.copy_stashes().or_log("copy the stashes");

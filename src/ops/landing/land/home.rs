@@ -11,7 +11,7 @@ use crate::model::lane::{Lane, Provenance};
 use crate::ops::Project;
 use crate::ops::lanes::new_lane;
 use crate::ops::project::configure::Config;
-use crate::process::host;
+use crate::process::local;
 
 /// Beside the lanes, or else beside the repository, or else among the temporary files.
 pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
@@ -45,7 +45,7 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
     }
     // `/var/tmp` is on disk where `/tmp` is in memory, and build caches are large.
     let temporary = project
-        .host()
+        .local()
         .env
         .path("TMPDIR")
         .into_iter()
@@ -56,10 +56,10 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
                 folder
                     .canonicalize()
                     .ok()?
-                    .join(format!("sluice-checks-{}", host::uid())),
+                    .join(format!("sluice-checks-{}", local::uid())),
             )
         })
-        .find(|folder| is_neutral(project, folder) && host::make_private(folder).is_ok())
+        .find(|folder| is_neutral(project, folder) && local::make_private(folder).is_ok())
         .ok_or_else(|| {
             Error::refused("there is no folder to put it in").hint(
                 "set `lanes_dir` to a folder outside your checkout, with no dot folder in its path",

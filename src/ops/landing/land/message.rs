@@ -21,12 +21,12 @@ const MAX_PATCH_BYTES: usize = 60_000;
 /// Asks the agent of the role `everyday`, or else the lane's own. It gets the diff, and an empty
 /// folder to run in.
 pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<String> {
-    let (lane, host) = (project.lane(order.lane)?, project.host());
+    let (lane, local) = (project.lane(order.lane)?, project.local());
     let config = Config::load(project, Some(&order.base))?;
     config.trusted()?;
     let role = config.role(Some("everyday"))?;
     let agent = config.agent(
-        host,
+        local,
         &project.top(),
         Some(role.agent.as_deref().unwrap_or(&lane.opening.agent)),
     )?;
@@ -61,7 +61,7 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
     );
     reporter.step(&format!("asking {} for a message", agent.name));
     let dir = tempfile::tempdir().context("cannot make a folder")?;
-    let command = host
+    let command = local
         .env
         .clone()
         .outside_lane()

@@ -98,11 +98,11 @@ pub fn propose(
     }
     // Its pull request may have been merged, which changes what is left to land.
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
-    let (repo, standing) = (&project.repo, inspect::state_of(project, id)?);
+    let (repo, lane_state) = (&project.repo, inspect::state_of(project, id)?);
     let (lane, name, base) = (
-        &standing.lane,
-        standing.lane.name(),
-        &standing.lane.opening.base,
+        &lane_state.lane,
+        lane_state.lane.name(),
+        &lane_state.lane.opening.base,
     );
     lane.require_own_worktree()?;
     let checkout = checkout_of(lane)?;
@@ -155,7 +155,7 @@ pub fn propose(
             .hint("commit that work, ignore it or remove it"));
     }
     if content.changes.is_empty() {
-        if let Some(place) = standing
+        if let Some(place) = lane_state
             .pane
             .as_ref()
             .and_then(|pane| pane.elsewhere.as_ref())
@@ -257,8 +257,8 @@ pub fn propose(
         place: 0,
     };
     secrets::mask_order(project, lane, &mut order);
-    let busy = matches!(standing.status().state, State::Working | State::Waiting);
-    let unfinished = busy && standing.pane.as_ref().is_some_and(|pane| !pane.plain);
+    let busy = matches!(lane_state.status().state, State::Working | State::Waiting);
+    let unfinished = busy && lane_state.pane.as_ref().is_some_and(|pane| !pane.plain);
     let apart = lane
         .landings
         .iter()
@@ -307,8 +307,8 @@ pub fn propose(
         ledger,
         changes: content.changes,
         unfinished,
-        crashed: standing.is_unfinished,
-        run_short: standing
+        crashed: lane_state.is_unfinished,
+        run_short: lane_state
             .run
             .as_ref()
             .map(|run| run.state)

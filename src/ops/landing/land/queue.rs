@@ -400,7 +400,7 @@ fn arrive(
 pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
     let lanes = inspect::list_quickly(project)?
         .into_iter()
-        .map(|view| view.standing.lane);
+        .map(|view| view.lane_state.lane);
     let mut queued: Vec<_> = lanes
         .filter(|lane| !lane.is_landing())
         .filter_map(|lane| lane.queued)

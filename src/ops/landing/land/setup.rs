@@ -78,7 +78,7 @@ impl Setup<'_> {
         checkout.delete_ignored(&[])?;
         if last.is_some() || inputs.is_some() {
             checkout.delete_installed(last.as_ref().map_or(&[], |last| &last.made))?;
-            state::remove_installed(self.project.host(), &checkout.work_tree)?;
+            state::remove_installed(self.project.local(), &checkout.work_tree)?;
         }
         match inputs {
             Some(inputs) => self.run(tree, inputs, reporter),

@@ -81,7 +81,7 @@ struct Draft<'a> {
 }
 
 pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Result<Vec<Lane>> {
-    let host = project.host();
+    let local = project.local();
     let task = request
         .task
         .map(|task| project.journal.task(task))
@@ -97,7 +97,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
     };
     brief::check_prompt(&request.prompt)?;
     let given = request.name.as_deref().map(LaneName::parse).transpose()?;
-    Server::new(host, &host.tmux_socket)?;
+    Server::new(local, &local.tmux_socket)?;
     let start_point = StartPoint::find(project, request.base.as_deref(), &request.upon, reporter)?;
     if start_point.branch.is_some()
         && start_point.isolation == Isolation::Worktree
@@ -117,19 +117,19 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
     let own = plans(request.plan.as_deref(), &task.plan, settings)?
         .own
         .with(&request.jotted);
-    let host_lane = if let Isolation::Shared(host, _) = start_point.isolation {
-        Some(project.lane(host)?)
+    let parent_lane = if let Isolation::Shared(parent, _) = start_point.isolation {
+        Some(project.lane(parent)?)
     } else {
         None
     };
     // Its lane has the checks.
-    let plans = if host_lane.is_some() {
+    let plans = if parent_lane.is_some() {
         Plans::default()
     } else {
         plans(None, &own, settings)?
     };
     let top = project
-        .place
+        .location
         .checkout
         .clone()
         .unwrap_or_else(|| project.top());
@@ -138,9 +138,9 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
         .agents(&request.agents)
         .into_iter()
         .map(|name| {
-            config.agent(host, &top, name).or_else(|error| {
+            config.agent(local, &top, name).or_else(|error| {
                 if request.prepare_only && name.is_none() {
-                    config.agent(host, &top, Some("shell"))
+                    config.agent(local, &top, Some("shell"))
                 } else {
                     Err(error)
                 }
@@ -178,7 +178,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
             .unwrap_or_else(|| {
                 secrets::lane_name(
                     project,
-                    if host_lane.is_some() {
+                    if parent_lane.is_some() {
                         ""
                     } else {
                         &request.prompt
@@ -193,7 +193,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
         };
         let task = request
             .task
-            .or(host_lane.as_ref().map(|host| host.opening.task))
+            .or(parent_lane.as_ref().map(|parent| parent.opening.task))
             .or(lanes.first().map(|lane| lane.opening.task));
         let opened = draft.open(
             &wanted,
@@ -253,7 +253,7 @@ fn sandbox(
         Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
     };
     wanted
-        .map(|kind| crate::sandbox::bubblewrap(project.host()).map(|_| kind))
+        .map(|kind| crate::sandbox::bubblewrap(project.local()).map(|_| kind))
         .transpose()
 }
 
@@ -289,7 +289,7 @@ pub(in crate::ops) fn branch_of(
     name: &LaneName,
 ) -> Result<String> {
     let user = project
-        .host()
+        .local()
         .env
         .text("USER")
         .filter(|user| LaneName::parse(user).is_ok())
@@ -313,7 +313,7 @@ pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Resul
         .as_deref()
         .unwrap_or("../{repo}.lanes")
         .replace("{repo}", &project.name());
-    let mut dir = match (pattern.strip_prefix("~/"), project.host().home()) {
+    let mut dir = match (pattern.strip_prefix("~/"), project.local().home()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => project.top().join(pattern),
     };
@@ -398,8 +398,8 @@ impl Draft<'_> {
             };
             let lane =
                 writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
-            lane.host()
-                .map(|host| writer.append(host, &Event::PaneAdded { pane: lane.id }))
+            lane.parent_lane()
+                .map(|parent| writer.append(parent, &Event::PaneAdded { pane: lane.id }))
                 .transpose()?;
             // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
@@ -430,8 +430,8 @@ impl Draft<'_> {
             } else {
                 wanted.with_suffix(number)?
             };
-            let name = if let Isolation::Shared(host, _) = self.start_point.isolation {
-                self.project.lane(host)?.opening.name.pane(name.as_str())
+            let name = if let Isolation::Shared(parent, _) = self.start_point.isolation {
+                self.project.lane(parent)?.opening.name.pane(name.as_str())
             } else {
                 name
             };

@@ -52,8 +52,13 @@ impl StartPoint {
         reporter: &mut Reporter,
     ) -> Result<Self> {
         let repo = &project.repo;
-        if let Upon::Pane(host, tiling) = upon {
-            let host = project.lane(project.lane(*host)?.host().unwrap_or(*host))?;
+        if let Upon::Pane(parent_lane, tiling) = upon {
+            let parent_lane = project.lane(
+                project
+                    .lane(*parent_lane)?
+                    .parent_lane()
+                    .unwrap_or(*parent_lane),
+            )?;
             let (
                 adopted,
                 Opening {
@@ -63,14 +68,14 @@ impl StartPoint {
                     branch,
                     ..
                 },
-            ) = (Some(checkout_of(&host)?), host.opening);
+            ) = (Some(checkout_of(&parent_lane)?), parent_lane.opening);
             return Ok(Self {
                 base,
                 remote,
                 branch: Some((branch, start.clone())),
                 start,
                 adopted,
-                isolation: Isolation::Shared(host.id, *tiling),
+                isolation: Isolation::Shared(parent_lane.id, *tiling),
                 parent: None,
             });
         }
@@ -259,7 +264,7 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
             "`git worktree list` shows them, after the primary one",
         )
     })?;
-    if project.place.checkout.as_ref() == Some(&checkout.work_tree) {
+    if project.location.checkout.as_ref() == Some(&checkout.work_tree) {
         return Err(refuse(
             "is the checkout that you are in",
             "give the command from your own checkout",

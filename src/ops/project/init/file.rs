@@ -23,7 +23,7 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// Refuses a file that has checks already, or to which there is nothing to add.
     pub fn open(project: &Project, detected: &Detected, shared: bool) -> Result<Self> {
-        let path = match &project.place.checkout {
+        let path = match &project.location.checkout {
             _ if !shared => project.layout.config(),
             Some(top) => top.join(SHARED),
             None => {

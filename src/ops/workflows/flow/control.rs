@@ -58,7 +58,7 @@ pub fn node(run: &Run, id: &str) -> Result<usize> {
 
 /// Starts a driver that outlives the caller, and returns once that has the run in hand.
 pub fn drive_apart(project: &Project, id: RunId) -> Result<()> {
-    let mut driver = Job::Flow { run: id }.start(&project.place)?;
+    let mut driver = Job::Flow { run: id }.start(&project.location)?;
     while !lock::is_held(&project.layout.run_lock(id)) && matches!(driver.try_wait(), Ok(None)) {
         std::thread::sleep(Duration::from_millis(5));
     }

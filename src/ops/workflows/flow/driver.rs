@@ -107,15 +107,15 @@ fn work<'scope>(
             if hands.iter().any(|hand| hand.node == node) {
                 continue;
             }
-            let (stop, place, flow, wake) = (
+            let (stop, location, flow, wake) = (
                 Interrupt::default(),
-                project.place.clone(),
+                project.location.clone(),
                 flow.clone(),
                 wake.clone(),
             );
             let (own_stop, picked_up) = (stop.clone(), inherited.contains(&ticket));
             let thread = scope.spawn(move || {
-                let done = place.open().and_then(|project| {
+                let done = location.open().and_then(|project| {
                     Worker {
                         project: &project,
                         flow,

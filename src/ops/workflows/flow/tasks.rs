@@ -363,8 +363,8 @@ impl Worker<'_> {
                 .write(told(lane))
                 .map(|()| (lane, Timestamp(0)));
         };
-        turn::watch(project, lane, &self.stop, |standing| {
-            let at_rest = standing.pane.as_ref().is_none_or(|pane| {
+        turn::watch(project, lane, &self.stop, |lane_state| {
+            let at_rest = lane_state.pane.as_ref().is_none_or(|pane| {
                 pane.exit.is_some() || matches!(pane.status.state, State::Settled | State::Error)
             });
             Ok(at_rest.then_some(()))
@@ -448,11 +448,11 @@ impl Worker<'_> {
     fn verify(&self, lane: LaneId, task: &TaskNode) -> Result<(Content, Ledger)> {
         let project = self.project;
         for _ in 0..3 {
-            let is_quiet = |standing: &LaneState| {
-                !standing.busy && standing.pane.as_ref().is_none_or(|pane| !pane.checking)
+            let is_quiet = |lane_state: &LaneState| {
+                !lane_state.busy && lane_state.pane.as_ref().is_none_or(|pane| !pane.checking)
             };
-            let whole = turn::watch(project, lane, &self.stop, |standing| {
-                Ok(is_quiet(standing).then(|| standing.lane.clone()))
+            let whole = turn::watch(project, lane, &self.stop, |lane_state| {
+                Ok(is_quiet(lane_state).then(|| lane_state.lane.clone()))
             })?;
             let content = Content::of(project, &whole, provenance::keep(project, &whole)?, None)?;
             let ledger = inspect::ledger(project, &whole, Ok(&content));
@@ -489,7 +489,7 @@ impl Worker<'_> {
                 selection,
                 asker: Asker::Workflow,
             }
-            .start(&project.place)?;
+            .start(&project.location)?;
             turn::watch(project, lane, &self.stop, |_| {
                 job.try_wait().context("cannot wait for the checks")
             })?;

@@ -67,20 +67,20 @@ pub fn end_of(
     // Whoever queued the message may have died before saying so.
     send::nudge(&inspect::state_of(project, lane)?);
     let (mut waiting, mut stirred) = (None, Instant::now());
-    watch(project, lane, stop, |standing| {
-        let Some(pane) = &standing.pane else {
-            return Ok((!standing.busy).then_some(TurnEnd::Lost));
+    watch(project, lane, stop, |lane_state| {
+        let Some(pane) = &lane_state.pane else {
+            return Ok((!lane_state.busy).then_some(TurnEnd::Lost));
         };
         let (state, is_news) = (pane.status.state, pane.status.since >= since);
         if waiting.replace(state == State::Waiting) != Some(state == State::Waiting) {
             waits(state == State::Waiting)?;
         }
-        if standing.has_mail() || !matches!(state, State::Settled | State::Error) {
+        if lane_state.has_mail() || !matches!(state, State::Settled | State::Error) {
             stirred = Instant::now();
         }
         Ok(match state {
-            State::Exited if standing.has_mail() || !is_news => Some(TurnEnd::Lost),
-            State::Error if pane.exit.is_some() || (is_news && !standing.has_mail()) => {
+            State::Exited if lane_state.has_mail() || !is_news => Some(TurnEnd::Lost),
+            State::Error if pane.exit.is_some() || (is_news && !lane_state.has_mail()) => {
                 Some(TurnEnd::Failed(
                     pane.status
                         .detail
@@ -88,7 +88,7 @@ pub fn end_of(
                         .unwrap_or_else(|| "its agent reported an error".into()),
                 ))
             }
-            State::Settled | State::Exited if is_news && !standing.has_mail() => {
+            State::Settled | State::Exited if is_news && !lane_state.has_mail() => {
                 Some(TurnEnd::Done(Box::new(pane.clone())))
             }
             _ => (stirred.elapsed() > GRACE)
@@ -107,20 +107,20 @@ pub fn tell(
     briefing: &str,
     also: impl FnOnce(&Writer) -> Result<()>,
 ) -> Result<()> {
-    let standing = inspect::state_of(project, lane)?;
-    let is_alive = standing
+    let lane_state = inspect::state_of(project, lane)?;
+    let is_alive = lane_state
         .pane
         .as_ref()
         .is_some_and(|pane| !pane.plain && pane.exit.is_none());
     send::withdraw(project, lane)?;
-    let opening = &standing.lane.opening;
+    let opening = &lane_state.lane.opening;
     let listens = Config::load(project, Some(&opening.base))?
-        .agent(project.host(), &opening.path, Some(&opening.agent))?
+        .agent(project.local(), &opening.path, Some(&opening.agent))?
         .manifest
         .will_report();
     if is_alive
         || (listens
-            && standing.lane.briefed
+            && lane_state.lane.briefed
             && resume::resume(project, lane, Start::Conversation, SIZE).is_ok())
     {
         return send::send_and(project, lane, message, false, also).map(drop);

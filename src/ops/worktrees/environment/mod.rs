@@ -51,7 +51,7 @@ pub struct Environment {
 impl Environment {
     pub fn new(project: &Project, location: Location, env: Env) -> Result<Self> {
         let worktrees = Worktrees::around(project, location.top);
-        let state = State::of(project.host(), location.top)?;
+        let state = State::of(project.local(), location.top)?;
         let active = python::active_environment(&env, &worktrees);
         let env = paths::redirect_variables(env, &worktrees, location.dir);
         let env = build::separate(env, location, &worktrees, &state);
@@ -90,11 +90,11 @@ impl Environment {
 /// The environment of a set-up hook in one of Sluice's own worktrees.
 pub fn setup(project: &Project, location: Location) -> Result<Environment> {
     let checkout = project
-        .place
+        .location
         .checkout
         .clone()
         .unwrap_or_else(|| project.top());
-    let env = project.host().env.clone().outside_lane();
+    let env = project.local().env.clone().outside_lane();
     let env = env
         .with_all(&ports::variables(project, location.top))
         .with("SLUICE_PROJECT", checkout);

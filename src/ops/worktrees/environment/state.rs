@@ -10,7 +10,7 @@ use crate::git::Checkout;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Digest;
 use crate::process::disk;
-use crate::process::host::{self, LocalEnv};
+use crate::process::local::{self, LocalEnv};
 use crate::process::lock::Lock;
 
 /// The file in a worktree's git dir that names its state. A later worktree at the same path gets a
@@ -27,13 +27,13 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn of(host: &LocalEnv, top: &Path) -> Result<Self> {
+    pub fn of(local: &LocalEnv, top: &Path) -> Result<Self> {
         let checkout = Checkout::at(top)
             .ok_or_else(|| Error::refused(format!("{} is no worktree", top.display())))?;
-        let dir = folder(host, &checkout)?;
+        let dir = folder(local, &checkout)?;
         if !dir.exists() {
-            sweep(host);
-            host::make_private(&dir)?;
+            sweep(local);
+            local::make_private(&dir)?;
         }
         let lock = Lock::take(&dir.join("lock"))?;
         point(&dir.join(GIT_DIR), &checkout.git_dir)?;
@@ -58,10 +58,10 @@ impl State {
     }
 }
 
-fn root(host: &LocalEnv) -> Result<PathBuf> {
-    Ok(host
+fn root(local: &LocalEnv) -> Result<PathBuf> {
+    Ok(local
         .cache_dir()
-        .or_else(|_| host.run_dir())?
+        .or_else(|_| local.run_dir())?
         .join("environments"))
 }
 
@@ -92,29 +92,29 @@ fn id(git_dir: &Path) -> Result<String> {
 }
 
 /// The worktree's state folder, which may not exist yet. A copy of the repository gets another.
-pub fn folder(host: &LocalEnv, checkout: &Checkout) -> Result<PathBuf> {
+pub fn folder(local: &LocalEnv, checkout: &Checkout) -> Result<PathBuf> {
     let id = Digest::of(id(&checkout.git_dir)?);
     let place = Digest::of(checkout.work_tree.as_os_str().as_encoded_bytes());
-    Ok(root(host)?.join(format!("{}-{}", id.short(), place.short())))
+    Ok(root(local)?.join(format!("{}-{}", id.short(), place.short())))
 }
 
 /// Keeps the state of a lane that is about to be closed, since restoring it may not run its set-up
 /// again.
-pub fn keep_while_closed(host: &LocalEnv, checkout: &Checkout, saved_git_dir: &Path) {
-    if let Ok(dir) = folder(host, checkout) {
+pub fn keep_while_closed(local: &LocalEnv, checkout: &Checkout, saved_git_dir: &Path) {
+    if let Ok(dir) = folder(local, checkout) {
         let _ = point(&dir.join(CLOSED_GIT_DIR), saved_git_dir);
     }
 }
 
 /// Removes what was installed into the worktree's thin virtual environments.
-pub fn remove_installed(host: &LocalEnv, top: &Path) -> Result<()> {
-    let state = State::of(host, top)?;
+pub fn remove_installed(local: &LocalEnv, top: &Path) -> Result<()> {
+    let state = State::of(local, top)?;
     disk::remove(&state.venvs())
 }
 
 /// Removes the state of the worktrees that are gone.
-pub fn sweep(host: &LocalEnv) {
-    let Ok(root) = root(host) else { return };
+pub fn sweep(local: &LocalEnv) {
+    let Ok(root) = root(local) else { return };
     for entry in fs::read_dir(root).into_iter().flatten().flatten() {
         let is_named_by = |link: &str| {
             let id = fs::read(entry.path().join(link).join(ID_FILE));

@@ -90,7 +90,7 @@ impl Worktrees {
     /// Starts no process.
     pub fn around(project: &Project, top: &Path) -> Self {
         let own = real(top);
-        let checkout = project.place.checkout.as_deref().map(real);
+        let checkout = project.location.checkout.as_deref().map(real);
         let mut others: Vec<_> = project
             .repo
             .worktree_tops()
@@ -106,7 +106,7 @@ impl Worktrees {
             own,
             others,
             git_dir: real(&project.repo.common_dir),
-            home: project.host().home().as_deref().map(real),
+            home: project.local().home().as_deref().map(real),
         }
     }
 

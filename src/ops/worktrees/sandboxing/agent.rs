@@ -10,7 +10,7 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::agents::program::Program;
-use crate::process::host::{self, LocalEnv};
+use crate::process::local::{self, LocalEnv};
 use crate::process::{self};
 use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, StateSource};
 
@@ -21,11 +21,11 @@ pub fn access(
     project: &Project,
     lane: &Lane,
     program: &Program,
-    cell: &SandboxSpec,
+    spec: &SandboxSpec,
 ) -> Result<AgentAccess> {
     let manifest = &program.manifest;
     let needs = &manifest.sandbox;
-    let env = project.host().env.clone().with_all(&program.env);
+    let env = project.local().env.clone().with_all(&program.env);
     let locator = Locator {
         env: &env,
         moved_by: &needs.moved_by,
@@ -53,10 +53,10 @@ pub fn access(
         variables,
         ..AgentAccess::default()
     };
-    if cell.kind == Sandbox::Model && !endpoints.is_empty() {
+    if spec.kind == Sandbox::Model && !endpoints.is_empty() {
         let log = project.layout.lane_dir(lane.id).join("refused-hosts.log");
         access.gateway = Some(Gateway::new(endpoints, &env, log));
-    } else if cell.kind == Sandbox::Model && !manifest.is_plain() {
+    } else if spec.kind == Sandbox::Model && !manifest.is_plain() {
         let agent = &lane.opening.agent;
         return Err(Error::refused(format!(
             "Sluice does not know where {agent} reaches its model"
@@ -74,7 +74,7 @@ pub fn access(
             state,
             needs,
             locator: &locator,
-            hidden: &cell.hidden,
+            hidden: &spec.hidden,
             session,
         };
         access.state = source.copy_to(&store(project, lane.id)?)?;
@@ -84,14 +84,14 @@ pub fn access(
 
 /// The copies hold logins, so they are kept in the home folder and not in a repository, which gets
 /// passed around.
-pub fn stores(host: &LocalEnv) -> Option<PathBuf> {
-    let asked = host
+pub fn stores(local: &LocalEnv) -> Option<PathBuf> {
+    let asked = local
         .env
         .path("XDG_STATE_HOME")
         .filter(|dir| dir.is_absolute());
     Some(
         asked
-            .or_else(|| Some(host.home()?.join(".local/state")))?
+            .or_else(|| Some(local.home()?.join(".local/state")))?
             .join("sluice/sandboxes"),
     )
 }
@@ -116,12 +116,12 @@ fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
     if let Some(store) = existing_store(&link) {
         return Ok(store);
     }
-    let stores = stores(project.host()).ok_or_else(|| {
+    let stores = stores(project.local()).ok_or_else(|| {
         Error::refused("there is no folder for the agent's state")
             .hint("set HOME or XDG_STATE_HOME")
     })?;
     let store = stores.join(uuid::Uuid::new_v4().to_string());
-    host::make_private(&store)?;
+    local::make_private(&store)?;
     process::make_dir(&project.layout.sandbox_dir(lane))?;
     let _ = fs::remove_file(&link);
     std::os::unix::fs::symlink(&store, &link)
@@ -131,7 +131,7 @@ fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
 
 /// Deletes the copies of a lane that is being deleted, and of its further panes.
 pub fn delete_agent_state(project: &Project, lane: &Lane) {
-    for id in lane.guests.iter().chain([&lane.id]) {
+    for id in lane.extra_panes.iter().chain([&lane.id]) {
         if let Some(store) = existing_store(&link(project, *id)) {
             let _ = process::disk::remove(&store);
         }

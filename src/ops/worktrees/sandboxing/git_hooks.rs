@@ -61,10 +61,10 @@ impl<'a> GitHooks<'a> {
             return checkout.commit(wording, merging, limits);
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
-        let cell = self.cell(&scratch)?;
+        let spec = self.spec(&scratch)?;
         let mut position = repo.position(checkout)?;
         position.merging = merging.cloned();
-        with_private(project, &cell, checkout, |private| {
+        with_private(project, &spec, checkout, |private| {
             private.follow(checkout, &position)
         })?;
         let mut argv = vec![
@@ -87,14 +87,14 @@ impl<'a> GitHooks<'a> {
             }
         };
         self.run(
-            &cell,
+            &spec,
             &argv,
             message,
             limits,
             "a commit hook refused the result",
         )?;
 
-        let made = with_private(project, &cell, checkout, |private| {
+        let made = with_private(project, &spec, checkout, |private| {
             let made = private.inner()?.head;
             repo.import(private, checkout, &made, &position.head)
                 .map(|()| made)
@@ -130,7 +130,7 @@ impl<'a> GitHooks<'a> {
     pub fn pre_push(&self, remote: &str, there: Option<&CommitId>, limits: Limits) -> Result<()> {
         let repo = &self.project.repo;
         let scratch = Scratch::new(&self.project.layout.scratch())?;
-        let cell = self.cell(&scratch)?;
+        let spec = self.spec(&scratch)?;
         let commit = repo.head(self.checkout)?;
         let branch = format!("refs/heads/{}", self.lane.opening.branch);
         let there = there.map_or_else(|| "0".repeat(commit.0.len()), ToString::to_string);
@@ -141,7 +141,7 @@ impl<'a> GitHooks<'a> {
         let refs = format!("{branch} {commit} {branch} {there}\n");
         let argv = ["/bin/sh", "-c", script, remote, &url];
         self.run(
-            &cell,
+            &spec,
             &argv,
             Some(&refs),
             limits,
@@ -149,19 +149,19 @@ impl<'a> GitHooks<'a> {
         )
     }
 
-    fn cell(&self, scratch: &Scratch) -> Result<SandboxSpec> {
+    fn spec(&self, scratch: &Scratch) -> Result<SandboxSpec> {
         let Self {
             project, checkout, ..
         } = *self;
         furnish(project, &self.lane, checkout, scratch.path())?;
-        let cell = super::cell(project, &self.lane, self.kind, checkout, scratch.path())?;
-        project.repo.lend_hooks(checkout, &cell.repository)?;
-        Ok(cell)
+        let spec = super::spec(project, &self.lane, self.kind, checkout, scratch.path())?;
+        project.repo.lend_hooks(checkout, &spec.repository)?;
+        Ok(spec)
     }
 
     fn run(
         &self,
-        cell: &SandboxSpec,
+        spec: &SandboxSpec,
         argv: &[&str],
         input: Option<&str>,
         limits: Limits,
@@ -173,7 +173,7 @@ impl<'a> GitHooks<'a> {
             .env
             .command_in(&argv, top);
         let mut output = Vec::new();
-        let finished = cell.run(&command, input, limits, &mut |_, bytes| {
+        let finished = spec.run(&command, input, limits, &mut |_, bytes| {
             output.extend(bytes);
             output.drain(..output.len().saturating_sub(1 << 16));
         });

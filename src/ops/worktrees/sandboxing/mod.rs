@@ -48,8 +48,8 @@ pub fn run(
     sink: &mut dyn FnMut(Stream, &[u8]),
 ) -> Finished {
     match lane.opening.sandbox {
-        Some(kind) => with_cell(project, lane, kind, checkout, |cell| {
-            cell.run(&command, stdin, limits, sink)
+        Some(kind) => with_spec(project, lane, kind, checkout, |spec| {
+            spec.run(&command, stdin, limits, sink)
         }),
         None => guarded::run(command, stdin, limits, sink),
     }
@@ -69,19 +69,19 @@ pub fn run_check(
     let Some(kind) = lane.opening.sandbox else {
         return guarded::run(command, stdin, limits, sink);
     };
-    with_cell(project, lane, kind, checkout, |mut cell| {
-        cell.variables.extend(
+    with_spec(project, lane, kind, checkout, |mut spec| {
+        spec.variables.extend(
             check
                 .env
                 .keys()
                 .chain(check.pass_env.iter().flatten())
                 .cloned(),
         );
-        cell.run(&command, stdin, limits, sink)
+        spec.run(&command, stdin, limits, sink)
     })
 }
 
-fn with_cell(
+fn with_spec(
     project: &Project,
     lane: &Lane,
     kind: Sandbox,
@@ -90,11 +90,11 @@ fn with_cell(
 ) -> Finished {
     let make_and_run = || {
         if checkout.work_tree == lane.opening.path {
-            return own_cell(project, lane, kind).map(run);
+            return own_spec(project, lane, kind).map(run);
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
         furnish(project, lane, checkout, scratch.path())?;
-        cell(project, lane, kind, checkout, scratch.path()).map(run)
+        spec(project, lane, kind, checkout, scratch.path()).map(run)
     };
     make_and_run().unwrap_or_else(|error| Finished {
         exit: Exit::NotStarted(error.cause),
@@ -107,38 +107,38 @@ pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Opt
     let Some(kind) = lane.opening.sandbox else {
         return Ok(None);
     };
-    let host = project.host();
-    let mut cell = own_cell(project, lane, kind)?;
-    cell.read.extend(reach::tools(
-        host,
+    let local = project.local();
+    let mut spec = own_spec(project, lane, kind)?;
+    spec.read.extend(reach::tools(
+        local,
         program
             .manifest
-            .program(&crate::ops::project::configure::shell(host))
+            .program(&crate::ops::project::configure::shell(local))
             .as_deref(),
     ));
-    cell.agent = agent::access(project, lane, program, &cell)?;
+    spec.agent = agent::access(project, lane, program, &spec)?;
     let files = fs::read_dir(project.layout.lane_dir(lane.id))
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.path());
-    cell.lent.extend(files.filter(|path| {
+    spec.lent.extend(files.filter(|path| {
         path.extension()
             .is_some_and(|ending| ending == "md" || ending == "js" || ending == "json")
     }));
-    cell.lent.push(project.socket(lane.id)?);
-    inside(project, &cell, &cell.worktree, &["/bin/sh", "-c", ":"], "").map_err(|error| {
+    spec.lent.push(project.socket(lane.id)?);
+    inside(project, &spec, &spec.worktree, &["/bin/sh", "-c", ":"], "").map_err(|error| {
         error.hint("nothing was run unprotected; `sluice doctor` tries bubblewrap")
     })?;
-    if !cell.pins.is_empty() {
+    if !spec.pins.is_empty() {
         // `git stash` and `git reset --hard` would otherwise try to replace the read-only
         // `.gitmodules`.
-        with_private(project, &cell, &checkout_of(lane)?, |private| {
+        with_private(project, &spec, &checkout_of(lane)?, |private| {
             private.refresh()
         })?;
     }
     reconcile(project, lane);
-    Ok(Some(cell))
+    Ok(Some(spec))
 }
 
 /// The repository to make a worktree of `commit` with. A `post-checkout` hook would run that code
@@ -159,13 +159,13 @@ pub fn repo_to_check_out(project: &Project, lane: &Lane, commit: &CommitId) -> R
 fn expand(project: &Project, path: &str) -> PathBuf {
     path.strip_prefix("~/").map_or_else(
         || path.into(),
-        |rest| project.host().home().unwrap_or_default().join(rest),
+        |rest| project.local().home().unwrap_or_default().join(rest),
     )
 }
 
 /// A further pane has its lane's repository.
-fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec> {
-    let owner = lane.host().unwrap_or(lane.id);
+fn own_spec(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec> {
+    let owner = lane.parent_lane().unwrap_or(lane.id);
     let checkout = checkout_of(lane)?;
     checkout.mark_sandboxed()?;
     let dir = project.layout.sandbox_dir(owner);
@@ -175,7 +175,7 @@ fn own_cell(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec
             .then(|| furnish(project, lane, &checkout, &dir))
             .transpose()?;
     }
-    cell(project, lane, kind, &checkout, &dir)
+    spec(project, lane, kind, &checkout, &dir)
 }
 
 /// Earlier trials' submissions are among the project's objects.
@@ -224,21 +224,21 @@ fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> R
     )
 }
 
-fn cell(
+fn spec(
     project: &Project,
     lane: &Lane,
     kind: Sandbox,
     checkout: &Checkout,
     dir: &Path,
 ) -> Result<SandboxSpec> {
-    let host = project.host();
+    let local = project.local();
     let config = Config::load(project, Some(&lane.opening.base))?;
     let allowances = &config.preferences().sandbox;
     let Enrolment {
         mut hidden, cases, ..
     } = lane.opening.trial.as_deref().cloned().unwrap_or_default();
-    hidden.extend(reach::credentials(host));
-    hidden.extend(agent::stores(host));
+    hidden.extend(reach::credentials(local));
+    hidden.extend(agent::stores(local));
     hidden.extend(
         project
             .repo
@@ -248,7 +248,7 @@ fn cell(
     );
     hidden.extend([
         project.repo.common_dir.clone(),
-        host.run_dir()?,
+        local.run_dir()?,
         checkout.work_tree.with_file_name(".trash"),
     ]);
     // Lanes that open later go there too.
@@ -257,17 +257,18 @@ fn cell(
             .work_tree
             .parent()
             .filter(|folder| {
-                host.home().is_none_or(|home| !home.starts_with(folder))
+                local.home().is_none_or(|home| !home.starts_with(folder))
                     && *folder != Path::new("/tmp")
             })
             .map(PathBuf::from),
     );
-    hidden.extend(projects::list(host).unwrap_or_default());
+    hidden.extend(projects::list(local).unwrap_or_default());
     hidden.extend(
-        host.config_dir()
+        local
+            .config_dir()
             .into_iter()
-            .chain(host.tmux_socket.parent().map(PathBuf::from))
-            .chain(project.place.checkout.clone()),
+            .chain(local.tmux_socket.parent().map(PathBuf::from))
+            .chain(project.location.checkout.clone()),
     );
     let mut hidden: Vec<_> = hidden
         .iter()
@@ -282,21 +283,21 @@ fn cell(
             .map(|path| expand(project, path))
             .collect::<Vec<_>>()
     };
-    let state = super::environment::state::folder(host, checkout)?;
+    let state = super::environment::state::folder(local, checkout)?;
     let ports = config
         .preferences()
         .ports
         .iter()
         .flat_map(|pool| pool.names.clone());
-    let mut cell = SandboxSpec {
+    let mut spec = SandboxSpec {
         kind,
-        bubblewrap: sandbox::bubblewrap(host)?,
-        exe: host.exe.clone(),
-        scratch: reach::homes(host),
+        bubblewrap: sandbox::bubblewrap(local)?,
+        exe: local.exe.clone(),
+        scratch: reach::homes(local),
         worktree: checkout.work_tree.clone(),
         link: dir.join("link"),
         hidden,
-        read: [reach::tools(host, None), paths(&allowances.read)].concat(),
+        read: [reach::tools(local, None), paths(&allowances.read)].concat(),
         write: paths(&allowances.write),
         lent: project
             .repo
@@ -313,42 +314,46 @@ fn cell(
     };
     let submodules = Submodules::of(project, checkout, dir)?;
     if !submodules.are_furnished() {
-        let _turn = Lock::take(&project.layout.sandbox_lock(lane.host().unwrap_or(lane.id)))?;
+        let _turn = Lock::take(
+            &project
+                .layout
+                .sandbox_lock(lane.parent_lane().unwrap_or(lane.id)),
+        )?;
         submodules.furnish(is_sealed(lane))?;
     }
-    submodules.add_to(&mut cell, is_sealed(lane));
-    Ok(cell)
+    submodules.add_to(&mut spec, is_sealed(lane));
+    Ok(spec)
 }
 
 /// Works on the private repository of `checkout`, which is the cell's worktree or a submodule in
 /// it.
 fn with_private<T>(
     project: &Project,
-    cell: &SandboxSpec,
+    spec: &SandboxSpec,
     checkout: &Checkout,
     work: impl FnOnce(&Private) -> Result<T>,
 ) -> Result<T> {
     work(&Private {
-        inside: &|argv, input| inside(project, cell, &checkout.work_tree, argv, input),
+        inside: &|argv, input| inside(project, spec, &checkout.work_tree, argv, input),
     })
 }
 
 fn inside(
     project: &Project,
-    cell: &SandboxSpec,
+    spec: &SandboxSpec,
     dir: &Path,
     argv: &[&str],
     input: &str,
 ) -> Result<Vec<u8>> {
     let argv: Vec<_> = argv.iter().map(ToString::to_string).collect();
     let command = project
-        .host()
+        .local()
         .env
         .clone()
         .only(|name| ["PATH", "HOME"].contains(&name))
         .command_in(&argv, dir);
     let (mut output, mut complaint, interrupt) = (Vec::new(), Vec::new(), Interrupt::default());
-    let finished = cell.run(
+    let finished = spec.run(
         &command,
         Some(input),
         Limits {

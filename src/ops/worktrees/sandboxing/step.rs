@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::submodules::Submodules;
-use super::{is_sealed, own_cell, with_private};
+use super::{is_sealed, own_spec, with_private};
 use crate::git::{Checkout, Inner, Position, Private, Repo, Scratch};
 use crate::model::base::error::{Context, Result};
 use crate::model::base::ids::{CommitId, LaneId, TreeId};
@@ -58,12 +58,12 @@ pub fn staged(project: &Project, lane: &Lane, head: &CommitId) -> Result<TreeId>
     };
     let inner = with_private(
         project,
-        &own_cell(project, lane, kind)?,
+        &own_spec(project, lane, kind)?,
         checkout,
         |private| {
             Pair {
                 project,
-                owner: lane.host().unwrap_or(lane.id),
+                owner: lane.parent_lane().unwrap_or(lane.id),
                 repo,
                 checkout,
                 private,
@@ -78,24 +78,24 @@ fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
     let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
     bring_all_into_step(project, lane, kind).unwrap_or_else(|error| {
         let warning = format!("the commits in its sandbox were not taken: {error}");
-        Reporter::none().warn(project, lane.host().unwrap_or(lane.id), &warning);
+        Reporter::none().warn(project, lane.parent_lane().unwrap_or(lane.id), &warning);
         None
     })
 }
 
 fn bring_all_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<Option<String>> {
     let repo = &project.repo;
-    let owner = lane.host().unwrap_or(lane.id);
+    let owner = lane.parent_lane().unwrap_or(lane.id);
     let checkout = &checkout_of(lane)?;
-    let cell = own_cell(project, lane, kind)?;
+    let spec = own_spec(project, lane, kind)?;
     let dir = project.layout.sandbox_dir(owner);
     let _turn = Lock::take(&project.layout.sandbox_lock(owner))?;
     let mut unresolved = None;
-    if !cell.pins.is_empty() {
+    if !spec.pins.is_empty() {
         for module in Submodules::of(project, checkout, &dir)?.filled.iter().rev() {
             let checkout = &module.checkout;
             let repo = &Repo::at(&checkout.git_dir);
-            let operation = with_private(project, &cell, checkout, |private| {
+            let operation = with_private(project, &spec, checkout, |private| {
                 Pair {
                     project,
                     owner,
@@ -110,7 +110,7 @@ fn bring_all_into_step(project: &Project, lane: &Lane, kind: Sandbox) -> Result<
                 .or(unresolved);
         }
     }
-    with_private(project, &cell, checkout, |private| {
+    with_private(project, &spec, checkout, |private| {
         if !is_sealed(lane) {
             let landmarks = repo.landmarks(&lane.opening.base, repo.base_tip(lane)?)?;
             if fs::read(dir.join("landmarks"))

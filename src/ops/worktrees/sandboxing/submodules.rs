@@ -108,15 +108,15 @@ impl Submodules {
         Ok(())
     }
 
-    pub fn add_to(self, cell: &mut SandboxSpec, is_sealed: bool) {
-        cell.pins
+    pub fn add_to(self, spec: &mut SandboxSpec, is_sealed: bool) {
+        spec.pins
             .extend(self.read_only.into_iter().map(Pin::ReadOnly));
         for Module { checkout, dir } in self.filled {
             if !is_sealed {
-                cell.lent
+                spec.lent
                     .extend(Repo::at(&checkout.git_dir).object_folders());
             }
-            cell.pins.push(Pin::Submodule {
+            spec.pins.push(Pin::Submodule {
                 folder: checkout.work_tree,
                 link: dir.join("link"),
                 repository: dir.join("repository"),

@@ -228,7 +228,7 @@ pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()>
             Tone::Plain.say(run.why(at)),
         ]
     };
-    let for_agent = ops::calling_agent(&session.host).is_some();
+    let for_agent = ops::calling_agent(&session.local).is_some();
     let lines = chosen.map_or_else(
         || console::table(&nodes.clone().map(row).collect::<Vec<_>>()),
         |at| run.details(at, for_agent),
