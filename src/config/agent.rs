@@ -37,7 +37,8 @@ impl Role {
         self.read_only == Some(true)
     }
 
-    /// A role's model is for the role's agent. Another would not know its name.
+    /// The role's model applies only to the role's agent, since another agent would not know the
+    /// model's name.
     pub fn model_for(&self, agent: &str, manifest: &Manifest) -> Option<String> {
         self.model
             .clone()
@@ -121,14 +122,15 @@ fn manifest(table: &mut Table) -> Manifest {
     }
 }
 
-/// Braces may be the agent's own, so only an argument that is a near miss is refused.
+/// An agent may use braces in its own arguments, so an argument is refused only if it looks like a
+/// misspelt placeholder.
 fn placeholders(field: Field, args: Vec<String>) -> Option<Vec<String>> {
     for arg in args
         .iter()
         .filter(|arg| arg.starts_with('{') && arg.ends_with('}') && arg.len() < 20)
     {
         let known = PLACEHOLDERS.iter().any(|name| arg.contains(name));
-        if let Some(near) = text::nearest(arg, PLACEHOLDERS).filter(|_| !known) {
+        if !known && let Some(near) = text::nearest(arg, PLACEHOLDERS) {
             field.fault::<()>(format!("unknown placeholder {arg}; did you mean {near}?"));
         }
     }

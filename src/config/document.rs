@@ -41,7 +41,7 @@ pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
     if named_json || text.trim_start().starts_with('{') {
         let mut scanner = Scanner::new(text, &Default::default());
         let tokens = std::iter::from_fn(|| Some((scanner.scan().ok()??, scanner.token_start())));
-        weigh(
+        check_size(
             tokens.map(|(token, at)| (at, matches!(token, Token::OpenBrace | Token::OpenBracket))),
         )?;
         parse_json(text)
@@ -51,7 +51,7 @@ pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
             TokenKind::LeftCurlyBracket,
             TokenKind::LeftSquareBracket,
         ];
-        weigh(
+        check_size(
             toml_parser::Source::new(text)
                 .lex()
                 .map(|token| (token.span().start(), opens.contains(&token.kind()))),
@@ -60,9 +60,10 @@ pub fn parse(text: &str, named_json: bool) -> Result<Node, Vec<Fault>> {
     }
 }
 
-/// A table costs a parser a kilobyte and its writer two bytes, so a file's size alone does not
-/// bound the memory. Each token comes with its place, and whether it can open a table or a list.
-fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> {
+/// Refuses a document that would take too much memory to parse. Two bytes of text can open a table
+/// that takes a kilobyte, so the file's size is not enough of a limit. Each token comes with its
+/// offset, and whether it can open a table or a list.
+fn check_size(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> {
     let mut opened = 0;
     for (count, (at, opens)) in tokens.enumerate() {
         opened += usize::from(opens);
@@ -78,13 +79,14 @@ fn weigh(tokens: impl Iterator<Item = (usize, bool)>) -> Result<(), Vec<Fault>> 
 }
 
 fn parse_toml(text: &str) -> Result<Node, Vec<Fault>> {
-    // Each byte can be a mistake, so a large file gets only its first.
-    let (table, errors) = match text.len() > 128 << 10 {
-        true => match DeTable::parse(text) {
+    // Every byte can be a mistake, so only the first mistake of a large file is reported.
+    let (table, errors) = if text.len() > 128 << 10 {
+        match DeTable::parse(text) {
             Ok(table) => (table, Vec::new()),
             Err(first) => (Spanned::new(0..0, DeTable::new()), vec![first]),
-        },
-        false => DeTable::parse_recoverable(text),
+        }
+    } else {
+        DeTable::parse_recoverable(text)
     };
     if errors.is_empty() {
         return Ok(Node {
@@ -97,7 +99,7 @@ fn parse_toml(text: &str) -> Result<Node, Vec<Fault>> {
         cause: error.message().replace('\n', "; "),
     };
     let mut faults: Vec<_> = errors.iter().map(fault).collect();
-    // One slip of syntax trips the parser again and again on the same line.
+    // One syntax error makes the parser report several on the same line.
     faults.sort_by_key(|fault| fault.at);
     faults.dedup_by(|next, first| {
         text.get(first.at..next.at)

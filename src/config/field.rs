@@ -50,18 +50,19 @@ pub fn read_filled<T>(
                 filled = super::params::fill(&mut node, given, &source.name)?;
             }
             let faults = Faults::default();
-            match (
-                Field {
-                    key: "the file",
-                    node: &node,
-                    faults: &faults,
-                }
-                .table(read),
-                faults.into_inner(),
-            ) {
-                (Some(value), faults) if faults.is_empty() => return Ok(value),
-                (_, faults) => faults,
+            let top = Field {
+                key: "the file",
+                node: &node,
+                faults: &faults,
+            };
+            let value = top.table(read);
+            let faults = faults.into_inner();
+            if let Some(value) = value
+                && faults.is_empty()
+            {
+                return Ok(value);
             }
+            faults
         }
     };
     faults.sort_by_key(|fault| fault.at);
@@ -90,7 +91,7 @@ pub fn read_filled<T>(
 }
 
 impl<'a> Field<'a> {
-    /// Always `None`, so that a reader can end with it.
+    /// Records a mistake at this field. It always returns `None`, so that a reader can end with it.
     pub fn fault<T>(self, cause: impl Into<String>) -> Option<T> {
         let mut faults = self.faults.borrow_mut();
         if faults.len() < 100 * MAX_FAULTS {
@@ -122,6 +123,7 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// A string that is not blank.
     pub fn words(self) -> Option<String> {
         self.text().and_then(|text| {
             if text.trim().is_empty() {
@@ -139,6 +141,7 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// A whole number within the range.
     pub fn whole(self, range: RangeInclusive<u32>) -> Option<u32> {
         match self.node.value {
             Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => {
@@ -165,8 +168,9 @@ impl<'a> Field<'a> {
             Value::Text(text) => humantime::parse_duration(text).ok(),
             _ => None,
         };
-        let sound = duration.filter(|duration| duration.as_millis() > 0);
-        sound.or_else(|| self.must_be("a number of seconds above zero, or a time such as \"10m\""))
+        let positive = duration.filter(|duration| duration.as_millis() > 0);
+        positive
+            .or_else(|| self.must_be("a number of seconds above zero, or a time such as \"10m\""))
     }
 
     pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Option<T> {
@@ -229,28 +233,30 @@ impl<'a> Field<'a> {
 
     pub fn pattern(self) -> Option<String> {
         let pattern = self.text()?;
-        verdict::pattern_of(&pattern).map_or_else(
-            |error| self.fault(format!("invalid pattern: {error}")),
-            |_| Some(pattern),
-        )
+        match verdict::pattern_of(&pattern) {
+            Ok(_) => Some(pattern),
+            Err(error) => self.fault(format!("invalid pattern: {error}")),
+        }
     }
 
     pub fn globs(self) -> Option<Globs> {
         let glob = |item: Field| {
             let pattern = item.words()?;
-            Globs::compile(&pattern)
-                .map_or_else(|error| item.fault(error.to_string()), |_| Some(pattern))
+            match Globs::compile(&pattern) {
+                Ok(_) => Some(pattern),
+                Err(error) => item.fault(error.to_string()),
+            }
         };
         self.list(glob).map(Globs)
     }
 
     pub fn variables(self) -> Option<BTreeMap<String, String>> {
-        self.map(
-            |value| match value.key.is_empty() || value.key.contains(['=', '\0']) {
-                true => value.fault(format!("`{}` cannot name a variable", value.key)),
-                false => value.text(),
-            },
-        )
+        self.map(|value| {
+            if value.key.is_empty() || value.key.contains(['=', '\0']) {
+                return value.fault(format!("`{}` cannot name a variable", value.key));
+            }
+            value.text()
+        })
     }
 
     /// A table whose keys are the user's own.

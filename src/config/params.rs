@@ -52,7 +52,8 @@ fn declared(top: &Node) -> Vec<Param> {
         .collect()
 }
 
-/// In the file's order. A file that cannot be read has none, and says why when it is read whole.
+/// The file's parameters, in its order. A file that cannot be parsed has none here; the error is
+/// reported when the whole file is read.
 pub fn params(source: &Source) -> Vec<Param> {
     document::parse(&source.text, source.name.ends_with(".json"))
         .map(|top| declared(&top))
@@ -76,19 +77,17 @@ pub fn about(source: &Source) -> String {
 
 /// Reports the mistakes in the table itself.
 pub(super) fn check(field: Field) -> Option<()> {
-    field
-        .map(|param| {
-            param.table(|table| {
-                (
-                    table.read("about", Field::text),
-                    table.read("default", Field::text),
-                )
-            })
+    field.map(|param| {
+        param.table(|table| {
+            table.read("about", Field::text);
+            table.read("default", Field::text);
         })
-        .map(drop)
+    })?;
+    Some(())
 }
 
-/// Returns where each string with a value in it starts, and the first such parameter of it.
+/// Fills in the parameters. For each string that was changed, it returns the string's offset and
+/// the first parameter in it.
 pub(super) fn fill(
     top: &mut Node,
     given: &BTreeMap<String, String>,

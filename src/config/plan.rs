@@ -64,7 +64,7 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
     named_check(table, name.unwrap_or_default())
 }
 
-/// All of a check but its name.
+/// Reads every key of a check except its name.
 pub(super) fn named_check(table: &mut Table, name: String) -> Check {
     let timeout = table.read("timeout", Field::duration);
     let assertion = match (table.get("file"), table.get("git")) {
@@ -145,7 +145,9 @@ fn report(table: &mut Table) -> Option<Declared> {
     if path.is_empty() || path.ends_with('*') {
         return field.fault("a report's `path` must name its files, as in `reports/*.xml`");
     }
-    if let (true, Err(error)) = (path.contains('*'), Globs::compile(&path)) {
+    if path.contains('*')
+        && let Err(error) = Globs::compile(&path)
+    {
         return field.fault(error.to_string());
     }
     Some(Declared {
@@ -155,10 +157,8 @@ fn report(table: &mut Table) -> Option<Declared> {
 }
 
 fn file_assertion(table: &mut Table) -> FileAssertion {
-    let (exists, absent) = (
-        table.read("exists", Field::flag),
-        table.read("absent", Field::flag),
-    );
+    let exists = table.read("exists", Field::flag);
+    let absent = table.read("absent", Field::flag);
     FileAssertion {
         path: table.need("path").and_then(inner_path).unwrap_or_default(),
         absent: absent.unwrap_or(exists == Some(false)),

@@ -106,16 +106,15 @@ fn pane(table: &mut Table) -> PaneRecipe {
 }
 
 fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
-    // A parameter's value is text.
-    let copies = |field: Field| match field.is_text() {
-        true => field
-            .text()?
-            .trim()
-            .parse()
-            .ok()
-            .filter(|copies| (1..=20).contains(copies))
-            .or_else(|| field.fault("`copies` must be a whole number from 1 to 20")),
-        false => field.whole(1..=20),
+    // A number that comes from a parameter arrives as text.
+    let copies = |field: Field| {
+        if !field.is_text() {
+            return field.whole(1..=20);
+        }
+        match field.text()?.trim().parse() {
+            Ok(copies @ 1..=20) => Some(copies),
+            _ => field.fault("`copies` must be a whole number from 1 to 20"),
+        }
     };
     LaneRecipe {
         first: pane(table),
@@ -140,7 +139,8 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
     }
 }
 
-/// There an agent has a worktree of its own, and a terminal is in the project's folder.
+/// Reads a project in Psyche Build's format, where an agent has a worktree of its own and a
+/// terminal runs in the project's folder.
 fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
     let project = table.read("projectRoot", given).filter(|root| root != ".");
     let lane = |table: &mut Table| {
@@ -149,7 +149,9 @@ fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
             .and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
             == Some(true);
         let mut first = pane(table);
-        first.agent = is_terminal.then(|| "shell".into()).or(first.agent);
+        if is_terminal {
+            first.agent = Some("shell".into());
+        }
         LaneRecipe {
             first,
             isolation: if is_terminal {

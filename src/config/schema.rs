@@ -12,7 +12,8 @@ const REFERENCE: &str = "#/$defs/";
 pub fn of(kind: &str) -> Result<Value> {
     let all: Value = serde_json::from_str(include_str!("../../assets/schemas.json"))
         .context("cannot read the schemas")?;
-    let (mut used, mut open) = (Map::new(), vec![&all[kind]]);
+    let mut used = Map::new();
+    let mut open = vec![&all[kind]];
     while let Some(value) = open.pop() {
         match value {
             Value::Object(entries) => open.extend(entries.values()),
@@ -30,10 +31,8 @@ pub fn of(kind: &str) -> Result<Value> {
         }
     }
     let mut schema = all[kind].clone();
-    (schema["$schema"], schema["$defs"]) = (
-        json!("https://json-schema.org/draft/2020-12/schema"),
-        used.into(),
-    );
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["$defs"] = used.into();
     Ok(schema)
 }
 
@@ -89,14 +88,12 @@ mod tests {
 
     #[test]
     fn each_table_of_each_schema_has_the_keys_that_its_reader_has() {
-        let (known, given) = (
-            Known {
-                checks: Vec::new(),
-                agents: Vec::new(),
-                roles: Vec::new(),
-            },
-            BTreeMap::new(),
-        );
+        let known = Known {
+            checks: Vec::new(),
+            agents: Vec::new(),
+            roles: Vec::new(),
+        };
+        let given = BTreeMap::new();
         for kind in KINDS {
             let schema = of(kind).unwrap();
             let probes = probes(&schema, &schema);

@@ -177,7 +177,7 @@ struct Reader {
     outer: Vec<Level>,
     previous: char,
     is_escaped: bool,
-    /// Quotes mean nothing in one, and where it ends is not followed.
+    /// Quotes mean nothing in a here-document, and the reader does not look for its end.
     has_here_document: bool,
 }
 

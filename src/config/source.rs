@@ -24,10 +24,10 @@ impl Source {
     }
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
-        path.symlink_metadata()
-            .is_ok()
-            .then(|| Self::read(path))
-            .transpose()
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        Self::read(path).map(Some)
     }
 }
 

@@ -39,9 +39,9 @@ const PURPOSES: [(&str, Purpose); 3] = [
     ("probe", Purpose::Probe),
     ("holdout", Purpose::Holdout),
 ];
-const MOST: u32 = u32::MAX - 1;
+const MAX_COUNT: u32 = u32::MAX - 1;
 
-/// What the project has for a workflow to name.
+/// The project's checks, agents and roles, which a workflow may name.
 #[derive(Default)]
 pub struct Known {
     pub checks: Vec<Check>,
@@ -83,7 +83,7 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
             .and_then(|field| reader.each(field, Owner::Node, Reader::node));
         let loops = top
             .read("loops", |field| {
-                reader.each(field, Owner::Loop, Reader::each_loop)
+                reader.each(field, Owner::Loop, Reader::read_loop)
             })
             .unwrap_or_default();
         if nodes.as_ref().is_some_and(Vec::is_empty) {
@@ -113,7 +113,9 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
                 .places
                 .get(&(flaw.owner, flaw.key))
                 .or_else(|| reader.places.get(&(flaw.owner, "")));
-            place.and_then(|field| field.fault::<()>(flaw.cause));
+            if let Some(field) = place {
+                field.fault::<()>(flaw.cause);
+            }
         }
         graph.workflow
     })
@@ -153,7 +155,7 @@ fn budget(table: &mut Table) -> Budget {
 }
 
 fn count(field: Field) -> Option<u32> {
-    field.whole(1..=MOST)
+    field.whole(1..=MAX_COUNT)
 }
 
 fn id(field: Field) -> Option<String> {
@@ -170,10 +172,10 @@ fn id(field: Field) -> Option<String> {
 }
 
 fn condition(field: Field) -> Option<Condition> {
-    Condition::try_from(field.text()?).map_or_else(
-        |cause| field.fault(format!("in `{}`, {cause}", field.key)),
-        Some,
-    )
+    match Condition::try_from(field.text()?) {
+        Ok(condition) => Some(condition),
+        Err(cause) => field.fault(format!("in `{}`, {cause}", field.key)),
+    }
 }
 
 fn inner_globs(field: Field) -> Option<Globs> {
@@ -218,12 +220,10 @@ fn retry(table: &mut Table) -> Retry {
 }
 
 fn question(table: &mut Table) -> Question {
-    let (text, options) = (
-        table.need("question").and_then(Field::words),
-        table
-            .read("options", |field| field.list(Field::words))
-            .unwrap_or_default(),
-    );
+    let text = table.need("question").and_then(Field::words);
+    let options = table
+        .read("options", |field| field.list(Field::words))
+        .unwrap_or_default();
     let default = table.read("default", |field| {
         if options.is_empty() {
             field.words()
@@ -240,10 +240,8 @@ fn question(table: &mut Table) -> Question {
 }
 
 fn aim(table: &mut Table) -> Option<Aim> {
-    let (min_delta, patience) = (
-        table.read("min_delta", Field::number).unwrap_or(0.0),
-        table.read("patience", count),
-    );
+    let min_delta = table.read("min_delta", Field::number).unwrap_or(0.0);
+    let patience = table.read("patience", count);
     let field = match (table.get("maximize"), table.get("minimize")) {
         (Some(field), None) | (None, Some(field)) => field,
         _ => return table.fault("`progress` takes one of `maximize` and `minimize`"),
@@ -271,14 +269,17 @@ impl<'a> Reader<'a, '_> {
         field.list(|item| {
             self.owner = owner(at);
             self.places.insert((self.owner, ""), item);
-            item.table(|table| read(self, table)).inspect(|_| at += 1)
+            let value = item.table(|table| read(self, table))?;
+            at += 1;
+            Some(value)
         })
     }
 
     /// Remembers where the key is, for the faults that only the whole graph shows.
     fn at(&mut self, key: &'static str, field: Option<Field<'a>>) -> Option<Field<'a>> {
-        self.places
-            .extend(field.map(|field| ((self.owner, key), field)));
+        if let Some(field) = field {
+            self.places.insert((self.owner, key), field);
+        }
         field
     }
 
@@ -293,12 +294,11 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn node(&mut self, table: &mut Table<'a>) -> Node {
-        let (id, needs) = (
-            self.at("id", table.need("id"))
-                .and_then(id)
-                .unwrap_or_default(),
-            self.names(table, "needs"),
-        );
+        let id = self
+            .at("id", table.need("id"))
+            .and_then(id)
+            .unwrap_or_default();
+        let needs = self.names(table, "needs");
         let beside = [table.get("allow_failure"), table.get("retry")];
         let kinds: Vec<_> = ["task", "check", "gate", "ask"]
             .into_iter()
@@ -312,15 +312,18 @@ impl<'a> Reader<'a, '_> {
                 kind: Kind::Result,
             };
         };
-        for stray in beside.iter().flatten().filter(|_| field.key != "check") {
-            stray.fault::<()>(format!("only a check takes `{}`", stray.key));
+        if field.key != "check" {
+            for stray in beside.iter().flatten() {
+                stray.fault::<()>(format!("only a check takes `{}`", stray.key));
+            }
         }
         let kind = field.table(|table| match field.key {
             "task" => Some(Kind::Task(self.task(table))),
             "check" => Some(Kind::Check(Box::new(self.check(table, &id, beside)))),
             "ask" => Some(Kind::Ask(question(table))),
             _ => {
-                let (then, otherwise) = (self.names(table, "then"), self.names(table, "else"));
+                let then = self.names(table, "then");
+                let otherwise = self.names(table, "else");
                 let when = self
                     .at("when", table.need("when"))
                     .and_then(condition)
@@ -439,7 +442,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn each_loop(&mut self, table: &mut Table<'a>) -> Loop {
+    fn read_loop(&mut self, table: &mut Table<'a>) -> Loop {
         let endings = [
             ("fail_workflow", OnFailure::FailWorkflow),
             ("block_dependants", OnFailure::BlockDependants),

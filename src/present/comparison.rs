@@ -15,8 +15,8 @@ use crate::model::status::view::LaneView;
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Likeness {
     Exact,
-    /// The first place, counted from one where the layer is a sequence, and what each side has
-    /// there.
+    /// The first difference, and what each side has there. `at` counts from one, and is set only if
+    /// the layer is a sequence.
     Diverged {
         at: Option<usize>,
         place: String,
@@ -40,8 +40,9 @@ fn unavailable(why: &str) -> Likeness {
     Likeness::Unavailable { why: why.into() }
 }
 
-/// `same` gives nothing where it cannot be told. A difference that is known counts even after that.
-fn sequences<T>(
+/// Compares two sequences item by item. `same` returns `None` for a pair that cannot be compared. A
+/// later pair that is known to differ still counts as a divergence.
+fn compare_sequences<T>(
     noun: &str,
     [a, b]: [&[T]; 2],
     same: impl Fn(&T, &T) -> Option<bool>,
@@ -84,10 +85,12 @@ impl Layers {
             unavailable("an agent reports no turns"),
             |(mut a, mut b)| {
                 // A saved session does not say how its process ended.
-                [&mut a, &mut b].into_iter().for_each(|steps| {
-                    steps.retain(|step| !has_import || !matches!(step, Step::Exited { .. }))
-                });
-                sequences(
+                if has_import {
+                    for steps in [&mut a, &mut b] {
+                        steps.retain(|step| !matches!(step, Step::Exited { .. }));
+                    }
+                }
+                compare_sequences(
                     "event",
                     [&a, &b],
                     |a, b| Some(a == b),
@@ -104,8 +107,9 @@ impl Layers {
                 outcome,
             };
         };
-        // These agents write to their sessions in another form than they report in.
-        let unlike = |bridges: &[Bridge]| {
+        // These agents save tool calls in one form and report them in another, so a saved session
+        // cannot be compared with a live one.
+        let incomparable = |bridges: &[Bridge]| {
             (a.lost.is_some() != b.lost.is_some()
                 && both.iter().all(|side| bridges.contains(&side.bridge())))
             .then(|| unavailable("the saved session has them in another form"))
@@ -132,16 +136,16 @@ impl Layers {
         let uses = [uses_a.as_slice(), &uses_b];
         Self {
             lifecycle,
-            tool_calls: unlike(&[Bridge::Codex]).unwrap_or_else(|| {
-                sequences(
+            tool_calls: incomparable(&[Bridge::Codex]).unwrap_or_else(|| {
+                compare_sequences(
                     "call",
                     uses,
                     |a, b| Some(a.tool == b.tool && a.arguments.digest == b.arguments.digest),
                     call,
                 )
             }),
-            tool_results: unlike(&[Bridge::Codex, Bridge::Claude])
-                .unwrap_or_else(|| sequences("result", uses, same_result, result)),
+            tool_results: incomparable(&[Bridge::Codex, Bridge::Claude])
+                .unwrap_or_else(|| compare_sequences("result", uses, same_result, result)),
             outcome,
         }
     }
@@ -157,8 +161,8 @@ impl Layers {
 }
 
 impl Likeness {
-    /// The code, and then what the checks made of it. `differing` is the first file in which the
-    /// two differ.
+    /// Compares the code, and then the results of the checks. `differing` is the first file in
+    /// which the two runs differ.
     pub fn of_outcomes(
         [a, b]: [&Ledger; 2],
         differing: Option<&FileChange>,
@@ -221,7 +225,8 @@ impl Likeness {
     }
 }
 
-/// A label and a cell for each attempt. Criteria and checks are matched by their text.
+/// The rows of the comparison, each with a label and one cell for each attempt. Criteria and checks
+/// are matched by their text.
 pub fn table(attempts: &[(&LaneView, Effort)]) -> Vec<(Phrase, Vec<Phrase>)> {
     let row = |label: Phrase, cell: &dyn Fn(&LaneView) -> Option<Phrase>| {
         (

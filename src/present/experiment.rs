@@ -1,4 +1,4 @@
-//! An experiment's results in figures, and those as a table, Markdown and CSV.
+//! Summarises an experiment's results, and writes them as a table, Markdown or CSV.
 
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ pub struct Row<'a> {
     passed_visible_only: usize,
     /// The passes whose ledger has a notice.
     passed_with_notices: usize,
-    /// Faults count in none of these.
+    /// Trials that ended in a fault are left out of the rate, the time and the tokens.
     pass_rate: Option<Rate>,
     milliseconds: Option<Quartiles>,
     tokens: Option<Quartiles>,
@@ -50,6 +50,11 @@ pub struct TrialRow<'a> {
     pub graded: &'a Graded,
 }
 
+const TRIAL_COLUMNS: &str =
+    "task condition trial grade visible milliseconds tokens cost_usd lane why notices";
+const ROW_COLUMNS: &str = "task condition passed failed faults passed_visible_only \
+    passed_with_notices rate low high milliseconds_q1 milliseconds_median milliseconds_q3 \
+    tokens_q1 tokens_median tokens_q3";
 const HEADINGS: [&str; 8] = [
     "task",
     "condition",
@@ -144,7 +149,7 @@ impl<'a> ExperimentReport<'a> {
         )
     }
 
-    /// With a bar after the rate.
+    /// The table for a terminal, which has a bar after the rate.
     pub fn table(&self) -> Vec<Vec<Phrase>> {
         let line = |cells: [String; 8], bar: String, tone: Tone| {
             let mut cells = Vec::from(cells.map(|cell| tone.say(cell)));
@@ -170,16 +175,14 @@ impl<'a> ExperimentReport<'a> {
 
     pub fn markdown(&self) -> String {
         let escape = |cell: &str| {
-            text::line(cell)
-                .chars()
-                .flat_map(|c| {
-                    "\\|`*_<["
-                        .contains(c)
-                        .then_some('\\')
-                        .into_iter()
-                        .chain([c])
-                })
-                .collect::<String>()
+            let mut escaped = String::new();
+            for c in text::line(cell).chars() {
+                if "\\|`*_<[".contains(c) {
+                    escaped.push('\\');
+                }
+                escaped.push(c);
+            }
+            escaped
         };
         let line =
             |cells: [String; 8]| format!("| {} |\n", cells.map(|cell| escape(&cell)).join(" | "));
@@ -195,7 +198,8 @@ impl<'a> ExperimentReport<'a> {
         )
     }
 
-    /// The rows of the table, or each trial. What is unknown is empty.
+    /// The CSV records: the rows of the table, or one for each trial. An unknown value is left
+    /// empty.
     pub fn records(&self, of_trials: bool) -> Vec<Vec<String>> {
         fn known(value: Option<impl ToString>) -> String {
             value.map(|value| value.to_string()).unwrap_or_default()
@@ -224,7 +228,10 @@ impl<'a> ExperimentReport<'a> {
             ]
             .map(|count| count.to_string());
             [
-                &[inert(row.task.unwrap_or_default()), inert(row.condition)][..],
+                &[
+                    spreadsheet_safe(row.task.unwrap_or_default()),
+                    spreadsheet_safe(row.condition),
+                ][..],
                 &counts,
                 &rate,
                 &spread(row.milliseconds),
@@ -248,40 +255,34 @@ impl<'a> ExperimentReport<'a> {
                 ..
             } = graded;
             vec![
-                inert(task),
-                inert(condition),
+                spreadsheet_safe(task),
+                spreadsheet_safe(condition),
                 trial.to_string(),
                 grade.word().into(),
                 known(visible.map(Grade::word)),
                 known(effort.milliseconds),
                 known(effort.tokens),
                 known(effort.cost_usd),
-                inert(&known(lane.as_ref())),
-                inert(&known(why.as_ref())),
-                inert(&notices.join("; ")),
+                spreadsheet_safe(&known(lane.as_ref())),
+                spreadsheet_safe(&known(why.as_ref())),
+                spreadsheet_safe(&notices.join("; ")),
             ]
         };
-        let (heading, records): (_, Vec<_>) = match of_trials {
-            true => (
-                "task condition trial grade visible milliseconds tokens cost_usd lane why notices",
-                self.trials.iter().map(trial).collect(),
-            ),
-            false => (
-                "task condition passed failed faults passed_visible_only passed_with_notices \
-                 rate low high milliseconds_q1 milliseconds_median milliseconds_q3 tokens_q1 \
-                 tokens_median tokens_q3",
-                self.rows.iter().map(row).collect(),
-            ),
-        };
-        [heading.split(' ').map(String::from).collect()]
-            .into_iter()
-            .chain(records)
-            .collect()
+        let heading = |columns: &str| columns.split(' ').map(String::from).collect();
+        let mut records: Vec<Vec<String>> = Vec::new();
+        if of_trials {
+            records.push(heading(TRIAL_COLUMNS));
+            records.extend(self.trials.iter().map(trial));
+        } else {
+            records.push(heading(ROW_COLUMNS));
+            records.extend(self.rows.iter().map(row));
+        }
+        records
     }
 }
 
-/// A spreadsheet would run text that begins as a formula does.
-fn inert(text: &str) -> String {
+/// Puts a quote before text that a spreadsheet would otherwise run as a formula.
+fn spreadsheet_safe(text: &str) -> String {
     if text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
         format!("'{text}")
     } else {

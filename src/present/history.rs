@@ -26,22 +26,20 @@ impl History {
     /// `start` is the tree that the lane began with, which is checkpoint 0.
     pub fn of(events: &[(Timestamp, Result<Event, String>)], start: &TreeId) -> Self {
         let mut history = Self::default();
-        let (mut checks, mut asks) = (Vec::new(), Vec::new());
+        let mut checks = Vec::new();
+        let mut asks = Vec::new();
         for (at, event) in events {
-            let mut checkpoint = None;
+            let next_checkpoint = history.checkpoints.len();
             let words = match event {
                 Err(cause) => Tone::Bad.say(format!("a damaged record: {cause}")),
-                Ok(Event::Opened { opening, .. }) => history.mark(
-                    *at,
-                    Occasion::Start,
-                    (start, Some(&opening.start)),
-                    &mut checkpoint,
-                ),
+                Ok(Event::Opened { opening, .. }) => {
+                    history.add_checkpoint(*at, Occasion::Start, start, Some(&opening.start))
+                }
                 Ok(Event::Checkpoint {
                     tree,
                     occasion,
                     ground,
-                }) => history.mark(*at, *occasion, (tree, ground.as_ref()), &mut checkpoint),
+                }) => history.add_checkpoint(*at, *occasion, tree, ground.as_ref()),
                 Ok(Event::CheckStarted(receipt)) => {
                     checks.push(receipt);
                     continue;
@@ -57,10 +55,11 @@ impl History {
                         Site::Workflow => " in the workflow",
                         Site::BaseTests => " with the base's tests",
                     };
-                    let tone = [(Verdict::Passed, Tone::Good), (Verdict::Failed, Tone::Bad)]
-                        .iter()
-                        .find(|(verdict, _)| *verdict == end.verdict)
-                        .map_or(Tone::Doubt, |(_, tone)| *tone);
+                    let tone = match end.verdict {
+                        Verdict::Passed => Tone::Good,
+                        Verdict::Failed => Tone::Bad,
+                        Verdict::Inconclusive | Verdict::Cancelled => Tone::Doubt,
+                    };
                     tone.say(format!(
                         "{} {}{place}, receipt {receipt}",
                         run.check,
@@ -91,33 +90,34 @@ impl History {
                         }
                     ))
                 }
-                Ok(event) => match plain(event) {
+                Ok(event) => match describe(event) {
                     Some(words) => words,
                     None => continue,
                 },
             };
+            let is_a_checkpoint = history.checkpoints.len() > next_checkpoint;
             history.entries.push(Entry {
                 at: *at,
                 words,
-                checkpoint,
+                checkpoint: is_a_checkpoint.then_some(next_checkpoint),
             });
         }
         history
     }
 
-    fn mark(
+    /// Returns the words for the checkpoint's entry.
+    fn add_checkpoint(
         &mut self,
         at: Timestamp,
         occasion: Occasion,
-        (tree, ground): (&TreeId, Option<&CommitId>),
-        marked: &mut Option<usize>,
+        tree: &TreeId,
+        ground: Option<&CommitId>,
     ) -> Phrase {
-        let (number, differs) = (
-            self.checkpoints.len(),
-            self.checkpoints
-                .last()
-                .is_some_and(|last| last.tree != *tree),
-        );
+        let number = self.checkpoints.len();
+        let differs = self
+            .checkpoints
+            .last()
+            .is_some_and(|last| last.tree != *tree);
         self.checkpoints.push(Checkpoint {
             number,
             at,
@@ -126,7 +126,7 @@ impl History {
             differs,
             ground: ground.cloned(),
         });
-        *marked = Some(number);
+
         let when = match occasion {
             Occasion::Start => "the start",
             Occasion::Message => "before a message",
@@ -146,7 +146,7 @@ impl History {
     }
 }
 
-fn plain(event: &Event) -> Option<Phrase> {
+fn describe(event: &Event) -> Option<Phrase> {
     let short = |words: &str| text::cut(words.trim(), 200);
     Some(match event {
         Event::MessageQueued { text, .. } => Tone::Active.say(format!("message: {}", short(text))),

@@ -9,46 +9,48 @@ use crate::model::evidence::hold::Hold;
 use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
 use crate::model::evidence::receipt::Receipt;
 
-const LAST: usize = 15;
-const MOST: usize = 60;
+const TAIL_LINES: usize = 15;
+const MAX_LINES: usize = 60;
 
 pub fn last_lines(lines: &[String]) -> String {
     lines[lines.len().saturating_sub(12)..].join("\n")
 }
 
-/// The lines around the first signs of trouble, and the last ones.
+/// The part of a log that best explains a failure: the lines around the first errors, and the last
+/// lines.
 pub fn telling_part(lines: &[String]) -> String {
-    let troubled = |line: &str| {
+    let looks_like_an_error = |line: &str| {
         ["error", "fail", "panic", "assert", "expected", "traceback"]
             .iter()
             .any(|sign| line.to_lowercase().contains(sign))
     };
-    let tail = lines.len().saturating_sub(LAST);
-    let signs = (0..tail).filter(|at| troubled(&lines[*at]) && !lines[*at].ends_with(" ok"));
+    let tail = lines.len().saturating_sub(TAIL_LINES);
+    let signs =
+        (0..tail).filter(|at| looks_like_an_error(&lines[*at]) && !lines[*at].ends_with(" ok"));
     let mut chosen: Vec<_> = signs
         .flat_map(|at| at.saturating_sub(1)..(at + 5).min(tail))
-        .take(MOST * 6)
+        .take(MAX_LINES * 6)
         .collect();
     chosen.sort_unstable();
     chosen.dedup();
-    chosen.truncate(MOST - LAST);
-    let (mut part, mut next) = (String::new(), 0);
+    chosen.truncate(MAX_LINES - TAIL_LINES);
+    let mut part = String::new();
+    let mut next = 0;
     for at in chosen.into_iter().chain(tail..lines.len()) {
-        let _ = writeln!(part, "{}{}", if at > next { "…\n" } else { "" }, lines[at]);
+        if at > next {
+            part += "…\n";
+        }
+        let _ = writeln!(part, "{}", lines[at]);
         next = at + 1;
     }
     part
 }
 
 fn details(check: &CheckReading) -> String {
-    let ended = check
-        .receipt
-        .as_ref()
-        .filter(|receipt| receipt.end.is_some());
-    ended.map_or_else(
-        || check.reason.clone().unwrap_or_default(),
-        |receipt| of_run(receipt, check.reason.as_deref()),
-    )
+    match &check.receipt {
+        Some(receipt) if receipt.end.is_some() => of_run(receipt, check.reason.as_deref()),
+        _ => check.reason.clone().unwrap_or_default(),
+    }
 }
 
 pub fn failing(receipt: &Receipt) -> String {
@@ -65,30 +67,32 @@ pub fn failing(receipt: &Receipt) -> String {
 
 pub fn of_run(receipt: &Receipt, reason: Option<&str>) -> String {
     let mut text = format!("Check: {}\n", receipt.definition.describe());
-    text.extend(reason.map(|reason| format!("Result: {reason}\n")));
-    let outputs = receipt
-        .end
-        .iter()
-        .flat_map(|end| &end.output)
-        .filter(|output| !output.telling.is_empty());
-    outputs.fold(text + &failing(receipt), |text, output| {
-        format!("{text}Output:\n{}", output.telling)
-    })
+    if let Some(reason) = reason {
+        let _ = writeln!(text, "Result: {reason}");
+    }
+    text += &failing(receipt);
+    if let Some(end) = &receipt.end
+        && let Some(output) = &end.output
+        && !output.telling.is_empty()
+    {
+        let _ = write!(text, "Output:\n{}", output.telling);
+    }
+    text
 }
 
 /// The message that hands an agent these failures.
 pub fn for_agent(heading: &str, checks: &[&CheckReading], ledger: &Ledger) -> String {
-    checks
-        .iter()
-        .fold(format!("{heading}\n"), |mut message, check| {
-            let _ = writeln!(message, "\n## {} ({})", check.name, check.reading.word());
-            let criteria = ledger
-                .criteria
-                .iter()
-                .filter(|criterion| criterion.checks.contains(&check.name));
-            message.extend(criteria.map(|criterion| format!("Criterion: {}\n", criterion.text)));
-            message + &details(check)
-        })
+    let mut message = format!("{heading}\n");
+    for check in checks {
+        let _ = writeln!(message, "\n## {} ({})", check.name, check.reading.word());
+        for criterion in &ledger.criteria {
+            if criterion.checks.contains(&check.name) {
+                let _ = writeln!(message, "Criterion: {}", criterion.text);
+            }
+        }
+        message += &details(check);
+    }
+    message
 }
 
 /// The message that tells an agent why its work is held.
@@ -104,19 +108,15 @@ pub fn of_holds(holds: &[Hold]) -> String {
 }
 
 pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Secrets) -> String {
-    let plain = |words: &str| {
-        text::line(&secrets.mask(words))
-            .chars()
-            .fold(String::new(), |mut safe, c| {
-                safe.extend(
-                    "\\|<>[]*_`@#"
-                        .contains(c)
-                        .then_some('\\')
-                        .into_iter()
-                        .chain([c]),
-                );
-                safe
-            })
+    let escape = |words: &str| {
+        let mut escaped = String::new();
+        for c in text::line(&secrets.mask(words)).chars() {
+            if "\\|<>[]*_`@#".contains(c) {
+                escaped.push('\\');
+            }
+            escaped.push(c);
+        }
+        escaped
     };
     let tree = ledger
         .tree
@@ -126,7 +126,7 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
         });
     let mut page = format!(
         "## {}\n\nSluice's ledger for {tree}: **{}**.\n",
-        plain(title),
+        escape(title),
         ledger.worst().word()
     );
     if !ledger.criteria.is_empty() {
@@ -136,7 +136,7 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
         let _ = writeln!(
             page,
             "| {} | {} |",
-            plain(&criterion.text),
+            escape(&criterion.text),
             criterion.word()
         );
     }
@@ -147,29 +147,20 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
         let _ = writeln!(
             page,
             "| {} | {} | {} |",
-            plain(&check.name),
+            escape(&check.name),
             check.reading.word(),
-            plain(&wording::findings(check).join("; "))
+            escape(&wording::findings(check).join("; "))
         );
     }
-    page.extend(
-        ledger
-            .holds
-            .iter()
-            .map(|hold| format!("\n**Held:** {}\n", plain(&hold.text))),
-    );
-    page.extend(
-        ledger
-            .accepted
-            .iter()
-            .map(|text| format!("\n**Accepted by the operator:** {}\n", plain(text))),
-    );
-    page.extend(
-        ledger
-            .notices
-            .iter()
-            .map(|notice| format!("\n**Notice:** {}\n", plain(&notice.text))),
-    );
+    for hold in &ledger.holds {
+        let _ = writeln!(page, "\n**Held:** {}", escape(&hold.text));
+    }
+    for text in &ledger.accepted {
+        let _ = writeln!(page, "\n**Accepted by the operator:** {}", escape(text));
+    }
+    for notice in &ledger.notices {
+        let _ = writeln!(page, "\n**Notice:** {}", escape(&notice.text));
+    }
     // An indented block cannot be closed early by what is in it.
     let block = |words: &str| {
         text::clean(&secrets.mask(words))
@@ -185,15 +176,13 @@ pub fn markdown(title: &str, ledger: &Ledger, claim: Option<&str>, secrets: &Sec
         let _ = write!(
             page,
             "\n### {}\n\n{}",
-            plain(&check.name),
+            escape(&check.name),
             block(&details(check))
         );
     }
-    page.extend(claim.map(|claim| {
-        format!(
-            "\nThe agent's claim, which is not evidence:\n\n{}",
-            block(claim)
-        )
-    }));
+    if let Some(claim) = claim {
+        page += "\nThe agent's claim, which is not evidence:\n\n";
+        page += &block(claim);
+    }
     page
 }

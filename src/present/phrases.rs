@@ -3,13 +3,13 @@
 use super::tone::{Phrase, Sentence, Tone};
 use crate::model::agent::timeline::Step;
 use crate::model::base::text;
-use crate::model::landing::pull::{Pull, PullState};
+use crate::model::landing::pull::{CiState, Pull, PullState, ReviewState};
 use crate::model::landing::radar::ConflictForecast;
 use crate::model::status::attention::Tally;
 use crate::model::workflow::event::RunState;
 
 impl Tally {
-    /// Those that are not zero.
+    /// A phrase for each count that is not zero.
     pub fn phrases(self) -> Vec<Phrase> {
         let plural = |count: usize, one, many| if count == 1 { one } else { many };
         let counts = [
@@ -42,12 +42,16 @@ impl Pull {
             PullState::Merged => return Tone::Good.say(format!("#{} merged", self.number)),
             PullState::Closed => return Tone::Faint.say(format!("#{} closed", self.number)),
         };
-        let ci = self
-            .ci
-            .map(|ci| ["CI failed", "CI running", "CI passed"][ci as usize]);
-        let review = self
-            .review
-            .map(|review| ["needs review", "changes asked", "approved"][review as usize]);
+        let ci = self.ci.map(|ci| match ci {
+            CiState::Failed => "CI failed",
+            CiState::Running => "CI running",
+            CiState::Passed => "CI passed",
+        });
+        let review = self.review.map(|review| match review {
+            ReviewState::Required => "needs review",
+            ReviewState::ChangesRequested => "changes asked",
+            ReviewState::Approved => "approved",
+        });
         let words: Vec<_> = [state, ci, review].into_iter().flatten().collect();
         let tone = if self.wants_work() {
             Tone::Bad
@@ -68,32 +72,34 @@ impl Pull {
 
 impl ConflictForecast {
     pub fn describe(&self, base: &str) -> Vec<Sentence> {
-        let with_base = (!self.base.is_empty())
-            .then(|| format!("! It conflicts with {base} in {}", text::list(&self.base)));
-        let with_lanes = self.lanes.iter().map(|clash| {
+        let mut warnings = Vec::new();
+        if !self.base.is_empty() {
+            let paths = text::list(&self.base);
+            warnings.push(format!("! It conflicts with {base} in {paths}"));
+        }
+        if self.base_is_gone {
+            warnings.push(format!(
+                "! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another."
+            ));
+        }
+        for clash in &self.lanes {
             let rival = if clash.rival {
                 ", another attempt at its task,"
             } else {
                 ""
             };
-            format!(
-                "! It conflicts with {}{rival} in {}",
-                clash.name,
-                text::list(&clash.paths)
-            )
-        });
-        let unknown = self
-            .unknown
+            let paths = text::list(&clash.paths);
+            warnings.push(format!(
+                "! It conflicts with {}{rival} in {paths}",
+                clash.name
+            ));
+        }
+        if let Some(cause) = &self.unknown {
+            warnings.push(format!("? Whether it conflicts is unknown: {cause}"));
+        }
+        warnings
             .iter()
-            .map(|cause| format!("? Whether it conflicts is unknown: {cause}"));
-        let gone =
-            format!("! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another.");
-        with_base
-            .into_iter()
-            .chain(self.base_is_gone.then_some(gone))
-            .chain(with_lanes)
-            .chain(unknown)
-            .flat_map(|line| Tone::Doubt.lines(0, &line))
+            .flat_map(|line| Tone::Doubt.lines(0, line))
             .collect()
     }
 }
@@ -131,14 +137,12 @@ impl Step {
 
 impl RunState {
     pub fn tone(self) -> Tone {
-        [
-            Tone::Active,
-            Tone::Doubt,
-            Tone::Doubt,
-            Tone::Good,
-            Tone::Bad,
-            Tone::Faint,
-            Tone::Doubt,
-        ][self as usize]
+        match self {
+            Self::Running => Tone::Active,
+            Self::Paused | Self::Blocked | Self::OutOfBudget => Tone::Doubt,
+            Self::Succeeded => Tone::Good,
+            Self::Failed => Tone::Bad,
+            Self::Cancelled => Tone::Faint,
+        }
     }
 }

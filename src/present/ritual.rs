@@ -2,7 +2,7 @@
 
 use super::tone::{Sentence, Tone};
 use crate::model::base::text;
-use crate::model::workflow::ritual::{PaneRecipe, Ritual};
+use crate::model::workflow::ritual::{PaneRecipe, Ritual, Seat};
 
 impl PaneRecipe {
     fn describe(&self, indent: usize, place: &str) -> Vec<Sentence> {
@@ -22,9 +22,9 @@ impl PaneRecipe {
             .map(|name| format!("{name}: "))
             .unwrap_or_default();
         let mut lines = Tone::Plain.lines(indent, &text::reveal(&format!("{name}{what}{place}")));
-        lines.extend(self.prompt.iter().flat_map(|prompt| {
-            Tone::Faint.lines(indent + 2, &text::cut(&text::line(prompt), 200))
-        }));
+        if let Some(prompt) = &self.prompt {
+            lines.extend(Tone::Faint.lines(indent + 2, &text::cut(&text::line(prompt), 200)));
+        }
         lines
     }
 }
@@ -33,11 +33,11 @@ impl Ritual {
     pub fn describe(&self) -> Vec<Sentence> {
         let mut lines = Vec::new();
         for lane in &self.lanes {
-            let place = [
-                "in a worktree of its own",
-                "in the worktree above",
-                "in your checkout",
-            ][lane.isolation as usize];
+            let place = match lane.isolation {
+                Seat::Worktree => "in a worktree of its own",
+                Seat::Shared => "in the worktree above",
+                Seat::None => "in your checkout",
+            };
             let copies = if lane.more_copies > 0 {
                 format!(", {} times", lane.more_copies + 1)
             } else {
@@ -48,30 +48,22 @@ impl Ritual {
                 .as_ref()
                 .map(|project| format!(", in the project {project}"))
                 .unwrap_or_default();
-            lines.extend(lane.first.describe(
-                0,
-                &format!(
-                    ", {place}{}{copies}{project}",
-                    lane.sandbox.map(|kind| format!(", {}", kind.word())).unwrap_or_default()
-                ),
-            ));
-            lines.extend(
-                lane.panes
-                    .iter()
-                    .flat_map(|pane| pane.describe(2, ", beside it")),
-            );
-            lines.extend(
-                lane.plan
-                    .checks
-                    .iter()
-                    .flat_map(|check| Tone::Faint.lines(2, &text::reveal(&check.in_full()))),
-            );
+            let sandbox = lane
+                .sandbox
+                .map(|kind| format!(", {}", kind.word()))
+                .unwrap_or_default();
+            let setting = format!(", {place}{sandbox}{copies}{project}");
+            lines.extend(lane.first.describe(0, &setting));
+            for pane in &lane.panes {
+                lines.extend(pane.describe(2, ", beside it"));
+            }
+            for check in &lane.plan.checks {
+                lines.extend(Tone::Faint.lines(2, &text::reveal(&check.in_full())));
+            }
         }
-        lines.extend(
-            self.workflow.iter().flat_map(|(name, _)| {
-                Tone::Plain.lines(0, &format!("A run of the workflow {name}"))
-            }),
-        );
+        if let Some((name, _)) = &self.workflow {
+            lines.extend(Tone::Plain.lines(0, &format!("A run of the workflow {name}")));
+        }
         lines
     }
 }

@@ -33,7 +33,7 @@ pub struct Detected {
     pub left_out: Vec<LeftOut>,
     /// The names of the checks that are lint or type checks.
     pub linters: BTreeSet<String>,
-    /// By a check's name, the same check with the project's build ahead of it.
+    /// For each check's name, a version of the check that builds the project first.
     pub with_build: BTreeMap<String, Definition>,
     /// What to use if the set-up cannot make a Python environment.
     pub fallback: Option<Box<Detected>>,
@@ -54,9 +54,9 @@ pub struct LeftOut {
 struct Found {
     ecosystem: &'static str,
     candidates: Vec<Candidate>,
-    /// Lines of shell.
+    /// The shell commands that set a worktree up.
     setup: Vec<String>,
-    /// A line of shell in place of those, which does not insist on the lock file.
+    /// One shell command to use instead, which tolerates an outdated lock file.
     lenient_setup: Option<String>,
     left_out: Vec<LeftOut>,
 }
@@ -128,7 +128,8 @@ impl Found {
     }
 }
 
-/// Splits a command that Sluice itself spells. Text from the project is never part of it.
+/// Splits a command that is written in Sluice's own code. Text from the project is never part of
+/// it.
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(String::from).collect()
 }
@@ -209,7 +210,9 @@ fn combine(mut all: Vec<Found>) -> Detected {
         }
     }
     detected.setup = in_sequence(&setup);
-    detected.lenient_setup = in_sequence(&lenient_setup).filter(|_| lenient_setup != setup);
+    if lenient_setup != setup {
+        detected.lenient_setup = in_sequence(&lenient_setup);
+    }
     detected
 }
 

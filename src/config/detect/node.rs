@@ -162,7 +162,7 @@ impl Package {
             .filter(|script| !script.contains("no test specified"))
     }
 
-    /// The first of these scripts that ends by itself.
+    /// The first of these scripts that exits by itself, rather than watching for changes.
     fn first_script<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
         names
             .iter()
@@ -317,12 +317,12 @@ impl Workspace {
             .iter()
             .filter(|member| !member.json["scripts"]["test"].is_null())
             .collect();
-        let all_end = tested
+        let none_watches = tested
             .iter()
             .all(|member| member.first_script(&["test"]).is_some());
-        if let Some(argv) = manager
-            .run_in_members("test")
-            .filter(|_| all_end && !tested.is_empty())
+        if none_watches
+            && !tested.is_empty()
+            && let Some(argv) = manager.run_in_members("test")
         {
             return found.tests(argv);
         }
@@ -404,7 +404,7 @@ impl Workspace {
         self.members.iter().filter_map(build).collect()
     }
 
-    /// Tests often load built files. Whether these do is for the trial to find out.
+    /// Tests often load built files. The trial run finds out whether these tests do.
     fn offer_build(&self, found: &mut Found) {
         let build = self.build_lines();
         if build.is_empty() {

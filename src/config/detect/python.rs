@@ -133,7 +133,7 @@ fn runner(survey: &Survey, requirements: &Requirements) -> Option<Runner> {
             Runner::Django
         });
     }
-    // tox is the way in when only its config says what the tests need.
+    // tox runs the tests when only its config says what they need.
     let tox = survey.text("tox.ini");
     let tox_knows_more =
         tox.contains("[testenv]") && tox.contains("commands") && !requirements.names("pytest");
@@ -294,14 +294,12 @@ impl<'a> Python<'a> {
             flags.push("--all-packages".into());
         }
         for list in &lists {
-            flags.push(
-                if list.kind == Kind::Group {
-                    "--group"
-                } else {
-                    "--extra"
-                }
-                .into(),
-            );
+            let flag = if list.kind == Kind::Group {
+                "--group"
+            } else {
+                "--extra"
+            };
+            flags.push(flag.into());
             flags.push(list.name.clone());
         }
         // The variable would give all worktrees one environment.
@@ -330,14 +328,12 @@ impl<'a> Python<'a> {
              POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
         );
         for list in &lists {
-            install.push(
-                if list.kind == Kind::Extra {
-                    "--extras"
-                } else {
-                    "--with"
-                }
-                .into(),
-            );
+            let flag = if list.kind == Kind::Extra {
+                "--extras"
+            } else {
+                "--with"
+            };
+            install.push(flag.into());
             install.push(list.name.clone());
         }
         found
@@ -384,7 +380,8 @@ impl<'a> Python<'a> {
             vec!["-e".into(), format!(".[{}]", extras.join(","))]
         };
         own.extend(self.missing_tools(&lists));
-        // Apart, since pip refuses to mix a file that has hashes with requirements that have none.
+        // These are separate commands, since pip refuses to mix a file that has hashes with
+        // requirements that have none.
         for arguments in [arguments, own] {
             if !arguments.is_empty() {
                 found.setup.push(pip_install(&arguments));

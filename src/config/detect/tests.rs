@@ -7,7 +7,8 @@ use crate::config::{Origin, Source};
 const UNITTEST: &str = "class A(unittest.TestCase): pass";
 
 fn detected(tools: &str, files: &[(&str, &str)]) -> Detected {
-    let (top, bin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let top = tempfile::tempdir().unwrap();
+    let bin = tempfile::tempdir().unwrap();
     for (path, text) in files {
         crate::process::write_file(&top.path().join(path), text).unwrap();
     }

@@ -39,7 +39,9 @@ impl Detected {
             let hooks = hooks
                 .as_table_like_mut()
                 .ok_or_else(|| Error::refused("its `hooks` is no table"))?;
-            if let Some(argv) = setup.take().filter(|_| !hooks.contains_key("setup")) {
+            if let Some(argv) = setup.take()
+                && !hooks.contains_key("setup")
+            {
                 hooks.insert("setup", toml_edit::value(Array::from_iter(argv)));
             }
         }
@@ -59,14 +61,10 @@ impl Detected {
                 "\n# {}\n",
                 text::line(&format!("Left out {}: {}.", left_out.name, left_out.reason))
             );
-            for line in left_out
-                .check
-                .as_ref()
-                .map(check_table)
-                .unwrap_or_default()
-                .lines()
-            {
-                config += &format!("# {line}\n");
+            if let Some(check) = &left_out.check {
+                for line in check_table(check).lines() {
+                    config += &format!("# {line}\n");
+                }
             }
         }
         if let Some(argv) = setup {

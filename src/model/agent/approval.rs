@@ -29,7 +29,7 @@ pub enum Act {
     Write(Target),
     /// The agent's own bookkeeping, which touches nothing.
     Inert,
-    /// A question that only the agent's own dialog can put.
+    /// A question that can only be asked in the agent's own dialog.
     Question,
     Other,
 }
@@ -49,7 +49,7 @@ pub enum Stage {
     Gate,
     /// Before every call of an agent whose own permission system comes next.
     Before,
-    /// That system would ask.
+    /// When the agent's own permission system would ask the user.
     Permission,
 }
 
@@ -79,7 +79,7 @@ pub enum Answer {
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Tool(Call),
-    /// A changing command of Sluice's that an agent has called, with what it would do.
+    /// A Sluice command that an agent has called and that changes something, with what it would do.
     Command {
         verb: String,
         lines: Vec<String>,
@@ -107,7 +107,7 @@ pub struct Ask {
     pub lane_name: String,
     pub agent: String,
     pub generation: Timestamp,
-    /// Counts the asks of one pane.
+    /// Numbers the requests of one pane.
     pub number: u64,
     pub subject: Subject,
 }
@@ -166,7 +166,7 @@ pub fn settle(call: &Call, stage: Stage, policy: Policy, rules: &[Rule]) -> Opti
 }
 
 impl Ask {
-    /// Covers the content, the asker and its pane's generation, and differs for each ask.
+    /// A digest of the content, the asker and its pane's generation. It differs for each request.
     pub fn digest(&self) -> Digest {
         Digest::of(serde_json::to_vec(self).unwrap_or_default())
     }
@@ -184,7 +184,8 @@ impl Ask {
                 form: Form::Select(_) | Form::Input(_),
                 ..
             } => return None,
-            _ => everywhere.then_some("allow")?,
+            _ if everywhere => "allow",
+            _ => return None,
         };
         Some(format!("{word} {}", self.digest().0.get(..4)?))
     }
@@ -193,27 +194,22 @@ impl Ask {
 impl Subject {
     /// A few words for a lane's row.
     pub fn label(&self) -> String {
-        text::line(&text::cut(
-            &match self {
-                Self::Tool(call) => call.tool.clone(),
-                Self::Command { verb, .. } => format!("sluice {verb}"),
-                Self::Dialog { title, .. } => title.clone(),
-            },
-            60,
-        ))
+        let label = match self {
+            Self::Tool(call) => call.tool.clone(),
+            Self::Command { verb, .. } => format!("sluice {verb}"),
+            Self::Dialog { title, .. } => title.clone(),
+        };
+        text::line(&text::cut(&label, 60))
     }
 
     /// One line for the history.
     pub fn gist(&self) -> String {
-        let first = if let Self::Tool(call) = self {
-            call.arguments.first()
-        } else {
-            None
-        };
-        first.map_or_else(
-            || self.label(),
-            |(_, value)| format!("{} {}", self.label(), text::cut(value, 200)),
-        )
+        if let Self::Tool(call) = self
+            && let Some((_, value)) = call.arguments.first()
+        {
+            return format!("{} {}", self.label(), text::cut(value, 200));
+        }
+        self.label()
     }
 
     /// The rule that the operator could make of it.

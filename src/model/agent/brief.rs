@@ -92,15 +92,10 @@ pub fn compose(prompt: &str, plan: &Plan) -> Brief {
                 let _ = write!(brief, "; {stream} {}", wanted.describe());
             }
         }
-        let _ = writeln!(
-            brief,
-            "{}",
-            check
-                .shows
-                .as_ref()
-                .map(|shows| format!(" ({shows})"))
-                .unwrap_or_default()
-        );
+        if let Some(shows) = &check.shows {
+            let _ = write!(brief, " ({shows})");
+        }
+        brief.push('\n');
     }
     if !plan.protect.is_empty() {
         let _ = writeln!(

@@ -113,7 +113,8 @@ impl Tool {
          end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane create_lane \
          land push close";
 
-    /// Whether an agent's name for a tool is one of these. They do their own asking.
+    /// Whether the name, as an agent spells it, is that of one of these tools. They ask the
+    /// operator themselves, so they need no approval.
     pub fn is_named(name: &str) -> bool {
         let own = name
             .strip_prefix("mcp__sluice__")
@@ -148,6 +149,12 @@ pub enum Capability {
 
 impl Capability {
     pub fn word(self) -> &'static str {
-        ["list", "observe", "message", "interrupt", "create"][self as usize]
+        match self {
+            Self::List => "list",
+            Self::Observe => "observe",
+            Self::Message => "message",
+            Self::Interrupt => "interrupt",
+            Self::Create => "create",
+        }
     }
 }

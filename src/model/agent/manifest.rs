@@ -112,10 +112,10 @@ pub struct Sign {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Login {
     pub args: Option<Vec<String>>,
-    /// What those print when it has none, if they exit 0 either way.
+    /// What that command prints when the agent has no credentials, if it exits 0 either way.
     pub logged_out: Option<String>,
     pub variables: Vec<String>,
-    /// From the home folder.
+    /// Paths relative to the home folder.
     pub files: Vec<String>,
 }
 
@@ -136,7 +136,7 @@ impl Manifest {
         self.bridge.unwrap_or(Bridge::None)
     }
 
-    /// A protocol has no other way to take a brief than as a message.
+    /// An agent that is driven by a protocol can take its brief only as a message.
     pub fn handover(&self) -> Handover {
         if self.bridge().is_driven() {
             Handover::Message
@@ -172,7 +172,11 @@ impl Manifest {
     pub fn first_command(&self, fill: &Fill) -> Vec<String> {
         let has_place = self.argv.iter().flatten().any(|arg| holds_brief(arg));
         let by_argument = fill.brief.prompted && self.handover() == Handover::Argument;
-        let prompt = self.prompt.iter().filter(|_| by_argument && !has_place);
+        let prompt = if by_argument && !has_place {
+            self.prompt.as_ref()
+        } else {
+            None
+        };
         self.command(
             fill,
             |arg| by_argument || arg != "{prompt}",
@@ -207,8 +211,10 @@ impl Manifest {
             .or((self.bridge() == Bridge::Acp).then_some(&[]))?;
         let needs_session =
             self.bridge() == Bridge::Acp || resume.iter().any(|arg| arg.contains("{session}"));
-        (!needs_session || !fill.session.is_empty())
-            .then(|| self.command(fill, |arg| !holds_brief(arg), resume.iter()))
+        if needs_session && fill.session.is_empty() {
+            return None;
+        }
+        Some(self.command(fill, |arg| !holds_brief(arg), resume.iter()))
     }
 
     fn command<'a>(
@@ -224,14 +230,16 @@ impl Manifest {
                 .rposition(|arg| arg == "--")
                 .unwrap_or(argv.len()),
         );
-        let model = self.model.iter().filter(|_| fill.model.is_some());
-        let options = options.iter().chain(
-            model
-                .chain(self.read_only.iter().filter(|_| fill.read_only))
-                .flatten(),
-        );
+        let mut options: Vec<&String> = options.iter().collect();
+        if fill.model.is_some() {
+            options.extend(self.model.iter().flatten());
+        }
+        if fill.read_only {
+            options.extend(self.read_only.iter().flatten());
+        }
         let expand = |arg: &String| keep(arg).then(|| fill.expand(arg));
         options
+            .into_iter()
             .filter_map(expand)
             .chain(fill.wiring.iter().cloned())
             .chain(operands.iter().chain(last).filter_map(expand))

@@ -1,4 +1,4 @@
-//! Messages to an agent. Each goes at most once.
+//! Messages to an agent. Each is sent at most once.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use crate::model::base::ids::MessageId;
 use crate::model::base::text;
 
 /// How many messages that have left the queue a lane's summary keeps.
-const KEPT: usize = 5;
+const MAX_SENT_MESSAGES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -23,7 +23,7 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     Queued,
-    /// The agent has it. That is not the same as having done it.
+    /// The agent has received it, which does not mean that the agent has acted on it.
     Accepted,
     Refused(String),
     /// It was sent, and nothing has come back. It is never sent again.
@@ -50,7 +50,7 @@ impl Outbox {
     }
 
     pub fn add(&mut self, id: MessageId, words: &str, steer: bool) {
-        let mut spare = (self.0.len() - self.queued().count()).saturating_sub(KEPT);
+        let mut spare = (self.0.len() - self.queued().count()).saturating_sub(MAX_SENT_MESSAGES);
         self.0.retain(|message| {
             let dropped = spare > 0 && message.fate != Fate::Queued;
             spare -= usize::from(dropped);
@@ -65,10 +65,11 @@ impl Outbox {
     }
 
     pub fn set(&mut self, id: MessageId, fate: &Fate) {
-        self.0
-            .iter_mut()
-            .filter(|message| message.id == id)
-            .for_each(|message| message.fate = fate.clone());
+        for message in &mut self.0 {
+            if message.id == id {
+                message.fate = fate.clone();
+            }
+        }
     }
 
     pub fn get(&self, id: MessageId) -> Option<&Message> {
@@ -79,7 +80,8 @@ impl Outbox {
         self.0.iter().filter(|message| message.fate == Fate::Queued)
     }
 
-    /// Steering goes ahead of what waits for the turn to end.
+    /// The next message to send. A steering message goes before those that wait for the turn to
+    /// end.
     pub fn next(&self) -> Option<&Message> {
         self.queued()
             .min_by_key(|message| (!message.steer, message.id))
@@ -95,8 +97,8 @@ pub enum Route {
 
 /// How a message can go now, or what it waits for.
 ///
-/// At an open dialog Enter means yes, so a paste needs the agent's own word that it is at its
-/// prompt.
+/// In an open dialog Enter means yes, so a message is pasted only when the agent itself has
+/// reported that it is at its prompt.
 pub fn route(
     steer: bool,
     state: State,
@@ -132,13 +134,13 @@ pub fn as_paste(words: &str, bracketed: bool) -> Vec<u8> {
     // for commands.
     let is_prose = words.starts_with(char::is_alphanumeric)
         && !["exit", "quit"].contains(&words.to_lowercase().as_str());
-    let lead = if is_prose { "" } else { "Message: " };
+    let prefix = if is_prose { "" } else { "Message: " };
     if bracketed {
         // The space keeps a last word such as `@file` from opening a menu that would take the
         // Enter.
-        format!("\x1b[200~{lead}{} \x1b[201~", words.replace('\n', "\r")).into_bytes()
+        format!("\x1b[200~{prefix}{} \x1b[201~", words.replace('\n', "\r")).into_bytes()
     } else {
-        format!("{lead}{}", words.replace(['\n', '\t'], " ")).into_bytes()
+        format!("{prefix}{}", words.replace(['\n', '\t'], " ")).into_bytes()
     }
 }
 
@@ -180,7 +182,10 @@ mod tests {
                 outbox.set(MessageId(number), &Fate::Accepted);
             }
         }
-        assert_eq!((outbox.0.len(), outbox.queued().count()), (KEPT + 2, 2));
+        assert_eq!(
+            (outbox.0.len(), outbox.queued().count()),
+            (MAX_SENT_MESSAGES + 2, 2)
+        );
         assert_eq!(outbox.next().unwrap().id, MessageId(20));
     }
 }

@@ -9,15 +9,17 @@ use super::approval::{Act, Call};
 use crate::model::base::ids::{LaneId, RuleId};
 
 /// Commands that change nothing, given arguments that `plain_words` accepts.
-const READING: &str = "ls,cat,head,tail,wc,grep,pwd,git status,git diff,git log,git show,git \
-     blame,git ls-files,git rev-parse,sluice brief,sluice diff,sluice show";
-/// Commands that stay what they are whatever their arguments. `*` is one word of the user's, such
-/// as a script.
-const BUILDING: &str = "git add,git commit,cargo build,cargo check,cargo test,cargo clippy,cargo \
-     fmt,cargo doc,go build,go test,go vet,npm test,npm run *,pnpm test,pnpm run *,yarn \
-     test,yarn run *,bun test,pytest,python -m pytest,python3 -m pytest,uv run pytest,tsc";
+const READ_ONLY_COMMANDS: &str = "ls,cat,head,tail,wc,grep,pwd,\
+    git status,git diff,git log,git show,git blame,git ls-files,git rev-parse,\
+    sluice brief,sluice diff,sluice show";
+/// Commands that do the same kind of thing whatever their arguments. `*` stands for any one word,
+/// such as a script's name.
+const BUILD_COMMANDS: &str = "git add,git commit,\
+    cargo build,cargo check,cargo test,cargo clippy,cargo fmt,cargo doc,go build,go test,go vet,\
+    npm test,npm run *,pnpm test,pnpm run *,yarn test,yarn run *,bun test,\
+    pytest,python -m pytest,python3 -m pytest,uv run pytest,tsc";
 /// Options with which those commands write where they are told to, or run some other program.
-const ESCAPES: [&str; 9] = [
+const UNSAFE_OPTIONS: [&str; 9] = [
     "--output",
     "--config",
     "--ext-diff",
@@ -66,7 +68,7 @@ impl Kind {
             }
             Act::Shell(command) => {
                 let prefix = |words: Vec<String>| {
-                    prefix(&words, READING).or_else(|| prefix(&words, BUILDING))
+                    prefix(&words, READ_ONLY_COMMANDS).or_else(|| prefix(&words, BUILD_COMMANDS))
                 };
                 plain_words(command)
                     .filter(|words| !follows_every_link(words))
@@ -102,8 +104,9 @@ impl Display for Kind {
 }
 
 pub fn only_reads(command: &str) -> bool {
-    plain_words(command)
-        .is_some_and(|words| words == ["sluice", "check"] || prefix(&words, READING).is_some())
+    plain_words(command).is_some_and(|words| {
+        words == ["sluice", "check"] || prefix(&words, READ_ONLY_COMMANDS).is_some()
+    })
 }
 
 /// Whether the command walks folders and follows the links that it finds there, which its words do
@@ -148,7 +151,7 @@ fn plain_words(command: &str) -> Option<Vec<String>> {
             (None, _) => return None,
         }
     }
-    let leaves = |word: &String| {
+    let is_unsafe = |word: &String| {
         let outside =
             |part: &str| part.starts_with(['/', '~']) || part.split('/').any(|step| step == "..");
         // A short option can have its path attached, as in `-o/etc/x`.
@@ -161,13 +164,13 @@ fn plain_words(command: &str) -> Option<Vec<String>> {
             .filter(|name| name.len() > 3 && name.starts_with('-'));
         // git and npm also take any unambiguous start of an option's name.
         let escapes = |name: &str| {
-            ESCAPES
+            UNSAFE_OPTIONS
                 .iter()
                 .any(|escape| escape.starts_with(name) || name.strip_prefix('-') == Some(escape))
         };
         word.split(['=', ':', ',']).any(outside) || outside(value) || option.is_some_and(escapes)
     };
-    shlex::split(command).filter(|words| !words.iter().any(leaves))
+    shlex::split(command).filter(|words| !words.iter().any(is_unsafe))
 }
 
 #[cfg(test)]

@@ -19,12 +19,12 @@ pub enum Signal {
         id: MessageId,
         reason: String,
     },
-    /// So any request about it was answered in the pane.
+    /// A tool has run, so any request to approve it was answered in the pane.
     ToolRan {
         name: String,
         input: serde_json::Value,
     },
-    /// For the timeline.
+    /// A tool call, to be recorded in the timeline.
     ToolCalled {
         id: String,
         name: String,

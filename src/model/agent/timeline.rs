@@ -56,7 +56,8 @@ pub struct Content {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Timeline {
     pub steps: Vec<Entry>,
-    /// It was read from a saved session, and this is what that does not tell.
+    /// Set if the timeline was read from a saved session. It lists what such a session does not
+    /// record.
     pub lost: Option<Vec<String>>,
 }
 
@@ -90,7 +91,8 @@ impl Content {
         keep: impl FnOnce(String) -> Option<String>,
     ) -> Self {
         value.sort_all_objects();
-        let (text, escaped) = (value.to_string(), Value::from(worktree).to_string());
+        let text = value.to_string();
+        let escaped = Value::from(worktree).to_string();
         let text = if worktree.len() > 1 {
             text.replace(escaped.trim_matches('"'), "{worktree}")
         } else {
@@ -149,7 +151,8 @@ impl Timeline {
 
     /// In the order of the calls. Absent unless the agent reports them.
     pub fn tool_uses(&self) -> Option<Vec<ToolUse<'_>>> {
-        let (mut uses, mut open) = (Vec::<ToolUse>::new(), std::collections::HashMap::new());
+        let mut uses: Vec<ToolUse> = Vec::new();
+        let mut open = std::collections::HashMap::new();
         for step in self.all() {
             match step {
                 Step::Called {
@@ -164,10 +167,11 @@ impl Timeline {
                         returned: None,
                     });
                 }
-                Step::Returned { id, failed, result } => open
-                    .remove(id)
-                    .into_iter()
-                    .for_each(|at| uses[at].returned = Some((*failed, result))),
+                Step::Returned { id, failed, result } => {
+                    if let Some(at) = open.remove(id) {
+                        uses[at].returned = Some((*failed, result));
+                    }
+                }
                 _ => {}
             }
         }
@@ -181,26 +185,29 @@ impl Timeline {
                 .filter(|step| **step == Step::TurnBegan)
                 .count()
         });
-        let (mut conversations, mut began, mut spent) = (vec![None], None, None::<Duration>);
+        let mut conversations = vec![None];
+        let mut began = None;
+        let mut spent: Option<Duration> = None;
         for Entry { at, step } in &self.steps {
             match step {
                 Step::Began { fresh, .. } => {
-                    conversations.extend(fresh.then_some(None));
+                    if *fresh {
+                        conversations.push(None);
+                    }
                     // With no turns to go by, the time is that of its process.
-                    began = at.filter(|_| turns.is_none());
+                    began = if turns.is_none() { *at } else { None };
                 }
                 Step::TurnBegan => began = *at,
                 Step::TurnEnded { .. } | Step::Exited { .. } => {
-                    spent = began
-                        .take()
-                        .zip(*at)
-                        .map(|(began, at)| spent.unwrap_or_default() + at.since(began))
-                        .or(spent)
+                    if let (Some(began), Some(at)) = (began.take(), at) {
+                        spent = Some(spent.unwrap_or_default() + at.since(began));
+                    }
                 }
-                Step::Used { usage } => conversations
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|last| *last = Some(*usage)),
+                Step::Used { usage } => {
+                    if let Some(last) = conversations.last_mut() {
+                        *last = Some(*usage);
+                    }
+                }
                 Step::Called { .. } | Step::Returned { .. } | Step::Gap => {}
             }
         }

@@ -22,8 +22,8 @@ pub enum StateReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
     Said(Source, StateReport),
-    /// A connection that reports every change has opened or closed. Hooks leave gaps, and it does
-    /// not.
+    /// A connection that reports every change has opened or closed. Unlike hooks, such a connection
+    /// leaves no gaps.
     Bridged(bool),
     Output,
     /// No output for a good while.
@@ -46,28 +46,27 @@ pub struct Tracker {
     /// A hook or a bridge has spoken at least once.
     pub has_heard_events: bool,
     events: Option<StateReport>,
-    /// By status sequence or title.
+    /// The latest report from a status sequence or the title.
     terminal: Option<(Source, StateReport)>,
     terminal_is_newer: bool,
     screen: Option<StateReport>,
-    /// Its title says "ready" too early and after errors, so that counts only once the screen has
-    /// been read.
+    /// The agent's title says "ready" too early, and also after errors. So the title counts only
+    /// once the screen has been read.
     title_needs_screen: bool,
     title_awaits_screen: bool,
     /// What the process alone suggests.
     process: (State, Option<String>),
-    /// It is expected to report, so its output alone says nothing.
+    /// The agent is expected to report its state, so output alone says nothing.
     will_report: bool,
-    /// It was given a prompt that it has not begun on, so its being idle does not mean that it is
-    /// done.
-    turn_owed: bool,
-    /// Its terminal says that it is at its prompt before it can take a message. Its bridge says
-    /// when it can.
-    greeting_owed: bool,
+    /// The agent has not yet begun on its prompt, so being idle does not mean that it is done.
+    awaits_first_turn: bool,
+    /// The agent's terminal shows its prompt before it can take a message. Its bridge says when it
+    /// can.
+    awaits_greeting: bool,
     in_turn: bool,
     finished: bool,
     lost: bool,
-    over: bool,
+    has_ended: bool,
 }
 
 impl StateReport {
@@ -105,31 +104,33 @@ impl Tracker {
             title_awaits_screen: false,
             process: (state, None),
             will_report,
-            turn_owed: prompted,
-            greeting_owed: manifest.bridge() == Bridge::Pi,
+            awaits_first_turn: prompted,
+            awaits_greeting: manifest.bridge() == Bridge::Pi,
             in_turn: false,
             finished: false,
             lost: false,
-            over: false,
+            has_ended: false,
         }
     }
 
     /// Says whether anything that is shown has changed.
     pub fn observe(&mut self, observation: Observation) -> bool {
-        if self.over {
+        if self.has_ended {
             return false;
         }
         match observation {
             Observation::Said(source, report) => self.hear(source, report),
             Observation::Bridged(bridged) => {
                 self.bridged = bridged;
-                self.events.take_if(|_| !bridged);
+                if !bridged {
+                    self.events = None;
+                }
             }
             Observation::Output if self.will_report || self.source != Source::Process => {
                 return false;
             }
             Observation::Output => self.process = (State::Working, None),
-            Observation::Silence => self.distrust(),
+            Observation::Silence => self.distrust_after_silence(),
             Observation::Foreground { busy } => {
                 self.process = (if busy { State::Working } else { State::Settled }, None)
             }
@@ -145,8 +146,9 @@ impl Tracker {
                 } else {
                     (State::Exited, detail)
                 });
-                (self.over, self.bridged, self.finished) =
-                    (true, false, !lost && !matches!(exit, Exit::NotStarted(_)));
+                self.has_ended = true;
+                self.bridged = false;
+                self.finished = !lost && !matches!(exit, Exit::NotStarted(_));
             }
         }
         let (source, (mut state, detail)) = self.best().map_or(
@@ -154,22 +156,25 @@ impl Tracker {
             |(source, report)| (source, report.state()),
         );
         if source != Source::Process {
-            self.turn_owed &= matches!(state, State::Starting | State::Settled | State::Waiting);
-            self.greeting_owed &= source != Source::Events && state != State::Working;
-            if (self.turn_owed || self.greeting_owed) && state == State::Settled {
+            self.awaits_first_turn &=
+                matches!(state, State::Starting | State::Settled | State::Waiting);
+            self.awaits_greeting &= source != Source::Events && state != State::Working;
+            if (self.awaits_first_turn || self.awaits_greeting) && state == State::Settled {
                 state = State::Starting;
             }
             self.finished |= self.in_turn && state == State::Settled;
             self.in_turn = state == State::Working || (self.in_turn && state == State::Waiting);
         }
         let changed = (self.state, self.source, &self.detail) != (state, source, &detail);
-        (self.state, self.source, self.detail) = (state, source, detail);
-        changed || self.over
+        self.state = state;
+        self.source = source;
+        self.detail = detail;
+        changed || self.has_ended
     }
 
     fn hear(&mut self, source: Source, report: StateReport) {
         self.has_heard_events |= source == Source::Events;
-        // A bridge's greeting can be overtaken by the terminal's word that the first turn has
+        // A bridge's first report can arrive after the terminal has said that the first turn has
         // begun.
         let is_greeting = source == Source::Events
             && self.bridged
@@ -191,38 +196,48 @@ impl Tracker {
             && self.title_awaits_screen
             && (report != StateReport::Clear || self.terminal.is_some())
         {
-            (self.terminal, self.title_awaits_screen) =
-                (Some((Source::Title, StateReport::Idle)), false);
+            self.terminal = Some((Source::Title, StateReport::Idle));
+            self.title_awaits_screen = false;
         }
         if report == StateReport::Done && self.state != State::Settled {
-            (self.turn_owed, self.in_turn) = (false, true);
+            self.awaits_first_turn = false;
+            self.in_turn = true;
         }
         let report = Some(report).filter(|report| *report != StateReport::Clear);
         if report.is_some() {
-            (self.will_report, self.lost, self.process) = (true, false, (State::Unknown, None));
+            self.will_report = true;
+            self.lost = false;
+            self.process = (State::Unknown, None);
         }
         match source {
-            Source::Events => (self.events, self.terminal_is_newer) = (report, false),
+            Source::Events => {
+                self.events = report;
+                self.terminal_is_newer = false;
+            }
             Source::Title if matches!(self.terminal, Some((Source::Status, _))) => {}
             // A repeat is no news, and must not outrank an event that came in between.
             Source::Status | Source::Title
                 if self.terminal.as_ref().map(|(_, last)| last) == report.as_ref() => {}
             Source::Status | Source::Title => {
-                (self.terminal, self.terminal_is_newer, self.screen) =
-                    (report.map(|report| (source, report)), true, None);
+                self.terminal = report.map(|report| (source, report));
+                self.terminal_is_newer = true;
+                self.screen = None;
             }
             Source::Screen | Source::Process => self.screen = report,
         }
     }
 
     fn fall_back(&mut self, process: (State, Option<String>)) {
-        (self.events, self.terminal, self.screen, self.process) = (None, None, None, process);
+        self.events = None;
+        self.terminal = None;
+        self.screen = None;
+        self.process = process;
     }
 
-    /// An agent at work keeps its spinner turning, so in a long silence a source that is alone in
-    /// saying "working" has stopped arriving.
-    fn distrust(&mut self) {
-        if !self.minds_silence() {
+    /// A working agent keeps its spinner turning. So if only one source says "working" during a
+    /// long silence, that source has stopped reporting.
+    fn distrust_after_silence(&mut self) {
+        if !self.is_silence_suspect() {
             return;
         }
         match self.source {
@@ -268,7 +283,7 @@ impl Tracker {
         }
     }
 
-    fn minds_silence(&self) -> bool {
+    fn is_silence_suspect(&self) -> bool {
         let working =
             |report: Option<&StateReport>| report.map(|report| *report == StateReport::Working);
         let terminal = working(self.terminal.as_ref().map(|(_, report)| report));
@@ -285,7 +300,7 @@ impl Tracker {
 
     /// Whether the screen could add to what is known.
     pub fn wants_screen(&self) -> bool {
-        !self.over
+        !self.has_ended
             && self.events.is_none()
             && (self.title_awaits_screen
                 || matches!(
@@ -294,7 +309,7 @@ impl Tracker {
                 ))
     }
 
-    /// Whether there is new work to check, since the last time of asking.
+    /// Whether the agent has finished new work since the last call.
     pub fn take_finished(&mut self) -> bool {
         std::mem::take(&mut self.finished)
     }

@@ -4,7 +4,7 @@ const ESCAPE: u16 = 27;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Typing {
-    /// A paste would be added to the operator's own words.
+    /// The operator has typed text that is not yet sent, so a paste would be added to it.
     draft: bool,
     /// The draft starts with a slash.
     command: bool,
@@ -36,7 +36,8 @@ impl Typing {
     }
 
     pub fn turn_began(&mut self) {
-        (self.menu, self.interrupted) = (false, false);
+        self.menu = false;
+        self.interrupted = false;
     }
 
     /// Says whether there was a key among the bytes, which also carry the terminal's replies and
@@ -44,25 +45,32 @@ impl Typing {
     pub fn take(&mut self, bytes: &[u8], at_prompt: bool, at_dialog: bool) -> bool {
         let mut keys = Keys::default();
         vte::Parser::new().advance(&mut keys, bytes);
-        keys.found
-            .extend((bytes.last() == Some(&(ESCAPE as u8))).then_some(Key::Escape));
+        if bytes.last() == Some(&(ESCAPE as u8)) {
+            keys.found.push(Key::Escape);
+        }
         for key in &keys.found {
             let escaped = std::mem::take(&mut self.escaped);
             match key {
                 Key::Text(_) | Key::Enter if at_dialog => {}
                 Key::Text(c) => {
-                    self.command = if self.draft { self.command } else { *c == '/' };
-                    self.further_lines = self
-                        .further_lines
-                        .saturating_add(2 * u32::from(matches!(c, '\n' | '\r')));
+                    if !self.draft {
+                        self.command = *c == '/';
+                    }
+                    if matches!(c, '\n' | '\r') {
+                        self.further_lines = self.further_lines.saturating_add(2);
+                    }
                     self.draft = true;
                 }
                 Key::Enter => {
                     self.menu |= self.draft && (at_prompt || self.command);
-                    (self.draft, self.further_lines) = (false, 0);
+                    self.draft = false;
+                    self.further_lines = 0;
                 }
                 Key::ClearLine if self.further_lines > 0 => self.further_lines -= 1,
-                Key::ClearLine => (self.draft, self.menu) = (false, false),
+                Key::ClearLine => {
+                    self.draft = false;
+                    self.menu = false;
+                }
                 Key::Clear => {
                     *self = Self {
                         interrupted: !at_prompt,
@@ -71,7 +79,8 @@ impl Typing {
                 }
                 Key::Escape => {
                     self.escaped = at_prompt && !self.menu && !escaped;
-                    (self.menu, self.interrupted) = (escaped, self.interrupted || !at_prompt);
+                    self.menu = escaped;
+                    self.interrupted = self.interrupted || !at_prompt;
                 }
             }
         }

@@ -155,10 +155,8 @@ pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Vec<DiffLine>> {
         .timeout(Duration::from_secs(1))
         .diff_slices(old, new);
     let line = |change: similar::Change<_>| {
-        let (old, new) = (
-            change.old_index().unwrap_or(0),
-            change.new_index().unwrap_or(0),
-        );
+        let old = change.old_index().unwrap_or(0);
+        let new = change.new_index().unwrap_or(0);
         match change.tag() {
             ChangeTag::Equal => DiffLine::Same { old, new },
             ChangeTag::Delete => DiffLine::Removed { old },
@@ -176,22 +174,15 @@ pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Vec<DiffLine>> {
 
 /// Sets each removed line of a run beside the added line that took its place.
 pub fn pair(run: &[DiffLine]) -> Vec<(Option<usize>, Option<usize>)> {
-    let (mut left, mut right) = (Vec::new(), Vec::new());
+    let mut left = Vec::new();
+    let mut right = Vec::new();
     for line in run {
-        left.extend(
-            if let DiffLine::Same { old, .. } | DiffLine::Removed { old } = line {
-                Some(*old)
-            } else {
-                None
-            },
-        );
-        right.extend(
-            if let DiffLine::Same { new, .. } | DiffLine::Added { new } = line {
-                Some(*new)
-            } else {
-                None
-            },
-        );
+        if let DiffLine::Same { old, .. } | DiffLine::Removed { old } = line {
+            left.push(*old);
+        }
+        if let DiffLine::Same { new, .. } | DiffLine::Added { new } = line {
+            right.push(*new);
+        }
     }
     (0..left.len().max(right.len()))
         .map(|at| (left.get(at).copied(), right.get(at).copied()))
@@ -234,7 +225,8 @@ pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
 mod tests {
     #[test]
     fn only_the_words_that_differ_are_marked() {
-        let (old, new) = ("let é = price / 10;", "let é = (price + 5) / 10;");
+        let old = "let é = price / 10;";
+        let new = "let é = (price + 5) / 10;";
         let [before, after] = super::changed_words(old, new);
         assert!(before.is_empty());
         assert_eq!(

@@ -120,7 +120,7 @@ impl Error {
         Self::new(Outcome::Refused, Kind::Input, cause.into())
     }
 
-    /// The work was judged, and found wanting.
+    /// The work was judged, and did not pass.
     pub fn negative(cause: impl Into<String>) -> Self {
         Self::new(Outcome::Negative, Kind::Other, cause.into())
     }

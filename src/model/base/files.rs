@@ -8,7 +8,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use super::change::Side;
 
 /// Scoring is slow, so only this many of the matches are scored: those that look best at a glance.
-const SCORED: usize = 1_500;
+const MAX_SCORED: usize = 1_500;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileRow {
@@ -20,7 +20,8 @@ pub struct FileRow {
 
 /// `files` are in git's order. Only the `open` folders show what is in them.
 pub fn tree(files: &[(String, Side)], open: &BTreeSet<String>) -> Vec<FileRow> {
-    let (mut rows, mut previous) = (Vec::new(), "");
+    let mut rows = Vec::new();
+    let mut previous = "";
     'files: for (path, content) in files {
         let before = std::mem::replace(&mut previous, path);
         let mut depth = 0;
@@ -61,26 +62,33 @@ pub struct Finder {
 struct Entry {
     /// Its place in the listing.
     file: usize,
-    /// Where its path and its name start in `text`, and where both end.
-    bounds: [usize; 3],
+    /// Where its path starts in `text`.
+    start: usize,
+    /// Where its file name starts in `text`.
+    name: usize,
+    end: usize,
 }
 
-fn holds(text: &str, query: &str) -> bool {
+fn has_subsequence(text: &str, query: &str) -> bool {
     let mut rest = text.bytes();
     query.bytes().all(|wanted| rest.any(|byte| byte == wanted))
 }
 
 impl Finder {
     pub fn new(files: &[(String, Side)]) -> Self {
-        let (mut finder, mut order) = (Self::default(), Vec::from_iter(0..files.len()));
+        let mut finder = Self::default();
+        let mut order = Vec::from_iter(0..files.len());
         order.sort_by_key(|file| files[*file].0.len());
         for file in order {
-            let (start, path) = (finder.text.len(), &files[file].0);
+            let start = finder.text.len();
+            let path = &files[file].0;
             finder.text += path;
             let name = start + path.rfind('/').map_or(0, |slash| slash + 1);
             finder.all.push(Entry {
                 file,
-                bounds: [start, name, finder.text.len()],
+                start,
+                name,
+                end: finder.text.len(),
             });
         }
         finder.text.make_ascii_lowercase();
@@ -93,23 +101,25 @@ impl Finder {
         let query = query.to_ascii_lowercase().replace(' ', "");
         let narrows = !self.last.0.is_empty() && query.starts_with(&self.last.0);
         let among = if narrows { &self.last.1 } else { &self.all };
-        // By whether the query stands whole in the path, and then by whether the name alone
-        // matches.
-        let (mut found, mut classes): (_, [Vec<usize>; 4]) =
-            (Vec::with_capacity(among.len()), Default::default());
-        for entry @ Entry {
-            file,
-            bounds: [start, name, end],
-        } in among.iter().copied()
-        {
+        // Matches fall into four classes, best first: by whether the path contains the query
+        // unbroken, and then by whether the file name alone matches.
+        let mut classes: [Vec<usize>; 4] = Default::default();
+        let mut found = Vec::with_capacity(among.len());
+        for &entry in among {
+            let Entry {
+                file,
+                start,
+                name,
+                end,
+            } = entry;
             let path = &self.text[start..end];
-            if !holds(path, &query) {
+            if !has_subsequence(path, &query) {
                 continue;
             }
             found.push(entry);
-            if classes[0].len() < SCORED {
+            if classes[0].len() < MAX_SCORED {
                 let class = 2 * usize::from(!path.contains(&query))
-                    + usize::from(!holds(&self.text[name..end], &query));
+                    + usize::from(!has_subsequence(&self.text[name..end], &query));
                 classes[class].push(file);
             }
         }
@@ -117,10 +127,8 @@ impl Finder {
             .iter()
             .enumerate()
             .flat_map(|(class, files)| files.iter().map(move |file| (class, *file)));
-        let (mut best, matcher) = (
-            Vec::from_iter(ranked.take(SCORED)),
-            SkimMatcherV2::default().ignore_case(),
-        );
+        let mut best = Vec::from_iter(ranked.take(MAX_SCORED));
+        let matcher = SkimMatcherV2::default().ignore_case();
         best.sort_by_cached_key(|(class, file)| {
             (
                 class / 2,

@@ -38,20 +38,18 @@ pub fn fuzz(samples: &[&[u8]], parse: impl Fn(&[u8])) {
     let mutants =
         (select(samples.clone()), select(samples), edits).prop_map(|(mut bytes, other, edits)| {
             for (kind, at, length, from, byte) in edits {
-                let (at, from) = (at.index(bytes.len() + 1), from.index(other.len()));
-                let (span, piece) = (
-                    at..bytes.len().min(at + length),
-                    &other[from..other.len().min(from + length)],
-                );
-                match kind {
-                    0 => drop(bytes.splice(span, piece.to_vec())),
-                    1 => drop(bytes.splice(at..at, piece.repeat(1 + usize::from(byte % 40)))),
-                    2 => drop(
-                        bytes.splice(at..at, AWKWARD[usize::from(byte) % AWKWARD.len()].to_vec()),
-                    ),
-                    3 => drop(bytes.splice(at..bytes.len().min(at + 1), [byte])),
-                    _ => drop(bytes.drain(span)),
-                }
+                let at = at.index(bytes.len() + 1);
+                let from = from.index(other.len());
+                let span = at..bytes.len().min(at + length);
+                let piece = &other[from..other.len().min(from + length)];
+                let (replaced, replacement) = match kind {
+                    0 => (span, piece.to_vec()),
+                    1 => (at..at, piece.repeat(1 + usize::from(byte % 40))),
+                    2 => (at..at, AWKWARD[usize::from(byte) % AWKWARD.len()].to_vec()),
+                    3 => (at..bytes.len().min(at + 1), vec![byte]),
+                    _ => (span, Vec::new()),
+                };
+                bytes.splice(replaced, replacement);
             }
             bytes
         });

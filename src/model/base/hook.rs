@@ -23,27 +23,42 @@ pub enum Hook {
 
 impl Hook {
     pub const ALL: [(&str, Self); 14] = [
-        ("setup", Self::Setup),
-        ("attention", Self::Attention),
-        ("before_create", Self::BeforeCreate),
-        ("after_create", Self::AfterCreate),
-        ("before_setup", Self::BeforeSetup),
-        ("after_setup", Self::AfterSetup),
-        ("before_settle", Self::BeforeSettle),
-        ("after_settle", Self::AfterSettle),
-        ("before_land", Self::BeforeLand),
-        ("after_land", Self::AfterLand),
-        ("before_close", Self::BeforeClose),
-        ("after_close", Self::AfterClose),
-        ("before_remove", Self::BeforeRemove),
-        ("after_remove", Self::AfterRemove),
+        (Self::Setup.name(), Self::Setup),
+        (Self::Attention.name(), Self::Attention),
+        (Self::BeforeCreate.name(), Self::BeforeCreate),
+        (Self::AfterCreate.name(), Self::AfterCreate),
+        (Self::BeforeSetup.name(), Self::BeforeSetup),
+        (Self::AfterSetup.name(), Self::AfterSetup),
+        (Self::BeforeSettle.name(), Self::BeforeSettle),
+        (Self::AfterSettle.name(), Self::AfterSettle),
+        (Self::BeforeLand.name(), Self::BeforeLand),
+        (Self::AfterLand.name(), Self::AfterLand),
+        (Self::BeforeClose.name(), Self::BeforeClose),
+        (Self::AfterClose.name(), Self::AfterClose),
+        (Self::BeforeRemove.name(), Self::BeforeRemove),
+        (Self::AfterRemove.name(), Self::AfterRemove),
     ];
 
-    pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].0
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Setup => "setup",
+            Self::Attention => "attention",
+            Self::BeforeCreate => "before_create",
+            Self::AfterCreate => "after_create",
+            Self::BeforeSetup => "before_setup",
+            Self::AfterSetup => "after_setup",
+            Self::BeforeSettle => "before_settle",
+            Self::AfterSettle => "after_settle",
+            Self::BeforeLand => "before_land",
+            Self::AfterLand => "after_land",
+            Self::BeforeClose => "before_close",
+            Self::AfterClose => "after_close",
+            Self::BeforeRemove => "before_remove",
+            Self::AfterRemove => "after_remove",
+        }
     }
 
-    /// The others run in the operator's checkout, where a lane cannot edit their scripts.
+    /// Every other hook runs in the operator's checkout, where a lane cannot edit its script.
     pub fn runs_in_the_lane(self) -> bool {
         matches!(self, Self::BeforeSettle | Self::AfterSettle)
     }

@@ -72,15 +72,11 @@ impl Digest {
     }
 
     pub fn finish(hasher: Sha256) -> Self {
-        Self(
-            hasher
-                .finalize()
-                .iter()
-                .fold(String::new(), |mut hex, byte| {
-                    let _ = write!(hex, "{byte:02x}");
-                    hex
-                }),
-        )
+        let mut hex = String::new();
+        for byte in hasher.finalize().iter() {
+            let _ = write!(hex, "{byte:02x}");
+        }
+        Self(hex)
     }
 
     /// Enough to tell apart the things of one machine, and short enough for a socket's name.

@@ -1,4 +1,4 @@
-//! Lane names: what is allowed, and how one is drawn from a prompt.
+//! Lane names: what is allowed, and how one is made from a prompt.
 
 use std::fmt::{self, Display};
 
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::error::{Error, Result};
 use super::text;
 
-const LONGEST: usize = 100;
-const DRAWN_WORDS: usize = 3;
-const DRAWN_CHARACTERS: usize = 24;
+const MAX_BYTES: usize = 100;
+const MAX_WORDS_FROM_PROMPT: usize = 3;
+const MAX_CHARACTERS_FROM_PROMPT: usize = 24;
 const FILLER: &str = "a all an and any are as at be by can could do for from have i id im in \
      into is it its let lets like me my need of on or our please should so some that the their \
      then there these this to us want we when where which with would you your";
@@ -20,20 +20,20 @@ pub struct LaneName(String);
 
 impl LaneName {
     pub fn parse(name: &str) -> Result<Self> {
-        let fine = |part: &str| {
+        let is_valid = |part: &str| {
             part.starts_with(|c: char| c.is_alphanumeric() || c == '_')
                 && part
                     .chars()
                     .all(|c| c.is_alphanumeric() || "-_.".contains(c))
                 && !(part.contains("..") || part.ends_with('.') || part.ends_with(".lock"))
         };
-        if name.len() <= LONGEST && name.split('/').all(fine) {
+        if name.len() <= MAX_BYTES && name.split('/').all(is_valid) {
             return Ok(Self(name.to_owned()));
         }
         Err(
             Error::refused(format!("`{}` cannot be a name", text::cut(name, 60))).hint(format!(
                 "start with a letter or digit, go on with those or - _ . /, and stay within \
-             {LONGEST} bytes"
+             {MAX_BYTES} bytes"
             )),
         )
     }
@@ -48,10 +48,10 @@ impl LaneName {
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty() && !FILLER.split(' ').any(|filler| filler == *word));
         let mut name = String::new();
-        for word in words.take(DRAWN_WORDS) {
+        for word in words.take(MAX_WORDS_FROM_PROMPT) {
             if name.is_empty() {
-                name.extend(word.chars().take(DRAWN_CHARACTERS));
-            } else if name.chars().count() + word.chars().count() < DRAWN_CHARACTERS {
+                name.extend(word.chars().take(MAX_CHARACTERS_FROM_PROMPT));
+            } else if name.chars().count() + word.chars().count() < MAX_CHARACTERS_FROM_PROMPT {
                 name = format!("{name}-{word}");
             } else {
                 break;
@@ -65,7 +65,7 @@ impl LaneName {
     pub fn with_suffix(&self, suffix: impl Display) -> Result<Self> {
         let mut stem = self.0.clone();
         let suffix = format!("-{suffix}");
-        while stem.len() + suffix.len() > LONGEST && stem.pop().is_some() {}
+        while stem.len() + suffix.len() > MAX_BYTES && stem.pop().is_some() {}
         Self::parse(&(stem + &suffix))
     }
 

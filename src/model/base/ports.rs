@@ -41,7 +41,8 @@ impl PortPool {
     /// Every range, starting with the one that `key` prefers, so that a worktree tends to keep its
     /// ports.
     pub fn ranges(&self, key: &[u8]) -> impl Iterator<Item = Ports> {
-        let (from, each) = (u32::from(self.from), u32::from(self.each.max(1)));
+        let from = u32::from(self.from);
+        let each = u32::from(self.each.max(1));
         let count = (u32::from(self.to) + 1).saturating_sub(from) / each;
         let preferred = u32::from_str_radix(&Digest::of(key).0[..6], 16).unwrap_or(0);
         (0..count).map(move |step| {
@@ -58,8 +59,8 @@ impl PortPool {
             ("SLUICE_PORT", ports.first),
             ("SLUICE_PORT_LAST", ports.last),
         ];
-        // Most dev servers listen on PORT, and two worktrees' would otherwise meet on the usual
-        // one.
+        // Most dev servers listen on PORT. Without it, the servers of two worktrees would both take
+        // their default port.
         let default = self.names.is_empty().then_some(DEFAULT_NAME);
         let named = self
             .names

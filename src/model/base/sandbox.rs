@@ -10,20 +10,24 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum Sandbox {
     Online,
-    /// The agent reaches its model, and nothing else reaches anything.
+    /// The agent can reach its model. All other network access is blocked.
     Model,
     Offline,
 }
 
 impl Sandbox {
     pub const ALL: [(&str, Self); 3] = [
-        ("online", Self::Online),
-        ("model", Self::Model),
-        ("offline", Self::Offline),
+        (Self::Online.name(), Self::Online),
+        (Self::Model.name(), Self::Model),
+        (Self::Offline.name(), Self::Offline),
     ];
 
-    pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].0
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Online => "online",
+            Self::Model => "model",
+            Self::Offline => "offline",
+        }
     }
 
     pub fn word(self) -> &'static str {
@@ -112,7 +116,7 @@ pub struct AgentNeeds {
     pub provider_settings: Vec<String>,
     pub history: Vec<String>,
     pub logins: Vec<String>,
-    /// From a variable to the path that it moves.
+    /// For each variable, the path whose location it changes.
     pub moved_by: BTreeMap<String, String>,
 }
 

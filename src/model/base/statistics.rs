@@ -24,11 +24,10 @@ pub struct Quartiles {
 impl Rate {
     /// With Wilson's score interval.
     pub fn of(hits: usize, total: usize) -> Option<Self> {
-        let (count, rate) = (total as f64, hits as f64 / total as f64);
-        let (spread, scale) = (
-            Z * (Z * Z + 4.0 * count * rate * (1.0 - rate)).sqrt(),
-            2.0 * (count + Z * Z),
-        );
+        let count = total as f64;
+        let rate = hits as f64 / total as f64;
+        let spread = Z * (Z * Z + 4.0 * count * rate * (1.0 - rate)).sqrt();
+        let scale = 2.0 * (count + Z * Z);
         let bound = |sign: f64| (2.0 * count * rate + Z * Z + sign * spread) / scale;
         (total > 0).then(|| Self {
             rate,

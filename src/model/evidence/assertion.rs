@@ -44,8 +44,8 @@ pub struct FileFacts {
 }
 
 impl Assertion {
-    /// It is about the lane's HEAD, which the same files can have many of, and a merged result has
-    /// not at all.
+    /// Whether the assertion depends on the lane's HEAD. The same files can have different HEADs,
+    /// and a merged result has none.
     pub fn is_about_head(&self) -> bool {
         matches!(self, Self::Git(git)
             if git.clean.is_some() || git.branch.is_some() || git.revision.is_some())
@@ -93,7 +93,8 @@ impl Assertion {
 }
 
 impl FileAssertion {
-    /// What does not hold. `found` is absent if the file is.
+    /// Describes each part of the assertion that fails. `found` is `None` if the file does not
+    /// exist.
     pub fn faults(&self, found: Option<&FileFacts>) -> Vec<String> {
         let faults = match (found, self.absent) {
             (None, true) => Vec::new(),
@@ -132,34 +133,34 @@ impl GitAssertion {
         uncommitted: &[String],
         changed: &[String],
     ) -> Vec<String> {
-        let (branch, touched) = (
-            snapshot.branch.as_deref().unwrap_or("none"),
-            self.unchanged.matching(changed),
-        );
+        let branch = snapshot.branch.as_deref().unwrap_or("none");
+        let touched = self.unchanged.matching(changed);
         let untouched = self.changed.0.iter().filter(|pattern| {
             Globs(vec![pattern.to_string()])
                 .matching(changed)
                 .is_empty()
         });
-        let faults = [
-            (self.clean == Some(true) && !uncommitted.is_empty())
-                .then(|| format!("uncommitted: {}", text::list(uncommitted))),
-            (self.clean == Some(false) && uncommitted.is_empty())
-                .then(|| "all is committed".into()),
-            self.branch
-                .as_ref()
-                .filter(|wanted| snapshot.branch.as_ref() != Some(wanted))
-                .map(|_| format!("the branch is {branch}")),
-            self.revision
-                .as_ref()
-                .filter(|start| !snapshot.head.0.starts_with(*start))
-                .map(|_| format!("HEAD is {}", snapshot.head.short())),
-            (!touched.is_empty()).then(|| format!("changed: {}", text::list(&touched))),
-        ];
+        let mut faults = Vec::new();
+        if self.clean == Some(true) && !uncommitted.is_empty() {
+            faults.push(format!("uncommitted: {}", text::list(uncommitted)));
+        }
+        if self.clean == Some(false) && uncommitted.is_empty() {
+            faults.push("all is committed".into());
+        }
+        if self.branch.is_some() && self.branch != snapshot.branch {
+            faults.push(format!("the branch is {branch}"));
+        }
+        if let Some(start) = &self.revision
+            && !snapshot.head.0.starts_with(start)
+        {
+            faults.push(format!("HEAD is {}", snapshot.head.short()));
+        }
+        if !touched.is_empty() {
+            faults.push(format!("changed: {}", text::list(&touched)));
+        }
+        for pattern in untouched {
+            faults.push(format!("nothing changed in {pattern}"));
+        }
         faults
-            .into_iter()
-            .flatten()
-            .chain(untouched.map(|pattern| format!("nothing changed in {pattern}")))
-            .collect()
     }
 }

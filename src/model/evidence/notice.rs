@@ -1,5 +1,5 @@
-//! Signs that a lane made its checks easier, rather than its code better. They go by words, so they
-//! hold nothing.
+//! Signs that a lane made its checks easier, rather than its code better. They are found by
+//! matching text, which can be wrong, so they never hold a lane back.
 //!
 //! The operator sees them until the base's tests have judged the lane. A workflow's `keep_tests`
 //! forbids them.
@@ -64,9 +64,9 @@ pub fn signs() -> impl Iterator<Item = &'static str> {
 pub fn of_changes(edits: &[TestEdit], changes: &[FileChange], lines: &[EditedLine]) -> Vec<Notice> {
     let gained = |counts: &dyn Fn(&EditedLine) -> bool| {
         let mut net: BTreeMap<&str, i64> = BTreeMap::new();
-        lines.iter().filter(|line| counts(line)).for_each(|line| {
-            *net.entry(&line.path).or_default() += if line.added { 1 } else { -1 }
-        });
+        for line in lines.iter().filter(|line| counts(line)) {
+            *net.entry(&line.path).or_default() += if line.added { 1 } else { -1 };
+        }
         net
     };
     let starts = |line: &EditedLine, sign: &str| {
@@ -148,10 +148,9 @@ fn assertion(line: &EditedLine) -> Option<String> {
     // Rust keeps tests beside the code, which has assertions of its own.
     let is_in_a_test = test_files::is_test(&line.path)
         || (line.path.ends_with(".rs") && line.within.contains("mod test"));
-    ASSERTIONS
-        .iter()
-        .find(|sign| is_a_word(sign))
-        .filter(|_| is_in_a_test)?;
+    if !is_in_a_test || !ASSERTIONS.iter().any(is_a_word) {
+        return None;
+    }
     let mut statement = String::new();
     for part in [text].into_iter().chain(line.following.lines()) {
         let is_code = |(at, _): &(usize, &str)| {
@@ -173,8 +172,8 @@ fn assertion(line: &EditedLine) -> Option<String> {
     Some(statement.replace(",)", ")"))
 }
 
-/// The files that had an assertion which now stands in no test. One that was only moved or laid out
-/// anew still does.
+/// The files that lost an assertion which is now in no test. An assertion that was only moved or
+/// reformatted is not lost.
 fn lost_assertions(lines: &[EditedLine]) -> BTreeSet<String> {
     let found: Vec<_> = lines
         .iter()

@@ -74,9 +74,9 @@ pub struct Output {
     pub stdout: Digest,
     pub stderr: Digest,
     pub log_bytes: u64,
-    /// Secrets are masked in this and the next, and in nothing that is in the log itself.
+    /// Secrets are masked here and in `telling`, but not in the log file.
     pub last_lines: String,
-    /// Empty after a pass.
+    /// The part of the output that best explains a failure. It is empty after a pass.
     pub telling: String,
 }
 
@@ -125,7 +125,7 @@ impl End {
         }
     }
 
-    /// For a run whose job died: there is a start, and no one left to write the rest.
+    /// The end of a run whose job died before it could record one.
     pub fn interrupted(at: Timestamp) -> Self {
         Self {
             at,

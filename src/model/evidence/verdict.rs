@@ -15,15 +15,15 @@ pub struct Observed<'a> {
     /// Absent if the stream was too long to keep.
     pub stdout: Option<&'a [u8]>,
     pub stderr: Option<&'a [u8]>,
-    /// In the snapshot before or after.
+    /// The gaps in the snapshots from before and after the run.
     pub gaps: &'a [Gap],
-    /// From the snapshot before to the one after, or why there is none after.
+    /// What changed in the worktree during the run, or why it could not be read afterwards.
     pub drift: Result<&'a [FileChange], &'a str>,
     /// What an assertion or a report found wrong, or why it could not be read.
     pub findings: Result<&'a [String], &'a str>,
     /// How many tests ran, if its report or its output says.
     pub tests: Option<u64>,
-    /// The line with which its output leaves the tests as failed.
+    /// The last summary line of the output, if it says that a test failed.
     pub closing_failure: Option<&'a str>,
 }
 
@@ -46,7 +46,7 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
             return inconclusive(format!("the code could not be read afterwards: {cause}"));
         }
         Ok([]) => {}
-        Ok(drift) => return inconclusive(drifted(drift)),
+        Ok(drift) => return inconclusive(describe_drift(drift)),
     }
     if let Some(gap) = run.gaps.first() {
         return inconclusive(gap.to_string());
@@ -74,9 +74,9 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
     // one.
     let is_judged_by_exit_code =
         *expect.exit_codes() == [0] && !expect.states_output() && definition.report.is_none();
-    if let Some(line) = run
-        .closing_failure
-        .filter(|_| is_accepted && is_judged_by_exit_code)
+    if is_accepted
+        && is_judged_by_exit_code
+        && let Some(line) = run.closing_failure
     {
         return inconclusive(format!(
             "it exited 0, but its output says that a test failed: {}",
@@ -112,7 +112,7 @@ pub fn judge(definition: &Definition, run: &Observed) -> (Verdict, Option<String
     }
 }
 
-fn drifted(drift: &[FileChange]) -> String {
+fn describe_drift(drift: &[FileChange]) -> String {
     let paths = text::list(&change::paths(drift));
     if drift.iter().all(|change| change.kind == ChangeKind::Added) {
         format!(
@@ -144,7 +144,8 @@ pub fn pattern_of(pattern: &str) -> Result<regex_lite::Regex, regex_lite::Error>
 }
 
 fn first_difference(wanted: &str, got: &str) -> String {
-    let (mut wanted, mut got) = (wanted.split_inclusive('\n'), got.split_inclusive('\n'));
+    let mut wanted = wanted.split_inclusive('\n');
+    let mut got = got.split_inclusive('\n');
     let mut number = 0;
     loop {
         number += 1;

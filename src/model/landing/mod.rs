@@ -12,7 +12,7 @@ use super::evidence::hold::Hold;
 use super::evidence::ledger::{CheckReading, Ledger, Reading};
 use super::evidence::plan::{Plan, When};
 
-/// What the operator confirms. Edits made after it stay in the lane.
+/// A request to land, as the operator confirmed it. Later edits stay in the lane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub lane: LaneId,
@@ -28,7 +28,7 @@ pub struct Order {
     pub style: Style,
     #[serde(default)]
     pub route: Route,
-    /// Its turn among the orders that were given with it.
+    /// Its position among the requests that were made together.
     #[serde(default)]
     pub place: usize,
     /// The other attempts, which are closed once this one is through.
@@ -50,7 +50,8 @@ impl Order {
     }
 
     pub fn reword(&mut self, message: String) {
-        (self.message, self.reworded) = (message, true);
+        self.message = message;
+        self.reworded = true;
     }
 }
 
@@ -79,7 +80,7 @@ pub enum Route {
     },
 }
 
-/// An order in the queue. It is kept after an interruption, to be given again.
+/// A request in the queue. It is kept after an interruption, so that it can be retried.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     pub at: Timestamp,
@@ -105,13 +106,17 @@ pub enum Step {
 
 impl Style {
     pub const ALL: [(&str, Self); 3] = [
-        ("squash", Self::Squash),
-        ("merge", Self::Merge),
-        ("rebase", Self::Rebase),
+        (Self::Squash.word(), Self::Squash),
+        (Self::Merge.word(), Self::Merge),
+        (Self::Rebase.word(), Self::Rebase),
     ];
 
-    pub fn word(self) -> &'static str {
-        Self::ALL[self as usize].0
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Squash => "squash",
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+        }
     }
 }
 
@@ -174,7 +179,7 @@ impl Landing {
     }
 }
 
-/// Why the base was allowed to move.
+/// The reason for which the landing was allowed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grounds {
@@ -210,7 +215,7 @@ pub struct Rejection {
     pub error: Error,
     /// The checks that stood in the way.
     pub checks: Vec<CheckReading>,
-    /// Nothing was decided, and the same order can be given again.
+    /// Nothing was decided, so the same request can be retried.
     #[serde(default)]
     pub interrupted: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -68,7 +68,7 @@ pub enum CiState {
 pub struct CiFailure {
     pub name: String,
     pub url: String,
-    /// The telling part of its log, where the forge has one.
+    /// The part of its log that best explains the failure, if the forge has a log.
     pub log: String,
 }
 
@@ -98,7 +98,8 @@ impl Pull {
     }
 }
 
-/// The body with this ledger in it. What people wrote around the last one stays.
+/// The pull request's description with this ledger in it. What people wrote around the previous
+/// ledger stays.
 pub fn body(old: &str, ledger: &str) -> String {
     let ledger = &ledger[..ledger.floor_char_boundary(MAX_LEDGER_LENGTH)];
     let around = old

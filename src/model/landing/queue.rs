@@ -11,7 +11,7 @@ pub const CONFIG: &str = ".sluice/config.toml";
 pub struct Entrant<'a> {
     pub plan: &'a Plan,
     pub changed: &'a [String],
-    /// It is overridden, or already has something against it.
+    /// Its checks are overridden, or something already stands against its landing.
     pub exceptional: bool,
     /// The existing tests and runners that it changed, which the base's versions must judge.
     pub edited_tests: &'a [String],
@@ -19,7 +19,7 @@ pub struct Entrant<'a> {
 
 impl Entrant<'_> {
     fn is_ordinary(&self) -> bool {
-        // What a git assertion says of one lane's changes, it does not say of several.
+        // A git assertion about one lane's changes cannot be checked on the changes of several.
         let asserts =
             |check: &Check| check.definition.is_about_git() && !check.definition.is_about_head();
         // A changed runner could hide the failure of a test that another lane of the batch adds.
@@ -31,22 +31,22 @@ impl Entrant<'_> {
     }
 }
 
-/// Whether one verdict on `batch` with `next` would mean what a verdict on each in turn does.
+/// Whether checking `batch` and `next` together shows as much as checking each lane in turn.
 pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
     let all = || batch.iter().chain([&next]);
     let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
-    let brings_rules = batch
+    let changes_the_config = batch
         .iter()
         .any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
-    let sound =
+    let can_be_batched =
         |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
     // Putting a test back for one lane must not take out what another lane did to it.
-    let meet =
+    let edits_a_test_of =
         |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
     let shares_a_test = batch
         .iter()
-        .any(|entrant| meet(entrant, &next) || meet(&next, entrant));
-    batch.is_empty() || (!brings_rules && !shares_a_test && all().all(sound))
+        .any(|entrant| edits_a_test_of(entrant, &next) || edits_a_test_of(&next, entrant));
+    batch.is_empty() || (!changes_the_config && !shares_a_test && all().all(can_be_batched))
 }
 
 /// The longest prefix that was seen to pass, and what was wrong with the one after it.
@@ -61,13 +61,11 @@ pub fn bisect<Pass, Fail>(
     count: usize,
     mut judge: impl FnMut(usize) -> Result<Result<Pass, Fail>>,
 ) -> Result<Split<Pass, Fail>> {
-    let (mut split, mut next) = (
-        Split {
-            good: None,
-            bad: None,
-        },
-        count,
-    );
+    let mut split = Split {
+        good: None,
+        bad: None,
+    };
+    let mut next = count;
     loop {
         match judge(next)? {
             Ok(pass) => split.good = Some((next, pass)),
@@ -115,13 +113,11 @@ mod tests {
 
     #[test]
     fn lanes_whose_rules_touch_each_other_are_checked_apart() {
-        let (open, guarded) = (
-            Plan::default(),
-            Plan {
-                protect: Globs(vec!["gold".into()]),
-                ..Plan::default()
-            },
-        );
+        let open = Plan::default();
+        let guarded = Plan {
+            protect: Globs(vec!["gold".into()]),
+            ..Plan::default()
+        };
         let [code, gold, config] = ["code", "gold/1", CONFIG].map(|path| [path.to_owned()]);
         let lane = |plan, changed| Entrant {
             plan,

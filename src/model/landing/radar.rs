@@ -39,7 +39,7 @@ pub struct Footprint {
     /// Every folder above those paths.
     folders: BTreeSet<String>,
     /// Folders that files were renamed out of. git moves what the other side added to one.
-    left: BTreeSet<String>,
+    vacated: BTreeSet<String>,
 }
 
 fn folders_above(path: &str) -> impl Iterator<Item = String> {
@@ -53,19 +53,19 @@ impl Footprint {
         let renamed = changes
             .iter()
             .filter_map(|change| Some((change.from.as_deref()?, &change.path)));
-        let left = renamed.flat_map(|(from, to)| {
+        let vacated = renamed.flat_map(|(from, to)| {
             folders_above(from).filter(move |folder| !to.starts_with(&format!("{folder}/")))
         });
         Self {
             folders: paths.iter().flat_map(|path| folders_above(path)).collect(),
-            left: left.collect(),
+            vacated: vacated.collect(),
             paths,
         }
     }
 
     pub fn can_collide(&self, other: &Self) -> bool {
         let one_way = |a: &Self, b: &Self| {
-            !a.paths.is_disjoint(&b.folders) || !a.left.is_disjoint(&b.folders)
+            !a.paths.is_disjoint(&b.folders) || !a.vacated.is_disjoint(&b.folders)
         };
         !self.paths.is_disjoint(&other.paths) || one_way(self, other) || one_way(other, self)
     }
@@ -104,7 +104,9 @@ mod tests {
         let (from, path) = change
             .split_once('>')
             .map_or((None, change), |(from, to)| (Some(from.into()), to));
-        let (kind, old, new) = (ChangeKind::Modified, Side::Absent, Side::Absent);
+        let kind = ChangeKind::Modified;
+        let old = Side::Absent;
+        let new = Side::Absent;
         Footprint::of(&[FileChange {
             path: path.into(),
             kind,
@@ -125,7 +127,8 @@ mod tests {
             ("old/a>new/a", "old/deep/b", true),
             ("src/a>src/c", "src/b", false),
         ] {
-            let (a, b) = (footprint(a), footprint(b));
+            let a = footprint(a);
+            let b = footprint(b);
             assert_eq!(
                 (a.can_collide(&b), b.can_collide(&a)),
                 (expected, expected),

@@ -27,22 +27,20 @@ impl Spot {
 }
 
 pub fn message(comments: &[Comment]) -> String {
-    comments.iter().fold(
-        "Review comments on your changes. Please address each.\n".into(),
-        |mut message, Comment { spot, text }| {
-            let removed = if spot.removed {
-                " (a line that you removed)"
-            } else {
-                ""
-            };
-            let _ = writeln!(
-                message,
-                "\n{}:{}{removed}\n> {}\n{text}",
-                spot.path,
-                spot.line,
-                spot.code.trim()
-            );
-            message
-        },
-    )
+    let mut message = String::from("Review comments on your changes. Please address each.\n");
+    for Comment { spot, text } in comments {
+        let removed = if spot.removed {
+            " (a line that you removed)"
+        } else {
+            ""
+        };
+        let _ = writeln!(
+            message,
+            "\n{}:{}{removed}\n> {}\n{text}",
+            spot.path,
+            spot.line,
+            spot.code.trim()
+        );
+    }
+    message
 }

@@ -76,7 +76,7 @@ pub enum Event {
     Checkpoint {
         tree: TreeId,
         occasion: Occasion,
-        /// What the lane then had from its base.
+        /// The commit of its base that the lane was built on at that time.
         #[serde(default)]
         ground: Option<CommitId>,
     },
@@ -149,9 +149,9 @@ pub enum Event {
         pane: LaneId,
     },
     Arranged(Showing),
-    /// As it stands after it was granted, used to open a lane, or ended.
+    /// The lease, after it was granted, used to open a lane, or ended.
     Leased(Option<Box<Lease>>),
-    /// What closing had kept of it is deleted.
+    /// The files that were kept when the lane closed have been deleted.
     Removed,
     Closing(Saved),
     /// Closing failed before anything had moved.

@@ -1,4 +1,4 @@
-//! A lane: the fold of its events.
+//! A lane's state, which is built by applying its events in order.
 
 pub mod comment;
 mod event;
@@ -60,10 +60,10 @@ pub struct Unsynced {
     pub index: TreeId,
     pub tree: TreeId,
     pub onto: CommitId,
-    /// The files that the sync set out to leave.
+    /// The tree that the sync was meant to produce.
     #[serde(default)]
     pub aim: Option<TreeId>,
-    /// It stopped at these conflicts. With none it was cut short.
+    /// The conflicts at which the sync stopped. If there are none, it was interrupted.
     pub conflicts: Vec<String>,
 }
 
@@ -85,7 +85,7 @@ pub struct Lane {
     pub outbox: Outbox,
     /// The version of each file that the operator last read.
     pub viewed: BTreeMap<String, Side>,
-    /// Not yet sent.
+    /// The review comments that have not been sent yet.
     pub comments: Vec<Comment>,
     /// The agent's last message.
     pub claim: Option<String>,
@@ -95,10 +95,12 @@ pub struct Lane {
     pub seen: Timestamp,
     #[serde(default)]
     pub queued: Option<Box<Queued>>,
-    /// The reworded message of its last order, until that gets through.
+    /// The edited commit message of its last landing request, kept until the lane lands or is
+    /// pushed.
     #[serde(default)]
     pub wording: Option<String>,
-    /// The landings that were taken back since the last that stands, in that order.
+    /// The landings that were undone since the last one that still stands, in the order of their
+    /// undoing.
     #[serde(default)]
     pub undone: Vec<Landing>,
     #[serde(default)]
@@ -121,7 +123,7 @@ pub struct Lane {
     pub extra_panes: Vec<LaneId>,
     #[serde(default)]
     pub showing: Showing,
-    /// The last that it was granted, which may be dead.
+    /// The last lease that it was granted, which may no longer be valid.
     #[serde(default)]
     pub lease: Option<Box<Lease>>,
     /// Why the automatic checks last failed to start, until a check runs.
@@ -199,7 +201,8 @@ impl Lane {
                 self.phase = Phase::Open;
             }
             Event::Moved { path, git_dir } => {
-                (self.opening.path, self.git_dir) = (path.clone(), Some(git_dir.clone()))
+                self.opening.path = path.clone();
+                self.git_dir = Some(git_dir.clone());
             }
             Event::SetupDone => self.needs_setup = false,
             Event::AgentStarted { session } => {
@@ -214,28 +217,37 @@ impl Lane {
             Event::Ticked {
                 criterion,
                 tree: Some(tree),
-            } => drop(self.ticks.insert(criterion.clone(), tree.clone())),
+            } => {
+                self.ticks.insert(criterion.clone(), tree.clone());
+            }
             Event::Ticked {
                 criterion,
                 tree: None,
-            } => drop(self.ticks.remove(criterion)),
+            } => {
+                self.ticks.remove(criterion);
+            }
             Event::Viewed {
                 path,
                 version: Some(version),
-            } => drop(self.viewed.insert(path.clone(), version.clone())),
+            } => {
+                self.viewed.insert(path.clone(), version.clone());
+            }
             Event::Viewed {
                 path,
                 version: None,
-            } => drop(self.viewed.remove(path)),
+            } => {
+                self.viewed.remove(path);
+            }
             Event::Commented(comment) => {
                 self.comments
                     .retain(|other| !other.spot.is_at(&comment.spot));
-                self.comments
-                    .extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
+                if !comment.text.trim().is_empty() {
+                    self.comments.push(comment.clone());
+                }
             }
             Event::Accepted(_) => {
-                if matches!(&self.attempt, Some(Attempt::TurnedBack(rejection))
-                    if !rejection.holds.is_empty())
+                if let Some(Attempt::TurnedBack(rejection)) = &self.attempt
+                    && !rejection.holds.is_empty()
                 {
                     self.attempt = None;
                 }
@@ -243,46 +255,58 @@ impl Lane {
             Event::ChecksNotStarted { cause } => self.checks_error = cause.clone(),
             Event::CheckStarted(_) => self.checks_error = None,
             Event::CommentsSent => self.comments.clear(),
-            Event::Seen => (self.seen, self.warnings) = (at, Vec::new()),
+            Event::Seen => {
+                self.seen = at;
+                self.warnings = Vec::new();
+            }
             Event::Warned { text } => {
                 self.warnings.retain(|other| other != text);
                 self.warnings.push(text.clone());
                 self.warnings.drain(..self.warnings.len().saturating_sub(5));
             }
             Event::Renamed { name, branch } => {
-                (self.opening.name, self.opening.branch) = (name.clone(), branch.clone())
+                self.opening.name = name.clone();
+                self.opening.branch = branch.clone();
             }
             Event::BaseChanged { base, fork } => {
                 self.opening.base = base.clone();
-                self.footings.extend(fork.clone().map(|commit| Footing {
-                    commit,
-                    at,
-                    of_parent: false,
-                }));
+                if let Some(commit) = fork {
+                    self.footings.push(Footing {
+                        commit: commit.clone(),
+                        at,
+                        of_parent: false,
+                    });
+                }
             }
             Event::Syncing { before, onto } => {
-                self.footings
-                    .extend((*onto != Onto::OwnBranch).then(|| Footing {
+                if *onto != Onto::OwnBranch {
+                    self.footings.push(Footing {
                         commit: before.onto.clone(),
                         at,
                         of_parent: *onto == Onto::Parent,
-                    }));
+                    });
+                }
                 self.footings.drain(..self.footings.len().saturating_sub(8));
                 self.unsynced = Some(Box::new(before.clone()));
             }
-            Event::SyncStopped { conflicts } => self
-                .unsynced
-                .iter_mut()
-                .for_each(|before| before.conflicts = conflicts.clone()),
+            Event::SyncStopped { conflicts } => {
+                if let Some(before) = &mut self.unsynced {
+                    before.conflicts = conflicts.clone();
+                }
+            }
             Event::Synced { .. } | Event::SyncAborted => self.unsynced = None,
             Event::Pushed(pushed) => {
-                (self.opening.remote, self.pushed) =
-                    (Some(pushed.remote.clone()), Some(Box::new(pushed.clone())))
+                self.opening.remote = Some(pushed.remote.clone());
+                self.pushed = Some(Box::new(pushed.clone()));
             }
             Event::PaneAdded { pane } => self.extra_panes.push(*pane),
             Event::Arranged(showing) => self.showing = *showing,
             Event::Leased(lease) => self.lease = lease.clone(),
-            Event::Published => (self.attempt, self.queued, self.wording) = (None, None, None),
+            Event::Published => {
+                self.attempt = None;
+                self.queued = None;
+                self.wording = None;
+            }
             Event::PullSeen(pull) => self.pull = Some(Box::new(pull.clone())),
             Event::PassedOn { remarks } => self.passed_on.extend(remarks),
             Event::Undone { commit, .. } => self.undone.extend(
@@ -290,7 +314,9 @@ impl Lane {
                     .extract_if(.., |landing| landing.commit == *commit),
             ),
             Event::LandingStep(step) => {
-                if let Some(queued) = self.queued.as_ref().filter(|_| self.is_landing()) {
+                if self.is_landing()
+                    && let Some(queued) = &self.queued
+                {
                     self.attempt = Some(Attempt::Checking {
                         tree: queued.order.tree.clone(),
                         step: *step,
@@ -310,9 +336,13 @@ impl Lane {
             }
             Event::BaseMoving(landing) => self.attempt = Some(Attempt::Moving(landing.clone())),
             Event::Landed(landing) => {
-                (self.attempt, self.queued, self.wording, self.undone) =
-                    (None, None, None, Vec::new());
-                self.opening.remote.take_if(|_| landing.is_local());
+                self.attempt = None;
+                self.queued = None;
+                self.wording = None;
+                self.undone = Vec::new();
+                if landing.is_local() {
+                    self.opening.remote = None;
+                }
                 self.landings.push(Landing {
                     at,
                     ..landing.clone()
@@ -320,7 +350,9 @@ impl Lane {
             }
             Event::TurnedBack(rejection) => {
                 self.attempt = Some(Attempt::TurnedBack(rejection.clone()));
-                self.queued.take_if(|_| !rejection.interrupted);
+                if !rejection.interrupted {
+                    self.queued = None;
+                }
             }
             Event::Closing(saved) => self.phase = Phase::Closing(saved.clone()),
             Event::NotClosed => {
@@ -330,8 +362,8 @@ impl Lane {
                     Phase::Opening
                 }
             }
-            Event::Closed => self.move_on(Phase::Closed),
-            Event::Restoring => self.move_on(Phase::Restoring),
+            Event::Closed => self.enter_phase(Phase::Closed),
+            Event::Restoring => self.enter_phase(Phase::Restoring),
             Event::Restored { git_dir } => {
                 self.needs_setup |= self.saved().is_some_and(|saved| !saved.dropped.is_empty());
                 self.git_dir = Some(git_dir.clone());
@@ -349,7 +381,7 @@ impl Lane {
         }
     }
 
-    fn move_on(&mut self, phase: fn(Saved) -> Phase) {
+    fn enter_phase(&mut self, phase: fn(Saved) -> Phase) {
         if let Some(saved) = self.saved() {
             self.phase = phase(saved.clone());
         }
@@ -388,7 +420,7 @@ impl Lane {
         }
     }
 
-    /// For what only a worktree's own lane can have done to it, such as being landed.
+    /// Refuses a lane that has no worktree of its own, for an action such as landing.
     pub fn require_own_worktree(&self) -> Result<()> {
         match self.opening.isolation {
             Isolation::Worktree => Ok(()),
@@ -416,8 +448,10 @@ impl Lane {
     /// The name of its branch on a remote. An open pull request keeps its branch, whatever that is
     /// called here.
     pub fn remote_branch(&self) -> &str {
-        let pushed = self.pushed.as_ref().filter(|_| self.open_pull().is_some());
-        pushed.map_or(&self.opening.branch, |pushed| &pushed.branch)
+        match &self.pushed {
+            Some(pushed) if self.open_pull().is_some() => &pushed.branch,
+            _ => &self.opening.branch,
+        }
     }
 
     pub fn open_pull(&self) -> Option<&Pull> {

@@ -33,7 +33,7 @@ pub struct Opening {
     /// The lane that it is stacked on.
     #[serde(default)]
     pub parent: Option<LaneId>,
-    /// With one, the base is that remote's branch as it was last fetched.
+    /// If this is set, the base is that remote's branch as it was last fetched.
     #[serde(default)]
     pub remote: Option<String>,
     #[serde(default)]
@@ -61,7 +61,7 @@ pub enum Isolation {
     None,
 }
 
-/// How much of a lane Sluice made. It takes away nothing else.
+/// How much of a lane Sluice created. Sluice removes nothing that it did not create.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Provenance {
@@ -69,7 +69,7 @@ pub enum Provenance {
     Made,
     /// The branch was there before.
     Branch,
-    /// So was the worktree.
+    /// The branch and the worktree were both there before.
     Adopted,
 }
 
@@ -77,6 +77,6 @@ pub enum Provenance {
 pub struct Plans {
     /// What was given for this lane alone.
     pub own: Plan,
-    /// That, with the project's checks. This is what the lane is held to.
+    /// The lane's own plan with the project's checks added. The lane must pass all of it.
     pub whole: Plan,
 }

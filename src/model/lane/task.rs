@@ -28,12 +28,17 @@ impl TaskStatus {
     pub const ALL: [Self; 4] = [Self::Todo, Self::Doing, Self::Done, Self::Dropped];
 
     pub fn word(self) -> &'static str {
-        ["todo", "doing", "done", "dropped"][self as usize]
+        match self {
+            Self::Todo => "todo",
+            Self::Doing => "doing",
+            Self::Done => "done",
+            Self::Dropped => "dropped",
+        }
     }
 }
 
-/// A plan as it is jotted down: a line is a criterion, and one that starts with `$` is a check of
-/// the one above.
+/// Reads a plan from typed lines. A line is a criterion, and a line that starts with `$` is a check
+/// for the criterion above it.
 pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
     let mut plan = Plan::default();
     for line in lines
@@ -57,10 +62,9 @@ pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
         let needs_shell = command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~'])
             || words[0].contains(['=', '!']);
         let name = format!("{}. {}", plan.checks.len() + 1, text::cut(command, 40));
-        plan.criteria
-            .last_mut()
-            .into_iter()
-            .for_each(|criterion| criterion.checks.push(name.clone()));
+        if let Some(criterion) = plan.criteria.last_mut() {
+            criterion.checks.push(name.clone());
+        }
         plan.checks.push(Check::new(
             name,
             if needs_shell {

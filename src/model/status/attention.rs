@@ -41,7 +41,7 @@ impl Attention {
         } else if status.state == State::Waiting {
             Self::Waiting
         } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
-            // What else there is to say of it, its run or its experiment says.
+            // Anything else about such a lane is reported by its run or its experiment.
             if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
                 Self::Working
             } else {
@@ -105,7 +105,8 @@ impl Tally {
     pub fn of<'a>(views: impl IntoIterator<Item = &'a LaneView>) -> Self {
         let mut tally = Self::default();
         for view in views {
-            let (attention, landing) = (Attention::of(view), view.lane().is_landing());
+            let attention = Attention::of(view);
+            let landing = view.lane().is_landing();
             // A pane that waits is counted with its lane.
             tally.need_you += usize::from(
                 attention.needs_operator()

@@ -27,10 +27,8 @@ impl Lease {
     }
 
     pub fn covers(&self, target: &LaneState) -> Result<()> {
-        let (name, generation) = (
-            target.lane.name(),
-            target.pane.as_ref().map(|pane| pane.generation),
-        );
+        let name = target.lane.name();
+        let generation = target.pane.as_ref().map(|pane| pane.generation);
         match self
             .targets
             .iter()

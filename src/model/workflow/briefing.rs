@@ -9,7 +9,7 @@ use crate::model::base::text;
 use crate::model::evidence::report::Scalar;
 
 impl Run {
-    /// For a new conversation: the task, and all that a turn is told.
+    /// The first message of a new conversation: the task, its context and the results so far.
     pub fn briefing(&self, at: usize, task: &TaskNode) -> String {
         let mut text = format!(
             "{}\n\n# Context\n\nThis is one step of a workflow whose objective is: {}\n",
@@ -20,19 +20,19 @@ impl Run {
         if !task.paths.is_empty() {
             text += &format!("Change nothing outside {}.\n", task.paths.0.join(", "));
         }
-        text + &self.news(at)
-            + &self
-                .setback(at)
-                .map(|why| format!("\n# The last attempt\n\n{why}\n"))
-                .unwrap_or_default()
+        text += &self.upstream_results(at);
+        if let Some(why) = self.setback(at) {
+            text += &format!("\n# The last attempt\n\n{why}\n");
+        }
+        text
     }
 
-    /// For a conversation that has had the task.
+    /// The message for a conversation that has already been given the task.
     pub fn follow_up(&self, at: usize, task: &TaskNode) -> String {
         let again = |opening: &str| {
             format!(
                 "{opening}\n{}\n# Your task, again\n\n{}",
-                self.news(at),
+                self.upstream_results(at),
                 task.prompt
             )
         };
@@ -56,12 +56,14 @@ impl Run {
         }
     }
 
-    fn news(&self, at: usize) -> String {
+    fn upstream_results(&self, at: usize) -> String {
         let mut text = String::new();
-        // Through gates and questions, as far as the nearest work.
-        let (mut open, mut seen) = (self.graph.needs[at].clone(), HashSet::new());
+        // Walks back through gates and questions, as far as the nearest tasks and checks.
+        let mut open = self.graph.needs[at].clone();
+        let mut seen = HashSet::new();
         while let Some(need) = open.pop() {
-            let (node, slot) = (self.graph.node(need), &self.slots[need]);
+            let node = self.graph.node(need);
+            let slot = &self.slots[need];
             match (&node.kind, &slot.answer, &slot.checked) {
                 _ if !seen.insert(need) => continue,
                 (Kind::Ask(question), Some(Scalar::Text(answer)), _) => {
@@ -83,13 +85,15 @@ impl Run {
                 open.extend(&self.graph.needs[need]);
             }
         }
-        text + &self.graph.loop_of[at]
-            .map(|each| self.loop_news(each))
-            .unwrap_or_default()
+        if let Some(each) = self.graph.loop_of[at] {
+            text += &self.loop_progress(each);
+        }
+        text
     }
 
-    fn loop_news(&self, each: usize) -> String {
-        let (rules, round) = (&self.graph.workflow.loops[each], &self.rounds[each]);
+    fn loop_progress(&self, each: usize) -> String {
+        let rules = &self.graph.workflow.loops[each];
+        let round = &self.rounds[each];
         let evaluator = self.graph.members[each].last().copied().unwrap_or_default();
         let until = rules
             .until
@@ -103,16 +107,13 @@ impl Run {
             self.graph.node(evaluator).id
         );
         if let Kind::Check(node) = &self.graph.node(evaluator).kind {
-            text.extend(
-                (node.feedback == Disclosure::Full)
-                    .then(|| format!("That is `{}`.\n", node.check.definition.describe())),
-            );
-            text.extend(node.protect.0.first().map(|_| {
-                format!(
-                    "A change to {} makes the evaluation invalid.\n",
-                    node.protect.0.join(", ")
-                )
-            }));
+            if node.feedback == Disclosure::Full {
+                text += &format!("That is `{}`.\n", node.check.definition.describe());
+            }
+            if !node.protect.is_empty() {
+                let paths = node.protect.0.join(", ");
+                text += &format!("A change to {paths} makes the evaluation invalid.\n");
+            }
         }
         if let Some((aim, (best, _))) = rules.progress.as_ref().zip(round.best.as_ref()) {
             text += &format!(
@@ -129,11 +130,9 @@ impl Run {
             } else {
                 "\nThe latest evaluation: "
             };
-            text.extend(
-                evaluation
-                    .and_then(|last| last.metric)
-                    .map(|metric| format!("the metric was {metric}. ")),
-            );
+            if let Some(metric) = evaluation.and_then(|last| last.metric) {
+                text += &format!("the metric was {metric}. ");
+            }
             text += &self.disclose(evaluator, latest);
         }
         text

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::evidence::report::Scalar;
 
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// `<node>.<name>`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,18 +153,19 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
     }
 
     fn one(&mut self, depth: usize) -> Result<Test, String> {
-        if depth > DEEPEST {
-            Err(format!("it is nested deeper than the limit of {DEEPEST}"))
+        if depth > MAX_DEPTH {
+            Err(format!("it is nested deeper than the limit of {MAX_DEPTH}"))
         } else if self.takes("not") {
             Ok(Test::Not(Box::new(self.one(depth + 1)?)))
         } else if self.takes("(") {
-            self.any(depth + 1)
-                .and_then(|inner| self.expect(")").map(|()| inner))
+            let inner = self.any(depth + 1)?;
+            self.expect(")")?;
+            Ok(inner)
         } else if self.takes("exists") {
-            let fact = self
-                .expect("(")
-                .and_then(|()| Fact::parse(self.0.next().unwrap_or_default()))?;
-            self.expect(")").map(|()| Test::Exists(fact))
+            self.expect("(")?;
+            let fact = Fact::parse(self.0.next().unwrap_or_default())?;
+            self.expect(")")?;
+            Ok(Test::Exists(fact))
         } else {
             self.comparison()
         }
@@ -174,12 +175,10 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
         let left = self.term()?;
         let equal = |right| Test::Compare(left.clone(), Operator::Equal, right);
         if self.takes("in") {
-            let options = self
-                .expect("[")
-                .and_then(|()| self.several(",", Self::term))?;
-            return self
-                .expect("]")
-                .map(|()| Test::Any(options.into_iter().map(equal).collect()));
+            self.expect("[")?;
+            let options = self.several(",", Self::term)?;
+            self.expect("]")?;
+            return Ok(Test::Any(options.into_iter().map(equal).collect()));
         }
         match OPERATORS
             .iter()
@@ -304,14 +303,13 @@ impl Test {
 }
 
 fn mismatch(left: &Term, operator: Operator, right: &Term) -> String {
-    format!(
-        "the types do not match in {left} {} {right}",
-        OPERATORS[operator as usize].0
-    )
+    let known = OPERATORS.iter().find(|(_, known)| *known == operator);
+    let symbol = known.map_or("", |(symbol, _)| symbol);
+    format!("the types do not match in {left} {symbol} {right}")
 }
 
 impl Operator {
-    /// `None` for values that it is not about.
+    /// Returns `None` if the operator does not apply to values of these types.
     fn apply(self, left: &Scalar, right: &Scalar) -> Option<bool> {
         match (self, left, right) {
             _ if std::mem::discriminant(left) != std::mem::discriminant(right) => None,

@@ -15,7 +15,8 @@ use crate::model::evidence::plan::{Check, Globs, When};
 
 impl Run {
     pub fn next(&self, now: Timestamp) -> Option<RunEvent> {
-        let (agenda, name) = (&self.agenda, |at: usize| self.graph.node(at).id.clone());
+        let agenda = &self.agenda;
+        let name = |at: usize| self.graph.node(at).id.clone();
         let end = |at: usize, ending| RunEvent::Finished {
             node: name(at),
             ticket: self.slots[at].ticket,
@@ -55,13 +56,12 @@ impl Run {
         if let Some((_, at)) = deadline.filter(|(deadline, _)| *deadline <= now) {
             return Some(end(at, Ending::Expired));
         }
-        let oldest = agenda
-            .turns
-            .first()
-            .filter(|_| self.can_afford_a_turn())
-            .into_iter()
-            .chain(agenda.checks.first())
-            .min();
+        let oldest_turn = if self.can_afford_a_turn() {
+            agenda.turns.first()
+        } else {
+            None
+        };
+        let oldest = oldest_turn.into_iter().chain(agenda.checks.first()).min();
         // The result waits for whatever could still add to it.
         let room = |at: usize| {
             if at == self.graph.result() {
@@ -98,7 +98,7 @@ impl Run {
         }
     }
 
-    /// The first that an open question has, and its node.
+    /// The earliest deadline of an open question, and that question's node.
     pub fn deadline(&self) -> Option<(Timestamp, usize)> {
         let of = |at: usize| {
             let Kind::Ask(question) = &self.graph.node(at).kind else {
@@ -118,7 +118,7 @@ impl Run {
                 .is_none_or(|most| self.tokens < most.into())
     }
 
-    /// The nodes that keep it from going on by itself.
+    /// The nodes that keep the run from going on by itself.
     pub fn obstacles(&self) -> impl Iterator<Item = usize> {
         (0..self.slots.len()).filter(|at| match self.slots[*at].state {
             NodeState::Waiting | NodeState::Failed => true,
@@ -136,12 +136,11 @@ impl Run {
         obstacles.peek().is_some() && obstacles.all(|at| self.slots[at].state == NodeState::Failed)
     }
 
-    /// However it ends, what succeeded goes to its lane first.
+    /// The next event on the way to ending in `state`. However the run ends, the work that
+    /// succeeded is first delivered to its lane.
     fn next_step_to_end(&self, state: RunState) -> Option<RunEvent> {
-        let (result, code) = (
-            self.graph.result(),
-            self.unjoined_inputs(self.graph.result()),
-        );
+        let result = self.graph.result();
+        let code = self.unjoined_inputs(self.graph.result());
         let slot = &self.slots[result];
         let is_current = |last: &Delivery| {
             last.code == code
@@ -208,7 +207,8 @@ impl Run {
         }
     }
 
-    /// To a node outside it, a loop gives one thing whichever of its nodes is needed.
+    /// The code that `source` passes to `at`. A loop passes the same code to a node outside it,
+    /// whichever of the loop's nodes is needed.
     fn product(&self, source: usize, at: usize) -> &[CommitId] {
         match self
             .graph

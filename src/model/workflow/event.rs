@@ -1,4 +1,4 @@
-//! What happens in a run. Its state is the fold of these.
+//! What happens in a run. A run's state is built by applying these events in order.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::loops::{Evaluation, LoopStop};
 use crate::model::base::ids::{CommitId, LaneId, ReceiptId};
 use crate::model::evidence::report::Scalar;
 
-/// Tells one start of a node from every other. Word about an older one is not heard.
+/// Identifies one start of a node. An event about an earlier start is ignored.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -100,7 +100,7 @@ pub enum Ending {
         commit: CommitId,
         verified: bool,
     },
-    /// A turn left work that its checks or its paths turn back.
+    /// A turn's work failed its checks, or changed files outside its paths.
     Unmet {
         why: String,
     },
@@ -144,15 +144,15 @@ pub struct Checked {
 
 impl RunState {
     pub fn word(self) -> &'static str {
-        [
-            "running",
-            "paused",
-            "blocked",
-            "succeeded",
-            "failed",
-            "cancelled",
-            "out of budget",
-        ][self as usize]
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Blocked => "blocked",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::OutOfBudget => "out of budget",
+        }
     }
 
     pub fn has_ended(self) -> bool {
@@ -193,21 +193,21 @@ impl RunEvent {
     ];
 
     pub fn kind(&self) -> &'static str {
-        Self::KINDS[match self {
-            Self::Created { .. } => 0,
-            Self::Started { .. } => 1,
-            Self::Told { .. } => 2,
-            Self::Waiting { .. } => 3,
-            Self::Finished { .. } => 4,
-            Self::Routed { .. } => 5,
-            Self::Handed { .. } => 6,
-            Self::Iterating { .. } => 7,
-            Self::Evaluated { .. } => 8,
-            Self::Paused => 9,
-            Self::Resumed => 10,
-            Self::Raised { .. } => 11,
-            Self::Revised { .. } => 12,
-            Self::Halted { .. } => 13,
-        }]
+        match self {
+            Self::Created { .. } => "created",
+            Self::Started { .. } => "started",
+            Self::Told { .. } => "told",
+            Self::Waiting { .. } => "waiting",
+            Self::Finished { .. } => "finished",
+            Self::Routed { .. } => "routed",
+            Self::Handed { .. } => "handed",
+            Self::Iterating { .. } => "iterating",
+            Self::Evaluated { .. } => "evaluated",
+            Self::Paused => "paused",
+            Self::Resumed => "resumed",
+            Self::Raised { .. } => "raised",
+            Self::Revised { .. } => "revised",
+            Self::Halted { .. } => "halted",
+        }
     }
 }

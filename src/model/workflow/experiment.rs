@@ -60,8 +60,8 @@ pub struct Judge {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Enrolment {
     pub experiment: String,
-    /// What its sandbox must not see. With any, that also has only its own history of the project's
-    /// objects.
+    /// The paths that the lane's sandbox must not see. If there are any, the sandbox also sees only
+    /// the git objects of the lane's own history.
     pub hidden: Vec<PathBuf>,
     /// What a judge's sandbox may read.
     pub cases: Option<PathBuf>,
@@ -87,12 +87,12 @@ pub enum Grade {
 pub struct Graded {
     pub grade: Grade,
     pub why: Option<String>,
-    /// By the checks that the agent was told of, if it had any.
+    /// The grade by the checks that the agent was told of, if there were any.
     pub visible: Option<Grade>,
     pub lane: Option<String>,
     pub tree: Option<TreeId>,
     pub receipts: Vec<ReceiptId>,
-    /// Its ledger's, such as that it changed how the checks run.
+    /// The notices in its ledger, such as that it changed how the checks run.
     pub notices: Vec<String>,
     pub effort: Effort,
 }
@@ -101,7 +101,7 @@ pub struct Graded {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {
     pub spec: Spec,
-    /// Of the spec, the judges' files and the project's checks.
+    /// A digest of the spec, the judges' files and the project's checks.
     pub digest: Digest,
     pub base: CommitId,
     pub tasks: Vec<TaskId>,
@@ -166,7 +166,7 @@ impl Experiment {
                 ExperimentEvent::Designed(_) => {}
 
                 ExperimentEvent::Finished(trial, graded) => {
-                    drop(experiment.results.insert(trial, *graded))
+                    experiment.results.insert(trial, *graded);
                 }
             }
         }
@@ -176,11 +176,15 @@ impl Experiment {
 
 impl Grade {
     pub fn word(self) -> &'static str {
-        ["passed", "failed", "fault"][self as usize]
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Fault => "fault",
+        }
     }
 
-    /// A check that hangs, or whose script is gone, is the submission's doing. Counted as a fault
-    /// it would flatter the agent.
+    /// Grades a trial by the last run of each check. A check that hangs, or whose script is gone,
+    /// counts as the agent's failure. Counting it as a fault would raise the agent's pass rate.
     pub fn of_runs(runs: &[Receipt]) -> (Self, Option<String>) {
         let is_last = |(at, run): &(usize, &Receipt)| {
             !runs[at + 1..].iter().any(|later| later.check == run.check)
@@ -204,20 +208,9 @@ impl Grade {
                 None | Some(Exit::Interrupted | Exit::Cancelled) => Self::Fault,
                 _ => Self::Failed,
             };
-            (
-                grade,
-                Some(format!(
-                    "{}: {}",
-                    run.check,
-                    text::cut(
-                        run.end
-                            .as_ref()
-                            .and_then(|end| end.reason.as_deref())
-                            .unwrap_or("it did not end"),
-                        200
-                    )
-                )),
-            )
+            let reason = run.end.as_ref().and_then(|end| end.reason.as_deref());
+            let reason = text::cut(reason.unwrap_or("it did not end"), 200);
+            (grade, Some(format!("{}: {reason}", run.check)))
         };
         unpassed
             .map(judge)

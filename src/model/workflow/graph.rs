@@ -49,17 +49,18 @@ impl Graph {
             .collect();
         for (at, node) in workflow.nodes.iter().enumerate() {
             if let Kind::Gate(gate) = &node.kind {
-                [find(&gate.then), find(&gate.otherwise)]
-                    .concat()
-                    .into_iter()
-                    .for_each(|target| needs[target].push(at));
+                for target in [find(&gate.then), find(&gate.otherwise)].concat() {
+                    needs[target].push(at);
+                }
             }
         }
         let mut dependants = vec![Vec::new(); count + 1];
         for (at, needs) in needs.iter_mut().enumerate() {
             needs.sort_unstable();
             needs.dedup();
-            needs.iter().for_each(|need| dependants[*need].push(at));
+            for &need in needs.iter() {
+                dependants[need].push(at);
+            }
         }
         let members: Vec<_> = workflow
             .loops
@@ -68,18 +69,20 @@ impl Graph {
             .collect();
         let mut loop_of = vec![None; count + 1];
         for (at, members) in members.iter().enumerate().rev() {
-            members
-                .iter()
-                .for_each(|member| loop_of[*member] = Some(at));
+            for &member in members {
+                loop_of[member] = Some(at);
+            }
         }
         let mut unmet: Vec<_> = needs.iter().map(Vec::len).collect();
-        let (mut order, mut next): (Vec<_>, _) =
-            ((0..count).filter(|at| unmet[*at] == 0).collect(), 0);
+        let mut order: Vec<_> = (0..count).filter(|at| unmet[*at] == 0).collect();
+        let mut next = 0;
         while let Some(&at) = order.get(next) {
             next += 1;
             for &dependant in &dependants[at] {
                 unmet[dependant] -= 1;
-                order.extend((unmet[dependant] == 0).then_some(dependant));
+                if unmet[dependant] == 0 {
+                    order.push(dependant);
+                }
             }
         }
         let result = Node {
@@ -130,8 +133,8 @@ impl Graph {
         self.loop_of[need].filter(|each| self.loop_of[at] != Some(*each))
     }
 
-    /// The programs that checks both run and protect, where no task could bring them: only one
-    /// before a check's loop may.
+    /// The scripts that must already be on the base. A check both runs and protects each of them,
+    /// and no task could add it, since only a task before the check's loop may.
     pub fn scripts_of_the_base(&self) -> Vec<String> {
         let tasks = (0..self.result()).filter(|at| matches!(self.node(*at).kind, Kind::Task(_)));
         let follows_a_task = Self::reach(
@@ -158,7 +161,8 @@ impl Graph {
 
     /// These nodes, and all that `edges` lead to from them.
     pub fn reach(edges: &[Vec<usize>], from: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        let (mut reached, mut open) = (vec![false; edges.len()], Vec::from_iter(from));
+        let mut reached = vec![false; edges.len()];
+        let mut open = Vec::from_iter(from);
         while let Some(at) = open.pop() {
             if !std::mem::replace(&mut reached[at], true) {
                 open.extend(&edges[at]);

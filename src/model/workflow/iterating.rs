@@ -10,11 +10,13 @@ impl Run {
         let members = self.graph.members[each].clone();
         self.agenda.loops.remove(&each);
         let round = &mut self.rounds[each];
-        (round.phase, round.iterations) = (LoopPhase::Iterating, round.iterations + 1);
-        members.iter().for_each(|member| self.reset(*member));
-        if let Some(entry) = members
-            .first()
-            .filter(|_| self.rounds[each].latest.is_none())
+        round.phase = LoopPhase::Iterating;
+        round.iterations += 1;
+        for &member in &members {
+            self.reset(member);
+        }
+        if self.rounds[each].latest.is_none()
+            && let Some(entry) = members.first()
         {
             self.rounds[each].start = self.inputs(*entry);
         }
@@ -29,7 +31,8 @@ impl Run {
         why: Option<String>,
     ) {
         let graph = self.graph.clone();
-        let (rules, members) = (&graph.workflow.loops[each], &graph.members[each]);
+        let rules = &graph.workflow.loops[each];
+        let members = &graph.members[each];
         let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) else {
             return;
         };
@@ -49,7 +52,8 @@ impl Run {
             }
             round.latest = Some(checked);
         }
-        (round.phase, round.why) = (stop.map_or(LoopPhase::Between, LoopPhase::Stopped), why);
+        round.phase = stop.map_or(LoopPhase::Between, LoopPhase::Stopped);
+        round.why = why;
         let Some(stop) = stop else { return };
         self.agenda.loops.remove(&each);
         for &member in members {
@@ -62,9 +66,9 @@ impl Run {
         }
         if self.is_through(each) {
             if stop != LoopStop::Success {
-                members
-                    .iter()
-                    .for_each(|member| self.recall_best(each, *member));
+                for &member in members {
+                    self.recall_best(each, member);
+                }
             }
             return self.consider(
                 members
@@ -83,8 +87,8 @@ impl Run {
         }
     }
 
-    /// What follows a loop that stopped short runs on its best code, so it has to see the facts of
-    /// that.
+    /// Restores a node to its state at the loop's best evaluation. The nodes after a loop that
+    /// stopped short run on the best code, so they must see that code's facts.
     fn recall_best(&mut self, each: usize, at: usize) {
         let best = self.rounds[each]
             .at_best
@@ -92,10 +96,14 @@ impl Run {
             .cloned();
         let slot = &mut self.slots[at];
         let Some(best) = best else {
-            return (slot.checked, slot.answer) = (None, None);
+            slot.checked = None;
+            slot.answer = None;
+            return;
         };
-        (slot.checked, slot.answer, slot.route, slot.ending) =
-            (best.checked, best.answer, best.route, best.ending);
+        slot.checked = best.checked;
+        slot.answer = best.answer;
+        slot.route = best.route;
+        slot.ending = best.ending;
         self.set(at, best.state);
     }
 

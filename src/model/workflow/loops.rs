@@ -44,7 +44,7 @@ pub enum LoopPhase {
 pub struct Round {
     pub phase: LoopPhase,
     pub iterations: u32,
-    /// Starts of its evaluator, retries included.
+    /// How many times its evaluator has started, retries included.
     pub charged: u32,
     pub evaluations: Vec<Evaluation>,
     /// The code that it began with.
@@ -58,19 +58,20 @@ pub struct Round {
 
 impl LoopStop {
     pub fn word(self) -> &'static str {
-        [
-            "evaluation error",
-            "success",
-            "invalid evaluations",
-            "evaluation budget",
-            "max iterations",
-            "no progress",
-        ][self as usize]
+        match self {
+            Self::EvaluationError => "evaluation error",
+            Self::Success => "success",
+            Self::InvalidEvaluations => "invalid evaluations",
+            Self::EvaluationBudget => "evaluation budget",
+            Self::MaxIterations => "max iterations",
+            Self::NoProgress => "no progress",
+        }
     }
 }
 
 impl Aim {
-    /// 0.8 does not beat 0.7 by more than 0.1, whatever binary fractions say.
+    /// Whether `new` beats `best` by more than `min_delta`. The tolerance keeps a rounding error
+    /// from making 0.8 beat 0.7 by more than 0.1.
     fn beats(&self, new: f64, best: f64) -> bool {
         let gain = if self.maximize {
             new - best
@@ -140,7 +141,8 @@ impl Run {
 
     /// What comes next for a loop that is between iterations, or whose evaluator is done.
     pub(super) fn decide(&self, at: usize) -> RunEvent {
-        let (id, round) = (self.graph.workflow.loops[at].id.clone(), &self.rounds[at]);
+        let id = self.graph.workflow.loops[at].id.clone();
+        let round = &self.rounds[at];
         if round.phase == LoopPhase::Between {
             return match self.limit(at, None) {
                 None => RunEvent::Iterating { id },
@@ -174,9 +176,10 @@ impl Run {
         }
     }
 
-    /// Also says whether it is a success.
+    /// Evaluates the iteration that has just ended, and says whether the loop has succeeded.
     fn evaluate(&self, at: usize) -> Result<(Evaluation, bool), String> {
-        let (rules, round) = (&self.graph.workflow.loops[at], &self.rounds[at]);
+        let rules = &self.graph.workflow.loops[at];
+        let round = &self.rounds[at];
         let slot = self.graph.members[at]
             .last()
             .map(|last| &self.slots[*last])
@@ -217,7 +220,8 @@ impl Run {
 
     /// The first limit that is reached, with `newest` counted in.
     pub(super) fn limit(&self, at: usize, newest: Option<Evaluation>) -> Option<LoopStop> {
-        let (rules, round) = (&self.graph.workflow.loops[at], &self.rounds[at]);
+        let rules = &self.graph.workflow.loops[at];
+        let round = &self.rounds[at];
         let all = || round.evaluations.iter().chain(&newest);
         let reaches =
             |count: usize, limit: Option<u32>| limit.is_some_and(|limit| count >= limit as usize);

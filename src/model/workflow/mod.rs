@@ -29,7 +29,8 @@ pub const MAX_NODES: usize = 2_000;
 pub struct Workflow {
     pub objective: String,
     pub budget: Budget,
-    /// Those that a task's `verify` can name: the file's own, and the project's as they were.
+    /// The checks that a task's `verify` can name: the file's own, and the project's as they were
+    /// when the file was read.
     pub checks: Vec<Check>,
     pub nodes: Vec<Node>,
     pub loops: Vec<Loop>,
@@ -39,7 +40,7 @@ pub struct Workflow {
 pub struct Budget {
     pub turns: Option<u32>,
     pub tokens: Option<u32>,
-    /// Tasks and checks at once.
+    /// How many tasks and checks may run at once.
     pub parallel: u32,
     pub evaluations: BTreeMap<Purpose, u32>,
 }

@@ -40,7 +40,8 @@ fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
     let rules =
         |graph: &Graph, at: usize| graph.loop_of[at].map(|each| graph.workflow.loops[each].clone());
     let same = |at: usize| {
-        let (node, was) = (new.node(at), old.find(&new.node(at).id)?);
+        let node = new.node(at);
+        let was = old.find(&new.node(at).id)?;
         Some(
             does_the_same(old, new, &node.id)
                 && needs(old, was) == needs(new, at)
@@ -55,12 +56,12 @@ fn changed(old: &Graph, new: &Graph) -> Vec<bool> {
 /// The nodes that a revision makes pending again: those that changed, those below them, and the
 /// whole of their loops.
 pub fn outdated(old: &Graph, new: &Graph) -> Vec<bool> {
-    let (changed, mut edges) = (changed(old, new), new.dependants.clone());
+    let changed = changed(old, new);
+    let mut edges = new.dependants.clone();
     for members in &new.members {
-        members
-            .last()
-            .into_iter()
-            .for_each(|evaluator| edges[*evaluator].extend(members.first()));
+        if let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) {
+            edges[evaluator].push(entry);
+        }
     }
     Graph::reach(&edges, (0..changed.len()).filter(|at| changed[*at]))
 }
@@ -68,7 +69,8 @@ pub fn outdated(old: &Graph, new: &Graph) -> Vec<bool> {
 impl Run {
     /// A limit that the operator has set since stays, unless the revision changes that one.
     pub(super) fn budget_under(&self, revised: &Workflow) -> Budget {
-        let (was, now) = (&self.graph.workflow.budget, revised.budget.clone());
+        let was = &self.graph.workflow.budget;
+        let now = revised.budget.clone();
         Budget {
             turns: if was.turns == now.turns {
                 self.budget.turns
@@ -92,26 +94,30 @@ impl Run {
         let outdated = outdated(&self.graph, &run.graph);
         let again = (0..run.rounds.len())
             .filter(|each| run.graph.members[*each].iter().any(|at| outdated[*at]));
-        let spent = again
-            .filter_map(|each| Some((&workflow.loops[each].id, run.limit(each, None)?)))
-            .next();
-        spent.map_or(Ok(run), |(id, stop)| {
-            Err(Error::refused(format!(
-                "the loop {id} would have to run again, and would stop at once: {}",
-                stop.word()
-            ))
-            .hint("raise that limit of the loop in the same revision"))
-        })
+        for each in again {
+            if let Some(stop) = run.limit(each, None) {
+                let cause = format!(
+                    "the loop {} would have to run again, and would stop at once: {}",
+                    workflow.loops[each].id,
+                    stop.word()
+                );
+                return Err(
+                    Error::refused(cause).hint("raise that limit of the loop in the same revision")
+                );
+            }
+        }
+        Ok(run)
     }
 
     pub(super) fn revise(&mut self, workflow: Workflow) {
-        let (old, new) = (self.graph.clone(), Arc::new(Graph::new(workflow)));
-        let (outdated, slots, rounds) = (
-            outdated(&old, &new),
-            self.slots.clone(),
-            std::mem::take(&mut self.rounds),
-        );
-        (0..slots.len()).for_each(|at| self.set(at, NodeState::Pending));
+        let old = self.graph.clone();
+        let new = Arc::new(Graph::new(workflow));
+        let outdated = outdated(&old, &new);
+        let slots = self.slots.clone();
+        let rounds = std::mem::take(&mut self.rounds);
+        for at in 0..slots.len() {
+            self.set(at, NodeState::Pending);
+        }
         self.agenda.loops.clear();
         self.budget = self.budget_under(&new.workflow);
         self.graph = new.clone();
@@ -123,16 +129,14 @@ impl Run {
         };
         self.slots = (0..=new.result()).map(kept).collect();
         self.rounds = (0..new.members.len())
-            .map(|each| carry(&old, &new, &rounds, each, &outdated))
+            .map(|each| carry_over_round(&old, &new, &rounds, each, &outdated))
             .collect();
 
         let mut by_age: Vec<_> = (0..self.slots.len()).collect();
         by_age.sort_by_key(|at| self.slots[*at].place);
         for at in by_age {
-            let (slot, stopped) = (
-                &mut self.slots[at],
-                new.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some()),
-            );
+            let slot = &mut self.slots[at];
+            let stopped = new.loop_of[at].is_some_and(|each| self.rounds[each].stop().is_some());
             slot.passed_needs = 0;
             match slot.state {
                 _ if outdated[at] => self.reset(at),
@@ -151,12 +155,12 @@ impl Run {
                 .filter(|each| new.workflow.loops[*each].on_failure == OnFailure::BlockDependants)
             {
                 Some(each) => self.block_below(each),
-                None => drop(self.failure.get_or_insert_with(|| {
-                    format!(
-                        "{} failed before the revision, which left it as it was",
-                        new.node(at).id
-                    )
-                })),
+                None => {
+                    let id = &new.node(at).id;
+                    self.failure.get_or_insert_with(|| {
+                        format!("{id} failed before the revision, which left it as it was")
+                    });
+                }
             }
         }
         for (each, members) in new.members.iter().enumerate() {
@@ -180,16 +184,24 @@ impl Run {
     }
 }
 
-/// A loop keeps what it has spent. It keeps its code unless its input changed, and its best unless
-/// its measure did.
-fn carry(old: &Graph, new: &Graph, rounds: &[Round], each: usize, outdated: &[bool]) -> Round {
-    let (rules, members) = (&new.workflow.loops[each], &new.members[each]);
+/// A loop's state after a revision. The loop keeps what it has spent. It keeps its code unless its
+/// input changed, and its best evaluation unless the way of measuring changed.
+fn carry_over_round(
+    old: &Graph,
+    new: &Graph,
+    rounds: &[Round],
+    each: usize,
+    outdated: &[bool],
+) -> Round {
+    let rules = &new.workflow.loops[each];
+    let members = &new.members[each];
     let (Some(was), Some(&entry), Some(&evaluator)) =
         (old.find_loop(&rules.id), members.first(), members.last())
     else {
         return Round::default();
     };
-    let (mut round, before) = (rounds[was].clone(), &old.workflow.loops[was]);
+    let mut round = rounds[was].clone();
+    let before = &old.workflow.loops[was];
     round.at_best.retain(|id, _| does_the_same(old, new, id));
     let needs = |graph: &Graph, entry: usize| {
         graph.needs[entry]

@@ -1,4 +1,5 @@
-//! A run: the fold of its events. An event costs only what the nodes beside it do.
+//! A run's state, which is built by applying its events in order. Applying an event looks only at
+//! the nodes next to it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -58,9 +59,9 @@ pub struct Slot {
     /// Its inputs as they were at its last start.
     pub(super) given: Code,
     tokens: u64,
-    /// How many of its needs are known to be through.
+    /// How many of the nodes that it needs are known to be done.
     pub(super) passed_needs: usize,
-    /// When it became ready, counted in such occasions.
+    /// Its position in the order in which nodes became ready.
     pub(super) place: u64,
 }
 
@@ -75,7 +76,7 @@ pub struct Run {
     pub budget: Budget,
     pub turns: u32,
     pub tokens: u64,
-    /// Some turn reported none.
+    /// Some turn did not report its tokens.
     pub tokens_unknown: bool,
     pub evaluations: BTreeMap<Purpose, u32>,
     /// Why it fails.
@@ -96,8 +97,8 @@ pub struct Delivery {
 /// The nodes that the engine may have to act on, so that it never looks through all.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Agenda {
-    /// Ready nodes, oldest first, by what a start takes: a turn, a place among the parallel, or
-    /// nothing.
+    /// The ready nodes, oldest first. They are divided by what starting one takes: an agent's turn,
+    /// one of the parallel slots, or nothing.
     pub turns: BTreeSet<(u64, usize)>,
     pub checks: BTreeSet<(u64, usize)>,
     pub instant: BTreeSet<(u64, usize)>,
@@ -148,7 +149,9 @@ impl Run {
             return None;
         };
         let mut run = Self::new((**workflow).clone(), base.clone(), *proposed);
-        events.for_each(|(at, event)| run.apply(event, *at));
+        for (at, event) in events {
+            run.apply(event, *at);
+        }
         Some(run)
     }
 
@@ -184,9 +187,7 @@ impl Run {
     }
 
     pub fn apply(&mut self, event: &RunEvent, now: Timestamp) {
-        let (node, each) = (event.subject().and_then(|id| self.graph.find(id)), || {
-            event.subject().and_then(|id| self.graph.find_loop(id))
-        });
+        let node = event.subject().and_then(|id| self.graph.find(id));
         match (event, node) {
             (RunEvent::Started { .. }, Some(at)) => self.start(at, now),
             (
@@ -198,8 +199,10 @@ impl Run {
             (RunEvent::Told { lane, .. }, Some(at)) => {
                 let slot = &mut self.slots[at];
                 slot.told = Some((*lane, now));
-                slot.has_begun |= !slot.resolving;
-                slot.lane = Some(*lane).filter(|_| !slot.resolving).or(slot.lane);
+                if !slot.resolving {
+                    slot.has_begun = true;
+                    slot.lane = Some(*lane);
+                }
             }
             (RunEvent::Waiting { waiting, .. }, Some(at)) => self.set(
                 at,
@@ -223,21 +226,28 @@ impl Run {
                 self.slots[at].resolving = true;
                 self.set(at, NodeState::Ready);
             }
-            (RunEvent::Iterating { .. }, _) => each().into_iter().for_each(|at| self.iterate(at)),
+            (RunEvent::Iterating { id }, _) => {
+                if let Some(each) = self.graph.find_loop(id) {
+                    self.iterate(each);
+                }
+            }
             (
                 RunEvent::Evaluated {
+                    id,
                     evaluation,
                     stop,
                     why,
-                    ..
                 },
                 _,
-            ) => each()
-                .into_iter()
-                .for_each(|at| self.evaluated(at, *evaluation, *stop, why.clone())),
+            ) => {
+                if let Some(each) = self.graph.find_loop(id) {
+                    self.evaluated(each, *evaluation, *stop, why.clone());
+                }
+            }
             (RunEvent::Paused, _) => self.state = RunState::Paused,
             (RunEvent::Resumed, _) => {
-                (self.state, self.proposed) = (RunState::Running, false);
+                self.state = RunState::Running;
+                self.proposed = false;
                 for at in 0..self.slots.len() {
                     // One that never started is blocked by a loop, which only a revision fixes.
                     if self.slots[at].state == NodeState::Blocked && self.slots[at].ending.is_some()
@@ -247,8 +257,8 @@ impl Run {
                 }
             }
             (RunEvent::Raised { turns, tokens }, _) => {
-                (self.budget.turns, self.budget.tokens) =
-                    (turns.or(self.budget.turns), tokens.or(self.budget.tokens))
+                self.budget.turns = turns.or(self.budget.turns);
+                self.budget.tokens = tokens.or(self.budget.tokens);
             }
             (RunEvent::Revised { workflow, .. }, _) => self.revise((**workflow).clone()),
             (RunEvent::Halted { state }, _) => {
@@ -280,8 +290,9 @@ impl Run {
 
     /// The only place where a node changes state, so that the agenda follows.
     pub(super) fn set(&mut self, at: usize, state: NodeState) {
-        let (takes_a_turn, agenda, slot) =
-            (self.takes_a_turn(at), &mut self.agenda, &mut self.slots[at]);
+        let takes_a_turn = self.takes_a_turn(at);
+        let agenda = &mut self.agenda;
+        let slot = &mut self.slots[at];
         for ready in [&mut agenda.turns, &mut agenda.checks, &mut agenda.instant] {
             ready.remove(&(slot.place, at));
         }
@@ -312,7 +323,9 @@ impl Run {
         self.agenda.tickets += 1;
         self.slots[at].given = self.unjoined_inputs(at);
         let slot = &mut self.slots[at];
-        (slot.ticket, slot.started, slot.told) = (Ticket(self.agenda.tickets), now, None);
+        slot.ticket = Ticket(self.agenda.tickets);
+        slot.started = now;
+        slot.told = None;
         let kind = &self.graph.node(at).kind;
         if self.takes_a_turn(at) {
             self.turns += 1;
@@ -331,7 +344,8 @@ impl Run {
     }
 
     fn finish(&mut self, at: usize, ending: &Ending, tokens: Option<u64>) {
-        let (graph, inputs) = (self.graph.clone(), self.inputs(at));
+        let graph = self.graph.clone();
+        let inputs = self.inputs(at);
         self.count_tokens(at, tokens);
         let resolving = std::mem::take(&mut self.slots[at].resolving);
         self.slots[at].ending = Some(ending.clone());
@@ -345,7 +359,8 @@ impl Run {
         };
         match (ending, &graph.node(at).kind) {
             (Ending::Made { commit, .. }, Kind::Result) => {
-                let (code, checks) = (self.slots[at].given.clone(), self.result_checks());
+                let code = self.slots[at].given.clone();
+                let checks = self.result_checks();
                 self.delivered = Some(Delivery {
                     code,
                     merged: commit.clone(),
@@ -358,7 +373,7 @@ impl Run {
             (Ending::Unmet { .. }, Kind::Task(task))
                 if self.slots[at].tries + 1 < task.attempts =>
             {
-                self.again(at)
+                self.retry(at)
             }
             (Ending::Unmet { .. }, _) => self.fail(
                 at,
@@ -373,12 +388,12 @@ impl Run {
                     node.retry.failed && !checked.passed && checked.tampered.is_empty(),
                 ) =>
             {
-                self.again(at)
+                self.retry(at)
             }
             (Ending::Inconclusive { .. }, Kind::Check(node))
                 if retries(node, node.retry.inconclusive) =>
             {
-                self.again(at)
+                self.retry(at)
             }
             (Ending::Checked(checked), kind) => {
                 self.slots[at].checked = Some(checked.clone());
@@ -440,16 +455,14 @@ impl Run {
             Some(total) if slot.resolving => self.tokens = self.tokens.saturating_add(total),
             // A lower total is that of a new conversation.
             Some(total) => {
-                self.tokens = self.tokens.saturating_add(
-                    total
-                        .checked_sub(std::mem::replace(&mut slot.tokens, total))
-                        .unwrap_or(total),
-                )
+                let added = total.checked_sub(slot.tokens).unwrap_or(total);
+                slot.tokens = total;
+                self.tokens = self.tokens.saturating_add(added);
             }
         }
     }
 
-    fn again(&mut self, at: usize) {
+    fn retry(&mut self, at: usize) {
         self.slots[at].tries += 1;
         self.set(at, NodeState::Ready);
     }
@@ -522,19 +535,19 @@ impl Run {
                 && (needs.is_empty() || !needs.iter().all(was_skipped))
             {
                 match entered {
-                    Some(each) => drop(self.agenda.loops.insert(each)),
+                    Some(each) => {
+                        self.agenda.loops.insert(each);
+                    }
                     None => self.set(at, NodeState::Ready),
                 }
                 continue;
             }
             let product = self.inputs(at);
             let whole = entered.map_or(std::slice::from_ref(&at), |each| &graph.members[each]);
-            entered
-                .into_iter()
-                .for_each(|each| self.rounds[each].phase = LoopPhase::Skipped);
-            self.agenda
-                .loops
-                .extend(graph.evaluated_by(at).filter(|_| entered.is_none()));
+            match entered {
+                Some(each) => self.rounds[each].phase = LoopPhase::Skipped,
+                None => self.agenda.loops.extend(graph.evaluated_by(at)),
+            }
             for &skipped in whole {
                 self.slots[skipped].product = product.clone();
                 self.set(skipped, NodeState::Skipped);
@@ -543,7 +556,7 @@ impl Run {
         }
     }
 
-    /// Forgets all but the conversation.
+    /// Makes the node pending again. It keeps only its lane, its token count and its merged inputs.
     pub(super) fn reset(&mut self, at: usize) {
         self.set(at, NodeState::Pending);
         let Slot {

@@ -32,14 +32,13 @@ pub fn flaws(graph: &Graph) -> Vec<Flaw> {
         graph,
         flaws: Vec::new(),
     };
-    (0..graph.result()).for_each(|at| validator.node(at));
+    for at in 0..graph.result() {
+        validator.node(at);
+    }
     validator.cycles();
-    graph
-        .workflow
-        .loops
-        .iter()
-        .enumerate()
-        .for_each(|(at, each)| validator.each_loop(at, each));
+    for (at, each) in graph.workflow.loops.iter().enumerate() {
+        validator.check_loop(at, each);
+    }
     validator.flaws
 }
 
@@ -50,22 +49,18 @@ impl<'a> Validator<'a> {
 
     fn unknown(&self, id: &str) -> String {
         // Suggesting is slow, and only so many faults are shown.
-        let near = (self.flaws.len() < 50).then(|| {
-            text::nearest(
-                id,
-                self.graph
-                    .workflow
-                    .nodes
-                    .iter()
-                    .map(|node| node.id.as_str()),
-            )
-        });
-        format!(
-            "there is no node `{id}`{}",
-            near.flatten()
-                .map(|near| format!("; did you mean `{near}`?"))
-                .unwrap_or_default()
-        )
+        let ids = self
+            .graph
+            .workflow
+            .nodes
+            .iter()
+            .map(|node| node.id.as_str());
+        if self.flaws.len() < 50
+            && let Some(near) = text::nearest(id, ids)
+        {
+            return format!("there is no node `{id}`; did you mean `{near}`?");
+        }
+        format!("there is no node `{id}`")
     }
 
     fn names(&mut self, owner: Owner, key: &'static str, ids: &[String]) {
@@ -79,7 +74,8 @@ impl<'a> Validator<'a> {
     }
 
     fn node(&mut self, at: usize) {
-        let (graph, owner) = (self.graph, Owner::Node(at));
+        let graph = self.graph;
+        let owner = Owner::Node(at);
         let node = graph.node(at);
         if graph.find(&node.id) != Some(at) && !node.id.is_empty() {
             self.flaw(owner, "id", format!("two nodes are called `{}`", node.id));
@@ -111,15 +107,17 @@ impl<'a> Validator<'a> {
 
     fn cycles(&mut self) {
         let graph = self.graph;
-        let mut tangled: BTreeSet<_> = (0..graph.result()).collect();
-        graph.order.iter().for_each(|at| _ = tangled.remove(at));
+        let mut unordered: BTreeSet<_> = (0..graph.result()).collect();
+        for at in &graph.order {
+            unordered.remove(at);
+        }
         let mut visited = HashSet::new();
-        for start in tangled.clone() {
+        for start in unordered.clone() {
             let step = |at: &usize| {
                 graph.needs[*at]
                     .iter()
                     .copied()
-                    .find(|need| tangled.contains(need))
+                    .find(|need| unordered.contains(need))
             };
             let path: Vec<_> = std::iter::successors(Some(start), step)
                 .take_while(|at| visited.insert(*at))
@@ -146,8 +144,9 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn each_loop(&mut self, at: usize, each: &Loop) {
-        let (graph, owner) = (self.graph, Owner::Loop(at));
+    fn check_loop(&mut self, at: usize, each: &Loop) {
+        let graph = self.graph;
+        let owner = Owner::Loop(at);
         if graph.find(&each.id).is_some() || graph.find_loop(&each.id) != Some(at) {
             self.flaw(owner, "id", format!("the id `{}` is taken", each.id));
         }
@@ -160,10 +159,8 @@ impl<'a> Validator<'a> {
                 "a loop needs an entry and an evaluator".into(),
             );
         };
-        let (below, above) = (
-            Graph::reach(&graph.dependants, [entry]),
-            Graph::reach(&graph.needs, [evaluator]),
-        );
+        let below = Graph::reach(&graph.dependants, [entry]);
+        let above = Graph::reach(&graph.needs, [evaluator]);
         let name = |at: usize| &graph.node(at).id;
         let mut seen = HashSet::new();
         for &member in members {
@@ -199,27 +196,20 @@ impl<'a> Validator<'a> {
             self.flaw(owner, "nodes", format!("`{}` {cause}", name(member)));
         }
         for (key, condition) in [("until", &each.until), ("valid_when", &each.valid_when)] {
-            condition
-                .iter()
-                .for_each(|condition| self.condition(owner, key, condition, &[evaluator]));
+            if let Some(condition) = condition {
+                self.condition(owner, key, condition, &[evaluator]);
+            }
         }
-        match each
-            .progress
-            .as_ref()
-            .map(|aim| (&aim.metric, self.type_of(owner, &above, &aim.metric)))
-        {
-            None | Some((_, Ok(Type::Number | Type::Unknown))) => {}
-            Some((metric, found)) => self.flaw(
-                owner,
-                "progress",
-                found
-                    .err()
-                    .unwrap_or_else(|| format!("{metric} is no number")),
-            ),
+        if let Some(aim) = &each.progress {
+            match self.type_of(owner, &above, &aim.metric) {
+                Ok(Type::Number | Type::Unknown) => {}
+                Ok(_) => self.flaw(owner, "progress", format!("{} is no number", aim.metric)),
+                Err(cause) => self.flaw(owner, "progress", cause),
+            }
         }
     }
 
-    /// It may use the facts of `sources` and of all above them.
+    /// Checks a condition, which may use the facts of `sources` and of every node upstream of them.
     fn condition(
         &mut self,
         owner: Owner,

@@ -7,11 +7,14 @@ use super::{Kind, Loop, Node, OnFailure, TaskNode};
 
 /// The ways in which `new` would be easier to succeed at.
 pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
-    let (old, budget) = (&run.graph, run.budget_under(&new.workflow));
-    let (was, now) = (&old.workflow, &new.workflow);
-    let mut found = Vec::from_iter(
-        (was.objective != now.objective).then(|| "it changes the objective".to_owned()),
-    );
+    let old = &run.graph;
+    let budget = run.budget_under(&new.workflow);
+    let was = &old.workflow;
+    let now = &new.workflow;
+    let mut found = Vec::new();
+    if was.objective != now.objective {
+        found.push("it changes the objective".to_owned());
+    }
     let evaluations = run
         .budget
         .evaluations
@@ -20,7 +23,9 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
     let raised = higher(run.budget.turns, budget.turns)
         || higher(run.budget.tokens, budget.tokens)
         || budget.parallel > run.budget.parallel;
-    found.extend((raised || evaluations).then(|| "it raises the budget".into()));
+    if raised || evaluations {
+        found.push("it raises the budget".into());
+    }
     found.extend(
         was.checks
             .iter()
@@ -55,19 +60,17 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
         let could_be_skipped = has_new_gate
             || (old.needs[at].is_empty()
                 && above().any(|node| node.id != *id && matches!(node.kind, Kind::Gate(_))));
-        found.extend(could_be_skipped.then(|| format!("it lets a gate skip {id}")));
+        if could_be_skipped {
+            found.push(format!("it lets a gate skip {id}"));
+        }
         let [left, joined] = [(&**old, at), (new, there)]
             .map(|(graph, at)| graph.loop_of[at].map(|each| &graph.workflow.loops[each].id));
-        found.extend((left != joined).then(|| {
-            format!(
-                "it {}",
-                if left.is_none() {
-                    format!("puts {id} in a loop")
-                } else {
-                    format!("takes {id} out of its loop")
-                }
-            )
-        }));
+        if left != joined {
+            found.push(match left {
+                None => format!("it puts {id} in a loop"),
+                Some(_) => format!("it takes {id} out of its loop"),
+            });
+        }
         found.extend(match (kind, &new.node(there).kind) {
             (Kind::Task(before), Kind::Task(after)) => {
                 looser(before, after).map(|how| format!("it {how} of {id}"))
@@ -85,36 +88,28 @@ pub fn weakenings(run: &Run, new: &Graph) -> Vec<String> {
         let raised = after.max_iterations > before.max_iterations
             || higher(before.max_invalid, after.max_invalid)
             || higher(before.max_evaluations, after.max_evaluations);
-        found.extend(raised.then(|| format!("it raises a limit of the loop {}", before.id)));
+        if raised {
+            found.push(format!("it raises a limit of the loop {}", before.id));
+        }
         let cut_short = before.on_failure == OnFailure::RecordAndContinue
             && (after.max_iterations < before.max_iterations
                 || higher(after.max_invalid, before.max_invalid)
                 || higher(after.max_evaluations, before.max_evaluations));
-        found.extend(cut_short.then(|| {
-            format!(
+        if cut_short {
+            found.push(format!(
                 "it lets the run go on sooner without the loop {}",
                 before.id
-            )
-        }));
-        let success = |each: &Loop| {
-            (
-                each.until.clone(),
-                each.valid_when.clone(),
-                each.progress.clone(),
-                each.on_failure,
-                each.nodes.last().cloned(),
-            )
-        };
-        found.extend(
-            (success(before) != success(after))
-                .then(|| format!("it changes when the loop {} succeeds", before.id)),
-        );
+            ));
+        }
+        if !has_the_same_goal(before, after) {
+            found.push(format!("it changes when the loop {} succeeds", before.id));
+        }
     }
     found.extend(ways_around(old, new));
     found
 }
 
-/// New work could do what `paths` and `protect` keep the present tasks from.
+/// The ways in which new tasks could do what `paths` and `protect` forbid to the present ones.
 fn ways_around(old: &Graph, new: &Graph) -> Vec<String> {
     fn tasks(graph: &Graph) -> impl Iterator<Item = (usize, &String, &TaskNode)> {
         graph
@@ -159,6 +154,15 @@ fn ways_around(old: &Graph, new: &Graph) -> Vec<String> {
     tasks(new).filter_map(way).collect()
 }
 
+fn has_the_same_goal(before: &Loop, after: &Loop) -> bool {
+    before.until == after.until
+        && before.valid_when == after.valid_when
+        && before.progress == after.progress
+        && before.on_failure == after.on_failure
+        && before.nodes.last() == after.nodes.last()
+}
+
+/// Whether a limit was raised. `None` means that there is no limit.
 fn higher(before: Option<u32>, after: Option<u32>) -> bool {
     before.is_some_and(|before| after.is_none_or(|after| after > before))
 }

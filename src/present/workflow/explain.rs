@@ -12,17 +12,17 @@ use crate::present::tone::{Sentence, Tone};
 
 impl NodeState {
     pub fn word(self) -> &'static str {
-        [
-            "pending",
-            "ready",
-            "running",
-            "waiting",
-            "succeeded",
-            "failed",
-            "blocked",
-            "skipped",
-            "cancelled",
-        ][self as usize]
+        match self {
+            Self::Pending => "pending",
+            Self::Ready => "ready",
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Blocked => "blocked",
+            Self::Skipped => "skipped",
+            Self::Cancelled => "cancelled",
+        }
     }
 }
 
@@ -147,7 +147,7 @@ impl RunEvent {
 }
 
 impl Workflow {
-    /// What the operator is shown before it runs.
+    /// What the operator is shown before the workflow runs.
     pub fn describe(&self) -> Vec<Sentence> {
         let shown = |tone: Tone, indent, words: &str| tone.lines(indent, &text::reveal(words));
         let mut lines = shown(Tone::Strong, 0, &self.objective);
@@ -220,7 +220,7 @@ impl Workflow {
 }
 
 impl Run {
-    /// It is the evaluator of a loop that has ended with nothing to offer.
+    /// Whether the node is the evaluator of a loop that ended without any valid evaluation.
     fn was_never_valid(&self, at: usize) -> bool {
         let round = self.graph.evaluated_by(at).map(|each| &self.rounds[each]);
         round.is_some_and(|round| round.stop().is_some() && round.offer().is_none())
@@ -260,7 +260,7 @@ impl Run {
         }
     }
 
-    /// Its state in a word or two.
+    /// The node's state in a word or two.
     pub fn label(&self, at: usize) -> &'static str {
         let slot = &self.slots[at];
         match (slot.state, &slot.checked, &slot.route) {
@@ -295,13 +295,12 @@ impl Run {
         }
     }
 
-    /// One sentence on why it is or is not running.
+    /// One sentence on why the node is or is not running.
     pub fn why(&self, at: usize) -> String {
-        let (graph, slot) = (&self.graph, &self.slots[at]);
-        let (name, ended) = (
-            |at: usize| graph.node(at).id.clone(),
-            slot.ending.as_ref().map(Ending::describe),
-        );
+        let graph = &self.graph;
+        let slot = &self.slots[at];
+        let name = |at: usize| graph.node(at).id.clone();
+        let ended = slot.ending.as_ref().map(Ending::describe);
         let unmet = || {
             let awaited = |need: &usize| {
                 graph.loop_between(*need, at).map_or_else(
@@ -424,22 +423,27 @@ impl Run {
         )
     }
 
-    /// Why it is in its state, unless that is plain.
+    /// Why the run is in its state. The list is empty if that needs no explanation.
     pub fn reasons(&self) -> Vec<String> {
         let obstacles = self
             .obstacles()
             .filter(|at| self.state != RunState::Cancelled || *at == self.graph.result());
-        let spent = (self.state == RunState::OutOfBudget)
-            .then(|| format!("The budget is spent: {}.", self.spending()));
-        spent
-            .into_iter()
-            .chain(obstacles.map(|at| format!("{}: {}", self.graph.node(at).id, self.why(at))))
-            .collect()
+        let mut reasons = Vec::new();
+        if self.state == RunState::OutOfBudget {
+            reasons.push(format!("The budget is spent: {}.", self.spending()));
+        }
+        for at in obstacles {
+            reasons.push(format!("{}: {}", self.graph.node(at).id, self.why(at)));
+        }
+        reasons
     }
 
-    /// All that is known of a node. `for_agent` holds back what its `feedback` does.
+    /// All that is known of a node. With `for_agent`, a check whose `feedback` is `aggregate` shows
+    /// only whether it passed.
     pub fn details(&self, at: usize, for_agent: bool) -> Vec<Sentence> {
-        let (node, slot, (mark, tone)) = (self.graph.node(at), &self.slots[at], self.look(at));
+        let node = self.graph.node(at);
+        let slot = &self.slots[at];
+        let (mark, tone) = self.look(at);
         let mut lines = vec![Sentence::new(
             0,
             [
@@ -447,37 +451,36 @@ impl Run {
                 Tone::Plain.say(self.why(at)),
             ],
         )];
-        let mut tell = |tone: Tone, words: &str| lines.extend(tone.lines(2, &text::reveal(words)));
+        let mut add_line =
+            |tone: Tone, words: &str| lines.extend(tone.lines(2, &text::reveal(words)));
         let needs: Vec<_> = self.graph.needs[at]
             .iter()
             .map(|need| self.graph.node(*need).id.as_str())
             .collect();
-        needs
-            .first()
-            .into_iter()
-            .for_each(|_| tell(Tone::Faint, &format!("needs {}", text::list(&needs))));
+        if !needs.is_empty() {
+            add_line(Tone::Faint, &format!("needs {}", text::list(&needs)));
+        }
         match &node.kind {
             Kind::Task(task) => {
-                tell(Tone::Plain, &task.prompt);
-                self.graph
-                    .workflow
-                    .verifying(task)
-                    .for_each(|check| tell(Tone::Faint, &check.in_full()));
+                add_line(Tone::Plain, &task.prompt);
+                for check in self.graph.workflow.verifying(task) {
+                    add_line(Tone::Faint, &check.in_full());
+                }
                 if let Some(Ending::Unmet { why }) = &slot.ending {
-                    tell(Tone::Faint, why);
+                    add_line(Tone::Faint, why);
                 }
             }
             Kind::Check(check) if for_agent && check.feedback == Disclosure::Aggregate => {}
             Kind::Check(check) => {
-                tell(Tone::Plain, &check.check.in_full());
-                for checked in slot.checked.iter() {
-                    checked.facts.iter().for_each(|(name, value)| {
-                        tell(Tone::Plain, &format!("{}.{name} = {value}", node.id))
-                    });
-                    tell(Tone::Faint, &checked.feedback);
+                add_line(Tone::Plain, &check.check.in_full());
+                if let Some(checked) = &slot.checked {
+                    for (name, value) in &checked.facts {
+                        add_line(Tone::Plain, &format!("{}.{name} = {value}", node.id));
+                    }
+                    add_line(Tone::Faint, &checked.feedback);
                 }
             }
-            Kind::Gate(gate) => tell(
+            Kind::Gate(gate) => add_line(
                 Tone::Plain,
                 &format!(
                     "if {}\nthen {}\nelse {}",
@@ -486,7 +489,7 @@ impl Run {
                     gate.otherwise.join(", ")
                 ),
             ),
-            Kind::Ask(question) => tell(
+            Kind::Ask(question) => add_line(
                 Tone::Plain,
                 &format!("{}\n{}", question.text, question.options.join(" / ")),
             ),
@@ -495,7 +498,7 @@ impl Run {
         lines
     }
 
-    /// The run of its check whose log there is to read.
+    /// The receipt of the node's last check, by which its log is found.
     pub fn receipt(&self, at: usize) -> Option<ReceiptId> {
         match self.slots[at].ending.as_ref()? {
             Ending::Checked(checked) => checked.receipt,

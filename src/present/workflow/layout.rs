@@ -14,8 +14,8 @@ pub const DOWN: u8 = 2;
 pub const LEFT: u8 = 4;
 pub const RIGHT: u8 = 8;
 const MAX_ID_WIDTH: usize = 20;
-/// Enough for any state's word.
-const LABEL: usize = 10;
+/// Wide enough for the word of any state.
+const LABEL_WIDTH: usize = 10;
 /// Room on a loop's borders for its counts and its sparkline.
 const LOOP_WIDTH: usize = 30;
 
@@ -45,7 +45,7 @@ pub enum Item {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wire {
     pub ways: u8,
-    /// The item whose state it shows: its source, or on the last stretch its target.
+    /// The item whose state the cell shows: the edge's source, or on the last stretch its target.
     pub shows: Item,
     /// A letter of a route's label, or the arrow.
     pub mark: Option<char>,
@@ -143,7 +143,7 @@ impl Drawing {
                     (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2, 1, 0)
                 }
                 (Item::Node(at), Density::Boxes) => (
-                    (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2).max(LABEL) + 2,
+                    (text::width(&graph.node(at).id).min(MAX_ID_WIDTH) + 2).max(LABEL_WIDTH) + 2,
                     3,
                     1,
                 ),
@@ -168,7 +168,8 @@ impl Drawing {
         };
         for at in 0..columns.len() {
             let (before, rest) = columns.split_at_mut(at);
-            let (before, column) = (before.last().map_or(&[][..], Vec::as_slice), &mut rest[0]);
+            let before = before.last().map_or(&[][..], Vec::as_slice);
+            let column = &mut rest[0];
             let nets = nets(before, column);
             place(before, column, &nets);
             let x = if at == 0 {
@@ -193,7 +194,9 @@ impl Drawing {
                 .iter()
                 .map(|cell| cell.y + cell.height)
                 .fold(drawing.height, usize::max);
-            column.iter_mut().for_each(|cell| cell.width += x);
+            for cell in column {
+                cell.width += x;
+            }
         }
         drawing
     }
@@ -208,8 +211,8 @@ impl Drawing {
         wire
     }
 
-    /// A stretch that passes over an upright leaves it whole, so that the two are not taken to
-    /// meet.
+    /// Draws a horizontal line. Where it crosses a vertical line, that line is left whole, so that
+    /// the two do not seem to meet.
     fn across(&mut self, columns: std::ops::Range<usize>, y: usize, shows: Item) {
         for x in columns {
             if self
@@ -222,11 +225,12 @@ impl Drawing {
         }
     }
 
-    /// Draws the edges into a column, and returns where that starts. The widths in `before` have
-    /// become right ends.
+    /// Draws the edges that lead into a column, and returns the column's left edge. By now each
+    /// `width` in `before` holds the cell's right edge.
     fn connect(&mut self, graph: &Graph, before: &[Cell], column: &[Cell], nets: &[Net]) -> usize {
-        let (left, mut tracks) = (self.width + 1, Vec::<Vec<(usize, usize)>>::new());
-        let mut uprights = Vec::new();
+        let left = self.width + 1;
+        let mut tracks: Vec<Vec<(usize, usize)>> = Vec::new();
+        let mut verticals = Vec::new();
         for net in nets {
             let rows = || {
                 net.sources
@@ -250,7 +254,7 @@ impl Drawing {
                 self.wire(x, y, DOWN, before[net.sources[0]].item);
                 self.wire(x, y + 1, UP, before[net.sources[0]].item);
             }
-            uprights.push((span.0 < span.1).then_some(x));
+            verticals.push((span.0 < span.1).then_some(x));
         }
         let label = |cell: &Cell| {
             let target = match cell.item {
@@ -280,36 +284,35 @@ impl Drawing {
                 .max()
                 .unwrap_or(0)
             + 1;
-        let upright = || {
+        let vertical = || {
             nets.iter()
-                .zip(&uprights)
+                .zip(&verticals)
                 .filter_map(|(net, x)| Some((net, (*x)?)))
         };
-        for (net, x) in upright() {
-            net.sources.iter().for_each(|at| {
-                self.wire(x, before[*at].row(), LEFT, before[*at].item).ways |= LEFT
-            });
-            net.targets.iter().for_each(|at| {
-                self.wire(x, column[*at].row(), RIGHT, column[*at].item)
-                    .ways |= RIGHT
-            });
+        for (net, x) in vertical() {
+            for source in net.sources.iter().map(|at| &before[*at]) {
+                self.wire(x, source.row(), LEFT, source.item);
+            }
+            for target in net.targets.iter().map(|at| &column[*at]) {
+                self.wire(x, target.row(), RIGHT, target.item);
+            }
         }
-        for (net, upright) in nets.iter().zip(&uprights) {
-            let x = upright.unwrap_or(left);
-            net.sources.iter().for_each(|at| {
-                self.across(before[*at].width..x, before[*at].row(), before[*at].item)
-            });
+        for (net, vertical) in nets.iter().zip(&verticals) {
+            let x = vertical.unwrap_or(left);
+            for source in net.sources.iter().map(|at| &before[*at]) {
+                self.across(source.width..x, source.row(), source.item);
+            }
             for target in net.targets.iter().map(|at| &column[*at]) {
                 self.across(
-                    x + usize::from(upright.is_some())..right,
+                    x + usize::from(vertical.is_some())..right,
                     target.row(),
                     target.item,
                 );
             }
         }
-        // A line that joined an upright with several targets would seem to lead to all of them, so
-        // it passes under.
-        for (net, x) in upright().filter(|(net, _)| net.targets.len() > 1) {
+        // A line that joined a vertical line with several targets would seem to lead to all of
+        // them, so it passes under.
+        for (net, x) in vertical().filter(|(net, _)| net.targets.len() > 1) {
             for target in net.targets.iter().map(|at| &column[*at]).filter(|target| {
                 net.sources
                     .iter()
@@ -339,7 +342,9 @@ impl Drawing {
     /// Puts a loop's own drawing in its box, with the edge back from its evaluator along the
     /// bottom.
     fn embed(&mut self, inner: &Self, each: usize, frame: Area, members: &[usize]) {
-        let (x, y, shows) = (frame.x + 3, frame.y + 1, Item::Loop(each));
+        let x = frame.x + 3;
+        let y = frame.y + 1;
+        let shows = Item::Loop(each);
         self.areas.extend(inner.areas.iter().map(|(item, area)| {
             (
                 *item,
@@ -359,11 +364,9 @@ impl Drawing {
         let (Some(&entry), Some(&evaluator)) = (members.first(), members.last()) else {
             return;
         };
-        let (left, right, bottom) = (
-            frame.x + 1,
-            frame.x + frame.width - 2,
-            frame.y + frame.height - 1,
-        );
+        let left = frame.x + 1;
+        let right = frame.x + frame.width - 2;
+        let bottom = frame.y + frame.height - 1;
         let end = self
             .areas
             .get(&Item::Node(evaluator))
@@ -383,8 +386,8 @@ impl Drawing {
     }
 }
 
-/// Each item in the column after the last that it needs. One edge of each source passes through the
-/// columns between.
+/// Puts each item in the column after the last item that it needs. Each source sends one edge
+/// through the columns in between.
 fn columns(
     graph: &Graph,
     item_of: &impl Fn(usize) -> Option<Item>,
@@ -437,7 +440,7 @@ fn columns(
     columns
 }
 
-/// Sources that all lead to the same targets, and so can share an upright.
+/// Sources that all lead to the same targets, and so can share a vertical line.
 struct Net {
     sources: Vec<usize>,
     targets: Vec<usize>,
@@ -446,9 +449,9 @@ struct Net {
 fn nets(before: &[Cell], column: &[Cell]) -> Vec<Net> {
     let mut targets = vec![Vec::new(); before.len()];
     for (at, cell) in column.iter().enumerate() {
-        cell.from
-            .iter()
-            .for_each(|source| targets[*source].push(at));
+        for source in &cell.from {
+            targets[*source].push(at);
+        }
     }
     let mut shared: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
     for (source, targets) in targets
@@ -483,7 +486,8 @@ fn place(before: &[Cell], column: &mut [Cell], nets: &[Net]) {
     };
     let mut order: Vec<_> = (0..column.len()).collect();
     order.sort_by_cached_key(|at| {
-        let (rows, cell) = (rows(&column[*at]), &column[*at]);
+        let rows = rows(&column[*at]);
+        let cell = &column[*at];
         (
             (rows.iter().sum::<usize>() * 16).checked_div(rows.len()),
             cell.passing,

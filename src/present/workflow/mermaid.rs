@@ -65,12 +65,9 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
             .until
             .as_ref()
             .map_or("it passes".into(), |until| quoted(&until.to_string()));
-        lines.extend(
-            members
-                .last()
-                .zip(members.first())
-                .map(|(last, first)| format!("n{last} -. \"until {until}\" .-> n{first}")),
-        );
+        if let (Some(first), Some(last)) = (members.first(), members.last()) {
+            lines.push(format!("n{last} -. \"until {until}\" .-> n{first}"));
+        }
     }
     for (at, need) in
         (0..graph.result()).flat_map(|at| graph.needs[at].iter().map(move |need| (at, *need)))
@@ -85,18 +82,20 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
             side.map_or("", |side| if side { "|yes|" } else { "|no|" })
         ));
     }
-    for (state, style) in CLASSES.iter().filter(|_| with_states) {
-        let is_in = |at: &usize| {
-            run.slots[*at].state == *state
-                && (*state != NodeState::Succeeded || run.look(*at).1 == Tone::Good)
-        };
-        lines.extend(
-            (0..graph.result())
-                .filter(is_in)
-                .map(|at| format!("style n{at} {style}")),
-        );
+    if with_states {
+        for (state, style) in CLASSES {
+            let has_state = |at: &usize| {
+                run.slots[*at].state == state
+                    && (state != NodeState::Succeeded || run.look(*at).1 == Tone::Good)
+            };
+            for at in (0..graph.result()).filter(has_state) {
+                lines.push(format!("style n{at} {style}"));
+            }
+        }
     }
-    lines.iter().fold("flowchart LR\n".into(), |chart, line| {
-        format!("{chart}  {line}\n")
-    })
+    let mut chart = String::from("flowchart LR\n");
+    for line in lines {
+        chart += &format!("  {line}\n");
+    }
+    chart
 }

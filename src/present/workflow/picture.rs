@@ -3,16 +3,16 @@
 use super::layout::{Area, Density, Drawing, Item, Wire};
 use crate::model::base::text;
 use crate::model::workflow::Kind;
-use crate::model::workflow::loops::{LoopPhase, LoopStop};
+use crate::model::workflow::loops::{Evaluation, LoopPhase, LoopStop};
 use crate::model::workflow::run::{NodeState, Run};
 use crate::present::tone::{Sentence, Tone};
 
-/// By the bits for up, down, left and right.
+/// The glyph for a cell of the edges, indexed by its bits for up, down, left and right.
 const JOINTS: [char; 16] = [
     ' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼',
 ];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const SPARKS: usize = 10;
+const SPARKLINE_LENGTH: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dot {
@@ -139,18 +139,16 @@ fn look(run: &Run, wire: &Wire) -> (char, Tone) {
 /// The last few values, scaled between their ends. An invalid evaluation is a cross.
 fn sparkline(run: &Run, each: usize) -> String {
     let all = &run.rounds[each].evaluations;
-    let shown = &all[all.len().saturating_sub(SPARKS)..];
+    let shown = &all[all.len().saturating_sub(SPARKLINE_LENGTH)..];
     let values = || {
         shown
             .iter()
             .filter(|seen| seen.valid)
             .filter_map(|seen| seen.metric)
     };
-    let (low, high) = (
-        values().fold(f64::INFINITY, f64::min),
-        values().fold(f64::NEG_INFINITY, f64::max),
-    );
-    let bar = |seen: &crate::model::workflow::loops::Evaluation| match seen.metric {
+    let low = values().fold(f64::INFINITY, f64::min);
+    let high = values().fold(f64::NEG_INFINITY, f64::max);
+    let bar = |seen: &Evaluation| match seen.metric {
         _ if !seen.valid => '×',
         Some(value) if high > low => {
             BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)]
@@ -206,7 +204,8 @@ impl Canvas {
     }
 
     fn node(&mut self, run: &Run, at: usize, area: Area, density: Density, selected: bool) {
-        let ((mark, tone), node) = (run.look(at), run.graph.node(at));
+        let (mark, tone) = run.look(at);
+        let node = run.graph.node(at);
         let name = format!("{mark} {}", node.id);
         match density {
             Density::Dots => self.write(area.x, area.y, &mark.to_string(), tone, selected),
@@ -250,7 +249,8 @@ impl Canvas {
 
     /// A loop's name, count and ending above, and its metric on the edge back.
     fn captions(&mut self, run: &Run, each: usize, area: Area) {
-        let (rules, round) = (&run.graph.workflow.loops[each], &run.rounds[each]);
+        let rules = &run.graph.workflow.loops[each];
+        let round = &run.rounds[each];
         let (ending, tone) = match round.stop() {
             Some(stop) => (
                 format!(" {}", stop.word()),

@@ -23,7 +23,8 @@ pub struct TestEdit {
     /// For a manifest, which also lists dependencies: the lane's text with the base's settings for
     /// tests.
     pub merged_text: Option<String>,
-    /// A new test is only taken out for the run. It does not call for one.
+    /// A new test is removed for a run with the base's tests, but is no reason by itself to make
+    /// such a run.
     pub is_new_test: bool,
 }
 
@@ -158,7 +159,7 @@ pub fn unaccepted(edits: &[TestEdit], accepted: &[Acceptance]) -> Vec<TestEdit> 
     }
 }
 
-/// Names the code of such a run, without the work of making its tree.
+/// Identifies the code of such a run, without the cost of making its tree.
 pub fn subject(tree: &TreeId, edits: &[TestEdit]) -> Digest {
     let parts: Vec<_> = edits
         .iter()
@@ -255,17 +256,11 @@ pub fn hold(edits: &[TestEdit], run: &Receipt, objection: &str) -> Hold {
             .flat_map(|report| &report.failures)
             .take(8)
             .collect();
-        let output = end
-            .output
-            .iter()
-            .filter(|_| failures.is_empty())
-            .flat_map(|output| output.last_lines.lines());
-        hold.add_lines(
-            failures
-                .iter()
-                .map(|name| format!("  ✗ {name}"))
-                .chain(output.map(|line| format!("  {line}"))),
-        );
+        if !failures.is_empty() {
+            hold.add_lines(failures.iter().map(|name| format!("  ✗ {name}")));
+        } else if let Some(output) = &end.output {
+            hold.add_lines(output.last_lines.lines().map(|line| format!("  {line}")));
+        }
     }
     hold
 }

@@ -51,7 +51,8 @@ pub struct CheckReading {
     /// Its verdict on the commit that the lane forked from.
     pub control: Option<Verdict>,
     pub on_retry: bool,
-    /// The run that tells most: the failure if there was one, and for a stale check its last run.
+    /// The most useful run to show: the failure if there was one, and for a stale check its last
+    /// run.
     pub receipt: Option<Receipt>,
     /// For a stale check, the paths that differ from what it last ran on.
     pub changed_since: Vec<String>,
@@ -219,13 +220,11 @@ fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
         let report = run.end.as_ref()?.report.as_ref()?;
         Some(report.number("tests")? - report.number("tests_skipped").unwrap_or(0.0))
     };
-    let (now, before) = (
-        ran(check
-            .receipt
-            .as_ref()
-            .filter(|_| check.reading != Reading::Stale)?)?,
-        ran(control)?,
-    );
+    let now = ran(check
+        .receipt
+        .as_ref()
+        .filter(|_| check.reading != Reading::Stale)?)?;
+    let before = ran(control)?;
     (now < before).then(|| Notice {
         kind: NoticeKind::FewerTests,
         text: format!("{} ran {now} tests, and {before} on the base", check.name),
@@ -316,11 +315,9 @@ fn read_check(
             .copied()
             .collect()
     };
-    let (passes, failures, undecided) = (
-        here(Verdict::Passed),
-        here(Verdict::Failed),
-        here(Verdict::Inconclusive),
-    );
+    let passes = here(Verdict::Passed);
+    let failures = here(Verdict::Failed);
+    let undecided = here(Verdict::Inconclusive);
     match (passes.last().copied(), failures.last().copied()) {
         (Some(pass), Some(failure))
             if failures.len() > check.retries as usize || failure.id > pass.id =>
@@ -369,7 +366,7 @@ impl CheckReading {
             .as_ref()
     }
 
-    /// The run whose log there is most reason to read.
+    /// The run whose log is the most useful to read.
     pub fn shown_run(&self) -> Option<ReceiptId> {
         self.running
             .or(self.receipt.as_ref().map(|receipt| receipt.id))

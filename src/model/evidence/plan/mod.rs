@@ -25,7 +25,7 @@ pub struct Plan {
     pub criteria: Vec<Criterion>,
     #[serde(skip_serializing_if = "is_default")]
     pub protect: Globs,
-    /// A run gives these to its lane. No file can.
+    /// A workflow run gives these to its lane. They cannot be set in a file.
     #[serde(skip_serializing_if = "is_default")]
     pub guards: Vec<Guard>,
 }
@@ -76,7 +76,7 @@ pub struct Definition {
     pub expect: Expect,
     #[serde(skip_serializing_if = "is_default")]
     pub report: Option<Declared>,
-    /// In place of a command.
+    /// An assertion is checked instead of running a command.
     #[serde(skip_serializing_if = "is_default")]
     pub assertion: Option<Assertion>,
 }
@@ -180,14 +180,15 @@ impl Definition {
 }
 
 impl Check {
-    /// A lane that is held to this is held to `other` too, whatever the two are called.
+    /// Whether a lane that must pass this check thereby passes `other` too, whatever their names.
     pub fn covers(&self, other: &Check) -> bool {
         self.definition == other.definition
             && (self.when != When::Manual || other.when == When::Manual)
             && (self.paths.is_empty() || self.paths == other.paths)
     }
 
-    /// All that running it does, for the operator to trust.
+    /// Describes everything that running the check does, so that the operator can decide whether to
+    /// trust it.
     pub fn in_full(&self) -> String {
         let run = &self.definition;
         let variables: String = run

@@ -175,20 +175,13 @@ fn asserted(assertion: &Assertion) -> Asserted<'_> {
 }
 
 fn wanted(matches: &[Match]) -> Wanted<'_> {
-    matches
-        .iter()
-        .fold(Wanted::default(), |wanted, each| match each {
-            Match::Equals(text) => Wanted {
-                equals: Some(text),
-                ..wanted
-            },
-            Match::Contains(text) => Wanted {
-                contains: Some(text),
-                ..wanted
-            },
-            Match::Matches(text) => Wanted {
-                matches: Some(text),
-                ..wanted
-            },
-        })
+    let mut wanted = Wanted::default();
+    for each in matches {
+        match each {
+            Match::Equals(text) => wanted.equals = Some(text),
+            Match::Contains(text) => wanted.contains = Some(text),
+            Match::Matches(text) => wanted.matches = Some(text),
+        }
+    }
+    wanted
 }

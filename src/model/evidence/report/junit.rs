@@ -7,8 +7,11 @@ use quick_xml::events::{BytesStart, Event};
 use super::{TestOutcome, TestReport};
 
 pub fn parse(text: &str) -> Result<TestReport, String> {
-    let (mut reader, mut report) = (Reader::from_str(text), TestReport::of_tests());
-    let (mut depth, mut has_root, mut admits_failures) = (0_usize, false, false);
+    let mut reader = Reader::from_str(text);
+    let mut report = TestReport::of_tests();
+    let mut depth = 0_usize;
+    let mut has_root = false;
+    let mut admits_failures = false;
     let mut case: Option<(String, TestOutcome)> = None;
     loop {
         let event = reader.read_event().map_err(|error| error.to_string())?;
@@ -60,7 +63,9 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
             Event::Eof => return Err("it ends before a test suite does".into()),
             _ => continue,
         };
-        if let Some((name, outcome)) = case.take_if(|_| closed.as_ref() == "testcase") {
+        if closed.as_ref() == "testcase"
+            && let Some((name, outcome)) = case.take()
+        {
             report.test(outcome, &name);
         }
     }

@@ -150,7 +150,7 @@ impl TestReport {
         );
     }
 
-    /// With every count at zero.
+    /// A report in which each of these counts is zero.
     fn counting(names: &[&str]) -> Self {
         Self {
             values: names
@@ -167,18 +167,21 @@ impl TestReport {
 
     fn test(&mut self, outcome: TestOutcome, name: &str) {
         self.add("tests", 1.0);
-        self.add(
-            ["tests_passed", "tests_failed", "tests_skipped"][outcome as usize],
-            1.0,
-        );
+        let counter = match outcome {
+            TestOutcome::Passed => "tests_passed",
+            TestOutcome::Failed => "tests_failed",
+            TestOutcome::Skipped => "tests_skipped",
+        };
+        self.add(counter, 1.0);
         if outcome == TestOutcome::Failed {
             self.fail(name);
         }
     }
 
     fn fail(&mut self, name: &str) {
-        self.failures
-            .extend((self.failures.len() < MAX_FAILURES).then(|| text::cut(name, 300)));
+        if self.failures.len() < MAX_FAILURES {
+            self.failures.push(text::cut(name, 300));
+        }
     }
 
     /// Such as "412 passed, 1 skipped".

@@ -1,4 +1,5 @@
-//! Reads a git command line for what git's hooks would hear of too late, or not at all.
+//! Reads a git command line for the actions that git's hooks would learn of too late, or not at
+//! all.
 
 /// git's own options whose value is the next word.
 const OPTIONS_WITH_A_VALUE: [&str; 8] = [
@@ -172,8 +173,8 @@ fn stash(args: &[String], operands: &[&str]) -> Intent {
     match args.first().map(String::as_str) {
         Some("pop" | "drop") => Intent::TakesStash(named(1)),
         Some("branch") => Intent::TakesStash(named(2)),
-        // With no name it is the same accident as `pop`. With one, it is meant, and removes
-        // nothing.
+        // Without a name, `apply` can take another's stash by accident, as `pop` can. With a name
+        // it is deliberate, and removes nothing.
         Some("apply") if operands.len() == 1 => Intent::TakesStash(None),
         Some("clear") => Intent::ClearsStashes,
         _ => Intent::Ordinary,

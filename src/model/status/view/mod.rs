@@ -8,7 +8,8 @@ use crate::model::agent::pane::{Pane, Source, State, Status};
 use crate::model::base::change::FileChange;
 use crate::model::base::ids::{CommitId, RunId, Timestamp};
 use crate::model::evidence::hold::{Hold, HoldKind};
-use crate::model::evidence::ledger::{Ledger, Reading};
+use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
+use crate::model::evidence::plan::When;
 use crate::model::landing::radar::ConflictForecast;
 use crate::model::landing::{Attempt, Landing, Rejection};
 use crate::model::lane::{Isolation, Lane, Phase, Unsynced};
@@ -23,9 +24,9 @@ pub struct LaneState {
     pub pane: Option<Pane>,
     /// A command holds the lane's lock.
     pub busy: bool,
-    /// The run whose own lane it is.
+    /// The workflow run that delivers its result to this lane.
     pub run: Option<Summary>,
-    /// The status of a further pane of its that needs the operator.
+    /// The status of one of the lane's extra panes, if that pane needs the operator.
     pub waiting_pane: Option<Status>,
     /// Its agent crashed, or lost its pane in the middle of a turn.
     pub is_unfinished: bool,
@@ -64,14 +65,19 @@ pub enum LaneStatus {
 
 impl LaneState {
     pub fn status(&self) -> Status {
-        let is_the_runs = |run: &&Summary| {
-            // To land what a failed run left is to have dealt with it.
+        let decides_the_status = |run: &&Summary| {
+            // Once the work of a failed run has landed, the failure no longer needs attention.
             let is_dealt_with = run.state == RunState::Failed && !self.lane.landings.is_empty();
             self.pane.as_ref().is_none_or(|pane| pane.plain)
                 && self.lane.phase == Phase::Open
                 && !is_dealt_with
         };
-        if let Some((state, detail)) = self.run.as_ref().filter(is_the_runs).map(Summary::status) {
+        if let Some((state, detail)) = self
+            .run
+            .as_ref()
+            .filter(decides_the_status)
+            .map(Summary::status)
+        {
             return Status {
                 state,
                 source: Source::Process,
@@ -256,15 +262,15 @@ impl LaneView {
         let Some(ledger) = self.ledger() else {
             return false;
         };
-        let due = |name: &str| {
+        let runs_on_settle = |name: &str| {
             self.lane()
                 .plan()
                 .check(name)
-                .is_some_and(|c| c.when == crate::model::evidence::plan::When::Settle)
+                .is_some_and(|check| check.when == When::Settle)
         };
-        let fine = |check: &crate::model::evidence::ledger::CheckReading| {
+        let allows_landing = |check: &CheckReading| {
             check.reading >= Reading::Passed
-                || (check.reading >= Reading::Stale && !due(&check.name))
+                || (check.reading >= Reading::Stale && !runs_on_settle(&check.name))
         };
         matches!(
             self.lane_state.status().state,
@@ -287,7 +293,7 @@ impl LaneView {
             && !self.forecast.base_is_gone
             && !self.is_published()
             && !self.lane().is_landing()
-            && ledger.checks.iter().all(fine)
+            && ledger.checks.iter().all(allows_landing)
             && ledger
                 .checks
                 .iter()

@@ -13,10 +13,8 @@ fn evaluated(checked: Checked) -> Ending {
 /// An evaluation is its metric or `-`, with `!` after it if `until` holds, and `?` if the protected script was changed.
 fn iterate(rehearsal: &mut Rehearsal, evaluations: &str) {
     for (number, word) in (1..).zip(evaluations.split(' ')) {
-        let (commit, score) = (
-            format!("c{number}"),
-            word.trim_end_matches(['!', '?']).parse().ok(),
-        );
+        let commit = format!("c{number}");
+        let score = word.trim_end_matches(['!', '?']).parse().ok();
         let tampered = Vec::from_iter(word.contains('?').then(|| "script".into()));
         rehearsal.end("work", made(&commit)).end(
             "eval",
@@ -94,18 +92,14 @@ fn a_loop_stops_for_the_first_reason_that_holds() {
             ..repeat("l", "work eval", whole("max").unwrap_or(20))
         };
         let aim = each.progress.as_mut().unwrap();
-        (aim.patience, aim.min_delta, aim.maximize) = (
-            whole("patience"),
-            given("min_delta").unwrap_or(0.0),
-            given("minimize").is_none(),
-        );
+        aim.patience = whole("patience");
+        aim.min_delta = given("min_delta").unwrap_or(0.0);
+        aim.maximize = given("minimize").is_none();
         let mut rehearsal =
             Rehearsal::of(vec![task("work", ""), check("eval", "work")], vec![each]);
         iterate(&mut rehearsal, evaluations);
-        let (round, count) = (
-            &rehearsal.run.rounds[0],
-            evaluations.split(' ').count() as u32,
-        );
+        let round = &rehearsal.run.rounds[0];
+        let count = evaluations.split(' ').count() as u32;
         let found = round
             .best
             .as_ref()
@@ -400,7 +394,8 @@ fn an_agent_cannot_get_around_paths_protection_or_the_operators_budget() {
         },
     ] = nodes.as_mut_slice()
     {
-        (task.paths.0, check.protect.0) = (vec!["src".into()], vec!["tests".into()]);
+        task.paths.0 = vec!["src".into()];
+        check.protect.0 = vec!["tests".into()];
     }
     let mut rehearsal = Rehearsal::of(nodes, vec![repeat("l", "work eval", 3)]);
     rehearsal.record(RunEvent::Raised {

@@ -59,7 +59,8 @@ pub fn gate(id: &str, needs: &str, when: &str, then: &str, otherwise: &str) -> N
 
 /// It maximises `score`, until `done`.
 pub fn repeat(id: &str, nodes: &str, max_iterations: u32) -> Loop {
-    let (nodes, evaluator) = (words(nodes), nodes.rsplit(' ').next().unwrap());
+    let evaluator = nodes.rsplit(' ').next().unwrap();
+    let nodes = words(nodes);
     let aim = super::Aim {
         metric: Fact::parse(&format!("{evaluator}.score")).unwrap(),
         maximize: true,

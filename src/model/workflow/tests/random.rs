@@ -65,15 +65,13 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
         let checked = |id: &str, needs: &str, dice: &mut Dice| {
             let mut node = check(id, needs);
             if let Kind::Check(check) = &mut node.kind {
-                (check.allow_failure, check.retry) = (
-                    dice.below(3) < 2,
-                    Retry {
-                        failed: true,
-                        inconclusive: true,
-                        count: dice.below(3) as u32,
-                        ..Retry::default()
-                    },
-                );
+                check.allow_failure = dice.below(3) < 2;
+                check.retry = Retry {
+                    failed: true,
+                    inconclusive: true,
+                    count: dice.below(3) as u32,
+                    ..Retry::default()
+                };
                 check.check.definition.report = Some(Declared {
                     format: Format::Metric,
                     path: "report".into(),
@@ -110,7 +108,8 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
                     OnFailure::BlockDependants,
                     OnFailure::FailWorkflow,
                 ][dice.below(3)];
-                let (max_invalid, max_evaluations) = (dice.limit(2), dice.limit(4));
+                let max_invalid = dice.limit(2);
+                let max_evaluations = dice.limit(4);
                 workflow.loops.push(Loop {
                     on_failure,
                     max_invalid,
@@ -131,7 +130,8 @@ fn workflow(dice: &mut Dice, with_loops: bool) -> Workflow {
 }
 
 fn ending(dice: &mut Dice, run: &Run, at: usize) -> Ending {
-    let (slot, commit) = (&run.slots[at], format!("c{}", run.slots[at].ticket.0));
+    let slot = &run.slots[at];
+    let commit = format!("c{}", run.slots[at].ticket.0);
     match (dice.below(24), &run.graph.node(at).kind) {
         (_, Kind::Ask(_)) => Ending::Answered {
             answer: "yes".into(),
@@ -296,10 +296,8 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
 /// The nodes that the eye comes to, following the lines from one.
 fn followed(drawing: &Drawing, from: usize) -> BTreeSet<usize> {
     let area = drawing.areas[&Item::Node(from)];
-    let (mut open, mut reached) = (
-        vec![(area.x + area.width, drawing.row_of(from), RIGHT)],
-        BTreeSet::new(),
-    );
+    let mut open = vec![(area.x + area.width, drawing.row_of(from), RIGHT)];
+    let mut reached = BTreeSet::new();
     while let Some((x, y, heading)) = open.pop() {
         let Some(wire) = drawing.wires.get(&(y, x)) else {
             reached.extend(drawing.areas.iter().filter_map(|(item, area)| {
