@@ -40,9 +40,10 @@ impl Role {
     /// The role's model applies only to the role's agent, since another agent would not know the
     /// model's name.
     pub fn model_for(&self, agent: &str, manifest: &Manifest) -> Option<String> {
-        self.model
-            .clone()
-            .filter(|_| self.agent.as_ref().is_none_or(|own| own == agent) && !manifest.is_plain())
+        if manifest.is_plain() || self.agent.as_ref().is_some_and(|own| own != agent) {
+            return None;
+        }
+        self.model.clone()
     }
 }
 
@@ -62,7 +63,7 @@ pub fn read_manifest(source: &Source) -> Result<Manifest> {
 pub(super) fn agent(field: Field) -> Option<Manifest> {
     if LaneName::parse(field.key).is_err() {
         return field.fault(format!(
-            "`{}` cannot name an agent; use letters, digits, - and _",
+            "`{}` is not a valid agent name; use letters, digits, - and _",
             field.key
         ));
     }
@@ -221,7 +222,7 @@ pub(super) fn mcp_server(field: Field) -> Option<McpServer> {
             .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     {
         return field.fault(format!(
-            "`{}` cannot name an MCP server; use letters, digits, - and _",
+            "`{}` is not a valid MCP server name; use letters, digits, - and _",
             field.key
         ));
     }

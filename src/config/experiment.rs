@@ -90,7 +90,7 @@ fn problem(table: &mut Table, id: String, known: &Known) -> Problem {
             .all(|check| check.when == When::Manual)
     {
         table.fault::<()>(
-            "nothing would decide this task: give it a `plan` with checks, or a `judge`",
+            "nothing would grade this task: give it a `plan` with checks, or a `judge`",
         );
     }
     problem

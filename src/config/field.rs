@@ -83,7 +83,7 @@ pub fn read_filled<T>(
         (faults.len() > MAX_FAULTS).then(|| format!("and {} more", faults.len() - MAX_FAULTS));
     let hint = match faults.iter().find_map(|fault| filled.get(&fault.at)) {
         Some(name) => {
-            format!("the parameter `{name}` goes there; --set {name}=VALUE gives another")
+            format!("that value comes from the parameter `{name}`; use --set {name}=VALUE")
         }
         None => "fix the file, and try again".into(),
     };
@@ -127,7 +127,7 @@ impl<'a> Field<'a> {
     pub fn words(self) -> Option<String> {
         self.text().and_then(|text| {
             if text.trim().is_empty() {
-                self.must_be("more than blank")
+                self.fault(format!("`{}` must not be blank", self.key))
             } else {
                 Some(text)
             }
@@ -253,7 +253,7 @@ impl<'a> Field<'a> {
     pub fn variables(self) -> Option<BTreeMap<String, String>> {
         self.map(|value| {
             if value.key.is_empty() || value.key.contains(['=', '\0']) {
-                return value.fault(format!("`{}` cannot name a variable", value.key));
+                return value.fault(format!("`{}` is not a valid variable name", value.key));
             }
             value.text()
         })

@@ -102,7 +102,7 @@ pub(super) fn fill(
         return Err(
             Error::refused(format!("{file} has no parameter `{unknown}`")).hint(
                 if names.is_empty() {
-                    "it has none".into()
+                    "the file has no parameters".into()
                 } else {
                     text::suggest(unknown, &names)
                 },

@@ -68,7 +68,7 @@ fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
 pub(super) fn named_check(table: &mut Table, name: String) -> Check {
     let timeout = table.read("timeout", Field::duration);
     let assertion = match (table.get("file"), table.get("git")) {
-        (Some(_), Some(git)) => git.fault("a check has `file` or `git`, not both"),
+        (Some(_), Some(git)) => git.fault("a check can have `file` or `git`, but not both"),
         (Some(file), None) => file.table(file_assertion).map(Assertion::File),
         (None, git) => git
             .and_then(|git| git.table(git_assertion))
@@ -171,7 +171,7 @@ fn file_assertion(table: &mut Table) -> FileAssertion {
 }
 
 fn git_assertion(table: &mut Table) -> GitAssertion {
-    table.refuse_if_empty("`git` asserts nothing");
+    table.refuse_if_empty("`git` is empty; give it a key such as `clean` or `changed`");
     GitAssertion {
         clean: table.read("clean", Field::flag),
         branch: table.read("branch", Field::words),

@@ -71,9 +71,11 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
                 * lane.first.agents().len().max(1)
         };
         match ritual.lanes.first() {
-            None if ritual.workflow.is_none() => top.fault("a ritual has `lanes` or a `workflow`"),
+            None if ritual.workflow.is_none() => {
+                top.fault("a ritual needs `lanes` or a `workflow`")
+            }
             Some(first) if first.isolation == Seat::Shared => {
-                top.fault("the first lane has no worktree before it to share")
+                top.fault("the first lane cannot be `shared`, since no lane comes before it")
             }
             _ if ritual.lanes.iter().map(panes).sum::<usize>() > MAX_PANES => top.fault(&format!(
                 "it opens more than the limit of {MAX_PANES} panes"
@@ -100,7 +102,7 @@ fn pane(table: &mut Table) -> PaneRecipe {
         command: table.read("command", given),
     };
     if pane.command.is_some() && pane.agents() != ["shell"] {
-        table.fault::<()>("a pane has an `agent` or a `command`, not both");
+        table.fault::<()>("a pane can have an `agent` or a `command`, but not both");
     }
     pane
 }

@@ -250,7 +250,7 @@ fn branch(field: Field) -> Option<String> {
             .replace("{user}", "")
             .contains(['{', '}'])
     {
-        return field.fault("`branch` must hold {name}, and may hold {user}");
+        return field.fault("`branch` must contain {name}; the only other placeholder is {user}");
     }
     Some(pattern)
 }
@@ -302,7 +302,7 @@ fn ports(field: Field) -> Option<PortPool> {
     match pool.ranges(&[]).count() {
         0 => field.fault("`ports` must have at least `each` ports from `from` to `to`"),
         _ if pool.names.len() > pool.each.into() => {
-            field.fault("`ports` has more `names` than `each` lane has ports")
+            field.fault("in `ports`, `each` must be at least the number of `names`")
         }
         _ => Some(pool),
     }

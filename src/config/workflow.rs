@@ -166,7 +166,7 @@ fn id(field: Field) -> Option<String> {
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     {
-        field.fault::<()>("an `id` is a letter, and then up to 47 letters, digits, - or _");
+        field.fault::<()>("an `id` must be a letter followed by up to 47 letters, digits, - or _");
     }
     Some(id)
 }
@@ -195,7 +195,9 @@ fn one_of(field: Field, what: &str, known: &[String]) -> Option<String> {
     let names: Vec<_> = known.iter().map(String::as_str).collect();
     match names.as_slice() {
         names if names.contains(&name.as_str()) => Some(name),
-        [] => field.fault(format!("there is no {what} `{name}`, nor any other")),
+        [] => field.fault(format!(
+            "there is no {what} `{name}`; no {what}s are defined"
+        )),
         names => field.fault(format!(
             "there is no {what} `{name}`; {}",
             text::suggest(&name, names)
@@ -244,7 +246,7 @@ fn aim(table: &mut Table) -> Option<Aim> {
     let patience = table.read("patience", count);
     let field = match (table.get("maximize"), table.get("minimize")) {
         (Some(field), None) | (None, Some(field)) => field,
-        _ => return table.fault("`progress` takes one of `maximize` and `minimize`"),
+        _ => return table.fault("`progress` needs exactly one of `maximize` and `minimize`"),
     };
     let metric = Fact::parse(&field.text()?).map_or_else(|cause| field.fault(cause), Some)?;
     Some(Aim {
@@ -305,7 +307,7 @@ impl<'a> Reader<'a, '_> {
             .filter_map(|key| table.get(key))
             .collect();
         let [field] = kinds[..] else {
-            table.fault::<()>("a node has one of `task`, `check`, `gate` and `ask`");
+            table.fault::<()>("a node needs exactly one of `task`, `check`, `gate` and `ask`");
             return Node {
                 id,
                 needs,

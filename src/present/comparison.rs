@@ -112,7 +112,7 @@ impl Layers {
         let incomparable = |bridges: &[Bridge]| {
             (a.lost.is_some() != b.lost.is_some()
                 && both.iter().all(|side| bridges.contains(&side.bridge())))
-            .then(|| unavailable("the saved session has them in another form"))
+            .then(|| unavailable("a saved session records these differently from a live one"))
         };
         let call = |each: &ToolUse| format!("{} {}", each.tool, each.arguments.describe());
         let result = |each: &ToolUse| match each.returned {
@@ -182,7 +182,7 @@ impl Likeness {
             };
         }
         if !has_one_plan {
-            return unavailable("the code is the same, and is held to different checks");
+            return unavailable("the code is the same, but the checks differ");
         }
         let pairs = || {
             a.checks
@@ -206,7 +206,7 @@ impl Likeness {
                 b: b.reading.word().into(),
             },
             (_, Some((check, _))) => unavailable(&format!(
-                "the code is the same, and {} has not run on both",
+                "the code is the same, but {} has not run on both",
                 check.name
             )),
             _ => Self::Exact,

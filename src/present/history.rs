@@ -200,7 +200,7 @@ fn describe(event: &Event) -> Option<Phrase> {
             "a sync left conflicts in {}",
             text::list(conflicts)
         )),
-        Event::SyncAborted => Tone::Plain.say("backed out of the sync"),
+        Event::SyncAborted => Tone::Plain.say("the sync was aborted"),
         Event::BaseChanged { base, .. } => Tone::Plain.say(format!("its base became {base}")),
         Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),
         Event::Warned { text } => Tone::Doubt.say(short(text)),

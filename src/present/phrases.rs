@@ -75,11 +75,11 @@ impl ConflictForecast {
         let mut warnings = Vec::new();
         if !self.base.is_empty() {
             let paths = text::list(&self.base);
-            warnings.push(format!("! It conflicts with {base} in {paths}"));
+            warnings.push(format!("! This lane conflicts with {base} in {paths}"));
         }
         if self.base_is_gone {
             warnings.push(format!(
-                "! Its base {base} is gone. `sluice retarget LANE BRANCH` gives it another."
+                "! Its base {base} is gone. Choose another with `sluice retarget LANE BRANCH`."
             ));
         }
         for clash in &self.lanes {
@@ -90,12 +90,12 @@ impl ConflictForecast {
             };
             let paths = text::list(&clash.paths);
             warnings.push(format!(
-                "! It conflicts with {}{rival} in {paths}",
+                "! This lane conflicts with {}{rival} in {paths}",
                 clash.name
             ));
         }
         if let Some(cause) = &self.unknown {
-            warnings.push(format!("? Whether it conflicts is unknown: {cause}"));
+            warnings.push(format!("? Could not check for conflicts: {cause}"));
         }
         warnings
             .iter()
@@ -130,7 +130,7 @@ impl Step {
                 Tone::Faint.say(format!("  {}", usage.describe().unwrap_or_default()))
             }
             Self::Exited { exit } => Tone::Plain.say(format!("the agent ended: {exit}")),
-            Self::Gap => Tone::Doubt.say("its events stopped arriving"),
+            Self::Gap => Tone::Doubt.say("the agent's events stopped arriving"),
         }
     }
 }

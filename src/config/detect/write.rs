@@ -32,13 +32,13 @@ impl Detected {
     pub fn added_to(&self, existing: &str) -> Result<String> {
         let mut document: DocumentMut = existing.parse().context("it is not valid TOML")?;
         if document.contains_key("checks") {
-            return Err(Error::refused("it has checks"));
+            return Err(Error::refused("it already has checks"));
         }
         let mut setup = self.setup.as_ref();
         if let Some(hooks) = document.get_mut("hooks") {
             let hooks = hooks
                 .as_table_like_mut()
-                .ok_or_else(|| Error::refused("its `hooks` is no table"))?;
+                .ok_or_else(|| Error::refused("its `hooks` is not a table"))?;
             if let Some(argv) = setup.take()
                 && !hooks.contains_key("setup")
             {

@@ -68,14 +68,14 @@ fn every_fault_is_listed_with_its_line() {
     flow:8: there is no node `nothing`
     flow:11: two nodes are called `b`
     flow:22: b.passed is not upstream of here; add `b` to `needs`
-    flow:22: words.answer is free text, which never routes; give the question `options`
+    flow:22: words.answer is free text, which a condition cannot use; give the question `options`
     flow:22: "yse" is not among the options of choice.answer
     flow:22: the types do not match in c.passed > 1
     flow:22: there is no node `lost`
-    flow:28: `g` needs `words` from outside the loop, which only its entry `c` may
+    flow:28: `g` needs `words` from outside the loop, but only the loop's entry `c` may do that
     flow:30: `max_iterations` is missing
     flow:32: `c` is in two loops, and loops neither overlap nor nest
-    flow:33: in `until`, it ends where a value should be
+    flow:33: in `until`, a value is missing at the end
     "#);
 }
 

@@ -21,7 +21,7 @@ pub const PROMPT_LIMIT: usize = 1 << 20;
 pub fn check_prompt(prompt: &str) -> Result<()> {
     if prompt.len() > PROMPT_LIMIT {
         return Err(Error::refused("the prompt is over the limit of 1 MiB")
-            .hint("put the bulk in a file of the repository, and name that in the prompt"));
+            .hint("put the text in a file in the repository, and name the file in the prompt"));
     }
     if prompt.contains('\0') {
         return Err(

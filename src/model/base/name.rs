@@ -32,8 +32,8 @@ impl LaneName {
         }
         Err(
             Error::refused(format!("`{}` cannot be a name", text::cut(name, 60))).hint(format!(
-                "start with a letter or digit, go on with those or - _ . /, and stay within \
-             {MAX_BYTES} bytes"
+                "start with a letter or digit, use only letters, digits and - _ . /, and stay \
+             within {MAX_BYTES} bytes"
             )),
         )
     }

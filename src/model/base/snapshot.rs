@@ -32,7 +32,7 @@ impl Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NestedRepository(path) => {
-                write!(f, "{path} is a nested repository and no submodule")
+                write!(f, "{path} is a nested repository, not a submodule")
             }
             Self::DirtySubmodule(path) => write!(f, "the submodule {path} holds uncommitted work"),
         }

@@ -424,9 +424,8 @@ impl Lane {
     pub fn require_own_worktree(&self) -> Result<()> {
         match self.opening.isolation {
             Isolation::Worktree => Ok(()),
-            Isolation::Shared(..) => {
-                Err(Error::refused(format!("{} is only a pane", self.name())).hint("name its lane"))
-            }
+            Isolation::Shared(..) => Err(Error::refused(format!("{} is only a pane", self.name()))
+                .hint("give the name of the lane that the pane belongs to")),
             Isolation::None => Err(Error::refused(format!(
                 "{} works in your own checkout",
                 self.name()

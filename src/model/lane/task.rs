@@ -55,8 +55,8 @@ pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
         };
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| {
-            Error::refused(format!("`{line}` is no command"))
-                .hint("put one after the $, with its quotes closed")
+            Error::refused(format!("`{line}` is not a valid command"))
+                .hint("write a command after the $, and close its quotes")
         })?;
         // The operator typed it as they would at a prompt, so what needs a shell gets one.
         let needs_shell = command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~'])

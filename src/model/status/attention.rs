@@ -30,7 +30,7 @@ impl Attention {
         let pane = view.lane_state.pane.as_ref();
         let agent = pane.filter(|pane| !pane.plain);
         let open = view.status() == LaneStatus::Open;
-        let evidence = view.evidence().filter(|_| open);
+        let evidence = if open { view.evidence() } else { None };
         let rejected = view.rejection().map(|rejection| rejection.error.outcome);
         let crashed = agent.is_some_and(Pane::has_crashed);
         let idle = open

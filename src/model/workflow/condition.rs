@@ -78,7 +78,7 @@ impl Fact {
             .split_once('.')
             .filter(|(node, name)| !node.is_empty() && !name.is_empty());
         let (node, name) = parts.ok_or_else(|| {
-            format!("`{word}` is no fact, which is written node.name, and text goes in quotes")
+            format!("`{word}` is not a fact: write a fact as node.name, and put text in quotes")
         })?;
         Ok(Self {
             node: node.into(),
@@ -192,7 +192,7 @@ impl<'a, I: Iterator<Item = &'a str>> Parser<'a, I> {
     }
 
     fn term(&mut self) -> Result<Term, String> {
-        let word = self.0.next().ok_or("it ends where a value should be")?;
+        let word = self.0.next().ok_or("a value is missing at the end")?;
         let quoted = ['"', '\'']
             .iter()
             .find_map(|quote| word.strip_prefix(*quote)?.strip_suffix(*quote));
@@ -374,11 +374,11 @@ mod tests {
             ("a.word > 1", Err("the types do not match in a.word > 1")),
             (
                 "a.word == yes",
-                Err("`yes` is no fact, which is written node.name, and text goes in quotes"),
+                Err("`yes` is not a fact: write a fact as node.name, and put text in quotes"),
             ),
             ("a.n = 5", Err("compare with `==`")),
             ("a.ok a.ok", Err("expected `and` or `or` before `a.ok`")),
-            ("", Err("it ends where a value should be")),
+            ("", Err("a value is missing at the end")),
             (&deep, Err("it is nested deeper than the limit of 32")),
         ] {
             let held = Condition::try_from(source.to_owned())

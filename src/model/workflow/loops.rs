@@ -205,7 +205,12 @@ impl Run {
             (Some(aim), Some(metric)) => round
                 .best_metric()
                 .is_none_or(|best| aim.beats(metric, best)),
-            (Some(aim), None) => return Err(format!("there is no number {}", aim.metric)),
+            (Some(aim), None) => {
+                return Err(format!(
+                    "the metric {} is missing or not a number",
+                    aim.metric
+                ));
+            }
             (None, _) => true,
         };
         let evaluation = Evaluation {

@@ -157,10 +157,11 @@ impl Run {
 
     pub fn fact(&self, fact: &Fact) -> Option<&Scalar> {
         let slot = &self.slots[self.graph.find(&fact.node)?];
-        slot.checked.as_ref().map_or(
-            slot.answer.as_ref().filter(|_| fact.name == "answer"),
-            |checked| checked.facts.get(&fact.name),
-        )
+        match &slot.checked {
+            Some(checked) => checked.facts.get(&fact.name),
+            None if fact.name == "answer" => slot.answer.as_ref(),
+            None => None,
+        }
     }
 
     /// The node, if this start of it is still wanted.

@@ -173,7 +173,7 @@ impl<'a> Validator<'a> {
                 }
                 _ if !seen.insert(member) => "is in the loop twice".into(),
                 Some(need) => format!(
-                    "needs `{}` from outside the loop, which only its entry `{}` may",
+                    "needs `{}` from outside the loop, but only the loop's entry `{}` may do that",
                     name(*need),
                     name(entry)
                 ),
@@ -203,7 +203,7 @@ impl<'a> Validator<'a> {
         if let Some(aim) = &each.progress {
             match self.type_of(owner, &above, &aim.metric) {
                 Ok(Type::Number | Type::Unknown) => {}
-                Ok(_) => self.flaw(owner, "progress", format!("{} is no number", aim.metric)),
+                Ok(_) => self.flaw(owner, "progress", format!("{} is not a number", aim.metric)),
                 Err(cause) => self.flaw(owner, "progress", cause),
             }
         }
@@ -250,15 +250,17 @@ impl<'a> Validator<'a> {
                 )),
             },
             (Kind::Ask(_), "answer") if matches!(owner, Owner::Loop(_)) => {
-                Err(format!("{fact} routes only through a gate"))
+                Err(format!("only a gate can use {fact}, not a loop"))
             }
             (Kind::Ask(question), "answer") if question.options.is_empty() => Err(format!(
-                "{fact} is free text, which never routes; give the question `options`"
+                "{fact} is free text, which a condition cannot use; give the question `options`"
             )),
             (Kind::Ask(question), "answer") => Ok(Type::OneOf(&question.options)),
-            (Kind::Ask(_), _) => Err(format!("there is no fact {fact}: a question gives answer")),
+            (Kind::Ask(_), _) => Err(format!(
+                "there is no fact {fact}: a question's only fact is `answer`"
+            )),
             (kind, _) => Err(format!(
-                "there is no fact {fact}: a {} gives none",
+                "there is no fact {fact}: a {} has no facts",
                 kind.word()
             )),
         }

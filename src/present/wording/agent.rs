@@ -29,7 +29,7 @@ pub fn fate(message: &Message, view: &LaneView) -> Phrase {
         (Fate::Queued, None) => Tone::Active.say("queued"),
         (Fate::Accepted, _) => Tone::Good.say("accepted"),
         (Fate::Refused(why), _) => Tone::Bad.say(format!("refused, {why}")),
-        (Fate::Unknown, _) => Tone::Doubt.say("unknown, look in its pane"),
+        (Fate::Unknown, _) => Tone::Doubt.say("unknown, look in the agent's pane"),
     }
 }
 
@@ -108,7 +108,7 @@ pub fn notices(view: &LaneView) -> Vec<Sentence> {
         .chain(&view.lane().warnings);
     let elsewhere = view.agent_elsewhere().map(|place| {
         format!(
-            "its agent has moved to {}, and the work there is no part of this lane",
+            "its agent has moved to {}, and the work there is not part of this lane",
             place.display()
         )
     });

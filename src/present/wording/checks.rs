@@ -173,7 +173,10 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
     }
     if let Some((receipt, end)) = run {
         if end.left_processes {
-            detail(Tone::Faint, "it left processes behind, which were ended");
+            detail(
+                Tone::Faint,
+                "the check left processes running, and Sluice stopped them",
+            );
         }
         if check.reading <= Reading::Inconclusive {
             let failures = end.report.iter().flat_map(|report| &report.failures);

@@ -29,7 +29,8 @@ pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
                 "! A sync was cut short. `sluice sync --abort` puts the lane back as it was.".into()
             }
             paths => format!(
-                "! A sync left conflicts in {}. Resolve and commit, or back out.",
+                "! A sync left conflicts in {}. Resolve and commit them, or run \
+                 `sluice sync --abort`.",
                 text::list(paths)
             ),
         };

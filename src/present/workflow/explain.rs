@@ -91,7 +91,7 @@ impl RunEvent {
             Self::Routed {
                 node,
                 holds: Err(why),
-            } => format!("{node} cannot decide: {why}"),
+            } => format!("the condition of {node} could not be evaluated: {why}"),
             Self::Handed { node } => format!("the conflict at {node} was handed to an agent"),
             Self::Iterating { id } => format!("the loop {id} began an iteration"),
             Self::Evaluated {
@@ -318,7 +318,9 @@ impl Run {
         };
         let round = graph.evaluated_by(at).map(|each| &self.rounds[each]);
         match (slot.state, &graph.node(at).kind) {
-            (NodeState::Pending, Kind::Result) => "It is made when the rest is decided.".into(),
+            (NodeState::Pending, Kind::Result) => {
+                "The result is made once all other nodes are done.".into()
+            }
             (NodeState::Pending, _) if !unmet().is_empty() => {
                 format!("It waits for {}.", text::list(&unmet()))
             }
@@ -352,7 +354,7 @@ impl Run {
                 slot.tries + 1,
                 task.attempts
             ),
-            (NodeState::Running, _) => "All that it needs is done, and it is running.".into(),
+            (NodeState::Running, _) => "It is running.".into(),
             (NodeState::Waiting, Kind::Ask(question)) => {
                 format!("It waits for your answer to: {}", question.text)
             }
@@ -366,10 +368,12 @@ impl Run {
             }
             (NodeState::Skipped, _) => self
                 .routed_away(at)
-                .map_or("All that it needs was skipped.".into(), |gate| {
+                .map_or("Every node that it needs was skipped.".into(), |gate| {
                     format!("The gate {} took the other route.", name(gate))
                 }),
-            (NodeState::Cancelled, _) => "The run or its loop ended before it did.".into(),
+            (NodeState::Cancelled, _) => {
+                "The run or the loop ended before this node finished.".into()
+            }
             (NodeState::Blocked, _) if ended.is_none() => {
                 format!(
                     "It waits for {}, where a loop has stopped short.",
@@ -392,14 +396,14 @@ impl Run {
                 "No evaluation counted, so its loop passes on the code that it began with.".into()
             }
             (_, Kind::Gate(gate)) => match &slot.route {
-                Some(Err(why)) => format!("It cannot decide: {why}."),
+                Some(Err(why)) => format!("The gate's condition could not be evaluated: {why}."),
                 route => format!(
                     "{} {}.",
                     gate.when,
                     if *route == Some(Ok(true)) {
-                        "held"
+                        "was true"
                     } else {
-                        "did not hold"
+                        "was false"
                     }
                 ),
             },

@@ -76,7 +76,7 @@ pub fn sentences(run: &Run, columns: usize) -> Vec<Sentence> {
     let Some(drawing) = fitting else {
         return Tone::Faint.lines(
             0,
-            "The graph is too wide to draw here. The cockpit's Graph tab pans.",
+            "The graph is too wide to draw here. Scroll through it in the cockpit's Graph tab.",
         );
     };
     let rows = paint(

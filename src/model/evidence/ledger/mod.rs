@@ -216,15 +216,12 @@ fn unplanned_failures(plan: &Plan, tree: &TreeId, record: &Record) -> Vec<Notice
 }
 
 fn fewer_tests(check: &CheckReading, control: &Receipt) -> Option<Notice> {
-    let ran = |run: &Receipt| {
-        let report = run.end.as_ref()?.report.as_ref()?;
+    let ran = |end: &End| {
+        let report = end.report.as_ref()?;
         Some(report.number("tests")? - report.number("tests_skipped").unwrap_or(0.0))
     };
-    let now = ran(check
-        .receipt
-        .as_ref()
-        .filter(|_| check.reading != Reading::Stale)?)?;
-    let before = ran(control)?;
+    let now = ran(check.present_end()?)?;
+    let before = ran(control.end.as_ref()?)?;
     (now < before).then(|| Notice {
         kind: NoticeKind::FewerTests,
         text: format!("{} ran {now} tests, and {before} on the base", check.name),
@@ -359,11 +356,10 @@ impl CheckReading {
 
     /// How its run on the present code ended.
     pub fn present_end(&self) -> Option<&End> {
-        self.receipt
-            .as_ref()
-            .filter(|_| self.reading != Reading::Stale)?
-            .end
-            .as_ref()
+        if self.reading == Reading::Stale {
+            return None;
+        }
+        self.receipt.as_ref()?.end.as_ref()
     }
 
     /// The run whose log is the most useful to read.

@@ -272,7 +272,7 @@ impl Plan {
                 .map(|check| check.name.as_str())
                 .collect();
             let hint = if known.is_empty() {
-                "it has no checks".into()
+                "the plan has no checks".into()
             } else {
                 text::suggest(unknown, &known)
             };
@@ -311,14 +311,14 @@ impl Plan {
                         check.name
                     );
                     return Err(Error::refused(cause)
-                        .hint("rename the plan's; the project's always applies"));
+                        .hint("rename the check in the plan; the project's check always applies"));
                 }
             }
         }
         let mut named = self.criteria.iter().flat_map(|criterion| &criterion.checks);
         if let Some(lost) = named.find(|name| self.check(name).is_none()) {
             return Err(Error::refused(format!(
-                "a criterion names the check `{lost}`, which is gone"
+                "a criterion names the check `{lost}`, which no longer exists"
             ))
             .hint("give a new plan with --plan"));
         }

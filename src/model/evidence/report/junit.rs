@@ -57,10 +57,10 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
                     && admits_failures
                     && report.number("tests") == Some(0.0) =>
             {
-                return Err("it counts failures, and lists no test".into());
+                return Err("it counts failures, but lists no tests".into());
             }
             Event::Eof if has_root && depth == 0 => return Ok(report),
-            Event::Eof => return Err("it ends before a test suite does".into()),
+            Event::Eof => return Err("it ends without a complete test suite".into()),
             _ => continue,
         };
         if closed.as_ref() == "testcase"

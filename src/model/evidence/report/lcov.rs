@@ -93,7 +93,7 @@ pub fn parse(text: &str) -> Result<TestReport, String> {
             Some((key, fields)) => {
                 let file = files.entry(path).or_default();
                 file.read(key, fields)
-                    .ok_or_else(|| format!("line {number}: that is no count"))?;
+                    .ok_or_else(|| format!("line {number}: a count is missing or not a number"))?;
             }
             None => {}
         }

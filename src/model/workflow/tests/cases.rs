@@ -280,15 +280,11 @@ fn a_spent_budget_stops_turns_and_not_checks_and_can_be_raised() {
             "It could start, but the budget is spent: turns 1/1 · tokens 0."
         )
     );
-    [
-        RunEvent::Raised {
-            turns: Some(2),
-            tokens: None,
-        },
-        RunEvent::Resumed,
-    ]
-    .into_iter()
-    .for_each(|event| rehearsal.record(event));
+    rehearsal.record(RunEvent::Raised {
+        turns: Some(2),
+        tokens: None,
+    });
+    rehearsal.record(RunEvent::Resumed);
     rehearsal.advance();
     assert_eq!(
         rehearsal

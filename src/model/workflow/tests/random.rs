@@ -268,10 +268,10 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                 _ => break,
             };
             let handed = matches!(event, RunEvent::Handed { .. });
-            [event]
-                .into_iter()
-                .chain(handed.then_some(RunEvent::Resumed))
-                .for_each(|event| rehearsal.record(event));
+            rehearsal.record(event);
+            if handed {
+                rehearsal.record(RunEvent::Resumed);
+            }
         }
         let run = &rehearsal.run;
         if run.state == RunState::Succeeded {
