@@ -20,6 +20,22 @@ const MODEL: [&str; 7] = [
     "base", "evidence", "agent", "landing", "workflow", "lane", "status",
 ];
 
+/// The folders of `ops`, likewise. `run_job` is one file, which may call any operation.
+const OPS: [&str; 12] = [
+    "project",
+    "worktrees",
+    "status",
+    "agents",
+    "checks",
+    "review",
+    "lanes",
+    "landing",
+    "workflows",
+    "experiments",
+    "setup",
+    "run_job",
+];
+
 /// What only one module may mention.
 const OWNED: [(&str, &str); 10] = [
     ("rmcp::", "mcp"),
@@ -113,29 +129,51 @@ fn imports_point_down_and_outside_modules_keep_apart() {
     }
 }
 
-#[test]
-fn each_folder_of_the_model_imports_only_those_before_it() {
-    let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/model");
+/// Asserts that each folder of `module` imports only those before it in `order`.
+fn assert_order(module: &str, order: &[&str]) {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("src")
+        .join(module);
     let mut checked = 0;
     for (_, path, text) in sources() {
-        let Ok(inner) = path.strip_prefix(&model) else {
+        let Ok(inner) = path.strip_prefix(&top) else {
             continue;
         };
         if inner == Path::new("mod.rs") {
             continue;
         }
-        let own = MODEL.iter().position(|folder| inner.starts_with(folder));
-        let own = own.unwrap_or_else(|| panic!("{} is in no folder of the model", path.display()));
-        // This many steps up lead to the top of the model.
+        let own = order
+            .iter()
+            .position(|folder| inner.with_extension("").starts_with(folder));
+        let own = own.unwrap_or_else(|| panic!("{} is in no folder of {module}", path.display()));
+        // This many steps up lead to the top of the module.
         let depth = inner.iter().count() - usize::from(inner.ends_with("mod.rs"));
-        let text = text.replace(&"super::".repeat(depth), "crate::model::");
-        for later in &MODEL[own + 1..] {
-            let imported = imports(&text.replace("crate::model::", "crate::")).contains(later);
-            assert!(!imported, "{} imports {later}", path.display());
+        // Afterwards `crate::` stands before the module's own folders and before nothing else.
+        let text = text
+            .replace(&format!("crate::{module}::"), "TOP::")
+            .replace(&"super::".repeat(depth), "TOP::")
+            .replace("crate::", "")
+            .replace("TOP::", "crate::");
+        for imported in imports(&text) {
+            assert!(
+                !order[own + 1..].contains(&imported),
+                "{} imports {imported}",
+                path.display()
+            );
         }
         checked += 1;
     }
     assert!(checked > 50);
+}
+
+#[test]
+fn each_folder_of_the_model_imports_only_those_before_it() {
+    assert_order("model", &MODEL);
+}
+
+#[test]
+fn each_folder_of_the_operations_imports_only_those_before_it() {
+    assert_order("ops", &OPS);
 }
 
 #[test]

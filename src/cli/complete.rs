@@ -11,7 +11,7 @@ use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCom
 use super::Cli;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
-use crate::ops::project::names::{self, Kind};
+use crate::ops::setup::names::{self, Kind};
 use crate::process::local::LocalEnv;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";

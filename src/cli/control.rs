@@ -24,14 +24,13 @@ use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::{Check, Criterion};
 use crate::model::status::attention::Attention;
 use crate::model::status::view::LaneView;
-use crate::ops::Project;
-use crate::ops::agents::leases::{self, Terms};
 use crate::ops::landing::land::LandOptions;
-use crate::ops::lanes::inspect;
+use crate::ops::lanes::leases::{self, Terms};
 use crate::ops::lanes::new_lane::NewLane;
 use crate::ops::lanes::wait::{self, Until};
 use crate::ops::project::catalog;
 use crate::ops::workflows::flow::Flow;
+use crate::ops::{Project, status};
 use crate::process;
 
 const MAX_WAIT_SECONDS: u32 = 300;
@@ -110,7 +109,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
             });
         }
         Tool::Ledger {} => console.json(
-            &inspect::view(project, project.find(None)?.id)?
+            &status::view(project, project.find(None)?.id)?
                 .ledger()
                 .map(|ledger| json::ledger(ledger, &project.layout)),
         ),
@@ -162,7 +161,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
         Tool::ListLanes {} => {
             leases::require(project, holder, Capability::List)?;
             console.json(
-                &inspect::list(project, false)?
+                &status::list(project, false)?
                     .0
                     .iter()
                     .map(listed)
@@ -200,7 +199,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
         Tool::InterruptLane { lane, .. } => {
             let lane = target(Capability::Interrupt, &lane)?.lane.id;
             crate::ops::agents::send::stop(project, lane)?;
-            console.json(&listed(&inspect::view(project, lane)?));
+            console.json(&listed(&status::view(project, lane)?));
         }
         Tool::CreateLane {
             prompt,
@@ -214,7 +213,7 @@ pub fn run(session: &Session, tool: Tool) -> Result<Outcome> {
                 agents: Vec::from_iter(agent),
                 ..NewLane::default()
             };
-            console.json(&listed(&inspect::view(
+            console.json(&listed(&status::view(
                 project,
                 leases::create(project, holder, request, &mut session.reporter(false)?)?.id,
             )?));
@@ -251,7 +250,7 @@ fn observe(
     lines: u32,
 ) -> Result<()> {
     let target = leases::target(project, holder, Capability::Observe, name)?;
-    let view = inspect::view(project, target.lane.id)?;
+    let view = status::view(project, target.lane.id)?;
     session.console.json(&Observed {
         lane: listed(&view),
         changed: view

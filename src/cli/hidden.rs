@@ -8,6 +8,7 @@ use crate::model::agent::approval::Answer;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::ops::agents::{git_guard, launch, program};
 use crate::ops::project::job;
+use crate::ops::run_job;
 use crate::process::env::{self, Env};
 use crate::{sandbox, supervisor};
 use std::io::Read;
@@ -20,7 +21,7 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
     Some(match (command.as_str(), rest) {
         (launch::COMMAND, [door]) => supervisor::run(Path::new(door)).map(done),
         (job::COMMAND, []) => {
-            let outcome = job::run(std::io::stdin().lock());
+            let outcome = run_job::run(std::io::stdin().lock());
             Console::new(true).json(&outcome);
             outcome
         }

@@ -138,7 +138,7 @@ impl State {
             status_line: None,
             faults,
             keymap,
-            back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),
+            back_key: crate::ops::project::configure::back_key(settings).to_owned(),
             theme: settings.theme.unwrap_or_default(),
             colour,
             guide,

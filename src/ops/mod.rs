@@ -7,6 +7,9 @@ pub mod landing;
 pub mod lanes;
 pub mod project;
 pub mod review;
+pub mod run_job;
+pub mod setup;
+pub mod status;
 pub mod workflows;
 pub mod worktrees;
 

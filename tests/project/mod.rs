@@ -1,11 +1,8 @@
-//! Setting a project up, its stored data, and recovery.
+//! A project's stored data, its limits, and recovery.
 
 mod crashes;
-mod demo;
-mod diagnosis;
 mod field;
 mod formats;
-mod init;
 mod limits;
 mod projects;
 mod recovery;

@@ -9,9 +9,9 @@ use crate::model::base::text;
 use crate::model::landing::{Order, Route};
 use crate::ops::landing::sync::{self, OnConflict};
 use crate::ops::lanes::gc::{self, Holding};
-use crate::ops::lanes::inspect;
 use crate::ops::project::job::Job;
 use crate::ops::review::compare;
+use crate::ops::status;
 use crate::present::tone::{Sentence, Tone};
 
 impl Worker {
@@ -37,7 +37,7 @@ impl Worker {
 
     pub(super) fn sync(&self, lane: LaneId, way: OnConflict) -> Result<Message> {
         let synced = sync::sync(&self.project, lane, way, &mut self.reporter())?;
-        let lane_state = inspect::state_of(&self.project, lane)?;
+        let lane_state = status::state_of(&self.project, lane)?;
         let words = synced.describe(lane_state.lane.name());
         if synced.conflicts.is_empty() || way != OnConflict::Stop {
             return Ok(Message::Finished(Tone::Plain.say(words)));

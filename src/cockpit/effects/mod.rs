@@ -17,18 +17,18 @@ use crate::model::base::tiling::Tiling;
 use crate::model::evidence::receipt::Asker;
 use crate::model::lane::history::Occasion;
 use crate::model::status::view::LaneView;
-use crate::ops::agents::{leases, resume, rules, send};
-use crate::ops::checks::check::{self, Selection};
-use crate::ops::checks::replan;
+use crate::ops::agents::{resume, rules, send};
+use crate::ops::checks::{check, replan};
 use crate::ops::landing::{land, pull, sync};
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
-use crate::ops::lanes::{attach, close, gc, inspect, panes, rename, restore, tasks};
+use crate::ops::lanes::{attach, close, gc, leases, panes, rename, restore, tasks};
 use crate::ops::project::configure::{self, Config};
-use crate::ops::project::job::{self, Job};
+use crate::ops::project::job::{self, Job, Selection};
 use crate::ops::review::{self, provenance};
+use crate::ops::setup::init;
 use crate::ops::workflows::flow::control;
 use crate::ops::workflows::ritual;
-use crate::ops::{Progress, Project, ProjectLocation, Reporter};
+use crate::ops::{Progress, Project, ProjectLocation, Reporter, status};
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 use crate::process::interrupt::Interrupt;
@@ -322,7 +322,7 @@ impl Worker {
             }
             Verb::Replan(lane, plans, detected) => {
                 detected
-                    .map(|detected| configure::init(project, &detected, false))
+                    .map(|detected| init::write_without_trial(project, &detected, false))
                     .transpose()?;
                 replan::replan(project, &project.lane(lane)?, *plans)?;
                 self.check(lane)?
@@ -475,7 +475,7 @@ impl Worker {
     }
 
     fn fate(&self, lane: LaneId, id: MessageId) -> Result<Message> {
-        let view = LaneView::new(inspect::state_of(&self.project, lane)?, None);
+        let view = LaneView::new(status::state_of(&self.project, lane)?, None);
         let fate = view
             .lane()
             .outbox

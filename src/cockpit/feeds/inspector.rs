@@ -12,7 +12,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, LaneId};
 use crate::model::lane::{Isolation, Lane, Phase};
 use crate::ops::Project;
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::status::{self, Content};
 use crate::watch::{Touch, Trees};
 
 /// Edits come in bursts.
@@ -315,7 +315,7 @@ impl Inspector {
             else {
                 continue;
             };
-            if inspect::fork_point(&self.project, &entry.lane, &content.snapshot)
+            if status::fork_point(&self.project, &entry.lane, &content.snapshot)
                 .is_ok_and(|fork| fork != content.fork)
             {
                 entry.touch(false);
@@ -386,7 +386,7 @@ impl Inspector {
         {
             let _ = self.updates.send(Message::Reviewed(
                 lane,
-                inspect::review(&self.project, &entry.lane, content),
+                status::review(&self.project, &entry.lane, content),
             ));
         }
     }

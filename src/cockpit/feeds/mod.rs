@@ -26,7 +26,7 @@ use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
-use crate::ops::lanes::inspect::Content;
+use crate::ops::status::Content;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 

@@ -9,7 +9,7 @@ use crate::cockpit::message::{EventSender, Message};
 use crate::model::landing::radar::ConflictForecast;
 use crate::model::lane::Lane;
 use crate::ops::Project;
-use crate::ops::landing::radar::Radar;
+use crate::ops::status::radar::Radar;
 
 /// It rests this many times as long as a sweep took.
 const REST: u32 = 4;

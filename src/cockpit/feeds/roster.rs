@@ -9,9 +9,9 @@ use crate::cockpit::message::{EventSender, Message, Roster};
 use crate::model::base::error::Result;
 use crate::model::base::ids::{LaneId, Revision};
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
-use crate::ops::lanes::{gc, inspect};
+use crate::ops::lanes::gc;
 use crate::ops::project::configure::Config;
+use crate::ops::{Project, status};
 use crate::store::LaneRow;
 use crate::watch::Watch;
 
@@ -86,7 +86,7 @@ impl Follower {
             .values_mut()
             .filter(|(listed, shown)| shown.is_none() || !listed.lane.is_closed())
         {
-            let lane_state = inspect::lane_state(&self.project, listed.clone());
+            let lane_state = status::lane_state(&self.project, listed.clone());
             if shown.as_ref() != Some(&lane_state) {
                 changed.push(shown.insert(lane_state).clone());
             }

@@ -14,12 +14,13 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
 use crate::model::base::ids::LaneId;
 use crate::model::base::ports::Ports;
-use crate::model::lane::{Lane, Showing};
+use crate::model::base::tiling::Tiling;
+use crate::model::lane::{Isolation, Lane, Showing};
 use crate::ops::project::{checkout_of, configure};
 use crate::ops::worktrees::environment::links::SetAside;
 use crate::ops::worktrees::environment::{Environment, Location};
 use crate::ops::worktrees::{ports, sandboxing};
-use crate::ops::{Project, ProjectLocation};
+use crate::ops::{Project, ProjectLocation, status};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
 use crate::process::{self, Signal, local};
@@ -121,8 +122,7 @@ impl PendingSupervisor {
             project.socket(lane.id)?.with_extension("launch"),
         );
         let listener = Listener::bind(&door)?;
-        let beside = crate::ops::lanes::panes::place(project, lane)
-            .filter(|_| lane.showing != Showing::Hidden);
+        let beside = place(project, lane).filter(|_| lane.showing != Showing::Hidden);
         let location = project.location.clone();
         Ok(Self(Some(std::thread::spawn(move || {
             let argv = [
@@ -196,14 +196,15 @@ pub fn start(
         attention: settings.hooks.get(&Hook::Attention).cloned(),
         settle_hooks: lane.parent_lane().is_some()
             || settings.hooks.keys().any(|hook| hook.runs_in_the_lane()),
-        sandbox: sandboxing::for_pane(project, lane, &program)?.map(Box::new),
+        sandbox: sandboxing::for_pane(project, lane, &program.manifest, &program.env)?
+            .map(Box::new),
         is_pristine: !lane.briefed
             && lane.extra_panes.is_empty()
             && lane.opening.part.is_none()
             && lane.opening.parent.is_none(),
         program,
         shell: configure::shell(local),
-        back_key: crate::ops::lanes::attach::back_key(settings).to_owned(),
+        back_key: configure::back_key(settings).to_owned(),
     };
     // The last supervisor's words must not be taken for the new one's.
     if project.journal.lane(lane.id)?.pane.is_some() {
@@ -292,4 +293,19 @@ pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
                 .hint("try again when it is done"),
         )
     })
+}
+
+/// tmux's id of the pane that this one belongs beside, while that is there.
+pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
+    let Isolation::Shared(parent_lane, tiling) = lane.opening.isolation else {
+        return None;
+    };
+    Some((
+        status::state_of(project, parent_lane)
+            .ok()?
+            .pane?
+            .address
+            .tmux_pane,
+        tiling,
+    ))
 }

@@ -2,7 +2,6 @@
 
 pub mod git_guard;
 pub mod launch;
-pub mod leases;
 pub mod probe;
 pub mod program;
 pub mod resume;

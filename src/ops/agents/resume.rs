@@ -11,10 +11,9 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Revision};
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
 use crate::ops::project::checkout_of;
 use crate::ops::project::configure::{Agent, Config};
+use crate::ops::{Project, status};
 use crate::tmux::Size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +64,7 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
     let listed = project.journal.lanes_since(Revision(0), false)?.changed;
     let cut_off = listed
         .into_iter()
-        .map(|listed| inspect::lane_state(project, listed))
+        .map(|listed| status::lane_state(project, listed))
         .filter(LaneState::was_cut_off);
     Ok(cut_off
         .map(|LaneState { lane, .. }| {
@@ -76,7 +75,7 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
 }
 
 fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
-    let lane_state = inspect::state_of(project, id)?;
+    let lane_state = status::state_of(project, id)?;
     let name = lane_state.lane.name();
     checkout_of(&lane_state.lane)?;
     let cause = match &lane_state.pane {

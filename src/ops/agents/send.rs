@@ -8,9 +8,8 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, MessageId};
 use crate::model::lane::Event;
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
 use crate::ops::project::{checkout_of, secrets};
+use crate::ops::{Project, status};
 use crate::store::Writer;
 
 /// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the
@@ -31,7 +30,7 @@ pub fn send_and(
     if text.trim().is_empty() {
         return Err(Error::refused("the message is empty").hint("say what the agent should do"));
     }
-    let lane_state = inspect::state_of(project, lane)?;
+    let lane_state = status::state_of(project, lane)?;
     let name = lane_state.lane.name();
     checkout_of(&lane_state.lane)?;
     match &lane_state.pane {
@@ -103,7 +102,7 @@ pub fn withdraw(project: &Project, lane: LaneId) -> Result<usize> {
 /// Clears the queue, which would start the agent again, then interrupts its turn and waits for that
 /// to end.
 pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
-    let lane_state = inspect::state_of(project, lane)?;
+    let lane_state = status::state_of(project, lane)?;
     checkout_of(&lane_state.lane)?;
     if lane_state.status().state == State::Starting {
         return Err(Error::refused("the agent is still starting")

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use super::holds::base_tests;
+use super::base_tests;
 use super::run::CheckRunner;
 use crate::git::Memory;
 use crate::model::base::error::{Error, Outcome, Result};
@@ -13,25 +11,16 @@ use crate::model::base::{change, text};
 use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
 use crate::model::evidence::plan::{Check, Plan, When};
 use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
-use crate::ops::lanes::inspect::{self, Content};
-use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
+use crate::ops::project::job::Selection;
+use crate::ops::project::{checkout_of, recovery};
+use crate::ops::status::{self, Content};
 use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
+use crate::process;
 use crate::process::lock::{self, Lock, Purpose};
-use crate::process::{self};
 
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Selection {
-    /// These checks of the plan, or with no names all of them.
-    Planned(Vec<String>),
-    /// Those that run when an agent settles, unless this code has been through them.
-    Due,
-    /// A command that is not in the plan. It leaves a receipt, and does not move the ledger.
-    Unplanned(Vec<String>),
-}
 
 pub struct Checked {
     pub ledger: Ledger,
@@ -62,7 +51,7 @@ pub fn check(
         Purpose::Checks,
         "the checks that are running",
     )?;
-    inspect::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
+    recovery::end_dead_runs(project, id, &project.journal.unfinished(id, Site::Lane)?);
 
     let lane = project.lane(id)?;
     let checkout = checkout_of(&lane)?;
@@ -82,7 +71,7 @@ pub fn check(
     let chosen = choose(
         selection,
         lane.plan(),
-        &inspect::readings(project, &lane, Ok(&content)),
+        &status::readings(project, &lane, Ok(&content)),
     )?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
@@ -109,10 +98,10 @@ pub fn check(
         Content::of(project, &lane, bench.snapshot, None)?
     };
     if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
-        let own = inspect::readings(project, &lane, Ok(&content));
+        let own = status::readings(project, &lane, Ok(&content));
         base_tests::judge_lane(project, &lane, &content, &own, asker, reporter)?;
     }
-    let ledger = inspect::ledger(project, &project.lane(id)?, Ok(&content));
+    let ledger = status::ledger(project, &project.lane(id)?, Ok(&content));
     let outcome = match selection {
         Selection::Unplanned(_) => match runs.last().and_then(Receipt::verdict) {
             Some(Verdict::Passed) => Outcome::Done,

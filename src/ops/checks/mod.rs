@@ -1,9 +1,12 @@
-//! Running a lane's checks, and working out its holds.
+//! Running a lane's checks, in its own worktree or in one of Sluice's.
 
+pub mod base_tests;
+pub mod blind;
 pub mod check;
 pub mod execute;
-pub mod holds;
+pub mod integration;
 pub mod observe;
 pub mod replan;
 pub mod run;
 pub mod settle;
+pub mod test_counts;

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use super::check::Selection;
+use crate::config::{self, Settings, Source};
 use crate::model::agent::pane::State;
 use crate::model::base::error::Result;
 use crate::model::base::text;
+use crate::model::evidence::plan::Plan;
 use crate::model::evidence::receipt::Asker;
 use crate::model::lane::{Event, Lane, Plans};
 use crate::ops::Project;
-use crate::ops::lanes::{inspect, new_lane};
 use crate::ops::project::configure::Config;
-use crate::ops::project::job::Job;
-use crate::ops::project::{checkout_of, rebuild};
+use crate::ops::project::job::{Job, Selection};
+use crate::ops::project::{checkout_of, openings};
+use crate::ops::status::{self, is_outdated};
 use crate::present::tone::{Sentence, Tone};
 
 /// The project's checks as they are today, with the plan in `file` or else the one that the lane
@@ -20,14 +21,14 @@ use crate::present::tone::{Sentence, Tone};
 pub fn propose(project: &Project, lane: &Lane, file: Option<&Path>) -> Result<Plans> {
     checkout_of(lane)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
-    new_lane::plans(file, &lane.opening.plans.own, config.trusted()?)
+    plans(file, &lane.opening.plans.own, config.trusted()?)
 }
 
 pub fn replan(project: &Project, lane: &Lane, plans: Plans) -> Result<Lane> {
     let lane = project
         .journal
         .append(lane.id, &Event::Replanned(Box::new(plans)))?;
-    rebuild::remember(project, &lane).map(|()| lane)
+    openings::remember(project, &lane).map(|()| lane)
 }
 
 /// A lane, and the plans that it would get.
@@ -37,27 +38,8 @@ pub struct Revision {
     pub plans: Plans,
 }
 
-/// Whether the project's checks or protected paths have changed since the lane got its plan.
-pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
-    let is_ordinary =
-        lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.parent_lane().is_none();
-    let Ok(config) = Config::load(project, Some(&lane.opening.base)) else {
-        return false;
-    };
-    let present = lane
-        .opening
-        .plans
-        .own
-        .clone()
-        .joined(&config.preferences().plan);
-    is_ordinary
-        && !lane.is_closed()
-        && config.faults.is_empty()
-        && present.as_ref() != Ok(lane.plan())
-}
-
 pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
-    let lanes = inspect::list_quickly(project)?
+    let lanes = status::list_quickly(project)?
         .into_iter()
         .map(|view| view.lane_state.lane);
     let revision = |lane: Lane| {
@@ -74,7 +56,7 @@ pub fn propose_all(project: &Project) -> Result<Vec<Revision>> {
 pub fn replan_all(project: &Project, revisions: &[Revision]) -> Result<()> {
     for Revision { lane, plans } in revisions {
         replan(project, lane, plans.clone())?;
-        let state = inspect::state_of(project, lane.id)?.status().state;
+        let state = status::state_of(project, lane.id)?.status().state;
         if state.is_at_rest() || state == State::Stopped {
             let job = Job::Check {
                 lane: lane.id,
@@ -138,4 +120,14 @@ pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
         tell(Tone::Doubt, format!("no longer protected: {pattern}"));
     }
     lines
+}
+
+/// The plan in `file`, or else `own`, joined with the project's.
+pub fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
+    let read = |file| config::read_plan(&Source::read(file)?, &settings.plan);
+    let own = file.map_or_else(|| Ok(own.clone()), read)?;
+    Ok(Plans {
+        whole: own.clone().joined(&settings.plan)?,
+        own,
+    })
 }

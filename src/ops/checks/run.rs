@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use sha2::{Digest as _, Sha256};
 
 use super::execute::execute;
-use super::observe;
+use super::{blind, observe, test_counts};
 use crate::git::{Checkout, Memory};
 use crate::model::base::change;
 use crate::model::base::error::{Error, Outcome, Result};
@@ -188,15 +188,8 @@ impl CheckRunner<'_> {
         let (verdict, reason) = verdict::judge(&check.definition, &observed);
         // A control run is of an older commit, which may rightly have far fewer tests.
         let counted = test_count::in_output(&lines).filter(|_| self.site != Site::Control);
-        let doubt =
-            crate::ops::project::init::blind_reason(self.project, definition).or_else(|| {
-                crate::ops::project::init::shortfall(
-                    self.project,
-                    definition,
-                    counted?,
-                    self.changed,
-                )
-            });
+        let doubt = blind::blind_reason(self.project, definition)
+            .or_else(|| test_counts::shortfall(self.project, definition, counted?, self.changed));
         let (verdict, reason) = match doubt {
             Some(doubt) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(doubt)),
             _ => (verdict, reason),

@@ -1,12 +1,13 @@
 //! What follows an agent's turn: the hooks, and between them the automatic checks.
 
-use super::check::{self, Selection};
+use super::check;
 use crate::model::base::error::{Outcome, Result};
 use crate::model::base::hook::Hook;
 use crate::model::base::ids::LaneId;
 use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::When;
 use crate::model::evidence::receipt::Asker;
+use crate::ops::project::job::Selection;
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 

@@ -13,7 +13,7 @@ use crate::model::evidence::receipt::{Receipt, Site};
 use crate::model::lane::Lane;
 use crate::model::lane::task::TaskStatus;
 use crate::model::workflow::experiment::{Enrolment, Grade, Judge, Problem};
-use crate::ops::landing::land::Integration;
+use crate::ops::checks::integration::Integration;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::lanes::{close, tasks};
 use crate::ops::project::configure::Config;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, mpsc};
 
 use super::agents::program;
-use super::lanes::{close, inspect, tasks};
+use super::lanes::{close, tasks};
 use super::project::catalog;
 use super::project::configure::Config;
-use super::{Project, Reporter};
+use super::{Project, Reporter, status};
 use crate::config::{self, Source};
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::ids::{CommitId, Digest};
@@ -284,7 +284,7 @@ pub fn run(
     {
         return Err(prepared.changed());
     }
-    for view in inspect::list_quickly(project)?.iter().filter(|view| {
+    for view in status::list_quickly(project)?.iter().filter(|view| {
         view.lane()
             .opening
             .trial

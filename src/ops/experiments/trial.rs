@@ -14,10 +14,12 @@ use crate::model::evidence::receipt::{Asker, Exit};
 use crate::model::lane::Lane;
 use crate::model::workflow::experiment::{Design, Enrolment, Grade, Graded, Trial};
 use crate::ops::agents::launch;
-use crate::ops::checks::check::{self, Selection};
+use crate::ops::checks::check;
 use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane};
+use crate::ops::project::job::Selection;
 use crate::ops::review::provenance;
+use crate::ops::status;
 use crate::ops::workflows::flow::turn;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
@@ -209,7 +211,7 @@ fn grade(
         }
         Ending::Finished | Ending::Crashed(_) => {}
     }
-    let ledger = crate::ops::lanes::inspect::view(project, lane.id)?
+    let ledger = status::view(project, lane.id)?
         .review
         .map(|review| review.ledger);
     graded.notices = ledger

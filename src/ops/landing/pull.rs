@@ -11,6 +11,7 @@ use crate::model::landing::pull::{self, PullState};
 use crate::model::landing::{Grounds, Landing};
 use crate::model::lane::{Event, Lane, Provenance};
 use crate::ops::agents::send;
+use crate::ops::project::base::fetch_base;
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
@@ -67,22 +68,6 @@ pub fn fork_owner(
             lane.opening.branch
         ))),
     }
-}
-
-pub fn fetch_base(
-    project: &Project,
-    remote: &str,
-    base: &str,
-    reporter: &mut Reporter,
-) -> Result<CommitId> {
-    let missing = || {
-        Error::refused(format!("{remote} has no branch {base}"))
-            .hint("push it, or choose another base")
-    };
-    project
-        .repo
-        .fetch(remote, base, &reporter.interrupt)?
-        .ok_or_else(missing)
 }
 
 /// So that the radar sees what others have merged. A failure leaves the last fetch.

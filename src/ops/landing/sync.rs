@@ -3,7 +3,7 @@
 //! The result is worked out before anything is touched, so a conflict changes nothing unless that
 //! is asked for.
 
-use super::{land, pull, stack};
+use super::pull;
 use crate::config::Integrate;
 use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording, Work};
 use crate::model::base::change::{self, Side};
@@ -15,10 +15,10 @@ use crate::model::evidence::plan::Globs;
 use crate::model::lane::history::Occasion;
 use crate::model::lane::{Event, Lane, Onto, Provenance, Unsynced};
 use crate::ops::agents::send;
-use crate::ops::lanes::inspect::{self, Content};
-use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
-use crate::ops::review::provenance;
+use crate::ops::project::{base, checkout_of};
+use crate::ops::review::provenance::{self, content_commit};
+use crate::ops::status::{self, Content, stack};
 use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
 use crate::process;
@@ -78,7 +78,7 @@ pub fn sync(
     reporter: &mut Reporter,
 ) -> Result<Synced> {
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
-    let lane_state = inspect::state_of(project, id)?;
+    let lane_state = status::state_of(project, id)?;
     if on_conflict == OnConflict::Agent && lane_state.pane.as_ref().is_some_and(|pane| pane.plain) {
         return Err(Error::refused(format!(
             "{} has a shell, and no agent to hand a conflict to",
@@ -203,7 +203,7 @@ fn upstream(
 ) -> Result<Option<Target>> {
     let keep_commits = lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made;
     if let Some(parent) = stack::parent_to_follow(project, lane) {
-        let fork = inspect::fork_point(project, lane, present)?;
+        let fork = status::fork_point(project, lane, present)?;
         let commit = content_commit(project, &parent)?;
         let commit = if project.repo.tree_of(&commit)? == project.repo.tree_of(&fork)? {
             fork.clone()
@@ -234,9 +234,9 @@ fn upstream(
     {
         Some(remote) => (
             format!("{remote}/{base}"),
-            pull::fetch_base(project, &remote, base, reporter)?,
+            base::fetch_base(project, &remote, base, reporter)?,
         ),
-        None => (base.clone(), land::tip(project, base)?),
+        None => (base.clone(), base::tip(project, base)?),
     };
     let fork = Content::against(project, lane, present.clone(), &commit, Vec::new())?.fork;
     let fork = past_squashed_work(project, lane, present, fork, &commit)?;
@@ -272,31 +272,6 @@ fn past_squashed_work(
     Ok(repo
         .last_squashed(&checkout, &fork, &present.head, tip)?
         .unwrap_or(fork))
-}
-
-/// A commit of all that is in the lane now: its HEAD, if that is all.
-pub fn content_commit(project: &Project, lane: &Lane) -> Result<CommitId> {
-    if let Some(operation) = sandboxing::unresolved(project, lane)? {
-        return Err(
-            Error::refused(format!("{} is in the middle of {operation}", lane.name()))
-                .hint("finish that first"),
-        );
-    }
-    let Snapshot {
-        tree,
-        head,
-        merging,
-        ..
-    } = provenance::keep(project, lane)?;
-    if merging.is_none() && project.repo.tree_of(&head)? == tree {
-        return Ok(head);
-    }
-    let parents: Vec<_> = [head].into_iter().chain(merging).collect();
-    project.repo.synthetic_commit(
-        &tree,
-        &parents,
-        &format!("The uncommitted work of {}", lane.name()),
-    )
 }
 
 fn take_in(

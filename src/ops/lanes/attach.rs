@@ -3,20 +3,14 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::inspect;
-use crate::config::Settings;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::lane::{Event, Lane};
-use crate::ops::Project;
 use crate::ops::agents::resume::{self, Start};
-use crate::ops::project::configure::Config;
+use crate::ops::project::configure::{Config, back_key};
+use crate::ops::{Project, status};
 use crate::process::env;
 use crate::tmux::{self, Key, Server, Size};
-
-pub fn back_key(settings: &Settings) -> &str {
-    settings.back_key.as_deref().unwrap_or("Ctrl-]")
-}
 
 /// The command to run on the terminal. A lane with no pane gets one: its agent's conversation, or a
 /// shell.
@@ -27,7 +21,7 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
             Error::refused("this terminal is that lane's own pane").hint("attach from outside it")
         );
     }
-    let mut lane_state = inspect::state_of(project, id)?;
+    let mut lane_state = status::state_of(project, id)?;
     if lane_state.pane.is_none() {
         let start = if lane_state.lane.briefed {
             Start::Conversation
@@ -36,7 +30,7 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
         };
         let started = resume::resume(project, id, start, size)
             .or_else(|_| resume::resume(project, id, Start::Shell, size));
-        lane_state = inspect::state_of(project, id)?;
+        lane_state = status::state_of(project, id)?;
         // A lane that was still opening has its own pane by now.
         if lane_state.pane.is_none() {
             started?;

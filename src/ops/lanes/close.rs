@@ -1,9 +1,7 @@
 //! `close`: puts a lane away, and loses nothing.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
-use super::inspect;
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
@@ -13,8 +11,9 @@ use crate::model::base::{change, text};
 use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
 use crate::ops::agents::launch;
 use crate::ops::review::provenance;
+use crate::ops::worktrees::folders::trash;
 use crate::ops::worktrees::{hooks, sandboxing};
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
 use crate::process::disk;
 use crate::process::lock::{self, Lock};
 use crate::process::marked::{self, Marked};
@@ -43,7 +42,7 @@ pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its w
      worktree stays where it is.";
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
-    let lane_state = inspect::state_of(project, id)?;
+    let lane_state = status::state_of(project, id)?;
     let lane = project.at_home(lane_state.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
@@ -116,7 +115,7 @@ pub fn close(
                 .hint("fix that, or close with --no-hooks")
         })?;
     }
-    for extra_pane in inspect::extra_panes(project, &lane) {
+    for extra_pane in status::extra_panes(project, &lane) {
         put_away(project, extra_pane.lane.id)?;
     }
     let closed = put_away(project, id)?;
@@ -213,11 +212,6 @@ pub fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
 
 fn has_moved(project: &Project, lane: &Lane, saved: &Saved) -> bool {
     saved.trash.exists() || project.layout.saved_git_dir(lane.id).exists()
-}
-
-/// Beside the worktree, so that a rename is all it takes.
-fn trash(work_tree: &Path, name: &str) -> PathBuf {
-    work_tree.with_file_name(".trash").join(name)
 }
 
 /// Keeps under `refs/sluice/` all that git would collect once the worktree is out of its sight.
@@ -325,22 +319,4 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         repo.keep(&format!("{closing}/tree"), &tree.0)?;
     }
     Ok(saved)
-}
-
-/// Deletes a worktree that no person or agent has ever worked in. The caller holds the worktrees'
-/// lock.
-pub fn discard(project: &Project, checkout: Checkout, name: &str) -> Result<()> {
-    let name = format!("{name}-{}", crate::process::now().0);
-    let kept = Checkout {
-        git_dir: project.layout.scratch().join(format!("discarded-{name}")),
-        work_tree: trash(&checkout.work_tree, &name),
-    };
-    let parts = Parts { checkout, kept };
-    project.repo.put_away(&parts)?;
-    let _ = disk::remove(&parts.kept.git_dir);
-    let _ = disk::remove(&parts.kept.work_tree);
-    let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
-    crate::ops::worktrees::ports::release(project, &parts.checkout.work_tree);
-    crate::ops::worktrees::environment::state::sweep(project.local());
-    Ok(())
 }

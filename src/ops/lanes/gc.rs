@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{close, ignored_work, inspect};
+use super::{close, ignored_work};
 use crate::config::Settings;
 use crate::git::{Checkout, WorktreeLock};
 use crate::model::base::error::{Error, Result};
@@ -14,8 +14,8 @@ use crate::model::base::text;
 use crate::model::lane::{Event, Lane, Provenance};
 use crate::model::status::view::LaneView;
 use crate::ops::agents::launch;
-use crate::ops::worktrees::hooks;
-use crate::ops::{Project, Reporter};
+use crate::ops::worktrees::{folders, hooks};
+use crate::ops::{Project, Reporter, status};
 use crate::present::tone::{Phrase, Sentence, Tone};
 use crate::process::disk;
 use crate::process::lock::{Lock, Purpose};
@@ -116,7 +116,7 @@ pub fn survey(project: &Project) -> Result<Survey> {
         }
     };
     Ok(Survey {
-        lanes: inspect::list(project, true)?
+        lanes: status::list(project, true)?
             .0
             .into_iter()
             .map(holding)
@@ -295,7 +295,7 @@ pub fn remove_integration(project: &Project, reporter: &mut Reporter) -> Result<
             })
             .transpose()?;
         let _turn = Lock::take(&project.layout.worktrees_lock())?;
-        close::discard(project, checkout, "integration")?;
+        folders::discard(project, checkout, "integration")?;
     }
     Ok(())
 }

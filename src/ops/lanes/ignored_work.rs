@@ -18,7 +18,7 @@ use crate::model::evidence::report;
 use crate::model::lane::{Event, Lane, Provenance, Saved};
 use crate::ops::Project;
 use crate::ops::project::configure::Config;
-use crate::ops::project::init::artefacts;
+use crate::ops::worktrees::artefacts;
 use crate::process;
 use crate::process::logging::OrLog;
 

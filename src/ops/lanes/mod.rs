@@ -1,10 +1,10 @@
-//! Opening, inspecting, changing and closing lanes.
+//! Opening, changing and closing lanes.
 
 pub mod attach;
 pub mod close;
 pub mod gc;
 pub mod ignored_work;
-pub mod inspect;
+pub mod leases;
 pub mod new_lane;
 pub mod panes;
 pub mod rename;

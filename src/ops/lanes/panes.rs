@@ -1,32 +1,16 @@
 //! `pane`: where a lane's further panes are shown. They are opened and closed as lanes are.
 
-use super::inspect;
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::model::base::tiling::Tiling;
-use crate::model::lane::{Event, Isolation, Lane, Showing};
+use crate::model::lane::{Event, Showing};
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
+use crate::ops::agents::launch::place;
+use crate::ops::{Project, status};
 use crate::tmux::Server;
-
-/// tmux's id of the pane that this one belongs beside, while that is there.
-pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
-    let Isolation::Shared(parent_lane, tiling) = lane.opening.isolation else {
-        return None;
-    };
-    Some((
-        inspect::state_of(project, parent_lane)
-            .ok()?
-            .pane?
-            .address
-            .tmux_pane,
-        tiling,
-    ))
-}
 
 /// A hidden pane goes on running, in a window of its own.
 pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
-    let LaneState { lane, pane, .. } = inspect::state_of(project, id)?;
+    let LaneState { lane, pane, .. } = status::state_of(project, id)?;
     project.journal.append(id, &Event::Arranged(showing))?;
     let hides = showing == Showing::Hidden;
     if let Some((pane, (other, tiling))) = pane

@@ -1,18 +1,19 @@
 //! `rename`: gives a lane another name. Its folder stays, since its agent's conversation belongs to
 //! that.
 
-use super::{inspect, new_lane};
+use super::new_lane;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::base::name::LaneName;
 use crate::model::lane::{Event, Lane, Phase, Provenance};
-use crate::ops::Project;
 use crate::ops::project::configure::Config;
+use crate::ops::project::openings;
+use crate::ops::{Project, status};
 use crate::process::logging::OrLog;
 use crate::tmux::Server;
 
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
-    let (name, lane_state) = (LaneName::parse(name)?, inspect::state_of(project, id)?);
+    let (name, lane_state) = (LaneName::parse(name)?, status::state_of(project, id)?);
     let (lane, repo) = (&lane_state.lane, &project.repo);
     lane.parent_lane()
         .map(|_| lane.require_own_worktree())
@@ -80,6 +81,6 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
             .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()))
             .or_log("rename a lane in tmux");
     }
-    crate::ops::project::rebuild::remember(project, &renamed).or_log("save a lane's opening");
+    openings::remember(project, &renamed).or_log("save a lane's opening");
     Ok(renamed)
 }

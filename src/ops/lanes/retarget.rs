@@ -1,15 +1,13 @@
-//! `retarget`: gives a lane another base. A lane also follows its base and its branch when git
-//! renames them.
+//! `retarget`: gives a lane another base.
 
-use super::inspect::{self, Content};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{CommitId, LaneId};
-use crate::model::lane::{Event, Lane, Phase};
+use crate::model::base::ids::LaneId;
+use crate::model::lane::Lane;
 use crate::ops::agents::launch;
-use crate::ops::landing::{pull, stack};
-use crate::ops::project::rebuild;
+use crate::ops::project::base;
+use crate::ops::project::renames::record_base;
+use crate::ops::status::{self, Content, stack};
 use crate::ops::{Project, Reporter};
-use crate::process::logging::OrLog;
 
 /// The lanes that are stacked on it go along. No file changes, and each lane's own changes stay the
 /// same.
@@ -19,7 +17,7 @@ pub fn retarget(
     base: &str,
     reporter: &mut Reporter,
 ) -> Result<Vec<Lane>> {
-    let lane = inspect::state_of(project, id)?.lane;
+    let lane = status::state_of(project, id)?.lane;
     let name = lane.name();
     lane.require_own_worktree()?;
     if lane.opening.part.is_some() || lane.opening.trial.is_some() {
@@ -41,7 +39,7 @@ pub fn retarget(
     }
     let mut lanes = vec![lane];
     // A parent is older than the lanes that are stacked on it.
-    for other in inspect::list_quickly(project)?
+    for other in status::list_quickly(project)?
         .into_iter()
         .map(|view| view.lane_state.lane)
     {
@@ -73,7 +71,7 @@ fn existing_base<'a>(
         .unwrap_or(asked);
     if project.repo.is_branch_name(base) {
         if let Some(remote) = remote {
-            return pull::fetch_base(project, remote, base, reporter).map(|_| base);
+            return base::fetch_base(project, remote, base, reporter).map(|_| base);
         }
         if project.repo.branch(base)?.is_some() {
             return Ok(base);
@@ -113,53 +111,4 @@ fn change_base(project: &Project, id: LaneId, base: &str) -> Result<Lane> {
     let fork =
         content.filter(|content| project.repo.contains(&content.snapshot.head, &content.fork));
     record_base(project, &lane, base, fork.map(|content| content.fork))
-}
-
-fn record_base(project: &Project, lane: &Lane, base: &str, fork: Option<CommitId>) -> Result<Lane> {
-    record(project, lane, |_| Event::BaseChanged {
-        base: base.into(),
-        fork: fork.clone(),
-    })
-}
-
-/// Records an event for the lane and for each of its further panes.
-fn record(project: &Project, lane: &Lane, event: impl Fn(&Lane) -> Event) -> Result<Lane> {
-    let changed = project.journal.write(|writer| {
-        for extra_pane in lane
-            .extra_panes
-            .iter()
-            .filter_map(|extra_pane| writer.lane(*extra_pane).ok())
-        {
-            writer.append(extra_pane.id, &event(&extra_pane))?;
-        }
-        writer.append(lane.id, &event(&writer.lane(lane.id)?))
-    })?;
-    rebuild::remember(project, &changed).or_log("save a lane's opening");
-    Ok(changed)
-}
-
-/// The lane, with the names that its base and its branch have now.
-pub fn follow_renames(project: &Project, mut lane: Lane) -> Lane {
-    let repo = &project.repo;
-    if lane.is_landing() || lane.phase == Phase::Opening {
-        return lane;
-    }
-    if let Some(base) = repo.new_name_of(&lane.opening.base, lane.opened) {
-        // A remote's branch keeps its name when the local one is renamed.
-        let is_on_remote =
-            |remote: &String| repo.remote_branch(remote, &lane.opening.base) != Ok(None);
-        if !lane.opening.remote.as_ref().is_some_and(is_on_remote) {
-            lane = record_base(project, &lane, &base, None).unwrap_or(lane);
-        }
-    }
-    if lane.phase == Phase::Open
-        && let Some(branch) = repo.new_name_of(&lane.opening.branch, lane.opened)
-    {
-        let renamed = |lane: &Lane| Event::Renamed {
-            name: lane.opening.name.clone(),
-            branch: branch.clone(),
-        };
-        lane = record(project, &lane, renamed).unwrap_or(lane);
-    }
-    lane
 }

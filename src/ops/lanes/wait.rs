@@ -3,12 +3,11 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::inspect;
 use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
+use crate::ops::{Project, status};
 use crate::watch::Watch;
 
 /// A killed supervisor makes no event on every system, so the locks are also looked at this often.
@@ -59,7 +58,7 @@ pub fn wait(
     });
     let started = Instant::now();
     loop {
-        let lane_state = inspect::state_of(project, lane)?;
+        let lane_state = status::state_of(project, lane)?;
         if until.iter().any(|until| until.holds(&lane_state)) {
             return Ok(lane_state.status().state);
         }

@@ -1,8 +1,7 @@
-//! The project's settings: gathering them, trusting them, and writing the first ones.
+//! The project's settings: gathering them and trusting them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::init::ConfigFile;
 use crate::agents;
 use crate::config::detect::{self, Detected};
 use crate::config::{self, Origin, Role, Settings, Source};
@@ -317,9 +316,6 @@ pub fn detect(project: &Project) -> Detected {
         .unwrap_or_default()
 }
 
-/// Writes the detected checks without a trial, and never over checks that the config has.
-pub fn init(project: &Project, detected: &Detected, shared: bool) -> Result<PathBuf> {
-    let mut file = ConfigFile::open(project, detected, shared)?;
-    file.write(project, detected.clone())?;
-    Ok(file.path)
+pub fn back_key(settings: &Settings) -> &str {
+    settings.back_key.as_deref().unwrap_or("Ctrl-]")
 }

@@ -8,18 +8,12 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use crate::model::base::error::{Context, Error, Outcome, Result};
-use crate::model::base::ids::{LaneId, RunId};
+use crate::model::base::ids::{CommitId, LaneId, RunId};
 use crate::model::evidence::receipt::Asker;
 use crate::model::landing::Order;
 use crate::model::lane::history::Occasion;
-use crate::ops::checks::check::{self, Selection};
-use crate::ops::checks::settle;
-use crate::ops::landing::land::{self, Undoing};
-use crate::ops::review::provenance;
-use crate::ops::workflows::flow::{self, Goal};
-use crate::ops::{ProjectLocation, Reporter};
+use crate::ops::ProjectLocation;
 use crate::process;
-use crate::process::interrupt::Interrupt;
 use crate::store::Layout;
 
 /// The hidden command that runs a job.
@@ -54,7 +48,7 @@ pub enum Job {
 
 impl Job {
     /// All that the log says of a job, since the rest may hold a prompt.
-    fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Check { .. } => "check",
             Self::Control { .. } => "control",
@@ -139,63 +133,32 @@ pub async fn answer(job: Child) -> Result<Outcome> {
     serde_json::from_slice(&output.stdout).map_err(died)?
 }
 
-/// The body of a job's process.
-pub fn run(input: impl std::io::Read) -> Result<Outcome> {
-    let reporter = Reporter {
-        interrupt: Interrupt::catch()?,
-        ..Reporter::none()
-    };
-    let (location, job): (ProjectLocation, Job) =
-        serde_json::from_reader(input).context("cannot read the job")?;
-    let name = job.name();
-    tracing::info!(job = name, "a job started");
-    let ended = perform(&location, job, reporter);
-    match &ended {
-        Ok(outcome) => tracing::info!(job = name, ?outcome, "a job ended"),
-        Err(error) => {
-            tracing::warn!(job = name, kind = ?error.kind, "a job failed: {}", error.summary());
-        }
-    }
-    ended
+/// Which checks to run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Selection {
+    /// These checks of the plan, or with no names all of them.
+    Planned(Vec<String>),
+    /// Those that run when an agent settles, unless this code has been through them.
+    Due,
+    /// A command that is not in the plan. It leaves a receipt, and does not move the ledger.
+    Unplanned(Vec<String>),
 }
 
-fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Result<Outcome> {
-    let project = location.open()?;
-    match job {
-        Job::Check {
-            lane,
-            selection,
-            asker,
-        } => Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome),
-        Job::Control { lane } => {
-            land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done)
-        }
-        Job::Checkpoint { lane, occasion } => {
-            provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
-        }
-        Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
-        Job::Goal { text } => flow::goal(
-            &project,
-            &Goal {
-                text,
-                ..Goal::default()
-            },
-            &mut reporter,
-        )
-        .map(|_| Outcome::Done),
-        Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
-        Job::Undo(undoing) => land::undo(&project, &undoing, &mut reporter).map(|_| Outcome::Done),
-        Job::Land(orders) => {
-            let first_rejection = land::land(&project, &orders, &mut reporter)
-                .into_iter()
-                .zip(&orders)
-                .find_map(|(result, order)| Some((result.err()?, order.lane)));
-            let Some((rejection, lane)) = first_rejection else {
-                return Ok(Outcome::Done);
-            };
-            Err(rejection
-                .error
-                .during(format_args!("{} was rejected", project.lane(lane)?.name())))
-        }
-    }
+/// The landings that an undo takes back, as the operator confirmed them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undoing {
+    /// The last of `landed`.
+    pub lane: LaneId,
+    /// Each lane with its landed commit, oldest first.
+    pub landed: Vec<(LaneId, CommitId)>,
+    pub names: Vec<String>,
+    pub base: String,
+    pub tip: CommitId,
+    /// From before to after each unbroken run of those landings, oldest first.
+    pub spans: Vec<[CommitId; 2]>,
+    pub before: CommitId,
+    pub after: CommitId,
+    /// Why the branch cannot just be moved back.
+    pub revert: Option<String>,
+    pub anyway: Option<String>,
 }

@@ -1,14 +1,13 @@
 //! A repository with its journal, as every verb needs it.
 
+pub mod base;
 pub mod catalog;
 pub mod configure;
-pub mod demo;
-pub mod doctor;
-pub mod init;
 pub mod job;
-pub mod names;
+pub mod openings;
 pub mod projects;
-pub mod rebuild;
+pub mod recovery;
+pub mod renames;
 pub mod secrets;
 
 use std::path::{Path, PathBuf};
@@ -92,7 +91,7 @@ impl Project {
             .find(has_own_worktree);
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.location.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
-        super::landing::land::recover_base_move(&project);
+        recovery::recover_base_move(&project);
         Ok(project)
     }
 
@@ -195,7 +194,7 @@ impl Project {
     }
 
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
-        Ok(super::lanes::retarget::follow_renames(
+        Ok(renames::follow_renames(
             self,
             self.at_home(self.journal.lane(id)?.lane)?,
         ))

@@ -9,7 +9,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Revision, TreeId};
 use crate::model::lane::Lane;
 use crate::ops::Project;
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::status::{self, Content};
 use crate::present::comparison::{Layers, Likeness};
 
 /// An agent's run: a lane's, or one from a saved session.
@@ -87,7 +87,7 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
                 Content::of(project, lane, provenance::keep(project, lane)?, None)
             }?;
             Ok::<_, Error>((
-                inspect::ledger(project, lane, Ok(&content)),
+                status::ledger(project, lane, Ok(&content)),
                 content.snapshot.tree,
             ))
         });

@@ -4,12 +4,12 @@ pub mod compare;
 pub mod provenance;
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::SeekFrom;
+use std::io::{Read, Seek};
 
-use super::Project;
 use super::agents::send;
-use super::lanes::inspect;
 use super::project::secrets;
+use super::{Project, status};
 use crate::model::base::change::Side;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{LaneId, MessageId, ReceiptId, TreeId};
@@ -50,7 +50,7 @@ pub fn tick(
 
 /// The message that tells the agent what is wrong with its present code.
 pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
-    let view = inspect::view(project, lane)?;
+    let view = status::view(project, lane)?;
     let nothing =
         || Error::refused("no check has failed on this code").hint("run the checks first");
     let ledger = view.ledger().ok_or_else(nothing)?;

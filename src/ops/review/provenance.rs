@@ -11,10 +11,9 @@ use crate::model::lane::history::Occasion;
 use crate::model::lane::{Event, Lane};
 use crate::model::status::view::LaneState;
 use crate::ops::agents::launch;
-use crate::ops::lanes::inspect;
 use crate::ops::project::checkout_of;
 use crate::ops::worktrees::sandboxing;
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
 use crate::present::history::History;
 use crate::process::lock::Lock;
 
@@ -144,7 +143,7 @@ pub fn take_over(
     id: LaneId,
     occasion: Occasion,
 ) -> Result<(Lane, Snapshot, Lock)> {
-    let lane_state = inspect::state_of(project, id)?;
+    let lane_state = status::state_of(project, id)?;
     let name = lane_state.lane.name();
     checkout_of(&lane_state.lane).and_then(|_| lane_state.lane.require_own_worktree())?;
     let is_at_work = |lane_state: &&LaneState| {
@@ -158,7 +157,7 @@ pub fn take_over(
     };
     if let Some(busy) = [&lane_state]
         .into_iter()
-        .chain(&inspect::extra_panes(project, &lane_state.lane))
+        .chain(&status::extra_panes(project, &lane_state.lane))
         .find(is_at_work)
         .map(|busy| busy.lane.name().to_owned())
     {
@@ -232,4 +231,29 @@ pub fn refuse_if_in_the_way(
         .hint("move it away, and try again"));
     }
     Ok(())
+}
+
+/// A commit of all that is in the lane now: its HEAD, if that is all.
+pub fn content_commit(project: &Project, lane: &Lane) -> Result<CommitId> {
+    if let Some(operation) = sandboxing::unresolved(project, lane)? {
+        return Err(
+            Error::refused(format!("{} is in the middle of {operation}", lane.name()))
+                .hint("finish that first"),
+        );
+    }
+    let Snapshot {
+        tree,
+        head,
+        merging,
+        ..
+    } = keep(project, lane)?;
+    if merging.is_none() && project.repo.tree_of(&head)? == tree {
+        return Ok(head);
+    }
+    let parents: Vec<_> = [head].into_iter().chain(merging).collect();
+    project.repo.synthetic_commit(
+        &tree,
+        &parents,
+        &format!("The uncommitted work of {}", lane.name()),
+    )
 }

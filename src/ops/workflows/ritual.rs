@@ -13,11 +13,11 @@ use crate::model::lane::{Isolation, Lane};
 use crate::model::workflow::Workflow;
 use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
 use crate::ops::agents::program;
+use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
-use crate::ops::lanes::{close, inspect};
 use crate::ops::project::catalog::{self, Found};
 use crate::ops::project::configure::{Config, Untrusted};
-use crate::ops::{Project, ProjectLocation, Reporter};
+use crate::ops::{Project, ProjectLocation, Reporter, status};
 use crate::present::tone::{Sentence, Tone};
 use crate::process;
 use crate::tmux::Size;
@@ -311,11 +311,11 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
         })
     };
     let mut ritual = Ritual::default();
-    for view in inspect::list_quickly(project)?
+    for view in status::list_quickly(project)?
         .iter()
         .filter(|view| view.lane().parent_lane().is_none() && view.lane_state.run_id().is_none())
     {
-        let extra_panes = inspect::extra_panes(project, view.lane());
+        let extra_panes = status::extra_panes(project, view.lane());
         ritual.lanes.push(LaneRecipe {
             first: pane(view.lane())?,
             sandbox: view.lane().opening.sandbox,

@@ -4,7 +4,7 @@ use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
 use crate::model::base::text;
-use crate::ops::lanes::inspect;
+use crate::ops::status;
 use crate::present::tone::Tone;
 
 #[derive(Serialize)]
@@ -14,7 +14,7 @@ struct Conflict<'a> {
 }
 
 pub fn run(session: &Session) -> Result<Outcome> {
-    let (mut views, _) = inspect::list(&session.project()?, false)?;
+    let (mut views, _) = status::list(&session.project()?, false)?;
     views.sort_by_key(|view| view.lane().id);
     let (mut conflicts, mut outcome) = (Vec::new(), Outcome::Done);
     for view in &views {

@@ -11,9 +11,9 @@ use crate::model::landing::{Grounds, Landing, Order, Rejection, Route, Style};
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
 use crate::ops::landing::land::{self, LandOptions, LandOutcome};
-use crate::ops::lanes::inspect;
 use crate::ops::project::configure;
-use crate::ops::{Project, Reporter};
+use crate::ops::setup::init;
+use crate::ops::{Project, Reporter, status};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::process;
@@ -92,7 +92,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         return resume(session, &project, args.verbose);
     }
     let mut lanes = match args.ready {
-        true => inspect::list(&project, false)?
+        true => status::list(&project, false)?
             .0
             .into_iter()
             .filter(LaneView::is_ready)
@@ -226,7 +226,7 @@ fn offer_checks(
         .ask(&lines, "Use them for this landing and for later lanes?")
         .is_ok()
     {
-        configure::init(project, &detected, false)?;
+        init::write_without_trial(project, &detected, false)?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
 use crate::ops::landing::land::LandOptions;
 use crate::ops::landing::pull;
-use crate::ops::lanes::inspect;
+use crate::ops::status;
 use crate::present::tone::Tone;
 use crate::present::wording;
 
@@ -47,7 +47,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         let mut reporter = session.reporter(false)?;
         let fresh = |lane: &Lane| {
             pull::refresh(&project, lane.id, &mut reporter)
-                .and_then(|_| inspect::view(&project, lane.id))
+                .and_then(|_| status::view(&project, lane.id))
         };
         let views = lanes.iter().map(fresh).collect::<Result<Vec<_>>>()?;
         let row = |view: &LaneView| {

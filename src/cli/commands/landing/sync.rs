@@ -5,7 +5,7 @@ use crate::cli::session::Session;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::status::view::LaneStatus;
 use crate::ops::landing::sync::{self, OnConflict, Synced};
-use crate::ops::lanes::inspect;
+use crate::ops::status;
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ struct SyncReport<'a> {
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let project = session.project_to_change()?;
     let mut lanes = match args.all {
-        true => inspect::list(&project, false)?
+        true => status::list(&project, false)?
             .0
             .into_iter()
             .filter(|view| {

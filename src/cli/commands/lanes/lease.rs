@@ -2,8 +2,8 @@ use crate::cli::output::{console, json};
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::lane::lease::Lease;
-use crate::ops::agents::leases;
-use crate::ops::lanes::inspect;
+use crate::ops::lanes::leases;
+use crate::ops::status;
 use crate::present::tone::Tone;
 use crate::process;
 
@@ -24,7 +24,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         .map(|name| leases::end(&project, project.find(Some(&name))?.id))
         .transpose()?;
     let (mut views, mut rows, now) = (Vec::new(), Vec::new(), process::now());
-    for view in inspect::list_quickly(&project)? {
+    for view in status::list_quickly(&project)? {
         let Ok(lease) = Lease::of(&view.lane_state, now) else {
             continue;
         };

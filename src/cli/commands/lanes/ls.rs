@@ -1,8 +1,8 @@
 use crate::cli::output::{console, json};
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::ops::lanes::inspect;
-use crate::ops::project::rebuild;
+use crate::ops::setup::rebuild;
+use crate::ops::status;
 use crate::present::wording;
 use crate::process;
 
@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
     let project = session.project()?;
-    let (views, unreadable) = inspect::list(&project, args.all)?;
+    let (views, unreadable) = status::list(&project, args.all)?;
     let rows: Vec<_> = views
         .iter()
         .map(|view| wording::row(view, process::now()))

@@ -12,10 +12,9 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
 use crate::model::workflow::ritual::Seat;
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::project::configure::Config;
+use crate::ops::{Project, status};
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Args)]
@@ -186,7 +185,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let views = lanes
         .iter()
         .filter(|_| session.console.wants_json)
-        .map(|lane| inspect::view(&project, lane.id))
+        .map(|lane| status::view(&project, lane.id))
         .collect::<Result<Vec<_>>>()?;
     session.console.result(
         &json::lanes(&views),

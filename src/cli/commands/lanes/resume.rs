@@ -4,9 +4,8 @@ use crate::cli::commands::setup::trust;
 use crate::cli::output::{console, json};
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::ops::Project;
 use crate::ops::agents::resume::{self, Start};
-use crate::ops::lanes::inspect;
+use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -61,7 +60,7 @@ fn all(session: &Session, project: &Project) -> Result<Outcome> {
                     .aside(&console::explain(&error.during(lane.name())));
             }
         }
-        views.push(inspect::view(project, lane.id)?);
+        views.push(status::view(project, lane.id)?);
     }
     if views.is_empty() {
         lines.extend(Tone::Plain.lines(0, "No agent has lost its pane."));

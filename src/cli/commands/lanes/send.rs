@@ -10,9 +10,8 @@ use crate::model::base::ids::MessageId;
 use crate::model::base::text;
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
-use crate::ops::Project;
 use crate::ops::agents::send;
-use crate::ops::lanes::inspect;
+use crate::ops::{Project, status};
 use crate::present::wording;
 
 #[derive(clap::Args)]
@@ -61,7 +60,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
 
 /// Says what became of a message.
 pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
-    let mut view = LaneView::new(inspect::state_of(project, lane.id)?, None);
+    let mut view = LaneView::new(status::state_of(project, lane.id)?, None);
     view.lane_state
         .lane
         .outbox
@@ -93,7 +92,7 @@ pub fn stop(session: &Session, args: LaneArg) -> Result<()> {
         0 => String::new(),
         count => format!(", and {} withdrawn", text::count(count, "queued message")),
     };
-    let state = inspect::state_of(&project, lane.id)?.status().state;
+    let state = status::state_of(&project, lane.id)?.status().state;
     show::briefly(
         session,
         &project,

@@ -7,15 +7,14 @@ use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 use crate::model::evidence::ledger::NoticeKind;
 use crate::ops::Project;
-use crate::ops::landing::stack;
-use crate::ops::lanes::inspect;
+use crate::ops::status::{self, stack};
 use crate::present::tone::Tone;
 use crate::present::wording;
 use crate::process;
 
 pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let project = session.project()?;
-    let view = inspect::view(&project, project.find(args.lane.as_deref())?.id)?;
+    let view = status::view(&project, project.find(args.lane.as_deref())?.id)?;
     let (opening, now) = (&view.lane().opening, process::now());
     let mut state = wording::state(&view);
     if let Some(status) = view.lane_state.pane.as_ref().map(|pane| &pane.status) {
@@ -109,7 +108,7 @@ pub fn briefly(session: &Session, project: &Project, lane: LaneId, words: &str) 
     if session.console.wants_json {
         session
             .console
-            .json(&json::lane(&inspect::view(project, lane)?));
+            .json(&json::lane(&status::view(project, lane)?));
     } else {
         session.console.result(&(), &Tone::Plain.lines(0, words));
     }

@@ -1,8 +1,7 @@
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::status::attention::Tally;
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
+use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     } else {
         session
             .project()
-            .and_then(|project| inspect::list_quickly(&project))
+            .and_then(|project| status::list_quickly(&project))
     };
     let tally = match views {
         Err(_) if args.line => Tally::default(),

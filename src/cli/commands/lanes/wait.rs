@@ -6,8 +6,8 @@ use crate::cli::session::Session;
 use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
-use crate::ops::lanes::inspect;
 use crate::ops::lanes::wait::{self, Until};
+use crate::ops::status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +60,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let state = wait::wait(&project, lane.id, &args.until, args.timeout)?;
     let is_checked = args.until.contains(&Until::Checked) && state.is_at_rest();
     let view = is_checked
-        .then(|| inspect::view(&project, lane.id).ok())
+        .then(|| status::view(&project, lane.id).ok())
         .flatten();
     let ledger = view.as_ref().and_then(|view| view.ledger());
     // A hold is an answer in itself, and may be the very reason that a check was not run.

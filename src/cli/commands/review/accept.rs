@@ -4,8 +4,7 @@ use crate::cli::LaneArg;
 use crate::cli::output::json;
 use crate::cli::session::Session;
 use crate::model::base::error::{Error, Result};
-use crate::ops::checks::holds;
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::status::{self, Content, holds};
 use crate::present::tone::Tone;
 use crate::present::wording;
 
@@ -24,7 +23,7 @@ pub fn run(session: &Session, args: LaneArg) -> Result<()> {
     let lane = project.find(args.lane.as_deref())?;
     let name = lane.name();
     let content = Content::scratch_snapshot(&project, &lane)?;
-    let ledger = inspect::ledger(&project, &lane, Ok(&content));
+    let ledger = status::ledger(&project, &lane, Ok(&content));
     let mut found = ledger.holds.clone();
     found.extend(holds::of_history(&project, &lane, &content)?);
     let words = if !found.is_empty() {

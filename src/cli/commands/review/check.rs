@@ -7,8 +7,9 @@ use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
 use crate::model::evidence::plan::Check;
 use crate::model::evidence::receipt::{Asker, Receipt, Verdict};
-use crate::ops::checks::check::{self, Checked, Selection};
+use crate::ops::checks::check::{self, Checked};
 use crate::ops::landing::land;
+use crate::ops::project::job::Selection;
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(Default, clap::Args)]

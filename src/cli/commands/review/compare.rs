@@ -6,8 +6,8 @@ use crate::cli::session::Session;
 use crate::model::agent::timeline::Effort;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::text;
-use crate::ops::lanes::inspect;
 use crate::ops::review::compare::{self, Side};
+use crate::ops::status;
 use crate::present::comparison::{self, Layers, Likeness};
 use crate::present::tone::{Phrase, Sentence, Tone};
 
@@ -83,7 +83,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         .map(|side| {
             project
                 .zip(side.lane.as_ref())
-                .map(|(project, lane)| inspect::view(project, lane.id))
+                .map(|(project, lane)| status::view(project, lane.id))
                 .transpose()
         })
         .collect::<Result<Vec<_>>>()?;

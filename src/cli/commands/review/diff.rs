@@ -6,8 +6,8 @@ use crate::cli::session::Session;
 use crate::model::base::change::FileChange;
 use crate::model::base::error::Result;
 use crate::model::base::ids::TreeId;
-use crate::ops::lanes::inspect::Content;
 use crate::ops::review::provenance;
+use crate::ops::status::Content;
 use crate::ops::worktrees::sandboxing;
 use crate::present::tone::Tone;
 

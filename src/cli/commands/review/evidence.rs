@@ -7,8 +7,8 @@ use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
 use crate::model::evidence::receipt::Receipt;
 use crate::model::lane::Lane;
 use crate::ops::checks::check;
-use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::secrets;
+use crate::ops::status::{self, Content};
 use crate::ops::{Project, review};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
@@ -65,7 +65,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         )?;
     }
     let lane = project.lane(lane.id)?;
-    let ledger = inspect::ledger(&project, &lane, content.as_ref());
+    let ledger = status::ledger(&project, &lane, content.as_ref());
     let text = match args.log {
         Some(name) => {
             lane.plan().select(std::slice::from_ref(&name))?;

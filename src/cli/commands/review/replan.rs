@@ -7,9 +7,8 @@ use crate::cli::output::json;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::base::text;
-use crate::ops::Project;
 use crate::ops::checks::replan;
-use crate::ops::lanes::inspect;
+use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -69,7 +68,7 @@ fn all(session: &Session, project: &Project) -> Result<()> {
     }
     let views = revisions
         .iter()
-        .map(|revision| inspect::view(project, revision.lane.id));
+        .map(|revision| status::view(project, revision.lane.id));
     session.console.result(
         &json::lanes(&views.collect::<Result<Vec<_>>>()?),
         &Tone::Plain.lines(0, &words),

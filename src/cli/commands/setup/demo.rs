@@ -9,9 +9,9 @@ use crate::model::base::error::{Outcome, Result};
 use crate::model::evidence::ledger::Reading;
 use crate::model::status::view::LaneView;
 use crate::ops::landing::land::{LandOptions, LandOutcome};
-use crate::ops::lanes::inspect;
 use crate::ops::lanes::wait::{self, Until};
-use crate::ops::project::demo::Demo;
+use crate::ops::setup::demo::Demo;
+use crate::ops::status;
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::{cockpit, process};
@@ -48,7 +48,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
             &[Until::Checked],
             Some(Duration::from_secs(120)),
         )?;
-        let view = inspect::view(project, lane.id)?;
+        let view = status::view(project, lane.id)?;
         lines.push(Sentence::default());
         lines.push(Sentence::new(
             0,
@@ -79,7 +79,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
             }
         }
     }
-    let (views, _) = inspect::list(project, false)?;
+    let (views, _) = status::list(project, false)?;
     let told = |view| Told {
         lane: json::lane(view),
         ledger: view

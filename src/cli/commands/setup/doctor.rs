@@ -1,8 +1,8 @@
 use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::ops::project::doctor::{self, Finding, Health};
-use crate::ops::project::rebuild;
+use crate::ops::setup::doctor::{self, Finding, Health};
+use crate::ops::setup::rebuild;
 use crate::present::tone::{Phrase, Sentence, Tone};
 
 #[derive(clap::Args)]

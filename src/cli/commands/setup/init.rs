@@ -6,8 +6,8 @@ use super::doctor;
 use crate::cli::session::Session;
 use crate::config::detect::LeftOut;
 use crate::model::base::error::Result;
-use crate::ops::project::doctor::trial_findings;
-use crate::ops::project::init::{self, Initialized, Options, Results};
+use crate::ops::setup::doctor::trial_findings;
+use crate::ops::setup::init::{self, Initialized, Options, Results};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]

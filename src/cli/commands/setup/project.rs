@@ -6,9 +6,8 @@ use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::status::attention::Tally;
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
 use crate::ops::project::projects;
+use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]
@@ -52,7 +51,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     }
     let describe = |path: PathBuf| {
         let tally = projects::open(local, &path)
-            .and_then(|project| Ok(Tally::of(&inspect::list_quickly(&project)?)));
+            .and_then(|project| Ok(Tally::of(&status::list_quickly(&project)?)));
         ProjectRow {
             name: path.file_name().unwrap_or_default().display().to_string(),
             path,

@@ -8,11 +8,10 @@ use crate::cli::output::{console, json};
 use crate::cli::session::Session;
 use crate::config;
 use crate::model::base::error::{Error, Result};
-use crate::ops::Project;
-use crate::ops::lanes::inspect;
 use crate::ops::project::catalog;
 use crate::ops::project::configure::Config;
 use crate::ops::workflows::ritual::{self, Prepared};
+use crate::ops::{Project, status};
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Subcommand)]
@@ -186,7 +185,7 @@ fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<(
         .lanes
         .iter()
         .filter(|_| session.console.wants_json)
-        .map(|(place, lane)| inspect::view(&place.open()?, lane.id))
+        .map(|(place, lane)| status::view(&place.open()?, lane.id))
         .collect::<Result<Vec<_>>>()?;
     session.console.result(
         &json::lanes(&views),

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Lane;
 use crate::model::base::error::Error;
 use crate::model::base::ids::CommitId;
-use crate::model::lane::Lane;
 
 pub const STASH_REF: &str = "refs/stash";
 

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 
 use super::Stop;
-use super::integration::Integration;
 use crate::git::{Merged, Replayed, Wording, Work};
 use crate::model::base::change::{self, Side};
 use crate::model::base::error::{Error, Result};
@@ -19,11 +18,11 @@ use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::landing::queue::{self, Entrant};
 use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
-use crate::ops::checks::holds::base_tests::{Candidate, passed_checks};
-use crate::ops::checks::holds::{self, TreeFiles};
-use crate::ops::landing::stack;
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::checks::base_tests::Candidate;
+use crate::ops::checks::integration::Integration;
 use crate::ops::project::configure::Config;
+use crate::ops::status::holds::{self, TreeFiles, passed_checks};
+use crate::ops::status::{self, Content, stack};
 use crate::ops::{Project, Reporter};
 
 pub struct Link {
@@ -209,7 +208,7 @@ impl<'a> Chain<'a> {
             .for_changes(&content.changes);
         let changes = repo.changes(&top_tree, &tree, None)?;
         let changed = change::paths(&changes);
-        let ledger = inspect::ledger(project, lane, Ok(&content));
+        let ledger = status::ledger(project, lane, Ok(&content));
         let versions = change::versions(&content.changes);
         let accepted = project.journal.acceptances(lane.id)?;
         let mut test_edits = base_tests::edits(

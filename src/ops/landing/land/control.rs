@@ -1,12 +1,12 @@
 //! The control run: a lane's checks on the commit that it forked from, to show what its changes
 //! did.
 
-use super::integration::Integration;
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::evidence::receipt::Site;
-use crate::ops::lanes::inspect::Content;
+use crate::ops::checks::integration::Integration;
 use crate::ops::project::configure::Config;
+use crate::ops::status::Content;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::Purpose;
 

@@ -8,12 +8,12 @@ use crate::model::base::snapshot::Snapshot;
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::model::landing::Order;
-use crate::ops::lanes::{attach, inspect};
+use crate::ops::lanes::attach;
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
+use crate::process;
 use crate::process::guarded::{self, Limits, Stream};
-use crate::process::{self};
 
 const DRAFT_TIMEOUT: Duration = Duration::from_secs(3 * 60);
 const MAX_PATCH_BYTES: usize = 60_000;
@@ -49,7 +49,7 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
     };
     let fork = project
         .repo
-        .tree_of(&inspect::fork_point(project, &lane, &taken)?)?;
+        .tree_of(&status::fork_point(project, &lane, &taken)?)?;
     let patch =
         String::from_utf8_lossy(&project.repo.patch(&fork, &order.tree, None)?).into_owned();
     let question = format!(

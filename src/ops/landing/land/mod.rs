@@ -3,35 +3,27 @@
 
 mod chain;
 mod control;
-mod home;
-mod integration;
-mod interrupted;
 mod message;
 mod own_commits;
 mod pre_push;
 mod proposal;
 mod publish;
 mod queue;
-mod setup;
 mod undo;
 
 pub use self::control::control;
-pub use self::integration::Integration;
-pub use self::interrupted::recover_base_move;
 pub use self::message::{draft_message, edit_message};
 pub use self::proposal::{
     LandOptions, Proposal, describe, needs_checks, propose, propose_all, verb,
 };
-pub use self::queue::recover;
 pub use self::queue::{LandOutcome, interrupted, land};
-pub use self::undo::{Undoing, propose_undo, undo};
-use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{CommitId, TreeId};
+pub use self::undo::{propose_undo, undo};
+use crate::model::base::error::Error;
+use crate::model::base::ids::TreeId;
 use crate::model::base::text;
 use crate::model::evidence::hold::{self, Hold};
 use crate::model::evidence::ledger::{CheckReading, Reading};
 use crate::model::landing::Rejection;
-use crate::ops::Project;
 use crate::process;
 
 /// Why a try stopped.
@@ -100,12 +92,4 @@ impl Stop {
             holds,
         }
     }
-}
-
-pub fn tip(project: &Project, base: &str) -> Result<CommitId> {
-    let gone = || {
-        Error::refused(format!("the base branch {base} no longer exists"))
-            .hint("`sluice retarget LANE BRANCH` gives a lane another base")
-    };
-    project.repo.branch(base)?.ok_or_else(gone)
 }

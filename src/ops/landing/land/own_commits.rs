@@ -1,12 +1,12 @@
 //! Builds a branch with only the lane's own changes, for a lane that stands on commits that the
 //! remote lacks.
 
-use super::integration::Integration;
 use crate::git::{Merged, Wording};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, TreeId};
 use crate::model::base::text;
 use crate::model::landing::Order;
+use crate::ops::checks::integration::Integration;
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, Reporter};
 

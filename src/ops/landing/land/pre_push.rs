@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::integration::Integration;
 use crate::git::Repo;
 use crate::model::base::error::Result;
 use crate::model::base::ids::CommitId;
+use crate::ops::checks::integration::Integration;
 use crate::ops::project::configure::Config;
 use crate::ops::worktrees::sandboxing::GitHooks;
 use crate::ops::{Project, Reporter};

@@ -12,12 +12,11 @@ use crate::model::evidence::plan::{Check, When};
 use crate::model::landing::{self, Order, Route, Style};
 use crate::model::lane::Lane;
 use crate::model::workflow::event::RunState;
-use crate::ops::checks::holds;
-use crate::ops::landing::{pull, stack};
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::landing::pull;
 use crate::ops::project::configure::{self, Config};
-use crate::ops::project::{checkout_of, secrets};
+use crate::ops::project::{base, checkout_of, secrets};
 use crate::ops::review::compare;
+use crate::ops::status::{self, Content, holds, stack};
 use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
@@ -98,7 +97,7 @@ pub fn propose(
     }
     // Its pull request may have been merged, which changes what is left to land.
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
-    let (repo, lane_state) = (&project.repo, inspect::state_of(project, id)?);
+    let (repo, lane_state) = (&project.repo, status::state_of(project, id)?);
     let (lane, name, base) = (
         &lane_state.lane,
         lane_state.lane.name(),
@@ -116,7 +115,7 @@ pub fn propose(
     let plan = lane.plan().for_landing(&settings.plan);
     let (route, tip) = if options.pull || settings.integrate == Some(Integrate::Pull) {
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
-        let tip = pull::fetch_base(project, &remote, base, reporter)?;
+        let tip = base::fetch_base(project, &remote, base, reporter)?;
         let fork = pull::fork(project, lane, &remote)?;
         fork.as_ref()
             .map(|fork| pull::fork_owner(project, lane, fork, &remote))
@@ -131,7 +130,7 @@ pub fn propose(
             tip,
         )
     } else {
-        (Route::Local, super::tip(project, base)?)
+        (Route::Local, base::tip(project, base)?)
     };
     if lane.is_half_synced() {
         return Err(
@@ -192,7 +191,7 @@ pub fn propose(
                 .hint("set user.name and user.email with `git config`"),
         );
     }
-    let ledger = inspect::ledger(project, lane, Ok(&content));
+    let ledger = status::ledger(project, lane, Ok(&content));
     let unmet = |check: &&Check| {
         check.definition.is_about_head()
             && ledger

@@ -2,7 +2,6 @@
 
 use super::Stop;
 use super::chain::{Added, Chain};
-use super::integration::Integration;
 use super::own_commits::{OwnCommits, Published};
 use crate::forge::{Head, NewPull};
 use crate::model::base::error::{Error, Result};
@@ -13,10 +12,12 @@ use crate::model::evidence::receipt::Verdict;
 use crate::model::landing::pull::{self, Pushed};
 use crate::model::landing::{Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
-use crate::ops::landing::pull::{fetch_base, forge, fork_owner};
-use crate::ops::lanes::inspect::{self, Content};
+use crate::ops::checks::integration::Integration;
+use crate::ops::landing::pull::{forge, fork_owner};
+use crate::ops::project::base::fetch_base;
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
+use crate::ops::status::{self, Content};
 use crate::ops::{Project, Reporter, review};
 
 pub fn publish(
@@ -107,7 +108,7 @@ pub fn publish(
     let mut ledger = review::markdown(
         project,
         &lane,
-        &inspect::ledger(project, &lane, Ok(&content)),
+        &status::ledger(project, &lane, Ok(&content)),
     ) + &secrets.mask(&merged);
     if is_apart {
         ledger += "\n**Notice:** the lane's own checks ran on top of commits that are not in this \

@@ -5,21 +5,20 @@
 //! lock, so no order is left without a runner.
 
 use super::chain::{Added, Chain, Link, Passed};
-use super::interrupted::{has_arrived, rollback, settle_base_move, write_note};
-use super::{Stop, publish, tip};
+use super::{Stop, publish};
 use crate::git::Advance;
 use crate::model::base::change;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
-use crate::model::base::ids::Revision;
-use crate::model::evidence::receipt::Site;
 use crate::model::landing::pull::Pull;
 use crate::model::landing::queue::{self, Split};
 use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
 use crate::model::lane::{Event, Lane};
-use crate::ops::checks::holds;
-use crate::ops::lanes::{close, inspect};
+use crate::ops::lanes::close;
+use crate::ops::project::base::tip;
+use crate::ops::project::recovery::{has_arrived, rollback, settle_base_move, waiting, write_note};
 use crate::ops::project::secrets;
+use crate::ops::status::{self, holds};
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::{self, Lock, Purpose};
@@ -125,7 +124,7 @@ pub fn land(
 }
 
 fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lock, Stop> {
-    let lane = inspect::state_of(project, order.lane)?.lane;
+    let lane = status::state_of(project, order.lane)?.lane;
     if order.is_held() {
         return Err(Stop::held(lane.name(), order.holds.clone()));
     }
@@ -245,25 +244,6 @@ pub(super) fn take_landing_lock(project: &Project, reporter: &mut Reporter) -> R
         "git to finish an earlier landing",
     )?;
     settle_base_move(project).map(|()| lock)
-}
-
-/// The orders that stand, oldest first. The caller holds the landing lock.
-fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
-    let mut waiting = Vec::new();
-    for listed in project.journal.lanes_since(Revision(0), false)?.changed {
-        let lane = recover_interrupted(project, listed.lane)?;
-        waiting.extend(
-            lane.queued
-                .clone()
-                .filter(|_| lane.is_landing())
-                .map(|queued| (queued.at, lane, queued.order)),
-        );
-    }
-    waiting.sort_by_key(|(at, _, order)| (*at, order.place));
-    Ok(waiting
-        .into_iter()
-        .map(|(_, lane, order)| (lane, order))
-        .collect())
 }
 
 /// An order that is decided already stays as it is, and so does one for which the base has moved.
@@ -398,7 +378,7 @@ fn arrive(
 
 /// The orders whose giver died, in the order that they were given.
 pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
-    let lanes = inspect::list_quickly(project)?
+    let lanes = status::list_quickly(project)?
         .into_iter()
         .map(|view| view.lane_state.lane);
     let mut queued: Vec<_> = lanes
@@ -407,59 +387,4 @@ pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
         .collect();
     queued.sort_by_key(|queued| (queued.at, queued.order.place));
     Ok(queued.into_iter().map(|queued| queued.order).collect())
-}
-
-/// Records how the landings ended whose process died, unless another is under way and will do so.
-pub fn recover(project: &Project) -> Result<()> {
-    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else {
-        return Ok(());
-    };
-    let settled = if rollback(project).git_is_running() {
-        Ok(())
-    } else {
-        settle_base_move(project)
-    };
-    waiting(project).and(settled)
-}
-
-/// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
-fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
-    let stands = || lock::is_held(&project.layout.order_lock(lane.id));
-    let is_moving =
-        matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
-    let event = match &lane.attempt {
-        Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
-            write_note(project, &lane, landing).or_log("write a landing's note");
-            Event::Landed(landing.clone())
-        }
-        // git outlives a landing that was killed, and may still move the base.
-        Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
-        Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. })
-            if !stands() =>
-        {
-            let error = Error::inconclusive("the landing was interrupted")
-                .hint("the base does not have it; land again, or `sluice land --resume` for all");
-            Event::TurnedBack(Rejection {
-                interrupted: true,
-                ..Stop::from(error).rejection(tree)
-            })
-        }
-        Some(
-            Attempt::Checking {
-                step: Step::Waiting,
-                ..
-            }
-            | Attempt::TurnedBack(_),
-        )
-        | None => {
-            return Ok(lane);
-        }
-        Some(_) => Event::LandingStep(Step::Waiting),
-    };
-    inspect::end_dead_runs(
-        project,
-        lane.id,
-        &project.journal.unfinished(lane.id, Site::Integration)?,
-    );
-    project.journal.append(lane.id, &event)
 }

@@ -1,11 +1,7 @@
 //! `undo`: takes a landing back.
 
-use serde::{Deserialize, Serialize};
-
-use super::integration::Integration;
-use super::interrupted::{PendingUndo, rollback, settle_base_move};
+use super::Stop;
 use super::queue::take_landing_lock;
-use super::{Stop, tip};
 use crate::git::{Advance, Merged, Wording};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, LaneId, TreeId};
@@ -13,29 +9,14 @@ use crate::model::base::{change, text};
 use crate::model::evidence::plan::Plan;
 use crate::model::landing::{self, Grounds, Landing};
 use crate::model::lane::Lane;
+use crate::ops::checks::integration::Integration;
+use crate::ops::project::base::tip;
 use crate::ops::project::configure::Config;
+use crate::ops::project::job::Undoing;
+use crate::ops::project::recovery::{self, PendingUndo, rollback, settle_base_move};
 use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::process::logging::OrLog;
-
-/// What the operator confirms.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Undoing {
-    /// The last of `landed`.
-    pub lane: LaneId,
-    /// Each lane with its landed commit, oldest first.
-    pub landed: Vec<(LaneId, CommitId)>,
-    pub names: Vec<String>,
-    pub base: String,
-    tip: CommitId,
-    /// From before to after each unbroken run of those landings, oldest first.
-    spans: Vec<[CommitId; 2]>,
-    before: CommitId,
-    after: CommitId,
-    /// Why the branch cannot just be moved back.
-    pub revert: Option<String>,
-    anyway: Option<String>,
-}
 
 /// With no lane, the latest landing and the rest of its batch.
 pub fn propose_undo(
@@ -44,7 +25,7 @@ pub fn propose_undo(
     anyway: Option<String>,
 ) -> Result<Undoing> {
     let repo = &project.repo;
-    super::recover(project)?;
+    recovery::recover(project)?;
     let ids = only.map_or_else(|| project.journal.latest_landed(), |lane| Ok(vec![lane]))?;
     let lanes = ids
         .into_iter()

@@ -3,17 +3,13 @@
 mod start_point;
 mod warm;
 
-pub use self::start_point::Upon;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
 use self::start_point::StartPoint;
-use super::{close, gc};
+pub use self::start_point::Upon;
+use super::gc;
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
 use crate::model::agent::brief;
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
 use crate::model::base::ids::TaskId;
 use crate::model::base::name::LaneName;
@@ -26,12 +22,17 @@ use crate::model::workflow::experiment::Enrolment;
 use crate::model::workflow::summary::Part;
 use crate::ops::agents::launch;
 use crate::ops::agents::program::{self, Program};
+use crate::ops::checks::replan::plans;
 use crate::ops::project::configure::{Agent, Config};
-use crate::ops::project::{catalog, secrets};
+use crate::ops::project::{catalog, openings, secrets};
+use crate::ops::worktrees::folders::{self, lanes_dir};
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
 use crate::tmux::{Server, Size};
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 #[derive(Clone, Debug, Default)]
 pub struct NewLane {
@@ -273,16 +274,6 @@ pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
     })
 }
 
-/// The plan in `file`, or else `own`, joined with the project's.
-pub(in crate::ops) fn plans(file: Option<&Path>, own: &Plan, settings: &Settings) -> Result<Plans> {
-    let read = |file| config::read_plan(&Source::read(file)?, &settings.plan);
-    let own = file.map_or_else(|| Ok(own.clone()), read)?;
-    Ok(Plans {
-        whole: own.clone().joined(&settings.plan)?,
-        own,
-    })
-}
-
 pub(in crate::ops) fn branch_of(
     project: &Project,
     settings: &Settings,
@@ -305,29 +296,6 @@ pub(in crate::ops) fn branch_of(
     }
     Err(Error::refused(format!("`{branch}` cannot name a branch"))
         .hint("fix `branch` in the config"))
-}
-
-pub(in crate::ops) fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
-    let pattern = settings
-        .lanes_dir
-        .as_deref()
-        .unwrap_or("../{repo}.lanes")
-        .replace("{repo}", &project.name());
-    let mut dir = match (pattern.strip_prefix("~/"), project.local().home()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => project.top().join(pattern),
-    };
-    // The folder is made only when a lane is, so what is resolved here is the part that exists.
-    let mut missing = Vec::new();
-    while let Some(name) = dir.file_name().filter(|_| !dir.exists()) {
-        missing.push(name.to_owned());
-        dir.pop();
-    }
-    let mut dir = dir
-        .canonicalize()
-        .context(format_args!("cannot use {} for lanes", dir.display()))?;
-    dir.extend(missing.iter().rev());
-    Ok(dir)
 }
 
 impl Draft<'_> {
@@ -487,7 +455,7 @@ impl Draft<'_> {
 
     fn make(&self, lane: &Lane, agent: &Agent, reporter: &mut Reporter) -> Result<Lane> {
         let project = self.project;
-        crate::ops::project::rebuild::remember(project, lane)?;
+        openings::remember(project, lane)?;
         hooks::before(project, lane, Hook::BeforeCreate, &[], reporter)?;
         // The pane starts while git writes the files.
         let pending = (!self.request.no_pane)
@@ -612,7 +580,7 @@ impl Draft<'_> {
         });
         let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
         if let Some(checkout) = made.filter(|_| self.start_point.adopted.is_none()) {
-            close::discard(project, checkout, &project.mark(lane.id))?;
+            folders::discard(project, checkout, &project.mark(lane.id))?;
         }
         if self.start_point.branch.is_none() {
             project

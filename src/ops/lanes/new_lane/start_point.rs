@@ -8,10 +8,10 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, LaneId};
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::{Isolation, Opening, Provenance};
-use crate::ops::landing::{pull, sync};
-use crate::ops::lanes::inspect::Content;
-use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
+use crate::ops::project::{base, checkout_of};
+use crate::ops::review::provenance;
+use crate::ops::status::Content;
 use crate::ops::{Project, Reporter};
 
 #[derive(Clone, Debug, Default)]
@@ -119,7 +119,7 @@ impl StartPoint {
             return Ok(Self {
                 base,
                 remote,
-                start: sync::content_commit(project, &parent)?,
+                start: provenance::content_commit(project, &parent)?,
                 parent: Some(parent.id),
                 ..Self::default()
             });
@@ -185,7 +185,7 @@ impl StartPoint {
             return Ok(());
         }
         let remote = repo.remote_for(&self.base, settings.remote.as_deref())?;
-        let tip = pull::fetch_base(project, &remote, &self.base, reporter).or_else(|error| {
+        let tip = base::fetch_base(project, &remote, &self.base, reporter).or_else(|error| {
             let last = repo
                 .remote_branch(&remote, &self.base)?
                 .ok_or_else(|| error.clone())?;

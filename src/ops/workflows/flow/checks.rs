@@ -14,12 +14,12 @@ use crate::model::evidence::{base_tests, hold};
 use crate::model::lane::Lane;
 use crate::model::workflow::event::{Checked, Ending};
 use crate::model::workflow::{CheckNode, Disclosure};
-use crate::ops::checks::holds::base_tests::Candidate;
-use crate::ops::checks::holds::{Scan, TreeFiles};
+use crate::ops::checks::base_tests::Candidate;
+use crate::ops::checks::integration::Integration;
 use crate::ops::checks::run::CheckRunner;
-use crate::ops::landing::land::Integration;
-use crate::ops::lanes::inspect;
 use crate::ops::project::configure::Config;
+use crate::ops::project::recovery;
+use crate::ops::status::holds::{Scan, TreeFiles};
 use crate::present::ledger;
 
 impl Worker<'_> {
@@ -35,7 +35,7 @@ impl Worker<'_> {
         if let Some(receipt) =
             earlier.filter(|receipt| self.picked_up && receipt.started >= self.slot().started)
         {
-            inspect::end_dead_runs(project, lane.id, &[receipt.id]);
+            recovery::end_dead_runs(project, lane.id, &[receipt.id]);
             return self.judge(node, code, &lane, &receipt);
         }
         let (tree, since) = (repo.tree_of(code)?, Instant::now());

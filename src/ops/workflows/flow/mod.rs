@@ -19,11 +19,10 @@ use crate::model::workflow::event::{RunEvent, RunState};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::run::Run;
 use crate::model::workflow::summary::Summary;
-use crate::ops::lanes::inspect;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::project::catalog;
 use crate::ops::project::configure::Config;
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
 use crate::process::lock;
 use crate::store::Writer;
 
@@ -48,7 +47,7 @@ pub fn find(project: &Project, name: Option<&str>) -> Result<RunId> {
             .map(|(id, _)| *id)
             .find(|id| id.to_string() == name)
             .or_else(|| {
-                inspect::state_of(project, project.find(Some(name)).ok()?.id)
+                status::state_of(project, project.find(Some(name)).ok()?.id)
                     .ok()?
                     .run_id()
             }),

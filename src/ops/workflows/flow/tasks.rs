@@ -23,14 +23,13 @@ use crate::model::workflow::run::NodeState;
 use crate::model::workflow::summary::Part;
 use crate::ops::agents::resume::{self, Start};
 use crate::ops::agents::send;
-use crate::ops::checks::check::Selection;
 use crate::ops::landing::sync;
 use crate::ops::lanes::close;
-use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
-use crate::ops::project::job::Job;
+use crate::ops::project::job::{Job, Selection};
 use crate::ops::project::{checkout_of, secrets};
 use crate::ops::review::provenance;
+use crate::ops::status::{self, Content};
 use crate::present::ledger;
 use crate::process;
 use crate::store::Writer;
@@ -394,7 +393,7 @@ impl Worker<'_> {
         match self.own_lane()? {
             Some(lane) if lane.phase == Phase::Open => {
                 let never_started =
-                    !lane.briefed && inspect::state_of(project, lane.id)?.pane.is_none();
+                    !lane.briefed && status::state_of(project, lane.id)?.pane.is_none();
                 return never_started
                     .then(|| resume::resume(project, lane.id, Start::Conversation, turn::SIZE))
                     .transpose()
@@ -455,7 +454,7 @@ impl Worker<'_> {
                 Ok(is_quiet(lane_state).then(|| lane_state.lane.clone()))
             })?;
             let content = Content::of(project, &whole, provenance::keep(project, &whole)?, None)?;
-            let ledger = inspect::ledger(project, &whole, Ok(&content));
+            let ledger = status::ledger(project, &whole, Ok(&content));
             whole.plan().select(&task.verify)?;
             let is_due = |check: &CheckReading| {
                 let was_cut_short = check

@@ -7,12 +7,11 @@ use crate::model::agent::pane::{Pane, State};
 use crate::model::base::error::Result;
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::status::view::LaneState;
-use crate::ops::Project;
 use crate::ops::agents::resume::{self, Start};
 use crate::ops::agents::send;
 use crate::ops::checks::check;
-use crate::ops::lanes::inspect;
 use crate::ops::project::configure::Config;
+use crate::ops::{Project, status};
 use crate::process::interrupt::Interrupt;
 use crate::process::logging::OrLog;
 use crate::store::Writer;
@@ -48,7 +47,7 @@ pub fn watch<T>(
     });
     loop {
         stop.check()?;
-        if let Some(answer) = decide(&inspect::state_of(project, lane)?)? {
+        if let Some(answer) = decide(&status::state_of(project, lane)?)? {
             return Ok(answer);
         }
         let _ = woken.recv_timeout(POLL_INTERVAL);
@@ -65,7 +64,7 @@ pub fn end_of(
     mut waits: impl FnMut(bool) -> Result<()>,
 ) -> Result<TurnEnd> {
     // Whoever queued the message may have died before saying so.
-    send::nudge(&inspect::state_of(project, lane)?);
+    send::nudge(&status::state_of(project, lane)?);
     let (mut waiting, mut stirred) = (None, Instant::now());
     watch(project, lane, stop, |lane_state| {
         let Some(pane) = &lane_state.pane else {
@@ -107,7 +106,7 @@ pub fn tell(
     briefing: &str,
     also: impl FnOnce(&Writer) -> Result<()>,
 ) -> Result<()> {
-    let lane_state = inspect::state_of(project, lane)?;
+    let lane_state = status::state_of(project, lane)?;
     let is_alive = lane_state
         .pane
         .as_ref()

@@ -13,7 +13,6 @@ use crate::model::workflow::event::{Ending, RunEvent};
 use crate::model::workflow::run::Slot;
 use crate::ops::checks::replan;
 use crate::ops::landing::sync;
-use crate::ops::lanes::new_lane;
 use crate::ops::project::checkout_of;
 use crate::ops::project::configure::Config;
 use crate::ops::review::provenance;
@@ -184,7 +183,7 @@ impl Worker<'_> {
                 own.checks.push(check);
             }
         }
-        replan::replan(project, &lane, new_lane::plans(None, &own, settings)?)?;
+        replan::replan(project, &lane, replan::plans(None, &own, settings)?)?;
         Ok(Ending::Made {
             commit: result.clone(),
             verified: true,

@@ -1,17 +1,18 @@
 //! What only an agent gets in its sandbox: its credentials, a copy of its state, and the way to its
 //! model.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::Lane;
 use crate::ops::Project;
-use crate::ops::agents::program::Program;
+use crate::process;
 use crate::process::local::{self, LocalEnv};
-use crate::process::{self};
 use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, StateSource};
 
 /// In a lane's sandbox folder, the link to its copy of the agent's state.
@@ -20,12 +21,12 @@ const STATE_LINK: &str = "agent-state";
 pub fn access(
     project: &Project,
     lane: &Lane,
-    program: &Program,
+    manifest: &Manifest,
+    own_variables: &BTreeMap<String, String>,
     spec: &SandboxSpec,
 ) -> Result<AgentAccess> {
-    let manifest = &program.manifest;
     let needs = &manifest.sandbox;
-    let env = project.local().env.clone().with_all(&program.env);
+    let env = project.local().env.clone().with_all(own_variables);
     let locator = Locator {
         env: &env,
         moved_by: &needs.moved_by,
@@ -39,7 +40,7 @@ pub fn access(
             .env
             .iter()
             .chain(needs.moved_by.keys())
-            .chain(program.env.keys())
+            .chain(own_variables.keys())
             .cloned(),
     );
     variables.extend(

@@ -5,6 +5,7 @@ mod git_hooks;
 mod step;
 mod submodules;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,6 +17,7 @@ pub use self::step::reconcile;
 pub use self::step::{staged, unresolved};
 use self::submodules::Submodules;
 use crate::git::{Checkout, Position, Private, Repo, Scratch};
+use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::CommitId;
 use crate::model::base::sandbox::Sandbox;
@@ -25,13 +27,12 @@ use crate::model::evidence::receipt::Exit;
 use crate::model::lane::Lane;
 use crate::model::workflow::experiment::Enrolment;
 use crate::ops::Project;
-use crate::ops::agents::program::Program;
 use crate::ops::project::configure::Config;
 use crate::ops::project::{checkout_of, projects};
+use crate::process;
 use crate::process::guarded::{self, Finished, Limits, Stream};
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::Lock;
-use crate::process::{self};
 use crate::sandbox::{self, AgentAccess, SandboxSpec, reach};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
@@ -102,8 +103,14 @@ fn with_spec(
     })
 }
 
-/// The sandbox for the lane's pane, once it has been seen to hold.
-pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Option<SandboxSpec>> {
+/// The sandbox for the lane's pane, once it has been seen to hold. `variables` are those that
+/// Sluice sets for the pane's program.
+pub fn for_pane(
+    project: &Project,
+    lane: &Lane,
+    manifest: &Manifest,
+    variables: &BTreeMap<String, String>,
+) -> Result<Option<SandboxSpec>> {
     let Some(kind) = lane.opening.sandbox else {
         return Ok(None);
     };
@@ -111,12 +118,11 @@ pub fn for_pane(project: &Project, lane: &Lane, program: &Program) -> Result<Opt
     let mut spec = own_spec(project, lane, kind)?;
     spec.read.extend(reach::tools(
         local,
-        program
-            .manifest
+        manifest
             .program(&crate::ops::project::configure::shell(local))
             .as_deref(),
     ));
-    spec.agent = agent::access(project, lane, program, &spec)?;
+    spec.agent = agent::access(project, lane, manifest, variables, &spec)?;
     let files = fs::read_dir(project.layout.lane_dir(lane.id))
         .into_iter()
         .flatten()

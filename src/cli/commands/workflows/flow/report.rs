@@ -13,10 +13,9 @@ use crate::model::workflow::event::{Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run};
 use crate::model::workflow::{Kind, Workflow};
-use crate::ops::lanes::inspect;
 use crate::ops::project::catalog;
 use crate::ops::workflows::flow::{self, Flow, control};
-use crate::ops::{self, Project};
+use crate::ops::{self, Project, status};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::workflow::picture;
 use crate::{config, process};
@@ -137,7 +136,7 @@ pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
         .lane
         .as_ref()
         .filter(|_| !session.console.wants_json)
-        .and_then(|_| inspect::view(project, flow.lane).ok());
+        .and_then(|_| status::view(project, flow.lane).ok());
     lines.extend(
         view.iter()
             .flat_map(|view| Tone::Plain.lines(0, &whereabouts(run, view))),
@@ -354,7 +353,7 @@ pub fn list(session: &Session, project: &Project) -> Result<()> {
         .collect();
     let mut runs = Vec::new();
     for (_, lane) in project.journal.runs()? {
-        let LaneState { lane, run, .. } = inspect::state_of(project, lane)?;
+        let LaneState { lane, run, .. } = status::state_of(project, lane)?;
         runs.extend(run.map(|run| RunRow {
             id: run.id,
             state: run.state,

@@ -1,27 +1,22 @@
 //! `init`: writes a project's first config, tries it in a scratch worktree, and corrects it by what
 //! happened.
 
-pub mod artefacts;
-mod blind;
 mod breaking;
 mod file;
 mod results;
 mod scratch;
-mod test_counts;
 mod trial;
 
 use std::path::PathBuf;
 
-pub use self::blind::blind_reason;
 pub use self::file::ConfigFile;
 pub use self::results::{CheckResult, Finding, Results};
-pub use self::test_counts::shortfall;
 use self::trial::Subject;
-use super::configure::{self, Config};
 use crate::config::detect::Detected;
 use crate::model::base::error::Result;
 use crate::model::base::hook::Hook;
 use crate::model::evidence::plan::When;
+use crate::ops::project::configure::{self, Config};
 use crate::ops::{Project, Reporter};
 
 pub struct Options {
@@ -160,4 +155,15 @@ pub fn try_configured(project: &Project, reporter: &mut Reporter) -> Result<Resu
         may_adjust: false,
     };
     Ok(trial::run(project, &subject, reporter))
+}
+
+/// Writes the detected checks without a trial, and never over checks that the config has.
+pub fn write_without_trial(
+    project: &Project,
+    detected: &Detected,
+    shared: bool,
+) -> Result<PathBuf> {
+    let mut file = ConfigFile::open(project, detected, shared)?;
+    file.write(project, detected.clone())?;
+    Ok(file.path)
 }

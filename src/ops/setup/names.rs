@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::catalog;
-use super::configure::Config;
 use crate::config;
 use crate::model::base::error::Result;
 use crate::model::base::ids::Revision;
 use crate::ops::Project;
+use crate::ops::project::catalog;
+use crate::ops::project::configure::Config;
 use crate::process::local::LocalEnv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

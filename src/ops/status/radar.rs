@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::stack;
+use super::{Content, stack};
 use crate::git::{Marked, Scratch, Work};
 use crate::model::base::change;
 use crate::model::base::error::Result;
@@ -11,7 +11,6 @@ use crate::model::base::ids::{CommitId, LaneId, TreeId};
 use crate::model::landing::radar::{Clash, ConflictForecast, Footprint};
 use crate::model::lane::{Lane, Phase};
 use crate::ops::Project;
-use crate::ops::lanes::inspect::Content;
 use crate::ops::project::checkout_of;
 
 /// Trees that were merged: the fork's, ours and theirs, after the base's tip if that came first.

@@ -9,8 +9,8 @@ use crate::git::Checkout;
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::{Lane, Provenance};
 use crate::ops::Project;
-use crate::ops::lanes::new_lane;
 use crate::ops::project::configure::Config;
+use crate::ops::worktrees::folders;
 use crate::process::local;
 
 /// Beside the lanes, or else beside the repository, or else among the temporary files.
@@ -22,7 +22,7 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
         .filter(|_| lane.opening.provenance != Provenance::Adopted)
     {
         Some(folder) => folder.into(),
-        None => new_lane::lanes_dir(
+        None => folders::lanes_dir(
             project,
             Config::load(project, Some(&lane.opening.base))?.preferences(),
         )?,
@@ -38,7 +38,7 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
     if is_usable(&lanes) {
         return Ok(lanes);
     }
-    if let Ok(beside) = new_lane::lanes_dir(project, &Settings::default())
+    if let Ok(beside) = folders::lanes_dir(project, &Settings::default())
         && is_usable(&beside)
     {
         return Ok(beside);

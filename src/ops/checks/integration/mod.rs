@@ -4,11 +4,14 @@
 //! It keeps build caches from one landing to the next. Checks find no other ignored file of an
 //! earlier tree.
 
+mod home;
+mod setup;
+
 use std::path::Path;
 use std::time::Duration;
 
-use super::home;
-use super::setup::{Reuse, Setup};
+use self::setup::{Reuse, Setup};
+use super::run::CheckRunner;
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
 use crate::model::base::error::{Error, Outcome, Result};
@@ -20,9 +23,8 @@ use crate::model::evidence::plan::{Check, Plan, When};
 use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
 use crate::model::landing::Order;
 use crate::model::lane::Lane;
-use crate::ops::checks::run::CheckRunner;
-use crate::ops::lanes::{close, inspect};
-use crate::ops::worktrees::sandboxing;
+use crate::ops::project::recovery;
+use crate::ops::worktrees::{folders, sandboxing};
 use crate::ops::{Project, Reporter};
 use crate::process::guarded::Limits;
 use crate::process::lock::{Lock, Purpose};
@@ -65,7 +67,7 @@ fn discard_if_elsewhere(project: &Project, path: &Path) {
             checkout
                 .leave_landing_branch()
                 .or_log("leave the landing branch");
-            close::discard(project, checkout, "integration")
+            folders::discard(project, checkout, "integration")
                 .or_log("discard an old integration worktree");
         }
     }
@@ -74,7 +76,7 @@ fn discard_if_elsewhere(project: &Project, path: &Path) {
 impl<'a> Integration<'a> {
     /// The worktree, made if need be, at exactly `tip`.
     pub fn at(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<Self> {
-        inspect::end_dead_runs(
+        recovery::end_dead_runs(
             project,
             lane.id,
             &project.journal.unfinished(lane.id, Site::Integration)?,
@@ -101,7 +103,7 @@ impl<'a> Integration<'a> {
     /// So that nothing of this use is left for the next.
     pub fn discard(self) -> Result<()> {
         let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
-        close::discard(self.project, self.checkout, "integration")
+        folders::discard(self.project, self.checkout, "integration")
     }
 
     fn in_folder(project: &'a Project, lane: &Lane, ending: &str, tip: &CommitId) -> Result<Self> {
@@ -135,7 +137,7 @@ impl<'a> Integration<'a> {
                     git_dir: worktrees.join(folder),
                     work_tree: path.clone(),
                 };
-                close::discard(project, broken.unwrap_or_else(lost), "integration")
+                folders::discard(project, broken.unwrap_or_else(lost), "integration")
                     .map_err(of_setup)?;
                 let checkout = sandboxing::repo_to_check_out(project, lane, tip)?
                     .add_worktree(&path, None, tip)

@@ -1,9 +1,9 @@
 //! What a stacked lane follows, and what it waits for.
 
+use super::view;
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
-use crate::ops::lanes::inspect::view;
 
 /// The lane that this one is stacked on, while that has yet to land.
 pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {

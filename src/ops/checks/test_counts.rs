@@ -23,7 +23,7 @@ fn file(project: &Project, definition: &Definition) -> PathBuf {
     project.layout.test_counts().join(digest.short())
 }
 
-pub(super) fn record(
+pub fn record(
     project: &Project,
     definition: &Definition,
     commit: &CommitId,

@@ -1,22 +1,24 @@
 //! Works out a lane's holds, and records the operator's acceptance of them.
 
-pub mod base_tests;
 mod history;
 mod scan;
 
 pub use self::history::of_history;
 pub use self::scan::{Scan, TreeFiles};
+use super::Content;
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::error::Result;
-use crate::model::base::ids::LaneId;
+use crate::model::base::ids::{Digest, LaneId};
 use crate::model::evidence::base_tests::{self as rules, Files, Judgment, TestEdit};
 use crate::model::evidence::hold::{self, Acceptance, Hold};
-use crate::model::evidence::ledger::Ledger;
+use crate::model::evidence::ledger::{Ledger, Reading};
+use crate::model::evidence::plan::{Check, Plan};
+use crate::model::evidence::receipt::Receipt;
 use crate::model::landing::Attempt;
 use crate::model::lane::{Event, Lane};
 use crate::ops::Project;
-use crate::ops::lanes::inspect::Content;
-use crate::ops::project::secrets;
+use crate::ops::project::{recovery, secrets};
+use crate::process::lock;
 
 /// Adds to the ledger the holds that stand on the lane's content, and the acceptances that cover
 /// it.
@@ -57,12 +59,12 @@ pub fn add_to(
     if edits.is_empty() {
         return Ok(());
     }
-    let runs = base_tests::runs(
+    let runs = runs(
         project,
         lane,
         &rules::subject(&content.snapshot.tree, &edits),
     )?;
-    for (check, own_tests) in base_tests::passed_checks(lane.plan(), ledger) {
+    for (check, own_tests) in passed_checks(lane.plan(), ledger) {
         match rules::judge(check, own_tests, &runs) {
             Judgment::Passed => {}
             Judgment::NotRun => ledger.awaits_base_tests = true,
@@ -142,4 +144,37 @@ pub fn accept(project: &Project, lane: LaneId, holds: &[Hold], reason: Option<&s
         }
         Ok(())
     })
+}
+
+/// The checks of the plan that rely on tests and passed, each with the number of tests that it ran.
+pub fn passed_checks<'a>(plan: &'a Plan, ledger: &Ledger) -> Vec<(&'a Check, Option<u64>)> {
+    let passed = |check: &'a Check| {
+        let own = ledger
+            .check(&check.name)
+            .filter(|own| own.reading == Reading::Passed)?;
+        Some((check, own.present_end().and_then(|end| end.tests)))
+    };
+    plan.checks
+        .iter()
+        .filter(|check| rules::relies_on_tests(check))
+        .filter_map(passed)
+        .collect()
+}
+
+/// The runs on this subject. One whose job died is marked as interrupted first.
+fn runs(project: &Project, lane: &Lane, subject: &Digest) -> Result<Vec<Receipt>> {
+    let runs = project.journal.base_test_runs(lane.id, subject)?;
+    let unfinished: Vec<_> = runs
+        .iter()
+        .filter(|run| run.end.is_none())
+        .map(|run| run.id)
+        .collect();
+    if unfinished.is_empty()
+        || lane.is_landing()
+        || lock::is_held(&project.layout.lane_lock(lane.id))
+    {
+        return Ok(runs);
+    }
+    recovery::end_dead_runs(project, lane.id, &unfinished);
+    project.journal.base_test_runs(lane.id, subject)
 }

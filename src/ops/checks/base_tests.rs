@@ -2,22 +2,23 @@
 //!
 //! The run is in one of Sluice's own worktrees, so the lane's files are never touched.
 
+use super::integration::Integration;
+use super::run::CheckRunner;
 use crate::git::Scratch;
 use crate::model::base::change::Side;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, Digest, TreeId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::evidence::base_tests::{self as rules, TestEdit};
-use crate::model::evidence::ledger::{Ledger, Reading};
+use crate::model::evidence::ledger::Ledger;
 use crate::model::evidence::plan::{Check, Plan};
 use crate::model::evidence::receipt::{Asker, End, Receipt, Site, Verdict};
 use crate::model::lane::Lane;
-use crate::ops::checks::run::CheckRunner;
-use crate::ops::landing::land::Integration;
-use crate::ops::lanes::inspect::{self, Content};
 use crate::ops::project::configure::Config;
+use crate::ops::status::Content;
+use crate::ops::status::holds::passed_checks;
 use crate::ops::{Project, Reporter};
-use crate::process::{self, lock};
+use crate::process;
 
 /// Code that passed its checks with its own tests.
 pub struct Candidate<'a> {
@@ -28,39 +29,6 @@ pub struct Candidate<'a> {
     /// Each check that passed, with the number of tests that it ran.
     pub passed: Vec<(&'a Check, Option<u64>)>,
     pub asker: Asker,
-}
-
-/// The checks of the plan that rely on tests and passed, each with the number of tests that it ran.
-pub fn passed_checks<'a>(plan: &'a Plan, ledger: &Ledger) -> Vec<(&'a Check, Option<u64>)> {
-    let passed = |check: &'a Check| {
-        let own = ledger
-            .check(&check.name)
-            .filter(|own| own.reading == Reading::Passed)?;
-        Some((check, own.present_end().and_then(|end| end.tests)))
-    };
-    plan.checks
-        .iter()
-        .filter(|check| rules::relies_on_tests(check))
-        .filter_map(passed)
-        .collect()
-}
-
-/// The runs on this subject. One whose job died is marked as interrupted first.
-pub(super) fn runs(project: &Project, lane: &Lane, subject: &Digest) -> Result<Vec<Receipt>> {
-    let runs = project.journal.base_test_runs(lane.id, subject)?;
-    let unfinished: Vec<_> = runs
-        .iter()
-        .filter(|run| run.end.is_none())
-        .map(|run| run.id)
-        .collect();
-    if unfinished.is_empty()
-        || lane.is_landing()
-        || lock::is_held(&project.layout.lane_lock(lane.id))
-    {
-        return Ok(runs);
-    }
-    inspect::end_dead_runs(project, lane.id, &unfinished);
-    project.journal.base_test_runs(lane.id, subject)
 }
 
 /// Judges the lane's content, if it changed tests or runners. The caller holds the lane's lock.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::new_lane::{self, NewLane};
 use crate::model::agent::control::Capability;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
@@ -10,11 +11,9 @@ use crate::model::base::text;
 use crate::model::lane::lease::{self, Lease};
 use crate::model::lane::{Event, Lane};
 use crate::model::status::view::LaneState;
-use crate::ops::lanes::inspect;
-use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
 use crate::process;
 use crate::tmux::{Server, Size};
 
@@ -51,7 +50,7 @@ impl Terms {
         new_lanes: u32,
         length: Duration,
     ) -> Result<Self> {
-        let holder = inspect::state_of(project, holder)?;
+        let holder = status::state_of(project, holder)?;
         let refusal = match can.contains(&Capability::Create) {
             _ if Lease::of(&holder, process::now()).is_ok() => {
                 "you hold a lease, which cannot be widened or renewed"
@@ -66,7 +65,7 @@ impl Terms {
             false if new_lanes > 0 => "`new_lanes` needs the capability to create",
             _ => {
                 let find = |name: &String| {
-                    inspect::state_of(project, project.find(Some(name))?.id)
+                    status::state_of(project, project.find(Some(name))?.id)
                         .and_then(|target| generation(&target).map(|_| target))
                 };
                 return Ok(Self {
@@ -140,7 +139,7 @@ impl Terms {
 
 /// Says whether there was one.
 pub fn end(project: &Project, holder: LaneId) -> Result<bool> {
-    let was_held = Lease::of(&inspect::state_of(project, holder)?, process::now()).is_ok();
+    let was_held = Lease::of(&status::state_of(project, holder)?, process::now()).is_ok();
     project
         .journal
         .append(holder, &Event::Leased(None))
@@ -148,7 +147,7 @@ pub fn end(project: &Project, holder: LaneId) -> Result<bool> {
 }
 
 pub fn require(project: &Project, holder: LaneId, capability: Capability) -> Result<Lease> {
-    Lease::of(&inspect::state_of(project, holder)?, process::now())?
+    Lease::of(&status::state_of(project, holder)?, process::now())?
         .allows(capability)
         .cloned()
 }
@@ -161,7 +160,7 @@ pub fn target(
     name: &str,
 ) -> Result<LaneState> {
     let lease = require(project, holder, capability)?;
-    let target = inspect::state_of(project, project.find(Some(name))?.id)?;
+    let target = status::state_of(project, project.find(Some(name))?.id)?;
     lease.covers(&target).map(|()| target)
 }
 
@@ -249,7 +248,7 @@ pub fn create(
     let named = opened.as_ref().ok().and_then(|lane| {
         Some((
             lane.id,
-            generation(&inspect::state_of(project, lane.id).ok()?).ok()?,
+            generation(&status::state_of(project, lane.id).ok()?).ok()?,
         ))
     });
     let _ = amend(&|held| {

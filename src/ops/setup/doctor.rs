@@ -1,12 +1,13 @@
 //! `doctor`: what is installed, and whether it can be used.
 
-use super::configure::{self, Agent, Config};
 use super::init;
 use crate::config::Integrate;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::ops::agents::probe::{self, Probed};
+use crate::ops::checks::blind;
 use crate::ops::lanes::gc;
+use crate::ops::project::configure::{self, Agent, Config};
 use crate::ops::{Project, Reporter};
 use crate::process::local::LocalEnv;
 use crate::process::logging;
@@ -282,7 +283,7 @@ fn journal(project: &Project) -> Result<String> {
 fn checks(project: &Project, config: &Config) -> Result<String> {
     let checks = &config.trusted()?.plan.checks;
     for check in checks {
-        if let Some(reason) = init::blind_reason(project, &check.definition) {
+        if let Some(reason) = blind::blind_reason(project, &check.definition) {
             return Err(Error::refused(format!("{}: {reason}", check.name)));
         }
     }

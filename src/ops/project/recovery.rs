@@ -1,17 +1,19 @@
-//! Finishes or takes back a move of the base whose process died, or whose outcome could not be
-//! recorded.
+//! Finishes or takes back a landing, an undo or a check whose process died, or whose outcome could
+//! not be recorded.
 
 use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::tip;
+use super::base::tip;
 use crate::git::{NOTE_HEADING, Rollback};
-use crate::model::base::error::{Context, Result};
-use crate::model::base::ids::{CommitId, LaneId};
-use crate::model::landing::Landing;
+use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::ids::{CommitId, LaneId, ReceiptId, Revision};
+use crate::model::evidence::receipt::{End, Site};
+use crate::model::landing::{Attempt, Landing, Order, Rejection, Step};
 use crate::model::lane::{Event, Lane};
 use crate::ops::Project;
+use crate::process::lock::{self, Lock, Purpose};
 use crate::process::logging::OrLog;
 use crate::process::{self, disk};
 
@@ -38,7 +40,7 @@ pub fn rollback(project: &Project) -> Rollback {
 pub fn recover_base_move(project: &Project) {
     if project.layout.base_move().exists() || project.layout.pending_undo().exists() {
         // What cannot be recovered now is reported by the next landing.
-        super::recover(project).or_log("recover an interrupted landing");
+        recover(project).or_log("recover an interrupted landing");
     }
 }
 
@@ -124,4 +126,93 @@ pub fn write_note(project: &Project, lane: &Lane, landing: &Landing) -> Result<(
         );
     }
     project.repo.note(&landing.commit, &note)
+}
+
+/// Marks runs as interrupted. The caller knows that their job is dead.
+pub fn end_dead_runs(project: &Project, lane: LaneId, runs: &[ReceiptId]) {
+    for run in runs {
+        // A record too damaged to end is reported by the ledger.
+        project
+            .journal
+            .write(|writer| writer.end_check(lane, *run, End::interrupted(process::now())))
+            .or_log("record an interrupted check");
+    }
+}
+
+/// Records how the landings ended whose process died, unless another is under way and will do so.
+pub fn recover(project: &Project) -> Result<()> {
+    let Some(_lock) = Lock::try_take(&project.layout.landing_lock(), Purpose::Other)? else {
+        return Ok(());
+    };
+    let settled = if rollback(project).git_is_running() {
+        Ok(())
+    } else {
+        settle_base_move(project)
+    };
+    waiting(project).and(settled)
+}
+
+/// The orders that stand, oldest first. The caller holds the landing lock.
+pub fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
+    let mut waiting = Vec::new();
+    for listed in project.journal.lanes_since(Revision(0), false)?.changed {
+        let lane = recover_interrupted(project, listed.lane)?;
+        waiting.extend(
+            lane.queued
+                .clone()
+                .filter(|_| lane.is_landing())
+                .map(|queued| (queued.at, lane, queued.order)),
+        );
+    }
+    waiting.sort_by_key(|(at, _, order)| (*at, order.place));
+    Ok(waiting
+        .into_iter()
+        .map(|(_, lane, order)| (lane, order))
+        .collect())
+}
+
+/// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
+fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
+    let stands = || lock::is_held(&project.layout.order_lock(lane.id));
+    let is_moving =
+        matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
+    let event = match &lane.attempt {
+        Some(Attempt::Moving(landing)) if has_arrived(project, &lane, landing) => {
+            write_note(project, &lane, landing).or_log("write a landing's note");
+            Event::Landed(landing.clone())
+        }
+        // git outlives a landing that was killed, and may still move the base.
+        Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
+        Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. })
+            if !stands() =>
+        {
+            let error = Error::inconclusive("the landing was interrupted")
+                .hint("the base does not have it; land again, or `sluice land --resume` for all");
+            Event::TurnedBack(Rejection {
+                interrupted: true,
+                at: process::now(),
+                tree: tree.clone(),
+                error,
+                checks: Vec::new(),
+                holds: Vec::new(),
+            })
+        }
+        Some(
+            Attempt::Checking {
+                step: Step::Waiting,
+                ..
+            }
+            | Attempt::TurnedBack(_),
+        )
+        | None => {
+            return Ok(lane);
+        }
+        Some(_) => Event::LandingStep(Step::Waiting),
+    };
+    end_dead_runs(
+        project,
+        lane.id,
+        &project.journal.unfinished(lane.id, Site::Integration)?,
+    );
+    project.journal.append(lane.id, &event)
 }

@@ -10,8 +10,8 @@ use crate::git::Checkout;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::CommitId;
 use crate::ops::checks::observe;
-use crate::ops::lanes::{close, new_lane};
 use crate::ops::project::configure::Config;
+use crate::ops::worktrees::folders;
 use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
 use crate::process::logging::OrLog;
@@ -36,7 +36,7 @@ impl Parent {
     /// files. Sluice's cache folder will not do, since some tools skip all that is under a hidden
     /// folder.
     fn choose(project: &Project) -> Result<Self> {
-        let lanes = new_lane::lanes_dir(project, Config::load(project, None)?.preferences())?;
+        let lanes = folders::lanes_dir(project, Config::load(project, None)?.preferences())?;
         let is_ours = |checkout: Checkout| checkout.git_dir.starts_with(&project.repo.common_dir);
         let is_hidden = lanes
             .iter()
@@ -87,7 +87,7 @@ impl<'a> ScratchWorktree<'a> {
             // A trial that was killed has left its worktree.
             let left = Checkout::of_git_dir(&repo.common_dir.join("worktrees").join(&name));
             if let Some(left) = left.filter(|left| left.work_tree.ends_with(&name)) {
-                close::discard(project, left, "trial")?;
+                folders::discard(project, left, "trial")?;
             }
             repo.add_worktree(&parent.path().join(name), None, &head)?
         };
@@ -133,7 +133,7 @@ impl Drop for ScratchWorktree<'_> {
     /// If this fails, the next trial removes the worktree.
     fn drop(&mut self) {
         if let Ok(_turn) = Lock::take(&self.project.layout.worktrees_lock()) {
-            close::discard(self.project, self.checkout.clone(), "trial")
+            folders::discard(self.project, self.checkout.clone(), "trial")
                 .or_log("discard the trial's worktree");
             if let Parent::MadeForTheTrial(path) = &self.parent {
                 let _ = fs::remove_dir(path);

@@ -11,8 +11,8 @@ use crate::model::evidence::base_tests::Files;
 use crate::model::evidence::hold::{self, Finding, Hold, HoldKind, lines};
 use crate::model::lane::Lane;
 use crate::ops::Project;
-use crate::ops::lanes::inspect::Content;
 use crate::ops::project::secrets;
+use crate::ops::status::Content;
 
 pub fn of_history(project: &Project, lane: &Lane, content: &Content) -> Result<Vec<Hold>> {
     let repo = &project.repo;

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::configure::Config;
 use crate::git::{Checkout, LandingSearch, Repo};
 use crate::model::agent::brief::Brief;
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, TaskId, Timestamp};
 use crate::model::base::name::LaneName;
 use crate::model::base::text;
@@ -19,7 +18,9 @@ use crate::model::lane::task::{Task, TaskStatus};
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans, Provenance, Saved};
 use crate::ops::Project;
 use crate::ops::agents::launch;
-use crate::ops::lanes::new_lane;
+use crate::ops::project::configure::Config;
+use crate::ops::project::openings::{remember, remembered};
+use crate::ops::worktrees::folders;
 use crate::process::local::LocalEnv;
 use crate::process::{self, lock};
 use crate::store::{Backup, Journal, Layout, PastEvent, Writer};
@@ -47,20 +48,6 @@ struct Stray {
 struct Past {
     opened: Option<Timestamp>,
     events: Vec<PastEvent>,
-}
-
-/// Keeps beside the journal what git cannot say of a lane, such as its plan and its sandbox.
-pub fn remember(project: &Project, lane: &Lane) -> Result<()> {
-    process::write_file(
-        &project.layout.opening(lane.id),
-        serde_json::to_vec(&lane.opening).context("cannot describe the lane")?,
-    )
-}
-
-fn remembered(layout: &Layout, id: LaneId) -> Option<Opening> {
-    serde_json::from_slice::<Opening>(&fs::read(layout.opening(id)).ok()?)
-        .ok()
-        .filter(|opening| opening.isolation == Isolation::Worktree)
 }
 
 pub fn rebuild(local: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
@@ -115,7 +102,7 @@ fn strays(project: &Project) -> Result<Vec<Stray>> {
     let mut ids = layout.lane_ids();
     ids.retain(|id| known.iter().all(|(other, ..)| other != id));
     let config = Config::load(project, None)?;
-    let lanes_dir = new_lane::lanes_dir(project, config.preferences())?;
+    let lanes_dir = folders::lanes_dir(project, config.preferences())?;
     let mut strays = Vec::new();
     for worktree in repo
         .worktrees()?

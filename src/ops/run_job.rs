@@ -1,0 +1,71 @@
+//! The body of a job's process. `project::job` describes and starts jobs.
+
+use super::checks::{check, settle};
+use super::landing::land;
+use super::project::job::Job;
+use super::review::provenance;
+use super::workflows::flow::{self, Goal};
+use super::{ProjectLocation, Reporter};
+use crate::model::base::error::{Context, Outcome, Result};
+use crate::process::interrupt::Interrupt;
+
+/// Reads a job from `input`, and does it.
+pub fn run(input: impl std::io::Read) -> Result<Outcome> {
+    let reporter = Reporter {
+        interrupt: Interrupt::catch()?,
+        ..Reporter::none()
+    };
+    let (location, job): (ProjectLocation, Job) =
+        serde_json::from_reader(input).context("cannot read the job")?;
+    let name = job.name();
+    tracing::info!(job = name, "a job started");
+    let ended = perform(&location, job, reporter);
+    match &ended {
+        Ok(outcome) => tracing::info!(job = name, ?outcome, "a job ended"),
+        Err(error) => {
+            tracing::warn!(job = name, kind = ?error.kind, "a job failed: {}", error.summary());
+        }
+    }
+    ended
+}
+
+fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Result<Outcome> {
+    let project = location.open()?;
+    match job {
+        Job::Check {
+            lane,
+            selection,
+            asker,
+        } => Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome),
+        Job::Control { lane } => {
+            land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done)
+        }
+        Job::Checkpoint { lane, occasion } => {
+            provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
+        }
+        Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
+        Job::Goal { text } => flow::goal(
+            &project,
+            &Goal {
+                text,
+                ..Goal::default()
+            },
+            &mut reporter,
+        )
+        .map(|_| Outcome::Done),
+        Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
+        Job::Undo(undoing) => land::undo(&project, &undoing, &mut reporter).map(|_| Outcome::Done),
+        Job::Land(orders) => {
+            let first_rejection = land::land(&project, &orders, &mut reporter)
+                .into_iter()
+                .zip(&orders)
+                .find_map(|(result, order)| Some((result.err()?, order.lane)));
+            let Some((rejection, lane)) = first_rejection else {
+                return Ok(Outcome::Done);
+            };
+            Err(rejection
+                .error
+                .during(format_args!("{} was rejected", project.lane(lane)?.name())))
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Setting a project up, trying Sluice out, and finding and repairing faults.
+
+pub mod demo;
+pub mod doctor;
+pub mod init;
+pub mod names;
+pub mod rebuild;

@@ -1,0 +1,143 @@
+//! What the receipts of a lane's checks say about its present code.
+
+use super::{Content, holds};
+use crate::model::base::change;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::TreeId;
+use crate::model::evidence::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
+use crate::model::evidence::receipt::Site;
+use crate::model::lane::Lane;
+use crate::model::status::view::Review;
+use crate::ops::Project;
+use crate::ops::project::configure::Config;
+use crate::ops::project::recovery::end_dead_runs;
+use crate::process::lock;
+
+fn record(project: &Project, whole: &Lane, content: &Content) -> Result<Record> {
+    let lane = whole.id;
+    // Listed before the lock is looked at, so that a job which starts in between is not taken for
+    // dead.
+    let unfinished = project.journal.unfinished(lane, Site::Lane)?;
+    if !unfinished.is_empty() && !lock::is_held(&project.layout.lane_lock(lane)) {
+        end_dead_runs(project, lane, &unfinished);
+    }
+    let controls = project
+        .journal
+        .controls(&project.repo.tree_of(&content.fork)?)?;
+    Ok(Record {
+        controls,
+        ticks: whole.ticks.clone(),
+        ..project
+            .journal
+            .record(lane, Site::Lane, &content.snapshot.tree)?
+    })
+}
+
+/// A ledger without what made its checks stale, and without notices about the changes.
+pub fn readings(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+    let known = content
+        .map_err(Error::clone)
+        .and_then(|content| Ok((content, record(project, lane, content)?)));
+    let (content, record) = match known {
+        Ok(known) => known,
+        Err(error) => {
+            let cause = error.hint.iter().fold(error.cause.clone(), |cause, hint| {
+                format!("{cause}; {hint}")
+            });
+            return ledger::read(lane.plan(), Err(&cause), &Record::default());
+        }
+    };
+    let present = Present {
+        snapshot: &content.snapshot,
+        changed: &change::paths(&content.changes),
+    };
+    ledger::read(
+        &lane.plan().for_changes(&content.changes),
+        Ok(present),
+        &record,
+    )
+}
+
+pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+    let mut ledger = readings(project, lane, content);
+    let Some(content) = content.ok().filter(|_| ledger.tree.is_some()) else {
+        return ledger;
+    };
+    let mut since: Vec<(TreeId, Vec<String>)> = Vec::new();
+    for check in ledger
+        .checks
+        .iter_mut()
+        .filter(|check| check.reading == Reading::Stale)
+    {
+        let Some(then) = check.receipt.as_ref().map(|receipt| &receipt.snapshot.tree) else {
+            continue;
+        };
+        if !since.iter().any(|(tree, _)| tree == then) {
+            let changes =
+                project
+                    .repo
+                    .changes(then, &content.snapshot.tree, content.scratch.as_ref());
+            since.push((then.clone(), change::paths(&changes.unwrap_or_default())));
+        }
+        check.changed_since = since
+            .iter()
+            .filter(|(tree, _)| tree == then)
+            .flat_map(|(_, paths)| paths.clone())
+            .collect();
+    }
+    if let Err(error) = holds::add_to(&mut ledger, project, lane, content) {
+        return ledger::read(lane.plan(), Err(&error.cause), &Record::default());
+    }
+    // Once the base's tests have judged the lane, they have said all that there is to say.
+    if ledger.awaits_base_tests
+        || !ledger
+            .checks
+            .iter()
+            .any(|check| check.reading == Reading::Passed)
+    {
+        ledger.notices.extend(content.test_notices());
+    }
+    if let Some(cause) = &lane.checks_error {
+        ledger.note_failure_to_start(lane.plan(), cause);
+    }
+    if is_outdated(project, lane) {
+        let text = "the project's checks have changed since this lane opened; `sluice replan \
+             --all` updates every lane";
+        ledger.notices.push(Notice {
+            kind: NoticeKind::PlanOutdated,
+            text: text.into(),
+        });
+    }
+    ledger
+}
+
+pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Review {
+    Review {
+        fork: content.ok().map(|content| content.fork.clone()),
+        changes: content
+            .map(|content| content.changes.clone())
+            .unwrap_or_default(),
+        ledger: ledger(project, lane, content),
+        merging: content.is_ok_and(|content| content.snapshot.merging.is_some()),
+        unresolved: content.is_ok_and(|content| content.unresolved),
+    }
+}
+
+/// Whether the project's checks or protected paths have changed since the lane got its plan.
+pub fn is_outdated(project: &Project, lane: &Lane) -> bool {
+    let is_ordinary =
+        lane.opening.part.is_none() && lane.opening.trial.is_none() && lane.parent_lane().is_none();
+    let Ok(config) = Config::load(project, Some(&lane.opening.base)) else {
+        return false;
+    };
+    let present = lane
+        .opening
+        .plans
+        .own
+        .clone()
+        .joined(&config.preferences().plan);
+    is_ordinary
+        && !lane.is_closed()
+        && config.faults.is_empty()
+        && present.as_ref() != Ok(lane.plan())
+}
