@@ -81,9 +81,9 @@ impl Payload {
                 report(StateReport::Working),
             ],
             Event::Stop => {
-                self.transcript_path
-                    .iter()
-                    .for_each(|path| transcript::await_last_reply(path));
+                if let Some(path) = &self.transcript_path {
+                    transcript::await_last_reply(path);
+                }
                 [usage(), report(StateReport::Done)]
             }
             Event::Interrupt => [usage(), report(StateReport::Idle)],
@@ -98,12 +98,11 @@ impl Payload {
             ],
             Event::PermissionRequest | Event::Other => [None, None],
         };
-        let claim = self
-            .last_assistant_message
-            .clone()
-            .filter(|_| self.hook_event_name == Event::Stop)
-            .map(Signal::Claim);
-        // Codex has one event for both outcomes, so only a failure is known for what it is.
+        let claim = match self.hook_event_name {
+            Event::Stop => self.last_assistant_message.clone().map(Signal::Claim),
+            _ => None,
+        };
+        // Codex sends `PostToolUse` for failures too, so that event does not prove success.
         let returned = match self.hook_event_name {
             Event::PostToolUse => self.tool_response.clone().map(|result| (None, result)),
             Event::PostToolUseFailure => self.error.clone().map(|error| (Some(true), error)),

@@ -1,5 +1,4 @@
-//! Takes options out of the arguments that a manifest gives its agent, where they would undo
-//! Sluice's.
+//! Removes options from an agent's arguments that would override the ones Sluice adds.
 
 /// Removes each of these options, and returns their values in order.
 pub fn take_values(args: &mut Vec<String>, names: &[&str]) -> Vec<String> {

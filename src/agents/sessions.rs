@@ -17,7 +17,7 @@ use crate::model::base::ids::Timestamp;
 
 const MAX_LINE_LENGTH: u64 = 16 << 20;
 
-/// What the three formats' lines have, of what a timeline needs.
+/// The fields that a timeline needs from a line, in any of the three formats.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Row {
@@ -70,11 +70,9 @@ struct Reader {
 
 pub fn import(path: &Path) -> Result<Timeline> {
     let what = format!("cannot read {}", path.display());
-    let (mut input, mut reader, mut line) = (
-        BufReader::new(File::open(path).context(&what)?),
-        Reader::default(),
-        Vec::new(),
-    );
+    let mut input = BufReader::new(File::open(path).context(&what)?);
+    let mut reader = Reader::default();
+    let mut line = Vec::new();
     while (&mut input)
         .take(MAX_LINE_LENGTH)
         .read_until(b'\n', &mut line)
@@ -93,11 +91,11 @@ pub fn import(path: &Path) -> Result<Timeline> {
     }
     let unknown = || {
         Error::refused(format!(
-            "{} is no saved session of Pi, Claude Code or Codex",
+            "{} is not a saved session of Pi, Claude Code or Codex",
             path.display()
         ))
         .hint(
-            "they are .jsonl files under ~/.pi/agent/sessions, ~/.claude/projects and \
+            "sessions are .jsonl files under ~/.pi/agent/sessions, ~/.claude/projects and \
              ~/.codex/sessions",
         )
     };
@@ -107,9 +105,9 @@ pub fn import(path: &Path) -> Result<Timeline> {
     } else {
         transcript::usage(path)
     };
-    usage
-        .into_iter()
-        .for_each(|usage| reader.add(Step::Used { usage }));
+    if let Some(usage) = usage {
+        reader.add(Step::Used { usage });
+    }
     reader.steps.insert(
         0,
         Entry {
@@ -126,8 +124,12 @@ pub fn import(path: &Path) -> Result<Timeline> {
         "approvals, and how the process ended".into(),
         "the code and its checks".into(),
     ];
-    lost.extend((bridge != Bridge::Pi).then(|| "the cost".into()));
-    lost.extend((bridge == Bridge::Codex).then(|| "whether a tool call failed".into()));
+    if bridge != Bridge::Pi {
+        lost.push("the cost".into());
+    }
+    if bridge == Bridge::Codex {
+        lost.push("whether a tool call failed".into());
+    }
     lost.extend(
         reader
             .left_out
@@ -150,13 +152,15 @@ impl Reader {
     }
 
     fn begin_turn(&mut self) {
-        if !std::mem::replace(&mut self.in_turn, true) {
+        if !self.in_turn {
+            self.in_turn = true;
             self.add(Step::TurnBegan);
         }
     }
 
     fn end_turn(&mut self, failed: bool) {
-        if std::mem::take(&mut self.in_turn) {
+        if self.in_turn {
+            self.in_turn = false;
             self.add(Step::TurnEnded { failed });
         }
     }
@@ -232,16 +236,20 @@ impl Reader {
         let blocks = Vec::<Part>::deserialize(&message.content).unwrap_or_default();
         match message.role.as_str() {
             "toolResult" => self.result(message),
-            "user" if blocks.iter().any(|block| block.r#type == "tool_result") => blocks
-                .into_iter()
-                .filter(|block| block.r#type == "tool_result")
-                .for_each(|block| self.result(block)),
+            "user" if blocks.iter().any(|block| block.r#type == "tool_result") => {
+                for block in blocks {
+                    if block.r#type == "tool_result" {
+                        self.result(block);
+                    }
+                }
+            }
             "user" => self.begin_turn(),
             "assistant" => {
-                blocks
-                    .into_iter()
-                    .filter(|block| ["toolCall", "tool_use"].contains(&block.r#type.as_str()))
-                    .for_each(|block| self.call(block));
+                for block in blocks {
+                    if matches!(block.r#type.as_str(), "toolCall" | "tool_use") {
+                        self.call(block);
+                    }
+                }
                 let add = |total: Option<u64>, keys: &[&str]| {
                     keys.iter()
                         .filter_map(|key| message.usage[key].as_u64())

@@ -12,7 +12,7 @@ pub const ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const PASTE_MODE: &[u8] = b"?2004";
-const LONGEST: usize = 8 << 10;
+const MAX_SEQUENCE_BYTES: usize = 8 << 10;
 const MAX_DIALOGS: usize = 64;
 
 #[derive(Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Found {
 }
 
 #[derive(Default)]
-enum Place {
+enum ScanState {
     #[default]
     Text,
     AfterEscape,
@@ -37,43 +37,45 @@ enum Place {
 /// Keeps its place between reads, since a sequence can be split anywhere.
 #[derive(Default)]
 pub struct Scanner {
-    place: Place,
-    /// What the agent last said of itself as a whole.
-    whole: Option<StateReport>,
-    /// The parts of it, by id, that wait for an answer.
+    state: ScanState,
+    /// The agent's latest report on its overall state.
+    overall: Option<StateReport>,
+    /// The agent's open dialogs, by id.
     dialogs: Vec<(String, StateReport)>,
 }
 
 impl Scanner {
     pub fn scan(&mut self, bytes: &[u8]) -> Vec<Found> {
         let mut found = Vec::new();
-        if matches!(self.place, Place::Text) && !bytes.contains(&ESC) {
+        if matches!(self.state, ScanState::Text) && !bytes.contains(&ESC) {
             return found;
         }
         for &byte in bytes {
-            match (&mut self.place, byte) {
-                (Place::InSequence(body), ESC | BEL) => {
+            match (&mut self.state, byte) {
+                (ScanState::InSequence(body), ESC | BEL) => {
                     let body = std::mem::take(body);
-                    self.place = if byte == ESC {
-                        Place::AfterEscape
+                    self.state = if byte == ESC {
+                        ScanState::AfterEscape
                     } else {
-                        Place::Text
+                        ScanState::Text
                     };
                     found.extend(self.sequence(&String::from_utf8_lossy(&body)));
                 }
-                (Place::InSequence(body), _) if body.len() < LONGEST => body.push(byte),
-                (Place::AfterEscape, b']') => self.place = Place::InSequence(Vec::new()),
-                (Place::AfterEscape, b'[') => self.place = Place::InMode(0),
-                (Place::InMode(matched), _) if PASTE_MODE.get(*matched) == Some(&byte) => {
+                (ScanState::InSequence(body), _) if body.len() < MAX_SEQUENCE_BYTES => {
+                    body.push(byte)
+                }
+                (ScanState::AfterEscape, b']') => self.state = ScanState::InSequence(Vec::new()),
+                (ScanState::AfterEscape, b'[') => self.state = ScanState::InMode(0),
+                (ScanState::InMode(matched), _) if PASTE_MODE.get(*matched) == Some(&byte) => {
                     *matched += 1
                 }
-                (Place::InMode(matched), b'h' | b'l') if *matched == PASTE_MODE.len() => {
-                    self.place = Place::Text;
+                (ScanState::InMode(matched), b'h' | b'l') if *matched == PASTE_MODE.len() => {
+                    self.state = ScanState::Text;
                     found.push(Found::BracketedPaste(byte == b'h'));
                 }
-                (_, ESC) => self.place = Place::AfterEscape,
-                (Place::Text, _) => {}
-                _ => self.place = Place::Text,
+                (_, ESC) => self.state = ScanState::AfterEscape,
+                (ScanState::Text, _) => {}
+                _ => self.state = ScanState::Text,
             }
         }
         found
@@ -111,7 +113,7 @@ impl Scanner {
                 if report == StateReport::Clear {
                     self.dialogs.clear();
                 }
-                self.whole = Some(report);
+                self.overall = Some(report);
             }
             Some(id) => {
                 let open = self.dialogs.len();
@@ -127,7 +129,7 @@ impl Scanner {
         let blocked = self.dialogs.last().map(|(_, report)| report);
         Some(Found::Report(
             blocked
-                .or(self.whole.as_ref())
+                .or(self.overall.as_ref())
                 .cloned()
                 .unwrap_or(StateReport::Clear),
         ))

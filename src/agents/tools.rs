@@ -56,7 +56,7 @@ const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "filepath", "note
 pub struct Surroundings {
     pub worktree: PathBuf,
     pub home: Option<PathBuf>,
-    /// It is told to read this, so that needs no asking.
+    /// The agent is told to read this file, so reading it needs no approval.
     pub brief: PathBuf,
 }
 
@@ -85,8 +85,8 @@ impl Surroundings {
         let is = |names: &[&str]| names.contains(&name.as_str());
         let mut links_out = Vec::new();
         let act = match text(&PATH_KEYS) {
-            // With no command to go by, the whole input stands for it, and no rule can be wider
-            // than that.
+            // If the input names no command, the whole input is used in its place, so that a rule
+            // made from it allows nothing else.
             _ if is(&SHELLS) => {
                 let command =
                     text(&["command", "cmd"]).map_or_else(|| input.to_string(), String::from);
@@ -94,10 +94,10 @@ impl Surroundings {
                     text(&["workdir", "cwd", "dir_path"]).or(shell_dir.and_then(Path::to_str));
                 links_out = self.links_out(&command, &self.target(dir.unwrap_or(".")).path);
                 let elsewhere = dir.filter(|dir| !self.target(dir).in_worktree);
-                Act::Shell(
-                    elsewhere
-                        .map_or_else(|| command.clone(), |dir| format!("cd {dir} && {command}")),
-                )
+                Act::Shell(match elsewhere {
+                    Some(dir) => format!("cd {dir} && {command}"),
+                    None => command,
+                })
             }
             path if is(&READERS) => {
                 let target = self.target(path.unwrap_or("."));
@@ -179,12 +179,12 @@ impl Surroundings {
         }
         match step.canonicalize() {
             Ok(real) => Some(real).filter(|real| !real.starts_with(&self.worktree)),
-            // It leads nowhere yet, and a command may write through it.
+            // The link is dangling, but a command may still write through it.
             Err(_) => step.read_link().ok(),
         }
     }
 
-    /// Reads a path as Pi does, which is the agent whose file tools run unasked.
+    /// Resolves a path as Pi does, since Pi's file tools run without approval.
     fn target(&self, written: &str) -> Target {
         let bare = written.strip_prefix('@').unwrap_or(written);
         let path = match (Path::new(bare).strip_prefix("~"), &self.home) {
@@ -203,24 +203,20 @@ impl Surroundings {
             .ancestors()
             .find(|part| part.symlink_metadata().is_ok())
             .unwrap_or(&flat);
-        // A link that leads nowhere yet, a URL, or a space that Pi would turn into another: it is
-        // not known where.
+        // The target is unknown for a dangling link, a URL, or a name with a kind of space that Pi
+        // would replace.
         let unclear =
             bare.starts_with("file:") || bare.contains(|c: char| c.is_whitespace() && c != ' ');
-        let real = existing
-            .canonicalize()
-            .ok()
-            .filter(|_| !unclear)
-            .zip(flat.strip_prefix(existing).ok());
-        let Some(path) = real.map(|(real, rest)| {
-            real.components()
-                .chain(rest.components())
-                .collect::<PathBuf>()
-        }) else {
-            return Target {
-                path: PathBuf::new(),
-                in_worktree: false,
-            };
+        let path: PathBuf = match (existing.canonicalize(), flat.strip_prefix(existing)) {
+            (Ok(real), Ok(rest)) if !unclear => {
+                real.components().chain(rest.components()).collect()
+            }
+            _ => {
+                return Target {
+                    path: PathBuf::new(),
+                    in_worktree: false,
+                };
+            }
         };
         let inside = path
             .strip_prefix(&self.worktree)

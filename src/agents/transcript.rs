@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use crate::model::agent::pane::Usage;
 
-const TAIL: u64 = 256 << 10;
-const FLUSH: Duration = Duration::from_millis(500);
+const TAIL_BYTES: u64 = 256 << 10;
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Deserialize)]
 struct Row {
@@ -66,12 +66,12 @@ impl Tokens {
 /// Claude Code may say that a turn is over a moment before it writes the turn's last reply.
 pub fn await_last_reply(path: &Path) {
     let started = Instant::now();
-    while is_mid_turn(path) == Some(true) && started.elapsed() < FLUSH {
+    while is_mid_turn(path) == Some(true) && started.elapsed() < FLUSH_TIMEOUT {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
-/// `None` if it does not end in rows of Claude Code's.
+/// Returns `None` if the file does not end with rows in Claude Code's format.
 fn is_mid_turn(path: &Path) -> Option<bool> {
     #[derive(Deserialize)]
     struct Spoken {
@@ -82,12 +82,16 @@ fn is_mid_turn(path: &Path) -> Option<bool> {
         role: String,
         stop_reason: Option<String>,
     }
-    let (mut file, mut tail) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    if !path.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
+    let mut tail = Vec::new();
     file.seek(SeekFrom::Start(
-        file.metadata().ok()?.len().saturating_sub(TAIL),
+        file.metadata().ok()?.len().saturating_sub(TAIL_BYTES),
     ))
     .ok()?;
-    file.take(TAIL).read_to_end(&mut tail).ok()?;
+    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
     let Spoken { message } = tail
         .rsplit(|byte| *byte == b'\n')
         .find_map(|row| serde_json::from_slice(row).ok())?;
@@ -95,21 +99,25 @@ fn is_mid_turn(path: &Path) -> Option<bool> {
 }
 
 pub fn usage(path: &Path) -> Option<Usage> {
-    let lines = BufReader::new(File::open(path).ok().filter(|_| path.is_file())?)
+    if !path.is_file() {
+        return None;
+    }
+    let lines = BufReader::new(File::open(path).ok()?)
         .lines()
         .map_while(Result::ok);
     let rows = lines
         .filter(|line| line.contains("usage\""))
         .filter_map(|line| serde_json::from_str::<Row>(&line).ok());
     // Claude Code writes a row for each block of a message, and each has the whole message's count.
-    let (mut totals, mut usage) = (HashMap::new(), Usage::default());
+    let mut totals = HashMap::new();
+    let mut usage = Usage::default();
     for Row { message, payload } in rows {
         if let Some(ClaudeMessage { id, usage: tokens }) = message {
             usage.context_tokens = Some(tokens.all());
             totals.insert(id, tokens);
         } else if let Some(CodexPayload { info }) = payload {
-            (usage.context_tokens, usage.context_window) =
-                (Some(info.last_token_usage.all()), info.model_context_window);
+            usage.context_tokens = Some(info.last_token_usage.all());
+            usage.context_window = info.model_context_window;
             totals.insert(String::new(), info.total_token_usage);
         }
     }

@@ -75,7 +75,7 @@ pub struct Lane {
 /// Where an agent is to run.
 pub struct Site<'a> {
     pub exe: &'a str,
-    /// Takes the files that the agent is to load.
+    /// The folder for the files that the agent is to load.
     pub folder: &'a Path,
     pub worktree: &'a Path,
     /// What the agent would get without Sluice.
@@ -101,7 +101,7 @@ pub struct Wiring {
     pub env: BTreeMap<String, String>,
 }
 
-/// Takes out of `manifest` the options that the wiring stands in for.
+/// Builds the wiring, and removes from `manifest` the options that the wiring replaces.
 pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiring> {
     let Site {
         exe, folder, env, ..
@@ -132,7 +132,9 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
                 wiring
                     .args
                     .extend(["--mode", "rpc", "--no-extensions"].map(String::from));
-                extensions.extend(lane.mcp.first().map(|_| "builtin:mcp".into()));
+                if !lane.mcp.is_empty() {
+                    extensions.push("builtin:mcp".into());
+                }
             }
             // Last, so that the gate sees a call as the others have left it.
             extensions.push(file("sluice.js", PI)?);
@@ -155,14 +157,15 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
                 )
             };
             let servers: BTreeMap<_, _> = lane.mcp.iter().map(server).collect();
-            wiring.args.extend(
-                lane.mcp
-                    .first()
-                    .map(|_| format!("--mcp-config={}", json!({ "mcpServers": servers }))),
-            );
+            if !servers.is_empty() {
+                let config = json!({ "mcpServers": servers });
+                wiring.args.push(format!("--mcp-config={config}"));
+            }
         }
         Bridge::Codex => {
-            if let Some(argv) = manifest.argv.as_mut().filter(|_| site.is_read_only) {
+            if site.is_read_only
+                && let Some(argv) = &mut manifest.argv
+            {
                 options::remove_flags(argv, &CODEX_UNBOUNDED);
                 options::take_values(argv, &["--sandbox", "-s"]);
             }
@@ -194,32 +197,29 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
         }
     }
     if bridge.is_driven() {
-        wiring.driver = [
-            exe,
-            DRIVE_COMMAND,
-            if bridge == Bridge::Acp {
-                "acp"
-            } else {
-                "pi-rpc"
-            },
-        ]
-        .map(String::from)
-        .into();
+        let protocol = if bridge == Bridge::Acp {
+            "acp"
+        } else {
+            "pi-rpc"
+        };
+        wiring.driver = [exe, DRIVE_COMMAND, protocol].map(String::from).into();
     }
     Ok(wiring)
 }
 
 fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Result<Value> {
-    let read_only = manifest.read_only.iter_mut().filter(|_| site.is_read_only);
-    let lists = manifest
-        .argv
-        .iter_mut()
-        .chain(&mut manifest.start)
-        .chain(&mut manifest.resume)
-        .chain(read_only);
-    let mut given: Vec<_> = lists
-        .filter_map(|args| options::take_values(args, &["--settings"]).pop())
-        .collect();
+    let mut lists = vec![
+        &mut manifest.argv,
+        &mut manifest.start,
+        &mut manifest.resume,
+    ];
+    if site.is_read_only {
+        lists.push(&mut manifest.read_only);
+    }
+    let mut given = Vec::new();
+    for args in lists.into_iter().flatten() {
+        given.extend(options::take_values(args, &["--settings"]).pop());
+    }
     given.dedup();
     let mut settings = json!({});
     for own in given {
@@ -245,14 +245,12 @@ fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Res
 /// not seen.
 fn hook(event: &str) -> Value {
     // A hook that fails is ignored, unless it exits 2.
-    let command = format!(
-        "\"$SLUICE_PROGRAM\" {HOOK_COMMAND}{}",
-        if event == "PreToolUse" {
-            " || exit 2"
-        } else {
-            ""
-        }
-    );
+    let on_failure = if event == "PreToolUse" {
+        " || exit 2"
+    } else {
+        ""
+    };
+    let command = format!("\"$SLUICE_PROGRAM\" {HOOK_COMMAND}{on_failure}");
     let mut hook = json!({ "type": "command", "command": command });
     if event == "PermissionRequest" {
         hook["timeout"] = PERMISSION_TIMEOUT.into();

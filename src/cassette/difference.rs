@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::base::text;
 
 /// Agents put the date and their session's id in their prompts.
-static FLEETING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static DATES_AND_IDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"\b\d{4}-\d\d-\d\d\b|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b").ok()
 });
 
@@ -53,12 +53,14 @@ fn at(
         }
         (Some(Value::String(a)), Some(Value::String(b))) => {
             let [a, b] = [a, b].map(|text| {
-                FLEETING
+                DATES_AND_IDS
                     .as_ref()
                     .map_or(text.into(), |pattern| pattern.replace_all(text, "…"))
             });
             let same = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
-            (a != b).then_some(())?;
+            if a == b {
+                return None;
+            }
             [a, b].map(|text| {
                 format!(
                     "{:?}",

@@ -28,7 +28,7 @@ const FORMAT: u32 = 1;
 const MAX_BODY_BYTES: u64 = 64 << 20;
 /// The server's library cannot hang up, but a client that reads this in place of a chunk fails as
 /// if it had.
-const NO_CHUNK: &[u8] = b"broken off\r\n";
+const INVALID_CHUNK: &[u8] = b"broken off\r\n";
 
 #[derive(Serialize, Deserialize)]
 struct Heading {
@@ -40,7 +40,7 @@ struct Heading {
 struct Exchange {
     /// In the order in which the requests came. Lines are in the order in which the replies ended.
     number: usize,
-    request: Asked,
+    request: RecordedRequest,
     status: u16,
     content_type: Option<String>,
     reply: Body,
@@ -52,7 +52,7 @@ struct Exchange {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Asked {
+struct RecordedRequest {
     method: String,
     path: String,
     body: Value,
@@ -90,7 +90,7 @@ impl Endpoint {
         format!("http://{}", self.0.server_addr())
     }
 
-    /// Absent once it is interrupted.
+    /// The next request, or `None` once the server is interrupted.
     fn next(&self, interrupt: &Interrupt) -> Option<Request> {
         while interrupt.raised().is_none() {
             if let Some(request) = self.0.recv_timeout(Duration::from_millis(100)).ok()? {
@@ -119,14 +119,18 @@ fn chunk(bytes: &[u8]) -> Vec<u8> {
     [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat()
 }
 
-/// In the shape that the providers' clients show.
+/// Answers with an error in the form that the providers' clients display.
 fn refuse(request: Request, status: u16, cause: &str) {
-    let error = serde_json::json!({ "type": "error", "error": { "type": "invalid_request_error",
-        "message": format!("sluice \
-         cassette: {cause}") } });
+    let error = serde_json::json!({
+        "type": "error",
+        "error": {
+            "type": "invalid_request_error",
+            "message": format!("sluice cassette: {cause}"),
+        },
+    });
     let mut response = Response::from_string(error.to_string()).with_status_code(status);
-    Header::from_bytes("content-type", "application/json")
-        .into_iter()
-        .for_each(|header| response.add_header(header));
+    if let Ok(header) = Header::from_bytes("content-type", "application/json") {
+        response.add_header(header);
+    }
     let _ = request.respond(response);
 }

@@ -14,8 +14,8 @@ use tiny_http::Request;
 use ureq::http::{self, Uri};
 
 use super::{
-    Body, Endpoint, Exchange, FORMAT, Heading, MAX_BODY_BYTES, NO_CHUNK, Scrubber, body_of, chunk,
-    refuse,
+    Body, Endpoint, Exchange, FORMAT, Heading, INVALID_CHUNK, MAX_BODY_BYTES, Scrubber, body_of,
+    chunk, refuse,
 };
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
@@ -39,7 +39,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Never over a file that exists.
+    /// Starts a new cassette. It never overwrites an existing file.
     pub fn create(path: &Path, upstream: &str) -> Result<Self> {
         let is_plain = |url: &Uri| {
             matches!(url.scheme_str(), Some("http" | "https"))
@@ -89,32 +89,37 @@ impl Recorder {
             .context("cannot write the cassette")
     }
 
-    /// Until it is interrupted. `tell` hears how each request went.
+    /// Records until it is interrupted. `report` gets the outcome of each request.
     pub fn serve(
         self,
         endpoint: &Endpoint,
         scrubber: Scrubber,
         interrupt: &Interrupt,
-        tell: impl Fn(Result<String>) + Clone + Send + 'static,
+        report: impl Fn(Result<String>) + Clone + Send + 'static,
     ) {
-        let (shared, mut passing) = (std::sync::Arc::new((self, scrubber)), Vec::new());
+        let shared = std::sync::Arc::new((self, scrubber));
+        let mut in_flight = Vec::new();
         for (request, number) in std::iter::from_fn(|| endpoint.next(interrupt)).zip(1..) {
-            let (shared, tell) = (shared.clone(), tell.clone());
-            passing.retain(|(_, thread): &(usize, JoinHandle<()>)| !thread.is_finished());
-            passing.push((
+            let shared = shared.clone();
+            let report = report.clone();
+            in_flight.retain(|(_, thread): &(usize, JoinHandle<()>)| !thread.is_finished());
+            in_flight.push((
                 number,
-                std::thread::spawn(move || tell(shared.0.pass(request, number, &shared.1))),
+                std::thread::spawn(move || {
+                    let (recorder, scrubber) = &*shared;
+                    report(recorder.pass(request, number, scrubber));
+                }),
             ));
         }
         // An endpoint that hangs must not keep Ctrl-C from ending the recording.
         let since = Instant::now();
         while since.elapsed() < Duration::from_secs(1)
-            && passing.iter().any(|(_, thread)| !thread.is_finished())
+            && in_flight.iter().any(|(_, thread)| !thread.is_finished())
         {
             std::thread::sleep(Duration::from_millis(10));
         }
-        for (number, _) in passing.iter().filter(|(_, thread)| !thread.is_finished()) {
-            tell(Err(Error::inconclusive(format!(
+        for (number, _) in in_flight.iter().filter(|(_, thread)| !thread.is_finished()) {
+            report(Err(Error::inconclusive(format!(
                 "request {number} is not recorded: its reply had not ended"
             ))));
         }
@@ -170,36 +175,33 @@ impl Recorder {
             start.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
         }
         // The library's own response would hold a stream back until its buffer is full.
-        let (mut agent, mut reader, mut reply, mut buffer) = (
-            request.into_writer(),
-            body.into_reader().take(MAX_BODY_BYTES),
-            Vec::new(),
-            [0; 8192],
-        );
+        let mut agent = request.into_writer();
+        let mut reader = body.into_reader().take(MAX_BODY_BYTES);
+        let mut reply = Vec::new();
+        let mut buffer = [0; 8192];
         let mut send = |parts: &[&[u8]]| {
             agent
                 .write_all(&parts.concat())
                 .and_then(|()| agent.flush())
         };
-        let (mut is_heard, mut broke_off) = (send(&[&start, b"\r\n"]).is_ok(), false);
-        while is_heard && !broke_off {
+        let mut is_connected = send(&[&start, b"\r\n"]).is_ok();
+        let mut broke_off = false;
+        while is_connected && !broke_off {
             match reader.read(&mut buffer) {
                 Ok(0) if reader.limit() > 0 => break,
                 Ok(0) | Err(_) => broke_off = true,
                 Ok(length) => {
                     reply.extend(&buffer[..length]);
-                    is_heard = send(&[&chunk(&buffer[..length])]).is_ok();
+                    is_connected = send(&[&chunk(&buffer[..length])]).is_ok();
                 }
             }
         }
-        let (is_whole, last) = (
-            is_heard && !broke_off,
-            if broke_off {
-                NO_CHUNK.into()
-            } else {
-                chunk(&[])
-            },
-        );
+        let is_whole = is_connected && !broke_off;
+        let last = if broke_off {
+            INVALID_CHUNK.into()
+        } else {
+            chunk(&[])
+        };
         if head
             .headers
             .get("content-encoding")

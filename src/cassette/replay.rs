@@ -9,8 +9,8 @@ use serde_json::json;
 use tiny_http::{Header, Request, Response};
 
 use super::{
-    Asked, Body, Endpoint, Exchange, FORMAT, Heading, NO_CHUNK, Scrubber, body_of, chunk,
-    difference, refuse,
+    Body, Endpoint, Exchange, FORMAT, Heading, INVALID_CHUNK, RecordedRequest, Scrubber, body_of,
+    chunk, difference, refuse,
 };
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::interrupt::Interrupt;
@@ -55,7 +55,7 @@ impl Player {
                 );
             }
             None => {
-                return Err(Error::refused(format!("{name} is no cassette"))
+                return Err(Error::refused(format!("{name} is not a cassette"))
                     .hint("`sluice cassette record` makes one"));
             }
         }
@@ -80,13 +80,14 @@ impl Player {
         })
     }
 
-    /// Until it is interrupted. A miss leaves the cassette where it was.
+    /// Replays until it is interrupted. A request that does not match leaves the position
+    /// unchanged.
     pub fn serve(
         &mut self,
         endpoint: &Endpoint,
         scrubber: &Scrubber,
         interrupt: &Interrupt,
-        tell: impl Fn(Result<String>),
+        report: impl Fn(Result<String>),
     ) {
         while let Some(mut request) = endpoint.next(interrupt) {
             match self.reply(&mut request, scrubber) {
@@ -97,7 +98,7 @@ impl Player {
                         ""
                     };
                     self.served += 1;
-                    tell(Ok(format!(
+                    report(Ok(format!(
                         "served {} of {}{flaw}",
                         self.served, self.recorded
                     )));
@@ -105,7 +106,7 @@ impl Player {
                 }
                 Err(cause) => {
                     let miss = format!("request {} {cause}", self.served + 1);
-                    tell(Err(Error::negative(&miss)));
+                    report(Err(Error::negative(&miss)));
                     refuse(request, 400, &miss);
                     self.misses.push(miss);
                 }
@@ -115,15 +116,14 @@ impl Player {
 
     fn reply(&self, request: &mut Request, scrubber: &Scrubber) -> Result<Vec<u8>, String> {
         let body = body_of(request)?;
-        let (scrubbed, exchange) = (
-            scrubber.scrub(request, &body),
-            self.exchanges
-                .get(self.served)
-                .ok_or("is past the end of the cassette")?,
-        );
-        let whole = |asked: &Asked| {
-            json!({ "address": format!("{} {}", asked.method, asked.path),
-            "body": asked.body })
+        let scrubbed = scrubber.scrub(request, &body);
+        let exchange = self
+            .exchanges
+            .get(self.served)
+            .ok_or("is past the end of the cassette")?;
+        let whole = |asked: &RecordedRequest| {
+            let address = format!("{} {}", asked.method, asked.path);
+            json!({ "address": address, "body": asked.body })
         };
         if let Some(found) = difference::first(
             &whole(&exchange.request),
@@ -151,18 +151,19 @@ fn respond(request: Request, exchange: &Exchange, reply: &[u8]) -> std::io::Resu
             "HTTP/1.1 {} \r\n{kind}transfer-encoding: chunked\r\n\r\n",
             exchange.status
         );
-        let (mut agent, sent) = (
-            request.into_writer(),
-            if reply.is_empty() {
-                Vec::new()
-            } else {
-                chunk(reply)
-            },
-        );
+        let mut agent = request.into_writer();
+        let sent = if reply.is_empty() {
+            Vec::new()
+        } else {
+            chunk(reply)
+        };
         return agent
-            .write_all(&[start.as_bytes(), &sent, NO_CHUNK].concat())
+            .write_all(&[start.as_bytes(), &sent, INVALID_CHUNK].concat())
             .and_then(|()| agent.flush());
     }
-    let response = Response::from_data(reply).with_status_code(exchange.status);
-    request.respond(kind.into_iter().fold(response, Response::with_header))
+    let mut response = Response::from_data(reply).with_status_code(exchange.status);
+    if let Some(header) = kind {
+        response.add_header(header);
+    }
+    request.respond(response)
 }

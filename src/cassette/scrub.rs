@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tiny_http::Request;
 
-use super::Asked;
+use super::RecordedRequest;
 use crate::model::base::ids::Digest;
 use crate::model::base::secrets::Secrets;
 
@@ -31,7 +31,7 @@ pub struct Scrubber {
 
 /// What one request's reply is cleaned or filled in with.
 pub(super) struct Scrubbed {
-    pub asked: Asked,
+    pub asked: RecordedRequest,
     secrets: Secrets,
     worktree: Option<String>,
 }
@@ -122,7 +122,7 @@ impl Scrubber {
                 .chain(in_the_body)
                 .chain(passwords.iter().map(String::as_str)),
         );
-        // Written anew, it has no escape that could hide a secret.
+        // The JSON is serialised again, so that no escape sequence can hide a secret.
         let plain = json.as_ref().map(Value::to_string);
         let text = plain.as_deref().or(std::str::from_utf8(body).ok());
         // The longest, since one lane's path can be the start of another's.
@@ -131,15 +131,13 @@ impl Scrubber {
             .map(|path| path.display().to_string())
             .filter(|path| text.is_some_and(|text| text.contains(path)))
             .max_by_key(String::len);
-        let path = secrets.mask(
-            &[path]
-                .into_iter()
-                .chain((!kept.is_empty()).then_some(kept.join("&").as_str()))
-                .collect::<Vec<_>>()
-                .join("?"),
-        );
+        let path = if kept.is_empty() {
+            secrets.mask(path)
+        } else {
+            secrets.mask(&format!("{path}?{}", kept.join("&")))
+        };
         let mut scrubbed = Scrubbed {
-            asked: Asked {
+            asked: RecordedRequest {
                 method: request.method().to_string(),
                 path,
                 body: Value::Null,
@@ -158,11 +156,11 @@ impl Scrubber {
 
 impl Scrubbed {
     pub fn clean(&self, text: &str) -> String {
-        self.worktree
-            .iter()
-            .fold(self.secrets.mask(text), |text, worktree| {
-                text.replace(worktree, WORKTREE)
-            })
+        let masked = self.secrets.mask(text);
+        match &self.worktree {
+            Some(worktree) => masked.replace(worktree, WORKTREE),
+            None => masked,
+        }
     }
 
     pub fn fill(&self, text: &str) -> String {

@@ -32,30 +32,30 @@ pub fn edit(reply: &str, edit: impl Fn(&str) -> String) -> String {
     };
     let mut lines: Vec<_> = parts.into_iter().map(|line| (line, event(line))).collect();
     let mut blocks = BTreeMap::new();
-    lines
-        .iter_mut()
-        .flat_map(|(_, event)| event)
-        .for_each(|event| gather(event, String::new(), &mut blocks));
+    for (_, event) in &mut lines {
+        if let Some(event) = event {
+            gather(event, String::new(), &mut blocks);
+        }
+    }
     for pieces in blocks.into_values().filter(|pieces| pieces.len() > 1) {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
         let mut edited = edit(&whole);
         if edited != pieces.iter().map(|piece| edit(piece)).collect::<String>() {
-            pieces
-                .into_iter()
-                .for_each(|piece| *piece = std::mem::take(&mut edited));
+            // The first piece gets the whole text, and the others become empty.
+            for piece in pieces {
+                *piece = std::mem::take(&mut edited);
+            }
         }
     }
     let line = |(line, now): (&str, Option<Value>)| {
-        // Written anew, it also loses the escapes that could hide a word from `edit`.
+        // Serialising the event again removes escapes that could hide a word from `edit`.
         let differs = |now: &Value| event(&edit(&now.to_string())) != event(&edit(line));
-        let (start, end) = (
-            if line.starts_with("data:") {
-                "data: "
-            } else {
-                ""
-            },
-            &line[line.trim_end().len()..],
-        );
+        let start = if line.starts_with("data:") {
+            "data: "
+        } else {
+            ""
+        };
+        let end = &line[line.trim_end().len()..];
         now.filter(differs)
             .map_or(line.into(), |now| format!("{start}{now}{end}"))
     };
@@ -68,10 +68,11 @@ fn gather<'a>(
     blocks: &mut BTreeMap<String, Vec<&'a mut String>>,
 ) {
     match value {
-        Value::Array(items) => items
-            .iter_mut()
-            .filter(|item| item.is_object())
-            .for_each(|item| gather(item, place.clone(), blocks)),
+        Value::Array(items) => {
+            for item in items.iter_mut().filter(|item| item.is_object()) {
+                gather(item, place.clone(), blocks);
+            }
+        }
         Value::Object(fields) => {
             // A tool call names its type only in its first piece.
             let names = PLACES
@@ -81,10 +82,8 @@ fn gather<'a>(
                 .filter_map(|name| fields.get(*name))
                 .fold(place.clone(), |place, part| format!("{place} {part}"));
             for (name, inner) in fields {
-                let (place, is_piece) =
-                    (format!("{within}/{name}"), PIECES.contains(&name.as_str()));
-                if is_piece || !inner.is_string() {
-                    gather(inner, place, blocks);
+                if PIECES.contains(&name.as_str()) || !inner.is_string() {
+                    gather(inner, format!("{within}/{name}"), blocks);
                 }
             }
         }

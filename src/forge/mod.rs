@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 pub use self::address::{Kinship, kinship};
-use self::replies::{Comment, PullRow, Viewed};
+use self::replies::{Comment, PullDetails, PullRow};
 use crate::model::base::error::{Error, Kind, ProgramFailure, Result};
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
@@ -50,26 +50,25 @@ pub struct NewPull<'a> {
 pub struct Feedback {
     pub failures: Vec<CiFailure>,
     pub remarks: Vec<Remark>,
-    /// How many remarks were left out, being from people who are not of the repository.
+    /// How many remarks were left out because their authors are not members of the repository.
     pub strangers: usize,
 }
 
 impl Forge {
     /// `url` is the remote's. Left to itself, `gh` prefers a remote called `upstream`.
     pub fn new(env: Env, dir: PathBuf, url: Option<&str>, interrupt: Interrupt) -> Self {
-        let named = url
-            .and_then(address::repository)
-            .filter(|_| env.get("GH_REPO").is_none());
-        let env = named.into_iter().fold(env, |env, name| {
-            env.with("GH_HOST", name.split('/').next().unwrap_or_default())
-                .with("GH_REPO", &name)
-        });
-        let quiet = ["GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "NO_COLOR"];
+        let mut env = env.without(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]);
+        if env.get("GH_REPO").is_none()
+            && let Some(name) = url.and_then(address::repository)
+        {
+            let host = name.split('/').next().unwrap_or_default();
+            env = env.with("GH_HOST", host).with("GH_REPO", &name);
+        }
+        for name in ["GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "NO_COLOR"] {
+            env = env.with(name, "1");
+        }
         Self {
-            env: quiet.into_iter().fold(
-                env.without(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]),
-                |env, name| env.with(name, "1"),
-            ),
+            env,
             dir,
             interrupt,
         }
@@ -89,7 +88,8 @@ impl Forge {
             .text("SLUICE_GH_TIMEOUT")
             .and_then(|words| humantime::parse_duration(words).ok())
             .unwrap_or(GH_TIMEOUT);
-        let (mut out, mut said) = (VecDeque::new(), VecDeque::new());
+        let mut out = VecDeque::new();
+        let mut stderr = VecDeque::new();
         let finished = guarded::run(
             command,
             input,
@@ -101,21 +101,21 @@ impl Forge {
                 let kept = if stream == Stream::Out {
                     &mut out
                 } else {
-                    &mut said
+                    &mut stderr
                 };
                 kept.extend(bytes);
                 kept.drain(..kept.len().saturating_sub(MAX_REPLY_BYTES));
             },
         );
-        let said = text::line(&String::from_utf8_lossy(said.make_contiguous()));
+        let stderr = text::line(&String::from_utf8_lossy(stderr.make_contiguous()));
         tracing::debug!(command = args.first(), exit = %finished.exit, "ran gh");
-        let kind = failure_kind(&finished.exit, &said);
+        let kind = failure_kind(&finished.exit, &stderr);
         let error = match &finished.exit {
             Exit::Code(0) => return Ok(out.into()),
-            Exit::Code(code) if *code == 4 || said.contains("HTTP 401") => {
+            Exit::Code(code) if *code == 4 || stderr.contains("HTTP 401") => {
                 Error::inconclusive("gh is not logged in").hint("run `gh auth login`")
             }
-            Exit::Code(_) => Error::inconclusive(format!("gh: {}", text::cut(said.trim(), 400))),
+            Exit::Code(_) => Error::inconclusive(format!("gh: {}", text::cut(stderr.trim(), 400))),
             Exit::TimedOut => {
                 Error::inconclusive(format!("gh did not answer within {}", text::took(timeout)))
             }
@@ -133,18 +133,24 @@ impl Forge {
         let pages = serde_json::Deserializer::from_slice(&self.gh(args, None)?)
             .into_iter()
             .collect::<Result<_, _>>();
-        pages.map_err(|error| Error::inconclusive(format!("cannot read what gh said: {error}")))
+        pages.map_err(|error| Error::inconclusive(format!("cannot read gh's output: {error}")))
     }
 
-    fn view(&self, number: u64) -> Result<Viewed> {
-        let viewed = self
-            .read(&["pr", "view", &number.to_string(), "--json", Viewed::FIELDS])?
+    fn view(&self, number: u64) -> Result<PullDetails> {
+        let details = self
+            .read(&[
+                "pr",
+                "view",
+                &number.to_string(),
+                "--json",
+                PullDetails::FIELDS,
+            ])?
             .pop();
-        viewed.ok_or_else(|| Error::inconclusive("gh said nothing"))
+        details.ok_or_else(|| Error::inconclusive("gh printed nothing"))
     }
 
     pub fn pull(&self, number: u64) -> Result<Pull> {
-        self.view(number).map(|viewed| viewed.pull())
+        self.view(number).map(|details| details.pull())
     }
 
     /// The open pull request from that branch. Anyone's fork may have a branch of the same name.
@@ -165,24 +171,18 @@ impl Forge {
     }
 
     pub fn create(&self, new: &NewPull) -> Result<u64> {
-        let named = [
-            format!(
-                "--head={}{}",
-                new.head
-                    .owner
-                    .map(|owner| format!("{owner}:"))
-                    .unwrap_or_default(),
-                new.head.branch
-            ),
-            format!("--base={}", new.base),
-            format!("--title={}", new.title),
-        ];
-        let args = ["pr", "create", "--body-file=-"]
-            .into_iter()
-            .chain(named.iter().map(String::as_str))
-            .chain(new.draft.then_some("--draft"));
-        let url = String::from_utf8_lossy(&self.gh(&args.collect::<Vec<_>>(), Some(new.body))?)
-            .into_owned();
+        let head = match new.head.owner {
+            Some(owner) => format!("--head={owner}:{}", new.head.branch),
+            None => format!("--head={}", new.head.branch),
+        };
+        let base = format!("--base={}", new.base);
+        let title = format!("--title={}", new.title);
+        let mut args = vec!["pr", "create", "--body-file=-", &head, &base, &title];
+        if new.draft {
+            args.push("--draft");
+        }
+        let output = self.gh(&args, Some(new.body))?;
+        let url = String::from_utf8_lossy(&output);
         let number = url
             .trim()
             .rsplit('/')
@@ -230,7 +230,7 @@ impl Forge {
         let (known, strangers): (Vec<_>, Vec<_>) = comments
             .into_iter()
             .filter(Comment::says_something)
-            .partition(Comment::is_from_within);
+            .partition(Comment::is_from_member_or_bot);
         Ok(Feedback {
             failures,
             remarks: known.into_iter().map(Comment::remark).collect(),
@@ -240,13 +240,9 @@ impl Forge {
 
     /// Only a job of GitHub Actions has a log that GitHub serves.
     fn job_log(&self, url: &str) -> Option<String> {
-        let job: u64 = url
-            .split_once("/actions/runs/")?
-            .1
-            .rsplit_once('/')?
-            .1
-            .parse()
-            .ok()?;
+        let (_, run) = url.split_once("/actions/runs/")?;
+        let (_, job) = run.rsplit_once('/')?;
+        let job: u64 = job.parse().ok()?;
         let log = self
             .gh(
                 &[
@@ -272,11 +268,11 @@ impl Forge {
 }
 
 /// `gh` exits 1 for nearly every failure, so its own words tell them apart.
-fn failure_kind(exit: &Exit, said: &str) -> Kind {
-    let is_unreachable = said.starts_with("error connecting to ") || said.contains("\": dial ");
+fn failure_kind(exit: &Exit, stderr: &str) -> Kind {
+    let is_unreachable = stderr.starts_with("error connecting to ") || stderr.contains("\": dial ");
     if *exit == Exit::TimedOut || is_unreachable {
         Kind::Network
-    } else if said.contains("HTTP 404") {
+    } else if stderr.contains("HTTP 404") {
         Kind::Missing
     } else {
         Kind::Other

@@ -21,7 +21,7 @@ struct Owner {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Viewed {
+pub struct PullDetails {
     number: u64,
     url: String,
     pub body: String,
@@ -83,7 +83,7 @@ impl PullRow {
 }
 
 impl Run {
-    /// `None` for one that was skipped. A word that is not known is no pass.
+    /// `None` for a run that was skipped. An unknown conclusion counts as a failure.
     fn state(&self) -> Option<CiState> {
         match self.conclusion.as_str() {
             "SUCCESS" => Some(CiState::Passed),
@@ -94,7 +94,7 @@ impl Run {
     }
 }
 
-impl Viewed {
+impl PullDetails {
     pub const FIELDS: &str =
         "number,url,body,state,isDraft,reviewDecision,headRefOid,mergeCommit,statusCheckRollup";
 
@@ -153,16 +153,15 @@ impl Comment {
     }
 
     /// On a public repository anyone can write a comment, and an agent would take it for an order.
-    pub fn is_from_within(&self) -> bool {
+    pub fn is_from_member_or_bot(&self) -> bool {
         ["OWNER", "MEMBER", "COLLABORATOR"].contains(&self.author_association.as_str())
             || self.user.as_ref().is_some_and(|user| user.kind == "Bot")
     }
 
     pub fn remark(self) -> Remark {
-        let place = self.path.map(|path| {
-            self.line
-                .iter()
-                .fold(path, |path, line| format!("{path}:{line}"))
+        let place = self.path.map(|path| match self.line {
+            Some(line) => format!("{path}:{line}"),
+            None => path,
         });
         Remark {
             id: self.id,

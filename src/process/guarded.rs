@@ -79,15 +79,17 @@ pub fn run(
             Ok(None) => {}
             Err(_) => break Exit::Interrupted,
         }
-        let late = || (started.elapsed() > limits.timeout).then_some(Exit::TimedOut);
+        let timed_out = || (started.elapsed() > limits.timeout).then_some(Exit::TimedOut);
         match &stopping {
-            Some((_, asked)) if asked.elapsed() > GRACE => drop(child.kill()),
+            Some((_, asked)) if asked.elapsed() > GRACE => {
+                let _ = child.kill();
+            }
             Some(_) => {}
             None => {
                 stopping = limits
                     .interrupt
                     .raised()
-                    .or_else(late)
+                    .or_else(timed_out)
                     .map(|why| (why, Instant::now()));
                 if stopping.is_some() {
                     signal_group(group, Signal::TERM);
@@ -97,9 +99,9 @@ pub fn run(
     };
 
     // With the guardian gone, whatever is still in the group was left behind.
-    let leash = guardian.stdin.take();
+    let guardian_pipe = guardian.stdin.take();
     let _ = guardian.kill().and_then(|()| guardian.wait());
-    drop(leash);
+    drop(guardian_pipe);
     let left = signal_group(group, Signal::KILL);
     // Bounded, since a process that escaped the group may go on writing.
     for _ in 0..64 {
@@ -162,9 +164,9 @@ impl Pipes {
             .collect();
         let _ = rustix::event::poll(&mut polled, Timespec::try_from(wait).ok().as_ref());
         let ready: Vec<_> = polled.iter().map(|fd| !fd.revents().is_empty()).collect();
-        let mut turns = ready.iter();
+        let mut readiness = ready.iter();
         let mut buffer = [0; 1 << 16];
-        self.0.retain_mut(|(stream, pipe)| match turns.next() {
+        self.0.retain_mut(|(stream, pipe)| match readiness.next() {
             Some(true) => match pipe.read(&mut buffer) {
                 Ok(0) => false,
                 Ok(length) => {

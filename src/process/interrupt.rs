@@ -15,7 +15,7 @@ pub const CANCEL: Signal = Signal::USR1;
 const INTERRUPTED: usize = 1;
 const CANCELLED: usize = 2;
 
-/// The default one is raised by no signal.
+/// Says whether the work should stop. No signal raises one made by `default`.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicUsize>);
 
@@ -52,7 +52,9 @@ impl Interrupt {
     }
 
     pub fn check(&self) -> Result<()> {
-        self.raised()
-            .map_or(Ok(()), |how| Err(Error::inconclusive(how.to_string())))
+        match self.raised() {
+            Some(exit) => Err(Error::inconclusive(exit.to_string())),
+            None => Ok(()),
+        }
     }
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::OnceLock;
 
-use super::env;
-use super::local::{self, LocalEnv};
+use super::local::LocalEnv;
+use super::logging::OrLog;
+use super::{env, privacy};
 use crate::model::base::ids::Digest;
 
 const NAME: &str = "sluice";
@@ -42,7 +43,7 @@ fn keep(local: &LocalEnv) -> Option<Kept> {
     let programs = asked
         .or_else(|| Some(local.home()?.join(".local/state")))?
         .join("sluice/programs");
-    local::make_private(&programs).ok()?;
+    privacy::make_trusted_dir(&programs).ok()?;
     let programs = programs.canonicalize().ok()?;
     let folder = match local
         .exe
@@ -62,7 +63,7 @@ fn keep(local: &LocalEnv) -> Option<Kept> {
             programs.join(Digest::of(identity).short())
         }
     };
-    local::make_private(&folder).ok()?;
+    privacy::make_trusted_dir(&folder).ok()?;
     let lock = File::open(&folder).ok()?;
     lock.lock_shared().ok()?;
     let program = folder.join(NAME);
@@ -112,7 +113,7 @@ fn remove_unused(programs: &Path, own: &Path) {
             && let Ok(lock) = File::open(&folder)
             && lock.try_lock().is_ok()
         {
-            let _ = fs::remove_dir_all(&folder);
+            fs::remove_dir_all(&folder).or_log("remove an unused copy of Sluice");
         }
     }
 }

@@ -1,12 +1,11 @@
 //! Where Sluice's things are on this machine, worked out once from an environment.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::env::{self, Env};
+use super::privacy;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Digest;
 
@@ -68,13 +67,13 @@ impl LocalEnv {
             .env
             .path("XDG_CACHE_HOME")
             .filter(|dir| dir.is_absolute());
-        let homeless =
+        let no_folder =
             || Error::refused("there is no cache folder").hint("set HOME or XDG_CACHE_HOME");
         let dir = asked
             .or_else(|| Some(self.home()?.join(".cache")))
-            .ok_or_else(homeless)?
+            .ok_or_else(no_folder)?
             .join("sluice");
-        super::privacy::make_private_dir(&dir)?;
+        privacy::make_private_dir(&dir)?;
         dir.canonicalize()
             .context(format_args!("cannot use {}", dir.display()))
     }
@@ -88,9 +87,9 @@ impl LocalEnv {
             dir = format!("/tmp/sluice-{}-{}", uid(), key.short()).into();
         }
         if let Some(parent) = self.tmux_socket.parent() {
-            make_private(parent)?;
+            privacy::make_trusted_dir(parent)?;
         }
-        make_private(&dir)?;
+        privacy::make_trusted_dir(&dir)?;
         Ok(dir)
     }
 
@@ -111,19 +110,4 @@ impl LocalEnv {
 
 pub fn uid() -> u32 {
     rustix::process::getuid().as_raw()
-}
-
-pub fn make_private(dir: &Path) -> Result<()> {
-    let what = format!("cannot use {}", dir.display());
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(dir)
-        .context(&what)?;
-    let found = std::fs::symlink_metadata(dir).context(&what)?;
-    if found.uid() != uid() || found.mode() & 0o022 != 0 {
-        return Err(Error::refused(format!("{what}: others can write to it"))
-            .hint("remove it, or point TMUX_TMPDIR at a folder of your own"));
-    }
-    Ok(())
 }

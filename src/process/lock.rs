@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::base::error::{Context, Result};
 
-const RETRY: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Debug)]
 pub struct Lock(File);
@@ -32,30 +32,30 @@ pub enum Purpose {
 }
 
 impl Lock {
-    /// Waits for the lock. `patience` is asked before each further try, and gives up by returning
-    /// an error.
+    /// Waits for the lock. `keep_waiting` is called before each further try, and gives up by
+    /// returning an error.
     pub fn wait(
         path: &Path,
         purpose: Purpose,
-        mut patience: impl FnMut() -> Result<()>,
+        mut keep_waiting: impl FnMut() -> Result<()>,
     ) -> Result<Self> {
         let file = open(path)?;
         while !try_lock(&file, path)? {
-            patience()?;
-            std::thread::sleep(RETRY);
+            keep_waiting()?;
+            std::thread::sleep(POLL_INTERVAL);
         }
-        Ok(Self::sign(file, purpose))
+        Ok(Self::record_holder(file, purpose))
     }
 
     /// Like `wait`, for a lock that many may want for long: they sleep in the system's own queue.
-    pub fn queue(path: &Path, mut patience: impl FnMut() -> Result<()>) -> Result<Self> {
+    pub fn queue(path: &Path, mut keep_waiting: impl FnMut() -> Result<()>) -> Result<Self> {
         let (taken, turn) = mpsc::channel();
         let path = path.to_owned();
         std::thread::spawn(move || taken.send(Self::take(&path)).is_ok());
         loop {
-            match turn.recv_timeout(RETRY * 20) {
+            match turn.recv_timeout(POLL_INTERVAL * 20) {
                 Ok(lock) => return lock,
-                Err(_) => patience()?,
+                Err(_) => keep_waiting()?,
             }
         }
     }
@@ -65,12 +65,12 @@ impl Lock {
         let file = open(path)?;
         file.lock()
             .context(format_args!("cannot lock {}", path.display()))?;
-        Ok(Self::sign(file, Purpose::Other))
+        Ok(Self::record_holder(file, Purpose::Other))
     }
 
     pub fn try_take(path: &Path, purpose: Purpose) -> Result<Option<Self>> {
         let file = open(path)?;
-        Ok(try_lock(&file, path)?.then(|| Self::sign(file, purpose)))
+        Ok(try_lock(&file, path)?.then(|| Self::record_holder(file, purpose)))
     }
 
     /// A handle for a child. If this process dies, the lock stays held until the child has ended
@@ -79,7 +79,7 @@ impl Lock {
         self.0.try_clone().context("cannot share a lock")
     }
 
-    fn sign(file: File, purpose: Purpose) -> Self {
+    fn record_holder(file: File, purpose: Purpose) -> Self {
         let holder = serde_json::to_vec(&Holder {
             pid: std::process::id(),
             purpose,
@@ -129,34 +129,39 @@ pub fn is_held(path: &Path) -> bool {
 }
 
 pub fn holder(path: &Path) -> Option<Holder> {
-    is_held(path).then(|| note(path))?
+    if is_held(path) {
+        recorded_holder(path)
+    } else {
+        None
+    }
 }
 
 /// Whether it is held, and not by another process than `pid`. A holder that left no note may be
 /// anyone.
 pub fn is_held_by(path: &Path, pid: Option<u32>) -> bool {
-    is_held(path) && pid.is_none_or(|pid| note(path).is_none_or(|holder| holder.pid == pid))
+    is_held(path)
+        && pid.is_none_or(|pid| recorded_holder(path).is_none_or(|holder| holder.pid == pid))
 }
 
-/// Waits for the lock to be let go, `by` one holder or else by all, and never takes it. `patience`
-/// is as for `Lock::wait`.
+/// Waits for the lock to be released, without taking it. With `by`, it waits only for that holder.
+/// `keep_waiting` is as for `Lock::wait`.
 pub fn await_release(
     path: &Path,
     by: Option<Holder>,
-    mut patience: impl FnMut() -> Result<()>,
+    mut keep_waiting: impl FnMut() -> Result<()>,
 ) -> Result<()> {
-    while if by.is_some() {
-        holder(path) == by
-    } else {
-        is_held(path)
-    } {
-        patience()?;
-        std::thread::sleep(RETRY);
+    let is_still_held = || match by {
+        Some(_) => holder(path) == by,
+        None => is_held(path),
+    };
+    while is_still_held() {
+        keep_waiting()?;
+        std::thread::sleep(POLL_INTERVAL);
     }
     Ok(())
 }
 
-fn note(path: &Path) -> Option<Holder> {
+fn recorded_holder(path: &Path) -> Option<Holder> {
     serde_json::from_slice(&std::fs::read(path).ok()?).ok()
 }
 

@@ -53,7 +53,7 @@ impl Marked {
     }
 }
 
-/// Ends all of a lane's but ourselves. Returns the survivors.
+/// Ends all of a lane's processes except this one. Returns the survivors.
 pub fn end(mark: &str) -> Vec<Marked> {
     let entry = format!("{LANE_MARK}={mark}");
     end_all(|| {
@@ -83,7 +83,7 @@ pub fn end_strays(mark: &str) -> Vec<Marked> {
     found
 }
 
-/// Asks politely first. Returns the survivors.
+/// Sends SIGTERM, and later SIGKILL. Returns the survivors.
 fn end_all(others: impl Fn() -> Vec<Marked>) -> Vec<Marked> {
     let mut alive = others();
     for how in [Signal::TERM, Signal::KILL] {
@@ -108,9 +108,10 @@ pub fn find(entry: &str) -> Vec<Marked> {
     let marked = |process: std::fs::DirEntry| {
         let pid = process.file_name().to_str()?.parse().ok()?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
-        environment
-            .split(|byte| *byte == 0)
-            .find(|found| *found == entry.as_bytes())?;
+        let mut variables = environment.split(|byte| *byte == 0);
+        if !variables.any(|found| found == entry.as_bytes()) {
+            return None;
+        }
         let read = |name: &str| {
             std::fs::read(process.path().join(name))
                 .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())

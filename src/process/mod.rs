@@ -86,8 +86,8 @@ pub fn trim_memory() {
     }
 }
 
-/// Opens a regular file for reading, unless links have led out of `top`. It is the open file that
-/// is judged.
+/// Opens a regular file for reading, unless links lead out of `top`. The check is made on the open
+/// file, so a link cannot be swapped in after it.
 pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::OpenOptionsExt;
@@ -97,14 +97,13 @@ pub fn open_beneath(top: &Path, path: &Path) -> std::io::Result<std::fs::File> {
         .open(top.join(path))?;
     let real = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
         .or_else(|_| top.join(path).canonicalize())?;
-    match (
-        real.starts_with(top.canonicalize()?),
-        file.metadata()?.is_file(),
-    ) {
-        (false, _) => Err(std::io::Error::other("it is outside the worktree")),
-        (_, false) => Err(std::io::Error::other("it is no regular file")),
-        _ => Ok(file),
+    if !real.starts_with(top.canonicalize()?) {
+        return Err(std::io::Error::other("it is outside the worktree"));
     }
+    if !file.metadata()?.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    Ok(file)
 }
 
 /// Whether the process is the one that a sandbox was made for, and not a child of that.

@@ -5,17 +5,37 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use crate::model::base::error::{Context, Result};
+use super::local;
+use crate::model::base::error::{Context, Error, Result};
 
 const GROUP: u32 = 0o070;
 const OTHERS: u32 = 0o007;
+const WRITE: u32 = 0o222;
 const READ_AND_ENTER: u32 = 0o555;
 
 /// Makes a folder that only its owner can enter, or closes the one that is there.
 pub fn make_private_dir(dir: &Path) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    made.and_then(|()| deny(dir, GROUP | OTHERS))
+    create(dir)
+        .and_then(|()| deny(dir, GROUP | OTHERS))
         .context(format_args!("cannot create {}", dir.display()))
+}
+
+/// Makes a folder that only its owner can enter, for sockets or programs that Sluice will trust.
+/// An existing folder keeps its mode. It is refused if another user owns it or can write to it,
+/// since that user may already have put something there.
+pub fn make_trusted_dir(dir: &Path) -> Result<()> {
+    let what = format!("cannot use {}", dir.display());
+    create(dir).context(&what)?;
+    let found = fs::symlink_metadata(dir).context(&what)?;
+    if found.uid() != local::uid() || found.mode() & (GROUP | OTHERS) & WRITE != 0 {
+        return Err(Error::refused(format!("{what}: others can write to it"))
+            .hint("remove it, or point TMUX_TMPDIR at a folder of your own"));
+    }
+    Ok(())
+}
+
+fn create(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
 /// Closes the folder `copy` to whoever cannot read the folder `original`, or a folder on the way to

@@ -17,7 +17,7 @@ use super::settings_file::SettingsFile;
 use crate::model::base::error::{Context, Result};
 use crate::model::base::ids::Digest;
 use crate::model::base::sandbox::AgentNeeds;
-use crate::process::{self, local};
+use crate::process::{self, privacy};
 
 /// A folder or file with more than this is shown read-only, and not copied.
 const MAX_BYTES: u64 = 20 << 20;
@@ -47,7 +47,7 @@ pub struct StateSource<'a> {
     pub session: Option<&'a str>,
 }
 
-/// For each real file that was copied, how it was at the time.
+/// The inode, size and change time that each real file had when it was copied.
 type Stamps = BTreeMap<PathBuf, [i64; 4]>;
 
 /// One folder of the state.
@@ -83,7 +83,7 @@ impl StateSource<'_> {
                 continue;
             };
             let store = store.join(Digest::of(written).short());
-            local::make_private(&store)?;
+            privacy::make_trusted_dir(&store)?;
             let what = format!("cannot copy {} for the sandbox", real.display());
             let copy = store.join("copy");
             if !self.state.contains(written) {
@@ -129,7 +129,9 @@ impl StateSource<'_> {
             .iter()
             .filter_map(|written| self.locator.locate(written))
         {
-            if let Some(name) = login.file_name().filter(|_| login.parent() == Some(real)) {
+            if login.parent() == Some(real)
+                && let Some(name) = login.file_name()
+            {
                 let file = folder.settings_file(name.as_ref());
                 file.share_login()?;
                 state.logins.push(file);
@@ -139,14 +141,14 @@ impl StateSource<'_> {
             let path = entry?.path();
             let name = folder.relative(&path);
             if self.is_history(&path) {
-                if let Some(session) = self.session.filter(|_| is_new) {
-                    folder.take_session(&path, session)?;
+                if is_new && let Some(session) = self.session {
+                    folder.copy_session(&path, session)?;
                 }
             } else if self.leads_to_hidden(&path, real) || !path.exists() {
                 continue;
             } else if let Some(files) = self.files_if_few(&path, real) {
                 for file in files {
-                    folder.take(&file)?;
+                    folder.copy_file(&file)?;
                 }
             } else {
                 // It is mounted here, and bubblewrap would follow a link.
@@ -165,7 +167,7 @@ impl StateSource<'_> {
             .keys()
             .filter(|path| !folder.now.contains_key(*path))
         {
-            let _ = folder.make_way_to(gone).and_then(fs::remove_file);
+            let _ = folder.prepare_path(gone).and_then(fs::remove_file);
         }
         fs::write(record, serde_json::to_vec(&folder.now)?)
     }
@@ -248,7 +250,7 @@ impl Folder<'_> {
     }
 
     /// The file's place in the copy, with real folders all the way to it.
-    fn make_way_to(&self, relative: &Path) -> io::Result<PathBuf> {
+    fn prepare_path(&self, relative: &Path) -> io::Result<PathBuf> {
         let mut place = self.copy.clone();
         for name in relative.parent().into_iter().flatten() {
             place.push(name);
@@ -260,11 +262,14 @@ impl Folder<'_> {
         Ok(self.copy.join(relative))
     }
 
-    /// What the lane has made of a file stays until the real one changes.
-    fn take(&mut self, real: &Path) -> io::Result<()> {
+    /// Copies a file if the real one has changed. Until then the lane's own edits to it stay.
+    fn copy_file(&mut self, real: &Path) -> io::Result<()> {
         let relative = self.relative(real);
-        // The agent may be at work outside, and have removed the file since it was listed.
-        let Some(found) = real.metadata().ok().filter(|_| relative.to_str().is_some()) else {
+        if relative.to_str().is_none() {
+            return Ok(());
+        }
+        // The agent may be running outside, and have removed the file since it was listed.
+        let Ok(found) = real.metadata() else {
             return Ok(());
         };
         let stamp = [
@@ -284,7 +289,7 @@ impl Folder<'_> {
         {
             return self.settings_file(&relative).refresh();
         }
-        let place = self.make_way_to(&relative)?;
+        let place = self.prepare_path(&relative)?;
         let _ = fs::remove_file(&place).or_else(|_| fs::remove_dir_all(&place));
         let copied = if is_link {
             symlink(fs::read_link(real)?, place)
@@ -304,13 +309,13 @@ impl Folder<'_> {
         }
     }
 
-    fn take_session(&self, history: &Path, session: &str) -> io::Result<()> {
+    fn copy_session(&self, history: &Path, session: &str) -> io::Result<()> {
         for entry in WalkDir::new(history).into_iter().flatten() {
             if entry.file_type().is_file() && entry.file_name().to_string_lossy().contains(session)
             {
                 fs::copy(
                     entry.path(),
-                    self.make_way_to(&self.relative(entry.path()))?,
+                    self.prepare_path(&self.relative(entry.path()))?,
                 )?;
             }
         }

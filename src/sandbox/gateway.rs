@@ -28,6 +28,7 @@ use ureq::http::Uri;
 
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::env::Env;
+use crate::process::logging::OrLog;
 
 const MAX_LISTENERS: usize = 64;
 const MAX_CONNECTIONS: usize = 200;
@@ -152,9 +153,8 @@ impl Gateway {
         let mut addresses = Vec::new();
         let mut targets = Vec::new();
         for endpoint in &self.endpoints {
-            if let Some(address) = endpoint
-                .on_loopback()
-                .filter(|address| !addresses.contains(address))
+            if let Some(address) = endpoint.on_loopback()
+                && !addresses.contains(&address)
             {
                 addresses.push(address);
                 targets.push(Some(endpoint.clone()));
@@ -167,7 +167,9 @@ impl Gateway {
         thread::Builder::new().spawn(move || {
             for (listener, target) in receive_listeners(&outer).into_iter().zip(targets) {
                 let gateway = Arc::clone(&gateway);
-                let _ = thread::Builder::new().spawn(move || gateway.accept(&listener, target));
+                thread::Builder::new()
+                    .spawn(move || gateway.accept(&listener, target))
+                    .or_log("start the sandbox's gateway");
             }
         })?;
         let handover = Handover {
@@ -190,10 +192,13 @@ impl Gateway {
             }
             let gateway = Arc::clone(&self);
             let target = target.clone();
-            let _ = thread::Builder::new().spawn(move || match target {
+            let serve = move || match target {
                 Some(endpoint) => splice(&client, &client, &endpoint.connect()?),
                 None => gateway.proxy(&client),
-            });
+            };
+            thread::Builder::new()
+                .spawn(serve)
+                .or_log("serve a connection from the sandbox");
         }
     }
 
@@ -267,13 +272,14 @@ impl Gateway {
         let line = format!("{}:{}", asked.host, asked.port);
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         if log.len() < MAX_LOG_BYTES && !log.lines().any(|known| known == line) {
-            let _ = crate::process::write_file(&self.log, format!("{log}{line}\n"));
+            crate::process::write_file(&self.log, format!("{log}{line}\n"))
+                .or_log("record an endpoint that the sandbox refused");
         }
     }
 }
 
-/// Nothing that the client sends is passed on until the tunnel stands, or it could ask the proxy
-/// for another.
+/// Nothing that the client sends is passed on until the tunnel is open. Otherwise the client could
+/// ask the proxy for a different tunnel.
 fn tunnel_through(
     authorization: &str,
     asked: &Endpoint,
@@ -351,7 +357,7 @@ fn receive_listeners(channel: &UnixStream) -> Vec<TcpListener> {
 impl Handover {
     /// Runs inside. Opens the listeners, hands them out, and points `command` at the proxy.
     pub fn complete(&self, command: &mut Command) -> Result<()> {
-        const FAILED: &str = "cannot open the sandbox's way to the model";
+        const FAILED: &str = "cannot connect the sandbox to the model";
         // SAFETY: the descriptor was inherited for this one use, and nothing else in the process
         // knows of it.
         let channel = unsafe { OwnedFd::from_raw_fd(self.channel) };

@@ -19,11 +19,12 @@ use crate::process;
 
 /// The hidden command.
 pub const COMMAND: &str = "__cell";
-pub(super) const NOTE: &str = "/.sluice-exit";
+pub(super) const EXIT_FILE: &str = "/.sluice-exit";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Boundary {
-    /// Files, folders and namespaces, each with what it is outside.
+    /// The files, folders and namespaces that must be out of reach, each with its device and inode
+    /// outside the sandbox.
     outside: Vec<(PathBuf, (u64, u64))>,
     read_only: Vec<PathBuf>,
     writable: Vec<PathBuf>,
@@ -99,14 +100,14 @@ impl Boundary {
             .iter()
             .find(|path| can_write(path))
             .map(|path| (path, "can be written"));
-        let shut = self
+        let unwritable = self
             .writable
             .iter()
             .find(|path| !can_write(path))
             .map(|path| (path, "cannot be written"));
         reached
             .or(written)
-            .or(shut)
+            .or(unwritable)
             .map(|(path, fault)| format!("the sandbox does not hold: {} {fault}", path.display()))
     }
 }
@@ -155,5 +156,6 @@ pub fn enter(boundary: &str, program: &std::ffi::OsStr, args: &[std::ffi::OsStri
         |error| Exit::NotStarted(not_started(error)),
         process::exit_of,
     );
-    fs::write(NOTE, serde_json::to_vec(&exit).unwrap_or_default()).context("cannot note the exit")
+    fs::write(EXIT_FILE, serde_json::to_vec(&exit).unwrap_or_default())
+        .context("cannot record how the command ended")
 }

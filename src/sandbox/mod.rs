@@ -42,11 +42,11 @@ pub struct SandboxSpec {
     pub worktree: PathBuf,
     /// The file that stands in for the worktree's `.git`.
     pub link: PathBuf,
-    /// What no entry of `read` or `write` uncovers.
+    /// Paths that stay hidden even if `read` or `write` includes them.
     pub hidden: Vec<PathBuf>,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
-    /// Sluice's own exceptions within what is hidden.
+    /// Paths inside hidden ones that Sluice itself makes readable.
     pub lent: Vec<PathBuf>,
     pub repository: PathBuf,
     pub pins: Vec<Pin>,
@@ -88,7 +88,7 @@ pub fn bubblewrap(local: &LocalEnv) -> Result<PathBuf> {
         })
 }
 
-/// Only if it can make a sandbox here.
+/// The version of bubblewrap. Fails if bubblewrap cannot make a sandbox here.
 pub fn version(local: &LocalEnv) -> Result<String> {
     let program = bubblewrap(local)?;
     let ran = local
@@ -133,10 +133,10 @@ impl SandboxSpec {
     /// `command`, with its whole environment set, as it runs inside. It never starts unless the
     /// boundary holds.
     pub fn wrap(&self, command: &Command) -> Result<Command> {
-        self.wrap_noting(command, None)
+        self.wrap_with_exit_file(command, None)
     }
 
-    fn wrap_noting(&self, command: &Command, note: Option<&Path>) -> Result<Command> {
+    fn wrap_with_exit_file(&self, command: &Command, exit_file: Option<&Path>) -> Result<Command> {
         let mut wrapped = Command::new(&self.bubblewrap);
         wrapped.current_dir("/").env_clear();
         let named = [self.variables.as_slice(), &self.agent.variables].concat();
@@ -158,20 +158,23 @@ impl SandboxSpec {
             "--cap-drop",
             "ALL",
         ]);
-        wrapped.args((self.kind != Sandbox::Online).then_some("--unshare-net"));
+        if self.kind != Sandbox::Online {
+            wrapped.arg("--unshare-net");
+        }
         let sockets = reach::sockets();
-        wrapped.args(mounts::arguments(self, &sockets, note));
+        wrapped.args(mounts::arguments(self, &sockets, exit_file));
         wrapped
             .arg("--chdir")
             .arg(command.get_current_dir().unwrap_or(&self.worktree));
-        let handover = self
-            .agent
-            .gateway
-            .as_ref()
-            .map(|gateway| gateway.serve(&mut wrapped))
-            .transpose();
-        let handover = handover.context("cannot open the sandbox's way to the model")?;
-        let boundary = Boundary::of(self, &sockets, note.is_some(), handover);
+        let handover = match &self.agent.gateway {
+            Some(gateway) => Some(
+                gateway
+                    .serve(&mut wrapped)
+                    .context("cannot connect the sandbox to the model")?,
+            ),
+            None => None,
+        };
+        let boundary = Boundary::of(self, &sockets, exit_file.is_some(), handover);
         let boundary = serde_json::to_string(&boundary).context("cannot describe the sandbox")?;
         wrapped
             .arg("--")
@@ -193,10 +196,13 @@ impl SandboxSpec {
     ) -> Finished {
         let prepare = || {
             let folder = self.link.parent().unwrap_or(&self.link);
-            let note = NamedTempFile::new_in(folder).context("cannot prepare the sandbox")?;
-            Ok::<_, Error>((self.wrap_noting(command, Some(note.path()))?, note))
+            let exit_file = NamedTempFile::new_in(folder).context("cannot prepare the sandbox")?;
+            Ok::<_, Error>((
+                self.wrap_with_exit_file(command, Some(exit_file.path()))?,
+                exit_file,
+            ))
         };
-        let (wrapped, note) = match prepare() {
+        let (wrapped, exit_file) = match prepare() {
             Ok(prepared) => prepared,
             Err(error) => {
                 return Finished {
@@ -205,22 +211,26 @@ impl SandboxSpec {
                 };
             }
         };
-        let mut said = Vec::new();
+        let mut first_output = Vec::new();
         let finished = guarded::run(wrapped, stdin, limits, &mut |stream, bytes| {
-            said.extend(bytes.iter().take(400_usize.saturating_sub(said.len())));
+            first_output.extend(
+                bytes
+                    .iter()
+                    .take(400_usize.saturating_sub(first_output.len())),
+            );
             sink(stream, bytes);
         });
-        let noted = || serde_json::from_reader(std::io::Read::take(&note, 4_096)).ok();
+        let recorded = || serde_json::from_reader(std::io::Read::take(&exit_file, 4_096)).ok();
         let exit = match finished.exit {
-            Exit::Code(_) => noted().unwrap_or_else(|| {
+            Exit::Code(_) => recorded().unwrap_or_else(|| {
                 Exit::NotStarted(format!(
                     "the sandbox failed: {}",
-                    String::from_utf8_lossy(&said).trim()
+                    String::from_utf8_lossy(&first_output).trim()
                 ))
             }),
             exit => exit,
         };
-        // All that it left has ended with its namespace.
+        // Any process that the command left behind has ended with the namespace.
         Finished {
             exit,
             left_processes: false,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::inside::NOTE;
+use super::inside::EXIT_FILE;
 use super::{Pin, SandboxSpec};
 
 const SYSTEM: [&str; 12] = [
@@ -21,7 +21,7 @@ const SYSTEM: [&str; 12] = [
     "/run/current-system",
 ];
 
-/// Of two at one path the later wins.
+/// If two mounts have the same path, the later variant wins.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Mount {
     Read,
@@ -38,7 +38,19 @@ enum Mount {
     Own,
 }
 
-pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -> Vec<OsString> {
+/// A path that the sandbox may read or write.
+struct Grant {
+    /// The path with its links resolved.
+    real: PathBuf,
+    named: PathBuf,
+    mount: Mount,
+}
+
+pub fn arguments(
+    spec: &SandboxSpec,
+    sockets: &[PathBuf],
+    exit_file: Option<&Path>,
+) -> Vec<OsString> {
     let is_hidden = |path: &Path| spec.hidden.iter().any(|hidden| path.starts_with(hidden));
     let all = |paths: &[PathBuf], mount: Mount| {
         paths
@@ -46,7 +58,7 @@ pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
             .map(|path| (path.clone(), mount.clone()))
             .collect::<Vec<_>>()
     };
-    // It is often a link into /run.
+    // resolv.conf is often a link into /run.
     let system: Vec<_> = SYSTEM
         .iter()
         .map(PathBuf::from)
@@ -61,20 +73,15 @@ pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     // Each at its real path, so that no link gives a second way to what is hidden.
     let granted: Vec<_> = granted
         .into_iter()
-        .filter_map(|(path, mount)| {
-            Some((
-                path.canonicalize()
-                    .ok()
-                    .filter(|real| !is_hidden(real) && !is_hidden(&path))?,
-                path,
-                mount,
-            ))
+        .filter_map(|(named, mount)| {
+            let real = named.canonicalize().ok()?;
+            (!is_hidden(&real) && !is_hidden(&named)).then_some(Grant { real, named, mount })
         })
         .collect();
-    let is_granted = |path: &Path| granted.iter().any(|(real, ..)| path.starts_with(real));
+    let is_granted = |path: &Path| granted.iter().any(|grant| path.starts_with(&grant.real));
     let mut mounts: Vec<_> = granted
         .iter()
-        .map(|(real, _, mount)| (real.clone(), mount.clone()))
+        .map(|grant| (grant.real.clone(), grant.mount.clone()))
         .collect();
     let scratch = [PathBuf::from("/tmp"), "/var/tmp".into()]
         .into_iter()
@@ -123,20 +130,17 @@ pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     mounts.dedup();
 
     let mut words: Vec<OsString> = Vec::new();
-    let mut say = |flag: &str, paths: &[&Path]| {
-        words.extend(
-            [flag.into()]
-                .into_iter()
-                .chain(paths.iter().map(OsString::from)),
-        )
+    let mut add = |flag: &str, paths: &[&Path]| {
+        words.push(flag.into());
+        words.extend(paths.iter().map(OsString::from));
     };
     for (path, mount) in &mounts {
         match mount {
-            Mount::Read | Mount::Lent => say("--ro-bind-try", &[path, path]),
-            Mount::Write | Mount::Own => say("--bind", &[path, path]),
-            Mount::Scratch | Mount::Hidden => say("--tmpfs", &[path]),
-            Mount::Cover(other) => say("--ro-bind", &[other, path]),
-            Mount::Copy(other) => say("--bind", &[other, path]),
+            Mount::Read | Mount::Lent => add("--ro-bind-try", &[path, path]),
+            Mount::Write | Mount::Own => add("--bind", &[path, path]),
+            Mount::Scratch | Mount::Hidden => add("--tmpfs", &[path]),
+            Mount::Cover(other) => add("--ro-bind", &[other, path]),
+            Mount::Copy(other) => add("--bind", &[other, path]),
         }
     }
     // The agent's state has its own links, in the copy.
@@ -151,23 +155,23 @@ pub fn arguments(spec: &SandboxSpec, sockets: &[PathBuf], note: Option<&Path>) -
     };
     let mut links: Vec<_> = granted
         .iter()
-        .filter(|(_, path, _)| !is_there(path))
-        .map(|(real, path, _)| (path, real))
+        .filter(|grant| !is_there(&grant.named))
+        .map(|grant| (&grant.named, &grant.real))
         .collect();
     links.sort();
     links.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
-    links
-        .iter()
-        .for_each(|(path, real)| say("--symlink", &[real, path]));
-    say("--proc", &["/proc".as_ref()]);
-    say("--dev", &["/dev".as_ref()]);
-    note.into_iter()
-        .for_each(|note| say("--bind", &[note, NOTE.as_ref()]));
-    folders
-        .iter()
-        .map(PathBuf::as_path)
-        .chain(["/".as_ref()])
-        .for_each(|folder| say("--remount-ro", &[folder]));
+    for (named, real) in links {
+        add("--symlink", &[real, named]);
+    }
+    add("--proc", &["/proc".as_ref()]);
+    add("--dev", &["/dev".as_ref()]);
+    if let Some(exit_file) = exit_file {
+        add("--bind", &[exit_file, EXIT_FILE.as_ref()]);
+    }
+    for folder in &folders {
+        add("--remount-ro", &[folder]);
+    }
+    add("--remount-ro", &["/".as_ref()]);
     words
 }
 

@@ -132,14 +132,9 @@ impl ModelAccess {
                     .filter_map(Endpoint::parse),
             );
             for variable in provider.variables.split_whitespace() {
-                access.add_setting(
-                    variable,
-                    &locator
-                        .env
-                        .text(variable)
-                        .filter(|_| is_url(variable))
-                        .into(),
-                );
+                if is_url(variable) {
+                    access.add_setting(variable, &locator.env.text(variable).into());
+                }
                 access.variables.push(variable.into());
             }
         }
@@ -162,7 +157,7 @@ impl ModelAccess {
                 .endpoints
                 .push(Endpoint::parse(address).ok_or_else(|| {
                     Error::refused(format!(
-                        "the agent's endpoint `{written}` is no host or URL"
+                        "the agent's endpoint `{written}` is not a host or URL"
                     ))
                     .hint(
                         "write it as in `api.example.com`, `localhost:8080` or \
@@ -183,7 +178,8 @@ impl ModelAccess {
                     self.add_setting(key, value);
                 }
             }
-            // A sandbox can renew a token, and must not name a variable for itself that way.
+            // Tokens are skipped. A sandbox can renew a token, and could otherwise put a variable's
+            // name in it to get that variable.
             Value::String(text) if !names_a_token(key) => {
                 if is_url(key) {
                     self.endpoints.extend(Endpoint::parse(text));

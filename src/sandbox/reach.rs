@@ -1,4 +1,4 @@
-//! What a sandbox needs of the machine to be of use, and what on it must be kept out.
+//! The paths that a sandbox needs for its tools, and those that must be kept out of it.
 
 use std::path::{Path, PathBuf};
 
@@ -34,8 +34,8 @@ const CREDENTIALS: [&str; 12] = [
     ".npmrc",
 ];
 
-/// The folders on the PATH, each with the installation that it is the `bin` of, and the one that
-/// `program` really is in.
+/// The folders on the PATH, and the folder that `program` resolves to. For a `bin` folder it gives
+/// the whole installation.
 pub fn tools(local: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
     let home = local.home().unwrap_or_default();
     let is_too_wide = |dir: &Path| {
@@ -76,15 +76,8 @@ pub fn tools(local: &LocalEnv, program: Option<&str>) -> Vec<PathBuf> {
             .map(PathBuf::from)
     };
     let real = program.and_then(|program| {
-        Some(
-            local
-                .env
-                .find_program(program, Path::new("/"))?
-                .canonicalize()
-                .ok()?
-                .parent()?
-                .to_owned(),
-        )
+        let found = local.env.find_program(program, Path::new("/"))?;
+        found.canonicalize().ok()?.parent().map(PathBuf::from)
     });
     let path = std::env::split_paths(local.env.get("PATH").unwrap_or_default())
         .chain(real)

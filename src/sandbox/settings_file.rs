@@ -16,14 +16,15 @@ use serde_json::{Map, Value};
 use crate::model::base::ids::Digest;
 use crate::process;
 
-const LARGEST: u64 = 32 << 20;
+const MAX_BYTES: u64 = 32 << 20;
 const SHARING_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SettingsFile {
     real: PathBuf,
     copy: PathBuf,
-    /// The real file as it was when the copy last heard of it. The sandbox cannot reach its folder.
+    /// The real file as it was when the copy was last refreshed. The sandbox cannot reach its
+    /// folder.
     base: PathBuf,
 }
 
@@ -73,7 +74,7 @@ impl SettingsFile {
     /// outside.
     pub fn share_login(&self) -> io::Result<()> {
         let read = |path: &Path| parse(&fs::read(path).ok()?);
-        // A file that cannot be parsed is just being written.
+        // A file that cannot be parsed is probably being written right now.
         let Some(real) = read(&self.real) else {
             return Ok(());
         };
@@ -95,7 +96,7 @@ impl SettingsFile {
         let file =
             process::open_beneath(self.copy.parent()?, self.copy.file_name()?.as_ref()).ok()?;
         let mut bytes = Vec::new();
-        file.take(LARGEST).read_to_end(&mut bytes).ok()?;
+        file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
         Some(bytes)
     }
 }

@@ -16,8 +16,13 @@ use crate::process::{self, interrupt};
 pub struct Checks {
     recorder: Rc<Recorder>,
     has_hooks: bool,
-    /// The processes of the jobs whose answers are wanted, and whether each can be cancelled.
-    jobs: Rc<RefCell<Vec<(u32, bool)>>>,
+    /// The running jobs whose results are still wanted.
+    jobs: Rc<RefCell<Vec<RunningJob>>>,
+}
+
+struct RunningJob {
+    pid: u32,
+    can_be_cancelled: bool,
 }
 
 impl Checks {
@@ -29,7 +34,7 @@ impl Checks {
         }
     }
 
-    /// Keeps a checkpoint, and starts the checks. Says whether a job is now under way.
+    /// Saves a checkpoint and starts the checks. Returns whether any job is now running.
     pub fn start(&self) -> bool {
         let Recorder { project, lane, .. } = &*self.recorder;
         let record = project.lane(*lane).ok();
@@ -80,24 +85,27 @@ impl Checks {
             Err(error) => return report(&recorder, error),
         };
         let pid = child.id().unwrap_or(0);
-        self.jobs.borrow_mut().push((pid, checked.is_some()));
+        self.jobs.borrow_mut().push(RunningJob {
+            pid,
+            can_be_cancelled: checked.is_some(),
+        });
         let jobs = self.jobs.clone();
         tokio::task::spawn_local(async move {
             let answer = job::answer(child).await;
-            let is_wanted = jobs.borrow().iter().any(|(other, _)| *other == pid);
-            if let (true, Err(error)) = (is_wanted, answer) {
+            let is_wanted = jobs.borrow().iter().any(|job| job.pid == pid);
+            if is_wanted && let Err(error) = answer {
                 report(&recorder, error);
             }
-            jobs.borrow_mut().retain(|(other, _)| *other != pid);
+            jobs.borrow_mut().retain(|job| job.pid != pid);
             recorder.change(|pane| pane.checking &= !jobs.borrow().is_empty());
         });
     }
 
-    /// Says whether there was a job to cancel.
+    /// Returns whether any job was running.
     pub fn cancel(&self) -> bool {
         let jobs = self.jobs.take();
-        for (pid, _) in jobs.iter().filter(|(_, cancellable)| *cancellable) {
-            process::signal(*pid, interrupt::CANCEL);
+        for job in jobs.iter().filter(|job| job.can_be_cancelled) {
+            process::signal(job.pid, interrupt::CANCEL);
         }
         !jobs.is_empty()
     }

@@ -1,4 +1,4 @@
-//! What a supervisor's tasks share: all that it knows of its agent.
+//! The state of a pane's agent, which the supervisor's tasks share.
 
 use super::approvals::Asks;
 use super::checks::Checks;
@@ -37,14 +37,14 @@ pub struct PaneContext {
     pub tracker: RefCell<Tracker>,
     pub typing: Cell<Typing>,
     pub bracketed_paste: Cell<bool>,
-    /// Counts the turns that have begun. One more is the receipt for a paste.
+    /// Counts the turns that have begun. A new turn confirms that a pasted message arrived.
     pub turns: Cell<u64>,
-    /// The bridge's last word on a message.
+    /// The bridge's latest answer to a message: accepted or refused.
     pub receipt: RefCell<Option<(MessageId, Fate)>>,
     /// Present while a bridge is connected.
     pub orders: RefCell<Option<mpsc::UnboundedSender<Order>>>,
-    /// Changes whenever the courier has nothing more that it can do.
-    pub courier_rested: watch::Sender<()>,
+    /// Changes whenever delivery has sent all the messages that it can send for now.
+    pub delivery_idle: watch::Sender<()>,
     keys: mpsc::UnboundedSender<Vec<u8>>,
     titles: Signs,
 }
@@ -55,8 +55,9 @@ impl PaneContext {
         recorder: Rc<Recorder>,
         keys: mpsc::UnboundedSender<Vec<u8>>,
     ) -> Result<Self> {
-        let (manifest, project) = (&launch.program.manifest, &recorder.project);
-        // An ACP agent has no dialogs of its own to leave anything to.
+        let manifest = &launch.program.manifest;
+        let project = &recorder.project;
+        // An ACP agent has no approval dialogs of its own, so Sluice must always answer.
         let native =
             manifest.approvals == Some(Approvals::Native) && manifest.bridge() != Bridge::Acp;
         tokio::task::spawn_local(recorder.clone().retry_writes());
@@ -80,7 +81,7 @@ impl PaneContext {
             turns: Cell::default(),
             receipt: RefCell::default(),
             orders: RefCell::default(),
-            courier_rested: watch::Sender::new(()),
+            delivery_idle: watch::Sender::new(()),
             keys,
             titles: Signs::new(manifest.title.as_deref().unwrap_or_default()),
             launch,
@@ -96,21 +97,21 @@ impl PaneContext {
         self.recorder.changed.send_replace(());
     }
 
-    /// Waits for something to hold, and says whether it came to.
-    pub async fn until(&self, patience: Duration, holds: impl Fn() -> bool) -> bool {
+    /// Waits until the condition is true or the time is up, and returns the condition.
+    pub async fn until(&self, timeout: Duration, condition: impl Fn() -> bool) -> bool {
         let mut changed = self.recorder.changed.subscribe();
-        let _ = tokio::time::timeout(patience, async {
-            while !holds() && changed.changed().await.is_ok() {}
+        let _ = tokio::time::timeout(timeout, async {
+            while !condition() && changed.changed().await.is_ok() {}
         })
         .await;
-        holds()
+        condition()
     }
 
     pub fn press(&self, keys: impl Into<Vec<u8>>) {
         let _ = self.keys.send(keys.into());
     }
 
-    /// Says whether there is a bridge to take it.
+    /// Sends an order to the bridge. Returns false if no bridge is connected.
     pub fn order(&self, order: Order) -> bool {
         self.orders
             .borrow()
@@ -129,13 +130,9 @@ impl PaneContext {
 
     pub fn operator_typed(&self, bytes: &[u8]) {
         let state = self.tracker.borrow().state;
-        if self.edit_typing(|typing| {
-            typing.take(
-                bytes,
-                matches!(state, State::Settled | State::Error),
-                state == State::Waiting,
-            )
-        }) {
+        let is_at_prompt = matches!(state, State::Settled | State::Error);
+        let is_in_dialog = state == State::Waiting;
+        if self.edit_typing(|typing| typing.take(bytes, is_at_prompt, is_in_dialog)) {
             self.asks.note_keys();
         }
     }
@@ -166,7 +163,7 @@ impl PaneContext {
                 };
                 self.observe(Observation::Said(Source::Events, report));
             }
-            // It becomes an argument of the agent's, where a leading dash would make it an option.
+            // The id is later passed to the agent, which would read a leading dash as an option.
             Signal::Session(session)
                 if session.is_empty() || session.len() > 200 || session.starts_with('-') => {}
             Signal::Session(session) => {
@@ -175,14 +172,13 @@ impl PaneContext {
                 }
             }
             Signal::Claim(words) if words.trim().is_empty() => {}
-            Signal::Claim(words) => self.recorder.event(&Event::Claimed {
-                text: text::clean(
-                    words
-                        .trim()
-                        .get(..words.trim().floor_char_boundary(2_000))
-                        .unwrap_or_default(),
-                ),
-            }),
+            Signal::Claim(words) => {
+                let words = words.trim();
+                let start = words.get(..words.floor_char_boundary(2_000));
+                self.recorder.event(&Event::Claimed {
+                    text: text::clean(start.unwrap_or_default()),
+                });
+            }
             Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
             Signal::Usage(usage) => {
                 self.timeline.add(&Step::Used { usage });
@@ -243,19 +239,18 @@ impl PaneContext {
             observation,
             Observation::Bridged(false) | Observation::Lost(_)
         ) {
-            self.timeline.lost_touch();
+            self.timeline.note_lost_contact();
         }
         let mut tracker = self.tracker.borrow_mut();
         let before = tracker.state;
-        let (changed, after, finished) = (
-            tracker.observe(observation),
-            tracker.state,
-            tracker.take_finished(),
-        );
+        let changed = tracker.observe(observation);
+        let after = tracker.state;
+        let finished = tracker.take_finished();
         self.timeline.state(after, tracker.source);
         drop(tracker);
-        exit.iter()
-            .for_each(|exit| self.timeline.add(&Step::Exited { exit: exit.clone() }));
+        if let Some(exit) = &exit {
+            self.timeline.add(&Step::Exited { exit: exit.clone() });
+        }
         if !changed && !finished {
             return;
         }
@@ -277,9 +272,10 @@ impl PaneContext {
         });
     }
 
-    /// While a request is open the agent waits, whatever it says of itself.
+    /// Records the pane's status. An open request shows as waiting, whatever the agent reports.
     pub fn publish(&self, also: impl FnOnce(&mut Pane)) {
-        let (tracker, (approvals, label)) = (self.tracker.borrow(), self.asks.summary());
+        let tracker = self.tracker.borrow();
+        let (approvals, label) = self.asks.summary();
         let (state, source, detail) = match label {
             Some(label) if tracker.state != State::Exited => {
                 (State::Waiting, Source::Events, Some(label))

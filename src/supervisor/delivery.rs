@@ -15,10 +15,10 @@ use crate::model::lane::Event;
 use crate::model::lane::history::Occasion;
 use crate::ops::project::job::{self, Job};
 
-/// Before a paste, so that the prompt is really back; and after one, since some agents drop an
-/// early Enter.
-const PAUSE: Duration = Duration::from_millis(400);
-const ACKNOWLEDGEMENT: Duration = Duration::from_secs(20);
+/// The wait before a paste, so that the prompt is really back, and after a paste, since some agents
+/// drop an early Enter.
+const PASTE_DELAY: Duration = Duration::from_millis(400);
+const ACK_TIMEOUT: Duration = Duration::from_secs(20);
 const CTRL_C: &str = "\x03";
 
 pub async fn run(context: Rc<PaneContext>) {
@@ -33,21 +33,24 @@ pub async fn run(context: Rc<PaneContext>) {
         let mut held_for = None;
         if let Some(message) = next {
             match route(&context, &message) {
-                Ok(route) if deliver(&context, &message, route).await.is_ok() => continue,
-                Ok(_) => held_for = Some("the journal to be writable".into()),
+                Ok(route) => match deliver(&context, &message, route).await {
+                    Ok(()) => continue,
+                    Err(_) => held_for = Some("the journal to be writable".into()),
+                },
                 Err(awaited) => held_for = Some(awaited.into()),
             }
         }
-        context
-            .recorder
-            .change(|pane| (pane.held_for, pane.sending) = (held_for, None));
+        context.recorder.change(|pane| {
+            pane.held_for = held_for;
+            pane.sending = None;
+        });
         changed.mark_unchanged();
-        // The sender reads the message's fate from the journal as soon as we rest.
+        // The sender reads the message's fate from the journal as soon as delivery is idle.
         context.recorder.catch_up().await;
         if changed.has_changed().unwrap_or(false) {
             continue;
         }
-        context.courier_rested.send_replace(());
+        context.delivery_idle.send_replace(());
         let _ = changed.changed().await;
     }
 }
@@ -69,43 +72,35 @@ fn route(context: &PaneContext, message: &Message) -> Result<Route, &'static str
     )
 }
 
-async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result<()> {
-    let (journal, lane, id) = (
-        &context.recorder.project.journal,
-        context.launch.lane,
-        message.id,
-    );
+async fn deliver(context: &PaneContext, message: &Message, chosen: Route) -> Result<()> {
+    let journal = &context.recorder.project.journal;
+    let lane = context.launch.lane;
+    let id = message.id;
     let still_pastable = || route(context, message) == Ok(Route::Paste);
-    // A message goes whether or not the worktree can be read.
-    if let Ok(job) = (Job::Checkpoint {
+    // The message is sent even if the checkpoint fails.
+    let checkpoint = Job::Checkpoint {
         lane,
         occasion: Occasion::Message,
-    })
-    .spawn(&context.launch.location)
-    {
-        let _ = tokio::time::timeout(ACKNOWLEDGEMENT, job::answer(job)).await;
+    };
+    if let Ok(job) = checkpoint.spawn(&context.launch.location) {
+        let _ = tokio::time::timeout(ACK_TIMEOUT, job::answer(job)).await;
     }
-    if route(context, message) != Ok(way) {
+    if route(context, message) != Ok(chosen) {
         return Ok(());
     }
-    if way == Route::Paste {
-        sleep(PAUSE).await;
-        if let Some(clear) = context
-            .launch
-            .program
-            .manifest
-            .clear
-            .as_deref()
-            .filter(|_| context.typing.get().interrupted)
+    if chosen == Route::Paste {
+        sleep(PASTE_DELAY).await;
+        if context.typing.get().interrupted
+            && let Some(clear) = context.launch.program.manifest.clear.as_deref()
         {
             // The key is Ctrl-C for some, and two of those in quick succession quit.
-            sleep(PAUSE * 2).await;
+            sleep(PASTE_DELAY * 2).await;
             if !still_pastable() {
                 return Ok(());
             }
             context.press(clear);
             context.edit_typing(|typing| typing.interrupted = false);
-            sleep(PAUSE).await;
+            sleep(PASTE_DELAY).await;
         }
         if !still_pastable() {
             return Ok(());
@@ -126,7 +121,7 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
     let turns = context.turns.get();
     let claim = context.recorder.write(|writer| {
         // While the journal was busy, the operator may have typed or the agent may have moved on.
-        let is_deliverable = route(context, message) == Ok(way) && context.turns.get() == turns;
+        let is_deliverable = route(context, message) == Ok(chosen) && context.turns.get() == turns;
         let is_queued = writer
             .lane(lane)?
             .outbox
@@ -142,7 +137,7 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
     if !claim.await? {
         return Ok(());
     }
-    let fate = match way {
+    let fate = match chosen {
         Route::Bridge => {
             context.order(Order::Message {
                 id,
@@ -157,7 +152,7 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
                     .is_some_and(|(other, _)| *other == id)
             };
             context
-                .until(ACKNOWLEDGEMENT, || {
+                .until(ACK_TIMEOUT, || {
                     answered() || !context.tracker.borrow().bridged
                 })
                 .await;
@@ -179,21 +174,21 @@ async fn deliver(context: &PaneContext, message: &Message, way: Route) -> Result
     Ok(())
 }
 
-/// Says whether a turn began.
+/// Pastes the text and presses Enter. Returns whether a turn began.
 async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> bool) -> bool {
     let turns = context.turns.get();
     context.press(message::as_paste(text, context.bracketed_paste.get()));
     // The agent needs longer to take in a long text.
-    sleep(PAUSE + Duration::from_micros(text.len() as u64 * 5)).await;
+    sleep(PASTE_DELAY + Duration::from_micros(text.len() as u64 * 5)).await;
     if still_pastable() {
         context.press("\r");
-        if context
-            .until(ACKNOWLEDGEMENT, || {
-                context.turns.get() > turns || context.state() == State::Exited
+        let has_begun = || context.turns.get() > turns;
+        context
+            .until(ACK_TIMEOUT, || {
+                has_begun() || context.state() == State::Exited
             })
-            .await
-            && context.turns.get() > turns
-        {
+            .await;
+        if has_begun() {
             return true;
         }
     }
@@ -203,11 +198,9 @@ async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> b
 
 /// Interrupts the turn, and waits for it to end.
 pub async fn stop(context: &PaneContext) -> Result<()> {
-    // A message that is on its way would start another.
+    // A message that is being sent would start another turn.
     context
-        .until(ACKNOWLEDGEMENT, || {
-            context.recorder.pane().sending.is_none()
-        })
+        .until(ACK_TIMEOUT, || context.recorder.pane().sending.is_none())
         .await;
     let busy = || {
         matches!(
@@ -219,25 +212,19 @@ pub async fn stop(context: &PaneContext) -> Result<()> {
         return Ok(());
     }
     if !context.order(Order::Stop) {
-        context.press(
-            context
-                .launch
-                .program
-                .manifest
-                .interrupt
-                .as_deref()
-                .unwrap_or(CTRL_C),
-        );
+        let key = context.launch.program.manifest.interrupt.as_deref();
+        context.press(key.unwrap_or(CTRL_C));
         context.edit_typing(|typing| typing.interrupted = true);
     }
-    // Requests go only once the agent has let go of them, or a denial would be its cue to carry on.
-    context.until(ACKNOWLEDGEMENT / 4, || !busy()).await;
+    // Open requests are denied only after the agent has stopped. An earlier denial would let it
+    // carry on.
+    context.until(ACK_TIMEOUT / 4, || !busy()).await;
     context.asks.deny_all();
-    if context.until(ACKNOWLEDGEMENT / 2, || !busy()).await {
+    if context.until(ACK_TIMEOUT / 2, || !busy()).await {
         return Ok(());
     }
     Err(
-        Error::inconclusive("the agent was told to stop, and has not said that it did")
-            .hint("attach, and look"),
+        Error::inconclusive("the agent was told to stop, but has not confirmed that it stopped")
+            .hint("attach to the lane to see what the agent is doing"),
     )
 }

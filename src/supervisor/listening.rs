@@ -9,14 +9,14 @@ use super::context::PaneContext;
 use super::service;
 use crate::ipc::{Incoming, Listener};
 use crate::model::base::error::Result;
-use crate::process::local;
+use crate::process::privacy;
 
-const LOOK_GAP: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// It looks at the socket only when the pane prints or is resized, so an idle lane costs nothing.
 pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watch::Receiver<()>) {
     let mut activity = shown.clone();
-    // To drop one would remove the socket of the next.
+    // Old listeners are kept, because dropping one would remove the newer socket at the same path.
     let mut replacements = Vec::new();
     loop {
         let replaced = async {
@@ -27,7 +27,7 @@ pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watc
                 {
                     return Some(listening);
                 }
-                tokio::time::sleep(LOOK_GAP).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         };
         tokio::select! {
@@ -40,7 +40,7 @@ pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watc
                 None => return,
             },
         }
-        // A message may have been queued while nobody could say so.
+        // A message may have been queued while the socket was missing.
         context.wake();
     }
 }
@@ -48,7 +48,7 @@ pub async fn serve(mut incoming: Incoming, context: Rc<PaneContext>, shown: watc
 fn listen_again(context: &PaneContext) -> Result<(Incoming, Listener)> {
     context.recorder.project.local().run_dir()?;
     // With no such folder, the lane's `tmux` would fall back to the user's own server.
-    local::make_private(&context.launch.socket.with_extension("tmux"))?;
+    privacy::make_trusted_dir(&context.launch.socket.with_extension("tmux"))?;
     let listener = Listener::bind(&context.launch.socket)?;
     Ok((listener.incoming()?, listener))
 }

@@ -46,9 +46,9 @@ pub const ASKED_COMMAND: &str = "__asked";
 /// An agent that reports nothing is taken to have loaded its conversation after this long.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Fetches its orders through the launcher's socket, and runs until the pane is closed.
-pub fn run(door: &Path) -> Result<()> {
-    let mut launcher = Connection::to(door)?;
+/// Receives its settings through the launcher's socket, and runs until the pane is closed.
+pub fn run(launcher_socket: &Path) -> Result<()> {
+    let mut launcher = Connection::to(launcher_socket)?;
     let project = launcher.receive::<ProjectLocation>()?.open();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -60,13 +60,8 @@ pub fn run(door: &Path) -> Result<()> {
         launcher.send(&opened.as_ref().map(drop))?;
         drop(launcher);
         let mut supervisor = opened?;
-        let (mut terminate, mut hangup) = (
-            signal(SignalKind::terminate()),
-            signal(SignalKind::hangup()),
-        );
-        let (Ok(terminate), Ok(hangup)) = (&mut terminate, &mut hangup) else {
-            return Err(Error::refused("cannot catch signals"));
-        };
+        let mut terminate = signal(SignalKind::terminate()).context("cannot catch signals")?;
+        let mut hangup = signal(SignalKind::hangup()).context("cannot catch signals")?;
         tokio::select! {
             _ = supervisor.work() => {}
             _ = terminate.recv() => {}
@@ -90,18 +85,18 @@ fn failed_to_resume(context: &PaneContext, exit: &Exit, started: Instant) -> boo
 struct Supervisor {
     context: Rc<PaneContext>,
     console: Console,
-    /// Holds the brief, so it is let go once it has been used.
+    /// The program's command. It contains the brief, so it is freed once it has been used.
     argv: Vec<String>,
     setup_lock: Option<Lock>,
     _socket: Listener,
-    /// Dropped last: while it is held, the rest is believed to be there.
-    _life: Lock,
+    /// Dropped last, since other processes take this lock as proof that the supervisor is running.
+    _pane_lock: Lock,
 }
 
 impl Supervisor {
     fn open(project: Project, mut launch: Launch) -> Result<Self> {
         let mut tries = 0;
-        let mut briefly = || {
+        let mut give_up_soon = || {
             tries += 1;
             if tries < 500 {
                 Ok(())
@@ -109,23 +104,22 @@ impl Supervisor {
                 Err(Error::refused("the lane has a supervisor already"))
             }
         };
-        let life = Lock::wait(
+        let pane_lock = Lock::wait(
             &project.layout.pane_lock(launch.lane),
             Purpose::Supervising,
-            &mut briefly,
+            &mut give_up_soon,
         )?;
-        let setup_lock = launch
-            .setup
-            .first()
-            .map(|_| Lock::take(&project.layout.setup_lock(launch.lane)))
-            .transpose()?;
+        let setup_lock = if launch.setup.is_empty() {
+            None
+        } else {
+            Some(Lock::take(&project.layout.setup_lock(launch.lane))?)
+        };
         // The program's terminal is tmux, not the launcher's.
         let own = Env::current();
         for name in ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"] {
-            launch.env = own
-                .get(name)
-                .into_iter()
-                .fold(launch.env, |env, value| env.with(name, value));
+            if let Some(value) = own.get(name) {
+                launch.env = launch.env.with(name, value);
+            }
         }
         let socket = Listener::bind(&launch.socket)?;
         let (keys, typed) = tokio::sync::mpsc::unbounded_channel();
@@ -151,7 +145,7 @@ impl Supervisor {
             argv,
             setup_lock,
             _socket: socket,
-            _life: life,
+            _pane_lock: pane_lock,
         })
     }
 
@@ -167,10 +161,10 @@ impl Supervisor {
             Some(failure) => failure,
             None => self.run_program().await?,
         };
-        self.linger(&ending).await
+        self.offer_shell(&ending).await
     }
 
-    /// What went wrong, if anything did.
+    /// Runs the lane's setup. Returns its failure if there was one, or `None` if the pane is gone.
     async fn set_up(&mut self) -> Option<Option<String>> {
         let PaneContext {
             launch, recorder, ..
@@ -199,7 +193,7 @@ impl Supervisor {
                 pane.exit = Some(exit)
             }),
         }
-        // Whoever waits for the lock reads next how the setup ended.
+        // A process that waits for the setup lock then reads the setup's result from the journal.
         recorder.catch_up().await;
         self.setup_lock = None;
         Some(failure.map(|failure| format!("{failure}. The agent was not started")))
@@ -230,14 +224,15 @@ impl Supervisor {
         Some(Exit::Code(0))
     }
 
-    /// Runs the agent or the shell to its end, and says how that came.
+    /// Runs the agent or the shell, and describes how it ended.
     async fn run_program(&mut self) -> Option<String> {
         let context = &self.context;
-        let (launch, program) = (&context.launch, &context.launch.program);
+        let launch = &context.launch;
+        let program = &launch.program;
         let plain = program.manifest.is_plain();
         let command = |argv: Vec<String>| {
             let env = launch.env.clone().with_all(&program.env);
-            // In a sandbox even a terminal has no other way to Sluice.
+            // In a sandbox even a plain shell needs the socket, as its only way to reach Sluice.
             let env = if plain && launch.sandbox.is_none() {
                 env
             } else {
@@ -272,7 +267,7 @@ impl Supervisor {
             context.clone(),
             self.console.shown(),
         ));
-        let hear = |seen: Seen| match seen {
+        let on_seen = |seen: Seen| match seen {
             Seen::Started => context.publish(|_| {}),
             Seen::Foreground { busy } if plain => context.observe(Observation::Foreground {
                 busy: busy || program.is_one_command,
@@ -287,7 +282,7 @@ impl Supervisor {
         let started = Instant::now();
         let mut exit = self
             .console
-            .run(first, program.stdin.as_deref(), hear)
+            .run(first, program.stdin.as_deref(), on_seen)
             .await?;
         if let Some(argv) = &program.if_no_conversation
             && failed_to_resume(context, &exit, started)
@@ -297,7 +292,7 @@ impl Supervisor {
             self.console
                 .say("the agent was never prompted, so it starts a new conversation")
                 .await;
-            exit = self.console.run(command, None, hear).await?;
+            exit = self.console.run(command, None, on_seen).await?;
         }
         context.asks.deny_all();
         context.observe(Observation::Ended(exit.clone()));
@@ -309,8 +304,8 @@ impl Supervisor {
         })
     }
 
-    /// Keeps the program's last words on the screen, and offers a shell in its place.
-    async fn linger(&mut self, mut ending: &str) -> Option<()> {
+    /// Keeps the program's last output on the screen, and offers a shell in its place.
+    async fn offer_shell(&mut self, mut ending: &str) -> Option<()> {
         let PaneContext {
             launch,
             recorder,
@@ -332,11 +327,16 @@ impl Supervisor {
                 launch.env.clone(),
                 std::slice::from_ref(&launch.shell),
             ) {
-                Ok(shell) => drop(self.console.run(shell, None, |_| {}).await?),
+                Ok(shell) => {
+                    self.console.run(shell, None, |_| {}).await?;
+                }
                 Err(error) => self.console.say(&error.cause).await,
             }
             let started = checks.start();
-            recorder.change(|pane| (pane.shell_open, pane.checking) = (false, started));
+            recorder.change(|pane| {
+                pane.shell_open = false;
+                pane.checking = started;
+            });
             ending = "the shell has ended";
         }
     }

@@ -1,5 +1,5 @@
-//! Tells the world when the lane needs the operator, and reads the screen where nothing better
-//! speaks.
+//! Announces when the lane needs the operator, and reads the agent's state from its screen if there
+//! is no better source.
 
 use std::process::Stdio;
 use std::rc::Rc;
@@ -14,15 +14,16 @@ use crate::model::agent::pane::{Source, State};
 use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::base::error::Result;
 use crate::model::evidence::verdict;
+use crate::process::logging::OrLog;
 use crate::process::{self, env};
 use crate::tmux::Server;
 
-/// An agent can pass through a state on its way to another.
-const STEADY: Duration = Duration::from_millis(150);
+/// How long a state must last to be announced, since an agent may only be passing through it.
+const SETTLE_DELAY: Duration = Duration::from_millis(150);
 /// An agent that has drawn nothing for this long has loaded its conversation, if the sign of that
 /// was missed.
-const LOADED: Duration = Duration::from_secs(9);
-const SCREEN_GAP: Duration = Duration::from_millis(300);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(9);
+const SCREEN_INTERVAL: Duration = Duration::from_millis(300);
 
 fn server(context: &PaneContext) -> Result<(Server, String)> {
     let address = &context.recorder.pane().address;
@@ -48,22 +49,20 @@ fn need(context: &PaneContext) -> Option<(&'static str, &'static str)> {
 
 pub async fn announce(context: Rc<PaneContext>) {
     let mut changed = context.recorder.changed.subscribe();
-    let (mut told, mut shown) = (None, "");
+    let mut announced = None;
+    let mut shown = "";
     while changed.changed().await.is_ok() {
-        if (need(&context), context.turns.get()) == told.unwrap_or_default() {
+        if (need(&context), context.turns.get()) == announced.unwrap_or_default() {
             continue;
         }
-        tokio::time::sleep(STEADY).await;
+        tokio::time::sleep(SETTLE_DELAY).await;
         let now = (need(&context), context.turns.get());
-        if told.replace(now) == Some(now) {
+        if announced.replace(now) == Some(now) {
             continue;
         }
         let (reason, words) = now.0.unwrap_or_default();
-        if let Some(argv) = context
-            .launch
-            .attention
-            .as_ref()
-            .filter(|_| !reason.is_empty())
+        if !reason.is_empty()
+            && let Some(argv) = &context.launch.attention
         {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
             let env = context
@@ -86,14 +85,16 @@ pub async fn announce(context: Rc<PaneContext>) {
                 hook,
             ));
         }
-        if let Some((server, pane)) = (std::mem::replace(&mut shown, words) != words)
-            .then(|| server(&context).ok())
-            .flatten()
-        {
-            let _ = Command::from(server.announce(&pane, words))
+        if shown == words {
+            continue;
+        }
+        shown = words;
+        if let Ok((server, pane)) = server(&context) {
+            Command::from(server.announce(&pane, words))
                 .stdin(Stdio::null())
                 .output()
-                .await;
+                .await
+                .or_log("update tmux's status line");
         }
     }
 }
@@ -107,28 +108,26 @@ pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()
     let (server, pane) = server(&context)?;
     // Some agents show their prompt first, and would take a message without the conversation before
     // it.
-    let loading = program
-        .manifest
-        .resumed
-        .as_deref()
-        .filter(|_| program.begins.is_none());
-    let mut loading = loading.and_then(|pattern| verdict::pattern_of(pattern).ok());
+    let mut loading = match &program.manifest.resumed {
+        Some(pattern) if program.begins.is_none() => verdict::pattern_of(pattern).ok(),
+        _ => None,
+    };
     loop {
         tokio::select! {
-            Ok(()) = shown.changed() => tokio::time::sleep(SCREEN_GAP).await,
-            () = tokio::time::sleep(LOADED), if loading.is_some() => loading = None,
+            Ok(()) = shown.changed() => tokio::time::sleep(SCREEN_INTERVAL).await,
+            () = tokio::time::sleep(LOAD_TIMEOUT), if loading.is_some() => loading = None,
             else => return Ok(()),
         }
         let wanted = || context.tracker.borrow().wants_screen();
         if !wanted() {
             continue;
         }
-        if let Some(output) = Command::from(server.capture(&pane))
+        let captured = Command::from(server.capture(&pane))
             .stdin(Stdio::null())
             .output()
-            .await
-            .ok()
-            .filter(|_| wanted())
+            .await;
+        if let Ok(output) = captured
+            && wanted()
         {
             let screen = String::from_utf8_lossy(&output.stdout);
             loading.take_if(|pattern| pattern.is_match(&screen));

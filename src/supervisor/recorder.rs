@@ -49,7 +49,7 @@ pub struct Recorder {
     pub project: Project,
     pub lane: LaneId,
     pane: RefCell<Pane>,
-    /// The journal does not have the pane as it is now.
+    /// Whether the pane has changes that are not yet in the journal.
     behind: Cell<bool>,
     /// The records that the journal does not have yet, oldest first.
     unwritten: RefCell<VecDeque<Record>>,
@@ -89,7 +89,7 @@ impl Recorder {
         })
     }
 
-    /// Sets the status, and whatever must be seen to change with it.
+    /// Sets the status. Changes made by `also` go in the same write.
     pub fn status(
         &self,
         state: State,
@@ -121,7 +121,7 @@ impl Recorder {
             drop(pane);
             self.behind.set(true);
             self.flush();
-            self.rest();
+            self.release_memory();
             self.changed.send_replace(());
         }
     }
@@ -132,7 +132,7 @@ impl Recorder {
 
     pub fn event(&self, event: &Event) {
         self.append(self.lane, event.clone());
-        self.rest();
+        self.release_memory();
     }
 
     pub fn append(&self, lane: LaneId, event: Event) {
@@ -252,7 +252,7 @@ impl Recorder {
             sleep(delay).await;
             delay = match self.flush() {
                 Flushed::All => {
-                    self.rest();
+                    self.release_memory();
                     self.changed.send_replace(());
                     RETRY_WHILE_BUSY
                 }
@@ -262,7 +262,7 @@ impl Recorder {
         }
     }
 
-    fn rest(&self) {
+    fn release_memory(&self) {
         self.project.journal.release_memory();
         process::trim_memory();
     }

@@ -19,7 +19,7 @@ use crate::process::exit_of;
 use crate::process::pty::Terminal;
 
 /// How long a program that does not report its state may be silent before that state is unknown.
-const SILENCE: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long after a key or output a shell has started its command, or is back at its prompt.
 const FOREGROUND_DELAY: Duration = Duration::from_millis(150);
 /// Past this much unread input we stop taking more, and tmux holds it instead.
@@ -45,7 +45,7 @@ pub struct Console {
     cooked: Termios,
     resized: Signal,
     shown: watch::Sender<()>,
-    /// Keys of Sluice's own for the program.
+    /// Keys that Sluice itself sends to the program.
     typed: mpsc::UnboundedReceiver<Vec<u8>>,
 }
 
@@ -92,18 +92,20 @@ impl Console {
     pub async fn wait_for_enter(&self) -> Option<()> {
         let mut keys = [0; 1];
         while keys != *b"\r" {
-            (self.pane.read(&mut keys).await > 0).then_some(())?;
+            if self.pane.read(&mut keys).await == 0 {
+                return None;
+            }
         }
         Some(())
     }
 
-    /// Relays until the program ends, or the pane is gone and gives `None`. Dropping it hangs up on
-    /// the program.
+    /// Relays until the program ends. Returns `None` if the pane is gone. Dropping the future hangs
+    /// up on the program.
     pub async fn run(
         &mut self,
         mut command: Command,
         stdin: Option<&Path>,
-        mut hear: impl FnMut(Seen),
+        mut on_seen: impl FnMut(Seen),
     ) -> Option<Exit> {
         let name = command.get_program().to_string_lossy().into_owned();
         let started = Terminal::spawn_on(&mut command, &self.cooked, self.pane.size().ok()?)
@@ -113,27 +115,30 @@ impl Console {
                 }
                 Ok((pty, tokio::process::Command::from(command).spawn()?))
             });
-        // They were meant for the program before this one.
+        // Discard the keys that were meant for the previous program.
         while self.typed.try_recv().is_ok() {}
         let (pty, mut child) = match started {
             Ok(started) => started,
             Err(error) => return Some(Exit::NotStarted(format!("{name}: {error}"))),
         };
         crate::process::trim_memory();
-        let (mut keys, mut output) = ([0; 1024], [0; 4096]);
-        let (mut input, mut scanner, mut pty_open) = (Vec::new(), Scanner::default(), true);
+        let mut keys = [0; 1024];
+        let mut output = [0; 4096];
+        let mut input = Vec::new();
+        let mut scanner = Scanner::default();
+        let mut pty_open = true;
         let after = |delay| Some(Instant::now() + delay);
-        hear(Seen::Started);
-        let mut silence = after(SILENCE);
+        on_seen(Seen::Started);
+        let mut silence = after(SILENCE_TIMEOUT);
         let mut foreground = after(FOREGROUND_DELAY);
         let mut waker = Waker::default();
-        let mut scan = |bytes: &[u8], input: &mut Vec<u8>, hear: &mut dyn FnMut(Seen)| {
-            hear(Seen::Output);
+        let mut scan = |bytes: &[u8], input: &mut Vec<u8>, on_seen: &mut dyn FnMut(Seen)| {
+            on_seen(Seen::Output);
             for found in scanner.scan(bytes) {
                 match found {
                     Found::Query if input.len() < INPUT_BACKLOG => input.extend(status::ANSWER),
                     Found::Query => {}
-                    found => hear(Seen::Sequence(found)),
+                    found => on_seen(Seen::Sequence(found)),
                 }
             }
         };
@@ -141,7 +146,7 @@ impl Console {
             tokio::select! {
                 length = self.pane.read(&mut keys), if input.len() < INPUT_BACKLOG => {
                     let keys = keys.get(..length).filter(|keys| !keys.is_empty())?;
-                    hear(Seen::Keys(keys));
+                    on_seen(Seen::Keys(keys));
                     waker.typed(keys, &pty);
                     input.extend(keys);
                     foreground = foreground.or(after(FOREGROUND_DELAY));
@@ -154,8 +159,8 @@ impl Console {
                     pty_open = length > 0;
                     waker.printed();
                     self.show(&output[..length]).await;
-                    scan(&output[..length], &mut input, &mut hear);
-                    silence = after(SILENCE);
+                    scan(&output[..length], &mut input, &mut on_seen);
+                    silence = after(SILENCE_TIMEOUT);
                     foreground = foreground.or(after(FOREGROUND_DELAY));
                 }
                 _ = self.resized.recv() => {
@@ -164,20 +169,21 @@ impl Console {
                 }
                 () = until(silence) => {
                     silence = None;
-                    hear(Seen::Silence);
+                    on_seen(Seen::Silence);
                 }
                 () = until(foreground) => {
                     foreground = None;
                     let group = pty.foreground();
                     let is_own = group == child.id()
                         || group.is_some_and(crate::process::leads_a_sandbox);
-                    hear(Seen::Foreground { busy: !is_own });
+                    on_seen(Seen::Foreground { busy: !is_own });
                 }
                 () = until(waker.next_look) => waker.look(&pty, child.id()),
                 status = child.wait() => break status,
             }
         };
-        // Its last words. Bounded, since something that it left behind may go on writing.
+        // Show the remaining output. The loop is bounded, since a process that was left behind may
+        // go on writing.
         for _ in 0..256 {
             match pty.read_now(&mut output) {
                 0 => break,

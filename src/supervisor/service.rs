@@ -16,7 +16,7 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::model::evidence::receipt::Exit;
 use crate::process::{self, env};
 
-const TICK_GAP: Duration = Duration::from_millis(34);
+const MIN_TICK_INTERVAL: Duration = Duration::from_millis(34);
 
 pub async fn serve(incoming: Incoming, context: Rc<PaneContext>, shown: watch::Receiver<()>) {
     loop {
@@ -36,9 +36,9 @@ async fn answer(
         Ok(Request::Bridge) => return bridge(link, &context).await,
         Ok(Request::Mcp { name }) => return mcp(link, context, name).await,
         Ok(Request::Signals { signals }) => {
-            signals
-                .into_iter()
-                .for_each(|signal| context.signal(signal));
+            for signal in signals {
+                context.signal(signal);
+            }
             Ok(Reply::Done)
         }
         Ok(Request::Tool { stage, name, .. })
@@ -90,13 +90,12 @@ async fn answer(
             agent_commands::run(&mut link, &context, AgentAction::Tool(tool)).await
         }
         Ok(Request::Deliver) => {
-            let mut rested = context.courier_rested.subscribe();
+            let mut idle = context.delivery_idle.subscribe();
             context.wake();
-            rested
-                .changed()
+            idle.changed()
                 .await
                 .map(|()| Reply::Done)
-                .context("the courier has stopped")
+                .context("the lane no longer delivers messages")
         }
         Ok(Request::Stop) => {
             let stopped = delivery::stop(&context).await;
@@ -115,13 +114,13 @@ async fn tick(mut link: Link, mut shown: watch::Receiver<()>) -> Result<()> {
             Ok(()) = shown.changed() => link.send(&Reply::Tick).await?,
             () = link.closed() => return Ok(()),
         }
-        tokio::time::sleep(TICK_GAP).await;
+        tokio::time::sleep(MIN_TICK_INTERVAL).await;
     }
 }
 
 async fn bridge(mut link: Link, context: &PaneContext) -> Result<()> {
-    // An agent that starts a new conversation reconnects. A second agent that it has started does
-    // not get in.
+    // Only one bridge is accepted. The short wait lets an agent reconnect for a new conversation,
+    // while a second agent that it started is refused.
     if !context
         .until(Duration::from_secs(1), || context.orders.borrow().is_none())
         .await
@@ -156,8 +155,8 @@ async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<(
             .await;
     };
     link.send(&Reply::Done).await?;
-    let socket = link.into_fd().context("cannot hand the socket over")?;
-    let its_own = |name: &str| {
+    let socket = link.into_fd().context("cannot connect the MCP server")?;
+    let is_passed = |name: &str| {
         ["PATH", "HOME", env::LANE_MARK].contains(&name)
             || server.pass_env.iter().any(|other| other == name)
     };
@@ -165,18 +164,22 @@ async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<(
         .launch
         .env
         .clone()
-        .only(its_own)
+        .only(is_passed)
         .with_all(&server.env)
         .command_in(&server.argv, context.launch.helpers_dir());
     command
-        .stdin(socket.try_clone().context("cannot hand the socket over")?)
+        .stdin(
+            socket
+                .try_clone()
+                .context("cannot connect the MCP server")?,
+        )
         .stdout(socket)
         .stderr(Stdio::null());
     watch_helper(context.clone(), format!("the MCP server {name}"), command).await;
     Ok(())
 }
 
-/// Runs something whose failure is worth a notice, and no more.
+/// Runs a helper program. If it fails, the pane gets a notice and carries on.
 pub async fn watch_helper(context: Rc<PaneContext>, what: String, command: Command) {
     let program = command.get_program().to_string_lossy().into_owned();
     let started = tokio::process::Command::from(command)
@@ -192,7 +195,8 @@ pub async fn watch_helper(context: Rc<PaneContext>, what: String, command: Comma
     context.recorder.change(|pane| {
         pane.notices
             .retain(|notice| !notice.starts_with(&format!("{what} failed")));
-        pane.notices
-            .extend((exit != Exit::Code(0)).then(|| format!("{what} failed: {exit}")));
+        if exit != Exit::Code(0) {
+            pane.notices.push(format!("{what} failed: {exit}"));
+        }
     });
 }

@@ -44,21 +44,28 @@ impl TimelineWriter {
         })
     }
 
-    /// A title or a screen is only read by Sluice, and so is no event of the agent's.
+    /// Records the start or end of a turn, if the agent itself reported it. States that Sluice read
+    /// from a title or a screen are left out.
     pub fn state(&self, state: State, source: Source) {
+        if !matches!(source, Source::Events | Source::Status) {
+            return;
+        }
         match state {
-            _ if !matches!(source, Source::Events | Source::Status) => {}
-            State::Working if !self.in_turn.replace(true) => self.add(&Step::TurnBegan),
-            State::Settled | State::Error if self.in_turn.replace(false) => {
+            State::Working if !self.in_turn.get() => {
+                self.in_turn.set(true);
+                self.add(&Step::TurnBegan);
+            }
+            State::Settled | State::Error if self.in_turn.get() => {
+                self.in_turn.set(false);
                 self.add(&Step::TurnEnded {
                     failed: state == State::Error,
-                })
+                });
             }
             _ => {}
         }
     }
 
-    pub fn lost_touch(&self) {
+    pub fn note_lost_contact(&self) {
         if self.in_turn.get() {
             self.add(&Step::Gap);
         }

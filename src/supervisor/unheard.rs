@@ -1,4 +1,4 @@
-//! Says so on a read-only lane whose agent has not loaded Sluice's hook or plugin.
+//! Warns when the agent of a read-only lane has not loaded Sluice's hook or plugin.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use super::context::PaneContext;
 use crate::model::agent::manifest::Bridge;
 use crate::model::agent::pane::State;
 
-const NOTICE: &str = "no hook of Sluice's has been heard, so only the agent's own restrictions \
+const NOTICE: &str = "no hook from Sluice has run yet, so only the agent's own restrictions \
      keep this lane read-only: refuse what it asks for in its pane";
 
 pub async fn watch(context: Rc<PaneContext>) {

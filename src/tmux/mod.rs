@@ -43,7 +43,7 @@ pub struct Server {
 }
 
 impl Size {
-    /// What is left for a pane under the status line.
+    /// The columns and rows that a pane gets beside the status line.
     fn of_pane(self) -> (usize, usize) {
         (self.columns.max(20).into(), (self.rows.max(6) - 1).into())
     }
@@ -94,10 +94,11 @@ impl Server {
     /// Opens a window, and the session and the server if need be.
     pub fn open(&self, local: &LocalEnv, window: &Window) -> Result<()> {
         let run_dir = local.run_dir()?;
-        let _turn = Lock::take(&run_dir.join(revive::START_LOCK))?;
+        let _start_lock = Lock::take(&run_dir.join(revive::START_LOCK))?;
         let (columns, rows) = window.size.of_pane();
-        let (session, name) = (format!("={}:", window.session), literal(window.name));
-        let running = |mut command: TmuxCommand<'_>| {
+        let session = format!("={}:", window.session);
+        let name = literal(window.name);
+        let with_argv = |mut command: TmuxCommand<'_>| {
             command.push_param("--");
             words(command)
                 .into_iter()
@@ -114,7 +115,7 @@ impl Server {
             .target_window(&session)
             .window_name(&name)
             .build();
-        if output(self.command().args(sequence([words(size), running(add)]))).is_ok() {
+        if output(self.command().args(sequence([words(size), with_argv(add)]))).is_ok() {
             return Ok(());
         }
         let config = run_dir.join("tmux.conf");
@@ -123,7 +124,7 @@ impl Server {
             .detached()
             .session_name(window.session)
             .window_name(&name);
-        let start = sequence([running(start.width(columns).height(rows).build())]);
+        let start = sequence([with_argv(start.width(columns).height(rows).build())]);
         let attempt = || {
             let mut command = self.command();
             command
@@ -133,15 +134,17 @@ impl Server {
                 .args(&start);
             output(crate::process::detach(&mut command))
         };
-        // A server whose last window has just closed takes one connection with it.
+        // A server that is exiting after its last window drops one connection, so try twice.
         attempt().or_else(|_| attempt()).map(drop)
     }
 
     fn config(&self, local: &LocalEnv) -> String {
-        let known = |terminal: &&str| output(self.env.command("infocmp").arg(terminal)).is_ok();
-        let terminal = Some("tmux-256color")
-            .filter(known)
-            .unwrap_or("screen-256color");
+        let is_known = output(self.env.command("infocmp").arg("tmux-256color")).is_ok();
+        let terminal = if is_known {
+            "tmux-256color"
+        } else {
+            "screen-256color"
+        };
         let own = local
             .config_dir()
             .map(|dir| quote(&dir.join("tmux.conf").to_string_lossy()));
@@ -262,12 +265,13 @@ impl Server {
 
     fn tile(&self, pane: &str, tiling: Tiling) -> Result<()> {
         self.run(&["set-option", "-w", "-t", pane, "main-pane-width", "55%"])?;
-        self.run(&[
-            "select-layout",
-            "-t",
-            pane,
-            ["main-vertical", "even-horizontal", "even-vertical", "tiled"][tiling as usize],
-        ])
+        let layout = match tiling {
+            Tiling::Main => "main-vertical",
+            Tiling::Columns => "even-horizontal",
+            Tiling::Rows => "even-vertical",
+            Tiling::Tiled => "tiled",
+        };
+        self.run(&["select-layout", "-t", pane, layout])
     }
 
     fn run(&self, words: &[&str]) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::model::base::error::Result;
-use crate::process::local::{self, LocalEnv};
+use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
 use crate::process::{self, Signal, marked};
 
@@ -24,12 +24,15 @@ pub fn socket(local: &LocalEnv, socket: &Path) -> Result<()> {
         return Ok(());
     }
     // A server that is just starting has no socket yet, and the signal would end it.
-    let _turn = Lock::take(&local.run_dir()?.join(START_LOCK))?;
-    let Some(server) = server().filter(|_| !socket.exists()) else {
+    let _start_lock = Lock::take(&local.run_dir()?.join(START_LOCK))?;
+    let Some(server) = server() else {
         return Ok(());
     };
+    if socket.exists() {
+        return Ok(());
+    }
     if let Some(folder) = socket.parent() {
-        local::make_private(folder)?;
+        process::privacy::make_trusted_dir(folder)?;
     }
     process::signal(server.pid, Signal::USR1);
     let started = Instant::now();

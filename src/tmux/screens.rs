@@ -16,25 +16,26 @@ impl Server {
     /// With a `size`, its window first gets the size that attaching would give it, unless someone
     /// is looking at it.
     pub async fn screen(&self, pane: &str, size: Option<Size>) -> Result<String> {
-        let (screen, complaint) = self
-            .ask(sequence(
-                size.map(|size| fit(pane, size))
-                    .into_iter()
-                    .chain([capture(pane)]),
-            ))
-            .await?;
-        complaint.map_or(Ok(screen), Err)
+        let mut commands = Vec::new();
+        if let Some(size) = size {
+            commands.push(fit(pane, size));
+        }
+        commands.push(capture(pane));
+        match self.ask(sequence(commands)).await? {
+            (screen, None) => Ok(screen),
+            (_, Some(failure)) => Err(failure),
+        }
     }
 
     /// The screens of these panes in order, as far as the first that has gone.
     pub async fn screens(&self, panes: &[&str]) -> Result<Vec<String>> {
-        // No pane can know it, and so none can show it.
+        // A random separator, which no pane's content can contain.
         let end = uuid::Uuid::new_v4().simple().to_string();
         let commands = panes
             .iter()
             .flat_map(|pane| [capture(pane), text(&["display-message", "-p", &end])]);
-        let (said, _) = self.ask(sequence(commands)).await?;
-        Ok(said
+        let (printed, _) = self.ask(sequence(commands)).await?;
+        Ok(printed
             .split_terminator(&format!("{end}\n"))
             .map(String::from)
             .collect())
@@ -57,7 +58,7 @@ impl Server {
             .wait_with_output()
             .await
             .context("cannot read tmux")?;
-        let complaint = || {
+        let failure = || {
             Error::refused(format!(
                 "tmux: {}",
                 String::from_utf8_lossy(&output.stderr).trim()
@@ -65,7 +66,7 @@ impl Server {
         };
         Ok((
             String::from_utf8_lossy(&output.stdout).into_owned(),
-            (!output.status.success()).then(complaint),
+            (!output.status.success()).then(failure),
         ))
     }
 }
@@ -82,7 +83,8 @@ fn capture(pane: &str) -> Vec<String> {
 }
 
 fn fit(pane: &str, size: Size) -> Vec<String> {
-    let ((columns, rows), target) = (size.of_pane(), quote(pane));
+    let (columns, rows) = size.of_pane();
+    let target = quote(pane);
     let unseen = "#{==:#{window_linked_sessions},1}";
     let differs = format!("#{{!=:#{{window_width}}x#{{window_height}},{columns}x{rows}}}");
     // Resizing pins the size, and a terminal that attaches later should set its own.

@@ -23,7 +23,7 @@ use crate::ops::worktrees::{ports, sandboxing};
 use crate::ops::{Project, ProjectLocation, status};
 use crate::process::env::{self, Env};
 use crate::process::lock::{self, Lock, Purpose};
-use crate::process::{self, Signal, local};
+use crate::process::{self, Signal, privacy};
 use crate::sandbox::SandboxSpec;
 use crate::tmux::{Server, Size, Window};
 
@@ -221,7 +221,7 @@ pub fn start(
 
 fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
     // With no such folder, tmux would fall back to the one that holds the user's own server.
-    local::make_private(tmux_dir)?;
+    privacy::make_trusted_dir(tmux_dir)?;
     let local = project.local();
     let env = (local.env.clone().outside_lane())
         .without(&[

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Notify, mpsc};
 
-use super::{Input, Pipes, Stage, gone, next_line};
+use super::{DriverPane, Input, Pipes, agent_lost, next_line};
 use crate::ipc::Request;
 use crate::model::agent::approval::{self, Answer};
 use crate::model::agent::pane::Usage;
@@ -24,15 +24,15 @@ use crate::present::tone::Tone;
 
 #[derive(Clone)]
 struct Session {
-    stage: Stage,
-    seen: Arc<Mutex<Seen>>,
+    pane: DriverPane,
+    state: Arc<Mutex<SessionState>>,
     /// Tells open permission requests that the turn was cancelled.
     cancelled: Arc<Notify>,
 }
 
 #[derive(Default)]
-struct Seen {
-    /// A permission request names a call, and need not repeat what was said of it.
+struct SessionState {
+    /// What is known of each tool call. A permission request may give only the call's id.
     calls: HashMap<acp::ToolCallId, acp::ToolCallUpdateFields>,
     usage: Usage,
     /// Old messages are being replayed.
@@ -40,7 +40,7 @@ struct Seen {
 }
 
 pub async fn drive(
-    stage: &Stage,
+    pane: &DriverPane,
     pipes: Pipes,
     inputs: mpsc::UnboundedReceiver<Input>,
 ) -> Result<()> {
@@ -50,23 +50,25 @@ pub async fn drive(
             .await
             .map(|()| input)
     });
-    // The library keeps no word of why its input ended.
-    let unread = Arc::new(OnceLock::new());
+    // The library does not say why its input ended, so the cause is kept here.
+    let read_error = Arc::new(OnceLock::new());
     let incoming = futures_util::stream::unfold(
-        (pipes.output, unread.clone()),
-        async |(mut output, unread)| {
-            let line = next_line(&mut output, &mut Vec::new())
-                .await
-                .inspect_err(|error| drop(unread.set(error.to_string())));
-            line.transpose().map(|line| (line, (output, unread)))
+        (pipes.output, read_error.clone()),
+        async |(mut output, read_error)| {
+            let line = next_line(&mut output, &mut Vec::new()).await;
+            if let Err(error) = &line {
+                read_error.get_or_init(|| error.to_string());
+            }
+            line.transpose().map(|line| (line, (output, read_error)))
         },
     );
     let session = Session {
-        stage: stage.clone(),
-        seen: Arc::default(),
+        pane: pane.clone(),
+        state: Arc::default(),
         cancelled: Arc::default(),
     };
-    let (listener, asker) = (session.clone(), session.clone());
+    let listener = session.clone();
+    let asker = session.clone();
     Client
         .v1()
         .on_receive_notification(
@@ -94,23 +96,21 @@ pub async fn drive(
             async |agent: ConnectionTo<Agent>| {
                 Ok(tokio::select! {
                     biased;
-                    () = agent.incoming_closed() => Err(gone()),
+                    () = agent.incoming_closed() => Err(agent_lost()),
                     ended = session.converse(&agent, inputs) => ended,
                 })
             },
         )
         .await
-        .unwrap_or_else(|_| Err(gone()))
-        .map_err(|error| unread.get().map_or(error, Error::inconclusive))
+        .unwrap_or_else(|_| Err(agent_lost()))
+        .map_err(|error| read_error.get().map_or(error, Error::inconclusive))
 }
 
 fn cause(error: &agent_client_protocol::Error) -> String {
-    error
-        .data
-        .iter()
-        .fold(error.message.clone(), |message, data| {
-            format!("{message}: {data}")
-        })
+    match &error.data {
+        Some(data) => format!("{}: {data}", error.message),
+        None => error.message.clone(),
+    }
 }
 
 fn words(block: &acp::ContentBlock) -> &str {
@@ -122,8 +122,8 @@ fn words(block: &acp::ContentBlock) -> &str {
 }
 
 impl Session {
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, SessionState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<acp::SessionId> {
@@ -134,16 +134,14 @@ impl Session {
             .block_task()
             .await
             .map_err(failed)?;
-        let lane = &self.stage.lane;
+        let lane = &self.pane.lane;
         let servers = lane.mcp.iter().map(|mcp| {
             acp::McpServer::Stdio(
                 acp::McpServerStdio::new(&mcp.name, &mcp.command).args(mcp.args.clone()),
             )
         });
-        let (servers, dir) = (
-            servers.collect(),
-            std::env::current_dir().unwrap_or_default(),
-        );
+        let servers = servers.collect();
+        let dir = std::env::current_dir().unwrap_or_default();
         let Some(session) = lane.session.clone() else {
             let opened = agent
                 .send_request(acp::NewSessionRequest::new(dir).mcp_servers(servers))
@@ -156,7 +154,7 @@ impl Session {
                 "the agent cannot load a conversation; resume it with --fresh",
             ));
         }
-        self.seen().loading = true;
+        self.state().loading = true;
         agent
             .send_request(acp::LoadSessionRequest::new(session.clone(), dir).mcp_servers(servers))
             .block_task()
@@ -170,29 +168,29 @@ impl Session {
         agent: &ConnectionTo<Agent>,
         mut inputs: mpsc::UnboundedReceiver<Input>,
     ) -> Result<()> {
-        let stage = &self.stage;
+        let pane = &self.pane;
         let session = self.open(agent).await?;
-        stage.signal(Signal::Session(session.to_string()));
-        stage.report(StateReport::Idle);
+        pane.signal(Signal::Session(session.to_string()));
+        pane.report(StateReport::Idle);
         let mut waiting: VecDeque<(Option<MessageId>, String)> = VecDeque::new();
         loop {
             let (id, text) = match waiting.pop_front() {
                 Some(next) => next,
-                None => match inputs.recv().await.ok_or_else(gone)? {
+                None => match inputs.recv().await.ok_or_else(agent_lost)? {
                     Input::Message { id, text, .. } => (id, text),
                     Input::Stop => continue,
                 },
             };
-            self.seen().loading = false;
-            stage.transcript.user(&text);
+            self.state().loading = false;
+            pane.transcript.user(&text);
             let prompt = acp::PromptRequest::new(
                 session.clone(),
                 vec![acp::ContentBlock::Text(acp::TextContent::new(text))],
             );
             let mut turn = std::pin::pin!(agent.send_request(prompt).block_task());
-            stage.report(StateReport::Working);
+            pane.report(StateReport::Working);
             // The protocol has no acknowledgement short of the turn's end.
-            stage.acknowledge(id, None);
+            pane.acknowledge(id, None);
             let mut stopped = false;
             let ended = loop {
                 tokio::select! {
@@ -203,14 +201,14 @@ impl Session {
                             stopped = true;
                             waiting.clear();
                             agent.send_notification(acp::CancelNotification::new(session.clone()))
-                                .map_err(|_| gone())?;
+                                .map_err(|_| agent_lost())?;
                             self.cancelled.notify_waiters();
                         }
                     },
                 }
             };
-            self.seen().calls.clear();
-            stage.report(match ended {
+            self.state().calls.clear();
+            pane.report(match ended {
                 Ok(response) => self.finish(&response),
                 Err(_) if stopped => StateReport::Done,
                 Err(error) => StateReport::Failed(Some(cause(&error))),
@@ -220,18 +218,16 @@ impl Session {
 
     fn finish(&self, response: &acp::PromptResponse) -> StateReport {
         if let Some(turn) = &response.usage {
-            let usage = &mut self.seen().usage;
+            let usage = &mut self.state().usage;
             let add = |total: Option<u64>, more: u64| Some(total.unwrap_or(0).saturating_add(more));
-            (usage.input_tokens, usage.output_tokens) = (
-                add(usage.input_tokens, turn.input_tokens),
-                add(usage.output_tokens, turn.output_tokens),
-            );
-            self.stage.signal(Signal::Usage(*usage));
+            usage.input_tokens = add(usage.input_tokens, turn.input_tokens);
+            usage.output_tokens = add(usage.output_tokens, turn.output_tokens);
+            self.pane.signal(Signal::Usage(*usage));
         }
         match response.stop_reason {
             acp::StopReason::EndTurn => StateReport::Done,
             acp::StopReason::Cancelled => {
-                self.stage.transcript.note(Tone::Doubt, "stopped");
+                self.pane.transcript.note(Tone::Doubt, "stopped");
                 StateReport::Done
             }
             acp::StopReason::Refusal => StateReport::Failed(Some("the model refused".into())),
@@ -240,51 +236,52 @@ impl Session {
     }
 
     fn update(&self, update: acp::SessionUpdate) {
-        let transcript = &self.stage.transcript;
+        let transcript = &self.pane.transcript;
         match update {
-            acp::SessionUpdate::UserMessageChunk(chunk) if self.seen().loading => {
+            acp::SessionUpdate::UserMessageChunk(chunk) if self.state().loading => {
                 transcript.user(words(&chunk.content))
             }
             acp::SessionUpdate::AgentMessageChunk(chunk) => {
                 transcript.words(words(&chunk.content));
-                // No end of a turn follows to bring out a replayed message's last line.
-                if self.seen().loading {
+                // A replayed message has no end of turn to flush its last line.
+                if self.state().loading {
                     transcript.note(Tone::Plain, "");
                 }
             }
             acp::SessionUpdate::AgentThoughtChunk(chunk) => {
                 transcript.reasoning(words(&chunk.content))
             }
-            acp::SessionUpdate::ToolCall(call) => drop(self.call(call.into())),
-            acp::SessionUpdate::ToolCallUpdate(update) => drop(self.call(update)),
+            acp::SessionUpdate::ToolCall(call) => {
+                self.call(call.into());
+            }
+            acp::SessionUpdate::ToolCallUpdate(update) => {
+                self.call(update);
+            }
             acp::SessionUpdate::UsageUpdate(update) => {
-                let usage = &mut self.seen().usage;
-                (usage.context_tokens, usage.context_window) =
-                    (Some(update.used), Some(update.size));
+                let usage = &mut self.state().usage;
+                usage.context_tokens = Some(update.used);
+                usage.context_window = Some(update.size);
                 usage.cost_usd = update
                     .cost
                     .filter(|cost| cost.currency == "USD")
                     .map(|cost| cost.amount);
-                self.stage.signal(Signal::Usage(*usage));
+                self.pane.signal(Signal::Usage(*usage));
             }
             _ => {}
         }
     }
 
-    /// Takes in news of a call, shows it, and returns all that is known of the call.
+    /// Applies an update to a tool call, prints it, and returns all that is known of the call.
     fn call(&self, update: acp::ToolCallUpdate) -> acp::ToolCallUpdateFields {
-        let (mut seen, new) = (self.seen(), update.fields);
+        let mut state = self.state();
+        let new = update.fields;
         let id = update.tool_call_id.to_string();
-        let (is_replayed, known) = (
-            seen.loading,
-            seen.calls.entry(update.tool_call_id).or_default(),
-        );
-        if let Some(title) = new
-            .title
-            .as_ref()
-            .filter(|title| known.title.as_ref() != Some(title))
+        let is_replayed = state.loading;
+        let known = state.calls.entry(update.tool_call_id).or_default();
+        if let Some(title) = &new.title
+            && known.title.as_ref() != Some(title)
         {
-            self.stage.transcript.tool(title);
+            self.pane.transcript.tool(title);
         }
         known.kind = new.kind.or(known.kind);
         known.title = new.title.or(known.title.take());
@@ -294,17 +291,17 @@ impl Session {
         if let Some(status @ (acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)) =
             new.status
         {
-            self.stage
+            self.pane
                 .transcript
                 .result(status == acp::ToolCallStatus::Failed, &content(known));
             if !is_replayed {
                 let (name, input) = describe(&known.clone().content(None));
-                self.stage.signal(Signal::ToolCalled {
+                self.pane.signal(Signal::ToolCalled {
                     id: id.clone(),
                     name,
                     input,
                 });
-                self.stage.signal(Signal::ToolReturned {
+                self.pane.signal(Signal::ToolReturned {
                     id,
                     failed: Some(status == acp::ToolCallStatus::Failed),
                     result: content(known).into(),
@@ -319,12 +316,17 @@ impl Session {
         request: acp::RequestPermissionRequest,
     ) -> acp::RequestPermissionOutcome {
         let (name, input) = describe(&self.call(request.tool_call));
+        let question = Request::Tool {
+            stage: approval::Stage::Permission,
+            name,
+            input,
+            dir: None,
+        };
         let answer = tokio::select! {
-            answer = self.stage.ask(Request::Tool { stage: approval::Stage::Permission, name,
-                input, dir: None }) => answer,
+            answer = self.pane.ask(question) => answer,
             () = self.cancelled.notified() => return acp::RequestPermissionOutcome::Cancelled,
         };
-        // Only ever once: an agent's own "always" could be neither seen nor withdrawn.
+        // Always choose "once": Sluice could neither show nor withdraw an agent's own "always".
         let kind = if answer == Answer::Allow {
             acp::PermissionOptionKind::AllowOnce
         } else {
@@ -375,11 +377,10 @@ fn describe(call: &acp::ToolCallUpdateFields) -> (String, Value) {
             .entry("path")
             .or_insert(only.path.to_string_lossy().into());
     }
-    for (key, words) in [("title", &title), ("details", &content(call))]
-        .into_iter()
-        .filter(|(_, words)| !words.is_empty())
-    {
-        input.entry(key).or_insert(words.as_str().into());
+    for (key, words) in [("title", &title), ("details", &content(call))] {
+        if !words.is_empty() {
+            input.entry(key).or_insert(words.as_str().into());
+        }
     }
     let name = match call.kind {
         Some(acp::ToolKind::Execute) => "execute".into(),

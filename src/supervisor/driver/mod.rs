@@ -24,7 +24,7 @@ use crate::present::tone::Tone;
 use crate::process::env::{self, Env};
 use crate::process::pty;
 
-/// An order of the supervisor's, or the same thing typed in the pane.
+/// A command for the agent, from the supervisor or typed in the pane.
 enum Input {
     Message {
         id: Option<MessageId>,
@@ -34,9 +34,9 @@ enum Input {
     Stop,
 }
 
-/// What a protocol's client has to work with.
+/// What a protocol's client needs to print in the pane and to reach the supervisor.
 #[derive(Clone)]
-struct Stage {
+struct DriverPane {
     lane: Lane,
     socket: PathBuf,
     signals: mpsc::UnboundedSender<Signal>,
@@ -48,7 +48,7 @@ struct Pipes {
     output: BufReader<ChildStdout>,
 }
 
-impl Stage {
+impl DriverPane {
     fn signal(&self, signal: Signal) {
         let _ = self.signals.send(signal);
     }
@@ -65,20 +65,16 @@ impl Stage {
     }
 
     fn acknowledge(&self, id: Option<MessageId>, refusal: Option<String>) {
-        refusal.iter().for_each(|reason| {
+        if let Some(reason) = &refusal {
             self.transcript
-                .note(Tone::Bad, &format!("✗ not taken: {reason}"))
-        });
-        id.into_iter().for_each(|id| {
-            self.signal(
-                refusal
-                    .clone()
-                    .map_or(Signal::Accepted(id), |reason| Signal::Refused {
-                        id,
-                        reason,
-                    }),
-            )
-        });
+                .note(Tone::Bad, &format!("✗ message refused: {reason}"));
+        }
+        if let Some(id) = id {
+            self.signal(match refusal {
+                Some(reason) => Signal::Refused { id, reason },
+                None => Signal::Accepted(id),
+            });
+        }
     }
 
     /// Dropping the future withdraws the request.
@@ -104,16 +100,16 @@ pub fn run(protocol: &str, argv: &[String]) -> Result<()> {
         .enable_all()
         .build()
         .context("cannot start")?;
-    let ((signals, outgoing), (inputs, incoming)) =
-        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-    let stage = Stage {
+    let (signals, outgoing) = mpsc::unbounded_channel();
+    let (inputs, incoming) = mpsc::unbounded_channel();
+    let pane = DriverPane {
         lane,
         socket,
         signals,
         transcript: Transcript::default(),
     };
     pty::go_raw().context("cannot use the pane's terminal")?;
-    stage.transcript.read_keys(inputs.clone());
+    pane.transcript.read_keys(inputs.clone());
 
     let lost = runtime.block_on(async {
         let mut command = tokio::process::Command::from(own.command_in(
@@ -126,40 +122,35 @@ pub fn run(protocol: &str, argv: &[String]) -> Result<()> {
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         let mut agent = command.spawn().context("cannot start the agent")?;
-        let ((input, output), errors) = agent
-            .stdin
-            .take()
-            .zip(agent.stdout.take())
-            .zip(agent.stderr.take())
-            .ok_or_else(gone)?;
-        let complaints = tokio::spawn(show_errors(
-            BufReader::new(errors),
-            stage.transcript.clone(),
-        ));
+        let input = agent.stdin.take().ok_or_else(agent_lost)?;
+        let output = agent.stdout.take().ok_or_else(agent_lost)?;
+        let errors = agent.stderr.take().ok_or_else(agent_lost)?;
+        let error_printer =
+            tokio::spawn(show_errors(BufReader::new(errors), pane.transcript.clone()));
         let pipes = Pipes {
             input,
             output: BufReader::new(output),
         };
         let client = async {
             if protocol == "acp" {
-                acp::drive(&stage, pipes, incoming).await
+                acp::drive(&pane, pipes, incoming).await
             } else {
-                pi_rpc::drive(&stage, pipes, incoming).await
+                pi_rpc::drive(&pane, pipes, incoming).await
             }
         };
         let ended = tokio::select! {
             ended = client => ended,
-            ended = bridge(&stage.socket, outgoing, inputs) => ended,
-            // What it started may keep its pipes open.
-            _ = agent.wait() => Err(gone()),
+            ended = bridge(&pane.socket, outgoing, inputs) => ended,
+            // The agent's child processes may keep its pipes open after it has ended.
+            _ = agent.wait() => Err(agent_lost()),
         };
-        let _ = tokio::time::timeout(std::time::Duration::from_millis(200), complaints).await;
+        let _ = tokio::time::timeout(std::time::Duration::from_millis(200), error_printer).await;
         ended
     });
-    let cause = lost.err().unwrap_or_else(gone);
-    stage.transcript.close();
+    let cause = lost.err().unwrap_or_else(agent_lost);
+    pane.transcript.close();
     Connection::request(
-        &stage.socket,
+        &pane.socket,
         &Request::Signals {
             signals: vec![Signal::Lost(cause.cause.clone())],
         },
@@ -167,7 +158,7 @@ pub fn run(protocol: &str, argv: &[String]) -> Result<()> {
     Err(Error::inconclusive(cause.cause))
 }
 
-fn gone() -> Error {
+fn agent_lost() -> Error {
     Error::inconclusive("the agent's process was lost")
 }
 
@@ -187,10 +178,15 @@ async fn bridge(
     loop {
         tokio::select! {
             Some(signal) = signals.recv() => link.send(&signal).await?,
-            order = link.receive() => drop(inputs.send(match order? {
-                Order::Message { id, text, steer } => Input::Message { id: Some(id), text, steer },
-                Order::Stop => Input::Stop,
-            })),
+            order = link.receive() => {
+                let input = match order? {
+                    Order::Message { id, text, steer } => {
+                        Input::Message { id: Some(id), text, steer }
+                    }
+                    Order::Stop => Input::Stop,
+                };
+                let _ = inputs.send(input);
+            }
         }
     }
 }

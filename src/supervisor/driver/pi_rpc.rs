@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Input, Pipes, Stage, gone, next_line};
+use super::{DriverPane, Input, Pipes, agent_lost, next_line};
 use crate::ipc::Request;
 use crate::model::agent::approval::{Answer, Form};
 use crate::model::agent::pane::Usage;
@@ -20,7 +20,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::MessageId;
 use crate::present::tone::Tone;
 
-const ACKNOWLEDGEMENT: Duration = Duration::from_secs(15);
+const ACK_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Deserialize)]
 #[serde(
@@ -98,7 +98,7 @@ struct Dialog {
     options: Vec<String>,
 }
 
-/// What a command of ours was for.
+/// The kind of command that a response answers.
 enum Awaited {
     State,
     History,
@@ -109,7 +109,7 @@ enum Awaited {
 }
 
 struct Client<'a> {
-    stage: &'a Stage,
+    pane: &'a DriverPane,
     outgoing: Vec<Value>,
     awaited: HashMap<String, Awaited>,
     count: u64,
@@ -139,12 +139,12 @@ impl Message {
 }
 
 pub async fn drive(
-    stage: &Stage,
+    pane: &DriverPane,
     mut pipes: Pipes,
     mut inputs: mpsc::UnboundedReceiver<Input>,
 ) -> Result<()> {
     let mut client = Client {
-        stage,
+        pane,
         outgoing: Vec::new(),
         awaited: HashMap::new(),
         count: 0,
@@ -163,13 +163,13 @@ pub async fn drive(
                 .input
                 .write_all(format!("{command}\n").as_bytes())
                 .await
-                .map_err(|_| gone())?;
+                .map_err(|_| agent_lost())?;
         }
         tokio::select! {
             line = next_line(&mut pipes.output, &mut partial) => {
                 let line = line
                     .map_err(|error| Error::inconclusive(error.to_string()))?
-                    .ok_or_else(gone)?;
+                    .ok_or_else(agent_lost)?;
                 client.event(serde_json::from_str(&line).unwrap_or(Event::Other));
             }
             Some(input) = inputs.recv() => client.input(input),
@@ -177,7 +177,7 @@ pub async fn drive(
             () = sleep_until(client.deadline.unwrap_or_else(Instant::now)),
                 if client.deadline.is_some() => {
                 client.deadline = None;
-                stage.signal(Signal::Lost("Pi has not acknowledged a message".into()));
+                pane.signal(Signal::Lost("Pi has not acknowledged a message".into()));
             }
         }
     }
@@ -200,14 +200,14 @@ impl Client<'_> {
                     json!({ "type": "prompt", "message": text, "streamingBehavior": behaviour }),
                     Awaited::Prompt(id),
                 );
-                self.deadline = Some(Instant::now() + ACKNOWLEDGEMENT);
+                self.deadline = Some(Instant::now() + ACK_TIMEOUT);
             }
             Input::Stop => self.command(json!({ "type": "clear_queue" }), Awaited::ClearQueue),
         }
     }
 
     fn event(&mut self, event: Event) {
-        let transcript = &self.stage.transcript;
+        let transcript = &self.pane.transcript;
         match event {
             Event::Response {
                 id,
@@ -216,26 +216,25 @@ impl Client<'_> {
                 error,
             } => {
                 if let Some(awaited) = id.and_then(|id| self.awaited.remove(&id)) {
-                    self.response(
-                        awaited,
-                        if success {
-                            Ok(data)
-                        } else {
-                            Err(error.unwrap_or_default())
-                        },
-                    );
+                    let result = if success {
+                        Ok(data)
+                    } else {
+                        Err(error.unwrap_or_default())
+                    };
+                    self.response(awaited, result);
                 }
             }
             Event::AgentStart => {
-                (self.running, self.failure) = (true, None);
-                self.stage.report(StateReport::Working);
+                self.running = true;
+                self.failure = None;
+                self.pane.report(StateReport::Working);
             }
             Event::AgentSettled { aborted } => {
                 self.running = false;
-                self.failure.take_if(|_| aborted);
                 self.cancel_dialogs();
                 if aborted {
-                    self.stage.transcript.note(Tone::Doubt, "stopped");
+                    self.failure = None;
+                    self.pane.transcript.note(Tone::Doubt, "stopped");
                 }
                 // The end is reported with the totals, so that whoever waits for it sees them.
                 self.command(json!({ "type": "get_session_stats" }), Awaited::Stats);
@@ -249,7 +248,8 @@ impl Client<'_> {
             Event::MessageEnd { message } if message.role == "user" => {
                 transcript.user(&message.text())
             }
-            // A failed run settles like a good one, and only its last message says so.
+            // A failed run ends with the same event as a good one. Only its last message shows the
+            // failure.
             Event::MessageEnd { message } if message.role == "assistant" => {
                 self.failure = (message.stop_reason == "error")
                     .then(|| message.error_message.unwrap_or_default());
@@ -259,7 +259,7 @@ impl Client<'_> {
                 tool_name,
                 args,
             } => {
-                self.stage.signal(Signal::ToolCalled {
+                self.pane.signal(Signal::ToolCalled {
                     id: tool_call_id,
                     name: tool_name.clone(),
                     input: args.clone(),
@@ -278,7 +278,7 @@ impl Client<'_> {
                 is_error,
             } => {
                 transcript.result(is_error, &result.text());
-                self.stage.signal(Signal::ToolReturned {
+                self.pane.signal(Signal::ToolReturned {
                     id: tool_call_id,
                     failed: Some(is_error),
                     result: result.content,
@@ -293,28 +293,28 @@ impl Client<'_> {
     }
 
     fn response(&mut self, awaited: Awaited, result: Result<Value, String>) {
-        let stage = self.stage;
+        let pane = self.pane;
         let data = result.as_ref().unwrap_or(&Value::Null);
         match awaited {
             Awaited::History => {
                 for message in Vec::<Message>::deserialize(&data["messages"]).unwrap_or_default() {
                     match message.role.as_str() {
-                        "user" => stage.transcript.user(&message.text()),
-                        "assistant" => stage.transcript.note(Tone::Plain, &message.text()),
+                        "user" => pane.transcript.user(&message.text()),
+                        "assistant" => pane.transcript.note(Tone::Plain, &message.text()),
                         _ => {}
                     }
                 }
             }
             Awaited::State => {
-                data["sessionId"]
-                    .as_str()
-                    .into_iter()
-                    .for_each(|session| stage.signal(Signal::Session(session.into())));
-                stage.report(StateReport::Idle);
+                if let Some(session) = data["sessionId"].as_str() {
+                    pane.signal(Signal::Session(session.into()));
+                }
+                pane.report(StateReport::Idle);
             }
             Awaited::Stats => {
-                let (tokens, context) = (&data["tokens"], &data["contextUsage"]);
-                stage.signal(Signal::Usage(Usage {
+                let tokens = &data["tokens"];
+                let context = &data["contextUsage"];
+                pane.signal(Signal::Usage(Usage {
                     input_tokens: ["input", "cacheRead", "cacheWrite"]
                         .iter()
                         .map(|key| tokens[key].as_u64())
@@ -325,23 +325,22 @@ impl Client<'_> {
                     context_window: context["contextWindow"].as_u64(),
                 }));
                 if !self.running {
-                    stage.report(
-                        self.failure
-                            .take()
-                            .map_or(StateReport::Done, |cause| StateReport::Failed(Some(cause))),
-                    );
+                    pane.report(match self.failure.take() {
+                        Some(cause) => StateReport::Failed(Some(cause)),
+                        None => StateReport::Done,
+                    });
                 }
             }
             Awaited::Prompt(id) => {
                 self.deadline = None;
                 match (&result, self.running) {
-                    (Err(reason), false) => stage.report(StateReport::Failed(Some(reason.clone()))),
+                    (Err(reason), false) => pane.report(StateReport::Failed(Some(reason.clone()))),
                     (Ok(data), false) if data["disposition"] == "handled" => {
-                        stage.report(StateReport::Idle)
+                        pane.report(StateReport::Idle)
                     }
-                    _ => stage.report(StateReport::Working),
+                    _ => pane.report(StateReport::Working),
                 }
-                stage.acknowledge(id, result.err());
+                pane.acknowledge(id, result.err());
             }
             Awaited::ClearQueue => {
                 self.command(json!({ "type": "abort" }), Awaited::Abort);
@@ -370,31 +369,26 @@ impl Client<'_> {
             "confirm" => (Form::Confirm, message),
             "select" => (Form::Select(options), message),
             "input" | "editor" => (Form::Input(prefill), placeholder),
-            "notify" => return self.stage.transcript.note(Tone::Faint, &message),
+            "notify" => return self.pane.transcript.note(Tone::Faint, &message),
             _ => return,
         };
         if stopping {
             return self.answer(&id, Answer::Pass);
         }
-        self.stage
+        self.pane
             .transcript
             .note(Tone::Doubt, &format!("? {title} (answer in the cockpit)"));
-        // A command of an extension's is acknowledged only once its dialog is over.
+        // An extension's command is acknowledged only after its dialog has closed.
         self.deadline = None;
         self.open_dialogs.push(id.clone());
-        let stage = self.stage.clone();
-        self.dialogs.spawn(async move {
-            (
-                id,
-                stage
-                    .ask(Request::Dialog {
-                        title,
-                        message,
-                        form,
-                    })
-                    .await,
-            )
-        });
+        let pane = self.pane.clone();
+        let request = Request::Dialog {
+            title,
+            message,
+            form,
+        };
+        self.dialogs
+            .spawn(async move { (id, pane.ask(request).await) });
     }
 
     fn answer(&mut self, id: &str, answer: Answer) {

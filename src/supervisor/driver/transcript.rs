@@ -10,6 +10,11 @@ use crate::model::base::text;
 use crate::present::tone::Tone;
 
 const RESULT_LINES: usize = 6;
+const CTRL_C: u8 = 0x03;
+const BACKSPACE: u8 = 0x08;
+const CTRL_O: u8 = 0x0f;
+const CTRL_U: u8 = 0x15;
+const DELETE: u8 = 0x7f;
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Default)]
@@ -19,11 +24,11 @@ pub struct Transcript(Arc<Mutex<Page>>);
 struct Page {
     /// The agent's words since its last line break.
     words: String,
-    /// Its words since its last tool call.
+    /// The agent's words since its last tool call.
     claim: String,
     reasoning: String,
-    /// The last reasoning that was folded.
-    folded: String,
+    /// The last reasoning that was collapsed to one line. Ctrl-O prints it.
+    collapsed: String,
     draft: String,
     pasting: bool,
     busy: bool,
@@ -43,19 +48,18 @@ impl Transcript {
 
     pub fn user(&self, words: &str) {
         self.take_claim();
-        self.note(
-            Tone::Strong,
-            &words
-                .trim()
-                .lines()
-                .fold(String::new(), |quoted, line| format!("{quoted}\n› {line}")),
-        );
+        let mut quoted = String::new();
+        for line in words.trim().lines() {
+            quoted.push_str("\n› ");
+            quoted.push_str(line);
+        }
+        self.note(Tone::Strong, &quoted);
         self.note(Tone::Plain, " ");
     }
 
     pub fn words(&self, more: &str) {
         let mut page = self.page();
-        page.fold();
+        page.collapse_reasoning();
         page.words.push_str(more);
         page.claim.push_str(more);
         if let Some(end) = page.words.rfind('\n') {
@@ -78,18 +82,14 @@ impl Transcript {
     }
 
     pub fn result(&self, failed: bool, output: &str) {
-        let shown = output
-            .lines()
-            .take(RESULT_LINES)
-            .map(|line| format!("  {}\n", text::cut(line, 200)));
-        let more = output
-            .lines()
-            .count()
-            .checked_sub(RESULT_LINES)
-            .filter(|more| *more > 0);
-        let lines: String = shown
-            .chain(more.map(|more| format!("  … {}", text::count(more, "more line"))))
-            .collect();
+        let mut lines = String::new();
+        for line in output.lines().take(RESULT_LINES) {
+            lines += &format!("  {}\n", text::cut(line, 200));
+        }
+        let more = output.lines().count().saturating_sub(RESULT_LINES);
+        if more > 0 {
+            lines += &format!("  … {}", text::count(more, "more line"));
+        }
         self.note(if failed { Tone::Bad } else { Tone::Faint }, &lines);
     }
 
@@ -107,14 +107,15 @@ impl Transcript {
         let transcript = self.clone();
         let _ = std::io::stdout().write_all(b"\x1b[?2004h");
         std::thread::spawn(move || {
-            let (mut bytes, mut parser) = ([0; 4096], vte::Parser::new());
+            let mut bytes = [0; 4096];
+            let mut parser = vte::Parser::new();
             while let Ok(length @ 1..) = std::io::stdin().read(&mut bytes) {
                 let mut editor = Editor {
                     page: transcript.page(),
                     inputs: &inputs,
                 };
                 match &bytes[..length] {
-                    b"\x1b" => drop(inputs.send(Input::Stop)),
+                    b"\x1b" => editor.send(Input::Stop),
                     keys => parser.advance(&mut editor, keys),
                 }
                 editor.page.print(Tone::Plain, "");
@@ -124,10 +125,10 @@ impl Transcript {
 }
 
 impl Page {
-    fn fold(&mut self) {
+    fn collapse_reasoning(&mut self) {
         if !self.reasoning.trim().is_empty() {
-            self.folded = std::mem::take(&mut self.reasoning);
-            let words = text::count(self.folded.split_whitespace().count(), "word");
+            self.collapsed = std::mem::take(&mut self.reasoning);
+            let words = text::count(self.collapsed.split_whitespace().count(), "word");
             self.print(
                 Tone::Faint,
                 &format!("▸ reasoning, {words} (Ctrl-O shows it)"),
@@ -136,28 +137,30 @@ impl Page {
     }
 
     fn flush(&mut self) {
-        self.fold();
+        self.collapse_reasoning();
         let words = std::mem::take(&mut self.words);
         self.print(Tone::Plain, &words);
     }
 
     /// Prints above the line to type on.
     fn print(&self, tone: Tone, words: &str) {
-        let mut out = words.lines().fold(CLEAR_LINE.to_owned(), |out, line| {
-            out + &tone.say(line).painted() + "\r\n"
-        });
+        let mut out = CLEAR_LINE.to_owned();
+        for line in words.lines() {
+            out += &tone.say(line).painted();
+            out += "\r\n";
+        }
         if !self.closed {
             let columns = rustix::termios::tcgetwinsize(std::io::stdout())
                 .map_or(80, |size| usize::from(size.ws_col));
-            let lead = if self.busy {
+            let prompt = if self.busy {
                 "working, Esc stops › "
             } else {
                 "› "
             };
             let draft = text::line(&self.draft);
             out = out
-                + &Tone::Active.say(lead).painted()
-                + text::tail(&draft, columns.saturating_sub(text::width(lead) + 1));
+                + &Tone::Active.say(prompt).painted()
+                + text::tail(&draft, columns.saturating_sub(text::width(prompt) + 1));
         }
         let mut stdout = std::io::stdout().lock();
         let _ = stdout
@@ -171,10 +174,17 @@ struct Editor<'a> {
     inputs: &'a mpsc::UnboundedSender<Input>,
 }
 
+impl Editor<'_> {
+    fn send(&self, input: Input) {
+        // The receiver is gone only when the driver is ending.
+        let _ = self.inputs.send(input);
+    }
+}
+
 impl vte::Perform for Editor<'_> {
     fn print(&mut self, c: char) {
-        if c == '\x7f' {
-            self.execute(0x08)
+        if c == char::from(DELETE) {
+            self.execute(BACKSPACE)
         } else {
             self.page.draft.push(c)
         }
@@ -185,18 +195,21 @@ impl vte::Perform for Editor<'_> {
         match byte {
             b'\r' if !page.pasting && page.draft.trim().is_empty() => {}
             b'\r' if !page.pasting => {
-                drop(self.inputs.send(Input::Message {
+                let text = std::mem::take(&mut page.draft);
+                self.send(Input::Message {
                     id: None,
-                    text: std::mem::take(&mut page.draft),
+                    text,
                     steer: false,
-                }));
+                });
             }
             b'\r' | b'\n' => page.draft.push('\n'),
             b'\t' => page.draft.push('\t'),
-            0x03 => drop(self.inputs.send(Input::Stop)),
-            0x08 | 0x7f => drop(page.draft.pop()),
-            0x0f => page.print(Tone::Faint, &page.folded),
-            0x15 => page.draft.clear(),
+            CTRL_C => self.send(Input::Stop),
+            BACKSPACE | DELETE => {
+                page.draft.pop();
+            }
+            CTRL_O => page.print(Tone::Faint, &page.collapsed),
+            CTRL_U => page.draft.clear(),
             _ => {}
         }
     }

@@ -11,7 +11,7 @@ use crate::model::lane::{Lane, Provenance};
 use crate::ops::Project;
 use crate::ops::project::configure::Config;
 use crate::ops::worktrees::folders;
-use crate::process::local;
+use crate::process::{local, privacy};
 
 /// Beside the lanes, or else beside the repository, or else among the temporary files.
 pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
@@ -59,7 +59,7 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
                     .join(format!("sluice-checks-{}", local::uid())),
             )
         })
-        .find(|folder| is_neutral(project, folder) && local::make_private(folder).is_ok())
+        .find(|folder| is_neutral(project, folder) && privacy::make_trusted_dir(folder).is_ok())
         .ok_or_else(|| {
             Error::refused("there is no folder to put it in").hint(
                 "set `lanes_dir` to a folder outside your checkout, with no dot folder in its path",

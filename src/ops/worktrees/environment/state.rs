@@ -10,8 +10,9 @@ use crate::git::Checkout;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::Digest;
 use crate::process::disk;
-use crate::process::local::{self, LocalEnv};
+use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
+use crate::process::privacy;
 
 /// The file in a worktree's git dir that names its state. A later worktree at the same path gets a
 /// new one.
@@ -33,7 +34,7 @@ impl State {
         let dir = folder(local, &checkout)?;
         if !dir.exists() {
             sweep(local);
-            local::make_private(&dir)?;
+            privacy::make_trusted_dir(&dir)?;
         }
         let lock = Lock::take(&dir.join("lock"))?;
         point(&dir.join(GIT_DIR), &checkout.git_dir)?;

@@ -11,8 +11,8 @@ use crate::model::base::ids::LaneId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::Lane;
 use crate::ops::Project;
-use crate::process;
-use crate::process::local::{self, LocalEnv};
+use crate::process::local::LocalEnv;
+use crate::process::{self, privacy};
 use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, StateSource};
 
 /// In a lane's sandbox folder, the link to its copy of the agent's state.
@@ -122,7 +122,7 @@ fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
             .hint("set HOME or XDG_STATE_HOME")
     })?;
     let store = stores.join(uuid::Uuid::new_v4().to_string());
-    local::make_private(&store)?;
+    privacy::make_trusted_dir(&store)?;
     process::make_dir(&project.layout.sandbox_dir(lane))?;
     let _ = fs::remove_file(&link);
     std::os::unix::fs::symlink(&store, &link)
