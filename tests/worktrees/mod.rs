@@ -156,7 +156,7 @@ fn a_lane_can_take_over_a_branch_or_a_worktree_and_sluice_never_removes_those() 
     world.sh("git checkout -qb feat/old; touch old; git add .; git commit -qm Old; git checkout -q main; git worktree add -q -b side ../side; touch ../side/loose ../side/.env");
     let new = |args: &[&str]| world.sluice(&[&["new", "--agent", "shell"], args].concat());
     let before = world.footprint();
-    new(&["--adopt", "."]).refuses("no linked worktree");
+    new(&["--adopt", "."]).refuses("not a linked worktree");
     new(&["--branch", "main"]).refuses("is checked out");
     new(&["--branch", "nope"]).refuses("no branch");
     new(&["--adopt", "../side", "--base", "side"]).refuses("would land on");

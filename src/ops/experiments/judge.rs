@@ -19,7 +19,7 @@ use crate::ops::lanes::{close, tasks};
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, Reporter};
 
-/// The receipts are `lane`'s, whose agent is gone.
+/// Runs the judge's checks on `tree`. The receipts go to `lane`, whose agent has ended.
 pub fn judge(
     project: &Project,
     prepared: &Prepared,
@@ -28,24 +28,22 @@ pub fn judge(
     tree: &TreeId,
     reporter: &mut Reporter,
 ) -> Result<Vec<Receipt>> {
-    let (repo, cases) = (
-        &project.repo,
-        rules
-            .cases
-            .as_ref()
-            .map(|cases| prepared.beside(cases))
-            .transpose()?,
-    );
+    let repo = &project.repo;
+    let cases = match &rules.cases {
+        Some(cases) => Some(prepared.beside(cases)?),
+        None => None,
+    };
     let mut plan = Plan {
         checks: rules.checks.clone(),
         ..Plan::default()
     };
-    for check in &mut plan.checks {
-        check.definition.env.extend(
-            cases
-                .iter()
-                .map(|cases| ("SLUICE_CASES".into(), cases.display().to_string())),
-        );
+    if let Some(cases) = &cases {
+        for check in &mut plan.checks {
+            check
+                .definition
+                .env
+                .insert("SLUICE_CASES".into(), cases.display().to_string());
+        }
     }
     let mut judging = lane.clone();
     judging.opening.sandbox = Some(if rules.network {
@@ -122,12 +120,7 @@ pub fn calibrate(
     let lane = new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))?;
-    let tried = [
-        (&rules.reference, Grade::Passed),
-        (&rules.bad, Grade::Failed),
-    ]
-    .into_iter()
-    .try_for_each(|(patch, wanted)| {
+    let mut expect = |patch: &std::path::Path, wanted: Grade| {
         let tree = project
             .repo
             .patched(
@@ -146,26 +139,26 @@ pub fn calibrate(
             .last()
             .map(|run| project.layout.log(lane.id, run.id))
             .unwrap_or_default();
-        let cause = format!(
+        if grade == wanted {
+            return Ok(());
+        }
+        let mut cause = format!(
             "the judge of {} must give `{}` for {}, and gave `{}`",
             task.id,
             wanted.word(),
             patch.display(),
             grade.word()
         );
-        if grade == wanted {
-            Ok(())
-        } else {
-            Err(Error::refused(
-                why.iter()
-                    .fold(cause, |cause, why| format!("{cause}: {why}")),
-            )
-            .hint(format!(
-                "no trial was run; its last log is {}",
-                log.display()
-            )))
+        if let Some(why) = why {
+            cause += &format!(": {why}");
         }
-    });
+        Err(Error::refused(cause).hint(format!(
+            "no trial was run; its last log is {}",
+            log.display()
+        )))
+    };
+    let tried =
+        expect(&rules.reference, Grade::Passed).and_then(|()| expect(&rules.bad, Grade::Failed));
     close::close(project, lane.id, false, &mut Reporter::none())?;
     tasks::save(project, Some(lane.opening.task), |task| {
         task.status = TaskStatus::Done

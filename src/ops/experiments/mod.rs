@@ -23,7 +23,7 @@ use crate::model::workflow::experiment::{
 };
 use crate::process::lock::{Lock, Purpose};
 
-/// A spec that has been read whole.
+/// A spec that has been read and validated.
 pub struct Prepared {
     pub name: String,
     pub spec: Spec,
@@ -39,7 +39,7 @@ pub struct Pace {
     pub retry_faults: bool,
 }
 
-/// Hears how many trials are done, of how many, and of the one that has just ended.
+/// Called with the number of finished trials, the total, and the trial that has just ended.
 pub type Watcher<'a> = &'a mut dyn FnMut(usize, usize, Option<(Trial, &Graded)>);
 
 pub fn load(project: &Project, name: Option<&str>) -> Result<(String, Experiment)> {
@@ -68,7 +68,8 @@ impl Prepared {
         let known = catalog::known(project, None)?;
         let mut spec = config::experiment::read(&Source::read(file)?, &known)?;
         let config = Config::load(project, spec.base.as_deref())?;
-        // They become part of the spec, so that a change of the role is a change of that.
+        // The agent and the model are written into the spec, so that changing the role changes the
+        // spec.
         for condition in &mut spec.conditions {
             let role = config.role(None)?;
             let agent = config.agent(
@@ -84,18 +85,12 @@ impl Prepared {
             condition.agent = Some(agent.name);
         }
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        let name = name
-            .map_or_else(
-                || {
-                    Ok(LaneName::parse(&stem)
-                        .unwrap_or_else(|_| LaneName::draw(&stem, "experiment")))
-                },
-                LaneName::parse,
-            )?
-            .as_str()
-            .to_owned();
+        let name = match name {
+            Some(name) => LaneName::parse(name)?,
+            None => LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment")),
+        };
         let mut prepared = Self {
-            name,
+            name: name.as_str().to_owned(),
             spec,
             file: file.canonicalize().context("cannot find the spec")?,
             digest: Digest::default(),
@@ -189,17 +184,17 @@ impl Prepared {
             .resolve(project.checkout().as_ref(), asked)?
             .ok_or_else(unknown)?;
         self.refuse_if_seen(project, &base)?;
-        self.spec
-            .tasks
-            .iter()
-            .try_for_each(|task| judge::calibrate(project, self, task, &base, reporter))?;
+        for task in &self.spec.tasks {
+            judge::calibrate(project, self, task, &base, reporter)?;
+        }
         let tasks = self
             .spec
             .tasks
             .iter()
             .map(|problem| {
                 tasks::save(project, None, |task| {
-                    (task.prompt, task.status) = (problem.prompt.clone(), TaskStatus::Done)
+                    task.prompt = problem.prompt.clone();
+                    task.status = TaskStatus::Done;
                 })
             })
             .collect::<Result<_>>()?;
@@ -216,10 +211,11 @@ impl Prepared {
         Ok(load(project, Some(&self.name))?.1)
     }
 
-    /// By its path, or by its content wherever that was. Cases may repeat some of the project's own
-    /// tests, though not only those.
+    /// Refuses a judge's file that the base's history has, by path or by content. Some cases may
+    /// repeat the project's own tests, but not all of them.
     fn refuse_if_seen(&self, project: &Project, base: &CommitId) -> Result<()> {
-        let (repo, worktrees) = (&project.repo, project.repo.worktrees()?);
+        let repo = &project.repo;
+        let worktrees = repo.worktrees()?;
         for secret in self.secrets()? {
             let within = worktrees
                 .iter()
@@ -227,17 +223,17 @@ impl Prepared {
                 .min_by_key(|path| path.as_os_str().len());
             let mut files = files_in(&secret)?;
             files.retain(|file| file.metadata().is_ok_and(|found| found.len() > 0));
-            let unseen = files
-                .iter()
-                .map(|file| repo.ever_held(base, file))
-                .find(|held| *held != Ok(true))
-                .transpose()?;
-            if (unseen.is_none() && !files.is_empty())
-                || within
-                    .map(|path| repo.ever_had(base, &Path::new(".").join(path)))
-                    .transpose()?
-                    == Some(true)
-            {
+            let mut is_seen = !files.is_empty();
+            for file in &files {
+                if !repo.ever_held(base, file)? {
+                    is_seen = false;
+                    break;
+                }
+            }
+            if !is_seen && let Some(path) = within {
+                is_seen = repo.ever_had(base, &Path::new(".").join(path))?;
+            }
+            if is_seen {
                 return Err(Error::refused(format!(
                     "{} is in the history of the base, which the agent can read",
                     secret.display()
@@ -295,28 +291,29 @@ pub fn run(
             .iter()
             .flat_map(|earlier| earlier.results.values())
             .any(|graded| graded.lane.as_deref() == Some(view.lane().name()));
-        (!is_graded)
-            .then(|| close::close(project, view.lane().id, false, reporter))
-            .transpose()?;
+        if !is_graded {
+            close::close(project, view.lane().id, false, reporter)?;
+        }
     }
-    let Experiment { design, results } =
-        earlier.map_or_else(|| prepared.design(project, reporter), Ok)?;
+    let Experiment { design, results } = match earlier {
+        Some(earlier) => earlier,
+        None => prepared.design(project, reporter)?,
+    };
     let is_due = |trial: &&Trial| {
         results
             .get(trial)
             .is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
     };
     let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
-    let (total, mut done) = (design.schedule.len(), design.schedule.len() - due.len());
+    let total = design.schedule.len();
+    let mut done = total - due.len();
     watcher(done, total, None);
 
-    let (queue, (tell, told), location, interrupt) = (
-        Mutex::new(due.into_iter()),
-        mpsc::channel(),
-        &project.location,
-        &reporter.interrupt,
-    );
-    let work = |tell: mpsc::Sender<_>| {
+    let queue = Mutex::new(due.into_iter());
+    let (sender, finished) = mpsc::channel();
+    let location = &project.location;
+    let interrupt = &reporter.interrupt;
+    let work = |sender: mpsc::Sender<_>| {
         let project = location.open()?;
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some(trial) = next() {
@@ -329,29 +326,30 @@ pub fn run(
                 name,
                 &ExperimentEvent::Finished(trial, Box::new(graded.clone())),
             )?;
-            let _ = tell.send((trial, graded));
+            let _ = sender.send((trial, graded));
         }
         Ok(())
     };
     std::thread::scope(|scope| {
-        let workers: Vec<_> = std::iter::repeat_n(tell, pace.parallel)
-            .map(|tell| scope.spawn(|| work(tell)))
+        let workers: Vec<_> = std::iter::repeat_n(sender, pace.parallel)
+            .map(|sender| scope.spawn(|| work(sender)))
             .collect();
-        for (trial, graded) in told {
+        for (trial, graded) in finished {
             done += 1;
             watcher(done, total, Some((trial, &graded)));
         }
-        workers.into_iter().try_for_each(|worker| {
+        for worker in workers {
             worker
                 .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        Ok(())
     })
     .map_err(|error: Error| {
         if error.outcome == Outcome::Refused {
             error
         } else {
-            error.hint("the same command goes on from here")
+            error.hint("run the same command again to continue")
         }
     })
 }

@@ -23,6 +23,7 @@ use crate::ops::status;
 use crate::ops::workflows::flow::turn;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
+use crate::process::logging::OrLog;
 use crate::process::marked;
 
 /// How the agent's part ended.
@@ -50,9 +51,9 @@ pub fn run(
         .as_ref()
         .map_err(Error::clone)
         .and_then(|lane| grade(project, prepared, lane, trial, reporter));
-    let _ = lane
-        .as_ref()
-        .map(|lane| close::close(project, lane.id, true, &mut Reporter::none()));
+    if let Ok(lane) = &lane {
+        close::close(project, lane.id, true, &mut Reporter::none()).or_log("close a trial's lane");
+    }
     interrupt.check()?;
     Ok(Graded {
         lane: lane.ok().map(|lane| lane.name().into()),
@@ -67,8 +68,10 @@ fn open(
     trial: Trial,
     reporter: &mut Reporter,
 ) -> Result<Lane> {
-    let (spec, hidden) = (&prepared.spec, prepared.secrets()?);
-    let (task, condition) = (&spec.tasks[trial.task], &spec.conditions[trial.condition]);
+    let spec = &prepared.spec;
+    let hidden = prepared.secrets()?;
+    let task = &spec.tasks[trial.task];
+    let condition = &spec.conditions[trial.condition];
     let number = design
         .schedule
         .iter()
@@ -111,17 +114,13 @@ fn await_end(
 ) -> Result<Ending> {
     let started = Instant::now();
     turn::watch(project, lane.id, interrupt, |lane_state| {
-        let (status, exit) = (
-            lane_state.status(),
-            lane_state.pane.as_ref().and_then(|pane| pane.exit.clone()),
-        );
+        let status = lane_state.status();
+        let exit = lane_state.pane.as_ref().and_then(|pane| pane.exit.clone());
         let fault = |what: &str| {
-            Some(Ending::Fault(
-                status
-                    .detail
-                    .iter()
-                    .fold(what.into(), |what, detail| format!("{what}: {detail}")),
-            ))
+            Some(Ending::Fault(match &status.detail {
+                Some(detail) => format!("{what}: {detail}"),
+                None => what.into(),
+            }))
         };
         Ok(match (status.state, exit) {
             (State::Error, _) => fault("the agent reported an error"),
@@ -138,8 +137,8 @@ fn await_end(
     })
 }
 
-/// Only once every process of the lane is gone, so that nothing can change it afterwards. Files
-/// that cannot be taken are the agent's doing.
+/// Takes the submission, once every process of the lane has ended and nothing can change it. The
+/// inner error, for files that cannot be taken, counts against the agent.
 fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
     let _lock = launch::seize(project, lane.id)?;
     launch::stop(project, lane.id)?;
@@ -165,10 +164,8 @@ fn grade(
     reporter: &mut Reporter,
 ) -> Result<Graded> {
     let ending = await_end(project, prepared, lane, &reporter.interrupt)?;
-    let (tree, mut effort) = (
-        collect(project, lane)?,
-        project.journal.timeline(lane.id)?.effort(),
-    );
+    let tree = collect(project, lane)?;
+    let mut effort = project.journal.timeline(lane.id)?.effort();
     let tree = match tree {
         Ok(tree) => tree,
         Err(why) => {
@@ -191,7 +188,7 @@ fn grade(
                 ..graded
             });
         }
-        // As with a missing login.
+        // This is a fault of the set-up, such as a missing login, and not a failed attempt.
         Ending::Crashed(exit) if tree == project.repo.tree_of(&lane.opening.start)? => {
             return Ok(Graded {
                 why: Some(format!(
@@ -235,10 +232,8 @@ fn grade(
         .filter(|check| applies(&check.name))
         .map(|check| check.name.clone())
         .collect();
-    (graded.grade, graded.why) = (
-        Grade::Failed,
-        Some("no check applies to what it changed".into()),
-    );
+    graded.grade = Grade::Failed;
+    graded.why = Some("no check applies to what it changed".into());
     if !names.is_empty() {
         let checked = check::check(
             project,
@@ -252,25 +247,22 @@ fn grade(
             .checks
             .iter()
             .find(|check| check.reading <= Reading::Inconclusive);
-        (graded.grade, graded.why) = match (Grade::of_runs(&checked.runs), doubted) {
-            ((Grade::Passed, _), Some(check)) => (
-                Grade::Failed,
-                Some(format!(
-                    "{}: {}",
-                    check.name,
-                    check.reason.as_deref().unwrap_or(check.reading.word())
-                )),
-            ),
-            (of_runs, _) => of_runs,
-        };
+        let (grade, why) = Grade::of_runs(&checked.runs);
+        graded.grade = grade;
+        graded.why = why;
+        if grade == Grade::Passed
+            && let Some(check) = doubted
+        {
+            let reason = check.reason.as_deref().unwrap_or(check.reading.word());
+            graded.grade = Grade::Failed;
+            graded.why = Some(format!("{}: {reason}", check.name));
+        }
         if let (Grade::Passed, Some(hold)) = (graded.grade, checked.ledger.holds.first()) {
             graded.grade = Grade::Failed;
             graded.why = Some(format!("it is held, because {}", hold.text));
         }
-        (graded.visible, graded.receipts) = (
-            Some(graded.grade),
-            checked.runs.iter().map(|run| run.id).collect(),
-        );
+        graded.visible = Some(graded.grade);
+        graded.receipts = checked.runs.iter().map(|run| run.id).collect();
     }
     if let Some(rules) = &prepared.spec.tasks[trial.task].judge {
         let runs = judge::judge(project, prepared, rules, lane, &tree, reporter)?;
@@ -280,7 +272,8 @@ fn grade(
             .visible
             .is_none_or(|visible| visible == Grade::Passed)
         {
-            (graded.grade, graded.why) = (hidden, why.map(|why| format!("the judge's {why}")));
+            graded.grade = hidden;
+            graded.why = why.map(|why| format!("the judge's {why}"));
         }
     }
     Ok(graded)

@@ -34,7 +34,8 @@ pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
 /// The remote that has the lane's branch, if that is not `remote`. A branch that is published
 /// already stays where it is.
 pub fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<String>> {
-    let (repo, branch) = (&project.repo, &lane.opening.branch);
+    let repo = &project.repo;
+    let branch = &lane.opening.branch;
     if let Some(pushed) = lane
         .pushed
         .as_ref()
@@ -88,21 +89,28 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
 /// landed.
 pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Lane> {
     let lane = project.lane(id)?;
-    let Some((known, pushed)) = lane
-        .open_pull()
-        .zip(lane.pushed.as_ref())
-        .filter(|_| !lane.is_landing())
-    else {
+    if lane.is_landing() {
+        return Ok(lane);
+    }
+    let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
         return Ok(lane);
     };
     let pull = forge(project, &pushed.remote, reporter).pull(known.number)?;
     if pull == *known {
         return Ok(lane);
     }
-    let merged = (pull.state == PullState::Merged)
-        .then(|| fetch_base(project, &pushed.remote, &lane.opening.base, reporter))
-        .transpose()?;
-    // It may have been aimed at another branch, or had our commits pushed away.
+    let merged = if pull.state == PullState::Merged {
+        Some(fetch_base(
+            project,
+            &pushed.remote,
+            &lane.opening.base,
+            reporter,
+        )?)
+    } else {
+        None
+    };
+    // The pull request may have been merged into another branch, or a force push may have removed
+    // our commits from it.
     let is_ours = |tip: &CommitId| {
         let holds_the_push = || project.repo.contains(&pull.head, &pushed.commit);
         let fetched = || {
@@ -129,13 +137,11 @@ pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result
         if now.pull != lane.pull || now.pushed != lane.pushed || now.is_landing() {
             return Ok((now, None));
         }
-        let seen = writer.append(id, &Event::PullSeen(pull))?;
-        Ok((
-            landing.clone().map_or(Ok(seen), |landing| {
-                writer.append(id, &Event::Landed(landing))
-            })?,
-            landing,
-        ))
+        let mut updated = writer.append(id, &Event::PullSeen(pull))?;
+        if let Some(landing) = &landing {
+            updated = writer.append(id, &Event::Landed(landing.clone()))?;
+        }
+        Ok((updated, landing))
     })?;
     if let Some(landing) = landed {
         hooks::after(

@@ -32,19 +32,19 @@ pub enum OnConflict {
     Stop,
     /// Leave the merge open in the worktree.
     ByHand,
-    /// That, and tell the agent.
+    /// Leave the merge open, and ask the agent to resolve it.
     Agent,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Synced {
-    /// What it was brought up to, in words.
+    /// The name of what the lane was synced with.
     pub onto: String,
     pub changed: bool,
     pub conflicts: Vec<String>,
 }
 
-/// One thing to take in.
+/// A commit that the lane is brought up to date with.
 struct Target {
     name: String,
     commit: CommitId,
@@ -57,7 +57,8 @@ struct Target {
 
 impl Synced {
     pub fn describe(&self, lane: &str) -> String {
-        let (onto, paths) = (&self.onto, text::list(&self.conflicts));
+        let onto = &self.onto;
+        let paths = text::list(&self.conflicts);
         match (self.changed, self.conflicts.is_empty()) {
             (false, true) => format!("{lane} is up to date with {onto}."),
             (true, true) => format!("Synced {lane} with {onto}."),
@@ -161,21 +162,19 @@ fn pushed_by_others(
     reporter: &mut Reporter,
 ) -> Result<Option<Target>> {
     let repo = &project.repo;
-    let remote = lane
-        .opening
-        .remote
-        .as_ref()
-        .filter(|_| lane.open_pull().is_some() || lane.opening.provenance != Provenance::Made);
-    let Some(remote) = remote else {
+    if lane.open_pull().is_none() && lane.opening.provenance == Provenance::Made {
+        return Ok(None);
+    }
+    let Some(remote) = &lane.opening.remote else {
         return Ok(None);
     };
     let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
     let there = repo.fetch(remote, lane.remote_branch(), &reporter.interrupt)?;
-    let is_news = |there: &CommitId| {
+    let is_new = |there: &CommitId| {
         !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id))
             && !repo.contains(&present.head, there)
     };
-    let Some(commit) = there.filter(is_news) else {
+    let Some(commit) = there.filter(is_new) else {
         return Ok(None);
     };
     let last = lane
@@ -219,19 +218,13 @@ fn upstream(
         }));
     }
     let config = Config::load(project, Some(&lane.opening.base))?;
-    let (settings, base) = (config.preferences(), &lane.opening.base);
-    let configured = || {
-        (settings.integrate == Some(Integrate::Pull))
-            .then(|| project.repo.remote_for(base, settings.remote.as_deref()))
-    };
-    let (name, commit) = match lane
-        .opening
-        .remote
-        .clone()
-        .map(Ok)
-        .or_else(configured)
-        .transpose()?
-    {
+    let settings = config.preferences();
+    let base = &lane.opening.base;
+    let mut remote = lane.opening.remote.clone();
+    if remote.is_none() && settings.integrate == Some(Integrate::Pull) {
+        remote = Some(project.repo.remote_for(base, settings.remote.as_deref())?);
+    }
+    let (name, commit) = match remote {
         Some(remote) => (
             format!("{remote}/{base}"),
             base::fetch_base(project, &remote, base, reporter)?,
@@ -282,7 +275,8 @@ fn take_in(
     on_conflict: OnConflict,
     reporter: &mut Reporter,
 ) -> Result<Synced> {
-    let (Project { repo, journal, .. }, checkout) = (project, checkout_of(lane)?);
+    let Project { repo, journal, .. } = project;
+    let checkout = checkout_of(lane)?;
     let mut synced = Synced {
         onto: target.name.clone(),
         ..Synced::default()
@@ -290,10 +284,9 @@ fn take_in(
     if target.fork == target.commit {
         return Ok(synced);
     }
-    lane.opening
-        .sandbox
-        .map(|_| repo.refuse_new_submodules(&checkout, &target.commit))
-        .transpose()?;
+    if lane.opening.sandbox.is_some() {
+        repo.refuse_new_submodules(&checkout, &target.commit)?;
+    }
     repo.share_crypt_keys(&checkout)?;
     let refs = format!("lanes/{}/sync", lane.id);
     let merged = repo.merge_labelled(
@@ -311,21 +304,16 @@ fn take_in(
     let message = format!("Merge {} into {}", target.name, lane.opening.branch);
     let (head, index) = match merged.paths.as_slice() {
         [] => new_history(
-            project,
-            &checkout,
-            present,
-            target,
-            (&merged, &staged),
-            &message,
+            project, &checkout, present, target, &merged, &staged, &message,
         )?,
         // With everything committed, even `git merge --abort` loses nothing.
         _ => (committed(project, present)?, merged.tree.clone()),
     };
 
     let kept = format!("{refs}/{}", process::now().0);
-    repo.keep(&format!("{kept}-head"), &present.head.0)
-        .and_then(|()| repo.keep(&format!("{kept}-index"), &staged.0))
-        .and_then(|()| repo.keep(&format!("{kept}-aim"), &merged.tree.0))?;
+    repo.keep(&format!("{kept}-head"), &present.head.0)?;
+    repo.keep(&format!("{kept}-index"), &staged.0)?;
+    repo.keep(&format!("{kept}-aim"), &merged.tree.0)?;
     let Snapshot { tree, branch, .. } = present.clone();
     let before = Unsynced {
         head: present.head.clone(),
@@ -345,13 +333,12 @@ fn take_in(
             },
         )
     })?;
-    let put = || {
+    let put = || -> Result<()> {
         put_in_place(project, lane, present, &head, [&merged.tree, &index])?;
-        merged
-            .paths
-            .first()
-            .map(|_| checkout.open_merge(&merged, &target.commit, &message))
-            .transpose()
+        if !merged.paths.is_empty() {
+            checkout.open_merge(&merged, &target.commit, &message)?;
+        }
+        Ok(())
     };
     put().map_err(|error| {
         error.during("the sync was cut short").hint(format!(
@@ -376,20 +363,15 @@ fn take_in(
             .map(|name| format!("**/{name}"))
             .collect(),
     );
-    if let paths @ [_, ..] = dependencies
-        .matching(&change::paths(&repo.changes(
-            &present.tree,
-            &merged.tree,
-            None,
-        )?))
-        .as_slice()
-    {
+    let changed = change::paths(&repo.changes(&present.tree, &merged.tree, None)?);
+    let paths = dependencies.matching(&changed);
+    if !paths.is_empty() {
         reporter.warn(
             project,
             lane.id,
             &format!(
                 "the sync changed {}, so what is installed may be out of date",
-                text::list(paths)
+                text::list(&paths)
             ),
         );
     }
@@ -416,35 +398,33 @@ fn new_history(
     checkout: &Checkout,
     present: &Snapshot,
     target: &Target,
-    (merged, staged): (&Marked, &TreeId),
+    merged: &Marked,
+    staged: &TreeId,
     message: &str,
 ) -> Result<(CommitId, TreeId)> {
-    let (
-        repo,
-        Target {
-            commit: onto, fork, ..
-        },
-    ) = (&project.repo, target);
-    let clean = |merged| {
-        if let Merged::Clean(tree) = merged {
-            Some(tree)
-        } else {
-            None
-        }
+    let repo = &project.repo;
+    let Target {
+        commit: onto, fork, ..
+    } = target;
+    let clean = |merged| match merged {
+        Merged::Clean(tree) => Some(tree),
+        Merged::Conflicted(_) => None,
     };
     let onto_tree = repo.tree_of(onto)?;
     let rewritable = !target.keep_commits || repo.contains(onto, &present.head);
-    let replayed = rewritable
-        .then(|| repo.replay(checkout, &present.head, &[fork, onto], &onto_tree))
-        .transpose()?
-        .and_then(Result::ok);
+    let replayed = if rewritable {
+        repo.replay(checkout, &present.head, &[fork, onto], &onto_tree)?
+            .ok()
+    } else {
+        None
+    };
     let head = match replayed {
         Some(replayed) => {
-            replayed
-                .iter()
-                .try_fold(onto.clone(), |parent, Replayed { commit, tree }| {
-                    repo.own_commit(tree, &[&parent], Wording::Of(commit))
-                })?
+            let mut head = onto.clone();
+            for Replayed { commit, tree } in &replayed {
+                head = repo.own_commit(tree, &[&head], Wording::Of(commit))?;
+            }
+            head
         }
         None => {
             let shared = repo
@@ -467,11 +447,11 @@ fn new_history(
     match repo.merge(Some(checkout), &present.head, &head_tree, staged)? {
         Merged::Clean(index) => Ok((head, index)),
         Merged::Conflicted(paths) => Err(Error::refused(format!(
-            "what is staged of {} conflicts with {}",
+            "the staged changes to {} conflict with {}",
             text::list(&paths),
             target.name
         ))
-        .hint("nothing was changed; commit or unstage that, and sync again")),
+        .hint("nothing was changed; commit or unstage them, and sync again")),
     }
 }
 
@@ -521,21 +501,22 @@ pub fn abort(project: &Project, id: LaneId) -> Result<()> {
         &present.head.0,
     )?;
     let repo = &project.repo;
-    let files = match before.aim.as_ref().filter(|_| lane.is_half_synced()) {
-        Some(aim) => repo.with_changes(
+    let files = match &before.aim {
+        Some(aim) if lane.is_half_synced() => repo.with_changes(
             &present.tree,
             [aim, &before.tree],
             &Scratch::new(&project.layout.scratch())?,
         )?,
-        None => before.tree.clone(),
+        _ => before.tree.clone(),
     };
     let has_own_commits = lane.is_half_synced()
         && present.head != before.head
         && repo.contains(&present.head, &before.head)
         && !repo.contains(&present.head, &before.onto);
-    let (head, index) = match has_own_commits {
-        true => (&present.head, repo.tree_of(&present.head)?),
-        false => (&before.head, before.index.clone()),
+    let (head, index) = if has_own_commits {
+        (&present.head, repo.tree_of(&present.head)?)
+    } else {
+        (&before.head, before.index.clone())
     };
     put_in_place(project, &lane, &present, head, [&files, &index])?;
     checkout_of(&lane)?.forget_merge()?;

@@ -66,7 +66,8 @@ pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
 
 /// The operator's editor, on a file.
 pub fn editor(project: &Project, file: &Path) -> Result<Command> {
-    let (env, dir) = (&project.local().env, file.parent().unwrap_or(file));
+    let env = &project.local().env;
+    let dir = file.parent().unwrap_or(file);
     let words = env.text("VISUAL").or(env.text("EDITOR")).unwrap_or("vi");
     let argv = shlex::split(words).filter(|argv| {
         dir.is_dir()

@@ -16,6 +16,7 @@ use crate::ops::worktrees::{hooks, sandboxing};
 use crate::ops::{Project, Reporter, status};
 use crate::process::disk;
 use crate::process::lock::{self, Lock};
+use crate::process::logging::OrLog;
 use crate::process::marked::{self, Marked};
 
 pub struct Closed {
@@ -69,7 +70,10 @@ fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
     // git itself locks a worktree while making it, so an opening that was cut short may have left a
     // lock.
     let is_moved = lane.phase == Phase::Open && lane.opening.provenance != Provenance::Adopted;
-    let Some(git_dir) = lane.git_dir.clone().filter(|_| is_moved) else {
+    if !is_moved {
+        return Ok(());
+    }
+    let Some(git_dir) = lane.git_dir.clone() else {
         return Ok(());
     };
     let top = &lane.opening.path;
@@ -100,7 +104,7 @@ fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
     Ok(())
 }
 
-/// Run again after a crash, it finishes what it began.
+/// Closes the lane. After a crash, running it again finishes the job.
 pub fn close(
     project: &Project,
     id: LaneId,
@@ -151,7 +155,7 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
         &kept.git_dir,
     );
     let moved = Lock::take(&project.layout.worktrees_lock())
-        .and_then(|_turn| project.repo.put_away(&parts(project, &lane, &saved)));
+        .and_then(|_worktrees_lock| project.repo.put_away(&parts(project, &lane, &saved)));
     if moved.is_err() && !has_moved(project, &lane, &saved) {
         project.journal.append(id, &Event::NotClosed)?;
     }
@@ -159,13 +163,13 @@ fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
     project.journal.append(id, &Event::Closed)?;
     crate::ops::worktrees::ports::release(project, &lane.opening.path);
     for cache in &saved.dropped {
-        let _ = disk::remove(&saved.trash.join(cache));
+        disk::remove(&saved.trash.join(cache)).or_log("delete a closed lane's build cache");
     }
     let _ = fs::remove_dir_all(project.socket(id)?.with_extension("tmux"));
     Ok(Closed { saved, survivors })
 }
 
-/// Sluice lets go of a worktree that it did not make, and moves nothing.
+/// Closes a lane whose worktree Sluice did not make. Nothing is moved.
 fn release(project: &Project, lane: &Lane) -> Result<Saved> {
     let snapshot = provenance::keep(project, lane).ok();
     let saved = Saved {
@@ -181,9 +185,8 @@ fn release(project: &Project, lane: &Lane) -> Result<Saved> {
         whole: false,
     };
     project.journal.write(|writer| {
-        writer
-            .append(lane.id, &Event::Closing(saved.clone()))
-            .and_then(|_| writer.append(lane.id, &Event::Closed))
+        writer.append(lane.id, &Event::Closing(saved.clone()))?;
+        writer.append(lane.id, &Event::Closed)
     })?;
     Ok(saved)
 }
@@ -191,7 +194,7 @@ fn release(project: &Project, lane: &Lane) -> Result<Saved> {
 pub fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
     // A lane whose opening was cut short may have no git dir. This one never exists, so it is not
     // moved.
-    let never = || {
+    let nonexistent = || {
         project
             .repo
             .common_dir
@@ -200,7 +203,7 @@ pub fn parts(project: &Project, lane: &Lane, saved: &Saved) -> Parts {
     };
     Parts {
         checkout: Checkout {
-            git_dir: saved.git_dir.clone().unwrap_or_else(never),
+            git_dir: saved.git_dir.clone().unwrap_or_else(nonexistent),
             work_tree: lane.opening.path.clone(),
         },
         kept: Checkout {
@@ -214,10 +217,11 @@ fn has_moved(project: &Project, lane: &Lane, saved: &Saved) -> bool {
     saved.trash.exists() || project.layout.saved_git_dir(lane.id).exists()
 }
 
-/// Keeps under `refs/sluice/` all that git would collect once the worktree is out of its sight.
+/// Keeps under `refs/sluice/` all that git would collect once the worktree is in the trash.
 fn save(project: &Project, lane: &Lane) -> Result<Saved> {
-    let (repo, path) = (&project.repo, &lane.opening.path);
-    // Once anything has moved, the earlier record is the only true one.
+    let repo = &project.repo;
+    let path = &lane.opening.path;
+    // If an earlier close has already moved something, only its record is accurate.
     if let Some(saved) = lane.saved().filter(|saved| has_moved(project, lane, saved)) {
         return Ok(saved.clone());
     }
@@ -267,17 +271,16 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
         dropped: Vec::new(),
         whole: false,
     };
-    // Each closing has refs of its own, so that a later one does not let go of what an earlier one
-    // kept.
+    // Each close gets its own refs, so that a later close does not overwrite those of an earlier
+    // one.
     let closing = format!("lanes/{}/closed/{}", lane.id, crate::process::now().0);
     if let Some(checkout) = &checkout {
         if let Ok(head) = repo.head(checkout) {
-            (saved.head, saved.branch) = (head, repo.head_branch(Some(checkout))?);
+            saved.head = head;
+            saved.branch = repo.head_branch(Some(checkout))?;
         }
-        let (index, named) = (
-            checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?,
-            checkout.named_commits()?,
-        );
+        let index = checkout.index_tree(&Scratch::new(&project.layout.scratch())?)?;
+        let named = checkout.named_commits()?;
         repo.keep(&format!("{closing}/index"), &index.0)?;
         for (part, commits) in named.chunks(500).enumerate() {
             let holder = repo.synthetic_commit(
@@ -296,10 +299,8 @@ fn save(project: &Project, lane: &Lane) -> Result<Saved> {
                 repo.changes(&index, tree, None)
                     .map(|changes| change::paths(&changes))
             };
-            let (staged, edited) = (
-                differing(&repo.tree_of(&snapshot.head)?)?,
-                differing(&snapshot.tree)?,
-            );
+            let staged = differing(&repo.tree_of(&snapshot.head)?)?;
+            let edited = differing(&snapshot.tree)?;
             Ok::<_, Error>(
                 snapshot.gaps.is_empty()
                     && !staged.iter().any(|path| edited.contains(path))

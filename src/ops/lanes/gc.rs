@@ -19,6 +19,7 @@ use crate::ops::{Project, Reporter, status};
 use crate::present::tone::{Phrase, Sentence, Tone};
 use crate::process::disk;
 use crate::process::lock::{Lock, Purpose};
+use crate::process::logging::OrLog;
 
 #[derive(Clone, Debug)]
 pub struct Holding {
@@ -28,7 +29,7 @@ pub struct Holding {
     pub unlanded: bool,
     /// The ignored files and nested repositories that only its folder in the trash holds.
     pub ignored_work: Vec<String>,
-    /// With one, nothing deletes the lane.
+    /// A lock on its worktree, which stops the lane from being deleted.
     pub lock: Option<WorktreeLock>,
 }
 
@@ -43,11 +44,12 @@ fn folders(project: &Project, lane: &Lane) -> Vec<PathBuf> {
     let files = lane
         .saved()
         .map_or(&lane.opening.path, |saved| &saved.trash);
-    let files = (lane.opening.provenance != Provenance::Adopted).then(|| files.clone());
-    files
-        .into_iter()
-        .chain([project.layout.lane_dir(lane.id)])
-        .collect()
+    let mut folders = Vec::new();
+    if lane.opening.provenance != Provenance::Adopted {
+        folders.push(files.clone());
+    }
+    folders.push(project.layout.lane_dir(lane.id));
+    folders
 }
 
 fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
@@ -62,16 +64,17 @@ fn integration_worktrees(project: &Project) -> Result<Vec<Checkout>> {
 }
 
 fn find_ignored_work(project: &Project, lane: &Lane) -> Result<Vec<String>> {
-    match lane.saved().filter(|_| lane.is_closed()) {
-        Some(saved) => ignored_work::in_closed_lane(project, lane, saved),
-        None => Ok(Vec::new()),
+    match lane.saved() {
+        Some(saved) if lane.is_closed() => ignored_work::in_closed_lane(project, lane, saved),
+        _ => Ok(Vec::new()),
     }
 }
 
 fn lock_of(project: &Project, lane: &Lane) -> Option<WorktreeLock> {
-    let saved = lane
-        .saved()
-        .filter(|_| lane.is_closed() && lane.opening.provenance != Provenance::Adopted)?;
+    if !lane.is_closed() || lane.opening.provenance == Provenance::Adopted {
+        return None;
+    }
+    let saved = lane.saved()?;
     project
         .repo
         .lock_within(&close::parts(project, lane, saved).kept)
@@ -130,7 +133,7 @@ pub fn survey(project: &Project) -> Result<Survey> {
 }
 
 impl Holding {
-    /// A closed lane that `gc` takes without being told to.
+    /// Whether `gc` deletes the lane without its being named.
     pub fn is_spent(&self) -> bool {
         self.lane.is_closed() && !self.has_work() && self.lock.is_none()
     }
@@ -141,7 +144,7 @@ impl Holding {
 
     pub fn row(&self) -> [Phrase; 3] {
         let ignored = text::line(&text::list(&self.ignored_work));
-        let lane_state = match &self.lock {
+        let status = match &self.lock {
             _ if !self.lane.is_closed() => Tone::Faint.say("open"),
             Some(lock) if lock.reason.is_empty() => Tone::Doubt.say("closed, locked"),
             Some(lock) => Tone::Doubt.say(format!("closed, locked: {}", lock.reason)),
@@ -159,7 +162,7 @@ impl Holding {
         [
             Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
             Tone::Strong.say(self.lane.name()),
-            lane_state,
+            status,
         ]
     }
 }
@@ -185,9 +188,10 @@ pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
     lines
 }
 
-/// Run again after a crash, it finishes what it began.
+/// Deletes a closed lane. After a crash, running it again finishes the job.
 pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> Result<()> {
-    let (repo, id) = (&project.repo, holding.lane.id);
+    let repo = &project.repo;
+    let id = holding.lane.id;
     let _lock = launch::seize(project, id)?;
     let lane = project.lane(id)?;
     let Some(saved) = lane
@@ -215,8 +219,11 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
     for folder in folders(project, &lane) {
         disk::remove(&folder)?;
     }
-    if lane.opening.provenance != Provenance::Adopted {
-        let _ = saved.trash.parent().map(fs::remove_dir);
+    if lane.opening.provenance != Provenance::Adopted
+        && let Some(trash) = saved.trash.parent()
+    {
+        // This fails, as it should, while the trash holds anything else.
+        let _ = fs::remove_dir(trash);
     }
     let branch = &lane.opening.branch;
     let in_use = repo
@@ -236,16 +243,17 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
         trees = &trees - &kept_trees(project, other)?;
     }
     for extra_pane in &lane.extra_panes {
-        let _ = disk::remove(&project.layout.lane_dir(*extra_pane));
+        disk::remove(&project.layout.lane_dir(*extra_pane)).or_log("delete a pane's folder");
     }
     project.journal.write(|writer| {
-        lane.extra_panes
-            .iter()
-            .filter(|extra_pane| writer.lane(**extra_pane).is_ok())
-            .chain([&id])
-            .try_for_each(|lane| writer.remove(*lane))
+        for extra_pane in &lane.extra_panes {
+            if writer.lane(*extra_pane).is_ok() {
+                writer.remove(*extra_pane)?;
+            }
+        }
+        writer.remove(id)
     })?;
-    // What its landings took stays, as the merge base of lanes that were built on it.
+    // The refs of its landings stay, since lanes that were built on it use them as a merge base.
     let own = ["closed", "sync", "pushed", "products", "sandbox"]
         .map(|kind| format!("lanes/{id}/{kind}"));
     repo.release(
@@ -274,27 +282,26 @@ fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
         .collect())
 }
 
-/// The next landing makes it again, and builds from cold.
+/// Deletes the integration worktrees. The next landing makes a new one, with no build cache.
 pub fn remove_integration(project: &Project, reporter: &mut Reporter) -> Result<()> {
     let _landing = reporter.lock(&project.layout.landing_lock(), Purpose::Other, "a landing")?;
     for checkout in integration_worktrees(project)? {
         if let Some(lock) = project.repo.lock_within(&checkout) {
             return Err(Error::refused(lock.describe()).hint("`git worktree unlock` unlocks it"));
         }
-        let bench = checkout
+        let spare_number = checkout
             .work_tree
             .extension()
             .and_then(|number| number.to_str()?.parse().ok());
-        let _bench = bench
-            .map(|number| {
-                reporter.lock(
-                    &project.layout.bench_lock(number),
-                    Purpose::Other,
-                    "a workflow's check",
-                )
-            })
-            .transpose()?;
-        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        let _spare_lock = match spare_number {
+            Some(number) => Some(reporter.lock(
+                &project.layout.bench_lock(number),
+                Purpose::Other,
+                "a workflow's check",
+            )?),
+            None => None,
+        };
+        let _worktrees_lock = Lock::take(&project.layout.worktrees_lock())?;
         folders::discard(project, checkout, "integration")?;
     }
     Ok(())

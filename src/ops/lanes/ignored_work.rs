@@ -1,8 +1,7 @@
 //! Tells the work among a lane's ignored files from what can be made again.
 //!
 //! A file is work unless it is a cache, a check's report or build output, or unchanged since Sluice
-//! or the
-//! `setup` hook put it there. With no record of where a file came from, it is work.
+//! or the `setup` hook put it there. With no record of where a file came from, it is work.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
@@ -22,7 +21,7 @@ use crate::ops::worktrees::artefacts;
 use crate::process;
 use crate::process::logging::OrLog;
 
-/// A folder with more files of work than this is named in their place.
+/// If a folder has more files of work than this, the folder is named instead of the files.
 const MAX_NAMED: usize = 3;
 /// File times come from a coarser clock than the journal's.
 const CLOCK_LAG_MS: i64 = 10;
@@ -36,7 +35,7 @@ type Provided = BTreeMap<String, Stamp>;
 pub struct Provision {
     /// What was work before the step stays work, even if the step changes it.
     earlier_work: HashSet<PathBuf>,
-    is_blind: bool,
+    listing_failed: bool,
 }
 
 impl Provision {
@@ -45,14 +44,14 @@ impl Provision {
         let provided = provided(project, lane);
         let Ok(mut files) = unsaved_in_open_lane(project, lane) else {
             return Self {
-                is_blind: true,
+                listing_failed: true,
                 ..Self::default()
             };
         };
         files.retain(|file| !is_as_provided(&provided, file));
         Self {
             earlier_work: files.into_iter().map(|file| file.path).collect(),
-            is_blind: false,
+            listing_failed: false,
         }
     }
 
@@ -62,7 +61,7 @@ impl Provision {
             return;
         };
         files.retain(|file| !self.earlier_work.contains(&file.path));
-        if self.is_blind || files.is_empty() {
+        if self.listing_failed || files.is_empty() {
             return;
         }
         let provided: Provided = files
@@ -101,7 +100,10 @@ fn unsaved_in_open_lane(project: &Project, id: LaneId) -> Result<Vec<Unsaved>> {
 /// The work that only a closed lane's folder in the trash holds. A folder's name ends in `/`.
 pub fn in_closed_lane(project: &Project, lane: &Lane, saved: &Saved) -> Result<Vec<String>> {
     let is_in_the_trash = lane.opening.provenance != Provenance::Adopted && saved.trash.exists();
-    let Some(tree) = saved.tree.as_ref().filter(|_| is_in_the_trash) else {
+    if !is_in_the_trash {
+        return Ok(Vec::new());
+    }
+    let Some(tree) = &saved.tree else {
         return Ok(Vec::new());
     };
     let checkout = close::parts(project, lane, saved).kept;
@@ -205,21 +207,19 @@ fn names(files: &[Unsaved]) -> Vec<String> {
     let mut names = Vec::new();
     for group in files.chunk_by(|a, b| a.path.iter().next() == b.path.iter().next()) {
         let holds_all = |folder: &&Path| group.iter().all(|file| file.path.starts_with(folder));
-        match group[0]
-            .path
-            .ancestors()
-            .find(holds_all)
-            .filter(|_| group.len() > MAX_NAMED)
+        if group.len() > MAX_NAMED
+            && let Some(folder) = group[0].path.ancestors().find(holds_all)
         {
-            Some(folder) => names.push(format!("{}/", folder.display())),
-            None => names.extend(group.iter().map(|file| {
-                let ending = if file.kind == UnsavedKind::Repository {
-                    "/"
-                } else {
-                    ""
-                };
-                format!("{}{ending}", file.path.display())
-            })),
+            names.push(format!("{}/", folder.display()));
+            continue;
+        }
+        for file in group {
+            let ending = if file.kind == UnsavedKind::Repository {
+                "/"
+            } else {
+                ""
+            };
+            names.push(format!("{}{ending}", file.path.display()));
         }
     }
     names

@@ -13,9 +13,10 @@ pub fn arrange(project: &Project, id: LaneId, showing: Showing) -> Result<()> {
     let LaneState { lane, pane, .. } = status::state_of(project, id)?;
     project.journal.append(id, &Event::Arranged(showing))?;
     let hides = showing == Showing::Hidden;
-    if let Some((pane, (other, tiling))) = pane
-        .zip(place(project, &lane))
-        .filter(|_| hides != (lane.showing == Showing::Hidden))
+    let was_hidden = lane.showing == Showing::Hidden;
+    if hides != was_hidden
+        && let Some(pane) = pane
+        && let Some((other, tiling)) = place(project, &lane)
     {
         let beside = (!hides).then_some((other.as_str(), tiling));
         Server::new(project.local(), &pane.address.tmux_socket)?.move_pane(

@@ -13,26 +13,27 @@ use crate::process::logging::OrLog;
 use crate::tmux::Server;
 
 pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
-    let (name, lane_state) = (LaneName::parse(name)?, status::state_of(project, id)?);
-    let (lane, repo) = (&lane_state.lane, &project.repo);
-    lane.parent_lane()
-        .map(|_| lane.require_own_worktree())
-        .transpose()?;
+    let name = LaneName::parse(name)?;
+    let lane_state = status::state_of(project, id)?;
+    let lane = &lane_state.lane;
+    let repo = &project.repo;
+    if lane.parent_lane().is_some() {
+        lane.require_own_worktree()?;
+    }
     if lane.is_landing() {
         return Err(Error::refused(format!("{} is landing", lane.name()))
             .hint("rename it when that is done"));
     }
-    let refuse_if_taken = || match project
-        .journal
-        .directory()?
-        .iter()
-        .any(|(other, known, _)| *other != id && known.eq_ignore_ascii_case(name.as_str()))
-    {
-        true => Err(
-            Error::refused(format!("there is a lane `{name}` already, open or closed"))
-                .hint("choose another name"),
-        ),
-        false => Ok(()),
+    let refuse_if_taken = || {
+        for (other, known, _) in project.journal.directory()? {
+            if other != id && known.eq_ignore_ascii_case(name.as_str()) {
+                return Err(Error::refused(format!(
+                    "there is a lane `{name}` already, open or closed"
+                ))
+                .hint("choose another name"));
+            }
+        }
+        Ok(())
     };
     refuse_if_taken()?;
     let old = &lane.opening.branch;

@@ -41,7 +41,7 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
         };
         Checkout::at(&lane.opening.path).ok_or_else(gone)?
     } else {
-        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        let _worktrees_lock = Lock::take(&project.layout.worktrees_lock())?;
         if lane.is_closed() && lane.opening.path.symlink_metadata().is_ok() {
             return Err(
                 Error::refused(format!("{} is in the way", lane.opening.path.display()))
@@ -57,26 +57,26 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
             .bring_back(&parts, &saved.head, saved.tree.as_ref())?;
         if files_lost {
             notes.push(
-                "its files were not in the trash, so it has what git kept; ignored files are \
-                 not among that"
+                "its files were not in the trash, so they were restored from git, without the \
+                 ignored files"
                     .into(),
             );
-            let kept = saved
-                .tree
-                .clone()
-                .map_or_else(|| project.repo.tree_of(&saved.head), Ok)?;
+            let kept = match &saved.tree {
+                Some(tree) => tree.clone(),
+                None => project.repo.tree_of(&saved.head)?,
+            };
             let last = provenance::history(project, &lane)?
                 .checkpoints
                 .pop()
                 .filter(|last| last.number > 0 && last.tree != kept);
-            notes.extend(last.map(|last| {
-                format!(
-                    "its last checkpoint differs from that, and `sluice rewind {} --to {}` \
-                     brings it back",
+            if let Some(last) = last {
+                notes.push(format!(
+                    "its last checkpoint differs from the restored files, and \
+                     `sluice rewind {} --to {}` brings it back",
                     lane.name(),
                     last.number
-                )
-            }));
+                ));
+            }
         }
         if let Some(branch) = &saved.branch
             && !project.repo.reattach(&checkout, branch, &saved.head)?
@@ -94,14 +94,18 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
             git_dir: checkout.git_dir,
         },
     )?;
-    let _ = saved.trash.parent().map(std::fs::remove_dir);
+    if let Some(trash) = saved.trash.parent() {
+        // This fails, as it should, while the trash holds anything else.
+        let _ = std::fs::remove_dir(trash);
+    }
     if lane.briefed
         && let Err(error) = resume::start_pane(project, &lane, Start::Conversation, size)
     {
-        notes.push(error.hint.iter().fold(
-            format!("its agent was not started: {error}"),
-            |note, hint| format!("{note}; {hint}"),
-        ));
+        let mut note = format!("its agent was not started: {error}");
+        if let Some(hint) = &error.hint {
+            note += &format!("; {hint}");
+        }
+        notes.push(note);
     }
     let panes = lane
         .extra_panes
@@ -111,12 +115,12 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
     let commands: Vec<_> = panes
         .map(|pane| format!("`sluice restore {}`", pane.name()))
         .collect();
-    notes.extend(commands.first().map(|_| {
-        format!(
-            "its further panes stay closed until {}",
+    if !commands.is_empty() {
+        notes.push(format!(
+            "its extra panes stay closed until you run {}",
             text::list(&commands)
-        )
-    }));
+        ));
+    }
     Ok(notes)
 }
 

@@ -52,18 +52,17 @@ pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
         .collect())
 }
 
-/// Changes a task, or with no id a new one. The lanes that it has keep the brief and plan that they
-/// were given.
+/// Changes a task, or creates one if there is no id. Its existing lanes keep their brief and plan.
 pub fn save(
     project: &Project,
     id: Option<TaskId>,
     change: impl FnOnce(&mut Task),
 ) -> Result<TaskId> {
     project.journal.write(|writer| {
-        let mut task = id
-            .map(|id| project.journal.task(id))
-            .transpose()?
-            .unwrap_or_default();
+        let mut task = match id {
+            Some(id) => project.journal.task(id)?,
+            None => Task::default(),
+        };
         change(&mut task);
         brief::check_prompt(&task.prompt)?;
         task.title = brief::title(&task.prompt, &task.title);

@@ -10,8 +10,8 @@ use crate::model::status::view::LaneState;
 use crate::ops::{Project, status};
 use crate::watch::Watch;
 
-/// A killed supervisor makes no event on every system, so the locks are also looked at this often.
-const RECHECK: Duration = Duration::from_secs(1);
+/// On some systems a killed supervisor causes no file event, so the locks are also polled.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Until {
@@ -24,7 +24,7 @@ impl Until {
     fn holds(self, lane_state: &LaneState) -> bool {
         let state = lane_state.status().state;
         match self {
-            // It is about to be given more to do.
+            // The agent has a queued message, so it is about to work again.
             Self::State(State::Settled) | Self::Checked
                 if state == State::Settled && lane_state.has_mail() =>
             {
@@ -62,7 +62,8 @@ pub fn wait(
         if until.iter().any(|until| until.holds(&lane_state)) {
             return Ok(lane_state.status().state);
         }
-        let (name, state) = (lane_state.lane.name(), lane_state.status().state);
+        let name = lane_state.lane.name();
+        let state = lane_state.status().state;
         let ended = lane_state
             .pane
             .as_ref()
@@ -80,18 +81,18 @@ pub fn wait(
                 "{name} is {}, and will stay so",
                 state.word()
             ))
-            .hint("add that state to --until if it will do"));
+            .hint("to accept that state too, add it to --until"));
         }
-        match timeout.map_or(Some(RECHECK), |timeout| {
-            timeout.checked_sub(started.elapsed())
-        }) {
-            Some(left) => drop(woken.recv_timeout(left.min(RECHECK))),
-            None => {
-                return Err(Error::inconclusive(format!(
-                    "timed out: {name} is {}",
-                    state.word()
-                )));
-            }
-        }
+        let left = match timeout {
+            Some(timeout) => timeout.checked_sub(started.elapsed()),
+            None => Some(POLL_INTERVAL),
+        };
+        let Some(left) = left else {
+            return Err(Error::inconclusive(format!(
+                "timed out: {name} is {}",
+                state.word()
+            )));
+        };
+        let _ = woken.recv_timeout(left.min(POLL_INTERVAL));
     }
 }

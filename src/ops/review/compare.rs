@@ -28,14 +28,12 @@ impl Side {
         })
     }
 
-    /// A lane hides a file of its name.
+    /// Finds the lane with this name, or else imports the saved session in the file of that name.
     pub fn find(project: Result<&Project, &Error>, dir: &Path, name: Option<&str>) -> Result<Self> {
-        match (
-            project
-                .map_err(Error::clone)
-                .and_then(|project| Self::of(project, project.find(name)?)),
-            name,
-        ) {
+        let found = project
+            .map_err(Error::clone)
+            .and_then(|project| Self::of(project, project.find(name)?));
+        match (found, name) {
             (Err(_), Some(file)) if dir.join(file).is_file() || file.ends_with(".jsonl") => {
                 Ok(Self {
                     name: file.into(),
@@ -48,7 +46,8 @@ impl Side {
     }
 }
 
-/// The lane and the others on its task, oldest first. Closed ones count only beside a closed one.
+/// The lane and the others on its task, oldest first. Closed lanes are included only if this lane
+/// is closed too.
 pub fn attempts(project: &Project, lane: &Lane) -> Result<Vec<Lane>> {
     let all = project
         .journal
@@ -62,12 +61,12 @@ pub fn attempts(project: &Project, lane: &Lane) -> Result<Vec<Lane>> {
 }
 
 fn tree(project: &Project, lane: &Lane) -> Result<TreeId> {
-    Ok(if lane.is_closed() {
+    let snapshot = if lane.is_closed() {
         Content::scratch_snapshot(project, lane)?.snapshot
     } else {
         provenance::keep(project, lane)?
-    }
-    .tree)
+    };
+    Ok(snapshot.tree)
 }
 
 /// What would turn the first lane's files into the second's.
@@ -91,10 +90,11 @@ pub fn layers(project: Option<&Project>, [a, b]: [&Side; 2]) -> Layers {
                 content.snapshot.tree,
             ))
         });
-        let (a, b) = (a?, b?);
+        let (a_ledger, a_tree) = a?;
+        let (b_ledger, b_tree) = b?;
         Ok::<_, Error>(Likeness::of_outcomes(
-            [&a.0, &b.0],
-            project.repo.changes(&a.1, &b.1, None)?.first(),
+            [&a_ledger, &b_ledger],
+            project.repo.changes(&a_tree, &b_tree, None)?.first(),
             has_one_plan,
         ))
     };

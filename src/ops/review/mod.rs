@@ -34,7 +34,7 @@ pub fn tick(
         return Err(Error::refused(format!(
             "criterion {number} is not one that is yours to judge"
         ))
-        .hint("the ledger numbers those that are"));
+        .hint("`sluice evidence` numbers the criteria that you can tick"));
     };
     project
         .journal
@@ -48,7 +48,8 @@ pub fn tick(
         .map(drop)
 }
 
-/// The message that tells the agent what is wrong with its present code.
+/// The message that tells the agent what is wrong with its present code. Secrets in it are masked
+/// when it is sent.
 pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
     let view = status::view(project, lane)?;
     let nothing =
@@ -59,31 +60,22 @@ pub fn failure(project: &Project, lane: LaneId) -> Result<String> {
         .iter()
         .filter(|check| check.reading <= Reading::Inconclusive)
         .collect();
-    let message = match view
-        .rejection()
-        .filter(|_| failing.is_empty() && ledger.holds.is_empty())
-    {
-        Some(rejection) => {
-            let heading = format!(
-                "Your work could not land on {}: {}. Please fix that.",
-                view.lane().opening.base,
-                rejection.error
-            );
-            ledger::for_agent(
-                &heading,
-                &rejection.checks.iter().collect::<Vec<_>>(),
-                ledger,
-            )
-        }
-        None if failing.is_empty() && !ledger.holds.is_empty() => ledger::of_holds(&ledger.holds),
-        None if failing.is_empty() => return Err(nothing()),
-        None => ledger::for_agent(
-            "Sluice ran the checks on your work, and these did not pass. Please fix the cause.",
-            &failing,
-            ledger,
-        ),
-    };
-    Ok(secrets::of_lane(project, view.lane()).mask(&message))
+    if !failing.is_empty() {
+        let heading =
+            "Sluice ran the checks on your work, and these did not pass. Please fix the cause.";
+        return Ok(ledger::for_agent(heading, &failing, ledger));
+    }
+    if !ledger.holds.is_empty() {
+        return Ok(ledger::of_holds(&ledger.holds));
+    }
+    let rejection = view.rejection().ok_or_else(nothing)?;
+    let heading = format!(
+        "Your work could not land on {}: {}. Please fix that.",
+        view.lane().opening.base,
+        rejection.error
+    );
+    let checks: Vec<_> = rejection.checks.iter().collect();
+    Ok(ledger::for_agent(&heading, &checks, ledger))
 }
 
 pub fn markdown(project: &Project, lane: &Lane, ledger: &Ledger) -> String {
@@ -97,7 +89,8 @@ pub fn markdown(project: &Project, lane: &Lane, ledger: &Ledger) -> String {
 
 /// The last `limit` bytes of a run's log, which may still be growing.
 pub fn log(project: &Project, lane: LaneId, receipt: ReceiptId, limit: u64) -> Result<Vec<u8>> {
-    let (path, mut bytes) = (project.layout.log(lane, receipt), Vec::new());
+    let path = project.layout.log(lane, receipt);
+    let mut bytes = Vec::new();
     let read = File::open(&path).and_then(|mut file| {
         let skipped = file.metadata()?.len().saturating_sub(limit);
         if skipped > 0 {
@@ -124,10 +117,9 @@ pub fn mark_viewed(
     version: Option<Side>,
 ) -> Result<()> {
     // What changes later is shown against this version, so the repository has to have it.
-    version
-        .as_ref()
-        .map(|_| provenance::keep(project, &project.lane(lane)?))
-        .transpose()?;
+    if version.is_some() {
+        provenance::keep(project, &project.lane(lane)?)?;
+    }
     project
         .journal
         .append(lane, &Event::Viewed { path, version })

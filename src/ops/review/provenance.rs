@@ -17,11 +17,11 @@ use crate::ops::{Project, Reporter, status};
 use crate::present::history::History;
 use crate::process::lock::Lock;
 
-pub const REWIND_EXPLANATION: &str = "The lane's files become those of the checkpoint, after the \
-     present ones are kept as another. Commits, ignored files, what it has had from its base \
-     since, and the agent's conversation stay.";
+pub const REWIND_EXPLANATION: &str = "The lane's files go back to the checkpoint. The current \
+     files are saved as a new checkpoint first. Commits, ignored files, changes synced from the \
+     base since then, and the agent's conversation stay.";
 
-/// A snapshot that the repository keeps.
+/// Takes a snapshot of the lane, with a ref that keeps git from collecting it.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
     sandboxing::reconcile(project, lane);
     let snapshot = project.repo.snapshot(
@@ -36,9 +36,9 @@ pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
 }
 
 pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result<Snapshot> {
-    let whole = project.lane(lane)?;
-    let snapshot = keep(project, &whole)?;
-    let ground = ground(project, &whole, &snapshot).ok();
+    let record = project.lane(lane)?;
+    let snapshot = keep(project, &record)?;
+    let ground = ground(project, &record, &snapshot).ok();
     project.journal.write_durably(|writer| {
         writer.append(
             lane,
@@ -52,7 +52,7 @@ pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result
     Ok(snapshot)
 }
 
-/// The lane's fork, were none of its own work landed.
+/// The commit that the lane would fork from if none of its work had landed.
 fn ground(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
     let unlanded = Lane {
         landings: Vec::new(),
@@ -89,7 +89,8 @@ pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<Tree
 pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
     let mut target = tree_at(project, &project.lane(id)?, number)?;
     let (lane, present, _lock) = take_over(project, id, Occasion::Rewind)?;
-    // Otherwise landing the lane would take back what it has had from the base since.
+    // Keep what the lane has synced from its base since the checkpoint. Otherwise landing the lane
+    // would revert those changes.
     let now = ground(project, &lane, &present)?;
     if let Some(then) = history(project, &lane)?
         .checkpoints
@@ -106,8 +107,8 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
             Merged::Clean(tree) => tree,
             Merged::Conflicted(paths) => {
                 return Err(Error::refused(format!(
-                    "checkpoint {number} conflicts in {} with what the lane has had from its \
-                     base since",
+                    "checkpoint {number} conflicts in {} with changes that the lane has synced \
+                     from its base since then",
                     text::list(&paths)
                 ))
                 .hint(format!("`sluice diff --from {number}` shows what differs")));
@@ -136,8 +137,8 @@ pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {
         .map(drop)
 }
 
-/// For changing a lane's files: makes sure that no agent is at them, stops its checks, and keeps
-/// the present.
+/// Prepares to change a lane's files: refuses if an agent is working, stops the lane's checks, and
+/// saves a checkpoint.
 pub fn take_over(
     project: &Project,
     id: LaneId,
@@ -145,7 +146,8 @@ pub fn take_over(
 ) -> Result<(Lane, Snapshot, Lock)> {
     let lane_state = status::state_of(project, id)?;
     let name = lane_state.lane.name();
-    checkout_of(&lane_state.lane).and_then(|_| lane_state.lane.require_own_worktree())?;
+    checkout_of(&lane_state.lane)?;
+    lane_state.lane.require_own_worktree()?;
     let is_at_work = |lane_state: &&LaneState| {
         let agent = lane_state
             .pane
@@ -170,7 +172,7 @@ pub fn take_over(
     let present = checkpoint(project, id, occasion)?;
     if let Some(gap) = present.gaps.first() {
         return Err(
-            Error::refused(format!("{name} cannot be saved whole: {gap}"))
+            Error::refused(format!("{name} cannot be saved completely: {gap}"))
                 .hint("commit that work, ignore it or remove it"),
         );
     }
@@ -189,27 +191,28 @@ pub fn refuse_if_in_the_way(
     from: &TreeId,
     to: &TreeId,
 ) -> Result<()> {
-    // A file that is there and in no snapshot is an ignored one, which nothing would bring back.
+    // A file that exists but is in no snapshot is ignored by git, so it could not be restored.
     let changes = project.repo.changes(from, to, None)?;
     let arriving = changes
         .iter()
         .filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Renamed));
-    let leaves = |path: &str| {
+    let is_replaced = |path: &str| {
         changes
             .iter()
             .any(|change| change.from.as_deref() == Some(path) || change.path == path)
     };
-    let blocked = |path: &&String| {
+    let is_blocked = |path: &&String| {
         let file_above = path
             .match_indices('/')
             .map(|(end, _)| &path[..end])
-            .any(|above| lane.opening.path.join(above).is_file() && !leaves(above));
+            .any(|above| lane.opening.path.join(above).is_file() && !is_replaced(above));
         let stays = |entry: walkdir::DirEntry| {
             let inner = entry
                 .path()
                 .strip_prefix(&lane.opening.path)
                 .unwrap_or(entry.path());
-            !entry.file_type().is_dir() && (entry.depth() == 0 || !leaves(&inner.to_string_lossy()))
+            !entry.file_type().is_dir()
+                && (entry.depth() == 0 || !is_replaced(&inner.to_string_lossy()))
         };
         let place = lane.opening.path.join(path);
         file_above
@@ -221,11 +224,11 @@ pub fn refuse_if_in_the_way(
     };
     let in_the_way: Vec<_> = arriving
         .map(|change| &change.path)
-        .filter(blocked)
+        .filter(is_blocked)
         .collect();
     if !in_the_way.is_empty() {
         return Err(Error::refused(format!(
-            "something that no checkpoint holds is in the way of {}",
+            "an ignored or unsaved file is in the way of {}",
             text::list(&in_the_way)
         ))
         .hint("move it away, and try again"));

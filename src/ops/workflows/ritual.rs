@@ -22,7 +22,7 @@ use crate::present::tone::{Sentence, Tone};
 use crate::process;
 use crate::tmux::Size;
 
-/// A ritual that has been read whole. Nothing is opened before there is one.
+/// A ritual that has been read and validated. Nothing is opened before that.
 #[derive(Clone, Debug)]
 pub struct Prepared {
     pub ritual: Ritual,
@@ -49,10 +49,16 @@ pub struct Offer {
 
 /// The project's default comes first. A file that cannot be read hides no other.
 pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
-    let (known, mut offers, mut faults) = (catalog::known(project, None)?, Vec::new(), Vec::new());
+    let known = catalog::known(project, None)?;
+    let mut offers = Vec::new();
+    let mut faults = Vec::new();
     for found in catalog::rituals(project) {
-        let Ok(found) = found.map_err(|error| faults.push(error)) else {
-            continue;
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => {
+                faults.push(error);
+                continue;
+            }
         };
         let params = config::params(&found.source);
         let asked = params
@@ -82,14 +88,12 @@ pub fn prepare(
 ) -> Result<Prepared> {
     let ritual = config::ritual::read(&found.source, &catalog::known(project, None)?, given)?;
     require_support(project, &ritual)?;
-    let (mut commands, mut workflow) = (
-        if found.shared {
-            ritual.commands()
-        } else {
-            Vec::new()
-        },
-        None,
-    );
+    let mut commands = if found.shared {
+        ritual.commands()
+    } else {
+        Vec::new()
+    };
+    let mut workflow = None;
     if let Some((name, values)) = &ritual.workflow {
         let file = catalog::choose(
             project.location.checkout.as_ref().unwrap_or(&project.top()),
@@ -97,11 +101,9 @@ pub fn prepare(
             catalog::workflows(project),
         )?;
         let read = workflow.insert(catalog::read(project, &file.source, None, values)?);
-        commands.extend(if found.shared || file.shared {
-            read.commands()
-        } else {
-            Vec::new()
-        });
+        if found.shared || file.shared {
+            commands.extend(read.commands());
+        }
     }
     Ok(Prepared {
         ritual,
@@ -124,9 +126,9 @@ fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
         for name in role.agents(&pane.agents()) {
             let agent = config.agent(project.local(), &project.top(), name);
             let read_only = pane.read_only || role.is_read_only();
-            agent.map_or(Ok(()), |agent| {
-                program::require_support(&agent, pane.model.as_deref(), read_only)
-            })?;
+            if let Ok(agent) = agent {
+                program::require_support(&agent, pane.model.as_deref(), read_only)?;
+            }
         }
     }
     Ok(())
@@ -151,11 +153,13 @@ pub fn launch(
     let mut launched = Launched::default();
     let mut open = || {
         for recipe in &prepared.ritual.lanes {
-            let elsewhere = recipe
-                .project
-                .as_ref()
-                .map(|root| Project::discover(project.local().clone(), &project.top().join(root)))
-                .transpose()?;
+            let elsewhere = match &recipe.project {
+                Some(root) => Some(Project::discover(
+                    project.local().clone(),
+                    &project.top().join(root),
+                )?),
+                None => None,
+            };
             open_lanes(
                 elsewhere.as_ref().unwrap_or(project),
                 recipe,
@@ -212,7 +216,8 @@ fn open_lanes(
         opened.push((project.location.clone(), lane.clone()));
         Ok::<_, Error>(lane)
     };
-    let (agents, mut task) = (recipe.first.agents(), None);
+    let agents = recipe.first.agents();
+    let mut task = None;
     for attempt in 0..agents.len().max(1) * (1 + recipe.more_copies as usize) {
         let first = request(
             &recipe.first,
@@ -244,7 +249,7 @@ fn open_lanes(
 }
 
 impl Launched {
-    /// The failure, with what exists in spite of it.
+    /// The failure, naming the lanes that were opened before it.
     pub fn account(&self) -> Option<Error> {
         let names: Vec<_> = self.lanes.iter().map(|(_, lane)| lane.name()).collect();
         let failure = self.failure.clone()?;
@@ -258,11 +263,12 @@ impl Launched {
         })
     }
 
-    /// Closes what was opened, so none of it is lost.
+    /// Closes the lanes that were opened. They can be restored, so nothing is lost.
     pub fn undo(&self, reporter: &mut Reporter) -> Result<()> {
-        self.lanes.iter().rev().try_for_each(|(location, lane)| {
-            close::close(&location.open()?, lane.id, true, reporter).map(drop)
-        })
+        for (location, lane) in self.lanes.iter().rev() {
+            close::close(&location.open()?, lane.id, true, reporter)?;
+        }
+        Ok(())
     }
 }
 
@@ -286,14 +292,15 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
         project.local().config_dir()
     };
     let path = folder
-        .ok_or_else(|| Error::refused("there is no folder to keep it in"))?
+        .ok_or_else(|| Error::refused("there is no folder to save the ritual in"))?
         .join(format!("rituals/{}.toml", LaneName::parse(name)?.folder()));
     if path.symlink_metadata().is_ok() {
         return Err(Error::refused(format!("{} exists already", path.display()))
             .hint("choose another name, or remove it first"));
     }
     let pane = |lane: &Lane| {
-        let (opening, brief) = (&lane.opening, project.journal.brief(lane.id)?);
+        let opening = &lane.opening;
+        let brief = project.journal.brief(lane.id)?;
         // A further pane has its lane's task, and a brief that is only its own prompt.
         let prompt = if lane.parent_lane().is_some() {
             brief.text.trim_start_matches("# Task").trim().to_owned()

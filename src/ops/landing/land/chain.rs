@@ -28,16 +28,16 @@ use crate::ops::{Project, Reporter};
 pub struct Link {
     pub lane: Lane,
     pub order: Order,
-    /// All but its grounds.
+    /// The landing to record. Its grounds are filled in once the checks have run.
     pub landing: Landing,
     pub merged: Snapshot,
     plan: Plan,
     changed: Vec<String>,
-    /// What was known of it in its own worktree.
+    /// The lane's ledger, from the checks in its own worktree.
     ledger: Ledger,
     /// What it did to the tests on the merged result, apart from what the operator accepted.
     test_edits: Vec<TestEdit>,
-    /// The paths of those that are no new tests.
+    /// The paths in `test_edits`, without the newly added tests.
     edited_tests: Vec<String>,
     /// The lane's own version of each changed path, which an acceptance names.
     versions: BTreeMap<String, Side>,
@@ -49,7 +49,7 @@ pub struct Chain<'a> {
     config: Config,
     pub tip: CommitId,
     pub links: Vec<Link>,
-    /// How many links the worktree is ready to be checked with.
+    /// How many links the integration worktree holds now, if that is known.
     ready: Option<usize>,
 }
 
@@ -72,14 +72,11 @@ impl Passed {
             .checks
             .iter()
             .any(|check| Integration::is_due(check, &link.changed));
-        self.overridden.clone().map_or(
-            if was_checked {
-                Grounds::Checked
-            } else {
-                Grounds::Unchecked
-            },
-            Grounds::Anyway,
-        )
+        match &self.overridden {
+            Some(reason) => Grounds::Anyway(reason.clone()),
+            None if was_checked => Grounds::Checked,
+            None => Grounds::Unchecked,
+        }
     }
 }
 
@@ -118,7 +115,9 @@ impl<'a> Chain<'a> {
     }
 
     pub fn add(&mut self, lane: &Lane, order: &Order, reporter: &mut Reporter) -> Result<Added> {
-        let (project, repo, base) = (self.project, &self.project.repo, &order.base);
+        let project = self.project;
+        let repo = &project.repo;
+        let base = &order.base;
         if self
             .links
             .first()
@@ -136,7 +135,7 @@ impl<'a> Chain<'a> {
                 parent.name()
             ))
             .hint(format!(
-                "land that first, or both together; if {base} has its work already, close it"
+                "land that lane first, or both together; if {base} already has its work, close it"
             )));
         }
         let top = self
@@ -259,14 +258,14 @@ impl<'a> Chain<'a> {
         self.ready = None;
         self.integration.lane = lane.clone();
         let merged = self.commit(order, &content.fork, &top, &tree, reporter)?;
-        let hooked = change::paths(&repo.changes(&tree, &merged.tree, None)?);
-        if !hooked.is_empty() {
+        let changed_by_hooks = change::paths(&repo.changes(&tree, &merged.tree, None)?);
+        if !changed_by_hooks.is_empty() {
             reporter.warn(
                 project,
                 lane.id,
                 &format!(
-                    "a commit hook of yours changed {} on the way",
-                    text::list(&hooked)
+                    "a commit hook of yours changed {} while landing",
+                    text::list(&changed_by_hooks)
                 ),
             );
         }
@@ -309,7 +308,8 @@ impl<'a> Chain<'a> {
         tree: &TreeId,
         reporter: &mut Reporter,
     ) -> Result<Snapshot> {
-        let (repo, integration) = (&self.project.repo, &self.integration);
+        let repo = &self.project.repo;
+        let integration = &self.integration;
         let given = || Wording::Given(&order.message);
         let replayed = match order.style {
             Style::Rebase => self.replay(order, fork, top)?,
@@ -317,13 +317,11 @@ impl<'a> Chain<'a> {
         };
         integration.prepare(tree, self.config.trusted()?, reporter)?;
         reporter.step("committing");
-        let merging = (order.style == Style::Merge)
-            .then(|| integration.commit_of_lane(order, None, reporter))
-            .transpose()?;
-        merging
-            .as_ref()
-            .map(|_| integration.checkout.force_to(top))
-            .transpose()?;
+        let mut merging = None;
+        if order.style == Style::Merge {
+            merging = Some(integration.commit_of_lane(order, None, reporter)?);
+            integration.checkout.force_to(top)?;
+        }
         for Replayed { commit, tree } in &replayed {
             integration.commit(tree, Wording::Of(commit), None, reporter)?;
         }
@@ -353,7 +351,7 @@ impl<'a> Chain<'a> {
                 "its commit {} conflicts when it is replayed alone",
                 commit.short()
             ))
-            .hint("the lane as a whole does not: land it with --style squash or merge")
+            .hint("the lane as a whole merges cleanly, so land it with --style squash or merge")
         })
     }
 
@@ -366,16 +364,15 @@ impl<'a> Chain<'a> {
     ) -> Result<Result<Passed, Stop>> {
         let of = self.links.len();
         self.project.journal.write(|writer| {
-            self.links.iter().enumerate().try_for_each(|(at, link)| {
+            for (at, link) in self.links.iter().enumerate() {
                 let step = if at < length {
                     Step::Checking { prefix: length, of }
                 } else {
                     Step::Aside
                 };
-                writer
-                    .append(link.lane.id, &Event::LandingStep(step))
-                    .map(drop)
-            })
+                writer.append(link.lane.id, &Event::LandingStep(step))?;
+            }
+            Ok(())
         })?;
         if of > 1 {
             reporter.step(&Step::Checking { prefix: length, of }.describe());
@@ -387,7 +384,8 @@ impl<'a> Chain<'a> {
     }
 
     fn check(&mut self, length: usize, reporter: &mut Reporter) -> Result<Result<Passed, Stop>> {
-        let (repo, links) = (&self.project.repo, &self.links[..length]);
+        let repo = &self.project.repo;
+        let links = &self.links[..length];
         let last = &links[length - 1];
         self.integration.lane = last.lane.clone();
         if self.ready.take() != Some(length) {
@@ -480,14 +478,15 @@ impl<'a> Chain<'a> {
         Ok(Some(Stop::held(last.lane.name(), vec![hold])))
     }
 
-    /// The reason to blame no lane, if the base alone fails one of the project's checks that `stop`
-    /// names.
+    /// Checks the base alone with those of the project's checks that `stop` names. Returns an error
+    /// if they fail there too, in which case no lane is at fault.
     pub fn fault_of_the_base(
         &mut self,
         stop: &Stop,
         reporter: &mut Reporter,
     ) -> Result<Option<Error>> {
-        let (settings, base) = (self.config.trusted()?, &self.links[0].order.base);
+        let settings = self.config.trusted()?;
+        let base = &self.links[0].order.base;
         let objected = |check: &&Check| {
             stop.checks
                 .iter()
@@ -505,7 +504,8 @@ impl<'a> Chain<'a> {
             return Ok(None);
         }
         reporter.step(&format!("checking {base} alone"));
-        (self.ready, self.integration.lane) = (None, self.links[0].lane.clone());
+        self.ready = None;
+        self.integration.lane = self.links[0].lane.clone();
         self.integration.checkout.force_to(&self.tip)?;
         let snapshot = self.integration.prepared(
             &self.project.repo.tree_of(&self.tip)?,

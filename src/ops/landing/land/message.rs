@@ -21,7 +21,8 @@ const MAX_PATCH_BYTES: usize = 60_000;
 /// Asks the agent of the role `everyday`, or else the lane's own. It gets the diff, and an empty
 /// folder to run in.
 pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<String> {
-    let (lane, local) = (project.lane(order.lane)?, project.local());
+    let lane = project.lane(order.lane)?;
+    let local = project.local();
     let config = Config::load(project, Some(&order.base))?;
     config.trusted()?;
     let role = config.role(Some("everyday"))?;
@@ -67,7 +68,8 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
         .outside_lane()
         .with_all(&agent.manifest.env)
         .command_in(&argv, dir.path());
-    let (mut answer, mut said) = (Vec::new(), Vec::new());
+    let mut answer = Vec::new();
+    let mut stderr = Vec::new();
     let limits = Limits {
         timeout: DRAFT_TIMEOUT,
         interrupt: &reporter.interrupt,
@@ -80,7 +82,7 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
             let kept = if stream == Stream::Out {
                 &mut answer
             } else {
-                &mut said
+                &mut stderr
             };
             kept.extend(bytes.iter().take(20_000_usize.saturating_sub(kept.len())));
         },
@@ -96,9 +98,13 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
     if finished.exit == Exit::Code(0) && !message.is_empty() {
         return Ok(message);
     }
-    let said = text::cut(text::line(&String::from_utf8_lossy(&said)).trim(), 300);
+    let stderr = text::cut(text::line(&String::from_utf8_lossy(&stderr)).trim(), 300);
     Err(Error::inconclusive(
-        format!("{} gave no message: {}. {said}", agent.name, finished.exit).trim_end(),
+        format!(
+            "{} gave no message: {}. {stderr}",
+            agent.name, finished.exit
+        )
+        .trim_end(),
     )
     .hint("write it yourself"))
 }

@@ -26,7 +26,7 @@ use crate::model::evidence::ledger::{CheckReading, Reading};
 use crate::model::landing::Rejection;
 use crate::process;
 
-/// Why a try stopped.
+/// Why an attempt to land stopped.
 struct Stop {
     error: Error,
     checks: Vec<CheckReading>,
@@ -57,23 +57,25 @@ impl Stop {
 
     /// `None` if there is nothing to object to.
     fn of(checks: Vec<CheckReading>, protected: &[String]) -> Option<Self> {
-        let tell = |check: &CheckReading| match check.reading {
+        let describe = |check: &CheckReading| match check.reading {
             Reading::Failed => format!("{} failed", check.name),
             reading => format!("{} is {}", check.name, reading.word()),
         };
-        let told = format!(
+        let cause = format!(
             "on the merged result, {}",
-            text::list(&checks.iter().map(tell).collect::<Vec<_>>())
+            text::list(&checks.iter().map(describe).collect::<Vec<_>>())
         );
         let error = if checks.iter().any(|check| check.reading <= Reading::Mixed) {
-            Error::negative(told)
+            Error::negative(cause)
         } else if !protected.is_empty() {
             Error::inconclusive(format!(
                 "it changes protected paths: {}",
                 text::list(protected)
             ))
+        } else if !checks.is_empty() {
+            Error::inconclusive(cause)
         } else {
-            checks.first().map(|_| Error::inconclusive(told))?
+            return None;
         };
         Some(Self {
             error: error.hint(

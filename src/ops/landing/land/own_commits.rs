@@ -33,7 +33,8 @@ pub enum Published<'a> {
 impl OwnCommits<'_> {
     /// Returns the commit to push.
     pub fn build(&self, published: Published, reporter: &mut Reporter) -> Result<CommitId> {
-        let (repo, integration) = (&self.project.repo, self.integration);
+        let repo = &self.project.repo;
+        let integration = self.integration;
         let shared_with = |commit| {
             repo.merge_base(commit, self.tip)
                 .map(|shared| shared.unwrap_or(self.tip.clone()))

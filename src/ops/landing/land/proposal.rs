@@ -37,11 +37,11 @@ pub struct Proposal {
     pub unfinished: bool,
     /// The agent crashed, or lost its pane in the middle of a turn.
     pub crashed: bool,
-    /// How the lane's run stands, unless it succeeded.
+    /// The state of the lane's workflow run, if that has not succeeded.
     pub run_short: Option<RunState>,
     /// The lane builds on commits that the base does not have.
     pub apart: bool,
-    /// The names of those that the order closes.
+    /// The names of the other attempts, which are closed after the landing.
     pub rivals: Vec<String>,
 }
 
@@ -93,16 +93,15 @@ pub fn propose(
         .any(|words| words.trim().is_empty())
     {
         return Err(Error::refused("a message or a reason cannot be blank")
-            .hint("put it in words: it goes on the record"));
+            .hint("write a few words; they are recorded with the landing"));
     }
     // Its pull request may have been merged, which changes what is left to land.
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
-    let (repo, lane_state) = (&project.repo, status::state_of(project, id)?);
-    let (lane, name, base) = (
-        &lane_state.lane,
-        lane_state.lane.name(),
-        &lane_state.lane.opening.base,
-    );
+    let repo = &project.repo;
+    let lane_state = status::state_of(project, id)?;
+    let lane = &lane_state.lane;
+    let name = lane.name();
+    let base = &lane.opening.base;
     lane.require_own_worktree()?;
     let checkout = checkout_of(lane)?;
     if lane.is_landing() {
@@ -117,9 +116,10 @@ pub fn propose(
         let remote = repo.remote_for(base, settings.remote.as_deref())?;
         let tip = base::fetch_base(project, &remote, base, reporter)?;
         let fork = pull::fork(project, lane, &remote)?;
-        fork.as_ref()
-            .map(|fork| pull::fork_owner(project, lane, fork, &remote))
-            .transpose()?;
+        if let Some(fork) = &fork {
+            // Refuses a remote that is not a fork.
+            pull::fork_owner(project, lane, fork, &remote)?;
+        }
         (
             Route::Pull {
                 remote,
@@ -198,11 +198,9 @@ pub fn propose(
                 .check(&check.name)
                 .is_none_or(|found| found.reading < Reading::Passed)
     };
-    if let Some(check) = plan
-        .checks
-        .iter()
-        .find(unmet)
-        .filter(|_| anyway.is_none() && !options.pull)
+    if anyway.is_none()
+        && !options.pull
+        && let Some(check) = plan.checks.iter().find(unmet)
     {
         return Err(Error::refused(format!(
             "{} is about the lane's HEAD, and has not passed on it",
@@ -268,9 +266,10 @@ pub fn propose(
             "`sluice sync {name}` puts its own changes alone on the base"
         )))
     };
-    let awaited = (order.route != Route::Local)
-        .then(|| stack::parent_to_follow(project, lane))
-        .flatten();
+    let awaited = match order.route {
+        Route::Local => None,
+        Route::Pull { .. } => stack::parent_to_follow(project, lane),
+    };
     match (&order.route, awaited) {
         (Route::Local, _) if apart && order.style == Style::Merge => {
             return sync_first(format!(
@@ -372,21 +371,22 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
         .filter(|proposal| proposals.len() > 1 && !proposal.ledger.notices.is_empty())
         .map(|proposal| proposal.name.as_str())
         .collect();
-    lines.extend(noticed.first().iter().flat_map(|_| {
-        Tone::Doubt.lines(
-            0,
-            &format!("! There are notices below, on {}.", noticed.join(", ")),
-        )
-    }));
+    if !noticed.is_empty() {
+        let warning = format!("! There are notices below, on {}.", noticed.join(", "));
+        lines.extend(Tone::Doubt.lines(0, &warning));
+    }
     for proposal in proposals {
-        lines.extend((!lines.is_empty()).then(Sentence::default));
+        if !lines.is_empty() {
+            lines.push(Sentence::default());
+        }
         lines.extend(proposal.describe(proposals.len() > 1));
     }
     lines
 }
 
 impl Proposal {
-    /// The style decides which holds apply. A change in those takes an acceptance back.
+    /// Sets the style, which decides which holds apply. If the holds change, they must be accepted
+    /// again.
     pub fn set_style(&mut self, style: Style) {
         let mut holds = self.ledger.holds.clone();
         if style != Style::Squash || self.order.route != Route::Local {
@@ -434,24 +434,21 @@ impl Proposal {
             }
         };
         let mut lines = Tone::Strong.lines(0, &how);
-        lines.extend(self.rivals.first().iter().flat_map(|_| {
-            Tone::Doubt.lines(
-                2,
-                &format!(
-                    "Then these are closed, and can be restored: {}",
-                    self.rivals.join(", ")
-                ),
-            )
-        }));
+        if !self.rivals.is_empty() {
+            let rivals = self.rivals.join(", ");
+            let words = format!("Then these are closed, and can be restored: {rivals}");
+            lines.extend(Tone::Doubt.lines(2, &words));
+        }
         let message: Vec<_> = order
             .message
             .lines()
             .take(if briefly { 1 } else { 12 })
             .map(|line| format!("│ {line}"))
             .collect();
-        let kept = (order.style == Style::Rebase && order.route == Route::Local)
-            .then_some("Its commits keep their messages. Uncommitted work gets:");
-        lines.extend(kept.iter().flat_map(|words| Tone::Faint.lines(2, words)));
+        if order.style == Style::Rebase && order.route == Route::Local {
+            let words = "Its commits keep their messages. Uncommitted work gets:";
+            lines.extend(Tone::Faint.lines(2, words));
+        }
         lines.extend(Tone::Plain.lines(2, &message.join("\n")));
         let shown = if briefly { 3 } else { 10 };
         for change in self.changes.iter().take(shown) {
@@ -465,9 +462,9 @@ impl Proposal {
                 ),
             ));
         }
-        lines.extend(self.changes.get(shown).iter().flat_map(|_| {
-            Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown))
-        }));
+        if self.changes.len() > shown {
+            lines.extend(Tone::Faint.lines(2, &format!("and {} more", self.changes.len() - shown)));
+        }
         lines.extend(
             self.conditions()
                 .iter()
@@ -492,7 +489,8 @@ impl Proposal {
     }
 
     fn conditions(&self) -> Vec<(Tone, String)> {
-        let (order, changed) = (&self.order, change::paths(&self.changes));
+        let order = &self.order;
+        let changed = change::paths(&self.changes);
         let (manual, run): (Vec<_>, Vec<_>) = (order.plan.checks.iter())
             .filter(|check| ledger::applies(check, &changed) && !check.definition.is_about_head())
             .partition(|check| check.when == When::Manual);
@@ -504,7 +502,7 @@ impl Proposal {
         } else {
             "It is pushed".into()
         };
-        let mut told = vec![match (&order.anyway, &order.route) {
+        let mut conditions = vec![match (&order.anyway, &order.route) {
             (_, Route::Pull { checked: false, .. }) => (
                 Tone::Plain,
                 "No check is run. The pull request shows the ledger as it is.".into(),
@@ -528,58 +526,56 @@ impl Proposal {
                 ),
             ),
         }];
-        told.extend(manual.first().map(|_| {
-            (
+        if !manual.is_empty() {
+            conditions.push((
                 Tone::Doubt,
                 format!("Not run, being manual: {}.", names(&manual)),
-            )
-        }));
+            ));
+        }
         let fate = if order.route == Route::Local {
             "Only its own changes land"
         } else {
             "Only its own changes are pushed"
         };
-        told.extend(self.apart.then(|| {
-            (
+        if self.apart {
+            let base = &order.base;
+            conditions.push((
                 Tone::Doubt,
-                format!(
-                    "The lane started from commits that {} does not have. {fate}.",
-                    order.base
-                ),
-            )
-        }));
-        told.extend(self.run_short.map(|state| {
-            (
+                format!("The lane started from commits that {base} does not have. {fate}."),
+            ));
+        }
+        if let Some(state) = self.run_short {
+            conditions.push((
                 Tone::Doubt,
                 format!(
                     "Its run has not succeeded ({}), so this may be only part of the work.",
                     state.word()
                 ),
-            )
-        }));
-        told.extend(self.unfinished.then(|| {
-            (
+            ));
+        }
+        if self.unfinished {
+            conditions.push((
                 Tone::Doubt,
                 "The agent is still at work. Its later edits stay in the lane.".into(),
-            )
-        }));
+            ));
+        }
         if self.crashed {
-            told.push((
+            conditions.push((
                 Tone::Doubt,
                 "The agent did not finish, so this may be only part of the work.".into(),
             ));
         }
         if order.is_held() {
-            told.push((
+            conditions.push((
                 Tone::Doubt,
                 "It is held, and goes nowhere until you accept the changes below.".into(),
             ));
         } else if !order.holds.is_empty() {
-            told.push((
+            conditions.push((
                 Tone::Doubt,
                 "You accept the held changes below, on the record.".into(),
             ));
         }
-        told
+        conditions
     }
 }

@@ -35,15 +35,12 @@ pub fn publish(
     else {
         return Ok(());
     };
-    let owner = fork
-        .as_ref()
-        .map(|fork| fork_owner(project, lane, fork, remote))
-        .transpose()?
-        .flatten();
-    let (journal, tip) = (
-        &project.journal,
-        fetch_base(project, remote, &order.base, reporter)?,
-    );
+    let owner = match fork {
+        Some(fork) => fork_owner(project, lane, fork, remote)?,
+        None => None,
+    };
+    let journal = &project.journal;
+    let tip = fetch_base(project, remote, &order.base, reporter)?;
     let mut merged = String::new();
     if *checked {
         let mut chain = Chain::on(project, lane, tip.clone())?;
@@ -75,7 +72,8 @@ pub fn publish(
     }
     journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
     let mut parents = project.repo.parents(&order.taken)?.into_iter();
-    let (head, merging) = (parents.next().unwrap_or_default(), parents.next());
+    let head = parents.next().unwrap_or_default();
+    let merging = parents.next();
     let taken = Snapshot {
         tree: order.tree.clone(),
         head,
@@ -147,9 +145,8 @@ pub fn publish(
                 .hint(format!("{hint}; then run `sluice pr {}`", lane.name()))
         })?;
     journal.write(|writer| {
-        writer
-            .append(lane.id, &Event::PullSeen(request))
-            .and_then(|_| writer.append(lane.id, &Event::Published))
+        writer.append(lane.id, &Event::PullSeen(request))?;
+        writer.append(lane.id, &Event::Published)
     })?;
     Ok(())
 }
@@ -172,7 +169,8 @@ fn push(
     unpushed_fork: Option<&CommitId>,
     reporter: &mut Reporter,
 ) -> Result<CommitId> {
-    let (repo, branch) = (&project.repo, lane.remote_branch());
+    let repo = &project.repo;
+    let branch = lane.remote_branch();
     let there = repo.fetch(remote, branch, &reporter.interrupt)?;
     let head = repo
         .parents(&order.taken)?
@@ -185,8 +183,9 @@ fn push(
         .is_some_and(|there| !is_ours(there) && !repo.contains(&order.taken, there))
     {
         return Err(
-            Error::refused(format!("{remote}/{branch} has commits that the lane lacks"))
-                .hint(format!("`sluice sync {}` takes them in", lane.name())),
+            Error::refused(format!("{remote}/{branch} has commits that the lane lacks")).hint(
+                format!("`sluice sync {}` merges them into the lane", lane.name()),
+            ),
         );
     }
     // Going on from the last push keeps an update a fast-forward.

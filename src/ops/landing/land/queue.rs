@@ -1,8 +1,8 @@
-//! The landing queue. Its orders are in the journal, and whoever holds the landing lock works
-//! through them.
+//! The landing queue. Landing requests (orders) are in the journal, and whichever process holds the
+//! landing lock works through them.
 //!
-//! An order stands while its giver holds the lane's order lock. Every giver waits for the landing
-//! lock, so no order is left without a runner.
+//! A request is valid while the process that queued it holds the lane's order lock. Each such
+//! process also waits for the landing lock, so every valid request is eventually carried out.
 
 use super::chain::{Added, Chain, Link, Passed};
 use super::{Stop, publish};
@@ -57,15 +57,14 @@ pub fn land(
         .collect();
     // In one write, so that a runner takes all of them into its batch.
     let queued = project.journal.write(|writer| {
-        let placed = own.iter().enumerate().map(|(place, order)| Order {
-            place,
-            ..(*order).clone()
-        });
-        placed.into_iter().try_for_each(|order| {
-            writer
-                .append(order.lane, &Event::LandingStarted(Box::new(order)))
-                .map(drop)
-        })
+        for (place, order) in own.iter().enumerate() {
+            let placed = Box::new(Order {
+                place,
+                ..(*order).clone()
+            });
+            writer.append(order.lane, &Event::LandingStarted(placed))?;
+        }
+        Ok(())
     });
     let ran = queued.and_then(|()| run(project, &own, reporter));
     let outcome = |(order, held): (&Order, Result<Lock, Stop>)| {
@@ -98,7 +97,7 @@ pub fn land(
             {
                 Err(stop(error.clone()))
             }
-            _ => arrival(project, lane, order, reporter)
+            _ => finish_landing(project, lane, order, reporter)
                 .ok_or_else(|| stop(Error::inconclusive("its outcome was not recorded"))),
         }
     };
@@ -164,7 +163,7 @@ fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lo
     Ok(held)
 }
 
-fn arrival(
+fn finish_landing(
     project: &Project,
     mut lane: Lane,
     order: &Order,
@@ -195,16 +194,17 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
         let has_own = waiting
             .iter()
             .any(|(lane, _)| own.iter().any(|order| order.lane == lane.id));
-        let Some((lane, first)) = waiting.first().filter(|_| has_own) else {
+        if !has_own {
             return Ok(());
-        };
+        }
+        let (lane, first) = &waiting[0];
         reporter.interrupt.check()?;
-        let alike =
+        let has_same_base =
             |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
         let decided = match first.route {
-            Route::Local => round(
+            Route::Local => land_batch(
                 project,
-                &waiting.iter().filter(alike).collect::<Vec<_>>(),
+                &waiting.iter().filter(has_same_base).collect::<Vec<_>>(),
                 reporter,
             ),
             Route::Pull { .. } => publish::publish(project, lane, first, reporter).map(|()| true),
@@ -222,10 +222,10 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
                     .hint("land again")
                     .into(),
             )?,
-            Err(stop) => reporter
-                .interrupt
-                .check()
-                .and_then(|()| reject(project, first, stop))?,
+            Err(stop) => {
+                reporter.interrupt.check()?;
+                reject(project, first, stop)?;
+            }
             Ok(_) => {}
         }
     }
@@ -246,7 +246,7 @@ pub(super) fn take_landing_lock(project: &Project, reporter: &mut Reporter) -> R
     settle_base_move(project).map(|()| lock)
 }
 
-/// An order that is decided already stays as it is, and so does one for which the base has moved.
+/// Records a rejection, unless the lane has in fact landed.
 fn reject(project: &Project, order: &Order, stop: Stop) -> Result<()> {
     let lane = project.lane(order.lane)?;
     let has_landed = match &lane.attempt {
@@ -268,7 +268,7 @@ fn reject(project: &Project, order: &Order, stop: Stop) -> Result<()> {
 ///
 /// A lane that cannot go on top of the others stays queued: only against the base alone is it
 /// blamed.
-fn round(
+fn land_batch(
     project: &Project,
     waiting: &[&(Lane, Order)],
     reporter: &mut Reporter,
@@ -286,39 +286,42 @@ fn round(
             Err(error) if chain.links.is_empty() || reporter.interrupt.raised().is_some() => {
                 return Err(error.into());
             }
-            Ok(Added::AlreadyThere(_)) | Err(_) => drop(
+            Ok(Added::AlreadyThere(_)) | Err(_) => {
                 project
                     .journal
-                    .append(lane.id, &Event::LandingStep(Step::Waiting))?,
-            ),
+                    .append(lane.id, &Event::LandingStep(Step::Waiting))?;
+            }
         }
     }
     let Split { good, bad } =
         queue::bisect(chain.links.len(), |length| chain.judge(length, reporter))?;
     if let Some((length, passed)) = &good
-        && !arrive(project, &chain, &chain.links[..*length], passed, reporter)?
+        && !move_base(project, &chain, &chain.links[..*length], passed, reporter)?
     {
         return Ok(false);
     }
     let Some((length, stop)) = bad else {
         return Ok(true);
     };
-    match (good.is_none() && chain.links.len() > 1)
-        .then(|| chain.fault_of_the_base(&stop, reporter))
-        .transpose()?
-        .flatten()
-    {
-        Some(error) => chain
-            .links
-            .iter()
-            .try_for_each(|link| reject(project, &link.order, error.clone().into()))?,
+    // If the first lane fails, check the base alone, in case it was already broken.
+    let base_fault = if good.is_none() && chain.links.len() > 1 {
+        chain.fault_of_the_base(&stop, reporter)?
+    } else {
+        None
+    };
+    match base_fault {
+        Some(error) => {
+            for link in &chain.links {
+                reject(project, &link.order, error.clone().into())?;
+            }
+        }
         None => reject(project, &chain.links[length - 1].order, stop)?,
     }
     Ok(true)
 }
 
-/// Moves the base to the last of `links`. Says whether it did.
-fn arrive(
+/// Moves the base to the last of `links`. Returns whether it moved.
+fn move_base(
     project: &Project,
     chain: &Chain,
     links: &[Link],
@@ -331,11 +334,11 @@ fn arrive(
         layout,
         ..
     } = project;
-    let Some(last) = links.last().filter(|_| {
-        links
-            .iter()
-            .all(|link| lock::is_held(&layout.order_lock(link.lane.id)))
-    }) else {
+    let is_still_wanted = |link: &Link| lock::is_held(&layout.order_lock(link.lane.id));
+    if !links.iter().all(is_still_wanted) {
+        return Ok(false);
+    }
+    let Some(last) = links.last() else {
         return Ok(false);
     };
     let to = &last.landing.commit;
@@ -347,9 +350,10 @@ fn arrive(
     };
     let record = |event: fn(Landing) -> Event| {
         journal.write_durably(|writer| {
-            links
-                .iter()
-                .try_for_each(|link| writer.append(link.lane.id, &event(landing(link))).map(drop))
+            for link in links {
+                writer.append(link.lane.id, &event(landing(link)))?;
+            }
+            Ok(())
         })
     };
     record(Event::BaseMoving)?;
@@ -376,7 +380,7 @@ fn arrive(
     Ok(true)
 }
 
-/// The orders whose giver died, in the order that they were given.
+/// The orders whose process died, in the order in which they were queued.
 pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
     let lanes = status::list_quickly(project)?
         .into_iter()

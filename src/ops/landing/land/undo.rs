@@ -91,7 +91,8 @@ pub fn propose_undo(
             last.commit.short()
         )));
     }
-    let (base, tip) = (&lane.opening.base, tip(project, &lane.opening.base)?);
+    let base = &lane.opening.base;
+    let tip = tip(project, base)?;
     if last.is_local() && !repo.contains(&tip, &last.commit) {
         return Err(Error::refused(format!(
             "{base} no longer has {}, the landing of {}",
@@ -110,17 +111,16 @@ pub fn propose_undo(
     let within_a_batch = project.journal.landings(base)?.iter().any(|other| {
         other.commit == start && other.batch.as_ref().is_some_and(|tip| *tip != start)
     });
-    let revert = [
-        (
-            tip != last.commit || spans.len() > 1,
-            "other commits have followed it",
-        ),
-        (repo.is_pushed(&group[0].1.commit)?, "it was pushed"),
-        (
-            within_a_batch,
-            "the commit before it was checked only as part of a batch",
-        ),
-    ];
+    let is_pushed = repo.is_pushed(&group[0].1.commit)?;
+    let revert = if tip != last.commit || spans.len() > 1 {
+        Some("other commits have followed it")
+    } else if is_pushed {
+        Some("it was pushed")
+    } else if within_a_batch {
+        Some("the commit before it was checked only as part of a batch")
+    } else {
+        None
+    };
     Ok(Undoing {
         lane: lane.id,
         landed: group
@@ -133,17 +133,15 @@ pub fn propose_undo(
         spans,
         before: start,
         after: last.commit.clone(),
-        revert: revert
-            .into_iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, why)| why.into()),
+        revert: revert.map(String::from),
         anyway,
     })
 }
 
 impl Undoing {
     pub fn describe(&self) -> Vec<Sentence> {
-        let (names, base) = (self.names.join(", "), &self.base);
+        let names = self.names.join(", ");
+        let base = &self.base;
         let how = match (&self.revert, &self.anyway) {
             (None, _) => format!(
                 "{base} moves back from {} to {}.",
@@ -173,16 +171,14 @@ struct Revert {
 
 /// Returns the base's new tip.
 pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<CommitId> {
-    let (
-        repo,
-        Undoing {
-            base,
-            tip: from,
-            before,
-            after,
-            ..
-        },
-    ) = (&project.repo, undoing);
+    let repo = &project.repo;
+    let Undoing {
+        base,
+        tip: from,
+        before,
+        after,
+        ..
+    } = undoing;
     let _lock = take_landing_lock(project, reporter)?;
     if tip(project, base)? != *from {
         return Err(
@@ -191,11 +187,11 @@ pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Re
         );
     }
     repo.keep(&format!("undone/{after}"), &after.0)?;
-    let revert = undoing
-        .revert
-        .as_ref()
-        .map(|_| prepare_revert(project, undoing, reporter))
-        .transpose()?;
+    let revert = if undoing.revert.is_some() {
+        Some(prepare_revert(project, undoing, reporter)?)
+    } else {
+        None
+    };
     let pending = PendingUndo {
         base: base.clone(),
         from: from.clone(),
@@ -241,13 +237,12 @@ fn move_base(project: &Project, undo: &PendingUndo) -> Result<()> {
 
 /// Commits the revert in the integration worktree, and checks it. The base does not move yet.
 fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Result<Revert> {
-    let (
-        repo,
-        Undoing {
-            base, tip, spans, ..
-        },
-    ) = (&project.repo, undoing);
-    let (config, tip_tree) = (Config::load(project, Some(base))?, repo.tree_of(tip)?);
+    let repo = &project.repo;
+    let Undoing {
+        base, tip, spans, ..
+    } = undoing;
+    let config = Config::load(project, Some(base))?;
+    let tip_tree = repo.tree_of(tip)?;
     let integration = Integration::at(project, &project.lane(undoing.lane)?, tip)?;
     let take_out = |tree: TreeId, [before, after]: &[CommitId; 2]| match repo.merge(
         Some(&integration.checkout),

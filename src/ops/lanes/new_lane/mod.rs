@@ -69,7 +69,7 @@ pub struct NewLane {
     pub size: Size,
 }
 
-/// A request that has been found sound. Nothing is made before there is one.
+/// A validated request. Nothing is created until validation has passed.
 struct Draft<'a> {
     project: &'a Project,
     request: &'a NewLane,
@@ -83,11 +83,10 @@ struct Draft<'a> {
 
 pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Result<Vec<Lane>> {
     let local = project.local();
-    let task = request
-        .task
-        .map(|task| project.journal.task(task))
-        .transpose()?
-        .unwrap_or_default();
+    let task = match request.task {
+        Some(id) => project.journal.task(id)?,
+        None => Task::default(),
+    };
     let request = &NewLane {
         prompt: if request.prompt.is_empty() {
             task.prompt
@@ -123,7 +122,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
     } else {
         None
     };
-    // Its lane has the checks.
+    // An extra pane has no checks, since they belong to its parent lane.
     let plans = if parent_lane.is_some() {
         Plans::default()
     } else {
@@ -166,12 +165,13 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
 
     let mut lanes: Vec<Lane> = Vec::new();
     for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
-        let taken_over = draft
-            .start_point
-            .branch
-            .as_ref()
-            .filter(|_| draft.start_point.isolation == Isolation::Worktree)
-            .and_then(|(branch, _)| LaneName::parse(branch.rsplit('/').next()?).ok());
+        let taken_over = match &draft.start_point.branch {
+            Some((branch, _)) if draft.start_point.isolation == Isolation::Worktree => branch
+                .rsplit('/')
+                .next()
+                .and_then(|name| LaneName::parse(name).ok()),
+            _ => None,
+        };
         let stem = given
             .clone()
             .or(request.stem.clone())
@@ -196,15 +196,10 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
             .task
             .or(parent_lane.as_ref().map(|parent| parent.opening.task))
             .or(lanes.first().map(|lane| lane.opening.task));
-        let opened = draft.open(
-            &wanted,
-            given.is_some() && agents.len() == 1 && request.more_attempts == 0,
-            agent,
-            task,
-            reporter,
-        );
+        let is_exact = given.is_some() && agents.len() == 1 && request.more_attempts == 0;
+        let opened = draft.open(&wanted, is_exact, agent, task, reporter);
         let others: Vec<_> = lanes.iter().map(Lane::name).collect();
-        let partly = |error: Error| match others.as_slice() {
+        let name_opened_lanes = |error: Error| match others.as_slice() {
             [] => error,
             others => error.during(format_args!(
                 "opened {}, but no lane for {}",
@@ -212,7 +207,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
                 agent.name
             )),
         };
-        lanes.push(opened.map_err(partly)?);
+        lanes.push(opened.map_err(name_opened_lanes)?);
     }
     Ok(lanes)
 }
@@ -230,21 +225,21 @@ fn sandbox(
         }
         Upon::Pane(lane, _) => match project.lane(lane)?.opening.sandbox {
             own if own < request.sandbox => {
-                return Err(Error::refused("a further pane has the sandbox of its lane")
-                    .hint("open a lane with --sandbox"));
+                return Err(
+                    Error::refused("an extra pane shares its lane's sandbox setting")
+                        .hint("open a lane with --sandbox"),
+                );
             }
             own => own,
         },
-        Upon::Checkout
-            if request
-                .sandbox
-                .or(always.filter(|_| agents.iter().any(|agent| !agent.manifest.is_plain())))
-                .is_some() =>
-        {
-            return Err(Error::refused("your own checkout cannot be sandboxed")
-                .hint("give the lane a worktree"));
+        Upon::Checkout => {
+            let has_agent = agents.iter().any(|agent| !agent.manifest.is_plain());
+            if request.sandbox.is_some() || (always.is_some() && has_agent) {
+                return Err(Error::refused("your own checkout cannot be sandboxed")
+                    .hint("give the lane a worktree"));
+            }
+            None
         }
-        Upon::Checkout => None,
         Upon::Lane(lane) | Upon::Commit(_, lane) => project
             .lane(lane)?
             .opening
@@ -253,19 +248,22 @@ fn sandbox(
             .max(always),
         Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
     };
-    wanted
-        .map(|kind| crate::sandbox::bubblewrap(project.local()).map(|_| kind))
-        .transpose()
+    if wanted.is_some() {
+        crate::sandbox::bubblewrap(project.local())?;
+    }
+    Ok(wanted)
 }
 
 /// Keeps the request's prompt and plan in the backlog.
 pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
     let known = Config::load(project, None)?;
-    let from_file = request
-        .plan
-        .as_ref()
-        .map(|file| config::read_plan(&Source::read(file)?, &known.preferences().plan))
-        .transpose()?;
+    let from_file = match &request.plan {
+        Some(file) => Some(config::read_plan(
+            &Source::read(file)?,
+            &known.preferences().plan,
+        )?),
+        None => None,
+    };
     crate::ops::lanes::tasks::save(project, request.task, |task| {
         task.prompt = request.prompt.clone();
         task.plan = from_file
@@ -298,6 +296,13 @@ pub(in crate::ops) fn branch_of(
         .hint("fix `branch` in the config"))
 }
 
+/// The name, branch and folder that a new lane gets.
+struct Placement {
+    name: LaneName,
+    branch: String,
+    path: PathBuf,
+}
+
 impl Draft<'_> {
     fn model(&self, agent: &Agent) -> Option<String> {
         self.request
@@ -326,7 +331,7 @@ impl Draft<'_> {
         let prompt = &self.request.prompt;
         let branches = repo.branches()?;
         let (lane, _lock) = journal.write(|writer| {
-            let (name, branch, path) = self.place(wanted, exact, &branches)?;
+            let Placement { name, branch, path } = self.place(wanted, exact, &branches)?;
             let title = brief::title(prompt, name.as_str());
             let new = || Task {
                 title: title.clone(),
@@ -334,8 +339,10 @@ impl Draft<'_> {
                 plan: self.plans.own.clone(),
                 status: TaskStatus::Doing,
             };
-            let task = task.map_or_else(|| writer.save_task(None, &new()), Ok)?;
-            let (model, read_only) = (self.model(agent), self.read_only());
+            let task = match task {
+                Some(task) => task,
+                None => writer.save_task(None, &new())?,
+            };
             let StartPoint {
                 base,
                 start,
@@ -348,8 +355,8 @@ impl Draft<'_> {
                 task,
                 title,
                 agent: agent.name.clone(),
-                model,
-                read_only,
+                model: self.model(agent),
+                read_only: self.read_only(),
                 path,
                 branch,
                 base: base.clone(),
@@ -366,15 +373,16 @@ impl Draft<'_> {
             };
             let lane =
                 writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;
-            lane.parent_lane()
-                .map(|parent| writer.append(parent, &Event::PaneAdded { pane: lane.id }))
-                .transpose()?;
-            // No one else knows of the lane yet, so this cannot wait, and no one sees it unlocked.
+            if let Some(parent) = lane.parent_lane() {
+                writer.append(parent, &Event::PaneAdded { pane: lane.id })?;
+            }
+            // The lock is taken before the transaction commits, so it is free now and no other
+            // process ever sees the lane unlocked.
             let lock = Lock::try_take(&layout.lane_lock(lane.id), Purpose::Other)?;
             Ok((lane, lock))
         })?;
         self.make(&lane, agent, reporter).or_else(|error| {
-            self.unmake(&lane, task.is_none(), &error)?;
+            self.roll_back(&lane, task.is_none(), &error)?;
             Err(if error.hint.is_none() {
                 error.hint("no lane was made; fix the cause, and try again")
             } else {
@@ -384,15 +392,12 @@ impl Draft<'_> {
     }
 
     /// A free name, with its branch and its folder.
-    fn place(
-        &self,
-        wanted: &LaneName,
-        exact: bool,
-        branches: &[String],
-    ) -> Result<(LaneName, String, PathBuf)> {
+    fn place(&self, wanted: &LaneName, exact: bool, branches: &[String]) -> Result<Placement> {
         let lanes = self.project.journal.directory()?;
-        let (mut obstacle, mut remedy) = (String::new(), "");
-        for number in 1..=if exact { 1 } else { 10_000 } {
+        let mut obstacle = String::new();
+        let mut remedy = "";
+        let last_number = if exact { 1 } else { 10_000 };
+        for number in 1..=last_number {
             let name = if number == 1 {
                 wanted.clone()
             } else {
@@ -409,8 +414,10 @@ impl Draft<'_> {
                 .as_ref()
                 .map(|(branch, _)| branch.clone());
             let branches = if existing.is_some() { &[] } else { branches };
-            let branch =
-                existing.map_or_else(|| branch_of(self.project, self.settings, &name), Ok)?;
+            let branch = match existing {
+                Some(branch) => branch,
+                None => branch_of(self.project, self.settings, &name)?,
+            };
             let within = |a: &str, b: &str| {
                 a.strip_prefix(b)
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -447,7 +454,7 @@ impl Draft<'_> {
                 let path = adopted
                     .or_else(|| (1..).map(folder).find(free))
                     .unwrap_or_default();
-                return Ok((name, branch, path));
+                return Ok(Placement { name, branch, path });
             }
         }
         Err(Error::refused(obstacle).hint(remedy))
@@ -458,14 +465,19 @@ impl Draft<'_> {
         openings::remember(project, lane)?;
         hooks::before(project, lane, Hook::BeforeCreate, &[], reporter)?;
         // The pane starts while git writes the files.
-        let pending = (!self.request.no_pane)
-            .then(|| launch::PendingSupervisor::issue(project, lane, self.request.size))
-            .transpose()?;
-        let checkout = self
-            .start_point
-            .adopted
-            .clone()
-            .map_or_else(|| self.make_worktree(lane, reporter), Ok)?;
+        let pending = if self.request.no_pane {
+            None
+        } else {
+            Some(launch::PendingSupervisor::issue(
+                project,
+                lane,
+                self.request.size,
+            )?)
+        };
+        let checkout = match &self.start_point.adopted {
+            Some(checkout) => checkout.clone(),
+            None => self.make_worktree(lane, reporter)?,
+        };
         reporter.interrupt.check()?;
         let lane = project.journal.append(
             lane.id,
@@ -473,8 +485,9 @@ impl Draft<'_> {
                 git_dir: checkout.git_dir,
             },
         )?;
-        gc::low_disk(self.settings, &lane.opening.path)
-            .inspect(|warning| reporter.warn(project, lane.id, warning));
+        if let Some(warning) = gc::low_disk(self.settings, &lane.opening.path) {
+            reporter.warn(project, lane.id, &warning);
+        }
         hooks::after(project, &lane, Hook::AfterCreate, &[], reporter);
         super::ignored_work::Provision::default().finish(project, lane.id);
         let Some(pending) = pending else {
@@ -492,19 +505,17 @@ impl Draft<'_> {
     }
 
     fn make_worktree(&self, lane: &Lane, reporter: &mut Reporter) -> Result<Checkout> {
-        let (
-            project,
-            Opening {
-                path,
-                branch,
-                start,
-                ..
-            },
-            made,
-        ) = (self.project, &lane.opening, SystemTime::now());
+        let project = self.project;
+        let Opening {
+            path,
+            branch,
+            start,
+            ..
+        } = &lane.opening;
+        let made = SystemTime::now();
         let repo = crate::ops::worktrees::sandboxing::repo_to_check_out(project, lane, start)?;
         let checkout = {
-            let _turn = reporter.lock(
+            let _worktrees_lock = reporter.lock(
                 &project.layout.worktrees_lock(),
                 Purpose::Other,
                 "another worktree to be made",
@@ -513,12 +524,9 @@ impl Draft<'_> {
             match &self.start_point.branch {
                 None => repo.add_worktree(path, Some(branch), start)?,
                 Some((_, tip)) => {
-                    project
-                        .repo
-                        .branch(branch)?
-                        .is_none()
-                        .then(|| project.repo.make_branch(branch, tip))
-                        .transpose()?;
+                    if project.repo.branch(branch)?.is_none() {
+                        project.repo.make_branch(branch, tip)?;
+                    }
                     repo.check_out_branch(path, branch)?
                 }
             }
@@ -567,19 +575,21 @@ impl Draft<'_> {
     }
 
     /// Takes back a lane that failed to open. One whose agent did start is kept: it may hold work.
-    fn unmake(&self, lane: &Lane, with_task: bool, cause: &Error) -> Result<()> {
+    fn roll_back(&self, lane: &Lane, with_task: bool, cause: &Error) -> Result<()> {
         let project = self.project;
         launch::stop(project, lane.id)?;
         if project.lane(lane.id)?.briefed {
             return Ok(());
         }
-        let _turn = Lock::take(&project.layout.worktrees_lock())?;
+        let _worktrees_lock = Lock::take(&project.layout.worktrees_lock())?;
         let recorded = project.lane(lane.id)?.git_dir.map(|git_dir| Checkout {
             git_dir,
             work_tree: lane.opening.path.clone(),
         });
         let made = recorded.or_else(|| Checkout::at(&lane.opening.path));
-        if let Some(checkout) = made.filter(|_| self.start_point.adopted.is_none()) {
+        if self.start_point.adopted.is_none()
+            && let Some(checkout) = made
+        {
             folders::discard(project, checkout, &project.mark(lane.id))?;
         }
         if self.start_point.branch.is_none() {
@@ -591,9 +601,9 @@ impl Draft<'_> {
         let _ = fs::remove_dir_all(project.layout.lane_dir(lane.id));
         let _ = fs::remove_dir(&self.lanes_dir);
         project.journal.write(|writer| {
-            with_task
-                .then(|| writer.forget_task(lane.opening.task))
-                .transpose()?;
+            if with_task {
+                writer.forget_task(lane.opening.task)?;
+            }
             writer.abandon(lane, &cause.cause)
         })
     }

@@ -59,16 +59,14 @@ impl StartPoint {
                     .parent_lane()
                     .unwrap_or(*parent_lane),
             )?;
-            let (
-                adopted,
-                Opening {
-                    base,
-                    remote,
-                    start,
-                    branch,
-                    ..
-                },
-            ) = (Some(checkout_of(&parent_lane)?), parent_lane.opening);
+            let adopted = Some(checkout_of(&parent_lane)?);
+            let Opening {
+                base,
+                remote,
+                start,
+                branch,
+                ..
+            } = parent_lane.opening;
             return Ok(Self {
                 base,
                 remote,
@@ -84,10 +82,8 @@ impl StartPoint {
                 Error::refused("a bare repository has no checkout to work in")
                     .hint("give the lane a worktree")
             };
-            let ((base, start), adopted) = (
-                base(project, None)?,
-                Some(project.checkout().ok_or_else(bare)?),
-            );
+            let (base, start) = base(project, None)?;
+            let adopted = Some(project.checkout().ok_or_else(bare)?);
             return Ok(Self {
                 branch: Some((base.clone(), start.clone())),
                 base,
@@ -180,7 +176,8 @@ impl StartPoint {
         reporter: &mut Reporter,
     ) -> Result<()> {
         let config = Config::load(project, Some(&self.base))?;
-        let (repo, settings) = (&project.repo, config.trusted()?);
+        let repo = &project.repo;
+        let settings = config.trusted()?;
         if settings.integrate != Some(Integrate::Pull) {
             return Ok(());
         }
@@ -260,14 +257,14 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
         .filter(linked);
     let checkout = checkout.ok_or_else(|| {
         refuse(
-            "is no linked worktree of this repository",
+            "is not a linked worktree of this repository",
             "`git worktree list` shows them, after the primary one",
         )
     })?;
     if project.location.checkout.as_ref() == Some(&checkout.work_tree) {
         return Err(refuse(
             "is the checkout that you are in",
-            "give the command from your own checkout",
+            "run the command from your own checkout",
         ));
     }
     match project
@@ -286,7 +283,8 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
 
 /// The branch to land on, and the commit to start from.
 fn base(project: &Project, asked: Option<&str>) -> Result<(String, CommitId)> {
-    let (repo, checkout) = (&project.repo, project.checkout());
+    let repo = &project.repo;
+    let checkout = project.checkout();
     let current = || {
         let detached = || {
             Error::refused("HEAD is on no branch, so there is none to land on")
@@ -300,11 +298,8 @@ fn base(project: &Project, asked: Option<&str>) -> Result<(String, CommitId)> {
         Ok((branch.clone(), repo.branch(&branch)?.ok_or_else(unborn)?))
     };
     let Some(asked) = asked else { return current() };
-    if let Some(tip) = repo
-        .branch(asked)
-        .ok()
-        .flatten()
-        .filter(|_| repo.is_branch_name(asked))
+    if let Ok(Some(tip)) = repo.branch(asked)
+        && repo.is_branch_name(asked)
     {
         return Ok((asked.to_owned(), tip));
     }

@@ -17,8 +17,8 @@ use crate::ops::checks::observe;
 use crate::ops::lanes::gc;
 use crate::process::disk;
 
-/// A folder with one of these in it has the place of its sources written into it.
-const BOUND_TO_A_PLACE: [&str; 5] = [
+/// A folder with one of these files has the absolute path of its sources written into it.
+const HOLDS_ABSOLUTE_PATHS: [&str; 5] = [
     "pyvenv.cfg",
     "CMakeCache.txt",
     "build.ninja",
@@ -47,11 +47,12 @@ pub fn seed(
         newest: made - Duration::from_secs(2),
     };
     let seed = |folder: &String| {
-        let (from, to) = (source.work_tree.join(folder), lane.work_tree.join(folder));
+        let from = source.work_tree.join(folder);
+        let to = lane.work_tree.join(folder);
         if !from.is_dir() || to.symlink_metadata().is_ok() {
             return None;
         }
-        let failed = objection(source, lane, folder, settings).or_else(|| {
+        let failed = reason_to_skip(source, lane, folder, settings).or_else(|| {
             let error = seeding.copy(&from, &to).err()?;
             let _ = fs::remove_dir_all(&to);
             Some(error.to_string())
@@ -61,7 +62,7 @@ pub fn seed(
     settings.warm.iter().flatten().filter_map(seed).collect()
 }
 
-fn objection(
+fn reason_to_skip(
     source: &Checkout,
     lane: &Checkout,
     folder: &str,
@@ -75,7 +76,7 @@ fn objection(
         || observe::inside(&lane.work_tree, folder).is_err()
         || !lane.ignores_folder(folder.trim_end_matches('/'))
     {
-        return Some("it is no ignored folder of the worktree".into());
+        return Some("it is not an ignored folder of the worktree".into());
     }
     // Cargo checks what it built against the lock file. An installer's folder is taken on trust.
     let tracked = lane
@@ -84,16 +85,13 @@ fn objection(
     let differs = |path: &&String| {
         fs::read(source.work_tree.join(path)).ok() != fs::read(lane.work_tree.join(path)).ok()
     };
-    if let Some(path) = tracked
-        .keys()
-        .find(differs)
-        .filter(|_| !from.join(".rustc_info.json").exists())
-    {
+    let is_cargo_target = from.join(".rustc_info.json").exists();
+    if !is_cargo_target && let Some(path) = tracked.keys().find(differs) {
         return Some(format!("your {path} differs from the lane's"));
     }
-    let short = disk::free(&lane.work_tree)
+    let is_short_of_room = disk::free(&lane.work_tree)
         .is_some_and(|free| free < gc::reserve(settings).saturating_add(disk::used(&from)));
-    short.then(|| "a copy could fill the disk".into())
+    is_short_of_room.then(|| "a copy could fill the disk".into())
 }
 
 /// A finished program, which a check could run without building it, or a cache that is good only
@@ -119,11 +117,9 @@ impl Seeding<'_> {
             .filter_entry(|entry| !is_left_out(entry.path()))
         {
             let entry = entry?;
-            let (name, found) = (
-                entry.file_name().to_string_lossy(),
-                fs::symlink_metadata(entry.path())?,
-            );
-            if BOUND_TO_A_PLACE.iter().any(|sign| name.ends_with(sign)) {
+            let name = entry.file_name().to_string_lossy();
+            let found = fs::symlink_metadata(entry.path())?;
+            if HOLDS_ABSOLUTE_PATHS.iter().any(|sign| name.ends_with(sign)) {
                 return Err(io::Error::other(format!(
                     "its {name} would lead back to your checkout"
                 )));
@@ -141,9 +137,9 @@ impl Seeding<'_> {
                 )?;
             } else if found.is_file() {
                 reflinks = reflinks && reflink_copy::reflink(entry.path(), &copy).is_ok();
-                (!reflinks)
-                    .then(|| fs::copy(entry.path(), &copy))
-                    .transpose()?;
+                if !reflinks {
+                    fs::copy(entry.path(), &copy)?;
+                }
                 self.repoint_script(&copy, &found)?;
                 fs::File::open(&copy)?.set_modified(found.modified()?.min(self.newest))?;
             }
@@ -152,10 +148,14 @@ impl Seeding<'_> {
     }
 
     fn repoint_script(&self, path: &Path, found: &fs::Metadata) -> io::Result<()> {
-        let could_be = found.permissions().mode() & 0o111 != 0 && found.len() <= MAX_SCRIPT_BYTES;
+        let may_be_script =
+            found.permissions().mode() & 0o111 != 0 && found.len() <= MAX_SCRIPT_BYTES;
+        if !may_be_script {
+            return Ok(());
+        }
         let [from, to] = [self.from, self.to].map(|top| format!("{}/", top.display()));
-        match could_be.then(|| fs::read_to_string(path).ok()).flatten() {
-            Some(script) if script.starts_with("#!") && script.contains(&from) => {
+        match fs::read_to_string(path) {
+            Ok(script) if script.starts_with("#!") && script.contains(&from) => {
                 fs::write(path, script.replace(&from, &to))
             }
             _ => Ok(()),

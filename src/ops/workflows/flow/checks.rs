@@ -24,11 +24,9 @@ use crate::present::ledger;
 
 impl Worker<'_> {
     pub fn check(&self, node: &CheckNode, code: &CommitId) -> Result<Ending> {
-        let (project, repo, lane) = (
-            self.project,
-            &self.project.repo,
-            self.project.lane(self.flow.lane)?,
-        );
+        let project = self.project;
+        let repo = &project.repo;
+        let lane = project.lane(self.flow.lane)?;
         let earlier = project
             .journal
             .last_workflow_check(lane.id, &node.check.name)?;
@@ -38,7 +36,8 @@ impl Worker<'_> {
             recovery::end_dead_runs(project, lane.id, &[receipt.id]);
             return self.judge(node, code, &lane, &receipt);
         }
-        let (tree, since) = (repo.tree_of(code)?, Instant::now());
+        let tree = repo.tree_of(code)?;
+        let since = Instant::now();
         let changes = repo.changes(&repo.tree_of(&self.flow.run.base)?, &tree, None)?;
         let invalid = |tampered| {
             Ending::Checked(Box::new(Checked {
@@ -48,35 +47,26 @@ impl Worker<'_> {
                 ..Checked::default()
             }))
         };
-        if let tampered @ [_, ..] = self
-            .tampered(self.at, &node.protect, &changes, &tree)?
-            .as_slice()
-        {
-            return Ok(invalid(tampered.to_vec()));
+        let tampered = self.tampered(self.at, &node.protect, &changes, &tree)?;
+        if !tampered.is_empty() {
+            return Ok(invalid(tampered));
         }
         while self.slot().tries > 0 && since.elapsed() < node.retry.delay {
             self.stop.check()?;
             std::thread::sleep(node.retry.delay.min(Duration::from_millis(50)));
         }
 
-        let ((worktree, lock), mut reporter) =
-            (Integration::spare(project, &lane, code)?, self.reporter());
+        let (worktree, lock) = Integration::spare(project, &lane, code)?;
+        let mut reporter = self.reporter();
         let snapshot = worktree.prepared(
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             &mut reporter,
         )?;
-        let (reports, changed) = (
-            Vec::from_iter(
-                node.check
-                    .definition
-                    .report
-                    .as_ref()
-                    .map(|report| report.path.clone()),
-            ),
-            &change::paths(&changes),
-        );
-        let mut bench = CheckRunner {
+        let report = node.check.definition.report.as_ref();
+        let reports = Vec::from_iter(report.map(|report| report.path.clone()));
+        let changed = &change::paths(&changes);
+        let mut runner = CheckRunner {
             memory: Default::default(),
             project,
             lane: &lane,
@@ -88,10 +78,10 @@ impl Worker<'_> {
             changed,
             snapshot,
         };
-        let runs = bench.run(&node.check, &mut reporter)?;
+        let runs = runner.run(&node.check, &mut reporter)?;
         let tampered = node.protect.matching(&change::paths(&repo.changes(
             &tree,
-            &bench.snapshot.tree,
+            &runner.snapshot.tree,
             None,
         )?));
         match runs.last() {
@@ -117,7 +107,8 @@ impl Worker<'_> {
             Ending::Checked(checked) if checked.passed => checked,
             other => return Ok(other),
         };
-        let (repo, base) = (&self.project.repo, &self.flow.run.base);
+        let repo = &self.project.repo;
+        let base = &self.flow.run.base;
         let changes = repo.changes(&repo.tree_of(base)?, &repo.tree_of(code)?, None)?;
         let plan = Plan {
             checks: vec![node.check.clone()],
@@ -161,17 +152,16 @@ impl Worker<'_> {
         Ok(Ending::Checked(checked))
     }
 
-    /// A plan that protects what the run's checks did, but for the files that were added before
-    /// their loops.
+    /// A plan that protects the same paths as the run's checks, except files that were added before
+    /// a check's loop began.
     pub fn protecting(&self, result: &TreeId) -> Result<Plan> {
-        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let repo = &self.project.repo;
+        let run = &self.flow.run;
         let changes = repo.changes(&repo.tree_of(&run.base)?, result, None)?;
         let mut plan = Plan::default();
         for (at, paths) in run.result_guards() {
-            let (tampered, mut except) = (
-                self.tampered(at, &paths, &changes, result)?,
-                paths.matching(&change::paths(&changes)),
-            );
+            let tampered = self.tampered(at, &paths, &changes, result)?;
+            let mut except = paths.matching(&change::paths(&changes));
             except.retain(|path| !tampered.contains(path));
             if except.is_empty() {
                 plan.protect.extend(&paths)
@@ -197,8 +187,12 @@ impl Worker<'_> {
         changes: &[FileChange],
         tree: &TreeId,
     ) -> Result<Vec<String>> {
-        let (repo, run) = (&self.project.repo, &self.flow.run);
-        let Some(each) = run.graph.loop_of[at].filter(|_| !protect.is_empty()) else {
+        let repo = &self.project.repo;
+        let run = &self.flow.run;
+        if protect.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(each) = run.graph.loop_of[at] else {
             return Ok(protect.matching(&change::paths(changes)));
         };
 

@@ -56,7 +56,7 @@ pub fn node(run: &Run, id: &str) -> Result<usize> {
         .ok_or_else(unknown)
 }
 
-/// Starts a driver that outlives the caller, and returns once that has the run in hand.
+/// Starts a driver that outlives the caller, and returns once the driver holds the run's lock.
 pub fn drive_apart(project: &Project, id: RunId) -> Result<()> {
     let mut driver = Job::Flow { run: id }.start(&project.location)?;
     while !lock::is_held(&project.layout.run_lock(id)) && matches!(driver.try_wait(), Ok(None)) {
@@ -66,11 +66,14 @@ pub fn drive_apart(project: &Project, id: RunId) -> Result<()> {
     Ok(())
 }
 
-/// What is at work goes on to its end, and nothing new starts.
+/// Running nodes finish, and no new ones start.
 pub fn pause(project: &Project, id: RunId) -> Result<Flow> {
     change(project, id, |run| {
-        refuse_if_ended(id, run)
-            .map(|()| Vec::from_iter((run.state != RunState::Paused).then_some(RunEvent::Paused)))
+        refuse_if_ended(id, run)?;
+        if run.state == RunState::Paused {
+            return Ok(Vec::new());
+        }
+        Ok(vec![RunEvent::Paused])
     })
 }
 
@@ -117,26 +120,27 @@ pub fn resume(
             return Err(Error::refused("no conflict blocks the run")
                 .hint("`sluice flow explain` says what does"));
         }
-        events.extend(turns.or(*tokens).map(|_| RunEvent::Raised {
-            turns: *turns,
-            tokens: *tokens,
-        }));
-        events.extend(
-            (run.state != RunState::Running || run.obstacles().next().is_some())
-                .then_some(RunEvent::Resumed),
-        );
+        if turns.is_some() || tokens.is_some() {
+            events.push(RunEvent::Raised {
+                turns: *turns,
+                tokens: *tokens,
+            });
+        }
+        if run.state != RunState::Running || run.obstacles().next().is_some() {
+            events.push(RunEvent::Resumed);
+        }
         Ok(events)
     })
 }
 
-/// Its lanes stay, and the run's own gets the work of the nodes that succeeded.
+/// Cancels the run. Its lanes stay open, and the run's own lane gets the work of the nodes that
+/// succeeded.
 pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     let flow = change(project, id, |run| {
-        refuse_if_ended(id, run).map(|()| {
-            vec![RunEvent::Halted {
-                state: RunState::Cancelled,
-            }]
-        })
+        refuse_if_ended(id, run)?;
+        Ok(vec![RunEvent::Halted {
+            state: RunState::Cancelled,
+        }])
     })?;
     for lane in project.journal.parts(id)? {
         super::turn::stop(project, lane);
@@ -148,8 +152,8 @@ pub fn cancel(project: &Project, id: RunId) -> Result<Flow> {
     }
 }
 
-/// With a ticket, only that asking of the question is answered. A run that waited only for this
-/// goes on.
+/// Answers a node's question. With a ticket, the answer counts only for that start of the node. A
+/// run that was blocked on the question resumes.
 pub fn answer(
     project: &Project,
     id: RunId,
@@ -172,12 +176,12 @@ pub fn answer(
         let options: Vec<_> = question.options.iter().map(String::as_str).collect();
         if answer.trim().is_empty() || (!options.is_empty() && !options.contains(&answer)) {
             let hint = if options.is_empty() {
-                "put it in words".into()
+                "the answer cannot be blank".into()
             } else {
                 text::suggest(answer, &options)
             };
             return Err(Error::refused(format!(
-                "`{}` is no answer to {name}",
+                "`{}` is not a valid answer to {name}",
                 text::cut(answer, 60)
             ))
             .hint(hint));
@@ -192,25 +196,25 @@ pub fn answer(
             tokens: None,
         }])
     })?;
-    was_blocked
-        .then(|| drive_apart(project, id))
-        .transpose()
-        .map(|_| flow)
+    if was_blocked {
+        drive_apart(project, id)?;
+    }
+    Ok(flow)
 }
 
 /// What the operator is shown of a revision. An agent's is refused if it weakens the run.
 pub fn propose_revision(flow: &Flow, workflow: &Workflow, by_agent: bool) -> Result<Vec<Sentence>> {
-    let (old, new) = (&flow.run.graph, Graph::new(workflow.clone()));
+    let old = &flow.run.graph;
+    let new = Graph::new(workflow.clone());
     if flow.run.state == RunState::Cancelled {
         refuse_if_ended(flow.id, &flow.run)?;
     }
     if old.workflow == *workflow {
-        let hint = match flow.run.needs_a_revision() || flow.run.state.has_ended() {
-            true => {
-                "a node runs again only if it changes, as by more `attempts` or a higher limit \
-                 of its loop"
-            }
-            false => "`sluice flow resume` tries blocked nodes again",
+        let hint = if flow.run.needs_a_revision() || flow.run.state.has_ended() {
+            "a node runs again only if it changes, as by more `attempts` or a higher limit of its \
+             loop"
+        } else {
+            "`sluice flow resume` tries blocked nodes again"
         };
         return Err(Error::refused("the revision changes nothing").hint(hint));
     }

@@ -19,7 +19,7 @@ use crate::watch::Watch;
 /// How soon a signal or a deadline is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-struct Hand<'scope> {
+struct RunningNode<'scope> {
     node: String,
     ticket: Ticket,
     stop: Interrupt,
@@ -36,9 +36,11 @@ pub fn drive(project: &Project, id: RunId, reporter: &mut Reporter) -> Result<Fl
     )?;
     let mut flow = Flow::load(project, id)?;
     std::thread::scope(|scope| {
-        let mut hands = Vec::new();
-        let driven = work(project, &mut flow, scope, &mut hands, reporter);
-        hands.iter().for_each(|hand| hand.stop.raise());
+        let mut running_nodes = Vec::new();
+        let driven = work(project, &mut flow, scope, &mut running_nodes, reporter);
+        for running in &running_nodes {
+            running.stop.raise();
+        }
         driven
     })?;
     flow.catch_up(project)?;
@@ -52,26 +54,27 @@ fn work<'scope>(
     project: &Project,
     flow: &mut Flow,
     scope: &'scope std::thread::Scope<'scope, '_>,
-    hands: &mut Vec<Hand<'scope>>,
+    running_nodes: &mut Vec<RunningNode<'scope>>,
     reporter: &mut Reporter,
 ) -> Result<()> {
     let (wake, woken) = mpsc::sync_channel(1);
-    let ring = wake.clone();
+    let notify = wake.clone();
     let _watch = Watch::locks(&project.layout.locks(), move || {
-        ring.try_send(()).unwrap_or(())
+        let _ = notify.try_send(());
     });
     let inherited: Vec<_> = flow
         .run
         .working()
         .map(|at| flow.run.slots[at].ticket)
         .collect();
-    let mut told = flow.cursor;
+    let mut reported = flow.cursor;
     loop {
-        for hand in hands
-            .extract_if(.., |hand| hand.thread.is_finished())
+        for running in running_nodes
+            .extract_if(.., |running| running.thread.is_finished())
             .collect::<Vec<_>>()
         {
-            hand.thread
+            running
+                .thread
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
@@ -88,32 +91,30 @@ fn work<'scope>(
         }
         for (_, event) in project
             .journal
-            .run_events(flow.id, &mut told)?
+            .run_events(flow.id, &mut reported)?
             .iter()
             .filter(|(_, event)| !matches!(event, RunEvent::Told { .. }))
         {
             reporter.step(&event.describe());
         }
-        hands
-            .iter()
-            .filter(|hand| flow.run.holder(&hand.node, hand.ticket).is_none())
-            .for_each(|hand| hand.stop.raise());
+        for running in running_nodes.iter() {
+            if flow.run.holder(&running.node, running.ticket).is_none() {
+                running.stop.raise();
+            }
+        }
         for at in flow.run.working() {
-            let (node, ticket) = (
-                flow.run.graph.node(at).id.clone(),
-                flow.run.slots[at].ticket,
-            );
-            // A start that was dropped has to let go of its lane before the next takes that.
-            if hands.iter().any(|hand| hand.node == node) {
+            let node = flow.run.graph.node(at).id.clone();
+            let ticket = flow.run.slots[at].ticket;
+            // An abandoned start of the node must release its lane before the next start takes it.
+            if running_nodes.iter().any(|running| running.node == node) {
                 continue;
             }
-            let (stop, location, flow, wake) = (
-                Interrupt::default(),
-                project.location.clone(),
-                flow.clone(),
-                wake.clone(),
-            );
-            let (own_stop, picked_up) = (stop.clone(), inherited.contains(&ticket));
+            let stop = Interrupt::default();
+            let own_stop = stop.clone();
+            let location = project.location.clone();
+            let flow = flow.clone();
+            let wake = wake.clone();
+            let picked_up = inherited.contains(&ticket);
             let thread = scope.spawn(move || {
                 let done = location.open().and_then(|project| {
                     Worker {
@@ -129,19 +130,19 @@ fn work<'scope>(
                 let _ = wake.try_send(());
                 done
             });
-            hands.push(Hand {
+            running_nodes.push(RunningNode {
                 node,
                 ticket,
                 stop,
                 thread,
             });
         }
-        if flow.run.state != RunState::Running && hands.is_empty() {
+        if flow.run.state != RunState::Running && running_nodes.is_empty() {
             return Ok(());
         }
-        let is_ending = hands
+        let is_ending = running_nodes
             .iter()
-            .any(|hand| flow.run.holder(&hand.node, hand.ticket).is_none());
+            .any(|running| flow.run.holder(&running.node, running.ticket).is_none());
         let _ = woken.recv_timeout(if is_ending {
             POLL_INTERVAL / 50
         } else {

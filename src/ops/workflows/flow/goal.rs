@@ -92,7 +92,8 @@ fn drafts(
     prompt: &str,
     reporter: &mut Reporter,
 ) -> Result<Workflow> {
-    let (mut since, stop) = (Timestamp(0), reporter.interrupt.clone());
+    let mut since = Timestamp(0);
+    let stop = reporter.interrupt.clone();
     let mut number = 0;
     loop {
         number += 1;
@@ -102,7 +103,9 @@ fn drafts(
             lane.name()
         ));
         let waits = |waiting: bool| {
-            waiting.then(|| reporter.step("it needs you: open the cockpit"));
+            if waiting {
+                reporter.step("the planning agent needs you: open the cockpit");
+            }
             Ok(())
         };
         match turn::end_of(project, lane.id, since, &stop, waits)? {

@@ -107,7 +107,7 @@ impl Flow {
         Self::load_until(project, id, usize::MAX)
     }
 
-    /// As it was after that many events. Only a whole one may be written to.
+    /// The run as it was after `length` events. Only a fully loaded run may be written to.
     pub fn load_until(project: &Project, id: RunId, length: usize) -> Result<Self> {
         let unknown = || Error::refused(format!("there is no run {id}"));
         let lane = project
@@ -132,7 +132,8 @@ impl Flow {
     /// For showing: a run that has lost its driver is paused.
     pub fn look(project: &Project, id: RunId) -> Result<Self> {
         let driven = || lock::is_held(&project.layout.run_lock(id));
-        let (was_driven, mut flow) = (driven(), Self::load(project, id)?);
+        let was_driven = driven();
+        let mut flow = Self::load(project, id)?;
         if flow.run.state == RunState::Running && !was_driven && !driven() {
             flow.run.state = RunState::Paused;
         }
@@ -174,9 +175,9 @@ impl Flow {
         decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>,
     ) -> Result<()> {
         self.catch_up(project)?;
-        decide(&self.run)?
-            .iter()
-            .try_for_each(|event| writer.append_to_run(self.id, event))?;
+        for event in decide(&self.run)? {
+            writer.append_to_run(self.id, &event)?;
+        }
         self.catch_up(project)?;
         writer.save_summary(&Summary::of(self.id, &self.run, self.length))
     }

@@ -11,7 +11,7 @@ use crate::ops::lanes::close;
 use crate::ops::review::provenance;
 use crate::ops::{Project, Reporter};
 
-/// One that holds more than the run took from it stays open, with a warning on the run's lane.
+/// A lane with edits that the run did not take stays open, with a warning on the run's lane.
 pub fn close_all(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Result<()> {
     let taken = taken(project, flow)?;
     for lane in project.journal.parts(flow.id)? {
@@ -28,7 +28,8 @@ pub fn close_all(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Res
 
 /// What was taken from each lane whose last turn gave something.
 fn taken(project: &Project, flow: &Flow) -> Result<HashMap<LaneId, CommitId>> {
-    let (mut lanes, mut taken) = (HashMap::new(), HashMap::new());
+    let mut lanes = HashMap::new();
+    let mut taken = HashMap::new();
     for (_, event) in super::events(project, flow.id)? {
         match event {
             RunEvent::Told { ticket, lane, .. } => {
@@ -40,7 +41,9 @@ fn taken(project: &Project, flow: &Flow) -> Result<HashMap<LaneId, CommitId>> {
                 ending: Ending::Made { commit, .. } | Ending::Joined { commit },
                 ..
             } => {
-                taken.extend(lanes.get(&ticket.0).map(|lane| (*lane, commit)));
+                if let Some(lane) = lanes.get(&ticket.0) {
+                    taken.insert(*lane, commit);
+                }
             }
             _ => {}
         }
@@ -49,7 +52,8 @@ fn taken(project: &Project, flow: &Flow) -> Result<HashMap<LaneId, CommitId>> {
 }
 
 fn refuse_if_edited(project: &Project, lane: LaneId, taken: &CommitId) -> Result<()> {
-    let (repo, lane) = (&project.repo, project.lane(lane)?);
+    let repo = &project.repo;
+    let lane = project.lane(lane)?;
     // A lane whose files cannot be read is for `close` to judge.
     let Ok(present) = provenance::keep(project, &lane) else {
         return Ok(());

@@ -62,7 +62,8 @@ impl Worker<'_> {
             });
         }
         let (content, ledger) = self.verify(lane, task)?;
-        let (project, snapshot) = (self.project, &content.snapshot);
+        let project = self.project;
+        let snapshot = &content.snapshot;
         let changed = change::paths(&project.repo.changes(
             &project.repo.tree_of(input)?,
             &snapshot.tree,
@@ -83,68 +84,64 @@ impl Worker<'_> {
             .copied()
             .filter(|check| check.reading < Reading::Passed)
             .collect();
-        let dodged = if task.keep_tests {
-            self.dodged(&content, input, &changed)?
+        let weakened_tests = if task.keep_tests {
+            self.weakened_tests(&content, input, &changed)?
         } else {
             None
         };
-        let why = match (
-            snapshot.gaps.first(),
-            strays.as_slice(),
-            dodged,
-            failing.as_slice(),
-        ) {
-            (Some(gap), ..) => format!("Your work cannot be taken: {gap}."),
-            (_, [_, ..], ..) => format!(
+        let why = if let Some(gap) = snapshot.gaps.first() {
+            format!("Your work cannot be taken: {gap}.")
+        } else if !strays.is_empty() {
+            format!(
                 "You changed {}, and may change only {}. Put the rest back.",
                 text::list(&strays),
                 task.paths.0.join(", ")
-            ),
-            (.., Some(how), _) => format!(
+            )
+        } else if let Some(how) = weakened_tests {
+            format!(
                 "Every test must stay as it is and run, but {how}. Put that back, and fix the \
                  cause."
-            ),
-            (.., [_, ..]) => {
-                let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
-                ledger::for_agent(
-                    &format!(
-                        "Your work did not pass {}. Please fix the cause.",
-                        text::list(&names)
-                    ),
-                    &failing,
-                    &ledger,
-                )
-            }
-            _ if !ledger.holds.is_empty() => ledger::of_holds(&ledger.holds),
-            _ => {
-                let commit = self.keep(
-                    &snapshot.tree,
-                    std::slice::from_ref(input),
-                    &brief::title(&task.prompt, &self.id()),
-                )?;
-                return Ok(Ending::Made {
-                    commit,
-                    verified: readings
-                        .iter()
-                        .any(|check| check.reading == Reading::Passed),
-                });
-            }
+            )
+        } else if !failing.is_empty() {
+            let names: Vec<_> = failing.iter().map(|check| &check.name).collect();
+            ledger::for_agent(
+                &format!(
+                    "Your work did not pass {}. Please fix the cause.",
+                    text::list(&names)
+                ),
+                &failing,
+                &ledger,
+            )
+        } else if !ledger.holds.is_empty() {
+            ledger::of_holds(&ledger.holds)
+        } else {
+            let commit = self.keep(
+                &snapshot.tree,
+                std::slice::from_ref(input),
+                &brief::title(&task.prompt, &self.id()),
+            )?;
+            return Ok(Ending::Made {
+                commit,
+                verified: readings
+                    .iter()
+                    .any(|check| check.reading == Reading::Passed),
+            });
         };
         Ok(Ending::Unmet {
             why: secrets::of_lane(project, &project.lane(lane)?).mask(&why),
         })
     }
 
-    /// How the work made the tests easier. One that another node wrote is not in the base, so no
-    /// later diff would show that.
-    fn dodged(
+    /// Describes how the work weakened the tests, if it did. This is checked here because a test
+    /// that another node wrote is not in the base, so no later diff would show the change.
+    fn weakened_tests(
         &self,
         content: &Content,
         input: &CommitId,
         changed: &[String],
     ) -> Result<Option<String>> {
         let notices = content.test_notices();
-        let noticed = notices.iter().find(|notice| {
+        let notice = notices.iter().find(|notice| {
             matches!(
                 notice.kind,
                 NoticeKind::TestsDeleted | NoticeKind::TestsSkipped | NoticeKind::AssertionsChanged
@@ -154,22 +151,24 @@ impl Worker<'_> {
         rewritten.retain(|path| {
             changed.contains(path) && test_files::is_test(path) && !path.ends_with(".md")
         });
-        let rewrote = || {
-            rewritten.first().map(|_| {
-                format!(
-                    "the lane changed {}, which an earlier step wrote; further tests belong in \
-                     another file",
-                    text::list(&Vec::from_iter(&rewritten))
-                )
-            })
-        };
-        Ok(noticed.map(|notice| notice.text.clone()).or_else(rewrote))
+        if let Some(notice) = notice {
+            return Ok(Some(notice.text.clone()));
+        }
+        if rewritten.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "the lane changed {}, which an earlier step wrote; further tests belong in another \
+             file",
+            text::list(&Vec::from_iter(&rewritten))
+        )))
     }
 
     /// The paths in which `input` differs from the base, but for what a loop's earlier iterations
     /// did.
     fn written_by_others(&self, input: &CommitId) -> Result<BTreeSet<String>> {
-        let (repo, run) = (&self.project.repo, &self.flow.run);
+        let repo = &self.project.repo;
+        let run = &self.flow.run;
         let round = run.graph.loop_of[self.at].map(|each| &run.rounds[each]);
         let spans = match round.and_then(|round| Some((&round.start, round.latest.as_ref()?))) {
             Some((start, latest)) => {
@@ -227,10 +226,8 @@ impl Worker<'_> {
             Ok((lane, _)) => self.project.lane(lane)?,
             Err(ending) => return Ok(ending),
         };
-        let (repo, tree) = (
-            &self.project.repo,
-            provenance::keep(self.project, &lane)?.tree,
-        );
+        let repo = &self.project.repo;
+        let tree = provenance::keep(self.project, &lane)?.tree;
         let (_, markers) = repo.changes_and_lines(
             ["<<<<<<< ", ">>>>>>> "].into_iter(),
             &repo.tree_of(&self.flow.run.base)?,
@@ -248,16 +245,14 @@ impl Worker<'_> {
             });
         }
         let edited = change::paths(&repo.changes(&repo.tree_of(marked)?, &tree, None)?);
-        let (untouched, beyond): (Vec<_>, Vec<_>) = (
-            conflicts
-                .iter()
-                .filter(|path| !edited.contains(path))
-                .collect(),
-            edited
-                .iter()
-                .filter(|path| !conflicts.contains(path))
-                .collect(),
-        );
+        let untouched: Vec<_> = conflicts
+            .iter()
+            .filter(|path| !edited.contains(path))
+            .collect();
+        let beyond: Vec<_> = edited
+            .iter()
+            .filter(|path| !conflicts.contains(path))
+            .collect();
         for (paths, what) in [
             (untouched, "kept only one side of"),
             (beyond, "also changed"),
@@ -286,21 +281,27 @@ impl Worker<'_> {
         task: &TaskNode,
         input: &CommitId,
     ) -> Result<Result<(LaneId, Pane), Ending>> {
-        let (project, node, ticket) = (self.project, self.id(), self.slot().ticket);
-        let (lane, told) = self
-            .slot()
-            .told
-            .map_or_else(|| self.tell(task, input), Ok)?;
-        // The agent of a new lane has had its brief since before anyone recorded that.
+        let project = self.project;
+        let node = self.id();
+        let ticket = self.slot().ticket;
+        let (lane, told) = match self.slot().told {
+            Some(told) => told,
+            None => self.tell(task, input)?,
+        };
+        // A new lane's agent got its brief before that was recorded, so its turn may have ended
+        // before the recorded time.
         let is_first = project
             .lane(lane)?
             .opening
             .part
             .is_some_and(|part| part.ticket == ticket);
         let mut shown = self.slot().state == NodeState::Waiting;
-        let waits = |waiting| match std::mem::replace(&mut shown, waiting) == waiting {
-            true => Ok(()),
-            false => project.journal.write(|writer| {
+        let waits = |waiting| {
+            if shown == waiting {
+                return Ok(());
+            }
+            shown = waiting;
+            project.journal.write(|writer| {
                 self.record_in(
                     writer,
                     RunEvent::Waiting {
@@ -309,7 +310,7 @@ impl Worker<'_> {
                         waiting,
                     },
                 )
-            }),
+            })
         };
         Ok(
             match turn::end_of(
@@ -337,7 +338,9 @@ impl Worker<'_> {
     }
 
     fn tell(&self, task: &TaskNode, input: &CommitId) -> Result<(LaneId, Timestamp)> {
-        let (project, run, slot) = (self.project, &self.flow.run, self.slot());
+        let project = self.project;
+        let run = &self.flow.run;
+        let slot = self.slot();
         let told = |lane| {
             move |writer: &Writer| {
                 self.record_in(
@@ -370,11 +373,11 @@ impl Worker<'_> {
         })?;
         if !slot.has_begun {
             send::withdraw(project, lane)?;
-            let (whole, present, _lock) = provenance::take_over(project, lane, Occasion::Message)?;
+            let (record, present, _lock) = provenance::take_over(project, lane, Occasion::Message)?;
             let tree = project.repo.tree_of(input)?;
-            (tree != present.tree)
-                .then(|| sync::put_in_place(project, &whole, &present, input, [&tree, &tree]))
-                .transpose()?;
+            if tree != present.tree {
+                sync::put_in_place(project, &record, &present, input, [&tree, &tree])?;
+            }
         }
         let now = process::now();
         turn::tell(
@@ -389,17 +392,20 @@ impl Worker<'_> {
 
     /// A lane that an earlier driver had begun to open is finished, or put away.
     fn open(&self, task: &TaskNode, input: &CommitId) -> Result<LaneId> {
-        let (project, run) = (self.project, &self.flow.run);
+        let project = self.project;
+        let run = &self.flow.run;
         match self.own_lane()? {
             Some(lane) if lane.phase == Phase::Open => {
                 let never_started =
                     !lane.briefed && status::state_of(project, lane.id)?.pane.is_none();
-                return never_started
-                    .then(|| resume::resume(project, lane.id, Start::Conversation, turn::SIZE))
-                    .transpose()
-                    .map(|_| lane.id);
+                if never_started {
+                    resume::resume(project, lane.id, Start::Conversation, turn::SIZE)?;
+                }
+                return Ok(lane.id);
             }
-            Some(lane) => drop(close::close(project, lane.id, false, &mut self.reporter())?),
+            Some(lane) => {
+                close::close(project, lane.id, false, &mut self.reporter())?;
+            }
             None => {}
         }
         let own = project.lane(self.flow.lane)?;
@@ -450,12 +456,12 @@ impl Worker<'_> {
             let is_quiet = |lane_state: &LaneState| {
                 !lane_state.busy && lane_state.pane.as_ref().is_none_or(|pane| !pane.checking)
             };
-            let whole = turn::watch(project, lane, &self.stop, |lane_state| {
+            let record = turn::watch(project, lane, &self.stop, |lane_state| {
                 Ok(is_quiet(lane_state).then(|| lane_state.lane.clone()))
             })?;
-            let content = Content::of(project, &whole, provenance::keep(project, &whole)?, None)?;
-            let ledger = status::ledger(project, &whole, Ok(&content));
-            whole.plan().select(&task.verify)?;
+            let content = Content::of(project, &record, provenance::keep(project, &record)?, None)?;
+            let ledger = status::ledger(project, &record, Ok(&content));
+            record.plan().select(&task.verify)?;
             let is_due = |check: &CheckReading| {
                 let was_cut_short = check
                     .receipt
@@ -494,7 +500,7 @@ impl Worker<'_> {
             })?;
         }
         Err(Error::inconclusive(
-            "its checks gave no reading, as when its files keep changing",
+            "its checks gave no result after three tries; its files may still be changing",
         ))
     }
 }

@@ -1,4 +1,4 @@
-//! One turn of an agent's that Sluice itself asks for: giving it, and waiting for its end.
+//! Gives an agent a turn on Sluice's behalf, and waits for the turn to end.
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -24,11 +24,11 @@ pub const SIZE: Size = Size {
 };
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an agent may rest after a message without beginning on it.
-const GRACE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub enum TurnEnd {
     Done(Box<Pane>),
-    /// There is no agent that has had the message.
+    /// The agent is gone, or exited without receiving the message.
     Lost,
     Failed(String),
 }
@@ -41,9 +41,9 @@ pub fn watch<T>(
     mut decide: impl FnMut(&LaneState) -> Result<Option<T>>,
 ) -> Result<T> {
     let (wake, woken) = mpsc::sync_channel(1);
-    let ring = wake.clone();
+    let notify = wake.clone();
     let _watch = Watch::locks(&project.layout.locks(), move || {
-        ring.try_send(()).unwrap_or(())
+        let _ = notify.try_send(());
     });
     loop {
         stop.check()?;
@@ -63,23 +63,27 @@ pub fn end_of(
     stop: &Interrupt,
     mut waits: impl FnMut(bool) -> Result<()>,
 ) -> Result<TurnEnd> {
-    // Whoever queued the message may have died before saying so.
+    // The process that queued the message may have died before it told the supervisor.
     send::nudge(&status::state_of(project, lane)?);
-    let (mut waiting, mut stirred) = (None, Instant::now());
+    let mut was_waiting = None;
+    let mut last_active = Instant::now();
     watch(project, lane, stop, |lane_state| {
         let Some(pane) = &lane_state.pane else {
             return Ok((!lane_state.busy).then_some(TurnEnd::Lost));
         };
-        let (state, is_news) = (pane.status.state, pane.status.since >= since);
-        if waiting.replace(state == State::Waiting) != Some(state == State::Waiting) {
-            waits(state == State::Waiting)?;
+        let state = pane.status.state;
+        let is_recent = pane.status.since >= since;
+        let is_waiting = state == State::Waiting;
+        if was_waiting != Some(is_waiting) {
+            was_waiting = Some(is_waiting);
+            waits(is_waiting)?;
         }
         if lane_state.has_mail() || !matches!(state, State::Settled | State::Error) {
-            stirred = Instant::now();
+            last_active = Instant::now();
         }
         Ok(match state {
-            State::Exited if lane_state.has_mail() || !is_news => Some(TurnEnd::Lost),
-            State::Error if pane.exit.is_some() || (is_news && !lane_state.has_mail()) => {
+            State::Exited if lane_state.has_mail() || !is_recent => Some(TurnEnd::Lost),
+            State::Error if pane.exit.is_some() || (is_recent && !lane_state.has_mail()) => {
                 Some(TurnEnd::Failed(
                     pane.status
                         .detail
@@ -87,18 +91,17 @@ pub fn end_of(
                         .unwrap_or_else(|| "its agent reported an error".into()),
                 ))
             }
-            State::Settled | State::Exited if is_news && !lane_state.has_mail() => {
+            State::Settled | State::Exited if is_recent && !lane_state.has_mail() => {
                 Some(TurnEnd::Done(Box::new(pane.clone())))
             }
-            _ => (stirred.elapsed() > GRACE)
-                .then(|| TurnEnd::Failed("its agent did not begin on the message".into())),
+            _ => (last_active.elapsed() > START_TIMEOUT)
+                .then(|| TurnEnd::Failed("its agent did not start working on the message".into())),
         })
     })
 }
 
-/// Gives the agent another turn: `message` in its own conversation, or where it has none `briefing`
-/// in a new one.
-/// `also` is recorded first, or with the message.
+/// Gives the agent another turn: `message` in its own conversation, or `briefing` in a new one if
+/// it has none. `also` is recorded first, or with the message.
 pub fn tell(
     project: &Project,
     lane: LaneId,
@@ -128,7 +131,7 @@ pub fn tell(
     resume::restart(project, lane, briefing, SIZE)
 }
 
-/// For work that is no longer wanted. An agent that will not stop is only a waste.
+/// Stops work that is no longer wanted. A failure only wastes effort, so it is just logged.
 pub fn stop(project: &Project, lane: LaneId) {
     send::stop(project, lane).or_log("stop an agent");
     check::cancel(project, lane).or_log("cancel a check");

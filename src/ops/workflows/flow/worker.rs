@@ -22,11 +22,11 @@ use crate::store::Writer;
 
 pub struct Worker<'a> {
     pub project: &'a Project,
-    /// As it was at the start.
+    /// The run as it was when this node started.
     pub flow: Flow,
     pub at: usize,
     pub stop: Interrupt,
-    /// An earlier driver began this.
+    /// Whether an earlier driver started this node.
     pub picked_up: bool,
     pub tokens: Option<u64>,
 }
@@ -63,12 +63,15 @@ impl Worker<'_> {
             .unwrap_or_else(|error| match self.stop.raised() {
                 Some(_) => Ending::Interrupted,
                 None => Ending::Stuck {
-                    why: error.hint.iter().fold(error.cause.clone(), |cause, hint| {
-                        format!("{cause}; {hint}")
-                    }),
+                    why: match &error.hint {
+                        Some(hint) => format!("{}; {hint}", error.cause),
+                        None => error.cause,
+                    },
                 },
             });
-        let (node, ticket, mut now) = (self.id(), self.slot().ticket, self.flow.clone());
+        let node = self.id();
+        let ticket = self.slot().ticket;
+        let mut now = self.flow.clone();
         // An agent goes on working when its driver is interrupted, and the next picks it up.
         let goes_on = self.stop.raised().is_some()
             && self.flow.run.takes_a_turn(self.at)
@@ -76,21 +79,18 @@ impl Worker<'_> {
         let mut wanted = true;
         now.write(self.project, |run| {
             wanted = run.holder(&node, ticket).is_some();
-            Ok(Vec::from_iter((wanted && !goes_on).then_some(
-                RunEvent::Finished {
-                    node,
-                    ticket,
-                    ending,
-                    tokens: self.tokens,
-                },
-            )))
+            if !wanted || goes_on {
+                return Ok(Vec::new());
+            }
+            Ok(vec![RunEvent::Finished {
+                node,
+                ticket,
+                ending,
+                tokens: self.tokens,
+            }])
         })?;
-        if let Some(lane) = self
-            .own_lane()?
-            .map(|lane| lane.id)
-            .or(self.slot().lane)
-            .filter(|_| !wanted)
-        {
+        let lane = self.own_lane()?.map(|lane| lane.id).or(self.slot().lane);
+        if !wanted && let Some(lane) = lane {
             super::turn::stop(self.project, lane);
         }
         Ok(())
@@ -111,10 +111,8 @@ impl Worker<'_> {
     /// One commit of all the code, with markers in the paths that conflict.
     pub fn join(&self, code: &[CommitId]) -> Result<(CommitId, Vec<String>)> {
         let repo = &self.project.repo;
-        let (mut joined, mut conflicts) = (
-            code.first().unwrap_or(&self.flow.run.base).clone(),
-            BTreeSet::new(),
-        );
+        let mut joined = code.first().unwrap_or(&self.flow.run.base).clone();
+        let mut conflicts = BTreeSet::new();
         for commit in code {
             if repo.contains(commit, &joined) {
                 joined = commit.clone();
@@ -145,7 +143,8 @@ impl Worker<'_> {
     /// Puts the result in the run's lane as uncommitted work, around whatever the operator has done
     /// there.
     fn deliver(&self, result: &CommitId) -> Result<Ending> {
-        let (project, run) = (self.project, &self.flow.run);
+        let project = self.project;
+        let run = &self.flow.run;
         let (lane, present, _lock) =
             provenance::take_over(project, self.flow.lane, Occasion::Asked)?;
         let last = run
@@ -170,10 +169,8 @@ impl Worker<'_> {
         };
         sync::put_in_place(project, &lane, &present, &present.head, [&tree, &tree])?;
         let config = Config::load(project, Some(&lane.opening.base))?;
-        let (settings, mut own) = (
-            config.trusted()?,
-            self.protecting(&project.repo.tree_of(result)?)?,
-        );
+        let settings = config.trusted()?;
+        let mut own = self.protecting(&project.repo.tree_of(result)?)?;
         for mut check in run.result_checks() {
             let others = || own.checks.iter().chain(&settings.plan.checks);
             if !others().any(|other| other.covers(&check)) {
