@@ -72,7 +72,9 @@ impl PendingUndo {
 
     /// Records that the base has moved. It can be run again.
     pub fn finish(&self, project: &Project) -> Result<()> {
-        if let Some(note) = self.revert_note.as_ref().filter(|_| self.to != self.from) {
+        if self.to != self.from
+            && let Some(note) = &self.revert_note
+        {
             project
                 .repo
                 .note(&self.to, note)
@@ -152,17 +154,16 @@ pub fn recover(project: &Project) -> Result<()> {
     waiting(project).and(settled)
 }
 
-/// The orders that stand, oldest first. The caller holds the landing lock.
+/// The valid orders, oldest first. The caller holds the landing lock.
 pub fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     let mut waiting = Vec::new();
     for listed in project.journal.lanes_since(Revision(0), false)?.changed {
         let lane = recover_interrupted(project, listed.lane)?;
-        waiting.extend(
-            lane.queued
-                .clone()
-                .filter(|_| lane.is_landing())
-                .map(|queued| (queued.at, lane, queued.order)),
-        );
+        if lane.is_landing()
+            && let Some(queued) = lane.queued.clone()
+        {
+            waiting.push((queued.at, lane, queued.order));
+        }
     }
     waiting.sort_by_key(|(at, _, order)| (*at, order.place));
     Ok(waiting

@@ -105,7 +105,8 @@ impl Content {
         snapshot: Snapshot,
         scratch: Option<Scratch>,
     ) -> Result<Self> {
-        let (repo, start) = (&project.repo, project.repo.tree_of(&fork)?);
+        let repo = &project.repo;
+        let start = repo.tree_of(&fork)?;
         let (changes, edited_lines) =
             repo.changes_and_lines(notice::signs(), &start, &snapshot.tree, scratch.as_ref())?;
         let files = TreeFiles {

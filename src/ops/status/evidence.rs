@@ -41,9 +41,10 @@ pub fn readings(project: &Project, lane: &Lane, content: Result<&Content, &Error
     let (content, record) = match known {
         Ok(known) => known,
         Err(error) => {
-            let cause = error.hint.iter().fold(error.cause.clone(), |cause, hint| {
-                format!("{cause}; {hint}")
-            });
+            let cause = match &error.hint {
+                Some(hint) => format!("{}; {hint}", error.cause),
+                None => error.cause,
+            };
             return ledger::read(lane.plan(), Err(&cause), &Record::default());
         }
     };
@@ -60,7 +61,10 @@ pub fn readings(project: &Project, lane: &Lane, content: Result<&Content, &Error
 
 pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
     let mut ledger = readings(project, lane, content);
-    let Some(content) = content.ok().filter(|_| ledger.tree.is_some()) else {
+    if ledger.tree.is_none() {
+        return ledger;
+    }
+    let Ok(content) = content else {
         return ledger;
     };
     let mut since: Vec<(TreeId, Vec<String>)> = Vec::new();

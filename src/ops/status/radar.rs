@@ -151,10 +151,8 @@ impl<'a> Candidate<'a> {
         let tip = project.repo.base_tip(lane).ok()??;
         let stacked = stack::unlanded_parent(project, lane)
             .and_then(|_| project.repo.merge_base(&content.fork, &tip).ok()?);
-        let (repo, root) = (
-            &project.repo,
-            stacked.unwrap_or_else(|| content.fork.clone()),
-        );
+        let repo = &project.repo;
+        let root = stacked.unwrap_or_else(|| content.fork.clone());
         let mut inherited = change::paths(
             &repo
                 .changes(
@@ -204,13 +202,10 @@ impl Sweep<'_> {
             .get(&span)
             .or(self.last.gains.get(&span))
             .cloned();
-        let gain = known.map_or_else(
-            || {
-                repo.changes(&span.0, &span.1, None)
-                    .map(|changes| Arc::new(Footprint::of(&changes)))
-            },
-            Ok,
-        )?;
+        let gain = match known {
+            Some(gain) => gain,
+            None => Arc::new(Footprint::of(&repo.changes(&span.0, &span.1, None)?)),
+        };
         self.next.gains.insert(span.clone(), gain.clone());
         if !gain.can_collide(&candidate.footprint) {
             return Ok(Answer::default());
@@ -293,10 +288,10 @@ impl Sweep<'_> {
             b.tree().clone(),
         ];
         let answer = self.ask(tip.iter().cloned().chain(question).collect(), |sweep| {
-            let landed = tip
-                .as_ref()
-                .map(|tip| sweep.merge(&[a], roots[0], [tip, a.tree()]))
-                .transpose()?;
+            let landed = match &tip {
+                Some(tip) => Some(sweep.merge(&[a], roots[0], [tip, a.tree()])?),
+                None => None,
+            };
             let ours = landed.as_ref().map_or(a.tree(), |landed| &landed.tree);
             Ok(Answer {
                 paths: sweep.merge(&[a, b], roots[1], [ours, b.tree()])?.paths,
@@ -332,7 +327,10 @@ impl Sweep<'_> {
             .get(&question)
             .or(self.last.answers.get(&question))
             .cloned();
-        let answer = known.map_or_else(|| work(self), Ok)?;
+        let answer = match known {
+            Some(answer) => answer,
+            None => work(self)?,
+        };
         self.next.answers.insert(question, answer.clone());
         Ok(answer)
     }

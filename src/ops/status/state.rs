@@ -25,23 +25,26 @@ pub fn extra_panes(project: &Project, lane: &Lane) -> Vec<LaneState> {
         .collect()
 }
 
-/// Adds what the locks say: a dead supervisor's words are disregarded, a dead landing is wound up,
-/// and a run with no driver is paused.
+/// Corrects the record by the locks: a dead supervisor's pane is ignored, an interrupted landing is
+/// recovered, and a run with no driver is shown as paused.
 pub fn lane_state(project: &Project, mut listed: LaneRow) -> LaneState {
     loop {
-        let lane_state = by_the_locks(project, listed.clone());
-        // A free lock is a death only if the record stands: its holder may have finished since that
-        // was read.
+        let lane_state = correct_by_locks(project, listed.clone());
+        // A free lock means that its holder died only if the record is unchanged. The holder may
+        // instead have finished since the record was read.
         let in_doubt = !lane_state.lane.is_closed()
             && (lane_state.run != listed.run || (lane_state.pane.is_none() && !lane_state.busy));
-        match in_doubt.then(|| project.journal.lane(listed.lane.id)) {
-            Some(Ok(again)) if again != listed => listed = again,
+        if !in_doubt {
+            return lane_state;
+        }
+        match project.journal.lane(listed.lane.id) {
+            Ok(again) if again != listed => listed = again,
             _ => return lane_state,
         }
     }
 }
 
-fn by_the_locks(
+fn correct_by_locks(
     project: &Project,
     LaneRow {
         mut lane,
@@ -66,9 +69,10 @@ fn by_the_locks(
     if let Some(pane) = &pane {
         recover_socket(pane);
     }
-    for run in run.iter_mut().filter(|run| {
-        run.state == RunState::Running && !lock::is_held(&project.layout.run_lock(run.id))
-    }) {
+    if let Some(run) = &mut run
+        && run.state == RunState::Running
+        && !lock::is_held(&project.layout.run_lock(run.id))
+    {
         run.state = RunState::Paused;
     }
     let waiting = |extra_pane: &LaneId| {

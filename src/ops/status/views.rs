@@ -16,7 +16,7 @@ fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> 
     Ok((LaneView::new(lane_state, Some(review)), content.ok()))
 }
 
-/// Its outlook is about the base alone.
+/// Its conflict forecast covers only the base, and not other lanes.
 pub fn view(project: &Project, lane: LaneId) -> Result<LaneView> {
     let (mut view, content) = read(project, lane)?;
     let seen = content.as_ref().map(|content| (view.lane(), content));
@@ -39,7 +39,8 @@ pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
 /// In attention order.
 pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<Unreadable>)> {
     let found = project.journal.lanes_since(Revision(0), with_closed)?;
-    // Before the threads, which would take each other's winding up for a landing under way.
+    // Interrupted landings are recovered before the threads start, since one thread would mistake
+    // another's recovery for a landing in progress.
     let ids: Vec<_> = found
         .changed
         .into_iter()
@@ -64,25 +65,25 @@ pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<
             .chunks(ids.len().div_ceil(threads).max(1))
             .map(|ids| scope.spawn(|| read_all(ids)))
             .collect();
-        shares.into_iter().try_for_each(|share| {
+        for share in shares {
             views.extend(
                 share
                     .join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
             );
-            Ok::<_, Error>(())
-        })
+        }
+        Ok::<_, Error>(())
     })?;
     let seen: Vec<_> = views
         .iter()
         .filter_map(|(view, content)| Some((view.lane(), content.as_ref()?)))
         .collect();
     let mut forecasts = Radar::default().sweep(project, &seen);
-    let with_outlook = |(view, _): (LaneView, _)| LaneView {
+    let with_forecast = |(view, _): (LaneView, _)| LaneView {
         forecast: forecasts.remove(&view.lane().id).unwrap_or_default(),
         ..view
     };
-    let mut views: Vec<_> = views.into_iter().map(with_outlook).collect();
+    let mut views: Vec<_> = views.into_iter().map(with_forecast).collect();
     attention::sort(&mut views);
     Ok((views, found.unreadable))
 }

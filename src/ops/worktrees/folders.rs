@@ -9,6 +9,7 @@ use crate::git::{Checkout, Parts};
 use crate::model::base::error::{Context, Result};
 use crate::ops::Project;
 use crate::process::disk;
+use crate::process::logging::OrLog;
 
 pub fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
     let pattern = settings
@@ -22,7 +23,9 @@ pub fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
     };
     // The folder is made only when a lane is, so what is resolved here is the part that exists.
     let mut missing = Vec::new();
-    while let Some(name) = dir.file_name().filter(|_| !dir.exists()) {
+    while !dir.exists()
+        && let Some(name) = dir.file_name()
+    {
         missing.push(name.to_owned());
         dir.pop();
     }
@@ -48,9 +51,12 @@ pub fn discard(project: &Project, checkout: Checkout, name: &str) -> Result<()> 
     };
     let parts = Parts { checkout, kept };
     project.repo.put_away(&parts)?;
-    let _ = disk::remove(&parts.kept.git_dir);
-    let _ = disk::remove(&parts.kept.work_tree);
-    let _ = parts.kept.work_tree.parent().map(fs::remove_dir);
+    disk::remove(&parts.kept.git_dir).or_log("delete a discarded worktree's git dir");
+    disk::remove(&parts.kept.work_tree).or_log("delete a discarded worktree");
+    if let Some(trash) = parts.kept.work_tree.parent() {
+        // This fails, as it should, while the trash holds anything else.
+        let _ = fs::remove_dir(trash);
+    }
     super::ports::release(project, &parts.checkout.work_tree);
     super::environment::state::sweep(project.local());
     Ok(())

@@ -15,14 +15,9 @@ use crate::process::{local, privacy};
 
 /// Beside the lanes, or else beside the repository, or else among the temporary files.
 pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
-    let lanes = match lane
-        .opening
-        .path
-        .parent()
-        .filter(|_| lane.opening.provenance != Provenance::Adopted)
-    {
-        Some(folder) => folder.into(),
-        None => folders::lanes_dir(
+    let lanes = match lane.opening.path.parent() {
+        Some(folder) if lane.opening.provenance != Provenance::Adopted => folder.into(),
+        _ => folders::lanes_dir(
             project,
             Config::load(project, Some(&lane.opening.base))?.preferences(),
         )?,

@@ -39,8 +39,8 @@ pub struct Integration<'a> {
     pub checkout: Checkout,
 }
 
-/// A fault of the set-up decides nothing about the lane.
-fn of_setup(error: Error) -> Error {
+/// Marks an error as a failure of the set-up, which says nothing about the lane.
+fn setup_failure(error: Error) -> Error {
     let error = Error {
         outcome: Outcome::Inconclusive,
         ..error.during("the integration worktree could not be set up")
@@ -86,23 +86,19 @@ impl<'a> Integration<'a> {
 
     /// Another worktree of the same kind, which is the caller's for as long as it holds the lock.
     pub fn spare(project: &'a Project, lane: &Lane, tip: &CommitId) -> Result<(Self, Lock)> {
-        let free = |number| {
-            Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)
-                .map(|lock| Some((number, lock?)))
-                .transpose()
-        };
-        let (number, lock) = (1..)
-            .find_map(free)
-            .ok_or_else(|| Error::refused("no worktree is free"))??;
-        Ok((
-            Self::in_folder(project, lane, &format!(".{number}"), tip)?,
-            lock,
-        ))
+        for number in 1.. {
+            if let Some(lock) = Lock::try_take(&project.layout.bench_lock(number), Purpose::Other)?
+            {
+                let worktree = Self::in_folder(project, lane, &format!(".{number}"), tip)?;
+                return Ok((worktree, lock));
+            }
+        }
+        Err(Error::refused("no worktree is free"))
     }
 
     /// So that nothing of this use is left for the next.
     pub fn discard(self) -> Result<()> {
-        let _turn = Lock::take(&self.project.layout.worktrees_lock())?;
+        let _worktrees_lock = Lock::take(&self.project.layout.worktrees_lock())?;
         folders::discard(self.project, self.checkout, "integration")
     }
 
@@ -119,33 +115,38 @@ impl<'a> Integration<'a> {
             &kind
         };
         let folder = &format!("{}{kind}{ending}", project.integration_folder());
-        let path = home::choose(project, lane).map_err(of_setup)?.join(folder);
+        let path = home::choose(project, lane)
+            .map_err(setup_failure)?
+            .join(folder);
         let worktrees = project.repo.common_dir.join("worktrees");
         let ours = Checkout::at(&path).filter(|found| found.git_dir.parent() == Some(&worktrees));
         if let Some(checkout) = &ours {
-            project.repo.share_crypt_keys(checkout).map_err(of_setup)?;
+            project
+                .repo
+                .share_crypt_keys(checkout)
+                .map_err(setup_failure)?;
         }
         let checkout = match ours {
-            // A judge's is never used twice.
+            // An experiment's judge always gets a new worktree.
             Some(checkout) if lane.opening.trial.is_none() && checkout.force_to(tip).is_ok() => {
                 checkout
             }
             broken => {
-                let _turn = Lock::take(&project.layout.worktrees_lock())?;
+                let _worktrees_lock = Lock::take(&project.layout.worktrees_lock())?;
                 discard_if_elsewhere(project, &path);
                 let lost = || Checkout {
                     git_dir: worktrees.join(folder),
                     work_tree: path.clone(),
                 };
                 folders::discard(project, broken.unwrap_or_else(lost), "integration")
-                    .map_err(of_setup)?;
+                    .map_err(setup_failure)?;
                 let checkout = sandboxing::repo_to_check_out(project, lane, tip)?
                     .add_worktree(&path, None, tip)
-                    .map_err(of_setup)?;
+                    .map_err(setup_failure)?;
                 checkout
                     .fill_if_sparse()
                     .and_then(|()| checkout.force_to(tip))
-                    .map_err(of_setup)?;
+                    .map_err(setup_failure)?;
                 checkout
             }
         };
@@ -176,7 +177,7 @@ impl<'a> Integration<'a> {
         self.project
             .repo
             .enter_landing_branch(&self.checkout, &self.lane.opening.branch)
-            .map_err(of_setup)?;
+            .map_err(setup_failure)?;
         let committed = match sandboxing::GitHooks::of(self.project, &self.lane, &self.checkout) {
             Some(hooks) => hooks.commit(wording, merging, limits),
             None => self.checkout.commit(wording, merging, limits),
@@ -217,7 +218,7 @@ impl<'a> Integration<'a> {
         reporter: &mut Reporter,
     ) -> Result<Snapshot> {
         self.furnish(tree, settings, Reuse::SameTree, reporter)
-            .map_err(of_setup)?;
+            .map_err(setup_failure)?;
         self.exactly_head()
     }
 
@@ -230,11 +231,12 @@ impl<'a> Integration<'a> {
         reporter: &mut Reporter,
     ) -> Result<()> {
         self.furnish(tree, settings, Reuse::SameDependencies, reporter)
-            .map_err(of_setup)
+            .map_err(setup_failure)
     }
 
     pub fn exactly_head(&self) -> Result<Snapshot> {
-        let (repo, checkout) = (&self.project.repo, &self.checkout);
+        let repo = &self.project.repo;
+        let checkout = &self.checkout;
         let head = repo.head(checkout)?;
         // Set-up and hooks may have left files that the commit does not have.
         checkout.force_to(&head)?;
@@ -242,7 +244,7 @@ impl<'a> Integration<'a> {
         let differing = repo.changes(&repo.tree_of(&head)?, &snapshot.tree, None)?;
         if !differing.is_empty() {
             let paths = text::list(&change::paths(&differing));
-            return Err(of_setup(Error::refused(format!(
+            return Err(setup_failure(Error::refused(format!(
                 "a fresh checkout differs from its commit in {paths}"
             ))));
         }
@@ -263,12 +265,10 @@ impl<'a> Integration<'a> {
             steps: settings.setup(),
         };
         setup.furnish(tree, reuse, reporter)?;
-        let source = self.project.checkout();
-        match source
-            .map(|source| self.checkout.missing_hooks(&source))
-            .transpose()?
-            .flatten()
-        {
+        let Some(source) = self.project.checkout() else {
+            return Ok(());
+        };
+        match self.checkout.missing_hooks(&source)? {
             Some(folder) => Err(Error::refused(format!(
                 "your hooks folder {folder} is not there, so git would skip your hooks"
             ))
@@ -289,14 +289,12 @@ impl<'a> Integration<'a> {
         site: Site,
         reporter: &mut Reporter,
     ) -> Result<Vec<Receipt>> {
-        let (
-            Self {
-                project,
-                lane,
-                checkout,
-            },
-            (snapshot, changed),
-        ) = (self, code);
+        let Self {
+            project,
+            lane,
+            checkout,
+        } = self;
+        let (snapshot, changed) = code;
         let asker = if site == Site::Control {
             Asker::Operator
         } else {
@@ -304,7 +302,7 @@ impl<'a> Integration<'a> {
         };
         let mut runs = Vec::new();
         for check in checks {
-            let mut bench = CheckRunner {
+            let mut runner = CheckRunner {
                 memory: Default::default(),
                 project,
                 lane,
@@ -316,8 +314,8 @@ impl<'a> Integration<'a> {
                 changed,
                 snapshot: snapshot.clone(),
             };
-            runs.extend(bench.run(check, reporter)?);
-            if bench.snapshot != *snapshot {
+            runs.extend(runner.run(check, reporter)?);
+            if runner.snapshot != *snapshot {
                 checkout.force_to(&snapshot.head)?;
             }
         }
