@@ -94,6 +94,28 @@ fn a_landings_message_note_and_branch_name_are_masked_and_a_well_known_default_i
 }
 
 #[test]
+fn files_of_secrets_are_read_however_deep_or_large_and_a_packages_code_is_not() {
+    let world = World::checking("true");
+    world.sh(
+        "echo local/ >>.gitignore; echo local/ >.worktreeinclude; git add .; git commit -qm Include
+        mkdir -p local/api/secrets local/node_modules/list; cd local
+        for number in $(seq 250); do echo $number >data-$number.csv; done
+        echo DB_PASSWORD=tangerine >api/.env
+        echo 'token: clementine' >api/secrets/mail.yml
+        { yes '# A comment' | head -n 20000; echo 'password: mandarin'; } >api/Credentials.yml
+        echo 'key = grapefruit' >node_modules/list/keys.js",
+    );
+    let prompt = "Try tangerine, clementine, mandarin, grapefruit";
+    let lane = world.open(&["--agent", "shell", "--name", "a", prompt]);
+    lane.sh("echo 2 >value");
+    lane.sluice("land", &[]).exits(0);
+    assert_eq!(
+        world.sh("git log -1 --format=%s main"),
+        "Try [DB_PASSWORD], [token], [password], grapefruit"
+    );
+}
+
+#[test]
 fn a_message_and_a_failing_hooks_output_are_masked() {
     let world = World::new();
     include_a_secret(&world);

@@ -10,9 +10,23 @@ use crate::model::landing::Order;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 
-/// Larger files are data, and a whole included folder can hold thousands.
-const MAX_FILE_BYTES: u64 = 64 << 10;
-const MAX_FILES: usize = 200;
+/// Limits for the files whose names say nothing of secrets. Larger ones are data, and an included
+/// folder can hold thousands.
+const MAX_OTHER_FILE_BYTES: u64 = 64 << 10;
+const MAX_OTHER_FILES: usize = 200;
+/// The limit for a file that is named like a file of secrets. All of those are read.
+const MAX_SECRET_FILE_BYTES: u64 = 8 << 20;
+
+/// A name with one of these anywhere in it suggests secrets.
+const NAME_PARTS: &str = "secret credential password passwd apikey kubeconfig";
+/// So does a name with one of these as a whole word.
+const NAME_WORDS: &str = "env envrc dotenv vars tfvars key keys pem rsa dsa ecdsa ed25519 token \
+     tokens auth creds npmrc yarnrc pypirc netrc pgpass";
+/// Any file in one of these folders may hold secrets, whatever its own name.
+const SECRET_FOLDERS: &str = "secret secrets credentials keys envs ssh aws kube";
+/// Installed packages have thousands of source files with names such as `keys.js`.
+const PACKAGE_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "vendor"];
+const CODE_EXTENSIONS: &str = "js mjs cjs jsx ts mts cts tsx map py pyi pyc rb go rs php md";
 
 /// The secrets in the operator's environment, and in the files that a new lane would get copies of.
 pub fn of_project(project: &Project) -> Secrets {
@@ -66,15 +80,24 @@ pub fn lane_name(project: &Project, prompt: &str, fallback: &str) -> LaneName {
     LaneName::draw(&of_project(project).mask(prompt), fallback)
 }
 
-/// Reads each path in each of the folders `tops`, beginning with the paths that are nearest to the
-/// top.
+/// Reads each path in each of the folders `tops`: every file that is named like a file of secrets,
+/// and of the others those that are nearest to the top.
 fn add_files(secrets: &mut Secrets, mut paths: Vec<PathBuf>, tops: &[&Path]) {
     paths.sort_by_key(|path| path.components().count());
-    for path in paths.iter().take(MAX_FILES) {
+    let mut others = 0;
+    for path in &paths {
+        let max_bytes = if suggests_secrets(path) {
+            MAX_SECRET_FILE_BYTES
+        } else if others < MAX_OTHER_FILES {
+            others += 1;
+            MAX_OTHER_FILE_BYTES
+        } else {
+            continue;
+        };
         for file in tops.iter().map(|top| top.join(path)) {
             if file
                 .metadata()
-                .is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)
+                .is_ok_and(|found| found.is_file() && found.len() <= max_bytes)
                 && let Ok(bytes) = fs::read(file)
             {
                 secrets.add_file(
@@ -84,4 +107,28 @@ fn add_files(secrets: &mut Secrets, mut paths: Vec<PathBuf>, tops: &[&Path]) {
             }
         }
     }
+}
+
+/// Whether the file is named like an env, secret, credential or key file.
+fn suggests_secrets(path: &Path) -> bool {
+    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let path = path.to_string_lossy().to_lowercase();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let folders: Vec<&str> = folders.split('/').collect();
+    let mut words = name.split(|c: char| !c.is_ascii_alphanumeric());
+    let is_code = name
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| is_among(CODE_EXTENSIONS, extension));
+    if is_code
+        && folders
+            .iter()
+            .any(|folder| PACKAGE_FOLDERS.contains(folder))
+    {
+        return false;
+    }
+    NAME_PARTS.split(' ').any(|part| name.contains(part))
+        || words.any(|word| is_among(NAME_WORDS, word))
+        || folders
+            .iter()
+            .any(|folder| is_among(SECRET_FOLDERS, folder.trim_start_matches('.')))
 }
