@@ -42,7 +42,7 @@ fn a_message_sent_at_a_dialog_answers_nothing_and_arrives_afterwards() {
     );
     lane.sluice("send", &["second"]).exits(0);
     lane.sluice("send", &["--steer", "now"])
-        .refuses("no message in the middle of a turn");
+        .refuses("cannot take a message in the middle of a turn");
     lane.keys(&["no", "Enter"]);
     lane.wait("settled");
     assert_eq!(

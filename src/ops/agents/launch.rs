@@ -42,17 +42,17 @@ pub struct Launch {
     /// For everything that runs in the pane, once it has been pointed at the worktree.
     pub env: Env,
     pub setup: Vec<Vec<String>>,
-    /// There are hooks, or another lane's checks, to run when the agent settles.
+    /// Whether there are hooks, or another lane's checks, to run when the agent settles.
     pub settle_hooks: bool,
     pub ports: Option<Ports>,
-    /// The lane that it is a further pane of.
+    /// Set if this is an extra pane of another lane.
     pub parent_lane: Option<LaneId>,
     pub attention: Option<Vec<String>>,
     pub program: Program,
     pub sandbox: Option<Box<SandboxSpec>>,
-    /// Its timeline holds arguments and results, and not only their digests.
+    /// Whether the timeline holds arguments and results, and not only their digests.
     pub keeps_content: bool,
-    /// No agent has had the files yet, so its set-up needs no sandbox.
+    /// No agent has worked on the files yet, so the set-up needs no sandbox.
     pub is_pristine: bool,
     pub shell: String,
     pub back_key: String,
@@ -71,19 +71,20 @@ impl Launch {
             env,
         )?;
         let command = environment.env.command_in(argv, &self.dir);
-        self.sandbox
-            .as_ref()
-            .map(|sandbox| sandbox.wrap(&command))
-            .unwrap_or(Ok(command))
+        match &self.sandbox {
+            Some(sandbox) => sandbox.wrap(&command),
+            None => Ok(command),
+        }
     }
 
     pub fn setup_command(&self, project: &Project, argv: &[String]) -> Result<Command> {
         let sandbox = self.sandbox.as_ref().filter(|_| !self.is_pristine);
         let location = Location::at_top(&self.dir, sandbox.is_some());
         let command = Environment::new(project, location, self.env.clone())?.command(argv);
-        sandbox
-            .map(|sandbox| sandbox.without_agent().wrap(&command))
-            .unwrap_or(Ok(command))
+        match sandbox {
+            Some(sandbox) => sandbox.without_agent().wrap(&command),
+            None => Ok(command),
+        }
     }
 
     /// Takes away the links that the set-up must not run through, until the result is dropped.
@@ -105,32 +106,28 @@ impl Launch {
     }
 }
 
-/// A supervisor that is being started, to open the project and wait for its orders. If it gets none
-/// it ends, and its window closes.
+/// A supervisor that is starting. It opens the project and waits for its `Launch`. If none arrives,
+/// it exits and its window closes.
 pub struct PendingSupervisor(Option<JoinHandle<Result<Connection>>>);
 
 impl PendingSupervisor {
-    /// It needs no worktree yet. The caller holds the lane's lock.
+    /// The lane's worktree need not exist yet. The caller holds the lane's lock.
     pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
-        let (local, session, name) = (
-            project.local().clone(),
-            project.session(),
-            lane.name().to_owned(),
-        );
-        let (server, door) = (
-            Server::new(&local, &local.tmux_socket)?,
-            project.socket(lane.id)?.with_extension("launch"),
-        );
-        let listener = Listener::bind(&door)?;
+        let local = project.local().clone();
+        let session = project.session();
+        let name = lane.name().to_owned();
+        let server = Server::new(&local, &local.tmux_socket)?;
+        let launch_socket = project.socket(lane.id)?.with_extension("launch");
+        let listener = Listener::bind(&launch_socket)?;
         let beside = place(project, lane).filter(|_| lane.showing != Showing::Hidden);
         let location = project.location.clone();
         Ok(Self(Some(std::thread::spawn(move || {
             let argv = [
                 &*local.exe.to_string_lossy(),
                 COMMAND,
-                &door.to_string_lossy(),
+                &launch_socket.to_string_lossy(),
             ];
-            // With no room beside its lane's pane, it gets a window of its own.
+            // An extra pane gets its own window if there is no room beside its lane's pane.
             if beside.is_none_or(|(pane, tiling)| server.split(&pane, &argv, tiling).is_err()) {
                 server.open(
                     &local,
@@ -152,7 +149,7 @@ impl PendingSupervisor {
         }))))
     }
 
-    fn answer(&mut self) -> Result<Connection> {
+    fn connection(&mut self) -> Result<Connection> {
         self.0
             .take()
             .and_then(|thread| thread.join().ok())
@@ -162,7 +159,7 @@ impl PendingSupervisor {
 
 impl Drop for PendingSupervisor {
     fn drop(&mut self) {
-        let _ = self.answer();
+        let _ = self.connection();
     }
 }
 
@@ -206,13 +203,13 @@ pub fn start(
         shell: configure::shell(local),
         back_key: configure::back_key(settings).to_owned(),
     };
-    // The last supervisor's words must not be taken for the new one's.
+    // The state that the last supervisor recorded must not be taken for the new one's.
     if project.journal.lane(lane.id)?.pane.is_some() {
         project
             .journal
             .write(|writer| writer.set_pane(lane.id, None))?;
     }
-    let mut supervisor = pending.answer()?;
+    let mut supervisor = pending.connection()?;
     supervisor
         .send(&launch)
         .and_then(|()| supervisor.receive::<Result<()>>()?)
@@ -223,7 +220,7 @@ fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
     // With no such folder, tmux would fall back to the one that holds the user's own server.
     privacy::make_trusted_dir(tmux_dir)?;
     let local = project.local();
-    let env = (local.env.clone().outside_lane())
+    let mut env = (local.env.clone().outside_lane())
         .without(&[
             "TMUX",
             "TMUX_PANE",
@@ -244,10 +241,10 @@ fn pane_env(project: &Project, lane: &Lane, tmux_dir: &Path) -> Result<Env> {
                 .clone()
                 .unwrap_or_else(|| project.top()),
         );
-    Ok(local
-        .refresh_ssh_link()
-        .into_iter()
-        .fold(env, |env, link| env.with("SSH_AUTH_SOCK", link)))
+    if let Some(link) = local.refresh_ssh_link() {
+        env = env.with("SSH_AUTH_SOCK", link);
+    }
+    Ok(env)
 }
 
 /// Ends the lane's supervisor, which hangs up on its program and takes its window with it.
@@ -255,7 +252,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
     let path = project.layout.pane_lock(lane);
     let started = Instant::now();
     let mut sent = None;
-    // Taking the lock, even for a moment, would pass for a living supervisor.
+    // Taking the lock, even for a moment, would look like a running supervisor.
     lock::await_release(&path, None, || {
         let signal = if started.elapsed() < Duration::from_secs(5) {
             Signal::TERM
@@ -271,7 +268,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
         if started.elapsed() < SUPERVISOR_TIMEOUT {
             Ok(())
         } else {
-            Err(Error::inconclusive("the lane's supervisor will not end"))
+            Err(Error::inconclusive("the lane's supervisor did not exit"))
         }
     })
 }
@@ -300,12 +297,6 @@ pub fn place(project: &Project, lane: &Lane) -> Option<(String, Tiling)> {
     let Isolation::Shared(parent_lane, tiling) = lane.opening.isolation else {
         return None;
     };
-    Some((
-        status::state_of(project, parent_lane)
-            .ok()?
-            .pane?
-            .address
-            .tmux_pane,
-        tiling,
-    ))
+    let parent_pane = status::state_of(project, parent_lane).ok()?.pane?;
+    Some((parent_pane.address.tmux_pane, tiling))
 }

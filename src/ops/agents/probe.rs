@@ -13,13 +13,14 @@ use crate::process::interrupt::Interrupt;
 use crate::process::local::LocalEnv;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Probed {
     pub version: Option<String>,
     /// Sluice has been run against this version.
     pub tried: bool,
-    /// Absent where it cannot be told.
+    /// Absent if Sluice cannot tell.
     pub logged_in: Option<bool>,
     pub can: Vec<&'static str>,
 }
@@ -38,30 +39,25 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
             .outside_lane()
             .with_all(&manifest.env)
             .command_in(&argv, dir);
-        let (mut said, limits) = (
-            Vec::new(),
-            Limits {
-                timeout: PROBE_TIMEOUT,
-                interrupt: &Interrupt::default(),
-            },
-        );
+        let mut output = Vec::new();
+        let limits = Limits {
+            timeout: PROBE_TIMEOUT,
+            interrupt: &Interrupt::default(),
+        };
         let finished = guarded::run(command, None, limits, &mut |_, bytes| {
-            said.extend(
-                bytes
-                    .iter()
-                    .take((1_usize << 16).saturating_sub(said.len())),
-            )
+            let room = MAX_OUTPUT_BYTES.saturating_sub(output.len());
+            output.extend(bytes.iter().take(room));
         });
         let Exit::Code(code) = finished.exit else {
             return None;
         };
-        Some((code == 0, String::from_utf8_lossy(&said).into_owned()))
+        Some((code == 0, String::from_utf8_lossy(&output).into_owned()))
     };
-    let number = |said: String| {
+    let version_in = |output: String| {
         Some(
             regex_lite::Regex::new(r"\d+\.\d+[\w.-]*")
                 .ok()?
-                .find(&said)?
+                .find(&output)?
                 .as_str()
                 .to_owned(),
         )
@@ -70,7 +66,7 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
         .version
         .as_ref()
         .and_then(ask)
-        .and_then(|(_, said)| number(said));
+        .and_then(|(_, output)| version_in(output));
     let logged_in = manifest.login.as_ref().and_then(|login| {
         let has_file = |file: &String| local.home().is_some_and(|home| home.join(file).exists());
         if login
@@ -81,13 +77,13 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
         {
             return Some(true);
         }
-        let (succeeded, said) = ask(login.args.as_ref()?)?;
+        let (succeeded, output) = ask(login.args.as_ref()?)?;
         Some(
             succeeded
                 && login
                     .logged_out
                     .as_ref()
-                    .is_none_or(|words| !said.contains(words)),
+                    .is_none_or(|words| !output.contains(words)),
         )
     });
     let tried = manifest
@@ -133,9 +129,11 @@ impl Probed {
         } else {
             " (not tried with Sluice)"
         };
-        let login = self.logged_in.map_or("login unknown", |is_in| {
-            if is_in { "logged in" } else { "not logged in" }
-        });
+        let login = match self.logged_in {
+            Some(true) => "logged in",
+            Some(false) => "not logged in",
+            None => "login unknown",
+        };
         let can = if self.can.is_empty() {
             "Sluice can only start it, and see it exit".into()
         } else {

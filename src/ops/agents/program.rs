@@ -30,11 +30,11 @@ pub struct Program {
     /// It is given Sluice's own MCP server.
     pub has_control: bool,
     pub notices: Vec<String>,
-    /// It is a terminal with no prompt to be at.
+    /// It runs a single command, and never shows a shell prompt.
     pub is_one_command: bool,
     /// It starts with a message to work on.
     pub prompted: bool,
-    /// It is the lane's agent at the start of a conversation, with this id if Sluice chose one.
+    /// Set if the program starts a new conversation of the lane's agent.
     pub begins: Option<Beginning>,
     /// What to run instead if the agent turns out to have saved no conversation to resume.
     pub if_no_conversation: Option<Vec<String>>,
@@ -42,10 +42,11 @@ pub struct Program {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Beginning {
+    /// The conversation's id, if Sluice chose one.
     pub session: Option<String>,
 }
 
-/// Refuses what the agent could only pretend to honour.
+/// Refuses a model or read-only mode if the agent's manifest has no way to ask for it.
 pub fn require_support(agent: &Agent, model: Option<&str>, read_only: bool) -> Result<()> {
     let lacks = |what: &str, key: &str| {
         Err(
@@ -110,7 +111,7 @@ impl Program {
         )
     }
 
-    /// A new conversation, with this in the brief's place.
+    /// A new conversation, with `brief` instead of the lane's own.
     pub fn briefed(
         project: &Project,
         lane: &Lane,
@@ -138,7 +139,8 @@ impl Program {
             _ if !brief.prompted => {}
             Handover::Argument => program.prompted = true,
             Handover::Stdin => {
-                (program.prompted, program.stdin) = (true, Some(project.layout.brief(lane.id)))
+                program.prompted = true;
+                program.stdin = Some(project.layout.brief(lane.id));
             }
             Handover::Message => {
                 let is_brief = |id| {
@@ -147,7 +149,7 @@ impl Program {
                         .message(lane.id, id)
                         .is_ok_and(|text| text == brief.text)
                 };
-                // After a failed set-up it is in the queue still.
+                // After a failed set-up, the brief is still in the queue.
                 if !lane.outbox.queued().any(|message| is_brief(message.id)) {
                     project
                         .journal
@@ -161,22 +163,15 @@ impl Program {
         })
     }
 
-    /// The first command again, with the same id for its conversation. An agent that has that one
-    /// refuses it.
+    /// The first command again, with the same id for its conversation. An agent that has saved
+    /// that conversation refuses the command.
     pub fn first_again(
         project: &Project,
         lane: &Lane,
         agent: &Agent,
         settings: &Settings,
     ) -> Result<Option<Self>> {
-        let draft = Draft {
-            project,
-            lane,
-            agent,
-            settings,
-            brief: &project.journal.brief(lane.id)?,
-        };
-        draft.program(lane.session.as_deref(), |manifest, fill| {
+        Self::in_own_session(project, lane, agent, settings, |manifest, fill| {
             Some(manifest.first_command(fill))
         })
     }
@@ -188,6 +183,17 @@ impl Program {
         agent: &Agent,
         settings: &Settings,
     ) -> Result<Option<Self>> {
+        Self::in_own_session(project, lane, agent, settings, Manifest::resume_command)
+    }
+
+    /// `command`, with the lane's own brief and the id of its conversation.
+    fn in_own_session(
+        project: &Project,
+        lane: &Lane,
+        agent: &Agent,
+        settings: &Settings,
+        command: impl FnOnce(&Manifest, &Fill) -> Option<Vec<String>>,
+    ) -> Result<Option<Self>> {
         let draft = Draft {
             project,
             lane,
@@ -195,7 +201,7 @@ impl Program {
             settings,
             brief: &project.journal.brief(lane.id)?,
         };
-        draft.program(lane.session.as_deref(), Manifest::resume_command)
+        draft.program(lane.session.as_deref(), command)
     }
 }
 
@@ -220,12 +226,15 @@ impl Draft<'_> {
             settings,
             brief,
         } = *self;
-        let (local, manifest, opening) = (project.local(), &agent.manifest, &lane.opening);
+        let local = project.local();
+        let manifest = &agent.manifest;
+        let opening = &lane.opening;
         require_support(agent, opening.model.as_deref(), opening.read_only)?;
         let file = project.layout.brief(lane.id);
         process::write_file(&file, &brief.text)?;
 
-        let (mut mcp, mut notices) = (settings.mcp.clone(), Vec::new());
+        let mut mcp = settings.mcp.clone();
+        let mut notices = Vec::new();
         mcp.retain(|_, server| server.agents.contains(&agent.name));
         if manifest.bridge() == Bridge::None {
             let unreachable = std::mem::take(&mut mcp).into_keys();
@@ -235,10 +244,8 @@ impl Draft<'_> {
                 }),
             );
         }
-        let (exe, socket) = (
-            local.exe.display().to_string(),
-            project.socket(lane.id)?.display().to_string(),
-        );
+        let exe = local.exe.display().to_string();
+        let socket = project.socket(lane.id)?.display().to_string();
         let connector = |name: &String| Connector {
             name: name.clone(),
             command: exe.clone(),
@@ -252,7 +259,7 @@ impl Draft<'_> {
             command: exe.clone(),
             args: vec!["mcp".into(), "--socket".into(), socket.clone()],
         });
-        let told = wiring::Lane {
+        let to_wire = wiring::Lane {
             session: session.map(String::from),
             driven: manifest.bridge().is_driven(),
             mcp: mcp.keys().map(connector).chain(own).collect(),
@@ -267,7 +274,7 @@ impl Draft<'_> {
             is_sandboxed: opening.sandbox.is_some(),
         };
         let mut wired = manifest.clone();
-        let wiring = wiring::wire(&mut wired, told, &site)?;
+        let wiring = wiring::wire(&mut wired, to_wire, &site)?;
         let argv = command(
             &wired,
             &Fill {

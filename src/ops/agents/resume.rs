@@ -26,16 +26,21 @@ pub enum Start {
 }
 
 pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result<()> {
-    // Looked at first, so that a refusal cancels no checks, and again under the lock.
-    replaceable(project, id)?;
+    // This is checked before taking the lock too, since taking it cancels running checks.
+    lane_if_pane_is_replaceable(project, id)?;
     let _lock = launch::seize(project, id)?;
-    start_pane(project, &replaceable(project, id)?, start, size)
+    start_pane(
+        project,
+        &lane_if_pane_is_replaceable(project, id)?,
+        start,
+        size,
+    )
 }
 
 /// Starts the agent in a new conversation, on another prompt than the lane's first.
 pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Result<()> {
     let _lock = launch::seize(project, id)?;
-    let lane = replaceable(project, id)?;
+    let lane = lane_if_pane_is_replaceable(project, id)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
     let agent = config.agent(
         project.local(),
@@ -74,12 +79,12 @@ pub fn resume_all(project: &Project, size: Size) -> Result<Vec<(Lane, Result<()>
         .collect())
 }
 
-fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
+fn lane_if_pane_is_replaceable(project: &Project, id: LaneId) -> Result<Lane> {
     let lane_state = status::state_of(project, id)?;
     let name = lane_state.lane.name();
     checkout_of(&lane_state.lane)?;
     let cause = match &lane_state.pane {
-        // The shell of a lane that was only prepared gives way, unless it is running something.
+        // In a lane whose agent never started, an idle shell may be replaced.
         Some(pane)
             if pane.plain && !lane_state.lane.briefed && pane.status.state == State::Settled =>
         {
@@ -91,7 +96,7 @@ fn replaceable(project: &Project, id: LaneId) -> Result<Lane> {
         Some(pane) if pane.exit.is_none() => format!("the agent of {name} is still running"),
         _ => return Ok(lane_state.lane),
     };
-    Err(Error::refused(cause).hint(format!("`sluice attach {name}` takes you to it")))
+    Err(Error::refused(cause).hint(format!("`sluice attach {name}` opens that pane")))
 }
 
 /// The caller holds the lane's lock.
@@ -113,7 +118,7 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
             &lane.opening.path,
             Some(&lane.opening.agent),
         )?;
-        let cannot = || {
+        let cannot_resume = || {
             Error::refused(format!("{} cannot go back to its conversation", agent.name)).hint(
                 format!(
                     "`sluice resume {} --fresh` starts it again with its brief",
@@ -123,7 +128,7 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
         };
         let program = match start {
             Start::Conversation if lane.briefed => {
-                conversation(project, lane, &agent, &settings)?.ok_or_else(cannot)?
+                conversation(project, lane, &agent, &settings)?.ok_or_else(cannot_resume)?
             }
             _ => Program::fresh(project, lane, &agent, &settings)?,
         };
@@ -157,8 +162,8 @@ fn conversation(
     let may_repeat_prompt =
         manifest.bridge() != Bridge::None && manifest.handover() == Handover::Argument;
     match resumed {
-        // The operator may have typed to it or loaded another conversation, so the agent is left to
-        // say.
+        // The operator may have typed to it or loaded another conversation, so the agent
+        // decides whether there is one to resume.
         Some(program) if !manifest.bridge().is_driven() && (!has_prompt || may_repeat_prompt) => {
             let first = Program::first_again(project, lane, agent, settings)?;
             Ok(Some(Program {

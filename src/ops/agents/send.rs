@@ -10,10 +10,11 @@ use crate::model::lane::Event;
 use crate::model::status::view::LaneState;
 use crate::ops::project::{checkout_of, secrets};
 use crate::ops::{Project, status};
+use crate::process::logging::OrLog;
 use crate::store::Writer;
 
-/// Queues a message, and returns once it has been delivered or has to wait. Its fate is in the
-/// lane's outbox.
+/// Queues a message, and returns once it has been delivered or has to wait. The lane's
+/// outbox records what became of it.
 pub fn send(project: &Project, lane: LaneId, text: &str, steer: bool) -> Result<MessageId> {
     send_and(project, lane, text, steer, |_| Ok(()))
 }
@@ -38,7 +39,7 @@ pub fn send_and(
             return Err(Error::refused(format!(
                 "{name} has a shell in its pane, which would run the message"
             ))
-            .hint(format!("`sluice attach {name}` takes you to it")));
+            .hint(format!("`sluice attach {name}` opens that shell")));
         }
         Some(pane)
             if steer
@@ -46,10 +47,10 @@ pub fn send_and(
                 && matches!(pane.status.state, State::Working | State::Waiting) =>
         {
             return Err(Error::refused(format!(
-                "{} takes no message in the middle of a turn",
+                "{} cannot take a message in the middle of a turn",
                 lane_state.lane.opening.agent
             ))
-            .hint("send it for after the turn, or stop the agent first"));
+            .hint("queue the message for after the turn, or stop the agent first"));
         }
         _ => {}
     }
@@ -61,10 +62,11 @@ pub fn send_and(
     Ok(id)
 }
 
-/// Has the supervisor look at the queue. One that cannot be reached leaves that for the next.
+/// Asks the supervisor to deliver the queue. If it cannot be reached, the next supervisor does so.
 pub fn nudge(lane_state: &LaneState) {
     if let Some(pane) = &lane_state.pane {
-        let _ = Connection::request(&pane.address.socket, &Request::Deliver);
+        Connection::request(&pane.address.socket, &Request::Deliver)
+            .or_log("ask the supervisor to deliver messages");
     }
 }
 
@@ -106,7 +108,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<usize> {
     checkout_of(&lane_state.lane)?;
     if lane_state.status().state == State::Starting {
         return Err(Error::refused("the agent is still starting")
-            .hint("stop it once it works, or close the lane"));
+            .hint("try again once the agent has started, or close the lane"));
     }
     let withdrawn = withdraw(project, lane)?;
     if let Some(pane) = lane_state.pane {

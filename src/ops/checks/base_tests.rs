@@ -125,7 +125,7 @@ impl Candidate<'_> {
         let config = Config::load(project, Some(&self.lane.opening.base))?;
         let snapshot = worktree.prepared(&tree, config.trusted()?, reporter)?;
         for check in checks {
-            let mut bench = CheckRunner {
+            let mut runner = CheckRunner {
                 project,
                 lane: self.lane,
                 checkout: &worktree.checkout,
@@ -137,8 +137,8 @@ impl Candidate<'_> {
                 snapshot: snapshot.clone(),
                 memory: Default::default(),
             };
-            bench.run(check, reporter)?;
-            if bench.snapshot != snapshot {
+            runner.run(check, reporter)?;
+            if runner.snapshot != snapshot {
                 worktree.checkout.force_to(&snapshot.head)?;
             }
         }

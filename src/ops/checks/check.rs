@@ -42,10 +42,13 @@ pub fn check(
     if let Selection::Planned(names) = selection {
         lane.plan().select(names)?;
     }
-    drop(reporter.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?);
-    let _slot = (asker == Asker::Automatic)
-        .then(|| slot(project, reporter))
-        .transpose()?;
+    // The lock is taken only to wait for the set-up, and is released at once.
+    reporter.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?;
+    let _slot = if asker == Asker::Automatic {
+        Some(wait_for_slot(project, reporter)?)
+    } else {
+        None
+    };
     let _lock = reporter.lock(
         &layout.lane_lock(id),
         Purpose::Checks,
@@ -75,7 +78,7 @@ pub fn check(
     )?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
-    let mut bench = CheckRunner {
+    let mut runner = CheckRunner {
         changed,
         reports: lane.plan().reports(),
         project,
@@ -89,13 +92,13 @@ pub fn check(
     };
     let mut runs = Vec::new();
     for check in &chosen {
-        runs.extend(bench.run(check, reporter)?);
+        runs.extend(runner.run(check, reporter)?);
     }
 
-    let content = if bench.snapshot == content.snapshot {
+    let content = if runner.snapshot == content.snapshot {
         content
     } else {
-        Content::of(project, &lane, bench.snapshot, None)?
+        Content::of(project, &lane, runner.snapshot, None)?
     };
     if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
         let own = status::readings(project, &lane, Ok(&content));
@@ -157,9 +160,9 @@ fn outcome(chosen: &[Check], runs: &[Receipt], ledger: &Ledger) -> Outcome {
     }
 }
 
-/// One of the machine's places for automatic runs. Only the job at the head of the queue looks for
-/// one.
-fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
+/// Waits for one of the slots that limit how many automatic runs the machine has at once. Only the
+/// job at the head of the queue looks for one.
+fn wait_for_slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
     let half_the_cores =
         || std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
     let limit = Config::load(project, None)?
@@ -184,10 +187,11 @@ fn slot(project: &Project, reporter: &mut Reporter) -> Result<Lock> {
     }
 }
 
-/// Stops the lane's running checks, with no verdict, and none that start after them. Says whether
-/// there were any.
+/// Cancels the checks that are running now, and leaves any that start later. Returns whether there
+/// were any.
 pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
-    let (path, started) = (project.layout.lane_lock(lane), Instant::now());
+    let path = project.layout.lane_lock(lane);
+    let started = Instant::now();
     let Some(job) = lock::holder(&path).filter(|holder| holder.purpose == Purpose::Checks) else {
         return Ok(false);
     };
@@ -202,10 +206,10 @@ pub fn cancel(project: &Project, lane: LaneId) -> Result<bool> {
     Ok(true)
 }
 
-/// Takes a run out of the ledger, on the record.
+/// Takes a run out of the ledger, and records why.
 pub fn set_aside(project: &Project, lane: LaneId, receipt: ReceiptId, reason: &str) -> Result<()> {
     if reason.trim().is_empty() {
-        return Err(Error::refused("setting a receipt aside takes a reason")
+        return Err(Error::refused("setting a receipt aside needs a reason")
             .hint("say what was wrong with the run"));
     }
     project

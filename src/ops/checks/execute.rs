@@ -51,8 +51,8 @@ pub fn execute(
     let strays = marked::end_strays(&mark);
     if !strays.is_empty() && matches!(finished.exit, Exit::Code(_)) {
         finished.left_processes = true;
-        // The note goes into the log as the check's own output, so it must not spoil an expected
-        // one.
+        // The note goes into the log as the check's own output, so it is left out if the check
+        // expects something of its stderr.
         if definition.expect.stderr.is_empty() {
             let names: Vec<_> = strays
                 .iter()

@@ -2,8 +2,9 @@
 
 pub mod base_tests;
 pub mod blind;
+pub mod capture;
 pub mod check;
-pub mod execute;
+mod execute;
 pub mod integration;
 pub mod observe;
 pub mod replan;

@@ -12,7 +12,7 @@ use crate::model::evidence::assertion::{FileAssertion, FileFacts};
 use crate::model::evidence::report::{self, Declared, TestReport};
 use crate::process;
 
-/// A path of the worktree whose folder no link has led out of it.
+/// The full path of a file in the worktree, unless a link leads its folder out of the worktree.
 pub fn inside(top: &Path, path: &str) -> Result<PathBuf, String> {
     let whole = top.join(path);
     let real = whole
@@ -34,7 +34,7 @@ fn read(top: &Path, path: &Path) -> Result<Option<Vec<u8>>, String> {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
-        Ok(found) if !found.is_file() => return Err("is no regular file".into()),
+        Ok(found) if !found.is_file() => return Err("is not a regular file".into()),
         Ok(found) if found.len() > report::LIMIT => {
             return Err("is over the limit of 64 MiB".into());
         }

@@ -1,4 +1,4 @@
-//! `replan`: the operator revises a lane's frozen plan, on the record.
+//! `replan`: replaces the plan that a lane was opened with, and records the change.
 
 use std::path::Path;
 
@@ -77,25 +77,28 @@ pub fn describe_all(revisions: &[Revision]) -> Vec<Sentence> {
         .collect()
 }
 
-/// What the lane would be held to, and what no longer.
+/// Lists the checks that the lane would have to pass, and the checks and protections that it loses.
 pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
-    let (old, new) = (lane.plan(), &plans.whole);
+    let old = lane.plan();
+    let new = &plans.whole;
     let mut lines = Tone::Plain.lines(
         0,
         &format!(
-            "{} would be held to {}:",
+            "{} would have to pass {}:",
             lane.name(),
             text::count(new.checks.len(), "check")
         ),
     );
     let mut tell = |tone: Tone, words: String| lines.extend(tone.lines(2, &words));
     for check in &new.checks {
-        let news = old.check(&check.name).map_or(" (new)", |before| {
-            if before == check { "" } else { " (changed)" }
-        });
+        let change = match old.check(&check.name) {
+            None => " (new)",
+            Some(before) if before == check => "",
+            Some(_) => " (changed)",
+        };
         tell(
             Tone::Strong,
-            format!("{}: {}{news}", check.name, check.definition.describe()),
+            format!("{}: {}{change}", check.name, check.definition.describe()),
         );
     }
     for check in old
@@ -103,7 +106,7 @@ pub fn describe(lane: &Lane, plans: &Plans) -> Vec<Sentence> {
         .iter()
         .filter(|check| new.check(&check.name).is_none())
     {
-        tell(Tone::Doubt, format!("no longer: {}", check.name));
+        tell(Tone::Doubt, format!("no longer checked: {}", check.name));
     }
     let guarded = old
         .guards

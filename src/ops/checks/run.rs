@@ -1,10 +1,6 @@
 //! Runs checks in one worktree, and binds each result to the code that was there.
 
-use std::time::SystemTime;
-
-use sha2::{Digest as _, Sha256};
-
-use super::execute::execute;
+use super::capture::{self, Captured};
 use super::{blind, observe, test_counts};
 use crate::git::{Checkout, Memory};
 use crate::model::base::change;
@@ -12,20 +8,15 @@ use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::{Digest, ReceiptId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::evidence::assertion::Assertion;
-use crate::model::evidence::plan::{Check, Definition, Match};
-use crate::model::evidence::receipt::{Asker, End, Exit, Output, Receipt, Site, Verdict};
-use crate::model::evidence::report::TestReport;
-use crate::model::evidence::test_count;
+use crate::model::evidence::plan::{Check, Definition};
+use crate::model::evidence::receipt::{Asker, End, Output, Receipt, Site, Verdict};
+
 use crate::model::evidence::verdict::{self, Observed};
 use crate::model::lane::Lane;
-use crate::ops::project::secrets;
+
 use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
 use crate::process;
-use crate::process::guarded::{Finished, Stream};
-use crate::store::Log;
-
-const MAX_COMPARED_BYTES: usize = 64 << 20;
 
 /// The caller holds the lock of the worktree.
 pub struct CheckRunner<'a> {
@@ -42,28 +33,6 @@ pub struct CheckRunner<'a> {
     /// The worktree's content. The snapshot after one run is the snapshot before the next.
     pub snapshot: Snapshot,
     pub memory: Memory,
-}
-
-/// One stream's digest, and its bytes where an expectation needs them.
-struct Capture {
-    hasher: Sha256,
-    bytes: Option<Vec<u8>>,
-}
-
-impl Capture {
-    fn new(wanted: &[Match]) -> Self {
-        Self {
-            hasher: Sha256::new(),
-            bytes: (!wanted.is_empty()).then(Vec::new),
-        }
-    }
-
-    fn push(&mut self, more: &[u8]) {
-        self.hasher.update(more);
-        self.bytes
-            .take_if(|bytes| bytes.len() + more.len() > MAX_COMPARED_BYTES);
-        self.bytes.iter_mut().for_each(|bytes| bytes.extend(more));
-    }
 }
 
 impl CheckRunner<'_> {
@@ -106,54 +75,17 @@ impl CheckRunner<'_> {
         let id = journal.write(|writer| writer.start_check(started))?.id;
         (reporter.hear)(Progress::Running(check));
 
-        let (definition, expect) = (&check.definition, &check.definition.expect);
-        let (mut stdout, mut stderr) = (Capture::new(&expect.stdout), Capture::new(&expect.stderr));
-        let mut log = Log::create(&layout.log(self.lane.id, id))?;
-        let started = SystemTime::now();
-        let cleared = definition
-            .report
-            .as_ref()
-            .map(|declared| observe::remove_report(self.checkout, declared));
-        let finished = match (&definition.assertion, cleared) {
-            (Some(_), _) => Finished {
-                exit: Exit::Code(0),
-                left_processes: false,
-            },
-            (_, Some(Err(cause))) => Finished {
-                exit: Exit::NotStarted(cause),
-                left_processes: false,
-            },
-            _ => {
-                let mut sink = |stream, bytes: &[u8]| {
-                    if stream == Stream::Out {
-                        &mut stdout
-                    } else {
-                        &mut stderr
-                    }
-                    .push(bytes);
-                    log.push(bytes);
-                };
-                execute(
-                    self.project,
-                    Some(self.lane),
-                    self.checkout,
-                    definition,
-                    reporter,
-                    &mut sink,
-                )
-            }
-        };
-        let at = process::now();
-        let secrets = secrets::of_lane(self.project, self.lane).with(definition.env.clone());
-        let (log_bytes, lines) = log.finish(&secrets)?;
-        let report = definition
-            .report
-            .as_ref()
-            .map(|declared| observe::report(&self.checkout.work_tree, declared, started))
-            .transpose();
-        let findings = report
-            .clone()
-            .and_then(|report| self.findings(definition, report.as_ref()));
+        let definition = &check.definition;
+        let log = layout.log(self.lane.id, id);
+        let run = capture::run(
+            self.project,
+            Some(self.lane),
+            self.checkout,
+            definition,
+            &log,
+            reporter,
+        )?;
+        let findings = self.findings(definition, &run);
 
         let after = repo.snapshot_again(
             self.checkout,
@@ -170,62 +102,24 @@ impl CheckRunner<'_> {
             .chain(after.iter().flat_map(|after| &after.gaps))
             .cloned()
             .collect();
-        let reported = report
-            .as_ref()
-            .ok()
-            .and_then(|report| report.as_ref()?.tests_run());
-        let tests = reported.or_else(|| test_count::in_output(&lines));
+        let tests = match &run.report {
+            Ok(Some(report)) => report.tests_run().or(run.tests_in_output),
+            _ => run.tests_in_output,
+        };
         let observed = Observed {
             tests,
-            closing_failure: test_count::closing_failure(&lines),
-            exit: &finished.exit,
-            stdout: stdout.bytes.as_deref(),
-            stderr: stderr.bytes.as_deref(),
             gaps: &gaps,
-            findings: findings.as_deref().map_err(String::as_str),
             drift: drift.as_deref().map_err(|error| error.cause.as_str()),
+            ..run.observed(&findings)
         };
-        let (verdict, reason) = verdict::judge(&check.definition, &observed);
-        // A control run is of an older commit, which may rightly have far fewer tests.
-        let counted = test_count::in_output(&lines).filter(|_| self.site != Site::Control);
-        let doubt = blind::blind_reason(self.project, definition)
-            .or_else(|| test_counts::shortfall(self.project, definition, counted?, self.changed));
-        let (verdict, reason) = match doubt {
-            Some(doubt) if verdict == Verdict::Passed => (Verdict::Inconclusive, Some(doubt)),
-            _ => (verdict, reason),
-        };
-        let (stdout, stderr) = (Digest::finish(stdout.hasher), Digest::finish(stderr.hasher));
-        let telling = if verdict == Verdict::Passed {
-            String::new()
-        } else {
-            ledger::telling_part(&lines)
-        };
-        let output = Some(Output {
-            stdout,
-            stderr,
-            log_bytes,
-            last_lines: ledger::last_lines(&lines),
-            telling,
-        });
-        let reason = reason.map(|reason| secrets.mask(&reason));
-        let mut report = report
-            .ok()
-            .flatten()
-            .filter(|_| matches!(verdict, Verdict::Passed | Verdict::Failed));
-        report
-            .iter_mut()
-            .flat_map(|report| &mut report.failures)
-            .for_each(|name| *name = secrets.mask(name));
-        let end = End {
-            at,
-            exit: finished.exit,
-            verdict,
-            reason,
-            output,
-            report,
-            tests,
-            left_processes: finished.left_processes,
-        };
+        let (mut verdict, mut reason) = verdict::judge(definition, &observed);
+        if verdict == Verdict::Passed
+            && let Some(doubt) = self.doubt(definition, &run)
+        {
+            verdict = Verdict::Inconclusive;
+            reason = Some(doubt);
+        }
+        let end = end_of(run, verdict, reason, tests);
         let receipt = journal.write(|writer| writer.end_check(self.lane.id, id, end))?;
         self.snapshot = after.map_err(|error| Error {
             outcome: Outcome::Inconclusive,
@@ -234,12 +128,21 @@ impl CheckRunner<'_> {
         Ok(receipt)
     }
 
-    /// What an assertion finds wrong. A report's failures count too, even after exit 0.
-    fn findings(
-        &self,
-        definition: &Definition,
-        report: Option<&TestReport>,
-    ) -> Result<Vec<String>, String> {
+    /// Why a pass does not count, going by the check's trial.
+    fn doubt(&self, definition: &Definition, run: &Captured) -> Option<String> {
+        if let Some(reason) = blind::blind_reason(self.project, definition) {
+            return Some(reason);
+        }
+        // A control run is of an older commit, which may rightly have far fewer tests.
+        if self.site == Site::Control {
+            return None;
+        }
+        test_counts::shortfall(self.project, definition, run.tests_in_output?, self.changed)
+    }
+
+    /// What the check's assertion, or else its report, finds wrong.
+    fn findings(&self, definition: &Definition, run: &Captured) -> Result<Vec<String>, String> {
+        let in_report = run.report_findings(definition)?;
         let repo = &self.project.repo;
         match &definition.assertion {
             Some(Assertion::File(file)) => observe::file(&self.checkout.work_tree, file),
@@ -253,13 +156,41 @@ impl CheckRunner<'_> {
                     self.changed,
                 ))
             }
-            None => Ok(Vec::from_iter(
-                report
-                    .filter(|report| {
-                        !report.failures.is_empty() && definition.expect.accepts_only_success()
-                    })
-                    .map(|_| "its report has failures".into()),
-            )),
+            None => Ok(in_report),
         }
+    }
+}
+
+/// The end of the run's receipt, with secrets masked.
+fn end_of(run: Captured, verdict: Verdict, reason: Option<String>, tests: Option<u64>) -> End {
+    let telling = if verdict == Verdict::Passed {
+        String::new()
+    } else {
+        ledger::telling_part(&run.lines)
+    };
+    let mut report = match verdict {
+        Verdict::Passed | Verdict::Failed => run.report.ok().flatten(),
+        _ => None,
+    };
+    if let Some(report) = &mut report {
+        for name in &mut report.failures {
+            *name = run.secrets.mask(name);
+        }
+    }
+    End {
+        at: run.ended,
+        exit: run.finished.exit,
+        verdict,
+        reason: reason.map(|reason| run.secrets.mask(&reason)),
+        output: Some(Output {
+            stdout: run.stdout.digest(),
+            stderr: run.stderr.digest(),
+            log_bytes: run.log_bytes,
+            last_lines: ledger::last_lines(&run.lines),
+            telling,
+        }),
+        report,
+        tests,
+        left_processes: run.finished.left_processes,
     }
 }

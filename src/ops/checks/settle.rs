@@ -20,21 +20,31 @@ pub fn settle(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<
 }
 
 fn run(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Outcome> {
-    // A further pane's work is its lane's.
+    // An extra pane works in its parent lane's worktree, so that lane is checked.
     let id = project.lane(id)?.parent_lane().unwrap_or(id);
     let lane = project.lane(id)?;
-    let blocked = hooks::before(project, &lane, Hook::BeforeSettle, &[], reporter);
+    let hook_result = hooks::before(project, &lane, Hook::BeforeSettle, &[], reporter);
     reporter.interrupt.check()?;
-    blocked
-        .inspect_err(|error| reporter.warn(project, id, &format!("no check was run: {error}")))?;
+    if let Err(error) = hook_result {
+        reporter.warn(project, id, &format!("no check was run: {error}"));
+        return Err(error);
+    }
     let has_checks = lane
         .plan()
         .checks
         .iter()
         .any(|check| check.when == When::Settle);
-    let checked = has_checks
-        .then(|| check::check(project, id, &Selection::Due, Asker::Automatic, reporter))
-        .transpose()?;
+    let checked = if has_checks {
+        Some(check::check(
+            project,
+            id,
+            &Selection::Due,
+            Asker::Automatic,
+            reporter,
+        )?)
+    } else {
+        None
+    };
     reporter.interrupt.check()?;
     let evidence = checked
         .as_ref()

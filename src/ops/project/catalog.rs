@@ -24,60 +24,43 @@ pub struct Found {
 /// The built-in ones, then the user's, then the project's. A later one hides an earlier of its
 /// name.
 pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> Vec<Result<Found>> {
-    let embedded = built_in.iter().map(|(name, text)| {
-        (
-            name.to_string(),
-            Ok(Source {
-                name: format!("{name}.toml"),
-                text: text.to_string(),
-            }),
-            false,
-        )
-    });
-    let places = [
-        (project.local().config_dir(), false),
-        (
-            project
-                .location
-                .checkout
-                .as_ref()
-                .map(|top| top.join(".sluice")),
-            true,
-        ),
-    ];
-    let files = places
-        .into_iter()
-        .filter_map(|(dir, shared)| Some((fs::read_dir(dir?.join(folder)).ok()?, shared)))
-        .flat_map(|(entries, shared)| {
-            let paths = entries.flatten().map(|entry| entry.path()).filter(|path| {
-                path.extension()
-                    .is_some_and(|ending| ending == "toml" || ending == "json")
-            });
-            paths.map(move |path| {
-                (
-                    path.file_stem()
-                        .unwrap_or_default()
-                        .to_string_lossy()
-                        .into_owned(),
-                    Source::read(&path),
-                    shared,
-                )
-            })
+    let mut by_name = BTreeMap::new();
+    let mut add = |name: String, source: Result<Source>, shared| {
+        let found = source.map(|source| Found {
+            name: name.clone(),
+            source,
+            shared,
         });
-    let named: BTreeMap<_, _> = embedded
-        .chain(files)
-        .map(|(name, source, shared)| (name, (source, shared)))
-        .collect();
-    named
-        .into_iter()
-        .map(|(name, (source, shared))| {
-            Ok(Found {
-                name,
-                source: source?,
-                shared,
-            })
-        })
-        .collect()
+        by_name.insert(name, found);
+    };
+    for (name, text) in built_in {
+        let source = Source {
+            name: format!("{name}.toml"),
+            text: text.to_string(),
+        };
+        add(name.to_string(), Ok(source), false);
+    }
+    let personal = project.local().config_dir();
+    let committed = project
+        .location
+        .checkout
+        .as_ref()
+        .map(|top| top.join(".sluice"));
+    for (dir, shared) in [(personal, false), (committed, true)] {
+        let Some(entries) = dir.and_then(|dir| fs::read_dir(dir.join(folder)).ok()) else {
+            continue;
+        };
+        for path in entries.flatten().map(|entry| entry.path()) {
+            if path
+                .extension()
+                .is_some_and(|ending| ending == "toml" || ending == "json")
+            {
+                let name = path.file_stem().unwrap_or_default().to_string_lossy();
+                add(name.into_owned(), Source::read(&path), shared);
+            }
+        }
+    }
+    by_name.into_values().collect()
 }
 
 /// A file, if `name` is one from `dir`, and otherwise one of `known`.
@@ -121,11 +104,10 @@ pub fn rituals(project: &Project) -> Vec<Result<Found>> {
 
 pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {
     let config = Config::load(project, base)?;
-    config
-        .faults
-        .first()
-        .map(|_| config.trusted())
-        .transpose()?;
+    if !config.faults.is_empty() {
+        // This fails, and lists the mistakes.
+        config.trusted()?;
+    }
     let agents = config
         .agents(project.local(), &project.top())?
         .into_iter()
@@ -155,7 +137,7 @@ pub fn untrusted(
     Ok(Untrusted::among(project, &found.source.name, commands)?.filter(|_| found.shared))
 }
 
-/// So that a run does not get half way before it finds an agent missing.
+/// Checks that every task has its agent, so that a run does not fail half way for lack of one.
 pub fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -> Result<()> {
     let wanted: BTreeSet<_> = workflow
         .nodes
@@ -188,8 +170,8 @@ pub fn require_agents(project: &Project, config: &Config, workflow: &Workflow) -
     Ok(())
 }
 
-/// So that no turn is spent before a check finds its script missing. `start` is the commit of
-/// `base` that the run begins with.
+/// Checks that the scripts of a run's checks exist, before any agent spends a turn. `start` is the
+/// commit of `base` that the run begins with.
 pub fn require_scripts(
     project: &Project,
     base: &str,

@@ -52,6 +52,7 @@ impl Untrusted {
             }),
         )
     }
+
     /// Every command in full, with nothing hidden in it.
     pub fn describe(&self) -> Vec<Sentence> {
         let mut lines = Tone::Plain.lines(
@@ -84,12 +85,10 @@ impl Config {
     pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
         let mut config = Self::personal(project.local());
         let source = shared_source(project, base);
-        let file = source
-            .iter()
-            .flatten()
-            .map(|source| source.name.clone())
-            .next()
-            .unwrap_or_default();
+        let file = match &source {
+            Ok(Some(source)) => source.name.clone(),
+            _ => String::new(),
+        };
         let shared = read(source, Origin::Shared);
         if let Ok(settings) = &shared {
             config.untrusted = Untrusted::among(project, &file, settings.commands())?;
@@ -109,13 +108,13 @@ impl Config {
         }
     }
 
-    /// For looks and limits. Nothing may be run from these.
+    /// The settings, for appearance and limits. Their commands may be untrusted, and must not run.
     pub fn preferences(&self) -> &Settings {
         &self.settings
     }
 
-    /// For running things. A file that was left out might have held a check, so a mistake refuses
-    /// too.
+    /// The settings, for running their commands. A mistake in any file is an error too, since that
+    /// file might have held a check.
     pub fn trusted(&self) -> Result<&Settings> {
         if let Some(first) = self.faults.first() {
             let causes: Vec<_> = self
@@ -134,8 +133,8 @@ impl Config {
                 untrusted.file
             ))
             .hint(match untrusted.file.strip_suffix(&format!(":{SHARED}")) {
-                Some(base) => format!("`sluice trust --base {base}` shows them and asks"),
-                None => "`sluice trust` shows them and asks".into(),
+                Some(base) => format!("run `sluice trust --base {base}` to review them"),
+                None => "run `sluice trust` to review them".into(),
             })),
             None => Ok(&self.settings),
         }
@@ -169,7 +168,8 @@ impl Config {
 
     /// With no name, the role `coding`. `everyday` and `review` fall back on its agent and model.
     pub fn role(&self, name: Option<&str>) -> Result<Role> {
-        let (roles, name) = (&self.settings.roles, name.unwrap_or(ROLES[0]));
+        let roles = &self.settings.roles;
+        let name = name.unwrap_or(ROLES[0]);
         let coding = roles.get(ROLES[0]).cloned().unwrap_or_default();
         let mut role = match roles.get(name).cloned() {
             Some(role) if role.agent.is_some() => role,
@@ -256,7 +256,8 @@ fn read(source: Result<Option<Source>>, origin: Origin) -> Result<Settings> {
 }
 
 fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>> {
-    let (repo, checkout) = (&project.repo, project.checkout());
+    let repo = &project.repo;
+    let checkout = project.checkout();
     let on_disk = || {
         checkout.as_ref().map_or(Ok(None), |checkout| {
             Source::read_if_present(&checkout.work_tree.join(SHARED))
@@ -270,12 +271,10 @@ fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>
     else {
         return on_disk();
     };
-    let Some(blob) = repo
-        .branch(base)?
-        .map(|tip| repo.file(&tip, SHARED))
-        .transpose()?
-        .flatten()
-    else {
+    let Some(tip) = repo.branch(base)? else {
+        return on_disk();
+    };
+    let Some(blob) = repo.file(&tip, SHARED)? else {
         return on_disk();
     };
     let name = format!("{base}:{SHARED}");

@@ -1,4 +1,4 @@
-//! Work that goes on when whoever started it has quit: the same verbs, in a process of their own.
+//! Work that goes on when whoever started it has quit: an operation in a process of its own.
 
 use std::fs::File;
 use std::io::Write;
@@ -86,7 +86,9 @@ impl Job {
             Self::Flow { .. } | Self::Goal { .. } => None,
         };
         let path = Layout::new(&location.common_dir).job_log(lane);
-        path.parent().map(process::make_dir).transpose()?;
+        if let Some(folder) = path.parent() {
+            process::make_dir(folder)?;
+        }
         let log = File::options()
             .create(true)
             .append(true)

@@ -1,4 +1,4 @@
-//! A repository with its journal, as every verb needs it.
+//! A repository with its journal, as every operation needs it.
 
 pub mod base;
 pub mod catalog;
@@ -40,7 +40,7 @@ pub struct Project {
     pub journal: Journal,
     /// The lane whose worktree the command was given in.
     here: Option<LaneId>,
-    /// No other lane can be found.
+    /// Whether `find` may return only the lane `here`.
     is_confined: bool,
 }
 
@@ -200,8 +200,8 @@ impl Project {
         ))
     }
 
-    /// A record holds whole paths, so in a copy of the repository it would lead to the original's
-    /// files.
+    /// Updates the lane's paths if the repository was moved or copied. The stored paths are
+    /// absolute, so they would otherwise lead to the original's files.
     pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
         let worktrees = self.repo.common_dir.join("worktrees");
         let Some(old) = lane.git_dir.as_ref().filter(|git_dir| {
@@ -209,15 +209,25 @@ impl Project {
         }) else {
             return Ok(lane);
         };
-        match Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default()))
-            .filter(|_| lane.phase == Phase::Open) {
-Some(Checkout { git_dir, work_tree }) =>
-    self.journal.append(lane.id, &Event::Moved { path: work_tree, git_dir }),
-None => Err(Error::refused(format!("{} belongs to the repository that was at {}", lane.name(),
-    old.ancestors().nth(2).unwrap_or(old).display()))
-.hint("use it from there; if that was moved here, `git worktree repair FOLDER` brings an open \
-     lane along")),
-}
+        let moved = Checkout::of_git_dir(&worktrees.join(old.file_name().unwrap_or_default()));
+        if lane.phase == Phase::Open
+            && let Some(Checkout { git_dir, work_tree }) = moved
+        {
+            let event = Event::Moved {
+                path: work_tree,
+                git_dir,
+            };
+            return self.journal.append(lane.id, &event);
+        }
+        let original = old.ancestors().nth(2).unwrap_or(old).display();
+        let cause = format!(
+            "{} belongs to the repository that was at {original}",
+            lane.name()
+        );
+        Err(Error::refused(cause).hint(
+            "use the lane from that repository; if you moved the repository here, run \
+             `git worktree repair FOLDER` for each open lane",
+        ))
     }
 
     /// The lane with this name, or without one the lane that the command was given in.
@@ -239,7 +249,7 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
                 }
                 None => "`sluice ls --all` lists the lanes".into(),
             };
-            let cause = name.map_or("name a lane: this folder is in none".into(), |name| {
+            let cause = name.map_or("name a lane: this folder is not in a lane".into(), |name| {
                 format!("there is no lane `{name}`")
             });
             return Err(Error::refused(cause).hint(hint));
@@ -267,8 +277,8 @@ None => Err(Error::refused(format!("{} belongs to the repository that was at {}"
     }
 }
 
-/// The supervisor's socket, if this process belongs to an agent. It is no operator in any other
-/// project either.
+/// The supervisor's socket, if this process belongs to an agent. Such a process does not count as
+/// the operator in any project.
 pub fn calling_agent(local: &LocalEnv) -> Option<PathBuf> {
     local.env.path(env::LANE_SOCKET)
 }
@@ -278,7 +288,7 @@ pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
     let name = lane.name();
     let cut_short = |what: &str, verb: &str| {
         Error::refused(format!("the {what} of {name} has not finished"))
-            .hint(format!("if it was cut short, run `sluice {verb} {name}`"))
+            .hint(format!("if it was interrupted, run `sluice {verb} {name}`"))
     };
     match (&lane.phase, &lane.git_dir) {
         (Phase::Open, Some(git_dir)) if git_dir.is_dir() && lane.opening.path.is_dir() => {
@@ -289,7 +299,7 @@ pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
         }
         (Phase::Open, _) => {
             let hint = match lane.opening.provenance {
-                Provenance::Adopted => format!("`sluice close {name}` lets go of it"),
+                Provenance::Adopted => format!("run `sluice close {name}` to close the lane"),
                 _ => format!(
                     "`sluice close {name}`, then `sluice restore {name}`, brings back what git \
                      still has"

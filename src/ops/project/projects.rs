@@ -1,5 +1,5 @@
-//! `project`: the repositories that every cockpit shows. They are a file of the user's, with a path
-//! a line.
+//! `project`: the repositories that every cockpit shows. They are listed in a file in the user's
+//! config folder, one path on each line.
 
 use std::path::{Path, PathBuf};
 
@@ -19,11 +19,10 @@ fn file(local: &LocalEnv) -> Result<PathBuf> {
 }
 
 pub fn list(local: &LocalEnv) -> Result<Vec<PathBuf>> {
-    let source = file(local)
-        .ok()
-        .map(|file| Source::read_if_present(&file))
-        .transpose()?
-        .flatten();
+    let Ok(file) = file(local) else {
+        return Ok(Vec::new());
+    };
+    let source = Source::read_if_present(&file)?;
     Ok(source
         .iter()
         .flat_map(|source| source.text.lines())
@@ -39,7 +38,8 @@ pub fn lock(local: &LocalEnv) -> Result<PathBuf> {
 
 fn change(local: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
     let _turn = Lock::take(&lock(local)?)?;
-    let (mut paths, file) = (list(local)?, file(local)?);
+    let mut paths = list(local)?;
+    let file = file(local)?;
     change(&mut paths)?;
     // It may be a link into the user's dotfiles.
     process::write_file(
@@ -54,7 +54,9 @@ fn change(local: &LocalEnv, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>
 pub fn add(project: &Project) -> Result<()> {
     let top = project.top();
     change(project.local(), |paths| {
-        paths.extend((!paths.contains(&top)).then_some(top));
+        if !paths.contains(&top) {
+            paths.push(top);
+        }
         Ok(())
     })
 }
@@ -86,11 +88,11 @@ pub fn remove(local: &LocalEnv, dir: &Path, wanted: &Path) -> Result<()> {
             }
             [] => Err(
                 Error::refused(format!("{} is not on the list", wanted.display()))
-                    .hint("`sluice project ls` shows it"),
+                    .hint("`sluice project ls` shows the list"),
             ),
             _ => Err(
                 Error::refused(format!("several projects are called {}", wanted.display()))
-                    .hint("give its path"),
+                    .hint("give the project's path instead"),
             ),
         }
     })
@@ -120,7 +122,7 @@ pub fn for_cockpit(local: &LocalEnv, dir: &Path) -> Result<(Project, Vec<Result<
     Ok((first, listed))
 }
 
-/// Two of one name are told apart by the folders that they are in.
+/// Two projects with the same name are told apart by their parent folders.
 pub fn names(projects: &[(String, PathBuf)]) -> Vec<String> {
     let name = |(name, top): &(String, PathBuf)| match projects
         .iter()

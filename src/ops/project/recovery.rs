@@ -83,12 +83,12 @@ impl PendingUndo {
         let revert = self.revert_note.as_ref().map(|_| self.to.clone());
         project.journal.write(|writer| {
             for (lane, commit) in &self.landed {
-                let stands = |lane: Lane| {
+                let is_still_landed = |lane: Lane| {
                     lane.landings
                         .iter()
                         .any(|landing| landing.commit == *commit)
                 };
-                if writer.lane(*lane).is_ok_and(stands) {
+                if writer.lane(*lane).is_ok_and(is_still_landed) {
                     writer.append(
                         *lane,
                         &Event::Undone {
@@ -172,9 +172,10 @@ pub fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
         .collect())
 }
 
-/// The caller holds the landing lock and is in no round, so whatever looks under way was cut short.
+/// The caller holds the landing lock and is building no batch, so any landing that seems to be
+/// under way was interrupted.
 fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
-    let stands = || lock::is_held(&project.layout.order_lock(lane.id));
+    let is_still_requested = || lock::is_held(&project.layout.order_lock(lane.id));
     let is_moving =
         matches!(lane.attempt, Some(Attempt::Moving(_))) && rollback(project).git_is_running();
     let event = match &lane.attempt {
@@ -185,7 +186,7 @@ fn recover_interrupted(project: &Project, lane: Lane) -> Result<Lane> {
         // git outlives a landing that was killed, and may still move the base.
         Some(Attempt::Moving(_)) if is_moving => return Ok(lane),
         Some(Attempt::Moving(Landing { tree, .. }) | Attempt::Checking { tree, .. })
-            if !stands() =>
+            if !is_still_requested() =>
         {
             let error = Error::inconclusive("the landing was interrupted")
                 .hint("the base does not have it; land again, or `sluice land --resume` for all");

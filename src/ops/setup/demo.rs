@@ -9,6 +9,7 @@ use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::{Project, Reporter};
 use crate::process::local::LocalEnv;
+use crate::process::logging::OrLog;
 use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
@@ -84,15 +85,20 @@ impl Demo {
 
 impl Drop for Demo {
     fn drop(&mut self) {
-        let (project, local) = (&self.project, self.project.local());
+        let project = &self.project;
+        let local = self.project.local();
         let _landing_over = process::lock::Lock::take(&project.layout.landing_lock());
         for (lane, ..) in project.journal.directory().unwrap_or_default() {
-            let _ = launch::stop(project, lane).and_then(|()| launch::seize(project, lane));
+            launch::stop(project, lane)
+                .and_then(|()| launch::seize(project, lane))
+                .or_log("stop a lane of the demo");
             marked::end(&project.mark(lane));
         }
         if let Ok(server) = Server::new(local, &local.tmux_socket) {
             server.kill();
         }
-        let _ = local.run_dir().map(std::fs::remove_dir_all);
+        if let Ok(dir) = local.run_dir() {
+            std::fs::remove_dir_all(dir).or_log("remove the demo's sockets");
+        }
     }
 }

@@ -94,10 +94,9 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
                 Health::Problem,
             ));
             findings.push(Finding::of("journal", journal(&project), Health::Problem));
-            findings.extend(
-                super::rebuild::lacking(&project)
-                    .map(|error| Finding::of("lanes", Err(error), Health::Note)),
-            );
+            if let Some(error) = super::rebuild::lacking(&project) {
+                findings.push(Finding::of("lanes", Err(error), Health::Note));
+            }
             let config = Config::load(&project, None)?;
             if config.faults.is_empty() {
                 findings.push(Finding::of(
@@ -119,10 +118,13 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
             .iter()
             .map(|fault| Finding::of("config", Err(fault.clone()), Health::Problem)),
     );
-    findings.extend(
-        gc::low_disk(config.preferences(), dir)
-            .map(|warning| Finding::of("disk", Err(Error::refused(warning)), Health::Note)),
-    );
+    if let Some(warning) = gc::low_disk(config.preferences(), dir) {
+        findings.push(Finding::of(
+            "disk",
+            Err(Error::refused(warning)),
+            Health::Note,
+        ));
+    }
     if config.preferences().integrate == Some(Integrate::Pull) {
         let missing = || {
             Error::refused("not installed, so no pull request can be opened")
@@ -147,15 +149,15 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         findings.extend(probes.into_iter().filter_map(|probe| probe.join().ok()));
     });
     for (name, role) in &config.preferences().roles {
-        let agent = role
-            .agent
-            .as_deref()
-            .map(|agent| config.agent(local, dir, Some(agent)));
-        findings.extend(
-            agent
-                .and_then(Result::err)
-                .map(|error| Finding::of(&format!("role {name}"), Err(error), Health::Note)),
-        );
+        if let Some(agent) = &role.agent
+            && let Err(error) = config.agent(local, dir, Some(agent))
+        {
+            findings.push(Finding::of(
+                &format!("role {name}"),
+                Err(error),
+                Health::Note,
+            ));
+        }
     }
     for (name, server) in &config.preferences().mcp {
         let unknown = server
@@ -182,8 +184,8 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
 pub fn try_checks(project: &Project, reporter: &mut Reporter) -> Result<Vec<Finding>> {
     let mut findings = trial_findings(&init::try_configured(project, reporter)?);
     if findings.is_empty() {
-        let none =
-            Error::refused("there is none to try").hint(configure::how_to_add_checks(project));
+        let none = Error::refused("there are no checks to try")
+            .hint(configure::how_to_add_checks(project));
         findings.push(Finding::of("checks", Err(none), Health::Note));
     }
     Ok(findings)
@@ -197,10 +199,12 @@ pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
         findings.push(finding("setup", Health::Problem, cause));
     }
     for check in &trial.checks {
-        let health = match check.finding.is_good() {
-            true => Health::Fine,
-            false if check.left_out => Health::Note,
-            false => Health::Problem,
+        let health = if check.finding.is_good() {
+            Health::Fine
+        } else if check.left_out {
+            Health::Note
+        } else {
+            Health::Problem
         };
         let hint =
             (health != Health::Fine).then(|| format!("its output is in {}", check.log.display()));
@@ -230,21 +234,19 @@ pub fn trial_findings(trial: &init::Results) -> Vec<Finding> {
 }
 
 fn examine_agent(local: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
-    let probed =
-        (agent.installed && !agent.manifest.is_plain()).then(|| probe::probe(local, dir, agent));
+    let probed = if agent.installed && !agent.manifest.is_plain() {
+        Some(probe::probe(local, dir, agent))
+    } else {
+        None
+    };
     let found = match &probed {
         Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
         Some(probed) => Ok(probed.describe()),
         None if agent.installed => Ok("a plain terminal".into()),
-        None => Err(Error::refused(
-            agent
-                .manifest
-                .install
-                .iter()
-                .fold("not installed".into(), |words, how| {
-                    format!("{words}: {how}")
-                }),
-        )),
+        None => Err(Error::refused(match &agent.manifest.install {
+            Some(how) => format!("not installed: {how}"),
+            None => "not installed".into(),
+        })),
     };
     Finding {
         agent: probed,

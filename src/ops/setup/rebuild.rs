@@ -36,7 +36,7 @@ pub struct Rebuilt {
 }
 
 /// A lane that git has and the journal lacks.
-struct Stray {
+struct LostLane {
     /// The id that its refs and its folder in the git dir have, if that is known and free.
     id: Option<LaneId>,
     opening: Opening,
@@ -60,19 +60,24 @@ pub fn rebuild(local: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     {
         return Err(
             Error::refused("a cockpit or a landing still has the journal open")
-                .hint("end that, and try again"),
+                .hint("quit the cockpit or wait for the landing, and try again"),
         );
     }
-    let set_aside = is_damaged
-        .then(|| Journal::set_aside(&layout))
-        .transpose()?;
+    let set_aside = if is_damaged {
+        Some(Journal::set_aside(&layout)?)
+    } else {
+        None
+    };
     let project = Project::discover(local.clone(), dir)?;
-    let (ids, known) = (layout.lane_ids(), project.journal.directory()?);
-    // Those supervisors write to the old file.
-    ids.iter()
-        .filter(|id| known.iter().all(|(other, ..)| other != *id))
-        .try_for_each(|id| launch::stop(&project, *id))?;
-    let lanes = enter_all(&project, strays(&project)?)?;
+    let ids = layout.lane_ids();
+    let known = project.journal.directory()?;
+    // The supervisors of the lost lanes still write to the old journal.
+    for id in ids {
+        if known.iter().all(|(other, ..)| *other != id) {
+            launch::stop(&project, id)?;
+        }
+    }
+    let lanes = restore_all(&project, lost_lanes(&project)?)?;
     for lane in &lanes {
         remember(&project, lane)?;
     }
@@ -82,28 +87,30 @@ pub fn rebuild(local: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     })
 }
 
-/// Says so, if git has lanes that the journal lacks.
+/// A warning, if git has lanes that the journal lacks.
 pub fn lacking(project: &Project) -> Option<Error> {
-    let count = strays(project)
+    let count = lost_lanes(project)
         .ok()
-        .map(|strays| strays.len())
+        .map(|lost_lanes| lost_lanes.len())
         .filter(|count| *count > 0)?;
     Some(
         Error::refused(format!(
             "git has {} that the journal lacks",
             text::count(count, "lane")
         ))
-        .hint("`sluice doctor --rebuild` lists them again"),
+        .hint("`sluice doctor --rebuild` brings the missing lanes back"),
     )
 }
 
-fn strays(project: &Project) -> Result<Vec<Stray>> {
-    let (repo, layout, known) = (&project.repo, &project.layout, project.journal.directory()?);
+fn lost_lanes(project: &Project) -> Result<Vec<LostLane>> {
+    let repo = &project.repo;
+    let layout = &project.layout;
+    let known = project.journal.directory()?;
     let mut ids = layout.lane_ids();
     ids.retain(|id| known.iter().all(|(other, ..)| other != id));
     let config = Config::load(project, None)?;
     let lanes_dir = folders::lanes_dir(project, config.preferences())?;
-    let mut strays = Vec::new();
+    let mut lost_lanes = Vec::new();
     for worktree in repo
         .worktrees()?
         .into_iter()
@@ -133,22 +140,23 @@ fn strays(project: &Project) -> Result<Vec<Stray>> {
             )
             .filter(|_| work_tree.parent() == Some(&lanes_dir))
         };
-        strays.extend(opening.or_else(guessed).map(|opening| Stray {
+        lost_lanes.extend(opening.or_else(guessed).map(|opening| LostLane {
             id,
             opening,
             git_dir,
             closed: None,
         }));
     }
-    strays.extend(
+    lost_lanes.extend(
         ids.into_iter()
             .filter_map(|id| closed(project, &config, id)),
     );
-    Ok(strays)
+    Ok(lost_lanes)
 }
 
-fn closed(project: &Project, config: &Config, id: LaneId) -> Option<Stray> {
-    let (repo, kept) = (&project.repo, project.layout.saved_git_dir(id));
+fn closed(project: &Project, config: &Config, id: LaneId) -> Option<LostLane> {
+    let repo = &project.repo;
+    let kept = project.layout.saved_git_dir(id);
     let (work_tree, branch) = Checkout::put_away_from(&kept)?;
     let opening = remembered(&project.layout, id).or_else(|| {
         guess(
@@ -178,7 +186,7 @@ fn closed(project: &Project, config: &Config, id: LaneId) -> Option<Stray> {
         dropped: Vec::new(),
         whole: false,
     };
-    Some(Stray {
+    Some(LostLane {
         id: Some(id),
         opening,
         git_dir,
@@ -195,10 +203,8 @@ fn guess(
     provenance: Provenance,
 ) -> Option<Opening> {
     let repo = &project.repo;
-    let (name, base) = (
-        LaneName::parse(path.file_name()?.to_str()?).ok()?,
-        repo.head_branch(project.checkout().as_ref()).ok()??,
-    );
+    let name = LaneName::parse(path.file_name()?.to_str()?).ok()?;
+    let base = repo.head_branch(project.checkout().as_ref()).ok()??;
     let start = repo
         .merge_base(&repo.branch(branch).ok()??, &repo.branch(&base).ok()??)
         .ok()??;
@@ -307,12 +313,12 @@ fn deleted_lanes(project: &Project) -> Vec<(LaneId, Backup)> {
 }
 
 /// In one write, since `undo` goes by the order of all lanes' landings.
-fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
+fn restore_all(project: &Project, mut lost_lanes: Vec<LostLane>) -> Result<Vec<Lane>> {
     // A lane comes after the one that it is stacked on, and new ids come after the old.
-    strays.sort_by_key(|stray| (stray.id.is_none(), stray.id));
-    let pasts = strays
+    lost_lanes.sort_by_key(|lost| (lost.id.is_none(), lost.id));
+    let pasts = lost_lanes
         .iter()
-        .map(|stray| past(project, stray.id, &stray.opening));
+        .map(|lost| past(project, lost.id, &lost.opening));
     let pasts = pasts.collect::<Result<Vec<_>>>()?;
     let deleted = deleted_lanes(project);
     let names = project
@@ -320,7 +326,7 @@ fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
         .directory()?
         .into_iter()
         .map(|(_, name, _)| name.to_ascii_lowercase());
-    let mut entrance = Entrance {
+    let mut restorer = Restorer {
         project,
         names: names.collect(),
         tasks: HashMap::new(),
@@ -328,8 +334,8 @@ fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
     project.journal.write(|writer| {
         let mut events = Vec::new();
         let mut ids = Vec::new();
-        for (stray, past) in strays.into_iter().zip(pasts) {
-            let id = entrance.enter(writer, stray, past.opened)?;
+        for (lost, past) in lost_lanes.into_iter().zip(pasts) {
+            let id = restorer.restore(writer, lost, past.opened)?;
             events.extend(past.events.into_iter().map(|past| (id, past)));
             ids.push(id);
         }
@@ -344,7 +350,7 @@ fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
             },
         ) in deleted
         {
-            opening.name = entrance.claim_name(&opening.name)?;
+            opening.name = restorer.claim_name(&opening.name)?;
             writer.backdated(opened, || {
                 writer.open_lane(Some(id), opening, Brief::default())
             })?;
@@ -366,7 +372,7 @@ fn enter_all(project: &Project, mut strays: Vec<Stray>) -> Result<Vec<Lane>> {
 }
 
 /// What is needed to put lanes in the journal one after another.
-struct Entrance<'a> {
+struct Restorer<'a> {
     project: &'a Project,
     /// The names that are taken, in lower case.
     names: HashSet<String>,
@@ -374,7 +380,7 @@ struct Entrance<'a> {
     tasks: HashMap<TaskId, TaskId>,
 }
 
-impl Entrance<'_> {
+impl Restorer<'_> {
     fn claim_name(&mut self, wanted: &LaneName) -> Result<LaneName> {
         let mut name = wanted.clone();
         for number in 2.. {
@@ -386,18 +392,18 @@ impl Entrance<'_> {
         Ok(name)
     }
 
-    fn enter(
+    fn restore(
         &mut self,
         writer: &Writer,
-        stray: Stray,
+        lost: LostLane,
         opened: Option<Timestamp>,
     ) -> Result<LaneId> {
-        let Stray {
+        let LostLane {
             id,
             opening,
             git_dir,
             closed,
-        } = stray;
+        } = lost;
         let name = self.claim_name(&opening.name)?;
         let text = id
             .and_then(|id| fs::read_to_string(self.project.layout.brief(id)).ok())
@@ -413,7 +419,10 @@ impl Entrance<'_> {
             .get(&opening.task)
             .filter(|_| id.is_some())
             .copied();
-        let task = known.map_or_else(|| writer.save_task(None, &task), Ok)?;
+        let task = match known {
+            Some(known) => known,
+            None => writer.save_task(None, &task)?,
+        };
         self.tasks.insert(opening.task, task);
         // Whether it still waits for its parent depends on when it was opened. Its run went with
         // the journal.

@@ -24,7 +24,7 @@ pub struct Content {
     pub changes: Vec<FileChange>,
     pub folders: BTreeSet<PathBuf>,
     pub unresolved: bool,
-    /// Those that say something about tests.
+    /// The edited lines that say something about tests.
     edited_lines: Vec<EditedLine>,
     pub scan: Scan,
     /// Holds the snapshot's objects, unless the repository does.
@@ -132,7 +132,7 @@ impl Content {
         })
     }
 
-    /// What the words of its changes suggest that it did to the tests.
+    /// Guesses what the lane did to the tests, from the text of its changes.
     pub fn test_notices(&self) -> Vec<Notice> {
         notice::of_changes(&self.scan.test_edits, &self.changes, &self.edited_lines)
     }

@@ -92,7 +92,7 @@ pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
     if let Err(error) = holds::add_to(&mut ledger, project, lane, content) {
         return ledger::read(lane.plan(), Err(&error.cause), &Record::default());
     }
-    // Once the base's tests have judged the lane, they have said all that there is to say.
+    // These notices are only guesses, so they are left out once the base's tests have judged.
     if ledger.awaits_base_tests
         || !ledger
             .checks

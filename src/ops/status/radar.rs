@@ -14,10 +14,10 @@ use crate::ops::Project;
 use crate::ops::project::checkout_of;
 
 /// Trees that were merged: the fork's, ours and theirs, after the base's tip if that came first.
-type Question = Vec<TreeId>;
+type MergeKey = Vec<TreeId>;
 
 #[derive(Clone, Default)]
-struct Answer {
+struct MergeResult {
     paths: Vec<String>,
     adds_nothing: bool,
 }
@@ -25,7 +25,7 @@ struct Answer {
 /// Remembers the last sweep, so that the next merges only what has changed since.
 #[derive(Default)]
 pub struct Radar {
-    answers: HashMap<Question, Answer>,
+    merges: HashMap<MergeKey, MergeResult>,
     /// What a base has gained, by the trees of a fork and of its tip.
     gains: HashMap<(TreeId, TreeId), Arc<Footprint>>,
 }
@@ -77,11 +77,11 @@ impl Radar {
         let mut forecasts: Vec<_> = candidates
             .iter()
             .map(|candidate| match sweep.with_base(candidate) {
-                answer if candidate.lane.is_closed() => ConflictForecast {
-                    absorbed: answer.is_ok_and(|answer| answer.adds_nothing),
+                result if candidate.lane.is_closed() => ConflictForecast {
+                    absorbed: result.is_ok_and(|result| result.adds_nothing),
                     ..ConflictForecast::default()
                 },
-                Ok(Answer {
+                Ok(MergeResult {
                     paths,
                     adds_nothing,
                 }) => ConflictForecast {
@@ -182,7 +182,7 @@ impl<'a> Candidate<'a> {
         &self.content.snapshot.tree
     }
 
-    /// Less the paths that only its parent changed.
+    /// Removes the paths that only its parent changed.
     fn own(&self, mut paths: Vec<String>) -> Vec<String> {
         paths.retain(|path| !self.inherited.contains(path));
         paths
@@ -190,7 +190,7 @@ impl<'a> Candidate<'a> {
 }
 
 impl Sweep<'_> {
-    fn with_base(&mut self, candidate: &Candidate) -> Result<Answer> {
+    fn with_base(&mut self, candidate: &Candidate) -> Result<MergeResult> {
         let repo = &self.project.repo;
         let span = (
             repo.tree_of(&candidate.root)?,
@@ -208,9 +208,9 @@ impl Sweep<'_> {
         };
         self.next.gains.insert(span.clone(), gain.clone());
         if !gain.can_collide(&candidate.footprint) {
-            return Ok(Answer::default());
+            return Ok(MergeResult::default());
         }
-        let answer = self.ask(
+        let result = self.cached_merge(
             vec![span.0, span.1.clone(), candidate.tree().clone()],
             |sweep| {
                 let merged =
@@ -218,24 +218,24 @@ impl Sweep<'_> {
                 if (merged.paths.is_empty() && merged.tree == span.1)
                     || sweep.was_squashed(candidate)?
                 {
-                    return Ok(Answer {
+                    return Ok(MergeResult {
                         adds_nothing: true,
                         paths: Vec::new(),
                     });
                 }
-                Ok(Answer {
+                Ok(MergeResult {
                     adds_nothing: false,
                     paths: merged.paths,
                 })
             },
         )?;
-        Ok(Answer {
-            paths: candidate.own(answer.paths),
-            ..answer
+        Ok(MergeResult {
+            paths: candidate.own(result.paths),
+            ..result
         })
     }
 
-    /// It follows a merge, which has made the sweep's scratch folder.
+    /// Call this after a merge, which makes the sweep's scratch folder.
     fn was_squashed(&self, candidate: &Candidate) -> Result<bool> {
         let scratches: Vec<_> = self
             .scratch
@@ -264,16 +264,16 @@ impl Sweep<'_> {
         if b.below.contains(&a.lane.id) {
             // Only what `a` has done since they parted can be in the way.
             let parted = self.parted(a, b)?;
-            let question = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
+            let key = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
             let merge = |sweep: &mut Self| {
                 sweep
                     .merge(&[a, b], &parted, [a.tree(), b.tree()])
-                    .map(|merged| Answer {
+                    .map(|merged| MergeResult {
                         adds_nothing: merged.paths.is_empty() && merged.tree == *a.tree(),
                         paths: merged.paths,
                     })
             };
-            return self.ask(question, merge).map(|answer| answer.paths);
+            return self.cached_merge(key, merge).map(|result| result.paths);
         }
         let direct = a.content.fork == b.content.fork;
         let (roots, tip) = if direct {
@@ -281,24 +281,24 @@ impl Sweep<'_> {
         } else {
             ([&a.root, &b.root], Some(repo.tree_of(&b.tip)?))
         };
-        let question = [
+        let key = [
             repo.tree_of(roots[0])?,
             repo.tree_of(roots[1])?,
             a.tree().clone(),
             b.tree().clone(),
         ];
-        let answer = self.ask(tip.iter().cloned().chain(question).collect(), |sweep| {
+        let result = self.cached_merge(tip.iter().cloned().chain(key).collect(), |sweep| {
             let landed = match &tip {
                 Some(tip) => Some(sweep.merge(&[a], roots[0], [tip, a.tree()])?),
                 None => None,
             };
             let ours = landed.as_ref().map_or(a.tree(), |landed| &landed.tree);
-            Ok(Answer {
+            Ok(MergeResult {
                 paths: sweep.merge(&[a, b], roots[1], [ours, b.tree()])?.paths,
                 adds_nothing: false,
             })
         })?;
-        let mut paths = a.own(b.own(answer.paths));
+        let mut paths = a.own(b.own(result.paths));
         paths.retain(|path| direct || !with_base.iter().any(|paths| paths.contains(path)));
         Ok(paths)
     }
@@ -316,23 +316,23 @@ impl Sweep<'_> {
         }
     }
 
-    fn ask(
+    fn cached_merge(
         &mut self,
-        question: Question,
-        work: impl FnOnce(&mut Self) -> Result<Answer>,
-    ) -> Result<Answer> {
+        key: MergeKey,
+        work: impl FnOnce(&mut Self) -> Result<MergeResult>,
+    ) -> Result<MergeResult> {
         let known = self
             .next
-            .answers
-            .get(&question)
-            .or(self.last.answers.get(&question))
+            .merges
+            .get(&key)
+            .or(self.last.merges.get(&key))
             .cloned();
-        let answer = match known {
-            Some(answer) => answer,
+        let result = match known {
+            Some(result) => result,
             None => work(self)?,
         };
-        self.next.answers.insert(question, answer.clone());
-        Ok(answer)
+        self.next.merges.insert(key, result.clone());
+        Ok(result)
     }
 
     fn merge(

@@ -13,7 +13,7 @@ pub fn unlanded_parent(project: &Project, lane: &Lane) -> Option<Lane> {
         .filter(|parent| lane.waits_for(parent))
 }
 
-/// The same, unless the base has come by that work some other way, or there is none.
+/// Like `unlanded_parent`, unless the base already has the parent's work or there is no such work.
 pub fn parent_to_follow(project: &Project, lane: &Lane) -> Option<Lane> {
     unlanded_parent(project, lane)
         .filter(|parent| !view(project, parent.id).is_ok_and(|view| view.forecast.absorbed))
@@ -22,7 +22,7 @@ pub fn parent_to_follow(project: &Project, lane: &Lane) -> Option<Lane> {
 
 /// The nearest lane under this one that has something to land first, unless that `goes_along`.
 pub fn awaited(project: &Project, lane: &Lane, goes_along: impl Fn(&Lane) -> bool) -> Option<Lane> {
-    let is_spent = |view: LaneView| {
+    let has_nothing_to_land = |view: LaneView| {
         view.forecast.absorbed
             || view
                 .review
@@ -32,5 +32,5 @@ pub fn awaited(project: &Project, lane: &Lane, goes_along: impl Fn(&Lane) -> boo
         unlanded_parent(project, lane)
     })
     .take_while(|below| !goes_along(below))
-    .find(|below| !view(project, below.id).is_ok_and(is_spent))
+    .find(|below| !view(project, below.id).is_ok_and(has_nothing_to_land))
 }

@@ -16,7 +16,7 @@ use crate::store::LaneRow;
 
 const SOCKET_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// The lane's further panes that are not closed.
+/// The lane's extra panes that are not closed.
 pub fn extra_panes(project: &Project, lane: &Lane) -> Vec<LaneState> {
     lane.extra_panes
         .iter()

@@ -36,7 +36,7 @@ pub fn list_quickly(project: &Project) -> Result<Vec<LaneView>> {
         .collect())
 }
 
-/// In attention order.
+/// The lanes that most need the operator's attention come first.
 pub fn list(project: &Project, with_closed: bool) -> Result<(Vec<LaneView>, Vec<Unreadable>)> {
     let found = project.journal.lanes_since(Revision(0), with_closed)?;
     // Interrupted landings are recovered before the threads start, since one thread would mistake

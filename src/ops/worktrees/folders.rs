@@ -36,7 +36,7 @@ pub fn lanes_dir(project: &Project, settings: &Settings) -> Result<PathBuf> {
     Ok(dir)
 }
 
-/// Beside the worktree, so that a rename is all it takes.
+/// Where a removed worktree is kept. That is beside the worktree, so that a rename can move it.
 pub fn trash(work_tree: &Path, name: &str) -> PathBuf {
     work_tree.with_file_name(".trash").join(name)
 }

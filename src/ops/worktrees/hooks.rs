@@ -26,7 +26,7 @@ const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// Variables that only this hook gets.
 type Extra<'a> = &'a [(&'a str, &'a str)];
 
-/// A failure refuses what was about to be done.
+/// Runs a hook that comes before an action. If the hook fails, the action is refused.
 pub fn before(
     project: &Project,
     lane: &Lane,
@@ -46,15 +46,13 @@ pub fn before(
     config
         .trusted()
         .map_err(|error| error.during(format_args!("the `{}` hook cannot run", hook.name())))?;
-    let (opening, top) = (
-        &lane.opening,
-        project
-            .location
-            .checkout
-            .clone()
-            .unwrap_or_else(|| project.top()),
-    );
-    let env = (project.local().env.clone().outside_lane())
+    let opening = &lane.opening;
+    let top = project
+        .location
+        .checkout
+        .clone()
+        .unwrap_or_else(|| project.top());
+    let mut env = (project.local().env.clone().outside_lane())
         .with("SLUICE_HOOK", hook.name())
         .with("SLUICE_PROJECT", &top)
         .with(env::LANE_NAME, lane.name())
@@ -63,14 +61,15 @@ pub fn before(
         .with("SLUICE_BRANCH", &opening.branch)
         .with("SLUICE_BASE", &opening.base)
         .with_all(&ports::variables(project, &opening.path));
-    let env = extra
-        .iter()
-        .fold(env, |env, (name, value)| env.with(name, value));
+    for (name, value) in extra {
+        env = env.with(name, value);
+    }
     reporter.step(&format!("{}: {}", hook.name(), text::command(argv)));
-    let checkout = hook
-        .runs_in_the_lane()
-        .then(|| checkout_of(lane))
-        .transpose()?;
+    let checkout = if hook.runs_in_the_lane() {
+        Some(checkout_of(lane)?)
+    } else {
+        None
+    };
     let command = if checkout.is_some() {
         Environment::new(
             project,
@@ -102,7 +101,7 @@ pub fn before(
     Ok(())
 }
 
-/// What is done is done, so a failure only warns.
+/// Runs a hook that follows an action. A failure is only a warning, since the action is done.
 pub fn after(project: &Project, lane: &Lane, hook: Hook, extra: Extra, reporter: &mut Reporter) {
     if let Err(error) = before(project, lane, hook, extra, reporter) {
         reporter.warn(project, lane.id, &error.cause);

@@ -10,6 +10,7 @@ use crate::model::base::ports::{DEFAULT_NAME, PortPool, Ports};
 use crate::ops::Project;
 use crate::ops::project::configure::Config;
 use crate::process::lock::Lock;
+use crate::process::logging::OrLog;
 use crate::process::{self, port};
 
 /// `None` if the worktree is not there, or every range is taken or has a listener.
@@ -38,7 +39,7 @@ pub fn claim(project: &Project, pool: &PortPool, work_tree: &Path) -> Option<Por
                 return Some(range);
             }
             (Some(range), Ok(holder)) if holder.is_dir() => taken.push(range),
-            (Some(_), _) => drop(fs::remove_file(&link)),
+            (Some(_), _) => fs::remove_file(&link).or_log("release a range of ports"),
             (None, _) => {}
         }
     }
@@ -72,7 +73,7 @@ pub fn release(project: &Project, work_tree: &Path) {
         .map(|entry| entry.path())
     {
         if fs::read_link(&link).is_ok_and(|holder| holder == work_tree) {
-            let _ = fs::remove_file(link);
+            fs::remove_file(link).or_log("release a range of ports");
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::git::AgentsGit;
 use crate::model::base::error::{Context, Outcome, Result};
 use crate::model::lane::git_guard::{PushedRef, RefUpdate, STASH_REF};
 use crate::process::env::Env;
+use crate::process::logging::OrLog;
 
 pub const COMMAND: &str = "__git-hook";
 /// All of git's hooks but those of the receiving side, which does not get the agent's settings.
@@ -55,23 +56,20 @@ pub fn run(folder: &Path, name: &str, args: &[OsString]) -> Result<Outcome> {
     let mut input = None;
     match name {
         "reference-transaction" if args.first().is_some_and(|state| state == "prepared") => {
-            judge_updates(
-                &guard,
-                &String::from_utf8_lossy(input.insert(read_input()?)),
-            )?;
+            let updates = read_input()?;
+            judge_updates(&guard, &String::from_utf8_lossy(&updates))?;
+            input = Some(updates);
         }
         "pre-push" => {
-            judge_push(
-                &guard,
-                &git,
-                &String::from_utf8_lossy(input.insert(read_input()?)),
-            )?;
+            let refs = read_input()?;
+            judge_push(&guard, &git, &String::from_utf8_lossy(&refs))?;
+            input = Some(refs);
             if env.get(SKIP_PRE_PUSH).is_some() {
                 return Ok(Outcome::Done);
             }
         }
-        // `git stash pop` writes the index before it drops the stash, of which no hook hears.
-        "post-index-change" => drop(guard.repo().copy_stashes()),
+        // `git stash pop` writes the index before it drops the stash, which runs no hook.
+        "post-index-change" => guard.repo().copy_stashes().or_log("copy the stashes"),
         _ => {}
     }
     match git
@@ -101,7 +99,7 @@ fn judge_updates(guard: &Guard, input: &str) -> Result<()> {
                 return Err(branches.refuse_move(branch));
             }
         } else if update.name == STASH_REF && repo.is_changed_by(&update)? {
-            let _ = repo.copy_stashes();
+            repo.copy_stashes().or_log("copy the stashes");
             match update.new {
                 None => guard.require_own_stashes(None)?,
                 Some(commit) if repo.stashes()?.iter().any(|stash| stash.commit.0 == commit) => {}

@@ -61,11 +61,11 @@ impl Guard {
     /// from it.
     fn branches(&self) -> Branches {
         let layout = Layout::new(&self.common_dir);
-        let journal = layout
-            .journal()
-            .exists()
-            .then(|| Journal::open(&layout).ok())
-            .flatten();
+        let journal = if layout.journal().exists() {
+            Journal::open(&layout).ok()
+        } else {
+            None
+        };
         let present = journal.and_then(|journal| branches(&journal, self.lane).ok());
         present.unwrap_or_else(|| self.branches_at_launch.clone())
     }
@@ -84,7 +84,7 @@ impl Guard {
             .context(format_args!("cannot write {}", path.display()))
     }
 
-    /// Refuses to remove `wanted`, or with none every stash, if that would take another's.
+    /// Refuses unless the agent made the stash `wanted`, or with `None` all the stashes.
     fn require_own_stashes(&self, wanted: Option<&CommitId>) -> Result<()> {
         let own = fs::read_to_string(self.folder.join(OWN_STASHES)).unwrap_or_default();
         let is_own = |stash: &Stash| own.lines().any(|line| line == stash.commit.0);

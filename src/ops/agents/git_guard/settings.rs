@@ -44,8 +44,9 @@ impl Guard {
             .protected()
             .map(|branch| format!("onbranch:{}", escape_glob(branch)));
         write("on-base.config", include_if(on_base, "refusal.config"))?;
-        // `git reset --hard` rewrites the files before it runs any hook. But it and its kind first
-        // read one of these two settings, and end on a value that is no boolean, which they print.
+        // `git reset --hard` and similar commands rewrite the files before they run any hook. But
+        // they first read one of these two settings. If its value is not a boolean, they print the
+        // value and exit.
         let refusal = string(&format!(
             "Sluice does not let an agent change the checkout of the base: {}",
             branches.way_to_land()

@@ -56,7 +56,7 @@ pub fn choose(project: &Project, lane: &Lane) -> Result<PathBuf> {
         })
         .find(|folder| is_neutral(project, folder) && privacy::make_trusted_dir(folder).is_ok())
         .ok_or_else(|| {
-            Error::refused("there is no folder to put it in").hint(
+            Error::refused("there is no suitable folder for the worktree").hint(
                 "set `lanes_dir` to a folder outside your checkout, with no dot folder in its path",
             )
         })

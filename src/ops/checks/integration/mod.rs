@@ -34,7 +34,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 pub struct Integration<'a> {
     project: &'a Project,
-    /// Whose receipts the runs are, and whose sandbox they get.
+    /// The lane that gets the receipts, and whose sandbox the checks run in.
     pub lane: Lane,
     pub checkout: Checkout,
 }
@@ -52,8 +52,8 @@ fn setup_failure(error: Error) -> Error {
     }
 }
 
-/// The same worktree in the folder or under the hidden name that it had before would only take
-/// room.
+/// Discards any copy of this worktree that an earlier release or config left in another folder, or
+/// under a hidden name.
 fn discard_if_elsewhere(project: &Project, path: &Path) {
     let name = |top: &Path| {
         let name = top.file_name().unwrap_or_default().to_string_lossy();
@@ -96,7 +96,7 @@ impl<'a> Integration<'a> {
         Err(Error::refused("no worktree is free"))
     }
 
-    /// So that nothing of this use is left for the next.
+    /// Deletes the worktree, so that the next user finds nothing of this one.
     pub fn discard(self) -> Result<()> {
         let _worktrees_lock = Lock::take(&self.project.layout.worktrees_lock())?;
         folders::discard(self.project, self.checkout, "integration")
@@ -217,7 +217,7 @@ impl<'a> Integration<'a> {
         settings: &Settings,
         reporter: &mut Reporter,
     ) -> Result<Snapshot> {
-        self.furnish(tree, settings, Reuse::SameTree, reporter)
+        self.populate(tree, settings, Reuse::SameTree, reporter)
             .map_err(setup_failure)?;
         self.exactly_head()
     }
@@ -230,7 +230,7 @@ impl<'a> Integration<'a> {
         settings: &Settings,
         reporter: &mut Reporter,
     ) -> Result<()> {
-        self.furnish(tree, settings, Reuse::SameDependencies, reporter)
+        self.populate(tree, settings, Reuse::SameDependencies, reporter)
             .map_err(setup_failure)
     }
 
@@ -251,7 +251,7 @@ impl<'a> Integration<'a> {
         Ok(snapshot)
     }
 
-    fn furnish(
+    fn populate(
         &self,
         tree: &TreeId,
         settings: &Settings,
@@ -264,7 +264,7 @@ impl<'a> Integration<'a> {
             checkout: &self.checkout,
             steps: settings.setup(),
         };
-        setup.furnish(tree, reuse, reporter)?;
+        setup.populate(tree, reuse, reporter)?;
         let Some(source) = self.project.checkout() else {
             return Ok(());
         };

@@ -48,7 +48,7 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     /// Puts `tree` in the worktree, with its submodules, the included files and what the hook
     /// makes.
-    pub fn furnish(&self, tree: &TreeId, reuse: Reuse, reporter: &mut Reporter) -> Result<()> {
+    pub fn populate(&self, tree: &TreeId, reuse: Reuse, reporter: &mut Reporter) -> Result<()> {
         let checkout = self.checkout;
         checkout.stage(tree)?;
         let last = fs::read(self.record())

@@ -73,7 +73,9 @@ impl ConfigFile {
             .map(|source| source.text)
             .unwrap_or_default();
         if present != self.expected {
-            return Err(Error::refused(format!("{name} was edited meanwhile")));
+            return Err(Error::refused(format!(
+                "{name} was edited while `sluice init` was running"
+            )));
         }
         let before = Settings::read(&self.original, self.origin)?;
         if let Some(own) = before.hooks.get(&Hook::Setup) {

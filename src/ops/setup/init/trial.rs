@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use super::breaking;
 use super::results::{CheckResult, Finding, Results, with_hint};
@@ -12,19 +12,13 @@ use crate::model::base::error::Result;
 use crate::model::base::text;
 use crate::model::evidence::plan::{Check, Definition};
 use crate::model::evidence::receipt::Verdict;
-use crate::model::evidence::test_count;
-use crate::model::evidence::verdict::{self, Observed};
-use crate::ops::checks::execute::execute;
-use crate::ops::checks::{blind, observe, test_counts};
-use crate::ops::project::secrets;
+use crate::model::evidence::verdict;
+use crate::ops::checks::{blind, capture, test_counts};
 use crate::ops::worktrees::environment::{self, Location};
 use crate::ops::worktrees::{artefacts, hooks, ports};
 use crate::ops::{Project, Reporter};
 use crate::present::ledger;
-use crate::process::guarded::Stream;
-use crate::store::Log;
 
-const MAX_COMPARED_BYTES: usize = 64 << 20;
 /// Tests may wait for ever for a server that no longer starts, so a run on broken source gets less
 /// time.
 const MIN_BROKEN_TIMEOUT: Duration = Duration::from_secs(60);
@@ -97,13 +91,11 @@ impl Trial<'_, '_> {
             ));
             self.worktree.restore()?;
         }
-        // All run as they are first, since a run on broken source can spoil what is built.
+        // Every check runs on the intact source first, since broken source can spoil a build.
         for check in subject.checks {
             let mut result = self.run_adjusting(subject, check, &check.definition)?;
-            if let Some(definition) = subject
-                .with_build
-                .get(&check.name)
-                .filter(|_| !result.finding.is_good())
+            if !result.finding.is_good()
+                && let Some(definition) = subject.with_build.get(&check.name)
             {
                 let built = self.run_adjusting(subject, check, definition)?;
                 if built.finding.is_good() {
@@ -228,7 +220,9 @@ impl Trial<'_, '_> {
                 .as_ref()
                 .is_none_or(|report| report.path != *path)
         });
-        if let Some(tests) = run.tests.filter(|_| run.verdict == Verdict::Passed) {
+        if run.verdict == Verdict::Passed
+            && let Some(tests) = run.tests
+        {
             test_counts::record(self.project, definition, &self.worktree.head, tests)?;
         }
         let (finding, detail) = match run.verdict {
@@ -246,11 +240,11 @@ impl Trial<'_, '_> {
                 )
             }
             Verdict::Passed => {
-                let cure = "A run that changes the code proves nothing: commit them, or have git \
+                let advice = "A run that changes the code proves nothing: commit them, or have git \
                      ignore them";
                 (
                     Finding::Inconclusive,
-                    format!("it writes files: {}. {cure}", text::list(&left)),
+                    format!("it writes files: {}. {advice}", text::list(&left)),
                 )
             }
             Verdict::Failed => (
@@ -282,7 +276,7 @@ impl Trial<'_, '_> {
         let rounds = breaking::rounds(&tried, &self.worktree.tracked);
         let timeout = MIN_BROKEN_TIMEOUT.max(Duration::from_millis(result.took_ms) * 5);
         let timeout_ms = Some(timeout.min(tried.definition.timeout()).as_millis() as u64);
-        let hurried = Definition {
+        let with_short_timeout = Definition {
             timeout_ms,
             ..tried.definition
         };
@@ -293,7 +287,7 @@ impl Trial<'_, '_> {
                 check.name
             ));
             self.worktree.break_files(files)?;
-            let run = self.run_once(&hurried, &self.log(check, "-broken"))?;
+            let run = self.run_once(&with_short_timeout, &self.log(check, "-broken"))?;
             result.finding = if run.verdict == Verdict::Passed {
                 Finding::Blind
             } else {
@@ -326,67 +320,16 @@ impl Trial<'_, '_> {
 
     fn run_once(&mut self, definition: &Definition, log: &Path) -> Result<Run> {
         let checkout = &self.worktree.checkout;
-        let mut log = Log::create(log)?;
-        let mut stdout = Vec::new();
-        let mut stderr = Vec::new();
-        let mut sink = |stream, bytes: &[u8]| {
-            let kept = if stream == Stream::Out {
-                &mut stdout
-            } else {
-                &mut stderr
-            };
-            if kept.len() <= MAX_COMPARED_BYTES {
-                kept.extend(bytes);
-            }
-            log.push(bytes);
-        };
-        let declared = definition.report.as_ref();
-        let cleared = declared
-            .map(|declared| observe::remove_report(checkout, declared))
-            .transpose();
-        let started = SystemTime::now();
-        let finished = execute(
-            self.project,
-            None,
-            checkout,
-            definition,
-            self.reporter,
-            &mut sink,
-        );
+        let run = capture::run(self.project, None, checkout, definition, log, self.reporter)?;
         self.reporter.interrupt.check()?;
-        let secrets = secrets::of_project(self.project).with(definition.env.clone());
-        let (_, lines) = log.finish(&secrets)?;
-        let report = cleared.and_then(|_| {
-            declared
-                .map(|declared| observe::report(&checkout.work_tree, declared, started))
-                .transpose()
-        });
-        let findings = report.map(|report| match report {
-            Some(report) if !report.failures.is_empty() => {
-                vec!["its report has failures".to_owned()]
-            }
-            _ => Vec::new(),
-        });
-        let tests = test_count::in_output(&lines);
-        let observed = Observed {
-            exit: &finished.exit,
-            stdout: (stdout.len() <= MAX_COMPARED_BYTES).then_some(&stdout),
-            stderr: (stderr.len() <= MAX_COMPARED_BYTES).then_some(&stderr),
-            gaps: &[],
-            drift: Ok(&[]),
-            findings: findings.as_deref().map_err(String::as_str),
-            tests,
-            closing_failure: test_count::closing_failure(&lines),
-        };
-        let (verdict, reason) = verdict::judge(definition, &observed);
-        let reason = secrets.mask(&reason.unwrap_or_default());
-        let explanation = format!("{reason}\n{}", ledger::last_lines(&lines))
-            .trim_end()
-            .to_owned();
+        let findings = run.report_findings(definition);
+        let (verdict, reason) = verdict::judge(definition, &run.observed(&findings));
+        let reason = run.secrets.mask(&reason.unwrap_or_default());
+        let explanation = format!("{reason}\n{}", ledger::last_lines(&run.lines));
         Ok(Run {
             verdict,
-            explanation,
-            tests,
+            explanation: explanation.trim_end().to_owned(),
+            tests: run.tests_in_output,
         })
     }
 }

@@ -12,6 +12,7 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::process;
+use crate::process::logging::OrLog;
 
 /// Deep enough for `node_modules/@scope/package` and `vendor/owner/package`.
 const SCAN_DEPTH: usize = 2;
@@ -108,11 +109,9 @@ pub fn require_own_code(project: &Project, checkout: &Checkout) -> Result<()> {
                 .canonicalize()
                 .is_ok_and(|real| real == target)
         };
-        if let Some(other) = worktrees
-            .others
-            .iter()
-            .filter(|_| is_build && target.is_dir())
-            .find(shares)
+        if is_build
+            && target.is_dir()
+            && let Some(other) = worktrees.others.iter().find(shares)
         {
             return Err(Error::inconclusive(format!(
                 "the link {name} leads to a build folder that {} uses too; remove the link",
@@ -220,7 +219,10 @@ impl SetAside {
 impl Drop for SetAside {
     fn drop(&mut self) {
         for (link, target) in &self.links {
-            let _ = symlink(target, self.top.join(link));
+            let path = self.top.join(link);
+            if path.symlink_metadata().is_err() {
+                symlink(target, path).or_log("put a link back after the set-up");
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::model::base::ids::Digest;
 use crate::process::disk;
 use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
+use crate::process::logging::OrLog;
 use crate::process::privacy;
 
 /// The file in a worktree's git dir that names its state. A later worktree at the same path gets a
@@ -30,7 +31,7 @@ pub(super) struct State {
 impl State {
     pub fn of(local: &LocalEnv, top: &Path) -> Result<Self> {
         let checkout = Checkout::at(top)
-            .ok_or_else(|| Error::refused(format!("{} is no worktree", top.display())))?;
+            .ok_or_else(|| Error::refused(format!("{} is not a worktree", top.display())))?;
         let dir = folder(local, &checkout)?;
         if !dir.exists() {
             sweep(local);
@@ -103,7 +104,7 @@ pub fn folder(local: &LocalEnv, checkout: &Checkout) -> Result<PathBuf> {
 /// again.
 pub fn keep_while_closed(local: &LocalEnv, checkout: &Checkout, saved_git_dir: &Path) {
     if let Ok(dir) = folder(local, checkout) {
-        let _ = point(&dir.join(CLOSED_GIT_DIR), saved_git_dir);
+        point(&dir.join(CLOSED_GIT_DIR), saved_git_dir).or_log("keep a closed lane's environment");
     }
 }
 
@@ -131,7 +132,7 @@ pub fn sweep(local: &LocalEnv) {
             && !is_named_by(GIT_DIR)
             && !is_named_by(CLOSED_GIT_DIR)
         {
-            let _ = disk::remove(&entry.path());
+            disk::remove(&entry.path()).or_log("remove an unused environment");
         }
     }
 }

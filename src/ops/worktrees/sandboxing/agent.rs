@@ -12,6 +12,7 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::process::local::LocalEnv;
+use crate::process::logging::OrLog;
 use crate::process::{self, privacy};
 use crate::sandbox::{AgentAccess, Gateway, Locator, ModelAccess, SandboxSpec, StateSource};
 
@@ -130,11 +131,11 @@ fn store(project: &Project, lane: LaneId) -> Result<PathBuf> {
     Ok(store)
 }
 
-/// Deletes the copies of a lane that is being deleted, and of its further panes.
+/// Deletes the copies of a lane that is being deleted, and of its extra panes.
 pub fn delete_agent_state(project: &Project, lane: &Lane) {
     for id in lane.extra_panes.iter().chain([&lane.id]) {
         if let Some(store) = existing_store(&link(project, *id)) {
-            let _ = process::disk::remove(&store);
+            process::disk::remove(&store).or_log("delete a sandbox's copy of the agent's state");
         }
     }
 }

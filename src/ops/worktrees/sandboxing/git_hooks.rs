@@ -2,7 +2,7 @@
 //!
 //! Signing and pushing need the operator's keys, so they are done outside, with no hook.
 
-use super::{furnish, with_private};
+use super::{make_private_repository, with_private};
 use crate::git::{Checkout, Scratch, Wording, complaint};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::CommitId;
@@ -118,12 +118,12 @@ impl<'a> GitHooks<'a> {
     }
 
     pub fn has_pre_push(&self) -> Result<bool> {
-        let own = self
-            .project
-            .checkout()
-            .map(|own| own.has_any_hook(&["pre-push"]))
-            .transpose()?;
-        Ok(own == Some(true) || self.checkout.has_any_hook(&["pre-push"])?)
+        if let Some(own) = self.project.checkout()
+            && own.has_any_hook(&["pre-push"])?
+        {
+            return Ok(true);
+        }
+        self.checkout.has_any_hook(&["pre-push"])
     }
 
     /// Runs `pre-push` as git would for a push of the worktree's HEAD over `there`.
@@ -153,7 +153,7 @@ impl<'a> GitHooks<'a> {
         let Self {
             project, checkout, ..
         } = *self;
-        furnish(project, &self.lane, checkout, scratch.path())?;
+        make_private_repository(project, &self.lane, checkout, scratch.path())?;
         let spec = super::spec(project, &self.lane, self.kind, checkout, scratch.path())?;
         project.repo.lend_hooks(checkout, &spec.repository)?;
         Ok(spec)

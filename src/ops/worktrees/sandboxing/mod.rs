@@ -94,7 +94,7 @@ fn with_spec(
             return own_spec(project, lane, kind).map(run);
         }
         let scratch = Scratch::new(&project.layout.scratch())?;
-        furnish(project, lane, checkout, scratch.path())?;
+        make_private_repository(project, lane, checkout, scratch.path())?;
         spec(project, lane, kind, checkout, scratch.path()).map(run)
     };
     make_and_run().unwrap_or_else(|error| Finished {
@@ -103,7 +103,7 @@ fn with_spec(
     })
 }
 
-/// The sandbox for the lane's pane, once it has been seen to hold. `variables` are those that
+/// The sandbox for the lane's pane, after a test that it works. `variables` are those that
 /// Sluice sets for the pane's program.
 pub fn for_pane(
     project: &Project,
@@ -134,7 +134,7 @@ pub fn for_pane(
     }));
     spec.lent.push(project.socket(lane.id)?);
     inside(project, &spec, &spec.worktree, &["/bin/sh", "-c", ":"], "").map_err(|error| {
-        error.hint("nothing was run unprotected; `sluice doctor` tries bubblewrap")
+        error.hint("nothing was run unprotected; run `sluice doctor` to test bubblewrap")
     })?;
     if !spec.pins.is_empty() {
         // `git stash` and `git reset --hard` would otherwise try to replace the read-only
@@ -169,7 +169,7 @@ fn expand(project: &Project, path: &str) -> PathBuf {
     )
 }
 
-/// A further pane has its lane's repository.
+/// An extra pane shares its parent lane's private repository.
 fn own_spec(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec> {
     let owner = lane.parent_lane().unwrap_or(lane.id);
     let checkout = checkout_of(lane)?;
@@ -177,14 +177,15 @@ fn own_spec(project: &Project, lane: &Lane, kind: Sandbox) -> Result<SandboxSpec
     let dir = project.layout.sandbox_dir(owner);
     if !dir.join("repository").exists() {
         let _turn = Lock::take(&project.layout.sandbox_lock(owner))?;
-        (!dir.join("repository").exists())
-            .then(|| furnish(project, lane, &checkout, &dir))
-            .transpose()?;
+        // Another process may have made it while this one waited for the lock.
+        if !dir.join("repository").exists() {
+            make_private_repository(project, lane, &checkout, &dir)?;
+        }
     }
     spec(project, lane, kind, &checkout, &dir)
 }
 
-/// Earlier trials' submissions are among the project's objects.
+/// Whether the sandbox must not see the project's objects, which hold earlier trials' submissions.
 fn is_sealed(lane: &Lane) -> bool {
     lane.opening
         .trial
@@ -192,20 +193,24 @@ fn is_sealed(lane: &Lane) -> bool {
         .is_some_and(|trial| !trial.hidden.is_empty())
 }
 
-fn furnish(project: &Project, lane: &Lane, checkout: &Checkout, dir: &Path) -> Result<()> {
+fn make_private_repository(
+    project: &Project,
+    lane: &Lane,
+    checkout: &Checkout,
+    dir: &Path,
+) -> Result<()> {
     let repo = &project.repo;
-    let (head, base) = (
-        repo.head(checkout)?,
-        repo.base_tip(lane)?
-            .unwrap_or_else(|| lane.opening.start.clone()),
-    );
+    let head = repo.head(checkout)?;
+    let base = repo
+        .base_tip(lane)?
+        .unwrap_or_else(|| lane.opening.start.clone());
     checkout.mark_sandboxed()?;
     checkout.refuse_own_drivers()?;
     process::write_file(
         &dir.join("link"),
         format!("gitdir: {}\n", dir.join("repository").display()),
     )?;
-    step::agree(
+    step::record_agreed_position(
         dir,
         &Position {
             head: head.clone(),
@@ -295,6 +300,13 @@ fn spec(
         .ports
         .iter()
         .flat_map(|pool| pool.names.clone());
+    let mut lent = if is_sealed(lane) {
+        Vec::new()
+    } else {
+        project.repo.object_folders()
+    };
+    lent.extend(cases);
+    lent.push(state);
     let mut spec = SandboxSpec {
         kind,
         bubblewrap: sandbox::bubblewrap(local)?,
@@ -305,34 +317,27 @@ fn spec(
         hidden,
         read: [reach::tools(local, None), paths(&allowances.read)].concat(),
         write: paths(&allowances.write),
-        lent: project
-            .repo
-            .object_folders()
-            .into_iter()
-            .filter(|_| !is_sealed(lane))
-            .chain(cases)
-            .chain([state])
-            .collect(),
+        lent,
         repository: dir.join("repository"),
         pins: Vec::new(),
         variables: ports.chain(allowances.env.clone()).collect(),
         agent: AgentAccess::default(),
     };
     let submodules = Submodules::of(project, checkout, dir)?;
-    if !submodules.are_furnished() {
+    if !submodules.have_private_repositories() {
         let _turn = Lock::take(
             &project
                 .layout
                 .sandbox_lock(lane.parent_lane().unwrap_or(lane.id)),
         )?;
-        submodules.furnish(is_sealed(lane))?;
+        submodules.make_private_repositories(is_sealed(lane))?;
     }
     submodules.add_to(&mut spec, is_sealed(lane));
     Ok(spec)
 }
 
-/// Works on the private repository of `checkout`, which is the cell's worktree or a submodule in
-/// it.
+/// Works on the private repository of `checkout`, which is the sandbox's worktree or one of
+/// its submodules.
 fn with_private<T>(
     project: &Project,
     spec: &SandboxSpec,
@@ -358,7 +363,9 @@ fn inside(
         .clone()
         .only(|name| ["PATH", "HOME"].contains(&name))
         .command_in(&argv, dir);
-    let (mut output, mut complaint, interrupt) = (Vec::new(), Vec::new(), Interrupt::default());
+    let mut output = Vec::new();
+    let mut complaint = Vec::new();
+    let interrupt = Interrupt::default();
     let finished = spec.run(
         &command,
         Some(input),

@@ -26,24 +26,26 @@ struct Pair<'a> {
     private: &'a Private<'a>,
 }
 
-pub(super) fn agree(dir: &Path, position: &Position) -> Result<()> {
+pub(super) fn record_agreed_position(dir: &Path, position: &Position) -> Result<()> {
     process::write_file(
         &dir.join("agreed"),
         serde_json::to_vec(position).unwrap_or_default(),
     )
 }
 
-/// Whichever side has moved since they last agreed, the other follows. The files are the work, so a
-/// failure only warns.
+/// Copies new commits from the sandbox's repository to the worktree's, or the other way. A failure
+/// is only a warning, since the work itself is in the files.
 pub fn reconcile(project: &Project, lane: &Lane) {
-    let _ = unresolved_inside(project, lane);
+    unresolved_inside(project, lane);
 }
 
 /// What git is in the middle of in the lane, inside its sandbox or out.
 pub fn unresolved(project: &Project, lane: &Lane) -> Result<Option<String>> {
     let checkout = checkout_of(lane)?;
-    unresolved_inside(project, lane)
-        .map_or_else(|| checkout.unresolved(), |operation| Ok(Some(operation)))
+    match unresolved_inside(project, lane) {
+        Some(operation) => Ok(Some(operation)),
+        None => checkout.unresolved(),
+    }
 }
 
 /// The lane's index, with what is staged inside its sandbox. The two are in step, and have no
@@ -77,7 +79,7 @@ pub fn staged(project: &Project, lane: &Lane, head: &CommitId) -> Result<TreeId>
 fn unresolved_inside(project: &Project, lane: &Lane) -> Option<String> {
     let kind = lane.opening.sandbox.filter(|_| checkout_of(lane).is_ok())?;
     bring_all_into_step(project, lane, kind).unwrap_or_else(|error| {
-        let warning = format!("the commits in its sandbox were not taken: {error}");
+        let warning = format!("cannot import the sandbox's commits: {error}");
         Reporter::none().warn(project, lane.parent_lane().unwrap_or(lane.id), &warning);
         None
     })
@@ -145,7 +147,7 @@ impl Pair<'_> {
         } = *self;
         let agreed: Position =
             serde_json::from_slice(&fs::read(dir.join("agreed")).unwrap_or_default())
-                .context("cannot tell where they stood")?;
+                .context("cannot read the sandbox's last known commit")?;
         let Inner {
             head,
             is_merging,
@@ -178,7 +180,7 @@ impl Pair<'_> {
                 );
                 Reporter::none().warn(project, owner, &warning);
             }
-            return agree(dir, &repo.position(checkout)?).map(|()| None);
+            return record_agreed_position(dir, &repo.position(checkout)?).map(|()| None);
         }
         if unresolved.is_none() && (head != agreed.head || (outer.merging.is_some() && !is_merging))
         {
@@ -187,7 +189,7 @@ impl Pair<'_> {
             if outer.merging.is_some() && !is_merging {
                 checkout.forget_merge()?;
             }
-            agree(dir, &repo.position(checkout)?)?;
+            record_agreed_position(dir, &repo.position(checkout)?)?;
         }
         match unresolved {
             None if !left_out.is_empty() => self.narrowing(&left_out),
@@ -217,7 +219,7 @@ impl Pair<'_> {
                 .import(self.private, self.checkout, &commit, head)?;
             self.repo.tree_of(&commit)
         };
-        take().map_err(|error| error.during("what is staged in its sandbox cannot be taken"))
+        take().map_err(|error| error.during("cannot import the sandbox's staged changes"))
     }
 
     /// The sandbox's index for after a move outside: what it had staged stays so, in the paths that

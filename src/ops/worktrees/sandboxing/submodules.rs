@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::step::agree;
+use super::step::record_agreed_position;
 use crate::git::{Checkout, Position, Repo};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::Digest;
@@ -73,14 +73,14 @@ impl Submodules {
         Ok(())
     }
 
-    pub fn are_furnished(&self) -> bool {
+    pub fn have_private_repositories(&self) -> bool {
         self.filled
             .iter()
             .all(|module| module.dir.join("repository").exists())
     }
 
     /// Makes the private repositories that are missing.
-    pub fn furnish(&self, is_sealed: bool) -> Result<()> {
+    pub fn make_private_repositories(&self, is_sealed: bool) -> Result<()> {
         for Module { checkout, dir } in &self.filled {
             let private = dir.join("repository");
             if private.exists() {
@@ -96,7 +96,7 @@ impl Submodules {
                 &dir.join("link"),
                 format!("gitdir: {}\n", private.display()),
             )?;
-            agree(
+            record_agreed_position(
                 dir,
                 &Position {
                     head: head.clone(),

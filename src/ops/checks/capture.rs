@@ -1,0 +1,158 @@
+//! Runs a check once, and gathers its output and its report. Lanes and `init`'s trial share this.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use sha2::{Digest as _, Sha256};
+
+use super::execute::execute;
+use super::observe;
+use crate::git::Checkout;
+use crate::model::base::error::Result;
+use crate::model::base::ids::{Digest, Timestamp};
+use crate::model::base::secrets::Secrets;
+use crate::model::evidence::plan::{Definition, Match};
+use crate::model::evidence::receipt::Exit;
+use crate::model::evidence::report::TestReport;
+use crate::model::evidence::test_count;
+use crate::model::evidence::verdict::Observed;
+use crate::model::lane::Lane;
+use crate::ops::project::secrets;
+use crate::ops::{Project, Reporter};
+use crate::process;
+use crate::process::guarded::{Finished, Stream};
+use crate::store::Log;
+
+const MAX_COMPARED_BYTES: usize = 64 << 20;
+
+/// All that one run of a check produced.
+pub struct Captured {
+    pub finished: Finished,
+    pub ended: Timestamp,
+    pub stdout: CapturedStream,
+    pub stderr: CapturedStream,
+    pub log_bytes: u64,
+    /// Lines of the output, with `secrets` masked.
+    pub lines: Vec<String>,
+    pub secrets: Secrets,
+    /// The check's report if it declares one, or why that could not be read.
+    pub report: Result<Option<TestReport>, String>,
+    /// How many tests the output says were run.
+    pub tests_in_output: Option<u64>,
+}
+
+/// One stream's digest, and its bytes where an expectation needs them.
+pub struct CapturedStream {
+    hasher: Sha256,
+    bytes: Option<Vec<u8>>,
+}
+
+impl CapturedStream {
+    fn new(expected: &[Match]) -> Self {
+        Self {
+            hasher: Sha256::new(),
+            bytes: (!expected.is_empty()).then(Vec::new),
+        }
+    }
+
+    fn push(&mut self, more: &[u8]) {
+        self.hasher.update(more);
+        match &mut self.bytes {
+            Some(bytes) if bytes.len() + more.len() <= MAX_COMPARED_BYTES => bytes.extend(more),
+            _ => self.bytes = None,
+        }
+    }
+
+    pub fn digest(self) -> Digest {
+        Digest::finish(self.hasher)
+    }
+}
+
+/// Writes the output to `log`. A trial has no `lane`.
+pub fn run(
+    project: &Project,
+    lane: Option<&Lane>,
+    checkout: &Checkout,
+    definition: &Definition,
+    log: &Path,
+    reporter: &mut Reporter,
+) -> Result<Captured> {
+    let mut stdout = CapturedStream::new(&definition.expect.stdout);
+    let mut stderr = CapturedStream::new(&definition.expect.stderr);
+    let mut log = Log::create(log)?;
+    let started = SystemTime::now();
+    let cleared = match &definition.report {
+        Some(declared) => observe::remove_report(checkout, declared),
+        None => Ok(()),
+    };
+    let without_command = |exit| Finished {
+        exit,
+        left_processes: false,
+    };
+    let finished = if definition.assertion.is_some() {
+        without_command(Exit::Code(0))
+    } else if let Err(cause) = cleared {
+        without_command(Exit::NotStarted(cause))
+    } else {
+        let mut sink = |stream, bytes: &[u8]| {
+            match stream {
+                Stream::Out => stdout.push(bytes),
+                Stream::Err => stderr.push(bytes),
+            }
+            log.push(bytes);
+        };
+        execute(project, lane, checkout, definition, reporter, &mut sink)
+    };
+    let ended = process::now();
+    let secrets = match lane {
+        Some(lane) => secrets::of_lane(project, lane),
+        None => secrets::of_project(project),
+    };
+    let secrets = secrets.with(definition.env.clone());
+    let (log_bytes, lines) = log.finish(&secrets)?;
+    let report = match &definition.report {
+        Some(declared) => observe::report(&checkout.work_tree, declared, started).map(Some),
+        None => Ok(None),
+    };
+    Ok(Captured {
+        finished,
+        ended,
+        stdout,
+        stderr,
+        log_bytes,
+        tests_in_output: test_count::in_output(&lines),
+        lines,
+        secrets,
+        report,
+    })
+}
+
+impl Captured {
+    /// A report's failures count even after exit 0.
+    pub fn report_findings(&self, definition: &Definition) -> Result<Vec<String>, String> {
+        match &self.report {
+            Err(cause) => Err(cause.clone()),
+            Ok(Some(report))
+                if !report.failures.is_empty() && definition.expect.accepts_only_success() =>
+            {
+                Ok(vec!["its report has failures".into()])
+            }
+            Ok(_) => Ok(Vec::new()),
+        }
+    }
+
+    /// What the verdict is drawn from. The caller adds any gaps in the snapshot, and any changes
+    /// that the run made to the code.
+    pub fn observed<'a>(&'a self, findings: &'a Result<Vec<String>, String>) -> Observed<'a> {
+        Observed {
+            exit: &self.finished.exit,
+            stdout: self.stdout.bytes.as_deref(),
+            stderr: self.stderr.bytes.as_deref(),
+            findings: findings.as_deref().map_err(String::as_str),
+            tests: self.tests_in_output,
+            closing_failure: test_count::closing_failure(&self.lines),
+            gaps: &[],
+            drift: Ok(&[]),
+        }
+    }
+}
