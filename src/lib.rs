@@ -4,12 +4,14 @@
 //! Its interface is the `sluice` program. `docs/code-map.md` describes the modules.
 
 mod agents;
+mod api;
 mod cassette;
 mod cli;
 mod cockpit;
 mod config;
 mod forge;
 mod git;
+mod internal;
 mod ipc;
 mod mcp;
 mod model;
@@ -17,6 +19,7 @@ mod ops;
 mod present;
 mod process;
 mod sandbox;
+mod service;
 mod store;
 mod supervisor;
 mod tmux;

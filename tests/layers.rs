@@ -4,16 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Bottom first.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 8] = [
     &["model"],
     &["present", "process"],
     &[
         "agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch",
     ],
     &["ops"],
-    &["cockpit", "mcp", "supervisor"],
+    &["api"],
+    &["cockpit", "mcp", "service", "supervisor"],
+    &["internal"],
     &["cli"],
 ];
+
+const FRONT_ENDS: [&str; 3] = ["cli", "cockpit", "mcp"];
 
 /// The folders of the model. Each imports only those before it.
 const MODEL: [&str; 7] = [
@@ -127,6 +131,22 @@ fn imports_point_down_and_outside_modules_keep_apart() {
             path.display()
         );
     }
+}
+
+#[test]
+fn a_front_end_reaches_the_project_only_through_the_api() {
+    let mut checked = 0;
+    for (module, path, text) in sources() {
+        if !FRONT_ENDS.contains(&module.as_str()) {
+            continue;
+        }
+        for imported in imports(&text) {
+            let is_behind_the_api = ["ops", "store", "git", "forge"].contains(&imported);
+            assert!(!is_behind_the_api, "{} imports {imported}", path.display());
+        }
+        checked += 1;
+    }
+    assert!(checked > 50);
 }
 
 /// Asserts that each folder of `module` imports only those before it in `order`.

@@ -10,6 +10,7 @@ mod layers;
 mod manual;
 mod project;
 mod review;
+mod service;
 mod setup;
 mod support;
 mod workflows;

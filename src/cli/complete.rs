@@ -8,11 +8,11 @@ use clap::CommandFactory;
 use clap_complete::engine::ValueCompleter;
 use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter, Shell};
 
-use super::Cli;
+use super::{Cli, session};
+use crate::api::commands::{ListNames, NameKind as Kind};
+use crate::api::{self, Silent};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
-use crate::ops::setup::names::{self, Kind};
-use crate::process::local::LocalEnv;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";
 
@@ -112,8 +112,8 @@ impl Offer {
     fn candidates(self, typed: &OsStr) -> Vec<CompletionCandidate> {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
         let dir = dir();
-        let known = LocalEnv::current()
-            .and_then(|local| names::of(&local, &dir, kind))
+        let known = session::caller_in(&dir)
+            .and_then(|caller| api::run(&caller, ListNames { kind }, false, &Silent, |_| Ok(())))
             .unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))

@@ -34,6 +34,7 @@ const GROUPS: [Group; 6] = [
             "rules",
             "leases",
             "mcp",
+            "events --follow",
         ],
     },
     Group {
@@ -82,6 +83,7 @@ const GROUPS: [Group; 6] = [
             "doctor --checks",
             "project add ~/shop",
             "completions bash",
+            "service status",
             "man",
             "schema config",
         ],

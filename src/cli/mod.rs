@@ -1,40 +1,38 @@
-//! The command line. Each command has a file, which turns arguments into a verb and its result into
-//! output.
+//! The command line. Each command has a file, which turns its arguments into commands of the API
+//! and their results into output.
 
-pub mod commands;
+mod agent;
+mod commands;
 mod complete;
-mod control;
 mod help;
-mod hidden;
-pub mod output;
-mod request;
+mod output;
 mod session;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use Command::*;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::agent::AgentRequests;
 use self::commands::landing::{conflicts, land, pr, sync, undo};
 use self::commands::lanes::{
-    attach, brief, close, gc, lease, ls, new, pane, rename, restore, resume, retarget, rules, send,
-    show, status, task, wait,
+    attach, brief, close, events, gc, lease, ls, new, pane, rename, restore, resume, retarget,
+    rules, send, show, status, task, wait,
 };
 use self::commands::review::{
     accept, check, compare, diff, evidence, provenance, replan, timeline,
 };
-use self::commands::setup::{demo, doctor, init, project, reference, trust};
+use self::commands::setup::{demo, doctor, init, project, reference, serve, service, trust};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
-use self::request::AgentCaller;
-use self::session::Session;
+use self::session::{Invocation, Session};
+use crate::api::LaneRef;
 use crate::ipc::AgentAction;
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::process::{env, logging};
-use crate::{cockpit, mcp, ops, supervisor};
+use crate::process::logging;
+use crate::{internal, supervisor};
 
 /// Run several coding agents at once, and land only work that is shown to be right.
 ///
@@ -94,14 +92,16 @@ enum Command {
     Rules(rules::Args),
     /// List the leases that agents hold on other lanes, or end one
     Leases(lease::Args),
-    /// Serve Sluice's tools to a lane's agent, over MCP on the standard streams
+    /// Serve Sluice's tools to an agent, over MCP on the standard streams
     Mcp {
-        /// Its supervisor's socket [default: $SLUICE_LANE_SOCKET]
+        /// The socket of the agent's supervisor, if it works in a lane [default: $SLUICE_LANE_SOCKET]
         #[arg(long)]
         socket: Option<PathBuf>,
     },
     /// Say in one line which lanes need you
     Status(status::Args),
+    /// Print the lanes as JSON lines, and with --follow each change
+    Events(events::Args),
     /// Restart a lane's agent, and continue its conversation
     Resume(resume::Args),
     /// Wait until a lane reaches a state
@@ -165,6 +165,9 @@ enum Command {
     Restore(restore::Args),
     /// Show what takes disk space, and delete closed lanes for good
     Gc(gc::Args),
+    /// Show or stop the process that does the project's background work
+    #[command(subcommand)]
+    Service(service::Command),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -182,56 +185,9 @@ pub struct LaneArg {
     lane: Option<String>,
 }
 
-impl Command {
-    /// Whether an agent that calls it has it run by its supervisor. The rest only read.
-    fn is_request(&self) -> bool {
-        use Command::*;
-        match self {
-            Init(_) | Trust(_) | New(_) | Send(_) | Stop(_) | Resume(_) | Check(_) | Replan(_)
-            | Land(_) | Close(_) | Restore(_) | Rewind(_) | Undo(_) | Pr(_) | Sync(_)
-            | Rename(_) | Gc(_) | Goal(_) => true,
-            Flow(command) => command.changes_something(),
-            Pane(_) | Accept(_) | Retarget(_) => true,
-            Project(command) => !matches!(command, project::Command::Ls),
-            Ritual(command) => !matches!(command, ritual::Command::Ls),
-            Provenance(args) => args.mark,
-            Task(command) => !matches!(command, task::Command::Ls { .. }),
-            Evidence(args) => args.changes_something(),
-            Rules(args) => args.withdraw.is_some(),
-            Leases(args) => args.end.is_some(),
-            Experiment(command) => matches!(command, experiment::Command::Run { .. }),
-            Mcp { .. } | Compare(_) | Timeline(_) | Cassette(_) => false,
-            Doctor(args) => args.rebuild || args.checks,
-            Completions { .. } | Man | Schema { .. } => false,
-            Conflicts | Demo | Ls(_) | Show(_) | Status(_) | Brief(_) | Diff(_) | Attach(_)
-            | Wait(_) => false,
-        }
-    }
-
-    /// Whether a sandboxed agent may call it. It then sees no lane but its own.
-    fn suits_a_sandbox(&self) -> bool {
-        matches!(
-            self,
-            Show(_)
-                | Brief(_)
-                | Diff(_)
-                | Evidence(_)
-                | Check(_)
-                | Provenance(_)
-                | Wait(_)
-                | Land(_)
-                | Pr(_)
-                | Close(_)
-        )
-    }
-
-    fn reads_stdin(&self) -> bool {
-        match self {
-            Self::New(args) => args.prompt_file.as_deref() == Some(Path::new("-")),
-            Self::Send(args) => args.text() == "-",
-            Self::Goal(args) => args.text == "-",
-            _ => false,
-        }
+impl From<LaneArg> for LaneRef {
+    fn from(argument: LaneArg) -> Self {
+        argument.lane.into()
     }
 }
 
@@ -242,15 +198,9 @@ pub fn main() -> ExitCode {
         .iter()
         .map(|arg| arg.to_string_lossy().into_owned())
         .collect();
-    // A supervisor starts its log later, with the environment that it is sent.
-    if words
-        .first()
-        .is_none_or(|word| word != ops::agents::launch::COMMAND)
-    {
-        logging::start(&env::Env::current());
-    }
+    internal::start_log(&words);
     let mut console = Console::new(false);
-    let outcome = hidden::run(&words).unwrap_or_else(|| start(given, &words, &mut console));
+    let outcome = internal::run(&words).unwrap_or_else(|| start(given, words, &mut console));
     let outcome = outcome.unwrap_or_else(|error| {
         logging::exit_with(&error);
         console.failure(&error);
@@ -260,33 +210,35 @@ pub fn main() -> ExitCode {
 }
 
 /// Leaves `console` fit to report a failure in the form that was asked for.
-fn start(given: Vec<OsString>, words: &[String], console: &mut Console) -> Result<Outcome> {
+fn start(mut args: Vec<OsString>, words: Vec<String>, console: &mut Console) -> Result<Outcome> {
     if complete::answer()? {
         return Ok(Outcome::Done);
     }
-    let caller = (words == [supervisor::ASKED_COMMAND])
-        .then(AgentCaller::receive)
-        .transpose()?;
-    let args = match caller.as_ref().map(|caller| &caller.request.action) {
-        None => given,
-        Some(AgentAction::Command(called)) => called.args.iter().map(OsString::from).collect(),
-        Some(AgentAction::Tool(tool)) => {
-            let tool = tool.clone();
-            *console = Console::new(true);
-            return control::run(
-                &Session::new(None, *console, false, control::verb(&tool).into(), caller)?,
-                tool,
-            );
+    let mut agent = None;
+    if words == [supervisor::ASKED_COMMAND] {
+        let requests = AgentRequests::receive()?;
+        match &requests.request.action {
+            AgentAction::Command(called) => args = called.args.iter().map(Into::into).collect(),
+            AgentAction::Tool(tool) => {
+                *console = Console::new(true);
+                return agent::use_tool(&requests, tool.clone(), *console);
+            }
         }
-    };
+        agent = Some(requests);
+    }
     *console = Console::new(args.iter().any(|arg| arg == "--json"));
     let (cli, verb) = parse(args, console.wants_json)?;
     *console = Console::new(cli.json);
-    run(
-        &Session::new(cli.dir.as_deref(), *console, cli.yes, verb, caller)?,
-        cli.command,
+    let invocation = Invocation {
+        verb,
         words,
-    )
+        yes: cli.yes,
+    };
+    let session = Session::new(cli.dir.as_deref(), *console, invocation, agent)?;
+    match cli.command {
+        Some(command) => run(&session, command),
+        None => serve::cockpit(&session).map(|()| Outcome::Done),
+    }
 }
 
 /// Also gives the command's name. Help ends the process, and so does a mistake unless JSON is
@@ -316,118 +268,60 @@ fn parse(args: Vec<OsString>, wants_json: bool) -> Result<(Cli, String)> {
     })
 }
 
-fn run(session: &Session, command: Option<Command>, words: &[String]) -> Result<Outcome> {
-    let agent = ops::calling_agent(&session.local);
-    let (is_inside, is_from_inside) = (
-        session.local.env.get(env::SANDBOXED).is_some(),
-        session
-            .caller
-            .as_ref()
-            .is_some_and(|caller| caller.request.is_sandboxed),
-    );
-    match (&command, &agent) {
-        (Some(Command::Mcp { .. }), _) if !session.is_for_agent() => {}
-        (Some(command), None) if is_from_inside && command.suits_a_sandbox() => {}
-        _ if is_from_inside
-            || (is_inside
-                && !command
-                    .as_ref()
-                    .zip(agent.as_ref())
-                    .is_some_and(|(command, _)| command.suits_a_sandbox())) =>
-        {
-            return Err(
-                Error::refused("that command is out of a sandbox's reach").hint(
-                    "it has show, brief, diff, evidence, check, wait, provenance, land, pr and \
-                     close",
-                ),
-            );
-        }
-        (Some(command), Some(socket)) if command.is_request() || is_inside => {
-            return request::forward(
-                socket,
-                words,
-                command
-                    .reads_stdin()
-                    .then(|| session.input("the input"))
-                    .transpose()?,
-            );
-        }
-        (Some(command), _) if command.is_request() => {}
-        _ if session.is_for_agent() => return Err(Error::refused("that command is no request")),
-        (None | Some(Command::Attach(_)), Some(_)) => {
-            return Err(Error::refused("an agent cannot open the cockpit or attach")
-                .hint("`sluice --help` lists the commands"));
-        }
-        _ => {}
-    }
+fn run(session: &Session, command: Command) -> Result<Outcome> {
     let done = |()| Outcome::Done;
     match command {
-        None => {
-            let (project, others) =
-                crate::ops::project::projects::for_cockpit(&session.local, &session.dir)?;
-            session.require_terminal("the cockpit")?;
-            cockpit::run(&project, others, None).map(done)
-        }
-        Some(Command::Send(args)) => send::run(session, args),
-        Some(Command::Stop(args)) => send::stop(session, args).map(done),
-        Some(Command::Rules(args)) => rules::run(session, args).map(done),
-        Some(Command::Status(args)) => status::run(session, args).map(done),
-        Some(Command::Provenance(args)) => provenance::run(session, args).map(done),
-        Some(Command::Rewind(args)) => provenance::rewind(session, args).map(done),
-        Some(Command::Task(command)) => task::run(session, command).map(done),
-        Some(Command::Leases(args)) => lease::run(session, args).map(done),
-        Some(Command::Mcp { socket }) => {
-            let nowhere = || {
-                Error::refused("`sluice mcp` serves a lane's agent, and this is in no lane")
-                    .hint("Sluice offers it to each agent that it starts")
-            };
-            mcp::serve(
-                &socket
-                    .or(session.local.env.path(env::LANE_SOCKET))
-                    .ok_or_else(nowhere)?,
-            )
-            .map(done)
-        }
-        Some(Command::Project(command)) => project::run(session, command).map(done),
-        Some(Command::Compare(args)) => compare::run(session, args),
-        Some(Command::Timeline(args)) => timeline::run(session, args).map(done),
-        Some(Command::Experiment(command)) => experiment::run(session, command),
-        Some(Command::Cassette(command)) => cassette::run(session, command),
-        Some(Command::Demo) => demo::run(session),
-        Some(Command::Doctor(args)) => doctor::run(session, args),
-        Some(Command::Completions { shell }) => {
+        Command::Send(args) => send::run(session, args),
+        Command::Stop(args) => send::stop(session, args).map(done),
+        Command::Rules(args) => rules::run(session, args).map(done),
+        Command::Status(args) => status::run(session, args).map(done),
+        Command::Provenance(args) => provenance::run(session, args).map(done),
+        Command::Rewind(args) => provenance::rewind(session, args).map(done),
+        Command::Task(command) => task::run(session, command).map(done),
+        Command::Leases(args) => lease::run(session, args).map(done),
+        Command::Mcp { socket } => serve::mcp(session, socket).map(done),
+        Command::Events(args) => events::run(session, args).map(done),
+        Command::Service(command) => service::run(session, command).map(done),
+        Command::Project(command) => project::run(session, command).map(done),
+        Command::Compare(args) => compare::run(session, args),
+        Command::Timeline(args) => timeline::run(session, args).map(done),
+        Command::Experiment(command) => experiment::run(session, command),
+        Command::Cassette(command) => cassette::run(session, command),
+        Command::Demo => demo::run(session),
+        Command::Doctor(args) => doctor::run(session, args),
+        Command::Completions { shell } => {
             session.console.text(&complete::script(shell));
             Ok(Outcome::Done)
         }
-        Some(Command::Man) => reference::man(session).map(done),
-        Some(Command::Schema { kind }) => reference::schema(session, &kind).map(done),
-        Some(Command::Init(args)) => init::run(session, args).map(done),
-        Some(Command::Trust(args)) => trust::run(session, args).map(done),
-        Some(Command::New(args)) => new::run(session, args).map(done),
-        Some(Command::Ls(args)) => ls::run(session, args).map(done),
-        Some(Command::Show(args)) => show::run(session, args).map(done),
-        Some(Command::Brief(args)) => brief::run(session, args).map(done),
-        Some(Command::Diff(args)) => diff::run(session, args).map(done),
-        Some(Command::Attach(args)) => attach::run(session, args).map(done),
-        Some(Command::Resume(args)) => resume::run(session, args),
-        Some(Command::Wait(args)) => wait::run(session, args).map(done),
-        Some(Command::Check(args)) => check::run(session, args),
-        Some(Command::Evidence(args)) => evidence::run(session, args).map(done),
-        Some(Command::Accept(args)) => accept::run(session, args).map(done),
-        Some(Command::Replan(args)) => replan::run(session, args).map(done),
-        Some(Command::Land(args)) => land::run(session, args),
-        Some(Command::Flow(command)) => flow::run(session, command),
-        Some(Command::Goal(args)) => goal::run(session, args),
-        Some(Command::Pane(command)) => pane::run(session, command).map(done),
-        Some(Command::Ritual(command)) => ritual::run(session, command).map(done),
-        Some(Command::Undo(args)) => undo::run(session, args).map(done),
-        Some(Command::Pr(args)) => pr::run(session, args),
-        Some(Command::Sync(args)) => sync::run(session, args),
-        Some(Command::Conflicts) => conflicts::run(session),
-        Some(Command::Rename(args)) => rename::run(session, args).map(done),
-        Some(Command::Retarget(args)) => retarget::run(session, args).map(done),
-        Some(Command::Gc(args)) => gc::run(session, args).map(done),
-        Some(Command::Close(args)) => close::run(session, args).map(done),
-        Some(Command::Restore(args)) => restore::run(session, args).map(done),
+        Command::Man => reference::man(session).map(done),
+        Command::Schema { kind } => reference::schema(session, &kind).map(done),
+        Command::Init(args) => init::run(session, args).map(done),
+        Command::Trust(args) => trust::run(session, args).map(done),
+        Command::New(args) => new::run(session, args).map(done),
+        Command::Ls(args) => ls::run(session, args).map(done),
+        Command::Show(args) => show::run(session, args).map(done),
+        Command::Brief(args) => brief::run(session, args).map(done),
+        Command::Diff(args) => diff::run(session, args).map(done),
+        Command::Attach(args) => attach::run(session, args).map(done),
+        Command::Resume(args) => resume::run(session, args),
+        Command::Wait(args) => wait::run(session, args).map(done),
+        Command::Check(args) => check::run(session, args),
+        Command::Evidence(args) => evidence::run(session, args).map(done),
+        Command::Accept(args) => accept::run(session, args).map(done),
+        Command::Replan(args) => replan::run(session, args).map(done),
+        Command::Land(args) => land::run(session, args),
+        Command::Flow(command) => flow::run(session, command),
+        Command::Goal(args) => goal::run(session, args),
+        Command::Pane(command) => pane::run(session, command).map(done),
+        Command::Ritual(command) => ritual::run(session, command).map(done),
+        Command::Undo(args) => undo::run(session, args).map(done),
+        Command::Pr(args) => pr::run(session, args),
+        Command::Sync(args) => sync::run(session, args),
+        Command::Conflicts => conflicts::run(session),
+        Command::Rename(args) => rename::run(session, args).map(done),
+        Command::Retarget(args) => retarget::run(session, args).map(done),
+        Command::Gc(args) => gc::run(session, args).map(done),
+        Command::Close(args) => close::run(session, args).map(done),
+        Command::Restore(args) => restore::run(session, args).map(done),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::message::Roster;
+use crate::api::live::Roster;
 use crate::model::agent::pane::{Pane, State};
 use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::lane::Isolation;
@@ -60,8 +60,11 @@ impl Board {
     }
 
     pub fn take_roster(&mut self, roster: Roster) {
-        self.lanes
-            .retain(|view| roster.present.contains(&view.lane().id));
+        let listed: HashSet<_> = roster.changed.iter().map(|each| each.lane.id).collect();
+        self.lanes.retain(|view| {
+            let id = view.lane().id;
+            !roster.removed.contains(&id) && (!roster.is_complete || listed.contains(&id))
+        });
         for lane_state in roster.changed {
             match self
                 .lanes

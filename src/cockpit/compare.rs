@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::dialog;
-use super::message::Verb;
 use super::state::State;
+use crate::api::Command;
+use crate::api::commands::{DiffLanes, LandOptions, ProposeLanding, ReadEfforts};
 use crate::model::agent::timeline::Effort;
 use crate::model::base::ids::LaneId;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::LandOptions;
 use crate::present::tone::Sentence;
 
 #[derive(Default)]
@@ -42,13 +42,15 @@ pub fn attempts(state: &State) -> Vec<&LaneView> {
     all
 }
 
-pub fn load(state: &State) -> Verb {
-    Verb::ReadEfforts(attempts(state).iter().map(|view| view.lane().id).collect())
+pub fn load(state: &State) -> ReadEfforts {
+    ReadEfforts {
+        lanes: attempts(state).iter().map(|view| view.lane().id).collect(),
+    }
 }
 
 impl Compare {
     /// The selected column is the cockpit's selected lane.
-    pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Verb> {
+    pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Command> {
         let (lanes, selected): (Vec<_>, _) = (
             attempts(state).iter().map(|view| view.lane().id).collect(),
             state.selected?,
@@ -72,21 +74,26 @@ impl Compare {
                 self.marked = Some(selected).filter(|_| self.marked != Some(selected))
             }
             KeyCode::Char('d') => {
-                return Some(Verb::DiffLanes(
-                    self.marked
-                        .filter(|other| *other != selected)
-                        .or(beside(-1))?,
-                    selected,
-                ));
+                let other = self
+                    .marked
+                    .filter(|other| *other != selected)
+                    .or(beside(-1))?;
+                let name = |id| {
+                    let view = state.here.lanes.iter().find(|view| view.lane().id == id)?;
+                    Some(view.lane().name().to_owned())
+                };
+                let names = vec![name(other)?, name(selected)?];
+                return Some(DiffLanes { names }.into());
             }
             KeyCode::Char('L') => {
-                return Some(Verb::ProposeLanding(
-                    vec![selected],
-                    LandOptions {
+                return Some(Command::ProposeLanding(ProposeLanding {
+                    lanes: vec![selected.into()],
+                    all_ready: false,
+                    options: LandOptions {
                         pick: true,
                         ..LandOptions::default()
                     },
-                ));
+                }));
             }
             code => {
                 self.scroll = self

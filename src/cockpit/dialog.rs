@@ -3,13 +3,12 @@
 use super::actions::{ACTIONS, Entry, ON_A_LANE};
 use super::compare::Compare;
 use super::landing::LandingDialog;
-use super::message::Verb;
 use super::rituals::RitualPicker;
+use crate::api::commands::{RuleRow, TaskRow};
+use crate::api::{Request, RequestId};
 use crate::model::base::error::Error;
 use crate::model::base::ids::{LaneId, ReceiptId};
 use crate::model::lane::comment::Comment;
-use crate::ops::agents::rules::RuleRow;
-use crate::ops::lanes::tasks;
 use crate::present::tone::Sentence;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use fuzzy_matcher::FuzzyMatcher;
@@ -19,8 +18,9 @@ use ratatui_textarea::{TextArea, WrapMode};
 pub enum Dialog {
     /// Its content is the state's `form`.
     NewLane,
-    /// A verb is getting a question ready. Keys typed meanwhile answer nothing.
-    Preparing(&'static str),
+    /// A request may have a question or a dialog for the operator. Keys typed meanwhile answer
+    /// nothing.
+    Preparing(Waiting),
     Confirm(Box<Confirm>),
     Failure {
         error: Error,
@@ -32,7 +32,7 @@ pub enum Dialog {
     Comment(LaneId, Comment),
     Log(LogView),
     Tasks {
-        tasks: Vec<tasks::TaskRow>,
+        tasks: Vec<TaskRow>,
         at: usize,
     },
     Inbox,
@@ -65,25 +65,41 @@ pub enum Wanted {
     Name(LaneId),
 }
 
+pub struct Waiting {
+    pub id: RequestId,
+    pub words: &'static str,
+    /// With these, the wait ends as the request's work begins, and the status line says them.
+    pub once_started: Option<&'static str>,
+}
+
 pub struct Confirm {
     pub title: String,
     pub body: Vec<Sentence>,
     /// What a yes is called.
-    pub label: &'static str,
-    pub verb: Verb,
-    /// Another answer: its key, what it is called, and what it does.
-    pub other: Option<(&'static str, &'static str, Verb)>,
+    pub label: String,
+    /// What a yes sends.
+    pub request: Request,
+    /// Another answer: its key, what it is called, and what it sends.
+    pub other: Option<(&'static str, &'static str, Request)>,
+    /// Otherwise only `y` is a yes, so that one Enter too many does no harm.
+    pub takes_enter: bool,
     pub scroll: usize,
 }
 
 impl Confirm {
-    pub fn new(title: String, body: Vec<Sentence>, label: &'static str, verb: Verb) -> Box<Self> {
+    pub fn new(
+        title: String,
+        body: Vec<Sentence>,
+        label: &str,
+        request: impl Into<Request>,
+    ) -> Box<Self> {
         Box::new(Self {
             title,
             body,
-            label,
-            verb,
+            label: label.into(),
+            request: request.into(),
             other: None,
+            takes_enter: true,
             scroll: 0,
         })
     }

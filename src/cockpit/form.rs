@@ -1,26 +1,15 @@
 //! The new-lane dialog: what it holds, and what a key does in it.
 
 use super::dialog::{self, ranked, step, type_into};
-use super::message::Verb;
+use crate::api::commands::{AgentChoice, Choices, NewLane, OpenLanes, SaveLaneAsTask, Upon};
+use crate::api::{Command, RequestId};
 use crate::config::Role;
 use crate::model::base::error::Error;
 use crate::model::base::ids::TaskId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::lane::task;
-use crate::ops::lanes::new_lane::{NewLane, Upon};
-use crate::ops::project::configure::Agent;
-use crate::tmux::Size;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::TextArea;
-
-/// What a new lane can be opened with.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub agents: Vec<Agent>,
-    /// The first is the default.
-    pub roles: Vec<(String, Role)>,
-    pub checks: Vec<String>,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Focus {
@@ -54,8 +43,8 @@ pub struct NewLaneForm {
     pub base: String,
     pub plan: String,
     pub error: Option<Error>,
-    /// The lane is being opened.
-    pub busy: bool,
+    /// The request that is opening the lane. The form takes no keys meanwhile.
+    pub sent: Option<RequestId>,
 }
 
 impl Default for NewLaneForm {
@@ -75,7 +64,7 @@ impl Default for NewLaneForm {
             base: String::new(),
             plan: String::new(),
             error: None,
-            busy: false,
+            sent: None,
         }
     }
 }
@@ -85,7 +74,7 @@ impl NewLaneForm {
         self.choices.as_ref()?.roles.get(self.role)
     }
 
-    pub fn agents(&self) -> Vec<&Agent> {
+    pub fn agents(&self) -> Vec<&AgentChoice> {
         let agents = self
             .choices
             .as_ref()
@@ -96,7 +85,7 @@ impl NewLaneForm {
     }
 
     /// The one that was picked if it is on offer, else the best match or the default.
-    pub fn chosen(&self) -> Option<&Agent> {
+    pub fn chosen(&self) -> Option<&AgentChoice> {
         let offered = self.agents();
         let named = |name: &Option<String>| {
             offered
@@ -136,8 +125,8 @@ impl NewLaneForm {
         }
     }
 
-    /// The verb, if the key submits the form.
-    pub fn key(&mut self, key: KeyEvent, size: Size) -> Option<Verb> {
+    /// The command, if the key submits the form.
+    pub fn key(&mut self, key: KeyEvent) -> Option<Command> {
         const ORDER: [Focus; 8] = [
             Focus::Prompt,
             Focus::Agent,
@@ -156,14 +145,18 @@ impl NewLaneForm {
             (KeyCode::Enter, KeyModifiers::NONE, _)
             | (KeyCode::Char('t' | 'r'), KeyModifiers::CONTROL, _) => {
                 let request = self
-                    .request(size, key.code == KeyCode::Char('r'))
+                    .request(key.code == KeyCode::Char('r'))
                     .map_err(|error| self.error = Some(error))
                     .ok()?;
                 return Some(if key.code == KeyCode::Char('t') {
-                    Verb::SaveTask
+                    SaveLaneAsTask { request }.into()
                 } else {
-                    Verb::New
-                }(Box::new(request)));
+                    OpenLanes {
+                        request,
+                        ..OpenLanes::default()
+                    }
+                    .into()
+                });
             }
             (KeyCode::Tab, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
             (KeyCode::BackTab, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
@@ -211,10 +204,10 @@ impl NewLaneForm {
         self.agent = offered.get(at).map(|agent| agent.name.clone());
     }
 
-    fn request(&self, size: Size, prepare_only: bool) -> Result<NewLane, Error> {
+    fn request(&self, prepare_only: bool) -> Result<NewLane, Error> {
         let given =
             |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
-        // With none chosen, the verb resolves what was typed or the default, and says what is wrong
+        // With none chosen, the command resolves what was typed or the default, and says what is wrong
         // with it.
         let agent = self
             .chosen()
@@ -233,7 +226,6 @@ impl NewLaneForm {
             base: given(&self.base),
             upon: self.upon.clone().unwrap_or_default().0,
             plan: given(&self.plan).map(Into::into),
-            size,
             ..NewLane::default()
         })
     }

@@ -4,12 +4,11 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui_textarea::TextArea;
 
 use super::dialog;
-use super::message::Verb;
+use crate::api::Request;
+use crate::api::commands::{DraftMessage, Land, Proposal, landing_title};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::model::base::text;
 use crate::model::landing::{Route, Style};
-use crate::ops::landing::land::{self, Proposal};
 use crate::present::tone::{Phrase, Tone};
 
 pub struct LandingDialog {
@@ -33,17 +32,7 @@ impl LandingDialog {
     }
 
     pub fn title(&self) -> String {
-        format!(
-            "{} {}",
-            land::verb(&self.proposals),
-            text::list(
-                &self
-                    .proposals
-                    .iter()
-                    .map(|proposal| &proposal.name)
-                    .collect::<Vec<_>>()
-            )
-        )
+        landing_title(&self.proposals)
     }
 
     pub fn is_held(&self) -> bool {
@@ -74,7 +63,7 @@ impl LandingDialog {
     }
 
     /// `furthest` is how far it can scroll.
-    pub fn key(&mut self, key: KeyEvent, furthest: usize) -> Option<Verb> {
+    pub fn key(&mut self, key: KeyEvent, furthest: usize) -> Option<Request> {
         let is_held = self.is_held();
         let order = &mut self.proposals.get_mut(self.at)?.order;
         match (&mut self.editor, key.code) {
@@ -97,17 +86,21 @@ impl LandingDialog {
                     Some(Tone::Doubt.say("Read the held changes, and press a to accept them."));
             }
             (None, KeyCode::Enter | KeyCode::Char('y')) => {
-                return Some(Verb::Land(
-                    self.proposals
-                        .iter()
-                        .map(|proposal| proposal.order.clone())
-                        .collect(),
-                ));
+                // This dialog has shown all that the confirmation would.
+                return Some(Request::assuming_yes(Land {
+                    proposals: self.proposals.clone(),
+                    shows_output: false,
+                }));
             }
             (None, KeyCode::Char('e')) => self.editor = Some(dialog::editor(&order.message)),
             (None, KeyCode::Char('w')) => {
                 self.status = Some(Tone::Active.say("An agent is writing the message…"));
-                return Some(Verb::DraftMessage(Box::new(order.clone())));
+                return Some(
+                    DraftMessage {
+                        order: order.clone(),
+                    }
+                    .into(),
+                );
             }
             (None, KeyCode::Char('s')) => self.next_style(),
             (None, KeyCode::Tab) => self.at = dialog::step(self.at, 1, self.proposals.len()),

@@ -1,7 +1,7 @@
 //! The full-screen cockpit.
 //!
 //! Keys and events update a plain `State`, and a frame is a pure function of it. All that can wait
-//! on git, tmux, the disk or the highlighter is in `feeds` and `effects`, off this thread.
+//! on git, tmux, the disk or the highlighter is in `feeds` and `requests`, off this thread.
 
 mod actions;
 mod alert;
@@ -9,7 +9,6 @@ mod board;
 mod browse;
 mod compare;
 mod dialog;
-mod effects;
 mod feeds;
 mod form;
 mod graph;
@@ -19,6 +18,7 @@ mod landing;
 mod message;
 mod projects;
 mod quitting;
+mod requests;
 mod rituals;
 mod screen;
 mod state;
@@ -40,20 +40,30 @@ use self::quitting::QuitSignals;
 use self::screen::Screen;
 pub use self::state::Guide;
 use self::state::State;
+use crate::api::Command;
+use crate::api::live::Update;
+use crate::api::local::{self, OpenProject};
 use crate::model::base::error::{Context, Result};
-use crate::ops::Project;
-use crate::ops::project::configure::Config;
-use crate::process;
+use crate::process::{self, editor};
 use crate::tmux::Server;
 
+/// A dialog has a border and margins, and is no wider than this with them.
+const MAX_DIALOG_WIDTH: u16 = 104;
+const DIALOG_MARGINS: u16 = 6;
+
 /// It starts in `project`. `others` are the rest that it shows, or why one cannot be.
-pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>) -> Result<()> {
-    let local = project.local();
+pub fn run(
+    project: OpenProject,
+    others: Vec<Result<OpenProject>>,
+    guide: Option<Guide>,
+) -> Result<()> {
+    let caller = project.caller.clone();
+    let local = &caller.local;
     Server::new(local, &local.tmux_socket)?;
     local.refresh_ssh_link();
-    let config = Config::load(project, None)?;
+    let config = project.config()?;
     let mut state = State::new(
-        project.name(),
+        project.name.clone(),
         config.preferences(),
         local.env.get("NO_COLOR").is_none(),
         guide,
@@ -64,10 +74,14 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
     );
     state.faults.extend(config.faults);
 
-    let ((to, mut inbox), (adding, mut added)) =
-        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (to, mut inbox) = mpsc::unbounded_channel();
+    let (adding, mut added) = mpsc::unbounded_channel();
     // The demo shows no project but its own.
-    let _list = guide.is_none().then(|| projects::watch_list(local, adding));
+    let _list = guide.is_none().then(|| {
+        local::watch_projects(&caller, move |project| {
+            adding.send(project).ok();
+        })
+    });
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -77,7 +91,7 @@ pub fn run(project: &Project, others: Vec<Result<Project>>, guide: Option<Guide>
     let served = runtime.block_on(async {
         shown.add(&mut state, project)?;
         for other in others {
-            let fault = other.and_then(|other| shown.add(&mut state, &other)).err();
+            let fault = other.and_then(|other| shown.add(&mut state, other)).err();
             state.faults.extend(fault);
         }
         serve(
@@ -101,10 +115,11 @@ async fn until_lanes(
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
     project: ProjectNo,
 ) -> VecDeque<(ProjectNo, Message)> {
-    let (mut early, deadline) = (VecDeque::new(), Instant::now() + Duration::from_secs(3));
+    let mut early = VecDeque::new();
+    let deadline = Instant::now() + Duration::from_secs(3);
     while let Ok(Some((from, message))) = tokio::time::timeout_at(deadline, inbox.recv()).await {
-        let is_awaited =
-            from == project && matches!(message, Message::Lanes(_) | Message::Fault(_));
+        let is_awaited = from == project
+            && matches!(message, Message::Live(Update::Lanes(_) | Update::Fault(_)));
         early.push_back((from, message));
         if is_awaited {
             break;
@@ -117,41 +132,36 @@ async fn serve(
     mut state: State,
     mut alerts: Alerts,
     inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>,
-    added: &mut mpsc::UnboundedReceiver<Project>,
+    added: &mut mpsc::UnboundedReceiver<OpenProject>,
     shown: &mut Projects,
     signals: &mut QuitSignals,
 ) -> Result<()> {
     let mut screen = Screen::open()?;
     state.size = screen.size()?;
     let mut next = until_lanes(inbox, state.here.number).await;
-    let mut last_news = Instant::now();
+    let mut last_change = Instant::now();
     let mut quiet: Option<(u64, Instant)> = None;
     loop {
-        let Projects { feeds, effects, .. } = shown;
         // All that has piled up is taken in before one frame is drawn.
         while let Some((from, message)) = next.pop_front().or_else(|| inbox.try_recv().ok()) {
-            if matches!(message, Message::Lanes(_)) {
-                last_news = Instant::now();
+            if matches!(message, Message::Live(Update::Lanes(_))) {
+                last_change = Instant::now();
             }
             state.now = process::now();
             for effect in update::update(&mut state, from, message) {
-                match effect {
-                    Effect::Quit => return Ok(()),
-                    Effect::HandOver(command) => screen.hand_over(*command)?,
-                    Effect::Decide(decision) => feeds
-                        .iter()
-                        .for_each(|feeds| drop(feeds.decisions.send(decision.clone()))),
-                    Effect::Copy(text) => screen.copy(&text),
-                    Effect::Redraw => screen.clear()?,
-                    Effect::Verb(verb) => effects[state.here.number.0].run(verb, state.size),
-                    Effect::VerbIn(project, verb) => effects[project.0].run(verb, state.size),
+                if matches!(effect, Effect::Quit) {
+                    return Ok(());
+                }
+                if let Err(error) = carry_out(effect, &state, shown, &mut screen)? {
+                    let size = state.size;
+                    let error = Some(error);
+                    next.push_back((from, Message::Returned { size, error }));
                 }
             }
         }
-        feeds
-            .iter_mut()
-            .zip(state.boards())
-            .for_each(|(feeds, board)| feeds.follow(&state, board, screen.is_ours()));
+        for (feeds, board) in shown.feeds.iter_mut().zip(state.boards()) {
+            feeds.follow(&state, board, screen.is_ours());
+        }
         screen.draw(&state)?;
         screen.emit(&alerts.status_line(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
@@ -164,10 +174,11 @@ async fn serve(
                 .filter(|(same, _)| *same == epoch)
                 .unwrap_or((epoch, Instant::now() + wait))
         });
-        let (epoch, deadline) = quiet.unwrap_or((0, last_news));
+        let (epoch, deadline) = quiet.unwrap_or((0, last_change));
         // Ages are in seconds only for their first minute.
         let tick = Duration::from_secs(
-            if last_news.elapsed().as_secs() <= 60 || matches!(state.dialog, Some(Dialog::Log(_))) {
+            if last_change.elapsed().as_secs() <= 60 || matches!(state.dialog, Some(Dialog::Log(_)))
+            {
                 1
             } else {
                 30
@@ -187,10 +198,50 @@ async fn serve(
                 (here, Message::Quiet(epoch)),
             Some(message) = inbox.recv() => message,
             Some(project) = added.recv() => {
-                (here, shown.add(&mut state, &project).map_or_else(Message::Fault,
+                (here, shown.add(&mut state, project).map_or_else(Message::Fault,
                     |()| Message::Tick))
             }
             () = tokio::time::sleep(tick) => (here, Message::Tick),
         });
+    }
+}
+
+/// The outer error is the terminal's, and ends the cockpit. The inner one is for the operator.
+fn carry_out(
+    effect: Effect,
+    state: &State,
+    shown: &mut Projects,
+    screen: &mut Screen,
+) -> Result<Result<()>> {
+    let here = &mut shown.requests[state.here.number.0];
+    let mut guest = None;
+    match effect {
+        Effect::Send(request) => {
+            let mut size = state.size;
+            // Its confirmation draws the graph, and has to fit in a dialog.
+            if matches!(request.command, Command::ResumeRun(_)) {
+                size.columns = size
+                    .columns
+                    .min(MAX_DIALOG_WIDTH)
+                    .saturating_sub(DIALOG_MARGINS);
+            }
+            here.send(*request, size);
+        }
+        Effect::SendTo(project, request) => shown.requests[project.0].send(*request, state.size),
+        Effect::Attach(attachment) => guest = Some(attachment.command(&here.caller.local)),
+        Effect::Edit(file) => guest = Some(editor::command(&here.caller.local.env, &file)),
+        Effect::Decide(decision) => {
+            for feeds in &shown.feeds {
+                feeds.approvals.decide(decision.clone());
+            }
+        }
+        Effect::Copy(text) => screen.copy(&text),
+        Effect::Redraw => screen.clear()?,
+        Effect::Quit => {}
+    }
+    match guest {
+        Some(Ok(command)) => screen.hand_over(command).map(Ok),
+        Some(Err(error)) => Ok(Err(error)),
+        None => Ok(Ok(())),
     }
 }

@@ -8,8 +8,10 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use super::board::ProjectNo;
-use super::effects::Action;
 use super::message::Message;
+use super::requests::Running;
+use super::update::outcome_line;
+use crate::api::Body;
 use crate::model::base::error::{Context, Result};
 use crate::model::base::text;
 
@@ -49,7 +51,7 @@ fn say(words: &str) {
 }
 
 /// The first Ctrl-C interrupts the actions, which then tidy up. The next leaves without them.
-pub async fn wait_for(mut actions: Vec<Action>, signals: &mut QuitSignals) {
+pub async fn wait_for(mut actions: Vec<Running>, signals: &mut QuitSignals) {
     let started = Instant::now();
     let mut is_announced = false;
     let mut is_stopping = false;
@@ -63,7 +65,7 @@ pub async fn wait_for(mut actions: Vec<Action>, signals: &mut QuitSignals) {
             say("Waiting for what you started in the cockpit. Press Ctrl-C to stop it.");
         }
         if is_announced {
-            for step in actions.iter().filter_map(Action::take_step) {
+            for step in actions.iter().filter_map(Running::take_step) {
                 say(&format!("  {}", text::line(&step)));
             }
         }
@@ -88,11 +90,17 @@ pub async fn wait_for(mut actions: Vec<Action>, signals: &mut QuitSignals) {
 /// Prints the outcomes that came too late for the status line.
 pub fn report_outcomes(inbox: &mut mpsc::UnboundedReceiver<(ProjectNo, Message)>) {
     while let Ok((_, message)) = inbox.try_recv() {
-        match message {
-            Message::Done(Err(error))
-            | Message::Opened(Err(error))
-            | Message::Unsent { error, .. } => say(&error.to_string()),
-            Message::Done(Ok(phrase)) if !phrase.text.is_empty() => say(&phrase.text),
+        let Message::Replied(exchange) = message else {
+            continue;
+        };
+        let line = match exchange.result {
+            Ok(Body::Done(output)) => outcome_line(&exchange.request.command, &output),
+            Ok(Body::Confirm(_)) => None,
+            Err(error) => Some(Err(error)),
+        };
+        match line {
+            Some(Ok(phrase)) if !phrase.text.is_empty() => say(&phrase.text),
+            Some(Err(error)) => say(&error.cause),
             _ => {}
         }
     }

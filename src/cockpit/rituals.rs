@@ -3,8 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::dialog;
-use super::message::Verb;
-use crate::ops::workflows::ritual::Offer;
+use crate::api::commands::{Offer, RitualRef, RunRitual, Values};
 
 #[derive(Default)]
 pub struct RitualPicker {
@@ -31,7 +30,7 @@ impl RitualPicker {
         self.matches().get(self.at).copied()
     }
 
-    pub fn loaded(&mut self, offers: Vec<Offer>) -> Option<Verb> {
+    pub fn loaded(&mut self, offers: Vec<Offer>) -> Option<RunRitual> {
         self.offers = Some(offers);
         std::mem::take(&mut self.eager).then(|| self.enter())?
     }
@@ -43,8 +42,8 @@ impl RitualPicker {
             .unwrap_or(&mut self.query)
     }
 
-    /// The verb, if the key launches the ritual.
-    pub fn key(&mut self, key: KeyEvent) -> Option<Verb> {
+    /// The command, if the key launches the ritual.
+    pub fn key(&mut self, key: KeyEvent) -> Option<RunRitual> {
         let by = match key.code {
             KeyCode::Enter => return self.enter(),
             KeyCode::Down | KeyCode::Tab => 1,
@@ -62,7 +61,7 @@ impl RitualPicker {
         None
     }
 
-    fn enter(&mut self) -> Option<Verb> {
+    fn enter(&mut self) -> Option<RunRitual> {
         self.eager = self.offers.is_none();
         let Offer { found, params, .. } = self.chosen()?.clone();
         if self.values.is_none() && !params.is_empty() {
@@ -84,13 +83,13 @@ impl RitualPicker {
             *focus = empty;
             return None;
         }
-        Some(Verb::Ritual(
-            Box::new(found),
-            params
-                .into_iter()
-                .map(|param| param.name)
-                .zip(values.clone())
-                .collect(),
-        ))
+        let names = params.into_iter().map(|param| param.name);
+        Some(RunRitual {
+            ritual: RitualRef::Named(found.name),
+            values: Values {
+                first: None,
+                named: names.zip(values.clone()).collect(),
+            },
+        })
     }
 }

@@ -14,13 +14,14 @@ use super::form::NewLaneForm;
 use super::graph::{GraphView, Shown};
 use super::inbox::Inbox;
 use super::keys::Keymap;
+use crate::api::local;
 use crate::config::{Settings, Theme};
 use crate::model::base::change::FileChange;
 use crate::model::base::error::Error;
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
 use crate::model::lane::Showing;
-use crate::model::status::attention::Attention;
+use crate::model::status::attention::{Attention, Tally};
 use crate::model::status::view::LaneView;
 use crate::model::workflow::summary::Summary;
 use crate::present::tone::Phrase;
@@ -138,7 +139,7 @@ impl State {
             status_line: None,
             faults,
             keymap,
-            back_key: crate::ops::project::configure::back_key(settings).to_owned(),
+            back_key: local::back_key(settings).to_owned(),
             theme: settings.theme.unwrap_or_default(),
             colour,
             guide,
@@ -147,6 +148,12 @@ impl State {
                 rows: 24,
             },
             now: Timestamp(0),
+        }
+    }
+
+    pub fn add_fault(&mut self, fault: Error) {
+        if !self.faults.contains(&fault) {
+            self.faults.push(fault);
         }
     }
 
@@ -168,6 +175,13 @@ impl State {
     /// The lanes of every project.
     pub fn views(&self) -> impl Iterator<Item = &LaneView> {
         self.boards().flat_map(|board| &board.lanes)
+    }
+
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::of(self.views());
+        let cards = self.inbox.cards.iter();
+        tally.approvals += cards.filter(|card| card.ask.lane == LaneId::NONE).count();
+        tally
     }
 
     /// What goes before a lane's name, where there are several projects.

@@ -16,7 +16,7 @@ use crate::model::base::sandbox::AgentNeeds;
 use crate::model::base::text;
 
 /// The agent and model for a kind of work.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Role {
     pub agent: Option<String>,
     pub model: Option<String>,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::Source;
 use super::document::{self, Entry, Node, Value};
 use super::field::Field;
@@ -11,7 +13,7 @@ use crate::model::base::text;
 
 const MAX_WORDS: usize = 200;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Param {
     pub name: String,
     pub about: String,

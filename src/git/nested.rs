@@ -5,12 +5,14 @@ use std::path::{Component, Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Checkout, Repo};
 use crate::model::base::error::Result;
 use crate::model::base::text;
 use crate::process;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorktreeLock {
     pub path: PathBuf,
     /// Empty if none was given.

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use git2::Oid;
 
+use serde::{Deserialize, Serialize};
+
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, fields, lossy};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{BlobId, CommitId, TreeId};
 use crate::model::lane::Lane;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Blob {
     Bytes(Vec<u8>),
     TooLarge(u64),

@@ -32,7 +32,11 @@ const STRICT: &[&str] = &[
 
 /// A folder of the files that one snapshot needs. It goes when this is dropped.
 #[derive(Debug)]
-pub struct Scratch(TempDir);
+pub struct Scratch {
+    path: PathBuf,
+    /// Absent where the folder is another process's.
+    _owned: Option<TempDir>,
+}
 
 pub struct Taken {
     pub snapshot: Snapshot,
@@ -55,17 +59,28 @@ impl Scratch {
         let dir = tempfile::Builder::new()
             .prefix(&format!("{}-", std::process::id()))
             .tempdir_in(parent);
-        dir.map(Self)
-            .context(format_args!("cannot write to {}", parent.display()))
+        let dir = dir.context(format_args!("cannot write to {}", parent.display()))?;
+        Ok(Self {
+            path: dir.path().into(),
+            _owned: Some(dir),
+        })
+    }
+
+    /// Another process's folder, to read objects from. Dropping this leaves it alone.
+    pub fn existing(path: &Path) -> Option<Self> {
+        Some(Self {
+            path: path.canonicalize().ok()?,
+            _owned: None,
+        })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        &self.path
     }
 
     /// A private copy of the checkout's index.
     pub(super) fn copy_index(&self, checkout: &Checkout) -> Result<PathBuf> {
-        let copy = self.0.path().join("index");
+        let copy = self.path().join("index");
         let Ok(mut index) = File::open(checkout.git_dir.join("index")) else {
             return Ok(copy);
         };
@@ -153,10 +168,10 @@ impl Repo {
         };
         let read: Vec<_> = others
             .iter()
-            .map(|other| quoted(other.0.path()))
+            .map(|other| quoted(other.path()))
             .chain([quoted(&self.common_dir.join("objects"))])
             .collect();
-        git.env("GIT_OBJECT_DIRECTORY", own.0.path())
+        git.env("GIT_OBJECT_DIRECTORY", own.path())
             .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", read.join(":"))
     }
 
@@ -469,7 +484,7 @@ impl Checkout {
         let git = || {
             self.git()
                 .shielded()
-                .env("GIT_INDEX_FILE", scratch.0.path().join("index"))
+                .env("GIT_INDEX_FILE", scratch.path().join("index"))
                 .config(STRICT)
                 .config(&["submodule.recurse=false"])
         };

@@ -16,10 +16,14 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
 pub use self::requests::{AgentAction, AgentRequest, Called, Reply, Request};
 use crate::model::base::error::{Context, Error, Result};
+use crate::process;
 
 pub const LINE_LIMIT: u64 = 16 << 20;
+/// A failure to accept most likely means that descriptors have run out, so a retry at once would
+/// spin.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
-fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut line = serde_json::to_vec(value).context("cannot encode a message")?;
     line.push(b'\n');
     Ok(line)
@@ -73,6 +77,28 @@ impl Listener {
         })
     }
 
+    /// Lets others find it by a link that does not depend on their environment.
+    pub fn publish(&self, link: &Path) -> Result<()> {
+        process::replace_link(&self.path, link)
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// For a thread of its own, which waits for each.
+    pub fn connections(&self) -> Result<impl Iterator<Item = Connection> + use<>> {
+        let socket = self.socket.try_clone().context("cannot listen")?;
+        Ok(std::iter::repeat_with(move || {
+            loop {
+                match socket.accept() {
+                    Ok((stream, _)) => return Connection(BufReader::new(stream)),
+                    Err(_) => std::thread::sleep(ACCEPT_RETRY_DELAY),
+                }
+            }
+        }))
+    }
+
     pub fn accept(&self, patience: Duration) -> Result<Connection> {
         let timeout = Timespec::try_from(patience).ok();
         let wait = || {
@@ -119,8 +145,7 @@ impl Incoming {
         loop {
             match self.0.accept().await {
                 Ok((stream, _)) => return Link::new(stream),
-                // Out of descriptors, most likely. Trying again at once would spin.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                Err(_) => tokio::time::sleep(ACCEPT_RETRY_DELAY).await,
             }
         }
     }
@@ -165,11 +190,48 @@ impl Connection {
         pass(&mut self.0, &mut io::stdout())
     }
 
+    /// A second handle on the same socket, for sending from another thread.
+    pub fn duplicate(&self) -> Result<Self> {
+        let stream = self
+            .0
+            .get_ref()
+            .try_clone()
+            .context("cannot share a socket")?;
+        Ok(Self(BufReader::with_capacity(0, stream)))
+    }
+
+    /// Like `duplicate`. From here on a send fails, rather than waits, if the other side has
+    /// stopped reading.
+    pub fn for_sending_without_waiting(&self) -> Result<Self> {
+        let limited = self
+            .0
+            .get_ref()
+            .set_write_timeout(Some(Duration::from_millis(1)));
+        limited.context("cannot set a time limit")?;
+        self.duplicate()
+    }
+
+    /// Ends the connection for every handle on it.
+    pub fn hang_up(&self) {
+        // It fails only if the connection has ended already.
+        let _ = self.0.get_ref().shutdown(std::net::Shutdown::Both);
+    }
+
     pub fn send(&mut self, value: &impl Serialize) -> Result<()> {
+        self.send_encoded(&encode(value)?)
+    }
+
+    pub fn send_encoded(&self, lines: &[u8]) -> Result<()> {
         self.0
-            .get_mut()
-            .write_all(&encode(value)?)
+            .get_ref()
+            .write_all(lines)
             .context("cannot send a message")
+    }
+
+    /// Like `receive`, with no limit on the size, for what Sluice's own service sends.
+    pub fn receive_trusted<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let mut line = Vec::new();
+        decode(self.0.read_until(b'\n', &mut line), &line)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {

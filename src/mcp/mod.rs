@@ -1,5 +1,7 @@
-//! `sluice mcp`: Sluice's tools for a lane's agent. It only carries each call to the lane's
-//! supervisor, so it works in a sandbox.
+//! `sluice mcp`: Sluice's tools for agents, over the standard streams.
+
+mod outside;
+pub mod tools;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,6 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::generate::SchemaSettings;
 use serde_json::json;
 
+use crate::api::Caller;
 use crate::ipc::{self, Link, Reply, Request};
 use crate::model::agent::control::{self, Tool};
 use crate::model::base::error::{Context, Error, Outcome, Result};
@@ -25,11 +28,14 @@ const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluic
 const PULSE: Duration = Duration::from_secs(10);
 const MAX_RESULT_BYTES: usize = 64 << 10;
 
-struct Server {
-    socket: PathBuf,
+pub enum Server {
+    /// For a lane's agent. It only carries each call to the supervisor with this socket, so it
+    /// works in a sandbox.
+    InLane(PathBuf),
+    Outside(Caller),
 }
 
-pub fn serve(socket: &Path) -> Result<()> {
+pub fn serve(server: Server) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -37,12 +43,10 @@ pub fn serve(socket: &Path) -> Result<()> {
     let served = runtime.block_on(async {
         let (passed, input) = tokio::io::duplex(1 << 16);
         let serving = async {
-            let running = Server {
-                socket: socket.into(),
-            }
-            .serve((passed, tokio::io::stdout()))
-            .await
-            .context("no MCP client spoke")?;
+            let running = server
+                .serve((passed, tokio::io::stdout()))
+                .await
+                .context("no MCP client spoke")?;
             running
                 .waiting()
                 .await
@@ -73,7 +77,7 @@ async fn pass_lines(mut to: impl AsyncWrite + Unpin) -> Result<()> {
     to.shutdown().await.context("the MCP connection broke")
 }
 
-fn tools() -> Vec<rmcp::model::Tool> {
+fn lane_tools() -> Vec<rmcp::model::Tool> {
     let schema = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .into_generator()
@@ -109,24 +113,55 @@ fn tools() -> Vec<rmcp::model::Tool> {
         .collect()
 }
 
-impl Server {
-    async fn call(&self, request: CallToolRequestParams) -> Result<(Outcome, String)> {
-        let tool = serde_json::from_value(
-            json!({ "tool": request.name, "arguments": request.arguments.unwrap_or_default() }),
-        )
-        .context("the call is not valid")?;
-        let mut supervisor = Link::to(&self.socket).await?;
-        supervisor.send(&Request::Use { tool }).await?;
-        let Reply::Ran {
-            outcome,
-            stdout,
-            stderr,
-        } = supervisor.receive::<Reply>().await?.checked()?
-        else {
-            return Err(Error::inconclusive("the supervisor gave no result"));
+/// Only a supervisor remembers the keys that make a call safe to repeat. Here a repeated call needs
+/// a second approval.
+fn outside_tools() -> Vec<rmcp::model::Tool> {
+    let mut offered = Vec::new();
+    for mut tool in lane_tools() {
+        let Some((_, about)) = outside::TOOLS.iter().find(|(name, _)| *name == tool.name) else {
+            continue;
         };
-        let mut text = serde_json::from_str::<serde_json::Value>(&stdout)
-            .map_or(stderr, |value| value.to_string());
+        tool.description = Some((*about).into());
+        let schema = std::sync::Arc::make_mut(&mut tool.input_schema);
+        if let Some(properties) = schema["properties"].as_object_mut() {
+            properties.remove("key");
+        }
+        offered.push(tool);
+    }
+    offered
+}
+
+async fn through_supervisor(socket: &Path, tool: Tool) -> Result<(Outcome, String)> {
+    let mut supervisor = Link::to(socket).await?;
+    supervisor.send(&Request::Use { tool }).await?;
+    let Reply::Ran {
+        outcome,
+        stdout,
+        stderr,
+    } = supervisor.receive::<Reply>().await?.checked()?
+    else {
+        return Err(Error::inconclusive("the supervisor gave no result"));
+    };
+    let value = serde_json::from_str::<serde_json::Value>(&stdout);
+    Ok((outcome, value.map_or(stderr, |value| value.to_string())))
+}
+
+impl Server {
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        client: &str,
+    ) -> Result<(Outcome, String)> {
+        let arguments = request.arguments.unwrap_or_default();
+        let tool = serde_json::from_value(json!({ "tool": request.name, "arguments": arguments }))
+            .context("the call is not valid")?;
+        let (outcome, mut text) = match self {
+            Self::InLane(socket) => through_supervisor(socket, tool).await?,
+            Self::Outside(caller) => {
+                let result = outside::call(caller, client, &request.name, tool).await?;
+                (result.outcome, result.value.to_string())
+            }
+        };
         if text.len() > MAX_RESULT_BYTES {
             text.truncate(text.floor_char_boundary(MAX_RESULT_BYTES));
             text += "… (cut at 64 KiB)";
@@ -142,7 +177,10 @@ impl ServerHandler for Server {
                 control::SERVER,
                 env!("CARGO_PKG_VERSION"),
             ))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(match self {
+                Self::InLane(_) => INSTRUCTIONS,
+                Self::Outside(_) => outside::INSTRUCTIONS,
+            })
     }
 
     async fn list_tools(
@@ -150,7 +188,10 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools()))
+        Ok(ListToolsResult::with_all_items(match self {
+            Self::InLane(_) => lane_tools(),
+            Self::Outside(_) => outside_tools(),
+        }))
     }
 
     async fn call_tool(
@@ -170,10 +211,14 @@ impl ServerHandler for Server {
             }
         };
         // Dropping the call hangs up, which withdraws any question from the operator.
+        let client = context.peer.peer_info();
+        let client = client
+            .as_ref()
+            .map_or("an agent", |info| &info.client_info.name);
         let called = tokio::select! {
-        called = self.call(request) => called,
-        () = context.ct.cancelled() => Err(Error::inconclusive("the call was cancelled")),
-        () = pulse => Err(Error::inconclusive("the call took too long")),
+            called = self.call(request, client) => called,
+            () = context.ct.cancelled() => Err(Error::inconclusive("the call was cancelled")),
+            () = pulse => Err(Error::inconclusive("the call took too long")),
         };
         let (outcome, text) = called.unwrap_or_else(|error| {
             (
@@ -198,7 +243,7 @@ mod tests {
     #[test]
     fn the_tools_that_pass_the_gate_are_those_on_offer() {
         assert_eq!(
-            tools()
+            lane_tools()
                 .iter()
                 .map(|tool| tool.name.as_ref())
                 .collect::<Vec<_>>()

@@ -1,10 +1,9 @@
 //! The body of a job's process. `project::job` describes and starts jobs.
 
 use super::checks::{check, settle};
-use super::landing::land;
 use super::project::job::Job;
 use super::review::provenance;
-use super::workflows::flow::{self, Goal};
+use super::workflows::flow;
 use super::{ProjectLocation, Reporter};
 use crate::model::base::error::{Context, Outcome, Result};
 use crate::process::interrupt::Interrupt;
@@ -37,35 +36,10 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
             selection,
             asker,
         } => Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome),
-        Job::Control { lane } => {
-            land::control(&project, lane, &[], &mut reporter).map(|()| Outcome::Done)
-        }
         Job::Checkpoint { lane, occasion } => {
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
         Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
-        Job::Goal { text } => flow::goal(
-            &project,
-            &Goal {
-                text,
-                ..Goal::default()
-            },
-            &mut reporter,
-        )
-        .map(|_| Outcome::Done),
         Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
-        Job::Undo(undoing) => land::undo(&project, &undoing, &mut reporter).map(|_| Outcome::Done),
-        Job::Land(orders) => {
-            let first_rejection = land::land(&project, &orders, &mut reporter)
-                .into_iter()
-                .zip(&orders)
-                .find_map(|(result, order)| Some((result.err()?, order.lane)));
-            let Some((rejection, lane)) = first_rejection else {
-                return Ok(Outcome::Done);
-            };
-            Err(rejection
-                .error
-                .during(format_args!("{} was rejected", project.lane(lane)?.name())))
-        }
     }
 }

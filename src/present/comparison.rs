@@ -1,6 +1,6 @@
 //! Attempts side by side, and two runs layer by layer.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::tone::{Phrase, Tone};
 use super::wording;
@@ -11,7 +11,7 @@ use crate::model::base::text;
 use crate::model::evidence::ledger::{Ledger, Reading};
 use crate::model::status::view::LaneView;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Likeness {
     Exact,
@@ -28,7 +28,7 @@ pub enum Likeness {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layers {
     pub lifecycle: Likeness,
     pub tool_calls: Likeness,

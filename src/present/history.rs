@@ -1,5 +1,7 @@
 //! A lane's past in words: what was said, checked and decided, and what its tree was at each point.
 
+use serde::{Deserialize, Serialize};
+
 use super::tone::{Phrase, Tone};
 use crate::model::agent::approval::Answer;
 use crate::model::agent::message::Fate;
@@ -9,14 +11,14 @@ use crate::model::evidence::receipt::{Site, Verdict};
 use crate::model::lane::history::{Checkpoint, Occasion};
 use crate::model::lane::{Answerer, Event};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Timestamp,
     pub words: Phrase,
     pub checkpoint: Option<usize>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub entries: Vec<Entry>,
     pub checkpoints: Vec<Checkpoint>,

@@ -1,9 +1,11 @@
 //! Pieces of text with a tone, which the command line and the cockpit each colour in their own way.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::base::text;
 
 /// What a piece of text means, for whoever colours it. The words carry the meaning without it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tone {
     #[default]
     Plain,
@@ -16,14 +18,14 @@ pub enum Tone {
 }
 
 /// Text that is safe to put on a terminal.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Phrase {
     pub tone: Tone,
     pub text: String,
 }
 
 /// One line, which wraps under its own indent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sentence {
     pub indent: usize,
     pub phrases: Vec<Phrase>,

@@ -69,12 +69,30 @@ pub fn level(env: &Env) -> Result<LevelFilter> {
 
 /// For a step whose failure must not stop the work, but may explain a later problem.
 pub trait OrLog {
+    type Value;
+
     /// `step` completes the sentence "cannot ...".
     #[track_caller]
     fn or_log(self, step: &str);
+
+    /// Like `or_log`, for a value that the work can do without.
+    #[track_caller]
+    fn ok_or_log(self, step: &str) -> Option<Self::Value>;
 }
 
 impl<T> OrLog for Result<T> {
+    type Value = T;
+
+    fn ok_or_log(self, step: &str) -> Option<T> {
+        match self {
+            Ok(value) => Some(value),
+            failed => {
+                failed.or_log(step);
+                None
+            }
+        }
+    }
+
     fn or_log(self, step: &str) {
         if let Err(error) = self {
             let at = Location::caller();
@@ -84,8 +102,14 @@ impl<T> OrLog for Result<T> {
 }
 
 impl<T> OrLog for io::Result<T> {
+    type Value = T;
+
     fn or_log(self, step: &str) {
-        self.context("the system refused").or_log(step);
+        self.ok_or_log(step);
+    }
+
+    fn ok_or_log(self, step: &str) -> Option<T> {
+        self.context("the system refused").ok_or_log(step)
     }
 }
 

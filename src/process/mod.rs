@@ -1,6 +1,7 @@
 //! Spawning, ptys, locks, and what differs between systems.
 
 pub mod disk;
+pub mod editor;
 pub mod env;
 pub mod guarded;
 pub mod interrupt;
@@ -75,6 +76,14 @@ pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         draft.persist(path).map(drop).map_err(|error| error.error)
     };
     write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Makes or replaces a symbolic link in one step.
+pub fn replace_link(target: &Path, link: &Path) -> Result<()> {
+    let draft = link.with_extension(format!("{}.draft", std::process::id()));
+    std::os::unix::fs::symlink(target, &draft)
+        .and_then(|()| std::fs::rename(&draft, link))
+        .context(format_args!("cannot write {}", link.display()))
 }
 
 /// Hands freed memory back to the system, for a process that mostly waits.

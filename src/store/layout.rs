@@ -96,14 +96,29 @@ impl Layout {
         self.locks().join("worktrees")
     }
 
-    /// Held by the cockpit that takes the project's approvals.
-    pub fn approvals_lock(&self) -> PathBuf {
-        self.locks().join("approvals")
+    /// Held by one of the screens that take the project's approvals.
+    pub fn approvals_lock(&self, screen: usize) -> PathBuf {
+        self.locks().join(approvals_name(screen))
     }
 
-    /// Points at that cockpit's socket.
-    pub fn approvals_link(&self) -> PathBuf {
-        self.0.join("approvals.socket")
+    /// Points at that screen's socket, whatever anyone's `TMUX_TMPDIR` is.
+    pub fn approvals_link(&self, screen: usize) -> PathBuf {
+        self.0.join(approvals_name(screen) + ".socket")
+    }
+
+    /// Held by the project's service for life.
+    pub fn service_lock(&self) -> PathBuf {
+        self.locks().join("service")
+    }
+
+    /// Points at the service's socket.
+    pub fn service_link(&self) -> PathBuf {
+        self.0.join("service.socket")
+    }
+
+    /// Leads to the objects of the live view's latest snapshot of a lane.
+    pub fn live_objects(&self, lane: LaneId) -> PathBuf {
+        self.scratch().join(format!("live-{lane}"))
     }
 
     /// Held by a lane's supervisor for life, and by nothing else.
@@ -227,5 +242,12 @@ impl Layout {
     /// A closed lane's git dir: its index, its HEAD, its reflog and its submodules' repositories.
     pub fn saved_git_dir(&self, lane: LaneId) -> PathBuf {
         self.lane_dir(lane).join("git-dir")
+    }
+}
+
+fn approvals_name(screen: usize) -> String {
+    match screen {
+        0 => "approvals".into(),
+        later => format!("approvals-{later}"),
     }
 }

@@ -1,4 +1,4 @@
-//! Puts an agent's requests to the operator. A decision comes only as the cockpit's reply to our
+//! Puts an agent's requests to the operator. A decision comes only as a screen's reply to our
 //! own call.
 
 use std::cell::{Cell, RefCell};
@@ -7,16 +7,13 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::context::PaneContext;
-use crate::ipc::Link;
 use crate::model::agent::approval::{self, Answer, Ask, Call, Decision, Scope, Stage, Subject};
 use crate::model::agent::pane::Source;
 use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::{Answerer, Event};
-use crate::process::lock;
+use crate::ops::agents::screens;
 
-/// How often to look for a cockpit while there is none.
-const RECONNECT_DELAY: Duration = Duration::from_millis(400);
 /// A tool call waits as long as its agent does, and any other request this long.
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_OPEN: usize = 64;
@@ -25,7 +22,7 @@ struct Open {
     number: u64,
     subject: Subject,
     /// The operator has typed in the pane since, and may have answered the agent's own dialog.
-    keyed: bool,
+    may_be_answered: bool,
     /// Sending denies the request, and dropping withdraws it.
     withdraw: Option<oneshot::Sender<()>>,
 }
@@ -44,15 +41,14 @@ impl Asks {
     }
 
     pub fn note_keys(&self) {
-        self.open
-            .borrow_mut()
-            .iter_mut()
-            .for_each(|open| open.keyed = true);
+        for open in self.open.borrow_mut().iter_mut() {
+            open.may_be_answered = true;
+        }
     }
 
     /// Some agents keep their hook waiting after the pane's dialog has been answered.
     pub fn dialog_closed(&self) {
-        self.withdraw(|open| open.keyed && matches!(open.subject, Subject::Tool(_)));
+        self.withdraw(|open| open.may_be_answered && matches!(open.subject, Subject::Tool(_)));
     }
 
     pub fn ran(&self, call: &Call) {
@@ -69,11 +65,11 @@ impl Asks {
     }
 
     fn withdraw(&self, wanted: impl Fn(&Open) -> bool) {
-        self.open
-            .borrow_mut()
-            .iter_mut()
-            .filter(|open| wanted(open))
-            .for_each(|open| open.withdraw = None);
+        for open in self.open.borrow_mut().iter_mut() {
+            if wanted(open) {
+                open.withdraw = None;
+            }
+        }
     }
 }
 
@@ -130,7 +126,7 @@ pub async fn ask(
     context.asks.open.borrow_mut().push(Open {
         number: ask.number,
         subject: ask.subject.clone(),
-        keyed: false,
+        may_be_answered: false,
         withdraw: Some(withdraw),
     });
     let close = || {
@@ -157,7 +153,7 @@ pub async fn ask(
         }
         () = tokio::time::sleep(APPROVAL_TIMEOUT), if matches!(ask.subject,
             Subject::Command { .. }) => None,
-        decision = put_to_cockpit(context, &ask) => Some(decision),
+        decision = screens::ask(&context.recorder.project.layout, &ask) => Some(decision),
     };
     close();
     match decision {
@@ -242,28 +238,4 @@ async fn conclude(
             }
         })
         .await
-}
-
-/// Waits for a cockpit, and asks the next if that one quits.
-async fn put_to_cockpit(context: &PaneContext, ask: &Ask) -> Decision {
-    let project = &context.recorder.project;
-    let once = async || {
-        let holder = lock::holder(&project.layout.approvals_lock())?;
-        let mut cockpit = Link::to(&project.approvals_socket()?)
-            .await
-            .ok()
-            .filter(|link| link.peer() == Some(holder.pid))?;
-        cockpit.send(ask).await.ok()?;
-        cockpit
-            .receive::<Decision>()
-            .await
-            .ok()
-            .filter(|decision| decision.digest == ask.digest())
-    };
-    loop {
-        if let Some(decision) = once().await {
-            return decision;
-        }
-        tokio::time::sleep(RECONNECT_DELAY).await;
-    }
 }

@@ -10,6 +10,8 @@ use std::process::{Command, Stdio};
 
 use tmux_interface::{CapturePane, NewSession, NewWindow, SetOption, TmuxCommand};
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::agent::pane::Address;
 use crate::model::base::error::{Context, Error, Kind, ProgramFailure, Result};
 use crate::model::base::tiling::Tiling;
@@ -20,7 +22,7 @@ use crate::process::logging::OrLog;
 
 const CONFIG: &str = include_str!("../../assets/tmux.conf");
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
     pub columns: u16,
     pub rows: u16,

@@ -12,8 +12,13 @@ const AGENT: &str = "echo $SLUICE_LANE_SOCKET >$ROOT/socket; cat";
 
 /// The text of the result, after `error: ` if it is one.
 fn call(world: &World, tool: &str, arguments: Value) -> String {
+    let socket = world.await_file("socket");
+    call_server(world, &["mcp", "--socket", socket.trim()], tool, arguments)
+}
+
+fn call_server(world: &World, server: &[&str], tool: &str, arguments: Value) -> String {
     let mut server = world
-        .program(&["mcp", "--socket", world.await_file("socket").trim()])
+        .program(server)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -209,4 +214,35 @@ fn a_task_proposes_a_revision_from_its_worktree() {
             .see("y allow once")
             .keys(&["y"]);
     });
+}
+
+#[test]
+fn the_operators_own_agent_reads_every_lane_and_its_changes_wait_in_the_inbox() {
+    let world = World::checking("true");
+    let lane = world.shell("a");
+    lane.sh("echo 2 >value");
+    let call = |tool, arguments| call_server(&world, &["mcp"], tool, arguments);
+    assert!(call("list_lanes", json!({})).contains(r#""name":"a""#));
+    assert!(call("observe_lane", json!({"lane": "a"})).contains(r#""changed":["value"]"#));
+    assert!(call("run_checks", json!({})).contains("only for the agent of a lane"));
+
+    let cockpit = Terminal::cockpit(&world);
+    std::thread::scope(|scope| {
+        let denied = scope.spawn(|| call("create_lane", json!({"prompt": "Tidy the docs"})));
+        cockpit
+            .see("1 approval")
+            .keys(&["a"])
+            .see("Tidy the docs")
+            .see("n deny")
+            .keys(&["n"]);
+        assert!(denied.join().unwrap().contains("the request was denied"));
+        assert_eq!(world.json(&["ls"]).as_array().unwrap().len(), 1);
+
+        let landed = scope.spawn(|| call("land", json!({"lanes": ["a"]})));
+        cockpit.see("1 approval");
+        assert_eq!(world.sh("git show main:value"), "1");
+        cockpit.allow_by_phrase("Land a?");
+        assert!(landed.join().unwrap().contains(r#""landed":["a"]"#));
+    });
+    assert_eq!(world.sh("git show main:value"), "2");
 }

@@ -13,12 +13,18 @@ fn programs() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/agents/node_modules/.bin")
 }
 
-/// Past the harness's capture, so that the reason is seen although the test counts as passed.
+/// The test counts as passed, and nextest hides its output. So the reason also goes to a file, which
+/// `scripts/test` prints at its end.
 pub fn skip(reason: &str) {
-    let thread = std::thread::current();
-    std::io::stderr()
-        .write_all(format!("skipped {}: {reason}\n", thread.name().unwrap()).as_bytes())
-        .unwrap();
+    let line = format!(
+        "skipped {}: {reason}\n",
+        std::thread::current().name().unwrap()
+    );
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    if let Some(list) = std::env::var_os("SLUICE_TEST_SKIPPED") {
+        let mut list = std::fs::File::options().append(true).open(list).unwrap();
+        list.write_all(line.as_bytes()).unwrap();
+    }
 }
 
 /// Like `loopback_only`, with `program` on the PATH.

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 
 use serde::Serialize;
 
+use crate::api::json;
 use crate::model::base::error::Error;
 use crate::model::base::text;
 use crate::present::tone::{Phrase, Sentence, Tone};
@@ -62,7 +63,7 @@ impl Console {
 
     /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made
     /// visible.
-    pub fn verbatim(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
+    fn verbatim(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
         if !stdout().is_terminal() {
             return write(stdout(), bytes);
         }
@@ -78,10 +79,28 @@ impl Console {
 
     /// A result that is one text: as it is, or as a JSON string.
     pub fn text(self, text: &str) {
+        self.bytes(text.as_bytes(), |_| Tone::Plain);
+    }
+
+    /// Like `text`, for what may not be UTF-8. On a terminal, `tone` colours each line.
+    pub fn bytes(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
         if self.wants_json {
-            self.json(&text)
+            self.json(&String::from_utf8_lossy(bytes));
         } else {
-            self.verbatim(text.as_bytes(), |_| Tone::Plain)
+            self.verbatim(bytes, tone);
+        }
+    }
+
+    /// One value on one line. It says whether anyone still reads the output.
+    pub fn json_line(self, value: &impl Serialize) -> bool {
+        let json = serde_json::to_string(value).unwrap_or_default();
+        writeln!(stdout(), "{}", text::escape_in_json(&json)).is_ok()
+    }
+
+    /// A note for a person, which a script that asked for JSON does not get.
+    pub fn remark(self, words: &str) {
+        if !self.wants_json {
+            self.note(words);
         }
     }
 
@@ -100,7 +119,7 @@ impl Console {
     pub fn failure(self, error: &Error) {
         self.aside(&explain(error));
         if self.wants_json {
-            self.json(&super::json::Failure {
+            self.json(&json::Failure {
                 error: &error.cause,
                 hint: error.hint.as_deref(),
             });

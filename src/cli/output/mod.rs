@@ -1,4 +1,4 @@
-//! What the commands print, as text and as JSON.
+//! How the commands print.
 
 pub mod console;
-pub mod json;
+pub mod progress;

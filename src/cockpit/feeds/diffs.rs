@@ -1,50 +1,37 @@
 //! Draws one file's diff: plainly at once, and then in colour.
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 
 use ratatui::style::Stylize;
 
-use super::Contents;
 use super::highlight::Highlighter;
 use super::page::{Page, remark};
+use crate::api::Caller;
+use crate::api::commands::{Blob, ReadBlob};
 use crate::cockpit::browse::{DiffKey, Form, Row};
 use crate::cockpit::message::{EventSender, Message};
-use crate::git::{Blob, Repo, Scratch};
+use crate::cockpit::requests;
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-pub fn start(
-    common_dir: PathBuf,
-    contents: Contents,
-    updates: EventSender,
-) -> mpsc::Sender<DiffKey> {
+pub fn start(caller: Caller, updates: EventSender) -> mpsc::Sender<DiffKey> {
     let (sender, keys) = mpsc::channel::<DiffKey>();
     std::thread::spawn(move || {
-        let repo = Repo::at(&common_dir);
         let mut newer = None;
         while let Some(key) = newer.take().or_else(|| keys.recv().ok()) {
             let key = keys.try_iter().last().unwrap_or(key);
-            let content = contents.lock().get(&key.lane).cloned();
-            let read = |side| {
-                read(
-                    &repo,
-                    side,
-                    content
-                        .as_ref()
-                        .and_then(|content| content.scratch.as_ref()),
-                )
-            };
+            let read = |side| read(&caller, key.lane, side);
             let texts = match key.form {
                 Form::Folded => Err(Error::refused(
                     "A lock file, folded. Open it to see its lines.",
                 )),
                 _ => read(&key.change.old).and_then(|old| Ok((old, read(&key.change.new)?))),
             };
-            let send = |lines| drop(updates.send(Message::Diff(key.clone(), lines)));
+            let send = |lines| updates.send(Message::Diff(key.clone(), lines));
             match texts {
                 Ok((old, new)) => draw(&key, &old, &new, &send, &mut || {
                     newer = newer.take().or_else(|| keys.try_recv().ok());
@@ -57,11 +44,18 @@ pub fn start(
     sender
 }
 
-fn read(repo: &Repo, side: &Side, scratch: Option<&Scratch>) -> Result<String> {
+fn read(caller: &Caller, lane: LaneId, side: &Side) -> Result<String> {
     match side {
         Side::Absent => Ok(String::new()),
         Side::Submodule(commit) => Ok(format!("Submodule at {commit}\n")),
-        Side::File { blob, .. } => match repo.blob(blob, MAX_FILE_BYTES, scratch)? {
+        Side::File { blob, .. } => match requests::read(
+            caller,
+            ReadBlob {
+                lane,
+                blob: blob.clone(),
+                max_bytes: MAX_FILE_BYTES,
+            },
+        )? {
             Blob::TooLarge(size) => Err(Error::refused(format!(
                 "{} MiB is too large to show here. `sluice diff` prints it.",
                 size >> 20

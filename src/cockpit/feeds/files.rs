@@ -1,44 +1,43 @@
 //! Lists and searches a snapshot's files.
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 
-use super::Contents;
+use crate::api::Caller;
+use crate::api::commands::ListFiles;
 use crate::cockpit::browse::FilesKey;
 use crate::cockpit::message::{EventSender, Message};
-use crate::git::Repo;
-use crate::model::base::files;
+use crate::cockpit::requests;
+use crate::model::base::files::{self, Finder};
 use crate::model::base::ids::TreeId;
 
-pub fn start(
-    common_dir: PathBuf,
-    contents: Contents,
-    updates: EventSender,
-) -> mpsc::Sender<FilesKey> {
+pub fn start(caller: Caller, updates: EventSender) -> mpsc::Sender<FilesKey> {
     let (sender, keys) = mpsc::channel::<FilesKey>();
     std::thread::spawn(move || {
-        let (repo, mut listed, mut listing) =
-            (Repo::at(&common_dir), TreeId::default(), Vec::new());
+        let mut listed_tree = TreeId::default();
+        let mut listing = Vec::new();
         let mut finder = None;
         while let Ok(key) = keys.recv() {
             let key = keys.try_iter().last().unwrap_or(key);
-            let Some(content) = contents.lock().get(&key.lane).cloned() else {
-                continue;
-            };
-            if content.snapshot.tree != listed {
-                listing = repo
-                    .files(&content.snapshot.tree, content.scratch.as_ref())
-                    .unwrap_or_default();
-                (listed, finder) = (content.snapshot.tree.clone(), None);
+            if key.tree != listed_tree {
+                let list = ListFiles {
+                    lane: key.lane,
+                    tree: key.tree.clone(),
+                };
+                // A tree is gone once the lane has a newer one, and a key for that follows.
+                let Ok(files) = requests::read(&caller, list) else {
+                    continue;
+                };
+                listing = files;
+                listed_tree = key.tree;
+                finder = None;
             }
             let (rows, count) = if key.query.is_empty() {
                 (files::tree(&listing, &key.open), listing.len())
             } else {
-                finder
-                    .get_or_insert_with(|| files::Finder::new(&listing))
-                    .search(&listing, &key.query)
+                let finder = finder.get_or_insert_with(|| Finder::new(&listing));
+                finder.search(&listing, &key.query)
             };
-            let _ = updates.send(Message::Files(key.lane, rows, count));
+            updates.send(Message::Files(key.lane, rows, count));
         }
     });
     sender

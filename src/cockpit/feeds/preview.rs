@@ -56,7 +56,7 @@ pub async fn feed(local: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, send
             continue;
         }
         if failures > 0 {
-            let _ = feed.sender.send(Message::PreviewStalled);
+            feed.sender.send(Message::PreviewStalled);
         }
         if feed.wanted.changed().await.is_err() {
             return;
@@ -84,8 +84,7 @@ impl Feed {
             let (screen, was_stalled) =
                 patiently(server.screen(tmux_pane, size), &self.sender).await?;
             if shown.as_ref() != Some(&screen) || was_stalled {
-                let _ = self
-                    .sender
+                self.sender
                     .send(Message::Preview(wanted.lane, lines(&screen)));
             }
             shown = Some(screen);
@@ -121,7 +120,7 @@ async fn patiently<T>(
     if let Ok(answer) = timeout(STALL, &mut answer).await {
         return Ok((answer?, false));
     }
-    let _ = sender.send(Message::PreviewStalled);
+    sender.send(Message::PreviewStalled);
     Ok((answer.await?, true))
 }
 

@@ -55,7 +55,7 @@ async fn show(local: &LocalEnv, tiles: &Tiles, sender: &EventSender) -> Result<(
         let mut screens = server.screens(&panes).await?.into_iter();
         // The first with no screen has gone, and those after it have their turn next time.
         while let Some((at, screen)) = due.pop_first().zip(screens.next()) {
-            let _ = sender.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
+            sender.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The Graph tab's actions, and a run's questions in the inbox.
 
 use super::perform::begin;
+use crate::api::Command;
+use crate::api::commands::{AnswerRun, Attach, CancelRun, PauseRun, ResumeRun, Resumption};
 use crate::cockpit::actions::Action;
 use crate::cockpit::board::{Board, ProjectNo};
 use crate::cockpit::dialog::{self, Confirm, Dialog, LogView};
 use crate::cockpit::inbox::Card;
-use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::message::Effect;
 use crate::cockpit::state::State;
 use crate::cockpit::view;
 use crate::model::agent::approval::{Answer, Ask, Decision, Form, Subject};
@@ -13,10 +15,9 @@ use crate::model::base::ids::{RunId, Timestamp};
 use crate::model::workflow::Question;
 use crate::model::workflow::event::RunState;
 use crate::model::workflow::summary::OpenQuestion;
-use crate::ops::workflows::flow::control::Resumption;
 use crate::present::tone::Tone;
 use crate::present::workflow::layout::Density;
-use crate::present::workflow::{mermaid, picture};
+use crate::present::workflow::mermaid;
 
 /// `None` if the action means here what it does anywhere.
 pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
@@ -26,15 +27,12 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         state.graph.selected()?,
     );
     let (id, run, page) = (shown.key.run, &shown.run, (room.1 / 2).max(1).cast_signed());
-    let confirm = |title: &str, body, label, verb| {
-        Some(Dialog::Confirm(Confirm::new(
-            format!("{title} run {id}"),
-            body,
-            label,
-            verb,
-        )))
+    let resume = |how| ResumeRun {
+        run: id.into(),
+        how,
+        detach: true,
     };
-    let mut verb = None;
+    let mut command: Option<Command> = None;
     match action {
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab => {
             let way = [
@@ -100,7 +98,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                 run.receipt(at),
             ) {
                 (_, Some(receipt)) => {
-                    verb = Some(Verb::ReadLog(shown.lane, receipt));
+                    command = Some(super::read_log(shown.lane, receipt).into());
                     state.dialog = Some(Dialog::Log(LogView {
                         lane: shown.lane,
                         check: run.graph.node(at).id.clone(),
@@ -109,7 +107,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                         ..LogView::default()
                     }));
                 }
-                (Some(lane), _) => verb = Some(Verb::Attach(lane)),
+                (Some(lane), _) => command = Some(Attach { lane: lane.into() }.into()),
                 _ => state.status_line = Some(Tone::Faint.say("This node has no lane and no log.")),
             }
         }
@@ -120,49 +118,27 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                 "the graph, as Mermaid,",
             ));
         }
-        Action::Stop => verb = Some(Verb::PauseRun(id)),
+        Action::Stop => command = Some(PauseRun { run: id.into() }.into()),
         Action::CancelChecks => {
-            state.dialog = confirm(
-                "Cancel",
-                Tone::Plain.lines(
-                    0,
-                    "Its agents are stopped, and it cannot be resumed. Its lanes stay.",
-                ),
-                "cancel it",
-                Verb::CancelRun(id),
-            )
+            let words = "Its agents are stopped, and it cannot be resumed. Its lanes stay.";
+            let body = Tone::Plain.lines(0, words);
+            let cancel = CancelRun { run: id.into() };
+            let confirm = Confirm::new(format!("Cancel run {id}"), body, "cancel it", cancel);
+            state.dialog = Some(Dialog::Confirm(confirm));
         }
         Action::Sync if shown.key.state.has_ended() => return None,
         Action::Sync => {
-            verb = Some(Verb::ResumeRun(
-                id,
-                Resumption {
-                    hand_over: true,
-                    ..Resumption::default()
-                },
-            ))
+            let how = Resumption {
+                hand_over: true,
+                ..Resumption::default()
+            };
+            command = Some(resume(how).into());
         }
         Action::Resume if state.lane()?.lane().is_closed() || shown.key.state.has_ended() => {
             return None;
         }
         // What is approved is the workflow as it is now.
         Action::Resume if state.graph.at.is_some() => state.graph.at = None,
-        Action::Resume if run.proposed => {
-            let body = [
-                picture::sentences(
-                    run,
-                    usize::from(state.size.columns.min(104)).saturating_sub(6),
-                ),
-                run.graph.workflow.describe(),
-            ]
-            .concat();
-            state.dialog = confirm(
-                "Approve",
-                body,
-                "run it",
-                Verb::ResumeRun(id, Resumption::default()),
-            );
-        }
         Action::Resume if shown.key.state == RunState::OutOfBudget => {
             let doubled = |most: Option<u32>, used: u64| {
                 most.filter(|most| used >= u64::from(*most))
@@ -173,23 +149,20 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
                 tokens: doubled(run.budget.tokens, run.tokens),
                 hand_over: false,
             };
-            state.dialog = confirm(
-                "Raise the budget of",
-                Tone::Plain.lines(
-                    0,
-                    &format!(
-                        "It has used {}. It would get as much again.",
-                        run.spending()
-                    ),
-                ),
-                "raise it",
-                Verb::ResumeRun(id, raised),
+            let title = format!("Raise the budget of run {id}");
+            let words = format!(
+                "It has used {}. It would get as much again.",
+                run.spending()
             );
+            let body = Tone::Plain.lines(0, &words);
+            let mut confirm = Confirm::new(title, body, "raise it", resume(raised));
+            confirm.takes_enter = false;
+            state.dialog = Some(Dialog::Confirm(confirm));
         }
-        Action::Resume => verb = Some(Verb::ResumeRun(id, Resumption::default())),
+        Action::Resume => command = Some(resume(Resumption::default()).into()),
         _ => return None,
     }
-    Some(verb.map(|verb| begin(state, verb)))
+    Some(command.map(|command| begin(state, command)))
 }
 
 fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQuestion, Ask)> {
@@ -266,15 +239,13 @@ pub fn decide(state: &mut State, decision: Decision) -> Effect {
         (Some((project, run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
             if !text.trim().is_empty() =>
         {
-            Effect::VerbIn(
-                project,
-                Verb::Answer {
-                    run,
-                    node,
-                    ticket,
-                    answer: text.clone(),
-                },
-            )
+            let answer = AnswerRun {
+                run: run.into(),
+                node,
+                ticket: Some(ticket),
+                answer: text.clone(),
+            };
+            Effect::SendTo(project, Box::new(answer.into()))
         }
         (Some(_), _) => {
             take_runs(state);

@@ -5,17 +5,22 @@ use crossterm::event::{
 };
 use ratatui::layout::Position;
 
+use super::integrate;
 use super::perform::{self, perform};
 use super::review;
+use crate::api::commands::{
+    AddComment, Goal, LandOptions, ListChoices, PlanGoal, Rename, SaveTask, SendMessage,
+    WithdrawMessages, WithdrawRule,
+};
+use crate::api::{Command, Request};
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{self, Dialog, Wanted};
 use crate::cockpit::form::NewLaneForm;
-use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::message::Effect;
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view::{self, Hit};
 use crate::model::base::text;
 use crate::model::lane::task::TaskStatus;
-use crate::ops::landing::land::LandOptions;
 use crate::tmux::Size;
 
 pub fn input(state: &mut State, event: Event) -> Option<Effect> {
@@ -59,7 +64,7 @@ pub fn input(state: &mut State, event: Event) -> Option<Effect> {
         }
         // A paste is text, never commands.
         Event::Paste(pasted) => match &mut state.dialog {
-            Some(Dialog::NewLane) if !state.form.busy => state.form.paste(&pasted),
+            Some(Dialog::NewLane) if state.form.sent.is_none() => state.form.paste(&pasted),
             Some(Dialog::Inbox) => state.inbox.disarm(),
             Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(&pasted),
             Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
@@ -103,14 +108,17 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
     let scrolled = |scroll: usize| scroll.saturating_add_signed(scroll_by).min(furthest);
     let mut effect = None;
     match &mut open {
-        Dialog::NewLane if !state.form.busy => {
+        Dialog::NewLane if state.form.sent.is_none() => {
             effect = state
                 .form
-                .key(key, state.size)
-                .map(|verb| perform::begin(state, verb))
+                .key(key)
+                .map(|command| perform::begin(state, command))
         }
         Dialog::Comment(lane, comment) if enter => {
-            return Some(Effect::Verb(Verb::Comment(*lane, comment.clone())));
+            return Some(Effect::send(AddComment {
+                lane: *lane,
+                comment: comment.clone(),
+            }));
         }
         Dialog::Comment(_, comment) => dialog::type_into(&mut comment.text, key),
         Dialog::FindFile => match key.code {
@@ -125,17 +133,26 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             let goal = std::mem::replace(&mut state.goal, dialog::editor(""))
                 .into_lines()
                 .join("\n");
-            return (!goal.trim().is_empty()).then(|| perform::begin(state, Verb::Goal(goal)));
+            if goal.trim().is_empty() {
+                return None;
+            }
+            let goal = Goal {
+                text: goal,
+                ..Goal::default()
+            };
+            return Some(perform::begin(state, PlanGoal { goal }));
         }
         Dialog::Rituals(picker) => {
-            if let Some(verb) = picker.key(key) {
-                return Some(perform::begin(state, verb));
+            if let Some(ritual) = picker.key(key) {
+                return Some(perform::begin(state, ritual));
             }
         }
         Dialog::Compare(_) if enter || key.code == KeyCode::Char('q') => return None,
         Dialog::Compare(compare) => match compare.key(state, key, furthest) {
-            Some(verb @ Verb::ProposeLanding(..)) => return Some(perform::begin(state, verb)),
-            verb => effect = verb.map(Effect::Verb),
+            Some(command @ Command::ProposeLanding(_)) => {
+                return Some(perform::begin(state, command));
+            }
+            command => effect = command.map(Effect::send),
         },
         Dialog::Goal => dialog::edit(&mut state.goal, key),
         Dialog::Node { .. } if state.keymap.action(key.into()) == Some(Action::Open) => {
@@ -164,13 +181,17 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                     ..NewLaneForm::default()
                 };
                 state.dialog = Some(Dialog::NewLane);
-                return Some(Effect::Verb(Verb::LoadChoices));
+                return Some(Effect::send(ListChoices));
             }
             (KeyCode::Char('n'), _) => return perform(state, Action::New),
             (KeyCode::Char('s'), Some(listed)) => {
                 let next = TaskStatus::ALL
                     [dialog::step(listed.task.status as usize, 1, TaskStatus::ALL.len())];
-                effect = Some(Effect::Verb(Verb::Tasks(Some((listed.id, next)))));
+                effect = Some(Effect::send(SaveTask {
+                    task: Some(listed.id),
+                    status: Some(next),
+                    ..SaveTask::default()
+                }));
             }
             _ => {
                 *at = at
@@ -181,9 +202,11 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         Dialog::NewLane | Dialog::Preparing(_) => {}
         Dialog::Inbox => state.inbox.key(key, view::card_overflow(state)),
         Dialog::Rules { rules, at } if key.code == KeyCode::Char('x') => {
-            effect = rules
-                .get(*at)
-                .map(|listed| Effect::Verb(Verb::Rules(Some(listed.rule.id))));
+            effect = rules.get(*at).map(|listed| {
+                Effect::send(WithdrawRule {
+                    rule: listed.rule.id,
+                })
+            });
         }
         Dialog::Rules { rules, at } => *at = dialog::step(*at, scroll_by, rules.len()),
         Dialog::Message => {
@@ -196,8 +219,8 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                     return (!text.trim().is_empty()).then(|| {
                         perform::begin(
                             state,
-                            Verb::Send {
-                                lane,
+                            SendMessage {
+                                lane: lane.into(),
                                 text,
                                 steer: !enter,
                             },
@@ -205,28 +228,23 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                     });
                 }
                 (KeyCode::Char('x'), KeyModifiers::CONTROL) => {
-                    effect = Some(Effect::Verb(Verb::Withdraw(lane)))
+                    effect = Some(Effect::send(WithdrawMessages { lane }))
                 }
                 _ => dialog::edit(&mut draft.text, key),
             }
         }
-        // Trust can be asked for right after an Enter, so a second one must not grant it.
+
         Dialog::Confirm(confirm)
-            if key.code == KeyCode::Char('y')
-                || (enter
-                    && !matches!(
-                        confirm.verb,
-                        Verb::Trust(..) | Verb::Collect(_) | Verb::ResumeRun(..)
-                    )) =>
+            if key.code == KeyCode::Char('y') || (enter && confirm.takes_enter) =>
         {
-            return Some(perform::begin(state, confirm.verb.clone()));
+            return Some(perform::begin(state, confirm.request.clone()));
         }
         Dialog::Confirm(_) if matches!(key.code, KeyCode::Char('n' | 'q')) => return None,
         Dialog::Confirm(confirm) => match confirm
             .other
             .take_if(|(name, ..)| *name == key.code.to_string())
         {
-            Some((.., verb)) => return Some(perform::begin(state, verb)),
+            Some((.., request)) => return Some(perform::begin(state, request)),
             None => confirm.scroll = scrolled(confirm.scroll),
         },
         Dialog::Failure { .. } | Dialog::Help { .. } | Dialog::Node { .. } if scroll_by == 0 => {
@@ -255,17 +273,20 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             _ => dialog::type_into(&mut state.filter, key),
         },
         Dialog::Field(wanted, field) if enter && !field.trim().is_empty() => {
-            let verb = match *wanted {
-                Wanted::Reason(lane) => Verb::ProposeLanding(
+            let command = match *wanted {
+                Wanted::Reason(lane) => integrate::propose(
                     vec![lane],
                     LandOptions {
                         anyway: Some(field.clone()),
                         ..LandOptions::default()
                     },
                 ),
-                Wanted::Name(lane) => Verb::Rename(lane, field.trim().into()),
+                Wanted::Name(lane) => Command::Rename(Rename {
+                    lane: lane.into(),
+                    new_name: field.trim().into(),
+                }),
             };
-            return Some(perform::begin(state, verb));
+            return Some(perform::begin(state, command));
         }
         Dialog::Field(_, field) => dialog::type_into(field, key),
         Dialog::Landing(landing)
@@ -274,8 +295,13 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
             return None;
         }
         Dialog::Landing(landing) => match landing.key(key, furthest) {
-            Some(verb @ Verb::Land(_)) => return Some(perform::begin(state, verb)),
-            verb => effect = verb.map(Effect::Verb),
+            Some(
+                request @ Request {
+                    command: Command::Land(_),
+                    ..
+                },
+            ) => return Some(perform::begin(state, request)),
+            request => effect = request.map(Effect::send),
         },
     }
     state.dialog = Some(open);

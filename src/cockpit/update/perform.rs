@@ -2,21 +2,24 @@
 
 use super::review::{self, turn_file};
 use super::{graph, integrate};
+use crate::api::commands::{
+    ArrangePane, Attach, Close, EndLease, ListChoices, ListRituals, ListRules, ListTasks, MarkSeen,
+    NewLane, OpenLanes, Relation, Replan, ReplanAll, Restore, Resume, ResumeAll, RunChecks, Start,
+    StopAgent, Upon,
+};
+use crate::api::{Command, LaneRef, Request};
 use crate::cockpit::actions::Action;
 use crate::cockpit::board::{ProjectNo, Row};
 use crate::cockpit::compare::{self, Compare};
-use crate::cockpit::dialog::{self, Confirm, Dialog, MessageDraft, Palette};
+use crate::cockpit::dialog::{self, Confirm, Dialog, MessageDraft, Palette, Waiting};
 use crate::cockpit::form::Focus;
-use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::message::Effect;
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Showing;
 use crate::model::status::attention::Attention;
-use crate::ops::agents::resume::Start;
-use crate::ops::lanes::close;
-use crate::ops::lanes::new_lane::Upon;
 use crate::present::tone::Tone;
 use std::collections::HashMap;
 
@@ -38,9 +41,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             if state.form.task.is_some() {
                 state.form = Default::default();
             }
-            (state.dialog, state.form.focus, state.form.upon) =
-                (Some(Dialog::NewLane), Focus::Prompt, None);
-            return Some(Effect::Verb(Verb::LoadChoices));
+            return Some(open_form(state, None));
         }
         Action::Approvals => {
             let own = state.inbox.cards.iter().position(|card| {
@@ -54,12 +55,12 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
                 rules: Vec::new(),
                 at: 0,
             });
-            return Some(Effect::Verb(Verb::Rules(None)));
+            return Some(Effect::send(ListRules));
         }
-        Action::ResumeAll => return Some(begin(state, Verb::ResumeAll)),
+        Action::ResumeAll => return Some(begin(state, ResumeAll)),
         Action::Rituals => {
             state.dialog = Some(Dialog::Rituals(RitualPicker::default()));
-            return Some(Effect::Verb(Verb::LoadRituals));
+            return Some(Effect::send(ListRituals));
         }
         Action::NextProject if state.others.is_empty() => {
             state.status_line =
@@ -78,7 +79,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         }
         Action::Compare => {
             state.dialog = Some(Dialog::Compare(Compare::default()));
-            return Some(Effect::Verb(compare::load(state)));
+            return Some(Effect::send(compare::load(state)));
         }
         Action::Wall => state.wall = state.wall.is_none().then(HashMap::new),
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab
@@ -119,13 +120,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         {
             return show(state, Tab::Graph);
         }
-        Action::Tasks => {
-            state.dialog = Some(Dialog::Tasks {
-                tasks: Vec::new(),
-                at: 0,
-            });
-            return Some(Effect::Verb(Verb::Tasks(None)));
-        }
+        Action::Tasks => return Some(open_tasks(state)),
         Action::SendBack
         | Action::Open
         | Action::Comment
@@ -161,7 +156,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::PageUp => scroll(state, -page),
         Action::NextFile => turn_file(state, 1),
         Action::PreviousFile => turn_file(state, -1),
-        Action::ReplanAll => return Some(begin(state, Verb::ProposeAllPlans)),
+        Action::ReplanAll => return Some(begin(state, ReplanAll)),
         Action::Menu => {
             state.dialog = Some(Dialog::Palette(Palette {
                 on_a_lane: true,
@@ -199,128 +194,164 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
         )));
         return None;
     };
-    let (lane, name) = (view.lane().id, view.lane().name());
-    let ask = |title: String, body: &str, label, verb| {
-        Dialog::Confirm(Confirm::new(title, Tone::Plain.lines(0, body), label, verb))
+    let id = view.lane().id;
+    let lane = LaneRef::Id(id);
+    let name = view.lane().name();
+    let toggle = |wanted: Showing| ArrangePane {
+        pane: id.into(),
+        showing: if view.lane().showing == wanted {
+            Showing::Usual
+        } else {
+            wanted
+        },
     };
-    let verb = match action {
-        Action::Resume if view.lane().saved().is_some() => Verb::Restore(lane),
-        Action::Resume => Verb::Resume(lane, Start::Conversation),
-        Action::Check if view.lane().parent_lane().is_some() => {
-            Verb::Check(view.lane().parent_lane()?)
+    let command: Command = match action {
+        Action::Resume if view.lane().saved().is_some() => Restore { lane }.into(),
+        Action::Resume => Resume {
+            lane,
+            start: Start::Conversation,
         }
-        Action::Check if !view.lane().plan().checks.is_empty() => Verb::Check(lane),
-        Action::Check | Action::Replan => Verb::ProposePlan(lane),
-
-        Action::Attach => Verb::Attach(lane),
-        Action::Stop => Verb::Stop(lane),
-        Action::EndLease => Verb::EndLease(lane),
-        Action::AddTerminal => Verb::AddTerminal(lane),
-        Action::AddAgent => {
-            state.form.upon = Some((
-                Upon::Pane(lane, Tiling::Main),
-                format!("a further pane of {name}"),
-            ));
-            (state.dialog, state.form.focus) = (Some(Dialog::NewLane), Focus::Prompt);
-            Verb::LoadChoices
-        }
-        Action::Hide | Action::Pin => {
-            let wanted = if action == Action::Hide {
-                Showing::Hidden
-            } else {
-                Showing::Pinned
-            };
-            Verb::Arrange(
+        .into(),
+        Action::Check
+            if view.lane().parent_lane().is_some() || !view.lane().plan().checks.is_empty() =>
+        {
+            let lane = view.lane().parent_lane().unwrap_or(id).into();
+            RunChecks {
                 lane,
-                if view.lane().showing == wanted {
-                    Showing::Usual
-                } else {
-                    wanted
-                },
-            )
+                ..RunChecks::default()
+            }
+            .into()
         }
-
+        Action::Check | Action::Replan => Command::Replan(Replan {
+            lane,
+            plan: None,
+            detects_checks: true,
+        }),
+        Action::Attach => Attach { lane }.into(),
+        Action::Stop => StopAgent { lane }.into(),
+        Action::EndLease => EndLease { holder: lane }.into(),
+        Action::Hide => toggle(Showing::Hidden).into(),
+        Action::Pin => toggle(Showing::Pinned).into(),
+        Action::Close => Close {
+            lanes: vec![lane],
+            runs_hooks: true,
+        }
+        .into(),
+        Action::AddTerminal => Command::OpenLanes(OpenLanes {
+            request: NewLane {
+                agents: vec!["shell".into()],
+                ..NewLane::default()
+            },
+            relation: Some(Relation::PaneOf(lane, Tiling::Main)),
+            shares_worktree: false,
+        }),
+        Action::AddAgent => {
+            let upon = (
+                Upon::Pane(id, Tiling::Main),
+                format!("a further pane of {name}"),
+            );
+            return Some(open_form(state, Some(upon)));
+        }
         Action::Message => {
             let text = state
                 .draft
                 .take()
                 .map_or_else(|| dialog::editor(""), |draft| draft.text);
-            (state.draft, state.dialog) = (
-                Some(MessageDraft {
-                    lane,
-                    text,
-                    error: None,
-                }),
-                Some(Dialog::Message),
-            );
+            state.draft = Some(MessageDraft {
+                lane: id,
+                text,
+                error: None,
+            });
+            state.dialog = Some(Dialog::Message);
             return None;
         }
         _ => {
-            state.dialog = Some(match action {
-                Action::Close => ask(
-                    format!("Close {name}"),
-                    close::EXPLANATION,
-                    "close",
-                    Verb::Close(lane),
-                ),
-                _ => {
-                    let body = "The agent starts a new conversation, and is given its brief again.";
-                    ask(
-                        format!("Restart {name}"),
-                        body,
-                        "restart",
-                        Verb::Resume(lane, Start::Afresh),
-                    )
-                }
-            });
+            let words = "The agent starts a new conversation, and is given its brief again.";
+            let restart = Resume {
+                lane,
+                start: Start::Afresh,
+            };
+            let body = Tone::Plain.lines(0, words);
+            let confirm = Confirm::new(format!("Restart {name}"), body, "restart", restart);
+            state.dialog = Some(Dialog::Confirm(confirm));
             return None;
         }
     };
-    Some(begin(state, verb))
+    Some(begin(state, command))
 }
 
-/// Shows that a verb is under way, and has it run.
-pub fn begin(state: &mut State, verb: Verb) -> Effect {
-    let shown = if let Verb::Trust(_, then) = &verb {
-        then
-    } else {
-        &verb
+/// `upon` is what the new lane starts from if not a base, and that in words.
+pub fn open_form(state: &mut State, upon: Option<(Upon, String)>) -> Effect {
+    state.dialog = Some(Dialog::NewLane);
+    state.form.focus = Focus::Prompt;
+    state.form.upon = upon;
+    Effect::send(ListChoices)
+}
+
+pub fn open_tasks(state: &mut State) -> Effect {
+    state.dialog = Some(Dialog::Tasks {
+        tasks: Vec::new(),
+        at: 0,
+    });
+    Effect::send(ListTasks)
+}
+
+/// Shows that a request is under way, and has it sent.
+pub fn begin(state: &mut State, request: impl Into<Request>) -> Effect {
+    let request = request.into();
+    let id = request.id;
+    let mut wait = |words, once_started| {
+        state.dialog = Some(Dialog::Preparing(Waiting {
+            id,
+            words,
+            once_started,
+        }));
     };
-    let mut wait = |words| state.dialog = Some(Dialog::Preparing(words));
-    match shown {
-        Verb::Attach(_) => wait("Attaching…"),
-        Verb::Edit(_) => wait("Opening the editor…"),
-        Verb::ProposeLanding(..) => wait("Taking the content…"),
-        Verb::Sync(..) => wait("Syncing…"),
-        Verb::ProposeUndo | Verb::ProposeCollection => wait("Looking…"),
-        Verb::RefreshPull(_) => state.status_line = Some(Tone::Active.say("Asking GitHub…")),
-        Verb::Ritual(..) => wait("Opening…"),
-        Verb::Goal(_) => wait("Starting an agent to plan…"),
-        Verb::Undo(_) => state.status_line = Some(Tone::Active.say("Undoing…")),
-        Verb::Land(_) => {
-            (state.tab, state.scroll, state.here.marked) = (Tab::Evidence, 0, Vec::new())
+    let mut say = |words| state.status_line = Some(Tone::Active.say(words));
+    match &request.command {
+        Command::OpenLanes(open) if open.relation.is_some() => wait("Opening…", Some("")),
+        Command::OpenLanes(_) | Command::SaveLaneAsTask(_) => {
+            state.dialog = Some(Dialog::NewLane);
+            state.form.sent = Some(id);
+            state.form.error = None;
         }
-        Verb::ProposePlan(_) | Verb::ProposeAllPlans => wait("Looking for the project's checks…"),
-        Verb::New(_) | Verb::SaveTask(_) => {
-            (state.dialog, state.form.busy, state.form.error) = (Some(Dialog::NewLane), true, None)
+        Command::Attach(_) => wait("Attaching…", None),
+        Command::ProposeLanding(_) => wait("Taking the content…", None),
+        Command::SyncLanes(_) => wait("Syncing…", None),
+        Command::RunRitual(_) => wait("Opening…", None),
+        Command::Replan(_) | Command::ReplanAll(_) => {
+            wait("Looking for the project's checks…", None)
         }
-        Verb::Check(_) | Verb::Replan(..) => (state.tab, state.scroll) = (Tab::Evidence, 0),
-        Verb::Close(_) => state.status_line = Some(Tone::Active.say("Closing…")),
-        Verb::Control(_) => {
-            (state.tab, state.status_line) =
-                (Tab::Evidence, Some(Tone::Active.say("Checking the base…")))
+        Command::Rewind(_) => wait("Looking…", None),
+        Command::ResumeRun(_) => wait("Looking…", Some("")),
+        Command::Close(_) => wait("Looking…", Some("Closing…")),
+        Command::Undo(_) => wait("Looking…", Some("Undoing…")),
+        Command::Collect(_) => wait("Looking…", Some("Deleting…")),
+        Command::PlanGoal(_) => wait(
+            "Starting an agent to plan…",
+            Some("An agent is planning. The run will ask for your approval."),
+        ),
+        Command::Land(_) | Command::RunChecks(_) => {
+            if matches!(request.command, Command::Land(_)) {
+                state.here.marked.clear();
+            }
+            state.tab = Tab::Evidence;
+            state.scroll = 0;
         }
-        Verb::Send { .. }
-        | Verb::SendFailure(_)
-        | Verb::SendComments(_)
-        | Verb::SendFeedback(_) => state.status_line = Some(Tone::Active.say("Sending…")),
-        Verb::Stop(_) => state.status_line = Some(Tone::Active.say("Stopping…")),
-        Verb::Restore(_) | Verb::Resume(..) | Verb::ResumeAll => {
-            state.status_line = Some(Tone::Active.say("Starting…"))
+        Command::CheckBase(_) => {
+            say("Checking the base…");
+            state.tab = Tab::Evidence;
         }
+        Command::RefreshPulls(_) => say("Asking GitHub…"),
+        Command::SendMessage(_)
+        | Command::SendFailure(_)
+        | Command::SendComments(_)
+        | Command::SendFeedback(_) => say("Sending…"),
+        Command::StopAgent(_) => say("Stopping…"),
+        Command::Restore(_) | Command::Resume(_) | Command::ResumeAll(_) => say("Starting…"),
         _ => {}
     }
-    Effect::Verb(verb)
+    Effect::send(request)
 }
 
 /// Looking at a lane's work counts as having seen it. Merely passing over its row does not.
@@ -340,7 +371,9 @@ pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
     let unseen = state
         .lane()
         .filter(|view| Attention::of(view) == Attention::Unseen)?;
-    Some(Effect::Verb(Verb::MarkSeen(unseen.lane().id)))
+    Some(Effect::send(MarkSeen {
+        lane: unseen.lane().id,
+    }))
 }
 
 pub fn scroll(state: &mut State, by: isize) {

@@ -48,7 +48,7 @@ pub fn sift(state: &mut State, from: ProjectNo, message: Message) -> Message {
             Done(Err(error))
         }
         Opened(_) | Ask(_) | Tasks(_) => {
-            state.form.busy = false;
+            state.form.sent.is_some() = false;
             Tick
         }
         Preview(..) | PreviewStalled | Diff(..) | Files(..) | History(..) | Turn(..) | Log(..)

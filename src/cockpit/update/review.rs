@@ -1,13 +1,17 @@
 //! The actions of reviewing, which mean something different in each tab.
 
 use super::perform::begin;
+use crate::api::Command;
+use crate::api::commands::{
+    CancelChecks, CheckBase, Checkpoint, MarkViewed, ReadBrief, ReadTurn, Rewind, SendComments,
+    SendFailure, SendFeedback, Tick,
+};
 use crate::cockpit::actions::Action;
-use crate::cockpit::dialog::{Confirm, Dialog, LogView};
-use crate::cockpit::message::{Effect, Verb};
+use crate::cockpit::dialog::{Dialog, LogView};
+use crate::cockpit::message::Effect;
 use crate::cockpit::state::{State, Tab};
 use crate::model::evidence::ledger::Reading;
 use crate::model::lane::comment::Comment;
-use crate::ops::review::provenance;
 use crate::present::tone::Tone;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
@@ -17,9 +21,9 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
         .files
         .get(browse.file_at)
         .filter(|_| state.tab == Tab::Files);
-    let verb = match (action, state.tab) {
+    let command: Command = match (action, state.tab) {
         (Action::SendBack, Tab::Changes) if !view.lane().comments.is_empty() => {
-            Verb::SendComments(lane)
+            SendComments { lane }.into()
         }
         (Action::SendBack, _)
             if view.is_published()
@@ -27,17 +31,22 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
                     .evidence()
                     .is_some_and(|reading| reading > Reading::Inconclusive) =>
         {
-            Verb::SendFeedback(lane)
+            SendFeedback { lane: lane.into() }.into()
         }
-        (Action::SendBack, _) => Verb::SendFailure(lane),
-        (Action::Control, _) => Verb::Control(lane),
-        (Action::CancelChecks, _) => Verb::CancelChecks(lane),
-        (Action::Checkpoint, _) => Verb::Checkpoint(lane),
+        (Action::SendBack, _) => SendFailure { lane }.into(),
+        (Action::Control, _) => CheckBase { lane }.into(),
+        (Action::CancelChecks, _) => CancelChecks { lane: lane.into() }.into(),
+        (Action::Checkpoint, _) => Checkpoint { lane: lane.into() }.into(),
+        (Action::Rewind, Tab::History) => Rewind {
+            lane: lane.into(),
+            checkpoint: browse.checkpoint()?,
+        }
+        .into(),
         (Action::Viewed, Tab::Changes) if browse.turn.is_none() => {
             let change = browse.change()?;
             let version = (view.lane().viewed.get(&change.path) != Some(&change.new))
                 .then(|| change.new.clone());
-            let verb = Verb::MarkViewed {
+            let mark = MarkViewed {
                 lane,
                 path: change.path.clone(),
                 version: version.clone(),
@@ -45,20 +54,24 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
             if version.is_some() {
                 turn_file(state, 1);
             }
-            verb
+            mark.into()
         }
-        (Action::Open, Tab::History) => Verb::ShowTurn(lane, browse.checkpoint()?),
+        (Action::Open, Tab::History) => ReadTurn {
+            lane,
+            checkpoint: browse.checkpoint()?,
+        }
+        .into(),
         (Action::Open, Tab::Files) if file?.content.is_some() => {
-            Verb::Edit(view.lane().opening.path.join(&file?.path))
+            return Some(Effect::Edit(view.lane().opening.path.join(&file?.path)));
         }
         (Action::Copy, Tab::Files) => return copy(state, file?.path.clone(), "the path"),
         (Action::Copy, Tab::Changes) => {
             return copy(state, browse.change()?.path.clone(), "the path");
         }
-        (Action::Copy, _) => Verb::CopyBrief(lane),
+        (Action::Copy, _) => ReadBrief { lane: lane.into() }.into(),
         _ => return in_place(state, action),
     };
-    Some(begin(state, verb))
+    Some(begin(state, command))
 }
 
 pub fn copy(state: &mut State, text: String, what: &str) -> Option<Effect> {
@@ -86,18 +99,6 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
                     text: text.unwrap_or_default(),
                 },
             ));
-        }
-        (Action::Rewind, Tab::History) => {
-            let (number, body) = (
-                state.browse.checkpoint()?,
-                Tone::Plain.lines(0, provenance::REWIND_EXPLANATION),
-            );
-            state.dialog = Some(Dialog::Confirm(Confirm::new(
-                format!("Rewind to checkpoint {number}"),
-                body,
-                "rewind",
-                Verb::Rewind(lane, number),
-            )));
         }
         (Action::OnlyUnread, _) => {
             (state.only_unread, state.tab, state.scroll) = (!state.only_unread, Tab::Changes, 0)
@@ -144,11 +145,11 @@ pub fn tick(state: &mut State, number: usize) -> Option<Effect> {
     let ledger = view.ledger()?;
     let ticked = !ledger.criteria.get(number.checked_sub(1)?)?.ticked;
     // Bound to the code that is on the screen, whatever has become of the worktree.
-    Some(Effect::Verb(Verb::Tick {
-        lane: view.lane().id,
-        number,
-        tree: ledger.tree.clone()?,
-        ticked,
+    Some(Effect::send(Tick {
+        lane: view.lane().id.into(),
+        criterion: number,
+        tree: Some(ledger.tree.clone()?),
+        is_met: ticked,
     }))
 }
 

@@ -13,7 +13,6 @@ use crate::cockpit::state::{State, Tab};
 use crate::model::agent::pane::State as AgentState;
 use crate::model::base::text;
 use crate::model::evidence::ledger::Reading;
-use crate::model::status::attention::Tally;
 use crate::model::workflow::event::{Ending, RunState};
 use crate::present::tone::Tone;
 
@@ -21,7 +20,7 @@ pub fn header(state: &State, area: Rect, buffer: &mut Buffer) {
     let closed = state.views().filter(|view| view.lane().is_closed()).count();
     let closed = (closed > 0).then(|| Tone::Faint.say(format!("{closed} closed")));
     let mut right = Line::default();
-    for phrase in Tally::of(state.views()).phrases().into_iter().chain(closed) {
+    for phrase in state.tally().phrases().into_iter().chain(closed) {
         right.extend((!right.spans.is_empty()).then(|| " · ".dim()));
         right.push_span(prose::span(&phrase));
     }
@@ -117,7 +116,7 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
                 true,
             ))
             .collect(),
-        (Some(Dialog::Preparing(words)), _) => vec![format!(" {words}").cyan()],
+        (Some(Dialog::Preparing(waiting)), _) => vec![format!(" {}", waiting.words).cyan()],
         (_, Some(status_line)) => {
             vec![Span::styled(
                 text::cut(&format!(" {}", status_line.text), room),

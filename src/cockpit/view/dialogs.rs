@@ -7,13 +7,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::{form, inbox, lists, prose, put, window};
+use crate::api::commands::describe_proposals;
 use crate::cockpit::actions::{ACTIONS, Action, Entry};
 use crate::cockpit::dialog::{Dialog, Palette, Wanted};
 use crate::cockpit::state::State;
 use crate::model::base::error::Error;
 use crate::model::base::text;
 use crate::model::lane::comment::Comment;
-use crate::ops::landing::land;
 use crate::present::tone::{Sentence, Tone};
 
 const WIDEST: u16 = 100;
@@ -88,7 +88,7 @@ fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
                 .map(|status| Sentence::new(0, [status.clone()]));
             prose::lines(
                 &status
-                    .chain(land::describe(&landing.proposals))
+                    .chain(describe_proposals(&landing.proposals))
                     .collect::<Vec<_>>(),
                 inner_width(state),
             )
@@ -127,10 +127,14 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             read(
                 &confirm.title,
                 confirm.scroll,
-                &[Some(("y", confirm.label)), other, Some(("Esc", "cancel"))]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>(),
+                &[
+                    Some(("y", confirm.label.as_str())),
+                    other,
+                    Some(("Esc", "cancel")),
+                ]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>(),
             )
         }
         Dialog::Landing(landing) => {

@@ -74,7 +74,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         }
         (chosen, _) => text::line(
             chosen
-                .and_then(|agent| agent.manifest.about.as_deref())
+                .and_then(|agent| agent.about.as_deref())
                 .unwrap_or_default(),
         )
         .dim(),
@@ -113,7 +113,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         0
     };
     fields.extend(vec![Line::default(); jotted_rows.into()]);
-    let outcome = if form.busy {
+    let outcome = if form.sent.is_some() {
         Tone::Active.lines(0, "Opening…")
     } else {
         form.error.iter().flat_map(dialogs::explain).collect()

@@ -7,12 +7,12 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
 use super::{dialogs, prose, put, window};
+use crate::api::commands::RuleRow;
 use crate::cockpit::dialog::MessageDraft;
 use crate::cockpit::inbox::Card;
 use crate::cockpit::state::State;
 use crate::model::agent::approval::{Form, Subject};
 use crate::model::base::text;
-use crate::ops::agents::rules::RuleRow;
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 

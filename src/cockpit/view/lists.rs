@@ -5,10 +5,10 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::{dialogs, prose, put, window};
+use crate::api::commands::TaskRow;
 use crate::cockpit::dialog::LogView;
 use crate::cockpit::state::State;
 use crate::model::base::text;
-use crate::ops::lanes::tasks::TaskRow;
 
 fn lead(selected: bool) -> Span<'static> {
     if selected { "▌" } else { " " }.cyan()

@@ -5,11 +5,11 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::{dialogs, prose, put, window};
+use crate::api::commands::Offer;
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::State;
 use crate::config::Param;
 use crate::model::base::text;
-use crate::ops::workflows::ritual::Offer;
 
 const LISTED: u16 = 7;
 

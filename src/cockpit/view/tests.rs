@@ -3,8 +3,11 @@ use std::sync::Arc;
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::*;
+use crate::api::commands::OpenLanes;
+use crate::api::live::{Roster, Update};
+use crate::api::{Body, Output};
 use crate::cockpit::graph::{GraphKey, Shown};
-use crate::cockpit::message::{Message, Roster};
+use crate::cockpit::message::{Exchange, Message};
 use crate::config::Settings;
 use crate::model::agent::pane::State as Agent;
 use crate::model::base::ids::{CommitId, LaneId, RunId, Timestamp};
@@ -32,18 +35,21 @@ fn cockpit(lanes: Vec<LaneView>) -> State {
 }
 
 fn tell(state: &mut State, lanes: Vec<LaneView>) {
-    let present = lanes.iter().map(|view| view.lane().id).collect();
     update(
         state,
-        Message::Lanes(Roster {
-            present,
+        Message::Live(Update::Lanes(Roster {
+            is_complete: true,
+            removed: Vec::new(),
             changed: lanes.iter().map(|view| view.lane_state.clone()).collect(),
-        }),
+        })),
     );
     for view in lanes {
         update(
             state,
-            Message::Reviewed(view.lane().id, view.review.unwrap()),
+            Message::Live(Update::Reviewed(
+                view.lane().id,
+                Box::new(view.review.unwrap()),
+            )),
         );
     }
 }
@@ -118,7 +124,14 @@ fn screens_at_80_by_24() {
 fn a_new_lane_is_selected_even_if_word_of_its_opening_comes_before_its_row() {
     let mut state = cockpit(usual());
     press(&mut state, "j");
-    update(&mut state, Message::Opened(Ok(LaneId(5))));
+    let fresh = sample::lane(5, "fresh", Agent::Working, Reading::NotRun)
+        .lane_state
+        .lane;
+    let exchange = Exchange {
+        request: OpenLanes::default().into(),
+        result: Ok(Body::Done(Box::new(Output::OpenLanes(vec![fresh])))),
+    };
+    update(&mut state, Message::Replied(Box::new(exchange)));
     update(&mut state, Message::Tick);
     tell(
         &mut state,

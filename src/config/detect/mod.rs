@@ -15,7 +15,7 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::survey::Survey;
 use super::Settings;
@@ -40,7 +40,7 @@ pub struct Detected {
 }
 
 /// Something that the project has, and that Sluice will not run.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub name: String,
     pub reason: String,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::Bridge;
 use super::rule::{self, Kind, Rule};
+use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Digest, LaneId, Timestamp};
 use crate::model::base::text;
 
@@ -129,6 +130,23 @@ pub enum Scope {
 }
 
 impl Answer {
+    /// Fails unless the operator has allowed the request or answered it. It gives the answer's
+    /// text, if that has any.
+    pub fn require(answer: Option<Self>) -> Result<String> {
+        match answer {
+            Some(Self::Allow) => Ok(String::new()),
+            Some(Self::Text { text }) => Ok(text),
+            Some(Self::Deny { reason }) => {
+                Err(Error::refused(format!("the request was denied. {reason}"))
+                    .hint("nothing was done; do not ask again unless told to"))
+            }
+            Some(Self::Pass) | None => Err(Error::inconclusive(
+                "the operator did not answer within five minutes",
+            )
+            .hint("nothing was done")),
+        }
+    }
+
     pub fn deny(reason: &str) -> Self {
         Self::Deny {
             reason: reason.into(),

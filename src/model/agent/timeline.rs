@@ -53,7 +53,7 @@ pub struct Content {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timeline {
     pub steps: Vec<Entry>,
     /// Set if the timeline was read from a saved session. It lists what such a session does not
@@ -61,7 +61,7 @@ pub struct Timeline {
     pub lost: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Option<Timestamp>,
     #[serde(flatten)]

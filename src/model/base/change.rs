@@ -9,7 +9,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::ids::BlobId;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: String,
     pub kind: ChangeKind,
@@ -17,13 +17,11 @@ pub struct FileChange {
     pub from: Option<String>,
     /// Absent for a binary file.
     pub lines: Option<LineCount>,
-    #[serde(skip)]
     pub old: Side,
-    #[serde(skip)]
     pub new: Side,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Added,
@@ -40,7 +38,7 @@ pub enum Side {
     Submodule(String),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineCount {
     pub added: usize,
     pub removed: usize,

@@ -95,3 +95,8 @@ impl Timestamp {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
 }
+
+impl LaneId {
+    /// For a request that comes from no lane. Real ids start at 1.
+    pub const NONE: Self = Self(0);
+}

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::base::change::{self, FileChange};
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 
 /// How a lane's present content would merge.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConflictForecast {
     /// The paths in which it conflicts with its base.
     pub base: Vec<String>,
@@ -22,7 +24,7 @@ pub struct ConflictForecast {
     pub unknown: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clash {
     pub lane: LaneId,
     pub name: String,

@@ -15,7 +15,7 @@ pub enum Occasion {
     Sync,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub number: usize,
     pub at: Timestamp,
@@ -23,6 +23,5 @@ pub struct Checkpoint {
     pub tree: TreeId,
     /// The tree differs from the checkpoint before. That does not say who changed it.
     pub differs: bool,
-    #[serde(skip)]
     pub ground: Option<CommitId>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::view::{LaneStatus, LaneView};
 use crate::model::agent::pane::{Pane, State};
@@ -93,7 +93,7 @@ impl Attention {
 }
 
 /// How many lanes need what.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub need_you: usize,
     pub approvals: usize,

@@ -6,4 +6,5 @@ pub mod probe;
 pub mod program;
 pub mod resume;
 pub mod rules;
+pub mod screens;
 pub mod send;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::agent::manifest::{Approvals, Bridge, Manifest};
 use crate::model::evidence::receipt::Exit;
@@ -15,14 +15,14 @@ use crate::process::local::LocalEnv;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probed {
     pub version: Option<String>,
     /// Sluice has been run against this version.
     pub tried: bool,
     /// Absent if Sluice cannot tell.
     pub logged_in: Option<bool>,
-    pub can: Vec<&'static str>,
+    pub can: Vec<String>,
 }
 
 pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
@@ -99,7 +99,7 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
     }
 }
 
-fn abilities(manifest: &Manifest) -> Vec<&'static str> {
+fn abilities(manifest: &Manifest) -> Vec<String> {
     let bridge = manifest.bridge();
     let bridged = bridge != Bridge::None;
     let knows_state = manifest.will_report() || manifest.screen.is_some();
@@ -117,7 +117,7 @@ fn abilities(manifest: &Manifest) -> Vec<&'static str> {
     ];
     all.into_iter()
         .filter(|(_, has)| *has)
-        .map(|(name, _)| name)
+        .map(|(name, _)| name.into())
         .collect()
 }
 

@@ -1,5 +1,7 @@
 //! `resume`: gives a lane whose agent has ended a new pane.
 
+use serde::{Deserialize, Serialize};
+
 use super::launch;
 use super::program::Program;
 use crate::config::Settings;
@@ -16,7 +18,7 @@ use crate::ops::project::configure::{Agent, Config};
 use crate::ops::{Project, status};
 use crate::tmux::Size;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     /// The agent's own conversation. An agent that never started gets its brief.
     Conversation,

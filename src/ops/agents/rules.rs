@@ -1,5 +1,7 @@
 //! `rules`: the standing permissions. Only a key on an approval card makes one.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::agent::rule::Rule;
 use crate::model::base::error::Result;
 use crate::model::base::ids::RuleId;
@@ -7,7 +9,7 @@ use crate::model::base::text;
 use crate::ops::Project;
 use crate::present::tone::{Phrase, Tone};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RuleRow {
     pub rule: Rule,
     /// Absent for a rule of the whole project.

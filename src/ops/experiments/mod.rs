@@ -6,6 +6,8 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, mpsc};
 
+use serde::{Deserialize, Serialize};
+
 use super::agents::program;
 use super::lanes::{close, tasks};
 use super::project::catalog;
@@ -32,7 +34,7 @@ pub struct Prepared {
     digest: Digest,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pace {
     pub parallel: usize,
     /// Run the trials again that ended in a fault.

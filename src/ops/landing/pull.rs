@@ -72,7 +72,7 @@ pub fn fork_owner(
 }
 
 /// So that the radar sees what others have merged. A failure leaves the last fetch.
-pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
+pub fn fetch_bases(project: &Project, lanes: &[LaneId], interrupt: &Interrupt) {
     let bases = lanes
         .iter()
         .filter_map(|lane| project.lane(*lane).ok())
@@ -80,7 +80,7 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId]) {
     for (remote, base) in bases.collect::<BTreeSet<_>>() {
         project
             .repo
-            .fetch(&remote, &base, &Interrupt::default())
+            .fetch(&remote, &base, interrupt)
             .or_log("fetch the base");
     }
 }

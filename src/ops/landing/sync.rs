@@ -3,6 +3,8 @@
 //! The result is worked out before anything is touched, so a conflict changes nothing unless that
 //! is asked for.
 
+use serde::{Deserialize, Serialize};
+
 use super::pull;
 use crate::config::Integrate;
 use crate::git::{Checkout, Marked, Merged, Replayed, Scratch, Wording, Work};
@@ -27,7 +29,7 @@ use crate::process::logging::OrLog;
 /// The message of the commit that holds uncommitted work while a merge is open.
 pub const BEFORE_A_MERGE: &str = "Work in progress, before a merge";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnConflict {
     Stop,
     /// Leave the merge open in the worktree.
@@ -36,7 +38,7 @@ pub enum OnConflict {
     Agent,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Synced {
     /// The name of what the lane was synced with.
     pub onto: String,

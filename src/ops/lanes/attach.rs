@@ -1,8 +1,10 @@
 //! `attach`: hands a terminal to a lane's window.
 
-use std::path::Path;
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
+use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::lane::{Event, Lane};
@@ -10,11 +12,26 @@ use crate::ops::agents::resume::{self, Start};
 use crate::ops::project::configure::{Config, back_key};
 use crate::ops::{Project, status};
 use crate::process::env;
+use crate::process::local::LocalEnv;
 use crate::tmux::{self, Key, Server, Size};
 
-/// The command to run on the terminal. A lane with no pane gets one: its agent's conversation, or a
-/// shell.
-pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
+/// A pane that is ready to be shown.
+#[derive(Serialize, Deserialize)]
+pub struct Attachment {
+    address: Address,
+    back_key: String,
+}
+
+impl Attachment {
+    /// The command to run on the terminal.
+    pub fn command(&self, local: &LocalEnv) -> Result<Command> {
+        let server = Server::new(local, &self.address.tmux_socket)?;
+        Ok(server.attach(&self.address, &Key::new(&self.back_key)))
+    }
+}
+
+/// A lane with no pane gets one: its agent's conversation, or a shell.
+pub fn prepare(project: &Project, id: LaneId, size: Size) -> Result<Attachment> {
     let local = project.local();
     if local.env.text(env::LANE_MARK) == Some(&project.mark(id)) {
         return Err(
@@ -41,8 +58,10 @@ pub fn command(project: &Project, id: LaneId, size: Size) -> Result<Command> {
         .ok_or_else(|| Error::inconclusive("the lane's pane ended as soon as it opened"))?;
     local.refresh_ssh_link();
     mark_seen(project, id)?;
-    let back = Key::new(back_key(Config::load(project, None)?.preferences()));
-    Ok(Server::new(local, &pane.address.tmux_socket)?.attach(&pane.address, &back))
+    Ok(Attachment {
+        address: pane.address,
+        back_key: back_key(Config::load(project, None)?.preferences()).into(),
+    })
 }
 
 /// Shows the lane in a new window of the tmux session that the operator is in.
@@ -62,26 +81,6 @@ pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
         lane.name(),
     ];
     tmux::open_in_users_session(local, lane.name(), &argv)
-}
-
-/// The operator's editor, on a file.
-pub fn editor(project: &Project, file: &Path) -> Result<Command> {
-    let env = &project.local().env;
-    let dir = file.parent().unwrap_or(file);
-    let words = env.text("VISUAL").or(env.text("EDITOR")).unwrap_or("vi");
-    let argv = shlex::split(words).filter(|argv| {
-        dir.is_dir()
-            && argv
-                .first()
-                .is_some_and(|program| env.find_program(program, dir).is_some())
-    });
-    let missing = || {
-        Error::refused(format!("cannot open {} with `{words}`", file.display()))
-            .hint("set EDITOR to an editor that is installed")
-    };
-    let mut command = env.command_in(&argv.ok_or_else(missing)?, dir);
-    command.arg(file);
-    Ok(command)
 }
 
 pub fn mark_seen(project: &Project, id: LaneId) -> Result<()> {

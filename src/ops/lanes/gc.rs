@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::{close, ignored_work};
 use crate::config::Settings;
 use crate::git::{Checkout, WorktreeLock};
@@ -21,7 +23,7 @@ use crate::process::disk;
 use crate::process::lock::{Lock, Purpose};
 use crate::process::logging::OrLog;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holding {
     pub lane: Lane,
     pub bytes: u64,
@@ -33,6 +35,7 @@ pub struct Holding {
     pub lock: Option<WorktreeLock>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Survey {
     pub lanes: Vec<Holding>,
     pub integration: u64,

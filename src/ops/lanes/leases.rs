@@ -81,6 +81,15 @@ impl Terms {
             .hint("`end_lease` gives a lease back, and the operator can then grant another"))
     }
 
+    /// Tells the panes that the terms name from any that replace them.
+    pub fn panes(&self) -> Result<Vec<Timestamp>> {
+        self.targets
+            .iter()
+            .chain([&self.holder])
+            .map(generation)
+            .collect()
+    }
+
     pub fn describe(&self) -> Vec<String> {
         let can: Vec<_> = self
             .can

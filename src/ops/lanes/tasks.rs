@@ -1,5 +1,7 @@
 //! `task`: the backlog.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::agent::brief;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Revision, TaskId};
@@ -8,7 +10,7 @@ use crate::model::lane::task::Task;
 use crate::ops::Project;
 use crate::present::tone::{Phrase, Tone};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRow {
     pub id: TaskId,
     pub task: Task,

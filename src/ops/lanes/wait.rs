@@ -3,6 +3,8 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
@@ -13,7 +15,7 @@ use crate::watch::Watch;
 /// On some systems a killed supervisor causes no file event, so the locks are also polled.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Until {
     State(State),
     /// Settled or exited, with the automatic checks over.

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::configure::{Config, Untrusted};
 use crate::config::workflow::{self, BUILT_IN, Known};
 use crate::config::{self, Source};
@@ -13,7 +15,7 @@ use crate::model::base::text;
 use crate::model::workflow::{Kind, Workflow};
 use crate::ops::Project;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Found {
     pub name: String,
     pub source: Source,

@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use crate::model::base::error::{Context, Error, Outcome, Result};
-use crate::model::base::ids::{CommitId, LaneId, RunId};
+use crate::model::base::ids::{LaneId, RunId};
 use crate::model::evidence::receipt::Asker;
-use crate::model::landing::Order;
 use crate::model::lane::history::Occasion;
 use crate::ops::ProjectLocation;
 use crate::process;
@@ -26,9 +25,6 @@ pub enum Job {
         selection: Selection,
         asker: Asker,
     },
-    Control {
-        lane: LaneId,
-    },
     Checkpoint {
         lane: LaneId,
         occasion: Occasion,
@@ -36,13 +32,8 @@ pub enum Job {
     Settle {
         lane: LaneId,
     },
-    Land(Vec<Order>),
-    Undo(Box<Undoing>),
     Flow {
         run: RunId,
-    },
-    Goal {
-        text: String,
     },
 }
 
@@ -51,13 +42,9 @@ impl Job {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Check { .. } => "check",
-            Self::Control { .. } => "control",
             Self::Checkpoint { .. } => "checkpoint",
             Self::Settle { .. } => "settle",
-            Self::Land(_) => "land",
-            Self::Undo(_) => "undo",
             Self::Flow { .. } => "flow",
-            Self::Goal { .. } => "goal",
         }
     }
 
@@ -77,23 +64,11 @@ impl Job {
 
     fn command(&self, location: &ProjectLocation) -> Result<std::process::Command> {
         let lane = match self {
-            Self::Check { lane, .. }
-            | Self::Settle { lane }
-            | Self::Control { lane }
-            | Self::Checkpoint { lane, .. } => Some(*lane),
-            Self::Land(orders) => orders.first().map(|order| order.lane),
-            Self::Undo(undoing) => Some(undoing.lane),
-            Self::Flow { .. } | Self::Goal { .. } => None,
+            Self::Check { lane, .. } | Self::Settle { lane } | Self::Checkpoint { lane, .. } => {
+                Some(*lane)
+            }
+            Self::Flow { .. } => None,
         };
-        let path = Layout::new(&location.common_dir).job_log(lane);
-        if let Some(folder) = path.parent() {
-            process::make_dir(folder)?;
-        }
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .context("cannot open the job's log")?;
         let text = serde_json::to_vec(&(location, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;
         // The description holds the environment, which is never stored, and may be more than a pipe
@@ -103,21 +78,49 @@ impl Job {
         } else {
             std::thread::spawn(move || pipe.write_all(&text));
         }
-        let mut command = location
-            .local
-            .env
-            .clone()
-            .outside_lane()
-            .command(&location.local.exe);
-        command
-            .arg(COMMAND)
-            .current_dir("/")
-            .stdin(input)
-            .stdout(Stdio::piped())
-            .stderr(log);
-        process::detach(&mut command);
+        let mut command = detached_command(location, COMMAND, lane)?;
+        command.stdin(input);
         Ok(command)
     }
+}
+
+/// Starts one of Sluice's hidden commands so that it outlives this process, and gives it `input`.
+pub fn start_detached(
+    location: &ProjectLocation,
+    name: &str,
+    input: &impl Serialize,
+) -> Result<std::process::Child> {
+    let text = serde_json::to_vec(input).context("cannot describe the job")?;
+    let mut command = detached_command(location, name, None)?;
+    let mut child = command
+        .stdin(Stdio::piped())
+        .spawn()
+        .context("cannot start the job")?;
+    if let Some(mut pipe) = child.stdin.take() {
+        pipe.write_all(&text).context("cannot describe the job")?;
+    }
+    Ok(child)
+}
+
+fn detached_command(
+    location: &ProjectLocation,
+    name: &str,
+    lane: Option<LaneId>,
+) -> Result<std::process::Command> {
+    let path = Layout::new(&location.common_dir).job_log(lane);
+    if let Some(folder) = path.parent() {
+        process::make_dir(folder)?;
+    }
+    let log = File::options().create(true).append(true).open(path);
+    let local = &location.local;
+    let mut command = local.env.clone().outside_lane().command(&local.exe);
+    command
+        .arg(name)
+        .current_dir("/")
+        .stdout(Stdio::piped())
+        .stderr(log.context("cannot open the job's log")?);
+    process::detach(&mut command);
+    Ok(command)
 }
 
 /// Dropping the future does not stop the job.
@@ -144,23 +147,4 @@ pub enum Selection {
     Due,
     /// A command that is not in the plan. It leaves a receipt, and does not move the ledger.
     Unplanned(Vec<String>),
-}
-
-/// The landings that an undo takes back, as the operator confirmed them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Undoing {
-    /// The last of `landed`.
-    pub lane: LaneId,
-    /// Each lane with its landed commit, oldest first.
-    pub landed: Vec<(LaneId, CommitId)>,
-    pub names: Vec<String>,
-    pub base: String,
-    pub tip: CommitId,
-    /// From before to after each unbroken run of those landings, oldest first.
-    pub spans: Vec<[CommitId; 2]>,
-    pub before: CommitId,
-    pub after: CommitId,
-    /// Why the branch cannot just be moved back.
-    pub revert: Option<String>,
-    pub anyway: Option<String>,
 }

@@ -9,6 +9,7 @@ pub mod projects;
 pub mod recovery;
 pub mod renames;
 pub mod secrets;
+pub mod service;
 
 use std::path::{Path, PathBuf};
 
@@ -45,6 +46,22 @@ pub struct Project {
 }
 
 impl ProjectLocation {
+    /// The project as it is seen from its main checkout.
+    pub fn primary(local: &LocalEnv, common_dir: PathBuf) -> Self {
+        Self {
+            local: local.clone(),
+            checkout: Repo::at(&common_dir)
+                .primary()
+                .map(|checkout| checkout.work_tree),
+            common_dir,
+        }
+    }
+
+    /// Opening a project that has been deleted would make its folders again.
+    pub fn exists(&self) -> bool {
+        Layout::new(&self.common_dir).journal().exists()
+    }
+
     pub fn open(&self) -> Result<Project> {
         crate::process::logging::start(&self.local.env);
         let layout = Layout::new(&self.common_dir);
@@ -187,12 +204,6 @@ impl Project {
         Ok(self.local().run_dir()?.join(self.mark(lane)))
     }
 
-    /// Where the cockpit that holds the approvals lock listens. It does not depend on anyone's
-    /// `TMUX_TMPDIR`.
-    pub fn approvals_socket(&self) -> Option<PathBuf> {
-        std::fs::read_link(self.layout.approvals_link()).ok()
-    }
-
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
         Ok(renames::follow_renames(
             self,
@@ -255,20 +266,6 @@ impl Project {
             return Err(Error::refused(cause).hint(hint));
         };
         self.lane(id)
-    }
-
-    /// Each named lane once, or with no names the lane that the command was given in.
-    pub fn find_all(&self, names: &[String]) -> Result<Vec<Lane>> {
-        if names.is_empty() {
-            return Ok(vec![self.find(None)?]);
-        }
-        let first_mentions = names
-            .iter()
-            .enumerate()
-            .filter(|(at, name)| !names[..*at].contains(name));
-        first_mentions
-            .map(|(_, name)| self.find(Some(name)))
-            .collect()
     }
 
     /// Whether a bare word should be read as something other than a lane's name.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::provenance;
 use crate::agents::sessions;
 use crate::model::agent::timeline::Timeline;
@@ -13,6 +15,7 @@ use crate::ops::status::{self, Content};
 use crate::present::comparison::{Layers, Likeness};
 
 /// An agent's run: a lane's, or one from a saved session.
+#[derive(Serialize, Deserialize)]
 pub struct Side {
     pub name: String,
     pub lane: Option<Lane>,

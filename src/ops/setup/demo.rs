@@ -7,6 +7,7 @@ use crate::model::base::error::{Context, Result};
 use crate::model::lane::Lane;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane::{self, NewLane};
+use crate::ops::project::service;
 use crate::ops::{Project, Reporter};
 use crate::process::local::LocalEnv;
 use crate::process::logging::OrLog;
@@ -87,6 +88,7 @@ impl Drop for Demo {
     fn drop(&mut self) {
         let project = &self.project;
         let local = self.project.local();
+        service::stop(&project.layout).or_log("stop the demo's service");
         let _landing_over = process::lock::Lock::take(&project.layout.landing_lock());
         for (lane, ..) in project.journal.directory().unwrap_or_default() {
             launch::stop(project, lane)

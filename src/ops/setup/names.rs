@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::config;
 use crate::model::base::error::Result;
 use crate::model::base::ids::Revision;
@@ -10,7 +12,7 @@ use crate::ops::project::catalog;
 use crate::ops::project::configure::Config;
 use crate::process::local::LocalEnv;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Lane,
     LaneOrPane,

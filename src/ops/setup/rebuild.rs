@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::git::{Checkout, LandingSearch, Repo};
 use crate::model::agent::brief::Brief;
@@ -17,9 +17,10 @@ use crate::model::landing::Landing;
 use crate::model::lane::task::{Task, TaskStatus};
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans, Provenance, Saved};
 use crate::ops::Project;
-use crate::ops::agents::launch;
+use crate::ops::agents::{launch, screens};
 use crate::ops::project::configure::Config;
 use crate::ops::project::openings::{remember, remembered};
+use crate::ops::project::service;
 use crate::ops::worktrees::folders;
 use crate::process::local::LocalEnv;
 use crate::process::{self, lock};
@@ -29,7 +30,7 @@ pub const EXPLANATION: &str = "A damaged journal is moved aside whole, and its l
      ended. Lanes come back from git with their files, branches and landings, and without their \
      receipts, history, messages or runs. No worktree or branch is changed.";
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Rebuilt {
     pub set_aside: Option<PathBuf>,
     pub lanes: Vec<String>,
@@ -53,17 +54,14 @@ struct Past {
 pub fn rebuild(local: &LocalEnv, dir: &Path) -> Result<Rebuilt> {
     let layout = Layout::new(&Repo::discover(dir)?.0.common_dir);
     let is_damaged = Journal::is_damaged(&layout)?;
-    if is_damaged
-        && [layout.approvals_lock(), layout.landing_lock()]
-            .iter()
-            .any(|path| lock::is_held(path))
-    {
+    if is_damaged && (screens::is_any_open(&layout) || lock::is_held(&layout.landing_lock())) {
         return Err(
             Error::refused("a cockpit or a landing still has the journal open")
                 .hint("quit the cockpit or wait for the landing, and try again"),
         );
     }
     let set_aside = if is_damaged {
+        service::stop(&layout)?;
         Some(Journal::set_aside(&layout)?)
     } else {
         None

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::flow::{self, Flow, control};
 use crate::config::{self, Param};
 use crate::model::base::error::{Context, Error, Result};
@@ -13,7 +15,6 @@ use crate::model::lane::{Isolation, Lane};
 use crate::model::workflow::Workflow;
 use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
 use crate::ops::agents::program;
-use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::project::catalog::{self, Found};
 use crate::ops::project::configure::{Config, Untrusted};
@@ -38,7 +39,7 @@ pub struct Launched {
 }
 
 /// A ritual as a list offers it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offer {
     pub found: Found,
     pub about: String,
@@ -261,22 +262,6 @@ impl Launched {
                 names.join(", ")
             ))
         })
-    }
-
-    /// Closes the lanes that were opened. They can be restored, so nothing is lost.
-    pub fn undo(&self, reporter: &mut Reporter) -> Result<()> {
-        for (location, lane) in self.lanes.iter().rev() {
-            close::close(&location.open()?, lane.id, true, reporter)?;
-        }
-        Ok(())
-    }
-}
-
-impl std::fmt::Debug for Launched {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list()
-            .entries(self.lanes.iter().map(|(_, lane)| lane.name()))
-            .finish()
     }
 }
 

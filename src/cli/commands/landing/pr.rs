@@ -1,13 +1,11 @@
 use super::land;
+use crate::api::commands::{Land, LandOptions, ProposeLanding, RefreshPulls, SendFeedback};
+use crate::api::{LaneRef, json};
 use crate::cli::commands::lanes::send;
-use crate::cli::output::{console, json};
+use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
-use crate::ops::landing::land::LandOptions;
-use crate::ops::landing::pull;
-use crate::ops::status;
 use crate::present::tone::Tone;
 use crate::present::wording;
 
@@ -30,50 +28,43 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = if args.feedback {
-        session.project_to_change()?
-    } else {
-        session.project()?
-    };
-    let lanes = project.find_all(&args.lanes)?;
+    let mut lanes = LaneRef::all(args.lanes);
     if args.feedback {
-        let [lane] = lanes.as_slice() else {
+        if lanes.len() > 1 {
             return Err(Error::refused("--feedback takes one lane").hint("name one"));
-        };
-        let message = pull::send_feedback(&project, lane.id, &mut session.reporter(false)?)?;
-        return send::report(session, &project, lane, message);
+        }
+        let lane = lanes.pop().unwrap_or_default();
+        return Ok(send::report(session, &session.run(SendFeedback { lane })?));
     }
     if args.status {
-        let mut reporter = session.reporter(false)?;
-        let fresh = |lane: &Lane| {
-            pull::refresh(&project, lane.id, &mut reporter)
-                .and_then(|_| status::view(&project, lane.id))
-        };
-        let views = lanes.iter().map(fresh).collect::<Result<Vec<_>>>()?;
+        let views = session.run(RefreshPulls { lanes })?;
         let row = |view: &LaneView| {
-            let url = view
-                .lane()
-                .pull
-                .as_ref()
-                .map_or("no pull request", |pull| &pull.url);
+            let pull = view.lane().pull.as_ref();
             [
                 Tone::Strong.say(view.lane().name()),
                 wording::pull(view),
-                Tone::Faint.say(url),
+                Tone::Faint.say(pull.map_or("no pull request", |pull| &pull.url)),
             ]
         };
-        session.console.result(
-            &json::lanes(&views),
-            &console::table(&views.iter().map(row).collect::<Vec<_>>()),
-        );
+        let rows: Vec<_> = views.iter().map(row).collect();
+        session
+            .console
+            .result(&json::lanes(&views), &console::table(&rows));
         return Ok(Outcome::Done);
     }
-    let options = LandOptions {
-        message: args.message,
-        pull: true,
-        draft: args.draft,
-        ..LandOptions::default()
-    };
-    let orders = land::confirm(session, &project, &lanes, &options, |_| Ok(()))?;
-    land::carry_out(session, &project, &orders, false)
+    let proposals = session.run(ProposeLanding {
+        lanes,
+        all_ready: false,
+        options: LandOptions {
+            message: args.message,
+            pull: true,
+            draft: args.draft,
+            ..LandOptions::default()
+        },
+    })?;
+    let landings = session.run(Land {
+        proposals,
+        shows_output: false,
+    })?;
+    Ok(land::report(session, &landings))
 }

@@ -1,9 +1,6 @@
-use serde::Serialize;
-
+use crate::api::commands::Undo;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::model::base::ids::CommitId;
-use crate::ops::landing::land;
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -19,37 +16,19 @@ pub struct Args {
     anyway: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Undone<'a> {
-    undone: &'a [String],
-    base: &'a str,
-    commit: &'a CommitId,
-    reverted: bool,
-}
-
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let lane = args
-        .lane
-        .map(|name| project.find(Some(&name)))
-        .transpose()?;
-    let undoing = land::propose_undo(&project, lane.map(|lane| lane.id), args.anyway)?;
-    session.confirm(&undoing.describe(), "Undo it?")?;
-    let commit = land::undo(&project, &undoing, &mut session.reporter(false)?)?;
-    let (undone, base) = (&undoing.names, &undoing.base);
+    let undone = session.run(Undo {
+        lane: args.lane.map(Into::into),
+        anyway: args.anyway,
+    })?;
+    let lanes = undone.undone.join(", ");
     let words = format!(
-        "Took back {}. {base} is at {}.",
-        undone.join(", "),
-        commit.short()
+        "Took back {lanes}. {} is at {}.",
+        undone.base,
+        undone.commit.short()
     );
-    session.console.result(
-        &Undone {
-            undone,
-            base,
-            commit: &commit,
-            reverted: undoing.revert.is_some(),
-        },
-        &Tone::Plain.lines(0, &words),
-    );
+    session
+        .console
+        .result(&undone, &Tone::Plain.lines(0, &words));
     Ok(())
 }

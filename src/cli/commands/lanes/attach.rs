@@ -1,9 +1,10 @@
 use std::os::unix::process::CommandExt;
 
+use super::show;
+use crate::api::commands::{Attach, AttachInWindow};
 use crate::cli::LaneArg;
 use crate::cli::session::Session;
 use crate::model::base::error::{Context, Result};
-use crate::ops::lanes::attach;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,12 +16,16 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let lane = project.find(args.lane.lane.as_deref())?;
+    let lane = args.lane.into();
     if args.window {
-        return attach::in_window(&project, &lane)
-            .and_then(|()| super::show::briefly(session, &project, lane.id, ""));
+        return show::briefly(session, session.run(AttachInWindow { lane })?, "");
     }
-    session.require_terminal("attaching")?;
-    Err(attach::command(&project, lane.id, session.size())?.exec()).context("cannot run tmux")
+    // An agent gets the better message from the command itself.
+    if session.caller.is_operator() {
+        session.require_terminal("attaching")?;
+    }
+    let mut tmux = session
+        .run(Attach { lane })?
+        .command(&session.caller.local)?;
+    Err(tmux.exec()).context("cannot run tmux")
 }

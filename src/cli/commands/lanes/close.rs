@@ -1,14 +1,9 @@
-use std::path::PathBuf;
-
-use serde::Serialize;
-
+use crate::api::commands::Close;
+use crate::api::{LaneRef, json};
+use crate::cli::output::progress::OnSignal;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::model::lane::Lane;
-use crate::ops::Reporter;
-use crate::ops::lanes::close;
 use crate::present::tone::Tone;
-use crate::process::interrupt::Interrupt;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,52 +14,23 @@ pub struct Args {
     pub no_hooks: bool,
 }
 
-#[derive(Serialize)]
-struct Closed<'a> {
-    name: &'a str,
-    trash: PathBuf,
-    dropped: Vec<String>,
-    survivors: Vec<u32>,
-}
-
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let lanes = project.find_all(&args.lanes)?;
-    lanes
-        .iter()
-        .try_for_each(|lane| close::refuse_unless_closable(&project, lane.id).map(drop))?;
-    let names: Vec<_> = lanes.iter().map(Lane::name).collect();
-    session.confirm(
-        &Tone::Faint.lines(0, close::EXPLANATION),
-        &format!("Close {}?", names.join(", ")),
-    )?;
+    let close = Close {
+        lanes: LaneRef::all(args.lanes),
+        runs_hooks: !args.no_hooks,
+    };
     // Given from the lane's own shell, the command hangs up its own terminal, and must still
     // finish.
-    let mut reporter = Reporter {
-        interrupt: Interrupt::default(),
-        ..session.reporter(false)?
-    };
-    let (mut report, mut lines) = (Vec::new(), Vec::new());
-    for lane in &lanes {
-        let (closed, name) = (
-            close::close(&project, lane.id, !args.no_hooks, &mut reporter)?,
-            lane.name(),
-        );
-        closed
-            .warning()
-            .inspect(|warning| session.console.aside(&Tone::Doubt.lines(0, warning)));
-        lines.extend(Tone::Plain.lines(
-            0,
-            &format!("Closed {name}. `sluice restore {name}` brings it back."),
-        ));
-        let survivors = closed.survivors.iter().map(|process| process.pid).collect();
-        report.push(Closed {
-            name,
-            trash: closed.saved.trash,
-            dropped: closed.saved.dropped,
-            survivors,
-        });
+    let closed = session.run_with(close, OnSignal::GoOn)?;
+    let mut lines = Vec::new();
+    for lane in &closed {
+        if let Some(warning) = &lane.warning {
+            session.console.aside(&Tone::Doubt.lines(0, warning));
+        }
+        let name = &lane.name;
+        let words = format!("Closed {name}. `sluice restore {name}` brings it back.");
+        lines.extend(Tone::Plain.lines(0, &words));
     }
-    session.console.result(&report, &lines);
+    session.console.result(&json::closed(&closed), &lines);
     Ok(())
 }

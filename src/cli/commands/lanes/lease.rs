@@ -1,9 +1,8 @@
-use crate::cli::output::{console, json};
+use crate::api::commands::{EndLease, ListLeases};
+use crate::api::json;
+use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::model::lane::lease::Lease;
-use crate::ops::lanes::leases;
-use crate::ops::status;
 use crate::present::tone::Tone;
 use crate::process;
 
@@ -15,36 +14,29 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.end.is_some() {
-        session.project_to_change()?
-    } else {
-        session.project()?
-    };
-    args.end
-        .map(|name| leases::end(&project, project.find(Some(&name))?.id))
-        .transpose()?;
-    let (mut views, mut rows, now) = (Vec::new(), Vec::new(), process::now());
-    for view in status::list_quickly(&project)? {
-        let Ok(lease) = Lease::of(&view.lane_state, now) else {
-            continue;
-        };
-        let can: Vec<_> = lease
+    if let Some(name) = args.end {
+        session.run(EndLease {
+            holder: name.into(),
+        })?;
+    }
+    let holders = session.run(ListLeases)?;
+    let mut rows = Vec::new();
+    for (view, lease) in &holders {
+        let capabilities: Vec<_> = lease
             .can
             .iter()
             .map(|capability| capability.word())
             .collect();
         rows.push([
             Tone::Strong.say(view.lane().name()),
-            Tone::Plain.say(lease.describe(now)),
-            Tone::Faint.say(can.join(", ")),
+            Tone::Plain.say(lease.describe(process::now())),
+            Tone::Faint.say(capabilities.join(", ")),
         ]);
-        views.push(view);
     }
-    session
-        .console
-        .result(&json::lanes(&views), &console::table(&rows));
-    if views.is_empty() && !session.console.wants_json {
-        session.console.note("No agent holds a lease.");
+    let lanes: Vec<_> = holders.iter().map(|(view, _)| json::lane(view)).collect();
+    session.console.result(&lanes, &console::table(&rows));
+    if holders.is_empty() {
+        session.console.remark("No agent holds a lease.");
     }
     Ok(())
 }

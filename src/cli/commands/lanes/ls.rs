@@ -1,8 +1,8 @@
-use crate::cli::output::{console, json};
+use crate::api::commands::ListLanes;
+use crate::api::json;
+use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::ops::setup::rebuild;
-use crate::ops::status;
 use crate::present::wording;
 use crate::process;
 
@@ -14,25 +14,25 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let (views, unreadable) = status::list(&project, args.all)?;
-    let rows: Vec<_> = views
+    let list = session.run(ListLanes {
+        with_closed: args.all,
+    })?;
+    let now = process::now();
+    let rows: Vec<_> = list
+        .lanes
         .iter()
-        .map(|view| wording::row(view, process::now()))
+        .map(|view| wording::row(view, now))
         .collect();
     session
         .console
-        .result(&json::lanes(&views), &console::table(&rows));
-    if views.is_empty() && unreadable.is_empty() && !session.console.wants_json {
-        match rebuild::lacking(&project) {
-            Some(error) => session.console.aside(&console::explain(&error)),
-            None => session
-                .console
-                .note("No lanes. `sluice new PROMPT` opens one."),
-        }
+        .result(&json::lanes(&list.lanes), &console::table(&rows));
+    if list.lanes.is_empty() && list.faults.is_empty() {
+        session
+            .console
+            .remark("No lanes. `sluice new PROMPT` opens one.");
     }
-    for damage in unreadable {
-        session.console.aside(&console::explain(&damage.into()));
+    for fault in &list.faults {
+        session.console.aside(&console::explain(fault));
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod attach;
 pub mod brief;
 pub mod close;
+pub mod events;
 pub mod gc;
 pub mod lease;
 pub mod ls;

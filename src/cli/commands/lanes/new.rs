@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use crate::cli::commands::setup::trust;
-use crate::cli::output::json;
-use crate::cli::request;
+use super::show;
+use crate::api::commands::{FindMissingAgent, ListChoices, NewLane, OpenLanes, Relation, Upon};
+use crate::api::{self, LaneRef, json};
 use crate::cli::session::{Session, one_of};
 use crate::config;
 use crate::model::agent::brief::PROMPT_LIMIT;
@@ -12,9 +12,6 @@ use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
 use crate::model::workflow::ritual::Seat;
-use crate::ops::lanes::new_lane::{self, NewLane, Upon};
-use crate::ops::project::configure::Config;
-use crate::ops::{Project, status};
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Args)]
@@ -88,68 +85,44 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    args.prompt
-        .as_deref()
-        .map(refuse_mistyped_option)
-        .transpose()?;
-    let prompt = match (args.prompt, args.prompt_file) {
-        (_, Some(file)) => read_prompt(session, &file)?,
-        (prompt, None) => prompt.unwrap_or_default(),
-    };
-    trust::offer(session, &project, args.base.as_deref())?;
-    let plan = args.plan.map(|file| session.dir.join(file));
-    if session.is_for_agent() {
-        let read = || {
-            plan.as_ref()
-                .map(|file| config::read_file(file, config::FILE_LIMIT))
-                .transpose()
-        };
-        let shown = read()?;
-        session.permit(&[&prompt, shown.as_deref().unwrap_or_default()])?;
-        if read()? != shown {
-            return Err(request::void());
+    let prompt = match (args.prompt, &args.prompt_file) {
+        (_, Some(file)) => read_prompt(session, file)?,
+        (Some(prompt), None) => {
+            refuse_mistyped_option(&prompt)?;
+            prompt
         }
-    }
-    let mut agents = if args.agent.is_empty() {
-        stand_in(session, &project, args.role.as_deref())?
+        (None, None) => String::new(),
+    };
+    let agents = if args.agent.is_empty() {
+        replacement_agent(session, args.role.clone())?
     } else {
         args.agent
     };
-    let upon = match (args.branch, args.adopt, args.on) {
-        (Some(branch), ..) => Upon::Branch(branch),
-        (_, Some(dir), _) => Upon::Worktree(session.dir.join(dir)),
-        (.., Some(parent)) => Upon::Lane(project.find(Some(&parent))?.id),
-        _ => Upon::Base,
+    let mut relation = args.on.map(|parent| Relation::StackedOn(parent.into()));
+    let mut upon = match (args.branch, args.adopt) {
+        (Some(branch), _) => Upon::Branch(branch),
+        (_, Some(dir)) => Upon::Worktree(session.caller.dir.join(dir)),
+        (None, None) => Upon::Base,
     };
-    let upon = match (args.isolation, upon) {
-        (Seat::Worktree, upon) => upon,
-        (Seat::Shared, upon) if agents.len() > 1 => upon,
-        (Seat::Shared, Upon::Base) => Upon::Pane(
-            project
-                .find(None)
-                .map_err(|error| error.hint("name several agents, or use `sluice pane add LANE`"))?
-                .id,
-            Tiling::Main,
-        ),
-        (Seat::None, Upon::Base) if args.base.is_none() => Upon::Checkout,
-        _ => {
+    let starts_from_base = matches!(upon, Upon::Base) && relation.is_none();
+    match args.isolation {
+        Seat::Worktree => {}
+        Seat::Shared if agents.len() > 1 => {}
+        Seat::Shared if starts_from_base => {
+            relation = Some(Relation::PaneOf(LaneRef::Here, Tiling::Main));
+        }
+        Seat::None if starts_from_base && args.base.is_none() => upon = Upon::Checkout,
+        Seat::Shared | Seat::None => {
             return Err(
                 Error::refused("that start needs a worktree of the lane's own")
                     .hint("leave out --isolation"),
             );
         }
-    };
-    let sharing = if args.isolation == Seat::Shared {
-        agents.split_off(agents.len().min(1))
-    } else {
-        Vec::new()
-    };
+    }
     let request = NewLane {
         upon,
         task: args.task.map(TaskId),
         prepare_only: args.no_start,
-
         role: args.role,
         model: args.model,
         read_only: args.read_only,
@@ -159,75 +132,40 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         name: args.name,
         agents,
         base: args.base,
-        plan,
-        size: session.size(),
+        plan: args.plan,
         ..NewLane::default()
     };
-    let mut reporter = session.reporter(false)?;
-    let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
-    if let Some(local) = lanes.first().filter(|_| !sharing.is_empty()) {
-        let panes = NewLane {
-            agents: sharing,
-            name: None,
-            upon: Upon::Pane(local.id, Tiling::Main),
-            ..request
-        };
-        lanes.extend(
-            new_lane::open(&project, &panes, &mut reporter).map_err(|error| {
-                error.during(format_args!(
-                    "opened {}, but not its further panes",
-                    local.name()
-                ))
-            })?,
-        );
-    }
-    // Only the JSON says anything that takes a snapshot.
-    let views = lanes
-        .iter()
-        .filter(|_| session.console.wants_json)
-        .map(|lane| status::view(&project, lane.id))
-        .collect::<Result<Vec<_>>>()?;
-    session.console.result(
-        &json::lanes(&views),
-        &lanes.iter().map(opened).collect::<Vec<_>>(),
-    );
-    if lanes
-        .iter()
-        .any(|lane| lane.plan().checks.is_empty() && lane.parent_lane().is_none())
-        && !session.console.wants_json
-    {
-        session.console.note(
-            "It has no checks. `sluice init` finds the project's, and `sluice replan` gives \
-             them to it.",
+    let lanes = session.run(OpenLanes {
+        request,
+        relation,
+        shares_worktree: args.isolation == Seat::Shared,
+    })?;
+
+    let views = show::views_for_json(session, lanes.iter().map(|lane| lane.id))?;
+    let lines: Vec<_> = lanes.iter().map(opened).collect();
+    session.console.result(&json::lanes(&views), &lines);
+    let has_no_checks = |lane: &Lane| lane.plan().checks.is_empty() && lane.parent_lane().is_none();
+    if lanes.iter().any(has_no_checks) {
+        session.console.remark(
+            "The lane has no checks. `sluice init` finds the project's, and `sluice replan` gives \
+             them to the lane.",
         );
     }
     Ok(())
 }
 
-/// If the role's agent is not installed, a person is asked which to use. Without one, opening
-/// refuses.
-fn stand_in(session: &Session, project: &Project, role: Option<&str>) -> Result<Vec<String>> {
+/// If the role's agent is not installed, a person is asked which to use. Without a person, opening
+/// the lane refuses.
+fn replacement_agent(session: &Session, role: Option<String>) -> Result<Vec<String>> {
     if !session.can_ask() {
         return Ok(Vec::new());
     }
-    let (config, top) = (Config::load(project, None)?, project.top());
-    let missing = config
-        .role(role)?
-        .agent
-        .and_then(|name| config.agent(&session.local, &top, Some(&name)).err());
-    let Some(missing) = missing else {
+    let Some(missing) = session.run(FindMissingAgent { role })? else {
         return Ok(Vec::new());
     };
-    let agents = config.agents(&session.local, &top)?;
-    let installed: Vec<_> = agents
-        .iter()
-        .filter(|agent| agent.installed)
-        .map(|agent| agent.name.as_str())
-        .collect();
-    let answer = session.answer(&format!(
-        "{missing}. Use which of {}?",
-        installed.join(", ")
-    ))?;
+    let installed = session.run(ListChoices)?.agents;
+    let names: Vec<_> = installed.iter().map(|agent| agent.name.as_str()).collect();
+    let answer = session.answer(&format!("{missing}. Use which of {}?", names.join(", ")))?;
     if answer.is_empty() {
         Err(missing)
     } else {
@@ -252,9 +190,13 @@ pub fn refuse_mistyped_option(word: &str) -> Result<()> {
 
 fn read_prompt(session: &Session, file: &Path) -> Result<String> {
     if file == Path::new("-") {
-        return session.input("the prompt");
+        return session.text_or_input("-", "the prompt");
     }
-    config::read_file(&session.dir.join(file), PROMPT_LIMIT)
+    // This process can read what the sandbox cannot.
+    if session.caller.is_confined() {
+        return Err(api::out_of_reach());
+    }
+    config::read_file(&session.caller.dir.join(file), PROMPT_LIMIT)
 }
 
 pub fn opened(lane: &Lane) -> Sentence {

@@ -1,10 +1,9 @@
 use super::show;
+use crate::api::commands::{ArrangePane, ClosePane, NewLane, OpenLanes, Relation};
 use crate::cli::session::{Session, one_of};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Showing;
-use crate::ops::lanes::new_lane::{self, NewLane, Upon};
-use crate::ops::lanes::{close, panes};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -43,12 +42,11 @@ pub enum Command {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
-    let project = session.project_to_change()?;
-    let find = |name: &str| project.find(Some(name));
-    let arrange = |name: &str, showing| {
-        panes::arrange(&project, find(name)?.id, showing).and_then(|()| find(name))
+    let arrange = |name: String, showing| {
+        let pane = name.into();
+        session.run(ArrangePane { pane, showing })
     };
-    let (pane, done) = match command {
+    let (pane, state) = match command {
         Command::Add {
             lane,
             prompt,
@@ -59,46 +57,34 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             command,
             layout,
         } => {
-            let (agents, upon) = (
-                Vec::from_iter(agent.or(command.as_ref().map(|_| "shell".into()))),
-                Upon::Pane(find(&lane)?.id, layout),
-            );
+            let agent = if command.is_some() {
+                Some("shell".into())
+            } else {
+                agent
+            };
             let request = NewLane {
                 prompt: prompt.unwrap_or_default(),
                 name,
-                agents,
+                agents: Vec::from_iter(agent),
                 role,
                 read_only,
                 command,
-                upon,
-                size: session.size(),
                 ..NewLane::default()
             };
-            (
-                new_lane::open(&project, &request, &mut session.reporter(false)?)?
-                    .pop()
-                    .ok_or_else(|| Error::refused("no pane was opened"))?,
-                "open",
-            )
+            let mut opened = session.run(OpenLanes {
+                request,
+                relation: Some(Relation::PaneOf(lane.into(), layout)),
+                shares_worktree: false,
+            })?;
+            let pane = opened
+                .pop()
+                .ok_or_else(|| Error::refused("no pane was opened"))?;
+            (pane, "open")
         }
-        Command::Hide { pane } => (arrange(&pane, Showing::Hidden)?, "hidden"),
-        Command::Pin { pane } => (arrange(&pane, Showing::Pinned)?, "pinned"),
-        Command::Show { pane } => (arrange(&pane, Showing::Usual)?, "shown"),
-        Command::Close { pane } => {
-            let pane = Some(find(&pane)?)
-                .filter(|pane| pane.parent_lane().is_some())
-                .ok_or_else(|| {
-                    Error::refused(format!("{pane} is a whole lane"))
-                        .hint("`sluice close` closes it")
-                })?;
-            close::close(&project, pane.id, false, &mut session.reporter(false)?)?;
-            (pane, "closed")
-        }
+        Command::Hide { pane } => (arrange(pane, Showing::Hidden)?, "hidden"),
+        Command::Pin { pane } => (arrange(pane, Showing::Pinned)?, "pinned"),
+        Command::Show { pane } => (arrange(pane, Showing::Usual)?, "shown"),
+        Command::Close { pane } => (session.run(ClosePane { pane: pane.into() })?, "closed"),
     };
-    show::briefly(
-        session,
-        &project,
-        pane.id,
-        &format!("{} is {done}", pane.name()),
-    )
+    show::briefly(session, pane.id, &format!("{} is {state}", pane.name()))
 }

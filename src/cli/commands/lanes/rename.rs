@@ -1,7 +1,7 @@
 use super::show;
+use crate::api::commands::Rename;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::ops::lanes::rename;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -10,17 +10,15 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change()?;
-    let lane = rename::rename(&project, project.find(Some(&args.lane))?.id, &args.new_name)?;
-    show::briefly(
-        session,
-        &project,
-        lane.id,
-        &format!(
-            "{} is now {}, on the branch {}",
-            args.lane,
-            lane.name(),
-            lane.opening.branch
-        ),
-    )
+    let lane = session.run(Rename {
+        lane: args.lane.clone().into(),
+        new_name: args.new_name,
+    })?;
+    let branch = &lane.opening.branch;
+    let words = format!(
+        "{} is now {}, on the branch {branch}",
+        args.lane,
+        lane.name()
+    );
+    show::briefly(session, lane.id, &words)
 }

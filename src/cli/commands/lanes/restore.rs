@@ -1,7 +1,7 @@
 use super::show;
+use crate::api::commands::{Restore, Restored};
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::ops::lanes::restore;
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -11,19 +11,16 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change()?;
-    let lane = project.find(Some(&args.lane))?;
-    for note in restore::restore(&project, lane.id, session.size())? {
-        session.console.aside(&Tone::Doubt.lines(0, &note));
+    let Restored { lane, warnings } = session.run(Restore {
+        lane: args.lane.into(),
+    })?;
+    for warning in warnings {
+        session.console.aside(&Tone::Doubt.lines(0, &warning));
     }
-    show::briefly(
-        session,
-        &project,
-        lane.id,
-        &format!(
-            "Restored {} in {}",
-            lane.name(),
-            lane.opening.path.display()
-        ),
-    )
+    let words = format!(
+        "Restored {} in {}",
+        lane.name(),
+        lane.opening.path.display()
+    );
+    show::briefly(session, lane.id, &words)
 }

@@ -1,11 +1,10 @@
 use super::show;
+use crate::api::commands::{Resume, ResumeAll, Start};
+use crate::api::json;
 use crate::cli::LaneArg;
-use crate::cli::commands::setup::trust;
-use crate::cli::output::{console, json};
+use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::ops::agents::resume::{self, Start};
-use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -21,50 +20,42 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = session.project_to_change()?;
-    trust::offer(session, &project, None)?;
     if args.all {
-        return all(session, &project);
+        return all(session);
     }
-    let lane = project.find(args.lane.lane.as_deref())?;
-    resume::resume(
-        &project,
-        lane.id,
-        if args.fresh {
+    let lane = session.run(Resume {
+        lane: args.lane.into(),
+        start: if args.fresh {
             Start::Afresh
         } else {
             Start::Conversation
         },
-        session.size(),
-    )?;
-    show::briefly(
-        session,
-        &project,
-        lane.id,
-        &format!("Started {} in {}", lane.opening.agent, lane.name()),
-    )?;
+    })?;
+    let words = format!("Started {} in {}", lane.opening.agent, lane.name());
+    show::briefly(session, lane.id, &words)?;
     Ok(Outcome::Done)
 }
 
 /// Fails if any lane could not be resumed, after it has tried them all.
-fn all(session: &Session, project: &Project) -> Result<Outcome> {
+fn all(session: &Session) -> Result<Outcome> {
+    let results = session.run(ResumeAll)?;
     let mut outcome = Outcome::Done;
-    let (mut views, mut lines) = (Vec::new(), Vec::new());
-    for (lane, resumed) in resume::resume_all(project, session.size())? {
+    let mut lines = Vec::new();
+    for (lane, resumed) in &results {
         match resumed {
             Ok(()) => lines.extend(Tone::Plain.lines(0, &format!("Resumed {}", lane.name()))),
             Err(error) => {
                 outcome = error.outcome;
                 session
                     .console
-                    .aside(&console::explain(&error.during(lane.name())));
+                    .aside(&console::explain(&error.clone().during(lane.name())));
             }
         }
-        views.push(status::view(project, lane.id)?);
     }
-    if views.is_empty() {
+    if results.is_empty() {
         lines.extend(Tone::Plain.lines(0, "No agent has lost its pane."));
     }
+    let views = show::views_for_json(session, results.iter().map(|(lane, _)| lane.id))?;
     session.console.result(&json::lanes(&views), &lines);
     Ok(outcome)
 }

@@ -1,17 +1,10 @@
-use serde::Serialize;
-
 use super::{new, show};
+use crate::api::commands::{FindLane, SendMessage, Sent, StopAgent};
+use crate::api::{LaneRef, json};
 use crate::cli::LaneArg;
-use crate::cli::output::json;
 use crate::cli::session::Session;
-use crate::model::agent::message::Fate;
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::model::base::ids::MessageId;
 use crate::model::base::text;
-use crate::model::lane::Lane;
-use crate::model::status::view::LaneView;
-use crate::ops::agents::send;
-use crate::ops::{Project, status};
 use crate::present::wording;
 
 #[derive(clap::Args)]
@@ -28,75 +21,50 @@ pub struct Args {
     steer: bool,
 }
 
-impl Args {
-    pub fn text(&self) -> &str {
-        self.second.as_ref().unwrap_or(&self.first)
-    }
-}
-
-#[derive(Serialize)]
-struct Sent<'a> {
-    lane: &'a str,
-    #[serde(flatten)]
-    message: json::Message<'a>,
-}
-
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = session.project()?;
-    new::refuse_mistyped_option(args.text())?;
-    if args.second.is_none() && project.find(Some(&args.first)).is_ok() {
+    let (lane, text) = match args.second {
+        Some(text) => (LaneRef::Named(args.first), text),
+        None => (LaneRef::Here, args.first),
+    };
+    new::refuse_mistyped_option(&text)?;
+    if lane == LaneRef::Here
+        && session
+            .run(FindLane {
+                lane: text.clone().into(),
+            })
+            .is_ok()
+    {
         return Err(Error::refused("the message is missing").hint("give it after the lane's name"));
     }
-    let lane = project.find(args.second.as_ref().map(|_| args.first.as_str()))?;
-    let text = if args.text() == "-" {
-        session.input("the message")?
-    } else {
-        args.text().to_owned()
-    };
-    session.permit(&[&text])?;
-    let id = send::send(&project, lane.id, &text, args.steer)?;
-    report(session, &project, &lane, id)
+    let sent = session.run(SendMessage {
+        lane,
+        text: session.text_or_input(&text, "the message")?,
+        steer: args.steer,
+    })?;
+    Ok(report(session, &sent))
 }
 
 /// Says what became of a message.
-pub fn report(session: &Session, project: &Project, lane: &Lane, id: MessageId) -> Result<Outcome> {
-    let mut view = LaneView::new(status::state_of(project, lane.id)?, None);
-    view.lane_state
-        .lane
-        .outbox
-        .0
-        .retain(|message| message.id == id);
-    let message = view
-        .lane()
-        .outbox
-        .get(id)
-        .ok_or_else(|| Error::inconclusive("later messages have hidden this one's fate"))?;
-    session.console.result(
-        &Sent {
-            lane: lane.name(),
-            message: json::message(message, &view),
-        },
-        &wording::messages(&view),
-    );
-    Ok(match message.fate {
-        Fate::Queued | Fate::Accepted => Outcome::Done,
-        Fate::Refused(_) => Outcome::Negative,
-        Fate::Unknown => Outcome::Inconclusive,
-    })
+pub fn report(session: &Session, sent: &Sent) -> Outcome {
+    session
+        .console
+        .result(&json::sent(sent), &wording::messages(&sent.view));
+    sent.outcome()
 }
 
 pub fn stop(session: &Session, args: LaneArg) -> Result<()> {
-    let project = session.project_to_change()?;
-    let lane = project.find(args.lane.as_deref())?;
-    let withdrawn = match send::stop(&project, lane.id)? {
-        0 => String::new(),
-        count => format!(", and {} withdrawn", text::count(count, "queued message")),
-    };
-    let state = status::state_of(&project, lane.id)?.status().state;
-    show::briefly(
-        session,
-        &project,
-        lane.id,
-        &format!("{} is {}{withdrawn}", lane.name(), state.word()),
-    )
+    let stopped = session.run(StopAgent { lane: args.into() })?;
+    let lane = &stopped.lane_state.lane;
+    let mut words = format!(
+        "{} is {}",
+        lane.name(),
+        stopped.lane_state.status().state.word()
+    );
+    if stopped.withdrawn > 0 {
+        words += &format!(
+            ", and {} withdrawn",
+            text::count(stopped.withdrawn, "queued message")
+        );
+    }
+    show::briefly(session, lane.id, &words)
 }

@@ -1,7 +1,6 @@
+use crate::api::commands::CountLanes;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
-use crate::model::status::attention::Tally;
-use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -12,19 +11,9 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    // A status bar runs this in every repository that its user visits, and should leave no journal
-    // in them.
-    let views = if args.line && !Project::exists(&session.dir) {
-        Ok(Vec::new())
-    } else {
-        session
-            .project()
-            .and_then(|project| status::list_quickly(&project))
-    };
-    let tally = match views {
-        Err(_) if args.line => Tally::default(),
-        views => Tally::of(&views?),
-    };
+    let tally = session.run(CountLanes {
+        for_status_bar: args.line,
+    })?;
     let parts: Vec<_> = tally
         .phrases()
         .into_iter()

@@ -2,15 +2,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::api::commands::{ListTasks, SaveTask, TaskRow};
 use crate::cli::output::console;
 use crate::cli::session::Session;
-use crate::config::{self, Source};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TaskId;
 use crate::model::base::text;
 use crate::model::lane::task::TaskStatus;
-use crate::ops::lanes::tasks::{self, TaskRow};
-use crate::ops::project::configure::Config;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -67,60 +65,47 @@ fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
-    let project = session.project()?;
-    let (id, prompt, file, status) = match command {
-        Command::Ls { all } => {
-            let mut listed = tasks::list(&project)?;
-            listed.retain(|listed| all || listed.task.status <= TaskStatus::Doing);
-            let rows: Vec<_> = listed.iter().map(TaskRow::row).collect();
-            session.console.result(
-                &listed.iter().map(json).collect::<Vec<_>>(),
-                &console::table(&rows),
-            );
-            return Ok(());
-        }
-        Command::Add { prompt, plan } => (None, Some(prompt), plan, None),
-        Command::Edit { task, prompt, plan } => (Some(TaskId(task)), prompt, plan, None),
-        Command::Status { task, status } => {
-            let unknown = || {
-                Error::refused(format!("`{status}` is no status")).hint(text::suggest(
-                    &status,
-                    &TaskStatus::ALL.map(TaskStatus::word),
-                ))
-            };
-            (
-                Some(TaskId(task)),
-                None,
-                None,
-                Some(
-                    TaskStatus::ALL
-                        .into_iter()
-                        .find(|known| known.word() == status)
-                        .ok_or_else(unknown)?,
-                ),
-            )
-        }
+    let save = match command {
+        Command::Ls { all } => return list(session, all),
+        Command::Add { prompt, plan } => SaveTask {
+            prompt: Some(prompt),
+            plan,
+            ..SaveTask::default()
+        },
+        Command::Edit { task, prompt, plan } => SaveTask {
+            task: Some(TaskId(task)),
+            prompt,
+            plan,
+            status: None,
+        },
+        Command::Status { task, status } => SaveTask {
+            task: Some(TaskId(task)),
+            status: Some(parse_status(&status)?),
+            ..SaveTask::default()
+        },
     };
-    let source = file
-        .map(|file| Source::read(&session.dir.join(file)))
-        .transpose()?;
-    let plan = source
-        .as_ref()
-        .map(|source| config::read_plan(source, &Config::load(&project, None)?.preferences().plan))
-        .transpose()?;
-    session.permit(&[source.as_ref().map_or("", |source| &source.text)])?;
-    let id = tasks::save(&project, id, |task| {
-        task.prompt = prompt.unwrap_or(std::mem::take(&mut task.prompt));
-        task.plan = plan.unwrap_or(std::mem::take(&mut task.plan));
-        task.status = status.unwrap_or(task.status);
-    })?;
-    for listed in tasks::list(&project)?
-        .iter()
-        .filter(|listed| listed.id == id)
-    {
-        session
-            .console
-            .result(&json(listed), &console::table(&[listed.row()]));
-    }
+    let saved = session.run(save)?;
+    session
+        .console
+        .result(&json(&saved), &console::table(&[saved.row()]));
     Ok(())
+}
+
+fn list(session: &Session, all: bool) -> Result<()> {
+    let mut listed = session.run(ListTasks)?;
+    listed.retain(|row| all || row.task.status <= TaskStatus::Doing);
+    let rows: Vec<_> = listed.iter().map(TaskRow::row).collect();
+    let tasks: Vec<_> = listed.iter().map(json).collect();
+    session.console.result(&tasks, &console::table(&rows));
+    Ok(())
+}
+
+fn parse_status(word: &str) -> Result<TaskStatus> {
+    let found = TaskStatus::ALL
+        .into_iter()
+        .find(|known| known.word() == word);
+    found.ok_or_else(|| {
+        let hint = text::suggest(word, &TaskStatus::ALL.map(TaskStatus::word));
+        Error::refused(format!("`{word}` is no status")).hint(hint)
+    })
 }

@@ -1,13 +1,11 @@
 use std::time::Duration;
 
 use super::show;
+use crate::api::commands::{Until, WaitForLane};
 use crate::cli::LaneArg;
-use crate::cli::session::Session;
+use crate::cli::session::{Session, one_of};
 use crate::model::agent::pane::State;
-use crate::model::base::error::{Error, Result};
-use crate::model::base::text;
-use crate::ops::lanes::wait::{self, Until};
-use crate::ops::status;
+use crate::model::base::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,21 +27,11 @@ pub struct Args {
 }
 
 fn until(word: &str) -> Result<Until, String> {
-    let known: Vec<_> = State::ALL
-        .iter()
+    let mut known: Vec<_> = (State::ALL.iter())
         .map(|state| (state.word(), Until::State(*state)))
-        .chain([("checked", Until::Checked)])
         .collect();
-    let found = known
-        .iter()
-        .find(|(name, _)| *name == word)
-        .map(|(_, until)| *until);
-    found.ok_or_else(|| {
-        text::suggest(
-            word,
-            &known.iter().map(|(name, _)| *name).collect::<Vec<_>>(),
-        )
-    })
+    known.push(("checked", Until::Checked));
+    one_of(&known, word)
 }
 
 fn seconds(word: &str) -> Result<Duration, &'static str> {
@@ -55,48 +43,17 @@ fn seconds(word: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let lane = project.find(args.lane.lane.as_deref())?;
-    let state = wait::wait(&project, lane.id, &args.until, args.timeout)?;
-    let is_checked = args.until.contains(&Until::Checked) && state.is_at_rest();
-    let view = is_checked
-        .then(|| status::view(&project, lane.id).ok())
-        .flatten();
-    let ledger = view.as_ref().and_then(|view| view.ledger());
-    // A hold is an answer in itself, and may be the very reason that a check was not run.
-    let mut checks = ledger
-        .iter()
-        .filter(|ledger| ledger.holds.is_empty())
-        .flat_map(|ledger| &ledger.checks);
-    if let Some(check) = checks.find(|check| check.could_not_start()) {
-        let reason = check.reason.as_deref().unwrap_or_default();
-        return Err(Error::inconclusive(format!(
-            "the check `{}` of {} {reason}",
-            check.name,
-            lane.name()
-        ))
-        .hint(format!(
-            "fix the cause, then run `sluice check {}`",
-            lane.name()
-        )));
+    let waited = session.run(WaitForLane {
+        lane: args.lane.into(),
+        until: args.until,
+        timeout: args.timeout,
+    })?;
+    let mut words = format!("{} is {}", waited.lane.name(), waited.state.word());
+    if let Some(ledger) = &waited.ledger {
+        words += &format!("; its evidence reads {}", ledger.worst().word());
+        if !ledger.holds.is_empty() {
+            words += ", and it is held";
+        }
     }
-    let verdict = ledger.map(|ledger| {
-        let held = if ledger.holds.is_empty() {
-            ""
-        } else {
-            ", and it is held"
-        };
-        format!("; its evidence reads {}{held}", ledger.worst().word())
-    });
-    show::briefly(
-        session,
-        &project,
-        lane.id,
-        &format!(
-            "{} is {}{}",
-            lane.name(),
-            state.word(),
-            verdict.unwrap_or_default()
-        ),
-    )
+    show::briefly(session, waited.lane.id, &words)
 }

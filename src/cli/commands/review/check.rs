@@ -1,18 +1,13 @@
-use serde::Serialize;
-
 use super::evidence;
+use crate::api::commands::{CancelChecks, RunChecks};
+use crate::api::json;
 use crate::cli::commands::lanes::show;
-use crate::cli::output::json;
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::model::evidence::plan::Check;
-use crate::model::evidence::receipt::{Asker, Receipt, Verdict};
-use crate::ops::checks::check::{self, Checked};
-use crate::ops::landing::land;
-use crate::ops::project::job::Selection;
+use crate::model::evidence::receipt::{Receipt, Verdict};
 use crate::present::tone::{Sentence, Tone};
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// The lane's name. Inside its worktree this may be left out
     lane: Option<String>,
@@ -32,94 +27,27 @@ pub struct Args {
     verbose: bool,
 }
 
-#[derive(Serialize)]
-struct CheckReport<'a> {
-    #[serde(flatten)]
-    ledger: json::Ledger<'a>,
-    runs: Vec<json::Receipt<'a>>,
-}
-
-impl Args {
-    pub fn of(names: Vec<String>) -> Self {
-        Self {
-            names,
-            ..Self::default()
-        }
-    }
-}
-
-pub fn run(session: &Session, mut args: Args) -> Result<Outcome> {
-    let unplanned = !args.command.is_empty();
-    let project = session.project()?;
-    if unplanned || args.cancel || session.is_for_agent_of_another(&project) {
-        session.permit(&[])?;
-    }
-    if let Some(name) = args
-        .lane
-        .take_if(|word| !unplanned && project.is_within_lane_and_not_a_lane(word))
-    {
-        args.names.insert(0, name);
-    }
-    let lane = project.find(args.lane.as_deref())?;
+pub fn run(session: &Session, args: Args) -> Result<Outcome> {
+    let lane = args.lane.into();
     if args.cancel {
-        let words = if check::cancel(&project, lane.id)? {
-            "Cancelled."
-        } else {
-            "No check was running."
-        };
-        return show::briefly(session, &project, lane.id, words).map(|()| Outcome::Done);
+        let cancelled = session.run(CancelChecks { lane })?;
+        show::briefly(session, cancelled.lane, cancelled.describe())?;
+        return Ok(Outcome::Done);
     }
-    let mut reporter = session.reporter(args.verbose || unplanned)?;
-    if args.control {
-        land::control(&project, lane.id, &args.names, &mut reporter)?;
-    }
-    // The command of a planned check is held to what the plan expects of it, however it is started.
-    let is_this_command =
-        |check: &&Check| check.definition.argv == args.command && check.definition.cwd.is_none();
-    let planned = lane
-        .plan()
-        .checks
-        .iter()
-        .filter(is_this_command)
-        .map(|check| check.name.clone());
-    let names: Vec<String> = if unplanned {
-        planned.collect()
+    let checked = session.run(RunChecks {
+        lane,
+        names: args.names,
+        shows_output: args.verbose || !args.command.is_empty(),
+        argv: args.command,
+        with_base: args.control,
+    })?;
+    let lines = if checked.is_unplanned {
+        checked.runs.iter().map(verdict).collect()
     } else {
-        args.names
+        evidence::describe(&checked.evidence)
     };
-    let unplanned = unplanned && names.is_empty();
-    let selection = if unplanned {
-        Selection::Unplanned(args.command)
-    } else {
-        Selection::Planned(names)
-    };
-    let asker = if session.is_for_agent() {
-        Asker::Agent
-    } else {
-        Asker::Operator
-    };
-    let Checked {
-        ledger,
-        runs,
-        outcome,
-    } = check::check(&project, lane.id, &selection, asker, &mut reporter)?;
-    let lines = if unplanned {
-        runs.iter().map(verdict).collect()
-    } else {
-        evidence::describe(&project, &lane, &ledger)
-    };
-    let runs = runs
-        .iter()
-        .map(|run| json::receipt(run, &project.layout))
-        .collect();
-    session.console.result(
-        &CheckReport {
-            ledger: json::ledger(&ledger, &project.layout),
-            runs,
-        },
-        &lines,
-    );
-    Ok(outcome)
+    session.console.result(&json::checks_run(&checked), &lines);
+    Ok(checked.outcome)
 }
 
 fn verdict(run: &Receipt) -> Sentence {

@@ -1,14 +1,13 @@
 use serde::Serialize;
 
+use crate::api::commands::ReadDiff;
+use crate::api::json;
 use crate::cli::LaneArg;
 use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::change::FileChange;
 use crate::model::base::error::Result;
 use crate::model::base::ids::TreeId;
-use crate::ops::review::provenance;
-use crate::ops::status::Content;
-use crate::ops::worktrees::sandboxing;
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -30,35 +29,22 @@ pub struct Args {
 struct Diff<'a> {
     from: &'a TreeId,
     tree: &'a TreeId,
-    files: &'a [FileChange],
+    files: Vec<json::Change<'a>>,
     patch: Option<String>,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project()?;
-    let lane = project.find(args.lane.lane.as_deref())?;
-    sandboxing::reconcile(&project, &lane);
-    let (content, repo) = (Content::scratch_snapshot(&project, &lane)?, &project.repo);
-    let at = |checkpoint| provenance::tree_at(&project, &lane, checkpoint);
-    let from = args.from.map_or_else(|| repo.tree_of(&content.fork), at)?;
-    let to = args
-        .to
-        .map_or_else(|| Ok(content.snapshot.tree.clone()), at)?;
-    let between = args
-        .from
-        .or(args.to)
-        .map(|_| repo.changes(&from, &to, content.scratch.as_ref()))
-        .transpose()?;
-    let changes = between.as_deref().unwrap_or(&content.changes);
-    match (!args.stat)
-        .then(|| repo.patch(&from, &to, content.scratch.as_ref()))
-        .transpose()?
-    {
+    let diff = session.run(ReadDiff {
+        lane: args.lane.into(),
+        from: args.from,
+        to: args.to,
+        with_patch: !args.stat,
+    })?;
+    match &diff.patch {
         Some(patch) if !session.console.wants_json => {
-            session.console.verbatim(&patch, Tone::of_diff_line)
+            session.console.bytes(patch, Tone::of_diff_line);
         }
         patch => {
-            let patch = patch.map(|patch| String::from_utf8_lossy(&patch).into_owned());
             let row = |change: &FileChange| {
                 [
                     Tone::Faint.say(change.kind.letter().to_string()),
@@ -66,19 +52,19 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
                     Tone::Faint.say(change.size()),
                 ]
             };
-            let diff = Diff {
-                from: &from,
-                tree: &to,
-                files: changes,
-                patch,
+            let rows: Vec<_> = diff.files.iter().map(row).collect();
+            let report = Diff {
+                from: &diff.from,
+                tree: &diff.to,
+                files: diff.files.iter().map(json::change).collect(),
+                patch: patch
+                    .as_ref()
+                    .map(|patch| String::from_utf8_lossy(patch).into_owned()),
             };
-            session.console.result(
-                &diff,
-                &console::table(&changes.iter().map(row).collect::<Vec<_>>()),
-            );
+            session.console.result(&report, &console::table(&rows));
         }
     }
-    for gap in &content.snapshot.gaps {
+    for gap in &diff.gaps {
         session.console.note(&format!("not shown: {gap}"));
     }
     Ok(())

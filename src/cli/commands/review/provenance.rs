@@ -1,11 +1,11 @@
+use crate::api::commands::{Checkpoint, ReadHistory, Rewind};
+use crate::api::{LaneRef, json};
 use crate::cli::LaneArg;
 use crate::cli::commands::lanes::show;
 use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::base::text;
-use crate::model::lane::history::Occasion;
-use crate::ops::review::provenance;
 use crate::present::history::Entry;
 use crate::present::tone::Tone;
 use crate::process;
@@ -29,38 +29,26 @@ pub struct RewindArgs {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = if args.mark {
-        session.project_to_change()?
-    } else {
-        session.project()?
-    };
-    let lane = project.find(args.lane.lane.as_deref())?;
-    args.mark
-        .then(|| provenance::checkpoint(&project, lane.id, Occasion::Asked))
-        .transpose()?;
-    let history = provenance::history(&project, &lane)?;
+    let lane: LaneRef = args.lane.into();
+    if args.mark {
+        session.run(Checkpoint { lane: lane.clone() })?;
+    }
+    let history = session.run(ReadHistory { lane })?;
     let row = |entry: &Entry| {
-        [
-            Tone::Faint.say(format!("{} ago", text::age(process::now().since(entry.at)))),
-            entry.words.clone(),
-        ]
+        let age = text::age(process::now().since(entry.at));
+        [Tone::Faint.say(format!("{age} ago")), entry.words.clone()]
     };
-    session.console.result(
-        &history.checkpoints,
-        &console::table(&history.entries.iter().map(row).collect::<Vec<_>>()),
-    );
+    let rows: Vec<_> = history.entries.iter().map(row).collect();
+    let checkpoints: Vec<_> = history.checkpoints.iter().map(json::checkpoint).collect();
+    session.console.result(&checkpoints, &console::table(&rows));
     Ok(())
 }
 
 pub fn rewind(session: &Session, args: RewindArgs) -> Result<()> {
-    let project = session.project()?;
-    let lane = project.find(args.lane.lane.as_deref())?;
-    provenance::tree_at(&project, &lane, args.to)?;
-    let what = format!("{} to checkpoint {}", lane.name(), args.to);
-    session.confirm(
-        &Tone::Faint.lines(0, provenance::REWIND_EXPLANATION),
-        &format!("Rewind {what}?"),
-    )?;
-    provenance::rewind(&project, lane.id, args.to)?;
-    show::briefly(session, &project, lane.id, &format!("Rewound {what}"))
+    let lane = session.run(Rewind {
+        lane: args.lane.into(),
+        checkpoint: args.to,
+    })?;
+    let words = format!("Rewound {} to checkpoint {}", lane.name(), args.to);
+    show::briefly(session, lane.id, &words)
 }

@@ -1,8 +1,7 @@
+use crate::api::commands::{Examine, Finding, Health, Rebuild, TryChecks};
 use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::ops::setup::doctor::{self, Finding, Health};
-use crate::ops::setup::rebuild;
 use crate::present::tone::{Phrase, Sentence, Tone};
 
 #[derive(clap::Args)]
@@ -17,28 +16,20 @@ pub struct Args {
 }
 
 fn rebuild(session: &Session) -> Result<()> {
-    session.confirm(
-        &Tone::Plain.lines(0, rebuild::EXPLANATION),
-        "Rebuild the list of lanes?",
-    )?;
-    let rebuilt = rebuild::rebuild(&session.local, &session.dir)?;
-    let aside = rebuilt
-        .set_aside
-        .iter()
-        .map(|path| format!("The damaged journal is now in {}.\n", path.display()));
-    let found = match rebuilt.lanes.as_slice() {
-        [] => "git has no lane that the journal lacks.".into(),
-        lanes => {
-            format!(
-                "Listed again: {}.\n`sluice resume LANE --fresh` starts its agent.",
-                lanes.join(", ")
-            )
-        }
-    };
-    session.console.result(
-        &rebuilt,
-        &Tone::Plain.lines(0, &aside.chain([found]).collect::<String>()),
-    );
+    let rebuilt = session.run(Rebuild)?;
+    let mut words = String::new();
+    if let Some(path) = &rebuilt.set_aside {
+        words += &format!("The damaged journal is now in {}.\n", path.display());
+    }
+    if rebuilt.lanes.is_empty() {
+        words += "git has no lane that the journal lacks.";
+    } else {
+        let lanes = rebuilt.lanes.join(", ");
+        words += &format!("Listed again: {lanes}.\n`sluice resume LANE --fresh` starts its agent.");
+    }
+    session
+        .console
+        .result(&rebuilt, &Tone::Plain.lines(0, &words));
     Ok(())
 }
 
@@ -47,21 +38,18 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         return rebuild(session).map(|()| Outcome::Done);
     }
     let findings = if args.checks {
-        doctor::try_checks(&session.project_to_change()?, &mut session.reporter(false)?)?
+        session.run(TryChecks)?
     } else {
-        doctor::examine(&session.local, &session.dir)?
+        session.run(Examine)?
     };
     session.console.result(&findings, &table(&findings));
-    Ok(
-        if findings
-            .iter()
-            .any(|finding| finding.health == Health::Problem)
-        {
-            Outcome::Negative
-        } else {
-            Outcome::Done
-        },
-    )
+    if findings
+        .iter()
+        .any(|finding| finding.health == Health::Problem)
+    {
+        return Ok(Outcome::Negative);
+    }
+    Ok(Outcome::Done)
 }
 
 pub fn table(findings: &[Finding]) -> Vec<Sentence> {

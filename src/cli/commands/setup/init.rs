@@ -3,11 +3,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::doctor;
+use crate::api::commands::{Init, TrialResults, trial_findings};
 use crate::cli::session::Session;
 use crate::config::detect::LeftOut;
 use crate::model::base::error::Result;
-use crate::ops::setup::doctor::trial_findings;
-use crate::ops::setup::init::{self, Initialized, Options, Results};
 use crate::present::tone::Tone;
 
 #[derive(clap::Args)]
@@ -26,7 +25,7 @@ struct Written<'a> {
     checks: Vec<Check<'a>>,
     setup: Option<&'a [String]>,
     left_out: &'a [LeftOut],
-    trial: Option<&'a Results>,
+    trial: Option<&'a TrialResults>,
 }
 
 #[derive(Serialize)]
@@ -36,35 +35,23 @@ struct Check<'a> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let project = session.project_to_change()?;
-    let options = Options {
+    let config = session.run(Init {
         shared: args.shared,
         with_trial: !args.no_trial,
-    };
-    let Initialized {
-        path,
-        detected,
-        trial,
-    } = init::init(&project, &options, &mut session.reporter(false)?)?;
+    })?;
 
-    let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
-    lines.extend(
-        detected
-            .settings()
-            .commands()
-            .iter()
-            .flat_map(|command| Tone::Strong.lines(2, command)),
-    );
-    for LeftOut { name, reason, .. } in &detected.left_out {
+    let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", config.path.display()));
+    for command in &config.commands {
+        lines.extend(Tone::Strong.lines(2, command));
+    }
+    for LeftOut { name, reason, .. } in &config.left_out {
         lines.extend(Tone::Doubt.lines(0, &format!("Left out {name}: {reason}.")));
     }
-    if detected.checks.is_empty() {
-        lines.extend(Tone::Doubt.lines(
-            0,
-            "Found no test command that Sluice can run. Put yours in that file.",
-        ));
+    if config.checks.is_empty() {
+        let words = "Found no test command that Sluice can run. Put yours in that file.";
+        lines.extend(Tone::Doubt.lines(0, words));
     }
-    if let Some(trial) = &trial {
+    if let Some(trial) = &config.trial {
         lines.extend(doctor::table(&trial_findings(trial)));
         let all_work = trial
             .checks
@@ -75,16 +62,16 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         }
     }
 
-    let checks = detected.checks.iter().map(|check| Check {
+    let checks = config.checks.iter().map(|check| Check {
         name: &check.name,
         argv: &check.definition.argv,
     });
     let written = Written {
-        path: &path,
+        path: &config.path,
         checks: checks.collect(),
-        setup: detected.setup.as_deref(),
-        left_out: &detected.left_out,
-        trial: trial.as_ref(),
+        setup: config.setup.as_deref(),
+        left_out: &config.left_out,
+        trial: config.trial.as_ref(),
     };
     session.console.result(&written, &lines);
     Ok(())

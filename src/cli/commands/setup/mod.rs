@@ -5,4 +5,6 @@ pub mod doctor;
 pub mod init;
 pub mod project;
 pub mod reference;
+pub mod serve;
+pub mod service;
 pub mod trust;

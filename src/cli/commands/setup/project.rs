@@ -2,12 +2,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::api::commands::{AddProject, ListProjects, ListedProject, RemoveProject};
 use crate::cli::output::console;
 use crate::cli::session::Session;
 use crate::model::base::error::Result;
 use crate::model::status::attention::Tally;
-use crate::ops::project::projects;
-use crate::ops::{Project, status};
 use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]
@@ -36,51 +35,45 @@ struct ProjectRow {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
-    let local = &session.local;
     match command {
-        Command::Add { folder } => session.permit(&[]).and_then(|()| {
-            projects::add(&Project::discover(
-                local.clone(),
-                &session.dir.join(folder.unwrap_or_default()),
-            )?)
+        Command::Add { folder } => session.run(AddProject {
+            folder: folder.unwrap_or_default(),
         })?,
-        Command::Remove { project } => session
-            .permit(&[])
-            .and_then(|()| projects::remove(local, &session.dir, &project))?,
+        Command::Remove { project } => session.run(RemoveProject { project })?,
         Command::Ls => {}
     }
-    let describe = |path: PathBuf| {
-        let tally = projects::open(local, &path)
-            .and_then(|project| Ok(Tally::of(&status::list_quickly(&project)?)));
-        ProjectRow {
-            name: path.file_name().unwrap_or_default().display().to_string(),
+    let mut listed = Vec::new();
+    let mut rows = Vec::new();
+    for ListedProject { path, tally } in session.run(ListProjects)? {
+        let name = path.file_name().unwrap_or_default().display().to_string();
+        let state = match &tally {
+            Ok(tally) => {
+                let needs: Vec<_> = tally
+                    .phrases()
+                    .into_iter()
+                    .map(|phrase| phrase.text)
+                    .collect();
+                needs.join(" · ")
+            }
+            Err(error) => error.cause.clone(),
+        };
+        rows.push([
+            Tone::Strong.say(&name),
+            Tone::Faint.say(path.to_string_lossy()),
+            Tone::Doubt.say(state),
+        ]);
+        listed.push(ProjectRow {
+            name,
             path,
             tally: tally.clone().ok(),
             error: tally.err().map(|error| error.cause),
-        }
-    };
-    let listed: Vec<_> = projects::list(local)?.into_iter().map(describe).collect();
-    let row = |listed: &ProjectRow| {
-        let needs: Vec<_> = listed
-            .tally
-            .iter()
-            .flat_map(|tally| tally.phrases())
-            .map(|phrase| phrase.text)
-            .collect();
-        [
-            Tone::Strong.say(&listed.name),
-            Tone::Faint.say(listed.path.to_string_lossy()),
-            Tone::Doubt.say(listed.error.clone().unwrap_or(needs.join(" · "))),
-        ]
-    };
-    session.console.result(
-        &listed,
-        &console::table(&listed.iter().map(row).collect::<Vec<_>>()),
-    );
-    if listed.is_empty() && !session.console.wants_json {
+        });
+    }
+    session.console.result(&listed, &console::table(&rows));
+    if listed.is_empty() {
         session
             .console
-            .note("None. A cockpit shows the repository that it is started in.");
+            .remark("None. A cockpit shows the repository that it is started in.");
     }
     Ok(())
 }

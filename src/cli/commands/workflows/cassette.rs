@@ -1,17 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Serialize;
 
+use crate::api::local;
 use crate::cassette::{Endpoint, Player, Recorder, Scrubber};
-use crate::cli::output::console;
+use crate::cli::output::console::{self, Console};
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::model::base::secrets::Secrets;
 use crate::model::base::text;
-use crate::ops::Project;
-use crate::ops::project::secrets;
 use crate::present::tone::Tone;
 use crate::process::interrupt::Interrupt;
 
@@ -57,93 +55,99 @@ fn json_pointer(word: &str) -> Result<String, &'static str> {
     }
 }
 
+struct Deck {
+    endpoint: Endpoint,
+    scrubber: Scrubber,
+    interrupt: Interrupt,
+    console: Console,
+}
+
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
+    local::require_own_process(&session.caller)?;
     let (Command::Record { tape, .. } | Command::Replay { tape, .. }) = &command;
-    let (file, endpoint, interrupt, console) = (
-        session.dir.join(&tape.file),
-        Endpoint::listen(tape.port)?,
-        Interrupt::catch()?,
-        session.console,
-    );
-    let project = session.project().ok();
-    let known = project.as_ref().map_or_else(
-        || Secrets::among(session.local.env.pairs()),
-        secrets::of_project,
-    );
-    let place = project.map(|project| project.location);
-    let worktrees = move || {
-        place
-            .iter()
-            .flat_map(|place| {
-                place
-                    .open()
-                    .and_then(|project: Project| project.journal.directory())
-            })
-            .flatten()
-            .map(|(.., path)| path)
-            .collect()
+    let file = session.caller.dir.join(&tape.file);
+    let deck = Deck {
+        endpoint: Endpoint::listen(tape.port)?,
+        interrupt: Interrupt::catch()?,
+        scrubber: local::scrubber(&session.caller),
+        console: session.console,
     };
-    let scrubber = Scrubber::new(known, worktrees);
-    let tell = move |news: Result<String>| {
-        news.map_or_else(
-            |error| console.aside(&console::explain(&error)),
-            |words| console.note(&words),
-        )
-    };
-    let announce = || console.note(&format!("listening on {}", endpoint.url()));
     match command {
-        Command::Record { to, .. } => {
-            let (recorder, counts) = (
-                Recorder::create(&file, &to)?,
-                Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]),
-            );
-            announce();
-            let counted = counts.clone();
-            recorder.serve(&endpoint, scrubber, &interrupt, move |news| {
-                counted[usize::from(news.is_err())].fetch_add(1, Ordering::Relaxed);
-                tell(news)
-            });
-            let [recorded, failed] = [0, 1].map(|at| counts[at].load(Ordering::Relaxed));
-            console.result(
-                &Recorded { recorded, failed },
-                &Tone::Plain.lines(
-                    0,
-                    &format!(
-                        "Recorded {} in {}.",
-                        text::count(recorded, "exchange"),
-                        file.display()
-                    ),
-                ),
-            );
-            Ok(if failed == 0 {
-                Outcome::Done
-            } else {
-                Outcome::Inconclusive
-            })
-        }
-        Command::Replay { ignore, .. } => {
-            let mut player = Player::load(&file, &ignore)?;
-            announce();
-            player.serve(&endpoint, &scrubber, &interrupt, tell);
-            console.result(
-                &player,
-                &Tone::Plain.lines(
-                    0,
-                    &format!(
-                        "Served {} of {}, and missed {}.",
-                        player.served,
-                        player.recorded,
-                        player.misses.len()
-                    ),
-                ),
-            );
-            Ok(if !player.misses.is_empty() {
-                Outcome::Negative
-            } else if player.served < player.recorded {
-                Outcome::Inconclusive
-            } else {
-                Outcome::Done
-            })
-        }
+        Command::Record { to, .. } => deck.record(&file, &to),
+        Command::Replay { ignore, .. } => deck.replay(&file, &ignore),
+    }
+}
+
+fn print_exchange(console: Console, exchange: Result<String>) {
+    match exchange {
+        Ok(words) => console.note(&words),
+        Err(error) => console.aside(&console::explain(&error)),
+    }
+}
+
+impl Deck {
+    fn announce(&self) {
+        self.console
+            .note(&format!("listening on {}", self.endpoint.url()));
+    }
+
+    fn record(self, file: &Path, to: &str) -> Result<Outcome> {
+        let recorder = Recorder::create(file, to)?;
+        self.announce();
+        let console = self.console;
+        let successes = Arc::new(AtomicUsize::new(0));
+        let failures = Arc::new(AtomicUsize::new(0));
+        let count = {
+            let successes = successes.clone();
+            let failures = failures.clone();
+            move |exchange: Result<String>| {
+                let counter = if exchange.is_ok() {
+                    &successes
+                } else {
+                    &failures
+                };
+                counter.fetch_add(1, Ordering::Relaxed);
+                print_exchange(console, exchange);
+            }
+        };
+        recorder.serve(&self.endpoint, self.scrubber, &self.interrupt, count);
+
+        let recorded = successes.load(Ordering::Relaxed);
+        let failed = failures.load(Ordering::Relaxed);
+        let words = format!(
+            "Recorded {} in {}.",
+            text::count(recorded, "exchange"),
+            file.display()
+        );
+        console.result(
+            &Recorded { recorded, failed },
+            &Tone::Plain.lines(0, &words),
+        );
+        Ok(if failed == 0 {
+            Outcome::Done
+        } else {
+            Outcome::Inconclusive
+        })
+    }
+
+    fn replay(self, file: &Path, ignore: &[String]) -> Result<Outcome> {
+        let mut player = Player::load(file, ignore)?;
+        self.announce();
+        let print = |exchange| print_exchange(self.console, exchange);
+        player.serve(&self.endpoint, &self.scrubber, &self.interrupt, print);
+
+        let missed = player.misses.len();
+        let words = format!(
+            "Served {} of {}, and missed {missed}.",
+            player.served, player.recorded
+        );
+        self.console.result(&player, &Tone::Plain.lines(0, &words));
+        Ok(if missed > 0 {
+            Outcome::Negative
+        } else if player.served < player.recorded {
+            Outcome::Inconclusive
+        } else {
+            Outcome::Done
+        })
     }
 }

@@ -1,15 +1,13 @@
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::cli::commands::setup::trust;
+use crate::api::commands::{
+    ExperimentRecord, ListExperiments, Pace, ReadExperiment, RunExperiment,
+};
 use crate::cli::output::console;
 use crate::cli::session::{Session, one_of};
 use crate::model::base::error::{Context, Outcome, Result};
 use crate::model::base::text;
-use crate::model::workflow::experiment::{Grade, Graded};
-use crate::ops::Project;
-use crate::ops::experiments::{self, Pace, Prepared};
+use crate::model::workflow::experiment::Grade;
 use crate::present::experiment::ExperimentReport;
 use crate::present::tone::Tone;
 
@@ -61,22 +59,20 @@ const FORMATS: [(&str, Format); 4] = [
 ];
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
-    let project = &session.project()?;
     match command {
         Command::Report { name, format } => {
-            report(session, project, name.as_deref(), format).map(|_| Outcome::Done)
+            report(session, &session.run(ReadExperiment { name })?, format)?;
+            Ok(Outcome::Done)
         }
         Command::Ls => {
-            let names = project.journal.experiments()?;
-            let headings = names
-                .iter()
-                .map(|name| {
-                    experiments::load(project, Some(name)).map(|(name, found)| {
-                        Tone::Plain.lines(0, &ExperimentReport::of(&name, &found).heading())
-                    })
-                })
-                .collect::<Result<Vec<_>>>()?;
-            session.console.result(&names, &headings.concat());
+            let records = session.run(ListExperiments)?;
+            let mut lines = Vec::new();
+            for record in &records {
+                let heading = ExperimentReport::of(&record.name, &record.experiment()).heading();
+                lines.extend(Tone::Plain.lines(0, &heading));
+            }
+            let names: Vec<_> = records.iter().map(|record| &record.name).collect();
+            session.console.result(&names, &lines);
             Ok(Outcome::Done)
         }
         Command::Run {
@@ -85,90 +81,43 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             parallel,
             retry_faults,
         } => {
-            trust::offer(session, project, None)?;
-            let prepared = Prepared::read(project, &session.dir.join(spec), name.as_deref())?;
-            session.permit(&[&prepared.describe()])?;
-            let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} trials, {eta} left")
-                .context("cannot draw progress")?;
-            let bar = ProgressBar::no_length().with_style(style);
-            let mut watcher = |done: usize, total: usize, last: Option<(_, &Graded)>| {
-                bar.set_length(total as u64);
-                bar.set_position(done as u64);
-                let Some((trial, graded)) = last else {
-                    return bar.reset_eta();
-                };
-                let words = format!(
-                    "{done}/{total} {}: {}",
-                    prepared.spec.describe(trial),
-                    graded.grade.word()
-                );
-                bar.suspend(|| {
-                    session.console.note(
-                        &graded
-                            .why
-                            .iter()
-                            .fold(words, |words, why| format!("{words}, {}", text::line(why))),
-                    )
-                });
+            let pace = Pace {
+                parallel: parallel.into(),
+                retry_faults,
             };
-            let ran = experiments::run(
-                project,
-                &prepared,
-                Pace {
-                    parallel: parallel.into(),
-                    retry_faults,
-                },
-                &mut watcher,
-                &mut session.reporter(false)?,
-            );
-            bar.finish_and_clear();
-            ran.and_then(|()| report(session, project, Some(&prepared.name), Format::Table))
+            let record = session.run(RunExperiment { spec, name, pace })?;
+            report(session, &record, Format::Table)
         }
     }
 }
 
-fn report(
-    session: &Session,
-    project: &Project,
-    name: Option<&str>,
-    format: Format,
-) -> Result<Outcome> {
-    let (name, found) = experiments::load(project, name)?;
-    let report = ExperimentReport::of(&name, &found);
-    let faults: Vec<_> = report
-        .trials
-        .iter()
-        .filter(|listed| listed.graded.grade == Grade::Fault)
+fn report(session: &Session, record: &ExperimentRecord, format: Format) -> Result<Outcome> {
+    let experiment = record.experiment();
+    let report = ExperimentReport::of(&record.name, &experiment);
+    let faults: Vec<_> = (report.trials.iter())
+        .filter(|trial| trial.graded.grade == Grade::Fault)
         .collect();
     match format {
         Format::Markdown => session.console.text(&report.markdown()),
         Format::Csv | Format::CsvOfTrials => {
             let mut csv = csv::Writer::from_writer(Vec::new());
-            report
-                .records(format == Format::CsvOfTrials)
-                .iter()
-                .try_for_each(|record| csv.write_record(record))
-                .context("cannot write the CSV")?;
-            session.console.text(&String::from_utf8_lossy(
-                &csv.into_inner().context("cannot write the CSV")?,
-            ));
+            for record in report.records(format == Format::CsvOfTrials) {
+                csv.write_record(record).context("cannot write the CSV")?;
+            }
+            let bytes = csv.into_inner().context("cannot write the CSV")?;
+            session.console.bytes(&bytes, |_| Tone::Plain);
         }
         Format::Table => {
-            let mut lines = [
-                Tone::Strong.lines(0, &report.heading()),
-                console::table(&report.table()),
-            ]
-            .concat();
-            lines.extend(faults.first().iter().flat_map(|first| {
-                Tone::Doubt.lines(
-                    0,
-                    &format!(
-                        "Left out, as {} of the set-up. The first: {}",
-                        text::count(faults.len(), "fault"),
-                        first.graded.why.as_deref().unwrap_or_default()
-                    ),
-                )
-            }));
+            let mut lines = Tone::Strong.lines(0, &report.heading());
+            lines.extend(console::table(&report.table()));
+            if let Some(first) = faults.first() {
+                let words = format!(
+                    "Left out, as {} of the set-up. The first: {}",
+                    text::count(faults.len(), "fault"),
+                    first.graded.why.as_deref().unwrap_or_default()
+                );
+                lines.extend(Tone::Doubt.lines(0, &words));
+            }
             session.console.result(&report, &lines);
         }
     }

@@ -1,8 +1,7 @@
-use crate::cli::commands::setup::trust;
+use super::flow;
+use crate::api::commands::{Goal, PlanGoal, ResumeRun, Resumption};
 use crate::cli::session::Session;
 use crate::model::base::error::{Outcome, Result};
-use crate::ops::workflows::flow::control::Resumption;
-use crate::ops::workflows::flow::{self, Goal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,31 +19,15 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
-    let project = session.project()?;
-    let text = if args.text == "-" {
-        session.input("the goal")?
-    } else {
-        args.text
+    let goal = Goal {
+        text: session.text_or_input(&args.text, "the goal")?,
+        agent: args.agent,
+        base: args.base,
     };
-    trust::offer(session, &project, args.base.as_deref())?;
-    session.permit(&[&text])?;
-    let mut reporter = session.reporter(false)?;
-    let id = flow::goal(
-        &project,
-        &Goal {
-            text,
-            agent: args.agent,
-            base: args.base,
-        },
-        &mut reporter,
-    )?;
-    super::flow::approve(session, &project, id)?;
-    super::flow::resume(
-        session,
-        &project,
-        id,
-        &Resumption::default(),
-        args.detach,
-        &mut reporter,
-    )
+    let record = session.run(ResumeRun {
+        run: session.run(PlanGoal { goal })?.into(),
+        how: Resumption::default(),
+        detach: args.detach,
+    })?;
+    flow::report::driven(session, &record, args.detach)
 }

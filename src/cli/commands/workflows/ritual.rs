@@ -2,16 +2,16 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::flow::{assignment, values};
-use crate::cli::commands::setup::trust;
-use crate::cli::output::{console, json};
+use super::flow::assignment;
+use crate::api::commands::{
+    ListRituals, PreviewRitual, ReadRitualParams, RitualRef, RitualRun, RunRitual, SaveRitual,
+    ShowLane, Values,
+};
+use crate::api::{self, Caller, Silent, json};
+use crate::cli::commands::lanes::new;
+use crate::cli::output::console;
 use crate::cli::session::Session;
-use crate::config;
 use crate::model::base::error::{Error, Result};
-use crate::ops::project::catalog;
-use crate::ops::project::configure::Config;
-use crate::ops::workflows::ritual::{self, Prepared};
-use crate::ops::{Project, status};
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Subcommand)]
@@ -53,37 +53,13 @@ struct Saved {
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
-    let project = session.project()?;
     match command {
-        Command::Ls => {
-            let (offers, faults) = ritual::offers(&project)?;
-            faults
-                .iter()
-                .for_each(|fault| session.console.aside(&console::explain(fault)));
-            let listed: Vec<_> = offers
-                .iter()
-                .map(|offer| RitualRow {
-                    name: &offer.found.name,
-                    about: &offer.about,
-                    params: offer
-                        .params
-                        .iter()
-                        .map(|param| param.name.as_str())
-                        .collect(),
-                })
-                .collect();
-            let rows: Vec<_> = listed
-                .iter()
-                .map(|listed| [Tone::Strong.say(listed.name), Tone::Plain.say(listed.about)])
-                .collect();
-            session.console.result(&listed, &console::table(&rows));
-        }
+        Command::Ls => list(session),
         Command::Save { name, shared } => {
-            let path = session
-                .permit(&[])
-                .and_then(|()| ritual::save(&project, &name, shared))?;
+            let path = session.run(SaveRitual { name, shared })?;
             let lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
             session.console.result(&Saved { path }, &lines);
+            Ok(())
         }
         Command::Run {
             name,
@@ -91,109 +67,102 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             set,
             dry_run,
         } => {
-            let prepared = prepare(session, &project, name, first, set)?;
+            let ritual = name.map_or(RitualRef::Default, RitualRef::NameOrFile);
+            let values = ask_for_values(session, &ritual, Values { first, named: set })?;
             if dry_run {
-                let lines = prepared.describe();
-                session.console.result(
-                    &lines.iter().map(Sentence::plain).collect::<Vec<_>>(),
-                    &lines,
-                );
-            } else {
-                launch(session, &project, &prepared)?;
+                let lines = session.run(PreviewRitual { ritual, values })?;
+                let plain: Vec<_> = lines.iter().map(Sentence::plain).collect();
+                session.console.result(&plain, &lines);
+                return Ok(());
             }
+            report(session, &session.run(RunRitual { ritual, values })?)
         }
     }
+}
+
+fn list(session: &Session) -> Result<()> {
+    let list = session.run(ListRituals)?;
+    for fault in &list.faults {
+        session.console.aside(&console::explain(fault));
+    }
+    let mut listed = Vec::new();
+    let mut rows = Vec::new();
+    for offer in &list.offers {
+        rows.push([
+            Tone::Strong.say(&offer.found.name),
+            Tone::Plain.say(&offer.about),
+        ]);
+        listed.push(RitualRow {
+            name: &offer.found.name,
+            about: &offer.about,
+            params: offer
+                .params
+                .iter()
+                .map(|param| param.name.as_str())
+                .collect(),
+        });
+    }
+    session.console.result(&listed, &console::table(&rows));
     Ok(())
 }
 
 /// A person is asked for the parameters that have no value.
-fn prepare(
-    session: &Session,
-    project: &Project,
-    name: Option<String>,
-    first: Option<String>,
-    set: Vec<(String, String)>,
-) -> Result<Prepared> {
-    let unnamed = || {
-        Error::refused("name a ritual: the config has no default")
-            .hint("`sluice ritual ls` lists them")
-    };
-    // The config's default is never a path, which would be trusted by being named.
-    let found = match name {
-        Some(name) => catalog::choose(&session.dir, &name, catalog::rituals(project))?,
-        None => catalog::named(
-            &Config::load(project, None)?
-                .preferences()
-                .ritual
-                .clone()
-                .ok_or_else(unnamed)?,
-            catalog::rituals(project),
-        )?,
-    };
-    let mut given = values(&found.source, first, set)?;
-    for param in config::params(&found.source)
-        .into_iter()
-        .filter(|param| param.default.is_none() && session.can_ask())
-    {
-        if !given.contains_key(&param.name) {
-            given.insert(
-                param.name.clone(),
-                session.answer(&format!("{} ({}):", param.about, param.name))?,
-            );
+fn ask_for_values(session: &Session, ritual: &RitualRef, mut values: Values) -> Result<Values> {
+    if session.can_ask() {
+        let missing = session.run(ReadRitualParams {
+            ritual: ritual.clone(),
+            values: values.clone(),
+        })?;
+        for param in missing {
+            let value = session.answer(&format!("{} ({}):", param.about, param.name))?;
+            values.named.push((param.name, value));
         }
     }
-    ritual::prepare(project, &found, &given)
+    Ok(values)
 }
 
-fn launch(session: &Session, project: &Project, prepared: &Prepared) -> Result<()> {
-    trust::offer(session, project, None)?;
-    prepared
-        .untrusted
-        .as_ref()
-        .map(|untrusted| trust::require(session, project, untrusted))
-        .transpose()?;
-    session.permit(&[&prepared
-        .describe()
-        .iter()
-        .map(Sentence::plain)
-        .collect::<Vec<_>>()
-        .join("\n")])?;
-    let mut reporter = session.reporter(false)?;
-    let launched = ritual::launch(project, prepared, session.size(), &mut reporter);
-    if let Some(error) = launched.account() {
-        let lanes: Vec<_> = launched
-            .lanes
-            .iter()
-            .filter(|(_, lane)| lane.parent_lane().is_none())
-            .map(|(_, lane)| lane.name())
-            .collect();
-        return Err(match lanes.as_slice() {
-            [] => error,
-            _ if session.can_ask()
-                && session
-                    .ask(&console::explain(&error), "Close those again?")
-                    .is_ok() =>
-            {
-                launched
-                    .undo(&mut reporter)
-                    .map(|()| Error::refused("the ritual was undone"))?
-            }
-            lanes => error.hint(format!("`sluice close {}` undoes that", lanes.join(" "))),
-        });
+fn report(session: &Session, run: &RitualRun) -> Result<()> {
+    if let Some(failure) = &run.failure {
+        return Err(offer_undo(session, run, failure.clone())?);
     }
-    let views = launched
-        .lanes
+    let mut views = Vec::new();
+    if session.console.wants_json {
+        for opened in &run.opened {
+            let caller = Caller {
+                dir: opened.common_dir.clone(),
+                ..session.caller.clone()
+            };
+            let show = ShowLane {
+                lane: opened.lane.id.into(),
+            };
+            views.push(api::run(&caller, show, false, &Silent, |_| Ok(()))?.view);
+        }
+    }
+    let lines: Vec<_> = run
+        .opened
         .iter()
-        .filter(|_| session.console.wants_json)
-        .map(|(place, lane)| status::view(&place.open()?, lane.id))
-        .collect::<Result<Vec<_>>>()?;
-    session.console.result(
-        &json::lanes(&views),
-        &launched
-            .lanes
-            .iter()
-            .map(|(_, lane)| crate::cli::commands::lanes::new::opened(lane))
-            .collect::<Vec<_>>(),
-    );
+        .map(|each| new::opened(&each.lane))
+        .collect();
+    session.console.result(&json::lanes(&views), &lines);
     Ok(())
+}
+
+/// Gives the error that the command ends with.
+fn offer_undo(session: &Session, run: &RitualRun, failure: Error) -> Result<Error> {
+    let lanes: Vec<_> = (run.opened.iter())
+        .filter(|each| each.lane.parent_lane().is_none())
+        .map(|each| each.lane.name())
+        .collect();
+    if lanes.is_empty() {
+        return Ok(failure);
+    }
+    if session.can_ask()
+        && session
+            .ask(&console::explain(&failure), "Close those again?")
+            .is_ok()
+    {
+        session.run(run.undo())?;
+        return Ok(Error::refused("the ritual was undone"));
+    }
+    Ok(failure.hint(format!("`sluice close {}` undoes that", lanes.join(" "))))
 }

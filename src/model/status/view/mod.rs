@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::agent::pane::{Pane, Source, State, Status};
 use crate::model::base::change::FileChange;
@@ -17,7 +17,7 @@ use crate::model::workflow::event::RunState;
 use crate::model::workflow::summary::Summary;
 
 /// What the journal and the locks say. Cheap to read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaneState {
     pub lane: Lane,
     /// Absent unless its supervisor lives.
@@ -33,7 +33,7 @@ pub struct LaneState {
 }
 
 /// What the lane's code is and what is known of it. Reading this takes a snapshot.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     /// The commit that its changes are measured from.
     pub fork: Option<CommitId>,
@@ -45,7 +45,7 @@ pub struct Review {
     pub unresolved: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaneView {
     pub lane_state: LaneState,
     /// Absent while the code is still being read.

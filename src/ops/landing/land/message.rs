@@ -1,18 +1,15 @@
-//! A landing's commit message, from an agent or from the operator's editor.
+//! Has an agent write a landing's commit message.
 
 use std::time::Duration;
 
-use crate::config;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::model::landing::Order;
-use crate::ops::lanes::attach;
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
 use crate::ops::{Project, Reporter, status};
-use crate::process;
 use crate::process::guarded::{self, Limits, Stream};
 
 const DRAFT_TIMEOUT: Duration = Duration::from_secs(3 * 60);
@@ -107,24 +104,4 @@ pub fn draft_message(project: &Project, order: &Order, reporter: &mut Reporter) 
         .trim_end(),
     )
     .hint("write it yourself"))
-}
-
-/// Runs the operator's editor on this terminal.
-pub fn edit_message(project: &Project, order: &Order) -> Result<String> {
-    let file = project.layout.lane_dir(order.lane).join("COMMIT_EDITMSG");
-    process::write_file(&file, format!("{}\n", order.message))?;
-    let saved = attach::editor(project, &file)?
-        .status()
-        .context("cannot run the editor")?
-        .success();
-    let message = config::read_file(&file, config::FILE_LIMIT)?
-        .trim()
-        .to_owned();
-    if saved && !message.is_empty() {
-        Ok(message)
-    } else {
-        Err(Error::refused(
-            "the editor gave no message; nothing was done",
-        ))
-    }
 }

@@ -12,9 +12,9 @@ mod queue;
 mod undo;
 
 pub use self::control::control;
-pub use self::message::{draft_message, edit_message};
+pub use self::message::draft_message;
 pub use self::proposal::{
-    LandOptions, Proposal, describe, needs_checks, propose, propose_all, verb,
+    LandOptions, Proposal, describe, needs_checks, present_tree, propose_all, verb,
 };
 pub use self::queue::{LandOutcome, interrupted, land};
 pub use self::undo::{propose_undo, undo};

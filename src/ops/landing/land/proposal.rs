@@ -1,10 +1,12 @@
 //! Takes a lane's content for landing, and says what landing it would do.
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::Integrate;
 use crate::model::agent::pane::State;
 use crate::model::base::change::{self, FileChange, LineCount};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::base::ids::{CommitId, LaneId, TreeId};
 use crate::model::base::text;
 use crate::model::evidence::hold::Hold;
 use crate::model::evidence::ledger::{self, Ledger, Reading};
@@ -24,7 +26,7 @@ use crate::present::wording;
 use crate::process;
 use crate::process::logging::OrLog;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proposal {
     pub order: Order,
     pub name: String,
@@ -46,7 +48,7 @@ pub struct Proposal {
 }
 
 /// What the operator asked for beyond the config.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LandOptions {
     pub message: Option<String>,
     pub anyway: Option<String>,
@@ -331,6 +333,11 @@ pub fn needs_checks(
         .checks
         .first()
         .map(|check| check.definition.describe()))
+}
+
+pub fn present_tree(project: &Project, lane: &Lane) -> Result<TreeId> {
+    sandboxing::reconcile(project, lane);
+    Ok(Content::scratch_snapshot(project, lane)?.snapshot.tree)
 }
 
 pub fn verb(proposals: &[Proposal]) -> &'static str {

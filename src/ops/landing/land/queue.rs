@@ -4,6 +4,8 @@
 //! A request is valid while the process that queued it holds the lane's order lock. Each such
 //! process also waits for the landing lock, so every valid request is eventually carried out.
 
+use serde::{Deserialize, Serialize};
+
 use super::chain::{Added, Chain, Link, Passed};
 use super::{Stop, publish};
 use crate::git::Advance;
@@ -27,6 +29,7 @@ use crate::process::logging::OrLog;
 const MAX_TRIES: usize = 3;
 
 /// What came of an order that was carried out.
+#[derive(Serialize, Deserialize)]
 pub enum LandOutcome {
     Landed(Landing),
     Published(Pull),

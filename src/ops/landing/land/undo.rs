@@ -1,5 +1,7 @@
 //! `undo`: takes a landing back.
 
+use serde::Serialize;
+
 use super::Stop;
 use super::queue::take_landing_lock;
 use crate::git::{Advance, Merged, Wording};
@@ -12,7 +14,6 @@ use crate::model::lane::Lane;
 use crate::ops::checks::integration::Integration;
 use crate::ops::project::base::tip;
 use crate::ops::project::configure::Config;
-use crate::ops::project::job::Undoing;
 use crate::ops::project::recovery::{self, PendingUndo, rollback, settle_base_move};
 use crate::ops::{Project, Reporter};
 use crate::present::tone::{Sentence, Tone};
@@ -136,6 +137,25 @@ pub fn propose_undo(
         revert: revert.map(String::from),
         anyway,
     })
+}
+
+/// The landings that an undo takes back, as the operator confirmed them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Undoing {
+    /// The last of `landed`.
+    pub lane: LaneId,
+    /// Each lane with its landed commit, oldest first.
+    pub landed: Vec<(LaneId, CommitId)>,
+    pub names: Vec<String>,
+    pub base: String,
+    pub tip: CommitId,
+    /// From before to after each unbroken run of those landings, oldest first.
+    pub spans: Vec<[CommitId; 2]>,
+    pub before: CommitId,
+    pub after: CommitId,
+    /// Why the branch cannot just be moved back.
+    pub revert: Option<String>,
+    pub anyway: Option<String>,
 }
 
 impl Undoing {

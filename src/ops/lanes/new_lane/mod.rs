@@ -3,6 +3,8 @@
 mod start_point;
 mod warm;
 
+use serde::{Deserialize, Serialize};
+
 use self::start_point::StartPoint;
 pub use self::start_point::Upon;
 use super::gc;
@@ -34,7 +36,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NewLane {
     pub prompt: String,
     pub name: Option<String>,

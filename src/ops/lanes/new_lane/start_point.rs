@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::Integrate;
 use crate::git::Checkout;
 use crate::model::base::error::{Error, Result};
@@ -14,7 +16,7 @@ use crate::ops::review::provenance;
 use crate::ops::status::Content;
 use crate::ops::{Project, Reporter};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Upon {
     #[default]
     Base,

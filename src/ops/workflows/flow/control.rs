@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Flow;
 use crate::model::agent::brief;
 use crate::model::base::error::{Error, Result};
@@ -77,7 +79,7 @@ pub fn pause(project: &Project, id: RunId) -> Result<Flow> {
     })
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resumption {
     pub turns: Option<u32>,
     pub tokens: Option<u32>,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use serde::{Deserialize, Serialize};
+
 use super::turn::{self, TurnEnd};
 use crate::config::Source;
 use crate::model::base::error::{Context, Error, Result};
@@ -22,7 +24,7 @@ const INSTRUCTIONS: &str = include_str!("../../../../assets/goal.md");
 const FILE: &str = "sluice-workflow.toml";
 const MAX_DRAFTS: usize = 4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Goal {
     pub text: String,
     pub agent: Option<String>,

@@ -1,21 +1,16 @@
-mod report;
+pub mod report;
 
-use std::collections::BTreeMap;
-
-use crate::cli::commands::setup::trust;
+use crate::api::commands::{
+    AnswerRun, CancelRun, PauseRun, ReadRun, ReadWorkflow, ReadWorkflowText, ResumeRun, Resumption,
+    ReviseRun, RunRef, StartRun, Values, WorkflowFile,
+};
+use crate::cli::commands::setup::reference;
 use crate::cli::session::{Session, one_of};
-use crate::config::{self, Source};
-use crate::model::base::error::{Error, Outcome, Result};
-use crate::model::base::ids::{CommitId, RunId};
+use crate::model::base::error::{Outcome, Result};
+use crate::model::base::ids::CommitId;
 use crate::model::base::sandbox::Sandbox;
-use crate::model::workflow::Workflow;
 use crate::model::workflow::run::Run;
-use crate::ops::project::catalog::{self, Found};
-use crate::ops::workflows::flow::control::{self, Resumption};
-use crate::ops::workflows::flow::{self, Flow};
-use crate::ops::{Project, Reporter};
-use crate::present::tone::Sentence;
-use crate::present::workflow::{mermaid, picture};
+use crate::present::workflow::mermaid;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -136,97 +131,31 @@ pub fn assignment(word: &str) -> Result<(String, String), &'static str> {
         .ok_or("give it as NAME=VALUE")
 }
 
-/// The values that were given, the first of them perhaps without its name.
-pub fn values(
-    source: &Source,
-    first: Option<String>,
-    set: Vec<(String, String)>,
-) -> Result<BTreeMap<String, String>> {
-    let takes_none =
-        || Error::refused(format!("{} has no parameters", source.name)).hint("give only its name");
-    // Reading a file that does not parse will say where.
-    let first = first
-        .filter(|_| config::parses(source))
-        .map(|value| {
-            Ok::<_, Error>((
-                config::params(source)
-                    .into_iter()
-                    .next()
-                    .ok_or_else(takes_none)?
-                    .name,
-                value,
-            ))
-        })
-        .transpose()?;
-    Ok(first.into_iter().chain(set).collect())
-}
-
-impl Command {
-    pub fn changes_something(&self) -> bool {
-        matches!(
-            self,
-            Self::Run { .. }
-                | Self::Pause(_)
-                | Self::Resume { .. }
-                | Self::Cancel(_)
-                | Self::Answer { .. }
-                | Self::Revise { .. }
-        )
+impl From<FileArg> for WorkflowFile {
+    fn from(FileArg { file, first, set }: FileArg) -> Self {
+        Self {
+            name: file,
+            values: Values { first, named: set },
+        }
     }
 }
 
-impl FileArg {
-    fn read(
-        self,
-        session: &Session,
-        project: &Project,
-        base: Option<&str>,
-    ) -> Result<(Found, Workflow)> {
-        let found = catalog::choose(&session.dir, &self.file, catalog::workflows(project))?;
-        let workflow = catalog::read(
-            project,
-            &found.source,
-            base,
-            &values(&found.source, self.first, self.set)?,
-        )?;
-        Ok((found, workflow))
-    }
-
-    /// To be run, so a project's file has to be trusted.
-    fn admit(self, session: &Session, project: &Project, base: Option<&str>) -> Result<Workflow> {
-        trust::offer(session, project, base)?;
-        let (found, workflow) = self.read(session, project, base)?;
-        catalog::untrusted(project, &found, workflow.commands())?
-            .map(|untrusted| trust::require(session, project, &untrusted))
-            .transpose()?;
-        Ok(workflow)
+impl From<RunArg> for RunRef {
+    fn from(argument: RunArg) -> Self {
+        Self(argument.run)
     }
 }
 
-impl Moment {
-    fn load(self, project: &Project) -> Result<Flow> {
-        let id = flow::find(project, self.run.run.as_deref())?;
-        let Some(at) = self.at.map(|at| at as usize) else {
-            return Flow::look(project, id);
-        };
-        match Flow::load_until(project, id, at)? {
-            flow if flow.length < at => Err(Error::refused(format!(
-                "run {id} has only {} events",
-                flow.length
-            ))
-            .hint("`sluice flow history` lists them")),
-            flow => Ok(flow),
+impl From<Moment> for ReadRun {
+    fn from(moment: Moment) -> Self {
+        Self {
+            run: moment.run.into(),
+            at: moment.at.map(|at| at as usize),
         }
     }
 }
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
-    if matches!(command, Command::Schema) {
-        crate::cli::commands::setup::reference::schema(session, "workflow")?;
-        return Ok(Outcome::Done);
-    }
-    let project = &session.project()?;
-    let find = |run: Option<&String>| flow::find(project, run.map(String::as_str));
     match command {
         Command::Run {
             file,
@@ -234,16 +163,14 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             sandbox,
             detach,
         } => {
-            let workflow = file.admit(session, project, base.as_deref())?;
-            session.permit(&[&workflow
-                .describe()
-                .iter()
-                .map(Sentence::plain)
-                .collect::<Vec<_>>()
-                .join("\n")])?;
-            let mut reporter = session.reporter(false)?;
-            let id = flow::create(project, workflow, base, sandbox, false, &mut reporter)?;
-            return go(session, project, id, detach, &mut reporter);
+            let file = file.into();
+            let record = session.run(StartRun {
+                file,
+                base,
+                sandbox,
+                detach,
+            })?;
+            return report::driven(session, &record, detach);
         }
         Command::Resume {
             run,
@@ -252,152 +179,83 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             resolve,
             detach,
         } => {
-            let id = find(run.run.as_ref())?;
-            if Flow::load(project, id)?.run.proposed {
-                approve(session, project, id)
-            } else {
-                session.permit(&[])
-            }?;
-            return resume(
-                session,
-                project,
-                id,
-                &Resumption {
-                    turns,
-                    tokens,
-                    hand_over: resolve,
-                },
-                detach,
-                &mut session.reporter(false)?,
-            );
-        }
-        Command::Pause(RunArg { run }) => report::status(
-            session,
-            project,
-            &session
-                .permit(&[])
-                .and_then(|()| control::pause(project, find(run.as_ref())?))?,
-        )?,
-        Command::Cancel(RunArg { run }) => report::status(
-            session,
-            project,
-            &session
-                .permit(&[])
-                .and_then(|()| control::cancel(project, find(run.as_ref())?))?,
-        )?,
-        Command::Answer { words } => {
-            let [run @ .., node, answer] = words.as_slice() else {
-                return Ok(Outcome::Refused);
+            let how = Resumption {
+                turns,
+                tokens,
+                hand_over: resolve,
             };
-            session.permit(&[])?;
-            let answered = control::answer(project, find(run.first())?, node, None, answer)?;
-            report::status(session, project, &Flow::look(project, answered.id)?)?;
+            let record = session.run(ResumeRun {
+                run: run.into(),
+                how,
+                detach,
+            })?;
+            return report::driven(session, &record, detach);
+        }
+        Command::Pause(run) => {
+            report::status(session, &session.run(PauseRun { run: run.into() })?)?
+        }
+        Command::Cancel(run) => {
+            report::status(session, &session.run(CancelRun { run: run.into() })?)?;
+        }
+        Command::Answer { mut words } => {
+            let answer = words.pop().unwrap_or_default();
+            let node = words.pop().unwrap_or_default();
+            let record = session.run(AnswerRun {
+                run: RunRef(words.pop()),
+                node,
+                ticket: None,
+                answer,
+            })?;
+            report::status(session, &record)?;
         }
         Command::Revise { mut words, set } => {
-            let file = FileArg {
-                file: words.pop().unwrap_or_default(),
-                first: None,
-                set,
+            let file = WorkflowFile {
+                name: words.pop().unwrap_or_default(),
+                values: Values {
+                    first: None,
+                    named: set,
+                },
             };
-            let shown = Flow::load(project, find(words.first())?)?;
-            let workflow = file.admit(
-                session,
-                project,
-                Some(&project.lane(shown.lane)?.opening.base),
-            )?;
-            revise(session, project, &shown, workflow)?;
+            let run = RunRef(words.pop());
+            report::status(session, &session.run(ReviseRun { run, file })?)?;
         }
-        Command::Validate(file) => report::valid(session, file.read(session, project, None)?.1),
-        Command::Status(moment) => report::status(session, project, &moment.load(project)?)?,
+        Command::Validate(file) => {
+            report::valid(session, session.run(ReadWorkflow { file: file.into() })?);
+        }
+        Command::Status(moment) => report::status(session, &session.run(ReadRun::from(moment))?)?,
         Command::Explain { moment, node } => {
-            report::explain(session, &moment.load(project)?, node.as_deref())?
+            let run = session.run(ReadRun::from(moment))?.replay()?;
+            report::explain(session, &run, node.as_deref())?;
         }
-        Command::History(args) => report::history(session, project, args)?,
-        Command::Ls => report::list(session, project)?,
-        Command::Export { what } => {
-            let chart = match (find(what.as_ref()), what) {
-                (Err(_), Some(file)) => mermaid::mermaid(
-                    &Run::new(
-                        FileArg {
-                            file,
-                            first: None,
-                            set: Vec::new(),
-                        }
-                        .read(session, project, None)?
-                        .1,
-                        CommitId::default(),
-                        true,
-                    ),
-                    false,
-                ),
-                (id, _) => mermaid::mermaid(&Flow::look(project, id?)?.run, true),
-            };
-            session.console.text(&chart);
-        }
-        Command::Show { name } => session.console.text(
-            &catalog::choose(&session.dir, &name, catalog::workflows(project))?
-                .source
-                .text,
-        ),
-        Command::Schema => {}
+        Command::History(args) => report::history(session, args)?,
+        Command::Ls => report::list(session)?,
+        Command::Export { what } => session.console.text(&export(session, what)?),
+        Command::Show { name } => session
+            .console
+            .text(&session.run(ReadWorkflowText { name })?),
+        Command::Schema => reference::schema(session, "workflow")?,
     }
     Ok(Outcome::Done)
 }
 
-pub fn revise(
-    session: &Session,
-    project: &Project,
-    shown: &Flow,
-    workflow: Workflow,
-) -> Result<()> {
-    session.confirm(
-        &control::propose_revision(shown, &workflow, session.is_for_agent())?,
-        &format!("Revise run {}?", shown.id),
-    )?;
-    control::revise(project, shown, workflow, session.is_for_agent())?;
-    report::status(session, project, &Flow::look(project, shown.id)?)
-}
-
-/// Shows a proposed run's graph and commands, and asks.
-pub fn approve(session: &Session, project: &Project, id: RunId) -> Result<()> {
-    let run = Flow::load(project, id)?.run;
-    let what = [
-        picture::sentences(&run, session.size().columns.into()),
-        run.graph.workflow.describe(),
-    ]
-    .concat();
-    session
-        .confirm(&what, "Run this workflow?")
-        .map_err(|error| {
-            error.hint(format!(
-                "run {id} waits: `sluice flow resume {id}` asks again, and `flow revise` changes it"
+/// `what` is read as a run, and failing that as a workflow.
+fn export(session: &Session, what: Option<String>) -> Result<String> {
+    let read = ReadRun {
+        run: RunRef(what.clone()),
+        at: None,
+    };
+    match (session.run(read), what) {
+        (Err(_), Some(name)) => {
+            let file = WorkflowFile {
+                name,
+                values: Values::default(),
+            };
+            let workflow = session.run(ReadWorkflow { file })?;
+            Ok(mermaid::mermaid(
+                &Run::new(workflow, CommitId::default(), true),
+                false,
             ))
-        })
-}
-
-pub fn resume(
-    session: &Session,
-    project: &Project,
-    id: RunId,
-    how: &Resumption,
-    detach: bool,
-    reporter: &mut Reporter,
-) -> Result<Outcome> {
-    control::resume(project, id, how)?;
-    go(session, project, id, detach, reporter)
-}
-
-fn go(
-    session: &Session,
-    project: &Project,
-    id: RunId,
-    detach: bool,
-    reporter: &mut Reporter,
-) -> Result<Outcome> {
-    if detach {
-        control::drive_apart(project, id)?;
-        return report::status(session, project, &Flow::look(project, id)?).map(|()| Outcome::Done);
+        }
+        (record, _) => Ok(mermaid::mermaid(&record?.replay()?, true)),
     }
-    let flow = flow::drive(project, id, reporter)?;
-    report::status(session, project, &flow).map(|()| flow.outcome())
 }

@@ -3,158 +3,79 @@
 use serde::Serialize;
 
 use super::RunArg;
+use crate::api::commands::{ListWorkflows, ReadRun, RunRecord, RunRow, ShowLane, find_node};
+use crate::api::json;
 use crate::cli::output::console;
 use crate::cli::session::Session;
-use crate::model::base::error::Result;
-use crate::model::base::ids::{CommitId, LaneId, ReceiptId, RunId, Timestamp};
+use crate::model::base::error::{Outcome, Result};
+use crate::model::base::ids::{CommitId, RunId, Timestamp};
 use crate::model::base::text;
-use crate::model::status::view::{LaneState, LaneStatus, LaneView};
+use crate::model::status::view::{LaneStatus, LaneView};
 use crate::model::workflow::event::{Ending, RunEvent, RunState};
-use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run};
 use crate::model::workflow::{Kind, Workflow};
-use crate::ops::project::catalog;
-use crate::ops::workflows::flow::{self, Flow, control};
-use crate::ops::{self, Project, status};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::workflow::picture;
-use crate::{config, process};
+use crate::process;
 
-#[derive(Serialize)]
-struct Status<'a> {
-    id: RunId,
-    state: RunState,
-    objective: &'a str,
-    lane: Option<String>,
-    nodes: Vec<Node<'a>>,
-    loops: Vec<Loop<'a>>,
-    turns: u32,
-    tokens: Option<u64>,
-    reasons: Vec<String>,
-    events: usize,
+/// For a command that drove the run, or with `detach` left it running.
+pub fn driven(session: &Session, record: &RunRecord, detach: bool) -> Result<Outcome> {
+    status(session, record)?;
+    Ok(if detach {
+        Outcome::Done
+    } else {
+        record.outcome()
+    })
 }
 
-#[derive(Serialize)]
-struct Node<'a> {
-    id: &'a str,
-    state: NodeState,
-    kind: &'static str,
-    label: &'static str,
-    why: String,
-    lane: Option<String>,
-    receipt: Option<ReceiptId>,
-}
-
-#[derive(Serialize)]
-struct Loop<'a> {
-    id: &'a str,
-    iterations: u32,
-    stop: Option<LoopStop>,
-    best: Option<f64>,
-    best_iteration: Option<u32>,
-}
-
-fn node(run: &Run, at: usize, lane: Option<String>) -> Node<'_> {
-    let node = run.graph.node(at);
-    Node {
-        id: &node.id,
-        state: run.slots[at].state,
-        kind: node.kind.word(),
-        label: run.label(at),
-        why: run.why(at),
-        lane,
-        receipt: run.receipt(at),
+pub fn status(session: &Session, record: &RunRecord) -> Result<()> {
+    let run = record.replay()?;
+    let mut lines = picture::sentences(&run, session.caller.size.columns.into());
+    let heading = [
+        run.state
+            .tone()
+            .say(format!("Run {}: {}", record.id, run.state.word())),
+        Tone::Faint.say(format!("  {}", run.spending())),
+    ];
+    lines.push(Sentence::new(0, heading));
+    for reason in run.reasons() {
+        lines.extend(Tone::Plain.lines(2, &reason));
     }
-}
-
-pub fn status(session: &Session, project: &Project, flow: &Flow) -> Result<()> {
-    let (run, lanes) = (&flow.run, project.journal.directory()?);
-    let name = |lane: LaneId| {
-        lanes
-            .iter()
-            .find(|(id, ..)| *id == lane)
-            .map(|(_, name, _)| name.clone())
-    };
-
-    let loops = run
-        .graph
-        .workflow
-        .loops
-        .iter()
-        .zip(&run.rounds)
-        .map(|(rules, round)| Loop {
-            id: &rules.id,
-            iterations: round.iterations,
-            stop: round.stop(),
-            best: round.best_metric(),
-            best_iteration: round
-                .best_metric()
-                .and(round.best.as_ref().map(|(best, _)| best.iteration)),
-        });
-    let status = Status {
-        id: flow.id,
-        state: run.state,
-        objective: &run.graph.workflow.objective,
-        lane: name(flow.lane).filter(|_| run.delivered.is_some()),
-        nodes: (0..run.graph.result())
-            .map(|at| node(run, at, run.slots[at].lane.and_then(name)))
-            .collect(),
-        loops: loops.collect(),
-        turns: run.turns,
-        tokens: (!run.tokens_unknown).then_some(run.tokens),
-        reasons: run.reasons(),
-        events: flow.length,
-    };
-    let mut lines = picture::sentences(run, session.size().columns.into());
-    lines.push(Sentence::new(
-        0,
-        [
-            run.state
-                .tone()
-                .say(format!("Run {}: {}", flow.id, run.state.word())),
-            Tone::Faint.say(format!("  {}", run.spending())),
-        ],
-    ));
-    lines.extend(
-        status
-            .reasons
-            .iter()
-            .flat_map(|reason| Tone::Plain.lines(2, reason)),
-    );
-    lines.extend(
-        way_on(flow)
-            .iter()
-            .flat_map(|words| Tone::Faint.lines(0, words)),
-    );
+    if let Some(words) = next_step(record.id, &run) {
+        lines.extend(Tone::Faint.lines(0, &words));
+    }
     if run.state.has_ended()
         && run.state != RunState::Succeeded
         && run.slots.iter().any(|slot| slot.lane.is_some())
     {
         lines.extend(Tone::Faint.lines(0, "The lanes of its tasks stay open, with their work."));
     }
-    let view = status
-        .lane
-        .as_ref()
-        .filter(|_| !session.console.wants_json)
-        .and_then(|_| status::view(project, flow.lane).ok());
-    lines.extend(
-        view.iter()
-            .flat_map(|view| Tone::Plain.lines(0, &whereabouts(run, view))),
-    );
-    let notices = view
-        .iter()
-        .filter_map(|view| view.ledger())
-        .flat_map(|ledger| &ledger.notices);
-    lines.extend(notices.flat_map(|notice| Tone::Doubt.lines(0, &format!("! {}", notice.text))));
-    session.console.result(&status, &lines);
+    if run.delivered.is_some()
+        && !session.console.wants_json
+        && let Ok(shown) = session.run(ShowLane {
+            lane: record.lane.into(),
+        })
+    {
+        lines.extend(Tone::Plain.lines(0, &whereabouts(&run, &shown.view)));
+        for notice in shown
+            .view
+            .ledger()
+            .into_iter()
+            .flat_map(|ledger| &ledger.notices)
+        {
+            lines.extend(Tone::Doubt.lines(0, &format!("! {}", notice.text)));
+        }
+    }
+    session
+        .console
+        .result(&json::run_status(record, &run), &lines);
     Ok(())
 }
 
 /// The command that gets a run going again, if it has stopped.
-fn way_on(flow: &Flow) -> Option<String> {
-    let (id, run) = (flow.id, &flow.run);
+fn next_step(id: RunId, run: &Run) -> Option<String> {
     if let Some(at) = run.asking().next() {
-        return Some(how_to_answer(flow, at));
+        return Some(how_to_answer(id, run, at));
     }
     let has_conflict = run
         .obstacles()
@@ -178,14 +99,12 @@ fn way_on(flow: &Flow) -> Option<String> {
 
 /// What has become of the work that the run gave to its lane.
 fn whereabouts(run: &Run, view: &LaneView) -> String {
-    let (what, lane) = (
-        if run.state == RunState::Succeeded {
-            "The result"
-        } else {
-            "What succeeded"
-        },
-        view.lane().name(),
-    );
+    let lane = view.lane().name();
+    let what = if run.state == RunState::Succeeded {
+        "The result"
+    } else {
+        "What succeeded"
+    };
     match view.status() {
         LaneStatus::Landed => format!("{what} has landed, from the lane {lane}."),
         LaneStatus::Closed => format!("Its lane {lane} is closed."),
@@ -196,8 +115,8 @@ fn whereabouts(run: &Run, view: &LaneView) -> String {
     }
 }
 
-fn how_to_answer(flow: &Flow, at: usize) -> String {
-    let (id, node) = (flow.id, flow.run.graph.node(at));
+fn how_to_answer(id: RunId, run: &Run, at: usize) -> String {
+    let node = run.graph.node(at);
     let options = match &node.kind {
         Kind::Ask(question) if !question.options.is_empty() => {
             format!(" ({})", question.options.join(", "))
@@ -211,31 +130,31 @@ fn how_to_answer(flow: &Flow, at: usize) -> String {
     )
 }
 
-pub fn explain(session: &Session, flow: &Flow, only: Option<&str>) -> Result<()> {
-    let run = &flow.run;
-    let chosen = only.map(|id| control::node(run, id)).transpose()?;
-    let result = run.graph.result();
-    let nodes = chosen.map_or(
-        0..result + usize::from(run.slots[result].state == NodeState::Blocked),
-        |at| at..at + 1,
-    );
-    let row = |at: usize| {
-        [
-            run.look(at).1.say(run.look(at).0.to_string()),
-            Tone::Strong.say(&run.graph.node(at).id),
-            run.look(at).1.say(run.label(at)),
-            Tone::Plain.say(run.why(at)),
-        ]
+pub fn explain(session: &Session, run: &Run, only: Option<&str>) -> Result<()> {
+    let (nodes, lines) = match only {
+        Some(id) => {
+            let at = find_node(run, id)?;
+            (at..at + 1, run.details(at, !session.caller.is_operator()))
+        }
+        None => {
+            let result = run.graph.result();
+            let shows_result = run.slots[result].state == NodeState::Blocked;
+            let nodes = 0..result + usize::from(shows_result);
+            let row = |at: usize| {
+                let (mark, tone) = run.look(at);
+                [
+                    tone.say(mark.to_string()),
+                    Tone::Strong.say(&run.graph.node(at).id),
+                    tone.say(run.label(at)),
+                    Tone::Plain.say(run.why(at)),
+                ]
+            };
+            let rows: Vec<_> = nodes.clone().map(row).collect();
+            (nodes, console::table(&rows))
+        }
     };
-    let for_agent = ops::calling_agent(&session.local).is_some();
-    let lines = chosen.map_or_else(
-        || console::table(&nodes.clone().map(row).collect::<Vec<_>>()),
-        |at| run.details(at, for_agent),
-    );
-    session.console.result(
-        &nodes.map(|at| node(run, at, None)).collect::<Vec<_>>(),
-        &lines,
-    );
+    let nodes: Vec<_> = nodes.map(|at| json::node(run, at, None)).collect();
+    session.console.result(&nodes, &lines);
     Ok(())
 }
 
@@ -255,14 +174,9 @@ pub fn valid(session: &Session, workflow: Workflow) {
         commands: workflow.commands(),
     };
     let run = Run::new(workflow, CommitId::default(), true);
-    session.console.result(
-        &valid,
-        &[
-            picture::sentences(&run, session.size().columns.into()),
-            run.graph.workflow.describe(),
-        ]
-        .concat(),
-    );
+    let mut lines = picture::sentences(&run, session.caller.size.columns.into());
+    lines.extend(run.graph.workflow.describe());
+    session.console.result(&valid, &lines);
 }
 
 #[derive(clap::Args)]
@@ -292,22 +206,29 @@ struct Entry<'a> {
     text: String,
 }
 
-pub fn history(session: &Session, project: &Project, args: HistoryArgs) -> Result<()> {
-    let events = flow::events(project, flow::find(project, args.run.run.as_deref())?)?;
-    let entries = events.iter().zip(1..).map(|((at, event), number)| Entry {
-        number,
-        at: *at,
-        kind: event.kind(),
-        node: event.subject(),
-        text: event.describe(),
-    });
-    let wanted = |entry: &Entry| {
+pub fn history(session: &Session, args: HistoryArgs) -> Result<()> {
+    let record = session.run(ReadRun {
+        run: args.run.into(),
+        at: None,
+    })?;
+    let entries = record
+        .events
+        .iter()
+        .zip(1..)
+        .map(|((at, event), number)| Entry {
+            number,
+            at: *at,
+            kind: event.kind(),
+            node: event.subject(),
+            text: event.describe(),
+        });
+    let is_wanted = |entry: &Entry| {
         args.node
             .as_deref()
             .is_none_or(|node| entry.node == Some(node))
             && args.kind.as_deref().is_none_or(|kind| entry.kind == kind)
     };
-    let mut entries: Vec<_> = entries.skip(args.after).filter(wanted).collect();
+    let mut entries: Vec<_> = entries.skip(args.after).filter(is_wanted).collect();
     let more = entries.split_off(args.limit.min(entries.len()));
     let row = |entry: &Entry| {
         [
@@ -316,78 +237,50 @@ pub fn history(session: &Session, project: &Project, args: HistoryArgs) -> Resul
             Tone::Plain.say(&entry.text),
         ]
     };
-    session.console.result(
-        &entries,
-        &console::table(&entries.iter().map(row).collect::<Vec<_>>()),
-    );
-    more.first().inspect(|next| {
+    let rows: Vec<_> = entries.iter().map(row).collect();
+    session.console.result(&entries, &console::table(&rows));
+    if let Some(next) = more.first() {
         session
             .console
-            .note(&format!("{} more: --after {}", more.len(), next.number - 1))
-    });
+            .note(&format!("{} more: --after {}", more.len(), next.number - 1));
+    }
     Ok(())
 }
 
 #[derive(Serialize)]
-struct Listing {
-    workflows: Vec<String>,
-    runs: Vec<RunRow>,
+struct Listing<'a> {
+    workflows: Vec<&'a str>,
+    runs: &'a [RunRow],
 }
 
-#[derive(Serialize)]
-struct RunRow {
-    id: RunId,
-    state: RunState,
-    lane: String,
-    objective: String,
-}
-
-pub fn list(session: &Session, project: &Project) -> Result<()> {
-    let found: Vec<_> = catalog::workflows(project)
-        .into_iter()
-        .filter_map(|found| {
-            found
-                .map_err(|error| session.console.aside(&console::explain(&error)))
-                .ok()
-        })
-        .collect();
-    let mut runs = Vec::new();
-    for (_, lane) in project.journal.runs()? {
-        let LaneState { lane, run, .. } = status::state_of(project, lane)?;
-        runs.extend(run.map(|run| RunRow {
-            id: run.id,
-            state: run.state,
-            lane: lane.name().into(),
-            objective: lane.opening.title,
-        }));
+pub fn list(session: &Session) -> Result<()> {
+    let list = session.run(ListWorkflows)?;
+    for fault in &list.faults {
+        session.console.aside(&console::explain(fault));
     }
-    let workflows: Vec<_> = found
-        .iter()
-        .map(|found| {
-            [
-                Tone::Strong.say(&found.name),
-                Tone::Faint.say(config::about(&found.source)),
-            ]
-        })
+    let workflows: Vec<_> = (list.workflows.iter())
+        .map(|(name, about)| [Tone::Strong.say(name), Tone::Faint.say(about)])
         .collect();
-    let rows: Vec<_> = runs
-        .iter()
-        .map(|run| {
-            [
-                Tone::Plain.say(format!("run {}", run.id)),
-                run.state.tone().say(run.state.word()),
-                Tone::Strong.say(&run.lane),
-                Tone::Plain.say(&run.objective),
-            ]
-        })
-        .collect();
-    let listing = Listing {
-        workflows: found.into_iter().map(|found| found.name).collect(),
-        runs,
+    let row = |run: &RunRow| {
+        [
+            Tone::Plain.say(format!("run {}", run.id)),
+            run.state.tone().say(run.state.word()),
+            Tone::Strong.say(&run.lane),
+            Tone::Plain.say(&run.objective),
+        ]
     };
-    session.console.result(
-        &listing,
-        &[console::table(&workflows), console::table(&rows)].concat(),
-    );
+    let mut lines = console::table(&workflows);
+    lines.extend(console::table(
+        &list.runs.iter().map(row).collect::<Vec<_>>(),
+    ));
+    let listing = Listing {
+        workflows: list
+            .workflows
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect(),
+        runs: &list.runs,
+    };
+    session.console.result(&listing, &lines);
     Ok(())
 }

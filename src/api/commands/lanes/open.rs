@@ -1,0 +1,161 @@
+//! Opens lanes and panes, and says what they can be opened with.
+
+use crate::api::commands::prelude::*;
+use crate::config::{self, Role};
+use crate::model::base::tiling::Tiling;
+use crate::model::lane::Lane;
+use crate::ops::lanes::new_lane;
+pub use crate::ops::lanes::new_lane::{NewLane, Upon};
+use crate::ops::project::configure::Config;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct OpenLanes {
+    pub request: NewLane,
+    /// It takes the place of the request's `upon`.
+    pub relation: Option<Relation>,
+    /// The first agent gets the lane, and each other agent a pane in it.
+    pub shares_worktree: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Relation {
+    StackedOn(LaneRef),
+    PaneOf(LaneRef, Tiling),
+}
+
+impl Relation {
+    fn resolve(&self, call: &Call) -> Result<Upon> {
+        match self {
+            Self::StackedOn(lane) => Ok(Upon::Lane(call.lane(lane)?.id)),
+            Self::PaneOf(lane, tiling) => match call.lane(lane) {
+                Ok(lane) => Ok(Upon::Pane(lane.id, *tiling)),
+                Err(error) if *lane == LaneRef::Here => {
+                    Err(error.hint("name several agents, or use `sluice pane add LANE`"))
+                }
+                Err(error) => Err(error),
+            },
+        }
+    }
+}
+
+impl Action for OpenLanes {
+    type Output = Vec<Lane>;
+
+    fn access(&self) -> Access<'_> {
+        Access::Confirmed
+    }
+
+    fn run(self, call: &Call) -> Handled<Vec<Lane>> {
+        let project = call.project()?;
+        let mut request = self.request;
+        request.size = call.caller.size;
+        request.plan = request.plan.map(|file| call.path(file));
+        call.offer_trust(request.base.as_deref())?;
+        if !call.caller.is_operator() {
+            let plan = match &request.plan {
+                Some(file) => config::read_file(file, config::FILE_LIMIT)?,
+                None => String::new(),
+            };
+            call.permit(format!("{}\n{plan}", request.prompt).trim_end())?;
+        }
+        if let Some(relation) = &self.relation {
+            request.upon = relation.resolve(call)?;
+        }
+        let sharing = if self.shares_worktree {
+            request.agents.split_off(request.agents.len().min(1))
+        } else {
+            Vec::new()
+        };
+
+        let mut reporter = call.reporter()?;
+        let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
+        let Some(first) = lanes.first() else {
+            return Err(Error::refused("no agent was chosen").into());
+        };
+        if !sharing.is_empty() {
+            let panes = NewLane {
+                agents: sharing,
+                name: None,
+                upon: Upon::Pane(first.id, Tiling::Main),
+                ..request
+            };
+            let what = format!("opened {}, but not its further panes", first.name());
+            let opened = new_lane::open(&project, &panes, &mut reporter);
+            lanes.extend(opened.map_err(|error| error.during(what))?);
+        }
+        Ok(lanes)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ListChoices;
+
+/// What a new lane can be opened with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Choices {
+    /// Those that are installed.
+    pub agents: Vec<AgentChoice>,
+    /// The first is the default.
+    pub roles: Vec<(String, Role)>,
+    pub checks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentChoice {
+    pub name: String,
+    pub about: Option<String>,
+}
+
+impl Action for ListChoices {
+    type Output = Choices;
+
+    fn access(&self) -> Access<'_> {
+        Access::Read
+    }
+
+    fn run(self, call: &Call) -> Handled<Choices> {
+        let project = call.project()?;
+        let config = Config::load(&project, None)?;
+        let mut choices = Choices::default();
+        for agent in config.agents(project.local(), &project.top())? {
+            if agent.installed {
+                choices.agents.push(AgentChoice {
+                    name: agent.name,
+                    about: agent.manifest.about,
+                });
+            }
+        }
+        for name in config.role_names() {
+            choices.roles.push((name.into(), config.role(Some(name))?));
+        }
+        for check in &config.preferences().plan.checks {
+            choices.checks.push(check.name.clone());
+        }
+        Ok(choices)
+    }
+}
+
+/// Says why a role's agent cannot be used, if the role names one that is missing.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FindMissingAgent {
+    pub role: Option<String>,
+}
+
+impl Action for FindMissingAgent {
+    type Output = Option<Error>;
+
+    fn access(&self) -> Access<'_> {
+        Access::Read
+    }
+
+    fn run(self, call: &Call) -> Handled<Option<Error>> {
+        let project = call.project()?;
+        let config = Config::load(&project, None)?;
+        let Some(name) = config.role(self.role.as_deref())?.agent else {
+            return Ok(None);
+        };
+        Ok(config
+            .agent(project.local(), &project.top(), Some(&name))
+            .err())
+    }
+}

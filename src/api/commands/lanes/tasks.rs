@@ -1,0 +1,88 @@
+//! The backlog.
+
+use std::path::PathBuf;
+
+use crate::api::commands::prelude::*;
+use crate::config::{self, Source};
+use crate::model::base::ids::TaskId;
+use crate::model::lane::task::TaskStatus;
+use crate::ops::lanes::new_lane::{self, NewLane};
+use crate::ops::lanes::tasks;
+pub use crate::ops::lanes::tasks::TaskRow;
+use crate::ops::project::configure::Config;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ListTasks;
+
+impl Action for ListTasks {
+    type Output = Vec<TaskRow>;
+
+    fn access(&self) -> Access<'_> {
+        Access::Read
+    }
+
+    fn run(self, call: &Call) -> Handled<Vec<TaskRow>> {
+        Ok(tasks::list(&*call.project()?)?)
+    }
+}
+
+/// Adds a task, or changes the given parts of one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SaveTask {
+    pub task: Option<TaskId>,
+    pub prompt: Option<String>,
+    pub plan: Option<PathBuf>,
+    pub status: Option<TaskStatus>,
+}
+
+impl Action for SaveTask {
+    type Output = TaskRow;
+
+    fn access(&self) -> Access<'_> {
+        Access::Confirmed
+    }
+
+    fn run(self, call: &Call) -> Handled<TaskRow> {
+        let project = call.project()?;
+        let mut plan = None;
+        let mut plan_text = String::new();
+        if let Some(file) = self.plan {
+            let source = Source::read(&call.path(file))?;
+            let config = Config::load(&project, None)?;
+            plan = Some(config::read_plan(&source, &config.preferences().plan)?);
+            plan_text = source.text;
+        }
+        call.permit(&plan_text)?;
+        let id = tasks::save(&project, self.task, |task| {
+            if let Some(prompt) = self.prompt {
+                task.prompt = prompt;
+            }
+            if let Some(plan) = plan {
+                task.plan = plan;
+            }
+            if let Some(status) = self.status {
+                task.status = status;
+            }
+        })?;
+        let saved = tasks::list(&project)?.into_iter().find(|row| row.id == id);
+        Ok(saved.ok_or_else(|| Error::inconclusive("the saved task cannot be read"))?)
+    }
+}
+
+/// Keeps what a new lane would have been opened with as a task, and opens no lane.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SaveLaneAsTask {
+    pub request: NewLane,
+}
+
+impl Action for SaveLaneAsTask {
+    type Output = TaskId;
+
+    fn access(&self) -> Access<'_> {
+        Access::Change(&self.request.prompt)
+    }
+
+    fn run(self, call: &Call) -> Handled<TaskId> {
+        Ok(new_lane::save_as_task(&*call.project()?, &self.request)?)
+    }
+}

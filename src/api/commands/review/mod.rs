@@ -1,0 +1,17 @@
+//! The commands that check and review a lane's work.
+
+mod changes;
+mod checks;
+mod compare;
+mod evidence;
+mod feedback;
+mod history;
+mod plans;
+
+pub use self::changes::*;
+pub use self::checks::*;
+pub use self::compare::*;
+pub use self::evidence::*;
+pub use self::feedback::*;
+pub use self::history::*;
+pub use self::plans::*;

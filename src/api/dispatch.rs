@@ -1,0 +1,68 @@
+//! Runs a command for a caller.
+
+use super::access;
+use super::call::{Call, Stop};
+use super::caller::{Caller, Role};
+use super::command::Action;
+use super::request::{Body, Confirmation, Listener, Reply, Request};
+use crate::model::base::error::{Error, Result};
+use crate::ops::project::service;
+use crate::process::logging::OrLog;
+
+pub fn dispatch(caller: &Caller, request: &Request, listener: &dyn Listener) -> Result<Reply> {
+    let call = Call::new(caller, request, listener);
+    let command = &request.command;
+    let handled = access::check(&call, command).and_then(|()| command.clone().run(&call));
+    // The service keeps the environment that it starts with, which must be the operator's.
+    if command.starts_the_service()
+        && !matches!(caller.role, Role::InPane { .. })
+        && let Some(project) = call.opened_project()
+    {
+        service::start_if_needed(project).or_log("start the project's service");
+    }
+    let body = match handled {
+        Ok(output) => Body::Done(Box::new(output)),
+        Err(Stop::Confirm(confirmation)) => Body::Confirm(confirmation),
+        Err(Stop::Failed(error)) => return Err(error),
+    };
+    Ok(Reply {
+        id: request.id,
+        body,
+    })
+}
+
+/// Dispatches until the command is done, for a front end that can wait for the operator. `ask`
+/// returns only if the answer is yes.
+pub fn run<A: Action>(
+    caller: &Caller,
+    action: A,
+    assume_yes: bool,
+    listener: &dyn Listener,
+    ask: impl Fn(&Confirmation) -> Result<()>,
+) -> Result<A::Output> {
+    let mut request = Request {
+        assume_yes,
+        ..Request::new(action)
+    };
+    loop {
+        let confirmation = match dispatch(caller, &request, listener)?.body {
+            Body::Done(output) => return A::output_in(*output),
+            Body::Confirm(confirmation) => confirmation,
+        };
+        // The operator is asked again about the new state. An agent gets one approval for each
+        // request, so that it cannot keep a card in front of them.
+        if !caller.is_operator() && !request.confirmed.is_empty() {
+            return Err(changed_since_approval());
+        }
+        ask(&confirmation).map_err(|error| match &confirmation.hint {
+            Some(hint) => error.hint(hint),
+            None => error,
+        })?;
+        request = request.confirming(&confirmation);
+    }
+}
+
+pub(super) fn changed_since_approval() -> Error {
+    Error::refused("what was approved has changed since, so the approval is void")
+        .hint("nothing was done; ask again")
+}

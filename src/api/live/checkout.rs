@@ -1,0 +1,153 @@
+//! Follows one of the operator's own checkouts: its branch, and what is edited in it.
+
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use super::{CheckoutState, Sink, Update};
+use crate::git::{Checkout, Repo};
+use crate::ops::ProjectLocation;
+use crate::process::logging::OrLog;
+use crate::watch::{Touch, Trees};
+
+/// Edits come in bursts.
+const SETTLE_DELAY: Duration = Duration::from_millis(200);
+/// It rests this many times as long as reading the checkout took.
+const REST_FACTOR: u32 = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    Refs,
+    Files,
+    Folders,
+    Stop,
+}
+
+/// Dropping it ends its thread.
+pub struct CheckoutFeed(mpsc::Sender<Change>);
+
+impl Drop for CheckoutFeed {
+    fn drop(&mut self) {
+        let _ = self.0.send(Change::Stop);
+    }
+}
+
+impl CheckoutFeed {
+    pub fn start(location: &ProjectLocation, sink: Sink) -> Self {
+        let (sender, changes) = mpsc::channel();
+        let touched = sender.clone();
+        let common_dir = location.common_dir.clone();
+        let top = location.checkout.clone();
+        std::thread::spawn(move || {
+            let repo = Repo::at(&common_dir);
+            let checkout = top.as_deref().and_then(Checkout::at);
+            let trees = Trees::new(move |touch| {
+                if let Some(change) = classify(touch, &common_dir) {
+                    let _ = touched.send(change);
+                }
+            });
+            let reader = Reader {
+                repo,
+                checkout,
+                trees: trees.ok(),
+                reported: CheckoutState {
+                    top,
+                    ..CheckoutState::default()
+                },
+                sink,
+            };
+            reader.follow(&changes);
+        });
+        Self(sender)
+    }
+}
+
+fn classify(touch: Touch, common_dir: &Path) -> Option<Change> {
+    let Touch::Path { path, reshaped } = touch else {
+        return Some(Change::Folders);
+    };
+    let Ok(inner) = path.strip_prefix(common_dir) else {
+        return Some(if reshaped {
+            Change::Folders
+        } else {
+            Change::Files
+        });
+    };
+    let is_a_ref = ["refs", "reftable", "packed-refs"]
+        .iter()
+        .any(|name| inner.starts_with(name));
+    if inner.ends_with("index") {
+        Some(Change::Files)
+    } else if is_a_ref || inner.ends_with("HEAD") {
+        Some(Change::Refs)
+    } else {
+        None
+    }
+}
+
+struct Reader {
+    repo: Repo,
+    checkout: Option<Checkout>,
+    trees: Option<Trees>,
+    reported: CheckoutState,
+    sink: Sink,
+}
+
+impl Reader {
+    fn follow(mut self, changes: &mpsc::Receiver<Change>) {
+        if let Some(trees) = &mut self.trees {
+            let common_dir = &self.repo.common_dir;
+            trees
+                .add(Path::new(""), common_dir.clone())
+                .or_log("watch the git dir");
+            for folder in ["refs/heads", "reftable"] {
+                trees.add_whole(&common_dir.join(folder));
+            }
+        }
+        let mut change = Change::Folders;
+        while change != Change::Stop {
+            let started = Instant::now();
+            self.read(change);
+            std::thread::sleep(started.elapsed() * REST_FACTOR);
+            let Ok(first) = changes.recv() else { return };
+            std::thread::sleep(SETTLE_DELAY);
+            change = changes.try_iter().fold(first, Change::max);
+        }
+    }
+
+    fn read(&mut self, change: Change) {
+        let mut state = self.reported.clone();
+        let branch = self.repo.head_branch(self.checkout.as_ref()).ok().flatten();
+        state.branch = branch.and_then(|name| {
+            let tip = self.repo.branch(&name).ok()??;
+            Some((name, tip))
+        });
+        // The branch is known long before the files of a large checkout are.
+        self.report(&state);
+        let Some(checkout) = &self.checkout else {
+            return;
+        };
+        if change == Change::Folders
+            && let Some(trees) = &mut self.trees
+        {
+            let top = &checkout.work_tree;
+            let watched = trees
+                .cover(top)
+                .and_then(|()| trees.add(top, checkout.git_dir.clone()));
+            watched.or_log("watch the checkout");
+        }
+        if change >= Change::Files
+            && let Ok(edited) = checkout.dirty_paths()
+        {
+            state.edited = Some(edited);
+            self.report(&state);
+        }
+    }
+
+    fn report(&mut self, state: &CheckoutState) {
+        if *state != self.reported {
+            self.reported = state.clone();
+            (self.sink)(Update::Checkout(state.clone()));
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The project's service: one process that does the background work, and works out the live view
+//! for every screen.
+//!
+//! It is started on demand, elected by a lock, and ends when no screen is open and nothing is
+//! pending. It has no state outside the journal, so it can be killed at any moment.
+
+mod pulls;
+mod screens;
+
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use self::pulls::PullFollower;
+use self::screens::{ScreenEvent, Screens};
+use crate::api::live::{Follower, Greeting, Sink, Update};
+use crate::ipc::Listener;
+use crate::model::base::error::{Context, Result};
+use crate::ops::project::service;
+use crate::ops::{Project, ProjectLocation};
+use crate::process::lock::{self, Lock, Purpose};
+use crate::store::Layout;
+
+/// How long a new service waits for the screen that may have started it.
+const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(3);
+/// How often it makes sure that its project and its socket still exist.
+const CHECK_INTERVAL: Duration = Duration::from_secs(20);
+
+enum Event {
+    Update(Update),
+    Screen(ScreenEvent),
+    Stop,
+}
+
+#[derive(PartialEq)]
+enum Ending {
+    Idle,
+    /// It was told to stop, or another service has to take over.
+    Stopped,
+}
+
+struct Service<'a> {
+    project: &'a Project,
+    follower: Follower,
+    screens: Screens,
+    pulls: PullFollower,
+    listener: Listener,
+    /// The journal that it has open, as the file system names it.
+    journal: Option<u64>,
+    /// It does not end for lack of work before this.
+    stays_until: Instant,
+}
+
+pub fn run(input: impl std::io::Read) -> Result<()> {
+    let location: ProjectLocation =
+        serde_json::from_reader(input).context("cannot read where the project is")?;
+    let layout = Layout::new(&location.common_dir);
+    // Opening a project that has vanished would make its folders again.
+    if !location.exists() {
+        return Ok(());
+    }
+    let (sender, events) = mpsc::channel();
+    stop_at_signals(sender.clone())?;
+    let project = location.open()?;
+    let Some(lock) = take_lock(&layout)? else {
+        return Ok(());
+    };
+    tracing::info!("the service started");
+    let ending = Service::start(&project, sender)?.serve(&events);
+    drop(lock);
+    tracing::info!("the service ended");
+    if ending == Ending::Idle {
+        service::start_if_needed(&project)?;
+    }
+    Ok(())
+}
+
+/// Whoever looks at the lock holds it for an instant, so only a holder that has signed it counts.
+fn take_lock(layout: &Layout) -> Result<Option<Lock>> {
+    let path = layout.service_lock();
+    for _ in 0..100 {
+        let taken = Lock::try_take(&path, Purpose::Other)?;
+        if taken.is_some() {
+            return Ok(taken);
+        }
+        if lock::holder(&path).is_some_and(|holder| crate::process::exists(holder.pid)) {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(None)
+}
+
+fn stop_at_signals(sender: Sender<Event>) -> Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP]).context("cannot catch signals")?;
+    std::thread::spawn(move || {
+        if signals.forever().next().is_some() {
+            let _ = sender.send(Event::Stop);
+        }
+    });
+    Ok(())
+}
+
+fn journal_identity(layout: &Layout) -> Option<u64> {
+    Some(layout.journal().metadata().ok()?.ino())
+}
+
+impl<'a> Service<'a> {
+    fn start(project: &'a Project, sender: Sender<Event>) -> Result<Self> {
+        let layout = &project.layout;
+        let updates = sender.clone();
+        // The channel closes only as the process ends.
+        let sink: Sink = Arc::new(move |update| drop(updates.send(Event::Update(update))));
+        let follower = Follower::start(&project.location, sink.clone())?;
+        let socket = (project.local().run_dir()?).join(format!("{}.service", layout.key()));
+        let listener = Listener::bind(&socket)?;
+        listener.publish(&layout.service_link())?;
+        screens::accept(&listener, move |event| {
+            drop(sender.send(Event::Screen(event)))
+        })?;
+        let mut service = Self {
+            project,
+            follower,
+            screens: Screens::default(),
+            pulls: PullFollower::start(project.location.clone(), sink),
+            listener,
+            journal: journal_identity(layout),
+            stays_until: Instant::now() + FIRST_SCREEN_TIMEOUT,
+        };
+        service.follow_pulls();
+        Ok(service)
+    }
+
+    fn serve(mut self, events: &Receiver<Event>) -> Ending {
+        loop {
+            let is_idle = self.screens.is_empty() && !self.pulls.has_work();
+            let timeout = if is_idle {
+                self.stays_until.saturating_duration_since(Instant::now())
+            } else {
+                CHECK_INTERVAL
+            };
+            let event = events.recv_timeout(timeout).ok();
+            if self.has_lost_its_files() {
+                return Ending::Stopped;
+            }
+            match event {
+                None if is_idle => return Ending::Idle,
+                None => {}
+                Some(Event::Stop) => return Ending::Stopped,
+                Some(Event::Update(update)) => self.take(update),
+                Some(Event::Screen(ScreenEvent::Opened { greeting, .. }))
+                    if self.is_older_than(&greeting) =>
+                {
+                    return Ending::Stopped;
+                }
+                Some(Event::Screen(event)) => self.take_screen_event(event),
+            }
+        }
+    }
+
+    /// The project was deleted, its journal was replaced, or a cleaner of `/tmp` took the socket.
+    fn has_lost_its_files(&self) -> bool {
+        journal_identity(&self.project.layout) != self.journal || !self.listener.is_in_place()
+    }
+
+    fn is_older_than(&self, greeting: &Greeting) -> bool {
+        let own = &self.project.local().exe;
+        let built = |program: &std::path::Path| program.metadata().ok()?.modified().ok();
+        *own != greeting.program && built(own) < built(&greeting.program)
+    }
+
+    fn take(&mut self, update: Update) {
+        let is_about_files = matches!(
+            update,
+            Update::Reviewed(..) | Update::Outdated(_) | Update::Forecasts(_) | Update::Checkout(_)
+        );
+        // It was on its way when the last screen closed.
+        if is_about_files && self.screens.is_empty() {
+            return;
+        }
+        self.screens.send(&update);
+        let changes_lanes = matches!(update, Update::Lanes(_));
+        self.follower.apply(update);
+        if changes_lanes {
+            self.follow_pulls();
+        }
+    }
+
+    fn follow_pulls(&mut self) {
+        let lanes = self.follower.view.lanes.values().map(|view| view.lane());
+        let with_pulls = lanes.filter(|lane| service::has_pull_to_follow(lane));
+        self.pulls.follow(with_pulls.map(|lane| lane.id).collect());
+    }
+
+    fn take_screen_event(&mut self, event: ScreenEvent) {
+        match event {
+            ScreenEvent::Opened {
+                id,
+                greeting,
+                connection,
+            } => {
+                self.stays_until = Instant::now();
+                let snapshot = self.follower.view.snapshot();
+                self.screens.add(id, connection, &snapshot);
+                if let Err(error) = self.follower.follow_files(greeting.checkout) {
+                    self.screens.send(&Update::Fault(error));
+                }
+            }
+            ScreenEvent::Shows { id, interest } => self.screens.set_interest(id, interest),
+            ScreenEvent::Closed { id } => self.screens.remove(id),
+        }
+        if self.screens.is_empty() {
+            self.follower.leave_files();
+            crate::process::trim_memory();
+        } else {
+            self.follower.attend_to(self.screens.interests());
+        }
+    }
+}
