@@ -156,7 +156,13 @@ fn completions_know_the_projects_names_and_leave_an_unused_repository_alone() {
 #[test]
 fn the_command_that_contributors_are_shown_is_the_real_one() {
     let guide = include_str!("../CONTRIBUTING.md");
-    let shown = guide.split("```rust").nth(1).unwrap().split("```").next().unwrap();
+    let shown = guide
+        .split("```rust")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let squeeze = |code: &str| code.split_whitespace().collect::<String>();
     let source = include_str!("../src/api/commands/lanes/change.rs");
     assert!(squeeze(source).contains(&squeeze(shown)), "{shown}");

@@ -217,7 +217,7 @@ impl NewLaneForm {
             prepare_only,
             sandbox: self.sandbox.checked_sub(1).map(|at| Sandbox::ALL[at].1),
             task: self.task,
-            jotted: task::jotted_plan(self.done_when.lines())?,
+            extra_plan: task::plan_from_lines(self.done_when.lines())?,
             prompt: self.prompt.lines().join("\n"),
             name: given(&self.name),
             agents: agent.into_iter().collect(),

@@ -160,7 +160,7 @@ fn sign(field: Field) -> Option<Sign> {
 
 fn sandbox_needs(table: &mut Table) -> AgentNeeds {
     let path = |item: Field| {
-        item.words()
+        item.non_blank()
             .filter(|path| path.starts_with(['/', '$']) || path.starts_with("~/"))
             .or_else(|| item.fault("a path for the sandbox starts with /, ~/ or a $VARIABLE"))
     };
@@ -182,7 +182,7 @@ fn sandbox_needs(table: &mut Table) -> AgentNeeds {
 
 pub(super) fn variable_names(field: Field) -> Option<Vec<String>> {
     field.list(|item| {
-        let name = item.words()?;
+        let name = item.non_blank()?;
         if name
             .strip_suffix('*')
             .unwrap_or(&name)
@@ -208,8 +208,8 @@ fn login(table: &mut Table) -> Login {
 
 pub(super) fn role(field: Field) -> Option<Role> {
     field.table(|table| Role {
-        agent: table.read("agent", Field::words),
-        model: table.read("model", Field::words),
+        agent: table.read("agent", Field::non_blank),
+        model: table.read("model", Field::non_blank),
         read_only: table.read("read_only", Field::flag),
     })
 }

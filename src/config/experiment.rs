@@ -18,16 +18,16 @@ pub fn read(source: &Source, known: &Known) -> Result<Spec> {
         top.read("about", Field::text);
         let spec = Spec {
             seed: top
-                .read("seed", |field| field.whole(0..=u32::MAX - 1))
+                .read("seed", |field| field.whole_number(0..=u32::MAX - 1))
                 .unwrap_or(0),
             trials: top
                 .need("trials")
-                .and_then(|field| field.whole(1..=1_000))
+                .and_then(|field| field.whole_number(1..=1_000))
                 .unwrap_or(1),
             timeout: top
                 .read("timeout", Field::duration)
                 .unwrap_or(Duration::from_secs(30 * 60)),
-            base: top.read("base", Field::words),
+            base: top.read("base", Field::non_blank),
             sandbox: top.read("sandbox", |field| field.choice(&Sandbox::ALL)),
             tasks: named(top, "tasks", |table, id| problem(table, id, known)),
             conditions: named(top, "conditions", |table, id| condition(table, id, known)),
@@ -45,7 +45,7 @@ pub fn read(source: &Source, known: &Known) -> Result<Spec> {
 fn named<T>(top: &mut Table, key: &'static str, read: impl Fn(&mut Table, String) -> T) -> Vec<T> {
     let mut ids = HashSet::new();
     let mut id = |field: Field| {
-        field.words().and_then(|id| {
+        field.non_blank().and_then(|id| {
             if ids.insert(id.clone()) {
                 Some(id)
             } else {
@@ -72,7 +72,7 @@ fn problem(table: &mut Table, id: String, known: &Known) -> Problem {
         id,
         prompt: table
             .need("prompt")
-            .and_then(Field::words)
+            .and_then(Field::non_blank)
             .unwrap_or_default(),
         plan: table
             .read("plan", |field| {
@@ -104,15 +104,15 @@ fn judge(table: &mut Table) -> Judge {
     };
     Judge {
         checks: table.need("checks").and_then(checks).unwrap_or_default(),
-        cases: table.read("cases", Field::words).map(Into::into),
+        cases: table.read("cases", Field::non_blank).map(Into::into),
         reference: table
             .need("reference")
-            .and_then(Field::words)
+            .and_then(Field::non_blank)
             .unwrap_or_default()
             .into(),
         bad: table
             .need("bad")
-            .and_then(Field::words)
+            .and_then(Field::non_blank)
             .unwrap_or_default()
             .into(),
         network: table.read("network", Field::flag).unwrap_or(false),
@@ -122,7 +122,7 @@ fn judge(table: &mut Table) -> Judge {
 fn condition(table: &mut Table, id: String, known: &Known) -> Condition {
     let agents: Vec<_> = known.agents.iter().map(String::as_str).collect();
     let agent = |field: Field| {
-        field.words().and_then(|name| {
+        field.non_blank().and_then(|name| {
             if known.agents.contains(&name) {
                 Some(name)
             } else {
@@ -136,7 +136,7 @@ fn condition(table: &mut Table, id: String, known: &Known) -> Condition {
     Condition {
         id,
         agent: table.read("agent", agent),
-        model: table.read("model", Field::words),
-        instructions: table.read("instructions", Field::words),
+        model: table.read("model", Field::non_blank),
+        instructions: table.read("instructions", Field::non_blank),
     }
 }

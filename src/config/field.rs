@@ -124,7 +124,7 @@ impl<'a> Field<'a> {
     }
 
     /// A string that is not blank.
-    pub fn words(self) -> Option<String> {
+    pub fn non_blank(self) -> Option<String> {
         self.text().and_then(|text| {
             if text.trim().is_empty() {
                 self.fault(format!("`{}` must not be blank", self.key))
@@ -142,7 +142,7 @@ impl<'a> Field<'a> {
     }
 
     /// A whole number within the range.
-    pub fn whole(self, range: RangeInclusive<u32>) -> Option<u32> {
+    pub fn whole_number(self, range: RangeInclusive<u32>) -> Option<u32> {
         match self.node.value {
             Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => {
                 Some(n as u32)
@@ -241,7 +241,7 @@ impl<'a> Field<'a> {
 
     pub fn globs(self) -> Option<Globs> {
         let glob = |item: Field| {
-            let pattern = item.words()?;
+            let pattern = item.non_blank()?;
             match Globs::compile(&pattern) {
                 Ok(_) => Some(pattern),
                 Err(error) => item.fault(error.to_string()),

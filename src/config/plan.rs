@@ -54,7 +54,7 @@ pub(super) fn checks(field: Field) -> Option<Vec<Check>> {
 
 fn check(table: &mut Table, names: &mut HashSet<String>) -> Check {
     let name = table.need("name").and_then(|field| {
-        let name = field.words()?;
+        let name = field.non_blank()?;
         if names.insert(name.clone()) {
             Some(name)
         } else {
@@ -115,7 +115,7 @@ pub(super) fn named_check(table: &mut Table, name: String) -> Check {
             .unwrap_or_default(),
         paths: table.read("paths", Field::globs).unwrap_or_default(),
         retries: table
-            .read("retries", |field| field.whole(0..=10))
+            .read("retries", |field| field.whole_number(0..=10))
             .unwrap_or(0),
     }
 }
@@ -163,7 +163,7 @@ fn file_assertion(table: &mut Table) -> FileAssertion {
         path: table.need("path").and_then(inner_path).unwrap_or_default(),
         absent: absent.unwrap_or(exists == Some(false)),
         size: table
-            .read("size", |field| field.whole(0..=u32::MAX - 1))
+            .read("size", |field| field.whole_number(0..=u32::MAX - 1))
             .map(u64::from),
         sha256: table.read("sha256", |field| hex(field, 64)),
         text: table.read("text", matches).unwrap_or_default(),
@@ -174,7 +174,7 @@ fn git_assertion(table: &mut Table) -> GitAssertion {
     table.refuse_if_empty("`git` is empty; give it a key such as `clean` or `changed`");
     GitAssertion {
         clean: table.read("clean", Field::flag),
-        branch: table.read("branch", Field::words),
+        branch: table.read("branch", Field::non_blank),
         revision: table.read("revision", |field| hex(field, 7)),
         changed: table.read("changed", Field::globs).unwrap_or_default(),
         unchanged: table.read("unchanged", Field::globs).unwrap_or_default(),
@@ -193,7 +193,7 @@ fn hex(field: Field, least: usize) -> Option<String> {
 }
 
 fn inner_path(field: Field) -> Option<String> {
-    let path = field.words()?;
+    let path = field.non_blank()?;
     let inside = Path::new(&path).components().all(|part| {
         matches!(part, Component::Normal(_) | Component::CurDir)
             && !part.as_os_str().eq_ignore_ascii_case(".git")
@@ -220,7 +220,7 @@ fn expect(table: &mut Table) -> Expect {
 }
 
 fn exit_codes(field: Field) -> Option<Vec<i32>> {
-    let code = |field: Field| field.whole(0..=255).map(u32::cast_signed);
+    let code = |field: Field| field.whole_number(0..=255).map(u32::cast_signed);
     if !field.is_list() {
         return Some(vec![code(field)?]);
     }
@@ -252,7 +252,7 @@ fn matches(field: Field) -> Option<Vec<Match>> {
 pub(super) fn criterion(field: Field, known: &[&str]) -> Option<Criterion> {
     if field.is_text() {
         return Some(Criterion {
-            text: field.words()?,
+            text: field.non_blank()?,
             checks: Vec::new(),
         });
     }
@@ -267,7 +267,7 @@ pub(super) fn criterion(field: Field, known: &[&str]) -> Option<Criterion> {
     field.table(|table| Criterion {
         text: table
             .need("text")
-            .and_then(Field::words)
+            .and_then(Field::non_blank)
             .unwrap_or_default(),
         checks: table
             .read("checks", |checks| checks.list(name))

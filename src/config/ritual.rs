@@ -8,7 +8,7 @@ use super::{Source, plan};
 use crate::model::base::error::Result;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
-use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
+use crate::model::workflow::ritual::{IsolationChoice, LaneRecipe, PaneRecipe, Ritual};
 
 pub const BUILT_IN: [(&str, &str); 6] = [
     (
@@ -41,7 +41,7 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
         for key in ["$schema", "about", "id", "name", "description", "scope"] {
             top.read(key, Field::text);
         }
-        top.read("version", |field| field.whole(1..=1));
+        top.read("version", |field| field.whole_number(1..=1));
         top.read("params", super::params::check);
         let mut lanes = top
             .read("lanes", |field| {
@@ -59,7 +59,7 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
             let set = table
                 .read("set", |field| field.map(Field::text))
                 .unwrap_or_default();
-            Some((table.need("name")?.words()?, set))
+            Some((table.need("name")?.non_blank()?, set))
         };
         let ritual = Ritual {
             lanes,
@@ -74,7 +74,7 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
             None if ritual.workflow.is_none() => {
                 top.fault("a ritual needs `lanes` or a `workflow`")
             }
-            Some(first) if first.isolation == Seat::Shared => {
+            Some(first) if first.isolation == IsolationChoice::Shared => {
                 top.fault("the first lane cannot be `shared`, since no lane comes before it")
             }
             _ if ritual.lanes.iter().map(panes).sum::<usize>() > MAX_PANES => top.fault(&format!(
@@ -111,7 +111,7 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
     // A number that comes from a parameter arrives as text.
     let copies = |field: Field| {
         if !field.is_text() {
-            return field.whole(1..=20);
+            return field.whole_number(1..=20);
         }
         match field.text()?.trim().parse() {
             Ok(copies @ 1..=20) => Some(copies),
@@ -121,7 +121,7 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
     LaneRecipe {
         first: pane(table),
         isolation: table
-            .read("isolation", |field| field.choice(&Seat::ALL))
+            .read("isolation", |field| field.choice(&IsolationChoice::ALL))
             .unwrap_or_default(),
         layout: table
             .read("layout", |field| field.choice(&Tiling::ALL))
@@ -157,9 +157,9 @@ fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
         LaneRecipe {
             first,
             isolation: if is_terminal {
-                Seat::None
+                IsolationChoice::None
             } else {
-                Seat::Worktree
+                IsolationChoice::Worktree
             },
             project: project.clone(),
             ..LaneRecipe::default()

@@ -94,7 +94,7 @@ impl Settings {
                 ("dark", Theme::Dark),
                 ("light", Theme::Light),
             ];
-            let max_checks = personal("max_checks").and_then(|field| field.whole(1..=256));
+            let max_checks = personal("max_checks").and_then(|field| field.whole_number(1..=256));
             let theme = personal("theme").and_then(|field| field.choice(&themes));
             let back_key = personal("back_key").and_then(back_key);
             let keys = personal("keys")
@@ -127,7 +127,7 @@ impl Settings {
                     .read("roles", |roles| roles.map(agent::role))
                     .unwrap_or_default(),
                 branch: top.read("branch", branch),
-                lanes_dir: top.read("lanes_dir", Field::words),
+                lanes_dir: top.read("lanes_dir", Field::non_blank),
                 plan: super::plan::checks_and_protect(top),
                 has_checks_key: top.get("checks").is_some(),
                 hooks: top
@@ -135,11 +135,11 @@ impl Settings {
                     .unwrap_or_default(),
                 integrate: top.read("integrate", |field| field.choice(&routes)),
                 style: top.read("style", |field| field.choice(&Style::ALL)),
-                remote: top.read("remote", Field::words),
-                ritual: top.read("ritual", Field::words),
+                remote: top.read("remote", Field::non_blank),
+                ritual: top.read("ritual", Field::non_blank),
                 warm: top.read("warm", Field::texts),
                 ports: top.read("ports", ports),
-                low_disk_gb: top.read("low_disk_gb", |field| field.whole(0..=1_000_000)),
+                low_disk_gb: top.read("low_disk_gb", |field| field.whole_number(0..=1_000_000)),
                 mcp,
                 notify,
                 timeline_content,
@@ -243,7 +243,7 @@ impl Settings {
 }
 
 fn branch(field: Field) -> Option<String> {
-    let pattern = field.words()?;
+    let pattern = field.non_blank()?;
     if !pattern.contains("{name}")
         || pattern
             .replace("{name}", "")
@@ -257,7 +257,7 @@ fn branch(field: Field) -> Option<String> {
 
 fn allowances(table: &mut Table) -> Allowances {
     let path = |item: Field| {
-        item.words()
+        item.non_blank()
             .filter(|path| path.starts_with('/') || path.starts_with("~/"))
             .or_else(|| item.fault("a path for the sandbox starts with / or ~/"))
     };
@@ -275,7 +275,7 @@ fn allowances(table: &mut Table) -> Allowances {
 
 fn ports(field: Field) -> Option<PortPool> {
     let name = |item: Field| {
-        let name = item.words()?;
+        let name = item.non_blank()?;
         if name.contains("PORT") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Some(name);
         }
@@ -287,7 +287,7 @@ fn ports(field: Field) -> Option<PortPool> {
         let usual = PortPool::default();
         let mut number = |key, least, usual| {
             table
-                .read(key, |field| field.whole(least..=65_535))
+                .read(key, |field| field.whole_number(least..=65_535))
                 .map_or(usual, |number| number as u16)
         };
         PortPool {
@@ -309,7 +309,7 @@ fn ports(field: Field) -> Option<PortPool> {
 }
 
 fn back_key(field: Field) -> Option<String> {
-    let key = field.words()?;
+    let key = field.non_blank()?;
     let modified = key.strip_prefix("Ctrl-").or(key.strip_prefix("Alt-"));
     let function = key
         .strip_prefix('F')

@@ -64,7 +64,7 @@ pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) ->
         top.read("params", super::params::check);
         let objective = top
             .need("objective")
-            .and_then(Field::words)
+            .and_then(Field::non_blank)
             .unwrap_or_default();
         let budget = top
             .read("budget", |field| field.table(budget))
@@ -146,7 +146,7 @@ fn budget(table: &mut Table) -> Budget {
         turns: table.read("turns", count),
         tokens: table.read("tokens", count),
         parallel: table
-            .read("parallel", |field| field.whole(1..=64))
+            .read("parallel", |field| field.whole_number(1..=64))
             .unwrap_or(Budget::default().parallel),
         evaluations: table
             .read("evaluations", |field| field.table(evaluations))
@@ -155,7 +155,7 @@ fn budget(table: &mut Table) -> Budget {
 }
 
 fn count(field: Field) -> Option<u32> {
-    field.whole(1..=MAX_COUNT)
+    field.whole_number(1..=MAX_COUNT)
 }
 
 fn id(field: Field) -> Option<String> {
@@ -191,7 +191,7 @@ fn inner_globs(field: Field) -> Option<Globs> {
 }
 
 fn one_of(field: Field, what: &str, known: &[String]) -> Option<String> {
-    let name = field.words()?;
+    let name = field.non_blank()?;
     let names: Vec<_> = known.iter().map(String::as_str).collect();
     match names.as_slice() {
         names if names.contains(&name.as_str()) => Some(name),
@@ -215,20 +215,20 @@ fn retry(table: &mut Table) -> Retry {
         failed: on.contains(&true),
         inconclusive: on.contains(&false),
         count: table
-            .read("count", |field| field.whole(0..=100))
+            .read("count", |field| field.whole_number(0..=100))
             .unwrap_or(1),
         delay: table.read("delay", Field::duration).unwrap_or_default(),
     }
 }
 
 fn question(table: &mut Table) -> Question {
-    let text = table.need("question").and_then(Field::words);
+    let text = table.need("question").and_then(Field::non_blank);
     let options = table
-        .read("options", |field| field.list(Field::words))
+        .read("options", |field| field.list(Field::non_blank))
         .unwrap_or_default();
     let default = table.read("default", |field| {
         if options.is_empty() {
-            field.words()
+            field.non_blank()
         } else {
             one_of(field, "option", &options)
         }
@@ -382,14 +382,14 @@ impl<'a> Reader<'a, '_> {
             keep_tests: table.read("keep_tests", Field::flag).unwrap_or_default(),
             prompt: table
                 .need("prompt")
-                .and_then(Field::words)
+                .and_then(Field::non_blank)
                 .unwrap_or_default(),
             agent: table.read("agent", |field| one_of(field, "agent", &self.known.agents)),
             role: table.read("role", |field| one_of(field, "role", &self.known.roles)),
-            model: table.read("model", Field::words),
+            model: table.read("model", Field::non_blank),
             paths: table.read("paths", inner_globs).unwrap_or_default(),
             attempts: table
-                .read("attempts", |field| field.whole(1..=100))
+                .read("attempts", |field| field.whole_number(1..=100))
                 .unwrap_or(3),
             verify,
             criteria,
@@ -465,7 +465,7 @@ impl<'a> Reader<'a, '_> {
                 .and_then(|field| field.table(aim)?),
             max_iterations: table
                 .need("max_iterations")
-                .and_then(|field| field.whole(1..=1_000))
+                .and_then(|field| field.whole_number(1..=1_000))
                 .unwrap_or(1),
             max_invalid: table.read("max_invalid", count),
             max_evaluations: table.read("max_evaluations", count),

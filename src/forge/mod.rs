@@ -258,7 +258,7 @@ impl Forge {
                 240,
             )
         };
-        Some(ledger::telling_part(
+        Some(ledger::failure_excerpt(
             &String::from_utf8_lossy(&log)
                 .lines()
                 .map(untimed)

@@ -18,7 +18,7 @@ pub fn last_lines(lines: &[String]) -> String {
 
 /// The part of a log that best explains a failure: the lines around the first errors, and the last
 /// lines.
-pub fn telling_part(lines: &[String]) -> String {
+pub fn failure_excerpt(lines: &[String]) -> String {
     let looks_like_an_error = |line: &str| {
         ["error", "fail", "panic", "assert", "expected", "traceback"]
             .iter()

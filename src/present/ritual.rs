@@ -2,7 +2,7 @@
 
 use super::tone::{Sentence, Tone};
 use crate::model::base::text;
-use crate::model::workflow::ritual::{PaneRecipe, Ritual, Seat};
+use crate::model::workflow::ritual::{IsolationChoice, PaneRecipe, Ritual};
 
 impl PaneRecipe {
     fn describe(&self, indent: usize, place: &str) -> Vec<Sentence> {
@@ -34,9 +34,9 @@ impl Ritual {
         let mut lines = Vec::new();
         for lane in &self.lanes {
             let place = match lane.isolation {
-                Seat::Worktree => "in a worktree of its own",
-                Seat::Shared => "in the worktree above",
-                Seat::None => "in your checkout",
+                IsolationChoice::Worktree => "in a worktree of its own",
+                IsolationChoice::Shared => "in the worktree above",
+                IsolationChoice::None => "in your checkout",
             };
             let copies = if lane.more_copies > 0 {
                 format!(", {} times", lane.more_copies + 1)

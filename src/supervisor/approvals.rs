@@ -80,7 +80,7 @@ pub async fn tool(
     call: Call,
     gone: impl Future<Output = ()>,
 ) -> Result<Answer> {
-    match approval::settle(&call, stage, context.policy, &[]) {
+    match approval::automatic_answer(&call, stage, context.policy, &[]) {
         Some(Answer::Pass) if stage == Stage::Permission && !context.tracker.borrow().bridged => {
             context.observe(Observation::Said(
                 Source::Events,
@@ -93,7 +93,7 @@ pub async fn tool(
     }
     let mut rules = context.recorder.project.journal.rules()?;
     rules.retain(|rule| rule.lane.is_none_or(|lane| lane == context.launch.lane));
-    let Some(answer) = approval::settle(&call, stage, context.policy, &rules) else {
+    let Some(answer) = approval::automatic_answer(&call, stage, context.policy, &rules) else {
         // Withdrawn, it goes to the agent's own dialog if there is one.
         let unanswered = if stage == Stage::Permission {
             Answer::Pass

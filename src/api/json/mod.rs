@@ -259,7 +259,7 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
 pub fn message<'a>(sent: &'a message::Message, view: &'a LaneView) -> Message<'a> {
     let reason = match &sent.fate {
         Fate::Refused(reason) => Some(reason.as_str()),
-        Fate::Queued => view.lane_state.mail_waits_for(),
+        Fate::Queued => view.lane_state.message_waits_for(),
         Fate::Accepted | Fate::Unknown => None,
     };
     Message {

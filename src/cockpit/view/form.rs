@@ -47,7 +47,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         .iter()
         .find(|line| !line.trim().is_empty())
         .map_or("", String::as_str);
-    let name = LaneName::draw(opening, form.chosen().map_or("lane", |agent| &agent.name));
+    let name = LaneName::from_prompt(opening, form.chosen().map_or("lane", |agent| &agent.name));
     let checks = match form
         .choices
         .as_ref()

@@ -155,7 +155,12 @@ impl Answer {
 }
 
 /// The answer that needs no operator, if there is one.
-pub fn settle(call: &Call, stage: Stage, policy: Policy, rules: &[Rule]) -> Option<Answer> {
+pub fn automatic_answer(
+    call: &Call,
+    stage: Stage,
+    policy: Policy,
+    rules: &[Rule],
+) -> Option<Answer> {
     let only_reads = match &call.act {
         Act::Read(_) | Act::Inert | Act::Question => true,
         Act::Shell(command) => rule::only_reads(command),
@@ -342,7 +347,7 @@ pub mod tests {
             ),
         ] {
             assert_eq!(
-                settle(&call(act.clone()), stage, policy, &rules),
+                automatic_answer(&call(act.clone()), stage, policy, &rules),
                 answer,
                 "{act:?} {stage:?} {policy:?}"
             );

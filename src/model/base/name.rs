@@ -39,7 +39,7 @@ impl LaneName {
     }
 
     /// The first few words that carry meaning, or `fallback` if there are none.
-    pub fn draw(prompt: &str, fallback: &str) -> Self {
+    pub fn from_prompt(prompt: &str, fallback: &str) -> Self {
         let opening = prompt.trim_start().lines().next().unwrap_or_default();
         let opening = text::cut(opening, 400)
             .to_lowercase()
@@ -109,7 +109,7 @@ mod tests {
             ("internationalisation configuration", "internationalisation"),
             ("🎉 !!", "pi"),
         ] {
-            assert_eq!(LaneName::draw(prompt, "pi").as_str(), name);
+            assert_eq!(LaneName::from_prompt(prompt, "pi").as_str(), name);
         }
     }
 

@@ -8,7 +8,7 @@ pub const CONFIG: &str = ".sluice/config.toml";
 
 /// One lane of a batch, as far as these rules care.
 #[derive(Clone, Copy)]
-pub struct Entrant<'a> {
+pub struct BatchLane<'a> {
     pub plan: &'a Plan,
     pub changed: &'a [String],
     /// Its checks are overridden, or something already stands against its landing.
@@ -17,7 +17,7 @@ pub struct Entrant<'a> {
     pub edited_tests: &'a [String],
 }
 
-impl Entrant<'_> {
+impl BatchLane<'_> {
     fn is_ordinary(&self) -> bool {
         // A git assertion about one lane's changes cannot be checked on the changes of several.
         let asserts =
@@ -32,20 +32,24 @@ impl Entrant<'_> {
 }
 
 /// Whether checking `batch` and `next` together shows as much as checking each lane in turn.
-pub fn can_join(batch: &[Entrant], next: Entrant) -> bool {
+pub fn can_join(batch: &[BatchLane], next: BatchLane) -> bool {
     let all = || batch.iter().chain([&next]);
-    let changed: Vec<_> = all().flat_map(|entrant| entrant.changed).cloned().collect();
+    let changed: Vec<_> = all()
+        .flat_map(|batch_lane| batch_lane.changed)
+        .cloned()
+        .collect();
     let changes_the_config = batch
         .iter()
-        .any(|entrant| entrant.changed.iter().any(|path| path == CONFIG));
-    let can_be_batched =
-        |entrant: &Entrant| entrant.is_ordinary() && entrant.plan.protected(&changed).is_empty();
+        .any(|batch_lane| batch_lane.changed.iter().any(|path| path == CONFIG));
+    let can_be_batched = |batch_lane: &BatchLane| {
+        batch_lane.is_ordinary() && batch_lane.plan.protected(&changed).is_empty()
+    };
     // Putting a test back for one lane must not take out what another lane did to it.
     let edits_a_test_of =
-        |a: &Entrant, b: &Entrant| a.edited_tests.iter().any(|path| b.changed.contains(path));
+        |a: &BatchLane, b: &BatchLane| a.edited_tests.iter().any(|path| b.changed.contains(path));
     let shares_a_test = batch
         .iter()
-        .any(|entrant| edits_a_test_of(entrant, &next) || edits_a_test_of(&next, entrant));
+        .any(|batch_lane| edits_a_test_of(batch_lane, &next) || edits_a_test_of(&next, batch_lane));
     batch.is_empty() || (!changes_the_config && !shares_a_test && all().all(can_be_batched))
 }
 
@@ -119,7 +123,7 @@ mod tests {
             ..Plan::default()
         };
         let [code, gold, config] = ["code", "gold/1", CONFIG].map(|path| [path.to_owned()]);
-        let lane = |plan, changed| Entrant {
+        let lane = |plan, changed| BatchLane {
             plan,
             changed,
             exceptional: false,
@@ -130,7 +134,7 @@ mod tests {
         assert!(!can_join(&[lane(&open, &config)], lane(&open, &code)));
         assert!(!can_join(
             &[lane(&open, &code)],
-            Entrant {
+            BatchLane {
                 exceptional: true,
                 ..lane(&open, &gold)
             }
@@ -138,7 +142,7 @@ mod tests {
         assert!(can_join(&[], lane(&guarded, &gold)));
 
         let [test, runner] = ["tests/a.py", "Makefile"].map(|path| [path.to_owned()]);
-        let editing = |paths| Entrant {
+        let editing = |paths| BatchLane {
             edited_tests: paths,
             ..lane(&open, paths)
         };

@@ -39,7 +39,7 @@ impl TaskStatus {
 
 /// Reads a plan from typed lines. A line is a criterion, and a line that starts with `$` is a check
 /// for the criterion above it.
-pub fn jotted_plan(lines: &[String]) -> Result<Plan> {
+pub fn plan_from_lines(lines: &[String]) -> Result<Plan> {
     let mut plan = Plan::default();
     for line in lines
         .iter()

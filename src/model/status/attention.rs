@@ -65,8 +65,8 @@ impl Attention {
         } else if view.is_checking()
             || view.lane().is_landing()
             || (status.state == State::Settled
-                && view.lane_state.has_mail()
-                && view.lane_state.mail_waits_for().is_none())
+                && view.lane_state.has_pending_message()
+                && view.lane_state.message_waits_for().is_none())
         {
             Self::Working
         } else if open

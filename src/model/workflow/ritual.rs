@@ -21,7 +21,7 @@ pub struct LaneRecipe {
     #[serde(flatten)]
     pub first: PaneRecipe,
     #[serde(skip_serializing_if = "crate::model::is_default")]
-    pub isolation: Seat,
+    pub isolation: IsolationChoice,
     #[serde(skip_serializing_if = "crate::model::is_default")]
     pub layout: Tiling,
     pub sandbox: Option<Sandbox>,
@@ -58,7 +58,7 @@ pub struct PaneRecipe {
 /// Whose files a new lane is to work in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seat {
+pub enum IsolationChoice {
     #[default]
     Worktree,
     /// Those of the lane before it.
@@ -66,7 +66,7 @@ pub enum Seat {
     None,
 }
 
-impl Seat {
+impl IsolationChoice {
     pub const ALL: [(&str, Self); 3] = [
         ("worktree", Self::Worktree),
         ("shared", Self::Shared),

@@ -112,7 +112,7 @@ pub struct PendingSupervisor(Option<JoinHandle<Result<Connection>>>);
 
 impl PendingSupervisor {
     /// The lane's worktree need not exist yet. The caller holds the lane's lock.
-    pub fn issue(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
+    pub fn start(project: &Project, lane: &Lane, size: Size) -> Result<Self> {
         let local = project.local().clone();
         let session = project.session();
         let name = lane.name().to_owned();
@@ -274,7 +274,7 @@ pub fn stop(project: &Project, lane: LaneId) -> Result<()> {
 }
 
 /// Takes the lane's lock, and cancels its checks to get it.
-pub fn seize(project: &Project, lane: LaneId) -> Result<Lock> {
+pub fn lock_cancelling_checks(project: &Project, lane: LaneId) -> Result<Lock> {
     let path = project.layout.lane_lock(lane);
     let started = Instant::now();
     Lock::wait(&path, Purpose::Other, || {

@@ -30,7 +30,7 @@ pub enum Start {
 pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result<()> {
     // This is checked before taking the lock too, since taking it cancels running checks.
     lane_if_pane_is_replaceable(project, id)?;
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     start_pane(
         project,
         &lane_if_pane_is_replaceable(project, id)?,
@@ -41,7 +41,7 @@ pub fn resume(project: &Project, id: LaneId, start: Start, size: Size) -> Result
 
 /// Starts the agent in a new conversation, on another prompt than the lane's first.
 pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Result<()> {
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     let lane = lane_if_pane_is_replaceable(project, id)?;
     let config = Config::load(project, Some(&lane.opening.base))?;
     let agent = config.agent(
@@ -62,7 +62,7 @@ pub fn restart(project: &Project, id: LaneId, prompt: &str, size: Size) -> Resul
         &lane,
         program,
         config.trusted()?,
-        launch::PendingSupervisor::issue(project, &lane, size)?,
+        launch::PendingSupervisor::start(project, &lane, size)?,
     )
 }
 
@@ -142,7 +142,7 @@ pub fn start_pane(project: &Project, lane: &Lane, start: Start, size: Size) -> R
         lane,
         program,
         &settings,
-        launch::PendingSupervisor::issue(project, lane, size)?,
+        launch::PendingSupervisor::start(project, lane, size)?,
     )
 }
 

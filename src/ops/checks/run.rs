@@ -166,7 +166,7 @@ fn end_of(run: Captured, verdict: Verdict, reason: Option<String>, tests: Option
     let telling = if verdict == Verdict::Passed {
         String::new()
     } else {
-        ledger::telling_part(&run.lines)
+        ledger::failure_excerpt(&run.lines)
     };
     let mut report = match verdict {
         Verdict::Passed | Verdict::Failed => run.report.ok().flatten(),

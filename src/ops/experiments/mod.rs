@@ -89,7 +89,8 @@ impl Prepared {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let name = match name {
             Some(name) => LaneName::parse(name)?,
-            None => LaneName::parse(&stem).unwrap_or_else(|_| LaneName::draw(&stem, "experiment")),
+            None => LaneName::parse(&stem)
+                .unwrap_or_else(|_| LaneName::from_prompt(&stem, "experiment")),
         };
         let mut prepared = Self {
             name: name.as_str().to_owned(),

@@ -89,7 +89,7 @@ fn open(
         agents: Vec::from_iter(condition.agent.clone()),
         model: condition.model.clone(),
         base: Some(design.base.0.clone()),
-        jotted: task.plan.clone(),
+        extra_plan: task.plan.clone(),
         task: design.tasks.get(trial.task).copied(),
         // Any agent that is not sandboxed could read every judge's files.
         sandbox: spec.sandbox.or(hidden.first().map(|_| Sandbox::Online)),
@@ -128,7 +128,9 @@ fn await_end(
                 fault("the agent was lost")
             }
             (_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
-            (State::Settled | State::Exited, _) if !lane_state.has_mail() => Some(Ending::Finished),
+            (State::Settled | State::Exited, _) if !lane_state.has_pending_message() => {
+                Some(Ending::Finished)
+            }
             _ if started.elapsed() < prepared.spec.timeout => None,
             (State::Waiting, _) => fault("it was waiting for the operator when its time ran out"),
             (State::Starting, _) => fault("it had not begun when its time ran out"),
@@ -140,7 +142,7 @@ fn await_end(
 /// Takes the submission, once every process of the lane has ended and nothing can change it. The
 /// inner error, for files that cannot be taken, counts against the agent.
 fn collect(project: &Project, lane: &Lane) -> Result<Result<TreeId, String>> {
-    let _lock = launch::seize(project, lane.id)?;
+    let _lock = launch::lock_cancelling_checks(project, lane.id)?;
     launch::stop(project, lane.id)?;
     match marked::end(&project.mark(lane.id)).as_slice() {
         [] => match provenance::keep(project, lane) {

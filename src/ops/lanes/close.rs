@@ -44,7 +44,7 @@ pub const EXPLANATION: &str = "Closing ends the lane's processes and moves its w
 
 pub fn refuse_unless_closable(project: &Project, id: LaneId) -> Result<Lane> {
     let lane_state = status::state_of(project, id)?;
-    let lane = project.at_home(lane_state.lane)?;
+    let lane = project.with_current_paths(lane_state.lane)?;
     let name = lane.name();
     let refusal = match lane.phase {
         Phase::Closed(_) => Error::refused(format!("{name} is closed already"))
@@ -130,7 +130,7 @@ pub fn close(
 }
 
 fn put_away(project: &Project, id: LaneId) -> Result<Closed> {
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     let lane = refuse_unless_closable(project, id)?;
     launch::stop(project, id)?;
     let survivors = marked::end(&project.mark(id));

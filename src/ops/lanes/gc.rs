@@ -195,7 +195,7 @@ pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
 pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> Result<()> {
     let repo = &project.repo;
     let id = holding.lane.id;
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     let lane = project.lane(id)?;
     let Some(saved) = lane
         .saved()

@@ -16,7 +16,7 @@ use crate::tmux::Size;
 /// Returns what the operator should know about how it came back.
 pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>> {
     saved(project, id)?;
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     let saved = saved(project, id)?;
     let lane = project.lane(id)?;
     let mut parts = close::parts(project, &lane, &saved);

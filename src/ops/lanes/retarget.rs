@@ -100,7 +100,7 @@ fn refuse_unless_free(lane: &Lane, base: &str) -> Result<()> {
 }
 
 fn change_base(project: &Project, id: LaneId, base: &str) -> Result<Lane> {
-    let _lock = launch::seize(project, id)?;
+    let _lock = launch::lock_cancelling_checks(project, id)?;
     let lane = project.lane(id)?;
     refuse_unless_free(&lane, base)?;
     if lane.opening.base == base {

@@ -28,7 +28,7 @@ impl Until {
         match self {
             // The agent has a queued message, so it is about to work again.
             Self::State(State::Settled) | Self::Checked
-                if state == State::Settled && lane_state.has_mail() =>
+                if state == State::Settled && lane_state.has_pending_message() =>
             {
                 false
             }

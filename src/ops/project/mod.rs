@@ -207,13 +207,13 @@ impl Project {
     pub fn lane(&self, id: LaneId) -> Result<Lane> {
         Ok(renames::follow_renames(
             self,
-            self.at_home(self.journal.lane(id)?.lane)?,
+            self.with_current_paths(self.journal.lane(id)?.lane)?,
         ))
     }
 
     /// Updates the lane's paths if the repository was moved or copied. The stored paths are
     /// absolute, so they would otherwise lead to the original's files.
-    pub(super) fn at_home(&self, lane: Lane) -> Result<Lane> {
+    pub(super) fn with_current_paths(&self, lane: Lane) -> Result<Lane> {
         let worktrees = self.repo.common_dir.join("worktrees");
         let Some(old) = lane.git_dir.as_ref().filter(|git_dir| {
             git_dir.parent() != Some(&worktrees) && **git_dir != self.repo.common_dir

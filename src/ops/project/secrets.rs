@@ -77,7 +77,7 @@ pub fn mask_order(project: &Project, lane: &Lane, order: &mut Order) {
 
 /// A name drawn from a prompt. It becomes the name of a branch, which may be pushed.
 pub fn lane_name(project: &Project, prompt: &str, fallback: &str) -> LaneName {
-    LaneName::draw(&of_project(project).mask(prompt), fallback)
+    LaneName::from_prompt(&of_project(project).mask(prompt), fallback)
 }
 
 /// Reads each path in each of the folders `tops`: every file that is named like a file of secrets,

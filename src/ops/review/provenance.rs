@@ -154,7 +154,8 @@ pub fn take_over(
             .as_ref()
             .filter(|pane| !pane.plain && pane.exit.is_none());
         agent.is_some_and(|pane| {
-            lane_state.has_mail() || !matches!(pane.status.state, State::Settled | State::Error)
+            lane_state.has_pending_message()
+                || !matches!(pane.status.state, State::Settled | State::Error)
         })
     };
     if let Some(busy) = [&lane_state]
@@ -168,7 +169,7 @@ pub fn take_over(
                 .hint(format!("`sluice stop {busy}` first")),
         );
     }
-    let lock = launch::seize(project, id)?;
+    let lock = launch::lock_cancelling_checks(project, id)?;
     let present = checkpoint(project, id, occasion)?;
     if let Some(gap) = present.gaps.first() {
         return Err(

@@ -92,7 +92,7 @@ impl Drop for Demo {
         let _landing_over = process::lock::Lock::take(&project.layout.landing_lock());
         for (lane, ..) in project.journal.directory().unwrap_or_default() {
             launch::stop(project, lane)
-                .and_then(|()| launch::seize(project, lane))
+                .and_then(|()| launch::lock_cancelling_checks(project, lane))
                 .or_log("stop a lane of the demo");
             marked::end(&project.mark(lane));
         }

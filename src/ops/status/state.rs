@@ -52,7 +52,7 @@ fn correct_by_locks(
         mut run,
     }: LaneRow,
 ) -> LaneState {
-    if let Ok(own) = project.at_home(lane.clone()) {
+    if let Ok(own) = project.with_current_paths(lane.clone()) {
         lane = renames::follow_renames(project, own);
     }
     if lane.is_landing()

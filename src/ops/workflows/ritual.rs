@@ -13,7 +13,7 @@ use crate::model::base::tiling::Tiling;
 use crate::model::evidence::plan::Plan;
 use crate::model::lane::{Isolation, Lane};
 use crate::model::workflow::Workflow;
-use crate::model::workflow::ritual::{LaneRecipe, PaneRecipe, Ritual, Seat};
+use crate::model::workflow::ritual::{IsolationChoice, LaneRecipe, PaneRecipe, Ritual};
 use crate::ops::agents::program;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::project::catalog::{self, Found};
@@ -177,7 +177,7 @@ pub fn launch(
             project.location.clone(),
             project.lane(Flow::load(project, run)?.lane)?,
         ));
-        control::drive_apart(project, run)
+        control::drive_in_background(project, run)
     };
     launched.failure = open().err();
     launched
@@ -192,10 +192,9 @@ fn open_lanes(
 ) -> Result<()> {
     let request = |pane: &PaneRecipe, agent: Option<&String>, upon| NewLane {
         prompt: pane.prompt.clone().unwrap_or_default(),
-        stem: pane
-            .name
-            .as_ref()
-            .map(|name| LaneName::parse(name).unwrap_or_else(|_| LaneName::draw(name, "lane"))),
+        stem: pane.name.as_ref().map(|name| {
+            LaneName::parse(name).unwrap_or_else(|_| LaneName::from_prompt(name, "lane"))
+        }),
         agents: Vec::from_iter(agent.cloned()),
         role: pane.role.clone(),
         model: pane.model.clone(),
@@ -206,8 +205,8 @@ fn open_lanes(
         ..NewLane::default()
     };
     let upon = match (recipe.isolation, opened.last()) {
-        (Seat::Shared, Some((_, before))) => Upon::Pane(before.id, recipe.layout),
-        (Seat::None, _) => Upon::Checkout,
+        (IsolationChoice::Shared, Some((_, before))) => Upon::Pane(before.id, recipe.layout),
+        (IsolationChoice::None, _) => Upon::Checkout,
         _ => Upon::Base,
     };
     let mut open = |request: NewLane| {
@@ -230,7 +229,7 @@ fn open_lanes(
             task,
             base: recipe.base.clone(),
             sandbox: recipe.sandbox,
-            jotted: if task.is_none() {
+            extra_plan: if task.is_none() {
                 recipe.plan.clone()
             } else {
                 Plan::default()
@@ -251,7 +250,7 @@ fn open_lanes(
 
 impl Launched {
     /// The failure, naming the lanes that were opened before it.
-    pub fn account(&self) -> Option<Error> {
+    pub fn failure_with_context(&self) -> Option<Error> {
         let names: Vec<_> = self.lanes.iter().map(|(_, lane)| lane.name()).collect();
         let failure = self.failure.clone()?;
         Some(if names.is_empty() {
@@ -313,9 +312,9 @@ pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
             sandbox: view.lane().opening.sandbox,
             plan: view.lane().opening.plans.own.clone(),
             isolation: if view.lane().opening.isolation == Isolation::None {
-                Seat::None
+                IsolationChoice::None
             } else {
-                Seat::Worktree
+                IsolationChoice::Worktree
             },
             layout: extra_panes.last().map_or(Tiling::Main, |last| {
                 if let Isolation::Shared(_, tiling) = last.lane.opening.isolation {

@@ -24,7 +24,7 @@ pub fn fate(message: &Message, view: &LaneView) -> Phrase {
     if pane.is_some_and(|pane| pane.sending == Some(message.id)) {
         return Tone::Active.say("sending");
     }
-    match (&message.fate, view.lane_state.mail_waits_for()) {
+    match (&message.fate, view.lane_state.message_waits_for()) {
         (Fate::Queued, Some(held)) => Tone::Active.say(format!("queued, waits for {held}")),
         (Fate::Queued, None) => Tone::Active.say("queued"),
         (Fate::Accepted, _) => Tone::Good.say("accepted"),

@@ -161,7 +161,7 @@ impl Action for RunRitual {
         call.require_trust_in_file(prepared.untrusted.as_ref())?;
         call.permit_about(&as_text(&prepared.describe()), &found.source.text)?;
         let launched = ritual::launch(&project, &prepared, call.caller.size, &mut call.reporter()?);
-        let failure = launched.account();
+        let failure = launched.failure_with_context();
         if launched.lanes.is_empty()
             && let Some(error) = failure
         {

@@ -77,7 +77,7 @@ impl RunRecord {
     /// Drives the run until it ends or blocks, or with `detach` leaves that to another process.
     fn drive(project: &Project, id: RunId, detach: bool, reporter: &mut Reporter) -> Result<Self> {
         if detach {
-            control::drive_apart(project, id)?;
+            control::drive_in_background(project, id)?;
             return Self::read(project, id);
         }
         Self::of(project, &flow::drive(project, id, reporter)?)

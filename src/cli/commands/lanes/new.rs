@@ -11,7 +11,7 @@ use crate::model::base::ids::TaskId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
-use crate::model::workflow::ritual::Seat;
+use crate::model::workflow::ritual::IsolationChoice;
 use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Args)]
@@ -66,8 +66,9 @@ pub struct Args {
     on: Option<String>,
     /// worktree: one of its own. shared: the agents share one, or join the lane that you are in.
     /// none: your checkout
-    #[arg(long, default_value = "worktree", value_parser = |word: &str| one_of(&Seat::ALL, word))]
-    isolation: Seat,
+    #[arg(long, default_value = "worktree")]
+    #[arg(value_parser = |word: &str| one_of(&IsolationChoice::ALL, word))]
+    isolation: IsolationChoice,
     /// Run its agent and its checks in a sandbox. With =model it reaches only the agent's model,
     /// and with =offline nothing
     #[arg(
@@ -106,13 +107,13 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     };
     let starts_from_base = matches!(upon, Upon::Base) && relation.is_none();
     match args.isolation {
-        Seat::Worktree => {}
-        Seat::Shared if agents.len() > 1 => {}
-        Seat::Shared if starts_from_base => {
+        IsolationChoice::Worktree => {}
+        IsolationChoice::Shared if agents.len() > 1 => {}
+        IsolationChoice::Shared if starts_from_base => {
             relation = Some(Relation::PaneOf(LaneRef::Here, Tiling::Main));
         }
-        Seat::None if starts_from_base && args.base.is_none() => upon = Upon::Checkout,
-        Seat::Shared | Seat::None => {
+        IsolationChoice::None if starts_from_base && args.base.is_none() => upon = Upon::Checkout,
+        IsolationChoice::Shared | IsolationChoice::None => {
             return Err(
                 Error::refused("that start needs a worktree of the lane's own")
                     .hint("leave out --isolation"),
@@ -138,7 +139,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     let lanes = session.run(OpenLanes {
         request,
         relation,
-        shares_worktree: args.isolation == Seat::Shared,
+        shares_worktree: args.isolation == IsolationChoice::Shared,
     })?;
 
     let views = show::views_for_json(session, lanes.iter().map(|lane| lane.id))?;

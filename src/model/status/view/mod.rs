@@ -118,7 +118,7 @@ impl LaneState {
 
     /// A message is queued or on its way, so the agent's being at its prompt is not the end of its
     /// work.
-    pub fn has_mail(&self) -> bool {
+    pub fn has_pending_message(&self) -> bool {
         self.lane.outbox.next().is_some()
             || self
                 .pane
@@ -126,7 +126,7 @@ impl LaneState {
                 .is_some_and(|pane| pane.sending.is_some())
     }
 
-    pub fn mail_waits_for(&self) -> Option<&str> {
+    pub fn message_waits_for(&self) -> Option<&str> {
         self.pane
             .as_ref()
             .map_or(Some("the agent to be resumed"), |pane| {

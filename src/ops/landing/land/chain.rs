@@ -15,7 +15,7 @@ use crate::model::evidence::hold::{self, HoldKind};
 use crate::model::evidence::ledger::{Ledger, Reading};
 use crate::model::evidence::plan::{Check, Plan, When};
 use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
-use crate::model::landing::queue::{self, Entrant};
+use crate::model::landing::queue::{self, BatchLane};
 use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
 use crate::ops::checks::base_tests::Candidate;
@@ -80,20 +80,20 @@ impl Passed {
     }
 }
 
-fn entrant<'a>(
+fn batch_lane<'a>(
     order: &Order,
     plan: &'a Plan,
     changed: &'a [String],
     edited_tests: &'a [String],
     ledger: &Ledger,
-) -> Entrant<'a> {
+) -> BatchLane<'a> {
     let failed_by_hand = |check: &Check| {
         check.when == When::Manual
             && ledger
                 .check(&check.name)
                 .is_some_and(|check| check.reading <= Reading::Mixed)
     };
-    Entrant {
+    BatchLane {
         plan,
         changed,
         edited_tests,
@@ -232,7 +232,7 @@ impl<'a> Chain<'a> {
             .links
             .iter()
             .map(|link| {
-                entrant(
+                batch_lane(
                     &link.order,
                     &link.plan,
                     &link.changed,
@@ -243,7 +243,7 @@ impl<'a> Chain<'a> {
             .collect();
         if !queue::can_join(
             &batch,
-            entrant(order, &plan, &changed, &edited_tests, &ledger),
+            batch_lane(order, &plan, &changed, &edited_tests, &ledger),
         ) {
             project
                 .journal

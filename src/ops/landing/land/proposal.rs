@@ -40,7 +40,8 @@ pub struct Proposal {
     /// The agent crashed, or lost its pane in the middle of a turn.
     pub crashed: bool,
     /// The state of the lane's workflow run, if that has not succeeded.
-    pub run_short: Option<RunState>,
+    #[serde(rename = "run_short")]
+    pub unfinished_run: Option<RunState>,
     /// The lane builds on commits that the base does not have.
     pub apart: bool,
     /// The names of the other attempts, which are closed after the landing.
@@ -308,7 +309,7 @@ pub fn propose(
         changes: content.changes,
         unfinished,
         crashed: lane_state.is_unfinished,
-        run_short: lane_state
+        unfinished_run: lane_state
             .run
             .as_ref()
             .map(|run| run.state)
@@ -551,7 +552,7 @@ impl Proposal {
                 format!("The lane started from commits that {base} does not have. {fate}."),
             ));
         }
-        if let Some(state) = self.run_short {
+        if let Some(state) = self.unfinished_run {
             conditions.push((
                 Tone::Doubt,
                 format!(

@@ -49,7 +49,8 @@ pub struct NewLane {
     pub upon: Upon,
     pub plan: Option<PathBuf>,
     /// Added to the plan of the file or the task.
-    pub jotted: Plan,
+    #[serde(rename = "jotted")]
+    pub extra_plan: Plan,
     /// Another attempt at this task, whose prompt and plan stand in for any that are not given.
     pub task: Option<TaskId>,
     /// Opens a shell, and leaves the agent for `resume`.
@@ -118,7 +119,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
 
     let own = plans(request.plan.as_deref(), &task.plan, settings)?
         .own
-        .with(&request.jotted);
+        .with(&request.extra_plan);
     let parent_lane = if let Isolation::Shared(parent, _) = start_point.isolation {
         Some(project.lane(parent)?)
     } else {
@@ -270,7 +271,7 @@ pub fn save_as_task(project: &Project, request: &NewLane) -> Result<TaskId> {
         task.prompt = request.prompt.clone();
         task.plan = from_file
             .unwrap_or(std::mem::take(&mut task.plan))
-            .with(&request.jotted);
+            .with(&request.extra_plan);
     })
 }
 
@@ -470,7 +471,7 @@ impl Draft<'_> {
         let pending = if self.request.no_pane {
             None
         } else {
-            Some(launch::PendingSupervisor::issue(
+            Some(launch::PendingSupervisor::start(
                 project,
                 lane,
                 self.request.size,

@@ -59,7 +59,7 @@ pub fn node(run: &Run, id: &str) -> Result<usize> {
 }
 
 /// Starts a driver that outlives the caller, and returns once the driver holds the run's lock.
-pub fn drive_apart(project: &Project, id: RunId) -> Result<()> {
+pub fn drive_in_background(project: &Project, id: RunId) -> Result<()> {
     let mut driver = Job::Flow { run: id }.start(&project.location)?;
     while !lock::is_held(&project.layout.run_lock(id)) && matches!(driver.try_wait(), Ok(None)) {
         std::thread::sleep(Duration::from_millis(5));
@@ -199,7 +199,7 @@ pub fn answer(
         }])
     })?;
     if was_blocked {
-        drive_apart(project, id)?;
+        drive_in_background(project, id)?;
     }
     Ok(flow)
 }

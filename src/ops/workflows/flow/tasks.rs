@@ -429,7 +429,7 @@ impl Worker<'_> {
             role: task.role.clone(),
             model: task.model.clone(),
             upon: Upon::Commit(input.clone(), own.id),
-            jotted: Plan {
+            extra_plan: Plan {
                 checks: run.graph.workflow.verifying(task).cloned().collect(),
                 criteria: task.criteria.clone(),
                 ..Plan::default()

@@ -78,12 +78,14 @@ pub fn end_of(
             was_waiting = Some(is_waiting);
             waits(is_waiting)?;
         }
-        if lane_state.has_mail() || !matches!(state, State::Settled | State::Error) {
+        if lane_state.has_pending_message() || !matches!(state, State::Settled | State::Error) {
             last_active = Instant::now();
         }
         Ok(match state {
-            State::Exited if lane_state.has_mail() || !is_recent => Some(TurnEnd::Lost),
-            State::Error if pane.exit.is_some() || (is_recent && !lane_state.has_mail()) => {
+            State::Exited if lane_state.has_pending_message() || !is_recent => Some(TurnEnd::Lost),
+            State::Error
+                if pane.exit.is_some() || (is_recent && !lane_state.has_pending_message()) =>
+            {
                 Some(TurnEnd::Failed(
                     pane.status
                         .detail
@@ -91,7 +93,7 @@ pub fn end_of(
                         .unwrap_or_else(|| "its agent reported an error".into()),
                 ))
             }
-            State::Settled | State::Exited if is_recent && !lane_state.has_mail() => {
+            State::Settled | State::Exited if is_recent && !lane_state.has_pending_message() => {
                 Some(TurnEnd::Done(Box::new(pane.clone())))
             }
             _ => (last_active.elapsed() > START_TIMEOUT)
