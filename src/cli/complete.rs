@@ -16,7 +16,7 @@ use crate::model::base::text;
 
 const VARIABLE: &str = "SLUICE_COMPLETE";
 
-/// What a shell is to load.
+/// The script that sets up completions in a shell.
 pub fn script(shell: Shell) -> String {
     match shell {
         Shell::Zsh => format!(
@@ -33,41 +33,42 @@ pub fn script(shell: Shell) -> String {
     }
 }
 
-/// Answers a shell, and says whether it was one that called.
+/// Prints completions if a shell has asked for them, and returns whether one had.
 pub fn answer() -> Result<bool> {
     if std::env::var_os(VARIABLE).is_none() {
         return Ok(false);
     }
-    let asked = CompleteEnv::with_factory(|| with_names(Cli::command(), "")).var(VARIABLE);
+    let asked = CompleteEnv::with_factory(|| with_completers(Cli::command(), "")).var(VARIABLE);
     asked
         .try_complete(std::env::args_os(), Some(&dir()))
         .map_err(|error| Error::refused(error.to_string().trim_end()))
 }
 
-/// What `-C` names on the line, which the shell has not expanded yet. The last word is still being
-/// typed.
+/// The directory that `-C` names on the line being completed, or else the current one. The shell
+/// has not expanded `~` in it yet.
 fn dir() -> PathBuf {
-    let words: Vec<_> = std::env::args_os()
+    let mut words: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
+    // The last word is still being typed.
+    words.pop();
     let named = |(at, word): (usize, &String)| match word.strip_prefix("-C")? {
-        "" => words.get(at + 1).filter(|_| at + 2 < words.len()).cloned(),
-        joined => Some(joined.to_owned()).filter(|_| at + 1 < words.len()),
+        "" => words.get(at + 1).cloned(),
+        joined => Some(joined.to_owned()),
     };
-    let given = words
-        .iter()
-        .enumerate()
-        .find_map(named)
-        .unwrap_or_else(|| ".".into());
-    given
-        .strip_prefix("~/")
-        .zip(std::env::home_dir())
-        .map_or_else(|| given.clone().into(), |(rest, home)| home.join(rest))
+    let Some(given) = words.iter().enumerate().find_map(named) else {
+        return ".".into();
+    };
+    match (given.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(&given),
+    }
 }
 
-/// `verb` is the command's words after `sluice`.
-fn with_names(command: clap::Command, verb: &str) -> clap::Command {
-    let named = |arg: clap::Arg| match offer(verb, arg.get_id().as_str())
+/// Adds a completer to each argument that takes a name. `command_path` is the words after `sluice`
+/// that select the command, such as `flow run`.
+fn with_completers(command: clap::Command, command_path: &str) -> clap::Command {
+    let named = |arg: clap::Arg| match offer(command_path, arg.get_id().as_str())
         .filter(|_| arg.get_action().takes_values())
     {
         Some(offer) => arg.add(ArgValueCompleter::new(move |typed: &OsStr| {
@@ -76,8 +77,8 @@ fn with_names(command: clap::Command, verb: &str) -> clap::Command {
         None => arg,
     };
     command.mut_args(named).mut_subcommands(|inner| {
-        let verb = format!("{verb} {}", inner.get_name());
-        with_names(inner, verb.trim_start())
+        let command_path = format!("{command_path} {}", inner.get_name());
+        with_completers(inner, command_path.trim_start())
     })
 }
 
@@ -87,9 +88,9 @@ enum Offer {
     NamesAndFiles(Kind),
 }
 
-fn offer(verb: &str, argument: &str) -> Option<Offer> {
+fn offer(command_path: &str, argument: &str) -> Option<Offer> {
     use Offer::*;
-    Some(match (verb, argument) {
+    Some(match (command_path, argument) {
         ("restore", "lane") | ("gc", "lanes") => Names(Kind::ClosedLane),
         (_, "pane") | ("attach" | "stop" | "resume" | "wait", "lane") | ("send", "first") => {
             Names(Kind::LaneOrPane)
@@ -122,11 +123,10 @@ impl Offer {
         let fitting = known
             .into_iter()
             .filter(|(name, _)| name.starts_with(&*typed.to_string_lossy()));
-        let files = matches!(self, Self::NamesAndFiles(_))
-            .then(|| PathCompleter::any().current_dir(dir).complete(typed));
-        fitting
-            .map(candidate)
-            .chain(files.unwrap_or_default())
-            .collect()
+        let mut candidates: Vec<_> = fitting.map(candidate).collect();
+        if matches!(self, Self::NamesAndFiles(_)) {
+            candidates.extend(PathCompleter::any().current_dir(dir).complete(typed));
+        }
+        candidates
     }
 }

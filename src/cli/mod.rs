@@ -94,7 +94,7 @@ enum Command {
     Leases(lease::Args),
     /// Serve Sluice's tools to an agent, over MCP on the standard streams
     Mcp {
-        /// The socket of the agent's supervisor, if it works in a lane [default: $SLUICE_LANE_SOCKET]
+        /// For an agent in a lane, its supervisor's socket [default: $SLUICE_LANE_SOCKET]
         #[arg(long)]
         socket: Option<PathBuf>,
     },

@@ -120,11 +120,9 @@ pub const ACTIONS: &[Entry] = table! {
     Pin, "pin", "p", "pin", "Pin the pane to the wall";
     Wall, "wall", "w", "wall", "Show the wall of live panes";
     Compare, "compare", "B", "compare", "Compare the task's attempts";
-
-NextProject, "next_project", "O", "project", "Go to the next project";
+    NextProject, "next_project", "O", "project", "Go to the next project";
     EndLease, "end_lease", "", "end lease", "End the agent's lease";
-
-Rename, "rename", "", "rename", "Rename the lane";
+    Rename, "rename", "", "rename", "Rename the lane";
     Collect, "gc", "", "gc", "Delete spent closed lanes";
     Menu, "menu", "m", "menu", "What this lane can do";
     Close, "close", "x", "close", "Close the lane";

@@ -12,17 +12,16 @@ use crate::model::status::attention::{Attention, Tally};
 use crate::model::status::view::LaneView;
 use crate::present::wording;
 
-/// What has been told already.
+/// Remembers which alerts and which title the terminal has been sent.
 pub struct Alerts {
     notify: Notify,
     inside_tmux: bool,
-    told: Option<HashMap<Spot, Timestamp>>,
+    announced: Option<HashMap<Spot, Timestamp>>,
     title: String,
 }
 
-/// When the agent came to need the operator. What the operator does to a lane themselves is no
-/// news.
-fn since(view: &LaneView) -> Option<Timestamp> {
+/// When the agent began to need the operator. The operator's own actions cause no alert.
+fn needs_operator_since(view: &LaneView) -> Option<Timestamp> {
     let pane = view.lane_state.pane.as_ref().filter(|pane| !pane.plain)?;
     let finished = pane.status.state.is_at_rest() && !pane.checking && view.lane_state.lane.briefed;
     let stuck = matches!(pane.status.state, AgentState::Waiting | AgentState::Error);
@@ -34,64 +33,80 @@ impl Alerts {
         Self {
             notify,
             inside_tmux,
-            told: None,
+            announced: None,
             title: String::new(),
         }
     }
-    /// The bytes for the terminal. While it is lent to tmux, only a bell is safe among tmux's own
-    /// output.
-    pub fn status_line(&mut self, state: &State, lent: bool) -> String {
-        let Self {
-            notify,
-            inside_tmux,
-            ..
-        } = *self;
-        let first = self.told.is_none();
-        let told = self.told.get_or_insert_default();
-        let is_new = |row: &Row| {
-            since(row.view).is_some_and(|since| told.insert(row.spot(), since) != Some(since))
-        };
-        let fresh: Vec<_> = state
-            .boards()
-            .flat_map(Board::rows)
-            .filter(is_new)
-            .collect();
-        let mut out = String::new();
-        if let Some(Row { board, view }) = fresh.first().filter(|_| !first && notify != Notify::Off)
+
+    /// What to write to the terminal. While tmux has the terminal (`is_lent`), only a bell is safe
+    /// to mix with tmux's own output.
+    pub fn terminal_output(&mut self, state: &State, is_lent: bool) -> String {
+        let is_first_call = self.announced.is_none();
+        let announced = self.announced.get_or_insert_default();
+        let mut newly_waiting = Vec::new();
+        for row in state.boards().flat_map(Board::rows) {
+            if let Some(since) = needs_operator_since(row.view) {
+                let previous = announced.insert(row.spot(), since);
+                if previous != Some(since) {
+                    newly_waiting.push(row);
+                }
+            }
+        }
+
+        let mut output = String::new();
+        if !is_first_call
+            && self.notify != Notify::Off
+            && let Some(row) = newly_waiting.first()
         {
-            let words = text::cut(
-                &format!(
-                    "{}{} is {}",
-                    state.prefix(board.number),
-                    view.lane().name(),
-                    wording::state(view).text
-                ),
-                120,
-            )
-            .replace(';', ",");
-            let note = match notify {
-                Notify::Osc9 if !lent => format!("\x1b]9;sluice: {words}\x07"),
-                Notify::Osc777 if !lent => format!("\x1b]777;notify;sluice;{words}\x07"),
-                _ => String::new(),
-            };
-            let wrapped =
-                (inside_tmux && !note.is_empty()).then(|| format!("\x1bPtmux;\x1b{note}\x1b\\"));
-            out = wrapped.unwrap_or(note) + "\x07";
+            if !is_lent {
+                output += &self.notification(state, row);
+            }
+            output.push('\x07');
         }
-        let needs = Tally {
-            working: 0,
-            landing: 0,
-            ..Tally::of(state.views())
+        if is_lent {
+            self.title.clear();
+            return output;
         }
-        .phrases();
-        let title = needs.iter().fold(
-            format!("sluice {}", text::line(&state.here.name)),
-            |title, need| format!("{title} · {}", need.text),
-        );
-        if !lent && title != self.title {
-            out += &format!("\x1b]2;{title}\x07");
+        let title = title(state);
+        if title != self.title {
+            output += &format!("\x1b]2;{title}\x07");
+            self.title = title;
         }
-        self.title = if lent { String::new() } else { title };
-        out
+        output
     }
+
+    /// The escape sequence for a desktop notification, or nothing if those are turned off.
+    fn notification(&self, state: &State, Row { board, view }: &Row) -> String {
+        let words = format!(
+            "{}{} is {}",
+            state.prefix(board.number),
+            view.lane().name(),
+            wording::state(view).text
+        );
+        let words = text::cut(&words, 120).replace(';', ",");
+        let sequence = match self.notify {
+            Notify::Osc9 => format!("\x1b]9;sluice: {words}\x07"),
+            Notify::Osc777 => format!("\x1b]777;notify;sluice;{words}\x07"),
+            _ => return String::new(),
+        };
+        if self.inside_tmux {
+            format!("\x1bPtmux;\x1b{sequence}\x1b\\")
+        } else {
+            sequence
+        }
+    }
+}
+
+/// The project's name, and counts of what needs the operator.
+fn title(state: &State) -> String {
+    let needs = Tally {
+        working: 0,
+        landing: 0,
+        ..Tally::of(state.views())
+    };
+    let mut title = format!("sluice {}", text::line(&state.here.name));
+    for need in needs.phrases() {
+        title += &format!(" · {}", need.text);
+    }
+    title
 }

@@ -35,7 +35,7 @@ pub struct DiffKey {
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     pub line: Line<'static>,
-    /// What a comment here would be about.
+    /// The line of code that a comment on this row would refer to.
     pub spot: Option<Spot>,
 }
 
@@ -48,7 +48,7 @@ pub struct FilesKey {
     pub open: BTreeSet<String>,
 }
 
-/// It starts afresh with each lane.
+/// The position in the Changes, Files and History tabs. Selecting another lane resets it.
 #[derive(Default)]
 pub struct Browse {
     /// What the Changes tab lists, and the path that it shows.
@@ -56,23 +56,26 @@ pub struct Browse {
     pub path: Option<String>,
     /// A checkpoint and the changes that led to it, in place of the lane's own.
     pub turn: Option<(usize, Vec<FileChange>)>,
+    /// The lock files that the operator has expanded.
     pub unfolded: BTreeSet<String>,
     pub files: Vec<FileRow>,
+    /// How many files match the query.
     pub matches: usize,
     pub file_at: usize,
     pub query: String,
+    /// The folders that are expanded.
     pub open: BTreeSet<String>,
     /// The Files tab shows a changed file's diff rather than its code.
     pub as_diff: bool,
     pub history: History,
-    /// Counted from the newest entry.
+    /// The selected entry of the history, counted from the newest.
     pub entry_at: usize,
 }
 
 impl Browse {
     pub fn refresh(&mut self, view: &LaneView, only_unread: bool) {
         let viewed = &view.lane().viewed;
-        let since = |change: &FileChange| match viewed.get(&change.path) {
+        let unread_part = |change: &FileChange| match viewed.get(&change.path) {
             Some(version) if *version == change.new => None,
             Some(version) => Some(FileChange {
                 old: version.clone(),
@@ -82,7 +85,7 @@ impl Browse {
         };
         self.changes = match &self.turn {
             Some((_, changes)) => changes.clone(),
-            None if only_unread => view.changes().iter().filter_map(since).collect(),
+            None if only_unread => view.changes().iter().filter_map(unread_part).collect(),
             None => view.changes().to_vec(),
         };
     }
@@ -108,7 +111,8 @@ impl Browse {
         {
             return Some((change.clone(), Form::Unified));
         }
-        let (path, new) = (row.path.clone(), row.content.clone()?);
+        let path = row.path.clone();
+        let new = row.content.clone()?;
         Some((
             FileChange {
                 path,

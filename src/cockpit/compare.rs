@@ -51,10 +51,8 @@ pub fn load(state: &State) -> ReadEfforts {
 impl Compare {
     /// The selected column is the cockpit's selected lane.
     pub fn key(&mut self, state: &mut State, key: KeyEvent, furthest: usize) -> Option<Command> {
-        let (lanes, selected): (Vec<_>, _) = (
-            attempts(state).iter().map(|view| view.lane().id).collect(),
-            state.selected?,
-        );
+        let lanes: Vec<_> = attempts(state).iter().map(|view| view.lane().id).collect();
+        let selected = state.selected?;
         let beside = |by| {
             lanes
                 .get(dialog::step(
@@ -65,7 +63,10 @@ impl Compare {
                 .copied()
         };
         match key.code {
-            KeyCode::Char('d') if self.diff.is_some() => (self.diff, self.scroll) = (None, 0),
+            KeyCode::Char('d') if self.diff.is_some() => {
+                self.diff = None;
+                self.scroll = 0;
+            }
             KeyCode::Left | KeyCode::Char('h') if self.diff.is_none() => state.select(beside(-1)),
             KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab if self.diff.is_none() => {
                 state.select(beside(1))

@@ -68,7 +68,7 @@ pub enum Wanted {
 pub struct Waiting {
     pub id: RequestId,
     pub words: &'static str,
-    /// With these, the wait ends as the request's work begins, and the status line says them.
+    /// If set, the wait ends when the request starts its work, and the status line shows this.
     pub once_started: Option<&'static str>,
 }
 
@@ -109,7 +109,9 @@ impl Confirm {
 pub fn type_into(field: &mut String, key: KeyEvent) {
     match (key.code, key.modifiers - KeyModifiers::SHIFT) {
         (KeyCode::Char(c), KeyModifiers::NONE) => field.push(c),
-        (KeyCode::Backspace, _) | (KeyCode::Char('h'), KeyModifiers::CONTROL) => drop(field.pop()),
+        (KeyCode::Backspace, _) | (KeyCode::Char('h'), KeyModifiers::CONTROL) => {
+            field.pop();
+        }
         (KeyCode::Char('u'), KeyModifiers::CONTROL) => field.clear(),
         (KeyCode::Char('w'), KeyModifiers::CONTROL) => {
             field.truncate(field.trim_end().rfind(' ').map_or(0, |at| at + 1))
@@ -169,7 +171,7 @@ pub struct LogView {
     pub at: Option<usize>,
     pub query: String,
     pub searching: bool,
-    /// It is of one run, and follows no check of the ledger.
+    /// The view stays on one run, instead of following the check's latest run.
     pub fixed: bool,
 }
 
@@ -179,13 +181,20 @@ impl LogView {
     }
 
     pub fn key(&mut self, key: KeyEvent) {
-        let (length, here) = (self.lines.len(), self.at.unwrap_or(self.lines.len()));
+        let length = self.lines.len();
+        let here = self.at.unwrap_or(self.lines.len());
         let hit = |at: &usize| self.matches(&self.lines[*at]);
         let older = || (0..here.min(length)).rev().find(hit).or(self.at);
         match key.code {
-            KeyCode::Enter if self.searching => (self.at, self.searching) = (older(), false),
+            KeyCode::Enter if self.searching => {
+                self.at = older();
+                self.searching = false;
+            }
             _ if self.searching => type_into(&mut self.query, key),
-            KeyCode::Char('/') => (self.searching, self.query) = (true, String::new()),
+            KeyCode::Char('/') => {
+                self.searching = true;
+                self.query = String::new();
+            }
             KeyCode::Char('n') => self.at = older(),
             KeyCode::Char('N') => self.at = (here + 1..length).find(hit).or(self.at),
             code => {
@@ -222,7 +231,7 @@ pub fn ranked<'a, T>(items: &'a [T], query: &str, words: impl Fn(&T) -> [&str; 2
     found.into_iter().map(|(_, item)| item).collect()
 }
 
-/// Moves through a list of `length`, round its ends.
+/// Moves through a list of `length` items, wrapping around at its ends.
 pub fn step(at: usize, by: isize, length: usize) -> usize {
     (at.cast_signed() + by)
         .rem_euclid(length.max(1).cast_signed())

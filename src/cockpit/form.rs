@@ -26,10 +26,10 @@ pub enum Focus {
 
 pub struct NewLaneForm {
     pub prompt: TextArea<'static>,
-    /// A plan, jotted down.
+    /// Criteria and checks, typed one to a line.
     pub done_when: TextArea<'static>,
     pub task: Option<TaskId>,
-    /// What it starts from if not a base, and that in words.
+    /// What the lane starts from instead of a base, with a description to show.
     pub upon: Option<(Upon, String)>,
     pub focus: Focus,
     /// Absent until they are loaded.
@@ -144,10 +144,13 @@ impl NewLaneForm {
         match (key.code, key.modifiers, self.focus) {
             (KeyCode::Enter, KeyModifiers::NONE, _)
             | (KeyCode::Char('t' | 'r'), KeyModifiers::CONTROL, _) => {
-                let request = self
-                    .request(key.code == KeyCode::Char('r'))
-                    .map_err(|error| self.error = Some(error))
-                    .ok()?;
+                let request = match self.request(key.code == KeyCode::Char('r')) {
+                    Ok(request) => request,
+                    Err(error) => {
+                        self.error = Some(error);
+                        return None;
+                    }
+                };
                 return Some(if key.code == KeyCode::Char('t') {
                     SaveLaneAsTask { request }.into()
                 } else {
@@ -172,7 +175,8 @@ impl NewLaneForm {
                     if key.code == KeyCode::Left { -1 } else { 1 },
                     roles,
                 );
-                (self.agent, self.agent_query) = (None, String::new());
+                self.agent = None;
+                self.agent_query = String::new();
             }
             (KeyCode::Left | KeyCode::Right, _, Focus::Sandbox) => {
                 self.sandbox = step(
@@ -186,17 +190,20 @@ impl NewLaneForm {
             (KeyCode::Down, ..) => self.focus = ORDER[step(at, 1, ORDER.len())],
             (KeyCode::Up, ..) => self.focus = ORDER[step(at, -1, ORDER.len())],
             _ => {
-                self.agent.take_if(|_| self.focus == Focus::Agent);
-                self.line()
-                    .into_iter()
-                    .for_each(|field| type_into(field, key));
+                if self.focus == Focus::Agent {
+                    self.agent = None;
+                }
+                if let Some(field) = self.line() {
+                    type_into(field, key);
+                }
             }
         }
         None
     }
 
     fn pick(&mut self, by: isize) {
-        let (offered, chosen) = (self.agents(), self.chosen().map(|agent| &agent.name));
+        let offered = self.agents();
+        let chosen = self.chosen().map(|agent| &agent.name);
         let at = offered
             .iter()
             .position(|agent| Some(&agent.name) == chosen)
@@ -207,8 +214,8 @@ impl NewLaneForm {
     fn request(&self, prepare_only: bool) -> Result<NewLane, Error> {
         let given =
             |field: &String| Some(field.trim().to_owned()).filter(|words| !words.is_empty());
-        // With none chosen, the command resolves what was typed or the default, and says what is wrong
-        // with it.
+        // If no agent is chosen, the command looks up the typed name or the default, and reports
+        // any error.
         let agent = self
             .chosen()
             .map(|agent| agent.name.clone())
@@ -222,7 +229,6 @@ impl NewLaneForm {
             name: given(&self.name),
             agents: agent.into_iter().collect(),
             role: self.role().map(|(name, _)| name.clone()),
-
             base: given(&self.base),
             upon: self.upon.clone().unwrap_or_default().0,
             plan: given(&self.plan).map(Into::into),

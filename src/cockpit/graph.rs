@@ -13,7 +13,7 @@ pub struct GraphKey {
     pub run: RunId,
     pub length: usize,
     pub state: RunState,
-    /// After this many events, rather than now.
+    /// If set, the run is shown as it was after this many events.
     pub at: Option<usize>,
 }
 
@@ -30,7 +30,7 @@ pub struct Shown {
 #[derive(Default)]
 pub struct GraphView {
     pub shown: Option<Box<Shown>>,
-    /// Until the operator chooses, the selection follows the work.
+    /// The node that the operator chose. Without one, the first active node is selected.
     pub node: Option<String>,
     pub density: Option<Density>,
     pub at: Option<usize>,
@@ -39,8 +39,8 @@ pub struct GraphView {
 }
 
 impl Shown {
-    /// Those that need the operator, are at work, or are next, in that order.
-    pub fn lively(&self) -> Vec<usize> {
+    /// The nodes that need the operator, then those that are running, then those that are ready.
+    pub fn active_nodes(&self) -> Vec<usize> {
         const ORDER: [NodeState; 5] = [
             NodeState::Waiting,
             NodeState::Failed,
@@ -63,12 +63,12 @@ impl GraphView {
         let chosen = self.node.as_ref().and_then(|id| shown.run.graph.find(id));
         Some(
             chosen
-                .or_else(|| shown.lively().first().copied())
+                .or_else(|| shown.active_nodes().first().copied())
                 .unwrap_or(0),
         )
     }
 
-    /// Boxes if all of them fit, and otherwise lines, unless the operator has chosen.
+    /// The drawing at the chosen density. The default is boxes if they all fit, or else lines.
     pub fn drawing(&self, (width, height): (usize, usize)) -> Option<&Drawing> {
         let [boxes, lines, _] = &*self.shown.as_ref()?.drawings;
         let usual = if boxes.width <= width && boxes.height <= height {
@@ -114,7 +114,7 @@ impl GraphView {
         self.reveal(room);
     }
 
-    /// Pans as little as brings the selection into sight, with some of its edges.
+    /// Pans just far enough to show the selected node, with a margin around it.
     pub fn reveal(&mut self, room: (usize, usize)) {
         let Some(area) = self
             .selected()
@@ -145,14 +145,11 @@ impl GraphView {
             })
     }
 
-    /// Sideways it follows an edge if there is one, and otherwise goes to the nearest node that
-    /// way.
+    /// The nearest node in a direction. Sideways, a node that is linked by an edge comes first.
     pub fn neighbour(&self, (right, down): (isize, isize), room: (usize, usize)) -> Option<usize> {
-        let (from, drawing, graph) = (
-            self.selected()?,
-            self.drawing(room)?,
-            &self.shown.as_ref()?.run.graph,
-        );
+        let from = self.selected()?;
+        let drawing = self.drawing(room)?;
+        let graph = &self.shown.as_ref()?.run.graph;
         let place = |at: usize| {
             drawing
                 .areas

@@ -13,16 +13,16 @@ use super::dialog;
 use crate::model::agent::approval::{Answer, Ask, Decision, Form, Scope, Subject};
 use crate::model::base::ids::{Digest, Timestamp};
 
-/// Together longer than the delay before a held key repeats.
+/// The two quiet periods together are longer than the delay before a held key repeats.
 const QUIET_BEFORE: Duration = Duration::from_millis(500);
-/// Longer than the gap between the letters of a word.
+/// This is longer than the gap between two keys when someone types a word.
 const QUIET_AFTER: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 enum Readiness {
     #[default]
-    Deaf,
-    Listening,
+    Disarmed,
+    Armed,
     Deciding(Decision),
 }
 
@@ -61,12 +61,13 @@ impl Inbox {
             ..Self::default()
         }
     }
+
     pub fn card(&self) -> Option<&Card> {
         self.cards.get(self.at)
     }
 
-    pub fn is_listening(&self) -> bool {
-        self.readiness != Readiness::Deaf
+    pub fn is_armed(&self) -> bool {
+        self.readiness != Readiness::Disarmed
     }
 
     pub fn add(&mut self, project: ProjectNo, ask: Ask) {
@@ -94,7 +95,9 @@ impl Inbox {
     }
 
     pub fn turn_to(&mut self, at: usize) {
-        (self.at, self.scroll, self.choice) = (at, 0, 0);
+        self.at = at;
+        self.scroll = 0;
+        self.choice = 0;
         self.typed = match self.card().map(|card| &card.ask.subject) {
             Some(Subject::Dialog {
                 form: Form::Input(start),
@@ -106,25 +109,27 @@ impl Inbox {
     }
 
     pub fn disarm(&mut self) {
-        (self.readiness, self.epoch) = (Readiness::Deaf, self.epoch + 1);
+        self.readiness = Readiness::Disarmed;
+        self.epoch = self.epoch + 1;
     }
 
-    /// How long a quiet is awaited, and a number that tells one wait from the next.
+    /// A number that identifies the current wait, and how long the keyboard must stay quiet.
     pub fn awaited_quiet(&self) -> Option<(u64, Duration)> {
         match self.readiness {
             _ if self.cards.is_empty() => None,
-            Readiness::Deaf => Some((self.epoch, QUIET_BEFORE)),
-            Readiness::Listening => None,
+            Readiness::Disarmed => Some((self.epoch, QUIET_BEFORE)),
+            Readiness::Armed => None,
             Readiness::Deciding(_) => Some((self.epoch, QUIET_AFTER)),
         }
     }
 
+    /// The keyboard has stayed quiet. This arms the card, or confirms the pending decision.
     pub fn quiet(&mut self, epoch: u64) -> Option<Decision> {
         if epoch != self.epoch {
             return None;
         }
         let Readiness::Deciding(decision) =
-            std::mem::replace(&mut self.readiness, Readiness::Listening)
+            std::mem::replace(&mut self.readiness, Readiness::Armed)
         else {
             return None;
         };
@@ -134,7 +139,7 @@ impl Inbox {
 
     /// `furthest` is how far the card can scroll.
     pub fn key(&mut self, key: KeyEvent, furthest: usize) {
-        let listening = self.readiness == Readiness::Listening;
+        let is_armed = self.readiness == Readiness::Armed;
         let Some(card) = self.cards.get(self.at) else {
             return;
         };
@@ -149,7 +154,7 @@ impl Inbox {
         let mut remember = None;
         let answer = match (key.code, form) {
             (KeyCode::Tab, _) => return self.turn_to(dialog::step(self.at, 1, self.cards.len())),
-            (KeyCode::Down | KeyCode::Up, Some(Form::Select(options))) if listening => {
+            (KeyCode::Down | KeyCode::Up, Some(Form::Select(options))) if is_armed => {
                 self.choice = dialog::step(
                     self.choice,
                     if key.code == KeyCode::Up { -1 } else { 1 },
@@ -165,12 +170,12 @@ impl Inbox {
                     .scroll
                     .saturating_add_signed(dialog::scroll_by(key.code))
                     .min(furthest);
-                if !listening {
+                if !is_armed {
                     self.disarm();
                 }
                 return;
             }
-            _ if !listening => return self.disarm(),
+            _ if !is_armed => return self.disarm(),
             (KeyCode::Char('n'), _)
                 if key.modifiers == KeyModifiers::CONTROL || (plain && !typing) =>
             {
@@ -199,7 +204,7 @@ impl Inbox {
             }
             _ => return self.disarm(),
         };
-        // Nothing is allowed unseen: the key pages on until the end is in sight.
+        // Until the operator has seen the whole request, the key scrolls instead of allowing it.
         if answer == Answer::Allow && self.scroll < furthest {
             self.scroll = (self.scroll + 10).min(furthest);
             return;
@@ -233,8 +238,11 @@ mod tests {
 
     /// `.` is a quiet moment, and `-` the withdrawal of the card on show.
     fn decide(subject: &Subject, keys: &str) -> Vec<(Answer, Option<Scope>)> {
-        let (mut inbox, mut decisions) = (Inbox::default(), Vec::new());
-        (1..=2).for_each(|number| inbox.add(ProjectNo(0), ask(number, subject.clone())));
+        let mut inbox = Inbox::default();
+        let mut decisions = Vec::new();
+        for number in 1..=2 {
+            inbox.add(ProjectNo(0), ask(number, subject.clone()));
+        }
         for key in keys
             .replace(
                 "PHRASE",

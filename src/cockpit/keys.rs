@@ -38,7 +38,8 @@ impl Key {
         let mut modifiers = KeyModifiers::NONE;
         for (prefix, modifier) in MODIFIERS {
             if let Some(rest) = word.strip_prefix(prefix) {
-                (word, modifiers) = (rest, modifiers | modifier);
+                word = rest;
+                modifiers |= modifier;
             }
         }
         let named = NAMED
@@ -64,10 +65,11 @@ impl From<KeyEvent> for Key {
 
 impl Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        MODIFIERS
-            .iter()
-            .filter(|(_, modifier)| self.1.contains(*modifier))
-            .try_for_each(|(prefix, _)| f.write_str(prefix))?;
+        for (prefix, modifier) in MODIFIERS {
+            if self.1.contains(modifier) {
+                f.write_str(prefix)?;
+            }
+        }
         match NAMED.iter().find(|(_, code)| *code == self.0) {
             Some((name, _)) => f.write_str(name),
             None => self.0.fmt(f),
@@ -79,7 +81,7 @@ impl Display for Key {
 pub struct Keymap(Vec<(Key, Action)>);
 
 impl Keymap {
-    /// The defaults with the user's changes, and what was wrong with those.
+    /// The default keys with the user's changes applied, and an error for each invalid change.
     pub fn new(changes: &BTreeMap<String, String>) -> (Self, Vec<Error>) {
         let defaults = ACTIONS.iter().flat_map(|entry| {
             entry
@@ -88,19 +90,15 @@ impl Keymap {
                 .filter_map(Key::parse)
                 .map(|key| (key, entry.action))
         });
-        let (mut keys, mut faults): (Vec<_>, _) = (defaults.collect(), Vec::new());
+        let mut keys: Vec<_> = defaults.collect();
+        let mut faults = Vec::new();
         for (name, words) in changes {
             let action = ACTIONS
                 .iter()
                 .find(|entry| entry.name == name)
                 .map(|entry| entry.action);
-            match (
-                action,
-                words
-                    .split_whitespace()
-                    .map(Key::parse)
-                    .collect::<Option<Vec<_>>>(),
-            ) {
+            let chosen: Option<Vec<_>> = words.split_whitespace().map(Key::parse).collect();
+            match (action, chosen) {
                 (Some(action), Some(chosen)) => {
                     keys.retain(|(key, other)| *other != action && !chosen.contains(key));
                     keys.extend(chosen.into_iter().map(|key| (key, action)));

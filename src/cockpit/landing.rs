@@ -58,7 +58,8 @@ impl LandingDialog {
             .iter()
             .position(|proposal| proposal.order.lane == lane);
         if let Some((at, draft)) = at.zip(draft.ok()).filter(|_| self.editor.is_none()) {
-            (self.at, self.editor) = (at, Some(dialog::editor(&draft)));
+            self.at = at;
+            self.editor = Some(dialog::editor(&draft));
         }
     }
 

@@ -163,7 +163,7 @@ async fn serve(
             feeds.follow(&state, board, screen.is_ours());
         }
         screen.draw(&state)?;
-        screen.emit(&alerts.status_line(&state, !screen.is_ours()));
+        screen.emit(&alerts.terminal_output(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
         let awaited = state
             .inbox

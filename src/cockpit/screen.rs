@@ -72,7 +72,7 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
             report(panic);
-            // A cockpit that had lost a thread would go on showing old news.
+            // A cockpit that had lost a thread would go on showing outdated state.
             std::process::exit(101);
         }));
         let terminal = ratatui::Terminal::new(CrosstermBackend::new(stdout())).context(FAILED)?;

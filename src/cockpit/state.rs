@@ -85,7 +85,7 @@ pub struct State {
     pub scroll: usize,
     pub browse: Browse,
     pub graph: GraphView,
-    /// Kept like the form.
+    /// The text of the goal dialog, which is kept when the dialog closes.
     pub goal: TextArea<'static>,
     pub only_unread: bool,
     pub side_by_side: bool,
@@ -94,7 +94,7 @@ pub struct State {
     pub dialog: Option<Dialog>,
     /// Kept when its dialog closes, so that a prompt is never lost.
     pub form: NewLaneForm,
-    /// Kept like the form.
+    /// The message that is being written, which is kept when its dialog closes.
     pub draft: Option<MessageDraft>,
     pub inbox: Inbox,
     pub status_line: Option<Phrase>,
@@ -195,24 +195,17 @@ impl State {
     /// The lanes in the table, or on the wall.
     pub fn rows(&self) -> Vec<Row<'_>> {
         let matcher = (!self.filter.is_empty()).then(SkimMatcherV2::default);
-        let wanted = |Row { board, view }: &Row| {
-            let opening = &view.lane().opening;
-            (self.show_closed
-                || !(view.lane().is_closed()
-                    || (view.lane().showing == Showing::Hidden
-                        && Attention::of(view) > Attention::Failing)))
-                && (self.wall.is_none() || view.lane_state.pane.is_some())
-                && matcher.as_ref().is_none_or(|matcher| {
-                    matcher
-                        .fuzzy_match(opening.name.as_str(), &self.filter)
-                        .is_some()
-                        || [&opening.agent, &opening.title]
-                            .into_iter()
-                            .chain(self.others.first().map(|_| &board.name))
-                            .any(|words| words.to_lowercase().contains(&self.filter.to_lowercase()))
-                })
+        let is_wanted = |row: &Row| {
+            self.is_listed(row.view)
+                && matcher
+                    .as_ref()
+                    .is_none_or(|matcher| self.matches_filter(matcher, row))
         };
-        let mut rows: Vec<_> = self.boards().flat_map(Board::rows).filter(wanted).collect();
+        let mut rows: Vec<_> = self
+            .boards()
+            .flat_map(Board::rows)
+            .filter(is_wanted)
+            .collect();
         if self.wall.is_some() {
             // On the wall a pane keeps its place, whatever it needs.
             rows.sort_by_key(|row| (row.view.lane().showing != Showing::Pinned, row.spot()));
@@ -230,6 +223,29 @@ impl State {
         rows
     }
 
+    /// Closed and hidden lanes are left out, but a hidden lane returns when it waits or fails.
+    fn is_listed(&self, view: &LaneView) -> bool {
+        if self.wall.is_some() && view.lane_state.pane.is_none() {
+            return false;
+        }
+        let is_hidden =
+            || view.lane().showing == Showing::Hidden && Attention::of(view) > Attention::Failing;
+        self.show_closed || !(view.lane().is_closed() || is_hidden())
+    }
+
+    /// The lane's name is matched fuzzily. Its agent, title or project must contain the filter.
+    fn matches_filter(&self, matcher: &SkimMatcherV2, row: &Row) -> bool {
+        let opening = &row.view.lane().opening;
+        let contains = |words: &str| words.to_lowercase().contains(&self.filter.to_lowercase());
+        matcher
+            .fuzzy_match(opening.name.as_str(), &self.filter)
+            .is_some()
+            || contains(&opening.agent)
+            || contains(&opening.title)
+            || (!self.others.is_empty() && contains(&row.board.name))
+    }
+
+    /// The selected lane.
     pub fn lane(&self) -> Option<&LaneView> {
         self.here
             .lanes
@@ -247,7 +263,7 @@ impl State {
             .find(|run| run.id == id)
     }
 
-    /// That run, once it is loaded and while its tab is open.
+    /// The selected lane's run, if it is loaded and the Graph tab is open.
     pub fn shown_graph(&self) -> Option<&Shown> {
         self.graph.shown.as_deref().filter(|shown| {
             self.tab == Tab::Graph
@@ -269,33 +285,44 @@ impl State {
         self.select(Some(lane));
     }
 
-    /// Forgets all that holds an id of the project that it leaves.
+    /// Switches to another project, and clears everything that holds an id from the previous one.
     pub fn enter(&mut self, project: ProjectNo) {
         let Some(other) = self.others.iter_mut().find(|board| board.number == project) else {
             return;
         };
         std::mem::swap(&mut self.here, other);
         self.others.sort_by_key(|board| board.number);
-        (
-            self.selected,
-            self.scroll,
-            self.browse,
-            self.graph,
-            self.diff,
-            self.preview,
-        ) = Default::default();
-        (
-            self.form.task,
-            self.form.upon,
-            self.form.choices,
-            self.form.role,
-        ) = Default::default();
+        self.selected = None;
+        self.scroll = 0;
+        self.browse = Browse::default();
+        self.graph = GraphView::default();
+        self.diff = None;
+        self.preview = None;
+        self.form.task = None;
+        self.form.upon = None;
+        self.form.choices = None;
+        self.form.role = 0;
+    }
+
+    /// Returns to the plain table: no zoom, filter, wall, marks or notice about the checkout.
+    pub fn reset_view(&mut self) {
+        self.zoomed = false;
+        self.filter.clear();
+        self.browse.query.clear();
+        self.browse.turn = None;
+        self.wall = None;
+        for board in self.others.iter_mut().chain([&mut self.here]) {
+            board.marked.clear();
+            board.strays.clear();
+        }
     }
 
     pub fn select(&mut self, lane: Option<LaneId>) {
         if lane != self.selected {
             let run = self.run().map(|run| run.id);
-            (self.selected, self.scroll, self.browse) = (lane, 0, Browse::default());
+            self.selected = lane;
+            self.scroll = 0;
+            self.browse = Browse::default();
             if run != self.run().map(|run| run.id) {
                 self.graph = GraphView::default();
             }
@@ -308,27 +335,24 @@ impl State {
             Tab::Files => self.browse.preview(self.lane()?),
             Tab::Changes => {
                 let change = self.browse.change()?;
-                let form = if self.side_by_side {
+                let form = if change.is_lock_file() && !self.browse.unfolded.contains(&change.path)
+                {
+                    Form::Folded
+                } else if self.side_by_side {
                     Form::SideBySide
                 } else {
                     Form::Unified
                 };
-                Some((
-                    change.clone(),
-                    if change.is_lock_file() && !self.browse.unfolded.contains(&change.path) {
-                        Form::Folded
-                    } else {
-                        form
-                    },
-                ))
+                Some((change.clone(), form))
             }
             Tab::Terminal | Tab::Evidence | Tab::Graph | Tab::History => None,
         }
     }
 
-    /// Its rows. While newer ones are being drawn, the last stay.
+    /// The rows of the shown file. The previous rows stay until newer ones are ready.
     pub fn diff_rows(&self) -> Option<&[browse::Row]> {
-        let ((change, _), (key, rows)) = (self.shown_file()?, self.diff.as_ref()?);
+        let (change, _) = self.shown_file()?;
+        let (key, rows) = self.diff.as_ref()?;
         (Some(key.lane) == self.selected && key.change.path == change.path).then_some(rows)
     }
 }

@@ -25,7 +25,7 @@ use crate::model::base::error::{Context, Error, Outcome, Result};
 const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as \
      evidence. Other lanes need a lease from the operator.";
 /// A client gives up on a call that is silent for a minute.
-const PULSE: Duration = Duration::from_secs(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_RESULT_BYTES: usize = 64 << 10;
 
 pub enum Server {
@@ -50,8 +50,8 @@ pub fn serve(server: Server) -> Result<()> {
             running
                 .waiting()
                 .await
-                .map(drop)
-                .context("the MCP connection broke")
+                .context("the MCP connection broke")?;
+            Ok(())
         };
         tokio::select! {
             served = serving => served,
@@ -63,9 +63,10 @@ pub fn serve(server: Server) -> Result<()> {
     served
 }
 
-/// The library would read a line of any length.
+/// Passes stdin to the server, and refuses an overlong line. The library has no limit of its own.
 async fn pass_lines(mut to: impl AsyncWrite + Unpin) -> Result<()> {
-    let (mut input, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
+    let mut input = BufReader::new(tokio::io::stdin());
+    let mut line = Vec::new();
     while let Some(whole) = ipc::next_line(&mut input, &mut line)
         .await
         .context("cannot read from the MCP client")?
@@ -199,26 +200,27 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let pulse = async {
-            for beat in 1_u32.. {
-                tokio::time::sleep(PULSE).await;
+        let report_progress = async {
+            for count in 1_u32.. {
+                tokio::time::sleep(PROGRESS_INTERVAL).await;
                 if let Some(token) = context.meta.get_progress_token() {
+                    // If the client has gone, the call is cancelled anyway.
                     let _ = context
                         .peer
-                        .notify_progress(ProgressNotificationParam::new(token, beat.into()))
+                        .notify_progress(ProgressNotificationParam::new(token, count.into()))
                         .await;
                 }
             }
         };
-        // Dropping the call hangs up, which withdraws any question from the operator.
         let client = context.peer.peer_info();
         let client = client
             .as_ref()
             .map_or("an agent", |info| &info.client_info.name);
+        // Dropping the call closes its connection, which withdraws its request from the inbox.
         let called = tokio::select! {
             called = self.call(request, client) => called,
             () = context.ct.cancelled() => Err(Error::inconclusive("the call was cancelled")),
-            () = pulse => Err(Error::inconclusive("the call took too long")),
+            () = report_progress => Err(Error::inconclusive("the call took too long")),
         };
         let (outcome, text) = called.unwrap_or_else(|error| {
             (

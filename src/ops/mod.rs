@@ -1,4 +1,4 @@
-//! The verbs. Each exists once, and the command line, the cockpit and supervisors all call it.
+//! The operations. Each exists once, and every front end and supervisor uses the same one.
 
 pub mod agents;
 pub mod checks;
@@ -22,14 +22,14 @@ use crate::process::interrupt::Interrupt;
 use crate::process::lock::{Lock, Purpose};
 use crate::process::logging::OrLog;
 
-/// What a long verb has to say while it works.
+/// What a long operation reports while it works.
 pub enum Progress<'a> {
     Step(&'a str),
     Running(&'a Check),
     Output(&'a [u8]),
 }
 
-/// Whoever waits for a long verb: they hear its progress, and can interrupt it.
+/// Reports a long operation's progress, and carries its cancellation.
 pub struct Reporter<'a> {
     pub interrupt: Interrupt,
     pub hear: Box<dyn FnMut(Progress) + 'a>,

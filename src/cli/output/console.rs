@@ -14,7 +14,7 @@ pub struct Console {
     pub wants_json: bool,
 }
 
-/// A reader that has gone, such as `head`, is no fault of ours.
+/// Ignores errors, because a reader such as `head` may close the pipe early.
 fn write(mut stream: impl Write, bytes: &[u8]) {
     let _ = stream.write_all(bytes).and_then(|()| stream.flush());
 }
@@ -61,8 +61,8 @@ impl Console {
         write(stdout(), (text::escape_in_json(&json) + "\n").as_bytes());
     }
 
-    /// Text that is not ours. A pipe gets it byte for byte, and a terminal with its controls made
-    /// visible.
+    /// Prints text from another program. A pipe gets it byte for byte. On a terminal, control
+    /// characters are shown as escapes.
     fn verbatim(self, bytes: &[u8], tone: impl Fn(&str) -> Tone) {
         if !stdout().is_terminal() {
             return write(stdout(), bytes);
@@ -91,7 +91,7 @@ impl Console {
         }
     }
 
-    /// One value on one line. It says whether anyone still reads the output.
+    /// Prints one value on one line. Returns `false` if the reader has closed the output.
     pub fn json_line(self, value: &impl Serialize) -> bool {
         let json = serde_json::to_string(value).unwrap_or_default();
         writeln!(stdout(), "{}", text::escape_in_json(&json)).is_ok()
@@ -104,6 +104,7 @@ impl Console {
         }
     }
 
+    /// Prints to stderr, so that the result on stdout stays clean.
     pub fn aside(self, sentences: &[Sentence]) {
         print(stderr(), sentences);
     }
@@ -137,12 +138,9 @@ pub fn explain(error: &Error) -> Vec<Sentence> {
         lines
     };
     let mut lines = labelled(Tone::Bad.say("error: "), &error.cause);
-    lines.extend(
-        error
-            .hint
-            .iter()
-            .flat_map(|hint| labelled(Tone::Active.say("hint: "), hint)),
-    );
+    if let Some(hint) = &error.hint {
+        lines.extend(labelled(Tone::Active.say("hint: "), hint));
+    }
     lines
 }
 

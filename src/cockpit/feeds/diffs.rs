@@ -81,10 +81,8 @@ fn draw(
     send: &dyn Fn(Vec<Row>),
     wanted: &mut dyn FnMut() -> bool,
 ) {
-    let (old, new): (Vec<_>, Vec<_>) = (
-        old.split_inclusive('\n').collect(),
-        new.split_inclusive('\n').collect(),
-    );
+    let old: Vec<_> = old.split_inclusive('\n').collect();
+    let new: Vec<_> = new.split_inclusive('\n').collect();
     let hunks = match key.form {
         Form::Code => vec![
             (0..new.len())
@@ -99,16 +97,14 @@ fn draw(
         new: &new,
         highlighters,
     };
-    page([None, None])
-        .rows(&hunks, wanted)
-        .into_iter()
-        .for_each(send);
+    if let Some(rows) = page([None, None]).rows(&hunks, wanted) {
+        send(rows);
+    }
     let highlighters =
         [&old, &new].map(|lines| Highlighter::new(&key.change.path, lines, key.theme));
-    if highlighters.iter().any(Option::is_some) {
-        page(highlighters)
-            .rows(&hunks, wanted)
-            .into_iter()
-            .for_each(send);
+    if highlighters.iter().any(Option::is_some)
+        && let Some(rows) = page(highlighters).rows(&hunks, wanted)
+    {
+        send(rows);
     }
 }

@@ -54,16 +54,16 @@ impl<'a> Highlighter<'a> {
 
     pub fn line(&mut self, index: usize) -> Option<Vec<Span<'a>>> {
         if index > self.next + LEAD_IN {
-            (self.state, self.next) = (
-                HighlightLines::new(self.syntax, self.theme),
-                index - LEAD_IN,
-            );
+            self.state = HighlightLines::new(self.syntax, self.theme);
+            self.next = index - LEAD_IN;
         }
         let mut pieces = None;
         for line in self.lines.get(self.next..=index)? {
-            pieces = (line.len() <= MAX_LINE_LENGTH)
-                .then(|| self.state.highlight_line(line, &SYNTAXES).ok())
-                .flatten();
+            pieces = if line.len() <= MAX_LINE_LENGTH {
+                self.state.highlight_line(line, &SYNTAXES).ok()
+            } else {
+                None
+            };
         }
         self.next = index + 1;
         Some(

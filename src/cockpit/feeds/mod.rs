@@ -1,4 +1,4 @@
-//! Gets what the cockpit shows, off its thread. Each feed sleeps until something happens.
+//! Loads what the cockpit shows, in the background. Each feed sleeps until something happens.
 
 mod diffs;
 mod files;

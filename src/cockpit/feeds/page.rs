@@ -13,7 +13,7 @@ use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::text;
 use crate::model::lane::comment::Spot;
 
-const WIDEST_LINE: usize = 2_000;
+const MAX_LINE_WIDTH: usize = 2_000;
 const MAX_ROWS: usize = 20_000;
 
 pub struct Page<'a> {
@@ -32,7 +32,7 @@ pub fn remark(line: impl Into<Line<'static>>) -> Row {
 }
 
 impl Page<'_> {
-    /// `None` once `wanted` says that it no longer is.
+    /// Returns `None` as soon as `wanted` says that the page is no longer needed.
     pub fn rows(
         mut self,
         hunks: &[Vec<DiffLine>],
@@ -45,15 +45,21 @@ impl Page<'_> {
         {
             rows.push(remark(format!(" mode {before} → {after}").yellow()));
         }
-        rows.extend(hunks.is_empty().then(|| remark(" No lines changed.".dim())));
+        if hunks.is_empty() {
+            rows.push(remark(" No lines changed.".dim()));
+        }
         for (number, hunk) in hunks.iter().enumerate() {
-            rows.extend((number > 0).then(|| remark("  ⋮".dim())));
+            if number > 0 {
+                rows.push(remark("  ⋮".dim()));
+            }
             for run in hunk.chunk_by(|a, b| {
                 !matches!(a, DiffLine::Same { .. }) && !matches!(b, DiffLine::Same { .. })
             }) {
                 let mut added_rows = Vec::new();
                 for (left, right) in change::pair(run) {
-                    wanted().then_some(())?;
+                    if !wanted() {
+                        return None;
+                    }
                     if rows.len() + added_rows.len() >= MAX_ROWS {
                         rows.append(&mut added_rows);
                         rows.push(remark(" There is more than is shown here.".yellow()));
@@ -66,10 +72,11 @@ impl Page<'_> {
                         .map(|(old, new)| change::changed_words(self.old[old], self.new[new]))
                         .unwrap_or_default();
                     let split = self.key.form == Form::SideBySide;
-                    let left = left
-                        .filter(|_| split || !same)
-                        .map(|at| self.line(0, at, if same { ' ' } else { '-' }, &words[0]))
-                        .unwrap_or_default();
+                    let left = match left {
+                        Some(at) if !same => self.line(0, at, '-', &words[0]),
+                        Some(at) if split => self.line(0, at, ' ', &words[0]),
+                        _ => Vec::new(),
+                    };
                     let right = right
                         .map(|at| self.line(1, at, if same { ' ' } else { '+' }, &words[1]))
                         .unwrap_or_default();
@@ -96,10 +103,8 @@ impl Page<'_> {
 
     fn beside(&self, left: Vec<Row>, right: Vec<Row>) -> Vec<Row> {
         let join = |at: usize| {
-            let (left, right) = (
-                left.get(at).cloned().unwrap_or_default(),
-                right.get(at).cloned().unwrap_or_default(),
-            );
+            let left = left.get(at).cloned().unwrap_or_default();
+            let right = right.get(at).cloned().unwrap_or_default();
             let gap = Span::raw(" ".repeat(self.width().saturating_sub(left.line.width())));
             Row {
                 line: Line::from_iter(
@@ -117,8 +122,12 @@ impl Page<'_> {
 
     /// One line of the old text (0) or the new (1), wrapped under its number and its sign.
     fn line(&mut self, side: usize, at: usize, sign: char, words: &[Range<usize>]) -> Vec<Row> {
-        let source = [self.old, self.new][side][at];
-        let (ink, paper) = match (sign, self.key.theme) {
+        let source = if side == 0 {
+            self.old[at]
+        } else {
+            self.new[at]
+        };
+        let (gutter_style, background) = match (sign, self.key.theme) {
             (' ', _) => (Style::new().dim(), Color::Reset),
             ('+', Theme::Terminal) => (Style::new().green().reversed(), Color::Reset),
             ('+', Theme::Dark) => (Style::new().green(), Color::Rgb(0x12, 0x30, 0x1c)),
@@ -135,14 +144,15 @@ impl Page<'_> {
             .or(source.strip_suffix('\n'))
             .unwrap_or(source)
             .len();
-        let (mut spans, mut start) = (Vec::new(), 0);
+        let mut spans = Vec::new();
+        let mut start = 0;
         for piece in coloured.unwrap_or_else(|| vec![Span::raw(source)]) {
             let style = if (sign, self.key.theme) == ('-', Theme::Terminal) {
                 Style::new().red()
             } else {
                 piece.style
             }
-            .bg(paper);
+            .bg(background);
             let end = (start + piece.content.len()).min(body);
             let cuts: Vec<_> = words
                 .iter()
@@ -152,7 +162,7 @@ impl Page<'_> {
                 .collect();
             for cut in cuts {
                 let changed = words.iter().any(|word| word.contains(&start));
-                let shown = text::reveal(&text::cut(&source[start..cut], WIDEST_LINE));
+                let shown = text::reveal(&text::cut(&source[start..cut], MAX_LINE_WIDTH));
                 spans.push(Span::styled(
                     shown,
                     if changed {
@@ -184,7 +194,7 @@ impl Page<'_> {
                 String::new()
             };
             let gutter = [
-                Span::styled(format!(" {label:>digits$} {sign}"), ink),
+                Span::styled(format!(" {label:>digits$} {sign}"), gutter_style),
                 Span::raw(" "),
             ];
             Row {

@@ -1,4 +1,4 @@
-//! The selected pane's screen. Its supervisor says when there is more, and tmux says what.
+//! The selected pane's screen. It is captured from tmux whenever the supervisor reports output.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -18,10 +18,10 @@ use crate::model::base::text;
 use crate::process::local::LocalEnv;
 use crate::tmux::{Server, Size};
 
-/// Each look is a process, so they are this far apart. By then the output that a tick told of is on
-/// tmux's screen.
-pub const LOOK_GAP: Duration = Duration::from_millis(80);
-const STALL: Duration = Duration::from_secs(1);
+/// Each capture starts a process, so captures are at least this far apart. It is also long enough
+/// for the output that the supervisor reported to reach tmux's screen.
+pub const CAPTURE_INTERVAL: Duration = Duration::from_millis(80);
+const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wanted {
@@ -51,7 +51,7 @@ pub async fn feed(local: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, send
                 failures = 0;
             } else {
                 failures += 1;
-                sleep(LOOK_GAP).await;
+                sleep(CAPTURE_INTERVAL).await;
             }
             continue;
         }
@@ -73,51 +73,53 @@ impl Feed {
             tmux_pane,
             socket,
         } = &wanted.address;
-        let (server, mut ticks) = (
-            Server::new(&self.local, tmux_socket)?,
-            Link::to(socket).await?,
-        );
+        let server = Server::new(&self.local, tmux_socket)?;
+        let mut ticks = Link::to(socket).await?;
         ticks.send(&Request::Watch).await?;
-        let (mut shown, mut ticked) = (None, true);
+        let mut shown = None;
+        let mut ticked = true;
         loop {
             let size = shown.is_none().then_some(wanted.size);
             let (screen, was_stalled) =
-                patiently(server.screen(tmux_pane, size), &self.sender).await?;
+                wait_and_report_stall(server.screen(tmux_pane, size), &self.sender).await?;
             if shown.as_ref() != Some(&screen) || was_stalled {
                 self.sender
                     .send(Message::Preview(wanted.lane, lines(&screen)));
             }
             shown = Some(screen);
             tokio::select! {
-                changed = self.wanted.changed() =>
-                    return changed.map_err(|_| Error::inconclusive("the \
-                     cockpit has quit")),
-                heard = next_look(&mut ticks, ticked) => ticked = heard?,
+                changed = self.wanted.changed() => {
+                    return changed.map_err(|_| Error::inconclusive("the cockpit has quit"));
+                }
+                heard = next_capture(&mut ticks, ticked) => ticked = heard?,
             }
         }
     }
 }
 
-/// Waits until a look is due: for a tick, or for the gap if the last look followed one. Says
-/// whether any came.
-async fn next_look(ticks: &mut Link, ticked: bool) -> Result<bool> {
+/// Waits until the next capture is due, and returns whether the pane printed meanwhile. After a
+/// tick it waits for the interval. Otherwise it waits for the next tick.
+async fn next_capture(ticks: &mut Link, ticked: bool) -> Result<bool> {
     if !ticked {
         return ticks.receive::<Reply>().await.map(|_| true);
     }
-    let (due, mut heard) = (Instant::now() + LOOK_GAP, false);
+    let due = Instant::now() + CAPTURE_INTERVAL;
+    let mut heard = false;
     while let Ok(tick) = timeout_at(due, ticks.receive::<Reply>()).await {
-        heard = tick.map(|_| true)?;
+        tick?;
+        heard = true;
     }
     Ok(heard)
 }
 
-/// Waits as long as it takes, and has the preview marked meanwhile. Also says whether it was.
-async fn patiently<T>(
+/// Waits for tmux with no time limit. If tmux is slow, this marks the preview as stalled, and
+/// returns `true` with the answer.
+async fn wait_and_report_stall<T>(
     answer: impl Future<Output = Result<T>>,
     sender: &EventSender,
 ) -> Result<(T, bool)> {
     let mut answer = std::pin::pin!(answer);
-    if let Ok(answer) = timeout(STALL, &mut answer).await {
+    if let Ok(answer) = timeout(STALL_TIMEOUT, &mut answer).await {
         return Ok((answer?, false));
     }
     sender.send(Message::PreviewStalled);
@@ -126,15 +128,16 @@ async fn patiently<T>(
 
 pub fn lines(captured: &str) -> Vec<Line<'static>> {
     // The converter takes an underline's colour for blinking, and loses the text of a hyperlink.
-    static UNREAD: LazyLock<Option<Regex>> =
+    static UNSUPPORTED: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"\x1b\[5[89][0-9;:]*m|\x1b\][^\x1b\x07]*(\x1b\\|\x07)").ok());
-    let suspect = ["\x1b[58", "\x1b]"]
+    let has_unsupported = ["\x1b[58", "\x1b]"]
         .iter()
         .any(|start| captured.contains(start));
-    let captured = UNREAD
-        .as_ref()
-        .filter(|_| suspect)
-        .map_or(captured.into(), |unread| unread.replace_all(captured, ""));
+    let captured = if has_unsupported && let Some(pattern) = UNSUPPORTED.as_ref() {
+        pattern.replace_all(captured, "")
+    } else {
+        captured.into()
+    };
     let mut lines = captured.as_bytes().into_text().unwrap_or_default().lines;
     for span in lines
         .iter_mut()

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::preview::{self, LOOK_GAP};
+use super::preview::{self, CAPTURE_INTERVAL};
 use crate::cockpit::message::{EventSender, Message};
 use crate::ipc::{Link, Reply, Request};
 use crate::model::agent::pane::Address;
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::process::local::LocalEnv;
+use crate::process::logging::OrLog;
 use crate::tmux::Server;
 
 type Tiles = Vec<(LaneId, Address)>;
@@ -22,7 +23,9 @@ pub async fn feed(local: LocalEnv, mut wanted: watch::Receiver<Tiles>, sender: E
         let tiles = wanted.borrow_and_update().clone();
         let shown = async {
             // Without tmux the tiles keep their last screens, and say how each pane stands.
-            let _ = show(&local, &tiles, &sender).await;
+            show(&local, &tiles, &sender)
+                .await
+                .or_log("read the screens for the wall");
             std::future::pending().await
         };
         tokio::select! {
@@ -37,7 +40,8 @@ async fn show(local: &LocalEnv, tiles: &Tiles, sender: &EventSender) -> Result<(
         return Ok(());
     };
     let server = Server::new(local, &first.tmux_socket)?;
-    let ((tick, mut ticks), mut listeners) = (mpsc::unbounded_channel(), JoinSet::new());
+    let (tick, mut ticks) = mpsc::unbounded_channel();
+    let mut listeners = JoinSet::new();
     for (at, (_, address)) in tiles.iter().enumerate() {
         listeners.spawn(listen(at, address.socket.clone(), tick.clone()));
     }
@@ -46,14 +50,14 @@ async fn show(local: &LocalEnv, tiles: &Tiles, sender: &EventSender) -> Result<(
         if due.is_empty() {
             due.extend(ticks.recv().await);
         }
-        tokio::time::sleep(LOOK_GAP).await;
+        tokio::time::sleep(CAPTURE_INTERVAL).await;
         due.extend(std::iter::from_fn(|| ticks.try_recv().ok()));
         let panes: Vec<_> = due
             .iter()
             .map(|at| tiles[*at].1.tmux_pane.as_str())
             .collect();
         let mut screens = server.screens(&panes).await?.into_iter();
-        // The first with no screen has gone, and those after it have their turn next time.
+        // The first pane without a screen has closed. The panes after it stay due.
         while let Some((at, screen)) = due.pop_first().zip(screens.next()) {
             sender.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
         }

@@ -19,14 +19,14 @@ use crate::present::tone::Tone;
 use crate::present::workflow::layout::Density;
 use crate::present::workflow::mermaid;
 
-/// `None` if the action means here what it does anywhere.
+/// Returns `None` if the action has no special meaning in the Graph tab.
 pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
-    let (shown, room, at) = (
-        state.shown_graph()?,
-        view::graph_room(state),
-        state.graph.selected()?,
-    );
-    let (id, run, page) = (shown.key.run, &shown.run, (room.1 / 2).max(1).cast_signed());
+    let shown = state.shown_graph()?;
+    let room = view::graph_room(state);
+    let at = state.graph.selected()?;
+    let id = shown.key.run;
+    let run = &shown.run;
+    let page = (room.1 / 2).max(1).cast_signed();
     let resume = |how| ResumeRun {
         run: id.into(),
         how,
@@ -35,25 +35,22 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
     let mut command: Option<Command> = None;
     match action {
         Action::Down | Action::Up | Action::NextTab | Action::PreviousTab => {
-            let way = [
-                (Action::Down, (0, 1)),
-                (Action::Up, (0, -1)),
-                (Action::NextTab, (1, 0)),
-            ]
-            .iter()
-            .find(|(other, _)| *other == action)
-            .map_or((-1, 0), |(_, way)| *way);
-            state
-                .graph
-                .select(state.graph.neighbour(way, room).unwrap_or(at), room);
+            let direction = match action {
+                Action::Down => (0, 1),
+                Action::Up => (0, -1),
+                Action::NextTab => (1, 0),
+                _ => (-1, 0),
+            };
+            let next = state.graph.neighbour(direction, room).unwrap_or(at);
+            state.graph.select(next, room);
         }
         Action::NextUrgent => {
-            let lively = shown.lively();
-            let next = lively
+            let active_nodes = shown.active_nodes();
+            let next = active_nodes
                 .iter()
                 .position(|other| *other == at)
-                .map_or(0, |place| dialog::step(place, 1, lively.len()));
-            state.graph.select(*lively.get(next)?, room);
+                .map_or(0, |place| dialog::step(place, 1, active_nodes.len()));
+            state.graph.select(*active_nodes.get(next)?, room);
         }
         Action::ScrollDown | Action::PageDown => state.graph.pan((0, page), room),
         Action::ScrollUp | Action::PageUp => state.graph.pan((0, -page), room),
@@ -66,19 +63,11 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
             state.graph.reveal(room);
         }
         Action::PreviousFile | Action::NextFile => {
-            let (length, by) = (
-                shown.key.length,
-                if action == Action::NextFile { 1 } else { -1 },
-            );
-            state.graph.at = Some(
-                state
-                    .graph
-                    .at
-                    .unwrap_or(length)
-                    .saturating_add_signed(by)
-                    .max(1),
-            )
-            .filter(|at| *at < length);
+            let length = shown.key.length;
+            let by = if action == Action::NextFile { 1 } else { -1 };
+            let current = state.graph.at.unwrap_or(length);
+            let event = current.saturating_add_signed(by).max(1);
+            state.graph.at = (event < length).then_some(event);
         }
         Action::Attach if state.graph.at.is_none() && run.asking().any(|other| other == at) => {
             let card = state.inbox.cards.iter().position(|card| {
@@ -90,13 +79,9 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         }
         Action::Attach => state.dialog = Some(Dialog::Node { scroll: 0 }),
         Action::Open => {
-            match (
-                run.slots[at]
-                    .told
-                    .map(|(lane, _)| lane)
-                    .or(run.slots[at].lane),
-                run.receipt(at),
-            ) {
+            let slot = &run.slots[at];
+            let lane = slot.told.map(|(lane, _)| lane).or(slot.lane);
+            match (lane, run.receipt(at)) {
                 (_, Some(receipt)) => {
                     command = Some(super::read_log(shown.lane, receipt).into());
                     state.dialog = Some(Dialog::Log(LogView {
@@ -137,7 +122,7 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         Action::Resume if state.lane()?.lane().is_closed() || shown.key.state.has_ended() => {
             return None;
         }
-        // What is approved is the workflow as it is now.
+        // Resuming approves the current workflow, so first leave the history and show that.
         Action::Resume if state.graph.at.is_some() => state.graph.at = None,
         Action::Resume if shown.key.state == RunState::OutOfBudget => {
             let doubled = |most: Option<u32>, used: u64| {
@@ -162,59 +147,69 @@ pub fn perform(state: &mut State, action: Action) -> Option<Option<Effect>> {
         Action::Resume => command = Some(resume(Resumption::default()).into()),
         _ => return None,
     }
-    Some(command.map(|command| begin(state, command)))
+    let Some(command) = command else {
+        return Some(None);
+    };
+    Some(Some(begin(state, command)))
 }
 
-fn questions(state: &State) -> impl Iterator<Item = (ProjectNo, RunId, &OpenQuestion, Ask)> {
-    let open = state
-        .boards()
-        .flat_map(Board::rows)
-        .filter(|row| !row.view.lane().is_closed());
-    let runs = open.filter_map(|row| {
-        Some((
-            row.board.number,
-            row.view.lane(),
-            row.view.lane_state.run.as_ref()?,
-        ))
-    });
-    runs.flat_map(|(project, lane, run)| {
-        run.questions.iter().map(move |open| {
+/// An open question of a run, and the request that stands for it in the inbox.
+struct RunQuestion {
+    project: ProjectNo,
+    run: RunId,
+    open: OpenQuestion,
+    ask: Ask,
+}
+
+fn questions(state: &State) -> Vec<RunQuestion> {
+    let mut questions = Vec::new();
+    for row in state.boards().flat_map(Board::rows) {
+        let project = row.board.number;
+        let lane = row.view.lane();
+        let Some(run) = &row.view.lane_state.run else {
+            continue;
+        };
+        if lane.is_closed() {
+            continue;
+        }
+        for open in &run.questions {
             let Question { text, options, .. } = open.question.clone();
             let form = if options.is_empty() {
                 Form::Input(String::new())
             } else {
                 Form::Select(options)
             };
-            let subject = Subject::Dialog {
-                title: open.node.clone(),
-                message: text,
-                form,
-            };
-            (
-                project,
-                run.id,
-                open,
-                Ask {
-                    lane: lane.id,
-                    lane_name: lane.name().into(),
-                    agent: format!("run {}", run.id),
-                    // No pane has such a generation, and it tells the projects' questions apart.
-                    generation: Timestamp(-(project.0 as i64)),
-                    number: open.ticket.0,
-                    subject,
+            let ask = Ask {
+                lane: lane.id,
+                lane_name: lane.name().into(),
+                agent: format!("run {}", run.id),
+                // A pane's generation is always positive, so this one marks a run's question. It
+                // also differs between projects.
+                generation: Timestamp(-(project.0 as i64)),
+                number: open.ticket.0,
+                subject: Subject::Dialog {
+                    title: open.node.clone(),
+                    message: text,
+                    form,
                 },
-            )
-        })
-    })
+            };
+            questions.push(RunQuestion {
+                project,
+                run: run.id,
+                open: open.clone(),
+                ask,
+            });
+        }
+    }
+    questions
 }
 
 /// Keeps a card in the inbox for each open question, and for no other.
 pub fn take_runs(state: &mut State) {
-    let asks: Vec<_> = questions(state)
-        .map(|(project, .., ask)| (project, ask))
-        .collect();
-    let is_gone =
-        |card: &&Card| card.is_a_runs_question() && !asks.iter().any(|(_, ask)| *ask == card.ask);
+    let questions = questions(state);
+    let is_gone = |card: &&Card| {
+        card.is_a_runs_question() && !questions.iter().any(|open| open.ask == card.ask)
+    };
     let gone: Vec<_> = state
         .inbox
         .cards
@@ -222,8 +217,10 @@ pub fn take_runs(state: &mut State) {
         .filter(is_gone)
         .map(|card| card.digest.clone())
         .collect();
-    gone.iter().for_each(|digest| state.inbox.remove(digest));
-    for (project, ask) in asks {
+    for digest in &gone {
+        state.inbox.remove(digest);
+    }
+    for RunQuestion { project, ask, .. } in questions {
         if !state.inbox.cards.iter().any(|card| card.ask == ask) {
             state.inbox.add(project, ask);
         }
@@ -233,19 +230,17 @@ pub fn take_runs(state: &mut State) {
 /// A question's answer goes to the journal, and any other decision back to whoever asked.
 pub fn decide(state: &mut State, decision: Decision) -> Effect {
     let asked = questions(state)
-        .find(|(.., ask)| ask.digest() == decision.digest)
-        .map(|(project, run, open, _)| (project, run, open.clone()));
+        .into_iter()
+        .find(|question| question.ask.digest() == decision.digest);
     match (asked, &decision.answer) {
-        (Some((project, run, OpenQuestion { node, ticket, .. })), Answer::Text { text })
-            if !text.trim().is_empty() =>
-        {
+        (Some(question), Answer::Text { text }) if !text.trim().is_empty() => {
             let answer = AnswerRun {
-                run: run.into(),
-                node,
-                ticket: Some(ticket),
+                run: question.run.into(),
+                node: question.open.node,
+                ticket: Some(question.open.ticket),
                 answer: text.clone(),
             };
-            Effect::SendTo(project, Box::new(answer.into()))
+            Effect::SendTo(question.project, Box::new(answer.into()))
         }
         (Some(_), _) => {
             take_runs(state);

@@ -26,64 +26,72 @@ use crate::tmux::Size;
 pub fn input(state: &mut State, event: Event) -> Option<Effect> {
     match event {
         Event::Resize(columns, rows) => state.size = Size { columns, rows },
-        Event::Key(key) if key.kind != KeyEventKind::Release => {
-            (state.touched, state.status_line) = (true, None);
-            return match state.dialog.take() {
-                Some(dialog) => in_dialog(state, dialog, key),
-                None if key.code == KeyCode::Esc && state.shown_graph().is_some() => {
-                    if state.graph.at.take().is_none() {
-                        (state.tab, state.zoomed) = (Tab::Terminal, false);
-                    }
-                    None
-                }
-                None if key.code == KeyCode::Esc => {
-                    (
-                        state.zoomed,
-                        state.filter,
-                        state.browse.query,
-                        state.browse.turn,
-                        state.wall,
-                    ) = Default::default();
-                    for board in state.others.iter_mut().chain([&mut state.here]) {
-                        (board.marked, board.strays) = Default::default();
-                    }
-                    None
-                }
-                None => match (state.keymap.action(key.into()), key.code) {
-                    // In the graph the arrows move between nodes, and Tab still leaves it.
-                    (Some(action), KeyCode::Tab | KeyCode::BackTab) => {
-                        perform::anywhere(state, action)
-                    }
-                    (Some(action), _) => perform(state, action),
-                    (None, KeyCode::Char(digit)) if state.tab == Tab::Evidence => {
-                        review::tick(state, digit.to_digit(10)? as usize)
-                    }
-                    _ => None,
-                },
-            };
-        }
-        // A paste is text, never commands.
-        Event::Paste(pasted) => match &mut state.dialog {
-            Some(Dialog::NewLane) if state.form.sent.is_none() => state.form.paste(&pasted),
-            Some(Dialog::Inbox) => state.inbox.disarm(),
-            Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(&pasted),
-            Some(Dialog::Goal) => drop(state.goal.insert_str(dialog::unpaste(&pasted))),
-            Some(Dialog::Message) => state.draft.iter_mut().for_each(|draft| {
-                draft.text.insert_str(dialog::unpaste(&pasted));
-            }),
-            Some(Dialog::Filter) => state.filter += &text::line(&pasted),
-            Some(Dialog::Comment(_, comment)) => comment.text += &text::line(&pasted),
-            Some(Dialog::FindFile) => state.browse.query += &text::line(&pasted),
-            Some(Dialog::Field(_, field)) => *field += &text::line(&pasted),
-            Some(Dialog::Landing(landing)) => landing.editor.iter_mut().for_each(|editor| {
-                editor.insert_str(dialog::unpaste(&pasted));
-            }),
-            _ => {}
-        },
+        Event::Key(key) if key.kind != KeyEventKind::Release => return press(state, key),
+        Event::Paste(pasted) => paste(state, &pasted),
         Event::Mouse(mouse) if state.dialog.is_none() => return click(state, mouse),
         _ => {}
     }
     None
+}
+
+fn press(state: &mut State, key: KeyEvent) -> Option<Effect> {
+    state.touched = true;
+    state.status_line = None;
+    if let Some(dialog) = state.dialog.take() {
+        return in_dialog(state, dialog, key);
+    }
+    if key.code == KeyCode::Esc {
+        escape(state);
+        return None;
+    }
+    match (state.keymap.action(key.into()), key.code) {
+        // In the graph the arrows move between nodes, and Tab still leaves it.
+        (Some(action), KeyCode::Tab | KeyCode::BackTab) => perform::anywhere(state, action),
+        (Some(action), _) => perform(state, action),
+        (None, KeyCode::Char(digit)) if state.tab == Tab::Evidence => {
+            review::tick(state, digit.to_digit(10)? as usize)
+        }
+        _ => None,
+    }
+}
+
+/// In the graph, Esc first returns from the run's history to the present, and then leaves the tab.
+fn escape(state: &mut State) {
+    if state.shown_graph().is_none() {
+        state.reset_view();
+    } else if state.graph.at.is_some() {
+        state.graph.at = None;
+    } else {
+        state.tab = Tab::Terminal;
+        state.zoomed = false;
+    }
+}
+
+/// Pasted text goes into the open dialog's field. It is never taken as commands.
+fn paste(state: &mut State, pasted: &str) {
+    match &mut state.dialog {
+        Some(Dialog::NewLane) if state.form.sent.is_none() => state.form.paste(pasted),
+        Some(Dialog::Inbox) => state.inbox.disarm(),
+        Some(Dialog::Rituals(picker)) => *picker.field() += &dialog::unpaste(pasted),
+        Some(Dialog::Goal) => {
+            state.goal.insert_str(dialog::unpaste(pasted));
+        }
+        Some(Dialog::Message) => {
+            if let Some(draft) = &mut state.draft {
+                draft.text.insert_str(dialog::unpaste(pasted));
+            }
+        }
+        Some(Dialog::Filter) => state.filter += &text::line(pasted),
+        Some(Dialog::Comment(_, comment)) => comment.text += &text::line(pasted),
+        Some(Dialog::FindFile) => state.browse.query += &text::line(pasted),
+        Some(Dialog::Field(_, field)) => *field += &text::line(pasted),
+        Some(Dialog::Landing(landing)) => {
+            if let Some(editor) = &mut landing.editor {
+                editor.insert_str(dialog::unpaste(pasted));
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The dialog has been taken out of the state, and stays open only if it is put back.
@@ -109,10 +117,9 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
     let mut effect = None;
     match &mut open {
         Dialog::NewLane if state.form.sent.is_none() => {
-            effect = state
-                .form
-                .key(key)
-                .map(|command| perform::begin(state, command))
+            if let Some(command) = state.form.key(key) {
+                effect = Some(perform::begin(state, command));
+            }
         }
         Dialog::Comment(lane, comment) if enter => {
             return Some(Effect::send(AddComment {
@@ -170,7 +177,8 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                 .iter()
                 .position(|check| check.name == log.check)
                 .map_or(0, |at| dialog::step(at, 1, checks.len()));
-            (log.check, log.at) = (checks.get(next)?.name.clone(), None);
+            log.check = checks.get(next)?.name.clone();
+            log.at = None;
         }
         Dialog::Log(log) => log.key(key),
         Dialog::Tasks { tasks, at } => match (key.code, tasks.get(*at)) {
@@ -211,21 +219,21 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         Dialog::Rules { rules, at } => *at = dialog::step(*at, scroll_by, rules.len()),
         Dialog::Message => {
             let draft = state.draft.as_mut()?;
-            let (lane, text) = (draft.lane, draft.text.lines().join("\n"));
+            let lane = draft.lane;
+            let text = draft.text.lines().join("\n");
             match (key.code, key.modifiers) {
                 (KeyCode::Enter, KeyModifiers::NONE)
                 | (KeyCode::Char('s'), KeyModifiers::CONTROL) => {
                     state.draft = None;
-                    return (!text.trim().is_empty()).then(|| {
-                        perform::begin(
-                            state,
-                            SendMessage {
-                                lane: lane.into(),
-                                text,
-                                steer: !enter,
-                            },
-                        )
-                    });
+                    if text.trim().is_empty() {
+                        return None;
+                    }
+                    let message = SendMessage {
+                        lane: lane.into(),
+                        text,
+                        steer: !enter,
+                    };
+                    return Some(perform::begin(state, message));
                 }
                 (KeyCode::Char('x'), KeyModifiers::CONTROL) => {
                     effect = Some(Effect::send(WithdrawMessages { lane }))
@@ -328,16 +336,14 @@ fn click(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
             state.graph.select(at, view::graph_room(state))
         }
         (kind, Hit::Graph(_)) => {
-            let ways = [
-                (MouseEventKind::ScrollDown, (0, 2)),
-                (MouseEventKind::ScrollUp, (0, -2)),
-                (MouseEventKind::ScrollRight, (6, 0)),
-                (MouseEventKind::ScrollLeft, (-6, 0)),
-            ];
-            state.graph.pan(
-                ways.iter().find(|(other, _)| *other == kind)?.1,
-                view::graph_room(state),
-            );
+            let offset = match kind {
+                MouseEventKind::ScrollDown => (0, 2),
+                MouseEventKind::ScrollUp => (0, -2),
+                MouseEventKind::ScrollRight => (6, 0),
+                MouseEventKind::ScrollLeft => (-6, 0),
+                _ => return None,
+            };
+            state.graph.pan(offset, view::graph_room(state));
         }
         (MouseEventKind::ScrollDown, Hit::File(_)) => return perform(state, Action::NextFile),
         (MouseEventKind::ScrollUp, Hit::File(_)) => return perform(state, Action::PreviousFile),

@@ -7,8 +7,9 @@ mod live;
 mod perform;
 mod replies;
 mod review;
+mod status_line;
 
-pub use self::replies::outcome_line;
+pub use self::status_line::outcome_line;
 use super::board::ProjectNo;
 use super::dialog::Dialog;
 use super::message::{Effect, Message};

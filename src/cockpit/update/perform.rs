@@ -20,6 +20,7 @@ use crate::cockpit::view;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Showing;
 use crate::model::status::attention::Attention;
+use crate::model::status::view::LaneView;
 use crate::present::tone::Tone;
 use std::collections::HashMap;
 
@@ -86,17 +87,13 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
             if state.wall.is_some() =>
         {
             let across = view::wall_grid(state).0.cast_signed();
-            move_by(
-                state,
-                [
-                    (Action::Down, across),
-                    (Action::Up, -across),
-                    (Action::NextTab, 1),
-                ]
-                .iter()
-                .find(|(other, _)| *other == action)
-                .map_or(-1, |(_, by)| *by),
-            );
+            let by = match action {
+                Action::Down => across,
+                Action::Up => -across,
+                Action::NextTab => 1,
+                _ => -1,
+            };
+            move_by(state, by);
         }
         Action::AddAgent | Action::AddTerminal | Action::Hide | Action::Pin | Action::EndLease => {
             return on_lane(state, action);
@@ -108,15 +105,7 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::Graph | Action::PanLeft | Action::PanRight => return show(state, Tab::Graph),
         Action::Goal => state.dialog = Some(Dialog::Goal),
         Action::Resume | Action::Attach
-            if state.tab != Tab::Graph
-                && state.lane().is_some_and(|view| {
-                    view.lane().saved().is_none()
-                        && view
-                            .lane_state
-                            .run
-                            .as_ref()
-                            .is_some_and(|run| !run.state.has_ended())
-                }) =>
+            if state.tab != Tab::Graph && state.lane().is_some_and(has_unfinished_run) =>
         {
             return show(state, Tab::Graph);
         }
@@ -135,9 +124,12 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         Action::ScrollDown if state.tab == Tab::Files => turn_file(state, 1),
         Action::ScrollUp if state.tab == Tab::Files => turn_file(state, -1),
         Action::Filter if state.tab == Tab::Files => state.dialog = Some(Dialog::FindFile),
-        Action::Filter => (state.dialog, state.zoomed) = (Some(Dialog::Filter), false),
-        Action::ShowClosed => state.show_closed ^= true,
-        Action::Zoom => state.zoomed ^= true,
+        Action::Filter => {
+            state.dialog = Some(Dialog::Filter);
+            state.zoomed = false;
+        }
+        Action::ShowClosed => state.show_closed = !state.show_closed,
+        Action::Zoom => state.zoomed = !state.zoomed,
         Action::Down => move_by(state, 1),
         Action::Up => move_by(state, -1),
         Action::NextUrgent => next_urgent(state),
@@ -186,6 +178,12 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
     None
 }
 
+fn has_unfinished_run(view: &LaneView) -> bool {
+    let run = view.lane_state.run.as_ref();
+    view.lane().saved().is_none() && run.is_some_and(|run| !run.state.has_ended())
+}
+
+/// Performs an action that needs a selected lane.
 fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     let Some(view) = state.lane() else {
         state.status_line = Some(Tone::Doubt.say(format!(
@@ -280,7 +278,7 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
     Some(begin(state, command))
 }
 
-/// `upon` is what the new lane starts from if not a base, and that in words.
+/// `upon` is what the new lane starts from instead of a base, with a description for the form.
 pub fn open_form(state: &mut State, upon: Option<(Upon, String)>) -> Effect {
     state.dialog = Some(Dialog::NewLane);
     state.form.focus = Focus::Prompt;
@@ -296,7 +294,7 @@ pub fn open_tasks(state: &mut State) -> Effect {
     Effect::send(ListTasks)
 }
 
-/// Shows that a request is under way, and has it sent.
+/// Shows that a request is under way, and returns the effect that sends it.
 pub fn begin(state: &mut State, request: impl Into<Request>) -> Effect {
     let request = request.into();
     let id = request.id;
@@ -354,19 +352,18 @@ pub fn begin(state: &mut State, request: impl Into<Request>) -> Effect {
     Effect::send(request)
 }
 
-/// Looking at a lane's work counts as having seen it. Merely passing over its row does not.
+/// Opens a tab. This marks the lane as seen, which only selecting its row does not.
 pub fn show(state: &mut State, tab: Tab) -> Option<Effect> {
     state.wall = None;
     // The files and the evidence are the lane's, whichever of its panes wrote them.
-    if let Some(parent_lane) = state
-        .lane()
-        .and_then(|view| view.lane().parent_lane())
-        .filter(|_| !matches!(tab, Tab::Terminal | Tab::History))
+    if !matches!(tab, Tab::Terminal | Tab::History)
+        && let Some(parent_lane) = state.lane().and_then(|view| view.lane().parent_lane())
     {
         state.select(Some(parent_lane));
     }
     if tab != state.tab {
-        (state.tab, state.scroll) = (tab, 0);
+        state.tab = tab;
+        state.scroll = 0;
     }
     let unseen = state
         .lane()

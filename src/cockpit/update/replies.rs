@@ -1,10 +1,9 @@
 //! Takes the reply to each request that the cockpit sends.
 
 use super::perform::{begin, open_tasks};
+use super::status_line::outcome_line;
 use super::{fail, review};
-use crate::api::commands::{
-    Landings, LaneSync, ListTasks, OnConflict, RitualRun, RunChecks, Sent, SyncLanes,
-};
+use crate::api::commands::{LaneSync, ListTasks, OnConflict, RitualRun, RunChecks, SyncLanes};
 use crate::api::{Body, Command, Confirmation, LaneRef, Output, Request, RequestId, Weight};
 use crate::cockpit::board::ProjectNo;
 use crate::cockpit::dialog::{self, Confirm, Dialog, MessageDraft};
@@ -12,13 +11,11 @@ use crate::cockpit::form::NewLaneForm;
 use crate::cockpit::landing::LandingDialog;
 use crate::cockpit::message::{Effect, Exchange};
 use crate::cockpit::state::{State, Tab};
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::Error;
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
-use crate::model::landing::Route;
-use crate::model::lane::Lane;
-use crate::present::tone::{Phrase, Sentence, Tone};
-use crate::present::wording;
+
+use crate::present::tone::{Sentence, Tone};
 
 const MAX_LOG_LINE_WIDTH: usize = 2_000;
 const MAX_PATCH_LINES: usize = 3_000;
@@ -37,7 +34,10 @@ pub fn take_start(state: &mut State, id: RequestId) {
 
 pub fn take(state: &mut State, from: ProjectNo, exchange: Exchange) -> Option<Effect> {
     let Exchange { request, result } = exchange;
-    let is_for_request = |dialog: &mut Dialog| matches!(dialog, Dialog::Preparing(waiting) if waiting.id == request.id);
+    let is_for_request = |dialog: &mut Dialog| match dialog {
+        Dialog::Preparing(waiting) => waiting.id == request.id,
+        _ => false,
+    };
     let mut is_awaited = state.dialog.take_if(is_for_request).is_some();
     if state.form.sent == Some(request.id) {
         state.form.sent = None;
@@ -89,7 +89,7 @@ fn question(request: Request, confirmation: Confirmation) -> Box<Confirm> {
     confirm
 }
 
-/// What the operator had typed goes back to them.
+/// Shows the error, and gives back any text that the operator had typed for the command.
 fn take_failure(state: &mut State, command: Command, error: Error, is_from_here: bool) {
     match command {
         Command::OpenLanes(_) | Command::SaveLaneAsTask(_) => {
@@ -141,132 +141,7 @@ fn take_failure(state: &mut State, command: Command, error: Error, is_from_here:
     fail(state, error);
 }
 
-/// What the status line says of a command that is done. An empty phrase clears the line, and `None`
-/// leaves it alone.
-pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>> {
-    let plain = |words: &str| Tone::Plain.say(words);
-    Some(Ok(match output {
-        Output::SendMessage(sent)
-        | Output::SendFailure(sent)
-        | Output::SendComments(sent)
-        | Output::SendFeedback(sent) => message_fate(sent),
-        Output::StopAgent(_) | Output::Resume(_) => Phrase::default(),
-        Output::ResumeAll(results) => return Some(resumed(results)),
-        Output::CheckBase(()) => plain("The base has been checked."),
-        Output::CancelChecks(cancelled) => plain(cancelled.describe()),
-        Output::Checkpoint(()) => plain("Kept a checkpoint."),
-        Output::Rewind(_) => match command {
-            Command::Rewind(rewind) => {
-                plain(&format!("Rewound to checkpoint {}.", rewind.checkpoint))
-            }
-            _ => return None,
-        },
-        Output::Replan(replanned) if !replanned.has_changed => plain(&format!(
-            "{} has the project's checks already.",
-            replanned.lane.name()
-        )),
-        Output::ReplanAll(lanes) if lanes.is_empty() => {
-            plain("Every lane has the project's checks.")
-        }
-        Output::ReplanAll(lanes) => {
-            plain(&format!("Updated {}.", text::count(lanes.len(), "lane")))
-        }
-        Output::Land(landings) => landed(landings)?,
-        Output::Undo(undone) => plain(&format!("Took back {}.", text::list(&undone.undone))),
-        Output::SyncLanes(results) => {
-            let LaneSync { lane, result } = results.first()?;
-            plain(&result.as_ref().ok()?.describe(lane.name()))
-        }
-        Output::AbortSync(_) => plain("Backed out."),
-        Output::RefreshPulls(views) => views.first()?.lane().pull.as_ref()?.phrase(),
-        Output::EndLease(true) => plain("The lease is ended."),
-        Output::EndLease(false) => plain("The lane's agent holds no lease."),
-        Output::PlanGoal(_) => Tone::Good.say(
-            "The workflow waits for your approval: select its run, and resume it in the graph.",
-        ),
-        Output::PauseRun(_) => plain("Paused. What is at work goes on to its end."),
-        Output::RunRitual(run) => match &run.failure {
-            None => plain(&format!("Opened {}.", run.name)),
-            Some(failure) => Tone::Bad.say(&failure.cause),
-        },
-        Output::UndoRitual(()) => plain("Closed them."),
-        Output::Collect(collected) if collected.has_deleted => plain(&format!(
-            "Deleted {}.",
-            text::count(collected.chosen.len(), "lane")
-        )),
-        Output::Collect(_) => {
-            plain("No closed lane can be deleted. `sluice gc --dry-run` shows what takes room.")
-        }
-        Output::Close(closed) => {
-            let lane = closed.first()?;
-            match &lane.warning {
-                Some(warning) => Tone::Doubt.say(format!("Closed {}, but {warning}", lane.name)),
-                None => plain(&format!(
-                    "Closed {}. It can be restored from among the closed lanes.",
-                    lane.name
-                )),
-            }
-        }
-        Output::Restore(restored) if restored.warnings.is_empty() => {
-            plain(&format!("Restored {}.", restored.lane.name()))
-        }
-        Output::Restore(restored) => {
-            let warnings = restored.warnings.join("; ");
-            Tone::Doubt.say(format!("Restored {}, but {warnings}", restored.lane.name()))
-        }
-        _ => return None,
-    }))
-}
-
-fn message_fate(sent: &Sent) -> Phrase {
-    let fate = wording::fate(&sent.message, &sent.view);
-    fate.tone.say(format!(
-        "Message to {}: {}",
-        sent.view.lane().name(),
-        fate.text
-    ))
-}
-
-fn resumed(results: &[(Lane, Result<()>)]) -> Result<Phrase> {
-    let mut failures = Vec::new();
-    for (lane, result) in results {
-        if let Err(error) = result {
-            failures.push(format!("{}: {error}", lane.name()));
-        }
-    }
-    let resumed = text::count(results.len() - failures.len(), "lane");
-    if failures.is_empty() {
-        Ok(Tone::Plain.say(format!("Resumed {resumed}.")))
-    } else {
-        Err(Error::refused(failures.join("\n")).hint(format!("{resumed} resumed")))
-    }
-}
-
-fn landed(landings: &Landings) -> Option<Phrase> {
-    for each in &landings.results {
-        if let Err(rejection) = &each.result {
-            let words = format!("{} was rejected: {}", each.lane.name(), rejection.error);
-            return Some(Tone::Bad.say(words));
-        }
-    }
-    let names: Vec<_> = landings
-        .results
-        .iter()
-        .map(|each| each.lane.name())
-        .collect();
-    let first = landings.results.first()?;
-    Some(Tone::Good.say(match first.route {
-        Route::Local => format!(
-            "Landed {} on {}.",
-            text::list(&names),
-            first.lane.opening.base
-        ),
-        Route::Pull { .. } => format!("Pushed {}.", text::list(&names)),
-    }))
-}
-
-/// Puts a command's output where it belongs. What the operator has stopped waiting for opens no
-/// dialog.
+/// Stores a command's output in the state. No dialog opens if the operator has stopped waiting.
 fn show(state: &mut State, command: Command, output: Output, is_awaited: bool) -> Option<Effect> {
     match (command, output) {
         (_, Output::ListChoices(choices)) => state.form.choices = Some(choices),
@@ -278,9 +153,9 @@ fn show(state: &mut State, command: Command, output: Output, is_awaited: bool) -
                     agent,
                     ..NewLaneForm::default()
                 };
-                state
-                    .dialog
-                    .take_if(|dialog| matches!(dialog, Dialog::NewLane));
+                if matches!(state.dialog, Some(Dialog::NewLane)) {
+                    state.dialog = None;
+                }
             }
             go_to_new_lane(state, lanes.first()?.id);
         }

@@ -16,7 +16,8 @@ use crate::present::tone::Tone;
 
 pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
     let view = state.lane()?;
-    let (lane, browse) = (view.lane().id, &state.browse);
+    let lane = view.lane().id;
+    let browse = &state.browse;
     let file = browse
         .files
         .get(browse.file_at)
@@ -101,11 +102,14 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
             ));
         }
         (Action::OnlyUnread, _) => {
-            (state.only_unread, state.tab, state.scroll) = (!state.only_unread, Tab::Changes, 0)
+            state.only_unread = !state.only_unread;
+            state.tab = Tab::Changes;
+            state.scroll = 0;
         }
-        (Action::OtherForm, Tab::Files) => state.browse.as_diff ^= true,
+        (Action::OtherForm, Tab::Files) => state.browse.as_diff = !state.browse.as_diff,
         (Action::OtherForm, _) => {
-            (state.side_by_side, state.tab) = (!state.side_by_side, Tab::Changes)
+            state.side_by_side = !state.side_by_side;
+            state.tab = Tab::Changes;
         }
         (Action::Open, Tab::Changes) => {
             state

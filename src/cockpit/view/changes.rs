@@ -15,11 +15,11 @@ use crate::model::base::text;
 use crate::model::status::view::LaneView;
 
 /// Narrower than this, a diff needs all the room, and its heading says which file it is.
-const WIDE: u16 = 110;
+const MIN_WIDTH_FOR_LIST: u16 = 110;
 
 /// The list, the file's heading and the file.
 fn split(state: &State, area: Rect) -> [Rect; 3] {
-    let list = if area.width < WIDE && state.tab == Tab::Changes {
+    let list = if area.width < MIN_WIDTH_FOR_LIST && state.tab == Tab::Changes {
         0
     } else {
         (area.width / 4).clamp(30, 50)
@@ -31,7 +31,7 @@ fn split(state: &State, area: Rect) -> [Rect; 3] {
     [list, heading, diff]
 }
 
-/// Less the column of the cursor.
+/// The width of the diff, without the cursor's column.
 pub fn diff_width(state: &State) -> u16 {
     split(state, super::areas(state).detail)[2]
         .width
@@ -57,15 +57,14 @@ pub fn file_at(state: &State, area: Rect, position: Position) -> Option<usize> {
 }
 
 pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
-    let (browse, [list, heading, body], (length, at)) =
-        (&state.browse, split(state, area), extent(state));
+    let browse = &state.browse;
+    let [list, heading, body] = split(state, area);
+    let (length, at) = extent(state);
     let border = Block::new()
         .borders(Borders::RIGHT)
         .border_style(Style::new().dim());
-    let (inner, room) = (
-        border.inner(list),
-        usize::from(list.width.saturating_sub(1)),
-    );
+    let inner = border.inner(list);
+    let room = usize::from(list.width.saturating_sub(1));
     border.render(list, buffer);
     let entry = |row: usize| match state.tab {
         Tab::Files => file(state, view, &browse.files[row], room, row == at),
@@ -137,11 +136,10 @@ pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
             .comments
             .iter()
             .find(|comment| ends && spot.as_ref().is_some_and(|spot| comment.spot.is_at(spot)));
-        lines.extend(
-            comment.map(|comment| {
-                Line::from(format!("     └ {}", text::line(&comment.text)).yellow())
-            }),
-        );
+        if let Some(comment) = comment {
+            let words = format!("     └ {}", text::line(&comment.text));
+            lines.push(Line::from(words.yellow()));
+        }
     }
     put(&lines, body, buffer);
     tabs::more(
@@ -205,7 +203,8 @@ fn file(
     } else {
         &row.path
     };
-    let (folder, changes) = (format!("{}/", row.path), view.changes());
+    let folder = format!("{}/", row.path);
+    let changes = view.changes();
     let (mark, name) = match row.content {
         Some(_) => (
             changes

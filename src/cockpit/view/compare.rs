@@ -3,18 +3,18 @@
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
-use super::{dialogs, prose, window};
+use super::{frame, prose, window};
 use crate::cockpit::compare::{self, Compare};
 use crate::cockpit::state::State;
 use crate::model::base::text;
 use crate::present::comparison;
 use crate::present::tone::Tone;
 
-const NARROWEST: usize = 16;
+const MIN_COLUMN_WIDTH: usize = 16;
 
 /// As many columns as fit, around the selected one.
 pub fn lines(state: &State, dialog: &Compare) -> Vec<Line<'static>> {
-    let width = dialogs::inner_width(state);
+    let width = frame::inner_width(state);
     if let Some((_, diff)) = &dialog.diff {
         return diff
             .iter()
@@ -40,13 +40,11 @@ pub fn lines(state: &State, dialog: &Compare) -> Vec<Line<'static>> {
             )
         })
         .collect();
-    let (mut rows, selected) = (
-        comparison::table(&attempts),
-        attempts
-            .iter()
-            .position(|(view, _)| Some(view.lane().id) == state.selected)
-            .unwrap_or(0),
-    );
+    let mut rows = comparison::table(&attempts);
+    let selected = attempts
+        .iter()
+        .position(|(view, _)| Some(view.lane().id) == state.selected)
+        .unwrap_or(0);
     for (name, _) in rows[0]
         .1
         .iter_mut()
@@ -62,11 +60,9 @@ pub fn lines(state: &State, dialog: &Compare) -> Vec<Line<'static>> {
         .unwrap_or(0)
         .min(usize::from(width) / 3);
     let room = usize::from(width).saturating_sub(labels + 3);
-    let shown = (room / NARROWEST).clamp(1, attempts.len().max(1));
-    let (first, column) = (
-        window(selected, attempts.len(), shown as u16),
-        (room / shown).min(30),
-    );
+    let shown = (room / MIN_COLUMN_WIDTH).clamp(1, attempts.len().max(1));
+    let first = window(selected, attempts.len(), shown as u16);
+    let column = (room / shown).min(30);
     if shown < attempts.len() {
         rows[0].0 = Tone::Faint.say(format!("{} of {}", selected + 1, attempts.len()));
     }

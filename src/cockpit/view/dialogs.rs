@@ -1,80 +1,29 @@
-//! Draws the dialogs.
+//! Draws whichever dialog is open.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Margin, Rect};
-use ratatui::style::{Modifier, Style, Stylize};
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+use ratatui_textarea::TextArea;
 
-use super::{form, inbox, lists, prose, put, window};
+use super::frame::{self, inner_width, max_lines};
+use super::{commands, form, inbox, lists, prose, put};
 use crate::api::commands::describe_proposals;
-use crate::cockpit::actions::{ACTIONS, Action, Entry};
-use crate::cockpit::dialog::{Dialog, Palette, Wanted};
+use crate::cockpit::actions::Action;
+use crate::cockpit::dialog::{Dialog, Wanted};
+use crate::cockpit::landing::LandingDialog;
 use crate::cockpit::state::State;
-use crate::model::base::error::Error;
 use crate::model::base::text;
 use crate::model::lane::comment::Comment;
-use crate::present::tone::{Sentence, Tone};
+use crate::present::tone::Sentence;
 
-const WIDEST: u16 = 100;
-const HELP_KEYS: usize = 8;
-
-/// The width inside a dialog's border.
-pub fn inner_width(state: &State) -> u16 {
-    state.size.columns.saturating_sub(4).min(WIDEST)
-}
-
-pub fn most_lines(state: &State) -> u16 {
-    state.size.rows.saturating_sub(4)
-}
-
-/// Dims the screen, draws a box in its middle, and returns the room inside.
-pub fn frame(
-    state: &State,
-    title: &str,
-    lines: usize,
-    hints: &[(&str, &str)],
-    buffer: &mut Buffer,
-) -> Rect {
-    let screen = Rect::new(0, 0, state.size.columns, state.size.rows);
-    buffer.set_style(screen, Style::new().add_modifier(Modifier::DIM));
-    let height = u16::try_from(lines)
-        .unwrap_or(u16::MAX)
-        .min(most_lines(state))
-        + 2;
-    let area = screen.centered(
-        Constraint::Length(inner_width(state) + 2),
-        Constraint::Length(height),
-    );
-    let block = Block::bordered()
-        .border_type(BorderType::Rounded)
-        .title(format!(" {} ", text::line(title)).bold())
-        .title_bottom(prose::hints(
-            hints.iter().map(|(key, what)| (key.to_string(), *what)),
-        ));
-    let inner = block.inner(area);
-    Clear.render(area, buffer);
-    block.render(area, buffer);
-    inner
-}
-
-pub fn explain(error: &Error) -> Vec<Sentence> {
-    let mut lines = Tone::Bad.lines(0, &error.cause);
-    lines.extend(
-        error
-            .hint
-            .iter()
-            .flat_map(|hint| Tone::Plain.lines(0, hint)),
-    );
-    lines
-}
-
-/// The lines of a dialog that is only read.
-fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
+/// The text of a dialog that scrolls and has no fields. Other dialogs have none.
+fn scrolling_text(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
     match dialog {
         Dialog::Confirm(confirm) => prose::lines(&confirm.body, inner_width(state)),
-        Dialog::Failure { error, .. } => prose::lines(&explain(error), inner_width(state)),
-        Dialog::Help { .. } => help(state),
+        Dialog::Failure { error, .. } => prose::lines(&prose::explain(error), inner_width(state)),
+        Dialog::Help { .. } => commands::help(state),
         Dialog::Compare(compare) => super::compare::lines(state, compare),
         Dialog::Node { .. } => state
             .shown_graph()
@@ -98,103 +47,68 @@ fn reading(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
 }
 
 pub fn dialog_overflow(state: &State, dialog: &Dialog) -> usize {
-    reading(state, dialog)
+    scrolling_text(state, dialog)
         .len()
-        .saturating_sub(most_lines(state).into())
+        .saturating_sub(max_lines(state).into())
 }
 
 pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
-    let mut read = |title: &str, scroll: usize, hints: &[(&str, &str)]| {
-        let lines = reading(state, dialog);
+    let mut draw_text = |title: &str, scroll: usize, hints: &[(&str, &str)]| {
+        let lines = scrolling_text(state, dialog);
         let below = lines
             .len()
-            .saturating_sub(usize::from(most_lines(state)) + scroll);
+            .saturating_sub(usize::from(max_lines(state)) + scroll);
         let more = format!("{below} more");
-        let hints: Vec<_> = hints
-            .iter()
-            .copied()
-            .chain((below > 0).then_some(("↓", more.as_str())))
-            .collect();
+        let mut hints = hints.to_vec();
+        if below > 0 {
+            hints.push(("↓", more.as_str()));
+        }
         put(
             lines.iter().skip(scroll),
-            frame(state, title, lines.len(), &hints, buffer),
+            frame::draw(state, title, lines.len(), &hints, buffer),
             buffer,
         );
     };
     match dialog {
         Dialog::Confirm(confirm) => {
-            let other = confirm.other.as_ref().map(|(key, label, _)| (*key, *label));
-            read(
-                &confirm.title,
-                confirm.scroll,
-                &[
-                    Some(("y", confirm.label.as_str())),
-                    other,
-                    Some(("Esc", "cancel")),
-                ]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>(),
-            )
+            let mut hints = vec![("y", confirm.label.as_str())];
+            if let Some((key, label, _)) = &confirm.other {
+                hints.push((*key, *label));
+            }
+            hints.push(("Esc", "cancel"));
+            draw_text(&confirm.title, confirm.scroll, &hints);
         }
         Dialog::Landing(landing) => {
             let name = landing
                 .proposals
                 .get(landing.at)
                 .map_or("", |proposal| &proposal.name);
-            let Some(editor) = &landing.editor else {
-                let several = landing.proposals.len() > 1;
-                let whose = if several {
+            if let Some(editor) = &landing.editor {
+                let title = format!("The message for {name}");
+                let hints = [
+                    ("Enter", "keep"),
+                    ("Ctrl-j", "new line"),
+                    ("Esc", "discard"),
+                ];
+                let area = frame::draw(state, &title, 12, &hints, buffer);
+                draw_editor(editor, area, buffer);
+            } else {
+                let edit_label = if landing.proposals.len() > 1 {
                     format!("edit {}'s", text::cut(name, 10))
                 } else {
                     "edit message".into()
                 };
-                let hints = [
-                    (landing.is_held(), "a", "accept"),
-                    (
-                        !landing.is_held(),
-                        "y",
-                        if landing.is_local() { "land" } else { "push" },
-                    ),
-                    (true, "e", &whose),
-                    (true, "w", "agent drafts"),
-                    (landing.is_local(), "s", "style"),
-                    (several, "Tab", "lane"),
-                    (!several, "Esc", "cancel"),
-                ];
-                return read(
-                    &landing.title(),
-                    landing.scroll,
-                    &hints
-                        .iter()
-                        .filter(|hint| hint.0)
-                        .map(|(_, key, what)| (*key, *what))
-                        .collect::<Vec<_>>(),
-                );
-            };
-            let area = frame(
-                state,
-                &format!("The message for {name}"),
-                12,
-                &[
-                    ("Enter", "keep"),
-                    ("Ctrl-j", "new line"),
-                    ("Esc", "discard"),
-                ],
-                buffer,
-            );
-            if let Some(area) = Some(area.inner(Margin::new(1, 0))).filter(|area| !area.is_empty())
-            {
-                editor.render(area, buffer);
+                let hints = landing_hints(landing, &edit_label);
+                draw_text(&landing.title(), landing.scroll, &hints);
             }
         }
         Dialog::Compare(compare) => match &compare.diff {
-            Some((title, _)) => read(
+            Some((title, _)) => draw_text(
                 title,
                 compare.scroll,
                 &[("d", "back"), ("L", "pick"), ("Esc", "close")],
             ),
-            None => read(
+            None => draw_text(
                 &format!(
                     "Compare: {}",
                     state.lane().map_or("", |view| &view.lane().opening.title)
@@ -208,8 +122,8 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
                 ],
             ),
         },
-        Dialog::Failure { scroll, .. } => read("Not done", *scroll, &[("Esc", "close")]),
-        Dialog::Help { scroll } => read("Keys", *scroll, &[("Esc", "close")]),
+        Dialog::Failure { scroll, .. } => draw_text("Not done", *scroll, &[("Esc", "close")]),
+        Dialog::Help { scroll } => draw_text("Keys", *scroll, &[("Esc", "close")]),
         Dialog::Node { scroll } => {
             let node = state
                 .shown_graph()
@@ -218,7 +132,7 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             let title = node
                 .map(|node| format!("The {} {}", node.kind.word(), node.id))
                 .unwrap_or_default();
-            read(
+            draw_text(
                 &title,
                 *scroll,
                 &[
@@ -228,27 +142,25 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             );
         }
         Dialog::Goal => {
-            let area = frame(
+            let area = frame::draw(
                 state,
                 "Goal: prose or a pasted plan, for an agent to turn into a workflow",
                 12,
                 &[("Enter", "plan"), ("Ctrl-j", "new line"), ("Esc", "close")],
                 buffer,
             );
-            if let Some(area) = Some(area.inner(Margin::new(1, 0))).filter(|area| !area.is_empty())
-            {
-                state.goal.render(area, buffer);
-            }
+            draw_editor(&state.goal, area, buffer);
         }
         Dialog::Inbox => inbox::card(state, buffer),
         Dialog::Rituals(picker) => super::rituals::draw(state, picker, buffer),
         Dialog::Rules { rules, at } => inbox::rules(state, rules, *at, buffer),
-        Dialog::Message => state
-            .draft
-            .iter()
-            .for_each(|draft| inbox::draft(state, draft, buffer)),
+        Dialog::Message => {
+            if let Some(draft) = &state.draft {
+                inbox::draft(state, draft, buffer);
+            }
+        }
         Dialog::NewLane => form::draw(state, buffer),
-        Dialog::Palette(palette) => draw_palette(state, palette, buffer),
+        Dialog::Palette(palette) => commands::palette(state, palette, buffer),
         Dialog::Field(wanted, reason) => {
             let (title, question) = match wanted {
                 Wanted::Reason(_) => (
@@ -260,7 +172,7 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
                     " Its branch follows, unless it was pushed. Its folder stays.",
                 ),
             };
-            let area = frame(
+            let area = frame::draw(
                 state,
                 title,
                 2,
@@ -278,7 +190,7 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
             );
         }
         Dialog::Comment(_, Comment { spot, text }) => {
-            let area = frame(
+            let area = frame::draw(
                 state,
                 &format!("Comment on {}:{}", spot.path, spot.line),
                 2,
@@ -301,69 +213,30 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
     }
 }
 
-fn draw_palette(state: &State, palette: &Palette, buffer: &mut Buffer) {
-    let area = frame(
-        state,
-        state
-            .lane()
-            .filter(|_| palette.on_a_lane)
-            .map_or("Commands", |view| view.lane().name()),
-        if palette.on_a_lane { 18 } else { 13 },
-        &[("Enter", "run"), ("Esc", "cancel")],
-        buffer,
-    );
-    let room = usize::from(area.width);
-    let matches = palette.matches();
-    let mut lines =
-        vec![Line::from_iter([" : ".cyan()].into_iter().chain(
-            prose::field(&palette.query, room.saturating_sub(4), true),
-        ))];
-    let first = window(palette.at, matches.len(), area.height.saturating_sub(1));
-    lines.extend(matches.iter().enumerate().skip(first).map(|(at, entry)| {
-        let keys: Vec<_> = state
-            .keymap
-            .keys(entry.action)
-            .map(|key| key.to_string())
-            .collect();
-        let keys = keys.join(" ");
-        let about = text::fit(entry.about, room.saturating_sub(text::width(&keys) + 4));
-        let lead = if at == palette.at {
-            ["▌ ".cyan(), about.bold()]
-        } else {
-            ["  ".into(), about.into()]
-        };
-        Line::from_iter(lead.into_iter().chain([format!(" {keys}").cyan()]))
-    }));
-    if matches.is_empty() {
-        lines.push(Line::from("  No command matches.").dim());
+fn landing_hints<'a>(landing: &LandingDialog, edit_label: &'a str) -> Vec<(&'a str, &'a str)> {
+    let confirm = if landing.is_held() {
+        ("a", "accept")
+    } else if landing.is_local() {
+        ("y", "land")
+    } else {
+        ("y", "push")
+    };
+    let mut hints = vec![confirm, ("e", edit_label), ("w", "agent drafts")];
+    if landing.is_local() {
+        hints.push(("s", "style"));
     }
-    put(&lines, area, buffer);
+    if landing.proposals.len() > 1 {
+        hints.push(("Tab", "lane"));
+    } else {
+        hints.push(("Esc", "cancel"));
+    }
+    hints
 }
 
-fn help(state: &State) -> Vec<Line<'static>> {
-    let width = usize::from(inner_width(state));
-    let columns = (width / 38).clamp(1, 2);
-    let cell = |entry: &Entry| -> Option<[Span<'static>; 2]> {
-        let key = state.keymap.keys(entry.action).next()?;
-        Some([
-            text::fit(&format!(" {key}"), HELP_KEYS + 2).cyan().bold(),
-            text::fit(entry.about, (width / columns).saturating_sub(HELP_KEYS + 2)).into(),
-        ])
-    };
-    let cells: Vec<_> = ACTIONS.iter().filter_map(cell).collect();
-    let height = cells.len().div_ceil(columns);
-    let row =
-        |row: usize| Line::from_iter(cells.iter().skip(row).step_by(height).flatten().cloned());
-    let legend = format!(
-        "\n{} comes back from a lane. Arrows and the mouse work too.\n\
-         ! waits for you  ✗ failed  ? in doubt  ◆ done, unseen  ✓ ready  ● working",
-        state.back_key
-    );
-    (0..height)
-        .map(row)
-        .chain(prose::lines(
-            &Tone::Plain.lines(0, &legend),
-            inner_width(state),
-        ))
-        .collect()
+/// Draws a text editor, with a margin of one column on either side.
+pub fn draw_editor(editor: &TextArea, area: Rect, buffer: &mut Buffer) {
+    let area = area.inner(Margin::new(1, 0));
+    if !area.is_empty() {
+        editor.render(area, buffer);
+    }
 }

@@ -1,6 +1,6 @@
 //! Draws the new-lane dialog.
 
-use super::{dialogs, prose, put};
+use super::{frame, prose, put};
 use crate::cockpit::form::{Focus, NewLaneForm};
 use crate::cockpit::state::State;
 use crate::model::base::name::LaneName;
@@ -13,13 +13,14 @@ use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-const LABEL: usize = 9;
+const LABEL_WIDTH: usize = 9;
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (form, width) = (&state.form, dialogs::inner_width(state));
-    let room = usize::from(width).saturating_sub(LABEL + 1);
+    let form = &state.form;
+    let width = frame::inner_width(state);
+    let room = usize::from(width).saturating_sub(LABEL_WIDTH + 1);
     let row = |focus, label: &str, spans: Vec<Span<'static>>| {
-        let label = text::fit(&format!(" {label}"), LABEL);
+        let label = text::fit(&format!(" {label}"), LABEL_WIDTH);
         Line::from_iter(
             [if focus == Some(form.focus) {
                 label.cyan().bold()
@@ -106,17 +107,17 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             vec!["(optional: a criterion a line, and under it `$ command` to check it)".dim()],
         ),
     ]);
-    let jotted = u16::try_from(fields.len()).unwrap_or(u16::MAX);
-    let jotted_rows = if form.focus == Focus::DoneWhen || !form.done_when.is_empty() {
+    let done_when_top = u16::try_from(fields.len()).unwrap_or(u16::MAX);
+    let done_when_rows = if form.focus == Focus::DoneWhen || !form.done_when.is_empty() {
         3
     } else {
         0
     };
-    fields.extend(vec![Line::default(); jotted_rows.into()]);
+    fields.extend(vec![Line::default(); done_when_rows.into()]);
     let outcome = if form.sent.is_some() {
         Tone::Active.lines(0, "Opening…")
     } else {
-        form.error.iter().flat_map(dialogs::explain).collect()
+        form.error.iter().flat_map(prose::explain).collect()
     };
     fields.extend(prose::lines(&outcome, width).into_iter().take(7));
 
@@ -127,7 +128,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         ("Ctrl-t", "backlog"),
         ("Ctrl-r", "prepare"),
     ];
-    let area = dialogs::frame(
+    let area = frame::draw(
         state,
         &(state.prefix(state.here.number)
             + &form
@@ -150,10 +151,10 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     }
     put(&fields, below, buffer);
     let editor = Rect::new(
-        below.x + LABEL as u16,
-        below.y + jotted,
+        below.x + LABEL_WIDTH as u16,
+        below.y + done_when_top,
         room as u16,
-        jotted_rows,
+        done_when_rows,
     )
     .intersection(below);
     if !editor.is_empty() {

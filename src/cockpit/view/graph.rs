@@ -41,7 +41,9 @@ pub fn hit(state: &State, at: Position) -> Option<Hit> {
 }
 
 pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
-    let ([heading, area, last], room, run) = (split(state), graph_room(state), &shown.run);
+    let [heading, area, last] = split(state);
+    let room = graph_room(state);
+    let run = &shown.run;
     let (Some(drawing), Some(at)) = (state.graph.drawing(room), state.graph.selected()) else {
         return;
     };
@@ -104,7 +106,8 @@ pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
     } else {
         at
     };
-    let (name, why) = (&run.graph.node(at).id, text::line(&run.why(at)));
+    let name = &run.graph.node(at).id;
+    let why = text::line(&run.why(at));
     let line = vec![
         format!(" {name}  ").bold(),
         text::cut(&why, usize::from(last.width).saturating_sub(name.len() + 4)).into(),

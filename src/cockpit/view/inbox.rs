@@ -1,12 +1,12 @@
 //! Draws the approval card, the rules and the message dialog.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Margin};
+use ratatui::layout::{Constraint, Layout};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use super::{dialogs, prose, put, window};
+use super::{dialogs, frame, prose, put, window};
 use crate::api::commands::RuleRow;
 use crate::cockpit::dialog::MessageDraft;
 use crate::cockpit::inbox::Card;
@@ -19,20 +19,21 @@ use crate::present::wording;
 fn content(state: &State, card: &Card) -> Vec<Line<'static>> {
     prose::lines(
         &wording::subject(&card.ask.subject),
-        dialogs::inner_width(state),
+        frame::inner_width(state),
     )
 }
 
-/// What stays in sight under the content.
+/// The lines below the content, which do not scroll with it.
 fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
-    let (inbox, width) = (&state.inbox, dialogs::inner_width(state));
+    let inbox = &state.inbox;
+    let width = frame::inner_width(state);
     let say =
         |tone: Tone, words: String| prose::lines(&tone.lines(0, &text::reveal(&words)), width);
     let field = || {
         Line::from_iter([" > ".cyan()].into_iter().chain(prose::field(
             &inbox.typed,
             usize::from(width).saturating_sub(4),
-            inbox.is_listening(),
+            inbox.is_armed(),
         )))
     };
     let mut lines = vec![Line::default()];
@@ -83,11 +84,8 @@ fn controls(state: &State, card: &Card) -> Vec<Line<'static>> {
         _ => lines.clear(),
     }
     // On a small screen the content comes first.
-    lines.drain(
-        ..lines.len().saturating_sub(
-            usize::from(dialogs::most_lines(state)) / 2 + usize::from(card.phrase.is_some()),
-        ),
-    );
+    let room = usize::from(frame::max_lines(state)) / 2 + usize::from(card.phrase.is_some());
+    lines.drain(..lines.len().saturating_sub(room));
     lines
 }
 
@@ -95,7 +93,7 @@ pub fn card_overflow(state: &State) -> usize {
     let lines = state.inbox.card().map_or(0, |card| {
         content(state, card).len() + controls(state, card).len()
     });
-    lines.saturating_sub(dialogs::most_lines(state).into())
+    lines.saturating_sub(frame::max_lines(state).into())
 }
 
 pub fn card(state: &State, buffer: &mut Buffer) {
@@ -112,13 +110,14 @@ pub fn card(state: &State, buffer: &mut Buffer) {
         };
         return put(
             &[Line::from(words)],
-            dialogs::frame(state, "Approvals", 1, &[("Esc", "close")], buffer),
+            frame::draw(state, "Approvals", 1, &[("Esc", "close")], buffer),
             buffer,
         );
     };
-    let (content, controls) = (content(state, card), controls(state, card));
+    let content = content(state, card);
+    let controls = controls(state, card);
     let mut hints = match (&card.phrase, &card.ask.subject) {
-        _ if !inbox.is_listening() => vec![("…", "")],
+        _ if !inbox.is_armed() => vec![("…", "")],
         (Some(_), _)
         | (
             _,
@@ -147,7 +146,9 @@ pub fn card(state: &State, buffer: &mut Buffer) {
         _ => vec![("y", "allow once"), ("n", "deny")],
     };
     hints.retain(|(_, what)| *what != "deny" || !card.is_a_runs_question());
-    hints.extend((inbox.cards.len() > 1).then_some(("Tab", "next")));
+    if inbox.cards.len() > 1 {
+        hints.push(("Tab", "next"));
+    }
     hints.push(("Esc", "later"));
     let ask = &card.ask;
     let title = format!(
@@ -159,7 +160,7 @@ pub fn card(state: &State, buffer: &mut Buffer) {
         inbox.at + 1,
         inbox.cards.len()
     );
-    let area = dialogs::frame(
+    let area = frame::draw(
         state,
         &title,
         content.len() + controls.len(),
@@ -196,7 +197,7 @@ pub fn card(state: &State, buffer: &mut Buffer) {
 }
 
 pub fn rules(state: &State, rules: &[RuleRow], at: usize, buffer: &mut Buffer) {
-    let area = dialogs::frame(
+    let area = frame::draw(
         state,
         "Rules: these run unasked",
         rules.len().max(1),
@@ -218,11 +219,9 @@ pub fn rules(state: &State, rules: &[RuleRow], at: usize, buffer: &mut Buffer) {
         .skip(window(at, rules.len(), area.height))
         .map(line)
         .collect();
-    lines.extend(
-        rules
-            .is_empty()
-            .then(|| Line::from(" None. A key on an approval card makes one.")),
-    );
+    if rules.is_empty() {
+        lines.push(Line::from(" None. A key on an approval card makes one."));
+    }
     put(&lines, area, buffer);
 }
 
@@ -235,32 +234,28 @@ pub fn draft(state: &State, draft: &MessageDraft, buffer: &mut Buffer) {
     else {
         return;
     };
-    let mut told: Vec<Sentence> = wording::messages(view);
-    told.drain(..told.len().saturating_sub(5));
-    told.extend(draft.error.iter().flat_map(dialogs::explain));
-    let told = prose::lines(&told, dialogs::inner_width(state));
+    let mut recent: Vec<Sentence> = wording::messages(view);
+    recent.drain(..recent.len().saturating_sub(5));
+    recent.extend(draft.error.iter().flat_map(prose::explain));
+    let recent = prose::lines(&recent, frame::inner_width(state));
     let mut hints = vec![("Enter", "send"), ("Ctrl-j", "new line")];
-    hints.extend(
-        view.lane_state
-            .pane
-            .as_ref()
-            .filter(|pane| pane.steerable)
-            .map(|_| ("Ctrl-s", "steer")),
-    );
-    hints.extend(view.lane().outbox.next().map(|_| ("Ctrl-x", "clear queue")));
+    let pane = view.lane_state.pane.as_ref();
+    if pane.is_some_and(|pane| pane.steerable) {
+        hints.push(("Ctrl-s", "steer"));
+    }
+    if view.lane().outbox.next().is_some() {
+        hints.push(("Ctrl-x", "clear queue"));
+    }
     hints.push(("Esc", "close"));
-    let area = dialogs::frame(
+    let area = frame::draw(
         state,
         &format!("Message to {}", view.lane().name()),
-        told.len() + 5,
+        recent.len() + 5,
         &hints,
         buffer,
     );
     let [editor, below] =
-        Layout::vertical([Constraint::Min(2), Constraint::Length(told.len() as u16)]).areas(area);
-    if let Some(editor) = Some(editor.inner(Margin::new(1, 0))).filter(|editor| !editor.is_empty())
-    {
-        draft.text.render(editor, buffer);
-    }
-    put(&told, below, buffer);
+        Layout::vertical([Constraint::Min(2), Constraint::Length(recent.len() as u16)]).areas(area);
+    dialogs::draw_editor(&draft.text, editor, buffer);
+    put(&recent, below, buffer);
 }

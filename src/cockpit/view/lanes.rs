@@ -13,27 +13,34 @@ use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 
 const COLUMNS: usize = 9;
+const MARK: usize = 0;
+const NAME: usize = 1;
+const AGENT: usize = 2;
+const STATE: usize = 3;
+const AGE: usize = 4;
 const EVIDENCE: usize = 5;
+const SIZE: usize = 6;
+const PULL_REQUEST: usize = 7;
 const REMARK: usize = 8;
 /// Room for each column's usual words, so that the table does not shift as they change.
-const STEADY: [usize; COLUMNS] = [1, 0, 0, 8, 3, 15, 0, 0, 0];
-const WIDEST: [usize; COLUMNS] = [1, 44, 18, 36, 4, 20, 16, 34, usize::MAX];
+const MIN_WIDTHS: [usize; COLUMNS] = [1, 0, 0, 8, 3, 15, 0, 0, 0];
+const MAX_WIDTHS: [usize; COLUMNS] = [1, 44, 18, 36, 4, 20, 16, 34, usize::MAX];
 /// When the table is too wide, these columns are cut to these widths, in this order.
-const SACRIFICES: [(usize, usize); 14] = [
+const SHRINK_ORDER: [(usize, usize); 14] = [
     (REMARK, 30),
-    (3, 16),
-    (2, 8),
-    (1, 20),
-    (4, 0),
-    (3, 10),
-    (6, 0),
-    (7, 14),
-    (2, 0),
+    (STATE, 16),
+    (AGENT, 8),
+    (NAME, 20),
+    (AGE, 0),
+    (STATE, 10),
+    (SIZE, 0),
+    (PULL_REQUEST, 14),
+    (AGENT, 0),
     (REMARK, 16),
-    (1, 14),
+    (NAME, 14),
     (REMARK, 0),
-    (7, 0),
-    (1, 6),
+    (PULL_REQUEST, 0),
+    (NAME, 6),
 ];
 
 pub fn first_row(state: &State, area: Rect) -> usize {
@@ -54,11 +61,12 @@ pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
         let Row { board, view } = row;
         let mut cells = wording::row(view, state.now);
         if board.outdated.contains(&view.lane().id) && cells[EVIDENCE].tone == Tone::Good {
-            (cells[EVIDENCE], cells[REMARK]) = (Tone::Faint.say("… rereading"), Phrase::default());
+            cells[EVIDENCE] = Tone::Faint.say("… rereading");
+            cells[REMARK] = Phrase::default();
         }
-        cells[1].text.insert_str(0, &state.prefix(board.number));
+        cells[NAME].text.insert_str(0, &state.prefix(board.number));
         if let Some(place) = board.marked.iter().position(|lane| *lane == view.lane().id) {
-            cells[1] = Tone::Active.say(format!("{}. {}", place + 1, cells[1].text));
+            cells[NAME] = Tone::Active.say(format!("{}. {}", place + 1, cells[NAME].text));
         }
         (cells, state.is_selected(row))
     };
@@ -72,7 +80,7 @@ pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
 }
 
 fn gap(column: usize) -> usize {
-    if column == 0 || column == REMARK {
+    if column == MARK || column == REMARK {
         1
     } else {
         2
@@ -80,19 +88,14 @@ fn gap(column: usize) -> usize {
 }
 
 fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) -> [usize; COLUMNS] {
-    let mut widths = STEADY;
+    let mut widths = MIN_WIDTHS;
     for (column, cell) in rows.flat_map(|cells| cells.iter().enumerate()) {
         widths[column] = widths[column]
             .max(text::width(&cell.text))
-            .min(WIDEST[column]);
+            .min(MAX_WIDTHS[column]);
     }
-    for (column, least) in SACRIFICES {
-        let used = widths
-            .iter()
-            .enumerate()
-            .filter(|(_, width)| **width > 0)
-            .map(|(column, width)| width + gap(column));
-        let excess = used.sum::<usize>().saturating_sub(room);
+    for (column, least) in SHRINK_ORDER {
+        let excess = total_width(&widths).saturating_sub(room);
         if excess > 0 {
             widths[column] = if least == 0 {
                 0
@@ -104,18 +107,19 @@ fn widths<'a>(rows: impl Iterator<Item = &'a [Phrase; COLUMNS]>, room: usize) ->
         }
     }
     // Dropping a whole column can free more than was needed.
-    let used: usize = widths
+    if widths[REMARK] > 0 {
+        widths[REMARK] += room.saturating_sub(total_width(&widths));
+    }
+    widths
+}
+
+fn total_width(widths: &[usize; COLUMNS]) -> usize {
+    widths
         .iter()
         .enumerate()
         .filter(|(_, width)| **width > 0)
         .map(|(column, width)| width + gap(column))
-        .sum();
-    widths[REMARK] += if widths[REMARK] > 0 {
-        room.saturating_sub(used)
-    } else {
-        0
-    };
-    widths
+        .sum()
 }
 
 fn line(cells: &[Phrase; COLUMNS], widths: &[usize; COLUMNS], selected: bool) -> Line<'static> {
@@ -127,7 +131,7 @@ fn line(cells: &[Phrase; COLUMNS], widths: &[usize; COLUMNS], selected: bool) ->
         .filter(|(_, (_, width))| **width > 0)
     {
         let span = Span::styled(text::fit(&cell.text, *width), prose::style(cell.tone));
-        line.push_span(if selected && column == 1 {
+        line.push_span(if selected && column == NAME {
             span.reversed()
         } else {
             span

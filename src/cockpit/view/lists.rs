@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
-use super::{dialogs, prose, put, window};
+use super::{frame, prose, put, window};
 use crate::api::commands::TaskRow;
 use crate::cockpit::dialog::LogView;
 use crate::cockpit::state::State;
@@ -16,7 +16,8 @@ fn lead(selected: bool) -> Span<'static> {
 
 /// Newest first.
 pub fn history(state: &State, room: u16) -> Vec<Line<'static>> {
-    let (entries, at) = (&state.browse.history.entries, state.browse.entry_at);
+    let entries = &state.browse.history.entries;
+    let at = state.browse.entry_at;
     let shown = entries
         .iter()
         .rev()
@@ -41,7 +42,7 @@ pub fn tasks(state: &State, tasks: &[TaskRow], at: usize, buffer: &mut Buffer) {
         ("s", "next status"),
         ("Esc", "close"),
     ];
-    let area = dialogs::frame(state, "Tasks", tasks.len().max(1), &hints, buffer);
+    let area = frame::draw(state, "Tasks", tasks.len().max(1), &hints, buffer);
     let line = |(index, listed): (usize, &TaskRow)| {
         let cells = listed.row().into_iter().zip([
             3,
@@ -62,11 +63,11 @@ pub fn tasks(state: &State, tasks: &[TaskRow], at: usize, buffer: &mut Buffer) {
         .take(area.height.into())
         .map(line)
         .collect();
-    lines.extend(
-        tasks.is_empty().then(|| {
-            Line::from(" None yet. In the new-lane dialog, Ctrl-t keeps a task for later.")
-        }),
-    );
+    if tasks.is_empty() {
+        lines.push(Line::from(
+            " None yet. In the new-lane dialog, Ctrl-t keeps a task for later.",
+        ));
+    }
     put(&lines, area, buffer);
 }
 
@@ -83,7 +84,7 @@ pub fn log(state: &State, log: &LogView, buffer: &mut Buffer) {
     } else {
         String::new()
     };
-    let area = dialogs::frame(
+    let area = frame::draw(
         state,
         &format!("Log of {}{search}", log.check),
         usize::MAX,

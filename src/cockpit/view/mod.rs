@@ -2,11 +2,14 @@
 
 mod bars;
 mod changes;
+mod commands;
 mod compare;
 mod dialogs;
 mod form;
+mod frame;
 mod graph;
 mod inbox;
+mod key_bar;
 mod lanes;
 mod lists;
 mod prose;
@@ -51,15 +54,16 @@ pub enum Hit {
 
 fn areas(state: &State) -> Areas {
     let screen = Rect::new(0, 0, state.size.columns, state.size.rows);
-    let most = if state.zoomed {
+    // The table takes up to two fifths of the height, or one fifth above a graph.
+    let fifths = if state.shown_graph().is_some() { 1 } else { 2 };
+    let max_rows = if state.zoomed {
         1
     } else {
-        (screen.height.saturating_sub(3) * if state.shown_graph().is_some() { 1 } else { 2 } / 5)
-            .max(1)
+        (screen.height.saturating_sub(3) * fifths / 5).max(1)
     };
     let rows = u16::try_from(state.rows().len())
         .unwrap_or(u16::MAX)
-        .min(most);
+        .min(max_rows);
     let banner = u16::from(bars::announcement(state).is_some());
     let [header, banner, lanes, tabs, detail, footer] = Layout::vertical([
         Constraint::Length(1),
@@ -99,10 +103,10 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         dialogs::draw(state, dialog, buffer);
     }
     if !state.colour {
-        buffer
-            .content
-            .iter_mut()
-            .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+        for cell in &mut buffer.content {
+            cell.fg = Color::Reset;
+            cell.bg = Color::Reset;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use crate::model::base::error::Error;
 use crate::model::base::text;
 use crate::present::tone::{Phrase, Sentence, Tone};
 
@@ -29,7 +30,8 @@ pub fn wrap(spans: &[Span], columns: usize) -> Vec<Vec<Span<'static>>> {
     let whole: String = spans.iter().map(|span| &*span.content).collect();
     let mut start = 0;
     let row = |row: &str| {
-        let (from, to) = (start, start + row.len());
+        let from = start;
+        let to = start + row.len();
         start = to;
         let mut end = 0;
         let part = |span: &Span| {
@@ -45,7 +47,7 @@ pub fn wrap(spans: &[Span], columns: usize) -> Vec<Vec<Span<'static>>> {
     text::wrap(&whole, columns).into_iter().map(row).collect()
 }
 
-/// With a margin of one column on either side.
+/// Wraps sentences to fit, with a margin of one column on either side.
 pub fn lines(sentences: &[Sentence], columns: u16) -> Vec<Line<'static>> {
     let rows = |sentence: &Sentence| {
         let spans: Vec<_> = sentence.phrases.iter().map(span).collect();
@@ -60,7 +62,7 @@ pub fn lines(sentences: &[Sentence], columns: u16) -> Vec<Line<'static>> {
     sentences.iter().flat_map(rows).collect()
 }
 
-/// "key what  key what".
+/// A row of keys, each followed by what it does.
 pub fn hints<'a>(hints: impl IntoIterator<Item = (String, &'a str)>) -> Vec<Span<'static>> {
     let hint = |(key, what): (String, &str)| {
         [
@@ -78,4 +80,13 @@ pub fn field(value: &str, columns: usize, focused: bool) -> [Span<'static>; 2] {
         Span::raw(shown),
         Span::styled(if focused { " " } else { "" }, Style::new().reversed()),
     ]
+}
+
+/// An error's cause, and below it the hint.
+pub fn explain(error: &Error) -> Vec<Sentence> {
+    let mut lines = Tone::Bad.lines(0, &error.cause);
+    if let Some(hint) = &error.hint {
+        lines.extend(Tone::Plain.lines(0, hint));
+    }
+    lines
 }

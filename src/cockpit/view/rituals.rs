@@ -4,17 +4,18 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
-use super::{dialogs, prose, put, window};
+use super::{frame, prose, put, window};
 use crate::api::commands::Offer;
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::State;
 use crate::config::Param;
 use crate::model::base::text;
 
-const LISTED: u16 = 7;
+const MAX_LISTED: u16 = 7;
 
 pub fn draw(state: &State, picker: &RitualPicker, buffer: &mut Buffer) {
-    let (width, matches) = (dialogs::inner_width(state), picker.matches());
+    let width = frame::inner_width(state);
+    let matches = picker.matches();
     let room = usize::from(width).saturating_sub(4);
     let field = |lead: Span<'static>, value: &str, focused| {
         Line::from_iter([lead].into_iter().chain(prose::field(value, room, focused)))
@@ -61,15 +62,14 @@ pub fn draw(state: &State, picker: &RitualPicker, buffer: &mut Buffer) {
                 matches
                     .iter()
                     .enumerate()
-                    .skip(window(picker.at, matches.len(), LISTED))
-                    .take(LISTED.into())
+                    .skip(window(picker.at, matches.len(), MAX_LISTED))
+                    .take(MAX_LISTED.into())
                     .map(row),
             );
-            lines.extend(
-                (matches.is_empty() && picker.offers.is_some())
-                    .then(|| Line::from("  No ritual matches.").dim()),
-            );
-            lines.resize(usize::from(LISTED) + 1, Line::default());
+            if matches.is_empty() && picker.offers.is_some() {
+                lines.push(Line::from("  No ritual matches.").dim());
+            }
+            lines.resize(usize::from(MAX_LISTED) + 1, Line::default());
             ("Rituals", lines)
         }
     };
@@ -83,7 +83,7 @@ pub fn draw(state: &State, picker: &RitualPicker, buffer: &mut Buffer) {
     let hints = [("Enter", "open"), ("Tab", "next"), ("Esc", "cancel")];
     put(
         &lines,
-        dialogs::frame(state, title, lines.len().max(19), &hints, buffer),
+        frame::draw(state, title, lines.len().max(19), &hints, buffer),
         buffer,
     );
 }

@@ -100,13 +100,11 @@ fn about(view: &LaneView) -> String {
         .pane
         .as_ref()
         .and_then(|pane| pane.usage.describe());
-    usage.iter().fold(
-        text::cut(
-            &view.lane().opening.title,
-            if usage.is_some() { 40 } else { 80 },
-        ),
-        |title, usage| format!("{usage} · {title}"),
-    )
+    let title = &view.lane().opening.title;
+    match usage {
+        Some(usage) => format!("{usage} · {}", text::cut(title, 40)),
+        None => text::cut(title, 80),
+    }
 }
 
 /// Says in the bottom corner that there are lines below.
@@ -159,11 +157,11 @@ pub fn lines(state: &State, area: Rect) -> Vec<Line<'static>> {
                         && (message.fate == Fate::Queued
                             || Some(*message) == view.lane().outbox.0.last())
                 });
-            let told: Vec<_> = wording::notices(view)
+            let notes: Vec<_> = wording::notices(view)
                 .into_iter()
                 .chain(queued.map(|(_, line)| line).take(3))
                 .collect();
-            lines.extend(prose::lines(&told, area.width));
+            lines.extend(prose::lines(&notes, area.width));
             lines
         }
         (Tab::Terminal, _) if view.lane_state.run.is_some() => say(format!(
@@ -239,8 +237,8 @@ fn evidence(state: &State, view: &LaneView) -> Vec<Sentence> {
     lines
 }
 
-/// A full-screen agent has its words at the top and its prompt at the bottom, so empty rows go
-/// first.
+/// Shortens a screen towards `room` rows by dropping blank ones. A full-screen agent has its text
+/// at the top and its prompt at the bottom, and both should stay visible.
 pub fn crop(screen: &[Line<'static>], room: u16) -> Vec<Line<'static>> {
     let blank = |line: &Line| line.spans.iter().all(|span| span.content.trim().is_empty());
     let mut lines = screen[..screen

@@ -26,10 +26,8 @@ fn update(state: &mut State, message: Message) {
 
 fn cockpit(lanes: Vec<LaneView>) -> State {
     let mut state = State::new("api".into(), &Settings::default(), true, None);
-    (state.here.base, state.now) = (
-        Some(("main".into(), CommitId("3f2a1c9".into()))),
-        Timestamp(240_000),
-    );
+    state.here.base = Some(("main".into(), CommitId("3f2a1c9".into())));
+    state.now = Timestamp(240_000);
     tell(&mut state, lanes);
     state
 }
@@ -186,13 +184,12 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
     ));
     for view in &mut lanes {
         view.lane_state.lane.opening.title = nasty.clone();
-        view.lane_state
-            .pane
-            .iter_mut()
-            .for_each(|pane| pane.status.detail = Some(nasty.clone()));
+        if let Some(pane) = &mut view.lane_state.pane {
+            pane.status.detail = Some(nasty.clone());
+        }
         let review = view.review.as_mut().unwrap();
-        (review.changes[0].path, review.ledger.checks[0].reason) =
-            (nasty.clone(), Some(nasty.clone()));
+        review.changes[0].path = nasty.clone();
+        review.ledger.checks[0].reason = Some(nasty.clone());
     }
     let mut state = cockpit(lanes);
     state.colour = false;
@@ -241,10 +238,8 @@ fn hostile_text_at_any_size_neither_panics_nor_reaches_the_terminal() {
 }
 
 fn graph(rehearsal: &Rehearsal) -> State {
-    let (run, mut view) = (
-        &rehearsal.run,
-        sample::lane(1, "speed-up", Agent::Stopped, Reading::NotRun),
-    );
+    let run = &rehearsal.run;
+    let mut view = sample::lane(1, "speed-up", Agent::Stopped, Reading::NotRun);
     let summary = Summary::of(RunId(1), run, rehearsal.events.len());
     let key = GraphKey {
         run: summary.id,
@@ -252,7 +247,8 @@ fn graph(rehearsal: &Rehearsal) -> State {
         state: run.state,
         at: None,
     };
-    (view.lane_state.run, view.lane_state.lane.briefed) = (Some(summary), false);
+    view.lane_state.run = Some(summary);
+    view.lane_state.lane.briefed = false;
     let mut state = cockpit(vec![view]);
     press(&mut state, "g");
     let drawings = Arc::new(Density::ALL.map(|density| Drawing::of(&run.graph, density)));
@@ -331,7 +327,9 @@ fn graphs_at_80_by_24() {
         )
     };
     let mut hundred = Rehearsal::of((0..100).map(cell).collect(), Vec::new());
-    (0..23).for_each(|at| _ = hundred.end(&format!("step-{at}"), made("c")));
+    for at in 0..23 {
+        _ = hundred.end(&format!("step-{at}"), made("c"));
+    }
     for (name, rehearsal, keys) in [
         ("diamond", &diamond, ""),
         ("gate", &routed, ""),

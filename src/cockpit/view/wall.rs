@@ -13,8 +13,8 @@ use crate::cockpit::state::State;
 use crate::model::lane::Showing;
 use crate::present::wording;
 
-/// The least that a pane is worth showing in.
-const TILE: (u16, u16) = (38, 7);
+/// The smallest useful tile, in columns and rows.
+const MIN_TILE_SIZE: (u16, u16) = (38, 7);
 
 fn area(state: &State) -> Rect {
     let areas = super::areas(state);
@@ -27,31 +27,31 @@ fn area(state: &State) -> Rect {
 
 /// How many tiles across, and down.
 pub fn wall_grid(state: &State) -> (usize, usize) {
-    let (area, count) = (area(state), state.rows().len().max(1));
+    let area = area(state);
+    let count = state.rows().len().max(1);
     let across = ((count - 1).isqrt() + 1)
-        .min(usize::from(area.width / TILE.0))
+        .min(usize::from(area.width / MIN_TILE_SIZE.0))
         .max(1);
     (
         across,
         count
             .div_ceil(across)
-            .min(usize::from(area.height / TILE.1))
+            .min(usize::from(area.height / MIN_TILE_SIZE.1))
             .max(1),
     )
 }
 
-/// The page that has the selection.
+/// The tiles of the page that contains the selected lane.
 pub fn wall_tiles(state: &State) -> Vec<(Row<'_>, Rect)> {
     if state.wall.is_none() {
         return Vec::new();
     }
-    let (area, (across, down)) = (area(state), wall_grid(state));
+    let area = area(state);
+    let (across, down) = wall_grid(state);
     let edge = |length: u16, at: usize, count: usize| (usize::from(length) * at / count) as u16;
     let tile = |at: usize| {
-        let (x, y) = (
-            edge(area.width, at % across, across),
-            edge(area.height, at / across, down),
-        );
+        let x = edge(area.width, at % across, across);
+        let y = edge(area.height, at / across, down);
         Rect::new(
             x,
             area.y + y,
@@ -84,8 +84,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         );
     }
     for (row @ Row { board, view }, tile) in &tiles {
-        let ([mark, name, _, status, ..], selected) =
-            (wording::row(view, state.now), state.is_selected(row));
+        let [mark, name, _, status, ..] = wording::row(view, state.now);
+        let selected = state.is_selected(row);
         let pin = if view.lane().showing == Showing::Pinned {
             "pinned "
         } else {
@@ -115,10 +115,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         } else {
             block.border_style(Style::new().dim())
         };
-        let (inner, screen) = (
-            block.inner(*tile),
-            state.wall.as_ref().and_then(|wall| wall.get(&row.spot())),
-        );
+        let inner = block.inner(*tile);
+        let screen = state.wall.as_ref().and_then(|wall| wall.get(&row.spot()));
         block.render(*tile, buffer);
         let lines = screen
             .map(|screen| tabs::crop(screen, inner.height))

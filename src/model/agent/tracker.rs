@@ -184,9 +184,9 @@ impl Tracker {
             return;
         }
         if source == Source::Title {
-            let is_news = self.terminal != Some((source, StateReport::Idle));
+            let has_changed = self.terminal != Some((source, StateReport::Idle));
             self.title_awaits_screen =
-                self.title_needs_screen && report == StateReport::Idle && is_news;
+                self.title_needs_screen && report == StateReport::Idle && has_changed;
             if self.title_awaits_screen {
                 return;
             }
@@ -215,7 +215,7 @@ impl Tracker {
                 self.terminal_is_newer = false;
             }
             Source::Title if matches!(self.terminal, Some((Source::Status, _))) => {}
-            // A repeat is no news, and must not outrank an event that came in between.
+            // A repeated report must not outrank an event that came in between.
             Source::Status | Source::Title
                 if self.terminal.as_ref().map(|(_, last)| last) == report.as_ref() => {}
             Source::Status | Source::Title => {

@@ -165,7 +165,7 @@ impl Landings {
 /// Such as "Land" or "Push", and then the lanes' names.
 pub fn landing_title(proposals: &[Proposal]) -> String {
     let names: Vec<_> = proposals.iter().map(|each| each.name.as_str()).collect();
-    format!("{} {}", land::verb(proposals), names.join(", "))
+    format!("{} {}", land::action_label(proposals), names.join(", "))
 }
 
 impl Action for Land {

@@ -19,7 +19,7 @@ use crate::process::{self, editor};
 pub struct Args {
     /// The lanes, in the order to land them. Inside a lane's worktree its name may be left out
     lanes: Vec<String>,
-    /// Land whatever the checks say and accept any hold, with this reason on the record
+    /// Land even if checks fail, accept any hold, and record this reason
     #[arg(long, value_name = "REASON")]
     anyway: Option<String>,
     /// The commit's message [default: the agent's own, or the prompt's first line]
@@ -37,7 +37,7 @@ pub struct Args {
     /// Every lane that is ready to land
     #[arg(long, conflicts_with = "lanes")]
     ready: bool,
-    /// It is the best of its task's attempts: once it has landed, close the others
+    /// After the lane has landed, close the other attempts at its task
     #[arg(long, conflicts_with_all = ["ready", "resume"])]
     pick: bool,
     /// Retry these landings that were interrupted, as they were confirmed

@@ -19,10 +19,10 @@ pub struct Args {
     /// The title and, after a blank line, the text; also the message for uncommitted work
     #[arg(long, short)]
     message: Option<String>,
-    /// Push nothing, and ask how the pull request stands
+    /// Refresh the pull request's status, without pushing
     #[arg(long, conflicts_with_all = ["draft", "message"])]
     status: bool,
-    /// Push nothing, and send the agent CI's failures and the new review comments
+    /// Send CI failures and new review comments to the agent, without pushing
     #[arg(long, conflicts_with_all = ["draft", "message", "status"])]
     feedback: bool,
 }

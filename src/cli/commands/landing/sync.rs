@@ -22,7 +22,7 @@ pub struct Args {
     /// At a conflict, leave the merge open for you to resolve
     #[arg(long)]
     by_hand: bool,
-    /// Back out of a merge that was left open
+    /// Cancel a merge that was left open
     #[arg(long)]
     abort: bool,
 }

@@ -7,7 +7,7 @@ use crate::present::tone::Tone;
 pub struct Args {
     /// Take back this lane's last landing [default: the last landing, with the rest of its batch]
     lane: Option<String>,
-    /// Land the revert whatever the checks say, with this reason on the record
+    /// Land the revert even if checks fail, and record this reason
     #[arg(
         long,
         value_name = "REASON",

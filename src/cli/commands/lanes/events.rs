@@ -15,7 +15,7 @@ use crate::model::status::view::LaneView;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Go on, and print a line whenever a lane changes
+    /// Keep running, and print a line whenever a lane changes
     #[arg(long, short)]
     follow: bool,
 }
@@ -129,8 +129,8 @@ impl Printer {
                 lane.lane().name().into(),
                 serde_json::to_string(&event).unwrap_or_default(),
             );
-            let is_old_news = lane.lane().is_closed() && !self.printed.contains_key(id);
-            if !is_old_news && self.printed.get(id) != Some(&entry) {
+            let was_already_closed = lane.lane().is_closed() && !self.printed.contains_key(id);
+            if !was_already_closed && self.printed.get(id) != Some(&entry) {
                 self.printed.insert(*id, entry);
                 self.print(&event);
             }

@@ -18,7 +18,7 @@ pub struct Args {
     /// Also the integration worktree, with its build caches
     #[arg(long)]
     integration: bool,
-    /// Only show what takes room
+    /// Only show what takes disk space
     #[arg(long, short = 'n')]
     dry_run: bool,
 }

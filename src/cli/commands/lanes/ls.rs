@@ -8,7 +8,7 @@ use crate::process;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Closed lanes too
+    /// Also list closed lanes
     #[arg(long, short)]
     all: bool,
 }

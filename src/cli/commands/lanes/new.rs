@@ -22,7 +22,7 @@ pub struct Args {
     /// Read the prompt from a file, or from stdin with -
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     pub prompt_file: Option<PathBuf>,
-    /// The lane's name [default: drawn from the prompt]
+    /// The lane's name [default: made from the prompt]
     #[arg(long)]
     name: Option<String>,
     /// The agent, or several for a lane each. `shell` is a plain terminal
@@ -55,13 +55,13 @@ pub struct Args {
     /// Where to start, and the branch to land on [default: the current branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Work on this branch, which exists
+    /// Work on this existing branch
     #[arg(long, group = "upon")]
     branch: Option<String>,
-    /// Work in this linked worktree, which exists. Sluice never moves or deletes it
+    /// Work in this existing linked worktree. Sluice never moves or deletes it
     #[arg(long, value_name = "DIR", group = "upon")]
     adopt: Option<PathBuf>,
-    /// Stack it on this lane, starting from all that that holds now
+    /// Stack the new lane on this one, starting from its current files
     #[arg(long, value_name = "LANE", group = "upon", conflicts_with = "base")]
     on: Option<String>,
     /// worktree: one of its own. shared: the agents share one, or join the lane that you are in.

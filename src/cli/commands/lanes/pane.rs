@@ -7,7 +7,7 @@ use crate::model::lane::Showing;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Open a further pane in a lane's worktree and window. It is then addressed as LANE:NAME
+    /// Open an extra pane in a lane's worktree and window. Refer to it as LANE:NAME
     Add {
         lane: String,
         /// What its agent is to do
@@ -31,13 +31,13 @@ pub enum Command {
         #[arg(long, default_value = "main", value_parser = |word: &str| one_of(&Tiling::ALL, word))]
         layout: Tiling,
     },
-    /// Take it out of its lane's window, the table and the wall. It goes on running
+    /// Hide a pane from its lane's window, the table and the wall. It keeps running
     Hide { pane: String },
-    /// Put it first on the wall
+    /// Put a pane first on the wall
     Pin { pane: String },
-    /// Neither hide nor pin it
+    /// Undo `hide` or `pin`
     Show { pane: String },
-    /// End it. Its lane's files stay
+    /// End a pane. Its lane's files stay
     Close { pane: String },
 }
 

@@ -16,7 +16,7 @@ pub struct Args {
     /// The message, or - to read it from stdin
     #[arg(value_name = "TEXT", allow_hyphen_values = true)]
     second: Option<String>,
-    /// Put it into the present turn, rather than after it
+    /// Deliver the message during the current turn, rather than after it
     #[arg(long)]
     steer: bool,
 }

@@ -21,7 +21,7 @@ pub enum Command {
     },
     /// List the tasks that are still to do, with their attempts
     Ls {
-        /// Those that are done or dropped too
+        /// Also list tasks that are done or dropped
         #[arg(long, short)]
         all: bool,
     },

@@ -13,10 +13,10 @@ pub struct Args {
     lane: Option<String>,
     /// The checks to run [default: all in its plan]
     names: Vec<String>,
-    /// A command to run in their place. Unless it is a planned check's, it only leaves a receipt
+    /// A command to run instead. Unless a check has this command, the run is only recorded
     #[arg(last = true, value_name = "CMD", conflicts_with = "names")]
     command: Vec<String>,
-    /// First run them on the commit that the lane forked from, unless that has been done
+    /// First run the checks on the commit that the lane started from, if not done already
     #[arg(long, conflicts_with = "command")]
     control: bool,
     /// Stop the checks that are running, with no verdict

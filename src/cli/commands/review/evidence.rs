@@ -16,19 +16,19 @@ pub struct Args {
     /// Take this receipt out of the ledger, such as a run during which the database was down
     #[arg(long, value_name = "RECEIPT", requires = "reason")]
     set_aside: Option<i64>,
-    /// Why, for the record
+    /// The reason to record
     #[arg(long, requires = "set_aside")]
     reason: Option<String>,
     /// Say that this code meets the criterion with this number, which has no checks
     #[arg(long, value_name = "N")]
     tick: Option<usize>,
-    /// Take that back
+    /// Remove the tick from the criterion with this number
     #[arg(long, value_name = "N", conflicts_with = "tick")]
     untick: Option<usize>,
     /// As Markdown, with secrets masked, for a pull request or a colleague
     #[arg(long)]
     markdown: bool,
-    /// Print the log of this check, as far as it has come
+    /// Print this check's log so far
     #[arg(long, value_name = "CHECK", conflicts_with = "markdown")]
     log: Option<String>,
 }

@@ -14,7 +14,7 @@ use crate::process;
 pub struct Args {
     #[command(flatten)]
     lane: LaneArg,
-    /// First keep the present content as a checkpoint
+    /// First save the lane's current files as a checkpoint
     #[arg(long)]
     pub mark: bool,
 }

@@ -16,9 +16,9 @@ pub enum Command {
         /// [default: the one that you are in]
         folder: Option<PathBuf>,
     },
-    /// List them, and who needs you in each
+    /// List the projects, and which lanes need you in each
     Ls,
-    /// Take one off the list. Its lanes and its files stay
+    /// Take a project off the list. Its lanes and its files stay
     Remove {
         /// Its folder's name, or its path
         project: PathBuf,

@@ -1,4 +1,4 @@
-//! What other programs are told of Sluice: the man page and schemas.
+//! Prints the man page and the JSON Schemas.
 
 use clap::CommandFactory;
 use clap_mangen::Man;
@@ -8,20 +8,22 @@ use crate::cli::session::Session;
 use crate::config;
 use crate::model::base::error::{Context, Result};
 
-/// One page, with a part for each command.
+/// One page, with a section for each command.
 pub fn man(session: &Session) -> Result<()> {
-    let mut command = Cli::command().disable_help_subcommand(true);
-    let (whole, mut page) = (Man::new(command.clone()), Vec::new());
-    let mut write = || {
+    let command = Cli::command().disable_help_subcommand(true);
+    let whole = Man::new(command.clone());
+    let mut page = Vec::new();
+    let mut write = || -> std::io::Result<()> {
         whole.render_title(&mut page)?;
         whole.render_name_section(&mut page)?;
         whole.render_synopsis_section(&mut page)?;
         whole.render_description_section(&mut page)?;
         whole.render_options_section(&mut page)?;
         page.extend(b".SH COMMANDS\n");
-        command
-            .get_subcommands_mut()
-            .try_for_each(|inner| part("sluice", inner, &mut page))
+        for inner in command.get_subcommands() {
+            write_section("sluice", inner, &mut page)?;
+        }
+        Ok(())
     };
     write().context("cannot write the man page")?;
     session.console.text(&format!(
@@ -32,17 +34,16 @@ pub fn man(session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+fn write_section(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     let name = format!("{parent} {}", command.get_name());
     if command.has_subcommands() {
-        return command
-            .get_subcommands()
-            .try_for_each(|inner| part(&name, inner, page));
+        for inner in command.get_subcommands() {
+            write_section(&name, inner, page)?;
+        }
+        return Ok(());
     }
-    let (mut command, mut own) = (
-        command.clone().bin_name(&name).disable_help_flag(true),
-        Vec::new(),
-    );
+    let mut command = command.clone().bin_name(&name).disable_help_flag(true);
+    let mut own = Vec::new();
     let man = Man::new(command.clone());
     // The page's own synopsis would leave out the options' values.
     let usage = command.render_usage().to_string();
@@ -54,15 +55,13 @@ fn part(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::R
     man.render_description_section(&mut own)?;
     man.render_options_section(&mut own)?;
     let body = String::from_utf8_lossy(&own);
-    let lines = body
-        .lines()
-        .filter(|line| !line.contains(".ds Aq"))
-        .map(|line| if line.starts_with(".SH") { ".PP" } else { line });
-    page.extend(
-        lines
-            .fold(format!(".SS \"{name}\"\n"), |all, line| all + line + "\n")
-            .bytes(),
-    );
+    page.extend(format!(".SS \"{name}\"\n").bytes());
+    // The command's own headings become paragraphs, and the page has defined `Aq` already.
+    for line in body.lines().filter(|line| !line.contains(".ds Aq")) {
+        let line = if line.starts_with(".SH") { ".PP" } else { line };
+        page.extend(line.bytes());
+        page.push(b'\n');
+    }
     Ok(())
 }
 

@@ -7,9 +7,9 @@ use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Say whether it is running, and what work it has
+    /// Say whether the service is running, and what work it has
     Status,
-    /// End it. Nothing is lost, and it starts again when it is needed
+    /// End the service. Nothing is lost, and it starts again when it is needed
     Stop,
 }
 

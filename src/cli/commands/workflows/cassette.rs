@@ -15,7 +15,7 @@ use crate::process::interrupt::Interrupt;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Stand between an agent and its model until Ctrl-C, and keep what passes
+    /// Record the requests and replies between an agent and its model, until Ctrl-C
     Record {
         #[command(flatten)]
         tape: Tape,
@@ -36,7 +36,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Tape {
     file: PathBuf,
-    /// On 127.0.0.1 [default: any that is free]
+    /// The port to listen on, at 127.0.0.1 [default: any that is free]
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     port: u16,
 }

@@ -13,7 +13,7 @@ use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Run a spec's trials, or those that are left
+    /// Run an experiment's trials, or those that are left
     Run {
         spec: PathBuf,
         /// [default: the file's]

@@ -13,7 +13,7 @@ pub struct Args {
     /// Where to start, and the branch to land on [default: the current branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Once it is approved, return and let it run
+    /// Return once the workflow is approved, and let it run in the background
     #[arg(long)]
     detach: bool,
 }

@@ -341,7 +341,7 @@ pub fn present_tree(project: &Project, lane: &Lane) -> Result<TreeId> {
     Ok(Content::scratch_snapshot(project, lane)?.snapshot.tree)
 }
 
-pub fn verb(proposals: &[Proposal]) -> &'static str {
+pub fn action_label(proposals: &[Proposal]) -> &'static str {
     if proposals
         .iter()
         .any(|proposal| proposal.order.route == Route::Local)

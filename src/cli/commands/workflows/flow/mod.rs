@@ -16,7 +16,7 @@ use crate::present::workflow::mermaid;
 pub enum Command {
     /// List the workflows that can be named, and the runs
     Ls,
-    /// List a workflow's faults, or draw it if it has none
+    /// List a workflow's errors, or draw it if it has none
     Validate(FileArg),
     /// Run a workflow, until it ends or blocks
     Run {
@@ -40,21 +40,21 @@ pub enum Command {
         #[arg(long)]
         detach: bool,
     },
-    /// Show how a run stands
+    /// Show a run's state and graph
     Status(Moment),
     /// Say why each node is or is not running
     Explain {
         #[command(flatten)]
         moment: Moment,
-        /// All that is known of this node
+        /// Show the details of this node
         #[arg(long)]
         node: Option<String>,
     },
     /// List a run's events
     History(report::HistoryArgs),
-    /// Let what is at work finish, and start nothing new
+    /// Let running nodes finish, and start no new ones
     Pause(RunArg),
-    /// Go on with a run, try its blocked nodes again, or approve a proposed one
+    /// Continue a run and retry its blocked nodes, or approve a proposed run
     Resume {
         #[command(flatten)]
         run: RunArg,
@@ -79,7 +79,7 @@ pub enum Command {
         #[arg(num_args = 2..=3, required = true, hide = true)]
         words: Vec<String>,
     },
-    /// Change a run's workflow. The nodes that differ, and those below them, run again
+    /// Change a run's workflow. Changed nodes, and those that depend on them, run again
     #[command(override_usage = "sluice flow revise [OPTIONS] [RUN] <FILE>")]
     Revise {
         #[arg(num_args = 1..=2, required = true, hide = true)]

@@ -1,0 +1,133 @@
+//! What the status line says when a command has finished.
+
+use crate::api::commands::{Landings, LaneSync, Sent};
+use crate::api::{Command, Output};
+use crate::model::base::error::{Error, Result};
+use crate::model::base::text;
+use crate::model::landing::Route;
+use crate::model::lane::Lane;
+use crate::present::tone::{Phrase, Tone};
+use crate::present::wording;
+
+/// An empty phrase clears the status line, and `None` leaves it as it is.
+pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>> {
+    let plain = |words: &str| Tone::Plain.say(words);
+    Some(Ok(match output {
+        Output::SendMessage(sent)
+        | Output::SendFailure(sent)
+        | Output::SendComments(sent)
+        | Output::SendFeedback(sent) => message_fate(sent),
+        Output::StopAgent(_) | Output::Resume(_) => Phrase::default(),
+        Output::ResumeAll(results) => return Some(resumed(results)),
+        Output::CheckBase(()) => plain("The base has been checked."),
+        Output::CancelChecks(cancelled) => plain(cancelled.describe()),
+        Output::Checkpoint(()) => plain("Kept a checkpoint."),
+        Output::Rewind(_) => match command {
+            Command::Rewind(rewind) => {
+                plain(&format!("Rewound to checkpoint {}.", rewind.checkpoint))
+            }
+            _ => return None,
+        },
+        Output::Replan(replanned) if !replanned.has_changed => plain(&format!(
+            "{} has the project's checks already.",
+            replanned.lane.name()
+        )),
+        Output::ReplanAll(lanes) if lanes.is_empty() => {
+            plain("Every lane has the project's checks.")
+        }
+        Output::ReplanAll(lanes) => {
+            plain(&format!("Updated {}.", text::count(lanes.len(), "lane")))
+        }
+        Output::Land(landings) => landed(landings)?,
+        Output::Undo(undone) => plain(&format!("Took back {}.", text::list(&undone.undone))),
+        Output::SyncLanes(results) => {
+            let LaneSync { lane, result } = results.first()?;
+            plain(&result.as_ref().ok()?.describe(lane.name()))
+        }
+        Output::AbortSync(_) => plain("Backed out."),
+        Output::RefreshPulls(views) => views.first()?.lane().pull.as_ref()?.phrase(),
+        Output::EndLease(true) => plain("The lease is ended."),
+        Output::EndLease(false) => plain("The lane's agent holds no lease."),
+        Output::PlanGoal(_) => Tone::Good.say(
+            "The workflow waits for your approval: select its run, and resume it in the graph.",
+        ),
+        Output::PauseRun(_) => plain("Paused. What is at work goes on to its end."),
+        Output::RunRitual(run) => match &run.failure {
+            None => plain(&format!("Opened {}.", run.name)),
+            Some(failure) => Tone::Bad.say(&failure.cause),
+        },
+        Output::UndoRitual(()) => plain("Closed them."),
+        Output::Collect(collected) if collected.has_deleted => plain(&format!(
+            "Deleted {}.",
+            text::count(collected.chosen.len(), "lane")
+        )),
+        Output::Collect(_) => {
+            plain("No closed lane can be deleted. `sluice gc --dry-run` shows what takes room.")
+        }
+        Output::Close(closed) => {
+            let lane = closed.first()?;
+            match &lane.warning {
+                Some(warning) => Tone::Doubt.say(format!("Closed {}, but {warning}", lane.name)),
+                None => plain(&format!(
+                    "Closed {}. It can be restored from among the closed lanes.",
+                    lane.name
+                )),
+            }
+        }
+        Output::Restore(restored) if restored.warnings.is_empty() => {
+            plain(&format!("Restored {}.", restored.lane.name()))
+        }
+        Output::Restore(restored) => {
+            let warnings = restored.warnings.join("; ");
+            Tone::Doubt.say(format!("Restored {}, but {warnings}", restored.lane.name()))
+        }
+        _ => return None,
+    }))
+}
+
+fn message_fate(sent: &Sent) -> Phrase {
+    let fate = wording::fate(&sent.message, &sent.view);
+    fate.tone.say(format!(
+        "Message to {}: {}",
+        sent.view.lane().name(),
+        fate.text
+    ))
+}
+
+fn resumed(results: &[(Lane, Result<()>)]) -> Result<Phrase> {
+    let mut failures = Vec::new();
+    for (lane, result) in results {
+        if let Err(error) = result {
+            failures.push(format!("{}: {error}", lane.name()));
+        }
+    }
+    let resumed = text::count(results.len() - failures.len(), "lane");
+    if failures.is_empty() {
+        Ok(Tone::Plain.say(format!("Resumed {resumed}.")))
+    } else {
+        Err(Error::refused(failures.join("\n")).hint(format!("{resumed} resumed")))
+    }
+}
+
+fn landed(landings: &Landings) -> Option<Phrase> {
+    for each in &landings.results {
+        if let Err(rejection) = &each.result {
+            let words = format!("{} was rejected: {}", each.lane.name(), rejection.error);
+            return Some(Tone::Bad.say(words));
+        }
+    }
+    let names: Vec<_> = landings
+        .results
+        .iter()
+        .map(|each| each.lane.name())
+        .collect();
+    let first = landings.results.first()?;
+    Some(Tone::Good.say(match first.route {
+        Route::Local => format!(
+            "Landed {} on {}.",
+            text::list(&names),
+            first.lane.opening.base
+        ),
+        Route::Pull { .. } => format!("Pushed {}.", text::list(&names)),
+    }))
+}
