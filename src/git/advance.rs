@@ -45,8 +45,10 @@ impl Repo {
             .filter(|(_, worktree)| !worktree.bare)
             .filter_map(|(at, worktree)| {
                 // git lists a primary worktree by its git dir when that is kept elsewhere.
-                let checkout =
-                    Checkout::at(&worktree.path).or_else(|| (at == 0).then(|| self.primary())?);
+                let checkout = match Checkout::at(&worktree.path) {
+                    None if at == 0 => self.primary(),
+                    found => found,
+                };
                 Some((checkout?, worktree.branch.as_deref() == Some(branch)))
             });
         for (checkout, has_branch) in checkouts {

@@ -1,12 +1,11 @@
 //! Keeps the files that `.worktreeinclude` copied into a worktree out of its snapshots.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::include::{INCLUDE_FILE, INCLUDED_RECORD};
-use super::{Checkout, Repo, fields};
+use super::{Checkout, Repo};
 use crate::model::base::error::Result;
 
 /// The paths of a worktree's copied files, as git lists them.
@@ -23,19 +22,18 @@ impl Repo {
     /// Every snapshot asks this, so it runs git only for a worktree that may have copies and has no
     /// record.
     pub(super) fn copies_in(&self, checkout: &Checkout) -> Copies {
-        if let Ok(record) = fs::read(checkout.git_dir.join(INCLUDED_RECORD)) {
-            return Copies(fields(&record).map(Vec::from).collect());
-        }
-        let source = self
-            .common_dir
-            .parent()
-            .filter(|top| top.join(INCLUDE_FILE).is_file());
-        let source = source
-            .and_then(Checkout::at)
-            .filter(|source| source.git_dir != checkout.git_dir);
-        let paths = source
-            .map(|source| checkout.included(&source))
-            .unwrap_or_default();
+        let paths = checkout.recorded().unwrap_or_else(|| {
+            let source = self
+                .common_dir
+                .parent()
+                .filter(|top| top.join(INCLUDE_FILE).is_file())
+                .and_then(Checkout::at)
+                .filter(|source| source.git_dir != checkout.git_dir);
+            source
+                .iter()
+                .flat_map(|source| checkout.included(source))
+                .collect()
+        });
         Copies(
             paths
                 .iter()

@@ -74,9 +74,13 @@ impl Repo {
             || search.line(),
             || self.list_changes(from, to, scratch).bytes(),
         );
-        let (changes, patch) = (parse(&listing?), patch?);
-        let (mut lines, mut path, mut in_header) = (Vec::new(), "", false);
-        let (mut rest, mut within) = (patch.lines(), "");
+        let changes = parse(&listing?);
+        let patch = patch?;
+        let mut lines = Vec::new();
+        let mut path = "";
+        let mut in_header = false;
+        let mut within = "";
+        let mut rest = patch.lines();
         while let Some(line) = rest.next() {
             within = line
                 .strip_prefix("@@ ")

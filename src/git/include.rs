@@ -13,6 +13,8 @@ use ignore::gitignore::Gitignore;
 use super::{Checkout, fields, lossy, path_of, run};
 use crate::model::base::error::Result;
 use crate::model::base::text;
+use crate::process::disk;
+use crate::process::logging::OrLog;
 
 pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 /// In a worktree's git dir, the paths that were copied into it.
@@ -97,7 +99,7 @@ impl Checkout {
         inclusion.matches().into_iter().flatten().collect()
     }
 
-    fn recorded(&self) -> Option<Paths> {
+    pub(super) fn recorded(&self) -> Option<Paths> {
         let record = fs::read(self.git_dir.join(INCLUDED_RECORD)).ok()?;
         Some(fields(&record).map(|path| path_of(path).into()).collect())
     }
@@ -300,10 +302,10 @@ impl Inclusion<'_> {
                 continue;
             };
             let place = top.join(&path);
-            let Some(kind) = place.symlink_metadata().ok().filter(|_| !name.is_empty()) else {
+            let Ok(kind) = place.symlink_metadata() else {
                 continue;
             };
-            if patterns.matched(&path, place.is_dir()).is_whitelist() {
+            if name.is_empty() || patterns.matched(&path, place.is_dir()).is_whitelist() {
                 continue;
             }
             let is_behind_link = folders_above(&path).any(|folder| top.join(folder).is_symlink());
@@ -360,7 +362,7 @@ impl Inclusion<'_> {
         rules.retain(|path| self.copy_file(path).is_ok());
         let own_rules = self.ignored(&rules)?;
         for path in rules.difference(&own_rules) {
-            let _ = fs::remove_file(self.worktree.work_tree.join(path));
+            disk::remove(&self.worktree.work_tree.join(path)).or_log("delete a copied ignore file");
         }
         present.extend(own_rules);
 
@@ -474,7 +476,7 @@ impl Inclusion<'_> {
         let to = self.clear_place(path)?;
         let copied = fs::copy(from, &to);
         if copied.is_err() {
-            let _ = fs::remove_file(to);
+            disk::remove(&to).or_log("delete an incomplete copy");
         }
         copied.map(drop)
     }

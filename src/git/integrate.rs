@@ -8,6 +8,7 @@ use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::process::disk;
 use crate::process::guarded::{self, Limits};
+use crate::process::logging::OrLog;
 
 /// Where a commit's message comes from.
 pub enum Wording<'a> {
@@ -56,7 +57,7 @@ impl Checkout {
     pub fn force_to(&self, commit: &CommitId) -> Result<()> {
         // The landing lock is ours, so a lock file here was left by a git that was killed.
         for lock in ["index.lock", "HEAD.lock"] {
-            let _ = std::fs::remove_file(self.git_dir.join(lock));
+            disk::remove(&self.git_dir.join(lock)).or_log("delete a stale git lock");
         }
         self.leave_landing_branch()?;
         self.despite_read_only(|| {
@@ -65,13 +66,14 @@ impl Checkout {
                 .run()?;
             self.quietly().args(["clean", "--quiet", "-ffd"]).run()
         })?;
-        let inner = self
-            .submodules()?
-            .into_iter()
-            .filter_map(|submodule| Checkout::at(&self.work_tree.join(submodule.path)));
-        inner
-            .filter(|inner| inner.git_dir.starts_with(&self.git_dir))
-            .try_for_each(|inner| inner.force_to(&CommitId("HEAD".into())))
+        for submodule in self.submodules()? {
+            if let Some(inner) = Checkout::at(&self.work_tree.join(submodule.path))
+                && inner.git_dir.starts_with(&self.git_dir)
+            {
+                inner.force_to(&CommitId("HEAD".into()))?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the ignored files, but for `kept` and build caches. Only for the integration
@@ -81,7 +83,8 @@ impl Checkout {
     /// can share.
     pub fn delete_ignored(&self, kept: &[Vec<u8>]) -> Result<()> {
         for path in self.ignored()?.iter().filter(|path| !kept.contains(path)) {
-            let (name, place) = (lossy(path), self.work_tree.join(super::path_of(path)));
+            let name = lossy(path);
+            let place = self.work_tree.join(super::path_of(path));
             let is_cache = name.strip_suffix('/').is_some_and(|folder| {
                 (self.is_cache(folder) || place.join("CACHEDIR.TAG").exists())
                     && !folder.ends_with("__pycache__")
@@ -139,15 +142,11 @@ impl Checkout {
         merging: Option<&CommitId>,
         limits: Limits,
     ) -> Result<()> {
-        merging
-            .map(|commit| {
-                crate::process::write_file(&self.git_dir.join("MERGE_HEAD"), format!("{commit}\n"))
-            })
-            .transpose()?;
-        // Without this, git drops a parent that the other contains.
-        merging
-            .map(|_| crate::process::write_file(&self.git_dir.join("MERGE_MODE"), "no-ff"))
-            .transpose()?;
+        if let Some(commit) = merging {
+            crate::process::write_file(&self.git_dir.join("MERGE_HEAD"), format!("{commit}\n"))?;
+            // Without this, git drops a parent that the other contains.
+            crate::process::write_file(&self.git_dir.join("MERGE_MODE"), "no-ff")?;
+        }
         let git = self
             .git()
             .config(&["gc.auto=0", "maintenance.auto=false"])
@@ -210,7 +209,7 @@ impl Checkout {
             .any(|folder| self.git_dir.join(folder).exists())
     }
 
-    /// What is half done here, if the files are not yet what anyone meant them to be.
+    /// Describes the unfinished rebase or the unresolved conflict, if there is one.
     pub fn unresolved(&self) -> Result<Option<String>> {
         if self.is_rebasing() {
             return Ok(Some("a rebase".into()));

@@ -36,7 +36,7 @@ struct Taken {
 impl Repo {
     /// The landings that still stand, oldest first.
     pub fn find_landings(&self, search: &LandingSearch) -> Result<Vec<Landing>> {
-        let mut takens = self.takens(search.id)?;
+        let mut takens = self.taken_commits(search.id)?;
         takens.retain(|taken| Some(&taken.id) != search.last_taken);
         if takens.is_empty() {
             return Ok(Vec::new());
@@ -68,12 +68,11 @@ impl Repo {
             };
             // A commit hook may have changed the content, and the lane may have been renamed.
             let found = earlier.clone().find(brought);
-            let by_name = || {
-                earlier
-                    .next()
-                    .filter(|_| search.id.is_some() && name == search.name)
+            let found = match found {
+                None if search.id.is_some() && name == search.name => earlier.next(),
+                found => found,
             };
-            let Some(taken) = found.or_else(by_name).map(|taken| taken.id.clone()) else {
+            let Some(taken) = found.map(|taken| taken.id.clone()) else {
                 continue;
             };
             takens.retain(|other| other.id != taken);
@@ -108,8 +107,8 @@ impl Repo {
         Ok(landings)
     }
 
-    /// Newest first. A landing that was rejected leaves one too.
-    fn takens(&self, lane: Option<LaneId>) -> Result<Vec<Taken>> {
+    /// The commits that the lane has offered for landing, newest first. Rejected ones count too.
+    fn taken_commits(&self, lane: Option<LaneId>) -> Result<Vec<Taken>> {
         let lane = lane.map_or("*".into(), |lane| lane.to_string());
         let list = [
             "for-each-ref",

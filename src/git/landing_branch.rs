@@ -5,6 +5,8 @@ use std::fs;
 
 use super::{Checkout, Repo};
 use crate::model::base::error::Result;
+use crate::process::disk;
+use crate::process::logging::OrLog;
 
 /// In the worktree's git dir, the branch that is to be deleted.
 const RECORD: &str = "sluice-branch";
@@ -32,7 +34,7 @@ impl Repo {
             .args(["update-ref", &reference, &head.0, ""])
             .run()
         {
-            let _ = fs::remove_file(record);
+            disk::remove(&record).or_log("delete the record of a landing's branch");
             return Err(error);
         }
         checkout
@@ -50,7 +52,8 @@ impl Checkout {
             return Ok(());
         };
         // Nobody else moves this branch, so a lock on it was left by a commit that was killed.
-        let _ = fs::remove_file(self.git_dir.join(format!("../../{reference}.lock")));
+        let lock = self.git_dir.join(format!("../../{reference}.lock"));
+        disk::remove(&lock).or_log("delete a stale git lock");
         let tip = self
             .git()
             .args(["rev-parse", "--quiet", "--verify", &reference])
@@ -67,7 +70,7 @@ impl Checkout {
                 .args(["update-ref", "-d", &reference, &tip])
                 .run()?;
         }
-        let _ = fs::remove_file(self.git_dir.join(RECORD));
+        disk::remove(&self.git_dir.join(RECORD)).or_log("delete the record of a landing's branch");
         Ok(())
     }
 }

@@ -117,10 +117,8 @@ impl Repo {
             let Some((commit, parent)) = line.split_once(' ') else {
                 return Ok(Err(CommitId(line.into())));
             };
-            let (commit, before) = (
-                CommitId(commit.into()),
-                replayed.last().map_or(onto, |last| &last.tree),
-            );
+            let commit = CommitId(commit.into());
+            let before = replayed.last().map_or(onto, |last| &last.tree);
             match self.merge(
                 Some(checkout),
                 &CommitId(parent.into()),
@@ -167,7 +165,9 @@ fn merge_tree(git: Git, sides: [&str; 2]) -> Result<Marked> {
         .collect();
     paths.dedup();
     // A folder that was renamed in two directions is a conflict of no file.
-    paths.extend((code == 1 && paths.is_empty()).then(|| "a renamed folder".into()));
+    if code == 1 && paths.is_empty() {
+        paths.push("a renamed folder".into());
+    }
     Ok(Marked {
         tree: TreeId(lossy(tree)),
         paths,

@@ -42,7 +42,11 @@ impl Repo {
             let top = registered_top(&entry.path())?;
             let is_inside =
                 top.starts_with(&checkout.work_tree) && top != checkout.work_tree && top.exists();
-            lock(&entry.path(), top).filter(|_| is_inside)
+            if is_inside {
+                lock(&entry.path(), top)
+            } else {
+                None
+            }
         };
         lock(&checkout.git_dir, checkout.work_tree.clone()).or_else(|| {
             fs::read_dir(self.common_dir.join("worktrees"))

@@ -62,7 +62,7 @@ impl Repo {
         sealed: bool,
     ) -> Result<()> {
         let draft = git_dir.with_extension("new");
-        let _ = fs::remove_dir_all(&draft);
+        process::disk::remove(&draft)?;
         self.create_private(checkout, &draft, branches, sealed)?;
         let own = Checkout {
             git_dir: draft.clone(),
@@ -165,7 +165,7 @@ impl Repo {
         sealed: bool,
     ) -> Result<()> {
         let draft = git_dir.with_extension("draft");
-        let _ = fs::remove_dir_all(&draft);
+        process::disk::remove(&draft)?;
         process::make_dir(&draft)?;
         let git = || {
             Git::in_dir(&draft).arg("--git-dir").arg(&draft).config(&[
@@ -195,12 +195,9 @@ impl Repo {
             "author.email",
             "core.autocrlf",
         ] {
-            checkout
-                .git()
-                .args(["config", key])
-                .maybe()?
-                .map(|value| git().args(["config", "--", key, &value]).run())
-                .transpose()?;
+            if let Some(value) = checkout.git().args(["config", key]).maybe()? {
+                git().args(["config", "--", key, &value]).run()?;
+            }
         }
         if sealed {
             let tips: String = branches
@@ -218,10 +215,9 @@ impl Repo {
                 format!("{}\n", self.common_dir.join("objects").display()),
             )?;
         }
-        fs::read(self.common_dir.join("shallow"))
-            .ok()
-            .map(|text| process::write_file(&draft.join("shallow"), text))
-            .transpose()?;
+        if let Ok(text) = fs::read(self.common_dir.join("shallow")) {
+            process::write_file(&draft.join("shallow"), text)?;
+        }
         // Without the user's own patterns, `git add` inside would take what they never commit.
         let own = checkout
             .git()

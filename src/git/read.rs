@@ -25,11 +25,16 @@ pub struct Commit {
 }
 
 fn oid(hex: &str) -> Option<Oid> {
-    hex.parse().ok().filter(|_| hex.len() == 40)
+    if hex.len() == 40 {
+        hex.parse().ok()
+    } else {
+        None
+    }
 }
 
 impl Repo {
-    fn quickly<T>(&self, read: impl FnOnce(&git2::Repository) -> Option<T>) -> Option<T> {
+    /// Reads with git2. `None` means that the git program has to be asked.
+    fn with_git2<T>(&self, read: impl FnOnce(&git2::Repository) -> Option<T>) -> Option<T> {
         let open = || git2::Repository::open_bare(&self.common_dir).ok();
         read(self.reader.get_or_init(open).as_ref()?)
     }
@@ -48,7 +53,7 @@ impl Repo {
     }
 
     pub(super) fn reference(&self, name: &str) -> Result<Option<CommitId>> {
-        let quick = self.quickly(|repo| match repo.refname_to_id(name) {
+        let quick = self.with_git2(|repo| match repo.refname_to_id(name) {
             Ok(id) => Some(Some(CommitId(id.to_string()))),
             Err(error) => (error.code() == git2::ErrorCode::NotFound).then_some(None),
         });
@@ -56,7 +61,7 @@ impl Repo {
     }
 
     pub fn branches(&self) -> Result<Vec<String>> {
-        let quick = self.quickly(|repo| {
+        let quick = self.with_git2(|repo| {
             let branches = repo.branches(Some(git2::BranchType::Local)).ok()?;
             branches
                 .map(|found| Some(lossy(found.ok()?.0.name_bytes().ok()?)))
@@ -72,7 +77,7 @@ impl Repo {
 
     /// The tip of the branch that a local branch tracks.
     pub fn upstream(&self, name: &str) -> Option<CommitId> {
-        let quick = self.quickly(|repo| {
+        let quick = self.with_git2(|repo| {
             let upstream = repo
                 .find_branch(name, git2::BranchType::Local)
                 .ok()?
@@ -114,7 +119,7 @@ impl Repo {
     /// The branch that HEAD is on: the checkout's, or without one the repository's own.
     pub fn head_branch(&self, checkout: Option<&Checkout>) -> Result<Option<String>> {
         let git_dir = checkout.map_or(&self.common_dir, |checkout| &checkout.git_dir);
-        let written = self.quickly(|_| std::fs::read_to_string(git_dir.join("HEAD")).ok());
+        let written = self.with_git2(|_| std::fs::read_to_string(git_dir.join("HEAD")).ok());
         let target = match written {
             Some(head) => head.trim_end().strip_prefix("ref: ").map(String::from),
             None => Git::in_dir(git_dir)
@@ -141,7 +146,7 @@ impl Repo {
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        let quick = self.quickly(|repo| {
+        let quick = self.with_git2(|repo| {
             Some(
                 repo.find_commit(oid(&commit.0)?)
                     .ok()?
@@ -171,7 +176,7 @@ impl Repo {
         if a == b {
             return Ok(Some(a.clone()));
         }
-        let quick = self.quickly(|repo| {
+        let quick = self.with_git2(|repo| {
             repo.merge_base(oid(&a.0)?, oid(&b.0)?)
                 .ok()
                 .map(|id| id.to_string())
@@ -189,25 +194,15 @@ impl Repo {
             .is_ok_and(|base| base.as_ref() == Some(ancestor))
     }
 
-    /// The messages of the commits that `head` has and none of `known` has, oldest first.
+    /// The messages of the last 50 of `commits`.
     pub fn messages(&self, head: &CommitId, known: &[&CommitId]) -> Result<Vec<String>> {
-        let log = [
-            "log",
-            "--no-show-signature",
-            "-z",
-            "--reverse",
-            "--no-merges",
-            "--max-count=50",
-            "--format=%B",
-        ];
-        let output = self
-            .git()
-            .args(log)
-            .args([&head.0, "--not"])
-            .args(known.iter().map(|id| &id.0))
-            .arg("--")
-            .bytes()?;
-        Ok(fields(&output).map(lossy).collect())
+        let commits = self.commits(head, known)?;
+        let too_old = commits.len().saturating_sub(50);
+        let messages = commits
+            .into_iter()
+            .skip(too_old)
+            .map(|commit| commit.message);
+        Ok(messages.filter(|message| !message.is_empty()).collect())
     }
 
     /// The commits that `head` has and none of `known` has, oldest first and without merges.
@@ -242,7 +237,7 @@ impl Repo {
 
     /// A file's blob in a commit.
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<BlobId>> {
-        let quick = self.quickly(|repo| {
+        let quick = self.with_git2(|repo| {
             let tree = repo.find_commit(oid(&commit.0)?).ok()?.tree().ok()?;
             tree.get_path(path.as_ref())
                 .ok()
@@ -276,7 +271,7 @@ impl Repo {
             objects.add_disk_alternate(scratch?.path().to_str()?).ok()?;
             read(objects)
         };
-        let quick = self.quickly(|repo| read(repo.odb().ok()?).or_else(in_scratch));
+        let quick = self.with_git2(|repo| read(repo.odb().ok()?).or_else(in_scratch));
         let ask = |what: &str| self.seeing(scratch).args(["cat-file", what, &id.0]);
         match quick {
             Some(blob) => Ok(blob),
@@ -297,7 +292,7 @@ impl Repo {
     pub fn keep(&self, name: &str, object: &str) -> Result<()> {
         let name = format!("refs/sluice/{name}");
         if self
-            .quickly(|repo| repo.refname_to_id(&name).ok())
+            .with_git2(|repo| repo.refname_to_id(&name).ok())
             .is_some_and(|kept| kept.to_string() == object)
         {
             return Ok(());

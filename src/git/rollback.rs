@@ -115,7 +115,7 @@ impl Rollback {
         self.put_back(repo, &planned).map(drop)
     }
 
-    /// The record goes first, since some of the copies would pass for all of them.
+    /// Deletes the record first, so that a partly deleted set of copies is never used.
     fn discard(&self) -> Result<()> {
         disk::remove(&self.record()).and_then(|()| disk::remove(&self.folder))
     }
@@ -217,7 +217,7 @@ impl Rollback {
             locks.retain(is_of_the_move);
         }
         for lock in locks {
-            let _ = fs::remove_file(lock);
+            disk::remove(&lock).or_log("delete a stale git lock");
         }
     }
 }
@@ -319,10 +319,10 @@ impl Checkout {
                 .arg(&planned.from.0);
             git.input(staged.join(&0)).run()?;
         }
-        let _ = self
-            .unhooked()
+        self.unhooked()
             .args(["update-index", "-q", "--refresh"])
-            .run();
+            .run()
+            .or_log("refresh the index");
         Ok(())
     }
 }
@@ -437,7 +437,10 @@ fn restore(copies: &Path, top: &Path, path: &Path) -> io::Result<()> {
             // A second name takes no space, and leaves the copy for another try.
             Err(_) if fs::hard_link(&copy, &place).is_ok() => {}
             Err(_) => {
-                fs::copy(&copy, &place).inspect_err(|_| drop(fs::remove_file(&place)))?;
+                if let Err(error) = fs::copy(&copy, &place) {
+                    disk::remove(&place).or_log("delete an incomplete copy");
+                    return Err(error);
+                }
             }
         }
         if !saved.is_dir() {

@@ -196,7 +196,8 @@ fn trimmed(bytes: &[u8]) -> String {
 /// Does two things at once, for two calls of git that do not depend on each other.
 pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
-        let (first, second) = (scope.spawn(first), second());
+        let first = scope.spawn(first);
+        let second = second();
         (
             first
                 .join()
@@ -208,21 +209,16 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
 
 pub fn failure(output: &Output) -> Error {
     let said = complaint(&output.stderr);
-    let error = Error::refused(format!(
-        "git: {}",
-        if said.is_empty() {
-            format!(
-                "{} with no message, as when a hook of yours fails",
-                process::exit_of(output.status)
-            )
-        } else if said.contains("couldn't write") || said.to_lowercase().contains("unable to write")
-        {
-            // git often leaves out why.
-            format!("{said} (see whether the disk is full)")
-        } else {
-            said
-        }
-    ));
+    let cause = if said.is_empty() {
+        let exit = process::exit_of(output.status);
+        format!("{exit} with no message, as when a hook of yours fails")
+    } else if said.contains("couldn't write") || said.to_lowercase().contains("unable to write") {
+        // git often leaves out why.
+        format!("{said} (see whether the disk is full)")
+    } else {
+        said
+    };
+    let error = Error::refused(format!("git: {cause}"));
     super::failure::explain(error, &process::exit_of(output.status), &output.stderr)
 }
 

@@ -75,10 +75,10 @@ impl Repo {
             "--topo-order",
             "--max-count=1000",
         ];
-        let paths = own
-            .keys()
-            .filter(|_| own.len() <= MAX_PATHSPECS)
-            .map(|path| path_of(path));
+        let mut paths = Vec::new();
+        if own.len() <= MAX_PATHSPECS {
+            paths.extend(own.keys().map(|path| path_of(path)));
+        }
         let list = self
             .git()
             .args(list)

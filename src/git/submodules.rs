@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use super::Checkout;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
+use crate::process::logging::OrLog;
 
 const UPDATE: [&str; 5] = ["submodule", "--quiet", "update", "--checkout", "--force"];
 
@@ -168,7 +169,11 @@ impl Checkout {
             let fetch = inner
                 .git()
                 .args(["fetch", "--quiet", "--no-recurse-submodules"]);
-            let _ = fetch.arg(&near.work_tree).arg("HEAD").run();
+            fetch
+                .arg(&near.work_tree)
+                .arg("HEAD")
+                .run()
+                .or_log("fetch a submodule from the operator's checkout");
         }
         let url = format!("submodule.{name}.url={}", near.work_tree.display());
         let local = [

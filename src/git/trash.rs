@@ -223,8 +223,9 @@ impl Repo {
                 let scratch = Scratch::new(&checkout.git_dir)?;
                 let index = scratch.copy_index(checkout)?;
                 let git = || checkout.unhooked().env("GIT_INDEX_FILE", &index);
-                tree.map(|tree| git().args(["read-tree", &tree.0]).run())
-                    .transpose()?;
+                if let Some(tree) = tree {
+                    git().args(["read-tree", &tree.0]).run()?;
+                }
                 git()
                     .args(["checkout-index", "--all"])
                     .run()
@@ -303,7 +304,9 @@ fn move_both(moves: [(&PathBuf, &PathBuf); 2]) -> Result<()> {
             return Err(Error::refused(format!("{} is in the way", to.display()))
                 .hint("move it elsewhere, and try again"));
         }
-        to.parent().map(process::make_dir).transpose()?;
+        if let Some(folder) = to.parent() {
+            process::make_dir(folder)?;
+        }
     }
     for (done, (from, to)) in moves.iter().enumerate() {
         if let Err(error) = fs::rename(from, to) {

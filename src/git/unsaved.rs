@@ -189,12 +189,13 @@ impl Tracked {
 fn submodule_git_dir(checkout: &Checkout, path: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(checkout.work_tree.join(path).join(".git")).ok()?;
     let link = link.trim_end();
-    let candidates = link
+    if link.contains("/modules/..") {
+        return None;
+    }
+    let mut candidates = link
         .match_indices("/modules/")
         .map(|(at, _)| checkout.git_dir.join(&link[at + 1..]));
-    candidates
-        .filter(|_| !link.contains("/modules/.."))
-        .find(|git_dir| git_dir.join("HEAD").is_file())
+    candidates.find(|git_dir| git_dir.join("HEAD").is_file())
 }
 
 impl Stamp {

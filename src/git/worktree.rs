@@ -147,14 +147,14 @@ impl Repo {
 
     /// Deletes a branch only if it is still where it was made.
     pub fn delete_unused_branch(&self, branch: &str, start: &CommitId) {
-        let _ = self
-            .git()
+        self.git()
             .args([
                 "update-ref",
                 "-d",
                 &format!("refs/heads/{branch}"),
                 &start.0,
             ])
-            .run();
+            .run()
+            .or_log("delete an unused branch");
     }
 }

@@ -46,7 +46,7 @@ impl Journal {
         }
     }
 
-    /// Returns the folder that has it now.
+    /// Moves the journal to a new folder, and returns that folder.
     pub fn set_aside(layout: &Layout) -> Result<PathBuf> {
         let folder = layout
             .journal()
@@ -55,10 +55,9 @@ impl Journal {
         // The journal goes last, so that a new one never meets the old one's log.
         for name in ["journal.db-shm", "journal.db-wal", "journal.db"] {
             let file = layout.journal().with_file_name(name);
-            file.exists()
-                .then(|| std::fs::rename(&file, folder.join(name)))
-                .transpose()
-                .context("cannot move the journal")?;
+            if file.exists() {
+                std::fs::rename(&file, folder.join(name)).context("cannot move the journal")?;
+            }
         }
         Ok(folder)
     }

@@ -82,7 +82,7 @@ impl Journal {
         while let Some(row) = rows.next()? {
             changes.present.push(LaneId(row.get(0)?));
             if Revision(row.get(5)?) > cursor {
-                match listed(&view, row)? {
+                match read_row(&view, row)? {
                     Ok(listed) => changes.changed.push(listed),
                     Err(damage) => changes.unreadable.push(damage),
                 }
@@ -179,7 +179,7 @@ impl Journal {
                 return Ok(text);
             }
         }
-        Err(Error::refused("its record is damaged"))
+        Err(Error::refused("the record of the message is damaged"))
     }
 
     pub fn append(&self, id: LaneId, event: &Event) -> Result<Lane> {
@@ -296,7 +296,7 @@ pub(super) fn stream(id: LaneId) -> String {
 fn lane(db: &Connection, id: LaneId) -> Result<LaneRow> {
     let query = format!("SELECT {COLUMNS} FROM lanes WHERE id = ?");
     let found = db
-        .query_row(&query, [id.0], |row| Ok(listed(db, row)))
+        .query_row(&query, [id.0], |row| Ok(read_row(db, row)))
         .optional()?;
     Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
 }
@@ -309,7 +309,7 @@ fn is_our_fold(row: &Row) -> bool {
 
 /// The row is only a cache of the fold. It is replayed from the events if it is damaged, or if the
 /// lane is open and another release saved it.
-fn listed(db: &Connection, row: &Row) -> Result<Result<LaneRow, Unreadable>> {
+fn read_row(db: &Connection, row: &Row) -> Result<Result<LaneRow, Unreadable>> {
     let lane = match decode::<Lane>(row, 2) {
         Ok(lane) if lane.is_closed() || is_our_fold(row) => Ok(lane),
         Ok(lane) => Ok(replay(db, lane.id)?.unwrap_or(lane)),
@@ -370,7 +370,8 @@ mod tests {
     fn a_follower_reads_only_what_changed() {
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::open(&Layout::new(dir.path())).unwrap();
-        let (first, second) = (open(&journal, "a"), open(&journal, "b"));
+        let first = open(&journal, "a");
+        let second = open(&journal, "b");
         let cursor = journal.lanes_since(Revision(0), true).unwrap().revision;
         journal.append(second, &Event::SetupDone).unwrap();
         let changes = journal.lanes_since(cursor, true).unwrap();
@@ -389,7 +390,8 @@ mod tests {
     fn a_damaged_row_is_replayed_and_a_damaged_stream_hides_no_other_lane() {
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::open(&Layout::new(dir.path())).unwrap();
-        let (first, _) = (open(&journal, "a"), open(&journal, "b"));
+        let first = open(&journal, "a");
+        open(&journal, "b");
         let live = journal
             .append(
                 first,

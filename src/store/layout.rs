@@ -61,7 +61,7 @@ impl Layout {
         self.locks().join(format!("lane-{lane}"))
     }
 
-    /// Held by whoever gave the order to land the lane, for as long as it stands.
+    /// Held by the process that asked to land the lane, until the request is decided.
     pub fn order_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("order-{lane}"))
     }
@@ -212,7 +212,7 @@ impl Layout {
         self.lane_dir(lane).join(format!("logs/{receipt}.log"))
     }
 
-    /// What the detached jobs had to say, of one lane or of none.
+    /// The output of the background jobs of one lane, or of those that belong to no lane.
     pub fn job_log(&self, lane: Option<LaneId>) -> PathBuf {
         lane.map_or_else(|| self.0.clone(), |lane| self.lane_dir(lane))
             .join("jobs.log")

@@ -24,7 +24,9 @@ pub struct Log {
 
 impl Log {
     pub fn create(path: &Path) -> Result<Self> {
-        path.parent().map(process::make_dir).transpose()?;
+        if let Some(folder) = path.parent() {
+            process::make_dir(folder)?;
+        }
         let file = File::create(path).context(format_args!("cannot write {}", path.display()))?;
         let head_limit = LIMIT - TAIL as u64;
         Ok(Self {
@@ -54,7 +56,9 @@ impl Log {
         let unwritten = self.total.saturating_sub(self.head_limit);
         let kept = unwritten.min(tail.len() as u64);
         let close = || {
-            self.fault.map_or(Ok(()), Err)?;
+            if let Some(error) = self.fault {
+                return Err(error);
+            }
             if unwritten > kept {
                 write!(self.file, "\n[{} bytes left out]\n", unwritten - kept)?;
             }

@@ -37,7 +37,7 @@ impl Journal {
                 .map_err(|cause| format!("its record is damaged: {cause}"));
             match receipt.and_then(|receipt| {
                 if on_this_tree {
-                    self.with_log(receipt)
+                    self.verify_log(receipt)
                 } else {
                     Ok(receipt)
                 }
@@ -108,17 +108,19 @@ impl Journal {
             .collect::<rusqlite::Result<_>>()?)
     }
 
-    fn with_log(&self, receipt: Receipt) -> Result<Receipt, String> {
-        let decided = receipt
-            .end
-            .as_ref()
-            .filter(|end| matches!(end.verdict, Verdict::Passed | Verdict::Failed));
-        let Some(output) = decided
-            .and_then(|end| end.output.as_ref())
-            .filter(|_| receipt.set_aside.is_none())
+    /// Refuses a result whose log is missing or has changed.
+    fn verify_log(&self, receipt: Receipt) -> Result<Receipt, String> {
+        let Some(End {
+            verdict: Verdict::Passed | Verdict::Failed,
+            output: Some(output),
+            ..
+        }) = &receipt.end
         else {
             return Ok(receipt);
         };
+        if receipt.set_aside.is_some() {
+            return Ok(receipt);
+        }
         let log = self.layout.log(receipt.lane, receipt.id);
         match std::fs::metadata(&log) {
             Ok(found) if found.len() == output.log_bytes => Ok(receipt),
@@ -156,7 +158,7 @@ impl Writer<'_> {
         Ok(receipt)
     }
 
-    /// A run ends once: a later word on it changes nothing.
+    /// Only the first end that is recorded for a run counts.
     pub fn end_check(&self, lane: LaneId, id: ReceiptId, end: End) -> Result<Receipt> {
         let mut receipt = self.receipt(lane, id)?;
         if receipt.end.is_none() {

@@ -17,27 +17,22 @@ impl Writer<'_> {
         content: &Digest,
     ) -> Result<Option<T>> {
         let query = "SELECT digest, result FROM requests WHERE lane = ? AND key = ?";
-        match self
-            .db
-            .query_row(query, params![lane.0, key.0], |row| {
-                Ok((Digest(row.get(0)?), decode(row, 1).ok()))
-            })
-            .optional()?
-        {
-            None => Ok(self
-                .db
-                .execute(
-                    "INSERT INTO requests VALUES (?, ?, ?, NULL)",
-                    params![lane.0, key.0, content.0],
-                )
-                .map(|_| None)?),
+        let earlier = self.db.query_row(query, params![lane.0, key.0], |row| {
+            Ok((Digest(row.get(0)?), decode(row, 1).ok()))
+        });
+        match earlier.optional()? {
+            None => {
+                let insert = "INSERT INTO requests VALUES (?, ?, ?, NULL)";
+                self.db.execute(insert, params![lane.0, key.0, content.0])?;
+                Ok(None)
+            }
             Some((earlier, _)) if earlier != *content => {
                 Err(Error::refused("that key belongs to another request").hint("choose a new one"))
             }
             Some((_, None)) => Err(Error::inconclusive(
                 "the request with that key is under way, or was cut short",
             )
-            .hint("it is not repeated; look at what became of it")),
+            .hint("the request was not repeated; check whether it took effect")),
             Some((_, result)) => Ok(result),
         }
     }

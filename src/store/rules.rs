@@ -14,10 +14,8 @@ impl Journal {
             .db
             .prepare("SELECT id, lane, kind FROM rules ORDER BY id")?;
         let rules = query.query_map([], |row| {
-            let (id, lane) = (
-                RuleId(row.get(0)?),
-                row.get::<_, Option<i64>>(1)?.map(LaneId),
-            );
+            let id = RuleId(row.get(0)?);
+            let lane = row.get::<_, Option<i64>>(1)?.map(LaneId);
             Ok(decode(row, 2).ok().map(|kind| Rule { id, lane, kind }))
         })?;
         Ok(rules

@@ -25,7 +25,7 @@ impl Journal {
             .collect::<rusqlite::Result<_>>()?)
     }
 
-    /// The events after `cursor`, which then stands at the last.
+    /// Returns the events after `cursor`, and moves `cursor` to the last of them.
     pub fn run_events(
         &self,
         id: RunId,
@@ -34,7 +34,8 @@ impl Journal {
         let mut query = self.db.prepare(
             "SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq",
         )?;
-        let (mut rows, mut events) = (query.query(params![stream(id), cursor.0])?, Vec::new());
+        let mut rows = query.query(params![stream(id), cursor.0])?;
+        let mut events = Vec::new();
         while let Some(row) = rows.next()? {
             let damaged = |cause| {
                 Error::refused(format!("the record of run {id} is damaged: {cause}"))
@@ -80,7 +81,7 @@ impl Writer<'_> {
         self.log(&stream(id), event)
     }
 
-    /// Whoever follows the run's lane hears of it.
+    /// Also marks the run's lane as changed, so that screens show the new summary.
     pub fn save_summary(&self, summary: &Summary) -> Result<()> {
         self.db.execute(
             "UPDATE runs SET summary = ? WHERE id = ?",

@@ -29,8 +29,8 @@ const MIGRATIONS: [&str; 3] = [
     CREATE INDEX receipts_by_tree ON receipts (site, tree);
     CREATE INDEX receipts_by_lane ON receipts (lane, site, name, verdict, tree);
 ",
-    // Workflows, and more kinds of events for lanes. A supervisor from before can no longer write,
-    // so its last words are not believed.
+    // Workflows, and more kinds of events for lanes. An older supervisor can no longer write, so
+    // the state that it last recorded becomes unknown.
     "
 CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, lane INTEGER NOT NULL UNIQUE,
     summary TEXT NOT NULL);
@@ -55,13 +55,14 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         let from = format(db)?;
         db.pragma_update(None, "journal_mode", "WAL")?;
         let migration = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-        MIGRATIONS
-            .iter()
-            .skip(from)
-            .try_for_each(|step| migration.execute_batch(step))?;
+        for step in &MIGRATIONS[from..] {
+            migration.execute_batch(step)?;
+        }
         // A journal that replaces a lost one must not give out the ids that folders and refs still
         // have.
-        if let Some(last) = layout.lane_ids().last().filter(|_| from == 0) {
+        if from == 0
+            && let Some(last) = layout.lane_ids().last()
+        {
             migration.execute("INSERT INTO sqlite_sequence VALUES ('lanes', ?)", [last.0])?;
         }
         migration.pragma_update(None, "user_version", FORMAT as i64)?;

@@ -46,15 +46,13 @@ impl Writer<'_> {
             params![id.map(|id| id.0), encode(task)?],
         )?;
         let id = TaskId(self.db.last_insert_rowid());
-        self.log(&format!("task/{id}"), &ProjectEvent::TaskSaved(task))
-            .map(|()| id)
+        self.log(&format!("task/{id}"), &ProjectEvent::TaskSaved(task))?;
+        Ok(id)
     }
 
     /// For a task that was made for a lane which then failed to open.
     pub fn forget_task(&self, id: TaskId) -> Result<()> {
-        Ok(self
-            .db
-            .execute("DELETE FROM tasks WHERE id = ?", [id.0])
-            .map(drop)?)
+        self.db.execute("DELETE FROM tasks WHERE id = ?", [id.0])?;
+        Ok(())
     }
 }
