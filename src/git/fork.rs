@@ -1,23 +1,27 @@
 //! Finds the commit that a lane's own changes are measured from.
 
+use std::collections::HashSet;
+
 use super::{Merged, Repo};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::ids::{CommitId, Timestamp, TreeId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::landing::Landing;
 use crate::model::lane::Lane;
 
 const IMAGINED: &str = "What is not a lane's own";
+/// With more landings than this, one walk over all of them costs less than a walk for each.
+const MAX_SEPARATE_WALKS: usize = 8;
 
 impl Repo {
-    /// The merge base for the lane's diffs and landings. `others` gives every landing on the same
-    /// base.
+    /// The merge base for the lane's diffs and landings. `others` gives the landings on the same
+    /// base, and may leave out those that are older than the commit that it is given.
     pub fn fork_point(
         &self,
         lane: &Lane,
         snapshot: &Snapshot,
         tip: Option<CommitId>,
-        others: impl FnOnce() -> Result<Vec<Landing>>,
+        others: impl FnOnce(&CommitId) -> Result<Vec<Landing>>,
     ) -> Result<CommitId> {
         let stands_on = |commit: &&CommitId| {
             [&snapshot.head]
@@ -31,7 +35,8 @@ impl Repo {
             .rev()
             .map(|footing| &footing.commit)
             .find(stands_on);
-        let (base, start) = (&lane.opening.base, footing.unwrap_or(&lane.opening.start));
+        let base = &lane.opening.base;
+        let start = footing.unwrap_or(&lane.opening.start);
         let stands = |landing: &Landing| {
             tip.as_ref()
                 .is_none_or(|tip| self.has(tip, &landing.commit) && !self.reverted(tip, landing))
@@ -75,8 +80,8 @@ impl Repo {
         }
         // A squash leaves no trace in the lane's history, until the lane takes in a base that has
         // it.
-        let lane_state = lane.landings.iter().rposition(stands);
-        if let Some(own) = lane_state
+        let last_standing = lane.landings.iter().rposition(stands);
+        if let Some(own) = last_standing
             .map(|at| &lane.landings[at])
             .filter(|own| !self.has(&fork, &own.commit))
         {
@@ -84,26 +89,84 @@ impl Repo {
         }
         // The same goes for the commits of another lane that this one has merged, though not for
         // what that stood on.
-        for landing in if fork == snapshot.head {
-            Vec::new()
-        } else {
-            others()?
-        } {
+        let mut landings = Vec::new();
+        if fork != snapshot.head {
+            landings = self.sharing_commits(others(&fork)?, snapshot, &fork)?;
+        }
+        for landing in landings {
             let began_on_the_base = |began: &CommitId| {
                 self.contains(&fork, began)
                     || tip.as_ref().is_some_and(|tip| self.contains(tip, began))
             };
-            let shared = newer(Some(&fork), &landing.taken).ok().flatten();
-            fork = shared
-                .filter(|_| landing.fork.as_ref().is_none_or(began_on_the_base) && stands(&landing))
-                .unwrap_or(fork);
+            if let Ok(Some(shared)) = newer(Some(&fork), &landing.taken)
+                && landing.fork.as_ref().is_none_or(began_on_the_base)
+                && stands(&landing)
+            {
+                fork = shared;
+            }
         }
-        let fallen = lane.landings[lane_state.map_or(0, |at| at + 1)..]
+        let taken_back = lane.landings[last_standing.map_or(0, |at| at + 1)..]
             .iter()
             .chain(lane.undone.iter().rev());
-        fallen
-            .rev()
-            .try_fold(fork, |fork, landing| self.without(fork, landing))
+        for landing in taken_back.rev() {
+            fork = self.without(fork, landing)?;
+        }
+        Ok(fork)
+    }
+
+    /// Whether the landing, which was recorded at that time, came before `fork` was made. Then no
+    /// earlier landing can have taken a commit that was made on top of `fork`.
+    pub fn predates(&self, landing: &Landing, recorded: Timestamp, fork: &CommitId) -> bool {
+        // A local landing is recorded as its commit is made. Any other is noticed later, and by
+        // then newer ones may be on record.
+        let is_in_order =
+            landing.is_local() || self.commit_time(fork).is_some_and(|made| recorded < made);
+        is_in_order && self.contains(fork, &landing.commit)
+    }
+
+    /// Leaves out landings that took none of the commits that the snapshot has beyond `fork`.
+    fn sharing_commits(
+        &self,
+        mut landings: Vec<Landing>,
+        snapshot: &Snapshot,
+        fork: &CommitId,
+    ) -> Result<Vec<Landing>> {
+        if landings.len() <= MAX_SEPARATE_WALKS {
+            return Ok(landings);
+        }
+        let heads = || [&snapshot.head].into_iter().chain(&snapshot.merging);
+        let mut revisions = format!("^{fork}\n");
+        for tip in heads().chain(landings.iter().map(|landing| &landing.taken)) {
+            revisions += &format!("{tip}\n");
+        }
+        let list = [
+            "rev-list",
+            "--parents",
+            "--topo-order",
+            "--ignore-missing",
+            "--stdin",
+        ];
+        let listed = self.git().args(list).input(revisions).line()?;
+        // Each commit comes before its parents.
+        let commits: Vec<_> = listed
+            .lines()
+            .map(|line| line.split_once(' ').unwrap_or((line, "")))
+            .collect();
+        let mut in_lane: HashSet<_> = heads().map(|head| head.0.as_str()).collect();
+        for (commit, parents) in &commits {
+            if in_lane.contains(commit) {
+                in_lane.extend(parents.split(' '));
+            }
+        }
+        let mut sharing = HashSet::new();
+        for (commit, parents) in commits.into_iter().rev() {
+            if in_lane.contains(commit) || parents.split(' ').any(|parent| sharing.contains(parent))
+            {
+                sharing.insert(commit);
+            }
+        }
+        landings.retain(|landing| sharing.contains(landing.taken.0.as_str()));
+        Ok(landings)
     }
 
     /// What a lane that is measured against a remote has taken in from the operator's local base.

@@ -15,12 +15,12 @@ impl Repo {
     /// Puts HEAD on a new branch. Its name starts with the lane's, from which hooks often read a
     /// ticket's number.
     pub fn enter_landing_branch(&self, checkout: &Checkout, lane_branch: &str) -> Result<()> {
-        let taken = self.branches()?;
         let mut name = format!("{lane_branch}-landing");
         let mut number = 1;
-        while taken
-            .iter()
-            .any(|other| *other == name || other.starts_with(&format!("{name}/")))
+        // A branch named like one of the folders in `name` is in the way of any number.
+        while self
+            .branch_in_the_way(&name)?
+            .is_some_and(|other| other.starts_with(&name))
         {
             number += 1;
             name = format!("{lane_branch}-landing-{number}");

@@ -1,7 +1,5 @@
 //! Refs, history and objects. Each read tries git2, and asks the git program where git2 cannot say.
 
-use std::path::Path;
-
 use git2::Oid;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::run::Git;
 use super::{Checkout, Repo, Scratch, fields, lossy};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{BlobId, CommitId, TreeId};
+use crate::model::base::ids::{BlobId, CommitId, Timestamp, TreeId};
 use crate::model::lane::Lane;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +21,9 @@ pub struct Commit {
     pub parent: Option<CommitId>,
     pub message: String,
 }
+
+/// git2 parses all of `packed-refs` to list any ref, where the git program searches it.
+const MAX_PACKED_REFS_TO_PARSE: u64 = 64 << 10;
 
 fn oid(hex: &str) -> Option<Oid> {
     if hex.len() == 40 {
@@ -73,6 +74,31 @@ impl Repo {
                 .line()
         };
         quick.map_or_else(|| Ok(ask()?.lines().map(String::from).collect()), Ok)
+    }
+
+    /// A branch that keeps git from making one of this name: the same, or one with a name that
+    /// would have to be both a file and a folder.
+    pub fn branch_in_the_way(&self, name: &str) -> Result<Option<String>> {
+        let folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+        for other in folders.chain([name]) {
+            if self.branch(other)?.is_some() {
+                return Ok(Some(other.into()));
+            }
+        }
+        let folder = format!("refs/heads/{name}/");
+        let packed = self.common_dir.join("packed-refs").metadata();
+        let quick = self.with_git2(|repo| {
+            if packed.is_ok_and(|file| file.len() > MAX_PACKED_REFS_TO_PARSE) {
+                return None;
+            }
+            match repo.references_glob(&format!("{folder}*")).ok()?.next() {
+                Some(found) => Some(lossy(found.ok()?.name_bytes())),
+                None => Some(String::new()),
+            }
+        });
+        let list = ["for-each-ref", "--count=1", "--format=%(refname)", &folder];
+        let inner = quick.map_or_else(|| self.git().args(list).line(), Ok)?;
+        Ok(inner.strip_prefix("refs/heads/").map(String::from))
     }
 
     /// The tip of the branch that a local branch tracks.
@@ -160,6 +186,23 @@ impl Repo {
                 .line()
         };
         quick.map_or_else(ask, Ok).map(TreeId)
+    }
+
+    pub(super) fn commit_time(&self, commit: &CommitId) -> Option<Timestamp> {
+        let quick =
+            self.with_git2(|repo| Some(repo.find_commit(oid(&commit.0)?).ok()?.time().seconds()));
+        let ask = || {
+            let log = [
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--format=%ct",
+                &commit.0,
+                "--",
+            ];
+            self.git().args(log).line().ok()?.parse().ok()
+        };
+        Some(Timestamp(quick.or_else(ask)?.saturating_mul(1_000)))
     }
 
     pub fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
@@ -318,18 +361,31 @@ impl Repo {
             .is_ok_and(|kept| kept.is_some())
     }
 
-    /// Lets go of the kept objects with these names, or in these folders.
-    pub fn release(&self, names: &[String]) -> Result<()> {
+    /// The trees, and not the commits, that are kept with this name or in this folder.
+    pub fn kept_trees(&self, name: &str) -> Result<Vec<TreeId>> {
+        let list = ["for-each-ref", "--format=%(objecttype) %(objectname)"];
         let listed = self
             .git()
-            .args(["for-each-ref", "--format=%(refname:strip=2)", "refs/sluice"])
+            .args(list)
+            .arg(format!("refs/sluice/{name}"))
             .line()?;
-        let wanted = |kept: &&str| names.iter().any(|name| Path::new(kept).starts_with(name));
-        let orders: String = listed
-            .lines()
-            .filter(wanted)
-            .map(|kept| format!("delete refs/sluice/{kept}\n"))
-            .collect();
+        let trees = listed.lines().filter_map(|line| line.strip_prefix("tree "));
+        Ok(trees.map(|tree| TreeId(tree.into())).collect())
+    }
+
+    /// Lets go of the kept objects with these names, or in these folders.
+    pub fn release(&self, names: &[String]) -> Result<()> {
+        let mut orders = Vec::new();
+        // A command line has a limited length.
+        for names in names.chunks(1_000) {
+            let list = self
+                .git()
+                .args(["for-each-ref", "--format=delete %(refname)"]);
+            orders.extend(
+                list.args(names.iter().map(|name| format!("refs/sluice/{name}")))
+                    .bytes()?,
+            );
+        }
         self.git()
             .args(["update-ref", "--stdin"])
             .input(orders)

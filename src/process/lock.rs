@@ -1,5 +1,5 @@
-//! File locks. They are close-on-exec and never unlinked, and the system frees them when a holder
-//! dies.
+//! File locks. They are close-on-exec, and the system frees them when a holder dies. None is
+//! unlinked while what it guards exists.
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;

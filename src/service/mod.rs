@@ -6,6 +6,7 @@
 
 mod pulls;
 mod screens;
+mod upkeep;
 
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use signal_hook::iterator::Signals;
 
 use self::pulls::PullFollower;
 use self::screens::{ScreenEvent, Screens};
+use self::upkeep::UpkeepRunner;
 use crate::api::live::{Follower, Greeting, Sink, Update};
 use crate::ipc::Listener;
 use crate::model::base::error::{Context, Result};
@@ -29,6 +31,7 @@ use crate::store::Layout;
 const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How often it makes sure that its project and its socket still exist.
 const CHECK_INTERVAL: Duration = Duration::from_secs(20);
+const UPKEEP_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 enum Event {
     Update(Update),
@@ -48,6 +51,7 @@ struct Service<'a> {
     follower: Follower,
     screens: Screens,
     pulls: PullFollower,
+    upkeep: UpkeepRunner,
     listener: Listener,
     /// The journal that it has open, as the file system names it.
     journal: Option<u64>,
@@ -73,7 +77,8 @@ pub fn run(input: impl std::io::Read) -> Result<()> {
     let ending = Service::start(&project, sender)?.serve(&events);
     drop(lock);
     tracing::info!("the service ended");
-    if ending == Ending::Idle {
+    // Upkeep is left to the next command, or one that cannot be recorded would be tried for ever.
+    if ending == Ending::Idle && !service::pulls_to_follow(&project)?.is_empty() {
         service::start_if_needed(&project)?;
     }
     Ok(())
@@ -127,6 +132,7 @@ impl<'a> Service<'a> {
             follower,
             screens: Screens::default(),
             pulls: PullFollower::start(project.location.clone(), sink),
+            upkeep: UpkeepRunner::default(),
             listener,
             journal: journal_identity(layout),
             stays_until: Instant::now() + FIRST_SCREEN_TIMEOUT,
@@ -137,9 +143,13 @@ impl<'a> Service<'a> {
 
     fn serve(mut self, events: &Receiver<Event>) -> Ending {
         loop {
-            let is_idle = self.screens.is_empty() && !self.pulls.has_work();
+            self.upkeep.start_if_due(self.project);
+            let is_busy = self.upkeep.has_work();
+            let is_idle = self.screens.is_empty() && !self.pulls.has_work() && !is_busy;
             let timeout = if is_idle {
                 self.stays_until.saturating_duration_since(Instant::now())
+            } else if is_busy {
+                UPKEEP_POLL_INTERVAL
             } else {
                 CHECK_INTERVAL
             };

@@ -1,6 +1,6 @@
 //! Lanes in the journal: their events, and the row that holds each one's fold.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
@@ -11,7 +11,6 @@ use crate::model::agent::pane::Pane;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, MessageId, Revision, Timestamp};
 use crate::model::evidence::hold::Acceptance;
-use crate::model::landing::Landing;
 use crate::model::lane::{Event, Lane, Opening};
 use crate::model::workflow::summary::Summary;
 
@@ -33,7 +32,7 @@ pub struct Unreadable {
 /// What a follower has yet to see.
 pub struct Changes {
     pub revision: Revision,
-    /// Every lane that there is now.
+    /// In order, every lane that is not closed, and the closed ones that have changed.
     pub present: Vec<LaneId>,
     pub changed: Vec<LaneRow>,
     pub unreadable: Vec<Unreadable>,
@@ -75,19 +74,24 @@ impl Journal {
             changed: Vec::new(),
             unreadable: Vec::new(),
         };
+        let mut open = view.prepare("SELECT id FROM lanes WHERE closed = 0")?;
+        for id in open.query_map([], |row| row.get(0))? {
+            changes.present.push(LaneId(id?));
+        }
+        // The `+` keeps SQLite from reading the whole table for the sake of its order.
         let mut query = view.prepare(&format!(
-            "SELECT {COLUMNS}, revision FROM lanes WHERE closed <= ? ORDER BY id"
+            "SELECT {COLUMNS} FROM lanes WHERE closed IN (0, ?) AND revision > ? ORDER BY +id"
         ))?;
-        let mut rows = query.query([with_closed])?;
+        let mut rows = query.query(params![with_closed, cursor.0])?;
         while let Some(row) = rows.next()? {
             changes.present.push(LaneId(row.get(0)?));
-            if Revision(row.get(5)?) > cursor {
-                match read_row(&view, row)? {
-                    Ok(listed) => changes.changed.push(listed),
-                    Err(damage) => changes.unreadable.push(damage),
-                }
+            match read_row(&view, row)? {
+                Ok(listed) => changes.changed.push(listed),
+                Err(damage) => changes.unreadable.push(damage),
             }
         }
+        changes.present.sort();
+        changes.present.dedup();
         Ok(changes)
     }
 
@@ -95,11 +99,26 @@ impl Journal {
         lane(&self.db, id)
     }
 
+    /// The open or closed lane whose name is this one in any mix of upper and lower case.
+    pub fn lane_named(&self, name: &str) -> Result<Option<(LaneId, String)>> {
+        let query = "SELECT id, name FROM lanes WHERE name = ? AND +closed <= 1";
+        Ok(self.db.query_row(query, [name], id_and_name).optional()?)
+    }
+
+    /// The open and closed lanes whose worktree is or was this folder, oldest first.
+    pub fn lanes_at(&self, path: &Path) -> Result<Vec<(LaneId, String)>> {
+        let mut query = self
+            .db
+            .prepare("SELECT id, name FROM lanes WHERE path = ? AND +closed <= 1 ORDER BY id")?;
+        let lanes = query.query_map([path.to_string_lossy()], id_and_name)?;
+        Ok(lanes.collect::<rusqlite::Result<_>>()?)
+    }
+
     /// Every lane's id, name and folder, closed ones too, without reading their records.
     pub fn directory(&self) -> Result<Vec<(LaneId, String, PathBuf)>> {
         let mut query = self
             .db
-            .prepare("SELECT id, name, path FROM lanes WHERE closed <= 1 ORDER BY id")?;
+            .prepare("SELECT id, name, path FROM lanes WHERE closed <= 1 ORDER BY +id")?;
         let entry = |row: &Row| {
             Ok((
                 LaneId(row.get(0)?),
@@ -139,30 +158,6 @@ impl Journal {
         })?;
         Ok(found
             .filter_map(Result::transpose)
-            .collect::<rusqlite::Result<_>>()?)
-    }
-
-    pub fn landings(&self, base: &str) -> Result<Vec<Landing>> {
-        let mut query = self.db.prepare(
-            "SELECT body -> 'landings' FROM lanes WHERE json_valid(body) AND body ->> 'base' = ?",
-        )?;
-        let lists = query.query_map([base], |row| {
-            Ok(decode::<Vec<Landing>>(row, 0).unwrap_or_default())
-        })?;
-        Ok(lists.collect::<rusqlite::Result<Vec<_>>>()?.concat())
-    }
-
-    /// The lanes that have ever landed, deleted ones too, the latest to do so first.
-    pub fn latest_landed(&self) -> Result<Vec<LaneId>> {
-        let mut query = self.db.prepare(
-        "SELECT id FROM lanes WHERE json_valid(body) AND json_array_length(body, '$.landings') >
-            0 ORDER BY (
-            SELECT max(seq) FROM events WHERE stream = 'lane/' || id AND json_valid(body) AND
-                body ->> 'event' = 'landed'
-                    AND body ->> '$.data.commit' = lanes.body ->> '$.landings[#-1].commit') DESC",
-    )?;
-        Ok(query
-            .query_map([], |row| row.get(0).map(LaneId))?
             .collect::<rusqlite::Result<_>>()?)
     }
 
@@ -301,6 +296,10 @@ fn lane(db: &Connection, id: LaneId) -> Result<LaneRow> {
     Ok(found.ok_or_else(|| Error::refused("that lane no longer exists"))???)
 }
 
+fn id_and_name(row: &Row) -> rusqlite::Result<(LaneId, String)> {
+    Ok((LaneId(row.get(0)?), row.get(1)?))
+}
+
 fn is_our_fold(row: &Row) -> bool {
     let start = format!(r#"{{"fold_version":{FOLD_VERSION},"#);
     let body = row.get_ref(2).ok().and_then(|body| body.as_bytes().ok());
@@ -352,7 +351,9 @@ mod tests {
     use super::super::Layout;
     use super::*;
     use crate::model::agent::pane::State;
+    use crate::model::base::ids::{RunId, TreeId};
     use crate::model::evidence::ledger::Reading;
+    use crate::model::lane::history::Occasion;
     use crate::model::status::view::sample;
 
     fn open(journal: &Journal, name: &str) -> LaneId {
@@ -384,6 +385,101 @@ mod tests {
                 .collect::<Vec<_>>(),
             [second]
         );
+    }
+
+    /// A journal with this many closed lanes that have landed, and one open lane.
+    fn with_past(dir: &Path, closed: usize) -> Journal {
+        let journal = Journal::open(&Layout::new(dir)).unwrap();
+        let first = open(&journal, "past");
+        let checkpoint = Event::Checkpoint {
+            tree: TreeId("old".into()),
+            occasion: Occasion::Settled,
+            ground: None,
+        };
+        journal.append(first, &checkpoint).unwrap();
+        journal
+            .append(first, &Event::Landed(Default::default()))
+            .unwrap();
+        let copy = format!(
+            "WITH RECURSIVE ids(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n < {closed})
+            INSERT INTO lanes SELECT n, name || n, path || n, 1, revision, body, NULL
+                FROM ids, lanes;
+            UPDATE lanes SET closed = 1;
+            INSERT INTO events (stream, at, body)
+                SELECT 'lane/' || id, at, events.body FROM lanes CROSS JOIN events WHERE id > 1;"
+        );
+        journal.db.execute_batch(&copy).unwrap();
+        open(&journal, "new");
+        journal
+    }
+
+    /// How many times SQLite looks at a page of the file during `read`.
+    fn pages_read(journal: &Journal, read: &dyn Fn(&Journal)) -> i32 {
+        use rusqlite::ffi::{
+            SQLITE_DBSTATUS_CACHE_HIT, SQLITE_DBSTATUS_CACHE_MISS, sqlite3_db_status,
+        };
+        let take_count = || {
+            let mut total = 0;
+            for counter in [SQLITE_DBSTATUS_CACHE_HIT, SQLITE_DBSTATUS_CACHE_MISS] {
+                let mut count = 0;
+                // SAFETY: the connection is open, and both pointers are to live numbers.
+                unsafe { sqlite3_db_status(journal.db.handle(), counter, &mut count, &mut 0, 1) };
+                total += count;
+            }
+            total
+        };
+        take_count();
+        read(journal);
+        take_count()
+    }
+
+    #[test]
+    fn everyday_reads_pass_over_closed_lanes() {
+        let dir = tempfile::tempdir().unwrap();
+        let young = with_past(&dir.path().join("young"), 10);
+        let old = with_past(&dir.path().join("old"), 10_000);
+        let reads: [&dyn Fn(&Journal); 8] = [
+            &|journal| {
+                assert_eq!(
+                    journal
+                        .lanes_since(Revision(0), false)
+                        .unwrap()
+                        .changed
+                        .len(),
+                    1
+                )
+            },
+            &|journal| {
+                assert_eq!(
+                    journal
+                        .lanes_since(Revision(3), true)
+                        .unwrap()
+                        .present
+                        .len(),
+                    1
+                )
+            },
+            &|journal| assert!(journal.lane_named("NEW").unwrap().is_some()),
+            &|journal| assert!(journal.lanes_at(Path::new("/nowhere")).unwrap().is_empty()),
+            &|journal| assert!(journal.users_of(&TreeId("new".into())).unwrap().is_empty()),
+            &|journal| assert!(journal.parts(RunId(1)).unwrap().is_empty()),
+            &|journal| {
+                assert_eq!(
+                    journal.closed_after(Default::default(), 1).unwrap().len(),
+                    1
+                )
+            },
+            &|journal| {
+                let third = journal.past_landing(2).unwrap().unwrap();
+                assert_eq!(journal.landings_since("main", &third).unwrap().len(), 3);
+            },
+        ];
+        for (number, read) in reads.into_iter().enumerate() {
+            let few = pages_read(&young, read);
+            let many = pages_read(&old, read);
+            // Each tree of pages is a level or two deeper.
+            assert!(many <= 3 * few, "read {number}: {few} pages, then {many}");
+        }
     }
 
     #[test]

@@ -92,6 +92,16 @@ impl Layout {
             .join(format!("experiment-{}", Digest::of(name).short()))
     }
 
+    /// Held while old checkpoints expire or their objects are deleted, and taken before any other.
+    pub fn upkeep_lock(&self) -> PathBuf {
+        self.locks().join("upkeep")
+    }
+
+    /// Holds lists of the trees that have lost their refs, until their objects are deleted.
+    pub fn released(&self) -> PathBuf {
+        self.0.join("released")
+    }
+
     pub fn worktrees_lock(&self) -> PathBuf {
         self.locks().join("worktrees")
     }

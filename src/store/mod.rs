@@ -3,11 +3,13 @@
 mod backup;
 mod busy;
 mod damage;
+mod landings;
 mod lanes;
 mod layout;
 mod log;
 mod receipts;
 mod requests;
+mod retention;
 mod rules;
 mod runs;
 mod schema;
@@ -23,9 +25,11 @@ use serde::Serialize;
 
 pub use self::backup::{Backup, PastEvent};
 pub use self::damage::DAMAGE_HINT;
+pub use self::landings::PastLanding;
 pub use self::lanes::{LaneRow, Unreadable};
 pub use self::layout::Layout;
 pub use self::log::Log;
+pub use self::retention::ClosingOrder;
 pub use self::schema::FORMAT;
 use crate::model::agent::rule::Rule;
 use crate::model::base::error::{Context, Error, Kind, Result};

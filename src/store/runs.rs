@@ -25,6 +25,16 @@ impl Journal {
             .collect::<rusqlite::Result<_>>()?)
     }
 
+    /// The run's own lane, unless `gc` has deleted it.
+    pub fn lane_of_run(&self, id: RunId) -> Result<Option<LaneId>> {
+        let query = "SELECT lane FROM runs JOIN lanes ON lanes.id = lane
+            WHERE runs.id = ? AND +closed <= 1";
+        Ok(self
+            .db
+            .query_row(query, [id.0], |row| row.get(0).map(LaneId))
+            .optional()?)
+    }
+
     /// Returns the events after `cursor`, and moves `cursor` to the last of them.
     pub fn run_events(
         &self,
@@ -51,7 +61,7 @@ impl Journal {
     pub fn parts(&self, id: RunId) -> Result<Vec<LaneId>> {
         let mut query = self.db.prepare(
             "SELECT id FROM lanes WHERE closed = 0 AND json_valid(body) AND body ->> \
-             '$.part.run' = ? ORDER BY id",
+             '$.part.run' = ? ORDER BY +id",
         )?;
         Ok(query
             .query_map([id.0], |row| row.get(0).map(LaneId))?

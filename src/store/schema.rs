@@ -1,11 +1,14 @@
 //! The journal's tables and its format version.
 
-use rusqlite::Connection;
-use rusqlite::config::DbConfig;
+use std::time::Duration;
 
-use super::Layout;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use super::{BUSY_TIMEOUT, Layout};
 use crate::model::base::error::{Error, Result};
 use crate::process::lock::Lock;
+use crate::process::logging::OrLog;
 
 /// Each entry takes the journal from one format to the next. Released entries never change.
 const MIGRATIONS: [&str; 3] = [
@@ -46,6 +49,12 @@ UPDATE lanes SET pane = json_set(pane, '$.status.state', 'unknown',
 
 pub const FORMAT: usize = MIGRATIONS.len();
 
+/// A query uses a partial index only if it has the index's condition word for word.
+pub const IS_LANDING: &str = r#"substr(body, 1, 18) = '{"event":"landed",'"#;
+pub const IS_CHECKPOINT: &str =
+    r#"substr(body, 1, 22) = '{"event":"checkpoint",' AND json_valid(body)"#;
+pub const CHECKPOINT_TREE: &str = "json_extract(body, '$.data.tree')";
+
 pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
     // Every command is a short connection, and a checkpoint at each close would cost each an fsync.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -54,7 +63,7 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         let _turn = Lock::take(&layout.schema_lock())?;
         let from = format(db)?;
         db.pragma_update(None, "journal_mode", "WAL")?;
-        let migration = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let migration = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for step in &MIGRATIONS[from..] {
             migration.execute_batch(step)?;
         }
@@ -68,10 +77,38 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         migration.pragma_update(None, "user_version", FORMAT as i64)?;
         migration.commit()?;
     }
-    Ok(db.execute_batch(
+    db.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA \
          journal_size_limit = 0",
-    )?)
+    )?;
+    add_indexes(db).or_log("index the journal");
+    Ok(())
+}
+
+/// These are no part of the format: SQLite keeps them right whichever release writes, and every
+/// query works without them. Give an index a new name when you change it.
+fn add_indexes(db: &Connection) -> Result<()> {
+    let newest = "SELECT count(*) FROM sqlite_schema WHERE name = 'checkpoints_by_tree'";
+    if db.query_row(newest, [], |row| row.get(0))? {
+        return Ok(());
+    }
+    // A command that only reads must not wait long for a writer. The next one tries again.
+    db.busy_timeout(Duration::from_secs(1))?;
+    let add = || {
+        let change = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+        change.execute_batch(&format!(
+            "CREATE INDEX IF NOT EXISTS lanes_by_revision ON lanes (closed, revision);
+            CREATE INDEX IF NOT EXISTS lanes_by_path ON lanes (path);
+            CREATE INDEX IF NOT EXISTS landings_in_order ON events (seq, stream) WHERE {IS_LANDING};
+            CREATE INDEX IF NOT EXISTS landings_by_time ON events (at, stream) WHERE {IS_LANDING};
+            CREATE INDEX IF NOT EXISTS checkpoints_by_tree ON events ({CHECKPOINT_TREE})
+                WHERE {IS_CHECKPOINT};"
+        ))?;
+        change.commit()
+    };
+    let added = add();
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(added?)
 }
 
 /// A newer Sluice may have migrated the journal since we opened it.

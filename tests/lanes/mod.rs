@@ -3,6 +3,7 @@
 mod branches;
 mod closing;
 mod habits;
+mod history;
 mod ignored_work;
 mod panes;
 

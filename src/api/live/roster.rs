@@ -110,7 +110,10 @@ impl Reader {
         }
         // A lane vanishes when its opening fails, or when `gc` deletes it.
         let present: BTreeSet<_> = changes.present.into_iter().collect();
-        let vanished = self.open.extract_if(.., |lane, _| !present.contains(lane));
+        let vanished = self.open.extract_if(.., |lane, (row, _)| {
+            // A closed lane is in `present` only when it has just changed.
+            !present.contains(lane) && !row.lane.is_closed()
+        });
         roster.removed.extend(vanished.map(|(lane, _)| lane));
         if has_changed && wants_closed {
             let known: BTreeSet<_> = journal

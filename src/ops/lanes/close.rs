@@ -5,7 +5,7 @@ use std::fs;
 use crate::git::{Checkout, Parts, Scratch};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
-use crate::model::base::ids::{LaneId, TreeId};
+use crate::model::base::ids::{LaneId, Revision, TreeId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::base::{change, text};
 use crate::model::lane::{Event, Lane, Phase, Provenance, Saved};
@@ -89,11 +89,10 @@ fn refuse_unless_movable(project: &Project, lane: &Lane) -> Result<()> {
         ))
         .hint(format!("`{unlock}` unlocks it")));
     }
-    for (id, name, path) in project.journal.directory()? {
-        if path.starts_with(top)
-            && path != *top
-            && project.lane(id).is_ok_and(|inner| !inner.is_closed())
-        {
+    for row in project.journal.lanes_since(Revision(0), false)?.changed {
+        let name = row.lane.name();
+        let path = &row.lane.opening.path;
+        if path.starts_with(top) && path != top && project.lane(row.lane.id).is_ok() {
             return Err(Error::refused(format!(
                 "the worktree of {name} is inside that of {}",
                 lane.name()

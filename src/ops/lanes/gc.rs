@@ -1,20 +1,19 @@
 //! `gc`: says what takes room, and deletes closed lanes for good.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{close, ignored_work};
+use super::checkpoints::{self, Released};
+use super::{close, ignored_work, reclaim};
 use crate::config::Settings;
 use crate::git::{Checkout, WorktreeLock};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
-use crate::model::base::ids::{LaneId, TreeId};
 use crate::model::base::text;
-use crate::model::lane::{Event, Lane, Provenance};
-use crate::model::status::view::LaneView;
+use crate::model::lane::{Lane, Provenance};
 use crate::ops::agents::launch;
 use crate::ops::worktrees::{folders, hooks};
 use crate::ops::{Project, Reporter, status};
@@ -26,7 +25,12 @@ use crate::process::logging::OrLog;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holding {
     pub lane: Lane,
+    /// The size of its folders.
     pub bytes: u64,
+    /// The size of its checkpoints in git. Another lane may have some of the same content.
+    pub checkpoint_bytes: u64,
+    /// The size of its records in the journal.
+    pub event_bytes: u64,
     /// It has work that has not landed, or that cannot be ruled out.
     pub unlanded: bool,
     /// The ignored files and nested repositories that only its folder in the trash holds.
@@ -39,6 +43,12 @@ pub struct Holding {
 pub struct Survey {
     pub lanes: Vec<Holding>,
     pub integration: u64,
+    /// The checkpoints of all lanes, with shared content counted once.
+    pub checkpoints: u64,
+    /// The journal, which holds the events of all lanes.
+    pub events: u64,
+    pub locks: u64,
+    pub scratch: u64,
     pub free: Option<u64>,
 }
 
@@ -96,7 +106,10 @@ pub fn refuse_if_locked(project: &Project, lane: &Lane) -> Result<()> {
 }
 
 pub fn survey(project: &Project) -> Result<Survey> {
-    let holding = |view: LaneView| {
+    let mut all_objects = Released::before(project, SystemTime::now()).objects;
+    let mut lanes = Vec::new();
+    for view in status::list(project, true)?.0 {
+        let objects = checkpoints::objects_of(project, view.lane())?;
         let readable = view
             .review
             .as_ref()
@@ -110,7 +123,9 @@ pub fn survey(project: &Project) -> Result<Survey> {
             || !(view.changes().is_empty() || view.forecast.absorbed);
         let unlanded = unlanded && view.lane().require_own_worktree().is_ok();
         let ignored_work = find_ignored_work(project, view.lane());
-        Holding {
+        lanes.push(Holding {
+            checkpoint_bytes: project.repo.bytes_of(&objects).unwrap_or_default(),
+            event_bytes: project.journal.bytes_of(view.lane().id)?,
             lock: lock_of(project, view.lane()),
             bytes: folders(project, view.lane())
                 .iter()
@@ -119,14 +134,15 @@ pub fn survey(project: &Project) -> Result<Survey> {
             unlanded: unlanded || ignored_work.is_err(),
             ignored_work: ignored_work.unwrap_or_default(),
             lane: view.lane_state.lane,
-        }
-    };
+        });
+        all_objects.add(objects);
+    }
     Ok(Survey {
-        lanes: status::list(project, true)?
-            .0
-            .into_iter()
-            .map(holding)
-            .collect(),
+        lanes,
+        checkpoints: project.repo.bytes_of(&all_objects).unwrap_or_default(),
+        events: reclaim::journal_bytes(project),
+        locks: disk::used(&project.layout.locks()),
+        scratch: disk::used(&project.layout.scratch()),
         integration: integration_worktrees(project)?
             .iter()
             .map(|checkout| disk::used(&checkout.work_tree))
@@ -139,6 +155,10 @@ impl Holding {
     /// Whether `gc` deletes the lane without its being named.
     pub fn is_spent(&self) -> bool {
         self.lane.is_closed() && !self.has_work() && self.lock.is_none()
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.bytes + self.checkpoint_bytes + self.event_bytes
     }
 
     pub fn has_work(&self) -> bool {
@@ -163,7 +183,7 @@ impl Holding {
             )),
         };
         [
-            Tone::Plain.say(format!("{:>9}", text::size(self.bytes))),
+            Tone::Plain.say(format!("{:>9}", text::size(self.total_bytes()))),
             Tone::Strong.say(self.lane.name()),
             status,
         ]
@@ -172,7 +192,7 @@ impl Holding {
 
 /// What the operator is told before being asked.
 pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
-    let total = text::size(chosen.iter().map(|holding| holding.bytes).sum());
+    let total = text::size(chosen.iter().map(Holding::total_bytes).sum());
     let mut lines = Tone::Plain.lines(
         0,
         &format!(
@@ -191,7 +211,8 @@ pub fn describe(chosen: &[Holding]) -> Vec<Sentence> {
     lines
 }
 
-/// Deletes a closed lane. After a crash, running it again finishes the job.
+/// Deletes a closed lane. After a crash, running it again finishes the job. Call `reclaim::run`
+/// after the last lane, to free the room that their checkpoints and events take.
 pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> Result<()> {
     let repo = &project.repo;
     let id = holding.lane.id;
@@ -236,14 +257,14 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
     if lane.opening.provenance == Provenance::Made && !holding.unlanded && !in_use {
         repo.delete_unused_branch(branch, &saved.head);
     }
-    let mut trees = kept_trees(project, id)?;
-    for (other, ..) in project
-        .journal
-        .directory()?
-        .into_iter()
-        .filter(|(other, ..)| *other != id)
-    {
-        trees = &trees - &kept_trees(project, other)?;
+    let mut objects = checkpoints::objects_of(project, &lane)?;
+    objects
+        .trees
+        .extend(repo.kept_trees(&format!("lanes/{id}/closed"))?);
+    for extra_pane in &lane.extra_panes {
+        if let Ok(pane) = project.journal.lane(*extra_pane) {
+            objects.add(checkpoints::objects_of(project, &pane.lane)?);
+        }
     }
     for extra_pane in &lane.extra_panes {
         disk::remove(&project.layout.lane_dir(*extra_pane)).or_log("delete a pane's folder");
@@ -259,30 +280,11 @@ pub fn remove(project: &Project, holding: &Holding, reporter: &mut Reporter) -> 
     // The refs of its landings stay, since lanes that were built on it use them as a merge base.
     let own = ["closed", "sync", "pushed", "products", "sandbox"]
         .map(|kind| format!("lanes/{id}/{kind}"));
-    repo.release(
-        &trees
-            .into_iter()
-            .map(|tree| format!("trees/{tree}"))
-            .chain(own)
-            .collect::<Vec<_>>(),
-    )?;
+    repo.release(&own)?;
+    checkpoints::release(project, objects, project.journal.last_upkeep()?.expired)?;
     crate::ops::worktrees::environment::state::sweep(project.local());
     hooks::after(project, &lane, Hook::AfterRemove, &[], reporter);
     Ok(())
-}
-
-fn kept_trees(project: &Project, lane: LaneId) -> Result<HashSet<TreeId>> {
-    let named = |(_, event)| match event {
-        Ok(Event::Checkpoint { tree, .. }) => Some(tree),
-        Ok(Event::CheckStarted(receipt)) => Some(receipt.snapshot.tree),
-        _ => None,
-    };
-    Ok(project
-        .journal
-        .events(lane)?
-        .into_iter()
-        .filter_map(named)
-        .collect())
 }
 
 /// Deletes the integration worktrees. The next landing makes a new one, with no build cache.

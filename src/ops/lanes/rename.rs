@@ -25,13 +25,15 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
             .hint("rename it when that is done"));
     }
     let refuse_if_taken = || {
-        for (other, known, _) in project.journal.directory()? {
-            if other != id && known.eq_ignore_ascii_case(name.as_str()) {
-                return Err(Error::refused(format!(
-                    "there is a lane `{name}` already, open or closed"
-                ))
-                .hint("choose another name"));
-            }
+        if project
+            .journal
+            .lane_named(name.as_str())?
+            .is_some_and(|(other, _)| other != id)
+        {
+            return Err(Error::refused(format!(
+                "there is a lane `{name}` already, open or closed"
+            ))
+            .hint("choose another name"));
         }
         Ok(())
     };

@@ -94,17 +94,19 @@ impl Project {
         }
         .open()?;
         let top = checkout.map(|checkout| checkout.work_tree);
-        let lanes = project.journal.directory()?;
+        let lanes_here = match &top {
+            Some(top) => project.journal.lanes_at(top)?,
+            None => Vec::new(),
+        };
         let has_own_worktree = |id: &LaneId| {
             !project
                 .journal
                 .lane(*id)
                 .is_ok_and(|listed| listed.lane.require_own_worktree().is_err())
         };
-        project.here = lanes
-            .iter()
-            .filter(|(.., path)| Some(path) == top.as_ref())
-            .map(|(id, ..)| *id)
+        project.here = lanes_here
+            .into_iter()
+            .map(|(id, _)| id)
             .find(has_own_worktree);
         let own = top.filter(|top| project.here.is_none() && !project.is_for_checks(top));
         project.location.checkout = own.or_else(|| Some(project.repo.primary()?.work_tree));
@@ -243,29 +245,35 @@ impl Project {
 
     /// The lane with this name, or without one the lane that the command was given in.
     pub fn find(&self, name: Option<&str>) -> Result<Lane> {
+        let found = match name {
+            Some(name) => match self.journal.lane_named(name)? {
+                Some((id, exact)) if exact == name && self.may_find(id) => Some(id),
+                _ => None,
+            },
+            None => self.here,
+        };
+        if let Some(id) = found {
+            return self.lane(id);
+        }
         let mut lanes = self.journal.directory()?;
-        lanes.retain(|(id, ..)| !self.is_confined || Some(*id) == self.here);
-        let names: Vec<_> = lanes.iter().map(|(_, name, _)| name.as_str()).collect();
-        let named = |name: &str| {
-            lanes
-                .iter()
-                .find(|(_, known, _)| known == name)
-                .map(|(id, ..)| *id)
+        lanes.retain(|(id, ..)| self.may_find(*id));
+        let names = lanes.iter().map(|(_, name, _)| name.as_str());
+        let hint = match name.and_then(|name| text::nearest(name, names)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if lanes.is_empty() => {
+                "there are no lanes yet; `sluice new PROMPT` opens one".into()
+            }
+            None => "`sluice ls --all` lists the lanes".into(),
         };
-        let Some(id) = name.map_or(self.here, named) else {
-            let hint = match name.and_then(|name| text::nearest(name, names.iter().copied())) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None if names.is_empty() => {
-                    "there are no lanes yet; `sluice new PROMPT` opens one".into()
-                }
-                None => "`sluice ls --all` lists the lanes".into(),
-            };
-            let cause = name.map_or("name a lane: this folder is not in a lane".into(), |name| {
-                format!("there is no lane `{name}`")
-            });
-            return Err(Error::refused(cause).hint(hint));
+        let cause = match name {
+            Some(name) => format!("there is no lane `{name}`"),
+            None => "name a lane: this folder is not in a lane".into(),
         };
-        self.lane(id)
+        Err(Error::refused(cause).hint(hint))
+    }
+
+    fn may_find(&self, lane: LaneId) -> bool {
+        !self.is_confined || Some(lane) == self.here
     }
 
     /// Whether a bare word should be read as something other than a lane's name.

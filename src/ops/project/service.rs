@@ -10,6 +10,7 @@ use crate::ipc::Connection;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::Revision;
 use crate::model::lane::Lane;
+use crate::ops::lanes::upkeep;
 use crate::ops::{Project, ProjectLocation};
 use crate::process::{self, Signal, lock};
 use crate::store::Layout;
@@ -36,6 +37,14 @@ pub fn has_pull_to_follow(lane: &Lane) -> bool {
 
 /// The work that keeps the service running while no screen is open, in words.
 pub fn pending(project: &Project) -> Result<Vec<String>> {
+    let mut work = pulls_to_follow(project)?;
+    if upkeep::is_due(project) {
+        work.push("deleting the expired checkpoints of closed lanes".into());
+    }
+    Ok(work)
+}
+
+pub fn pulls_to_follow(project: &Project) -> Result<Vec<String>> {
     let mut work = Vec::new();
     for row in project.journal.lanes_since(Revision(0), false)?.changed {
         if has_pull_to_follow(&row.lane) {

@@ -61,7 +61,7 @@ fn ground(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitI
     };
     project
         .repo
-        .fork_point(&unlanded, snapshot, project.repo.base_tip(lane)?, || {
+        .fork_point(&unlanded, snapshot, project.repo.base_tip(lane)?, |_| {
             Ok(Vec::new())
         })
 }
@@ -78,12 +78,22 @@ pub fn tree_at(project: &Project, lane: &Lane, checkpoint: usize) -> Result<Tree
         Error::refused(format!("{} has no checkpoint {checkpoint}", lane.name()))
             .hint("`sluice provenance` lists them")
     };
-    Ok(history(project, lane)?
-        .checkpoints
-        .into_iter()
-        .nth(checkpoint)
-        .ok_or_else(unknown)?
-        .tree)
+    let mut checkpoints = history(project, lane)?.checkpoints.into_iter();
+    let tree = checkpoints.nth(checkpoint).ok_or_else(unknown)?.tree;
+    // Checkpoint 0 is the commit that the lane started from, and has no ref of its own.
+    if checkpoint > 0
+        && project
+            .repo
+            .kept_trees(&format!("trees/{tree}"))?
+            .is_empty()
+    {
+        return Err(Error::refused(format!(
+            "checkpoint {checkpoint} of {} expired while the lane was closed",
+            lane.name()
+        ))
+        .hint("a closed lane keeps its last checkpoint, and those that you marked"));
+    }
+    Ok(tree)
 }
 
 pub fn rewind(project: &Project, id: LaneId, number: usize) -> Result<()> {

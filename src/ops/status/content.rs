@@ -15,6 +15,7 @@ use crate::model::landing::Landing;
 use crate::model::lane::{Lane, Phase};
 use crate::ops::Project;
 use crate::ops::project::checkout_of;
+use crate::store::PastLanding;
 
 /// A lane's code, and how it differs from where the lane forked.
 #[derive(Debug)]
@@ -86,7 +87,8 @@ impl Content {
         tip: &CommitId,
         pending: Vec<Landing>,
     ) -> Result<Self> {
-        let landings = || Ok([project.journal.landings(&lane.opening.base)?, pending].concat());
+        let landings =
+            |fork: &CommitId| Ok([landings_since(project, lane, fork)?, pending].concat());
         Self::since(
             project,
             lane,
@@ -141,7 +143,38 @@ impl Content {
 pub fn fork_point(project: &Project, lane: &Lane, snapshot: &Snapshot) -> Result<CommitId> {
     project
         .repo
-        .fork_point(lane, snapshot, project.repo.base_tip(lane)?, || {
-            project.journal.landings(&lane.opening.base)
+        .fork_point(lane, snapshot, project.repo.base_tip(lane)?, |fork| {
+            landings_since(project, lane, fork)
         })
+}
+
+/// The landings on the lane's base since `fork` was made, and the last one before.
+fn landings_since(project: &Project, lane: &Lane, fork: &CommitId) -> Result<Vec<Landing>> {
+    let Project { journal, repo, .. } = project;
+    // Landings are counted back from the newest. The search doubles its steps until it is past
+    // `fork`, and then halves them.
+    let mut first = PastLanding::default();
+    let mut low = 0;
+    let mut high = None;
+    while high != Some(low) {
+        let newer = match high {
+            Some(high) => (low + high) / 2,
+            None => 2 * low,
+        };
+        let Some(past) = journal.past_landing(newer)? else {
+            high = Some(newer);
+            continue;
+        };
+        if past
+            .landing
+            .as_ref()
+            .is_some_and(|landing| repo.predates(landing, past.at, fork))
+        {
+            first = past;
+            high = Some(newer);
+        } else {
+            low = newer + 1;
+        }
+    }
+    journal.landings_since(&lane.opening.base, &first)
 }

@@ -6,7 +6,7 @@ use crate::api::commands::prelude::*;
 use crate::model::base::text;
 use crate::model::lane::Lane;
 pub use crate::ops::lanes::gc::{Holding, Survey};
-use crate::ops::lanes::{close, gc, restore};
+use crate::ops::lanes::{close, gc, reclaim, restore};
 use crate::present::tone::Tone;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,6 +130,8 @@ pub struct Collected {
     /// The names of the lanes that were deleted, or that would be but for `dry_run`.
     pub chosen: Vec<String>,
     pub has_deleted: bool,
+    /// What was freed in the git dir, apart from the lanes' own folders.
+    pub reclaimed_bytes: u64,
 }
 
 impl Action for Collect {
@@ -185,7 +187,12 @@ impl Action for Collect {
                 gc::remove_integration(&project, &mut reporter)?;
             }
         }
+        let mut reclaimed_bytes = 0;
+        if !self.dry_run {
+            reclaimed_bytes = reclaim::run(&project, &mut call.reporter()?)?;
+        }
         Ok(Collected {
+            reclaimed_bytes,
             survey,
             chosen: chosen.iter().map(|each| each.lane.name().into()).collect(),
             has_deleted,

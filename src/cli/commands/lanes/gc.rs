@@ -27,6 +27,11 @@ pub struct Args {
 struct GcReport<'a> {
     lanes: Vec<Entry<'a>>,
     integration_bytes: u64,
+    checkpoint_bytes: u64,
+    event_bytes: u64,
+    lock_bytes: u64,
+    scratch_bytes: u64,
+    reclaimed_bytes: u64,
     free_bytes: Option<u64>,
     deleted: Vec<&'a str>,
 }
@@ -35,6 +40,8 @@ struct GcReport<'a> {
 struct Entry<'a> {
     name: &'a str,
     bytes: u64,
+    checkpoint_bytes: u64,
+    event_bytes: u64,
     closed: bool,
     unlanded: bool,
     ignored_work: &'a [String],
@@ -63,6 +70,11 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
     } else {
         table(&collected.survey)
     };
+    if collected.reclaimed_bytes > 0 {
+        let size = text::size(collected.reclaimed_bytes);
+        let words = format!("Freed {size} of checkpoints, events, locks and scratch folders.");
+        lines.extend(Tone::Plain.lines(0, &words));
+    }
     if kept.iter().any(|holding| !holding.ignored_work.is_empty()) {
         let hint =
             "`sluice restore LANE` brings a lane's files back, and `sluice gc LANE` deletes them.";
@@ -82,6 +94,10 @@ fn table(survey: &Survey) -> Vec<Sentence> {
     };
     let mut rows: Vec<_> = survey.lanes.iter().map(Holding::row).collect();
     rows.push(row(survey.integration, "the integration worktree"));
+    rows.push(row(survey.checkpoints, "checkpoints, of all lanes"));
+    rows.push(row(survey.events, "events, of all lanes"));
+    rows.push(row(survey.locks, "locks"));
+    rows.push(row(survey.scratch, "scratch folders"));
     if let Some(free) = survey.free {
         rows.push(row(free, "free"));
     }
@@ -104,6 +120,8 @@ fn report(collected: &Collected) -> GcReport<'_> {
     let lanes = survey.lanes.iter().map(|holding| Entry {
         name: holding.lane.name(),
         bytes: holding.bytes,
+        checkpoint_bytes: holding.checkpoint_bytes,
+        event_bytes: holding.event_bytes,
         closed: holding.lane.is_closed(),
         unlanded: holding.has_work(),
         ignored_work: &holding.ignored_work,
@@ -116,6 +134,11 @@ fn report(collected: &Collected) -> GcReport<'_> {
     GcReport {
         lanes: lanes.collect(),
         integration_bytes: survey.integration,
+        checkpoint_bytes: survey.checkpoints,
+        event_bytes: survey.events,
+        lock_bytes: survey.locks,
+        scratch_bytes: survey.scratch,
+        reclaimed_bytes: collected.reclaimed_bytes,
         free_bytes: survey.free,
         deleted,
     }

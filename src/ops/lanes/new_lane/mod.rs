@@ -326,15 +326,11 @@ impl Draft<'_> {
         reporter: &mut Reporter,
     ) -> Result<Lane> {
         let Project {
-            journal,
-            layout,
-            repo,
-            ..
+            journal, layout, ..
         } = self.project;
         let prompt = &self.request.prompt;
-        let branches = repo.branches()?;
         let (lane, _lock) = journal.write(|writer| {
-            let Placement { name, branch, path } = self.place(wanted, exact, &branches)?;
+            let Placement { name, branch, path } = self.place(wanted, exact)?;
             let title = brief::title(prompt, name.as_str());
             let new = || Task {
                 title: title.clone(),
@@ -395,8 +391,8 @@ impl Draft<'_> {
     }
 
     /// A free name, with its branch and its folder.
-    fn place(&self, wanted: &LaneName, exact: bool, branches: &[String]) -> Result<Placement> {
-        let lanes = self.project.journal.directory()?;
+    fn place(&self, wanted: &LaneName, exact: bool) -> Result<Placement> {
+        let Project { journal, repo, .. } = self.project;
         let mut obstacle = String::new();
         let mut remedy = "";
         let last_number = if exact { 1 } else { 10_000 };
@@ -416,51 +412,37 @@ impl Draft<'_> {
                 .branch
                 .as_ref()
                 .map(|(branch, _)| branch.clone());
-            let branches = if existing.is_some() { &[] } else { branches };
+            let is_new_branch = existing.is_none();
             let branch = match existing {
                 Some(branch) => branch,
                 None => branch_of(self.project, self.settings, &name)?,
             };
-            let within = |a: &str, b: &str| {
-                a.strip_prefix(b)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            };
-            if lanes
-                .iter()
-                .any(|(_, other, _)| other.eq_ignore_ascii_case(name.as_str()))
-            {
+            if journal.lane_named(name.as_str())?.is_some() {
                 obstacle = format!("there is a lane `{name}` already, open or closed");
                 remedy = "choose another name";
-            } else if let Some(other) = branches
-                .iter()
-                .find(|other| within(other, &branch) || within(&branch, other))
-            {
+            } else if is_new_branch && let Some(other) = repo.branch_in_the_way(&branch)? {
                 obstacle = format!("the branch {other} is in the way of {branch}");
                 remedy = "choose another name, or another `branch` pattern in the config";
             } else {
-                let folder = |number| {
-                    self.lanes_dir.join(if number == 1 {
-                        name.folder()
-                    } else {
-                        format!("{}.{number}", name.folder())
-                    })
+                let path = match &self.start_point.adopted {
+                    Some(checkout) => checkout.work_tree.clone(),
+                    None => self.free_folder(&name)?,
                 };
-                let free = |path: &PathBuf| {
-                    path.symlink_metadata().is_err()
-                        && !lanes.iter().any(|(.., other)| other == path)
-                };
-                let adopted = self
-                    .start_point
-                    .adopted
-                    .as_ref()
-                    .map(|checkout| checkout.work_tree.clone());
-                let path = adopted
-                    .or_else(|| (1..).map(folder).find(free))
-                    .unwrap_or_default();
                 return Ok(Placement { name, branch, path });
             }
         }
         Err(Error::refused(obstacle).hint(remedy))
+    }
+
+    /// A folder that does not exist, and that no closed lane would be restored to.
+    fn free_folder(&self, name: &LaneName) -> Result<PathBuf> {
+        let mut path = self.lanes_dir.join(name.folder());
+        let mut number = 1;
+        while path.symlink_metadata().is_ok() || !self.project.journal.lanes_at(&path)?.is_empty() {
+            number += 1;
+            path = self.lanes_dir.join(format!("{}.{number}", name.folder()));
+        }
+        Ok(path)
     }
 
     fn make(&self, lane: &Lane, agent: &Agent, reporter: &mut Reporter) -> Result<Lane> {

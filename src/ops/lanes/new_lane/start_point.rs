@@ -269,13 +269,8 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
             "run the command from your own checkout",
         ));
     }
-    match project
-        .journal
-        .directory()?
-        .into_iter()
-        .find(|(.., other)| *other == checkout.work_tree)
-    {
-        Some((_, name, _)) => Err(refuse(
+    match project.journal.lanes_at(&checkout.work_tree)?.first() {
+        Some((_, name)) => Err(refuse(
             &format!("belongs to the lane {name}"),
             "if that is closed, restore it",
         )),

@@ -110,13 +110,7 @@ impl Flow {
     /// The run as it was after `length` events. Only a fully loaded run may be written to.
     pub fn load_until(project: &Project, id: RunId, length: usize) -> Result<Self> {
         let unknown = || Error::refused(format!("there is no run {id}"));
-        let lane = project
-            .journal
-            .runs()?
-            .into_iter()
-            .find(|(other, _)| *other == id)
-            .ok_or_else(unknown)?
-            .1;
+        let lane = project.journal.lane_of_run(id)?.ok_or_else(unknown)?;
         let mut cursor = Revision(0);
         let mut events = project.journal.run_events(id, &mut cursor)?;
         events.truncate(length);
