@@ -36,6 +36,12 @@ fn checkpoint(lane: &Lane) -> String {
     blob
 }
 
+/// As if each checkpoint so far had been taken at the end of an agent's turn.
+fn make_checkpoints_automatic(world: &World) {
+    let change = r#"UPDATE events SET body = replace(body, '"asked"', '"settled"')"#;
+    journal(world).execute(change, []).unwrap();
+}
+
 fn has(world: &World, object: &str) -> bool {
     world.sh(&format!("git cat-file -e {object} && echo yes || true")) == "yes"
 }
@@ -193,8 +199,7 @@ fn the_checkpoints_of_a_closed_lane_expire_by_themselves() {
     let of_open_lane = checkpoint(&open);
     checkpoint(&open);
     let automatic = checkpoint(&closed);
-    let as_if_automatic = r#"UPDATE events SET body = replace(body, '"asked"', '"settled"')"#;
-    journal(&world).execute(as_if_automatic, []).unwrap();
+    make_checkpoints_automatic(&world);
     let marked = checkpoint(&closed);
     let saved = closed.sh("echo last >data; git hash-object data");
     closed.sluice("close", &[]).exits(0);
@@ -225,4 +230,34 @@ fn the_checkpoints_of_a_closed_lane_expire_by_themselves() {
         .refuses("checkpoint 1 of closed expired");
     closed.sluice("rewind", &["--to", "2"]).exits(0);
     assert_eq!(closed.sh("git hash-object data"), marked);
+}
+
+#[test]
+fn only_the_hundred_newest_closed_lanes_keep_every_checkpoint() {
+    let world = World::new();
+    let lane = world.shell("oldest");
+    let automatic = checkpoint(&lane);
+    make_checkpoints_automatic(&world);
+    let last = checkpoint(&lane);
+    lane.sh("echo unlanded >data");
+    lane.sluice("close", &[]).exits(0);
+    let close_another = "INSERT INTO lanes
+        SELECT ?1, 'newer' || ?1, path, 1, revision, json_set(body, '$.id', ?1), NULL
+        FROM lanes WHERE id = 1";
+    let add_event = "INSERT INTO events (stream, at, body)
+        SELECT 'lane/' || ?, at, body FROM events WHERE stream = 'lane/1' LIMIT 1";
+    let records = journal(&world);
+    for id in 2..=101 {
+        if id == 101 {
+            assert_eq!(world.json(&["service", "status"])["pending"], json!([]));
+        }
+        records.execute(close_another, [id]).unwrap();
+        records.execute(add_event, [id]).unwrap();
+    }
+    world.sluice(&["task", "add", "Any command"]).exits(0);
+    let kept = || world.sh("git rev-list --objects --all");
+    until("the oldest checkpoint has expired", || {
+        !kept().contains(&automatic)
+    });
+    assert!(kept().contains(&last));
 }

@@ -15,6 +15,7 @@ use crate::model::evidence::receipt::{Receipt, Verdict};
 use crate::model::lane::history::Occasion;
 use crate::model::lane::{Event, Lane};
 use crate::ops::Project;
+use crate::ops::project::expiry;
 use crate::process::logging::OrLog;
 use crate::process::{self, disk};
 use crate::store::ClosingOrder;
@@ -164,21 +165,9 @@ pub struct Released {
 }
 
 impl Released {
-    pub fn notes_before(project: &Project, time: SystemTime) -> impl Iterator<Item = PathBuf> {
-        let is_older = move |note: &PathBuf| {
-            let written = note.metadata().and_then(|file| file.modified());
-            written.is_ok_and(|written| written <= time)
-        };
-        let entries = fs::read_dir(project.layout.released())
-            .into_iter()
-            .flatten()
-            .flatten();
-        entries.map(|entry| entry.path()).filter(is_older)
-    }
-
     pub fn before(project: &Project, time: SystemTime) -> Self {
         let mut released = Self::default();
-        for note in Self::notes_before(project, time) {
+        for note in expiry::released_before(project, time) {
             let text = fs::read(&note).unwrap_or_default();
             released
                 .objects

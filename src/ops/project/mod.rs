@@ -3,6 +3,7 @@
 pub mod base;
 pub mod catalog;
 pub mod configure;
+pub mod expiry;
 pub mod job;
 pub mod openings;
 pub mod projects;

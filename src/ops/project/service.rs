@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::job;
+use super::{expiry, job};
 use crate::ipc::Connection;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::Revision;
 use crate::model::lane::Lane;
-use crate::ops::lanes::upkeep;
 use crate::ops::{Project, ProjectLocation};
 use crate::process::{self, Signal, lock};
 use crate::store::Layout;
@@ -38,7 +37,7 @@ pub fn has_pull_to_follow(lane: &Lane) -> bool {
 /// The work that keeps the service running while no screen is open, in words.
 pub fn pending(project: &Project) -> Result<Vec<String>> {
     let mut work = pulls_to_follow(project)?;
-    if upkeep::is_due(project) {
+    if expiry::is_due(project) {
         work.push("deleting the expired checkpoints of closed lanes".into());
     }
     Ok(work)
