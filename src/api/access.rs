@@ -41,6 +41,10 @@ pub fn needs_supervisor(caller: &Caller, command: &Command) -> bool {
     matches!(caller.role, Role::InPane { .. }) && (is_sandboxed || !is_local)
 }
 
+pub fn only_reads(command: &Command) -> bool {
+    command.access() == Access::Read
+}
+
 pub fn out_of_reach() -> Error {
     Error::refused("that command is out of a sandbox's reach")
         .hint("it has show, brief, diff, evidence, check, wait, provenance, land, pr and close")

@@ -13,9 +13,14 @@ pub fn dispatch(caller: &Caller, request: &Request, listener: &dyn Listener) -> 
     let call = Call::new(caller, request, listener);
     let command = &request.command;
     let handled = access::check(&call, command).and_then(|()| command.clone().run(&call));
-    // The service keeps the environment that it starts with, which must be the operator's.
+    // The service keeps the environment that it starts with. A supervisor has the operator's.
+    let may_start_service = match caller.role {
+        Role::Operator { .. } | Role::Agent { .. } => true,
+        Role::OutsideAgent => !request.confirmed.is_empty(),
+        Role::InPane { .. } => false,
+    };
     if command.starts_the_service()
-        && !matches!(caller.role, Role::InPane { .. })
+        && may_start_service
         && let Some(project) = call.opened_project()
     {
         service::start_if_needed(project).or_log("start the project's service");
@@ -54,10 +59,11 @@ pub fn run<A: Action>(
         if !caller.is_operator() && !request.confirmed.is_empty() {
             return Err(changed_since_approval());
         }
-        ask(&confirmation).map_err(|error| match &confirmation.hint {
-            Some(hint) => error.hint(hint),
-            None => error,
-        })?;
+        if let Err(mut error) = ask(&confirmation) {
+            error.outcome = confirmation.outcome_if_declined.unwrap_or(error.outcome);
+            error.hint = confirmation.hint.or(error.hint);
+            return Err(error);
+        }
         request = request.confirming(&confirmation);
     }
 }

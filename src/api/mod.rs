@@ -18,7 +18,7 @@ mod request;
 #[cfg(test)]
 mod tests;
 
-pub use self::access::{needs_supervisor, out_of_reach};
+pub use self::access::{needs_supervisor, only_reads, out_of_reach};
 pub use self::caller::{Caller, Reach, Role};
 pub use self::command::{Action, Command, Output};
 pub use self::dispatch::{dispatch, run};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::{Deserialize, Serialize};
 
 use super::command::{Command, Output};
-use crate::model::base::error::Result;
+use crate::model::base::error::{Outcome, Result};
 use crate::model::base::ids::{Digest, LaneId};
 use crate::present::tone::Sentence;
 use crate::process::interrupt::Interrupt;
@@ -79,6 +79,8 @@ pub struct Confirmation {
     pub weight: Weight,
     /// What to tell an operator who has not said yes.
     pub hint: Option<String>,
+    /// How the command ends without a yes, if not as a refusal.
+    pub outcome_if_declined: Option<Outcome>,
     pub digest: Digest,
 }
 
@@ -99,6 +101,7 @@ impl Confirmation {
             label: label.into(),
             weight: Weight::Ordinary,
             hint: None,
+            outcome_if_declined: None,
             digest: Digest::default(),
         }
     }

@@ -1,6 +1,6 @@
 //! What every command starts from: who gave it, where, and how to ask them.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::path::Path;
 
@@ -48,6 +48,8 @@ pub struct Session {
     agent: Option<AgentRequests>,
     /// The standard input, if the command has read it.
     input: OnceCell<String>,
+    /// Whether one of its commands so far has done more than read.
+    has_acted: Cell<bool>,
 }
 
 /// Whoever started this process, as seen from `dir`.
@@ -95,6 +97,7 @@ impl Session {
             invocation,
             agent,
             input: OnceCell::new(),
+            has_acted: Cell::new(false),
         })
     }
 
@@ -106,8 +109,16 @@ impl Session {
     /// In an agent's pane, the first command that does more than read hands the whole command line
     /// to the pane's supervisor, and ends this process with the result.
     pub fn run_with<A: Action>(&self, action: A, on_signal: OnSignal) -> Result<A::Output> {
+        let command = action.clone().into();
+        if !api::only_reads(&command) {
+            self.has_acted.set(true);
+        }
+        // An agent reads for itself, with its own rights, unless Sluice's sandbox hides the project.
+        if self.agent.is_some() && !self.caller.is_confined() && !self.has_acted.get() {
+            return Err(Error::refused("that command is no request"));
+        }
         if let Role::InPane { supervisor } = &self.caller.role
-            && api::needs_supervisor(&self.caller, &action.clone().into())
+            && api::needs_supervisor(&self.caller, &command)
         {
             let input = self.input.get().cloned();
             let outcome = agent::forward(supervisor, &self.invocation.words, input)?;

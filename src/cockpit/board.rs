@@ -24,8 +24,6 @@ pub struct Board {
     pub base: Option<(String, CommitId)>,
     /// In attention order, closed ones too.
     pub lanes: Vec<LaneView>,
-    /// Lanes whose review is known to be behind their files.
-    pub outdated: HashSet<LaneId>,
     /// In the order that they are to land.
     pub marked: Vec<LaneId>,
     /// What is edited in the operator's checkout. Absent until it has been read.
@@ -71,7 +69,11 @@ impl Board {
                 .iter_mut()
                 .find(|view| view.lane().id == lane_state.lane.id)
             {
-                Some(view) => view.lane_state = lane_state,
+                Some(view) => {
+                    view.lane_state = lane_state;
+                    // Its files may have changed while nothing was following them.
+                    view.is_outdated |= roster.is_complete && view.review.is_some();
+                }
                 None => self.lanes.push(LaneView::new(lane_state, None)),
             }
         }

@@ -1,25 +1,23 @@
 //! Takes a worktree's content as a tree, and leaves its index, HEAD and stash alone.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use tempfile::TempDir;
-
+use super::index_copy::IndexVersion;
 use super::run::{Git, both};
-use super::{Checkout, Repo, fields, lossy, path_of};
+use super::{Checkout, Repo, Scratch, fields, lossy, path_of};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{CommitId, TreeId};
 use crate::model::base::snapshot::{Gap, Snapshot};
 use crate::model::evidence::report;
-use crate::process;
-
 const UNTRACKED_LIMIT: u64 = 256 << 20;
+const FRESH_PERIOD: Duration = Duration::from_millis(100);
 
 /// Overrides the settings with which git would take a changed file for unchanged, or write beside
 /// our index.
-const STRICT: &[&str] = &[
+pub(super) const STRICT: &[&str] = &[
     "core.fsmonitor=false",
     "core.ignoreStat=false",
     "core.trustctime=true",
@@ -30,14 +28,6 @@ const STRICT: &[&str] = &[
     "core.hooksPath=/dev/null",
 ];
 
-/// A folder of the files that one snapshot needs. It goes when this is dropped.
-#[derive(Debug)]
-pub struct Scratch {
-    path: PathBuf,
-    /// Absent where the folder is another process's.
-    _owned: Option<TempDir>,
-}
-
 pub struct Taken {
     pub snapshot: Snapshot,
     /// The folders that hold its files, from the worktree's top.
@@ -46,65 +36,33 @@ pub struct Taken {
     pub unresolved: bool,
     /// The worktree's index at the time. Absent where a submodule or a sparse checkout hides
     /// changes from an index.
-    own_index: Option<[i64; 4]>,
+    own_index: Option<IndexVersion>,
+    /// Its files that the worktree's index lacks.
+    pub(super) untracked: BTreeSet<PathBuf>,
 }
 
 /// The last snapshot of one worktree, with the index that it was written from.
 #[derive(Default)]
-pub struct Memory(Option<(Scratch, Taken)>);
+pub struct Memory(Option<Remembered>);
 
-impl Scratch {
-    pub fn new(parent: &Path) -> Result<Self> {
-        process::make_dir(parent)?;
-        let dir = tempfile::Builder::new()
-            .prefix(&format!("{}-", std::process::id()))
-            .tempdir_in(parent);
-        let dir = dir.context(format_args!("cannot write to {}", parent.display()))?;
-        Ok(Self {
-            path: dir.path().into(),
-            _owned: Some(dir),
-        })
-    }
+struct Remembered {
+    scratch: Scratch,
+    taken: Taken,
+    at: Instant,
+}
 
-    /// Another process's folder, to read objects from. Dropping this leaves it alone.
-    pub fn existing(path: &Path) -> Option<Self> {
-        Some(Self {
-            path: path.canonicalize().ok()?,
-            _owned: None,
-        })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// A private copy of the checkout's index.
-    pub(super) fn copy_index(&self, checkout: &Checkout) -> Result<PathBuf> {
-        let copy = self.path().join("index");
-        let Ok(mut index) = File::open(checkout.git_dir.join("index")) else {
-            return Ok(copy);
-        };
-        let mut write = || {
-            let mut file = File::create(&copy)?;
-            std::io::copy(&mut index, &mut file)?;
-            // git distrusts entries that are as new as the index. A fresh time would hide a quick
-            // edit.
-            file.set_modified(index.metadata()?.modified()?)
-        };
-        write().context("cannot copy the index").map(|()| copy)
+impl Taken {
+    /// Whether the worktree's index is the one that this was taken with, and hides nothing.
+    pub(super) fn is_of_plain_index(&self, checkout: &Checkout) -> bool {
+        self.own_index.is_some() && self.own_index == checkout.index_version()
     }
 }
 
-/// Removes the scratch folders of processes that died.
-pub fn sweep_scratch(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let owner = entry
-            .file_name()
-            .to_str()
-            .and_then(|name| name.split('-').next()?.parse().ok());
-        if owner.is_some_and(|owner| !process::exists(owner)) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
+impl Memory {
+    /// The last snapshot, if it was finished only a moment ago.
+    pub fn fresh(&self) -> Option<&Snapshot> {
+        let last = self.0.as_ref()?;
+        (last.at.elapsed() < FRESH_PERIOD).then_some(&last.taken.snapshot)
     }
 }
 
@@ -148,33 +106,6 @@ impl Repo {
         self.take(checkout, reports, scratch, Some(scratch))
     }
 
-    pub(super) fn seeing(&self, scratch: Option<&Scratch>) -> Git {
-        self.with_objects(self.git(), scratch.as_slice())
-    }
-
-    /// git then writes to the first, and reads all of them and the repository.
-    pub(super) fn with_objects(&self, git: Git, scratches: &[&Scratch]) -> Git {
-        let Some((own, others)) = scratches.split_first() else {
-            return git;
-        };
-        // Quoted, since a colon would otherwise split the path.
-        let quoted = |path: &Path| {
-            format!(
-                "\"{}\"",
-                path.to_string_lossy()
-                    .replace('\\', "\\\\")
-                    .replace('"', "\\\"")
-            )
-        };
-        let read: Vec<_> = others
-            .iter()
-            .map(|other| quoted(other.path()))
-            .chain([quoted(&self.common_dir.join("objects"))])
-            .collect();
-        git.env("GIT_OBJECT_DIRECTORY", own.path())
-            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", read.join(":"))
-    }
-
     fn take(
         &self,
         checkout: &Checkout,
@@ -188,7 +119,8 @@ impl Repo {
                 checkout.work_tree.display()
             )));
         }
-        let (position, own_index) = (self.heads(checkout)?, stamp(checkout));
+        let position = self.heads(checkout)?;
+        let own_index = checkout.index_version();
         let index = scratch.copy_index(checkout)?;
         let git = || {
             self.with_objects(checkout.git(), objects.as_slice())
@@ -206,7 +138,7 @@ impl Repo {
 
         // The listing is of the index as it was, under a second name, while git writes a new one.
         let listed = index.with_extension("listed");
-        let _ = fs::remove_file(&listed);
+        fs::remove_file(&listed).ok();
         if index.exists() {
             fs::hard_link(&index, &listed)
                 .or_else(|_| fs::copy(&index, &listed).map(drop))
@@ -296,7 +228,12 @@ impl Repo {
             },
             folders,
             unresolved: survey.unmerged || checkout.is_rebasing(),
-            own_index: own_index.filter(|_| is_plain),
+            own_index: if is_plain { own_index } else { None },
+            untracked: survey
+                .untracked
+                .iter()
+                .map(|path| path_of(path).into())
+                .collect(),
         })
     }
 
@@ -322,25 +259,20 @@ impl Repo {
         scratch_parent: &Path,
         memory: &mut Memory,
     ) -> Result<Snapshot> {
-        if let Some((scratch, last)) = memory
-            .0
-            .as_ref()
-            .filter(|(_, last)| last.own_index.is_some() && last.own_index == stamp(checkout))
+        if let Some(last) = &memory.0
+            && last.taken.is_of_plain_index(checkout)
         {
-            let (position, git) = (
-                self.heads(checkout)?,
-                checkout
-                    .git()
-                    .env("GIT_INDEX_FILE", scratch.path().join("index"))
-                    .config(STRICT),
-            );
+            let position = self.heads(checkout)?;
+            let git = checkout
+                .git()
+                .env("GIT_INDEX_FILE", last.scratch.index())
+                .config(STRICT);
             let differing = git
                 .args([
                     "ls-files",
                     "-z",
                     "-t",
                     "--modified",
-                    "--deleted",
                     "--others",
                     "--exclude-standard",
                 ])
@@ -353,32 +285,26 @@ impl Repo {
             };
             if differing.is_ok_and(|differing| fields(&differing).all(is_left_out)) {
                 return Ok(Snapshot {
-                    tree: last.snapshot.tree.clone(),
+                    tree: last.taken.snapshot.tree.clone(),
                     ..position
                 });
             }
         }
         let scratch = Scratch::new(scratch_parent)?;
         let taken = self.take(checkout, reports, &scratch, None)?;
-        Ok(memory.0.insert((scratch, taken)).1.snapshot.clone())
+        let snapshot = taken.snapshot.clone();
+        memory.0 = Some(Remembered {
+            scratch,
+            taken,
+            at: Instant::now(),
+        });
+        Ok(snapshot)
     }
 }
-
-fn is_report(reports: &[String], path: &[u8]) -> bool {
+pub(super) fn is_report(reports: &[String], path: &[u8]) -> bool {
     reports
         .iter()
         .any(|declared| report::includes(declared, &lossy(path)))
-}
-
-/// git replaces an index to change it.
-fn stamp(checkout: &Checkout) -> Option<[i64; 4]> {
-    let found = checkout.git_dir.join("index").metadata().ok()?;
-    Some([
-        found.ino().cast_signed(),
-        found.size().cast_signed(),
-        found.ctime(),
-        found.ctime_nsec(),
-    ])
 }
 
 impl<'a> Survey<'a> {
@@ -423,8 +349,7 @@ impl<'a> Survey<'a> {
         survey
     }
 }
-
-fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
+pub(super) fn refuse_if_huge(work_tree: &Path, path: &[u8]) -> Result<()> {
     if work_tree
         .join(path_of(path))
         .symlink_metadata()
@@ -484,7 +409,7 @@ impl Checkout {
         let git = || {
             self.git()
                 .shielded()
-                .env("GIT_INDEX_FILE", scratch.path().join("index"))
+                .env("GIT_INDEX_FILE", scratch.index())
                 .config(STRICT)
                 .config(&["submodule.recurse=false"])
         };

@@ -59,7 +59,7 @@ impl Checkout {
 
     /// Whether the file is byte for byte what `<mode> <object> <stage>` holds, or what a checkout
     /// makes of that.
-    fn matches_entry(&self, entry: &str, path: &Path) -> bool {
+    pub(super) fn matches_entry(&self, entry: &str, path: &Path) -> bool {
         let place = self.work_tree.join(path);
         let Ok(found) = place.symlink_metadata() else {
             return false;

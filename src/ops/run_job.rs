@@ -1,12 +1,16 @@
 //! The body of a job's process. `project::job` describes and starts jobs.
 
 use super::checks::{check, settle};
+use super::landing::pull;
 use super::project::job::Job;
 use super::review::provenance;
 use super::workflows::flow;
 use super::{ProjectLocation, Reporter};
+use crate::git::Memory;
 use crate::model::base::error::{Context, Outcome, Result};
+use crate::model::lane::history::Occasion;
 use crate::process::interrupt::Interrupt;
+use crate::process::logging::OrLog;
 
 /// Reads a job from `input`, and does it.
 pub fn run(input: impl std::io::Read) -> Result<Outcome> {
@@ -40,6 +44,20 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
         Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
-        Job::Settle { lane } => settle::settle(&project, lane, &mut reporter),
+        Job::Settle {
+            lane,
+            keeps_checkpoint,
+        } => {
+            let mut memory = Memory::default();
+            if keeps_checkpoint {
+                provenance::checkpoint_remembering(&project, lane, Occasion::Settled, &mut memory)
+                    .or_log("keep the checkpoint of a turn");
+            }
+            settle::settle(&project, lane, memory, &mut reporter)
+        }
+        Job::AfterLand { lane, commit } => {
+            pull::after_merge(&project, &project.lane(lane)?, &commit, &mut reporter);
+            Ok(Outcome::Done)
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Turns signals into a flag, so that a job can record how it ended.
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -19,6 +21,28 @@ const CANCELLED: usize = 2;
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicUsize>);
 
+/// Makes a `CANCEL` wait until the new process calls `Interrupt::catch`. It would otherwise kill a
+/// job that had only just started.
+pub fn defer_cancel(command: &mut Command) {
+    // SAFETY: `block_cancel` calls only async-signal-safe functions.
+    unsafe {
+        command.pre_exec(|| {
+            block_cancel(libc::SIG_BLOCK);
+            Ok(())
+        });
+    }
+}
+
+fn block_cancel(how: libc::c_int) {
+    // SAFETY: the set is initialised before it is used.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, SIGUSR1);
+        libc::pthread_sigmask(how, &signals, std::ptr::null_mut());
+    }
+}
+
 impl Interrupt {
     /// From here on the signals only raise the flag. A second Ctrl-C still ends the process.
     pub fn catch() -> Result<Self> {
@@ -36,6 +60,7 @@ impl Interrupt {
             signal_hook::flag::register_usize(signal, flag.0.clone(), value)
                 .context("cannot catch signals")?;
         }
+        block_cancel(libc::SIG_UNBLOCK);
         Ok(flag)
     }
 

@@ -41,7 +41,8 @@ enum Event {
 
 #[derive(PartialEq)]
 enum Ending {
-    Idle,
+    /// Another service follows it if there is work by then.
+    Free,
     /// It was told to stop, or another service has to take over.
     Stopped,
 }
@@ -78,7 +79,7 @@ pub fn run(input: impl std::io::Read) -> Result<()> {
     drop(lock);
     tracing::info!("the service ended");
     // Upkeep is left to the next command, or one that cannot be recorded would be tried for ever.
-    if ending == Ending::Idle && !service::pulls_to_follow(&project)?.is_empty() {
+    if ending == Ending::Free && !service::pulls_to_follow(&project)?.is_empty() {
         service::start_if_needed(&project)?;
     }
     Ok(())
@@ -154,11 +155,16 @@ impl<'a> Service<'a> {
                 CHECK_INTERVAL
             };
             let event = events.recv_timeout(timeout).ok();
-            if self.has_lost_its_files() {
+            // The project was deleted, or its journal was replaced.
+            if journal_identity(&self.project.layout) != self.journal {
                 return Ending::Stopped;
             }
+            // A cleaner of `/tmp` has taken the socket.
+            if !self.listener.is_in_place() {
+                return Ending::Free;
+            }
             match event {
-                None if is_idle => return Ending::Idle,
+                None if is_idle => return Ending::Free,
                 None => {}
                 Some(Event::Stop) => return Ending::Stopped,
                 Some(Event::Update(update)) => self.take(update),
@@ -172,11 +178,6 @@ impl<'a> Service<'a> {
         }
     }
 
-    /// The project was deleted, its journal was replaced, or a cleaner of `/tmp` took the socket.
-    fn has_lost_its_files(&self) -> bool {
-        journal_identity(&self.project.layout) != self.journal || !self.listener.is_in_place()
-    }
-
     fn is_older_than(&self, greeting: &Greeting) -> bool {
         let own = &self.project.local().exe;
         let built = |program: &std::path::Path| program.metadata().ok()?.modified().ok();
@@ -186,7 +187,7 @@ impl<'a> Service<'a> {
     fn take(&mut self, update: Update) {
         let is_about_files = matches!(
             update,
-            Update::Reviewed(..) | Update::Outdated(_) | Update::Forecasts(_) | Update::Checkout(_)
+            Update::Reviewed(..) | Update::Outdated(_) | Update::Clashes(_) | Update::Checkout(_)
         );
         // It was on its way when the last screen closed.
         if is_about_files && self.screens.is_empty() {

@@ -15,7 +15,7 @@ use crate::process::logging::OrLog;
 const MIN_POLL_INTERVAL: Duration = Duration::from_secs(4);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Dropping it waits for the present round, in which a merged lane's `after_land` hook may run.
+/// Dropping it interrupts the present round, and waits for that to end.
 pub struct PullFollower {
     lanes: Vec<LaneId>,
     wanted: Option<mpsc::Sender<Vec<LaneId>>>,
@@ -79,10 +79,7 @@ impl PullFollower {
 
 impl Drop for PullFollower {
     fn drop(&mut self) {
-        // With work left, the service was told to stop, and must not wait for a slow forge.
-        if self.has_work() {
-            self.interrupt.raise();
-        }
+        self.interrupt.raise();
         self.wanted = None;
         if let Some(thread) = self.thread.take() {
             thread.join().ok();
@@ -99,7 +96,7 @@ fn poll(project: &Project, lanes: &[LaneId], interrupt: &Interrupt, sink: &Sink)
             ..Reporter::none()
         };
         let before = project.lane(*id).map(|lane| lane.pull);
-        let after = pull::refresh(project, *id, &mut reporter).map(|lane| lane.pull);
+        let after = pull::refresh_in_background(project, *id, &mut reporter).map(|lane| lane.pull);
         if interrupt.raised().is_some() {
             return false;
         }

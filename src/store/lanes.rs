@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Journal, Writer, backup, decode, encode};
 use crate::model::agent::brief::Brief;
 use crate::model::agent::pane::Pane;
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::ids::{LaneId, MessageId, Revision, Timestamp};
 use crate::model::evidence::hold::Acceptance;
 use crate::model::lane::{Event, Lane, Opening};
@@ -44,6 +44,7 @@ impl From<Unreadable> for Error {
             "the record of lane {} is damaged: {}",
             damage.name, damage.cause
         ))
+        .of_kind(Kind::Damaged)
         .hint("its worktree and branch are untouched")
     }
 }

@@ -38,6 +38,11 @@ impl Layout {
         self.0.join("scratch")
     }
 
+    /// What came of the merges that were tried to forecast conflicts.
+    pub fn merge_results(&self) -> PathBuf {
+        self.0.join("merge-results.json")
+    }
+
     /// The locks and the signal, together so that one watch covers both.
     pub fn locks(&self) -> PathBuf {
         self.0.join("locks")

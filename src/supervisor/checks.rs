@@ -54,15 +54,16 @@ impl Checks {
             self.recorder
                 .append(owner, Event::ChecksNotStarted { cause: None });
         }
-        self.spawn(
-            &Job::Checkpoint {
-                lane: *lane,
-                occasion: Occasion::Settled,
-            },
-            None,
-        );
+        let lane = *lane;
         if has_checks || self.has_hooks {
-            self.spawn(&Job::Settle { lane: *lane }, Some(owner));
+            let job = Job::Settle {
+                lane,
+                keeps_checkpoint: true,
+            };
+            self.spawn(&job, Some(owner));
+        } else {
+            let occasion = Occasion::Settled;
+            self.spawn(&Job::Checkpoint { lane, occasion }, None);
         }
         !self.jobs.borrow().is_empty()
     }

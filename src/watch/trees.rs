@@ -7,7 +7,7 @@ use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{EventKind, EventKindMask, RecursiveMode};
 
 use super::Watch;
-use crate::model::base::error::{Context, Result};
+use crate::model::base::error::{Context, Error, Result};
 
 /// inotify needs a watch for each folder. Elsewhere one watch covers a tree at no further cost.
 const BY_FOLDER: bool = cfg!(target_os = "linux");
@@ -104,6 +104,10 @@ impl Trees {
         match self.watch.add(&folder, mode) {
             Ok(()) => Ok(self.folders.entry(top.into()).or_default().insert(folder)),
             Err(_) if !folder.is_dir() => Ok(false),
+            Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => Err(
+                Error::refused("this system's limit on file watches has been reached")
+                    .hint("Sluice polls instead; raise fs.inotify.max_user_watches with sysctl"),
+            ),
             Err(error) => Err(error).context(format_args!("cannot watch {}", top.display())),
         }
     }

@@ -14,6 +14,8 @@ use crate::watch::{Touch, Trees};
 const SETTLE_DELAY: Duration = Duration::from_millis(200);
 /// It rests this many times as long as reading the checkout took.
 const REST_FACTOR: u32 = 10;
+/// How often a checkout that cannot be watched is read.
+const POLL_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
@@ -49,6 +51,7 @@ impl CheckoutFeed {
             let reader = Reader {
                 repo,
                 checkout,
+                is_polled: trees.is_err(),
                 trees: trees.ok(),
                 reported: CheckoutState {
                     top,
@@ -89,6 +92,7 @@ struct Reader {
     repo: Repo,
     checkout: Option<Checkout>,
     trees: Option<Trees>,
+    is_polled: bool,
     reported: CheckoutState,
     sink: Sink,
 }
@@ -109,7 +113,12 @@ impl Reader {
             let started = Instant::now();
             self.read(change);
             std::thread::sleep(started.elapsed() * REST_FACTOR);
-            let Ok(first) = changes.recv() else { return };
+            let timeout = if self.is_polled {
+                POLL_INTERVAL
+            } else {
+                Duration::MAX
+            };
+            let first = changes.recv_timeout(timeout).unwrap_or(Change::Files);
             std::thread::sleep(SETTLE_DELAY);
             change = changes.try_iter().fold(first, Change::max);
         }
@@ -128,13 +137,19 @@ impl Reader {
             return;
         };
         if change == Change::Folders
+            && !self.is_polled
             && let Some(trees) = &mut self.trees
         {
             let top = &checkout.work_tree;
             let watched = trees
                 .cover(top)
                 .and_then(|()| trees.add(top, checkout.git_dir.clone()));
-            watched.or_log("watch the checkout");
+            if let Err(error) = watched {
+                // Other programs need watches too, and a part of the tree is of little use.
+                trees.forget(top);
+                self.is_polled = true;
+                (self.sink)(Update::Fault(error.during("edits are noticed late")));
+            }
         }
         if change >= Change::Files
             && let Ok(edited) = checkout.dirty_paths()

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::checkout::CheckoutFeed;
@@ -10,7 +11,6 @@ use super::roster::RosterFeed;
 use super::{Interest, LiveView, Sink, Update, radar};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::model::lane::Lane;
 use crate::model::status::view::LaneState;
 use crate::ops::ProjectLocation;
 use crate::ops::status::Content;
@@ -32,14 +32,15 @@ pub struct Follower {
     sink: Sink,
     roster: RosterFeed,
     inspector: Option<InspectorFeed>,
+    /// It is raised to silence the threads of the present inspector, which may outlive that.
+    has_left_files: Arc<AtomicBool>,
     checkouts: BTreeMap<Option<PathBuf>, CheckoutFeed>,
 }
 
 /// A further pane has no files of its own.
-fn with_own_files<'a>(lanes: impl Iterator<Item = &'a LaneState>) -> Vec<Lane> {
+fn with_own_files<'a>(lanes: impl Iterator<Item = &'a LaneState>) -> Vec<LaneState> {
     lanes
-        .map(|lane_state| &lane_state.lane)
-        .filter(|lane| lane.parent_lane().is_none())
+        .filter(|lane_state| lane_state.lane.parent_lane().is_none())
         .cloned()
         .collect()
 }
@@ -58,6 +59,7 @@ impl Follower {
             sink,
             roster,
             inspector: None,
+            has_left_files: Arc::default(),
             checkouts: BTreeMap::new(),
         })
     }
@@ -78,11 +80,17 @@ impl Follower {
             checkout: checkout.clone(),
             ..self.location.clone()
         };
+        let has_left = self.has_left_files.clone();
+        let outer = self.sink.clone();
+        let sink: Sink = Arc::new(move |update| {
+            if !has_left.load(Ordering::Relaxed) {
+                outer(update);
+            }
+        });
         if self.inspector.is_none() {
             let contents = Contents::default();
-            let radar = radar::start(location.open()?, contents.clone(), self.sink.clone());
-            let inspector =
-                InspectorFeed::start(location.open()?, contents, radar, self.sink.clone());
+            let radar = radar::start(location.open()?, contents.clone(), sink.clone());
+            let inspector = InspectorFeed::start(location.open()?, contents, radar, sink.clone());
             inspector.send(Job::Lanes {
                 changed: with_own_files(self.view.lanes.values().map(|view| &view.lane_state)),
                 removed: Vec::new(),
@@ -91,12 +99,13 @@ impl Follower {
         }
         self.checkouts
             .entry(checkout)
-            .or_insert_with(|| CheckoutFeed::start(&location, self.sink.clone()));
+            .or_insert_with(|| CheckoutFeed::start(&location, sink));
         Ok(())
     }
 
     /// For when the last screen has gone. It returns once the snapshots are removed.
     pub fn leave_files(&mut self) {
+        std::mem::take(&mut self.has_left_files).store(true, Ordering::Relaxed);
         self.inspector = None;
         self.checkouts.clear();
         self.roster.include_closed(false);

@@ -23,17 +23,19 @@ pub use self::subscription::Subscription;
 pub use self::view::LiveView;
 use crate::model::base::error::Error;
 use crate::model::base::ids::{CommitId, LaneId};
-use crate::model::landing::radar::ConflictForecast;
+use crate::model::landing::radar::{Clash, ConflictForecast};
 use crate::model::status::view::{LaneState, Review};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Update {
     Lanes(Roster),
-    Reviewed(LaneId, Box<Review>),
+    /// The forecast against its base comes with it, so that a lane with a conflict never reads as
+    /// ready.
+    Reviewed(LaneId, Box<Review>, Box<ConflictForecast>),
     /// The lane's files have changed, and reading them again will take a noticeable time.
     Outdated(LaneId),
-    /// A lane that is left out has no conflict.
-    Forecasts(BTreeMap<LaneId, ConflictForecast>),
+    /// Each lane's conflicts with other lanes. One that is left out has none.
+    Clashes(BTreeMap<LaneId, Vec<Clash>>),
     /// Why the lane's pull request could not be looked at, if it could not.
     Forge(LaneId, Option<String>),
     Checkout(CheckoutState),

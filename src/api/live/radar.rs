@@ -1,18 +1,18 @@
-//! Keeps each lane's conflict forecast up to date with the snapshots and the base.
+//! Keeps the conflicts between lanes up to date with the snapshots and the base.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::follower::Contents;
 use super::{Sink, Update};
-use crate::model::landing::radar::ConflictForecast;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::status::radar::Radar;
 
 /// It rests this many times as long as a sweep took.
-const REST_FACTOR: u32 = 4;
+const REST_FACTOR: u32 = 20;
+const MAX_REST: Duration = Duration::from_secs(10);
 
 /// Send it the open lanes whenever something that it depends on has changed.
 pub fn start(project: Project, contents: Contents, sink: Sink) -> mpsc::Sender<Vec<Lane>> {
@@ -31,14 +31,18 @@ pub fn start(project: Project, contents: Contents, sink: Sink) -> mpsc::Sender<V
                 .iter()
                 .map(|(lane, content)| (*lane, &**content))
                 .collect();
-            let mut forecasts = radar.sweep(&project, &borrowed);
+            let forecasts = radar.sweep(&project, &borrowed);
             drop(held);
-            forecasts.retain(|_, forecast| *forecast != ConflictForecast::default());
-            if forecasts != reported {
-                reported = forecasts.clone();
-                sink(Update::Forecasts(forecasts));
+            let clashes: BTreeMap<_, _> = forecasts
+                .into_iter()
+                .map(|(lane, forecast)| (lane, forecast.lanes))
+                .filter(|(_, clashes)| !clashes.is_empty())
+                .collect();
+            if clashes != reported {
+                reported = clashes.clone();
+                sink(Update::Clashes(clashes));
             }
-            std::thread::sleep(started.elapsed() * REST_FACTOR);
+            std::thread::sleep((started.elapsed() * REST_FACTOR).min(MAX_REST));
         }
     });
     sender

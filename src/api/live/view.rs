@@ -1,10 +1,10 @@
 //! The sum of the updates so far.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{CheckoutState, Roster, Update};
-use crate::model::base::error::Error;
+use crate::model::base::error::{Error, Kind};
 use crate::model::base::ids::LaneId;
 use crate::model::landing::radar::ConflictForecast;
 use crate::model::status::view::LaneView;
@@ -15,7 +15,6 @@ const MAX_FAULTS: usize = 50;
 #[derive(Default)]
 pub struct LiveView {
     pub lanes: BTreeMap<LaneId, LaneView>,
-    outdated: BTreeSet<LaneId>,
     checkouts: BTreeMap<Option<PathBuf>, CheckoutState>,
     low_disk: Option<String>,
     faults: Vec<Error>,
@@ -25,18 +24,19 @@ impl LiveView {
     pub fn apply(&mut self, update: Update) {
         match update {
             Update::Lanes(roster) => self.take_roster(roster),
-            Update::Reviewed(lane, review) => {
-                self.outdated.remove(&lane);
+            Update::Reviewed(lane, review, forecast) => {
                 if let Some(view) = self.lanes.get_mut(&lane) {
-                    view.review = Some(*review);
+                    view.take_review(*review, *forecast);
                 }
             }
             Update::Outdated(lane) => {
-                self.outdated.insert(lane);
+                if let Some(view) = self.lanes.get_mut(&lane) {
+                    view.is_outdated = true;
+                }
             }
-            Update::Forecasts(mut forecasts) => {
+            Update::Clashes(mut clashes) => {
                 for (lane, view) in &mut self.lanes {
-                    view.forecast = forecasts.remove(lane).unwrap_or_default();
+                    view.forecast.lanes = clashes.remove(lane).unwrap_or_default();
                 }
             }
             Update::Forge(lane, fault) => {
@@ -58,8 +58,7 @@ impl LiveView {
 
     fn take_roster(&mut self, roster: Roster) {
         if roster.is_complete {
-            let listed: BTreeSet<_> = roster.changed.iter().map(|state| state.lane.id).collect();
-            self.lanes.retain(|lane, _| listed.contains(lane));
+            self.lanes.clear();
         }
         for lane in roster.removed {
             self.lanes.remove(&lane);
@@ -80,10 +79,12 @@ impl LiveView {
         self.lanes.retain(|_, view| !view.lane().is_closed());
         for view in self.lanes.values_mut() {
             view.review = None;
+            view.is_outdated = false;
             view.forecast = ConflictForecast::default();
         }
-        self.outdated.clear();
         self.checkouts.clear();
+        // Any other fault is reported again if it still holds.
+        self.faults.retain(|fault| fault.kind == Kind::Damaged);
     }
 
     /// The updates that bring a new subscriber to the present.
@@ -95,21 +96,23 @@ impl LiveView {
                 .collect(),
             removed: Vec::new(),
         })];
-        let mut forecasts = BTreeMap::new();
+        let mut clashes = BTreeMap::new();
         for (lane, view) in &self.lanes {
             if let Some(review) = &view.review {
-                updates.push(Update::Reviewed(*lane, Box::new(review.clone())));
+                let forecast = Box::new(view.forecast.clone());
+                updates.push(Update::Reviewed(*lane, Box::new(review.clone()), forecast));
+            }
+            if view.is_outdated {
+                updates.push(Update::Outdated(*lane));
             }
             if view.forge_fault.is_some() {
                 updates.push(Update::Forge(*lane, view.forge_fault.clone()));
             }
-            if view.forecast != ConflictForecast::default() {
-                forecasts.insert(*lane, view.forecast.clone());
+            if !view.forecast.lanes.is_empty() {
+                clashes.insert(*lane, view.forecast.lanes.clone());
             }
         }
-        // The forecasts go before the reviews, so that no lane with a conflict reads as ready.
-        updates.insert(1, Update::Forecasts(forecasts));
-        updates.extend(self.outdated.iter().copied().map(Update::Outdated));
+        updates.push(Update::Clashes(clashes));
         updates.extend(self.checkouts.values().cloned().map(Update::Checkout));
         updates.push(Update::LowDisk(self.low_disk.clone()));
         updates.extend(self.faults.iter().cloned().map(Update::Fault));

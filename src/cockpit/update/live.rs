@@ -17,16 +17,15 @@ pub fn take(state: &mut State, from: ProjectNo, update: Update) -> Option<Effect
     let board = state.board_mut(from);
     match update {
         Update::Lanes(roster) => return take_roster(state, from, roster),
-        Update::Reviewed(lane, review) => {
-            board.outdated.remove(&lane);
-            board.change(lane, |view| view.review = Some(*review));
+        Update::Reviewed(lane, review, forecast) => {
+            board.change(lane, |view| view.take_review(*review, *forecast));
         }
         Update::Outdated(lane) => {
-            board.outdated.insert(lane);
+            board.change(lane, |view| view.is_outdated = true);
         }
-        Update::Forecasts(mut forecasts) => {
+        Update::Clashes(mut clashes) => {
             for view in &mut board.lanes {
-                view.forecast = forecasts.remove(&view.lane().id).unwrap_or_default();
+                view.forecast.lanes = clashes.remove(&view.lane().id).unwrap_or_default();
             }
             attention::sort(&mut board.lanes);
         }

@@ -28,7 +28,7 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
     let row_before = state.row_index();
     let selected_before = state.selected;
     let shown_before = (state.here.number, state.selected, state.tab);
-    let has_new_review = matches!(message, Message::Live(Update::Reviewed(lane, _))
+    let has_new_review = matches!(message, Message::Live(Update::Reviewed(lane, ..))
         if from == state.here.number && Some(lane) == state.selected);
     let rereads_log = has_new_review || matches!(message, Message::Tick);
 

@@ -346,7 +346,8 @@ pub fn begin(state: &mut State, request: impl Into<Request>) -> Effect {
         | Command::SendComments(_)
         | Command::SendFeedback(_) => say("Sending…"),
         Command::StopAgent(_) => say("Stopping…"),
-        Command::Restore(_) | Command::Resume(_) | Command::ResumeAll(_) => say("Starting…"),
+        Command::Resume(_) | Command::ResumeAll(_) => wait("Starting…", Some("Starting…")),
+        Command::Restore(_) => say("Starting…"),
         _ => {}
     }
     Effect::send(request)

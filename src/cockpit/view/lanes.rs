@@ -60,7 +60,7 @@ pub fn draw(state: &State, area: Rect, buffer: &mut Buffer) {
     let cells = |row: &Row| {
         let Row { board, view } = row;
         let mut cells = wording::row(view, state.now);
-        if board.outdated.contains(&view.lane().id) && cells[EVIDENCE].tone == Tone::Good {
+        if view.is_outdated && cells[EVIDENCE].tone == Tone::Good {
             cells[EVIDENCE] = Tone::Faint.say("… rereading");
             cells[REMARK] = Phrase::default();
         }

@@ -222,7 +222,7 @@ fn evidence(state: &State, view: &LaneView) -> Vec<Sentence> {
     if !lines.is_empty() {
         lines.push(Sentence::default());
     }
-    if state.here.outdated.contains(&view.lane().id) {
+    if view.is_outdated {
         lines.extend(Tone::Doubt.lines(0, "The files have changed since this was read."));
     }
     lines.extend(wording::ledger(ledger, state.now));

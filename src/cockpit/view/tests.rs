@@ -47,6 +47,7 @@ fn tell(state: &mut State, lanes: Vec<LaneView>) {
             Message::Live(Update::Reviewed(
                 view.lane().id,
                 Box::new(view.review.unwrap()),
+                Box::default(),
             )),
         );
     }

@@ -1,10 +1,10 @@
 //! What stands between a lane and its base, and between lanes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::base::change::{self, FileChange};
+use crate::model::base::change::{self, ChangeKind, FileChange, Side};
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
 
@@ -42,7 +42,12 @@ pub struct Footprint {
     folders: BTreeSet<String>,
     /// Folders that files were renamed out of. git moves what the other side added to one.
     vacated: BTreeSet<String>,
+    /// The old and the new version of each file that was added or edited in place.
+    edits: BTreeMap<String, [Side; 2]>,
 }
+
+/// A path, with its old and new version on each of two sides.
+pub type SharedEdit<'a> = (&'a str, [Option<&'a [Side; 2]>; 2]);
 
 fn folders_above(path: &str) -> impl Iterator<Item = String> {
     path.match_indices('/')
@@ -58,7 +63,17 @@ impl Footprint {
         let vacated = renamed.flat_map(|(from, to)| {
             folders_above(from).filter(move |folder| !to.starts_with(&format!("{folder}/")))
         });
+        let edits = changes
+            .iter()
+            .filter(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Modified))
+            .map(|change| {
+                (
+                    change.path.clone(),
+                    [change.old.clone(), change.new.clone()],
+                )
+            });
         Self {
+            edits: edits.collect(),
             folders: paths.iter().flat_map(|path| folders_above(path)).collect(),
             vacated: vacated.collect(),
             paths,
@@ -66,10 +81,33 @@ impl Footprint {
     }
 
     pub fn can_collide(&self, other: &Self) -> bool {
+        !self.paths.is_disjoint(&other.paths) || self.folders_collide(other)
+    }
+
+    fn folders_collide(&self, other: &Self) -> bool {
         let one_way = |a: &Self, b: &Self| {
             !a.paths.is_disjoint(&b.folders) || !a.vacated.is_disjoint(&b.folders)
         };
-        !self.paths.is_disjoint(&other.paths) || one_way(self, other) || one_way(other, self)
+        one_way(self, other) || one_way(other, self)
+    }
+
+    /// The files that alone decide whether the two sides conflict. `None` if a rename, a deletion
+    /// or a folder is involved, since git then looks at the whole trees.
+    pub fn shared_edits<'a>(&'a self, other: &'a Self) -> Option<Vec<SharedEdit<'a>>> {
+        let is_an_edit =
+            |path: &String| self.edits.contains_key(path) && other.edits.contains_key(path);
+        let shared = self.paths.intersection(&other.paths);
+        if self.folders_collide(other) || !shared.clone().all(is_an_edit) {
+            return None;
+        }
+        // These can give a file a merge driver.
+        let attributes = self
+            .paths
+            .union(&other.paths)
+            .filter(|path| path.ends_with(".gitattributes"));
+        let versions =
+            |path: &'a String| (path.as_str(), [self.edits.get(path), other.edits.get(path)]);
+        Some(shared.chain(attributes).map(versions).collect())
     }
 }
 
@@ -100,8 +138,6 @@ impl ConflictForecast {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::base::change::{ChangeKind, Side};
-
     fn footprint(change: &str) -> Footprint {
         let (from, path) = change
             .split_once('>')

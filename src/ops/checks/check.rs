@@ -35,6 +35,19 @@ pub fn check(
     asker: Asker,
     reporter: &mut Reporter,
 ) -> Result<Checked> {
+    check_after(project, id, selection, asker, Memory::default(), reporter)
+}
+
+/// Like `check`, where `memory` may hold a whole snapshot that has just been taken. If a file has
+/// changed since, the snapshot after the run shows that, and the run does not count.
+pub fn check_after(
+    project: &Project,
+    id: LaneId,
+    selection: &Selection,
+    asker: Asker,
+    mut memory: Memory,
+    reporter: &mut Reporter,
+) -> Result<Checked> {
     let layout = &project.layout;
     // Refusals come before any waiting.
     let lane = project.lane(id)?;
@@ -59,18 +72,16 @@ pub fn check(
     let lane = project.lane(id)?;
     let checkout = checkout_of(&lane)?;
     sandboxing::reconcile(project, &lane);
-    let mut memory = Memory::default();
-    let content = Content::of(
-        project,
-        &lane,
-        project.repo.snapshot_again(
-            &checkout,
-            &lane.plan().reports(),
-            &layout.scratch(),
-            &mut memory,
-        )?,
-        None,
-    )?;
+    let snapshot = match memory.fresh() {
+        Some(snapshot) => snapshot.clone(),
+        None => {
+            let reports = lane.plan().reports();
+            project
+                .repo
+                .snapshot_again(&checkout, &reports, &layout.scratch(), &mut memory)?
+        }
+    };
+    let content = Content::of(project, &lane, snapshot, None)?;
     let chosen = choose(
         selection,
         lane.plan(),

@@ -31,7 +31,8 @@ pub struct Prepared {
     pub spec: Spec,
     /// The file itself, which has the judges' checks.
     file: PathBuf,
-    digest: Digest,
+    /// Covers the spec, the judges' files and the project's checks.
+    pub digest: Digest,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use crate::model::landing::{Grounds, Landing};
 use crate::model::lane::{Event, Lane, Provenance};
 use crate::ops::agents::send;
 use crate::ops::project::base::fetch_base;
+use crate::ops::project::job::Job;
 use crate::ops::worktrees::hooks;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
@@ -88,16 +89,48 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId], interrupt: &Interrupt) {
 /// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has
 /// landed.
 pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Lane> {
+    let (lane, landing) = record_state(project, id, reporter)?;
+    if let Some(landing) = landing {
+        after_merge(project, &lane, &landing.commit, reporter);
+    }
+    Ok(lane)
+}
+
+/// Like `refresh`. The hook runs as a job, so that stopping the caller does not cut it short.
+pub fn refresh_in_background(
+    project: &Project,
+    id: LaneId,
+    reporter: &mut Reporter,
+) -> Result<Lane> {
+    let (lane, landing) = record_state(project, id, reporter)?;
+    if let Some(Landing { commit, .. }) = landing {
+        let job = Job::AfterLand { lane: id, commit }.start(&project.location)?;
+        std::thread::spawn(move || job.wait_with_output());
+    }
+    Ok(lane)
+}
+
+pub fn after_merge(project: &Project, lane: &Lane, commit: &CommitId, reporter: &mut Reporter) {
+    let variables = [("SLUICE_COMMIT", commit.0.as_str())];
+    hooks::after(project, lane, Hook::AfterLand, &variables, reporter);
+}
+
+/// Also gives the landing, if this call is the one that has recorded it.
+fn record_state(
+    project: &Project,
+    id: LaneId,
+    reporter: &mut Reporter,
+) -> Result<(Lane, Option<Landing>)> {
     let lane = project.lane(id)?;
     if lane.is_landing() {
-        return Ok(lane);
+        return Ok((lane, None));
     }
     let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
-        return Ok(lane);
+        return Ok((lane, None));
     };
     let pull = forge(project, &pushed.remote, reporter).pull(known.number)?;
     if pull == *known {
-        return Ok(lane);
+        return Ok((lane, None));
     }
     let merged = if pull.state == PullState::Merged {
         Some(fetch_base(
@@ -131,7 +164,7 @@ pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result
         grounds: Grounds::Pull(pull.number),
         ..Landing::default()
     });
-    let (lane, landed) = project.journal.write(|writer| {
+    project.journal.write(|writer| {
         // Another process may have heard the same meanwhile, or be pushing again.
         let now = writer.lane(id)?;
         if now.pull != lane.pull || now.pushed != lane.pushed || now.is_landing() {
@@ -142,17 +175,7 @@ pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result
             updated = writer.append(id, &Event::Landed(landing.clone()))?;
         }
         Ok((updated, landing))
-    })?;
-    if let Some(landing) = landed {
-        hooks::after(
-            project,
-            &lane,
-            Hook::AfterLand,
-            &[("SLUICE_COMMIT", &landing.commit.0)],
-            reporter,
-        );
-    }
-    Ok(lane)
+    })
 }
 
 /// Sends CI's failures, and the remarks that the agent has not had, as one message.

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
 use crate::model::base::error::{Context, Error, Outcome, Result};
-use crate::model::base::ids::{LaneId, RunId};
+use crate::model::base::ids::{CommitId, LaneId, RunId};
 use crate::model::evidence::receipt::Asker;
 use crate::model::lane::history::Occasion;
 use crate::ops::ProjectLocation;
-use crate::process;
+use crate::process::{self, interrupt};
 use crate::store::Layout;
 
 /// The hidden command that runs a job.
@@ -31,9 +31,17 @@ pub enum Job {
     },
     Settle {
         lane: LaneId,
+        /// First keep the checkpoint of the turn's end, whose snapshot the checks then share.
+        #[serde(default)]
+        keeps_checkpoint: bool,
     },
     Flow {
         run: RunId,
+    },
+    /// The hook of a lane whose pull request was merged.
+    AfterLand {
+        lane: LaneId,
+        commit: CommitId,
     },
 }
 
@@ -45,6 +53,7 @@ impl Job {
             Self::Checkpoint { .. } => "checkpoint",
             Self::Settle { .. } => "settle",
             Self::Flow { .. } => "flow",
+            Self::AfterLand { .. } => "after_land",
         }
     }
 
@@ -64,9 +73,10 @@ impl Job {
 
     fn command(&self, location: &ProjectLocation) -> Result<std::process::Command> {
         let lane = match self {
-            Self::Check { lane, .. } | Self::Settle { lane } | Self::Checkpoint { lane, .. } => {
-                Some(*lane)
-            }
+            Self::Check { lane, .. }
+            | Self::Settle { lane, .. }
+            | Self::AfterLand { lane, .. }
+            | Self::Checkpoint { lane, .. } => Some(*lane),
             Self::Flow { .. } => None,
         };
         let text = serde_json::to_vec(&(location, self)).context("cannot describe the job")?;
@@ -79,7 +89,7 @@ impl Job {
             std::thread::spawn(move || pipe.write_all(&text));
         }
         let mut command = detached_command(location, COMMAND, lane)?;
-        command.stdin(input);
+        interrupt::defer_cancel(command.stdin(input));
         Ok(command)
     }
 }

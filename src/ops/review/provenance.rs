@@ -1,6 +1,6 @@
 //! `provenance` and `rewind`: what a lane's tree was at each point, and going back to one.
 
-use crate::git::{Merged, Scratch};
+use crate::git::{Memory, Merged, Scratch};
 use crate::model::agent::pane::State;
 use crate::model::base::change::{self, ChangeKind};
 use crate::model::base::error::{Error, Result};
@@ -23,21 +23,36 @@ pub const REWIND_EXPLANATION: &str = "The lane's files go back to the checkpoint
 
 /// Takes a snapshot of the lane, with a ref that keeps git from collecting it.
 pub fn keep(project: &Project, lane: &Lane) -> Result<Snapshot> {
+    keep_remembering(project, lane, &mut Memory::default())
+}
+
+fn keep_remembering(project: &Project, lane: &Lane, memory: &mut Memory) -> Result<Snapshot> {
     sandboxing::reconcile(project, lane);
-    let snapshot = project.repo.snapshot(
+    let repo = &project.repo;
+    let scratch = project.layout.scratch();
+    let snapshot = repo.snapshot_again(
         &checkout_of(lane)?,
         &lane.plan().reports(),
-        &project.layout.scratch(),
+        &scratch,
+        memory,
     )?;
-    project
-        .repo
-        .keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0)
-        .map(|()| snapshot)
+    repo.keep(&format!("trees/{}", snapshot.tree), &snapshot.tree.0)?;
+    Ok(snapshot)
 }
 
 pub fn checkpoint(project: &Project, lane: LaneId, occasion: Occasion) -> Result<Snapshot> {
+    checkpoint_remembering(project, lane, occasion, &mut Memory::default())
+}
+
+/// Leaves its snapshot in `memory`, for the checks that follow.
+pub fn checkpoint_remembering(
+    project: &Project,
+    lane: LaneId,
+    occasion: Occasion,
+    memory: &mut Memory,
+) -> Result<Snapshot> {
     let record = project.lane(lane)?;
-    let snapshot = keep(project, &record)?;
+    let snapshot = keep_remembering(project, &record, memory)?;
     let ground = ground(project, &record, &snapshot).ok();
     project.journal.write_durably(|writer| {
         writer.append(

@@ -1,10 +1,7 @@
 //! A lane's code, and how it differs from where the lane forked.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use super::holds::{Scan, TreeFiles};
-use crate::git::Scratch;
+use crate::git::{LiveSnapshot, Scratch};
 use crate::model::base::change::FileChange;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::CommitId;
@@ -23,7 +20,6 @@ pub struct Content {
     pub snapshot: Snapshot,
     pub fork: CommitId,
     pub changes: Vec<FileChange>,
-    pub folders: BTreeSet<PathBuf>,
     pub unresolved: bool,
     /// The edited lines that say something about tests.
     edited_lines: Vec<EditedLine>,
@@ -57,9 +53,15 @@ impl Content {
                 .repo
                 .scratch_snapshot(&checkout_of(lane)?, &lane.plan().reports(), &scratch)?;
         Ok(Self {
-            folders: taken.folders,
             unresolved: taken.unresolved,
             ..Self::of(project, lane, taken.snapshot, Some(scratch))?
+        })
+    }
+    pub fn of_live(project: &Project, lane: &Lane, live: &LiveSnapshot) -> Result<Self> {
+        let snapshot = live.taken.snapshot.clone();
+        Ok(Self {
+            unresolved: live.taken.unresolved,
+            ..Self::of(project, lane, snapshot, Some(live.scratch.clone()))?
         })
     }
 
@@ -128,7 +130,6 @@ impl Content {
             snapshot,
             fork,
             changes,
-            folders: BTreeSet::new(),
             unresolved: false,
             scratch,
         })

@@ -27,7 +27,7 @@ use crate::tmux::Size;
 #[derive(Clone, Debug)]
 pub struct Prepared {
     pub ritual: Ritual,
-    workflow: Option<Workflow>,
+    pub workflow: Option<Workflow>,
     pub untrusted: Option<Untrusted>,
 }
 

@@ -1,5 +1,6 @@
 //! Starts a lane's agent again.
 
+use crate::api::Progress;
 use crate::api::commands::prelude::*;
 use crate::model::lane::Lane;
 use crate::ops::agents::resume;
@@ -19,8 +20,9 @@ impl Action for Resume {
     }
 
     fn run(self, call: &Call) -> Handled<Lane> {
-        call.offer_trust(None)?;
         let lane = call.lane(&self.lane)?;
+        call.offer_trust(Some(&lane.opening.base))?;
+        call.tell(Progress::Started);
         resume::resume(&*call.project()?, lane.id, self.start, call.caller.size)?;
         Ok(lane)
     }
@@ -39,6 +41,7 @@ impl Action for ResumeAll {
 
     fn run(self, call: &Call) -> Handled<Self::Output> {
         call.offer_trust(None)?;
+        call.tell(Progress::Started);
         Ok(resume::resume_all(&*call.project()?, call.caller.size)?)
     }
 }

@@ -6,7 +6,6 @@ use crate::api::dispatch::changed_since_approval;
 use crate::model::base::error::Outcome;
 use crate::model::landing::{Order, Rejection, Route};
 use crate::model::lane::Lane;
-use crate::ops::Project;
 use crate::ops::landing::land;
 pub use crate::ops::landing::land::{
     LandOptions, LandOutcome, Proposal, describe as describe_proposals,
@@ -25,10 +24,11 @@ pub struct ProposeLanding {
     pub options: LandOptions,
 }
 
-fn ready_lanes(project: &Project) -> Result<Vec<Lane>> {
-    let (views, _) = status::list(project, false)?;
+fn ready_lanes(call: &Call) -> Result<Vec<Lane>> {
+    let (views, _) = status::list(&*call.project()?, false)?;
     let mut lanes: Vec<_> = (views.into_iter())
-        .filter(|view| view.is_ready())
+        // A sandboxed agent finds no lane but its own.
+        .filter(|view| view.is_ready() && call.lane(&view.lane().id.into()).is_ok())
         .map(|view| view.lane_state.lane)
         .collect();
     lanes.sort_by_key(|lane| lane.id);
@@ -47,9 +47,13 @@ fn offer_checks(call: &Call, lane: &Lane, options: &LandOptions) -> Handled<()> 
     let detected = configure::detect(&project);
     let heading = "This project has no checks yet. Sluice found these commands:";
     let title = "Use them for this landing and for later lanes";
-    let confirmation = Confirmation::new(title, describe_detected(heading, &detected), "use them")
-        .weighing(Weight::Unexpected)
-        .with_hint("`sluice init` sets the checks up, and `--anyway REASON` lands without them");
+    let mut confirmation =
+        Confirmation::new(title, describe_detected(heading, &detected), "use them")
+            .weighing(Weight::Unexpected)
+            .with_hint(
+                "`sluice init` sets the checks up, and `--anyway REASON` lands without them",
+            );
+    confirmation.outcome_if_declined = Some(Outcome::Inconclusive);
     call.confirm(confirmation, &detected.settings().commands())?;
     init::write_without_trial(&project, &detected, false)?;
     Ok(())
@@ -65,8 +69,8 @@ impl Action for ProposeLanding {
 
     fn run(self, call: &Call) -> Handled<Vec<Proposal>> {
         let project = call.project()?;
-        let lanes = if self.all_ready && !call.caller.is_confined() {
-            ready_lanes(&project)?
+        let lanes = if self.all_ready {
+            ready_lanes(call)?
         } else {
             call.lanes(&self.lanes)?
         };

@@ -94,7 +94,7 @@ impl Action for RunExperiment {
         let project = call.project()?;
         call.offer_trust(None)?;
         let prepared = Prepared::read(&project, &call.path(&self.spec), self.name.as_deref())?;
-        call.permit_about(&prepared.describe(), &prepared.spec)?;
+        call.permit_about(&prepared.describe(), &prepared.digest)?;
         let describe = |(trial, graded): (Trial, &Graded)| {
             let words = format!("{}: {}", prepared.spec.describe(trial), graded.grade.word());
             match &graded.why {

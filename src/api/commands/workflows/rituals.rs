@@ -159,7 +159,8 @@ impl Action for RunRitual {
         let (found, prepared) = self.ritual.prepare(call, &self.values)?;
         call.offer_trust(None)?;
         call.require_trust_in_file(prepared.untrusted.as_ref())?;
-        call.permit_about(&as_text(&prepared.describe()), &found.source.text)?;
+        let subject = (&found.source.text, &prepared.workflow);
+        call.permit_about(&as_text(&prepared.describe()), &subject)?;
         let launched = ritual::launch(&project, &prepared, call.caller.size, &mut call.reporter()?);
         let failure = launched.failure_with_context();
         if launched.lanes.is_empty()

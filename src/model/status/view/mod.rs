@@ -53,6 +53,8 @@ pub struct LaneView {
     pub forecast: ConflictForecast,
     /// Why its pull request could not be looked at.
     pub forge_fault: Option<String>,
+    /// Its files have changed since its review was made, so it cannot count as passed.
+    pub is_outdated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -152,7 +154,17 @@ impl LaneView {
             review,
             forecast: ConflictForecast::default(),
             forge_fault: None,
+            is_outdated: false,
         }
+    }
+    /// `forecast` is about the base alone. The clashes with other lanes stay as they are.
+    pub fn take_review(&mut self, review: Review, forecast: ConflictForecast) {
+        self.review = Some(review);
+        self.is_outdated = false;
+        self.forecast = ConflictForecast {
+            lanes: std::mem::take(&mut self.forecast.lanes),
+            ..forecast
+        };
     }
 
     /// The sync that was cut short, or whose conflicts are still being resolved.
@@ -182,7 +194,10 @@ impl LaneView {
     }
 
     pub fn evidence(&self) -> Option<Reading> {
-        self.ledger().map(Ledger::worst)
+        match self.ledger()?.worst() {
+            Reading::Passed if self.is_outdated => Some(Reading::Stale),
+            reading => Some(reading),
+        }
     }
 
     pub fn changes(&self) -> &[FileChange] {
@@ -280,6 +295,7 @@ impl LaneView {
             && self.lane().opening.part.is_none()
             && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
+            && !self.is_outdated
             && self.rejection().is_none()
             && !self.lane_state.is_unfinished
             && self.agent_elsewhere().is_none()

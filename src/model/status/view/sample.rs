@@ -103,5 +103,6 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         }),
         forecast: Default::default(),
         forge_fault: None,
+        is_outdated: false,
     }
 }

@@ -1,33 +1,39 @@
 //! `conflicts`: tries the merges that are to come, on uncommitted work too, and touches nothing.
 
+mod cache;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::Serialize;
+
+use self::cache::{MergeCache, MergeResult};
 use super::{Content, stack};
 use crate::git::{Marked, Scratch, Work};
 use crate::model::base::change;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{CommitId, LaneId, TreeId};
-use crate::model::landing::radar::{Clash, ConflictForecast, Footprint};
+use crate::model::landing::radar::{Clash, ConflictForecast, Footprint, SharedEdit};
 use crate::model::lane::{Lane, Phase};
 use crate::ops::Project;
 use crate::ops::project::checkout_of;
 
-/// Trees that were merged: the fork's, ours and theirs, after the base's tip if that came first.
-type MergeKey = Vec<TreeId>;
-
-#[derive(Clone, Default)]
-struct MergeResult {
-    paths: Vec<String>,
-    adds_nothing: bool,
-}
-
 /// Remembers the last sweep, so that the next merges only what has changed since.
 #[derive(Default)]
 pub struct Radar {
-    merges: HashMap<MergeKey, MergeResult>,
+    merges: cache::Results,
     /// What a base has gained, by the trees of a fork and of its tip.
-    gains: HashMap<(TreeId, TreeId), Arc<Footprint>>,
+    gains: Gains,
+}
+
+type Gains = HashMap<(TreeId, TreeId), Arc<Footprint>>;
+
+/// What the merge of two lanes depends on.
+#[derive(Serialize)]
+enum Sides<'a> {
+    Trees([&'a TreeId; 2]),
+    /// With the paths in which each lane conflicts with the base.
+    Files(Vec<SharedEdit<'a>>, [&'a [String]; 2]),
 }
 
 struct Candidate<'a> {
@@ -46,8 +52,9 @@ struct Candidate<'a> {
 
 struct Sweep<'a> {
     project: &'a Project,
-    last: Radar,
-    next: Radar,
+    merges: MergeCache,
+    last_gains: Gains,
+    gains: Gains,
     scratch: Option<Scratch>,
 }
 
@@ -70,8 +77,9 @@ impl Radar {
         candidates.sort_by_key(|candidate| candidate.lane.id);
         let mut sweep = Sweep {
             project,
-            last: std::mem::take(self),
-            next: Self::default(),
+            merges: MergeCache::new(project, std::mem::take(&mut self.merges)),
+            last_gains: std::mem::take(&mut self.gains),
+            gains: Gains::new(),
             scratch: None,
         };
         let mut forecasts: Vec<_> = candidates
@@ -131,7 +139,8 @@ impl Radar {
             forecast.waits_for = stack::awaited(project, candidate.lane, |_| false)
                 .map(|parent| parent.name().into());
         }
-        *self = sweep.next;
+        self.merges = sweep.merges.finish();
+        self.gains = sweep.gains;
         let mut forecasts: BTreeMap<_, _> = candidates
             .iter()
             .map(|candidate| candidate.lane.id)
@@ -197,38 +206,41 @@ impl Sweep<'_> {
             repo.tree_of(&candidate.tip)?,
         );
         let known = self
-            .next
             .gains
             .get(&span)
-            .or(self.last.gains.get(&span))
+            .or(self.last_gains.get(&span))
             .cloned();
         let gain = match known {
             Some(gain) => gain,
             None => Arc::new(Footprint::of(&repo.changes(&span.0, &span.1, None)?)),
         };
-        self.next.gains.insert(span.clone(), gain.clone());
+        self.gains.insert(span.clone(), gain.clone());
         if !gain.can_collide(&candidate.footprint) {
             return Ok(MergeResult::default());
         }
-        let result = self.cached_merge(
-            vec![span.0, span.1.clone(), candidate.tree().clone()],
-            |sweep| {
-                let merged =
-                    sweep.merge(&[candidate], &candidate.root, [&span.1, candidate.tree()])?;
-                if (merged.paths.is_empty() && merged.tree == span.1)
-                    || sweep.was_squashed(candidate)?
-                {
-                    return Ok(MergeResult {
-                        adds_nothing: true,
-                        paths: Vec::new(),
-                    });
-                }
-                Ok(MergeResult {
-                    adds_nothing: false,
-                    paths: merged.paths,
-                })
-            },
-        )?;
+        let merge = |sweep: &mut Self| {
+            let merged = sweep.merge(&[candidate], &candidate.root, [&span.1, candidate.tree()])?;
+            let adds_nothing = (merged.paths.is_empty() && merged.tree == span.1)
+                || sweep.was_squashed(candidate)?;
+            let paths = if adds_nothing {
+                Vec::new()
+            } else {
+                merged.paths
+            };
+            Ok(MergeResult {
+                paths,
+                adds_nothing,
+            })
+        };
+        // `gc` deletes a closed lane on the strength of this, so it is never taken from the cache.
+        let result = if candidate.lane.is_closed() {
+            merge(self)?
+        } else {
+            self.cached_merge(
+                &("base", &candidate.root, &candidate.tip, candidate.tree()),
+                merge,
+            )?
+        };
         Ok(MergeResult {
             paths: candidate.own(result.paths),
             ..result
@@ -264,7 +276,7 @@ impl Sweep<'_> {
         if b.below.contains(&a.lane.id) {
             // Only what `a` has done since they parted can be in the way.
             let parted = self.parted(a, b)?;
-            let key = vec![repo.tree_of(&parted)?, a.tree().clone(), b.tree().clone()];
+            let inputs = ("stack", repo.tree_of(&parted)?, a.tree(), b.tree());
             let merge = |sweep: &mut Self| {
                 sweep
                     .merge(&[a, b], &parted, [a.tree(), b.tree()])
@@ -273,7 +285,7 @@ impl Sweep<'_> {
                         paths: merged.paths,
                     })
             };
-            return self.cached_merge(key, merge).map(|result| result.paths);
+            return self.cached_merge(&inputs, merge).map(|result| result.paths);
         }
         let direct = a.content.fork == b.content.fork;
         let (roots, tip) = if direct {
@@ -281,13 +293,17 @@ impl Sweep<'_> {
         } else {
             ([&a.root, &b.root], Some(repo.tree_of(&b.tip)?))
         };
-        let key = [
-            repo.tree_of(roots[0])?,
-            repo.tree_of(roots[1])?,
-            a.tree().clone(),
-            b.tree().clone(),
-        ];
-        let result = self.cached_merge(tip.iter().cloned().chain(key).collect(), |sweep| {
+        let is_stacked = a.root != a.content.fork || b.root != b.content.fork;
+        let shared = a
+            .footprint
+            .shared_edits(&b.footprint)
+            .filter(|_| !is_stacked);
+        // If they meet only in the content of some files, an edit to any other changes nothing.
+        let sides = match shared {
+            Some(edits) => Sides::Files(edits, with_base),
+            None => Sides::Trees([a.tree(), b.tree()]),
+        };
+        let result = self.cached_merge(&("pair", roots, &tip, sides), |sweep| {
             let landed = match &tip {
                 Some(tip) => Some(sweep.merge(&[a], roots[0], [tip, a.tree()])?),
                 None => None,
@@ -316,22 +332,18 @@ impl Sweep<'_> {
         }
     }
 
+    /// `inputs` is all that the merge depends on.
     fn cached_merge(
         &mut self,
-        key: MergeKey,
+        inputs: &impl Serialize,
         work: impl FnOnce(&mut Self) -> Result<MergeResult>,
     ) -> Result<MergeResult> {
-        let known = self
-            .next
-            .merges
-            .get(&key)
-            .or(self.last.merges.get(&key))
-            .cloned();
-        let result = match known {
-            Some(result) => result,
-            None => work(self)?,
-        };
-        self.next.merges.insert(key, result.clone());
+        let key = self.merges.key(inputs);
+        if let Some(result) = self.merges.get(&key) {
+            return Ok(result);
+        }
+        let result = work(self)?;
+        self.merges.insert(key, result.clone());
         Ok(result)
     }
 
