@@ -184,7 +184,7 @@ fn a_paste_is_never_a_command_and_a_prompt_outlasts_a_refusal() {
         .text("shell")
         .keys(&["Tab", "Tab", "Tab"])
         .line("nope")
-        .see("Trust this project")
+        .see("Trust these commands")
         .see("from the project");
     terminal
         .keys(&["Enter", "y"])

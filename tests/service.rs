@@ -18,24 +18,24 @@ fn await_service(world: &World) -> String {
 }
 
 /// `sluice events --follow`.
-struct Events {
+pub struct Events {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Events {
-    fn follow(world: &World) -> Self {
+    pub fn follow(world: &World) -> Self {
         let mut command = world.program(&["events", "--follow"]);
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
         Self { process, lines }
     }
 
-    fn next(&mut self) -> Value {
+    pub fn next(&mut self) -> Value {
         serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap()
     }
 
-    fn await_lane(&mut self, field: &str, value: Value) {
+    pub fn await_lane(&mut self, field: &str, value: Value) {
         while self.next()["lane"][field] != value {}
     }
 }

@@ -133,7 +133,7 @@ fn sixty_lanes_with_one_flooding_and_70_000_ignored_folders_leave_the_cockpit_an
         let watches: usize = world
             .sh(&format!(
                 "cat /proc/{}/fdinfo/* 2>&1 | grep -c ^inotify",
-                cockpit.format("#{pane_pid}")
+                world.json(&["service", "status"])["pid"]
             ))
             .parse()
             .unwrap();

@@ -4,6 +4,7 @@ mod crashes;
 mod field;
 mod formats;
 mod limits;
+mod load;
 mod projects;
 mod recovery;
 mod refusals;

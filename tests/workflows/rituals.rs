@@ -147,7 +147,7 @@ fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone(
         .keys(&["u"])
         .see("Rituals")
         .line("half")
-        .see("Trust this ritual")
+        .see("Trust these commands")
         .keys(&["y"])
         .see("stopped after opening one")
         .keys(&["y"])
