@@ -113,7 +113,7 @@ impl Session {
         if !api::only_reads(&command) {
             self.has_acted.set(true);
         }
-        // An agent reads for itself, with its own rights, unless Sluice's sandbox hides the project.
+        // An agent reads with its own rights, unless Sluice's sandbox hides the project from it.
         if self.agent.is_some() && !self.caller.is_confined() && !self.has_acted.get() {
             return Err(Error::refused("that command is no request"));
         }

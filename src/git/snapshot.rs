@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::index_copy::IndexVersion;
-use super::run::{Git, both};
+use super::run::both;
 use super::{Checkout, Repo, Scratch, fields, lossy, path_of};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::ids::{CommitId, TreeId};

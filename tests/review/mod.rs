@@ -387,7 +387,7 @@ fn each_turn_can_be_seen_and_rewound_to_without_loss() {
         .keys(&["H", "J", "J", "J"])
         .row(&["▌", "checkpoint 2"])
         .keys(&["W"])
-        .see("Rewind to")
+        .see("Rewind a to checkpoint 2")
         .keys(&["y"])
         .see("rewound to checkpoint 2");
     assert_eq!(lane.sh("ls; cat notes .env"), "notes\nvalue\none\nSECRET");

@@ -306,7 +306,7 @@ impl Inspector {
         entry.is_urgent || self.selected.contains(&entry.lane.id)
     }
 
-    /// Of the lanes that are due, one on a screen goes first, and then whichever has waited longest.
+    /// Of the lanes that are due, one on a screen goes first, then whichever has waited longest.
     fn next_due(&self) -> Option<(Instant, LaneId)> {
         let now = Instant::now();
         let rank = |entry: &Entry| {

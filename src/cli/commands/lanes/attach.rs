@@ -1,7 +1,8 @@
 use std::os::unix::process::CommandExt;
 
 use super::show;
-use crate::api::commands::{Attach, AttachInWindow};
+use crate::api::LaneRef;
+use crate::api::commands::{Attach, AttachInWindow, FindLane};
 use crate::cli::LaneArg;
 use crate::cli::session::Session;
 use crate::model::base::error::{Context, Result};
@@ -16,12 +17,14 @@ pub struct Args {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
-    let lane = args.lane.into();
+    let lane: LaneRef = args.lane.into();
     if args.window {
         return show::briefly(session, session.run(AttachInWindow { lane })?, "");
     }
     // An agent gets the better message from the command itself.
-    if session.caller.is_operator() {
+    if session.caller.is_operator() && !session.has_terminal() {
+        // A mistyped name is the more useful thing to hear of.
+        session.run(FindLane { lane: lane.clone() })?;
         session.require_terminal("attaching")?;
     }
     let mut tmux = session
