@@ -86,9 +86,10 @@ impl Board {
     }
 
     /// Sluice cannot tell who wrote a file, only that an agent was at work when it changed.
-    pub fn take_checkout(&mut self, edited: Vec<String>, now: Timestamp) {
+    pub fn take_checkout(&mut self, edited: Vec<String>, edited_at: Timestamp) {
         let is_working = |view: &LaneView| {
-            let just_stopped = |pane: &Pane| now.since(pane.status.since) < Duration::from_secs(3);
+            let just_stopped =
+                |pane: &Pane| edited_at.since(pane.status.since) < Duration::from_secs(3);
             view.lane_state.pane.as_ref().is_some_and(|pane| {
                 !pane.plain
                     && (!pane.status.state.is_at_rest() && pane.status.state != State::Waiting

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::{CheckoutState, Sink, Update};
 use crate::git::{Checkout, Repo};
+use crate::model::base::ids::Timestamp;
 use crate::ops::ProjectLocation;
+use crate::process;
 use crate::process::logging::OrLog;
 use crate::watch::{Touch, Trees};
 
@@ -26,11 +28,11 @@ enum Change {
 }
 
 /// Dropping it ends its thread.
-pub struct CheckoutFeed(mpsc::Sender<Change>);
+pub struct CheckoutFeed(mpsc::Sender<(Change, Timestamp)>);
 
 impl Drop for CheckoutFeed {
     fn drop(&mut self) {
-        let _ = self.0.send(Change::Stop);
+        let _ = self.0.send((Change::Stop, process::now()));
     }
 }
 
@@ -45,7 +47,7 @@ impl CheckoutFeed {
             let checkout = top.as_deref().and_then(Checkout::at);
             let trees = Trees::new(move |touch| {
                 if let Some(change) = classify(touch, &common_dir) {
-                    let _ = touched.send(change);
+                    let _ = touched.send((change, process::now()));
                 }
             });
             let reader = Reader {
@@ -98,7 +100,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn follow(mut self, changes: &mpsc::Receiver<Change>) {
+    fn follow(mut self, changes: &mpsc::Receiver<(Change, Timestamp)>) {
         if let Some(trees) = &mut self.trees {
             let common_dir = &self.repo.common_dir;
             trees
@@ -109,22 +111,29 @@ impl Reader {
             }
         }
         let mut change = Change::Folders;
+        let mut changed_at = process::now();
         while change != Change::Stop {
             let started = Instant::now();
-            self.read(change);
+            self.read(change, changed_at);
             std::thread::sleep(started.elapsed() * REST_FACTOR);
             let timeout = if self.is_polled {
                 POLL_INTERVAL
             } else {
                 Duration::MAX
             };
-            let first = changes.recv_timeout(timeout).unwrap_or(Change::Files);
+            let first = changes.recv_timeout(timeout);
+            (change, changed_at) = first.unwrap_or_else(|_| (Change::Files, process::now()));
             std::thread::sleep(SETTLE_DELAY);
-            change = changes.try_iter().fold(first, Change::max);
+            for (later, at) in changes.try_iter() {
+                if change == Change::Refs {
+                    changed_at = at;
+                }
+                change = change.max(later);
+            }
         }
     }
 
-    fn read(&mut self, change: Change) {
+    fn read(&mut self, change: Change, changed_at: Timestamp) {
         let mut state = self.reported.clone();
         let branch = self.repo.head_branch(self.checkout.as_ref()).ok().flatten();
         state.branch = branch.and_then(|name| {
@@ -153,8 +162,10 @@ impl Reader {
         }
         if change >= Change::Files
             && let Ok(edited) = checkout.dirty_paths()
+            && state.edited.as_ref() != Some(&edited)
         {
             state.edited = Some(edited);
+            state.edited_at = Some(changed_at);
             self.report(&state);
         }
     }

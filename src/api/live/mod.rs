@@ -22,7 +22,7 @@ pub use self::follower::Follower;
 pub use self::subscription::Subscription;
 pub use self::view::LiveView;
 use crate::model::base::error::Error;
-use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::landing::radar::{Clash, ConflictForecast};
 use crate::model::status::view::{LaneState, Review};
 
@@ -61,6 +61,8 @@ pub struct CheckoutState {
     pub branch: Option<(String, CommitId)>,
     /// The paths that are edited in it. Absent until they have been read.
     pub edited: Option<Vec<String>>,
+    /// When the edit that last changed `edited` was made. Reading it can come much later.
+    pub edited_at: Option<Timestamp>,
 }
 
 /// What a screen shows. It tells the service again whenever this changes.

@@ -105,8 +105,8 @@ impl Reader {
         let mut roster = Roster::default();
         for row in changes.changed {
             self.closed.remove(&row.lane.id);
-            let reported = self.open.remove(&row.lane.id).and_then(|(_, state)| state);
-            self.open.insert(row.lane.id, (row, reported));
+            // It is reported even if its state is the same, since it may have a new receipt.
+            self.open.insert(row.lane.id, (row, None));
         }
         // A lane vanishes when its opening fails, or when `gc` deletes it.
         let present: BTreeSet<_> = changes.present.into_iter().collect();

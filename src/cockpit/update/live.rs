@@ -33,7 +33,7 @@ pub fn take(state: &mut State, from: ProjectNo, update: Update) -> Option<Effect
         Update::Checkout(checkout) => {
             board.base = checkout.branch;
             if let Some(edited) = checkout.edited {
-                board.take_checkout(edited, now);
+                board.take_checkout(edited, checkout.edited_at.unwrap_or(now));
             }
         }
         Update::LowDisk(warning) => board.low_disk = warning,
