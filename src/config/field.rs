@@ -111,6 +111,10 @@ impl<'a> Field<'a> {
         matches!(self.node.value, Value::Text(_))
     }
 
+    pub fn is_false(self) -> bool {
+        matches!(self.node.value, Value::Bool(false))
+    }
+
     pub fn is_list(self) -> bool {
         matches!(self.node.value, Value::List(_))
     }

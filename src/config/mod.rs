@@ -2,6 +2,7 @@
 //! mistakes are listed together.
 
 mod agent;
+mod autopilot;
 pub mod detect;
 mod document;
 pub mod experiment;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Source;
 use super::agent::{self, McpServer, Role};
+use super::autopilot::AutopilotSettings;
 use super::field::{self, Field, Table};
 use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::Result;
@@ -20,6 +21,16 @@ pub enum Origin {
     Personal,
     /// The project's committed config.
     Shared,
+}
+
+impl Origin {
+    /// Refuses a setting that a clone must not be able to choose for the user.
+    pub(super) fn allow_personal<'a>(self, key: &str, field: Field<'a>) -> Option<Field<'a>> {
+        match self {
+            Self::Personal => Some(field),
+            Self::Shared => field.fault(format!("`{key}` belongs in a user's own config")),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +60,7 @@ pub enum Integrate {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
+    pub autopilot: AutopilotSettings,
     pub roles: BTreeMap<String, Role>,
     pub branch: Option<String>,
     pub lanes_dir: Option<String>,
@@ -80,15 +92,7 @@ pub struct Settings {
 impl Settings {
     pub fn read(source: &Source, origin: Origin) -> Result<Self> {
         field::read(source, |top| {
-            let mut personal = |key| {
-                let field = top.get(key)?;
-                match origin {
-                    Origin::Personal => Some(field),
-                    Origin::Shared => {
-                        field.fault(format!("`{key}` belongs in a user's own config"))
-                    }
-                }
-            };
+            let mut personal = |key| origin.allow_personal(key, top.get(key)?);
             let themes = [
                 ("terminal", Theme::Terminal),
                 ("dark", Theme::Dark),
@@ -122,7 +126,11 @@ impl Settings {
                     .collect()
             };
             let routes = [("local", Integrate::Local), ("pr", Integrate::Pull)];
+            let autopilot = |table: &mut Table| AutopilotSettings::read(table, origin);
             Self {
+                autopilot: top
+                    .read("autopilot", |field| field.table(autopilot))
+                    .unwrap_or_default(),
                 roles: top
                     .read("roles", |roles| roles.map(agent::role))
                     .unwrap_or_default(),
@@ -159,6 +167,7 @@ impl Settings {
     /// A later check replaces an earlier one of the same name. Protected paths add up.
     pub fn overlay(&mut self, over: Settings) {
         let Settings {
+            autopilot,
             roles,
             hooks,
             integrate,
@@ -183,6 +192,7 @@ impl Settings {
             back_key,
             keys,
         } = over;
+        self.autopilot.overlay(autopilot);
         self.roles.extend(roles);
         self.mcp.extend(mcp);
         self.hooks.extend(hooks);

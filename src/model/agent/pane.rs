@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::base::ids::{MessageId, Timestamp};
 use crate::model::base::ports::Ports;
 use crate::model::evidence::receipt::Exit;
+use crate::model::is_default;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,6 +90,35 @@ pub struct Pane {
     /// The other worktree that the agent has moved to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elsewhere: Option<PathBuf>,
+    /// Its last turn ended at a usage limit of its account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage_limit: Option<UsageLimit>,
+    /// It is working, and has shown no progress since then, for longer than the config allows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stalled_since: Option<Timestamp>,
+    /// The question with which its last turn ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// Its last turn was cut short, by `stop` or by a key in its pane.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_interrupted: bool,
+    /// The operator has typed something in it that is not yet sent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_draft: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UsageLimit {
+    /// Absent if the agent did not say.
+    pub resets: Option<Timestamp>,
+}
+
+/// What agents have used, across all their conversations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    /// Input, cached input and output together.
+    pub tokens: u64,
+    pub usd: f64,
 }
 
 /// Totals for the conversation. What an agent does not report stays absent.
@@ -128,6 +158,11 @@ impl Pane {
             supervisor: None,
             background_jobs: Vec::new(),
             elsewhere: None,
+            usage_limit: None,
+            stalled_since: None,
+            question: None,
+            was_interrupted: false,
+            has_draft: false,
         }
     }
 

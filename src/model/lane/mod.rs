@@ -1,5 +1,6 @@
 //! A lane's state, which is built by applying its events in order.
 
+pub mod autopilot;
 pub mod comment;
 mod event;
 pub mod git_guard;
