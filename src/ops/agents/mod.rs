@@ -1,5 +1,6 @@
 //! Starting a lane's agent, sending it messages, and limiting what it may do.
 
+pub mod ask_once;
 pub mod git_guard;
 pub mod launch;
 pub mod probe;
