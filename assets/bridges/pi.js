@@ -36,7 +36,7 @@ function report(pi) {
     bridge?.close();
     bridge = openBridge(obey);
     bridge.signal("session", context.sessionManager.getSessionId());
-    bridge.signal("usage", usageOf(context));
+    bridge.signal("usage_at_start", usageOf(context));
     bridge.report(context.model ? "idle" : "failed", context.model ? null : "it has no model");
   });
   pi.on("session_shutdown", () => bridge?.close());

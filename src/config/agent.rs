@@ -106,6 +106,8 @@ fn manifest(table: &mut Table) -> Manifest {
         approvals: table.read("approvals", |field| field.choice(&approvals)),
         env: table.read("env", Field::variables).unwrap_or_default(),
         reports_state: table.read("reports_state", Field::flag),
+        reports_tokens: table.read("reports_tokens", Field::flag),
+        reports_cost: table.read("reports_cost", Field::flag),
         title: table.read("title", |field| field.list(sign)),
         screen: table.read("screen", |field| field.list(sign)),
         resumed: table.read("resumed", Field::pattern),

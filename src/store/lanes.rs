@@ -244,6 +244,7 @@ impl Writer<'_> {
     /// lanes.
     pub fn remove(&self, id: LaneId) -> Result<()> {
         self.append(id, &Event::Removed)?;
+        self.forget_spending(id)?;
         self.db.execute(
             "DELETE FROM events WHERE stream = ?",
             [format!("timeline/{id}")],

@@ -13,6 +13,7 @@ mod retention;
 mod rules;
 mod runs;
 mod schema;
+mod spending;
 mod streams;
 mod tasks;
 

@@ -180,10 +180,8 @@ impl PaneContext {
                 });
             }
             Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
-            Signal::Usage(usage) => {
-                self.timeline.add(&Step::Used { usage });
-                self.recorder.change(|pane| pane.usage = usage);
-            }
+            Signal::Usage(usage) => self.recorder.usage(usage, false),
+            Signal::UsageAtStart(usage) => self.recorder.usage(usage, true),
             Signal::ToolCalled { id, name, input } => self.timeline.add(&Step::Called {
                 id: short(id),
                 tool: short(name),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
-use crate::model::agent::pane::{Address, Pane, Source, State, Status};
+use crate::model::agent::pane::{Address, Pane, Source, State, Status, Usage};
 use crate::model::agent::timeline::Step;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
@@ -35,6 +35,11 @@ const MAX_UNWRITTEN_STEPS: usize = 500;
 enum Record {
     Event(LaneId, Event),
     Step(Timestamp, Step),
+    Usage {
+        at: Timestamp,
+        totals: Usage,
+        is_start: bool,
+    },
 }
 
 /// How an attempt to write the queue ended.
@@ -160,12 +165,40 @@ impl Recorder {
         self.flush();
     }
 
+    /// Records a conversation's totals, or with `is_start` those that it was loaded with.
+    pub fn usage(&self, totals: Usage, is_start: bool) {
+        let mut unwritten = self.unwritten.borrow_mut();
+        // Later totals include these, so nothing is lost if they are dropped.
+        if is_start || unwritten.len() < MAX_UNWRITTEN_STEPS {
+            unwritten.push_back(Record::Usage {
+                at: process::now(),
+                totals,
+                is_start,
+            });
+        }
+        drop(unwritten);
+        // The spending is written first, since readers look at it when the pane changes.
+        self.behind.set(true);
+        self.change(|pane| pane.usage = totals);
+    }
+
+    fn write_usage(&self, writer: &Writer, totals: &Usage, is_start: bool) -> Result<()> {
+        let conversation = writer.lane(self.lane)?.session;
+        let conversation = conversation.unwrap_or_else(|| self.pane().generation.0.to_string());
+        if is_start {
+            writer.count_usage_from(self.lane, &conversation, totals)?;
+        } else {
+            writer.count_usage(self.lane, &conversation, totals)?;
+        }
+        writer.add_step(self.lane, &Step::Used { usage: *totals })
+    }
+
     /// Searches the events that a read of the journal would miss, newest first.
     pub fn find_unwritten<T>(&self, pick: impl Fn(&Event) -> Option<T>) -> Option<T> {
         let unwritten = self.unwritten.borrow();
         unwritten.iter().rev().find_map(|record| match record {
             Record::Event(_, event) => pick(event),
-            Record::Step(..) => None,
+            Record::Step(..) | Record::Usage { .. } => None,
         })
     }
 
@@ -226,6 +259,11 @@ impl Recorder {
                 Record::Step(at, step) => {
                     writer.backdated(*at, || writer.add_step(self.lane, step))
                 }
+                Record::Usage {
+                    at,
+                    totals,
+                    is_start,
+                } => writer.backdated(*at, || self.write_usage(writer, totals, *is_start)),
             });
             if flushed != Flushed::All {
                 return flushed;

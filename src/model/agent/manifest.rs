@@ -58,14 +58,16 @@ manifest! {
     extensions: Vec<String>,
     approvals: Approvals,
     reports_state: bool,
+    reports_tokens: bool,
+    reports_cost: bool,
     title: Vec<Sign>,
     screen: Vec<Sign>,
     resumed: String,
     interrupt: String,
     clear: String,
     plain: bool,
-control: bool,
-state: Vec<String>,
+    control: bool,
+    state: Vec<String>,
     version: Vec<String>,
     tried: Vec<String>,
     login: Login,
@@ -150,6 +152,18 @@ impl Manifest {
             || self.bridge() != Bridge::None
             || self.title.is_some()
             || self.is_plain()
+    }
+
+    pub fn reports_tokens(&self) -> bool {
+        self.reports_tokens.unwrap_or(self.bridge() != Bridge::None)
+    }
+
+    /// Codex knows no prices, and ACP leaves the cost to each agent.
+    pub fn reports_cost(&self) -> bool {
+        self.reports_cost.unwrap_or(matches!(
+            self.bridge(),
+            Bridge::Pi | Bridge::PiRpc | Bridge::Claude | Bridge::Opencode
+        ))
     }
 
     pub fn is_plain(&self) -> bool {

@@ -175,7 +175,33 @@ impl Pane {
     }
 }
 
+impl Spent {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(more.tokens),
+            // JSON cannot hold infinity.
+            usd: (self.usd + more.usd).min(f64::MAX),
+        }
+    }
+
+    /// By how much this is more than `earlier`, in each unit.
+    pub fn beyond(self, earlier: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_sub(earlier.tokens),
+            usd: (self.usd - earlier.usd).max(0.0),
+        }
+    }
+}
+
 impl Usage {
+    pub fn spent(&self) -> Spent {
+        let input = self.input_tokens.unwrap_or(0);
+        Spent {
+            tokens: input.saturating_add(self.output_tokens.unwrap_or(0)),
+            usd: self.cost_usd.unwrap_or(0.0).max(0.0),
+        }
+    }
+
     /// Such as "12k in, 800 out, $0.04, context 6%".
     pub fn describe(&self) -> Option<String> {
         let short = |tokens: u64| match tokens {

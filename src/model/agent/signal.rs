@@ -11,7 +11,10 @@ use crate::model::base::ids::MessageId;
 pub enum Signal {
     Report(StateReport),
     Session(String),
+    /// The totals of its conversation.
     Usage(Usage),
+    /// The totals that it starts from, as it loads a conversation.
+    UsageAtStart(Usage),
     /// Its last message of a turn.
     Claim(String),
     Accepted(MessageId),

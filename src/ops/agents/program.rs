@@ -9,6 +9,7 @@ use crate::model::agent::control;
 use crate::model::agent::manifest::{Bridge, Fill, Handover, Manifest};
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::Lane;
+use crate::model::lane::autopilot::Policy;
 use crate::ops::Project;
 use crate::ops::project::configure::{self, Agent};
 use crate::process;
@@ -64,6 +65,37 @@ pub fn require_support(agent: &Agent, model: Option<&str>, read_only: bool) -> R
         } if read_only => lacks("made read-only", "read_only"),
         _ => Ok(()),
     }
+}
+
+/// Refuses an agent that could run past a budget unseen.
+pub fn require_budget_units(agent: &Agent, policy: &Policy) -> Result<()> {
+    let manifest = &agent.manifest;
+    if manifest.is_plain() {
+        return Ok(());
+    }
+    for (key, budget) in [
+        ("lane_budget", policy.lane_budget),
+        ("day_budget", policy.day_budget),
+    ] {
+        let (unit, what) = if budget.tokens.is_some() && !manifest.reports_tokens() {
+            ("tokens", "the tokens that it uses")
+        } else if budget.usd.is_some() && !manifest.reports_cost() {
+            ("usd", "what it costs")
+        } else {
+            continue;
+        };
+        let remedy = if manifest.reports_tokens() {
+            "give the budget in `tokens` only"
+        } else {
+            "remove the budget"
+        };
+        return Err(Error::refused(format!(
+            "{} does not report {what}, so Sluice cannot keep it within `autopilot.{key}.{unit}`",
+            agent.name
+        ))
+        .hint(format!("choose another agent, or {remedy}")));
+    }
+    Ok(())
 }
 
 impl Program {
@@ -230,6 +262,7 @@ impl Draft<'_> {
         let manifest = &agent.manifest;
         let opening = &lane.opening;
         require_support(agent, opening.model.as_deref(), opening.read_only)?;
+        require_budget_units(agent, &settings.autopilot.policy())?;
         let file = project.layout.brief(lane.id);
         process::write_file(&file, &brief.text)?;
 

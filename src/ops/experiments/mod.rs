@@ -85,6 +85,7 @@ impl Prepared {
                 .take()
                 .or(role.model_for(&agent.name, &agent.manifest));
             program::require_support(&agent, condition.model.as_deref(), false)?;
+            program::require_budget_units(&agent, &config.preferences().autopilot.policy())?;
             condition.agent = Some(agent.name);
         }
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();

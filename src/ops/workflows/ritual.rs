@@ -129,6 +129,7 @@ fn require_support(project: &Project, ritual: &Ritual) -> Result<()> {
             let read_only = pane.read_only || role.is_read_only();
             if let Ok(agent) = agent {
                 program::require_support(&agent, pane.model.as_deref(), read_only)?;
+                program::require_budget_units(&agent, &config.preferences().autopilot.policy())?;
             }
         }
     }

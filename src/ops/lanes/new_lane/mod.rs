@@ -164,6 +164,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
 
     for agent in &agents {
         program::require_support(agent, draft.model(agent).as_deref(), draft.read_only())?;
+        program::require_budget_units(agent, &settings.autopilot.policy())?;
     }
 
     let mut lanes: Vec<Lane> = Vec::new();
