@@ -46,8 +46,10 @@ pub fn only_reads(command: &Command) -> bool {
 }
 
 pub fn out_of_reach() -> Error {
-    Error::refused("that command is out of a sandbox's reach")
-        .hint("it has show, brief, diff, evidence, check, wait, provenance, land, pr and close")
+    Error::refused("that command is out of a sandbox's reach").hint(
+        "it has show, brief, diff, evidence, check, wait, provenance, land, pr, close and \
+         flow block",
+    )
 }
 
 pub(super) fn check(call: &Call, command: &Command) -> Handled<()> {

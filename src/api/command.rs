@@ -116,9 +116,9 @@ commands! {
     SendFeedback,
     // Workflows
     ListWorkflows, ReadWorkflow, ReadWorkflowText, StartRun, ResumeRun, PauseRun, CancelRun,
-    AnswerRun, ReviseRun, ProposeRevision, ReadRun, PlanGoal, ListRituals, ReadRitualParams,
-    PreviewRitual, RunRitual, UndoRitual, SaveRitual, ListExperiments, ReadExperiment,
-    RunExperiment,
+    AnswerRun, ReviseRun, ProposeRevision, DeclareBlocked, ReadRun, PlanGoal, ListRituals,
+    ReadRitualParams, PreviewRitual, RunRitual, UndoRitual, SaveRitual, ListExperiments,
+    ReadExperiment, RunExperiment,
     // Set-up
     Init, Trust, Examine, TryChecks, Rebuild, ListProjects, AddProject, RemoveProject, ListNames,
     ServiceStatus, StopService,

@@ -1,7 +1,10 @@
 //! Reads a workflow, and gives each of its faults a line.
 
+mod additions;
+
 use std::collections::{BTreeMap, HashMap};
 
+pub use self::additions::read_additions;
 use super::field::{self, Field, Table};
 use super::{Source, plan};
 use crate::model::base::error::Result;

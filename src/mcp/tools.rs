@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::api::commands::{
-    Close, CreateLane, FindLane, InterruptLane, Land, LandOptions, ListLeasedLanes, MessageLane,
-    ObserveLane, ProposeLanding, ProposeRevision, ReadEvidence, RequestLease, ReturnLease,
-    RunChecks,
+    Close, CreateLane, DeclareBlocked, FindLane, InterruptLane, Land, LandOptions, ListLeasedLanes,
+    MessageLane, ObserveLane, ProposeLanding, ProposeRevision, ReadEvidence, RequestLease,
+    ReturnLease, RunChecks,
 };
 use crate::api::{self, Action, Caller, LaneRef, Listener, json};
 use crate::model::agent::approval::{Answer, Form, Subject};
@@ -116,6 +116,10 @@ impl ToolUser<'_> {
             Tool::ProposeRevision { path } => {
                 let record = self.run("flow", "", ProposeRevision { path })?;
                 done(&json::run_status(&record, &record.replay()?))
+            }
+            Tool::DeclareBlocked { kind, reason } => {
+                let declared = self.run("flow", "", DeclareBlocked { kind, reason })?;
+                done(&json::declared(&declared))
             }
             Tool::RequestLease {
                 reason,

@@ -116,3 +116,43 @@ fn a_goal_recovers_from_an_invalid_draft_and_runs_nothing_until_it_is_approved()
         );
     });
 }
+
+#[test]
+fn pi_declares_its_task_blocked_and_the_run_revises_itself_and_lands_with_no_approval() {
+    with("pi", |rig| {
+        let world = &rig.world;
+        world.configure("[[checks]]\nname = 'schema'\nargv = ['test', '-s', 'schema']");
+        let declare = Turn::Call(
+            "mcp__sluice__declare_blocked",
+            json!({"kind": "repository", "reason": "Nothing defines the schema"}),
+        );
+        rig.model
+            .on("cue-build", [write("half", "done\n"), declare]);
+        let addition = "tasks = [{ id = 'schema', prompt = 'cue-schema', verify = ['schema'] }]
+            needs.build = ['schema']";
+        let revise = "Revise a blocked workflow";
+        rig.model
+            .on(revise, [write("sluice-revision.toml", addition)]);
+        rig.model.on("cue-schema\\n", [write("schema", "2\n")]);
+        let again = "Other work has been done to unblock";
+        rig.model.on(again, [write("value", "2\n")]);
+        let file = world.put(
+            "flow.toml",
+            "objective = 'Follow the schema'
+            nodes = [
+                { id = 'build', task = { prompt = 'cue-build', agent = 'pi' } },
+                { id = 'same', needs = ['build'], check.argv = ['cmp', 'schema', 'value'] },
+            ]",
+        );
+        let run = world.json(&["flow", "run", &file]);
+        assert_eq!(run["revision"]["tasks"], json!(["schema"]), "{run}");
+        // The model was called three times in the first turn, and twice in each of the others.
+        assert_eq!((&run["turns"], &run["tokens"]), (&json!(4), &json!(1_080)));
+        assert!(rig.model.requests(revise)[0].contains("Nothing defines the schema"));
+        assert!(rig.model.requests(again)[0].contains("declare_blocked"));
+        world
+            .sluice(&["land", run["lane"].as_str().unwrap(), "--yes"])
+            .exits(0);
+        assert_eq!(world.sh("ls; cat value"), "schema\nvalue\n2");
+    });
+}

@@ -1,4 +1,5 @@
 //! Workflows and rituals.
 
+mod blocked;
 mod rituals;
 mod runs;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 pub use self::reports::{checks_run, closed, landings, sent};
-pub use self::runs::{node, run_status};
+pub use self::runs::{declared, node, run_status};
 use crate::model::agent::control::Capability;
 use crate::model::agent::message::{self, Fate};
 use crate::model::agent::pane::{Source, State, Usage};

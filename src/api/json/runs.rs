@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
-use crate::api::commands::RunRecord;
+use crate::api::commands::{Declared, RunRecord};
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::ids::{LaneId, ReceiptId, RunId};
-use crate::model::workflow::event::RunState;
+use crate::model::workflow::auto_revision::{AutoRevision, Edge, Stage};
+use crate::model::workflow::event::{self, Ending, RunState};
 use crate::model::workflow::loops::LoopStop;
 use crate::model::workflow::run::{NodeState, Run};
 
@@ -20,6 +22,29 @@ pub struct RunStatus<'a> {
     tokens: Option<u64>,
     reasons: Vec<String>,
     events: usize,
+    revision: Option<Revision<'a>>,
+}
+
+#[derive(Serialize)]
+struct Revision<'a> {
+    state: &'static str,
+    blocked: &'a [String],
+    lane: Option<&'a str>,
+    reason: Option<&'a str>,
+    tasks: &'a [String],
+    edges: &'a [Edge],
+}
+
+#[derive(Serialize)]
+struct Blocker<'a> {
+    kind: BlockerKind,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct Declaration<'a> {
+    node: &'a str,
+    blocker: Blocker<'a>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +56,8 @@ pub struct Node<'a> {
     why: String,
     lane: Option<&'a str>,
     receipt: Option<ReceiptId>,
+    blocker: Option<Blocker<'a>>,
+    added: bool,
 }
 
 #[derive(Serialize)]
@@ -52,6 +79,50 @@ pub fn node<'a>(run: &'a Run, at: usize, lane: Option<&'a str>) -> Node<'a> {
         why: run.why(at),
         lane,
         receipt: run.receipt(at),
+        blocker: match (run.slots[at].state, &run.slots[at].ending) {
+            (NodeState::Blocked, Some(Ending::Blocked(declared))) => Some(blocker(declared)),
+            _ => None,
+        },
+        added: run.was_added(at),
+    }
+}
+
+fn blocker(blocker: &event::Blocker) -> Blocker<'_> {
+    Blocker {
+        kind: blocker.kind,
+        reason: &blocker.reason,
+    }
+}
+
+pub fn declared(declared: &Declared) -> Declaration<'_> {
+    Declaration {
+        node: &declared.node,
+        blocker: blocker(&declared.blocker),
+    }
+}
+
+fn revision<'a>(revision: &'a AutoRevision, lane: Option<&'a str>) -> Revision<'a> {
+    let asked = Revision {
+        state: "asked",
+        blocked: &revision.blocked,
+        lane,
+        reason: None,
+        tasks: &[],
+        edges: &[],
+    };
+    match &revision.stage {
+        Stage::Asked => asked,
+        Stage::Applied(added) => Revision {
+            state: "applied",
+            tasks: &added.tasks,
+            edges: &added.edges,
+            ..asked
+        },
+        Stage::Failed(why) => Revision {
+            state: "failed",
+            reason: Some(why),
+            ..asked
+        },
     }
 }
 
@@ -82,5 +153,6 @@ pub fn run_status<'a>(record: &'a RunRecord, run: &'a Run) -> RunStatus<'a> {
         tokens: (!run.tokens_unknown).then_some(run.tokens),
         reasons: run.reasons(),
         events: record.events.len(),
+        revision: (run.revision.as_ref()).map(|asked| revision(asked, asked.lane.and_then(name))),
     }
 }

@@ -88,7 +88,11 @@ pub fn draw(state: &State, shown: &Shown, buffer: &mut Buffer) {
         ],
         None => [
             run.state.tone().say(format!(" {}", run.state.word())),
-            Tone::Faint.say(format!("  {}", run.spending())),
+            Tone::Faint.say(format!(
+                "  {}  {}",
+                run.spending(),
+                run.revision_sentence().unwrap_or_default()
+            )),
         ],
     };
     Line::from_iter(words.iter().map(prose::span)).render(heading, buffer);

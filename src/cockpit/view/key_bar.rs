@@ -9,7 +9,7 @@ use crate::cockpit::state::{State, Tab};
 use crate::model::agent::pane::State as AgentState;
 use crate::model::evidence::ledger::Reading;
 use crate::model::status::view::LaneView;
-use crate::model::workflow::event::{Ending, RunState};
+use crate::model::workflow::event::RunState;
 
 /// The offered actions that fit in `room` columns, and then the palette and the help.
 pub fn spans(state: &State, room: usize) -> Vec<Span<'static>> {
@@ -83,9 +83,7 @@ fn in_the_graph(state: &State, shown: &Shown) -> Vec<Action> {
     let run = &shown.run;
     let has_ended = shown.key.state.has_ended();
     let is_idle = !has_ended && shown.key.state != RunState::Running;
-    let has_conflict = run
-        .obstacles()
-        .any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+    let has_conflict = run.conflicted().next().is_some();
 
     let mut actions = Vec::new();
     if state.inbox.card().is_some() {

@@ -38,6 +38,16 @@ pub enum Tool {
         /// A workflow file in your worktree.
         path: String,
     },
+    /// If your lane is a task of a workflow, declare that the task cannot be done as things stand.
+    /// Then end your turn.
+    DeclareBlocked {
+        /// `repository`: other work on the code must come first. `external`: you lack something
+        /// outside the repository. `safeguard`: a rule or a permission forbids it. `question`: a
+        /// person must decide.
+        kind: BlockerKind,
+        /// What is missing, in a few sentences.
+        reason: String,
+    },
     /// Ask the operator for the right to lead other lanes. It cannot be widened or renewed.
     RequestLease {
         reason: String,
@@ -109,9 +119,9 @@ pub enum Tool {
 pub struct Key(pub String);
 
 impl Tool {
-    pub const NAMES: &str = "plan ledger run_checks ask_operator propose_revision request_lease \
-         end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane create_lane \
-         land push close";
+    pub const NAMES: &str = "plan ledger run_checks ask_operator propose_revision declare_blocked \
+         request_lease end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane \
+         create_lane land push close";
 
     /// Whether the name, as an agent spells it, is that of one of these tools. They ask the
     /// operator themselves, so they need no approval.
@@ -157,4 +167,24 @@ impl Capability {
             Self::Create => "create",
         }
     }
+}
+
+// The variants have no comments of their own, which would make the schema a `oneOf`. Some model
+// providers refuse that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockerKind {
+    Repository,
+    External,
+    Safeguard,
+    Question,
+}
+
+impl BlockerKind {
+    pub const ALL: [(&str, Self); 4] = [
+        ("repository", Self::Repository),
+        ("external", Self::External),
+        ("safeguard", Self::Safeguard),
+        ("question", Self::Question),
+    ];
 }

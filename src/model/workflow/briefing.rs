@@ -8,6 +8,12 @@ use super::{Disclosure, Kind, TaskNode};
 use crate::model::base::text;
 use crate::model::evidence::report::Scalar;
 
+const HOW_TO_DECLARE: &str = "If the task cannot be done as things stand, do not work around that. \
+     Call Sluice's tool `declare_blocked`, or run `sluice flow block --kind KIND \"REASON\"`, and \
+     end your turn. The kind is `repository` if other work on the code must come first, `external` \
+     if you lack something outside the repository, `safeguard` if a rule or a permission forbids \
+     the task, or `question` if a person must decide.\n";
+
 impl Run {
     /// The first message of a new conversation: the task, its context and the results so far.
     pub fn briefing(&self, at: usize, task: &TaskNode) -> String {
@@ -20,6 +26,7 @@ impl Run {
         if !task.paths.is_empty() {
             text += &format!("Change nothing outside {}.\n", task.paths.0.join(", "));
         }
+        text += HOW_TO_DECLARE;
         text += &self.upstream_results(at);
         if let Some(why) = self.setback(at) {
             text += &format!("\n# The last attempt\n\n{why}\n");
@@ -39,6 +46,11 @@ impl Run {
         match (&self.slots[at].ending, self.setback(at)) {
             (Some(Ending::Unmet { why }), _) => why.clone(),
             (_, Some(setback)) => again(&setback),
+            (_, None) if self.was_unblocked(at) => again(
+                "Other work has been done to unblock your task. Your files have been replaced with \
+                 the workflow's present code, which has that work and none of your unfinished \
+                 edits.",
+            ),
             (_, None) => {
                 again("The workflow has come back to you, and your files are its present code.")
             }
@@ -52,8 +64,22 @@ impl Run {
             Ending::Interrupted | Ending::Stuck { .. } if self.slots[at].has_begun => {
                 Some("Your last turn was cut short. Please continue the task.".into())
             }
+            Ending::Blocked(blocker) => Some(format!(
+                "The task was declared blocked: {}\nThe operator has resumed the run, so please \
+                 try again.",
+                blocker.reason
+            )),
             _ => None,
         }
+    }
+
+    /// Whether the automatic revision was for this node. A loop's later iterations come back to it
+    /// for other reasons.
+    fn was_unblocked(&self, at: usize) -> bool {
+        let id = &self.graph.node(at).id;
+        self.added().is_some()
+            && self.graph.loop_of[at].is_none()
+            && (self.revision.iter()).any(|revision| revision.blocked.contains(id))
     }
 
     fn upstream_results(&self, at: usize) -> String {

@@ -28,7 +28,7 @@ impl Run {
                 .next_step_to_end(RunState::Cancelled)
                 .filter(|event| matches!(event, RunEvent::Started { .. }));
         }
-        if self.state != RunState::Running {
+        if self.state != RunState::Running || self.pending_revision().is_some() {
             return None;
         }
         if self.failure.is_some() {
@@ -124,6 +124,15 @@ impl Run {
             NodeState::Waiting | NodeState::Failed => true,
             NodeState::Blocked => self.slots[*at].ending.is_some(),
             _ => false,
+        })
+    }
+
+    /// The nodes that an agent could unblock by merging their inputs. An evaluator whose loop has
+    /// stopped is not among them, though its last start may have met a conflict.
+    pub fn conflicted(&self) -> impl Iterator<Item = usize> {
+        self.obstacles().filter(|at| {
+            let slot = &self.slots[*at];
+            slot.state == NodeState::Blocked && matches!(slot.ending, Some(Ending::Conflict { .. }))
         })
     }
 
@@ -257,10 +266,8 @@ impl Run {
             self.slots[*at].state == NodeState::Succeeded
                 && matches!(self.graph.node(*at).kind, Kind::Task(_))
         });
-        let outdated = Graph::reach(
-            &self.graph.needs,
-            tasks.flat_map(|at| self.graph.needs[at].clone()),
-        );
+        let needs = self.needs_as_written();
+        let outdated = Graph::reach(&needs, tasks.flat_map(|at| needs[at].clone()));
         let checks = |at: usize| match (&self.graph.node(at).kind, &self.slots[at]) {
             (Kind::Task(task), slot) if slot.state == NodeState::Succeeded => {
                 self.graph.workflow.verifying(task).cloned().collect()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Workflow;
 use super::loops::{Evaluation, LoopStop};
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::ids::{CommitId, LaneId, ReceiptId};
 use crate::model::evidence::report::Scalar;
 
@@ -53,6 +54,12 @@ pub enum RunEvent {
         ticket: Ticket,
         waiting: bool,
     },
+    /// Its agent says that the task cannot be done. The task ends when the turn does.
+    Declared {
+        node: String,
+        ticket: Ticket,
+        blocker: Blocker,
+    },
     /// `tokens` is the total that its agent has reported.
     Finished {
         node: String,
@@ -87,6 +94,19 @@ pub enum RunEvent {
     Revised {
         workflow: Box<Workflow>,
         by_agent: bool,
+    },
+    /// An agent is to write the run's one automatic revision, which takes a turn.
+    RevisionAsked {
+        blocked: Vec<String>,
+    },
+    RevisionApplied {
+        workflow: Box<Workflow>,
+        tokens: Option<u64>,
+    },
+    /// The agent gave no revision, or one that was refused.
+    RevisionFailed {
+        why: String,
+        tokens: Option<u64>,
     },
     Halted {
         state: RunState,
@@ -128,6 +148,14 @@ pub enum Ending {
     },
     /// Its result is no longer wanted.
     Dropped,
+    /// Its agent declared it blocked.
+    Blocked(Blocker),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blocker {
+    pub kind: BlockerKind,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -167,6 +195,7 @@ impl RunEvent {
             Self::Started { node }
             | Self::Told { node, .. }
             | Self::Waiting { node, .. }
+            | Self::Declared { node, .. }
             | Self::Finished { node, .. }
             | Self::Routed { node, .. }
             | Self::Handed { node } => Some(node),
@@ -175,11 +204,12 @@ impl RunEvent {
         }
     }
 
-    pub const KINDS: [&str; 14] = [
+    pub const KINDS: [&str; 18] = [
         "created",
         "started",
         "told",
         "waiting",
+        "declared",
         "finished",
         "routed",
         "handed",
@@ -189,6 +219,9 @@ impl RunEvent {
         "resumed",
         "raised",
         "revised",
+        "revision_asked",
+        "revision_applied",
+        "revision_failed",
         "halted",
     ];
 
@@ -198,6 +231,7 @@ impl RunEvent {
             Self::Started { .. } => "started",
             Self::Told { .. } => "told",
             Self::Waiting { .. } => "waiting",
+            Self::Declared { .. } => "declared",
             Self::Finished { .. } => "finished",
             Self::Routed { .. } => "routed",
             Self::Handed { .. } => "handed",
@@ -207,6 +241,9 @@ impl RunEvent {
             Self::Resumed => "resumed",
             Self::Raised { .. } => "raised",
             Self::Revised { .. } => "revised",
+            Self::RevisionAsked { .. } => "revision_asked",
+            Self::RevisionApplied { .. } => "revision_applied",
+            Self::RevisionFailed { .. } => "revision_failed",
             Self::Halted { .. } => "halted",
         }
     }

@@ -1,5 +1,7 @@
 //! A workflow as it is written: a graph of tasks, checks, gates, questions and bounded loops.
 
+pub mod additions;
+pub mod auto_revision;
 pub mod briefing;
 pub mod condition;
 pub mod engine;
@@ -199,6 +201,13 @@ impl Kind {
 }
 
 impl Workflow {
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskNode> {
+        self.nodes.iter().filter_map(|node| match &node.kind {
+            Kind::Task(task) => Some(task),
+            _ => None,
+        })
+    }
+
     pub fn verifying<'a>(&'a self, task: &'a TaskNode) -> impl Iterator<Item = &'a Check> {
         self.checks
             .iter()

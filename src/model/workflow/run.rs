@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::auto_revision::{AutoRevision, REVISION, Stage};
 use super::condition::Fact;
-use super::event::{Checked, Ending, RunEvent, RunState, Ticket};
+use super::event::{Blocker, Checked, Ending, RunEvent, RunState, Ticket};
 use super::graph::Graph;
 use super::loops::{LoopPhase, Round};
+use super::summary::Part;
 use super::{Budget, Kind, Purpose, Workflow};
 use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::base::text;
@@ -51,6 +53,8 @@ pub struct Slot {
     pub lane: Option<LaneId>,
     /// The lane that has been given this start's message, and when.
     pub told: Option<(LaneId, Timestamp)>,
+    /// What its agent has declared in this start.
+    pub declared: Option<Blocker>,
     /// Its agent has been given the task in this iteration.
     pub has_begun: bool,
     /// Its next start is an agent's turn at merging its inputs.
@@ -82,6 +86,7 @@ pub struct Run {
     /// Why it fails.
     pub failure: Option<String>,
     pub delivered: Option<Delivery>,
+    pub revision: Option<AutoRevision>,
     pub(super) agenda: Agenda,
 }
 
@@ -109,6 +114,20 @@ pub(super) struct Agenda {
     tickets: u64,
 }
 
+impl Agenda {
+    /// No node is ready, at work or waiting for an answer, and no loop has to decide.
+    pub fn is_empty(&self) -> bool {
+        let ready = [&self.turns, &self.checks, &self.instant];
+        let others = [&self.working, &self.asking, &self.loops];
+        ready.into_iter().all(BTreeSet::is_empty) && others.into_iter().all(BTreeSet::is_empty)
+    }
+
+    pub fn new_ticket(&mut self) -> Ticket {
+        self.tickets += 1;
+        Ticket(self.tickets)
+    }
+}
+
 impl Run {
     pub fn new(workflow: Workflow, base: CommitId, proposed: bool) -> Self {
         let mut run = Self {
@@ -129,6 +148,7 @@ impl Run {
             evaluations: BTreeMap::new(),
             failure: None,
             delivered: None,
+            revision: None,
             agenda: Agenda::default(),
         };
         run.consider((0..run.graph.result()).collect());
@@ -175,6 +195,19 @@ impl Run {
         })
     }
 
+    /// The start of a task that `lane` is at work on. `part` is what the lane was opened for. A new
+    /// lane's agent may act before `Told` is recorded.
+    pub fn turn_of(&self, lane: LaneId, part: &Part) -> Option<Ticket> {
+        let slot = &self.slots[self.graph.find(&part.node)?];
+        let at = self.holder(&part.node, slot.ticket)?;
+        let is_its_lane = match slot.told {
+            Some((told, _)) => told == lane,
+            None => part.ticket == slot.ticket,
+        };
+        let is_a_task = matches!(self.graph.node(at).kind, Kind::Task(_)) && !slot.resolving;
+        (is_its_lane && is_a_task).then_some(slot.ticket)
+    }
+
     pub fn takes_a_turn(&self, at: usize) -> bool {
         self.slots[at].resolving || matches!(self.graph.node(at).kind, Kind::Task(_))
     }
@@ -189,11 +222,23 @@ impl Run {
 
     pub fn apply(&mut self, event: &RunEvent, now: Timestamp) {
         let node = event.subject().and_then(|id| self.graph.find(id));
+        if matches!(
+            event,
+            RunEvent::Revised { .. } | RunEvent::Handed { .. } | RunEvent::Halted { .. }
+        ) {
+            self.drop_revision();
+        }
         match (event, node) {
             (RunEvent::Started { .. }, Some(at)) => self.start(at, now),
+            (RunEvent::Told { node, lane, .. }, None) if node == REVISION => {
+                if let Some(revision) = &mut self.revision {
+                    revision.lane = Some(*lane);
+                }
+            }
             (
                 RunEvent::Told { node, ticket, .. }
                 | RunEvent::Waiting { node, ticket, .. }
+                | RunEvent::Declared { node, ticket, .. }
                 | RunEvent::Finished { node, ticket, .. },
                 _,
             ) if self.holder(node, *ticket).is_none() => {}
@@ -213,6 +258,9 @@ impl Run {
                     NodeState::Running
                 },
             ),
+            (RunEvent::Declared { blocker, .. }, Some(at)) => {
+                self.slots[at].declared = Some(blocker.clone());
+            }
             (RunEvent::Finished { ending, tokens, .. }, Some(at)) => {
                 self.finish(at, ending, *tokens)
             }
@@ -246,6 +294,10 @@ impl Run {
                 }
             }
             (RunEvent::Paused, _) => self.state = RunState::Paused,
+            // The blocked nodes stay as they are, since the revision is for them.
+            (RunEvent::Resumed, _) if self.pending_revision().is_some() => {
+                self.state = RunState::Running;
+            }
             (RunEvent::Resumed, _) => {
                 self.state = RunState::Running;
                 self.proposed = false;
@@ -262,6 +314,13 @@ impl Run {
                 self.budget.tokens = tokens.or(self.budget.tokens);
             }
             (RunEvent::Revised { workflow, .. }, _) => self.revise((**workflow).clone()),
+            (RunEvent::RevisionAsked { blocked }, _) => self.ask_for_revision(blocked),
+            (RunEvent::RevisionApplied { workflow, tokens }, _) => {
+                self.apply_revision(workflow, *tokens);
+            }
+            (RunEvent::RevisionFailed { why, tokens }, _) => {
+                self.end_revision(Stage::Failed(why.clone()), *tokens);
+            }
             (RunEvent::Halted { state }, _) => {
                 self.state = *state;
                 let undecided = |slot: &Slot| {
@@ -321,12 +380,12 @@ impl Run {
     }
 
     fn start(&mut self, at: usize, now: Timestamp) {
-        self.agenda.tickets += 1;
         self.slots[at].given = self.unjoined_inputs(at);
         let slot = &mut self.slots[at];
-        slot.ticket = Ticket(self.agenda.tickets);
+        slot.ticket = self.agenda.new_ticket();
         slot.started = now;
         slot.told = None;
+        slot.declared = None;
         let kind = &self.graph.node(at).kind;
         if self.takes_a_turn(at) {
             self.turns += 1;
@@ -437,9 +496,13 @@ impl Run {
                 self.slots[at].resolving = resolving;
                 self.set(at, NodeState::Ready);
             }
-            (Ending::Inconclusive { .. } | Ending::Conflict { .. } | Ending::Stuck { .. }, _) => {
-                self.set(at, NodeState::Blocked)
-            }
+            (
+                Ending::Inconclusive { .. }
+                | Ending::Conflict { .. }
+                | Ending::Stuck { .. }
+                | Ending::Blocked(_),
+                _,
+            ) => self.set(at, NodeState::Blocked),
             (Ending::Dropped, _) => self.set(at, NodeState::Cancelled),
         }
         if let Some(each) = each

@@ -26,6 +26,9 @@ pub struct Summary {
     /// How many events it has.
     pub length: usize,
     pub questions: Vec<OpenQuestion>,
+    /// It waits for its automatic revision.
+    #[serde(default)]
+    pub is_revising: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +63,7 @@ impl Summary {
             nodes,
             length,
             questions: run.asking().filter_map(open).collect(),
+            is_revising: run.awaits_revision(),
         }
     }
 
@@ -70,6 +74,9 @@ impl Summary {
                 (State::Waiting, "approve the workflow".into())
             }
             _ if !self.questions.is_empty() => (State::Waiting, "a question".into()),
+            RunState::Running if self.is_revising => {
+                (State::Working, "revising the workflow".into())
+            }
             RunState::Running => (
                 State::Working,
                 format!("{} of {} nodes", self.done, self.nodes),

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::ids::ReceiptId;
 use crate::model::base::text;
-use crate::model::workflow::event::{Ending, RunEvent, RunState};
+use crate::model::workflow::auto_revision::{AutoRevision, REVISION};
+use crate::model::workflow::event::{Blocker, Ending, RunEvent, RunState};
 use crate::model::workflow::loops::LoopPhase;
 use crate::model::workflow::run::{NodeState, Run};
 use crate::model::workflow::{Disclosure, Kind, Workflow};
@@ -23,6 +25,18 @@ impl NodeState {
             Self::Skipped => "skipped",
             Self::Cancelled => "cancelled",
         }
+    }
+}
+
+impl Blocker {
+    fn describe(&self) -> String {
+        let cause = match self.kind {
+            BlockerKind::Repository => "missing work in the repository",
+            BlockerKind::External => "something outside the repository",
+            BlockerKind::Safeguard => "a safeguard",
+            BlockerKind::Question => "a question for you",
+        };
+        format!("blocked by {cause}: {}", self.reason)
     }
 }
 
@@ -56,6 +70,7 @@ impl Ending {
             Self::Interrupted => "was interrupted".into(),
             Self::Stuck { why } => format!("cannot go on: {why}"),
             Self::Dropped => "was stopped".into(),
+            Self::Blocked(blocker) => format!("is {}", blocker.describe()),
         }
     }
 }
@@ -71,6 +86,10 @@ impl RunEvent {
                 )
             }
             Self::Started { node } => format!("{node} started"),
+            Self::Told { node, .. } if node == REVISION => {
+                "the agent that writes the revision was given its turn".into()
+            }
+            Self::Declared { node, .. } => format!("the agent of {node} declared it blocked"),
             Self::Told { node, .. } => format!("the agent of {node} was given its turn"),
             Self::Waiting { node, waiting, .. } => {
                 format!(
@@ -132,6 +151,14 @@ impl RunEvent {
                         ""
                     }
                 )
+            }
+            Self::RevisionAsked { blocked } => format!(
+                "an automatic revision was asked for, to unblock {}",
+                text::list(blocked)
+            ),
+            Self::RevisionApplied { .. } => "revised automatically".into(),
+            Self::RevisionFailed { why, .. } => {
+                format!("the automatic revision was not applied: {why}")
             }
             Self::Halted { state } => format!(
                 "the run {}{}",
@@ -439,6 +466,9 @@ impl Run {
         for at in obstacles {
             reasons.push(format!("{}: {}", self.graph.node(at).id, self.why(at)));
         }
+        if self.added().is_none() && !reasons.is_empty() {
+            reasons.extend(self.revision_sentence());
+        }
         reasons
     }
 
@@ -463,6 +493,12 @@ impl Run {
             .collect();
         if !needs.is_empty() {
             add_line(Tone::Faint, &format!("needs {}", text::list(&needs)));
+        }
+        let is_about_it = |revision: &AutoRevision| revision.blocked.contains(&node.id);
+        if (self.was_added(at) || self.revision.as_ref().is_some_and(is_about_it))
+            && let Some(sentence) = self.revision_sentence()
+        {
+            add_line(Tone::Doubt, &sentence);
         }
         match &node.kind {
             Kind::Task(task) => {

@@ -40,8 +40,9 @@ pub fn mermaid(run: &Run, with_states: bool) -> String {
         } else {
             String::new()
         };
+        let added = if run.was_added(at) { " (added)" } else { "" };
         format!(
-            "n{at}{open}\"{}{state}\"{close}",
+            "n{at}{open}\"{}{added}{state}\"{close}",
             quoted(&graph.node(at).id)
         )
     };

@@ -206,7 +206,8 @@ impl Canvas {
     fn node(&mut self, run: &Run, at: usize, area: Area, density: Density, selected: bool) {
         let (mark, tone) = run.look(at);
         let node = run.graph.node(at);
-        let name = format!("{mark} {}", node.id);
+        let added = if run.was_added(at) { "+" } else { " " };
+        let name = format!("{mark}{added}{}", node.id);
         match density {
             Density::Dots => self.write(area.x, area.y, &mark.to_string(), tone, selected),
             Density::Lines => self.write(
@@ -223,7 +224,11 @@ impl Canvas {
                     Kind::Task(_) | Kind::Result => ['─', '│', '╭', '╮', '╰', '╯'],
                 };
                 self.frame(area, border, tone);
-                self.write(area.x + 1, area.y, node.kind.word(), Tone::Faint, false);
+                if run.was_added(at) {
+                    self.write(area.x + 1, area.y, "added task", Tone::Doubt, false);
+                } else {
+                    self.write(area.x + 1, area.y, node.kind.word(), Tone::Faint, false);
+                }
                 self.write(
                     area.x + 1,
                     area.y + 1,

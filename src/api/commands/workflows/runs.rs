@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::WorkflowFile;
+use crate::api::Role;
 use crate::api::commands::prelude::*;
 use crate::config::{self, Source};
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::error::{Context, Outcome};
 use crate::model::base::ids::{LaneId, RunId, Timestamp};
 use crate::model::base::sandbox::Sandbox;
@@ -14,8 +16,9 @@ use crate::model::workflow::event::{RunEvent, RunState, Ticket};
 use crate::model::workflow::run::Run;
 use crate::ops::project::catalog;
 pub use crate::ops::workflows::flow::Goal;
+pub use crate::ops::workflows::flow::blocking::Declared;
 pub use crate::ops::workflows::flow::control::{Resumption, node as find_node};
-use crate::ops::workflows::flow::{self, Flow, control};
+use crate::ops::workflows::flow::{self, Flow, blocking, control};
 use crate::ops::{Project, Reporter};
 use crate::present::tone::Sentence;
 use crate::present::workflow::picture;
@@ -56,7 +59,12 @@ impl RunRecord {
         events.truncate(flow.length);
         let mut lane_names = BTreeMap::new();
         let task_lanes = flow.run.slots.iter().filter_map(|slot| slot.lane);
-        for id in task_lanes.chain([flow.lane]) {
+        let reviser = flow
+            .run
+            .revision
+            .iter()
+            .filter_map(|revision| revision.lane);
+        for id in task_lanes.chain(reviser).chain([flow.lane]) {
             if let Ok(lane) = project.lane(id) {
                 lane_names.insert(id, lane.name().to_owned());
             }
@@ -347,5 +355,42 @@ impl Action for ProposeRevision {
         };
         let workflow = catalog::read(&project, &source, Some(&opening.base), &BTreeMap::new())?;
         revise(call, &Flow::load(&project, part.run)?, workflow)
+    }
+}
+
+/// An agent says that its own task cannot be done. It names no lane, so it can be about no other.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DeclareBlocked {
+    pub kind: BlockerKind,
+    pub reason: String,
+}
+
+impl Action for DeclareBlocked {
+    type Output = Declared;
+    const SUITS_A_SANDBOX: bool = true;
+
+    fn access(&self) -> Access<'_> {
+        Access::LaneAgent
+    }
+
+    fn run(self, call: &Call) -> Handled<Declared> {
+        let project = call.project()?;
+        // The agent chooses the folder that it runs a command in, and another project has other
+        // lanes with the same ids.
+        let lane = match &call.caller.role {
+            Role::Agent {
+                lane, common_dir, ..
+            } if common_dir
+                .iter()
+                .all(|own| *own == project.location.common_dir) =>
+            {
+                project.lane(*lane)?
+            }
+            _ => {
+                let error = Error::refused("your lane is not in this project");
+                return Err(error.hint("run the command in your own worktree").into());
+            }
+        };
+        Ok(blocking::declare(&project, &lane, self.kind, &self.reason)?)
     }
 }

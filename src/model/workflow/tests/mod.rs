@@ -1,5 +1,6 @@
 //! Workflows for tests, and a driver that is told how each node ends.
 
+mod blocked;
 mod cases;
 mod random;
 
@@ -102,6 +103,7 @@ pub fn measured(commit: &str, score: Option<f64>, done: bool) -> Checked {
 pub struct Rehearsal {
     pub run: Run,
     pub events: Vec<(Timestamp, RunEvent)>,
+    revises_itself: bool,
 }
 
 impl Rehearsal {
@@ -127,7 +129,12 @@ impl Rehearsal {
         Self {
             run: Run::replay(&events).unwrap(),
             events,
+            revises_itself: false,
         }
+    }
+
+    fn next(&self) -> Option<RunEvent> {
+        (self.run).next_or_revision(Timestamp(0), || self.revises_itself)
     }
 
     fn record(&mut self, event: RunEvent) {
@@ -137,7 +144,7 @@ impl Rehearsal {
     }
 
     fn advance(&mut self) {
-        while let Some(event) = self.run.next(Timestamp(0)) {
+        while let Some(event) = self.next() {
             self.record(event);
         }
     }

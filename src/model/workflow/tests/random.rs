@@ -1,17 +1,23 @@
 //! Random graphs, driven by random outcomes. The seed is fixed.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use proptest::prelude::any;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
+use super::blocked::{added, blocked};
 use super::{Rehearsal, check, gate, made, measured, node, repeat, task};
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::ids::{CommitId, Timestamp};
 use crate::model::evidence::report::{Declared, Format};
+use crate::model::workflow::additions::Additions;
 use crate::model::workflow::event::{Checked, Ending, RunEvent, RunState};
 use crate::model::workflow::graph::Graph;
 use crate::model::workflow::run::{NodeState, Run};
-use crate::model::workflow::{Budget, Kind, Loop, OnFailure, Question, Retry, Workflow, validate};
+use crate::model::workflow::{
+    Budget, Kind, Loop, OnFailure, Question, Retry, Workflow, validate, weakening,
+};
 use crate::present::workflow::layout::{DOWN, Density, Drawing, Item, LEFT, RIGHT, UP};
 use crate::present::workflow::picture;
 
@@ -30,7 +36,7 @@ impl Dice {
 
 fn with_dice(test: impl Fn(&mut Dice)) {
     let config = Config {
-        cases: 400,
+        cases: Config::default().cases.max(400),
         max_shrink_iters: 300,
         failure_persistence: None,
         ..Config::default()
@@ -155,9 +161,74 @@ fn ending(dice: &mut Dice, run: &Run, at: usize) -> Ending {
                 ..measured(&commit, Some(roll as f64), roll % 2 == 0)
             }))
         }
+        (13..17, Kind::Task(_)) => blocked(BlockerKind::Repository),
+        (17, Kind::Task(_)) => blocked(BlockerKind::ALL[dice.below(4)].1),
         (18.., Kind::Task(_)) => Ending::Unmet { why: "no".into() },
         _ => made(&commit),
     }
+}
+
+/// An agent's answer: mostly a task before each blocked node, with any edges besides.
+fn answer(dice: &mut Dice, run: &Run, blocked: &[String]) -> RunEvent {
+    let any = |dice: &mut Dice| run.graph.node(dice.below(run.graph.result())).id.clone();
+    let mut additions = Additions::default();
+    for id in blocked {
+        let needs = &run.graph.node(run.graph.find(id).unwrap()).needs;
+        let needs = match dice.below(4) {
+            3 => any(dice),
+            _ => needs.join(" "),
+        };
+        let new = format!("before-{id}");
+        additions.tasks.push(added(&new, &needs));
+        additions.needs.insert(id.clone(), vec![new]);
+    }
+    if dice.below(3) == 2 {
+        let from = any(dice);
+        additions.needs.entry(any(dice)).or_default().push(from);
+    }
+    let tokens = Some(10);
+    match run.with_additions(&additions, &[]) {
+        Ok(workflow) => RunEvent::RevisionApplied {
+            workflow: Box::new(workflow),
+            tokens,
+        },
+        Err(refusals) => RunEvent::RevisionFailed {
+            why: refusals.join("; "),
+            tokens,
+        },
+    }
+}
+
+fn assert_may_ask(run: &Run) {
+    assert!(run.revision.is_none() && run.state == RunState::Running && run.can_afford_a_turn());
+    for slot in &run.slots {
+        assert!(!matches!(
+            slot.state,
+            NodeState::Ready | NodeState::Running | NodeState::Waiting
+        ));
+        if let (NodeState::Blocked, Some(Ending::Blocked(blocker))) = (slot.state, &slot.ending) {
+            assert_eq!(blocker.kind, BlockerKind::Repository);
+        }
+    }
+}
+
+fn assert_only_added_work(before: &Run, after: &Run) {
+    assert_eq!(weakening::weakenings(before, &after.graph), [""; 0]);
+    assert_eq!(after.budget, before.budget);
+    let [old, new] = [before, after].map(|run| &run.graph.workflow);
+    assert_eq!(new.commands(), old.commands());
+    for (at, node) in old.nodes.iter().enumerate() {
+        assert_eq!(new.nodes[at].kind, node.kind);
+        let slot = &before.slots[at];
+        if slot.state == NodeState::Succeeded && before.graph.loop_of[at].is_none() {
+            assert_eq!(after.slots[at].state, NodeState::Succeeded);
+            assert_eq!(after.slots[at].product, slot.product);
+        }
+    }
+    for (old, new) in before.rounds.iter().zip(&after.rounds) {
+        assert_eq!((old.iterations, &old.latest), (new.iterations, &new.latest));
+    }
+    assert!(after.obstacles().all(|at| at == after.graph.result()));
 }
 
 fn assert_may_start(run: &Run, at: usize) {
@@ -205,10 +276,17 @@ fn assert_within_limits(run: &Run) {
 
 #[test]
 fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
+    let applied = Cell::new(0);
+    let refused = Cell::new(0);
     with_dice(|dice| {
         let mut rehearsal = Rehearsal::unstarted(workflow(dice, true));
+        rehearsal.revises_itself = dice.below(5) < 4;
         loop {
-            while let Some(event) = rehearsal.run.next(Timestamp(0)) {
+            while let Some(event) = rehearsal.next() {
+                assert!(rehearsal.run.pending_revision().is_none());
+                if matches!(event, RunEvent::RevisionAsked { .. }) {
+                    assert_may_ask(&rehearsal.run);
+                }
                 if let RunEvent::Started { node } | RunEvent::Routed { node, .. } = &event {
                     assert_may_start(&rehearsal.run, rehearsal.run.graph.find(node).unwrap());
                 }
@@ -219,11 +297,12 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
             let run = &rehearsal.run;
             let (active, conflicted): (Vec<_>, _) = (
                 run.working().chain(run.asking()).collect(),
-                run.obstacles()
-                    .find(|at| matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))),
+                run.conflicted().next(),
             );
             assert!(
-                run.state != RunState::Running || run.working().next().is_some(),
+                run.state != RunState::Running
+                    || run.working().next().is_some()
+                    || run.awaits_revision(),
                 "it runs, and nothing does"
             );
             assert!(
@@ -232,7 +311,7 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                     RunState::Running | RunState::Paused | RunState::Succeeded
                 ) || !run.reasons().is_empty(),
                 "{:?}",
-                run.state
+                Vec::from_iter(rehearsal.events.iter().map(|(_, event)| event.describe()))
             );
             let event = match (dice.below(30), conflicted) {
                 (29, _) if run.state == RunState::Running => RunEvent::Paused,
@@ -251,6 +330,9 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                 (10..20, Some(at)) if !run.state.has_ended() => RunEvent::Handed {
                     node: run.graph.node(at).id.clone(),
                 },
+                _ if run.awaits_revision() => {
+                    answer(dice, run, &run.revision.as_ref().unwrap().blocked)
+                }
                 _ if !active.is_empty() => {
                     let at = active[dice.below(active.len())];
                     RunEvent::Finished {
@@ -268,7 +350,15 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                 _ => break,
             };
             let handed = matches!(event, RunEvent::Handed { .. });
+            let before = matches!(event, RunEvent::RevisionApplied { .. }).then(|| run.clone());
+            if matches!(event, RunEvent::RevisionFailed { .. }) {
+                refused.set(refused.get() + 1);
+            }
             rehearsal.record(event);
+            if let Some(before) = before {
+                assert_only_added_work(&before, &rehearsal.run);
+                applied.set(applied.get() + 1);
+            }
             if handed {
                 rehearsal.record(RunEvent::Resumed);
             }
@@ -291,6 +381,10 @@ fn a_run_keeps_its_order_and_its_limits_replays_and_ends_or_says_why_not() {
                 && !picture::sentences(run, 2_000).is_empty()
         );
     });
+    assert!(
+        applied.get() > 20 && refused.get() > 10,
+        "{applied:?} {refused:?}"
+    );
 }
 
 /// The nodes that the eye comes to, following the lines from one.

@@ -110,9 +110,7 @@ pub fn resume(
             };
             return Ok(Vec::from_iter(is_undelivered.then_some(again)));
         }
-        let conflicted = run.obstacles().filter(|at| {
-            *hand_over && matches!(run.slots[*at].ending, Some(Ending::Conflict { .. }))
-        });
+        let conflicted = run.conflicted().filter(|_| *hand_over);
         let mut events: Vec<_> = conflicted
             .map(|at| RunEvent::Handed {
                 node: run.graph.node(at).id.clone(),

@@ -6,10 +6,12 @@ use std::thread::ScopedJoinHandle;
 use std::time::Duration;
 
 use super::worker::Worker;
-use super::{Flow, parts};
+use super::{Flow, parts, reviser};
 use crate::model::base::error::Result;
 use crate::model::base::ids::RunId;
+use crate::model::workflow::auto_revision::REVISION;
 use crate::model::workflow::event::{RunEvent, RunState, Ticket};
+use crate::model::workflow::run::Run;
 use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::process::interrupt::Interrupt;
@@ -24,6 +26,16 @@ struct RunningNode<'scope> {
     ticket: Ticket,
     stop: Interrupt,
     thread: ScopedJoinHandle<'scope, Result<()>>,
+}
+
+impl RunningNode<'_> {
+    fn is_wanted(&self, run: &Run) -> bool {
+        if self.node == REVISION {
+            run.awaits_revision()
+        } else {
+            run.holder(&self.node, self.ticket).is_some()
+        }
+    }
 }
 
 /// Returns once the run has ended, or can do nothing more by itself. An interrupt pauses it, and
@@ -68,6 +80,9 @@ fn work<'scope>(
         .map(|at| flow.run.slots[at].ticket)
         .collect();
     let mut reported = flow.cursor;
+    let own_lane = flow.lane;
+    let next =
+        |run: &Run| run.next_or_revision(process::now(), || reviser::is_allowed(project, own_lane));
     loop {
         for running in running_nodes
             .extract_if(.., |running| running.thread.is_finished())
@@ -86,8 +101,8 @@ fn work<'scope>(
                 ))
             });
         }
-        while flow.run.next(process::now()).is_some() && reporter.interrupt.raised().is_none() {
-            flow.write(project, |run| Ok(Vec::from_iter(run.next(process::now()))))?;
+        while next(&flow.run).is_some() && reporter.interrupt.raised().is_none() {
+            flow.write(project, |run| Ok(Vec::from_iter(next(run))))?;
         }
         for (_, event) in project
             .journal
@@ -98,17 +113,16 @@ fn work<'scope>(
             reporter.step(&event.describe());
         }
         for running in running_nodes.iter() {
-            if flow.run.holder(&running.node, running.ticket).is_none() {
+            if !running.is_wanted(&flow.run) {
                 running.stop.raise();
             }
         }
-        for at in flow.run.working() {
-            let node = flow.run.graph.node(at).id.clone();
-            let ticket = flow.run.slots[at].ticket;
+        for (node, ticket) in wanted_starts(&flow.run) {
             // An abandoned start of the node must release its lane before the next start takes it.
             if running_nodes.iter().any(|running| running.node == node) {
                 continue;
             }
+            let at = flow.run.graph.find(&node);
             let stop = Interrupt::default();
             let own_stop = stop.clone();
             let location = project.location.clone();
@@ -117,6 +131,9 @@ fn work<'scope>(
             let picked_up = inherited.contains(&ticket);
             let thread = scope.spawn(move || {
                 let done = location.open().and_then(|project| {
+                    let Some(at) = at else {
+                        return reviser::carry_out(&project, flow, own_stop);
+                    };
                     Worker {
                         project: &project,
                         flow,
@@ -142,11 +159,23 @@ fn work<'scope>(
         }
         let is_ending = running_nodes
             .iter()
-            .any(|running| flow.run.holder(&running.node, running.ticket).is_none());
+            .any(|running| !running.is_wanted(&flow.run));
         let _ = woken.recv_timeout(if is_ending {
             POLL_INTERVAL / 50
         } else {
             POLL_INTERVAL
         });
     }
+}
+
+/// What needs a thread: each node that is at work, and the automatic revision.
+fn wanted_starts(run: &Run) -> Vec<(String, Ticket)> {
+    let mut starts = Vec::new();
+    for at in run.working() {
+        starts.push((run.graph.node(at).id.clone(), run.slots[at].ticket));
+    }
+    if let Some(revision) = run.pending_revision().filter(|_| run.awaits_revision()) {
+        starts.push((REVISION.into(), revision.ticket));
+    }
+    starts
 }

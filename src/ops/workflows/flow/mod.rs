@@ -1,10 +1,12 @@
 //! `flow` and `goal`: workflows, and their runs.
 
+pub mod blocking;
 mod checks;
 pub mod control;
 mod driver;
 mod goal;
 mod parts;
+mod reviser;
 mod tasks;
 pub mod turn;
 mod worker;

@@ -1,15 +1,46 @@
-//! Puts away the lanes of a run's nodes, once the run has succeeded.
+//! The lanes of a run's nodes: finding them again, and putting them away once the run has
+//! succeeded.
 
 use std::collections::HashMap;
 
-use super::Flow;
+use super::{Flow, turn};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{CommitId, LaneId};
+use crate::model::base::ids::{CommitId, LaneId, RunId};
 use crate::model::base::{change, text};
-use crate::model::workflow::event::{Ending, RunEvent};
+use crate::model::lane::{Lane, Phase};
+use crate::model::workflow::event::{Ending, RunEvent, Ticket};
+use crate::ops::agents::resume::{self, Start};
 use crate::ops::lanes::close;
 use crate::ops::review::provenance;
-use crate::ops::{Project, Reporter};
+use crate::ops::{Project, Reporter, status};
+
+/// The lane that was opened for this start of a node, unless it is closed.
+pub fn opened_for(project: &Project, run: RunId, ticket: Ticket) -> Result<Option<Lane>> {
+    let parts = project.journal.parts(run)?;
+    let mut lanes = parts.into_iter().filter_map(|lane| project.lane(lane).ok());
+    Ok(lanes.rfind(|lane| (lane.opening.part.as_ref()).is_some_and(|part| part.ticket == ticket)))
+}
+
+/// A lane that an earlier driver had begun to open for this start is finished, or put away.
+pub fn recover(
+    project: &Project,
+    run: RunId,
+    ticket: Ticket,
+    reporter: &mut Reporter,
+) -> Result<Option<LaneId>> {
+    let Some(lane) = opened_for(project, run, ticket)? else {
+        return Ok(None);
+    };
+    if lane.phase != Phase::Open {
+        close::close(project, lane.id, false, reporter)?;
+        return Ok(None);
+    }
+    let never_started = !lane.briefed && status::state_of(project, lane.id)?.pane.is_none();
+    if never_started {
+        resume::resume(project, lane.id, Start::Conversation, turn::SIZE)?;
+    }
+    Ok(Some(lane.id))
+}
 
 /// A lane with edits that the run did not take stays open, with a warning on the run's lane.
 pub fn close_all(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::parts;
 use super::turn::{self, TurnEnd};
 use super::worker::Worker;
 use crate::model::agent::brief;
@@ -15,16 +16,13 @@ use crate::model::evidence::plan::Plan;
 use crate::model::evidence::receipt::{Asker, Exit};
 use crate::model::evidence::test_files;
 use crate::model::lane::history::Occasion;
-use crate::model::lane::{Lane, Phase};
 use crate::model::status::view::LaneState;
 use crate::model::workflow::TaskNode;
-use crate::model::workflow::event::{Ending, RunEvent};
+use crate::model::workflow::event::{Blocker, Ending, RunEvent};
 use crate::model::workflow::run::NodeState;
 use crate::model::workflow::summary::Part;
-use crate::ops::agents::resume::{self, Start};
 use crate::ops::agents::send;
 use crate::ops::landing::sync;
-use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::project::job::{Job, Selection};
 use crate::ops::project::{checkout_of, secrets};
@@ -35,24 +33,12 @@ use crate::process;
 use crate::store::Writer;
 
 impl Worker<'_> {
-    /// The lane that was opened for this start, if one was.
-    pub fn own_lane(&self) -> Result<Option<Lane>> {
-        let lanes = self
-            .project
-            .journal
-            .parts(self.flow.id)?
-            .into_iter()
-            .filter_map(|lane| self.project.lane(lane).ok());
-        Ok(lanes.rev().find(|lane| {
-            lane.opening
-                .part
-                .as_ref()
-                .is_some_and(|part| part.ticket == self.slot().ticket)
-        }))
-    }
-
     pub fn task(&mut self, task: &TaskNode, input: &CommitId) -> Result<Ending> {
-        let (lane, pane) = match self.turn(task, input)? {
+        let ended = self.turn(task, input)?;
+        if let Some(blocker) = self.declared()? {
+            return Ok(Ending::Blocked(blocker));
+        }
+        let (lane, pane) = match ended {
             Ok(ended) => ended,
             Err(ending) => return Ok(ending),
         };
@@ -130,6 +116,14 @@ impl Worker<'_> {
         Ok(Ending::Unmet {
             why: secrets::of_lane(project, &project.lane(lane)?).mask(&why),
         })
+    }
+
+    /// What the agent declared during this start, if anything.
+    fn declared(&self) -> Result<Option<Blocker>> {
+        let mut now = self.flow.clone();
+        now.catch_up(self.project)?;
+        let at = now.run.holder(&self.id(), self.slot().ticket);
+        Ok(at.and_then(|at| now.run.slots[at].declared.clone()))
     }
 
     /// Describes how the work weakened the tests, if it did. This is checked here because a test
@@ -321,11 +315,7 @@ impl Worker<'_> {
                 waits,
             )? {
                 TurnEnd::Done(pane) => {
-                    self.tokens = pane
-                        .usage
-                        .input_tokens
-                        .zip(pane.usage.output_tokens)
-                        .map(|(input, output)| input.saturating_add(output));
+                    self.tokens = turn::tokens_of(&pane);
                     Ok((lane, *pane))
                 }
                 TurnEnd::Lost if self.picked_up => Err(Ending::Interrupted),
@@ -390,23 +380,12 @@ impl Worker<'_> {
         .map(|()| (lane, now))
     }
 
-    /// A lane that an earlier driver had begun to open is finished, or put away.
     fn open(&self, task: &TaskNode, input: &CommitId) -> Result<LaneId> {
         let project = self.project;
         let run = &self.flow.run;
-        match self.own_lane()? {
-            Some(lane) if lane.phase == Phase::Open => {
-                let never_started =
-                    !lane.briefed && status::state_of(project, lane.id)?.pane.is_none();
-                if never_started {
-                    resume::resume(project, lane.id, Start::Conversation, turn::SIZE)?;
-                }
-                return Ok(lane.id);
-            }
-            Some(lane) => {
-                close::close(project, lane.id, false, &mut self.reporter())?;
-            }
-            None => {}
+        let ticket = self.slot().ticket;
+        if let Some(lane) = parts::recover(project, self.flow.id, ticket, &mut self.reporter())? {
+            return Ok(lane);
         }
         let own = project.lane(self.flow.lane)?;
         let name = format!(
@@ -438,7 +417,7 @@ impl Worker<'_> {
             part: Some(Part {
                 run: self.flow.id,
                 node: self.id(),
-                ticket: self.slot().ticket,
+                ticket,
             }),
             size: turn::SIZE,
             ..NewLane::default()

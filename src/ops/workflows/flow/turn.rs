@@ -133,6 +133,12 @@ pub fn tell(
     resume::restart(project, lane, briefing, SIZE)
 }
 
+/// The total that the pane's agent has reported.
+pub fn tokens_of(pane: &Pane) -> Option<u64> {
+    let usage = &pane.usage;
+    Some(usage.input_tokens?.saturating_add(usage.output_tokens?))
+}
+
 /// Stops work that is no longer wanted. A failure only wastes effort, so it is just logged.
 pub fn stop(project: &Project, lane: LaneId) {
     send::stop(project, lane).or_log("stop an agent");

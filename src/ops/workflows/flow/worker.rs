@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Flow;
+use super::{Flow, parts};
 use crate::git::Merged;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, TreeId};
@@ -89,7 +89,8 @@ impl Worker<'_> {
                 tokens: self.tokens,
             }])
         })?;
-        let lane = self.own_lane()?.map(|lane| lane.id).or(self.slot().lane);
+        let opened = parts::opened_for(self.project, self.flow.id, ticket)?;
+        let lane = opened.map(|lane| lane.id).or(self.slot().lane);
         if !wanted && let Some(lane) = lane {
             super::turn::stop(self.project, lane);
         }
@@ -108,36 +109,12 @@ impl Worker<'_> {
         }
     }
 
-    /// One commit of all the code, with markers in the paths that conflict.
     pub fn join(&self, code: &[CommitId]) -> Result<(CommitId, Vec<String>)> {
-        let repo = &self.project.repo;
-        let mut joined = code.first().unwrap_or(&self.flow.run.base).clone();
-        let mut conflicts = BTreeSet::new();
-        for commit in code {
-            if repo.contains(commit, &joined) {
-                joined = commit.clone();
-            } else if !repo.contains(&joined, commit) {
-                let merged = repo.join(self.project.checkout().as_ref(), &joined, commit)?;
-                conflicts.extend(merged.paths);
-                joined = self.keep(
-                    &merged.tree,
-                    &[joined, commit.clone()],
-                    &format!("The inputs of {}", self.id()),
-                )?;
-            }
-        }
-        Ok((joined, conflicts.into_iter().collect()))
+        join(self.project, &self.flow, &self.id(), code)
     }
 
     pub fn keep(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
-        let commit = self.project.repo.synthetic_commit(tree, parents, message)?;
-        self.project
-            .repo
-            .keep(
-                &format!("lanes/{}/products/{commit}", self.flow.lane),
-                &commit.0,
-            )
-            .map(|()| commit)
+        keep(self.project, &self.flow, tree, parents, message)
     }
 
     /// Puts the result in the run's lane as uncommitted work, around whatever the operator has done
@@ -186,4 +163,46 @@ impl Worker<'_> {
             verified: true,
         })
     }
+}
+
+/// One commit of all the code that `node` starts from, with markers in the paths that conflict.
+pub fn join(
+    project: &Project,
+    flow: &Flow,
+    node: &str,
+    code: &[CommitId],
+) -> Result<(CommitId, Vec<String>)> {
+    let repo = &project.repo;
+    let mut joined = code.first().unwrap_or(&flow.run.base).clone();
+    let mut conflicts = BTreeSet::new();
+    for commit in code {
+        if repo.contains(commit, &joined) {
+            joined = commit.clone();
+        } else if !repo.contains(&joined, commit) {
+            let merged = repo.join(project.checkout().as_ref(), &joined, commit)?;
+            conflicts.extend(merged.paths);
+            let message = format!("The inputs of {node}");
+            joined = keep(
+                project,
+                flow,
+                &merged.tree,
+                &[joined, commit.clone()],
+                &message,
+            )?;
+        }
+    }
+    Ok((joined, conflicts.into_iter().collect()))
+}
+
+fn keep(
+    project: &Project,
+    flow: &Flow,
+    tree: &TreeId,
+    parents: &[CommitId],
+    message: &str,
+) -> Result<CommitId> {
+    let commit = project.repo.synthetic_commit(tree, parents, message)?;
+    let name = format!("lanes/{}/products/{commit}", flow.lane);
+    project.repo.keep(&name, &commit.0)?;
+    Ok(commit)
 }

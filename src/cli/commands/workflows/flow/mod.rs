@@ -1,11 +1,12 @@
 pub mod report;
 
 use crate::api::commands::{
-    AnswerRun, CancelRun, PauseRun, ReadRun, ReadWorkflow, ReadWorkflowText, ResumeRun, Resumption,
-    ReviseRun, RunRef, StartRun, Values, WorkflowFile,
+    AnswerRun, CancelRun, DeclareBlocked, PauseRun, ReadRun, ReadWorkflow, ReadWorkflowText,
+    ResumeRun, Resumption, ReviseRun, RunRef, StartRun, Values, WorkflowFile,
 };
 use crate::cli::commands::setup::reference;
 use crate::cli::session::{Session, one_of};
+use crate::model::agent::control::BlockerKind;
 use crate::model::base::error::{Outcome, Result};
 use crate::model::base::ids::CommitId;
 use crate::model::base::sandbox::Sandbox;
@@ -87,6 +88,15 @@ pub enum Command {
         /// A value for one of its parameters
         #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
         set: Vec<(String, String)>,
+    },
+    /// For a task's agent: declare that the task cannot be done as things stand
+    Block {
+        /// What blocks it: repository (other work on the code must come first), external,
+        /// safeguard or question
+        #[arg(long, value_parser = |word: &str| one_of(&BlockerKind::ALL, word))]
+        kind: BlockerKind,
+        /// What is missing, in a few sentences
+        reason: String,
     },
     /// Print a run or a workflow as a Mermaid flowchart
     Export {
@@ -218,6 +228,9 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
             };
             let run = RunRef(words.pop());
             report::status(session, &session.run(ReviseRun { run, file })?)?;
+        }
+        Command::Block { kind, reason } => {
+            report::declared(session, &session.run(DeclareBlocked { kind, reason })?);
         }
         Command::Validate(file) => {
             report::valid(session, session.run(ReadWorkflow { file: file.into() })?);

@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::RunArg;
-use crate::api::commands::{ListWorkflows, ReadRun, RunRecord, RunRow, ShowLane, find_node};
+use crate::api::commands::{
+    Declared, ListWorkflows, ReadRun, RunRecord, RunRow, ShowLane, find_node,
+};
 use crate::api::json;
 use crate::cli::output::console;
 use crate::cli::session::Session;
@@ -12,7 +14,7 @@ use crate::model::base::ids::{CommitId, RunId, Timestamp};
 use crate::model::base::text;
 use crate::model::status::view::{LaneStatus, LaneView};
 use crate::model::workflow::event::{Ending, RunEvent, RunState};
-use crate::model::workflow::run::{NodeState, Run};
+use crate::model::workflow::run::{NodeState, Run, Slot};
 use crate::model::workflow::{Kind, Workflow};
 use crate::present::tone::{Sentence, Tone};
 use crate::present::workflow::picture;
@@ -40,6 +42,11 @@ pub fn status(session: &Session, record: &RunRecord) -> Result<()> {
     lines.push(Sentence::new(0, heading));
     for reason in run.reasons() {
         lines.extend(Tone::Plain.lines(2, &reason));
+    }
+    if run.added().is_some()
+        && let Some(sentence) = run.revision_sentence()
+    {
+        lines.extend(Tone::Doubt.lines(2, &sentence));
     }
     if let Some(words) = next_step(record.id, &run) {
         lines.extend(Tone::Faint.lines(0, &words));
@@ -77,9 +84,8 @@ fn next_step(id: RunId, run: &Run) -> Option<String> {
     if let Some(at) = run.asking().next() {
         return Some(how_to_answer(id, run, at));
     }
-    let has_conflict = run
-        .obstacles()
-        .any(|at| matches!(run.slots[at].ending, Some(Ending::Conflict { .. })));
+    let has_conflict = run.conflicted().next().is_some();
+    let is_declared = |slot: &Slot| matches!(slot.ending, Some(Ending::Blocked(_)));
     let revise =
         || format!("`sluice flow revise {id} FILE` changes what failed, and keeps the rest.");
     Some(match run.state {
@@ -93,6 +99,10 @@ fn next_step(id: RunId, run: &Run) -> Option<String> {
             format!("`sluice flow resume {id}` with --turns or --tokens raises the budget.")
         }
         RunState::Blocked if run.needs_a_revision() => revise(),
+        RunState::Blocked if run.slots.iter().any(is_declared) => format!(
+            "`sluice flow resume {id}` tries again, and `sluice flow revise {id} FILE` changes the \
+             workflow."
+        ),
         RunState::Blocked | RunState::Paused => format!("`sluice flow resume {id}` goes on."),
     })
 }
@@ -128,6 +138,11 @@ fn how_to_answer(id: RunId, run: &Run, at: usize) -> String {
          ends the run.",
         node.id
     )
+}
+
+pub fn declared(session: &Session, declared: &Declared) {
+    let words = format!("The task {} is blocked. End your turn now.", declared.node);
+    (session.console).result(&json::declared(declared), &Tone::Plain.lines(0, &words));
 }
 
 pub fn explain(session: &Session, run: &Run, only: Option<&str>) -> Result<()> {
