@@ -20,12 +20,12 @@ fn open_fail_attach_fix_pass_and_land() {
         .see("[sloppy]");
     terminal
         .keys(&["Enter"])
-        .row(&["make-value-two", "sloppy", "exited", "1 of 1 failed"])
+        .row(&["value-two", "sloppy", "exited", "1 of 1 failed"])
         .see("All done");
     terminal.keys(&["e"]).see(r#"expected "2", got "3""#);
     assert!(
         world
-            .sh("sluice brief make-value-two")
+            .sh("sluice brief value-two")
             .contains("Make the value two\nand nothing else\n")
     );
 
@@ -34,17 +34,17 @@ fn open_fail_attach_fix_pass_and_land() {
         .see("Ctrl-] back")
         .keys(&["Enter"])
         .line("echo 2 >value; echo fixed-$SLUICE_LANE")
-        .see("fixed-make");
-    terminal.keys(&["C-]"]).row(&["make-value-two", "stale"]);
+        .see("fixed-value");
+    terminal.keys(&["C-]"]).row(&["value-two", "stale"]);
     terminal.keys(&["d"]).row(&["1 -", "1"]).row(&["1 +", "2"]);
     terminal
         .keys(&["c"])
-        .row(&["make-value-two", "1 of 1 passed", "ready to land"]);
+        .row(&["value-two", "1 of 1 passed", "ready to land"]);
     terminal
         .keys(&["L"])
-        .see("Land make-value-two")
+        .see("Land value-two")
         .keys(&["y"])
-        .row(&["make-value-two", "landed"]);
+        .row(&["value-two", "landed"]);
     assert_eq!(
         world.sh("git show main:value; git log -1 --format=%s; git status --porcelain"),
         "2\nMake the value two"

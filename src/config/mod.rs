@@ -19,7 +19,7 @@ pub mod workflow;
 pub use self::agent::{McpServer, Role, read_manifest};
 pub use self::params::{Param, about, params, parses};
 pub use self::plan::read_plan;
-pub use self::settings::{Integrate, Notify, Origin, Settings, Theme};
+pub use self::settings::{Integrate, Names, Notify, Origin, Settings, Theme};
 pub use self::source::{FILE_LIMIT, Source, read_file, read_text};
 
 #[cfg(test)]

@@ -58,11 +58,19 @@ pub enum Integrate {
     Pull,
 }
 
+/// What gives a new lane its title and its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Names {
+    Prompt,
+    Model,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub autopilot: AutopilotSettings,
     pub roles: BTreeMap<String, Role>,
     pub branch: Option<String>,
+    pub names: Option<Names>,
     pub lanes_dir: Option<String>,
     pub plan: Plan,
     /// A file gives `checks`, if only to say with an empty list that there are none.
@@ -126,6 +134,7 @@ impl Settings {
                     .collect()
             };
             let routes = [("local", Integrate::Local), ("pr", Integrate::Pull)];
+            let sources = [("prompt", Names::Prompt), ("model", Names::Model)];
             let autopilot = |table: &mut Table| AutopilotSettings::read(table, origin);
             Self {
                 autopilot: top
@@ -135,6 +144,7 @@ impl Settings {
                     .read("roles", |roles| roles.map(agent::role))
                     .unwrap_or_default(),
                 branch: top.read("branch", branch),
+                names: top.read("names", |field| field.choice(&sources)),
                 lanes_dir: top.read("lanes_dir", Field::non_blank),
                 plan: super::plan::checks_and_protect(top),
                 has_checks_key: top.get("checks").is_some(),
@@ -183,6 +193,7 @@ impl Settings {
             sandbox,
             approval_phrase,
             branch,
+            names,
             lanes_dir,
             plan,
             has_checks_key,
@@ -208,6 +219,7 @@ impl Settings {
         self.sandbox.overlay(sandbox);
         self.approval_phrase = approval_phrase.or(self.approval_phrase);
         self.branch = branch.or(self.branch.take());
+        self.names = names.or(self.names);
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
 
         self.max_checks = max_checks.or(self.max_checks);

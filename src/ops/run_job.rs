@@ -2,6 +2,7 @@
 
 use super::checks::{check, settle};
 use super::landing::pull;
+use super::lanes::titles;
 use super::project::job::Job;
 use super::review::provenance;
 use super::workflows::flow;
@@ -44,6 +45,9 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
             provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
         }
         Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
+        Job::Title { lanes, renames } => {
+            titles::ask(&project, &lanes, renames, &mut reporter).map(|()| Outcome::Done)
+        }
         Job::Settle {
             lane,
             keeps_checkpoint,

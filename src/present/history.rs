@@ -205,6 +205,7 @@ fn describe(event: &Event) -> Option<Phrase> {
         Event::SyncAborted => Tone::Plain.say("the sync was aborted"),
         Event::BaseChanged { base, .. } => Tone::Plain.say(format!("its base became {base}")),
         Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),
+        Event::Titled { title, .. } => Tone::Plain.say(format!("a model titled it: {title}")),
         Event::Warned { text } => Tone::Doubt.say(short(text)),
         Event::Closed => Tone::Plain.say("closed"),
         Event::Restored { .. } => Tone::Plain.say("restored"),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 
+use super::schema::{FIRST_NAME, IS_TITLE};
 use super::{Journal, Writer, backup, decode, encode};
 use crate::model::agent::brief::Brief;
 use crate::model::agent::pane::Pane;
@@ -100,10 +101,21 @@ impl Journal {
         lane(&self.db, id)
     }
 
-    /// The open or closed lane whose name is this one in any mix of upper and lower case.
+    /// The open or closed lane that has this name in any mix of upper and lower case, with the
+    /// name's own spelling. A lane that a model renamed still has its first name too.
     pub fn lane_named(&self, name: &str) -> Result<Option<(LaneId, String)>> {
         let query = "SELECT id, name FROM lanes WHERE name = ? AND +closed <= 1";
-        Ok(self.db.query_row(query, [name], id_and_name).optional()?)
+        if let Some(found) = self.db.query_row(query, [name], id_and_name).optional()? {
+            return Ok(Some(found));
+        }
+        let query = format!(
+            "SELECT id, first_name FROM (
+                SELECT CAST(substr(stream, length('lane/') + 1) AS INTEGER) AS lane,
+                    {FIRST_NAME} AS first_name
+                FROM events WHERE {IS_TITLE} AND {FIRST_NAME} = ? COLLATE NOCASE
+            ) CROSS JOIN lanes ON id = lane WHERE +closed <= 1"
+        );
+        Ok(self.db.query_row(&query, [name], id_and_name).optional()?)
     }
 
     /// The open and closed lanes whose worktree is or was this folder, oldest first.
@@ -440,7 +452,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let young = with_past(&dir.path().join("young"), 10);
         let old = with_past(&dir.path().join("old"), 10_000);
-        let reads: [&dyn Fn(&Journal); 8] = [
+        let reads: [&dyn Fn(&Journal); 9] = [
             &|journal| {
                 assert_eq!(
                     journal
@@ -462,6 +474,7 @@ mod tests {
                 )
             },
             &|journal| assert!(journal.lane_named("NEW").unwrap().is_some()),
+            &|journal| assert!(journal.lane_named("nobody").unwrap().is_none()),
             &|journal| assert!(journal.lanes_at(Path::new("/nowhere")).unwrap().is_empty()),
             &|journal| assert!(journal.users_of(&TreeId("new".into())).unwrap().is_empty()),
             &|journal| assert!(journal.parts(RunId(1)).unwrap().is_empty()),

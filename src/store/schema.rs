@@ -53,6 +53,8 @@ pub const FORMAT: usize = MIGRATIONS.len();
 pub const IS_LANDING: &str = r#"substr(body, 1, 18) = '{"event":"landed",'"#;
 pub const IS_CHECKPOINT: &str =
     r#"substr(body, 1, 22) = '{"event":"checkpoint",' AND json_valid(body)"#;
+pub const IS_TITLE: &str = r#"substr(body, 1, 18) = '{"event":"titled",' AND json_valid(body)"#;
+pub const FIRST_NAME: &str = "json_extract(body, '$.data.first_name')";
 pub const CHECKPOINT_TREE: &str = "json_extract(body, '$.data.tree')";
 
 pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
@@ -88,7 +90,7 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
 /// These are no part of the format: SQLite keeps them right whichever release writes, and every
 /// query works without them. Give an index a new name when you change it.
 fn add_indexes(db: &Connection) -> Result<()> {
-    let newest = "SELECT count(*) FROM sqlite_schema WHERE name = 'checkpoints_by_tree'";
+    let newest = "SELECT count(*) FROM sqlite_schema WHERE name = 'titles_by_first_name'";
     if db.query_row(newest, [], |row| row.get(0))? {
         return Ok(());
     }
@@ -102,7 +104,9 @@ fn add_indexes(db: &Connection) -> Result<()> {
             CREATE INDEX IF NOT EXISTS landings_in_order ON events (seq, stream) WHERE {IS_LANDING};
             CREATE INDEX IF NOT EXISTS landings_by_time ON events (at, stream) WHERE {IS_LANDING};
             CREATE INDEX IF NOT EXISTS checkpoints_by_tree ON events ({CHECKPOINT_TREE})
-                WHERE {IS_CHECKPOINT};"
+                WHERE {IS_CHECKPOINT};
+            CREATE INDEX IF NOT EXISTS titles_by_first_name ON events ({FIRST_NAME} COLLATE NOCASE)
+                WHERE {IS_TITLE};"
         ))?;
         change.commit()
     };

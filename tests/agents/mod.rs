@@ -22,7 +22,7 @@ use self::guard::{
 use self::habits::resumed_unprompted_and_suspended;
 use self::rig::Rig;
 use crate::support::model::{LAST_WORD, Turn};
-use crate::support::{Lane, Terminal, kill};
+use crate::support::{Lane, Terminal, kill, until};
 
 macro_rules! each {
     ($test:ident: $($name:ident = $agent:literal),*; $($other:ident = $other_agent:literal),*) => {
@@ -44,6 +44,7 @@ each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
 each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
+each!(names_a_lane: pi = "pi"; claude = "claude");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_no_hook: ; claude = "claude", codex = "codex", opencode = "opencode");
@@ -245,4 +246,16 @@ fn drafts_a_message(rig: &Rig) {
     lane.sh("echo 2 >value");
     lane.sluice("land", &["--draft-message"]).exits(0);
     assert_eq!(rig.world.sh("git log -1 --format=%B"), LAST_WORD);
+}
+
+fn names_a_lane(rig: &Rig) {
+    let config = format!("names = 'model'\nroles.everyday.agent = '{}'", rig.agent);
+    rig.world.configure(&config);
+    let answer = "Title: Stop the crash at login\nName: null-session";
+    rig.model.on_question("why login crashes", answer);
+    let lane = rig
+        .world
+        .open(&["--agent", "puppet", "Find out why login crashes"]);
+    until("its name", || lane.show()["name"] == "null-session");
+    assert_eq!(lane.show()["title"], "Stop the crash at login");
 }

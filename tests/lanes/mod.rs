@@ -5,6 +5,7 @@ mod closing;
 mod habits;
 mod history;
 mod ignored_work;
+mod names;
 mod panes;
 
 use std::collections::BTreeSet;

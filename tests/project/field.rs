@@ -77,16 +77,16 @@ fn two_cockpits_each_open_a_lane_and_both_show_both() {
         cockpit
             .keys(&["n"])
             .see("puppet")
-            .text("Same words")
-            .see("Same words");
+            .text("Twin tasks")
+            .see("Twin tasks");
     }
     cockpits.iter().for_each(|cockpit| {
         cockpit.keys(&["Enter"]);
     });
     for cockpit in &cockpits {
         cockpit
-            .row(&["same-words ", "puppet"])
-            .row(&["same-words-2", "puppet"]);
+            .row(&["twin-tasks ", "puppet"])
+            .row(&["twin-tasks-2", "puppet"]);
     }
     // A lane is listed from the moment that its name is taken.
     until("both branches", || {

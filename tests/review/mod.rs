@@ -488,7 +488,7 @@ fn a_task_waits_in_the_backlog_and_has_several_attempts() {
             prepared.sh("cat value").as_str(),
             &world.json(&["task", "ls"])[0]["attempts"]
         ),
-        ("2", &json!(["echo-2-value", "second"]))
+        ("2", &json!(["echo-value", "second"]))
     );
     assert_eq!(
         world.json(&["task", "edit", "1", "Reworded"])["checks"],

@@ -25,6 +25,7 @@ struct Script {
     cues: Vec<(String, VecDeque<Turn>)>,
     requests: Vec<(String, String)>,
     hanging: Vec<Request>,
+    questions: Vec<(&'static str, &'static str)>,
 }
 
 pub struct Model {
@@ -60,6 +61,11 @@ impl Model {
         cue
     }
 
+    /// Gives `answer` to each request that has `cue` and offers no tools.
+    pub fn on_question(&self, cue: &'static str, answer: &'static str) {
+        self.script.lock().unwrap().questions.push((cue, answer));
+    }
+
     /// The bodies of the requests so far in which `cue` was the newest.
     pub fn requests(&self, cue: &str) -> Vec<String> {
         self.script
@@ -89,7 +95,9 @@ fn answer(mut request: Request, script: &mut Script) {
             .as_array()
             .is_some_and(|tools| !tools.is_empty())
     }) || body.contains("exec_command");
-    let mut turn = Turn::Say(LAST_WORD);
+    let mut questions = script.questions.iter();
+    let asked = questions.find(|(cue, _)| !is_a_turn && body.contains(cue));
+    let mut turn = Turn::Say(asked.map_or(LAST_WORD, |(_, answer)| answer));
     if let Some((cue, turns)) = script
         .cues
         .iter_mut()

@@ -5,7 +5,7 @@ use crate::cockpit::form::{Focus, NewLaneForm};
 use crate::cockpit::state::State;
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
-use crate::model::base::text;
+use crate::model::base::{naming, text};
 use crate::present::tone::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -42,13 +42,10 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                 .collect(),
         )
     };
-    let opening = form
-        .prompt
-        .lines()
-        .iter()
-        .find(|line| !line.trim().is_empty())
-        .map_or("", String::as_str);
-    let name = LaneName::from_prompt(opening, form.chosen().map_or("lane", |agent| &agent.name));
+    let lines = form.prompt.lines().iter().map(String::as_str);
+    let lines = lines.skip_while(|line| line.trim().is_empty());
+    let opening = Vec::from_iter(lines.take(naming::MAX_LINES)).join("\n");
+    let name = LaneName::from_prompt(&opening, form.chosen().map_or("lane", |agent| &agent.name));
     let checks = match form
         .choices
         .as_ref()

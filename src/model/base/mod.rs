@@ -8,6 +8,7 @@ pub mod fuzz_inputs;
 pub mod hook;
 pub mod ids;
 pub mod name;
+pub mod naming;
 pub mod ports;
 pub mod sandbox;
 pub mod secrets;

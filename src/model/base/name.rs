@@ -5,14 +5,9 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::text;
+use super::{naming, text};
 
 const MAX_BYTES: usize = 100;
-const MAX_WORDS_FROM_PROMPT: usize = 3;
-const MAX_CHARACTERS_FROM_PROMPT: usize = 24;
-const FILLER: &str = "a all an and any are as at be by can could do for from have i id im in \
-     into is it its let lets like me my need of on or our please should so some that the their \
-     then there these this to us want we when where which with would you your";
 
 /// Usable as part of a branch name, as a folder and as a command-line argument.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,26 +33,9 @@ impl LaneName {
         )
     }
 
-    /// The first few words that carry meaning, or `fallback` if there are none.
+    /// The few words that say what the task is, or `fallback` if there are none.
     pub fn from_prompt(prompt: &str, fallback: &str) -> Self {
-        let opening = prompt.trim_start().lines().next().unwrap_or_default();
-        let opening = text::cut(opening, 400)
-            .to_lowercase()
-            .replace(['\'', '’'], "");
-        let words = opening
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty() && !FILLER.split(' ').any(|filler| filler == *word));
-        let mut name = String::new();
-        for word in words.take(MAX_WORDS_FROM_PROMPT) {
-            if name.is_empty() {
-                name.extend(word.chars().take(MAX_CHARACTERS_FROM_PROMPT));
-            } else if name.chars().count() + word.chars().count() < MAX_CHARACTERS_FROM_PROMPT {
-                name = format!("{name}-{word}");
-            } else {
-                break;
-            }
-        }
-        Self::parse(&name)
+        Self::parse(&naming::summarise(prompt))
             .or_else(|_| Self::parse(fallback))
             .unwrap_or_else(|_| Self("lane".into()))
     }
@@ -94,23 +72,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_come_from_the_words_that_matter() {
-        for (prompt, name) in [
-            (
-                "Please fix the rounding of prices in the cart",
-                "fix-rounding-prices",
-            ),
-            (
-                "\n  I'd like you to retry uploads\nand more",
-                "retry-uploads",
-            ),
-            ("--help $(rm -rf ~);", "help-rm-rf"),
-            ("価格の丸めを直す", "価格の丸めを直す"),
-            ("internationalisation configuration", "internationalisation"),
-            ("🎉 !!", "pi"),
-        ] {
-            assert_eq!(LaneName::from_prompt(prompt, "pi").as_str(), name);
-        }
+    fn a_prompt_with_no_words_gives_the_fallback() {
+        assert_eq!(
+            LaneName::from_prompt("Retry uploads", "pi").as_str(),
+            "retry-uploads"
+        );
+        assert_eq!(LaneName::from_prompt("🎉 !!", "pi").as_str(), "pi");
     }
 
     #[test]

@@ -137,6 +137,11 @@ pub enum Event {
         name: LaneName,
         branch: String,
     },
+    /// A model wrote its title. If the model named it too, `first_name` goes on finding it.
+    Titled {
+        title: String,
+        first_name: Option<LaneName>,
+    },
     /// With a fork, the lane's own changes go on being measured from that commit.
     BaseChanged {
         base: String,

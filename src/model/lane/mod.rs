@@ -269,6 +269,7 @@ impl Lane {
                 self.opening.name = name.clone();
                 self.opening.branch = branch.clone();
             }
+            Event::Titled { title, .. } => self.opening.title = title.clone(),
             Event::BaseChanged { base, fork } => {
                 self.opening.base = base.clone();
                 if let Some(commit) = fork {

@@ -13,5 +13,6 @@ pub mod rename;
 pub mod restore;
 pub mod retarget;
 pub mod tasks;
+pub mod titles;
 pub mod upkeep;
 pub mod wait;

@@ -41,12 +41,19 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
     let old = &lane.opening.branch;
     let config = Config::load(project, Some(&lane.opening.base))?;
     // A branch that someone has named by hand keeps that name.
-    let is_private =
-        new_lane::branch_of(project, config.preferences(), &lane.opening.name).as_ref() == Ok(old)
-            && lane.opening.provenance == Provenance::Made
-            && lane.pushed.is_none()
-            && lane.phase == Phase::Open
-            && repo.branch(old)?.is_some();
+    let mut own_names = vec![lane.opening.name.clone()];
+    for (_, event) in project.journal.events(id)? {
+        if let Ok(Event::Titled { first_name, .. }) = event {
+            own_names.extend(first_name);
+        }
+    }
+    let gave_the_branch =
+        |name| new_lane::branch_of(project, config.preferences(), name).as_ref() == Ok(old);
+    let is_private = own_names.iter().any(gave_the_branch)
+        && lane.opening.provenance == Provenance::Made
+        && lane.pushed.is_none()
+        && lane.phase == Phase::Open
+        && repo.branch(old)?.is_some();
     let branch = if is_private {
         new_lane::branch_of(project, config.preferences(), &name)?
     } else {
@@ -79,11 +86,18 @@ pub fn rename(project: &Project, id: LaneId, name: &str) -> Result<Lane> {
             },
         )
     })?;
-    if let Some(pane) = &lane_state.pane {
-        Server::new(project.local(), &pane.address.tmux_socket)
-            .and_then(|server| server.rename(&pane.address.tmux_pane, name.as_str()))
-            .or_log("rename a lane in tmux");
-    }
+    show_in_tmux(project, id, &name);
     openings::remember(project, &renamed).or_log("save a lane's opening");
     Ok(renamed)
+}
+
+pub(super) fn show_in_tmux(project: &Project, id: LaneId, name: &LaneName) {
+    let show = || -> Result<()> {
+        if let Some(pane) = status::state_of(project, id)?.pane {
+            Server::new(project.local(), &pane.address.tmux_socket)?
+                .rename(&pane.address.tmux_pane, name.as_str())?;
+        }
+        Ok(())
+    };
+    show().or_log("rename a lane in tmux");
 }

@@ -38,6 +38,11 @@ pub enum Job {
     Flow {
         run: RunId,
     },
+    /// Has a model write the title of a task's lanes.
+    Title {
+        lanes: Vec<LaneId>,
+        renames: bool,
+    },
     /// The hook of a lane whose pull request was merged.
     AfterLand {
         lane: LaneId,
@@ -53,6 +58,7 @@ impl Job {
             Self::Checkpoint { .. } => "checkpoint",
             Self::Settle { .. } => "settle",
             Self::Flow { .. } => "flow",
+            Self::Title { .. } => "title",
             Self::AfterLand { .. } => "after_land",
         }
     }
@@ -77,7 +83,7 @@ impl Job {
             | Self::Settle { lane, .. }
             | Self::AfterLand { lane, .. }
             | Self::Checkpoint { lane, .. } => Some(*lane),
-            Self::Flow { .. } => None,
+            Self::Flow { .. } | Self::Title { .. } => None,
         };
         let text = serde_json::to_vec(&(location, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;

@@ -247,10 +247,7 @@ impl Project {
     /// The lane with this name, or without one the lane that the command was given in.
     pub fn find(&self, name: Option<&str>) -> Result<Lane> {
         let found = match name {
-            Some(name) => match self.journal.lane_named(name)? {
-                Some((id, exact)) if exact == name && self.may_find(id) => Some(id),
-                _ => None,
-            },
+            Some(name) => self.id_of(name)?.filter(|id| self.may_find(*id)),
             None => self.here,
         };
         if let Some(id) = found {
@@ -271,6 +268,22 @@ impl Project {
             None => "name a lane: this folder is not in a lane".into(),
         };
         Err(Error::refused(cause).hint(hint))
+    }
+
+    /// In `LANE:PANE`, the lane may be given by its first name, which a model has replaced.
+    fn id_of(&self, name: &str) -> Result<Option<LaneId>> {
+        let exactly = |name: &str| -> Result<Option<LaneId>> {
+            let found = self.journal.lane_named(name)?;
+            Ok(found.filter(|(_, exact)| exact == name).map(|(id, _)| id))
+        };
+        let found = exactly(name)?;
+        if found.is_none()
+            && let Some((lane, pane)) = name.split_once(':')
+            && let Some(lane) = exactly(lane)?
+        {
+            return exactly(self.lane(lane)?.opening.name.pane(pane).as_str());
+        }
+        Ok(found)
     }
 
     fn may_find(&self, lane: LaneId) -> bool {

@@ -72,6 +72,17 @@ pub struct NewLane {
     pub size: Size,
 }
 
+impl NewLane {
+    /// It has a prompt, and is neither an extra pane nor a lane of a run or an experiment.
+    fn is_a_task_of_its_own(&self) -> bool {
+        !self.prompt.trim().is_empty()
+            && !self.no_pane
+            && self.part.is_none()
+            && self.trial.is_none()
+            && !matches!(self.upon, Upon::Pane(..) | Upon::Commit(..))
+    }
+}
+
 /// A validated request. Nothing is created until validation has passed.
 struct Draft<'a> {
     project: &'a Project,
@@ -212,6 +223,11 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
             )),
         };
         lanes.push(opened.map_err(name_opened_lanes)?);
+    }
+    if settings.names == Some(config::Names::Model) && request.is_a_task_of_its_own() {
+        let was_named =
+            given.is_some() || request.stem.is_some() || draft.start_point.branch.is_some();
+        super::titles::ask_in_background(project, &lanes, !was_named && lanes.len() == 1);
     }
     Ok(lanes)
 }
