@@ -6,6 +6,8 @@ export const Sluice = async ({ client }) => {
   const children = new Set();
   const dialogs = new Map();
   const spent = new Map();
+  const countedSince = Date.now();
+  let contextTokens;
 
   const report = () => {
     const [dialog] = dialogs.values();
@@ -14,20 +16,36 @@ export const Sluice = async ({ client }) => {
     else failure ? bridge.report("failed", failure) : bridge.report("idle");
   };
 
+  const totals = () => {
+    const sum = (key) => [...spent.values()].reduce((total, part) => total + part[key], 0);
+    return { input_tokens: sum("input"), output_tokens: sum("output"), cost_usd: sum("cost"), context_tokens: contextTokens };
+  };
+
   const count = (message) => {
+    const isOwn = !children.has(message.sessionID);
     // A message goes on with the agent and model of the last one, so that plan mode stays plan mode.
-    if (message.role === "user") voice = { agent: message.agent, model: message.model };
+    if (isOwn && message.role === "user") voice = { agent: message.agent, model: message.model };
     if (!message.tokens?.input && !message.tokens?.output) return;
     const { input, output, reasoning, cache } = message.tokens;
     spent.set(message.id, { input: input + cache.read + cache.write, output: output + reasoning, cost: message.cost });
-    const sum = (key) => [...spent.values()].reduce((total, part) => total + part[key], 0);
     const last = spent.get(message.id);
-    bridge.signal("usage", {
-      input_tokens: sum("input"),
-      output_tokens: sum("output"),
-      cost_usd: sum("cost"),
-      context_tokens: last.input + last.output,
-    });
+    if (isOwn) contextTokens = last.input + last.output;
+  };
+
+  // OpenCode also updates old messages, whose usage was counted when they were new.
+  const countNew = (message) => {
+    if (message.time.created < countedSince) return;
+    count(message);
+    if (spent.has(message.id)) bridge.signal("usage", totals());
+  };
+
+  const enter = (id) => {
+    const isOther = id !== session;
+    bridge.signal("session", (session = id));
+    if (!isOther) return;
+    spent.clear();
+    contextTokens = undefined;
+    bridge.signal("usage_at_start", totals());
   };
 
   const deliver = async (text) => {
@@ -36,6 +54,7 @@ export const Sluice = async ({ client }) => {
       await client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID: session } } });
     } else if (!voice) {
       for (const { info } of (await client.session.messages({ path: { id: session }, throwOnError: true })).data) count(info);
+      bridge.signal("usage_at_start", totals());
     }
     failure = undefined;
     await client.session.promptAsync({ path: { id: session }, body: { ...voice, parts: [{ type: "text", text }] }, throwOnError: true });
@@ -78,21 +97,23 @@ export const Sluice = async ({ client }) => {
     if (type === "permission.asked") permit(properties).catch(() => {});
     else if (type === "question.asked") dialogs.set(properties.id, { title: "question" });
     else if (/^(permission|question)\.(replied|rejected)$/.test(type)) dismiss(properties.requestID);
+    else if (type === "message.updated") return countNew(properties.info);
     else if (children.has(properties.sessionID ?? properties.info?.sessionID)) return;
-    else if (type === "message.updated") return count(properties.info);
     else if (type === "message.part.updated" && properties.part.type === "tool") return chronicle(properties.part);
     else if (type === "message.part.updated") return void (claim = properties.part.time?.end && properties.part.type === "text" ? properties.part.text : claim);
     else if (type === "session.error") {
       const { name, data } = properties.error ?? {};
+      if (name === "MessageAbortedError") bridge.signal("interrupted");
       failure = name === "MessageAbortedError" ? undefined : (data?.message ?? name);
     } else if (type === "session.status") {
       const now = properties.status.type !== "idle";
       if (now && !busy) {
         failure = undefined;
-        bridge.signal("session", (session = properties.sessionID));
+        enter(properties.sessionID);
       }
       if (properties.sessionID !== session) return;
       if (busy && !now && claim) bridge.signal("claim", claim);
+      if (busy && !now && claim && !failure) bridge.report("done");
       busy = now;
       if (!busy) {
         claim = undefined;
@@ -102,6 +123,7 @@ export const Sluice = async ({ client }) => {
     report();
   };
 
+  if (session) bridge.signal("usage_at_start", totals());
   report();
   return {
     // In a read-only lane each call is judged below, which lets the commands that only read through.

@@ -2,11 +2,13 @@
 
 function usageOf(context) {
   const usage = { input_tokens: 0, output_tokens: 0, cost_usd: 0 };
-  for (const { message } of context.sessionManager.getEntries()) {
-    if (message?.role !== "assistant" || !message.usage) continue;
-    usage.input_tokens += message.usage.input + message.usage.cacheRead + message.usage.cacheWrite;
-    usage.output_tokens += message.usage.output;
-    usage.cost_usd += message.usage.cost?.total ?? 0;
+  for (const entry of context.sessionManager.getEntries()) {
+    // Compactions, and tools that call a model themselves, have usage too.
+    const used = entry.message?.usage ?? entry.usage;
+    if (!used) continue;
+    usage.input_tokens += used.input + used.cacheRead + used.cacheWrite;
+    usage.output_tokens += used.output;
+    usage.cost_usd += used.cost?.total ?? 0;
   }
   const window = context.getContextUsage();
   return { ...usage, context_tokens: window?.tokens, context_window: window?.contextWindow };
@@ -57,9 +59,11 @@ function report(pi) {
   pi.on("tool_execution_end", ({ toolCallId, result, isError }) => {
     bridge.signal("tool_returned", { id: toolCallId, failed: isError, result: result?.content ?? null });
   });
+  pi.on("turn_end", (_, now) => void bridge.signal("usage", usageOf(now)));
   // `agent_end` also comes between retries. A failed run settles like a good one.
   pi.on("agent_settled", ({ aborted }, now) => {
     bridge.signal("usage", usageOf(now));
+    if (aborted) bridge.signal("interrupted");
     failure && !aborted ? bridge.report("failed", failure) : bridge.report("done");
   });
   pi.on("ui_prompt_start", ({ title, kind }) => void bridge?.report("blocked", title ?? kind));

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::transcript;
+use super::{last_rows, transcript};
 use crate::model::agent::approval::{Answer, Stage};
+use crate::model::agent::pane::UsageLimit;
 use crate::model::agent::signal::Signal;
+use crate::model::agent::tally::{Start, Tally, TallyUpdate};
 use crate::model::agent::tracker::StateReport;
+use crate::model::base::ids::Timestamp;
+use crate::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 enum Event {
@@ -46,6 +50,16 @@ pub struct Payload {
     tool_response: Option<Value>,
 }
 
+/// The input for the hook that Codex lacks. It names no error, so that is read from the transcript.
+pub fn failure_input(tally: &Tally) -> String {
+    let input = json!({
+        "hook_event_name": "StopFailure",
+        "session_id": tally.session,
+        "transcript_path": tally.transcript.to_string_lossy(),
+    });
+    input.to_string()
+}
+
 impl Payload {
     pub fn stage(&self) -> Option<Stage> {
         match self.hook_event_name {
@@ -55,9 +69,73 @@ impl Payload {
         }
     }
 
+    /// Brings the conversation's tally up to date, or begins one for a new conversation.
+    pub fn usage(&self, known: Option<Tally>) -> Vec<Signal> {
+        let (Some(session), Some(path)) = (&self.session_id, &self.transcript_path) else {
+            return Vec::new();
+        };
+        let known = known.filter(|known| known.session == *session);
+        let start = match (self.hook_event_name, self.source.as_deref()) {
+            _ if self.agent_id.is_some() => None,
+            (Event::SessionStart, Some("compact")) => None,
+            (Event::SessionStart, Some("startup" | "clear")) => Some(Start::Empty),
+            (Event::SessionStart, _) => Some(Start::Loaded),
+            (Event::UserPromptSubmit, _) if known.is_none() => Some(Start::Loaded),
+            _ => None,
+        };
+        if self.hook_event_name == Event::Stop {
+            last_rows::await_last_reply(path);
+        }
+        let (tally, since) = match known {
+            _ if start.is_some() => {
+                let tally = Tally {
+                    session: session.clone(),
+                    transcript: path.clone(),
+                    began: process::now(),
+                    files: Default::default(),
+                };
+                (tally, Timestamp(0))
+            }
+            Some(known) => {
+                let since = known.began;
+                (known, since)
+            }
+            None => return Vec::new(),
+        };
+        let files = transcript::changes(&tally, path, since);
+        let update = Signal::Tallied(Box::new(TallyUpdate {
+            tally: Tally { files, ..tally },
+            start,
+            cost_usd: None,
+            context_window: None,
+        }));
+        let session = start.map(|_| Signal::Session(session.clone()));
+        session.into_iter().chain([update]).collect()
+    }
+
+    /// The limit, if that is the cause, and then the failure itself.
+    fn failure(&self) -> [Option<Signal>; 2] {
+        let path = self.transcript_path.as_deref();
+        let words = self.last_assistant_message.as_deref();
+        let failure = match self.error.as_ref().and_then(Value::as_str) {
+            Some(kind) => {
+                let limit = ["rate_limit", "billing_error"].contains(&kind).then(|| {
+                    let resets = (path.zip(words))
+                        .and_then(|(path, words)| last_rows::reset_for_claude(path, words));
+                    UsageLimit { resets }
+                });
+                let message = Some(words.unwrap_or(kind).to_owned());
+                Some(last_rows::Failure { message, limit })
+            }
+            None => path.and_then(last_rows::failure_of_codex),
+        };
+        let last_rows::Failure { message, limit } = failure.unwrap_or_default();
+        let report = Signal::Report(StateReport::Failed(message));
+        [limit.map(Signal::Limited), Some(report)]
+    }
+
     pub fn signals(&self) -> Vec<Signal> {
         let session = self.session_id.clone().map(Signal::Session);
-        let usage = || transcript::usage(self.transcript_path.as_deref()?).map(Signal::Usage);
         let report = |report| self.agent_id.is_none().then_some(Signal::Report(report));
         let signals = match self.hook_event_name {
             // Compaction starts a session in the middle of a turn, and Codex starts one with its
@@ -80,22 +158,10 @@ impl Payload {
                 }),
                 report(StateReport::Working),
             ],
-            Event::Stop => {
-                if let Some(path) = &self.transcript_path {
-                    transcript::await_last_reply(path);
-                }
-                [usage(), report(StateReport::Done)]
-            }
-            Event::Interrupt => [usage(), report(StateReport::Idle)],
-            Event::StopFailure => [
-                report(StateReport::Failed(
-                    self.error
-                        .as_ref()
-                        .and_then(Value::as_str)
-                        .map(String::from),
-                )),
-                None,
-            ],
+            Event::Stop => [None, report(StateReport::Done)],
+            Event::Interrupt | Event::StopFailure if self.agent_id.is_some() => [None, None],
+            Event::Interrupt => [Some(Signal::Interrupted), report(StateReport::Idle)],
+            Event::StopFailure => self.failure(),
             Event::PermissionRequest | Event::Other => [None, None],
         };
         let claim = match self.hook_event_name {

@@ -3,10 +3,12 @@
 
 mod claude_settings;
 pub mod hooks;
+mod last_rows;
 mod options;
 pub mod sessions;
 pub mod signs;
 pub mod status;
+pub mod status_line;
 pub mod tools;
 mod transcript;
 pub mod wiring;

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{claude_settings, options};
+use super::{claude_settings, options, status_line};
 use crate::model::agent::control;
 use crate::model::agent::manifest::{Bridge, Manifest};
 use crate::model::base::error::{Context, Error, Result};
@@ -178,7 +178,10 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
                     json!({ "command": mcp.command, "args": mcp.args }),
                 )
             });
-            for (key, value) in hooks.chain(servers) {
+            // Near a usage limit Codex offers a cheaper model in a menu. It reports no state for
+            // its menus, so the Enter after a message would accept the offer.
+            let no_offer = ("notice.hide_rate_limit_model_nudge".into(), json!(true));
+            for (key, value) in hooks.chain(servers).chain([no_offer]) {
                 wiring.args.extend([
                     "-c".into(),
                     format!(
@@ -230,6 +233,8 @@ fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Res
         .map(|event| (event, hook(event)))
         .collect();
     claude_settings::merge(&mut settings, json!({ "hooks": hooks }));
+    let status_line = status_line::setting(&settings, manifest.argv.as_deref().unwrap_or_default());
+    claude_settings::merge(&mut settings, status_line);
     if site.is_read_only {
         let servers = lane
             .mcp

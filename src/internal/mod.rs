@@ -2,14 +2,16 @@
 
 use std::io::{Read, Write};
 use std::path::Path;
+use std::process::Stdio;
 
 use serde::Serialize;
 
 use crate::agents::hooks::Payload;
-use crate::agents::wiring;
+use crate::agents::{status_line, wiring};
 use crate::api::detached;
-use crate::ipc::{Connection, LINE_LIMIT, Request};
+use crate::ipc::{Connection, LINE_LIMIT, Reply, Request};
 use crate::model::agent::approval::Answer;
+use crate::model::agent::signal::Signal;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::ops::agents::{git_guard, launch, program};
 use crate::ops::project::{self, job};
@@ -49,6 +51,9 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
             outcome
         }
         (wiring::HOOK_COMMAND, []) => hook().map(done),
+        (status_line::COMMAND, [sources, given @ ..]) => {
+            print_status_line(sources, given.first()).map(done)
+        }
         (wiring::DRIVE_COMMAND, [protocol, argv @ ..]) => {
             supervisor::driver::run(protocol, argv).map(done)
         }
@@ -75,12 +80,10 @@ fn hook() -> Result<()> {
     let socket = Env::current().path(env::LANE_SOCKET).unwrap_or_default();
     let payload: Payload = serde_json::from_reader(std::io::stdin().lock().take(LINE_LIMIT))
         .map_err(|error| Error::negative(format!("cannot read the hook's input: {error}")))?;
-    let _ = Connection::request(
-        &socket,
-        &Request::Signals {
-            signals: payload.signals(),
-        },
-    );
+    if let Ok(Reply::Tally { tally }) = Connection::request(&socket, &Request::Tally) {
+        send(&socket, payload.usage(tally.map(|tally| *tally)));
+    }
+    send(&socket, payload.signals());
     let Some(stage) = payload.stage() else {
         return Ok(());
     };
@@ -95,6 +98,39 @@ fn hook() -> Result<()> {
         print_json(&output);
     }
     Ok(())
+}
+
+/// An agent goes on without its supervisor, so a failure is ignored.
+fn send(socket: &Path, signals: Vec<Signal>) {
+    if !signals.is_empty() {
+        let _ = Connection::request(socket, &Request::Signals { signals });
+    }
+}
+
+/// Reports Claude Code's usage, and lets the user's own command print the line.
+fn print_status_line(sources: &str, given: Option<&String>) -> Result<()> {
+    let env = Env::current();
+    let socket = env.path(env::LANE_SOCKET).unwrap_or_default();
+    let input = std::io::read_to_string(std::io::stdin().lock().take(LINE_LIMIT))
+        .context("cannot read the status")?;
+    let status = serde_json::from_str(&input).unwrap_or_default();
+    if let Ok(Reply::Tally { tally: Some(tally) }) = Connection::request(&socket, &Request::Tally) {
+        send(&socket, Vec::from_iter(status_line::usage(&status, *tally)));
+    }
+    let found = || status_line::users_command(&status, sources, &env);
+    let Some(line) = given.cloned().or_else(found) else {
+        return Ok(());
+    };
+    let mut shell = std::process::Command::new("/bin/sh")
+        .args(["-c", &line])
+        .stdin(Stdio::piped())
+        .spawn()
+        .context("cannot run your status line")?;
+    if let Some(mut stdin) = shell.stdin.take() {
+        // The command need not read its input.
+        let _ = stdin.write_all(input.as_bytes());
+    }
+    shell.wait().map(drop).context("your status line was lost")
 }
 
 fn mcp(socket: &Path, name: &str) -> Result<()> {

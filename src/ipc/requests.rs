@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::agent::approval::{Answer, Form, Stage};
 use crate::model::agent::control::Tool;
 use crate::model::agent::signal::Signal;
+use crate::model::agent::tally::Tally;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::LaneId;
 
@@ -20,6 +21,8 @@ pub enum Request {
     Signals {
         signals: Vec<Signal>,
     },
+    /// Asks how far the agent's transcripts have been counted.
+    Tally,
     Tool {
         stage: Stage,
         name: String,
@@ -81,6 +84,9 @@ pub enum Reply {
     Done,
     Answered {
         answer: Answer,
+    },
+    Tally {
+        tally: Option<Box<Tally>>,
     },
     Ran {
         outcome: Outcome,

@@ -3,6 +3,8 @@
 //! Each total is one row of `events` that is updated in place, which needs no table of its own.
 
 use rusqlite::{Connection, OptionalExtension, params};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::{Journal, Writer, decode, encode};
 use crate::model::agent::pane::{Spent, Usage};
@@ -21,12 +23,21 @@ fn lane_stream(lane: LaneId) -> String {
     format!("spent/lane/{lane}")
 }
 
-/// Holds the totals that the conversation last reported.
 fn conversation_stream(lane: LaneId, conversation: &str) -> String {
     format!("spent/lane/{lane}/{conversation}")
 }
 
-fn total(db: &Connection, stream: &str, at: i64) -> Result<Option<Spent>> {
+/// The totals that a conversation last reported.
+#[derive(Default, Serialize, Deserialize)]
+struct Mark {
+    tokens: u64,
+    /// Absent if the conversation was begun elsewhere, and has not yet said what it cost there.
+    usd: Option<f64>,
+    /// It was loaded without its cost, which may go on from anywhere.
+    awaits_cost: bool,
+}
+
+fn total<T: DeserializeOwned>(db: &Connection, stream: &str, at: i64) -> Result<Option<T>> {
     let query = "SELECT body FROM events WHERE stream = ? AND at = ?";
     let found = db.query_row(query, params![stream, at], |row| Ok(decode(row, 0).ok()));
     Ok(found.optional()?.flatten())
@@ -60,20 +71,33 @@ impl Writer<'_> {
     /// before count for nothing, since reports may overtake each other.
     pub fn count_usage(&self, lane: LaneId, conversation: &str, totals: &Usage) -> Result<()> {
         let stream = conversation_stream(lane, conversation);
-        let before = total(&self.db, &stream, ALWAYS)?.unwrap_or_default();
-        let more = totals.spent().beyond(before);
-        self.set_total(&stream, ALWAYS, before.plus(more))?;
-        self.add_spending(lane, more)
+        let mut mark: Mark = total(&self.db, &stream, ALWAYS)?.unwrap_or_default();
+        let now = totals.spent();
+        let before = Spent {
+            tokens: mark.tokens,
+            usd: (mark.usd).unwrap_or(if mark.awaits_cost { now.usd } else { 0.0 }),
+        };
+        mark.tokens = now.tokens.max(before.tokens);
+        if totals.cost_usd.is_some() {
+            let is_first = std::mem::take(&mut mark.awaits_cost);
+            mark.usd = Some(now.usd.max(if is_first { 0.0 } else { before.usd }));
+        }
+        self.set_total(&stream, ALWAYS, &mark)?;
+        self.add_spending(lane, now.beyond(before))
     }
 
-    /// Takes the totals that an agent starts from as it loads a conversation. If the lane has never
-    /// had that conversation, they were spent elsewhere. An agent may also start again from zero.
+    /// Takes the totals that an agent starts from as it loads a conversation. They have been
+    /// counted, or were spent elsewhere. An agent may also start again from zero.
     pub fn count_usage_from(&self, lane: LaneId, conversation: &str, totals: &Usage) -> Result<()> {
         let stream = conversation_stream(lane, conversation);
-        if let Some(before) = total(&self.db, &stream, ALWAYS)? {
-            self.add_spending(lane, totals.spent().beyond(before))?;
-        }
-        self.set_total(&stream, ALWAYS, totals.spent())
+        let earlier: Mark = total(&self.db, &stream, ALWAYS)?.unwrap_or_default();
+        let now = totals.spent();
+        let mark = Mark {
+            tokens: now.tokens,
+            usd: totals.cost_usd.map(|_| now.usd).or(earlier.usd),
+            awaits_cost: totals.cost_usd.is_none(),
+        };
+        self.set_total(&stream, ALWAYS, &mark)
     }
 
     /// What the lane spent still counts for the day.
@@ -91,16 +115,16 @@ impl Writer<'_> {
         let now = self.at.get().0;
         let quarter_hour = now - now.rem_euclid(QUARTER_HOUR_MS);
         for (stream, at) in [(&*lane_stream(lane), ALWAYS), (PROJECT, quarter_hour)] {
-            let before = total(&self.db, stream, at)?.unwrap_or_default();
-            self.set_total(stream, at, before.plus(more))?;
+            let before: Spent = total(&self.db, stream, at)?.unwrap_or_default();
+            self.set_total(stream, at, &before.plus(more))?;
         }
         let prune = "DELETE FROM events WHERE stream = ? AND at < ?";
         self.db.execute(prune, params![PROJECT, now - KEPT_MS])?;
         Ok(())
     }
 
-    fn set_total(&self, stream: &str, at: i64, spent: Spent) -> Result<()> {
-        let values = params![stream, at, encode(&spent)?];
+    fn set_total(&self, stream: &str, at: i64, total: &impl Serialize) -> Result<()> {
+        let values = params![stream, at, encode(total)?];
         let update = "UPDATE events SET body = ?3 WHERE stream = ?1 AND at = ?2";
         if self.db.execute(update, values)? == 0 {
             let insert = "INSERT INTO events (stream, at, body) VALUES (?, ?, ?)";
@@ -149,8 +173,8 @@ mod tests {
             ("a=5 b<5 b=7", 7),
             // An agent that counts from zero each time it starts.
             ("a=5 a<0 a=7", 12),
-            // The agent was killed before it had reported its last reply.
-            ("a=5 a<8", 8),
+            // The conversation went on outside Sluice.
+            ("a=5 a<8 a=9", 6),
         ] {
             let dir = tempfile::tempdir().unwrap();
             let journal = Journal::open(&Layout::new(dir.path())).unwrap();
@@ -165,6 +189,31 @@ mod tests {
             let spent = journal.spent_by(LANE).unwrap();
             assert_eq!(spent, usage(tokens).spent(), "{story}");
         }
+    }
+
+    /// Claude Code says what a conversation has cost only some time after it has loaded it.
+    #[test]
+    fn a_cost_that_comes_late_is_not_counted_again() {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Journal::open(&Layout::new(dir.path())).unwrap();
+        let mut spent = Vec::new();
+        // Begun elsewhere, then resumed with its cost, then resumed after it had lost its cost.
+        for costs in [[5.0, 6.0], [6.0, 8.0], [0.0, 1.0]] {
+            let run = |writer: &Writer| {
+                writer.count_usage_from(LANE, "a", &Usage::default())?;
+                for cost_usd in [None, Some(costs[0]), Some(costs[1])] {
+                    let totals = Usage {
+                        cost_usd,
+                        ..usage(1)
+                    };
+                    writer.count_usage(LANE, "a", &totals)?;
+                }
+                Ok(())
+            };
+            journal.write(run).unwrap();
+            spent.push(journal.spent_by(LANE).unwrap().usd);
+        }
+        assert_eq!(spent, [1.0, 3.0, 4.0]);
     }
 
     #[test]

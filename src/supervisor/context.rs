@@ -2,27 +2,33 @@
 
 use super::approvals::Asks;
 use super::checks::Checks;
+use super::failures::{self, HeldReports};
 use super::recorder::Recorder;
 use super::timeline::TimelineWriter;
+use super::usage;
 use crate::agents::signs::Signs;
 use crate::agents::status::Found;
 use crate::agents::tools::Surroundings;
 use crate::model::agent::approval::Policy;
+use crate::model::agent::limit;
 use crate::model::agent::manifest::{Approvals, Bridge};
 use crate::model::agent::message::Fate;
 use crate::model::agent::pane::{Pane, Source, State};
 use crate::model::agent::signal::{Order, Signal};
+use crate::model::agent::tally::Tally;
 use crate::model::agent::timeline::Step;
 use crate::model::agent::tracker::{Observation, StateReport, Tracker};
+use crate::model::agent::turn::Turn;
 use crate::model::agent::typing::Typing;
 use crate::model::base::error::Result;
 use crate::model::base::ids::MessageId;
 use crate::model::base::text;
 use crate::model::lane::Event;
 use crate::ops::agents::launch::Launch;
+use crate::process;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
 
@@ -35,6 +41,11 @@ pub struct PaneContext {
     pub policy: Policy,
     pub surroundings: Surroundings,
     pub tracker: RefCell<Tracker>,
+    pub turn: RefCell<Turn>,
+    pub held_reports: HeldReports,
+    /// Present once a hook has named the conversation's transcript.
+    pub tally: RefCell<Option<Box<Tally>>>,
+    pub last_progress: Cell<Instant>,
     pub typing: Cell<Typing>,
     pub bracketed_paste: Cell<bool>,
     /// Counts the turns that have begun. A new turn confirms that a pasted message arrived.
@@ -76,6 +87,10 @@ impl PaneContext {
                 brief: project.layout.brief(launch.lane),
             },
             tracker: Tracker::new(launch.program.prompted, manifest).into(),
+            turn: RefCell::default(),
+            held_reports: HeldReports::default(),
+            tally: RefCell::default(),
+            last_progress: Instant::now().into(),
             typing: Cell::default(),
             bracketed_paste: Cell::default(),
             turns: Cell::default(),
@@ -128,18 +143,64 @@ impl PaneContext {
         result
     }
 
+    /// This is a task of its own, so that a key does not wait for the journal.
+    pub async fn record_drafts(self: Rc<Self>) {
+        let mut changed = self.recorder.changed.subscribe();
+        while changed.changed().await.is_ok() {
+            let has_draft = self.typing.get().is_touched();
+            if self.recorder.pane().has_draft != has_draft {
+                self.recorder.change(|pane| pane.has_draft = has_draft);
+            }
+        }
+    }
+
+    pub fn note_progress(&self) {
+        self.last_progress.set(Instant::now());
+        if self.recorder.pane().stalled_since.is_some() {
+            self.recorder.change(|pane| pane.stalled_since = None);
+        }
+    }
+
+    /// Output is progress only if the agent has no events, since a spinner turns while it hangs.
+    pub fn printed(&self) {
+        if !self.tracker.borrow().has_heard_events {
+            self.note_progress();
+        }
+        self.observe(Observation::Output);
+    }
+
+    /// Changes what is known of the turn. If the turn is over, that shows at once.
+    pub fn edit_turn(&self, edit: impl FnOnce(&mut Turn)) {
+        edit(&mut self.turn.borrow_mut());
+        self.recorder
+            .change(|pane| self.turn.borrow().describe_in(pane));
+    }
+
+    fn note_failure(&self, report: &StateReport) {
+        if let StateReport::Failed(Some(error)) = report
+            && let Some(limit) = limit::in_error(error, process::now())
+        {
+            self.edit_turn(|turn| turn.reach_limit(limit));
+        }
+    }
+
     pub fn operator_typed(&self, bytes: &[u8]) {
         let state = self.tracker.borrow().state;
         let is_at_prompt = matches!(state, State::Settled | State::Error);
         let is_in_dialog = state == State::Waiting;
         if self.edit_typing(|typing| typing.take(bytes, is_at_prompt, is_in_dialog)) {
             self.asks.note_keys();
+            let may_interrupt = self.typing.get().interrupted;
+            self.turn.borrow_mut().key_pressed(may_interrupt);
         }
     }
 
-    pub fn sequence(&self, found: Found) {
+    pub fn sequence(self: &Rc<Self>, found: Found) {
         match found {
-            Found::Report(report) => self.observe(Observation::Said(Source::Status, report)),
+            Found::Report(report) => {
+                self.note_failure(&report);
+                failures::hear(self, report);
+            }
             Found::Title(title) if !self.titles.is_empty() => {
                 self.observe(Observation::Said(Source::Title, self.titles.read(&title)))
             }
@@ -154,14 +215,30 @@ impl PaneContext {
             self.receipt.replace(Some((id, fate)));
             self.wake();
         };
+        if let Signal::ToolCalled { .. } | Signal::ToolReturned { .. } = signal {
+            self.turn.borrow_mut().went_on();
+            self.note_progress();
+        }
         match signal {
             Signal::Report(report) => {
+                self.note_failure(&report);
+                match report {
+                    StateReport::Done => self.turn.borrow_mut().finished(),
+                    // The turn is over even if a dialog hides that from the state.
+                    StateReport::Failed(_) => self.turn.borrow_mut().enter(State::Error),
+                    _ => {}
+                }
+                let is_end = matches!(report, StateReport::Done | StateReport::Failed(_));
                 let report = match report {
                     StateReport::Blocked(detail) => StateReport::Blocked(detail.map(short)),
                     StateReport::Failed(detail) => StateReport::Failed(detail.map(short)),
                     other => other,
                 };
                 self.observe(Observation::Said(Source::Events, report));
+                if is_end {
+                    failures::release(self);
+                    self.publish(|_| {});
+                }
             }
             // The id is later passed to the agent, which would read a leading dash as an option.
             Signal::Session(session)
@@ -171,16 +248,21 @@ impl PaneContext {
                     self.recorder.event(&Event::Conversation { session });
                 }
             }
-            Signal::Claim(words) if words.trim().is_empty() => {}
             Signal::Claim(words) => {
                 let words = words.trim();
+                self.edit_turn(|turn| turn.said(words));
+                if words.is_empty() {
+                    return;
+                }
                 let start = words.get(..words.floor_char_boundary(2_000));
                 self.recorder.event(&Event::Claimed {
                     text: text::clean(start.unwrap_or_default()),
                 });
             }
-            Signal::Usage(usage) if usage == self.recorder.pane().usage => {}
-            Signal::Usage(usage) => self.recorder.usage(usage, false),
+            Signal::Limited(limit) => self.edit_turn(|turn| turn.reach_limit(limit)),
+            Signal::Interrupted => self.edit_turn(Turn::interrupt),
+            Signal::Tallied(update) => usage::tallied(self, *update),
+            Signal::Usage(usage) => usage::record_with_cost(self, usage),
             Signal::UsageAtStart(usage) => self.recorder.usage(usage, true),
             Signal::ToolCalled { id, name, input } => self.timeline.add(&Step::Called {
                 id: short(id),
@@ -244,6 +326,13 @@ impl PaneContext {
         let changed = tracker.observe(observation);
         let after = tracker.state;
         let finished = tracker.take_finished();
+        if after != before {
+            let mut turn = self.turn.borrow_mut();
+            if finished && tracker.has_left_its_turn() {
+                turn.interrupt();
+            }
+            turn.enter(after);
+        }
         self.timeline.state(after, tracker.source);
         drop(tracker);
         if let Some(exit) = &exit {
@@ -280,7 +369,14 @@ impl PaneContext {
             }
             _ => (tracker.state, tracker.source, tracker.detail.clone()),
         };
+        let is_new_state = state != self.state();
         self.recorder.status(state, source, detail, |pane| {
+            if is_new_state {
+                self.last_progress.set(Instant::now());
+                pane.stalled_since = None;
+            }
+            self.turn.borrow().describe_in(pane);
+            pane.has_draft = self.typing.get().is_touched();
             pane.approvals = approvals;
             also(pane);
         });

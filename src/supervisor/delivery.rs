@@ -7,8 +7,9 @@ use tokio::time::sleep;
 
 use super::context::PaneContext;
 use crate::model::agent::message::{self, Fate, Message, Route};
-use crate::model::agent::pane::State;
+use crate::model::agent::pane::{Source, State};
 use crate::model::agent::signal::Order;
+use crate::model::agent::turn::Turn;
 use crate::model::agent::typing::Typing;
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::Event;
@@ -20,6 +21,7 @@ use crate::ops::project::job::{self, Job};
 const PASTE_DELAY: Duration = Duration::from_millis(400);
 const ACK_TIMEOUT: Duration = Duration::from_secs(20);
 const CTRL_C: &str = "\x03";
+const ESCAPE: &str = "\x1b";
 
 pub async fn run(context: Rc<PaneContext>) {
     let mut changed = context.recorder.changed.subscribe();
@@ -37,6 +39,7 @@ pub async fn run(context: Rc<PaneContext>) {
                     Ok(()) => continue,
                     Err(_) => held_for = Some("the journal to be writable".into()),
                 },
+                Err(_) if dismiss_limit_dialog(&context).await => continue,
                 Err(awaited) => held_for = Some(awaited.into()),
             }
         }
@@ -53,6 +56,25 @@ pub async fn run(context: Rc<PaneContext>) {
         context.delivery_idle.send_replace(());
         let _ = changed.changed().await;
     }
+}
+
+/// At a usage limit Claude Code may ask whether to wait or to pay for more. Esc chooses nothing.
+/// Returns whether there was such a dialog.
+async fn dismiss_limit_dialog(context: &PaneContext) -> bool {
+    let is_at_dialog = || {
+        let status = &context.recorder.pane().status;
+        (status.state, status.source) == (State::Waiting, Source::Status)
+    };
+    if !is_at_dialog() || !context.turn.borrow().is_at_unattended_limit() {
+        return false;
+    }
+    // A dialog that has only just opened may drop the key.
+    sleep(PASTE_DELAY).await;
+    if is_at_dialog() && context.turn.borrow().is_at_unattended_limit() {
+        context.turn.borrow_mut().key_pressed(false);
+        context.press(ESCAPE);
+    }
+    true
 }
 
 fn route(context: &PaneContext, message: &Message) -> Result<Route, &'static str> {
@@ -211,6 +233,7 @@ pub async fn stop(context: &PaneContext) -> Result<()> {
     if !busy() {
         return Ok(());
     }
+    context.edit_turn(Turn::interrupt);
     if !context.order(Order::Stop) {
         let key = context.launch.program.manifest.interrupt.as_deref();
         context.press(key.unwrap_or(CTRL_C));

@@ -7,14 +7,17 @@ mod checks;
 mod context;
 mod delivery;
 pub mod driver;
+mod failures;
 mod listening;
 mod notifications;
 mod recorder;
 mod relay;
 mod service;
+mod stalls;
 mod suspend;
 mod timeline;
 mod unheard;
+mod usage;
 
 use self::context::PaneContext;
 use self::recorder::Recorder;
@@ -137,6 +140,8 @@ impl Supervisor {
             console.shown(),
         ));
         spawn_local(delivery::run(context.clone()));
+        spawn_local(stalls::watch(context.clone()));
+        spawn_local(context.clone().record_drafts());
         spawn_local(unheard::watch(context.clone()));
         spawn_local(notifications::announce(context.clone()));
         Ok(Self {
@@ -274,7 +279,7 @@ impl Supervisor {
             }),
             Seen::Foreground { .. } => {}
             _ if plain => {}
-            Seen::Output => context.observe(Observation::Output),
+            Seen::Output => context.printed(),
             Seen::Silence => context.observe(Observation::Silence),
             Seen::Sequence(found) => context.sequence(found),
             Seen::Keys(bytes) => context.operator_typed(bytes),
@@ -295,6 +300,7 @@ impl Supervisor {
             exit = self.console.run(command, None, on_seen).await?;
         }
         context.asks.deny_all();
+        failures::release(context);
         context.observe(Observation::Ended(exit.clone()));
         let what = if plain { "the shell" } else { "the agent" };
         Some(if matches!(exit, Exit::NotStarted(_)) {

@@ -39,9 +39,14 @@ fn need(context: &PaneContext) -> Option<(&'static str, &'static str)> {
     match pane.status.state {
         _ if pane.plain => None,
         _ if pane.approvals > 0 => Some(("approval", "waits for approval in the cockpit")),
+        _ if pane.usage_limit.is_some() => Some(("error", "has reached a usage limit")),
+        _ if pane.stalled_since.is_some() => Some(("stalled", "has stalled")),
         State::Waiting => Some(("waiting", "waits for you")),
         State::Error => Some(("error", "has an error")),
         State::Settled if context.turns.get() == 0 || pane.sending.is_some() => None,
+        State::Settled | State::Exited if pane.question.is_some() => {
+            Some(("waiting", "has a question"))
+        }
         State::Settled | State::Exited if !pane.checking => Some(("done", "")),
         _ => None,
     }

@@ -41,6 +41,9 @@ async fn answer(
             }
             Ok(Reply::Done)
         }
+        Ok(Request::Tally) => Ok(Reply::Tally {
+            tally: context.tally.borrow().clone(),
+        }),
         Ok(Request::Tool { stage, name, .. })
             if context.launch.program.has_control && Tool::is_named(&name) =>
         {

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod control;
+mod facts;
 mod flows;
 mod git_guard;
 mod guard;
@@ -15,6 +16,13 @@ mod sandbox;
 
 use serde_json::json;
 
+use self::facts::{
+    a_spinner_is_no_progress, a_usage_limit_is_in_the_write_that_ends_the_turn,
+    a_usage_limit_is_seen_in_a_sandbox,
+    questions_and_interrupts_are_in_the_write_that_ends_the_turn,
+    spending_is_counted_during_a_turn_and_only_once, subagents_are_counted,
+    the_cost_comes_over_acp, the_users_status_line_still_shows,
+};
 use self::guard::{
     keeps_the_users_own_settings, read_only_still_reads, read_only_with_no_hook,
     works_with_git_and_leaves_the_base_alone,
@@ -51,6 +59,17 @@ each!(read_only_with_no_hook: ; claude = "claude", codex = "codex", opencode = "
 each!(read_only_still_reads: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(keeps_the_users_own_settings: ; claude = "claude");
 each!(works_with_git_and_leaves_the_base_alone: ; claude = "claude", codex = "codex");
+each!(spending_is_counted_during_a_turn_and_only_once: pi = "pi", pi_rpc = "pi-rpc";
+    claude = "claude", codex = "codex", opencode = "opencode");
+each!(the_cost_comes_over_acp: ; opencode_acp = "opencode-acp");
+each!(subagents_are_counted: ; claude = "claude", codex = "codex", opencode = "opencode");
+each!(the_users_status_line_still_shows: ; claude = "claude");
+each!(questions_and_interrupts_are_in_the_write_that_ends_the_turn: pi = "pi", pi_rpc = "pi-rpc";
+    claude = "claude", codex = "codex", opencode = "opencode", opencode_acp = "opencode-acp");
+each!(a_usage_limit_is_in_the_write_that_ends_the_turn: pi = "pi", pi_rpc = "pi-rpc";
+    claude = "claude", codex = "codex");
+each!(a_usage_limit_is_seen_in_a_sandbox: ; codex = "codex");
+each!(a_spinner_is_no_progress: pi = "pi"; claude = "claude", codex = "codex");
 
 /// Working, Esc, waiting, a denial, an approval, a stop, a model error, a kill and a resume.
 fn life(rig: &Rig) {

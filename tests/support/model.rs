@@ -18,6 +18,8 @@ pub enum Turn {
     Hang,
     /// Fails, however often it is asked.
     Fail,
+    /// Answers with this status, error and headers, however often it is asked.
+    Reject(u16, Value, Value),
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ struct Script {
     requests: Vec<(String, String)>,
     hanging: Vec<Request>,
     questions: Vec<(&'static str, &'static str)>,
+    side_requests: u64,
 }
 
 pub struct Model {
@@ -66,6 +69,11 @@ impl Model {
         self.script.lock().unwrap().questions.push((cue, answer));
     }
 
+    /// How many titles, summaries and the like the model has written.
+    pub fn side_requests(&self) -> u64 {
+        self.script.lock().unwrap().side_requests
+    }
+
     /// The bodies of the requests so far in which `cue` was the newest.
     pub fn requests(&self, cue: &str) -> Vec<String> {
         self.script
@@ -98,6 +106,7 @@ fn answer(mut request: Request, script: &mut Script) {
     let mut questions = script.questions.iter();
     let asked = questions.find(|(cue, _)| !is_a_turn && body.contains(cue));
     let mut turn = Turn::Say(asked.map_or(LAST_WORD, |(_, answer)| answer));
+    script.side_requests += u64::from(!is_a_turn && !body.is_empty());
     if let Some((cue, turns)) = script
         .cues
         .iter_mut()
@@ -106,13 +115,21 @@ fn answer(mut request: Request, script: &mut Script) {
     {
         script.requests.push((cue.clone(), body));
         turn = match turns.front() {
-            Some(lasting @ (Turn::Hang | Turn::Fail)) => lasting.clone(),
+            Some(lasting @ (Turn::Hang | Turn::Fail | Turn::Reject(..))) => lasting.clone(),
             _ => turns.pop_front().unwrap_or(turn),
         };
     }
     let id = format!("id{}", uuid::Uuid::new_v4().simple());
     let (status, kind, text) = match (&turn, path.rsplit(['/', ':']).next().unwrap()) {
         (Turn::Hang, _) => return script.hanging.push(request),
+        (Turn::Reject(status, error, headers), _) => {
+            let body = json!({"type": "error", "error": error}).to_string();
+            let mut response = Response::from_string(body).with_status_code(*status);
+            for (name, value) in headers.as_object().unwrap() {
+                response.add_header(Header::from_bytes(&**name, value.as_str().unwrap()).unwrap());
+            }
+            return drop(request.respond(response));
+        }
         (Turn::Fail, _) => {
             let error = json!({"type": "invalid_request_error", "code": 400, "message": "scripted failure"});
             (
@@ -187,7 +204,12 @@ fn chat(turn: &Turn, id: &str) -> Value {
 fn responses(turn: &Turn, id: &str) -> [Value; 2] {
     let item = match turn {
         Turn::Call(name, arguments) => {
-            json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()})
+            let mut call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
+            if let Some((namespace, name)) = name.split_once('.') {
+                call["namespace"] = namespace.into();
+                call["name"] = name.into();
+            }
+            call
         }
         _ => {
             json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": turn.words()}]})

@@ -3,11 +3,15 @@
 pub mod approval;
 pub mod brief;
 pub mod control;
+pub mod limit;
 pub mod manifest;
 pub mod message;
 pub mod pane;
+pub mod question;
 pub mod rule;
 pub mod signal;
+pub mod tally;
 pub mod timeline;
 pub mod tracker;
+pub mod turn;
 pub mod typing;

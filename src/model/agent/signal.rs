@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::pane::Usage;
+use super::pane::{Usage, UsageLimit};
+use super::tally::TallyUpdate;
 use super::tracker::StateReport;
 use crate::model::base::ids::MessageId;
 
@@ -15,6 +16,11 @@ pub enum Signal {
     Usage(Usage),
     /// The totals that it starts from, as it loads a conversation.
     UsageAtStart(Usage),
+    Tallied(Box<TallyUpdate>),
+    /// The failure that it is about to report is a usage limit.
+    Limited(UsageLimit),
+    /// The turn whose end it is about to report was cut short.
+    Interrupted,
     /// Its last message of a turn.
     Claim(String),
     Accepted(MessageId),

@@ -298,6 +298,13 @@ impl Tracker {
         }
     }
 
+    /// Whether the agent is back at its prompt although no hook has said that its turn is over.
+    /// That is all that Claude Code shows of Esc, or of a "no" in one of its dialogs.
+    pub fn has_left_its_turn(&self) -> bool {
+        self.events == Some(StateReport::Working)
+            && self.best() == Some((Source::Status, &StateReport::Idle))
+    }
+
     /// Whether the screen could add to what is known.
     pub fn wants_screen(&self) -> bool {
         !self.has_ended

@@ -48,6 +48,9 @@ pub struct Launch {
     /// Set if this is an extra pane of another lane.
     pub parent_lane: Option<LaneId>,
     pub attention: Option<Vec<String>>,
+    /// How long a working agent may show no progress.
+    pub stall: Duration,
+    pub has_cost_budget: bool,
     pub program: Program,
     pub sandbox: Option<Box<SandboxSpec>>,
     /// Whether the timeline holds arguments and results, and not only their digests.
@@ -176,7 +179,10 @@ pub fn start(
     let pool = settings.ports.clone().unwrap_or_default();
     let ports = ports::claim(project, &pool, &lane.opening.path);
     let port_variables = ports.map(|ports| pool.variables(ports)).unwrap_or_default();
+    let policy = settings.autopilot.policy();
     let launch = Launch {
+        stall: policy.stall,
+        has_cost_budget: policy.lane_budget.usd.or(policy.day_budget.usd).is_some(),
         ports,
         keeps_content: settings.timeline_content == Some(true),
         parent_lane: lane.parent_lane(),

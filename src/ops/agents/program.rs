@@ -86,6 +86,8 @@ pub fn require_budget_units(agent: &Agent, policy: &Policy) -> Result<()> {
         };
         let remedy = if manifest.reports_tokens() {
             "give the budget in `tokens` only"
+        } else if manifest.reports_cost() {
+            "give the budget in `usd` only"
         } else {
             "remove the budget"
         };

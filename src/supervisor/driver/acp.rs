@@ -171,6 +171,10 @@ impl Session {
         let pane = &self.pane;
         let session = self.open(agent).await?;
         pane.signal(Signal::Session(session.to_string()));
+        if pane.lane.session.is_some() {
+            // The protocol gives no tokens for earlier turns, so they count from zero again.
+            pane.signal(Signal::UsageAtStart(self.state().usage));
+        }
         pane.report(StateReport::Idle);
         let mut waiting: VecDeque<(Option<MessageId>, String)> = VecDeque::new();
         loop {
@@ -208,6 +212,9 @@ impl Session {
                 }
             };
             self.state().calls.clear();
+            if stopped {
+                pane.signal(Signal::Interrupted);
+            }
             pane.report(match ended {
                 Ok(response) => self.finish(&response),
                 Err(_) if stopped => StateReport::Done,

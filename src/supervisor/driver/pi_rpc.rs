@@ -102,10 +102,18 @@ struct Dialog {
 enum Awaited {
     State,
     History,
-    Stats,
+    Stats(Moment),
     Prompt(Option<MessageId>),
     ClearQueue,
     Abort,
+}
+
+/// When the session's totals were asked for.
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    Start,
+    Reply,
+    TurnEnd,
 }
 
 struct Client<'a> {
@@ -191,6 +199,13 @@ impl Client<'_> {
         self.outgoing.push(command);
     }
 
+    fn ask_for_stats(&mut self, moment: Moment) {
+        self.command(
+            json!({ "type": "get_session_stats" }),
+            Awaited::Stats(moment),
+        );
+    }
+
     fn input(&mut self, input: Input) {
         match input {
             Input::Message { id, text, steer } => {
@@ -235,9 +250,10 @@ impl Client<'_> {
                 if aborted {
                     self.failure = None;
                     self.pane.transcript.note(Tone::Doubt, "stopped");
+                    self.pane.signal(Signal::Interrupted);
                 }
                 // The end is reported with the totals, so that whoever waits for it sees them.
-                self.command(json!({ "type": "get_session_stats" }), Awaited::Stats);
+                self.ask_for_stats(Moment::TurnEnd);
             }
             Event::MessageUpdate {
                 assistant_message_event: Delta::Text { delta },
@@ -253,6 +269,7 @@ impl Client<'_> {
             Event::MessageEnd { message } if message.role == "assistant" => {
                 self.failure = (message.stop_reason == "error")
                     .then(|| message.error_message.unwrap_or_default());
+                self.ask_for_stats(Moment::Reply);
             }
             Event::ToolExecutionStart {
                 tool_call_id,
@@ -309,12 +326,12 @@ impl Client<'_> {
                 if let Some(session) = data["sessionId"].as_str() {
                     pane.signal(Signal::Session(session.into()));
                 }
-                pane.report(StateReport::Idle);
+                self.ask_for_stats(Moment::Start);
             }
-            Awaited::Stats => {
+            Awaited::Stats(moment) => {
                 let tokens = &data["tokens"];
                 let context = &data["contextUsage"];
-                pane.signal(Signal::Usage(Usage {
+                let usage = Usage {
                     input_tokens: ["input", "cacheRead", "cacheWrite"]
                         .iter()
                         .map(|key| tokens[key].as_u64())
@@ -323,8 +340,13 @@ impl Client<'_> {
                     cost_usd: data["cost"].as_f64(),
                     context_tokens: context["tokens"].as_u64(),
                     context_window: context["contextWindow"].as_u64(),
-                }));
-                if !self.running {
+                };
+                if moment == Moment::Start {
+                    pane.signal(Signal::UsageAtStart(usage));
+                    return pane.report(StateReport::Idle);
+                }
+                pane.signal(Signal::Usage(usage));
+                if moment == Moment::TurnEnd && !self.running {
                     pane.report(match self.failure.take() {
                         Some(cause) => StateReport::Failed(Some(cause)),
                         None => StateReport::Done,
