@@ -47,6 +47,9 @@ use crate::model::base::error::{Context, Result};
 use crate::process::{self, editor};
 use crate::tmux::Server;
 
+/// Changes to lanes share frames that are this far apart. A key is always drawn at once.
+const LIVE_FRAME_INTERVAL: Duration = Duration::from_millis(200);
+
 /// A dialog has a border and margins, and is no wider than this with them.
 const MAX_DIALOG_WIDTH: u16 = 104;
 const DIALOG_MARGINS: u16 = 6;
@@ -141,12 +144,15 @@ async fn serve(
     let mut next = until_lanes(inbox, state.here.number).await;
     let mut last_change = Instant::now();
     let mut quiet: Option<(u64, Instant)> = None;
+    let mut last_frame = Instant::now() - LIVE_FRAME_INTERVAL;
     loop {
+        let mut can_wait = true;
         // All that has piled up is taken in before one frame is drawn.
         while let Some((from, message)) = next.pop_front().or_else(|| inbox.try_recv().ok()) {
             if matches!(message, Message::Live(Update::Lanes(_))) {
                 last_change = Instant::now();
             }
+            can_wait &= matches!(message, Message::Live(_));
             state.now = process::now();
             for effect in update::update(&mut state, from, message) {
                 if matches!(effect, Effect::Quit) {
@@ -162,7 +168,12 @@ async fn serve(
         for (feeds, board) in shown.feeds.iter_mut().zip(state.boards()) {
             feeds.follow(&state, board, screen.is_ours());
         }
-        screen.draw(&state)?;
+        let next_frame = last_frame + LIVE_FRAME_INTERVAL;
+        let is_frame_owed = can_wait && Instant::now() < next_frame;
+        if !is_frame_owed {
+            screen.draw(&state)?;
+            last_frame = Instant::now();
+        }
         screen.emit(&alerts.terminal_output(&state, !screen.is_ours()));
         // Counted from now, when the card is on the screen.
         let awaited = state
@@ -196,6 +207,7 @@ async fn serve(
             },
             () = tokio::time::sleep_until(deadline), if quiet.is_some() =>
                 (here, Message::Quiet(epoch)),
+            () = tokio::time::sleep_until(next_frame), if is_frame_owed => (here, Message::Tick),
             Some(message) = inbox.recv() => message,
             Some(project) = added.recv() => {
                 (here, shown.add(&mut state, project).map_or_else(Message::Fault,

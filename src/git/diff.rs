@@ -17,6 +17,18 @@ impl Repo {
         if from == to {
             return Ok(Vec::new());
         }
+        match self.small_diff(from, to, scratch) {
+            Some(diff) => Ok(diff.changes),
+            None => self.changes_by_git(from, to, scratch),
+        }
+    }
+
+    pub(super) fn changes_by_git(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        scratch: Option<&Scratch>,
+    ) -> Result<Vec<FileChange>> {
         Ok(parse(&self.list_changes(from, to, scratch).bytes()?))
     }
 
@@ -46,6 +58,12 @@ impl Repo {
             return Ok(Default::default());
         }
         let signs: Vec<_> = signs.collect();
+        if let Some(diff) = self.small_diff(from, to, scratch) {
+            let edited = String::from_utf8_lossy(&diff.edited_text);
+            if !signs.iter().any(|sign| edited.contains(sign)) {
+                return Ok((diff.changes, Vec::new()));
+            }
+        }
         let pattern = signs
             .iter()
             .map(|sign| {
@@ -132,9 +150,25 @@ impl Repo {
 
     /// A patch that `git apply` takes.
     pub fn patch(&self, from: &TreeId, to: &TreeId, scratch: Option<&Scratch>) -> Result<Vec<u8>> {
+        self.patch_with(3, from, to, scratch)
+    }
+
+    /// A patch for a reader who cannot open the files.
+    pub fn patch_with_context(&self, from: &TreeId, to: &TreeId) -> Result<Vec<u8>> {
+        self.patch_with(40, from, to, None)
+    }
+
+    fn patch_with(
+        &self,
+        context_lines: u32,
+        from: &TreeId,
+        to: &TreeId,
+        scratch: Option<&Scratch>,
+    ) -> Result<Vec<u8>> {
         let diff = [
             "diff-tree",
             "-p",
+            &format!("-U{context_lines}"),
             "-M",
             "--ignore-submodules=none",
             &from.0,

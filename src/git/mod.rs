@@ -33,6 +33,7 @@ mod rollback;
 mod run;
 mod sandboxed;
 mod scratch;
+mod small_diff;
 mod snapshot;
 mod squash;
 mod stash;

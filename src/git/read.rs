@@ -282,9 +282,15 @@ impl Repo {
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<BlobId>> {
         let quick = self.with_git2(|repo| {
             let tree = repo.find_commit(oid(&commit.0)?).ok()?.tree().ok()?;
-            tree.get_path(path.as_ref())
-                .ok()
-                .map(|entry| entry.id().to_string())
+            match tree.get_path(path.as_ref()) {
+                Ok(entry) => Some(Some(entry.id().to_string())),
+                // A folder that a partial clone has yet to fetch is an error of another class.
+                Err(error) => {
+                    let is_absent = error.code() == git2::ErrorCode::NotFound
+                        && error.class() == git2::ErrorClass::Tree;
+                    is_absent.then_some(None)
+                }
+            }
         });
         let ask = || {
             self.git()
@@ -296,7 +302,7 @@ impl Repo {
                 ])
                 .maybe()
         };
-        Ok(quick.map_or_else(ask, |id| Ok(Some(id)))?.map(BlobId))
+        Ok(quick.map_or_else(ask, Ok)?.map(BlobId))
     }
 
     pub fn blob(&self, id: &BlobId, limit: u64, scratch: Option<&Scratch>) -> Result<Blob> {

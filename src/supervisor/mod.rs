@@ -272,6 +272,7 @@ impl Supervisor {
             context.clone(),
             self.console.shown(),
         ));
+        self.console.watches_foreground = plain;
         let on_seen = |seen: Seen| match seen {
             Seen::Started => context.publish(|_| {}),
             Seen::Foreground { busy } if plain => context.observe(Observation::Foreground {

@@ -47,6 +47,8 @@ pub struct Console {
     shown: watch::Sender<()>,
     /// Keys that Sluice itself sends to the program.
     typed: mpsc::UnboundedReceiver<Vec<u8>>,
+    /// Only a plain terminal's state depends on it, and each look wakes the supervisor.
+    pub watches_foreground: bool,
 }
 
 async fn until(deadline: Option<Instant>) {
@@ -65,6 +67,7 @@ impl Console {
             resized: signal(SignalKind::window_change())?,
             shown: watch::Sender::new(()),
             typed,
+            watches_foreground: false,
         })
     }
 
@@ -171,7 +174,7 @@ impl Console {
                     silence = None;
                     on_seen(Seen::Silence);
                 }
-                () = until(foreground) => {
+                () = until(foreground), if self.watches_foreground => {
                     foreground = None;
                     let group = pty.foreground();
                     let is_own = group == child.id()

@@ -11,7 +11,7 @@ use crate::ops::Project;
 use crate::ops::status::radar::Radar;
 
 /// It rests this many times as long as a sweep took.
-const REST_FACTOR: u32 = 20;
+const REST_FACTOR: u32 = 100;
 const MAX_REST: Duration = Duration::from_secs(10);
 
 /// Send it the open lanes whenever something that it depends on has changed.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// In the long run they get one part in this many.
-const SHARE: u32 = 40;
+const SHARE: u32 = 80;
 /// After a quiet time they may use this much at once, so a project with little going on is never
 /// made to wait.
 const MAX_BURST: Duration = Duration::from_millis(150);
@@ -52,6 +52,6 @@ mod tests {
             budget.spend(cost, now);
             readings += 1;
         }
-        assert!((250..=270).contains(&readings), "{readings}");
+        assert!((125..=145).contains(&readings), "{readings}");
     }
 }
