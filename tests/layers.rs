@@ -20,12 +20,20 @@ const LAYERS: [&[&str]; 8] = [
 const FRONT_ENDS: [&str; 3] = ["cli", "cockpit", "mcp"];
 
 /// The folders of the model. Each imports only those before it.
-const MODEL: [&str; 7] = [
-    "base", "evidence", "agent", "landing", "workflow", "lane", "status",
+const MODEL: [&str; 9] = [
+    "base",
+    "evidence",
+    "agent",
+    "landing",
+    "workflow",
+    "lane",
+    "status",
+    "autopilot",
+    "attention",
 ];
 
 /// The folders of `ops`, likewise. `run_job` is one file, which may call any operation.
-const OPS: [&str; 12] = [
+const OPS: [&str; 13] = [
     "project",
     "worktrees",
     "status",
@@ -34,6 +42,7 @@ const OPS: [&str; 12] = [
     "review",
     "lanes",
     "landing",
+    "autopilot",
     "workflows",
     "experiments",
     "setup",

@@ -1,6 +1,7 @@
 //! End-to-end tests of the built program, with real git, tmux and SQLite. One binary, since linking is slow.
 
 mod agents;
+mod autopilot;
 mod checks;
 mod cockpit;
 mod experiments;

@@ -114,6 +114,9 @@ commands! {
     // Landing
     ProposeLanding, DraftMessage, Land, ResumeLanding, Undo, SyncLanes, AbortSync, RefreshPulls,
     SendFeedback,
+    // Autopilot
+    LandWhenReady, WithdrawApproval, QueueTasks, ReviewLane, DismissQuestion, ShowAutopilot,
+    ReadAutopilotLog, PauseAutopilot,
     // Workflows
     ListWorkflows, ReadWorkflow, ReadWorkflowText, StartRun, ResumeRun, PauseRun, CancelRun,
     AnswerRun, ReviseRun, ProposeRevision, DeclareBlocked, ReadRun, PlanGoal, ListRituals,

@@ -20,6 +20,7 @@ const GROUPS: [Group; 6] = [
             "diff retry-uploads",
             "land --ready",
             "close retry-uploads",
+            "autopilot status",
         ],
     },
     Group {
@@ -27,6 +28,7 @@ const GROUPS: [Group; 6] = [
         examples: &[
             "send retry-uploads \"Also cover timeouts\"",
             "stop retry-uploads",
+            "dismiss retry-uploads",
             "resume --all",
             "wait retry-uploads --until checked --timeout 10m",
             "brief retry-uploads",
@@ -42,6 +44,7 @@ const GROUPS: [Group; 6] = [
         examples: &[
             "check retry-uploads",
             "evidence retry-uploads --log tests",
+            "review retry-uploads",
             "accept retry-uploads",
             "replan --all",
             "provenance retry-uploads",

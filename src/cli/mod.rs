@@ -16,13 +16,14 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::agent::AgentRequests;
+use self::commands::autopilot;
 use self::commands::landing::{conflicts, land, pr, sync, undo};
 use self::commands::lanes::{
     attach, brief, close, events, gc, lease, ls, new, pane, rename, restore, resume, retarget,
     rules, send, show, status, task, wait,
 };
 use self::commands::review::{
-    accept, check, compare, diff, evidence, provenance, replan, timeline,
+    accept, check, compare, diff, evidence, provenance, replan, second_review, timeline,
 };
 use self::commands::setup::{demo, doctor, init, project, reference, serve, service, trust};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
@@ -110,6 +111,13 @@ enum Command {
     Check(check::Args),
     /// Show the results of a lane's checks on its current code
     Evidence(evidence::Args),
+    /// Have a second agent review a lane's changes
+    Review(second_review::Args),
+    /// Let a lane go on without an answer to its agent's question
+    Dismiss(LaneArg),
+    /// Show, pause or resume what Sluice does by itself
+    #[command(subcommand)]
+    Autopilot(autopilot::Command),
     /// Show why a lane is held, and accept those changes
     Accept(LaneArg),
     /// Update a lane to the project's current checks, or give it a new plan
@@ -118,7 +126,7 @@ enum Command {
     Provenance(provenance::Args),
     /// Put a lane's files back as they were at a checkpoint
     Rewind(provenance::RewindArgs),
-    /// Keep a backlog of tasks
+    /// Keep a backlog of tasks, and queue them
     #[command(subcommand)]
     Task(task::Command),
     /// Choose the projects that every cockpit shows
@@ -272,6 +280,9 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
     let done = |()| Outcome::Done;
     match command {
         Command::Send(args) => send::run(session, args),
+        Command::Review(args) => second_review::run(session, args).map(done),
+        Command::Dismiss(args) => autopilot::dismiss(session, args).map(done),
+        Command::Autopilot(command) => autopilot::run(session, command).map(done),
         Command::Stop(args) => send::stop(session, args).map(done),
         Command::Rules(args) => rules::run(session, args).map(done),
         Command::Status(args) => status::run(session, args).map(done),

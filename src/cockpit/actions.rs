@@ -58,6 +58,9 @@ pub enum Action {
     CancelChecks,
     Checkpoint,
     Rewind,
+    Review,
+    Dismiss,
+    WithdrawApproval,
     NextTab,
     PreviousTab,
     Down,
@@ -150,6 +153,9 @@ pub const ACTIONS: &[Entry] = table! {
     CancelChecks, "cancel_checks", "X", "cancel", "Cancel the running checks";
     Checkpoint, "checkpoint", "", "checkpoint", "Keep a checkpoint now";
     Rewind, "rewind", "W", "rewind", "Rewind to the checkpoint";
+    Review, "review", "M", "second review", "Have a second agent review";
+    Dismiss, "dismiss", "D", "dismiss", "Dismiss the agent's question";
+    WithdrawApproval, "withdraw_approval", "", "withdraw", "Withdraw approval to land";
     NextTab, "next_tab", "Tab l Right", "tab", "Next tab";
     PreviousTab, "previous_tab", "BackTab h Left", "tab", "Previous tab";
     Down, "down", "j Down", "down", "Next lane";
@@ -172,7 +178,7 @@ pub const ACTIONS: &[Entry] = table! {
 };
 
 /// The lane menu.
-pub const ON_A_LANE: [Action; 22] = {
+pub const ON_A_LANE: [Action; 25] = {
     use Action::*;
     [
         Attach,
@@ -182,6 +188,9 @@ pub const ON_A_LANE: [Action; 22] = {
         Sync,
         Land,
         LandAnyway,
+        WithdrawApproval,
+        Review,
+        Dismiss,
         Pull,
         Feedback,
         Stack,

@@ -6,9 +6,9 @@ use super::board::{Board, Row, Spot};
 use super::state::State;
 use crate::config::Notify;
 use crate::model::agent::pane::State as AgentState;
+use crate::model::attention::{Attention, Tally};
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
-use crate::model::status::attention::{Attention, Tally};
 use crate::model::status::view::LaneView;
 use crate::present::wording;
 
@@ -25,7 +25,13 @@ fn needs_operator_since(view: &LaneView) -> Option<Timestamp> {
     let pane = view.lane_state.pane.as_ref().filter(|pane| !pane.plain)?;
     let finished = pane.status.state.is_at_rest() && !pane.checking && view.lane_state.lane.briefed;
     let stuck = matches!(pane.status.state, AgentState::Waiting | AgentState::Error);
-    ((stuck || finished) && Attention::of(view).needs_operator()).then_some(pane.status.since)
+    let record = &view.lane().autopilot;
+    if record.reported.is_some() && record.is_report_a_repeat && !stuck {
+        return None;
+    }
+    let is_stalled = pane.stalled_since.is_some();
+    ((stuck || finished || is_stalled) && Attention::of(view).needs_operator())
+        .then_some(pane.status.since)
 }
 
 impl Alerts {

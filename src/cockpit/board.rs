@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use crate::api::live::Roster;
 use crate::model::agent::pane::{Pane, State};
+use crate::model::attention;
 use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::lane::Isolation;
-use crate::model::status::attention;
 use crate::model::status::view::LaneView;
 
 /// A project's place among those that the cockpit shows.

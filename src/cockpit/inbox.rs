@@ -110,7 +110,7 @@ impl Inbox {
 
     pub fn disarm(&mut self) {
         self.readiness = Readiness::Disarmed;
-        self.epoch = self.epoch + 1;
+        self.epoch += 1;
     }
 
     /// A number that identifies the current wait, and how long the keyboard must stay quiet.

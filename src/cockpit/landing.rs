@@ -5,7 +5,7 @@ use ratatui_textarea::TextArea;
 
 use super::dialog;
 use crate::api::Request;
-use crate::api::commands::{DraftMessage, Land, Proposal, landing_title};
+use crate::api::commands::{DraftMessage, Land, LandWhenReady, Proposal, landing_title};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::landing::{Route, Style};
@@ -41,6 +41,16 @@ impl LandingDialog {
             .any(|proposal| proposal.order.is_held())
     }
 
+    /// Whether the autopilot could take these landings.
+    pub fn can_wait(&self) -> bool {
+        let mut orders = self.proposals.iter().map(|proposal| &proposal.order);
+        orders.all(|order| order.anyway.is_none() && order.closes.is_empty())
+    }
+
+    pub fn must_wait(&self) -> bool {
+        self.can_wait() && self.proposals.iter().any(Proposal::must_wait)
+    }
+
     pub fn is_local(&self) -> bool {
         self.proposals
             .iter()
@@ -66,6 +76,7 @@ impl LandingDialog {
     /// `furthest` is how far it can scroll.
     pub fn key(&mut self, key: KeyEvent, furthest: usize) -> Option<Request> {
         let is_held = self.is_held();
+        let can_wait = self.can_wait();
         let order = &mut self.proposals.get_mut(self.at)?.order;
         match (&mut self.editor, key.code) {
             (Some(editor), KeyCode::Enter) if key.modifiers.is_empty() => {
@@ -82,9 +93,13 @@ impl LandingDialog {
                 }
                 self.status = None;
             }
-            (None, KeyCode::Enter | KeyCode::Char('y')) if is_held => {
+            (None, KeyCode::Enter | KeyCode::Char('y' | 'r')) if is_held => {
                 self.status =
                     Some(Tone::Doubt.say("Read the held changes, and press a to accept them."));
+            }
+            (None, KeyCode::Char('r')) if can_wait => {
+                let proposals = self.proposals.clone();
+                return Some(Request::assuming_yes(LandWhenReady { proposals }));
             }
             (None, KeyCode::Enter | KeyCode::Char('y')) => {
                 // This dialog has shown all that the confirmation would.

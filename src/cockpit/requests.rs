@@ -70,6 +70,7 @@ fn outlives_the_cockpit(command: &Command) -> bool {
         Command::RunChecks(_)
             | Command::CheckBase(_)
             | Command::Land(_)
+            | Command::ReviewLane(_)
             | Command::Undo(_)
             | Command::PlanGoal(_)
     )

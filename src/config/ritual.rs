@@ -130,6 +130,7 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
             .read("panes", |field| field.list(|item| item.table(pane)))
             .unwrap_or_default(),
         base: table.read("base", given),
+        review: table.read("review", given),
         sandbox: table.read("sandbox", |field| field.choice(&Sandbox::ALL)),
         plan: table
             .read("plan", |field| {

@@ -1,6 +1,7 @@
 //! GitHub, through the user's own `gh`. Every call ends by itself, however `gh` behaves.
 
 mod address;
+mod issues;
 mod replies;
 
 use std::collections::VecDeque;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 pub use self::address::{Kinship, kinship};
+pub use self::issues::TrackerIssue;
 use self::replies::{Comment, PullDetails, PullRow};
 use crate::model::base::error::{Error, Kind, ProgramFailure, Result};
 use crate::model::base::text;

@@ -30,6 +30,7 @@ pub struct PullDetails {
     review_decision: Option<String>,
     head_ref_oid: String,
     merge_commit: Option<Commit>,
+    updated_at: Option<String>,
     status_check_rollup: Option<Vec<Run>>,
 }
 
@@ -95,8 +96,8 @@ impl Run {
 }
 
 impl PullDetails {
-    pub const FIELDS: &str =
-        "number,url,body,state,isDraft,reviewDecision,headRefOid,mergeCommit,statusCheckRollup";
+    pub const FIELDS: &str = "number,url,body,state,isDraft,reviewDecision,headRefOid,\
+        mergeCommit,statusCheckRollup,updatedAt";
 
     pub fn pull(&self) -> Pull {
         Pull {
@@ -121,6 +122,7 @@ impl PullDetails {
                 .filter_map(Run::state)
                 .min(),
             head: CommitId(self.head_ref_oid.clone()),
+            updated: self.updated_at.clone(),
             merged_as: self
                 .merge_commit
                 .as_ref()
@@ -159,6 +161,9 @@ impl Comment {
     }
 
     pub fn remark(self) -> Remark {
+        let is_a_bot = self.user.as_ref().is_some_and(|user| user.kind == "Bot");
+        let is_a_notice = is_a_bot && self.path.is_none();
+        let asks_for_work = !is_a_notice && self.state.as_deref() != Some("APPROVED");
         let place = self.path.map(|path| match self.line {
             Some(line) => format!("{path}:{line}"),
             None => path,
@@ -167,6 +172,7 @@ impl Comment {
             id: self.id,
             author: self.user.map(|user| user.login).unwrap_or_default(),
             place,
+            asks_for_work,
             text: self.body.unwrap_or_default(),
         }
     }

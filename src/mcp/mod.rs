@@ -32,7 +32,7 @@ pub enum Server {
     /// For a lane's agent. It only carries each call to the supervisor with this socket, so it
     /// works in a sandbox.
     InLane(PathBuf),
-    Outside(Caller),
+    Outside(Box<Caller>),
 }
 
 pub fn serve(server: Server) -> Result<()> {

@@ -15,10 +15,10 @@ use crate::model::agent::approval::{Answer, Form, Subject};
 use crate::model::agent::brief;
 use crate::model::agent::control::Tool;
 use crate::model::agent::pane::State;
+use crate::model::attention::Attention;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::{Check, Criterion};
-use crate::model::status::attention::Attention;
 use crate::model::status::view::LaneView;
 
 const DEFAULT_SCREEN_LINES: u32 = 40;

@@ -1,6 +1,8 @@
 //! Types and rules. Nothing here does I/O or reads a clock.
 
 pub mod agent;
+pub mod attention;
+pub mod autopilot;
 pub mod base;
 pub mod evidence;
 pub mod landing;

@@ -1,6 +1,7 @@
 //! The operations. Each exists once, and every front end and supervisor uses the same one.
 
 pub mod agents;
+pub mod autopilot;
 pub mod checks;
 pub mod experiments;
 pub mod landing;

@@ -1,5 +1,6 @@
 //! The body of a job's process. `project::job` describes and starts jobs.
 
+use super::autopilot::{self, issues, turn_end};
 use super::checks::{check, settle};
 use super::landing::pull;
 use super::lanes::titles;
@@ -42,7 +43,11 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
             asker,
         } => Ok(check::check(&project, lane, &selection, asker, &mut reporter)?.outcome),
         Job::Checkpoint { lane, occasion } => {
-            provenance::checkpoint(&project, lane, occasion).map(|_| Outcome::Done)
+            provenance::checkpoint(&project, lane, occasion)?;
+            if occasion == Occasion::Settled {
+                turn_end::hand_over(&project, lane, &reporter).or_log("start the autopilot");
+            }
+            Ok(Outcome::Done)
         }
         Job::Flow { run } => flow::drive(&project, run, &mut reporter).map(|flow| flow.outcome()),
         Job::Title { lanes, renames } => {
@@ -57,7 +62,17 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
                 provenance::checkpoint_remembering(&project, lane, Occasion::Settled, &mut memory)
                     .or_log("keep the checkpoint of a turn");
             }
-            settle::settle(&project, lane, memory, &mut reporter)
+            let outcome = settle::settle(&project, lane, memory, &mut reporter)?;
+            turn_end::hand_over(&project, lane, &reporter).or_log("start the autopilot");
+            Ok(outcome)
+        }
+        Job::Autopilot(action) => {
+            autopilot::perform(&project, &action, &mut reporter)?;
+            Ok(Outcome::Done)
+        }
+        Job::FollowIssues => {
+            issues::follow(&project, &mut reporter)?;
+            Ok(Outcome::Done)
         }
         Job::AfterLand { lane, commit } => {
             pull::after_merge(&project, &project.lane(lane)?, &commit, &mut reporter);

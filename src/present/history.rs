@@ -8,6 +8,7 @@ use crate::model::agent::message::Fate;
 use crate::model::base::ids::{CommitId, Timestamp, TreeId};
 use crate::model::base::text;
 use crate::model::evidence::receipt::{Site, Verdict};
+use crate::model::lane::autopilot::Note;
 use crate::model::lane::history::{Checkpoint, Occasion};
 use crate::model::lane::{Answerer, Event};
 
@@ -30,6 +31,7 @@ impl History {
         let mut history = Self::default();
         let mut checks = Vec::new();
         let mut asks = Vec::new();
+        let mut last_pull = None;
         for (at, event) in events {
             let next_checkpoint = history.checkpoints.len();
             let words = match event {
@@ -91,6 +93,13 @@ impl History {
                             ""
                         }
                     ))
+                }
+                // A new comment changes a pull request, and not what is said of it here.
+                Ok(Event::PullSeen(pull)) => {
+                    if last_pull.replace(pull.phrase()) == Some(pull.phrase()) {
+                        continue;
+                    }
+                    pull.phrase()
                 }
                 Ok(event) => match describe(event) {
                     Some(words) => words,
@@ -196,7 +205,6 @@ fn describe(event: &Event) -> Option<Phrase> {
             pushed.commit.short(),
             pushed.destination()
         )),
-        Event::PullSeen(pull) => pull.phrase(),
         Event::Synced { onto } => Tone::Plain.say(format!("synced onto {}", onto.short())),
         Event::SyncStopped { conflicts } => Tone::Doubt.say(format!(
             "a sync left conflicts in {}",
@@ -207,6 +215,7 @@ fn describe(event: &Event) -> Option<Phrase> {
         Event::Renamed { name, .. } => Tone::Plain.say(format!("renamed to {name}")),
         Event::Titled { title, .. } => Tone::Plain.say(format!("a model titled it: {title}")),
         Event::Warned { text } => Tone::Doubt.say(short(text)),
+        Event::Autopilot(Note::Logged(words)) => Tone::Active.say(format!("autopilot: {words}")),
         Event::Closed => Tone::Plain.say("closed"),
         Event::Restored { .. } => Tone::Plain.say("restored"),
         _ => return None,

@@ -2,10 +2,10 @@
 
 use super::tone::{Phrase, Sentence, Tone};
 use crate::model::agent::timeline::Step;
+use crate::model::attention::Tally;
 use crate::model::base::text;
 use crate::model::landing::pull::{CiState, Pull, PullState, ReviewState};
 use crate::model::landing::radar::ConflictForecast;
-use crate::model::status::attention::Tally;
 use crate::model::workflow::event::RunState;
 
 impl Tally {

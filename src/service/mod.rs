@@ -4,6 +4,7 @@
 //! It is started on demand, elected by a lock, and ends when no screen is open and nothing is
 //! pending. It has no state outside the journal, so it can be killed at any moment.
 
+mod autopilot;
 mod pulls;
 mod screens;
 mod upkeep;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use self::autopilot::AutopilotRunner;
 use self::pulls::PullFollower;
 use self::screens::{ScreenEvent, Screens};
 use self::upkeep::UpkeepRunner;
@@ -36,6 +38,7 @@ const UPKEEP_POLL_INTERVAL: Duration = Duration::from_secs(1);
 enum Event {
     Update(Update),
     Screen(ScreenEvent),
+    AutopilotIdle,
     Stop,
 }
 
@@ -52,6 +55,7 @@ struct Service<'a> {
     follower: Follower,
     screens: Screens,
     pulls: PullFollower,
+    autopilot: AutopilotRunner,
     upkeep: UpkeepRunner,
     listener: Listener,
     /// The journal that it has open, as the file system names it.
@@ -79,7 +83,7 @@ pub fn run(input: impl std::io::Read) -> Result<()> {
     drop(lock);
     tracing::info!("the service ended");
     // Upkeep is left to the next command, or one that cannot be recorded would be tried for ever.
-    if ending == Ending::Free && !service::pulls_to_follow(&project)?.is_empty() {
+    if ending == Ending::Free && !service::lasting_work(&project)?.is_empty() {
         service::start_if_needed(&project)?;
     }
     Ok(())
@@ -121,7 +125,13 @@ impl<'a> Service<'a> {
         let updates = sender.clone();
         // The channel closes only as the process ends.
         let sink: Sink = Arc::new(move |update| drop(updates.send(Event::Update(update))));
-        let follower = Follower::start(&project.location, sink.clone())?;
+        let (wake, woken) = mpsc::sync_channel(1);
+        // A full channel will wake the autopilot anyway.
+        let on_change = move || wake.try_send(()).unwrap_or_default();
+        let follower = Follower::start(&project.location, sink.clone(), on_change)?;
+        let idle = sender.clone();
+        let on_idle = move || drop(idle.send(Event::AutopilotIdle));
+        let autopilot = AutopilotRunner::start(&project.location, woken, on_idle)?;
         let socket = (project.local().run_dir()?).join(format!("{}.service", layout.key()));
         let listener = Listener::bind(&socket)?;
         listener.publish(&layout.service_link())?;
@@ -131,6 +141,7 @@ impl<'a> Service<'a> {
         let mut service = Self {
             project,
             follower,
+            autopilot,
             screens: Screens::default(),
             pulls: PullFollower::start(project.location.clone(), sink),
             upkeep: UpkeepRunner::default(),
@@ -146,7 +157,8 @@ impl<'a> Service<'a> {
         loop {
             self.upkeep.start_if_due(self.project);
             let is_busy = self.upkeep.has_work();
-            let is_idle = self.screens.is_empty() && !self.pulls.has_work() && !is_busy;
+            let has_work = is_busy || self.pulls.has_work() || self.autopilot.has_work();
+            let is_idle = self.screens.is_empty() && !has_work;
             let timeout = if is_idle {
                 self.stays_until.saturating_duration_since(Instant::now())
             } else if is_busy {
@@ -164,8 +176,8 @@ impl<'a> Service<'a> {
                 return Ending::Free;
             }
             match event {
-                None if is_idle => return Ending::Free,
-                None => {}
+                None if is_idle && !self.autopilot.has_work() => return Ending::Free,
+                None | Some(Event::AutopilotIdle) => {}
                 Some(Event::Stop) => return Ending::Stopped,
                 Some(Event::Update(update)) => self.take(update),
                 Some(Event::Screen(ScreenEvent::Opened { greeting, .. }))

@@ -52,7 +52,7 @@ impl From<Unreadable> for Error {
 
 /// Raise this in a release that adds a field anywhere inside `Lane`. A supervisor of an earlier
 /// release drops the fields that it does not know when it saves a row, and this is how that shows.
-const FOLD_VERSION: u32 = 1;
+const FOLD_VERSION: u32 = 2;
 
 #[derive(Serialize)]
 struct StoredLane<'a> {

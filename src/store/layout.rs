@@ -66,6 +66,25 @@ impl Layout {
         self.locks().join(format!("lane-{lane}"))
     }
 
+    /// Held by the autopilot's job in a lane, and taken before any lock but the upkeep's.
+    pub fn autopilot_lock(&self, lane: LaneId) -> PathBuf {
+        self.locks().join(format!("autopilot-{lane}"))
+    }
+
+    pub fn autopilot_report_lock(&self) -> PathBuf {
+        self.locks().join("autopilot-report")
+    }
+
+    /// Held while a queued task's lane is opened.
+    pub fn queue_lock(&self) -> PathBuf {
+        self.locks().join("queue")
+    }
+
+    /// Held while the issues are read.
+    pub fn tracker_lock(&self) -> PathBuf {
+        self.locks().join("tracker")
+    }
+
     /// Held by the process that asked to land the lane, until the request is decided.
     pub fn order_lock(&self, lane: LaneId) -> PathBuf {
         self.locks().join(format!("order-{lane}"))

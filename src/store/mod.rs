@@ -1,5 +1,6 @@
 //! The journal: events in SQLite, with latest-value rows beside them. Only this module holds SQL.
 
+mod autopilot;
 mod backup;
 mod busy;
 mod damage;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
+pub use self::autopilot::LogEntry;
 pub use self::backup::{Backup, PastEvent};
 pub use self::damage::DAMAGE_HINT;
 pub use self::landings::PastLanding;

@@ -56,6 +56,7 @@ pub const IS_CHECKPOINT: &str =
 pub const IS_TITLE: &str = r#"substr(body, 1, 18) = '{"event":"titled",' AND json_valid(body)"#;
 pub const FIRST_NAME: &str = "json_extract(body, '$.data.first_name')";
 pub const CHECKPOINT_TREE: &str = "json_extract(body, '$.data.tree')";
+pub const IS_QUEUED: &str = r#"substr(body, 1, 10) = '{"queued":'"#;
 
 pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
     // Every command is a short connection, and a checkpoint at each close would cost each an fsync.
@@ -90,7 +91,7 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
 /// These are no part of the format: SQLite keeps them right whichever release writes, and every
 /// query works without them. Give an index a new name when you change it.
 fn add_indexes(db: &Connection) -> Result<()> {
-    let newest = "SELECT count(*) FROM sqlite_schema WHERE name = 'titles_by_first_name'";
+    let newest = "SELECT count(*) FROM sqlite_schema WHERE name = 'queued_tasks'";
     if db.query_row(newest, [], |row| row.get(0))? {
         return Ok(());
     }
@@ -106,7 +107,8 @@ fn add_indexes(db: &Connection) -> Result<()> {
             CREATE INDEX IF NOT EXISTS checkpoints_by_tree ON events ({CHECKPOINT_TREE})
                 WHERE {IS_CHECKPOINT};
             CREATE INDEX IF NOT EXISTS titles_by_first_name ON events ({FIRST_NAME} COLLATE NOCASE)
-                WHERE {IS_TITLE};"
+                WHERE {IS_TITLE};
+            CREATE INDEX IF NOT EXISTS queued_tasks ON tasks (id) WHERE {IS_QUEUED};"
         ))?;
         change.commit()
     };

@@ -1,7 +1,10 @@
 //! Tasks in the journal.
 
+use std::collections::BTreeMap;
+
 use rusqlite::{OptionalExtension, params};
 
+use super::schema::IS_QUEUED;
 use super::{Journal, ProjectEvent, Writer, decode, encode};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TaskId;
@@ -19,6 +22,38 @@ impl Journal {
             Ok((TaskId(row.get(0)?), decode(row, 1).unwrap_or_else(damaged)))
         })?;
         Ok(tasks.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Oldest first.
+    pub fn queued_tasks(&self) -> Result<Vec<(TaskId, Task)>> {
+        let sql = format!("SELECT id, body FROM tasks WHERE {IS_QUEUED} ORDER BY id");
+        let mut query = self.db.prepare_cached(&sql)?;
+        let mut rows = query.query([])?;
+        let mut tasks = Vec::new();
+        while let Some(row) = rows.next()? {
+            if let Ok(task) = decode(row, 1) {
+                tasks.push((TaskId(row.get(0)?), task));
+            }
+        }
+        Ok(tasks)
+    }
+
+    /// The task of each issue that has one, by the issue's address.
+    pub fn tasks_of_issues(&self) -> Result<BTreeMap<String, TaskId>> {
+        let mut query = self.db.prepare(
+            r#"SELECT body ->> '$.issue.url', id FROM tasks
+                WHERE instr(body, '"issue":{') AND json_valid(body)"#,
+        )?;
+        let rows = query.query_map([], |row| Ok((row.get(0)?, TaskId(row.get(1)?))))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Whether any lane of the task, deleted ones too, has a landing that stands.
+    pub fn has_task_landed(&self, id: TaskId) -> Result<bool> {
+        let query = r#"SELECT EXISTS (SELECT 1 FROM lanes
+            WHERE instr(body, '"task":' || ?1 || ',') AND json_valid(body)
+            AND body ->> '$.task' = ?1 AND json_array_length(body, '$.landings') > 0)"#;
+        Ok(self.db.query_row(query, [id.0], |row| row.get(0))?)
     }
 
     pub fn task(&self, id: TaskId) -> Result<Task> {

@@ -12,8 +12,11 @@ use super::context::PaneContext;
 use crate::agents::signs::Signs;
 use crate::model::agent::pane::{Source, State};
 use crate::model::agent::tracker::{Observation, StateReport};
+use crate::model::autopilot;
 use crate::model::base::error::Result;
 use crate::model::evidence::verdict;
+use crate::ops::project::autopilot::conditions_of;
+use crate::ops::project::service;
 use crate::process::logging::OrLog;
 use crate::process::{self, env};
 use crate::tmux::Server;
@@ -52,6 +55,18 @@ fn need(context: &PaneContext) -> Option<(&'static str, &'static str)> {
     }
 }
 
+/// Starts the service for an agent at a usage limit, and says whether the operator need not hear.
+fn leave_to_the_autopilot(context: &PaneContext, reason: &str) -> bool {
+    let project = &context.recorder.project;
+    if context.recorder.pane().usage_limit.is_some() {
+        service::start_if_needed(project).or_log("start the project's service");
+    }
+    reason == "done"
+        && context.launch.attention.is_some()
+        && (project.lane(context.launch.lane))
+            .is_ok_and(|lane| autopilot::is_quiet(&lane, &conditions_of(project, &lane)))
+}
+
 pub async fn announce(context: Rc<PaneContext>) {
     let mut changed = context.recorder.changed.subscribe();
     let mut announced = None;
@@ -67,6 +82,7 @@ pub async fn announce(context: Rc<PaneContext>) {
         }
         let (reason, words) = now.0.unwrap_or_default();
         if !reason.is_empty()
+            && !leave_to_the_autopilot(&context, reason)
             && let Some(argv) = &context.launch.attention
         {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();

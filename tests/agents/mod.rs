@@ -1,6 +1,7 @@
 //! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
 
 mod approvals;
+mod autopilot;
 mod control;
 mod facts;
 mod flows;
@@ -16,6 +17,7 @@ mod sandbox;
 
 use serde_json::json;
 
+use self::autopilot::a_budget_stops_a_turn;
 use self::facts::{
     a_spinner_is_no_progress, a_usage_limit_is_in_the_write_that_ends_the_turn,
     a_usage_limit_is_seen_in_a_sandbox,
@@ -51,6 +53,7 @@ macro_rules! each {
 each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
 each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini");
+each!(a_budget_stops_a_turn: pi = "pi"; claude = "claude", codex = "codex");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
 each!(names_a_lane: pi = "pi"; claude = "claude");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");

@@ -25,6 +25,21 @@ pub fn with(agent: &'static str, test: impl FnOnce(&Rig)) {
     });
 }
 
+/// The first is the rig's own agent.
+pub fn with_all(agents: &[&'static str], test: impl FnOnce(&Rig)) {
+    with_agent(agents[0], |world| {
+        let mut rig = Rig {
+            world,
+            model: Model::start(),
+            agent: agents[0],
+        };
+        for agent in agents {
+            rig.prepare(agent);
+        }
+        test(&rig);
+    });
+}
+
 impl Rig {
     fn prepare(&mut self, program: &str) {
         let (world, url) = (&mut self.world, &self.model.url);

@@ -9,6 +9,8 @@ use tiny_http::{Header, Request, Response, Server};
 pub struct Hub {
     /// As GraphQL gives them. The first has the number 1.
     pub pulls: Vec<Value>,
+    /// As GraphQL gives them, with `labels` as a list of names.
+    pub issues: Vec<Value>,
     /// The answers to other requests, by the end of their path.
     pub pages: Vec<(&'static str, Value)>,
     pub hangs: bool,
@@ -54,6 +56,12 @@ impl Drop for GitHub {
     fn drop(&mut self) {
         self.server.unblock();
     }
+}
+
+fn without_labels(issue: &Value) -> Value {
+    let mut issue = issue.clone();
+    issue.as_object_mut().unwrap().remove("labels");
+    issue
 }
 
 impl Hub {
@@ -118,6 +126,25 @@ impl Hub {
                 "isCrossRepository": owner != "acme", "headRepositoryOwner": {"login": owner},
             }));
             json!({"createPullRequest": {"pullRequest": {"id": "P", "url": url}}})
+        } else if query.contains("issueOrPullRequest(") {
+            let wanted = |issue: &&Value| issue["number"] == variables["number"];
+            let issue = self.issues.iter().find(wanted).map(without_labels);
+            json!({"repository": {"hasIssuesEnabled": true, "issue": issue}})
+        } else if query.contains("search(") || query.contains("issues(") {
+            let search = variables["query"].as_str();
+            let has_label = |label: &Value| search.unwrap().contains(&format!("label:{label}"));
+            let wanted = |issue: &&Value| {
+                let labels = issue["labels"].as_array().unwrap();
+                issue["state"] == "OPEN" && (search.is_none() || labels.iter().any(has_label))
+            };
+            let nodes: Vec<_> = self
+                .issues
+                .iter()
+                .filter(wanted)
+                .map(without_labels)
+                .collect();
+            let page = json!({"nodes": nodes, "pageInfo": {"hasNextPage": false}});
+            json!({"repository": {"hasIssuesEnabled": true, "issues": page}, "search": page})
         } else if query.contains("pullRequests(") {
             let wanted = |pull: &&Value| {
                 pull["state"] == "OPEN"

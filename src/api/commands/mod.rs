@@ -1,6 +1,7 @@
 //! Every command, with the data that it takes and gives. `api/command.rs` lists them.
 
 mod agents;
+mod autopilot;
 mod landing;
 mod lanes;
 mod review;
@@ -8,6 +9,7 @@ mod setup;
 mod workflows;
 
 pub use self::agents::*;
+pub use self::autopilot::*;
 pub use self::landing::*;
 pub use self::lanes::*;
 pub use self::review::*;

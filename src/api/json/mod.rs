@@ -1,6 +1,7 @@
 //! What `--json` prints. Scripts rely on these names, so they are kept apart from the stored
 //! records.
 
+mod autopilot;
 mod reports;
 mod runs;
 
@@ -9,11 +10,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use self::autopilot::overview;
 pub use self::reports::{checks_run, closed, landings, sent};
 pub use self::runs::{declared, node, run_status};
 use crate::model::agent::control::Capability;
 use crate::model::agent::message::{self, Fate};
 use crate::model::agent::pane::{Source, State, Usage};
+use crate::model::attention::{Attention, Group};
 use crate::model::base::change::{ChangeKind, FileChange, LineCount};
 use crate::model::base::ids::{CommitId, MessageId, ReceiptId, RunId, TaskId, Timestamp, TreeId};
 use crate::model::base::ports::Ports;
@@ -27,8 +30,8 @@ use crate::model::evidence::report::TestReport;
 use crate::model::landing::pull::{self, CiState, PullState, ReviewState};
 use crate::model::lane::history::{self, Occasion};
 use crate::model::lane::{Isolation, Showing, lease};
-use crate::model::status::attention::Attention;
 use crate::model::status::view::{LaneStatus, LaneView};
+use crate::present::wording;
 use crate::process;
 use crate::store::Layout;
 
@@ -56,6 +59,11 @@ pub struct Lane<'a> {
     evidence: Option<Reading>,
     checking: bool,
     attention: Attention,
+    group: Group,
+    activity: Option<String>,
+    autopilot: Option<autopilot::Autopilot>,
+    approved: bool,
+    issue: Option<u64>,
     files: usize,
     lines: LineCount,
     landed: Option<&'a CommitId>,
@@ -208,6 +216,11 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
         evidence: view.evidence(),
         checking: view.is_checking(),
         attention: Attention::of(view),
+        group: Group::of(view),
+        activity: wording::activity(view, process::now()),
+        autopilot: autopilot::of_lane(view),
+        approved: view.lane().has_approval(),
+        issue: (opening.autopilot_options.issue.as_ref()).map(|issue| issue.number),
         files: view.changes().len(),
         lines: LineCount::total(view.changes()),
         landed: view.lane().landings.last().map(|landing| &landing.commit),

@@ -46,10 +46,15 @@ fn with_own_files<'a>(lanes: impl Iterator<Item = &'a LaneState>) -> Vec<LaneSta
 }
 
 impl Follower {
-    /// Each update that goes to `sink` must come back through `apply`.
-    pub fn start(location: &ProjectLocation, sink: Sink) -> Result<Self> {
+    /// Each update that goes to `sink` must come back through `apply`. `on_change` hears of every
+    /// change to the journal or a lock, also one that is about no lane.
+    pub fn start(
+        location: &ProjectLocation,
+        sink: Sink,
+        on_change: impl Fn() + Send + 'static,
+    ) -> Result<Self> {
         let mut view = LiveView::default();
-        let (roster, first_updates) = RosterFeed::start(location.open()?, sink.clone())?;
+        let (roster, first_updates) = RosterFeed::start(location.open()?, sink.clone(), on_change)?;
         for update in first_updates {
             view.apply(update);
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Roster, Sink, Update};
 use crate::config::Settings;
@@ -16,8 +16,9 @@ use crate::ops::{Project, status};
 use crate::store::LaneRow;
 use crate::watch::Watch;
 
-/// The close of a dead holder's file is heard a moment before its lock is free.
-const SECOND_LOOK_DELAY: Duration = Duration::from_millis(100);
+/// The locks of lanes whose records have not changed are looked at no more often than this. A last
+/// look follows each burst, since a dead holder's file is heard to close before its lock is free.
+const SWEEP_INTERVAL: Duration = Duration::from_millis(300);
 /// For a system on which closes cannot be heard, or a project that cannot be watched.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -36,11 +37,16 @@ struct Reader {
     closed: BTreeSet<LaneId>,
     has_read_closed: bool,
     low_disk: Option<String>,
+    swept: Option<Instant>,
 }
 
 impl RosterFeed {
     /// Also gives the updates that say how things are now.
-    pub fn start(project: Project, sink: Sink) -> Result<(Self, Vec<Update>)> {
+    pub fn start(
+        project: Project,
+        sink: Sink,
+        on_change: impl Fn() + Send + 'static,
+    ) -> Result<(Self, Vec<Update>)> {
         let (wake, woken) = mpsc::sync_channel(1);
         let feed = Self {
             wake: wake.clone(),
@@ -60,6 +66,7 @@ impl RosterFeed {
             closed: BTreeSet::new(),
             has_read_closed: false,
             low_disk: None,
+            swept: None,
         };
         let first_updates = reader.read(false)?;
 
@@ -69,11 +76,12 @@ impl RosterFeed {
             let mut was_woken = false;
             loop {
                 let timeout = match (was_woken, hears_all) {
-                    (true, _) => SECOND_LOOK_DELAY,
+                    (true, _) => SWEEP_INTERVAL,
                     (false, true) => Duration::MAX,
                     (false, false) => POLL_INTERVAL,
                 };
                 was_woken = woken.recv_timeout(timeout).is_ok();
+                on_change();
                 let updates = reader.read(wants_closed.load(Ordering::Relaxed));
                 for update in updates.unwrap_or_else(|error| vec![Update::Fault(error)]) {
                     sink(update);
@@ -128,7 +136,14 @@ impl Reader {
             roster.removed.extend(deleted);
         }
 
+        let is_sweep = (self.swept).is_none_or(|swept| swept.elapsed() >= SWEEP_INTERVAL);
+        if is_sweep {
+            self.swept = Some(Instant::now());
+        }
         for (row, reported) in self.open.values_mut() {
+            if reported.is_some() && !is_sweep && row.lane.extra_panes.is_empty() {
+                continue;
+            }
             let lane_state = status::lane_state(&self.project, row.clone());
             if reported.as_ref() != Some(&lane_state) {
                 *reported = Some(lane_state.clone());
@@ -147,10 +162,12 @@ impl Reader {
         for damage in changes.unreadable {
             updates.push(Update::Fault(damage.into()));
         }
-        let low_disk = gc::low_disk(&self.settings, &self.project.top());
-        if low_disk != self.low_disk {
-            self.low_disk = low_disk.clone();
-            updates.push(Update::LowDisk(low_disk));
+        if is_sweep {
+            let low_disk = gc::low_disk(&self.settings, &self.project.top());
+            if low_disk != self.low_disk {
+                self.low_disk = low_disk.clone();
+                updates.push(Update::LowDisk(low_disk));
+            }
         }
         Ok(updates)
     }

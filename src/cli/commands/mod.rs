@@ -1,5 +1,6 @@
 //! The commands, grouped by job. Each has a file.
 
+pub mod autopilot;
 pub mod landing;
 pub mod lanes;
 pub mod review;

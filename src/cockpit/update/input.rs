@@ -9,8 +9,8 @@ use super::integrate;
 use super::perform::{self, perform};
 use super::review;
 use crate::api::commands::{
-    AddComment, Goal, LandOptions, ListChoices, PlanGoal, Rename, SaveTask, SendMessage,
-    WithdrawMessages, WithdrawRule,
+    AddComment, Goal, LandOptions, ListChoices, PlanGoal, QueueTasks, Rename, SaveTask,
+    SendMessage, WithdrawMessages, WithdrawRule,
 };
 use crate::api::{Command, Request};
 use crate::cockpit::actions::Action;
@@ -192,6 +192,12 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
                 return Some(Effect::send(ListChoices));
             }
             (KeyCode::Char('n'), _) => return perform(state, Action::New),
+            (KeyCode::Char('+'), Some(listed)) => {
+                effect = Some(Effect::send(QueueTasks {
+                    tasks: vec![listed.id],
+                    ..QueueTasks::default()
+                }));
+            }
             (KeyCode::Char('s'), Some(listed)) => {
                 let next = TaskStatus::ALL
                     [dialog::step(listed.task.status as usize, 1, TaskStatus::ALL.len())];
@@ -305,7 +311,7 @@ fn in_dialog(state: &mut State, mut open: Dialog, key: KeyEvent) -> Option<Effec
         Dialog::Landing(landing) => match landing.key(key, furthest) {
             Some(
                 request @ Request {
-                    command: Command::Land(_),
+                    command: Command::Land(_) | Command::LandWhenReady(_),
                     ..
                 },
             ) => return Some(perform::begin(state, request)),

@@ -8,8 +8,8 @@ use crate::cockpit::compare;
 use crate::cockpit::dialog::Dialog;
 use crate::cockpit::message::Effect;
 use crate::cockpit::state::State;
+use crate::model::attention;
 use crate::model::base::text;
-use crate::model::status::attention;
 use crate::present::tone::Tone;
 
 pub fn take(state: &mut State, from: ProjectNo, update: Update) -> Option<Effect> {

@@ -17,9 +17,9 @@ use crate::cockpit::message::Effect;
 use crate::cockpit::rituals::RitualPicker;
 use crate::cockpit::state::{State, Tab};
 use crate::cockpit::view;
+use crate::model::attention::Attention;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Showing;
-use crate::model::status::attention::Attention;
 use crate::model::status::view::LaneView;
 use crate::present::tone::Tone;
 use std::collections::HashMap;
@@ -120,6 +120,9 @@ pub fn anywhere(state: &mut State, action: Action) -> Option<Effect> {
         | Action::Control
         | Action::CancelChecks
         | Action::Checkpoint
+        | Action::Review
+        | Action::Dismiss
+        | Action::WithdrawApproval
         | Action::Rewind => return review::perform(state, action),
         Action::ScrollDown if state.tab == Tab::Files => turn_file(state, 1),
         Action::ScrollUp if state.tab == Tab::Files => turn_file(state, -1),
@@ -241,7 +244,7 @@ fn on_lane(state: &mut State, action: Action) -> Option<Effect> {
                 ..NewLane::default()
             },
             relation: Some(Relation::PaneOf(lane, Tiling::Main)),
-            shares_worktree: false,
+            ..OpenLanes::default()
         }),
         Action::AddAgent => {
             let upon = (
@@ -340,6 +343,8 @@ pub fn begin(state: &mut State, request: impl Into<Request>) -> Effect {
             say("Checking the base…");
             state.tab = Tab::Evidence;
         }
+        Command::LandWhenReady(_) => state.here.marked.clear(),
+        Command::ReviewLane(_) => say("A second agent is reviewing…"),
         Command::RefreshPulls(_) => say("Asking GitHub…"),
         Command::SendMessage(_)
         | Command::SendFailure(_)

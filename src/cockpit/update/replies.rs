@@ -163,7 +163,7 @@ fn show(state: &mut State, command: Command, output: Output, is_awaited: bool) -
             state.form = NewLaneForm::default();
             return Some(open_tasks(state));
         }
-        (_, Output::SaveTask(_)) => return Some(Effect::send(ListTasks)),
+        (_, Output::SaveTask(_) | Output::QueueTasks(_)) => return Some(Effect::send(ListTasks)),
         (_, Output::Attach(attachment)) if is_awaited => return Some(Effect::Attach(attachment)),
         (_, Output::ReadBrief(brief)) => return review::copy(state, brief.brief, "the brief"),
         (_, Output::ProposeLanding(proposals)) if is_awaited => {

@@ -3,8 +3,8 @@
 use super::perform::begin;
 use crate::api::Command;
 use crate::api::commands::{
-    CancelChecks, CheckBase, Checkpoint, MarkViewed, ReadBrief, ReadTurn, Rewind, SendComments,
-    SendFailure, SendFeedback, Tick,
+    CancelChecks, CheckBase, Checkpoint, DismissQuestion, MarkViewed, ReadBrief, ReadTurn,
+    ReviewLane, Rewind, SendComments, SendFailure, SendFeedback, Tick, WithdrawApproval,
 };
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{Dialog, LogView};
@@ -35,6 +35,14 @@ pub fn perform(state: &mut State, action: Action) -> Option<Effect> {
             SendFeedback { lane: lane.into() }.into()
         }
         (Action::SendBack, _) => SendFailure { lane }.into(),
+        (Action::Review, _) => Command::ReviewLane(ReviewLane {
+            lane: lane.into(),
+            role: None,
+        }),
+        (Action::Dismiss, _) => DismissQuestion { lane: lane.into() }.into(),
+        (Action::WithdrawApproval, _) => Command::WithdrawApproval(WithdrawApproval {
+            lanes: vec![lane.into()],
+        }),
         (Action::Control, _) => CheckBase { lane }.into(),
         (Action::CancelChecks, _) => CancelChecks { lane: lane.into() }.into(),
         (Action::Checkpoint, _) => Checkpoint { lane: lane.into() }.into(),
@@ -98,6 +106,7 @@ fn in_place(state: &mut State, action: Action) -> Option<Effect> {
                 Comment {
                     spot,
                     text: text.unwrap_or_default(),
+                    reviewer: None,
                 },
             ));
         }

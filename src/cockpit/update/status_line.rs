@@ -39,6 +39,23 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
             plain(&format!("Updated {}.", text::count(lanes.len(), "lane")))
         }
         Output::Land(landings) => landed(landings)?,
+        Output::LandWhenReady(lanes) => {
+            let names: Vec<_> = lanes.iter().map(Lane::name).collect();
+            Tone::Good.say(format!(
+                "Approved {} to land when ready.",
+                text::list(&names)
+            ))
+        }
+        Output::WithdrawApproval(results) => plain(match results.first()? {
+            (_, true) => "Withdrew the approval.",
+            (_, false) => "The lane had no approval.",
+        }),
+        Output::ReviewLane(review) => plain(&format!(
+            "{} has {}. Each is a comment in the changes.",
+            review.agent,
+            text::count(review.findings.len(), "finding")
+        )),
+        Output::DismissQuestion(_) => plain("Dismissed the question."),
         Output::Undo(undone) => plain(&format!("Took back {}.", text::list(&undone.undone))),
         Output::SyncLanes(results) => {
             let LaneSync { lane, result } = results.first()?;

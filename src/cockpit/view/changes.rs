@@ -137,7 +137,9 @@ pub fn draw(state: &State, view: &LaneView, area: Rect, buffer: &mut Buffer) {
             .iter()
             .find(|comment| ends && spot.as_ref().is_some_and(|spot| comment.spot.is_at(spot)));
         if let Some(comment) = comment {
-            let words = format!("     └ {}", text::line(&comment.text));
+            let by = comment.reviewer.as_ref().map(|name| format!("{name}: "));
+            let words = format!("     └ {}{}", by.unwrap_or_default(), comment.text);
+            let words = text::line(&words);
             lines.push(Line::from(words.yellow()));
         }
     }

@@ -9,6 +9,7 @@ use ratatui_textarea::TextArea;
 
 use super::frame::{self, inner_width, max_lines};
 use super::{commands, form, inbox, lists, prose, put};
+use crate::api::commands::WHEN_READY;
 use crate::api::commands::describe_proposals;
 use crate::cockpit::actions::Action;
 use crate::cockpit::dialog::{Dialog, Wanted};
@@ -16,7 +17,7 @@ use crate::cockpit::landing::LandingDialog;
 use crate::cockpit::state::State;
 use crate::model::base::text;
 use crate::model::lane::comment::Comment;
-use crate::present::tone::Sentence;
+use crate::present::tone::{Sentence, Tone};
 
 /// The text of a dialog that scrolls and has no fields. Other dialogs have none.
 fn scrolling_text(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
@@ -35,8 +36,11 @@ fn scrolling_text(state: &State, dialog: &Dialog) -> Vec<Line<'static>> {
                 .status
                 .iter()
                 .map(|status| Sentence::new(0, [status.clone()]));
+            let offer = format!("It cannot land at once. Press r to approve it. {WHEN_READY}");
+            let offer = landing.must_wait().then(|| Tone::Active.lines(0, &offer));
             prose::lines(
                 &status
+                    .chain(offer.into_iter().flatten())
                     .chain(describe_proposals(&landing.proposals))
                     .collect::<Vec<_>>(),
                 inner_width(state),
@@ -189,7 +193,7 @@ pub fn draw(state: &State, dialog: &Dialog, buffer: &mut Buffer) {
                 buffer,
             );
         }
-        Dialog::Comment(_, Comment { spot, text }) => {
+        Dialog::Comment(_, Comment { spot, text, .. }) => {
             let area = frame::draw(
                 state,
                 &format!("Comment on {}:{}", spot.path, spot.line),
@@ -221,7 +225,11 @@ fn landing_hints<'a>(landing: &LandingDialog, edit_label: &'a str) -> Vec<(&'a s
     } else {
         ("y", "push")
     };
-    let mut hints = vec![confirm, ("e", edit_label), ("w", "agent drafts")];
+    let mut hints = vec![confirm];
+    if landing.can_wait() && !landing.is_held() {
+        hints.insert(usize::from(!landing.must_wait()), ("r", "when ready"));
+    }
+    hints.extend([("e", edit_label), ("w", "agent drafts")]);
     if landing.is_local() {
         hints.push(("s", "style"));
     }

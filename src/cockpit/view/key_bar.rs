@@ -7,6 +7,7 @@ use crate::cockpit::actions::{ACTIONS, Action, IN_THE_GRAPH};
 use crate::cockpit::graph::Shown;
 use crate::cockpit::state::{State, Tab};
 use crate::model::agent::pane::State as AgentState;
+use crate::model::autopilot;
 use crate::model::evidence::ledger::Reading;
 use crate::model::status::view::LaneView;
 use crate::model::workflow::event::RunState;
@@ -135,6 +136,9 @@ fn on_an_open_lane(state: &State, view: &LaneView) -> Vec<Action> {
     }
     if lane.open_pull().is_some_and(|pull| pull.wants_work()) {
         actions.push(Feedback);
+    }
+    if autopilot::open_question(&view.lane_state).is_some() {
+        actions.extend([Message, Dismiss]);
     }
     if has_rival {
         actions.push(Compare);

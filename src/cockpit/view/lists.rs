@@ -39,6 +39,7 @@ pub fn tasks(state: &State, tasks: &[TaskRow], at: usize, buffer: &mut Buffer) {
     let hints = [
         ("Enter", "open a lane, or edit"),
         ("n", "new"),
+        ("+", "queue"),
         ("s", "next status"),
         ("Esc", "close"),
     ];

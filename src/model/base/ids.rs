@@ -90,6 +90,11 @@ impl Digest {
 pub struct Timestamp(pub i64);
 
 impl Timestamp {
+    pub fn after(self, delay: Duration) -> Self {
+        let delay = i64::try_from(delay.as_millis()).unwrap_or(i64::MAX);
+        Self(self.0.saturating_add(delay))
+    }
+
     /// Zero if the clock was set back in between.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))

@@ -42,6 +42,9 @@ pub struct Order {
     pub holds: Vec<Hold>,
     #[serde(default)]
     pub accepts_holds: bool,
+    /// It is valid only while the lane's approval stands.
+    #[serde(default, skip_serializing_if = "crate::model::is_default")]
+    pub is_by_autopilot: bool,
 }
 
 impl Order {

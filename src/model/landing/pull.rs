@@ -36,6 +36,9 @@ pub struct Pull {
     pub ci: Option<CiState>,
     pub head: CommitId,
     pub merged_as: Option<CommitId>,
+    /// It changes whenever someone comments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub updated: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,8 @@ pub struct Remark {
     /// Such as `src/a.rs:12`.
     pub place: Option<String>,
     pub text: String,
+    /// It is neither an approval nor a bot's notice, so it is worth a turn of its own.
+    pub asks_for_work: bool,
 }
 
 const BEGIN: &str = "<!-- sluice ledger -->";

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::base::change::{self, ChangeKind, FileChange, Side};
-use crate::model::base::ids::LaneId;
+use crate::model::base::ids::{CommitId, LaneId};
 use crate::model::base::text;
 
 /// How a lane's present content would merge.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConflictForecast {
+    /// The commit of the base that the merge was tried with.
+    pub tip: Option<CommitId>,
     /// The paths in which it conflicts with its base.
     pub base: Vec<String>,
     pub lanes: Vec<Clash>,

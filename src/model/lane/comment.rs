@@ -1,4 +1,4 @@
-//! The operator's comments on lines of a diff.
+//! Comments on lines of a diff, by the operator or by a second agent.
 
 use std::fmt::Write;
 
@@ -18,6 +18,9 @@ pub struct Spot {
 pub struct Comment {
     pub spot: Spot,
     pub text: String,
+    /// The agent that made it. Such a comment is an opinion, and never evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<String>,
 }
 
 impl Spot {
@@ -26,9 +29,19 @@ impl Spot {
     }
 }
 
-pub fn message(comments: &[Comment]) -> String {
-    let mut message = String::from("Review comments on your changes. Please address each.\n");
-    for Comment { spot, text } in comments {
+/// Takes the findings of a new review. The operator's own comments stay, and keep their lines.
+pub fn replace_findings(comments: &mut Vec<Comment>, findings: &[Comment]) {
+    comments.retain(|comment| comment.reviewer.is_none());
+    for finding in findings {
+        if !comments.iter().any(|other| other.spot.is_at(&finding.spot)) {
+            comments.push(finding.clone());
+        }
+    }
+}
+
+pub fn message<'a>(heading: &str, comments: impl IntoIterator<Item = &'a Comment>) -> String {
+    let mut message = format!("{heading}\n");
+    for Comment { spot, text, .. } in comments {
         let removed = if spot.removed {
             " (a line that you removed)"
         } else {
@@ -36,7 +49,7 @@ pub fn message(comments: &[Comment]) -> String {
         };
         let _ = writeln!(
             message,
-            "\n{}:{}{removed}\n> {}\n{text}",
+            "\n{}:{}{removed}\n> {}\n\n{text}",
             spot.path,
             spot.line,
             spot.code.trim()

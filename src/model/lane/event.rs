@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::autopilot::Note;
 use super::comment::Comment;
 use super::history::Occasion;
 use super::lease::Lease;
@@ -156,6 +157,7 @@ pub enum Event {
     Arranged(Showing),
     /// The lease, after it was granted, used to open a lane, or ended.
     Leased(Option<Box<Lease>>),
+    Autopilot(Note),
     /// The files that were kept when the lane closed have been deleted.
     Removed,
     Closing(Saved),

@@ -3,6 +3,7 @@
 pub mod autopilot;
 pub mod comment;
 mod event;
+pub mod findings;
 pub mod git_guard;
 pub mod history;
 pub mod lease;
@@ -130,6 +131,8 @@ pub struct Lane {
     /// Why the automatic checks last failed to start, until a check runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checks_error: Option<String>,
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub autopilot: Box<autopilot::Record>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -192,11 +195,19 @@ impl Lane {
             showing: Showing::Usual,
             lease: None,
             checks_error: None,
+            autopilot: Box::default(),
         }
     }
 
     pub fn apply(&mut self, event: &Event, at: Timestamp) {
+        if self.has_approval() && matches!(event, Event::Landed(_)) {
+            self.autopilot.note_landing();
+        }
+        self.autopilot.apply(event, at);
         match event {
+            Event::Autopilot(autopilot::Note::Reviewed { findings, .. }) => {
+                comment::replace_findings(&mut self.comments, findings);
+            }
             Event::WorktreeMade { git_dir } => {
                 self.git_dir = Some(git_dir.clone());
                 self.phase = Phase::Open;
@@ -372,6 +383,7 @@ impl Lane {
                 self.phase = Phase::Open;
             }
             Event::Opened { .. }
+            | Event::Autopilot(_)
             | Event::Abandoned { .. }
             | Event::Removed
             | Event::Checkpoint { .. }
@@ -391,6 +403,18 @@ impl Lane {
 
     pub fn name(&self) -> &str {
         self.opening.name.as_str()
+    }
+
+    /// It was approved, after a review or in advance, and that has not been taken back.
+    pub fn has_approval(&self) -> bool {
+        self.autopilot.approval.is_some()
+            || (self.opening.autopilot_options.auto_land.is_some()
+                && !self.autopilot.is_auto_land_withdrawn)
+    }
+
+    /// The comments that a second agent has made.
+    pub fn findings(&self) -> impl Iterator<Item = &Comment> {
+        (self.comments.iter()).filter(|comment| comment.reviewer.is_some())
     }
 
     pub fn plan(&self) -> &Plan {

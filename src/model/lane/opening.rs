@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::autopilot::LaneOptions;
 use crate::model::base::ids::{CommitId, LaneId, TaskId};
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
 use crate::model::evidence::plan::Plan;
+use crate::model::is_default;
 use crate::model::workflow::experiment::Enrolment;
 use crate::model::workflow::summary::Part;
 
@@ -47,6 +49,8 @@ pub struct Opening {
     pub sandbox: Option<Sandbox>,
     #[serde(default)]
     pub trial: Option<Box<Enrolment>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub autopilot_options: LaneOptions,
 }
 
 /// Whose files a lane works in.

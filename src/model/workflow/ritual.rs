@@ -25,6 +25,8 @@ pub struct LaneRecipe {
     #[serde(skip_serializing_if = "crate::model::is_default")]
     pub layout: Tiling,
     pub sandbox: Option<Sandbox>,
+    /// The role whose agent reviews each change that passes the checks.
+    pub review: Option<String>,
     #[serde(skip_serializing_if = "crate::model::is_default")]
     pub panes: Vec<PaneRecipe>,
     #[serde(skip)]

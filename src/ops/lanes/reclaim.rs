@@ -79,6 +79,7 @@ fn delete_locks_of_deleted_lanes(project: &Project) -> Result<()> {
             layout.pane_lock(lane),
             layout.setup_lock(lane),
             layout.order_lock(lane),
+            layout.autopilot_lock(lane),
             layout.sandbox_lock(lane),
         ];
         for path in locks {

@@ -6,10 +6,15 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::model::agent::pane::State;
+use crate::model::autopilot;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
+use crate::model::lane::autopilot::Conditions;
 use crate::model::status::view::LaneState;
-use crate::ops::{Project, status};
+use crate::ops::project::autopilot::conditions_of;
+use crate::ops::project::service;
+use crate::ops::{Project, calling_agent, status};
+use crate::process::logging::OrLog;
 use crate::watch::Watch;
 
 /// On some systems a killed supervisor causes no file event, so the locks are also polled.
@@ -18,12 +23,15 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Until {
     State(State),
-    /// Settled or exited, with the automatic checks over.
+    /// Settled or exited, with the automatic checks and repairs over.
     Checked,
+    Landed,
 }
 
 impl Until {
-    fn holds(self, lane_state: &LaneState) -> bool {
+    fn holds(self, lane_state: &LaneState, conditions: &Conditions) -> bool {
+        let lane = &lane_state.lane;
+        let has_landed = !lane.landings.is_empty() && lane.autopilot.approval.is_none();
         let state = lane_state.status().state;
         match self {
             // The agent has a queued message, so it is about to work again.
@@ -33,6 +41,15 @@ impl Until {
                 false
             }
             Self::State(wanted) => state == wanted,
+            Self::Landed => has_landed && !lane.is_landing(),
+            // The autopilot may land and close a lane between two looks at it.
+            Self::Checked if lane.is_closed() => has_landed,
+            Self::Checked
+                if conditions.halt.is_none()
+                    && autopilot::wants_look(lane_state, &conditions.policy) =>
+            {
+                false
+            }
             Self::Checked => {
                 state.is_at_rest()
                     && lane_state
@@ -61,8 +78,17 @@ pub fn wait(
     let started = Instant::now();
     loop {
         let lane_state = status::state_of(project, lane)?;
-        if until.iter().any(|until| until.holds(&lane_state)) {
+        let conditions = conditions_of(project, &lane_state.lane);
+        if until
+            .iter()
+            .any(|until| until.holds(&lane_state, &conditions))
+        {
             return Ok(lane_state.status().state);
+        }
+        // The service keeps the environment that it starts with, which must be the operator's.
+        let is_followed = autopilot::is_followed(&lane_state, &conditions.policy);
+        if is_followed && calling_agent(project.local()).is_none() {
+            service::start_if_needed(project).or_log("start the project's service");
         }
         let name = lane_state.lane.name();
         let state = lane_state.status().state;
@@ -74,7 +100,14 @@ pub fn wait(
         // would.
         let is_in_a_run =
             lane_state.run.is_some() && matches!(state, State::Working | State::Waiting);
+        let can_still_land = until.contains(&Until::Landed) && !lane_state.lane.is_closed();
+        let is_undecided = until.contains(&Until::Checked)
+            && conditions.halt.is_none()
+            && lane_state.pane.is_some()
+            && autopilot::wants_look(&lane_state, &conditions.policy);
         if ended
+            && !can_still_land
+            && !is_undecided
             && !is_in_a_run
             && !lane_state.busy
             && !until.contains(&Until::State(State::Stopped))

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 
+use crate::model::autopilot::Action;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::model::base::ids::{CommitId, LaneId, RunId};
 use crate::model::evidence::receipt::Asker;
@@ -48,6 +49,8 @@ pub enum Job {
         lane: LaneId,
         commit: CommitId,
     },
+    Autopilot(Action),
+    FollowIssues,
 }
 
 impl Job {
@@ -60,6 +63,8 @@ impl Job {
             Self::Flow { .. } => "flow",
             Self::Title { .. } => "title",
             Self::AfterLand { .. } => "after_land",
+            Self::Autopilot(_) => "autopilot",
+            Self::FollowIssues => "follow_issues",
         }
     }
 
@@ -83,7 +88,9 @@ impl Job {
             | Self::Settle { lane, .. }
             | Self::AfterLand { lane, .. }
             | Self::Checkpoint { lane, .. } => Some(*lane),
-            Self::Flow { .. } | Self::Title { .. } => None,
+            Self::Flow { .. } | Self::Title { .. } | Self::Autopilot(_) | Self::FollowIssues => {
+                None
+            }
         };
         let text = serde_json::to_vec(&(location, self)).context("cannot describe the job")?;
         let (input, mut pipe) = std::io::pipe().context("cannot make a pipe")?;

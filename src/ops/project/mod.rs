@@ -1,5 +1,6 @@
 //! A repository with its journal, as every operation needs it.
 
+pub mod autopilot;
 pub mod base;
 pub mod catalog;
 pub mod configure;

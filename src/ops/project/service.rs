@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::autopilot::{self, ConditionsByBase};
 use super::{expiry, job};
 use crate::ipc::Connection;
 use crate::model::base::error::{Error, Outcome, Result};
@@ -36,20 +37,24 @@ pub fn has_pull_to_follow(lane: &Lane) -> bool {
 
 /// The work that keeps the service running while no screen is open, in words.
 pub fn pending(project: &Project) -> Result<Vec<String>> {
-    let mut work = pulls_to_follow(project)?;
+    let mut work = lasting_work(project)?;
     if expiry::is_due(project) {
         work.push("deleting the expired checkpoints of closed lanes".into());
     }
     Ok(work)
 }
 
-pub fn pulls_to_follow(project: &Project) -> Result<Vec<String>> {
+/// The pending work without the upkeep.
+pub fn lasting_work(project: &Project) -> Result<Vec<String>> {
+    let rows = project.journal.lanes_since(Revision(0), false)?.changed;
     let mut work = Vec::new();
-    for row in project.journal.lanes_since(Revision(0), false)?.changed {
-        if has_pull_to_follow(&row.lane) {
-            work.push(format!("following the pull request of {}", row.lane.name()));
-        }
+    for row in rows.iter().filter(|row| has_pull_to_follow(&row.lane)) {
+        work.push(format!("following the pull request of {}", row.lane.name()));
     }
+    work.extend(autopilot::pending(
+        &mut ConditionsByBase::new(project),
+        &rows,
+    )?);
     Ok(work)
 }
 

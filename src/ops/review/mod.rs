@@ -137,7 +137,8 @@ pub fn comment(project: &Project, lane: LaneId, comment: Comment) -> Result<()> 
 /// Sends the lane's comments as one message.
 pub fn send_comments(project: &Project, lane: LaneId) -> Result<MessageId> {
     let lane = project.lane(lane)?;
-    let message = comment::message(&lane.comments);
+    let heading = "Review comments on your changes. Please address each.";
+    let message = comment::message(heading, &lane.comments);
     send::send_and(project, lane.id, &message, false, |writer| {
         writer.append(lane.id, &Event::CommentsSent).map(drop)
     })

@@ -14,6 +14,7 @@ use crate::model::base::ids::{LaneId, TaskId, Timestamp};
 use crate::model::base::name::LaneName;
 use crate::model::base::text;
 use crate::model::landing::Landing;
+use crate::model::lane::autopilot::LaneOptions;
 use crate::model::lane::task::{Task, TaskStatus};
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans, Provenance, Saved};
 use crate::ops::Project;
@@ -233,6 +234,7 @@ fn guess(
         command: None,
         sandbox: None,
         trial: None,
+        autopilot_options: LaneOptions::default(),
     })
 }
 
@@ -411,6 +413,8 @@ impl Restorer<'_> {
             prompt: opening.title.clone(),
             plan: opening.plans.own.clone(),
             status: TaskStatus::Doing,
+            issue: opening.autopilot_options.issue.clone(),
+            ..Task::default()
         };
         let known = self
             .tasks
@@ -432,6 +436,11 @@ impl Restorer<'_> {
             task,
             part: None,
             parent,
+            // The operator may have withdrawn the approval, and that went with the journal.
+            autopilot_options: LaneOptions {
+                auto_land: None,
+                ..opening.autopilot_options
+            },
             ..opening
         };
         let brief = Brief {

@@ -9,6 +9,7 @@ use crate::model::evidence::receipt::Site;
 use crate::model::lane::Lane;
 use crate::model::status::view::Review;
 use crate::ops::Project;
+use crate::ops::project::autopilot::conditions_of;
 use crate::ops::project::configure::Config;
 use crate::ops::project::recovery::end_dead_runs;
 use crate::process::lock;
@@ -124,6 +125,7 @@ pub fn review(project: &Project, lane: &Lane, content: Result<&Content, &Error>)
         ledger: ledger(project, lane, content),
         merging: content.is_ok_and(|content| content.snapshot.merging.is_some()),
         unresolved: content.is_ok_and(|content| content.unresolved),
+        autopilot: conditions_of(project, lane),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::radar::Radar;
 use super::{Content, lane_state, review, state_of};
+use crate::model::attention;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Revision};
-use crate::model::status::attention;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
 use crate::store::Unreadable;

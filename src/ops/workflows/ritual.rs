@@ -11,6 +11,7 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::name::LaneName;
 use crate::model::base::tiling::Tiling;
 use crate::model::evidence::plan::Plan;
+use crate::model::lane::autopilot::LaneOptions;
 use crate::model::lane::{Isolation, Lane};
 use crate::model::workflow::Workflow;
 use crate::model::workflow::ritual::{IsolationChoice, LaneRecipe, PaneRecipe, Ritual};
@@ -230,6 +231,10 @@ fn open_lanes(
             task,
             base: recipe.base.clone(),
             sandbox: recipe.sandbox,
+            autopilot: LaneOptions {
+                reviewer: recipe.review.clone(),
+                ..LaneOptions::default()
+            },
             extra_plan: if task.is_none() {
                 recipe.plan.clone()
             } else {

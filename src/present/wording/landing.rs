@@ -9,7 +9,8 @@ use crate::present::tone::{Sentence, Tone};
 
 /// What stands between the lane and its base, and how its latest landing went.
 pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
-    let mut lines = landing(view, now);
+    let mut lines = super::autopilot_details(view, now);
+    lines.extend(landing(view, now));
     if let Some(request) = &view.lane().pull {
         lines.push(Sentence::new(
             0,

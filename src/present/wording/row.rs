@@ -2,6 +2,7 @@
 
 use super::agent::background_jobs;
 use crate::model::agent::pane::State;
+use crate::model::attention::Attention;
 use crate::model::base::change::LineCount;
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
@@ -9,7 +10,6 @@ use crate::model::evidence::ledger::{CheckReading, NoticeKind, Reading};
 use crate::model::landing::{Attempt, Grounds};
 use crate::model::lane::lease::Lease;
 use crate::model::lane::{Isolation, Lane, Showing};
-use crate::model::status::attention::Attention;
 use crate::model::status::view::LaneView;
 use crate::present::tone::{Phrase, Tone};
 
@@ -147,6 +147,8 @@ pub(super) fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     let conflicts = view.forecast.remark(&view.lane().base_name());
     if view.lane().is_landing() {
         Tone::Active.say(format!("landing: {}", landing_step(view.lane())))
+    } else if let Some(phrase) = super::autopilot::foremost(view, now) {
+        phrase
     } else if let Some(sync) = view.open_sync() {
         Tone::Doubt.say(if sync.conflicts.is_empty() {
             "a sync was cut short".into()

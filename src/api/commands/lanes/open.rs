@@ -1,9 +1,12 @@
 //! Opens lanes and panes, and says what they can be opened with.
 
+use crate::api::commands::autopilot::refuse_auto_land_by_agent;
 use crate::api::commands::prelude::*;
 use crate::config::{self, Role};
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
+use crate::model::lane::autopilot::LaneOptions;
+use crate::ops::autopilot::issues;
 use crate::ops::lanes::new_lane;
 pub use crate::ops::lanes::new_lane::{NewLane, Upon};
 use crate::ops::project::configure::Config;
@@ -15,6 +18,8 @@ pub struct OpenLanes {
     pub relation: Option<Relation>,
     /// The first agent gets the lane, and each other agent a pane in it.
     pub shares_worktree: bool,
+    /// The issue whose task it is to work on.
+    pub issue: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,6 +55,8 @@ impl Action for OpenLanes {
         let mut request = self.request;
         request.size = call.caller.size;
         request.plan = request.plan.map(|file| call.path(file));
+        refuse_auto_land_by_agent(call, request.autopilot.auto_land.is_some())?;
+        request.may_land_by_itself = call.caller.is_operator() && !self.shares_worktree;
         call.offer_trust(request.base.as_deref())?;
         if !call.caller.is_operator() {
             let plan = match &request.plan {
@@ -68,6 +75,13 @@ impl Action for OpenLanes {
         };
 
         let mut reporter = call.reporter()?;
+        if let Some(number) = self.issue {
+            if request.autopilot.auto_land.is_some() {
+                new_lane::refuse_auto_land(true, true)?;
+            }
+            let base = request.base.as_deref();
+            request.task = Some(issues::task_for(&project, number, base, &mut reporter)?);
+        }
         let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
         let Some(first) = lanes.first() else {
             return Err(Error::refused("no agent was chosen").into());
@@ -76,6 +90,7 @@ impl Action for OpenLanes {
             let panes = NewLane {
                 agents: sharing,
                 name: None,
+                autopilot: LaneOptions::default(),
                 upon: Upon::Pane(first.id, Tiling::Main),
                 ..request
             };

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::api::commands::prelude::*;
 use crate::model::agent::pane::State;
+use crate::model::attention::Tally;
 use crate::model::evidence::ledger::Ledger;
 use crate::model::lane::Lane;
-use crate::model::status::attention::Tally;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
 use crate::ops::lanes::wait;

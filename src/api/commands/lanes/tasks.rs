@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::api::commands::prelude::*;
 use crate::config::{self, Source};
 use crate::model::base::ids::TaskId;
-use crate::model::lane::task::TaskStatus;
+use crate::model::lane::task::{StartOptions, TaskStatus};
+use crate::ops::autopilot::queue;
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::lanes::tasks;
 pub use crate::ops::lanes::tasks::TaskRow;
@@ -32,7 +33,10 @@ pub struct SaveTask {
     pub task: Option<TaskId>,
     pub prompt: Option<String>,
     pub plan: Option<PathBuf>,
+    /// Setting it takes the task off the queue.
     pub status: Option<TaskStatus>,
+    /// With any, the new task is queued to start once these have landed.
+    pub after: Vec<TaskId>,
 }
 
 impl Action for SaveTask {
@@ -53,6 +57,11 @@ impl Action for SaveTask {
             plan_text = source.text;
         }
         call.permit(&plan_text)?;
+        let mut start_options = None;
+        if !self.after.is_empty() {
+            call.offer_trust(None)?;
+            start_options = Some(queue::settle_options(&project, &StartOptions::default())?);
+        }
         let id = tasks::save(&project, self.task, |task| {
             if let Some(prompt) = self.prompt {
                 task.prompt = prompt;
@@ -62,6 +71,11 @@ impl Action for SaveTask {
             }
             if let Some(status) = self.status {
                 task.status = status;
+                task.queued = None;
+            }
+            if let Some(options) = start_options {
+                task.after = self.after;
+                task.queued = Some(Box::new(options));
             }
         })?;
         let saved = tasks::list(&project)?.into_iter().find(|row| row.id == id);

@@ -18,6 +18,8 @@ pub struct ReadDiff {
     pub from: Option<usize>,
     /// A checkpoint. Without one, the present.
     pub to: Option<usize>,
+    /// Only what is new since the approval that lapsed, in place of `from`.
+    pub since_approval: bool,
     pub with_patch: bool,
 }
 
@@ -47,13 +49,22 @@ impl Action for ReadDiff {
         let scratch = content.scratch.as_ref();
         let from = match self.from {
             Some(checkpoint) => provenance::tree_at(&project, &lane, checkpoint)?,
+            None if self.since_approval => {
+                let record = &lane.autopilot;
+                let lapsed = record.lapse.as_ref().map(|lapse| &lapse.approved);
+                let approved = record.approval.as_ref().map(|approval| &approval.tree);
+                approved.or(lapsed).cloned().ok_or_else(|| {
+                    Error::refused(format!("{} has not been approved", lane.name()))
+                        .hint("leave out --since-approval")
+                })?
+            }
             None => project.repo.tree_of(&content.fork)?,
         };
         let to = match self.to {
             Some(checkpoint) => provenance::tree_at(&project, &lane, checkpoint)?,
             None => content.snapshot.tree.clone(),
         };
-        let files = if self.from.is_some() || self.to.is_some() {
+        let files = if self.from.is_some() || self.to.is_some() || self.since_approval {
             project.repo.changes(&from, &to, scratch)?
         } else {
             content.changes.clone()

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::api::commands::prelude::*;
-use crate::model::status::attention::Tally;
+use crate::model::attention::Tally;
 use crate::ops::Project;
 use crate::ops::project::projects;
 use crate::ops::setup::names;

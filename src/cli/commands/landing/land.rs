@@ -1,8 +1,9 @@
 use crate::api::commands::{
-    DraftMessage, Land, LandOptions, LandOutcome, Landings, LaneLanding, ProposeLanding,
-    ResumeLanding,
+    DraftMessage, Land, LandOptions, LandOutcome, LandWhenReady, Landings, LaneLanding, Proposal,
+    ProposeLanding, ResumeLanding, WithdrawApproval,
 };
 use crate::api::{LaneRef, json};
+use crate::cli::commands::lanes::show;
 use crate::cli::commands::review::evidence;
 use crate::cli::output::console;
 use crate::cli::output::progress::OnSignal;
@@ -47,6 +48,16 @@ pub struct Args {
             "style"]
     )]
     resume: bool,
+    /// Approve the changes and return. Sluice lands them once it can, and has conflicts resolved
+    #[arg(long, conflicts_with_all = ["anyway", "pick", "resume", "verbose"])]
+    when_ready: bool,
+    /// Withdraw the approval that --when-ready or --auto-land gave
+    #[arg(
+        long,
+        conflicts_with_all = ["when_ready", "ready", "resume", "anyway", "pick", "message",
+            "draft_message", "edit", "style"]
+    )]
+    cancel: bool,
     /// Show the checks' output as it comes
     #[arg(long, short)]
     verbose: bool,
@@ -54,6 +65,9 @@ pub struct Args {
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
     let shows_output = args.verbose;
+    if args.cancel {
+        return cancel(session, LaneRef::all(args.lanes));
+    }
     if args.resume {
         let landings = session.run(ResumeLanding { shows_output })?;
         if landings.results.is_empty() {
@@ -73,7 +87,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
         },
     })?;
     // If all are held, none will land, and a message would be written for nothing.
-    if !proposals.iter().all(|proposal| proposal.order.is_held()) {
+    if args.when_ready || !proposals.iter().all(|proposal| proposal.order.is_held()) {
         for order in proposals.iter_mut().map(|proposal| &mut proposal.order) {
             if args.draft_message {
                 let draft = DraftMessage {
@@ -86,11 +100,45 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             }
         }
     }
+    if args.when_ready {
+        return approve(session, proposals);
+    }
     let landings = session.run(Land {
         proposals,
         shows_output,
     })?;
     Ok(report(session, &landings))
+}
+
+pub fn approve(session: &Session, proposals: Vec<Proposal>) -> Result<Outcome> {
+    let lanes = session.run(LandWhenReady { proposals })?;
+    let names: Vec<_> = lanes.iter().map(Lane::name).collect();
+    let words = format!(
+        "Approved {}. `sluice autopilot status` shows the progress.",
+        names.join(", ")
+    );
+    let views = show::views_for_json(session, lanes.iter().map(|lane| lane.id))?;
+    (session.console).result(&json::lanes(&views), &Tone::Good.lines(0, &words));
+    Ok(Outcome::Done)
+}
+
+fn cancel(session: &Session, lanes: Vec<LaneRef>) -> Result<Outcome> {
+    let results = session.run(WithdrawApproval { lanes })?;
+    let mut lines = Vec::new();
+    for (lane, was_approved) in &results {
+        let name = lane.name();
+        let words = match (was_approved, lane.landings.is_empty()) {
+            (true, _) => format!("Withdrew the approval of {name}."),
+            (false, true) => format!("{name} had no approval."),
+            (false, false) => {
+                format!("{name} had no approval. `sluice undo` takes a landing back.")
+            }
+        };
+        lines.extend(Tone::Plain.lines(0, &words));
+    }
+    let views = show::views_for_json(session, results.iter().map(|(lane, _)| lane.id))?;
+    session.console.result(&json::lanes(&views), &lines);
+    Ok(Outcome::Done)
 }
 
 /// Runs the operator's editor on this terminal.

@@ -25,6 +25,9 @@ pub struct Args {
     /// Send CI failures and new review comments to the agent, without pushing
     #[arg(long, conflicts_with_all = ["draft", "message", "status"])]
     feedback: bool,
+    /// Approve the changes and return. Sluice pushes them, and each fix, until they are merged
+    #[arg(long, conflicts_with_all = ["status", "feedback"])]
+    when_ready: bool,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<Outcome> {
@@ -62,6 +65,9 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             ..LandOptions::default()
         },
     })?;
+    if args.when_ready {
+        return land::approve(session, proposals);
+    }
     let landings = session.run(Land {
         proposals,
         shows_output: false,

@@ -11,6 +11,7 @@ use crate::model::base::ids::TaskId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
+use crate::model::lane::autopilot::{AutoLand, LaneOptions, MAX_REPAIR_ROUNDS};
 use crate::model::workflow::ritual::IsolationChoice;
 use crate::present::tone::{Sentence, Tone};
 
@@ -83,6 +84,22 @@ pub struct Args {
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Work on this issue of the project's GitHub repository
+    #[arg(long, value_name = "N", conflicts_with_all = ["prompt", "prompt_file", "task"])]
+    issue: Option<u64>,
+    #[command(flatten)]
+    autopilot: AutopilotArgs,
+}
+
+#[derive(clap::Args)]
+pub struct AutopilotArgs {
+    /// Land it with no review, once it passes its checks and nothing is held
+    #[arg(long)]
+    pub auto_land: bool,
+    /// How many times a failure goes back to the agent [default: the config's, or 3]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(0..=i64::from(MAX_REPAIR_ROUNDS)))]
+    pub repair: Option<u32>,
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
@@ -134,11 +151,17 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         agents,
         base: args.base,
         plan: args.plan,
+        autopilot: LaneOptions {
+            repair: args.autopilot.repair,
+            auto_land: args.autopilot.auto_land.then_some(AutoLand::Asked),
+            ..LaneOptions::default()
+        },
         ..NewLane::default()
     };
     let lanes = session.run(OpenLanes {
         request,
         relation,
+        issue: args.issue,
         shares_worktree: args.isolation == IsolationChoice::Shared,
     })?;
 

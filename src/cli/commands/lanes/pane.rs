@@ -74,7 +74,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             let mut opened = session.run(OpenLanes {
                 request,
                 relation: Some(Relation::PaneOf(lane.into(), layout)),
-                shares_worktree: false,
+                ..OpenLanes::default()
             })?;
             let pane = opened
                 .pop()

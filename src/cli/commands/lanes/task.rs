@@ -2,23 +2,30 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::api::commands::{ListTasks, SaveTask, TaskRow};
+use super::new::AutopilotArgs;
+use crate::api::commands::{ListTasks, QueueTasks, SaveTask, TaskRow};
 use crate::cli::output::console;
-use crate::cli::session::Session;
+use crate::cli::session::{Session, one_of};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TaskId;
+use crate::model::base::sandbox::Sandbox;
 use crate::model::base::text;
-use crate::model::lane::task::TaskStatus;
+use crate::model::lane::task::{StartOptions, TaskStatus};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Put a task in the backlog. `sluice new --task N` opens a lane on it
+    /// Put a task in the backlog. `task start` queues it, and `new --task N` opens it at once
     Add {
         prompt: String,
         /// Checks and criteria for every attempt, in TOML or JSON
         #[arg(long, value_name = "FILE")]
         plan: Option<PathBuf>,
+        /// Queue it, to start once these tasks have landed
+        #[arg(long, value_name = "ID[,ID]", value_delimiter = ',')]
+        after: Vec<i64>,
     },
+    /// Queue tasks. Each gets a lane when a slot is free
+    Start(StartArgs),
     /// List the tasks that are still to do, with their attempts
     Ls {
         /// Also list tasks that are done or dropped
@@ -33,8 +40,41 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         plan: Option<PathBuf>,
     },
-    /// Move a task to todo, doing, done or dropped
+    /// Move a task to todo, doing, done or dropped, and take it off the queue
     Status { task: i64, status: String },
+}
+
+#[derive(clap::Args)]
+pub struct StartArgs {
+    #[arg(value_name = "ID", required_unless_present = "all")]
+    tasks: Vec<i64>,
+    /// Every task that is still to do and has had no lane
+    #[arg(long, conflicts_with = "tasks")]
+    all: bool,
+    /// The agent [default: the role's]
+    #[arg(long)]
+    agent: Option<String>,
+    /// Take the agent and model from this role of the config [default: coding]
+    #[arg(long)]
+    role: Option<String>,
+    /// The model, by the name that the agent knows
+    #[arg(long)]
+    model: Option<String>,
+    /// The branch to start from and land on [default: the current branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Run each agent and its checks in a sandbox, as `new --sandbox` does
+    #[arg(
+        long,
+        value_name = "NETWORK",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "online",
+        value_parser = |word: &str| one_of(&Sandbox::ALL, word)
+    )]
+    sandbox: Option<Sandbox>,
+    #[command(flatten)]
+    autopilot: AutopilotArgs,
 }
 
 #[derive(Serialize)]
@@ -45,6 +85,10 @@ struct Task<'a> {
     status: TaskStatus,
     checks: Vec<&'a str>,
     attempts: &'a [String],
+    queued: bool,
+    after: &'a [TaskId],
+    issue: Option<u64>,
+    start_error: Option<&'a str>,
 }
 
 fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
@@ -61,13 +105,23 @@ fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
         status: task.status,
         checks,
         attempts,
+        queued: task.queued.is_some(),
+        after: &task.after,
+        issue: task.issue.as_ref().map(|issue| issue.number),
+        start_error: task.start_error.as_deref(),
     }
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
     let save = match command {
         Command::Ls { all } => return list(session, all),
-        Command::Add { prompt, plan } => SaveTask {
+        Command::Start(args) => return start(session, args),
+        Command::Add {
+            prompt,
+            plan,
+            after,
+        } => SaveTask {
+            after: after.into_iter().map(TaskId).collect(),
             prompt: Some(prompt),
             plan,
             ..SaveTask::default()
@@ -76,7 +130,7 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
             task: Some(TaskId(task)),
             prompt,
             plan,
-            status: None,
+            ..SaveTask::default()
         },
         Command::Status { task, status } => SaveTask {
             task: Some(TaskId(task)),
@@ -91,12 +145,37 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
     Ok(())
 }
 
-fn list(session: &Session, all: bool) -> Result<()> {
-    let mut listed = session.run(ListTasks)?;
-    listed.retain(|row| all || row.task.status <= TaskStatus::Doing);
+fn start(session: &Session, args: StartArgs) -> Result<()> {
+    let queued = session.run(QueueTasks {
+        tasks: args.tasks.into_iter().map(TaskId).collect(),
+        all: args.all,
+        options: StartOptions {
+            agent: args.agent,
+            role: args.role,
+            model: args.model,
+            base: args.base,
+            sandbox: args.sandbox,
+            repair: args.autopilot.repair,
+            auto_land: args.autopilot.auto_land,
+        },
+    })?;
+    print(session, &queued);
+    if queued.is_empty() {
+        (session.console).remark("No task is waiting to start. `sluice task add` makes one.");
+    }
+    Ok(())
+}
+
+fn print(session: &Session, listed: &[TaskRow]) {
     let rows: Vec<_> = listed.iter().map(TaskRow::row).collect();
     let tasks: Vec<_> = listed.iter().map(json).collect();
     session.console.result(&tasks, &console::table(&rows));
+}
+
+fn list(session: &Session, all: bool) -> Result<()> {
+    let mut listed = session.run(ListTasks)?;
+    listed.retain(|row| all || row.task.status <= TaskStatus::Doing);
+    print(session, &listed);
     Ok(())
 }
 

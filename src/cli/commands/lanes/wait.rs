@@ -11,8 +11,8 @@ use crate::model::base::error::Result;
 pub struct Args {
     #[command(flatten)]
     lane: LaneArg,
-    /// starting, working, waiting, settled, error, exited, stopped or unknown; or checked, which is
-    /// settled or exited with the automatic checks over
+    /// starting, working, waiting, settled, error, exited, stopped or unknown; landed; or checked,
+    /// which is settled or exited with the automatic checks and repairs over
     #[arg(
         long,
         required = true,
@@ -31,6 +31,7 @@ fn until(word: &str) -> Result<Until, String> {
         .map(|state| (state.word(), Until::State(*state)))
         .collect();
     known.push(("checked", Until::Checked));
+    known.push(("landed", Until::Landed));
     one_of(&known, word)
 }
 
@@ -43,12 +44,22 @@ fn seconds(word: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
+    let is_for_landing = args.until.contains(&Until::Landed);
     let waited = session.run(WaitForLane {
         lane: args.lane.into(),
         until: args.until,
         timeout: args.timeout,
     })?;
     let mut words = format!("{} is {}", waited.lane.name(), waited.state.word());
+    if let Some(landing) = waited.lane.landings.last()
+        && (is_for_landing || waited.lane.is_closed())
+    {
+        words = format!(
+            "{} has landed as {}",
+            waited.lane.name(),
+            landing.commit.short()
+        );
+    }
     if let Some(ledger) = &waited.ledger {
         words += &format!("; its evidence reads {}", ledger.worst().word());
         if !ledger.holds.is_empty() {

@@ -23,6 +23,9 @@ pub struct Args {
     /// To this checkpoint, rather than to the present
     #[arg(long, value_name = "N")]
     to: Option<usize>,
+    /// Only what has changed since you approved the lane with `land --when-ready`
+    #[arg(long, conflicts_with = "from")]
+    since_approval: bool,
 }
 
 #[derive(Serialize)]
@@ -38,6 +41,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         lane: args.lane.into(),
         from: args.from,
         to: args.to,
+        since_approval: args.since_approval,
         with_patch: !args.stat,
     })?;
     match &diff.patch {

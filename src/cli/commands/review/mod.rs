@@ -7,4 +7,5 @@ pub mod diff;
 pub mod evidence;
 pub mod provenance;
 pub mod replan;
+pub mod second_review;
 pub mod timeline;

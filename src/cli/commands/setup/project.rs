@@ -5,8 +5,8 @@ use serde::Serialize;
 use crate::api::commands::{AddProject, ListProjects, ListedProject, RemoveProject};
 use crate::cli::output::console;
 use crate::cli::session::Session;
+use crate::model::attention::Tally;
 use crate::model::base::error::Result;
-use crate::model::status::attention::Tally;
 use crate::present::tone::Tone;
 
 #[derive(clap::Subcommand)]

@@ -67,3 +67,56 @@ impl Budget {
             .or(tokens.map(|limit| format!("{limit} tokens")))
     }
 }
+
+/// What the autopilot must know about a lane besides its record and its code.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conditions {
+    pub policy: Policy,
+    /// Why it does nothing at present: it is paused, or the config has a mistake.
+    pub halt: Option<String>,
+    /// Such as "the lane's budget of $5.00 is spent".
+    pub spent_budget: Option<String>,
+    /// Another agent is at work in the lane's worktree.
+    pub has_busy_pane: bool,
+}
+
+/// The autopilot's settings for one lane, which are fixed when the lane opens.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaneOptions {
+    pub repair: Option<u32>,
+    pub auto_land: Option<AutoLand>,
+    /// The role that reviews its changes, whatever the config says.
+    pub reviewer: Option<String>,
+    pub issue: Option<Issue>,
+    pub is_from_queue: bool,
+}
+
+/// Who approved a lane in advance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AutoLand {
+    Asked,
+    /// It holds only while the config still says so.
+    Configured,
+}
+
+/// The issue of a tracker that a task came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    pub url: String,
+    /// The remote whose repository has it.
+    pub remote: String,
+}
+
+impl Issue {
+    /// How a pull request in the repository of `remote` names it.
+    pub fn reference_from(&self, remote: &str) -> String {
+        if self.remote == remote {
+            format!("#{}", self.number)
+        } else {
+            self.url.clone()
+        }
+    }
+}

@@ -12,6 +12,7 @@ use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
 use crate::model::evidence::plan::When;
 use crate::model::landing::radar::ConflictForecast;
 use crate::model::landing::{Attempt, Landing, Rejection};
+use crate::model::lane::autopilot::Conditions;
 use crate::model::lane::{Isolation, Lane, Phase, Unsynced};
 use crate::model::workflow::event::RunState;
 use crate::model::workflow::summary::Summary;
@@ -43,6 +44,7 @@ pub struct Review {
     pub merging: bool,
     /// Its index has a conflict, or a rebase is under way.
     pub unresolved: bool,
+    pub autopilot: Conditions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

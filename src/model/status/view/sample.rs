@@ -38,6 +38,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         sandbox: None,
         trial: None,
         command: None,
+        autopilot_options: Default::default(),
     };
     let address = Address {
         tmux_socket: "tmux".into(),
@@ -100,6 +101,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
             ledger,
             merging: false,
             unresolved: false,
+            autopilot: Default::default(),
         }),
         forecast: Default::default(),
         forge_fault: None,

@@ -14,7 +14,7 @@ mod undo;
 pub use self::control::control;
 pub use self::message::draft_message;
 pub use self::proposal::{
-    LandOptions, Proposal, action_label, describe, needs_checks, present_tree, propose_all,
+    LandOptions, Proposal, action_label, describe, needs_checks, present_tree, propose, propose_all,
 };
 pub use self::queue::{LandOutcome, interrupted, land};
 pub use self::undo::{propose_undo, undo};

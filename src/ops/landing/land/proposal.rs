@@ -18,6 +18,7 @@ use crate::ops::landing::pull;
 use crate::ops::project::configure::{self, Config};
 use crate::ops::project::{base, checkout_of, secrets};
 use crate::ops::review::compare;
+use crate::ops::status::radar::Radar;
 use crate::ops::status::{self, Content, holds, stack};
 use crate::ops::worktrees::sandboxing;
 use crate::ops::{Project, Reporter};
@@ -31,6 +32,12 @@ pub struct Proposal {
     pub order: Order,
     pub name: String,
     pub tip: CommitId,
+    /// The commit that its changes are measured from.
+    pub fork: CommitId,
+    /// If it was approved before, the paths that have changed since.
+    new_since_approval: Vec<String>,
+    /// The paths in which it conflicts with its base.
+    pub conflicts: Vec<String>,
     pub changes: Vec<FileChange>,
     pub ledger: Ledger,
     /// These apply only if the lane's own commits go along.
@@ -255,6 +262,7 @@ pub fn propose(
         style,
         route,
         place: 0,
+        is_by_autopilot: false,
     };
     secrets::mask_order(project, lane, &mut order);
     let busy = matches!(lane_state.status().state, State::Working | State::Waiting);
@@ -298,7 +306,17 @@ pub fn propose(
         }
         _ => {}
     }
+    let mut new_since_approval = Vec::new();
+    if let Some(lapse) = &lane.autopilot.lapse {
+        let mut changes = repo.changes(&lapse.approved, &order.tree, None)?;
+        changes.retain(|new| content.changes.iter().any(|own| own.path == new.path));
+        new_since_approval = change::paths(&changes);
+    }
+    let mut forecasts = Radar::default().sweep(project, &[(lane, &content)]);
     let mut proposal = Proposal {
+        fork: content.fork.clone(),
+        new_since_approval,
+        conflicts: forecasts.remove(&id).unwrap_or_default().base,
         history_holds: holds::of_history(project, lane, &content)?,
         rivals: rivals.iter().map(|other| other.name().into()).collect(),
         name: name.into(),
@@ -393,6 +411,11 @@ pub fn describe(proposals: &[Proposal]) -> Vec<Sentence> {
 }
 
 impl Proposal {
+    /// Landing it now would be rejected, or would take unfinished work.
+    pub fn must_wait(&self) -> bool {
+        !self.conflicts.is_empty() || self.unfinished || self.ledger.worst() <= Reading::Mixed
+    }
+
     /// Sets the style, which decides which holds apply. If the holds change, they must be accepted
     /// again.
     pub fn set_style(&mut self, style: Style) {
@@ -442,6 +465,14 @@ impl Proposal {
             }
         };
         let mut lines = Tone::Strong.lines(0, &how);
+        if !self.new_since_approval.is_empty() {
+            let words = format!(
+                "New since your last approval: {}. `sluice diff {} --since-approval` shows it.",
+                text::list(&self.new_since_approval),
+                self.name
+            );
+            lines.extend(Tone::Doubt.lines(2, &words));
+        }
         if !self.rivals.is_empty() {
             let rivals = self.rivals.join(", ");
             let words = format!("Then these are closed, and can be restored: {rivals}");
@@ -545,6 +576,13 @@ impl Proposal {
         } else {
             "Only its own changes are pushed"
         };
+        if !self.conflicts.is_empty() {
+            let paths = text::list(&self.conflicts);
+            conditions.push((
+                Tone::Doubt,
+                format!("It conflicts with {} in {paths}.", order.base),
+            ));
+        }
         if self.apart {
             let base = &order.base;
             conditions.push((

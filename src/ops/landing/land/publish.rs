@@ -1,8 +1,8 @@
 //! Carries out an order to push a lane, and to open or update its pull request.
 
-use super::Stop;
 use super::chain::{Added, Chain};
 use super::own_commits::{OwnCommits, Published};
+use super::{Stop, queue};
 use crate::forge::{Head, NewPull};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::CommitId;
@@ -70,7 +70,10 @@ pub fn publish(
             runs.collect::<String>()
         );
     }
-    journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
+    let lane = &journal.append(lane.id, &Event::LandingStep(Step::Pushing))?;
+    if queue::is_withdrawn(lane, order) {
+        return Err(queue::withdrawn().into());
+    }
     let mut parents = project.repo.parents(&order.taken)?.into_iter();
     let head = parents.next().unwrap_or_default();
     let merging = parents.next();
@@ -116,6 +119,10 @@ pub fn publish(
     }
     let message = secrets.mask(&order.message);
     let (title, text) = message.split_once('\n').unwrap_or((&message, ""));
+    let mut text = text.to_owned();
+    if let Some(issue) = &lane.opening.autopilot_options.issue {
+        text += &format!("\n\nCloses {}", issue.reference_from(remote));
+    }
     let forge = forge(project, remote, reporter);
     let head = Head {
         owner: owner.as_deref(),
@@ -129,7 +136,7 @@ pub fn publish(
             head,
             base: &order.base,
             title,
-            body: &pull::body(text, &ledger),
+            body: &pull::body(&text, &ledger),
             draft: *draft,
         }),
     };

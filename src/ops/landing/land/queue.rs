@@ -202,6 +202,10 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
         }
         let (lane, first) = &waiting[0];
         reporter.interrupt.check()?;
+        if let Some((_, order)) = (waiting.iter()).find(|(lane, order)| is_withdrawn(lane, order)) {
+            reject(project, order, withdrawn().into())?;
+            continue;
+        }
         let has_same_base =
             |(_, order): &&(Lane, Order)| order.route == Route::Local && order.base == first.base;
         let decided = match first.route {
@@ -232,6 +236,14 @@ fn run(project: &Project, own: &[&Order], reporter: &mut Reporter) -> Result<()>
             Ok(_) => {}
         }
     }
+}
+
+pub(super) fn is_withdrawn(lane: &Lane, order: &Order) -> bool {
+    order.is_by_autopilot && !lane.has_approval()
+}
+
+pub(super) fn withdrawn() -> Error {
+    Error::refused("its approval was withdrawn").hint("land it again if you want it")
 }
 
 /// Also waits for the git of a landing that died, and puts back what that left half done.
@@ -337,7 +349,10 @@ fn move_base(
         layout,
         ..
     } = project;
-    let is_still_wanted = |link: &Link| lock::is_held(&layout.order_lock(link.lane.id));
+    let is_still_wanted = |link: &Link| {
+        lock::is_held(&layout.order_lock(link.lane.id))
+            && (project.lane(link.lane.id)).is_ok_and(|lane| !is_withdrawn(&lane, &link.order))
+    };
     if !links.iter().all(is_still_wanted) {
         return Ok(false);
     }

@@ -1,12 +1,14 @@
 //! `new`: opens a task, and a lane on it for each agent.
 
+mod options;
 mod start_point;
 mod warm;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::options::refuse_auto_land;
 use self::start_point::StartPoint;
-pub use self::start_point::Upon;
+pub use self::start_point::{Upon, base_branch};
 use super::gc;
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
@@ -18,6 +20,7 @@ use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::base::text;
 use crate::model::evidence::plan::Plan;
+use crate::model::lane::autopilot::LaneOptions;
 use crate::model::lane::task::{Task, TaskStatus};
 use crate::model::lane::{Event, Isolation, Lane, Opening, Plans};
 use crate::model::workflow::experiment::Enrolment;
@@ -69,6 +72,9 @@ pub struct NewLane {
     pub needs_scripts: Vec<String>,
     /// More attempts by each agent.
     pub more_attempts: u32,
+    pub autopilot: LaneOptions,
+    /// `land = "auto"` applies to it, if it is an ordinary lane.
+    pub may_land_by_itself: bool,
     pub size: Size,
 }
 
@@ -92,6 +98,9 @@ struct Draft<'a> {
     sandbox: Option<Sandbox>,
     start_point: StartPoint,
     plans: Plans,
+    autopilot: LaneOptions,
+    /// An issue's title, which is not the first line of its prompt.
+    title: Option<String>,
     lanes_dir: PathBuf,
 }
 
@@ -103,7 +112,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
     };
     let request = &NewLane {
         prompt: if request.prompt.is_empty() {
-            task.prompt
+            task.prompt.clone()
         } else {
             request.prompt.clone()
         },
@@ -162,7 +171,12 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
         })
         .collect::<Result<Vec<_>>>()?;
     let sandbox = sandbox(project, request, settings, &agents)?;
+    if let Some(reviewer) = &request.autopilot.reviewer {
+        config.role(Some(reviewer))?;
+    }
     let draft = Draft {
+        autopilot: options::for_lane(project, request, &task, settings, &plans, &agents)?,
+        title: task.issue.is_some().then(|| task.title.clone()),
         project,
         request,
         settings,
@@ -197,7 +211,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
                     if parent_lane.is_some() {
                         ""
                     } else {
-                        &request.prompt
+                        draft.title.as_ref().unwrap_or(&request.prompt)
                     },
                     &agent.name,
                 )
@@ -348,15 +362,19 @@ impl Draft<'_> {
         let prompt = &self.request.prompt;
         let (lane, _lock) = journal.write(|writer| {
             let Placement { name, branch, path } = self.place(wanted, exact)?;
-            let title = brief::title(prompt, name.as_str());
+            let title = brief::title(self.title.as_ref().unwrap_or(prompt), name.as_str());
             let new = || Task {
                 title: title.clone(),
                 prompt: prompt.clone(),
                 plan: self.plans.own.clone(),
                 status: TaskStatus::Doing,
+                ..Task::default()
             };
             let task = match task {
-                Some(task) => task,
+                Some(task) => {
+                    options::take_off_the_queue(self.project, writer, task, &self.autopilot)?;
+                    task
+                }
                 None => writer.save_task(None, &new())?,
             };
             let StartPoint {
@@ -386,6 +404,7 @@ impl Draft<'_> {
                 command: self.request.command.clone(),
                 sandbox: self.sandbox,
                 trial: self.request.trial.clone(),
+                autopilot_options: self.autopilot.clone(),
             };
             let lane =
                 writer.open_lane(None, opening, brief::compose(prompt, &self.plans.whole))?;

@@ -278,6 +278,11 @@ fn existing_worktree(project: &Project, path: &Path) -> Result<Checkout> {
     }
 }
 
+/// The branch that a lane would land on.
+pub fn base_branch(project: &Project, asked: Option<&str>) -> Result<String> {
+    Ok(base(project, asked)?.0)
+}
+
 /// The branch to land on, and the commit to start from.
 fn base(project: &Project, asked: Option<&str>) -> Result<(String, CommitId)> {
     let repo = &project.repo;

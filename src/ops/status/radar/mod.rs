@@ -136,6 +136,7 @@ impl Radar {
             .zip(&candidates)
             .filter(|(_, candidate)| !candidate.lane.is_closed())
         {
+            forecast.tip = Some(candidate.tip.clone());
             forecast.waits_for = stack::awaited(project, candidate.lane, |_| false)
                 .map(|parent| parent.name().into());
         }

@@ -1,14 +1,19 @@
 //! Who needs the operator first.
 
+mod group;
+
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::view::{LaneStatus, LaneView};
+pub use self::group::Group;
 use crate::model::agent::pane::{Pane, State};
+use crate::model::autopilot::{self, Assessment, Need};
 use crate::model::base::error::Outcome;
 use crate::model::evidence::ledger::Reading;
 use crate::model::landing::pull::Pull;
+use crate::model::lane::autopilot::Conditions;
+use crate::model::status::view::{LaneStatus, LaneView};
 
 /// Most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,6 +29,24 @@ pub enum Attention {
     Closed,
 }
 
+/// Where the lane stands with the autopilot.
+pub fn autopilot(view: &LaneView) -> Option<Assessment> {
+    match &view.review {
+        Some(review) => autopilot::assess(view, &review.autopilot),
+        None => autopilot::assess(view, &Conditions::default()),
+    }
+}
+
+/// What keeps an agent that is not at a dialog from going on.
+pub fn obstacle(view: &LaneView) -> Option<&str> {
+    let pane = view.lane_state.pane.as_ref().filter(|pane| !pane.plain)?;
+    if pane.stalled_since.is_some() {
+        return Some("stalled");
+    }
+    let budget = view.review.as_ref()?.autopilot.spent_budget.as_deref();
+    budget.filter(|_| pane.was_interrupted && pane.status.state.is_at_rest())
+}
+
 impl Attention {
     pub fn of(view: &LaneView) -> Self {
         let status = view.lane_state.status();
@@ -36,10 +59,18 @@ impl Attention {
         let idle = open
             && !matches!(status.state, State::Working | State::Starting)
             && !view.lane().is_landing();
+        let assessment = autopilot(view);
+        let need = assessment.as_ref().and_then(|assessment| assessment.need);
         if view.lane().is_closed() {
             Self::Closed
-        } else if status.state == State::Waiting {
+        } else if status.state == State::Waiting
+            || autopilot::open_question(&view.lane_state).is_some()
+        {
             Self::Waiting
+        } else if obstacle(view).is_some() {
+            Self::Doubtful
+        } else if assessment.as_ref().is_some_and(Assessment::is_under_way) {
+            Self::Working
         } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
             // Anything else about such a lane is reported by its run or its experiment.
             if matches!(status.state, State::Working | State::Starting) || view.is_checking() {
@@ -51,6 +82,7 @@ impl Attention {
             || (crashed && open)
             || evidence == Some(Reading::Failed)
             || rejected == Some(Outcome::Negative)
+            || (need == Some(Need::Fixing) && evidence >= Some(Reading::Stale))
             || (idle
                 && view.is_published()
                 && view.lane().open_pull().is_some_and(Pull::wants_work))
@@ -58,6 +90,7 @@ impl Attention {
             Self::Failing
         } else if evidence.is_some_and(|reading| reading <= Reading::Unavailable)
             || rejected.is_some()
+            || (need.is_some() && !(need == Some(Need::Review) && view.is_ready()))
             || (idle && (!view.holds().is_empty() || view.agent_elsewhere().is_some()))
             || (idle && (!view.forecast.base.is_empty() || view.open_sync().is_some()))
         {

@@ -1,0 +1,93 @@
+//! Settles what the autopilot may do in a new lane.
+
+use super::{NewLane, Upon};
+use crate::config::Settings;
+use crate::model::base::error::{Error, Result};
+use crate::model::base::ids::{Revision, TaskId};
+use crate::model::evidence::plan::When;
+use crate::model::lane::Plans;
+use crate::model::lane::autopilot::{AutoLand, LaneOptions};
+use crate::model::lane::task::{Task, TaskStatus};
+use crate::ops::Project;
+use crate::ops::project::configure::Agent;
+use crate::store::Writer;
+
+pub fn refuse_auto_land(is_from_an_issue: bool, has_checks: bool) -> Result<()> {
+    if is_from_an_issue {
+        return Err(
+            Error::refused("a task from an issue never lands without your review")
+                .hint("leave out --auto-land, and approve it with `sluice land --when-ready`"),
+        );
+    }
+    if !has_checks {
+        return Err(Error::refused("--auto-land needs at least one check")
+            .hint("`sluice init` finds the project's checks"));
+    }
+    Ok(())
+}
+
+pub(super) fn for_lane(
+    project: &Project,
+    request: &NewLane,
+    task: &Task,
+    settings: &Settings,
+    plans: &Plans,
+    agents: &[Agent],
+) -> Result<LaneOptions> {
+    let mut options = LaneOptions {
+        issue: (task.issue.clone()).filter(|_| !matches!(request.upon, Upon::Pane(..))),
+        ..request.autopilot.clone()
+    };
+    let is_configured = request.may_land_by_itself && settings.autopilot.policy().auto_land;
+    if options.auto_land.is_none() && !is_configured {
+        return Ok(options);
+    }
+    let has_checks = (plans.whole.checks.iter()).any(|check| check.when != When::Manual);
+    let allowed = refuse_auto_land(task.issue.is_some(), has_checks)
+        .and_then(|()| refuse_unless_ordinary(project, request, agents));
+    match options.auto_land {
+        Some(_) => allowed?,
+        None => options.auto_land = allowed.ok().map(|()| AutoLand::Configured),
+    }
+    Ok(options)
+}
+
+fn refuse_unless_ordinary(project: &Project, request: &NewLane, agents: &[Agent]) -> Result<()> {
+    let open = project.journal.lanes_since(Revision(0), false)?.changed;
+    let has_rival = (open.iter()).any(|row| Some(row.lane.opening.task) == request.task);
+    let cause = if agents.len() > 1 || request.more_attempts > 0 || has_rival {
+        "only one attempt at a task can land, so none of several lands by itself"
+    } else if agents.iter().any(|agent| agent.manifest.is_plain()) || request.prepare_only {
+        "--auto-land needs an agent, whose turn has an end"
+    } else if request.read_only {
+        "a read-only lane has nothing to land"
+    } else if !matches!(request.upon, Upon::Base | Upon::Lane(_)) {
+        "--auto-land needs a new branch and worktree"
+    } else {
+        return Ok(());
+    };
+    Err(Error::refused(cause).hint("leave out --auto-land"))
+}
+
+/// This is in the transaction that records the lane, so the queue cannot open a task twice.
+pub(super) fn take_off_the_queue(
+    project: &Project,
+    writer: &Writer,
+    id: TaskId,
+    options: &LaneOptions,
+) -> Result<()> {
+    // An extra pane's task may have been lost with a journal.
+    let queued = project.journal.task(id).ok();
+    match queued.filter(|task| task.queued.is_some()) {
+        Some(task) => {
+            let started = Task {
+                queued: None,
+                status: TaskStatus::Doing,
+                ..task
+            };
+            writer.save_task(Some(id), &started).map(drop)
+        }
+        None if options.is_from_queue => Err(Error::refused("it is no longer queued")),
+        None => Ok(()),
+    }
+}
