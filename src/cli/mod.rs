@@ -201,6 +201,7 @@ impl From<LaneArg> for LaneRef {
 
 /// Runs the `sluice` program.
 pub fn main() -> ExitCode {
+    crate::process::share_memory_among_threads();
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words: Vec<String> = given
         .iter()

@@ -86,6 +86,15 @@ pub fn replace_link(target: &Path, link: &Path) -> Result<()> {
         .context(format_args!("cannot write {}", link.display()))
 }
 
+/// The allocator would keep a pool for each thread, and cannot hand most of those back.
+pub fn share_memory_among_threads() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` has no preconditions.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Hands freed memory back to the system, for a process that mostly waits.
 pub fn trim_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -97,6 +97,7 @@ impl Journal {
     pub fn open(layout: &Layout) -> Result<Self> {
         process::privacy::make_private_dir(layout.top())?;
         process::make_dir(&layout.locks())?;
+        keep_sqlite_small();
         let mut db = Connection::open(layout.journal())?;
         db.busy_timeout(BUSY_TIMEOUT)?;
         schema::prepare(&mut db, layout)?;
@@ -185,6 +186,19 @@ impl Writer<'_> {
             .execute(insert, params![stream, self.at.get().0, encode(event)?])?;
         Ok(())
     }
+}
+
+/// SQLite would give each connection pools of memory that it never hands back, and each pane has a
+/// connection.
+fn keep_sqlite_small() {
+    use rusqlite::ffi::{SQLITE_CONFIG_LOOKASIDE, SQLITE_CONFIG_PAGECACHE, sqlite3_config};
+    static CONFIGURED: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the arguments have the documented types, and no connection is opened meanwhile. If
+    // one was opened before, the calls fail and change nothing.
+    CONFIGURED.call_once(|| unsafe {
+        sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
+        sqlite3_config(SQLITE_CONFIG_PAGECACHE, std::ptr::null_mut::<u8>(), 0, 0);
+    });
 }
 
 fn encode(value: &impl Serialize) -> Result<String> {

@@ -77,6 +77,8 @@ pub fn before(
             env,
         )?
         .command(argv)
+    } else if hook == Hook::Attention && opening.sandbox.is_none() {
+        env.command_in(argv, &opening.path)
     } else {
         env.command_in(argv, &top)
     };

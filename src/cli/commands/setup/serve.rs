@@ -24,10 +24,10 @@ pub fn mcp(session: &Session, socket: Option<PathBuf>) -> Result<()> {
         (Role::Agent { .. }, _) => return Err(api::out_of_reach()),
         (_, Some(socket)) => Server::InLane(socket),
         (Role::InPane { supervisor }, None) => Server::InLane(supervisor.clone()),
-        (Role::Operator { .. } | Role::OutsideAgent, None) => Server::Outside(Caller {
+        (Role::Operator { .. } | Role::OutsideAgent, None) => Server::Outside(Box::new(Caller {
             role: Role::OutsideAgent,
             ..session.caller.clone()
-        }),
+        })),
     };
     mcp::serve(server)
 }
