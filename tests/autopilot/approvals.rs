@@ -73,6 +73,9 @@ fn a_change_that_the_operator_never_saw_does_not_land() {
             &format!("changed since you approved it: {path}"),
         );
         assert_eq!(shown["approved"], false);
+        lane.sluice("wait", &["--until", "landed"])
+            .exits(3)
+            .says("has changed since you approved it");
         assert_eq!(world.sh("git rev-parse main"), base);
         let new = world.json(&["diff", "a", "--since-approval"]);
         let paths: Vec<_> = new["files"]
@@ -207,6 +210,13 @@ fn auto_land_takes_only_what_passes_with_no_hold() {
     world
         .sluice(&["new", "--auto-land", "--agent", "shell"])
         .refuses("needs an agent");
+    let task = lazy.show()["task"].to_string();
+    world.json(&["new", "--task", &task]);
+    assert_eq!(
+        lazy.show()["approved"],
+        false,
+        "a second attempt means a choice"
+    );
     assert_eq!(world.sh("git rev-list --count main"), "3");
 
     held.sluice("accept", &[]).exits(0);

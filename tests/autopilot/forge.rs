@@ -139,6 +139,8 @@ fn a_lane_on_an_issue_quotes_it_closes_it_and_never_lands_by_itself() {
         ask_again(world);
         reaches(&lane, "blocked", "issue #7 was closed");
         world.sluice(&["new", "--issue", "7"]).refuses("is closed");
+        lane.sluice("land", &["--when-ready"]).exits(0);
+        lane.wait("landed");
     });
 }
 

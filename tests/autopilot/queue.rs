@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{configure, project};
+use super::project;
 use crate::support::{World, until};
 
 fn names(world: &World) -> Vec<String> {
@@ -84,7 +84,13 @@ fn a_task_that_cannot_start_says_why_and_is_not_tried_again() {
         .refuses("a shell is none");
     world.sh("git branch gone; sluice task start 1 --base gone; git branch -D gone");
     world.sh("sluice task start 2; sluice task status 2 todo");
-    configure(&world, "");
+    world.sh("sluice task add --after 2 true; sluice task status 2 dropped");
+    world
+        .sluice(&["task", "ls"])
+        .says("could not start: task 2 was dropped");
+    world
+        .sluice(&["task", "start", "3"])
+        .refuses("task 2 was dropped");
     world.sluice(&["autopilot", "resume"]).exits(0);
     until("the failure", || {
         world.json(&["task", "ls"])[0]["start_error"].is_string()

@@ -105,7 +105,10 @@ impl Action for QueueTasks {
             prompts.push(project.journal.task(*id)?.prompt);
         }
         call.permit(&prompts.join("\n\n"))?;
-        let options = queue::settle_options(&project, &self.options)?;
+        let options = StartOptions {
+            is_by_operator: call.caller.is_operator(),
+            ..queue::settle_options(&project, &self.options)?
+        };
         queue::enqueue(&project, &ids, &options)?;
         let mut rows = tasks::list(&project)?;
         rows.retain(|row| ids.contains(&row.id));

@@ -2,6 +2,8 @@
 //! command.
 
 use crate::model::agent::pane::{Pane, State};
+use crate::model::base::ids::TreeId;
+use crate::model::landing::Route;
 use crate::model::lane::autopilot::{AutoLand, Conditions, Policy};
 use crate::model::lane::{Isolation, Lane, Phase};
 use crate::model::status::view::LaneState;
@@ -46,15 +48,47 @@ pub(super) fn agent(lane_state: &LaneState) -> Option<&Pane> {
     (lane_state.pane.as_ref()).filter(|pane| !pane.plain && pane.exit.is_none())
 }
 
-/// Nothing is at work in the lane's pane, or about to be.
+/// Nothing is known to be at work in the lane's pane, or about to be. An agent that reports no
+/// state gets no further than `Unknown`.
 pub(super) fn is_at_rest(lane_state: &LaneState) -> bool {
-    agent(lane_state)
-        .is_none_or(|pane| pane.status.state == State::Settled && !lane_state.has_pending_message())
+    agent(lane_state).is_none_or(|pane| {
+        matches!(pane.status.state, State::Settled | State::Unknown)
+            && !lane_state.has_pending_message()
+    })
+}
+
+/// The agent that is in the pane now has ended its last turn of its own accord, and asks nothing.
+pub(super) fn has_finished(lane_state: &LaneState) -> bool {
+    let record = &lane_state.lane.autopilot;
+    lane_state.pane.as_ref().is_some_and(|pane| {
+        pane.status.state.is_at_rest()
+            && record.turn_ended_at >= pane.generation
+            && (pane.question.is_none() || record.dismissed_at >= record.turn_ended_at)
+            && !pane.plain
+            && !pane.was_interrupted
+            && !lane_state.is_unfinished
+    })
+}
+
+/// Whether `tree` is the agent's finished answer to its pull request, which an approval to push
+/// covers. It is pushed without another review, since people still have to merge it.
+pub fn is_approved_fix(lane_state: &LaneState, tree: &TreeId) -> bool {
+    let lane = &lane_state.lane;
+    let approval = lane.autopilot.approval.as_ref();
+    approval.is_some_and(|approval| approval.route != Route::Local)
+        && lane.open_pull().is_some()
+        && lane.autopilot.pull_fix() == Some(tree)
+        && has_finished(lane_state)
 }
 
 /// No turn is under way, so the lane's files are worth reading.
 pub fn is_idle(lane_state: &LaneState) -> bool {
-    agent(lane_state).is_none_or(|pane| matches!(pane.status.state, State::Settled | State::Error))
+    agent(lane_state).is_none_or(|pane| {
+        matches!(
+            pane.status.state,
+            State::Settled | State::Error | State::Unknown
+        )
+    })
 }
 
 /// False for most lanes, whatever their panes are doing.

@@ -185,10 +185,15 @@ impl<'a> Assessed<'a> {
         }
         let (key, reason) = match (&conditions.spent_budget, &opening.autopilot_options.issue) {
             (Some(budget), _) => (pane.status.since.0.to_string(), budget.clone()),
-            (None, Some(issue)) if self.lane.autopilot.is_issue_closed => (
-                issue.url.clone(),
-                format!("issue #{} was closed", issue.number),
-            ),
+            // A later turn is one that the operator wants.
+            (None, Some(issue))
+                if self.lane.autopilot.issue_closed_at >= Some(pane.status.since) =>
+            {
+                (
+                    issue.url.clone(),
+                    format!("issue #{} was closed", issue.number),
+                )
+            }
             _ => return None,
         };
         let is_done = self.lane.autopilot.done(Chore::Interrupt, &key).is_some();

@@ -39,6 +39,8 @@ pub struct StartOptions {
     pub sandbox: Option<Sandbox>,
     pub repair: Option<u32>,
     pub auto_land: bool,
+    /// `land = "auto"` applies only to what the operator has queued.
+    pub is_by_operator: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

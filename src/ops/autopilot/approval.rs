@@ -2,6 +2,7 @@
 
 use super::log;
 use crate::git::{Blob, Marked};
+use crate::model::autopilot;
 use crate::model::autopilot::coverage::{self, Labels};
 use crate::model::base::change::{self, FileChange, Side};
 use crate::model::base::error::{Error, Result};
@@ -9,6 +10,7 @@ use crate::model::base::ids::{CommitId, LaneId, TreeId};
 use crate::model::base::text;
 use crate::model::lane::autopilot::{Approval, Lapse, Note};
 use crate::model::lane::{Event, Lane};
+use crate::model::status::view::LaneState;
 use crate::ops::landing::land::Proposal;
 use crate::ops::project::autopilot::conditions_of;
 use crate::ops::project::{checkout_of, secrets};
@@ -68,7 +70,7 @@ pub fn withdraw(project: &Project, id: LaneId) -> Result<bool> {
     let policy = conditions_of(project, &project.lane(id)?).policy;
     project.journal.write_durably(|writer| {
         let lane = writer.lane(id)?;
-        if !crate::model::autopilot::is_approved(&lane, &policy) {
+        if !autopilot::is_approved(&lane, &policy) {
             return Ok(false);
         }
         writer.append(id, &Event::Autopilot(Note::ApprovalWithdrawn))?;
@@ -85,10 +87,22 @@ fn keep(project: &Project, lane: &Lane, fork: &CommitId, tree: &TreeId) -> Resul
     Ok(())
 }
 
-pub(super) fn verify_present(project: &Project, lane: &Lane) -> Result<bool> {
+pub(super) fn verify_present(project: &Project, lane_state: &LaneState) -> Result<bool> {
+    let lane = &lane_state.lane;
     let snapshot = provenance::keep(project, lane)?;
     let fork = status::fork_point(project, lane, &snapshot)?;
-    verify(project, lane, &fork, &snapshot.tree)
+    if !autopilot::is_approved_fix(lane_state, &snapshot.tree) {
+        return verify(project, lane, &fork, &snapshot.tree);
+    }
+    keep(project, lane, &fork, &snapshot.tree)?;
+    project.journal.write(|writer| {
+        let is_same = writer.lane(lane.id)?.autopilot.approval == lane.autopilot.approval;
+        if is_same {
+            let tree = snapshot.tree;
+            writer.append(lane.id, &Event::Autopilot(Note::Covered { fork, tree }))?;
+        }
+        Ok(is_same)
+    })
 }
 
 /// Says whether the lane's approval covers the changes from `fork` to `tree`, and records that.

@@ -27,7 +27,7 @@ pub fn perform(
         Chore::Check => ("run the checks", run_checks(project, lane, reporter)),
         Chore::CheckBase => ("check the base", check_base(project, subject, reporter)),
         Chore::Review => ("have it reviewed", review(project, subject, reporter)),
-        Chore::VerifyApproval => ("verify its approval", verify(project, lane)),
+        Chore::VerifyApproval => ("verify its approval", verify(project, subject)),
         Chore::Sync => ("sync it", sync(project, lane, reporter)),
         Chore::CommitMerge => ("commit its merge", commit_merge(project, lane)),
         Chore::Close => ("close it", close(project, lane, reporter)),
@@ -103,8 +103,8 @@ fn review(project: &Project, subject: &Subject, reporter: &mut Reporter) -> Done
     Ok(Some(format!("had {} review it: {findings}", review.agent)))
 }
 
-fn verify(project: &Project, lane: &Lane) -> Done {
-    approval::verify_present(project, lane)?;
+fn verify(project: &Project, subject: &Subject) -> Done {
+    approval::verify_present(project, &subject.view.lane_state)?;
     Ok(None)
 }
 

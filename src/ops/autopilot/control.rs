@@ -1,6 +1,6 @@
 //! `autopilot status`, `pause` and `resume`, and dismissing an agent's question.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ pub struct WaitingTask {
 
 pub fn overview(project: &Project) -> Result<Overview> {
     let tasks = project.journal.queued_tasks()?;
-    let facts = queue::as_facts(project, &tasks, &mut BTreeSet::new())?;
+    let facts = queue::as_facts(project, &tasks, &mut BTreeMap::new())?;
     let mut queue = Vec::new();
     for ((_, task), fact) in tasks.into_iter().zip(facts) {
         queue.push(WaitingTask {

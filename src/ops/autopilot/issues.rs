@@ -9,7 +9,7 @@ use crate::model::lane::Event;
 use crate::model::lane::autopilot::{Issue, Note};
 use crate::model::lane::task::{self, StartOptions, Task, TaskStatus};
 use crate::ops::landing::pull::{self, forge};
-use crate::ops::lanes::new_lane;
+use crate::ops::lanes::{new_lane, tasks};
 use crate::ops::project::autopilot::{conditions, has_issue_to_follow};
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, Reporter};
@@ -179,6 +179,7 @@ fn drop_task(project: &Project, id: TaskId, issue: &Issue) -> Result<()> {
             return Ok(());
         }
         task.status = TaskStatus::Dropped;
+        tasks::unqueue_after(project, writer, id)?;
         writer.save_task(Some(id), &task)?;
         writer.log_autopilot(&LogEntry {
             lane: None,

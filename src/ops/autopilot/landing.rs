@@ -5,9 +5,8 @@ use crate::model::autopilot::{LaneAction, Subject};
 use crate::model::base::error::{Error, Kind, Outcome, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::landing::{Order, Rejection, Route};
-use crate::model::lane::Event;
 use crate::model::lane::Lane;
-use crate::model::lane::autopilot::{Chore, ChoreFailure, Note};
+use crate::model::lane::autopilot::{Chore, ChoreFailure};
 use crate::ops::landing::land::{self, LandOptions, LandOutcome};
 use crate::ops::{Project, Reporter};
 
@@ -59,7 +58,6 @@ pub fn land(project: &Project, lanes: &[(LaneId, String)], reporter: &mut Report
                 )
             }
             Ok(LandOutcome::Published(pull)) => {
-                follow_push(project, lane, order)?;
                 (None, format!("pushed it to pull request #{}", pull.number))
             }
             Err(rejection) => {
@@ -117,8 +115,7 @@ fn order_for(
                 "it would now go elsewhere than you approved",
             ));
         }
-        let is_a_fix = lane.autopilot.is_fixing_pull && lane.open_pull().is_some();
-        if !is_a_fix && !approval::verify(project, lane, &proposal.fork, &proposal.order.tree)? {
+        if !approval::verify(project, lane, &proposal.fork, &proposal.order.tree)? {
             return Ok(None);
         }
     }
@@ -126,24 +123,4 @@ fn order_for(
         is_by_autopilot: true,
         ..proposal.order
     }))
-}
-
-/// A fix that was pushed for the pull request is from then on part of what is approved.
-fn follow_push(project: &Project, lane: &Lane, order: &Order) -> Result<()> {
-    let Some(approval) = &lane.autopilot.approval else {
-        return Ok(());
-    };
-    if approval.tree == order.tree {
-        return Ok(());
-    }
-    let taken = crate::model::base::snapshot::Snapshot {
-        tree: order.tree.clone(),
-        head: order.taken.clone(),
-        ..Default::default()
-    };
-    let covered = Note::Covered {
-        fork: crate::ops::status::fork_point(project, &project.lane(lane.id)?, &taken)?,
-        tree: order.tree.clone(),
-    };
-    (project.journal.append(lane.id, &Event::Autopilot(covered))).map(drop)
 }

@@ -19,13 +19,15 @@ use crate::store::LaneRow;
 
 /// An edit by hand leaves no trace in the journal.
 pub const REREAD_INTERVAL: Duration = Duration::from_secs(30);
+const LANDED_TASKS_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Observer {
     cursor: Revision,
     rows: BTreeMap<LaneId, LaneRow>,
     readings: BTreeMap<LaneId, Reading>,
-    landed_tasks: BTreeSet<TaskId>,
+    landed_tasks: BTreeMap<TaskId, bool>,
+    landed_tasks_since: Option<Instant>,
 }
 
 struct Reading {
@@ -97,11 +99,20 @@ impl Observer {
     fn read_journal(&mut self, project: &Project) -> Result<()> {
         let changes = project.journal.lanes_since(self.cursor, false)?;
         self.cursor = changes.revision;
+        // A landing of a closed lane can be undone, and no open lane's row shows that.
+        let mut has_landings_changed =
+            (self.landed_tasks_since).is_none_or(|since| since.elapsed() >= LANDED_TASKS_INTERVAL);
         for row in changes.changed {
+            let before = self.rows.get(&row.lane.id).map(|old| &old.lane.landings);
+            has_landings_changed |= before != Some(&row.lane.landings);
             self.forget(row.lane.id);
             self.rows.insert(row.lane.id, row);
         }
         let present: BTreeSet<_> = changes.present.into_iter().collect();
+        if has_landings_changed || present.len() < self.rows.len() {
+            self.landed_tasks.clear();
+            self.landed_tasks_since = Some(Instant::now());
+        }
         self.rows.retain(|lane, _| present.contains(lane));
         self.readings.retain(|lane, _| present.contains(lane));
         Ok(())

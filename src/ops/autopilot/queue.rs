@@ -1,6 +1,6 @@
 //! `task start`: the backlog as a queue.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::log;
 use crate::model::autopilot::QueuedTask;
@@ -66,6 +66,7 @@ pub fn enqueue(project: &Project, ids: &[TaskId], options: &StartOptions) -> Res
                 let has_checks = !task.plan.checks.is_empty() || !plan.checks.is_empty();
                 new_lane::refuse_auto_land(task.issue.is_some(), has_checks)?;
             }
+            tasks::require_earlier_tasks(project, &task)?;
             task.queued = Some(Box::new(options.clone()));
             task.status = TaskStatus::Todo;
             task.start_error = None;
@@ -75,20 +76,21 @@ pub fn enqueue(project: &Project, ids: &[TaskId], options: &StartOptions) -> Res
     })
 }
 
-/// `landed` remembers the tasks that are known to have landed.
+/// `landed` remembers which tasks have landed, since finding that out reads every lane.
 pub fn as_facts(
     project: &Project,
     tasks: &[(TaskId, Task)],
-    landed: &mut BTreeSet<TaskId>,
+    landed: &mut BTreeMap<TaskId, bool>,
 ) -> Result<Vec<QueuedTask>> {
     let mut queue = Vec::new();
     for (id, task) in tasks {
         let mut waits_for = Vec::new();
         for earlier in &task.after {
             let is_queued = tasks.iter().any(|(other, _)| other == earlier);
-            if !is_queued && (landed.contains(earlier) || tasks::has_landed(project, *earlier)?) {
-                landed.insert(*earlier);
-            } else {
+            if !is_queued && !landed.contains_key(earlier) {
+                landed.insert(*earlier, project.journal.has_task_landed(*earlier)?);
+            }
+            if is_queued || !(landed[earlier] || tasks::is_done(project, *earlier)) {
                 waits_for.push(*earlier);
             }
         }
@@ -110,7 +112,7 @@ pub(super) fn start(project: &Project, id: TaskId, reporter: &mut Reporter) -> R
         return Ok(());
     };
     for earlier in &task.after {
-        if !tasks::has_landed(project, *earlier)? {
+        if !tasks::is_done(project, *earlier) && !project.journal.has_task_landed(*earlier)? {
             return Ok(());
         }
     }
@@ -127,7 +129,7 @@ pub(super) fn start(project: &Project, id: TaskId, reporter: &mut Reporter) -> R
             is_from_queue: true,
             ..LaneOptions::default()
         },
-        may_land_by_itself: true,
+        may_land_by_itself: options.is_by_operator,
         size: PANE_SIZE,
         ..NewLane::default()
     };

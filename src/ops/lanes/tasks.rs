@@ -9,6 +9,7 @@ use crate::model::base::text;
 use crate::model::lane::task::{Task, TaskStatus};
 use crate::ops::Project;
 use crate::present::tone::{Phrase, Tone};
+use crate::store::Writer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRow {
@@ -66,11 +67,36 @@ pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
         .collect())
 }
 
-/// Marking a task as done counts too, for work that landed some other way.
-pub fn has_landed(project: &Project, id: TaskId) -> Result<bool> {
+/// A task that is marked as done counts as landed, for work that landed some other way.
+pub fn is_done(project: &Project, id: TaskId) -> bool {
     let task = project.journal.task(id);
-    let is_done = task.is_ok_and(|task| task.status == TaskStatus::Done);
-    Ok(is_done || project.journal.has_task_landed(id)?)
+    task.is_ok_and(|task| task.status == TaskStatus::Done)
+}
+
+/// Refuses a task that would wait in the queue for ever.
+pub fn require_earlier_tasks(project: &Project, task: &Task) -> Result<()> {
+    for earlier in &task.after {
+        if project.journal.task(*earlier)?.status == TaskStatus::Dropped {
+            return Err(
+                Error::refused(format!("task {earlier} was dropped")).hint(format!(
+                    "`sluice task status {earlier} done` lets later tasks start"
+                )),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Takes the tasks that wait for a dropped one off the queue.
+pub fn unqueue_after(project: &Project, writer: &Writer, dropped: TaskId) -> Result<()> {
+    for (id, mut task) in project.journal.queued_tasks()? {
+        if task.after.contains(&dropped) {
+            task.queued = None;
+            task.start_error = Some(format!("task {dropped} was dropped"));
+            writer.save_task(Some(id), &task)?;
+        }
+    }
+    Ok(())
 }
 
 /// Changes a task, or creates one if there is no id. Its existing lanes keep their brief and plan.
@@ -86,8 +112,11 @@ pub fn save(
         };
         let before = task.clone();
         change(&mut task);
-        for earlier in task.after.iter().filter(|_| task.after != before.after) {
-            project.journal.task(*earlier)?;
+        if task.after != before.after {
+            require_earlier_tasks(project, &task)?;
+        }
+        if let Some(id) = id.filter(|_| task.status == TaskStatus::Dropped) {
+            unqueue_after(project, writer, id)?;
         }
         brief::check_prompt(&task.prompt)?;
         if task.issue.is_none() {

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::model::agent::pane::State;
-use crate::model::autopilot;
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::LaneId;
+use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::lane::autopilot::Conditions;
 use crate::model::status::view::LaneState;
+use crate::model::{attention, autopilot};
 use crate::ops::project::autopilot::conditions_of;
 use crate::ops::project::service;
 use crate::ops::{Project, calling_agent, status};
@@ -31,7 +31,8 @@ pub enum Until {
 impl Until {
     fn holds(self, lane_state: &LaneState, conditions: &Conditions) -> bool {
         let lane = &lane_state.lane;
-        let has_landed = !lane.landings.is_empty() && lane.autopilot.approval.is_none();
+        let last_landing = lane.landings.last();
+        let has_landed = last_landing.is_some_and(|last| last.at >= lane.autopilot.approved_at);
         let state = lane_state.status().state;
         match self {
             // The agent has a queued message, so it is about to work again.
@@ -90,6 +91,9 @@ pub fn wait(
         if is_followed && calling_agent(project.local()).is_none() {
             service::start_if_needed(project).or_log("start the project's service");
         }
+        if until == [Until::Landed] {
+            refuse_if_it_will_not_land(project, &lane_state)?;
+        }
         let name = lane_state.lane.name();
         let state = lane_state.status().state;
         let ended = lane_state
@@ -129,5 +133,29 @@ pub fn wait(
             )));
         };
         let _ = woken.recv_timeout(left.min(POLL_INTERVAL));
+    }
+}
+
+/// A lane that was never approved may still be landed by hand.
+fn refuse_if_it_will_not_land(project: &Project, lane_state: &LaneState) -> Result<()> {
+    let lane = &lane_state.lane;
+    let record = &lane.autopilot;
+    let mut reason = None;
+    if record.lapse.is_some() && !lane.is_landing() {
+        reason = Some("it has changed since you approved it".to_owned());
+    } else if !lane.has_approval() && record.approved_at > Timestamp(0) && !lane.is_landing() {
+        reason = Some("its approval was withdrawn".to_owned());
+    } else if lane.has_approval() && record.reported.is_some() {
+        let assessment = attention::autopilot(&status::view(project, lane.id)?);
+        let stopped = assessment.filter(|found| found.need.is_some() && found.action.is_none());
+        reason = stopped.map(|stopped| stopped.reason);
+    }
+    match reason {
+        Some(reason) => Err(Error::inconclusive(format!(
+            "{} has not landed: {reason}",
+            lane.name()
+        ))
+        .hint(format!("`sluice show {}` says more", lane.name()))),
+        None => Ok(()),
     }
 }

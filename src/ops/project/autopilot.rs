@@ -1,7 +1,7 @@
 //! What the autopilot has to go by, and whether it has work. `ops::autopilot` does that work.
 
 use super::configure::Config;
-use crate::model::agent::pane::{Spent, State};
+use crate::model::agent::pane::Spent;
 use crate::model::autopilot;
 use crate::model::base::error::Result;
 use crate::model::base::text;
@@ -35,7 +35,7 @@ pub fn conditions(project: &Project, base: Option<&str>) -> Conditions {
             policy,
             halt,
             spent_budget,
-            has_busy_pane: false,
+            ..Conditions::default()
         })
     };
     or_halt(read(), Conditions::default())
@@ -47,6 +47,7 @@ pub fn conditions_of_lane(project: &Project, lane: &Lane, of_base: &Conditions) 
         let mut conditions = of_base.clone();
         for extra_pane in &lane.extra_panes {
             if let Ok(row) = project.journal.lane(*extra_pane) {
+                conditions.has_extra_panes |= !row.lane.is_closed();
                 conditions.has_busy_pane |= is_in_a_turn(&quick_state(project, row));
             }
         }
@@ -90,7 +91,7 @@ fn has_live_agent(lane_state: &LaneState) -> bool {
 }
 
 fn is_in_a_turn(lane_state: &LaneState) -> bool {
-    let is_idle = matches!(lane_state.status().state, State::Settled | State::Error);
+    let is_idle = autopilot::is_idle(lane_state);
     has_live_agent(lane_state) && (!is_idle || lane_state.has_pending_message())
 }
 
@@ -140,7 +141,7 @@ impl<'a> ConditionsByBase<'a> {
 pub fn has_issue_to_follow(lane: &Lane) -> bool {
     lane.opening.autopilot_options.issue.is_some()
         && !lane.is_closed()
-        && !lane.autopilot.is_issue_closed
+        && lane.autopilot.issue_closed_at.is_none()
         && lane.landings.is_empty()
 }
 

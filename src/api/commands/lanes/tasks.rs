@@ -56,11 +56,15 @@ impl Action for SaveTask {
             plan = Some(config::read_plan(&source, &config.preferences().plan)?);
             plan_text = source.text;
         }
-        call.permit(&plan_text)?;
+        let prompt = self.prompt.as_deref().filter(|_| !self.after.is_empty());
+        call.permit(&format!("{}{plan_text}", prompt.unwrap_or_default()))?;
         let mut start_options = None;
         if !self.after.is_empty() {
             call.offer_trust(None)?;
-            start_options = Some(queue::settle_options(&project, &StartOptions::default())?);
+            start_options = Some(StartOptions {
+                is_by_operator: call.caller.is_operator(),
+                ..queue::settle_options(&project, &StartOptions::default())?
+            });
         }
         let id = tasks::save(&project, self.task, |task| {
             if let Some(prompt) = self.prompt {

@@ -157,6 +157,7 @@ fn start(session: &Session, args: StartArgs) -> Result<()> {
             sandbox: args.sandbox,
             repair: args.autopilot.repair,
             auto_land: args.autopilot.auto_land,
+            ..StartOptions::default()
         },
     })?;
     print(session, &queued);

@@ -1,12 +1,14 @@
 //! Takes an approved lane to its base: syncs it, has conflicts resolved, lands it and closes it.
 
 use super::{AtRest, has_due_checks};
-use crate::model::autopilot::following::agent;
+use crate::model::agent::pane::State;
+use crate::model::autopilot::following::has_finished;
 use crate::model::autopilot::{Assessment, Need, Step};
 use crate::model::base::text;
 use crate::model::evidence::hold::HoldKind;
 use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::When;
+use crate::model::landing::Route;
 use crate::model::landing::pull::{CiState, Pull, ReviewState};
 use crate::model::lane::autopilot::{Cause, Chore};
 
@@ -44,19 +46,18 @@ impl AtRest<'_> {
         let rules = self.rules;
         let approval = rules.record.approval.as_ref()?;
         let fork = self.review.fork.as_ref()?;
-        if (approval.tree == *self.tree && approval.fork == *fork) || self.is_a_fix_of_its_pull() {
+        if approval.tree == *self.tree && approval.fork == *fork {
             return None;
+        }
+        // The end of the turn may not be on record yet.
+        if rules.view.is_checking() && rules.record.turn_ended_at < rules.rested_since() {
+            return rules.waiting_for_checks();
         }
         let key = format!("{} to {} from {fork}", approval.tree, self.tree);
         let status = Assessment::at(Step::Checking, "comparing it with what you approved");
         let unverified = "its changes could not be compared with those that you approved";
         (rules.once(Chore::VerifyApproval, key, status))
             .or(Some(Assessment::stopped(Need::Review, unverified)))
-    }
-
-    /// Such a fix is pushed without another review, since people still have to merge it.
-    fn is_a_fix_of_its_pull(&self) -> bool {
-        self.rules.record.is_fixing_pull && self.rules.lane.open_pull().is_some()
     }
 
     pub(super) fn back_for_review(&self) -> Option<Assessment> {
@@ -101,7 +102,11 @@ impl AtRest<'_> {
         if !rules.is_approved {
             return None;
         }
+        if view.is_checking() && rules.record.turn_ended_at < rules.rested_since() {
+            return rules.waiting_for_checks();
+        }
         if rules.record.approval.is_none()
+            && !self.is_pushed()
             && let Some(reason) = self.need_for_a_person()
         {
             return Some(Assessment::stopped(Need::Review, reason));
@@ -109,7 +114,7 @@ impl AtRest<'_> {
         if let Some(assessment) = self.objection() {
             return Some(assessment);
         }
-        if has_due_checks(view) && !view.is_published() {
+        if has_due_checks(view) && !self.is_pushed() {
             let status = Assessment::at(Step::Checking, "checking");
             if let Some(assessment) = rules.once(Chore::Check, self.tree.to_string(), status) {
                 return Some(assessment);
@@ -124,10 +129,17 @@ impl AtRest<'_> {
             let reason = format!("it still conflicts with its base in {paths}");
             return (self.sync()).or(Some(Assessment::stopped(Need::Fixing, reason)));
         }
-        if let Some(pull) = rules.lane.open_pull().filter(|_| view.is_published()) {
+        if let Some(pull) = rules.lane.open_pull().filter(|_| self.is_pushed()) {
             return Some(self.follow(pull));
         }
         self.land()
+    }
+
+    /// Its pull request has all of its work, and it is not approved to land here instead.
+    fn is_pushed(&self) -> bool {
+        let approval = self.rules.record.approval.as_ref();
+        self.rules.view.is_published()
+            && approval.is_none_or(|approval| approval.route != Route::Local)
     }
 
     /// All that could go to the agent has gone by now.
@@ -158,8 +170,10 @@ impl AtRest<'_> {
         });
         let mut criteria = self.ledger.criteria.iter();
         let view = self.rules.view;
-        if view.lane_state.is_unfinished || self.rules.was_interrupted() {
+        if !has_finished(&view.lane_state) {
             Some("its agent did not finish, so it does not land by itself")
+        } else if self.has_background_jobs() {
+            Some("its agent left jobs running, so it does not land by itself")
         } else if view.agent_elsewhere().is_some() {
             Some("its agent has moved to another worktree")
         } else if self.review.changes.is_empty() {
@@ -208,9 +222,18 @@ impl AtRest<'_> {
         format!("{} with {}", self.key(), self.ledger.accepted.len())
     }
 
+    fn has_background_jobs(&self) -> bool {
+        let pane = self.rules.view.lane_state.pane.as_ref();
+        pane.is_some_and(|pane| !pane.background_jobs.is_empty())
+    }
+
     fn close(&self) -> Option<Assessment> {
         let rules = self.rules;
-        let is_in_use = agent(&rules.view.lane_state).is_some_and(|pane| pane.has_draft);
+        // The operator may have an editor open in a shell, or be writing to the agent.
+        let is_in_use = rules.view.lane_state.pane.as_ref().is_some_and(|pane| {
+            pane.plain || pane.shell_open || pane.has_draft || pane.status.state == State::Unknown
+        }) || rules.conditions.has_extra_panes
+            || self.has_background_jobs();
         if !rules.record.has_landed || !rules.conditions.policy.close || is_in_use {
             return None;
         }

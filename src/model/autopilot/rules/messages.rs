@@ -52,7 +52,7 @@ impl Rules<'_> {
         let Some(pane) = agent(&self.view.lane_state) else {
             return Some("no agent is running in it");
         };
-        if pane.status.source == Source::Process {
+        if pane.status.source == Source::Process || pane.status.state == State::Unknown {
             Some("its agent does not say when it is at its prompt")
         } else if pane.was_interrupted {
             Some("you interrupted its agent")

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use self::repair::{failures_to_repair, is_about_the_base};
 use super::following::{self, agent, is_at_rest, open_question};
 use super::{Assessment, LaneAction, Need, Step};
-use crate::model::base::ids::TreeId;
+use crate::model::base::ids::{Timestamp, TreeId};
 use crate::model::evidence::ledger::{Ledger, Reading};
 use crate::model::evidence::plan::When;
 use crate::model::lane::Lane;
@@ -155,6 +155,10 @@ impl Rules<'_> {
             action: under_way.action,
             ..stopped.not_before(done.at.after(delay.min(MAX_RETRY_DELAY)))
         })
+    }
+
+    fn rested_since(&self) -> Timestamp {
+        self.view.lane_state.status().since
     }
 
     fn was_interrupted(&self) -> bool {

@@ -4,6 +4,8 @@ use super::*;
 use crate::model::agent::pane::UsageLimit;
 use crate::model::attention::{Attention, Group};
 use crate::model::base::ids::TaskId;
+use crate::model::lane::Phase;
+use crate::model::lane::autopilot::AutoLand;
 
 /// One lane, whose agent has finished and whose pull request is open.
 fn with_pull() -> Simulation {
@@ -224,4 +226,79 @@ fn lanes_that_conflict_in_one_file_each_resolve_once() {
     assert!((0..8).all(|at| project.lane(at).landings.len() == 1));
     assert_eq!(project.sent, [[Cause::Conflict]; 7]);
     assert!(project.reports.is_empty(), "{:?}", project.reports);
+}
+
+#[test]
+fn an_approval_to_push_grows_only_by_the_finished_answer_to_the_pull_request() {
+    let answered = |route: Route, then: fn(&mut Simulation)| {
+        let mut project = with_pull();
+        project.approve(0);
+        project.lane(0).autopilot.approval.as_mut().unwrap().route = route;
+        project.report_ci(0, CiState::Failed);
+        project.run(Luck::default());
+        assert!(project.deliver(0));
+        project.edit(0);
+        project.end_turn(0, None);
+        then(&mut project);
+        let tree = project.tree(0);
+        is_approved_fix(&project.view(0).lane_state, &tree)
+    };
+    let push = || Route::Pull {
+        remote: "origin".into(),
+        fork: None,
+        draft: false,
+        checked: true,
+    };
+    assert!(answered(push(), |_| {}));
+    assert!(!answered(Route::Local, |_| {}));
+    assert!(!answered(push(), |project| project.edit(0)));
+    assert!(!answered(push(), |project| project.end_turn(0, None)));
+    assert!(!answered(push(), |project| project
+        .pane(0)
+        .was_interrupted = true));
+    assert!(!answered(push(), |project| project
+        .view(0)
+        .lane_state
+        .is_unfinished = true));
+}
+
+#[test]
+fn unfinished_work_does_not_land_by_itself_and_a_lane_in_use_stays_open() {
+    let finished = |change: fn(&mut Simulation)| {
+        let mut project = Simulation::default();
+        project.open();
+        project.lane(0).opening.autopilot_options.auto_land = Some(AutoLand::Asked);
+        project.end_turn(0, Some(true));
+        change(&mut project);
+        project.run(Luck::default());
+        project
+    };
+    let unfinished: [fn(&mut Simulation); 4] = [
+        |project| project.view(0).lane_state.pane = None,
+        |project| project.pane(0).generation = project.tick(),
+        |project| project.pane(0).background_jobs = vec!["build".into()],
+        |project| {
+            project.pane(0).question = Some("Which?".into());
+            project.pane(0).exit = Some(crate::model::evidence::receipt::Exit::Code(0));
+        },
+    ];
+    for change in unfinished {
+        let mut project = finished(change);
+        assert!(project.lane(0).landings.is_empty());
+        assert_eq!(project.reports.len(), 1);
+    }
+    let is_closed = |mut project: Simulation| {
+        assert_eq!(project.lane(0).landings.len(), 1);
+        project.lane(0).phase != Phase::Open
+    };
+    assert!(is_closed(finished(|_| {})));
+    assert!(!is_closed(finished(
+        |project| project.pane(0).has_draft = true
+    )));
+    assert!(!is_closed(finished(
+        |project| project.pane(0).shell_open = true
+    )));
+    assert!(!is_closed(finished(|project| project.lanes[0]
+        .conditions
+        .has_extra_panes = true)));
 }

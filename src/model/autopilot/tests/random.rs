@@ -108,8 +108,9 @@ impl Simulation {
         assert!(ledger.worst() >= Reading::Stale && view.lane().has_approval());
         assert_eq!(view.lane_state.status().state, State::Settled);
         if let Some(approval) = &record.approval {
-            let is_a_push = record.is_fixing_pull && view.lane().open_pull().is_some();
-            assert!(is_a_push || Some(&approval.tree) == ledger.tree.as_ref());
+            assert_eq!(Some(&approval.tree), ledger.tree.as_ref());
+        } else {
+            assert!(!view.lane_state.pane.as_ref().unwrap().was_interrupted);
         }
     }
 

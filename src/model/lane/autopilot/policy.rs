@@ -78,6 +78,7 @@ pub struct Conditions {
     pub spent_budget: Option<String>,
     /// Another agent is at work in the lane's worktree.
     pub has_busy_pane: bool,
+    pub has_extra_panes: bool,
 }
 
 /// The autopilot's settings for one lane, which are fixed when the lane opens.

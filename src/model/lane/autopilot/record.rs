@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::note::{Approval, Cause, Chore, ChoreFailure, Lapse, Note};
 use crate::model::agent::message::Fate;
 use crate::model::base::ids::{CommitId, MessageId, ReceiptId, Timestamp, TreeId};
-use crate::model::evidence::receipt::Verdict;
+use crate::model::evidence::receipt::{Asker, Verdict};
 use crate::model::landing::pull::{CiState, PullState};
 use crate::model::lane::Event;
 use crate::model::lane::history::Occasion;
@@ -34,13 +34,16 @@ pub struct Record {
     pub has_new_work: bool,
     /// The autopilot landed it, and no one has given its agent more to do.
     pub has_landed: bool,
-    /// All that its agent was told since the last push came from its pull request.
-    pub is_fixing_pull: bool,
+    /// When its agent last ended a turn.
+    pub turn_ended_at: Timestamp,
     /// The tree that a second agent last reviewed.
     pub reviewed: Option<TreeId>,
     /// A question that was asked before this no longer blocks the lane.
     pub dismissed_at: Timestamp,
+    /// Its issue was closed, and the operator has not given it more to do since.
     pub is_issue_closed: bool,
+    pub issue_closed_at: Option<Timestamp>,
+    pull_fix: PullFix,
     rounds: BTreeMap<Cause, u32>,
     chores: BTreeMap<Chore, DoneChore>,
     own_merge: OwnMerge,
@@ -78,7 +81,27 @@ enum OwnMerge {
     Open,
 }
 
+/// What the agent did in answer to its pull request. An approval to push grows to cover that.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum PullFix {
+    #[default]
+    None,
+    Awaited,
+    /// The turn ended with this tree. A hook may still format it before the checks.
+    Made(TreeId),
+    Checked(TreeId),
+}
+
 impl Record {
+    /// The lane's content at the end of the turn in which it answered its pull request.
+    pub fn pull_fix(&self) -> Option<&TreeId> {
+        match &self.pull_fix {
+            PullFix::Made(tree) | PullFix::Checked(tree) => Some(tree),
+            PullFix::None | PullFix::Awaited => None,
+        }
+    }
+
     pub fn rounds(&self, cause: Cause) -> u32 {
         self.rounds.get(&cause).copied().unwrap_or(0)
     }
@@ -116,8 +139,14 @@ impl Record {
             }
             Event::Checkpoint {
                 occasion: Occasion::Settled,
+                tree,
                 ..
-            } => self.has_new_work = true,
+            } => self.end_turn(tree, at),
+            Event::CheckStarted(receipt) if receipt.asker == Asker::Automatic => {
+                if matches!(self.pull_fix, PullFix::Made(_)) {
+                    self.pull_fix = PullFix::Checked(receipt.snapshot.tree.clone());
+                }
+            }
             Event::MessageQueued { id, .. } if !self.is_own(*id) => self.start_afresh(),
             // A message that never reached the agent uses up no round.
             Event::MessageFate {
@@ -140,7 +169,7 @@ impl Record {
                 self.pushes = [Some(pushed.commit.clone()), self.pushes[0].take()];
             }
             Event::Published => {
-                self.is_fixing_pull = false;
+                self.pull_fix = PullFix::None;
                 self.lapse = None;
                 self.sent = None;
             }
@@ -149,7 +178,7 @@ impl Record {
                 self.lapse = None;
                 self.sent = None;
                 self.reported = None;
-                self.is_fixing_pull = false;
+                self.pull_fix = PullFix::None;
                 self.rounds.clear();
             }
             // The approval was for another base, or the operator no longer wants this work.
@@ -164,6 +193,16 @@ impl Record {
         self.needs_look = true;
     }
 
+    fn end_turn(&mut self, tree: &TreeId, at: Timestamp) {
+        self.has_new_work = true;
+        self.turn_ended_at = at;
+        // A second turn is one that the operator began in the pane.
+        self.pull_fix = match self.pull_fix {
+            PullFix::Awaited => PullFix::Made(tree.clone()),
+            _ => PullFix::None,
+        };
+    }
+
     fn is_own(&self, message: MessageId) -> bool {
         self.sent.as_ref().is_some_and(|sent| sent.id == message)
     }
@@ -175,7 +214,8 @@ impl Record {
         self.sent = None;
         self.reported = None;
         self.has_landed = false;
-        self.is_fixing_pull = false;
+        self.is_issue_closed = false;
+        self.pull_fix = PullFix::None;
     }
 
     fn take_refusal(&mut self, reason: &str) {
@@ -191,7 +231,7 @@ impl Record {
             *rounds = rounds.saturating_sub(1);
         }
         // The agent is on something else, which is no fix of the pull request.
-        self.is_fixing_pull = false;
+        self.pull_fix = PullFix::None;
         self.chores.remove(&Chore::ReadPull);
         self.reported = None;
         self.needs_look = true;
@@ -226,7 +266,7 @@ impl Record {
                 self.dismissed_at = at;
                 self.lapse = None;
                 self.reported = None;
-                self.is_fixing_pull = false;
+                self.pull_fix = PullFix::None;
                 self.is_issue_closed = false;
                 self.rounds.clear();
                 self.chores.clear();
@@ -253,8 +293,17 @@ impl Record {
             } => {
                 for cause in causes {
                     *self.rounds.entry(*cause).or_default() += 1;
-                    self.is_fixing_pull |= matches!(cause, Cause::PullCi | Cause::PullReview);
                 }
+                let is_for_the_pull = |cause: &Cause| match cause {
+                    Cause::PullCi | Cause::PullReview => true,
+                    Cause::Check | Cause::UsageLimit => self.pull_fix != PullFix::None,
+                    Cause::Conflict | Cause::Findings => false,
+                };
+                self.pull_fix = if causes.iter().any(is_for_the_pull) {
+                    PullFix::Awaited
+                } else {
+                    PullFix::None
+                };
                 self.sent = Some(SentMessage {
                     causes: causes.clone(),
                     tree: tree.clone(),
@@ -270,7 +319,10 @@ impl Record {
                     sent.is_unanswered = true;
                 }
             }
-            Note::Syncing => self.own_merge = OwnMerge::Starting,
+            Note::Syncing => {
+                self.own_merge = OwnMerge::Starting;
+                self.pull_fix = PullFix::None;
+            }
             Note::Did {
                 chore,
                 key,
@@ -302,6 +354,7 @@ impl Record {
             Note::IssueClosed => {
                 self.withdraw();
                 self.is_issue_closed = true;
+                self.issue_closed_at = Some(at);
                 self.needs_look = true;
             }
         }

@@ -192,6 +192,7 @@ pub fn open(project: &Project, request: &NewLane, reporter: &mut Reporter) -> Re
         program::require_budget_units(agent, &settings.autopilot.policy())?;
     }
 
+    options::withdraw_auto_land_of_rivals(project, request)?;
     let mut lanes: Vec<Lane> = Vec::new();
     for agent in (0..=request.more_attempts).flat_map(|_| &agents) {
         let taken_over = match &draft.start_point.branch {

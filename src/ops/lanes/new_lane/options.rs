@@ -5,9 +5,9 @@ use crate::config::Settings;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Revision, TaskId};
 use crate::model::evidence::plan::When;
-use crate::model::lane::Plans;
-use crate::model::lane::autopilot::{AutoLand, LaneOptions};
+use crate::model::lane::autopilot::{AutoLand, LaneOptions, Note};
 use crate::model::lane::task::{Task, TaskStatus};
+use crate::model::lane::{Event, Lane, Plans};
 use crate::ops::Project;
 use crate::ops::project::configure::Agent;
 use crate::store::Writer;
@@ -52,9 +52,31 @@ pub(super) fn for_lane(
     Ok(options)
 }
 
-fn refuse_unless_ordinary(project: &Project, request: &NewLane, agents: &[Agent]) -> Result<()> {
+/// The open lanes that attempt the same task.
+fn rivals(project: &Project, request: &NewLane) -> Result<Vec<Lane>> {
+    if request.task.is_none() || matches!(request.upon, Upon::Pane(..)) {
+        return Ok(Vec::new());
+    }
     let open = project.journal.lanes_since(Revision(0), false)?.changed;
-    let has_rival = (open.iter()).any(|row| Some(row.lane.opening.task) == request.task);
+    let lanes = open.into_iter().map(|row| row.lane);
+    Ok(lanes
+        .filter(|lane| Some(lane.opening.task) == request.task)
+        .collect())
+}
+
+/// With a second attempt, the operator means to choose.
+pub(super) fn withdraw_auto_land_of_rivals(project: &Project, request: &NewLane) -> Result<()> {
+    for rival in rivals(project, request)? {
+        if rival.has_approval() && rival.autopilot.approval.is_none() {
+            let withdrawn = Event::Autopilot(Note::ApprovalWithdrawn);
+            project.journal.append(rival.id, &withdrawn)?;
+        }
+    }
+    Ok(())
+}
+
+fn refuse_unless_ordinary(project: &Project, request: &NewLane, agents: &[Agent]) -> Result<()> {
+    let has_rival = !rivals(project, request)?.is_empty();
     let cause = if agents.len() > 1 || request.more_attempts > 0 || has_rival {
         "only one attempt at a task can land, so none of several lands by itself"
     } else if agents.iter().any(|agent| agent.manifest.is_plain()) || request.prepare_only {
