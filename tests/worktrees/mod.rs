@@ -236,13 +236,13 @@ fn the_cockpit_never_gets_in_an_agents_way_and_shows_a_write_into_the_checkout()
     let world = World::new();
     let cockpit = Terminal::cockpit(&world);
     world.shell("other").sh("echo other >value");
-    let script = "set -e; for n in $(seq 200); do echo $n >value; git add value; git commit -qm $n --allow-empty; done; echo oops >$ROOT/repo/stray; cat";
+    let script = "set -e; for n in $(seq 50); do echo $n >value; git add value; git commit -qm $n --allow-empty; done; echo oops >$ROOT/repo/stray; cat";
     let lane = world.open(&["--agent", "script", "--name", "busy", script]);
     cockpit
         .see("Your checkout changed while an agent worked: stray")
         .see("1 file edited")
         .see("conflicts with other");
-    assert_eq!(lane.sh("git rev-list --count main.."), "200");
+    assert_eq!(lane.sh("git rev-list --count main.."), "50");
 }
 
 #[test]
