@@ -187,7 +187,7 @@ fn a_newcomers_slips_say_what_to_do() {
 
     let before = world.footprint();
     world
-        .sluice(&["ritual", "run", "review-stack", "Task"])
+        .sluice(&["ritual", "run", "release-check"])
         .refuses("cannot be made read-only");
     assert_eq!(world.footprint(), before);
 }

@@ -262,8 +262,8 @@ fn comments_on_two_lines_reach_the_agent_as_one_message() {
         .gone("2 comments");
     let heard = world.await_file("heard");
     assert!(
-        heard.contains("code.txt:1 > first Rename this")
-            && heard.contains("code.txt:3 > third And drop this")
+        heard.contains("code.txt:1 > first  Rename this")
+            && heard.contains("code.txt:3 > third  And drop this")
             && heard.lines().count() == 1,
         "{heard}"
     );

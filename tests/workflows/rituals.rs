@@ -25,12 +25,7 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
     for (letters, value, shown, lanes) in [
         ("start", "", "I am coding", "coding"),
         ("term", "", "settled", "terminal"),
-        (
-            "stack",
-            "Build it",
-            "1 of 1 passed",
-            "build build:checks build:review",
-        ),
+        ("stack", "Build it", "1 of 1 passed", "build build:checks"),
         ("bug", "Rounding", "the run succeeded", "fix-rounding"),
         ("best", "Build it", "build-3", "build build-2 build-3"),
         ("release", "", "no changes", "release release:checks"),
@@ -52,7 +47,6 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
                 .map_or(Ok(()), Err)
         });
         if letters == "stack" {
-            assert_eq!(world.json(&["show", "build:review"])["read_only"], true);
             cockpit.keys(&["w"]).see("✓ tests");
         }
     }

@@ -5,6 +5,7 @@ use crate::model::autopilot::following;
 use crate::model::autopilot::{Assessment, LaneAction, Need, Step};
 use crate::model::base::text;
 use crate::model::evidence::ledger::{CheckReading, Ledger, Reading};
+use crate::model::evidence::plan::When;
 use crate::model::evidence::receipt::Verdict;
 use crate::model::landing::pull::CiState;
 use crate::model::lane::Lane;
@@ -15,13 +16,23 @@ fn is_of_the_project(lane: &Lane, check: &CheckReading) -> bool {
     lane.opening.plans.own.check(&check.name).is_none()
 }
 
-fn failed(ledger: &Ledger) -> impl Iterator<Item = &CheckReading> {
-    (ledger.checks.iter()).filter(|check| check.reading == Reading::Failed)
+/// A manual check runs only when someone asks, so the autopilot could neither try it on the base
+/// nor see it fixed.
+fn failed<'a>(lane: &Lane, ledger: &'a Ledger) -> Vec<&'a CheckReading> {
+    let is_automatic = |check: &CheckReading| {
+        let planned = lane.plan().check(&check.name);
+        planned.is_none_or(|planned| planned.when != When::Manual)
+    };
+    let checks = ledger.checks.iter();
+    checks
+        .filter(|check| check.reading == Reading::Failed && is_automatic(check))
+        .collect()
 }
 
 /// The failed checks, without those that fail on the base too.
 pub fn failures_to_repair<'a>(lane: &Lane, ledger: &'a Ledger) -> Vec<&'a CheckReading> {
-    failed(ledger)
+    failed(lane, ledger)
+        .into_iter()
         .filter(|check| !is_of_the_project(lane, check) || check.control != Some(Verdict::Failed))
         .collect()
 }
@@ -43,6 +54,9 @@ fn names<'a>(checks: impl IntoIterator<Item = &'a CheckReading>) -> String {
 impl AtRest<'_> {
     pub(super) fn failed_checks(&self) -> Option<Assessment> {
         let rules = self.rules;
+        if failed(rules.lane, self.ledger).is_empty() {
+            return rules.stop_if_approved(Need::Fixing, "a manual check failed");
+        }
         let own = failures_to_repair(rules.lane, self.ledger);
         if own.is_empty() {
             return self.broken_base();
@@ -76,7 +90,7 @@ impl AtRest<'_> {
         }
         let broken = base_is_broken(rules.lane);
         let fork = self.review.fork.clone().unwrap_or_default();
-        let failing = names(failed(self.ledger));
+        let failing = names(failed(rules.lane, self.ledger));
         let reason = format!("{broken} {failing} failed on {} too", fork.short());
         (rules.is_approved || rules.limit > 0).then(|| Assessment::stopped(Need::Fixing, reason))
     }

@@ -4,6 +4,7 @@ use super::*;
 use crate::model::agent::pane::UsageLimit;
 use crate::model::attention::{Attention, Group};
 use crate::model::base::ids::TaskId;
+use crate::model::evidence::plan::When;
 use crate::model::lane::Phase;
 use crate::model::lane::autopilot::AutoLand;
 
@@ -63,7 +64,8 @@ fn only_a_lasting_pass_of_ci_gives_the_rounds_back() {
 
 #[test]
 fn a_failure_that_cannot_be_sent_still_reaches_the_operator() {
-    let changes: [fn(&mut Simulation); 4] = [
+    let changes: [fn(&mut Simulation); 5] = [
+        |project| project.lane(0).opening.plans.whole.checks[0].when = When::Manual,
         |project| project.pane(0).was_interrupted = true,
         |project| project.view(0).lane_state.pane = None,
         |project| project.lane(0).opening.autopilot_options.repair = Some(0),
