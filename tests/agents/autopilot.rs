@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::facts::{in_hours, limit};
 use super::rig::{Rig, with, with_all};
 use crate::support::model::Turn;
 use crate::support::{World, eventually, kill, until};
@@ -316,4 +317,40 @@ pub fn a_budget_stops_a_turn(rig: &Rig) {
             .contains("interrupted its agent")
     });
     assert_eq!(lane.show()["messages"], json!([]));
+}
+
+pub fn a_parked_lane_resumes_at_the_reset(rig: &Rig) {
+    let world = &rig.world;
+    world.put(
+        "home/.pi/agent/settings.json",
+        r#"{"retry": {"baseDelayMs": 10}}"#,
+    );
+    let lane = rig.open(&["--name", "a"]);
+    lane.wait("settled");
+    let limited_until = |cue: &str, resets| {
+        lane.sluice("send", &[rig.model.on(cue, [limit(rig, resets)])])
+            .exits(0);
+        rig.heard(&lane, cue);
+    };
+    let resets = in_hours(2);
+    limited_until("cue-long", resets);
+    until("the lane to be parked", || {
+        lane.show()["autopilot"]["step"] == "parked"
+    });
+    assert_eq!(lane.show()["autopilot"]["until"], resets * 1_000 + 2_000);
+    world.json(&["task", "add", "Later"]);
+    world.json(&["task", "start", "--all", "--agent", rig.agent]);
+    until("the log", || {
+        world
+            .sluice(&["autopilot", "log"])
+            .stdout
+            .contains("parked at a usage limit")
+    });
+
+    limited_until("cue-short", in_hours(0) + 5);
+    let resumed = rig.model.on("which has now been reset", []);
+    rig.heard(&lane, resumed);
+    until("the queued task to start", || {
+        world.json(&["ls"]).as_array().unwrap().len() == 2
+    });
 }

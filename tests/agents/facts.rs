@@ -292,13 +292,13 @@ pub fn questions_and_interrupts_are_in_the_write_that_ends_the_turn(rig: &Rig) {
     assert_eq!(facts(), json!([null, true, null]));
 }
 
-fn in_hours(hours: u64) -> u64 {
+pub fn in_hours(hours: u64) -> u64 {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
     now.as_secs() + hours * 3_600
 }
 
 /// The provider's answer to a subscriber whose allowance is used up.
-fn limit(rig: &Rig, resets: u64) -> Turn {
+pub fn limit(rig: &Rig, resets: u64) -> Turn {
     let (error, headers) = if rig.agent == "claude" {
         let message = "This request would exceed your account's rate limit.";
         let window = if resets > in_hours(5) {

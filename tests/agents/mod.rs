@@ -17,7 +17,7 @@ mod sandbox;
 
 use serde_json::json;
 
-use self::autopilot::a_budget_stops_a_turn;
+use self::autopilot::{a_budget_stops_a_turn, a_parked_lane_resumes_at_the_reset};
 use self::facts::{
     a_spinner_is_no_progress, a_usage_limit_is_in_the_write_that_ends_the_turn,
     a_usage_limit_is_seen_in_a_sandbox,
@@ -54,6 +54,7 @@ each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
 each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini");
 each!(a_budget_stops_a_turn: pi = "pi"; claude = "claude", codex = "codex");
+each!(a_parked_lane_resumes_at_the_reset: pi = "pi"; codex = "codex");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
 each!(names_a_lane: pi = "pi"; claude = "claude");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");

@@ -163,9 +163,9 @@ impl Rules<'_> {
             return Some(Assessment::stopped(Need::Unblocking, budget));
         }
         let guess = pane.status.since.after(FIRST_LIMIT_DELAY * (1 << rounds));
-        let resets = usage_limit
-            .resets
-            .filter(|resets| *resets >= pane.status.since);
+        // A reset that had passed when the turn failed is believed only once.
+        let resets =
+            (usage_limit.resets).filter(|resets| *resets >= pane.status.since || rounds == 0);
         let resume = LaneAction::Send {
             cause: Cause::UsageLimit,
             tree: None,
