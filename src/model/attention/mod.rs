@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::group::Group;
 use crate::model::agent::pane::{Pane, State};
-use crate::model::autopilot::{self, Assessment, Need};
+use crate::model::autopilot::{self, Assessment, Need, Step};
 use crate::model::base::error::Outcome;
 use crate::model::evidence::ledger::Reading;
 use crate::model::landing::pull::Pull;
@@ -61,9 +61,12 @@ impl Attention {
             && !view.lane().is_landing();
         let assessment = autopilot(view);
         let need = assessment.as_ref().and_then(|assessment| assessment.need);
+        let is_parked = assessment
+            .as_ref()
+            .is_some_and(|found| found.step == Step::Parked);
         if view.lane().is_closed() {
             Self::Closed
-        } else if status.state == State::Waiting
+        } else if (status.state == State::Waiting && !is_parked)
             || autopilot::open_question(&view.lane_state).is_some()
         {
             Self::Waiting

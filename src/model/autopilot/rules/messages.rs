@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Rules;
-use crate::model::agent::pane::{Source, State};
+use crate::model::agent::pane::{Pane, Source, State};
 use crate::model::autopilot::following::agent;
 use crate::model::autopilot::{Assessment, LaneAction, Need, Step};
 use crate::model::base::ids::TreeId;
@@ -17,6 +17,15 @@ const RESET_MARGIN: Duration = Duration::from_secs(2);
 /// For an agent that does not say when its limit resets. It doubles with each try.
 const FIRST_LIMIT_DELAY: Duration = Duration::from_secs(10 * 60);
 pub const MAX_LIMIT_ROUNDS: u32 = 6;
+
+/// At some limits an agent opens a menu, and so reads as waiting.
+fn is_at_a_limit(pane: &Pane) -> bool {
+    let is_idle = matches!(
+        pane.status.state,
+        State::Settled | State::Error | State::Waiting
+    );
+    pane.usage_limit.is_some() && is_idle && pane.approvals == 0
+}
 
 impl Rules<'_> {
     pub(super) fn limit_for(&self, cause: Cause) -> u32 {
@@ -103,9 +112,12 @@ impl Rules<'_> {
         let sent = (self.record.sent.as_ref()).filter(|sent| !sent.is_unanswered)?;
         let status = self.working_on(sent)?;
         let is_queued = self.lane.outbox.queued().any(|queued| queued.id == sent.id);
+        // Delivery may first close an agent's menu about its limit, which changes its state.
+        let is_still_parked = |pane: &Pane| is_queued && is_at_a_limit(pane);
         let waiting_agent = agent(lane_state).filter(|pane| {
-            matches!(pane.status.state, State::Settled | State::Error)
-                && pane.status.since <= sent.at
+            let is_idle = matches!(pane.status.state, State::Settled | State::Error);
+            (is_idle && pane.status.since <= sent.at)
+                || (sent.causes == [Cause::UsageLimit] && is_still_parked(pane))
         });
         if !is_queued {
             let give_up = status.doing(LaneAction::GiveUpOn(sent.id));
@@ -149,8 +161,7 @@ impl Rules<'_> {
     pub(super) fn parked(&self) -> Option<Assessment> {
         let pane = agent(&self.view.lane_state)?;
         let usage_limit = pane.usage_limit.as_ref()?;
-        let is_idle = matches!(pane.status.state, State::Settled | State::Error);
-        if !is_idle || self.view.lane_state.has_pending_message() {
+        if !is_at_a_limit(pane) || self.view.lane_state.has_pending_message() {
             return None;
         }
         let rounds = self.record.rounds(Cause::UsageLimit);

@@ -304,3 +304,19 @@ fn unfinished_work_does_not_land_by_itself_and_a_lane_in_use_stays_open() {
         .conditions
         .has_extra_panes = true)));
 }
+
+#[test]
+fn an_agent_whose_limit_opened_a_menu_is_parked_and_resumed() {
+    let mut project = Simulation::default();
+    project.open();
+    project.set_state(0, State::Waiting);
+    let resets = Some(project.now.after(Duration::from_secs(60)));
+    project.pane(0).usage_limit = Some(UsageLimit { resets });
+    assert_eq!(Group::of(project.view(0)), Group::Working);
+    project.now = project.now.after(Duration::from_secs(100));
+    project.run(Luck::default());
+    project.set_state(0, State::Settled);
+    project.run(Luck::default());
+    assert_eq!(project.sent, [[Cause::UsageLimit]]);
+    assert!(project.deliver(0));
+}
