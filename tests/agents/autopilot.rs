@@ -259,6 +259,10 @@ fn twenty_tasks_take_two_visits_each_while_the_service_is_killed() {
 fn twenty_tasks_with_pi_claude_and_codex() {
     let agents = ["codex", "pi", "claude"];
     with_all(&agents, |rig| {
+        // Pi would prefer the provider whose key Claude Code has in the environment.
+        let settings = json!({"defaultProvider": "mock", "defaultModel": "m1"});
+        rig.world
+            .put("home/.pi/agent/settings.json", &settings.to_string());
         // Codex asks once whether it may trust Sluice's hooks.
         rig.open(&["--name", "first", "Say hello"]).wait("settled");
         rig.world

@@ -61,6 +61,10 @@ impl Attention {
             && !view.lane().is_landing();
         let assessment = autopilot(view);
         let need = assessment.as_ref().and_then(|assessment| assessment.need);
+        let is_premature = evidence == Some(Reading::Failed)
+            && (view.review.as_ref()).is_some_and(|review| {
+                autopilot::is_failure_premature(&view.lane_state, &review.autopilot)
+            });
         let is_parked = assessment
             .as_ref()
             .is_some_and(|found| found.step == Step::Parked);
@@ -72,7 +76,10 @@ impl Attention {
             Self::Waiting
         } else if obstacle(view).is_some() {
             Self::Doubtful
-        } else if assessment.as_ref().is_some_and(Assessment::is_under_way) {
+        } else if assessment
+            .as_ref()
+            .map_or(is_premature, Assessment::is_under_way)
+        {
             Self::Working
         } else if view.lane().opening.part.is_some() || view.lane().opening.trial.is_some() {
             // Anything else about such a lane is reported by its run or its experiment.

@@ -131,6 +131,19 @@ pub fn wants_look(lane_state: &LaneState, policy: &Policy) -> bool {
         && has_news(lane_state, policy)
 }
 
+/// A check that has failed is no news yet: the turn or its checks are not over, and a repair can
+/// follow them.
+pub fn is_failure_premature(lane_state: &LaneState, conditions: &Conditions) -> bool {
+    let is_under_way = agent(lane_state).is_some_and(|pane| {
+        let is_about_to_look = lane_state.busy && lane_state.lane.autopilot.needs_look;
+        pane.checking || pane.status.state == State::Working || is_about_to_look
+    });
+    is_under_way
+        && is_eligible(lane_state)
+        && conditions.halt.is_none()
+        && repair_limit(&lane_state.lane, &conditions.policy) > 0
+}
+
 /// Whether the autopilot may have to act on the lane with no further command from the operator.
 pub fn is_followed(lane_state: &LaneState, policy: &Policy) -> bool {
     let lane = &lane_state.lane;

@@ -13,8 +13,8 @@ mod rules;
 pub use self::action::{Action, LaneAction, Slot};
 pub use self::assessment::{Assessment, Need, Step};
 pub use self::following::{
-    has_anything_open, is_approved, is_approved_fix, is_followed, is_idle, is_quiet, open_question,
-    reviewer, wants_look,
+    has_anything_open, is_approved, is_approved_fix, is_failure_premature, is_followed, is_idle,
+    is_quiet, open_question, reviewer, wants_look,
 };
 pub use self::project::{Facts, Next, QueuedTask, Subject, next};
 pub use self::rules::{assess, failures_to_repair, is_about_the_base};

@@ -90,6 +90,10 @@ fn a_failure_that_cannot_be_sent_still_reaches_the_operator() {
 #[test]
 fn a_lane_is_working_from_its_failure_until_the_last_round_has_failed() {
     let mut project = failing();
+    let mut read_too_early = project.view(0).clone();
+    read_too_early.lane_state.lane.autopilot.needs_look = false;
+    read_too_early.lane_state.pane.as_mut().unwrap().checking = true;
+    assert_eq!(Group::of(&read_too_early), Group::Working);
     for round in 1..=3 {
         assert_eq!(Group::of(project.view(0)), Group::Working);
         project.run(Luck::default());
