@@ -16,7 +16,7 @@ const UNTRACKED_LIMIT: u64 = 256 << 20;
 const FRESH_PERIOD: Duration = Duration::from_millis(100);
 
 /// Overrides the settings with which git would take a changed file for unchanged, or write beside
-/// our index.
+/// our index. A private index also needs no checksum.
 pub(super) const STRICT: &[&str] = &[
     "core.fsmonitor=false",
     "core.ignoreStat=false",
@@ -26,6 +26,7 @@ pub(super) const STRICT: &[&str] = &[
     "core.untrackedCache=false",
     "core.safecrlf=false",
     "core.hooksPath=/dev/null",
+    "index.skipHash=true",
 ];
 
 pub struct Taken {
