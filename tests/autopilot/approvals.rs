@@ -92,7 +92,9 @@ fn a_change_that_the_operator_never_saw_does_not_land() {
 
         lane.sluice("land", &["--when-ready"])
             .says("New since your last approval");
-        lane.wait("landed");
+        lane.sluice("wait", &["--until", "landed"])
+            .exits(0)
+            .says("a has landed as ");
     }
 }
 

@@ -179,8 +179,9 @@ impl Action for WaitForLane {
 
     fn run(self, call: &Call) -> Handled<Waited> {
         let project = call.project()?;
-        let lane = call.lane(&self.lane)?;
-        let state = wait::wait(&project, lane.id, &self.until, self.timeout)?;
+        let id = call.lane(&self.lane)?.id;
+        let state = wait::wait(&project, id, &self.until, self.timeout)?;
+        let lane = project.lane(id)?;
         let mut ledger = None;
         if self.until.contains(&Until::Checked)
             && state.is_at_rest()
