@@ -60,6 +60,8 @@ def measure(site, server, command, program, words):
     found["cpu"] = sum(seconds - before.get(pid, (0,))[0] for pid, (seconds, _) in after.items()) / (now() - began)
     found["started"] = sum(before.get(pid, (0, None))[1] != faults for pid, (_, faults) in after.items())
     found["memory"] = pss(site, program)
+    front = site.run(*tmux, "display", "-p", "-t", "front", "#{pane_pid}")
+    found["front"] = found["memory"][int(site.run("pgrep", "-P", front))]
 
     site.run(*tmux, "refresh-client", "-t", site.run(*tmux, "list-clients", "-F", "#{client_name}"))
     chance = random.Random(1)
@@ -99,5 +101,5 @@ with Site(700) as ours, Site(700) as theirs:
     report("Event until on screen", warm(sluice["event"]), warm(workmux["event"]), "workmux")
     report("Event until on screen, 95th percentile", p95(sluice["event"]), p95(workmux["event"]), "workmux")
     report("New lane until the agent starts", warm(opened["ours"]), warm(opened["theirs"]), "workmux")
-    report("Memory of the cockpit", max(sluice["memory"].values()), max(workmux["memory"].values()), "dashboard", megabytes)
-    report("Memory with all supervisors", sum(sluice["memory"].values()), sum(pss(theirs, "workmux").values()), "with sidebars", megabytes)
+    report("Memory of the cockpit", sluice["front"], workmux["front"], "dashboard", megabytes)
+    report("Memory with the service and the supervisors", sum(sluice["memory"].values()), sum(pss(theirs, "workmux").values()), "with sidebars", megabytes)
