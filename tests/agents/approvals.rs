@@ -171,7 +171,7 @@ fn an_agent_runs_its_checks_freely_and_cannot_sway_them() {
 #[test]
 fn an_agents_changing_commands_are_requests_whatever_it_says_with_yes() {
     let world = World::checking("true");
-    let script = "echo 2 >value; while read -r line; do echo Help out | sluice $line --yes >$ROOT/said 2>&1; echo \"$? $line\" >>$ROOT/log; done";
+    let script = "echo 2 >value; while read -r line; do echo Tidy imports | sluice $line --yes >$ROOT/said 2>&1; echo \"$? $line\" >>$ROOT/log; done";
     let lane = world.open(&["--agent", "script", "--name", "a", script]);
     let cockpit = Terminal::cockpit(&world);
     for command in [
@@ -194,9 +194,9 @@ fn an_agents_changing_commands_are_requests_whatever_it_says_with_yes() {
         logged(&world, &format!("2 {command}"));
     }
     asks(&lane, "new --agent shell --prompt-file -");
-    card(&cockpit, "Help out").keys(&["y"]);
+    card(&cockpit, "Tidy imports").keys(&["y"]);
     logged(&world, "0 new --agent shell --prompt-file -");
-    world.lane("help-out");
+    world.lane("tidy-imports");
 
     for (meanwhile, code, value) in [("echo 3 >value", 2, "1"), ("true", 0, "3")] {
         asks(&lane, "land");

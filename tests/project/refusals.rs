@@ -79,6 +79,8 @@ fn a_failure_half_way_through_opening_is_taken_back() {
     let world = World::new();
     world.sh("echo 'value filter=broken' >.gitattributes; git add .; git commit -qm Filter; mkdir $ROOT/bin
         printf '#!/bin/sh\\necho cannot start >&2; exit 1\\n' >$ROOT/bin/tmux; chmod +x $ROOT/bin/tmux");
+    // Codex's sandbox leaves such a folder in /tmp. It does not make that a checkout.
+    world.sh("mkdir $ROOT/.git");
     let before = world.footprint();
     let with = |script: &str| {
         world.run(

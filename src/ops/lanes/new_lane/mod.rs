@@ -586,11 +586,9 @@ impl Draft<'_> {
         }
         crate::process::make_dir(&self.lanes_dir)?;
         // A folder of ours inside someone's checkout should not show in their `git status`.
-        if self
-            .lanes_dir
-            .ancestors()
-            .any(|folder| folder.join(".git").exists())
-        {
+        // Sandboxes leave empty `.git` folders as mount points, and those are no checkouts.
+        let mut checkouts = self.lanes_dir.ancestors().filter_map(Checkout::at);
+        if checkouts.any(|checkout| checkout.git_dir.join("HEAD").exists()) {
             crate::process::write_file(&self.lanes_dir.join(".gitignore"), "*\n")?;
         }
         Ok(())
