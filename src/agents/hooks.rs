@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{last_rows, transcript};
+use super::{last_rows, questions, transcript};
 use crate::model::agent::approval::{Answer, Stage};
 use crate::model::agent::pane::UsageLimit;
 use crate::model::agent::signal::Signal;
@@ -212,6 +212,11 @@ impl Payload {
         let output = match (self.stage()?, answer) {
             (Stage::Permission, Answer::Allow) => {
                 json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } })
+            }
+            (Stage::Permission, Answer::Text { text }) => {
+                let input = questions::answered_input(&self.tool_input, text)?;
+                let decision = json!({ "behavior": "allow", "updatedInput": input });
+                json!({ "hookEventName": "PermissionRequest", "decision": decision })
             }
             (Stage::Permission, Answer::Deny { reason }) => {
                 json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "deny",

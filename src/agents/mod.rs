@@ -5,6 +5,7 @@ mod claude_settings;
 pub mod hooks;
 mod last_rows;
 mod options;
+pub mod questions;
 pub mod sessions;
 pub mod signs;
 pub mod status;

@@ -116,6 +116,7 @@ commands! {
     SendFeedback,
     // Autopilot
     LandWhenReady, WithdrawApproval, QueueTasks, ReviewLane, DismissQuestion, ShowAutopilot,
+    ReadQueue,
     ReadAutopilotLog, PauseAutopilot,
     // Workflows
     ListWorkflows, ReadWorkflow, ReadWorkflowText, StartRun, ResumeRun, PauseRun, CancelRun,

@@ -7,18 +7,19 @@ use super::call::open_project;
 use super::caller::{Caller, Role};
 use crate::cassette::Scrubber;
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::LaneId;
 use crate::model::base::secrets::Secrets;
 use crate::ops::Project;
-use crate::ops::project::configure::Config;
+use crate::ops::project::configure::{Config, SHARED};
 use crate::ops::project::{projects, secrets};
 use crate::ops::setup::demo;
 use crate::process::env;
 use crate::process::lock::{Lock, Purpose};
+use crate::store::Layout;
 use crate::watch::Watch;
 
 pub use crate::ops::project::configure::back_key;
 pub use crate::ops::project::projects::names as distinct_names;
+pub use crate::ops::setup::demo::Task as DemoTask;
 
 /// Refuses what a supervisor must not run for its agent, and what cannot work in a sandbox.
 pub fn require_own_process(caller: &Caller) -> Result<()> {
@@ -55,6 +56,13 @@ impl OpenProject {
         }
     }
 
+    /// Whether it has no config of its own, as before `sluice init`.
+    pub fn needs_init(&self) -> bool {
+        let has_local_config = (self.caller.project.as_ref())
+            .is_some_and(|location| Layout::new(&location.common_dir).config().exists());
+        !has_local_config && !self.top.join(SHARED).exists()
+    }
+
     pub fn config(&self) -> Result<Config> {
         Config::load(&open_project(&self.caller)?, None)
     }
@@ -69,44 +77,56 @@ pub fn projects_to_show(caller: &Caller) -> Result<(OpenProject, Vec<Result<Open
     Ok((OpenProject::of(caller, &first), others.collect()))
 }
 
-/// After each change to the list of projects, passes on every project on it that opens.
+/// After each change to the list of projects, passes on the one that the caller is in and all
+/// those on the list that open.
 pub fn watch_projects(
     caller: &Caller,
-    hear: impl Fn(OpenProject) + Send + 'static,
+    hear: impl Fn(Vec<OpenProject>) + Send + 'static,
 ) -> Result<Watch> {
     let caller = caller.clone();
     let lock = projects::lock(&caller.local)?;
     // Only a file that exists can be watched.
     drop(Lock::try_take(&lock, Purpose::Other)?);
     Watch::locks(&lock, move || {
-        for path in projects::list(&caller.local).unwrap_or_default() {
-            if let Ok(project) = projects::open(&caller.local, &path) {
-                hear(OpenProject::of(&caller, &project));
-            }
-        }
+        let Ok(paths) = projects::list(&caller.local) else {
+            return;
+        };
+        let opened = (paths.iter()).filter_map(|path| projects::open(&caller.local, path).ok());
+        let started_in = Project::discover(caller.local.clone(), &caller.dir).ok();
+        let opened = started_in.into_iter().chain(opened);
+        hear(Vec::from_iter(
+            opened.map(|project| OpenProject::of(&caller, &project)),
+        ));
     })
 }
 
 /// A throwaway project with scripted agents. Dropping it removes the project.
 pub struct Demo {
     pub project: OpenProject,
-    pub lanes: Vec<LaneId>,
-    _files: demo::Demo,
+    files: demo::Demo,
 }
 
 impl Demo {
     pub fn start(caller: &Caller) -> Result<Self> {
         require_own_process(caller)?;
-        let files = demo::Demo::start(&caller.local, caller.size)?;
+        let files = demo::Demo::start(&caller.local)?;
         let operator = Caller {
             role: Role::Operator { can_be_asked: true },
             ..caller.clone()
         };
-        Ok(Self {
-            project: OpenProject::of(&operator, &files.project),
-            lanes: files.lanes.iter().map(|lane| lane.id).collect(),
-            _files: files,
-        })
+        let project = OpenProject::of(&operator, &files.project);
+        Ok(Self { project, files })
+    }
+
+    pub fn open(&self, tasks: &[DemoTask]) -> Result<()> {
+        for task in tasks {
+            self.files.open(*task, self.project.caller.size)?;
+        }
+        Ok(())
+    }
+
+    pub fn start_workflow(&self) -> Result<()> {
+        self.files.start_workflow()
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::board::{Board, Row, Spot};
-use super::state::State;
+use super::state::{Board, Row, Spot, State};
 use crate::config::Notify;
 use crate::model::agent::pane::State as AgentState;
 use crate::model::attention::{Attention, Tally};
@@ -82,7 +81,7 @@ impl Alerts {
     }
 
     /// The escape sequence for a desktop notification, or nothing if those are turned off.
-    fn notification(&self, state: &State, Row { board, view }: &Row) -> String {
+    fn notification(&self, state: &State, Row { board, view, .. }: &Row) -> String {
         let words = format!(
             "{}{} is {}",
             state.prefix(board.number),

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use ratatui::text::Line;
 
-use super::board::ProjectNo;
-use super::browse::{DiffKey, Row};
-use super::graph::Shown;
+use super::panels::Diff;
+use super::panels::agent::Preview;
+use super::panels::graph::Shown;
+use super::state::ProjectNo;
+use super::terminal::Leaving;
 use crate::api::commands::Attachment;
 use crate::api::live::Update;
 use crate::api::live::approvals::ApprovalEvent;
 use crate::api::{Body, Request, RequestId};
 use crate::model::agent::approval::Decision;
+use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::files::FileRow;
 use crate::model::base::ids::LaneId;
@@ -40,18 +43,21 @@ pub enum Message {
     Quiet(u64),
     /// The request has no more questions, and its work has begun.
     Started(RequestId),
+    /// The request has reached a step of its work, such as a hook.
+    Step(RequestId, String),
     Replied(Box<Exchange>),
-    Preview(LaneId, Vec<Line<'static>>),
+    Preview(Preview),
     /// tmux is not answering, so the preview is an old one.
     PreviewStalled,
-    /// The screen of a pane on the wall.
-    Tile(LaneId, Vec<Line<'static>>),
-    Diff(DiffKey, Vec<Row>),
+    /// The screen of a pane on the wall, or of one whose card is open.
+    Screen(LaneId, Vec<Line<'static>>),
+    Diffs(Vec<Diff>),
     /// The rows, and how many files there are to them.
     Files(LaneId, Vec<FileRow>, usize),
     Graph(Box<Shown>),
     /// Something that will stay wrong until the operator fixes it.
     Fault(Error),
+    LeftTerminal(Leaving),
     /// The terminal is back from a pane or an editor.
     Returned {
         size: Size,
@@ -66,19 +72,14 @@ pub struct Exchange {
 }
 
 pub enum Effect {
-    /// To the project of the selected lane.
-    Send(Box<Request>),
-    SendTo(ProjectNo, Box<Request>),
+    Send(ProjectNo, Box<Request>),
+    /// Gives the keys to a pane, inside the panel.
+    Type(Address),
+    /// Gives the whole terminal to a pane.
     Attach(Attachment),
     Edit(PathBuf),
     Decide(Decision),
     Copy(String),
     Redraw,
     Quit,
-}
-
-impl Effect {
-    pub fn send(request: impl Into<Request>) -> Self {
-        Self::Send(Box::new(request.into()))
-    }
 }

@@ -7,9 +7,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use super::board::ProjectNo;
 use super::message::Message;
 use super::requests::Running;
+use super::state::ProjectNo;
 use super::update::outcome_line;
 use crate::api::Body;
 use crate::model::base::error::{Context, Result};

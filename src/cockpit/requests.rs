@@ -37,6 +37,7 @@ impl Listener for CockpitListener {
         match progress {
             Progress::Started => self.sender.send(Message::Started(self.id)),
             Progress::Step(words) => {
+                self.sender.send(Message::Step(self.id, words.clone()));
                 self.step.send_replace(Some(words));
             }
             Progress::Output(_) | Progress::Assumed(_) | Progress::Trials { .. } => {}

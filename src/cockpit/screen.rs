@@ -2,9 +2,10 @@
 
 use std::io::stdout;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EventStream,
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, Event, EventStream,
 };
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
@@ -14,10 +15,12 @@ use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 use tokio::io::AsyncReadExt;
 use tokio::process::Child;
+use tokio::signal::unix::{self, SignalKind};
 
 use super::message::Message;
 use super::state::State;
-use super::view;
+use super::terminal::{self as lane_terminal, Embedded, Happening, Leaving};
+use super::{draw, layout};
 use crate::model::base::error::{Context, Error, Result};
 use crate::process::{self, Signal, pty};
 use crate::tmux::Size;
@@ -25,15 +28,29 @@ use crate::tmux::Size;
 /// Clicks and the wheel. crossterm's own command also reports every movement, which would wake us
 /// for nothing.
 const MOUSE: &str = "\x1b[?1000h\x1b[?1006h";
+/// Dragging selects text in a lane's terminal.
+const MOUSE_WITH_DRAGS: &str = "\x1b[?1002h";
+/// Undoes what a lane's terminal may have asked for: mouse movements, and keys such as Shift-Enter.
+const PLAIN_INPUT: &str = "\x1b[?1003l\x1b[?1002l\x1b[>4m";
 const SAVE_TITLE: &str = "\x1b[22;2t";
 const RESTORE_TITLE: &str = "\x1b[23;2t";
 const FAILED: &str = "cannot use the terminal";
 
 enum Holder {
     Cockpit(EventStream),
+    /// The cockpit draws, and a lane's terminal in its panel has the keys.
+    Lane(Box<Embedded>, unix::Signal),
     /// tmux, or an editor.
     Guest(Child),
     Nobody,
+}
+
+pub enum Input {
+    Message(Message),
+    /// The lane's terminal has printed something.
+    LaneOutput,
+    /// The operator's terminal is gone.
+    Closed,
 }
 
 pub struct Screen {
@@ -57,6 +74,7 @@ fn take() -> Result<Holder> {
 fn give_back() {
     let _ = execute!(
         stdout(),
+        Print(PLAIN_INPUT),
         DisableMouseCapture,
         DisableBracketedPaste,
         LeaveAlternateScreen,
@@ -83,7 +101,11 @@ impl Screen {
     }
 
     pub fn is_ours(&self) -> bool {
-        matches!(self.holder, Holder::Cockpit(_))
+        matches!(self.holder, Holder::Cockpit(_) | Holder::Lane(..))
+    }
+
+    pub fn awaits_echo(&self) -> bool {
+        matches!(&self.holder, Holder::Lane(lane, _) if lane.awaits_echo)
     }
 
     pub fn size(&self) -> Result<Size> {
@@ -104,12 +126,49 @@ impl Screen {
     }
 
     pub fn draw(&mut self, state: &State) -> Result<()> {
-        if self.is_ours() {
-            self.terminal
-                .draw(|frame| view::draw(state, frame.buffer_mut()))
-                .context(FAILED)?;
+        let mut lane = match &mut self.holder {
+            Holder::Cockpit(_) => None,
+            Holder::Lane(lane, _) => Some(lane),
+            Holder::Guest(_) | Holder::Nobody => return Ok(()),
+        };
+        let drawn = self.terminal.draw(|frame| {
+            draw::draw(state, frame.buffer_mut());
+            if let Some(lane) = &mut lane {
+                lane.fit(layout::terminal(state));
+                lane.awaits_echo = false;
+                if let Some(cursor) = lane.draw(frame.buffer_mut()) {
+                    frame.set_cursor_position(cursor);
+                }
+            }
+            state.preferences.theme.apply(frame.buffer_mut());
+        });
+        drawn.map(drop).context(FAILED)
+    }
+
+    /// Gives the keys to a lane's terminal, starting with those that have been read already.
+    pub fn type_in(&mut self, mut lane: Embedded) -> Result<Option<Leaving>> {
+        let resizes = unix::signal(SignalKind::window_change()).context(FAILED)?;
+        // Dropping the stream stops the thread that would go on reading keys.
+        self.holder = Holder::Nobody;
+        let mut typed_ahead = Vec::new();
+        while event::poll(Duration::from_millis(1)).context(FAILED)? {
+            typed_ahead.extend(lane_terminal::encode_event(event::read().context(FAILED)?));
         }
-        Ok(())
+        let leaving = lane.type_bytes(&typed_ahead);
+        self.emit(MOUSE_WITH_DRAGS);
+        self.holder = Holder::Lane(Box::new(lane), resizes);
+        if leaving.is_some() {
+            self.take_keys_back();
+        }
+        Ok(leaving)
+    }
+
+    fn take_keys_back(&mut self) {
+        if let Holder::Lane(lane, _) = std::mem::replace(&mut self.holder, Holder::Nobody) {
+            lane.close();
+        }
+        self.emit(&format!("{PLAIN_INPUT}{MOUSE}"));
+        self.holder = Holder::Cockpit(EventStream::new());
     }
 
     pub fn emit(&self, sequences: &str) {
@@ -141,13 +200,21 @@ impl Screen {
         Ok(())
     }
 
-    /// The next key, or tmux's return. `None` once the terminal is gone. The future can be dropped.
-    pub async fn next(&mut self) -> Result<Option<Message>> {
+    /// The future can be dropped.
+    pub async fn next(&mut self) -> Result<Input> {
         match &mut self.holder {
-            Holder::Cockpit(events) => {
-                Ok(events.next().await.and_then(Result::ok).map(Message::Input))
-            }
-            Holder::Nobody => Ok(None),
+            Holder::Cockpit(events) => Ok(match events.next().await {
+                Some(Ok(event)) => Input::Message(Message::Input(event)),
+                _ => Input::Closed,
+            }),
+            Holder::Lane(lane, resizes) => tokio::select! {
+                happening = lane.next() => Ok(self.take_happening(happening)),
+                _ = resizes.recv() => {
+                    let Size { columns, rows } = self.size()?;
+                    Ok(Input::Message(Message::Input(Event::Resize(columns, rows))))
+                }
+            },
+            Holder::Nobody => Ok(Input::Closed),
             Holder::Guest(child) => {
                 let failed = !child.wait().await.is_ok_and(|status| status.success());
                 let mut said = String::new();
@@ -158,11 +225,23 @@ impl Screen {
                 self.holder = take()?;
                 self.clear()?;
                 let error = (!said.trim().is_empty()).then(|| Error::refused(said.trim()));
-                Ok(Some(Message::Returned {
-                    size: self.size()?,
-                    error,
-                }))
+                let size = self.size()?;
+                Ok(Input::Message(Message::Returned { size, error }))
             }
+        }
+    }
+
+    fn take_happening(&mut self, happening: Option<Happening>) -> Input {
+        match happening {
+            Some(Happening::Drawn(passed_on)) => {
+                self.emit(&passed_on);
+                Input::LaneOutput
+            }
+            Some(Happening::Left(leaving)) => {
+                self.take_keys_back();
+                Input::Message(Message::LeftTerminal(leaving))
+            }
+            None => Input::Closed,
         }
     }
 }

@@ -11,20 +11,12 @@ use crate::model::workflow::event::RunState;
 impl Tally {
     /// A phrase for each count that is not zero.
     pub fn phrases(self) -> Vec<Phrase> {
-        let plural = |count: usize, one, many| if count == 1 { one } else { many };
         let counts = [
-            (
-                self.need_you,
-                plural(self.need_you, "needs you", "need you"),
-                Tone::Doubt,
-            ),
-            (
-                self.approvals,
-                plural(self.approvals, "approval", "approvals"),
-                Tone::Doubt,
-            ),
-            (self.landing, "landing", Tone::Active),
-            (self.working, "working", Tone::Active),
+            (self.blocked, "blocked", Tone::Doubt),
+            (self.failed, "failed", Tone::Bad),
+            (self.to_review, "to review", Tone::Good),
+            (self.landing, "landing", Tone::Plain),
+            (self.working, "working", Tone::Plain),
         ];
         counts
             .into_iter()

@@ -114,6 +114,34 @@ impl Terminal {
     }
 }
 
+/// Our own terminal's input. It stays a blocking one, since our output shares that setting.
+pub struct Keyboard(AsyncFd<OwnedFd>);
+
+impl Keyboard {
+    pub fn open() -> io::Result<Self> {
+        let fd = io::stdin().as_fd().try_clone_to_owned()?;
+        // SAFETY: the descriptor is owned, and nothing closes or replaces it while it is
+        // registered.
+        Ok(Self(unsafe { AsyncFd::register(fd) }?))
+    }
+
+    /// Zero once the terminal is gone.
+    pub async fn read(&self, buffer: &mut [u8]) -> usize {
+        while let Ok(mut ready) = self.0.readable().await {
+            match rustix::io::ioctl_fionread(&self.0) {
+                Ok(0) if !ready.ready().is_read_closed() => ready.clear_ready(),
+                Ok(1..) => {
+                    let read =
+                        rustix::io::retry_on_intr(|| rustix::io::read(&self.0, &mut *buffer));
+                    return read.unwrap_or(0);
+                }
+                _ => break,
+            }
+        }
+        0
+    }
+}
+
 /// Drops keys that were typed for a program that has since given the terminal back.
 pub fn discard_typed_ahead() {
     let _ = termios::tcflush(io::stdin(), termios::QueueSelector::IFlush);

@@ -7,8 +7,12 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::context::PaneContext;
-use crate::model::agent::approval::{self, Answer, Ask, Call, Decision, Scope, Stage, Subject};
+use crate::agents::questions::{self, Question};
+use crate::model::agent::approval::{
+    self, Act, Answer, Ask, Call, Decision, Scope, Stage, Subject,
+};
 use crate::model::agent::pane::Source;
+use crate::model::agent::rule::NewRule;
 use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::{Answerer, Event};
@@ -21,6 +25,8 @@ const MAX_OPEN: usize = 64;
 struct Open {
     number: u64,
     subject: Subject,
+    /// The tool call that waits for the answer. The agent may show a dialog of its own for it.
+    call: Option<Call>,
     /// The operator has typed in the pane since, and may have answered the agent's own dialog.
     may_be_answered: bool,
     /// Sending denies the request, and dropping withdraws it.
@@ -48,13 +54,16 @@ impl Asks {
 
     /// Some agents keep their hook waiting after the pane's dialog has been answered.
     pub fn dialog_closed(&self) {
-        self.withdraw(|open| open.may_be_answered && matches!(open.subject, Subject::Tool(_)));
+        self.withdraw(|open| open.may_be_answered && open.call.is_some());
     }
 
     pub fn ran(&self, call: &Call) {
-        let is_the_call =
-            |asked: &Call| asked.tool == call.tool && asked.arguments == call.arguments;
-        self.withdraw(|open| matches!(&open.subject, Subject::Tool(asked) if is_the_call(asked)));
+        // The input of a question gains its answers, so there the tool's name must do.
+        let is_the_call = |asked: &Call| {
+            asked.tool == call.tool
+                && (asked.arguments == call.arguments || asked.act == Act::Question)
+        };
+        self.withdraw(|open| open.call.as_ref().is_some_and(is_the_call));
     }
 
     /// For when the turn is over. Merely withdrawn, a request would open the agent's own dialog.
@@ -80,6 +89,12 @@ pub async fn tool(
     call: Call,
     gone: impl Future<Output = ()>,
 ) -> Result<Answer> {
+    if stage == Stage::Permission
+        && !context.policy.native
+        && let Some(questions) = questions::of(&call)
+    {
+        return put_questions(context, &call, questions, gone).await;
+    }
     match approval::automatic_answer(&call, stage, context.policy, &[]) {
         Some(Answer::Pass) if stage == Stage::Permission && !context.tracker.borrow().bridged => {
             context.observe(Observation::Said(
@@ -106,14 +121,43 @@ pub async fn tool(
     };
     let ask = new_ask(context, Subject::Tool(call))?;
     record(context, &ask).await?;
-    conclude(context, &ask, &answer, Answerer::Rule, None).await?;
+    conclude(context, &ask, &answer, Answerer::Rule, &[]).await?;
     Ok(answer)
+}
+
+/// Asks the questions of one call in turn. Unless all get an answer, the agent's own dialog stays.
+async fn put_questions(
+    context: &PaneContext,
+    call: &Call,
+    questions: Vec<Question>,
+    gone: impl Future<Output = ()>,
+) -> Result<Answer> {
+    let mut gone = std::pin::pin!(gone);
+    let mut answers = Vec::new();
+    for question in questions {
+        match ask_for(context, question.subject(), Some(call.clone()), &mut gone).await? {
+            Some(Answer::Text { text }) => answers.push((question, text)),
+            Some(denial @ Answer::Deny { .. }) => return Ok(denial),
+            _ => return Ok(Answer::Pass),
+        }
+    }
+    Ok(questions::answer(&answers))
 }
 
 /// `None` if it was withdrawn or left too long.
 pub async fn ask(
     context: &PaneContext,
     subject: Subject,
+    gone: impl Future<Output = ()>,
+) -> Result<Option<Answer>> {
+    let call = subject.call().cloned();
+    ask_for(context, subject, call, gone).await
+}
+
+async fn ask_for(
+    context: &PaneContext,
+    subject: Subject,
+    call: Option<Call>,
     gone: impl Future<Output = ()>,
 ) -> Result<Option<Answer>> {
     if context.asks.summary().0 >= MAX_OPEN {
@@ -126,6 +170,7 @@ pub async fn ask(
     context.asks.open.borrow_mut().push(Open {
         number: ask.number,
         subject: ask.subject.clone(),
+        call,
         may_be_answered: false,
         withdraw: Some(withdraw),
     });
@@ -157,17 +202,17 @@ pub async fn ask(
     };
     close();
     match decision {
-        Some(Decision {
-            answer, remember, ..
-        }) => conclude(context, &ask, &answer, Answerer::Operator, remember)
-            .await
-            .map(|()| Some(answer)),
+        Some(Decision { answer, rules, .. }) => {
+            conclude(context, &ask, &answer, Answerer::Operator, &rules)
+                .await
+                .map(|()| Some(answer))
+        }
         None => conclude(
             context,
             &ask,
             unanswered.as_ref().unwrap_or(&Answer::Pass),
             Answerer::Nobody,
-            None,
+            &[],
         )
         .await
         .map(|()| unanswered),
@@ -208,7 +253,7 @@ async fn conclude(
     ask: &Ask,
     answer: &Answer,
     by: Answerer,
-    remember: Option<Scope>,
+    rules: &[NewRule],
 ) -> Result<()> {
     // What is typed into an extension's dialog may be a password.
     let recorded = if matches!(answer, Answer::Text { .. }) {
@@ -227,15 +272,12 @@ async fn conclude(
                     by,
                 },
             )?;
-            match remember
-                .zip(ask.subject.kind())
-                .filter(|_| *answer == Answer::Allow)
-            {
-                Some((scope, kind)) => {
-                    writer.add_rule((scope == Scope::Lane).then_some(ask.lane), kind)
+            if *answer == Answer::Allow {
+                for NewRule { scope, kind } in rules {
+                    writer.add_rule((*scope == Scope::Lane).then_some(ask.lane), kind.clone())?;
                 }
-                None => Ok(()),
             }
+            Ok(())
         })
         .await
 }

@@ -161,10 +161,28 @@ impl Server {
     /// It gets a session of its own with only that window. Two terminals can then show two lanes,
     /// and when a lane ends, the keys meant for it do not fall through to another.
     pub fn attach(&self, address: &Address, back: &Key) -> Command {
-        let view = format!("view-{}", uuid::Uuid::new_v4().simple());
-        let mut command = self.command();
+        self.attach_with(self.command(), address, back, true)
+    }
 
-        command.args(sequence([
+    /// Like `attach`, for a terminal that the cockpit emulates. It has no status line.
+    pub fn attach_in_panel(&self, address: &Address, back: &Key, has_true_colour: bool) -> Command {
+        let mut command = self.command();
+        command.env("TERM", "xterm-256color");
+        if has_true_colour {
+            command.args(["-T", "RGB"]);
+        }
+        self.attach_with(command, address, back, false)
+    }
+
+    fn attach_with(
+        &self,
+        mut command: Command,
+        address: &Address,
+        back: &Key,
+        has_status_line: bool,
+    ) -> Command {
+        let view = format!("view-{}", uuid::Uuid::new_v4().simple());
+        let mut commands = vec![
             text(&["has-session", "-t", &address.tmux_pane]),
             text(&["select-pane", "-t", &address.tmux_pane]),
             text(&["bind-key", "-n", &back.tmux, "detach-client"]),
@@ -191,15 +209,14 @@ impl Server {
                     .value("on")
                     .build(),
             ),
-            text(&[
-                "link-window",
-                "-k",
-                "-s",
-                &address.tmux_pane,
-                "-t",
-                &format!("={view}:^"),
-            ]),
-        ]));
+        ];
+        if !has_status_line {
+            commands.push(text(&["set-option", "status", "off"]));
+        }
+        let window = format!("={view}:^");
+        let pane = &address.tmux_pane;
+        commands.push(text(&["link-window", "-k", "-s", pane, "-t", &window]));
+        command.args(sequence(commands));
         // tmux draws through the terminal of stdin. On stdout it only says that it has detached.
         command.stdout(Stdio::null());
         command

@@ -21,10 +21,16 @@ impl Server {
             commands.push(fit(pane, size));
         }
         commands.push(capture(pane));
-        match self.ask(sequence(commands)).await? {
-            (screen, None) => Ok(screen),
-            (_, Some(failure)) => Err(failure),
-        }
+        let (screen, failure) = self.ask(sequence(commands)).await?;
+        failure.map_or(Ok(screen), Err)
+    }
+
+    /// Like `screen`, with up to that many of the lines that have scrolled off it.
+    pub async fn scrollback(&self, pane: &str, lines: u32) -> Result<String> {
+        let mut command = capture(pane);
+        command.extend(["-S".into(), format!("-{lines}")]);
+        let (screen, failure) = self.ask(sequence([command])).await?;
+        failure.map_or(Ok(screen), Err)
     }
 
     /// The screens of these panes in order, as far as the first that has gone.

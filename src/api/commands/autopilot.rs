@@ -5,7 +5,7 @@ use crate::api::commands::{Proposal, describe_proposals, landing_title};
 use crate::model::base::ids::{LaneId, TaskId, Timestamp};
 use crate::model::lane::Lane;
 use crate::model::lane::task::StartOptions;
-pub use crate::ops::autopilot::control::Overview as AutopilotOverview;
+pub use crate::ops::autopilot::control::{Overview as AutopilotOverview, WaitingTask};
 pub use crate::ops::autopilot::second_review::SecondReview;
 use crate::ops::autopilot::{approval, control, queue, second_review};
 use crate::ops::lanes::tasks::{self, TaskRow};
@@ -176,6 +176,21 @@ impl Action for ShowAutopilot {
 
     fn run(self, call: &Call) -> Handled<AutopilotOverview> {
         Ok(control::overview(&*call.project()?)?)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ReadQueue;
+
+impl Action for ReadQueue {
+    type Output = Vec<WaitingTask>;
+
+    fn access(&self) -> Access<'_> {
+        Access::Read
+    }
+
+    fn run(self, call: &Call) -> Handled<Vec<WaitingTask>> {
+        Ok(control::waiting_tasks(&*call.project()?)?)
     }
 }
 

@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 
 use tokio::sync::broadcast;
+use tokio::task::AbortHandle;
 
 use crate::api::Caller;
 use crate::api::call::open_project;
@@ -15,6 +16,9 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::Digest;
 use crate::ops::agents::screens::{self, Screen};
 
+/// One new rule can release every card in the inbox.
+const MAX_DECISIONS_AT_ONCE: usize = 256;
+
 pub enum ApprovalEvent {
     Asked(Box<Ask>),
     /// The asker has stopped waiting, or another screen has answered.
@@ -22,10 +26,19 @@ pub enum ApprovalEvent {
     Fault(Error),
 }
 
-pub struct Approvals(broadcast::Sender<Decision>);
+pub struct Approvals {
+    decisions: broadcast::Sender<Decision>,
+    server: AbortHandle,
+}
+
+impl Drop for Approvals {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
 
 impl Approvals {
-    /// It must be called within a runtime, and serves for as long as that runs.
+    /// It must be called within a runtime, and serves until it is dropped.
     pub fn start(
         caller: &Caller,
         hear: impl Fn(ApprovalEvent) + Clone + Send + Sync + 'static,
@@ -34,9 +47,9 @@ impl Approvals {
             return Err(Error::refused("an agent cannot take approvals"));
         }
         let screen = Screen::register(&open_project(caller)?);
-        let decisions = broadcast::Sender::new(16);
+        let decisions = broadcast::Sender::new(MAX_DECISIONS_AT_ONCE);
         let decided = decisions.clone();
-        tokio::spawn(async move {
+        let server = tokio::spawn(async move {
             let served = async {
                 let screen = screen?;
                 let incoming = screen.listener.incoming()?;
@@ -50,12 +63,15 @@ impl Approvals {
                 error.during("this cockpit cannot take approvals"),
             ));
         });
-        Ok(Self(decisions))
+        Ok(Self {
+            decisions,
+            server: server.abort_handle(),
+        })
     }
 
     pub fn decide(&self, decision: Decision) {
         // With no receiver, the request was another project's.
-        let _ = self.0.send(decision);
+        let _ = self.decisions.send(decision);
     }
 }
 

@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::follower::Follower;
 pub use self::subscription::Subscription;
 pub use self::view::LiveView;
+use crate::model::agent::pane::Spent;
 use crate::model::base::error::Error;
 use crate::model::base::ids::{CommitId, LaneId, Timestamp};
 use crate::model::landing::radar::{Clash, ConflictForecast};
@@ -40,6 +41,7 @@ pub enum Update {
     Forge(LaneId, Option<String>),
     Checkout(CheckoutState),
     LowDisk(Option<String>),
+    Autopilot(AutopilotState),
     /// Something that will stay wrong until the operator fixes it.
     Fault(Error),
 }
@@ -63,6 +65,13 @@ pub struct CheckoutState {
     pub edited: Option<Vec<String>>,
     /// When the edit that last changed `edited` was made. Reading it can come much later.
     pub edited_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AutopilotState {
+    pub is_paused: bool,
+    pub queued_tasks: usize,
+    pub spent_today: Spent,
 }
 
 /// What a screen shows. It tells the service again whenever this changes.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::{Roster, Sink, Update};
+use super::{AutopilotState, Roster, Sink, Update};
 use crate::config::Settings;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{LaneId, Revision};
@@ -13,6 +13,7 @@ use crate::model::status::view::LaneState;
 use crate::ops::lanes::gc;
 use crate::ops::project::configure::Config;
 use crate::ops::{Project, status};
+use crate::process;
 use crate::store::LaneRow;
 use crate::watch::Watch;
 
@@ -37,6 +38,7 @@ struct Reader {
     closed: BTreeSet<LaneId>,
     has_read_closed: bool,
     low_disk: Option<String>,
+    autopilot: AutopilotState,
     swept: Option<Instant>,
 }
 
@@ -66,6 +68,7 @@ impl RosterFeed {
             closed: BTreeSet::new(),
             has_read_closed: false,
             low_disk: None,
+            autopilot: AutopilotState::default(),
             swept: None,
         };
         let first_updates = reader.read(false)?;
@@ -167,6 +170,15 @@ impl Reader {
             if low_disk != self.low_disk {
                 self.low_disk = low_disk.clone();
                 updates.push(Update::LowDisk(low_disk));
+            }
+            let autopilot = AutopilotState {
+                is_paused: journal.is_autopilot_paused()?,
+                queued_tasks: journal.queued_tasks()?.len(),
+                spent_today: journal.spent_on_day_of(process::now())?,
+            };
+            if autopilot != self.autopilot {
+                self.autopilot = autopilot.clone();
+                updates.push(Update::Autopilot(autopilot));
             }
         }
         Ok(updates)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{CheckoutState, Roster, Update};
+use super::{AutopilotState, CheckoutState, Roster, Update};
 use crate::model::base::error::{Error, Kind};
 use crate::model::base::ids::LaneId;
 use crate::model::landing::radar::ConflictForecast;
@@ -17,6 +17,7 @@ pub struct LiveView {
     pub lanes: BTreeMap<LaneId, LaneView>,
     checkouts: BTreeMap<Option<PathBuf>, CheckoutState>,
     low_disk: Option<String>,
+    autopilot: AutopilotState,
     faults: Vec<Error>,
 }
 
@@ -48,6 +49,7 @@ impl LiveView {
                 self.checkouts.insert(checkout.top.clone(), checkout);
             }
             Update::LowDisk(warning) => self.low_disk = warning,
+            Update::Autopilot(autopilot) => self.autopilot = autopilot,
             Update::Fault(fault) => {
                 if !self.faults.contains(&fault) && self.faults.len() < MAX_FAULTS {
                     self.faults.push(fault);
@@ -115,6 +117,7 @@ impl LiveView {
         updates.push(Update::Clashes(clashes));
         updates.extend(self.checkouts.values().cloned().map(Update::Checkout));
         updates.push(Update::LowDisk(self.low_disk.clone()));
+        updates.push(Update::Autopilot(self.autopilot.clone()));
         updates.extend(self.faults.iter().cloned().map(Update::Fault));
         updates
     }

@@ -13,7 +13,6 @@ use crate::model::attention;
 use crate::model::base::error::Result;
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
-use crate::model::lane::autopilot::Budget;
 use crate::present::tone::{Sentence, Tone};
 use crate::present::wording;
 use crate::process;
@@ -57,14 +56,9 @@ fn status(session: &Session) -> Result<()> {
         }
     }
     for task in &overview.queue {
-        let numbers: Vec<_> = task.waits_for.iter().map(ToString::to_string).collect();
-        let mut words = format!("queued for {}", task.agent);
-        if !numbers.is_empty() {
-            words += &format!(", after {}", text::list(&numbers));
-        }
         rows.push([
             Tone::Strong.say(format!("task {}", task.id)),
-            Tone::Faint.say(format!("{words}: {}", task.title)),
+            Tone::Faint.say(task.describe()),
         ]);
     }
     lines.extend(console::table(&rows));
@@ -82,19 +76,8 @@ fn summary(overview: &AutopilotOverview) -> Vec<Sentence> {
         Some(reason) => Tone::Doubt.lines(0, &format!("! Halted: {reason}.")),
         None => Tone::Plain.lines(0, "The autopilot is on."),
     };
-    let spent = overview.spent_today;
-    let Budget { tokens, usd } = conditions.policy.day_budget;
-    let mut words = format!("Spent today: {} tokens", spent.tokens);
-    if let Some(limit) = tokens {
-        words += &format!(" of {limit}");
-    }
-    if spent.usd > 0.0 || usd.is_some() {
-        words += &format!(", ${:.2}", spent.usd);
-    }
-    if let Some(limit) = usd {
-        words += &format!(" of ${limit:.2}");
-    }
-    lines.extend(Tone::Plain.lines(0, &format!("{words}.")));
+    let spending = wording::spending(overview.spent_today, conditions.policy.day_budget);
+    lines.extend(Tone::Plain.lines(0, &spending));
     if let Some(budget) = &conditions.spent_budget {
         lines.extend(Tone::Doubt.lines(0, &format!("! Nothing starts, since {budget}.")));
     }

@@ -1,6 +1,7 @@
-//! Draws one file's diff: plainly at once, and then in colour.
+//! Draws the diffs of the files that are wanted: first all of them plainly, and then in colour.
 
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use ratatui::style::Stylize;
 
@@ -8,8 +9,8 @@ use super::highlight::Highlighter;
 use super::page::{Page, remark};
 use crate::api::Caller;
 use crate::api::commands::{Blob, ReadBlob};
-use crate::cockpit::browse::{DiffKey, Form, Row};
 use crate::cockpit::message::{EventSender, Message};
+use crate::cockpit::panels::{Diff, DiffKey, DiffRow, Form};
 use crate::cockpit::requests;
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::error::{Error, Result};
@@ -18,30 +19,108 @@ use crate::model::base::text;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-pub fn start(caller: Caller, updates: EventSender) -> mpsc::Sender<DiffKey> {
-    let (sender, keys) = mpsc::channel::<DiffKey>();
+/// Files that are drawn within this time of each other reach the screen together.
+const BATCH_TIME: Duration = Duration::from_millis(30);
+
+/// How far a file's drawing has come.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Stage {
+    /// It is of an earlier version of the file, and stays until the present one is drawn.
+    Outdated,
+    Plain,
+    Coloured,
+}
+
+struct Painter {
+    caller: Caller,
+    updates: EventSender,
+    requests: mpsc::Receiver<Vec<DiffKey>>,
+    newer: Option<Vec<DiffKey>>,
+    drawn: Vec<(Diff, Stage)>,
+}
+
+pub fn start(caller: Caller, updates: EventSender) -> mpsc::Sender<Vec<DiffKey>> {
+    let (sender, requests) = mpsc::channel();
+    let mut painter = Painter {
+        caller,
+        updates,
+        requests,
+        newer: None,
+        drawn: Vec::new(),
+    };
     std::thread::spawn(move || {
-        let mut newer = None;
-        while let Some(key) = newer.take().or_else(|| keys.recv().ok()) {
-            let key = keys.try_iter().last().unwrap_or(key);
-            let read = |side| read(&caller, key.lane, side);
-            let texts = match key.form {
-                Form::Folded => Err(Error::refused(
-                    "A lock file, folded. Open it to see its lines.",
-                )),
-                _ => read(&key.change.old).and_then(|old| Ok((old, read(&key.change.new)?))),
-            };
-            let send = |lines| updates.send(Message::Diff(key.clone(), lines));
-            match texts {
-                Ok((old, new)) => draw(&key, &old, &new, &send, &mut || {
-                    newer = newer.take().or_else(|| keys.try_recv().ok());
-                    newer.is_none()
-                }),
-                Err(error) => send(vec![remark(format!(" {}", text::line(&error.cause)).dim())]),
-            }
+        while let Some(keys) = painter
+            .newer
+            .take()
+            .or_else(|| painter.requests.recv().ok())
+        {
+            let keys = painter.requests.try_iter().last().unwrap_or(keys);
+            painter.paint(&keys);
         }
     });
     sender
+}
+
+fn is_same_file(one: &DiffKey, other: &DiffKey) -> bool {
+    one.lane == other.lane && one.change.path == other.change.path
+}
+
+impl Painter {
+    /// It stops as soon as other files are wanted.
+    fn paint(&mut self, keys: &[DiffKey]) {
+        (self.drawn).retain(|(diff, _)| keys.iter().any(|key| is_same_file(key, &diff.key)));
+        for (diff, stage) in &mut self.drawn {
+            if !keys.contains(&diff.key) {
+                *stage = Stage::Outdated;
+            }
+        }
+        for stage in [Stage::Plain, Stage::Coloured] {
+            let mut sent = Instant::now();
+            for key in keys {
+                let is_drawn =
+                    |(diff, reached): &(Diff, Stage)| diff.key == *key && *reached >= stage;
+                if self.drawn.iter().any(is_drawn) {
+                    continue;
+                }
+                let Some(rows) = self.rows(key, stage) else {
+                    return self.send();
+                };
+                self.drawn.retain(|(diff, _)| !is_same_file(key, &diff.key));
+                let diff = Diff {
+                    key: key.clone(),
+                    rows: rows.into(),
+                };
+                self.drawn.push((diff, stage));
+                if sent.elapsed() >= BATCH_TIME {
+                    self.send();
+                    sent = Instant::now();
+                }
+            }
+            self.send();
+        }
+    }
+
+    fn send(&self) {
+        let diffs = self.drawn.iter().map(|(diff, _)| diff.clone());
+        self.updates.send(Message::Diffs(diffs.collect()));
+    }
+
+    fn rows(&mut self, key: &DiffKey, stage: Stage) -> Option<Vec<DiffRow>> {
+        let read = |side| read(&self.caller, key.lane, side);
+        let texts = match key.form {
+            Form::Folded => Err(Error::refused(
+                "A lock file, folded. Open it to see its lines.",
+            )),
+            _ => read(&key.change.old).and_then(|old| Ok((old, read(&key.change.new)?))),
+        };
+        match texts {
+            Ok((old, new)) => draw(key, &old, &new, stage, &mut || {
+                self.newer = self.newer.take().or_else(|| self.requests.try_recv().ok());
+                self.newer.is_none()
+            }),
+            Err(error) => Some(vec![remark(format!(" {}", text::line(&error.cause)).dim())]),
+        }
+    }
 }
 
 fn read(caller: &Caller, lane: LaneId, side: &Side) -> Result<String> {
@@ -78,9 +157,9 @@ fn draw(
     key: &DiffKey,
     old: &str,
     new: &str,
-    send: &dyn Fn(Vec<Row>),
+    stage: Stage,
     wanted: &mut dyn FnMut() -> bool,
-) {
+) -> Option<Vec<DiffRow>> {
     let old: Vec<_> = old.split_inclusive('\n').collect();
     let new: Vec<_> = new.split_inclusive('\n').collect();
     let hunks = match key.form {
@@ -91,20 +170,20 @@ fn draw(
         ],
         _ => change::hunks(&old, &new),
     };
-    let page = |highlighters| Page {
+    let highlighter = |lines| Highlighter::new(&key.change.path, lines, key.theme.syntax);
+    let page = Page {
         key,
         old: &old,
         new: &new,
-        highlighters,
+        highlighters: match stage {
+            Stage::Coloured => [highlighter(&old), highlighter(&new)],
+            _ => [None, None],
+        },
     };
-    if let Some(rows) = page([None, None]).rows(&hunks, wanted) {
-        send(rows);
-    }
-    let highlighters =
-        [&old, &new].map(|lines| Highlighter::new(&key.change.path, lines, key.theme));
-    if highlighters.iter().any(Option::is_some)
-        && let Some(rows) = page(highlighters).rows(&hunks, wanted)
-    {
-        send(rows);
-    }
+    page.rows(&hunks, wanted)
+}
+
+#[cfg(test)]
+pub fn draw_diff(key: &DiffKey, old: &str, new: &str) -> Vec<DiffRow> {
+    draw(key, old, new, Stage::Coloured, &mut || true).unwrap_or_default()
 }

@@ -4,8 +4,8 @@ use std::sync::mpsc;
 
 use crate::api::Caller;
 use crate::api::commands::ListFiles;
-use crate::cockpit::browse::FilesKey;
 use crate::cockpit::message::{EventSender, Message};
+use crate::cockpit::panels::files::FilesKey;
 use crate::cockpit::requests;
 use crate::model::base::files::{self, Finder};
 use crate::model::base::ids::TreeId;

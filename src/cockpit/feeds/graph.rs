@@ -4,8 +4,8 @@ use std::sync::{Arc, mpsc};
 
 use crate::api::Caller;
 use crate::api::commands::ReadRun;
-use crate::cockpit::graph::{GraphKey, Shown};
 use crate::cockpit::message::{EventSender, Message};
+use crate::cockpit::panels::graph::{GraphKey, Shown};
 use crate::cockpit::requests;
 use crate::model::base::error::Result;
 use crate::model::workflow::graph::Graph;

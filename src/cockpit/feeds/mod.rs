@@ -12,12 +12,15 @@ use std::sync::mpsc;
 
 use tokio::sync::watch;
 
-use super::board::Board;
-use super::browse::{DiffKey, FilesKey};
-use super::graph::GraphKey;
+#[cfg(test)]
+pub use self::diffs::draw_diff;
+use super::dialogs::inbox::InboxDialog;
+use super::layout;
 use super::message::{EventSender, Message};
-use super::state::{State, Tab};
-use super::view;
+use super::panels::files::FilesKey;
+use super::panels::graph::GraphKey;
+use super::panels::{self, DiffKey, changes};
+use super::state::{Focus, ProjectNo, State, Tab};
 use crate::api::Caller;
 use crate::api::live::approvals::Approvals;
 use crate::api::live::{Interest, Subscription};
@@ -59,7 +62,7 @@ pub struct Feeds {
     live: Subscription,
     preview: watch::Sender<Option<preview::Wanted>>,
     wall: watch::Sender<Vec<(LaneId, Address)>>,
-    diffs: KeyedFeed<DiffKey>,
+    diffs: KeyedFeed<Vec<DiffKey>>,
     files: KeyedFeed<FilesKey>,
     graphs: KeyedFeed<GraphKey>,
 }
@@ -86,37 +89,57 @@ impl Feeds {
     }
 
     /// Points the feeds at what is on the screen now.
-    pub fn follow(&mut self, state: &State, board: &Board, is_visible: bool) {
-        let lane = state.lane().filter(|_| board.number == state.here.number);
+    pub fn follow(&mut self, state: &State, project: ProjectNo, is_visible: bool) {
+        let lane = state.lane().filter(|_| project == state.here.number);
         let record = lane.map(LaneView::lane);
         self.live.set_interest(Interest {
-            closed_lanes: state.show_closed,
+            closed_lanes: state.selection.shows_all,
             selected: record.map(|lane| lane.parent_lane().unwrap_or(lane.id)),
         });
-        self.files
-            .want(lane.and_then(|view| files_key(state, view)));
-        self.diffs.want(lane.and_then(|view| diff_key(state, view)));
+        let in_panel = lane.filter(|_| panels::is_visible(state));
+        let in_files = in_panel.filter(|_| state.selection.tab == Tab::Files);
+        (self.files).want(in_files.and_then(|view| state.panels.files.key(view)));
+        self.diffs
+            .want(in_panel.and_then(|view| diff_keys(state, view)));
         self.graphs.want(lane.and_then(|_| graph_key(state)));
 
-        let mut previewed = None;
-        let mut tiles = Vec::new();
-        if is_visible {
-            previewed = lane.and_then(|view| preview_key(state, view));
-            for (row, _) in view::wall_tiles(state) {
-                if row.board.number == board.number
-                    && let Some(pane) = &row.view.lane_state.pane
-                {
-                    tiles.push((row.view.lane().id, pane.address.clone()));
-                }
-            }
-        }
-        set_if_changed(&self.preview, previewed);
-        set_if_changed(&self.wall, tiles);
+        let previewed = in_panel.filter(|_| is_visible);
+        set_if_changed(
+            &self.preview,
+            previewed.and_then(|view| preview_key(state, view)),
+        );
+        let screens = is_visible.then(|| wanted_screens(state, project));
+        set_if_changed(&self.wall, screens.unwrap_or_default());
     }
 }
 
+/// The panes on the wall, and the one whose card is open.
+fn wanted_screens(state: &State, project: ProjectNo) -> Vec<(LaneId, Address)> {
+    let mut spots = Vec::from_iter(panels::wall::tiles(state).iter().map(|(row, _)| row.spot()));
+    let card = state.dialogs.top::<InboxDialog>().and(state.inbox.card());
+    spots.extend(card.map(|card| card.spot()));
+    spots.retain(|(other, _)| *other == project);
+    spots.sort();
+    spots.dedup();
+    let address = |spot| {
+        Some(
+            state
+                .view_at(spot)?
+                .lane_state
+                .pane
+                .as_ref()?
+                .address
+                .clone(),
+        )
+    };
+    let addressed = spots
+        .into_iter()
+        .filter_map(|spot| Some((spot.1, address(spot)?)));
+    addressed.collect()
+}
+
 fn preview_key(state: &State, view: &LaneView) -> Option<preview::Wanted> {
-    if state.tab != Tab::Terminal || state.wall.is_some() {
+    if state.selection.tab != Tab::Agent || state.selection.focus == Focus::Terminal {
         return None;
     }
     let pane = view.lane_state.pane.as_ref()?;
@@ -124,35 +147,21 @@ fn preview_key(state: &State, view: &LaneView) -> Option<preview::Wanted> {
         lane: view.lane().id,
         generation: pane.generation,
         address: pane.address.clone(),
-        size: state.size,
+        size: layout::size_for_panes(state),
+        with_scrollback: state.panels.agent.scroll > 0,
     })
 }
 
-fn files_key(state: &State, view: &LaneView) -> Option<FilesKey> {
-    if state.tab != Tab::Files {
-        return None;
+fn diff_keys(state: &State, view: &LaneView) -> Option<Vec<DiffKey>> {
+    match state.selection.tab {
+        Tab::Changes => Some(changes::wanted_diffs(state, view)),
+        Tab::Files => Some(vec![panels::files::wanted_diff(state, view)?]),
+        _ => None,
     }
-    Some(FilesKey {
-        lane: view.lane().id,
-        tree: view.ledger()?.tree.clone()?,
-        query: state.browse.query.clone(),
-        open: state.browse.open.clone(),
-    })
-}
-
-fn diff_key(state: &State, view: &LaneView) -> Option<DiffKey> {
-    let (change, form) = state.shown_file()?;
-    Some(DiffKey {
-        lane: view.lane().id,
-        change,
-        form,
-        width: view::diff_width(state),
-        theme: state.theme,
-    })
 }
 
 fn graph_key(state: &State) -> Option<GraphKey> {
-    if state.tab != Tab::Graph {
+    if state.selection.tab != Tab::Graph {
         return None;
     }
     let run = state.run()?;
@@ -160,6 +169,6 @@ fn graph_key(state: &State) -> Option<GraphKey> {
         run: run.id,
         length: run.length,
         state: run.state,
-        at: state.graph.at,
+        at: state.panels.graph.at,
     })
 }

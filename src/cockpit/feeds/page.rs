@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ratatui::style::{Color, Style, Stylize};
+use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::highlight::Highlighter;
-use crate::cockpit::browse::{DiffKey, Form, Row};
-use crate::cockpit::view::wrap;
-use crate::config::Theme;
+use crate::cockpit::panels::{DiffKey, DiffRow, Form};
+use crate::cockpit::theme::Tints;
+use crate::cockpit::widgets::prose::wrap;
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::text;
 use crate::model::lane::comment::Spot;
@@ -24,8 +24,51 @@ pub struct Page<'a> {
     pub highlighters: [Option<Highlighter<'a>>; 2],
 }
 
-pub fn remark(line: impl Into<Line<'static>>) -> Row {
-    Row {
+/// How a line shows that it was added or removed.
+struct Look {
+    gutter: Style,
+    code: Style,
+    changed_word: Style,
+}
+
+impl Look {
+    /// Without tints, the code itself takes the colour.
+    fn of(sign: char, tints: Option<Tints>) -> Self {
+        let plain = Style::new();
+        let (colour, tints) = match sign {
+            '+' => (
+                plain.green(),
+                tints.map(|tints| (tints.added, tints.added_word)),
+            ),
+            '-' => (
+                plain.red(),
+                tints.map(|tints| (tints.removed, tints.removed_word)),
+            ),
+            _ => {
+                return Self {
+                    gutter: plain.dim(),
+                    code: plain,
+                    changed_word: plain,
+                };
+            }
+        };
+        match tints {
+            Some((line, word)) => Self {
+                gutter: colour.bg(line),
+                code: plain.bg(line),
+                changed_word: plain.bg(word).bold(),
+            },
+            None => Self {
+                gutter: colour.bold(),
+                code: colour,
+                changed_word: plain.reversed(),
+            },
+        }
+    }
+}
+
+pub fn remark(line: impl Into<Line<'static>>) -> DiffRow {
+    DiffRow {
         line: line.into(),
         spot: None,
     }
@@ -37,7 +80,7 @@ impl Page<'_> {
         mut self,
         hunks: &[Vec<DiffLine>],
         wanted: &mut dyn FnMut() -> bool,
-    ) -> Option<Vec<Row>> {
+    ) -> Option<Vec<DiffRow>> {
         let mut rows = Vec::new();
         if let (Side::File { mode: before, .. }, Side::File { mode: after, .. }) =
             (&self.key.change.old, &self.key.change.new)
@@ -101,12 +144,12 @@ impl Page<'_> {
         })
     }
 
-    fn beside(&self, left: Vec<Row>, right: Vec<Row>) -> Vec<Row> {
+    fn beside(&self, left: Vec<DiffRow>, right: Vec<DiffRow>) -> Vec<DiffRow> {
         let join = |at: usize| {
             let left = left.get(at).cloned().unwrap_or_default();
             let right = right.get(at).cloned().unwrap_or_default();
             let gap = Span::raw(" ".repeat(self.width().saturating_sub(left.line.width())));
-            Row {
+            DiffRow {
                 line: Line::from_iter(
                     left.line
                         .spans
@@ -121,21 +164,13 @@ impl Page<'_> {
     }
 
     /// One line of the old text (0) or the new (1), wrapped under its number and its sign.
-    fn line(&mut self, side: usize, at: usize, sign: char, words: &[Range<usize>]) -> Vec<Row> {
+    fn line(&mut self, side: usize, at: usize, sign: char, words: &[Range<usize>]) -> Vec<DiffRow> {
         let source = if side == 0 {
             self.old[at]
         } else {
             self.new[at]
         };
-        let (gutter_style, background) = match (sign, self.key.theme) {
-            (' ', _) => (Style::new().dim(), Color::Reset),
-            ('+', Theme::Terminal) => (Style::new().green().reversed(), Color::Reset),
-            ('+', Theme::Dark) => (Style::new().green(), Color::Rgb(0x12, 0x30, 0x1c)),
-            ('+', Theme::Light) => (Style::new().green(), Color::Rgb(0xdd, 0xf7, 0xe0)),
-            (_, Theme::Terminal) => (Style::new().red().reversed(), Color::Reset),
-            (_, Theme::Dark) => (Style::new().red(), Color::Rgb(0x3c, 0x17, 0x1a)),
-            (_, Theme::Light) => (Style::new().red(), Color::Rgb(0xff, 0xe3, 0xe0)),
-        };
+        let look = Look::of(sign, self.key.theme.tints);
         let coloured = self.highlighters[side]
             .as_mut()
             .and_then(|highlighter| highlighter.line(at));
@@ -147,12 +182,7 @@ impl Page<'_> {
         let mut spans = Vec::new();
         let mut start = 0;
         for piece in coloured.unwrap_or_else(|| vec![Span::raw(source)]) {
-            let style = if (sign, self.key.theme) == ('-', Theme::Terminal) {
-                Style::new().red()
-            } else {
-                piece.style
-            }
-            .bg(background);
+            let style = piece.style.patch(look.code);
             let end = (start + piece.content.len()).min(body);
             let cuts: Vec<_> = words
                 .iter()
@@ -166,7 +196,7 @@ impl Page<'_> {
                 spans.push(Span::styled(
                     shown,
                     if changed {
-                        style.bold().underlined()
+                        style.patch(look.changed_word)
                     } else {
                         style
                     },
@@ -194,11 +224,16 @@ impl Page<'_> {
                 String::new()
             };
             let gutter = [
-                Span::styled(format!(" {label:>digits$} {sign}"), gutter_style),
-                Span::raw(" "),
+                Span::styled(format!(" {label:>digits$} {sign}"), look.gutter),
+                Span::styled(" ", look.code),
             ];
-            Row {
-                line: Line::from_iter(gutter.into_iter().chain(spans)),
+            let mut line = Line::from_iter(gutter.into_iter().chain(spans));
+            if look.code.bg.is_some() {
+                let padding = " ".repeat(self.width().saturating_sub(line.width()));
+                line.push_span(Span::styled(padding, look.code));
+            }
+            DiffRow {
+                line,
                 spot: Some(spot.clone()),
             }
         };

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::cockpit::message::{EventSender, Message};
+use crate::cockpit::panels::agent::Preview;
 use crate::ipc::{Link, Reply, Request};
 use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
@@ -21,6 +22,7 @@ use crate::tmux::{Server, Size};
 /// Each capture starts a process, so captures are at least this far apart. It is also long enough
 /// for the output that the supervisor reported to reach tmux's screen.
 pub const CAPTURE_INTERVAL: Duration = Duration::from_millis(80);
+const MAX_SCROLLBACK_LINES: u32 = 2_000;
 const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +31,8 @@ pub struct Wanted {
     pub generation: Timestamp,
     pub address: Address,
     pub size: Size,
+    /// The operator has scrolled up. The picture is then taken once, and stands still.
+    pub with_scrollback: bool,
 }
 
 struct Feed {
@@ -74,6 +78,19 @@ impl Feed {
             socket,
         } = &wanted.address;
         let server = Server::new(&self.local, tmux_socket)?;
+        let send = |screen: &str| {
+            self.sender.send(Message::Preview(Preview {
+                lane: wanted.lane,
+                lines: lines(screen),
+                has_scrollback: wanted.with_scrollback,
+            }));
+        };
+        let has_quit = |_| Error::inconclusive("the cockpit has quit");
+        if wanted.with_scrollback {
+            let screen = server.scrollback(tmux_pane, MAX_SCROLLBACK_LINES);
+            send(&wait_and_report_stall(screen, &self.sender).await?.0);
+            return self.wanted.changed().await.map_err(has_quit);
+        }
         let mut ticks = Link::to(socket).await?;
         ticks.send(&Request::Watch).await?;
         let mut shown = None;
@@ -83,14 +100,11 @@ impl Feed {
             let (screen, was_stalled) =
                 wait_and_report_stall(server.screen(tmux_pane, size), &self.sender).await?;
             if shown.as_ref() != Some(&screen) || was_stalled {
-                self.sender
-                    .send(Message::Preview(wanted.lane, lines(&screen)));
+                send(&screen);
             }
             shown = Some(screen);
             tokio::select! {
-                changed = self.wanted.changed() => {
-                    return changed.map_err(|_| Error::inconclusive("the cockpit has quit"));
-                }
+                changed = self.wanted.changed() => return changed.map_err(has_quit),
                 heard = next_capture(&mut ticks, ticked) => ticked = heard?,
             }
         }

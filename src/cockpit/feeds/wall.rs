@@ -59,7 +59,7 @@ async fn show(local: &LocalEnv, tiles: &Tiles, sender: &EventSender) -> Result<(
         let mut screens = server.screens(&panes).await?.into_iter();
         // The first pane without a screen has closed. The panes after it stay due.
         while let Some((at, screen)) = due.pop_first().zip(screens.next()) {
-            sender.send(Message::Tile(tiles[at].0, preview::lines(&screen)));
+            sender.send(Message::Screen(tiles[at].0, preview::lines(&screen)));
         }
     }
 }

@@ -1,33 +1,35 @@
 //! Takes the updates of a project's live view.
 
-use super::graph;
 use crate::api::live::{Roster, Update};
 use crate::cockpit::actions::Action;
-use crate::cockpit::board::ProjectNo;
-use crate::cockpit::compare;
-use crate::cockpit::dialog::Dialog;
-use crate::cockpit::message::Effect;
-use crate::cockpit::state::State;
-use crate::model::attention;
+use crate::cockpit::dialogs::{Autopilot, Compare};
+use crate::cockpit::inbox;
+use crate::cockpit::state::{ProjectNo, State};
 use crate::model::base::text;
 use crate::present::tone::Tone;
 
-pub fn take(state: &mut State, from: ProjectNo, update: Update) -> Option<Effect> {
+pub fn take(state: &mut State, from: ProjectNo, update: Update) {
     let now = state.now;
-    let board = state.board_mut(from);
+    let moves_lanes = matches!(update, Update::Lanes(_) | Update::Reviewed(..));
+    let concerns_autopilot = matches!(update, Update::Lanes(_) | Update::Autopilot(_));
+    if let Update::Lanes(roster) = &update
+        && from == state.here.number
+    {
+        follow_roster(state, roster);
+    }
+    let Some(board) = state.board_mut(from) else {
+        return;
+    };
     match update {
-        Update::Lanes(roster) => return take_roster(state, from, roster),
+        Update::Lanes(roster) => board.take_roster(roster),
         Update::Reviewed(lane, review, forecast) => {
             board.change(lane, |view| view.take_review(*review, *forecast));
         }
-        Update::Outdated(lane) => {
-            board.change(lane, |view| view.is_outdated = true);
-        }
+        Update::Outdated(lane) => board.change(lane, |view| view.is_outdated = true),
         Update::Clashes(mut clashes) => {
             for view in &mut board.lanes {
                 view.forecast.lanes = clashes.remove(&view.lane().id).unwrap_or_default();
             }
-            attention::sort(&mut board.lanes);
         }
         Update::Forge(lane, fault) => board.change(lane, |view| view.forge_fault = fault),
         Update::Checkout(checkout) => {
@@ -37,25 +39,32 @@ pub fn take(state: &mut State, from: ProjectNo, update: Update) -> Option<Effect
             }
         }
         Update::LowDisk(warning) => board.low_disk = warning,
+        Update::Autopilot(autopilot) => board.autopilot = autopilot,
         Update::Fault(fault) => state.add_fault(fault),
     }
-    None
+    if moves_lanes {
+        inbox::follow_lanes(state);
+    }
+    if concerns_autopilot && state.dialogs.top::<Autopilot>().is_some() {
+        Autopilot::load(state);
+    }
 }
 
-fn take_roster(state: &mut State, from: ProjectNo, roster: Roster) -> Option<Effect> {
+fn follow_roster(state: &mut State, roster: &Roster) {
     let cut_off = roster
         .changed
         .iter()
         .filter(|each| each.was_cut_off())
         .count();
-    if from == state.here.number && state.here.lanes.is_empty() && cut_off > 0 {
+    if state.here.lanes.is_empty() && cut_off > 0 {
         let lanes = text::count(cut_off, "lane");
-        let key = state.keymap.hint(Action::ResumeAll);
-        let words = format!("{lanes} lost the agent. {key} resumes all.");
-        state.status_line = Some(Tone::Doubt.say(words));
+        let key = state.preferences.keymap.hint(Action::ResumeAll);
+        state.say(
+            Tone::Doubt,
+            format!("{lanes} lost the agent. {key} resumes all."),
+        );
     }
-    state.board_mut(from).take_roster(roster);
-    graph::take_runs(state);
-    let is_comparing = matches!(state.dialog, Some(Dialog::Compare(_)));
-    is_comparing.then(|| Effect::send(compare::load(state)))
+    if state.dialogs.top::<Compare>().is_some() {
+        Compare::load(state);
+    }
 }

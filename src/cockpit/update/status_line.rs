@@ -46,10 +46,10 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
                 text::list(&names)
             ))
         }
-        Output::WithdrawApproval(results) => plain(match results.first()? {
-            (_, true) => "Withdrew the approval.",
-            (_, false) => "The lane had no approval.",
-        }),
+        Output::WithdrawApproval(results) if results.iter().any(|(_, had_one)| *had_one) => {
+            plain("Withdrew the approval.")
+        }
+        Output::WithdrawApproval(_) => plain("There was no approval."),
         Output::ReviewLane(review) => plain(&format!(
             "{} has {}. Each is a comment in the changes.",
             review.agent,
@@ -57,9 +57,11 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
         )),
         Output::DismissQuestion(_) => plain("Dismissed the question."),
         Output::Undo(undone) => plain(&format!("Took back {}.", text::list(&undone.undone))),
-        Output::SyncLanes(results) => {
-            let LaneSync { lane, result } = results.first()?;
-            plain(&result.as_ref().ok()?.describe(lane.name()))
+        Output::SyncLanes(results) => return Some(synced(results)),
+        Output::SaveLaneAsTask(task) if matches!(command, Command::SaveLaneAsTask(save) if save.queues) => {
+            plain(&format!(
+                "Queued as task {task}. It starts when there is room."
+            ))
         }
         Output::AbortSync(_) => plain("Backed out."),
         Output::RefreshPulls(views) => views.first()?.lane().pull.as_ref()?.phrase(),
@@ -82,12 +84,12 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
             plain("No closed lane can be deleted. `sluice gc --dry-run` shows what takes room.")
         }
         Output::Close(closed) => {
-            let lane = closed.first()?;
-            match &lane.warning {
-                Some(warning) => Tone::Doubt.say(format!("Closed {}, but {warning}", lane.name)),
+            let names = text::list(&Vec::from_iter(closed.iter().map(|lane| &lane.name)));
+            let pronoun = if closed.len() == 1 { "It" } else { "They" };
+            match closed.iter().find_map(|lane| lane.warning.as_ref()) {
+                Some(warning) => Tone::Doubt.say(format!("Closed {names}, but {warning}")),
                 None => plain(&format!(
-                    "Closed {}. It can be restored from among the closed lanes.",
-                    lane.name
+                    "Closed {names}. {pronoun} can be restored from among the closed lanes."
                 )),
             }
         }
@@ -109,6 +111,14 @@ fn message_fate(sent: &Sent) -> Phrase {
         sent.view.lane().name(),
         fate.text
     ))
+}
+
+fn synced(results: &[LaneSync]) -> Result<Phrase> {
+    let mut outcomes = Vec::new();
+    for LaneSync { lane, result } in results {
+        outcomes.push(result.as_ref().map_err(Error::clone)?.describe(lane.name()));
+    }
+    Ok(Tone::Plain.say(outcomes.join(" ")))
 }
 
 fn resumed(results: &[(Lane, Result<()>)]) -> Result<Phrase> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Bridge;
-use super::rule::{self, Kind, Rule};
+use super::rule::{self, NewRule, Rule};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Digest, LaneId, Timestamp};
 use crate::model::base::text;
@@ -118,8 +118,8 @@ pub struct Ask {
 pub struct Decision {
     pub digest: Digest,
     pub answer: Answer,
-    /// A rule to make from the call.
-    pub remember: Option<Scope>,
+    #[serde(default)]
+    pub rules: Vec<NewRule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,10 +181,10 @@ pub fn automatic_answer(
         _ if policy.native => Some(Answer::Pass),
         Stage::Permission if call.act == Act::Question => Some(Answer::Pass),
         Stage::Gate if in_worktree => Some(Answer::Allow),
-        _ => rules
-            .iter()
-            .any(|rule| rule.kind.covers(call))
-            .then_some(Answer::Allow),
+        _ => {
+            let kinds: Vec<_> = rules.iter().map(|rule| &rule.kind).collect();
+            rule::allows(&kinds, call).then_some(Answer::Allow)
+        }
     }
 }
 
@@ -235,12 +235,10 @@ impl Subject {
         self.label()
     }
 
-    /// The rule that the operator could make of it.
-    pub fn kind(&self) -> Option<Kind> {
-        if let Self::Tool(call) = self {
-            Kind::of(call)
-        } else {
-            None
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Tool(call) => Some(call),
+            Self::Command { .. } | Self::Dialog { .. } => None,
         }
     }
 }
@@ -248,6 +246,7 @@ impl Subject {
 #[cfg(test)]
 pub mod tests {
     use super::*;
+    use crate::model::agent::rule::Kind;
     use crate::model::base::ids::RuleId;
 
     pub fn call(act: Act) -> Call {

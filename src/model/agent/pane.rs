@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::base::ids::{MessageId, Timestamp};
 use crate::model::base::ports::Ports;
+use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::model::is_default;
 
@@ -204,11 +205,7 @@ impl Usage {
 
     /// Such as "12k in, 800 out, $0.04, context 6%".
     pub fn describe(&self) -> Option<String> {
-        let short = |tokens: u64| match tokens {
-            ..10_000 => tokens.to_string(),
-            10_000..1_000_000 => format!("{}k", tokens / 1_000),
-            _ => format!("{:.1}M", tokens as f64 / 1e6),
-        };
+        let short = text::tokens;
         let context = |used: u64| {
             used.saturating_mul(100)
                 .checked_div(self.context_window.unwrap_or(0))

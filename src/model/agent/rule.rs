@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Act, Call};
+use super::approval::{Act, Call, Scope};
+use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, RuleId};
+use crate::model::base::text;
 
 /// Commands that change nothing, given arguments that `plain_words` accepts.
 const READ_ONLY_COMMANDS: &str = "ls,cat,head,tail,wc,grep,pwd,\
@@ -18,6 +20,10 @@ const BUILD_COMMANDS: &str = "git add,git commit,\
     cargo build,cargo check,cargo test,cargo clippy,cargo fmt,cargo doc,go build,go test,go vet,\
     npm test,npm run *,pnpm test,pnpm run *,yarn test,yarn run *,bun test,\
     pytest,python -m pytest,python3 -m pytest,uv run pytest,tsc";
+/// Words of the shell itself, which change the meaning of the commands around them.
+const SHELL_WORDS: &str = "cd,pushd,popd,export,unset,set,shopt,alias,hash,source,.,eval,exec,\
+    command,builtin,declare,typeset,local,readonly,read,trap,time,coproc,function,\
+    if,then,elif,else,fi,for,while,until,do,done,case,esac,select";
 /// Options with which those commands write where they are told to, or run some other program.
 const UNSAFE_OPTIONS: [&str; 9] = [
     "--output",
@@ -53,8 +59,124 @@ pub enum Kind {
     Tool(String),
 }
 
+/// A rule that the operator makes along with a decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewRule {
+    pub scope: Scope,
+    pub kind: Kind,
+}
+
+/// The rules that would together allow the call: one for each part of a compound command.
+pub fn kinds_for(call: &Call) -> Vec<Kind> {
+    let mut kinds = Vec::new();
+    for kind in parts_of(call).iter().filter_map(Kind::of) {
+        if !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    kinds
+}
+
+/// Whether one rule covers the whole call, or each of its parts has a rule.
+pub fn allows(kinds: &[&Kind], call: &Call) -> bool {
+    let is_covered = |call: &Call| kinds.iter().any(|kind| kind.covers(call));
+    is_covered(call) || parts_of(call).iter().all(is_covered)
+}
+
+/// The rules for a shell command as a line that the operator can edit, such as
+/// `cargo test * && make lint`. Other rules have no such form.
+pub fn as_patterns(kinds: &[Kind]) -> Option<String> {
+    let mut patterns = Vec::new();
+    for kind in kinds {
+        patterns.push(match kind {
+            Kind::Prefix(words) => format!("{} *", text::command(words)),
+            Kind::Command(command) if plain_words(command).is_some() => command.clone(),
+            _ => return None,
+        });
+    }
+    Some(patterns.join(" && "))
+}
+
+/// Reads an edited line of patterns. The rules must allow the call that they are made for.
+pub fn from_patterns(patterns: &str, call: &Call) -> Result<Vec<Kind>> {
+    let mut kinds = Vec::new();
+    for (_, pattern) in split(patterns) {
+        let start = pattern.strip_suffix(" *");
+        let words = plain_words(start.unwrap_or(pattern)).filter(|words| !words.is_empty());
+        let Some(words) = words else {
+            return Err(Error::refused(format!(
+                "`{pattern}` cannot be a rule. Write a plain command, with * at its end for any \
+                 further arguments."
+            )));
+        };
+        kinds.push(match start {
+            Some(_) => Kind::Prefix(words),
+            None => Kind::Command(pattern.into()),
+        });
+    }
+    if !allows(&Vec::from_iter(&kinds), call) {
+        return Err(Error::refused("That rule would not allow this command."));
+    }
+    Ok(kinds)
+}
+
+/// A call for each simple command of a compound one. A command stays whole if any of its parts
+/// could change what another does.
+fn parts_of(call: &Call) -> Vec<Call> {
+    let Act::Shell(command) = &call.act else {
+        return vec![call.clone()];
+    };
+    let parts = split(command);
+    let stands_alone = |(operator, part): &(&str, &str)| {
+        let Some(words) = plain_words(part) else {
+            return false;
+        };
+        let changes_the_shell = |first: &String| {
+            first.contains('=') || SHELL_WORDS.split(',').any(|word| word == first)
+        };
+        // What reads a pipe could run it, as `sh` would.
+        words.first().is_some_and(|first| !changes_the_shell(first))
+            && (*operator != "|" || prefix(&words, READ_ONLY_COMMANDS).is_some())
+    };
+    if parts.len() == 1 || !call.links_out.is_empty() || !parts.iter().all(stands_alone) {
+        return vec![call.clone()];
+    }
+    let as_call = |(_, part): (&str, &str)| Call {
+        act: Act::Shell(part.into()),
+        ..call.clone()
+    };
+    parts.into_iter().map(as_call).collect()
+}
+
+/// Cuts a command at each `&&`, `||`, `;` and `|` outside quotes. Each part comes with the
+/// operator before it.
+fn split(command: &str) -> Vec<(&str, &str)> {
+    let mut parts = Vec::new();
+    let mut operator = "";
+    let mut start = 0;
+    let mut quote = None;
+    for (at, c) in command.char_indices() {
+        match quote {
+            _ if at < start => {}
+            Some(open) if c == open => quote = None,
+            Some(_) => {}
+            None if c == '\'' || c == '"' => quote = Some(c),
+            None => {
+                let mut operators = ["&&", "||", ";", "|"].into_iter();
+                if let Some(next) = operators.find(|next| command[at..].starts_with(next)) {
+                    parts.push((operator, command[start..at].trim()));
+                    operator = next;
+                    start = at + next.len();
+                }
+            }
+        }
+    }
+    parts.push((operator, command[start..].trim()));
+    parts
+}
+
 impl Kind {
-    pub fn of(call: &Call) -> Option<Self> {
+    fn of(call: &Call) -> Option<Self> {
         Some(match &call.act {
             // The rule names where the links lead, so it no longer holds once one leads somewhere
             // else.
@@ -85,15 +207,24 @@ impl Kind {
         })
     }
 
-    pub fn covers(&self, call: &Call) -> bool {
-        Self::of(call).as_ref() == Some(self)
+    fn covers(&self, call: &Call) -> bool {
+        match (self, &call.act) {
+            (Self::Prefix(start), Act::Shell(command)) if call.links_out.is_empty() => {
+                plain_words(command)
+                    .is_some_and(|words| words.starts_with(start) && !follows_every_link(&words))
+            }
+            (Self::Command(exact), Act::Shell(command)) if call.links_out.is_empty() => {
+                exact == command
+            }
+            _ => Self::of(call).as_ref() == Some(self),
+        }
     }
 }
 
 impl Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Prefix(words) => write!(f, "`{} …` on its own", words.join(" ")),
+            Self::Prefix(words) => write!(f, "`{} …`", words.join(" ")),
             Self::Command(command) => write!(f, "exactly `{command}`"),
             Self::Read(path) => write!(f, "reading {}", path.display()),
             Self::Write(path) => write!(f, "writing {}", path.display()),
@@ -178,10 +309,55 @@ mod tests {
     use super::*;
     use crate::model::agent::approval::tests::call;
 
+    fn shell(command: &str) -> Call {
+        call(Act::Shell(command.into()))
+    }
+
     fn covers(allowed: &str, command: &str) -> bool {
-        Kind::of(&call(Act::Shell(allowed.into())))
-            .unwrap()
-            .covers(&call(Act::Shell(command.into())))
+        allows(
+            &Vec::from_iter(&kinds_for(&shell(allowed))),
+            &shell(command),
+        )
+    }
+
+    #[test]
+    fn each_part_of_a_compound_command_is_judged_by_itself() {
+        for (allowed, command, is_covered) in [
+            ("git add . && git commit -m 'a; b'", "git commit -m c", true),
+            ("git add . && cargo test", "cargo test x; git add y", true),
+            ("cargo test 2>&1 | tail -5", "cargo test x | tail -9", true),
+            ("git status", "git status || git status -s", true),
+            ("git add . && make", "git add . && make install", false),
+            ("cat x | sh", "cat y | sh", false),
+            ("sh && cat x", "cat x | sh", false),
+            ("cd src && rm x", "rm x", false),
+            ("PATH=bin; ls", "ls", false),
+            ("git status", "git status;", false),
+            ("git status", "git status &&& git status", false),
+        ] {
+            assert_eq!(covers(allowed, command), is_covered, "{allowed}: {command}");
+        }
+    }
+
+    #[test]
+    fn a_rule_for_a_whole_compound_command_still_holds() {
+        let whole = Kind::Command("make && ./run".into());
+        assert!(allows(&[&whole], &shell("make && ./run")));
+        assert!(!allows(&[&whole], &shell("make")));
+    }
+
+    #[test]
+    fn an_edited_rule_must_be_plain_and_cover_its_call() {
+        let call = shell("cargo test x && make lint");
+        let patterns = as_patterns(&kinds_for(&call)).unwrap();
+        assert_eq!(patterns, "cargo test * && make lint");
+        let wider = from_patterns("cargo test x && make *", &call).unwrap();
+        let allowed = |command| allows(&Vec::from_iter(&wider), &shell(command));
+        assert!(allowed("make docs") && allowed("cargo test x"));
+        assert!(!allowed("cargo test y") && !allowed("make -C /etc") && !allowed("make $(id)"));
+        for wrong in ["*", "", " *", "cargo * x", "cargo test *", "$(x) *"] {
+            assert!(from_patterns(wrong, &call).is_err(), "{wrong}");
+        }
     }
 
     #[test]

@@ -38,6 +38,17 @@ impl Group {
         }
     }
 
+    pub fn needs_operator(self) -> bool {
+        self <= Self::Review
+    }
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Review => "to review",
+            _ => self.word(),
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Blocked => "blocked",

@@ -52,6 +52,8 @@ impl Attention {
         let status = view.lane_state.status();
         let pane = view.lane_state.pane.as_ref();
         let agent = pane.filter(|pane| !pane.plain);
+        let is_a_side_terminal =
+            view.lane().parent_lane().is_some() && pane.is_some_and(|pane| pane.plain);
         let open = view.status() == LaneStatus::Open;
         let evidence = if open { view.evidence() } else { None };
         let rejected = view.rejection().map(|rejection| rejection.error.outcome);
@@ -76,6 +78,9 @@ impl Attention {
             Self::Waiting
         } else if obstacle(view).is_some() {
             Self::Doubtful
+        } else if is_a_side_terminal && status.state == State::Working {
+            // It may run a server or a watcher, which never finishes.
+            Self::Rest
         } else if assessment
             .as_ref()
             .map_or(is_premature, Assessment::is_under_way)
@@ -142,6 +147,9 @@ pub struct Tally {
     pub approvals: usize,
     pub landing: usize,
     pub working: usize,
+    pub blocked: usize,
+    pub failed: usize,
+    pub to_review: usize,
 }
 
 impl Tally {
@@ -165,8 +173,18 @@ impl Tally {
                 .pane
                 .as_ref()
                 .map_or(0, |pane| pane.approvals);
-            tally.landing += usize::from(landing);
-            tally.working += usize::from(attention == Attention::Working && !landing);
+            // The cockpit lists a further pane under its lane, and so it is not counted again.
+            if view.lane().parent_lane().is_some() {
+                continue;
+            }
+            match Group::of(view) {
+                Group::Blocked => tally.blocked += 1,
+                Group::Failed => tally.failed += 1,
+                Group::Review => tally.to_review += 1,
+                Group::Working if landing => tally.landing += 1,
+                Group::Working => tally.working += 1,
+                Group::Done => {}
+            }
         }
         tally
     }

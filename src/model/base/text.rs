@@ -189,6 +189,15 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// Such as "800", "41k" or "1.2M".
+pub fn tokens(tokens: u64) -> String {
+    match tokens {
+        ..10_000 => tokens.to_string(),
+        10_000..1_000_000 => format!("{}k", tokens / 1_000),
+        _ => format!("{:.1}M", tokens as f64 / 1e6),
+    }
+}
+
 /// How long something took.
 pub fn took(time: Duration) -> String {
     match time.as_millis() {

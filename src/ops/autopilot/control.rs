@@ -9,6 +9,7 @@ use crate::model::agent::pane::Spent;
 use crate::model::autopilot;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, TaskId};
+use crate::model::base::text;
 use crate::model::lane::Event;
 use crate::model::lane::autopilot::{Conditions, Note};
 use crate::model::status::view::LaneView;
@@ -35,7 +36,18 @@ pub struct WaitingTask {
     pub waits_for: Vec<TaskId>,
 }
 
-pub fn overview(project: &Project) -> Result<Overview> {
+impl WaitingTask {
+    pub fn describe(&self) -> String {
+        let mut words = format!("queued for {}", self.agent);
+        if !self.waits_for.is_empty() {
+            let numbers: Vec<_> = self.waits_for.iter().map(ToString::to_string).collect();
+            words += &format!(", after {}", text::list(&numbers));
+        }
+        format!("{words}: {}", self.title)
+    }
+}
+
+pub fn waiting_tasks(project: &Project) -> Result<Vec<WaitingTask>> {
     let tasks = project.journal.queued_tasks()?;
     let facts = queue::as_facts(project, &tasks, &mut BTreeMap::new())?;
     let mut queue = Vec::new();
@@ -47,12 +59,16 @@ pub fn overview(project: &Project) -> Result<Overview> {
             waits_for: fact.waits_for,
         });
     }
+    Ok(queue)
+}
+
+pub fn overview(project: &Project) -> Result<Overview> {
     Ok(Overview {
         is_paused: project.journal.is_autopilot_paused()?,
         conditions: conditions(project, None),
         spent_today: project.journal.spent_on_day_of(process::now())?,
         lanes: status::list(project, false)?.0,
-        queue,
+        queue: waiting_tasks(project)?,
         tracker_fault: project.journal.tracker_fault()?,
     })
 }

@@ -18,7 +18,7 @@ use crate::tmux::{self, Key, Server, Size};
 /// A pane that is ready to be shown.
 #[derive(Serialize, Deserialize)]
 pub struct Attachment {
-    address: Address,
+    pub address: Address,
     back_key: String,
 }
 

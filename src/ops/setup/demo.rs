@@ -1,45 +1,75 @@
-//! `demo`: a throwaway repository with two scripted agents. Only the agents are make-believe.
+//! `demo`: a throwaway repository with scripted agents. Only the agents are make-believe.
+
+use std::collections::BTreeMap;
 
 use tempfile::TempDir;
 
+use crate::config::Source;
 use crate::git::Repo;
 use crate::model::base::error::{Context, Result};
 use crate::model::lane::Lane;
 use crate::ops::agents::launch;
 use crate::ops::lanes::new_lane::{self, NewLane};
-use crate::ops::project::service;
+use crate::ops::project::{catalog, service};
+use crate::ops::workflows::flow;
 use crate::ops::{Project, Reporter};
 use crate::process::local::LocalEnv;
 use crate::process::logging::OrLog;
 use crate::process::{self, env, marked};
 use crate::tmux::{Server, Size};
 
-const FILES: [(&str, &str); 5] = [
-    (
-        "shop/price.sh",
-        include_str!("../../../assets/demo/price.sh"),
-    ),
-    (
-        "shop/cents.sh",
-        include_str!("../../../assets/demo/cents.sh"),
-    ),
-    ("shop/test.sh", include_str!("../../../assets/demo/test.sh")),
-    ("agent.sh", include_str!("../../../assets/demo/agent.sh")),
-    ("plan.toml", include_str!("../../../assets/demo/plan.toml")),
+macro_rules! files {
+    ($($folder:literal $name:literal),*) => {
+        [$((concat!($folder, $name), include_str!(concat!("../../../assets/demo/", $name)))),*]
+    };
+}
+
+const FILES: [(&str, &str); 7] = files![
+    "shop/" "price.sh", "shop/" "cents.sh", "shop/" "test.sh", "shop/" "CHANGELOG.md",
+    "" "agent.sh", "" "plan.toml", "" "manual.toml"
 ];
 const CONFIG: &str = include_str!("../../../assets/demo/config.toml");
-const PROMPT: &str = "Round prices to the nearest cent, with halves going up";
+
+/// The lanes that the scripted agent knows what to do in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    /// It claims success with a wrong answer, and is then made to repair that.
+    Rounding,
+    /// It asks for an approval.
+    Receipts,
+    Negatives,
+    /// It drops a test.
+    Shortcut,
+}
+
+impl Task {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rounding => "round-prices",
+            Self::Receipts => "print-receipts",
+            Self::Negatives => "negative-amounts",
+            Self::Shortcut => "speed-tests",
+        }
+    }
+
+    fn prompt(self) -> &'static str {
+        match self {
+            Self::Rounding => "Round prices to the nearest cent",
+            Self::Receipts => "Print receipts",
+            Self::Negatives => "Refuse negative amounts",
+            Self::Shortcut => "Speed up the tests",
+        }
+    }
+}
 
 /// Dropping it ends its processes and removes its files.
 pub struct Demo {
     pub project: Project,
-    /// The one that gets it wrong, then the one that gets it right.
-    pub lanes: Vec<Lane>,
     dir: TempDir,
 }
 
 impl Demo {
-    pub fn start(local: &LocalEnv, size: Size) -> Result<Self> {
+    pub fn start(local: &LocalEnv) -> Result<Self> {
         Server::new(local, &local.tmux_socket)?;
         let dir = tempfile::Builder::new()
             .prefix("sluice-demo-")
@@ -49,6 +79,7 @@ impl Demo {
         for (name, text) in FILES {
             process::write_file(&root.join(name), text)?;
         }
+        process::replace_link(&local.exe, &root.join("sluice"))?;
         Repo::create(&root.join("shop"), "Print prices")?;
         // Its own tmux server and its own config, so that it meets nothing of the user's.
         let env = local
@@ -59,28 +90,32 @@ impl Demo {
             .with("XDG_CONFIG_HOME", root);
         let project = Project::discover(LocalEnv::with_env(env)?, &root.join("shop"))?;
         process::write_file(&project.layout.config(), CONFIG)?;
-        let mut demo = Self {
-            project,
-            lanes: Vec::new(),
-            dir,
-        };
-        for name in ["hasty", "careful"] {
-            let request = NewLane {
-                prompt: PROMPT.into(),
-                name: Some(name.into()),
-                agents: vec![format!("scripted-{name}")],
+        Ok(Self { project, dir })
+    }
 
-                plan: Some(demo.dir.path().join("plan.toml")),
-                size,
-                ..NewLane::default()
-            };
-            demo.lanes.extend(new_lane::open(
-                &demo.project,
-                &request,
-                &mut Reporter::none(),
-            )?);
-        }
-        Ok(demo)
+    pub fn open(&self, task: Task, size: Size) -> Result<Vec<Lane>> {
+        let request = NewLane {
+            prompt: task.prompt().into(),
+            name: Some(task.name().into()),
+            plan: (task == Task::Rounding).then(|| self.dir.path().join("plan.toml")),
+            size,
+            ..NewLane::default()
+        };
+        new_lane::open(&self.project, &request, &mut Reporter::none())
+    }
+
+    pub fn start_workflow(&self) -> Result<()> {
+        let source = Source::read(&self.dir.path().join("manual.toml"))?;
+        let workflow = catalog::read(&self.project, &source, None, &BTreeMap::new())?;
+        let run = flow::create(
+            &self.project,
+            workflow,
+            None,
+            None,
+            false,
+            &mut Reporter::none(),
+        )?;
+        flow::control::drive_in_background(&self.project, run)
     }
 }
 
@@ -88,6 +123,10 @@ impl Drop for Demo {
     fn drop(&mut self) {
         let project = &self.project;
         let local = self.project.local();
+        for (run, _) in project.journal.runs().unwrap_or_default() {
+            // One that has ended refuses.
+            flow::control::cancel(project, run).ok();
+        }
         service::stop(&project.layout).or_log("stop the demo's service");
         let _landing_over = process::lock::Lock::take(&project.layout.landing_lock());
         for (lane, ..) in project.journal.directory().unwrap_or_default() {

@@ -43,6 +43,7 @@ pub struct Launched {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offer {
     pub found: Found,
+    pub is_workflow: bool,
     pub about: String,
     pub params: Vec<Param>,
     /// What it would open, or what is wrong with it.
@@ -50,11 +51,23 @@ pub struct Offer {
 }
 
 /// The project's default comes first. A file that cannot be read hides no other.
-pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
+pub fn offers(project: &Project, with_workflows: bool) -> Result<(Vec<Offer>, Vec<Error>)> {
     let known = catalog::known(project, None)?;
+    let mut files = Vec::from_iter(
+        catalog::rituals(project)
+            .into_iter()
+            .map(|file| (file, false)),
+    );
+    if with_workflows {
+        files.extend(
+            catalog::workflows(project)
+                .into_iter()
+                .map(|file| (file, true)),
+        );
+    }
     let mut offers = Vec::new();
     let mut faults = Vec::new();
-    for found in catalog::rituals(project) {
+    for (found, is_workflow) in files {
         let found = match found {
             Ok(found) => found,
             Err(error) => {
@@ -63,23 +76,26 @@ pub fn offers(project: &Project) -> Result<(Vec<Offer>, Vec<Error>)> {
             }
         };
         let params = config::params(&found.source);
-        let asked = params
+        let placeholders = params
             .iter()
             .filter(|param| param.default.is_none())
-            .map(|param| (param.name.clone(), param.name.to_uppercase()));
-        let preview = config::ritual::read(&found.source, &known, &asked.collect()).map_or_else(
-            |error| Tone::Bad.lines(0, &error.cause),
-            |ritual| ritual.describe(),
-        );
+            .map(|param| (param.name.clone(), param.name.to_uppercase()))
+            .collect();
+        let preview = if is_workflow {
+            config::workflow::read(&found.source, &known, &placeholders).map(|read| read.describe())
+        } else {
+            config::ritual::read(&found.source, &known, &placeholders).map(|read| read.describe())
+        };
         offers.push(Offer {
             about: config::about(&found.source),
             params,
-            preview,
+            preview: preview.unwrap_or_else(|error| Tone::Bad.lines(0, &error.cause)),
             found,
+            is_workflow,
         });
     }
     let default = Config::load(project, None)?.preferences().ritual.clone();
-    offers.sort_by_key(|offer| Some(&offer.found.name) != default.as_ref());
+    offers.sort_by_key(|offer| offer.is_workflow || Some(&offer.found.name) != default.as_ref());
     Ok((offers, faults))
 }
 

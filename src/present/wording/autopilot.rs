@@ -1,10 +1,12 @@
 //! Says what the autopilot is doing in a lane, or what keeps the lane from going on.
 
 use super::row::remark;
+use crate::model::agent::pane::Spent;
 use crate::model::attention;
 use crate::model::autopilot::{self, Assessment, Need, Step};
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
+use crate::model::lane::autopilot::Budget;
 use crate::model::lane::comment::Comment;
 use crate::model::status::view::LaneView;
 use crate::present::tone::{Phrase, Sentence, Tone};
@@ -76,4 +78,19 @@ pub fn autopilot_details(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
         lines.extend(comments(view.lane().findings()));
     }
     lines
+}
+
+/// What has been spent today, and of how much.
+pub fn spending(spent: Spent, budget: Budget) -> String {
+    let mut words = format!("Spent today: {} tokens", spent.tokens);
+    if let Some(limit) = budget.tokens {
+        words += &format!(" of {limit}");
+    }
+    if spent.usd > 0.0 || budget.usd.is_some() {
+        words += &format!(", ${:.2}", spent.usd);
+    }
+    if let Some(limit) = budget.usd {
+        words += &format!(" of ${limit:.2}");
+    }
+    words + "."
 }

@@ -151,8 +151,9 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
         tone.say(words),
         Tone::Faint.say(aside),
     ];
-    if check.running.is_some() {
-        heading.push(Tone::Active.say("  ● running"));
+    if let Some(since) = check.running_since {
+        let elapsed = text::age(now.since(since));
+        heading.push(Tone::Active.say(format!("  ● running for {elapsed}")));
     }
     let mut lines = vec![Sentence::new(indent, heading)];
     let mut detail = |tone: Tone, words: &str| lines.extend(tone.lines(indent + 4, words));

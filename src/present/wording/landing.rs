@@ -1,11 +1,15 @@
 //! Describes a lane's latest landing, pull request, sync and conflicts.
 
+use std::cmp::Ordering;
+
 use super::checks::check;
 use super::row::{landing_step, pull, remark};
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
+use crate::model::landing::{Attempt, Step};
+use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
-use crate::present::tone::{Sentence, Tone};
+use crate::present::tone::{Phrase, Sentence, Tone};
 
 /// What stands between the lane and its base, and how its latest landing went.
 pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
@@ -44,10 +48,10 @@ pub fn integration(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
 fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
     let base = &view.lane().base_name();
     if view.lane().is_landing() {
-        return Tone::Active.lines(
-            0,
-            &format!("● Landing on {base}: {}", landing_step(view.lane())),
-        );
+        let heading = format!("● Landing on {base}: {}", landing_step(view.lane()));
+        let mut lines = Tone::Active.lines(0, &heading);
+        lines.push(Sentence::new(2, landing_steps(view.lane())));
+        return lines;
     }
     if view.forecast.absorbed {
         return Tone::Good.lines(0, &format!("{base} has all of its changes"));
@@ -70,4 +74,24 @@ fn landing(view: &LaneView, now: Timestamp) -> Vec<Sentence> {
         );
         remark(view, now).tone.lines(0, &words)
     })
+}
+
+/// The steps of a landing, with those that are over and the present one marked.
+fn landing_steps(lane: &Lane) -> Vec<Phrase> {
+    let (present, last) = match &lane.attempt {
+        Some(Attempt::Checking { step, .. }) => match step {
+            Step::Waiting => (0, "land"),
+            Step::Merging => (1, "land"),
+            Step::Checking { .. } | Step::Aside => (2, "land"),
+            Step::Pushing => (3, "push"),
+        },
+        _ => (3, "land"),
+    };
+    let describe = |(at, name): (usize, &str)| match at.cmp(&present) {
+        Ordering::Less => Tone::Good.say(format!("✓ {name}  ")),
+        Ordering::Equal => Tone::Active.say(format!("● {name}  ")),
+        Ordering::Greater => Tone::Faint.say(format!("· {name}  ")),
+    };
+    let names = ["queue", "merge", "check", last];
+    names.into_iter().enumerate().map(describe).collect()
 }

@@ -2,7 +2,8 @@
 
 use super::agent::background_jobs;
 use crate::model::agent::pane::State;
-use crate::model::attention::Attention;
+use crate::model::attention::{self, Attention};
+use crate::model::autopilot::{self, Step};
 use crate::model::base::change::LineCount;
 use crate::model::base::ids::Timestamp;
 use crate::model::base::text;
@@ -46,7 +47,7 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     ]
 }
 
-fn mark(view: &LaneView) -> Phrase {
+pub fn mark(view: &LaneView) -> Phrase {
     match Attention::of(view) {
         Attention::Waiting => Tone::Doubt.say("!"),
         Attention::Failing => Tone::Bad.say("✗"),
@@ -133,6 +134,40 @@ pub fn pull(view: &LaneView) -> Phrase {
         }
         _ => pull.phrase(),
     }
+}
+
+/// What the lane asks, why it failed or what is being done in it, if there is more to say than
+/// its state.
+pub fn headline(view: &LaneView, now: Timestamp) -> Option<Phrase> {
+    if let Some(question) = autopilot::open_question(&view.lane_state) {
+        return Some(Tone::Doubt.say(format!("“{question}”")));
+    }
+    let status = view.lane_state.status();
+    let is_stuck = matches!(status.state, State::Waiting | State::Error);
+    if is_stuck && attention::autopilot(view).is_none_or(|found| found.step != Step::Parked) {
+        return Some(state(view));
+    }
+    let remark = remark(view, now);
+    if remark.tone != Tone::Faint && !remark.text.is_empty() {
+        return Some(remark);
+    }
+    let checks = view.ledger().map_or(&[][..], |ledger| &ledger.checks);
+    let running = |check: &CheckReading| {
+        let elapsed = text::age(now.since(check.running_since?));
+        Some(Tone::Active.say(format!("running {} for {elapsed}", check.name)))
+    };
+    let failure = |check: &CheckReading| {
+        let report = check.present_end().and_then(|end| end.report.as_ref());
+        let failed_test = report.and_then(|report| report.failures.first());
+        let reason = failed_test.or(check.reason.as_ref())?;
+        let (_, word, tone) = check.reading.look();
+        (check.reading <= Reading::Unavailable)
+            .then(|| tone.say(format!("{} {word}: {reason}", check.name)))
+    };
+    (checks.iter().find_map(running))
+        .or_else(|| checks.iter().find_map(failure))
+        .or_else(|| status.detail.is_some().then(|| state(view)))
+        .or(Some(remark).filter(|remark| !remark.text.is_empty()))
 }
 
 pub(super) fn landing_step(lane: &Lane) -> String {

@@ -78,12 +78,6 @@ impl Density {
     pub const ALL: [Self; 3] = [Self::Boxes, Self::Lines, Self::Dots];
 }
 
-impl Area {
-    pub fn contains(&self, x: usize, y: usize) -> bool {
-        (self.x..self.x + self.width).contains(&x) && (self.y..self.y + self.height).contains(&y)
-    }
-}
-
 impl Cell {
     fn row(&self) -> usize {
         self.y + self.port

@@ -146,10 +146,10 @@ impl Action for CountLanes {
         }
         match call
             .project()
-            .and_then(|project| status::list_quickly(&project))
+            .and_then(|project| status::list(&project, false))
         {
             Err(_) if self.for_status_bar => Ok(Tally::default()),
-            views => Ok(Tally::of(&views?)),
+            listed => Ok(Tally::of(&listed?.0)),
         }
     }
 }

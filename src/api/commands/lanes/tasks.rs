@@ -91,16 +91,39 @@ impl Action for SaveTask {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SaveLaneAsTask {
     pub request: NewLane,
+    /// The autopilot then starts it, with the request's agent, when there is room.
+    pub queues: bool,
 }
 
 impl Action for SaveLaneAsTask {
     type Output = TaskId;
 
     fn access(&self) -> Access<'_> {
-        Access::Change(&self.request.prompt)
+        Access::Confirmed
     }
 
     fn run(self, call: &Call) -> Handled<TaskId> {
-        Ok(new_lane::save_as_task(&*call.project()?, &self.request)?)
+        let project = call.project()?;
+        let request = &self.request;
+        call.permit(&request.prompt)?;
+        if !self.queues {
+            return Ok(new_lane::save_as_task(&project, request)?);
+        }
+        call.offer_trust(request.base.as_deref())?;
+        let asked = StartOptions {
+            agent: request.agents.first().cloned(),
+            role: request.role.clone(),
+            model: request.model.clone(),
+            base: request.base.clone(),
+            sandbox: request.sandbox,
+            ..StartOptions::default()
+        };
+        let options = StartOptions {
+            is_by_operator: call.caller.is_operator(),
+            ..queue::settle_options(&project, &asked)?
+        };
+        let task = new_lane::save_as_task(&project, request)?;
+        queue::enqueue(&project, &[task], &options)?;
+        Ok(task)
     }
 }

@@ -9,6 +9,7 @@ use crate::ops::project::configure::{self, Config};
 pub use crate::ops::setup::doctor::trial_findings;
 pub use crate::ops::setup::init::Results as TrialResults;
 use crate::ops::setup::init::{self, Options};
+use crate::present::tone::{Sentence, Tone};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Init {
@@ -25,6 +26,23 @@ pub struct ConfigWritten {
     pub commands: Vec<String>,
     pub left_out: Vec<LeftOut>,
     pub trial: Option<TrialResults>,
+}
+
+impl ConfigWritten {
+    pub fn describe(&self) -> Vec<Sentence> {
+        let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", self.path.display()));
+        for command in &self.commands {
+            lines.extend(Tone::Strong.lines(2, command));
+        }
+        for LeftOut { name, reason, .. } in &self.left_out {
+            lines.extend(Tone::Doubt.lines(0, &format!("Left out {name}: {reason}.")));
+        }
+        if self.checks.is_empty() {
+            let words = "Found no test command that Sluice can run. Put yours in that file.";
+            lines.extend(Tone::Doubt.lines(0, words));
+        }
+        lines
+    }
 }
 
 impl Action for Init {

@@ -30,10 +30,10 @@ impl Action for ListProjects {
         let local = &call.caller.local;
         let mut listed = Vec::new();
         for path in projects::list(local)? {
-            let views = projects::open(local, &path).and_then(|open| status::list_quickly(&open));
+            let lanes = projects::open(local, &path).and_then(|open| status::list(&open, false));
             listed.push(ListedProject {
                 path,
-                tally: views.map(|views| Tally::of(&views)),
+                tally: lanes.map(|(views, _)| Tally::of(&views)),
             });
         }
         Ok(listed)

@@ -41,12 +41,19 @@ pub struct WorkflowFile {
     /// A file, or a workflow's name.
     pub name: String,
     pub values: Values,
+    /// It was picked from a list, so a file of the same name is not meant.
+    pub is_by_name: bool,
 }
 
 impl WorkflowFile {
     fn read(&self, call: &Call, base: Option<&str>) -> Result<(Found, Workflow)> {
         let project = call.project()?;
-        let found = catalog::choose(&call.caller.dir, &self.name, catalog::workflows(&project))?;
+        let known = catalog::workflows(&project);
+        let found = if self.is_by_name {
+            catalog::named(&self.name, known)?
+        } else {
+            catalog::choose(&call.caller.dir, &self.name, known)?
+        };
         let values = self.values.by_name(&found.source)?;
         let workflow = catalog::read(&project, &found.source, base, &values)?;
         Ok((found, workflow))

@@ -50,7 +50,9 @@ impl RitualRef {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct ListRituals;
+pub struct ListRituals {
+    pub with_workflows: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct RitualList {
@@ -67,7 +69,7 @@ impl Action for ListRituals {
     }
 
     fn run(self, call: &Call) -> Handled<RitualList> {
-        let (offers, faults) = ritual::offers(&*call.project()?)?;
+        let (offers, faults) = ritual::offers(&*call.project()?, self.with_workflows)?;
         Ok(RitualList { offers, faults })
     }
 }

@@ -3,18 +3,19 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::api::commands::{
-    Land, LandOutcome, ListLanes, ProposeLanding, ReadEvidence, ShowLane, Until, WaitForLane,
+    LandWhenReady, ListLanes, ProposeLanding, ReadAutopilotLog, ReadEvidence, ShowLane, Until,
+    WaitForLane,
 };
-use crate::api::local::Demo;
-use crate::api::{self, Action, Listener, Progress, json};
-use crate::cli::commands::landing::land;
+use crate::api::local::DemoTask::{Negatives, Receipts, Rounding, Shortcut};
+use crate::api::local::{Demo, DemoTask};
+use crate::api::{self, Action, LaneRef, Listener, Progress, json};
 use crate::cli::output::console::Console;
 use crate::cli::session::Session;
+use crate::model::attention::Group;
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::model::base::ids::LaneId;
-use crate::model::evidence::ledger::Reading;
 use crate::model::status::view::LaneView;
-use crate::present::tone::{Sentence, Tone};
+use crate::model::workflow::event::RunState;
+use crate::present::tone::Tone;
 use crate::present::wording;
 use crate::process::interrupt::Interrupt;
 use crate::{cockpit, process};
@@ -40,6 +41,8 @@ pub fn run(session: &Session) -> Result<Outcome> {
     let interrupt = Interrupt::catch()?;
     let demo = Demo::start(&session.caller)?;
     if session.has_terminal() {
+        demo.open(&[Rounding, Receipts, Negatives, Shortcut])?;
+        demo.start_workflow()?;
         cockpit::run(demo.project.clone(), Vec::new(), Some(guide))?;
         session.console.note(
             "The demo's repository is gone. In one of your own, run `sluice init` and then \
@@ -79,15 +82,49 @@ impl Story {
         })
     }
 
+    /// It leaves out the approval and the graph, which need a screen.
     fn tell(&self) -> Result<()> {
-        let opening =
-            "Two scripted agents get one task. No model is involved, and the checks really run.";
+        let tasks = [Rounding, Negatives, Shortcut];
+        self.demo.open(&tasks)?;
+        let opening = "Scripted agents get three tasks. No model is involved, and the checks \
+                       really run.";
         let mut lines = Tone::Plain.lines(0, opening);
-        for lane in &self.demo.lanes {
-            lines.push(Sentence::default());
-            lines.extend(self.follow(*lane)?);
+        for task in tasks {
+            self.wait(task, Until::Checked)?;
+            let view = self
+                .run(ShowLane {
+                    lane: lane_of(task),
+                })?
+                .view;
+            lines.extend(Tone::Strong.lines(0, &format!("\n{}", view.lane().opening.title)));
+            lines.extend(
+                view.ledger()
+                    .into_iter()
+                    .flat_map(|it| wording::ledger(it, process::now())),
+            );
         }
-        let views = self.run(ListLanes { with_closed: false })?.lanes;
+
+        let approved = [Rounding, Negatives];
+        let proposals = self.run(ProposeLanding {
+            lanes: approved.map(lane_of).into(),
+            ..ProposeLanding::default()
+        })?;
+        self.run(LandWhenReady { proposals })?;
+        for task in approved {
+            self.wait(task, Until::Landed)?;
+        }
+        let heading = "\nThe first two were approved together. What the autopilot did:";
+        lines.extend(Tone::Strong.lines(0, heading));
+        for (_, entry) in self.run(ReadAutopilotLog {
+            lane: None,
+            limit: 50,
+        })? {
+            let lane = entry.lane.map(|(_, name)| name).unwrap_or_default();
+            lines.extend(Tone::Plain.lines(2, &format!("{lane}: {}", entry.text)));
+        }
+
+        let mut views = self.run(ListLanes { with_closed: true })?.lanes;
+        views.sort_by_key(|view| view.lane().id);
         let mut evidence = Vec::new();
         for view in &views {
             evidence.push(self.run(ReadEvidence {
@@ -102,63 +139,58 @@ impl Story {
         Ok(())
     }
 
-    /// Waits for the lane's checks, and lands it if they pass.
-    fn follow(&self, id: LaneId) -> Result<Vec<Sentence>> {
-        self.run(WaitForLane {
-            lane: id.into(),
-            until: vec![Until::Checked],
+    fn wait(&self, task: DemoTask, until: Until) -> Result<()> {
+        let wait = WaitForLane {
+            lane: lane_of(task),
+            until: vec![until],
             timeout: Some(AGENT_TIMEOUT),
-        })?;
-        let view = self.run(ShowLane { lane: id.into() })?.view;
-        let claim = [
-            Tone::Strong.say(view.lane().name()),
-            Tone::Plain.say(" says that it is done. The ledger:"),
-        ];
-        let mut lines = vec![Sentence::new(0, claim)];
-        if let Some(ledger) = view.ledger() {
-            lines.extend(wording::ledger(ledger, process::now()));
-        }
-        if view.is_ready() {
-            let proposals = self.run(ProposeLanding {
-                lanes: vec![id.into()],
-                ..ProposeLanding::default()
-            })?;
-            for each in self
-                .run(Land {
-                    proposals,
-                    shows_output: false,
-                })?
-                .results
-            {
-                let outcome = each.result.map_err(|rejection| rejection.error)?;
-                if let LandOutcome::Landed(landing) = outcome {
-                    lines.push(land::landed(&each.lane, &landing));
-                }
-            }
-        }
-        Ok(lines)
+        };
+        self.run(wait).map(drop)
     }
 }
 
-/// The next step of the tour, from how the lanes really stand.
-fn guide(lanes: &[LaneView], selected: Option<&LaneView>, shows_evidence: bool) -> &'static str {
-    let failed = |view: &LaneView| view.evidence() == Some(Reading::Failed);
-    match selected {
-        _ if lanes.iter().any(|view| view.landed().is_some()) => {
-            "Landed, after the checks passed on the merged result. q ends the demo."
+fn lane_of(task: DemoTask) -> LaneRef {
+    task.name().to_owned().into()
+}
+
+/// The next step of the tour, from how the lanes really stand. Each fits in 80 columns.
+fn guide(lanes: &[LaneView], selected: Option<&LaneView>) -> &'static str {
+    let open = || lanes.iter().filter(|view| !view.lane().is_closed());
+    let lane = |task: DemoTask| open().find(|view| view.lane().name() == task.name());
+    let is_approved = |view: &LaneView| view.lane().autopilot.approval.is_some();
+    let is_running = |view: &LaneView| {
+        (view.lane_state.run.as_ref()).is_some_and(|run| run.state == RunState::Running)
+    };
+    let is_asking = |view: &LaneView| {
+        view.lane_state
+            .pane
+            .as_ref()
+            .is_some_and(|pane| pane.approvals > 0)
+    };
+    let is_selected = |wanted: &dyn Fn(&LaneView) -> bool| selected.is_some_and(wanted);
+    let rounding =
+        lane(Rounding).filter(|view| Group::of(view) == Group::Working && !is_approved(view));
+
+    if let Some(view) = rounding {
+        match view.lane().claim {
+            None => "Scripted agents are at work. No model is involved, and checks really run.",
+            Some(_) => "“Round prices” claimed success. Its check failed, so it must fix that.",
         }
-        _ if !lanes.iter().any(LaneView::is_ready) => {
-            "Two scripted agents have the same task. No model is involved."
-        }
-        Some(view) if view.is_ready() => {
-            "This one is shown to be right. d shows its diff, and L lands it."
-        }
-        Some(view) if failed(view) && !shows_evidence => {
-            "It says that all is well, and exited 0. Press e for the evidence."
-        }
-        Some(view) if failed(view) => {
-            "The check really ran, and one line differs. Press j for the other lane."
-        }
-        _ => "Press j or k to look at the other lanes.",
+    } else if open().any(is_asking) {
+        "An agent asks to run a command. Press a for the inbox, and then y."
+    } else if open().any(is_running) && !is_selected(&|view| view.lane_state.run_id().is_some()) {
+        "A workflow is running. Select “Document the shop” with j, and press g."
+    } else if open().any(is_running) {
+        "g shows its graph live: two tasks run side by side, and then a check."
+    } else if lane(Shortcut).is_some() && is_selected(&|view| !view.holds().is_empty()) {
+        "It passes because it dropped a test, so it is held. d shows it, x closes it."
+    } else if lane(Shortcut).is_some() {
+        "One lane is held. Press Esc, and select “Speed up the tests” with k."
+    } else if open().any(|view| is_approved(view) || view.lane().is_landing()) {
+        "The autopilot has each conflict resolved, checks the result and lands it."
+    } else if open().any(LaneView::is_ready) {
+        "Three of these conflict. Press * L r to land them all on one decision."
+    } else {
+        "Only checked work has landed. @ shows what the autopilot did, and q quits."
     }
 }

@@ -40,17 +40,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         with_trial: !args.no_trial,
     })?;
 
-    let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", config.path.display()));
-    for command in &config.commands {
-        lines.extend(Tone::Strong.lines(2, command));
-    }
-    for LeftOut { name, reason, .. } in &config.left_out {
-        lines.extend(Tone::Doubt.lines(0, &format!("Left out {name}: {reason}.")));
-    }
-    if config.checks.is_empty() {
-        let words = "Found no test command that Sluice can run. Put yours in that file.";
-        lines.extend(Tone::Doubt.lines(0, words));
-    }
+    let mut lines = config.describe();
     if let Some(trial) = &config.trial {
         lines.extend(doctor::table(&trial_findings(trial)));
         let all_work = trial

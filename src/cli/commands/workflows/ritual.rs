@@ -81,7 +81,9 @@ pub fn run(session: &Session, command: Command) -> Result<()> {
 }
 
 fn list(session: &Session) -> Result<()> {
-    let list = session.run(ListRituals)?;
+    let list = session.run(ListRituals {
+        with_workflows: false,
+    })?;
     for fault in &list.faults {
         session.console.aside(&console::explain(fault));
     }

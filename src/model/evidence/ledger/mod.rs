@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::hold::Hold;
 use super::plan::{Check, Criterion, Plan, When};
 use super::receipt::{Damaged, End, Exit, Receipt, Verdict};
-use crate::model::base::ids::{ReceiptId, TreeId};
+use crate::model::base::ids::{ReceiptId, Timestamp, TreeId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::base::text;
 
@@ -48,6 +48,8 @@ pub struct CheckReading {
     pub reason: Option<String>,
     /// The run that is under way.
     pub running: Option<ReceiptId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running_since: Option<Timestamp>,
     /// Its verdict on the commit that the lane forked from.
     pub control: Option<Verdict>,
     pub on_retry: bool,
@@ -272,11 +274,13 @@ fn read_check(
         .filter(|run| run.check == check.name && run.definition == check.definition)
         .filter(|run| run.set_aside.is_none() && run.verdict() != Some(Verdict::Cancelled))
         .collect();
+    let running = runs.iter().rfind(|run| run.end.is_none());
     let reads = |reading, receipt: Option<&Receipt>, reason: Option<String>| CheckReading {
         name: check.name.clone(),
         reading,
         reason: reason.or_else(|| receipt?.end.as_ref()?.reason.clone()),
-        running: runs.iter().rfind(|run| run.end.is_none()).map(|run| run.id),
+        running: running.map(|run| run.id),
+        running_since: running.map(|run| run.started),
         control: record.control(check).and_then(Receipt::verdict),
         on_retry: false,
         receipt: receipt.cloned(),

@@ -60,6 +60,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         reading,
         reason: None,
         running: None,
+        running_since: None,
         control: None,
         on_retry: false,
         receipt: None,

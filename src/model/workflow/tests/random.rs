@@ -395,7 +395,9 @@ fn followed(drawing: &Drawing, from: usize) -> BTreeSet<usize> {
     while let Some((x, y, heading)) = open.pop() {
         let Some(wire) = drawing.wires.get(&(y, x)) else {
             reached.extend(drawing.areas.iter().filter_map(|(item, area)| {
-                if let (Item::Node(at), true) = (item, area.contains(x, y)) {
+                let is_inside = (area.x..area.x + area.width).contains(&x)
+                    && (area.y..area.y + area.height).contains(&y);
+                if let (Item::Node(at), true) = (item, is_inside) {
                     Some(*at)
                 } else {
                     None

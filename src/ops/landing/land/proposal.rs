@@ -416,6 +416,17 @@ impl Proposal {
         !self.conflicts.is_empty() || self.unfinished || self.ledger.worst() <= Reading::Mixed
     }
 
+    /// It has passed its checks, and there is nothing to say of it that its review does not show.
+    pub fn is_routine(&self) -> bool {
+        let has_passed = (self.ledger.checks.iter()).any(|check| check.reading == Reading::Passed);
+        has_passed
+            && self.ledger.worst() > Reading::Unavailable
+            && self.order.holds.is_empty()
+            && self.order.closes.is_empty()
+            && self.unfinished_run.is_none()
+            && !(self.unfinished || self.crashed || self.apart)
+    }
+
     /// Sets the style, which decides which holds apply. If the holds change, they must be accepted
     /// again.
     pub fn set_style(&mut self, style: Style) {
@@ -623,5 +634,39 @@ impl Proposal {
             ));
         }
         conditions
+    }
+}
+
+#[cfg(test)]
+impl Proposal {
+    /// What would be proposed for a lane whose agent has finished.
+    pub fn sample(view: &crate::model::status::view::LaneView) -> Self {
+        let lane = view.lane();
+        let ledger = view.ledger().unwrap().clone();
+        let order = serde_json::json!({
+            "lane": lane.id,
+            "tree": ledger.tree,
+            "taken": lane.opening.start,
+            "base": lane.opening.base,
+            "plan": lane.plan(),
+            "message": lane.opening.title,
+            "holds": ledger.holds,
+        });
+        Self {
+            order: serde_json::from_value(order).unwrap(),
+            name: lane.name().into(),
+            tip: lane.opening.start.clone(),
+            fork: lane.opening.start.clone(),
+            new_since_approval: Vec::new(),
+            conflicts: view.forecast.base.clone(),
+            changes: view.changes().to_vec(),
+            ledger,
+            history_holds: Vec::new(),
+            unfinished: false,
+            crashed: false,
+            unfinished_run: None,
+            apart: false,
+            rivals: Vec::new(),
+        }
     }
 }

@@ -9,13 +9,18 @@ use super::worker::Worker;
 use super::{Flow, parts, reviser};
 use crate::model::base::error::Result;
 use crate::model::base::ids::RunId;
+use crate::model::evidence::plan::When;
+use crate::model::evidence::receipt::Asker;
 use crate::model::workflow::auto_revision::REVISION;
 use crate::model::workflow::event::{RunEvent, RunState, Ticket};
 use crate::model::workflow::run::Run;
+use crate::ops::checks::check;
+use crate::ops::project::job::Selection;
 use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::process::interrupt::Interrupt;
 use crate::process::lock::Purpose;
+use crate::process::logging::OrLog;
 use crate::watch::Watch;
 
 /// How soon a signal or a deadline is noticed.
@@ -58,8 +63,25 @@ pub fn drive(project: &Project, id: RunId, reporter: &mut Reporter) -> Result<Fl
     flow.catch_up(project)?;
     if flow.run.state == RunState::Succeeded {
         parts::close_all(project, &flow, reporter)?;
+        check_result(project, &flow, reporter).or_log("check the result of a run");
     }
     Ok(flow)
+}
+
+/// No agent's turn ends in the run's own lane, so nothing else would start its checks.
+fn check_result(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Result<()> {
+    let lane = project.lane(flow.lane)?;
+    let mut checks = lane.plan().checks.iter();
+    if !lane.is_closed() && checks.any(|check| check.when == When::Settle) {
+        check::check(
+            project,
+            lane.id,
+            &Selection::Due,
+            Asker::Automatic,
+            reporter,
+        )?;
+    }
+    Ok(())
 }
 
 fn work<'scope>(

@@ -144,6 +144,7 @@ pub fn assignment(word: &str) -> Result<(String, String), &'static str> {
 impl From<FileArg> for WorkflowFile {
     fn from(FileArg { file, first, set }: FileArg) -> Self {
         Self {
+            is_by_name: false,
             name: file,
             values: Values { first, named: set },
         }
@@ -220,6 +221,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
         }
         Command::Revise { mut words, set } => {
             let file = WorkflowFile {
+                is_by_name: false,
                 name: words.pop().unwrap_or_default(),
                 values: Values {
                     first: None,
@@ -260,6 +262,7 @@ fn export(session: &Session, what: Option<String>) -> Result<String> {
     match (session.run(read), what) {
         (Err(_), Some(name)) => {
             let file = WorkflowFile {
+                is_by_name: false,
                 name,
                 values: Values::default(),
             };
