@@ -164,7 +164,7 @@ fn a_request_is_on_every_screen_until_one_of_them_answers() {
         "sluice close other; echo $? >$ROOT/closed; cat",
     ]);
     cockpits[0]
-        .see("1 approval")
+        .see("a inbox (")
         .keys(&["a"])
         .see("Close other?");
     cockpits[1].allow_by_phrase("Close other?");

@@ -41,11 +41,12 @@ first_turn() {
             log "Negative amounts are refused."
             finish "price.sh now refuses a negative amount."
             ;;
-        *"Speed up"*)
-            step "Timing the tests" 3
-            step "Editing test.sh" 2
-            edit test.sh '/12.342/d'
-            finish "The tests are now a third faster."
+        *"Simplify"*)
+            step "Editing price.sh" 3
+            edit price.sh 's/%02d/%d/'
+            step "A test fails. Editing test.sh" 2
+            edit test.sh 's/= 5.00 /= 5.0 /'
+            finish "The format is simpler, and all tests pass."
             ;;
         *"Write "*)
             page=${brief#*Write }

@@ -60,7 +60,7 @@ def share_of_a_core(files: int, tool: str) -> float:
 
 
 def selected(lines: list[str]) -> str | None:
-    names = (re.search(r"lane-\d+", line) for line in lines if line.startswith("▌"))
+    names = (re.search(r"lane-\d+", line[:64]) for line in lines if line.startswith("│▌"))
     return next((name[0] for name in names if name), None)
 
 
@@ -70,7 +70,7 @@ def answering() -> None:
         open_with_sluice(site, prepare(site, 100))
         site.put("go", "")
         terminal = Terminal(site, "sluice", rows=50)
-        terminal.see("working", 10)
+        terminal.see("lane-", 10)
         terminal.rest(20)
 
         # The rows keep moving, so the key is one whose effect can be told from that: it opens and closes the help.

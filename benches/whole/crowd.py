@@ -17,13 +17,13 @@ def add_history(site, events):
 
 def start(site):
     terminal = Terminal(site, "sluice", rows=50)
-    took = terminal.see("settled", 10) - terminal.began
+    took = terminal.see("lane-", 10) - terminal.began
     terminal.quit()
     return took
 
 
 def selected(lines):
-    return next((line.split()[1] for line in lines if line.startswith("▌")), None)
+    return next((line.split()[1].rstrip(":") for line in lines if line.startswith("│▌") and "lane-" in line[:64]), None)
 
 
 with Site(700) as few, Site(700) as many:
@@ -35,7 +35,7 @@ with Site(700) as few, Site(700) as many:
     report("Start, with 100 lanes and 100,000 events", warm(crowded), warm(quiet), "10 lanes")
 
     terminal = Terminal(many, "sluice", rows=50)
-    terminal.see("settled", 10)
+    terminal.see("lane-", 10)
     terminal.rest(10)
     terminal.press("j")
     terminal.rest(0.5)

@@ -34,3 +34,11 @@ with Site(700) as site:
         terminal.read(1)
     ours, bare = zip(*[[echo(terminal) for terminal in terminals] for _ in range(300)])
     report(f"Typing in a lane, {ms(warm(ours) - warm(bare))} more", warm(ours), warm(bare), "bare tmux")
+
+    cockpit = Terminal(site, "sluice", rows=50)
+    cockpit.see("lane-1:")
+    site.tell("lane-1", "echo")
+    cockpit.press("j\r")
+    cockpit.read(2)
+    panel, direct = zip(*[[echo(terminal) for terminal in (cockpit, terminals[0])] for _ in range(300)])
+    report(f"Typing in the panel, {ms(warm(panel) - warm(direct))} more", warm(panel), warm(direct), "`attach`")

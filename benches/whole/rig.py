@@ -32,6 +32,8 @@ while read -r state <&3; do
     esac
 done
 """
+# A dark terminal's answers about its colours and its kind.
+COLOURS = b"\x1b]10;rgb:d5d5/d9d9/e0e0\x07\x1b]11;rgb:1616/1818/1d1d\x07\x1b[?62c"
 CONFIG = """roles.coding.agent = "idle"
 agents.idle = { argv = ["idler"], reports_state = true }
 checks = [{ name = "true", argv = ["true"] }]
@@ -146,6 +148,8 @@ class Terminal:
         chunks, end = [], now() + seconds
         while select.select([self.pty], [], [], max(0, end - now()))[0] and now() < end:
             chunks.append((now(), os.read(self.pty, 1 << 16)))
+            if b"\x1b]11;?" in chunks[-1][1]:
+                os.write(self.pty, COLOURS)
         return chunks
 
     def rest(self, seconds):

@@ -40,7 +40,7 @@ def spent(site):
     return found
 
 
-def measure(site, server, command, program, words):
+def measure(site, server, command, program, shows):
     """The tool runs in a tmux pane with a client attached, as its users run it."""
     tmux = ["tmux", "-L", server]
     site.run(*tmux, "new-window", "-n", "front", f"while echo ready; read line; do {command}; clear; done")
@@ -66,12 +66,22 @@ def measure(site, server, command, program, words):
     site.run(*tmux, "refresh-client", "-t", site.run(*tmux, "list-clients", "-F", "#{client_name}"))
     chance = random.Random(1)
     for name in chance.sample(NAMES, 21):
-        for state, word in words.items():
+        for state in ("working", "done"):
             terminal.rest(chance.uniform(0.1, 0.6))
             told = now()
             site.tell(name, state)
-            found["event"].append(terminal.when(lambda lines: any(name in line and word in line for line in lines[:-1])) - told)
+            found["event"].append(terminal.when(lambda lines: shows(lines[:-1], name, state)) - told)
     return terminal, found
+
+
+def sluice_shows(lines, name, state):
+    """A lane's state is on the line below its name."""
+    below = [after[:64] for line, after in zip(lines, lines[1:]) if name in line[:64]]
+    return bool(below) and ("working" in below[0]) == (state == "working")
+
+
+def workmux_shows(lines, name, state):
+    return any(name in line and {"working": "WW", "done": "DD"}[state] in line for line in lines)
 
 
 with Site(700) as ours, Site(700) as theirs:
@@ -86,9 +96,9 @@ with Site(700) as ours, Site(700) as theirs:
         theirs.tell(name, "done")
         time.sleep(0.2)
 
-    terminal, sluice = measure(ours, "ui", "sluice", "sluice", {"working": "working", "done": "settled"})
+    terminal, sluice = measure(ours, "ui", "sluice", "sluice", sluice_shows)
     terminal.press("q")
-    terminal, workmux = measure(theirs, "ui", "workmux dashboard", "workmux", {"working": "WW", "done": "DD"})
+    terminal, workmux = measure(theirs, "ui", "workmux dashboard", "workmux", workmux_shows)
     theirs.run("workmux", "sidebar", **inside)
     terminal.read(10)
 

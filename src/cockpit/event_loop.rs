@@ -63,6 +63,9 @@ impl Schedule {
 
     /// Ages are in seconds only for their first minute.
     fn next_tick(&self, state: &State) -> Instant {
+        if let Some(wait) = state.panels.changes.time_to_approval(state.now) {
+            return Instant::now() + wait.saturating_sub(process::now().since(state.now));
+        }
         let counts_seconds =
             self.last_change.elapsed().as_secs() <= 60 || state.views().any(LaneView::is_checking);
         self.last_tick + Duration::from_secs(if counts_seconds { 1 } else { 30 })

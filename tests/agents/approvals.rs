@@ -30,11 +30,7 @@ fn logged(world: &World, line: &str) {
 }
 
 fn card<'a>(cockpit: &'a Terminal, words: &str) -> &'a Terminal<'a> {
-    cockpit
-        .see("a approvals")
-        .keys(&["a"])
-        .see(words)
-        .see("deny")
+    cockpit.see("a inbox").keys(&["a"]).see(words).see("deny")
 }
 
 #[test]
@@ -48,13 +44,13 @@ fn a_request_waits_for_a_cockpit_and_goes_to_the_next_if_that_quits() {
             &lane.show()["state"],
             world.sh("sluice status --line").as_str()
         ),
-        (&json!("waiting"), "1 needs you · 1 approval")
+        (&json!("waiting"), "1 blocked")
     );
     let attached = Terminal::run(&world, "sluice attach other");
     attached.see("! asker waits for approval in the cockpit");
 
     let first = Terminal::cockpit(&world);
-    first.see("a approvals");
+    first.see("a inbox");
     let second = Terminal::cockpit(&world);
     second
         .keys(&["a"])
@@ -82,7 +78,7 @@ fn no_paste_typed_ahead_key_or_socket_approves_anything() {
         "ln -s {run_dir}/fake .git/sluice/approvals.socket"
     ));
     let cockpit = Terminal::cockpit(&world);
-    cockpit.see("a approvals");
+    cockpit.see("a inbox");
     // A supervisor may knock between the cockpit's taking the lock and its publishing its own socket.
     while let Ok((knock, _)) = impostor.accept() {
         assert_eq!(std::io::read_to_string(knock).unwrap(), "");
@@ -122,7 +118,7 @@ fn a_rule_covers_its_kind_in_its_scope_until_it_is_withdrawn() {
     logged(&world, "ran git status --short");
 
     asks(&lane, "git status && rm value");
-    card(&cockpit, "exactly `git status && rm value`").keys(&["n"]);
+    card(&cockpit, "`git status …`, and exactly `rm value`").keys(&["n"]);
     logged(&world, "not git status && rm value");
     asks(&other, "git status -s");
     card(&cockpit, "git status -s").keys(&["p"]);
@@ -222,7 +218,7 @@ fn a_request_dies_with_its_pane_and_a_setting_asks_for_the_phrase_everywhere() {
     let cockpit = Terminal::cockpit(&world);
     card(&cockpit, "To allow it, type: allow ");
     crate::support::kill(&lane.supervisor());
-    cockpit.see("Nothing waits for approval");
+    cockpit.see("Nothing waits for you");
     assert!(!lane.path.join("made").exists());
 }
 

@@ -129,7 +129,7 @@ fn works_in_a_sandbox(agent: &'static str) {
         let lane = rig.open(&["--sandbox", cue]);
         outside
             .cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("y allow once")
             .keys(&["y"]);

@@ -95,7 +95,7 @@ fn an_agent_uses_its_own_lane_freely_and_reads_no_file_outside_it() {
             )
         });
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("Enter choose")
             .keys(&["Down", "Enter"]);
@@ -208,7 +208,7 @@ fn a_task_proposes_a_revision_from_its_worktree() {
             )
         });
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("Pending again, or new: b.")
             .see("y allow once")
@@ -230,7 +230,7 @@ fn the_operators_own_agent_reads_every_lane_and_its_changes_wait_in_the_inbox() 
     std::thread::scope(|scope| {
         let denied = scope.spawn(|| call("create_lane", json!({"prompt": "Tidy the docs"})));
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("Tidy the docs")
             .see("n deny")
@@ -239,7 +239,7 @@ fn the_operators_own_agent_reads_every_lane_and_its_changes_wait_in_the_inbox() 
         assert_eq!(world.json(&["ls"]).as_array().unwrap().len(), 1);
 
         let landed = scope.spawn(|| call("land", json!({"lanes": ["a"]})));
-        cockpit.see("1 approval");
+        cockpit.see("a inbox (");
         assert_eq!(world.sh("git show main:value"), "1");
         cockpit.allow_by_phrase("Land a?");
         assert!(landed.join().unwrap().contains(r#""landed":["a"]"#));

@@ -219,7 +219,7 @@ fn a_lane_that_comes_to_need_the_operator_says_so_everywhere() {
     );
     lane.sluice("send", &["dialog"]).exits(0);
     until("the title", || {
-        cockpit.format("#{pane_title}") == "sluice repo · 1 needs you"
+        cockpit.format("#{pane_title}") == "sluice repo · 1 blocked"
     });
     until("the notification and the bell", || {
         world

@@ -10,6 +10,7 @@ mod guard;
 mod habits;
 mod leases;
 mod messages;
+mod panel;
 mod pi;
 mod replay;
 mod rig;
@@ -30,6 +31,7 @@ use self::guard::{
     works_with_git_and_leaves_the_base_alone,
 };
 use self::habits::resumed_unprompted_and_suspended;
+use self::panel::{structured_questions_reach_the_inbox, used_in_the_panel};
 use self::rig::Rig;
 use crate::support::model::{LAST_WORD, Turn};
 use crate::support::{Lane, Terminal, kill, until};
@@ -56,6 +58,8 @@ each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "c
 each!(a_budget_stops_a_turn: pi = "pi"; claude = "claude", codex = "codex");
 each!(a_parked_lane_resumes_at_the_reset: pi = "pi"; codex = "codex");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
+each!(used_in_the_panel: pi = "pi"; claude = "claude", codex = "codex");
+each!(structured_questions_reach_the_inbox: ; claude = "claude");
 each!(names_a_lane: pi = "pi"; claude = "claude");
 each!(answered_in_the_pane: ; claude = "claude", codex = "codex", opencode = "opencode");
 each!(read_only_with_mcp: pi = "pi", pi_rpc = "pi-rpc"; claude = "claude", codex = "codex", opencode = "opencode");
@@ -150,7 +154,7 @@ fn approvals(rig: &Rig, lane: &Lane) {
         "gemini" => lane.keys(&[if allow { "Enter" } else { "Escape" }]),
         _ => drop(
             cockpit
-                .see("1 approval")
+                .see("a inbox (")
                 .keys(&["a"])
                 .see(command)
                 .see("y allow once")

@@ -65,7 +65,7 @@ fn a_path_outside_asks_steering_gets_into_the_turn_and_an_unreachable_gate_denie
         .says("accepted");
         let cockpit = Terminal::cockpit(&rig.world);
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("Not among the worktree's files")
             .see("y allow once");
@@ -106,20 +106,20 @@ fn over_rpc_only_named_extensions_load_their_dialogs_reach_the_inbox_and_reasoni
             .on("cue-ask", [write("value"), Turn::Think("private musing")])]);
         let cockpit = Terminal::cockpit(world);
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("Which colour?")
             .see("Enter choose")
             .keys(&["Down", "Enter"])
             .gone("asks:");
         cockpit
-            .see("waiting: Whose?")
+            .see("“Whose?”")
             .keys(&["a"])
             .see("Enter send")
             .line("mine")
             .gone("asks:");
         cockpit
-            .see("waiting: Sure?")
+            .see("“Sure?”")
             .keys(&["a"])
             .see("y allow once")
             .keys(&["y"]);

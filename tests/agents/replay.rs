@@ -121,7 +121,7 @@ fn has_a_timeline(agent: &'static str, against_its_session: Option<&str>) {
         )]);
         for _ in 0..2 {
             cockpit
-                .see("1 approval")
+                .see("a inbox (")
                 .keys(&["a"])
                 .see("y allow once")
                 .keys(&["y"])

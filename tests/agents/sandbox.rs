@@ -51,7 +51,7 @@ fn reaches_only_its_model_and_resumes(rig: &Rig) {
         lane.keys(&["Enter"]);
     } else {
         cockpit
-            .see("1 approval")
+            .see("a inbox (")
             .keys(&["a"])
             .see("y allow once")
             .keys(&["y"]);

@@ -23,7 +23,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
     let cockpit = Terminal::cockpit(&world);
     cockpit
         .see("gone does not exist")
-        .see("1 approval")
+        .see("a inbox (")
         .row(&["▌", "/repo › same", "working"]);
     cockpit.when("the urgent lane is not first", |screen| {
         screen.find("x/repo › same") < screen.find('▌') && screen.contains("x/repo › same")
@@ -33,7 +33,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .see("script in x/repo › same asks")
         .see("y allow once")
         .keys(&["y"])
-        .gone("1 approval");
+        .gone("a inbox (");
     world.await_file("allowed");
     assert!(
         world.sh("sluice -C ../x/repo task ls").contains("Theirs")
@@ -42,7 +42,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
 
     world.sh("sluice -C ../x/repo flow run $ROOT/flow.toml || true");
     cockpit
-        .see("1 approval")
+        .see("a inbox (")
         .keys(&["a"])
         .see("Enter choose")
         .keys(&["Enter"])
@@ -106,12 +106,12 @@ fn a_project_that_is_added_joins_an_open_cockpit_with_its_approvals() {
     cockpit
         .see("repo › first")
         .see("late › second")
-        .see("1 approval");
+        .see("a inbox (");
     cockpit
         .keys(&["a"])
         .see("y allow once")
         .keys(&["y"])
-        .gone("1 approval");
+        .gone("a inbox (");
     world.await_file("allowed");
     assert_eq!(cockpit.screen().matches("› first").count(), 1);
 }

@@ -33,16 +33,7 @@ impl<'a> Terminal<'a> {
             "sh",
         ]);
         // tmux 3.2 passes over a new session's size.
-        terminal.tmux(&[
-            "resize-window",
-            "-t",
-            &terminal.session,
-            "-x",
-            "100",
-            "-y",
-            "30",
-        ]);
-        terminal.see("$");
+        terminal.resize(100, 30).see("$");
         terminal.line(command);
         terminal
     }
@@ -94,6 +85,27 @@ impl<'a> Terminal<'a> {
         self
     }
 
+    pub fn resize(&self, columns: u16, rows: u16) -> &Self {
+        let [x, y] = [columns, rows].map(|length| length.to_string());
+        self.tmux(&["resize-window", "-t", &self.session, "-x", &x, "-y", &y]);
+        self
+    }
+
+    /// Presses and releases the left button on the first of these words. What is before them on
+    /// their line must have no wide characters.
+    #[track_caller]
+    pub fn click_on(&self, words: &str) -> &Self {
+        let (row, column) = eventually(|| {
+            let screen = self.screen();
+            let place = |(row, line): (usize, &str)| {
+                Some((row + 1, line[..line.find(words)?].chars().count() + 1))
+            };
+            let found = screen.lines().enumerate().find_map(place);
+            found.ok_or_else(|| format!("no {words:?} in\n{screen}"))
+        });
+        self.text(&format!("\x1b[<0;{column};{row}M\x1b[<0;{column};{row}m"))
+    }
+
     pub fn format(&self, format: &str) -> String {
         self.tmux(&["display", "-p", "-t", &self.session, format])
             .trim()
@@ -139,7 +151,7 @@ impl<'a> Terminal<'a> {
     /// Opens the inbox at the card that says `words`, and types its phrase.
     #[track_caller]
     pub fn allow_by_phrase(&self, words: &str) -> &Self {
-        self.see("1 approval")
+        self.see("a inbox (")
             .keys(&["a"])
             .see("To allow it, type: ")
             .keys(&["End"])

@@ -336,7 +336,7 @@ fn an_agents_revision_needs_approval_and_is_refused_if_it_weakens_the_run() {
         .exits(0);
     let cockpit = Terminal::cockpit(&world);
     cockpit
-        .see("1 approval")
+        .see("a inbox (")
         .keys(&["a"])
         .see("Pending again, or new: extra.")
         .see("y allow once")

@@ -9,6 +9,7 @@ use super::state::{State, Tab};
 use crate::model::agent::pane::State as AgentState;
 use crate::model::attention::Group;
 use crate::model::autopilot;
+use crate::model::base::text;
 use crate::model::evidence::ledger::Reading;
 use crate::model::landing::pull::Pull;
 use crate::model::lane::lease::Lease;
@@ -35,6 +36,9 @@ pub fn label(state: &State, action: Action) -> String {
         Action::Approvals => format!("{usual} ({})", state.inbox.cards.len()),
         Action::Resume if state.lane().is_some_and(|view| view.lane().is_closed()) => {
             "restore".into()
+        }
+        Action::Approve if state.panels.changes.time_to_approval(state.now).is_some() => {
+            text::fit("…", usual.len())
         }
         Action::Open if state.selection.tab == Tab::Evidence => "log".into(),
         Action::Filter if state.selection.tab == Tab::Files => "find".into(),

@@ -16,7 +16,7 @@ use crate::present::tone::{Phrase, Sentence, Tone};
 use crate::present::wording;
 
 const MAX_LOG_ENTRIES: u32 = 100;
-const NAME_WIDTH: usize = 22;
+const NAME_WIDTH: usize = 26;
 
 #[derive(Default)]
 pub struct Autopilot {
@@ -25,11 +25,13 @@ pub struct Autopilot {
     scroll: usize,
 }
 
-fn entry(name: &str, words: Phrase) -> Sentence {
-    Sentence::new(
-        1,
-        [Tone::Plain.say(text::fit(name, NAME_WIDTH) + " "), words],
-    )
+/// A name, and beside it words that wrap in their own column.
+fn entry(name: &str, words: &Phrase, width: u16) -> Vec<Line<'static>> {
+    let mut lines = prose::lines(&[Sentence::new(NAME_WIDTH + 2, [words.clone()])], width);
+    if let Some(indent) = lines.first_mut().and_then(|line| line.spans.first_mut()) {
+        *indent = format!("  {} ", text::fit(&text::line(name), NAME_WIDTH)).into();
+    }
+    lines
 }
 
 impl Autopilot {
@@ -61,23 +63,22 @@ impl Autopilot {
         let spending = wording::spending(board.autopilot.spent_today, budget.unwrap_or_default());
         lines.extend(Tone::Plain.lines(0, &spending));
 
+        let width = frame::dialog_width(state);
+        let mut lines = prose::lines(&lines, width);
         let in_lanes = board.lanes.iter().filter_map(|view| {
-            let assessment = attention::autopilot(view)?;
-            Some(entry(
-                view.lane().name(),
-                wording::autopilot(&assessment, state.now),
-            ))
+            let words = wording::autopilot(&attention::autopilot(view)?, state.now);
+            Some((view.lane().name().to_owned(), words))
         });
-        let queued = self.queue.iter().map(|task| {
-            entry(
-                &format!("task {}", task.id),
+        let queued = (self.queue.iter()).map(|task| {
+            (
+                format!("task {}", task.id),
                 Tone::Plain.say(task.describe()),
             )
         });
         let done = self.log.iter().rev().map(|(at, logged)| {
             let name = logged.lane.as_ref().map_or("", |(_, name)| name);
             let age = text::age(state.now.since(*at));
-            entry(&format!("{age:>3} {name}"), Tone::Faint.say(&logged.text))
+            (format!("{age:>3} {name}"), Tone::Plain.say(&logged.text))
         });
         for (heading, entries) in [
             ("Now", Vec::from_iter(in_lanes)),
@@ -85,11 +86,17 @@ impl Autopilot {
             ("Done, newest first", done.collect()),
         ] {
             if !entries.is_empty() {
-                lines.extend(Tone::Strong.lines(0, &format!("\n{heading}")));
-                lines.extend(entries);
+                lines.extend(prose::paragraph(
+                    Tone::Strong,
+                    &format!("\n{heading}"),
+                    width,
+                ));
+            }
+            for (name, words) in entries {
+                lines.extend(entry(&name, &words, width));
             }
         }
-        prose::lines(&lines, frame::dialog_width(state))
+        lines
     }
 }
 

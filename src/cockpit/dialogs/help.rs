@@ -77,7 +77,7 @@ impl Help {
 
 fn legend(state: &State, width: u16) -> Vec<Line<'static>> {
     let words = format!(
-        "\n{} leaves a terminal, and Esc a panel. Any key that is shown can be clicked.\n\
+        "\n{} leaves a terminal, and Esc a panel. The mouse works everywhere.\n\
          ! waits for you  ✗ failed  ? in doubt  ◆ done, unseen  ✓ ready  ● working",
         state.preferences.back_key
     );

@@ -15,6 +15,7 @@ use crate::cockpit::widgets::frame::{self, Hint};
 use crate::cockpit::widgets::{Canvas, Target, cursor, prose};
 use crate::model::agent::approval::Form;
 use crate::model::agent::rule;
+use crate::model::autopilot;
 use crate::model::base::text;
 use crate::present::tone::Tone;
 use crate::present::wording;
@@ -218,13 +219,17 @@ fn context(state: &State, card: &Card, spare: usize) -> Vec<Line<'static>> {
     let screen = state.panels.screens.get(&card.spot());
     let mut words = match (&card.origin, claim, screen) {
         (Origin::Question | Origin::Hold, Some(claim), _) => {
+            let question = autopilot::open_question(&view.lane_state).unwrap_or_default();
+            let claim = claim.trim_end().trim_end_matches(question).trim_end();
             let mut said = prose::paragraph(Tone::Plain, claim, width.saturating_sub(2));
             said.split_off(said.len().saturating_sub(height))
         }
         _ if view.lane_state.pane.is_none() => Vec::new(),
         (_, _, screen) => {
             let mut shown = agent::last_output(screen.map_or(&[], Vec::as_slice), height);
-            shown.resize(height, Line::default());
+            if card.origin == Origin::Request {
+                shown.resize(height, Line::default());
+            }
             for line in &mut shown {
                 line.spans.insert(0, " ".into());
             }
@@ -334,7 +339,7 @@ fn hints(state: &State, card: &Card) -> Vec<Hint<'static>> {
         (Origin::Request, Some(Form::Select(_))) => {
             vec![("Enter", "choose"), ("n", "deny"), ("r", "say why")]
         }
-        (Origin::Request, _) => vec![("y", "allow"), ("n", "deny"), ("r", "say why")],
+        (Origin::Request, _) => vec![("y", "allow once"), ("n", "deny"), ("r", "say why")],
     };
     if inbox.is_armed() && !inbox.is_typing() && !card.kinds.is_empty() {
         hints.extend([("l", "rule for lane"), ("p", "for project")]);

@@ -101,7 +101,12 @@ fn lines(state: &State, view: &LaneView, area: Rect) -> Vec<Line<'static>> {
     let notes = prose::lines(&notes, area.width);
     let room = usize::from(area.height).saturating_sub(notes.len());
     let screen = panel.preview.as_ref().map(|preview| &preview.lines[..]);
-    let mut lines = crop(screen.unwrap_or_default(), room);
+    let screen = screen.unwrap_or_default();
+    let mut lines = crop(screen, room);
+    // Below a list, there may be room only for the agent's words.
+    if lines.len() > room && panel.scroll == 0 && area.height < layout::terminal(state).height {
+        lines = last_output(screen, room);
+    }
     lines.extend(notes);
     lines
 }

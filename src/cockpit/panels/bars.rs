@@ -15,7 +15,7 @@ use crate::present::tone::{Phrase, Tone};
 const MIN_PLACE_WIDTH: usize = 12;
 
 pub fn header(state: &State, mut area: Rect, canvas: &mut Canvas) {
-    canvas.put_next(&mut area, " sluice ".cyan().reversed().bold());
+    canvas.put_next(&mut area, " sluice ".cyan().bold());
     area.width = area.width.saturating_sub(1);
     let room = usize::from(area.width).saturating_sub(MIN_PLACE_WIDTH);
     let counts = prose::joined_to_fit(&state.tally().phrases(), room);

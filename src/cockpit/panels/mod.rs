@@ -32,6 +32,9 @@ use crate::model::status::view::LaneView;
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 
+/// The list shows this much of a lane's activity at any size.
+const SHORT_HEADLINE_WIDTH: usize = 28;
+
 #[derive(Default)]
 pub struct Panels {
     pub agent: agent::AgentPanel,
@@ -146,7 +149,7 @@ pub fn draw(state: &State, area: Rect, canvas: &mut Canvas) {
     canvas.add_target(area, Target::Panel);
     draw_tabs(state, view, frame.top, canvas);
     let room = usize::from(frame.bottom.width).saturating_sub(2);
-    let mut facts = prose::joined_to_fit(&facts(view), room);
+    let mut facts = prose::joined_to_fit(&facts(state, view), room);
     facts.insert(0, " ".into());
     facts.push(" ".into());
     canvas.put_next(&mut frame.bottom, facts);
@@ -186,7 +189,10 @@ fn draw_tabs(state: &State, view: &LaneView, mut edge: Rect, canvas: &mut Canvas
 }
 
 /// What the panel's lower edge says of the lane, most important first.
-fn facts(view: &LaneView) -> Vec<Phrase> {
+fn facts(state: &State, view: &LaneView) -> Vec<Phrase> {
+    let mut evidence = list::evidence(view);
+    // That mark would look like one more separator.
+    evidence.text = evidence.text.trim_start_matches("· ").into();
     let status = view.lane_state.status();
     let mut facts = vec![
         Tone::Plain.say(view.lane().name()),
@@ -196,9 +202,19 @@ fn facts(view: &LaneView) -> Vec<Phrase> {
         } else {
             status.state.word()
         }),
-        list::evidence(view),
+        evidence,
         wording::pull(view),
     ];
+    let row = state.here.rows().find(|row| state.is_selected(row));
+    if let Some(headline) = row.and_then(|row| list::headline(state, &row)) {
+        let may_be_cut = text::width(&headline.text) > SHORT_HEADLINE_WIDTH;
+        if may_be_cut || layout::areas(state).list.is_empty() {
+            // The agent and its state make way.
+            let room =
+                usize::from(layout::panel(state).width).saturating_sub(facts[0].text.len() + 5);
+            facts.splice(1..3, [headline.tone.say(text::cut(&headline.text, room))]);
+        }
+    }
     if !view.changes().is_empty() && view.lane().parent_lane().is_none() {
         let files = text::count(view.changes().len(), "file");
         let lines = LineCount::total(view.changes());

@@ -82,25 +82,23 @@ pub fn draw(state: &State, area: Rect, canvas: &mut Canvas) {
             canvas,
         );
     }
-    for (row, tile) in &tiles {
-        draw_tile(state, row, *tile, canvas);
-    }
     let count = state.rows().len();
-    if tiles.len() < count
-        && let Some(mut last) = area.rows().next_back()
-    {
-        let place = state.row_index().unwrap_or(0) + 1;
-        last.width = last.width.saturating_sub(1);
-        canvas.put_last(&mut last, format!(" {place} of {count} ").dim());
+    let place = state.row_index().filter(|_| tiles.len() < count);
+    let place = place.map(|at| format!(" {} of {count} ", at + 1));
+    for (row, tile) in &tiles {
+        let place = place.as_deref().filter(|_| state.is_selected(row));
+        draw_tile(state, row, place, *tile, canvas);
     }
 }
 
-fn draw_tile(state: &State, row: &Row, tile: Rect, canvas: &mut Canvas) {
+/// `place` says which of the lanes it is, where there are more than one page.
+fn draw_tile(state: &State, row: &Row, place: Option<&str>, tile: Rect, canvas: &mut Canvas) {
     let is_selected = state.is_selected(row);
     let mut frame = Frame::draw(tile, is_selected, canvas);
     canvas.add_target(tile, Target::Lane(row.spot()));
     let mark = list::calm(wording::mark(row.view));
     canvas.put_next(&mut frame.top, vec![" ".into(), prose::span(&mark)]);
+    canvas.put_last(&mut frame.top, place.unwrap_or_default().dim());
     if row.view.lane().showing == Showing::Pinned {
         canvas.put_last(&mut frame.top, " pinned ".dim());
     }

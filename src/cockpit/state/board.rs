@@ -1,14 +1,16 @@
 //! What the cockpit knows of one project. A lane's id means something only within its project.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use crate::api::live::{AutopilotState, Roster};
 use crate::model::agent::pane::{Pane, State};
 use crate::model::attention::Group;
+use crate::model::base::change::FileChange;
 use crate::model::base::ids::{CommitId, LaneId, Timestamp};
+use crate::model::landing::radar::ConflictForecast;
 use crate::model::lane::Isolation;
-use crate::model::status::view::LaneView;
+use crate::model::status::view::{LaneView, Review};
 
 /// A project's place among those that the cockpit shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +28,8 @@ pub struct Board {
     pub lanes: Vec<LaneView>,
     /// It is worked out when a lane changes, since every key sorts the list.
     groups: HashMap<LaneId, Group>,
+    /// For each agent that is at work, the file that changed last in this turn.
+    last_edits: HashMap<LaneId, String>,
     /// In the order that they are to land.
     pub marked: Vec<LaneId>,
     /// What is edited in the operator's checkout. Absent until it has been read.
@@ -81,7 +85,27 @@ impl Board {
         if let Some(view) = self.lanes.iter_mut().find(|view| view.lane().id == lane) {
             change(view);
             self.groups.insert(lane, Group::of(view));
+            if view.lane_state.status().state != State::Working {
+                self.last_edits.remove(&lane);
+            }
         }
+    }
+
+    pub fn take_review(&mut self, lane: LaneId, review: Review, forecast: ConflictForecast) {
+        if let Some(earlier) = self.view(lane).and_then(|view| view.review.as_ref()) {
+            let version = |change: &FileChange| (change.path.clone(), change.new.clone());
+            let before = BTreeMap::from_iter(earlier.changes.iter().map(version));
+            let is_new = |change: &&FileChange| before.get(&change.path) != Some(&change.new);
+            if let Some(change) = review.changes.iter().find(is_new) {
+                self.last_edits.insert(lane, change.path.clone());
+            }
+        }
+        self.change(lane, |view| view.take_review(review, forecast));
+    }
+
+    /// The file's name, without its folders.
+    pub fn last_edit(&self, lane: LaneId) -> Option<&str> {
+        self.last_edits.get(&lane)?.rsplit('/').next()
     }
 
     pub fn take_roster(&mut self, roster: Roster) {

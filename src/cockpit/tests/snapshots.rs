@@ -91,7 +91,9 @@ fn the_list_and_the_wall() {
 #[test]
 fn the_tabs() {
     check_keys("terminal", &[25], "\n");
-    check_keys("changes", &[6], "jjjjd");
+    check("changes", &[6], |cockpit| {
+        cockpit.press("jjjjd").pause();
+    });
     check_keys("changes_side_by_side", &[6], "jjj|");
     check_keys("evidence", &[6], "jje");
     check("files", &[6], |cockpit| {

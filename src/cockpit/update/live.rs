@@ -22,9 +22,7 @@ pub fn take(state: &mut State, from: ProjectNo, update: Update) {
     };
     match update {
         Update::Lanes(roster) => board.take_roster(roster),
-        Update::Reviewed(lane, review, forecast) => {
-            board.change(lane, |view| view.take_review(*review, *forecast));
-        }
+        Update::Reviewed(lane, review, forecast) => board.take_review(lane, *review, *forecast),
         Update::Outdated(lane) => board.change(lane, |view| view.is_outdated = true),
         Update::Clashes(mut clashes) => {
             for view in &mut board.lanes {

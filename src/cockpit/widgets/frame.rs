@@ -5,7 +5,7 @@ use ratatui::style::{Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{Canvas, Target};
+use super::{Canvas, Target, hint_width};
 use crate::cockpit::keymap::Key;
 use crate::cockpit::state::State;
 use crate::model::base::text;
@@ -58,7 +58,7 @@ pub fn title(words: &str, has_focus: bool) -> Span<'static> {
 
 /// The width inside a dialog's border.
 pub fn dialog_width(state: &State) -> u16 {
-    state.size.columns.saturating_sub(4).min(MAX_DIALOG_WIDTH)
+    state.size.columns.saturating_sub(2).min(MAX_DIALOG_WIDTH)
 }
 
 /// How many lines fit inside a dialog.
@@ -80,9 +80,17 @@ pub fn dialog(
     let height = u16::try_from(lines)
         .unwrap_or(u16::MAX)
         .min(max_lines(state));
+    let mut room = usize::from(dialog_width(state));
+    let fits = |(key, label): &&Hint| {
+        let rest = room.checked_sub(hint_width(key, label));
+        rest.inspect(|rest| room = *rest).is_some()
+    };
+    // The hints that do not fit on the border get a line above it.
+    let (on_border, further) = hints.split_at(hints.iter().take_while(fits).count());
+    let extra = u16::from(!further.is_empty());
     let area = screen.centered(
         Constraint::Length(dialog_width(state) + 2),
-        Constraint::Length(height + 2),
+        Constraint::Length(height + extra + 2),
     );
     Clear.render(area, canvas);
     let mut frame = Frame::draw(area, true, canvas);
@@ -91,10 +99,13 @@ pub fn dialog(
     let room = usize::from(frame.top.width).saturating_sub(2);
     let heading = text::cut(&text::line(heading), room);
     canvas.put_next(&mut frame.top, title(&heading, true));
-    for (key, label) in hints {
-        let target = Key::parse(key).map(Target::Key);
-        canvas.put_hint(&mut frame.bottom, key, label, target);
+    let above_border = frame.inner.rows().next_back().unwrap_or_default();
+    for (hints, mut row) in [(on_border, frame.bottom), (further, above_border)] {
+        for (key, label) in hints {
+            canvas.put_hint(&mut row, key, label, Key::parse(key).map(Target::Key));
+        }
     }
+    frame.inner.height = frame.inner.height.saturating_sub(extra);
     frame.inner
 }
 

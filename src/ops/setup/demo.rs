@@ -38,7 +38,7 @@ pub enum Task {
     /// It asks for an approval.
     Receipts,
     Negatives,
-    /// It drops a test.
+    /// It breaks the code, and changes a test to match.
     Shortcut,
 }
 
@@ -48,7 +48,7 @@ impl Task {
             Self::Rounding => "round-prices",
             Self::Receipts => "print-receipts",
             Self::Negatives => "negative-amounts",
-            Self::Shortcut => "speed-tests",
+            Self::Shortcut => "simplify-format",
         }
     }
 
@@ -57,7 +57,7 @@ impl Task {
             Self::Rounding => "Round prices to the nearest cent",
             Self::Receipts => "Print receipts",
             Self::Negatives => "Refuse negative amounts",
-            Self::Shortcut => "Speed up the tests",
+            Self::Shortcut => "Simplify the price format",
         }
     }
 }

@@ -173,7 +173,7 @@ fn guide(lanes: &[LaneView], selected: Option<&LaneView>) -> &'static str {
 
     if let Some(view) = rounding {
         match view.lane().claim {
-            None => "Scripted agents are at work. No model is involved, and checks really run.",
+            None => "Scripted agents are at work. No model is involved; checks really run.",
             Some(_) => "“Round prices” claimed success. Its check failed, so it must fix that.",
         }
     } else if open().any(is_asking) {
@@ -183,14 +183,14 @@ fn guide(lanes: &[LaneView], selected: Option<&LaneView>) -> &'static str {
     } else if open().any(is_running) {
         "g shows its graph live: two tasks run side by side, and then a check."
     } else if lane(Shortcut).is_some() && is_selected(&|view| !view.holds().is_empty()) {
-        "It passes because it dropped a test, so it is held. d shows it, x closes it."
+        "It passes only because it changed a test. d shows that; x closes it."
     } else if lane(Shortcut).is_some() {
-        "One lane is held. Press Esc, and select “Speed up the tests” with k."
+        "One lane is held. Press Esc, and select “Simplify the price format”."
     } else if open().any(|view| is_approved(view) || view.lane().is_landing()) {
-        "The autopilot has each conflict resolved, checks the result and lands it."
+        "The autopilot has each conflict resolved, then checks, and then lands."
     } else if open().any(LaneView::is_ready) {
         "Three of these conflict. Press * L r to land them all on one decision."
     } else {
-        "Only checked work has landed. @ shows what the autopilot did, and q quits."
+        "Only checked work has landed. @ shows how, and q ends the demo."
     }
 }

@@ -81,16 +81,22 @@ impl ChangesPanel {
         self.opened.as_ref().map(|(tree, _)| tree)
     }
 
+    /// How long it is until the review takes an approval, if it does not yet.
+    pub fn time_to_approval(&self, now: Timestamp) -> Option<Duration> {
+        let (_, since) = self.opened.as_ref()?;
+        MIN_REVIEW_TIME
+            .checked_sub(now.since(*since))
+            .filter(|left| !left.is_zero())
+    }
+
     /// Whether a key came too soon after the review opened to be meant for it. Each such key
     /// starts the wait again, so that holding one down approves a single lane.
     pub fn is_key_too_soon(&mut self, now: Timestamp) -> bool {
-        match &mut self.opened {
-            Some((_, since)) if now.since(*since) < MIN_REVIEW_TIME => {
-                *since = now;
-                true
-            }
-            _ => false,
+        let is_too_soon = self.time_to_approval(now).is_some();
+        if let Some((_, since)) = self.opened.as_mut().filter(|_| is_too_soon) {
+            *since = now;
         }
+        is_too_soon
     }
 
     fn at(&self) -> usize {

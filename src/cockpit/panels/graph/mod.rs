@@ -15,11 +15,11 @@ use crate::cockpit::state::{State, Tab};
 use crate::cockpit::widgets::{Canvas, Target, prose};
 use crate::model::base::text;
 use crate::model::workflow::run::NodeState;
-use crate::present::tone::{Phrase, Tone};
+use crate::present::tone::{Phrase, Sentence, Tone};
 use crate::present::workflow::layout::{Area, Drawing, Item};
 use crate::present::workflow::picture;
 
-/// The selected node's details appear below a drawing that leaves them this many lines.
+/// Below a drawing that leaves this many lines go the selected node's details, and the other nodes.
 const MIN_DETAILS_HEIGHT: u16 = 4;
 
 /// The selected lane's run, if it is loaded and the Graph tab is open.
@@ -99,6 +99,14 @@ pub fn draw(state: &State, area: Rect, canvas: &mut Canvas) {
         let below = Rect::new(area.x, y, area.width, area.bottom() - y);
         let mut details = Tone::Strong.lines(0, name);
         details.extend(run.details(at, false));
+        details.push(Sentence::default());
+        for other in (0..result)
+            .filter(|other| *other != at)
+            .take(below.height.into())
+        {
+            let name = Tone::Plain.say(format!("{}  ", run.graph.node(other).id));
+            details.push(Sentence::new(0, [name, Tone::Faint.say(run.why(other))]));
+        }
         canvas.put(&prose::lines(&details, area.width), below);
     } else {
         let room = usize::from(last.width).saturating_sub(name.len() + 4);

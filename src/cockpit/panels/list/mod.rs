@@ -6,7 +6,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-pub use self::row::{activity, agent_name, calm, evidence, label};
+pub use self::row::{activity, agent_name, calm, evidence, headline, label};
 use crate::cockpit::actions::Action;
 use crate::cockpit::state::{Focus, Row, State};
 use crate::cockpit::widgets::frame::{self, Frame};

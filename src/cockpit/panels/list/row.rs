@@ -46,6 +46,8 @@ pub fn label(state: &State, Row { board, view, .. }: &Row) -> String {
     let rest = Vec::from_iter(words(name).skip_while(is_in_title)).join("-");
     let label = if lane.parent_lane().is_some() {
         format!("└ {name}")
+    } else if let Some(part) = &lane.opening.part {
+        format!("{}: {title}", part.node)
     } else if title.is_empty() || title == name {
         name.to_owned()
     } else if rest.is_empty() {
@@ -76,11 +78,16 @@ pub fn evidence(view: &LaneView) -> Phrase {
 }
 
 /// What the lane asks or is doing, if there is more to say than its state.
-fn headline(state: &State, row: &Row) -> Option<Phrase> {
+pub fn headline(state: &State, row: &Row) -> Option<Phrase> {
     if let Some(request) = state.inbox.request_of(row.spot()) {
         return Some(Tone::Doubt.say(request));
     }
-    let headline = wording::headline(row.view, state.now)?;
+    let edit = row.board.last_edit(row.view.lane().id);
+    let edit = edit.map(|name| Tone::Faint.say(format!("editing {name}")));
+    let headline = match wording::headline(row.view, state.now) {
+        Some(headline) if headline.tone != Tone::Faint => headline,
+        lesser => edit.or(lesser)?,
+    };
     (!row.view.is_outdated || headline.tone != Tone::Good).then(|| calm(headline))
 }
 

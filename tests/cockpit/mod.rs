@@ -1,5 +1,8 @@
 //! The cockpit, by keystrokes in a real tmux.
 
+mod flow;
+mod terminal;
+
 use crate::support::{Terminal, World, kill, until};
 
 #[test]
@@ -118,13 +121,13 @@ fn it_follows_edits_other_commands_and_deaths_unasked() {
 
 /// A client that stayed would hold a dying server, and a control client can crash one.
 #[test]
-fn panes_are_previewed_at_the_size_of_attaching_with_no_client_that_stays() {
+fn panes_are_previewed_at_the_size_of_the_panel_with_no_client_that_stays() {
     let world = World::new();
     let lane = world.shell("a");
     let terminal = Terminal::cockpit(&world);
     let window = "#{window_width}x#{window_height} #{window-size}";
     until("the window to fit", || {
-        world.tmux(&["list-windows", "-a", "-F", window]).stdout == "100x29 latest\n"
+        world.tmux(&["list-windows", "-a", "-F", window]).stdout == "98x25 latest\n"
     });
     for (key, number) in [("t", 1), ("w", 2)] {
         terminal.keys(&[key]);
@@ -213,19 +216,6 @@ fn a_project_with_no_checks_is_offered_its_test_command() {
         .gone("no checks");
     assert_eq!(lane.ledger()["checks"][0]["name"], "tests");
     assert_eq!(world.shell("b").ledger()["checks"][0]["name"], "tests");
-}
-
-#[test]
-fn when_an_attached_lane_ends_its_keys_reach_no_other() {
-    let world = World::new();
-    let (first, _second) = (world.shell("first"), world.shell("second"));
-    let terminal = Terminal::cockpit(&world);
-    terminal
-        .row(&["▌", "first"])
-        .keys(&["Enter"])
-        .row(&["first", "Ctrl-] back"]);
-    first.sluice("close", &[]).exits(0);
-    terminal.see("? help").row(&["▌", "second"]);
 }
 
 #[test]
