@@ -145,8 +145,10 @@ impl Surroundings {
     /// `dir`.
     fn links_out(&self, command: &str, dir: &Path) -> Vec<PathBuf> {
         let mut places = Vec::new();
-        for word in shlex::split(command).unwrap_or_default() {
-            let mut paths: Vec<&str> = word.split(['=', ':', ',']).chain([word.as_str()]).collect();
+        let whole = shlex::split(command).unwrap_or_default();
+        let parts = whole.iter().flat_map(|word| word.split([';', '|', '&']));
+        for word in parts.chain(whole.iter().map(String::as_str)) {
+            let mut paths: Vec<&str> = word.split(['=', ':', ',']).chain([word]).collect();
             if word.starts_with('-') && !word.starts_with("--") {
                 // A short option can have its path attached, after any number of other letters.
                 paths.extend((2..word.len().min(12)).filter_map(|start| word.get(start..)));
@@ -295,6 +297,8 @@ mod tests {
             ("", "cat 'near/deep/key'", true),
             ("", "grep -ifout/key src", true),
             ("", "cargo build --target-dir=dangling", true),
+            ("", "cat out; ls", true),
+            ("", "ls&&grep -fout|head", true),
             ("src", "cat deep/key", true),
             ("", "cat deep/key near/a out/lane/src", false),
             ("", "git commit -m 'Check out\nthe rest'", false),

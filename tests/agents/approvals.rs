@@ -52,11 +52,7 @@ fn a_request_waits_for_a_cockpit_and_goes_to_the_next_if_that_quits() {
     let first = Terminal::cockpit(&world);
     first.see("a inbox");
     let second = Terminal::cockpit(&world);
-    second
-        .keys(&["a"])
-        .see("with another cockpit")
-        .keys(&["Escape"])
-        .gone("another cockpit");
+    second.see("a inbox");
     first.quit();
     card(&second, "touch made").keys(&["y"]);
     logged(&world, "ran touch made");

@@ -63,10 +63,8 @@ fn the_header_and_status_count_alike_and_a_watcher_is_not_at_work() {
         lane.sh(&format!("echo {value} >value"));
         lane.sluice("check", &[]);
     }
-    let pane = world.json(&["pane", "add", "good", "--agent", "shell"]);
-    let watcher = world.lane(pane[0]["name"].as_str().unwrap());
-    watcher.wait("settled");
-    watcher.keys(&["sleep 600", "Enter"]);
+    world.sh("sluice pane add good --name watch --command cat");
+    let watcher = world.lane("good:watch");
     watcher.wait("working");
 
     let counts = "1 failed · 1 to review";

@@ -23,7 +23,7 @@ fn open_fail_attach_fix_pass_and_land() {
         .see("[sloppy]");
     terminal
         .keys(&["Enter"])
-        .row(&["value-two", "sloppy", "exited", "1 of 1 failed"])
+        .row(&["Make the value two", "sloppy", "1 of 1 failed"])
         .see("All done");
     terminal.keys(&["e"]).see(r#"expected "2", got "3""#);
     assert!(

@@ -108,11 +108,9 @@ fn one_key_gives_a_lane_the_whole_terminal() {
         .keys(&["Z"])
         .row(&["whole", "Ctrl-] back"])
         .gone("Lanes");
-    terminal
-        .line("stty size")
-        .see("29 100")
-        .keys(&["C-]"])
-        .see("? help");
+    until("the pane to grow", || pane_size(&world) == "100x29");
+    terminal.keys(&["C-]"]).see("? help");
+    until("the pane to fit again", || pane_size(&world) == "98x25");
 }
 
 #[test]

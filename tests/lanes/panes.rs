@@ -128,7 +128,7 @@ fn the_wall_shows_live_panes_which_can_be_pinned_hidden_and_attached_to() {
     cockpit
         .see("? help")
         .keys(&["w"])
-        .row(&["first ", "second "])
+        .row(&["first ", "first:shell"])
         .see("in-first:shell");
     first.keys(&["echo one-$((1 + 1))", "Enter"]);
     second.keys(&["echo two-$((2 + 2))", "Enter"]);
@@ -136,12 +136,12 @@ fn the_wall_shows_live_panes_which_can_be_pinned_hidden_and_attached_to() {
         .see("one-2")
         .see("two-4")
         .keys(&["p"])
-        .row(&["first:shell", "pinned", "first settled"])
+        .row(&["first:shell", "pinned", "· first "])
         .keys(&["-"])
         .gone("first:shell");
     cockpit
         .keys(&["w"])
-        .see("Terminal")
+        .see("[Agent]")
         .keys(&["."])
         .row(&["first:shell", "hidden"]);
 }

@@ -20,7 +20,7 @@ fn while_tmux_stalls_the_last_screen_is_marked_and_keys_still_work() {
     cockpit
         .see("tmux is not answering")
         .see("blocked")
-        .row(&["! a", "waiting"])
+        .row(&["a · puppet", "waiting"])
         .keys(&["j"])
         .row(&["▌", " b "])
         .keys(&["k"]);
@@ -85,8 +85,8 @@ fn two_cockpits_each_open_a_lane_and_both_show_both() {
     });
     for cockpit in &cockpits {
         cockpit
-            .row(&["twin-tasks ", "puppet"])
-            .row(&["twin-tasks-2", "puppet"]);
+            .row(&["· Twin tasks", "puppet"])
+            .row(&["2: Twin tasks", "puppet"]);
     }
     // A lane is listed from the moment that its name is taken.
     until("both branches", || {
@@ -122,7 +122,7 @@ fn sixty_lanes_with_one_flooding_and_70_000_ignored_folders_leave_the_cockpit_an
         .gone("shell-2");
     lane.keys(&["yes endless", "Enter"]);
     cockpit
-        .see("endless\nendless")
+        .when("no flood", |screen| screen.matches("│endless").count() > 1)
         .keys(&["?"])
         .see("Open a new lane")
         .keys(&["Escape"])

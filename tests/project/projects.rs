@@ -46,15 +46,16 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .keys(&["a"])
         .see("Enter choose")
         .keys(&["Enter"])
-        .row(&["x/repo › ask", "the run succeeded"]);
+        .row(&["x/repo › Ask", "the run succeeded"]);
     // The two lanes have one name and one id.
 
     cockpit
-        .see("over here")
+        .see("│over here")
         .keys(&["w"])
-        .see("over there")
+        .see("│over there")
         .keys(&["w"])
-        .gone("over there")
+        .see("[Agent]")
+        .gone("│over there")
         .keys(&["/"])
         .line("x/repo")
         .see("sluice  x/repo");
@@ -62,7 +63,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .keys(&["/"])
         .keys(&["C-u"])
         .line("there")
-        .see("over there")
+        .see("│over there")
         .keys(&["x"])
         .see("Close same")
         .keys(&["y"])
@@ -114,4 +115,24 @@ fn a_project_that_is_added_joins_an_open_cockpit_with_its_approvals() {
         .gone("a inbox (");
     world.await_file("allowed");
     assert_eq!(cockpit.screen().matches("› first").count(), 1);
+}
+
+#[test]
+fn a_project_that_is_removed_leaves_an_open_cockpit() {
+    let world = World::new();
+    world.shell("first");
+    world.sh("git clone -q . ../late; sluice project add ../late; sluice -C ../late new --name second --agent shell");
+    let cockpit = Terminal::cockpit(&world);
+    cockpit
+        .see("late › second")
+        .keys(&["/"])
+        .line("second")
+        .see("sluice  late")
+        .keys(&["Escape"])
+        .see("repo › first");
+    world.sh("sluice project remove late");
+    cockpit
+        .gone("second")
+        .see("sluice  repo")
+        .row(&["▌", "first"]);
 }

@@ -56,7 +56,7 @@ fn attempts_are_set_side_by_side_and_picking_one_closes_the_rest_only_if_it_land
 
     let cockpit = Terminal::cockpit(&world);
     cockpit
-        .row(&["▌", "try ", "failed"])
+        .row(&["▌", "try:", "failed"])
         .keys(&["B"])
         .row(&["It is two", "▌✗ failed", "✓ passed"])
         .row(&["time", "ms"])
@@ -69,7 +69,8 @@ fn attempts_are_set_side_by_side_and_picking_one_closes_the_rest_only_if_it_land
         .keys(&["L"])
         .see("can be restored: try, try-3")
         .keys(&["y"])
-        .see("2 closed");
+        .see("Landed")
+        .gone("try-3");
     assert_eq!(
         (
             world.sh("cat value").as_str(),

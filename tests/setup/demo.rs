@@ -39,7 +39,7 @@ fn the_guide_leads_through_the_whole_story_and_nothing_is_left() {
         .see("4 to review");
     terminal
         .keys(&["*", "L"])
-        .see("conflicts with")
+        .see("! print-receipts conflicts with")
         .keys(&["r"])
         .see("Only checked work has landed");
     terminal

@@ -27,7 +27,7 @@ fn each_built_in_ritual_opens_by_a_few_letters() {
         ("term", "", "settled", "terminal"),
         ("stack", "Build it", "1 of 1 passed", "build build:checks"),
         ("bug", "Rounding", "the run succeeded", "fix-rounding"),
-        ("best", "Build it", "build-3", "build build-2 build-3"),
+        ("best", "Build it", "3: Build it", "build build-2 build-3"),
         ("release", "", "no changes", "release release:checks"),
     ] {
         let world = World::new();

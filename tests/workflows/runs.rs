@@ -408,7 +408,7 @@ fn the_graph_is_steered_by_keys_and_its_run_outlives_the_cockpit() {
     world.put("go", "");
     let cockpit = Terminal::cockpit(&world);
     cockpit
-        .row(&["▌", "the run succeeded"])
+        .row(&["▌", "ready to land", "1 of 1 passed"])
         .keys(&["g"])
         .see("✓ test")
         .keys(&["l", "o"])

@@ -44,7 +44,7 @@ impl Dialog for InboxDialog {
             return Next::Stay;
         };
         let spot = card.spot();
-        if key.code == KeyCode::Char(' ') && inbox.field.is_empty() && inbox.writing.is_none() {
+        if key.code == KeyCode::Char(' ') && inbox.can_be_skipped() {
             state.go_to(spot);
             state.selection.is_visited = true;
             flow::next(state);

@@ -131,6 +131,9 @@ impl Landing {
 
     fn hints<'a>(&self, state: &State, edit_label: &'a str) -> Vec<Hint<'a>> {
         let mut hints = vec![match (self.is_held(), self.is_local()) {
+            (true, _) if self.scroll < frame::overflow(state, &self.lines(state)) => {
+                ("a", "read on")
+            }
             (true, _) => ("a", "accept"),
             (false, true) => ("y", "land"),
             (false, false) => ("y", "push"),
@@ -155,6 +158,7 @@ impl Dialog for Landing {
     fn key(&mut self, state: &mut State, key: KeyEvent) -> Next {
         let is_held = self.is_held();
         let can_wait = self.can_wait();
+        let furthest = frame::overflow(state, &self.lines(state));
         let Some(order) = self
             .proposals
             .get_mut(self.at)
@@ -172,6 +176,10 @@ impl Dialog for Landing {
             }
             (Some(editor), _) => editor.key(key),
             (None, KeyCode::Char('n' | 'q')) => return Next::Close,
+            // Until the operator has seen every hold, the key scrolls instead of accepting them.
+            (None, KeyCode::Char('a')) if is_held && self.scroll < furthest => {
+                self.scroll = slide(self.scroll, scroll_by(KeyCode::PageDown), furthest + 1);
+            }
             (None, KeyCode::Char('a')) if is_held => {
                 for proposal in &mut self.proposals {
                     proposal.order.accepts_holds = true;
@@ -208,10 +216,7 @@ impl Dialog for Landing {
             }
             (None, KeyCode::Char('s')) => self.next_style(),
             (None, KeyCode::Tab) => self.at = step(self.at, 1, self.proposals.len()),
-            (None, code) => {
-                let furthest = frame::overflow(state, &self.lines(state));
-                self.scroll = slide(self.scroll, scroll_by(code), furthest + 1);
-            }
+            (None, code) => self.scroll = slide(self.scroll, scroll_by(code), furthest + 1),
         }
         Next::Stay
     }

@@ -131,6 +131,7 @@ impl Inbox {
     }
 
     fn start_writing(&mut self, writing: Writing, start: &str) {
+        self.keep_draft();
         self.writing = Some(writing);
         self.field = Field::new(start);
     }

@@ -10,7 +10,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 pub use self::sources::{carry_out, follow_lanes};
@@ -98,8 +98,12 @@ pub struct Inbox {
     /// Why the edited rule cannot be used.
     pub objection: Option<String>,
     pub choice: usize,
+    /// Keys have come that the card took no notice of, so they are probably meant for elsewhere.
+    has_stray_keys: bool,
     /// Answered cards whose lanes do not show that yet.
     answered: HashSet<Digest>,
+    /// What was typed on cards that are not on the screen.
+    drafts: HashMap<Digest, String>,
     phrase_everywhere: bool,
     readiness: Readiness,
     /// Goes up whenever the wait for quiet must start again.
@@ -136,7 +140,7 @@ impl Inbox {
             (self.cards).partition_point(|other| other.leads_elsewhere() <= card.leads_elsewhere());
         self.cards.insert(place, card);
         if self.cards.len() == 1 {
-            self.turn_to(0);
+            self.show(0);
         } else if place <= self.at {
             self.at += 1;
         }
@@ -144,11 +148,20 @@ impl Inbox {
 
     pub fn remove(&mut self, digest: &Digest) -> Option<Card> {
         let gone = self.cards.iter().position(|card| card.digest == *digest)?;
+        if gone == self.at {
+            self.keep_draft();
+        }
         let card = self.cards.remove(gone);
+        // A run's card comes back if its answer does not arrive.
+        if !matches!(card.origin, Origin::Run { .. }) {
+            self.drafts.remove(digest);
+        }
         if gone < self.at {
             self.at -= 1;
         } else if gone == self.at {
-            self.turn_to(gone.min(self.cards.len().saturating_sub(1)));
+            let was_typing = self.has_stray_keys || !self.field.is_empty();
+            self.show(gone.min(self.cards.len().saturating_sub(1)));
+            self.has_stray_keys = was_typing;
         }
         Some(card)
     }
@@ -184,24 +197,45 @@ impl Inbox {
     }
 
     pub fn turn_to(&mut self, at: usize) {
+        self.keep_draft();
+        self.show(at);
+    }
+
+    fn keep_draft(&mut self) {
+        let card = self.card().filter(|_| self.writing.is_none());
+        if let Some(card) = card.filter(|card| matches!(card.form(), Some(Form::Input(_)))) {
+            (self.drafts).insert(card.digest.clone(), self.field.text().into());
+        }
+    }
+
+    fn show(&mut self, at: usize) {
         self.at = at;
         self.scroll = 0;
         self.choice = 0;
         self.stop_writing();
         self.disarm();
+        self.has_stray_keys = false;
+    }
+
+    /// Whether Space may leave the card. A space in the middle of typing must not, or the words
+    /// after it would be taken as commands.
+    pub fn can_be_skipped(&self) -> bool {
+        self.field.is_empty() && self.writing.is_none() && (self.is_armed() || !self.has_stray_keys)
     }
 
     pub fn stop_writing(&mut self) {
         self.writing = None;
         self.objection = None;
+        let draft = self.card().and_then(|card| self.drafts.get(&card.digest));
         self.field = match self.card().and_then(Card::form) {
-            Some(Form::Input(start)) => Field::new(start),
+            Some(Form::Input(start)) => Field::new(draft.unwrap_or(start)),
             _ => Field::default(),
         };
     }
 
     pub fn disarm(&mut self) {
         self.readiness = Readiness::Disarmed;
+        self.has_stray_keys = true;
         self.epoch += 1;
     }
 

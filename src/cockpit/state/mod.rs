@@ -1,12 +1,14 @@
 //! All that the cockpit shows, as plain data.
 
 mod board;
+mod repeats;
 mod rows;
 mod selection;
 
 use std::collections::HashMap;
 
 pub use self::board::{Board, ProjectNo, Row, Spot};
+pub use self::repeats::Gesture;
 pub use self::selection::{Focus, Selection, Tab};
 use super::dialogs::{Dialogs, MessageDraft, NewLaneForm};
 use super::inbox::Inbox;

@@ -1,5 +1,6 @@
 //! Where the operator is: which lane, which tab, and which part has the keys.
 
+use super::repeats::Repeats;
 use super::{ProjectNo, Spot, State};
 use crate::cockpit::widgets::Field;
 use crate::model::base::ids::{LaneId, Timestamp};
@@ -59,8 +60,11 @@ pub struct Selection {
     pub is_touched: bool,
     /// The operator was taken to this lane because it needs them.
     pub is_visited: bool,
+    /// The terminal was opened from the graph of this lane, to which leaving it returns.
+    pub graph_to_return_to: Option<LaneId>,
     /// A terminal ended while the operator typed in it. Keys up to this time were meant for it.
     pub stray_keys_until: Timestamp,
+    pub repeats: Repeats,
 }
 
 impl State {

@@ -3,10 +3,11 @@
 use super::*;
 use crate::api::Command;
 use crate::api::commands::{AgentChoice, Choices};
+use crate::cockpit::dialogs::NewLaneDialog;
 use crate::cockpit::state::{Focus, Tab};
 use crate::cockpit::terminal::Leaving;
 use crate::model::base::error::Error;
-use crate::model::base::ids::TreeId;
+use crate::model::base::ids::{TaskId, TreeId};
 
 const TO_THE_READY_LANE: &str = "jjj";
 
@@ -34,6 +35,23 @@ fn space_opens_each_lane_that_needs_a_person_at_the_right_view() {
     cockpit
         .press(" ")
         .shows("claude in deprecate-make-str asks");
+}
+
+#[test]
+fn a_sentence_typed_at_a_card_stays_in_the_inbox() {
+    let mut cockpit = lanes::cockpit(6);
+    cockpit
+        .press("ja")
+        .pause()
+        .press("fix the lexer, quickly")
+        .shows("pi in document-measure-table asks");
+    assert!(
+        cockpit
+            .pause()
+            .effects
+            .iter()
+            .all(|effect| matches!(effect, Effect::Send(..)))
+    );
 }
 
 #[test]
@@ -117,6 +135,57 @@ fn a_late_reply_opens_no_dialog_and_moves_no_selection() {
         .press("\x1bnA task\n\x1bj")
         .answer("OpenLanes", opened);
     assert_eq!(cockpit.selected(), "faster-help");
+}
+
+#[test]
+fn typing_at_a_lane_that_is_opening_never_becomes_commands() {
+    let mut cockpit = lanes::cockpit(6);
+    let opened = Output::OpenLanes(vec![lanes::first(1)[0].lane().clone()]);
+    cockpit
+        .press("nA task\nThe ne")
+        .answer("OpenLanes", opened)
+        .press("xt one");
+    assert!(cockpit.sent("Close").is_empty());
+}
+
+#[test]
+fn a_task_of_the_backlog_does_not_replace_a_draft() {
+    let mut cockpit = lanes::cockpit(1);
+    cockpit.press("nHalf a thought\x1b");
+    NewLaneDialog::open_for_task(&mut cockpit.state, TaskId(1), "From the backlog");
+    cockpit
+        .shows("From the backlog")
+        .press("\x1bn")
+        .shows("Half a thought");
+}
+
+#[test]
+fn an_unfinished_answer_stays_on_its_card() {
+    let mut cockpit = lanes::cockpit(6);
+    cockpit
+        .press("a")
+        .pause()
+        .press("Warn for now\t")
+        .lacks("Warn for now")
+        .press("\x1ba")
+        .shows("Warn for now");
+}
+
+#[test]
+fn a_repeat_of_the_key_that_moved_on_is_ignored() {
+    let mut cockpit = lanes::cockpit(6);
+    cockpit
+        .press(TO_THE_READY_LANE)
+        .press("d")
+        .pause()
+        .press("Y")
+        .propose(&[4]);
+    cockpit.state.panels.changes.leave_tab();
+    cockpit.state.selection.tab = Tab::Evidence;
+    cockpit.press("Y");
+    assert_eq!(cockpit.sent("ProposeLanding").len(), 1);
+    cockpit.pause().press("Y");
+    assert_eq!(cockpit.sent("ProposeLanding").len(), 2);
 }
 
 #[test]

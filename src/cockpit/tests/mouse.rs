@@ -1,5 +1,8 @@
+use ratatui::layout::Position;
+
 use super::*;
 use crate::cockpit::state::{Focus, Tab};
+use crate::cockpit::terminal::Leaving;
 
 #[test]
 fn lanes_tabs_rows_and_the_key_bar_can_be_clicked() {
@@ -43,6 +46,28 @@ fn a_dialog_takes_clicks_and_covers_what_is_beneath_it() {
     assert_eq!(cockpit.state.selection.focus, Focus::List);
     cockpit.click("Enter start");
     assert_eq!(cockpit.sent("OpenLanes").len(), 1);
+}
+
+#[test]
+fn a_double_click_does_not_press_the_button_that_takes_the_first_ones_place() {
+    let mut cockpit = lanes::cockpit(6);
+    cockpit.press("jjjjL").propose(&[5]);
+    cockpit.click("a accept").click("y land");
+    assert!(cockpit.sent("Land").is_empty());
+    cockpit.pause().click("y land");
+    assert_eq!(cockpit.sent("Land").len(), 1);
+}
+
+#[test]
+fn a_click_on_a_terminals_footer_only_leaves_the_terminal() {
+    for column in 0..80 {
+        let mut cockpit = lanes::cockpit(6);
+        cockpit.press("jj\n").effects.clear();
+        let footer = Position::new(column, cockpit.state.size.rows - 1);
+        cockpit.take(Message::LeftTerminal(Leaving::Click(footer)));
+        assert_eq!(cockpit.state.selection.focus, Focus::List);
+        assert!(cockpit.sent("SendFailure").is_empty() && cockpit.state.dialogs.is_empty());
+    }
 }
 
 #[test]

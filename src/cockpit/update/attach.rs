@@ -3,10 +3,12 @@
 use super::{begin, begin_for, fail, input};
 use crate::api::commands::Attach;
 use crate::cockpit::dialogs::Purpose;
+use crate::cockpit::draw::targets_at;
 use crate::cockpit::message::Effect;
 use crate::cockpit::panels;
 use crate::cockpit::state::{Focus, State, Tab};
 use crate::cockpit::terminal::Leaving;
+use crate::cockpit::widgets::Target;
 use crate::model::agent::pane::Address;
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::present::tone::Tone;
@@ -45,6 +47,8 @@ pub fn full_screen(state: &mut State, lane: LaneId) {
 }
 
 pub fn enter(state: &mut State, lane: LaneId, address: Address) {
+    let is_from_a_node = panels::graph::shown(state).is_some();
+    state.selection.graph_to_return_to = state.selection.lane.filter(|_| is_from_a_node);
     state.select(Some(lane));
     panels::show(state, Tab::Agent);
     state.dialogs.close_all();
@@ -54,13 +58,24 @@ pub fn enter(state: &mut State, lane: LaneId, address: Address) {
 }
 
 pub fn take_leaving(state: &mut State, leaving: Leaving) {
+    // The screen changes with the focus, and a click is meant for the screen that was shown.
+    let mut clicked = match leaving {
+        Leaving::Click(position) => targets_at(state, position),
+        _ => Vec::new(),
+    };
+    clicked.retain(|target| !matches!(target, Target::Key(_)));
     state.selection.focus = Focus::List;
     state.status_line = None;
     // They have seen what the agent did meanwhile.
     panels::mark_seen(state);
+    let graph = state.selection.graph_to_return_to.take();
+    if graph.is_some() && !matches!(leaving, Leaving::Click(_)) {
+        state.select(graph);
+        panels::focus(state, Tab::Graph);
+    }
     match leaving {
         Leaving::BackKey => {}
-        Leaving::Click(position) => input::click(state, position),
+        Leaving::Click(_) => input::click(state, &clicked),
         Leaving::Ended => {
             ignore_stray_keys(state);
             state.say(Tone::Doubt, "The terminal has ended.");

@@ -23,6 +23,7 @@ pub fn next(state: &mut State) {
 
 /// Leaves lanes that have just been dealt with, which their rows do not show yet.
 pub fn move_on(state: &mut State, done: &[LaneId]) {
+    state.selection.repeats.has_moved_on = true;
     match find(state, true, done) {
         Some(spot) => visit(state, spot),
         None => {

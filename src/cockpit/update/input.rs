@@ -7,7 +7,7 @@ use super::{attach, perform};
 use crate::cockpit::dialogs::{self, is_control};
 use crate::cockpit::draw::targets_at;
 use crate::cockpit::panels::{self, changes, evidence, graph, list};
-use crate::cockpit::state::{Focus, State, Tab};
+use crate::cockpit::state::{Focus, Gesture, State, Tab};
 use crate::cockpit::widgets::{Field, Target};
 use crate::tmux::Size;
 
@@ -20,7 +20,11 @@ pub fn input(state: &mut State, event: Event) {
         Event::Key(_) if state.now < state.selection.stray_keys_until => {
             attach::ignore_stray_keys(state);
         }
-        Event::Key(key) => press(state, key),
+        Event::Key(key) => {
+            if (state.selection.repeats).admits(Gesture::Key(key), state.now) {
+                press(state, key);
+            }
+        }
         // Pasted text goes into the open dialog's field. It is never taken as commands.
         Event::Paste(pasted) => dialogs::handle(state, |dialog, state| {
             dialog.paste(state, &pasted);
@@ -29,7 +33,13 @@ pub fn input(state: &mut State, event: Event) {
         Event::Mouse(mouse) => {
             let position = Position::new(mouse.column, mouse.row);
             match mouse.kind {
-                MouseEventKind::Down(MouseButton::Left) => click(state, position),
+                MouseEventKind::Down(MouseButton::Left) => {
+                    let targets = targets_at(state, position);
+                    let gesture = Gesture::Click(position, targets.first().copied());
+                    if state.selection.repeats.admits(gesture, state.now) {
+                        click(state, &targets);
+                    }
+                }
                 MouseEventKind::ScrollDown => turn_wheel(state, position, 1),
                 MouseEventKind::ScrollUp => turn_wheel(state, position, -1),
                 MouseEventKind::ScrollRight if state.dialogs.is_empty() => {
@@ -95,8 +105,7 @@ fn focus_list(state: &mut State) {
     state.selection.is_zoomed = false;
 }
 
-pub fn click(state: &mut State, position: Position) {
-    let targets = targets_at(state, position);
+pub fn click(state: &mut State, targets: &[Target]) {
     let Some(target) = targets.first().copied() else {
         return;
     };

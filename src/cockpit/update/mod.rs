@@ -105,9 +105,9 @@ fn take_quiet(state: &mut State, epoch: u64) {
     for (card, decision) in decided {
         inbox::carry_out(state, card, decision);
     }
-    // The last decision closes the inbox. A withdrawal does not, or the key that was meant for the
-    // withdrawn card would be taken as a command.
-    if state.inbox.cards.is_empty() {
+    // The last decision closes the inbox, since holds can wait for their review. A withdrawal does
+    // not, or the key that was meant for the withdrawn card would be taken as a command.
+    if (state.inbox.cards.iter()).all(|card| card.origin == Origin::Hold) {
         state.dialogs.close::<InboxDialog>();
     }
 }

@@ -58,11 +58,9 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
         Output::DismissQuestion(_) => plain("Dismissed the question."),
         Output::Undo(undone) => plain(&format!("Took back {}.", text::list(&undone.undone))),
         Output::SyncLanes(results) => return Some(synced(results)),
-        Output::SaveLaneAsTask(task) if matches!(command, Command::SaveLaneAsTask(save) if save.queues) => {
-            plain(&format!(
-                "Queued as task {task}. It starts when there is room."
-            ))
-        }
+        Output::SaveLaneAsTask(task) if queues_a_task(command) => plain(&format!(
+            "Queued as task {task}. It starts when there is room."
+        )),
         Output::AbortSync(_) => plain("Backed out."),
         Output::RefreshPulls(views) => views.first()?.lane().pull.as_ref()?.phrase(),
         Output::EndLease(true) => plain("The lease is ended."),
@@ -102,6 +100,10 @@ pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>
         }
         _ => return None,
     }))
+}
+
+fn queues_a_task(command: &Command) -> bool {
+    matches!(command, Command::SaveLaneAsTask(save) if save.queues)
 }
 
 fn message_fate(sent: &Sent) -> Phrase {

@@ -24,6 +24,7 @@ impl Group {
         let is_inconclusive = view.rejection().is_some()
             || (view.evidence()).is_some_and(|reading| reading <= Reading::Unavailable);
         let has_work = view.status() == LaneStatus::Open && !view.changes().is_empty();
+        let opening = &view.lane().opening;
         match (Attention::of(view), need) {
             (Attention::Closed, _) => Self::Done,
             (Attention::Waiting, _) | (_, Some(Need::Unblocking)) => Self::Blocked,
@@ -33,6 +34,10 @@ impl Group {
             (Attention::Doubtful, _) if is_inconclusive => Self::Failed,
             (Attention::Doubtful | Attention::Unseen | Attention::Ready, _) => Self::Review,
             (Attention::Working, _) => Self::Working,
+            // Its run or its experiment judges its work.
+            (Attention::Rest, _) if opening.part.is_some() || opening.trial.is_some() => Self::Done,
+            // The work in a further pane is its lane's.
+            (Attention::Rest, _) if view.lane().parent_lane().is_some() => Self::Done,
             (Attention::Rest, _) if has_work && !view.is_published() => Self::Review,
             (Attention::Rest, _) => Self::Done,
         }

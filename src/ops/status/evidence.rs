@@ -5,7 +5,7 @@ use crate::model::base::change;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TreeId;
 use crate::model::evidence::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
-use crate::model::evidence::receipt::Site;
+use crate::model::evidence::receipt::{Receipt, Site};
 use crate::model::lane::Lane;
 use crate::model::status::view::Review;
 use crate::ops::Project;
@@ -25,13 +25,42 @@ fn record(project: &Project, whole: &Lane, content: &Content) -> Result<Record> 
     let controls = project
         .journal
         .controls(&project.repo.tree_of(&content.fork)?)?;
+    let tree = &content.snapshot.tree;
+    let mut record = project.journal.record(lane, Site::Lane, tree)?;
+    record.receipts.extend(from_its_run(project, whole, tree)?);
+    record.receipts.sort_by_key(|receipt| receipt.id);
     Ok(Record {
         controls,
         ticks: whole.ticks.clone(),
-        ..project
-            .journal
-            .record(lane, Site::Lane, &content.snapshot.tree)?
+        ..record
     })
+}
+
+/// The lane's checks that its workflow has run on exactly this tree, under the lane's names for
+/// them. An experiment's hidden cases run at the same site, and are no evidence of the lane.
+fn from_its_run(project: &Project, lane: &Lane, tree: &TreeId) -> Result<Vec<Receipt>> {
+    let mut receipts = Vec::new();
+    if lane.opening.trial.is_some() {
+        return Ok(receipts);
+    }
+    let record = project.journal.record(lane.id, Site::Workflow, tree)?;
+    // A receipt that cannot be read may be a failure of any of the checks.
+    if !record.damaged.is_empty() {
+        return Ok(receipts);
+    }
+    for receipt in record.receipts {
+        let mut checks = lane.plan().checks.iter();
+        if receipt.snapshot.tree == *tree
+            && receipt.end.is_some()
+            && let Some(check) = checks.find(|check| check.definition == receipt.definition)
+        {
+            receipts.push(Receipt {
+                check: check.name.clone(),
+                ..receipt
+            });
+        }
+    }
+    Ok(receipts)
 }
 
 /// A ledger without what made its checks stale, and without notices about the changes.

@@ -41,8 +41,13 @@ impl Action for Close {
         }
         let names: Vec<_> = lanes.iter().map(Lane::name).collect();
         let ids: Vec<_> = lanes.iter().map(|lane| lane.id).collect();
-        let body = Tone::Plain.lines(0, close::EXPLANATION);
-        let title = format!("Close {}", names.join(", "));
+        let mut body = Tone::Plain.lines(0, close::EXPLANATION);
+        let title = if let [name] = names[..] {
+            format!("Close {name}")
+        } else {
+            body.splice(0..0, Tone::Plain.lines(0, &names.join(", ")));
+            format!("Close {} lanes", names.len())
+        };
         call.confirm(Confirmation::new(title, body, "close"), &ids)?;
 
         let mut reporter = call.reporter()?;

@@ -1,5 +1,7 @@
 //! What the new-lane dialog holds, and what a key does in it.
 
+use std::mem::take;
+
 use crossterm::event::{KeyCode, KeyEvent};
 
 use crate::api::commands::{AgentChoice, Choices, NewLane, OpenLanes, SaveLaneAsTask, Upon};
@@ -76,6 +78,8 @@ pub struct NewLaneForm {
     pub error: Option<Error>,
     /// The request that is opening the lane. The form takes no keys meanwhile.
     pub sent: Option<RequestId>,
+    /// The prompt and the criteria that were typed before a task took their place.
+    set_aside: Option<(Editor, Editor)>,
 }
 
 impl NewLaneForm {
@@ -85,7 +89,8 @@ impl NewLaneForm {
         let is_default_role = self.role == 0;
         let typed = self.agent_query.given().and(self.chosen());
         let agent = typed.map(|agent| agent.name.clone()).or(self.agent.take());
-        let model = std::mem::take(&mut self.model);
+        let model = take(&mut self.model);
+        let (prompt, done_when) = self.set_aside.take().unwrap_or_default();
         *self = Self {
             choices: self.choices.take(),
             sandbox: self.sandbox,
@@ -94,6 +99,23 @@ impl NewLaneForm {
         if is_default_role {
             self.agent = agent;
             self.model = model;
+        }
+        self.prompt = prompt;
+        self.done_when = done_when;
+    }
+
+    pub(super) fn take_task(&mut self, task: TaskId, prompt: &str) {
+        self.leave_task();
+        let typed = (take(&mut self.prompt), take(&mut self.done_when));
+        self.clear();
+        self.set_aside = Some(typed);
+        self.task = Some(task);
+        self.prompt = Editor::new(prompt);
+    }
+
+    pub(super) fn leave_task(&mut self) {
+        if self.task.is_some() {
+            self.clear();
         }
     }
 

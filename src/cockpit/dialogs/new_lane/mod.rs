@@ -12,8 +12,8 @@ use self::form::{Focus, Submission};
 use super::{Dialog, Next, is_control, is_plain_enter};
 use crate::api::commands::{ListChoices, Upon};
 use crate::cockpit::state::State;
-use crate::cockpit::update::begin;
-use crate::cockpit::widgets::{Canvas, Editor, Field, Target, frame, prose};
+use crate::cockpit::update::{attach, begin};
+use crate::cockpit::widgets::{Canvas, Field, Target, frame, prose};
 use crate::model::base::ids::TaskId;
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
@@ -31,18 +31,19 @@ impl NewLaneDialog {
     /// `upon` is what the new lane starts from instead of a base, with a description to show.
     pub fn open(state: &mut State, upon: Option<(Upon, String)>) {
         let form = &mut state.drafts.form;
-        if form.task.is_some() {
-            form.clear();
+        if form.sent.is_none() {
+            form.leave_task();
+            form.upon = upon;
         }
-        form.upon = upon;
         Self::show(state);
     }
 
+    /// While a lane is being opened, the dialog shows that instead.
     pub fn open_for_task(state: &mut State, task: TaskId, prompt: &str) {
         let form = &mut state.drafts.form;
-        form.clear();
-        form.task = Some(task);
-        form.prompt = Editor::new(prompt);
+        if form.sent.is_none() {
+            form.take_task(task, prompt);
+        }
         Self::show(state);
     }
 
@@ -57,7 +58,11 @@ impl Dialog for NewLaneDialog {
     fn key(&mut self, state: &mut State, key: KeyEvent) -> Next {
         let form = &mut state.drafts.form;
         let submission = match key {
-            _ if form.sent.is_some() => return Next::Stay,
+            _ if form.sent.is_some() => {
+                // The reply will close the dialog, and the rest of the typing is no command.
+                attach::ignore_stray_keys(state);
+                return Next::Stay;
+            }
             _ if is_plain_enter(key) => Submission::Start,
             _ if is_control(key, 'r') => Submission::Prepare,
             _ if is_control(key, 't') => Submission::Backlog,

@@ -165,7 +165,7 @@ impl Page<'_> {
         let mut count = 0;
         for (file, change) in changes.skip(last_file) {
             let changed = change.lines.map_or(1, |lines| lines.added + lines.removed);
-            count += rows_of(self.state, file).len().max(changed as usize);
+            count += rows_of(self.state, file).len().max(changed);
         }
         count.saturating_sub(shown).max(1)
     }

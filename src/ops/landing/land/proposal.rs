@@ -420,7 +420,8 @@ impl Proposal {
     pub fn is_routine(&self) -> bool {
         let has_passed = (self.ledger.checks.iter()).any(|check| check.reading == Reading::Passed);
         has_passed
-            && self.ledger.worst() > Reading::Unavailable
+            && self.ledger.worst() > Reading::Stale
+            && (self.ledger.checks.iter()).all(|check| check.running.is_none())
             && self.order.holds.is_empty()
             && self.order.closes.is_empty()
             && self.unfinished_run.is_none()

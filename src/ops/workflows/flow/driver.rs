@@ -68,7 +68,8 @@ pub fn drive(project: &Project, id: RunId, reporter: &mut Reporter) -> Result<Fl
     Ok(flow)
 }
 
-/// No agent's turn ends in the run's own lane, so nothing else would start its checks.
+/// No agent's turn ends in the run's own lane, so nothing else would start those of its checks
+/// that the workflow has not run on the result.
 fn check_result(project: &Project, flow: &Flow, reporter: &mut Reporter) -> Result<()> {
     let lane = project.lane(flow.lane)?;
     let mut checks = lane.plan().checks.iter();
