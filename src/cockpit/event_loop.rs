@@ -166,7 +166,9 @@ impl EventLoop<'_> {
                 _ = signals.interrupt.recv() => return Ok(()),
                 input = self.screen.next() => match input? {
                     Input::Message(message) => next.push_back((here, message)),
-                    Input::LaneOutput if self.screen.awaits_echo() => schedule.want_frame(Duration::ZERO),
+                    Input::LaneOutput if self.screen.awaits_echo() => {
+                        schedule.want_frame(Duration::ZERO);
+                    }
                     Input::LaneOutput => schedule.want_frame(OUTPUT_FRAME_INTERVAL),
                     Input::Closed => return Ok(()),
                 },

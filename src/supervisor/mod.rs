@@ -285,6 +285,10 @@ impl Supervisor {
             Seen::Sequence(found) => context.sequence(found),
             Seen::Keys(bytes) => context.operator_typed(bytes),
         };
+        // Codex reads these keys, but asks for them only under tmux 3.5 and later.
+        if program.manifest.bridge() == Bridge::Codex {
+            self.console.extend_keys().await;
+        }
         let started = Instant::now();
         let mut exit = self
             .console

@@ -87,6 +87,11 @@ impl Console {
             .await;
     }
 
+    /// Has tmux tell keys such as Shift-Enter from their plain forms.
+    pub async fn extend_keys(&self) {
+        self.show(b"\x1b[>4;1m").await;
+    }
+
     pub async fn reset(&self) {
         self.show(format!("{RESET}\r\n").as_bytes()).await;
     }

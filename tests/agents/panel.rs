@@ -93,8 +93,12 @@ pub fn structured_questions_reach_the_inbox(rig: &Rig) {
     cockpit
         .see("“Sure?”")
         .keys(&["Enter"])
-        .see("1. Warn")
-        .keys(&["Enter"]);
-    lane.wait("settled");
+        .see("Ctrl-] back")
+        .see("1. Warn");
+    // A dialog that has only just opened drops keys.
+    until("the dialog to be answered", || {
+        cockpit.keys(&["Enter"]);
+        lane.show()["state"] == "settled"
+    });
     cockpit.keys(&["C-]"]).see("? help").gone("inbox");
 }

@@ -74,7 +74,9 @@ fn a_pane_keeps_its_size_as_the_focus_moves_and_follows_a_resize() {
 
     terminal.keys(&["Enter"]).see("Ctrl-] back").resize(160, 40);
     until("the pane to grow", || pane_size(&world) == "98x36");
-    terminal.line("stty size").see("36 98");
+    until("the shell to hear of it", || {
+        terminal.line("stty size").screen().contains("36 98")
+    });
 }
 
 #[test]
