@@ -24,5 +24,6 @@ mod store;
 mod supervisor;
 mod tmux;
 mod watch;
+mod web;
 
 pub use cli::main;

@@ -9,6 +9,7 @@ const LAYERS: [&[&str]; 8] = [
     &["present", "process"],
     &[
         "agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch",
+        "web",
     ],
     &["ops"],
     &["api"],

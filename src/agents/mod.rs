@@ -2,6 +2,7 @@
 //! they send.
 
 mod claude_settings;
+mod codex_hooks;
 pub mod hooks;
 mod last_rows;
 mod options;
@@ -12,6 +13,7 @@ pub mod status;
 pub mod status_line;
 pub mod tools;
 mod transcript;
+pub mod trust;
 pub mod wiring;
 
 macro_rules! manifests {
@@ -34,6 +36,13 @@ pub const MANIFESTS: &[(&str, &str)] = manifests![
     "copilot",
     "crush",
     "coven",
+    "omp",
+    "dsh",
+    "goose",
+    "droid",
+    "kilo",
+    "kiro",
+    "openclaw",
     "pi-rpc",
     "gemini-acp",
     "opencode-acp",

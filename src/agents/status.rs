@@ -24,6 +24,12 @@ pub enum Found {
     BracketedPaste(bool),
 }
 
+/// Where the last `CSI > flags u` in the bytes ends.
+pub fn end_of_request_for_keys(bytes: &[u8]) -> Option<usize> {
+    let is_request = |part: &[u8]| matches!(part, [ESC, b'[', b'>', b'1'..=b'9', b'u']);
+    bytes.windows(5).rposition(is_request).map(|at| at + 5)
+}
+
 #[derive(Default)]
 enum ScanState {
     #[default]

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{claude_settings, options, status_line};
+use super::{claude_settings, codex_hooks, options, status_line};
 use crate::model::agent::control;
 use crate::model::agent::manifest::{Bridge, Manifest};
 use crate::model::base::error::{Context, Error, Result};
@@ -91,6 +91,9 @@ pub struct Connector {
     pub name: String,
     pub command: String,
     pub args: Vec<String>,
+    /// Sluice asks the operator about its calls where that is needed, so the agent need not.
+    #[serde(default)]
+    pub asks_by_itself: bool,
 }
 
 #[derive(Default)]
@@ -171,17 +174,21 @@ pub fn wire(manifest: &mut Manifest, mut lane: Lane, site: &Site) -> Result<Wiri
             }
             let hooks = CODEX_HOOKS
                 .iter()
-                .map(|event| (format!("hooks.{event}"), hook(event)));
+                .map(|event| (format!("hooks.{event}"), hooks_for(event)));
+            let own_hooks = CODEX_HOOKS.iter().map(|event| (*event, hook(event)));
+            let trusted = ("hooks.state".into(), codex_hooks::trusted_state(own_hooks));
             let servers = lane.mcp.iter().map(|mcp| {
                 (
                     format!("mcp_servers.{}", mcp.name),
-                    json!({ "command": mcp.command, "args": mcp.args }),
+                    // A call may wait for a long check or for the operator.
+                    json!({ "command": mcp.command, "args": mcp.args,
+                        "tool_timeout_sec": PERMISSION_TIMEOUT }),
                 )
             });
             // Near a usage limit Codex offers a cheaper model in a menu. It reports no state for
             // its menus, so the Enter after a message would accept the offer.
             let no_offer = ("notice.hide_rate_limit_model_nudge".into(), json!(true));
-            for (key, value) in hooks.chain(servers).chain([no_offer]) {
+            for (key, value) in hooks.chain(servers).chain([trusted, no_offer]) {
                 wiring.args.extend([
                     "-c".into(),
                     format!(
@@ -230,11 +237,18 @@ fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Res
     }
     let hooks: BTreeMap<_, _> = CLAUDE_HOOKS
         .iter()
-        .map(|event| (event, hook(event)))
+        .map(|event| (event, hooks_for(event)))
         .collect();
     claude_settings::merge(&mut settings, json!({ "hooks": hooks }));
     let status_line = status_line::setting(&settings, manifest.argv.as_deref().unwrap_or_default());
     claude_settings::merge(&mut settings, status_line);
+    // In auto mode Claude Code would judge these before Sluice's hook hears of them.
+    let own = lane.mcp.iter().filter(|mcp| mcp.asks_by_itself);
+    let allowed = Vec::from_iter(own.map(|mcp| format!("mcp__{}", mcp.name)));
+    claude_settings::merge(
+        &mut settings,
+        json!({ "permissions": { "allow": allowed } }),
+    );
     if site.is_read_only {
         let servers = lane
             .mcp
@@ -246,8 +260,10 @@ fn settings_for_claude(manifest: &mut Manifest, lane: &Lane, site: &Site) -> Res
     Ok(settings)
 }
 
-/// The command is the same for every lane, since Codex asks the user to trust each one that it has
-/// not seen.
+fn hooks_for(event: &str) -> Value {
+    json!([{ "hooks": [hook(event)] }])
+}
+
 fn hook(event: &str) -> Value {
     // A hook that fails is ignored, unless it exits 2.
     let on_failure = if event == "PreToolUse" {
@@ -260,7 +276,7 @@ fn hook(event: &str) -> Value {
     if event == "PermissionRequest" {
         hook["timeout"] = PERMISSION_TIMEOUT.into();
     }
-    json!([{ "hooks": [hook] }])
+    hook
 }
 
 fn opencode_config(existing: Option<&str>, plugin: &str, lane: &Lane) -> Result<String> {

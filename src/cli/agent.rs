@@ -24,7 +24,10 @@ pub fn forward(socket: &Path, args: &[String], input: Option<String>) -> Result<
         input,
     };
     let reply = Connection::request(socket, &Request::Run(called)).map_err(|error| {
-        error.hint("an agent's commands go through its lane's supervisor; ask the operator instead")
+        error.hint(
+            "this shell cannot reach the lane's supervisor; use Sluice's MCP tools instead, such \
+             as `run_checks` for `sluice check`",
+        )
     })?;
     let Reply::Ran {
         outcome,

@@ -98,6 +98,9 @@ enum Command {
         /// For an agent in a lane, its supervisor's socket [default: $SLUICE_LANE_SOCKET]
         #[arg(long)]
         socket: Option<PathBuf>,
+        /// List the web tools too, which work only if the lane's agent has been given them
+        #[arg(long, hide = true)]
+        web: bool,
     },
     /// Say in one line which lanes need you
     Status(status::Args),
@@ -202,6 +205,7 @@ impl From<LaneArg> for LaneRef {
 /// Runs the `sluice` program.
 pub fn main() -> ExitCode {
     crate::process::share_memory_among_threads();
+    crate::process::allow_enough_open_files();
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
     let words: Vec<String> = given
         .iter()
@@ -291,7 +295,7 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Rewind(args) => provenance::rewind(session, args).map(done),
         Command::Task(command) => task::run(session, command).map(done),
         Command::Leases(args) => lease::run(session, args).map(done),
-        Command::Mcp { socket } => serve::mcp(session, socket).map(done),
+        Command::Mcp { socket, web } => serve::mcp(session, socket, web).map(done),
         Command::Events(args) => events::run(session, args).map(done),
         Command::Service(command) => service::run(session, command).map(done),
         Command::Project(command) => project::run(session, command).map(done),

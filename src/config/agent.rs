@@ -1,13 +1,11 @@
-//! Reads agents' manifests, roles and MCP connections.
-
-use std::collections::BTreeMap;
+//! Reads agents' manifests and roles.
 
 use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::field::{self, Field, Table};
 use crate::model::agent::manifest::{
-    Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign,
+    Approvals, Bridge, Handover, Login, Manifest, PLACEHOLDERS, Sign, Trust,
 };
 use crate::model::agent::tracker::StateReport;
 use crate::model::base::error::Result;
@@ -45,15 +43,6 @@ impl Role {
         }
         self.model.clone()
     }
-}
-
-/// An MCP server that speaks on its standard streams.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct McpServer {
-    pub argv: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub pass_env: Vec<String>,
-    pub agents: Vec<String>,
 }
 
 pub fn read_manifest(source: &Source) -> Result<Manifest> {
@@ -100,6 +89,8 @@ fn manifest(table: &mut Table) -> Manifest {
         model: table.read("model", args),
         read_only: table.read("read_only", args),
         once: table.read("once", Field::texts),
+        trust: table.read("trust", |field| field.table(trust)),
+        resume_on_exit: table.read("resume_on_exit", |field| field.whole_number(1..=255)),
         brief: table.read("brief", |field| field.choice(&handovers)),
         bridge: table.read("bridge", |field| field.choice(&bridges)),
         extensions: table.read("extensions", Field::texts),
@@ -199,6 +190,17 @@ pub(super) fn variable_names(field: Field) -> Option<Vec<String>> {
     })
 }
 
+fn trust(table: &mut Table) -> Trust {
+    Trust {
+        file: table.read("file", Field::non_blank),
+        markers: table.read("markers", Field::non_blank),
+        args: table
+            .need("args")
+            .and_then(Field::texts)
+            .unwrap_or_default(),
+    }
+}
+
 fn login(table: &mut Table) -> Login {
     Login {
         args: table.read("args", Field::texts),
@@ -213,28 +215,5 @@ pub(super) fn role(field: Field) -> Option<Role> {
         agent: table.read("agent", Field::non_blank),
         model: table.read("model", Field::non_blank),
         read_only: table.read("read_only", Field::flag),
-    })
-}
-
-pub(super) fn mcp_server(field: Field) -> Option<McpServer> {
-    if field.key.is_empty()
-        || !field
-            .key
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    {
-        return field.fault(format!(
-            "`{}` is not a valid MCP server name; use letters, digits, - and _",
-            field.key
-        ));
-    }
-    field.table(|table| McpServer {
-        argv: table.need("argv").and_then(Field::argv).unwrap_or_default(),
-        env: table.read("env", Field::variables).unwrap_or_default(),
-        pass_env: table.read("pass_env", Field::texts).unwrap_or_default(),
-        agents: table
-            .need("agents")
-            .and_then(Field::texts)
-            .unwrap_or_default(),
     })
 }

@@ -3,6 +3,7 @@
 
 mod agent;
 mod autopilot;
+mod connections;
 pub mod detect;
 mod document;
 pub mod experiment;
@@ -16,7 +17,8 @@ mod settings;
 mod source;
 pub mod workflow;
 
-pub use self::agent::{McpServer, Role, read_manifest};
+pub use self::agent::{Role, read_manifest};
+pub use self::connections::{BrowserSettings, McpServer};
 pub use self::params::{Param, about, params, parses};
 pub use self::plan::read_plan;
 pub use self::settings::{Integrate, Names, Notify, Origin, Settings, Theme};

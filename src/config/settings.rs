@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Source;
-use super::agent::{self, McpServer, Role};
+use super::agent::{self, Role};
 use super::autopilot::AutopilotSettings;
+use super::connections::{self, BrowserSettings, McpServer, WebSettings};
 use super::field::{self, Field, Table};
 use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::Result;
@@ -85,6 +86,8 @@ pub struct Settings {
     pub low_disk_gb: Option<u32>,
     pub agents: BTreeMap<String, Manifest>,
     pub mcp: BTreeMap<String, McpServer>,
+    pub web: Option<WebSettings>,
+    pub browser: Option<BrowserSettings>,
     pub notify: Option<Notify>,
     pub timeline_content: Option<bool>,
     pub sandbox: Allowances,
@@ -121,8 +124,10 @@ impl Settings {
             let notify = personal("notify").and_then(|field| field.choice(&ways));
             let approval_phrase = personal("approval_phrase").and_then(Field::flag);
             let mcp = personal("mcp")
-                .and_then(|field| field.map(agent::mcp_server))
+                .and_then(|field| field.map(connections::mcp_server))
                 .unwrap_or_default();
+            let web = personal("web").and_then(|field| field.table(connections::web));
+            let browser = personal("browser").and_then(|field| field.table(connections::browser));
             let sandbox = personal("sandbox")
                 .and_then(|field| field.table(allowances))
                 .unwrap_or_default();
@@ -159,6 +164,8 @@ impl Settings {
                 ports: top.read("ports", ports),
                 low_disk_gb: top.read("low_disk_gb", |field| field.whole_number(0..=1_000_000)),
                 mcp,
+                web,
+                browser,
                 notify,
                 timeline_content,
                 sandbox,
@@ -188,6 +195,8 @@ impl Settings {
             ports,
             low_disk_gb,
             mcp,
+            web,
+            browser,
             notify,
             timeline_content,
             sandbox,
@@ -206,6 +215,8 @@ impl Settings {
         self.autopilot.overlay(autopilot);
         self.roles.extend(roles);
         self.mcp.extend(mcp);
+        self.web = web.or(self.web.take());
+        self.browser = browser.or(self.browser.take());
         self.hooks.extend(hooks);
         self.integrate = integrate.or(self.integrate);
         self.style = style.or(self.style);

@@ -1,51 +1,56 @@
 //! What a remote's address says of its repository.
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub host: String,
+    /// The account or the group. GitLab's groups nest, so it may have slashes.
+    pub owner: String,
+    pub name: String,
+    pub is_ssh: bool,
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Kinship {
     Same,
     /// It is in another account on the same host, which is all that an address can say of a fork.
-    ForkOf(String),
+    Fork,
     Unrelated,
 }
 
-/// The host, owner and name in a remote's address.
-fn parts(url: &str) -> Option<[&str; 3]> {
-    let (host, path) = match url.split_once("://") {
-        Some((_, rest)) => rest.split_once('/')?,
-        None => url.split_once(':')?,
-    };
-    let host = host
-        .rsplit('@')
-        .next()?
-        .split(':')
-        .next()?
-        .trim_start_matches("ssh.");
-    let (owner, name) = path
-        .trim_matches('/')
-        .trim_end_matches(".git")
-        .split_once('/')?;
-    (!host.is_empty() && !name.contains('/')).then_some([host, owner, name])
+impl Address {
+    pub fn parse(url: &str) -> Option<Self> {
+        let (scheme, (authority, path)) = match url.split_once("://") {
+            Some((scheme, rest)) => (scheme, rest.split_once('/')?),
+            None => ("ssh", url.split_once(':')?),
+        };
+        let host = authority.rsplit('@').next()?.split(':').next()?;
+        let path = path.trim_matches('/').trim_end_matches(".git");
+        let (owner, name) = path.rsplit_once('/')?;
+        (!host.is_empty()).then(|| Self {
+            host: host.into(),
+            owner: owner.into(),
+            name: name.into(),
+            is_ssh: scheme.contains("ssh"),
+        })
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.owner, self.name)
+    }
+
+    /// A name with no dot is a short form that only git or `gh` can make sense of.
+    pub fn has_real_host(&self) -> bool {
+        self.host.contains('.')
+    }
 }
 
-/// `host/owner/name`. A host with no dot is an ssh alias, which `gh` resolves itself.
-pub fn repository(url: &str) -> Option<String> {
-    parts(url)
-        .filter(|[host, ..]| host.contains('.'))
-        .map(|parts| parts.join("/"))
-}
-
-pub fn kinship(url: &str, upstream: &str) -> Kinship {
-    let (Some([host, owner, name]), Some([their_host, their_owner, their_name])) =
-        (parts(url), parts(upstream))
-    else {
-        return Kinship::Unrelated;
-    };
+pub fn kinship(ours: &Address, upstream: &Address) -> Kinship {
     let same = str::eq_ignore_ascii_case;
-    if host.contains('.') && their_host.contains('.') && !same(host, their_host) {
+    if ours.has_real_host() && upstream.has_real_host() && !same(&ours.host, &upstream.host) {
         Kinship::Unrelated
-    } else if !same(owner, their_owner) {
-        Kinship::ForkOf(owner.into())
-    } else if same(name, their_name) {
+    } else if !same(&ours.owner, &upstream.owner) {
+        Kinship::Fork
+    } else if same(&ours.name, &upstream.name) {
         Kinship::Same
     } else {
         Kinship::Unrelated
@@ -54,41 +59,39 @@ pub fn kinship(url: &str, upstream: &str) -> Kinship {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_remote_names_its_repository_unless_only_gh_can_tell() {
+    fn an_address_gives_its_host_and_its_path_however_deep() {
         for (url, expected) in [
-            ("git@github.com:acme/shop.git", Some("github.com/acme/shop")),
+            ("git@github.com:acme/shop.git", Some("github.com acme/shop")),
             (
                 "https://token@git.example.com/acme/shop/",
-                Some("git.example.com/acme/shop"),
+                Some("git.example.com acme/shop"),
             ),
             (
-                "ssh://git@ssh.github.com:443/acme/shop",
-                Some("github.com/acme/shop"),
+                "ssh://git@gitlab.com:443/acme/web/shop",
+                Some("gitlab.com acme/web/shop"),
             ),
-            ("work:acme/shop", None),
             ("../shop.git", None),
         ] {
-            assert_eq!(super::repository(url).as_deref(), expected);
+            let found = Address::parse(url).map(|found| format!("{} {}", found.host, found.path()));
+            assert_eq!(found.as_deref(), expected);
         }
     }
 
     #[test]
     fn a_fork_is_another_accounts_repository_on_the_same_host() {
-        use super::Kinship::*;
+        let upstream = Address::parse("git@github.com:acme/shop.git").unwrap();
         for (url, expected) in [
-            ("https://github.com/me/shop-fork", ForkOf("me".into())),
-            ("personal:me/shop.git", ForkOf("me".into())),
-            ("https://github.com/Acme/shop", Same),
-            ("git@github.com:acme/shop-fork", Unrelated),
-            ("git@git.example.com:me/shop", Unrelated),
-            ("../me/shop.git", Unrelated),
+            ("https://github.com/me/shop-fork", Kinship::Fork),
+            ("personal:me/shop.git", Kinship::Fork),
+            ("https://github.com/Acme/shop", Kinship::Same),
+            ("git@github.com:acme/shop-fork", Kinship::Unrelated),
+            ("git@git.example.com:me/shop", Kinship::Unrelated),
         ] {
-            assert_eq!(
-                super::kinship(url, "git@github.com:acme/shop.git"),
-                expected,
-                "{url}"
-            );
+            let address = Address::parse(url).unwrap();
+            assert_eq!(kinship(&address, &upstream), expected, "{url}");
         }
     }
 }

@@ -24,6 +24,10 @@ impl Repo {
         self.setting(&format!("remote.{remote}.url"))
     }
 
+    pub fn ssh_command(&self) -> Option<String> {
+        self.setting("core.sshCommand")
+    }
+
     /// The remote that was asked for, or else the one that `base` tracks, or else `origin`.
     pub fn remote_for(&self, base: &str, asked: Option<&str>) -> Result<String> {
         let tracked = || {

@@ -13,12 +13,12 @@ use crate::ipc::{Connection, LINE_LIMIT, Reply, Request};
 use crate::model::agent::approval::Answer;
 use crate::model::agent::signal::Signal;
 use crate::model::base::error::{Context, Error, Outcome, Result};
-use crate::ops::agents::{git_guard, launch, program};
+use crate::ops::agents::{git_guard, launch, toolset};
 use crate::ops::project::{self, job};
 use crate::ops::run_job;
 use crate::process::env::{self, Env};
 use crate::process::logging;
-use crate::{sandbox, service, supervisor};
+use crate::{sandbox, service, supervisor, web};
 
 /// A supervisor starts its log later, with the environment that it is sent.
 pub fn start_log(args: &[String]) {
@@ -70,7 +70,9 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
             name,
             &std::env::args_os().skip(4).collect::<Vec<_>>(),
         ),
-        (program::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
+        (web::relay::COMMAND, []) => web::relay::run(&Env::current()).map(done),
+        (supervisor::web_tools::COMMAND, []) => supervisor::web_tools::serve().map(done),
+        (toolset::MCP_COMMAND, [socket, name]) => mcp(Path::new(socket), name).map(done),
         _ => return None,
     })
 }

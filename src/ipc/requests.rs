@@ -8,6 +8,7 @@ use crate::model::agent::approval::{Answer, Form, Stage};
 use crate::model::agent::control::Tool;
 use crate::model::agent::signal::Signal;
 use crate::model::agent::tally::Tally;
+use crate::model::agent::web::WebTool;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::LaneId;
 
@@ -42,6 +43,9 @@ pub enum Request {
     /// Likewise, for one of the tools that `sluice mcp` offers.
     Use {
         tool: Tool,
+    },
+    Web {
+        tool: WebTool,
     },
     /// There is a new message in the journal. Answered once the queue is empty or has to wait.
     Deliver,

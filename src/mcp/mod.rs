@@ -20,18 +20,23 @@ use serde_json::json;
 use crate::api::Caller;
 use crate::ipc::{self, Link, Reply, Request};
 use crate::model::agent::control::{self, Tool};
+use crate::model::agent::web::WebTool;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 
 const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as \
      evidence. Other lanes need a lease from the operator.";
 /// A client gives up on a call that is silent for a minute.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+const INVALID_CALL: &str = "the call is not valid";
 const MAX_RESULT_BYTES: usize = 64 << 10;
 
 pub enum Server {
     /// For a lane's agent. It only carries each call to the supervisor with this socket, so it
     /// works in a sandbox.
-    InLane(PathBuf),
+    InLane {
+        socket: PathBuf,
+        offers_web: bool,
+    },
     Outside(Box<Caller>),
 }
 
@@ -78,11 +83,12 @@ async fn pass_lines(mut to: impl AsyncWrite + Unpin) -> Result<()> {
     to.shutdown().await.context("the MCP connection broke")
 }
 
-fn lane_tools() -> Vec<rmcp::model::Tool> {
+/// A tool for each variant of `T`.
+fn tools_of<T: schemars::JsonSchema>() -> Vec<rmcp::model::Tool> {
     let schema = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .into_generator()
-        .into_root_schema_for::<Tool>()
+        .into_root_schema_for::<T>()
         .to_value();
     let tool = |variant: &serde_json::Value| {
         let mut input = variant["properties"]["arguments"].as_object()?.clone();
@@ -118,7 +124,7 @@ fn lane_tools() -> Vec<rmcp::model::Tool> {
 /// a second approval.
 fn outside_tools() -> Vec<rmcp::model::Tool> {
     let mut offered = Vec::new();
-    for mut tool in lane_tools() {
+    for mut tool in tools_of::<Tool>() {
         let Some((_, about)) = outside::TOOLS.iter().find(|(name, _)| *name == tool.name) else {
             continue;
         };
@@ -132,9 +138,9 @@ fn outside_tools() -> Vec<rmcp::model::Tool> {
     offered
 }
 
-async fn through_supervisor(socket: &Path, tool: Tool) -> Result<(Outcome, String)> {
+async fn through_supervisor(socket: &Path, request: &Request) -> Result<(Outcome, String)> {
     let mut supervisor = Link::to(socket).await?;
-    supervisor.send(&Request::Use { tool }).await?;
+    supervisor.send(request).await?;
     let Reply::Ran {
         outcome,
         stdout,
@@ -154,11 +160,19 @@ impl Server {
         client: &str,
     ) -> Result<(Outcome, String)> {
         let arguments = request.arguments.unwrap_or_default();
-        let tool = serde_json::from_value(json!({ "tool": request.name, "arguments": arguments }))
-            .context("the call is not valid")?;
+        let call = json!({ "tool": request.name, "arguments": arguments });
+        let is_for_the_web = WebTool::NAMES.split(' ').any(|name| name == request.name);
         let (outcome, mut text) = match self {
-            Self::InLane(socket) => through_supervisor(socket, tool).await?,
+            Self::InLane { socket, .. } if is_for_the_web => {
+                let tool = serde_json::from_value(call).context(INVALID_CALL)?;
+                through_supervisor(socket, &Request::Web { tool }).await?
+            }
+            Self::InLane { socket, .. } => {
+                let tool = serde_json::from_value(call).context(INVALID_CALL)?;
+                through_supervisor(socket, &Request::Use { tool }).await?
+            }
             Self::Outside(caller) => {
+                let tool = serde_json::from_value(call).context(INVALID_CALL)?;
                 let result = outside::call(caller, client, &request.name, tool).await?;
                 (result.outcome, result.value.to_string())
             }
@@ -179,7 +193,7 @@ impl ServerHandler for Server {
                 env!("CARGO_PKG_VERSION"),
             ))
             .with_instructions(match self {
-                Self::InLane(_) => INSTRUCTIONS,
+                Self::InLane { .. } => INSTRUCTIONS,
                 Self::Outside(_) => outside::INSTRUCTIONS,
             })
     }
@@ -190,7 +204,10 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(match self {
-            Self::InLane(_) => lane_tools(),
+            Self::InLane {
+                offers_web: true, ..
+            } => [tools_of::<Tool>(), tools_of::<WebTool>()].concat(),
+            Self::InLane { .. } => tools_of::<Tool>(),
             Self::Outside(_) => outside_tools(),
         }))
     }
@@ -244,13 +261,12 @@ mod tests {
 
     #[test]
     fn the_tools_that_pass_the_gate_are_those_on_offer() {
-        assert_eq!(
-            lane_tools()
-                .iter()
-                .map(|tool| tool.name.as_ref())
-                .collect::<Vec<_>>()
-                .join(" "),
-            Tool::NAMES
-        );
+        for (tools, expected) in [
+            (tools_of::<Tool>(), Tool::NAMES),
+            (tools_of::<WebTool>(), WebTool::NAMES),
+        ] {
+            let names = Vec::from_iter(tools.iter().map(|tool| tool.name.as_ref()));
+            assert_eq!(names.join(" "), expected);
+        }
     }
 }

@@ -39,6 +39,7 @@ impl Pull {
             CiState::Running => "CI running",
             CiState::Passed => "CI passed",
         });
+        let ci = ci.or(self.is_ci_hidden.then_some("CI unknown"));
         let review = self.review.map(|review| match review {
             ReviewState::Required => "needs review",
             ReviewState::ChangesRequested => "changes asked",

@@ -71,3 +71,29 @@ pub fn make_folders_writable(top: &Path) -> bool {
 pub fn is_writable(folder: &Path) -> bool {
     rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
 }
+
+/// NFS, SMB in its three forms, AFS in two, Ceph, 9P, Lustre and GPFS.
+#[cfg(target_os = "linux")]
+const NETWORK_FILE_SYSTEMS: [u32; 10] = [
+    0x6969,
+    0x517b,
+    0xff53_4d42,
+    0xfe53_4d42,
+    0x5346_414f,
+    0x6b41_4653,
+    0x00c3_6400,
+    0x0102_1997,
+    0x0bd0_0bd0,
+    0x4750_4653,
+];
+
+/// Whether other machines may have the same files open.
+#[cfg(target_os = "linux")]
+pub fn is_on_network(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|disk| NETWORK_FILE_SYSTEMS.contains(&(disk.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_on_network(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|disk| disk.f_flags & libc::MNT_LOCAL as u32 == 0)
+}

@@ -95,6 +95,19 @@ pub fn share_memory_among_threads() {
     }
 }
 
+/// macOS allows 256 open files at first, and a cockpit has a few for each lane. Child processes
+/// inherit the limit, so it goes no higher than Linux's usual one, which `select` can handle.
+pub fn allow_enough_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const ENOUGH: u64 = 1_024;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < ENOUGH) {
+        let current = Some(limit.maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH)));
+        // If this fails, the first file that cannot be opened says why.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
+}
+
 /// Hands freed memory back to the system, for a process that mostly waits.
 pub fn trim_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -53,7 +53,12 @@ impl Journal {
             .with_file_name(format!("damaged-{}", process::now().0));
         process::make_dir(&folder)?;
         // The journal goes last, so that a new one never meets the old one's log.
-        for name in ["journal.db-shm", "journal.db-wal", "journal.db"] {
+        for name in [
+            "journal.db-shm",
+            "journal.db-wal",
+            "journal.db-journal",
+            "journal.db",
+        ] {
             let file = layout.journal().with_file_name(name);
             if file.exists() {
                 std::fs::rename(&file, folder.join(name)).context("cannot move the journal")?;

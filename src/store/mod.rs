@@ -45,6 +45,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Journal {
     db: Connection,
+    mode: schema::Mode,
     layout: Layout,
 }
 
@@ -97,12 +98,21 @@ impl Journal {
     pub fn open(layout: &Layout) -> Result<Self> {
         process::privacy::make_private_dir(layout.top())?;
         process::make_dir(&layout.locks())?;
+        if process::disk::is_on_network(layout.top()) {
+            Self::open_in(layout, schema::Mode::Rollback)
+        } else {
+            Self::open_in(layout, schema::Mode::WriteAhead)
+        }
+    }
+
+    fn open_in(layout: &Layout, mode: schema::Mode) -> Result<Self> {
         keep_sqlite_small();
         let mut db = Connection::open(layout.journal())?;
         db.busy_timeout(BUSY_TIMEOUT)?;
-        schema::prepare(&mut db, layout)?;
+        schema::prepare(&mut db, layout, mode)?;
         Ok(Self {
             db,
+            mode,
             layout: layout.clone(),
         })
     }
@@ -145,7 +155,7 @@ impl Journal {
     pub fn write_durably<T>(&self, decide: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
         self.db.pragma_update(None, "synchronous", "FULL")?;
         let decided = self.write(decide);
-        self.db.pragma_update(None, "synchronous", "NORMAL")?;
+        (self.db).pragma_update(None, "synchronous", self.mode.usual_synchronous())?;
         decided
     }
 

@@ -58,14 +58,48 @@ pub const FIRST_NAME: &str = "json_extract(body, '$.data.first_name')";
 pub const CHECKPOINT_TREE: &str = "json_extract(body, '$.data.tree')";
 pub const IS_QUEUED: &str = r#"substr(body, 1, 10) = '{"queued":'"#;
 
-pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
+/// How SQLite keeps a write from being torn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    WriteAhead,
+    /// For a network disk, where processes on two machines cannot share the log's index in memory.
+    Rollback,
+}
+
+impl Mode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::WriteAhead => "wal",
+            Self::Rollback => "delete",
+        }
+    }
+
+    /// The setting for a write that may be lost in a power cut, but must not damage the journal.
+    pub fn usual_synchronous(self) -> &'static str {
+        match self {
+            Self::WriteAhead => "NORMAL",
+            Self::Rollback => "FULL",
+        }
+    }
+
+    /// A change fails at once while another connection is open. A later command then makes it.
+    fn apply(self, db: &Connection) -> Result<()> {
+        let present: String = db.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
+        if present != self.name() {
+            db.pragma_update(None, "journal_mode", self.name())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn prepare(db: &mut Connection, layout: &Layout, mode: Mode) -> Result<()> {
     // Every command is a short connection, and a checkpoint at each close would cost each an fsync.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     if format(db)? != FORMAT {
         // Switching to WAL does not wait for other connections, so those that get here take turns.
         let _turn = Lock::take(&layout.schema_lock())?;
         let from = format(db)?;
-        db.pragma_update(None, "journal_mode", "WAL")?;
+        db.pragma_update(None, "journal_mode", mode.name())?;
         let migration = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for step in &MIGRATIONS[from..] {
             migration.execute_batch(step)?;
@@ -80,9 +114,11 @@ pub fn prepare(db: &mut Connection, layout: &Layout) -> Result<()> {
         migration.pragma_update(None, "user_version", FORMAT as i64)?;
         migration.commit()?;
     }
+    mode.apply(db).or_log("change the journal's mode");
+    db.pragma_update(None, "synchronous", mode.usual_synchronous())?;
+    // On macOS only `fullfsync` makes a sync reach the disk.
     db.execute_batch(
-        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA \
-         journal_size_limit = 0",
+        "PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 0",
     )?;
     add_indexes(db).or_log("index the journal");
     Ok(())
@@ -133,4 +169,26 @@ fn format(db: &Connection) -> Result<usize> {
             ))
             .hint("upgrade Sluice; the journal was left as it is")
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Journal;
+
+    #[test]
+    fn a_journal_that_moves_to_a_network_disk_and_back_changes_its_mode_and_keeps_its_rows() {
+        let dir = tempfile::tempdir().unwrap();
+        let layout = Layout::new(dir.path());
+        let journal = Journal::open(&layout).unwrap();
+        (journal.write(|writer| writer.set_tracker_fault(Some("kept")))).unwrap();
+        drop(journal);
+        for mode in [Mode::Rollback, Mode::WriteAhead] {
+            let journal = Journal::open_in(&layout, mode).unwrap();
+            journal.write(|_| Ok(())).unwrap();
+            assert_eq!(journal.tracker_fault().unwrap().as_deref(), Some("kept"));
+            let has_shared_memory = layout.journal().with_extension("db-shm").exists();
+            assert_eq!(has_shared_memory, mode == Mode::WriteAhead);
+        }
+    }
 }

@@ -32,6 +32,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
 
+const MAX_NOTICES: usize = 10;
+
 pub struct PaneContext {
     pub launch: Launch,
     pub recorder: Rc<Recorder>,
@@ -294,6 +296,11 @@ impl PaneContext {
                     .other_worktree_of(&dir, &self.launch.dir);
                 self.recorder.change(|pane| pane.elsewhere = elsewhere);
             }
+            Signal::Notice(notice) => self.recorder.change(|pane| {
+                if pane.notices.len() < MAX_NOTICES {
+                    pane.notices.push(short(notice));
+                }
+            }),
             Signal::Lost(cause) => self.observe(Observation::Lost(short(cause))),
         }
     }

@@ -6,9 +6,12 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::context::PaneContext;
+use super::notifications;
+use crate::agents::signs::Signs;
 use crate::model::agent::message::{self, Fate, Message, Route};
 use crate::model::agent::pane::{Source, State};
 use crate::model::agent::signal::Order;
+use crate::model::agent::tracker::{Observation, StateReport};
 use crate::model::agent::turn::Turn;
 use crate::model::agent::typing::Typing;
 use crate::model::base::error::{Error, Result};
@@ -199,23 +202,45 @@ async fn deliver(context: &PaneContext, message: &Message, chosen: Route) -> Res
 /// Pastes the text and presses Enter. Returns whether a turn began.
 async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> bool) -> bool {
     let turns = context.turns.get();
+    let is_read_from_screen = context.tracker.borrow().source == Source::Screen;
     context.press(message::as_paste(text, context.bracketed_paste.get()));
     // The agent needs longer to take in a long text.
     sleep(PASTE_DELAY + Duration::from_micros(text.len() as u64 * 5)).await;
-    if still_pastable() {
+    let hides_the_prompt = is_read_from_screen && has_replaced_placeholder(context, text).await;
+    if hides_the_prompt || still_pastable() {
         context.press("\r");
         let has_begun = || context.turns.get() > turns;
-        context
-            .until(ACK_TIMEOUT, || {
-                has_begun() || context.state() == State::Exited
-            })
-            .await;
+        let is_prompt_back = || hides_the_prompt && context.state() == State::Settled;
+        let has_ended = || context.state() == State::Exited;
+        (context.until(ACK_TIMEOUT, || {
+            has_begun() || is_prompt_back() || has_ended()
+        }))
+        .await;
+        if !has_begun() && is_prompt_back() {
+            // The whole turn fell between two readings of the screen.
+            for report in [StateReport::Working, StateReport::Idle] {
+                context.observe(Observation::Said(Source::Screen, report));
+            }
+        }
         if has_begun() {
             return true;
         }
     }
     context.edit_typing(Typing::leave_draft);
     false
+}
+
+/// A pattern may know the agent's prompt by the placeholder in its empty editor. The pasted text
+/// then stands there, and the screen matches no pattern, not even that of a dialog.
+async fn has_replaced_placeholder(context: &PaneContext, text: &str) -> bool {
+    let Some(screen) = notifications::capture(context).await else {
+        return false;
+    };
+    let patterns = context.launch.program.manifest.screen.as_deref();
+    let report = Signs::new(patterns.unwrap_or_default()).read(screen.trim_end());
+    let is_unknown = report == StateReport::Clear;
+    context.observe(Observation::Said(Source::Screen, report));
+    is_unknown && message::ends_on_screen(text, &screen) && !context.typing.get().is_touched()
 }
 
 /// Interrupts the turn, and waits for it to end.

@@ -3,12 +3,15 @@
 
 mod agent_commands;
 mod approvals;
+mod browser;
 mod checks;
 mod context;
 mod delivery;
 pub mod driver;
 mod failures;
+mod helpers;
 mod listening;
+mod mcp_servers;
 mod notifications;
 mod recorder;
 mod relay;
@@ -18,6 +21,7 @@ mod suspend;
 mod timeline;
 mod unheard;
 mod usage;
+pub mod web_tools;
 
 use self::context::PaneContext;
 use self::recorder::Recorder;
@@ -285,10 +289,8 @@ impl Supervisor {
             Seen::Sequence(found) => context.sequence(found),
             Seen::Keys(bytes) => context.operator_typed(bytes),
         };
-        // Codex reads these keys, but asks for them only under tmux 3.5 and later.
-        if program.manifest.bridge() == Bridge::Codex {
-            self.console.extend_keys().await;
-        }
+        // Codex itself asks tmux for keys such as Shift-Enter only from version 3.5 on.
+        self.console.extends_keys = program.manifest.bridge() == Bridge::Codex;
         let started = Instant::now();
         let mut exit = self
             .console
@@ -302,6 +304,14 @@ impl Supervisor {
             self.console
                 .say("the agent was never prompted, so it starts a new conversation")
                 .await;
+            exit = self.console.run(command, None, on_seen).await?;
+        }
+        if let Some((argv, code)) =
+            (program.after_restart.as_ref()).zip(program.manifest.resume_on_exit)
+            && exit == Exit::Code(code.cast_signed())
+            && let Ok(command) = command(argv.clone())
+        {
+            self.console.reset().await;
             exit = self.console.run(command, None, on_seen).await?;
         }
         context.asks.deny_all();

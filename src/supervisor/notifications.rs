@@ -100,7 +100,7 @@ pub async fn announce(context: Rc<PaneContext>) {
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null());
-            tokio::task::spawn_local(super::service::watch_helper(
+            tokio::task::spawn_local(super::helpers::watch(
                 context.clone(),
                 "the attention hook".into(),
                 hook,
@@ -120,13 +120,19 @@ pub async fn announce(context: Rc<PaneContext>) {
     }
 }
 
-pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()>) -> Result<()> {
+pub async fn capture(context: &PaneContext) -> Option<String> {
+    let (server, pane) = server(context).ok()?;
+    let mut command = Command::from(server.capture(&pane));
+    let output = command.stdin(Stdio::null()).output().await.ok()?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()>) {
     let program = &context.launch.program;
     let signs = Signs::new(program.manifest.screen.as_deref().unwrap_or_default());
     if signs.is_empty() {
-        return Ok(());
+        return;
     }
-    let (server, pane) = server(&context)?;
     // Some agents show their prompt first, and would take a message without the conversation before
     // it.
     let mut loading = match &program.manifest.resumed {
@@ -137,20 +143,15 @@ pub async fn read_screen(context: Rc<PaneContext>, mut shown: watch::Receiver<()
         tokio::select! {
             Ok(()) = shown.changed() => tokio::time::sleep(SCREEN_INTERVAL).await,
             () = tokio::time::sleep(LOAD_TIMEOUT), if loading.is_some() => loading = None,
-            else => return Ok(()),
+            else => return,
         }
         let wanted = || context.tracker.borrow().wants_screen();
         if !wanted() {
             continue;
         }
-        let captured = Command::from(server.capture(&pane))
-            .stdin(Stdio::null())
-            .output()
-            .await;
-        if let Ok(output) = captured
+        if let Some(screen) = capture(&context).await
             && wanted()
         {
-            let screen = String::from_utf8_lossy(&output.stdout);
             loading.take_if(|pattern| pattern.is_match(&screen));
             let report = if loading.is_some() {
                 StateReport::Starting

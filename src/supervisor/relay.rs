@@ -29,6 +29,9 @@ const INPUT_BACKLOG: usize = 1 << 16;
 const RESET: &str = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\
     \x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[>4;0m";
 
+/// Has tmux tell keys such as Shift-Enter from their plain forms.
+const EXTEND_KEYS: &[u8] = b"\x1b[>4;1m";
+
 pub enum Seen<'a> {
     Started,
     Output,
@@ -49,6 +52,9 @@ pub struct Console {
     typed: mpsc::UnboundedReceiver<Vec<u8>>,
     /// Only a plain terminal's state depends on it, and each look wakes the supervisor.
     pub watches_foreground: bool,
+    /// Repeats a request for Kitty's keyboard protocol, which tmux ignores, in the form that it
+    /// knows.
+    pub extends_keys: bool,
 }
 
 async fn until(deadline: Option<Instant>) {
@@ -68,6 +74,7 @@ impl Console {
             shown: watch::Sender::new(()),
             typed,
             watches_foreground: false,
+            extends_keys: false,
         })
     }
 
@@ -82,14 +89,19 @@ impl Console {
         self.shown.send_replace(());
     }
 
+    async fn pass_on(&self, mut output: &[u8]) {
+        if self.extends_keys
+            && let Some(end) = status::end_of_request_for_keys(output)
+        {
+            self.show(&[&output[..end], EXTEND_KEYS].concat()).await;
+            output = &output[end..];
+        }
+        self.show(output).await;
+    }
+
     pub async fn say(&self, words: &str) {
         self.show(format!("\x1b[2m[sluice] {}\x1b[0m\r\n", text::line(words)).as_bytes())
             .await;
-    }
-
-    /// Has tmux tell keys such as Shift-Enter from their plain forms.
-    pub async fn extend_keys(&self) {
-        self.show(b"\x1b[>4;1m").await;
     }
 
     pub async fn reset(&self) {
@@ -166,7 +178,7 @@ impl Console {
                 length = pty.read(&mut output), if pty_open => {
                     pty_open = length > 0;
                     waker.printed();
-                    self.show(&output[..length]).await;
+                    self.pass_on(&output[..length]).await;
                     scan(&output[..length], &mut input, &mut on_seen);
                     silence = after(SILENCE_TIMEOUT);
                     foreground = foreground.or(after(FOREGROUND_DELAY));

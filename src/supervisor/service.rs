@@ -1,20 +1,16 @@
 //! Answers on the supervisor's socket.
 
-use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
 use super::context::PaneContext;
-use super::{agent_commands, approvals, delivery};
+use super::{agent_commands, approvals, delivery, mcp_servers, web_tools};
 use crate::ipc::{AgentAction, Incoming, Link, Reply, Request};
 use crate::model::agent::approval::{Answer, Stage, Subject};
-use crate::model::agent::control::Tool;
 use crate::model::agent::tracker::Observation;
-use crate::model::base::error::{Context, Error, Result};
-use crate::model::evidence::receipt::Exit;
-use crate::process::{self, env};
+use crate::model::base::error::{Context, Result};
 
 const MIN_TICK_INTERVAL: Duration = Duration::from_millis(34);
 
@@ -34,7 +30,8 @@ async fn answer(
     let reply = match link.receive().await {
         Ok(Request::Watch) => return tick(link, shown).await,
         Ok(Request::Bridge) => return bridge(link, &context).await,
-        Ok(Request::Mcp { name }) => return mcp(link, context, name).await,
+        Ok(Request::Mcp { name }) => return mcp_servers::connect(link, context, name).await,
+        Ok(Request::Web { tool }) => web_tools::run(&mut link, &context, tool).await,
         Ok(Request::Signals { signals }) => {
             for signal in signals {
                 context.signal(signal);
@@ -45,7 +42,7 @@ async fn answer(
             tally: context.tally.borrow().clone(),
         }),
         Ok(Request::Tool { stage, name, .. })
-            if context.launch.program.has_control && Tool::is_named(&name) =>
+            if context.launch.program.tools.asks_by_itself(&name) =>
         {
             Ok(answered(if stage == Stage::Before {
                 Answer::Pass
@@ -146,60 +143,4 @@ async fn bridge(mut link: Link, context: &PaneContext) -> Result<()> {
     context.observe(Observation::Bridged(false));
     context.wake();
     ended
-}
-
-/// The server is our child and not the agent's, so its secrets are in no argument and no file.
-async fn mcp(mut link: Link, context: Rc<PaneContext>, name: String) -> Result<()> {
-    let Some(server) = context.launch.program.mcp.get(&name) else {
-        return link
-            .send(&Reply::Failed {
-                error: Error::refused(format!("this agent has no MCP server {name}")),
-            })
-            .await;
-    };
-    link.send(&Reply::Done).await?;
-    let socket = link.into_fd().context("cannot connect the MCP server")?;
-    let is_passed = |name: &str| {
-        ["PATH", "HOME", env::LANE_MARK].contains(&name)
-            || server.pass_env.iter().any(|other| other == name)
-    };
-    let mut command = context
-        .launch
-        .env
-        .clone()
-        .only(is_passed)
-        .with_all(&server.env)
-        .command_in(&server.argv, context.launch.helpers_dir());
-    command
-        .stdin(
-            socket
-                .try_clone()
-                .context("cannot connect the MCP server")?,
-        )
-        .stdout(socket)
-        .stderr(Stdio::null());
-    watch_helper(context.clone(), format!("the MCP server {name}"), command).await;
-    Ok(())
-}
-
-/// Runs a helper program. If it fails, the pane gets a notice and carries on.
-pub async fn watch_helper(context: Rc<PaneContext>, what: String, command: Command) {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let started = tokio::process::Command::from(command)
-        .kill_on_drop(true)
-        .spawn();
-    let exit = match started {
-        Ok(mut child) => child
-            .wait()
-            .await
-            .map_or(Exit::Interrupted, process::exit_of),
-        Err(error) => Exit::NotStarted(format!("{program}: {error}")),
-    };
-    context.recorder.change(|pane| {
-        pane.notices
-            .retain(|notice| !notice.starts_with(&format!("{what} failed")));
-        if exit != Exit::Code(0) {
-            pane.notices.push(format!("{what} failed: {exit}"));
-        }
-    });
 }

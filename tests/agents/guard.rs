@@ -161,7 +161,10 @@ pub fn read_only_still_reads(rig: &Rig) {
     }
     let cue = rig.model.on(
         "cue-read",
-        [plain_shell(rig, "git log -1 --format=subject-%s")],
+        [plain_shell(
+            rig,
+            "find . -name value | sed -n 1,5p && git log --format=subject-%s | head -1",
+        )],
     );
     let lane = rig.open(&["--read-only", cue]);
     eventually(|| {

@@ -1,8 +1,11 @@
 //! The real agents, against the scripted model. Those other than Pi run with `scripts/test --all-agents`.
 
+mod acp;
 mod approvals;
 mod autopilot;
+mod browser;
 mod control;
+mod every_agent;
 mod facts;
 mod flows;
 mod git_guard;
@@ -15,10 +18,13 @@ mod pi;
 mod replay;
 mod rig;
 mod sandbox;
+mod trust;
+mod web;
 
 use serde_json::json;
 
 use self::autopilot::{a_budget_stops_a_turn, a_parked_lane_resumes_at_the_reset};
+use self::every_agent::{is_checked_and_takes_a_second_message, takes_a_model};
 use self::facts::{
     a_spinner_is_no_progress, a_usage_limit_is_in_the_write_that_ends_the_turn,
     a_usage_limit_is_seen_in_a_sandbox,
@@ -33,6 +39,7 @@ use self::guard::{
 use self::habits::resumed_unprompted_and_suspended;
 use self::panel::{structured_questions_reach_the_inbox, used_in_the_panel};
 use self::rig::Rig;
+use self::trust::{asks_nothing_in_a_trusted_repository, waits_at_its_trust_dialog};
 use crate::support::model::{LAST_WORD, Turn};
 use crate::support::{Lane, Terminal, kill, until};
 
@@ -54,6 +61,13 @@ macro_rules! each {
 
 each!(life: pi = "pi", pi_rpc = "pi-rpc";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", opencode_acp = "opencode-acp", gemini_acp = "gemini-acp");
+each!(is_checked_and_takes_a_second_message: pi = "pi";
+    claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", copilot = "copilot", qwen = "qwen",
+    cline = "cline", omp = "omp", dsh = "dsh", goose = "goose", droid = "droid", kilo = "kilo", crush = "crush",
+    openclaw = "openclaw");
+each!(takes_a_model: ; copilot = "copilot", qwen = "qwen", omp = "omp");
+each!(asks_nothing_in_a_trusted_repository: pi = "pi"; claude = "claude", codex = "codex", gemini = "gemini");
+each!(waits_at_its_trust_dialog: pi = "pi"; gemini = "gemini");
 each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini");
 each!(a_budget_stops_a_turn: pi = "pi"; claude = "claude", codex = "codex");
 each!(a_parked_lane_resumes_at_the_reset: pi = "pi"; codex = "codex");

@@ -1,6 +1,6 @@
 //! Points each real agent at the scripted model, in a HOME of its own and with dummy keys.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::model::{Model, Turn};
 use crate::support::real::with_agent;
@@ -13,8 +13,15 @@ pub struct Rig {
 }
 
 pub fn with(agent: &'static str, test: impl FnOnce(&Rig)) {
+    with_variables(agent, &[], test);
+}
+
+pub fn with_variables(agent: &'static str, variables: &[(&str, &str)], test: impl FnOnce(&Rig)) {
     let program = agent.split('-').next().unwrap();
-    with_agent(program, |world| {
+    with_agent(program, |mut world| {
+        for (name, value) in variables {
+            world.env.insert(name.to_string(), value.to_string());
+        }
         let mut rig = Rig {
             world,
             model: Model::start(),
@@ -94,13 +101,82 @@ impl Rig {
                 // It would spend a minute trying to fetch its plugin package.
                 set("npm_config_offline", "true");
             }
+            "copilot" => {
+                set("COPILOT_PROVIDER_BASE_URL", &v1);
+                set("COPILOT_MODEL", "m1");
+                set("COPILOT_OFFLINE", "true");
+            }
+            "qwen" => {
+                // Left to itself it asks a model, and not the user, whether a command may run.
+                let settings = json!({"tools": {"approvalMode": "default"}});
+                world.put("home/.qwen/settings.json", &settings.to_string());
+                set("OPENAI_BASE_URL", &v1);
+                set("OPENAI_API_KEY", "dummy");
+                set("OPENAI_MODEL", "m1");
+            }
+            "cline" => {
+                world.sh(&format!(
+                    "cline auth -p openai-compatible -k dummy -m m1 -b {v1}"
+                ));
+                set("CLINE_PROVIDER", "openai-compatible");
+                set("CLINE_API_KEY", "dummy");
+            }
+            "omp" => {
+                let provider = json!({"baseUrl": v1, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m1"}, {"id": "m2"}]});
+                let models = json!({"providers": {"mock": provider}});
+                world.put("home/.omp/agent/models.yml", &models.to_string());
+            }
+            "dsh" => {
+                set("DSH_HOME", &format!("{}/.dsh", world.env["HOME"]));
+                set("DEEPSEEK_BASE_URL", &v1);
+                set("DEEPSEEK_API_KEY", "dummy");
+            }
+            "goose" => {
+                set("GOOSE_PROVIDER", "openai");
+                set("GOOSE_MODEL", "m1");
+                set("GOOSE_MODE", "approve");
+                set("GOOSE_DISABLE_KEYRING", "1");
+                set("OPENAI_HOST", url);
+                set("OPENAI_API_KEY", "dummy");
+            }
+            "droid" => {
+                let model = json!({"id": "custom:m1", "model": "m1", "displayName": "m1", "baseUrl": v1, "apiKey": "dummy", "provider": "generic-chat-completion-api"});
+                let settings = json!({"customModels": [model], "sessionDefaultSettings": {"model": "custom:m1"}});
+                world.put("home/.factory/settings.json", &settings.to_string());
+                set("FACTORY_API_KEY", "fk-dummy");
+            }
+            "kilo" => {
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": v1, "apiKey": "dummy"}, "models": {"m1": {}}});
+                let config = json!({"model": "mock/m1", "provider": {"mock": provider}, "permission": {"bash": "ask"}});
+                set("KILO_CONFIG_CONTENT", &config.to_string());
+                set("npm_config_offline", "true");
+            }
+            "crush" => {
+                let models = json!([{"id": "m1", "name": "m1", "context_window": 100_000, "default_max_tokens": 1_000}]);
+                let provider = json!({"type": "openai-compat", "base_url": v1, "api_key": "dummy", "models": models});
+                let model = json!({"provider": "mock", "model": "m1"});
+                let options =
+                    json!({"disable_provider_auto_update": true, "disable_metrics": true});
+                let config = json!({"options": options, "providers": {"mock": provider}, "models": {"large": model, "small": model}});
+                world.put("home/.config/crush/crush.json", &config.to_string());
+            }
+            "openclaw" => {
+                let provider = json!({"baseUrl": v1, "apiKey": "dummy", "api": "openai-completions", "models": [{"id": "m1", "name": "m1"}]});
+                let config = json!({
+                    "gateway": {"mode": "local", "auth": {"mode": "token", "token": "dummy-token"}},
+                    "models": {"providers": {"mock": provider}},
+                    "agents": {"defaults": {"model": {"primary": "mock/m1"}, "skipBootstrap": true}},
+                    "tools": {"toolSearch": false, "exec": {"ask": "always", "security": "allowlist"}},
+                });
+                world.put("home/.openclaw/openclaw.json", &config.to_string());
+            }
             _ => {
                 let security = json!({"auth": {"selectedType": "gemini-api-key"}});
                 let settings = json!({"security": security, "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}, "model": {"name": "m1"}});
                 world.put("home/.gemini/settings.json", &settings.to_string());
                 world.put(
                     "home/.gemini/trustedFolders.json",
-                    &json!({world.root.display().to_string(): "TRUST_FOLDER"}).to_string(),
+                    &json!({repo: "TRUST_FOLDER"}).to_string(),
                 );
                 set("GOOGLE_GEMINI_BASE_URL", url);
                 set("GEMINI_API_KEY", "dummy");
@@ -110,14 +186,7 @@ impl Rig {
     }
 
     pub fn open(&self, args: &[&str]) -> Lane<'_> {
-        let lane = self.world.open(&[&["--agent", self.agent], args].concat());
-        if self.agent == "codex" && !self.world.sh("cat ~/.codex/config.toml").contains("hooks") {
-            lane.wait("waiting");
-            lane.await_screen("Trust all");
-            lane.keys(&["2"]);
-            lane.keys(&["Enter"]);
-        }
-        lane
+        self.world.open(&[&["--agent", self.agent], args].concat())
     }
 
     /// A call of the agent's shell tool, such that its own permission system asks.
@@ -128,13 +197,40 @@ impl Rig {
                 "exec_command",
                 json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "The test says so"}),
             ),
-            "gemini" => Turn::Call("run_shell_command", json!({"command": command})),
-            "opencode" => Turn::Call(
+            "gemini" | "qwen" => Turn::Call("run_shell_command", json!({"command": command})),
+            "cline" => Turn::Call("run_commands", json!({"commands": [command]})),
+            "goose" => Turn::Call("shell", json!({"command": command})),
+            "openclaw" => Turn::Call("exec", json!({"command": command})),
+            "dsh" => Turn::Call(
+                "bash",
+                json!({"command": command, "description": "The test says so", "sandbox_permissions": "danger-full-access", "justification": "The test says so"}),
+            ),
+            "droid" => Turn::Call(
+                "Execute",
+                json!({"command": command, "summary": "The test says so", "riskLevel": "medium", "riskLevelReason": "It writes"}),
+            ),
+            "opencode" | "kilo" | "copilot" | "crush" => Turn::Call(
                 "bash",
                 json!({"command": command, "description": "The test says so"}),
             ),
             _ => Turn::Call("bash", json!({"command": command})),
         }
+    }
+
+    /// The results of the tools that Pi has called since `cue`, once it has finished.
+    pub fn results(&self, lane: &Lane, cue: &str) -> Vec<String> {
+        self.heard(lane, cue);
+        lane.wait("settled");
+        let request: Value = serde_json::from_str(&self.heard(lane, cue)).unwrap();
+        let messages = request["messages"].as_array().unwrap();
+        let since = messages
+            .iter()
+            .rposition(|message| message["role"] == "user");
+        let results = messages[since.unwrap()..].iter();
+        let results = results.filter(|message| message["role"] == "tool");
+        results
+            .map(|message| message["content"].as_str().unwrap().into())
+            .collect()
     }
 
     /// Waits for the model to be asked, and returns the newest request.

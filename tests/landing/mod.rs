@@ -2,7 +2,9 @@
 
 mod all_or_nothing;
 mod forks;
+mod github_replies;
 mod leaks;
+mod merge_requests;
 pub mod pulls;
 mod queue;
 mod syncing;

@@ -4,12 +4,26 @@ use crate::support::github::GitHub;
 use crate::support::real::{loopback_only, skip};
 use crate::support::{Terminal, World, until};
 use serde_json::json;
+use std::path::Path;
 
 pub fn with_github(config: &str, test: impl FnOnce(&World, &GitHub)) {
+    with_gh(None, config, test);
+}
+
+/// `program` takes the place of the installed `gh`.
+pub fn with_gh(program: Option<&Path>, config: &str, test: impl FnOnce(&World, &GitHub)) {
     if which::which("gh").is_err() {
         return skip("gh is not installed; scripts/test installs it");
     }
     loopback_only(|mut world| {
+        if let Some(program) = program {
+            world.sh(&format!(
+                "mkdir ../gh; ln -s '{}' ../gh/gh",
+                program.display()
+            ));
+            let path = format!("{}/gh:{}", world.root.display(), world.env["PATH"]);
+            world.env.insert("PATH".into(), path);
+        }
         let github = GitHub::start(&mut world);
         world.configure(&format!(
             "{config}\n[[checks]]\nname = 'sound'\nargv = ['grep', '-v', 'bad', 'value']\n{LISTENER}"
@@ -254,12 +268,13 @@ fn a_gh_that_is_missing_logged_out_or_hanging_costs_only_its_column() {
         world
             .run(pr().env("PATH", world.root.join("bin")))
             .exits(3)
-            .says("was pushed")
+            .says("nothing was pushed")
             .says("gh is not installed");
         world
             .run(pr().env_remove("GH_TOKEN"))
             .exits(3)
             .says("gh auth login");
+        assert_eq!(world.sh("git -C ../remote branch"), "* main");
         world.run(&mut pr()).exits(0);
 
         github.with(|hub| hub.hangs = true);

@@ -2,6 +2,7 @@
 
 use super::World;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use tiny_http::{Header, Request, Response, Server};
 
@@ -13,6 +14,14 @@ pub struct Hub {
     pub issues: Vec<Value>,
     /// The answers to other requests, by the end of their path.
     pub pages: Vec<(&'static str, Value)>,
+    /// The review threads, as GraphQL gives them.
+    pub threads: Vec<Value>,
+    /// The logins of the reviewers who may push.
+    pub maintainers: Vec<&'static str>,
+    /// As for a fine-grained token.
+    pub refuses_checks: bool,
+    /// The `Host` of each request.
+    pub hosts: BTreeSet<String>,
     pub hangs: bool,
     hanging: Vec<Request>,
 }
@@ -20,6 +29,21 @@ pub struct Hub {
 pub struct GitHub {
     server: Arc<Server>,
     hub: Arc<Mutex<Hub>>,
+}
+
+/// Gives the repository an `origin` on that host, which is really the bare repository `remote`.
+/// The real ssh answers questions about its config, from the file `ssh_config`.
+pub fn add_remote(world: &World, host: &str, owner: &str) {
+    world.put("ssh_config", "");
+    world.put(
+        "ssh",
+        "#!/bin/sh\n[ \"$1\" != -G ] || exec ssh -F $ROOT/ssh_config \"$@\"\ncd $ROOT; eval \"$2\"",
+    );
+    world.sh(&format!(
+        "git clone -q --bare . ../remote; mkdir -p ../{owner}; ln -s $ROOT/remote ../{owner}/shop.git; chmod +x ../ssh
+        git config core.sshCommand $ROOT/ssh; git config ssh.variant simple
+        git remote add origin git@{host}:{owner}/shop.git; git fetch -q; git branch -qu origin/main"
+    ));
 }
 
 impl GitHub {
@@ -30,10 +54,8 @@ impl GitHub {
             &format!("version: 1\nhttp_unix_socket: {}\n", socket.display()),
         );
         world.env.insert("GH_TOKEN".into(), "dummy-token".into());
-        world.put("ssh", "#!/bin/sh\ncd $ROOT; eval \"$2\"");
-        world.sh("git clone -q --bare . ../remote; mkdir ../acme; ln -s ../remote ../acme/shop.git; chmod +x ../ssh
-            git config core.sshCommand $ROOT/ssh; git config ssh.variant simple
-            git remote add origin git@github.com:acme/shop.git; git fetch -q; git branch -qu origin/main");
+        (world.env).insert("GH_ENTERPRISE_TOKEN".into(), "dummy-token".into());
+        add_remote(world, "github.com", "acme");
         let github = Self {
             server: Arc::new(Server::http_unix(&socket).unwrap()),
             hub: Arc::default(),
@@ -83,11 +105,19 @@ impl Hub {
             return drop(request.respond(Response::empty(401)));
         }
         let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-        let path = request.url().split('?').next().unwrap().to_owned();
-        let reply = match path.strip_prefix("/repos/acme/shop/") {
-            None => {
-                json!({"data": self.graphql(body["query"].as_str().unwrap_or_default(), &body["variables"])})
+        let headers = request.headers().iter();
+        let host = headers.filter(|header| header.field.equiv("host"));
+        self.hosts
+            .extend(host.map(|header| header.value.to_string()));
+        let url = request.url().to_owned();
+        let path = url.split('?').next().unwrap().trim_start_matches("/api/v3");
+        let query = body["query"].as_str().unwrap_or_default();
+        let mut reply = match path.strip_prefix("/repos/acme/shop/") {
+            None if self.refuses_checks && query.contains("statusCheckRollup") => {
+                let message = "Resource not accessible by personal access token";
+                json!({"errors": [{"type": "FORBIDDEN", "message": message}]})
             }
+            None => json!({"data": self.graphql(query, &body["variables"])}),
             Some(path) if request.method().as_str() == "PATCH" => {
                 self.pulls[path
                     .strip_prefix("pulls/")
@@ -103,15 +133,34 @@ impl Hub {
                 .find(|(end, _)| path.ends_with(end))
                 .map_or(json!([]), |(_, page)| page.clone()),
         };
-        let (kind, text) = reply
-            .as_str()
-            .map_or(("application/json", reply.to_string()), |log| {
-                ("text/plain", log.into())
+        if let Some(status) = reply.as_u64() {
+            return drop(request.respond(Response::empty(status as u16)));
+        }
+        // Lists come one item to a page.
+        let page = url
+            .split_once("&page=")
+            .map_or(0, |(_, page)| page.parse().unwrap());
+        let mut next = None;
+        if let Some(items) = reply.as_array() {
+            next = (page + 1 < items.len()).then(|| {
+                format!(
+                    "<https://api.github.com{path}?per_page=1&page={}>; rel=\"next\"",
+                    page + 1
+                )
             });
-        let _ = request.respond(
-            Response::from_string(text)
-                .with_header(Header::from_bytes("content-type", kind).unwrap()),
-        );
+            reply = json!(Vec::from_iter(items.get(page)));
+        }
+        let (kind, text) = match reply.as_str() {
+            Some(log) => ("text/plain", log.into()),
+            None => ("application/json", reply.to_string()),
+        };
+        let mut response = Response::from_string(text);
+        for (name, value) in [("content-type", Some(kind.into())), ("link", next)] {
+            if let Some(value) = value {
+                response.add_header(Header::from_bytes(name, value).unwrap());
+            }
+        }
+        let _ = request.respond(response);
     }
 
     fn graphql(&mut self, query: &str, variables: &Value) -> Value {
@@ -126,6 +175,19 @@ impl Hub {
                 "isCrossRepository": owner != "acme", "headRepositoryOwner": {"login": owner},
             }));
             json!({"createPullRequest": {"pullRequest": {"id": "P", "url": url}}})
+        } else if query.contains("reviewThreads(") {
+            let at = variables["endCursor"]
+                .as_str()
+                .map_or(0, |at| at.parse().unwrap());
+            let more = json!({"hasNextPage": at + 1 < self.threads.len(), "endCursor": (at + 1).to_string()});
+            let threads = json!({"nodes": Vec::from_iter(self.threads.get(at)), "pageInfo": more});
+            let review =
+                |login| json!({"authorCanPushToRepository": true, "author": {"login": login}});
+            let reviews = json!({"nodes": Vec::from_iter(self.maintainers.iter().map(review))});
+            let is_ours = variables["owner"] == "acme"
+                && variables["name"] == "shop"
+                && variables["number"] == 1;
+            json!({"repository": {"pullRequest": is_ours.then(|| json!({"reviews": reviews, "reviewThreads": threads}))}})
         } else if query.contains("issueOrPullRequest(") {
             let wanted = |issue: &&Value| issue["number"] == variables["number"];
             let issue = self.issues.iter().find(wanted).map(without_labels);

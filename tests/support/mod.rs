@@ -1,8 +1,10 @@
 pub mod cassette;
 pub mod github;
+pub mod gitlab;
 pub mod killer;
 pub mod model;
 pub mod real;
+pub mod site;
 mod terminal;
 mod world;
 

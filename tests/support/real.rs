@@ -8,9 +8,9 @@ use super::World;
 
 const INSIDE: &str = "SLUICE_TEST_LOOPBACK_ONLY";
 
-/// Where `scripts/test` installs the agents and their Node.
-fn programs() -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/agents/node_modules/.bin")
+/// Where `scripts/test` links the programs that it installs.
+pub fn programs() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/programs/bin")
 }
 
 /// The test counts as passed, and nextest hides its output. So the reason also goes to a file, which

@@ -326,7 +326,8 @@ impl Lane<'_> {
 
     #[track_caller]
     pub fn wait(&self, states: &str) {
-        let waited = self.sluice("wait", &["--until", states, "--timeout", "120"]);
+        let seconds = super::patience().as_secs().to_string();
+        let waited = self.sluice("wait", &["--until", states, "--timeout", &seconds]);
         assert_eq!(waited.code, Some(0), "{}\n{}", waited.stderr, self.screen());
     }
 

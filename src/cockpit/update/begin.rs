@@ -40,7 +40,7 @@ fn sign_of(command: &Command) -> Sign {
         Command::Land(_) | Command::RunChecks(_) => Sign::Evidence,
         Command::CheckBase(_) => Sign::Status("Checking the base…"),
         Command::ReviewLane(_) => Sign::Status("A second agent is reviewing…"),
-        Command::RefreshPulls(_) => Sign::Status("Asking GitHub…"),
+        Command::RefreshPulls(_) => Sign::Status("Reading the pull request…"),
         Command::SendMessage(_)
         | Command::SendFailure(_)
         | Command::SendComments(_)

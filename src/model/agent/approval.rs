@@ -10,6 +10,11 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Digest, LaneId, Timestamp};
 use crate::model::base::text;
 
+const READ_ONLY: &str = "This pane is read-only. You can run ls, cat, head, tail, nl, wc, grep, \
+    rg, find, sed -n with line numbers, and git's commands that only read, alone or in a pipe. \
+    Stay in the worktree, put any pattern in single quotes, and use no backslash, variable or \
+    redirection.";
+
 /// A tool that an agent wants to use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
@@ -175,7 +180,7 @@ pub fn automatic_answer(
         && matches!(call.act, Act::Shell(_))
         && call.links_out.is_empty();
     match stage {
-        _ if policy.read_only && !only_reads => Some(Answer::deny("This pane is read-only.")),
+        _ if policy.read_only && !only_reads => Some(Answer::deny(READ_ONLY)),
         Stage::Before => Some(Answer::Pass),
         Stage::Permission if asks_only_for_sluice => Some(Answer::Allow),
         _ if policy.native => Some(Answer::Pass),
@@ -287,7 +292,7 @@ pub mod tests {
             bridge: Bridge::Claude,
             ..open
         };
-        let denied = Some(Answer::deny("This pane is read-only."));
+        let denied = Some(Answer::deny(READ_ONLY));
         for (act, stage, policy, answer) in [
             (
                 Act::Write(target(true)),

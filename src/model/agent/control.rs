@@ -123,15 +123,6 @@ impl Tool {
          request_lease end_lease list_lanes observe_lane wait_for_lane message_lane interrupt_lane \
          create_lane land push close";
 
-    /// Whether the name, as an agent spells it, is that of one of these tools. They ask the
-    /// operator themselves, so they need no approval.
-    pub fn is_named(name: &str) -> bool {
-        let own = name
-            .strip_prefix("mcp__sluice__")
-            .or(name.strip_prefix("sluice_"));
-        own.is_some_and(|own| Self::NAMES.split(' ').any(|known| known == own))
-    }
-
     pub fn key(&self) -> Option<&Key> {
         match self {
             Self::MessageLane { key, .. }

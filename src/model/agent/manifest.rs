@@ -53,6 +53,8 @@ manifest! {
     model: Vec<String>,
     read_only: Vec<String>,
     once: Vec<String>,
+    trust: Trust,
+    resume_on_exit: u32,
     brief: Handover,
     bridge: Bridge,
     extensions: Vec<String>,
@@ -119,6 +121,17 @@ pub struct Login {
     pub variables: Vec<String>,
     /// Paths relative to the home folder.
     pub files: Vec<String>,
+}
+
+/// For an agent that trusts single folders, so that trust in a repository misses its worktrees.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trust {
+    /// A JSON file that maps each folder to the user's decision.
+    pub file: Option<String>,
+    /// A folder that has a subfolder, with a marker in it, for each trusted folder.
+    pub markers: Option<String>,
+    /// The arguments that extend the user's trust to the worktree.
+    pub args: Vec<String>,
 }
 
 /// What the placeholders stand for.

@@ -123,6 +123,14 @@ pub fn route(
     }
 }
 
+/// Whether the screen shows the end of a message, however an editor has wrapped and framed it.
+pub fn ends_on_screen(message: &str, screen: &str) -> bool {
+    let letters = |text: &str| String::from_iter(text.chars().filter(|c| c.is_alphanumeric()));
+    let message = letters(message);
+    let end = &message[message.floor_char_boundary(message.len().saturating_sub(24))..];
+    !end.is_empty() && letters(screen).contains(end)
+}
+
 /// The keys that put a message in an agent's editor as text, and as nothing else.
 pub fn as_paste(words: &str, bracketed: bool) -> Vec<u8> {
     let words: String = words

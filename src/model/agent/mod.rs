@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod brief;
+pub mod browser;
 pub mod control;
 pub mod limit;
 pub mod manifest;
@@ -9,9 +10,11 @@ pub mod message;
 pub mod pane;
 pub mod question;
 pub mod rule;
+mod searches;
 pub mod signal;
 pub mod tally;
 pub mod timeline;
 pub mod tracker;
 pub mod turn;
 pub mod typing;
+pub mod web;

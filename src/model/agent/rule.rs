@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::approval::{Act, Call, Scope};
+use super::searches;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, RuleId};
 use crate::model::base::text;
 
 /// Commands that change nothing, given arguments that `plain_words` accepts.
-const READ_ONLY_COMMANDS: &str = "ls,cat,head,tail,wc,grep,pwd,\
-    git status,git diff,git log,git show,git blame,git ls-files,git rev-parse,\
+const READ_ONLY_COMMANDS: &str = "ls,cat,head,tail,wc,grep,pwd,nl,cut,\
+    git status,git diff,git log,git show,git blame,git ls-files,git rev-parse,git merge-base,\
     sluice brief,sluice diff,sluice show";
 /// Commands that do the same kind of thing whatever their arguments. `*` stands for any one word,
 /// such as a script's name.
@@ -234,9 +235,14 @@ impl Display for Kind {
     }
 }
 
+/// Whether every part of the command changes nothing.
 pub fn only_reads(command: &str) -> bool {
-    plain_words(command).is_some_and(|words| {
-        words == ["sluice", "check"] || prefix(&words, READ_ONLY_COMMANDS).is_some()
+    split(command).into_iter().all(|(_, part)| {
+        plain_words(part.trim_end_matches(" 2>/dev/null")).is_some_and(|words| {
+            words == ["sluice", "check"]
+                || prefix(&words, READ_ONLY_COMMANDS).is_some()
+                || searches::only_reads(&words)
+        })
     })
 }
 

@@ -45,6 +45,8 @@ pub enum Signal {
         result: serde_json::Value,
     },
     Lost(String),
+    /// Something that the operator should know of the pane.
+    Notice(String),
     /// The jobs that it left running at the end of its turn.
     BackgroundJobs(Vec<String>),
     WorkingDirectory(std::path::PathBuf),

@@ -38,6 +38,10 @@ pub enum Kind {
     Damaged,
     /// A remote does not have what was asked for.
     Missing,
+    /// A remote does not let the user's credentials do it.
+    Forbidden,
+    /// The installed version of a program lacks the option.
+    Unsupported,
     /// Also an error from an earlier release, or a kind that a later one has added.
     #[default]
     #[serde(other)]
@@ -63,7 +67,7 @@ impl Kind {
     }
 }
 
-/// The source of an error that git, gh or tmux reported.
+/// The source of an error that git, gh, glab or tmux reported.
 #[derive(Debug)]
 pub struct ProgramFailure {
     pub program: &'static str,

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::ids::{CommitId, Digest, TreeId};
 use crate::model::base::text;
+use crate::model::is_default;
 
 /// What was last pushed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Pull {
     pub review: Option<ReviewState>,
     /// Absent while no CI has reported on `head`.
     pub ci: Option<CiState>,
+    /// The forge does not let the user's token read the results of CI.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_ci_hidden: bool,
     pub head: CommitId,
     pub merged_as: Option<CommitId>,
     /// It changes whenever someone comments.
@@ -91,6 +95,25 @@ const END: &str = "<!-- end of sluice ledger -->";
 /// GitHub refuses a body of more than 65,536 characters.
 const MAX_LEDGER_LENGTH: usize = 40_000;
 
+/// The words of which a comment such as "LGTM, thanks!" is made.
+const ASSENT: &str = "lgtm looks good great nice to me thanks thank you ship it approved 1";
+
+impl Remark {
+    /// An id for one wording of a comment, so that an edited comment counts as a new one.
+    pub fn id_of_version(id: u64, text: &str) -> u64 {
+        let digest = Digest::of(format!("{id} {text}"));
+        u64::from_str_radix(&digest.0[..15], 16).unwrap_or(id)
+    }
+}
+
+/// Whether a comment is empty, or does no more than agree.
+pub fn is_only_assent(comment: &str) -> bool {
+    let comment = comment.to_lowercase();
+    let mut words = comment.split(|c: char| !c.is_alphanumeric());
+    !comment.contains(['?', '-', '`'])
+        && words.all(|word| word.is_empty() || ASSENT.split(' ').any(|known| known == word))
+}
+
 impl Pull {
     pub fn is_open(&self) -> bool {
         matches!(self.state, PullState::Draft | PullState::Open)
@@ -122,25 +145,30 @@ pub fn body(old: &str, ledger: &str) -> String {
 
 /// The message that hands an agent what CI and the reviewers said.
 pub fn feedback(pull: &Pull, failures: &[CiFailure], remarks: &[Remark]) -> String {
-    let mut message = format!(
-        "Your work is in pull request #{}. Please deal with the following, and do not push.\n",
-        pull.number
-    );
+    let (requests, notices): (Vec<_>, Vec<_>) =
+        remarks.iter().partition(|remark| remark.asks_for_work);
+    let mut message = format!("Your work is in pull request #{}.", pull.number);
+    if !failures.is_empty() || !requests.is_empty() {
+        message += " Please deal with the following, and do not push.\n";
+    } else {
+        message += " Do not push.\n";
+    }
     for CiFailure { name, url, log } in failures {
         message += &format!("\n## CI failed: {name}\n{url}\n{log}");
     }
-    for Remark {
-        author,
-        place,
-        text,
-        ..
-    } in remarks
-    {
-        let place = place
-            .as_ref()
-            .map(|place| format!(" on {place}"))
-            .unwrap_or_default();
-        message += &format!("\n## {author}{place}\n{}\n", text::cut(text.trim(), 8_000));
+    let quote = |remark: &Remark| {
+        let place = remark.place.as_ref().map(|place| format!(" on {place}"));
+        let words = text::cut(remark.text.trim(), 8_000);
+        format!(
+            "\n## {}{}\n{words}\n",
+            remark.author,
+            place.unwrap_or_default()
+        )
+    };
+    message.extend(requests.into_iter().map(quote));
+    if !notices.is_empty() {
+        message += "\nThe rest is for your information. Act on it only where it shows a fault.\n";
+        message.extend(notices.into_iter().map(quote));
     }
     text::clean(&message)
 }

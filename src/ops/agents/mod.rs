@@ -9,3 +9,4 @@ pub mod resume;
 pub mod rules;
 pub mod screens;
 pub mod send;
+pub mod toolset;

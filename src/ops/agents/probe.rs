@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::agent::manifest::{Approvals, Bridge, Manifest};
+use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::ops::project::configure::{self, Agent};
 use crate::process::guarded::{self, Limits};
@@ -20,6 +21,12 @@ pub struct Probed {
     pub version: Option<String>,
     /// Sluice has been run against this version.
     pub tried: bool,
+    /// The versions that Sluice has been run against.
+    #[serde(default)]
+    pub tried_versions: Vec<String>,
+    /// What it printed, if it failed when asked for its version.
+    #[serde(default)]
+    pub failure: Option<String>,
     /// Absent if Sluice cannot tell.
     pub logged_in: Option<bool>,
     pub can: Vec<String>,
@@ -48,25 +55,26 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
             let room = MAX_OUTPUT_BYTES.saturating_sub(output.len());
             output.extend(bytes.iter().take(room));
         });
-        let Exit::Code(code) = finished.exit else {
-            return None;
-        };
-        Some((code == 0, String::from_utf8_lossy(&output).into_owned()))
+        match finished.exit {
+            Exit::Code(code) => Some((code == 0, String::from_utf8_lossy(&output).into_owned())),
+            Exit::TimedOut => None,
+            other => Some((false, other.to_string())),
+        }
     };
     let version_in = |output: String| {
         Some(
-            regex_lite::Regex::new(r"\d+\.\d+[\w.-]*")
+            regex_lite::Regex::new(r"\d+(\.\d+)+([.-]?\w+)*")
                 .ok()?
                 .find(&output)?
                 .as_str()
                 .to_owned(),
         )
     };
-    let version = manifest
-        .version
-        .as_ref()
-        .and_then(ask)
-        .and_then(|(_, output)| version_in(output));
+    let (version, failure) = match manifest.version.as_ref().and_then(ask) {
+        Some((true, output)) => (version_in(output), None),
+        Some((false, output)) => (None, Some(text::cut(&text::line(output.trim()), 200))),
+        None => (None, None),
+    };
     let logged_in = manifest.login.as_ref().and_then(|login| {
         let has_file = |file: &String| local.home().is_some_and(|home| home.join(file).exists());
         if login
@@ -94,6 +102,8 @@ pub fn probe(local: &LocalEnv, dir: &Path, agent: &Agent) -> Probed {
     Probed {
         version,
         tried,
+        tried_versions: manifest.tried.clone().unwrap_or_default(),
+        failure,
         logged_in,
         can: abilities(manifest),
     }
@@ -124,10 +134,13 @@ fn abilities(manifest: &Manifest) -> Vec<String> {
 impl Probed {
     pub fn describe(&self) -> String {
         let version = self.version.as_deref().unwrap_or("version unknown");
-        let tried = if self.tried {
-            ""
-        } else {
-            " (not tried with Sluice)"
+        if let Some(failure) = &self.failure {
+            return format!("installed, but it does not start: {failure}");
+        }
+        let tried = match &self.tried_versions[..] {
+            _ if self.tried => String::new(),
+            [] => " (never run with Sluice)".into(),
+            others => format!(" (Sluice was tested with {})", text::list(others)),
         };
         let login = match self.logged_in {
             Some(true) => "logged in",

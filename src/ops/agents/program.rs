@@ -2,24 +2,23 @@
 //! it.
 
 use super::send;
-use crate::agents::wiring::{self, Connector};
-use crate::config::{McpServer, Settings};
+use super::toolset::Toolset;
+use crate::agents::trust::Decisions;
+use crate::agents::wiring;
+use crate::config::Settings;
 use crate::model::agent::brief::Brief;
-use crate::model::agent::control;
-use crate::model::agent::manifest::{Bridge, Fill, Handover, Manifest};
+use crate::model::agent::manifest::{Fill, Handover, Manifest};
 use crate::model::base::error::{Error, Result};
 use crate::model::lane::Lane;
 use crate::model::lane::autopilot::Policy;
 use crate::ops::Project;
 use crate::ops::project::configure::{self, Agent};
 use crate::process;
+use crate::sandbox::Locator;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-
-/// The hidden command that connects an agent to an MCP server.
-pub const MCP_COMMAND: &str = "__mcp";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -27,9 +26,8 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
     pub stdin: Option<PathBuf>,
     pub manifest: Manifest,
-    pub mcp: BTreeMap<String, McpServer>,
-    /// It is given Sluice's own MCP server.
-    pub has_control: bool,
+    #[serde(flatten)]
+    pub tools: Toolset,
     pub notices: Vec<String>,
     /// It runs a single command, and never shows a shell prompt.
     pub is_one_command: bool,
@@ -39,6 +37,9 @@ pub struct Program {
     pub begins: Option<Beginning>,
     /// What to run instead if the agent turns out to have saved no conversation to resume.
     pub if_no_conversation: Option<Vec<String>>,
+    /// What to run next if the agent ends with its manifest's `resume_on_exit`.
+    #[serde(default)]
+    pub after_restart: Option<Vec<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -169,6 +170,10 @@ impl Program {
                 Some(manifest.first_command(fill))
             })?
             .unwrap_or_default();
+        if manifest.resume_on_exit.is_some() {
+            let resumed = draft.program(session.as_deref(), Manifest::resume_command)?;
+            program.after_restart = resumed.map(|resumed| resumed.argv);
+        }
         match manifest.handover() {
             _ if !brief.prompted => {}
             Handover::Argument => program.prompted = true,
@@ -268,36 +273,13 @@ impl Draft<'_> {
         let file = project.layout.brief(lane.id);
         process::write_file(&file, &brief.text)?;
 
-        let mut mcp = settings.mcp.clone();
-        let mut notices = Vec::new();
-        mcp.retain(|_, server| server.agents.contains(&agent.name));
-        if manifest.bridge() == Bridge::None {
-            let unreachable = std::mem::take(&mut mcp).into_keys();
-            notices.extend(
-                unreachable.map(|name| {
-                    format!("Sluice cannot give the MCP server {name} to {}", agent.name)
-                }),
-            );
-        }
+        let (tools, notices) = Toolset::of(project, lane, agent, settings);
         let exe = local.exe.display().to_string();
         let socket = project.socket(lane.id)?.display().to_string();
-        let connector = |name: &String| Connector {
-            name: name.clone(),
-            command: exe.clone(),
-            args: vec![MCP_COMMAND.into(), socket.clone(), name.clone()],
-        };
-        let has_control = manifest.bridge() != Bridge::None
-            && manifest.control != Some(false)
-            && !mcp.contains_key(control::SERVER);
-        let own = has_control.then(|| Connector {
-            name: control::SERVER.into(),
-            command: exe.clone(),
-            args: vec!["mcp".into(), "--socket".into(), socket.clone()],
-        });
         let to_wire = wiring::Lane {
             session: session.map(String::from),
             driven: manifest.bridge().is_driven(),
-            mcp: mcp.keys().map(connector).chain(own).collect(),
+            mcp: tools.connectors(&exe, &socket),
             ..wiring::Lane::default()
         };
         let site = wiring::Site {
@@ -309,7 +291,8 @@ impl Draft<'_> {
             is_sandboxed: opening.sandbox.is_some(),
         };
         let mut wired = manifest.clone();
-        let wiring = wiring::wire(&mut wired, to_wire, &site)?;
+        let mut wiring = wiring::wire(&mut wired, to_wire, &site)?;
+        (wiring.args).extend(trust_args(manifest, &project.top(), &site));
         let argv = command(
             &wired,
             &Fill {
@@ -326,10 +309,38 @@ impl Draft<'_> {
             argv: [wiring.driver, argv].concat(),
             env: manifest.env.clone().into_iter().chain(wiring.env).collect(),
             manifest: manifest.clone(),
-            has_control,
-            mcp,
+            tools,
             notices,
             ..Program::default()
         }))
     }
+}
+
+/// The arguments that spare the user a dialog about a repository that they already trust.
+fn trust_args(manifest: &Manifest, repository: &Path, site: &wiring::Site) -> Vec<String> {
+    let Some(trust) = &manifest.trust else {
+        return Vec::new();
+    };
+    let locator = Locator {
+        env: site.env,
+        moved_by: &manifest.sandbox.moved_by,
+    };
+    let locate = |path: &Option<String>| locator.locate(path.as_deref()?);
+    let mut decisions = Decisions::default();
+    if let Some(file) = locate(&trust.file) {
+        decisions.add_file(&file);
+    }
+    if let Some(folder) = locate(&trust.markers) {
+        decisions.add_markers(&folder);
+    }
+    // The user's own arguments may settle the question, as Pi's `--no-approve` does.
+    let settles_it = |own: &String| {
+        let own = own.replacen("--no-", "--", 1);
+        trust.args.contains(&own)
+    };
+    let is_settled = manifest.argv.iter().flatten().any(settles_it);
+    if is_settled || !decisions.extend_to(repository, site.worktree) {
+        return Vec::new();
+    }
+    trust.args.clone()
 }

@@ -16,7 +16,7 @@ use crate::ops::{Project, Reporter};
 use crate::process::lock::{Lock, Purpose};
 use crate::store::LogEntry;
 
-fn tracker_remote(project: &Project, base: Option<&str>) -> Result<String> {
+pub fn tracker_remote(project: &Project, base: Option<&str>) -> Result<String> {
     let base = new_lane::base_branch(project, base)?;
     let config = Config::load(project, Some(&base))?;
     (project.repo).remote_for(&base, config.preferences().remote.as_deref())
@@ -48,7 +48,7 @@ pub fn task_for(
         return Err(Error::refused(format!("#{number} is a pull request"))
             .hint("`sluice new --branch` opens a lane on its branch"));
     }
-    if !found.is_open() {
+    if !found.is_open {
         return Err(Error::refused(format!("issue #{number} is closed")).hint("reopen it first"));
     }
     let fresh = task_of(&found, &remote);
@@ -128,7 +128,7 @@ fn queue_labelled(project: &Project, label: &str, reporter: &mut Reporter) -> Re
 
 fn is_closed(project: &Project, issue: &Issue, reporter: &Reporter) -> Result<bool> {
     let found = forge(project, &issue.remote, reporter).issue(issue.number)?;
-    Ok(!found.is_open())
+    Ok(!found.is_open)
 }
 
 fn stop_closed(project: &Project, reporter: &mut Reporter) -> Result<()> {

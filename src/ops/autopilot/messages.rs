@@ -193,6 +193,9 @@ pub fn read_pull(
     queue(project, lane, sent, &tree, &message, |writer| {
         let remarks = feedback.remarks.iter().map(|remark| remark.id).collect();
         writer.append(lane.id, &Event::PassedOn { remarks })?;
+        for warning in &feedback.warnings {
+            log(writer, lane, warning)?;
+        }
         let did = Note::Did {
             chore: Chore::ReadPull,
             key: key.into(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::forge::{self, Feedback, Forge, Kinship};
+use crate::forge::{self, Address, Feedback, Forge, Kinship, Site};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
 use crate::model::base::ids::{CommitId, LaneId, MessageId};
@@ -18,18 +18,25 @@ use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 use crate::process::logging::OrLog;
 
-pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Forge {
-    let dir = project
-        .location
-        .checkout
-        .clone()
-        .unwrap_or_else(|| project.top());
-    Forge::new(
+fn site(project: &Project, interrupt: &Interrupt) -> Site {
+    let checkout = project.location.checkout.clone();
+    Site::new(
         project.local().env.clone().outside_lane(),
-        dir,
-        project.repo.remote_url(remote).as_deref(),
-        reporter.interrupt.clone(),
+        checkout.unwrap_or_else(|| project.top()),
+        project.repo.ssh_command(),
+        interrupt.clone(),
     )
+}
+
+pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Box<dyn Forge> {
+    let url = project.repo.remote_url(remote);
+    forge::open(site(project, &reporter.interrupt), url.as_deref())
+}
+
+/// Whether pull requests on this remote go through `gh` or `glab`.
+pub fn program_for(project: &Project, remote: &str) -> &'static str {
+    let url = project.repo.remote_url(remote);
+    forge::open(site(project, &Interrupt::default()), url.as_deref()).program()
 }
 
 /// The remote that has the lane's branch, if that is not `remote`. A branch that is published
@@ -51,17 +58,22 @@ pub fn fork(project: &Project, lane: &Lane, remote: &str) -> Result<Option<Strin
     repo.fork_for(branch, remote)
 }
 
-/// Whose fork it is. `None` if the two remotes are one repository, reached in two ways.
-pub fn fork_owner(
+/// Where the fork is. `None` if the two remotes are one repository, reached in two ways.
+pub fn fork_address(
     project: &Project,
     lane: &Lane,
     fork: &str,
     remote: &str,
-) -> Result<Option<String>> {
-    let url = |remote| project.repo.remote_url(remote).unwrap_or_default();
-    match forge::kinship(&url(fork), &url(remote)) {
+) -> Result<Option<Address>> {
+    let site = site(project, &Interrupt::default());
+    let address = |remote| site.locate(&project.repo.remote_url(remote)?);
+    let (ours, upstream) = (address(fork), address(remote));
+    let both = ours.as_ref().zip(upstream.as_ref());
+    match both.map_or(Kinship::Unrelated, |(ours, upstream)| {
+        forge::kinship(ours, upstream)
+    }) {
         Kinship::Same => Ok(None),
-        Kinship::ForkOf(owner) => Ok(Some(owner)),
+        Kinship::Fork => Ok(ours),
         Kinship::Unrelated => Err(Error::refused(format!(
             "git pushes to {fork}, which is no fork of {remote} that a pull request could come from"
         ))
@@ -191,7 +203,11 @@ pub fn send_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> 
         failures,
         mut remarks,
         strangers,
+        warnings,
     } = forge(project, &pushed.remote, reporter).feedback(request.number)?;
+    for warning in warnings {
+        reporter.warn(project, id, &warning);
+    }
     if strangers > 0 {
         reporter.warn(
             project,

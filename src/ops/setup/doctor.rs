@@ -1,17 +1,20 @@
 //! `doctor`: what is installed, and whether it can be used.
 
 use super::init;
-use crate::config::Integrate;
+use crate::config::{Integrate, Settings};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::ops::agents::probe::{self, Probed};
+use crate::ops::autopilot::issues::tracker_remote;
 use crate::ops::checks::blind;
+use crate::ops::landing::pull;
 use crate::ops::lanes::gc;
 use crate::ops::project::configure::{self, Agent, Config};
 use crate::ops::{Project, Reporter};
 use crate::process::local::LocalEnv;
-use crate::process::logging;
+use crate::process::{disk, logging};
 use crate::tmux::Server;
+use crate::web::mcp_client;
 use crate::{git, sandbox, store};
 use std::path::Path;
 
@@ -86,6 +89,7 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         Ok(_) => Project::discover(local.clone(), dir).map_err(|error| (error, Health::Problem)),
         Err(error) => Err((error, Health::Note)),
     };
+    let mut forge_program = "gh";
     let config = match project {
         Ok(project) => {
             findings.push(Finding::of(
@@ -98,6 +102,11 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
                 findings.push(Finding::of("lanes", Err(error), Health::Note));
             }
             let config = Config::load(&project, None)?;
+            if config.preferences().integrate == Some(Integrate::Pull)
+                && let Ok(remote) = tracker_remote(&project, None)
+            {
+                forge_program = pull::program_for(&project, &remote);
+            }
             if config.faults.is_empty() {
                 findings.push(Finding::of(
                     "checks",
@@ -128,15 +137,13 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
     if config.preferences().integrate == Some(Integrate::Pull) {
         let missing = || {
             Error::refused("not installed, so no pull request can be opened")
-                .hint("install the GitHub CLI")
+                .hint(format!("install it, and run `{forge_program} auth login`"))
         };
+        let path = local.env.find_program(forge_program, dir);
+        let found = path.map(|path| path.display().to_string());
         findings.push(Finding::of(
-            "gh",
-            local
-                .env
-                .find_program("gh", dir)
-                .map(|path| path.display().to_string())
-                .ok_or_else(missing),
+            forge_program,
+            found.ok_or_else(missing),
             Health::Problem,
         ));
     }
@@ -159,25 +166,48 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
             ));
         }
     }
-    for (name, server) in &config.preferences().mcp {
-        let unknown = server
-            .agents
-            .iter()
-            .find(|name| !agents.iter().any(|agent| agent.name == **name));
-        let found = match (
-            unknown,
-            server
-                .argv
-                .first()
-                .and_then(|program| local.env.find_program(program, dir)),
-        ) {
-            (Some(agent), _) => Err(Error::refused(format!("there is no agent `{agent}`"))),
-            (_, None) => Err(Error::refused("its program is not installed")),
-            _ => Ok(format!("for {}", server.agents.join(", "))),
-        };
-        findings.push(Finding::of(&format!("mcp {name}"), found, Health::Note));
-    }
+    findings.extend(examine_tools(local, dir, config.preferences(), &agents));
     Ok(findings)
+}
+
+/// The MCP servers, the web tools and the browser. None of them is started or connected to.
+fn examine_tools(
+    local: &LocalEnv,
+    dir: &Path,
+    settings: &Settings,
+    agents: &[Agent],
+) -> Vec<Finding> {
+    let is_installed = |argv: &[String]| match argv.first() {
+        Some(program) if local.env.find_program(program, dir).is_none() => Err(Error::refused(
+            format!("its program is not installed: {program}"),
+        )),
+        _ => Ok(()),
+    };
+    let has_token = |server| mcp_client::token(server, &local.env).map(drop);
+    let finding = |name: &str, users: &[String], is_usable: Result<()>| {
+        let mut users_in_turn = users.iter();
+        let found = match users_in_turn.find(|user| agents.iter().all(|agent| agent.name != **user))
+        {
+            Some(unknown) => Err(Error::refused(format!("there is no agent `{unknown}`"))),
+            None => is_usable.map(|()| format!("for {}", users.join(", "))),
+        };
+        Finding::of(name, found, Health::Note)
+    };
+    let mut findings = Vec::new();
+    for (name, server) in &settings.mcp {
+        let is_usable =
+            (server.http.as_ref()).map_or_else(|| is_installed(&server.argv), has_token);
+        findings.push(finding(&format!("mcp {name}"), &server.agents, is_usable));
+    }
+    if let Some(web) = &settings.web {
+        findings.push(finding("web", &web.agents, has_token(&web.services.search)));
+    }
+    if let Some(browser) = &settings.browser {
+        let hint = "`npm install -g @playwright/mcp` installs it";
+        let is_usable = is_installed(&browser.argv).map_err(|error| error.hint(hint));
+        findings.push(finding("browser", &browser.agents, is_usable));
+    }
+    findings
 }
 
 /// Repeats the trial that `init` ran.
@@ -240,7 +270,9 @@ fn examine_agent(local: &LocalEnv, dir: &Path, agent: &Agent) -> Finding {
         None
     };
     let found = match &probed {
-        Some(probed) if probed.logged_in == Some(false) => Err(Error::refused(probed.describe())),
+        Some(probed) if probed.logged_in == Some(false) || probed.failure.is_some() => {
+            Err(Error::refused(probed.describe()))
+        }
         Some(probed) => Ok(probed.describe()),
         None if agent.installed => Ok("a plain terminal".into()),
         None => Err(Error::refused(match &agent.manifest.install {
@@ -275,9 +307,14 @@ fn journal(project: &Project) -> Result<String> {
     match project.journal.damage()? {
         Some(damage) => Err(Error::refused(format!("damaged: {damage}")).hint(store::DAMAGE_HINT)),
         None => Ok(format!(
-            "format {}, {}",
+            "format {}, {}{}",
             store::FORMAT,
-            text::count(project.journal.directory()?.len(), "lane")
+            text::count(project.journal.directory()?.len(), "lane"),
+            if disk::is_on_network(&project.location.common_dir) {
+                ", in a slower mode because it is on a network disk"
+            } else {
+                ""
+            }
         )),
     }
 }

@@ -127,39 +127,64 @@ impl Session {
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<acp::SessionId> {
-        let failed =
-            |error| Error::inconclusive(format!("the agent opened no session: {}", cause(&error)));
-        let hello = agent
-            .send_request(acp::InitializeRequest::new(ProtocolVersion::V1))
-            .block_task()
-            .await
-            .map_err(failed)?;
+        let failed = |error: agent_client_protocol::Error| {
+            let cause = cause(&error);
+            Error::inconclusive(if error.code == acp::ErrorCode::AuthRequired {
+                format!("the agent is not logged in; run it by itself to log in: {cause}")
+            } else {
+                format!("the agent opened no session: {cause}")
+            })
+        };
+        let hello = agent.send_request(acp::InitializeRequest::new(ProtocolVersion::V1));
+        let abilities = hello.block_task().await.map_err(failed)?.agent_capabilities;
         let lane = &self.pane.lane;
+        let can_resume = abilities.session_capabilities.resume.is_some();
+        if lane.session.is_some() && !abilities.load_session && !can_resume {
+            return Err(Error::inconclusive(
+                "the agent cannot load a conversation; resume it with --fresh",
+            ));
+        }
         let servers = lane.mcp.iter().map(|mcp| {
             acp::McpServer::Stdio(
                 acp::McpServerStdio::new(&mcp.name, &mcp.command).args(mcp.args.clone()),
             )
         });
-        let servers = servers.collect();
-        let dir = std::env::current_dir().unwrap_or_default();
-        let Some(session) = lane.session.clone() else {
-            let opened = agent
-                .send_request(acp::NewSessionRequest::new(dir).mcp_servers(servers))
-                .block_task()
-                .await;
-            return Ok(opened.map_err(failed)?.session_id);
-        };
-        if !hello.agent_capabilities.load_session {
-            return Err(Error::inconclusive(
-                "the agent cannot load a conversation; resume it with --fresh",
-            ));
+        let open = |servers| self.open_with(agent, abilities.load_session, servers);
+        match open(servers.collect()).await {
+            // The protocol gives an agent no way to say that it takes no MCP servers.
+            Err(refusal) if !lane.mcp.is_empty() => {
+                let session = open(Vec::new()).await.map_err(failed)?;
+                self.pane.signal(Signal::Notice(format!(
+                    "the agent runs without Sluice's tools and MCP servers, which it refused: {}",
+                    cause(&refusal)
+                )));
+                Ok(session)
+            }
+            opened => opened.map_err(failed),
         }
-        self.state().loading = true;
-        agent
-            .send_request(acp::LoadSessionRequest::new(session.clone(), dir).mcp_servers(servers))
-            .block_task()
-            .await
-            .map_err(failed)?;
+    }
+
+    /// Loading is preferred to resuming, since it replays the conversation in the pane.
+    async fn open_with(
+        &self,
+        agent: &ConnectionTo<Agent>,
+        can_load: bool,
+        servers: Vec<acp::McpServer>,
+    ) -> Result<acp::SessionId, agent_client_protocol::Error> {
+        let dir = std::env::current_dir().unwrap_or_default();
+        let Some(session) = self.pane.lane.session.clone() else {
+            let request = acp::NewSessionRequest::new(dir).mcp_servers(servers);
+            return Ok(agent.send_request(request).block_task().await?.session_id);
+        };
+        if can_load {
+            self.state().loading = true;
+            let request = acp::LoadSessionRequest::new(session.clone(), dir).mcp_servers(servers);
+            agent.send_request(request).block_task().await?;
+        } else {
+            let request = acp::ResumeSessionRequest::new(session.clone(), dir).mcp_servers(servers);
+            agent.send_request(request).block_task().await?;
+            (self.pane.transcript).note(Tone::Faint, "The earlier conversation goes on.");
+        }
         Ok(session.into())
     }
 
@@ -389,8 +414,17 @@ fn describe(call: &acp::ToolCallUpdateFields) -> (String, Value) {
             input.entry(key).or_insert(words.as_str().into());
         }
     }
+    // Cline's shell tool takes a list of commands.
+    if let Some([only]) = (input.get("commands").and_then(Value::as_array)).map(Vec::as_slice) {
+        let only = only.clone();
+        input.entry("command").or_insert(only);
+    }
+    // Some agents give their shell tool no kind.
+    let tool = title.split_whitespace().next().unwrap_or_default();
+    let is_a_shell = ["bash", "shell"].contains(&tool) && input.contains_key("command");
     let name = match call.kind {
         Some(acp::ToolKind::Execute) => "execute".into(),
+        None | Some(acp::ToolKind::Other) if is_a_shell => "execute".into(),
         Some(acp::ToolKind::Edit) => "edit".into(),
         Some(acp::ToolKind::Read) if input.contains_key("path") => "read".into(),
         _ => format!("“{title}”"),

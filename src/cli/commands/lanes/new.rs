@@ -84,7 +84,7 @@ pub struct Args {
     /// Checks and criteria for this lane, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// Work on this issue of the project's GitHub repository
+    /// Work on this issue of the project's repository on GitHub or GitLab
     #[arg(long, value_name = "N", conflicts_with_all = ["prompt", "prompt_file", "task"])]
     issue: Option<u64>,
     #[command(flatten)]

@@ -19,11 +19,12 @@ pub fn cockpit(session: &Session) -> Result<()> {
     cockpit::run(project, others, None)
 }
 
-pub fn mcp(session: &Session, socket: Option<PathBuf>) -> Result<()> {
+pub fn mcp(session: &Session, socket: Option<PathBuf>, offers_web: bool) -> Result<()> {
+    let in_lane = |socket| Server::InLane { socket, offers_web };
     let server = match (&session.caller.role, socket) {
         (Role::Agent { .. }, _) => return Err(api::out_of_reach()),
-        (_, Some(socket)) => Server::InLane(socket),
-        (Role::InPane { supervisor }, None) => Server::InLane(supervisor.clone()),
+        (_, Some(socket)) => in_lane(socket),
+        (Role::InPane { supervisor }, None) => in_lane(supervisor.clone()),
         (Role::Operator { .. } | Role::OutsideAgent, None) => Server::Outside(Box::new(Caller {
             role: Role::OutsideAgent,
             ..session.caller.clone()

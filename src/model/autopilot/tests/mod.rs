@@ -222,6 +222,7 @@ impl Simulation {
 
     fn report_ci(&mut self, at: usize, ci: CiState) {
         let pull = Pull {
+            is_ci_hidden: false,
             number: 1,
             url: String::new(),
             state: PullState::Open,

@@ -128,7 +128,7 @@ pub fn propose(
         let fork = pull::fork(project, lane, &remote)?;
         if let Some(fork) = &fork {
             // Refuses a remote that is not a fork.
-            pull::fork_owner(project, lane, fork, &remote)?;
+            pull::fork_address(project, lane, fork, &remote)?;
         }
         (
             Route::Pull {

@@ -13,7 +13,7 @@ use crate::model::landing::pull::{self, Pushed};
 use crate::model::landing::{Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
 use crate::ops::checks::integration::Integration;
-use crate::ops::landing::pull::{forge, fork_owner};
+use crate::ops::landing::pull::{forge, fork_address};
 use crate::ops::project::base::fetch_base;
 use crate::ops::project::configure::Config;
 use crate::ops::project::secrets;
@@ -35,10 +35,17 @@ pub fn publish(
     else {
         return Ok(());
     };
-    let owner = match fork {
-        Some(fork) => fork_owner(project, lane, fork, remote)?,
+    let fork_address = match fork {
+        Some(fork) => fork_address(project, lane, fork, remote)?,
         None => None,
     };
+    let forge = forge(project, remote, reporter);
+    let head = Head {
+        fork: fork_address.as_ref(),
+        branch: lane.remote_branch(),
+    };
+    // A branch is not pushed for a pull request that cannot be opened.
+    (forge.find(head)).map_err(|error| error.during("nothing was pushed"))?;
     let journal = &project.journal;
     let tip = fetch_base(project, remote, &order.base, reporter)?;
     let mut merged = String::new();
@@ -75,11 +82,11 @@ pub fn publish(
         return Err(queue::withdrawn().into());
     }
     let mut parents = project.repo.parents(&order.taken)?.into_iter();
-    let head = parents.next().unwrap_or_default();
+    let commit = parents.next().unwrap_or_default();
     let merging = parents.next();
     let taken = Snapshot {
         tree: order.tree.clone(),
-        head,
+        head: commit,
         merging,
         branch: Some(lane.opening.branch.clone()),
         gaps: Vec::new(),
@@ -123,14 +130,13 @@ pub fn publish(
     if let Some(issue) = &lane.opening.autopilot_options.issue {
         text += &format!("\n\nCloses {}", issue.reference_from(remote));
     }
-    let forge = forge(project, remote, reporter);
     let head = Head {
-        owner: owner.as_deref(),
         branch: &pushed.branch,
+        ..head
     };
     let open = || match forge.find(head)? {
         Some(number) => forge
-            .rewrite_body(number, |old| pull::body(old, &ledger))
+            .rewrite_body(number, &|old| pull::body(old, &ledger))
             .map(|()| number),
         None => forge.create(&NewPull {
             head,

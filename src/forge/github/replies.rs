@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
+use crate::forge::TrackerIssue;
 use crate::model::base::ids::CommitId;
-use crate::model::landing::pull::{CiFailure, CiState, Pull, PullState, Remark, ReviewState};
+use crate::model::landing::pull::{CiState, Pull, PullState, ReviewState};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +33,8 @@ pub struct PullDetails {
     merge_commit: Option<Commit>,
     updated_at: Option<String>,
     status_check_rollup: Option<Vec<Run>>,
+    #[serde(skip)]
+    pub is_ci_hidden: bool,
 }
 
 #[derive(Deserialize)]
@@ -41,33 +44,48 @@ struct Commit {
 
 /// A check run, or a commit status, which has other names for the same things.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Run {
+#[serde(default, rename_all = "camelCase")]
+pub struct Run {
     #[serde(alias = "context")]
-    name: String,
+    pub name: String,
+    workflow_name: String,
     #[serde(alias = "state")]
     conclusion: String,
     #[serde(rename = "detailsUrl", alias = "targetUrl")]
+    pub url: String,
+    /// All times are in one form and zone, so they sort as text.
+    started_at: String,
+    completed_at: String,
+}
+
+#[derive(Deserialize)]
+pub struct IssueRow {
+    pub number: u64,
+}
+
+#[derive(Deserialize)]
+pub struct IssueDetails {
+    number: u64,
+    title: String,
+    body: String,
     url: String,
+    state: String,
 }
 
-/// A review, a comment on a line, or one on the whole.
-#[derive(Deserialize)]
-pub struct Comment {
-    id: u64,
-    body: Option<String>,
-    user: Option<User>,
-    author_association: String,
-    path: Option<String>,
-    line: Option<u64>,
-    state: Option<String>,
+impl IssueDetails {
+    pub const FIELDS: &str = "--json=number,title,body,url,state";
 }
 
-#[derive(Deserialize)]
-struct User {
-    login: String,
-    #[serde(rename = "type")]
-    kind: String,
+impl From<IssueDetails> for TrackerIssue {
+    fn from(issue: IssueDetails) -> Self {
+        Self {
+            number: issue.number,
+            title: issue.title,
+            body: issue.body,
+            url: issue.url,
+            is_open: issue.state == "OPEN",
+        }
+    }
 }
 
 impl PullRow {
@@ -93,11 +111,39 @@ impl Run {
             _ => Some(CiState::Failed),
         }
     }
+
+    /// GitHub lists a run beside the one that repeated it. Two runs that overlap in time are for
+    /// different events, such as the push and the pull request, and both count.
+    fn is_replaced_by(&self, other: &Self) -> bool {
+        let is_same_job = self.name == other.name && self.workflow_name == other.workflow_name;
+        let is_later = other.started_at > self.started_at;
+        match other.state() {
+            _ if !is_same_job => false,
+            Some(CiState::Running) if self.conclusion == "CANCELLED" => true,
+            _ if self.conclusion == "CANCELLED" => is_later,
+            Some(_) if self.state() != Some(CiState::Running) => {
+                is_later && other.started_at >= self.completed_at
+            }
+            _ => false,
+        }
+    }
 }
 
 impl PullDetails {
     pub const FIELDS: &str = "number,url,body,state,isDraft,reviewDecision,headRefOid,\
-        mergeCommit,statusCheckRollup,updatedAt";
+        mergeCommit,updatedAt";
+
+    pub fn with_hidden_ci(self) -> Self {
+        Self {
+            is_ci_hidden: true,
+            ..self
+        }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        let all = self.status_check_rollup.as_deref().unwrap_or_default();
+        (all.iter()).filter(|run| !all.iter().any(|other| run.is_replaced_by(other)))
+    }
 
     pub fn pull(&self) -> Pull {
         Pull {
@@ -115,12 +161,8 @@ impl PullDetails {
                 Some("REVIEW_REQUIRED") => Some(ReviewState::Required),
                 _ => None,
             },
-            ci: self
-                .status_check_rollup
-                .iter()
-                .flatten()
-                .filter_map(Run::state)
-                .min(),
+            ci: self.runs().filter_map(Run::state).min(),
+            is_ci_hidden: self.is_ci_hidden,
             head: CommitId(self.head_ref_oid.clone()),
             updated: self.updated_at.clone(),
             merged_as: self
@@ -130,50 +172,8 @@ impl PullDetails {
         }
     }
 
-    pub fn failures(self) -> Vec<CiFailure> {
-        let failed = self
-            .status_check_rollup
-            .into_iter()
-            .flatten()
-            .filter(|run| run.state() == Some(CiState::Failed));
-        failed
-            .map(|run| CiFailure {
-                name: run.name,
-                url: run.url,
-                log: String::new(),
-            })
-            .collect()
-    }
-}
-
-impl Comment {
-    pub fn says_something(&self) -> bool {
-        self.body
-            .as_ref()
-            .is_some_and(|body| !body.trim().is_empty())
-            && !matches!(self.state.as_deref(), Some("PENDING" | "DISMISSED"))
-    }
-
-    /// On a public repository anyone can write a comment, and an agent would take it for an order.
-    pub fn is_from_member_or_bot(&self) -> bool {
-        ["OWNER", "MEMBER", "COLLABORATOR"].contains(&self.author_association.as_str())
-            || self.user.as_ref().is_some_and(|user| user.kind == "Bot")
-    }
-
-    pub fn remark(self) -> Remark {
-        let is_a_bot = self.user.as_ref().is_some_and(|user| user.kind == "Bot");
-        let is_a_notice = is_a_bot && self.path.is_none();
-        let asks_for_work = !is_a_notice && self.state.as_deref() != Some("APPROVED");
-        let place = self.path.map(|path| match self.line {
-            Some(line) => format!("{path}:{line}"),
-            None => path,
-        });
-        Remark {
-            id: self.id,
-            author: self.user.map(|user| user.login).unwrap_or_default(),
-            place,
-            asks_for_work,
-            text: self.body.unwrap_or_default(),
-        }
+    pub fn failed_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs()
+            .filter(|run| run.state() == Some(CiState::Failed))
     }
 }

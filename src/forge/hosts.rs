@@ -1,0 +1,69 @@
+//! Which host is behind a remote's address, and which forge runs there.
+
+use super::program::{GH, GLAB, Program};
+use super::{Address, Site};
+
+const SH: Program = Program {
+    name: "sh",
+    about: "a shell",
+};
+
+impl Site {
+    /// The address, with an ssh alias replaced by the host that it stands for.
+    pub fn locate(&self, url: &str) -> Option<Address> {
+        let mut address = Address::parse(url)?;
+        let is_public = ["github.com", "gitlab.com"].contains(&address.host.as_str());
+        if address.is_ssh && !is_public {
+            // The user's ssh config may also lead a forge's own name to some inner address.
+            let real = self.ssh_host(&address.host);
+            if let Some(real) = real.filter(|real| *real != address.host)
+                && !self.gh_knows(&address.host)
+                && !self.glab_knows(&address.host)
+            {
+                address.host = real;
+            }
+        }
+        // The public forges have further names for ssh on port 443.
+        for prefix in ["ssh.", "altssh."] {
+            if let Some(host) = address.host.strip_prefix(prefix) {
+                address.host = host.into();
+            }
+        }
+        Some(address)
+    }
+
+    pub(super) fn is_gitlab(&self, host: &str) -> bool {
+        if host == "github.com" || !host.contains('.') {
+            return false;
+        }
+        host.split('.').any(|label| label == "gitlab") || self.glab_knows(host)
+    }
+
+    /// `ssh -G` prints its settings for a host, and connects to nothing.
+    fn ssh_host(&self, alias: &str) -> Option<String> {
+        let ssh = (self.env.text("GIT_SSH_COMMAND")).or(self.ssh_command.as_deref());
+        let line = format!("{} -G -- \"$1\"", ssh.unwrap_or("ssh"));
+        let settings = self.text_of(SH, &["-c", &line, "sh", alias])?;
+        let mut lines = settings.lines();
+        lines.find_map(|line| Some(line.strip_prefix("hostname ")?.to_owned()))
+    }
+
+    fn gh_knows(&self, host: &str) -> bool {
+        self.env.text("GH_HOST") == Some(host)
+            || (self.text_of(GH, &["config", "get", "user", &format!("--host={host}")])).is_some()
+    }
+
+    /// `glab auth login` saves an `api_host` for each host.
+    fn glab_knows(&self, host: &str) -> bool {
+        let named = self.env.text("GITLAB_HOST").unwrap_or_default();
+        let flag = format!("--host={host}");
+        named.trim_end_matches('/').rsplit('/').next() == Some(host)
+            || (self.text_of(GLAB, &["config", "get", "api_host", &flag])).is_some()
+    }
+
+    /// What the program prints, if it succeeds and prints anything.
+    fn text_of(&self, program: Program, args: &[&str]) -> Option<String> {
+        let output = self.run(program, args, None).ok()?;
+        Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|text| !text.is_empty())
+    }
+}
