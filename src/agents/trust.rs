@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-/// The user's decision for each folder, which also covers the folders below it.
 #[derive(Default)]
-pub struct Decisions(BTreeMap<PathBuf, bool>);
+pub struct Decisions {
+    /// Each also covers the folders below it.
+    trees: BTreeMap<PathBuf, bool>,
+    single_folders: Vec<PathBuf>,
+}
 
 fn read_json(file: &Path) -> Value {
     let text = std::fs::read_to_string(file).unwrap_or_default();
@@ -34,7 +37,7 @@ impl Decisions {
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
             let marker = read_json(&entry.path().join(".workspace-trusted"));
             if let Some(trusted) = marker["workspacePath"].as_str() {
-                self.add(Path::new(trusted), true);
+                self.single_folders.push(trusted.into());
             }
         }
     }
@@ -43,13 +46,16 @@ impl Decisions {
         if folder.is_absolute()
             && let Ok(real) = folder.canonicalize()
         {
-            *self.0.entry(real).or_insert(true) &= is_trusted;
+            *self.trees.entry(real).or_insert(true) &= is_trusted;
         }
     }
 
     fn of(&self, folder: &Path) -> Option<bool> {
         let real = folder.canonicalize().unwrap_or_else(|_| folder.into());
-        real.ancestors().find_map(|step| self.0.get(step).copied())
+        let inherited = real
+            .ancestors()
+            .find_map(|step| self.trees.get(step).copied());
+        inherited.or(self.single_folders.contains(&real).then_some(true))
     }
 
     /// Whether the repository is trusted, and the user has not said otherwise of the worktree.
@@ -90,7 +96,7 @@ mod tests {
             decisions.add_file(&path("trust.json"));
             assert_eq!(extends(&decisions), expected, "{text}");
         }
-        for (folder, expected) in [("shop", true), ("other", false)] {
+        for (folder, expected) in [("shop", true), ("other", false), ("", false)] {
             let marker = format!(r#"{{"workspacePath": "@/{folder}"}}"#);
             write("markers/shop/.workspace-trusted", &marker);
             let mut decisions = Decisions::default();

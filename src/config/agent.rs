@@ -194,6 +194,7 @@ fn trust(table: &mut Table) -> Trust {
     Trust {
         file: table.read("file", Field::non_blank),
         markers: table.read("markers", Field::non_blank),
+        unless: table.read("unless", Field::texts).unwrap_or_default(),
         args: table
             .need("args")
             .and_then(Field::texts)

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
 use super::field::{Field, Table};
-use crate::model::agent::web::{HttpServer, SearchServices, is_public};
+use crate::model::agent::web::{HttpServer, SearchServices, names_a_private_host};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct McpServer {
@@ -45,16 +45,6 @@ fn url(field: Field) -> Option<Url> {
     }
 }
 
-/// Whether what is sent to it cannot be read on the way across the internet.
-fn is_confidential(url: &Url) -> bool {
-    url.scheme() == "https"
-        || match url.host() {
-            Some(Host::Ipv4(address)) => !is_public(address.into()),
-            Some(Host::Ipv6(address)) => !is_public(address.into()),
-            _ => url.host_str() == Some("localhost"),
-        }
-}
-
 fn http_server(table: &mut Table) -> Option<HttpServer> {
     let url = table.read("url", url);
     let token_variable = table.read("token_variable", |field| {
@@ -65,7 +55,9 @@ fn http_server(table: &mut Table) -> Option<HttpServer> {
         match &url {
             _ if !is_a_name => field.fault("this must name a variable in capitals, without `$`"),
             None => field.fault("a token needs a `url`"),
-            Some(url) if !is_confidential(url) => field.fault("a token needs an https:// `url`"),
+            Some(url) if url.scheme() != "https" && !names_a_private_host(url) => {
+                field.fault("a token needs an https:// `url`")
+            }
             Some(_) => Some(name),
         }
     });

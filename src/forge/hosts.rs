@@ -3,6 +3,12 @@
 use super::program::{GH, GLAB, Program};
 use super::{Address, Site};
 
+const PUBLIC_HOSTS: [&str; 4] = [
+    "github.com",
+    "ssh.github.com",
+    "gitlab.com",
+    "altssh.gitlab.com",
+];
 const SH: Program = Program {
     name: "sh",
     about: "a shell",
@@ -12,16 +18,13 @@ impl Site {
     /// The address, with an ssh alias replaced by the host that it stands for.
     pub fn locate(&self, url: &str) -> Option<Address> {
         let mut address = Address::parse(url)?;
-        let is_public = ["github.com", "gitlab.com"].contains(&address.host.as_str());
-        if address.is_ssh && !is_public {
-            // The user's ssh config may also lead a forge's own name to some inner address.
-            let real = self.ssh_host(&address.host);
-            if let Some(real) = real.filter(|real| *real != address.host)
-                && !self.gh_knows(&address.host)
-                && !self.glab_knows(&address.host)
-            {
-                address.host = real;
-            }
+        if address.is_ssh
+            && !PUBLIC_HOSTS.contains(&address.host.as_str())
+            && let Some(real) = self.ssh_host(&address.host)
+            && real != address.host
+            && self.is_an_alias(&address.host, &real)
+        {
+            address.host = real;
         }
         // The public forges have further names for ssh on port 443.
         for prefix in ["ssh.", "altssh."] {
@@ -37,6 +40,15 @@ impl Site {
             return false;
         }
         host.split('.').any(|label| label == "gitlab") || self.glab_knows(host)
+    }
+
+    /// The user's ssh config may also lead a forge's own name to some inner address.
+    fn is_an_alias(&self, written: &str, real: &str) -> bool {
+        !written.contains('.')
+            || written.contains(real)
+            || PUBLIC_HOSTS.contains(&real)
+            || self.gh_knows(real)
+            || self.glab_knows(real)
     }
 
     /// `ssh -G` prints its settings for a host, and connects to nothing.

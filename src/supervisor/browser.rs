@@ -1,8 +1,10 @@
 //! Stands between the agent and Playwright's MCP server, and holds each call that needs approval.
 
 use std::cell::RefCell;
+use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt, BufReader};
@@ -20,15 +22,17 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::web::fetch;
 
 const NAME: &str = "the browser";
-const PROBE_ID: &str = "sluice-probe";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_WAITING_CALLS: usize = 64;
 
 struct Relay<'a> {
     context: &'a PaneContext,
     to_agent: Mutex<tokio::net::unix::OwnedWriteHalf>,
     to_server: Mutex<ChildStdin>,
-    /// Takes the server's reply to a question of Sluice's own.
-    probe: RefCell<Option<oneshot::Sender<Value>>>,
+    /// The id of the call that the server is working on, and who waits for its reply.
+    open_call: RefCell<Option<(Value, oneshot::Sender<Value>)>>,
+    /// The private addresses that the operator has let the browser open.
+    approved: RefCell<Vec<SocketAddr>>,
     /// The ids of the calls that the agent has given up on.
     cancelled: watch::Sender<Vec<Value>>,
 }
@@ -46,7 +50,8 @@ pub async fn relay(context: &PaneContext, socket: OwnedFd, mut command: Command)
             context,
             to_agent: to_agent.into(),
             to_server: to_server.into(),
-            probe: RefCell::default(),
+            open_call: RefCell::default(),
+            approved: RefCell::default(),
             cancelled: watch::Sender::default(),
         };
         let (calls, waiting) = mpsc::channel(MAX_WAITING_CALLS);
@@ -85,7 +90,7 @@ impl Relay<'_> {
             }
             if message["method"] == "tools/call" {
                 calls.send(message).await.ok()?;
-            } else if message["id"] != PROBE_ID {
+            } else {
                 send(&self.to_server, &message).await?;
             }
         }
@@ -94,96 +99,129 @@ impl Relay<'_> {
     async fn hear_server(&self, mut from: impl AsyncBufRead + Unpin) -> Option<()> {
         loop {
             let message = receive(&mut from).await?;
-            match self.probe.take() {
-                Some(asker) if message["id"] == PROBE_ID => drop(asker.send(message)),
-                asker => {
-                    self.probe.replace(asker);
-                    send(&self.to_agent, &message).await?;
-                }
+            let is_a_reply = message["method"].is_null();
+            let is_awaited = |(id, _): &mut (Value, _)| is_a_reply && *id == message["id"];
+            let awaited = self.open_call.borrow_mut().take_if(is_awaited);
+            match awaited {
+                Some((_, waiter)) => drop(waiter.send(message)),
+                // The result of a call that was given up on has not been judged.
+                None if message["result"]["content"].is_array() => {}
+                None => send(&self.to_agent, &message).await?,
             }
         }
     }
 
-    /// One at a time, so that calls reach the page in their order.
+    /// One at a time, so that each call is judged on the page that it will act on.
     async fn judge_calls(&self, mut waiting: mpsc::Receiver<Value>) -> Option<()> {
         loop {
             let call = waiting.recv().await?;
-            match self.permit(&call).await {
-                Ok(()) => send(&self.to_server, &call).await?,
-                Err(error) => {
-                    let content = json!([{ "type": "text", "text": error.cause }]);
-                    let result = json!({ "content": content, "isError": true });
-                    let reply = json!({ "jsonrpc": "2.0", "id": call["id"], "result": result });
-                    send(&self.to_agent, &reply).await?;
-                }
-            }
+            let reply = self.carry_out(&call).await.unwrap_or_else(|error| {
+                let content = json!([{ "type": "text", "text": error.cause }]);
+                let result = json!({ "content": content, "isError": true });
+                json!({ "jsonrpc": "2.0", "id": call["id"], "result": result })
+            });
+            send(&self.to_agent, &reply).await?;
         }
     }
 
-    async fn permit(&self, call: &Value) -> Result<()> {
+    async fn carry_out(&self, call: &Value) -> Result<Value> {
         let tool = call["params"]["name"].as_str().unwrap_or_default();
         let arguments = &call["params"]["arguments"];
-        if call["id"] == PROBE_ID {
-            return Err(Error::refused("that id is Sluice's own"));
-        }
-        let act = match browser::judge(tool, arguments) {
-            Verdict::Allow => None,
-            Verdict::Ask(act) => Some(act),
-            Verdict::Visit(url) => self.objection_to(url).await,
+        match browser::judge(tool, arguments) {
+            Verdict::Allow => {}
+            Verdict::Ask(act) => self.ask(call, act).await?,
+            Verdict::Visit(url) => self.permit_visit(call, url).await?,
             Verdict::Click => match self.examine(&arguments["target"]).await {
-                Value::Bool(true) => None,
-                Value::String(link) => self.objection_to(&link).await,
-                _ => Some("press a button, which may submit"),
+                Value::Bool(true) => {}
+                Value::String(link) => self.permit_visit(call, &link).await?,
+                _ => self.ask(call, "press a button, which may submit").await?,
             },
+        }
+        let reply = tokio::select! {
+            biased;
+            () = self.cancellation_of(call) => None,
+            reply = self.exchange(call) => reply,
         };
-        let Some(act) = act else {
-            return Ok(());
-        };
+        let reply = reply.ok_or_else(|| Error::inconclusive("the call was cancelled"))?;
+        // A redirect or the page's own script may have taken the browser elsewhere.
+        let reached = report_of(&reply)
+            .lines()
+            .find_map(|line| line.strip_prefix("- Page URL: "));
+        if let Some(url) = reached.filter(|url| url.starts_with("http"))
+            && let Err(refusal) = self.permit_visit(call, url).await
+        {
+            (self.use_tool("browser_navigate", json!({ "url": "about:blank" }))).await;
+            return Err(refusal);
+        }
+        Ok(reply)
+    }
+
+    async fn cancellation_of(&self, call: &Value) {
+        let mut cancelled = self.cancelled.subscribe();
+        let _ = cancelled.wait_for(|ids| ids.contains(&call["id"])).await;
+    }
+
+    async fn ask(&self, call: &Value, act: &str) -> Result<()> {
         if self.context.policy.read_only {
             return Err(Error::refused("This pane is read-only."));
         }
-        let mut lines = vec![
-            format!("The agent wants to {act} in its browser."),
-            tool.into(),
-        ];
-        lines.extend(format!("{arguments:#}").lines().map(String::from));
-        let mut cancelled = self.cancelled.subscribe();
-        let gone = async {
-            let _ = cancelled.wait_for(|ids| ids.contains(&call["id"])).await;
-        };
+        let mut lines = vec![format!("In its browser, the agent wants to {act}.")];
+        let tool = call["params"]["name"].as_str().unwrap_or_default();
+        let details = json!({ tool: call["params"]["arguments"] });
+        lines.extend(format!("{details:#}").lines().map(String::from));
         let verb = browser::SERVER.into();
-        let answer = approvals::ask(self.context, Subject::Command { verb, lines }, gone).await?;
+        let subject = Subject::Command { verb, lines };
+        let answer = approvals::ask(self.context, subject, self.cancellation_of(call)).await?;
         Answer::require(answer).map(drop)
     }
 
     /// The internet and the lane's own ports need no approval.
-    async fn objection_to(&self, url: &str) -> Option<&'static str> {
-        let url = url.to_owned();
-        let Ok(Ok((_, addresses))) =
-            tokio::task::spawn_blocking(move || fetch::resolve(&url)).await
-        else {
-            return Some("open an address that Sluice cannot place");
+    async fn permit_visit(&self, call: &Value, url: &str) -> Result<()> {
+        let written = url.to_owned();
+        let resolved = tokio::task::spawn_blocking(move || fetch::resolve(&written)).await;
+        let Ok(Ok((_, mut addresses))) = resolved else {
+            return (self.ask(call, &format!("open {url}, which Sluice cannot place"))).await;
         };
         let ports = self.context.launch.ports;
-        let is_allowed = addresses.iter().all(|address| {
+        addresses.retain(|address| {
             let is_own = ports.is_some_and(|own| (own.first..=own.last).contains(&address.port()));
-            is_public(address.ip()) || (address.ip().is_loopback() && is_own)
+            let is_free = is_public(address.ip()) || (address.ip().is_loopback() && is_own);
+            !is_free && !self.approved.borrow().contains(address)
         });
-        (!is_allowed).then_some("open a private address")
+        if !addresses.is_empty() {
+            (self.ask(call, &format!("open a private address, {url}"))).await?;
+            self.approved.borrow_mut().extend(addresses);
+        }
+        Ok(())
+    }
+
+    async fn exchange(&self, call: &Value) -> Option<Value> {
+        let (waiter, reply) = oneshot::channel();
+        self.open_call.replace(Some((call["id"].clone(), waiter)));
+        send(&self.to_server, call).await?;
+        reply.await.ok()
+    }
+
+    /// A call of Sluice's own. Its reply is null if the page does not respond.
+    async fn use_tool(&self, name: &str, arguments: Value) -> Value {
+        let id = uuid::Uuid::new_v4().to_string();
+        let params = json!({ "name": name, "arguments": arguments });
+        let call = json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params });
+        let reply = tokio::time::timeout(PROBE_TIMEOUT, self.exchange(&call)).await;
+        reply.ok().flatten().unwrap_or_default()
     }
 
     /// What `IS_A_LINK_OR_FIELD` says of the element.
     async fn examine(&self, target: &Value) -> Value {
-        let (asker, reply) = oneshot::channel();
-        self.probe.replace(Some(asker));
         let arguments = json!({ "target": target, "function": browser::IS_A_LINK_OR_FIELD });
-        let params = json!({ "name": "browser_evaluate", "arguments": arguments });
-        let probe =
-            json!({ "jsonrpc": "2.0", "id": PROBE_ID, "method": "tools/call", "params": params });
-        send(&self.to_server, &probe).await;
-        let reply = reply.await.unwrap_or_default();
-        let report = reply["result"]["content"][0]["text"].as_str();
-        let result = report.and_then(|report| report.strip_prefix("### Result\n")?.lines().next());
+        let reply = self.use_tool("browser_evaluate", arguments).await;
+        let result = report_of(&reply).strip_prefix("### Result\n");
+        let result = result.and_then(|rest| rest.lines().next());
         serde_json::from_str(result.unwrap_or_default()).unwrap_or_default()
     }
+}
+
+fn report_of(reply: &Value) -> &str {
+    let text = reply["result"]["content"][0]["text"].as_str();
+    text.unwrap_or_default()
 }

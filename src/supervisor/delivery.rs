@@ -203,10 +203,17 @@ async fn deliver(context: &PaneContext, message: &Message, chosen: Route) -> Res
 async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> bool) -> bool {
     let turns = context.turns.get();
     let is_read_from_screen = context.tracker.borrow().source == Source::Screen;
+    let mut screen_before = None;
+    if is_read_from_screen {
+        screen_before = notifications::capture(context).await;
+    }
     context.press(message::as_paste(text, context.bracketed_paste.get()));
     // The agent needs longer to take in a long text.
     sleep(PASTE_DELAY + Duration::from_micros(text.len() as u64 * 5)).await;
-    let hides_the_prompt = is_read_from_screen && has_replaced_placeholder(context, text).await;
+    let hides_the_prompt = match &screen_before {
+        Some(before) => has_replaced_placeholder(context, text, before).await,
+        None => false,
+    };
     if hides_the_prompt || still_pastable() {
         context.press("\r");
         let has_begun = || context.turns.get() > turns;
@@ -232,15 +239,16 @@ async fn paste(context: &PaneContext, text: &str, still_pastable: impl Fn() -> b
 
 /// A pattern may know the agent's prompt by the placeholder in its empty editor. The pasted text
 /// then stands there, and the screen matches no pattern, not even that of a dialog.
-async fn has_replaced_placeholder(context: &PaneContext, text: &str) -> bool {
+async fn has_replaced_placeholder(context: &PaneContext, text: &str, before: &str) -> bool {
     let Some(screen) = notifications::capture(context).await else {
         return false;
     };
     let patterns = context.launch.program.manifest.screen.as_deref();
     let report = Signs::new(patterns.unwrap_or_default()).read(screen.trim_end());
-    let is_unknown = report == StateReport::Clear;
     context.observe(Observation::Said(Source::Screen, report));
-    is_unknown && message::ends_on_screen(text, &screen) && !context.typing.get().is_touched()
+    context.state() == State::Unknown
+        && message::is_all_that_appeared(text, before, &screen)
+        && !context.typing.get().is_touched()
 }
 
 /// Interrupts the turn, and waits for it to end.

@@ -58,12 +58,16 @@ impl Resolver for Pinned {
     }
 }
 
-pub fn config(timeout: Duration) -> Config {
-    let config = ureq::Agent::config_builder()
+/// A proxy that the environment names is not used for this machine or its own network.
+pub fn config(timeout: Duration, is_private: bool) -> Config {
+    let mut config = ureq::Agent::config_builder()
         .user_agent(concat!("sluice/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_global(Some(timeout));
+    if is_private {
+        config = config.proxy(None);
+    }
     config.build()
 }
 
@@ -97,12 +101,13 @@ pub fn get(first: &str, approve: Approve) -> Result<Page> {
             approve(&url, *address)?;
             approved.push(*address);
         }
+        let config = config(time_left, private.is_some());
         let started = Instant::now();
         let pinned = Pinned {
             host: url.host_str().unwrap_or_default().into(),
             addresses,
         };
-        let client = ureq::Agent::with_parts(config(time_left), DefaultConnector::new(), pinned);
+        let client = ureq::Agent::with_parts(config, DefaultConnector::new(), pinned);
         let failed = |error| Error::inconclusive(format!("cannot read {url}: {error}"));
         let mut response = client.get(url.as_str()).call().map_err(failed)?;
         time_left = time_left.saturating_sub(started.elapsed());

@@ -7,14 +7,16 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use ureq::Body;
 use ureq::http::{Response, StatusCode};
+use url::Url;
 
 use super::fetch;
-use crate::model::agent::web::HttpServer;
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::agent::web::{HttpServer, names_a_private_host};
+use crate::model::base::error::{Context, Error, Kind, Result};
 use crate::model::base::text;
 use crate::process::env::Env;
 
 const MAX_REPLY_BYTES: u64 = 16 << 20;
+const STATELESS_VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const PROTOCOL_VERSION: &str = "2025-06-18";
 
 pub struct Client {
@@ -48,10 +50,11 @@ pub fn token(server: &HttpServer, env: &Env) -> Result<Option<String>> {
 
 impl Client {
     pub fn new(server: &HttpServer, env: &Env, timeout: Duration) -> Result<Self> {
+        let is_private = Url::parse(&server.url).is_ok_and(|url| names_a_private_host(&url));
         Ok(Self {
             url: server.url.clone(),
             token: token(server, env)?,
-            http: fetch::config(timeout).into(),
+            http: fetch::config(timeout, is_private).into(),
             session: Mutex::default(),
         })
     }
@@ -132,6 +135,20 @@ impl Client {
         for (name, value) in self.headers() {
             request = request.header(name, value);
         }
+        // A message of the protocol's stateless form repeats these in headers.
+        let params = &message["params"];
+        if let Some(version) = params["_meta"][STATELESS_VERSION_KEY].as_str() {
+            let name = params["name"].as_str().or(params["uri"].as_str());
+            for (header, value) in [
+                ("mcp-protocol-version", Some(version)),
+                ("mcp-method", message["method"].as_str()),
+                ("mcp-name", name),
+            ] {
+                if let Some(value) = value {
+                    request = request.header(header, value);
+                }
+            }
+        }
         (request.send(message.to_string()))
             .map_err(|error| Error::inconclusive(format!("cannot reach the server: {error}")))
     }
@@ -144,7 +161,11 @@ impl Client {
     ) -> Result<()> {
         let status = response.status();
         if !status.is_success() {
-            return Err(Error::inconclusive(format!("the server answered {status}")));
+            let mut error = Error::inconclusive(format!("the server answered {status}"));
+            if [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&status) {
+                error.kind = Kind::Forbidden;
+            }
+            return Err(error);
         }
         if let Some(id) = response.headers().get("mcp-session-id") {
             self.session().id = id.to_str().ok().map(String::from);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::mcp_client::{Client, is_request};
 use crate::model::agent::web::HttpServer;
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::error::{Context, Error, Kind, Result};
 use crate::process::env::Env;
 
 /// The hidden command that runs a relay.
@@ -51,6 +51,12 @@ pub fn run(env: &Env) -> Result<()> {
             .context("the agent's message is not JSON, or is over 16 MiB")?;
         if message["method"] == "initialize" {
             (client.send(&message, &mut print)).inspect_err(|error| refuse(&message, error))?;
+        } else if message["method"] == "server/discover" {
+            // An agent tries the stateless form first, which an older server does not know.
+            match (client.send(&message, &mut print)).inspect_err(|error| refuse(&message, error)) {
+                Err(error) if error.kind == Kind::Forbidden => return Err(error),
+                _ => {}
+            }
         } else if !is_request(&message) {
             // Nothing waits for an answer, and the order of these matters.
             let _ = client.send(&message, &mut print);

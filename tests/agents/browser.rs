@@ -23,17 +23,21 @@ fn looking_and_typing_are_free_and_submitting_scripts_and_other_ports_ask() {
         let lane = rig.open(&["--name", "a"]);
         lane.wait("settled");
         let port = &lane.show()["ports"]["first"];
-        let shop = Site::at(&format!("127.0.0.1:{port}"), |visit| {
+        let other = Site::at("127.0.0.1:0", |_| {
+            Answer::of("text/html", "<title>Inner</title>")
+        });
+        let inner = format!("{}/redirected", other.url);
+        let shop = Site::at(&format!("127.0.0.1:{port}"), move |visit| {
             match visit.path.as_str() {
                 "/order" => Answer::of(
                     "text/html",
                     format!("<title>Ordered {}</title>", visit.body),
                 ),
                 "/help" => Answer::of("text/html", "<title>Helpful</title>"),
+                "/away" => Answer::status(302).with("location", &inner),
                 _ => Answer::of("text/html", FORM).with("set-cookie", "lane=a; Max-Age=9999"),
             }
         });
-        let other = Site::at("127.0.0.1:0", |_| Answer::status(200));
         let navigate =
             |url: &str| Turn::Call("mcp__browser__browser_navigate", json!({"url": url}));
         let click = |target| Turn::Call("mcp__browser__browser_click", json!({"target": target}));
@@ -76,6 +80,15 @@ fn looking_and_typing_are_free_and_submitting_scripts_and_other_ports_ask() {
         let expected = ["denied", "denied", "denied", "denied", "Ordered item=tea"];
         assert_results(&rig.results(&lane, "cue-send"), &expected);
         assert!(other.visits().is_empty());
+
+        let snapshot = Turn::Call("mcp__browser__browser_snapshot", json!({}));
+        rig.tell(
+            &lane,
+            "cue-away",
+            [navigate(&format!("{}/away", shop.url)), snapshot],
+        );
+        answer(&cockpit, "/redirected", "n");
+        assert_results(&rig.results(&lane, "cue-away"), &["denied", "about:blank"]);
 
         // Another lane has another profile, so it has none of the first one's cookies.
         let second = rig.open(&["--name", "b"]);

@@ -69,7 +69,8 @@ pub fn is_checked_and_takes_a_second_message(rig: &Rig) {
         lane.await_screen("Would you like to initialize");
         lane.keys(&["n"]);
     }
-    rig.heard(lane, cue);
+    let request = rig.heard(lane, cue);
+    assert!(rig.agent != "openclaw" || request.contains("repo.lanes/a"));
     allow(rig, lane, command);
     lane.wait("checked");
     assert_eq!(lane.evidence(), "passed", "{}", lane.screen());

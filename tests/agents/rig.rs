@@ -200,7 +200,11 @@ impl Rig {
             "gemini" | "qwen" => Turn::Call("run_shell_command", json!({"command": command})),
             "cline" => Turn::Call("run_commands", json!({"commands": [command]})),
             "goose" => Turn::Call("shell", json!({"command": command})),
-            "openclaw" => Turn::Call("exec", json!({"command": command})),
+            // OpenClaw stays in its own workspace, and only tells the model of the worktree.
+            "openclaw" => Turn::Call(
+                "exec",
+                json!({"command": command, "workdir": self.world.root.join("repo.lanes/a")}),
+            ),
             "dsh" => Turn::Call(
                 "bash",
                 json!({"command": command, "description": "The test says so", "sandbox_permissions": "danger-full-access", "justification": "The test says so"}),

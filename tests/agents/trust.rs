@@ -32,6 +32,14 @@ pub fn asks_nothing_in_a_trusted_repository(rig: &Rig) {
     lane.wait("settled");
     rig.tell(&lane, "cue-second", []);
     assert_eq!(world.sh(settings), before);
+    if rig.agent == "pi" {
+        world.configure("agents.pi.argv = ['pi', '-na']");
+        let lane = rig.open(&[rig.model.on("cue-refused", [])]);
+        assert!(
+            !rig.heard(&lane, "cue-refused")
+                .contains("Rule-of-the-project")
+        );
+    }
 }
 
 pub fn waits_at_its_trust_dialog(rig: &Rig) {

@@ -80,11 +80,11 @@ pub fn assert_has(text: &str, present: &[&str], absent: &[&str]) {
     }
 }
 
-fn run(name: &str, conclusion: &str, minutes: (u32, u32), job: u32) -> Value {
-    let time = |minute| format!("2026-01-01T00:{minute:02}:00Z");
+/// A job in the workflow's run with this number. A higher number started later.
+fn run(name: &str, conclusion: &str, number: u32) -> Value {
     json!({"__typename": "CheckRun", "name": name, "status": "COMPLETED", "conclusion": conclusion,
-        "startedAt": time(minutes.0), "completedAt": time(minutes.1),
-        "detailsUrl": format!("https://github.com/acme/shop/actions/runs/5/job/{job}")})
+        "startedAt": format!("2026-01-01T00:{number:02}:00Z"),
+        "detailsUrl": format!("https://github.com/acme/shop/actions/runs/{number}/job/{number}")})
 }
 
 fn the_agent_gets_the_failing_step_of_a_coloured_log(world: &World, github: &GitHub) {
@@ -106,8 +106,8 @@ fn the_agent_gets_the_failing_step_of_a_coloured_log(world: &World, github: &Git
     );
     github.with(|hub| {
         hub.report_ci(json!([
-            run("test", "FAILURE", (0, 1), 7),
-            run("lint", "FAILURE", (0, 1), 8)
+            run("test", "FAILURE", 7),
+            run("lint", "FAILURE", 8)
         ]));
         hub.pages = vec![("jobs/7/logs", json!(log)), ("jobs/8/logs", json!(410))];
     });
@@ -125,40 +125,25 @@ fn the_agent_gets_the_failing_step_of_a_coloured_log(world: &World, github: &Git
 
 fn only_the_newest_run_of_a_job_counts(world: &World, github: &GitHub) {
     let lane = published(world);
+    github.with(|hub| {
+        hub.pages = vec![
+            ("runs/1", json!({"event": "pull_request"})),
+            ("runs/2", json!({"event": "pull_request"})),
+            ("runs/3", json!({"event": "push"})),
+            ("runs/4", json!(403)),
+        ];
+    });
     for (earlier, later, expected) in [
-        (
-            run("test", "CANCELLED", (0, 3), 1),
-            run("test", "SUCCESS", (2, 4), 2),
-            "passed",
-        ),
-        (
-            run("test", "FAILURE", (0, 1), 1),
-            run("test", "SUCCESS", (2, 4), 2),
-            "passed",
-        ),
-        (
-            run("test", "SUCCESS", (0, 1), 1),
-            run("test", "FAILURE", (2, 4), 2),
-            "failed",
-        ),
-        (
-            run("test", "FAILURE", (0, 1), 1),
-            run("test", "SKIPPED", (2, 2), 2),
-            "failed",
-        ),
-        (
-            run("lint", "FAILURE", (0, 1), 1),
-            run("test", "SUCCESS", (2, 4), 2),
-            "failed",
-        ),
-        // One is for the push, and one for the pull request.
-        (
-            run("test", "FAILURE", (0, 3), 1),
-            run("test", "SUCCESS", (1, 4), 2),
-            "failed",
-        ),
+        ("CANCELLED", run("test", "SUCCESS", 2), "passed"),
+        ("CANCELLED", run("test", "SKIPPED", 2), "failed"),
+        ("FAILURE", run("test", "SUCCESS", 2), "passed"),
+        ("SUCCESS", run("test", "FAILURE", 2), "failed"),
+        ("FAILURE", run("test", "SKIPPED", 2), "failed"),
+        ("FAILURE", run("lint", "SUCCESS", 2), "failed"),
+        ("FAILURE", run("test", "SUCCESS", 3), "failed"),
+        ("FAILURE", run("test", "SUCCESS", 4), "failed"),
     ] {
-        github.with(|hub| hub.report_ci(json!([later, earlier])));
+        github.with(|hub| hub.report_ci(json!([later, run("test", earlier, 1)])));
         (lane.sluice("pr", &["--status"]).exits(0)).says(&format!("CI {expected}"));
     }
 }
@@ -238,7 +223,7 @@ fn a_token_that_may_not_read_ci_still_opens_a_pull_request(world: &World, github
 fn ssh_aliases_and_enterprise_hosts_reach_the_right_api(world: &World, github: &GitHub) {
     world.put(
         "ssh_config",
-        "Host github.com-work\nHostName ssh.github.com\nHost office\nHostName git.example.com\nHost code.example.com\nHostName 10.0.0.1",
+        "Host github.com-work\nHostName ssh.github.com\nHost office\nHostName git.example.com\nHost inner.example.com\nHostName 10.0.0.1\nHost code.work\nHostName code.example.com",
     );
     world.put(
         "home/.config/gh/hosts.yml",
@@ -248,7 +233,8 @@ fn ssh_aliases_and_enterprise_hosts_reach_the_right_api(world: &World, github: &
     for (host, api) in [
         ("github.com-work", "api.github.com"),
         ("office", "git.example.com"),
-        ("code.example.com", "code.example.com"),
+        ("inner.example.com", "inner.example.com"),
+        ("code.work", "code.example.com"),
     ] {
         world.sh(&format!(
             "git remote set-url origin git@{host}:acme/shop.git; echo {host} >{}/value",

@@ -98,6 +98,16 @@ fn the_agent_gets_the_failed_jobs_and_the_open_discussions_of_members() {
         );
         lane.sluice("pr", &["--feedback"]).refuses("no CI failure");
 
+        for (parent, is_current) in [("an earlier commit", false), (&head, true)] {
+            gitlab.with(|lab| {
+                lab.requests[0]["head_pipeline"] = pipeline("f00d");
+                lab.requests[0]["head_pipeline"]["ref"] = "refs/merge-requests/1/merge".into();
+                lab.pages = vec![("commits/f00d", json!({"parent_ids": ["base", parent]}))];
+            });
+            let status = lane.sluice("pr", &["--status"]).exits(0).stdout;
+            assert_eq!(status.contains("CI failed"), is_current);
+        }
+
         let job = |id, name, is_optional| json!({"id": id, "name": name, "web_url": "job", "allow_failure": is_optional});
         let note = |id, user, body| json!({"id": id, "body": body, "system": false, "author": {"id": user, "username": "someone"}});
         let mut notes = [

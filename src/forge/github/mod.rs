@@ -40,8 +40,18 @@ impl GitHub {
             Err(error) if error.kind == Kind::Forbidden => {
                 view(PullDetails::FIELDS).map(PullDetails::with_hidden_ci)
             }
-            viewed => viewed,
+            Err(error) => Err(error),
+            Ok(mut details) => {
+                details.look_up_events(|run| self.event_of(run));
+                Ok(details)
+            }
         }
+    }
+
+    fn event_of(&self, run: u64) -> Option<String> {
+        let path = format!("{REPOSITORY}/actions/runs/{run}");
+        let run: serde_json::Value = self.0.read_one(GH, &["api", &path], None).ok()?;
+        run["event"].as_str().map(String::from)
     }
 
     /// Only a job of GitHub Actions has a log that GitHub serves.

@@ -1,10 +1,14 @@
 //! What `gh` prints.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use crate::forge::TrackerIssue;
 use crate::model::base::ids::CommitId;
 use crate::model::landing::pull::{CiState, Pull, PullState, ReviewState};
+
+const MAX_EVENT_LOOKUPS: usize = 10;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,7 +59,9 @@ pub struct Run {
     pub url: String,
     /// All times are in one form and zone, so they sort as text.
     started_at: String,
-    completed_at: String,
+    /// What started its workflow, such as `push`. It is looked up only where it matters.
+    #[serde(skip)]
+    event: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -112,20 +118,29 @@ impl Run {
         }
     }
 
-    /// GitHub lists a run beside the one that repeated it. Two runs that overlap in time are for
-    /// different events, such as the push and the pull request, and both count.
+    /// The number of the workflow's run, for a job of GitHub Actions.
+    fn workflow_run(&self) -> Option<u64> {
+        let (_, rest) = self.url.split_once("/actions/runs/")?;
+        rest.split('/').next()?.parse().ok()
+    }
+
+    fn is_a_namesake_of(&self, other: &Self) -> bool {
+        self.name == other.name && self.workflow_name == other.workflow_name
+    }
+
+    /// GitHub lists a run beside the one that repeated it. The runs for a push and for its pull
+    /// request test different code, so both count, unless one was cancelled for the other.
     fn is_replaced_by(&self, other: &Self) -> bool {
-        let is_same_job = self.name == other.name && self.workflow_name == other.workflow_name;
-        let is_later = other.started_at > self.started_at;
-        match other.state() {
-            _ if !is_same_job => false,
-            Some(CiState::Running) if self.conclusion == "CANCELLED" => true,
-            _ if self.conclusion == "CANCELLED" => is_later,
-            Some(_) if self.state() != Some(CiState::Running) => {
-                is_later && other.started_at >= self.completed_at
-            }
-            _ => false,
+        if !self.is_a_namesake_of(other) || other.state().is_none() {
+            return false;
         }
+        let is_later = other.started_at > self.started_at;
+        if self.conclusion == "CANCELLED" {
+            return is_later || other.state() == Some(CiState::Running);
+        }
+        let is_for_the_same_event = self.workflow_run() == other.workflow_run()
+            || (self.event.is_some() && self.event == other.event);
+        is_later && is_for_the_same_event && self.state() != Some(CiState::Running)
     }
 }
 
@@ -137,6 +152,33 @@ impl PullDetails {
         Self {
             is_ci_hidden: true,
             ..self
+        }
+    }
+
+    /// Finds the events of the runs that could hide a failure, or be hidden as one. `event_of` is
+    /// given the number of a workflow's run.
+    pub fn look_up_events(&mut self, event_of: impl Fn(u64) -> Option<String>) {
+        let runs = self.status_check_rollup.as_deref_mut().unwrap_or_default();
+        let mut doubtful = BTreeSet::new();
+        for failed in runs.iter().filter(|run| run.conclusion != "CANCELLED") {
+            let is_a_rival = |other: &&Run| {
+                failed.state() == Some(CiState::Failed)
+                    && failed.is_a_namesake_of(other)
+                    && other.started_at > failed.started_at
+                    && other.workflow_run() != failed.workflow_run()
+            };
+            for rival in runs.iter().filter(is_a_rival) {
+                doubtful.extend([failed, rival].map(Run::workflow_run).into_iter().flatten());
+            }
+        }
+        for number in doubtful.into_iter().take(MAX_EVENT_LOOKUPS) {
+            let event = event_of(number);
+            for run in runs
+                .iter_mut()
+                .filter(|run| run.workflow_run() == Some(number))
+            {
+                run.event.clone_from(&event);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::replies::{Approvals, Discussion, Issue, Job, Member, MergeRequest, Project};
+use self::replies::{Approvals, Commit, Discussion, Issue, Job, Member, MergeRequest, Project};
 use super::program::GLAB;
 use super::{Address, Feedback, Forge, Head, NewPull, Site, TrackerIssue, logs};
 use crate::model::base::error::{Kind, Result};
@@ -78,8 +78,33 @@ impl GitLab {
         format!("{}/merge_requests/{number}", self.project)
     }
 
+    /// Until a push has started a pipeline, GitLab still names that of the commit before. Such a
+    /// pipeline is left out.
+    fn request(&self, number: u64) -> Result<MergeRequest> {
+        let mut request: MergeRequest = self.get(&self.request_path(number))?;
+        let Some(pipeline) = request.head_pipeline.take() else {
+            return Ok(request);
+        };
+        let mut tested = vec![pipeline.sha.clone()];
+        if pipeline.is_for_the_merged_result() {
+            let project = pipeline.project_id;
+            let path = format!(
+                "projects/{project}/repository/commits/{}",
+                encoded(&pipeline.sha)
+            );
+            match self.get::<Commit>(&path) {
+                Ok(merge) => tested = merge.parent_ids,
+                Err(error) if matches!(error.kind, Kind::Missing | Kind::Forbidden) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let is_current = request.sha.as_ref().is_some_and(|sha| tested.contains(sha));
+        request.head_pipeline = is_current.then_some(pipeline);
+        Ok(request)
+    }
+
     fn add_failed_jobs(&self, request: &MergeRequest, feedback: &mut Feedback) -> Result<()> {
-        let pipeline = request.pipeline();
+        let pipeline = request.head_pipeline.as_ref();
         let Some(pipeline) = pipeline.filter(|run| run.state() == Some(CiState::Failed)) else {
             return Ok(());
         };
@@ -125,7 +150,7 @@ impl Forge for GitLab {
 
     fn pull(&self, number: u64) -> Result<Pull> {
         let path = self.request_path(number);
-        let request: MergeRequest = self.get(&path)?;
+        let request = self.request(number)?;
         let approvals = match self.get(&format!("{path}/approvals")) {
             Err(error) if matches!(error.kind, Kind::Missing | Kind::Forbidden) => {
                 Approvals::default()
@@ -174,7 +199,7 @@ impl Forge for GitLab {
     fn feedback(&self, number: u64) -> Result<Feedback> {
         let path = self.request_path(number);
         let mut feedback = Feedback::default();
-        self.add_failed_jobs(&self.get(&path)?, &mut feedback)?;
+        self.add_failed_jobs(&self.request(number)?, &mut feedback)?;
         let discussions: Vec<Discussion> = self.list(&format!("{path}/discussions"))?;
         let mut trusted = HashMap::new();
         for note in discussions.into_iter().flat_map(Discussion::open_notes) {

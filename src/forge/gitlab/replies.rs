@@ -13,6 +13,11 @@ pub struct Project {
 }
 
 #[derive(Deserialize)]
+pub struct Commit {
+    pub parent_ids: Vec<String>,
+}
+
+#[derive(Deserialize)]
 pub struct Member {
     pub access_level: u32,
 }
@@ -28,12 +33,12 @@ pub struct MergeRequest {
     /// Absent if the fork has been deleted.
     source_project_id: Option<u64>,
     target_project_id: u64,
-    sha: Option<String>,
+    pub sha: Option<String>,
     merge_commit_sha: Option<String>,
     squash_commit_sha: Option<String>,
     detailed_merge_status: Option<String>,
     updated_at: Option<String>,
-    head_pipeline: Option<Pipeline>,
+    pub head_pipeline: Option<Pipeline>,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,7 +53,7 @@ pub struct Pipeline {
     pub id: u64,
     pub project_id: u64,
     pub web_url: String,
-    sha: String,
+    pub sha: String,
     #[serde(rename = "ref")]
     reference: String,
     status: String,
@@ -109,16 +114,6 @@ impl MergeRequest {
         self.source_project_id == Some(fork.unwrap_or(self.target_project_id))
     }
 
-    /// Until a push has started a pipeline, GitLab still names that of the commit before. A
-    /// pipeline for the merged result is on a commit of GitLab's own.
-    pub fn pipeline(&self) -> Option<&Pipeline> {
-        self.head_pipeline.as_ref().filter(|pipeline| {
-            let merged_result = pipeline.reference.strip_prefix("refs/merge-requests/");
-            Some(&pipeline.sha) == self.sha.as_ref()
-                || merged_result.is_some_and(|rest| !rest.ends_with("/head"))
-        })
-    }
-
     pub fn pull(&self, approvals: &Approvals) -> Pull {
         let state = match self.state.as_str() {
             "merged" => PullState::Merged,
@@ -141,7 +136,7 @@ impl MergeRequest {
                 _ if !approvals.approved_by.is_empty() => Some(ReviewState::Approved),
                 _ => None,
             },
-            ci: self.pipeline().and_then(Pipeline::state),
+            ci: self.head_pipeline.as_ref().and_then(Pipeline::state),
             is_ci_hidden: false,
             head: CommitId(self.sha.clone().unwrap_or_default()),
             merged_as: (merged_as.filter(|_| state == PullState::Merged).cloned()).map(CommitId),
@@ -151,6 +146,12 @@ impl MergeRequest {
 }
 
 impl Pipeline {
+    /// It ran on a commit of GitLab's own, which merges the request into its target.
+    pub fn is_for_the_merged_result(&self) -> bool {
+        let rest = self.reference.strip_prefix("refs/merge-requests/");
+        rest.is_some_and(|rest| !rest.ends_with("/head"))
+    }
+
     /// `None` for one that was skipped.
     pub fn state(&self) -> Option<CiState> {
         match self.status.as_str() {

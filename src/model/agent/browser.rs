@@ -41,10 +41,8 @@ pub fn judge<'a>(tool: &str, arguments: &'a Value) -> Verdict<'a> {
         "tabs" => Verdict::Allow,
         "click" => Verdict::Click,
         "type" if arguments["submit"] == true => Verdict::Ask("submit"),
-        // Typed one key at a time, a line break is Enter.
-        "type" if arguments["slowly"] == true && text("text").contains(['\n', '\r']) => {
-            Verdict::Ask("submit")
-        }
+        // These are real key presses, and a space or a line break presses a button.
+        "type" if arguments["slowly"] == true => Verdict::Ask("press keys, which may submit"),
         "type" => Verdict::Allow,
         "press_key" if is_in(HARMLESS_KEYS, text("key")) => Verdict::Allow,
         "press_key" => Verdict::Ask("press a key, which may submit"),
@@ -67,11 +65,7 @@ mod tests {
             ("browser_snapshot", json!({}), true),
             ("browser_snapshot", json!({"filename": "src/a.rs"}), false),
             ("browser_type", json!({"text": "a\n"}), true),
-            (
-                "browser_type",
-                json!({"text": "a\n", "slowly": true}),
-                false,
-            ),
+            ("browser_type", json!({"text": " ", "slowly": true}), false),
             ("browser_type", json!({"text": "a", "submit": true}), false),
             ("browser_press_key", json!({"key": "Tab"}), true),
             ("browser_press_key", json!({"key": "NumpadEnter"}), false),

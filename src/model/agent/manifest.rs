@@ -132,6 +132,8 @@ pub struct Trust {
     pub markers: Option<String>,
     /// The arguments that extend the user's trust to the worktree.
     pub args: Vec<String>,
+    /// The arguments with which the user refuses that.
+    pub unless: Vec<String>,
 }
 
 /// What the placeholders stand for.

@@ -8,6 +8,8 @@ use crate::model::base::text;
 
 /// How many messages that have left the queue a lane's summary keeps.
 const MAX_SENT_MESSAGES: usize = 5;
+/// Goes before a pasted message that could be taken for a command.
+const TEXT_PREFIX: &str = "Message: ";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -123,12 +125,16 @@ pub fn route(
     }
 }
 
-/// Whether the screen shows the end of a message, however an editor has wrapped and framed it.
-pub fn ends_on_screen(message: &str, screen: &str) -> bool {
+/// Whether the end of a message has appeared on a screen, and no word from anywhere else, as a
+/// dialog would bring. An editor may have wrapped and framed the message.
+pub fn is_all_that_appeared(message: &str, before: &str, after: &str) -> bool {
     let letters = |text: &str| String::from_iter(text.chars().filter(|c| c.is_alphanumeric()));
+    let pasted = letters(&format!("{TEXT_PREFIX}{message}"));
     let message = letters(message);
     let end = &message[message.floor_char_boundary(message.len().saturating_sub(24))..];
-    !end.is_empty() && letters(screen).contains(end)
+    let before = letters(before);
+    let mut words = after.split(|c: char| !c.is_alphanumeric());
+    letters(after).contains(end) && words.all(|word| pasted.contains(word) || before.contains(word))
 }
 
 /// The keys that put a message in an agent's editor as text, and as nothing else.
@@ -142,7 +148,7 @@ pub fn as_paste(words: &str, bracketed: bool) -> Vec<u8> {
     // for commands.
     let is_prose = words.starts_with(char::is_alphanumeric)
         && !["exit", "quit"].contains(&words.to_lowercase().as_str());
-    let prefix = if is_prose { "" } else { "Message: " };
+    let prefix = if is_prose { "" } else { TEXT_PREFIX };
     if bracketed {
         // The space keeps a last word such as `@file` from opening a menu that would take the
         // Enter.
@@ -155,6 +161,21 @@ pub fn as_paste(words: &str, bracketed: bool) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_paste_over_a_placeholder_is_told_from_a_dialog() {
+        let before = "Done\n> Ready?\n/ or ctrl+p commands";
+        for (after, expected) in [
+            ("Done\n> please cont\n::: inue\nctrl+p commands", true),
+            ("Update now? Enter to continue\n> please continue", false),
+            ("Done\n> please", false),
+        ] {
+            assert_eq!(
+                is_all_that_appeared("please continue", before, after),
+                expected
+            );
+        }
+    }
 
     #[test]
     fn nothing_is_pasted_unless_the_agent_says_that_it_is_at_its_prompt() {

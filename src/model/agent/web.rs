@@ -4,6 +4,7 @@ use core::net::{IpAddr, Ipv4Addr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use url::{Host, Url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "tool", content = "arguments", deny_unknown_fields)]
@@ -71,6 +72,15 @@ impl Default for SearchServices {
             search_tool: "web_search_exa".into(),
             news_url: "https://news.google.com/rss/search".into(),
         }
+    }
+}
+
+/// Whether the URL, as it is written, names this machine or a private address.
+pub fn names_a_private_host(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => !is_public(address.into()),
+        Some(Host::Ipv6(address)) => !is_public(address.into()),
+        _ => url.host_str() == Some("localhost"),
     }
 }
 

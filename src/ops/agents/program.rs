@@ -333,11 +333,7 @@ fn trust_args(manifest: &Manifest, repository: &Path, site: &wiring::Site) -> Ve
     if let Some(folder) = locate(&trust.markers) {
         decisions.add_markers(&folder);
     }
-    // The user's own arguments may settle the question, as Pi's `--no-approve` does.
-    let settles_it = |own: &String| {
-        let own = own.replacen("--no-", "--", 1);
-        trust.args.contains(&own)
-    };
+    let settles_it = |own: &String| trust.args.contains(own) || trust.unless.contains(own);
     let is_settled = manifest.argv.iter().flatten().any(settles_it);
     if is_settled || !decisions.extend_to(repository, site.worktree) {
         return Vec::new();
