@@ -1,9 +1,11 @@
 """Lanes whose agents print, edit and finish turns: CPU beside workmux, and how the cockpit answers."""
+import contextlib
 import os
 import re
 import statistics
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 from rig import Site, Terminal, ms, now, report
@@ -37,6 +39,23 @@ def seconds_used(site: Site) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+def ticks_by_part(site: Site) -> Counter[str]:
+    """The CPU time of Sluice's lasting processes, and of the short-lived ones that each has waited for."""
+    parts = {"__service": "the service", "__pane": "supervisors", "tmux": "tmux", "sluice": "the cockpit"}
+    ticks: Counter[str] = Counter()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"HOME={site.home}\0".encode() not in (process / "environ").read_bytes():
+                continue
+            words = (process / "cmdline").read_text().rstrip("\0").split("\0")
+            name = words[1] if words[-1] != words[0] and words[1].startswith("__") else Path(words[0]).name
+            stat = (process / "stat").read_text().rpartition(")")[2].split()
+            if part := parts.get(name):
+                ticks[part] += int(stat[11]) + int(stat[12])
+                ticks[f"started by {part}"] += int(stat[13]) + int(stat[14])
+    return ticks
+
+
 def share_of_a_core(files: int, tool: str) -> float:
     with Site(files) as site:
         names = prepare(site, 20)
@@ -54,9 +73,14 @@ def share_of_a_core(files: int, tool: str) -> float:
         while "lane-" not in site.run(*tmux, "capture-pane", "-p", "-t", "front"):
             time.sleep(0.2)
         time.sleep(5)
+        parts_before = ticks_by_part(site)
         before = seconds_used(site)
         time.sleep(WINDOW_SECONDS)
-        return (seconds_used(site) - before) / WINDOW_SECONDS
+        share = (seconds_used(site) - before) / WINDOW_SECONDS
+        if tool == "sluice":
+            for part, ticks in (ticks_by_part(site) - parts_before).most_common():
+                print(f"    {part}: {ticks / os.sysconf('SC_CLK_TCK') / WINDOW_SECONDS:.1%}")
+        return share
 
 
 def selected(lines: list[str]) -> str | None:
