@@ -71,7 +71,7 @@ fn doctor_says_what_was_tested_and_does_not_pass_an_agent_that_cannot_start() {
     );
     world
         .sluice(&["doctor"])
-        .says("it does not start: GLIBC_2.39 not found")
+        .says("asked for its version: GLIBC_2.39 not found")
         .says("2.1 (Sluice was tested with 1.0)")
         .says("2.1 (never run with Sluice)");
 }

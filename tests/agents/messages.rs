@@ -259,7 +259,7 @@ fn a_role_names_the_agent_and_model_and_a_missing_one_is_never_swapped() {
     let world = World::new();
     world.configure(
         "roles.coding.agent = 'absent'\nroles.everyday = { agent = 'echo', model = 'small' }\nagents.absent.argv = ['no-such-agent']
-        [agents.echo]\nargv = ['sh', '-c', 'echo \"$@\" >$ROOT/args', 'sh']\nmodel = ['-m', '{model}']\nversion = ['9.9']",
+        [agents.echo]\nargv = ['sh', '-c', 'echo \"$@\" >$ROOT/args', 'sh']\nmodel = ['-m', '{model}']\nversion = ['-c', 'echo 9.9']",
     );
     world.open(&["--role", "everyday"]).wait("exited");
     assert_eq!(world.await_file("args"), "-m small\n");
@@ -275,7 +275,7 @@ fn a_role_names_the_agent_and_model_and_a_missing_one_is_never_swapped() {
     world
         .sluice(&["doctor"])
         .says("role coding")
-        .says("not tried with Sluice");
+        .says("9.9 (never run with Sluice)");
     Terminal::run(&world, "sluice new Asked")
         .see("Use which of")
         .line("shell")

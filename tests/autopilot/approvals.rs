@@ -63,6 +63,7 @@ fn a_change_that_the_operator_never_saw_does_not_land() {
     ] {
         let world = project("");
         let lane = conflicting(&world, &format!("{RESOLVE}; {smuggled}"));
+        world.await_file("notified");
         let base = world.sh("git rev-parse main");
         lane.sluice("land", &["--when-ready"])
             .exits(0)
@@ -121,7 +122,7 @@ fn markers_that_stay_and_an_agent_that_is_gone_each_stop_the_lane_with_a_reason(
     reaches(
         &lane,
         "failed",
-        "conflicts in list, and the agent changed nothing",
+        "conflicts in list, and the agent gave no fix",
     );
     lane.sh(RESOLVE);
     lane.sluice("check", &[]).exits(0);

@@ -48,7 +48,7 @@ fn it_gives_up_after_its_rounds_or_at_once_if_nothing_changed() {
     let counts = ["busy", "idle", "off"].map(|lane| heard(&world, lane).len());
     assert_eq!(counts, [2, 1, 0]);
     reaches(&busy, "failed", "sound failed after 2 rounds of repair");
-    reaches(&idle, "failed", "the agent changed nothing");
+    reaches(&idle, "failed", "the agent gave no fix");
     assert_eq!(reaches(&off, "failed", "")["autopilot"], json!(null));
     until("three notices", || lines(&world, "notified").len() >= 3);
     let mut notified = lines(&world, "notified");

@@ -57,7 +57,7 @@ fn one_cockpit_orders_the_lanes_of_all_projects_and_takes_all_their_approvals() 
         .see("[Agent]")
         .gone("│over there")
         .keys(&["/"])
-        .line("x/repo")
+        .line("succeeded")
         .see("sluice  x/repo");
     cockpit
         .keys(&["/"])

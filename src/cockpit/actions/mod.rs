@@ -99,13 +99,10 @@ pub fn applies_to(state: &State, view: &LaneView, action: Action) -> bool {
         Action::Graph => view.lane_state.run_id().is_some(),
         Action::NextFile | Action::PreviousFile => view.changes().len() > 1,
         Action::Pull => has_changes || lane.pull.is_some(),
-        Action::Approve
-        | Action::Land
-        | Action::LandAnyway
-        | Action::Review
-        | Action::Changes
-        | Action::Comment
-        | Action::Viewed => has_changes,
+        Action::Approve | Action::Land | Action::LandAnyway => {
+            has_changes && view.open_sync().is_none()
+        }
+        Action::Review | Action::Changes | Action::Comment | Action::Viewed => has_changes,
         _ => true,
     }
 }

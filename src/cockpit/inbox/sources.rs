@@ -85,8 +85,11 @@ fn blocker_of_lane(row: &Row) -> Option<Blocker> {
             ),
             None => (Origin::Terminal, dialog("blocked", "", Form::Confirm)),
         },
+        // The markers of an unfinished merge are there to be resolved, and cannot be accepted.
         Group::Review | Group::Failed
-            if !row.view.holds().is_empty() && row.view.lane().parent_lane().is_none() =>
+            if !row.view.holds().is_empty()
+                && row.view.open_sync().is_none()
+                && row.view.lane().parent_lane().is_none() =>
         {
             (Origin::Hold, dialog("held", "", Form::Confirm))
         }

@@ -6,6 +6,7 @@ use crate::cockpit::dialogs::{Autopilot, Compare};
 use crate::cockpit::inbox;
 use crate::cockpit::state::{ProjectNo, State};
 use crate::model::base::text;
+use crate::model::status::view::LaneState;
 use crate::present::tone::Tone;
 
 pub fn take(state: &mut State, from: ProjectNo, update: Update) {
@@ -61,6 +62,20 @@ fn follow_roster(state: &mut State, roster: &Roster) {
             Tone::Doubt,
             format!("{lanes} lost the agent. {key} resumes all."),
         );
+    }
+    for LaneState { lane, .. } in &roster.changed {
+        let known = state
+            .here
+            .view(lane.id)
+            .map(|view| view.lane().landings.len());
+        let is_new = known.is_some_and(|known| known < lane.landings.len());
+        // An error stays until the operator has seen it.
+        let shows_an_error =
+            (state.status_line.as_ref()).is_some_and(|line| line.tone == Tone::Bad);
+        if let Some(landing) = lane.landings.last().filter(|_| is_new && !shows_an_error) {
+            let (name, base, commit) = (lane.name(), lane.base_name(), landing.commit.short());
+            state.say(Tone::Good, format!("Landed {name} on {base} as {commit}."));
+        }
     }
     if state.dialogs.top::<Compare>().is_some() {
         Compare::load(state);

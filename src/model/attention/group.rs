@@ -22,6 +22,7 @@ impl Group {
     pub fn of(view: &LaneView) -> Self {
         let need = super::autopilot(view).and_then(|assessment| assessment.need);
         let is_inconclusive = view.rejection().is_some()
+            || view.open_sync().is_some()
             || (view.evidence()).is_some_and(|reading| reading <= Reading::Unavailable);
         let has_work = view.status() == LaneStatus::Open && !view.changes().is_empty();
         let opening = &view.lane().opening;

@@ -135,7 +135,7 @@ impl Probed {
     pub fn describe(&self) -> String {
         let version = self.version.as_deref().unwrap_or("version unknown");
         if let Some(failure) = &self.failure {
-            return format!("installed, but it does not start: {failure}");
+            return format!("it fails when asked for its version: {failure}");
         }
         let tried = match &self.tried_versions[..] {
             _ if self.tried => String::new(),

@@ -29,13 +29,18 @@ enum ListLine<'a> {
     /// The first of a lane's two lines.
     Title(Row<'a>),
     Activity(Row<'a>),
+    /// Where there is room, a long activity takes two lines.
+    ActivityPart(Row<'a>, usize),
 }
 
 impl ListLine<'_> {
     fn row(&self) -> Option<&Row<'_>> {
         match self {
             Self::Heading(_) => None,
-            Self::Whole(row) | Self::Title(row) | Self::Activity(row) => Some(row),
+            Self::Whole(row)
+            | Self::Title(row)
+            | Self::Activity(row)
+            | Self::ActivityPart(row, _) => Some(row),
         }
     }
 }
@@ -54,6 +59,20 @@ fn lines<'a>(rows: &[Row<'a>], detailed: Option<Group>) -> Vec<ListLine<'a>> {
         }
     }
     lines
+}
+
+/// The same lines, with each activity that would be cut in two parts.
+fn unfold<'a>(state: &State, lines: &[ListLine<'a>], width: u16) -> Vec<ListLine<'a>> {
+    let mut unfolded = Vec::new();
+    for line in lines {
+        match line {
+            ListLine::Activity(row) if row::is_activity_cut(state, row, width.into()) => {
+                unfolded.extend([0, 1].map(|part| ListLine::ActivityPart(*row, part)));
+            }
+            line => unfolded.push(*line),
+        }
+    }
+    unfolded
 }
 
 fn usual_detail(width: u16) -> Group {
@@ -119,7 +138,11 @@ pub fn draw(state: &State, area: Rect, canvas: &mut Canvas) {
     canvas.put_next(&mut frame.top, frame::title("Lanes", has_focus));
 
     let rows = state.rows();
-    let (lines, pinned) = arrange(&rows, frame.inner);
+    let (mut lines, mut pinned) = arrange(&rows, frame.inner);
+    let unfolded = unfold(state, &lines, frame.inner.width);
+    if unfolded.len() <= frame.inner.height.into() {
+        (lines, pinned) = (unfolded, 0);
+    }
     let (fixed, scrolling) = lines.split_at(pinned.min(lines.len()));
     let heights = [Constraint::Length(pinned as u16), Constraint::Fill(1)];
     let [above, below] = frame.inner.layout(&Layout::vertical(heights));
@@ -179,6 +202,7 @@ fn draw_line(
         ListLine::Whole(row) => row::compact_line(state, row, width),
         ListLine::Title(row) => row::title_line(state, row, width),
         ListLine::Activity(row) => row::activity_line(state, row, width),
+        ListLine::ActivityPart(row, part) => row::activity_part(state, row, width, *part),
     };
     canvas.put([&drawn], place);
     if let Some(row) = line.row() {

@@ -174,6 +174,23 @@ pub fn activity_line(state: &State, row: &Row, width: usize) -> Line<'static> {
     Line::from(vec![cursor(state.is_selected(row)), "  ".into(), activity])
 }
 
+pub fn is_activity_cut(state: &State, row: &Row, width: usize) -> bool {
+    text::width(&activity(state, row).text) + LEAD_WIDTH + 1 > width
+}
+
+/// The first line of the activity, or else the rest of it.
+pub fn activity_part(state: &State, row: &Row, width: usize, part: usize) -> Line<'static> {
+    let room = width.saturating_sub(LEAD_WIDTH + 1);
+    let Phrase { text: whole, tone } = activity(state, row);
+    let first = text::wrap(&whole, room.max(1))
+        .first()
+        .copied()
+        .unwrap_or_default();
+    let rest = whole.strip_prefix(first).unwrap_or_default().trim_start();
+    let words = cell(&tone.say(if part == 0 { first } else { rest }), room);
+    Line::from(vec![cursor(state.is_selected(row)), "  ".into(), words])
+}
+
 pub fn compact_line(state: &State, row: &Row, width: usize) -> Line<'static> {
     let activity = activity(state, row);
     // Its mark says that it is ready.

@@ -88,7 +88,7 @@ impl Rules<'_> {
             return Some(stopped(if sent.is_unanswered {
                 format!("{problem}, and the agent did not take the message")
             } else {
-                format!("{problem}, and the agent changed nothing")
+                format!("{problem}, and the agent gave no fix")
             }));
         }
         if rounds >= limit {

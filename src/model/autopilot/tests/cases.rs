@@ -132,10 +132,7 @@ fn a_failure_of_ci_hides_no_comment() {
     project.deliver(0);
     project.end_turn(0, None);
     project.run(Luck::default());
-    assert_eq!(
-        project.reports,
-        ["CI failed, and the agent changed nothing"]
-    );
+    assert_eq!(project.reports, ["CI failed, and the agent gave no fix"]);
     project.report_ci(0, CiState::Failed);
     project.run(remarks);
     assert_eq!(project.sent[1..], [[Cause::PullReview]]);
