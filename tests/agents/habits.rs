@@ -1,7 +1,12 @@
 //! Ctrl-Z, and a reboot before the first prompt.
 
+use std::time::Duration;
+
 use super::rig::Rig;
 use crate::support::model::Turn;
+
+/// To Codex, keys that follow each other sooner than this are one paste.
+const PASTE_WINDOW: Duration = Duration::from_millis(250);
 
 pub fn resumed_unprompted_and_suspended(rig: &Rig) {
     let lane = &rig.open(&["--name", "a"]);
@@ -20,6 +25,7 @@ pub fn resumed_unprompted_and_suspended(rig: &Rig) {
         if !lane.screen().contains(cue) {
             lane.keys(&[cue]);
         }
+        std::thread::sleep(PASTE_WINDOW);
         lane.keys(&["Enter"]);
         rig.model.requests(cue).pop().ok_or_else(|| lane.screen())
     });

@@ -28,7 +28,9 @@ fn a_clean_lane_is_landed_and_closed_in_four_keys() {
     terminal
         .see("Y approve")
         .keys(&["Y"])
-        .see("No lanes are open");
+        .see("Landed ")
+        .see("No lanes are open")
+        .see("? help");
     assert_eq!(world.sh("git show main:value"), "2");
     assert_eq!(world.json(&["ls", "--all"])[0]["status"], "closed");
 }

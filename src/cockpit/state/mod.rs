@@ -57,6 +57,8 @@ pub struct State {
     pub drafts: Drafts,
     pub preferences: Preferences,
     pub status_line: Option<Phrase>,
+    /// A status line that no key brought up, and when it gives way to the key bar again.
+    news: Option<(Phrase, Timestamp)>,
     pub faults: Vec<Error>,
     /// What the message that is being handled has asked for so far.
     pub effects: Vec<Effect>,
@@ -82,6 +84,7 @@ impl State {
                 guide: None,
             },
             status_line: None,
+            news: None,
             faults,
             effects: Vec::new(),
             size: Size {
@@ -100,6 +103,25 @@ impl State {
     pub fn send_to(&mut self, project: ProjectNo, request: impl Into<Request>) {
         let request = Box::new(request.into());
         self.effects.push(Effect::Send(project, request));
+    }
+
+    /// Shows the words for a few seconds, unless they would replace an error.
+    pub fn announce(&mut self, words: &str) {
+        const NEWS_MS: i64 = 5_000;
+        if self
+            .status_line
+            .as_ref()
+            .is_none_or(|line| line.tone != Tone::Bad)
+        {
+            self.say(Tone::Good, words);
+            self.news = Some((Tone::Good.say(words), Timestamp(self.now.0 + NEWS_MS)));
+        }
+    }
+
+    pub fn drop_old_news(&mut self) {
+        if let Some((news, _)) = self.news.take_if(|(_, until)| *until <= self.now) {
+            self.status_line.take_if(|line| *line == news);
+        }
     }
 
     pub fn say(&mut self, tone: Tone, words: impl AsRef<str>) {

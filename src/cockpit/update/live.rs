@@ -69,12 +69,9 @@ fn follow_roster(state: &mut State, roster: &Roster) {
             .view(lane.id)
             .map(|view| view.lane().landings.len());
         let is_new = known.is_some_and(|known| known < lane.landings.len());
-        // An error stays until the operator has seen it.
-        let shows_an_error =
-            (state.status_line.as_ref()).is_some_and(|line| line.tone == Tone::Bad);
-        if let Some(landing) = lane.landings.last().filter(|_| is_new && !shows_an_error) {
+        if let Some(landing) = lane.landings.last().filter(|_| is_new) {
             let (name, base, commit) = (lane.name(), lane.base_name(), landing.commit.short());
-            state.say(Tone::Good, format!("Landed {name} on {base} as {commit}."));
+            state.announce(&format!("Landed {name} on {base} as {commit}."));
         }
     }
     if state.dialogs.top::<Compare>().is_some() {

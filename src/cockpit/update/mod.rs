@@ -36,6 +36,7 @@ pub fn update(state: &mut State, from: ProjectNo, message: Message) -> Vec<Effec
         if Some((from, lane)) == spot_before);
     let is_tick = matches!(message, Message::Tick);
 
+    state.drop_old_news();
     take(state, from, message);
     // A lane that was just chosen has left no row, though it may not have one yet.
     let was_just_chosen = state.spot().is_some() && state.spot() != spot_before;
