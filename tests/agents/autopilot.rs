@@ -263,10 +263,6 @@ fn twenty_tasks_with_pi_claude_and_codex() {
         let settings = json!({"defaultProvider": "mock", "defaultModel": "m1"});
         rig.world
             .put("home/.pi/agent/settings.json", &settings.to_string());
-        // Codex asks once whether it may trust Sluice's hooks.
-        rig.open(&["--name", "first", "Say hello"]).wait("settled");
-        rig.world
-            .sh("sluice close first --yes; sluice gc first --yes");
         twenty_tasks(rig, &agents);
     });
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Attention;
 use crate::model::autopilot::Need;
 use crate::model::evidence::ledger::Reading;
+use crate::model::lane::Phase;
 use crate::model::status::view::{LaneStatus, LaneView};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,9 +26,11 @@ impl Group {
             || view.open_sync().is_some()
             || (view.evidence()).is_some_and(|reading| reading <= Reading::Unavailable);
         let has_work = view.status() == LaneStatus::Open && !view.changes().is_empty();
+        let is_closing = matches!(view.lane().phase, Phase::Closing(_)) && view.lane_state.busy;
         let opening = &view.lane().opening;
         match (Attention::of(view), need) {
             (Attention::Closed, _) => Self::Done,
+            _ if is_closing => Self::Done,
             (Attention::Waiting, _) | (_, Some(Need::Unblocking)) => Self::Blocked,
             _ if super::obstacle(view).is_some() => Self::Blocked,
             (Attention::Failing, _) | (_, Some(Need::Fixing)) => Self::Failed,

@@ -10,8 +10,13 @@ use crate::ops::Project;
 use crate::store::Unreadable;
 
 fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> {
-    let lane_state = state_of(project, lane)?;
-    let content = Content::scratch_snapshot(project, &lane_state.lane);
+    let mut lane_state = state_of(project, lane)?;
+    let mut content = Content::scratch_snapshot(project, &lane_state.lane);
+    // Closing takes the worktree away, which must not read as a failure of an open lane.
+    if project.journal.lane(lane)?.lane.saved().is_some() && lane_state.lane.saved().is_none() {
+        lane_state = state_of(project, lane)?;
+        content = Content::scratch_snapshot(project, &lane_state.lane);
+    }
     let review = review(project, &lane_state.lane, content.as_ref());
     Ok((LaneView::new(lane_state, Some(review)), content.ok()))
 }
