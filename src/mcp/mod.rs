@@ -22,6 +22,7 @@ use crate::ipc::{self, Link, Reply, Request};
 use crate::model::agent::control::{self, Tool};
 use crate::model::agent::web::WebTool;
 use crate::model::base::error::{Context, Error, Outcome, Result};
+use crate::model::base::text::is_among;
 
 const INSTRUCTIONS: &str = "You work in a lane of Sluice. Only checks that Sluice runs count as \
      evidence. Other lanes need a lease from the operator.";
@@ -161,7 +162,7 @@ impl Server {
     ) -> Result<(Outcome, String)> {
         let arguments = request.arguments.unwrap_or_default();
         let call = json!({ "tool": request.name, "arguments": arguments });
-        let is_for_the_web = WebTool::NAMES.split(' ').any(|name| name == request.name);
+        let is_for_the_web = is_among(WebTool::NAMES, &request.name);
         let (outcome, mut text) = match self {
             Self::InLane { socket, .. } if is_for_the_web => {
                 let tool = serde_json::from_value(call).context(INVALID_CALL)?;

@@ -180,7 +180,7 @@ impl Relay<'_> {
         let written = url.to_owned();
         let resolved = tokio::task::spawn_blocking(move || fetch::resolve(&written)).await;
         let Ok(Ok((_, mut addresses))) = resolved else {
-            return (self.ask(call, &format!("open {url}, which Sluice cannot place"))).await;
+            return (self.ask(call, &format!("open {url}, which may be private"))).await;
         };
         let ports = self.context.launch.ports;
         addresses.retain(|address| {

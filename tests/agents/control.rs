@@ -2,23 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, with};
+use super::rig::with;
 use crate::support::model::Turn;
 use crate::support::{Terminal, until};
 use crate::worktrees::sandboxing::{ATTEMPTS, Outside};
-
-/// The results of the tools that the agent has called in the conversation, once it has finished.
-fn results(rig: &Rig, cue: &str) -> Vec<String> {
-    rig.world.lane("lead").wait("settled");
-    let request: Value = serde_json::from_str(&rig.model.requests(cue).pop().unwrap()).unwrap();
-    request["messages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|message| message["role"] == "tool")
-        .map(|message| message["content"].as_str().unwrap().to_owned())
-        .collect()
-}
 
 #[test]
 fn pi_gets_a_lease_opens_two_lanes_waits_for_them_and_asks_to_land() {
@@ -43,7 +30,7 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
         let (lead, cockpit) = (rig.open(&["--name", "lead", cue]), Terminal::cockpit(world));
         cockpit.allow_by_phrase("Its reason: To split it");
         cockpit.allow_by_phrase("Land left, right?");
-        let seen = results(rig, cue);
+        let seen = rig.results(&lead, cue);
         for (result, expected) in seen.iter().zip([
             "you hold no lease",
             r#""new_lanes":2"#,
@@ -69,7 +56,7 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
         rig.tell(&lead, "cue-long", [lease(json!({"reason": "To watch", "capabilities": ["observe"], "lanes": ["left"], "seconds": 900})), observe()]);
         cockpit.allow_by_phrase("To watch");
         assert!(
-            results(rig, "cue-long")
+            rig.results(&lead, "cue-long")
                 .pop()
                 .unwrap()
                 .contains("the agent has ended")
@@ -77,7 +64,7 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
         world.sh("sluice resume left --fresh");
         rig.tell(&lead, "cue-stale", [observe()]);
         assert!(
-            results(rig, "cue-stale")
+            rig.results(&lead, "cue-stale")
                 .pop()
                 .unwrap()
                 .contains("the lease is stale")
@@ -98,7 +85,7 @@ Turn::Call("mcp__sluice__end_lease", json!({})),
         });
         rig.tell(&lead, "cue-late", [observe()]);
         assert!(
-            results(rig, "cue-late")
+            rig.results(&lead, "cue-late")
                 .pop()
                 .unwrap()
                 .contains("the lease has expired")

@@ -158,7 +158,10 @@ impl Dialog for Landing {
     fn key(&mut self, state: &mut State, key: KeyEvent) -> Next {
         let is_held = self.is_held();
         let can_wait = self.can_wait();
-        let furthest = frame::overflow(state, &self.lines(state));
+        let furthest = match self.editor {
+            Some(_) => 0,
+            None => frame::overflow(state, &self.lines(state)),
+        };
         let Some(order) = self
             .proposals
             .get_mut(self.at)

@@ -30,16 +30,20 @@ impl GitHub {
         Self(site)
     }
 
+    fn view_fields(&self, number: u64, fields: &str) -> Result<PullDetails> {
+        let args = ["pr", "view", &number.to_string(), "--json", fields];
+        self.0.read_one(GH, &args, None)
+    }
+
     /// A fine-grained token may be refused the check runs, which fails the whole query.
     fn view(&self, number: u64) -> Result<PullDetails> {
-        let view = |fields: &str| {
-            let args = ["pr", "view", &number.to_string(), "--json", fields];
-            self.0.read_one::<PullDetails>(GH, &args, None)
-        };
-        match view(&format!("{},statusCheckRollup", PullDetails::FIELDS)) {
-            Err(error) if error.kind == Kind::Forbidden => {
-                view(PullDetails::FIELDS).map(PullDetails::with_hidden_ci)
-            }
+        match self.view_fields(
+            number,
+            &format!("{},statusCheckRollup", PullDetails::FIELDS),
+        ) {
+            Err(error) if error.kind == Kind::Forbidden => self
+                .view_fields(number, PullDetails::FIELDS)
+                .map(PullDetails::with_hidden_ci),
             Err(error) => Err(error),
             Ok(mut details) => {
                 details.look_up_events(|run| self.event_of(run));
@@ -114,7 +118,8 @@ impl Forge for GitHub {
 
     /// Not `gh pr edit`, which also asks for things that a token may not be allowed to see.
     fn rewrite_body(&self, number: u64, rewrite: &dyn Fn(&str) -> String) -> Result<()> {
-        let change = serde_json::json!({"body": rewrite(&self.view(number)?.body)}).to_string();
+        let old = self.view_fields(number, PullDetails::FIELDS)?.body;
+        let change = serde_json::json!({"body": rewrite(&old)}).to_string();
         let path = format!("{REPOSITORY}/pulls/{number}");
         let args = ["api", "--method=PATCH", &path, "--input=-"];
         self.0.run(GH, &args, Some(&change)).map(drop)

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::base::text::is_among;
+
 /// The name under which an agent gets that server.
 pub const SERVER: &str = "browser";
 
@@ -30,7 +32,6 @@ pub enum Verdict<'a> {
 }
 
 pub fn judge<'a>(tool: &str, arguments: &'a Value) -> Verdict<'a> {
-    let is_in = |table: &str, name: &str| table.split(' ').any(|known| known == name);
     let text = |key: &str| arguments[key].as_str().unwrap_or_default();
     match tool.strip_prefix("browser_").unwrap_or_default() {
         "evaluate" | "run_code" | "run_code_unsafe" => Verdict::Ask("run a script"),
@@ -44,11 +45,11 @@ pub fn judge<'a>(tool: &str, arguments: &'a Value) -> Verdict<'a> {
         // These are real key presses, and a space or a line break presses a button.
         "type" if arguments["slowly"] == true => Verdict::Ask("press keys, which may submit"),
         "type" => Verdict::Allow,
-        "press_key" if is_in(HARMLESS_KEYS, text("key")) => Verdict::Allow,
+        "press_key" if is_among(HARMLESS_KEYS, text("key")) => Verdict::Allow,
         "press_key" => Verdict::Ask("press a key, which may submit"),
         "handle_dialog" if arguments["accept"] == false => Verdict::Allow,
         "handle_dialog" => Verdict::Ask("accept a dialog"),
-        name if is_in(HARMLESS, name) => Verdict::Allow,
+        name if is_among(HARMLESS, name) => Verdict::Allow,
         _ => Verdict::Ask("use a tool that may submit"),
     }
 }

@@ -1,6 +1,8 @@
 //! Commands that agents read code with, and that can also write or run a program. Each passes only
 //! with options that are known to do neither.
 
+use crate::model::base::text::is_among;
+
 const RG_OPTIONS: &str = "--files --files-with-matches --count --line-number --no-heading \
     --ignore-case --smart-case --fixed-strings --word-regexp --invert-match --only-matching \
     --hidden --no-ignore --glob --iglob --type --type-not --context --after-context \
@@ -13,11 +15,10 @@ const GIT_GREP_LETTERS: &str = "ABCEFGHILPWcehilnovw";
 
 pub fn only_reads(words: &[String]) -> bool {
     let words = Vec::from_iter(words.iter().map(String::as_str));
-    let is_in = |table: &str, name: &str| table.split(' ').any(|known| known == name);
     let has_only = |args: &[&str], names: &str, letters: &str| {
         args.iter().all(|arg| match arg.strip_prefix('-') {
             None => true,
-            Some(_) if is_in(names, arg.split('=').next().unwrap_or_default()) => true,
+            Some(_) if is_among(names, arg.split('=').next().unwrap_or_default()) => true,
             Some(rest) => (rest.chars()).all(|c| c.is_ascii_digit() || letters.contains(c)),
         })
     };

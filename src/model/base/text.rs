@@ -34,6 +34,11 @@ pub fn clean(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// Whether `word` is one of the words of `list`, which are parted by spaces.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
 /// Like [`clean`], on one line.
 pub fn line(text: &str) -> String {
     clean(text).replace('\n', " ")

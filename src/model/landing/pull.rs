@@ -111,7 +111,7 @@ pub fn is_only_assent(comment: &str) -> bool {
     let comment = comment.to_lowercase();
     let mut words = comment.split(|c: char| !c.is_alphanumeric());
     !comment.contains(['?', '-', '`'])
-        && words.all(|word| word.is_empty() || ASSENT.split(' ').any(|known| known == word))
+        && words.all(|word| word.is_empty() || text::is_among(ASSENT, word))
 }
 
 impl Pull {

@@ -10,6 +10,7 @@ use crate::model::agent::manifest::Bridge;
 use crate::model::agent::web::{SearchServices, WebTool};
 use crate::model::agent::{browser, control};
 use crate::model::base::sandbox::Sandbox;
+use crate::model::base::text;
 use crate::model::lane::Lane;
 use crate::ops::Project;
 use crate::ops::project::configure::Agent;
@@ -131,9 +132,7 @@ impl Toolset {
             let long = tool.strip_prefix(&format!("mcp__{server}__"));
             long.or(tool.strip_prefix(&format!("{server}_")))
         };
-        let is_in = |names: &str| {
-            of(control::SERVER).is_some_and(|own| names.split(' ').any(|known| known == own))
-        };
+        let is_in = |names: &str| of(control::SERVER).is_some_and(|own| text::is_among(names, own));
         (self.has_control && is_in(control::Tool::NAMES))
             || (self.web.is_some() && is_in(WebTool::NAMES))
             || (self.has_browser

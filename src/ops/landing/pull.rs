@@ -28,15 +28,18 @@ fn site(project: &Project, interrupt: &Interrupt) -> Site {
     )
 }
 
-pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Box<dyn Forge> {
+fn open(project: &Project, remote: &str, interrupt: &Interrupt) -> Box<dyn Forge> {
     let url = project.repo.remote_url(remote);
-    forge::open(site(project, &reporter.interrupt), url.as_deref())
+    forge::open(site(project, interrupt), url.as_deref())
+}
+
+pub fn forge(project: &Project, remote: &str, reporter: &Reporter) -> Box<dyn Forge> {
+    open(project, remote, &reporter.interrupt)
 }
 
 /// Whether pull requests on this remote go through `gh` or `glab`.
 pub fn program_for(project: &Project, remote: &str) -> &'static str {
-    let url = project.repo.remote_url(remote);
-    forge::open(site(project, &Interrupt::default()), url.as_deref()).program()
+    open(project, remote, &Interrupt::default()).program()
 }
 
 /// The remote that has the lane's branch, if that is not `remote`. A branch that is published

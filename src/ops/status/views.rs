@@ -13,7 +13,7 @@ fn read(project: &Project, lane: LaneId) -> Result<(LaneView, Option<Content>)> 
     let mut lane_state = state_of(project, lane)?;
     let mut content = Content::scratch_snapshot(project, &lane_state.lane);
     // Closing takes the worktree away, which must not read as a failure of an open lane.
-    if project.journal.lane(lane)?.lane.saved().is_some() && lane_state.lane.saved().is_none() {
+    if lane_state.lane.saved().is_none() && project.journal.lane(lane)?.lane.saved().is_some() {
         lane_state = state_of(project, lane)?;
         content = Content::scratch_snapshot(project, &lane_state.lane);
     }

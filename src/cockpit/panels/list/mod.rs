@@ -139,8 +139,11 @@ pub fn draw(state: &State, area: Rect, canvas: &mut Canvas) {
 
     let rows = state.rows();
     let (mut lines, mut pinned) = arrange(&rows, frame.inner);
-    let unfolded = unfold(state, &lines, frame.inner.width);
-    if unfolded.len() <= frame.inner.height.into() {
+    let height = usize::from(frame.inner.height);
+    if lines.len() <= height
+        && let unfolded = unfold(state, &lines, frame.inner.width)
+        && unfolded.len() <= height
+    {
         (lines, pinned) = (unfolded, 0);
     }
     let (fixed, scrolling) = lines.split_at(pinned.min(lines.len()));
