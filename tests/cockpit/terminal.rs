@@ -27,7 +27,8 @@ fn every_key_a_paste_and_the_mouse_reach_the_agent_beside_the_list() {
     let world = World::new();
     let _lanes = (recorder(&world), world.shell("other"));
     let terminal = Terminal::cockpit(&world);
-    terminal.resize(120, 30).see("recording 日本");
+    terminal.see("? help").resize(120, 30);
+    terminal.see("╮╭").see("recording 日本");
     // The first keys come in one read with the Enter that moves the focus.
     terminal
         .keys(&["Enter", "q", "x"])
