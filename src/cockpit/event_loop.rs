@@ -135,7 +135,13 @@ impl EventLoop<'_> {
                     Duration::ZERO
                 });
                 self.state.now = process::now();
-                for effect in update::update(&mut self.state, from, message) {
+                let selected = self.state.spot();
+                let effects = update::update(&mut self.state, from, message);
+                // The next key acts on the selected lane, so the screen must not show another.
+                if self.state.spot() != selected {
+                    schedule.want_frame(Duration::ZERO);
+                }
+                for effect in effects {
                     if matches!(effect, Effect::Quit) {
                         return Ok(());
                     }

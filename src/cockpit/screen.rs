@@ -39,7 +39,7 @@ const FAILED: &str = "cannot use the terminal";
 enum Holder {
     Cockpit(EventStream),
     /// The cockpit draws, and a lane's terminal in its panel has the keys.
-    Lane(Box<Embedded>, unix::Signal),
+    Lane(Box<Embedded>),
     /// tmux, or an editor.
     Guest(Child),
     Nobody,
@@ -56,6 +56,8 @@ pub enum Input {
 pub struct Screen {
     terminal: DefaultTerminal,
     holder: Holder,
+    /// It lasts as long as the screen, so that no resize is missed while the keys change hands.
+    resizes: unix::Signal,
 }
 
 fn take() -> Result<Holder> {
@@ -96,6 +98,7 @@ impl Screen {
         let terminal = ratatui::Terminal::new(CrosstermBackend::new(stdout())).context(FAILED)?;
         Ok(Self {
             terminal,
+            resizes: unix::signal(SignalKind::window_change()).context(FAILED)?,
             holder: take()?,
         })
     }
@@ -105,7 +108,7 @@ impl Screen {
     }
 
     pub fn awaits_echo(&self) -> bool {
-        matches!(&self.holder, Holder::Lane(lane, _) if lane.awaits_echo)
+        matches!(&self.holder, Holder::Lane(lane) if lane.awaits_echo)
     }
 
     pub fn size(&self) -> Result<Size> {
@@ -128,7 +131,7 @@ impl Screen {
     pub fn draw(&mut self, state: &State) -> Result<()> {
         let mut lane = match &mut self.holder {
             Holder::Cockpit(_) => None,
-            Holder::Lane(lane, _) => Some(lane),
+            Holder::Lane(lane) => Some(lane),
             Holder::Guest(_) | Holder::Nobody => return Ok(()),
         };
         let drawn = self.terminal.draw(|frame| {
@@ -147,7 +150,6 @@ impl Screen {
 
     /// Gives the keys to a lane's terminal, starting with those that have been read already.
     pub fn type_in(&mut self, mut lane: Embedded) -> Result<Option<Leaving>> {
-        let resizes = unix::signal(SignalKind::window_change()).context(FAILED)?;
         // Dropping the stream stops the thread that would go on reading keys.
         self.holder = Holder::Nobody;
         let mut typed_ahead = Vec::new();
@@ -156,7 +158,7 @@ impl Screen {
         }
         let leaving = lane.type_bytes(&typed_ahead);
         self.emit(MOUSE_WITH_DRAGS);
-        self.holder = Holder::Lane(Box::new(lane), resizes);
+        self.holder = Holder::Lane(Box::new(lane));
         if leaving.is_some() {
             self.take_keys_back();
         }
@@ -164,7 +166,7 @@ impl Screen {
     }
 
     fn take_keys_back(&mut self) {
-        if let Holder::Lane(lane, _) = std::mem::replace(&mut self.holder, Holder::Nobody) {
+        if let Holder::Lane(lane) = std::mem::replace(&mut self.holder, Holder::Nobody) {
             lane.close();
         }
         self.emit(&format!("{PLAIN_INPUT}{MOUSE}"));
@@ -203,16 +205,17 @@ impl Screen {
     /// The future can be dropped.
     pub async fn next(&mut self) -> Result<Input> {
         match &mut self.holder {
-            Holder::Cockpit(events) => Ok(match events.next().await {
-                Some(Ok(event)) => Input::Message(Message::Input(event)),
-                _ => Input::Closed,
-            }),
-            Holder::Lane(lane, resizes) => tokio::select! {
+            Holder::Cockpit(events) => tokio::select! {
+                biased;
+                _ = self.resizes.recv() => self.resized(),
+                event = events.next() => Ok(match event {
+                    Some(Ok(event)) => Input::Message(Message::Input(event)),
+                    _ => Input::Closed,
+                }),
+            },
+            Holder::Lane(lane) => tokio::select! {
                 happening = lane.next() => Ok(self.take_happening(happening)),
-                _ = resizes.recv() => {
-                    let Size { columns, rows } = self.size()?;
-                    Ok(Input::Message(Message::Input(Event::Resize(columns, rows))))
-                }
+                _ = self.resizes.recv() => self.resized(),
             },
             Holder::Nobody => Ok(Input::Closed),
             Holder::Guest(child) => {
@@ -229,6 +232,11 @@ impl Screen {
                 Ok(Input::Message(Message::Returned { size, error }))
             }
         }
+    }
+
+    fn resized(&self) -> Result<Input> {
+        let Size { columns, rows } = self.size()?;
+        Ok(Input::Message(Message::Input(Event::Resize(columns, rows))))
     }
 
     fn take_happening(&mut self, happening: Option<Happening>) -> Input {

@@ -152,17 +152,29 @@ fn the_cockpit_sends_shows_the_queue_and_stops() {
         .see("accepted: work")
         .line("later")
         .row(&["a", "1 message queued"])
-        .see("queued, waits for the turn to end: later");
+        .see("queued, waits for the turn to end: later")
+        .see("Message to a: queued");
+    world.sluice(&["stop", "a"]).exits(0);
     cockpit
+        .see("Message to a: refused, withdrawn")
+        .keys(&["i"])
+        .see("Enter send")
+        .line("work")
+        .see("Message to a: accepted")
+        .row(&["a", "working"])
+        .keys(&["i"])
+        .see("Enter send")
+        .line("later")
+        .row(&["a", "1 message queued"])
         .keys(&["S"])
         .row(&["a", "settled"])
         .see("refused, withdrawn: later");
     assert_eq!(
         (
             world.await_file("heard").as_str(),
-            &lane.show()["messages"][1]["state"]
+            &lane.show()["messages"][3]["state"]
         ),
-        ("work\n", &json!("refused"))
+        ("work\nwork\n", &json!("refused"))
     );
 }
 

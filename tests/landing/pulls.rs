@@ -203,7 +203,8 @@ fn the_branch_goes_to_the_fork_that_git_pushes_to() {
 
 #[test]
 fn a_row_shows_ci_and_review_and_one_key_hands_them_to_the_agent() {
-    with_github("", |world, github| {
+    // The autopilot would hand them over by itself.
+    with_github("autopilot.repair = 0", |world, github| {
         let lane = world.open(&["--agent", "listener", "--name", "a"]);
         lane.wait("settled");
         lane.sh("echo 2 >value");

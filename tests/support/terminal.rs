@@ -40,6 +40,13 @@ impl<'a> Terminal<'a> {
 
     /// The cockpit, once it is ready for keys.
     pub fn cockpit(world: &'a World) -> Self {
+        // Shells that are still starting would change places in the list under the test's keys.
+        super::until("the shells to start", || {
+            let listed = world.sluice(&["ls", "--json"]).stdout;
+            let lanes: Vec<serde_json::Value> = serde_json::from_str(&listed).unwrap_or_default();
+            let mut shells = lanes.iter().filter(|lane| lane["agent"] == "shell");
+            shells.all(|lane| lane["state"] != "starting")
+        });
         let terminal = Self::run(world, "sluice; echo cockpit ended with $?");
         terminal.see("? help");
         terminal

@@ -21,7 +21,7 @@ use crate::api::{Request, local};
 use crate::config::Settings;
 use crate::model::attention::Tally;
 use crate::model::base::error::Error;
-use crate::model::base::ids::{LaneId, Timestamp};
+use crate::model::base::ids::{LaneId, MessageId, Timestamp};
 use crate::model::base::text;
 use crate::model::status::view::LaneView;
 use crate::model::workflow::summary::Summary;
@@ -59,6 +59,8 @@ pub struct State {
     pub status_line: Option<Phrase>,
     /// A status line that no key brought up, and when it gives way to the key bar again.
     news: Option<(Phrase, Timestamp)>,
+    /// The message whose fate the status line shows, in these words.
+    pub followed_message: Option<(Spot, MessageId, Phrase)>,
     pub faults: Vec<Error>,
     /// What the message that is being handled has asked for so far.
     pub effects: Vec<Effect>,
@@ -85,6 +87,7 @@ impl State {
             },
             status_line: None,
             news: None,
+            followed_message: None,
             faults,
             effects: Vec::new(),
             size: Size {

@@ -43,6 +43,7 @@ pub fn take(state: &mut State, from: ProjectNo, update: Update) {
     }
     if moves_lanes {
         inbox::follow_lanes(state);
+        super::status_line::follow_message(state);
     }
     if concerns_autopilot && state.dialogs.top::<Autopilot>().is_some() {
         Autopilot::load(state);

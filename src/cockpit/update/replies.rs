@@ -1,7 +1,7 @@
 //! Takes the reply to each request that the cockpit sends. A reply opens a dialog or moves the
 //! selection only if the operator still waits for that very request.
 
-use super::status_line::outcome_line;
+use super::status_line::{outcome_line, start_following};
 use super::{attach, begin, fail, flow};
 use crate::api::commands::{
     ConfigWritten, Health, LaneSync, ListTasks, OnConflict, RitualRun, RunChecks, SyncLanes,
@@ -66,6 +66,7 @@ pub fn take(state: &mut State, from: ProjectNo, Exchange { request, result }: Ex
                 Some(Err(error)) => fail(state, error),
                 None => {}
             }
+            start_following(state, from, &output);
             tidy_up(state, from, &request.command, awaited.is_some());
             match awaited {
                 Some(purpose) => present(state, request.command, *output, purpose),

@@ -2,21 +2,23 @@
 
 use crate::api::commands::{Landings, LaneSync, Sent};
 use crate::api::{Command, Output};
+use crate::cockpit::state::{ProjectNo, State};
+use crate::model::agent::message::{Fate, Message};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::text;
 use crate::model::landing::Route;
 use crate::model::lane::Lane;
+use crate::model::status::view::LaneView;
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 
 /// An empty phrase clears the status line, and `None` leaves it as it is.
 pub fn outcome_line(command: &Command, output: &Output) -> Option<Result<Phrase>> {
     let plain = |words: &str| Tone::Plain.say(words);
+    if let Some(sent) = sent_message(output) {
+        return Some(Ok(message_fate(&sent.message, &sent.view)));
+    }
     Some(Ok(match output {
-        Output::SendMessage(sent)
-        | Output::SendFailure(sent)
-        | Output::SendComments(sent)
-        | Output::SendFeedback(sent) => message_fate(sent),
         Output::StopAgent(_) | Output::Resume(_) => Phrase::default(),
         Output::ResumeAll(results) => return Some(resumed(results)),
         Output::CheckBase(()) => plain("The base has been checked."),
@@ -106,13 +108,46 @@ fn queues_a_task(command: &Command) -> bool {
     matches!(command, Command::SaveLaneAsTask(save) if save.queues)
 }
 
-fn message_fate(sent: &Sent) -> Phrase {
-    let fate = wording::fate(&sent.message, &sent.view);
-    fate.tone.say(format!(
-        "Message to {}: {}",
-        sent.view.lane().name(),
-        fate.text
-    ))
+fn message_fate(message: &Message, view: &LaneView) -> Phrase {
+    let fate = wording::fate(message, view);
+    (fate.tone).say(format!("Message to {}: {}", view.lane().name(), fate.text))
+}
+
+fn sent_message(output: &Output) -> Option<&Sent> {
+    match output {
+        Output::SendMessage(sent)
+        | Output::SendFailure(sent)
+        | Output::SendComments(sent)
+        | Output::SendFeedback(sent) => Some(sent),
+        _ => None,
+    }
+}
+
+/// If the command has queued a message, the status line goes on to say what becomes of that.
+pub fn start_following(state: &mut State, project: ProjectNo, output: &Output) {
+    if let Some(sent) = sent_message(output).filter(|sent| sent.message.fate == Fate::Queued) {
+        let words = message_fate(&sent.message, &sent.view);
+        state.followed_message = Some(((project, sent.view.lane().id), sent.message.id, words));
+        follow_message(state);
+    }
+}
+
+/// It stops once anything else has taken the status line.
+pub fn follow_message(state: &mut State) {
+    let followed = state.followed_message.take();
+    let Some((spot, id, mut words)) = followed else {
+        return;
+    };
+    if state.status_line.as_ref() != Some(&words) {
+        return;
+    }
+    if let Some(view) = state.view_at(spot)
+        && let Some(message) = view.lane().outbox.get(id)
+    {
+        words = message_fate(message, view);
+    }
+    state.status_line = Some(words.clone());
+    state.followed_message = Some((spot, id, words));
 }
 
 fn synced(results: &[LaneSync]) -> Result<Phrase> {
