@@ -18,6 +18,7 @@ mod model;
 mod ops;
 mod present;
 mod process;
+mod runner;
 mod sandbox;
 mod service;
 mod store;

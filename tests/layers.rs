@@ -8,8 +8,8 @@ const LAYERS: [&[&str]; 8] = [
     &["model"],
     &["present", "process"],
     &[
-        "agents", "cassette", "config", "forge", "git", "ipc", "sandbox", "store", "tmux", "watch",
-        "web",
+        "agents", "cassette", "config", "forge", "git", "ipc", "runner", "sandbox", "store",
+        "tmux", "watch", "web",
     ],
     &["ops"],
     &["api"],

@@ -8,6 +8,7 @@ mod experiments;
 mod landing;
 mod lanes;
 mod layers;
+mod machines;
 mod manual;
 mod project;
 mod review;

@@ -8,6 +8,7 @@ pub mod detect;
 mod document;
 pub mod experiment;
 mod field;
+mod machines;
 mod params;
 mod plan;
 pub mod ritual;

@@ -77,7 +77,7 @@ pub(super) fn named_check(table: &mut Table, name: String) -> Check {
     let argv = match &assertion {
         None => table.need("argv").and_then(Field::argv),
         Some(_) => {
-            let stray = ["argv", "expect", "report", "cwd", "stdin"]
+            let stray = ["argv", "expect", "report", "cwd", "stdin", "runner"]
                 .into_iter()
                 .find_map(|key| table.get(key));
             stray.and_then(|field| {
@@ -96,6 +96,7 @@ pub(super) fn named_check(table: &mut Table, name: String) -> Check {
         stdin: table.read("stdin", Field::text),
         env: table.read("env", Field::variables).unwrap_or_default(),
         pass_env: table.read("pass_env", Field::texts),
+        runner: table.read("runner", Field::non_blank),
         timeout_ms: timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX)),
         expect: table
             .read("expect", |field| field.table(expect))
@@ -192,7 +193,7 @@ fn hex(field: Field, least: usize) -> Option<String> {
     ))
 }
 
-fn inner_path(field: Field) -> Option<String> {
+pub(super) fn inner_path(field: Field) -> Option<String> {
     let path = field.non_blank()?;
     let inside = Path::new(&path).components().all(|part| {
         matches!(part, Component::Normal(_) | Component::CurDir)

@@ -7,9 +7,11 @@ use super::agent::{self, Role};
 use super::autopilot::AutopilotSettings;
 use super::connections::{self, BrowserSettings, McpServer, WebSettings};
 use super::field::{self, Field, Table};
+use super::machines;
 use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::Result;
 use crate::model::base::hook::Hook;
+use crate::model::base::machine::{Host, Runner};
 use crate::model::base::ports::PortPool;
 use crate::model::base::sandbox::Allowances;
 use crate::model::base::text;
@@ -94,6 +96,10 @@ pub struct Settings {
     /// Every approval takes a typed phrase.
     pub approval_phrase: Option<bool>,
     pub max_checks: Option<u32>,
+    /// The runner of the checks that name none.
+    pub runner: Option<String>,
+    pub runners: BTreeMap<String, Runner>,
+    pub hosts: BTreeMap<String, Host>,
     pub theme: Option<Theme>,
     pub back_key: Option<String>,
     /// From an action's name to its key.
@@ -110,6 +116,9 @@ impl Settings {
                 ("light", Theme::Light),
             ];
             let max_checks = personal("max_checks").and_then(|field| field.whole_number(1..=256));
+            let runner = personal("runner").and_then(Field::non_blank);
+            let runners = personal("runners").and_then(|field| field.map(machines::runner));
+            let hosts = personal("hosts").and_then(|field| field.map(machines::host));
             let theme = personal("theme").and_then(|field| field.choice(&themes));
             let back_key = personal("back_key").and_then(back_key);
             let keys = personal("keys")
@@ -174,6 +183,9 @@ impl Settings {
                     .read("agents", |agents| agents.map(agent::agent))
                     .unwrap_or_default(),
                 max_checks,
+                runner,
+                runners: runners.unwrap_or_default(),
+                hosts: hosts.unwrap_or_default(),
                 theme,
                 back_key,
                 keys,
@@ -208,6 +220,9 @@ impl Settings {
             has_checks_key,
             agents,
             max_checks,
+            runner,
+            runners,
+            hosts,
             theme,
             back_key,
             keys,
@@ -234,6 +249,9 @@ impl Settings {
         self.lanes_dir = lanes_dir.or(self.lanes_dir.take());
 
         self.max_checks = max_checks.or(self.max_checks);
+        self.runner = runner.or(self.runner.take());
+        self.runners.extend(runners);
+        self.hosts.extend(hosts);
         self.theme = theme.or(self.theme);
         self.back_key = back_key.or(self.back_key.take());
         self.keys.extend(keys);

@@ -13,6 +13,7 @@ pub mod marked;
 pub mod port;
 pub mod privacy;
 pub mod pty;
+pub mod ssh;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;

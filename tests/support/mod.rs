@@ -2,9 +2,11 @@ pub mod cassette;
 pub mod github;
 pub mod gitlab;
 pub mod killer;
+pub mod machine;
 pub mod model;
 pub mod real;
 pub mod site;
+pub mod slurm;
 mod terminal;
 mod world;
 
@@ -67,4 +69,30 @@ pub fn kill(pid: &str) {
 pub fn signal(pid: &str, signal: i32) {
     // SAFETY: `kill` has no preconditions.
     unsafe { libc::kill(pid.trim().parse().unwrap(), signal) };
+}
+
+fn processes_with_home(home: &str) -> Vec<String> {
+    let home = format!("HOME={home}");
+    let is_ours = |entry: &std::fs::DirEntry| {
+        let variables = std::fs::read(entry.path().join("environ")).unwrap_or_default();
+        (variables.split(|byte| *byte == 0)).any(|variable| variable == home.as_bytes())
+    };
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let names = entries
+        .filter(is_ours)
+        .flat_map(|entry| entry.file_name().into_string());
+    names.filter(|name| name.parse::<u32>().is_ok()).collect()
+}
+
+fn kill_all(find: impl Fn() -> Vec<String>) {
+    for _ in 0..500 {
+        let left = find();
+        if left.is_empty() {
+            break;
+        }
+        for pid in left {
+            kill(&pid);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

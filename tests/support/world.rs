@@ -243,24 +243,7 @@ impl World {
 
     /// The processes that have this world's HOME. Only this test can have started them.
     pub fn processes(&self) -> Vec<String> {
-        let home = format!("HOME={}", self.env["HOME"]);
-        let ours = |entry: fs::DirEntry| {
-            fs::read(entry.path().join("environ"))
-                .ok()?
-                .split(|byte| *byte == 0)
-                .find(|variable| *variable == home.as_bytes())?;
-            entry
-                .file_name()
-                .into_string()
-                .ok()
-                .filter(|name| name.parse::<u32>().is_ok())
-        };
-        fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(ours)
-            .collect()
+        super::processes_with_home(&self.env["HOME"])
     }
 
     #[track_caller]
@@ -282,14 +265,7 @@ impl Drop for World {
                 .args(["-L", server, "kill-server"])
                 .output();
         }
-        for _ in 0..500 {
-            let left = self.processes();
-            if left.is_empty() {
-                break;
-            }
-            left.iter().for_each(|pid| super::kill(pid));
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
+        super::kill_all(|| self.processes());
     }
 }
 

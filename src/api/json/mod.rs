@@ -183,6 +183,7 @@ pub struct Receipt<'a> {
     reason: Option<&'a str>,
     log: PathBuf,
     report: Option<&'a TestReport>,
+    machine: Option<&'a str>,
 }
 
 fn code(exit: &Exit) -> Option<i32> {
@@ -334,6 +335,7 @@ pub fn receipt<'a>(run: &'a receipt::Receipt, layout: &Layout) -> Receipt<'a> {
         reason: end.and_then(|end| end.reason.as_deref()),
         log: layout.log(run.lane, run.id),
         report: end.and_then(|end| end.report.as_ref()),
+        machine: end.and_then(|end| end.machine.as_deref()),
     }
 }
 

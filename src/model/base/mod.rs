@@ -7,6 +7,7 @@ pub mod files;
 pub mod fuzz_inputs;
 pub mod hook;
 pub mod ids;
+pub mod machine;
 pub mod name;
 pub mod naming;
 pub mod ports;

@@ -67,6 +67,9 @@ pub struct End {
     /// How many tests ran, if its report or its output said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<u64>,
+    /// Where it ran, if not on the machine that has this receipt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,6 +92,8 @@ pub enum Exit {
     Interrupted,
     Cancelled,
     NotStarted(String),
+    /// Its runner failed, which says nothing about the code.
+    Lost(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +141,7 @@ impl End {
             left_processes: false,
             report: None,
             tests: None,
+            machine: None,
         }
     }
 }
@@ -149,6 +155,7 @@ impl std::fmt::Display for Exit {
             Self::Interrupted => f.write_str("interrupted"),
             Self::Cancelled => f.write_str("cancelled"),
             Self::NotStarted(cause) => write!(f, "could not start: {cause}"),
+            Self::Lost(cause) => write!(f, "its runner gave no result: {cause}"),
         }
     }
 }

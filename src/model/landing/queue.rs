@@ -59,27 +59,57 @@ pub struct Split<Pass, Fail> {
     pub bad: Option<(usize, Fail)>,
 }
 
-/// Tries all `count` lanes, and after a failure prefixes of them. `judge` is given a prefix's
-/// length.
-pub fn bisect<Pass, Fail>(
-    count: usize,
-    mut judge: impl FnMut(usize) -> Result<Result<Pass, Fail>>,
-) -> Result<Split<Pass, Fail>> {
+/// Checks prefixes of a batch, which are given by their lengths.
+pub trait Judge {
+    type Pass;
+    type Fail;
+
+    /// How many prefixes could be checked at once just now.
+    fn room(&self) -> usize;
+
+    /// Checks these prefixes side by side, so that `judge` need not wait for any of them.
+    fn run_ahead(&mut self, lengths: &[usize]) -> Result<()>;
+
+    fn judge(&mut self, length: usize) -> Result<Result<Self::Pass, Self::Fail>>;
+}
+
+/// Up to `most` lengths between the two, evenly spread.
+fn spread(good: usize, bad: usize, most: usize) -> Vec<usize> {
+    let parts = (most + 1).min(bad - good);
+    (1..parts)
+        .map(|at| good + (bad - good) * at / parts)
+        .collect()
+}
+
+/// Tries all `count` lanes, and after a failure prefixes of them.
+pub fn bisect<J: Judge>(count: usize, judge: &mut J) -> Result<Split<J::Pass, J::Fail>> {
     let mut split = Split {
         good: None,
         bad: None,
     };
+    let mut checked_ahead = spread(0, count, judge.room().saturating_sub(1));
+    if !checked_ahead.is_empty() {
+        judge.run_ahead(&[&checked_ahead[..], &[count]].concat())?;
+    }
     let mut next = count;
     loop {
-        match judge(next)? {
+        match judge.judge(next)? {
             Ok(pass) => split.good = Some((next, pass)),
             Err(fail) => split.bad = Some((next, fail)),
         }
         let good = split.good.as_ref().map_or(0, |(length, _)| *length);
-        match &split.bad {
-            Some((bad, _)) if bad - good > 1 => next = good.midpoint(*bad),
+        let bad = match &split.bad {
+            Some((bad, _)) if bad - good > 1 => *bad,
             _ => return Ok(split),
+        };
+        checked_ahead.retain(|length| (good + 1..bad).contains(length));
+        if checked_ahead.is_empty() {
+            checked_ahead = spread(good, bad, judge.room().max(1));
+            if checked_ahead.len() > 1 {
+                judge.run_ahead(&checked_ahead)?;
+            }
         }
+        next = checked_ahead[checked_ahead.len() / 2];
     }
 }
 
@@ -88,29 +118,62 @@ mod tests {
     use super::*;
     use crate::model::evidence::plan::Globs;
 
+    /// The prefixes that include the lane `bad` fail.
+    struct Counter {
+        bad: usize,
+        room: usize,
+        ahead: Vec<usize>,
+        /// How many times the queue had to wait for checks.
+        rounds: u32,
+    }
+
+    impl Judge for Counter {
+        type Pass = usize;
+        type Fail = usize;
+
+        fn room(&self) -> usize {
+            self.room
+        }
+
+        fn run_ahead(&mut self, lengths: &[usize]) -> Result<()> {
+            assert!(lengths.len() <= self.room);
+            assert!(lengths.iter().all(|length| !self.ahead.contains(length)));
+            self.ahead.extend(lengths);
+            self.rounds += 1;
+            Ok(())
+        }
+
+        fn judge(&mut self, length: usize) -> Result<Result<usize, usize>> {
+            self.rounds += u32::from(!self.ahead.contains(&length));
+            Ok(if length < self.bad {
+                Ok(length)
+            } else {
+                Err(length)
+            })
+        }
+    }
+
     #[test]
-    fn the_first_bad_lane_is_found_in_logarithmically_many_runs() {
+    fn the_first_bad_lane_is_found_in_logarithmically_many_rounds_and_in_one_with_room() {
         for count in 1..=33_usize {
-            for bad in 1..=count + 1 {
-                let mut runs = 0;
-                let split = bisect(count, |length| {
-                    runs += 1;
-                    Ok(if length < bad {
-                        Ok(length)
-                    } else {
-                        Err(length)
-                    })
-                })
-                .unwrap();
+            for (bad, room) in (1..=count + 1).flat_map(|bad| [0, 1, 3, 33].map(|room| (bad, room)))
+            {
+                let mut counter = Counter {
+                    bad,
+                    room,
+                    ahead: Vec::new(),
+                    rounds: 0,
+                };
+                let split = bisect(count, &mut counter).unwrap();
                 assert_eq!(split.good, (bad > 1).then_some((bad - 1, bad - 1)));
                 assert_eq!(split.bad, (bad <= count).then_some((bad, bad)));
-                assert!(
-                    runs <= if bad > count {
-                        1
-                    } else {
-                        1 + count.next_power_of_two().ilog2()
-                    }
-                );
+                let halvings = count.next_power_of_two().ilog2();
+                let most = match room {
+                    _ if bad > count || room >= count => 1,
+                    3 => 1 + halvings.div_ceil(2),
+                    _ => 1 + halvings,
+                };
+                assert!(counter.rounds <= most, "{count} {bad} {room}");
             }
         }
     }

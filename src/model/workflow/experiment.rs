@@ -205,7 +205,7 @@ impl Grade {
             };
             let grade = match run.end.as_ref().map(|end| &end.exit) {
                 Some(Exit::NotStarted(cause)) if !is_its_own(cause) => Self::Fault,
-                None | Some(Exit::Interrupted | Exit::Cancelled) => Self::Fault,
+                None | Some(Exit::Interrupted | Exit::Cancelled | Exit::Lost(_)) => Self::Fault,
                 _ => Self::Failed,
             };
             let reason = run.end.as_ref().and_then(|end| end.reason.as_deref());

@@ -123,26 +123,20 @@ impl Candidate<'_> {
                 .synthetic_commit(&tree, parents, "A lane's code with the base's tests")?;
         let (worktree, _lock) = Integration::spare(project, self.lane, &commit)?;
         let config = Config::load(project, Some(&self.lane.opening.base))?;
-        let snapshot = worktree.prepared(&tree, config.trusted()?, reporter)?;
-        for check in checks {
-            let mut runner = CheckRunner {
-                project,
-                lane: self.lane,
-                checkout: &worktree.checkout,
-                site: Site::BaseTests,
-                subject: Some(subject.clone()),
-                asker: self.asker,
-                reports: self.plan.reports(),
-                changed: &[],
-                snapshot: snapshot.clone(),
-                memory: Default::default(),
-            };
-            runner.run(check, reporter)?;
-            if runner.snapshot != snapshot {
-                worktree.checkout.force_to(&snapshot.head)?;
-            }
-        }
-        Ok(())
+        let snapshot = worktree.prepared_for(checks, &tree, config.trusted()?, reporter)?;
+        let runner = CheckRunner {
+            project,
+            lane: self.lane,
+            checkout: &worktree.checkout,
+            site: Site::BaseTests,
+            subject: Some(subject.clone()),
+            asker: self.asker,
+            reports: self.plan.reports(),
+            changed: &[],
+            snapshot,
+            memory: Default::default(),
+        };
+        runner.run_all_from_head(checks, reporter).map(drop)
     }
 
     fn tree_with_base_tests(&self, project: &Project) -> Result<TreeId> {

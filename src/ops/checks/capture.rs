@@ -7,13 +7,15 @@ use sha2::{Digest as _, Sha256};
 
 use super::execute::execute;
 use super::observe;
+use super::remote::{self, Placement, RemoteCheck};
 use crate::git::Checkout;
+use crate::model::base::change::FileChange;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{Digest, Timestamp};
 use crate::model::base::secrets::Secrets;
 use crate::model::evidence::plan::{Definition, Match};
 use crate::model::evidence::receipt::Exit;
-use crate::model::evidence::report::TestReport;
+use crate::model::evidence::report::{self, TestReport};
 use crate::model::evidence::test_count;
 use crate::model::evidence::verdict::Observed;
 use crate::model::lane::Lane;
@@ -21,6 +23,7 @@ use crate::ops::project::secrets;
 use crate::ops::{Project, Reporter};
 use crate::process;
 use crate::process::guarded::{Finished, Stream};
+use crate::runner::Ran;
 use crate::store::Log;
 
 const MAX_COMPARED_BYTES: usize = 64 << 20;
@@ -39,6 +42,8 @@ pub struct Captured {
     pub report: Result<Option<TestReport>, String>,
     /// How many tests the output says were run.
     pub tests_in_output: Option<u64>,
+    /// Where it ran, if not here.
+    pub machine: Option<String>,
 }
 
 /// One stream's digest, and its bytes where an expectation needs them.
@@ -68,6 +73,60 @@ impl CapturedStream {
     }
 }
 
+/// Takes a run's output as it comes.
+struct Recorder {
+    stdout: CapturedStream,
+    stderr: CapturedStream,
+    log: Log,
+}
+
+impl Recorder {
+    fn new(definition: &Definition, log: &Path) -> Result<Self> {
+        Ok(Self {
+            stdout: CapturedStream::new(&definition.expect.stdout),
+            stderr: CapturedStream::new(&definition.expect.stderr),
+            log: Log::create(log)?,
+        })
+    }
+
+    fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        match stream {
+            Stream::Out => self.stdout.push(bytes),
+            Stream::Err => self.stderr.push(bytes),
+        }
+        self.log.push(bytes);
+    }
+
+    /// The caller fills in the report.
+    fn finish(
+        self,
+        project: &Project,
+        lane: Option<&Lane>,
+        definition: &Definition,
+        finished: Finished,
+    ) -> Result<Captured> {
+        let ended = process::now();
+        let secrets = match lane {
+            Some(lane) => secrets::of_lane(project, lane),
+            None => secrets::of_project(project),
+        };
+        let secrets = secrets.with(definition.env.clone());
+        let (log_bytes, lines) = self.log.finish(&secrets)?;
+        Ok(Captured {
+            finished,
+            ended,
+            stdout: self.stdout,
+            stderr: self.stderr,
+            log_bytes,
+            tests_in_output: test_count::in_output(&lines),
+            lines,
+            secrets,
+            report: Ok(None),
+            machine: None,
+        })
+    }
+}
+
 /// Writes the output to `log`. A trial has no `lane`.
 pub fn run(
     project: &Project,
@@ -77,9 +136,7 @@ pub fn run(
     log: &Path,
     reporter: &mut Reporter,
 ) -> Result<Captured> {
-    let mut stdout = CapturedStream::new(&definition.expect.stdout);
-    let mut stderr = CapturedStream::new(&definition.expect.stderr);
-    let mut log = Log::create(log)?;
+    let mut recorder = Recorder::new(definition, log)?;
     let started = SystemTime::now();
     let cleared = match &definition.report {
         Some(declared) => observe::remove_report(checkout, declared),
@@ -94,37 +151,43 @@ pub fn run(
     } else if let Err(cause) = cleared {
         without_command(Exit::NotStarted(cause))
     } else {
-        let mut sink = |stream, bytes: &[u8]| {
-            match stream {
-                Stream::Out => stdout.push(bytes),
-                Stream::Err => stderr.push(bytes),
-            }
-            log.push(bytes);
-        };
+        let mut sink = |stream, bytes: &[u8]| recorder.push(stream, bytes);
         execute(project, lane, checkout, definition, reporter, &mut sink)
     };
-    let ended = process::now();
-    let secrets = match lane {
-        Some(lane) => secrets::of_lane(project, lane),
-        None => secrets::of_project(project),
+    let mut captured = recorder.finish(project, lane, definition, finished)?;
+    if let Some(declared) = &definition.report {
+        captured.report = observe::report(&checkout.work_tree, declared, started).map(Some);
+    }
+    Ok(captured)
+}
+
+/// Like `run`, on the check's runner. It also gives what the check did to the code there, apart
+/// from writing `reports`.
+pub fn run_remotely(
+    check: &RemoteCheck,
+    placement: &Placement,
+    reports: &[String],
+    log: &Path,
+    reporter: &mut Reporter,
+) -> Result<(Captured, Vec<FileChange>)> {
+    let definition = check.definition;
+    let mut recorder = Recorder::new(definition, log)?;
+    let mut sink = |stream, bytes: &[u8]| recorder.push(stream, bytes);
+    let ran = (check.run(placement, reporter, &mut sink))
+        .unwrap_or_else(|error| Ran::ending(Exit::Lost(error.cause)));
+    let drift = remote::drift(&ran, reports);
+    let finished = Finished {
+        exit: ran.exit,
+        left_processes: ran.left_processes,
     };
-    let secrets = secrets.with(definition.env.clone());
-    let (log_bytes, lines) = log.finish(&secrets)?;
-    let report = match &definition.report {
-        Some(declared) => observe::report(&checkout.work_tree, declared, started).map(Some),
-        None => Ok(None),
-    };
-    Ok(Captured {
-        finished,
-        ended,
-        stdout,
-        stderr,
-        log_bytes,
-        tests_in_output: test_count::in_output(&lines),
-        lines,
-        secrets,
-        report,
-    })
+    let mut captured = recorder.finish(check.project, Some(check.lane), definition, finished)?;
+    captured.machine = ran.machine;
+    if let Some(declared) = &definition.report {
+        let files = ran.reports.into_iter();
+        let files = files.filter(|(path, _)| report::includes(&declared.path, path));
+        captured.report = observe::parse_report(declared, files.map(Ok)).map(Some);
+    }
+    Ok((captured, drift))
 }
 
 impl Captured {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::base_tests;
+use super::remote::Placement;
 use super::run::CheckRunner;
 use crate::git::Memory;
 use crate::model::base::error::{Error, Outcome, Result};
@@ -57,7 +58,11 @@ pub fn check_after(
     }
     // The lock is taken only to wait for the set-up, and is released at once.
     reporter.lock(&layout.setup_lock(id), Purpose::Other, "the lane's set-up")?;
-    let _slot = if asker == Asker::Automatic {
+    let placement = Placement::of(project, &lane)?;
+    let mut automatic = (lane.plan().checks.iter()).filter(|check| check.when == When::Settle);
+    let is_work_for_this_machine =
+        automatic.any(|check| check.definition.assertion.is_none() && !placement.is_remote(check));
+    let _slot = if asker == Asker::Automatic && is_work_for_this_machine {
         Some(wait_for_slot(project, reporter)?)
     } else {
         None
@@ -101,9 +106,12 @@ pub fn check_after(
         snapshot,
         memory,
     };
-    let mut runs = Vec::new();
-    for check in &chosen {
-        runs.extend(runner.run(check, reporter)?);
+    let runs = runner.run_all(&Vec::from_iter(&chosen), reporter, |_| Ok(()))?;
+    // The lane may have been edited while a worker checked it.
+    if chosen.iter().any(|check| placement.is_remote(check)) {
+        let (reports, scratch) = (&runner.reports, layout.scratch());
+        runner.snapshot =
+            (project.repo).snapshot_again(&checkout, reports, &scratch, &mut runner.memory)?;
     }
 
     let content = if runner.snapshot == content.snapshot {

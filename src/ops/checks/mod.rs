@@ -7,6 +7,8 @@ pub mod check;
 mod execute;
 pub mod integration;
 pub mod observe;
+pub mod parallel;
+pub mod remote;
 pub mod replan;
 pub mod run;
 pub mod settle;

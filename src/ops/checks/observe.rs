@@ -98,11 +98,22 @@ pub fn remove_report(checkout: &Checkout, declared: &Declared) -> Result<(), Str
 }
 
 pub fn report(top: &Path, declared: &Declared, started: SystemTime) -> Result<TestReport, String> {
+    let read = |name: String| match read_report(top, &name, started) {
+        Ok(bytes) => Ok((name, bytes)),
+        Err(fault) => Err(format!("the report {name} {fault}")),
+    };
+    parse_report(declared, report_files(top, declared)?.into_iter().map(read))
+}
+
+/// Reads a report from the name and the content of each of its files.
+pub fn parse_report(
+    declared: &Declared,
+    found: impl Iterator<Item = Result<(String, Vec<u8>), String>>,
+) -> Result<TestReport, String> {
     let mut files = Vec::new();
     let mut size = 0;
-    for name in report_files(top, declared)? {
-        let bytes = read_report(top, &name, started)
-            .map_err(|fault| format!("the report {name} {fault}"))?;
+    for file in found {
+        let (name, bytes) = file?;
         size += bytes.len() as u64;
         if size > report::LIMIT {
             return Err(format!(

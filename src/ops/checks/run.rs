@@ -1,9 +1,13 @@
 //! Runs checks in one worktree, and binds each result to the code that was there.
 
+use std::path::Path;
+
 use super::capture::{self, Captured};
+use super::parallel::{self, RemoteRun};
+use super::remote::{Placement, RemoteCheck};
 use super::{blind, observe, test_counts};
 use crate::git::{Checkout, Memory};
-use crate::model::base::change;
+use crate::model::base::change::{self, FileChange};
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::{Digest, ReceiptId};
 use crate::model::base::snapshot::Snapshot;
@@ -36,8 +40,73 @@ pub struct CheckRunner<'a> {
 }
 
 impl CheckRunner<'_> {
+    /// Runs the checks that stay on this machine in turn, and meanwhile the others side by side.
+    /// `after_local` is called after each of the first kind.
+    pub fn run_all(
+        &mut self,
+        checks: &[&Check],
+        reporter: &mut Reporter,
+        after_local: impl Fn(&mut Self) -> Result<()>,
+    ) -> Result<Vec<Receipt>> {
+        let placement = Placement::of(self.project, self.lane)?;
+        let (remote, local): (Vec<&Check>, Vec<&Check>) =
+            checks.iter().partition(|check| placement.is_remote(check));
+        let remote = remote.into_iter().map(|check| RemoteRun {
+            check,
+            lane: self.lane,
+            checkout: self.checkout,
+            site: self.site,
+            subject: self.subject.clone(),
+            asker: self.asker,
+            reports: self.reports.clone(),
+            changed: self.changed,
+            snapshot: self.snapshot.clone(),
+        });
+        let remote: Vec<_> = remote.collect();
+        let project = self.project;
+        let mut run_local = |reporter: &mut Reporter| {
+            let mut runs = Vec::new();
+            for check in &local {
+                runs.extend(self.run_placed(check, &placement, reporter)?);
+                after_local(self)?;
+            }
+            Ok(runs)
+        };
+        if remote.is_empty() {
+            return run_local(reporter);
+        }
+        let meanwhile = (!local.is_empty()).then_some(&mut run_local as _);
+        parallel::run_all(project, remote, reporter, meanwhile)
+    }
+
+    /// For one of Sluice's own worktrees, which is put back after a check that changes it.
+    pub fn run_all_from_head(
+        mut self,
+        checks: &[&Check],
+        reporter: &mut Reporter,
+    ) -> Result<Vec<Receipt>> {
+        let start = self.snapshot.clone();
+        self.run_all(checks, reporter, |runner| {
+            if runner.snapshot != start {
+                runner.checkout.force_to(&start.head)?;
+                runner.snapshot = start.clone();
+            }
+            runner.memory = Memory::default();
+            Ok(())
+        })
+    }
+
     /// Runs a check, and again after a failure as often as it declares. Returns every run.
     pub fn run(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Vec<Receipt>> {
+        self.run_placed(check, &Placement::of(self.project, self.lane)?, reporter)
+    }
+
+    fn run_placed(
+        &mut self,
+        check: &Check,
+        placement: &Placement,
+        reporter: &mut Reporter,
+    ) -> Result<Vec<Receipt>> {
         let mut runs: Vec<Receipt> = Vec::new();
         while runs.len() <= check.retries as usize
             && runs
@@ -45,12 +114,17 @@ impl CheckRunner<'_> {
                 .is_none_or(|run| run.verdict() == Some(Verdict::Failed))
             && reporter.interrupt.raised().is_none()
         {
-            runs.push(self.once(check, reporter)?);
+            runs.push(self.once(check, placement, reporter)?);
         }
         Ok(runs)
     }
 
-    fn once(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Receipt> {
+    fn once(
+        &mut self,
+        check: &Check,
+        placement: &Placement,
+        reporter: &mut Reporter,
+    ) -> Result<Receipt> {
         let Project {
             repo,
             journal,
@@ -77,25 +151,21 @@ impl CheckRunner<'_> {
 
         let definition = &check.definition;
         let log = layout.log(self.lane.id, id);
-        let run = capture::run(
-            self.project,
-            Some(self.lane),
-            self.checkout,
-            definition,
-            &log,
-            reporter,
-        )?;
+        let (run, remote_drift) = self.execute(check, placement, &log, reporter)?;
         let findings = self.findings(definition, &run);
 
-        let after = repo.snapshot_again(
-            self.checkout,
-            &self.reports,
-            &layout.scratch(),
-            &mut self.memory,
-        );
-        let drift = after
-            .clone()
-            .and_then(|after| repo.changes(&before.tree, &after.tree, None));
+        // An edit here cannot reach a worker's copy, so only a local run needs another look.
+        let after = match remote_drift {
+            Some(_) => Ok(before.clone()),
+            None => {
+                let scratch = layout.scratch();
+                repo.snapshot_again(self.checkout, &self.reports, &scratch, &mut self.memory)
+            }
+        };
+        let drift = match remote_drift {
+            Some(drift) => Ok(drift),
+            None => (after.clone()).and_then(|after| repo.changes(&before.tree, &after.tree, None)),
+        };
         let gaps: Vec<_> = before
             .gaps
             .iter()
@@ -126,6 +196,36 @@ impl CheckRunner<'_> {
             ..error
         })?;
         Ok(receipt)
+    }
+
+    /// For a run on a worker, it also gives what changed there.
+    fn execute(
+        &self,
+        check: &Check,
+        placement: &Placement,
+        log: &Path,
+        reporter: &mut Reporter,
+    ) -> Result<(Captured, Option<Vec<FileChange>>)> {
+        let Self {
+            project,
+            lane,
+            checkout,
+            ..
+        } = *self;
+        let definition = &check.definition;
+        if !placement.is_remote(check) {
+            let run = capture::run(project, Some(lane), checkout, definition, log, reporter)?;
+            return Ok((run, None));
+        }
+        let remote = RemoteCheck {
+            project,
+            lane,
+            checkout,
+            tree: &self.snapshot.tree,
+            definition,
+        };
+        let (run, drift) = capture::run_remotely(&remote, placement, &self.reports, log, reporter)?;
+        Ok((run, Some(drift)))
     }
 
     /// Why a pass does not count, going by the check's trial.
@@ -192,5 +292,6 @@ fn end_of(run: Captured, verdict: Verdict, reason: Option<String>, tests: Option
         report,
         tests,
         left_processes: run.finished.left_processes,
+        machine: run.machine,
     }
 }

@@ -70,7 +70,8 @@ pub fn judge(
     let changed = change::paths(&repo.changes(&repo.tree_of(&lane.opening.start)?, tree, None)?);
     let (mut worktree, _lock) = Integration::spare(project, lane, &commit)?;
     let runs = worktree
-        .prepared(
+        .prepared_for(
+            &Vec::from_iter(&plan.checks),
             tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             reporter,

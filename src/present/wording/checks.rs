@@ -143,7 +143,8 @@ pub fn check(check: &CheckReading, indent: usize, now: Timestamp) -> Vec<Sentenc
         };
         let ago = text::age(now.since(end.at));
         let took = text::took(end.at.since(receipt.started));
-        aside = format!("  {ago} ago, took {took}, receipt {}", receipt.id);
+        let place = (end.machine.as_ref()).map_or_else(String::new, |name| format!(" on {name}"));
+        aside = format!("  {ago} ago, took {took}{place}, receipt {}", receipt.id);
     }
     let mut heading = vec![
         tone.say(format!("{glyph} ")),

@@ -70,6 +70,9 @@ pub struct Definition {
     pub env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub pass_env: Option<Vec<String>>,
+    /// Without one, it runs on the user's default runner.
+    #[serde(skip_serializing_if = "is_default")]
+    pub runner: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub timeout_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
@@ -211,8 +214,15 @@ impl Check {
             .as_ref()
             .map(|report| format!(" (deletes and reads {})", report.path))
             .unwrap_or_default();
+        let runner = (run.runner.as_ref()).map_or_else(String::new, |runner| {
+            let sent = run.pass_env.as_deref().unwrap_or_default();
+            match sent.join(", ").as_str() {
+                "" => format!(" (on the runner {runner})"),
+                sent => format!(" (on the runner {runner}, which gets your {sent})"),
+            }
+        });
         format!(
-            "check {}: {variables}{}{cwd}{stdin}{report}",
+            "check {}: {variables}{}{cwd}{stdin}{report}{runner}",
             self.name,
             run.describe()
         )

@@ -31,6 +31,8 @@ struct WrittenCheck<'a> {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: &'a BTreeMap<String, String>,
     pass_env: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runner: Option<&'a str>,
     timeout: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     when: When,
@@ -123,6 +125,7 @@ fn check(
         stdin,
         env,
         pass_env,
+        runner,
         timeout_ms,
         expect,
         report,
@@ -136,6 +139,7 @@ fn check(
         stdin: stdin.as_deref(),
         env,
         pass_env: pass_env.as_deref(),
+        runner: runner.as_deref(),
         timeout: timeout_ms
             .map(|ms| humantime::format_duration(Duration::from_millis(ms)).to_string()),
         when: *when,

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use self::setup::{Reuse, Setup};
+use super::remote::Placement;
 use super::run::CheckRunner;
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
@@ -222,6 +223,23 @@ impl<'a> Integration<'a> {
         self.exactly_head()
     }
 
+    /// Like `prepared`, but with no set-up here if all of the checks run on other machines.
+    pub fn prepared_for(
+        &self,
+        checks: &[&Check],
+        tree: &TreeId,
+        settings: &Settings,
+        reporter: &mut Reporter,
+    ) -> Result<Snapshot> {
+        let placement = Placement::of(self.project, &self.lane)?;
+        if checks.is_empty() || !checks.iter().all(|check| placement.is_remote(check)) {
+            return self.prepared(tree, settings, reporter);
+        }
+        let source = self.project.checkout();
+        (self.checkout.prepare(source.as_ref())).map_err(setup_failure)?;
+        self.exactly_head()
+    }
+
     /// Puts `tree` in the worktree, with all that the user's commit hooks need. Checks need
     /// `prepared`.
     pub fn prepare(
@@ -300,26 +318,19 @@ impl<'a> Integration<'a> {
         } else {
             Asker::Landing
         };
-        let mut runs = Vec::new();
-        for check in checks {
-            let mut runner = CheckRunner {
-                memory: Default::default(),
-                project,
-                lane,
-                checkout,
-                site,
-                subject: None,
-                asker,
-                reports: plan.reports(),
-                changed,
-                snapshot: snapshot.clone(),
-            };
-            runs.extend(runner.run(check, reporter)?);
-            if runner.snapshot != *snapshot {
-                checkout.force_to(&snapshot.head)?;
-            }
-        }
-        Ok(runs)
+        let runner = CheckRunner {
+            memory: Default::default(),
+            project,
+            lane,
+            checkout,
+            site,
+            subject: None,
+            asker,
+            reports: plan.reports(),
+            changed,
+            snapshot: snapshot.clone(),
+        };
+        runner.run_all_from_head(&checks, reporter)
     }
 
     pub fn is_due(check: &Check, changed: &[String]) -> bool {
@@ -328,22 +339,14 @@ impl<'a> Integration<'a> {
             && !check.definition.is_about_head()
     }
 
-    /// Runs the checks that a landing needs, and reads them by the ledger's rules.
-    pub fn check(
+    /// Reads the runs of a landing's checks by the ledger's rules.
+    pub fn read(
         &self,
         plan: &Plan,
         merged: &Snapshot,
         changed: &[String],
-        reporter: &mut Reporter,
-    ) -> Result<(Vec<Receipt>, Ledger)> {
-        let due = |check: &&Check| Self::is_due(check, changed);
-        let runs = self.run(
-            plan,
-            plan.checks.iter().filter(due).collect(),
-            (merged, changed),
-            Site::Integration,
-            reporter,
-        )?;
+        runs: &[Receipt],
+    ) -> Result<Ledger> {
         // A pass counts only if it is this landing's own. A failure on the same code counts
         // wherever it was, or landing again and again would be a way round `mixed`.
         let mut record =
@@ -358,16 +361,10 @@ impl<'a> Integration<'a> {
             .receipts
             .extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
         record.receipts.sort_by_key(|receipt| receipt.id);
-        Ok((
-            runs,
-            ledger::read(
-                plan,
-                Ok(Present {
-                    snapshot: merged,
-                    changed,
-                }),
-                &record,
-            ),
-        ))
+        let present = Present {
+            snapshot: merged,
+            changed,
+        };
+        Ok(ledger::read(plan, Ok(present), &record))
     }
 }

@@ -32,7 +32,8 @@ pub fn control(
     }
     reporter.step(&format!("checking the base at {}", fork.short()));
     let integration = Integration::at(project, &lane, &fork)?;
-    let base = integration.prepared(
+    let base = integration.prepared_for(
+        &checks,
         &tree,
         Config::load(project, Some(&lane.opening.base))?.trusted()?,
         reporter,

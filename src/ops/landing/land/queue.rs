@@ -13,7 +13,7 @@ use crate::model::base::change;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::hook::Hook;
 use crate::model::landing::pull::Pull;
-use crate::model::landing::queue::{self, Split};
+use crate::model::landing::queue::Split;
 use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
 use crate::model::lane::{Event, Lane};
 use crate::ops::lanes::close;
@@ -308,8 +308,7 @@ fn land_batch(
             }
         }
     }
-    let Split { good, bad } =
-        queue::bisect(chain.links.len(), |length| chain.judge(length, reporter))?;
+    let Split { good, bad } = chain.bisect(reporter)?;
     if let Some((length, passed)) = &good
         && !move_base(project, &chain, &chain.links[..*length], passed, reporter)?
     {

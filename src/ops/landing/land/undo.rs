@@ -9,6 +9,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{CommitId, LaneId, TreeId};
 use crate::model::base::{change, text};
 use crate::model::evidence::plan::Plan;
+use crate::model::evidence::receipt::Site;
 use crate::model::landing::{self, Grounds, Landing};
 use crate::model::lane::Lane;
 use crate::ops::checks::integration::Integration;
@@ -301,14 +302,17 @@ fn prepare_revert(project: &Project, undoing: &Undoing, reporter: &mut Reporter)
         reporter,
     )?;
     let committed = repo.tree_of(&repo.head(&integration.checkout)?)?;
-    let merged = integration.prepared(&committed, config.trusted()?, reporter)?;
     // Protected paths go back to what they were, which needs no guarding.
     let plan = Plan {
         protect: Default::default(),
         ..config.trusted()?.plan.clone()
     };
-    let changed = change::paths(&repo.changes(&tip_tree, &merged.tree, None)?);
-    let (runs, ledger) = integration.check(&plan, &merged, &changed, reporter)?;
+    let changed = change::paths(&repo.changes(&tip_tree, &committed, None)?);
+    let due = plan.checks.iter();
+    let due = Vec::from_iter(due.filter(|check| Integration::is_due(check, &changed)));
+    let merged = integration.prepared_for(&due, &committed, config.trusted()?, reporter)?;
+    let runs = integration.run(&plan, due, (&merged, &changed), Site::Integration, reporter)?;
+    let ledger = integration.read(&plan, &merged, &changed, &runs)?;
     reporter.interrupt.check()?;
     let grounds = match (
         Stop::of(landing::objections(&plan, &ledger, &ledger), &[]),

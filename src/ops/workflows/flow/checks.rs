@@ -58,7 +58,8 @@ impl Worker<'_> {
 
         let (worktree, lock) = Integration::spare(project, &lane, code)?;
         let mut reporter = self.reporter();
-        let snapshot = worktree.prepared(
+        let snapshot = worktree.prepared_for(
+            &[&node.check],
             &tree,
             Config::load(project, Some(&lane.opening.base))?.trusted()?,
             &mut reporter,

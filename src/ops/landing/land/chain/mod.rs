@@ -1,9 +1,10 @@
 //! A batch: lanes committed one on another in the integration worktree, of which any prefix can be
 //! checked.
 
+mod prefixes;
+
 use std::collections::BTreeMap;
 
-use super::Stop;
 use crate::git::{Merged, Replayed, Wording, Work};
 use crate::model::base::change::{self, Side};
 use crate::model::base::error::{Error, Result};
@@ -14,14 +15,13 @@ use crate::model::evidence::base_tests::{self, TestEdit};
 use crate::model::evidence::hold::{self, HoldKind};
 use crate::model::evidence::ledger::{Ledger, Reading};
 use crate::model::evidence::plan::{Check, Plan, When};
-use crate::model::evidence::receipt::{Asker, Receipt, Site, Verdict};
+use crate::model::evidence::receipt::Receipt;
 use crate::model::landing::queue::{self, BatchLane};
-use crate::model::landing::{self, Grounds, Landing, Order, Route, Step, Style};
+use crate::model::landing::{Grounds, Landing, Order, Route, Step, Style};
 use crate::model::lane::{Event, Lane};
-use crate::ops::checks::base_tests::Candidate;
 use crate::ops::checks::integration::Integration;
 use crate::ops::project::configure::Config;
-use crate::ops::status::holds::{self, TreeFiles, passed_checks};
+use crate::ops::status::holds::TreeFiles;
 use crate::ops::status::{self, Content, stack};
 use crate::ops::{Project, Reporter};
 
@@ -51,6 +51,8 @@ pub struct Chain<'a> {
     pub links: Vec<Link>,
     /// How many links the integration worktree holds now, if that is known.
     ready: Option<usize>,
+    /// The receipts of the prefixes that were checked before their turn, by length.
+    checked_ahead: BTreeMap<usize, Vec<Receipt>>,
 }
 
 pub enum Added {
@@ -111,6 +113,7 @@ impl<'a> Chain<'a> {
             tip,
             links: Vec::new(),
             ready: Some(0),
+            checked_ahead: BTreeMap::new(),
         })
     }
 
@@ -353,188 +356,5 @@ impl<'a> Chain<'a> {
             ))
             .hint("the lane as a whole merges cleanly, so land it with --style squash or merge")
         })
-    }
-
-    /// Checks the first `length` links together, under all their plans. The receipts go to the last
-    /// of them.
-    pub fn judge(
-        &mut self,
-        length: usize,
-        reporter: &mut Reporter,
-    ) -> Result<Result<Passed, Stop>> {
-        let of = self.links.len();
-        self.project.journal.write(|writer| {
-            for (at, link) in self.links.iter().enumerate() {
-                let step = if at < length {
-                    Step::Checking { prefix: length, of }
-                } else {
-                    Step::Aside
-                };
-                writer.append(link.lane.id, &Event::LandingStep(step))?;
-            }
-            Ok(())
-        })?;
-        if of > 1 {
-            reporter.step(&Step::Checking { prefix: length, of }.describe());
-        }
-        let verdict = self
-            .check(length, reporter)
-            .unwrap_or_else(|error| Err(error.into()));
-        reporter.interrupt.check().map(|()| verdict)
-    }
-
-    fn check(&mut self, length: usize, reporter: &mut Reporter) -> Result<Result<Passed, Stop>> {
-        let repo = &self.project.repo;
-        let links = &self.links[..length];
-        let last = &links[length - 1];
-        self.integration.lane = last.lane.clone();
-        if self.ready.take() != Some(length) {
-            self.integration.checkout.force_to(&last.merged.head)?;
-        }
-        self.integration
-            .prepared(&last.merged.tree, self.config.trusted()?, reporter)?;
-        let plan = links
-            .iter()
-            .rev()
-            .skip(1)
-            .fold(last.plan.clone(), |plan, link| {
-                plan.and(&link.plan, link.lane.name())
-            });
-        // What one lane changed and another changed back still calls for the checks of those paths.
-        let mut changed =
-            change::paths(&repo.changes(&repo.tree_of(&self.tip)?, &last.merged.tree, None)?);
-        changed.extend(links.iter().flat_map(|link| link.changed.clone()));
-        changed.sort();
-        changed.dedup();
-        let (runs, ledger) = self
-            .integration
-            .check(&plan, &last.merged, &changed, reporter)?;
-        let mut stop = Stop::of(
-            landing::objections(&plan, &ledger, &last.ledger),
-            &plan.protected(&changed),
-        );
-        if stop.is_none() {
-            stop = self.judge_with_base_tests(links, &plan, &ledger, reporter)?;
-        }
-        Ok(match (stop, &last.order.anyway) {
-            (Some(stop), None) => Err(stop),
-            (stop, reason) => Ok(Passed {
-                runs,
-                overridden: stop.and(reason.clone()),
-            }),
-        })
-    }
-
-    /// Checks the links' code again with the base's versions of the tests and runners that they
-    /// changed.
-    fn judge_with_base_tests(
-        &self,
-        links: &[Link],
-        plan: &Plan,
-        ledger: &Ledger,
-        reporter: &mut Reporter,
-    ) -> Result<Option<Stop>> {
-        let editing = links.iter().filter(|link| !link.edited_tests.is_empty());
-        let edits: Vec<TestEdit> = editing.flat_map(|link| link.test_edits.clone()).collect();
-        let Some(last) = links.last() else {
-            return Ok(None);
-        };
-        let candidate = Candidate {
-            lane: &last.lane,
-            plan,
-            snapshot: &last.merged,
-            edits: &edits,
-            passed: passed_checks(plan, ledger),
-            asker: Asker::Landing,
-        };
-        let Some((run, objection)) = candidate.judge(self.project, reporter)? else {
-            return Ok(None);
-        };
-        // The queue blames the last link only once those before it have passed.
-        if last.edited_tests.is_empty() {
-            let cause = format!("together with the lanes before it, {objection} of their tests");
-            return Ok(Some(
-                Error::inconclusive(cause)
-                    .hint("land it again, now that they have landed")
-                    .into(),
-            ));
-        }
-        let mut hold = base_tests::hold(&last.test_edits, &run, &objection);
-        let files = TreeFiles {
-            repo: &self.project.repo,
-            base: &self.tip,
-            scratch: None,
-        };
-        holds::add_diffs(
-            &mut hold,
-            self.project,
-            &last.lane,
-            &files,
-            &last.test_edits,
-        );
-        for (path, version) in &mut hold.files {
-            *version = last.versions.get(path).unwrap_or(version).clone();
-        }
-        Ok(Some(Stop::held(last.lane.name(), vec![hold])))
-    }
-
-    /// Checks the base alone with those of the project's checks that `stop` names. Returns an error
-    /// if they fail there too, in which case no lane is at fault.
-    pub fn fault_of_the_base(
-        &mut self,
-        stop: &Stop,
-        reporter: &mut Reporter,
-    ) -> Result<Option<Error>> {
-        let settings = self.config.trusted()?;
-        let base = &self.links[0].order.base;
-        let objected = |check: &&Check| {
-            stop.checks
-                .iter()
-                .flat_map(|check| &check.receipt)
-                .any(|run| run.definition == check.definition)
-        };
-        let checks: Vec<_> = settings
-            .plan
-            .checks
-            .iter()
-            .filter(objected)
-            .filter(|check| !check.definition.is_about_git())
-            .collect();
-        if checks.is_empty() {
-            return Ok(None);
-        }
-        reporter.step(&format!("checking {base} alone"));
-        self.ready = None;
-        self.integration.lane = self.links[0].lane.clone();
-        self.integration.checkout.force_to(&self.tip)?;
-        let snapshot = self.integration.prepared(
-            &self.project.repo.tree_of(&self.tip)?,
-            settings,
-            reporter,
-        )?;
-        let runs = self.integration.run(
-            &settings.plan,
-            checks.clone(),
-            (&snapshot, &[]),
-            Site::Control,
-            reporter,
-        )?;
-        reporter.interrupt.check()?;
-        let passes = |name: &String| {
-            runs.iter()
-                .any(|run| run.check == *name && run.verdict() == Some(Verdict::Passed))
-        };
-        let failing: Vec<_> = checks
-            .iter()
-            .map(|check| &check.name)
-            .filter(|name| !passes(name))
-            .collect();
-        Ok((!failing.is_empty()).then(|| {
-            Error::inconclusive(format!(
-                "{base} does not pass {} by itself, so no lane is blamed",
-                text::list(&failing)
-            ))
-            .hint("fix that first, or land the lane that fixes it alone")
-        }))
     }
 }
