@@ -34,7 +34,7 @@ const MODEL: [&str; 9] = [
 ];
 
 /// The folders of `ops`, likewise. `run_job` is one file, which may call any operation.
-const OPS: [&str; 13] = [
+const OPS: [&str; 14] = [
     "project",
     "worktrees",
     "status",
@@ -42,6 +42,7 @@ const OPS: [&str; 13] = [
     "checks",
     "review",
     "lanes",
+    "hosts",
     "landing",
     "autopilot",
     "workflows",

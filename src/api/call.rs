@@ -17,6 +17,7 @@ use crate::ops::project::configure::{self, Config, Untrusted};
 use crate::ops::project::secrets;
 use crate::ops::{self, Project, Reporter};
 use crate::present::tone::Tone;
+use crate::process::interrupt::Interrupt;
 
 /// Output with no line break is passed on in pieces of this size.
 const MAX_LINE_BYTES: usize = 1 << 16;
@@ -62,6 +63,17 @@ impl<'a> Call<'a> {
         }
         let project = Rc::new(open_project(self.caller)?);
         Ok(self.project.get_or_init(|| project).clone())
+    }
+
+    /// For a command that also works outside a project, and must leave no journal behind.
+    pub fn project_in_use(&self) -> Option<Rc<Project>> {
+        let is_open = self.caller.project.is_some() || self.project.get().is_some();
+        (is_open || Project::exists(&self.caller.dir)).then(|| self.project().ok())?
+    }
+
+    /// The machine that the operator has named for the command.
+    pub fn host(&self) -> Option<&str> {
+        self.request.host.as_deref()
     }
 
     /// The project, if the command has needed it.
@@ -180,6 +192,25 @@ impl<'a> Call<'a> {
     /// Call this after the last question.
     pub fn reporter(&self) -> Result<Reporter<'a>> {
         self.reporter_with_output(false)
+    }
+
+    /// For the part of a command that comes before its questions.
+    pub fn quiet_reporter(&self) -> Result<Reporter<'a>> {
+        let listener = self.listener;
+        let hear = move |progress: ops::Progress| {
+            if let ops::Progress::Step(words) = progress {
+                listener.hear(Progress::Step(words.into()));
+            }
+        };
+        Ok(Reporter {
+            interrupt: Interrupt::default(),
+            hear: Box::new(hear),
+        })
+    }
+
+    /// Once the work has begun, raising this stops it in good order.
+    pub(super) fn interrupt(&self) -> Result<Interrupt> {
+        self.listener.interrupt()
     }
 
     /// An agent gets the output with secrets masked, since it goes on to the agent's model.

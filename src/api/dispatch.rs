@@ -1,18 +1,34 @@
 //! Runs a command for a caller.
 
-use super::access;
-use super::call::{Call, Stop};
+use super::call::{Call, Handled, Stop};
 use super::caller::{Caller, Role};
 use super::command::Action;
 use super::request::{Body, Confirmation, Listener, Reply, Request};
+use super::{access, hosts};
 use crate::model::base::error::{Error, Result};
 use crate::ops::project::service;
 use crate::process::logging::OrLog;
 
+/// What `run` puts in its request.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub assume_yes: bool,
+    pub host: Option<String>,
+}
+
+impl Options {
+    pub fn assuming_yes() -> Self {
+        Self {
+            assume_yes: true,
+            host: None,
+        }
+    }
+}
+
 pub fn dispatch(caller: &Caller, request: &Request, listener: &dyn Listener) -> Result<Reply> {
     let call = Call::new(caller, request, listener);
     let command = &request.command;
-    let handled = access::check(&call, command).and_then(|()| command.clone().run(&call));
+    let handled = handle(&call, request);
     // The service keeps the environment that it starts with. A supervisor has the operator's.
     let may_start_service = match caller.role {
         Role::Operator { .. } | Role::Agent { .. } => true,
@@ -26,7 +42,7 @@ pub fn dispatch(caller: &Caller, request: &Request, listener: &dyn Listener) -> 
         service::start_if_needed(project).or_log("start the project's service");
     }
     let body = match handled {
-        Ok(output) => Body::Done(Box::new(output)),
+        Ok(body) => body,
         Err(Stop::Confirm(confirmation)) => Body::Confirm(confirmation),
         Err(Stop::Failed(error)) => return Err(error),
     };
@@ -36,17 +52,26 @@ pub fn dispatch(caller: &Caller, request: &Request, listener: &dyn Listener) -> 
     })
 }
 
+fn handle(call: &Call, request: &Request) -> Handled<Body> {
+    if let Some(route) = hosts::route(call, request)? {
+        return hosts::forward(call, request, route);
+    }
+    access::check(call, &request.command)?;
+    Ok(Body::Done(Box::new(request.command.clone().run(call)?)))
+}
+
 /// Dispatches until the command is done, for a front end that can wait for the operator. `ask`
 /// returns only if the answer is yes.
 pub fn run<A: Action>(
     caller: &Caller,
     action: A,
-    assume_yes: bool,
+    options: Options,
     listener: &dyn Listener,
     ask: impl Fn(&Confirmation) -> Result<()>,
 ) -> Result<A::Output> {
     let mut request = Request {
-        assume_yes,
+        assume_yes: options.assume_yes,
+        host: options.host,
         ..Request::new(action)
     };
     loop {

@@ -11,6 +11,7 @@ mod command;
 pub mod commands;
 pub mod detached;
 mod dispatch;
+pub mod hosts;
 pub mod json;
 pub mod live;
 pub mod local;
@@ -21,7 +22,7 @@ mod tests;
 pub use self::access::{needs_supervisor, only_reads, out_of_reach};
 pub use self::caller::{Caller, Reach, Role};
 pub use self::command::{Action, Command, Output};
-pub use self::dispatch::{dispatch, run};
+pub use self::dispatch::{Options, dispatch, run};
 pub use self::request::{
     Body, Confirmation, LaneRef, Listener, Progress, Request, RequestId, Silent, Weight,
 };

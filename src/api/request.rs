@@ -21,6 +21,8 @@ pub struct Request {
     pub confirmed: Vec<Digest>,
     /// The operator has said yes in advance, as with `--yes`. It means nothing from an agent.
     pub assume_yes: bool,
+    /// The machine that the command is for, if its lanes do not say.
+    pub host: Option<String>,
 }
 
 impl<C: Into<Command>> From<C> for Request {
@@ -37,6 +39,7 @@ impl Request {
             command: command.into(),
             confirmed: Vec::new(),
             assume_yes: false,
+            host: None,
         }
     }
 

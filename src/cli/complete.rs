@@ -114,7 +114,15 @@ impl Offer {
         let (Self::Names(kind) | Self::NamesAndFiles(kind)) = self;
         let dir = dir();
         let known = session::caller_in(&dir)
-            .and_then(|caller| api::run(&caller, ListNames { kind }, false, &Silent, |_| Ok(())))
+            .and_then(|caller| {
+                api::run(
+                    &caller,
+                    ListNames { kind },
+                    Default::default(),
+                    &Silent,
+                    |_| Ok(()),
+                )
+            })
             .unwrap_or_default();
         let candidate = |(name, about): (String, String)| {
             CompletionCandidate::new(text::line(&name))

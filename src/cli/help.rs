@@ -85,6 +85,7 @@ const GROUPS: [Group; 6] = [
             "trust",
             "doctor --checks",
             "project add ~/shop",
+            "host add box me@box.example.org",
             "completions bash",
             "service status",
             "man",

@@ -25,13 +25,14 @@ use self::commands::lanes::{
 use self::commands::review::{
     accept, check, compare, diff, evidence, provenance, replan, second_review, timeline,
 };
-use self::commands::setup::{demo, doctor, init, project, reference, serve, service, trust};
+use self::commands::setup::{demo, doctor, host, init, project, reference, serve, service, trust};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
 use self::session::{Invocation, Session};
-use crate::api::LaneRef;
+use crate::api::{LaneRef, Options};
 use crate::ipc::AgentAction;
 use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::base::text;
 use crate::process::logging;
 use crate::{internal, supervisor};
 
@@ -55,9 +56,20 @@ struct Cli {
     /// Answer yes to the command's own confirmation
     #[arg(long, short, global = true, help_heading = "Options for every command")]
     yes: bool,
+    /// The machine for `new`, `ls`, `gc` and other commands that name no lane. `local` is this
+    /// one, and for `new`, `auto` is the host with the most room
+    #[arg(
+        long,
+        global = true,
+        value_name = "NAME",
+        help_heading = "Options for every command"
+    )]
+    host: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
+
+const COMMANDS_WITH_A_HOST: &str = "new ls rules leases resume replan gc sync autopilot service";
 
 const EXIT_CODES: &str = "Exit codes: 0 done or passed, 1 failed or rejected, 2 bad input or \
      refused, 3 inconclusive.";
@@ -135,6 +147,9 @@ enum Command {
     /// Choose the projects that every cockpit shows
     #[command(subcommand)]
     Project(project::Command),
+    /// Add, list or remove other machines for lanes
+    #[command(subcommand)]
+    Host(host::Command),
     /// Add an agent or a terminal to a lane; hide, pin or close one
     #[command(subcommand)]
     Pane(pane::Command),
@@ -242,10 +257,17 @@ fn start(mut args: Vec<OsString>, words: Vec<String>, console: &mut Console) -> 
     *console = Console::new(args.iter().any(|arg| arg == "--json"));
     let (cli, verb) = parse(args, console.wants_json)?;
     *console = Console::new(cli.json);
+    if cli.host.is_some() && !text::is_among(COMMANDS_WITH_A_HOST, &verb) {
+        return Err(Error::refused("this command takes no --host")
+            .hint("a lane's name is enough, on whichever machine it is"));
+    }
     let invocation = Invocation {
         verb,
         words,
-        yes: cli.yes,
+        options: Options {
+            assume_yes: cli.yes,
+            host: cli.host,
+        },
     };
     let session = Session::new(cli.dir.as_deref(), *console, invocation, agent)?;
     match cli.command {
@@ -299,6 +321,7 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Events(args) => events::run(session, args).map(done),
         Command::Service(command) => service::run(session, command).map(done),
         Command::Project(command) => project::run(session, command).map(done),
+        Command::Host(command) => host::run(session, command).map(done),
         Command::Compare(args) => compare::run(session, args),
         Command::Timeline(args) => timeline::run(session, args).map(done),
         Command::Experiment(command) => experiment::run(session, command),

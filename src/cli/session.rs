@@ -37,7 +37,7 @@ pub struct Invocation {
     /// The command's name.
     pub verb: String,
     pub words: Vec<String>,
-    pub yes: bool,
+    pub options: api::Options,
 }
 
 pub struct Session {
@@ -126,7 +126,13 @@ impl Session {
         }
         let printer = ProgressPrinter::new(self.console, on_signal);
         let ask = |confirmation: &Confirmation| self.confirm(confirmation);
-        api::run(&self.caller, action, self.invocation.yes, &printer, ask)
+        api::run(
+            &self.caller,
+            action,
+            self.invocation.options.clone(),
+            &printer,
+            ask,
+        )
     }
 
     fn confirm(&self, confirmation: &Confirmation) -> Result<()> {
@@ -165,6 +171,10 @@ impl Session {
             .read_line(&mut answer)
             .context("cannot read the answer")?;
         Ok(answer.trim().to_owned())
+    }
+
+    pub fn names_a_host(&self) -> bool {
+        self.invocation.options.host.is_some()
     }
 
     /// Whether the caller is the operator, at a terminal.

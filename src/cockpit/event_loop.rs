@@ -25,7 +25,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::status::view::LaneView;
 use crate::process::local::LocalEnv;
 use crate::process::{self, editor, env};
-use crate::tmux::{Key, Server};
+use crate::tmux::{Display, Key, Server};
 
 /// Changes to lanes share frames that are this far apart. A key is always drawn at once.
 const LIVE_FRAME_INTERVAL: Duration = Duration::from_millis(200);
@@ -258,11 +258,14 @@ impl EventLoop<'_> {
             return Err(Error::refused(cause).hint("attach from outside it"));
         }
         let preferences = &self.state.preferences;
-        let client = Server::new(self.local, &address.tmux_socket)?.attach_in_panel(
+        let has_true_colour = preferences.theme.has_true_colour;
+        let back = Key::new(&preferences.back_key);
+        let client = Server::attach(
+            self.local,
             address,
-            &Key::new(&preferences.back_key),
-            preferences.theme.has_true_colour,
-        );
+            &back,
+            Display::Panel { has_true_colour },
+        )?;
         let area = layout::terminal(&self.state);
         Embedded::start(client, area, &preferences.back_key, self.palette.as_ref())
     }

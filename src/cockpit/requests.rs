@@ -130,7 +130,11 @@ fn detach(caller: &Caller, request: Request, listener: CockpitListener) {
 
 /// For a feed's thread: runs a command that only reads.
 pub fn read<A: api::Action>(caller: &Caller, action: A) -> Result<A::Output> {
-    api::run(caller, action, false, &api::Silent, |confirmation| {
-        Err(Error::refused(confirmation.question()))
-    })
+    api::run(
+        caller,
+        action,
+        api::Options::default(),
+        &api::Silent,
+        |confirmation| Err(Error::refused(confirmation.question())),
+    )
 }

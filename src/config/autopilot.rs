@@ -58,6 +58,10 @@ impl AutopilotSettings {
         };
     }
 
+    pub fn follow_no_issues(&mut self) {
+        self.issue_label = None;
+    }
+
     pub fn policy(&self) -> Policy {
         let default = Policy::default();
         Policy {

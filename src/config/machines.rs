@@ -4,25 +4,37 @@ use std::time::Duration;
 
 use super::field::{Field, Table};
 use super::plan::inner_path;
+use crate::model::base::error::{Error, Result};
 use crate::model::base::machine::{self, Host, LOCAL_RUNNER, Runner, Slurm, Workers};
 
 const USUAL_LINK_TIMEOUT: Duration = Duration::from_secs(30);
 const MIN_LINK_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// `sluice new --host` gives these words another meaning.
-pub const RESERVED_HOST_NAMES: [&str; 2] = ["auto", "local"];
+const RESERVED_HOST_NAMES: [&str; 2] = ["auto", "local"];
+const NO_DESTINATION: &str = "must be one destination for ssh, such as `box` or `me@box`";
+
+fn fault_of_name(name: &str, reserved: &[&str]) -> Option<String> {
+    if reserved.contains(&name) {
+        return Some(format!("`{name}` is reserved; choose another name"));
+    }
+    let rule = "use up to 32 letters, digits, - and _";
+    (!machine::is_name(name)).then(|| format!("`{name}` is not a valid name; {rule}"))
+}
 
 fn require_name<'a>(field: Field<'a>, reserved: &[&str]) -> Option<Field<'a>> {
-    let name = field.key;
-    if reserved.contains(&name) {
-        field.fault(format!("`{name}` is reserved; choose another name"))
-    } else if !machine::is_name(name) {
-        field.fault(format!(
-            "`{name}` is not a valid name; use up to 32 letters, digits, - and _"
-        ))
-    } else {
-        Some(field)
+    fault_of_name(field.key, reserved).map_or(Some(field), |fault| field.fault(fault))
+}
+
+pub fn require_host(name: &str, destination: &str) -> Result<()> {
+    if let Some(fault) = fault_of_name(name, &RESERVED_HOST_NAMES) {
+        return Err(Error::refused(fault).hint("such as `sluice host add box me@box.example.org`"));
     }
+    if !machine::is_destination(destination) {
+        return Err(Error::refused(format!("`{destination}` {NO_DESTINATION}"))
+            .hint("a port or a key goes in ~/.ssh/config"));
+    }
+    Ok(())
 }
 
 fn destination(field: Field) -> Option<String> {
@@ -30,7 +42,7 @@ fn destination(field: Field) -> Option<String> {
     if machine::is_destination(&word) {
         return Some(word);
     }
-    field.fault("this must be one destination for ssh, such as `box` or `me@box`")
+    field.fault(format!("this {NO_DESTINATION}"))
 }
 
 fn link_timeout(table: &mut Table) -> Duration {

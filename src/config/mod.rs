@@ -8,6 +8,7 @@ pub mod detect;
 mod document;
 pub mod experiment;
 mod field;
+mod for_hosts;
 mod machines;
 mod params;
 mod plan;
@@ -20,6 +21,8 @@ pub mod workflow;
 
 pub use self::agent::{Role, read_manifest};
 pub use self::connections::{BrowserSettings, McpServer};
+pub use self::for_hosts::{part_for_hosts, with_host, without_host};
+pub use self::machines::require_host;
 pub use self::params::{Param, about, params, parses};
 pub use self::plan::read_plan;
 pub use self::settings::{Integrate, Names, Notify, Origin, Settings, Theme};

@@ -50,7 +50,7 @@ pub struct NewPull<'a> {
 }
 
 /// What CI and people have said.
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Feedback {
     pub failures: Vec<CiFailure>,
     pub remarks: Vec<Remark>,

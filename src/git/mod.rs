@@ -7,6 +7,7 @@ mod advance;
 mod agents_git;
 mod catch_up;
 mod copies;
+mod copy;
 mod crypt;
 mod diff;
 mod edit;
@@ -49,6 +50,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::advance::Advance;
 pub use self::agents_git::AgentsGit;
+pub use self::copy::CopySettings;
 pub use self::integrate::Wording;
 pub use self::landed::{LandingSearch, NOTE_HEADING};
 pub use self::live::LiveSnapshot;

@@ -98,13 +98,18 @@ impl Repo {
         pack_into(self.seeing(Some(scratch)), &revisions, to)
     }
 
-    /// Appends a pack of the history of `wanted`, without that of the `known` commits.
-    pub fn pack_history(&self, wanted: &[CommitId], known: &[CommitId], to: &File) -> Result<()> {
+    /// A pack of the history of `wanted`, without that of the `known` commits.
+    pub fn pack_history(&self, wanted: &[CommitId], known: &[CommitId]) -> Result<Option<File>> {
+        if wanted.is_empty() {
+            return Ok(None);
+        }
+        let pack = tempfile::tempfile_in(&self.common_dir).context("cannot pack the code")?;
         pack_into(
             self.git(),
             &revisions(wanted, &self.commits_among(known)?),
-            to,
-        )
+            &pack,
+        )?;
+        Ok(Some(pack))
     }
 
     /// Those of the commits that this repository has.

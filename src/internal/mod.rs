@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use crate::agents::hooks::Payload;
 use crate::agents::{status_line, wiring};
-use crate::api::detached;
+use crate::api::{self, detached};
 use crate::ipc::{Connection, LINE_LIMIT, Reply, Request};
 use crate::model::agent::approval::Answer;
 use crate::model::agent::signal::Signal;
 use crate::model::base::error::{Context, Error, Outcome, Result};
 use crate::ops::agents::{git_guard, launch, toolset};
 use crate::ops::project::{self, job};
-use crate::ops::run_job;
+use crate::ops::{hosts, run_job};
 use crate::process::env::{self, Env};
 use crate::process::logging;
 use crate::{sandbox, service, supervisor, web};
@@ -44,6 +44,7 @@ pub fn run(args: &[String]) -> Option<Result<Outcome>> {
             print_json(&outcome);
             outcome
         }
+        (hosts::calls::COMMAND, [timeout]) => api::hosts::serve(timeout).map(done),
         (detached::COMMAND, []) => detached::serve().map(done),
         (project::service::COMMAND, []) => {
             let outcome = service::run(std::io::stdin().lock()).map(done);

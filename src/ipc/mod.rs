@@ -1,5 +1,6 @@
 //! Sluice's unix sockets. They carry one JSON value a line.
 
+pub mod remote;
 mod requests;
 
 use std::io::{self, BufRead, BufReader, Read, Write};

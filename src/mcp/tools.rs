@@ -211,25 +211,37 @@ impl ToolUser<'_> {
 
     /// If the command needs an approval, its card is called `verb` and begins with `what`.
     fn run<A: Action>(&self, verb: &str, what: &str, action: A) -> Result<A::Output> {
-        api::run(self.caller, action, false, self.listener, |confirmation| {
-            let subject = Subject::Command {
-                verb: verb.into(),
-                lines: what
-                    .lines()
-                    .map(String::from)
-                    .chain(confirmation.lines())
-                    .collect(),
-            };
-            Answer::require((self.ask)(&subject)?).map(drop)
-        })
+        api::run(
+            self.caller,
+            action,
+            Default::default(),
+            self.listener,
+            |confirmation| {
+                let subject = Subject::Command {
+                    verb: verb.into(),
+                    lines: what
+                        .lines()
+                        .map(String::from)
+                        .chain(confirmation.lines())
+                        .collect(),
+                };
+                Answer::require((self.ask)(&subject)?).map(drop)
+            },
+        )
     }
 
     fn read<A: Action>(&self, action: A) -> Result<A::Output> {
-        api::run(self.caller, action, false, self.listener, |_| {
-            Err(Error::refused(
-                "a tool that only reads cannot ask the operator",
-            ))
-        })
+        api::run(
+            self.caller,
+            action,
+            Default::default(),
+            self.listener,
+            |_| {
+                Err(Error::refused(
+                    "a tool that only reads cannot ask the operator",
+                ))
+            },
+        )
     }
 
     fn ask_question(&self, question: String, options: Vec<String>) -> Result<ToolResult> {

@@ -4,6 +4,7 @@ pub mod agents;
 pub mod autopilot;
 pub mod checks;
 pub mod experiments;
+pub mod hosts;
 pub mod landing;
 pub mod lanes;
 pub mod project;

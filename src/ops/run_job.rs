@@ -7,9 +7,11 @@ use super::lanes::titles;
 use super::project::job::Job;
 use super::review::provenance;
 use super::workflows::flow;
+use super::worktrees::hooks;
 use super::{ProjectLocation, Reporter};
 use crate::git::Memory;
 use crate::model::base::error::{Context, Outcome, Result};
+use crate::model::base::hook::Hook;
 use crate::model::lane::history::Occasion;
 use crate::process::interrupt::Interrupt;
 use crate::process::logging::OrLog;
@@ -72,6 +74,17 @@ fn perform(location: &ProjectLocation, job: Job, mut reporter: Reporter) -> Resu
         }
         Job::FollowIssues => {
             issues::follow(&project, &mut reporter)?;
+            Ok(Outcome::Done)
+        }
+        Job::Attention { lane, reason } => {
+            let variables = [("SLUICE_ATTENTION", reason.as_str())];
+            hooks::after(
+                &project,
+                &project.lane(lane)?,
+                Hook::Attention,
+                &variables,
+                &mut reporter,
+            );
             Ok(Outcome::Done)
         }
         Job::AfterLand { lane, commit } => {

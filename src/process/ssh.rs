@@ -1,9 +1,14 @@
 //! Runs a script on another machine through the user's own `ssh`.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
+use super::interrupt::Interrupt;
 use super::local::LocalEnv;
-use crate::model::base::error::{Error, Kind, Result};
+use crate::model::base::error::{Context, Error, Kind, Result};
 use crate::model::base::ids::Digest;
 use crate::model::base::text;
 
@@ -46,47 +51,122 @@ pub fn after_login(script: &str) -> String {
     )
 }
 
-/// The command that runs `script` at the destination. The caller writes the script to its input.
-pub fn run_script(local: &LocalEnv, destination: &str, script: &str) -> Result<Command> {
-    let mut command = connect(local, destination, "-T")?;
-    command.arg(format!("sh -c {}", quote(&reader_of(script))));
-    super::detach(&mut command);
-    Ok(command)
+/// How ssh reaches one destination.
+pub struct Target {
+    destination: String,
+    /// They end with the destination.
+    pub arguments: Vec<String>,
 }
 
-/// The command that runs `argv` at the destination, on this terminal.
-pub fn run_on_terminal(local: &LocalEnv, destination: &str, argv: &[String]) -> Result<Command> {
-    let mut command = connect(local, destination, "-qtt")?;
-    command.arg(quote_all(argv));
-    Ok(command)
+fn program(local: &LocalEnv) -> Command {
+    let mut command = local.env.command("ssh");
+    command.current_dir("/").env("SSH_ASKPASS_REQUIRE", "never");
+    // A service outlives the login that started it.
+    if local
+        .env
+        .path("SSH_AUTH_SOCK")
+        .is_some_and(|agent| !agent.exists())
+        && let Some(newer) = local.refresh_ssh_link()
+    {
+        command.env("SSH_AUTH_SOCK", newer);
+    }
+    command
 }
 
-fn connect(local: &LocalEnv, destination: &str, mode: &str) -> Result<Command> {
-    let ssh = || {
-        let mut command = local.env.command("ssh");
-        command.current_dir("/").env("SSH_ASKPASS_REQUIRE", "never");
+/// The command that runs a line for the shell on this terminal, with a `Target`'s arguments.
+pub fn on_terminal(local: &LocalEnv, arguments: &[String], line: &str) -> Command {
+    let mut command = program(local);
+    command.arg("-qtt").args(arguments).arg(line);
+    command
+}
+
+impl Target {
+    pub fn resolve(local: &LocalEnv, destination: &str) -> Result<Self> {
+        let missing =
+            |error| Error::refused(format!("cannot run ssh: {error}")).hint("install OpenSSH");
+        let mut ask = program(local);
+        ask.args(["-G", "--", destination]).stdin(Stdio::null());
+        let settings = ask.output().map_err(missing)?.stdout;
+        let mut arguments = vec!["-e".to_owned(), "none".into()];
+        for option in OPTIONS {
+            arguments.extend(["-o".into(), option.into()]);
+        }
+        // A connection that the user shares already may be the only one that needs no password.
+        if !String::from_utf8_lossy(&settings).contains("\ncontrolpath ") {
+            let socket = (local.run_dir()?).join(format!("ssh-{}", Digest::of(&settings).short()));
+            let shared = ["-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-S"];
+            arguments.extend(shared.map(String::from));
+            arguments.push(socket.to_string_lossy().replace('%', "%%"));
+        }
+        arguments.extend(["--".into(), destination.into()]);
+        Ok(Self {
+            destination: destination.into(),
+            arguments,
+        })
+    }
+
+    /// The command that runs `script` there. The caller writes the script to its input.
+    pub fn run_script(&self, local: &LocalEnv, script: &str) -> Command {
+        let mut command = program(local);
+        command.arg("-T").args(&self.arguments);
+        command.arg(format!("sh -c {}", quote(&reader_of(script))));
+        super::detach(&mut command);
         command
+    }
+
+    /// Runs `script` there to its end, and gives what it printed.
+    pub fn output(
+        &self,
+        local: &LocalEnv,
+        script: &str,
+        input: Option<File>,
+        timeout: Duration,
+        interrupt: &Interrupt,
+    ) -> Result<String> {
+        let rest: Box<dyn Read + Send> = match input {
+            Some(file) => Box::new(file),
+            None => Box::new(io::empty()),
+        };
+        let input = io::Cursor::new(script.to_owned()).chain(rest);
+        let command = self.run_script(local, script);
+        output_of(command, input, &self.destination, timeout, interrupt)
+    }
+}
+
+/// What a command prints that reaches `machine`.
+pub fn output_of(
+    mut command: Command,
+    mut input: impl Read + Send + 'static,
+    machine: &str,
+    timeout: Duration,
+    interrupt: &Interrupt,
+) -> Result<String> {
+    command.stdin(Stdio::piped());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().context("cannot run ssh")?;
+    let id = child.id();
+    if let Some(mut stdin) = child.stdin.take() {
+        std::thread::spawn(move || io::copy(&mut input, &mut stdin));
+    }
+    let (ended, ending) = mpsc::channel();
+    std::thread::spawn(move || ended.send(child.wait_with_output()));
+    let started = Instant::now();
+    let output = loop {
+        if let Ok(output) = ending.recv_timeout(Duration::from_millis(50)) {
+            break output.context("cannot read from ssh")?;
+        }
+        if started.elapsed() > timeout || interrupt.raised().is_some() {
+            super::signal(id, super::Signal::KILL);
+            interrupt.check()?;
+            return Err(unreachable(machine, ""));
+        }
     };
-    let resolved = ssh()
-        .args(["-G", "--", destination])
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| {
-            Error::refused(format!("cannot run ssh: {error}")).hint("install OpenSSH")
-        })?;
-    let mut command = ssh();
-    command.args([mode, "-e", "none"]);
-    for option in OPTIONS {
-        command.args(["-o", option]);
+    let complaint = complaint(&output.stderr);
+    match output.status.code() {
+        Some(0) => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        Some(255) | None => Err(unreachable(machine, &complaint)),
+        Some(_) => Err(Error::refused(format!("on {machine}: {complaint}"))),
     }
-    // A connection that the user shares already may be the only one that needs no password.
-    if !String::from_utf8_lossy(&resolved.stdout).contains("\ncontrolpath ") {
-        let name = format!("ssh-{}", Digest::of(&resolved.stdout).short());
-        command.args(["-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-S"]);
-        command.arg(local.run_dir()?.join(name));
-    }
-    command.args(["--", destination]);
-    Ok(command)
 }
 
 /// The last lines of what ssh or a program behind it complained of.

@@ -6,6 +6,7 @@ mod connection;
 mod messages;
 mod payload;
 mod pool;
+mod probe;
 mod session;
 
 use std::fs::File;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use self::pool::{free_slots, run};
+pub use self::probe::probe;
 use crate::model::base::error::Result;
 use crate::model::base::ids::{CommitId, TreeId};
 use crate::model::evidence::receipt::Exit;

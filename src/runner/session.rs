@@ -137,7 +137,10 @@ fn connect(
         Route::Slurm(slurm) => slurm,
         Route::Ssh(destination) => {
             let script = ssh::after_login(&worker);
-            return Connection::open(ssh::run_script(local, destination, &script)?, script);
+            return Connection::open(
+                ssh::Target::resolve(local, destination)?.run_script(local, &script),
+                script,
+            );
         }
     };
     let mut arguments = Vec::from(["--ntasks=1", "--chdir=/", SLURM_EXPORTS].map(String::from));
@@ -149,7 +152,7 @@ fn connect(
     match &slurm.via {
         Some(destination) => {
             let script = ssh::after_login(&submit);
-            let command = ssh::run_script(local, destination, &script)?;
+            let command = ssh::Target::resolve(local, destination)?.run_script(local, &script);
             Connection::open(command, script + &worker)
         }
         None => {

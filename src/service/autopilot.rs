@@ -116,6 +116,7 @@ impl Driver {
                 queue: &observed.queue,
                 conditions: &observed.conditions,
                 busy: &observed.busy,
+                hosts: &observed.hosts,
             };
             let now = process::now();
             let action = match autopilot::next(&facts, now) {
@@ -125,6 +126,9 @@ impl Driver {
                 }
             };
             observed.busy.extend(action.slots());
+            if action.is_for_home() && self.project.is_hosted() {
+                continue;
+            }
             let mut repeats = 0;
             if let Some(at) = self.jobs.iter().position(|job| job.action == action) {
                 let last = &self.jobs[at];

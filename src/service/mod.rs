@@ -5,6 +5,7 @@
 //! pending. It has no state outside the journal, so it can be killed at any moment.
 
 mod autopilot;
+mod hosts;
 mod pulls;
 mod screens;
 mod upkeep;
@@ -18,15 +19,18 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use self::autopilot::AutopilotRunner;
+use self::hosts::Hosts;
 use self::pulls::PullFollower;
 use self::screens::{ScreenEvent, Screens};
 use self::upkeep::UpkeepRunner;
+use crate::api::hosts::LinkEvent;
 use crate::api::live::{Follower, Greeting, Sink, Update};
 use crate::ipc::Listener;
 use crate::model::base::error::{Context, Result};
 use crate::ops::project::service;
 use crate::ops::{Project, ProjectLocation};
 use crate::process::lock::{self, Lock, Purpose};
+use crate::process::logging::OrLog;
 use crate::store::Layout;
 
 /// How long a new service waits for the screen that may have started it.
@@ -38,6 +42,9 @@ const UPKEEP_POLL_INTERVAL: Duration = Duration::from_secs(1);
 enum Event {
     Update(Update),
     Screen(ScreenEvent),
+    Link(LinkEvent),
+    /// The journal or a lock has changed in a project that uses hosts.
+    RecordsChanged,
     AutopilotIdle,
     Stop,
 }
@@ -55,6 +62,7 @@ struct Service<'a> {
     follower: Follower,
     screens: Screens,
     pulls: PullFollower,
+    hosts: Hosts,
     autopilot: AutopilotRunner,
     upkeep: UpkeepRunner,
     listener: Listener,
@@ -126,8 +134,17 @@ impl<'a> Service<'a> {
         // The channel closes only as the process ends.
         let sink: Sink = Arc::new(move |update| drop(updates.send(Event::Update(update))));
         let (wake, woken) = mpsc::sync_channel(1);
-        // A full channel will wake the autopilot anyway.
-        let on_change = move || wake.try_send(()).unwrap_or_default();
+        let changes = sender.clone();
+        let hosts_folder = layout.hosts();
+        let on_change = move || {
+            // A full channel will wake the autopilot anyway.
+            wake.try_send(()).unwrap_or_default();
+            if hosts_folder.exists() {
+                changes.send(Event::RecordsChanged).ok();
+            }
+        };
+        let links = sender.clone();
+        let hosts = Hosts::new(move |event| drop(links.send(Event::Link(event))));
         let follower = Follower::start(&project.location, sink.clone(), on_change)?;
         let idle = sender.clone();
         let on_idle = move || drop(idle.send(Event::AutopilotIdle));
@@ -142,6 +159,7 @@ impl<'a> Service<'a> {
             project,
             follower,
             autopilot,
+            hosts,
             screens: Screens::default(),
             pulls: PullFollower::start(project.location.clone(), sink),
             upkeep: UpkeepRunner::default(),
@@ -149,7 +167,7 @@ impl<'a> Service<'a> {
             journal: journal_identity(layout),
             stays_until: Instant::now() + FIRST_SCREEN_TIMEOUT,
         };
-        service.follow_pulls();
+        service.follow_hosts();
         Ok(service)
     }
 
@@ -157,7 +175,10 @@ impl<'a> Service<'a> {
         loop {
             self.upkeep.start_if_due(self.project);
             let is_busy = self.upkeep.has_work();
-            let has_work = is_busy || self.pulls.has_work() || self.autopilot.has_work();
+            let has_work = is_busy
+                || self.pulls.has_work()
+                || self.autopilot.has_work()
+                || self.hosts.has_work();
             let is_idle = self.screens.is_empty() && !has_work;
             let timeout = if is_idle {
                 self.stays_until.saturating_duration_since(Instant::now())
@@ -177,7 +198,9 @@ impl<'a> Service<'a> {
             }
             match event {
                 None if is_idle && !self.autopilot.has_work() => return Ending::Free,
-                None | Some(Event::AutopilotIdle) => {}
+                None | Some(Event::RecordsChanged) => self.follow_hosts(),
+                Some(Event::AutopilotIdle) => {}
+                Some(Event::Link(event)) => self.take_from_host(event),
                 Some(Event::Stop) => return Ending::Stopped,
                 Some(Event::Update(update)) => self.take(update),
                 Some(Event::Screen(ScreenEvent::Opened { greeting, .. }))
@@ -205,7 +228,17 @@ impl<'a> Service<'a> {
         if is_about_files && self.screens.is_empty() {
             return;
         }
-        self.screens.send(&update);
+        match &update {
+            Update::Clashes(own) => {
+                let all = own.clone().into_iter().chain(self.hosts.view.clashes());
+                self.screens.send(&Update::Clashes(all.collect()));
+            }
+            Update::Forge(..) => {
+                self.hosts.view.apply(update.clone());
+                self.screens.send(&update);
+            }
+            _ => self.screens.send(&update),
+        }
         let changes_lanes = matches!(update, Update::Lanes(_));
         self.follower.apply(update);
         if changes_lanes {
@@ -213,9 +246,30 @@ impl<'a> Service<'a> {
         }
     }
 
+    fn take_from_host(&mut self, event: LinkEvent) {
+        if let Some(mut update) = self.hosts.take(event) {
+            if let Update::Clashes(clashes) = &mut update {
+                clashes.extend(self.follower.view.clashes());
+            }
+            self.screens.send(&update);
+        }
+    }
+
+    fn follow_hosts(&mut self) {
+        if let Some(Some(update)) = self
+            .hosts
+            .follow(self.project)
+            .ok_or_log("follow the hosts")
+        {
+            self.screens.send(&update);
+        }
+        self.follow_pulls();
+    }
+
     fn follow_pulls(&mut self) {
         let lanes = self.follower.view.lanes.values().map(|view| view.lane());
-        let with_pulls = lanes.filter(|lane| service::has_pull_to_follow(lane));
+        let lanes = lanes.chain(&self.hosts.records);
+        let with_pulls = lanes.filter(|lane| service::has_pull_to_follow(self.project, lane));
         self.pulls.follow(with_pulls.map(|lane| lane.id).collect());
     }
 
@@ -227,7 +281,7 @@ impl<'a> Service<'a> {
                 connection,
             } => {
                 self.stays_until = Instant::now();
-                let snapshot = self.follower.view.snapshot();
+                let snapshot = self.follower.view.snapshot(&self.hosts.view);
                 self.screens.add(id, connection, &snapshot);
                 if let Err(error) = self.follower.follow_files(greeting.checkout) {
                     self.screens.send(&Update::Fault(error));
@@ -236,6 +290,8 @@ impl<'a> Service<'a> {
             ScreenEvent::Shows { id, interest } => self.screens.set_interest(id, interest),
             ScreenEvent::Closed { id } => self.screens.remove(id),
         }
+        self.hosts.attend_to(self.screens.interests());
+        self.follow_hosts();
         if self.screens.is_empty() {
             self.follower.leave_files();
             crate::process::trim_memory();

@@ -65,7 +65,7 @@ struct StoredLane<'a> {
 const COLUMNS: &str = "id, name, body, pane, (SELECT summary FROM runs WHERE lane = lanes.id)";
 
 impl Journal {
-    /// The lanes that changed after `cursor`. One bad record hides no other.
+    /// This machine's lanes that changed after `cursor`. One bad record hides no other.
     pub fn lanes_since(&self, cursor: Revision, with_closed: bool) -> Result<Changes> {
         let view = self.db.unchecked_transaction()?;
         let revision =
@@ -76,15 +76,17 @@ impl Journal {
             changed: Vec::new(),
             unreadable: Vec::new(),
         };
-        let mut open = view.prepare("SELECT id FROM lanes WHERE closed = 0")?;
-        for id in open.query_map([], |row| row.get(0))? {
+        let mut open = view.prepare("SELECT id FROM lanes WHERE closed = 0 AND +id < ?")?;
+        let first_record = self.first_record_id();
+        for id in open.query_map([first_record], |row| row.get(0))? {
             changes.present.push(LaneId(id?));
         }
         // The `+` keeps SQLite from reading the whole table for the sake of its order.
         let mut query = view.prepare(&format!(
-            "SELECT {COLUMNS} FROM lanes WHERE closed IN (0, ?) AND revision > ? ORDER BY +id"
+            "SELECT {COLUMNS} FROM lanes WHERE closed IN (0, ?) AND revision > ? AND +id < ? \
+             ORDER BY +id"
         ))?;
-        let mut rows = query.query(params![with_closed, cursor.0])?;
+        let mut rows = query.query(params![with_closed, cursor.0, first_record])?;
         while let Some(row) = rows.next()? {
             changes.present.push(LaneId(row.get(0)?));
             match read_row(&view, row)? {
@@ -204,19 +206,17 @@ impl Writer<'_> {
     pub fn open_lane(&self, id: Option<LaneId>, opening: Opening, brief: Brief) -> Result<Lane> {
         let insert =
             "INSERT INTO lanes (id, name, path, closed, revision, body) VALUES (?, ?, ?, 0, 0, '')";
+        // SQLite's own choice would follow the highest id, which may be that of a record.
+        let last = self.last_id("lanes")?;
+        let id = id.unwrap_or(LaneId(last + 1));
         self.db.execute(
             insert,
-            params![
-                id.map(|id| id.0),
-                opening.name.as_str(),
-                opening.path.to_string_lossy()
-            ],
+            params![id.0, opening.name.as_str(), opening.path.to_string_lossy()],
         )?;
-        let lane = Lane::new(
-            LaneId(self.db.last_insert_rowid()),
-            opening.clone(),
-            self.at.get(),
-        );
+        if opening.host.is_some() {
+            self.set_last_id("lanes", last)?;
+        }
+        let lane = Lane::new(id, opening.clone(), self.at.get());
         self.log(
             &stream(lane.id),
             &Event::Opened {

@@ -34,6 +34,34 @@ impl Layout {
     }
 
     /// Indexes and objects of snapshots that are only looked at.
+    /// What this project knows of its hosts.
+    pub fn hosts(&self) -> PathBuf {
+        self.0.join("hosts")
+    }
+
+    /// A file for each request to open lanes on a host, until its outcome is known.
+    pub fn host_openings(&self) -> PathBuf {
+        self.hosts().join("openings")
+    }
+
+    /// Held while the service hears from that host.
+    pub fn host_link_lock(&self, host: &str) -> PathBuf {
+        self.locks().join(format!("host-link-{host}"))
+    }
+
+    pub fn host_update_lock(&self, host: &str) -> PathBuf {
+        self.locks().join(format!("host-update-{host}"))
+    }
+
+    /// It exists only in a host's copy of a project, and holds the settings from home.
+    pub fn home(&self) -> PathBuf {
+        self.0.join("home.json")
+    }
+
+    pub fn home_digest(&self) -> PathBuf {
+        self.0.join("home.digest")
+    }
+
     pub fn scratch(&self) -> PathBuf {
         self.0.join("scratch")
     }

@@ -4,6 +4,7 @@ mod autopilot;
 mod backup;
 mod busy;
 mod damage;
+mod hosts;
 mod landings;
 mod lanes;
 mod layout;

@@ -66,6 +66,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(project: Project, launch: &Launch, tmux_pane: &str) -> Result<Self> {
         let address = Address {
+            remote: None,
             tmux_socket: launch.location.local.tmux_socket.clone(),
             tmux_pane: tmux_pane.into(),
             socket: launch.socket.clone(),

@@ -19,6 +19,7 @@ use crate::process::env::Env;
 use crate::process::local::LocalEnv;
 use crate::process::lock::Lock;
 use crate::process::logging::OrLog;
+use crate::process::ssh;
 
 const CONFIG: &str = include_str!("../../assets/tmux.conf");
 
@@ -26,6 +27,16 @@ const CONFIG: &str = include_str!("../../assets/tmux.conf");
 pub struct Size {
     pub columns: u16,
     pub rows: u16,
+}
+
+/// What a pane is attached on.
+#[derive(Clone, Copy)]
+pub enum Display {
+    Terminal,
+    /// The terminal that the cockpit emulates. It gets no status line.
+    Panel {
+        has_true_colour: bool,
+    },
 }
 
 pub struct Window<'a> {
@@ -160,27 +171,45 @@ impl Server {
     ///
     /// It gets a session of its own with only that window. Two terminals can then show two lanes,
     /// and when a lane ends, the keys meant for it do not fall through to another.
-    pub fn attach(&self, address: &Address, back: &Key) -> Command {
-        self.attach_with(self.command(), address, back, true)
-    }
-
-    /// Like `attach`, for a terminal that the cockpit emulates. It has no status line.
-    pub fn attach_in_panel(&self, address: &Address, back: &Key, has_true_colour: bool) -> Command {
-        let mut command = self.command();
-        command.env("TERM", "xterm-256color");
+    pub fn attach(local: &LocalEnv, address: &Address, back: &Key, on: Display) -> Result<Command> {
+        let is_panel = matches!(on, Display::Panel { .. });
+        let mut arguments = Vec::new();
+        let has_true_colour = match on {
+            Display::Panel { has_true_colour } => has_true_colour,
+            Display::Terminal => address.remote.is_some() && local.env.get("COLORTERM").is_some(),
+        };
         if has_true_colour {
-            command.args(["-T", "RGB"]);
+            arguments.extend(text(&["-T", "RGB"]));
         }
-        self.attach_with(command, address, back, false)
+        arguments.extend(Self::attach_commands(address, back, !is_panel));
+        let mut command = match &address.remote {
+            None => {
+                let mut command = Self::new(local, &address.tmux_socket)?.command();
+                // tmux draws through the terminal of stdin. On stdout it only says that it has
+                // detached.
+                command.args(arguments).stdout(Stdio::null());
+                command
+            }
+            Some(remote) => {
+                let program = remote.program.to_string_lossy();
+                let start = [&program, "-u", "-S", &address.tmux_socket.to_string_lossy()]
+                    .map(|word| ssh::quote(word));
+                let line = format!(
+                    "{} {} >/dev/null",
+                    start.join(" "),
+                    ssh::quote_all(&arguments)
+                );
+                ssh::on_terminal(local, &remote.ssh, &line)
+            }
+        };
+        // A host may not know this terminal's own name.
+        if is_panel || address.remote.is_some() {
+            command.env("TERM", "xterm-256color");
+        }
+        Ok(command)
     }
 
-    fn attach_with(
-        &self,
-        mut command: Command,
-        address: &Address,
-        back: &Key,
-        has_status_line: bool,
-    ) -> Command {
+    fn attach_commands(address: &Address, back: &Key, has_status_line: bool) -> Vec<String> {
         let view = format!("view-{}", uuid::Uuid::new_v4().simple());
         let mut commands = vec![
             text(&["has-session", "-t", &address.tmux_pane]),
@@ -216,10 +245,7 @@ impl Server {
         let window = format!("={view}:^");
         let pane = &address.tmux_pane;
         commands.push(text(&["link-window", "-k", "-s", pane, "-t", &window]));
-        command.args(sequence(commands));
-        // tmux draws through the terminal of stdin. On stdout it only says that it has detached.
-        command.stdout(Stdio::null());
-        command
+        sequence(commands)
     }
 
     /// The command that puts what a lane needs in every status line, or with no words takes it out.

@@ -32,9 +32,9 @@ while line=$(perl -e 'while (sysread STDIN, $c, 1) { $m .= $c; last if $m =~ /\e
 done"#;
 
 /// Keeps both sides of every conflict in `list`.
-const RESOLVE: &str = "sed -i.old '/^[<=>]\\{7\\}/d' list; rm list.old";
+pub const RESOLVE: &str = "sed -i.old '/^[<=>]\\{7\\}/d' list; rm list.old";
 
-fn configure(world: &World, config: &str) {
+pub fn configure(world: &World, config: &str) {
     let worker = world.put("worker.sh", WORKER);
     world.configure(&format!(
         "{config}
@@ -59,18 +59,18 @@ fn project(config: &str) -> World {
     world
 }
 
-fn add_list(world: &World) {
+pub fn add_list(world: &World) {
     world.sh("seq 9 >list; git add list; git commit -qm List");
 }
 
 /// Opens a lane whose agent runs `task`, and `later` after each message.
-fn work<'a>(world: &'a World, name: &str, task: &str, later: &str) -> Lane<'a> {
+pub fn work<'a>(world: &'a World, name: &str, task: &str, later: &str) -> Lane<'a> {
     world.put(&format!("turn-{name}"), later);
     world.open(&["--name", name, task])
 }
 
 /// The messages that a lane's agent has received.
-fn heard(world: &World, lane: &str) -> Vec<String> {
+pub fn heard(world: &World, lane: &str) -> Vec<String> {
     lines(world, &format!("heard-{lane}"))
 }
 
@@ -81,7 +81,7 @@ fn lines(world: &World, file: &str) -> Vec<String> {
 
 /// Waits until a lane is in this group, with these words in its activity.
 #[track_caller]
-fn reaches(lane: &Lane, group: &str, activity: &str) -> Value {
+pub fn reaches(lane: &Lane, group: &str, activity: &str) -> Value {
     eventually(|| {
         let shown = lane.show();
         let has_words = shown["activity"]

@@ -1,5 +1,7 @@
 //! Checks and lanes on other machines, with a real sshd and a real Slurm.
 
+mod hosts;
+mod pi;
 mod pool;
 mod slurm;
 
@@ -7,6 +9,8 @@ use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
+use crate::autopilot;
+use crate::support::machine::{Machine, with_machines};
 use crate::support::{Lane, World};
 
 /// A check that says who it is, starts a daemon, and runs until it is stopped. It exits 0 when it
@@ -60,4 +64,24 @@ impl Running {
 
 fn receipt(lane: &Lane) -> Value {
     lane.ledger()["checks"][0]["receipt"].clone()
+}
+
+/// Gives the machine the programs that the test has, and puts it in the user's config.
+fn add_host(world: &World, machine: &Machine, name: &str, max_lanes: u32) {
+    let profile = machine.home.join(".profile");
+    let entry = format!("[hosts.{name}]\nmax_lanes = {max_lanes}\nlink_timeout = \"10s\"");
+    world.sh(&format!(
+        "echo \"PATH=$PATH\" >>{}; echo '{entry}' >>../home/.config/sluice/config.toml",
+        profile.display()
+    ));
+}
+
+/// The autopilot's test project, with the host `box`.
+fn with_host(config: &str, test: impl FnOnce(&World, &Machine)) {
+    with_machines(["box"], |world, [machine]| {
+        autopilot::add_list(world);
+        autopilot::configure(world, config);
+        add_host(world, machine, "box", 8);
+        test(world, machine);
+    });
 }

@@ -44,12 +44,12 @@ pub fn with_world_and_machines<const N: usize>(
         // ssh looks for its config in the account's real home, whatever HOME says.
         let (ssh, root) = (which::which("ssh").unwrap(), world.root.display());
         let wrapper = format!(
-            "#!/bin/sh\nexec {} -F {root}/ssh/config \"$@\"\n",
+            "#!/bin/sh\nexec {} -F {root}/openssh/config \"$@\"\n",
             ssh.display()
         );
-        world.put("ssh/bin/ssh", &wrapper);
-        world.sh("cd ../ssh; chmod +x bin/ssh; ssh-keygen -qt ed25519 -N '' -f key");
-        let path = format!("{root}/ssh/bin:{}", world.env["PATH"]);
+        world.put("openssh/bin/ssh", &wrapper);
+        world.sh("cd ../openssh; chmod +x bin/ssh; ssh-keygen -qt ed25519 -N '' -f key");
+        let path = format!("{root}/openssh/bin:{}", world.env["PATH"]);
         world.env.insert("PATH".into(), path);
         let machines = names.map(|name| Machine::start(&world, name));
         test(&mut world, &machines);
@@ -65,7 +65,7 @@ pub fn real_uid() -> u32 {
 impl Machine {
     fn start(world: &World, name: &str) -> Self {
         let root = world.root.join(name);
-        let (home, keys) = (root.join("home"), world.root.join("ssh/key"));
+        let (home, keys) = (root.join("home"), world.root.join("openssh/key"));
         let (far, keys) = (root.display(), keys.display());
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -115,7 +115,7 @@ impl Machine {
             real_uid()
         );
         world.sh(&format!(
-            "echo \"{entry}\" >>../ssh/config; echo machine $(cat {keys}.pub) >{keys}.known"
+            "echo \"{entry}\" >>../openssh/config; echo machine $(cat {keys}.pub) >{keys}.known"
         ));
         let link = Arc::<Link>::default();
         let relay = link.clone();

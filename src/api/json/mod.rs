@@ -90,6 +90,8 @@ pub struct Lane<'a> {
     checks_outdated: bool,
     background_jobs: &'a [String],
     agent_worktree: Option<&'a Path>,
+    host: Option<&'a str>,
+    unreachable_since: Option<Timestamp>,
 }
 
 #[derive(Serialize)]
@@ -202,6 +204,8 @@ pub fn lane(view: &LaneView) -> Lane<'_> {
     );
     Lane {
         name: opening.name.as_str(),
+        host: (view.lane_state.host.as_ref()).map(|host| host.name.as_str()),
+        unreachable_since: view.lane_state.lost_link().map(|(_, since)| since),
         task: opening.task,
         title: &opening.title,
         agent: &opening.agent,

@@ -9,6 +9,7 @@ mod follower;
 mod inspector;
 mod radar;
 mod roster;
+pub mod screens;
 mod subscription;
 mod view;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{AutopilotState, CheckoutState, Roster, Update};
 use crate::model::base::error::{Error, Kind};
 use crate::model::base::ids::LaneId;
-use crate::model::landing::radar::ConflictForecast;
+use crate::model::landing::radar::{Clash, ConflictForecast};
 use crate::model::status::view::LaneView;
 
 /// A project with more faults than this has one that keeps changing its words.
@@ -89,17 +89,26 @@ impl LiveView {
         self.faults.retain(|fault| fault.kind == Kind::Damaged);
     }
 
-    /// The updates that bring a new subscriber to the present.
-    pub fn snapshot(&self) -> Vec<Update> {
+    pub fn clashes(&self) -> BTreeMap<LaneId, Vec<Clash>> {
+        let views = self
+            .lanes
+            .iter()
+            .filter(|(_, view)| !view.forecast.lanes.is_empty());
+        views
+            .map(|(lane, view)| (*lane, view.forecast.lanes.clone()))
+            .collect()
+    }
+
+    /// The updates that bring a new subscriber to the present, with the lanes and the faults of
+    /// `hosts` too.
+    pub fn snapshot(&self, hosts: &Self) -> Vec<Update> {
+        let lanes = || self.lanes.iter().chain(&hosts.lanes);
         let mut updates = vec![Update::Lanes(Roster {
             is_complete: true,
-            changed: (self.lanes.values())
-                .map(|view| view.lane_state.clone())
-                .collect(),
+            changed: lanes().map(|(_, view)| view.lane_state.clone()).collect(),
             removed: Vec::new(),
         })];
-        let mut clashes = BTreeMap::new();
-        for (lane, view) in &self.lanes {
+        for (lane, view) in lanes() {
             if let Some(review) = &view.review {
                 let forecast = Box::new(view.forecast.clone());
                 updates.push(Update::Reviewed(*lane, Box::new(review.clone()), forecast));
@@ -110,15 +119,19 @@ impl LiveView {
             if view.forge_fault.is_some() {
                 updates.push(Update::Forge(*lane, view.forge_fault.clone()));
             }
-            if !view.forecast.lanes.is_empty() {
-                clashes.insert(*lane, view.forecast.lanes.clone());
-            }
         }
+        let clashes = self.clashes().into_iter().chain(hosts.clashes()).collect();
         updates.push(Update::Clashes(clashes));
         updates.extend(self.checkouts.values().cloned().map(Update::Checkout));
         updates.push(Update::LowDisk(self.low_disk.clone()));
         updates.push(Update::Autopilot(self.autopilot.clone()));
-        updates.extend(self.faults.iter().cloned().map(Update::Fault));
+        updates.extend(
+            self.faults
+                .iter()
+                .chain(&hosts.faults)
+                .cloned()
+                .map(Update::Fault),
+        );
         updates
     }
 }

@@ -39,6 +39,7 @@ fn a_yes_stops_counting_when_what_was_shown_has_changed() {
             std::fs::write(&plan, text).unwrap();
         };
         let replan = Replan {
+            given: None,
             lane: lane.id.into(),
             plan: Some(plan.clone()),
             detects_checks: false,
@@ -51,7 +52,7 @@ fn a_yes_stops_counting_when_what_was_shown_has_changed() {
         assert!(again.lines().concat().contains("swapped"), "{again:?}");
 
         let agent = fixture.agent_of(&lane, Reach::Anywhere);
-        let approved = api::run(&agent, replan, false, &Silent, |_| {
+        let approved = api::run(&agent, replan, Default::default(), &Silent, |_| {
             write_plan("swapped-again");
             Ok(())
         });
@@ -114,6 +115,7 @@ fn a_yes_in_advance_never_trusts_a_projects_commands() {
             ..fixture.operator.clone()
         };
         let replan = Replan {
+            given: None,
             lane: lane.id.into(),
             plan: None,
             detects_checks: false,

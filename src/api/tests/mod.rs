@@ -82,9 +82,13 @@ impl Fixture {
 
     /// As the operator with `--yes`.
     fn run<A: Action>(&self, action: A) -> A::Output {
-        super::run(&self.operator, action, true, &Silent, |asked| {
-            panic!("{asked:?}")
-        })
+        super::run(
+            &self.operator,
+            action,
+            crate::api::Options::assuming_yes(),
+            &Silent,
+            |asked| panic!("{asked:?}"),
+        )
         .unwrap()
     }
 

@@ -68,6 +68,7 @@ fn changes(fixture: &Fixture, lane: &Lane) -> Vec<Command> {
         }
         .into(),
         Replan {
+            given: None,
             lane: named(),
             plan: Some(plan),
             detects_checks: false,

@@ -76,9 +76,11 @@ pub fn applies_to(state: &State, view: &LaneView, action: Action) -> bool {
     let live_pane = (view.lane_state.pane.as_ref()).filter(|pane| pane.exit.is_none());
     let agent = live_pane.filter(|pane| !pane.plain);
     let has_changes = !view.changes().is_empty();
+    let is_of_the_panel = entry(action).is_some_and(|entry| entry.context == Context::Panel);
     match action {
+        _ if view.lane_state.lost_link().is_some() => is_of_the_panel,
         Action::Resume => live_pane.is_none(),
-        _ if lane.is_closed() => entry(action).is_some_and(|entry| entry.context == Context::Panel),
+        _ if lane.is_closed() => is_of_the_panel,
         Action::Message => agent.is_some(),
         Action::Stop => agent.is_some_and(|pane| {
             matches!(pane.status.state, AgentState::Working | AgentState::Waiting)

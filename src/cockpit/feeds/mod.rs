@@ -24,7 +24,7 @@ use super::state::{Focus, ProjectNo, State, Tab};
 use crate::api::Caller;
 use crate::api::live::approvals::Approvals;
 use crate::api::live::{Interest, Subscription};
-use crate::model::agent::pane::Address;
+use crate::model::agent::pane::{Address, Pane};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::status::view::LaneView;
@@ -74,9 +74,9 @@ impl Feeds {
         let asks = sender.clone();
         let approvals = Approvals::start(caller, move |event| asks.send(Message::Approval(event)))?;
         let (wall, tiles) = watch::channel(Vec::new());
-        tokio::spawn(wall::feed(caller.local.clone(), tiles, sender.clone()));
+        tokio::spawn(wall::feed(caller.clone(), tiles, sender.clone()));
         let (preview, wanted) = watch::channel(None);
-        tokio::spawn(preview::feed(caller.local.clone(), wanted, sender.clone()));
+        tokio::spawn(preview::feed(caller.clone(), wanted, sender.clone()));
         Ok(Self {
             approvals,
             live,
@@ -121,28 +121,23 @@ fn wanted_screens(state: &State, project: ProjectNo) -> Vec<(LaneId, Address)> {
     spots.retain(|(other, _)| *other == project);
     spots.sort();
     spots.dedup();
-    let address = |spot| {
-        Some(
-            state
-                .view_at(spot)?
-                .lane_state
-                .pane
-                .as_ref()?
-                .address
-                .clone(),
-        )
-    };
+    let address = |spot| Some(reachable_pane(state.view_at(spot)?)?.address.clone());
     let addressed = spots
         .into_iter()
         .filter_map(|spot| Some((spot.1, address(spot)?)));
     addressed.collect()
 }
 
+fn reachable_pane(view: &LaneView) -> Option<&Pane> {
+    let lane_state = &view.lane_state;
+    (lane_state.pane.as_ref()).filter(|_| lane_state.lost_link().is_none())
+}
+
 fn preview_key(state: &State, view: &LaneView) -> Option<preview::Wanted> {
     if state.selection.tab != Tab::Agent || state.selection.focus == Focus::Terminal {
         return None;
     }
-    let pane = view.lane_state.pane.as_ref()?;
+    let pane = reachable_pane(view)?;
     Some(preview::Wanted {
         lane: view.lane().id,
         generation: pane.generation,

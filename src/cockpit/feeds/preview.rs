@@ -9,6 +9,8 @@ use regex_lite::Regex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::api::Caller;
+use crate::api::live::screens::{self, CAPTURE_INTERVAL, WatchScreens};
 use crate::cockpit::message::{EventSender, Message};
 use crate::cockpit::panels::agent::Preview;
 use crate::ipc::{Link, Reply, Request};
@@ -16,12 +18,8 @@ use crate::model::agent::pane::Address;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{LaneId, Timestamp};
 use crate::model::base::text;
-use crate::process::local::LocalEnv;
 use crate::tmux::{Server, Size};
 
-/// Each capture starts a process, so captures are at least this far apart. It is also long enough
-/// for the output that the supervisor reported to reach tmux's screen.
-pub const CAPTURE_INTERVAL: Duration = Duration::from_millis(80);
 const MAX_SCROLLBACK_LINES: u32 = 2_000;
 const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -36,14 +34,14 @@ pub struct Wanted {
 }
 
 struct Feed {
-    local: LocalEnv,
+    caller: Caller,
     sender: EventSender,
     wanted: watch::Receiver<Option<Wanted>>,
 }
 
-pub async fn feed(local: LocalEnv, wanted: watch::Receiver<Option<Wanted>>, sender: EventSender) {
+pub async fn feed(caller: Caller, wanted: watch::Receiver<Option<Wanted>>, sender: EventSender) {
     let mut feed = Feed {
-        local,
+        caller,
         sender,
         wanted,
     };
@@ -76,16 +74,30 @@ impl Feed {
             tmux_socket,
             tmux_pane,
             socket,
+            remote,
         } = &wanted.address;
-        let server = Server::new(&self.local, tmux_socket)?;
-        let send = |screen: &str| {
-            self.sender.send(Message::Preview(Preview {
-                lane: wanted.lane,
+        let sender = self.sender.clone();
+        let (lane, has_scrollback) = (wanted.lane, wanted.with_scrollback);
+        let send = move |screen: &str| {
+            sender.send(Message::Preview(Preview {
+                lane,
                 lines: lines(screen),
-                has_scrollback: wanted.with_scrollback,
+                has_scrollback,
             }));
         };
         let has_quit = |_| Error::inconclusive("the cockpit has quit");
+        if remote.is_some() {
+            let pane = WatchScreens {
+                panes: vec![(lane, wanted.address.clone())],
+                size: Some(wanted.size),
+                scrollback: has_scrollback.then_some(MAX_SCROLLBACK_LINES),
+            };
+            return tokio::select! {
+                changed = self.wanted.changed() => changed.map_err(has_quit),
+                ended = screens::follow(&self.caller, pane, move |_, screen| send(&screen)) => ended,
+            };
+        }
+        let server = Server::new(&self.caller.local, tmux_socket)?;
         if wanted.with_scrollback {
             let screen = server.scrollback(tmux_pane, MAX_SCROLLBACK_LINES);
             send(&wait_and_report_stall(screen, &self.sender).await?.0);

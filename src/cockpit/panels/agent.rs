@@ -74,6 +74,8 @@ fn without_a_pane(state: &State, view: &LaneView) -> Option<String> {
     let status = view.lane_state.status();
     Some(if view.lane().is_closed() {
         format!("This lane is closed. {} restores it.", key(Action::Resume))
+    } else if let Some((host, _)) = view.lane_state.lost_link() {
+        format!("There is no link to {host}. The lane goes on there, and Sluice keeps trying.")
     } else if view.lane_state.pane.is_some() {
         return None;
     } else if view.lane_state.run.is_some() {

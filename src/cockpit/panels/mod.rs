@@ -196,7 +196,7 @@ fn facts(state: &State, view: &LaneView) -> Vec<Phrase> {
     let status = view.lane_state.status();
     let mut facts = vec![
         Tone::Plain.say(view.lane().name()),
-        Tone::Faint.say(list::agent_name(view)),
+        Tone::Faint.say(wording::worker(view)),
         Tone::Faint.say(if view.lane().is_closed() {
             "closed"
         } else {

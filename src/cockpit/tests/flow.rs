@@ -235,6 +235,7 @@ pub fn choices() -> Output {
         about: None,
     };
     Output::ListChoices(Choices {
+        hosts: Vec::new(),
         agents: ["pi", "claude", "codex", "shell"].map(agent).into(),
         roles: ["coding", "review"]
             .map(|name| (name.into(), Default::default()))

@@ -23,6 +23,14 @@ pub fn perform(state: &mut State, action: Action, selected: LaneId) {
     let Some(view) = state.here.view(selected) else {
         return;
     };
+    if let Some((host, _)) = view
+        .lane_state
+        .lost_link()
+        .filter(|_| action != Action::Mark)
+    {
+        let words = format!("There is no link to {host}, so the lane takes no input.");
+        return state.say(Tone::Doubt, words);
+    }
     let name = view.lane().name().to_owned();
     let is_alone = state.here.marked.is_empty();
     let targets = state.targets();
@@ -164,6 +172,7 @@ fn command_for(state: &State, view: &LaneView, action: Action) -> Option<Command
             ..RunChecks::default()
         }),
         Action::Check | Action::Replan => Command::Replan(Replan {
+            given: None,
             lane,
             plan: None,
             detects_checks: true,
@@ -171,9 +180,9 @@ fn command_for(state: &State, view: &LaneView, action: Action) -> Option<Command
         Action::SendBack if wants_comments && !view.lane().comments.is_empty() => {
             SendComments { lane: id }.into()
         }
-        Action::SendBack if view.is_published() && has_no_failure => SendFeedback { lane }.into(),
+        Action::SendBack if view.is_published() && has_no_failure => SendFeedback::of(lane).into(),
         Action::SendBack => SendFailure { lane: id }.into(),
-        Action::Feedback => SendFeedback { lane }.into(),
+        Action::Feedback => SendFeedback::of(lane).into(),
         Action::Stop => StopAgent { lane }.into(),
         Action::EndLease => EndLease { holder: lane }.into(),
         Action::Hide => toggle(Showing::Hidden).into(),

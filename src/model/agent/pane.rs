@@ -54,6 +54,16 @@ pub struct Address {
     /// tmux's id, such as `%7`.
     pub tmux_pane: String,
     pub socket: PathBuf,
+    /// Set at home, for a pane on a host. The paths are then that machine's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Box<RemoteTmux>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemoteTmux {
+    /// The arguments with which ssh reaches the host.
+    pub ssh: Vec<String>,
+    pub program: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -108,6 +108,7 @@ mod tests {
             }
         }
         let address = Address {
+            remote: None,
             tmux_socket: "t".into(),
             tmux_pane: "%1".into(),
             socket: "s".into(),

@@ -16,6 +16,8 @@ pub enum Action {
         reason: String,
     },
     Start(TaskId),
+    /// Like `Start`, on this host.
+    StartOn(TaskId, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,12 +56,20 @@ pub enum Slot {
 }
 
 impl Action {
+    /// Whether it moves the base or speaks to the forge, which a host leaves to home.
+    pub fn is_for_home(&self) -> bool {
+        matches!(
+            self,
+            Self::Land(_) | Self::Lane(_, LaneAction::ReadPull { .. })
+        )
+    }
+
     pub fn slots(&self) -> Vec<Slot> {
         match self {
             Self::Lane(lane, _) => vec![Slot::Lane(*lane)],
             Self::Land(lanes) => lanes.iter().map(|(lane, _)| Slot::Lane(*lane)).collect(),
             Self::Interrupt { lane, .. } => vec![Slot::Agent(*lane)],
-            Self::Start(_) => vec![Slot::Queue],
+            Self::Start(_) | Self::StartOn(..) => vec![Slot::Queue],
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::following::{self, agent, is_at_rest};
 use super::rules::has_passed;
 use super::{Action, Assessment, LaneAction, Slot, Step, assess};
@@ -12,7 +14,7 @@ use crate::model::lane::{Lane, Phase};
 use crate::model::status::view::LaneView;
 
 /// A lane that is not closed. Its view has a review only if the autopilot follows it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Subject {
     pub view: LaneView,
     pub conditions: Conditions,
@@ -34,6 +36,8 @@ pub struct Facts<'a> {
     pub conditions: &'a Conditions,
     /// The slots of the actions that are running.
     pub busy: &'a BTreeSet<Slot>,
+    /// How many more lanes each host can take.
+    pub hosts: &'a [(String, usize)],
 }
 
 #[derive(Debug, PartialEq)]
@@ -82,19 +86,20 @@ pub fn next(facts: &Facts, now: Timestamp) -> Next {
         let orders = batch.into_iter().map(|((_, lane), key)| (lane, key));
         return Next::Do(Action::Land(orders.collect()));
     }
-    match task_to_start(facts, &lanes) {
-        Some(task) => Next::Do(Action::Start(task)),
-        None => Next::Wait(wake),
-    }
+    start_of_a_task(facts, &lanes).map_or(Next::Wait(wake), Next::Do)
 }
 
-fn task_to_start(facts: &Facts, lanes: &[Assessed]) -> Option<TaskId> {
+/// The machine with the most room gets the task, and this one if it has as much as any.
+fn start_of_a_task(facts: &Facts, lanes: &[Assessed]) -> Option<Action> {
     let conditions = facts.conditions;
     let at_work = lanes.iter().filter(|lane| lane.takes_a_slot()).count();
+    let room = (conditions.policy.max_lanes as usize).saturating_sub(at_work);
+    let host = (facts.hosts.iter().rev().max_by_key(|(_, room)| *room))
+        .filter(|(_, room_there)| *room_there > room);
     if facts.busy.contains(&Slot::Queue)
         || conditions.halt.is_some()
         || conditions.spent_budget.is_some()
-        || at_work >= conditions.policy.max_lanes as usize
+        || (room == 0 && host.is_none())
     {
         return None;
     }
@@ -107,7 +112,10 @@ fn task_to_start(facts: &Facts, lanes: &[Assessed]) -> Option<TaskId> {
     };
     let mut queue = facts.queue.iter();
     let task = queue.find(|task| task.waits_for.is_empty() && !is_limited(&task.agent))?;
-    Some(task.id)
+    Some(match host {
+        Some((name, _)) => Action::StartOn(task.id, name.clone()),
+        None => Action::Start(task.id),
+    })
 }
 
 impl Subject {

@@ -42,6 +42,8 @@ pub enum Kind {
     Forbidden,
     /// The installed version of a program lacks the option.
     Unsupported,
+    /// A command was sent to a host, and the link was lost before its answer came.
+    Unanswered,
     /// Also an error from an earlier release, or a kind that a later one has added.
     #[default]
     #[serde(other)]

@@ -1,6 +1,7 @@
 //! Identifiers and times, each with a type of its own.
 
 use std::fmt::{self, Display, Write};
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -101,7 +102,24 @@ impl Timestamp {
     }
 }
 
+const IDS_OF_A_HOST: i64 = 1 << 24;
+
 impl LaneId {
     /// For a request that comes from no lane. Real ids start at 1.
     pub const NONE: Self = Self(0);
+
+    /// Each host numbers its lanes within a range of its own, from here up. All of them fit in a
+    /// JSON number.
+    pub const FIRST_ON_A_HOST: Self = Self(1 << 32);
+
+    pub fn range_of_host(name: &str) -> Range<Self> {
+        let [a, b, c, ..]: [u8; 32] = Sha256::digest(name).into();
+        let first = Self::FIRST_ON_A_HOST.0 + i64::from_be_bytes([0, 0, a, b, c, 0, 0, 0]);
+        Self(first)..Self(first + IDS_OF_A_HOST)
+    }
+
+    /// It is the same for all the lanes of one host.
+    pub fn host_number(self) -> i64 {
+        self.0 / IDS_OF_A_HOST
+    }
 }

@@ -71,7 +71,7 @@ pub enum CiState {
     Passed,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CiFailure {
     pub name: String,
     pub url: String,
@@ -79,7 +79,7 @@ pub struct CiFailure {
     pub log: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
     pub id: u64,
     pub author: String,

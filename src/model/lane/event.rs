@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::autopilot::Note;
 use super::comment::Comment;
 use super::history::Occasion;
+use super::hosted::{HomeCursor, HostEvidence};
 use super::lease::Lease;
-use super::{Onto, Opening, Plans, Saved, Showing, Unsynced};
+use super::{Lane, Onto, Opening, Plans, Saved, Showing, Unsynced};
 use crate::model::agent::approval::{Answer, Subject};
 use crate::model::agent::brief::Brief;
 use crate::model::agent::message::Fate;
@@ -158,6 +159,13 @@ pub enum Event {
     /// The lease, after it was granted, used to open a lane, or ended.
     Leased(Option<Box<Lease>>),
     Autopilot(Note),
+    /// In a record: the lane as its host has it.
+    HostReported {
+        lane: Box<Lane>,
+        evidence: Option<Box<HostEvidence>>,
+    },
+    /// On a host: the event before this one came from the lane's record at home.
+    HeardFromHome(HomeCursor),
     /// The files that were kept when the lane closed have been deleted.
     Removed,
     Closing(Saved),

@@ -6,6 +6,7 @@ mod event;
 pub mod findings;
 pub mod git_guard;
 pub mod history;
+pub mod hosted;
 pub mod lease;
 mod opening;
 pub mod task;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::comment::Comment;
 pub use self::event::{Answerer, Event};
+use self::hosted::{HomeCursor, HostEvidence};
 use self::lease::Lease;
 pub use self::opening::{Isolation, Opening, Plans, Provenance};
 use super::agent::message::Outbox;
@@ -133,6 +135,12 @@ pub struct Lane {
     pub checks_error: Option<String>,
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub autopilot: Box<autopilot::Record>,
+    /// In the record of a host's lane.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_evidence: Option<Box<HostEvidence>>,
+    /// In the lane on that host.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub home_cursor: HomeCursor,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -196,6 +204,8 @@ impl Lane {
             lease: None,
             checks_error: None,
             autopilot: Box::default(),
+            host_evidence: None,
+            home_cursor: HomeCursor::default(),
         }
     }
 
@@ -216,6 +226,11 @@ impl Lane {
                 self.opening.path = path.clone();
                 self.git_dir = Some(git_dir.clone());
             }
+            Event::HostReported { lane, evidence } => {
+                self.follow_host(lane);
+                self.host_evidence = evidence.clone().or(self.host_evidence.take());
+            }
+            Event::HeardFromHome(cursor) => self.home_cursor = *cursor,
             Event::SetupDone => self.needs_setup = false,
             Event::AgentStarted { session } => {
                 self.briefed = true;

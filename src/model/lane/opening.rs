@@ -51,6 +51,9 @@ pub struct Opening {
     pub trial: Option<Box<Enrolment>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub autopilot_options: LaneOptions,
+    /// Set in the record of a lane that lives on this host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 /// Whose files a lane works in.

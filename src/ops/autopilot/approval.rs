@@ -1,6 +1,6 @@
 //! `land --when-ready`: records the operator's approval, and finds out what it still covers.
 
-use super::log;
+use super::{hosts, log};
 use crate::git::{Blob, Marked};
 use crate::model::autopilot;
 use crate::model::autopilot::coverage::{self, Labels};
@@ -11,11 +11,12 @@ use crate::model::base::text;
 use crate::model::lane::autopilot::{Approval, Lapse, Note};
 use crate::model::lane::{Event, Lane};
 use crate::model::status::view::LaneState;
+use crate::ops::hosts::NamedHost;
 use crate::ops::landing::land::Proposal;
 use crate::ops::project::autopilot::conditions_of;
 use crate::ops::project::{checkout_of, secrets};
 use crate::ops::review::provenance;
-use crate::ops::{Project, status};
+use crate::ops::{Project, Reporter, status};
 use crate::store::Writer;
 
 /// A larger file is not compared line by line, so a conflict in it goes back for review.
@@ -24,6 +25,7 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 /// Approves exactly what the proposals showed.
 pub fn approve(project: &Project, proposals: &[Proposal]) -> Result<()> {
     let mut approved = Vec::new();
+    let mut on_hosts = Vec::new();
     for proposal in proposals {
         let mut order = proposal.order.clone();
         let lane = project.lane(order.lane)?;
@@ -37,8 +39,24 @@ pub fn approve(project: &Project, proposals: &[Proposal]) -> Result<()> {
             return Err(Error::refused(cause).hint("land it with `sluice land`"));
         }
         secrets::mask_order(project, &lane, &mut order);
+        if let Some(host) = NamedHost::of_lane(project, lane.id)? {
+            let mut masked = proposal.clone();
+            masked.order = order;
+            on_hosts.push((host, masked));
+            continue;
+        }
         keep(project, &lane, &proposal.fork, &order.tree)?;
         approved.push((lane, order, proposal));
+    }
+    for (host, proposal) in on_hosts {
+        let lane = proposal.order.lane;
+        hosts::ask(
+            project,
+            &host,
+            lane,
+            &hosts::Approve(proposal),
+            &mut Reporter::none(),
+        )?;
     }
     project.journal.write_durably(|writer| {
         for (lane, order, proposal) in approved {

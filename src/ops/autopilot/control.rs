@@ -13,6 +13,7 @@ use crate::model::base::text;
 use crate::model::lane::Event;
 use crate::model::lane::autopilot::{Conditions, Note};
 use crate::model::status::view::LaneView;
+use crate::ops::hosts::cache;
 use crate::ops::project::autopilot::conditions;
 use crate::ops::{Project, status};
 use crate::process;
@@ -67,7 +68,7 @@ pub fn overview(project: &Project) -> Result<Overview> {
         is_paused: project.journal.is_autopilot_paused()?,
         conditions: conditions(project, None),
         spent_today: project.journal.spent_on_day_of(process::now())?,
-        lanes: status::list(project, false)?.0,
+        lanes: cache::list_everywhere(project, false)?.0,
         queue: waiting_tasks(project)?,
         tracker_fault: project.journal.tracker_fault()?,
     })

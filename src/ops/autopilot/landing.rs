@@ -115,6 +115,12 @@ fn order_for(
                 "it would now go elsewhere than you approved",
             ));
         }
+        // Only its host can compare other content with what was approved.
+        let is_as_approved = approval.fork == proposal.fork && approval.tree == proposal.order.tree;
+        if project.journal.is_record(lane.id) && !is_as_approved {
+            let cause = "its host measures its changes from another commit; sync it";
+            return Err(Error::refused(cause));
+        }
         if !approval::verify(project, lane, &proposal.fork, &proposal.order.tree)? {
             return Ok(None);
         }

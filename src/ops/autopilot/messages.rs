@@ -1,7 +1,9 @@
 //! Writes and queues the autopilot's messages. Each is recorded with its cause, or not at all.
 
-use super::{chores, is_unchanged, log};
+use super::{chores, hosts, is_unchanged, log};
+use crate::forge::Feedback;
 use crate::model::agent::message::Fate;
+use crate::model::autopilot::LaneAction;
 use crate::model::autopilot::{self, Subject};
 use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::ids::{MessageId, TreeId};
@@ -11,6 +13,7 @@ use crate::model::lane::autopilot::{Cause, Chore, ChoreFailure, Note, WITHDRAWN_
 use crate::model::lane::{Event, Lane, comment};
 use crate::model::status::view::LaneView;
 use crate::ops::agents::send;
+use crate::ops::hosts::NamedHost;
 use crate::ops::landing::pull::forge;
 use crate::ops::{Project, Reporter};
 use crate::present::ledger;
@@ -149,8 +152,34 @@ pub fn read_pull(
     let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
         return Ok(());
     };
+    let feedback = forge(project, &pushed.remote, reporter).feedback(request.number);
+    let Some(host) = NamedHost::of_lane(project, lane.id)? else {
+        return pass_on(project, lane, key, causes, feedback);
+    };
+    let call = hosts::PassOnFeedback {
+        lane: lane.id,
+        action: LaneAction::ReadPull {
+            key: key.into(),
+            causes: causes.into(),
+        },
+        feedback,
+    };
+    hosts::ask(project, &host, lane.id, &call, reporter)
+}
+
+/// Sends the agent what is new in `feedback`, for the causes that have rounds left.
+pub(super) fn pass_on(
+    project: &Project,
+    lane: &Lane,
+    key: &str,
+    causes: &[Cause],
+    feedback: Result<Feedback>,
+) -> Result<()> {
+    let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
+        return Ok(());
+    };
     let finish = |failure| chores::record(project, lane, Chore::ReadPull, key, failure, None);
-    let mut feedback = match forge(project, &pushed.remote, reporter).feedback(request.number) {
+    let mut feedback = match feedback {
         Ok(feedback) => feedback,
         Err(error) => {
             return finish(Some(ChoreFailure {

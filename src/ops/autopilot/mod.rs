@@ -6,6 +6,7 @@
 pub mod approval;
 mod chores;
 pub mod control;
+pub mod hosts;
 pub mod issues;
 mod landing;
 mod messages;
@@ -21,6 +22,7 @@ use crate::model::base::ids::LaneId;
 use crate::model::lane::autopilot::Note;
 use crate::model::lane::{Event, Lane};
 use crate::model::status::view::LaneView;
+use crate::ops::hosts::NamedHost;
 use crate::ops::project::autopilot::conditions_of;
 use crate::ops::{Project, Reporter, status};
 use crate::process;
@@ -45,7 +47,8 @@ pub fn perform(project: &Project, action: &Action, reporter: &mut Reporter) -> R
             }
             chores::interrupt(project, &subject, key, reason, reporter)
         }
-        Action::Start(task) => queue::start(project, *task, reporter),
+        Action::Start(task) => queue::start(project, *task, None, reporter),
+        Action::StartOn(task, host) => queue::start(project, *task, Some(host), reporter),
     }
 }
 
@@ -59,6 +62,12 @@ fn take_lane(
     let lock = Lock::wait(&project.layout.autopilot_lock(lane), Purpose::Other, || {
         reporter.interrupt.check()
     })?;
+    if let Some(host) = NamedHost::of_lane(project, lane)? {
+        let call = hosts::ConfirmAction(lane, action.clone());
+        let subject = hosts::ask(project, &host, lane, &call, reporter)?;
+        let subject = subject.filter(|subject| subject.view.lane().id == lane);
+        return Ok(subject.map(|subject| (subject, lock)));
+    }
     let view = status::view(project, lane)?;
     let subject = Subject {
         conditions: conditions_of(project, view.lane()),

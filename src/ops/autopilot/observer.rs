@@ -10,6 +10,7 @@ use crate::model::base::error::Result;
 use crate::model::base::ids::{CommitId, LaneId, Revision, TaskId};
 use crate::model::lane::autopilot::Conditions;
 use crate::model::status::view::LaneView;
+use crate::ops::hosts::cache;
 use crate::ops::project::autopilot::{
     ConditionsByBase, conditions_of_lane, could_be_followed, has_issue_to_follow, pending,
 };
@@ -46,6 +47,8 @@ pub struct Observed {
     pub busy: BTreeSet<Slot>,
     pub has_work: bool,
     pub follows_issues: bool,
+    /// How many more lanes each host can take.
+    pub hosts: Vec<(String, usize)>,
 }
 
 impl Observer {
@@ -69,10 +72,14 @@ impl Observer {
         }
         let tasks = project.journal.queued_tasks()?;
         observed.follows_issues = conditions.of_project.halt.is_none()
+            && !project.is_hosted()
             && (conditions.of_project.policy.issue_label.is_some()
                 || tasks.iter().any(|(_, task)| task.issue.is_some())
                 || self.rows.values().any(|row| has_issue_to_follow(&row.lane)));
         observed.queue = queue::as_facts(project, &tasks, &mut self.landed_tasks)?;
+        if !tasks.is_empty() {
+            observed.hosts = cache::rooms(project)?;
+        }
         if lock::is_held(&project.layout.queue_lock()) {
             observed.busy.insert(Slot::Queue);
         }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use super::log;
 use crate::model::autopilot::QueuedTask;
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, Result};
 use crate::model::base::ids::TaskId;
 use crate::model::base::text;
 use crate::model::lane::autopilot::{AutoLand, LaneOptions};
 use crate::model::lane::task::{StartOptions, Task, TaskStatus};
 use crate::ops::agents::program;
+use crate::ops::hosts::cache::Contact;
+use crate::ops::hosts::{self, NamedHost};
 use crate::ops::lanes::new_lane::{self, NewLane};
 use crate::ops::lanes::tasks;
 use crate::ops::project::configure::Config;
@@ -105,10 +107,15 @@ pub fn as_facts(
 }
 
 /// The transaction that records the lane also takes the task off the queue, so it opens once.
-pub(super) fn start(project: &Project, id: TaskId, reporter: &mut Reporter) -> Result<()> {
+pub(super) fn start(
+    project: &Project,
+    id: TaskId,
+    host: Option<&str>,
+    reporter: &mut Reporter,
+) -> Result<()> {
     let _lock = Lock::take(&project.layout.queue_lock())?;
     let task = project.journal.task(id)?;
-    let Some(options) = task.queued else {
+    let Some(options) = task.queued.clone() else {
         return Ok(());
     };
     for earlier in &task.after {
@@ -133,6 +140,9 @@ pub(super) fn start(project: &Project, id: TaskId, reporter: &mut Reporter) -> R
         size: PANE_SIZE,
         ..NewLane::default()
     };
+    if let Some(host) = host {
+        return start_on_host(project, (id, task), host, &request, reporter);
+    }
     let opened = new_lane::open(project, &request, reporter);
     project.journal.write(|writer| match &opened {
         Ok(lanes) => {
@@ -159,5 +169,51 @@ pub(super) fn start(project: &Project, id: TaskId, reporter: &mut Reporter) -> R
                 text: format!("could not start task {id}: {cause}"),
             })
         }
+    })
+}
+
+/// The task leaves the queue before it is sent, since one that got no answer must not open twice.
+/// If the host surely has not opened it, it goes back, for any machine to take.
+fn start_on_host(
+    project: &Project,
+    (id, task): (TaskId, Task),
+    host: &str,
+    request: &NewLane,
+    reporter: &mut Reporter,
+) -> Result<()> {
+    let journal = &project.journal;
+    let host = NamedHost::named(project, host)?;
+    let name = &host.name;
+    let unanswered = format!("it was sent to {name}, which has not answered");
+    let sent = Task {
+        queued: None,
+        start_error: Some(unanswered.clone()),
+        ..task.clone()
+    };
+    let last_fault = Contact::read(project, name).fault;
+    journal.write_durably(|writer| writer.save_task(Some(id), &sent))?;
+    let opened = hosts::open::open(project, &host, request, reporter);
+    Contact::note(project, name, opened.as_ref().err());
+    journal.write(|writer| {
+        let text = match &opened {
+            Ok(lanes) => {
+                for lane in lanes {
+                    log(writer, lane, format!("opened it on {name} for task {id}"))?;
+                }
+                return Ok(());
+            }
+            Err(error) if error.kind == Kind::Unanswered => format!("task {id}: {unanswered}"),
+            Err(error) => {
+                if journal.task(id)? == sent {
+                    writer.save_task(Some(id), &task)?;
+                }
+                if last_fault.as_ref() == Some(error) {
+                    return Ok(());
+                }
+                let cause = text::line(&text::cut(&error.cause, 400));
+                format!("task {id} stays queued, since {name} could not start it: {cause}")
+            }
+        };
+        writer.log_autopilot(&LogEntry { lane: None, text })
     })
 }

@@ -13,7 +13,7 @@ use crate::model::evidence::plan::{Check, Definition};
 use crate::model::evidence::receipt::Exit;
 use crate::model::evidence::report;
 use crate::model::lane::Lane;
-use crate::ops::project::configure::Config;
+use crate::ops::project::configure::{self, Config};
 use crate::ops::worktrees::ports;
 use crate::ops::{Progress, Project, Reporter};
 use crate::process::guarded::Stream;
@@ -27,6 +27,7 @@ const MACHINE_VARIABLES: &str = "PATH HOME USER LOGNAME SHELL TMPDIR SSH_AUTH_SO
 pub struct Placement {
     config: Config,
     is_sandboxed: bool,
+    is_on_a_host: bool,
 }
 
 impl Placement {
@@ -34,6 +35,7 @@ impl Placement {
         Ok(Self {
             config: Config::load(project, Some(&lane.opening.base))?,
             is_sandboxed: lane.opening.sandbox.is_some(),
+            is_on_a_host: project.is_hosted(),
         })
     }
 
@@ -54,6 +56,8 @@ impl Placement {
             Some(_) => Err(Error::refused(format!(
                 "the lane is sandboxed, and the runner `{name}` lacks `sandboxed_lanes = true`"
             ))),
+            // The landing runs it again at home, on its runner.
+            None if self.is_on_a_host => Ok(None),
             None => Err(Error::refused(format!(
                 "there is no runner `{name}`; describe it under [runners.{name}] in your config"
             ))),
@@ -194,7 +198,6 @@ impl RemoteCheck<'_> {
         let mut env = ports.clone();
         env.extend(local.env.pairs().filter(|(name, _)| is_named(name)));
         env.extend(definition.env.clone());
-        let usual_ignore_file = (local.config_dir()).map(|dir| dir.with_file_name("git/ignore"));
         let name = project.name();
         let trial = lane.opening.trial.as_ref();
         Ok(Job {
@@ -203,7 +206,7 @@ impl RemoteCheck<'_> {
             // What sandboxed code leaves in a cache must never reach another check.
             may_be_kept: lane.opening.sandbox.is_none() && trial.is_none(),
             parts,
-            ignored: project.repo.uncommitted_ignore_rules(usual_ignore_file),
+            ignored: configure::ignore_rules(project),
             files: self.named_files(runner)?,
             cases: trial.and_then(|trial| trial.cases.clone()),
             setup: settings.setup(),

@@ -101,6 +101,22 @@ pub fn fetch_bases(project: &Project, lanes: &[LaneId], interrupt: &Interrupt) {
     }
 }
 
+/// Fetches what a host needs to sync these lanes. A failure leaves the last fetch.
+pub fn fetch_for_sync(project: &Project, records: &[Lane], interrupt: &Interrupt) {
+    fetch_bases(
+        project,
+        &Vec::from_iter(records.iter().map(|lane| lane.id)),
+        interrupt,
+    );
+    let published = records.iter().filter(|lane| lane.open_pull().is_some());
+    for pushed in published.filter_map(|lane| lane.pushed.as_ref()) {
+        (project
+            .repo
+            .fetch(pushed.destination(), &pushed.branch, interrupt))
+        .or_log("fetch a lane's branch");
+    }
+}
+
 /// Asks how the lane's open pull request stands, if it has one. Once that is merged, the lane has
 /// landed.
 pub fn refresh(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Lane> {
@@ -137,7 +153,7 @@ fn record_state(
     reporter: &mut Reporter,
 ) -> Result<(Lane, Option<Landing>)> {
     let lane = project.lane(id)?;
-    if lane.is_landing() {
+    if lane.is_landing() || project.is_hosted() {
         return Ok((lane, None));
     }
     let Some((known, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
@@ -193,21 +209,33 @@ fn record_state(
     })
 }
 
-/// Sends CI's failures, and the remarks that the agent has not had, as one message.
-pub fn send_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<MessageId> {
+fn no_pull(lane: &Lane) -> Error {
+    Error::refused(format!("{} has no open pull request", lane.name()))
+        .hint("`sluice pr` opens one")
+}
+
+pub fn read_feedback(project: &Project, id: LaneId, reporter: &mut Reporter) -> Result<Feedback> {
     let lane = refresh(project, id, reporter)?;
-    let Some((request, pushed)) = lane.open_pull().zip(lane.pushed.as_ref()) else {
-        return Err(
-            Error::refused(format!("{} has no open pull request", lane.name()))
-                .hint("`sluice pr` opens one"),
-        );
-    };
+    let (request, pushed) =
+        (lane.open_pull().zip(lane.pushed.as_ref())).ok_or_else(|| no_pull(&lane))?;
+    forge(project, &pushed.remote, reporter).feedback(request.number)
+}
+
+/// Sends CI's failures, and the remarks that the agent has not had, as one message.
+pub fn send_feedback(
+    project: &Project,
+    id: LaneId,
+    feedback: Feedback,
+    reporter: &mut Reporter,
+) -> Result<MessageId> {
+    let lane = project.lane(id)?;
+    let request = lane.open_pull().ok_or_else(|| no_pull(&lane))?;
     let Feedback {
         failures,
         mut remarks,
         strangers,
         warnings,
-    } = forge(project, &pushed.remote, reporter).feedback(request.number)?;
+    } = feedback;
     for warning in warnings {
         reporter.warn(project, id, &warning);
     }

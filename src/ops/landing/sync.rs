@@ -171,7 +171,7 @@ fn pushed_by_others(
         return Ok(None);
     };
     let remote = &pull::fork(project, lane, remote)?.unwrap_or_else(|| remote.clone());
-    let there = repo.fetch(remote, lane.remote_branch(), &reporter.interrupt)?;
+    let there = base::fetch(project, remote, lane.remote_branch(), reporter)?;
     let is_new = |there: &CommitId| {
         !repo.keeps(&format!("lanes/{}/pushed/{there}", lane.id))
             && !repo.contains(&present.head, there)

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::agent::pane::Address;
+use crate::model::agent::pane::{Address, RemoteTmux};
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::LaneId;
 use crate::model::lane::{Event, Lane};
@@ -13,7 +13,7 @@ use crate::ops::project::configure::{Config, back_key};
 use crate::ops::{Project, status};
 use crate::process::env;
 use crate::process::local::LocalEnv;
-use crate::tmux::{self, Key, Server, Size};
+use crate::tmux::{self, Display, Key, Server, Size};
 
 /// A pane that is ready to be shown.
 #[derive(Serialize, Deserialize)]
@@ -25,8 +25,19 @@ pub struct Attachment {
 impl Attachment {
     /// The command to run on the terminal.
     pub fn command(&self, local: &LocalEnv) -> Result<Command> {
-        let server = Server::new(local, &self.address.tmux_socket)?;
-        Ok(server.attach(&self.address, &Key::new(&self.back_key)))
+        Server::attach(
+            local,
+            &self.address,
+            &Key::new(&self.back_key),
+            Display::Terminal,
+        )
+    }
+
+    /// For one that a host has prepared.
+    pub fn reach_through(&mut self, project: &Project, tmux: RemoteTmux) -> Result<()> {
+        self.address.remote = Some(Box::new(tmux));
+        self.back_key = back_key(Config::load(project, None)?.preferences()).into();
+        Ok(())
     }
 }
 
@@ -72,7 +83,9 @@ pub fn in_window(project: &Project, lane: &Lane) -> Result<()> {
         .checkout
         .as_ref()
         .unwrap_or(&project.repo.common_dir);
-    crate::ops::project::checkout_of(lane)?;
+    if lane.opening.host.is_none() {
+        crate::ops::project::checkout_of(lane)?;
+    }
     let argv = [
         &*local.exe.to_string_lossy(),
         "-C",

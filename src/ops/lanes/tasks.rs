@@ -47,12 +47,14 @@ impl TaskRow {
 }
 
 pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
-    let lanes = project.journal.lanes_since(Revision(0), true)?.changed;
+    let rows = project.journal.lanes_since(Revision(0), true)?.changed;
+    let mut lanes = Vec::from_iter(rows.into_iter().map(|row| row.lane));
+    lanes.extend(project.journal.records(true)?);
     let attempts = |id| {
         lanes
             .iter()
-            .filter(|listed| listed.lane.opening.task == id)
-            .map(|listed| listed.lane.name().into())
+            .filter(|lane| lane.opening.task == id)
+            .map(|lane| lane.name().into())
             .collect()
     };
     Ok(project

@@ -106,6 +106,7 @@ pub fn quick_state(project: &Project, LaneRow { lane, pane, run }: LaneRow) -> L
         busy: false,
         waiting_pane: None,
         is_unfinished: false,
+        host: None,
     }
 }
 
@@ -163,7 +164,7 @@ pub fn pending<'a>(
         let name = row.lane.name();
         if halt.is_none() && autopilot::is_followed(&lane_state, policy) {
             work.push(format!("running the autopilot in {name}"));
-        } else if halt.is_none() && has_issue_to_follow(&row.lane) {
+        } else if halt.is_none() && has_issue_to_follow(&row.lane) && !project.is_hosted() {
             work.push(format!("following the issue of {name}"));
         }
     }

@@ -22,8 +22,18 @@ pub fn fetch_base(
         Error::refused(format!("{remote} has no branch {base}"))
             .hint("push it, or choose another base")
     };
-    project
-        .repo
-        .fetch(remote, base, &reporter.interrupt)?
-        .ok_or_else(missing)
+    fetch(project, remote, base, reporter)?.ok_or_else(missing)
+}
+
+/// A host has no access to the remote, and takes the branch as home last sent it.
+pub fn fetch(
+    project: &Project,
+    remote: &str,
+    branch: &str,
+    reporter: &Reporter,
+) -> Result<Option<CommitId>> {
+    if project.is_hosted() {
+        return project.repo.remote_branch(remote, branch);
+    }
+    project.repo.fetch(remote, branch, &reporter.interrupt)
 }

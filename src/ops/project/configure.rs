@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::hosted::HomeSettings;
 use crate::agents;
 use crate::config::detect::{self, Detected};
 use crate::config::{self, Origin, Role, Settings, Source};
@@ -84,6 +85,9 @@ impl Config {
     /// The committed file comes from the operator's checkout, or from `base` if that is not on it.
     pub fn load(project: &Project, base: Option<&str>) -> Result<Self> {
         let mut config = Self::personal(project.local());
+        if let Some(home) = HomeSettings::read(&project.layout)? {
+            return Ok(config.on_a_host(project, home.config_of(base)));
+        }
         let source = shared_source(project, base);
         let file = match &source {
             Ok(Some(source)) => source.name.clone(),
@@ -99,6 +103,20 @@ impl Config {
             Origin::Personal,
         ));
         Ok(config)
+    }
+
+    /// What home has trusted takes the place of the committed file.
+    fn on_a_host(mut self, project: &Project, from_home: &[Source]) -> Self {
+        for source in from_home {
+            self.add(Settings::read(source, Origin::Personal));
+        }
+        let own = Source::read_if_present(&project.layout.config());
+        self.add(read(own, Origin::Personal));
+        let settings = &mut self.settings;
+        settings.integrate = None;
+        settings.hosts.clear();
+        settings.autopilot.follow_no_issues();
+        self
     }
 
     fn add(&mut self, layer: Result<Settings>) {
@@ -288,6 +306,37 @@ fn shared_source(project: &Project, base: Option<&str>) -> Result<Option<Source>
                 .hint("make it smaller"))
         }
     }
+}
+
+/// The parts of the config files that a host gets, in the order in which they apply.
+pub fn parts_for_hosts(project: &Project, base: &str) -> Result<Vec<Source>> {
+    let personal = project
+        .local()
+        .config_dir()
+        .map(|dir| dir.join("config.toml"));
+    let personal = personal.map_or(Ok(None), |path| Source::read_if_present(&path))?;
+    let mut parts = Vec::new();
+    for (source, is_of_the_project) in [
+        (personal, false),
+        (shared_source(project, Some(base))?, true),
+        (Source::read_if_present(&project.layout.config())?, true),
+    ] {
+        if let Some(source) = source {
+            parts.push(config::part_for_hosts(&source, is_of_the_project)?);
+        }
+    }
+    Ok(parts)
+}
+
+/// It changes whenever the config, or the trust in it, does.
+pub fn fingerprint(project: &Project) -> Result<Digest> {
+    Ok(Digest::of(format!("{:?}", Config::load(project, None)?)))
+}
+
+/// The user's rules for git to ignore files, which no commit holds.
+pub fn ignore_rules(project: &Project) -> String {
+    let usual = (project.local().config_dir()).map(|dir| dir.with_file_name("git/ignore"));
+    project.repo.uncommitted_ignore_rules(usual)
 }
 
 /// Trusts exactly what was shown. If the file has changed since, it stays untrusted.

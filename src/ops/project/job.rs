@@ -51,6 +51,11 @@ pub enum Job {
     },
     Autopilot(Action),
     FollowIssues,
+    /// The operator's hook, for a lane on a host.
+    Attention {
+        lane: LaneId,
+        reason: String,
+    },
 }
 
 impl Job {
@@ -65,6 +70,7 @@ impl Job {
             Self::AfterLand { .. } => "after_land",
             Self::Autopilot(_) => "autopilot",
             Self::FollowIssues => "follow_issues",
+            Self::Attention { .. } => "attention",
         }
     }
 
@@ -87,6 +93,7 @@ impl Job {
             Self::Check { lane, .. }
             | Self::Settle { lane, .. }
             | Self::AfterLand { lane, .. }
+            | Self::Attention { lane, .. }
             | Self::Checkpoint { lane, .. } => Some(*lane),
             Self::Flow { .. } | Self::Title { .. } | Self::Autopilot(_) | Self::FollowIssues => {
                 None

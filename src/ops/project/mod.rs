@@ -5,6 +5,7 @@ pub mod base;
 pub mod catalog;
 pub mod configure;
 pub mod expiry;
+pub mod hosted;
 pub mod job;
 pub mod openings;
 pub mod projects;
@@ -13,6 +14,7 @@ pub mod renames;
 pub mod secrets;
 pub mod service;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +47,7 @@ pub struct Project {
     here: Option<LaneId>,
     /// Whether `find` may return only the lane `here`.
     is_confined: bool,
+    name_at_home: OnceCell<Option<String>>,
 }
 
 impl ProjectLocation {
@@ -82,6 +85,7 @@ impl ProjectLocation {
             journal,
             here: None,
             is_confined: false,
+            name_at_home: OnceCell::new(),
         })
     }
 }
@@ -306,6 +310,10 @@ pub fn calling_agent(local: &LocalEnv) -> Option<PathBuf> {
 /// The worktree of an open lane.
 pub fn checkout_of(lane: &Lane) -> Result<Checkout> {
     let name = lane.name();
+    if let Some(host) = &lane.opening.host {
+        return Err(Error::refused(format!("the files of {name} are on {host}"))
+            .hint("this works only for a lane on this machine"));
+    }
     let cut_short = |what: &str, verb: &str| {
         Error::refused(format!("the {what} of {name} has not finished"))
             .hint(format!("if it was interrupted, run `sluice {verb} {name}`"))

@@ -157,8 +157,10 @@ pub fn recover(project: &Project) -> Result<()> {
 /// The valid orders, oldest first. The caller holds the landing lock.
 pub fn waiting(project: &Project) -> Result<Vec<(Lane, Order)>> {
     let mut waiting = Vec::new();
-    for listed in project.journal.lanes_since(Revision(0), false)?.changed {
-        let lane = recover_interrupted(project, listed.lane)?;
+    let rows = project.journal.lanes_since(Revision(0), false)?.changed;
+    let lanes = rows.into_iter().map(|row| row.lane);
+    for lane in lanes.chain(project.journal.records(false)?) {
+        let lane = recover_interrupted(project, lane)?;
         if lane.is_landing()
             && let Some(queued) = lane.queued.clone()
         {

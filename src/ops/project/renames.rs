@@ -10,7 +10,7 @@ use crate::process::logging::OrLog;
 /// The lane, with the names that its base and its branch have now.
 pub fn follow_renames(project: &Project, mut lane: Lane) -> Lane {
     let repo = &project.repo;
-    if lane.is_landing() || lane.phase == Phase::Opening {
+    if lane.is_landing() || lane.phase == Phase::Opening || lane.opening.host.is_some() {
         return lane;
     }
     if let Some(base) = repo.new_name_of(&lane.opening.base, lane.opened) {

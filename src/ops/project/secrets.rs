@@ -60,11 +60,9 @@ pub fn of_lane(project: &Project, lane: &Lane) -> Secrets {
         .included(&source),
         None => source.includable(),
     };
-    add_files(
-        &mut secrets,
-        paths,
-        &[&source.work_tree, &lane.opening.path],
-    );
+    let tops = [source.work_tree.as_path(), &lane.opening.path];
+    let here = if lane.opening.host.is_some() { 1 } else { 2 };
+    add_files(&mut secrets, paths, &tops[..here]);
     secrets
 }
 

@@ -1,5 +1,7 @@
 //! Starts, finds and stops the project's service. `src/service/` is its process.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
@@ -31,8 +33,27 @@ pub struct Status {
 }
 
 /// Whether the service follows this lane's pull request.
-pub fn has_pull_to_follow(lane: &Lane) -> bool {
-    !lane.is_closed() && lane.open_pull().is_some()
+pub fn has_pull_to_follow(project: &Project, lane: &Lane) -> bool {
+    !lane.is_closed() && lane.open_pull().is_some() && !project.is_hosted()
+}
+
+/// The hosts that were asked to open lanes and gave no answer, each with the file that says so.
+pub fn awaited_hosts(project: &Project) -> Vec<(String, PathBuf)> {
+    let entries = std::fs::read_dir(project.layout.host_openings());
+    let paths = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let named = |path: PathBuf| Some((path.file_stem()?.to_str()?.to_owned(), path));
+    (paths.filter(|path| !lock::is_held(path)).filter_map(named)).collect()
+}
+
+/// The hosts that the service keeps a link to for as long as they have open lanes.
+pub fn linked_hosts(project: &Project, records: &[Lane]) -> BTreeSet<String> {
+    let with_lanes = records.iter().flat_map(|lane| lane.opening.host.clone());
+    let awaited = awaited_hosts(project).into_iter().map(|(host, _)| host);
+    with_lanes.chain(awaited).collect()
 }
 
 /// The work that keeps the service running while no screen is open, in words.
@@ -48,8 +69,14 @@ pub fn pending(project: &Project) -> Result<Vec<String>> {
 pub fn lasting_work(project: &Project) -> Result<Vec<String>> {
     let rows = project.journal.lanes_since(Revision(0), false)?.changed;
     let mut work = Vec::new();
-    for row in rows.iter().filter(|row| has_pull_to_follow(&row.lane)) {
+    for row in rows
+        .iter()
+        .filter(|row| has_pull_to_follow(project, &row.lane))
+    {
         work.push(format!("following the pull request of {}", row.lane.name()));
+    }
+    for host in linked_hosts(project, &project.journal.records(false)?) {
+        work.push(format!("following the lanes on {host}"));
     }
     work.extend(autopilot::pending(
         &mut ConditionsByBase::new(project),

@@ -40,7 +40,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn of(name: &str, found: Result<String>, otherwise: Health) -> Self {
+    pub(super) fn of(name: &str, found: Result<String>, otherwise: Health) -> Self {
         match found {
             Ok(detail) => Self {
                 name: name.into(),
@@ -61,6 +61,12 @@ impl Finding {
 }
 
 pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
+    let (mut findings, config) = examine_this_machine(local, dir)?;
+    findings.extend(super::machines::examine(local, config.preferences()));
+    Ok(findings)
+}
+
+pub(super) fn examine_this_machine(local: &LocalEnv, dir: &Path) -> Result<(Vec<Finding>, Config)> {
     let tmux = Server::new(local, &local.tmux_socket).and_then(|server| server.version());
     let mut findings = vec![
         Finding::of(
@@ -167,7 +173,7 @@ pub fn examine(local: &LocalEnv, dir: &Path) -> Result<Vec<Finding>> {
         }
     }
     findings.extend(examine_tools(local, dir, config.preferences(), &agents));
-    Ok(findings)
+    Ok((findings, config))
 }
 
 /// The MCP servers, the web tools and the browser. None of them is started or connected to.

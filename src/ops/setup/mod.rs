@@ -3,5 +3,6 @@
 pub mod demo;
 pub mod doctor;
 pub mod init;
+pub mod machines;
 pub mod names;
 pub mod rebuild;

@@ -40,7 +40,8 @@ pub fn of(local: &LocalEnv, dir: &Path, kind: Kind) -> Result<Vec<(String, Strin
                 .lanes_since(Revision(0), closed)?
                 .changed
                 .into_iter()
-                .map(|listed| listed.lane);
+                .map(|listed| listed.lane)
+                .chain(project.journal.records(closed)?);
             let lanes = lanes.filter(|lane| {
                 lane.is_closed() == closed
                     && (lane.parent_lane().is_none() || kind == Kind::LaneOrPane)

@@ -212,6 +212,7 @@ fn guess(
         .map(|settings| settings.plan.clone())
         .unwrap_or_default();
     Some(Opening {
+        host: None,
         title: name.as_str().into(),
         name,
         task: Default::default(),
@@ -432,6 +433,7 @@ impl Restorer<'_> {
             .parent
             .filter(|parent| opened.is_some() && writer.lane(*parent).is_ok());
         let opening = Opening {
+            host: None,
             name,
             task,
             part: None,

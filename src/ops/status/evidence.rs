@@ -4,6 +4,7 @@ use super::{Content, holds};
 use crate::model::base::change;
 use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::TreeId;
+use crate::model::evidence::hold::{self, Hold};
 use crate::model::evidence::ledger::{self, Ledger, Notice, NoticeKind, Present, Reading, Record};
 use crate::model::evidence::receipt::{Receipt, Site};
 use crate::model::lane::Lane;
@@ -89,7 +90,39 @@ pub fn readings(project: &Project, lane: &Lane, content: Result<&Content, &Error
     )
 }
 
+/// The checks as the lane's host has read them on this content, with the holds of both machines.
+/// Only home knows its own secrets, and only the host has run the base's tests.
+fn ledger_of_record(project: &Project, lane: &Lane, content: &Content) -> Option<Result<Ledger>> {
+    let heard = &lane.host_evidence.as_ref()?.ledger;
+    let join = || {
+        let mut ledger = Ledger {
+            holds: Vec::new(),
+            ..heard.clone()
+        };
+        holds::add_to(&mut ledger, project, lane, content)?;
+        ledger.awaits_base_tests = heard.awaits_base_tests;
+        let accepted = project.journal.acceptances(lane.id)?;
+        for hold in &heard.holds {
+            let is_accepted = |(path, version): (&String, _)| {
+                hold::is_accepted(&accepted, hold.kind, path, version)
+            };
+            let is_listed = |own: &Hold| own.kind == hold.kind && own.files == hold.files;
+            if !hold.files.iter().all(is_accepted) && !ledger.holds.iter().any(is_listed) {
+                ledger.holds.push(hold.clone());
+            }
+        }
+        Ok(ledger)
+    };
+    (heard.tree.as_ref() == Some(&content.snapshot.tree)).then(join)
+}
+
 pub fn ledger(project: &Project, lane: &Lane, content: Result<&Content, &Error>) -> Ledger {
+    if let Some(ledger) = content
+        .ok()
+        .and_then(|content| ledger_of_record(project, lane, content))
+    {
+        return ledger.unwrap_or_else(|error| readings(project, lane, Err(&error)));
+    }
     let mut ledger = readings(project, lane, content);
     if ledger.tree.is_none() {
         return ledger;

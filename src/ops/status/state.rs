@@ -7,7 +7,7 @@ use crate::model::agent::pane::{Pane, State, Status};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
 use crate::model::lane::Lane;
-use crate::model::status::view::LaneState;
+use crate::model::status::view::{HostState, LaneState};
 use crate::model::workflow::event::RunState;
 use crate::ops::Project;
 use crate::ops::project::{recovery, renames};
@@ -97,6 +97,10 @@ fn correct_by_locks(
     LaneState {
         is_unfinished: last_pane.is_some_and(|last| last.has_crashed() || was_cut_off(&last)),
         waiting_pane: lane.extra_panes.iter().find_map(waiting),
+        host: project.name_at_home().map(|name| HostState {
+            name,
+            lost_since: None,
+        }),
         run,
         busy: lock::is_held(&project.layout.lane_lock(lane.id)),
         lane,

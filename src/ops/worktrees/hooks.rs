@@ -59,8 +59,11 @@ pub fn before(
         .with("SLUICE_AGENT", &opening.agent)
         .with("SLUICE_WORKTREE", &opening.path)
         .with("SLUICE_BRANCH", &opening.branch)
-        .with("SLUICE_BASE", &opening.base)
-        .with_all(&ports::variables(project, &opening.path));
+        .with("SLUICE_BASE", &opening.base);
+    env = match &opening.host {
+        Some(host) => env.with("SLUICE_HOST", host),
+        None => env.with_all(&ports::variables(project, &opening.path)),
+    };
     for (name, value) in extra {
         env = env.with(name, value);
     }
@@ -77,7 +80,7 @@ pub fn before(
             env,
         )?
         .command(argv)
-    } else if hook == Hook::Attention && opening.sandbox.is_none() {
+    } else if hook == Hook::Attention && opening.sandbox.is_none() && opening.host.is_none() {
         env.command_in(argv, &opening.path)
     } else {
         env.command_in(argv, &top)

@@ -10,4 +10,4 @@ pub use self::agent::{agent, claim, fate, messages, notices, subject};
 pub use self::autopilot::{activity, autopilot, autopilot_details, comments, spending};
 pub use self::checks::{check, findings, holds, ledger};
 pub use self::landing::integration;
-pub use self::row::{evidence, headline, mark, pull, row, state};
+pub use self::row::{evidence, headline, mark, pull, row, state, worker};

@@ -30,21 +30,39 @@ pub fn row(view: &LaneView, now: Timestamp) -> [Phrase; 9] {
     } else {
         LineCount::total(view.changes()).to_string()
     };
-    let agent = match &view.lane_state.run {
-        Some(run) if !view.lane().briefed => format!("run {}", run.id),
-        _ => view.lane().opening.agent.clone(),
-    };
-    [
+    let mut cells = [
         mark(view),
         Tone::Strong.say(view.lane().name()),
-        Tone::Faint.say(agent),
+        Tone::Faint.say(worker(view)),
         state(view),
         Tone::Faint.say(age.unwrap_or_default()),
         evidence(view),
         Tone::Plain.say(size),
         pull(view),
         remark(view, now),
-    ]
+    ];
+    if view.lane_state.lost_link().is_some() {
+        for cell in &mut cells[..8] {
+            cell.tone = Tone::Faint;
+        }
+    }
+    cells
+}
+
+/// What works in the lane: its agent or its run, and the host if it has one.
+pub fn worker(view: &LaneView) -> String {
+    let agent = &view.lane().opening.agent;
+    match (&view.lane_state.run, &view.lane_state.host) {
+        (Some(run), _) if !view.lane().briefed => format!("run {}", run.id),
+        (_, Some(host)) => format!("{agent}@{}", host.name),
+        (_, None) => agent.clone(),
+    }
+}
+
+pub fn lost_link(view: &LaneView, now: Timestamp) -> Option<Phrase> {
+    let (host, since) = view.lane_state.lost_link()?;
+    let age = text::age(now.since(since));
+    Some(Tone::Doubt.say(format!("no link to {host}; this is {age} old")))
 }
 
 pub fn mark(view: &LaneView) -> Phrase {
@@ -139,6 +157,9 @@ pub fn pull(view: &LaneView) -> Phrase {
 /// What the lane asks, why it failed or what is being done in it, if there is more to say than
 /// its state.
 pub fn headline(view: &LaneView, now: Timestamp) -> Option<Phrase> {
+    if let Some(lost) = lost_link(view, now) {
+        return Some(lost);
+    }
     if let Some(question) = autopilot::open_question(&view.lane_state) {
         return Some(Tone::Doubt.say(format!("“{question}”")));
     }
@@ -182,6 +203,8 @@ pub(super) fn remark(view: &LaneView, now: Timestamp) -> Phrase {
     let conflicts = view.forecast.remark(&view.lane().base_name());
     if view.lane().is_landing() {
         Tone::Active.say(format!("landing: {}", landing_step(view.lane())))
+    } else if let Some(lost) = lost_link(view, now) {
+        lost
     } else if let Some(phrase) = super::autopilot::foremost(view, now) {
         phrase
     } else if let Some(sync) = view.open_sync() {

@@ -6,13 +6,13 @@ use crate::api::dispatch::changed_since_approval;
 use crate::model::base::error::Outcome;
 use crate::model::landing::{Order, Rejection, Route};
 use crate::model::lane::Lane;
+use crate::ops::hosts::cache::list_everywhere;
 use crate::ops::landing::land;
 pub use crate::ops::landing::land::{
     LandOptions, LandOutcome, Proposal, describe as describe_proposals,
 };
 use crate::ops::project::configure;
 use crate::ops::setup::init;
-use crate::ops::status;
 use crate::present::tone::Tone;
 use crate::store::Layout;
 
@@ -25,7 +25,7 @@ pub struct ProposeLanding {
 }
 
 fn ready_lanes(call: &Call) -> Result<Vec<Lane>> {
-    let (views, _) = status::list(&*call.project()?, false)?;
+    let (views, _) = list_everywhere(&*call.project()?, false)?;
     let mut lanes: Vec<_> = (views.into_iter())
         // A sandboxed agent finds no lane but its own.
         .filter(|view| view.is_ready() && call.lane(&view.lane().id.into()).is_ok())

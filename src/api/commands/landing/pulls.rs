@@ -2,6 +2,7 @@
 
 use crate::api::commands::Sent;
 use crate::api::commands::prelude::*;
+use crate::forge::Feedback;
 use crate::model::status::view::LaneView;
 use crate::ops::landing::pull;
 use crate::ops::status;
@@ -36,7 +37,16 @@ impl Action for RefreshPulls {
 /// Sends a lane's agent CI's failures and the new review comments.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SendFeedback {
+    /// For a host, what home has read on the forge.
+    pub feedback: Option<Feedback>,
     pub lane: LaneRef,
+}
+
+impl SendFeedback {
+    pub fn of(lane: LaneRef) -> Self {
+        let feedback = None;
+        Self { lane, feedback }
+    }
 }
 
 impl Action for SendFeedback {
@@ -50,7 +60,12 @@ impl Action for SendFeedback {
     fn run(self, call: &Call) -> Handled<Sent> {
         let project = call.project()?;
         let lane = call.lane(&self.lane)?;
-        let id = pull::send_feedback(&project, lane.id, &mut call.reporter()?)?;
+        let mut reporter = call.reporter()?;
+        let feedback = match self.feedback {
+            Some(feedback) => feedback,
+            None => pull::read_feedback(&project, lane.id, &mut reporter)?,
+        };
+        let id = pull::send_feedback(&project, lane.id, feedback, &mut reporter)?;
         Ok(Sent::read(&project, lane.id, id)?)
     }
 }

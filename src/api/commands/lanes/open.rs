@@ -7,6 +7,7 @@ use crate::model::base::tiling::Tiling;
 use crate::model::lane::Lane;
 use crate::model::lane::autopilot::LaneOptions;
 use crate::ops::autopilot::issues;
+use crate::ops::hosts::open::open_anywhere;
 use crate::ops::lanes::new_lane;
 pub use crate::ops::lanes::new_lane::{NewLane, Upon};
 use crate::ops::project::configure::Config;
@@ -63,7 +64,9 @@ impl Action for OpenLanes {
                 Some(file) => config::read_file(file, config::FILE_LIMIT)?,
                 None => String::new(),
             };
-            call.permit(format!("{}\n{plan}", request.prompt).trim_end())?;
+            let host = call.host().map(|host| format!("On the host {host}:\n"));
+            let details = format!("{}{}\n{plan}", host.unwrap_or_default(), request.prompt);
+            call.permit(details.trim_end())?;
         }
         if let Some(relation) = &self.relation {
             request.upon = relation.resolve(call)?;
@@ -82,7 +85,7 @@ impl Action for OpenLanes {
             let base = request.base.as_deref();
             request.task = Some(issues::task_for(&project, number, base, &mut reporter)?);
         }
-        let mut lanes = new_lane::open(&project, &request, &mut reporter)?;
+        let mut lanes = open_anywhere(&project, &request, call.host(), &mut reporter)?;
         let Some(first) = lanes.first() else {
             return Err(Error::refused("no agent was chosen").into());
         };
@@ -95,7 +98,7 @@ impl Action for OpenLanes {
                 ..request
             };
             let what = format!("opened {}, but not its further panes", first.name());
-            let opened = new_lane::open(&project, &panes, &mut reporter);
+            let opened = open_anywhere(&project, &panes, None, &mut reporter);
             lanes.extend(opened.map_err(|error| error.during(what))?);
         }
         Ok(lanes)
@@ -113,6 +116,7 @@ pub struct Choices {
     /// The first is the default.
     pub roles: Vec<(String, Role)>,
     pub checks: Vec<String>,
+    pub hosts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -146,6 +150,7 @@ impl Action for ListChoices {
         for check in &config.preferences().plan.checks {
             choices.checks.push(check.name.clone());
         }
+        choices.hosts = config.preferences().hosts.keys().cloned().collect();
         Ok(choices)
     }
 }

@@ -9,6 +9,8 @@ use crate::model::evidence::ledger::Ledger;
 use crate::model::lane::Lane;
 use crate::model::status::view::LaneView;
 use crate::ops::Project;
+use crate::ops::hosts::NamedHost;
+use crate::ops::hosts::cache::list_everywhere;
 use crate::ops::lanes::wait;
 pub use crate::ops::lanes::wait::Until;
 use crate::ops::setup::rebuild;
@@ -37,7 +39,19 @@ impl Action for ListLanes {
 
     fn run(self, call: &Call) -> Handled<LaneList> {
         let project = call.project()?;
-        let (lanes, unreadable) = status::list(&project, self.with_closed)?;
+        let (mut lanes, unreadable) = list_everywhere(&project, self.with_closed)?;
+        if let Some(asked) = call.host() {
+            if asked != "local" {
+                NamedHost::named(&project, asked)?;
+            }
+            lanes.retain(|view| {
+                view.lane_state
+                    .host
+                    .as_ref()
+                    .map_or("local", |host| &host.name)
+                    == asked
+            });
+        }
         let mut faults: Vec<Error> = unreadable.into_iter().map(Into::into).collect();
         if lanes.is_empty() && faults.is_empty() {
             faults.extend(rebuild::lacking(&project));
@@ -146,7 +160,7 @@ impl Action for CountLanes {
         }
         match call
             .project()
-            .and_then(|project| status::list(&project, false))
+            .and_then(|project| list_everywhere(&project, false))
         {
             Err(_) if self.for_status_bar => Ok(Tally::default()),
             listed => Ok(Tally::of(&listed?.0)),

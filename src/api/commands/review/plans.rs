@@ -6,6 +6,7 @@ use crate::api::commands::prelude::*;
 use crate::config::detect::Detected;
 use crate::model::base::ids::LaneId;
 use crate::model::base::text;
+use crate::model::evidence::plan::Plan;
 use crate::model::lane::Lane;
 use crate::ops::checks::replan;
 use crate::ops::project::configure;
@@ -17,6 +18,8 @@ pub struct Replan {
     pub lane: LaneRef,
     /// It replaces the lane's own checks and criteria too.
     pub plan: Option<PathBuf>,
+    /// For a host, what home has read from that file.
+    pub given: Option<Plan>,
     /// If the project has no checks, offer its usual test command and write that to the config.
     pub detects_checks: bool,
 }
@@ -48,7 +51,9 @@ impl Action for Replan {
         let lane = call.lane(&self.lane)?;
         call.offer_trust(Some(&lane.opening.base))?;
         let file = self.plan.map(|file| call.path(file));
-        let mut plans = replan::propose(&project, &lane, file.as_deref())?;
+        let mut revised = lane.clone();
+        revised.opening.plans.own = self.given.unwrap_or(revised.opening.plans.own);
+        let mut plans = replan::propose(&project, &revised, file.as_deref())?;
         let mut detected = None;
         if self.detects_checks && plans.whole.checks.is_empty() {
             let found = configure::detect(&project);

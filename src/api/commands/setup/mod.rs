@@ -2,10 +2,12 @@
 
 mod config;
 mod doctor;
+mod hosts;
 mod projects;
 mod service;
 
 pub use self::config::*;
 pub use self::doctor::*;
+pub use self::hosts::*;
 pub use self::projects::*;
 pub use self::service::*;

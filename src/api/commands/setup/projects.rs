@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use crate::api::commands::prelude::*;
 use crate::model::attention::Tally;
 use crate::ops::Project;
+use crate::ops::hosts::cache::list_everywhere;
 use crate::ops::project::projects;
 use crate::ops::setup::names;
 pub use crate::ops::setup::names::Kind as NameKind;
-use crate::ops::status;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ListProjects;
@@ -30,7 +30,7 @@ impl Action for ListProjects {
         let local = &call.caller.local;
         let mut listed = Vec::new();
         for path in projects::list(local)? {
-            let lanes = projects::open(local, &path).and_then(|open| status::list(&open, false));
+            let lanes = projects::open(local, &path).and_then(|open| list_everywhere(&open, false));
             listed.push(ListedProject {
                 path,
                 tally: lanes.map(|(views, _)| Tally::of(&views)),

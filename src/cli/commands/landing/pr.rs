@@ -37,7 +37,7 @@ pub fn run(session: &Session, args: Args) -> Result<Outcome> {
             return Err(Error::refused("--feedback takes one lane").hint("name one"));
         }
         let lane = lanes.pop().unwrap_or_default();
-        return Ok(send::report(session, &session.run(SendFeedback { lane })?));
+        return Ok(send::report(session, &session.run(SendFeedback::of(lane))?));
     }
     if args.status {
         let views = session.run(RefreshPulls { lanes })?;

@@ -181,7 +181,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
 /// If the role's agent is not installed, a person is asked which to use. Without a person, opening
 /// the lane refuses.
 fn replacement_agent(session: &Session, role: Option<String>) -> Result<Vec<String>> {
-    if !session.can_ask() {
+    if !session.can_ask() || session.names_a_host() {
         return Ok(Vec::new());
     }
     let Some(missing) = session.run(FindMissingAgent { role })? else {
@@ -225,7 +225,8 @@ fn read_prompt(session: &Session, file: &Path) -> Result<String> {
 
 pub fn opened(lane: &Lane) -> Sentence {
     let opening = &lane.opening;
-    let place = format!(": {} in {}", opening.agent, opening.path.display());
+    let host = (opening.host.as_ref()).map_or_else(String::new, |host| format!(" on {host},"));
+    let place = format!(": {}{host} in {}", opening.agent, opening.path.display());
     Sentence::new(
         0,
         [

@@ -56,6 +56,9 @@ fn facts(ShownLane { view, lands_after }: &ShownLane) -> Vec<Sentence> {
     };
     let folder = lane.saved().map_or(&opening.path, |saved| &saved.trash);
     let mut files = folder.display().to_string();
+    if let Some(host) = &view.lane_state.host {
+        files = format!("{}:{files}", host.name);
+    }
     if let Some(sandbox) = opening.sandbox {
         files += &format!(" ({})", sandbox.word());
     }

@@ -26,6 +26,7 @@ pub fn run(session: &Session, args: Args) -> Result<()> {
         return all(session);
     }
     let Replanned { lane, has_changed } = session.run(Replan {
+        given: None,
         lane: args.lane.into(),
         plan: args.plan,
         detects_checks: false,

@@ -74,12 +74,18 @@ impl Listener for Story {
 
 impl Story {
     fn run<A: Action>(&self, action: A) -> Result<A::Output> {
-        api::run(&self.demo.project.caller, action, true, self, |question| {
-            Err(Error::refused(format!(
-                "the demo cannot answer: {}",
-                question.question()
-            )))
-        })
+        api::run(
+            &self.demo.project.caller,
+            action,
+            api::Options::assuming_yes(),
+            self,
+            |question| {
+                Err(Error::refused(format!(
+                    "the demo cannot answer: {}",
+                    question.question()
+                )))
+            },
+        )
     }
 
     /// It leaves out the approval and the graph, which need a screen.

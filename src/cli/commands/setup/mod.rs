@@ -2,6 +2,7 @@
 
 pub mod demo;
 pub mod doctor;
+pub mod host;
 pub mod init;
 pub mod project;
 pub mod reference;

@@ -137,7 +137,7 @@ fn report(session: &Session, run: &RitualRun) -> Result<()> {
             let show = ShowLane {
                 lane: opened.lane.id.into(),
             };
-            views.push(api::run(&caller, show, false, &Silent, |_| Ok(()))?.view);
+            views.push(api::run(&caller, show, Default::default(), &Silent, |_| Ok(()))?.view);
         }
     }
     let lines: Vec<_> = run

@@ -5,7 +5,7 @@ use std::mem::take;
 use crossterm::event::{KeyCode, KeyEvent};
 
 use crate::api::commands::{AgentChoice, Choices, NewLane, OpenLanes, SaveLaneAsTask, Upon};
-use crate::api::{Command, RequestId};
+use crate::api::{Command, Request, RequestId};
 use crate::cockpit::dialogs::ranked;
 use crate::cockpit::widgets::{Editor, Field, step};
 use crate::config::Role;
@@ -26,11 +26,12 @@ pub enum Focus {
     Issue,
     Plan,
     Sandbox,
+    Host,
     DoneWhen,
 }
 
 impl Focus {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Prompt,
         Self::Agent,
         Self::Role,
@@ -40,6 +41,7 @@ impl Focus {
         Self::Issue,
         Self::Plan,
         Self::Sandbox,
+        Self::Host,
         Self::DoneWhen,
     ];
 }
@@ -70,6 +72,8 @@ pub struct NewLaneForm {
     pub(super) role: usize,
     /// Its place in `Sandbox::ALL`, counted from one.
     pub(super) sandbox: usize,
+    /// Its place in `hosts`.
+    pub(super) host: usize,
     pub(super) name: Field,
     pub(super) base: Field,
     pub(super) model: Field,
@@ -94,6 +98,7 @@ impl NewLaneForm {
         *self = Self {
             choices: self.choices.take(),
             sandbox: self.sandbox,
+            host: self.host,
             ..Self::default()
         };
         if is_default_role {
@@ -125,6 +130,16 @@ impl NewLaneForm {
         self.upon = None;
         self.choices = None;
         self.role = 0;
+        self.host = 0;
+    }
+
+    /// What `--host` could be. With no host in the config there is nothing to choose.
+    pub(super) fn hosts(&self) -> Vec<&str> {
+        let named = self.choices.iter().flat_map(|choices| &choices.hosts);
+        match Vec::from_iter(named.map(String::as_str)) {
+            none if none.is_empty() || self.upon.is_some() => Vec::new(),
+            named => [&["local", "auto"], &named[..]].concat(),
+        }
     }
 
     pub(super) fn role(&self) -> Option<&(String, Role)> {
@@ -164,7 +179,7 @@ impl NewLaneForm {
 
     fn edit_field(&mut self, change: impl FnOnce(&mut Field)) {
         change(match self.focus {
-            Focus::Prompt | Focus::Role | Focus::Sandbox | Focus::DoneWhen => return,
+            Focus::Prompt | Focus::Role | Focus::Sandbox | Focus::Host | Focus::DoneWhen => return,
             Focus::Agent => {
                 self.set_agent(None);
                 &mut self.agent_query
@@ -184,14 +199,22 @@ impl NewLaneForm {
     }
 
     pub(super) fn key(&mut self, key: KeyEvent) {
-        let mut move_focus =
-            |by| self.focus = Focus::ALL[step(self.focus as usize, by, Focus::ALL.len())];
+        let has_hosts = !self.hosts().is_empty();
+        let mut move_focus = |by| loop {
+            self.focus = Focus::ALL[step(self.focus as usize, by, Focus::ALL.len())];
+            if self.focus != Focus::Host || has_hosts {
+                break;
+            }
+        };
         match key.code {
             KeyCode::Tab => return move_focus(1),
             KeyCode::BackTab => return move_focus(-1),
             _ => {}
         }
-        let has_choices = matches!(self.focus, Focus::Agent | Focus::Role | Focus::Sandbox);
+        let has_choices = matches!(
+            self.focus,
+            Focus::Agent | Focus::Role | Focus::Sandbox | Focus::Host
+        );
         match (key.code, self.focus) {
             (_, Focus::Prompt) => self.prompt.key(key),
             (_, Focus::DoneWhen) => self.done_when.key(key),
@@ -214,6 +237,7 @@ impl NewLaneForm {
                     .map_or(0, |choices| choices.roles.len());
                 step(self.role, by, count)
             }
+            Focus::Host => step(self.host, by, self.hosts().len()),
             Focus::Sandbox => step(self.sandbox, by, Sandbox::ALL.len() + 1),
             _ => {
                 let offered = self.agents();
@@ -234,6 +258,7 @@ impl NewLaneForm {
                 self.agent_query = Field::default();
             }
             Focus::Sandbox => self.sandbox = choice,
+            Focus::Host => self.host = choice,
             _ => self.set_agent(self.agents().get(choice).map(|agent| agent.name.clone())),
         }
     }
@@ -250,7 +275,14 @@ impl NewLaneForm {
         }
     }
 
-    pub(super) fn command(&self, submission: Submission) -> Result<Command> {
+    pub(super) fn request(&self, submission: Submission) -> Result<Request> {
+        Ok(Request {
+            host: self.hosts().get(self.host).map(|host| host.to_string()),
+            ..Request::new(self.command(submission)?)
+        })
+    }
+
+    fn command(&self, submission: Submission) -> Result<Command> {
         // If no agent is chosen, the command looks up the typed name or the default, and reports
         // any error.
         let agent = self.chosen().map(|agent| agent.name.clone());

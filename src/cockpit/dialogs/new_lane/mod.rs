@@ -72,8 +72,8 @@ impl Dialog for NewLaneDialog {
                 return Next::Stay;
             }
         };
-        match form.command(submission) {
-            Ok(command) => begin(state, command),
+        match form.request(submission) {
+            Ok(request) => begin(state, request),
             Err(error) => form.error = Some(error),
         }
         Next::Stay
@@ -214,6 +214,10 @@ impl<'a> FormRows<'a> {
             .into_iter()
             .chain(Sandbox::ALL.map(|(name, _)| name));
         rows.choices(sandboxes, Some(form.sandbox));
+        if !form.hosts().is_empty() {
+            rows.start(Some(Focus::Host), "Host");
+            rows.choices(form.hosts().into_iter(), Some(form.host));
+        }
         rows.start(None, "Checks");
         match form.choices.as_ref().map(|choices| &choices.checks[..]) {
             None => {}

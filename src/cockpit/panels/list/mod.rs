@@ -6,7 +6,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-pub use self::row::{activity, agent_name, calm, evidence, headline, label};
+pub use self::row::{activity, calm, evidence, headline, label};
 use crate::cockpit::actions::Action;
 use crate::cockpit::state::{Focus, Row, State};
 use crate::cockpit::widgets::frame::{self, Frame};
@@ -210,6 +210,9 @@ fn draw_line(
     canvas.put([&drawn], place);
     if let Some(row) = line.row() {
         canvas.add_target(place, Target::Lane(row.spot()));
+        if row.view.lane_state.lost_link().is_some() {
+            canvas.set_style(place, Style::new().dim());
+        }
         if let Some(tints) = state
             .preferences
             .theme

@@ -14,7 +14,7 @@ use crate::present::wording;
 
 /// The cursor, the mark and a space.
 const LEAD_WIDTH: usize = 3;
-const MAX_AGENT_WIDTH: usize = 12;
+const MAX_AGENT_WIDTH: usize = 16;
 
 /// Colour is kept for what needs a person, so work under way has none.
 pub fn calm(phrase: Phrase) -> Phrase {
@@ -60,13 +60,6 @@ pub fn label(state: &State, Row { board, view, .. }: &Row) -> String {
     let place = board.marked.iter().position(|marked| *marked == lane.id);
     let place = place.map(|place| format!("{}. ", place + 1));
     place.unwrap_or_default() + &state.prefix(board.number) + &label
-}
-
-pub fn agent_name(view: &LaneView) -> String {
-    match &view.lane_state.run {
-        Some(run) if !view.lane().briefed => format!("run {}", run.id),
-        _ => view.lane().opening.agent.clone(),
-    }
 }
 
 /// A lane whose files have changed never reads as passed.
@@ -163,7 +156,7 @@ pub fn title_line(state: &State, row: &Row, width: usize) -> Line<'static> {
     let note = if row.group == Group::Review && !size(row.view).is_empty() {
         size(row.view)
     } else {
-        let agent = text::cut(&agent_name(row.view), MAX_AGENT_WIDTH);
+        let agent = text::cut(&wording::worker(row.view), MAX_AGENT_WIDTH);
         format!("{agent} {}", age(state, row.view))
     };
     with_note(state, row, &Tone::Faint.say(note.trim_end()), width)
@@ -237,7 +230,11 @@ impl Columns {
             widen(&mut columns.pull, &wording::pull(row.view).text, 30);
             widen(&mut columns.evidence, &evidence(row.view).text, 20);
             widen(&mut columns.size, &size(row.view), 14);
-            widen(&mut columns.agent, &agent_name(row.view), MAX_AGENT_WIDTH);
+            widen(
+                &mut columns.agent,
+                &wording::worker(row.view),
+                MAX_AGENT_WIDTH,
+            );
         }
         columns.share(width.into());
         columns
@@ -297,7 +294,7 @@ impl Columns {
             (wording::pull(view), self.pull),
             (evidence(view), self.evidence),
             (Tone::Faint.say(size(view)), self.size),
-            (Tone::Faint.say(agent_name(view)), self.agent),
+            (Tone::Faint.say(wording::worker(view)), self.agent),
             (Tone::Faint.say(age(state, view)), self.age),
         ] {
             if width > 0 {

@@ -162,6 +162,26 @@ fn a_message_that_the_agent_never_got_does_not_count() {
 }
 
 #[test]
+fn a_task_starts_on_the_machine_with_the_most_room() {
+    let project = Simulation::default();
+    let room_here = project.conditions.policy.max_lanes as usize;
+    let next = |rooms: [usize; 2]| {
+        let facts = crate::model::autopilot::Facts {
+            lanes: &[],
+            queue: &[task(1, "pi")],
+            conditions: &project.conditions,
+            busy: &Default::default(),
+            hosts: &[("a".into(), rooms[0]), ("b".into(), rooms[1])],
+        };
+        crate::model::autopilot::next(&facts, project.now)
+    };
+    let on_host = crate::model::autopilot::Action::StartOn(TaskId(1), "b".into());
+    assert_eq!(next([1, room_here + 1]), Next::Do(on_host));
+    let here = crate::model::autopilot::Action::Start(TaskId(1));
+    assert_eq!(next([room_here, 0]), Next::Do(here));
+}
+
+#[test]
 fn no_task_starts_with_an_agent_that_is_at_its_limit() {
     let mut project = Simulation {
         queue: vec![task(1, "pi")],

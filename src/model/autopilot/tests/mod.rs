@@ -237,6 +237,7 @@ impl Simulation {
 
     fn next(&self) -> Next {
         let facts = Facts {
+            hosts: &[],
             lanes: &self.lanes,
             queue: &self.queue,
             conditions: &self.conditions,
@@ -272,7 +273,7 @@ impl Simulation {
             Action::Interrupt { lane, key, .. } => {
                 self.do_chore(place(lane), Chore::Interrupt, key, Luck::default());
             }
-            Action::Start(task) => {
+            Action::Start(task) | Action::StartOn(task, _) => {
                 self.queue.retain(|queued| queued.id != task);
                 let at = self.open();
                 self.lane(at).opening.task = task;

@@ -141,7 +141,7 @@ impl Simulation {
                     self.assert_may_land(subject(lane));
                 }
             }
-            Action::Start(task) => {
+            Action::Start(task) | Action::StartOn(task, _) => {
                 let is_at_work = |subject: &&Subject| {
                     let lane_state = &subject.view.lane_state;
                     lane_state.lane.opening.autopilot_options.is_from_queue

@@ -31,6 +31,16 @@ pub struct LaneState {
     pub waiting_pane: Option<Status>,
     /// Its agent crashed, or lost its pane in the middle of a turn.
     pub is_unfinished: bool,
+    #[serde(default)]
+    pub host: Option<HostState>,
+}
+
+/// The other machine that a lane is on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostState {
+    pub name: String,
+    /// While the link is down, all else that is known of the lane is as old as this.
+    pub lost_since: Option<Timestamp>,
 }
 
 /// What the lane's code is and what is known of it. Reading this takes a snapshot.
@@ -110,6 +120,12 @@ impl LaneState {
             detail: detail.map(String::from),
             since: Timestamp(0),
         }
+    }
+
+    /// Its host, and when that was last heard, while the link is down.
+    pub fn lost_link(&self) -> Option<(&str, Timestamp)> {
+        let host = self.host.as_ref()?;
+        Some((&host.name, host.lost_since?))
     }
 
     /// The run that it is the lane of, or a part of.
@@ -198,6 +214,7 @@ impl LaneView {
     pub fn evidence(&self) -> Option<Reading> {
         match self.ledger()?.worst() {
             Reading::Passed if self.is_outdated => Some(Reading::Stale),
+            Reading::Passed if self.lane_state.lost_link().is_some() => Some(Reading::Stale),
             reading => Some(reading),
         }
     }
@@ -298,6 +315,7 @@ impl LaneView {
             && self.lane().opening.trial.is_none()
             && self.lane().opening.isolation == Isolation::Worktree
             && !self.is_outdated
+            && self.lane_state.lost_link().is_none()
             && self.rejection().is_none()
             && !self.lane_state.is_unfinished
             && self.agent_elsewhere().is_none()

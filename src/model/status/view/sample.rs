@@ -16,6 +16,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         ..Plan::default()
     };
     let opening = Opening {
+        host: None,
         name: LaneName::parse(name).unwrap(),
         task: TaskId(id),
         title: format!("Work on {name}"),
@@ -41,6 +42,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
         autopilot_options: Default::default(),
     };
     let address = Address {
+        remote: None,
         tmux_socket: "tmux".into(),
         tmux_pane: format!("%{id}"),
         socket: "pane".into(),
@@ -89,6 +91,7 @@ pub fn lane(id: i64, name: &str, state: State, reading: Reading) -> LaneView {
     };
     LaneView {
         lane_state: LaneState {
+            host: None,
             lane,
             pane: (state != State::Stopped).then_some(pane),
             busy: false,

@@ -360,6 +360,16 @@ impl<'a> Integration<'a> {
         record
             .receipts
             .extend(self.project.journal.failures(self.lane.id, &merged.tree)?);
+        let on_host = self
+            .lane
+            .host_evidence
+            .iter()
+            .flat_map(|heard| &heard.failures);
+        (record.receipts).extend(
+            on_host
+                .filter(|run| run.snapshot.tree == merged.tree)
+                .cloned(),
+        );
         record.receipts.sort_by_key(|receipt| receipt.id);
         let present = Present {
             snapshot: merged,

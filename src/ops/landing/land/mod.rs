@@ -3,6 +3,7 @@
 
 mod chain;
 mod control;
+mod handover;
 mod message;
 mod own_commits;
 mod pre_push;
@@ -12,6 +13,7 @@ mod queue;
 mod undo;
 
 pub use self::control::control;
+pub use self::handover::HandOver;
 pub use self::message::draft_message;
 pub use self::proposal::{
     LandOptions, Proposal, action_label, describe, needs_checks, present_tree, propose, propose_all,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::handover;
 use crate::config::Integrate;
 use crate::model::agent::pane::State;
 use crate::model::base::change::{self, FileChange, LineCount};
@@ -14,9 +15,10 @@ use crate::model::evidence::plan::{Check, When};
 use crate::model::landing::{self, Order, Route, Style};
 use crate::model::lane::Lane;
 use crate::model::workflow::event::RunState;
+use crate::ops::hosts::NamedHost;
 use crate::ops::landing::pull;
 use crate::ops::project::configure::{self, Config};
-use crate::ops::project::{base, checkout_of, secrets};
+use crate::ops::project::{base, secrets};
 use crate::ops::review::compare;
 use crate::ops::status::radar::Radar;
 use crate::ops::status::{self, Content, holds, stack};
@@ -108,17 +110,22 @@ pub fn propose(
     // Its pull request may have been merged, which changes what is left to land.
     pull::refresh(project, id, reporter).or_log("refresh a pull request");
     let repo = &project.repo;
+    project.require_home()?;
     let lane_state = status::state_of(project, id)?;
+    if lane_state.lane.is_landing() {
+        let cause = format!("{} is landing already", lane_state.lane.name());
+        return Err(Error::refused(cause).hint("wait for that to finish"));
+    }
+    let (lane_state, snapshot) = match NamedHost::of_lane(project, id)? {
+        Some(host) => handover::from_host(project, &host, id, reporter)?,
+        None => {
+            let snapshot = handover::snapshot(project, &lane_state.lane)?;
+            (lane_state, snapshot)
+        }
+    };
     let lane = &lane_state.lane;
     let name = lane.name();
     let base = &lane.opening.base;
-    lane.require_own_worktree()?;
-    let checkout = checkout_of(lane)?;
-    if lane.is_landing() {
-        return Err(
-            Error::refused(format!("{name} is landing already")).hint("wait for that to finish")
-        );
-    }
     let config = Config::load(project, Some(base))?;
     let settings = config.trusted()?;
     let plan = lane.plan().for_landing(&settings.plan);
@@ -142,21 +149,6 @@ pub fn propose(
     } else {
         (Route::Local, base::tip(project, base)?)
     };
-    if lane.is_half_synced() {
-        return Err(
-            Error::refused(format!("{name} is in the middle of a sync")).hint(format!(
-                "if that was cut short, `sluice sync {name} --abort` backs out of it"
-            )),
-        );
-    }
-    if let Some(operation) = sandboxing::unresolved(project, lane)? {
-        return Err(
-            Error::refused(format!("{name} is in the middle of {operation}"))
-                .hint("finish or abort that in the lane, and land again"),
-        );
-    }
-
-    let snapshot = repo.snapshot(&checkout, &lane.plan().reports(), &project.layout.scratch())?;
     let content = Content::against(project, lane, snapshot, &tip, Vec::new())?;
     let snapshot = &content.snapshot;
     if let Some(gap) = snapshot.gaps.first() {
@@ -231,6 +223,10 @@ pub fn propose(
     } else {
         Vec::new()
     };
+    if options.pick {
+        let records = project.journal.records(false)?.into_iter();
+        rivals.extend(records.filter(|other| other.competes_with(lane)));
+    }
     rivals.retain(|other| other.id != id);
     let style = options.style.or(settings.style).unwrap_or_default();
     let mut order = Order {
@@ -355,6 +351,13 @@ pub fn needs_checks(
 }
 
 pub fn present_tree(project: &Project, lane: &Lane) -> Result<TreeId> {
+    if let Some(host) = NamedHost::of_lane(project, lane.id)? {
+        return Ok(
+            handover::from_host(project, &host, lane.id, &mut Reporter::none())?
+                .1
+                .tree,
+        );
+    }
     sandboxing::reconcile(project, lane);
     Ok(Content::scratch_snapshot(project, lane)?.snapshot.tree)
 }

@@ -16,7 +16,8 @@ use crate::model::landing::pull::Pull;
 use crate::model::landing::queue::Split;
 use crate::model::landing::{Attempt, Landing, Order, Rejection, Route, Step};
 use crate::model::lane::{Event, Lane};
-use crate::ops::lanes::close;
+use crate::ops::hosts::close::close_anywhere;
+use crate::ops::hosts::update::tell_hosts;
 use crate::ops::project::base::tip;
 use crate::ops::project::recovery::{has_arrived, rollback, settle_base_move, waiting, write_note};
 use crate::ops::project::secrets;
@@ -116,19 +117,25 @@ pub fn land(
             .filter_map(|rival| project.lane(*rival).ok())
             .filter(|rival| !rival.is_closed())
         {
-            match close::close(project, rival.id, true, reporter) {
-                Ok(_) => reporter.step(&format!("closed {}", rival.name())),
+            match close_anywhere(project, rival.id, reporter) {
+                Ok(()) => reporter.step(&format!("closed {}", rival.name())),
                 Err(error) => reporter.warn(project, order.lane, &error.cause),
             }
         }
     }
+    tell_hosts(project, orders.iter().map(|order| order.lane), reporter);
     results
 }
 
 fn admit(project: &Project, order: &Order, reporter: &mut Reporter) -> Result<Lock, Stop> {
     let lane = status::state_of(project, order.lane)?.lane;
     if order.is_held() {
-        return Err(Stop::held(lane.name(), order.holds.clone()));
+        let held = || Stop::held(lane.name(), order.holds.clone());
+        // The hold may be one that its host cannot find by itself.
+        if lane.opening.host.is_some() && !lane.is_landing() {
+            reject(project, order, held())?;
+        }
+        return Err(held());
     }
     let busy = || {
         Error::refused(format!("{} is landing already", lane.name()))
@@ -399,9 +406,12 @@ fn move_base(
 
 /// The orders whose process died, in the order in which they were queued.
 pub fn interrupted(project: &Project) -> Result<Vec<Order>> {
-    let lanes = status::list_quickly(project)?
-        .into_iter()
-        .map(|view| view.lane_state.lane);
+    let views = status::list_quickly(project)?.into_iter();
+    let mut lanes = Vec::from_iter(views.map(|view| view.lane_state.lane));
+    for record in project.journal.records(false)? {
+        lanes.push(status::state_of(project, record.id)?.lane);
+    }
+    let lanes = lanes.into_iter();
     let mut queued: Vec<_> = lanes
         .filter(|lane| !lane.is_landing())
         .filter_map(|lane| lane.queued)

@@ -7,8 +7,7 @@ mod warm;
 use serde::{Deserialize, Serialize};
 
 pub use self::options::refuse_auto_land;
-use self::start_point::StartPoint;
-pub use self::start_point::{Upon, base_branch};
+pub use self::start_point::{StartPoint, Upon, base_branch};
 use super::gc;
 use crate::config::{self, Role, Settings, Source};
 use crate::git::Checkout;
@@ -281,7 +280,9 @@ fn sandbox(
             .sandbox
             .max(request.sandbox)
             .max(always),
-        Upon::Base | Upon::Branch(_) | Upon::Worktree(_) => request.sandbox.max(always),
+        Upon::Base | Upon::Branch(_) | Upon::Worktree(_) | Upon::FromHome { .. } => {
+            request.sandbox.max(always)
+        }
     };
     if wanted.is_some() {
         crate::sandbox::bubblewrap(project.local())?;
@@ -386,6 +387,7 @@ impl Draft<'_> {
                 ..
             } = &self.start_point;
             let opening = Opening {
+                host: None,
                 name,
                 task,
                 title,

@@ -58,7 +58,7 @@ fn rivals(project: &Project, request: &NewLane) -> Result<Vec<Lane>> {
         return Ok(Vec::new());
     }
     let open = project.journal.lanes_since(Revision(0), false)?.changed;
-    let lanes = open.into_iter().map(|row| row.lane);
+    let lanes = (open.into_iter().map(|row| row.lane)).chain(project.journal.records(false)?);
     Ok(lanes
         .filter(|lane| Some(lane.opening.task) == request.task)
         .collect())
@@ -83,7 +83,10 @@ fn refuse_unless_ordinary(project: &Project, request: &NewLane, agents: &[Agent]
         "--auto-land needs an agent, whose turn has an end"
     } else if request.read_only {
         "a read-only lane has nothing to land"
-    } else if !matches!(request.upon, Upon::Base | Upon::Lane(_)) {
+    } else if !matches!(
+        request.upon,
+        Upon::Base | Upon::Lane(_) | Upon::FromHome { .. }
+    ) {
         "--auto-land needs a new branch and worktree"
     } else {
         return Ok(());
@@ -109,7 +112,9 @@ pub(super) fn take_off_the_queue(
             };
             writer.save_task(Some(id), &started).map(drop)
         }
-        None if options.is_from_queue => Err(Error::refused("it is no longer queued")),
+        None if options.is_from_queue && !project.is_hosted() => {
+            Err(Error::refused("it is no longer queued"))
+        }
         None => Ok(()),
     }
 }

@@ -32,6 +32,12 @@ pub enum Upon {
     Pane(LaneId, Tiling),
     /// The operator's checkout.
     Checkout,
+    /// On a host: a start that was worked out at home.
+    FromHome {
+        base: String,
+        start: CommitId,
+        remote: Option<String>,
+    },
 }
 
 #[derive(Default)]
@@ -95,6 +101,19 @@ impl StartPoint {
                 ..Self::default()
             });
         }
+        if let Upon::FromHome {
+            base,
+            start,
+            remote,
+        } = upon.clone()
+        {
+            return Ok(Self {
+                base,
+                start,
+                remote,
+                ..Self::default()
+            });
+        }
         if let Upon::Commit(start, like) = upon {
             let Opening { base, remote, .. } = project.lane(*like)?.opening;
             return Ok(Self {
@@ -130,7 +149,12 @@ impl StartPoint {
         };
         start_point.follow_remote(project, asked, reporter)?;
         let (branch, tip) = match upon {
-            Upon::Base | Upon::Lane(_) | Upon::Commit(..) | Upon::Pane(..) | Upon::Checkout => {
+            Upon::Base
+            | Upon::Lane(_)
+            | Upon::Commit(..)
+            | Upon::Pane(..)
+            | Upon::Checkout
+            | Upon::FromHome { .. } => {
                 return Ok(start_point);
             }
             Upon::Branch(name) => existing_branch(project, name)?,
