@@ -41,6 +41,7 @@ kill_leftovers() {
 } 2>/dev/null
 
 clean_up() {
+    while IFS= read -r file; do rm -f "$file"; done <"$1/named"
     lock=$(cat "$1/lock")
     [ "$(readlink "$lock")" != "$$-$mark" ] || rm -f "$lock"
     rm -rf "$1" || { chmod -R u+rwx "$1" && rm -rf "$1"; }
@@ -112,13 +113,25 @@ take_slot() {
     return 1
 } 2>/dev/null
 
-# extract OFFSET SIZE prints that part of the payload.
-extract() { tail -c "+$(($1 + 1))" "$run/payload" | head -c "$2"; }
+# extract OFFSET SIZE prints that part of the payload. BSD's `head` refuses a count of zero.
+extract() { [ "$2" -eq 0 ] || tail -c "+$(($1 + 1))" "$run/payload" | head -c "$2"; }
 
 unpack() { extract "$1" "$2" | store_git index-pack --stdin --fix-thin >/dev/null; }
 
 # put_file OFFSET SIZE MODE PATH
 put_file() { mkdir -p "${4%/*}" && rm -f "$4" && extract "$1" "$2" >"$4" && chmod "$3" "$4"; }
+
+# A file that is noted goes with the run, however that ends.
+note_named_file() { printf '%s\n' "$PWD/$1" >>"$run/named"; }
+
+print_part_path() { printf '%s\n' "$part_path"; }
+
+# Git leaves the files of a submodule alone, so those of one that is not sent again would stay.
+empty_slot_of_other_parts() {
+    parts=$(each_part print_part_path)
+    [ "$(cat "$slot/parts" 2>/dev/null)" != "$parts" ] || return 0
+    rm -rf "$slot" && mkdir -p "$slot" && printf '%s\n' "$parts" >"$slot/parts"
+}
 
 # Each function that the job's `each_part` calls has part_number, part_path, commit and tree.
 check_out() {
@@ -197,7 +210,7 @@ run_script() {
 }
 
 prepare() {
-    unpack_all && each_part check_out || return
+    unpack_all && empty_slot_of_other_parts && each_part check_out || return
     is_set_up=
     [ "$(cat "$slot/set-up" 2>/dev/null)" != "$setup_key" ] || is_set_up=yes
     each_part delete_ignored && each_part remember_tree && each_part make_repository
@@ -221,6 +234,7 @@ run=$(mktemp -d "${TMPDIR:-/tmp}/sluice-check.XXXXXX") || {
     say finished
     exit 0
 }
+: >"$run/named"
 : >"$run/beats"
 : >"$run/payload"
 exec 3<&0 </dev/null
@@ -287,7 +301,6 @@ say ended >&2
 say "exited $code $left"
 each_part report_changes || refuse 'the code cannot be read after the check'
 send_reports
-remove_named_files
 say complete
 forget_old_trees
 finish

@@ -12,16 +12,24 @@ const SENT_FROM_ANY_FILE: &str =
 /// These name programs and paths, so the user's own stay with the machine that they were made for.
 const SENT_FROM_A_PROJECT: &str = "hooks agents warm ports";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConfigOrigin {
+    Personal,
+    /// The project's file that is not committed.
+    Private,
+    Committed,
+}
+
 fn parse(source: &Source) -> Result<DocumentMut> {
     (source.text.parse()).context(format_args!("cannot read {}", source.name))
 }
 
-pub fn part_for_hosts(source: &Source, is_of_the_project: bool) -> Result<Source> {
+pub fn part_for_hosts(source: &Source, origin: ConfigOrigin) -> Result<Source> {
     let failed = format!("cannot read {}", source.name);
     let mut table: toml::Table = source.text.parse().context(&failed)?;
     table.retain(|key, _| {
         text::is_among(SENT_FROM_ANY_FILE, key)
-            || (is_of_the_project && text::is_among(SENT_FROM_A_PROJECT, key))
+            || (origin != ConfigOrigin::Personal && text::is_among(SENT_FROM_A_PROJECT, key))
     });
     let mut keep_in = |name: &str, keep: fn(&str) -> bool| {
         if let Some(inner) = table.get_mut(name).and_then(toml::Value::as_table_mut) {
@@ -31,6 +39,12 @@ pub fn part_for_hosts(source: &Source, is_of_the_project: bool) -> Result<Source
     keep_in("sandbox", |key| key == "always");
     keep_in("autopilot", |key| key != "issues");
     keep_in("hooks", |key| key != "attention");
+    // An agent's variables can be the user's keys, so the host uses its own agent of that name.
+    if origin == ConfigOrigin::Private
+        && let Some(agents) = table.get_mut("agents").and_then(toml::Value::as_table_mut)
+    {
+        agents.retain(|_, agent| agent.get("env").is_none());
+    }
     Ok(Source {
         name: source.name.clone(),
         text: toml::to_string(&table).context(&failed)?,
@@ -84,12 +98,14 @@ mod tests {
         let file = source(
             "# A comment with a secret\nprotect = ['gold']\nhooks = { setup = ['make'], \
              attention = ['push', 'secret'] }\nsandbox = { always = true, read = ['/secret'] }\n\
-             [mcp.db]\nenv.KEY = 'secret'\n[hosts.secret]\n",
+             [mcp.db]\nenv.KEY = 'secret'\n[hosts.secret]\n[agents.pi]\nenv.KEY = 'mine'\n",
         );
-        for is_of_the_project in [false, true] {
-            let sent = part_for_hosts(&file, is_of_the_project).unwrap().text;
+        use ConfigOrigin::{Committed, Personal, Private};
+        for origin in [Personal, Private, Committed] {
+            let sent = part_for_hosts(&file, origin).unwrap().text;
             assert!(sent.contains("gold") && sent.contains("always") && !sent.contains("secret"));
-            assert_eq!(sent.contains("make"), is_of_the_project);
+            assert_eq!(sent.contains("make"), origin != Personal);
+            assert_eq!(sent.contains("mine"), origin == Committed);
         }
     }
 

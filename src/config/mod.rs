@@ -21,7 +21,7 @@ pub mod workflow;
 
 pub use self::agent::{Role, read_manifest};
 pub use self::connections::{BrowserSettings, McpServer};
-pub use self::for_hosts::{part_for_hosts, with_host, without_host};
+pub use self::for_hosts::{ConfigOrigin, part_for_hosts, with_host, without_host};
 pub use self::machines::require_host;
 pub use self::params::{Param, about, params, parses};
 pub use self::plan::read_plan;

@@ -92,11 +92,15 @@ impl Target {
             arguments.extend(["-o".into(), option.into()]);
         }
         // A connection that the user shares already may be the only one that needs no password.
-        if !String::from_utf8_lossy(&settings).contains("\ncontrolpath ") {
+        let has = |line: &str| String::from_utf8_lossy(&settings).contains(line);
+        if !has("\ncontrolpath ") {
             let socket = (local.run_dir()?).join(format!("ssh-{}", Digest::of(&settings).short()));
             let shared = ["-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-S"];
             arguments.extend(shared.map(String::from));
             arguments.push(socket.to_string_lossy().replace('%', "%%"));
+        } else if has("\ncontrolpersist no\n") {
+            // Otherwise our first ssh would be the master, and its end would cut every session.
+            arguments.extend(["-o".into(), "ControlPersist=60".into()]);
         }
         arguments.extend(["--".into(), destination.into()]);
         Ok(Self {

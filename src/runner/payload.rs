@@ -55,11 +55,10 @@ pub fn build(
     }
     let run_files = run_files(job, &mut payload)?;
     let mut named_files = Vec::new();
-    let mut removals = Vec::new();
     for file in &job.files {
         let target = quote(&format!("./{}", file.path));
+        named_files.push(format!("note_named_file {target}"));
         named_files.push(payload.copy_of(&file.source, &target)?);
-        removals.push(format!("rm -f {target}"));
     }
     let parts = job.parts.iter().enumerate().map(|(number, part)| {
         let (path, commit, tree) = (quote(&part.path), &part.commit, &part.tree);
@@ -75,7 +74,6 @@ pub fn build(
         function("unpack_all", packs),
         function("put_run_files", run_files),
         function("put_named_files", named_files),
-        function("remove_named_files", removals),
         function("each_part", parts),
         function("report_files", job.report.as_deref().map(list_reports)),
     ]

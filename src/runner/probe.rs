@@ -38,7 +38,8 @@ pub fn probe(local: &LocalEnv, runner: &Runner, programs: &[&str]) -> Vec<Result
 
 fn look_for(programs: &[&str]) -> String {
     format!(
-        "for program in {}; do command -v \"$program\" >/dev/null || echo \"{MISSING}$program\"; done\n",
+        "for program in {}; do \
+         command -v \"$program\" >/dev/null || echo \"{MISSING}$program\"; done\n",
         ssh::quote_all(programs)
     )
 }

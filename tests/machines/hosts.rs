@@ -344,7 +344,10 @@ fn a_hosts_lane_is_pushed_from_here_and_repairs_its_pull_request_with_no_access_
         assert!(heard(world, "a").concat().contains("CI failed: lint"));
         assert_eq!(lane.sh("git remote"), "");
 
-        reaches(&lane, "working", "waiting for #1 to be merged");
+        // Only home knows whether the push is over.
+        listed(world, "a", |row| {
+            row["activity"] == "waiting for #1 to be merged"
+        });
         world.sh("git -C ../remote update-ref refs/heads/main sluice/a");
         github.with(|hub| {
             hub.pulls[0]["headRefOid"] = json!(head());
@@ -354,5 +357,83 @@ fn a_hosts_lane_is_pushed_from_here_and_repairs_its_pull_request_with_no_access_
         });
         listed(world, "a", |row| row["status"] == "closed");
         assert_eq!(heard(world, "a").len(), 1);
+    });
+}
+
+#[test]
+fn a_second_attempt_on_any_machine_stops_a_lane_from_landing_by_itself() {
+    with_host("", |world, _| {
+        let task = "until test -e $ROOT/go; do sleep 0.1; done; echo 2 >value";
+        let task = task.replace("$ROOT", &world.root.to_string_lossy());
+        for (number, first, second) in [("1", "box", "local"), ("2", "local", "box")] {
+            let (name, rival) = (format!("a{number}"), format!("b{number}"));
+            let lane = world.open(&["--host", first, "--name", &name, "--auto-land", &task]);
+            let again = ["--host", second, "--task", number, "--name", &rival];
+            let refused = world.sluice(&[&["new", "--auto-land"], &again[..]].concat());
+            refused.refuses("only one attempt");
+            world.open(&again);
+            world.put("go", "");
+            lane.wait("checked");
+            listed(world, &name, |row| row["group"] == "review");
+            world.sh("rm ../go");
+        }
+        assert_eq!(world.sh("git show main:value"), "1");
+    });
+}
+
+#[test]
+fn an_approval_that_is_withdrawn_while_the_link_is_down_stays_withdrawn() {
+    with_host("", |world, machine| {
+        let go = world.root.join("go");
+        let task = format!(
+            "until test -e {}; do sleep 0.1; done; echo 2 >value",
+            go.display()
+        );
+        let lane = world.open(&["--host", "box", "--name", "a", "--auto-land", &task]);
+        machine.cut();
+        lane.sluice("land", &["--cancel"]).exits(0);
+        world.put("go", "");
+        machine.mend();
+        lane.wait("checked");
+        listed(world, "a", |row| row["group"] == "review");
+        assert_eq!(world.sh("git show main:value"), "1");
+    });
+}
+
+#[test]
+fn a_lane_cannot_be_closed_while_it_lands_and_its_undone_work_is_not_taken_for_spent() {
+    with_host("", |world, _| {
+        let lane = work(world, "a", "echo 2 >value", "");
+        lane.wait("checked");
+        let hook = "#!/bin/sh\n[ $1 = prepared ] && grep -q refs/heads/main || exit 0
+            echo yes >$ROOT/moving; until test -e $ROOT/go; do sleep 0.1; done";
+        let hook = hook.replace("$ROOT", &world.root.to_string_lossy());
+        let hook = world.put("hook", &hook);
+        world.sh(&format!("install {hook} .git/hooks/reference-transaction"));
+        std::thread::scope(|scope| {
+            scope.spawn(|| lane.sluice("land", &[]).exits(0));
+            world.await_file("moving");
+            let closed = lane.sluice("close", &[]);
+            world.put("go", "");
+            closed.refuses("a is landing");
+        });
+        lane.sluice("close", &[]).exits(0);
+        world.sluice(&["undo", "--yes"]).exits(0);
+        world.sluice(&["gc", "--host", "box", "--yes"]).exits(0);
+        lane.sluice("restore", &[]).exits(0);
+        assert_eq!(lane.sh("cat value"), "2");
+    });
+}
+
+#[test]
+fn lanes_are_not_forgotten_while_their_folder_is_missing_on_the_host() {
+    with_host("", |world, _| {
+        let lane = work(world, "a", "echo 2 >value", "");
+        lane.wait("checked");
+        world.sh("cd ../box/home; mv sluice-projects elsewhere");
+        let opened = world.sluice(&["new", "--host", "box", "--agent", "shell"]);
+        opened.exits(3).says("no longer has the folder");
+        world.sh("cd ../box/home; rm -rf sluice-projects; mv elsewhere sluice-projects");
+        lane.sluice("land", &[]).exits(0);
     });
 }

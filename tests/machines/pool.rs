@@ -127,7 +127,8 @@ fn the_set_up_runs_once_for_each_tree_and_a_slot_keeps_only_its_build_cache() {
 #[test]
 fn a_cut_link_a_stalled_link_and_a_killed_worker_are_inconclusive_and_leave_nothing() {
     with_machines(["box"], |world, [machine]| {
-        configure(world, BOX, ENDLESS, "");
+        world.sh("echo .env >>.git/info/exclude; echo named >.env");
+        configure(world, &format!("{BOX}, files = ['.env']"), ENDLESS, "");
         let lane = world.shell("a");
         let kill_the_worker = |running: &Running| {
             kill(&world.sh(&format!("ps -o ppid= -p {}", running.check.trim())));
@@ -144,7 +145,7 @@ fn a_cut_link_a_stalled_link_and_a_killed_worker_are_inconclusive_and_leave_noth
             assert!(reason.contains(cause), "{reason}");
             machine.await_no_processes();
             assert_eq!(
-                world.sh("find ../box -name '*.lock' -o -name 'sluice-check*'"),
+                world.sh("find ../box -name '*.lock' -o -name 'sluice-check*' -o -name .env"),
                 ""
             );
             machine.mend();
@@ -315,5 +316,22 @@ fn an_edit_while_a_worker_checks_leaves_the_result_with_the_code_that_it_had() {
         lane.sh("echo 2 >value; touch $ROOT/go");
         until("the check to end", || !is_running(&check));
         assert_eq!(lane.evidence(), "stale");
+    });
+}
+
+#[test]
+fn a_slot_does_not_keep_the_files_of_a_submodule_that_is_not_sent_again() {
+    with_machines(["box"], |world, _| {
+        world.sh(
+            "git init -q ../lib; echo old >../lib/code; git -C ../lib add .
+            git -C ../lib commit -qm Code; git config --global protocol.file.allow always
+            git submodule -q add $ROOT/lib lib; git commit -qm Library",
+        );
+        configure(world, BOX, "cat lib/code", "");
+        let lane = world.shell("a");
+        lane.sh("git submodule -q update --init");
+        lane.sluice("check", &[]).exits(0);
+        lane.sh("git submodule -q deinit -f lib; echo 2 >value");
+        lane.sluice("check", &[]).exits(1).says("lib/code");
     });
 }

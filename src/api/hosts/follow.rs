@@ -1,4 +1,4 @@
-//! On a host: sends home the live view, and acts as a screen for the approvals that are taken there.
+//! On a host: sends home the live view, and acts as the screen for the approvals asked there.
 
 use serde::{Deserialize, Serialize};
 

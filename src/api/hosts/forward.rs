@@ -9,8 +9,6 @@ use crate::api::{Body, Caller, Command, Output, Request, Role, access, dispatch}
 use crate::config::{self, Source};
 use crate::ipc::remote::Outgoing;
 use crate::model::base::error::{Error, Result};
-use crate::model::lane::Event;
-use crate::model::lane::autopilot::Note;
 use crate::ops::hosts::cache::Contact;
 use crate::ops::hosts::calls::{self, HostCall, HostSide};
 use crate::ops::hosts::update::{self, Needs};
@@ -128,6 +126,7 @@ pub fn forward(call: &Call, request: &Request, mut route: Route) -> Handled<Body
 
 /// The forge, the operator's files and the names on all machines are within reach only here.
 fn do_the_part_at_home(call: &Call, project: &Project, route: &mut Route) -> Handled<Needs> {
+    refuse_while_landing(project, route)?;
     let mut needs = Needs {
         lanes: route.lanes.clone(),
         ..Needs::default()
@@ -175,13 +174,28 @@ fn do_the_part_at_home(call: &Call, project: &Project, route: &mut Route) -> Han
             let records = project.journal.records_in(route.host.ids(), false)?;
             pull::fetch_for_sync(project, &records, &call.quiet_reporter()?.interrupt);
         }
-        // This stops a landing that is under way here, even if the host cannot be reached.
-        (Command::WithdrawApproval(_), _) if call.caller.is_operator() => {
-            for lane in &route.lanes {
-                (project.journal).append(*lane, &Event::Autopilot(Note::ApprovalWithdrawn))?;
-            }
+        // The host must know of an undo before it takes a closed lane's work for landed.
+        (Command::Collect(_), _) => {
+            let records = project.journal.records_in(route.host.ids(), true)?;
+            needs.lanes.extend(records.iter().map(|record| record.id));
         }
         _ => {}
     }
     Ok(needs)
+}
+
+/// A landing is under way at home, so the host cannot see it.
+fn refuse_while_landing(project: &Project, route: &Route) -> Result<()> {
+    let would_disturb_it = matches!(
+        route.command,
+        Command::Close(_) | Command::Rename(_) | Command::Retarget(_) | Command::SyncLanes(_)
+    );
+    for id in route.lanes.iter().filter(|_| would_disturb_it) {
+        let record = project.lane(*id)?;
+        if record.is_landing() {
+            let cause = format!("{} is landing", record.name());
+            return Err(Error::refused(cause).hint("try again when that is done"));
+        }
+    }
+    Ok(())
 }

@@ -25,8 +25,8 @@ enum Mention<'a> {
     Word(&'a str),
 }
 
-/// The lanes whose machine runs the command. Those that land, push or undo run at home, and name
-/// none here.
+/// The lanes whose machine runs the command. Those that land, push, undo or withdraw an approval
+/// run at home, and name none here.
 fn mentions<'a>(command: &'a mut Command, role: &Role) -> Vec<Mention<'a>> {
     match command {
         Command::FindLane(FindLane { lane })
@@ -66,8 +66,7 @@ fn mentions<'a>(command: &'a mut Command, role: &Role) -> Vec<Mention<'a>> {
         | Command::Collect(Collect { lanes, .. })
         | Command::SyncLanes(SyncLanes { lanes, .. })
         | Command::AbortSync(AbortSync { lanes })
-        | Command::RefreshPulls(RefreshPulls { lanes })
-        | Command::WithdrawApproval(WithdrawApproval { lanes }) => {
+        | Command::RefreshPulls(RefreshPulls { lanes }) => {
             lanes.iter_mut().map(Mention::Lane).collect()
         }
         Command::MarkSeen(MarkSeen { lane })

@@ -92,9 +92,10 @@ impl Feed {
                 size: Some(wanted.size),
                 scrollback: has_scrollback.then_some(MAX_SCROLLBACK_LINES),
             };
+            let following = screens::follow(&self.caller, pane, move |_, screen| send(&screen));
             return tokio::select! {
                 changed = self.wanted.changed() => changed.map_err(has_quit),
-                ended = screens::follow(&self.caller, pane, move |_, screen| send(&screen)) => ended,
+                ended = following => ended,
             };
         }
         let server = Server::new(&self.caller.local, tmux_socket)?;

@@ -19,6 +19,7 @@ use crate::model::base::files::FileRow;
 use crate::model::base::ids::{LaneId, TreeId};
 use crate::model::base::text;
 use crate::model::status::view::LaneView;
+use crate::present::tone::Tone;
 
 /// Everything that the list of files depends on.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,13 +111,22 @@ pub fn perform(state: &mut State, action: Action) -> bool {
                 panel.open.insert(row.path);
             }
         }
-        (Action::Open, Some(row)) => {
-            let file = (state.lane()).map(|view| view.lane().opening.path.join(row.path));
-            state.effects.extend(file.map(Effect::Edit));
-        }
+        (Action::Open, Some(row)) => edit(state, &row.path),
         _ => return false,
     }
     true
+}
+
+fn edit(state: &mut State, path: &str) {
+    let Some(view) = state.lane() else {
+        return;
+    };
+    if let Some(host) = &view.lane_state.host {
+        let words = format!("The file is on {}. Edit it in a terminal there.", host.name);
+        return state.say(Tone::Doubt, words);
+    }
+    let file = view.lane().opening.path.join(path);
+    state.effects.push(Effect::Edit(file));
 }
 
 /// A click opens or closes a folder.

@@ -53,6 +53,8 @@ pub enum Slot {
     /// An interruption must not wait for a long action in its lane.
     Agent(LaneId),
     Queue,
+    /// A task is on its way to a host, which no task for this machine waits for.
+    Sending,
 }
 
 impl Action {
@@ -69,7 +71,8 @@ impl Action {
             Self::Lane(lane, _) => vec![Slot::Lane(*lane)],
             Self::Land(lanes) => lanes.iter().map(|(lane, _)| Slot::Lane(*lane)).collect(),
             Self::Interrupt { lane, .. } => vec![Slot::Agent(*lane)],
-            Self::Start(_) | Self::StartOn(..) => vec![Slot::Queue],
+            Self::Start(_) => vec![Slot::Queue],
+            Self::StartOn(..) => vec![Slot::Sending],
         }
     }
 }

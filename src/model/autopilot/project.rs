@@ -95,7 +95,7 @@ fn start_of_a_task(facts: &Facts, lanes: &[Assessed]) -> Option<Action> {
     let at_work = lanes.iter().filter(|lane| lane.takes_a_slot()).count();
     let room = (conditions.policy.max_lanes as usize).saturating_sub(at_work);
     let host = (facts.hosts.iter().rev().max_by_key(|(_, room)| *room))
-        .filter(|(_, room_there)| *room_there > room);
+        .filter(|(_, room_there)| *room_there > room && !facts.busy.contains(&Slot::Sending));
     if facts.busy.contains(&Slot::Queue)
         || conditions.halt.is_some()
         || conditions.spent_budget.is_some()

@@ -30,6 +30,17 @@ pub struct HomeCursor {
     pub event: i64,
 }
 
+impl HomeCursor {
+    /// The number of the last event of this record that the host has had.
+    pub fn heard_of(self, record: &Lane) -> i64 {
+        if self.record == record.opened {
+            self.event
+        } else {
+            0
+        }
+    }
+}
+
 impl Event {
     /// Whether the host has to hear of this event of a record.
     pub fn goes_to_the_host(&self) -> bool {
@@ -43,7 +54,7 @@ impl Event {
                 | Self::PullSeen(_)
                 | Self::Accepted(_)
                 | Self::Warned { .. }
-                | Self::Autopilot(Note::Did { .. } | Note::Logged(_))
+                | Self::Autopilot(Note::Did { .. } | Note::Logged(_) | Note::ApprovalWithdrawn)
         )
     }
 }
@@ -65,10 +76,11 @@ impl Lane {
         self
     }
 
-    /// Whether this record has to be brought up to date for lists and for finding it by name.
+    /// Whether this record has to be brought up to date for lists, names and the landing queue.
     pub fn is_behind(&self, on_host: &Lane) -> bool {
         let (own, theirs) = (&self.opening, &on_host.opening);
         self.is_closed() != on_host.is_closed()
+            || self.has_approval() != on_host.has_approval()
             || (&own.name, &own.title, &own.base) != (&theirs.name, &theirs.title, &theirs.base)
     }
 

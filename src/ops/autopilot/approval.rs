@@ -12,6 +12,7 @@ use crate::model::lane::autopilot::{Approval, Lapse, Note};
 use crate::model::lane::{Event, Lane};
 use crate::model::status::view::LaneState;
 use crate::ops::hosts::NamedHost;
+use crate::ops::hosts::update::tell_hosts;
 use crate::ops::landing::land::Proposal;
 use crate::ops::project::autopilot::conditions_of;
 use crate::ops::project::{checkout_of, secrets};
@@ -50,13 +51,7 @@ pub fn approve(project: &Project, proposals: &[Proposal]) -> Result<()> {
     }
     for (host, proposal) in on_hosts {
         let lane = proposal.order.lane;
-        hosts::ask(
-            project,
-            &host,
-            lane,
-            &hosts::Approve(proposal),
-            &mut Reporter::none(),
-        )?;
+        hosts::approve(project, &host, lane, proposal)?;
     }
     project.journal.write_durably(|writer| {
         for (lane, order, proposal) in approved {
@@ -83,18 +78,24 @@ pub fn approve(project: &Project, proposals: &[Proposal]) -> Result<()> {
     })
 }
 
-/// Says whether the lane had an approval.
+/// Says whether the lane had an approval. Lanes land only here, so this holds for one on a host
+/// even while the link is down.
 pub fn withdraw(project: &Project, id: LaneId) -> Result<bool> {
     let policy = conditions_of(project, &project.lane(id)?).policy;
-    project.journal.write_durably(|writer| {
+    let was_approved = project.journal.write_durably(|writer| {
         let lane = writer.lane(id)?;
-        if !autopilot::is_approved(&lane, &policy) {
-            return Ok(false);
+        let is_approved = autopilot::is_approved(&lane, &policy);
+        // A host may have an approval that it has not reported yet.
+        if is_approved || lane.opening.host.is_some() {
+            writer.append(id, &Event::Autopilot(Note::ApprovalWithdrawn))?;
         }
-        writer.append(id, &Event::Autopilot(Note::ApprovalWithdrawn))?;
-        log(writer, &lane, "gave up your approval, as you asked")?;
-        Ok(true)
-    })
+        if is_approved {
+            log(writer, &lane, "gave up your approval, as you asked")?;
+        }
+        Ok(is_approved)
+    })?;
+    tell_hosts(project, [id].into_iter(), &mut Reporter::none());
+    Ok(was_approved)
 }
 
 fn keep(project: &Project, lane: &Lane, fork: &CommitId, tree: &TreeId) -> Result<()> {

@@ -8,9 +8,9 @@ use crate::forge::Feedback;
 use crate::model::autopilot::{LaneAction, Subject};
 use crate::model::base::error::Result;
 use crate::model::base::ids::LaneId;
-use crate::ops::hosts::NamedHost;
 use crate::ops::hosts::calls::{HostCall, HostSide};
 use crate::ops::hosts::update::{self, Needs};
+use crate::ops::hosts::{NamedHost, records};
 use crate::ops::landing::land::Proposal;
 use crate::ops::project::service;
 use crate::ops::{Project, Reporter};
@@ -28,6 +28,22 @@ pub(super) fn ask<C: HostCall>(
         ..Needs::default()
     };
     update::connect(project, host, &needs, reporter)?.ask(call, reporter)
+}
+
+pub(super) fn approve(
+    project: &Project,
+    host: &NamedHost,
+    lane: LaneId,
+    proposal: Proposal,
+) -> Result<()> {
+    let needs = Needs {
+        lanes: vec![lane],
+        ..Needs::default()
+    };
+    let reporter = &mut Reporter::none();
+    let session = update::connect(project, host, &needs, reporter)?;
+    session.ask(&Approve(proposal), reporter)?;
+    records::refresh(project, host, &session, &[lane])
 }
 
 /// Gives the lane as it is now, if that action is still the one to take.

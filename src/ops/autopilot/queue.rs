@@ -113,7 +113,7 @@ pub(super) fn start(
     host: Option<&str>,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let _lock = Lock::take(&project.layout.queue_lock())?;
+    let queue_lock = Lock::take(&project.layout.queue_lock())?;
     let task = project.journal.task(id)?;
     let Some(options) = task.queued.clone() else {
         return Ok(());
@@ -141,7 +141,7 @@ pub(super) fn start(
         ..NewLane::default()
     };
     if let Some(host) = host {
-        return start_on_host(project, (id, task), host, &request, reporter);
+        return start_on_host(project, (id, task), host, &request, queue_lock, reporter);
     }
     let opened = new_lane::open(project, &request, reporter);
     project.journal.write(|writer| match &opened {
@@ -179,6 +179,7 @@ fn start_on_host(
     (id, task): (TaskId, Task),
     host: &str,
     request: &NewLane,
+    queue_lock: Lock,
     reporter: &mut Reporter,
 ) -> Result<()> {
     let journal = &project.journal;
@@ -192,6 +193,7 @@ fn start_on_host(
     };
     let last_fault = Contact::read(project, name).fault;
     journal.write_durably(|writer| writer.save_task(Some(id), &sent))?;
+    drop(queue_lock);
     let opened = hosts::open::open(project, &host, request, reporter);
     Contact::note(project, name, opened.as_ref().err());
     journal.write(|writer| {

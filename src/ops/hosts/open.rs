@@ -120,6 +120,7 @@ pub fn open(
     request.may_land_by_itself &= settings.autopilot.policy().auto_land;
     if !is_a_pane {
         settle_name(project, &mut request, &task)?;
+        new_lane::rule_out_auto_land_beside_rivals(project, &mut request)?;
     }
 
     let session = update::connect(project, host, &needs, reporter);

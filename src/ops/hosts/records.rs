@@ -6,9 +6,10 @@ use super::NamedHost;
 use super::calls::{HostCall, HostSide};
 use super::session::Session;
 use crate::model::agent::brief::Brief;
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::{Error, Kind, Outcome, Result};
 use crate::model::base::ids::{CommitId, LaneId, Revision, TaskId};
 use crate::model::base::name::LaneName;
+use crate::model::lane::autopilot::Note;
 use crate::model::lane::hosted::HostEvidence;
 use crate::model::lane::task::{Task, TaskStatus};
 use crate::model::lane::{Event, Lane, Opening, Phase, Saved};
@@ -32,13 +33,18 @@ impl HostCall for ReadLanes {
         let rows = journal.lanes_since(Revision(0), false)?.changed;
         let mut lanes = Vec::from_iter(rows.into_iter().map(|row| row.lane));
         for id in self.0 {
-            if lanes.iter().all(|lane| lane.id != id)
-                && let Ok(row) = journal.lane(id)
-                && journal
-                    .lane_named(row.lane.name())?
-                    .is_some_and(|(found, _)| found == id)
-            {
-                lanes.push(row.lane);
+            if lanes.iter().any(|lane| lane.id == id) {
+                continue;
+            }
+            // Home forgets a lane that is left out, so one that cannot be read must be an error.
+            let lane = match journal.lane(id) {
+                Ok(row) => row.lane,
+                Err(error) if error.kind == Kind::Damaged => return Err(error),
+                Err(error) if error.outcome != Outcome::Refused => return Err(error),
+                Err(_) => continue,
+            };
+            if (journal.lane_named(lane.name())?).is_some_and(|(found, _)| found == id) {
+                lanes.push(lane);
             }
         }
         Ok(lanes)
@@ -96,8 +102,13 @@ pub fn record(
 ) -> Result<Lane> {
     let mut lane = as_recorded(project, host, on_host)?;
     match writer.lane(lane.id) {
-        // The queue has to finish with it.
-        Ok(record) if record.is_landing() => lane.phase = Phase::Open,
+        Ok(record) if record.is_landing() => {
+            if lane.is_closed() || lane.opening.base != record.opening.base {
+                lane.autopilot.withdraw();
+            }
+            // The queue has to finish with it.
+            lane.phase = Phase::Open;
+        }
         Ok(_) => {}
         Err(_) => {
             let opening = Opening {
@@ -115,7 +126,17 @@ pub fn record(
     writer.append(on_host.id, &reported)
 }
 
-/// The lane with a name that is free at home.
+/// Whether the lane's approval has been withdrawn here, and its host has not heard of that yet.
+fn has_unheard_withdrawal(project: &Project, on_host: &Lane) -> Result<bool> {
+    let Ok(record) = project.journal.lane(on_host.id) else {
+        return Ok(false);
+    };
+    let heard = on_host.home_cursor.heard_of(&record.lane);
+    let unheard = project.journal.events_for_host(on_host.id, heard)?;
+    Ok((unheard.iter()).any(|(_, event)| *event == Event::Autopilot(Note::ApprovalWithdrawn)))
+}
+
+/// The lane with a name that is free at home, and with no approval that home has taken back.
 fn as_recorded(project: &Project, host: &NamedHost, lane: &Lane) -> Result<Lane> {
     let is_a_name = |part| LaneName::parse(part).is_ok();
     if !host.ids().contains(&lane.id) || !lane.name().split(':').all(is_a_name) {
@@ -123,6 +144,9 @@ fn as_recorded(project: &Project, host: &NamedHost, lane: &Lane) -> Result<Lane>
         return Err(Error::refused(cause));
     }
     let mut lane = lane.clone().without_paths();
+    if lane.has_approval() && has_unheard_withdrawal(project, &lane)? {
+        lane.autopilot.withdraw();
+    }
     let own = lane.opening.name.clone();
     for number in 1..1_000 {
         let holder = project.journal.lane_named(lane.name())?;

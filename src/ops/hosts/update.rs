@@ -43,6 +43,7 @@ pub struct ReadCopy {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct CopyState {
+    exists: bool,
     tips: BTreeMap<String, CommitId>,
     /// What the copy's checkout is at. A new base usually shares most of its history.
     head: Option<CommitId>,
@@ -125,7 +126,7 @@ pub fn connect(
     Ok(session)
 }
 
-/// For after a landing or an undo. If a host cannot be reached, the service tells it later.
+/// For after a change to their records. If a host cannot be reached, the service tells it later.
 pub fn tell_hosts(project: &Project, lanes: impl Iterator<Item = LaneId>, reporter: &mut Reporter) {
     let mut hosts: Vec<(NamedHost, Needs)> = Vec::new();
     for lane in lanes {
@@ -175,6 +176,13 @@ fn update(
         lanes: records.iter().map(|record| record.id).collect(),
     };
     let state = session.ask(&question, reporter)?;
+    if !state.exists && records.iter().any(|record| !record.is_closed()) {
+        let name = &host.name;
+        let cause = format!("{name} no longer has the folder that holds this project's lanes");
+        return Err(Error::inconclusive(cause).hint(format!(
+            "put `sluice-projects` back, or give the lanes up with `sluice host remove {name}`"
+        )));
+    }
 
     // The events are read before the tips, so that a landing never arrives without its base.
     let events = unsent_events(project, &records, &state)?;
@@ -218,15 +226,12 @@ fn unsent_events(
     state: &CopyState,
 ) -> Result<Vec<(LaneId, HomeCursor, Event)>> {
     let mut events = Vec::new();
-    for Lane { id, opened, .. } in records {
+    for record in records {
+        let Lane { id, opened, .. } = record;
         let Some(cursor) = state.cursors.get(id) else {
             continue;
         };
-        let after = if cursor.record == *opened {
-            cursor.event
-        } else {
-            0
-        };
+        let after = cursor.heard_of(record);
         for (number, event) in project.journal.events_for_host(*id, after)? {
             let cursor = HomeCursor {
                 record: *opened,
@@ -266,6 +271,7 @@ impl HostCall for ReadCopy {
             .filter_map(|id| project.journal.lane(*id).ok());
         let settings = std::fs::read_to_string(project.layout.home_digest()).ok();
         Ok(CopyState {
+            exists: true,
             tips: project.repo.tips(&self.refs)?,
             head: (project.checkout()).and_then(|checkout| project.repo.head(&checkout).ok()),
             settings: settings.map(Digest),

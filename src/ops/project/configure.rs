@@ -316,13 +316,19 @@ pub fn parts_for_hosts(project: &Project, base: &str) -> Result<Vec<Source>> {
         .map(|dir| dir.join("config.toml"));
     let personal = personal.map_or(Ok(None), |path| Source::read_if_present(&path))?;
     let mut parts = Vec::new();
-    for (source, is_of_the_project) in [
-        (personal, false),
-        (shared_source(project, Some(base))?, true),
-        (Source::read_if_present(&project.layout.config())?, true),
+    for (source, origin) in [
+        (personal, config::ConfigOrigin::Personal),
+        (
+            shared_source(project, Some(base))?,
+            config::ConfigOrigin::Committed,
+        ),
+        (
+            Source::read_if_present(&project.layout.config())?,
+            config::ConfigOrigin::Private,
+        ),
     ] {
         if let Some(source) = source {
-            parts.push(config::part_for_hosts(&source, is_of_the_project)?);
+            parts.push(config::part_for_hosts(&source, origin)?);
         }
     }
     Ok(parts)

@@ -250,7 +250,7 @@ impl Record {
         }
     }
 
-    fn withdraw(&mut self) {
+    pub fn withdraw(&mut self) {
         self.approval = None;
         self.is_auto_land_withdrawn = true;
         self.lapse = None;

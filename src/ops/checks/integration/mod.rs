@@ -16,7 +16,7 @@ use super::run::CheckRunner;
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
 use crate::model::base::error::{Error, Outcome, Result};
-use crate::model::base::ids::{CommitId, TreeId};
+use crate::model::base::ids::{CommitId, ReceiptId, TreeId};
 use crate::model::base::snapshot::Snapshot;
 use crate::model::base::{change, text};
 use crate::model::evidence::ledger::{self, Ledger, Present};
@@ -365,11 +365,12 @@ impl<'a> Integration<'a> {
             .host_evidence
             .iter()
             .flat_map(|heard| &heard.failures);
-        (record.receipts).extend(
-            on_host
-                .filter(|run| run.snapshot.tree == merged.tree)
-                .cloned(),
-        );
+        // They have another journal's numbers, and came before this landing's runs.
+        let first_run = runs.iter().map(|run| run.id.0).min().unwrap_or(i64::MAX);
+        for run in on_host.filter(|run| run.snapshot.tree == merged.tree) {
+            let id = ReceiptId(run.id.0.min(first_run - 1));
+            record.receipts.push(Receipt { id, ..run.clone() });
+        }
         record.receipts.sort_by_key(|receipt| receipt.id);
         let present = Present {
             snapshot: merged,

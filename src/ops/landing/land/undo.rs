@@ -13,6 +13,7 @@ use crate::model::evidence::receipt::Site;
 use crate::model::landing::{self, Grounds, Landing};
 use crate::model::lane::Lane;
 use crate::ops::checks::integration::Integration;
+use crate::ops::hosts::update::tell_hosts;
 use crate::ops::project::base::tip;
 use crate::ops::project::configure::Config;
 use crate::ops::project::recovery::{self, PendingUndo, rollback, settle_base_move};
@@ -200,7 +201,7 @@ pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Re
         after,
         ..
     } = undoing;
-    let _lock = take_landing_lock(project, reporter)?;
+    let lock = take_landing_lock(project, reporter)?;
     if tip(project, base)? != *from {
         return Err(
             Error::refused(format!("{base} has moved since you were asked"))
@@ -234,6 +235,9 @@ pub fn undo(project: &Project, undoing: &Undoing, reporter: &mut Reporter) -> Re
             "warning: {base} has moved, and the next command records that: {error}"
         ));
     }
+    drop(lock);
+    let lanes = undoing.landed.iter().map(|(lane, _)| *lane);
+    tell_hosts(project, lanes, reporter);
     Ok(pending.to)
 }
 

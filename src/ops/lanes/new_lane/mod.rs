@@ -6,7 +6,7 @@ mod warm;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::options::refuse_auto_land;
+pub use self::options::{refuse_auto_land, rule_out_auto_land_beside_rivals};
 pub use self::start_point::{StartPoint, Upon, base_branch};
 use super::gc;
 use crate::config::{self, Role, Settings, Source};

@@ -64,6 +64,21 @@ fn rivals(project: &Project, request: &NewLane) -> Result<Vec<Lane>> {
         .collect())
 }
 
+const ONLY_ONE_LANDS: &str =
+    "only one attempt at a task can land, so none of several lands by itself";
+
+/// For a request that goes to a host, which does not know the attempts on other machines.
+pub fn rule_out_auto_land_beside_rivals(project: &Project, request: &mut NewLane) -> Result<()> {
+    if rivals(project, request)?.is_empty() {
+        return Ok(());
+    }
+    if request.autopilot.auto_land.is_some() {
+        return Err(Error::refused(ONLY_ONE_LANDS).hint("leave out --auto-land"));
+    }
+    request.may_land_by_itself = false;
+    withdraw_auto_land_of_rivals(project, request)
+}
+
 /// With a second attempt, the operator means to choose.
 pub(super) fn withdraw_auto_land_of_rivals(project: &Project, request: &NewLane) -> Result<()> {
     for rival in rivals(project, request)? {
@@ -78,7 +93,7 @@ pub(super) fn withdraw_auto_land_of_rivals(project: &Project, request: &NewLane)
 fn refuse_unless_ordinary(project: &Project, request: &NewLane, agents: &[Agent]) -> Result<()> {
     let has_rival = !rivals(project, request)?.is_empty();
     let cause = if agents.len() > 1 || request.more_attempts > 0 || has_rival {
-        "only one attempt at a task can land, so none of several lands by itself"
+        ONLY_ONE_LANDS
     } else if agents.iter().any(|agent| agent.manifest.is_plain()) || request.prepare_only {
         "--auto-land needs an agent, whose turn has an end"
     } else if request.read_only {

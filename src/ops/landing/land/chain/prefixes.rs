@@ -90,6 +90,10 @@ impl Chain<'_> {
             return Ok(0);
         }
         let whole = self.prefix(self.links.len())?;
+        // The integration worktree has the submodules of one prefix alone.
+        if whole.changed.iter().any(|path| path == ".gitmodules") {
+            return Ok(0);
+        }
         Ok(placement.room_for(self.project, &whole.due_checks()))
     }
 
