@@ -43,6 +43,7 @@ wrap() {
 install_usual_programs() {
     install npm usual "$node@22.23.3" @earendil-works/pi-coding-agent@1.10.0 @playwright/mcp@0.0.86
     for name in node pi playwright-mcp; do offer "usual/node_modules/.bin/$name"; done
+    install npm accessibility axe-core@4.14.1
     install conda forges gh=2.102.0 glab=1.91.0
     offer forges/bin/glab
     offer forges/bin/gh current-gh

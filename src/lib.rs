@@ -16,6 +16,7 @@ mod ipc;
 mod mcp;
 mod model;
 mod ops;
+mod page;
 mod present;
 mod process;
 mod runner;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Bottom first.
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 9] = [
     &["model"],
     &["present", "process"],
     &[
@@ -13,12 +13,13 @@ const LAYERS: [&[&str]; 8] = [
     ],
     &["ops"],
     &["api"],
+    &["page"],
     &["cockpit", "mcp", "service", "supervisor"],
     &["internal"],
     &["cli"],
 ];
 
-const FRONT_ENDS: [&str; 3] = ["cli", "cockpit", "mcp"];
+const FRONT_ENDS: [&str; 4] = ["cli", "cockpit", "mcp", "page"];
 
 /// The folders of the model. Each imports only those before it.
 const MODEL: [&str; 9] = [
@@ -52,7 +53,8 @@ const OPS: [&str; 14] = [
 ];
 
 /// What only one module may mention.
-const OWNED: [(&str, &str); 10] = [
+const OWNED: [(&str, &str); 11] = [
+    ("axum::", "page"),
     ("rmcp::", "mcp"),
     ("\"bwrap\"", "sandbox"),
     ("rusqlite", "store"),

@@ -10,6 +10,7 @@ mod lanes;
 mod layers;
 mod machines;
 mod manual;
+mod page;
 mod project;
 mod review;
 mod service;

@@ -125,5 +125,5 @@ commands! {
     ReadExperiment, RunExperiment,
     // Set-up
     Init, Trust, Examine, TryChecks, Rebuild, ListProjects, AddProject, RemoveProject, ListNames,
-    ServiceStatus, StopService, AddHost, ListHosts, RemoveHost,
+    ServiceStatus, StopService, AddHost, ListHosts, RemoveHost, ListDevices, RevokeDevices,
 }

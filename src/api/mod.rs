@@ -10,11 +10,13 @@ mod caller;
 mod command;
 pub mod commands;
 pub mod detached;
+pub mod devices;
 mod dispatch;
 pub mod hosts;
 pub mod json;
 pub mod live;
 pub mod local;
+pub mod reading;
 mod request;
 #[cfg(test)]
 mod tests;

@@ -86,6 +86,8 @@ const GROUPS: [Group; 6] = [
             "doctor --checks",
             "project add ~/shop",
             "host add box me@box.example.org",
+            "serve --listen 0.0.0.0:7878",
+            "devices revoke iPhone",
             "completions bash",
             "service status",
             "man",

@@ -25,7 +25,9 @@ use self::commands::lanes::{
 use self::commands::review::{
     accept, check, compare, diff, evidence, provenance, replan, second_review, timeline,
 };
-use self::commands::setup::{demo, doctor, host, init, project, reference, serve, service, trust};
+use self::commands::setup::{
+    demo, doctor, host, init, page, project, reference, serve, service, trust,
+};
 use self::commands::workflows::{cassette, experiment, flow, goal, ritual};
 use self::output::console::Console;
 use self::session::{Invocation, Session};
@@ -77,7 +79,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done or passed, 1 failed or rejected, 2 
 #[derive(Subcommand)]
 enum Command {
     /// Take a tour on a throwaway repository, with scripted agents
-    Demo,
+    Demo(demo::Args),
     /// Report which tools and agents are installed and usable
     Doctor(doctor::Args),
 
@@ -150,6 +152,10 @@ enum Command {
     /// Add, list or remove other machines for lanes
     #[command(subcommand)]
     Host(host::Command),
+    /// Serve the paired page, for a browser or a phone
+    Serve(page::Args),
+    /// List the paired devices, or revoke one
+    Devices(page::DevicesArgs),
     /// Add an agent or a terminal to a lane; hide, pin or close one
     #[command(subcommand)]
     Pane(pane::Command),
@@ -326,7 +332,9 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Timeline(args) => timeline::run(session, args).map(done),
         Command::Experiment(command) => experiment::run(session, command),
         Command::Cassette(command) => cassette::run(session, command),
-        Command::Demo => demo::run(session),
+        Command::Demo(args) => demo::run(session, args),
+        Command::Serve(args) => page::serve(session, args).map(done),
+        Command::Devices(args) => page::devices(session, args).map(done),
         Command::Doctor(args) => doctor::run(session, args),
         Command::Completions { shell } => {
             session.console.text(&complete::script(shell));

@@ -13,6 +13,7 @@ use super::message::{Effect, Message};
 use super::projects::Projects;
 use super::quitting::QuitSignals;
 use super::screen::{Input, Screen};
+use super::serving::Serving;
 use super::state::{ProjectNo, State};
 use super::terminal::{Embedded, Leaving};
 use super::widgets::frame;
@@ -41,6 +42,7 @@ pub struct EventLoop<'a> {
     pub palette: Option<ColorPalette>,
     pub alerts: Alerts,
     pub projects: &'a mut Projects,
+    pub serving: Serving,
     pub local: &'a LocalEnv,
 }
 
@@ -233,6 +235,10 @@ impl EventLoop<'_> {
                 for project in self.projects.shown.values() {
                     project.feeds.approvals.decide(decision.clone());
                 }
+            }
+            Effect::Page(order) => {
+                let events = self.projects.sender(self.state.here.number);
+                self.serving.order(order, events);
             }
             Effect::Copy(text) => self.screen.copy(&text),
             Effect::Redraw => self.screen.clear()?,

@@ -7,6 +7,7 @@ use ratatui::text::Line;
 use super::panels::Diff;
 use super::panels::agent::Preview;
 use super::panels::graph::Shown;
+use super::serving::{PageEvent, PageOrder};
 use super::state::ProjectNo;
 use super::terminal::Leaving;
 use crate::api::commands::Attachment;
@@ -58,6 +59,7 @@ pub enum Message {
     /// Something that will stay wrong until the operator fixes it.
     Fault(Error),
     LeftTerminal(Leaving),
+    Page(PageEvent),
     /// The terminal is back from a pane or an editor.
     Returned {
         size: Size,
@@ -79,6 +81,7 @@ pub enum Effect {
     Attach(Attachment),
     Edit(PathBuf),
     Decide(Decision),
+    Page(PageOrder),
     Copy(String),
     Redraw,
     Quit,

@@ -18,6 +18,7 @@ mod projects;
 mod quitting;
 mod requests;
 mod screen;
+mod serving;
 mod state;
 mod terminal;
 #[cfg(test)]
@@ -33,6 +34,7 @@ use self::event_loop::EventLoop;
 use self::projects::Projects;
 use self::quitting::QuitSignals;
 use self::screen::Screen;
+use self::serving::Serving;
 pub use self::state::Guide;
 use self::state::State;
 use self::theme::Theme;
@@ -68,6 +70,7 @@ pub fn run(
         .enable_all()
         .build()
         .context("cannot start")?;
+    let serving = Serving::new(project.clone(), guide.is_none());
     let mut projects = Projects::new(to);
     let mut signals = runtime.block_on(async { QuitSignals::catch() })?;
     let served = runtime.block_on(async {
@@ -90,6 +93,7 @@ pub fn run(
             palette,
             alerts: Alerts::new(settings.notify.unwrap_or_default(), is_inside_tmux),
             projects: &mut projects,
+            serving,
             local,
         };
         event_loop

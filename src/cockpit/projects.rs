@@ -45,10 +45,7 @@ impl Projects {
             return Ok(());
         }
         let number = ProjectNo(self.next_number);
-        let sender = EventSender {
-            from: number,
-            to: self.to.clone(),
-        };
+        let sender = self.sender(number);
         let feeds = Feeds::start(&project.caller, &sender)?;
         self.next_number += 1;
         if number != state.here.number {
@@ -66,6 +63,11 @@ impl Projects {
         self.shown.insert(number, connected);
         self.name_boards(state);
         Ok(())
+    }
+
+    pub fn sender(&self, from: ProjectNo) -> EventSender {
+        let to = self.to.clone();
+        EventSender { from, to }
     }
 
     /// Shows these projects and no others.

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use super::message::{EventSender, Exchange, Message};
 use crate::api::detached::Detached;
 use crate::api::{self, Caller, Command, Listener, Progress, Request, RequestId};
-use crate::model::base::error::{Error, Result};
+use crate::model::base::error::Result;
 use crate::process::interrupt::Interrupt;
 use crate::tmux::Size;
 
@@ -126,15 +126,4 @@ fn detach(caller: &Caller, request: Request, listener: CockpitListener) {
             .sender
             .send(Message::Replied(Box::new(Exchange { request, result })));
     });
-}
-
-/// For a feed's thread: runs a command that only reads.
-pub fn read<A: api::Action>(caller: &Caller, action: A) -> Result<A::Output> {
-    api::run(
-        caller,
-        action,
-        api::Options::default(),
-        &api::Silent,
-        |confirmation| Err(Error::refused(confirmation.question())),
-    )
 }

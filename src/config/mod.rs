@@ -15,6 +15,7 @@ mod plan;
 pub mod ritual;
 pub mod schema;
 mod script;
+mod serve;
 mod settings;
 mod source;
 pub mod workflow;
@@ -25,6 +26,7 @@ pub use self::for_hosts::{ConfigOrigin, part_for_hosts, with_host, without_host}
 pub use self::machines::require_host;
 pub use self::params::{Param, about, params, parses};
 pub use self::plan::read_plan;
+pub use self::serve::{ServeSettings, parse_listen, parse_public_url};
 pub use self::settings::{Integrate, Names, Notify, Origin, Settings, Theme};
 pub use self::source::{FILE_LIMIT, Source, read_file, read_text};
 

@@ -8,6 +8,7 @@ use super::autopilot::AutopilotSettings;
 use super::connections::{self, BrowserSettings, McpServer, WebSettings};
 use super::field::{self, Field, Table};
 use super::machines;
+use super::serve::{self, ServeSettings};
 use crate::model::agent::manifest::Manifest;
 use crate::model::base::error::Result;
 use crate::model::base::hook::Hook;
@@ -100,6 +101,7 @@ pub struct Settings {
     pub runner: Option<String>,
     pub runners: BTreeMap<String, Runner>,
     pub hosts: BTreeMap<String, Host>,
+    pub serve: Option<ServeSettings>,
     pub theme: Option<Theme>,
     pub back_key: Option<String>,
     /// From an action's name to its key.
@@ -119,6 +121,7 @@ impl Settings {
             let runner = personal("runner").and_then(Field::non_blank);
             let runners = personal("runners").and_then(|field| field.map(machines::runner));
             let hosts = personal("hosts").and_then(|field| field.map(machines::host));
+            let serve = personal("serve").and_then(|field| field.table(serve::read));
             let theme = personal("theme").and_then(|field| field.choice(&themes));
             let back_key = personal("back_key").and_then(back_key);
             let keys = personal("keys")
@@ -186,6 +189,7 @@ impl Settings {
                 runner,
                 runners: runners.unwrap_or_default(),
                 hosts: hosts.unwrap_or_default(),
+                serve,
                 theme,
                 back_key,
                 keys,
@@ -223,6 +227,7 @@ impl Settings {
             runner,
             runners,
             hosts,
+            serve,
             theme,
             back_key,
             keys,
@@ -252,6 +257,7 @@ impl Settings {
         self.runner = runner.or(self.runner.take());
         self.runners.extend(runners);
         self.hosts.extend(hosts);
+        self.serve = serve.or(self.serve.take());
         self.theme = theme.or(self.theme);
         self.back_key = back_key.or(self.back_key.take());
         self.keys.extend(keys);

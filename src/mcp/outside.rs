@@ -1,19 +1,14 @@
 //! Serves the operator's own agent, which works in no lane. It may read every lane, and each
 //! change that it asks for waits in the cockpit's inbox.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
-
 use tokio::sync::watch;
 
 use super::tools::{ToolResult, ToolUser};
 use crate::api::live::approvals;
 use crate::api::{Caller, Silent};
-use crate::model::agent::approval::{Answer, Ask, Subject};
+use crate::model::agent::approval::{Answer, Subject};
 use crate::model::agent::control::Tool;
 use crate::model::base::error::{Context, Error, Result};
-use crate::model::base::ids::LaneId;
-use crate::process;
 
 pub const INSTRUCTIONS: &str = "Sluice runs coding agents in lanes. You may read every lane. Each \
      change that you ask for waits up to five minutes for the operator, who answers in Sluice's \
@@ -50,8 +45,6 @@ pub const TOOLS: [(&str, &str); 9] = [
     ("close", "Ask the operator to close lanes."),
 ];
 
-const APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-
 /// Dropping the future withdraws any request from the inbox.
 pub async fn call(caller: &Caller, client: &str, name: &str, tool: Tool) -> Result<ToolResult> {
     if !TOOLS.iter().any(|(offered, _)| *offered == name) {
@@ -83,19 +76,10 @@ async fn ask_the_operator(
     subject: &Subject,
     mut awaited: watch::Receiver<()>,
 ) -> Result<Option<Answer>> {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    let ask = Ask {
-        lane: LaneId::NONE,
-        lane_name: "outside any lane".into(),
-        agent: client.into(),
-        generation: process::now(),
-        number: u64::from(std::process::id()) << 32 | COUNT.fetch_add(1, Ordering::Relaxed),
-        subject: subject.clone(),
-    };
+    let ask = approvals::from_outside(client, subject.clone());
     tokio::select! {
         biased;
         _ = awaited.changed() => Ok(None),
-        () = tokio::time::sleep(APPROVAL_TIMEOUT) => Ok(None),
-        decision = approvals::ask_the_operator(caller, &ask) => Ok(Some(decision?.answer)),
+        answer = approvals::ask_the_operator(caller, &ask) => answer,
     }
 }

@@ -165,6 +165,9 @@ fn describe(event: &Event) -> Option<Phrase> {
             fate: Fate::Refused(why),
             ..
         } => Tone::Doubt.say(format!("a message was refused: {why}")),
+        Event::DecidedOnDevice {
+            device, decision, ..
+        } => Tone::Active.say(format!("on the device {device}: {decision}")),
         Event::Claimed { text } => Tone::Faint.say(format!("the agent's claim: {}", short(text))),
         Event::Ticked { criterion, tree } => Tone::Plain.say(format!(
             "{}: {criterion}",

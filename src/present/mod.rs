@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod experiment;
+pub mod highlight;
 pub mod history;
 pub mod ledger;
 pub mod phrases;

@@ -78,6 +78,18 @@ impl LocalEnv {
             .context(format_args!("cannot use {}", dir.display()))
     }
 
+    /// For what must outlast a restart and is no setting. It is made if need be.
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let asked = (self.env.path("XDG_STATE_HOME")).filter(|dir| dir.is_absolute());
+        let no_folder = || Error::refused("there is no folder for Sluice's state").hint("set HOME");
+        let dir = asked
+            .or_else(|| Some(self.home()?.join(".local/state")))
+            .ok_or_else(no_folder)?
+            .join("sluice");
+        privacy::make_private_dir(&dir)?;
+        Ok(dir)
+    }
+
     /// The private folder for sockets and machine-wide locks, beside tmux's socket if that leaves
     /// room.
     pub fn run_dir(&self) -> Result<PathBuf> {

@@ -58,6 +58,15 @@ impl Layout {
         self.0.join("home.json")
     }
 
+    /// Held by the server of the paired page.
+    pub fn page_lock(&self) -> PathBuf {
+        self.0.join("page.lock")
+    }
+
+    pub fn page_url(&self) -> PathBuf {
+        self.0.join("page.url")
+    }
+
     pub fn home_digest(&self) -> PathBuf {
         self.0.join("home.digest")
     }

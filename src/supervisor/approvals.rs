@@ -233,6 +233,7 @@ fn new_ask(context: &PaneContext, subject: Subject) -> Result<Ask> {
         generation,
         number: context.asks.count.get(),
         subject,
+        is_from_a_device: false,
     })
 }
 

@@ -16,7 +16,7 @@ use crate::model::autopilot;
 use crate::model::base::error::Result;
 use crate::model::evidence::verdict;
 use crate::ops::project::autopilot::conditions_of;
-use crate::ops::project::service;
+use crate::ops::project::{page, service};
 use crate::process::logging::OrLog;
 use crate::process::{self, env};
 use crate::tmux::Server;
@@ -86,6 +86,7 @@ pub async fn announce(context: Rc<PaneContext>) {
             && let Some(argv) = &context.launch.attention
         {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
+            let link = page::link_to(&context.recorder.project.layout, context.launch.lane);
             let env = context
                 .launch
                 .location
@@ -94,6 +95,7 @@ pub async fn announce(context: Rc<PaneContext>) {
                 .clone()
                 .outside_lane()
                 .with(env::LANE_NAME, name)
+                .with(page::LINK_VARIABLE, link)
                 .with("SLUICE_ATTENTION", reason);
             let mut hook = env.command_in(argv, context.launch.helpers_dir());
             process::detach(&mut hook)

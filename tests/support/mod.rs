@@ -1,9 +1,11 @@
+pub mod browser;
 pub mod cassette;
 pub mod github;
 pub mod gitlab;
 pub mod killer;
 pub mod machine;
 pub mod model;
+pub mod page;
 pub mod real;
 pub mod site;
 pub mod slurm;

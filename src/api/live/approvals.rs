@@ -1,9 +1,11 @@
 //! Makes a screen one of those that agents' requests are put to.
 //!
-//! The API has no command that approves anything. A decision is a key that a screen has read, and
+//! The API has no command that approves anything. A decision is a key or a tap on a screen, and
 //! it travels only as the reply on the connection that asked.
 
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use tokio::sync::broadcast;
 use tokio::task::AbortHandle;
@@ -11,13 +13,15 @@ use tokio::task::AbortHandle;
 use crate::api::Caller;
 use crate::api::call::open_project;
 use crate::ipc::Link;
-use crate::model::agent::approval::{Ask, Decision};
+use crate::model::agent::approval::{Answer, Ask, Decision, Subject};
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::Digest;
+use crate::model::base::ids::{Digest, LaneId};
 use crate::ops::agents::screens::{self, Screen};
+use crate::process;
 
 /// One new rule can release every card in the inbox.
 const MAX_DECISIONS_AT_ONCE: usize = 256;
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 pub enum ApprovalEvent {
     Asked(Box<Ask>),
@@ -98,8 +102,23 @@ async fn serve(
     Ok(())
 }
 
-/// For an agent that has no supervisor to ask for it. It waits until a screen answers.
-pub async fn ask_the_operator(caller: &Caller, ask: &Ask) -> Result<Decision> {
+/// A request by someone who works in no lane.
+pub fn from_outside(asker: &str, subject: Subject) -> Ask {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    Ask {
+        lane: LaneId::NONE,
+        lane_name: "outside any lane".into(),
+        agent: asker.into(),
+        generation: process::now(),
+        number: u64::from(std::process::id()) << 32 | COUNT.fetch_add(1, Ordering::Relaxed),
+        subject,
+        is_from_a_device: false,
+    }
+}
+
+/// For an asker that has no supervisor to ask for it. `None` if no screen answers in time.
+pub async fn ask_the_operator(caller: &Caller, ask: &Ask) -> Result<Option<Answer>> {
     let layout = open_project(caller)?.layout;
-    Ok(screens::ask(&layout, ask).await)
+    let decided = tokio::time::timeout(APPROVAL_TIMEOUT, screens::ask(&layout, ask));
+    Ok(decided.await.ok().map(|decision| decision.answer))
 }

@@ -89,6 +89,12 @@ impl LiveView {
         self.faults.retain(|fault| fault.kind == Kind::Damaged);
     }
 
+    /// What is wrong with the project as a whole.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        let faults = self.faults.iter().map(|fault| fault.cause.as_str());
+        faults.chain(self.low_disk.as_deref())
+    }
+
     pub fn clashes(&self) -> BTreeMap<LaneId, Vec<Clash>> {
         let views = self
             .lanes

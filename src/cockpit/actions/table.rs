@@ -11,6 +11,7 @@ pub enum Action {
     NextUrgent,
     Approvals,
     Rules,
+    Serve,
     Message,
     Stop,
     ResumeAll,
@@ -215,6 +216,7 @@ pub const ACTIONS: &[Entry] = table! {
         Goal, Anywhere, "goal", "G", "goal", "Plan a workflow for a goal";
         Graph, Panel, "graph", "g", "graph", "Show the workflow's graph";
         Rules, Anywhere, "rules", "A", "rules", "See and withdraw rules";
+        Serve, Anywhere, "serve", "", "pair", "Pair a phone or a browser";
         NextProject, Anywhere, "next_project", "O", "project", "Go to the next project";
         Init, Anywhere, "init", "I", "set up", "Find the project's checks";
         Collect, Anywhere, "gc", "", "gc", "Delete spent closed lanes";

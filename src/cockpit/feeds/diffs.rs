@@ -5,19 +5,16 @@ use std::time::{Duration, Instant};
 
 use ratatui::style::Stylize;
 
-use super::highlight::Highlighter;
 use super::page::{Page, remark};
 use crate::api::Caller;
-use crate::api::commands::{Blob, ReadBlob};
+use crate::api::reading::read_text;
 use crate::cockpit::message::{EventSender, Message};
 use crate::cockpit::panels::{Diff, DiffKey, DiffRow, Form};
-use crate::cockpit::requests;
-use crate::model::base::change::{self, DiffLine, Side};
-use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::LaneId;
+use crate::config::Theme;
+use crate::model::base::change::{self, DiffLine};
+use crate::model::base::error::Error;
 use crate::model::base::text;
-
-const MAX_FILE_BYTES: u64 = 4 << 20;
+use crate::present::highlight::{Highlighter, Palette};
 
 /// Files that are drawn within this time of each other reach the screen together.
 const BATCH_TIME: Duration = Duration::from_millis(30);
@@ -106,7 +103,7 @@ impl Painter {
     }
 
     fn rows(&mut self, key: &DiffKey, stage: Stage) -> Option<Vec<DiffRow>> {
-        let read = |side| read(&self.caller, key.lane, side);
+        let read = |side| read_text(&self.caller, key.lane, side);
         let texts = match key.form {
             Form::Folded => Err(Error::refused(
                 "A lock file, folded. Open it to see its lines.",
@@ -120,35 +117,6 @@ impl Painter {
             }),
             Err(error) => Some(vec![remark(format!(" {}", text::line(&error.cause)).dim())]),
         }
-    }
-}
-
-fn read(caller: &Caller, lane: LaneId, side: &Side) -> Result<String> {
-    match side {
-        Side::Absent => Ok(String::new()),
-        Side::Submodule(commit) => Ok(format!("Submodule at {commit}\n")),
-        Side::File { blob, .. } => match requests::read(
-            caller,
-            ReadBlob {
-                lane,
-                blob: blob.clone(),
-                max_bytes: MAX_FILE_BYTES,
-            },
-        )? {
-            Blob::TooLarge(size) => Err(Error::refused(format!(
-                "{} MiB is too large to show here. `sluice diff` prints it.",
-                size >> 20
-            ))),
-            Blob::Bytes(bytes) if bytes.contains(&0) => Err(Error::refused(format!(
-                "A binary file of {} bytes.",
-                bytes.len()
-            ))),
-            // A byte that is not UTF-8 is spelled out, so that a change to it shows.
-            Blob::Bytes(bytes) => Ok(bytes
-                .utf8_chunks()
-                .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
-                .collect()),
-        },
     }
 }
 
@@ -170,7 +138,12 @@ fn draw(
         ],
         _ => change::hunks(&old, &new),
     };
-    let highlighter = |lines| Highlighter::new(&key.change.path, lines, key.theme.syntax);
+    let palette = match key.theme.syntax {
+        Theme::Terminal => Palette::Terminal,
+        Theme::Dark => Palette::Dark,
+        Theme::Light => Palette::Light,
+    };
+    let highlighter = |lines| Highlighter::new(&key.change.path, lines, palette);
     let page = Page {
         key,
         old: &old,

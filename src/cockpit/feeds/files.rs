@@ -4,9 +4,9 @@ use std::sync::mpsc;
 
 use crate::api::Caller;
 use crate::api::commands::ListFiles;
+use crate::api::reading;
 use crate::cockpit::message::{EventSender, Message};
 use crate::cockpit::panels::files::FilesKey;
-use crate::cockpit::requests;
 use crate::model::base::files::{self, Finder};
 use crate::model::base::ids::TreeId;
 
@@ -24,7 +24,7 @@ pub fn start(caller: Caller, updates: EventSender) -> mpsc::Sender<FilesKey> {
                     tree: key.tree.clone(),
                 };
                 // A tree is gone once the lane has a newer one, and a key for that follows.
-                let Ok(files) = requests::read(&caller, list) else {
+                let Ok(files) = reading::read(&caller, list) else {
                     continue;
                 };
                 listing = files;

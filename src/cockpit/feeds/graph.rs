@@ -4,9 +4,9 @@ use std::sync::{Arc, mpsc};
 
 use crate::api::Caller;
 use crate::api::commands::ReadRun;
+use crate::api::reading;
 use crate::cockpit::message::{EventSender, Message};
 use crate::cockpit::panels::graph::{GraphKey, Shown};
-use crate::cockpit::requests;
 use crate::model::base::error::Result;
 use crate::model::workflow::graph::Graph;
 use crate::present::workflow::layout::{Density, Drawing};
@@ -34,7 +34,7 @@ fn load(caller: &Caller, key: GraphKey, drawn: &mut Drawn) -> Result<Shown> {
         run: key.run.into(),
         at: Some(key.at.unwrap_or(key.length)),
     };
-    let record = requests::read(caller, read)?;
+    let record = reading::read(caller, read)?;
     let mut run = record.replay()?;
     let mut last_event = String::new();
     if key.at.is_none() {

@@ -3,7 +3,6 @@
 mod diffs;
 mod files;
 mod graph;
-mod highlight;
 mod page;
 mod preview;
 mod wall;

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use ratatui::style::{Style, Stylize};
+use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::highlight::Highlighter;
 use crate::cockpit::panels::{DiffKey, DiffRow, Form};
 use crate::cockpit::theme::Tints;
 use crate::cockpit::widgets::prose::wrap;
 use crate::model::base::change::{self, DiffLine, Side};
 use crate::model::base::text;
 use crate::model::lane::comment::Spot;
+use crate::present::highlight::{Colour, Highlighter};
 
 const MAX_LINE_WIDTH: usize = 2_000;
 const MAX_ROWS: usize = 20_000;
@@ -22,6 +22,14 @@ pub struct Page<'a> {
     pub new: &'a [&'a str],
     /// For the old text and the new.
     pub highlighters: [Option<Highlighter<'a>>; 2],
+}
+
+fn span((piece, colour): (&str, Colour)) -> Span<'_> {
+    piece.fg(match colour {
+        Colour::Default => Color::Reset,
+        Colour::Indexed(index) => Color::Indexed(index),
+        Colour::Rgb(red, green, blue) => Color::Rgb(red, green, blue),
+    })
 }
 
 /// How a line shows that it was added or removed.
@@ -173,7 +181,8 @@ impl Page<'_> {
         let look = Look::of(sign, self.key.theme.tints);
         let coloured = self.highlighters[side]
             .as_mut()
-            .and_then(|highlighter| highlighter.line(at));
+            .and_then(|highlighter| highlighter.line(at))
+            .map(|pieces| Vec::from_iter(pieces.into_iter().map(span)));
         let body = source
             .strip_suffix("\r\n")
             .or(source.strip_suffix('\n'))

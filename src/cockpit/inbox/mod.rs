@@ -18,9 +18,9 @@ use super::state::{ProjectNo, Spot};
 use super::widgets::Field;
 use crate::model::agent::approval::{Act, Answer, Ask, Decision, Form, Scope, Subject};
 use crate::model::agent::rule::{self, Kind};
-use crate::model::base::ids::{Digest, RunId};
+pub use crate::model::attention::Origin;
+use crate::model::base::ids::Digest;
 use crate::model::base::text;
-use crate::model::workflow::event::Ticket;
 
 /// The two quiet periods together are longer than the delay before a held key repeats.
 const QUIET_BEFORE: Duration = Duration::from_millis(500);
@@ -33,23 +33,6 @@ enum Readiness {
     Disarmed,
     Armed,
     Deciding(Decision),
-}
-
-/// Where a card came from, which decides where its answer goes.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Origin {
-    /// A request that waits on a connection.
-    Request,
-    Run {
-        run: RunId,
-        node: String,
-        ticket: Ticket,
-    },
-    /// An agent ended its turn with a question. The answer is a message.
-    Question,
-    /// Only the agent's own terminal can say more, as with a start-up dialog.
-    Terminal,
-    Hold,
 }
 
 pub struct Card {

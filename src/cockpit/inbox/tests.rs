@@ -6,6 +6,7 @@ use crate::model::base::ids::{LaneId, Timestamp};
 
 fn ask(lane: i64, number: u64, subject: Subject) -> Ask {
     Ask {
+        is_from_a_device: false,
         lane: LaneId(lane),
         lane_name: "a".into(),
         agent: "pi".into(),

@@ -125,6 +125,7 @@ pub fn cockpit(count: usize) -> Cockpit {
     if count > 1 {
         let command = "pytest -q tests/test_table.py";
         cockpit.take(Message::Approval(ApprovalEvent::Asked(Box::new(Ask {
+            is_from_a_device: false,
             lane: LaneId(2),
             lane_name: "document-measure-table".into(),
             agent: "pi".into(),

@@ -80,6 +80,7 @@ fn take(state: &mut State, from: ProjectNo, message: Message) {
             }
         }
         Message::LeftTerminal(leaving) => attach::take_leaving(state, leaving),
+        Message::Page(event) => super::dialogs::Pairing::take(state, event),
         _ if !is_from_here => {}
         Message::Preview(preview) => agent::take_preview(state, preview),
         Message::PreviewStalled => state.panels.agent.is_stalled = true,

@@ -4,8 +4,8 @@ use super::{begin, flow, lanes};
 use crate::api::commands::{Collect, Init, ReplanAll, ResumeAll, Undo};
 use crate::cockpit::actions::{self, Action};
 use crate::cockpit::dialogs::{
-    Autopilot, Compare, Confirm, GoalDialog, Help, Log, NewLaneDialog, Palette, Picker, Rules,
-    Search, Tasks, inbox,
+    Autopilot, Compare, Confirm, GoalDialog, Help, Log, NewLaneDialog, Pairing, Palette, Picker,
+    Rules, Search, Tasks, inbox,
 };
 use crate::cockpit::message::Effect;
 use crate::cockpit::panels::{self, changes, list};
@@ -77,6 +77,7 @@ fn without_a_lane(state: &mut State, action: Action) {
         Action::Approvals => inbox::open(state),
         Action::Autopilot => Autopilot::open(state),
         Action::Rules => Rules::open(state),
+        Action::Serve => Pairing::open(state),
         Action::Rituals => Picker::open(state),
         Action::Tasks => Tasks::open(state),
         Action::Goal => state.dialogs.open(GoalDialog),

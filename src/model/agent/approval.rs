@@ -116,6 +116,9 @@ pub struct Ask {
     /// Numbers the requests of one pane.
     pub number: u64,
     pub subject: Subject,
+    /// A paired device asks for more than its right covers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_a_device: bool,
 }
 
 /// The operator's answer. It counts only as the reply on the connection that asked.

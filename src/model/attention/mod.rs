@@ -1,11 +1,13 @@
 //! Who needs the operator first.
 
+mod blockers;
 mod group;
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::blockers::{Blocker, Origin, blockers};
 pub use self::group::Group;
 use crate::model::agent::pane::{Pane, State};
 use crate::model::autopilot::{self, Assessment, Need, Step};

@@ -1,6 +1,7 @@
 //! The types that every other part of the model builds on.
 
 pub mod change;
+pub mod device;
 pub mod error;
 pub mod files;
 #[cfg(test)]

@@ -209,6 +209,16 @@ impl Secrets {
 
     /// Replaces each known value with its name, and each token or private key with what it is.
     pub fn mask(&self, text: &str) -> String {
+        self.mask_with(text, |_| String::new())
+    }
+
+    /// Like `mask`, for a text whose lines must keep their numbers.
+    pub fn mask_keeping_lines(&self, text: &str) -> String {
+        self.mask_with(text, |secret| secret.matches('\n').collect())
+    }
+
+    /// `kept` gives the part of a token or a key that stays.
+    fn mask_with(&self, text: &str, kept: fn(&str) -> String) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {
             text = secret.mask(&text);
@@ -218,6 +228,7 @@ impl Secrets {
         for found in find_by_form(&text) {
             if found.range.start >= done {
                 masked += &format!("{}[{}]", &text[done..found.range.start], found.what);
+                masked += &kept(&text[found.range.clone()]);
                 done = found.range.end;
             }
         }

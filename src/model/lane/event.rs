@@ -67,6 +67,12 @@ pub enum Event {
         answer: Answer,
         by: Answerer,
     },
+    /// The operator decided this on a paired device, which showed what `digest` covers.
+    DecidedOnDevice {
+        device: String,
+        decision: String,
+        digest: Digest,
+    },
     Claimed {
         text: String,
     },

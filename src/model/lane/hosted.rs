@@ -54,6 +54,7 @@ impl Event {
                 | Self::PullSeen(_)
                 | Self::Accepted(_)
                 | Self::Warned { .. }
+                | Self::DecidedOnDevice { .. }
                 | Self::Autopilot(Note::Did { .. } | Note::Logged(_) | Note::ApprovalWithdrawn)
         )
     }

@@ -405,6 +405,7 @@ impl Lane {
             | Event::Rewound { .. }
             | Event::Asked { .. }
             | Event::Answered { .. }
+            | Event::DecidedOnDevice { .. }
             | Event::CheckEnded { .. }
             | Event::SetAside { .. } => {}
         }

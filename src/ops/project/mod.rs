@@ -8,6 +8,7 @@ pub mod expiry;
 pub mod hosted;
 pub mod job;
 pub mod openings;
+pub mod page;
 pub mod projects;
 pub mod recovery;
 pub mod renames;

@@ -48,22 +48,29 @@ pub fn of_lane(project: &Project, lane: &Lane) -> Secrets {
     let Some(source) = project.checkout() else {
         return secrets;
     };
+    let tops = [source.work_tree.as_path(), &lane.opening.path];
+    let here = if lane.opening.host.is_some() { 1 } else { 2 };
+    add_files(&mut secrets, included_in(project, lane), &tops[..here]);
+    secrets
+}
+
+/// The paths of the files that the lane has got, or would get, from the operator's checkout.
+pub fn included_in(project: &Project, lane: &Lane) -> Vec<PathBuf> {
+    let Some(source) = project.checkout() else {
+        return Vec::new();
+    };
     let own_git_dir = lane
         .git_dir
         .clone()
         .filter(|git_dir| *git_dir != source.git_dir && git_dir.is_dir());
-    let paths = match own_git_dir {
+    match own_git_dir {
         Some(git_dir) => Checkout {
             git_dir,
             work_tree: lane.opening.path.clone(),
         }
         .included(&source),
         None => source.includable(),
-    };
-    let tops = [source.work_tree.as_path(), &lane.opening.path];
-    let here = if lane.opening.host.is_some() { 1 } else { 2 };
-    add_files(&mut secrets, paths, &tops[..here]);
-    secrets
+    }
 }
 
 /// Masks the parts of a landing that go into a commit, a note or a pull request.

@@ -81,13 +81,14 @@ impl Demo {
         }
         process::replace_link(&local.exe, &root.join("sluice"))?;
         Repo::create(&root.join("shop"), "Print prices")?;
-        // Its own tmux server and its own config, so that it meets nothing of the user's.
+        // Its own tmux server, config and devices, so that it meets nothing of the user's.
         let env = local
             .env
             .clone()
             .outside_lane()
             .with(env::TMUX_SOCKET, root.join("tmux"))
-            .with("XDG_CONFIG_HOME", root);
+            .with("XDG_CONFIG_HOME", root)
+            .with("XDG_STATE_HOME", root.join("state"));
         let project = Project::discover(LocalEnv::with_env(env)?, &root.join("shop"))?;
         process::write_file(&project.layout.config(), CONFIG)?;
         Ok(Self { project, dir })

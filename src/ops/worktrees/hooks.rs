@@ -13,6 +13,7 @@ use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
 use crate::model::lane::Lane;
 use crate::ops::project::configure::Config;
+use crate::ops::project::page;
 use crate::ops::project::{checkout_of, secrets};
 use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
@@ -64,6 +65,9 @@ pub fn before(
         Some(host) => env.with("SLUICE_HOST", host),
         None => env.with_all(&ports::variables(project, &opening.path)),
     };
+    if hook == Hook::Attention {
+        env = env.with(page::LINK_VARIABLE, page::link_to(&project.layout, lane.id));
+    }
     for (name, value) in extra {
         env = env.with(name, value);
     }

@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::Serialize;
+
 use crate::model::base::text;
 use crate::model::workflow::Kind;
 use crate::model::workflow::graph::Graph;
@@ -26,7 +28,7 @@ pub enum Density {
     Dots,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Area {
     pub x: usize,
     pub y: usize,

@@ -1,5 +1,7 @@
 //! Paints a run's present state onto the drawing of its graph.
 
+use serde::Serialize;
+
 use super::layout::{Area, Density, Drawing, Item, Wire};
 use crate::model::base::text;
 use crate::model::workflow::Kind;
@@ -104,9 +106,15 @@ pub fn sentences(run: &Run, columns: usize) -> Vec<Sentence> {
         .collect()
 }
 
-/// A route that was taken is solid, one that is still to come faint, and one that was skipped
-/// broken.
-fn look(run: &Run, wire: &Wire) -> (char, Tone) {
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WireState {
+    Taken,
+    ToCome,
+    Skipped,
+}
+
+pub fn state_of(run: &Run, wire: &Wire) -> WireState {
     let (skipped, reached) = match wire.shows {
         Item::Node(at) => (
             run.slots[at].state == NodeState::Skipped,
@@ -120,6 +128,18 @@ fn look(run: &Run, wire: &Wire) -> (char, Tone) {
             run.rounds[each].iterations > 0,
         ),
     };
+    match (skipped, reached) {
+        (true, _) => WireState::Skipped,
+        (false, true) => WireState::Taken,
+        (false, false) => WireState::ToCome,
+    }
+}
+
+/// A route that was taken is solid, one that is still to come faint, and one that was skipped
+/// broken.
+fn look(run: &Run, wire: &Wire) -> (char, Tone) {
+    let state = state_of(run, wire);
+    let skipped = state == WireState::Skipped;
     let glyph = match (wire.mark.unwrap_or(JOINTS[usize::from(wire.ways)]), skipped) {
         ('─', true) => '╌',
         ('│', true) => '╎',
@@ -128,7 +148,7 @@ fn look(run: &Run, wire: &Wire) -> (char, Tone) {
     };
     (
         glyph,
-        if reached && !skipped {
+        if state == WireState::Taken {
             Tone::Plain
         } else {
             Tone::Faint

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::page;
 use crate::api::commands::{
     LandWhenReady, ListLanes, ProposeLanding, ReadAutopilotLog, ReadEvidence, ShowLane, Until,
     WaitForLane,
@@ -22,6 +23,15 @@ use crate::{cockpit, process};
 
 const AGENT_TIMEOUT: Duration = Duration::from_secs(120);
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show it on the paired page, in place of the cockpit
+    #[arg(long)]
+    serve: bool,
+    #[command(flatten)]
+    page: page::Args,
+}
+
 #[derive(Serialize)]
 struct Told<'a> {
     #[serde(flatten)]
@@ -36,14 +46,24 @@ struct Story {
     interrupt: Interrupt,
 }
 
-pub fn run(session: &Session) -> Result<Outcome> {
+pub fn run(session: &Session, args: Args) -> Result<Outcome> {
+    if args.serve {
+        crate::page::require_operator(&session.caller)?;
+    } else if !args.page.is_empty() {
+        return Err(Error::refused("those options are for the page").hint("add --serve"));
+    }
     // Signals are caught from the start, so that the demo is always cleared away.
     let interrupt = Interrupt::catch()?;
     let demo = Demo::start(&session.caller)?;
-    if session.has_terminal() {
+    if args.serve || session.has_terminal() {
         demo.open(&[Rounding, Receipts, Negatives, Shortcut])?;
         demo.start_workflow()?;
-        cockpit::run(demo.project.clone(), Vec::new(), Some(guide))?;
+        let project = demo.project.clone();
+        if args.serve {
+            page::serve_until_interrupted(session, project, false, args.page, &interrupt)?;
+        } else {
+            cockpit::run(project, Vec::new(), Some(guide))?;
+        }
         session.console.note(
             "The demo's repository is gone. In one of your own, run `sluice init` and then \
              `sluice`.",

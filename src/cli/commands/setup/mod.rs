@@ -4,6 +4,7 @@ pub mod demo;
 pub mod doctor;
 pub mod host;
 pub mod init;
+pub mod page;
 pub mod project;
 pub mod reference;
 pub mod serve;

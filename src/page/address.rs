@@ -1,0 +1,105 @@
+//! Where the server listens, and the names by which it may be reached.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+
+use url::Url;
+
+use crate::config::ServeSettings;
+use crate::model::base::error::{Error, Result};
+use crate::process;
+use crate::process::local::LocalEnv;
+use crate::process::logging::OrLog;
+
+pub struct Address {
+    bound: SocketAddr,
+    public_url: Option<Url>,
+    pub uses_tls: bool,
+}
+
+pub fn host_names() -> [String; 2] {
+    let name = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .to_lowercase();
+    [
+        format!("{}.local", name.split('.').next().unwrap_or_default()),
+        name,
+    ]
+}
+
+/// This machine's address on the local network, for a server that listens on all of them.
+fn lan_address() -> IpAddr {
+    let mut interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    interfaces.retain(|interface| !interface.is_loopback() && interface.ip().is_ipv4());
+    // Wired and wireless interfaces come before those of containers and tunnels.
+    interfaces.sort_by_key(|interface| !interface.name.starts_with(['e', 'w']));
+    (interfaces.first()).map_or(Ipv4Addr::LOCALHOST.into(), |interface| interface.ip())
+}
+
+impl Address {
+    /// A browser keeps its pairing for one port, so of the free ports the last one comes first.
+    pub fn bind(local: &LocalEnv, settings: &ServeSettings) -> Result<(TcpListener, Self)> {
+        let asked = settings.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+        let port_file = local.state_dir()?.join("last-port");
+        let last_port = std::fs::read_to_string(&port_file)
+            .ok()
+            .filter(|_| asked.port() == 0);
+        let first_choice = (last_port.and_then(|port| port.parse().ok()))
+            .map_or(asked, |port| SocketAddr::new(asked.ip(), port));
+        let listen = || {
+            let socket = TcpListener::bind(&[first_choice, asked][..])?;
+            socket.set_nonblocking(true)?;
+            Ok((socket.local_addr()?, socket))
+        };
+        let (bound, socket) = listen().map_err(|error: std::io::Error| {
+            Error::refused(format!("cannot listen on {asked}: {error}"))
+                .hint("choose another address with --listen")
+        })?;
+        if first_choice.port() == 0 {
+            process::write_file(&port_file, bound.port().to_string())
+                .or_log("note the page's port");
+        }
+        let address = Self {
+            bound,
+            public_url: settings.public_url.clone(),
+            uses_tls: !bound.ip().is_loopback() || settings.certificate.is_some(),
+        };
+        Ok((socket, address))
+    }
+
+    fn url_of(&self, host_and_port: &str) -> Option<Url> {
+        let scheme = if self.uses_tls { "https" } else { "http" };
+        Url::parse(&format!("{scheme}://{host_and_port}/")).ok()
+    }
+
+    /// The address to give to a device. It ends with a slash.
+    pub fn url(&self) -> String {
+        let mut address = self.bound;
+        if address.ip().is_unspecified() {
+            address.set_ip(lan_address());
+        }
+        let url = self
+            .public_url
+            .clone()
+            .or(self.url_of(&address.to_string()));
+        url.map(String::from).unwrap_or_default()
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.bound.ip().is_loopback() && self.public_url.is_none()
+    }
+
+    /// What a request's Host and Origin may name, on a connection that came in at `local`.
+    pub fn names_at(&self, local: IpAddr) -> Vec<Url> {
+        let (local, port) = (local.to_canonical(), self.bound.port());
+        let mut names = vec![SocketAddr::new(local, port).to_string()];
+        if local.is_loopback() {
+            names.push(format!("localhost:{port}"));
+        }
+        if self.uses_tls {
+            names.extend(host_names().map(|name| format!("{name}:{port}")));
+        }
+        let urls = names.iter().filter_map(|name| self.url_of(name));
+        urls.chain(self.public_url.clone()).collect()
+    }
+}
