@@ -6,6 +6,7 @@ import { explain, pause, randomId, Refusal, request } from "./server.js";
 
 const TOAST_TIME = 4_000;
 const RETRY_DELAY = 500;
+const ORDER_LIFETIME = 30 * 60_000;
 /** A second tap that was meant for the button behind a dialog must not confirm it. */
 const ARMING_DELAY = 400;
 
@@ -104,13 +105,11 @@ async function confirm({ title, body, label }) {
 /**
  * Sends the same request until it has an outcome. The server acts on it once.
  * @param {string} project
- * @param {Action} action
- * @param {string | null} confirmed
+ * @param {object} order
  * @param {(words: string) => void} tell
  * @returns {Promise<Outcome>}
  */
-async function submit(project, action, confirmed, tell) {
-  const order = { id: randomId(), instance: overview.greeting?.instance, action, confirmed };
+async function sendUntilOver(project, order, tell) {
   for (;;) {
     try {
       /** @type {JobStatus} */
@@ -123,6 +122,28 @@ async function submit(project, action, confirmed, tell) {
     }
     await pause(RETRY_DELAY);
   }
+}
+
+/**
+ * A text that is still on its way keeps its id through a reload, so sending it again is harmless.
+ * @param {string} project
+ * @param {Action} action
+ * @param {string | null} confirmed
+ * @param {(words: string) => void} tell
+ * @returns {Promise<Outcome>}
+ */
+async function submit(project, action, confirmed, tell) {
+  const key = `order ${JSON.stringify([project, action])}`;
+  const fresh = { id: randomId(), instance: overview.greeting?.instance, at: Date.now() };
+  /** @type {typeof fresh | null} */
+  const earlier = JSON.parse(localStorage.getItem(key) ?? "null");
+  const { id, instance, at } = earlier && fresh.at - earlier.at < ORDER_LIFETIME ? earlier : fresh;
+  if ("text" in action || "prompt" in action) {
+    localStorage.setItem(key, JSON.stringify({ id, instance, at }));
+  }
+  const outcome = await sendUntilOver(project, { id, instance, action, confirmed }, tell);
+  localStorage.removeItem(key);
+  return outcome;
 }
 
 /**

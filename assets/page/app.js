@@ -72,7 +72,10 @@ function start() {
   disableWhileStale();
   onChange(() => {
     if (shown === null) showScreen();
-    const words = Array.from(overview.lost.values()).find(Boolean);
+    const behind = overview.projects.find((project) => !project.is_loaded);
+    const words =
+      Array.from(overview.lost.values()).find(Boolean) ??
+      (behind && `Waiting for the lanes of ${behind.name}. If this stays, run \`sluice doctor\`.`);
     redraw(banner, words, () => [words]);
     document.body.classList.toggle("stale", Boolean(words));
     const waiting = overview.cards.length;

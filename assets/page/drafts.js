@@ -33,7 +33,7 @@ export function discardDraft(key) {
  * @returns {{ box: HTMLTextAreaElement, sent: (text: string) => void }}
  */
 export function draftBox(key, attributes, start = "") {
-  const box = element("textarea", attributes);
+  const box = element("textarea", { ...attributes, "data-draft": key });
   box.value = draft(key) ?? start;
   box.addEventListener("input", () => {
     if (box.value) localStorage.setItem(PREFIX + key, box.value);
@@ -46,7 +46,10 @@ export function draftBox(key, attributes, start = "") {
   });
   /** @param {string} text What was typed while that was on its way stays. */
   function sent(text) {
-    if (box.value === text) box.value = "";
+    // The screen may have been left and opened again meanwhile.
+    for (const each of document.querySelectorAll("textarea")) {
+      if (each.dataset.draft === key && each.value === text) each.value = "";
+    }
     if (draft(key) === text) discardDraft(key);
   }
   return { box, sent };

@@ -23,6 +23,9 @@ const TABS = {
   history: ["History", historyTab],
 };
 
+/** @type {Map<string, string>} The code that each lane had when its changes were opened. */
+const reviewedTrees = new Map();
+
 /** @typedef {[isOffered: boolean, label: string, right: Right, kind: LaneActionKind]} Offer */
 
 /**
@@ -53,7 +56,7 @@ function offersOf({ offers, comments }) {
  * @param {Offer[]} offers
  * @returns {Child[]}
  */
-function actionBar({ project, lane }, offers) {
+function actionBar({ project, lane, path }, offers) {
   /**
    * @param {Offer} offer
    * @param {string} look
@@ -62,7 +65,12 @@ function actionBar({ project, lane }, offers) {
   function offerButton([, label, right, kind], look, before) {
     const press = () => {
       before?.();
-      return perform(project, { kind, lane });
+      const lands = ["approve", "land", "pull_request"].includes(kind);
+      return perform(project, {
+        kind,
+        lane,
+        reviewed: lands ? reviewedTrees.get(path) : undefined,
+      });
     };
     return actionButton(label, right, press, kind === "close" ? `${look} danger` : look);
   }
@@ -117,7 +125,9 @@ function likelyTab(row, details) {
  * @returns {Child[]}
  */
 export function laneScreen(project, lane, signal) {
-  const place = { project, lane, path: `projects/${project}/lanes/${lane}`, signal };
+  const path = `projects/${project}/lanes/${lane}`;
+  const place = { project, lane, path, signal, watchTerminal: connect };
+  let following = new AbortController();
   const ownRow = () => overview.rows.get(`${project}/${lane}`);
   const title = element("h1", { tabindex: -1 });
   const summary = element("div", { class: "summary" });
@@ -140,7 +150,11 @@ export function laneScreen(project, lane, signal) {
       const leaving = new AbortController();
       const tab = TABS[name][1]({ ...place, signal: leaving.signal });
       shown = { name, tab, leaving };
+      if (name === "changes") reviewedTrees.delete(path);
       fill(body, [tab.element]);
+    }
+    if (name === "changes" && present.tree && !reviewedTrees.has(path)) {
+      reviewedTrees.set(path, present.tree);
     }
     shown.tab.update(present);
     const files = present.changes.length + present.more_changes;
@@ -178,8 +192,10 @@ export function laneScreen(project, lane, signal) {
     draw();
   }
 
-  /** @param {{ lane?: LaneDetails | null }} message */
-  function take({ lane: present }) {
+  /** @param {LaneMessage} message */
+  function take(message) {
+    const present = message.lane;
+    shown?.tab.hear?.(message);
     if (present === undefined) return;
     details = present;
     if (present) draw();
@@ -195,10 +211,19 @@ export function laneScreen(project, lane, signal) {
     setLost("lane", null);
   }
 
-  follow(`${place.path}/live`, { name: "lane" }, signal, take, lose);
+  /** @type {Place["watchTerminal"]} A browser has few connections, so both share one stream. */
+  function connect(terminal) {
+    following.abort();
+    following = new AbortController();
+    const query = { name: "lane", ...(terminal && { terminal }) };
+    if (!signal.aborted) follow(`${path}/live`, query, following.signal, take, lose);
+  }
+
+  connect(null);
   window.addEventListener("hashchange", draw, { signal });
   signal.addEventListener("abort", () => {
     shown?.leaving.abort();
+    following.abort();
     setLost("lane", null);
   });
   onChange(() => {

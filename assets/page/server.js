@@ -103,12 +103,8 @@ export function partOf(place, part, name = "") {
   return `${place.path}/${part}?${new URLSearchParams({ name })}`;
 }
 
-/** @returns {string} It tells this tab's streams from those of the device's other tabs. */
-function tabName() {
-  const name = sessionStorage.getItem("tab") ?? randomId();
-  sessionStorage.setItem("tab", name);
-  return name;
-}
+/** It tells this tab's streams from those of the device's other tabs. */
+const tabName = randomId();
 
 /**
  * @param {Response} response
@@ -134,7 +130,7 @@ async function readEvents(response, hear) {
  * @param {(error: unknown) => void} lose
  */
 export async function follow(path, query, signal, hear, lose) {
-  const search = new URLSearchParams({ ...query, name: `${query.name} ${tabName()}` });
+  const search = new URLSearchParams({ ...query, name: `${query.name} ${tabName}` });
   let delay = 0;
   while (!signal.aborted) {
     const connection = new AbortController();
@@ -154,7 +150,7 @@ export async function follow(path, query, signal, hear, lose) {
         clearTimeout(silence);
         silence = setTimeout(end, MAX_SILENCE);
         delay = 0;
-        hear(JSON.parse(data));
+        if (!signal.aborted) hear(JSON.parse(data));
       });
     } catch (error) {
       fault = error;

@@ -1,7 +1,6 @@
 // A lane's terminal, as it changes.
 
 import { button, element, fill, notice, redraw, sentences } from "./dom.js";
-import { follow } from "./server.js";
 
 const CUBE_LEVELS = [0, 95, 135, 175, 215, 255];
 
@@ -64,7 +63,6 @@ export function terminalTab(place) {
   const scroller = element("div", { ...attributes, "aria-label": "Terminal" }, [screen]);
   const absence = element("div");
   const notices = element("div", { class: "under-terminal" });
-  let following = new AbortController();
   let isAtEnd = true;
 
   function keepAtEnd() {
@@ -76,7 +74,7 @@ export function terminalTab(place) {
   });
   new ResizeObserver(keepAtEnd).observe(scroller);
 
-  /** @param {{ screen?: TerminalPiece[][], fault?: string }} message */
+  /** @param {LaneMessage} message */
   function take({ screen: lines, fault }) {
     if (fault) fill(screen, [`The terminal cannot be read: ${fault}`]);
     if (!lines) return;
@@ -84,15 +82,6 @@ export function terminalTab(place) {
     const kept = lines.filter((line, at) => !isBlank(line) || !isBlank(lines[at - 1] ?? []));
     fill(screen, kept.length > 0 ? kept.map(drawLine) : ["Nothing has been printed yet."]);
     keepAtEnd();
-  }
-
-  /** @param {boolean} withEarlier */
-  function connect(withEarlier) {
-    following.abort();
-    following = new AbortController();
-    const query = { name: "terminal", earlier: String(withEarlier) };
-    // The lane's own stream reports a lost connection.
-    follow(`${place.path}/terminal`, query, following.signal, take, () => {});
   }
 
   /**
@@ -114,12 +103,15 @@ export function terminalTab(place) {
 
   const tools = element("div", { class: "tools" }, [
     toggle("Wrap lines", true, (isOn) => screen.classList.toggle("wraps", isOn)),
-    toggle("Pause, with earlier output", false, connect),
+    toggle("Pause, with earlier output", false, (isOn) =>
+      place.watchTerminal(isOn ? "earlier" : "live"),
+    ),
   ]);
-  connect(false);
-  place.signal.addEventListener("abort", () => following.abort());
+  place.watchTerminal("live");
+  place.signal.addEventListener("abort", () => place.watchTerminal(null));
   return {
     element: element("div", { class: "column" }, [absence, tools, scroller, notices]),
+    hear: take,
     update({ no_terminal: reason, notices: lines }) {
       redraw(absence, reason, () => [reason && notice(reason)]);
       redraw(notices, lines, () => [lines.length > 0 && sentences(lines)]);

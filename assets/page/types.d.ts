@@ -218,7 +218,7 @@ type LaneActionKind =
   | "close";
 
 type Action =
-  | { kind: LaneActionKind; lane: number }
+  | { kind: LaneActionKind; lane: number; reviewed?: string }
   | { kind: "answer"; card: string; answer: CardAnswer }
   | { kind: "message"; lane: number; text: string }
   | { kind: "comment"; lane: number; spot: Spot; text: string }
@@ -255,9 +255,18 @@ interface Place {
   lane: number;
   path: string;
   signal: AbortSignal;
+  /** Has the lane's stream bring its terminal too, or with `null` no longer. */
+  watchTerminal(mode: "live" | "earlier" | null): void;
+}
+
+interface LaneMessage {
+  lane?: LaneDetails | null;
+  screen?: TerminalPiece[][];
+  fault?: string;
 }
 
 interface LaneTab {
   element: HTMLElement;
   update(details: LaneDetails): void;
+  hear?(message: LaneMessage): void;
 }

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use self::address::Address;
 use self::board::Board;
@@ -33,8 +33,8 @@ use crate::model::base::error::{Context, Error, Result};
 use crate::present::tone::Phrase;
 use crate::process::{self, env};
 
-/// Reading a diff or a history takes one of these.
-const MAX_READING_THREADS: usize = 4;
+/// A read from a host can hang. Streams need no turn, so they never wait for one.
+const MAX_READS_AT_ONCE: usize = 6;
 
 /// All that the handlers share.
 struct Shared {
@@ -46,6 +46,7 @@ struct Shared {
     /// Hears that the code has been used, or tried too often.
     on_pairing: Box<dyn Fn(Phrase) + Send + Sync>,
     board: Arc<Board>,
+    reading_turns: Arc<Semaphore>,
     jobs: Jobs,
     streams: Streams,
 }
@@ -90,7 +91,6 @@ impl Server {
         let tls = tls.transpose()?;
         let devices = Devices::of(&local)?;
         let runtime = tokio::runtime::Builder::new_current_thread()
-            .max_blocking_threads(MAX_READING_THREADS)
             .enable_all()
             .build()
             .context("cannot start the server")?;
@@ -102,6 +102,7 @@ impl Server {
             pairing: Mutex::default(),
             on_pairing: Box::new(on_pairing),
             board: Board::new(url.clone(), runtime.handle().clone()),
+            reading_turns: Arc::new(Semaphore::new(MAX_READS_AT_ONCE)),
             jobs: Jobs::default(),
             streams: Streams::default(),
         });

@@ -34,10 +34,6 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .route("/api/projects/{project}/{what}", get(read_project))
         .route("/api/projects/{project}/lanes/{lane}/live", get(live_lane))
         .route(
-            "/api/projects/{project}/lanes/{lane}/terminal",
-            get(live_terminal),
-        )
-        .route(
             "/api/projects/{project}/lanes/{lane}/{what}",
             get(read_lane),
         )
@@ -112,21 +108,6 @@ async fn live_lane(
     .await
 }
 
-async fn live_terminal(
-    State(shared): Server,
-    paired: Paired,
-    Path((project, lane)): LanePath,
-    Query(query): Query<StreamQuery>,
-) -> Result<Response, Refusal> {
-    streams::terminal(
-        &shared,
-        paired,
-        &query,
-        (shared.board.project(&project)?, lane),
-    )
-    .await
-}
-
 /// Reads away from the server's thread.
 async fn read(
     shared: &Shared,
@@ -135,7 +116,8 @@ async fn read(
     read: impl FnOnce(&FollowedProject) -> Result<Value> + Send + 'static,
 ) -> Answer {
     let project = shared.board.project(project)?;
-    let value = tokio::task::spawn_blocking(move || read(&project)).await;
+    let turn = shared.reading_turns.clone().acquire_owned().await;
+    let value = tokio::task::spawn_blocking(move || (read(&project), turn).0).await;
     if !paired.is_still_paired(shared) {
         return Err(Paired::refusal());
     }

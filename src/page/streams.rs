@@ -16,7 +16,7 @@ use tokio::task::AbortHandle;
 use super::guard::{Paired, Refusal};
 use super::views::lane::LaneDetails;
 use super::views::overview::Overview;
-use super::views::{masked, terminal};
+use super::views::{mask_text, masked, terminal};
 use super::{Shared, lock};
 use crate::api::devices::{FollowedProject, LaneFiles};
 use crate::api::live::screens::{self, WatchScreens};
@@ -37,9 +37,16 @@ pub struct StreamQuery {
     /// A new stream takes the place of the device's last with this name, whose connection may have
     /// died unnoticed.
     name: Option<String>,
-    /// For a terminal: once, with the lines that have scrolled off.
-    #[serde(default)]
-    earlier: bool,
+    /// For a lane: whether to send its terminal too.
+    terminal: Option<TerminalMode>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum TerminalMode {
+    Live,
+    /// Once, with the lines that have scrolled off.
+    Earlier,
 }
 
 struct Open {
@@ -169,6 +176,12 @@ pub async fn lane(
 ) -> Result<Response, Refusal> {
     let own_secrets = secrets_of(&project, lane).await?;
     project.prefer(lane);
+    let screens = query.terminal.map(|mode| Screens {
+        project: project.clone(),
+        lane,
+        scrollback: (mode == TerminalMode::Earlier).then_some(SCROLLBACK_LINES),
+        secrets: own_secrets.clone(),
+    });
     let mut sent = None;
     let source = move |overview: &Arc<Overview>| {
         let details = LaneDetails::of(&project.present().view, lane);
@@ -180,22 +193,7 @@ pub async fn lane(
         sent = Some(details);
         Some(message)
     };
-    open(shared, paired, query, Box::new(source), None)
-}
-
-pub async fn terminal(
-    shared: &Arc<Shared>,
-    paired: Paired,
-    query: &StreamQuery,
-    (project, lane): (Arc<FollowedProject>, LaneId),
-) -> Result<Response, Refusal> {
-    let screens = Screens {
-        secrets: secrets_of(&project, lane).await?,
-        project,
-        lane,
-        scrollback: query.earlier.then_some(SCROLLBACK_LINES),
-    };
-    open(shared, paired, query, Box::new(|_| None), Some(screens))
+    open(shared, paired, query, Box::new(source), screens)
 }
 
 struct Screens {
@@ -235,7 +233,7 @@ impl Screens {
                 (self.project.clone(), self.secrets.clone(), sender.clone());
             let hear = move |_, screen: String| {
                 let shared_secrets = project.present().secrets();
-                let mask = |text: &str| own_secrets.mask(&shared_secrets.mask(text));
+                let mask = |text: &str| mask_text(&mask_text(text, &shared_secrets), &own_secrets);
                 let message = json!({"screen": terminal::lines(&screen, &mask)});
                 screens
                     .send_if_modified(|last| std::mem::replace(last, message.clone()) != message);

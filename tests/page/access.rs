@@ -20,8 +20,14 @@ fn status_of_all(client: &Client) -> u16 {
     ];
     replies.push(client.post("/api/unpair", &json!({})));
     replies.extend(
-        ["live", "terminal", "files", "history", "file?name=value"]
-            .map(|part| client.read(1, part)),
+        [
+            "live",
+            "live?terminal=live",
+            "files",
+            "history",
+            "file?name=value",
+        ]
+        .map(|part| client.read(1, part)),
     );
     let status = replies[0].status;
     for reply in replies {
@@ -65,7 +71,7 @@ fn an_unpaired_expired_or_revoked_device_gets_nothing_and_its_streams_end() {
     let mut streams = [
         lander.get("/api/live"),
         lander.read(1, "live"),
-        lander.read(1, "terminal"),
+        lander.read(1, "live?terminal=live"),
     ];
     streams
         .iter_mut()
@@ -217,7 +223,7 @@ fn large_bodies_and_many_streams_are_refused_and_a_stalled_client_holds_up_nobod
     // These are never read, and nor are the halves of requests ever finished.
     let mut stalled = Vec::new();
     until("the refusal of a stream", || {
-        stalled.push(greedy.read(lane, "terminal"));
+        stalled.push(greedy.read(lane, "live?terminal=live"));
         stalled.last().unwrap().status == 429
     });
     assert!(stalled.len() <= 13);
@@ -308,6 +314,9 @@ fn the_cockpit_pairs_a_device_behind_a_tunnel_and_the_hook_gets_a_link() {
     world.await_file("allowed");
     cockpit.gone("run: make");
 
+    // The cockpit outlasts its server, even with a device's request still waiting.
+    phone.has_to_ask(&phone.confirmed(json!({"kind": "close", "lane": 1})));
+
     cockpit
         .keys(&[":"])
         .text("serve")
@@ -318,4 +327,5 @@ fn the_cockpit_pairs_a_device_behind_a_tunnel_and_the_hook_gets_a_link() {
     until("the server to stop", || {
         std::net::TcpStream::connect(free).is_err()
     });
+    cockpit.gone("1 blocked").quit();
 }

@@ -184,7 +184,13 @@ fn a_decision_acts_once_names_its_device_and_is_refused_after_a_change() {
         lane.sh(&format!("echo unseen {number} >value"));
         phone.is_refused(&order, "has changed since it was shown");
     }
+    let late = json!({"kind": "land", "lane": id, "reviewed": lane.ledger()["tree"]});
     lane.sh("echo bad >value");
+    let asked = phone.outcome(&phone.order(late, None)).to_string();
+    assert!(
+        asked.contains("has changed since you opened its changes"),
+        "{asked}"
+    );
     phone.is_refused(&phone.confirmed(about("land", id)), "a did not land");
     assert_eq!(world.sh("git rev-list --count main; cat ../ran"), "1\nran");
     let history = lane.sluice("provenance", &[]);
@@ -218,4 +224,26 @@ fn a_device_answers_a_workflow_and_sees_the_lanes_of_every_project() {
         world.sluice(&["flow", "status", "--json"]).json()["state"] != "running"
     });
     world.sluice(&["flow", "status", "--json"]).says("blue");
+}
+
+#[test]
+fn a_message_from_an_answering_device_stops_a_lane_from_landing_by_itself() {
+    let world = project("autopilot.land = 'auto'");
+    let lane = work(
+        &world,
+        "a",
+        "until test -e $ROOT/go; do sleep 0.1; done; echo 2 >value",
+    );
+    let served = Served::start(&world, "sluice serve");
+    let phone = served.pair("answer");
+    let message = json!({"kind": "message", "lane": phone.lane("a", "working"), "text": "More"});
+    let sent = phone.does(&phone.order(message, None));
+    assert!(sent.to_string().contains("needs a review"), "{sent}");
+    world.put("go", "");
+    lane.wait("checked");
+    phone.lane("a", "ready to land");
+    assert_eq!(
+        (&lane.show()["approved"], world.sh("cat value").as_str()),
+        (&json!(false), "1")
+    );
 }

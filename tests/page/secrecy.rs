@@ -61,7 +61,7 @@ fn no_file_outside_a_lane_and_no_included_secret_can_be_read() {
         .message_with("It is API_TOKEN=[API_TOKEN]")
         .to_string();
     all += &phone
-        .read(lane, "terminal")
+        .read(lane, "live?terminal=live")
         .message_with("API_TOKEN=[API_TOKEN]")
         .to_string();
     all += &phone

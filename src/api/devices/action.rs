@@ -6,7 +6,7 @@ use crate::model::agent::approval::{Answer, Form, Subject};
 use crate::model::attention::{Blocker, Origin};
 use crate::model::base::device::Right;
 use crate::model::base::error::{Error, Result};
-use crate::model::base::ids::{Digest, LaneId, TaskId};
+use crate::model::base::ids::{Digest, LaneId, TaskId, TreeId};
 use crate::model::base::text;
 use crate::model::lane::comment::Spot;
 
@@ -56,18 +56,22 @@ pub enum DeviceAction {
     Accept {
         lane: LaneId,
     },
-    /// Has the autopilot land it when it is ready.
+    /// Has the autopilot land it when it is ready. `reviewed` is the code that the lane had when the
+    /// device opened its changes.
     Approve {
         lane: LaneId,
+        reviewed: Option<TreeId>,
     },
     WithdrawApproval {
         lane: LaneId,
     },
     Land {
         lane: LaneId,
+        reviewed: Option<TreeId>,
     },
     PullRequest {
         lane: LaneId,
+        reviewed: Option<TreeId>,
     },
     Close {
         lane: LaneId,
@@ -84,6 +88,18 @@ pub enum CardAnswer {
 }
 
 impl DeviceAction {
+    /// Whether it gives a lane's agent the device's own words.
+    pub fn instructs_the_agent(&self) -> bool {
+        match self {
+            Self::Message { .. } | Self::SendComments { .. } => true,
+            Self::Answer { answer, .. } => match answer {
+                CardAnswer::Allow => false,
+                CardAnswer::Deny(words) | CardAnswer::Text(words) => !words.is_empty(),
+            },
+            _ => false,
+        }
+    }
+
     /// To allow a card may need more.
     pub fn right(&self) -> Right {
         match self {
@@ -112,8 +128,12 @@ impl DeviceAction {
 /// need to give it itself. With `None`, only the terminal can allow it.
 pub fn right_to_answer(card: &Blocker) -> Option<Right> {
     match &card.ask.subject {
-        Subject::Command { verb, .. } if text::is_among("land pr close", verb) => Some(Right::Land),
-        Subject::Command { verb, .. } if text::is_among("send stop", verb) => Some(Right::Answer),
+        Subject::Command { verb, .. } if text::is_among("land pr push close", verb) => {
+            Some(Right::Land)
+        }
+        Subject::Command { verb, .. } if text::is_among("send stop web browser", verb) => {
+            Some(Right::Answer)
+        }
         Subject::Command { .. } => None,
         Subject::Tool(_) | Subject::Dialog { .. } => Some(Right::Answer),
     }

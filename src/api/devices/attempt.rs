@@ -17,6 +17,7 @@ use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::{Digest, LaneId};
 use crate::model::base::text;
 use crate::model::lane::Event;
+use crate::ops::autopilot::approval;
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 use crate::store::LogEntry;
@@ -61,9 +62,14 @@ impl Attempt<'_> {
         if let Some(card) = &plan.card {
             self.followed.take_card(card)?;
         }
-        let acted = self
-            .record(&plan)
-            .and_then(|()| self.carry_out(plan.effect));
+        let acted = self.record(&plan).and_then(|()| {
+            let has_withdrawn = self.withdraw_advance_approval(plan.lane)?;
+            let mut acted = self.carry_out(plan.effect)?;
+            if let (true, Acted::Done(words, _)) = (has_withdrawn, &mut acted) {
+                words.text += " The lane now needs a review before it lands.";
+            }
+            Ok(acted)
+        });
         if let (Err(_), Some(card)) = (&acted, &plan.card) {
             self.followed.put_back_card(card);
         }
@@ -76,14 +82,18 @@ impl Attempt<'_> {
         let mut lines = vec![format!("This paired device asks to {}.", plan.summary)];
         lines.extend(plan.details.iter().cloned());
         let subject = Subject::Command {
-            verb: plan.verb.into(),
+            verb: plan.verb.clone(),
             lines,
         };
         let mut ask = approvals::from_outside(&self.device.name, subject);
         ask.lane_name = "a paired device".into();
         ask.is_from_a_device = true;
-        let asked = approvals::ask_the_operator(self.followed.caller(), &ask);
-        let answer = Answer::require(self.runtime.block_on(asked)?);
+        let caller = self.followed.caller().clone();
+        let (sender, answered) = std::sync::mpsc::channel();
+        (self.runtime)
+            .spawn(async move { sender.send(approvals::ask_the_operator(&caller, &ask).await) });
+        let stopped = |_| Error::refused("the server has stopped").hint("nothing was done");
+        let answer = Answer::require(answered.recv().map_err(stopped)??);
         answer
             .map(drop)
             .map_err(|error| error.hint("nothing was done"))
@@ -107,6 +117,21 @@ impl Attempt<'_> {
                 text: format!("on the device {device}: {}", plan.summary),
             }),
         })
+    }
+
+    /// A lane that lands by itself would otherwise land whatever the device asks of its agent.
+    fn withdraw_advance_approval(&self, lane: Option<LaneId>) -> Result<bool> {
+        let is_beyond_its_right =
+            self.device.right < Right::Land && self.action.instructs_the_agent();
+        let Some(lane) = lane.filter(|_| is_beyond_its_right) else {
+            return Ok(false);
+        };
+        let project = open_project(self.followed.caller())?;
+        let lane = project.lane(project.lane(lane)?.parent_lane().unwrap_or(lane))?;
+        if !lane.has_approval() || lane.autopilot.approval.is_some() {
+            return Ok(false);
+        }
+        approval::withdraw(&project, lane.id)
     }
 
     fn carry_out(&self, effect: Effect) -> Result<Acted> {

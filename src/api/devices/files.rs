@@ -69,6 +69,6 @@ impl LaneFiles {
             ));
         }
         let text = read_text(&self.caller, self.view.lane().id, side)?;
-        Ok(self.secrets.mask_keeping_lines(&text))
+        Ok(self.secrets.mask_for_review(&text))
     }
 }

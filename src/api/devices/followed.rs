@@ -88,7 +88,10 @@ impl FollowedProject {
         let (shared, changed) = (present.clone(), on_change.clone());
         let subscription = Subscription::start(&project.caller, move |update| {
             let mut present = lock(&shared);
-            present.is_loaded |= matches!(update, Update::Lanes(_));
+            if matches!(&update, Update::Lanes(roster) if roster.is_complete) {
+                present.is_loaded = true;
+                present.view.forget_faults();
+            }
             present.view.apply(update);
             changed();
         })?;
@@ -110,6 +113,10 @@ impl FollowedProject {
 
     pub fn caller(&self) -> &Caller {
         &self.project.caller
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.subscription.is_connected()
     }
 
     pub fn present(&self) -> MutexGuard<'_, Present> {
@@ -143,11 +150,8 @@ impl FollowedProject {
     /// Takes the card out of the inbox, so that only one answer counts.
     pub(super) fn take_card(&self, digest: &Digest) -> Result<()> {
         let mut present = self.present();
-        if find_card(&present, digest)?.origin == Origin::Request {
-            present.requests.retain(|ask| ask.digest() != *digest);
-        } else {
-            present.answered.insert(digest.clone());
-        }
+        find_card(&present, digest)?;
+        present.answered.insert(digest.clone());
         (self.on_change)();
         Ok(())
     }
@@ -159,6 +163,11 @@ impl FollowedProject {
     }
 
     pub(super) fn decide(&self, decision: Decision) {
+        let mut present = self.present();
+        present
+            .requests
+            .retain(|ask| ask.digest() != decision.digest);
+        present.answered.remove(&decision.digest);
         self.approvals.decide(decision);
     }
 }

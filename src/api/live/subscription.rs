@@ -48,7 +48,9 @@ impl Subscription {
         std::thread::spawn(move || {
             let mut delay = FIRST_RECONNECT_DELAY;
             while !lock(&shared).has_ended {
-                match receive(&location, &shared, &hear) {
+                let received = receive(&location, &shared, &hear);
+                lock(&shared).connection = None;
+                match received {
                     Ok(()) => delay = FIRST_RECONNECT_DELAY,
                     Err(error) => {
                         // A first failure is usual while one service makes way for the next.
@@ -64,6 +66,10 @@ impl Subscription {
             }
         });
         Ok(subscription)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        lock(&self.0).connection.is_some()
     }
 
     pub fn set_interest(&self, interest: Interest) {

@@ -89,6 +89,11 @@ impl LiveView {
         self.faults.retain(|fault| fault.kind == Kind::Damaged);
     }
 
+    /// A snapshot has every fault that still holds.
+    pub fn forget_faults(&mut self) {
+        self.faults.clear();
+    }
+
     /// What is wrong with the project as a whole.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         let faults = self.faults.iter().map(|fault| fault.cause.as_str());

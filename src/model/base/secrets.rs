@@ -209,27 +209,37 @@ impl Secrets {
 
     /// Replaces each known value with its name, and each token or private key with what it is.
     pub fn mask(&self, text: &str) -> String {
-        self.mask_with(text, |_| String::new())
+        self.mask_with(text, |_, label| label.into())
     }
 
-    /// Like `mask`, for a text whose lines must keep their numbers.
-    pub fn mask_keeping_lines(&self, text: &str) -> String {
-        self.mask_with(text, |secret| secret.matches('\n').collect())
+    /// For a text that the operator judges. Of a private key it masks only the long runs of key
+    /// material, so that code cannot hide behind a key's header, and each line keeps its number.
+    pub fn mask_for_review(&self, text: &str) -> String {
+        self.mask_with(text, |secret, label| {
+            let is_part = |c: char| c.is_ascii_alphanumeric() || "+/=_-".contains(c);
+            let characters = Vec::from_iter(secret.chars());
+            let runs = characters.chunk_by(|a, b| is_part(*a) == is_part(*b));
+            let mask_run = |run: &[char]| match String::from_iter(run) {
+                run if run.len() >= 20 && looks_random(&run) => label.to_owned(),
+                run => run,
+            };
+            runs.map(mask_run).collect()
+        })
     }
 
-    /// `kept` gives the part of a token or a key that stays.
-    fn mask_with(&self, text: &str, kept: fn(&str) -> String) -> String {
+    /// `replace` gets a token or a key, and the label for it.
+    fn mask_with(&self, text: &str, replace: fn(&str, &str) -> String) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {
             text = secret.mask(&text);
         }
         let mut masked = String::new();
         let mut done = 0;
-        for found in find_by_form(&text) {
-            if found.range.start >= done {
-                masked += &format!("{}[{}]", &text[done..found.range.start], found.what);
-                masked += &kept(&text[found.range.clone()]);
-                done = found.range.end;
+        for Found { range, what } in find_by_form(&text) {
+            if range.start >= done {
+                masked += &text[done..range.start];
+                done = range.end;
+                masked += &replace(&text[range], &format!("[{what}]"));
             }
         }
         masked + &text[done..]
@@ -327,6 +337,16 @@ fn names_a_secret(name: &str) -> bool {
         || words.any(|word| NAME_WORDS.contains(&word))
 }
 
+/// Whether a line that stands alone, without the header above it, looks like one of a private key.
+pub fn is_a_line_of_a_key(line: &str) -> bool {
+    let line = line.trim();
+    let has = |kind: fn(&u8) -> bool| line.as_bytes().iter().any(kind);
+    [64, 70].contains(&line.len())
+        && (line.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+        && has(u8::is_ascii_lowercase)
+        && has(u8::is_ascii_uppercase)
+}
+
 /// The private keys and well-known tokens in a text, in order.
 pub fn find_by_form(text: &str) -> Vec<Found> {
     let mut found = private_keys(text);
@@ -390,6 +410,18 @@ fn private_keys(text: &str) -> Vec<Found> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn code_that_follows_the_header_of_a_key_stays_in_a_review() {
+        let (header, material) = (
+            ["-----BEGIN RSA PRIVATE", "KEY-----"].join(" "),
+            "Ab1+".repeat(16),
+        );
+        let code = format!("A = '{header}\n{material}\n{material}'; rm -rf x\nprint(1)\n");
+        let expected = code.replace(&material, "[a private key]");
+        assert_eq!(Secrets::default().mask_for_review(&code), expected);
+        assert!(is_a_line_of_a_key(&material) && !is_a_line_of_a_key(&"a1".repeat(32)));
+    }
 
     fn among(variables: &[(&str, &str)]) -> Secrets {
         Secrets::among(

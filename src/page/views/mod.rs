@@ -10,7 +10,7 @@ pub mod terminal;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::base::secrets::Secrets;
+use crate::model::base::secrets::{self, Secrets};
 use crate::model::base::text;
 
 /// The fields that Sluice itself fills, and that the scripts compare or send back.
@@ -25,9 +25,22 @@ pub fn masked<'a>(value: &impl Serialize, secrets: impl IntoIterator<Item = &'a 
     value
 }
 
+/// For what has been cut into lines, or has scrolled, and so may have lost a key's header.
+pub fn mask_text(text: &str, secrets: &Secrets) -> String {
+    let masked = secrets.mask_for_review(text);
+    let lines = masked.split('\n').map(|line| {
+        if secrets::is_a_line_of_a_key(line) {
+            "[a line of a key]"
+        } else {
+            line
+        }
+    });
+    Vec::from_iter(lines).join("\n")
+}
+
 fn mask(value: &mut Value, secrets: &Secrets) {
     match value {
-        Value::String(text) => *text = secrets.mask(text),
+        Value::String(text) => *text = mask_text(text, secrets),
         Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets)),
         Value::Object(fields) => {
             for (name, field) in fields {

@@ -25,6 +25,7 @@ use crate::process;
 struct Project {
     key: String,
     name: String,
+    /// Whether its lanes have come, and are still being followed.
     is_loaded: bool,
     faults: Vec<String>,
 }
@@ -191,7 +192,7 @@ impl Overview {
             overview.projects.push(Project {
                 key: key.clone(),
                 name: text::line(&name),
-                is_loaded: present.is_loaded,
+                is_loaded: present.is_loaded && followed.is_connected(),
                 faults: live.warnings().map(text::line).collect(),
             });
             for view in live.lanes.values().filter(|view| !view.lane().is_closed()) {
@@ -201,6 +202,12 @@ impl Overview {
             let cards = present.cards();
             (overview.cards).extend(cards.iter().map(|card| Card::of(key, live, card, now)));
             overview.secrets.push(present.secrets());
+            let asking = cards
+                .iter()
+                .filter_map(|card| live.lanes.get(&card.ask.lane));
+            let checks = asking.flat_map(|view| &view.lane().plan().checks);
+            let declared = Secrets::among(checks.flat_map(|check| check.definition.env.clone()));
+            overview.secrets.push(Arc::new(declared));
         }
         overview
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::mask_text;
 use crate::api::commands::{ListChoices, ListTasks, ReadHistory, ReadReceiptLog, TaskRow};
 use crate::api::devices::FollowedProject;
 use crate::api::reading::read;
@@ -43,7 +44,10 @@ pub fn log(
         max_bytes: MAX_LOG_BYTES,
     };
     let bytes = read(project.caller(), read_log)?;
-    Ok(secrets.mask(&text::clean(&String::from_utf8_lossy(&bytes))))
+    Ok(mask_text(
+        &text::clean(&String::from_utf8_lossy(&bytes)),
+        secrets,
+    ))
 }
 
 #[derive(Serialize)]

@@ -6,11 +6,11 @@ use crate::api::commands::*;
 use crate::api::devices::{CardAnswer, DeviceAction, FollowedProject, right_to_answer};
 use crate::api::reading::read;
 use crate::api::{Body, Caller, Command, Confirmation, Request, Role, Silent, dispatch};
-use crate::model::agent::approval::{Answer, Decision};
+use crate::model::agent::approval::{Answer, Decision, Subject};
 use crate::model::attention::Origin;
 use crate::model::base::device::Right;
 use crate::model::base::error::{Context, Error, Result};
-use crate::model::base::ids::{Digest, LaneId};
+use crate::model::base::ids::{Digest, LaneId, TreeId};
 use crate::model::base::text;
 use crate::model::landing::Route;
 use crate::model::lane::comment::Comment;
@@ -26,7 +26,7 @@ pub(super) enum Effect {
 
 pub(super) struct Plan {
     /// The command that does the same at a terminal.
-    pub verb: &'static str,
+    pub verb: String,
     /// Such as "close fix-login".
     pub summary: String,
     /// All else that the operator must see, if they have to allow it.
@@ -188,9 +188,9 @@ impl Planner<'_> {
                 };
                 self.in_lane("withdraw", "withdraw the approval of", lane, withdraw)
             }
-            DeviceAction::Approve { lane }
-            | DeviceAction::Land { lane }
-            | DeviceAction::PullRequest { lane } => self.landing(lane),
+            DeviceAction::Approve { lane, reviewed }
+            | DeviceAction::Land { lane, reviewed }
+            | DeviceAction::PullRequest { lane, reviewed } => self.landing(lane, reviewed),
             DeviceAction::Close { lane } => {
                 let close = Close {
                     lanes: vec![lane.into()],
@@ -201,9 +201,9 @@ impl Planner<'_> {
         }
     }
 
-    fn in_project(&self, verb: &'static str, summary: String, effect: Effect) -> Result<Plan> {
+    fn in_project(&self, verb: &str, summary: String, effect: Effect) -> Result<Plan> {
         Ok(Plan {
-            verb,
+            verb: verb.into(),
             summary,
             details: Vec::new(),
             lane: None,
@@ -218,7 +218,7 @@ impl Planner<'_> {
     /// `words` come before the lane's name.
     fn in_lane(
         &self,
-        verb: &'static str,
+        verb: &str,
         words: &str,
         lane: LaneId,
         request: impl Into<Request>,
@@ -233,7 +233,7 @@ impl Planner<'_> {
     /// For a command that asks before it has any effect.
     fn confirmed(
         &self,
-        verb: &'static str,
+        verb: &str,
         words: &str,
         lane: LaneId,
         command: impl Into<Command>,
@@ -271,7 +271,7 @@ impl Planner<'_> {
             .showing(prompt))
     }
 
-    fn landing(&self, lane: LaneId) -> Result<Plan> {
+    fn landing(&self, lane: LaneId, reviewed: Option<TreeId>) -> Result<Plan> {
         let is_a_pull = matches!(self.action, DeviceAction::PullRequest { .. });
         let propose = ProposeLanding {
             lanes: vec![lane.into()],
@@ -299,6 +299,10 @@ impl Planner<'_> {
         let digest = digest_of(&(self.action, shown))?;
         let mut title = landing_title(&proposals);
         let mut body = describe_proposals(&proposals);
+        if reviewed.is_some_and(|tree| proposals.iter().any(|each| each.order.tree != tree)) {
+            let warning = "! The lane has changed since you opened its changes. Read them again.";
+            body.splice(0..0, Tone::Doubt.lines(0, warning));
+        }
         let (label, request) = if matches!(self.action, DeviceAction::Approve { .. }) {
             title += " when ready";
             body.extend(Tone::Plain.lines(0, WHEN_READY));
@@ -365,6 +369,11 @@ impl Planner<'_> {
             card.ask.subject.label(),
             card.ask.lane_name
         );
+        // The cockpit asks for a typed phrase by the verb, so a relayed request keeps its own.
+        let verb = match (&card.ask.subject, given) {
+            (Subject::Command { verb, .. }, CardAnswer::Allow) => verb,
+            _ => "answer",
+        };
         let plan = Plan {
             lane: Some(lane).filter(|lane| *lane != LaneId::NONE),
             details: wording::subject(&card.ask.subject)
@@ -374,7 +383,7 @@ impl Planner<'_> {
             right,
             digest: digest.clone(),
             card: Some(digest.clone()),
-            ..self.in_project("answer", summary, effect)?
+            ..self.in_project(verb, summary, effect)?
         };
         Ok(plan.showing(typed))
     }
