@@ -192,8 +192,8 @@ impl Server {
             }
             Some(remote) => {
                 let program = remote.program.to_string_lossy();
-                let start = [&program, "-u", "-S", &address.tmux_socket.to_string_lossy()]
-                    .map(|word| ssh::quote(word));
+                let start =
+                    [&program, "-u", "-S", &address.tmux_socket.to_string_lossy()].map(ssh::quote);
                 let line = format!(
                     "{} {} >/dev/null",
                     start.join(" "),

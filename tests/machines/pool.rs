@@ -133,7 +133,8 @@ fn a_cut_link_a_stalled_link_and_a_killed_worker_are_inconclusive_and_leave_noth
         let kill_the_worker = |running: &Running| {
             kill(&world.sh(&format!("ps -o ppid= -p {}", running.check.trim())));
         };
-        let faults: [(&dyn Fn(&Running), &str); 3] = [
+        type Fault<'a> = &'a dyn Fn(&Running);
+        let faults: [(Fault, &str); 3] = [
             (&|_| machine.cut(), "ended before the check did"),
             (&kill_the_worker, "ended before the check did"),
             (&|_| machine.stall(), "nothing was heard for 10"),

@@ -56,8 +56,8 @@ pub enum DeviceAction {
     Accept {
         lane: LaneId,
     },
-    /// Has the autopilot land it when it is ready. `reviewed` is the code that the lane had when the
-    /// device opened its changes.
+    /// Has the autopilot land it when it is ready. `reviewed` is the code that the lane had when
+    /// the device opened its changes.
     Approve {
         lane: LaneId,
         reviewed: Option<TreeId>,

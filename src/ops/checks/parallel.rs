@@ -52,12 +52,14 @@ impl RemoteRun<'_> {
     }
 }
 
+type LocalWork<'a> = &'a mut dyn FnMut(&mut Reporter) -> Result<Vec<Receipt>>;
+
 /// Gives the receipts of each run, and of `meanwhile`, which runs on this thread.
 pub fn run_all(
     project: &Project,
     mut runs: Vec<RemoteRun>,
     reporter: &mut Reporter,
-    meanwhile: Option<&mut dyn FnMut(&mut Reporter) -> Result<Vec<Receipt>>>,
+    meanwhile: Option<LocalWork>,
 ) -> Result<Vec<Receipt>> {
     if meanwhile.is_none()
         && runs.len() == 1
