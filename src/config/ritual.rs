@@ -146,14 +146,25 @@ fn lane(table: &mut Table, known: &Known) -> LaneRecipe {
 /// terminal runs in the project's folder.
 fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
     let project = table.read("projectRoot", given).filter(|root| root != ".");
+    table.read("projectName", Field::text);
     let lane = |table: &mut Table| {
         let is_terminal = table
             .need("kind")
             .and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
             == Some(true);
-        let mut first = pane(table);
+        let mut first = PaneRecipe {
+            name: table.read("name", given),
+            agent: table.read("agent", given),
+            prompt: table.read("prompt", given),
+            command: table.read("command", given),
+            ..PaneRecipe::default()
+        };
         if is_terminal {
             first.agent = Some("shell".into());
+        } else if first.command.is_some() {
+            table.fault::<()>("only a terminal can have a `command`");
+        } else if first.agent.as_deref() == Some("coven-code") {
+            first.agent = Some("coven".into());
         }
         LaneRecipe {
             first,
@@ -170,4 +181,12 @@ fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
         .need("panes")
         .and_then(|field| field.list(|item| item.table(lane)))
         .unwrap_or_default()
+}
+
+/// The default that Psyche Build's `rituals.json` names.
+pub fn psyche_default(source: &Source) -> Result<Option<String>> {
+    field::read(source, |top| {
+        top.read("version", |field| field.whole_number(1..=1));
+        top.read("defaultRitualId", given)
+    })
 }

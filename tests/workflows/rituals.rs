@@ -227,3 +227,34 @@ fn text_is_refused_where_it_would_be_read_as_code_again() {
     }
     assert_eq!(names(&world), "");
 }
+
+#[test]
+fn a_ritual_that_psyche_build_saved_is_found_with_its_default_and_needs_trust() {
+    let world = World::new();
+    world.put("repo/web app/page", "");
+    world.put(
+        "repo/.psyche/rituals.json",
+        r#"{ "version": 1, "defaultRitualId": "daily" }"#,
+    );
+    world.put(
+        "repo/.psyche/rituals/daily.json",
+        r#"{ "version": 1, "id": "daily", "name": "Daily", "scope": "project", "projects": [
+        { "projectRoot": ".", "projectName": "shop", "panes": [{ "kind": "agent", "agent": "coven-code" }] },
+        { "projectRoot": "web app", "projectName": "web", "panes": [
+            { "kind": "terminal", "name": "Server", "command": "pwd >$ROOT/served" },
+            { "kind": "terminal", "name": "Spare" } ] }] }"#,
+    );
+    world.configure("agents.coven = { argv = ['cat'], bridge = 'none' }");
+    assert_eq!(world.json(&["ritual", "ls"])[0]["name"], "daily");
+    world
+        .sluice(&["ritual", "run"])
+        .exits(2)
+        .says("pwd >$ROOT/served");
+    assert_eq!(names(&world), "");
+    let terminal = Terminal::run(&world, "sluice ritual run; echo ended with $?");
+    terminal.see("[y/N]").line("y").see("ended with 0");
+    assert!(world.await_file("served").ends_with("repo/web app\n"));
+    world.lane("Spare").keys(&["ls", "Enter"]);
+    world.lane("Spare").await_screen("page");
+    assert_eq!(names(&world), "Server Spare coven");
+}

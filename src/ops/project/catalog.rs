@@ -24,8 +24,13 @@ pub struct Found {
 }
 
 /// The built-in ones, then the user's, then the project's. A later one hides an earlier of its
-/// name.
-pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> Vec<Result<Found>> {
+/// name. `owners` are the project's folders that can hold `folder`.
+fn catalogue(
+    project: &Project,
+    owners: &[&str],
+    folder: &str,
+    built_in: &[(&str, &str)],
+) -> Vec<Result<Found>> {
     let mut by_name = BTreeMap::new();
     let mut add = |name: String, source: Result<Source>, shared| {
         let found = source.map(|source| Found {
@@ -43,12 +48,11 @@ pub fn catalogue(project: &Project, folder: &str, built_in: &[(&str, &str)]) -> 
         add(name.to_string(), Ok(source), false);
     }
     let personal = project.local().config_dir();
-    let committed = project
-        .location
-        .checkout
-        .as_ref()
-        .map(|top| top.join(".sluice"));
-    for (dir, shared) in [(personal, false), (committed, true)] {
+    let checkout = project.location.checkout.as_ref();
+    let committed = owners
+        .iter()
+        .map(|owner| (checkout.map(|top| top.join(owner)), true));
+    for (dir, shared) in [(personal, false)].into_iter().chain(committed) {
         let Some(entries) = dir.and_then(|dir| fs::read_dir(dir.join(folder)).ok()) else {
             continue;
         };
@@ -97,11 +101,31 @@ pub fn named(name: &str, known: Vec<Result<Found>>) -> Result<Found> {
 }
 
 pub fn workflows(project: &Project) -> Vec<Result<Found>> {
-    catalogue(project, "workflows", &BUILT_IN)
+    catalogue(project, &[".sluice"], "workflows", &BUILT_IN)
 }
 
 pub fn rituals(project: &Project) -> Vec<Result<Found>> {
-    catalogue(project, "rituals", &config::ritual::BUILT_IN)
+    catalogue(
+        project,
+        &[".psyche", ".sluice"],
+        "rituals",
+        &config::ritual::BUILT_IN,
+    )
+}
+
+/// The config's default, or else Psyche Build's.
+pub fn default_ritual(project: &Project) -> Result<Option<String>> {
+    let configured = Config::load(project, None)?.preferences().ritual.clone();
+    let Some(top) = project
+        .location
+        .checkout
+        .as_ref()
+        .filter(|_| configured.is_none())
+    else {
+        return Ok(configured);
+    };
+    let source = Source::read_if_present(&top.join(".psyche/rituals.json"))?;
+    source.map_or(Ok(None), |source| config::ritual::psyche_default(&source))
 }
 
 pub fn known(project: &Project, base: Option<&str>) -> Result<Known> {

@@ -1,7 +1,7 @@
 //! `ritual`: opens a known set-up, and records the present one.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +94,8 @@ pub fn offers(project: &Project, with_workflows: bool) -> Result<(Vec<Offer>, Ve
             is_workflow,
         });
     }
-    let default = Config::load(project, None)?.preferences().ritual.clone();
+    let default = catalog::default_ritual(project).map_err(|fault| faults.push(fault));
+    let default = default.unwrap_or_default();
     offers.sort_by_key(|offer| offer.is_workflow || Some(&offer.found.name) != default.as_ref());
     Ok((offers, faults))
 }
@@ -172,20 +173,14 @@ pub fn launch(
     let mut launched = Launched::default();
     let mut open = || {
         for recipe in &prepared.ritual.lanes {
-            let elsewhere = match &recipe.project {
-                Some(root) => Some(Project::discover(
-                    project.local().clone(),
-                    &project.top().join(root),
-                )?),
-                None => None,
+            let Some(root) = &recipe.project else {
+                open_lanes(project, recipe, size, &mut launched.lanes, reporter)?;
+                continue;
             };
-            open_lanes(
-                elsewhere.as_ref().unwrap_or(project),
-                recipe,
-                size,
-                &mut launched.lanes,
-                reporter,
-            )?;
+            let folder = project.top().join(root);
+            let owner = Project::discover(project.local().clone(), &folder)?;
+            let recipe = starting_in(recipe, &folder, &owner)?;
+            open_lanes(&owner, &recipe, size, &mut launched.lanes, reporter)?;
         }
         let Some(workflow) = &prepared.workflow else {
             return Ok(());
@@ -199,6 +194,23 @@ pub fn launch(
     };
     launched.failure = open().err();
     launched
+}
+
+/// A terminal starts in its folder, even if that is below the top of its repository.
+fn starting_in(recipe: &LaneRecipe, folder: &Path, owner: &Project) -> Result<LaneRecipe> {
+    let mut recipe = recipe.clone();
+    let folder =
+        (folder.canonicalize()).context(format_args!("cannot use {}", folder.display()))?;
+    if recipe.isolation == IsolationChoice::None && folder != owner.top() {
+        let enter = format!("cd {}", process::ssh::quote(&folder.to_string_lossy()));
+        let command = recipe
+            .first
+            .command
+            .as_deref()
+            .unwrap_or(r#"exec "${SHELL:-sh}""#);
+        recipe.first.command = Some(format!("{enter} || exit\n{command}"));
+    }
+    Ok(recipe)
 }
 
 fn open_lanes(

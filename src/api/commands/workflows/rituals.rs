@@ -11,7 +11,6 @@ use crate::model::lane::Lane;
 use crate::ops::ProjectLocation;
 use crate::ops::lanes::close;
 use crate::ops::project::catalog::{self, Found};
-use crate::ops::project::configure::Config;
 pub use crate::ops::workflows::ritual::Offer;
 use crate::ops::workflows::ritual::{self, Prepared};
 use crate::present::tone::Sentence;
@@ -33,7 +32,7 @@ impl RitualRef {
             Self::NameOrFile(name) => catalog::choose(&call.caller.dir, name, known),
             Self::Named(name) => catalog::named(name, known),
             // The config's default is never a path, since a file is trusted by being named.
-            Self::Default => match &Config::load(&project, None)?.preferences().ritual {
+            Self::Default => match &catalog::default_ritual(&project)? {
                 Some(name) => catalog::named(name, known),
                 None => Err(Error::refused("name a ritual: the config has no default")
                     .hint("`sluice ritual ls` lists them")),
