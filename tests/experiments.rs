@@ -274,3 +274,19 @@ fn a_trial_can_neither_read_another_trials_work_nor_pass_by_changing_the_test() 
     world.sluice(&["restore", name]).exits(0);
     assert_eq!(world.lane(name).sh("git status --porcelain"), " M value");
 }
+
+#[test]
+fn a_killed_trial_that_must_not_be_retried_stays_a_fault() {
+    let world = World::checking("true");
+    let task = "prompt = 'echo $$ >>$ROOT/begun; cat'";
+    let text = spec("trials = 1", task, &[("once", "true")]) + "retry = false";
+    let file = world.put("once.toml", &text);
+    let mut first = world.program(&["experiment", "run", &file]);
+    let mut first = first.stderr(Stdio::null()).spawn().unwrap();
+    let begun = world.await_file("begun");
+    first.kill().and_then(|()| first.wait()).unwrap();
+    let again = world.sluice(&["experiment", "run", &file, "--retry-faults", "--json"]);
+    again.exits(3).says("the trial was cut short");
+    assert_eq!(world.await_file("begun"), begun);
+    assert_eq!(world.json(&["ls"]), json!([]));
+}

@@ -4,6 +4,7 @@
 //! request.
 
 mod difference;
+mod reading;
 mod record;
 mod replay;
 mod scrub;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tiny_http::{Header, Request, Response, Server};
 
+pub use self::reading::sent_requests;
 pub use self::record::Recorder;
 pub use self::replay::Player;
 pub use self::scrub::Scrubber;

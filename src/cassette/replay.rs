@@ -1,18 +1,18 @@
 //! Serves a cassette's replies in their order. Nothing here can reach a live endpoint.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
 use tiny_http::{Header, Request, Response};
 
+use super::reading::read_exchanges;
 use super::{
-    Body, Endpoint, Exchange, FORMAT, Heading, INVALID_CHUNK, RecordedRequest, Scrubber, body_of,
-    chunk, difference, refuse,
+    Body, Endpoint, Exchange, INVALID_CHUNK, RecordedRequest, Scrubber, body_of, chunk, difference,
+    refuse,
 };
-use crate::model::base::error::{Context, Error, Result};
+use crate::model::base::error::{Error, Result};
 use crate::process::interrupt::Interrupt;
 
 /// Providers' clients put a session's or a device's id in these.
@@ -37,35 +37,7 @@ pub struct Player {
 impl Player {
     /// `ignored` are JSON pointers into a request's body.
     pub fn load(path: &Path, ignored: &[String]) -> Result<Self> {
-        let name = path.display();
-        let mut lines = BufReader::new(
-            File::open(path)
-                .context(format_args!("cannot read {name}"))
-                .map_err(|error| error.hint("check the path"))?,
-        )
-        .lines();
-        match lines
-            .next()
-            .and_then(|line| serde_json::from_str::<Heading>(&line.ok()?).ok())
-        {
-            Some(heading) if heading.cassette <= FORMAT => {}
-            Some(_) => {
-                return Err(
-                    Error::refused(format!("{name} is of a newer format")).hint("upgrade Sluice")
-                );
-            }
-            None => {
-                return Err(Error::refused(format!("{name} is not a cassette"))
-                    .hint("`sluice cassette record` makes one"));
-            }
-        }
-        let read = |(line, number): (std::io::Result<String>, usize)| {
-            serde_json::from_str(&line.context(&name)?)
-                .context(format_args!("{name}:{number}"))
-                .map_err(|error| error.hint("fix or remove that line"))
-        };
-        let mut exchanges: Vec<Exchange> = lines.zip(2..).map(read).collect::<Result<_>>()?;
-        exchanges.sort_by_key(|exchange| exchange.number);
+        let exchanges = read_exchanges(path)?;
         let ignored = VOLATILE
             .into_iter()
             .chain(ignored.iter().map(String::as_str))

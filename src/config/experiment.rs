@@ -138,5 +138,8 @@ fn condition(table: &mut Table, id: String, known: &Known) -> Condition {
         agent: table.read("agent", agent),
         model: table.read("model", Field::non_blank),
         instructions: table.read("instructions", Field::non_blank),
+        prompts: (table.read("prompts", |field| field.list(Field::non_blank))).unwrap_or_default(),
+        approve_each: table.read("approve_each", Field::flag) == Some(true),
+        is_never_retried: table.read("retry", Field::flag) == Some(false),
     }
 }

@@ -215,3 +215,56 @@ fn opencode_has_a_timeline() {
 fn an_acp_agent_has_a_timeline() {
     has_a_timeline("gemini-acp", None);
 }
+
+#[test]
+fn a_sequence_of_prompts_waits_for_each_approval_and_the_cassette_shows_what_pi_sent() {
+    with_agent("pi", |mut world| {
+        world.env.insert("PI_OFFLINE".into(), "1".into());
+        world.configure("checks = [{ name = 'any', argv = ['true'] }]");
+        let model = Model::start();
+        model.on("cue-first", [Turn::Say("The first answer.")]);
+        model.on("cue-second", [Turn::Say("The second answer.")]);
+        let file = world.root.join("talk.cassette").display().to_string();
+        let recorder = Cassette::start(&world, &["record", &file, "--to", &model.url]);
+        let provider = json!({"baseUrl": format!("{}/v1", recorder.url), "api": "openai-completions", "apiKey": KEY, "models": [{"id": "m1"}]});
+        world.put(
+            "home/.pi/agent/models.json",
+            &json!({"providers": {"mock": provider}}).to_string(),
+        );
+        let spec = world.put(
+            "talk.toml",
+            "trials = 1\ntasks = [{ id = 'talk', prompt = 'cue-first' }]\n[[conditions]]\nid = 'governed'
+            agent = 'pi'\nprompts = ['cue-second', 'cue-third']\napprove_each = true\nretry = false",
+        );
+
+        let cockpit = crate::support::Terminal::cockpit(&world);
+        std::thread::scope(|scope| {
+            scope.spawn(|| world.sluice(&["experiment", "run", &spec]).exits(3));
+            for (number, prompt, key) in [
+                (1, "cue-first", "y"),
+                (2, "cue-second", "y"),
+                (3, "cue-third", "n"),
+            ] {
+                cockpit
+                    .see("a inbox (1")
+                    .keys(&["a"])
+                    .see(&format!("Send prompt {number}"));
+                cockpit.see(prompt).see("y allow");
+                assert!(model.requests(prompt).is_empty());
+                cockpit.keys(&[key]).gone("Send prompt");
+            }
+        });
+        let again = world.sluice(&["experiment", "run", &spec, "--retry-faults", "--json"]);
+        again.exits(3).says("the operator denied prompt 3");
+
+        recorder.stop();
+        let requests = world.json(&["cassette", "show", &file]);
+        assert_eq!(requests.as_array().unwrap().len(), 2);
+        let said = |at: usize| requests[1]["messages"][at]["text"].as_str().unwrap();
+        assert!(said(1).contains("cue-first"), "{requests}");
+        assert_eq!([said(2), said(3)], ["The first answer.", "cue-second"]);
+        world
+            .sluice(&["cassette", "show", &file])
+            .says("assistant: The first answer.");
+    });
+}

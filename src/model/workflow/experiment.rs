@@ -43,6 +43,15 @@ pub struct Condition {
     pub model: Option<String>,
     /// Added after the task's prompt.
     pub instructions: Option<String>,
+    /// Sent in turn, each once the agent has finished with the one before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<String>,
+    /// Each prompt, the first too, waits for the operator.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approve_each: bool,
+    /// A trial that was begun is never begun again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_never_retried: bool,
 }
 
 /// Paths are from the spec's folder.

@@ -1,5 +1,6 @@
 //! `experiment`: runs a spec's trials, each in a fresh lane, and goes on where it stopped.
 
+mod approval;
 mod judge;
 mod trial;
 
@@ -305,9 +306,11 @@ pub fn run(
         None => prepared.design(project, reporter)?,
     };
     let is_due = |trial: &&Trial| {
+        let may_retry =
+            pace.retry_faults && !prepared.spec.conditions[trial.condition].is_never_retried;
         results
             .get(trial)
-            .is_none_or(|graded| pace.retry_faults && graded.grade == Grade::Fault)
+            .is_none_or(|graded| may_retry && graded.grade == Grade::Fault)
     };
     let due: Vec<_> = design.schedule.iter().filter(is_due).copied().collect();
     let total = design.schedule.len();
@@ -323,6 +326,12 @@ pub fn run(
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some(trial) = next() {
             interrupt.check()?;
+            // If this process dies, the fault stands, and no later run begins the trial again.
+            if prepared.spec.conditions[trial.condition].is_never_retried {
+                let cut_short = Box::new(Graded::fault("the trial was cut short".into()));
+                (project.journal)
+                    .add_to_experiment(name, &ExperimentEvent::Finished(trial, cut_short))?;
+            }
             let graded = trial::run(&project, prepared, &design, trial, interrupt)?;
             if prepared.present_digest(&project)? != design.digest {
                 return Err(prepared.changed());

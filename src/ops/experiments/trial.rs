@@ -2,18 +2,20 @@
 
 use std::time::Instant;
 
+use super::approval::{self, Prompt};
 use super::{Prepared, judge};
+use crate::model::agent::message::Fate;
 use crate::model::agent::pane::State;
 use crate::model::base::error::{Error, Kind, Result};
-use crate::model::base::ids::TreeId;
+use crate::model::base::ids::{MessageId, Timestamp, TreeId};
 use crate::model::base::name::LaneName;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::evidence::ledger::Reading;
 use crate::model::evidence::plan::When;
 use crate::model::evidence::receipt::{Asker, Exit};
 use crate::model::lane::Lane;
-use crate::model::workflow::experiment::{Design, Enrolment, Grade, Graded, Trial};
-use crate::ops::agents::launch;
+use crate::model::workflow::experiment::{Condition, Design, Enrolment, Grade, Graded, Trial};
+use crate::ops::agents::{launch, send};
 use crate::ops::checks::check;
 use crate::ops::lanes::close;
 use crate::ops::lanes::new_lane::{self, NewLane};
@@ -24,7 +26,7 @@ use crate::ops::workflows::flow::turn;
 use crate::ops::{Project, Reporter};
 use crate::process::interrupt::Interrupt;
 use crate::process::logging::OrLog;
-use crate::process::marked;
+use crate::process::{self, marked};
 
 /// How the agent's part ended.
 enum Ending {
@@ -101,15 +103,55 @@ fn open(
         size: turn::SIZE,
         ..NewLane::default()
     };
+    if condition.approve_each {
+        let first = Prompt {
+            trial: &format!("{}-{number}", prepared.name),
+            number: 1,
+            text: &request.prompt,
+        };
+        approval::require(project, &first, spec.timeout, &reporter.interrupt)?;
+    }
     new_lane::open(project, &request, reporter)?
         .pop()
         .ok_or_else(|| Error::refused("no lane was opened"))
 }
 
+/// Takes the agent through the condition's prompts. None is sent twice, and none after a bad end.
+fn converse(
+    project: &Project,
+    prepared: &Prepared,
+    lane: &Lane,
+    condition: &Condition,
+    interrupt: &Interrupt,
+) -> Result<Ending> {
+    let mut ending = await_end(project, prepared, lane, None, interrupt)?;
+    for (number, text) in (2..).zip(&condition.prompts) {
+        if !matches!(ending, Ending::Finished) {
+            break;
+        }
+        if condition.approve_each {
+            let trial = lane.name();
+            let prompt = Prompt {
+                trial,
+                number,
+                text,
+            };
+            approval::require(project, &prompt, prepared.spec.timeout, interrupt)?;
+        }
+        let asked = process::now();
+        let sent = send::send(project, lane.id, text, false)
+            .map_err(|error| error.during(format_args!("prompt {number} was not sent")))?;
+        ending = await_end(project, prepared, lane, Some((sent, asked)), interrupt)?;
+    }
+    Ok(ending)
+}
+
+/// `sent` is the message that begins the turn, and its time, unless the brief does.
 fn await_end(
     project: &Project,
     prepared: &Prepared,
     lane: &Lane,
+    sent: Option<(MessageId, Timestamp)>,
     interrupt: &Interrupt,
 ) -> Result<Ending> {
     let started = Instant::now();
@@ -122,13 +164,20 @@ fn await_end(
                 None => what.into(),
             }))
         };
+        let message = sent.and_then(|(id, _)| lane_state.lane.outbox.get(id));
+        let is_lost = message.is_some_and(|message| message.fate != Fate::Accepted)
+            && !lane_state.has_pending_message();
+        let is_this_turn = sent.is_none_or(|(_, asked)| status.since >= asked);
         Ok(match (status.state, exit) {
             (State::Error, _) => fault("the agent reported an error"),
             (State::Stopped, _) | (State::Unknown, Some(_)) | (_, Some(Exit::NotStarted(_))) => {
                 fault("the agent was lost")
             }
             (_, Some(exit)) if exit != Exit::Code(0) => Some(Ending::Crashed(exit)),
-            (State::Settled | State::Exited, _) if !lane_state.has_pending_message() => {
+            _ if is_lost => fault("the agent did not take a prompt"),
+            (State::Settled | State::Exited, _)
+                if is_this_turn && !lane_state.has_pending_message() =>
+            {
                 Some(Ending::Finished)
             }
             _ if started.elapsed() < prepared.spec.timeout => None,
@@ -165,7 +214,8 @@ fn grade(
     trial: Trial,
     reporter: &mut Reporter,
 ) -> Result<Graded> {
-    let ending = await_end(project, prepared, lane, &reporter.interrupt)?;
+    let condition = &prepared.spec.conditions[trial.condition];
+    let ending = converse(project, prepared, lane, condition, &reporter.interrupt)?;
     let tree = collect(project, lane)?;
     let mut effort = project.journal.timeline(lane.id)?.effort();
     let tree = match tree {

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::Serialize;
 
 use crate::api::local;
-use crate::cassette::{Endpoint, Player, Recorder, Scrubber};
+use crate::cassette::{self, Endpoint, Player, Recorder, Scrubber};
 use crate::cli::output::console::{self, Console};
 use crate::cli::session::Session;
-use crate::model::base::error::{Outcome, Result};
+use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::text;
 use crate::present::tone::Tone;
 use crate::process::interrupt::Interrupt;
@@ -31,6 +31,8 @@ pub enum Command {
         #[arg(long, value_name = "POINTER", value_parser = json_pointer)]
         ignore: Vec<String>,
     },
+    /// List the recorded requests, each with the messages that it gave the model
+    Show { file: PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -64,18 +66,40 @@ struct Deck {
 
 pub fn run(session: &Session, command: Command) -> Result<Outcome> {
     local::require_own_process(&session.caller)?;
-    let (Command::Record { tape, .. } | Command::Replay { tape, .. }) = &command;
-    let file = session.caller.dir.join(&tape.file);
-    let deck = Deck {
-        endpoint: Endpoint::listen(tape.port)?,
-        interrupt: Interrupt::catch()?,
-        scrubber: local::scrubber(&session.caller),
-        console: session.console,
+    let deck = |tape: &Tape| {
+        Ok::<_, Error>(Deck {
+            endpoint: Endpoint::listen(tape.port)?,
+            interrupt: Interrupt::catch()?,
+            scrubber: local::scrubber(&session.caller),
+            console: session.console,
+        })
     };
+    let dir = &session.caller.dir;
     match command {
-        Command::Record { to, .. } => deck.record(&file, &to),
-        Command::Replay { ignore, .. } => deck.replay(&file, &ignore),
+        Command::Record { tape, to } => deck(&tape)?.record(&dir.join(tape.file), &to),
+        Command::Replay { tape, ignore } => deck(&tape)?.replay(&dir.join(tape.file), &ignore),
+        Command::Show { file } => show(session.console, &dir.join(file)),
     }
+}
+
+fn show(console: Console, file: &Path) -> Result<Outcome> {
+    let requests = cassette::sent_requests(file)?;
+    let mut lines = Vec::new();
+    for (number, request) in (1..).zip(&requests) {
+        let model = request.model.as_deref().unwrap_or(&request.path);
+        let tools = text::count(request.tools, "tool");
+        let heading = format!(
+            "Request {number} to {model}, with {tools}, got {}",
+            request.status
+        );
+        lines.extend(Tone::Strong.lines(0, &heading));
+        for message in &request.messages {
+            let words = format!("{}: {}", message.role, text::line(&message.text));
+            lines.extend(Tone::Plain.lines(2, &text::cut(&words, 160)));
+        }
+    }
+    console.result(&requests, &lines);
+    Ok(Outcome::Done)
 }
 
 fn print_exchange(console: Console, exchange: Result<String>) {
