@@ -21,7 +21,7 @@ PROGRAMS = ROOT / "target/programs"
 
 class Browser:
     def __init__(self, site: Site) -> None:
-        argv = [PROGRAMS / "bin/node", ROOT / "tests/support/browser.mjs", PROGRAMS, shutil.which("chromium") or "", "desktop", "60000"]
+        argv = [f"{PROGRAMS}/bin/node", f"{ROOT}/tests/support/browser.mjs", str(PROGRAMS), shutil.which("chromium") or "", "desktop", "60000"]
         self.driver = subprocess.Popen(argv, env=site.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def run(self, script: str, result: str = "0") -> Any:
