@@ -110,7 +110,8 @@ commands! {
     RunChecks, CheckBase, CancelChecks, ReadEvidence, ReadCheckLog, ReadReceiptLog, ExportEvidence,
     SetAside, Tick, Accept, Replan, ReplanAll, ReadDiff, ReadBlob, ListFiles, AddComment,
     MarkViewed, SendComments, SendFailure, ReadHistory, ReadTurn, Checkpoint, Rewind,
-    ReadTimeline, ReadEfforts, CompareAttempts, DiffLanes,
+    ReadTimeline, ReadEfforts, CompareAttempts, DiffLanes, ListSessions, LinkSession,
+    OpenCovenSession, MessageCovenSession,
     // Landing
     ProposeLanding, DraftMessage, Land, ResumeLanding, Undo, SyncLanes, AbortSync, RefreshPulls,
     SendFeedback,
@@ -119,7 +120,8 @@ commands! {
     ReadQueue,
     ReadAutopilotLog, PauseAutopilot,
     // Workflows
-    ListWorkflows, ReadWorkflow, ReadWorkflowText, StartRun, ResumeRun, PauseRun, CancelRun,
+    ListWorkflows, ReadWorkflow, ReadWorkflowText, ConvertWorkflow,
+    StartRun, ResumeRun, PauseRun, CancelRun,
     AnswerRun, ReviseRun, ProposeRevision, DeclareBlocked, ReadRun, PlanGoal, ListRituals,
     ReadRitualParams, PreviewRitual, RunRitual, UndoRitual, SaveRitual, ListExperiments,
     ReadExperiment, RunExperiment,

@@ -73,6 +73,7 @@ const GROUPS: [Group; 6] = [
             "goal \"Move the settings to TOML\"",
             "compare search search-2",
             "timeline retry-uploads",
+            "sessions",
             "cassette replay run.jsonl",
             "experiment run prompts.toml",
         ],

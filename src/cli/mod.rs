@@ -23,7 +23,7 @@ use self::commands::lanes::{
     rules, send, show, status, task, wait,
 };
 use self::commands::review::{
-    accept, check, compare, diff, evidence, provenance, replan, second_review, timeline,
+    accept, check, compare, diff, evidence, provenance, replan, second_review, sessions, timeline,
 };
 use self::commands::setup::{
     demo, doctor, host, init, page, project, reference, serve, service, trust,
@@ -171,6 +171,8 @@ enum Command {
     Compare(compare::Args),
     /// List an agent's turns and tool calls, from a lane or a saved session
     Timeline(timeline::Args),
+    /// List the sessions that agents have had in this project, in or outside Sluice
+    Sessions(sessions::Args),
     /// Run tasks under several conditions many times, and report the rates
     #[command(subcommand)]
     Experiment(experiment::Command),
@@ -329,6 +331,7 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Project(command) => project::run(session, command).map(done),
         Command::Host(command) => host::run(session, command).map(done),
         Command::Compare(args) => compare::run(session, args),
+        Command::Sessions(args) => sessions::run(session, args).map(done),
         Command::Timeline(args) => timeline::run(session, args).map(done),
         Command::Experiment(command) => experiment::run(session, command),
         Command::Cassette(command) => cassette::run(session, command),

@@ -9,6 +9,7 @@ mod document;
 pub mod experiment;
 mod field;
 mod for_hosts;
+pub mod hypagraph;
 mod machines;
 mod params;
 mod plan;

@@ -61,6 +61,7 @@ struct Reader<'a, 'k> {
 }
 
 pub fn read(source: &Source, known: &Known, given: &BTreeMap<String, String>) -> Result<Workflow> {
+    super::hypagraph::refuse_unconverted(source)?;
     field::read_filled(source, Some(given), |top| {
         top.get("$schema");
         top.read("about", Field::text);

@@ -1,6 +1,7 @@
 //! Reviewing: reports, assertions, the control run, notices, comments, files, history and tasks.
 
 mod comparing;
+mod sessions;
 
 use serde_json::json;
 

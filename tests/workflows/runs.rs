@@ -871,3 +871,31 @@ fn a_cancelled_run_delivers_its_finished_nodes_with_or_without_a_driver() {
         assert_eq!(world.sh("ls | xargs"), "a b side value");
     }
 }
+
+#[test]
+fn a_workflow_of_hypagraphs_is_named_and_runs_once_it_is_converted() {
+    let world = world("");
+    let passed = json!({"kind": "compare", "operator": "eq", "left": {"kind": "fact", "name": "ok"}, "right": {"kind": "literal", "value": true}});
+    let check = json!({"kind": "command", "command": "grep", "arguments": ["2", "value"], "timeoutMs": 60_000, "publish": [{"source": "passed", "fact": "ok"}]});
+    let definition = json!({"title": "Two", "goal": "Make it two", "loops": [], "policy": {"mode": "strict"}, "nodes": [
+        {"id": "test", "title": "Test", "kind": "check", "requires": [], "check": check},
+        {"id": "route", "title": "Route", "kind": "gate", "requires": ["test"], "gate": {"condition": passed, "onTrue": ["leave"], "onFalse": ["fix"]}},
+        {"id": "leave", "title": "true", "requires": ["route"]},
+        {"id": "fix", "title": "echo 2 >value", "requires": ["route"]},
+    ]});
+    let file = world.put("theirs.json", &definition.to_string());
+    world
+        .sluice(&["flow", "run", &file])
+        .refuses("is a workflow of Hypagraph's")
+        .says("flow convert");
+    let converted = world
+        .sluice(&["flow", "convert", &file])
+        .exits(0)
+        .says("`policy` is not needed");
+    let run = world.json(&["flow", "run", &world.put("ours.toml", &converted.stdout)]);
+    assert_eq!(states(&run), "succeeded succeeded skipped succeeded");
+    assert_eq!(
+        world.lane(run["lane"].as_str().unwrap()).sh("cat value"),
+        "2"
+    );
+}

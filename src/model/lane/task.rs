@@ -1,5 +1,7 @@
 //! An outcome that the operator wants, and its place in the queue.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::autopilot::Issue;
@@ -26,6 +28,9 @@ pub struct Task {
     /// Why the queue could not open its lane.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start_error: Option<String>,
+    /// Saved sessions that worked on it outside Sluice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sessions: Vec<PathBuf>,
 }
 
 /// How the queue is to open a task's lane.

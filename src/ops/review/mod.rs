@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod provenance;
+pub mod sessions;
 
 use std::fs::File;
 use std::io::SeekFrom;

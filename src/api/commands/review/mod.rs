@@ -7,6 +7,7 @@ mod evidence;
 mod feedback;
 mod history;
 mod plans;
+mod sessions;
 
 pub use self::changes::*;
 pub use self::checks::*;
@@ -15,3 +16,4 @@ pub use self::evidence::*;
 pub use self::feedback::*;
 pub use self::history::*;
 pub use self::plans::*;
+pub use self::sessions::*;

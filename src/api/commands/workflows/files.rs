@@ -1,8 +1,11 @@
 //! Finds and reads workflow files.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::api::commands::prelude::*;
+use crate::config::hypagraph::{self, Conversion};
+use crate::config::workflow::Known;
 use crate::config::{self, Source};
 use crate::model::base::ids::RunId;
 use crate::model::workflow::Workflow;
@@ -103,6 +106,39 @@ impl Action for ReadWorkflowText {
         Ok(catalog::choose(&call.caller.dir, &self.name, known)?
             .source
             .text)
+    }
+}
+
+/// Converts a workflow of Hypagraph's.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ConvertWorkflow {
+    pub file: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Converted {
+    #[serde(flatten)]
+    pub conversion: Conversion,
+    /// What must be put right before it can run.
+    pub errors: Option<String>,
+}
+
+impl Action for ConvertWorkflow {
+    type Output = Converted;
+
+    fn access(&self) -> Access<'_> {
+        Access::Read
+    }
+
+    fn run(self, call: &Call) -> Handled<Converted> {
+        let conversion = hypagraph::convert(&Source::read(&call.path(self.file))?)?;
+        let result = Source {
+            name: "the converted workflow".into(),
+            text: conversion.workflow.clone(),
+        };
+        let read = config::workflow::read(&result, &Known::default(), &BTreeMap::new());
+        let errors = read.err().map(|error| error.cause);
+        Ok(Converted { conversion, errors })
     }
 }
 

@@ -89,6 +89,7 @@ struct Task<'a> {
     after: &'a [TaskId],
     issue: Option<u64>,
     start_error: Option<&'a str>,
+    sessions: &'a [PathBuf],
 }
 
 fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
@@ -109,6 +110,7 @@ fn json(TaskRow { id, task, attempts }: &TaskRow) -> Task<'_> {
         after: &task.after,
         issue: task.issue.as_ref().map(|issue| issue.number),
         start_error: task.start_error.as_deref(),
+        sessions: &task.sessions,
     }
 }
 

@@ -8,4 +8,5 @@ pub mod evidence;
 pub mod provenance;
 pub mod replan;
 pub mod second_review;
+pub mod sessions;
 pub mod timeline;

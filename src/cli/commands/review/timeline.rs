@@ -10,7 +10,7 @@ use crate::present::tone::{Sentence, Tone};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A lane, or a saved session of Pi, Claude Code or Codex
+    /// A lane, or a saved session that `sluice sessions` lists
     #[arg(value_name = "LANE|FILE")]
     name: Option<String>,
 }

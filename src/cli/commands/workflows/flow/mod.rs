@@ -1,8 +1,10 @@
 pub mod report;
 
+use std::path::PathBuf;
+
 use crate::api::commands::{
-    AnswerRun, CancelRun, DeclareBlocked, PauseRun, ReadRun, ReadWorkflow, ReadWorkflowText,
-    ResumeRun, Resumption, ReviseRun, RunRef, StartRun, Values, WorkflowFile,
+    AnswerRun, CancelRun, ConvertWorkflow, DeclareBlocked, PauseRun, ReadRun, ReadWorkflow,
+    ReadWorkflowText, ResumeRun, Resumption, ReviseRun, RunRef, StartRun, Values, WorkflowFile,
 };
 use crate::cli::commands::setup::reference;
 use crate::cli::session::{Session, one_of};
@@ -11,6 +13,7 @@ use crate::model::base::error::{Outcome, Result};
 use crate::model::base::ids::CommitId;
 use crate::model::base::sandbox::Sandbox;
 use crate::model::workflow::run::Run;
+use crate::present::tone::Tone;
 use crate::present::workflow::mermaid;
 
 #[derive(clap::Subcommand)]
@@ -105,6 +108,8 @@ pub enum Command {
     },
     /// Print a workflow's file, to start one of your own from
     Show { name: String },
+    /// Print a workflow of Hypagraph's as one of Sluice's, and name what differs
+    Convert { file: PathBuf },
     /// Print the JSON Schema of a workflow file
     Schema,
 }
@@ -248,6 +253,7 @@ pub fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Show { name } => session
             .console
             .text(&session.run(ReadWorkflowText { name })?),
+        Command::Convert { file } => return convert(session, file),
         Command::Schema => reference::schema(session, "workflow")?,
     }
     Ok(Outcome::Done)
@@ -274,4 +280,19 @@ fn export(session: &Session, what: Option<String>) -> Result<String> {
         }
         (record, _) => Ok(mermaid::mermaid(&record?.replay()?, true)),
     }
+}
+
+fn convert(session: &Session, file: PathBuf) -> Result<Outcome> {
+    let console = session.console;
+    let converted = session.run(ConvertWorkflow { file })?;
+    if console.wants_json {
+        console.json(&converted);
+    } else {
+        console.text(&converted.conversion.workflow);
+        console.aside(&Tone::Doubt.lines(0, &converted.conversion.differences.join("\n")));
+        console.aside(&Tone::Bad.lines(0, converted.errors.as_deref().unwrap_or_default()));
+    }
+    Ok(converted
+        .errors
+        .map_or(Outcome::Done, |_| Outcome::Inconclusive))
 }
