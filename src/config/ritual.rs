@@ -152,17 +152,9 @@ fn psyche_project(table: &mut Table) -> Vec<LaneRecipe> {
             .need("kind")
             .and_then(|kind| kind.choice(&[("agent", false), ("terminal", true)]))
             == Some(true);
-        let mut first = PaneRecipe {
-            name: table.read("name", given),
-            agent: table.read("agent", given),
-            prompt: table.read("prompt", given),
-            command: table.read("command", given),
-            ..PaneRecipe::default()
-        };
+        let mut first = pane(table);
         if is_terminal {
             first.agent = Some("shell".into());
-        } else if first.command.is_some() {
-            table.fault::<()>("only a terminal can have a `command`");
         } else if first.agent.as_deref() == Some("coven-code") {
             first.agent = Some("coven".into());
         }

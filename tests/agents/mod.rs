@@ -38,6 +38,7 @@ use self::guard::{
 };
 use self::habits::resumed_unprompted_and_suspended;
 use self::panel::{structured_questions_reach_the_inbox, used_in_the_panel};
+use self::replay::its_saved_session_is_listed_with_its_turns;
 use self::rig::Rig;
 use self::trust::{asks_nothing_in_a_trusted_repository, waits_at_its_trust_dialog};
 use crate::support::model::{LAST_WORD, Turn};
@@ -65,6 +66,7 @@ each!(is_checked_and_takes_a_second_message: pi = "pi";
     claude = "claude", codex = "codex", opencode = "opencode", gemini = "gemini", copilot = "copilot", qwen = "qwen",
     cline = "cline", omp = "omp", dsh = "dsh", goose = "goose", droid = "droid", kilo = "kilo", crush = "crush",
     openclaw = "openclaw");
+each!(its_saved_session_is_listed_with_its_turns: pi = "pi"; claude = "claude", codex = "codex", omp = "omp", dsh = "dsh");
 each!(takes_a_model: ; copilot = "copilot", qwen = "qwen", omp = "omp");
 each!(asks_nothing_in_a_trusted_repository: pi = "pi"; claude = "claude", codex = "codex", gemini = "gemini");
 each!(waits_at_its_trust_dialog: pi = "pi"; gemini = "gemini");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::with;
+use super::rig::{Rig, with};
 use crate::support::World;
 use crate::support::cassette::Cassette;
 use crate::support::model::{Model, Turn};
@@ -266,5 +266,30 @@ fn a_sequence_of_prompts_waits_for_each_approval_and_the_cassette_shows_what_pi_
         world
             .sluice(&["cassette", "show", &file])
             .says("assistant: The first answer.");
+    });
+}
+
+pub fn its_saved_session_is_listed_with_its_turns(rig: &Rig) {
+    let lane = rig.open(&[rig.model.on("cue-one", [Turn::Say("One.")])]);
+    rig.heard(&lane, "cue-one");
+    for cue in ["cue-two", "cue-three"] {
+        lane.wait("settled");
+        rig.tell(&lane, cue, [Turn::Say("Another.")]);
+    }
+    lane.wait("settled");
+    crate::support::eventually(|| {
+        let listed = rig.world.json(&["sessions"]);
+        let [saved] = listed["saved"].as_array().unwrap().as_slice() else {
+            return Err(listed.to_string());
+        };
+        let timeline = rig
+            .world
+            .json(&["timeline", saved["path"].as_str().unwrap()]);
+        let losses = timeline["lost"].to_string();
+        let is_whole = saved["agent"] == rig.agent
+            && saved["effort"]["turns"] == 3
+            && saved["effort"]["tokens"].is_u64()
+            && !losses.contains(':');
+        is_whole.then_some(()).ok_or(format!("{saved}\n{timeline}"))
     });
 }

@@ -14,6 +14,7 @@ const NOT_PROMPTS: [&str; 5] = [
     "<task-notification",
     "<system-reminder",
 ];
+const MESSAGE_ROWS: [&str; 3] = ["message", "user", "assistant"];
 const INTERRUPTION: &str = "[Request interrupted by user";
 
 /// The fields that a timeline needs from a line, in any of these formats.
@@ -105,7 +106,8 @@ impl MessageReader {
                 notes.leave_out("compactions")
             }
             _ if row.r#type == "model_usage" => count_usage(&row.usage, notes),
-            (Some(message), _) if !row.is_meta => {
+            // Claude Code also keeps copies of messages, in rows of other types.
+            (Some(message), _) if !row.is_meta && MESSAGE_ROWS.contains(&&*row.r#type) => {
                 self.message(message, row.is_api_error_message, notes)
             }
             (_, Some(item)) => self.item_of_codex(item, notes),

@@ -43,6 +43,7 @@ fn claude_code_has_a_turn_for_each_prompt_and_none_for_its_own_commands() {
     let result = row("user", json!([{"type": "tool_result", "tool_use_id": "1"}]));
     let interruption =
         json!([{"type": "text", "text": "[Request interrupted by user for tool use]"}]);
+    let copy = json!({"type": "api-request-blob", "message": {"role": "user", "content": "One"}});
     let rows = [
         [prompt("One"), words(), call(), result, words()].to_vec(),
         [
@@ -51,7 +52,7 @@ fn claude_code_has_a_turn_for_each_prompt_and_none_for_its_own_commands() {
         ]
         .to_vec(),
         [prompt("Two"), call(), row("user", interruption)].to_vec(),
-        [prompt("Killed"), call()].to_vec(),
+        [prompt("Killed"), copy, call()].to_vec(),
         [
             prompt("Four"),
             words(),

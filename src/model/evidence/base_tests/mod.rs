@@ -259,6 +259,9 @@ pub fn hold(edits: &[TestEdit], run: &Receipt, objection: &str) -> Hold {
         if !failures.is_empty() {
             hold.add_lines(failures.iter().map(|name| format!("  ✗ {name}")));
         } else if let Some(output) = &end.output {
+            if output.last_lines.trim().is_empty() {
+                hold.add_lines(["  It printed nothing.".to_owned()]);
+            }
             hold.add_lines(output.last_lines.lines().map(|line| format!("  {line}")));
         }
     }
