@@ -152,6 +152,7 @@ async function submit(project, action, confirmed, tell) {
  * @returns {Promise<Done | null>} `null` if it was cancelled, or has failed.
  */
 export async function perform(project, action) {
+  for (const earlier of toasts.querySelectorAll(".failure")) earlier.remove();
   const toast = element("div", { class: "toast" });
   /** @param {Child[]} children */
   function show(children) {
@@ -168,6 +169,7 @@ export async function perform(project, action) {
   }
   if (outcome.state === "failed") {
     const words = phrase({ tone: "Bad", text: new Refusal(outcome.error, outcome.hint).message });
+    toast.classList.add("failure");
     show([words, button("Dismiss", () => toast.remove())]);
     return null;
   }

@@ -223,7 +223,7 @@ export function changesTab(place) {
         changes.map((change) => change.path),
       );
       const views = changes.map((change, at) => {
-        const startsOpen = at < FILES_OPEN_AT_FIRST && !change.is_lock_file;
+        const startsOpen = at < FILES_OPEN_AT_FIRST && !change.starts_folded;
         const file = keep(files, change.path, () => fileView(place, change, startsOpen));
         file.update(change, comments);
         return file.view;

@@ -38,7 +38,12 @@ export function filesTab(place) {
       const draw = (line) => [
         drawLine(line, element("span", { class: "gutter" }, [`${line.new}`])),
       ];
-      fill(body, code.hunks.length > 0 ? drawCode(code, draw) : [notice("The file is empty.")]);
+      fill(
+        body,
+        code.hunks.length + code.remarks.length > 0
+          ? drawCode(code, draw)
+          : [notice("The file is empty.")],
+      );
     },
   );
 

@@ -72,7 +72,7 @@ interface Change {
   title: string;
   kind: "added" | "deleted" | "modified" | "renamed";
   size: string;
-  is_lock_file: boolean;
+  starts_folded: boolean;
   version: string;
 }
 

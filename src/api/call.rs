@@ -171,7 +171,7 @@ impl<'a> Call<'a> {
             return Ok(());
         };
         let hint = format!(
-            "a file that is given by its path is trusted by that: {}",
+            "run it at a terminal, or give this path in place of its name to trust it: {}",
             untrusted.file
         );
         self.require_trust(untrusted, &hint)

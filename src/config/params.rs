@@ -73,6 +73,7 @@ pub fn about(source: &Source) -> String {
         text_of(&top, "about")
             .or_else(|| text_of(&top, "description"))
             .or_else(|| text_of(&top, "objective"))
+            .or_else(|| text_of(&top, "name"))
     })
     .unwrap_or_default()
 }

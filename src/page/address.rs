@@ -53,7 +53,7 @@ impl Address {
         };
         let (bound, socket) = listen().map_err(|error: std::io::Error| {
             Error::refused(format!("cannot listen on {asked}: {error}"))
-                .hint("choose another address with --listen")
+                .hint("a cockpit or `sluice serve` may be serving there; --listen chooses another")
         })?;
         if first_choice.port() == 0 {
             process::write_file(&port_file, bound.port().to_string())
@@ -83,6 +83,11 @@ impl Address {
             .clone()
             .or(self.url_of(&address.to_string()));
         url.map(String::from).unwrap_or_default()
+    }
+
+    /// Where the tunnel has to lead, if there is one.
+    pub fn behind_the_tunnel(&self) -> Option<SocketAddr> {
+        self.public_url.as_ref().map(|_| self.bound)
     }
 
     pub fn is_private(&self) -> bool {

@@ -14,6 +14,7 @@ mod streams;
 mod tls;
 mod views;
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use qrcode::render::unicode::Dense1x2;
@@ -60,6 +61,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Invitation {
     pub url: String,
     pub fingerprint: Option<String>,
+    /// Where a tunnel has to lead.
+    pub behind_the_tunnel: Option<SocketAddr>,
     pub right: Right,
     pub code: String,
     /// The rows of a QR code for the address with the code, to be drawn black on white. There are
@@ -149,6 +152,7 @@ impl Server {
         Invitation {
             url: self.url.clone(),
             fingerprint: self.fingerprint.clone(),
+            behind_the_tunnel: self.shared.address.behind_the_tunnel(),
             right,
             code,
             qr_code: picture.lines().map(String::from).collect(),

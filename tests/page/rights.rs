@@ -88,8 +88,9 @@ fn a_request_is_carried_out_once_allowed_unless_its_subject_or_its_device_has_ch
 
     let revoked = served.pair("watch");
     revoked.has_to_ask(&revoked.confirmed(about("close", id)));
+    cockpit.see("a inbox (1");
     world.sluice(&["devices", "revoke", "watch"]).exits(0);
-    cockpit.allow_by_phrase("asks to close a");
+    cockpit.gone("a inbox (1");
 
     let order = phone.confirmed(about("land", id));
     phone.has_to_ask(&order);

@@ -153,10 +153,11 @@ fn require_known_version(path: &Path, heading: &Heading) -> Result<()> {
         version if known.contains(&version) => Ok(()),
         version => {
             let cause = format!(
-                "{} is a session of {agent} in version {version}",
+                "{} is a session of {agent} in version {version}, which Sluice cannot read",
                 path.display()
             );
-            Err(Error::refused(cause).hint(format!("Sluice reads its version {}", known.end())))
+            Err(Error::refused(cause)
+                .hint(format!("the newest that Sluice reads is {}", known.end())))
         }
     }
 }

@@ -3,6 +3,9 @@
 
 mod plan;
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
 use self::plan::{Effect, Plan};
 use super::{DeviceAction, FollowedProject};
 use crate::api::call::open_project;
@@ -21,6 +24,9 @@ use crate::ops::autopilot::approval;
 use crate::present::tone::{Phrase, Tone};
 use crate::present::wording;
 use crate::store::LogEntry;
+
+/// How soon the request of a device that has been revoked leaves the inbox.
+const REVOCATION_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Attempt<'a> {
     pub followed: &'a FollowedProject,
@@ -86,14 +92,22 @@ impl Attempt<'_> {
             lines,
         };
         let mut ask = approvals::from_outside(&self.device.name, subject);
-        ask.lane_name = "a paired device".into();
+        ask.lane_name = "the paired page".into();
         ask.is_from_a_device = true;
         let caller = self.followed.caller().clone();
-        let (sender, answered) = std::sync::mpsc::channel();
-        (self.runtime)
+        let (sender, answered) = mpsc::channel();
+        let asking = (self.runtime)
             .spawn(async move { sender.send(approvals::ask_the_operator(&caller, &ask).await) });
-        let stopped = |_| Error::refused("the server has stopped").hint("nothing was done");
-        let answer = Answer::require(answered.recv().map_err(stopped)??);
+        let answer = loop {
+            let cause = match answered.recv_timeout(REVOCATION_INTERVAL) {
+                Ok(answer) => break Answer::require(answer?),
+                Err(RecvTimeoutError::Timeout) if (self.is_still_paired)() => continue,
+                Err(RecvTimeoutError::Timeout) => "this device is no longer paired",
+                Err(RecvTimeoutError::Disconnected) => "the server has stopped",
+            };
+            asking.abort();
+            break Err(Error::refused(cause));
+        };
         answer
             .map(drop)
             .map_err(|error| error.hint("nothing was done"))

@@ -43,22 +43,26 @@ impl LaneFiles {
         read(&self.caller, ListFiles { lane, tree })
     }
 
-    pub fn text(&self, path: &str) -> Result<String> {
+    pub fn find(&self, path: &str) -> Result<Side> {
         let found = self.list()?.into_iter().find(|(known, _)| known == path);
         let (_, side) = found.ok_or_else(|| Error::refused("the lane has no such file"))?;
-        self.read(path, &side)
+        Ok(side)
     }
 
-    /// The change, and the file before and after it.
-    pub fn change(&self, path: &str) -> Result<(&FileChange, [String; 2])> {
+    pub fn change(&self, path: &str) -> Result<&FileChange> {
         let mut changes = self.view.changes().iter();
-        let change = (changes.find(|change| change.path == path))
-            .ok_or_else(|| Error::refused("the lane has not changed that file"))?;
-        let old = self.read(change.from.as_deref().unwrap_or(path), &change.old)?;
-        Ok((change, [old, self.read(path, &change.new)?]))
+        (changes.find(|change| change.path == path))
+            .ok_or_else(|| Error::refused("the lane has not changed that file"))
     }
 
-    fn read(&self, path: &str, side: &Side) -> Result<String> {
+    /// The file before and after the change.
+    pub fn versions(&self, change: &FileChange) -> Result<[String; 2]> {
+        let old = self.read(change.from.as_ref().unwrap_or(&change.path), &change.old)?;
+        Ok([old, self.read(&change.path, &change.new)?])
+    }
+
+    /// A refusal says why the file cannot be shown.
+    pub fn read(&self, path: &str, side: &Side) -> Result<String> {
         if self
             .included
             .iter()

@@ -72,6 +72,9 @@ fn sentences(invitation: &Invitation) -> Vec<Sentence> {
         let words = format!("{mark} {:<7} {}", right.word(), right.explanation());
         lines.push(Sentence::new(0, [tone.say(words)]));
     }
+    if let Some(address) = invitation.behind_the_tunnel {
+        lines.extend(Tone::Faint.lines(0, &format!("Your tunnel must lead to {address}.")));
+    }
     if let Some(fingerprint) = &invitation.fingerprint {
         lines.extend(Tone::Faint.lines(0, &format!("Its certificate's SHA-256: {fingerprint}")));
     }

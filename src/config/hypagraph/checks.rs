@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::facts::Facts;
-use super::object::{Object, duration, table};
+use super::object::{Object, table};
 
 const OF_A_COMMAND: [(&str, &str); 3] = [
     ("passed", "passed"),
@@ -80,13 +80,7 @@ pub fn convert(mut check: Object, id: &str, facts: &mut Facts) -> Value {
 
 fn command(check: &mut Object, kind: &str) -> Value {
     let mut argv = vec![check.take("command")];
-    argv.extend(
-        check
-            .take("arguments")
-            .as_array()
-            .cloned()
-            .unwrap_or_default(),
-    );
+    argv.extend(check.list("arguments"));
     let folder = check.text("workingDirectory");
     let folder = folder.trim_start_matches("./").trim_end_matches('/');
     let folder = if folder == "." { "" } else { folder };
@@ -102,7 +96,7 @@ fn command(check: &mut Object, kind: &str) -> Value {
     table([
         ("argv", json!(argv)),
         ("cwd", json!(folder)),
-        ("timeout", duration(&check.take("timeoutMs"))),
+        ("timeout", check.duration("timeoutMs")),
         ("pass_env", check.take("environmentVariables")),
         ("expect", table([("exitCode", json!(codes))])),
         (
@@ -115,11 +109,7 @@ fn command(check: &mut Object, kind: &str) -> Value {
 }
 
 fn retry(mut retry: Object) -> Value {
-    let statuses = retry
-        .take("retryOn")
-        .as_array()
-        .cloned()
-        .unwrap_or_default();
+    let statuses = retry.list("retryOn");
     let result = |status: &Value| {
         if status == "failed" {
             "failed"
@@ -134,12 +124,11 @@ fn retry(mut retry: Object) -> Value {
             "count",
             json!(
                 retry
-                    .take("maxAttempts")
-                    .as_u64()
+                    .whole_number("maxAttempts")
                     .map(|attempts| attempts.saturating_sub(1))
             ),
         ),
-        ("delay", duration(&retry.take("backoffMs"))),
+        ("delay", retry.duration("backoffMs")),
     ])
 }
 

@@ -44,9 +44,13 @@ pub(super) fn refuse_unconverted(source: &Source) -> Result<()> {
 }
 
 pub fn convert(source: &Source) -> Result<Conversion> {
+    serde_json::from_str::<Value>(&source.text).map_err(|error| {
+        Error::refused(format!("{} is not valid JSON: {error}", source.name))
+            .hint("fix the file, and try again")
+    })?;
     let definition = definition(source).ok_or_else(|| {
         Error::refused(format!("{} is not a workflow of Hypagraph's", source.name))
-            .hint("such a file is valid JSON, with a `goal` and `nodes`")
+            .hint("such a file has a `goal` and `nodes`")
     })?;
     let remarks = Remarks::default();
     let workflow = workflow(Object::new(definition, "", &remarks));
@@ -203,13 +207,16 @@ fn question(mut asked: Object, id: &str, facts: &mut Facts) -> Value {
         text = format!("{text} {}", open.text("prompt"));
     }
     let mut timeout = asked.object("timeout");
+    let deadline = timeout
+        .as_mut()
+        .map(|timeout| timeout.duration("durationMs"));
     let mut of_timeout = |key| {
         timeout
             .as_mut()
             .map(|timeout| timeout.take(key))
             .unwrap_or_default()
     };
-    let (deadline, selected) = (of_timeout("durationMs"), of_timeout("selectResponseId"));
+    let selected = of_timeout("selectResponseId");
     if of_timeout("onTimeout") == "block" {
         asked.remark(format!(
             "`{id}` fails at its deadline, where Hypagraph would block it."
@@ -222,7 +229,7 @@ fn question(mut asked: Object, id: &str, facts: &mut Facts) -> Value {
             "options",
             options.iter().map(|(_, label)| label.as_str()).collect(),
         ),
-        ("deadline", object::duration(&deadline)),
+        ("deadline", json!(deadline)),
         ("default", json!(default.map(|(_, label)| label))),
     ])
 }
@@ -239,11 +246,7 @@ fn repetition(mut original: Object, nodes: &mut [Value], facts: &mut Facts) -> V
         }
     }
     let (entry, evaluator) = (original.take("entry"), original.take("evaluateAfter"));
-    let mut members = original
-        .take("nodes")
-        .as_array()
-        .cloned()
-        .unwrap_or_default();
+    let mut members = original.list("nodes");
     members.sort_by_key(|member| (*member == evaluator, *member != entry));
     let progress = original.object("progress").map(|mut progress| {
         let metric = facts.name(&progress.text("fact"), &progress);

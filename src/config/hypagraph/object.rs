@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
@@ -62,10 +63,29 @@ impl Object {
         self.fields.retain(|key, _| !keys.contains(&key.as_str()));
     }
 
-    /// A value of another type stays, and so it is named.
+    /// Here and below, a value of another type stays, and so it is named.
     pub fn text(&mut self, key: &str) -> String {
         let text = self.peek(key).as_str().map(String::from);
         text.inspect(|_| self.skip(&[key])).unwrap_or_default()
+    }
+
+    /// JSON can write a whole number as `2.0`.
+    pub fn whole_number(&mut self, key: &str) -> Option<u64> {
+        let number =
+            (self.peek(key).as_f64()).filter(|number| number.fract() == 0.0 && *number >= 0.0)?;
+        self.skip(&[key]);
+        Some(number as u64)
+    }
+
+    /// From milliseconds.
+    pub fn duration(&mut self, key: &str) -> Value {
+        let time = self.whole_number(key).map(Duration::from_millis);
+        json!(time.map(|time| humantime::format_duration(time).to_string()))
+    }
+
+    pub fn list(&mut self, key: &str) -> Vec<Value> {
+        let items = self.peek(key).as_array().cloned();
+        items.inspect(|_| self.skip(&[key])).unwrap_or_default()
     }
 
     pub fn object(&mut self, key: &str) -> Option<Self> {
@@ -74,10 +94,7 @@ impl Object {
     }
 
     pub fn objects(&mut self, key: &str) -> Vec<Self> {
-        let Some(items) = self.peek(key).as_array().cloned() else {
-            return Vec::new();
-        };
-        self.skip(&[key]);
+        let items = self.list(key);
         let path = self.path_of(key);
         items
             .into_iter()
@@ -115,9 +132,4 @@ pub fn without_nulls(value: Value) -> Value {
             .collect(),
         other => other,
     }
-}
-
-pub fn duration(milliseconds: &Value) -> Value {
-    let time = milliseconds.as_u64().map(std::time::Duration::from_millis);
-    json!(time.map(|time| humantime::format_duration(time).to_string()))
 }

@@ -28,7 +28,7 @@ fn converted(nodes: Value, loops: Value) -> (toml::Table, String, Option<String>
 fn a_loop_keeps_its_metric_its_limits_and_its_protected_files() {
     let evaluation = json!({"kind": "probe", "feedback": {"mode": "aggregate"},
         "integrity": {"protectedPaths": [{"path": "bench/run", "sha256": "abc"}]}});
-    let check = json!({"kind": "metric-report", "command": "./run", "workingDirectory": "bench", "timeoutMs": 90_000,
+    let check = json!({"kind": "metric-report", "command": "./run", "workingDirectory": "bench", "timeoutMs": 90_000.0,
         "reportPath": "out.json", "parser": {"name": "metric-json"}, "evaluation": evaluation,
         "mappings": [{"source": "time.p50", "fact": "speed", "type": "number"}],
         "retry": {"maxAttempts": 3, "retryOn": ["error", "timed_out"], "backoffMs": 500}});
@@ -81,7 +81,7 @@ fn a_gate_reads_an_answer_or_how_a_check_ended() {
     let asked = json!({"question": "Go?", "presentation": {"class": "deterministic", "kind": "none"},
         "responses": [response("fine", true), response("bad", false)],
         "timeout": {"durationMs": 1_000, "onTimeout": "select", "selectResponseId": "bad"}});
-    let check = json!({"kind": "command", "command": "true", "publish": [{"source": "status", "fact": "how"}]});
+    let check = json!({"kind": "command", "command": "true", "timeoutMs": "soon", "publish": [{"source": "status", "fact": "how"}]});
     let both = json!({"kind": "any", "conditions": [compare("go", "eq", json!(true)), compare("how", "neq", json!("failed"))]});
     let nodes = json!([
         {"id": "ask", "kind": "interaction", "interaction": asked},
@@ -100,7 +100,8 @@ fn a_gate_reads_an_answer_or_how_a_check_ended() {
     assert_eq!(nodes[1]["check"]["allow_failure"].as_bool(), Some(true));
     assert_eq!(
         differences,
-        "A gate reads how `test` ended, so its failure does not fail the run."
+        "`test.check.timeoutMs` has no equivalent. It was \"soon\"\n\
+         A gate reads how `test` ended, so its failure does not fail the run."
     );
 }
 

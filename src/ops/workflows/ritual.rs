@@ -107,6 +107,14 @@ pub fn prepare(
 ) -> Result<Prepared> {
     let ritual = config::ritual::read(&found.source, &catalog::known(project, None)?, given)?;
     require_support(project, &ritual)?;
+    let mut roots = ritual.lanes.iter().filter_map(|lane| lane.project.as_ref());
+    if let Some(root) = roots.find(|root| !project.top().join(root).is_dir()) {
+        let cause = format!(
+            "{} opens a lane in {root}, which is no folder",
+            found.source.name
+        );
+        return Err(Error::refused(cause).hint("change its `projectRoot`"));
+    }
     let mut commands = if found.shared {
         ritual.commands()
     } else {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::api::devices::LaneFiles;
 use crate::model::base::change::{self, DiffLine, Side};
-use crate::model::base::error::Result;
+use crate::model::base::error::{Outcome, Result};
 use crate::model::base::text;
 use crate::present::highlight::{Colour, Highlighter, Palette};
 
@@ -111,8 +111,20 @@ fn lines(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
 }
 
+fn only_a_remark(words: String) -> Code {
+    Code {
+        hunks: Vec::new(),
+        remarks: vec![words],
+    }
+}
+
 pub fn diff(files: &LaneFiles, path: &str) -> Result<Code> {
-    let (change, [old_text, new_text]) = files.change(path)?;
+    let change = files.change(path)?;
+    let [old_text, new_text] = match files.versions(change) {
+        Ok(texts) => texts,
+        Err(error) if error.outcome == Outcome::Refused => return Ok(only_a_remark(error.cause)),
+        Err(error) => return Err(error),
+    };
     let (old, new) = (lines(&old_text), lines(&new_text));
     let mut code = draw(path, [&old, &new], change::hunks(&old, &new));
     match (&change.old, &change.new) {
@@ -143,7 +155,10 @@ pub fn diff(files: &LaneFiles, path: &str) -> Result<Code> {
 }
 
 pub fn file(files: &LaneFiles, path: &str) -> Result<Code> {
-    let text = files.text(path)?;
+    let text = match files.read(path, &files.find(path)?) {
+        Err(error) if error.outcome == Outcome::Refused => return Ok(only_a_remark(error.cause)),
+        text => text?,
+    };
     let lines = lines(&text);
     let whole = (0..lines.len()).map(|at| DiffLine::Same { old: at, new: at });
     Ok(draw(path, [&[], &lines], vec![whole.collect()]))

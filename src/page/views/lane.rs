@@ -16,6 +16,7 @@ use crate::present::wording;
 use crate::process;
 
 const MAX_CHANGES: usize = 1_000;
+const MAX_OPEN_LINES: usize = 400;
 
 #[derive(PartialEq, Serialize)]
 struct Change {
@@ -23,7 +24,8 @@ struct Change {
     title: String,
     kind: ChangeKind,
     size: String,
-    is_lock_file: bool,
+    /// A lock file or a large change would bury the others.
+    starts_folded: bool,
     /// It changes with the file's diff.
     version: String,
 }
@@ -76,7 +78,8 @@ impl Change {
             title: text::reveal(&change.title()).replace('\n', "\\n"),
             kind: change.kind,
             size: change.size(),
-            is_lock_file: change.is_lock_file(),
+            starts_folded: change.is_lock_file()
+                || (change.lines).is_some_and(|lines| lines.added + lines.removed > MAX_OPEN_LINES),
             version: Digest::of(format!("{:?}{:?}", change.old, change.new)).0,
         }
     }
@@ -150,7 +153,10 @@ fn offers(view: &LaneView) -> Offers {
         message: agent.is_some() || (pane.is_none() && view.lane().briefed),
         stop: agent.is_some() && matches!(state, State::Working | State::Waiting),
         resume: view.lane_state.run.is_none() && matches!(state, State::Stopped | State::Exited),
-        check: is_whole && !view.lane().plan().checks.is_empty() && !view.is_checking(),
+        check: is_whole
+            && view.status() == LaneStatus::Open
+            && !view.lane().plan().checks.is_empty()
+            && !view.is_checking(),
         send_failure: agent.is_some() && view.evidence() == Some(Reading::Failed),
         accept: has_work && !view.holds().is_empty(),
         land: has_work && view.holds().is_empty() && !is_approved && !view.lane().is_landing(),

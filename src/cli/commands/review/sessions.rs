@@ -97,7 +97,7 @@ fn coven_row(session: &CovenSession) -> [Phrase; 5] {
     ]
 }
 
-fn saved_row(saved: &SavedSession) -> [Phrase; 7] {
+fn saved_row(saved: &SavedSession) -> [Phrase; 6] {
     let counted = |count: Option<usize>, noun| count.map(|count| text::count(count, noun));
     let age = saved
         .changed
@@ -113,7 +113,10 @@ fn saved_row(saved: &SavedSession) -> [Phrase; 7] {
                 .map(|task| format!("task {task}"))
                 .unwrap_or_default(),
         ),
-        Tone::Plain.say(saved.path.to_string_lossy()),
-        Tone::Doubt.say(saved.error.clone().unwrap_or_default()),
+        // The error names the file.
+        match &saved.error {
+            Some(error) => Tone::Doubt.say(error),
+            None => Tone::Plain.say(saved.path.to_string_lossy()),
+        },
     ]
 }

@@ -89,6 +89,9 @@ impl Terminal {
         for row in &invitation.qr_code {
             self.say(&format!("\x1b[38;5;16;48;5;231m{row}\x1b[0m"));
         }
+        if let Some(address) = invitation.behind_the_tunnel {
+            self.say(&format!("Your tunnel must lead to {address}."));
+        }
         let Invitation { code, right, .. } = invitation;
         self.say(&format!(
             "Pairing code \x1b[1m{code}\x1b[0m, for the right to {}. \
