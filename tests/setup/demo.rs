@@ -88,3 +88,14 @@ fn without_a_terminal_the_story_is_told() {
     );
     assert_eq!(lanes[2]["holds"][0]["kind"], "tests");
 }
+
+#[test]
+fn the_story_tells_of_both_landings() {
+    let story = World::empty().sh("sluice demo");
+    for lane in ["round-prices", "negative-amounts"] {
+        assert!(
+            story.contains(&format!("{lane}: landed it on main")),
+            "{story}"
+        );
+    }
+}

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -141,12 +141,8 @@ impl Story {
         }
         let heading = "\nThe first two were approved together. What the autopilot did:";
         lines.extend(Tone::Strong.lines(0, heading));
-        for (_, entry) in self.run(ReadAutopilotLog {
-            lane: None,
-            limit: 50,
-        })? {
-            let lane = entry.lane.map(|(_, name)| name).unwrap_or_default();
-            lines.extend(Tone::Plain.lines(2, &format!("{lane}: {}", entry.text)));
+        for step in self.autopilot_steps(approved.len())? {
+            lines.extend(Tone::Plain.lines(2, &step));
         }
 
         let mut views = self.run(ListLanes { with_closed: true })?.lanes;
@@ -163,6 +159,28 @@ impl Story {
         });
         self.console.result(&told.collect::<Vec<_>>(), &lines);
         Ok(())
+    }
+
+    /// The autopilot logs a landing a moment after it happens, so this waits for those entries.
+    fn autopilot_steps(&self, landings: usize) -> Result<Vec<String>> {
+        let deadline = Instant::now() + AGENT_TIMEOUT;
+        loop {
+            let log = self.run(ReadAutopilotLog {
+                lane: None,
+                limit: 50,
+            })?;
+            let (mut steps, mut landed) = (Vec::new(), 0);
+            for (_, entry) in log {
+                landed += usize::from(entry.text.starts_with("landed it"));
+                let lane = entry.lane.map(|(_, name)| name).unwrap_or_default();
+                steps.push(format!("{lane}: {}", entry.text));
+            }
+            if landed >= landings || Instant::now() > deadline {
+                return Ok(steps);
+            }
+            self.interrupt.check()?;
+            std::thread::sleep(Duration::from_millis(20));
+        }
     }
 
     fn wait(&self, task: DemoTask, until: Until) -> Result<()> {
