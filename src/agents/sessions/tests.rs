@@ -31,7 +31,13 @@ fn losses(timeline: &Timeline) -> String {
 
 #[test]
 fn claude_code_has_a_turn_for_each_prompt_and_none_for_its_own_commands() {
-    let row = |role: &str, content: Value| json!({"type": role, "sessionId": "s", "message": {"role": role, "content": content}});
+    let row = |role: &str, content: Value| {
+        json!({
+            "type": role,
+            "sessionId": "s",
+            "message": {"role": role, "content": content},
+        })
+    };
     let prompt = |text: &str| row("user", json!(text));
     let words = || row("assistant", json!([{"type": "text", "text": "Done."}]));
     let call = || {
@@ -95,7 +101,12 @@ fn codex_has_its_turns_with_or_without_events_for_them() {
 #[test]
 fn oh_my_pi_is_known_by_its_title_and_its_side_calls_are_counted() {
     let usage = json!({"input": 10, "output": 1, "cost": {"total": 0.5}});
-    let message = |role: &str, reason: Option<&str>| json!({"type": "message", "message": {"role": role, "stopReason": reason, "usage": usage}});
+    let message = |role: &str, reason: Option<&str>| {
+        json!({
+            "type": "message",
+            "message": {"role": role, "stopReason": reason, "usage": usage},
+        })
+    };
     let rows = [
         json!({"type": "title", "title": "A"}),
         json!({"type": "session", "version": 3, "cwd": "/w"}),

@@ -4,7 +4,12 @@ use super::*;
 use crate::config::workflow::{self, Known};
 
 fn compare(fact: &str, operator: &str, value: Value) -> Value {
-    json!({"kind": "compare", "operator": operator, "left": {"kind": "fact", "name": fact}, "right": {"kind": "literal", "value": value}})
+    json!({
+        "kind": "compare",
+        "operator": operator,
+        "left": {"kind": "fact", "name": fact},
+        "right": {"kind": "literal", "value": value},
+    })
 }
 
 /// The converted workflow, its differences, and why it does not validate.
@@ -34,11 +39,21 @@ fn a_loop_keeps_its_metric_its_limits_and_its_protected_files() {
         "retry": {"maxAttempts": 3, "retryOn": ["error", "timed_out"], "backoffMs": 500}});
     let nodes = json!([
         {"id": "bench", "title": "B", "kind": "check", "requires": ["tune"], "check": check},
-        {"id": "tune", "title": "Tune", "description": "it", "requires": ["bench"], "acceptance": ["Fast"], "scope": {"paths": ["src/**"]}},
+        {
+            "id": "tune",
+            "title": "Tune",
+            "description": "it",
+            "requires": ["bench"],
+            "acceptance": ["Fast"],
+            "scope": {"paths": ["src/**"]},
+        },
     ]);
     let loops = json!([{"id": "faster", "nodes": ["bench", "tune"], "entry": "tune", "evaluateAfter": "bench",
         "feedbackEdges": [{"from": "bench", "to": "tune"}], "maxIterations": 4, "patience": 2,
-        "successWhen": {"kind": "all", "conditions": [{"kind": "exists", "fact": "speed"}, compare("speed", "lte", json!(2.5))]},
+        "successWhen": {
+            "kind": "all",
+            "conditions": [{"kind": "exists", "fact": "speed"}, compare("speed", "lte", json!(2.5))],
+        },
         "progress": {"fact": "speed", "direction": "minimize"}, "failurePolicy": "record-and-continue"}]);
     let (workflow, differences, fault) = converted(nodes, loops);
     let expected = toml::toml! {
@@ -77,17 +92,40 @@ fn a_loop_keeps_its_metric_its_limits_and_its_protected_files() {
 
 #[test]
 fn a_gate_reads_an_answer_or_how_a_check_ended() {
-    let response = |id: &str, value: bool| json!({"id": id, "label": format!("It's {id}"), "publish": [{"name": "go", "value": value}]});
+    let response = |id: &str, value: bool| {
+        json!({
+            "id": id,
+            "label": format!("It's {id}"),
+            "publish": [{"name": "go", "value": value}],
+        })
+    };
     let asked = json!({"question": "Go?", "presentation": {"class": "deterministic", "kind": "none"},
         "responses": [response("fine", true), response("bad", false)],
         "timeout": {"durationMs": 1_000, "onTimeout": "select", "selectResponseId": "bad"}});
-    let check = json!({"kind": "command", "command": "true", "timeoutMs": "soon", "publish": [{"source": "status", "fact": "how"}]});
-    let both = json!({"kind": "any", "conditions": [compare("go", "eq", json!(true)), compare("how", "neq", json!("failed"))]});
+    let check = json!({
+        "kind": "command",
+        "command": "true",
+        "timeoutMs": "soon",
+        "publish": [{"source": "status", "fact": "how"}],
+    });
+    let both = json!({
+        "kind": "any",
+        "conditions": [compare("go", "eq", json!(true)), compare("how", "neq", json!("failed"))],
+    });
     let nodes = json!([
         {"id": "ask", "kind": "interaction", "interaction": asked},
         {"id": "test", "kind": "check", "check": check},
-        {"id": "route", "kind": "gate", "requires": ["ask", "test"], "gate": {"condition": both, "onTrue": ["file"], "onFalse": []}},
-        {"id": "file", "kind": "check", "check": {"kind": "file-assertion", "assertion": {"kind": "text-contains", "path": "a", "text": "b"}}},
+        {
+            "id": "route",
+            "kind": "gate",
+            "requires": ["ask", "test"],
+            "gate": {"condition": both, "onTrue": ["file"], "onFalse": []},
+        },
+        {
+            "id": "file",
+            "kind": "check",
+            "check": {"kind": "file-assertion", "assertion": {"kind": "text-contains", "path": "a", "text": "b"}},
+        },
     ]);
     let (workflow, differences, fault) = converted(nodes, json!([]));
     let nodes = &workflow["nodes"];
@@ -109,7 +147,12 @@ fn a_gate_reads_an_answer_or_how_a_check_ended() {
 fn what_has_no_equivalent_is_named_and_a_lost_condition_cannot_run() {
     let nodes = json!([
         {"id": "deploy", "title": "Deploy", "kind": "effect", "effect": {"program": "x"}, "colour": "red"},
-        {"id": "route", "kind": "gate", "requires": ["deploy"], "gate": {"condition": compare("url", "eq", json!("x")), "onTrue": ["last"]}},
+        {
+            "id": "route",
+            "kind": "gate",
+            "requires": ["deploy"],
+            "gate": {"condition": compare("url", "eq", json!("x")), "onTrue": ["last"]},
+        },
         {"id": "last", "title": "Last"},
     ]);
     let (workflow, differences, fault) = converted(nodes, json!([]));
