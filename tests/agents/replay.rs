@@ -17,11 +17,7 @@ fn verdicts(compared: &Value) -> String {
 }
 
 fn attempt(world: &World, name: &str, endpoint: &Cassette) {
-    let provider = json!({"baseUrl": format!("{}/v1", endpoint.url), "api": "openai-completions", "apiKey": KEY, "models": [{"id": "m1"}]});
-    world.put(
-        "home/.pi/agent/models.json",
-        &json!({"providers": {"mock": provider}}).to_string(),
-    );
+    world.give_pi_a_model("home", &format!("{}/v1", endpoint.url), KEY);
     world
         .open(&["--agent", "pi", "--name", name, "cue-add"])
         .wait("checked,error");
@@ -226,11 +222,7 @@ fn a_sequence_of_prompts_waits_for_each_approval_and_the_cassette_shows_what_pi_
         model.on("cue-second", [Turn::Say("The second answer.")]);
         let file = world.root.join("talk.cassette").display().to_string();
         let recorder = Cassette::start(&world, &["record", &file, "--to", &model.url]);
-        let provider = json!({"baseUrl": format!("{}/v1", recorder.url), "api": "openai-completions", "apiKey": KEY, "models": [{"id": "m1"}]});
-        world.put(
-            "home/.pi/agent/models.json",
-            &json!({"providers": {"mock": provider}}).to_string(),
-        );
+        world.give_pi_a_model("home", &format!("{}/v1", recorder.url), KEY);
         let spec = world.put(
             "talk.toml",
             "trials = 1\ntasks = [{ id = 'talk', prompt = 'cue-first' }]\n[[conditions]]\nid = 'governed'

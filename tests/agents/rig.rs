@@ -61,11 +61,7 @@ impl Rig {
         };
         match program {
             "pi" => {
-                let provider = json!({"baseUrl": v1, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m1"}]});
-                world.put(
-                    "home/.pi/agent/models.json",
-                    &json!({"providers": {"mock": provider}}).to_string(),
-                );
+                world.give_pi_a_model("home", &v1, "dummy");
                 set("PI_OFFLINE", "1");
             }
             "claude" => {

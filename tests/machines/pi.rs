@@ -19,9 +19,7 @@ fn pi_goes_from_task_through_approval_a_cut_link_and_a_repair_to_landed_here() {
     }
     with_machines(["box"], |world, [machine]| {
         let model = Model::start();
-        let provider = json!({"baseUrl": format!("{}/v1", model.url), "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m1"}]});
-        let models = json!({"providers": {"mock": provider}});
-        world.put("box/home/.pi/agent/models.json", &models.to_string());
+        world.give_pi_a_model("box/home", &format!("{}/v1", model.url), "dummy");
         world.put("box/home/.profile", "export PI_OFFLINE=1\n");
         world.configure("[[checks]]\nname = 'sound'\nargv = ['grep', '-v', 'bad', 'value']");
         add_host(world, machine, "box", 1);

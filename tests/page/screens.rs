@@ -171,11 +171,7 @@ fn a_watching_device_asks_and_goes_stale_and_is_revoked(world: &mut World, brows
 fn a_phone_takes_the_real_pi_from_a_task_to_landed_over_tls() {
     with_browser("phone", |world, browser| {
         let model = Model::start();
-        let provider = json!({"baseUrl": format!("{}/v1", model.url), "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m1"}]});
-        world.put(
-            "home/.pi/agent/models.json",
-            &json!({"providers": {"mock": provider}}).to_string(),
-        );
+        world.give_pi_a_model("home", &format!("{}/v1", model.url), "dummy");
         world.env.insert("PI_OFFLINE".into(), "1".into());
         world.configure("checks = [{ name = 'two', argv = ['grep', '2', 'value'] }]");
         let command = Turn::Call("bash", json!({"command": "echo 2 >value"}));

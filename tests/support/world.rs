@@ -250,6 +250,20 @@ impl World {
     pub fn await_no_processes(&self) {
         until("every process to end", || self.processes().is_empty());
     }
+
+    /// Gives the Pi of the account in `home` the model `mock/m1`, which is served at `base_url`.
+    pub fn give_pi_a_model(&self, home: &str, base_url: &str, key: &str) {
+        let models = serde_json::json!({"providers": {"mock": {
+            "baseUrl": base_url,
+            "api": "openai-completions",
+            "apiKey": key,
+            "models": [{"id": "m1"}],
+        }}});
+        self.put(
+            &format!("{home}/.pi/agent/models.json"),
+            &models.to_string(),
+        );
+    }
 }
 
 impl Drop for World {
