@@ -3,7 +3,7 @@
 //! The run is in one of Sluice's own worktrees, so the lane's files are never touched.
 
 use super::integration::Integration;
-use super::run::CheckRunner;
+use super::run::{CheckRunner, CheckTarget};
 use crate::git::Scratch;
 use crate::model::base::change::Side;
 use crate::model::base::error::{Error, Result};
@@ -124,8 +124,7 @@ impl Candidate<'_> {
         let (worktree, _lock) = Integration::spare(project, self.lane, &commit)?;
         let config = Config::load(project, Some(&self.lane.opening.base))?;
         let snapshot = worktree.prepared_for(checks, &tree, config.trusted()?, reporter)?;
-        let runner = CheckRunner {
-            project,
+        let target = CheckTarget {
             lane: self.lane,
             checkout: &worktree.checkout,
             site: Site::BaseTests,
@@ -134,8 +133,8 @@ impl Candidate<'_> {
             reports: self.plan.reports(),
             changed: &[],
             snapshot,
-            memory: Default::default(),
         };
+        let runner = CheckRunner::new(project, target);
         runner.run_all_from_head(checks, reporter).map(drop)
     }
 

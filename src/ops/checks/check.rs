@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::base_tests;
 use super::remote::Placement;
-use super::run::CheckRunner;
+use super::run::{CheckRunner, CheckTarget};
 use crate::git::Memory;
 use crate::model::base::error::{Error, Outcome, Result};
 use crate::model::base::ids::{LaneId, ReceiptId};
@@ -94,30 +94,30 @@ pub fn check_after(
     )?;
     let snapshot = content.snapshot.clone();
     let changed = &change::paths(&content.changes);
-    let mut runner = CheckRunner {
+    let target = CheckTarget {
         changed,
         reports: lane.plan().reports(),
-        project,
         lane: &lane,
         checkout: &checkout,
         site: Site::Lane,
         subject: None,
         asker,
         snapshot,
-        memory,
     };
+    let mut runner = CheckRunner::new(project, target);
+    runner.memory = memory;
     let runs = runner.run_all(&Vec::from_iter(&chosen), reporter, |_| Ok(()))?;
     // The lane may have been edited while a worker checked it.
     if chosen.iter().any(|check| placement.is_remote(check)) {
-        let (reports, scratch) = (&runner.reports, layout.scratch());
-        runner.snapshot =
+        let (reports, scratch) = (&runner.target.reports, layout.scratch());
+        runner.target.snapshot =
             (project.repo).snapshot_again(&checkout, reports, &scratch, &mut runner.memory)?;
     }
 
-    let content = if runner.snapshot == content.snapshot {
+    let content = if runner.target.snapshot == content.snapshot {
         content
     } else {
-        Content::of(project, &lane, runner.snapshot, None)?
+        Content::of(project, &lane, runner.target.snapshot, None)?
     };
     if !content.scan.test_edits.is_empty() && !matches!(selection, Selection::Unplanned(_)) {
         let own = status::readings(project, &lane, Ok(&content));

@@ -2,30 +2,18 @@
 
 use std::sync::mpsc;
 
-use super::run::CheckRunner;
-use crate::git::{Checkout, Memory};
+use super::run::{CheckRunner, CheckTarget};
 use crate::model::base::error::Result;
-use crate::model::base::ids::Digest;
-use crate::model::base::snapshot::Snapshot;
 use crate::model::evidence::plan::Check;
-use crate::model::evidence::receipt::{Asker, Receipt, Site};
-use crate::model::lane::Lane;
+use crate::model::evidence::receipt::Receipt;
 use crate::ops::{Progress, Project, Reporter};
 
 /// Of each check's output, so much is shown once it has ended. Its log has the rest.
 const MAX_SHOWN_BYTES: usize = 1 << 20;
 
-/// A check and all that its `CheckRunner` needs, in a form that can go to another thread.
 pub struct RemoteRun<'a> {
     pub check: &'a Check,
-    pub lane: &'a Lane,
-    pub checkout: &'a Checkout,
-    pub site: Site,
-    pub subject: Option<Digest>,
-    pub asker: Asker,
-    pub reports: Vec<String>,
-    pub changed: &'a [String],
-    pub snapshot: Snapshot,
+    pub target: CheckTarget<'a>,
 }
 
 enum News<'a> {
@@ -36,19 +24,7 @@ enum News<'a> {
 
 impl RemoteRun<'_> {
     fn run(self, project: &Project, reporter: &mut Reporter) -> Result<Vec<Receipt>> {
-        let mut runner = CheckRunner {
-            project,
-            lane: self.lane,
-            checkout: self.checkout,
-            site: self.site,
-            subject: self.subject,
-            asker: self.asker,
-            reports: self.reports,
-            changed: self.changed,
-            snapshot: self.snapshot,
-            memory: Memory::default(),
-        };
-        runner.run(self.check, reporter)
+        CheckRunner::new(project, self.target).run(self.check, reporter)
     }
 }
 

@@ -22,9 +22,9 @@ use crate::ops::{Progress, Project, Reporter};
 use crate::present::ledger;
 use crate::process;
 
-/// The caller holds the lock of the worktree.
-pub struct CheckRunner<'a> {
-    pub project: &'a Project,
+/// The code that checks run on, and what their receipts say of it. It can go to another thread.
+#[derive(Clone)]
+pub struct CheckTarget<'a> {
     pub lane: &'a Lane,
     pub checkout: &'a Checkout,
     pub site: Site,
@@ -36,10 +36,24 @@ pub struct CheckRunner<'a> {
     pub changed: &'a [String],
     /// The worktree's content. The snapshot after one run is the snapshot before the next.
     pub snapshot: Snapshot,
+}
+
+/// The caller holds the lock of the worktree.
+pub struct CheckRunner<'a> {
+    project: &'a Project,
+    pub target: CheckTarget<'a>,
     pub memory: Memory,
 }
 
-impl CheckRunner<'_> {
+impl<'a> CheckRunner<'a> {
+    pub fn new(project: &'a Project, target: CheckTarget<'a>) -> Self {
+        Self {
+            project,
+            target,
+            memory: Memory::default(),
+        }
+    }
+
     /// Runs the checks that stay on this machine in turn, and meanwhile the others side by side.
     /// `after_local` is called after each of the first kind.
     pub fn run_all(
@@ -48,19 +62,12 @@ impl CheckRunner<'_> {
         reporter: &mut Reporter,
         after_local: impl Fn(&mut Self) -> Result<()>,
     ) -> Result<Vec<Receipt>> {
-        let placement = Placement::of(self.project, self.lane)?;
+        let placement = Placement::of(self.project, self.target.lane)?;
         let (remote, local): (Vec<&Check>, Vec<&Check>) =
             checks.iter().partition(|check| placement.is_remote(check));
         let remote = remote.into_iter().map(|check| RemoteRun {
             check,
-            lane: self.lane,
-            checkout: self.checkout,
-            site: self.site,
-            subject: self.subject.clone(),
-            asker: self.asker,
-            reports: self.reports.clone(),
-            changed: self.changed,
-            snapshot: self.snapshot.clone(),
+            target: self.target.clone(),
         });
         let remote: Vec<_> = remote.collect();
         let project = self.project;
@@ -85,11 +92,11 @@ impl CheckRunner<'_> {
         checks: &[&Check],
         reporter: &mut Reporter,
     ) -> Result<Vec<Receipt>> {
-        let start = self.snapshot.clone();
+        let start = self.target.snapshot.clone();
         self.run_all(checks, reporter, |runner| {
-            if runner.snapshot != start {
-                runner.checkout.force_to(&start.head)?;
-                runner.snapshot = start.clone();
+            if runner.target.snapshot != start {
+                runner.target.checkout.force_to(&start.head)?;
+                runner.target.snapshot = start.clone();
             }
             runner.memory = Memory::default();
             Ok(())
@@ -98,7 +105,11 @@ impl CheckRunner<'_> {
 
     /// Runs a check, and again after a failure as often as it declares. Returns every run.
     pub fn run(&mut self, check: &Check, reporter: &mut Reporter) -> Result<Vec<Receipt>> {
-        self.run_placed(check, &Placement::of(self.project, self.lane)?, reporter)
+        self.run_placed(
+            check,
+            &Placement::of(self.project, self.target.lane)?,
+            reporter,
+        )
     }
 
     fn run_placed(
@@ -131,17 +142,17 @@ impl CheckRunner<'_> {
             layout,
             ..
         } = self.project;
-        let before = self.snapshot.clone();
+        let before = self.target.snapshot.clone();
         repo.keep(&format!("trees/{}", before.tree), &before.tree.0)?;
         let started = Receipt {
             id: ReceiptId::default(),
-            lane: self.lane.id,
-            site: self.site,
-            subject: self.subject.clone(),
+            lane: self.target.lane.id,
+            site: self.target.site,
+            subject: self.target.subject.clone(),
             check: check.name.clone(),
             definition: check.definition.clone(),
             snapshot: before.clone(),
-            asker: self.asker,
+            asker: self.target.asker,
             started: process::now(),
             end: None,
             set_aside: None,
@@ -150,7 +161,7 @@ impl CheckRunner<'_> {
         (reporter.hear)(Progress::Running(check));
 
         let definition = &check.definition;
-        let log = layout.log(self.lane.id, id);
+        let log = layout.log(self.target.lane.id, id);
         let (run, remote_drift) = self.execute(check, placement, &log, reporter)?;
         let findings = self.findings(definition, &run);
 
@@ -159,7 +170,12 @@ impl CheckRunner<'_> {
             Some(_) => Ok(before.clone()),
             None => {
                 let scratch = layout.scratch();
-                repo.snapshot_again(self.checkout, &self.reports, &scratch, &mut self.memory)
+                repo.snapshot_again(
+                    self.target.checkout,
+                    &self.target.reports,
+                    &scratch,
+                    &mut self.memory,
+                )
             }
         };
         let drift = match remote_drift {
@@ -190,8 +206,8 @@ impl CheckRunner<'_> {
             reason = Some(doubt);
         }
         let end = end_of(run, verdict, reason, tests);
-        let receipt = journal.write(|writer| writer.end_check(self.lane.id, id, end))?;
-        self.snapshot = after.map_err(|error| Error {
+        let receipt = journal.write(|writer| writer.end_check(self.target.lane.id, id, end))?;
+        self.target.snapshot = after.map_err(|error| Error {
             outcome: Outcome::Inconclusive,
             ..error
         })?;
@@ -206,12 +222,8 @@ impl CheckRunner<'_> {
         log: &Path,
         reporter: &mut Reporter,
     ) -> Result<(Captured, Option<Vec<FileChange>>)> {
-        let Self {
-            project,
-            lane,
-            checkout,
-            ..
-        } = *self;
+        let project = self.project;
+        let CheckTarget { lane, checkout, .. } = self.target;
         let definition = &check.definition;
         if !placement.is_remote(check) {
             let run = capture::run(project, Some(lane), checkout, definition, log, reporter)?;
@@ -221,10 +233,11 @@ impl CheckRunner<'_> {
             project,
             lane,
             checkout,
-            tree: &self.snapshot.tree,
+            tree: &self.target.snapshot.tree,
             definition,
         };
-        let (run, drift) = capture::run_remotely(&remote, placement, &self.reports, log, reporter)?;
+        let (run, drift) =
+            capture::run_remotely(&remote, placement, &self.target.reports, log, reporter)?;
         Ok((run, Some(drift)))
     }
 
@@ -234,10 +247,15 @@ impl CheckRunner<'_> {
             return Some(reason);
         }
         // A control run is of an older commit, which may rightly have far fewer tests.
-        if self.site == Site::Control {
+        if self.target.site == Site::Control {
             return None;
         }
-        test_counts::shortfall(self.project, definition, run.tests_in_output?, self.changed)
+        test_counts::shortfall(
+            self.project,
+            definition,
+            run.tests_in_output?,
+            self.target.changed,
+        )
     }
 
     /// What the check's assertion, or else its report, finds wrong.
@@ -245,15 +263,15 @@ impl CheckRunner<'_> {
         let in_report = run.report_findings(definition)?;
         let repo = &self.project.repo;
         match &definition.assertion {
-            Some(Assertion::File(file)) => observe::file(&self.checkout.work_tree, file),
+            Some(Assertion::File(file)) => observe::file(&self.target.checkout.work_tree, file),
             Some(Assertion::Git(git)) => {
                 let uncommitted = repo
-                    .tree_of(&self.snapshot.head)
-                    .and_then(|head| repo.changes(&head, &self.snapshot.tree, None));
+                    .tree_of(&self.target.snapshot.head)
+                    .and_then(|head| repo.changes(&head, &self.target.snapshot.tree, None));
                 Ok(git.faults(
-                    &self.snapshot,
+                    &self.target.snapshot,
                     &change::paths(&uncommitted.map_err(|error| error.cause)?),
-                    self.changed,
+                    self.target.changed,
                 ))
             }
             None => Ok(in_report),

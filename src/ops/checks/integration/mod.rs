@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use self::setup::{Reuse, Setup};
 use super::remote::Placement;
-use super::run::CheckRunner;
+use super::run::{CheckRunner, CheckTarget};
 use crate::config::Settings;
 use crate::git::{Checkout, Wording};
 use crate::model::base::error::{Error, Outcome, Result};
@@ -318,9 +318,7 @@ impl<'a> Integration<'a> {
         } else {
             Asker::Landing
         };
-        let runner = CheckRunner {
-            memory: Default::default(),
-            project,
+        let target = CheckTarget {
             lane,
             checkout,
             site,
@@ -330,6 +328,7 @@ impl<'a> Integration<'a> {
             changed,
             snapshot: snapshot.clone(),
         };
+        let runner = CheckRunner::new(project, target);
         runner.run_all_from_head(&checks, reporter)
     }
 

@@ -16,7 +16,7 @@ use crate::model::workflow::event::{Checked, Ending};
 use crate::model::workflow::{CheckNode, Disclosure};
 use crate::ops::checks::base_tests::Candidate;
 use crate::ops::checks::integration::Integration;
-use crate::ops::checks::run::CheckRunner;
+use crate::ops::checks::run::{CheckRunner, CheckTarget};
 use crate::ops::project::configure::Config;
 use crate::ops::project::recovery;
 use crate::ops::status::holds::{Scan, TreeFiles};
@@ -67,9 +67,7 @@ impl Worker<'_> {
         let report = node.check.definition.report.as_ref();
         let reports = Vec::from_iter(report.map(|report| report.path.clone()));
         let changed = &change::paths(&changes);
-        let mut runner = CheckRunner {
-            memory: Default::default(),
-            project,
+        let target = CheckTarget {
             lane: &lane,
             checkout: &worktree.checkout,
             site: Site::Workflow,
@@ -79,10 +77,11 @@ impl Worker<'_> {
             changed,
             snapshot,
         };
+        let mut runner = CheckRunner::new(project, target);
         let runs = runner.run(&node.check, &mut reporter)?;
         let tampered = node.protect.matching(&change::paths(&repo.changes(
             &tree,
-            &runner.snapshot.tree,
+            &runner.target.snapshot.tree,
             None,
         )?));
         match runs.last() {

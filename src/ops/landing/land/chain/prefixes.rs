@@ -16,6 +16,7 @@ use crate::ops::checks::base_tests::Candidate;
 use crate::ops::checks::integration::Integration;
 use crate::ops::checks::parallel::{self, RemoteRun};
 use crate::ops::checks::remote::Placement;
+use crate::ops::checks::run::CheckTarget;
 use crate::ops::landing::land::Stop;
 use crate::ops::project::recovery;
 use crate::ops::status::holds::{self, TreeFiles, passed_checks};
@@ -118,8 +119,7 @@ impl Chain<'_> {
                 .journal
                 .unfinished(last.lane.id, Site::Integration)?;
             recovery::end_dead_runs(project, last.lane.id, &unfinished);
-            runs.extend(prefix.due_checks().into_iter().map(|check| RemoteRun {
-                check,
+            let target = CheckTarget {
                 lane: &last.lane,
                 checkout: &self.integration.checkout,
                 site: Site::Integration,
@@ -128,6 +128,10 @@ impl Chain<'_> {
                 reports: prefix.plan.reports(),
                 changed: &prefix.changed,
                 snapshot: last.merged.clone(),
+            };
+            runs.extend(prefix.due_checks().into_iter().map(|check| RemoteRun {
+                check,
+                target: target.clone(),
             }));
         }
         let receipts = parallel::run_all(project, runs, reporter, None)?;
