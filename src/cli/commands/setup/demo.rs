@@ -14,6 +14,7 @@ use crate::cli::output::console::Console;
 use crate::cli::session::Session;
 use crate::model::attention::Group;
 use crate::model::base::error::{Error, Outcome, Result};
+use crate::model::lane::autopilot::Chore;
 use crate::model::status::view::LaneView;
 use crate::model::workflow::event::RunState;
 use crate::present::tone::Tone;
@@ -137,12 +138,17 @@ impl Story {
         })?;
         self.run(LandWhenReady { proposals })?;
         for task in approved {
-            self.wait(task, Until::Landed)?;
+            self.wait_until_landing_is_logged(task)?;
         }
         let heading = "\nThe first two were approved together. What the autopilot did:";
         lines.extend(Tone::Strong.lines(0, heading));
-        for step in self.autopilot_steps(approved.len())? {
-            lines.extend(Tone::Plain.lines(2, &step));
+        let log = self.run(ReadAutopilotLog {
+            lane: None,
+            limit: 50,
+        })?;
+        for (_, entry) in log {
+            let lane = entry.lane.map(|(_, name)| name).unwrap_or_default();
+            lines.extend(Tone::Plain.lines(2, &format!("{lane}: {}", entry.text)));
         }
 
         let mut views = self.run(ListLanes { with_closed: true })?.lanes;
@@ -161,26 +167,20 @@ impl Story {
         Ok(())
     }
 
-    /// The autopilot logs a landing a moment after it happens, so this waits for those entries.
-    fn autopilot_steps(&self, landings: usize) -> Result<Vec<String>> {
+    /// The autopilot records a landing a moment after it happens, with its line in the log.
+    fn wait_until_landing_is_logged(&self, task: DemoTask) -> Result<()> {
+        self.wait(task, Until::Landed)?;
         let deadline = Instant::now() + AGENT_TIMEOUT;
-        loop {
-            let log = self.run(ReadAutopilotLog {
-                lane: None,
-                limit: 50,
-            })?;
-            let (mut steps, mut landed) = (Vec::new(), 0);
-            for (_, entry) in log {
-                landed += usize::from(entry.text.starts_with("landed it"));
-                let lane = entry.lane.map(|(_, name)| name).unwrap_or_default();
-                steps.push(format!("{lane}: {}", entry.text));
-            }
-            if landed >= landings || Instant::now() > deadline {
-                return Ok(steps);
+        while Instant::now() < deadline {
+            let lane = lane_of(task);
+            let view = self.run(ShowLane { lane })?.view;
+            if view.lane().autopilot.has_tried(Chore::Land) {
+                break;
             }
             self.interrupt.check()?;
             std::thread::sleep(Duration::from_millis(20));
         }
+        Ok(())
     }
 
     fn wait(&self, task: DemoTask, until: Until) -> Result<()> {

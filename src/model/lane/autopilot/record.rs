@@ -110,6 +110,10 @@ impl Record {
         self.rounds(Cause::Check) + self.rounds(Cause::UsageLimit) > 0
     }
 
+    pub fn has_tried(&self, chore: Chore) -> bool {
+        self.chores.contains_key(&chore)
+    }
+
     pub fn done(&self, chore: Chore, key: &str) -> Option<&DoneChore> {
         self.chores.get(&chore).filter(|done| done.key == key)
     }
