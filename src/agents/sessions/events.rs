@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Notes;
+use super::{FAILED_CALLS, Notes};
 use crate::model::agent::timeline::Step;
 use crate::model::base::ids::Timestamp;
 
@@ -78,7 +78,7 @@ impl EventReader {
                     message["content"].clone(),
                 );
             }
-            "assistant/attempt" => notes.leave_out("model calls that failed"),
+            "assistant/attempt" => notes.leave_out(FAILED_CALLS),
             kind if kind.starts_with("compact") => notes.leave_out("rows about compactions"),
             _ => {}
         }

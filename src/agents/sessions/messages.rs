@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Format, Notes};
+use super::{FAILED_CALLS, Format, Notes};
 use crate::model::base::ids::Timestamp;
 
 /// Claude Code writes these as if the user had said them. Only an answer makes one a turn.
@@ -15,6 +15,7 @@ const NOT_PROMPTS: [&str; 5] = [
     "<system-reminder",
 ];
 const MESSAGE_ROWS: [&str; 3] = ["message", "user", "assistant"];
+const UNRUN_CALLS: &str = "tool calls that never ran";
 const INTERRUPTION: &str = "[Request interrupted by user";
 
 /// The fields that a timeline needs from a line, in any of these formats.
@@ -54,6 +55,7 @@ struct Part {
     #[serde(alias = "stopReason")]
     stop_reason: Option<String>,
     usage: Value,
+    details: Value,
 }
 
 /// What the last message of the present turn was.
@@ -169,6 +171,14 @@ impl MessageReader {
         let blocks = Vec::<Part>::deserialize(&message.content).unwrap_or_default();
         let is_a_result = |block: &Part| block.r#type == "tool_result";
         match message.role.as_str() {
+            // Oh My Pi makes up a result for each call of an answer that broke off. It may have
+            // dropped that answer, which leaves this as the only sign that the turn has failed.
+            "toolResult" if is_from_a_broken_answer(&message) => {
+                if notes.is_in_turn {
+                    notes.leave_out(FAILED_CALLS);
+                    notes.end_turn(notes.at, true);
+                }
+            }
             "toolResult" => self.result(message, notes),
             "user" if blocks.iter().any(is_a_result) => {
                 for block in blocks.into_iter().filter(is_a_result) {
@@ -212,18 +222,33 @@ impl MessageReader {
             notes.begin_turn();
         }
         self.last = Last::Answer(notes.at);
+        let reason = message.stop_reason.as_deref();
+        let broke_off = matches!(reason, Some("error" | "aborted"));
         for block in blocks {
-            if matches!(block.r#type.as_str(), "toolCall" | "tool_use") {
-                self.call(block, notes);
+            match block.r#type.as_str() {
+                "toolCall" | "tool_use" if broke_off => notes.leave_out(UNRUN_CALLS),
+                "toolCall" | "tool_use" => self.call(block, notes),
+                _ => {}
             }
         }
         count_usage(&message.usage, notes);
-        match message.stop_reason.as_deref() {
+        if is_error || reason == Some("error") {
+            notes.leave_out(FAILED_CALLS);
+        }
+        match reason {
             None => {}
             Some("toolUse" | "tool_use" | "pause_turn") => self.last = Last::Call,
-            Some(reason) => notes.end_turn(notes.at, is_error || reason == "error"),
+            Some(_) => notes.end_turn(notes.at, is_error || broke_off),
         }
     }
+}
+
+fn is_from_a_broken_answer(result: &Part) -> bool {
+    let source = result.details["source"].as_str();
+    matches!(
+        source,
+        Some("assistant_stop_error" | "assistant_stop_aborted")
+    )
 }
 
 fn count_usage(usage: &Value, notes: &mut Notes) {

@@ -107,18 +107,19 @@ fn read_rows(path: &Path, mut take: impl FnMut(Option<Value>) -> bool) -> Result
 
 pub fn heading(path: &Path) -> Result<Heading> {
     let mut heading: Option<Heading> = None;
-    let mut has_title = false;
+    // The older files of Oh My Pi have no title, and only their folder tells them from Pi's.
+    let mut is_omps = path.iter().any(|part| part == ".omp");
     let mut count = 0;
     read_rows(path, |row| {
         let row = row.unwrap_or_default();
         let format = match row["type"].as_str() {
             Some("session") if !row["createdAt"].is_null() => Some(Format::Dsh),
-            Some("session") if has_title => Some(Format::Omp),
+            Some("session") if is_omps => Some(Format::Omp),
             Some("session") => Some(Format::Pi),
             Some("session_meta") => Some(Format::Codex),
             _ => row["sessionId"].as_str().map(|_| Format::Claude),
         };
-        has_title |= row["type"] == "title";
+        is_omps |= row["type"] == "title";
         heading = heading.take().or(format.map(|format| Heading {
             format,
             version: row["version"].as_u64(),
@@ -195,22 +196,23 @@ pub fn import(path: &Path) -> Result<Timeline> {
         Format::Claude | Format::Codex => transcript::usage(path),
         _ => Some(notes.usage).filter(|usage| usage.input_tokens.is_some()),
     };
+    let has_cost = usage.as_ref().is_some_and(|usage| usage.cost_usd.is_some());
     if let Some(usage) = usage {
         notes.add(Step::Used { usage });
     }
     Ok(Timeline {
-        lost: Some(losses(format, &notes)),
+        lost: Some(losses(format, has_cost, &notes)),
         steps: notes.steps,
     })
 }
 
-fn losses(format: Format, notes: &Notes) -> Vec<String> {
+fn losses(format: Format, has_cost: bool, notes: &Notes) -> Vec<String> {
     let mut lost = vec![
         "the text of messages and reasoning".to_owned(),
         "approvals, and how the process ended".into(),
         "the code and its checks".into(),
     ];
-    if !matches!(format, Format::Pi | Format::Omp) {
+    if !has_cost {
         lost.push("the cost".into());
     }
     if format == Format::Codex {
@@ -220,6 +222,7 @@ fn losses(format: Format, notes: &Notes) -> Vec<String> {
     lost
 }
 
+const FAILED_CALLS: &str = "model calls that failed";
 const NO_END: &str = "turns whose end was not recorded";
 
 /// The timeline so far, whatever the format.

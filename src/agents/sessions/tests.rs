@@ -123,6 +123,35 @@ fn oh_my_pi_is_known_by_its_title_and_its_side_calls_are_counted() {
         (outline(&timeline), effort.tokens, effort.cost_usd),
         ("(r)".into(), Some(33), Some(1.5))
     );
+    assert!(!losses(&timeline).contains("the cost"));
+}
+
+#[test]
+fn an_answer_that_broke_off_fails_its_turn_and_its_calls_did_not_run() {
+    let row = |message: Value| json!({"type": "message", "message": message});
+    let prompt = || row(json!({"role": "user", "content": "Go on"}));
+    let answer = |reason: &str| {
+        let content = json!([{"type": "toolCall", "id": "1", "name": "bash"}]);
+        row(json!({"role": "assistant", "stopReason": reason, "content": content}))
+    };
+    let made_up_result =
+        || row(json!({"role": "toolResult", "details": {"source": "assistant_stop_error"}}));
+    let rows = [
+        vec![json!({"type": "session", "version": 3, "cwd": "/w"})],
+        vec![prompt(), answer("aborted")],
+        vec![prompt(), answer("error"), made_up_result()],
+        vec![prompt(), made_up_result(), made_up_result()],
+        vec![prompt(), answer("toolUse")],
+    ];
+    let timeline = import_bytes("a.jsonl", lines(&rows.concat())).unwrap();
+    assert_eq!(outline(&timeline), "(!(!(!(c");
+    for loss in [
+        "model calls that failed: 2",
+        "tool calls that never ran: 2",
+        "the cost",
+    ] {
+        assert!(losses(&timeline).contains(loss), "{loss}");
+    }
 }
 
 #[test]
