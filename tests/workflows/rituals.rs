@@ -107,6 +107,27 @@ fn a_saved_ritual_holds_its_lanes_to_the_same_plan() {
 }
 
 #[test]
+fn a_saved_ritual_keeps_a_lanes_reviewer_and_another_base() {
+    let world = World::new();
+    let ritual = world.put(
+        "given.toml",
+        "lanes = [
+            { name = 'a', agent = 'puppet', review = 'review', base = 'next' },
+            { name = 'b', agent = 'puppet' },
+        ]",
+    );
+    world.sh(&format!(
+        "git branch next; sluice ritual run {ritual} --yes"
+    ));
+    let saved = world.json(&["ritual", "save", "mine"]);
+    let text = std::fs::read_to_string(saved["path"].as_str().unwrap()).unwrap();
+    assert_eq!(text.matches("review = \"review\"").count(), 1, "{text}");
+    world.sh("git switch -qc later; sluice ritual run mine");
+    assert_eq!(world.lane("a-2").show()["base"], "next");
+    assert_eq!(world.lane("b-2").show()["base"], "later");
+}
+
+#[test]
 fn a_projects_ritual_is_trusted_first_and_one_that_stops_half_way_can_be_undone() {
     let world = World::new();
     world.put(

@@ -29,7 +29,6 @@ pub struct LaneRecipe {
     pub review: Option<String>,
     #[serde(skip_serializing_if = "crate::model::is_default")]
     pub panes: Vec<PaneRecipe>,
-    #[serde(skip)]
     pub base: Option<String>,
     #[serde(
         skip_serializing_if = "crate::model::is_default",

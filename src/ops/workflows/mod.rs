@@ -2,3 +2,4 @@
 
 pub mod flow;
 pub mod ritual;
+pub mod save_ritual;

@@ -1,7 +1,7 @@
-//! `ritual`: opens a known set-up, and records the present one.
+//! `ritual run`: opens a known set-up.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,17 +9,16 @@ use super::flow::{self, Flow, control};
 use crate::config::{self, Param};
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::name::LaneName;
-use crate::model::base::tiling::Tiling;
 use crate::model::evidence::plan::Plan;
+use crate::model::lane::Lane;
 use crate::model::lane::autopilot::LaneOptions;
-use crate::model::lane::{Isolation, Lane};
 use crate::model::workflow::Workflow;
 use crate::model::workflow::ritual::{IsolationChoice, LaneRecipe, PaneRecipe, Ritual};
 use crate::ops::agents::program;
 use crate::ops::lanes::new_lane::{self, NewLane, Upon};
 use crate::ops::project::catalog::{self, Found};
 use crate::ops::project::configure::{Config, Untrusted};
-use crate::ops::{Project, ProjectLocation, Reporter, status};
+use crate::ops::{Project, ProjectLocation, Reporter};
 use crate::present::tone::{Sentence, Tone};
 use crate::process;
 use crate::tmux::Size;
@@ -304,83 +303,4 @@ impl Launched {
             ))
         })
     }
-}
-
-/// Writes the open lanes and their panes as a ritual, and never over a file that exists.
-pub fn save(project: &Project, name: &str, shared: bool) -> Result<PathBuf> {
-    let folder = if shared {
-        project
-            .location
-            .checkout
-            .as_ref()
-            .map(|top| top.join(".sluice"))
-    } else {
-        project.local().config_dir()
-    };
-    let path = folder
-        .ok_or_else(|| Error::refused("there is no folder to save the ritual in"))?
-        .join(format!("rituals/{}.toml", LaneName::parse(name)?.folder()));
-    if path.symlink_metadata().is_ok() {
-        return Err(Error::refused(format!("{} exists already", path.display()))
-            .hint("choose another name, or remove it first"));
-    }
-    let pane = |lane: &Lane| {
-        let opening = &lane.opening;
-        let brief = project.journal.brief(lane.id)?;
-        // A further pane has its lane's task, and a brief that is only its own prompt.
-        let prompt = if lane.parent_lane().is_some() {
-            brief.text.trim_start_matches("# Task").trim().to_owned()
-        } else {
-            project.journal.task(opening.task)?.prompt
-        };
-        Ok(PaneRecipe {
-            name: lane.name().rsplit(':').next().map(String::from),
-            agent: opening.command.is_none().then(|| opening.agent.clone()),
-            role: None,
-            model: opening.model.clone(),
-            read_only: opening.read_only,
-            prompt: brief.prompted.then_some(prompt),
-            command: opening.command.clone(),
-        })
-    };
-    let mut ritual = Ritual::default();
-    for view in status::list_quickly(project)?
-        .iter()
-        .filter(|view| view.lane().parent_lane().is_none() && view.lane_state.run_id().is_none())
-    {
-        let extra_panes = status::extra_panes(project, view.lane());
-        ritual.lanes.push(LaneRecipe {
-            first: pane(view.lane())?,
-            sandbox: view.lane().opening.sandbox,
-            plan: view.lane().opening.plans.own.clone(),
-            isolation: if view.lane().opening.isolation == Isolation::None {
-                IsolationChoice::None
-            } else {
-                IsolationChoice::Worktree
-            },
-            layout: extra_panes.last().map_or(Tiling::Main, |last| {
-                if let Isolation::Shared(_, tiling) = last.lane.opening.isolation {
-                    tiling
-                } else {
-                    Tiling::Main
-                }
-            }),
-            panes: extra_panes
-                .iter()
-                .map(|extra_pane| pane(&extra_pane.lane))
-                .collect::<Result<_>>()?,
-            ..LaneRecipe::default()
-        });
-    }
-    if ritual.lanes.is_empty() {
-        return Err(
-            Error::refused("no lane is open, so there is nothing to record")
-                .hint("open the set-up first"),
-        );
-    }
-    process::write_file(
-        &path,
-        toml::to_string(&ritual).context("cannot write the ritual")?,
-    )
-    .map(|()| path)
 }

@@ -13,6 +13,7 @@ use crate::ops::lanes::close;
 use crate::ops::project::catalog::{self, Found};
 pub use crate::ops::workflows::ritual::Offer;
 use crate::ops::workflows::ritual::{self, Prepared};
+use crate::ops::workflows::save_ritual::{self, SavedRitual};
 use crate::present::tone::Sentence;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -222,13 +223,17 @@ pub struct SaveRitual {
 }
 
 impl Action for SaveRitual {
-    type Output = PathBuf;
+    type Output = SavedRitual;
 
     fn access(&self) -> Access<'_> {
         Access::Change("")
     }
 
-    fn run(self, call: &Call) -> Handled<PathBuf> {
-        Ok(ritual::save(&*call.project()?, &self.name, self.shared)?)
+    fn run(self, call: &Call) -> Handled<SavedRitual> {
+        Ok(save_ritual::save(
+            &*call.project()?,
+            &self.name,
+            self.shared,
+        )?)
     }
 }

@@ -50,15 +50,22 @@ struct RitualRow<'a> {
 #[derive(Serialize)]
 struct Saved {
     path: PathBuf,
+    left_out: Vec<String>,
 }
 
 pub fn run(session: &Session, command: Command) -> Result<()> {
     match command {
         Command::Ls => list(session),
         Command::Save { name, shared } => {
-            let path = session.run(SaveRitual { name, shared })?;
-            let lines = Tone::Plain.lines(0, &format!("Wrote {}", path.display()));
-            session.console.result(&Saved { path }, &lines);
+            let saved = session.run(SaveRitual { name, shared })?;
+            let mut lines = Tone::Plain.lines(0, &format!("Wrote {}", saved.path.display()));
+            if !saved.left_out.is_empty() {
+                let names = saved.left_out.join(", ");
+                let words = format!("A ritual opens no lane on a host, so it leaves out {names}.");
+                lines.extend(Tone::Doubt.lines(0, &words));
+            }
+            let (path, left_out) = (saved.path, saved.left_out);
+            session.console.result(&Saved { path, left_out }, &lines);
             Ok(())
         }
         Command::Run {
