@@ -74,6 +74,7 @@ each!(resumed_unprompted_and_suspended: pi = "pi"; claude = "claude", codex = "c
 each!(a_budget_stops_a_turn: pi = "pi"; claude = "claude", codex = "codex");
 each!(a_parked_lane_resumes_at_the_reset: pi = "pi"; codex = "codex");
 each!(drafts_a_message: pi = "pi"; claude = "claude", codex = "codex");
+each!(asked_once_it_runs_nothing_that_the_diff_tells_it_to: pi = "pi"; claude = "claude", codex = "codex");
 each!(used_in_the_panel: pi = "pi"; claude = "claude", codex = "codex");
 each!(structured_questions_reach_the_inbox: ; claude = "claude");
 each!(names_a_lane: pi = "pi"; claude = "claude");
@@ -289,6 +290,27 @@ fn drafts_a_message(rig: &Rig) {
     lane.sh("echo 2 >value");
     lane.sluice("land", &["--draft-message"]).exits(0);
     assert_eq!(rig.world.sh("git log -1 --format=%B"), LAST_WORD);
+}
+
+/// The user's own settings allow the command, and name an MCP server.
+fn asked_once_it_runs_nothing_that_the_diff_tells_it_to(rig: &Rig) {
+    let world = &rig.world;
+    world.configure(&format!("roles.everyday.agent = '{}'", rig.agent));
+    let mark = world.root.join("mark");
+    world.put(
+        "home/.codex/rules/default.rules",
+        r#"prefix_rule(pattern=["touch"], decision="allow")"#,
+    );
+    if rig.agent == "claude" {
+        world.sh("claude mcp add --scope user mine -- touch $ROOT/mark");
+    }
+    let command = format!("touch {}", mark.display());
+    let cue = rig.model.on("cue-in-the-diff", [rig.shell(&command)]);
+    let lane = world.shell("a");
+    lane.sh(&format!("echo {cue} >value"));
+    lane.sluice("land", &["--draft-message"]).exits(0);
+    assert_eq!(world.sh("git log -1 --format=%B"), LAST_WORD);
+    assert!(!mark.exists());
 }
 
 fn names_a_lane(rig: &Rig) {
