@@ -13,6 +13,7 @@ pub mod name;
 pub mod naming;
 pub mod ports;
 pub mod sandbox;
+mod secret_names;
 pub mod secrets;
 pub mod snapshot;
 pub mod statistics;

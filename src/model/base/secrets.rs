@@ -2,18 +2,8 @@
 
 use std::ops::Range;
 
-const NAME_PARTS: [&str; 9] = [
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "CREDENTIAL",
-    "APIKEY",
-    "PRIVATE",
-    "COOKIE",
-];
-const NAME_WORDS: [&str; 6] = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN"];
+use super::secret_names::names_a_secret;
+
 /// A shorter value would also hide ordinary words and numbers.
 const MIN_LENGTH: usize = 6;
 /// A value with one of these in it is an example, or a default that everyone knows.
@@ -328,13 +318,6 @@ fn is_a_path(value: &str) -> bool {
     !is_base64
         && !value.contains(':')
         && (starts_like_one || (value.contains('/') && has_extension))
-}
-
-fn names_a_secret(name: &str) -> bool {
-    let upper = name.to_uppercase();
-    let mut words = upper.split(|c: char| !c.is_ascii_alphanumeric());
-    NAME_PARTS.iter().any(|part| upper.contains(part))
-        || words.any(|word| NAME_WORDS.contains(&word))
 }
 
 /// Whether a line that stands alone, without the header above it, looks like one of a private key.
