@@ -53,7 +53,7 @@ pub fn list(project: &Project) -> Result<Vec<TaskRow>> {
     let attempts = |id| {
         lanes
             .iter()
-            .filter(|lane| lane.opening.task == id)
+            .filter(|lane| lane.opening.task == id && lane.parent_lane().is_none())
             .map(|lane| lane.name().into())
             .collect()
     };
