@@ -266,8 +266,10 @@ fn start(mut args: Vec<OsString>, words: Vec<String>, console: &mut Console) -> 
     let (cli, verb) = parse(args, console.wants_json)?;
     *console = Console::new(cli.json);
     if cli.host.is_some() && !text::is_among(COMMANDS_WITH_A_HOST, &verb) {
-        return Err(Error::refused("this command takes no --host")
-            .hint("a lane's name is enough, on whichever machine it is"));
+        let commands = COMMANDS_WITH_A_HOST.replace(' ', ", ");
+        return Err(Error::refused("this command takes no --host").hint(format!(
+            "only these do: {commands}. A command that names a lane finds it on any machine"
+        )));
     }
     let invocation = Invocation {
         verb,

@@ -151,6 +151,7 @@ impl<'a> Field<'a> {
             Value::Number(n) if n.fract() == 0.0 && n >= 0.0 && range.contains(&(n as u32)) => {
                 Some(n as u32)
             }
+            _ if range.start() == range.end() => self.must_be(&range.start().to_string()),
             _ => self.must_be(&format!(
                 "a whole number from {} to {}",
                 range.start(),

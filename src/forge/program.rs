@@ -72,9 +72,13 @@ impl Site {
         };
         let mut command = self.env.command(path);
         command.args(args).current_dir(&self.dir);
-        let timeout = (self.env.text("SLUICE_GH_TIMEOUT"))
-            .and_then(|words| humantime::parse_duration(words).ok())
-            .unwrap_or(TIMEOUT);
+        let timeout = match self.env.text("SLUICE_GH_TIMEOUT") {
+            None => TIMEOUT,
+            Some(words) => text::duration(words).ok_or_else(|| {
+                Error::refused(format!("SLUICE_GH_TIMEOUT cannot be `{words}`"))
+                    .hint(text::DURATION_HINT)
+            })?,
+        };
         let mut stdout = VecDeque::new();
         let mut stderr = VecDeque::new();
         let limits = Limits {

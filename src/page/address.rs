@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 
-use url::Url;
+use url::{Host, Url};
 
 use crate::config::ServeSettings;
 use crate::model::base::error::{Error, Result};
@@ -91,7 +91,13 @@ impl Address {
     }
 
     pub fn is_private(&self) -> bool {
-        self.bound.ip().is_loopback() && self.public_url.is_none()
+        let names_this_machine = |url: &Url| match url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        self.bound.ip().is_loopback() && self.public_url.as_ref().is_none_or(names_this_machine)
     }
 
     /// What a request's Host and Origin may name, on a connection that came in at `local`.
@@ -106,5 +112,24 @@ impl Address {
         }
         let urls = names.iter().filter_map(|name| self.url_of(name));
         urls.chain(self.public_url.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_near_end_of_an_ssh_tunnel_is_no_address_for_a_phone() {
+        let is_private = |url: &str| {
+            let address = Address {
+                bound: (Ipv4Addr::LOCALHOST, 7878).into(),
+                public_url: url.parse().ok(),
+                uses_tls: false,
+            };
+            address.is_private()
+        };
+        assert!(["", "http://localhost:9000", "http://[::1]:9000"].map(is_private) == [true; 3]);
+        assert!(!is_private("https://laptop.example"));
     }
 }

@@ -288,7 +288,7 @@ fn a_gh_that_is_missing_logged_out_or_hanging_costs_only_its_column() {
         until("gh to end with the cockpit", || {
             world.sh("grep -las \"GH_PROMPT_DISABLED=[1]\" /proc/[0-9]*/environ | xargs -r grep -las HOME=$HOME | wc -l") == "0"
         });
-        Terminal::run(world, "SLUICE_GH_TIMEOUT=200ms sluice")
+        Terminal::run(world, "SLUICE_GH_TIMEOUT=0.2 sluice")
             .row(&["a", "1 of 1 passed", "#1 unknown"])
             .keys(&["e"])
             .see("gh did not answer");

@@ -144,10 +144,10 @@ impl Answer {
         match answer {
             Some(Self::Allow) => Ok(String::new()),
             Some(Self::Text { text }) => Ok(text),
-            Some(Self::Deny { reason }) => {
-                Err(Error::refused(format!("the request was denied. {reason}"))
-                    .hint("nothing was done; do not ask again unless told to"))
-            }
+            Some(Self::Deny { reason }) => Err(Error::refused(format!(
+                "the request was not carried out. {reason}"
+            ))
+            .hint("nothing was done; do not ask again unless told to")),
             Some(Self::Pass) | None => Err(Error::inconclusive(
                 "the operator did not answer within five minutes",
             )

@@ -236,6 +236,15 @@ pub fn suggest(word: &str, known: &[&str]) -> String {
     }
 }
 
+pub const DURATION_HINT: &str = "give a number of seconds, or a time such as 10m";
+
+pub fn duration(words: &str) -> Option<std::time::Duration> {
+    match words.parse() {
+        Ok(seconds) => std::time::Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(words).ok(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,18 +1,17 @@
 //! Finds the lease that a lane holds now, and whether it covers another lane.
 
 use super::view::LaneState;
-use crate::model::base::error::Result;
+use crate::model::base::error::{Error, Result};
 use crate::model::base::ids::Timestamp;
 use crate::model::lane::lease::{Lease, refuse};
 
 impl Lease {
     /// The lease that the lane's present pane holds.
     pub fn of(lane_state: &LaneState, now: Timestamp) -> Result<&Self> {
-        let lease = lane_state
-            .lane
-            .lease
-            .as_deref()
-            .ok_or_else(|| refuse("you hold no lease".into()))?;
+        let lease = lane_state.lane.lease.as_deref().ok_or_else(|| {
+            Error::refused("you hold no lease")
+                .hint("ask the operator for one with `request_lease`")
+        })?;
         if lane_state
             .pane
             .as_ref()

@@ -84,10 +84,10 @@ pub fn sync(
     let lane_state = status::state_of(project, id)?;
     if on_conflict == OnConflict::Agent && lane_state.pane.as_ref().is_some_and(|pane| pane.plain) {
         return Err(Error::refused(format!(
-            "{} has a shell, and no agent to hand a conflict to",
+            "only a shell runs in {}, so there is no agent to hand a conflict to",
             lane_state.lane.name()
         ))
-        .hint("resolve it by hand"));
+        .hint("start an agent with `sluice resume`, or resolve it by hand"));
     }
     let agent_is_gone = on_conflict == OnConflict::Agent
         && lane_state

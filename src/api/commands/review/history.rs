@@ -89,6 +89,7 @@ impl Action for Rewind {
     fn run(self, call: &Call) -> Handled<Lane> {
         let project = call.project()?;
         let lane = call.lane(&self.lane)?;
+        lane.require_own_worktree()?;
         let tree = provenance::tree_at(&project, &lane, self.checkpoint)?;
         let title = format!("Rewind {} to checkpoint {}", lane.name(), self.checkpoint);
         let body = Tone::Plain.lines(0, provenance::REWIND_EXPLANATION);

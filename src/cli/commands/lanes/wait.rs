@@ -6,6 +6,7 @@ use crate::cli::LaneArg;
 use crate::cli::session::{Session, one_of};
 use crate::model::agent::pane::State;
 use crate::model::base::error::Result;
+use crate::model::base::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,11 +37,7 @@ fn until(word: &str) -> Result<Until, String> {
 }
 
 fn seconds(word: &str) -> Result<Duration, &'static str> {
-    word.parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .or_else(|| humantime::parse_duration(word).ok())
-        .ok_or("give a number of seconds, or a time such as 10m")
+    text::duration(word).ok_or(text::DURATION_HINT)
 }
 
 pub fn run(session: &Session, args: Args) -> Result<()> {
