@@ -243,3 +243,21 @@ fn the_landing_dialog_offers_to_wait_when_a_lane_cannot_land_at_once() {
     lane.wait("landed");
     assert_eq!(world.sh("tail -2 list | xargs"), "ours theirs");
 }
+
+#[test]
+fn a_lane_whose_landing_is_undone_while_it_is_being_closed_stays_open() {
+    let world = project("");
+    let hook = "echo $PPID >$ROOT/closing; until [ -e $ROOT/go ]; do sleep 0.05; done";
+    world.sh(&format!(
+        "cat >>~/.config/sluice/config.toml <<'END'\n[hooks]\nbefore_close = ['sh', '-c', '{hook}']\nEND"
+    ));
+    let lane = work(&world, "a", "echo 2 >value", "");
+    lane.wait("checked");
+    lane.sluice("land", &["--when-ready"]).exits(0);
+    world.await_file("closing");
+    world.sh("sluice undo --yes; touch $ROOT/go");
+    until("the service to end", || {
+        world.json(&["service", "status"])["running"] == false
+    });
+    assert_eq!(lane.show()["status"], "open");
+}

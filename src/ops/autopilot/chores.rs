@@ -124,7 +124,11 @@ fn commit_merge(project: &Project, lane: &Lane) -> Done {
 }
 
 fn close(project: &Project, lane: &Lane, reporter: &mut Reporter) -> Done {
-    let closed = close::close(project, lane.id, true, reporter)?;
+    // The operator may undo the landing, or give the agent more to do, in the meantime.
+    let is_still_due = |lane: &Lane| lane.autopilot.has_landed;
+    let Some(closed) = close::close_if(project, lane.id, is_still_due, reporter)? else {
+        return Ok(None);
+    };
     if let Some(warning) = closed.warning() {
         reporter.warn(project, lane.id, &warning);
     }

@@ -111,19 +111,50 @@ pub fn close(
     reporter: &mut Reporter,
 ) -> Result<Closed> {
     let lane = refuse_unless_closable(project, id)?;
-    if with_hooks && lane.saved().is_none() {
-        hooks::before(project, &lane, Hook::BeforeClose, &[], reporter).map_err(|error| {
-            error
-                .during(format_args!("{} was not closed", lane.name()))
-                .hint("fix that, or close with --no-hooks")
-        })?;
+    if with_hooks {
+        run_hook_before(project, &lane, reporter)?;
     }
-    for extra_pane in status::extra_panes(project, &lane) {
+    close_after_hook(project, &lane, with_hooks, reporter)
+}
+
+/// Leaves the lane open if `is_still_due` says so once the hook has run, which can take long.
+pub fn close_if(
+    project: &Project,
+    id: LaneId,
+    is_still_due: impl FnOnce(&Lane) -> bool,
+    reporter: &mut Reporter,
+) -> Result<Option<Closed>> {
+    let lane = refuse_unless_closable(project, id)?;
+    run_hook_before(project, &lane, reporter)?;
+    if !is_still_due(&project.lane(id)?) {
+        return Ok(None);
+    }
+    close_after_hook(project, &lane, true, reporter).map(Some)
+}
+
+fn run_hook_before(project: &Project, lane: &Lane, reporter: &mut Reporter) -> Result<()> {
+    if lane.saved().is_some() {
+        return Ok(());
+    }
+    hooks::before(project, lane, Hook::BeforeClose, &[], reporter).map_err(|error| {
+        error
+            .during(format_args!("{} was not closed", lane.name()))
+            .hint("fix that, or close with --no-hooks")
+    })
+}
+
+fn close_after_hook(
+    project: &Project,
+    lane: &Lane,
+    with_hooks: bool,
+    reporter: &mut Reporter,
+) -> Result<Closed> {
+    for extra_pane in status::extra_panes(project, lane) {
         put_away(project, extra_pane.lane.id)?;
     }
-    let closed = put_away(project, id)?;
+    let closed = put_away(project, lane.id)?;
     if with_hooks {
-        hooks::after(project, &lane, Hook::AfterClose, &[], reporter);
+        hooks::after(project, lane, Hook::AfterClose, &[], reporter);
     }
     Ok(closed)
 }
