@@ -87,6 +87,8 @@ impl Rules<'_> {
         if let Some(sent) = last.filter(|sent| sent.tree.as_ref() == Some(tree)) {
             return Some(stopped(if sent.is_unanswered {
                 format!("{problem}, and the agent did not take the message")
+            } else if self.view.lane_state.status().state == State::Unknown {
+                format!("{problem}, and the agent has gone silent")
             } else {
                 format!("{problem}, and the agent gave no fix")
             }));

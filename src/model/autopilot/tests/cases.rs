@@ -341,3 +341,17 @@ fn an_agent_whose_limit_opened_a_menu_is_parked_and_resumed() {
     assert_eq!(project.sent, [[Cause::UsageLimit]]);
     assert!(project.deliver(0));
 }
+
+#[test]
+fn an_agent_that_falls_silent_in_a_repair_is_not_said_to_have_finished() {
+    let mut project = with_pull();
+    project.report_ci(0, CiState::Failed);
+    project.run(Luck::default());
+    project.deliver(0);
+    project.set_state(0, State::Unknown);
+    project.run(Luck::default());
+    assert_eq!(
+        project.reports,
+        ["CI failed, and the agent has gone silent"]
+    );
+}
